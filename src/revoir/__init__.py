@@ -1,0 +1,1 @@
+"""Revoir: every page you view, offline, exactly as it was."""

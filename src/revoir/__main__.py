@@ -1,0 +1,3 @@
+from revoir.cli.main import main
+
+main()

@@ -1,0 +1,69 @@
+"""The `revoir` command. Each subcommand's module is imported only when it runs, to keep start-up quick."""
+
+import importlib
+import os
+import sys
+
+import click
+
+from revoir.home.user import DEFAULT_USER, User
+from revoir.model.errors import RevoirError
+from revoir.model.text import printable
+
+COMMANDS = {
+    "browse": "browse:browse",
+    "cat": "pages:cat",
+    "config": "settings:config",
+    "desktop": "desktop:desktop",
+    "exclude": "settings:exclude",
+    "list": "pages:list_pages",
+    "open": "open:open_page",
+    "pause": "settings:pause",
+    "resume": "settings:resume",
+    "save": "save:save",
+    "serve": "serve:serve",
+    "show": "show:show",
+    "stats": "upkeep:stats",
+    "token": "settings:token",
+    "verify": "upkeep:verify",
+}
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module, _, name = COMMANDS[cmd_name].partition(":")
+        command: click.Command = getattr(importlib.import_module(f"revoir.cli.{module}"), name)
+        return command
+
+
+@click.group(cls=LazyGroup, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option("--user", "user_name", default=DEFAULT_USER, metavar="NAME", help="Whose archive to use.")
+@click.version_option(package_name="revoir")
+@click.pass_context
+def revoir(context: click.Context, user_name: str) -> None:
+    """Record every page you view, and see it again offline. With no command, opens the recording browser."""
+    context.obj = User.named(user_name)
+    if context.invoked_subcommand is None:
+        from revoir.cli.browse import browse
+
+        context.invoke(browse)
+
+
+def main() -> None:
+    os.umask(0o077)
+    try:
+        revoir(prog_name="revoir")
+    except RevoirError as error:
+        _fail(str(error), error.exit_code)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), RevoirError.exit_code)
+
+
+def _fail(message: str, exit_code: int) -> None:
+    click.echo("revoir: " + "\n".join(map(printable, message.split("\n"))), err=True)
+    sys.exit(exit_code)

@@ -1,0 +1,1 @@
+"""What a user has on disk beside the archive: folders, settings, token and status."""

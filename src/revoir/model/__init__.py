@@ -1,0 +1,1 @@
+"""The vocabulary as values, and pure functions on them."""

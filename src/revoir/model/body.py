@@ -1,0 +1,79 @@
+"""A body on its way to the archive."""
+
+import hashlib
+import os
+import tempfile
+import weakref
+from collections.abc import Iterator
+from typing import IO, TYPE_CHECKING
+
+from revoir.model import limits
+from revoir.model.errors import LimitError
+
+if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.ciphers import CipherContext
+
+CHUNK_BYTES = 4 * limits.MIB
+
+
+class Body:
+    """Bytes with their SHA-256, written once and then read. At most one chunk is held in memory.
+
+    Earlier chunks wait in a nameless file, under a key that never leaves this object, so the disk keeps nothing
+    that could be read later.
+    """
+
+    def __init__(self, data: bytes = b"") -> None:
+        self.size = 0
+        self._hash = hashlib.sha256()
+        self._tail = bytearray()
+        self._file: IO[bytes] | None = None
+        self._key = b""
+        self._spooled = 0
+        self.write(data)
+
+    def write(self, data: bytes) -> None:
+        """Append. Raises LimitError past the body limit, and OSError if there is no room to spool."""
+        if self.size + len(data) > limits.BODY_BYTES:
+            raise LimitError(f"the body is over the limit of {limits.BODY_BYTES // limits.GIB} GiB")
+        self.size += len(data)
+        self._hash.update(data)
+        rest = memoryview(data)
+        while len(rest) > (room := CHUNK_BYTES - len(self._tail)):
+            self._tail += rest[:room]
+            rest = rest[room:]
+            self._spool_tail()
+        self._tail += rest
+
+    @property
+    def sha256(self) -> bytes:
+        return self._hash.digest()
+
+    @property
+    def bytes_in_memory(self) -> int:
+        return len(self._tail)
+
+    def chunks(self) -> Iterator[bytes]:
+        """Pieces of CHUNK_BYTES, then the rest. An empty body has one empty chunk."""
+        if self._file:
+            for position in range(self._spooled):
+                self._file.seek(position * CHUNK_BYTES)
+                yield self._cipher(position).update(self._file.read(CHUNK_BYTES))
+        yield bytes(self._tail)
+
+    def read(self) -> bytes:
+        return b"".join(self.chunks())
+
+    def _spool_tail(self) -> None:
+        if self._file is None:
+            self._file = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the body
+            self._key = os.urandom(32)
+            weakref.finalize(self, self._file.close)
+        self._file.write(self._cipher(self._spooled).update(self._tail))
+        self._spooled += 1
+        self._tail.clear()
+
+    def _cipher(self, position: int) -> "CipherContext":
+        from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes  # Slow to import; rarely needed.
+
+        return Cipher(algorithms.AES(self._key), modes.CTR(position.to_bytes(8) + bytes(8))).encryptor()

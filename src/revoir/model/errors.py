@@ -1,0 +1,39 @@
+"""Errors that a user can act on. The command line prints their message, with no traceback."""
+
+
+class RevoirError(Exception):
+    """A bad call, bad input, or something the machine refused."""
+
+    exit_code = 2
+
+
+class BadInputError(RevoirError):
+    """Something the user typed or supplied cannot be used."""
+
+
+class LimitError(BadInputError):
+    """Input is past one of the limits in `revoir.model.limits`."""
+
+
+class NotStoredError(RevoirError):
+    """The archive does not hold what was asked for."""
+
+    exit_code = 1
+
+
+class ArchiveError(RevoirError):
+    """The archive cannot be opened or written."""
+
+
+class ArchiveBusyError(ArchiveError):
+    """Another process holds the archive's write lock."""
+
+
+class DamageError(ArchiveError):
+    """Stored data is not what was written."""
+
+    exit_code = 1
+
+
+class BrowserError(RevoirError):
+    """The browser cannot be found, started or reached."""

@@ -1,0 +1,109 @@
+"""What the archive gives back. Times are microseconds since 1970, in UTC."""
+
+from dataclasses import dataclass
+
+from revoir.model.headers import Headers, header, media_type
+from revoir.model.values import Kind, Role, Via, Window
+
+
+@dataclass(frozen=True, slots=True)
+class StoredBody:
+    id: int
+    sha256: bytes
+    size: int
+
+
+@dataclass(frozen=True, slots=True)
+class StoredExchange:
+    id: int
+    url: str
+    method: str
+    seen: int
+    published: int
+    kind: Kind
+    status: int | None
+    error: str | None
+    request_digest: bytes | None
+    request_headers: Headers
+    headers: Headers
+    body: StoredBody | None
+
+    @property
+    def content_type(self) -> str | None:
+        return header(self.headers, "content-type")
+
+    @property
+    def media_type(self) -> str:
+        return media_type(self.content_type)
+
+    @property
+    def is_redirect(self) -> bool:
+        return self.status in (301, 302, 303, 307, 308) and header(self.headers, "location") is not None
+
+    @property
+    def problem(self) -> str | None:
+        return problem(self.status, self.error)
+
+
+def problem(status: int | None, error: str | None) -> str | None:
+    """Why an exchange is not valid, or None if it is."""
+    return error or (f"HTTP {status}" if status is not None and status >= 400 else None)
+
+
+@dataclass(frozen=True, slots=True)
+class Component:
+    exchange: StoredExchange
+    role: Role
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """One row of the list. `title`, `problem` and `thumbnail_id` (a body) are those of the latest visit."""
+
+    id: int
+    url: str
+    title: str
+    visits: int
+    versions: int
+    first_visit: int
+    last_visit: int
+    dwell_seconds: float
+    logical_size: int
+    physical_size: int
+    problem: str | None
+    thumbnail_id: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class Version:
+    id: int
+    digest: bytes
+    first_visit: int
+    last_visit: int
+    visits: int
+
+
+@dataclass(frozen=True, slots=True)
+class StoredVisit:
+    id: int
+    uid: bytes
+    page_id: int
+    version_id: int | None
+    url: str
+    title: str
+    started: int
+    dwell_seconds: float
+    window: Window | None
+    led_by: int | None
+    via: Via
+
+
+@dataclass(frozen=True, slots=True)
+class StoredRendering:
+    """`body` is UTF-8 HTML; `thumbnail_id` names a JPEG body."""
+
+    id: int
+    visit_id: int
+    taken: int
+    body: StoredBody
+    thumbnail_id: int | None

@@ -1,0 +1,123 @@
+"""What every source of recording yields. Times are microseconds since 1970, in UTC."""
+
+import os
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from revoir.model.body import Body
+from revoir.model.headers import Headers
+
+
+class Kind(StrEnum):
+    """What an exchange was for."""
+
+    DOCUMENT = "document"
+    FRAME = "frame"
+    STYLE = "style"
+    SCRIPT = "script"
+    IMAGE = "image"
+    FONT = "font"
+    MEDIA = "media"
+    API = "api"
+    BEACON = "beacon"
+    ICON = "icon"
+    OTHER = "other"
+
+
+class Role(StrEnum):
+    """How an exchange belongs to a visit. The source and the components make up the version."""
+
+    SOURCE = "source"
+    COMPONENT = "component"
+    EXTRA = "extra"  # Redirects on the way in, beacons, polling, and all that came after the page settled.
+
+
+class Via(StrEnum):
+    """How a visit reached the archive."""
+
+    BROWSER = "browser"
+    SAVE = "save"
+    PROXY = "proxy"
+    IMPORT = "import"
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """A request as the client made it, secrets included."""
+
+    url: str
+    method: str = "GET"
+    headers: Headers = ()
+    body: bytes | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    """One request and its answer. A gap has an `error` that gives its cause; it may also have part of a body.
+
+    `seen` is when the request began. `body` has no Content-Encoding. With status 304 the archive supplies its own
+    copy of the body, and uses `body` only if it has none.
+    """
+
+    request: Request
+    seen: int
+    kind: Kind
+    status: int | None = None
+    headers: Headers = ()
+    body: Body | None = None
+    error: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    """The browser window's place on the screen, in CSS pixels."""
+
+    left: int
+    top: int
+    width: int
+    height: int
+
+
+def new_uid() -> bytes:
+    return os.urandom(16)
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    """One viewing. Record it again, with the same `uid`, to update its title, dwell time and window.
+
+    `continues` names an earlier visit to the same loaded document (a single-page route, or a return through the
+    back-forward cache), whose source and components this visit shares.
+    """
+
+    url: str
+    started: int
+    via: Via
+    title: str = ""
+    dwell_seconds: float = 0
+    window: Window | None = None
+    led_by: bytes | None = None
+    continues: bytes | None = None
+    uid: bytes = field(default_factory=new_uid)
+
+
+@dataclass(frozen=True, slots=True)
+class Rendering:
+    """The DOM as seen, in one HTML document with its frames inside. docs/rendering.md has the format.
+
+    It replaces the visit's latest rendering, unless `keeps_previous`. Without a thumbnail (a JPEG), it takes over
+    that of the one it replaces.
+    """
+
+    html: str
+    taken: int
+    thumbnail: bytes | None = None
+    keeps_previous: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class DroppedText:
+    """Text that the user saw and the page then removed, one block to a line."""
+
+    text: str
+    seen: int

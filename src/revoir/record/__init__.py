@@ -1,0 +1,1 @@
+"""The way in: from a live browser, through the privacy filter, to the archive."""

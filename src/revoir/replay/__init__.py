@@ -1,0 +1,1 @@
+"""The way out: the resolver and what is built on it."""

@@ -1,0 +1,1 @@
+"""The manager: its pages, the viewer and the HTTP API."""
