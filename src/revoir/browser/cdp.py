@@ -1,0 +1,193 @@
+"""Sessions of the Chrome DevTools Protocol. Everything here runs on the event loop.
+
+Handlers run in the order of the messages. One that raises is reported, and harms neither the other handlers nor the
+pipe. A new target is resumed as soon as the handlers of its `Target.attachedToTarget` have returned, so whatever they
+`send` reaches it before it runs.
+"""
+
+import asyncio
+import contextlib
+import itertools
+import sys
+import traceback
+from collections.abc import Callable, Coroutine
+from pathlib import Path
+from typing import IO, Any
+
+from revoir.browser.pipe import Json, Pipe
+from revoir.model.errors import BrowserError
+
+__all__ = ["CdpError", "Connection", "Handler", "Json", "Session"]
+
+Handler = Callable[[Json], object]
+"""Gets an event's parameters. If it returns a coroutine, that is run as a task."""
+
+
+class CdpError(BrowserError):
+    """The browser refused a command, or its target has gone."""
+
+
+class Session:
+    """The browser itself (`id` is None), or one tab, frame or worker."""
+
+    def __init__(self, connection: "Connection", session_id: str | None, parent: "Session | None" = None) -> None:
+        self.connection = connection
+        self.id = session_id
+        self.closed = False
+        self._parent = parent
+        self._children: set[Session] = set()
+        self._handlers: dict[str, list[Handler]] = {}
+        self._close_handlers: list[Callable[[], object]] = []
+        self._calls: set[asyncio.Future[Json]] = set()
+        if parent:
+            parent._children.add(self)
+
+    def call(self, method: str, /, **params: Any) -> "asyncio.Future[Json]":
+        """Sends at once; await the answer. There is no time limit, as a page may sit in a dialog for hours."""
+        answer: asyncio.Future[Json] = self.connection.loop.create_future()
+        answer.add_done_callback(self._call_ended)
+        if self.closed:
+            answer.set_exception(CdpError("the target has closed"))
+        else:
+            self._calls.add(answer)
+            self.connection.request(self, method, params, answer)
+        return answer
+
+    def send(self, method: str, /, **params: Any) -> None:
+        """Sends, and ignores the answer."""
+        if not self.closed:
+            self.connection.pipe.send(self.id, method, params)
+
+    def on(self, event: str, handler: Handler) -> None:
+        self._handlers.setdefault(event, []).append(handler)
+
+    def off(self, event: str, handler: Handler) -> None:
+        if handler in (handlers := self._handlers.get(event, [])):
+            handlers.remove(handler)
+
+    def on_close(self, handler: Callable[[], object]) -> None:
+        self._close_handlers.append(handler)
+
+    def child(self, session_id: str) -> "Session":
+        """The session that `Target.attachedToTarget` or `Target.attachToTarget` named."""
+        return self.connection.sessions.get(session_id) or Session(self.connection, session_id).ended()
+
+    def emit(self, event: str, params: Json) -> None:
+        for handler in tuple(self._handlers.get(event, ())):
+            self.connection.guarded(handler, params)
+
+    def fail_calls(self, cause: str) -> None:
+        for answer in tuple(self._calls):
+            if not answer.done():
+                answer.set_exception(CdpError(cause))
+
+    def ended(self) -> "Session":
+        """Marks this session and all below it as closed."""
+        for child in tuple(self._children):
+            child.ended()
+        self.closed = True
+        self.connection.sessions.pop(self.id, None)
+        if self._parent:
+            self._parent._children.discard(self)
+        self.fail_calls("the target has closed")
+        while self._close_handlers:
+            self.connection.guarded(self._close_handlers.pop(0))
+        self._handlers.clear()
+        return self
+
+    def _call_ended(self, answer: "asyncio.Future[Json]") -> None:
+        self._calls.discard(answer)
+        if not answer.cancelled():
+            answer.exception()  # A caller that gave up on the answer is no fault to be logged.
+
+
+class Connection:
+    """Routes the pipe's messages to sessions. `report` is told of faults in handlers."""
+
+    def __init__(self, reader: IO[bytes], writer: IO[bytes]) -> None:
+        self.loop = asyncio.get_running_loop()
+        self.root = Session(self, None)
+        self.sessions: dict[str | None, Session] = {None: self.root}
+        self.report: Callable[[str], None] = lambda message: print(message, file=sys.stderr)
+        self.closed = asyncio.Event()
+        self._ids = itertools.count(1)
+        self._answers: dict[int, asyncio.Future[Json]] = {}
+        self._tasks: set[asyncio.Task[object]] = set()
+        self._reported: set[str] = set()
+        self.pipe = Pipe(reader, writer, self._deliver)
+
+    def request(self, session: Session, method: str, params: Json, answer: "asyncio.Future[Json]") -> None:
+        message_id = next(self._ids)
+        self._answers[message_id] = answer
+        answer.add_done_callback(lambda _: self._answers.pop(message_id))
+        self.pipe.send(session.id, method, params, message_id)
+
+    def guarded(self, function: Callable[..., object], *arguments: object) -> None:
+        """Calls a handler. If it raises, that is reported and goes no further."""
+        try:
+            result = function(*arguments)
+        except Exception as error:  # noqa: BLE001 - a fault in recording must not close the user's browser
+            self._report(error)
+        else:
+            if isinstance(result, Coroutine):
+                self.spawn(result)
+
+    def spawn(self, work: Coroutine[Any, Any, object]) -> "asyncio.Task[object]":
+        """Runs in the background, with the same care as a handler."""
+        task = self.loop.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._task_ended)
+        return task
+
+    def _task_ended(self, task: "asyncio.Task[object]") -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            self._report(error)
+
+    def _report(self, error: BaseException) -> None:
+        # The error's own text may quote a private page, so only its type and place are told, and only once.
+        frames = traceback.extract_tb(error.__traceback__)[-3:]
+        places = ", ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in reversed(frames))
+        message = f"A fault in Revoir may have left something unrecorded ({type(error).__name__} at {places})."
+        if message not in self._reported:
+            self._reported.add(message)
+            with contextlib.suppress(OSError):  # The terminal has gone.
+                self.report(message)
+
+    def _deliver(self, messages: list[Json] | None) -> None:
+        with contextlib.suppress(RuntimeError):  # The loop has closed.
+            if messages is None:
+                self.loop.call_soon_threadsafe(self._end)
+            elif messages:
+                self.loop.call_soon_threadsafe(self._dispatch, messages)
+
+    def _end(self) -> None:
+        self.root.ended()
+        self.closed.set()
+
+    def _dispatch(self, messages: list[Json]) -> None:
+        for message in messages:
+            if "id" in message:
+                self._answer(message)
+            elif session := self.sessions.get(message.get("sessionId")):
+                self._event(session, message["method"], message.get("params", {}))
+
+    def _answer(self, message: Json) -> None:
+        answer = self._answers.get(message["id"])
+        if answer is None or answer.done():
+            return
+        if "error" in message:
+            answer.set_exception(CdpError(message["error"]["message"]))
+        else:
+            answer.set_result(message.get("result", {}))
+
+    def _event(self, session: Session, method: str, params: Json) -> None:
+        if method == "Target.attachedToTarget":
+            self.sessions[params["sessionId"]] = Session(self, params["sessionId"], session)
+        session.emit(method, params)
+        if method == "Target.attachedToTarget":
+            self.pipe.resume(params["sessionId"])
+        elif method == "Target.detachedFromTarget" and (gone := self.sessions.get(params["sessionId"])):
+            gone.ended()
+        elif method == "Inspector.targetCrashed":
+            session.fail_calls("the tab crashed")

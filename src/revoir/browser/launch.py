@@ -1,0 +1,76 @@
+"""Starts a browser that only this process can drive."""
+
+import asyncio
+import contextlib
+import os
+import sys
+from collections.abc import AsyncIterator, Sequence
+from pathlib import Path
+
+from revoir.browser.cdp import CdpError, Connection
+from revoir.browser.find import find_browser
+from revoir.browser.process import Process
+from revoir.model.errors import BrowserError
+
+_START_SECONDS = 60
+_CLOSE_SECONDS = 15
+
+
+class Browser:
+    def __init__(self, process: Process) -> None:
+        self.process = process
+        self.connection = Connection(process.reader, process.writer)
+        self.root = self.connection.root
+
+    async def wait_closed(self) -> None:
+        """Returns when the browser has quit or crashed."""
+        await self.connection.closed.wait()
+
+    async def close(self) -> None:
+        """Lets the browser save its profile and quit; kills it if it will not."""
+        self.root.send("Browser.close")
+        await asyncio.to_thread(self.process.wait, _CLOSE_SECONDS)
+
+
+@contextlib.asynccontextmanager
+async def launch(profile: Path, *, headless: bool, flags: Sequence[str] = ()) -> AsyncIterator[Browser]:
+    """Raises BrowserError if the browser does not start. `flags` may end with URLs, but those load unobserved."""
+    executable = find_browser()
+    profile.mkdir(mode=0o700, parents=True, exist_ok=True)
+    browser = Browser(Process([str(executable), *_flags(profile, headless), *flags]))
+    try:
+        await _started(browser, executable)
+        yield browser
+    finally:
+        await browser.close()
+
+
+def _flags(profile: Path, headless: bool) -> list[str]:
+    flags = [
+        "--remote-debugging-pipe",
+        f"--user-data-dir={profile.absolute()}",
+        "--no-first-run",
+        "--no-default-browser-check",
+        # The pipe turns navigator.webdriver on, which some sign-in pages refuse.
+        "--disable-blink-features=AutomationControlled",
+    ]
+    if headless:
+        flags += ["--headless", "--mute-audio"]
+    if sys.platform != "win32" and os.geteuid() == 0:
+        flags.append("--no-sandbox")  # Chromium refuses to run as root otherwise.
+    return flags
+
+
+async def _started(browser: Browser, executable: Path) -> None:
+    try:
+        await asyncio.wait_for(browser.root.call("Browser.getVersion"), _START_SECONDS)
+    except TimeoutError:
+        await asyncio.to_thread(browser.process.wait, 0)
+        raise BrowserError(
+            f"{executable} did not answer within {_START_SECONDS} s; a policy may forbid remote debugging"
+        ) from None
+    except CdpError:
+        status = await asyncio.to_thread(browser.process.wait, 5)
+        said = await asyncio.to_thread(browser.process.last_words)
+        hint = "; another browser may be using its profile" if status in (0, 21) else ""
+        raise BrowserError(f"{executable} did not start (exit status {status}){hint}\n{said}".strip()) from None
