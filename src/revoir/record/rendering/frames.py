@@ -1,0 +1,143 @@
+"""The tree of frames that one visit shows, each with its world and its latest snapshot."""
+
+import asyncio
+import contextlib
+import itertools
+import json
+from collections.abc import Callable, Iterator
+
+from revoir.browser.cdp import CdpError, Session
+from revoir.model import limits
+from revoir.record.rendering.snapshot import Document, Snapshot
+from revoir.record.rendering.world import World
+
+_FRAME_SECONDS = 4  # A frame of another site may hang while the page around it is well.
+_LOCAL_SCHEMES = ("about:", "blob:", "data:")
+_keys = itertools.count(1)
+
+
+async def frame_id_of(session: Session) -> str:
+    """A tab or an out-of-process frame has the id of its outermost frame."""
+    frame_id: str = (await session.call("Target.getTargetInfo"))["targetInfo"]["targetId"]
+    return frame_id
+
+
+class Tab:
+    """What all frames of a tab share. `sessions` are those of out-of-process frames, by frame id."""
+
+    def __init__(self, session: Session, allows: Callable[[str], bool]) -> None:
+        self.session = session
+        self.allows = allows
+        self.sessions: dict[str, Session] = {}
+
+
+class Frame:
+    """`key` marks this frame's messages. It has no world while its document is one that may not be recorded."""
+
+    def __init__(self, tab: Tab, frame_id: str = "", parent: "Frame | None" = None) -> None:
+        self.key = next(_keys)
+        self.world: World | None = None
+        self.snapshot: Snapshot | None = None
+        self._tab = tab
+        self._id = frame_id
+        self._parent = parent
+        self._children: dict[int, Frame | None] = {}  # By the serial of the element; None if it holds no document.
+        self._pictures: dict[int, str] = {}
+        self._address = ("", "")
+
+    def walk(self) -> Iterator["Frame"]:
+        yield self
+        for child in tuple(self._children.values()):
+            if child:
+                yield from child.walk()
+
+    @property
+    def is_allowed(self) -> bool:
+        url, origin = self._address
+        if url.startswith(_LOCAL_SCHEMES):
+            return origin == "null" or self._tab.allows(f"{origin}/")
+        return self._tab.allows(url)
+
+    async def connect(self) -> None:
+        """Starts to watch the frame's present document and the frames that it has."""
+        self._id = self._id or await frame_id_of(self._tab.session)
+        inherited = self._parent.world.session if self._parent and self._parent.world else self._tab.session
+        world = await World.enter(self._tab.sessions.get(self._id, inherited), self._id)
+        url, origin = await world.call("address")
+        if self._parent and not world.is_same(self.world):
+            self.snapshot, self._children, self._pictures = None, {}, {}
+        self.world, self._address = world, (url, origin)
+        if not self.is_allowed:
+            self.world = None
+            return
+        await asyncio.gather(*map(self.connect_child, await world.call("begin", self.key)))
+
+    async def connect_child(self, serial: int) -> None:
+        with contextlib.suppress(CdpError, TimeoutError):
+            async with asyncio.timeout(_FRAME_SECONDS):
+                if child := await self._child(serial):
+                    await child.connect()
+
+    async def _child(self, serial: int) -> "Frame | None":
+        """Asks each time, because an element that is moved or reloaded may hold another frame."""
+        if not self.world:
+            return None
+        frame_id = await self.world.frame_id(serial)
+        child = self._children.get(serial)
+        if frame_id is None:
+            self._children[serial] = child = None
+        elif child is None or child._id != frame_id:
+            if sum(1 for _ in self._top().walk()) > limits.RENDERING_FRAMES:
+                return None
+            self._children[serial] = child = Frame(self._tab, frame_id, self)
+        return child
+
+    def _top(self) -> "Frame":
+        return self._parent._top() if self._parent else self
+
+    def accept(self, snapshot: Snapshot) -> None:
+        """Answers and messages can overtake each other, so the page's clock decides."""
+        if not self.snapshot or snapshot.at >= self.snapshot.at:
+            self.snapshot = snapshot
+            self._address = (snapshot.url, snapshot.origin)
+
+    async def serialise(self) -> Snapshot | None:
+        """This frame's document as it is now."""
+        if not (world := self.world):
+            return None
+        snapshot = Snapshot.from_page(json.loads(await world.call("snapshot")))
+        if snapshot.parts and not snapshot.truncated and await world.reveal_closed_roots(snapshot.closed_roots):
+            snapshot = Snapshot.from_page(json.loads(await world.call("snapshot")))
+        return snapshot
+
+    async def refresh_children(self) -> None:
+        """Takes a snapshot of every frame below this one that is shown."""
+        if not (self.snapshot and self.world):
+            return
+        for serial in await self.world.call("removedFrames", list(self._children)):
+            self._children.pop(serial, None)
+        shown = self.snapshot.frames[: limits.RENDERING_FRAMES]
+        await asyncio.gather(*(self._refresh_child(hole.serial) for hole in shown))
+
+    async def _refresh_child(self, serial: int) -> None:
+        with contextlib.suppress(CdpError, TimeoutError):
+            async with asyncio.timeout(_FRAME_SECONDS):
+                if not (child := await self._child(serial)):
+                    return
+                await child.connect()
+                if snapshot := await child.serialise():
+                    child.accept(snapshot)
+            await child.refresh_children()
+
+    def document(self) -> Document | None:
+        """The latest snapshots of this frame and those below it, without the ones that may not be recorded."""
+        if not (self.snapshot and self.is_allowed):
+            return None
+        frames: dict[int, Document | None] = {}
+        for hole in self.snapshot.frames:
+            if child := self._children.get(hole.serial):
+                if document := child.document():
+                    frames[hole.serial] = document
+            elif hole.serial in self._children and self._tab.allows(hole.url):
+                frames[hole.serial] = None
+        return Document(self.snapshot, frames, self._pictures)

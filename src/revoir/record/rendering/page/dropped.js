@@ -1,0 +1,123 @@
+// Text that was on the screen and then left the DOM. A block is an element with its text and inline descendants.
+// Each new block waits for an IntersectionObserver to see it, so nothing here forces a layout.
+
+const INLINE = words("a abbr b bdi bdo br cite code del em font i ins kbd mark q s small span strong sub sup time tspan u wbr");
+const WAITING_BLOCKS = 3000;
+const SEEN_BLOCKS = 20000;
+const BLOCK_CHARACTERS = 20000;
+const BLOCK_NODES = 2000;
+const SLICE_MILLISECONDS = 4;
+const SCROLL_MILLISECONDS = 1000;
+
+function blockOf(node) {
+  while (node && (!isElement(node) || INLINE.has(nameOf(node)))) {
+    const parent = parentOf(node);
+    if (parent instanceof ShadowRoot) return isElement(node) ? node : null;
+    node = parent;
+  }
+  return node;
+}
+
+function blockText(block) {
+  let text = "";
+  const resume = [firstChildOf(block)];
+  for (let count = 0; resume.length && count < BLOCK_NODES && text.length < BLOCK_CHARACTERS; count++) {
+    const node = resume.pop();
+    if (!node) continue;
+    resume.push(nextOf(node));
+    if (isText(node)) text += node.data.slice(0, BLOCK_CHARACTERS);
+    else if (isElement(node) && INLINE.has(nameOf(node)) && firstChildOf(node)) resume.push(firstChildOf(node));
+    else if (isElement(node)) text += " ";
+  }
+  return text.replace(/\s+/g, " ").trim();
+}
+
+class DroppedText {
+  waiting = new Map();
+  seen = new Map();
+  added = new Set();
+  touched = new Set();
+  lines = [];
+  scrolledAt = -Infinity;
+  screen = new IntersectionObserver((entries) => this.sighted(entries));
+
+  constructor(onRoot) {
+    this.onRoot = onRoot;
+  }
+
+  sighted(entries) {
+    for (const { target, isIntersecting } of entries) {
+      if (!isIntersecting || !this.waiting.has(target)) continue;
+      const isShown = !isConnected(target) || isVisible(target, { visibilityProperty: true });
+      // What the user types and then deletes is a draft, not something the page dropped.
+      if (isShown && !matches(target, ":read-write")) this.seen.set(target, this.waiting.get(target));
+      if (this.seen.size > SEEN_BLOCKS) this.seen.delete(this.seen.keys().next().value);
+      this.forget(target);
+    }
+  }
+
+  forget(block) {
+    if (this.waiting.delete(block)) this.screen.unobserve(block);
+  }
+
+  notice(record) {
+    if (record.type === "attributes") return;
+    this.touched.add(blockOf(record.target));
+    for (const node of record.addedNodes) if (isElement(node)) this.added.add(node);
+  }
+
+  /** Read new and changed blocks for a moment. Returns whether any are left. */
+  work(mayEvict = true) {
+    this.sighted(this.screen.takeRecords());
+    const deadline = performance.now() + SLICE_MILLISECONDS;
+    for (const queue of [this.touched, this.added]) {
+      for (const node of queue) {
+        queue.delete(node);
+        if (node && isConnected(node)) queue === this.added ? this.explore(node, mayEvict) : this.read(node, mayEvict);
+        if (performance.now() > deadline) return true;
+      }
+    }
+    return false;
+  }
+
+  explore(node, mayEvict) {
+    if (isElement(node)) {
+      if (UNSHOWN.has(nameOf(node))) return;
+      if (blockOf(node) === node) this.read(node, mayEvict);
+      const root = shadowRootOf(node);
+      if (root) this.onRoot(root);
+    }
+    for (let child = firstChildOf(node); child; child = nextOf(child)) if (isElement(child)) this.added.add(child);
+  }
+
+  read(block, mayEvict) {
+    const text = UNSHOWN.has(nameOf(block)) ? "" : blockText(block);
+    const before = this.seen.get(block);
+    if (text === (before ?? this.waiting.get(block) ?? "")) return;
+    const hasGrown = text.startsWith(`${before} `) || (text.startsWith(before) && !/\d$/.test(before));
+    if (before && !hasGrown) this.drop(before);
+    this.seen.delete(block);
+    this.forget(block);
+    if (!text || (this.waiting.size >= WAITING_BLOCKS && !mayEvict)) return;
+    if (this.waiting.size >= WAITING_BLOCKS) this.forget(this.waiting.keys().next().value);
+    this.waiting.set(block, text);
+    this.screen.observe(block);
+  }
+
+  drop(text) {
+    if (this.lines.length >= SEEN_BLOCKS || [...secretValues].some((secret) => text.includes(secret))) return;
+    this.lines.push([text, performance.now() - this.scrolledAt < SCROLL_MILLISECONDS]);
+  }
+
+  /** The lines dropped since the last call, each with whether the page was being scrolled. */
+  collect() {
+    this.sighted(this.screen.takeRecords());
+    for (const [block, text] of this.seen) {
+      if (isConnected(block)) continue;
+      this.seen.delete(block);
+      this.drop(text);
+    }
+    for (const block of this.waiting.keys()) if (!isConnected(block)) this.forget(block);
+    return this.lines.splice(0);
+  }
+}

@@ -1,0 +1,91 @@
+// The state of particular elements, written into their attributes.
+
+const DROPPED_ATTRIBUTES = words("nonce integrity autofocus srcdoc ping is");
+const FIELDS = words("input textarea select");
+
+function keptAttributes(element) {
+  const attributes = new Map();
+  for (const name of attributeNames(element)) {
+    if (DROPPED_ATTRIBUTES.has(name) || /^data-revoir-|[\s"'<>/=\0]/.test(name)) continue;
+    if (name.startsWith("on") && (name in HTMLElement.prototype || name in window)) continue;
+    // getAttribute() lowers the case of the name, which setAttributeNS() does not.
+    attributes.set(name, attribute(element, name) ?? "");
+  }
+  if (namespaceOf(element) === SVG && !attributes.has("href") && !attributes.has("xlink:href")) {
+    const link = attributesOf(element).getNamedItemNS("http://www.w3.org/1999/xlink", "href");
+    if (link) attributes.set("href", link.value); // The HTML parser knows that namespace under one prefix only.
+  }
+  blankSecretAttributes(nameOf(element), attributes);
+  return attributes;
+}
+
+function setFlag(attributes, name, isSet) {
+  if (isSet) attributes.set(name, "");
+  else attributes.delete(name);
+}
+
+function describeInput(input, attributes) {
+  if (input.type === "checkbox" || input.type === "radio") setFlag(attributes, "checked", input.checked);
+  else if (input.type === "file" || isSecret(input)) attributes.delete("value");
+  else if (input.value || attributes.has("value")) attributes.set("value", input.value);
+}
+
+function describeOption(option, attributes) {
+  const select = option.closest("select");
+  setFlag(attributes, "selected", option.selected && !(select && secretFields.has(select)));
+}
+
+function describeImage(image, attributes) {
+  const wasChosen = attributes.delete("srcset") || htmlName(parentOf(image)) === "picture";
+  attributes.delete("sizes");
+  if (!image.currentSrc) return;
+  const isBlob = image.currentSrc.startsWith("blob:");
+  if (isBlob) attributes.set("src", blobPicture(image) ?? "");
+  else if (wasChosen || image.currentSrc !== image.src) attributes.set("src", image.currentSrc);
+  // Without its srcset, an image of double density would be drawn twice as large.
+  if ((wasChosen || isBlob) && image.naturalWidth) addStyle(attributes, usedSize(image));
+  if (image.naturalWidth) attributes.delete("loading");
+}
+
+function describeSource(_, attributes) {
+  attributes.delete("srcset");
+  if (attributes.get("src")?.startsWith("blob:")) attributes.delete("src");
+}
+
+function describeMedia(media, attributes) {
+  const isStream = Boolean(media.srcObject) || media.currentSrc.startsWith("blob:");
+  attributes.delete("autoplay");
+  if (isStream) attributes.delete("src");
+  // A live stream is somebody's camera or screen, not a part of the page.
+  if (!media.videoWidth || media.srcObject || !(isStream || media.currentTime > 0)) return;
+  const poster = pictureOf(media, media.videoWidth, media.videoHeight, "image/jpeg");
+  if (poster) attributes.set("poster", poster);
+  addStyle(attributes, usedSize(media));
+}
+
+const DESCRIBERS = new Map(
+  Object.entries({
+    input: describeInput,
+    option: describeOption,
+    img: describeImage,
+    source: describeSource,
+    video: describeMedia,
+    audio: describeMedia,
+  }),
+);
+
+const STATES = ["target", "focus", "focus-within", "focus-visible", "indeterminate", "modal", "popover-open"];
+
+/** For each element of a tree, the pseudo-classes that it matches and that markup cannot restore. */
+function statesIn(root, found) {
+  for (const element of root.querySelectorAll(STATES.map((state) => `:${state}`).join())) {
+    found.set(element, STATES.filter((state) => matches(element, `:${state}`)));
+  }
+}
+
+/** Elements that act rather than show. */
+function isInert(element, name) {
+  if (name === "meta") return matches(element, "[http-equiv], [charset]");
+  if (name === "link") return !element.sheet && !element.relList.contains("icon");
+  return /^(script|noscript|template|base|noembed|noframes)$/.test(name);
+}

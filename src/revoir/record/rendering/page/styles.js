@@ -1,0 +1,111 @@
+// Style sheets as they are now. The author's text is preferred, because the CSSOM's own text loses detail.
+
+const FROZEN = [
+  ...words(`display position top right bottom left z-index float clear box-sizing width height min-width min-height
+  max-width max-height margin-top margin-right margin-bottom margin-left padding-top padding-right padding-bottom
+  padding-left border-top border-right border-bottom border-left border-radius border-collapse border-spacing color
+  background-color background-image font-family font-size font-weight font-style line-height text-align
+  text-decoration-line text-transform white-space vertical-align list-style-type opacity visibility overflow-x
+  overflow-y transform transform-origin translate scale rotate box-shadow filter flex-grow flex-shrink flex-basis
+  flex-direction flex-wrap align-items align-self justify-content row-gap column-gap grid-area object-fit
+  image-rendering mix-blend-mode pointer-events`),
+];
+
+/** Declarations that give an element its present look, for when the page's selectors will no longer reach it. */
+function frozenStyle(element, properties = FROZEN) {
+  const values = computedValues(element);
+  return properties.map((name) => `${name}:${values.get(name) ?? "unset"}!important`).join(";");
+}
+
+function usedSize(element) {
+  const { width, height } = getComputedStyle(element);
+  return width.endsWith("px") && height.endsWith("px") ? `width:${width}!important;height:${height}!important` : "";
+}
+
+/** A sheet's rules, or null for a sheet of another origin, which the page cannot have changed either. */
+function rulesOf(sheet) {
+  try {
+    return [...sheet.cssRules];
+  } catch (error) {
+    if (error.name === "SecurityError" || error.name === "InvalidAccessError") return null;
+    throw error;
+  }
+}
+
+// A constructed sheet drops @import, so imports stay out of the comparison.
+const signatureOf = (rules) => rules.map((rule) => (rule instanceof CSSImportRule ? "" : rule.cssText)).join("");
+
+function signatureOfSource(source) {
+  const sheet = new CSSStyleSheet();
+  sheet.replaceSync(source);
+  return signatureOf(rulesOf(sheet));
+}
+
+const sheetStates = new WeakMap();
+
+/** Whether a script has changed a sheet. Without its source, the sheet as first seen stands in for it. */
+function wasEdited(sheet, source, hurried) {
+  const rules = rulesOf(sheet);
+  if (!rules) return false;
+  let state = sheetStates.get(sheet);
+  if (hurried && state?.count === rules.length) return state.edited;
+  const signature = signatureOf(rules);
+  state ??= { original: source === undefined ? signature : signatureOfSource(source) };
+  sheetStates.set(sheet, Object.assign(state, { count: rules.length, edited: signature !== state.original }));
+  return state.edited;
+}
+
+const EMPTY_LONGHAND = /([\w-]+): ( ?!important)?;/g;
+
+// After `border: var(--a); border-top: 0` the CSSOM gives the other borders no text. An element that matches has them.
+function ruleText(rule, root) {
+  const text = rule.cssText;
+  if (!/: (;| ?!important)/.test(text)) return text;
+  if (!(rule instanceof CSSStyleRule)) {
+    if (!(rule instanceof CSSGroupingRule)) return text;
+    return `${text.slice(0, text.indexOf("{"))}{${rulesOf(rule).map((inner) => ruleText(inner, root)).join("\n")}}`;
+  }
+  const [, selector, pseudo] = rule.selectorText.match(/^(.*?)(::(?:before|after))?$/s);
+  const isHost = /^:host(\([^)]*\))?$/.test(selector);
+  const sample = isHost ? root.host : CSS.supports(`selector(:is(${selector}))`) && root.querySelector(`:is(${selector})`);
+  if (!sample) return text;
+  const style = getComputedStyle(sample, pseudo);
+  return text.replace(EMPTY_LONGHAND, (_, name, priority) => `${name}: ${style.getPropertyValue(name)}${priority ?? ""};`);
+}
+
+const URL_OR_STRING = /url\(\s*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^"')\s]*))\s*\)|"(?:[^"\\]|\\.)*"/g;
+
+function withAbsoluteUrls(css, base) {
+  return css.replace(URL_OR_STRING, (whole, double, single, bare) => {
+    const url = double ?? single ?? bare;
+    if (!url || /^(#|data:)/.test(url) || !URL.canParse(url, base)) return whole;
+    return `url("${new URL(url, base).href}")`;
+  });
+}
+
+function sheetText(sheet, root) {
+  const css = rulesOf(sheet).map((rule) => ruleText(rule, root)).join("\n");
+  return sheet.href ? withAbsoluteUrls(css, sheet.href) : css;
+}
+
+const rawCss = (css) => css.replace(/<\/(style)/gi, "<\\/$1");
+
+/** For each element that element.animate() holds in a state, the properties concerned. */
+function animatedProperties(root, found) {
+  for (const animation of root.getAnimations()) {
+    const { effect } = animation;
+    if (animation instanceof CSSAnimation || animation instanceof CSSTransition) continue;
+    if (!effect?.target || effect.pseudoElement) continue;
+    const names = effect.getKeyframes().flatMap(Object.keys).filter((name) => name !== "offset");
+    const properties = names.map((name) => name.replace(/[A-Z]/g, "-$&").toLowerCase());
+    const known = properties.filter((name) => CSS.supports(name, "unset"));
+    found.set(effect.target, [...new Set([...(found.get(effect.target) ?? []), ...known])]);
+  }
+}
+
+/** Only a script can put an element in the top layer, so imitate it and its backdrop. */
+function topLayerStyle(element) {
+  const backdrop = getComputedStyle(element, "::backdrop").backgroundColor;
+  const shadows = [getComputedStyle(element).boxShadow, `0 0 0 200vmax ${backdrop}`].filter((one) => one !== "none");
+  return `${frozenStyle(element)};z-index:2147483647!important;box-shadow:${shadows.join(",")}!important`;
+}
