@@ -55,8 +55,9 @@ class Request:
 class Exchange:
     """One request and its answer. A gap has an `error` that gives its cause; it may also have part of a body.
 
-    `seen` is when the request began. `body` has no Content-Encoding. With status 304 the archive supplies its own
-    copy of the body, and uses `body` only if it has none.
+    The privacy filter turns the request's body into `request_digest`. `seen` is when the request began.
+    `body` has no Content-Encoding. With status 304 the archive supplies its own copy of the body, and uses `body`
+    only if it has none.
     """
 
     request: Request
@@ -66,6 +67,7 @@ class Exchange:
     headers: Headers = ()
     body: Body | None = None
     error: str | None = None
+    request_digest: bytes | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +78,14 @@ class Window:
     top: int
     width: int
     height: int
+
+
+@dataclass(frozen=True, slots=True)
+class Provenance:
+    """Who made a visit, and on which machine."""
+
+    person: str
+    machine: str
 
 
 def new_uid() -> bytes:
@@ -98,6 +108,7 @@ class Visit:
     window: Window | None = None
     led_by: bytes | None = None
     continues: bytes | None = None
+    provenance: Provenance | None = None
     uid: bytes = field(default_factory=new_uid)
 
 

@@ -1,0 +1,51 @@
+"""One user's store."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from revoir.archive.bodies import Bodies
+from revoir.archive.database import BUSY_MS, Database
+from revoir.archive.derived import Derived
+from revoir.archive.exchanges import Exchanges
+from revoir.archive.pages import Pages
+from revoir.archive.visits import Visits
+from revoir.archive.writer import Writer
+from revoir.model.secrets import Secrets
+
+
+class Archive:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self.bodies = Bodies(database)
+        self.exchanges = Exchanges(database)
+        self.pages = Pages(database)
+        self.visits = Visits(database, self.bodies)
+
+    @classmethod
+    def open(cls, path: Path, busy_ms: int = BUSY_MS) -> Self:
+        """Makes the archive if there is none."""
+        return cls(Database(path, busy_ms))
+
+    def close(self) -> None:
+        self.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @cached_property
+    def secrets(self) -> Secrets:
+        return Secrets(self.database.value("SELECT value FROM meta WHERE name = 'digest_key'"))
+
+    @contextmanager
+    def write(self) -> Iterator[Writer]:
+        """One transaction. Keep it short: other processes wait for it."""
+        with self.database.transaction():
+            derived = Derived(self.database, self.bodies)
+            yield Writer(self.database, self.bodies, self.exchanges, derived)
+            derived.apply()

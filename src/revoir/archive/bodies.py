@@ -1,0 +1,105 @@
+"""Bodies: named by SHA-256, stored once, compressed in chunks so that any range can be read."""
+
+import hashlib
+from collections.abc import Iterator
+
+import zstandard
+
+from revoir.archive.database import Database
+from revoir.model.body import CHUNK_BYTES, Body
+from revoir.model.errors import DamageError, NotStoredError
+from revoir.model.moments import DAY, now
+
+_QUICK_LEVEL = 3
+_UNUSED = """
+    NOT EXISTS (SELECT 1 FROM exchanges WHERE body_id = bodies.id)
+    AND NOT EXISTS (SELECT 1 FROM page_bodies WHERE body_id = bodies.id)
+    AND NOT EXISTS (SELECT 1 FROM bodies AS delta WHERE delta.base_id = bodies.id)
+"""
+
+
+def _compressed(chunk: bytes) -> bytes:
+    return zstandard.ZstdCompressor(_QUICK_LEVEL, write_checksum=True).compress(chunk)
+
+
+class Bodies:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def find(self, sha256: bytes) -> int | None:
+        body_id: int | None = self._db.value("SELECT id FROM bodies WHERE sha256 = ?", (sha256,))
+        return body_id
+
+    def read(self, body_id: int) -> bytes:
+        return b"".join(self.stream(body_id))
+
+    def stream(self, body_id: int, start: int = 0, end: int | None = None) -> Iterator[bytes]:
+        """The bytes from `start` up to, and not including, `end`. Each step may run on any thread."""
+        size = self._db.value("SELECT size FROM bodies WHERE id = ?", (body_id,))
+        if size is None:
+            raise NotStoredError("that body is no longer in the archive.")
+        end = size if end is None else min(end, size)
+        for offset in range(start - start % CHUNK_BYTES, end, CHUNK_BYTES):
+            chunk = self._chunk(body_id, offset // CHUNK_BYTES, min(CHUNK_BYTES, size - offset))
+            yield chunk[max(start - offset, 0) : end - offset]
+
+    def is_intact(self, body_id: int, sha256: bytes) -> bool:
+        digest = hashlib.sha256()
+        try:
+            for chunk in self.stream(body_id):
+                digest.update(chunk)
+        except DamageError:
+            return False
+        return digest.digest() == sha256
+
+    def _chunk(self, body_id: int, position: int, size: int) -> bytes:
+        data = self._db.value("SELECT data FROM chunks WHERE body_id = ? AND position = ?", (body_id, position))
+        try:
+            if data is not None and zstandard.frame_content_size(data) == size:
+                return zstandard.decompress(data)
+        except zstandard.ZstdError:
+            pass
+        raise DamageError("a stored body is damaged. Run `revoir verify --deep` to see which pages are affected.")
+
+    def put(self, body: Body, staged_id: int | None = None) -> int:
+        """Inside a transaction. With `staged_id`, gives that body its name instead of writing the chunks."""
+        if (known := self.find(body.sha256)) is not None:
+            self.discard(staged_id)
+            return known
+        if staged_id is not None:
+            self._db.run("UPDATE bodies SET sha256 = ? WHERE id = ?", (body.sha256, staged_id))
+            return staged_id
+        frames = [_compressed(chunk) for chunk in body.chunks()]
+        body_id = self._add(body.sha256, body.size, sum(map(len, frames)))
+        for position, frame in enumerate(frames):
+            self._db.run("INSERT INTO chunks VALUES (?, ?, ?)", (body_id, position, frame))
+        return body_id
+
+    def stage(self, body: Body) -> Iterator[int]:
+        """Writes a large body under no name, one short transaction to a step. Yields the id to give to `put`."""
+        if body.size <= CHUNK_BYTES or self.find(body.sha256) is not None:
+            return
+        with self._db.transaction():
+            body_id = self._add(None, body.size, 0)
+        for position, chunk in enumerate(body.chunks()):
+            frame = _compressed(chunk)
+            with self._db.transaction():
+                self._db.run("INSERT INTO chunks VALUES (?, ?, ?)", (body_id, position, frame))
+                self._db.run("UPDATE bodies SET stored_size = stored_size + ? WHERE id = ?", (len(frame), body_id))
+            yield body_id
+
+    def _add(self, sha256: bytes | None, size: int, stored_size: int) -> int:
+        sql = "INSERT INTO bodies (sha256, size, stored_size, added) VALUES (?, ?, ?, ?)"
+        return self._db.insert(sql, (sha256, size, stored_size, now()))
+
+    def discard(self, staged_id: int | None) -> None:
+        if staged_id is not None:
+            self._db.run("DELETE FROM bodies WHERE id = ? AND sha256 IS NULL", (staged_id,))
+
+    def delete_if_unused(self, body_id: int) -> None:
+        self._db.run(f"DELETE FROM bodies WHERE id = ? AND {_UNUSED}", (body_id,))
+
+    def sweep(self) -> None:
+        """Removes the large bodies that a crash left half written. A recent one may still have a writer."""
+        for (body_id,) in self._db.run("SELECT id FROM bodies WHERE sha256 IS NULL AND added < ?", (now() - DAY,)):
+            self.discard(body_id)

@@ -1,0 +1,137 @@
+"""The SQLite file: opening it, its format version, and transactions."""
+
+import os
+import threading
+import weakref
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import apsw
+
+from revoir.model.errors import ArchiveBusyError, ArchiveError, DamageError
+
+FORMAT_VERSION = 1
+APPLICATION_ID = int.from_bytes(b"Rvoi")
+BUSY_MS = 10_000
+
+Row = tuple[Any, ...]
+Bindings = Sequence[Any] | Mapping[str, Any]
+
+
+class Database:
+    """Usable from any thread: each gets its own connection. SQLite's failures come out as ArchiveError."""
+
+    def __init__(self, path: Path, busy_ms: int = BUSY_MS) -> None:
+        self.path = path
+        self._busy_ms = busy_ms
+        self._local = threading.local()
+        self._connections: weakref.WeakSet[apsw.Connection] = weakref.WeakSet()
+        try:
+            self._prepare()
+        except ArchiveError:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        for connection in list(self._connections):
+            connection.close(force=True)
+
+    @property
+    def connection(self) -> apsw.Connection:
+        try:
+            connection: apsw.Connection = self._local.connection
+        except AttributeError:
+            connection = self._local.connection = self._connect()
+            self._connections.add(connection)
+        return connection
+
+    def run(self, sql: str, bindings: Bindings = ()) -> list[Row]:
+        try:
+            return self.connection.execute(sql, bindings).fetchall()
+        except apsw.Error as error:
+            raise self._explained(error) from None
+
+    def rows(self, sql: str, bindings: Bindings = ()) -> Iterator[Row]:
+        """For results that may be long. Read them on one thread."""
+        try:
+            yield from self.connection.execute(sql, bindings)
+        except apsw.Error as error:
+            raise self._explained(error) from None
+
+    def row(self, sql: str, bindings: Bindings = ()) -> Row | None:
+        found = self.run(sql, bindings)
+        return found[0] if found else None
+
+    def value(self, sql: str, bindings: Bindings = ()) -> Any:
+        found = self.run(sql, bindings)
+        return found[0][0] if found else None
+
+    def insert(self, sql: str, bindings: Bindings = ()) -> int:
+        self.run(sql, bindings)
+        return self.connection.last_insert_rowid()
+
+    @contextmanager
+    def transaction(self, *, write: bool = True) -> Iterator[None]:
+        """All or nothing; without `write`, one consistent view for reading."""
+        self.run("BEGIN IMMEDIATE" if write else "BEGIN")
+        try:
+            yield
+            self.run("COMMIT")
+        finally:
+            if self.connection.in_transaction:
+                self.run("ROLLBACK")
+
+    def _connect(self) -> apsw.Connection:
+        if not self.path.exists():
+            # SQLite gives its other files the mode of this one. Opening a file in use here would drop its locks.
+            self.path.touch(0o600)
+        connection = apsw.Connection(str(self.path))
+        connection.set_busy_timeout(self._busy_ms)
+        connection.execute(
+            "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
+            "PRAGMA temp_store = MEMORY; PRAGMA cache_size = -16000; PRAGMA journal_size_limit = 16777216"
+        ).fetchall()
+        return connection
+
+    def _prepare(self) -> None:
+        if self._is_blank():
+            from filelock import FileLock  # Slow to import, and needed once.
+
+            # SQLite does not wait its turn to change the journal mode.
+            with FileLock(self.path.parent.with_name("lock"), mode=0o600):
+                if self._is_blank():
+                    self._create()
+        if self.value("PRAGMA application_id") != APPLICATION_ID:
+            raise ArchiveError(f"{self.path} is not a Revoir archive.")
+        if (found := self.value("PRAGMA user_version")) > FORMAT_VERSION:
+            raise ArchiveError(
+                f"{self.path} has format version {found}, which is newer than this Revoir reads ({FORMAT_VERSION}). "
+                "Upgrade Revoir to open it."
+            )
+
+    def _is_blank(self) -> bool:
+        return not self.value("SELECT count(*) FROM sqlite_schema")
+
+    def _create(self) -> None:
+        self.run("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
+        with self.transaction():
+            self.run(files(__package__).joinpath("schema.sql").read_text("utf-8"))
+            self.run("INSERT INTO meta VALUES ('digest_key', ?)", (os.urandom(32),))
+            self.run(f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION}")
+
+    def _explained(self, error: apsw.Error) -> Exception:
+        match error:
+            case apsw.BusyError() | apsw.LockedError():
+                return ArchiveBusyError("the archive is locked by another program.")
+            case apsw.FullError():
+                return ArchiveError(f"the disk that holds {self.path} is full.")
+            case apsw.NotADBError():
+                return ArchiveError(f"{self.path} is not a Revoir archive, or its start is damaged.")
+            case apsw.CorruptError():
+                return DamageError(f"{self.path} is damaged ({error}). Run `revoir verify`.")
+            case apsw.ReadOnlyError() | apsw.CantOpenError() | apsw.IOError() | apsw.PermissionsError():
+                return ArchiveError(f"cannot write to {self.path}: {error}.")
+        return error

@@ -1,0 +1,103 @@
+"""Keeping what is derived in step with what is recorded: each visit's version, and each page's row of the list."""
+
+from collections import Counter
+
+from revoir.archive.bodies import Bodies
+from revoir.archive.database import Database
+from revoir.model.values import Kind
+from revoir.model.versions import Part, version_digest
+
+_LATEST_VISIT = """
+    UPDATE pages SET
+        (status, error) = (
+            SELECT status, error FROM visits LEFT JOIN exchanges ON exchanges.id = source_id
+            WHERE page_id = pages.id ORDER BY started DESC LIMIT 1),
+        title = coalesce((
+            SELECT title FROM (SELECT title FROM visits WHERE page_id = pages.id ORDER BY started DESC LIMIT 10)
+            WHERE title != '' LIMIT 1), title),
+        thumbnail_id = (
+            SELECT thumbnail_id
+            FROM (SELECT id, started FROM visits WHERE page_id = pages.id ORDER BY started DESC LIMIT 10) AS recent
+            JOIN renderings ON visit_id = recent.id WHERE thumbnail_id IS NOT NULL ORDER BY started DESC, taken LIMIT 1)
+    WHERE id = ?
+"""
+
+
+def digest_of_visit(database: Database, visit_id: int) -> bytes:
+    sql = """SELECT role = 'source', url, kind, status, sha256
+        FROM components JOIN exchanges ON exchanges.id = exchange_id JOIN urls ON urls.id = components.url_id
+        LEFT JOIN bodies ON bodies.id = body_id WHERE visit_id = ? AND role != 'extra'"""
+    return version_digest(
+        Part(is_source, url, Kind(kind), status, sha256)
+        for is_source, url, kind, status, sha256 in database.run(sql, (visit_id,))
+    )
+
+
+class Derived:
+    """Notes what one transaction changes, and applies the consequences once, before it commits."""
+
+    def __init__(self, database: Database, bodies: Bodies) -> None:
+        self._db = database
+        self._bodies = bodies
+        self._pages: set[int] = set()
+        self._visits: set[int] = set()
+        self._uses: Counter[tuple[int, int]] = Counter()
+
+    def page_changed(self, page_id: int) -> None:
+        self._pages.add(page_id)
+
+    def version_changed(self, visit_id: int) -> None:
+        self._visits.add(visit_id)
+
+    def body_used(self, page_id: int, body_id: int | None, times: int = 1) -> None:
+        if body_id is not None:
+            self._uses[page_id, body_id] += times
+
+    def apply(self) -> None:
+        for visit_id in sorted(self._visits):
+            self._assign_version(visit_id)
+        self._count_sizes()
+        for page_id in self._pages:
+            self._db.run(_LATEST_VISIT, (page_id,))
+
+    def _assign_version(self, visit_id: int) -> None:
+        """A visit that is still loading moves from version to version, and leaves none behind."""
+        sql = "SELECT page_id, version_id FROM visits WHERE id = ? AND source_id IS NOT NULL"
+        if not (visit := self._db.row(sql, (visit_id,))):
+            return
+        page_id, previous = visit
+        identity = (page_id, digest_of_visit(self._db, visit_id))
+        version_id = self._db.value("SELECT id FROM versions WHERE page_id = ? AND digest = ?", identity)
+        added = int(version_id is None)
+        if version_id is None:
+            version_id = self._db.insert("INSERT INTO versions (page_id, digest) VALUES (?, ?)", identity)
+        self._db.run("UPDATE visits SET version_id = ? WHERE id = ?", (version_id, visit_id))
+        if previous is not None:
+            sql = "DELETE FROM versions WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM visits WHERE version_id = ?1)"
+            added -= len(self._db.run(sql + " RETURNING id", (previous,)))
+        if added:
+            self._db.run("UPDATE pages SET versions = versions + ? WHERE id = ?", (added, page_id))
+
+    def _count_sizes(self) -> None:
+        logical: Counter[int] = Counter()
+        physical: Counter[int] = Counter()
+        released = set()
+        for use, change in self._uses.items():
+            page_id, body_id = use
+            sql = """SELECT size, stored_size, coalesce(uses, 0) FROM bodies
+                LEFT JOIN page_bodies ON page_id = ? AND body_id = bodies.id WHERE bodies.id = ?"""
+            [(size, stored_size, before)] = self._db.run(sql, use)
+            after = before + change
+            logical[page_id] += size * change
+            physical[page_id] += stored_size * (bool(after) - bool(before))
+            if after:
+                sql = "INSERT INTO page_bodies VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET uses = excluded.uses"
+                self._db.run(sql, (*use, after))
+            else:
+                self._db.run("DELETE FROM page_bodies WHERE page_id = ? AND body_id = ?", use)
+                released.add(body_id)
+        for page_id, change in logical.items():
+            sql = "UPDATE pages SET logical_size = logical_size + ?, physical_size = physical_size + ? WHERE id = ?"
+            self._db.run(sql, (change, physical[page_id], page_id))
+        for body_id in released:
+            self._bodies.delete_if_unused(body_id)

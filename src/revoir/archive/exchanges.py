@@ -1,0 +1,81 @@
+"""Reading exchanges: a URL's time line, and a visit's own."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from revoir.archive.database import Database, Row
+from revoir.archive.packed_headers import unpack
+from revoir.model.moments import Moment
+from revoir.model.stored import StoredBody, StoredExchange
+from revoir.model.urls import lookup_key
+from revoir.model.values import Kind
+
+COLUMNS = """exchanges.id, urls.url, method, seen, published, kind, exchanges.status, exchanges.error, request_digest,
+    headers, bodies.id, bodies.sha256, bodies.size"""
+JOINS = "JOIN urls ON urls.id = exchanges.url_id LEFT JOIN bodies ON bodies.id = exchanges.body_id"
+_SELECT = f"SELECT {COLUMNS} FROM exchanges {JOINS}"
+_OWN = f"SELECT {COLUMNS} FROM components CROSS JOIN exchanges ON exchanges.id = exchange_id {JOINS}"
+
+
+def exchange_from(row: Row) -> StoredExchange:
+    exchange_id, url, method, seen, published, kind, status, error, digest, packed, body_id, sha256, size = row[:13]
+    body = None if body_id is None else StoredBody(body_id, sha256, size)
+    return StoredExchange(
+        exchange_id, url, method, seen, published, Kind(kind), status, error, digest, *unpack(packed), body
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class StoredUrl:
+    id: int
+    url: str
+
+
+class Exchanges:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def get(self, exchange_id: int) -> StoredExchange | None:
+        row = self._db.row(f"{_SELECT} WHERE exchanges.id = ?", (exchange_id,))
+        return exchange_from(row) if row else None
+
+    def spellings(self, url: str) -> list[StoredUrl]:
+        """The stored URLs with this one's look-up key, itself included."""
+        return [StoredUrl(*row) for row in self._db.run("SELECT id, url FROM urls WHERE key = ?", (lookup_key(url),))]
+
+    def time_line(
+        self, url_id: int, method: str, request_digest: bytes | None, moment: Moment, limit: int
+    ) -> Iterator[StoredExchange]:
+        """The answers to one request up to a moment, latest first."""
+        same_request = "request_digest = :digest" if request_digest else "request_digest IS NULL"
+        order = "seen DESC" if moment.clock == "seen" else "published DESC, seen DESC"
+        sql = f"""{_SELECT} WHERE url_id = :url AND method = :method AND {same_request}
+            AND {moment.clock} BETWEEN :since AND :until ORDER BY {order}, exchanges.id DESC LIMIT :limit"""
+        bindings = {"url": url_id, "method": method, "digest": request_digest, "limit": limit}
+        return map(exchange_from, self._db.rows(sql, bindings | {"since": moment.since, "until": moment.until}))
+
+    def first(self, url: str) -> StoredExchange | None:
+        row = self._db.row(f"{_SELECT} WHERE key = ? ORDER BY seen LIMIT 1", (lookup_key(url),))
+        return exchange_from(row) if row else None
+
+    def own(self, visit_id: int, url_id: int) -> list[StoredExchange]:
+        """A visit's exchanges with one URL, in the order they were made."""
+        sql = f"{_OWN} WHERE visit_id = ? AND components.url_id = ? ORDER BY seen, exchanges.id"
+        return [exchange_from(row) for row in self._db.run(sql, (visit_id, url_id))]
+
+    def own_with_any_query(self, visit_id: int, url: str) -> list[StoredExchange]:
+        path = lookup_key(url).partition("?")[0]
+        sql = f"{_OWN} WHERE visit_id = ? AND key >= ? AND key < ? ORDER BY seen, exchanges.id"
+        return [exchange_from(row) for row in self._db.run(sql, (visit_id, path + "?", path + "@"))]
+
+    def pieces(self, url: str) -> list[StoredExchange]:
+        """Every stored part of a body at this URL: ranges, and downloads that were cut short."""
+        sql = f"""{_SELECT} WHERE key = ? AND url = ? AND body_id IS NOT NULL
+            AND (status = 206 OR (status = 200 AND error IS NOT NULL))"""
+        return [exchange_from(row) for row in self._db.run(sql, (lookup_key(url), url))]
+
+    def whole_bodies(self, url_id: int, limit: int) -> Iterator[StoredExchange]:
+        """A URL's latest complete answers."""
+        sql = f"""{_SELECT} WHERE url_id = ? AND method = 'GET' AND status = 200 AND error IS NULL
+            AND body_id IS NOT NULL ORDER BY seen DESC LIMIT ?"""
+        return map(exchange_from, self._db.run(sql, (url_id, limit)))

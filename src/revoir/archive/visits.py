@@ -1,0 +1,91 @@
+"""Reading visits, and what belongs to one."""
+
+from revoir.archive import exchanges
+from revoir.archive.bodies import Bodies
+from revoir.archive.database import Bindings, Database, Row
+from revoir.model.moments import Clock, Moment
+from revoir.model.stored import Component, StoredBody, StoredExchange, StoredRendering, StoredVisit
+from revoir.model.values import DroppedText, Role, Via, Window
+
+_SELECT = """SELECT visits.id, visits.uid, visits.page_id, visits.version_id, pages.url, visits.title, visits.started,
+    visits.dwell_ms / 1000.0, leader.id, visits.via,
+    visits.window_left, visits.window_top, visits.window_width, visits.window_height
+    FROM visits CROSS JOIN pages ON pages.id = visits.page_id
+    LEFT JOIN visits AS leader ON leader.uid = visits.led_by
+    LEFT JOIN exchanges AS source ON source.id = visits.source_id"""
+
+
+def _visit(row: Row) -> StoredVisit:
+    fields: Row = (*row[:8], None if row[10] is None else Window(*row[10:]), row[8], Via(row[9]))
+    return StoredVisit(*fields)
+
+
+class Visits:
+    def __init__(self, database: Database, bodies: Bodies) -> None:
+        self._db = database
+        self._bodies = bodies
+
+    def _all(self, condition: str, bindings: Bindings) -> list[StoredVisit]:
+        return [_visit(row) for row in self._db.run(f"{_SELECT} WHERE {condition}", bindings)]
+
+    def _one(self, condition: str, bindings: Bindings) -> StoredVisit | None:
+        return next(iter(self._all(f"{condition} LIMIT 1", bindings)), None)
+
+    def get(self, visit_id: int) -> StoredVisit | None:
+        return self._one("visits.id = ?", (visit_id,))
+
+    def of_page(self, page_id: int) -> list[StoredVisit]:
+        return self._all("visits.page_id = ? ORDER BY visits.started, visits.id", (page_id,))
+
+    def led_to(self, visit: StoredVisit) -> list[StoredVisit]:
+        return self._all("visits.led_by = ? ORDER BY visits.started", (visit.uid,))
+
+    def redirected_by(self, exchange_id: int) -> StoredVisit | None:
+        """The visit that a redirect of the top-level document ended in."""
+        condition = """visits.id IN (SELECT visit_id FROM components JOIN exchanges ON exchanges.id = exchange_id
+            WHERE exchange_id = ? AND kind = 'document') ORDER BY visits.started"""
+        return self._one(condition, (exchange_id,))
+
+    def first(self, page_id: int) -> StoredVisit | None:
+        return self._one("visits.page_id = ? ORDER BY visits.started, visits.id", (page_id,))
+
+    def as_of(self, page_id: int, moment: Moment, *, answered: bool) -> StoredVisit | None:
+        """The latest visit up to a moment; with `answered`, the latest that the site answered."""
+        time = "visits.started" if moment.clock is Clock.SEEN else "source.published"
+        order = "" if moment.clock is Clock.SEEN else "source.published DESC, "
+        condition = f"""visits.page_id = ? AND {time} BETWEEN ? AND ? AND (source.status IS NOT NULL OR NOT ?)
+            ORDER BY {order} visits.started DESC, visits.id DESC"""
+        return self._one(condition, (page_id, moment.since, moment.until, answered))
+
+    def neighbour_versions(self, visit: StoredVisit) -> tuple[StoredVisit | None, StoredVisit | None]:
+        """The nearest earlier and later visits at which the page was another version."""
+        other = "visits.page_id = ? AND visits.version_id != ?"
+        bindings = (visit.page_id, visit.version_id or 0, visit.started)
+        return (
+            self._one(f"{other} AND visits.started < ? ORDER BY visits.started DESC", bindings),
+            self._one(f"{other} AND visits.started > ? ORDER BY visits.started", bindings),
+        )
+
+    def source(self, visit_id: int) -> StoredExchange | None:
+        sql = f"""SELECT {exchanges.COLUMNS} FROM visits JOIN exchanges ON exchanges.id = source_id {exchanges.JOINS}
+            WHERE visits.id = ?"""
+        row = self._db.row(sql, (visit_id,))
+        return exchanges.exchange_from(row) if row else None
+
+    def components(self, visit_id: int) -> list[Component]:
+        """All its exchanges, the source too, in the order they were made."""
+        sql = f"""SELECT {exchanges.COLUMNS}, role FROM components JOIN exchanges ON exchanges.id = exchange_id
+            {exchanges.JOINS} WHERE visit_id = ? ORDER BY seen, exchanges.id"""
+        return [Component(exchanges.exchange_from(row), Role(row[-1])) for row in self._db.run(sql, (visit_id,))]
+
+    def renderings(self, visit_id: int) -> list[StoredRendering]:
+        sql = """SELECT renderings.id, taken, thumbnail_id, bodies.id, sha256, size
+            FROM renderings JOIN bodies ON bodies.id = body_id WHERE visit_id = ? ORDER BY taken, renderings.id"""
+        return [
+            StoredRendering(rendering_id, visit_id, taken, StoredBody(*body), thumbnail_id)
+            for rendering_id, taken, thumbnail_id, *body in self._db.run(sql, (visit_id,))
+        ]
+
+    def dropped_text(self, visit_id: int) -> list[DroppedText]:
+        rows = self._db.run("SELECT body_id, seen FROM dropped_text WHERE visit_id = ? ORDER BY seen, id", (visit_id,))
+        return [DroppedText(self._bodies.read(body_id).decode(), seen) for body_id, seen in rows]

@@ -1,0 +1,183 @@
+"""Adding to the archive. All that arrives here has passed the privacy filter."""
+
+from dataclasses import astuple, replace
+from typing import NamedTuple
+
+from revoir.archive.bodies import Bodies
+from revoir.archive.database import Database
+from revoir.archive.derived import Derived
+from revoir.archive.exchanges import Exchanges
+from revoir.archive.packed_headers import pack
+from revoir.model.body import Body
+from revoir.model.headers import header
+from revoir.model.moments import published
+from revoir.model.revalidation import confirms, refreshed_headers
+from revoir.model.urls import lookup_key, site_of
+from revoir.model.values import DroppedText, Exchange, Provenance, Rendering, Role, Visit
+
+_COPIES_CONSIDERED = 50
+_IMAGES_INHERITED = 300
+_INHERIT = """
+    INSERT INTO components
+    SELECT :visit, components.url_id, exchange_id,
+        CASE WHEN :same_page OR role = 'source' OR (role = 'component' AND kind IN ('script', 'style'))
+            THEN role ELSE 'extra' END
+    FROM components JOIN exchanges ON exchanges.id = exchange_id
+    WHERE visit_id = :earlier AND kind != 'beacon' AND (
+        role != 'extra' OR kind IN ('script', 'style', 'font') OR exchange_id IN (
+            SELECT max(exchange_id) FROM components JOIN exchanges ON exchanges.id = exchange_id
+            WHERE visit_id = :earlier AND kind IN ('image', 'frame', 'media')
+            GROUP BY components.url_id ORDER BY 1 DESC LIMIT :images))
+"""
+
+
+class _VisitRow(NamedTuple):
+    id: int
+    page_id: int
+    dwell_ms: int
+
+
+class Writer:
+    """Lives for one transaction. Writing the same visit or exchange again adds nothing."""
+
+    def __init__(self, database: Database, bodies: Bodies, exchanges: Exchanges, derived: Derived) -> None:
+        self._db = database
+        self._bodies = bodies
+        self._exchanges = exchanges
+        self._derived = derived
+
+    def visit(self, visit: Visit) -> None:
+        dwell_ms = round(visit.dwell_seconds * 1000)
+        row = self._find_visit(visit.uid) or self._add_visit(visit)
+        sql = """UPDATE visits SET dwell_ms = max(dwell_ms, ?), title = coalesce(nullif(?, ''), title),
+            window_left = coalesce(?, window_left), window_top = coalesce(?, window_top),
+            window_width = coalesce(?, window_width), window_height = coalesce(?, window_height) WHERE id = ?"""
+        self._db.run(sql, (dwell_ms, visit.title, *(astuple(visit.window) if visit.window else [None] * 4), row.id))
+        if dwell_ms > row.dwell_ms:
+            self._db.run(
+                "UPDATE pages SET dwell_ms = dwell_ms + ? WHERE id = ?", (dwell_ms - row.dwell_ms, row.page_id)
+            )
+        self._derived.page_changed(row.page_id)
+
+    def _find_visit(self, uid: bytes | None) -> _VisitRow | None:
+        row = self._db.row("SELECT id, page_id, dwell_ms FROM visits WHERE uid = ?", (uid,)) if uid else None
+        return _VisitRow(*row) if row else None
+
+    def _add_visit(self, visit: Visit) -> _VisitRow:
+        sql = """UPDATE pages SET visits = visits + 1, first_visit = min(first_visit, ?1),
+            last_visit = max(last_visit, ?1) WHERE url = ?2 RETURNING id"""
+        page_id = self._db.value(sql, (visit.started, visit.url)) or self._db.insert(
+            "INSERT INTO pages (url, key, site, visits, first_visit, last_visit) VALUES (?, ?, ?, 1, ?4, ?4)",
+            (visit.url, lookup_key(visit.url), site_of(visit.url), visit.started),
+        )
+        sql = """INSERT INTO visits (uid, page_id, started, dwell_ms, title, led_by, via, provenance_id)
+            VALUES (?, ?, ?, 0, '', ?, ?, ?)"""
+        provenance_id = self._provenance_id(visit.provenance or Provenance("", ""))
+        visit_id = self._db.insert(sql, (visit.uid, page_id, visit.started, visit.led_by, visit.via, provenance_id))
+        row = _VisitRow(visit_id, page_id, 0)
+        if earlier := self._find_visit(visit.continues):
+            self._inherit(row, earlier)
+        return row
+
+    def _provenance_id(self, provenance: Provenance) -> int:
+        names = (provenance.person, provenance.machine)
+        found: int | None = self._db.value("SELECT id FROM provenances WHERE person = ? AND machine = ?", names)
+        return found or self._db.insert("INSERT INTO provenances (person, machine) VALUES (?, ?)", names)
+
+    def _inherit(self, visit: _VisitRow, earlier: _VisitRow) -> None:
+        """A route needs what its document had already loaded, and must stay whole if the earlier page is deleted."""
+        ids = {"visit": visit.id, "earlier": earlier.id}
+        self._db.run(_INHERIT, ids | {"same_page": visit.page_id == earlier.page_id, "images": _IMAGES_INHERITED})
+        sql = "UPDATE visits SET source_id = (SELECT source_id FROM visits WHERE id = :earlier) WHERE id = :visit"
+        self._db.run(sql, ids)
+        for (body_id,) in self._db.run("SELECT body_id FROM visit_bodies WHERE visit_id = ?", (visit.id,)):
+            self._derived.body_used(visit.page_id, body_id)
+        self._derived.version_changed(visit.id)
+
+    def exchange(
+        self, exchange: Exchange, visit_uid: bytes | None, role: Role = Role.EXTRA, staged_id: int | None = None
+    ) -> None:
+        """An exchange of a visit that is gone (it was forgotten while open) is dropped with it."""
+        visit = self._find_visit(visit_uid)
+        if visit_uid and not visit:
+            return
+        url_id = self._url_id(exchange.request.url)
+        body_id = None
+        if exchange.status == 304:
+            exchange, body_id = self._revalidated(exchange, url_id)
+        if exchange.body is not None:
+            body_id = self._bodies.put(exchange.body, staged_id)
+        exchange_id = self._exchange_id(exchange, url_id, body_id)
+        if visit:
+            self._link(visit, (url_id, exchange_id), role, body_id)
+
+    def _url_id(self, url: str) -> int:
+        names = (url, lookup_key(url))
+        found: int | None = self._db.value("SELECT id FROM urls WHERE url = ? AND key = ?", names)
+        return found or self._db.insert("INSERT INTO urls (url, key) VALUES (?, ?)", names)
+
+    def _revalidated(self, exchange: Exchange, url_id: int) -> tuple[Exchange, int | None]:
+        """Turns a 304 into the full answer that it confirmed."""
+        for copy in self._exchanges.whole_bodies(url_id, _COPIES_CONSIDERED):
+            if copy.body and confirms(exchange, copy.headers):
+                headers = refreshed_headers(copy.headers, exchange.headers)
+                return replace(exchange, status=200, headers=headers, body=None, error=None), copy.body.id
+        if exchange.body and exchange.body.size:
+            return replace(exchange, status=200), None
+        return replace(exchange, body=None, error="not modified, and the archive has no earlier copy"), None
+
+    def _exchange_id(self, exchange: Exchange, url_id: int, body_id: int | None) -> int:
+        identity = (url_id, exchange.seen, exchange.request.method, exchange.request_digest, exchange.status, body_id)
+        headers = pack(exchange.request.headers, exchange.headers)
+        sql = """SELECT id FROM exchanges INDEXED BY exchanges_by_time WHERE url_id = ? AND seen = ? AND method = ?
+            AND request_digest IS ? AND status IS ? AND body_id IS ? AND headers = ?"""
+        found: int | None = self._db.value(sql, (*identity, headers))
+        if found:
+            return found
+        sql = """INSERT INTO exchanges (url_id, seen, method, request_digest, status, body_id, headers, published, kind,
+            error) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
+        second_clock = published(header(exchange.headers, "last-modified"), exchange.seen)
+        return self._db.insert(sql, (*identity, headers, second_clock, exchange.kind, exchange.error))
+
+    def _link(self, visit: _VisitRow, ids: tuple[int, int], role: Role, body_id: int | None) -> None:
+        sql = "INSERT OR IGNORE INTO components VALUES (?, ?, ?, ?) RETURNING 1"
+        if not self._db.run(sql, (visit.id, *ids, role)):
+            return
+        self._derived.body_used(visit.page_id, body_id)
+        if role is Role.SOURCE:
+            sql = "UPDATE components SET role = 'extra' WHERE visit_id = ? AND role = 'source' AND exchange_id != ?"
+            self._db.run(sql, (visit.id, ids[1]))
+            self._db.run("UPDATE visits SET source_id = ? WHERE id = ?", (ids[1], visit.id))
+            self._derived.page_changed(visit.page_id)
+        if role is not Role.EXTRA:
+            self._derived.version_changed(visit.id)
+
+    def rendering(self, rendering: Rendering, visit_uid: bytes) -> None:
+        if not (visit := self._find_visit(visit_uid)):
+            return
+        body_id = self._bodies.put(Body(rendering.html.encode()))
+        sql = "SELECT id, body_id, thumbnail_id, taken FROM renderings WHERE visit_id = ? ORDER BY id DESC LIMIT 1"
+        latest_id, latest_body, thumbnail_id, taken = self._db.row(sql, (visit.id,)) or (None,) * 4
+        is_unchanged = latest_body == body_id
+        if latest_id and (is_unchanged or not rendering.keeps_previous):
+            self._db.run("DELETE FROM renderings WHERE id = ?", (latest_id,))
+            self._derived.body_used(visit.page_id, latest_body, -1)
+            self._derived.body_used(visit.page_id, thumbnail_id, -1)
+        else:
+            thumbnail_id = latest_id = None
+        if rendering.thumbnail:
+            thumbnail_id = self._bodies.put(Body(rendering.thumbnail))
+        sql = "INSERT INTO renderings (id, visit_id, taken, body_id, thumbnail_id) VALUES (?, ?, ?, ?, ?)"
+        self._db.run(sql, (latest_id, visit.id, taken if is_unchanged else rendering.taken, body_id, thumbnail_id))
+        self._derived.body_used(visit.page_id, body_id)
+        self._derived.body_used(visit.page_id, thumbnail_id)
+        self._derived.page_changed(visit.page_id)
+
+    def dropped_text(self, dropped: DroppedText, visit_uid: bytes) -> None:
+        if not (visit := self._find_visit(visit_uid)):
+            return
+        body_id = self._bodies.put(Body(dropped.text.encode()))
+        if not self._db.value("SELECT 1 FROM dropped_text WHERE body_id = ? AND visit_id = ?", (body_id, visit.id)):
+            sql = "INSERT INTO dropped_text (visit_id, seen, body_id) VALUES (?, ?, ?)"
+            self._db.run(sql, (visit.id, dropped.seen, body_id))
+            self._derived.body_used(visit.page_id, body_id)

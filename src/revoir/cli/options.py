@@ -1,0 +1,44 @@
+"""Options and output that several commands share."""
+
+import functools
+import json
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from revoir.archive.archive import Archive
+from revoir.home.user import User
+from revoir.model.moments import END, Clock, Moment, parse_moment
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def moment_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds --at and --clock, and passes the command one `moment`."""
+
+    @click.option("--at", metavar="MOMENT", help="As of this moment: 2026-11-02 14:05, 20261102, yesterday…")
+    @click.option("--clock", type=click.Choice([clock.value for clock in Clock]), default="seen", show_default=True)
+    @functools.wraps(command)
+    def with_moment(*args: Any, at: str | None, clock: str, **options: Any) -> None:
+        moment = Moment(END, clock=Clock(clock)) if at is None else parse_moment(at, Clock(clock))
+        command(*args, moment=moment, **options)
+
+    return with_moment
+
+
+def pass_archive(command: Callable[..., None]) -> Callable[..., None]:
+    """Passes the user's archive as the first argument."""
+
+    @click.pass_obj
+    @functools.wraps(command)
+    def with_archive(user: User, /, *args: Any, **options: Any) -> None:
+        with Archive.open(user.archive_path) as archive:
+            command(archive, *args, **options)
+
+    return with_archive
+
+
+def echo_json(value: object) -> None:
+    # Escaped to ASCII, so that no page's text can drive the terminal.
+    click.echo(json.dumps(value, indent=2))

@@ -1,0 +1,104 @@
+"""`revoir list` and `revoir cat`."""
+
+import json
+import shutil
+import sys
+from collections.abc import Iterable
+
+import click
+
+from revoir.archive.archive import Archive
+from revoir.cli.options import json_option, moment_options, pass_archive
+from revoir.model.errors import NotStoredError
+from revoir.model.moments import Moment, local_time, rfc3339
+from revoir.model.stored import Page
+from revoir.model.text import human_duration, human_size, printable
+from revoir.model.urls import page_url, typed_url, without_fragment
+from revoir.model.values import Request
+from revoir.replay.absent import not_stored, required_page
+from revoir.replay.content import content_of
+from revoir.replay.resolver import Resolver
+
+
+def page_json(page: Page) -> dict[str, object]:
+    return {
+        "url": page.url,
+        "title": page.title,
+        "visits": page.visits,
+        "versions": page.versions,
+        "first_visit": rfc3339(page.first_visit),
+        "last_visit": rfc3339(page.last_visit),
+        "dwell_seconds": page.dwell_seconds,
+        "logical_size": page.logical_size,
+        "physical_size": page.physical_size,
+        "valid": page.problem is None,
+        "problem": page.problem,
+    }
+
+
+@click.command("list")
+@click.option("--sort", default="last_visit", metavar="FIELD", help="Newest and largest come first; text from A to Z.")
+@click.option("--reverse", is_flag=True, help="Turn the order around.")
+@click.option("--limit", type=click.IntRange(0, 2**62), metavar="N", help="At most this many pages.")
+@json_option
+@pass_archive
+def list_pages(archive: Archive, sort: str, reverse: bool, limit: int | None, as_json: bool) -> None:
+    """List the stored pages."""
+    pages = archive.pages.list(sort, (sort not in ("url", "title")) != reverse, limit)
+    if as_json:
+        separator = "["
+        for page in pages:
+            sys.stdout.write(f"{separator}\n{json.dumps(page_json(page))}")
+            separator = ","
+        click.echo("[]" if separator == "[" else "\n]")
+    elif archive.pages.count():
+        _print_table(pages)
+    else:
+        click.echo("Nothing is stored yet. Run `revoir browse`, or `revoir save URL`.", err=True)
+
+
+def _print_table(pages: Iterable[Page]) -> None:
+    title_width = max(20, min(60, shutil.get_terminal_size().columns - 100))
+    row = f"{{:16}}  {{:>6}}  {{:>8}}  {{:>10}}  {{:>8}}  {{:{title_width}.{title_width}}}  {{}}\n".format
+    sys.stdout.write(row("Last visit", "Visits", "Versions", "Dwell", "Size", "Title", "URL"))
+    for page in pages:
+        title = printable(f"[{page.problem}] {page.title}" if page.problem else page.title)
+        figures = page.visits, page.versions, human_duration(page.dwell_seconds), human_size(page.physical_size)
+        sys.stdout.write(row(local_time(page.last_visit)[:16], *figures, title, printable(page.url)))
+
+
+@click.command()
+@click.argument("url")
+@click.option("--rendered", is_flag=True, help="The page as it was seen, as UTF-8 HTML, instead of its source.")
+@moment_options
+@pass_archive
+def cat(archive: Archive, url: str, rendered: bool, moment: Moment) -> None:
+    """Print the stored body of any URL, or a page's rendering."""
+    chunks = (_rendering if rendered else _body)(archive, typed_url(url), moment)
+    if sys.stdout.isatty():
+        for line in b"".join(chunks).decode(errors="replace").splitlines():
+            click.echo(printable(line.expandtabs()))
+    else:
+        sys.stdout.buffer.writelines(chunks)
+
+
+def _rendering(archive: Archive, url: str, moment: Moment) -> Iterable[bytes]:
+    resolver = Resolver(archive)
+    if rendering := resolver.rendering(required_page(resolver, url, moment), moment):
+        return archive.bodies.stream(rendering.body.id)
+    raise NotStoredError(f"that visit to {url} has no rendering. Leave out --rendered for its source.")
+
+
+def _body(archive: Archive, url: str, moment: Moment) -> Iterable[bytes]:
+    resolver = Resolver(archive)
+    is_route = page_url(url) != without_fragment(url)
+    found = None if is_route else resolver.follow(Request(url), moment)
+    exchange = found.exchange if found else resolver.source(required_page(resolver, url, moment))
+    if exchange is None:
+        raise not_stored(resolver, url, moment)
+    content = content_of(archive, exchange)
+    if content is None:
+        raise NotStoredError(f"{url} has no stored body: {exchange.error}.")
+    if exchange.problem:
+        click.echo(f"revoir: this answer is not valid: {printable(exchange.problem)}", err=True)
+    return content.stream()

@@ -1,0 +1,113 @@
+"""`revoir show`."""
+
+from dataclasses import asdict
+
+import click
+
+from revoir.archive.archive import Archive
+from revoir.cli.options import echo_json, json_option, moment_options, pass_archive
+from revoir.cli.pages import page_json
+from revoir.model.moments import Moment, local_time, rfc3339
+from revoir.model.stored import Component, Page, StoredVisit
+from revoir.model.text import counted, human_duration, human_size, printable
+from revoir.model.urls import typed_url
+from revoir.replay.absent import required_page
+from revoir.replay.resolver import Resolver
+
+
+@click.command()
+@click.argument("url")
+@json_option
+@moment_options
+@pass_archive
+def show(archive: Archive, url: str, as_json: bool, moment: Moment) -> None:
+    """Show a page's versions and visits, and the components and gaps of one visit."""
+    with archive.database.transaction(write=False):
+        visit = required_page(Resolver(archive), typed_url(url), moment)
+        page = archive.pages.get(visit.page_id)
+        assert page, "a visit has a page"
+        if as_json:
+            echo_json(_as_json(archive, page, visit))
+        else:
+            click.echo("\n".join(map(printable, _as_lines(archive, page, visit))))
+
+
+def _as_json(archive: Archive, page: Page, shown: StoredVisit) -> dict[str, object]:
+    components = [_component_json(component) for component in archive.visits.components(shown.id)]
+    return page_json(page) | {
+        "versions": [
+            {"id": one.id, "first_visit": rfc3339(one.first_visit), "last_visit": rfc3339(one.last_visit)}
+            | {"visits": one.visits}
+            for one in archive.pages.versions(page.id)
+        ],
+        "visits": [_visit_json(archive, visit) for visit in archive.visits.of_page(page.id)],
+        "shown_visit": shown.id,
+        "components": components,
+        "gaps": [component for component in components if component["error"]],
+        "renderings": [{"taken": rfc3339(one.taken)} for one in archive.visits.renderings(shown.id)],
+        "dropped_text": [line for one in archive.visits.dropped_text(shown.id) for line in one.text.splitlines()],
+    }
+
+
+def _visit_json(archive: Archive, visit: StoredVisit) -> dict[str, object]:
+    leader = archive.visits.get(visit.led_by) if visit.led_by else None
+    return {
+        "id": visit.id,
+        "version": visit.version_id,
+        "start": rfc3339(visit.started),
+        "dwell_seconds": visit.dwell_seconds,
+        "window": asdict(visit.window) if visit.window else None,
+        "led_by": {"id": leader.id, "url": leader.url} if leader else None,
+        "via": visit.via,
+    }
+
+
+def _component_json(component: Component) -> dict[str, object]:
+    exchange = component.exchange
+    return {
+        "url": exchange.url,
+        "method": exchange.method,
+        "kind": exchange.kind,
+        "role": component.role,
+        "seen": rfc3339(exchange.seen),
+        "published": rfc3339(exchange.published),
+        "status": exchange.status,
+        "error": exchange.error,
+        "valid": exchange.problem is None,
+        "content_type": exchange.content_type,
+        "size": exchange.body.size if exchange.body else None,
+        "sha256": exchange.body.sha256.hex() if exchange.body else None,
+    }
+
+
+def _as_lines(archive: Archive, page: Page, shown: StoredVisit) -> list[str]:
+    numbers = {version.id: number for number, version in enumerate(archive.pages.versions(page.id), 1)}
+    lines = [
+        page.title or "(no title)",
+        page.url,
+        f"{counted(page.visits, 'visit')}, {counted(page.versions, 'version')}, "
+        f"{human_duration(page.dwell_seconds)} in front; "
+        f"{human_size(page.logical_size)} logical, {human_size(page.physical_size)} physical; "
+        f"{page.problem or 'valid'}",
+        "",
+        "Visits",
+    ]
+    for visit in archive.visits.of_page(page.id):
+        leader = archive.visits.get(visit.led_by) if visit.led_by else None
+        window = visit.window
+        details = (
+            f"version {numbers[visit.version_id]}" if visit.version_id else "no content",
+            human_duration(visit.dwell_seconds),
+            f"{window.width}×{window.height} at {window.left},{window.top}" if window else "",
+            f"from {leader.url}" if leader else "",
+        )
+        marker = "*" if visit.id == shown.id else " "
+        lines.append(f"{marker} {local_time(visit.started)}  {'  '.join(filter(None, details))}")
+    exchanges = [component.exchange for component in archive.visits.components(shown.id)]
+    lines += ["", f"Components on {local_time(shown.started)}"]
+    for one in exchanges:
+        size = human_size(one.body.size) if one.body else "-"
+        lines.append(f"  {one.status or '-':>3}  {one.kind:8}  {size:>8}  {one.method} {one.url}")
+    if gaps := [f"  {one.url}: {one.error}" for one in exchanges if one.error]:
+        lines += ["", "Gaps", *gaps]
+    return lines

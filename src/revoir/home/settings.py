@@ -1,0 +1,114 @@
+"""A user's settings, kept in a TOML file that they may also edit."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from revoir.home.files import write_private
+from revoir.model import limits
+from revoir.model.errors import BadInputError
+from revoir.model.sizes import parse_size
+from revoir.model.urls import host_of, site_of, typed_url, within_site
+
+PASSWORD_VAULTS = (
+    "1password.ca",
+    "1password.com",
+    "1password.eu",
+    "app.dashlane.com",
+    "app.nordpass.com",
+    "keepersecurity.com",
+    "keepersecurity.eu",
+    "lastpass.com",
+    "online.roboform.com",
+    "pass.proton.me",
+    "passwords.google.com",
+    "vault.bitwarden.com",
+    "vault.bitwarden.eu",
+    "vault.zoho.com",
+)
+
+
+@dataclass(frozen=True)
+class Settings:
+    paused: bool = False
+    introduced: bool = False
+    excluded: tuple[str, ...] = PASSWORD_VAULTS
+    media_limits: Mapping[str, int] = field(default_factory=dict)
+
+    def excludes(self, url: str) -> bool:
+        host = host_of(url)
+        return host.endswith(self.excluded) and any(within_site(host, site) for site in self.excluded)
+
+    def media_limit(self, url: str) -> int:
+        """The bytes of audio and video kept for one visit to this page."""
+        sites = [site for site in self.media_limits if within_site(host_of(url), site)]
+        return self.media_limits[max(sites, key=len)] if sites else limits.MEDIA_BYTES_PER_VISIT
+
+
+def typed_site(text: str) -> str:
+    """`example.org` from any way of writing it: a URL, `www.example.org`, `*.Example.org`."""
+    site = site_of(typed_url(re.sub(r"^(\w+://)?\*?\.", "", text.strip())))
+    if not re.fullmatch(r"[\w.-]+|\[.*\]", site):
+        raise BadInputError(f"{text!r} is not a site. Write it like example.org; its subdomains are included.")
+    return site
+
+
+def _switch(value: object) -> bool:
+    if str(value).lower() not in ("true", "false", "on", "off", "yes", "no"):
+        raise BadInputError(f"expected true or false, not {value!r}.")
+    return str(value).lower() in ("true", "on", "yes")
+
+
+def _sites(value: object) -> tuple[str, ...]:
+    sites = value if isinstance(value, list | tuple) else str(value).replace(",", " ").split()
+    return tuple(dict.fromkeys(typed_site(str(site)) for site in sites if str(site).strip()))
+
+
+def _sizes_by_site(value: object) -> dict[str, int]:
+    if not isinstance(value, Mapping):
+        raise BadInputError('expected a table such as { "example.org" = "500 MB" }.')
+    return {typed_site(site): parse_size(str(size)) for site, size in value.items()}
+
+
+_READERS = {"paused": _switch, "introduced": _switch, "excluded": _sites, "media_limits": _sizes_by_site}
+NAMES = tuple(setting.name for setting in fields(Settings))
+
+
+def checked(values: Mapping[str, object]) -> dict[str, Any]:
+    """Values as typed or as read from the file, in the types that Settings has."""
+    result: dict[str, Any] = {}
+    for spelled, value in values.items():
+        name = spelled.lower().replace("-", "_")
+        if name not in _READERS:
+            raise BadInputError(f"there is no setting {spelled!r}. The settings are {', '.join(NAMES)}.")
+        try:
+            result[name] = _READERS[name](value)
+        except BadInputError as error:
+            raise BadInputError(f"{name}: {error}") from None
+    return result
+
+
+def _text(path: Path) -> str:
+    return path.read_text("utf-8-sig") if path.exists() else ""
+
+
+def read_settings(path: Path) -> Settings:
+    try:
+        return Settings(**checked(tomllib.loads(_text(path))))
+    except (ValueError, BadInputError) as error:
+        raise BadInputError(f"{path}: {error}") from None
+
+
+def write_settings(path: Path, changes: Mapping[str, object]) -> None:
+    """Changes the named settings, and keeps the rest of the file as its owner wrote it."""
+    import tomlkit  # Slow to import, and only needed to write.
+
+    read_settings(path)
+    document = tomlkit.parse(_text(path))
+    for name, value in checked(changes).items():
+        spelled = next((key for key in document if key.lower().replace("-", "_") == name), name)
+        document[spelled] = list(value) if isinstance(value, tuple) else value
+    write_private(path, tomlkit.dumps(document).encode())

@@ -1,0 +1,45 @@
+"""Why recording has stopped, shared between processes.
+
+The cause is in a file that its process keeps locked. A file that nobody holds was left by a crash, and means nothing.
+"""
+
+import contextlib
+import os
+
+from filelock import FileLock, Timeout
+
+from revoir.home.user import User
+
+_UNKNOWN = "the archive cannot be written"
+
+
+class RecordingStatus:
+    """One recorder's side. Never raises: a full disk is the very thing it has to report."""
+
+    def __init__(self, user: User) -> None:
+        self._path = user.folder / f"stopped-{os.getpid()}-{id(self):x}"
+        self._lock = FileLock(self._path.with_suffix(".lock"), mode=0o600, thread_local=False)
+
+    def set(self, problem: str | None) -> None:
+        with contextlib.suppress(OSError):
+            if problem is None:
+                self._path.unlink(missing_ok=True)
+                self._lock.release(force=True)
+                self._path.with_suffix(".lock").unlink(missing_ok=True)
+            else:
+                self._lock.acquire()
+                self._path.touch(0o600)
+                self._path.write_text(problem, "utf-8")
+
+
+def recording_problem(user: User) -> str | None:
+    for path in user.folder.glob("stopped-*.lock"):
+        cause = path.with_suffix("")
+        with contextlib.suppress(OSError):
+            try:
+                with FileLock(path, timeout=0, mode=0o600):
+                    cause.unlink(missing_ok=True)
+                path.unlink(missing_ok=True)
+            except Timeout:
+                return cause.read_text("utf-8") or _UNKNOWN
+    return None

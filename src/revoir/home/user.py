@@ -1,0 +1,82 @@
+"""One user's folder: the archive, the browser profile, the settings and the token."""
+
+import os
+import re
+import secrets
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from revoir.home.files import private_folder, write_private
+from revoir.home.settings import Settings, read_settings, write_settings
+from revoir.model.errors import BadInputError
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+DEFAULT_USER = "default"
+
+
+def home_folder() -> Path:
+    if chosen := os.environ.get("REVOIR_HOME"):
+        return Path(chosen).expanduser().absolute()
+    import platformdirs
+
+    return platformdirs.user_data_path("revoir", appauthor=False)
+
+
+class User:
+    def __init__(self, home: Path, name: str = DEFAULT_USER) -> None:
+        if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,31}", name):
+            raise BadInputError(f"{name!r} is not a user name. Use up to 32 lower-case letters, digits, - and _.")
+        self.home = home
+        self.name = name
+        self._folder = home / "users" / name
+        self._settings_path = self._folder / "settings.toml"
+        self._settings: tuple[object, Settings] = (None, Settings())
+
+    @classmethod
+    def named(cls, name: str) -> Self:
+        return cls(home_folder(), name)
+
+    @property
+    def folder(self) -> Path:
+        return private_folder(self._folder)
+
+    @property
+    def archive_path(self) -> Path:
+        return private_folder(self.folder / "archive") / "archive.sqlite"
+
+    @property
+    def profile_path(self) -> Path:
+        return private_folder(self.folder / "profile")
+
+    def token(self) -> str:
+        path = self.folder / "token"
+        if not path.exists():
+            with self._lock():
+                if not path.exists():
+                    write_private(path, secrets.token_hex(24).encode())
+        token = path.read_text("utf-8-sig").strip()
+        if len(token) < 16:
+            raise BadInputError(f"{path} holds no usable token. Delete it to get a new one.")
+        return token
+
+    def settings(self) -> Settings:
+        """Always current, at the cost of one stat call, so that `revoir pause` acts at once in every process."""
+        try:
+            found = os.stat(self._settings_path)
+        except FileNotFoundError:
+            return Settings()
+        state = (found.st_ino, found.st_mtime_ns, found.st_size)
+        if state != self._settings[0]:
+            self._settings = (state, read_settings(self._settings_path))
+        return self._settings[1]
+
+    def change_settings(self, **changes: object) -> None:
+        with self._lock():
+            write_settings(self._settings_path, changes)
+
+    def _lock(self) -> "BaseFileLock":
+        from filelock import FileLock  # Slow to import, and only needed to write.
+
+        return FileLock(self.folder / "lock", mode=0o600)

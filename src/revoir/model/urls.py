@@ -1,0 +1,109 @@
+"""URLs, parsed as browsers parse them. They are stored as they were; only look-up keys are loosened."""
+
+import re
+from functools import lru_cache
+
+import ada_url
+
+from revoir.model import limits
+from revoir.model.errors import BadInputError, LimitError
+
+_PARTS = re.compile(r"(?:[a-z][a-z0-9+.-]*://)?(?:[^/?#]*@)?(\[[^\]]*\]|[^/?#:]*)(:\d*)?([^?#]*)\??([^#]*)(.*)", re.S)
+_ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
+_ADDRESS = re.compile(r"[\d.]+|\[.*")
+
+
+def is_web(url: str) -> bool:
+    return url.startswith(("http://", "https://"))
+
+
+def absolute(base: str, reference: str) -> str | None:
+    try:
+        return ada_url.join_url(base, reference)
+    except ValueError:
+        return None
+
+
+def normalised(url: str) -> str | None:
+    """The spelling that a browser would request, or None if it is no web URL."""
+    try:
+        spelled = ada_url.normalize_url(url)
+    except ValueError:
+        return None
+    return spelled if is_web(spelled) else None
+
+
+def typed_url(text: str) -> str:
+    """The URL that a person means. With no scheme it is https, or http for a local address."""
+    if len(text) > limits.URL_CHARACTERS:
+        raise LimitError(f"a URL has at most {limits.URL_CHARACTERS:,} characters.")
+    spelled = text.strip()
+    if not re.match(r"[a-zA-Z][a-zA-Z0-9+.-]*:(?!\d+(?:[/?#]|$))", spelled):
+        host = host_of(spelled.lower())
+        spelled = f"{'http' if is_loopback(host) or _ADDRESS.fullmatch(host) else 'https'}://{spelled}"
+    url = None if text.lstrip().startswith(("/", ".", "-")) else normalised(spelled)
+    if url is None:
+        raise BadInputError(f"{text!r} is not a web address. Write it like https://example.org/page.")
+    return url
+
+
+def _parts(url: str) -> tuple[str, ...]:
+    found = _PARTS.match(url)
+    assert found, "every part is optional"
+    return found.groups("")
+
+
+def host_of(url: str) -> str:
+    return _parts(url)[0].rstrip(".")
+
+
+def port_of(url: str) -> int:
+    return int(_parts(url)[1][1:] or (443 if url.startswith("https:") else 80))
+
+
+def site_of(url: str) -> str:
+    return host_of(url).removeprefix("www.")
+
+
+def is_loopback(host: str) -> bool:
+    return host in ("localhost", "[::1]") or host.endswith(".localhost") or bool(re.fullmatch(r"127(\.\d+){3}", host))
+
+
+def within_site(host: str, site: str) -> bool:
+    return host == site or host.endswith("." + site)
+
+
+def without_fragment(url: str) -> str:
+    return url.partition("#")[0]
+
+
+def page_url(url: str) -> str:
+    """A fragment such as `#/inbox`, `#!inbox` or `#inbox/42` is a route and names a page; `#intro` does not."""
+    plain, _, fragment = url.partition("#")
+    is_route = fragment.startswith("!") or "/" in fragment.partition("=")[0]
+    return url if is_route and fragment not in ("/", "!", "!/") else plain
+
+
+def query_pairs(url: str) -> list[tuple[str, str]]:
+    """Names and values as written. A value with no name has the name ''."""
+    pairs = (part.partition("=") for part in _parts(url)[3].split("&") if part)
+    return [(name, value) if equals else ("", name) for name, equals, value in pairs]
+
+
+def host_key(host: str) -> str:
+    """`org,example` for www.example.org, so that a site and its subdomains sort together."""
+    return host if _ADDRESS.fullmatch(host) else ",".join(reversed(host.rstrip(".").removeprefix("www.").split(".")))
+
+
+@lru_cache(maxsize=1024)
+def lookup_key(url: str) -> str:
+    """Equal for URLs that differ only in scheme, `www.`, the order of query names, or needless escapes."""
+    host, port, path, query, fragment = _parts(url)
+    ordered = "&".join(sorted(filter(None, query.split("&")), key=lambda pair: pair.partition("=")[0]))
+    rest = _ESCAPE.sub(_plain_escape, (path or "/") + ("?" + ordered if ordered else ""))
+    return f"{host_key(host)}{port}){rest}{fragment}"
+
+
+def _plain_escape(escape: re.Match[str]) -> str:
+    character = chr(int(escape[0][1:], 16))
+    return character if character.isascii() and (character.isalnum() or character in "-._~") else escape[0].upper()

@@ -1,0 +1,96 @@
+"""From raw values to rows: the privacy filter, then the rules for what a visit keeps."""
+
+import platform
+from collections import OrderedDict
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from revoir.archive.writer import Writer
+from revoir.home.settings import Settings
+from revoir.model.body import Body
+from revoir.model.headers import header, media_type
+from revoir.model.secrets import Secrets
+from revoir.model.text import human_size
+from revoir.model.values import DroppedText, Exchange, Kind, Provenance, Rendering, Role, Visit
+from revoir.model.versions import role_in_version
+from revoir.model.volatile import stable_key
+from revoir.record.privacy import PrivacyFilter
+
+_VISITS_REMEMBERED = 1000
+_POLLS_REMEMBERED = 200
+
+
+@dataclass(slots=True)
+class Write:
+    """Ready to store. It can be applied again if its transaction fails."""
+
+    apply: Callable[[Writer, int | None], None]
+    body: Body | None = None
+    staged_id: int | None = None
+
+
+@dataclass(slots=True)
+class _OpenVisit:
+    media_bytes: int = 0
+    last_answers: dict[object, object] = field(default_factory=dict)
+
+
+class Intake:
+    def __init__(self, secrets: Secrets, person: str) -> None:
+        self._privacy = PrivacyFilter(secrets)
+        self._provenance = Provenance(person, platform.node())
+        self._visits: OrderedDict[bytes, _OpenVisit] = OrderedDict()
+
+    def visit(self, visit: Visit) -> Write:
+        cleaned = replace(self._privacy.visit(visit), provenance=visit.provenance or self._provenance)
+        return Write(lambda writer, _: writer.visit(cleaned))
+
+    def exchange(self, exchange: Exchange, visit: Visit | None, role: Role, settings: Settings) -> Write | None:
+        cleaned = self._privacy.exchange(exchange, settings)
+        if visit:
+            state = self._state(visit.uid)
+            if _repeats_last_answer(cleaned, state) and role is Role.EXTRA:
+                return None
+            cleaned = _within_media_limit(cleaned, state, settings.media_limit(visit.url))
+        uid, role = visit.uid if visit else None, role_in_version(cleaned, role)
+        return Write(lambda writer, staged_id: writer.exchange(cleaned, uid, role, staged_id), cleaned.body)
+
+    def rendering(self, rendering: Rendering, visit: Visit) -> Write:
+        cleaned = replace(rendering, html=self._privacy.text(rendering.html))
+        return Write(lambda writer, _: writer.rendering(cleaned, visit.uid))
+
+    def dropped_text(self, dropped: DroppedText, visit: Visit) -> Write:
+        cleaned = replace(dropped, text=self._privacy.text(dropped.text))
+        return Write(lambda writer, _: writer.dropped_text(cleaned, visit.uid))
+
+    def _state(self, uid: bytes) -> _OpenVisit:
+        state = self._visits.setdefault(uid, _OpenVisit())
+        self._visits.move_to_end(uid)
+        if len(self._visits) > _VISITS_REMEMBERED:
+            self._visits.popitem(last=False)
+        return state
+
+
+def _repeats_last_answer(exchange: Exchange, state: _OpenVisit) -> bool:
+    """Polling that brings nothing new would otherwise add rows all day."""
+    if exchange.kind not in (Kind.API, Kind.BEACON) or exchange.status == 206:
+        return False
+    digest = exchange.request_digest if exchange.kind is Kind.API else None
+    request = (exchange.request.method, stable_key(exchange.request.url, exchange.kind), digest)
+    answer = (exchange.status, exchange.error, exchange.body.sha256 if exchange.body else None)
+    repeats = state.last_answers.pop(request, None) == answer
+    state.last_answers[request] = answer
+    if len(state.last_answers) > _POLLS_REMEMBERED:
+        del state.last_answers[next(iter(state.last_answers))]
+    return repeats
+
+
+def _within_media_limit(exchange: Exchange, state: _OpenVisit, limit: int) -> Exchange:
+    content = media_type(header(exchange.headers, "content-type"))
+    is_media = exchange.kind is Kind.MEDIA or content.startswith(("audio/", "video/", "application/vnd.yt-ump"))
+    if not is_media or exchange.body is None:
+        return exchange
+    if state.media_bytes + exchange.body.size > limit:
+        return replace(exchange, body=None, error=f"not kept: over {human_size(limit)} of audio and video in one visit")
+    state.media_bytes += exchange.body.size
+    return exchange

@@ -1,0 +1,104 @@
+"""The privacy filter. Every source of recording passes through it; nothing here does I/O."""
+
+import json
+import re
+from collections import OrderedDict
+from dataclasses import replace
+from urllib.parse import parse_qsl
+
+from revoir.home.settings import Settings
+from revoir.model import limits
+from revoir.model.headers import Headers, header
+from revoir.model.secrets import REDACTED, Secrets
+from revoir.model.text import well_formed
+from revoir.model.urls import page_url, without_fragment
+from revoir.model.values import Exchange, Request, Visit
+
+OWN_HEADER = "x-revoir"
+
+_TOKEN_FIELDS = {"accesstoken", "refreshtoken", "idtoken", "oauthtokensecret"}
+_TOKEN_RESPONSE_BYTES = 256 * limits.KIB
+_URL = re.compile(r"(?:https?:)?//[^\s<>\"',;]+", re.IGNORECASE)
+_PAIR_IN_TEXT = re.compile(r"(?<=[?&#;])[\w.%-]{1,100}=[^&#\"'\s<>)]+")
+_SECRETS_REMEMBERED = 5000
+
+
+def is_own_response(headers: Headers) -> bool:
+    return header(headers, OWN_HEADER) is not None
+
+
+class PrivacyFilter:
+    """Returns values without their credentials, within the stated limits."""
+
+    def __init__(self, secrets: Secrets) -> None:
+        self._secrets = secrets
+        self._replaced: OrderedDict[str, str] = OrderedDict()
+
+    def visit(self, visit: Visit) -> Visit:
+        url = page_url(self._url(visit.url))
+        title = self.text(" ".join(visit.title.split()))[: limits.TITLE_CHARACTERS]
+        return replace(visit, url=url, title=title)
+
+    def exchange(self, exchange: Exchange, settings: Settings) -> Exchange:
+        asked = exchange.request
+        request = Request(self._url(without_fragment(asked.url)), asked.method, self._headers(asked.headers, settings))
+        body, error = exchange.body, exchange.error and self.text(exchange.error)
+        if _holds_tokens(exchange):
+            body, error = None, "not kept: the answer holds sign-in tokens"
+        headers = self._headers(exchange.headers, settings)
+        digest = exchange.request_digest or self._secrets.request_digest(asked)
+        return Exchange(request, exchange.seen, exchange.kind, exchange.status, headers, body, error, digest)
+
+    def text(self, text: str) -> str:
+        """Renderings and titles repeat the URLs that a page used. Only secrets met in those are replaced."""
+        text = well_formed(text)
+        if not self._replaced:
+            return text
+        return _PAIR_IN_TEXT.sub(lambda pair: self._replaced.get(pair[0], pair[0]), text)
+
+    def _url(self, url: str) -> str:
+        return self._secrets.url(well_formed(url), self._remember)
+
+    def _remember(self, secret: str, stand_in: str) -> None:
+        self._replaced[secret] = stand_in
+        self._replaced.move_to_end(secret)
+        if len(self._replaced) > _SECRETS_REMEMBERED:
+            self._replaced.popitem(last=False)
+
+    def _headers(self, headers: Headers, settings: Settings) -> Headers:
+        kept = []
+        room = limits.HEADER_BYTES
+        for name, value in headers:
+            if (size := len(name) + len(value)) <= room:
+                room -= size
+                names_excluded = "//" in value and any(settings.excludes(_as_url(url)) for url in _URL.findall(value))
+                kept.append((name, REDACTED if names_excluded else value))
+        return self._secrets.headers(tuple(kept))
+
+
+def _as_url(reference: str) -> str:
+    return "https://" + reference.partition("//")[2].lower()
+
+
+def _holds_tokens(exchange: Exchange) -> bool:
+    if exchange.body is None or exchange.body.size > _TOKEN_RESPONSE_BYTES:
+        return False
+    data = exchange.body.read()
+    if data[:1] == b"<" or not (b"_token" in data or b"Token" in data):
+        return False
+    try:
+        fields = json.loads(data)
+    except (ValueError, RecursionError):
+        fields = dict(parse_qsl(data.decode("latin-1"))) if b" " not in data.strip() else {}
+    names = _field_names(fields, depth=2)
+    return bool(names & _TOKEN_FIELDS) and (
+        exchange.request.method != "GET" or bool(names & {"tokentype", "expiresin"})
+    )
+
+
+def _field_names(fields: object, depth: int) -> set[str]:
+    """Of an object, and of the objects that it wraps, as in `{"data": {"accessToken": …}}`."""
+    if not isinstance(fields, dict):
+        return set()
+    names = {name.lower().replace("_", "") for name, value in fields.items() if isinstance(value, str | int)}
+    return names.union(*(_field_names(value, depth - 1) for value in fields.values())) if depth else names

@@ -1,0 +1,92 @@
+"""The one way in. Callers hand over raw values and never wait; `WriterThread` does the rest."""
+
+from collections.abc import Callable
+from typing import Self
+
+from revoir.archive.archive import Archive
+from revoir.home.settings import Settings
+from revoir.home.user import User
+from revoir.model import limits
+from revoir.model.errors import RevoirError
+from revoir.model.urls import host_of, is_loopback, is_web, port_of
+from revoir.model.values import DroppedText, Exchange, Rendering, Role, Visit
+from revoir.record.intake import Intake
+from revoir.record.privacy import is_own_response
+from revoir.record.writer_thread import WriterThread
+
+_BUSY_MS = 1000
+
+
+class Recorder:
+    """`notify` is told, on any thread, when recording stops or resumes. Record a visit before what belongs to it."""
+
+    def __init__(self, user: User, notify: Callable[[str], None] = lambda _: None) -> None:
+        self._user = user
+        self._own_ports: set[int] = set()
+        user.settings()  # A broken file is reported now, not as silence later.
+        self._archive = Archive.open(user.archive_path, _BUSY_MS)
+        self._intake = Intake(self._archive.secrets, user.name)
+        self._writer = WriterThread(self._archive, user, notify)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._writer.close()
+        self._archive.close()
+
+    def flush(self) -> None:
+        """Waits until all that was handed over is stored, or the archive has refused it."""
+        self._writer.flush()
+
+    @property
+    def problem(self) -> str | None:
+        """Why recording has stopped, if it has."""
+        return self._writer.problem
+
+    @property
+    def lost(self) -> int:
+        """How many values could not be stored."""
+        return self._writer.lost
+
+    def ignore_port(self, port: int) -> None:
+        self._own_ports.add(port)
+
+    def allows(self, url: str) -> bool:
+        return self._settings_if_allowed(url) is not None
+
+    def _settings_if_allowed(self, *urls: str) -> Settings | None:
+        try:
+            settings = self._user.settings()
+        except (RevoirError, OSError) as error:
+            # Without the list of excluded sites, nothing is safe to record.
+            self._writer.report_settings(str(error))
+            return None
+        self._writer.report_settings(None)
+        return None if settings.paused or any(self._refuses(url, settings) for url in urls) else settings
+
+    def _refuses(self, url: str, settings: Settings) -> bool:
+        if not is_web(url) or len(url) > limits.URL_CHARACTERS or settings.excludes(url):
+            return True
+        return port_of(url) in self._own_ports and is_loopback(host_of(url))
+
+    def visit(self, visit: Visit) -> None:
+        if self.allows(visit.url):
+            self._writer.submit(lambda: self._intake.visit(visit))
+
+    def exchange(self, exchange: Exchange, visit: Visit | None = None, role: Role = Role.EXTRA) -> None:
+        settings = self._settings_if_allowed(exchange.request.url, *([visit.url] if visit else []))
+        if settings and not is_own_response(exchange.headers):
+            held = len(exchange.request.body or b"") + (exchange.body.bytes_in_memory if exchange.body else 0)
+            self._writer.submit(lambda: self._intake.exchange(exchange, visit, role, settings), held)
+
+    def rendering(self, rendering: Rendering, visit: Visit) -> None:
+        if self.allows(visit.url):
+            self._writer.submit(lambda: self._intake.rendering(rendering, visit), len(rendering.html))
+
+    def dropped_text(self, dropped: DroppedText, visit: Visit) -> None:
+        if self.allows(visit.url):
+            self._writer.submit(lambda: self._intake.dropped_text(dropped, visit), len(dropped.text))

@@ -1,0 +1,203 @@
+"""The one thread in a process that writes what is recorded.
+
+Rules: callers never wait. Work is stored in order, in short transactions; a large body goes in between them, a chunk
+at a time. While the archive refuses writes, work waits in a queue of bounded size and the user is told. A fault in
+one value loses that value alone.
+"""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from revoir.archive.archive import Archive
+from revoir.home.status import RecordingStatus
+from revoir.home.user import User
+from revoir.model import limits
+from revoir.model.body import CHUNK_BYTES
+from revoir.model.errors import ArchiveError
+from revoir.record.intake import Write
+
+_GATHER_SECONDS = 0.05
+_RETRY_SECONDS = 0.5
+_CLOSING_SECONDS = 10
+_BATCH_JOBS = 500
+_BATCH_BYTES = 16 * limits.MIB
+_JOB_BYTES = 2 * limits.KIB
+
+
+@dataclass(slots=True)
+class _Job:
+    prepare: Callable[[], Write | None] | None
+    size: int
+    write: Write | None = None
+    staging: Iterator[int] | None = None
+
+
+class WriterThread:
+    def __init__(self, archive: Archive, user: User, notify: Callable[[str], None]) -> None:
+        self.lost = 0
+        self._archive = archive
+        self._notify = notify
+        self._status = RecordingStatus(user)
+        self._changed = threading.Condition()
+        self._jobs: deque[_Job] = deque()
+        self._large: deque[_Job] = deque()
+        self._queued_bytes = 0
+        self._problems: dict[str, str | None] = {"settings": None, "archive": None, "queue": None}
+        self._announced: str | None = None
+        self._failures = 0
+        self._give_up_at: float | None = None
+        self._thread = threading.Thread(target=self._run, name="revoir-writer", daemon=True)
+        self._thread.start()
+
+    @property
+    def problem(self) -> str | None:
+        return next(filter(None, self._problems.values()), None)
+
+    def report_settings(self, problem: str | None) -> None:
+        if problem != self._problems["settings"]:
+            with self._changed:
+                self._problems["settings"] = problem
+                self._changed.notify_all()
+
+    def submit(self, prepare: Callable[[], Write | None], size: int = 0) -> None:
+        with self._changed:
+            if self._queued_bytes > limits.QUEUED_BYTES:
+                self.lost += 1
+                self._problems["queue"] = "the archive cannot keep up."
+                return
+            self._jobs.append(_Job(prepare, size + _JOB_BYTES))
+            self._queued_bytes += size + _JOB_BYTES
+            if len(self._jobs) == 1:
+                self._changed.notify_all()
+
+    def flush(self) -> None:
+        with self._changed:
+            failures = self._failures
+            self._changed.wait_for(lambda: not self._queued_bytes or self._failures > failures + 1)
+
+    def close(self) -> None:
+        with self._changed:
+            self._give_up_at = time.monotonic() + _CLOSING_SECONDS
+            self._changed.notify_all()
+        self._thread.join()
+        self._status.set(None)
+        if self.lost:
+            self._notify(f"{self.lost:,} recorded items could not be stored. {self.problem or ''}".strip())
+
+    def _run(self) -> None:
+        swept = False
+        while self._wait_for_work():
+            try:
+                self._store_batch()
+                self._stage_one_chunk()
+                if not swept:
+                    self._archive.bodies.sweep()
+                    swept = True
+                self._problems["archive"] = None
+            except (ArchiveError, OSError) as error:
+                self._problems["archive"] = str(error)
+                self._announce()
+                if not self._wait_to_retry():
+                    return
+            self._announce()
+
+    def _wait_for_work(self) -> bool:
+        with self._changed:
+            self._changed.wait_for(lambda: self._queued_bytes or self._give_up_at or self.problem != self._announced)
+            if self._give_up_at:
+                return bool(self._queued_bytes)
+        if len(self._jobs) < _BATCH_JOBS and not self._large:
+            time.sleep(_GATHER_SECONDS)
+        return True
+
+    def _wait_to_retry(self) -> bool:
+        with self._changed:
+            self._failures += 1
+            self._changed.notify_all()
+            if self._give_up_at and time.monotonic() > self._give_up_at:
+                self.lost += len(self._jobs) + len(self._large)
+                return False
+        time.sleep(_RETRY_SECONDS)
+        return True
+
+    def _announce(self) -> None:
+        if (problem := self.problem) != self._announced:
+            self._announced = problem
+            self._status.set(problem)
+            self._notify(f"Recording has stopped: {problem}" if problem else "Recording has resumed.")
+
+    def _store_batch(self) -> None:
+        with self._changed:
+            waiting = list(islice(self._jobs, _BATCH_JOBS))
+        batch: list[_Job] = []
+        room = _BATCH_BYTES
+        for job in waiting:
+            batch.append(job)
+            if (room := room - job.size) < 0:
+                break
+        for job in batch:
+            self._prepare(job)
+        large = [job for job in batch if job.write and job.write.body and job.write.body.size > CHUNK_BYTES]
+        small = [job for job in batch if not any(job is other for other in large)]
+        self._store([job.write for job in small if job.write])
+        self._large.extend(large)
+        for _ in batch:
+            self._jobs.popleft()
+        self._done(small)
+
+    def _prepare(self, job: _Job) -> None:
+        prepare, job.prepare = job.prepare, None
+        try:
+            job.write = prepare() if prepare else job.write
+        except Exception as error:  # noqa: BLE001 - reported; a bug must not end recording
+            self._lose(error)
+
+    def _store(self, writes: list[Write]) -> None:
+        if not writes:
+            return
+        try:
+            with self._archive.write() as writer:
+                for write in writes:
+                    write.apply(writer, write.staged_id)
+        except (ArchiveError, OSError):
+            raise
+        except Exception as error:  # noqa: BLE001 - reported; a bug must not end recording
+            if len(writes) == 1:
+                self._lose(error)
+                return
+            for write in writes:
+                self._store([write])
+
+    def _stage_one_chunk(self) -> None:
+        if not self._large:
+            return
+        job = self._large[0]
+        assert job.write and job.write.body
+        if job.staging is None:
+            self._archive.bodies.discard(job.write.staged_id)
+            job.write.staged_id = None
+        # A step that fails ends its generator, so the next try starts the body again.
+        staging, job.staging = job.staging or self._archive.bodies.stage(job.write.body), None
+        staged_id = next(staging, None)
+        job.staging = staging
+        if staged_id is not None:
+            job.write.staged_id = staged_id
+            return
+        self._store([job.write])
+        self._done([self._large.popleft()])
+
+    def _done(self, jobs: list[_Job]) -> None:
+        with self._changed:
+            self._queued_bytes -= sum(job.size for job in jobs)
+            if self._queued_bytes < limits.QUEUED_BYTES // 2:
+                self._problems["queue"] = None
+            self._changed.notify_all()
+
+    def _lose(self, error: Exception) -> None:
+        self.lost += 1
+        # Only the type is given: the message could quote a private URL.
+        self._notify(f"One item was not recorded because of a fault in Revoir ({type(error).__name__}).")

@@ -1,0 +1,245 @@
+"""The one way out: (request, moment, visit if known) → exchange, and how it matched.
+
+In order: the visit's own exchanges (exact, equivalent, by order, differing in volatile values), then the URL's time
+line up to the moment. Nothing later than the moment is returned, and a failed attempt never hides an earlier answer.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from revoir.archive.archive import Archive
+from revoir.archive.exchanges import StoredUrl
+from revoir.model import limits
+from revoir.model.headers import Headers, header
+from revoir.model.moments import LATEST, Clock, Moment
+from revoir.model.stored import Page, StoredExchange, StoredRendering, StoredVisit
+from revoir.model.urls import absolute, lookup_key, page_url, without_fragment
+from revoir.model.values import Kind, Request
+from revoir.model.volatile import stable_key
+from revoir.replay.content import Content, content_of
+from revoir.replay.variants import best_variant
+
+_CANDIDATES = 500
+
+
+class Match(StrEnum):
+    EXACT = "exact"
+    EQUIVALENT = "equivalent"  # Another spelling of the URL.
+    INEXACT = "inexact"  # Other volatile values, or other headers that the answer depends on.
+    BY_ORDER = "by order"  # Another request body, at the same place in the visit.
+
+
+@dataclass(frozen=True, slots=True)
+class Resolution:
+    """`borrowed` means that the visit was known and the exchange is from another time."""
+
+    exchange: StoredExchange
+    match: Match
+    borrowed: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    visit: StoredVisit
+    later: bool
+
+
+@dataclass(frozen=True, slots=True)
+class _Asked:
+    """A request as the privacy filter would have stored it."""
+
+    url: str
+    method: str
+    headers: Headers
+    digest: bytes | None
+    spellings: list[StoredUrl]
+
+
+class Resolver:
+    def __init__(self, archive: Archive) -> None:
+        self._archive = archive
+
+    def resolve(
+        self, request: Request, moment: Moment, visit: StoredVisit | None = None, nth: int | None = None
+    ) -> Resolution | None:
+        """`nth` counts the earlier requests with this method and URL in a replay. Without it, the latest wins."""
+        asked = self._asked(request)
+        if visit is None:
+            return self._on_time_line(asked, moment)
+        own = self._own(asked, visit, nth)
+        # A request that failed then is shown failing. One whose answer was not kept may borrow.
+        if own and (_has_answer(own.exchange) or (own.exchange.status is None and not _was_aborted(own.exchange))):
+            return own
+        other = self._on_time_line(asked, Moment(visit.started)) or self._on_time_line(asked, moment)
+        if other and _has_answer(other.exchange):
+            return replace(other, borrowed=True)
+        return own
+
+    def follow(self, request: Request, moment: Moment, visit: StoredVisit | None = None) -> Resolution | None:
+        """As `resolve`, at the end of any stored redirects. The result carries the worst match on the way."""
+        match, borrowed = Match.EXACT, False
+        for _ in range(limits.REDIRECTS):
+            if not (found := self.resolve(request, moment, visit)):
+                return None
+            match, borrowed = match if found.match is Match.EXACT else found.match, borrowed or found.borrowed
+            if not (target := redirect_target(found.exchange)):
+                return Resolution(found.exchange, match, borrowed)
+            request = Request(target, headers=request.headers)
+        return None
+
+    def content(self, resolution: Resolution) -> Content | None:
+        return content_of(self._archive, resolution.exchange)
+
+    def first_exchange(self, url: str) -> StoredExchange | None:
+        return self._archive.exchanges.first(self._archive.secrets.url(without_fragment(url)))
+
+    def _asked(self, request: Request) -> _Asked:
+        secrets = self._archive.secrets
+        url = secrets.url(without_fragment(request.url))
+        method = "GET" if request.method == "HEAD" else request.method
+        spellings = self._archive.exchanges.spellings(url)
+        return _Asked(url, method, secrets.headers(request.headers), secrets.request_digest(request), spellings)
+
+    def _by_spelling(
+        self, asked: _Asked, answers: Callable[[int], Iterable[StoredExchange]]
+    ) -> Iterator[tuple[Iterable[StoredExchange], Match]]:
+        for spelling in asked.spellings:
+            if spelling.url == asked.url:
+                yield answers(spelling.id), Match.EXACT
+        others = (
+            answer for spelling in asked.spellings if spelling.url != asked.url for answer in answers(spelling.id)
+        )
+        # Another spelling's redirect may point back at this one.
+        yield sorted((one for one in others if not _respells(one)), key=lambda one: -one.seen), Match.EQUIVALENT
+
+    def _on_time_line(self, asked: _Asked, moment: Moment) -> Resolution | None:
+        def answers(url_id: int) -> Iterator[StoredExchange]:
+            return self._archive.exchanges.time_line(url_id, asked.method, asked.digest, moment, _CANDIDATES)
+
+        gap = None
+        for candidates, match in self._by_spelling(asked, answers):
+            found = _choose(asked, candidates, match)
+            if found and _has_answer(found.exchange):
+                return found
+            gap = gap or found
+        return gap
+
+    def _own(self, asked: _Asked, visit: StoredVisit, nth: int | None) -> Resolution | None:
+        exchanges = self._archive.exchanges
+        for candidates, match in self._by_spelling(asked, lambda url_id: exchanges.own(visit.id, url_id)):
+            if found := _choose_own(asked, sorted(candidates, key=lambda one: one.seen), match, nth):
+                return found
+        if "?" not in asked.url:
+            return None
+        alike = [
+            other
+            for other in exchanges.own_with_any_query(visit.id, asked.url)
+            if other.kind is not Kind.DOCUMENT
+            and stable_key(other.url, other.kind) == stable_key(asked.url, other.kind)
+        ]
+        return _choose_own(asked, alike, Match.INEXACT, nth)
+
+    def page(self, url: str, moment: Moment) -> StoredVisit | None:
+        """The visit to show for a URL as of a moment, at the end of any stored redirects."""
+        for _ in range(limits.REDIRECTS):
+            visit = self._visit_as_of(url, moment)
+            found = self._on_time_line(self._asked(Request(url)), moment)
+            target = redirect_target(found.exchange) if found else None
+            if not found or not target or (visit and visit.started >= found.exchange.seen):
+                return visit
+            # The redirect's own visit began with it, or a moment after it.
+            if led_to := self._archive.visits.redirected_by(found.exchange.id):
+                later = self._visit_as_of(led_to.url, moment)
+                return later if later and later.started > led_to.started else led_to
+            if visit:
+                return visit
+            url = target
+        return None
+
+    def first_visit(self, url: str) -> StoredVisit | None:
+        visits = (self._archive.visits.first(page.id) for page in self._pages(url))
+        if first := min(filter(None, visits), key=lambda visit: visit.started, default=None):
+            return first
+        exchange = self.first_exchange(url)
+        return self._archive.visits.redirected_by(exchange.id) if exchange and exchange.is_redirect else None
+
+    def _pages(self, url: str) -> list[Page]:
+        """The page at this very URL, else those at its other spellings."""
+        url = page_url(self._archive.secrets.url(url))
+        pages = self._archive.pages.spellings(url)
+        return [page for page in pages if page.url == url] or pages
+
+    def _visit_as_of(self, url: str, moment: Moment) -> StoredVisit | None:
+        pages = self._pages(url)
+        for answered in (True, False):
+            visits = (self._archive.visits.as_of(page.id, moment, answered=answered) for page in pages)
+            if latest := max(filter(None, visits), key=lambda visit: visit.started, default=None):
+                return latest
+        return None
+
+    def link(self, url: str, from_visit: StoredVisit, moment: Moment | None = None) -> Link | None:
+        """The visit that the link led to; else its target as of the moment; else the first later one."""
+        if not (first := self.first_visit(url)):
+            return None
+        for followed in self._archive.visits.led_to(from_visit):
+            if lookup_key(followed.url) == lookup_key(first.url):
+                return Link(followed, later=False)
+        visit = self.page(url, moment or Moment(from_visit.started))
+        return Link(visit, later=False) if visit else Link(first, later=True)
+
+    def rendering(self, visit: StoredVisit, moment: Moment = LATEST) -> StoredRendering | None:
+        """The visit's latest rendering up to the moment; else its first, since a page takes time to settle."""
+        renderings = self._archive.visits.renderings(visit.id)
+        taken = [one for one in renderings if one.taken <= moment.until or moment.clock is Clock.PUBLISHED]
+        return taken[-1] if taken else next(iter(renderings), None)
+
+    def source(self, visit: StoredVisit) -> StoredExchange | None:
+        return self._archive.visits.source(visit.id)
+
+
+def redirect_target(exchange: StoredExchange) -> str | None:
+    return absolute(exchange.url, header(exchange.headers, "location") or "") if exchange.is_redirect else None
+
+
+def _respells(exchange: StoredExchange) -> bool:
+    target = redirect_target(exchange)
+    return target is not None and lookup_key(without_fragment(target)) == lookup_key(exchange.url)
+
+
+def _has_answer(exchange: StoredExchange) -> bool:
+    is_usable_part = exchange.body is not None and (exchange.status == 206 or exchange.kind is Kind.MEDIA)
+    return exchange.error is None or is_usable_part
+
+
+def _was_aborted(exchange: StoredExchange) -> bool:
+    return "ABORTED" in (exchange.error or "").upper()
+
+
+def _choose(asked: _Asked, latest_first: Iterable[StoredExchange], match: Match) -> Resolution | None:
+    gaps: list[StoredExchange] = []
+
+    def answers() -> Iterator[StoredExchange]:
+        for candidate in latest_first:
+            if _has_answer(candidate):
+                yield candidate
+            else:
+                gaps.append(candidate)
+
+    if best := best_variant(asked.headers, answers()):
+        return Resolution(best[0], match if best[1] else Match.INEXACT)
+    return Resolution(gaps[0], match) if gaps else None
+
+
+def _choose_own(asked: _Asked, in_order: list[StoredExchange], match: Match, nth: int | None) -> Resolution | None:
+    in_order = [one for one in in_order if one.method == asked.method]
+    same = [one for one in in_order if one.request_digest == asked.digest]
+    if not same:
+        return Resolution(in_order[nth], Match.BY_ORDER) if nth is not None and nth < len(in_order) else None
+    if nth is not None:
+        # Each repeat gets the next answer, and the last from then on.
+        last = in_order[min(nth, len(in_order) - 1)]
+        reached = [one for one in same if (one.seen, one.id) <= (last.seen, last.id)] or same[:1]
+        if (found := _choose(asked, reversed(reached), match)) and _has_answer(found.exchange) and found.match is match:
+            return found
+    return _choose(asked, reversed(same), match)

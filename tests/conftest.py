@@ -1,0 +1,27 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from revoir.archive.archive import Archive
+from revoir.home.user import User
+from tests.support.command import Revoir
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[*HealthCheck]
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def user(tmp_path):
+    return User(tmp_path / "home")
+
+
+@pytest.fixture
+def archive(user):
+    with Archive.open(user.archive_path) as opened:
+        yield opened
+
+
+@pytest.fixture
+def revoir(user):
+    return Revoir(user.home)
