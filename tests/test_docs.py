@@ -1,0 +1,27 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from revoir.cli.main import COMMANDS
+from revoir.home.settings import NAMES
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def test_every_command_and_setting_is_documented():
+    reference = (ROOT / "docs/commands.md").read_text()
+    assert [name for name in COMMANDS if f"`revoir {name}" not in reference] == []
+    assert [name for name in NAMES if f"`{name}`" not in reference] == []
+
+
+def test_the_readme_lists_every_page():
+    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text()] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.S)
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
