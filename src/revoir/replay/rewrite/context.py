@@ -1,0 +1,70 @@
+"""Where a document came from, and where its URLs go."""
+
+from collections.abc import Container
+from dataclasses import dataclass, field, replace
+from typing import Protocol
+
+from revoir.model.urls import absolute, is_web, page_url, without_fragment
+from revoir.model.values import Kind
+
+NOTHING = "data:,"
+BLANK_FRAME = "about:blank"
+
+# Style sheets select on these (`a[href^="http"]`), so the value that the page gave is kept under another name.
+SELECTED_ATTRIBUTES = ("href", "src", "target")
+
+
+def original_name(attribute: str) -> str:
+    return f"data-revoir-{attribute}-was"
+
+
+class Addresses(Protocol):
+    """The archive's own addresses for what one document refers to."""
+
+    def component(self, url: str, kind: Kind) -> str: ...
+
+    def link(self, url: str) -> str: ...
+
+    def frame(self, position: int) -> str: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    """`loaded` holds the URLs that the visit loaded; it decides among alternative images."""
+
+    url: str
+    base: str
+    addresses: Addresses
+    loaded: Container[str] = ()
+    scripts_ran: bool = False
+    needed: dict[str, Kind] = field(default_factory=dict)
+
+    def with_base(self, reference: str) -> "Context":
+        return replace(self, base=absolute(self.url, reference) or self.base)
+
+    def was_loaded(self, reference: str) -> bool:
+        url = absolute(self.base, reference)
+        return url is not None and without_fragment(url) in self.loaded
+
+    def component(self, reference: str, kind: Kind, *, needed: bool = True) -> str:
+        """The address to load in place of a reference. It is not `needed` if a browser may never ask for it."""
+        reference = reference.strip()
+        if not reference or reference.startswith("#"):
+            return reference
+        if reference[:5].lower() == "data:" and kind is not Kind.FRAME:
+            return reference
+        url = absolute(self.base, reference)
+        if url is None or not is_web(url):
+            return BLANK_FRAME if kind is Kind.FRAME else NOTHING
+        url, mark, fragment = url.partition("#")
+        if fragment and kind is Kind.IMAGE and url == without_fragment(self.url):
+            return mark + fragment
+        if needed:
+            self.needed.setdefault(url, kind)
+        return self.addresses.component(url, kind) + mark + fragment
+
+    def anchor(self, url: str) -> str | None:
+        """`#name` if the URL is a place in this very document."""
+        target, mark, fragment = url.partition("#")
+        is_here = mark and page_url(url) == target and target in (without_fragment(self.url), self.base)
+        return mark + fragment if is_here else None

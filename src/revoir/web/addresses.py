@@ -1,0 +1,51 @@
+"""The manager's addresses. docs/viewer.md lists them."""
+
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from revoir.model.values import Kind
+
+ID = r"\d{1,18}"
+SOURCE = "source"
+
+
+def visit(visit_id: int, shown: int | str | None = None) -> str:
+    """`shown` is a rendering's id, or SOURCE; by default, the last rendering."""
+    if shown is None:
+        return f"/visits/{visit_id}"
+    return f"/visits/{visit_id}/{SOURCE if shown == SOURCE else f'renderings/{shown}'}"
+
+
+def at_moment(moment: str, url: str) -> str:
+    return f"/web/{moment}/{url.replace('#', '%23')}"
+
+
+def with_url(address: str, url: str) -> str:
+    """A URL travels as a query value, which no browser normalises."""
+    return f"{address}{'&' if '?' in address else '?'}url={quote(url, safe=':/')}"
+
+
+def component(scope: str, url: str, kind: Kind) -> str:
+    return with_url(f"/replay/{scope}/{kind}", url)
+
+
+def document(scope: str, shown: int | str) -> str:
+    return f"/replay/{scope}/page?shown={shown}"
+
+
+@dataclass(frozen=True, slots=True)
+class ReplayAddresses:
+    """For the document at `own`, or the frame nested in it at the positions in `frames`."""
+
+    scope: str
+    own: str
+    frames: tuple[int, ...] = ()
+
+    def component(self, url: str, kind: Kind) -> str:
+        return component(self.scope, url, kind)
+
+    def link(self, url: str) -> str:
+        return with_url(f"/replay/{self.scope}/link", url)
+
+    def frame(self, position: int) -> str:
+        return f"{self.own}&frame={'.'.join(map(str, (*self.frames, position)))}"

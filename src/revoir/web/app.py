@@ -1,0 +1,36 @@
+"""The manager's routes, put together behind the guard."""
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from revoir.model.errors import BadInputError, NotStoredError, RevoirError
+from revoir.web.access import guard
+from revoir.web.policies import add_headers
+from revoir.web.reader import READERS, RUN, Reader
+from revoir.web.responses import is_navigation, notice
+from revoir.web.sign_in import Run
+from revoir.web.views import links, moments, pages, replay, static, viewer
+
+
+def make_app(run: Run, readers: list[Reader]) -> web.Application:
+    app = web.Application(middlewares=[guard, _explain_errors])
+    app[RUN], app[READERS] = run, readers
+    app.on_response_prepare.append(add_headers)
+    for module in (links, moments, pages, replay, static, viewer):
+        app.add_routes(module.routes)
+    return app
+
+
+@web.middleware
+async def _explain_errors(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except web.HTTPNotFound:
+        status, title, message = 404, "Nothing here", "Revoir has no page at this address."
+    except NotStoredError as error:
+        status, title, message = 404, "Not stored", str(error)
+    except BadInputError as error:
+        status, title, message = 400, "That cannot be done", str(error)
+    except RevoirError as error:
+        status, title, message = 500, "Something went wrong", str(error)
+    return notice(request, status, title, message, *([("All pages", "/")] if is_navigation(request) else []))

@@ -1,0 +1,58 @@
+"""Stored bytes as a response: streamed, with ranges."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator
+
+from aiohttp import web
+
+from revoir.model.stored import StoredExchange
+from revoir.replay.content import Content
+from revoir.web import policies
+from revoir.web.responses import notice
+
+
+def stored_bytes(
+    request: web.Request, exchange: StoredExchange, content: Content | None, content_type: str | None, policy: str
+) -> web.Response:
+    if content is None:
+        return gap_notice(request, exchange)
+    headers = {policies.CSP: policy, "Accept-Ranges": "bytes"}
+    if content_type and content_type.isascii() and content_type.isprintable():
+        headers["Content-Type"] = content_type
+    status, start, end = content.status, 0, content.size
+    if status == 200 and (wanted := _wanted_range(request, content.size)) is not None:
+        status, start, end = 206, wanted.start, min(wanted.stop, content.available_end(wanted.start))
+        if not wanted:
+            return web.Response(status=416, headers={"Content-Range": f"bytes */{content.size}"})
+        if end <= start:
+            return gap_notice(request, exchange)
+        headers["Content-Range"] = f"bytes {start}-{end - 1}/{content.size}"
+    elif not content.complete or _is_cut_short(exchange, content):
+        return gap_notice(request, exchange)
+    headers["Content-Length"] = str(end - start)
+    return web.Response(status=status, headers=headers, body=_in_threads(content.stream(start, end)))
+
+
+def gap_notice(request: web.Request, exchange: StoredExchange) -> web.Response:
+    cause = exchange.problem or "only part of it was loaded"
+    return notice(request, 502, "This was not recorded in full", f"{exchange.url}: {cause}")
+
+
+def _is_cut_short(exchange: StoredExchange, content: Content) -> bool:
+    """A body of unknown length that broke off looks whole."""
+    return bool(exchange.error and exchange.status != 206 and exchange.body and exchange.body.size == content.size)
+
+
+def _wanted_range(request: web.Request, size: int) -> range | None:
+    """HTTP lets a server ignore a Range that it does not understand. We give no validator that If-Range could match."""
+    if "Range" not in request.headers or "If-Range" in request.headers:
+        return None
+    try:
+        return range(size)[request.http_range]
+    except ValueError:
+        return None
+
+
+async def _in_threads(chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
+    while (chunk := await asyncio.to_thread(next, chunks, None)) is not None:
+        yield chunk

@@ -1,0 +1,29 @@
+"""Whom a request is from. Views reach an archive only through the reader that the request's credential names."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from aiohttp import web
+
+from revoir.archive.archive import Archive
+from revoir.home.user import User
+from revoir.replay.resolver import Resolver
+from revoir.web.recent import Recent
+from revoir.web.sign_in import Run
+
+
+@dataclass(frozen=True, slots=True)
+class Reader:
+    user: User
+    archive: Archive
+    record_now: Callable[[str], None] | None = None
+    recent: Recent = field(default_factory=Recent)
+
+    @property
+    def resolver(self) -> Resolver:
+        return Resolver(self.archive)
+
+
+RUN = web.AppKey("run", Run)
+READERS = web.AppKey("readers", list[Reader])
+READER = web.RequestKey("reader", Reader)

@@ -1,0 +1,67 @@
+"""The manager's own pages, and the way views are run."""
+
+import asyncio
+import functools
+from collections.abc import Callable
+
+import jinja2
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from revoir.model import moments, text, urls
+from revoir.web import addresses, policies
+from revoir.web.reader import READER, Reader
+
+_templates = jinja2.Environment(
+    loader=jinja2.PackageLoader("revoir.web"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.globals.update(addresses=addresses, style_sheet=policies.STYLE_SHEET)
+_templates.filters.update(
+    counted=text.counted,
+    duration=text.human_duration,
+    host=urls.host_of,
+    human_time=moments.human_time,
+    printable=text.printable,
+    rfc3339=moments.rfc3339,
+    size=text.human_size,
+)
+
+
+def view(function: Callable[[web.Request, Reader], web.Response]) -> Handler:
+    """Run a view on a worker thread, where it may wait for the archive."""
+
+    @functools.wraps(function)
+    async def handler(request: web.Request) -> web.Response:
+        return await asyncio.to_thread(function, request, request[READER])
+
+    return handler
+
+
+def is_navigation(request: web.Request) -> bool:
+    """Whether a browser will show the answer as a tab's document."""
+    if destination := request.headers.get("Sec-Fetch-Dest"):
+        return destination == "document"
+    return "Upgrade-Insecure-Requests" in request.headers
+
+
+def render(request: web.Request, template: str, status: int = 200, **values: object) -> web.Response:
+    html = _templates.get_template(template).render(values)
+    headers = {policies.CSP: policies.manager_policy(request)}
+    return web.Response(status=status, text=text.well_formed(html), content_type="text/html", headers=headers)
+
+
+def notice(request: web.Request, status: int, title: str, message: str, *actions: tuple[str, str]) -> web.Response:
+    """A short answer: a page for a browser, and plain text for other clients. An action is a label and an address."""
+    if "text/html" not in request.headers.get("Accept", ""):
+        lines = [f"{title}. {message}", *(f"{label}: {address}" for label, address in actions)]
+        return web.Response(status=status, text="".join(f"{text.printable(line)}\n" for line in lines))
+    framed = not is_navigation(request)
+    return render(request, "notice.html", status, title=title, message=message, actions=actions, framed=framed)
+
+
+def redirect(address: str) -> web.Response:
+    return web.Response(status=303, headers={"Location": address})

@@ -1,0 +1,54 @@
+// The bar's conveniences. The viewer works without them.
+
+import { restore } from "./restore.js";
+
+const frame = document.getElementById("page");
+const panels = document.querySelectorAll(".bar details");
+const closePanels = () => panels.forEach((panel) => (panel.open = false));
+
+function onKey(event) {
+  if (event.key === "Escape") closePanels();
+  const relation = { ArrowLeft: "prev", ArrowRight: "next" }[event.key];
+  const isTaken = event.composedPath()[0].matches?.("input, textarea, select, video, audio, :read-write");
+  if (relation && !isTaken && !(event.altKey || event.ctrlKey || event.metaKey || event.shiftKey)) {
+    document.querySelector(`.bar a[rel=${relation}]`)?.click();
+  }
+}
+
+// Once the page has loaded, the manager knows which images and fonts its style sheets really use.
+async function refreshGaps() {
+  const response = await fetch(document.getElementById("all-gaps").href);
+  if (!response.ok) return;
+  const list = new DOMParser().parseFromString(await response.text(), "text/html").getElementById("gap-list");
+  const count = Number(list.dataset.count);
+  const gaps = document.getElementById("gaps");
+  document.getElementById("gap-list").replaceWith(list);
+  gaps.classList.toggle("has-gaps", count > 0);
+  gaps.querySelector("summary").textContent = count ? `${count} gap${count === 1 ? "" : "s"}` : "No gaps";
+}
+
+async function onLoad() {
+  const page = frame.contentDocument; // Null for a PDF in some browsers.
+  if (page) {
+    await page.fonts.ready;
+    for (const each of restore(page)) {
+      each.defaultView.addEventListener("keydown", onKey);
+      each.defaultView.addEventListener("pointerdown", closePanels);
+    }
+  }
+  await refreshGaps();
+  document.body.dataset.ready = "";
+}
+
+// A browser keeps the fragment to itself: a route names another page, and an anchor belongs to the frame.
+if (/^#[/!]/.test(location.hash) && location.pathname.startsWith("/web/")) {
+  location.replace(location.href.replace("#", "%23"));
+} else if (location.hash) {
+  frame.contentWindow.location.replace(frame.src.split("#")[0] + location.hash);
+}
+
+addEventListener("keydown", onKey);
+document.getElementById("gaps").addEventListener("toggle", (event) => event.target.open && refreshGaps());
+frame.addEventListener("load", onLoad);
+if (frame.contentDocument?.readyState === "complete" && frame.contentDocument.URL !== "about:blank") onLoad();
+frame.focus(); // So that the keyboard scrolls the page.
