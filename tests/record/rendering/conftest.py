@@ -4,10 +4,12 @@ from tests.support.browser import DrivenBrowser
 from tests.support.rendered import PlainTab, RenderedTab, png
 from tests.support.site import Site
 
+FLAGS = ("--site-per-process", "--enable-unsafe-swiftshader", "--window-size=800,600")
+
 
 @pytest.fixture(scope="package")
 def browser():
-    with DrivenBrowser("--site-per-process", "--enable-unsafe-swiftshader", "--window-size=800,600") as driven:
+    with DrivenBrowser(*FLAGS) as driven:
         yield driven
 
 

@@ -16,8 +16,9 @@ def test_rendering_has_the_pixels_of_the_live_page(page, tab, viewer, site, othe
     site["/page"] = Answer(page.read_text().replace("OTHER", other_site.origin), f"{TYPES[page.suffix]}; charset=utf-8")
     site["/styles/linked.css"] = ".linked { height: 20px; background: url(dot.png) } .deleted { display: none }"
     site["/styles/dot.png"] = png("orange")
-    site["/inner"] = "<p>Innermost<script>document.body.append('made by a script')</script>"
-    other_site["/middle"] = f"""<body style="background: #cde"><p id=p></p><iframe src="{site.url("/inner")}"></iframe>
+    site["/inner"] = "<!DOCTYPE html><body bgcolor=white><script>document.body.append('made by a script')</script>"
+    other_site["/middle"] = f"""<!DOCTYPE html><body style="background: #cde"><p id=p></p>
+        <iframe src="{site.url("/inner")}"></iframe>
         <script>p.attachShadow({{mode: "closed"}}).innerHTML = 'Across "origins" &amp;amp; closed'</script>"""
     tab.go(site.url("/page"))
     live = tab.picture()
@@ -25,4 +26,5 @@ def test_rendering_has_the_pixels_of_the_live_page(page, tab, viewer, site, othe
     viewer.show(html, site)
     assert len(live.getcolors(1 << 20)) > 1
     assert "<script" not in html
+    assert "blob:" not in html
     assert unequal_pixels(live, viewer.picture()) == 0

@@ -3,11 +3,12 @@
 import asyncio
 import contextlib
 import itertools
-import json
 from collections.abc import Callable, Iterator
 
 from revoir.browser.cdp import CdpError, Session
 from revoir.model import limits
+from revoir.model.urls import is_web
+from revoir.record.rendering.loaded import Loaded
 from revoir.record.rendering.snapshot import Document, Snapshot
 from revoir.record.rendering.world import World
 
@@ -28,6 +29,7 @@ class Tab:
     def __init__(self, session: Session, allows: Callable[[str], bool]) -> None:
         self.session = session
         self.allows = allows
+        self.loaded = Loaded()
         self.sessions: dict[str, Session] = {}
 
 
@@ -105,9 +107,13 @@ class Frame:
         """This frame's document as it is now."""
         if not (world := self.world):
             return None
-        snapshot = Snapshot.from_page(json.loads(await world.call("snapshot")))
+        snapshot = await world.snapshot()
         if snapshot.parts and not snapshot.truncated and await world.reveal_closed_roots(snapshot.closed_roots):
-            snapshot = Snapshot.from_page(json.loads(await world.call("snapshot")))
+            snapshot = await world.snapshot()
+        sheets = {url: await self._tab.loaded.text(url) for url in snapshot.unknown_sheets}
+        blobs = await self._tab.loaded.data_urls(snapshot.unknown_blobs)
+        if (sheets or blobs) and await world.call("learn", sheets, blobs):
+            snapshot = await world.snapshot()
         return snapshot
 
     async def refresh_children(self) -> None:
@@ -135,9 +141,11 @@ class Frame:
             return None
         frames: dict[int, Document | None] = {}
         for hole in self.snapshot.frames:
+            if is_web(hole.url) and not self._tab.allows(hole.url):
+                continue
             if child := self._children.get(hole.serial):
                 if document := child.document():
                     frames[hole.serial] = document
-            elif hole.serial in self._children and self._tab.allows(hole.url):
+            elif hole.serial in self._children:
                 frames[hole.serial] = None
         return Document(self.snapshot, frames, self._pictures)

@@ -56,9 +56,12 @@ class Snapshot:
     masks: tuple[Box, ...] = ()
     width: int = 0
     hidden: bool = False
+    moving: bool = False  # Its address changed a moment ago.
     closed_roots: int = 0
     truncated: bool = False
     seconds: float = 0
+    unknown_sheets: tuple[str, ...] = ()
+    unknown_blobs: tuple[str, ...] = ()
 
     @classmethod
     def from_page(cls, sent: Json) -> "Snapshot":
@@ -70,10 +73,13 @@ class Snapshot:
             text=sent["text"],
             masks=tuple(Box(*box) for box in sent["masks"]),
             width=sent["width"],
+            moving=sent["moving"],
             hidden=sent["hidden"],
             closed_roots=sent["closedRoots"],
             truncated=sent["truncated"],
             seconds=sent["cost"] / 1000,
+            unknown_sheets=tuple(sent["sheets"]),
+            unknown_blobs=tuple(sent["blobs"]),
         )
 
     @property

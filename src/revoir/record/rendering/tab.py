@@ -21,6 +21,7 @@ from revoir.record.rendering.viewing import Viewing
 from revoir.record.rendering.world import BINDING
 
 _TAKE_SECONDS = 15
+_RETRY_SECONDS = 5
 _LATE_MESSAGE_SECONDS = 10
 _FIRST_RENDERING_SECONDS = 3  # For a page that is slow to settle.
 
@@ -38,11 +39,11 @@ class TabRenderer:
         self._timer: asyncio.TimerHandle | None = None
         self._unprompted = 0
         self._rendered_at = 0.0
-        session.on("Runtime.bindingCalled", self._heard)
+        self._listen(session)
 
     def attach_frame(self, session: Session) -> None:
         """An out-of-process frame of this tab, at any depth."""
-        session.on("Runtime.bindingCalled", self._heard)
+        self._listen(session)
         self._spawn(_unless_gone(self._register(session)))
 
     def begin(self, visit: Visit | None) -> None:
@@ -64,6 +65,10 @@ class TabRenderer:
 
     def close(self) -> None:
         self.begin(None)
+
+    def _listen(self, session: Session) -> None:
+        session.on("Runtime.bindingCalled", self._heard)
+        self._tab.loaded.listen(session)
 
     def _end(self) -> Viewing | None:
         ended, self._current, self._unprompted = self._current, None, 0
@@ -92,10 +97,8 @@ class TabRenderer:
                 if viewing.is_over:
                     return
                 self._unschedule()
-                if self._recorder.allows(viewing.visit.url):
-                    await viewing.render()
-                else:  # Paused. The page will not speak again before its next snapshot, so look again later.
-                    self._schedule(LONGEST_PAUSE / 6)
+                if not (self._recorder.allows(viewing.visit.url) and await viewing.render()):
+                    self._schedule(_RETRY_SECONDS)  # A page reports a change once, so it may not speak again.
         self._rendered_at = self._loop.time()
 
     def _schedule(self, seconds: float) -> None:
@@ -134,7 +137,7 @@ class TabRenderer:
                 self._spawn(frame.connect_child(message["serial"]))
             case "dropped" if frame.is_allowed:
                 viewing.drop(message["lines"])
-            case "leaving":
+            case "leaving" if self._recorder.allows(viewing.visit.url):
                 viewing.left(frame, Snapshot.from_page(message["snapshot"]))
 
     def _route_of(self, url: str, keyed: Viewing) -> Viewing:

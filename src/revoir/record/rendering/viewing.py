@@ -2,12 +2,12 @@
 
 import asyncio
 import base64
-import contextlib
 from collections.abc import Iterable
 
 from revoir.browser.cdp import CdpError
 from revoir.model.moments import now
 from revoir.model.text import well_formed
+from revoir.model.urls import page_url
 from revoir.model.values import DroppedText, Rendering, Visit
 from revoir.record.recorder import Recorder
 from revoir.record.rendering import keeping
@@ -46,19 +46,29 @@ class Viewing:
 
     def left(self, frame: Frame, snapshot: Snapshot) -> None:
         """A frame's last snapshot. When a page is left, those of its frames follow its own."""
+        if snapshot.truncated and frame.snapshot:  # It had less time than the one before.
+            return
+        if frame is self.top and self._may_be_another_route(snapshot):
+            return
         frame.accept(snapshot)
         if frame is self.top:
             self._left_at = snapshot.at
         if snapshot.at - self._left_at < _LEAVING_MILLISECONDS:
             self.store()
 
-    async def render(self) -> None:
+    def _may_be_another_route(self, snapshot: Snapshot) -> bool:
+        """A new address that has stood for a while without a visit of its own belongs to this one."""
+        is_undecided = self.is_over or self.has_rendering
+        return snapshot.moving and is_undecided and page_url(snapshot.url) != page_url(self.visit.url)
+
+    async def render(self) -> bool:
+        """Takes and stores a rendering. Returns False if that has to wait."""
         top = self.top
         if not top.world:
             await top.connect()
         snapshot = await top.serialise()
-        if not snapshot or (self.is_over and snapshot.url != self.visit.url):
-            return
+        if not snapshot or self._may_be_another_route(snapshot):
+            return False
         top.accept(snapshot)
         thumbnail = None
         try:
@@ -67,22 +77,25 @@ class Viewing:
                 thumbnail = await self._photograph(document)
         finally:
             self.store(thumbnail)  # Also when time is up, or the page has gone.
+        return True
 
     async def _photograph(self, document: Document) -> bytes | None:
         """Gives a thumbnail, and pictures to the canvases that can be read only from the screen."""
-        canvases = list(document.screen_canvases())
-        content = hash(document.html())
-        if not document.snapshot.parts or (content == self._pictured and not canvases):
+        needs_screen = any(document.screen_canvases())
+        if not document.snapshot.parts or (not needs_screen and hash(document.html()) == self._pictured):
             return None
-        with contextlib.suppress(CdpError, TimeoutError):
+        try:
             async with asyncio.timeout(_SCREENSHOT_SECONDS):
                 shot = await self._tab.session.call(
-                    "Page.captureScreenshot", format="png" if canvases else "jpeg", optimizeForSpeed=True
+                    "Page.captureScreenshot", format="png" if needs_screen else "jpeg", optimizeForSpeed=True
                 )
-            if not self.is_over:  # Or it may show the next page.
-                self._pictured = content
-                return await asyncio.to_thread(_cut_pictures, base64.b64decode(shot["data"]), document)
-        return None
+        except (CdpError, TimeoutError):
+            return None
+        if self.is_over:  # It may show the next page.
+            return None
+        thumbnail = await asyncio.to_thread(_cut_pictures, base64.b64decode(shot["data"]), document)
+        before, self._pictured = self._pictured, hash(document.html())
+        return thumbnail if self._pictured != before else None
 
     def store(self, thumbnail: bytes | None = None) -> None:
         """Records the latest snapshots, if they say anything new."""

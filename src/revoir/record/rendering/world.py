@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from revoir.browser.cdp import CdpError, Json, Session
 from revoir.model import limits
+from revoir.record.rendering.snapshot import Snapshot
 
 WORLD = "revoir-rendering"
 BINDING = "revoirRendering"
@@ -70,6 +71,10 @@ class World:
 
     async def call(self, name: str, *values: object) -> Any:
         return (await self._invoke(name, [{"value": value} for value in values], returnByValue=True)).get("value")
+
+    async def snapshot(self) -> Snapshot:
+        # As text, because the protocol converts values slowly and cannot carry lone surrogates.
+        return Snapshot.from_page(json.loads(await self.call("snapshot")))
 
     async def frame_id(self, serial: int) -> str | None:
         """The frame that an element holds, if it holds one."""

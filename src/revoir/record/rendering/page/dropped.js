@@ -60,20 +60,30 @@ class DroppedText {
     if (this.waiting.delete(block)) this.screen.unobserve(block);
   }
 
+  forgetAll() {
+    const blocks = [...this.seen.keys(), ...this.waiting.keys()];
+    this.seen.clear();
+    this.waiting.clear();
+    this.screen.disconnect();
+    return blocks;
+  }
+
   notice(record) {
-    if (record.type === "attributes") return;
     this.touched.add(blockOf(record.target));
     for (const node of record.addedNodes) if (isElement(node)) this.added.add(node);
   }
 
-  /** Read new and changed blocks for a moment. Returns whether any are left. */
-  work(mayEvict = true) {
+  /** Read new and changed blocks for a moment. Returns whether any are left.
+   *  New text takes the place of the longest waiting (`mayEvict`), but the end of a long page not that of its top. */
+  work(mayEvict) {
     this.sighted(this.screen.takeRecords());
     const deadline = performance.now() + SLICE_MILLISECONDS;
     for (const queue of [this.touched, this.added]) {
       for (const node of queue) {
         queue.delete(node);
-        if (node && isConnected(node)) queue === this.added ? this.explore(node, mayEvict) : this.read(node, mayEvict);
+        if (!node || !isConnected(node)) continue;
+        if (queue === this.added) this.explore(node, mayEvict);
+        else this.read(node, mayEvict);
         if (performance.now() > deadline) return true;
       }
     }

@@ -35,16 +35,22 @@ function describeOption(option, attributes) {
   setFlag(attributes, "selected", option.selected && !(select && secretFields.has(select)));
 }
 
-function describeImage(image, attributes) {
+function describeImage(image, attributes, serialiser) {
   const wasChosen = attributes.delete("srcset") || htmlName(parentOf(image)) === "picture";
   attributes.delete("sizes");
   if (!image.currentSrc) return;
   const isBlob = image.currentSrc.startsWith("blob:");
-  if (isBlob) attributes.set("src", blobPicture(image) ?? "");
+  if (isBlob) attributes.set("src", blobPicture(image, serialiser) ?? "");
   else if (wasChosen || image.currentSrc !== image.src) attributes.set("src", image.currentSrc);
   // Without its srcset, an image of double density would be drawn twice as large.
   if ((wasChosen || isBlob) && image.naturalWidth) addStyle(attributes, usedSize(image));
   if (image.naturalWidth) attributes.delete("loading");
+}
+
+function describeSvgImage(attributes, { unknownBlobs }) {
+  for (const name of ["href", "xlink:href"]) {
+    if (attributes.get(name)?.startsWith("blob:")) attributes.set(name, blobUrl(attributes.get(name), unknownBlobs));
+  }
 }
 
 function describeSource(_, attributes) {

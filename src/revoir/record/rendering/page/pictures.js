@@ -24,13 +24,17 @@ function pictureOf(source, width, height, type = "image/png") {
   });
 }
 
-function blobPicture(image) {
-  if (blobPictures.get(image)?.url !== image.currentSrc) {
-    const picture = pictureOf(image, image.naturalWidth, image.naturalHeight);
-    if (!picture) return null;
-    blobPictures.set(image, { url: image.currentSrc, picture });
+/** The blob's own bytes if Python can get them, which are smaller and exact; else the pixels that it shows. */
+function blobPicture(image, { hurried, unknownBlobs }) {
+  const url = image.currentSrc;
+  if (blobPictures.get(image)?.url === url) return blobPictures.get(image).picture;
+  if (!blobUrls.has(url) && !hurried) {
+    unknownBlobs.add(url);
+    return null;
   }
-  return blobPictures.get(image).picture;
+  const picture = blobUrls.get(url) ?? pictureOf(image, image.naturalWidth, image.naturalHeight);
+  if (picture) blobPictures.set(image, { url, picture });
+  return picture;
 }
 
 /** Whether a canvas is tainted, or reads as all clear or all black, as WebGL does once its frame is on the screen. */

@@ -29,24 +29,31 @@ function hasSecretLabel(field) {
   return SECRET_LABEL.test(spaced.toLowerCase());
 }
 
+const isPassword = (field) => field.type === "password" || /password/i.test(attribute(field, "autocomplete"));
+
 function looksSecret(field) {
   if (UNTYPED.has(field.type)) return false;
-  if (field.type === "password" || SECRET_AUTOCOMPLETE.test(attribute(field, "autocomplete") ?? "")) return true;
+  if (isPassword(field) || SECRET_AUTOCOMPLETE.test(attribute(field, "autocomplete"))) return true;
+  if (field instanceof HTMLSelectElement) return false;
   const isDigitOfCode = field.maxLength === 1 && /^\d$/.test(field.value);
   if (isDigitOfCode || hasSecretLabel(field) || isCardNumber(field.value.trim())) return true;
   return secretValues.has(field.value) || /disc|circle|square/.test(getComputedStyle(field).webkitTextSecurity);
 }
 
-/** Whether an input, textarea or select must be blank. Asking also remembers what it holds. */
-function isSecret(field) {
+function remember(field) {
+  if (field.value.length < SHORTEST_SECRET || lastSecrets.get(serialOf(field)) === field.value) return;
+  lastSecrets.set(serialOf(field), field.value);
+  if (lastSecrets.size > REMEMBERED_FIELDS) lastSecrets.delete(lastSecrets.keys().next().value);
+  secretValues = new Set(lastSecrets.values());
+}
+
+/** Whether an input, textarea or select must be blank. Asking also remembers an entered password or card number. */
+function isSecret(field, wasTyped = false) {
   if (field.type === "hidden") return true; // Nobody saw it, and it is where tokens live.
   if (!secretFields.has(field) && !looksSecret(field)) return false;
   secretFields.add(field);
-  if (field.value.length >= SHORTEST_SECRET && lastSecrets.get(serialOf(field)) !== field.value) {
-    lastSecrets.set(serialOf(field), field.value);
-    if (lastSecrets.size > REMEMBERED_FIELDS) lastSecrets.delete(lastSecrets.keys().next().value);
-    secretValues = new Set(lastSecrets.values());
-  }
+  const wasEntered = wasTyped || field.value !== field.defaultValue;
+  if (wasEntered && (isPassword(field) || lastSecrets.has(serialOf(field)) || isCardNumber(field.value))) remember(field);
   return true;
 }
 

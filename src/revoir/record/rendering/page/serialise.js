@@ -18,13 +18,15 @@ class Serialiser {
   animated = new Map();
   states = new Map();
   slotNames = new Map();
+  unknownBlobs = new Set();
+  unknownSheets = new Set();
   adoptedText = new Map();
 
   /** `hurried` means that the user is waiting to leave. `onRoot` hears of every shadow root. */
   constructor(hurried, onRoot) {
     this.hurried = hurried;
     this.onRoot = onRoot;
-    this.deadline = performance.now() + limits.milliseconds;
+    this.deadline = performance.now() + (hurried ? 2 * limits.leavingMilliseconds : limits.milliseconds);
   }
 
   write(html) {
@@ -104,7 +106,7 @@ class Serialiser {
   adopted(root) {
     for (const sheet of root.adoptedStyleSheets) {
       if (sheet.disabled) continue;
-      if (!this.adoptedText.has(sheet)) this.adoptedText.set(sheet, rawCss(sheetText(sheet, root)));
+      if (!this.adoptedText.has(sheet)) this.adoptedText.set(sheet, this.css(sheetText(sheet, root)));
       const media = sheet.media.mediaText && ` media="${escapeValue(sheet.media.mediaText)}"`;
       const css = this.adoptedText.get(sheet);
       if (this.fits(css.length)) this.write(`<style${media}>${css}</style>`);
@@ -158,7 +160,12 @@ class Serialiser {
     return attributes;
   }
 
+  css(text) {
+    return rawCss(withoutBlobs(text, this.unknownBlobs));
+  }
+
   startTag(tag, attributes) {
+    if (attributes.has("style")) attributes.set("style", withoutBlobs(attributes.get("style"), this.unknownBlobs));
     for (const [name, value] of attributes) if (!this.fits(value.length)) attributes.delete(name);
     this.write(`<${tag}${attributesHtml(attributes)}>`);
   }
@@ -173,6 +180,7 @@ class Serialiser {
     if (frozen && this.frozen++ < FROZEN_ELEMENTS) addStyle(attributes, frozenStyle(element));
     else if (standsIn) addStyle(attributes, frozenStyle(element, ["display"]));
     if (isHtml) this.describe(element, name, attributes);
+    else if (name === "image") describeSvgImage(attributes, this);
     if (fenced) this.write(FENCE[0]);
     this.startTag(tag, attributes);
     if (!isHtml || !VOID.has(tag)) {
@@ -185,13 +193,11 @@ class Serialiser {
   }
 
   describe(element, name, attributes) {
-    DESCRIBERS.get(name)?.(element, attributes);
-    if (FIELDS.has(name) && isSecret(element) && element.value && !/password|hidden/.test(element.type)) {
-      this.masks.push(contentBox(element));
-    }
+    DESCRIBERS.get(name)?.(element, attributes, this);
+    const showsSecret = FIELDS.has(name) && isSecret(element) && !/password|hidden/.test(element.type);
+    if (showsSecret && (element.value || attributes.has("data-revoir-focus"))) this.masks.push(contentBox(element));
+    if (name === "video" && element.srcObject) this.masks.push(contentBox(element));
     if (name.includes("-") && !matches(element, ":defined")) attributes.set("data-revoir-undefined", "");
-    const isOnTop = attributes.has("data-revoir-modal") || attributes.has("data-revoir-popover-open");
-    if (isOnTop) addStyle(attributes, topLayerStyle(element));
   }
 
   content(element, place) {
@@ -201,6 +207,7 @@ class Serialiser {
       if (!isSecret(element) && this.fits(element.value.length)) this.write(`\n${escapeText(element.value)}`);
       return;
     }
+    if (element instanceof HTMLTitleElement) return this.text(element.text);
     // The parser drops a first newline.
     if (/^(pre|listing)$/.test(place.tag) && firstChildOf(element)?.data?.startsWith?.("\n")) this.write("\n");
     this.children(element, place);
@@ -231,7 +238,8 @@ class Serialiser {
     const isOn = sheet && !sheet.disabled;
     const css = !isOn ? "" : wasEdited(sheet, source, this.hurried) ? sheetText(sheet, place.root) : source;
     this.startTag("style", keptAttributes(element));
-    if (this.fits(css.length)) this.write(place.foreign ? escapeText(css) : rawCss(css));
+    const text = place.foreign ? escapeText(css) : this.css(css);
+    if (this.fits(text.length)) this.write(text);
     this.write("</style>");
   }
 
@@ -241,13 +249,14 @@ class Serialiser {
     const isLocal = sheet.href?.startsWith("blob:") && rulesOf(sheet);
     if (sheet.disabled) this.write("<template></template>");
     else if (isLocal || wasEdited(sheet, undefined, this.hurried)) {
-      const css = rawCss(sheetText(sheet, place.root));
+      const css = this.css(sheetText(sheet, place.root));
       if (this.fits(css.length)) this.write(`<style media="${escapeValue(sheet.media.mediaText)}">${css}</style>`);
     } else {
       // After a change of route, a relative address no longer leads to the sheet that was loaded.
       if (sheet.href && sheet.href !== element.href) attributes.set("href", sheet.href);
       this.startTag("link", attributes);
     }
+    if (sheetStates.has(sheet) && !sheetStates.get(sheet).wasAsked) this.unknownSheets.add(sheet);
   }
 
   /** Without scripts a canvas shows only its fallback content, so it becomes an image. */

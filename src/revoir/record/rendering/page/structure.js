@@ -21,6 +21,8 @@ const TABLE_PARTS = words("caption colgroup col thead tbody tfoot tr td th");
 const ALLOWED_IN_TABLES = words("script noscript template style");
 const NEVER_NESTED = words("html head body image plaintext xmp");
 const HOLDS_HTML = words("foreignObject desc title mi mo mn ms mtext annotation-xml");
+const ENDS_FOREIGN = words(`b big blockquote body br center code dd div dl dt em embed font h1 h2 h3 h4 h5 h6 head hr i
+  img li listing menu meta nobr ol p pre ruby s small span strike strong sub sup table tt u ul var`);
 const HEADING = /^h[1-6]$/;
 
 // The tags that the parser has open, and would close by itself.
@@ -59,10 +61,12 @@ function needsStandIn(element, name, parentTag, open) {
   return (NEVER_NESTED.has(name) && parentTag !== "html") || !/^[a-z][^\s/>A-Z\0]*$/.test(name);
 }
 
+const isForeignName = (name) => /^[a-z][\w.-]*$/i.test(name) && !ENDS_FOREIGN.has(name.toLowerCase());
+
 /** Whether the parser would read this element in its own namespace. Those it would not are not drawn anyway. */
 function fitsNamespace(element, place) {
   const namespace = namespaceOf(element);
-  if (place.foreign) return namespace === place.foreign && /^[a-z][\w.-]*$/i.test(nameOf(element));
+  if (place.foreign) return namespace === place.foreign && isForeignName(nameOf(element));
   if (namespace === SVG) return nameOf(element) === "svg";
   return namespace !== MATHML || nameOf(element) === "math";
 }

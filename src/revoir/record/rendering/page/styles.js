@@ -14,6 +14,9 @@ const FROZEN = [
 /** Declarations that give an element its present look, for when the page's selectors will no longer reach it. */
 function frozenStyle(element, properties = FROZEN) {
   const values = computedValues(element);
+  // A button or field loses its native look once its border or background is set at all.
+  const isNative = `${values.get("appearance")}` === "auto" && /inset|outset/.test(values.get("border-top-style"));
+  if (isNative) properties = properties.filter((name) => !/^(border|background)/.test(name));
   return properties.map((name) => `${name}:${values.get(name) ?? "unset"}!important`).join(";");
 }
 
@@ -43,16 +46,23 @@ function signatureOfSource(source) {
 
 const sheetStates = new WeakMap();
 
-/** Whether a script has changed a sheet. Without its source, the sheet as first seen stands in for it. */
+/** Whether a script has changed a sheet. Until its source is known, the sheet as first seen stands in for it. */
 function wasEdited(sheet, source, hurried) {
   const rules = rulesOf(sheet);
-  if (!rules) return false;
+  if (!rules || (hurried && source === undefined && !sheetStates.has(sheet))) return false;
   let state = sheetStates.get(sheet);
   if (hurried && state?.count === rules.length) return state.edited;
   const signature = signatureOf(rules);
   state ??= { original: source === undefined ? signature : signatureOfSource(source) };
   sheetStates.set(sheet, Object.assign(state, { count: rules.length, edited: signature !== state.original }));
   return state.edited;
+}
+
+function learnSource(sheet, source) {
+  const state = sheetStates.get(sheet);
+  if (source !== null) state.original = signatureOfSource(source);
+  state.wasAsked = true;
+  return source !== null && wasEdited(sheet, undefined, false);
 }
 
 const EMPTY_LONGHAND = /([\w-]+): ( ?!important)?;/g;
@@ -88,6 +98,17 @@ function sheetText(sheet, root) {
   return sheet.href ? withAbsoluteUrls(css, sheet.href) : css;
 }
 
+const blobUrls = new Map(); // The data: URL of each blob in use; null if its bytes could not be had.
+
+/** `unknown` gathers the blobs to ask Python for. */
+function blobUrl(url, unknown) {
+  if (!blobUrls.has(url)) unknown.add(url);
+  return blobUrls.get(url) ?? url;
+}
+
+const BLOB_IN_CSS = /(url\(\s*["']?)(blob:[^"')\s#]+)/g;
+const withoutBlobs = (css, unknown) => css.replace(BLOB_IN_CSS, (_, start, url) => start + blobUrl(url, unknown));
+
 const rawCss = (css) => css.replace(/<\/(style)/gi, "<\\/$1");
 
 /** For each element that element.animate() holds in a state, the properties concerned. */
@@ -101,11 +122,4 @@ function animatedProperties(root, found) {
     const known = properties.filter((name) => CSS.supports(name, "unset"));
     found.set(effect.target, [...new Set([...(found.get(effect.target) ?? []), ...known])]);
   }
-}
-
-/** Only a script can put an element in the top layer, so imitate it and its backdrop. */
-function topLayerStyle(element) {
-  const backdrop = getComputedStyle(element, "::backdrop").backgroundColor;
-  const shadows = [getComputedStyle(element).boxShadow, `0 0 0 200vmax ${backdrop}`].filter((one) => one !== "none");
-  return `${frozenStyle(element)};z-index:2147483647!important;box-shadow:${shadows.join(",")}!important`;
 }

@@ -1,9 +1,13 @@
 // Tells Python when the document changes or is left, and answers its calls. `key` names the frame and the visit.
 
-const USER_EVENTS = ["input", "change", "pointerup", "keyup", "scroll", "toggle", "resize"];
-const PAGE_EVENTS = ["load", "transitionend", "animationend"];
+const USER_EVENTS = ["input", "change", "pointerup", "keyup", "wheel"];
+const PAGE_EVENTS = ["load", "scroll", "toggle", "transitionend", "animationend"];
 const COLLECT_MILLISECONDS = 500;
 const CHEAP_MILLISECONDS = 30;
+const REMEMBERED_BLOBS = 200;
+const ROUTE_MILLISECONDS = 1500;
+const MOVING_MILLISECONDS = 2500;
+const ROUTES_IN_BURST = 6;
 const SWAP_MILLISECONDS = 100;
 const SWAP_CHARACTERS = 100;
 
@@ -12,14 +16,22 @@ let changed = true;
 let reported = { page: false, user: false };
 let cost = 0;
 let leftAt = -Infinity;
+let moves = [];
 let removal = { at: -Infinity, characters: 0 };
 let isFirstScan = true;
+let unknownSheets = new Set();
 let workTimer = 0;
 let collectTimer = 0;
 
 const watchedRoots = new WeakSet();
 const dropped = new DroppedText(watch);
 const observer = new MutationObserver(mutated);
+const typeObserver = new MutationObserver(retyped);
+// Animations change attributes without end. The first change says all we need, so this rests until the next snapshot.
+const attributeObserver = new MutationObserver(() => {
+  attributeObserver.disconnect();
+  noteChange("page");
+});
 const isHidden = () => document.visibilityState === "hidden";
 const hasDom = () => document.documentElement && !/^(application\/pdf|audio\/|video\/|image\/(?!svg))/.test(document.contentType);
 
@@ -38,15 +50,23 @@ function noteRemoval(nodes) {
   const now = performance.now();
   if (now - removal.at > SWAP_MILLISECONDS) removal = { at: now, characters: 0 };
   for (const node of nodes) {
-    if (removal.characters < SWAP_CHARACTERS && isElement(node)) removal.characters += node.textContent.length ?? 0;
+    if (removal.characters < SWAP_CHARACTERS) removal.characters += node.textContent?.length ?? 0;
   }
 }
 
+function retyped(records) {
+  for (const { target, oldValue } of records) if (/^password$/i.test(oldValue)) secretFields.add(target);
+}
+
+function catchUp() {
+  retyped(typeObserver.takeRecords());
+  mutated(observer.takeRecords());
+  changed ||= attributeObserver.takeRecords().length > 0;
+}
+
 function mutated(records) {
-  if (!records.length) return;
+  if (!records.length || key === null) return;
   for (const record of records) {
-    if (record.attributeName === "type" && /^password$/i.test(record.oldValue)) secretFields.add(record.target);
-    if (key === null) continue;
     dropped.notice(record);
     if (record.type === "childList") noteRemoval(record.removedNodes);
   }
@@ -69,14 +89,13 @@ function sendDropped() {
 }
 
 function usedByUser(event) {
-  if (event.type === "scroll") dropped.scrolledAt = performance.now();
   const [target] = event.composedPath();
-  if (target instanceof HTMLInputElement) isSecret(target);
-  // A page that scrolls itself, like a ticker, is not being used.
-  noteChange(event.type === "scroll" && !navigator.userActivation.isActive ? "page" : "user");
+  if (target instanceof HTMLInputElement) isSecret(target, event.type === "input");
+  noteChange(event.isTrusted ? "user" : "page");
 }
 
 function changedByPage({ type, target }) {
+  if (type === "scroll") dropped.scrolledAt = performance.now();
   if (type === "load" && target instanceof HTMLElement && FRAMES.has(nameOf(target))) {
     send({ type: "frame", serial: noteFrame(target) });
   }
@@ -89,21 +108,25 @@ function listen(target) {
 }
 
 function watch(root) {
+  attributeObserver.observe(root, { subtree: true, attributes: true });
   if (watchedRoots.has(root)) return;
   watchedRoots.add(root);
-  observer.observe(root, { subtree: true, childList: true, characterData: true, attributes: true, attributeOldValue: true });
+  observer.observe(root, { subtree: true, childList: true, characterData: true });
+  typeObserver.observe(root, { subtree: true, attributeFilter: ["type"], attributeOldValue: true });
   listen(root);
   dropped.added.add(root);
 }
 
 function snapshot(hurried) {
   const started = performance.now();
-  mutated(observer.takeRecords());
+  catchUp();
   sendDropped();
   for (const [serial, element] of frameElements) if (!isConnected(element)) frameElements.delete(serial);
   for (const field of document.querySelectorAll("input[type=password]")) isSecret(field);
+  watch(document);
   const serialiser = new Serialiser(hurried, watch);
   const parts = hasDom() ? serialiser.document() : null;
+  ({ unknownSheets } = serialiser);
   changed = false;
   reported = { page: false, user: false };
   cost = performance.now() - started;
@@ -114,10 +137,13 @@ function snapshot(hurried) {
     at: performance.timeOrigin + started,
     width: innerWidth,
     hidden: isHidden(),
+    moving: started - moves.at(-1) < MOVING_MILLISECONDS,
     cost,
     parts,
     text: serialiser.passages.join("\n"),
     masks: serialiser.masks,
+    sheets: [...new Set([...unknownSheets].map((sheet) => sheet.href))],
+    blobs: [...serialiser.unknownBlobs],
     closedRoots: serialiser.closedRoots,
     truncated: serialiser.truncated,
   };
@@ -126,7 +152,7 @@ function snapshot(hurried) {
 /** The user waits for this, so a costly page is left with its last rendering. */
 function leave() {
   if (key === null) return;
-  mutated(observer.takeRecords());
+  catchUp();
   sendDropped();
   // Drawing on a canvas and editing the CSSOM fire no event, so a cheap page is taken even if it seems unchanged.
   const mayHaveChanged = changed || (cost < CHEAP_MILLISECONDS && performance.now() - leftAt > 500);
@@ -136,15 +162,29 @@ function leave() {
 }
 
 const routeOf = (url) => url.replace(/#(?![/!]).*/s, "");
+const withoutQuery = (url) => routeOf(url).replace(/\?[^#]*/g, "");
 
 function navigating({ destination, navigationType }) {
   if (!destination.sameDocument || routeOf(destination.url) === routeOf(location.href)) return;
-  // Maps and search boxes rewrite the address many times a second.
-  if (navigationType === "replace" && performance.now() - leftAt < 2000) return;
-  mutated(observer.takeRecords());
+  const isReplaced = navigationType === "replace";
+  if (isReplaced && withoutQuery(destination.url) === withoutQuery(location.href)) return;
+  const now = performance.now();
+  moves = moves.filter((at) => now - at < MOVING_MILLISECONDS).slice(-ROUTES_IN_BURST);
+  catchUp();
   // Some routers draw the new route first. That must not pass for the old one.
-  const isSwapped = performance.now() - removal.at <= SWAP_MILLISECONDS && removal.characters >= SWAP_CHARACTERS;
-  if (!isSwapped) leave();
+  const isSwapped = now - removal.at <= SWAP_MILLISECONDS && removal.characters >= SWAP_CHARACTERS;
+  // Maps rewrite the address many times a second, and must not wait for a snapshot each time.
+  const isBurst = moves.length >= (isReplaced ? 1 : ROUTES_IN_BURST);
+  if (!isSwapped && !isBurst) leave();
+  moves.push(now);
+  if (isReplaced) return;
+  sendDropped();
+  // The old route's text is about to go, and was not dropped by the new one. What stays is looked at again.
+  const blocks = dropped.forgetAll();
+  setTimeout(() => {
+    for (const block of blocks) dropped.touched.add(block);
+    readBlocks();
+  }, ROUTE_MILLISECONDS);
 }
 
 function clicked(event) {
@@ -191,6 +231,13 @@ return {
   snapshot() {
     listenForLeaving();
     return JSON.stringify(snapshot(false));
+  },
+  /** Takes the texts of sheets and the data: URLs of blobs, by URL. Returns whether a snapshot would now differ. */
+  learn(sheets, blobs) {
+    for (const url of [...blobUrls.keys()].slice(0, -REMEMBERED_BLOBS)) blobUrls.delete(url);
+    for (const [url, data] of Object.entries(blobs)) blobUrls.set(url, data);
+    const edited = [...unknownSheets].filter((sheet) => sheet.href in sheets && learnSource(sheet, sheets[sheet.href]));
+    return edited.length > 0 || Object.keys(blobs).length > 0;
   },
   document: () => document,
   frameElement: (serial) => frameElements.get(serial),
