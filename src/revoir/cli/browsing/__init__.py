@@ -1,0 +1,1 @@
+"""What `revoir browse` runs around the tap: the start, the end, and what the user is told in between."""

@@ -1,0 +1,157 @@
+"""One run of the recording browser, from launch to the last flush."""
+
+import asyncio
+import contextlib
+import queue
+import signal
+from collections.abc import Callable, Iterator, Sequence
+
+import click
+
+from revoir.browser.cdp import CdpError
+from revoir.browser.launch import Browser, launch
+from revoir.cli.browsing.notices import NOTICE_URL, Notice, show_stopped, welcome
+from revoir.cli.browsing.restore import restore_flags
+from revoir.home.desktop_entry import WINDOW_CLASS
+from revoir.home.instance import Instance
+from revoir.home.user import User
+from revoir.model.errors import BrowserError
+from revoir.model.text import printable
+from revoir.record.recorder import Recorder
+from revoir.record.tap import Tap, recording
+from revoir.web.server import Manager, PortTakenError
+
+_POLL_SECONDS = 0.2
+_EXIT_SECONDS = 15
+# The browser warns of Revoir's flags in a bar on its first tab, so that tab is one we can close.
+_FIRST_TAB = "data:,Revoir"
+
+
+def run(user: User, instance: Instance, urls: Sequence[str], *, unattended: bool) -> None:
+    """`unattended`: started from the desktop, where nobody reads the terminal."""
+    record_now: queue.SimpleQueue[str] = queue.SimpleQueue()
+    with _Stop() as stop, Recorder(user, _say) as recorder, _manager(user, record_now.put) as manager:
+        recorder.ignore_port(manager.port)
+        browsing = _Browsing(user, instance, recorder, manager, record_now, stop)
+        asyncio.run(browsing.run(urls, unattended))
+
+
+def _say(message: str) -> None:
+    with contextlib.suppress(OSError):  # The terminal has gone; recording goes on.
+        click.echo(printable(message), err=True)
+
+
+@contextlib.contextmanager
+def _manager(user: User, record_now: Callable[[str], None]) -> Iterator[Manager]:
+    with contextlib.ExitStack() as stack:
+        try:
+            manager = stack.enter_context(Manager(user, record_now=record_now))
+        except PortTakenError:  # By `revoir serve`, or by another user's browser.
+            manager = stack.enter_context(Manager(user, 0, record_now))
+        yield manager
+
+
+class _Stop:
+    """Turns signals into a request to end, so that none can cut the last flush short."""
+
+    def __init__(self) -> None:
+        self.signal: str | None = None
+
+    def __enter__(self) -> "_Stop":
+        wanted = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+        # Under nohup, closing the terminal is no reason to end.
+        handled = [each for each in wanted if each.name != "SIGHUP" or signal.getsignal(each) != signal.SIG_IGN]
+        self._previous = {each: signal.signal(each, self._handle) for each in handled}
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for each, handler in self._previous.items():
+            signal.signal(each, handler)
+
+    def _handle(self, number: int, _: object) -> None:
+        self.signal = self.signal or signal.Signals(number).name
+
+
+class _Browsing:
+    def __init__(
+        self,
+        user: User,
+        instance: Instance,
+        recorder: Recorder,
+        manager: Manager,
+        record_now: "queue.SimpleQueue[str]",
+        stop: _Stop,
+    ) -> None:
+        self._user = user
+        self._instance = instance
+        self._recorder = recorder
+        self._manager = manager
+        self._record_now = record_now
+        self._stop = stop
+
+    async def run(self, urls: Sequence[str], unattended: bool) -> None:
+        crashed = self._instance.unfinished
+        flags = [f"--class={WINDOW_CLASS}", *restore_flags(self._user.profile_path, crashed), _FIRST_TAB]
+        async with launch(self._user.profile_path, headless=False, flags=flags) as browser:
+            self._instance.mark_started()
+            async with recording(browser, self._recorder) as tap:
+                self._announce(crashed)
+                chores = (self._open_tabs(browser, tap, urls, unattended), self._alert_when_stopped(browser))
+                tasks = [browser.connection.spawn(chore) for chore in chores]
+                while not (self._stop.signal or browser.connection.closed.is_set()):
+                    await asyncio.sleep(_POLL_SECONDS)
+                for task in tasks:
+                    task.cancel()
+            if not self._stop.signal and await asyncio.to_thread(browser.process.wait, _EXIT_SECONDS):
+                raise BrowserError("the browser crashed or was killed. The next `revoir browse` restores its tabs.")
+        # Whoever closes a terminal may have forgotten that the browser hung on it.
+        if self._stop.signal != "SIGHUP":
+            self._instance.mark_finished()
+
+    def _announce(self, crashed: bool) -> None:
+        if crashed:
+            _say("The last run did not end properly, so its tabs are restored.")
+        paused = self._user.settings().paused
+        _say("Recording is paused. `revoir resume` starts it again." if paused else "Recording.")
+        _say("Close the browser or press Ctrl-C to end. The manager is at:")
+        click.echo(self._manager.link())
+
+    async def _open_tabs(self, browser: Browser, tap: Tap, urls: Sequence[str], unattended: bool) -> None:
+        await self._open(tap, [self._manager.link(once=True), *urls])
+        await _close_leftovers(browser)
+        if not self._user.settings().introduced:
+            browser.connection.spawn(welcome(browser.root, self._user, in_front=unattended or not urls))
+        while True:
+            for request in self._instance.take_requests():
+                await self._open(tap, request or [self._manager.link(once=True)])
+            while not self._record_now.empty():
+                await self._open(tap, [self._record_now.get()])
+            await asyncio.sleep(_POLL_SECONDS)
+
+    async def _open(self, tap: Tap, urls: Sequence[str]) -> None:
+        for url in urls:
+            try:
+                await tap.open(url)
+            except BrowserError as error:
+                _say(f"A tab could not be opened: {error}")
+
+    async def _alert_when_stopped(self, browser: Browser) -> None:
+        """One window each time recording stops. A user who closes it is not asked again."""
+        while True:
+            while not (problem := self._recorder.problem):
+                await asyncio.sleep(_POLL_SECONDS)
+            notice: Notice | None = None
+            with contextlib.suppress(CdpError):
+                notice = await show_stopped(browser.root, problem)
+            while self._recorder.problem:
+                await asyncio.sleep(_POLL_SECONDS)
+            if notice:
+                await notice.close()
+
+
+async def _close_leftovers(browser: Browser) -> None:
+    """The first tab, and notices that were restored without their content."""
+    with contextlib.suppress(CdpError):
+        for target in (await browser.root.call("Target.getTargets"))["targetInfos"]:
+            if target["url"] in (_FIRST_TAB, NOTICE_URL):
+                browser.root.send("Target.closeTarget", targetId=target["targetId"])

@@ -1,0 +1,55 @@
+"""What a new user is told before anything is recorded, on a terminal or in the browser."""
+
+import sys
+import textwrap
+
+import click
+
+from revoir.home.settings import typed_site
+from revoir.home.user import User
+from revoir.model.errors import BadInputError
+from revoir.model.text import printable
+
+QUESTION = "Other sites never to record, such as your bank or your mail"
+
+
+def introduction(user: User) -> list[str]:
+    return [
+        "Revoir records every page you view in its browser: text, pictures, what you type into forms, and when and "
+        "for how long you looked. That includes pages you are signed in to.",
+        f"It all stays on this computer, in {printable(str(user.folder))}",
+        "It does not record private windows, cookies, password and card fields, or excluded sites. The web vaults of "
+        "password managers are excluded already.",
+        "At any time, `revoir pause` stops recording and `revoir exclude SITE` excludes a site.",
+    ]
+
+
+def introduce_on_terminal(user: User) -> None:
+    """Asks only where someone can answer. Otherwise the user stays unintroduced, and the browser shows the same."""
+    if user.settings().introduced:
+        return
+    for paragraph in introduction(user):
+        click.echo(textwrap.fill(paragraph, 80, break_long_words=False, break_on_hyphens=False) + "\n", err=True)
+    while sys.stdin and sys.stdin.isatty() and sys.stderr.isatty():
+        answer = click.prompt(f"{QUESTION} (Enter for none)", default="", show_default=False, err=True)
+        try:
+            accept_answer(user, answer)
+        except BadInputError as error:
+            click.echo(printable(str(error)), err=True)
+        else:
+            return
+
+
+def accept_answer(user: User, answer: str) -> None:
+    words = answer.replace(",", " ").replace(";", " ").split()
+    sites = [] if answer.strip().lower() in ("n", "no", "none") else [_full_site(word) for word in words]
+    exclusions = {"excluded": (*user.settings().excluded, *sites)} if sites else {}
+    user.change_settings(introduced=True, **exclusions)
+
+
+def _full_site(word: str) -> str:
+    """`mybank` is a valid host, but would leave mybank.com recorded while the user believes it is not."""
+    site = typed_site(word)
+    if site.replace("-", "").isalnum() and site != "localhost":
+        raise BadInputError(f"{word!r} is not a whole site name. Write it like example.org.")
+    return site
