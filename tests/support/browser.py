@@ -6,12 +6,12 @@ import os
 import shlex
 import tempfile
 import threading
-import time
 from pathlib import Path
 from unittest import mock
 
 from revoir.browser.find import find_browser
 from revoir.browser.launch import launch
+from tests.support.command import wait_for as wait_for
 
 REAL_BROWSER = find_browser()
 TEST_FLAGS = (
@@ -35,15 +35,6 @@ def browser_script(folder, *flags, trust=TRUST_TEST_CERTIFICATES):
     script.write_text(f'#!/bin/sh\nexec {shlex.join([str(REAL_BROWSER), *TEST_FLAGS, *trust, *flags])} "$@"\n')
     script.chmod(0o700)
     return script
-
-
-def wait_for(condition, seconds=30):
-    """The condition's first true value."""
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.03)
-    return value
 
 
 class DrivenBrowser:

@@ -34,7 +34,7 @@ class Session:
         self.connection = connection
         self.id = session_id
         self.closed = False
-        self._parent = parent
+        self.parent = parent
         self._children: set[Session] = set()
         self._handlers: dict[str, list[Handler]] = {}
         self._close_handlers: list[Callable[[], object]] = []
@@ -87,8 +87,8 @@ class Session:
             child.ended()
         self.closed = True
         self.connection.sessions.pop(self.id, None)
-        if self._parent:
-            self._parent._children.discard(self)
+        if self.parent:
+            self.parent._children.discard(self)
         self.fail_calls("the target has closed")
         while self._close_handlers:
             self.connection.guarded(self._close_handlers.pop(0))

@@ -21,6 +21,7 @@ class Recorder:
     """`notify` is told, on any thread, when recording stops or resumes. Record a visit before what belongs to it."""
 
     def __init__(self, user: User, notify: Callable[[str], None] = lambda _: None) -> None:
+        self.notify = notify
         self._user = user
         self._own_ports: set[int] = set()
         user.settings()  # A broken file is reported now, not as silence later.
@@ -57,6 +58,11 @@ class Recorder:
 
     def allows(self, url: str) -> bool:
         return self._settings_if_allowed(url) is not None
+
+    def media_limit(self, url: str) -> int:
+        """The bytes of audio and video kept for one visit to this page."""
+        settings = self._settings_if_allowed(url)
+        return settings.media_limit(url) if settings else 0
 
     def _settings_if_allowed(self, *urls: str) -> Settings | None:
         try:

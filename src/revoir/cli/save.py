@@ -1,0 +1,85 @@
+"""`revoir save`."""
+
+import signal
+import sys
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import click
+import webencodings
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
+
+from revoir.home.user import User
+from revoir.model import limits
+from revoir.model.errors import BadInputError, LimitError, NotStoredError
+from revoir.model.text import counted, printable
+from revoir.model.urls import typed_url
+from revoir.record.save import PAGE_SECONDS, Saved, save_pages
+
+
+@click.command()
+@click.argument("addresses", metavar="[URL]...", nargs=-1)
+@click.option(
+    "--from", "lists", type=click.File("rb"), multiple=True, metavar="FILE", help="Read URLs from FILE, one to a line."
+)
+@click.option(
+    "--timeout",
+    type=click.FloatRange(1, 3600),
+    default=PAGE_SECONDS,
+    show_default=True,
+    metavar="SECONDS",
+    help="The longest wait for one page.",
+)
+@click.pass_obj
+def save(user: User, addresses: tuple[str, ...], lists: tuple[BinaryIO, ...], timeout: float) -> None:
+    """Record pages in a headless browser. A URL or FILE of - reads standard input."""
+    urls = list(dict.fromkeys(_urls(addresses, lists)))
+    if not urls:
+        raise BadInputError("there is nothing to save. Give a URL, or a list of them with --from FILE.")
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))  # Flush and clean up, as for Ctrl-C.
+    console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    columns = (SpinnerColumn(), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task("Saving", total=len(urls))
+
+        def done(saved: Saved) -> None:
+            console.print(printable(_line(saved)))
+            progress.advance(task)
+
+        results = save_pages(user, urls, done, timeout)
+    failures = [result for result in results if result.problem]
+    if len(urls) == 1 and failures:
+        sys.exit(NotStoredError.exit_code)
+    if failures:
+        raise NotStoredError(f"{len(failures)} of {counted(len(urls), 'page')} could not be saved.")
+
+
+def _line(saved: Saved) -> str:
+    if saved.problem:
+        return f"Not saved: {saved.url}: {saved.problem}"
+    return f"Saved {saved.url}" + (f" ({saved.remark})" if saved.remark else "")
+
+
+def _urls(addresses: tuple[str, ...], lists: tuple[BinaryIO, ...]) -> Iterator[str]:
+    for address in addresses:
+        yield from _listed(sys.stdin.buffer) if address == "-" else [typed_url(address)]
+    for file in lists:
+        yield from _listed(file)
+
+
+def _listed(file: BinaryIO) -> Iterator[str]:
+    """Blank lines, and lines that begin with #, are skipped."""
+    data = file.read(limits.PARSED_BYTES + 1)
+    if len(data) > limits.PARSED_BYTES:
+        raise LimitError(f"{file.name} is over the limit of {limits.PARSED_BYTES // limits.MIB} MiB for a list.")
+    try:
+        text, _ = webencodings.decode(data, "utf-8", errors="strict")
+    except UnicodeError:
+        raise BadInputError(f"{file.name} is not UTF-8 text.") from None
+    for number, line in enumerate(map(str.strip, text.splitlines()), 1):
+        if line and not line.startswith("#"):
+            try:
+                yield typed_url(line)
+            except BadInputError as error:
+                raise BadInputError(f"{file.name}, line {number}: {error}") from None

@@ -1,0 +1,118 @@
+"""Records given pages in a headless browser.
+
+The browser runs on a profile that is thrown away. So this works beside `revoir browse`, and sees each page as a
+stranger would, signed in to nothing.
+"""
+
+import asyncio
+import contextlib
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from revoir.browser.cdp import CdpError, Json
+from revoir.browser.launch import Browser, launch
+from revoir.home.user import User
+from revoir.model.errors import BrowserError
+from revoir.model.values import Via
+from revoir.record.recorder import Recorder
+from revoir.record.tap import Tab, Tap, recording
+
+PAGE_SECONDS = 45
+_FLAGS = ("--window-size=1280,900", "about:blank")
+
+
+@dataclass(frozen=True, slots=True)
+class Saved:
+    """`problem` says why the page was not recorded; `remark`, what is odd about one that was."""
+
+    url: str
+    problem: str | None = None
+    remark: str | None = None
+
+
+def save_pages(
+    user: User, urls: Sequence[str], done: Callable[[Saved], None] = lambda _: None, seconds: float = PAGE_SECONDS
+) -> list[Saved]:
+    """Records each page, waiting at most `seconds` for it to be quiet, and tells `done` once it is in the archive.
+
+    It runs an event loop of its own: from a coroutine, call it through `asyncio.to_thread`.
+    """
+    with Recorder(user) as recorder:
+        return asyncio.run(_save_all(user, recorder, urls, done, seconds))
+
+
+async def _save_all(
+    user: User, recorder: Recorder, urls: Sequence[str], done: Callable[[Saved], None], seconds: float
+) -> list[Saved]:
+    results = []
+    async with contextlib.AsyncExitStack() as stack:
+        running: tuple[Browser, Tap] | None = None
+        for url in urls:
+            if refusal := _refusal(user, url):
+                result = Saved(url, refusal)
+            else:
+                if running is None or running[0].root.closed:
+                    await stack.aclose()
+                    running = await _start(stack, user, recorder)
+                result = await _save(user, recorder, *running, url, seconds)
+            results.append(result)
+            done(result)
+    return results
+
+
+async def _start(stack: contextlib.AsyncExitStack, user: User, recorder: Recorder) -> tuple[Browser, Tap]:
+    folder = tempfile.TemporaryDirectory(prefix="save-", dir=user.folder, ignore_cleanup_errors=True)
+    scratch = Path(stack.enter_context(folder))
+    browser = await stack.enter_async_context(launch(scratch / "profile", headless=True, flags=_FLAGS))
+    tap = await stack.enter_async_context(recording(browser, recorder, Via.SAVE))
+    downloads = str(scratch / "downloads")
+    await browser.root.call("Browser.setDownloadBehavior", behavior="allow", downloadPath=downloads, eventsEnabled=True)
+    await browser.root.call("Target.createTarget", url="about:blank", background=True)  # Keeps the window open.
+    return browser, tap
+
+
+async def _save(user: User, recorder: Recorder, browser: Browser, tap: Tap, url: str, seconds: float) -> Saved:
+    lost = recorder.lost
+    try:
+        tab = await tap.open(url)
+    except BrowserError:
+        return Saved(url, "the browser quit")
+    tab.session.on("Page.javascriptDialogOpening", lambda event: _answer_dialog(tab, event))
+    was_quiet = await tab.quiet(seconds)
+    if not was_quiet:
+        await tab.finish()
+    result = _outcome(user, url, tab, None if was_quiet else seconds)
+    with contextlib.suppress(CdpError):
+        await browser.root.call("Target.closeTarget", targetId=tab.id)
+    await asyncio.to_thread(recorder.flush)
+    if recorder.problem or recorder.lost > lost:
+        return Saved(url, recorder.problem or "the archive could not store all of it")
+    return result
+
+
+def _answer_dialog(tab: Tab, event: Json) -> None:
+    tab.session.send("Page.handleJavaScriptDialog", accept=event["type"] in ("alert", "beforeunload"))
+
+
+def _refusal(user: User, url: str) -> str | None:
+    settings = user.settings()
+    if settings.paused:
+        return "recording is paused; `revoir resume` starts it again"
+    return "the site is excluded; see `revoir exclude`" if settings.excludes(url) else None
+
+
+def _outcome(user: User, url: str, tab: Tab, timed_out_after: float | None) -> Saved:
+    visit, source = tab.document.visit.visit, tab.document.visit.source
+    if tab.crashed or tab.session.closed:
+        return Saved(url, "the page crashed" if tab.crashed else "the page or the browser closed")
+    if visit is None and tab.document.url:
+        return Saved(url, _refusal(user, tab.document.url) or "it leads to a page that Revoir does not record")
+    if visit is None or source is None:
+        return Saved(url, f"no answer in {timed_out_after:g} s" if timed_out_after else "the answer was not a page")
+    if problem := _refusal(user, url) or source.error:
+        return Saved(url, problem)
+    if source.status and source.status >= 400:
+        return Saved(url, remark=f"HTTP {source.status}")
+    return Saved(url, remark=f"still loading after {timed_out_after:g} s" if timed_out_after else None)

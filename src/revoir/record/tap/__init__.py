@@ -1,0 +1,6 @@
+"""Turns what a browser reports into visits and exchanges. It only listens: nothing is intercepted or fetched again."""
+
+from revoir.record.tap.tab import Tab
+from revoir.record.tap.targets import Tap, recording
+
+__all__ = ["Tab", "Tap", "recording"]

@@ -1,0 +1,85 @@
+"""Recovers what a tab loaded before it could be attached, from the copies that the page still holds.
+
+This happens to restored tabs, and to a link opened in a new tab when the answer comes at once. Of the response
+headers, only the media type is known.
+"""
+
+import asyncio
+import base64
+import contextlib
+import time
+from collections.abc import Iterator
+
+from revoir.browser.cdp import CdpError, Json, Session
+from revoir.model.body import Body
+from revoir.model.moments import now
+from revoir.model.urls import is_web, without_fragment
+from revoir.model.values import Exchange, Kind, Request, Role
+from revoir.record.tap.bodies import encoded_as, original_bytes
+from revoir.record.tap.document import Document
+from revoir.record.tap.open_exchange import kind_of
+from revoir.record.tap.open_visit import LONGEST_SETTLING_SECONDS, Claim, OpenVisit
+
+_MISSED = "it loaded before recording began, and the browser kept no copy"
+
+
+def adopt(session: Session, document: Document) -> None:
+    """Call as the document's first visit begins. That visit will not settle until this work is done."""
+    visit, seen = document.visit, now()
+    source = Request(without_fragment(document.url))
+    lacks_source = source.url not in visit.asked
+    waiting = visit.claim(source, Kind.OTHER, Role.COMPONENT)
+
+    async def work() -> None:
+        with contextlib.suppress(CdpError):
+            await _loaded(document, visit)
+            tree = (await session.call("Page.getResourceTree"))["frameTree"]
+            for frame_id, resource, kind in _resources(tree, document) if visit.presence.left is None else ():
+                request = source if kind is Kind.DOCUMENT else Request(without_fragment(resource["url"]))
+                if lacks_source if kind is Kind.DOCUMENT else is_web(request.url) and request.url not in visit.asked:
+                    body = await _body(session, frame_id, resource, visit.charset)
+                    headers = (("Content-Type", resource["mimeType"]),)
+                    exchange = Exchange(request, seen, kind, 200, headers, body, None if body else _MISSED)
+                    visit.store(exchange, Claim(Role.SOURCE if kind is Kind.DOCUMENT else Role.COMPONENT))
+        if lacks_source and visit.source is None:
+            visit.store(Exchange(source, seen, Kind.DOCUMENT, error=_MISSED), Claim(Role.SOURCE))
+        visit.stop_awaiting(waiting)
+
+    session.connection.spawn(work())
+
+
+async def _loaded(document: Document, visit: OpenVisit) -> None:
+    deadline = time.monotonic() + LONGEST_SETTLING_SECONDS / 2
+    while not document.loaded and visit.presence.left is None and time.monotonic() < deadline:
+        await asyncio.sleep(0.05)
+
+
+def _resources(tree: Json, document: Document) -> Iterator[tuple[str, Json, Kind]]:
+    frame = tree["frame"]
+    if "parentId" in frame:
+        document.add_frame(frame["id"], frame["parentId"])
+        document.frame_moved(frame["id"], frame["url"])
+    if document.hides(frame["id"]):
+        return
+    yield frame["id"], frame, Kind.FRAME if "parentId" in frame else Kind.DOCUMENT
+    for resource in tree["resources"]:
+        if (kind := kind_of(resource["type"])) in (Kind.STYLE, Kind.SCRIPT, Kind.IMAGE, Kind.FONT):
+            yield frame["id"], resource, kind
+    for child in tree.get("childFrames", ()):
+        yield from _resources(child, document)
+
+
+async def _body(session: Session, frame_id: str, resource: Json, charset: str) -> Body | None:
+    if resource.get("failed") or resource.get("canceled"):
+        return None
+    try:
+        answer = await session.call("Page.getResourceContent", frameId=frame_id, url=resource["url"])
+    except CdpError:
+        return None
+    if answer["base64Encoded"]:
+        data: bytes | None = base64.b64decode(answer["content"])
+    elif size := resource.get("contentSize"):
+        data = original_bytes(answer["content"], int(size), (charset, "windows-1252"))
+    else:
+        data = encoded_as(answer["content"], charset)
+    return Body(data) if data else None

@@ -1,0 +1,139 @@
+"""Gets a body's original bytes from the browser, or says why not.
+
+The browser's network process keeps bodies as they came. It never sees those from the memory cache or a service worker,
+nor the first document of a tab that opened on its own. For these the page's process answers, and it gives text
+already decoded. Such text is encoded again, and believed only if it comes to the size that the page read.
+"""
+
+import base64
+import codecs
+import contextlib
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import webencodings
+
+from revoir.browser.cdp import CdpError, Json
+from revoir.model import limits
+from revoir.model.body import Body
+from revoir.model.headers import charset, header
+from revoir.model.values import Exchange
+from revoir.record.tap.open_exchange import OpenExchange
+
+# Browsers read the five bytes that windows-1252 leaves out as the control characters of the same number.
+codecs.register_error(
+    "revoir-c1",
+    lambda error: (error.object[error.start : error.end].encode("latin-1"), error.end),  # type: ignore[attr-defined]
+)
+
+
+def original_bytes(text: str, size: int, charsets: Iterable[str | None]) -> bytes | None:
+    """The `size` bytes that decode to `text`, in one of these charsets or after a byte order mark."""
+    return next((data for data in _encodings(text, charsets) if len(data) == size), None)
+
+
+def _encodings(text: str, charsets: Iterable[str | None]) -> Iterator[bytes]:
+    utf8 = text.encode(errors="replace")
+    yield utf8
+    yield from filter(None, (encoded_as(text, label) for label in charsets))
+    yield codecs.BOM_UTF8 + utf8
+    yield codecs.BOM_UTF16_LE + text.encode("utf-16-le", errors="replace")
+
+
+def encoded_as(text: str, label: str | None) -> bytes | None:
+    if encoding := webencodings.lookup(label or ""):
+        with contextlib.suppress(UnicodeError):
+            return bytes(
+                encoding.codec_info.encode(text, "revoir-c1" if encoding.name == "windows-1252" else "strict")[0]
+            )
+    return None
+
+
+def bytes_of(answer: Json, key: str) -> bytes:
+    return base64.b64decode(answer[key]) if answer.get("base64Encoded") else answer[key].encode(errors="replace")
+
+
+async def finished(open_exchange: OpenExchange) -> Exchange:
+    """The exchange of a request that ran to its end."""
+    if open_exchange.bodiless:
+        return open_exchange.exchange(Body())
+    streamed = await _streamed(open_exchange)
+    if streamed and streamed.size == open_exchange.received > 0:
+        return open_exchange.exchange(streamed)
+    if open_exchange.stream and open_exchange.stream.error:
+        return open_exchange.exchange(None, open_exchange.stream.error)
+    if open_exchange.received > limits.BROWSER_BODY_BYTES:
+        return open_exchange.exchange(None, too_large())
+    try:
+        answer = await held_by_browser(open_exchange)
+    except CdpError:
+        if open_exchange.status == 304:
+            return open_exchange.exchange(None)
+        gone = open_exchange.session.closed
+        return open_exchange.exchange(None, "the page closed first" if gone else "the browser did not keep the body")
+    return _checked(open_exchange, answer)
+
+
+async def cut_short(open_exchange: OpenExchange, cause: str) -> Exchange:
+    """The exchange of a request that failed or was left open, with as much of its body as is known."""
+    if open_exchange.response is None:
+        return open_exchange.exchange(None, cause)
+    if open_exchange.bodiless:  # The browser calls it an abort when there is nothing to read.
+        return open_exchange.exchange(Body())
+    body = await _streamed(open_exchange)
+    if open_exchange.stream and open_exchange.stream.error:
+        return open_exchange.exchange(None, open_exchange.stream.error)
+    if not (body and body.size) and open_exchange.wire_index is not None:
+        data = await unread_bytes(open_exchange) or open_exchange.unread
+        body = Body(data) if data else None
+    if body and body.size == open_exchange.declared_size:
+        return open_exchange.exchange(body)
+    return open_exchange.exchange(body if body and body.size else None, cause)
+
+
+async def unread_bytes(open_exchange: OpenExchange) -> bytes | None:
+    with contextlib.suppress(CdpError):
+        return bytes_of(await held_by_browser(open_exchange), "body")
+    return None
+
+
+async def held_by_browser(open_exchange: OpenExchange) -> Json:
+    """A frame or worker may be gone, but the tab around it can still ask the network process."""
+    session = open_exchange.session
+    while True:
+        try:
+            return await session.call("Network.getResponseBody", requestId=open_exchange.id)
+        except CdpError:
+            if not session.closed or session.parent is None or session.parent.id is None:
+                raise
+            session = session.parent
+
+
+def too_large() -> str:
+    return f"the body is over the {limits.BROWSER_BODY_BYTES // limits.MIB} MiB that the browser keeps"
+
+
+async def _streamed(open_exchange: OpenExchange) -> Body | None:
+    if open_exchange.stream is None:
+        return None
+    with contextlib.suppress(CdpError):
+        await open_exchange.stream.started
+    return open_exchange.stream.body
+
+
+def _checked(open_exchange: OpenExchange, answer: Json) -> Exchange:
+    data, exchange = bytes_of(answer, "body"), open_exchange.exchange(None)
+    size = open_exchange.declared_size or open_exchange.received
+    revalidated = exchange.status == 304
+    from_network = open_exchange.wire_index is not None and not revalidated
+    if len(data) == size or (data and (answer["base64Encoded"] or from_network or not size)):
+        return replace(exchange, body=Body(data) if data or not revalidated else None)
+    declared = charset(header(exchange.headers, "content-type"))
+    original = original_bytes(answer["body"], size, (declared, open_exchange.visit.charset, "windows-1252"))
+    if data and original is not None:
+        return replace(exchange, body=Body(original))
+    if revalidated:
+        return exchange  # The archive has its own copy.
+    return replace(
+        exchange, error="the browser kept only decoded text" if data else "the browser did not keep the body"
+    )

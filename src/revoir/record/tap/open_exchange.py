@@ -1,0 +1,121 @@
+"""An exchange in progress, put together from the browser's network events."""
+
+import asyncio
+import base64
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from revoir.browser.cdp import Json, Session
+from revoir.model.body import Body
+from revoir.model.headers import Headers, header
+from revoir.model.moments import now
+from revoir.model.urls import without_fragment
+from revoir.model.values import Exchange, Kind, Request
+from revoir.record.tap.open_visit import Claim, OpenVisit
+from revoir.record.tap.stream import Stream
+
+_KINDS = {
+    "Document": Kind.FRAME,
+    "Stylesheet": Kind.STYLE,
+    "Script": Kind.SCRIPT,
+    "Image": Kind.IMAGE,
+    "Font": Kind.FONT,
+    "Media": Kind.MEDIA,
+    "TextTrack": Kind.OTHER,
+    "XHR": Kind.API,
+    "Fetch": Kind.API,
+    "EventSource": Kind.API,
+    "Ping": Kind.BEACON,
+    "CSPViolationReport": Kind.BEACON,
+}
+
+
+def kind_of(resource_type: str | None) -> Kind:
+    return _KINDS.get(resource_type or "", Kind.OTHER)
+
+
+def header_pairs(headers: Mapping[str, str]) -> Headers:
+    """The browser joins a repeated header with newlines, and lists HTTP/2's pseudo-headers."""
+    return tuple((name, value) for name, joined in headers.items() if name[:1] != ":" for value in joined.split("\n"))
+
+
+def request_of(sent: Json) -> Request:
+    """Its body is None if the event lacks any of it."""
+    entries = sent.get("postDataEntries") or [{}]
+    whole = all("bytes" in entry for entry in entries)
+    body = b"".join(base64.b64decode(entry["bytes"]) for entry in entries) if whole else None
+    return Request(without_fragment(sent["url"]), sent["method"], header_pairs(sent["headers"]), body)
+
+
+@dataclass
+class Wire:
+    """The headers that crossed the network under one request id, a set for each redirect and the final answer.
+
+    They come from another process than the other events, so they may be early or late.
+    """
+
+    requests: list[Json] = field(default_factory=list)
+    responses: list[Json] = field(default_factory=list)
+    expected: int = 0
+    touched: float = field(default_factory=time.monotonic)
+
+
+@dataclass(eq=False)
+class OpenExchange:
+    id: str
+    session: Session
+    visit: OpenVisit
+    claim: Claim
+    request: Request
+    kind: Kind
+    wire: Wire
+    seen: int = field(default_factory=now)
+    response: Json | None = None
+    wire_index: int | None = None
+    """Which of the wire's header sets is this exchange's. None if it never reached the network."""
+    received: int = 0
+    """Decoded bytes that the page has read."""
+    stream: Stream | None = None
+    unread: bytes | None = None
+    """What the browser held of a body that the page left unread."""
+    request_body: "asyncio.Future[Json] | None" = None
+    """Asked for when it is too long for the event, or is a file."""
+    from_memory: bool = False
+    touched: float = field(default_factory=time.monotonic)
+
+    @property
+    def status(self) -> int | None:
+        return int(self.response["status"]) if self.response else None
+
+    @property
+    def has_wire_headers(self) -> bool:
+        return self.wire_index is None or self.wire_index < len(self.wire.responses)
+
+    @property
+    def bodiless(self) -> bool:
+        return self.request.method == "HEAD" or self.status in (204, 205) or self.declared_size == 0
+
+    @property
+    def declared_size(self) -> int | None:
+        """Content-Length, where that is the size of the decoded body."""
+        headers = header_pairs(self.response["headers"]) if self.response else ()
+        length = header(headers, "content-length") or ""
+        usable = length.isascii() and length.isdigit() and len(length) < 19 and self.status != 304
+        return int(length) if usable and header(headers, "content-encoding") in (None, "identity") else None
+
+    def answered(self, response: Json, on_wire: bool) -> None:
+        self.response, self.touched = response, time.monotonic()
+        if on_wire and not self.from_memory:
+            self.wire_index = self.wire.expected
+            self.wire.expected += 1
+
+    def exchange(self, body: Body | None, error: str | None = None) -> Exchange:
+        request, headers = self.request, self.response["headers"] if self.response else {}
+        if (index := self.wire_index) is not None:
+            if index < len(self.wire.requests):
+                request = replace(request, headers=header_pairs(self.wire.requests[index]["headers"]))
+            # After a 304, or for a range that the cache filled out, the wire's headers describe another body.
+            if self.has_wire_headers and self.wire.responses[index]["statusCode"] == self.status != 206:
+                headers = self.wire.responses[index]["headers"]
+        return Exchange(request, self.seen, self.kind, self.status, header_pairs(headers), body, error)

@@ -1,0 +1,194 @@
+"""A visit in progress: it decides when its page has settled, and so which exchanges make up the version.
+
+A page has settled once it has loaded and then asked for nothing for QUIET_SECONDS. What it asked for until then are
+its components, apart from traffic that differs between two viewings of the same page: redirects, icons, beacons,
+streams, shared workers' requests and polling.
+"""
+
+import asyncio
+import contextlib
+import re
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field, replace
+
+from revoir.model.values import Exchange, Kind, Request, Role, Visit, Window
+from revoir.model.volatile import stable_key
+from revoir.record.recorder import Recorder
+
+QUIET_SECONDS = 0.6
+POLLING_SECONDS = 1.4
+"""An API call that is made again within this time is polling, the first call too."""
+LONGEST_SETTLING_SECONDS = 15
+_SAVE_SECONDS = 5
+_STEP_SECONDS = 0.05
+_VOLATILE = re.compile(rb"0\.\d{6,}|(?<!\d)1\d{9}(?:\d{3})?(?:\.\d+)?(?!\d)")  # Math.random() and clock readings.
+
+
+@dataclass(eq=False)
+class _Calls:
+    """The calls to one API before the page settled."""
+
+    began: float = field(default_factory=time.monotonic)
+    answered: bool = False
+    polling: bool = False
+
+
+@dataclass(eq=False)
+class Claim:
+    """An open exchange's place in its visit."""
+
+    role: Role
+    calls: _Calls | None = None
+
+
+@dataclass
+class Presence:
+    """Shared by the visits of one stay of a document in its tab."""
+
+    left: float | None = None
+
+
+class OpenVisit:
+    """Exchanges may come before `begin`, as a navigation's do. With `begin(None)` nothing is ever recorded."""
+
+    def __init__(self, recorder: Recorder) -> None:
+        self.visit: Visit | None = None
+        self.begun = False
+        self.loaded = False
+        self.settled = False
+        self.presence = Presence()
+        self.asked: set[str] = set()
+        """The URLs requested before it settled."""
+        self.seen_from_start = False
+        self.source: Exchange | None = None
+        """Without the body."""
+        self.charset = "utf-8"
+        self.last_activity = time.monotonic()
+        self._recorder = recorder
+        self._successor: OpenVisit | None = None
+        self._awaited: set[Claim] = set()
+        self._calls: dict[int, _Calls] = {}
+        self._held: list[tuple[Exchange, Claim]] = []
+        self._saved: tuple[Visit | None, float] = (None, 0)
+
+    @property
+    def refused(self) -> bool:
+        return self.begun and self.visit is None
+
+    @property
+    def complete(self) -> bool:
+        """Settled, with the source and every component handed to the recorder."""
+        return self.settled and not self._held and all(claim.calls for claim in self._awaited)
+
+    def begin(self, visit: Visit | None) -> None:
+        self.visit, self.begun = visit, True
+        self.save()
+        self._release()
+
+    def successor(self) -> "OpenVisit":
+        """The next visit to the same document, which also needs whatever this one is still loading."""
+        following = OpenVisit(self._recorder)
+        following.charset, following.source = self.charset, self.source
+        if self.presence.left is None:
+            following.presence, self._successor = self.presence, following
+        return following
+
+    def claim(self, request: Request, kind: Kind, role: Role) -> Claim:
+        """Call when a request begins. `role` is the most that it can have."""
+        claim = Claim(role)
+        if not self.settled:
+            self.asked.add(request.url)
+        if kind is Kind.API and role is Role.COMPONENT:
+            claim.calls = self._calls_like(request)
+        if role is Role.COMPONENT and (self.settled or (claim.calls and claim.calls.polling)):
+            claim.role = Role.EXTRA
+        if claim.role is not Role.EXTRA:
+            self._awaited.add(claim)
+            self.last_activity = time.monotonic()
+        return claim
+
+    def stop_awaiting(self, claim: Claim) -> None:
+        if claim.calls:
+            claim.calls.answered = True
+        if claim in self._awaited:
+            self._awaited.remove(claim)
+            self.last_activity = time.monotonic()
+
+    def store(self, exchange: Exchange, claim: Claim) -> None:
+        self.stop_awaiting(claim)
+        if claim.role is Role.SOURCE:
+            self.source = replace(exchange, body=None)
+        if self._must_hold(claim):
+            self._held.append((exchange, claim))
+        else:
+            self._hand_over(exchange, claim)
+
+    async def settle(self, page_is_idle: Callable[[], Awaitable[None]]) -> None:
+        """Returns once settled. A page that is busy running scripts is not quiet, so it is asked as well."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(LONGEST_SETTLING_SECONDS):
+                while True:
+                    while self._awaited or not self.loaded:
+                        await asyncio.sleep(_STEP_SECONDS)
+                    activity = self.last_activity
+                    await page_is_idle()
+                    await asyncio.sleep(QUIET_SECONDS)
+                    await page_is_idle()
+                    if activity == self.last_activity:
+                        break
+        self.settled = True
+
+    def describe(self, *, title: str | None = None, window: Window | None = None) -> None:
+        if self.visit:
+            self.visit = replace(self.visit, title=title or self.visit.title, window=window or self.visit.window)
+
+    def tick(self, dwell_seconds: float) -> None:
+        self._release()
+        if self.visit is None:
+            return
+        if dwell_seconds and self._recorder.allows(self.visit.url):
+            self.visit = replace(self.visit, dwell_seconds=self.visit.dwell_seconds + dwell_seconds)
+        saved, when = self._saved
+        if time.monotonic() - when > _SAVE_SECONDS or (saved and not saved.title and self.visit.title):
+            self.save()
+
+    def save(self) -> None:
+        if self.visit and self.visit != self._saved[0]:
+            self._recorder.visit(self.visit)
+            self._saved = (self.visit, time.monotonic())
+
+    def end(self) -> None:
+        """The user moved on. Exchanges that are still open may yet be stored."""
+        self.settled = self.begun = True
+        for calls in self._calls.values():
+            calls.began = -POLLING_SECONDS
+        self.save()
+        self._release()
+
+    def _calls_like(self, request: Request) -> _Calls | None:
+        key = hash((request.method, stable_key(request.url, Kind.API), _VOLATILE.sub(b"", request.body or b"")))
+        calls = self._calls.get(key)
+        if calls is None:
+            return None if self.settled else self._calls.setdefault(key, _Calls())
+        calls.polling |= calls.answered  # Two parts of a page that ask at the same time are not polling.
+        return calls
+
+    def _must_hold(self, claim: Claim) -> bool:
+        if not self.begun:
+            return True
+        calls = claim.calls
+        return bool(calls and not calls.polling and time.monotonic() - calls.began < POLLING_SECONDS)
+
+    def _release(self) -> None:
+        held, self._held = self._held, []
+        for exchange, claim in held:
+            self.store(exchange, claim)
+
+    def _hand_over(self, exchange: Exchange, claim: Claim) -> None:
+        role = Role.EXTRA if claim.calls and claim.calls.polling else claim.role
+        if self.visit:
+            self._recorder.exchange(exchange, self.visit, role)
+        if self._successor and role is not Role.EXTRA:
+            shared = role is Role.SOURCE or exchange.kind in (Kind.SCRIPT, Kind.STYLE)
+            self._successor.store(exchange, Claim(role if shared else Role.EXTRA))

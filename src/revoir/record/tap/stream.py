@@ -1,0 +1,51 @@
+"""A body taken piece by piece as the page reads it: the only way to keep one that is cut short or never ends."""
+
+import asyncio
+import base64
+
+from revoir.browser.cdp import CdpError, Json, Session
+from revoir.model import limits
+from revoir.model.body import Body
+from revoir.model.errors import LimitError
+from revoir.model.text import human_size
+
+
+class Stream:
+    """`body` is the start of the real body with no hole in it, or None."""
+
+    def __init__(self, session: Session, request_id: str) -> None:
+        self.limit = limits.BODY_BYTES
+        self.body: Body | None = None
+        self.error: str | None = None
+        self._unsent = 0
+        self._early: list[bytes] | None = []
+        self.started = session.call("Network.streamResourceContent", requestId=request_id)
+        self.started.add_done_callback(self._start)
+
+    def received(self, event: Json) -> None:
+        if "data" not in event:
+            self._unsent += event["dataLength"]
+        elif self._early is not None:
+            self._early.append(base64.b64decode(event["data"]))
+        else:
+            self._write(base64.b64decode(event["data"]))
+
+    def _start(self, answer: "asyncio.Future[Json]") -> None:
+        early, self._early = self._early or [], None
+        if answer.cancelled() or isinstance(answer.exception(), CdpError):
+            return
+        buffered = base64.b64decode(answer.result()["bufferedData"])
+        if len(buffered) == self._unsent:  # Else the page read the first piece before we asked, and it is gone.
+            self.body = Body()
+            for data in (buffered, *early):
+                self._write(data)
+
+    def _write(self, data: bytes) -> None:
+        if self.body is None:
+            return
+        try:
+            if self.body.size + len(data) > self.limit:
+                raise LimitError(f"not kept: over the limit of {human_size(self.limit)}")
+            self.body.write(data)
+        except (LimitError, OSError) as error:
+            self.body, self.error = None, str(error)

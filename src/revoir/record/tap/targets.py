@@ -1,0 +1,159 @@
+"""Attaches to every tab, frame and worker of a browser, and keeps the clock that they share."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import AsyncIterator
+
+from revoir.browser.cdp import CdpError, Json, Session
+from revoir.browser.launch import Browser
+from revoir.browser.pipe import Command
+from revoir.model import limits
+from revoir.model.errors import BrowserError
+from revoir.model.values import Role, Via
+from revoir.record.recorder import Recorder
+from revoir.record.tap.document import Document, origin_of
+from revoir.record.tap.downloads import Downloads
+from revoir.record.tap.open_visit import OpenVisit
+from revoir.record.tap.tab import Tab
+from revoir.record.tap.traffic import Traffic
+
+_TICK_SECONDS = 0.25
+_LONGEST_TICK_SECONDS = 3  # A longer one means that the machine slept.
+_BLANK_URLS = ("about:blank", "chrome://newtab", "chrome://new-tab-page", "edge://newtab")
+
+
+def _attach_to(*types: str) -> Json:
+    wanted = [{"type": name} for name in types]
+    return {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True, "filter": wanted}
+
+
+_NETWORK: Command = (
+    "Network.enable",
+    {
+        "enableDurableMessages": True,  # Original bytes, which outlive the page that asked for them.
+        "maxTotalBufferSize": limits.BROWSER_BUFFER_BYTES,
+        "maxResourceBufferSize": limits.BROWSER_BODY_BYTES,
+        "maxPostDataSize": 64 * limits.KIB,
+    },
+)
+_CHILDREN: Command = ("Target.setAutoAttach", _attach_to("iframe", "worker"))
+_PAGE: Command = ("Page.enable", {})
+_PREPARATION = {
+    # A page prerendered out of sight would load where no session can listen. It is prefetched instead.
+    "page": (_NETWORK, _PAGE, _CHILDREN, ("Page.setPrerenderingAllowed", {"isAllowed": False})),
+    "iframe": (_NETWORK, _PAGE, _CHILDREN),
+    "worker": (_NETWORK, _CHILDREN),
+    "shared_worker": (_NETWORK,),
+    "service_worker": (_NETWORK,),
+}
+
+
+class Tap:
+    """A browser that is being recorded. `tabs` are by target id, oldest first."""
+
+    def __init__(self, browser: Browser, recorder: Recorder, via: Via) -> None:
+        self.tabs: dict[str, Tab] = {}
+        self._root = browser.root
+        self._recorder = recorder
+        self._via = via
+        self._downloads = Downloads(self._root, self._download_owner)
+        self._traffic = Traffic(self._root.connection, recorder, self._downloads)
+        self._ordinary_context: str | None = None
+        self._first_tab: Tab | None = None
+
+    async def open(self, url: str, *, new_window: bool = False) -> Tab:
+        """Starts loading `url` in a new tab, or the first time in the browser's empty one, and does not wait."""
+        tab, self._first_tab = self._first_tab, None
+        if tab is None or tab.session.closed or tab.has_navigated:
+            # A tab made with its URL would start loading before anything could listen.
+            made = await self._root.call("Target.createTarget", url="about:blank", newWindow=new_window)
+            if (tab := self.tabs.get(made["targetId"])) is None:
+                raise BrowserError("the browser opened a tab that cannot be recorded")
+        await tab.navigate(url)
+        return tab
+
+    async def start(self) -> None:
+        self._root.connection.report = self._recorder.notify
+        self._root.connection.pipe.preparation = _PREPARATION
+        self._ordinary_context = (await self._root.call("Target.getBrowserContexts")).get("defaultBrowserContextId")
+        self._root.on("Target.attachedToTarget", self._attached)
+        await self._root.call("Target.setAutoAttach", **_attach_to("page", "shared_worker", "service_worker"))
+
+    async def keep_time(self) -> None:
+        while True:
+            before = time.monotonic()
+            await asyncio.sleep(_TICK_SECONDS)
+            self._root.connection.guarded(self._tick, time.monotonic() - before)
+
+    async def stop(self) -> None:
+        """Takes the last renderings, and hands over all that is still open."""
+        await asyncio.gather(*(tab.take_rendering() for tab in self.tabs.values()))
+        self._root.off("Target.attachedToTarget", self._attached)
+        await self._traffic.stop()
+        await self._downloads.stop()
+        for tab in tuple(self.tabs.values()):
+            tab.close()
+        await asyncio.to_thread(self._recorder.flush)
+
+    def _tick(self, seconds: float) -> None:
+        self._traffic.sweep()
+        shown = [tab for tab in self.tabs.values() if tab.attention.visible]
+        front = max(shown, key=lambda tab: tab.attention.raised, default=None)
+        watched = self._via is Via.BROWSER and seconds < _LONGEST_TICK_SECONDS
+        for tab in self.tabs.values():
+            tab.tick(seconds if watched and tab is front else 0)
+
+    def _attached(self, event: Json) -> None:
+        target, session = event["targetInfo"], self._root.child(event["sessionId"])
+        # Older browsers do not name their ordinary context, but their first target is in it.
+        self._ordinary_context = self._ordinary_context or target["browserContextId"]
+        if target.get("browserContextId") != self._ordinary_context:  # A private window, or another profile.
+            self._root.connection.pipe.resume(event["sessionId"])
+            self._root.send("Target.detachFromTarget", sessionId=session.id)
+        elif target["type"] == "page":
+            self._add_tab(target, session)
+        else:
+            origin = origin_of(target["url"])
+            self._traffic.watch(session, lambda _: self._visit_served_by(origin), shared=True)
+
+    def _add_tab(self, target: Json, session: Session) -> None:
+        target_id = target["targetId"]
+        tab = Tab(target, session, self._recorder, self._traffic, self._via, self.tabs)
+        self.tabs[target_id] = tab
+        session.on_close(lambda: self.tabs.pop(target_id))
+        if len(self.tabs) == 1 and target["url"].startswith(_BLANK_URLS):
+            self._first_tab = tab
+
+    def _visit_served_by(self, origin: str) -> OpenVisit | None:
+        """A shared or service worker has no tab. It is recorded only while every page that it may serve is."""
+        served = [tab.document for tab in self.tabs.values() if origin in tab.document.origins]
+        if not served or not all(document.records(origin) for document in served):
+            return None
+        return max(served, key=_began).visit
+
+    def _download_owner(self, frame_id: str, url: str) -> tuple[OpenVisit, Role] | None:
+        for tab in self.tabs.values():
+            if frame_id == tab.id or tab.document.has_frame(frame_id):
+                return tab.download_owner(frame_id, url)
+        return None
+
+
+def _began(document: Document) -> int:
+    return document.visit.visit.started if document.visit.visit else 0
+
+
+@contextlib.asynccontextmanager
+async def recording(browser: Browser, recorder: Recorder, via: Via = Via.BROWSER) -> AsyncIterator[Tap]:
+    """Records `browser` until the block ends, by which time everything is in the archive."""
+    tap = Tap(browser, recorder, via)
+    try:
+        await tap.start()
+    except CdpError as error:
+        raise BrowserError(f"the browser cannot be recorded: {error}") from error
+    clock = browser.connection.spawn(tap.keep_time())
+    try:
+        yield tap
+    finally:
+        clock.cancel()
+        await tap.stop()

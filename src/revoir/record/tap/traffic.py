@@ -1,0 +1,238 @@
+"""Follows every request from its first event to the recorder.
+
+Requests are kept by id for the whole browser, because a frame's or worker's first request begins in one session and
+ends in another.
+"""
+
+import asyncio
+import contextlib
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
+from revoir.browser.cdp import CdpError, Connection, Json, Session
+from revoir.model.body import Body
+from revoir.model.urls import is_web
+from revoir.model.values import Exchange, Kind, Role
+from revoir.record.recorder import Recorder
+from revoir.record.tap import bodies
+from revoir.record.tap.downloads import Downloads
+from revoir.record.tap.open_exchange import OpenExchange, Wire, kind_of, request_of
+from revoir.record.tap.open_visit import OpenVisit, Presence
+from revoir.record.tap.stream import Stream
+
+Owner = Callable[[Json], OpenVisit | None]
+"""Gives the visit that made the request of a `Network.requestWillBeSent`, or None if it is not to be recorded."""
+
+_NEVER_SHOWN = ("Preflight", "Prefetch")
+_STREAMED = ("Fetch", "XHR", "Media", "EventSource")
+_UNSTEADY = ("Ping", "CSPViolationReport", "EventSource", "Manifest")
+_GRACE_SECONDS = 1
+_STALLED_SECONDS = 5
+_STRAY_WIRE_SECONDS = 30
+_DRAINING_SECONDS = 10
+_STEP_SECONDS = 0.02
+
+
+class Traffic:
+    def __init__(self, connection: Connection, recorder: Recorder, downloads: Downloads) -> None:
+        self._connection = connection
+        self._recorder = recorder
+        self._downloads = downloads
+        self._open: dict[str, OpenExchange] = {}
+        self._early_wires: dict[str, Wire] = {}
+        self._late_wires: dict[str, Wire] = {}
+        self._storing: Counter[OpenVisit] = Counter()
+        self._stopped = False
+
+    def watch(self, session: Session, owner: Owner, *, top_frame: str | None = None, shared: bool = False) -> None:
+        """`shared` marks a worker that outlives pages, whose requests are therefore no part of any version."""
+
+        def on(event_name: str, handler: Callable[[OpenExchange, Json], None]) -> None:
+            def handle(event: Json) -> None:
+                if found := self._open.get(event["requestId"]):
+                    found.session, found.touched = session, time.monotonic()
+                    if shared:
+                        found.claim.role = Role.EXTRA
+                    handler(found, event)
+
+            session.on(event_name, handle)
+
+        session.on("Network.requestWillBeSent", lambda event: self._began(session, event, owner, top_frame, shared))
+        session.on("Network.requestWillBeSentExtraInfo", lambda event: self._wire(event).requests.append(event))
+        session.on("Network.responseReceivedExtraInfo", lambda event: self._wire(event).responses.append(event))
+        if top_frame:
+            session.on("Network.responseReceived", lambda event: self._join_late(session, event, owner, top_frame))
+        on("Network.requestServedFromCache", _served_from_memory)
+        on("Network.responseReceived", self._responded)
+        on("Network.dataReceived", _received)
+        on("Network.loadingFinished", lambda found, _: self._end(found, bodies.finished(found)))
+        on("Network.loadingFailed", self._failed)
+
+    def is_storing(self, visit: OpenVisit) -> bool:
+        return visit in self._storing or self._downloads.is_storing
+
+    def sweep(self) -> None:
+        """Deals with the requests whose end the browser will never report."""
+        moment = time.monotonic()
+        for found in tuple(self._open.values()):
+            left, idle = found.visit.presence.left, moment - found.touched
+            if (left is not None and moment - left > _GRACE_SECONDS) or (
+                found.session.closed and idle > _GRACE_SECONDS
+            ):
+                self._end(found, bodies.cut_short(found, "the page was left before it ended"))
+            elif found.kind is Kind.API and found.response and not found.received and found.unread is None:
+                if idle > _GRACE_SECONDS:
+                    self._connection.spawn(self._take_unread(found))
+            elif found.kind is Kind.API and idle > _STALLED_SECONDS:  # A long poll.
+                _make_extra(found)
+        while self._early_wires and moment - next(iter(self._early_wires.values())).touched > _STRAY_WIRE_SECONDS:
+            del self._early_wires[next(iter(self._early_wires))]
+
+    async def stop(self) -> None:
+        self._stopped = True
+        await self.cut_short("recording stopped before it ended")
+
+    async def cut_short(self, cause: str, only: Presence | None = None) -> None:
+        """Stores what there is of the open exchanges, of one document or of all."""
+        for found in tuple(self._open.values()):
+            if only is None or found.visit.presence is only:
+                self._end(found, bodies.cut_short(found, cause))
+        deadline = time.monotonic() + _DRAINING_SECONDS
+        while self._storing and time.monotonic() < deadline:
+            await asyncio.sleep(_STEP_SECONDS)
+
+    def _wire(self, event: Json) -> Wire:
+        request_id = event["requestId"]
+        if found := self._open.get(request_id):
+            return found.wire
+        return self._late_wires.get(request_id) or self._early_wires.setdefault(request_id, Wire())
+
+    def _began(self, session: Session, event: Json, owner: Owner, top_frame: str | None, shared: bool) -> None:
+        request_id, resource_type, sent = event["requestId"], event.get("type"), event["request"]
+        wire = self._early_wires.pop(request_id, None) or Wire()
+        stream = None
+        if previous := self._open.pop(request_id, None):
+            wire, stream = previous.wire, previous.stream
+            self._redirected(previous, event)
+        if self._stopped or resource_type in _NEVER_SHOWN or not is_web(sent["url"]):
+            return
+        visit = owner(event)
+        if visit is None or visit.refused or not self._recorder.allows(sent["url"]):
+            return
+        request = request_of(sent)
+        kind, role = _kind_and_role(event, top_frame)
+        visit.seen_from_start |= role is Role.SOURCE and not event.get("late")
+        claim = visit.claim(request, kind, Role.EXTRA if shared else role)
+        found = self._open[request_id] = OpenExchange(request_id, session, visit, claim, request, kind, wire)
+        if resource_type in _STREAMED or event.get("late"):
+            found.stream = stream or Stream(session, request_id)
+        if sent.get("hasPostData") and request.body is None:
+            found.request_body = session.call("Network.getRequestPostData", requestId=request_id)
+
+    def _join_late(self, session: Session, event: Json, owner: Owner, top_frame: str) -> None:
+        """A link opened in a new tab is asked for before the tab can be attached, so only its answer is reported."""
+        if event["type"] == "Document" and event.get("frameId") == top_frame and event["requestId"] not in self._open:
+            sent = {"url": event["response"]["url"], "method": "GET", "headers": {}}
+            self._began(session, event | {"request": sent, "late": True}, owner, top_frame, shared=False)
+
+    def _redirected(self, previous: OpenExchange, event: Json) -> None:
+        _make_extra(previous)
+        if previous.claim.calls:
+            previous.claim.calls.answered = False
+        if response := event.get("redirectResponse"):
+            previous.answered(response, event.get("redirectHasExtraInfo", False))
+            self._store(previous, _as_it_is(previous, Body()))
+
+    def _responded(self, found: OpenExchange, event: Json) -> None:
+        found.answered(event["response"], event.get("hasExtraInfo", False))
+        media_type = event["response"]["mimeType"]
+        if found.kind is Kind.OTHER and found.claim.role is Role.EXTRA and media_type.startswith("image/"):
+            found.kind = Kind.ICON
+        if media_type in ("text/event-stream", "multipart/x-mixed-replace") and found.kind is not Kind.DOCUMENT:
+            _make_extra(found)
+        elif found.kind is Kind.MEDIA or media_type.startswith(("audio/", "video/")):
+            if found.kind is not Kind.DOCUMENT:
+                found.visit.stop_awaiting(found.claim)  # It loads for as long as it plays.
+            if found.stream and found.visit.visit:
+                found.stream.limit = self._recorder.media_limit(found.visit.visit.url)
+
+    def _failed(self, found: OpenExchange, event: Json) -> None:
+        cause = event["errorText"] or "the request failed"
+        if detail := event.get("blockedReason") or event.get("corsErrorStatus", {}).get("corsError"):
+            cause = f"{cause} ({detail})"
+        shown = found.received or (found.kind is Kind.DOCUMENT and found.visit.begun and not found.visit.refused)
+        if shown or found.kind not in (Kind.DOCUMENT, Kind.FRAME):
+            self._end(found, bodies.cut_short(found, cause))
+        elif cause == "net::ERR_ABORTED" and found.response:
+            del self._open[found.id]
+            found.visit.stop_awaiting(found.claim)
+            self._downloads.may_follow(found.exchange(None))
+        elif cause == "net::ERR_HTTP_RESPONSE_CODE_FAILURE":  # An error status with an empty body.
+            self._end(found, _as_it_is(found, Body()))
+        else:  # The browser's own error page follows under the same id, and must not be taken for the body.
+            self._end(found, _as_it_is(found, None, cause))
+
+    async def _take_unread(self, found: OpenExchange) -> None:
+        """A fetch() whose body the page does not read is never reported as finished."""
+        found.unread = b""
+        found.unread = data = await bodies.unread_bytes(found) or b""
+        if self._open.get(found.id) is found and (found.bodiless or len(data) == found.declared_size):
+            self._end(found, _as_it_is(found, Body(data)))
+        else:
+            _make_extra(found)
+
+    def _end(self, found: OpenExchange, outcome: Awaitable[Exchange]) -> None:
+        del self._open[found.id]
+        self._late_wires[found.id] = found.wire
+        if found.claim.calls:
+            found.claim.calls.answered = True
+        self._store(found, outcome)
+
+    def _store(self, found: OpenExchange, outcome: Awaitable[Exchange]) -> None:
+        self._storing[found.visit] += 1
+        self._connection.spawn(self._complete(found, outcome))
+
+    async def _complete(self, found: OpenExchange, outcome: Awaitable[Exchange]) -> None:
+        try:
+            exchange = await outcome
+            if found.request_body:
+                with contextlib.suppress(CdpError):
+                    found.request = replace(found.request, body=bodies.bytes_of(await found.request_body, "postData"))
+            deadline = time.monotonic() + _GRACE_SECONDS / 2
+            while not found.has_wire_headers and time.monotonic() < deadline:
+                await asyncio.sleep(_STEP_SECONDS)
+            found.visit.store(found.exchange(exchange.body, exchange.error), found.claim)
+        finally:
+            found.visit.stop_awaiting(found.claim)
+            self._late_wires.pop(found.id, None)
+            self._storing -= Counter([found.visit])
+
+
+def _kind_and_role(event: Json, top_frame: str | None) -> tuple[Kind, Role]:
+    resource_type = event.get("type")
+    if resource_type == "Document" and event.get("frameId") == top_frame:
+        return Kind.DOCUMENT, Role.SOURCE
+    # The browser fetches a page's icon for itself, when it sees fit.
+    for_browser = resource_type == "Other" and event["initiator"]["type"] == "other" and event["loaderId"]
+    return kind_of(resource_type), Role.EXTRA if for_browser or resource_type in _UNSTEADY else Role.COMPONENT
+
+
+def _make_extra(found: OpenExchange) -> None:
+    found.claim.role = Role.EXTRA
+    found.visit.stop_awaiting(found.claim)
+
+
+def _served_from_memory(found: OpenExchange, _: Json) -> None:
+    found.from_memory = True
+
+
+def _received(found: OpenExchange, event: Json) -> None:
+    found.received += event["dataLength"]
+    if found.stream:
+        found.stream.received(event)
+
+
+async def _as_it_is(found: OpenExchange, body: Body | None, error: str | None = None) -> Exchange:
+    return found.exchange(body, error)
