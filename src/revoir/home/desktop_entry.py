@@ -39,7 +39,7 @@ def exec_line(words: Sequence[str]) -> str:
 
 
 def _command(user: User) -> list[str]:
-    # A desktop session does not see the shell's variables, so the entry carries those that pick the archive and browser.
+    # A desktop session does not see the shell's variables, so the entry carries Revoir's own.
     variables = []
     if home := os.environ.get("REVOIR_HOME"):
         variables.append(f"REVOIR_HOME={Path(home).expanduser().absolute()}")

@@ -13,9 +13,11 @@ from revoir.browser.cdp import CdpError, Session
 from revoir.cli.first_run import QUESTION, accept_answer, introduction
 from revoir.home.user import User
 from revoir.model.errors import RevoirError
+from revoir.record.tap import Tap
 
 NOTICE_URL = "about:blank#revoir"
 
+_WIDTH, _HEIGHT, _MARGIN = 560, 320, 24
 _TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader("revoir.cli", "assets"), autoescape=True)
 
 
@@ -32,25 +34,38 @@ class Notice:
                 await self.root.call("Target.closeTarget", targetId=self.target_id)
 
 
-async def _show(root: Session, html: str, **placement: object) -> Notice:
+async def _show(root: Session, tap: Tap, html: str, **placement: object) -> Notice:
     target_id = (await root.call("Target.createTarget", url=NOTICE_URL, **placement))["targetId"]
-    session = root.child((await root.call("Target.attachToTarget", targetId=target_id, flatten=True))["sessionId"])
+    if target_id not in tap.tabs:
+        raise CdpError("the tab has closed")
+    session = tap.tabs[target_id].session
     await session.call("Page.setDocumentContent", frameId=target_id, html=html)
     return Notice(root, target_id, session)
 
 
-async def show_stopped(root: Session, problem: str) -> Notice:
+async def show_stopped(root: Session, tap: Tap, problem: str) -> Notice:
     """A small window that does not take the keyboard from the page the user is typing in."""
     html = _TEMPLATES.get_template("stopped.html").render(problem=problem)
-    return await _show(root, html, newWindow=True, background=True, width=560, height=360)
+    return await _show(root, tap, html, newWindow=True, background=True, **await _corner(root, tap))
 
 
-async def welcome(root: Session, user: User, in_front: bool) -> None:
+async def _corner(root: Session, tap: Tap) -> dict[str, int]:
+    """The lower right of the window in use, clear of its tabs and address bar."""
+    place = {"width": _WIDTH, "height": _HEIGHT}
+    if tab := max(tap.tabs.values(), key=lambda tab: (tab.attention.visible, tab.attention.raised), default=None):
+        with contextlib.suppress(CdpError):
+            bounds = (await root.call("Browser.getWindowForTarget", targetId=tab.id))["bounds"]
+            place["left"] = bounds["left"] + max(bounds["width"] - _WIDTH - _MARGIN, 0)
+            place["top"] = bounds["top"] + max(bounds["height"] - _HEIGHT - _MARGIN, 0)
+    return place
+
+
+async def welcome(root: Session, tap: Tap, user: User, in_front: bool) -> None:
     """The first run's introduction, for a user with no terminal. It comes back at each start until it is answered."""
     html = _TEMPLATES.get_template("welcome.html").render(paragraphs=introduction(user), question=QUESTION)
     ask = resources.files("revoir.cli").joinpath("assets/ask.js").read_text("utf-8")
     with contextlib.suppress(CdpError):  # The user closed the tab, or left it.
-        notice = await _show(root, html, background=not in_front)
+        notice = await _show(root, tap, html, background=not in_front)
         document = (await notice.session.call("Runtime.evaluate", expression="document"))["result"]["objectId"]
         complaint = ""
         while not user.settings().introduced:

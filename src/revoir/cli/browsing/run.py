@@ -96,7 +96,7 @@ class _Browsing:
             self._instance.mark_started()
             async with recording(browser, self._recorder) as tap:
                 self._announce(crashed)
-                chores = (self._open_tabs(browser, tap, urls, unattended), self._alert_when_stopped(browser))
+                chores = (self._open_tabs(browser, tap, urls, unattended), self._alert_when_stopped(browser, tap))
                 tasks = [browser.connection.spawn(chore) for chore in chores]
                 while not (self._stop.signal or browser.connection.closed.is_set()):
                     await asyncio.sleep(_POLL_SECONDS)
@@ -120,7 +120,7 @@ class _Browsing:
         await self._open(tap, [self._manager.link(once=True), *urls])
         await _close_leftovers(browser)
         if not self._user.settings().introduced:
-            browser.connection.spawn(welcome(browser.root, self._user, in_front=unattended or not urls))
+            browser.connection.spawn(welcome(browser.root, tap, self._user, in_front=unattended or not urls))
         while True:
             for request in self._instance.take_requests():
                 await self._open(tap, request or [self._manager.link(once=True)])
@@ -135,14 +135,14 @@ class _Browsing:
             except BrowserError as error:
                 _say(f"A tab could not be opened: {error}")
 
-    async def _alert_when_stopped(self, browser: Browser) -> None:
+    async def _alert_when_stopped(self, browser: Browser, tap: Tap) -> None:
         """One window each time recording stops. A user who closes it is not asked again."""
         while True:
             while not (problem := self._recorder.problem):
                 await asyncio.sleep(_POLL_SECONDS)
             notice: Notice | None = None
             with contextlib.suppress(CdpError):
-                notice = await show_stopped(browser.root, problem)
+                notice = await show_stopped(browser.root, tap, problem)
             while self._recorder.problem:
                 await asyncio.sleep(_POLL_SECONDS)
             if notice:
