@@ -238,3 +238,14 @@ def test_a_thumbnail_does_not_resize_a_real_window(site, monkeypatch):
             tab.evaluate("sizes = 0; visualViewport.onresize = onresize = () => sizes++; 0")
             wait_for(lambda: tab.take() and tab.renderings()[-1].thumbnail)
             assert tab.evaluate("new Promise(requestAnimationFrame).then(() => sizes)") == 0
+
+
+def test_framesets_and_objects_nest_their_documents(tab, site):
+    site["/"] = '<frameset cols="50%,*"><frame src="/left"><frame src="/right"></frameset>'
+    site["/left"] = "Left side"
+    site["/right"] = '<object data="/inner"></object><embed src="/drawing.svg">'
+    site["/inner"] = "In an object"
+    site["/drawing.svg"] = '<svg xmlns="http://www.w3.org/2000/svg"><text y="20">In an embed</text></svg>'
+    tab.go(site.url())
+    wait_for(lambda: all(text in tab.take() for text in ("Left side", "In an object", "In an embed")))
+    assert f'<frame src="/left" data-revoir-url="{site.url("/left")}" srcdoc="' in tab.take()

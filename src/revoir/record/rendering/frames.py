@@ -9,7 +9,7 @@ from revoir.browser.cdp import CdpError, Session
 from revoir.model import limits
 from revoir.model.urls import is_web
 from revoir.record.rendering.loaded import Loaded
-from revoir.record.rendering.snapshot import Document, Snapshot
+from revoir.record.rendering.snapshot import CanvasHole, Document, Snapshot
 from revoir.record.rendering.world import World
 
 _FRAME_SECONDS = 4  # A frame of another site may hang while the page around it is well.
@@ -102,6 +102,8 @@ class Frame:
         if not self.snapshot or snapshot.at >= self.snapshot.at:
             self.snapshot = snapshot
             self._address = (snapshot.url, snapshot.origin)
+            canvases = {part.serial for part in snapshot.parts if isinstance(part, CanvasHole)}
+            self._pictures = {serial: picture for serial, picture in self._pictures.items() if serial in canvases}
 
     async def serialise(self) -> Snapshot | None:
         """This frame's document as it is now."""
@@ -128,12 +130,21 @@ class Frame:
     async def _refresh_child(self, serial: int) -> None:
         with contextlib.suppress(CdpError, TimeoutError):
             async with asyncio.timeout(_FRAME_SECONDS):
-                if not (child := await self._child(serial)):
-                    return
-                await child.connect()
+                child = await self._serialised_child(serial)
+            if child:
+                await child.refresh_children()
+
+    async def _serialised_child(self, serial: int) -> "Frame | None":
+        if child := self._children.get(serial):
+            with contextlib.suppress(CdpError):  # It has another document by now.
                 if snapshot := await child.serialise():
                     child.accept(snapshot)
-            await child.refresh_children()
+                    return child
+        if child := await self._child(serial):
+            await child.connect()
+            if snapshot := await child.serialise():
+                child.accept(snapshot)
+        return child
 
     def document(self) -> Document | None:
         """The latest snapshots of this frame and those below it, without the ones that may not be recorded."""

@@ -1,4 +1,4 @@
-// Reading the DOM safely. The files of this folder share one function scope, in the order that frame.py gives.
+// Reading the DOM safely. The files of this folder share one function scope, in the order that world.py gives.
 // They run in an isolated world and only ever read the page.
 
 const HTML = "http://www.w3.org/1999/xhtml";
@@ -75,4 +75,15 @@ let lastSerial = 0;
 function serialOf(element) {
   if (!serials.has(element)) serials.set(element, ++lastSerial);
   return serials.get(element);
+}
+
+const frameElements = new Map(); // By serial, for Python to ask which frame each holds.
+
+function noteFrame(element) {
+  frameElements.set(serialOf(element), element);
+  return serialOf(element);
+}
+
+function forgetRemovedFrames() {
+  for (const [serial, element] of frameElements) if (!isConnected(element)) frameElements.delete(serial);
 }

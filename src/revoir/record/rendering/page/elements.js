@@ -1,6 +1,6 @@
 // The state of particular elements, written into their attributes.
 
-const DROPPED_ATTRIBUTES = words("nonce integrity autofocus srcdoc ping is");
+const DROPPED_ATTRIBUTES = words("nonce integrity autofocus srcdoc ping");
 const FIELDS = words("input textarea select");
 
 function keptAttributes(element) {

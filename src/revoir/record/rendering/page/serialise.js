@@ -297,10 +297,3 @@ function doctype() {
   const isHtml = document.contentType === "text/html" && document.doctype;
   return isHtml ? new XMLSerializer().serializeToString(document.doctype) : "<!DOCTYPE html>";
 }
-
-const frameElements = new Map();
-
-function noteFrame(element) {
-  frameElements.set(serialOf(element), element);
-  return serialOf(element);
-}

@@ -94,9 +94,12 @@ function usedByUser(event) {
   noteChange(event.isTrusted ? "user" : "page");
 }
 
+const isShownFrame = (element) => !isHidden() && isVisible(element);
+
 function changedByPage({ type, target }) {
   if (type === "scroll") dropped.scrolledAt = performance.now();
-  if (type === "load" && target instanceof HTMLElement && FRAMES.has(nameOf(target))) {
+  if (type === "load" && target instanceof HTMLElement && FRAMES.has(nameOf(target)) && isShownFrame(target)) {
+    forgetRemovedFrames();
     send({ type: "frame", serial: noteFrame(target) });
   }
   noteChange("page");
@@ -121,7 +124,7 @@ function snapshot(hurried) {
   const started = performance.now();
   catchUp();
   sendDropped();
-  for (const [serial, element] of frameElements) if (!isConnected(element)) frameElements.delete(serial);
+  forgetRemovedFrames();
   for (const field of document.querySelectorAll("input[type=password]")) isSecret(field);
   watch(document);
   const serialiser = new Serialiser(hurried, watch);
@@ -226,7 +229,7 @@ return {
     key = newKey;
     listenForLeaving();
     watchParsed();
-    return [...document.querySelectorAll("iframe, frame")].slice(0, limits.frames).map(noteFrame);
+    return [...document.querySelectorAll("iframe, frame")].filter(isShownFrame).slice(0, limits.frames).map(noteFrame);
   },
   snapshot() {
     listenForLeaving();
