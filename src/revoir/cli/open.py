@@ -40,8 +40,8 @@ def _viewer_address(user: User, url: str, moment: Moment) -> str:
     with Archive.open(user.archive_path) as archive:
         resolver = Resolver(archive)
         visit = required_page(resolver, url, moment)
-        rendering = resolver.rendering(visit, moment)
-    return addresses.visit(visit.id, rendering.id if rendering else None)
+        rendering, last = resolver.rendering(visit, moment), resolver.rendering(visit)
+    return addresses.visit(visit.id, rendering.id if rendering and rendering != last else None)
 
 
 def _show(link: str) -> None:

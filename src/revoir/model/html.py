@@ -29,6 +29,11 @@ def decode_html(data: bytes, content_type: str | None) -> str:
     return html_to_unicode(content_type, data)[1]
 
 
+def html_codec(data: bytes, content_type: str | None) -> str:
+    """The name of the Python codec that `decode_html` uses."""
+    return html_to_unicode(content_type, data)[0]
+
+
 def _refuse_deep_nesting(data: bytes) -> None:
     """HTML's parsing rules take time quadratic in the depth, so estimate it first."""
     if data.count(b"<") <= 2 * limits.HTML_DEPTH:

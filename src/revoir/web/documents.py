@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from revoir.model import limits
 from revoir.model.errors import LimitError, NotStoredError
-from revoir.model.html import parse_html
+from revoir.model.html import html_codec, parse_html
 from revoir.model.stored import StoredBody, StoredExchange, StoredRendering
 from revoir.replay.rewrite.context import Context
 from revoir.replay.rewrite.document import Document, Frame
@@ -31,6 +31,13 @@ def read_for_parsing(scope: Scope, body: StoredBody) -> bytes:
     if body.size > limits.PARSED_BYTES:
         raise LimitError(f"This is over the viewer's limit of {limits.PARSED_BYTES // limits.MIB} MiB.")
     return scope.reader.archive.bodies.read(body.id)
+
+
+def page_codec(scope: Scope) -> str:
+    source = scope.reader.resolver.source(scope.visit) if scope.visit else None
+    if source and source.body and is_html(source) and source.body.size <= limits.PARSED_BYTES:
+        return html_codec(read_for_parsing(scope, source.body), source.content_type)
+    return "utf-8"
 
 
 @dataclass(frozen=True, slots=True)

@@ -19,7 +19,7 @@ ARCHIVED = (
 )
 # Browsers do not show a PDF in a sandbox.
 ARCHIVED_PDF = f"{_CLOSED}; form-action 'none'; object-src 'self'; frame-src 'self'; style-src 'unsafe-inline'"
-UNREWRITTEN = f"sandbox; {_CLOSED}; form-action 'none'; style-src 'unsafe-inline'; img-src data:"
+UNREWRITTEN = f"sandbox allow-same-origin; {_CLOSED}; form-action 'none'; style-src 'unsafe-inline'; media-src 'self'"
 
 _ALWAYS = {
     "Cache-Control": "no-store",

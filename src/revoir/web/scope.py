@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from revoir.model.errors import NotStoredError
-from revoir.model.moments import Moment, parse_moment, stamp
+from revoir.model.moments import Moment, exact_stamp, parse_moment
 from revoir.model.secrets import Secrets
 from revoir.model.stored import StoredVisit
 from revoir.model.urls import page_url
@@ -13,7 +13,7 @@ from revoir.replay.resolver import Link, Resolution
 from revoir.replay.rewrite.document import LinkState
 from revoir.web.reader import Reader
 
-SCOPE = r"{scope:\d{1,18}|at-\d{14}}"
+SCOPE = r"{scope:\d{1,18}|at-\d{14,20}}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +45,7 @@ class Scope:
 
     @property
     def name(self) -> str:
-        return str(self.visit.id) if self.visit else f"at-{stamp(self.moment.until)}"
+        return str(self.visit.id) if self.visit else f"at-{exact_stamp(self.moment.until)}"
 
     @cached_property
     def loaded(self) -> LoadedUrls:
@@ -68,11 +68,13 @@ class Scope:
     def link_state(self, url: str) -> LinkState:
         url = page_url(url)
         if url not in self._link_states:
-            link = self.link(url)
-            self._link_states[url] = (
-                (LinkState.LATER if link.later else LinkState.STORED) if link else LinkState.NOT_STORED
-            )
+            self._link_states[url] = self._find_link_state(url)
         return self._link_states[url]
+
+    def _find_link_state(self, url: str) -> LinkState:
+        if link := self.link(url):
+            return LinkState.LATER if link.later else LinkState.STORED
+        return LinkState.STORED if url in self.loaded else LinkState.NOT_STORED
 
     @cached_property
     def _link_states(self) -> dict[str, LinkState]:

@@ -4,13 +4,14 @@ Only the few tokens that matter are looked at, and all other text passes through
 quicker than parsing, and cannot alter a rule that a parser does not know. tinycss2 decodes the tokens' escapes.
 """
 
+import codecs
 import re
 from dataclasses import dataclass, field
 
 import tinycss2
 from tinycss2.bytes import decode_stylesheet_bytes
 from tinycss2.serializer import serialize_string_value
-from webencodings import lookup
+from webencodings import Encoding
 
 from revoir.model.headers import charset
 from revoir.model.values import Kind
@@ -39,8 +40,10 @@ _NEWLINE = re.compile(r"\r\n?|\f")
 _ALWAYS, _NEVER = "(min-width:0px)", "(max-width:0px)"
 
 
-def decode_css(data: bytes, content_type: str | None, document_encoding: str | None = None) -> str:
-    text: str = decode_stylesheet_bytes(data, charset(content_type), lookup(document_encoding or "utf-8"))[0]
+def decode_css(data: bytes, content_type: str | None, page_codec: str = "utf-8") -> str:
+    """A sheet that names no charset has that of its page."""
+    fallback = Encoding(page_codec, codecs.lookup(page_codec))
+    text: str = decode_stylesheet_bytes(data, charset(content_type), fallback)[0]
     return text
 
 
@@ -103,14 +106,14 @@ class _Rewriter:
         return _ALWAYS if (token["scripting"] or "enabled").lower() == "enabled" else _NEVER
 
     def _word(self, text: str, previous: str) -> str:
-        word = _unescaped(text).lower()
+        word = _unescaped(text).lower().removeprefix(":")
         if word == "url(":
             return self._url(text, previous)
         if word == "@namespace":
             self._namespace_ends = self._css.find(";", self._position)
         elif word in ("image-set(", "-webkit-image-set(") and self._image_set is None:
             self._image_set = _ImageSet([len(self._output) + 1])
-        elif text.endswith("("):
+        elif _opens_function(text):
             self._mark("(")
         self._previous = word
         return text
@@ -167,7 +170,10 @@ def _unescaped(word: str) -> str:
     if "\\" not in word:
         return word
     prefix = word[0] if word[0] in "@:#" else ""
-    token = tinycss2.parse_component_value_list(word.removeprefix(prefix))[0]
-    if token.type == "function":
-        return f"{prefix}{token.name}("
-    return f"{prefix}{token.value}" if token.type == "ident" else word
+    suffix = "(" if _opens_function(word) else ""
+    token = tinycss2.parse_component_value_list(word.removeprefix(prefix).removesuffix(suffix))[0]
+    return f"{prefix}{token.value.replace('(', '')}{suffix}" if token.type == "ident" else word
+
+
+def _opens_function(word: str) -> bool:
+    return re.sub(r"\\.", "_", word).endswith("(")

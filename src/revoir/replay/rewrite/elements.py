@@ -163,8 +163,7 @@ def _choose_image(attributes: Attributes, original: Attributes, context: Context
     if loaded := [candidate for candidate in candidates if context.was_loaded(candidate[0])]:
         candidates = loaded
         attributes.pop("media", None)
-        if "src" in attributes:
-            attributes["src"] = context.component(loaded[0][0], Kind.IMAGE)
+        attributes.pop("src", None)
     elif "src" not in original or context.was_loaded(original["src"]):
         candidates = [candidate for candidate in candidates if candidate[0].startswith("data:")]
     attributes["srcset"] = ", ".join(

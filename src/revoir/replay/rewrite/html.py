@@ -44,7 +44,7 @@ _DROPS_FIRST_NEWLINE = frozenset({"pre", "listing", "textarea"})
 _HTML_INSIDE = frozenset({"foreignobject", "desc", "title", "mi", "mo", "mn", "ms", "mtext"})
 _ATTRIBUTE_NAME = re.compile(r"""[^\s"'<>/=]+""")
 _TAG_IN_STYLE = re.compile(r"<(?=/|(?:a|area|base|embed|form|i?frame|link|meta|object)[\s/>])", re.IGNORECASE)
-_LINK_STYLE = files(__package__).joinpath("links.css").read_text("utf-8")
+_PAGE_STYLE = files(__package__).joinpath("page.css").read_text("utf-8")
 
 # A node and whether its parent is SVG or MathML; or an end tag.
 _Step = tuple[LexborNode, bool] | str
@@ -103,7 +103,7 @@ class _Writer:
             parts.append(escape(css, quote=False) if is_foreign else _TAG_IN_STYLE.sub(r"\\3c ", css))
             return
         if tag == "head":
-            parts.append(f'<meta charset="utf-8"><style>{_LINK_STYLE}</style>')
+            parts.append(f'<meta charset="utf-8"><style>{_PAGE_STYLE}</style>')
         elif tag in _DROPS_FIRST_NEWLINE and not is_foreign:
             parts.append("\n")
         children = _template_content(node) if tag == "template" and not is_foreign else node.iter(include_text=True)

@@ -1,8 +1,8 @@
 // Puts back what HTML cannot express. The stored page runs no script, so the bar does this from outside.
 // Its markup can shadow any property of `document` or of a form by name, so methods come from the prototypes.
 
-const select = (root, selector) =>
-  (root.nodeType === Node.DOCUMENT_FRAGMENT_NODE ? DocumentFragment : Document).prototype.querySelectorAll.call(root, selector);
+const methodsOf = (root) => (root[Symbol.toStringTag] === "ShadowRoot" ? ShadowRoot : Document).prototype;
+const select = (root, selector) => methodsOf(root).querySelectorAll.call(root, selector);
 
 const LINK_DOTS = { "not-stored": "#e8590c", later: "#1c7ed6" };
 
@@ -27,15 +27,14 @@ function restoreStates(root) {
   }
 }
 
-function restoreScrolling(root) {
+function restoreScrolling(root, view) {
   for (const element of select(root, "[data-revoir-scroll]")) {
-    const [left, top] = element.dataset.revoirScroll.split(",").map(Number);
-    const scroller = element.parentNode === root && root.defaultView ? root.defaultView : element;
-    scroller.scrollTo({ left, top, behavior: "instant" });
+    const [left, top] = element.getAttribute("data-revoir-scroll").split(",").map(Number);
+    (element.localName === "html" ? view : element).scrollTo({ left, top, behavior: "instant" });
   }
 }
 
-// links.css does not reach into shadow roots, and gives way to a reset such as `background: none`.
+// page.css does not reach into shadow roots, and gives way to a reset such as `background: none`.
 function markLinks(root) {
   const links = [...select(root, "[data-revoir-link=not-stored], [data-revoir-link=later]")];
   for (const link of links.filter((link) => getComputedStyle(link).backgroundImage === "none")) {
@@ -46,18 +45,19 @@ function markLinks(root) {
 
 // An entrance animation had ended long before the rendering was taken.
 function finishAnimations(root) {
-  for (const animation of root.getAnimations()) {
+  for (const animation of methodsOf(root).getAnimations.call(root)) {
     if (Number.isFinite(animation.effect.getComputedTiming().endTime)) animation.finish();
   }
 }
 
-// Restores a loaded document and those in its frames, and returns them all.
-export function restore(document) {
-  const roots = rootsOf(document);
+// Restores a loaded window and those of its frames, and returns them all.
+export function restore(view) {
+  const roots = rootsOf(view.document);
+  const isPlaced = view.location.hash || view.scrollY; // By an anchor, by the reader, or by going back.
   roots.forEach(restoreStates);
   roots.forEach(markLinks);
   roots.forEach(finishAnimations);
-  if (!document.location.hash) roots.forEach(restoreScrolling);
-  const nested = roots.flatMap((root) => [...select(root, "iframe, frame, object")]).map((frame) => frame.contentDocument);
-  return [document, ...nested.filter(Boolean).flatMap(restore)];
+  if (!isPlaced) roots.forEach((root) => restoreScrolling(root, view));
+  const frames = roots.flatMap((root) => [...select(root, "iframe, frame, object")]);
+  return [view, ...frames.filter((frame) => frame.contentDocument).flatMap((frame) => restore(frame.contentWindow))];
 }

@@ -31,22 +31,22 @@ async function onLoad() {
   const page = frame.contentDocument; // Null for a PDF in some browsers.
   if (page) {
     await page.fonts.ready;
-    for (const each of restore(page)) {
-      each.defaultView.addEventListener("keydown", onKey);
-      each.defaultView.addEventListener("pointerdown", closePanels);
+    for (const view of restore(frame.contentWindow)) {
+      view.addEventListener("keydown", onKey);
+      view.addEventListener("pointerdown", closePanels);
     }
   }
   await refreshGaps();
   document.body.dataset.ready = "";
 }
 
-// A browser keeps the fragment to itself: a route names another page, and an anchor belongs to the frame.
-if (/^#[/!]/.test(location.hash) && location.pathname.startsWith("/web/")) {
-  location.replace(location.href.replace("#", "%23"));
-} else if (location.hash) {
-  frame.contentWindow.location.replace(frame.src.split("#")[0] + location.hash);
+// An anchor in the viewer's address belongs to the page.
+function followAnchor() {
+  if (/^#[^/!]/.test(location.hash)) frame.contentWindow.location.replace(frame.src.split("#")[0] + location.hash);
 }
 
+followAnchor();
+addEventListener("hashchange", followAnchor);
 addEventListener("keydown", onKey);
 document.getElementById("gaps").addEventListener("toggle", (event) => event.target.open && refreshGaps());
 frame.addEventListener("load", onLoad);

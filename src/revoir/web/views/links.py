@@ -1,6 +1,7 @@
 """Following a link in a stored page, and recording a page that is not stored."""
 
 import asyncio
+import os
 import sys
 from urllib.parse import urlencode
 
@@ -8,8 +9,8 @@ from aiohttp import web
 
 from revoir.home.user import User
 from revoir.model.errors import BadInputError, RevoirError
-from revoir.model.moments import stamp
-from revoir.model.urls import page_url, typed_url, without_fragment
+from revoir.model.moments import exact_stamp
+from revoir.model.urls import page_url, typed_url
 from revoir.web import addresses
 from revoir.web.reader import READER, Reader
 from revoir.web.responses import notice, redirect, render, view
@@ -26,8 +27,9 @@ def follow(request: web.Request, reader: Reader) -> web.Response:
         anchor = url.removeprefix(page_url(url)).removeprefix("#")
         query = urlencode({name: value for name, value in (("anchor", anchor), ("later", int(link.later))) if value})
         return redirect(f"{addresses.visit(link.visit.id)}?{query}".removesuffix("?"))
-    if url == without_fragment(url) and (resolution := scope.resolve(url)):  # A link to one of the page's own images.
-        return redirect(addresses.at_moment(stamp(max(resolution.exchange.seen, scope.moment.until)), url))
+    if page_url(url) in scope.loaded and (resolution := scope.resolve(url)):  # Such as one of the page's own images.
+        exchange = resolution.exchange
+        return redirect(addresses.at_moment(exact_stamp(exchange.seen), exchange.url))
     return not_stored(request, url, addresses.visit(scope.visit.id) if scope.visit else "/")
 
 
@@ -59,7 +61,8 @@ async def _save(user: User, url: str) -> None:
     """In a process of its own, which can be ended at any point. The URL stays off the public command line."""
     pipe = asyncio.subprocess.PIPE
     command = (sys.executable, "-m", "revoir", "--user", user.name, "save", "-")
-    process = await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, stderr=pipe)
+    environment = os.environ | {"REVOIR_HOME": str(user.home)}
+    process = await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, stderr=pipe, env=environment)
     try:
         _, errors = await process.communicate(url.encode())
     finally:

@@ -6,22 +6,25 @@ from urllib.parse import unquote
 from aiohttp import web
 
 from revoir.model.moments import LATEST, Moment, human_time, now, parse_moment
+from revoir.model.stored import StoredExchange
 from revoir.model.urls import is_web, page_url, typed_url, without_fragment
 from revoir.model.values import Kind, Request
 from revoir.replay.resolver import redirect_target
 from revoir.web import addresses, policies
 from revoir.web.bodies import stored_bytes
+from revoir.web.documents import is_html, is_xml
 from revoir.web.reader import Reader
 from revoir.web.responses import is_navigation, notice, render, view
 from revoir.web.scope import Scope
 from revoir.web.views.links import not_stored
-from revoir.web.views.replay import component_response
+from revoir.web.views.replay import as_plain_text, component_response
 from revoir.web.views.viewer import viewer_response
 
 routes = web.RouteTableDef()
 
 _URL = r"{url:[\s\S]+}"
 _MOST_CUTS = 10
+_BEFORE_ANCHOR = re.compile(r"(/|\.\w{2,5})$")
 _MERGED_SLASHES = re.compile(r"^(https?:)/(?!/)", re.IGNORECASE)
 
 
@@ -39,7 +42,13 @@ def stored(request: web.Request, reader: Reader) -> web.Response:
         location = {"Location": addresses.at_moment(_raw(request)[0], target)} if target and is_web(target) else {}
         return web.Response(status=exchange.status, headers=location)
     content = reader.resolver.content(resolution)
-    return stored_bytes(request, exchange, content, exchange.content_type, policies.UNREWRITTEN)
+    return stored_bytes(request, exchange, content, _harmless_type(request, exchange), policies.UNREWRITTEN)
+
+
+def _harmless_type(request: web.Request, exchange: StoredExchange) -> str | None:
+    """A browser's tab gets markup as text. No policy stops the connections that its hints and frames would open."""
+    is_markup = is_html(exchange) or is_xml(exchange) or exchange.media_type.startswith(("multipart/", "message/"))
+    return as_plain_text(exchange) if is_markup and is_navigation(request) else exchange.content_type
 
 
 @routes.get(f"/web/{{moment:[^/]+}}/{_URL}")
@@ -100,8 +109,13 @@ def _url(request: web.Request, reader: Reader) -> str:
         return typed_url(unquote(text))
     pieces = text.split("%23")
     literal = typed_url(text)
-    if len(pieces) == 1 or reader.resolver.resolve(Request(literal), LATEST):
+    if len(pieces) == 1 or reader.resolver.first_visit(literal) or reader.resolver.resolve(Request(literal), LATEST):
         return literal
     cuts = range(1, min(len(pieces), _MOST_CUTS))
     readings = (typed_url("%23".join(pieces[:cut]) + "#" + "%23".join(pieces[cut:])) for cut in cuts)
-    return next((url for url in readings if "#" in page_url(url) and reader.resolver.first_visit(url)), literal)
+    return next((url for url in readings if _has_fragment(url) and reader.resolver.first_visit(url)), literal)
+
+
+def _has_fragment(reading: str) -> bool:
+    """`/wiki/C%23_(language)` is no anchor in `/wiki/C`."""
+    return "#" in page_url(reading) or bool(_BEFORE_ANCHOR.search(without_fragment(reading)))

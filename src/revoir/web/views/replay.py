@@ -6,7 +6,7 @@ from aiohttp import web
 
 from revoir.model.errors import BadInputError, LimitError, NotStoredError
 from revoir.model.headers import charset, media_type
-from revoir.model.moments import stamp
+from revoir.model.moments import exact_stamp
 from revoir.model.stored import StoredExchange, StoredRendering
 from revoir.model.values import Kind
 from revoir.replay.resolver import Match, Resolution
@@ -14,7 +14,7 @@ from revoir.replay.rewrite.context import Context
 from revoir.replay.rewrite.css import decode_css, rewrite_css
 from revoir.web import addresses, policies
 from revoir.web.bodies import gap_notice, stored_bytes
-from revoir.web.documents import Markup, is_xml, read_for_parsing
+from revoir.web.documents import Markup, is_xml, page_codec, read_for_parsing
 from revoir.web.reader import Reader
 from revoir.web.responses import notice, view
 from revoir.web.scope import SCOPE, Scope
@@ -105,9 +105,9 @@ def _document_response(
     elif _INERT_TYPE.fullmatch(exchange.media_type):
         content_type = exchange.media_type
     elif _TEXT_TYPE.fullmatch(exchange.media_type):
-        content_type = _as_plain_text(exchange)
+        content_type = as_plain_text(exchange)
     elif request.headers.get("Sec-Fetch-Dest") in ("iframe", "frame"):
-        download = ("Download it", addresses.at_moment(f"{stamp(exchange.seen)}id_", exchange.url))
+        download = ("Download it", addresses.at_moment(f"{exact_stamp(exchange.seen)}id_", exchange.url))
         return notice(
             request, 200, "A file that a browser cannot show", f"Its type is {exchange.media_type}.", download
         )
@@ -116,7 +116,7 @@ def _document_response(
     return stored_bytes(request, exchange, content, content_type, policy)
 
 
-def _as_plain_text(exchange: StoredExchange) -> str:
+def as_plain_text(exchange: StoredExchange) -> str:
     default = "" if exchange.media_type.startswith("text/") else "utf-8"
     label = re.sub(r"[^-\w]", "", charset(exchange.content_type) or default)
     return f"text/plain; charset={label}" if label else "text/plain"
@@ -134,7 +134,8 @@ def _markup_response(markup: Markup, frames: tuple[int, ...], status: int = 200)
 def _style_response(request: web.Request, scope: Scope, exchange: StoredExchange) -> web.Response:
     if exchange.body is None or exchange.problem or exchange.media_type == "text/html":
         return gap_notice(request, exchange)
-    css = decode_css(read_for_parsing(scope, exchange.body), exchange.content_type, request.query.get("charset"))
+    data = read_for_parsing(scope, exchange.body)
+    css = decode_css(data, exchange.content_type, "utf-8" if data.isascii() else page_codec(scope))
     own = addresses.ReplayAddresses(scope.name, request.raw_path)
     context = Context(exchange.url, exchange.url, own, scope.loaded if "image-set" in css else (), True)
     return web.Response(text=rewrite_css(css, context), content_type="text/css")

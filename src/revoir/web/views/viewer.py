@@ -12,7 +12,7 @@ from revoir.web.addresses import ID, SOURCE
 from revoir.web.documents import Markup
 from revoir.web.gaps import Gap, find_gaps
 from revoir.web.reader import Reader
-from revoir.web.responses import is_navigation, render, view
+from revoir.web.responses import is_navigation, notice, render, view
 from revoir.web.scope import Scope, stored_visit
 from revoir.web.views.replay import chosen_rendering, page_response
 
@@ -26,8 +26,12 @@ _VISIT = f"/visits/{{visit:{ID}}}"
 @routes.get(f"{_VISIT}/renderings/{{shown:{ID}}}")
 @view
 def visit(request: web.Request, reader: Reader) -> web.Response:
-    scope = _scope(request, reader)
-    return viewer_response(request, scope, chosen_rendering(scope, request.match_info.get("shown")))
+    scope, shown = _scope(request, reader), request.match_info.get("shown")
+    rendering = chosen_rendering(scope, shown)
+    if shown not in (None, SOURCE, rendering and str(rendering.id)):
+        action = ("Open the visit", addresses.visit(int(scope.name)))
+        return notice(request, 404, "No such rendering", "A later one may have taken its place.", action)
+    return viewer_response(request, scope, rendering)
 
 
 @routes.get(f"{_VISIT}/gaps")

@@ -1,0 +1,15 @@
+import pytest
+
+from revoir.web.server import Manager
+from tests.support.manager import Client
+
+
+@pytest.fixture
+def manager(user):
+    with Manager(user, port=0) as running:
+        yield running
+
+
+@pytest.fixture
+def client(manager, user):
+    return Client(manager.port, user.token())
