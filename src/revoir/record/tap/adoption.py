@@ -15,12 +15,10 @@ from revoir.model.body import Body
 from revoir.model.moments import now
 from revoir.model.urls import is_web, without_fragment
 from revoir.model.values import Exchange, Kind, Request, Role
-from revoir.record.tap.bodies import encoded_as, original_bytes
+from revoir.record.tap.bodies import MISSED, encoded_as, original_bytes, page_charset, shows_own_bytes
 from revoir.record.tap.document import Document
 from revoir.record.tap.open_exchange import kind_of
 from revoir.record.tap.open_visit import LONGEST_SETTLING_SECONDS, Claim, OpenVisit
-
-_MISSED = "it loaded before recording began, and the browser kept no copy"
 
 
 def adopt(session: Session, document: Document) -> None:
@@ -33,16 +31,17 @@ def adopt(session: Session, document: Document) -> None:
     async def work() -> None:
         with contextlib.suppress(CdpError):
             await _loaded(document, visit)
+            charset = await page_charset(session)
             tree = (await session.call("Page.getResourceTree"))["frameTree"]
             for frame_id, resource, kind in _resources(tree, document) if visit.presence.left is None else ():
                 request = source if kind is Kind.DOCUMENT else Request(without_fragment(resource["url"]))
                 if lacks_source if kind is Kind.DOCUMENT else is_web(request.url) and request.url not in visit.asked:
-                    body = await _body(session, frame_id, resource, visit.charset)
+                    body = await _body(session, frame_id, resource, charset)
                     headers = (("Content-Type", resource["mimeType"]),)
-                    exchange = Exchange(request, seen, kind, 200, headers, body, None if body else _MISSED)
+                    exchange = Exchange(request, seen, kind, 200, headers, body, None if body else MISSED)
                     visit.store(exchange, Claim(Role.SOURCE if kind is Kind.DOCUMENT else Role.COMPONENT))
         if lacks_source and visit.source is None:
-            visit.store(Exchange(source, seen, Kind.DOCUMENT, error=_MISSED), Claim(Role.SOURCE))
+            visit.store(Exchange(source, seen, Kind.DOCUMENT, error=MISSED), Claim(Role.SOURCE))
         visit.stop_awaiting(waiting)
 
     session.connection.spawn(work())
@@ -69,8 +68,8 @@ def _resources(tree: Json, document: Document) -> Iterator[tuple[str, Json, Kind
         yield from _resources(child, document)
 
 
-async def _body(session: Session, frame_id: str, resource: Json, charset: str) -> Body | None:
-    if resource.get("failed") or resource.get("canceled"):
+async def _body(session: Session, frame_id: str, resource: Json, charset: str | None) -> Body | None:
+    if resource.get("failed") or resource.get("canceled") or not shows_own_bytes(resource["mimeType"]):
         return None
     try:
         answer = await session.call("Page.getResourceContent", frameId=frame_id, url=resource["url"])

@@ -14,7 +14,7 @@
   function report(cause) {
     const visible = document.visibilityState === "visible";
     const title = document.title.slice(0, 2000);
-    unsent.push(JSON.stringify({ cause, url: location.href, title, visible, charset: document.characterSet }));
+    unsent.push(JSON.stringify({ cause, url: location.href, title, visible }));
     send();
   }
 

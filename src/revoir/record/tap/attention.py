@@ -19,7 +19,6 @@ class Report:
     url: str
     title: str
     visible: bool
-    charset: str
 
 
 class Attention:

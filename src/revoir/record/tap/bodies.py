@@ -13,18 +13,25 @@ from dataclasses import replace
 
 import webencodings
 
-from revoir.browser.cdp import CdpError, Json
+from revoir.browser.cdp import CdpError, Json, Session
 from revoir.model import limits
 from revoir.model.body import Body
 from revoir.model.headers import charset, header
 from revoir.model.values import Exchange
 from revoir.record.tap.open_exchange import OpenExchange
 
+MISSED = "it loaded before recording began, and the browser kept no copy"
+
 # Browsers read the five bytes that windows-1252 leaves out as the control characters of the same number.
 codecs.register_error(
     "revoir-c1",
     lambda error: (error.object[error.start : error.end].encode("latin-1"), error.end),  # type: ignore[attr-defined]
 )
+
+
+def shows_own_bytes(media_type: str) -> bool:
+    """Whether a page's process holds a document of this type itself, and not a viewer that it made for it."""
+    return media_type != "application/pdf" and not media_type.startswith(("audio/", "video/"))
 
 
 def original_bytes(text: str, size: int, charsets: Iterable[str | None]) -> bytes | None:
@@ -57,6 +64,8 @@ async def finished(open_exchange: OpenExchange) -> Exchange:
     """The exchange of a request that ran to its end."""
     if open_exchange.bodiless:
         return open_exchange.exchange(Body())
+    if open_exchange.is_late and open_exchange.response and not shows_own_bytes(open_exchange.response["mimeType"]):
+        return open_exchange.exchange(None, MISSED)
     streamed = await _streamed(open_exchange)
     if streamed and streamed.size == open_exchange.received > 0:
         return open_exchange.exchange(streamed)
@@ -71,7 +80,7 @@ async def finished(open_exchange: OpenExchange) -> Exchange:
             return open_exchange.exchange(None)
         gone = open_exchange.session.closed
         return open_exchange.exchange(None, "the page closed first" if gone else "the browser did not keep the body")
-    return _checked(open_exchange, answer)
+    return await _checked(open_exchange, answer)
 
 
 async def cut_short(open_exchange: OpenExchange, cause: str) -> Exchange:
@@ -109,6 +118,13 @@ async def held_by_browser(open_exchange: OpenExchange) -> Json:
             session = session.parent
 
 
+async def page_charset(session: Session) -> str | None:
+    """What a page reads text as when no header says."""
+    with contextlib.suppress(CdpError):
+        return str((await session.call("Runtime.evaluate", expression="document.characterSet"))["result"].get("value"))
+    return None
+
+
 def too_large() -> str:
     return f"the body is over the {limits.BROWSER_BODY_BYTES // limits.MIB} MiB that the browser keeps"
 
@@ -121,7 +137,7 @@ async def _streamed(open_exchange: OpenExchange) -> Body | None:
     return open_exchange.stream.body
 
 
-def _checked(open_exchange: OpenExchange, answer: Json) -> Exchange:
+async def _checked(open_exchange: OpenExchange, answer: Json) -> Exchange:
     data, exchange = bytes_of(answer, "body"), open_exchange.exchange(None)
     size = open_exchange.declared_size or open_exchange.received
     revalidated = exchange.status == 304
@@ -129,7 +145,9 @@ def _checked(open_exchange: OpenExchange, answer: Json) -> Exchange:
     if len(data) == size or (data and (answer["base64Encoded"] or from_network or not size)):
         return replace(exchange, body=Body(data) if data or not revalidated else None)
     declared = charset(header(exchange.headers, "content-type"))
-    original = original_bytes(answer["body"], size, (declared, open_exchange.visit.charset, "windows-1252"))
+    original = original_bytes(
+        answer["body"], size, (declared, await page_charset(open_exchange.session), "windows-1252")
+    )
     if data and original is not None:
         return replace(exchange, body=Body(original))
     if revalidated:

@@ -7,6 +7,7 @@ from revoir.model.urls import is_web
 from revoir.record.rendering.tab import TabRenderer
 from revoir.record.tap.document import Document
 from revoir.record.tap.open_visit import OpenVisit
+from revoir.record.tap.pdf import watch_pdf_viewer
 from revoir.record.tap.traffic import Traffic
 
 
@@ -73,6 +74,8 @@ class Frames:
             self._traffic.watch(session, self.owner)
             self.watch(session, target["targetId"])
             self._renderer.attach_frame(session)
+            if not document.visit.seen_from_start:
+                watch_pdf_viewer(session, document.visit)
         else:
             document = self._document_of(parent_frame)
             self._traffic.watch(session, lambda _: None if document.hides(parent_frame) else document.visit)

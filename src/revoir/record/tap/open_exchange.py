@@ -82,6 +82,8 @@ class OpenExchange:
     request_body: "asyncio.Future[Json] | None" = None
     """Asked for when it is too long for the event, or is a file."""
     from_memory: bool = False
+    is_late: bool = False
+    """It began before its tab was attached."""
     touched: float = field(default_factory=time.monotonic)
 
     @property

@@ -63,7 +63,6 @@ class OpenVisit:
         self.seen_from_start = False
         self.source: Exchange | None = None
         """Without the body."""
-        self.charset = "utf-8"
         self.last_activity = time.monotonic()
         self._recorder = recorder
         self._successor: OpenVisit | None = None
@@ -89,7 +88,7 @@ class OpenVisit:
     def successor(self) -> "OpenVisit":
         """The next visit to the same document, which also needs whatever this one is still loading."""
         following = OpenVisit(self._recorder)
-        following.charset, following.source = self.charset, self.source
+        following.source = self.source
         if self.presence.left is None:
             following.presence, self._successor = self.presence, following
         return following

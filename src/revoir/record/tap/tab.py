@@ -67,7 +67,8 @@ class Tab:
     async def navigate(self, url: str) -> None:
         """As if typed into the address bar. Returns once the navigation has begun."""
         self.has_navigated = True
-        await self._page_is_idle()  # What its process has not yet been told would be lost as the page loads.
+        if not self.document.url:
+            await self._page_is_idle()  # What its process has not yet been told would be lost as the page loads.
         self._navigations["asked"] = Navigation(self.document, None)
         self.session.call("Page.navigate", url=url, transitionType="typed").add_done_callback(
             lambda _: self._navigations.pop("asked", None)
@@ -211,7 +212,7 @@ class Tab:
         url = frame.get("unreachableUrl") or frame["url"] + frame.get("urlFragment", "")
         if self._is_shown(frame["loaderId"]) or (url == "about:blank" and not self.document.url):
             return
-        self.has_navigated, self.crashed, self._title = True, False, ""
+        self.crashed, self._title = False, ""
         self._routes.reset()
         if restored := next((kept for kept in self._documents if kept.loader_id == frame["loaderId"]), None):
             self._documents.remove(restored)
@@ -230,6 +231,7 @@ class Tab:
     def _show(self, document: Document, url: str) -> None:
         self._leave(self.document)
         self._documents.append(document)
+        self.has_navigated = True
         document.url, document.visited = url, page_url(url)
         if is_web(url):
             document.origins.add(origin_of(url))
@@ -319,11 +321,12 @@ class Tab:
             return  # From a document that the tab has left, or from the browser's error page.
         url = page_url(report.url)
         if report.cause in ("push", "replace", "traverse"):
-            self._moved(url, report.cause)
+            if url != page_url(document.url):
+                self._moved(url, report.cause)
             document.url = report.url
         if url != page_url(document.url):
             return
-        self._title, document.visit.charset = report.title, report.charset
+        self._title = report.title
         if not self._routes.is_waiting:
             document.visit.describe(title=report.title)
         if report.cause in ("resize", "focus", "visibilitychange"):

@@ -60,6 +60,7 @@ class Tap:
         self._downloads = Downloads(self._root, self._download_owner)
         self._traffic = Traffic(self._root.connection, recorder, self._downloads)
         self._ordinary_context: str | None = None
+        self._targets: set[str] = set()
         self._first_tab: Tab | None = None
 
     async def open(self, url: str, *, new_window: bool = False) -> Tab:
@@ -106,6 +107,10 @@ class Tap:
 
     def _attached(self, event: Json) -> None:
         target, session = event["targetInfo"], self._root.child(event["sessionId"])
+        if target["targetId"] in self._targets:  # A further session, which other code asked for.
+            return
+        self._targets.add(target["targetId"])
+        session.on_close(lambda: self._targets.remove(target["targetId"]))
         # Older browsers do not name their ordinary context, but their first target is in it.
         self._ordinary_context = self._ordinary_context or target["browserContextId"]
         if target.get("browserContextId") != self._ordinary_context:  # A private window, or another profile.

@@ -126,7 +126,8 @@ class Traffic:
         visit.seen_from_start |= role is Role.SOURCE and not event.get("late")
         claim = visit.claim(request, kind, Role.EXTRA if shared else role)
         found = self._open[request_id] = OpenExchange(request_id, session, visit, claim, request, kind, wire)
-        if resource_type in _STREAMED or event.get("late"):
+        found.is_late = "late" in event
+        if resource_type in _STREAMED or found.is_late:
             found.stream = stream or Stream(session, request_id)
         if sent.get("hasPostData") and request.body is None:
             found.request_body = session.call("Network.getRequestPostData", requestId=request_id)
