@@ -102,7 +102,8 @@ class _Browsing:
                     await asyncio.sleep(_POLL_SECONDS)
                 for task in tasks:
                     task.cancel()
-            if not self._stop.signal and await asyncio.to_thread(browser.process.wait, _EXIT_SECONDS):
+            status = 0 if self._stop.signal else await asyncio.to_thread(browser.process.wait, _EXIT_SECONDS)
+            if status != 0:
                 raise BrowserError("the browser crashed or was killed. The next `revoir browse` restores its tabs.")
         # Whoever closes a terminal may have forgotten that the browser hung on it.
         if self._stop.signal != "SIGHUP":
