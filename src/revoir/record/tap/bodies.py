@@ -2,7 +2,8 @@
 
 The browser's network process keeps bodies as they came. It never sees those from the memory cache or a service worker,
 nor the first document of a tab that opened on its own. For these the page's process answers, and it gives text
-already decoded. Such text is encoded again, and believed only if it comes to the size that the page read.
+already decoded. Text that does not come to the size that the page read is replaced by the copy that first crossed the
+network, or else encoded again; failing both, it is a gap.
 """
 
 import base64
@@ -19,6 +20,7 @@ from revoir.model.body import Body
 from revoir.model.headers import charset, header
 from revoir.model.values import Exchange
 from revoir.record.tap.open_exchange import OpenExchange
+from revoir.record.tap.originals import Originals
 
 MISSED = "it loaded before recording began, and the browser kept no copy"
 
@@ -60,7 +62,7 @@ def bytes_of(answer: Json, key: str) -> bytes:
     return base64.b64decode(answer[key]) if answer.get("base64Encoded") else answer[key].encode(errors="replace")
 
 
-async def finished(open_exchange: OpenExchange) -> Exchange:
+async def finished(open_exchange: OpenExchange, originals: Originals) -> Exchange:
     """The exchange of a request that ran to its end."""
     if open_exchange.bodiless:
         return open_exchange.exchange(Body())
@@ -80,7 +82,7 @@ async def finished(open_exchange: OpenExchange) -> Exchange:
             return open_exchange.exchange(None)
         gone = open_exchange.session.closed
         return open_exchange.exchange(None, "the page closed first" if gone else "the browser did not keep the body")
-    return await _checked(open_exchange, answer)
+    return await _checked(open_exchange, answer, originals)
 
 
 async def cut_short(open_exchange: OpenExchange, cause: str) -> Exchange:
@@ -137,13 +139,20 @@ async def _streamed(open_exchange: OpenExchange) -> Body | None:
     return open_exchange.stream.body
 
 
-async def _checked(open_exchange: OpenExchange, answer: Json) -> Exchange:
+async def _checked(open_exchange: OpenExchange, answer: Json, originals: Originals) -> Exchange:
     data, exchange = bytes_of(answer, "body"), open_exchange.exchange(None)
     size = open_exchange.declared_size or open_exchange.received
     revalidated = exchange.status == 304
     from_network = open_exchange.wire_index is not None and not revalidated
     if len(data) == size or (data and (answer["base64Encoded"] or from_network or not size)):
         return replace(exchange, body=Body(data) if data or not revalidated else None)
+    if first_request := originals.request_id(open_exchange):
+        with contextlib.suppress(CdpError):
+            first = bytes_of(
+                await open_exchange.session.call("Network.getResponseBody", requestId=first_request), "body"
+            )
+            if len(first) == size:
+                return replace(exchange, body=Body(first))
     declared = charset(header(exchange.headers, "content-type"))
     original = original_bytes(
         answer["body"], size, (declared, await page_charset(open_exchange.session), "windows-1252")

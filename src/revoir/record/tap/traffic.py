@@ -20,6 +20,7 @@ from revoir.record.tap import bodies
 from revoir.record.tap.downloads import Downloads
 from revoir.record.tap.open_exchange import OpenExchange, Wire, kind_of, request_of
 from revoir.record.tap.open_visit import OpenVisit, Presence
+from revoir.record.tap.originals import Originals
 from revoir.record.tap.stream import Stream
 
 Owner = Callable[[Json], OpenVisit | None]
@@ -44,6 +45,7 @@ class Traffic:
         self._early_wires: dict[str, Wire] = {}
         self._late_wires: dict[str, Wire] = {}
         self._storing: Counter[OpenVisit] = Counter()
+        self._originals = Originals()
         self._stopped = False
 
     def watch(self, session: Session, owner: Owner, *, top_frame: str | None = None, shared: bool = False) -> None:
@@ -67,7 +69,7 @@ class Traffic:
         on("Network.requestServedFromCache", _served_from_memory)
         on("Network.responseReceived", self._responded)
         on("Network.dataReceived", _received)
-        on("Network.loadingFinished", lambda found, _: self._end(found, bodies.finished(found)))
+        on("Network.loadingFinished", lambda found, _: self._end(found, bodies.finished(found, self._originals)))
         on("Network.loadingFailed", self._failed)
 
     def is_storing(self, visit: OpenVisit) -> bool:
@@ -148,6 +150,7 @@ class Traffic:
 
     def _responded(self, found: OpenExchange, event: Json) -> None:
         found.answered(event["response"], event.get("hasExtraInfo", False))
+        self._originals.note(found)
         media_type = event["response"]["mimeType"]
         if found.kind is Kind.OTHER and found.claim.role is Role.EXTRA and media_type.startswith("image/"):
             found.kind = Kind.ICON

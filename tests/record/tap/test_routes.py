@@ -1,0 +1,34 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from revoir.record.tap.routes import STANDING_SECONDS, Routes
+
+MAP = "https://a.test/maps/@52.1,-0.3,9z"
+
+
+@pytest.mark.parametrize("url", ["https://a.test/maps/@52.25,1.5,12z", MAP + "?q=caf"])
+def test_replacing_numbers_or_the_query_is_never_a_visit(url):
+    routes = Routes()
+    assert not routes.moved(MAP, url, replaced=True, at=0)
+    assert routes.due(100) is None
+
+
+def test_a_replaced_path_is_a_visit_once_it_stands():
+    routes = Routes()
+    for key, typed in enumerate(("c", "ca", "cat")):
+        assert not routes.moved(MAP, f"https://a.test/find/{typed}", replaced=True, at=key)
+        assert routes.due(key + 0.9) is None
+    assert routes.due(2 + STANDING_SECONDS) == "https://a.test/find/cat"
+    assert routes.due(100) is None
+
+
+@given(st.integers(1, 500))
+def test_a_burst_of_pushes_makes_few_visits_and_ends_at_the_last(pushes):
+    routes, visited = Routes(), [MAP]
+    for push in range(pushes):
+        if routes.moved(visited[-1], f"{MAP}?{push}", replaced=False, at=push / 10):
+            visited.append(f"{MAP}?{push}")
+    visited += filter(None, [routes.due(pushes)])
+    assert len(visited) <= 8
+    assert visited[-1] == f"{MAP}?{pushes - 1}"
