@@ -1,0 +1,1 @@
+const metres = (fathoms) => Math.round(fathoms * 1.8288);
