@@ -18,6 +18,8 @@ def site(revoir, tmp_path, monkeypatch):
 def test_saves_what_it_can_and_names_each_failure(revoir, user, site, tmp_path):
     user.change_settings(excluded=["bank.test"])
     site["/"] = "<title>Home</title><script>alert('Hello'); document.write('<p>Writ' + 'ten')</script>"
+    site["/absent"] = Answer("<script>setTimeout(() => fetch('/late').then(r => r.text()), 900)</script>", status=404)
+    site["/late"] = "Late"
     site["/a.zip"] = b"PK\x03\x04\xff"
     site["/to-bank"] = Answer(status=302, headers={"Location": f"http://bank.test:{site.port}/"})
     listed = tmp_path / "urls.txt"
@@ -38,6 +40,7 @@ def test_saves_what_it_can_and_names_each_failure(revoir, user, site, tmp_path):
     ]
     assert b"<p>Written" in revoir("cat", site.url(), "--rendered").stdout
     assert revoir("cat", site.url("/a.zip")).stdout == b"PK\x03\x04\xff"
+    assert revoir("cat", site.url("/late")).stdout == b"Late"
     assert list(user.folder.glob("save-*")) == []
 
 

@@ -7,6 +7,7 @@ stranger would, signed in to nothing.
 import asyncio
 import contextlib
 import tempfile
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +21,7 @@ from revoir.record.recorder import Recorder
 from revoir.record.tap import Tab, Tap, recording
 
 PAGE_SECONDS = 45
+_LINGER_SECONDS = 10
 _FLAGS = ("--window-size=1280,900", "about:blank")
 
 
@@ -80,9 +82,11 @@ async def _save(user: User, recorder: Recorder, browser: Browser, tap: Tap, url:
     except BrowserError:
         return Saved(url, "the browser quit")
     tab.session.on("Page.javascriptDialogOpening", lambda event: _answer_dialog(tab, event))
-    was_quiet = await tab.quiet(seconds)
-    if not was_quiet:
-        await tab.finish()
+    deadline = time.monotonic() + seconds
+    if was_quiet := await tab.quiet(seconds):
+        await tab.linger(min(_LINGER_SECONDS, deadline - time.monotonic()))
+        was_quiet = await tab.quiet(deadline - time.monotonic())  # It may have moved on by itself.
+    await tab.finish()
     result = _outcome(user, url, tab, None if was_quiet else seconds)
     with contextlib.suppress(CdpError):
         await browser.root.call("Target.closeTarget", targetId=tab.id)

@@ -14,10 +14,15 @@ def test_replacing_numbers_or_the_query_is_never_a_visit(url):
     assert routes.due(100) is None
 
 
-def test_a_replaced_path_is_a_visit_once_it_stands():
+@pytest.mark.parametrize(("visited", "url"), [("/#/3", "/#/4"), ("/article/1", "/article/2"), ("/3.11/", "/3.12/")])
+def test_an_address_replaced_by_another_thing_is_a_visit_at_once(visited, url):
+    assert Routes().moved("https://a.test" + visited, "https://a.test" + url, replaced=True, at=0)
+
+
+def test_a_typed_path_is_a_visit_once_it_stands():
     routes = Routes()
     for key, typed in enumerate(("c", "ca", "cat")):
-        assert not routes.moved(MAP, f"https://a.test/find/{typed}", replaced=True, at=key)
+        assert not routes.moved("https://a.test/find/", f"https://a.test/find/{typed}", replaced=True, at=key)
         assert routes.due(key + 0.9) is None
     assert routes.due(2 + STANDING_SECONDS) == "https://a.test/find/cat"
     assert routes.due(100) is None

@@ -52,12 +52,13 @@ def test_private_windows_pauses_excluded_sites_and_own_pages_leave_no_trace(user
 
 def test_a_tab_that_loaded_before_recording_began_is_recovered(user, site):
     site["/"] = Answer(
-        "<title>Café</title><link rel=stylesheet href=/a.css>".encode("latin-1"), "text/html;charset=latin1"
+        "<title>Café</title><link rel=stylesheet href=/a.css>".encode("latin-1"), "text/html;charset=latin1", 410
     )
-    site["/a.css"] = "p { content: 'é' }"
+    site["/a.css"] = Answer("p { content: 'é' }", "text/css;charset=utf-8", headers={"Cache-Control": "no-store"})
     with RecordedBrowser(user, site.url()) as browser:
         browser.quiet(browser.tab_at(site.url()))
         assert browser.page(site.url()).title == "Café"
+        assert browser.source(site.url()).status == 410
         assert browser.body(browser.source(site.url())) == site.routes["/"].body
         assert browser.body(browser.exchange(site.url(), site.url("/a.css"))) == "p { content: 'é' }".encode()
     assert site.hits("/") == site.hits("/a.css") == 1

@@ -1,7 +1,7 @@
 """Recovers what a tab loaded before it could be attached, from the copies that the page still holds.
 
 This happens to restored tabs, and to a link opened in a new tab when the answer comes at once. Of the response
-headers, only the media type is known.
+headers, only the media type and charset are known.
 """
 
 import asyncio
@@ -9,6 +9,7 @@ import base64
 import contextlib
 import time
 from collections.abc import Iterator
+from importlib.resources import files
 
 from revoir.browser.cdp import CdpError, Json, Session
 from revoir.model.body import Body
@@ -19,6 +20,8 @@ from revoir.record.tap.bodies import MISSED, encoded_as, original_bytes, page_ch
 from revoir.record.tap.document import Document
 from revoir.record.tap.open_exchange import kind_of
 from revoir.record.tap.open_visit import LONGEST_SETTLING_SECONDS, Claim, OpenVisit
+
+_ARRIVAL = files("revoir.record.tap").joinpath("arrival.js").read_text(encoding="utf-8")
 
 
 def adopt(session: Session, document: Document) -> None:
@@ -31,20 +34,28 @@ def adopt(session: Session, document: Document) -> None:
     async def work() -> None:
         with contextlib.suppress(CdpError):
             await _loaded(document, visit)
-            charset = await page_charset(session)
+            charset, arrival = await page_charset(session), await _arrival(session)
             tree = (await session.call("Page.getResourceTree"))["frameTree"]
             for frame_id, resource, kind in _resources(tree, document) if visit.presence.left is None else ():
                 request = source if kind is Kind.DOCUMENT else Request(without_fragment(resource["url"]))
                 if lacks_source if kind is Kind.DOCUMENT else is_web(request.url) and request.url not in visit.asked:
-                    body = await _body(session, frame_id, resource, charset)
-                    headers = (("Content-Type", resource["mimeType"]),)
-                    exchange = Exchange(request, seen, kind, 200, headers, body, None if body else MISSED)
+                    known = resource | arrival if kind is Kind.DOCUMENT else resource
+                    body = await _body(session, frame_id, known, charset)
+                    headers = (("Content-Type", known["mimeType"] + known.get("parameters", "")),)
+                    exchange = Exchange(
+                        request, seen, kind, known.get("status") or 200, headers, body, None if body else MISSED
+                    )
                     visit.store(exchange, Claim(Role.SOURCE if kind is Kind.DOCUMENT else Role.COMPONENT))
         if lacks_source and visit.source is None:
             visit.store(Exchange(source, seen, Kind.DOCUMENT, error=MISSED), Claim(Role.SOURCE))
         visit.stop_awaiting(waiting)
 
     session.connection.spawn(work())
+
+
+async def _arrival(session: Session) -> Json:
+    answer = await session.call("Runtime.evaluate", expression=_ARRIVAL, returnByValue=True)
+    return dict(answer["result"].get("value") or {})
 
 
 async def _loaded(document: Document, visit: OpenVisit) -> None:

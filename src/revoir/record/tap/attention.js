@@ -14,7 +14,8 @@
   function report(cause) {
     const visible = document.visibilityState === "visible";
     const title = document.title.slice(0, 2000);
-    unsent.push(JSON.stringify({ cause, url: location.href, title, visible }));
+    const touched = navigator.userActivation.hasBeenActive;
+    unsent.push(JSON.stringify({ cause, url: location.href, title, visible, touched }));
     send();
   }
 

@@ -19,6 +19,8 @@ class Report:
     url: str
     title: str
     visible: bool
+    touched: bool
+    """The user has clicked or typed in this document."""
 
 
 class Attention:

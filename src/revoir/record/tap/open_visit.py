@@ -20,7 +20,7 @@ QUIET_SECONDS = 0.6
 POLLING_SECONDS = 1.4
 """An API call that is made again within this time is polling, the first call too."""
 LONGEST_SETTLING_SECONDS = 15
-_SAVE_SECONDS = 5
+_SAVE_SECONDS = 0.7
 _STEP_SECONDS = 0.05
 _VOLATILE = re.compile(rb"0\.\d{6,}|(?<!\d)1\d{9}(?:\d{3})?(?:\.\d+)?(?!\d)")  # Math.random() and clock readings.
 
@@ -63,7 +63,9 @@ class OpenVisit:
         self.seen_from_start = False
         self.source: Exchange | None = None
         """Without the body."""
-        self.last_activity = time.monotonic()
+        self.last_request = time.monotonic()
+        """Of those that could have been components, had they come in time."""
+        self._last_activity = time.monotonic()
         self._recorder = recorder
         self._successor: OpenVisit | None = None
         self._awaited: set[Claim] = set()
@@ -102,9 +104,11 @@ class OpenVisit:
             claim.calls = self._calls_like(request)
         if role is Role.COMPONENT and (self.settled or (claim.calls and claim.calls.polling)):
             claim.role = Role.EXTRA
+        if role is not Role.EXTRA and not (claim.calls and claim.calls.polling):
+            self.last_request = time.monotonic()
         if claim.role is not Role.EXTRA:
             self._awaited.add(claim)
-            self.last_activity = time.monotonic()
+            self._last_activity = time.monotonic()
         return claim
 
     def stop_awaiting(self, claim: Claim) -> None:
@@ -112,7 +116,7 @@ class OpenVisit:
             claim.calls.answered = True
         if claim in self._awaited:
             self._awaited.remove(claim)
-            self.last_activity = time.monotonic()
+            self._last_activity = time.monotonic()
 
     def store(self, exchange: Exchange, claim: Claim) -> None:
         self.stop_awaiting(claim)
@@ -130,11 +134,11 @@ class OpenVisit:
                 while True:
                     while self._awaited or not self.loaded:
                         await asyncio.sleep(_STEP_SECONDS)
-                    activity = self.last_activity
+                    activity = self._last_activity
                     await page_is_idle()
                     await asyncio.sleep(QUIET_SECONDS)
                     await page_is_idle()
-                    if activity == self.last_activity:
+                    if activity == self._last_activity:
                         break
         self.settled = True
 
@@ -148,8 +152,7 @@ class OpenVisit:
             return
         if dwell_seconds and self._recorder.allows(self.visit.url):
             self.visit = replace(self.visit, dwell_seconds=self.visit.dwell_seconds + dwell_seconds)
-        saved, when = self._saved
-        if time.monotonic() - when > _SAVE_SECONDS or (saved and not saved.title and self.visit.title):
+        if time.monotonic() - self._saved[1] > _SAVE_SECONDS:
             self.save()
 
     def save(self) -> None:

@@ -1,7 +1,8 @@
 """Which changes of address inside one document are visits of their own.
 
-A pushed address is one at once, as is a return to it by Back or Forward. A replaced address is one only if it names
-something else, and has stood for a while: maps and search boxes replace theirs at every move and key.
+Pages change their address for two reasons: they show something else, or they note where a map stands or what has been
+typed. The first is a visit at once. Replacing only a query or coordinates never is. What looks like typing, and the
+rest of a burst of changes, waits until the address has stood for a while.
 """
 
 import re
@@ -11,6 +12,7 @@ from urllib.parse import urlsplit
 STANDING_SECONDS = 1.5
 _BURST_ROUTES = 6
 _BURST_SECONDS = 3
+_COORDINATES = re.compile(r"\d\.\d+[,/]-?\d+\.\d")
 _NUMBERS = re.compile(r"-?\d[\d.]*")
 
 
@@ -27,16 +29,15 @@ class Routes:
 
     def moved(self, visited: str, url: str, *, replaced: bool, at: float) -> bool:
         """Whether `url` begins a visit now, while the visit to `visited` is open. If not, it may become `due`."""
-        if url == visited:
+        before = self._waiting[0] if self._waiting else visited
+        if url == visited or (replaced and not self._waiting and _subject(url) == _subject(visited)):
             self._waiting = None
-        elif not replaced:
-            in_burst = len(self._recent) == _BURST_ROUTES and at - self._recent[0] < _BURST_SECONDS
-            self._recent.append(at)
-            self._waiting = (url, at) if in_burst else None
-            return not in_burst
-        elif self._waiting or _subject(url) != _subject(visited):
-            self._waiting = (url, at)
-        return False
+            return False
+        in_burst = len(self._recent) == _BURST_ROUTES and at - self._recent[0] < _BURST_SECONDS
+        self._recent.append(at)
+        waits = in_burst or (replaced and _is_typing(_subject(before), _subject(url)))
+        self._waiting = (url, at) if waits else None
+        return not waits
 
     def due(self, at: float) -> str | None:
         if self._waiting is None or at - self._waiting[1] < STANDING_SECONDS:
@@ -44,11 +45,14 @@ class Routes:
         url, self._waiting = self._waiting[0], None
         return url
 
-    def reset(self) -> None:
-        self._waiting = None
-
 
 def _subject(url: str) -> str:
-    """The address without its query and numbers."""
+    """The address without its query, and without its numbers if they are a place on a map."""
     parts = urlsplit(url)
-    return _NUMBERS.sub("", f"{parts.path}#{parts.fragment.partition('?')[0]}")
+    subject = f"{parts.path}#{parts.fragment.partition('?')[0]}".removesuffix("#")
+    return _NUMBERS.sub("", subject) if _COORDINATES.search(subject) else subject
+
+
+def _is_typing(before: str, after: str) -> bool:
+    shorter, longer = sorted((before, after), key=len)
+    return longer.startswith(shorter) and "/" not in longer[len(shorter) :] and len(longer) - len(shorter) <= 9

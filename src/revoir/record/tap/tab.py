@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 import time
 from collections import deque
 from collections.abc import Mapping
@@ -23,6 +24,7 @@ from revoir.record.tap.routes import Routes
 from revoir.record.tap.traffic import Traffic
 
 _KEPT_DOCUMENTS = 10  # More than the back-forward cache holds.
+_LINGER_SECONDS = 1.5
 _STEP_SECONDS = 0.05
 
 
@@ -32,7 +34,8 @@ class Navigation:
     def __init__(self, document: Document, led_by: bytes | None) -> None:
         self.document = document
         self.led_by = led_by
-        self.is_own = False
+        self.is_own: bool | None = None
+        """Whether it is one of Revoir's pages. None if its answer was not seen."""
 
 
 class Tab:
@@ -54,6 +57,7 @@ class Tab:
         self._new_tab_links: deque[tuple[str, OpenVisit]] = deque(maxlen=20)
         self._window: Window | None = None
         self._title = ""
+        self._own_origin = ""
         opener = tabs.get(target.get("openerId", ""))
         self._opened_from = opener.document.visit if opener else None
         self._documents = deque([self._empty_document(opener, target.get("openerFrameId"))], maxlen=_KEPT_DOCUMENTS)
@@ -88,20 +92,28 @@ class Tab:
             await asyncio.sleep(_STEP_SECONDS)
         return True
 
+    async def linger(self, seconds: float) -> None:
+        """For a page that nobody is watching: waits at most `seconds` for requests that come after it settled."""
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline and not self.session.closed and self.document.visit.visit:
+            visit = self.document.visit
+            if time.monotonic() - visit.last_request > _LINGER_SECONDS and not self._traffic.is_unanswered(visit):
+                break
+            await asyncio.sleep(_STEP_SECONDS)
+
     async def take_rendering(self) -> None:
+        self._begin_due_route(math.inf)
         if self.document.visit.visit and not self.crashed:
             await self._renderer.take()
 
     async def finish(self) -> None:
         """Records the page as it is, without waiting for it to be quiet."""
         await self.take_rendering()
-        await self._traffic.cut_short("it was still loading when time ran out", self.document.visit.presence)
+        await self._traffic.cut_short("it was still loading when the page was closed", self.document.visit.presence)
         self.document.visit.end()
 
     def tick(self, dwell_seconds: float) -> None:
-        if url := self._routes.due(time.monotonic()):
-            self._begin_route(url, led=True)
-            self.document.visit.describe(title=self._title)
+        self._begin_due_route(time.monotonic())
         self.document.visit.tick(0 if self.crashed else dwell_seconds)
 
     def download_owner(self, frame_id: str, url: str) -> tuple[OpenVisit, Role] | None:
@@ -195,6 +207,8 @@ class Tab:
         if event["type"] == "Document" and event.get("frameId") == self.id and not self._is_shown(event["loaderId"]):
             navigation = self._navigation(event["loaderId"], event["response"]["url"])
             navigation.is_own = is_own_response(header_pairs(event["response"]["headers"]))
+            if navigation.is_own:
+                self._own_origin = origin_of(event["response"]["url"])
 
     def _is_shown(self, loader_id: str) -> bool:
         return self.document.loader_id == loader_id
@@ -212,8 +226,8 @@ class Tab:
         url = frame.get("unreachableUrl") or frame["url"] + frame.get("urlFragment", "")
         if self._is_shown(frame["loaderId"]) or (url == "about:blank" and not self.document.url):
             return
+        self._begin_due_route(math.inf)
         self.crashed, self._title = False, ""
-        self._routes.reset()
         if restored := next((kept for kept in self._documents if kept.loader_id == frame["loaderId"]), None):
             self._documents.remove(restored)
             self._show(restored, url)
@@ -222,6 +236,8 @@ class Tab:
         navigation = self._navigation(frame["loaderId"], url)
         del self._navigations[frame["loaderId"]]
         self._show(navigation.document, url)
+        if navigation.is_own is None and is_web(url):
+            navigation.is_own = any(tab._own_origin == origin_of(url) for tab in self._tabs.values())
         allowed = not navigation.is_own and self._recorder.allows(url)
         navigation.document.failed = "unreachableUrl" in frame
         self._begin(page_url(url) if allowed else None, led_by=navigation.led_by)
@@ -269,6 +285,11 @@ class Tab:
         led_by = previous.visit.uid if led and previous.visit else None
         document.visited = url
         self._begin(url if allowed else None, led_by, document.continued_by(url))
+
+    def _begin_due_route(self, at: float) -> None:
+        if url := self._routes.due(at):
+            self._begin_route(url, led=True)
+            self.document.visit.describe(title=self._title)
 
     async def _settle(self, visit: OpenVisit) -> None:
         await visit.settle(self._page_is_idle)
@@ -322,7 +343,7 @@ class Tab:
         url = page_url(report.url)
         if report.cause in ("push", "replace", "traverse"):
             if url != page_url(document.url):
-                self._moved(url, report.cause)
+                self._moved(url, report)
             document.url = report.url
         if url != page_url(document.url):
             return
@@ -332,9 +353,10 @@ class Tab:
         if report.cause in ("resize", "focus", "visibilitychange"):
             self.session.connection.spawn(self._measure_window())
 
-    def _moved(self, url: str, cause: str) -> None:
-        document = self.document
-        if cause == "replace" and not document.visit.settled:
+    def _moved(self, url: str, report: Report) -> None:
+        document, cause = self.document, report.cause
+        is_opening = document.visit.visit and not (document.visit.visit.continues or document.visit.settled)
+        if cause == "replace" and is_opening and not report.touched:
             document.visited = url  # The page is tidying the address that it was opened with.
         elif self._routes.moved(document.visited, url, replaced=cause == "replace", at=time.monotonic()):
             self._begin_route(url, led=cause != "traverse")

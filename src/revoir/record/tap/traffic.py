@@ -75,6 +75,10 @@ class Traffic:
     def is_storing(self, visit: OpenVisit) -> bool:
         return visit in self._storing or self._downloads.is_storing
 
+    def is_unanswered(self, visit: OpenVisit) -> bool:
+        """Whether a request of this visit is waiting for its server."""
+        return any(found.visit is visit and found.response is None for found in self._open.values())
+
     def sweep(self) -> None:
         """Deals with the requests whose end the browser will never report."""
         moment = time.monotonic()
