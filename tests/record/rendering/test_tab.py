@@ -185,9 +185,9 @@ def test_a_route_whose_visit_has_not_begun_does_not_pass_for_the_old_one(own_tab
     own_tab.session._handlers["Page.navigatedWithinDocument"].clear()  # The tap waits for a replaced address to stand.
     own_tab.evaluate("history.replaceState(0, '', '?query'); p.innerText = 'Same page'")
     assert "Same page" in own_tab.take()
-    own_tab.evaluate("p.append('!'); history.replaceState(0, '', '/other'); p.innerText = 'Other page'")
+    own_tab.evaluate("p.innerText = 'Other page'; history.replaceState(0, '', '/other')")
     own_tab.go(site.url())
-    assert "Same page!" in latest(own_tab, 0)
+    assert "Same page" in latest(own_tab, 0)
 
 
 def test_a_hidden_tab_is_left_alone_until_it_is_shown(own_tab, site):
@@ -249,3 +249,16 @@ def test_framesets_and_objects_nest_their_documents(tab, site):
     tab.go(site.url())
     wait_for(lambda: all(text in tab.take() for text in ("Left side", "In an object", "In an embed")))
     assert f'<frame src="/left" data-revoir-url="{site.url("/left")}" srcdoc="' in tab.take()
+
+
+def test_posts_beyond_those_that_can_be_watched_are_kept_too(tab, site):
+    site["/"] = "<!DOCTYPE html><body>"
+    tab.go(site.url())
+    tab.take()
+    tab.evaluate("""(async () => {
+        const frame = () => new Promise(requestAnimationFrame);
+        for (let at = 0; at < 900; at++) document.body.insertAdjacentHTML("beforeend", `<p>Post ${at}</p>`);
+        for (let step = 0; step < 30; step++) { scrollBy(0, 100); await frame() }
+        for (const post of [...document.body.children].slice(0, 80)) post.remove() })()""")
+    tab.take()
+    assert sorted(tab.dropped()) == sorted(f"Post {number}" for number in range(80))

@@ -53,6 +53,7 @@ class World:
         self.session = session
         self._context = context
         self._handle = handle
+        self._false_mentions = 0  # Scripts and comments may spell out the markup of a closed root.
 
     @classmethod
     async def enter(cls, session: Session, frame_id: str) -> Self:
@@ -104,13 +105,16 @@ class World:
             document = (await self._invoke("document", [], objectGroup=_TEMPORARY))["objectId"]
             # Describing the whole tree costs ten times as much as the browser's own serialiser, so ask that first.
             markup = await self.session.call("DOM.getOuterHTML", objectId=document, includeShadowDOM=True)
-            if markup["outerHTML"].count('<template shadowrootmode="closed"') <= known:
+            mentions = markup["outerHTML"].count('<template shadowrootmode="closed"')
+            if mentions - self._false_mentions <= known:
                 return False
+            found = await self._closed_roots(document)
+            self._false_mentions = mentions - len(found)
             roots = [
                 self.session.call(
                     "DOM.resolveNode", backendNodeId=root, executionContextId=self._context, objectGroup=_TEMPORARY
                 )
-                for root in await self._closed_roots(document)
+                for root in found
             ]
             await self._invoke("adoptClosedRoots", [{"objectId": (await root)["object"]["objectId"]} for root in roots])
             return bool(roots)

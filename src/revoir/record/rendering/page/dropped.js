@@ -1,8 +1,10 @@
 // Text that was on the screen and then left the DOM. A block is an element with its text and inline descendants.
 // Each new block waits for an IntersectionObserver to see it, so nothing here forces a layout.
+// Every waiting block costs time in every frame, so the overflow goes unwatched, and counts as seen if it leaves the
+// DOM while the page is being scrolled.
 
 const INLINE = words("a abbr b bdi bdo br cite code del em font i ins kbd mark q s small span strong sub sup time tspan u wbr");
-const WAITING_BLOCKS = 3000;
+const WAITING_BLOCKS = 500;
 const SEEN_BLOCKS = 20000;
 const BLOCK_CHARACTERS = 20000;
 const BLOCK_NODES = 2000;
@@ -32,9 +34,18 @@ function blockText(block) {
   return text.replace(/\s+/g, " ").trim();
 }
 
+const oldest = (map) => map.keys().next().value;
+
+function setBounded(map, block, text) {
+  map.set(block, text);
+  if (map.size > SEEN_BLOCKS) map.delete(oldest(map));
+}
+
 class DroppedText {
   waiting = new Map();
   seen = new Map();
+  unwatched = new Map();
+  hasRemovals = false;
   added = new Set();
   touched = new Set();
   lines = [];
@@ -50,8 +61,7 @@ class DroppedText {
       if (!isIntersecting || !this.waiting.has(target)) continue;
       const isShown = !isConnected(target) || isVisible(target, { visibilityProperty: true });
       // What the user types and then deletes is a draft, not something the page dropped.
-      if (isShown && !matches(target, ":read-write")) this.seen.set(target, this.waiting.get(target));
-      if (this.seen.size > SEEN_BLOCKS) this.seen.delete(this.seen.keys().next().value);
+      if (isShown && !matches(target, ":read-write")) setBounded(this.seen, target, this.waiting.get(target));
       this.forget(target);
     }
   }
@@ -61,7 +71,8 @@ class DroppedText {
   }
 
   forgetAll() {
-    const blocks = [...this.seen.keys(), ...this.waiting.keys()];
+    const blocks = [...this.seen.keys(), ...this.waiting.keys(), ...this.unwatched.keys()];
+    this.unwatched.clear();
     this.seen.clear();
     this.waiting.clear();
     this.screen.disconnect();
@@ -69,6 +80,7 @@ class DroppedText {
   }
 
   notice(record) {
+    this.hasRemovals ||= record.removedNodes.length > 0;
     this.touched.add(blockOf(record.target));
     for (const node of record.addedNodes) if (isElement(node)) this.added.add(node);
   }
@@ -102,32 +114,39 @@ class DroppedText {
 
   read(block, mayEvict) {
     const text = UNSHOWN.has(nameOf(block)) ? "" : blockText(block);
-    const before = this.seen.get(block);
+    const before = this.seen.get(block) ?? this.unwatched.get(block);
     if (text === (before ?? this.waiting.get(block) ?? "")) return;
     const hasGrown = text.startsWith(`${before} `) || (text.startsWith(before) && !/\d$/.test(before));
-    if (before && !hasGrown) this.drop(before);
-    this.seen.delete(block);
-    this.forget(block);
-    if (!text || (this.waiting.size >= WAITING_BLOCKS && !mayEvict)) return;
-    if (this.waiting.size >= WAITING_BLOCKS) this.forget(this.waiting.keys().next().value);
+    this.release(block, !hasGrown);
+    if (!text) return;
+    if (this.waiting.size >= WAITING_BLOCKS) {
+      const overflow = mayEvict ? oldest(this.waiting) : block;
+      setBounded(this.unwatched, overflow, this.waiting.get(overflow) ?? text);
+      this.forget(overflow);
+      if (!mayEvict) return;
+    }
     this.waiting.set(block, text);
     this.screen.observe(block);
   }
 
-  drop(text) {
-    if (this.lines.length >= SEEN_BLOCKS || [...secretValues].some((secret) => text.includes(secret))) return;
-    this.lines.push([text, performance.now() - this.scrolledAt < SCROLL_MILLISECONDS]);
+  /** Stop following a block, whose text may be gone. */
+  release(block, isGone) {
+    const isScrolling = performance.now() - this.scrolledAt < SCROLL_MILLISECONDS;
+    const text = this.seen.get(block) ?? (isScrolling && this.unwatched.get(block));
+    this.seen.delete(block);
+    this.unwatched.delete(block);
+    this.forget(block);
+    if (!isGone || !text || this.lines.length >= SEEN_BLOCKS) return;
+    if (![...secretValues].some((secret) => text.includes(secret))) this.lines.push([text, isScrolling]);
   }
 
   /** The lines dropped since the last call, each with whether the page was being scrolled. */
   collect() {
     this.sighted(this.screen.takeRecords());
-    for (const [block, text] of this.seen) {
-      if (isConnected(block)) continue;
-      this.seen.delete(block);
-      this.drop(text);
+    for (const blocks of this.hasRemovals ? [this.seen, this.unwatched, this.waiting] : []) {
+      for (const block of blocks.keys()) if (!isConnected(block)) this.release(block, true);
     }
-    for (const block of this.waiting.keys()) if (!isConnected(block)) this.forget(block);
+    this.hasRemovals = false;
     return this.lines.splice(0);
   }
 }

@@ -176,9 +176,8 @@ function navigating({ destination, navigationType }) {
   catchUp();
   // Some routers draw the new route first. That must not pass for the old one.
   const isSwapped = now - removal.at <= SWAP_MILLISECONDS && removal.characters >= SWAP_CHARACTERS;
-  // Maps rewrite the address many times a second, and must not wait for a snapshot each time.
-  const isBurst = moves.length >= (isReplaced ? 1 : ROUTES_IN_BURST);
-  if (!isSwapped && !isBurst) leave();
+  // An address is replaced to describe what is on the screen already, as slide shows and maps do.
+  if (!isSwapped && !isReplaced && moves.length < ROUTES_IN_BURST) leave();
   moves.push(now);
   if (isReplaced) return;
   sendDropped();
