@@ -108,4 +108,4 @@ def test_a_first_run_from_the_desktop_explains_itself_and_takes_exclusions(desk)
         desk.screen.type_address(desk.window("Clicked"), statement)
         desk.window("Statement")
         assert desk.stop() == 0
-    assert [page.title for page in desk.archive.pages.list()] == ["Clicked"]
+    assert [page.url for page in desk.archive.pages.list()] == [desk.site.url("/Clicked")]

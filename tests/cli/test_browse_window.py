@@ -44,8 +44,8 @@ def test_a_typed_address_is_recorded_with_the_window_it_was_seen_in(desk):
     desk.screen.xdotool("windowsize", "--sync", window, 900, 700, "windowmove", "--sync", window, 120, 80)
     url = desk.page("Typed")
     desk.screen.type_address(window, url)
-    visit = desk.recorded(url)
-    assert (visit.title, visit.window, visit.led_by) == ("Typed", Window(120, 80, 900, 700), None)
+    visit = wait_for(lambda: (visit := desk.recorded(url)).title == "Typed" and visit)
+    assert (visit.window, visit.led_by) == (Window(120, 80, 900, 700), None)
     assert b"Text of Typed" in desk.revoir("cat", url, "--rendered").stdout
     assert desk.site.hits("/Typed") == 1
 
@@ -70,6 +70,7 @@ def test_dwell_time_grows_only_while_the_tab_is_in_front(desk):
     watch(behind)
     front, window = desk.open("Front")
     watch(front)
+    watch(front)  # By now the last of the other tab's time is stored.
     left_at = dwell(behind)
     watch(front)
     assert dwell(behind) == left_at
@@ -80,7 +81,7 @@ def test_dwell_time_grows_only_while_the_tab_is_in_front(desk):
 def test_a_second_browse_opens_every_url_in_the_same_window(desk):
     urls = [desk.page("One"), desk.page("Two")]
     assert b"already running" in desk.revoir("browse", "--from-desktop", "--", *urls).stderr
-    assert [desk.recorded(url).title for url in urls] == ["One", "Two"]
+    wait_for(lambda: [desk.recorded(url).title for url in urls] == ["One", "Two"])
     assert desk.screen.windows(" - ") == [desk.window("Two")]
 
 
