@@ -66,11 +66,14 @@ def test_nothing_runs_and_nothing_reaches_the_live_web(user, tab, client, live_w
     live = live_web.origin
     svg = f"<svg xmlns='http://www.w3.org/2000/svg'><image href='{live}/i'/><script>top.ran=1</script></svg>"
     source = f"""<!doctype html><base href="{live}/"><meta http-equiv=refresh content="0;url={live}/">
-        <link rel=preconnect href={live}><link rel=prefetch href=p><link rel=preload as=image imagesrcset=p><link rel=icon href=i>
-        <link rel=stylesheet href="data:text/css,@import '{live}/c';"><style>@import "c"; p {{ background: url(b) }}</style>
+        <link rel=preconnect href={live}><link rel=prefetch href=p><link rel=preload as=image imagesrcset=p>
+        <link rel=icon href=i>
+        <link rel=stylesheet href="data:text/css,@import '{live}/c';">
+        <style>@import "c"; p {{ background: url(b) }}</style>
         <script>top.ran = 1</script><script src=s></script><img src=i srcset="j 1x" onerror="top.ran = 1"><p>Text
         <video src=v poster=p autoplay></video><object data=o></object><embed src=e><iframe src=d.svg></iframe>
-        <iframe srcdoc="<link rel=preconnect href={live}><img src={live}/i>"></iframe><iframe src="data:text/html,<link rel=preconnect href={live}>"></iframe>
+        <iframe srcdoc="<link rel=preconnect href={live}><img src={live}/i>"></iframe>
+        <iframe src="data:text/html,<link rel=preconnect href={live}>"></iframe>
         <form action=f><button>Send</button></form><a id=script href="javascript:top.ran = 1">Run</a>
         <svg><a href=#here><set attributeName="href" to="{live}/"/><text y=20>Shape</text></a></svg>
         <a id=out href="{live}/next" ping={live}/ping>Next</a>"""
@@ -94,7 +97,8 @@ def test_stored_bytes_run_no_script_and_load_nothing(user, tab, client, live_web
         user,
         URL,
         f"""<title>Quiet</title><script>document.title = 'Ran'</script><img src={live}/i>
-        <link rel=preconnect href={live}><iframe src={live}></iframe><meta http-equiv=refresh content="0;url={live}">""",
+        <link rel=preconnect href={live}><iframe src={live}></iframe>
+        <meta http-equiv=refresh content="0;url={live}">""",
     )
     tab.goto(f"{client.origin}/web/lastid_/{URL}", wait_until="networkidle")
     assert tab.title() != "Ran"
@@ -106,12 +110,18 @@ def test_a_rendering_looks_as_it_did(user, tab, client):
     rendering = """<!doctype html><html data-revoir-scroll="0,700" data-revoir-scheme=dark>
         <meta http-equiv=Content-Security-Policy content="default-src 'none'">
         <link rel=stylesheet href=s.css integrity="sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU=" crossorigin>
-        <body style="height: 3000px"><x-a>Defined</x-a><a href="https://b.test/f.pdf">File</a><b>Dark</b><i data-revoir-target>Target</i>
-        <div id=host><template shadowrootmode=open><img src=i.png><div id=box style="height: 9px; overflow: auto" data-revoir-scroll="0,5"><p>Box</div></template></div>
-        <dialog open data-revoir-modal>Dialog</dialog><u>Background</u><img name=querySelectorAll><img name=fonts><img name=defaultView>
-        <iframe data-revoir-url=https://b.test/ srcdoc="<frameset><frame data-revoir-url=https://c.test/ srcdoc='<img src=c.png>'></frameset>"></iframe>
-        <object data-revoir-url=https://b.test/o srcdoc="<p>Object"></object><embed data-revoir-url=https://b.test/e srcdoc="<p>Embed">"""
-    css = """x-a:defined, a[href$=".pdf"], :target { color: green } @media (prefers-color-scheme: dark) { b { color: green } }
+        <body style="height: 3000px"><x-a>Defined</x-a><a href="https://b.test/f.pdf">File</a><b>Dark</b>
+        <i data-revoir-target>Target</i>
+        <div id=host><template shadowrootmode=open><img src=i.png>
+        <div id=box style="height: 9px; overflow: auto" data-revoir-scroll="0,5"><p>Box</div></template></div>
+        <dialog open data-revoir-modal>Dialog</dialog><u>Background</u><img name=querySelectorAll><img name=fonts>
+        <img name=defaultView>
+        <iframe data-revoir-url=https://b.test/ srcdoc="<frameset>
+        <frame data-revoir-url=https://c.test/ srcdoc='<img src=c.png>'></frameset>"></iframe>
+        <object data-revoir-url=https://b.test/o srcdoc="<p>Object"></object>
+        <embed data-revoir-url=https://b.test/e srcdoc="<p>Embed">"""
+    css = """x-a:defined, a[href$=".pdf"], :target { color: green }
+        @media (prefers-color-scheme: dark) { b { color: green } }
         u { background: url(absent.png) } s { background: url(unused.png) }"""
     png = picture("PNG")
     record_page(
@@ -131,7 +141,8 @@ def test_a_rendering_looks_as_it_did(user, tab, client):
 
 
 def test_the_image_that_was_seen_at_another_pixel_ratio(user, tab, client):
-    source = "<picture><source media='(min-width: 1px)' srcset=wide.png><img src=1.png srcset='1.png 1x, 2.png 2x'></picture>"
+    source = """<picture><source media='(min-width: 1px)' srcset=wide.png><img src=1.png srcset='1.png 1x, 2.png 2x'>
+        </picture>"""
     record_page(user, URL, source, components={f"{URL}2.png": picture("PNG")})
     assert show(tab, client).evaluate("document.images[0].width") == 10
 
@@ -194,6 +205,9 @@ def test_documents_that_are_not_html(user, tab, client):
     with tab.expect_download() as download:
         show(tab, client, f"{URL}zip").click(".button")
     assert download.value.path().read_bytes() == b"PK"
+    record_page(user, URL, "<iframe src=inner.pdf></iframe>", components={f"{URL}inner.pdf": picture("PDF")})
+    show(tab, client).child_frames[0].click("text=Open the PDF")
+    expect(tab.locator(".bar > .url")).to_have_text(f"{URL}inner.pdf")
     show(tab, client, f"{URL}pdf")
     wait_for(
         lambda: (0, 128) in {(red // 8, green // 8 * 8) for _, (red, green, _) in screenshot(tab).getcolors(2**20)}
@@ -207,7 +221,8 @@ def screenshot(tab):
 def test_a_live_page_on_another_port_learns_nothing(user, tab, client):
     record_page(user, URL, components={f"{URL}i.png": picture("PNG")})
     image = f"{client.origin}/web/lastid_/{URL}i.png"
-    loads = "url => new Promise(done => Object.assign(new Image(), {onload: () => done(true), onerror: () => done(false), src: url}))"
+    loads = """url => new Promise(done =>
+        Object.assign(new Image(), {onload: () => done(true), onerror: () => done(false), src: url}))"""
     assert tab.evaluate(loads, image)
     with Site() as site:
         site["/"] = (

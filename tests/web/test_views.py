@@ -249,6 +249,14 @@ def test_the_list_is_newest_first_and_paged(user, client, monkeypatch):
     assert (find(second, ".title"), find(second, "[rel=next]")) == (["1"], [])
 
 
+def test_a_row_opens_its_page_though_the_url_now_redirects_to_a_login(user, client):
+    record_page(user, URL, rendering="<p>Inbox", seen="2025")
+    login = record_page(user, f"{URL}login", "<p>Sign in", "2026")
+    record_exchanges(user, document(URL, "", "text/html", status=302, headers={"Location": "/login"}), visit=login)
+    assert find(client.get(f"/web/last/{URL}"), "p") == ["Sign in"]
+    assert [find(client.get(row), "p") for row in find(client.get("/"), ".row", "href")] == [["Sign in"], ["Inbox"]]
+
+
 def test_the_list_says_when_recording_is_off(user, client):
     assert find(client.get("/"), ".banner") == []
     user.change_settings(paused=True)

@@ -33,7 +33,8 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
     reader = next((reader for reader in request.app[READERS] if _is_from(request, reader)), None)
     if reader is None:
         return _ask_for_credential(request)
-    if request.method not in ("GET", "HEAD") and not {"Origin", "Authorization"} & set(map(str.title, request.headers)):
+    is_write = request.method not in ("GET", "HEAD")
+    if is_write and "Origin" not in request.headers and "Authorization" not in request.headers:
         return _refuse_foreign(request)
     request[READER] = reader
     return await handler(request)

@@ -12,6 +12,7 @@ from revoir.model import moments, text, urls
 from revoir.web import addresses, policies
 from revoir.web.reader import READER, Reader
 
+_EMBEDDED = ("embed", "object")
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("revoir.web"),
     autoescape=True,
@@ -48,6 +49,10 @@ def is_navigation(request: web.Request) -> bool:
     return "Upgrade-Insecure-Requests" in request.headers
 
 
+def wants_html(request: web.Request) -> bool:
+    return "text/html" in request.headers.get("Accept", "") or request.headers.get("Sec-Fetch-Dest") in _EMBEDDED
+
+
 def render(request: web.Request, template: str, status: int = 200, **values: object) -> web.Response:
     html = _templates.get_template(template).render(values)
     headers = {policies.CSP: policies.manager_policy(request)}
@@ -56,7 +61,7 @@ def render(request: web.Request, template: str, status: int = 200, **values: obj
 
 def notice(request: web.Request, status: int, title: str, message: str, *actions: tuple[str, str]) -> web.Response:
     """A short answer: a page for a browser, and plain text for other clients. An action is a label and an address."""
-    if "text/html" not in request.headers.get("Accept", ""):
+    if not wants_html(request):
         lines = [f"{title}. {message}", *(f"{label}: {address}" for label, address in actions)]
         return web.Response(status=status, text="".join(f"{text.printable(line)}\n" for line in lines))
     framed = not is_navigation(request)

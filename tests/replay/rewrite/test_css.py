@@ -44,6 +44,7 @@ def test_rewrites(css, expected):
     "css",
     [
         '/* url(x) */ a{content:"url(x) :defined"}',
+        "a{grid-template-columns:[src] 1fr [target] 2fr}",
         "@namespace svg url(http://www.w3.org/2000/svg);",
         "b:url(data:image/png;base64,AA==) myurl(x)",
         r".md\:focus\:url\(x\),.a\:target,p::target-text,[hreflang=x],[srcset]{}",

@@ -24,7 +24,7 @@ _SELECTED = "|".join(SELECTED_ATTRIBUTES)
 # States that HTML cannot express, so that a rendering marks them with attributes.
 _STATES = ("target", "focus", "focus-within", "focus-visible", "indeterminate", "popover-open", "modal")
 _TOKEN = re.compile(
-    rf"""(?P<comment>/\*.*?(?:\*/|\Z))
+    rf"""(?P<skipped>/\*.*?(?:\*/|\Z)|grid-template-(?:rows|columns):[-\w\s\[\]%.]*+)
     |(?P<string>"(?:[^"\\\n]++|{_STRING_ESCAPE})*+"?|'(?:[^'\\\n]++|{_STRING_ESCAPE})*+'?)
     |(?P<attribute>(?:\[|attr\()\s*+(?:\*\|)?)(?P<selected>{_SELECTED})(?=\s*+[]~|^$*=)])
     |\(\s*+scripting\s*+(?::\s*+(?P<scripting>[-a-z]+)\s*+)?\)
@@ -84,7 +84,7 @@ class _Rewriter:
 
     def _rewrite(self, token: re.Match[str]) -> str:
         text = token[0]
-        if token.lastgroup == "comment":
+        if token.lastgroup == "skipped":
             return text
         previous, self._previous = self._previous, ""
         match token.lastgroup:
@@ -109,8 +109,9 @@ class _Rewriter:
         word = _unescaped(text).lower().removeprefix(":")
         if word == "url(":
             return self._url(text, previous)
-        if word == "@namespace":
-            self._namespace_ends = self._css.find(";", self._position)
+        if word == "@namespace" and self._position > self._namespace_ends:
+            end = self._css.find(";", self._position)
+            self._namespace_ends = len(self._css) if end < 0 else end
         elif word in ("image-set(", "-webkit-image-set(") and self._image_set is None:
             self._image_set = _ImageSet([len(self._output) + 1])
         elif _opens_function(text):

@@ -159,7 +159,7 @@ def _disarm_link_element(attributes: Attributes) -> None:
 
 def _choose_image(attributes: Attributes, original: Attributes, context: Context) -> None:
     """Offer only the candidates that were loaded, whatever the viewer's pixel ratio and width."""
-    candidates = _CANDIDATE.findall(original["srcset"])
+    candidates = _CANDIDATE.findall(original["srcset"].rstrip(", \t\n\r\f"))
     if loaded := [candidate for candidate in candidates if context.was_loaded(candidate[0])]:
         candidates = loaded
         attributes.pop("media", None)

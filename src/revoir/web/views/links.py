@@ -13,7 +13,7 @@ from revoir.model.moments import exact_stamp
 from revoir.model.urls import page_url, typed_url
 from revoir.web import addresses
 from revoir.web.reader import READER, Reader
-from revoir.web.responses import notice, redirect, render, view
+from revoir.web.responses import notice, redirect, render, view, wants_html
 from revoir.web.scope import SCOPE, Scope
 
 routes = web.RouteTableDef()
@@ -52,7 +52,7 @@ async def record(request: web.Request) -> web.Response:
 
 
 def not_stored(request: web.Request, url: str, back: str = "/") -> web.Response:
-    if "text/html" not in request.headers.get("Accept", ""):
+    if not wants_html(request):
         return notice(request, 404, "Not stored", f"The archive does not hold {url}")
     return render(request, "not_stored.html", 404, url=url, back=back)
 

@@ -6,7 +6,9 @@ from aiohttp import web
 
 from revoir.home.status import recording_problem
 from revoir.model.errors import BadInputError, NotStoredError
-from revoir.model.moments import to_datetime
+from revoir.model.moments import LATEST, to_datetime
+from revoir.model.stored import Page
+from revoir.web import addresses
 from revoir.web.addresses import ID
 from revoir.web.reader import Reader
 from revoir.web.responses import render, view
@@ -27,7 +29,9 @@ def pages(request: web.Request, reader: Reader) -> web.Response:
     return render(
         request,
         "pages.html",
-        rows=[(_day(page.last_visit), _local(page.last_visit).strftime("%H:%M"), page) for page in rows],
+        rows=[
+            (_day(page.last_visit), f"{_local(page.last_visit):%H:%M}", _address(reader, page), page) for page in rows
+        ],
         total=total,
         offset=offset,
         newer=max(offset - ROWS, 0) if offset else None,
@@ -44,6 +48,15 @@ def thumbnail(request: web.Request, reader: Reader) -> web.Response:
     if page is None or page.thumbnail_id is None:
         raise NotStoredError("The page has no thumbnail.")
     return web.Response(body=reader.archive.bodies.read(page.thumbnail_id), content_type="image/jpeg")
+
+
+def _address(reader: Reader, page: Page) -> str:
+    """A row opens its own page, also if the URL has since come to redirect, as to a login page."""
+    latest = reader.resolver.page(page.url, LATEST)
+    own = reader.archive.visits.as_of(page.id, LATEST, answered=True)
+    if own and (latest is None or latest.page_id != page.id):
+        return addresses.visit(own.id)
+    return addresses.at_moment("last", page.url)
 
 
 def _local(time: int) -> datetime:

@@ -79,6 +79,10 @@ def component_response(
     exchange = resolution.exchange
     if kind is Kind.STYLE:
         return _style_response(request, scope, exchange)
+    if kind is Kind.FRAME and scope.visit and exchange.media_type == "application/pdf" and _is_framed(request):
+        # The page's sandbox holds for its frames too, and browsers show no PDF in one.
+        opening = ("Open the PDF", addresses.at_moment(exact_stamp(exchange.seen), exchange.url))
+        return notice(request, 200, "A PDF", "It opens on its own.", opening)
     if kind is Kind.FRAME or exchange.media_type == "image/svg+xml":
         address = addresses.component(scope.name, exchange.url, kind)
         return _document_response(request, scope, resolution, address, frames)
@@ -106,7 +110,7 @@ def _document_response(
         content_type = exchange.media_type
     elif _TEXT_TYPE.fullmatch(exchange.media_type):
         content_type = as_plain_text(exchange)
-    elif request.headers.get("Sec-Fetch-Dest") in ("iframe", "frame"):
+    elif _is_framed(request):
         download = ("Download it", addresses.at_moment(f"{exact_stamp(exchange.seen)}id_", exchange.url))
         return notice(
             request, 200, "A file that a browser cannot show", f"Its type is {exchange.media_type}.", download
@@ -114,6 +118,10 @@ def _document_response(
     else:
         content_type = None
     return stored_bytes(request, exchange, content, content_type, policy)
+
+
+def _is_framed(request: web.Request) -> bool:
+    return request.headers.get("Sec-Fetch-Dest") in ("iframe", "frame", "embed", "object")
 
 
 def as_plain_text(exchange: StoredExchange) -> str:
