@@ -14,6 +14,7 @@ from contextlib import suppress
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from revoir.web.peers import is_other_account
 from revoir.web.reader import READER, READERS, RUN, Reader
 from revoir.web.responses import is_navigation, notice
 from revoir.web.sign_in import LOOPBACK, is_same_secret
@@ -58,7 +59,8 @@ def _is_from(request: web.Request, reader: Reader) -> bool:
             name, _, token = b64decode(value).decode().partition(":")
             return name == reader.user.name and is_same_secret(token, reader.user.token())
     run = request.app[RUN]
-    return not scheme and is_same_secret(request.cookies.get(run.cookie_name, ""), run.cookie(reader.user))
+    has_cookie = not scheme and is_same_secret(request.cookies.get(run.cookie_name, ""), run.cookie(reader.user))
+    return has_cookie and not is_other_account(request.transport)
 
 
 def _sign_in(request: web.Request) -> web.Response:
