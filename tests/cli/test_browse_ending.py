@@ -92,6 +92,7 @@ def test_tabs_come_back_after_the_browser_or_revoir_is_killed(desk):
     find_tab("Second")
     desk.recorded(second, count=2)
     assert b"Text of Second" in desk.revoir("cat", second).stdout
+    assert {page.url for page in desk.archive.pages.list()} == {first, second}
 
 
 def test_a_first_run_from_the_desktop_explains_itself_and_takes_exclusions(desk):

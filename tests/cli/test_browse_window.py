@@ -1,10 +1,13 @@
 """A day's browsing in one real window, beside a running `revoir serve`."""
 
+import re
 import subprocess
+from urllib.parse import urlencode
+from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
 
-from revoir.model.values import Window
+from revoir.model.values import Via, Window
 from revoir.web.server import DEFAULT_PORT
 from tests.support.archives import everything_stored
 from tests.support.command import wait_for
@@ -83,6 +86,17 @@ def test_a_second_browse_opens_every_url_in_the_same_window(desk):
     assert b"already running" in desk.revoir("browse", "--from-desktop", "--", *urls).stderr
     wait_for(lambda: [desk.recorded(url).title for url in urls] == ["One", "Two"])
     assert desk.screen.windows(" - ") == [desk.window("Two")]
+
+
+def test_record_it_now_in_the_manager_opens_a_tab(desk):
+    url = desk.page("Wanted")
+    manager = re.search(r"http://[\d.:]+", desk.terminal)[0]
+    signed_in = {"Authorization": f"Bearer {desk.user.token()}"}
+    build_opener(ProxyHandler({})).open(
+        Request(f"{manager}/record", urlencode({"url": url}).encode(), signed_in)
+    ).close()
+    desk.window("Wanted")
+    assert desk.recorded(url).via is Via.BROWSER
 
 
 def test_a_private_window_leaves_no_trace(desk):

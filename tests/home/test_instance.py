@@ -41,6 +41,15 @@ def test_an_instance_that_does_not_answer_is_reported_and_the_urls_are_withdrawn
         assert not list(instance.take_requests())
 
 
+def test_the_ports_of_unfinished_runs_are_kept_until_one_finishes(tmp_path):
+    for port in (7386, 40000, 40000):
+        Instance(tmp_path).mark_started(port)
+    instance = Instance(tmp_path)
+    assert (instance.unfinished, instance.unfinished_ports) == (True, [40000, 7386])
+    instance.mark_finished()
+    assert (instance.unfinished, instance.unfinished_ports) == (False, [])
+
+
 def test_only_the_owner_can_reach_the_channel(tmp_path):
     Instance(tmp_path)
     assert stat.S_IMODE((tmp_path / "browse.inbox").stat().st_mode) == 0o700

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from revoir.home.files import write_private
 from revoir.model.errors import BrowserError
 
 HAND_OVER_SECONDS = 60.0
@@ -51,8 +52,16 @@ class Instance:
         """Whether the last browser ended without the user asking it to."""
         return self._unfinished.exists()
 
-    def mark_started(self) -> None:
-        self._unfinished.touch(mode=0o600)
+    @property
+    def unfinished_ports(self) -> list[int]:
+        """The manager's ports in the runs that did not finish, latest first. Restored tabs may still point there."""
+        return (
+            [int(word) for word in self._unfinished.read_bytes().split() if word.isdigit()] if self.unfinished else []
+        )
+
+    def mark_started(self, port: int) -> None:
+        ports = dict.fromkeys([port, *self.unfinished_ports])
+        write_private(self._unfinished, " ".join(map(str, ports)).encode())
 
     def mark_finished(self) -> None:
         self._unfinished.unlink(missing_ok=True)

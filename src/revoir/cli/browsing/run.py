@@ -19,7 +19,7 @@ from revoir.model.errors import BrowserError
 from revoir.model.text import printable
 from revoir.record.recorder import Recorder
 from revoir.record.tap import Tap, recording
-from revoir.web.server import Manager, PortTakenError
+from revoir.web.server import DEFAULT_PORT, Manager, PortTakenError
 
 _POLL_SECONDS = 0.2
 _EXIT_SECONDS = 15
@@ -30,8 +30,10 @@ _FIRST_TAB = "data:,Revoir"
 def run(user: User, instance: Instance, urls: Sequence[str], *, unattended: bool) -> None:
     """`unattended`: started from the desktop, where nobody reads the terminal."""
     record_now: queue.SimpleQueue[str] = queue.SimpleQueue()
-    with _Stop() as stop, Recorder(user, _say) as recorder, _manager(user, record_now.put) as manager:
-        recorder.ignore_port(manager.port)
+    ports = [*instance.unfinished_ports, DEFAULT_PORT]
+    with _Stop() as stop, Recorder(user, _say) as recorder, _manager(user, ports[0], record_now.put) as manager:
+        for port in (manager.port, *ports):
+            recorder.ignore_port(port)
         browsing = _Browsing(user, instance, recorder, manager, record_now, stop)
         asyncio.run(browsing.run(urls, unattended))
 
@@ -42,10 +44,10 @@ def _say(message: str) -> None:
 
 
 @contextlib.contextmanager
-def _manager(user: User, record_now: Callable[[str], None]) -> Iterator[Manager]:
+def _manager(user: User, port: int, record_now: Callable[[str], None]) -> Iterator[Manager]:
     with contextlib.ExitStack() as stack:
         try:
-            manager = stack.enter_context(Manager(user, record_now=record_now))
+            manager = stack.enter_context(Manager(user, port, record_now))
         except PortTakenError:  # By `revoir serve`, or by another user's browser.
             manager = stack.enter_context(Manager(user, 0, record_now))
         yield manager
@@ -93,7 +95,7 @@ class _Browsing:
         crashed = self._instance.unfinished
         flags = [f"--class={WINDOW_CLASS}", *restore_flags(self._user.profile_path, crashed), _FIRST_TAB]
         async with launch(self._user.profile_path, headless=False, flags=flags) as browser:
-            self._instance.mark_started()
+            self._instance.mark_started(self._manager.port)
             async with recording(browser, self._recorder) as tap:
                 self._announce(crashed)
                 chores = (self._open_tabs(browser, tap, urls, unattended), self._alert_when_stopped(browser, tap))
