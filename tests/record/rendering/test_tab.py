@@ -221,7 +221,9 @@ def test_a_page_that_is_left_before_its_first_rendering_has_one_with_its_frames(
     other_site["/"] = site["/next"] = "<p>Framed"
     site["/"] = f'<p>Glimpsed</p><iframe src="{other_site.url()}"></iframe>'
     tab.go(site.url())
-    wait_for(lambda: sum(frame.world is not None for frame in tab.renderer._current.top.walk()) == 2)
+    frames = tab.renderer._current.top.walk
+    framed = wait_for(lambda: next((one for one in frames() if one._address[0] == other_site.url()), None))
+    tab.browser.run(framed.world.call("address"))  # Answered once the frame is being watched.
     tab.go(site.url("/next"))
     wait_for(lambda: "Glimpsed" in latest(tab, 0) and "Framed" in latest(tab, 0))
 

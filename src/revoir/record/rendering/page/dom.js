@@ -65,7 +65,8 @@ function contentBox(element) {
   const [left, top, right, bottom] = ["Left", "Top", "Right", "Bottom"].map(
     (side) => (parseFloat(style[`border${side}Width`]) || 0) + (parseFloat(style[`padding${side}`]) || 0),
   );
-  return [box.left + left, box.top + top, Math.max(0, box.width - left - right), Math.max(0, box.height - top - bottom)];
+  const [width, height] = [box.width - left - right, box.height - top - bottom];
+  return [box.left + left, box.top + top, Math.max(0, width), Math.max(0, height)];
 }
 
 const serials = new WeakMap();

@@ -3,11 +3,13 @@
 // Every waiting block costs time in every frame, so the overflow goes unwatched, and counts as seen if it leaves the
 // DOM while the page is being scrolled.
 
-const INLINE = words("a abbr b bdi bdo br cite code del em font i ins kbd mark q s small span strong sub sup time tspan u wbr");
+const INLINE = words(`a abbr b bdi bdo br cite code del em font i ins kbd mark q s small span strong sub sup time
+  tspan u wbr`);
 const WAITING_BLOCKS = 500;
 const SEEN_BLOCKS = 20000;
 const BLOCK_CHARACTERS = 20000;
 const BLOCK_NODES = 2000;
+const SLICE_NODES = 300; // A screenful is read even on a busy machine, as it may be gone by the next frame.
 const SLICE_MILLISECONDS = 4;
 const SCROLL_MILLISECONDS = 1000;
 
@@ -90,13 +92,14 @@ class DroppedText {
   work(mayEvict) {
     this.sighted(this.screen.takeRecords());
     const deadline = performance.now() + SLICE_MILLISECONDS;
+    let count = 0;
     for (const queue of [this.touched, this.added]) {
       for (const node of queue) {
         queue.delete(node);
         if (!node || !isConnected(node)) continue;
         if (queue === this.added) this.explore(node, mayEvict);
         else this.read(node, mayEvict);
-        if (performance.now() > deadline) return true;
+        if (++count > SLICE_NODES && performance.now() > deadline) return true;
       }
     }
     return false;

@@ -53,7 +53,8 @@ function isSecret(field, wasTyped = false) {
   if (!secretFields.has(field) && !looksSecret(field)) return false;
   secretFields.add(field);
   const wasEntered = wasTyped || field.value !== field.defaultValue;
-  if (wasEntered && (isPassword(field) || lastSecrets.has(serialOf(field)) || isCardNumber(field.value))) remember(field);
+  const mayBeCopied = isPassword(field) || lastSecrets.has(serialOf(field)) || isCardNumber(field.value);
+  if (wasEntered && mayBeCopied) remember(field);
   return true;
 }
 

@@ -66,7 +66,8 @@ class Serialiser {
     attributes.set("data-revoir-viewport", `${innerWidth},${innerHeight},${devicePixelRatio}`);
     attributes.set("data-revoir-scheme", matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
     setFlag(attributes, "data-revoir-truncated", this.truncated);
-    return [`${doctype()}<html${attributesHtml(attributes)}><head>`, { kind: "base" }, ...this.parts, `${this.html}</html>`];
+    const start = `${doctype()}<html${attributesHtml(attributes)}><head>`;
+    return [start, { kind: "base" }, ...this.parts, `${this.html}</html>`];
   }
 
   head(head, place) {
@@ -77,7 +78,8 @@ class Serialiser {
     }
     for (const child of head ? childrenOf(head) : []) {
       const name = htmlName(child);
-      if (HEAD_CONTENT.has(name) && !isInert(child, name) && !this.isSpent()) this.element(child, { ...place, tag: "head" });
+      const isKept = HEAD_CONTENT.has(name) && !isInert(child, name);
+      if (isKept && !this.isSpent()) this.element(child, { ...place, tag: "head" });
     }
     // Adopted sheets come last in the cascade, but an extra element in the body would upset :last-child.
     this.adoptsInBody = [...document.styleSheets].some((sheet) => !head?.contains(sheet.ownerNode));
@@ -90,7 +92,8 @@ class Serialiser {
     if (document.body) this.element(document.body, place);
     for (const child of childrenOf(root)) {
       const isStray = isElement(child) && child !== document.head && child !== document.body;
-      if (isStray && !isInert(child, htmlName(child)) && !this.isSpent()) this.element(child, { ...place, tag: "body" });
+      const isKept = isStray && !isInert(child, htmlName(child));
+      if (isKept && !this.isSpent()) this.element(child, { ...place, tag: "body" });
     }
     if (this.adoptsInBody) this.adopted(document);
   }
@@ -172,7 +175,8 @@ class Serialiser {
 
   ordinary(element, name, isHtml, place) {
     const attributes = this.attributes(element);
-    const standsIn = !place.foreign && (isHtml ? needsStandIn(element, name, place.tag, place.open) : !/^(svg|math)$/.test(name));
+    const isUnknown = !isHtml && !place.foreign && !/^(svg|math)$/.test(name);
+    const standsIn = isUnknown || (isHtml && needsStandIn(element, name, place.tag, place.open));
     const tag = standsIn ? "revoir-element" : name;
     const fenced = isHtml && needsFence(tag, place.tag, place.open);
     const loose = tag === "tr" && place.tag === "table"; // The parser will add a tbody.
@@ -287,7 +291,8 @@ class Serialiser {
       this.hole({ kind: "frame", serial: noteFrame(element), url, naming, box });
     }
     this.write(">");
-    if (name === "object") this.children(element, { ...place, tag: name, open: place.open & IN_FORM, depth: place.depth + 1 });
+    const inside = { ...place, tag: name, open: place.open & IN_FORM, depth: place.depth + 1 };
+    if (name === "object") this.children(element, inside);
     if (!VOID.has(name)) this.write(`</${name}>`);
   }
 }

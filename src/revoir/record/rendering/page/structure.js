@@ -4,7 +4,8 @@
 // another name. Either can put it out of the reach of the page's selectors, so its style is frozen.
 
 const FENCE = ['<applet data-revoir-fence="" style="display:contents!important">', "</applet>"];
-const VOID = words("area base basefont bgsound br col embed frame hr img input keygen link meta param source track wbr");
+const VOID = words(`area base basefont bgsound br col embed frame hr img input keygen link meta param source track
+  wbr`);
 const CLOSES_P = words(`address article aside blockquote center dd details dialog dir div dl dt fieldset figcaption
   figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr li listing main menu nav ol p pre search section summary table
   ul xmp`);
@@ -27,9 +28,8 @@ const HEADING = /^h[1-6]$/;
 
 // The tags that the parser has open, and would close by itself.
 const [IN_P, IN_A, IN_BUTTON, IN_NOBR, IN_LI, IN_DD, IN_FORM] = [1, 2, 4, 8, 16, 32, 64];
-const OPENS = new Map(
-  Object.entries({ p: IN_P, a: IN_A, button: IN_BUTTON, nobr: IN_NOBR, li: IN_LI, dd: IN_DD, dt: IN_DD, form: IN_FORM }),
-);
+const FLAGS = { p: IN_P, a: IN_A, button: IN_BUTTON, nobr: IN_NOBR, li: IN_LI, dd: IN_DD, dt: IN_DD, form: IN_FORM };
+const OPENS = new Map(Object.entries(FLAGS));
 
 function openInside(tag, open) {
   if (SCOPES.has(tag)) return open & IN_FORM;

@@ -77,10 +77,11 @@ function ruleText(rule, root) {
   }
   const [, selector, pseudo] = rule.selectorText.match(/^(.*?)(::(?:before|after))?$/s);
   const isHost = /^:host(\([^)]*\))?$/.test(selector);
-  const sample = isHost ? root.host : CSS.supports(`selector(:is(${selector}))`) && root.querySelector(`:is(${selector})`);
+  const query = `:is(${selector})`;
+  const sample = isHost ? root.host : CSS.supports(`selector(${query})`) && root.querySelector(query);
   if (!sample) return text;
   const style = getComputedStyle(sample, pseudo);
-  return text.replace(EMPTY_LONGHAND, (_, name, priority) => `${name}: ${style.getPropertyValue(name)}${priority ?? ""};`);
+  return text.replace(EMPTY_LONGHAND, (_, name, flag = "") => `${name}: ${style.getPropertyValue(name)}${flag};`);
 }
 
 const URL_OR_STRING = /url\(\s*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^"')\s]*))\s*\)|"(?:[^"\\]|\\.)*"/g;

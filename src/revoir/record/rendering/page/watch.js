@@ -3,6 +3,7 @@
 const USER_EVENTS = ["input", "change", "pointerup", "keyup", "wheel"];
 const PAGE_EVENTS = ["load", "scroll", "toggle", "transitionend", "animationend"];
 const COLLECT_MILLISECONDS = 500;
+const SMALL_CHARACTERS = 50000;
 const CHEAP_MILLISECONDS = 30;
 const REMEMBERED_BLOBS = 200;
 const ROUTE_MILLISECONDS = 1500;
@@ -15,6 +16,7 @@ let key = null;
 let changed = true;
 let reported = { page: false, user: false };
 let cost = 0;
+let isCostly = false;
 let leftAt = -Infinity;
 let moves = [];
 let removal = { at: -Infinity, characters: 0 };
@@ -33,7 +35,8 @@ const attributeObserver = new MutationObserver(() => {
   noteChange("page");
 });
 const isHidden = () => document.visibilityState === "hidden";
-const hasDom = () => document.documentElement && !/^(application\/pdf|audio\/|video\/|image\/(?!svg))/.test(document.contentType);
+const SHOWN_BY_BROWSER = /^(application\/pdf|audio\/|video\/|image\/(?!svg))/;
+const hasDom = () => document.documentElement && !SHOWN_BY_BROWSER.test(document.contentType);
 
 function send(message) {
   if (key !== null) revoirRendering(JSON.stringify({ key, url: location.href, ...message }));
@@ -133,6 +136,8 @@ function snapshot(hurried) {
   changed = false;
   reported = { page: false, user: false };
   cost = performance.now() - started;
+  // A small page that took long only met a busy moment.
+  isCostly = cost > limits.leavingMilliseconds && serialiser.characters > SMALL_CHARACTERS;
   return {
     url: location.href,
     origin,
@@ -159,7 +164,7 @@ function leave() {
   sendDropped();
   // Drawing on a canvas and editing the CSSOM fire no event, so a cheap page is taken even if it seems unchanged.
   const mayHaveChanged = changed || (cost < CHEAP_MILLISECONDS && performance.now() - leftAt > 500);
-  if (!mayHaveChanged || cost > limits.leavingMilliseconds) return;
+  if (!mayHaveChanged || isCostly) return;
   send({ type: "leaving", snapshot: snapshot(true) });
   leftAt = performance.now();
 }
