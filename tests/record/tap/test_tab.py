@@ -35,6 +35,18 @@ def test_links_and_popups_lead_but_typing_and_history_do_not(browser, site):
     assert browser.page(site.url("/moved")) is None
 
 
+def test_a_link_opened_from_its_menu_leads_even_through_a_redirect(browser, site):
+    site["/"] = "<a href=/moved>On</a>"
+    site["/moved"] = Answer(status=302, headers={"Location": "/linked"})
+    site["/linked"] = "<p>Here"
+    tab = browser.open(site.url())
+    browser.evaluate(tab.session, "document.links[0].dispatchEvent(new MouseEvent('contextmenu'))")
+    browser.call("Target.createTarget", url=site.url("/moved"), background=True)
+    browser.tab_at(site.url("/linked"))
+    [linked] = wait_for(lambda: browser.visits(site.url("/linked")))
+    assert linked.led_by == browser.visits(site.url())[0].id
+
+
 def test_routes_are_visits_but_churn_is_not(browser, site):
     site["/"] = "<title>App</title><script>history.pushState(0, '', '/early')</script>"
     site["/data"] = "[1]"

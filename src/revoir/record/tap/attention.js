@@ -11,11 +11,11 @@
     for (const message of unsent.splice(0)) revoirAttention(message);
   }
 
-  function report(cause) {
+  function report(cause, link) {
     const visible = document.visibilityState === "visible";
     const title = document.title.slice(0, 2000);
     const touched = navigator.userActivation.hasBeenActive;
-    unsent.push(JSON.stringify({ cause, url: location.href, title, visible, touched }));
+    unsent.push(JSON.stringify({ cause, url: location.href, title, visible, touched, link }));
     send();
   }
 
@@ -37,6 +37,11 @@
   for (const name of ["visibilitychange", "focus", "resize", "pageshow"]) {
     addEventListener(name, (event) => [window, document].includes(event.target) && report(name), true);
   }
+  function menuOpened(event) {
+    const link = event.composedPath().find((node) => node instanceof HTMLAnchorElement);
+    if (link) report("menu", link.href);
+  }
+  addEventListener("contextmenu", menuOpened, true);
   globalThis.navigation?.addEventListener("currententrychange", (event) => {
     if (event.navigationType) report(event.navigationType);
   });

@@ -21,6 +21,8 @@ class Report:
     visible: bool
     touched: bool
     """The user has clicked or typed in this document."""
+    link: str = ""
+    """The link whose menu was opened."""
 
 
 class Attention:

@@ -1,5 +1,6 @@
 """One top-level document of a tab, which may be shown in several visits: routes, and returns by Back."""
 
+import time
 from collections.abc import Callable
 from urllib.parse import urlsplit
 
@@ -35,6 +36,10 @@ class Document:
     @property
     def was_recorded(self) -> bool:
         return self._first_visit is not None
+
+    def leave(self) -> None:
+        self.visit.end()
+        self.visit.presence.left = time.monotonic()
 
     def shown_in(self, url: str, uid: bytes) -> None:
         self._first_visit = self._first_visit or uid

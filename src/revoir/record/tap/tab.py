@@ -5,20 +5,19 @@ import contextlib
 import math
 import time
 from collections import deque
-from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from revoir.browser.cdp import CdpError, Json, Session
 from revoir.model.moments import now
-from revoir.model.urls import is_web, page_url, without_fragment
+from revoir.model.urls import is_web, page_url
 from revoir.model.values import Role, Via, Visit, Window
-from revoir.record.privacy import is_own_response
 from revoir.record.recorder import Recorder
 from revoir.record.rendering.tab import TabRenderer
 from revoir.record.tap.adoption import adopt
 from revoir.record.tap.attention import Attention, Report
 from revoir.record.tap.document import Document, origin_of
 from revoir.record.tap.frames import Frames
-from revoir.record.tap.open_exchange import header_pairs
+from revoir.record.tap.navigations import AcrossTabs, Navigations
 from revoir.record.tap.open_visit import OpenVisit
 from revoir.record.tap.routes import Routes
 from revoir.record.tap.traffic import Traffic
@@ -28,40 +27,40 @@ _LINGER_SECONDS = 1.5
 _STEP_SECONDS = 0.05
 
 
-class Navigation:
-    """A top-level document on its way."""
+@dataclass(frozen=True)
+class Shared:
+    """What all tabs of a browser have in common."""
 
-    def __init__(self, document: Document, led_by: bytes | None) -> None:
-        self.document = document
-        self.led_by = led_by
-        self.is_own: bool | None = None
-        """Whether it is one of Revoir's pages. None if its answer was not seen."""
+    recorder: Recorder
+    traffic: Traffic
+    via: Via
+    across: AcrossTabs = field(default_factory=AcrossTabs)
 
 
 class Tab:
-    def __init__(
-        self, target: Json, session: Session, recorder: Recorder, traffic: Traffic, via: Via, tabs: "Mapping[str, Tab]"
-    ) -> None:
+    def __init__(self, target: Json, session: Session, shared: Shared, opener: "Tab | None") -> None:
         self.id: str = target["targetId"]
         self.session = session
         self.has_navigated = False
         self.crashed = False
         self.attention = Attention(session, self._reported)
-        self._recorder, self._traffic, self._via, self._tabs = recorder, traffic, via, tabs
-        self._renderer = TabRenderer(session, recorder)
+        self._recorder, self._traffic, self._via = shared.recorder, shared.traffic, shared.via
+        self._across = shared.across
+        self._renderer = TabRenderer(session, self._recorder)
         self._routes = Routes()
-        self._navigations: dict[str, Navigation] = {}
+        self._asked: asyncio.Future[Json] | None = None
         self._settling: asyncio.Task[object] | None = None
         self._rendered: OpenVisit | None = None
-        self._requested = False
-        self._new_tab_links: deque[tuple[str, OpenVisit]] = deque(maxlen=20)
         self._window: Window | None = None
         self._title = ""
-        self._own_origin = ""
-        opener = tabs.get(target.get("openerId", ""))
-        self._opened_from = opener.document.visit if opener else None
-        self._documents = deque([self._empty_document(opener, target.get("openerFrameId"))], maxlen=_KEPT_DOCUMENTS)
-        self._frames = Frames(self.id, self._documents, traffic, self._renderer, recorder.allows)
+        empty = Document("", OpenVisit(self._recorder), self._recorder.allows)
+        empty.visit.begin(None)
+        self._documents = deque([empty], maxlen=_KEPT_DOCUMENTS)
+        self._frames = Frames(self.id, self._documents, self._traffic, self._renderer, self._recorder.allows)
+        self._navigations = Navigations(session, self.id, self._recorder, self._across, lambda: self.document)
+        if opener:
+            hidden = opener.document.hides(target.get("openerFrameId"))
+            self._navigations.opened_from = empty.visit if hidden else opener.document.visit
         self._listen()
 
     @property
@@ -73,10 +72,7 @@ class Tab:
         self.has_navigated = True
         if not self.document.url:
             await self._page_is_idle()  # What its process has not yet been told would be lost as the page loads.
-        self._navigations["asked"] = Navigation(self.document, None)
-        self.session.call("Page.navigate", url=url, transitionType="typed").add_done_callback(
-            lambda _: self._navigations.pop("asked", None)
-        )
+        self._asked = self.session.call("Page.navigate", url=url, transitionType="typed")
         self.session.send("Page.bringToFront")
 
     async def quiet(self, seconds: float = 30) -> bool:
@@ -84,7 +80,8 @@ class Tab:
         deadline = time.monotonic() + seconds
         while not (self.session.closed or self.crashed):
             visit = self.document.visit
-            busy = self._navigations or self._traffic.is_storing(visit)
+            on_its_way = self._navigations.pending or (self._asked and not self._asked.done())
+            busy = on_its_way or self._traffic.is_storing(visit)
             if not busy and (visit.visit is None or (visit.complete and self._rendered is visit)):
                 break
             if time.monotonic() > deadline:
@@ -120,8 +117,8 @@ class Tab:
         """A download belongs to the page that linked to it. One that was asked for by address is a visit itself."""
         if self.document.url:
             visit = self.document.visit
-        elif self._opened_from:
-            visit = self._opened_from
+        elif self._navigations.opened_from:
+            visit = self._navigations.opened_from
         elif self.has_navigated and self._recorder.allows(url):
             self.document.visit = self._rendered = visit = OpenVisit(self._recorder)
             visit.begin(Visit(url, now(), self._via))
@@ -132,91 +129,30 @@ class Tab:
         return None if visit.refused or self.document.hides(frame_id) else (visit, Role.EXTRA)
 
     def close(self) -> None:
-        self._leave(self.document)
-        self._drop_navigations()
+        self._leave()
+        self._navigations.drop_all()
         self._renderer.close()
 
     def _listen(self) -> None:
         session = self.session
-        session.on("Page.frameRequestedNavigation", self._navigation_requested)
         session.on("Page.frameNavigated", self._navigated)
-        session.on("Page.navigatedWithinDocument", self._address_changed)
         session.on("Page.loadEventFired", self._loaded)
         session.on("Page.frameStoppedLoading", self._stopped_loading)
-        session.on("Network.responseReceived", self._responded)
-        session.on("Network.loadingFailed", self._failed)
         session.on("Inspector.targetCrashed", self._crashed)
         session.on_close(self.close)
         self._traffic.watch(session, self._owner, top_frame=self.id)
         self._frames.watch(session, self.id)
         session.connection.spawn(self._catch_up())
 
-    def _empty_document(self, opener: "Tab | None", opener_frame: str | None) -> Document:
-        """What an opener loads into its empty popup belongs to the opener's visit."""
-        visit = OpenVisit(self._recorder)
-        visit.begin(None)
-        if opener and opener.document.hides(opener_frame):
-            self._opened_from = visit
-        return Document("", visit, self._recorder.allows)
-
     def _owner(self, event: Json) -> OpenVisit | None:
         if event.get("type") == "Document" and event.get("frameId") == self.id:
-            referrer = event["request"]["headers"].get("Referer")
-            return self._navigation(event["loaderId"], event["request"]["url"], referrer).document.visit
-        if not self.document.url and self._opened_from and self._opened_from.presence.left is None:
-            return self._opened_from
-        return self._frames.owner(event)
-
-    def _navigation(self, loader_id: str, url: str, referrer: str | None = None) -> Navigation:
-        if loader_id not in self._navigations:
-            document = Document(loader_id, OpenVisit(self._recorder), self._recorder.allows)
-            self._navigations[loader_id] = Navigation(document, self._leader(url, referrer))
-            self._requested = False
-        return self._navigations[loader_id]
-
-    def _leader(self, url: str, referrer: str | None) -> bytes | None:
-        """The visit that led to a navigation. A typed address, a reload and a step through history have none."""
-        leader: OpenVisit | None = None
-        if self.document.url:
-            leader = self.document.visit if self._requested else None
-        else:
-            leader = self._opened_from or self._linked_from(url, referrer)
-            self._opened_from = leader
-        return leader.visit.uid if leader and leader.visit else None
-
-    def _linked_from(self, url: str, referrer: str | None) -> OpenVisit | None:
-        """A link opened in a new tab by Ctrl-click or from the menu has no opener."""
-        if self.has_navigated:
-            return None
-        tabs = sorted(self._tabs.values(), key=lambda tab: tab.attention.raised, reverse=True)
-        for tab in tabs:
-            for link in tab._new_tab_links:
-                if link[0] == without_fragment(url):
-                    tab._new_tab_links.remove(link)
-                    return link[1]
-        linking = (tab for tab in tabs if referrer and tab is not self and tab.document.url.startswith(referrer))
-        return next((tab.document.visit for tab in linking), None)
-
-    def _navigation_requested(self, event: Json) -> None:
-        if event["disposition"] != "currentTab":
-            self._new_tab_links.append((without_fragment(event["url"]), self.document.visit))
-        elif event["frameId"] == self.id:
-            self._requested = event["reason"] != "reload"
-
-    def _responded(self, event: Json) -> None:
-        if event["type"] == "Document" and event.get("frameId") == self.id and not self._is_shown(event["loaderId"]):
-            navigation = self._navigation(event["loaderId"], event["response"]["url"])
-            navigation.is_own = is_own_response(header_pairs(event["response"]["headers"]))
-            if navigation.is_own:
-                self._own_origin = origin_of(event["response"]["url"])
-
-    def _is_shown(self, loader_id: str) -> bool:
-        return self.document.loader_id == loader_id
-
-    def _failed(self, event: Json) -> None:
-        """A navigation that is cancelled, or turns into a download, shows nothing. Other failures show an error."""
-        if event["errorText"] == "net::ERR_ABORTED" and (navigation := self._navigations.pop(event["requestId"], None)):
-            self._leave(navigation.document)
+            return self._navigations.get(
+                event["loaderId"], event["request"]["url"], late="late" in event
+            ).document.visit
+        owner, opener = self._frames.owner(event), self._navigations.opened_from
+        if owner and not self.document.url and opener and opener.presence.left is None:
+            return opener  # It is filling its empty popup.
+        return owner
 
     def _navigated(self, event: Json) -> None:
         frame = event["frame"]
@@ -224,7 +160,7 @@ class Tab:
             return
         self.attention.bind()
         url = frame.get("unreachableUrl") or frame["url"] + frame.get("urlFragment", "")
-        if self._is_shown(frame["loaderId"]) or (url == "about:blank" and not self.document.url):
+        if frame["loaderId"] == self.document.loader_id or (url == "about:blank" and not self.document.url):
             return
         self._begin_due_route(math.inf)
         self.crashed, self._title = False, ""
@@ -233,11 +169,9 @@ class Tab:
             self._show(restored, url)
             self._begin_route(page_url(url), led=False)
             return
-        navigation = self._navigation(frame["loaderId"], url)
-        del self._navigations[frame["loaderId"]]
+        navigation = self._navigations.get(frame["loaderId"], url, late=True)
+        del self._navigations.pending[frame["loaderId"]]
         self._show(navigation.document, url)
-        if navigation.is_own is None and is_web(url):
-            navigation.is_own = any(tab._own_origin == origin_of(url) for tab in self._tabs.values())
         allowed = not navigation.is_own and self._recorder.allows(url)
         navigation.document.failed = "unreachableUrl" in frame
         self._begin(page_url(url) if allowed else None, led_by=navigation.led_by)
@@ -245,22 +179,17 @@ class Tab:
             adopt(self.session, navigation.document)
 
     def _show(self, document: Document, url: str) -> None:
-        self._leave(self.document)
+        self._leave()
         self._documents.append(document)
         self.has_navigated = True
         document.url, document.visited = url, page_url(url)
         if is_web(url):
             document.origins.add(origin_of(url))
 
-    def _leave(self, document: Document) -> None:
-        if document is self.document and self._settling:
+    def _leave(self) -> None:
+        if self._settling:
             self._settling.cancel()
-        document.visit.end()
-        document.visit.presence.left = time.monotonic()
-
-    def _drop_navigations(self) -> None:
-        while self._navigations:
-            self._leave(self._navigations.popitem()[1].document)
+        self.document.leave()
 
     def _begin(self, url: str | None, led_by: bytes | None, continues: bytes | None = None) -> None:
         document, visit = self.document, None
@@ -332,14 +261,12 @@ class Tab:
             if not self.document.url:
                 self.session.connection.spawn(self._catch_up())
 
-    def _address_changed(self, event: Json) -> None:
-        if event["frameId"] == self.id:
-            self._requested = False
-
     def _reported(self, report: Report) -> None:
         document = self.document
         if not is_web(report.url) or origin_of(report.url) != origin_of(document.url):
             return  # From a document that the tab has left, or from the browser's error page.
+        if report.link:
+            self._across.link_followed(report.link, document.visit)
         url = page_url(report.url)
         if report.cause in ("push", "replace", "traverse"):
             if url != page_url(document.url):
@@ -363,4 +290,4 @@ class Tab:
 
     def _crashed(self, _: Json) -> None:
         self.crashed = True
-        self._leave(self.document)
+        self._leave()

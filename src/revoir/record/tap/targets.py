@@ -15,7 +15,7 @@ from revoir.record.recorder import Recorder
 from revoir.record.tap.document import Document, origin_of
 from revoir.record.tap.downloads import Downloads
 from revoir.record.tap.open_visit import OpenVisit
-from revoir.record.tap.tab import Tab
+from revoir.record.tap.tab import Shared, Tab
 from revoir.record.tap.traffic import Traffic
 
 _TICK_SECONDS = 0.25
@@ -28,24 +28,28 @@ def _attach_to(*types: str) -> Json:
     return {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True, "filter": wanted}
 
 
-_NETWORK: Command = (
-    "Network.enable",
-    {
-        "enableDurableMessages": True,  # Original bytes, which outlive the page that asked for them.
-        "maxTotalBufferSize": limits.BROWSER_BUFFER_BYTES,
-        "maxResourceBufferSize": limits.BROWSER_BODY_BYTES,
-        "maxPostDataSize": 64 * limits.KIB,
-    },
+def _buffers(total: int, each: int) -> Json:
+    return {"maxTotalBufferSize": total, "maxResourceBufferSize": each, "maxPostDataSize": 64 * limits.KIB}
+
+
+_NETWORK: tuple[Command, ...] = (
+    # One buffer in the network process, for the whole browser: original bytes, which outlive their page.
+    (
+        "Network.enable",
+        _buffers(limits.BROWSER_BUFFER_BYTES, limits.BROWSER_BODY_BYTES) | {"enableDurableMessages": True},
+    ),
+    # That also sized the buffer that each tab has for itself, which would add up over many tabs.
+    ("Network.enable", _buffers(limits.TAB_BUFFER_BYTES, limits.TAB_BUFFER_BYTES)),
 )
 _CHILDREN: Command = ("Target.setAutoAttach", _attach_to("iframe", "worker"))
 _PAGE: Command = ("Page.enable", {})
 _PREPARATION = {
     # A page prerendered out of sight would load where no session can listen. It is prefetched instead.
-    "page": (_NETWORK, _PAGE, _CHILDREN, ("Page.setPrerenderingAllowed", {"isAllowed": False})),
-    "iframe": (_NETWORK, _PAGE, _CHILDREN),
-    "worker": (_NETWORK, _CHILDREN),
-    "shared_worker": (_NETWORK,),
-    "service_worker": (_NETWORK,),
+    "page": (*_NETWORK, _PAGE, _CHILDREN, ("Page.setPrerenderingAllowed", {"isAllowed": False})),
+    "iframe": (*_NETWORK, _PAGE, _CHILDREN),
+    "worker": (*_NETWORK, _CHILDREN),
+    "shared_worker": _NETWORK,
+    "service_worker": _NETWORK,
 }
 
 
@@ -59,6 +63,7 @@ class Tap:
         self._via = via
         self._downloads = Downloads(self._root, self._download_owner)
         self._traffic = Traffic(self._root.connection, recorder, self._downloads)
+        self._shared = Shared(recorder, self._traffic, via)
         self._ordinary_context: str | None = None
         self._targets: set[str] = set()
         self._first_tab: Tab | None = None
@@ -124,7 +129,7 @@ class Tap:
 
     def _add_tab(self, target: Json, session: Session) -> None:
         target_id = target["targetId"]
-        tab = Tab(target, session, self._recorder, self._traffic, self._via, self.tabs)
+        tab = Tab(target, session, self._shared, self.tabs.get(target.get("openerId", "")))
         self.tabs[target_id] = tab
         session.on_close(lambda: self.tabs.pop(target_id))
         if len(self.tabs) == 1 and target["url"].startswith(_BLANK_URLS):

@@ -1,0 +1,109 @@
+"""The documents on their way into a tab, and the visit that led to each.
+
+A typed address, a reload and a step through history were led to by nothing.
+"""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from revoir.browser.cdp import Json, Session
+from revoir.model.urls import host_of, is_loopback, is_web, without_fragment
+from revoir.record.privacy import is_own_response
+from revoir.record.recorder import Recorder
+from revoir.record.tap.document import Document, origin_of
+from revoir.record.tap.open_exchange import header_pairs
+from revoir.record.tap.open_visit import OpenVisit
+
+_REDIRECTED_LINK_SECONDS = 5
+
+
+class AcrossTabs:
+    """What a new tab must learn from the others, because its own first request is not reported."""
+
+    def __init__(self) -> None:
+        self.own_origins: set[str] = set()
+        """Where Revoir's own pages have come from."""
+        self._links: deque[tuple[str, OpenVisit, float]] = deque(maxlen=50)
+
+    def link_followed(self, url: str, visit: OpenVisit) -> None:
+        """By Ctrl-click or from the link's menu, neither of which gives the new tab an opener."""
+        self._links.append((without_fragment(url), visit, time.monotonic()))
+
+    def linked_from(self, url: str) -> OpenVisit | None:
+        newest_first = list(reversed(self._links))
+        exact = [link for link in newest_first if link[0] == without_fragment(url)]
+        recent = [link for link in newest_first if time.monotonic() - link[2] < _REDIRECTED_LINK_SECONDS]
+        if link := next(iter(exact or recent), None):
+            self._links.remove(link)
+        return link[1] if link else None
+
+
+@dataclass
+class Navigation:
+    document: Document
+    led_by: bytes | None
+    is_own: bool
+    """Whether it is one of Revoir's pages."""
+
+
+class Navigations:
+    """`shown` gives the tab's present document."""
+
+    def __init__(
+        self, session: Session, top_frame: str, recorder: Recorder, across: AcrossTabs, shown: Callable[[], Document]
+    ) -> None:
+        self.pending: dict[str, Navigation] = {}
+        self.opened_from: OpenVisit | None = None
+        self._top_frame, self._recorder, self._across, self._shown = top_frame, recorder, across, shown
+        self._asked_by_page = False
+        session.on("Page.frameRequestedNavigation", self._requested)
+        session.on("Page.navigatedWithinDocument", self._stayed)
+        session.on("Network.responseReceived", self._responded)
+        session.on("Network.loadingFailed", self._failed)
+
+    def get(self, loader_id: str, url: str, *, late: bool) -> Navigation:
+        """`late` means that its request went unreported."""
+        if loader_id not in self.pending:
+            document = Document(loader_id, OpenVisit(self._recorder), self._recorder.allows)
+            is_own = is_web(url) and origin_of(url) in self._across.own_origins
+            self.pending[loader_id] = Navigation(document, self._leader(url, late), is_own)
+            self._asked_by_page = False
+        return self.pending[loader_id]
+
+    def drop_all(self) -> None:
+        while self.pending:
+            self.pending.popitem()[1].document.leave()
+
+    def _leader(self, url: str, late: bool) -> bytes | None:
+        if self._shown().url:
+            leader = self._shown().visit if self._asked_by_page else None
+        else:
+            leader = self.opened_from or (self._across.linked_from(url) if late and is_web(url) else None)
+            self.opened_from = leader
+        return leader.visit.uid if leader and leader.visit else None
+
+    def _requested(self, event: Json) -> None:
+        if event["disposition"] != "currentTab":
+            self._across.link_followed(event["url"], self._shown().visit)
+        elif event["frameId"] == self._top_frame:
+            self._asked_by_page = event["reason"] != "reload"
+
+    def _stayed(self, event: Json) -> None:
+        if event["frameId"] == self._top_frame:
+            self._asked_by_page = False
+
+    def _responded(self, event: Json) -> None:
+        is_top = event["type"] == "Document" and event.get("frameId") == self._top_frame
+        if is_top and event["loaderId"] != self._shown().loader_id:
+            url = event["response"]["url"]
+            navigation = self.get(event["loaderId"], url, late=True)
+            navigation.is_own = is_own_response(header_pairs(event["response"]["headers"]))
+            if navigation.is_own and is_loopback(host_of(url)):
+                self._across.own_origins.add(origin_of(url))
+
+    def _failed(self, event: Json) -> None:
+        """A navigation that is cancelled, or turns into a download, shows nothing. Other failures show an error."""
+        if event["errorText"] == "net::ERR_ABORTED" and (navigation := self.pending.pop(event["requestId"], None)):
+            navigation.document.leave()
