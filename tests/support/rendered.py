@@ -80,6 +80,7 @@ class PlainTab:
     def close(self):
         if not self.session.closed:
             self.browser.call("Target.closeTarget", targetId=self.target)
+            wait_for(lambda: self.session.closed)
 
 
 class RenderedTab(PlainTab):

@@ -264,3 +264,16 @@ def test_posts_beyond_those_that_can_be_watched_are_kept_too(tab, site):
         for (const post of [...document.body.children].slice(0, 80)) post.remove() })()""")
     tab.take()
     assert sorted(tab.dropped()) == sorted(f"Post {number}" for number in range(80))
+
+
+@pytest.mark.parametrize("is_left", [False, True])
+def test_a_canvas_that_was_caught_half_drawn_is_taken_again(own_tab, site, is_left):
+    site["/"] = """<canvas id=c width=600 height=400></canvas><script>
+        const pen = c.getContext("2d", {willReadFrequently: true}); pen.fillStyle = "red"; pen.fillRect(0, 0, 200, 200)
+        </script>"""
+    own_tab.go(site.url())
+    half_drawn = own_tab.take()
+    own_tab.evaluate("pen.fillRect(0, 0, 600, 400)")
+    if is_left:
+        own_tab.close()
+    wait_for(lambda: latest(own_tab, 0) != half_drawn)

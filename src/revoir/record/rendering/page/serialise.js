@@ -15,6 +15,7 @@ class Serialiser {
   truncated = false;
   passages = [];
   masks = [];
+  canvases = []; // The picture of each that is shown; null if only the screen has it.
   animated = new Map();
   states = new Map();
   slotNames = new Map();
@@ -274,6 +275,7 @@ class Serialiser {
     const source = picture && this.fits(picture.length) ? picture : "";
     const box = isShown && hidesItsPixels(canvas) ? contentBox(canvas) : null;
     this.characters += source.length;
+    if (isShown) this.canvases.push(box ? null : source);
     this.hole({ kind: "canvas", serial: serialOf(canvas), source, box });
     this.write(">");
   }

@@ -4,6 +4,7 @@ const USER_EVENTS = ["input", "change", "pointerup", "keyup", "wheel"];
 const PAGE_EVENTS = ["load", "scroll", "toggle", "transitionend", "animationend"];
 const COLLECT_MILLISECONDS = 500;
 const SMALL_CHARACTERS = 50000;
+const FOLLOW_UPS = 3;
 const CHEAP_MILLISECONDS = 30;
 const REMEMBERED_BLOBS = 200;
 const ROUTE_MILLISECONDS = 1500;
@@ -16,6 +17,8 @@ let key = null;
 let changed = true;
 let reported = { page: false, user: false };
 let cost = 0;
+let canvases = [];
+let followUps = 0;
 let isCostly = false;
 let leftAt = -Infinity;
 let moves = [];
@@ -44,6 +47,7 @@ function send(message) {
 
 function noteChange(cause) {
   changed = true;
+  if (cause === "user") followUps = 0;
   if (reported[cause] || isHidden()) return;
   reported[cause] = true;
   send({ type: "changed", byUser: cause === "user" });
@@ -123,6 +127,13 @@ function watch(root) {
   dropped.added.add(root);
 }
 
+/** Drawing fires no event, and charts animate into place. So look again, a few times, until the pixels rest. */
+function followCanvases(pictures) {
+  const mayBeDrawing = pictures.some((picture, at) => picture === null || picture !== canvases[at]);
+  canvases = pictures;
+  if (mayBeDrawing && followUps++ < FOLLOW_UPS) setTimeout(() => noteChange("page"));
+}
+
 function snapshot(hurried) {
   const started = performance.now();
   catchUp();
@@ -135,6 +146,7 @@ function snapshot(hurried) {
   ({ unknownSheets } = serialiser);
   changed = false;
   reported = { page: false, user: false };
+  if (!hurried) followCanvases(serialiser.canvases);
   cost = performance.now() - started;
   // A small page that took long only met a busy moment.
   isCostly = cost > limits.leavingMilliseconds && serialiser.characters > SMALL_CHARACTERS;
@@ -162,8 +174,9 @@ function leave() {
   if (key === null) return;
   catchUp();
   sendDropped();
-  // Drawing on a canvas and editing the CSSOM fire no event, so a cheap page is taken even if it seems unchanged.
-  const mayHaveChanged = changed || (cost < CHEAP_MILLISECONDS && performance.now() - leftAt > 500);
+  // Drawing on a canvas and editing the CSSOM fire no event, so some pages are taken even if they seem unchanged.
+  const isWorthALook = canvases.length > 0 || cost < CHEAP_MILLISECONDS;
+  const mayHaveChanged = changed || (isWorthALook && performance.now() - leftAt > 500);
   if (!mayHaveChanged || isCostly) return;
   send({ type: "leaving", snapshot: snapshot(true) });
   leftAt = performance.now();
@@ -228,6 +241,7 @@ return {
   begin(newKey) {
     if (newKey !== key) {
       changed = true;
+      followUps = 0;
       reported = { page: false, user: false };
     }
     key = newKey;
