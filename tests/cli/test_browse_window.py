@@ -85,7 +85,7 @@ def test_a_second_browse_opens_every_url_in_the_same_window(desk):
     urls = [desk.page("One"), desk.page("Two")]
     assert b"already running" in desk.revoir("browse", "--from-desktop", "--", *urls).stderr
     wait_for(lambda: [desk.recorded(url).title for url in urls] == ["One", "Two"])
-    assert desk.screen.windows(" - ") == [desk.window("Two")]
+    assert wait_for(lambda: desk.screen.windows(" - ")) == [desk.window("Two")]
 
 
 def test_record_it_now_in_the_manager_opens_a_tab(desk):

@@ -35,8 +35,7 @@ class Screen:
         return self.xdotool("search", "--onlyvisible", "--name", title).split()
 
     def window(self, title):
-        wait_for(lambda: self.windows(title))
-        return self.windows(title)[0]
+        return wait_for(lambda: self.windows(title))[0]
 
     def focus(self, window):
         self.xdotool("windowraise", window, "windowfocus", "--sync", window)
