@@ -203,6 +203,7 @@ def test_gaps_have_their_cause(browser, app):
 def test_documents_that_are_not_html(browser, site):
     documents = {
         "/a.pdf": Answer(PDF, "application/pdf"),
+        "/a.webm": Answer(VIDEO, "video/webm"),
         "/a.svg": Answer(SVG, "image/svg+xml"),
         "/a.xhtml": Answer(b'<html xmlns="http://www.w3.org/1999/xhtml"><body/></html>', "application/xhtml+xml"),
     }
@@ -210,9 +211,10 @@ def test_documents_that_are_not_html(browser, site):
     tab = browser.open("about:blank")
     for path, answer in documents.items():
         browser.go(tab, site.url(path))
-        assert [browser.body(one.exchange) for one in browser.components(site.url(path), site.url(path))] == [
+        assert {browser.body(one.exchange) for one in browser.components(site.url(path), site.url(path))} == {
             answer.body
-        ]
+        }
+        assert browser.source(site.url(path)).problem is None
 
 
 @pytest.mark.parametrize("link", ["href=/a.zip", "href=/a.zip download", "href=/a.zip target=_blank"])

@@ -18,11 +18,13 @@ from revoir.browser.cdp import CdpError, Json, Session
 from revoir.model import limits
 from revoir.model.body import Body
 from revoir.model.headers import charset, header
-from revoir.model.values import Exchange
+from revoir.model.values import Exchange, Kind
 from revoir.record.tap.open_exchange import OpenExchange
 from revoir.record.tap.originals import Originals
 
 MISSED = "it loaded before recording began, and the browser kept no copy"
+
+_IN_MEMORY_CACHE = (Kind.STYLE, Kind.SCRIPT, Kind.IMAGE, Kind.FONT)
 
 # Browsers read the five bytes that windows-1252 leaves out as the control characters of the same number.
 codecs.register_error(
@@ -66,6 +68,10 @@ async def finished(open_exchange: OpenExchange, originals: Originals) -> Exchang
     """The exchange of a request that ran to its end."""
     if open_exchange.bodiless:
         return open_exchange.exchange(Body())
+    # The memory cache revalidates only what it holds whole. The archive may never have been given that copy.
+    is_confirmed = open_exchange.status == 304 and open_exchange.kind in _IN_MEMORY_CACHE
+    if is_confirmed and (first := await _first_copy(open_exchange, originals)):
+        return open_exchange.exchange(Body(first))
     if open_exchange.is_late and open_exchange.response and not shows_own_bytes(open_exchange.response["mimeType"]):
         return open_exchange.exchange(None, MISSED)
     streamed = await _streamed(open_exchange)
@@ -139,6 +145,14 @@ async def _streamed(open_exchange: OpenExchange) -> Body | None:
     return open_exchange.stream.body
 
 
+async def _first_copy(open_exchange: OpenExchange, originals: Originals) -> bytes | None:
+    """The same answer as it first crossed the network."""
+    if request_id := originals.request_id(open_exchange):
+        with contextlib.suppress(CdpError):
+            return bytes_of(await open_exchange.session.call("Network.getResponseBody", requestId=request_id), "body")
+    return None
+
+
 async def _checked(open_exchange: OpenExchange, answer: Json, originals: Originals) -> Exchange:
     data, exchange = bytes_of(answer, "body"), open_exchange.exchange(None)
     size = open_exchange.declared_size or open_exchange.received
@@ -146,13 +160,9 @@ async def _checked(open_exchange: OpenExchange, answer: Json, originals: Origina
     from_network = open_exchange.wire_index is not None and not revalidated
     if len(data) == size or (data and (answer["base64Encoded"] or from_network or not size)):
         return replace(exchange, body=Body(data) if data or not revalidated else None)
-    if first_request := originals.request_id(open_exchange):
-        with contextlib.suppress(CdpError):
-            first = bytes_of(
-                await open_exchange.session.call("Network.getResponseBody", requestId=first_request), "body"
-            )
-            if len(first) == size:
-                return replace(exchange, body=Body(first))
+    first = await _first_copy(open_exchange, originals)
+    if first is not None and len(first) == size:
+        return replace(exchange, body=Body(first))
     declared = charset(header(exchange.headers, "content-type"))
     original = original_bytes(
         answer["body"], size, (declared, await page_charset(open_exchange.session), "windows-1252")

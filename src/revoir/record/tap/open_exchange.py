@@ -95,6 +95,15 @@ class OpenExchange:
         return self.wire_index is None or self.wire_index < len(self.wire.responses)
 
     @property
+    def is_left_unread(self) -> bool:
+        """True of a fetch() for the status alone, and of a video shown as a page, which the player asks for anew."""
+        if self.response is None:
+            return False
+        if self.kind in (Kind.DOCUMENT, Kind.FRAME):
+            return bool(self.response["mimeType"].startswith(("audio/", "video/")))
+        return self.kind is Kind.API and not self.received
+
+    @property
     def bodiless(self) -> bool:
         return self.request.method == "HEAD" or self.status in (204, 205) or self.declared_size == 0
 

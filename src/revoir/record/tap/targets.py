@@ -32,14 +32,12 @@ def _buffers(total: int, each: int) -> Json:
     return {"maxTotalBufferSize": total, "maxResourceBufferSize": each, "maxPostDataSize": 64 * limits.KIB}
 
 
+_DURABLE = _buffers(limits.BROWSER_BUFFER_BYTES, limits.BROWSER_BODY_BYTES) | {"enableDurableMessages": True}
 _NETWORK: tuple[Command, ...] = (
-    # One buffer in the network process, for the whole browser: original bytes, which outlive their page.
-    (
-        "Network.enable",
-        _buffers(limits.BROWSER_BUFFER_BYTES, limits.BROWSER_BODY_BYTES) | {"enableDurableMessages": True},
-    ),
-    # That also sized the buffer that each tab has for itself, which would add up over many tabs.
+    # Each tab has a buffer of its own, sized by the first call alone. It is kept small, since tabs add up.
     ("Network.enable", _buffers(limits.TAB_BUFFER_BYTES, limits.TAB_BUFFER_BYTES)),
+    # The network process has one for the whole browser: original bytes, which outlive their page.
+    ("Network.enable", _DURABLE),
 )
 _CHILDREN: Command = ("Target.setAutoAttach", _attach_to("iframe", "worker"))
 _PAGE: Command = ("Page.enable", {})

@@ -64,6 +64,8 @@ class Traffic:
         session.on("Network.requestWillBeSent", lambda event: self._began(session, event, owner, top_frame, shared))
         session.on("Network.requestWillBeSentExtraInfo", lambda event: self._wire(event).requests.append(event))
         session.on("Network.responseReceivedExtraInfo", lambda event: self._wire(event).responses.append(event))
+        session.on("Network.requestWillBeSent", self._originals.asked)
+        session.on("Network.responseReceivedExtraInfo", self._originals.answered)
         if top_frame:
             session.on("Network.responseReceived", lambda event: self._join_late(session, event, owner, top_frame))
         on("Network.requestServedFromCache", _served_from_memory)
@@ -88,7 +90,7 @@ class Traffic:
                 found.session.closed and idle > _GRACE_SECONDS
             ):
                 self._end(found, bodies.cut_short(found, "the page was left before it ended"))
-            elif found.kind is Kind.API and found.response and not found.received and found.unread is None:
+            elif found.is_left_unread and found.unread is None:
                 if idle > _GRACE_SECONDS:
                     self._connection.spawn(self._take_unread(found))
             elif found.kind is Kind.API and idle > _STALLED_SECONDS:  # A long poll.
@@ -154,9 +156,9 @@ class Traffic:
 
     def _responded(self, found: OpenExchange, event: Json) -> None:
         found.answered(event["response"], event.get("hasExtraInfo", False))
-        self._originals.note(found)
         media_type = event["response"]["mimeType"]
-        if found.kind is Kind.OTHER and found.claim.role is Role.EXTRA and media_type.startswith("image/"):
+        is_icon = media_type.startswith("image/") or found.request.url.endswith("/favicon.ico")
+        if found.kind is Kind.OTHER and found.claim.role is Role.EXTRA and is_icon:
             found.kind = Kind.ICON
         if media_type in ("text/event-stream", "multipart/x-mixed-replace") and found.kind is not Kind.DOCUMENT:
             _make_extra(found)
@@ -183,13 +185,15 @@ class Traffic:
             self._end(found, _as_it_is(found, None, cause))
 
     async def _take_unread(self, found: OpenExchange) -> None:
-        """A fetch() whose body the page does not read is never reported as finished."""
+        """A body that nothing reads is never reported as finished."""
         found.unread = b""
         found.unread = data = await bodies.unread_bytes(found) or b""
         if self._open.get(found.id) is found and (found.bodiless or len(data) == found.declared_size):
             self._end(found, _as_it_is(found, Body(data)))
-        else:
+        elif found.kind is Kind.API:
             _make_extra(found)
+        elif self._open.get(found.id) is found:
+            self._end(found, bodies.cut_short(found, "the browser's player fetches it in pieces"))
 
     def _end(self, found: OpenExchange, outcome: Awaitable[Exchange]) -> None:
         del self._open[found.id]
