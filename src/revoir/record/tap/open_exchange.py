@@ -104,6 +104,12 @@ class OpenExchange:
         return self.kind is Kind.API and not self.received
 
     @property
+    def can_wait(self) -> bool:
+        """Whether the network process holds the body, so that there is no hurry to collect it."""
+        is_static = self.kind in (Kind.SCRIPT, Kind.STYLE, Kind.IMAGE, Kind.FONT)
+        return is_static and self.status == 200 and self.wire_index is not None
+
+    @property
     def bodiless(self) -> bool:
         return self.request.method == "HEAD" or self.status in (204, 205) or self.declared_size == 0
 

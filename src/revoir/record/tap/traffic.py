@@ -208,6 +208,8 @@ class Traffic:
 
     async def _complete(self, found: OpenExchange, outcome: Awaitable[Exchange]) -> None:
         try:
+            if found.can_wait:
+                await found.visit.yield_to_page()
             exchange = await outcome
             if found.request_body:
                 with contextlib.suppress(CdpError):
