@@ -16,7 +16,7 @@ Command = tuple[str, Json]
 
 UNANSWERED = 0  # The id of commands whose answer nobody wants.
 _LONGEST_PAUSE_SECONDS = 0.3
-_READ_BYTES = 1 << 20
+_READ_BYTES = 1 << 16  # What a pipe holds.
 
 
 class Pipe:

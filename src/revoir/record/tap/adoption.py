@@ -1,7 +1,8 @@
 """Recovers what a tab loaded before it could be attached, from the copies that the page still holds.
 
 This happens to restored tabs, and to a link opened in a new tab when the answer comes at once. Of the response
-headers, only the media type and charset are known.
+headers, only the media type and charset are known. Asking for a copy makes the browser revalidate
+`no-cache` style sheets, the one case in which recording causes a request.
 """
 
 import asyncio

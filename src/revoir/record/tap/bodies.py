@@ -26,11 +26,14 @@ MISSED = "it loaded before recording began, and the browser kept no copy"
 
 _IN_MEMORY_CACHE = (Kind.STYLE, Kind.SCRIPT, Kind.IMAGE, Kind.FONT)
 
-# Browsers read the five bytes that windows-1252 leaves out as the control characters of the same number.
-codecs.register_error(
-    "revoir-c1",
-    lambda error: (error.object[error.start : error.end].encode("latin-1"), error.end),  # type: ignore[attr-defined]
-)
+
+def _as_control_characters(error: UnicodeError) -> tuple[bytes, int]:
+    """Browsers read the five bytes that windows-1252 leaves out as the control characters of the same number."""
+    assert isinstance(error, UnicodeEncodeError)
+    return error.object[error.start : error.end].encode("latin-1"), error.end
+
+
+codecs.register_error("revoir-c1", _as_control_characters)
 
 
 def shows_own_bytes(media_type: str) -> bool:

@@ -21,6 +21,7 @@ POLLING_SECONDS = 1.4
 """An API call that is made again within this time is polling, the first call too."""
 LONGEST_SETTLING_SECONDS = 15
 _SAVE_SECONDS = 0.7
+_YIELDING_SECONDS = 0.7
 _STEP_SECONDS = 0.05
 _VOLATILE = re.compile(rb"0\.\d{6,}|(?<!\d)1\d{9}(?:\d{3})?(?:\.\d+)?(?!\d)")  # Math.random() and clock readings.
 
@@ -55,7 +56,8 @@ class OpenVisit:
     def __init__(self, recorder: Recorder) -> None:
         self.visit: Visit | None = None
         self.begun = False
-        self.loaded = False
+        self._loaded = False
+        self._lull: asyncio.Event | None = None
         self.settled = False
         self.presence = Presence()
         self.asked: set[str] = set()
@@ -86,6 +88,24 @@ class OpenVisit:
         self.visit, self.begun = visit, True
         self.save()
         self._release()
+
+    def page_loaded(self) -> None:
+        self._loaded = True
+        self._end_lull()
+
+    async def yield_to_page(self) -> None:
+        """Lets a loading page have the processor for a moment: work that can wait is done together, afterwards."""
+        if self._loaded or self.settled:
+            return
+        if self._lull is None:
+            self._lull = asyncio.Event()
+            asyncio.get_running_loop().call_later(_YIELDING_SECONDS, self._end_lull)
+        await self._lull.wait()
+
+    def _end_lull(self) -> None:
+        if self._lull:
+            self._lull.set()
+        self._lull = None
 
     def successor(self) -> "OpenVisit":
         """The next visit to the same document, which also needs whatever this one is still loading."""
@@ -132,7 +152,7 @@ class OpenVisit:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(LONGEST_SETTLING_SECONDS):
                 while True:
-                    while self._awaited or not self.loaded:
+                    while self._awaited or not self._loaded:
                         await asyncio.sleep(_STEP_SECONDS)
                     activity = self._last_activity
                     await page_is_idle()
@@ -163,6 +183,7 @@ class OpenVisit:
     def end(self) -> None:
         """The user moved on. Exchanges that are still open may yet be stored."""
         self.settled = self.begun = True
+        self._end_lull()
         for calls in self._calls.values():
             calls.began = -POLLING_SECONDS
         self.save()

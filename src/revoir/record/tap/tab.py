@@ -196,7 +196,8 @@ class Tab:
         if url:
             visit = Visit(url, now(), self._via, window=self._window, led_by=led_by, continues=continues)
             document.shown_in(url, visit.uid)
-        document.visit.loaded = document.loaded
+        if document.loaded:
+            document.visit.page_loaded()
         document.visit.begin(visit)
         self._renderer.begin(None if document.failed else visit)
         if self._settling:
@@ -250,10 +251,12 @@ class Tab:
         document = self.document
         state = await self.session.call("Runtime.evaluate", expression="document.readyState")
         if state["result"].get("value") == "complete":
-            document.loaded = document.visit.loaded = True
+            document.loaded = True
+            document.visit.page_loaded()
 
     def _loaded(self, _: Json) -> None:
-        self.document.loaded = self.document.visit.loaded = True
+        self.document.loaded = True
+        self.document.visit.page_loaded()
 
     def _stopped_loading(self, event: Json) -> None:
         if event["frameId"] == self.id:
