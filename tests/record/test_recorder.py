@@ -155,3 +155,37 @@ def test_kill_9_leaves_a_whole_archive(user, pytestconfig):
         with Archive.open(user.archive_path) as archive:
             assert not list(verify(archive, deep=True))
             assert stored <= {page.url for page in archive.pages.list()}
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        f'<base href="https://ann:{MARKER}@a.test/">',
+        f'<base href="{URL}?a=1&amp;b=2#access_token={MARKER}">',
+        f'<a title="a > b" href="/never-followed?a=1&amp;api_key={MARKER}">',
+        f'<form action="/x;jsessionid={MARKER}?a=1">',
+        f'<img src="/i/eyJhbGciOiJIUzI1NiJ9.eyJ{MARKER}.c2ln">',
+        f'<iframe srcdoc="<a href=&quot;/?a=1&amp;amp;token={MARKER}&quot;>">',
+    ],
+)
+def test_a_rendering_loses_secrets_that_no_request_carried(user, markup):
+    shown = '<code>&lt;img src="/map?api_key=YOUR_KEY"&gt;</code><a href="/?q=it\'s&amp;b=2">'
+    record_page(user, URL, rendering=markup + shown)
+    stored = everything_stored(user)
+    assert shown.encode() in stored
+    assert MARKER.encode() not in stored
+
+
+def test_routes_inherit_a_large_script_that_is_still_being_stored(user, archive):
+    page = Visit(URL, 1, Via.BROWSER)
+    route = Visit(URL + "inbox", 2, Via.BROWSER, continues=page.uid)
+    onward = Visit(URL + "sent", 3, Via.BROWSER, continues=route.uid)
+    with Recorder(user) as recorder, archive.database.transaction():  # The lock keeps the script waiting.
+        recorder.visit(page)
+        recorder.exchange(exchange(URL, "<p>"), page, Role.SOURCE)
+        recorder.exchange(exchange(URL + "app.js", bytes(5 * limits.MIB)), page, Role.COMPONENT)
+        recorder.visit(route)
+        recorder.visit(onward)
+    for visit_id in (1, 2, 3):
+        held = {one.exchange.url: one.role for one in archive.visits.components(visit_id)}
+        assert held == {URL: Role.SOURCE, URL + "app.js": Role.COMPONENT}

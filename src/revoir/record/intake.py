@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from revoir.archive.writer import Writer
 from revoir.home.settings import Settings
-from revoir.model.body import Body
+from revoir.model.body import CHUNK_BYTES, Body
 from revoir.model.headers import header, media_type
 from revoir.model.secrets import Secrets
 from revoir.model.text import human_size
@@ -27,12 +27,15 @@ class Write:
     apply: Callable[[Writer, int | None], None]
     body: Body | None = None
     staged_id: int | None = None
+    stored: Callable[[], None] = lambda: None
 
 
 @dataclass(slots=True)
 class _OpenVisit:
     media_bytes: int = 0
     last_answers: dict[object, object] = field(default_factory=dict)
+    # For each large body not yet stored, the visits whose document holds it: its own, then those that continue it.
+    awaited: list[list[bytes]] = field(default_factory=list)
 
 
 class Intake:
@@ -43,6 +46,11 @@ class Intake:
 
     def visit(self, visit: Visit) -> Write:
         cleaned = replace(self._privacy.visit(visit), provenance=visit.provenance or self._provenance)
+        if visit.continues and visit.uid not in self._visits:
+            awaited = [uids for uids in self._state(visit.continues).awaited if uids]
+            for uids in awaited:
+                uids.append(visit.uid)
+            self._state(visit.uid).awaited = awaited
         return Write(lambda writer, _: writer.visit(cleaned))
 
     def exchange(self, exchange: Exchange, visit: Visit | None, role: Role, settings: Settings) -> Write | None:
@@ -53,10 +61,24 @@ class Intake:
                 return None
             cleaned = _within_media_limit(cleaned, state, settings.media_limit(visit.url))
         uid, role = visit.uid if visit else None, role_in_version(cleaned, role)
+        if uid and cleaned.body and cleaned.body.size > CHUNK_BYTES:
+            return self._large_exchange(cleaned, uid, role)
         return Write(lambda writer, staged_id: writer.exchange(cleaned, uid, role, staged_id), cleaned.body)
 
+    def _large_exchange(self, exchange: Exchange, uid: bytes, role: Role) -> Write:
+        """Later work overtakes a large body, so a route that begins meanwhile would inherit all but this."""
+        uids = [uid]
+        self._state(uid).awaited.append(uids)
+
+        def apply(writer: Writer, staged_id: int | None) -> None:
+            writer.exchange(exchange, uid, role, staged_id)
+            for heir in uids[1:]:
+                writer.exchange(exchange, heir, role if _shapes_routes(exchange, role) else Role.EXTRA)
+
+        return Write(apply, exchange.body, stored=uids.clear)
+
     def rendering(self, rendering: Rendering, visit: Visit) -> Write:
-        cleaned = replace(rendering, html=self._privacy.text(rendering.html))
+        cleaned = replace(rendering, html=self._privacy.rendering(rendering.html))
         return Write(lambda writer, _: writer.rendering(cleaned, visit.uid))
 
     def dropped_text(self, dropped: DroppedText, visit: Visit) -> Write:
@@ -69,6 +91,10 @@ class Intake:
         if len(self._visits) > _VISITS_REMEMBERED:
             self._visits.popitem(last=False)
         return state
+
+
+def _shapes_routes(exchange: Exchange, role: Role) -> bool:
+    return role is Role.SOURCE or exchange.kind in (Kind.SCRIPT, Kind.STYLE)
 
 
 def _repeats_last_answer(exchange: Exchange, state: _OpenVisit) -> bool:

@@ -1,5 +1,6 @@
 """The privacy filter. Every source of recording passes through it; nothing here does I/O."""
 
+import html
 import json
 import re
 from collections import OrderedDict
@@ -21,6 +22,10 @@ _TOKEN_RESPONSE_BYTES = 256 * limits.KIB
 _URL = re.compile(r"(?:https?:)?//[^\s<>\"',;]+", re.IGNORECASE)
 _PAIR_IN_TEXT = re.compile(r"(?<=[?&#;])[\w.%-]{1,100}=[^&#\"'\s<>)]+")
 _SECRETS_REMEMBERED = 5000
+# Renderings always put values in double quotes. The tag's end is not required, so no match is ever tried twice.
+_TAG = re.compile(r'<[a-zA-Z](?:[^"<>]++|"[^"]*+")*+')
+_ATTRIBUTE = re.compile(r'(?<=\s)([^\s"=]++)="([^"]*+)"')
+_URL_ATTRIBUTES = {"href", "xlink:href", "src", "action", "formaction", "poster", "data", "ping", "data-revoir-url"}
 
 
 def is_own_response(headers: Headers) -> bool:
@@ -48,6 +53,21 @@ class PrivacyFilter:
         headers = self._headers(exchange.headers, settings)
         digest = exchange.request_digest or self._secrets.request_digest(asked)
         return Exchange(request, exchange.seen, exchange.kind, exchange.status, headers, body, error, digest)
+
+    def rendering(self, markup: str) -> str:
+        """A link, or the page's own address, can hold a secret that no request ever carried."""
+        return self.text(self._markup(well_formed(markup)))
+
+    def _markup(self, markup: str) -> str:
+        return _TAG.sub(lambda tag: _ATTRIBUTE.sub(self._attribute, tag[0]), markup)
+
+    def _attribute(self, attribute: re.Match[str]) -> str:
+        name = attribute[1]
+        if name != "srcdoc" and (name not in _URL_ATTRIBUTES or attribute[2].startswith("data:")):
+            return attribute[0]
+        value = html.unescape(attribute[2])
+        cleaned = self._markup(value) if name == "srcdoc" else self._secrets.url(value)
+        return attribute[0] if cleaned == value else f'{name}="{html.escape(cleaned)}"'
 
     def text(self, text: str) -> str:
         """Renderings and titles repeat the URLs that a page used. Only secrets met in those are replaced."""

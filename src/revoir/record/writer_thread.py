@@ -188,6 +188,7 @@ class WriterThread:
             job.write.staged_id = staged_id
             return
         self._store([job.write])
+        job.write.stored()
         self._done([self._large.popleft()])
 
     def _done(self, jobs: list[_Job]) -> None:
