@@ -190,3 +190,17 @@ def test_a_link_opens_the_visit_it_led_to_else_the_moment_else_the_first_later(u
     links = [resolver.link(URL + name, resolver.page(URL, LATEST)) for name in "abcd"]
     expected = [(at("2026"), False), (at("2024"), False), (at("2027"), True), None]
     assert [link and (link.visit.started, link.later) for link in links] == expected
+
+
+def test_a_site_that_moved_to_https_keeps_its_past(user, resolver):
+    record_page(user, "http://a.test/", "old", "2022")
+    record_page(user, URL, "new", "2026")
+    assert resolver.page(URL, parse_moment("2024")).url == "http://a.test/"
+    assert resolver.first_visit(URL).url == "http://a.test/"
+    assert resolver.page(URL, LATEST).url == URL
+
+
+def test_a_failed_try_at_another_spelling_hides_no_page(user, resolver):
+    record_page(user, "http://a.test/", "seen", "2022")
+    record_page(user, URL, exchange(URL, None, status=None, error="net::ERR_CONNECTION_REFUSED"), "2026")
+    assert resolver.page(URL, LATEST).url == "http://a.test/"

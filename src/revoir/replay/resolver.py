@@ -7,6 +7,7 @@ line up to the moment. Nothing later than the moment is returned, and a failed a
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from itertools import chain, product
 
 from revoir.archive.archive import Archive
 from revoir.archive.exchanges import StoredUrl
@@ -158,21 +159,21 @@ class Resolver:
         return None
 
     def first_visit(self, url: str) -> StoredVisit | None:
-        visits = (self._archive.visits.first(page.id) for page in self._pages(url))
+        visits = (self._archive.visits.first(page.id) for page in chain(*self._pages(url)))
         if first := min(filter(None, visits), key=lambda visit: visit.started, default=None):
             return first
         exchange = self.first_exchange(url)
         return self._archive.visits.redirected_by(exchange.id) if exchange and exchange.is_redirect else None
 
-    def _pages(self, url: str) -> list[Page]:
-        """The page at this very URL, else those at its other spellings."""
+    def _pages(self, url: str) -> tuple[list[Page], list[Page]]:
+        """The page at this very URL, and those at its other spellings."""
         url = page_url(self._archive.secrets.url(url))
         pages = self._archive.pages.spellings(url)
-        return [page for page in pages if page.url == url] or pages
+        return [page for page in pages if page.url == url], [page for page in pages if page.url != url]
 
     def _visit_as_of(self, url: str, moment: Moment) -> StoredVisit | None:
-        pages = self._pages(url)
-        for answered in (True, False):
+        groups = self._pages(url)
+        for answered, pages in product((True, False), groups):
             visits = (self._archive.visits.as_of(page.id, moment, answered=answered) for page in pages)
             if latest := max(filter(None, visits), key=lambda visit: visit.started, default=None):
                 return latest
