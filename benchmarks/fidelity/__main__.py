@@ -28,6 +28,7 @@ def record(site: Site, revoir: Installation) -> tuple[str, Sight]:
         page.goto(first_url)
         perform(page, site.steps)
         url, live = page.url, see_live(page)
+        page.close()  # Harder than Ctrl-C alone, which lets Revoir take a last rendering at leisure.
     if outside := [url for url in requested if url.startswith("http") and urlsplit(url).hostname != "127.0.0.1"]:
         sys.exit(f"{site.title} points at another host: {outside[0]}")
     return url, live

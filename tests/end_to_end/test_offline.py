@@ -3,6 +3,7 @@
 import hashlib
 import select
 import socket
+from collections import Counter
 from contextlib import ExitStack
 from types import SimpleNamespace
 from urllib.parse import urlsplit
@@ -81,6 +82,14 @@ def test_the_visit_holds_every_component_and_no_gap(recorded):
     recorded.revoir("verify", "--deep")
 
 
+def test_nothing_was_fetched_for_the_recording_alone(recorded):
+    sites = recorded.site.sites.values()
+    asked = Counter(request.path for site in sites for request in site.received if "Range" not in request.headers)
+    del asked["/favicon.ico"]
+    on_both_pages = {"/site.css", "/theme.css", "/type.css", "/harbour.ttf", "/pattern.png", "/photo.png"}
+    assert {path: times for path, times in asked.items() if times > 1 + (path in on_both_pages)} == {}
+
+
 def test_the_viewer_shows_the_pixels_that_were_seen(recorded, viewed, tmp_path):
     likeness = compare(recorded.live, viewed.shown)
     likeness.difference.save(difference := tmp_path / "difference.png")
@@ -102,6 +111,6 @@ def test_no_request_leaves_the_viewer(viewed):
 def test_a_blank_page_does_not_pass_the_comparison(recorded):
     live = recorded.live
     background = live.picture.getpixel((0, 0))
-    likeness = compare(live, Sight(Image.new("RGB", live.picture.size, background), live.words - live.words))
+    likeness = compare(live, Sight(Image.new("RGB", live.picture.size, background), Counter()))
     assert likeness.pixels < 0.9
     assert (likeness.ink, likeness.text) == (0, 0)
