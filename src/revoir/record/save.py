@@ -6,11 +6,14 @@ stranger would, signed in to nothing.
 
 import asyncio
 import contextlib
+import shutil
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from revoir.browser.cdp import CdpError, Json
 from revoir.browser.launch import Browser, launch
@@ -64,9 +67,28 @@ async def _save_all(
     return results
 
 
+@contextlib.contextmanager
+def scratch_folder(user: User) -> Iterator[Path]:
+    """For a browser's profile and downloads. It is locked while in use, so that what a crash left can be told apart."""
+    with FileLock(user.folder / "save.lock", mode=0o600):
+        for earlier in user.folder.glob("save-*"):
+            with contextlib.suppress(Timeout):
+                with FileLock(earlier / "lock", timeout=0, mode=0o600):
+                    pass
+                shutil.rmtree(earlier, ignore_errors=True)
+        folder = Path(tempfile.mkdtemp(prefix="save-", dir=user.folder))
+        in_use = FileLock(folder / "lock", mode=0o600)
+        in_use.acquire()
+    try:
+        yield folder
+    finally:
+        with FileLock(user.folder / "save.lock", mode=0o600):
+            in_use.release()
+            shutil.rmtree(folder, ignore_errors=True)
+
+
 async def _start(stack: contextlib.AsyncExitStack, user: User, recorder: Recorder) -> tuple[Browser, Tap]:
-    folder = tempfile.TemporaryDirectory(prefix="save-", dir=user.folder, ignore_cleanup_errors=True)
-    scratch = Path(stack.enter_context(folder))
+    scratch = stack.enter_context(scratch_folder(user))
     browser = await stack.enter_async_context(launch(scratch / "profile", headless=True, flags=_FLAGS))
     tap = await stack.enter_async_context(recording(browser, recorder, Via.SAVE))
     downloads = str(scratch / "downloads")
