@@ -60,6 +60,11 @@ def test_nothing_is_fetched_while_paused(revoir, user, site):
     assert site.received == []
 
 
+def test_a_login_in_a_url_is_not_printed(revoir, user):
+    user.change_settings(paused=True)
+    assert revoir("save", "https://ann:hunter2@a.test/", expect=1).stderr.startswith(b"Not saved: https://a.test/: ")
+
+
 @pytest.mark.parametrize(
     ("listed", "message"),
     [(b"", "nothing to save"), (b"a.test\nfile:///etc/passwd", "line 2"), (b"a.test/\xff", "not UTF-8")],

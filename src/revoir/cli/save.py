@@ -13,6 +13,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn
 from revoir.home.user import User
 from revoir.model import limits
 from revoir.model.errors import BadInputError, LimitError, NotStoredError
+from revoir.model.secrets import without_login
 from revoir.model.text import counted, printable
 from revoir.model.urls import typed_url
 from revoir.record.save import PAGE_SECONDS, Saved, save_pages
@@ -56,9 +57,10 @@ def save(user: User, addresses: tuple[str, ...], lists: tuple[BinaryIO, ...], ti
 
 
 def _line(saved: Saved) -> str:
+    url = without_login(saved.url)  # These lines often end up in a log.
     if saved.problem:
-        return f"Not saved: {saved.url}: {saved.problem}"
-    return f"Saved {saved.url}" + (f" ({saved.remark})" if saved.remark else "")
+        return f"Not saved: {url}: {saved.problem}"
+    return f"Saved {url}" + (f" ({saved.remark})" if saved.remark else "")
 
 
 def _urls(addresses: tuple[str, ...], lists: tuple[BinaryIO, ...]) -> Iterator[str]:

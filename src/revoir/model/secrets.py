@@ -44,6 +44,10 @@ def is_redacted(value: str) -> bool:
     return bool(_REDACTED_VALUE.fullmatch(value))
 
 
+def without_login(url: str) -> str:
+    return _USERINFO.sub("", url)
+
+
 def _plain_name(name: str) -> str:
     """`user[Pass_word]` and `password` are the same kind of field."""
     return re.sub(r"[^a-z0-9]", "", unquote(name[-100:]).lower().rstrip("]").rpartition("[")[2])
@@ -80,7 +84,7 @@ class Secrets:
             return cleaned
 
         has_state = "state=" in url
-        path, mark, query = _USERINFO.sub("", url).partition("?")
+        path, mark, query = without_login(url).partition("?")
         url = _PAIR.sub(clean, path) + _PAIR.sub(clean, mark + query)
         return _JWT.sub(lambda token: self._stand_in(token[0]), url) if "eyJ" in url else url
 
