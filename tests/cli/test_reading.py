@@ -68,3 +68,9 @@ def test_cat_says_why_it_has_nothing(revoir, arguments, code, message):
 def test_stats_and_verify(revoir):
     assert {"pages": 2, "versions": 3, "visits": 3, "exchanges": 3}.items() <= revoir.json("stats").items()
     assert b"whole" in revoir("verify", "--deep").stdout
+
+
+def test_cat_says_when_it_passes_over_a_gap(user, revoir):
+    record_page(user, URL, exchange(URL, None, "2027", error="too large"), "2027")
+    done = revoir("cat", URL)
+    assert (done.stdout, b"a later one is a gap: too large" in done.stderr) == (b"new", True)

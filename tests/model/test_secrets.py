@@ -43,6 +43,7 @@ def test_other_urls_are_untouched(query):
 
 def test_tokens_stay_distinct_and_passwords_cannot_be_guessed():
     assert SECRETS.url("https://a.test/?token=1") != SECRETS.url("https://a.test/?token=2")
+    assert SECRETS.url("https://a.test/?pin=1") != SECRETS.url("https://a.test/?pin=2")
     assert SECRETS.url("https://a.test/?password=1") == SECRETS.url("https://a.test/?password=2")
 
 

@@ -58,6 +58,12 @@ class Exchanges:
         row = self._db.row(f"{_SELECT} WHERE key = ? ORDER BY seen LIMIT 1", (lookup_key(url),))
         return exchange_from(row) if row else None
 
+    def gap_after(self, exchange: StoredExchange, until: int) -> StoredExchange | None:
+        sql = f"""{_SELECT} WHERE url_id = (SELECT url_id FROM exchanges WHERE id = ?) AND method = ?
+            AND seen > ? AND seen <= ? AND error IS NOT NULL ORDER BY seen DESC LIMIT 1"""
+        row = self._db.row(sql, (exchange.id, exchange.method, exchange.seen, until))
+        return exchange_from(row) if row else None
+
     def own(self, visit_id: int, url_id: int) -> list[StoredExchange]:
         """A visit's exchanges with one URL, in the order they were made."""
         sql = f"{_OWN} WHERE visit_id = ? AND components.url_id = ? ORDER BY seen, exchanges.id"

@@ -101,4 +101,7 @@ def _body(archive: Archive, url: str, moment: Moment) -> Iterable[bytes]:
         raise NotStoredError(f"{url} has no stored body: {exchange.error}.")
     if exchange.problem:
         click.echo(f"revoir: this answer is not valid: {printable(exchange.problem)}", err=True)
+    if gap := resolver.later_gap(exchange, moment):
+        note = f"this is the answer of {local_time(exchange.seen)}; a later one is a gap: {gap.error}"
+        click.echo(f"revoir: {printable(note)}", err=True)
     return content.stream()

@@ -91,9 +91,10 @@ class Secrets:
     def _value(self, name: str, value: str, has_state: bool, depth: int) -> str:
         if not value:
             return value
-        if _is_password(name):
-            return REDACTED
         plain = _plain_name(name)
+        if _is_password(name):
+            # As often as not, these two name a map pin or a ticket, and pages that differ in them must stay apart.
+            return self._stand_in(value) if plain in ("pin", "pass") else REDACTED
         is_long = len(value) >= _LONG or (has_state and plain == "code")
         if _SECRET.fullmatch(plain) or (is_long and _SECRET_IF_LONG.fullmatch(plain)):
             return self._stand_in(value)

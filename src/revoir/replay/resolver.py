@@ -92,6 +92,10 @@ class Resolver:
     def content(self, resolution: Resolution) -> Content | None:
         return content_of(self._archive, resolution.exchange)
 
+    def later_gap(self, found: StoredExchange, moment: Moment) -> StoredExchange | None:
+        """The failed or unkept attempt, if any, that the time line passed over to reach this answer."""
+        return self._archive.exchanges.gap_after(found, moment.until)
+
     def first_exchange(self, url: str) -> StoredExchange | None:
         return self._archive.exchanges.first(self._archive.secrets.url(without_fragment(url)))
 
