@@ -26,7 +26,9 @@ def recorded(tmp_path_factory):
     with sync_playwright() as playwright:
         revoir = Installation(tmp_path_factory.mktemp("offline"), playwright)
         with Harbour() as site, revoir.browsing() as page:
-            page.goto(site.url("www/about.html"))
+            # The next page revalidates these. The browser never reports a request that begins as its page is left.
+            with page.expect_response("**/harbour.ttf"), page.expect_response("**/pattern.png"):
+                page.goto(site.url("www/about.html"))
             page.goto(site.url("www/index.html"))
             page.wait_for_selector("body.ready")
             page.get_by_label("Moored").check()
