@@ -49,6 +49,12 @@ class Visits:
     def first(self, page_id: int) -> StoredVisit | None:
         return self._one("visits.page_id = ? ORDER BY visits.started, visits.id", (page_id,))
 
+    def next_start(self, visit: StoredVisit) -> int | None:
+        """When the same page was next visited."""
+        sql = "SELECT min(started) FROM visits WHERE page_id = ? AND started > ?"
+        start: int | None = self._db.value(sql, (visit.page_id, visit.started))
+        return start
+
     def as_of(self, page_id: int, moment: Moment, *, answered: bool) -> StoredVisit | None:
         """The latest visit up to a moment; with `answered`, the latest that the site answered."""
         time = "visits.started" if moment.clock is Clock.SEEN else "source.published"

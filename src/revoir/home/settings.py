@@ -10,6 +10,7 @@ from typing import Any
 from revoir.home.files import write_private
 from revoir.model import limits
 from revoir.model.errors import BadInputError
+from revoir.model.moments import Clock
 from revoir.model.sizes import parse_size
 from revoir.model.urls import host_of, site_of, typed_url, within_site
 
@@ -35,6 +36,7 @@ PASSWORD_VAULTS = (
 class Settings:
     paused: bool = False
     introduced: bool = False
+    clock: Clock = Clock.SEEN
     excluded: tuple[str, ...] = PASSWORD_VAULTS
     media_limits: Mapping[str, int] = field(default_factory=dict)
 
@@ -62,6 +64,13 @@ def _switch(value: object) -> bool:
     return str(value).lower() in ("true", "on", "yes")
 
 
+def _clock(value: object) -> Clock:
+    try:
+        return Clock(str(value).strip().lower())
+    except ValueError:
+        raise BadInputError(f"expected seen or published, not {value!r}.") from None
+
+
 def _sites(value: object) -> tuple[str, ...]:
     sites = value if isinstance(value, list | tuple) else str(value).replace(",", " ").split()
     return tuple(dict.fromkeys(typed_site(str(site)) for site in sites if str(site).strip()))
@@ -73,7 +82,13 @@ def _sizes_by_site(value: object) -> dict[str, int]:
     return {typed_site(site): parse_size(str(size)) for site, size in value.items()}
 
 
-_READERS = {"paused": _switch, "introduced": _switch, "excluded": _sites, "media_limits": _sizes_by_site}
+_READERS = {
+    "paused": _switch,
+    "introduced": _switch,
+    "clock": _clock,
+    "excluded": _sites,
+    "media_limits": _sizes_by_site,
+}
 NAMES = tuple(setting.name for setting in fields(Settings))
 
 

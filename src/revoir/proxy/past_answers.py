@@ -1,0 +1,134 @@
+"""One request, answered from a snapshot. `past_origins` has the rules for pages in browsers."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator
+from dataclasses import dataclass, replace
+
+from aiohttp import web
+
+from revoir.archive.archive import Archive
+from revoir.model.commands import spell
+from revoir.model.headers import Headers, header, without
+from revoir.model.moments import http_date, local_time
+from revoir.model.snapshot import Snapshot, named
+from revoir.model.stored import StoredExchange
+from revoir.model.values import Kind, Request
+from revoir.proxy import past_origins, past_pages
+from revoir.proxy.past_origins import OpenOrigins, OpenPage, asking_origin, is_from_browser, is_navigation, origin_of
+from revoir.replay.resolver import Resolution, Resolver
+from revoir.replay.responses import gap_cause, stored_response
+from revoir.replay.snapshots import resolve_in
+
+_USED_BY_PAGES = (Kind.STYLE, Kind.SCRIPT, Kind.FRAME)
+
+
+@dataclass(frozen=True, slots=True)
+class Past:
+    archive: Archive
+    snapshot: Snapshot
+    opened: OpenOrigins
+    way_back: str
+
+    def answer(self, request: Request) -> web.Response:
+        headers = request.headers
+        if header(headers, "service-worker") or (header(headers, "upgrade") or "").lower() == "websocket":
+            return self._not_seen(request, "Service workers and WebSockets are not replayed.")
+        asker = asking_origin(headers)
+        if asker is None and header(headers, "sec-fetch-site") == "same-origin":
+            asker = origin_of(request.url)
+        if is_navigation(headers) or asker is None or not is_from_browser(headers):
+            return self._for_anyone(request, asker)
+        if (page := self.opened.pages.get(asker)) is None:
+            return self._not_seen(request, "The page that asks was not opened in this snapshot. Reload it.")
+        if request.method == "OPTIONS" and (leave := past_origins.preflight_headers(headers)):
+            return web.Response(status=204, headers=leave)
+        return self._for_page(request, asker, page)
+
+    def _for_page(self, request: Request, asker: str, page: OpenPage) -> web.Response:
+        found = self._resolve(request, page)
+        if origin_of(request.url) != asker and not (found := self._as_asked_then(found, asker, page)):
+            return self._not_seen(request, "Or it was, but not by the site that asks for it now.")
+        if found is None:
+            return self._not_seen(request)
+        if found.exchange.kind in _USED_BY_PAGES:  # What these load names them, not the page, as its Referer.
+            self.opened.open(request.url)
+        return self._replay(request, found, seal=False)
+
+    def _for_anyone(self, request: Request, asker: str | None) -> web.Response:
+        is_new = origin_of(request.url) not in self.opened.pages
+        found = self._resolve(request, self.opened.pages.get(asker or origin_of(request.url), OpenPage()))
+        if found is None:
+            return self._not_seen(request, self._first_seen(request.url))
+        is_tab = header(request.headers, "sec-fetch-dest") == "document"
+        response = self._replay(request, found, seal=not is_tab and not self._is_shared(found, request, asker))
+        if is_navigation(request.headers) or not is_from_browser(request.headers):
+            self.opened.open(request.url, Resolver(self.archive).page(request.url, self.snapshot.moment))
+        if is_tab and is_new:
+            # Or the browser would fill the page with components that it has kept from the live web.
+            response.headers["Clear-Site-Data"] = '"cache"'
+        return response
+
+    def _resolve(self, request: Request, page: OpenPage) -> Resolution | None:
+        return resolve_in(self.archive, self.snapshot, request, page.visit, page.count(request))
+
+    def _as_asked_then(self, found: Resolution | None, asker: str, page: OpenPage) -> Resolution | None:
+        theirs = found and past_origins.asked_then(self.archive, found.exchange, asker, page, self.snapshot.moment)
+        return replace(found, exchange=theirs) if found and theirs else None
+
+    def _is_shared(self, found: Resolution, request: Request, asker: str | None) -> bool:
+        """Whether an open page used this very answer then, and in the same way: naming itself, or not."""
+        if asker:
+            page = self.opened.pages.get(asker)
+            return page is not None and self._as_asked_then(found, asker, page) == found
+        exchange, origin = found.exchange, origin_of(request.url)
+        others = [page for other, page in list(self.opened.pages.items()) if other != origin]
+        return asking_origin(exchange.request_headers) is None and any(
+            exchange in past_origins.own_exchanges(self.archive, page, exchange.url) for page in others
+        )
+
+    def _replay(self, request: Request, found: Resolution, *, seal: bool) -> web.Response:
+        """Validators are ignored: a 304 would leave the client with what it has from the live web."""
+        exchange, content = found.exchange, Resolver(self.archive).content(found)
+        stored = stored_response(found, content, _range(request.headers, exchange))
+        if content is None or stored is None or stored.status == 304:
+            return self._not_seen(request, f"It was asked for on {local_time(exchange.seen)}: {gap_cause(exchange)}.")
+        headers = (*without(stored.headers, ("memento-datetime",)), ("Memento-Datetime", http_date(exchange.seen)))
+        if seal:
+            headers = past_origins.sealed(headers, request.headers)
+        body = _in_threads(content.stream(stored.start, stored.end)) if stored.end > stored.start else None
+        return _AsStored(status=stored.status, headers=headers, body=body)
+
+    def _first_seen(self, url: str) -> str:
+        first = Resolver(self.archive).first_exchange(url)
+        if first is None:
+            return "It is not in the archive at any other time."
+        return f"It was first seen on {local_time(first.seen)}: {spell('first', url)}"
+
+    def _not_seen(self, request: Request, *details: str) -> web.Response:
+        lacking = f"{request.url} was not seen as of {named(self.snapshot.moment)}."
+        return past_pages.page(request.headers, 404, "Not seen", lacking, *details, self.way_back)
+
+
+class _AsStored(web.Response):
+    """aiohttp would call a body of no stated type a download, where a browser had sniffed it."""
+
+    def __init__(self, *, status: int, headers: Headers, body: AsyncIterator[bytes] | None) -> None:
+        super().__init__(status=status, headers=headers, body=body)
+        self._is_untyped = header(headers, "content-type") is None
+
+    async def _write_headers(self) -> None:
+        if self._is_untyped:
+            self.headers.popall("Content-Type", None)
+        await super()._write_headers()
+
+
+def _range(headers: Headers, exchange: StoredExchange) -> str | None:
+    """A piece of the past must not be added to a piece of the live file."""
+    condition = header(headers, "if-range")
+    validators = (None, header(exchange.headers, "etag"), header(exchange.headers, "last-modified"))
+    return header(headers, "range") if condition in validators else None
+
+
+async def _in_threads(chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
+    while (chunk := await asyncio.to_thread(next, chunks, None)) is not None:
+        yield chunk

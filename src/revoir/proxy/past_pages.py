@@ -1,0 +1,79 @@
+"""The proxy's own answers about the past: notices, a URL's index, and search results."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import jinja2
+from aiohttp import web
+
+from revoir.archive.archive import Archive
+from revoir.archive.search import find_pages
+from revoir.model import limits
+from revoir.model.commands import spell
+from revoir.model.headers import Headers, header
+from revoir.model.moments import Clock, exact_stamp, local_time
+from revoir.model.text import counted, human_size, printable, well_formed
+from revoir.replay.snapshots import Time, times_of
+
+_templates = jinja2.Environment(
+    loader=jinja2.PackageLoader("revoir.proxy"), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
+)
+_templates.filters["printable"] = printable
+
+# These pages appear at other sites' addresses. The sandbox gives them an origin that no site's script shares.
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": "sandbox; default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'self'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    label: str
+    detail: str
+    address: str
+
+
+def page(asked: Headers, status: int, title: str, *paragraphs: str, rows: Sequence[Row] = ()) -> web.Response:
+    """HTML for a client that asks for it, else plain text."""
+    if "text/html" in (header(asked, "accept") or ""):
+        html = _templates.get_template("past.html").render(title=title, paragraphs=paragraphs, rows=rows)
+        return web.Response(status=status, text=well_formed(html), content_type="text/html", headers=_HEADERS)
+    lines = [title, *paragraphs, *(f"{row.label}  {row.detail}  {row.address}" for row in rows)]
+    return web.Response(status=status, text="".join(f"{printable(line)}\n" for line in lines), headers=_HEADERS)
+
+
+def index(asked: Headers, archive: Archive, url: str, clock: Clock) -> web.Response:
+    times = times_of(archive, url, clock, limits.LISTED_ROWS + 1)
+    if not times:
+        return page(asked, 404, "Not seen", f"{url} was not seen at any time.")
+    rows = [_time_row(time, clock) for time in times[: limits.LISTED_ROWS]]
+    return page(asked, 200, f"When {url} was {clock}", _how_many(len(times), "time"), rows=rows)
+
+
+def search(asked: Headers, archive: Archive, keys: Sequence[str]) -> web.Response:
+    found = find_pages(archive, keys, limits.LISTED_ROWS + 1)
+    rows = [
+        Row(one.title or one.url, f"{one.url}, {counted(one.visits, 'visit')}", spell("last", one.url))
+        for one in found[: limits.LISTED_ROWS]
+    ]
+    return page(asked, 200, "Search", _how_many(len(found), "page"), rows=rows)
+
+
+def _time_row(time: Time, clock: Clock) -> Row:
+    exchange = time.exchange
+    size = human_size(exchange.body.size if exchange.body else 0)
+    return Row(
+        local_time(exchange.seen if clock is Clock.SEEN else exchange.published),
+        exchange.error or f"HTTP {exchange.status}, {size}",
+        spell(f"date={exact_stamp(time.settled)}", exchange.url),
+    )
+
+
+def _how_many(number: int, noun: str) -> str:
+    if number > limits.LISTED_ROWS:
+        return f"The latest {counted(limits.LISTED_ROWS, noun)}. There are more."
+    return f"{counted(number, noun)}{', the latest first' if number > 1 else ''}."
