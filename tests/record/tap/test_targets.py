@@ -1,8 +1,10 @@
 """What must leave no trace, and what must leave nothing behind in memory."""
 
+import asyncio
 import gc
 import weakref
 
+from revoir.record.tap import Tap
 from tests.support.archives import everything_stored
 from tests.support.command import wait_for
 from tests.support.recorded import RecordedBrowser
@@ -50,11 +52,18 @@ def test_private_windows_pauses_excluded_sites_and_own_pages_leave_no_trace(user
     assert "unseen" not in "".join(capfd.readouterr())
 
 
-def test_a_tab_that_loaded_before_recording_began_is_recovered(user, site):
+def test_a_tab_that_loaded_before_recording_began_is_recovered(user, site, monkeypatch):
     site["/"] = Answer(
         "<title>Café</title><link rel=stylesheet href=/a.css>".encode("latin-1"), "text/html;charset=latin1", 410
     )
     site["/a.css"] = Answer("p { content: 'é' }", "text/css;charset=utf-8", headers={"Cache-Control": "no-store"})
+
+    async def after_the_page_has_loaded(tap):
+        await asyncio.to_thread(wait_for, lambda: site.hits("/favicon.ico"))
+        await start(tap)
+
+    start = Tap.start
+    monkeypatch.setattr(Tap, "start", after_the_page_has_loaded)
     with RecordedBrowser(user, site.url()) as browser:
         browser.quiet(browser.tab_at(site.url()))
         assert browser.page(site.url()).title == "Café"

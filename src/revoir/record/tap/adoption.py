@@ -1,8 +1,7 @@
 """Recovers what a tab loaded before it could be attached, from the copies that the page still holds.
 
 This happens to restored tabs, and to a link opened in a new tab when the answer comes at once. Of the response
-headers, only the media type and charset are known. Asking for a copy makes the browser revalidate
-`no-cache` style sheets, the one case in which recording causes a request.
+headers, only the media type and charset are known.
 """
 
 import asyncio
@@ -32,26 +31,48 @@ def adopt(session: Session, document: Document) -> None:
     lacks_source = source.url not in visit.asked
     waiting = visit.claim(source, Kind.OTHER, Role.COMPONENT)
 
+    def is_missed(resource: Json, kind: Kind) -> bool:
+        url = without_fragment(resource["url"])
+        return lacks_source if kind is Kind.DOCUMENT else is_web(url) and url not in visit.asked
+
     async def work() -> None:
         with contextlib.suppress(CdpError):
             await _loaded(document, visit)
             charset, arrival = await page_charset(session), await _arrival(session)
             tree = (await session.call("Page.getResourceTree"))["frameTree"]
-            for frame_id, resource, kind in _resources(tree, document) if visit.presence.left is None else ():
+            held = _resources(tree, document) if visit.presence.left is None else ()
+            if missed := [one for one in held if is_missed(*one[1:])]:
+                _keep_from_refetching(session, tree)
+            for frame_id, resource, kind in missed:
                 request = source if kind is Kind.DOCUMENT else Request(without_fragment(resource["url"]))
-                if lacks_source if kind is Kind.DOCUMENT else is_web(request.url) and request.url not in visit.asked:
-                    known = resource | arrival if kind is Kind.DOCUMENT else resource
-                    body = await _body(session, frame_id, known, charset)
-                    headers = (("Content-Type", known["mimeType"] + known.get("parameters", "")),)
-                    exchange = Exchange(
-                        request, seen, kind, known.get("status") or 200, headers, body, None if body else MISSED
-                    )
-                    visit.store(exchange, Claim(Role.SOURCE if kind is Kind.DOCUMENT else Role.COMPONENT))
+                known = resource | arrival if kind is Kind.DOCUMENT else resource
+                body = await _body(session, frame_id, known, charset)
+                headers = (("Content-Type", known["mimeType"] + known.get("parameters", "")),)
+                exchange = Exchange(
+                    request, seen, kind, known.get("status") or 200, headers, body, None if body else MISSED
+                )
+                visit.store(exchange, Claim(Role.SOURCE if kind is Kind.DOCUMENT else Role.COMPONENT))
         if lacks_source and visit.source is None:
             visit.store(Exchange(source, seen, Kind.DOCUMENT, error=MISSED), Claim(Role.SOURCE))
         visit.stop_awaiting(waiting)
 
     session.connection.spawn(work())
+
+
+def _keep_from_refetching(session: Session, tree: Json) -> None:
+    """The first request for any copy makes the browser fetch the page's style sheets again, unless they are blocked.
+
+    The three commands go out together, so the block ends without waiting for Revoir.
+    """
+    session.send("Network.setBlockedURLs", urls=list(_style_sheets(tree)))
+    session.send("Page.getResourceContent", frameId=tree["frame"]["id"], url="about:blank")
+    session.send("Network.setBlockedURLs", urls=[])
+
+
+def _style_sheets(tree: Json) -> Iterator[str]:
+    yield from (one["url"] for one in tree["resources"] if one["type"] == "Stylesheet" and is_web(one["url"]))
+    for child in tree.get("childFrames", ()):
+        yield from _style_sheets(child)
 
 
 async def _arrival(session: Session) -> Json:

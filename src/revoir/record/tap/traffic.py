@@ -173,7 +173,10 @@ class Traffic:
         if detail := event.get("blockedReason") or event.get("corsErrorStatus", {}).get("corsError"):
             cause = f"{cause} ({detail})"
         shown = found.received or (found.kind is Kind.DOCUMENT and found.visit.begun and not found.visit.refused)
-        if shown or found.kind not in (Kind.DOCUMENT, Kind.FRAME):
+        if detail == "inspector":  # Not the page's request: `adoption` caused it and blocked it.
+            del self._open[found.id]
+            found.visit.stop_awaiting(found.claim)
+        elif shown or found.kind not in (Kind.DOCUMENT, Kind.FRAME):
             self._end(found, bodies.cut_short(found, cause))
         elif cause == "net::ERR_ABORTED" and found.response:
             del self._open[found.id]
