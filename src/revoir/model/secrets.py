@@ -38,6 +38,7 @@ _JWT = re.compile(r"(?<![\w-])eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*")
 _USERINFO = re.compile(r"(?<=://)[^/?#\s]*@")
 _URL_IN_HEADER = re.compile(r"[^\s<>\"]+")
 _NESTING = 3
+_DIGEST_BYTES = 16
 
 
 def is_redacted(value: str) -> bool:
@@ -62,12 +63,28 @@ def _is_secret_header(name: str) -> bool:
     return bool(_SECRET_HEADER.search(name.lower())) and not name.lower().startswith("access-control-")
 
 
+class LargeBodyDigest:
+    """What `Secrets.request_digest` gives for a body too large to parse, taken a piece at a time."""
+
+    def __init__(self, key: bytes) -> None:
+        self._hmac = hmac.new(key, digestmod="sha256")
+
+    def update(self, data: bytes) -> None:
+        self._hmac.update(data)
+
+    def digest(self) -> bytes:
+        return self._hmac.digest()[:_DIGEST_BYTES]
+
+
 class Secrets:
     def __init__(self, key: bytes) -> None:
         self._key = key
 
     def _digest(self, data: bytes) -> bytes:
-        return hmac.digest(self._key, data, "sha256")[:16]
+        return hmac.digest(self._key, data, "sha256")[:_DIGEST_BYTES]
+
+    def large_body_digest(self) -> LargeBodyDigest:
+        return LargeBodyDigest(self._key)
 
     def _stand_in(self, value: str) -> str:
         if is_redacted(value):
@@ -125,7 +142,7 @@ class Secrets:
 
 
 def _without_passwords(body: bytes, content_type: str) -> bytes:
-    if len(body) > limits.MIB:
+    if len(body) > limits.PARSED_REQUEST_BYTES:
         return body
     kind = media_type(content_type)
     fields: object

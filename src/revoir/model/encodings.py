@@ -1,0 +1,140 @@
+"""Removing Content-Encoding as a stream: memory stays flat however far a body expands."""
+
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+
+import brotli
+import zstandard
+
+from revoir.model import limits
+from revoir.model.errors import BadInputError, LimitError
+
+_PIECE_BYTES = 256 * limits.KIB
+_ZSTD_STEP = 256  # zstandard cannot cap its output, and four bytes of input can stand for 128 KiB.
+_GZIP_MAGIC = b"\x1f\x8b"
+
+
+class UndecodableError(BadInputError):
+    """The bytes are not what Content-Encoding says."""
+
+
+def codings(content_encoding: str | None) -> list[str]:
+    """In the order they were applied. Like browsers, it passes over labels such as `utf-8` that name no coding."""
+    names = (name.strip() for name in (content_encoding or "").lower().split(","))
+    return [name for name in names if name in _DECODERS or name in _UNSUPPORTED]
+
+
+def only_decodable(accept_encoding: str) -> str:
+    """An Accept-Encoding that invites nothing we could not store."""
+    offers = [offer.strip() for offer in accept_encoding.split(",")]
+    kept = [offer for offer in offers if offer.partition(";")[0].strip().lower() in (*_DECODERS, "identity")]
+    return accept_encoding if kept == offers else ", ".join(kept) or "identity"
+
+
+def decoded(chunks: Iterable[bytes], content_encoding: str | None) -> Iterator[bytes]:
+    """Yields what can be decoded, then raises UndecodableError or LimitError if that was not all."""
+    names = codings(content_encoding)
+    if len(names) > limits.STACKED_ENCODINGS:
+        raise LimitError(f"the body has more than {limits.STACKED_ENCODINGS} content encodings")
+    taken = 0
+
+    def counted() -> Iterator[bytes]:
+        nonlocal taken
+        for chunk in chunks:
+            taken += len(chunk)
+            yield chunk
+
+    stream = counted()
+    for name in reversed(names):
+        stream = _within_limit(_decode(name, stream), lambda: taken)
+    yield from stream
+
+
+def _within_limit(pieces: Iterator[bytes], taken: Callable[[], int]) -> Iterator[bytes]:
+    size = 0
+    for piece in pieces:
+        size += len(piece)
+        if size > max(limits.DECOMPRESSED_BYTES, taken() * limits.DECOMPRESSION_RATIO):
+            raise LimitError(
+                f"the body expands past {limits.DECOMPRESSED_BYTES // limits.MIB} MiB "
+                f"and {limits.DECOMPRESSION_RATIO} times its size"
+            )
+        yield piece
+
+
+def _decode(name: str, chunks: Iterator[bytes]) -> Iterator[bytes]:
+    if name not in _DECODERS:
+        raise UndecodableError(f"the content encoding {name} is not supported")
+    if not (start := _at_least(2, b"", chunks)):
+        return
+    try:
+        yield from _DECODERS[name](start, chunks)
+    except (zlib.error, brotli.error, zstandard.ZstdError):
+        raise UndecodableError(f"the body is not valid {name}") from None
+    except EOFError:
+        raise UndecodableError(f"the body's {name} stream is cut short") from None
+
+
+def _at_least(size: int, start: bytes, chunks: Iterator[bytes]) -> bytes:
+    while len(start) < size and (more := next(chunks, None)) is not None:
+        start += more
+    return start
+
+
+def _inflate(window_bits: int, start: bytes, chunks: Iterator[bytes], unused: list[bytes]) -> Iterator[bytes]:
+    inflater = zlib.decompressobj(window_bits)
+    for data in chain([start], chunks):
+        while True:
+            yield (piece := inflater.decompress(data, _PIECE_BYTES))
+            if inflater.eof:
+                unused.append(inflater.unused_data)
+                return
+            if not (data := inflater.unconsumed_tail) and len(piece) < _PIECE_BYTES:
+                break
+    raise EOFError
+
+
+def _gzip(start: bytes, chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Members may follow one another. Anything else after the end is ignored, as browsers ignore it."""
+    while True:
+        unused: list[bytes] = []
+        yield from _inflate(16 + zlib.MAX_WBITS, start, chunks, unused)
+        if not (start := _at_least(2, unused[0], chunks)).startswith(_GZIP_MAGIC):
+            return
+
+
+def _deflate(start: bytes, chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Servers send it both with and without the zlib wrapper that the standard asks for."""
+    is_wrapped = start[0] & 0x0F == zlib.DEFLATED and int.from_bytes(start[:2]) % 31 == 0
+    return _inflate(zlib.MAX_WBITS if is_wrapped else -zlib.MAX_WBITS, start, chunks, [])
+
+
+def _brotli(start: bytes, chunks: Iterator[bytes]) -> Iterator[bytes]:
+    decompressor = brotli.Decompressor()
+    for data in chain([start], chunks):
+        while (piece := decompressor.process(data, output_buffer_limit=_PIECE_BYTES)) or data:
+            data = b""
+            yield piece
+            if decompressor.is_finished():
+                return
+    raise EOFError
+
+
+def _zstd(start: bytes, chunks: Iterator[bytes]) -> Iterator[bytes]:
+    decompressor = zstandard.ZstdDecompressor()
+    frame = decompressor.decompressobj()
+    for chunk in chain([start], chunks):
+        for offset in range(0, len(chunk), _ZSTD_STEP):
+            data = chunk[offset : offset + _ZSTD_STEP]
+            while data:
+                if frame.eof:
+                    frame = decompressor.decompressobj()
+                yield frame.decompress(data)
+                data = frame.unused_data
+    if not frame.eof:
+        raise EOFError
+
+
+_DECODERS = {"gzip": _gzip, "x-gzip": _gzip, "deflate": _deflate, "br": _brotli, "zstd": _zstd}
+_UNSUPPORTED = ("compress", "x-compress", "dcb", "dcz", "sdch", "aes128gcm", "bzip2", "xz", "lzma")

@@ -1,0 +1,236 @@
+"""What the proxy stores. The relay tells a `Tee` what passes; nothing here waits for the archive or raises.
+
+Bytes are spooled as they came. They are decoded when the exchange ends: at once if they are few, else on a thread.
+Call everything from one thread, the relay's.
+"""
+
+import functools
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import Concatenate, ParamSpec, Protocol, TypeVar
+from weakref import WeakKeyDictionary
+
+from revoir.archive.archive import Archive
+from revoir.model import limits, moments
+from revoir.model.body import Body
+from revoir.model.encodings import codings
+from revoir.model.errors import LimitError
+from revoir.model.headers import Headers, header, without
+from revoir.model.text import human_size
+from revoir.model.urls import normalised, without_fragment
+from revoir.model.values import Exchange, Kind, Request, Role
+from revoir.proxy import purposes, validators
+from revoir.proxy.capture import RequestBody, decode, unkept
+from revoir.proxy.grouping import Grouping, Place
+from revoir.proxy.sources import outline
+from revoir.record.recorder import Recorder
+
+_DECODED_AT_ONCE = 512 * limits.KIB
+_WAITING_BODIES = 64  # Each holds at most one chunk in memory.
+_REDIRECT_BYTES = 16 * limits.KIB
+_MEDIA_TYPES = ("audio/", "video/", "application/vnd.yt-ump")
+_FOR_THE_PROXY = ("proxy-authorization", "proxy-connection")
+
+
+class _Recording(Protocol):
+    recorder: Recorder
+
+
+_Self = TypeVar("_Self", bound=_Recording)
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+
+
+def _never_raises(
+    method: Callable[Concatenate[_Self, _Arguments], _Result],
+) -> Callable[Concatenate[_Self, _Arguments], _Result | None]:
+    @functools.wraps(method)
+    def guarded(self: _Self, /, *arguments: _Arguments.args, **named: _Arguments.kwargs) -> _Result | None:
+        try:
+            return method(self, *arguments, **named)
+        except Exception as error:  # noqa: BLE001 - reported; a bug in recording must not break the live page
+            # Only the type is given: the message could quote a private URL.
+            self.recorder.notify(f"One item was not recorded because of a fault in Revoir ({type(error).__name__}).")
+            return None
+
+    return guarded
+
+
+class Recording:
+    """One for each user. Close it before the recorder."""
+
+    def __init__(self, recorder: Recorder, archive: Archive, clock: Callable[[], int] = moments.now) -> None:
+        self.recorder = recorder
+        self.archive = archive
+        self.clock = clock
+        self.secrets = archive.secrets
+        self.grouping = Grouping(recorder.allows)
+        self.open: set[Tee] = set()
+        self.redirects: WeakKeyDictionary[Place, Exchange] = WeakKeyDictionary()
+        self._decoder = ThreadPoolExecutor(1, "revoir-decoder")
+        self._room = threading.Semaphore(_WAITING_BODIES)
+
+    @_never_raises
+    def begin(self, address: str, request: Request) -> "Tee | None":
+        """None if the exchange is not to be recorded."""
+        url = normalised(request.url)
+        if not url or (header(request.headers, "upgrade") or "").lower() == "websocket":
+            return None
+        request = Request(without_fragment(url), request.method, without(request.headers, _FOR_THE_PROXY))
+        if not (place := self.grouping.asked(address, request, self.clock())):
+            return None
+        self.open.add(tee := Tee(self, place))
+        return tee
+
+    def later(self, work: Callable[[], object]) -> bool:
+        """Hands work to the decoding thread, unless too much is waiting there."""
+        if has_room := self._room.acquire(blocking=False):
+            self._decoder.submit(work).add_done_callback(lambda _: self._room.release())
+        return has_room
+
+    def flush(self) -> None:
+        """Waits until every exchange that has ended is stored."""
+        self._decoder.submit(lambda: None).result()
+        self.recorder.flush()
+
+    def close(self) -> None:
+        """Hands the recorder what has come so far of exchanges that are still open, such as endless streams."""
+        for tee in list(self.open):
+            tee.end("aborted: Revoir was stopped")
+        self._decoder.shutdown()
+
+
+class Tee:
+    """One exchange on its way through. `upstream_headers` are those to send to the origin."""
+
+    def __init__(self, recording: Recording, place: Place) -> None:
+        self.recorder = recording.recorder
+        self._recording = recording
+        self._place = place
+        self._copy = validators.stored_copy(recording.archive, place.request)
+        self.upstream_headers = validators.upstream_headers(place.request, has_copy=self._copy is not None)
+        self._sent = RequestBody(recording.secrets)
+        self._status: int | None = None
+        self._headers: Headers = ()
+        self._wire: Body | None = None
+        self._gap: str | None = None
+        self._media_limit: int | None = None
+
+    @_never_raises
+    def request_data(self, data: bytes) -> None:
+        self._sent.write(data)
+
+    @_never_raises
+    def response(self, status: int, headers: Headers) -> None:
+        place = self._place
+        self._status, self._headers = status, headers
+        self._copy = self._copy if status == 304 else None
+        self._answered(status, self._copy.headers if self._copy else headers)
+        if place.request.method != "HEAD" and status != 304:
+            self._wire = Body()
+        if self._wire and (place.kind is Kind.MEDIA or purposes.type_of(headers).startswith(_MEDIA_TYPES)):
+            self._media_limit = self.recorder.media_limit((place.visit or place.request).url)
+
+    def _answered(self, status: int | None, headers: Headers) -> None:
+        place = self._place
+        self._recording.grouping.answered(place, status, headers, self._recording.clock())
+        if place.role is Role.SOURCE and place.visit:
+            self.recorder.visit(place.visit)
+            for hop in place.redirects:
+                if redirect := self._recording.redirects.pop(hop, None):
+                    self.recorder.exchange(redirect, place.visit)
+
+    @_never_raises
+    def response_data(self, data: bytes) -> None:
+        if not (wire := self._wire):
+            return
+        self._wire, self._gap = None, "not kept: a fault in Revoir"  # Unless the bytes are taken whole.
+        try:
+            self._count_media(wire, len(data))
+            wire.write(data)
+        except (LimitError, OSError) as error:
+            self._gap = unkept(error)
+        else:
+            self._wire, self._gap = wire, None
+
+    def _count_media(self, wire: Body, size: int) -> None:
+        if self._media_limit is None:
+            return
+        owner = self._place.owner
+        length = header(self._headers, "content-length") or ""
+        to_come = int(length) - wire.size if length.isdecimal() and len(length) < 19 else size
+        if (owner.media_bytes if owner else wire.size) + max(size, to_come) > self._media_limit:
+            if owner:
+                owner.media_bytes -= wire.size
+            raise LimitError(f"over {human_size(self._media_limit)} of audio and video in one visit")
+        if owner:
+            owner.media_bytes += size
+
+    @_never_raises
+    def end(self, error: str | None = None) -> None:
+        """An error that holds the word "aborted" means that the client left; the origin is not to blame."""
+        if self not in self._recording.open:
+            return
+        self._recording.open.remove(self)
+        place, wire, self._wire = self._place, self._wire, None
+        if self._status is None:
+            error = error or "the origin did not answer"
+            if "aborted" not in error.lower():
+                self._answered(None, ())
+            elif place.kind is Kind.DOCUMENT:
+                place.owner = None
+        self._recording.grouping.ended(place, self._recording.clock())
+        body, digest = self._sent.take()
+        request = replace(place.request, headers=self.upstream_headers, body=body)
+        kind = place.kind or Kind.OTHER
+        self._decode(Exchange(request, place.seen, kind, self._status, self._headers, wire, self._gap or error, digest))
+
+    def _decode(self, exchange: Exchange) -> None:
+        wire, encoding = exchange.body, header(exchange.headers, "content-encoding")
+        if not wire or not codings(encoding):
+            self._store(exchange)
+        elif exchange.status == 206:
+            self._store(replace(exchange, body=None, error="not kept: a range of an encoded body cannot be decoded"))
+        elif not (wire.size <= _DECODED_AT_ONCE and self._store_decoded(exchange, _DECODED_AT_ONCE)):
+            if not self._recording.later(lambda: self._store_decoded(exchange, None)):
+                self._store(replace(exchange, body=None, error="not kept: decoding could not keep up"))
+
+    @_never_raises
+    def _store_decoded(self, exchange: Exchange, most: int | None) -> bool:
+        assert exchange.body
+        if result := decode(exchange.body, header(exchange.headers, "content-encoding"), most):
+            self._store(replace(exchange, body=result[0], error=exchange.error or result[1]))
+        return result is not None
+
+    def _store(self, exchange: Exchange) -> None:
+        place, body = self._place, exchange.body
+        if exchange.error and body and not body.size:
+            exchange = replace(exchange, body=None)
+        elif body and purposes.type_of(exchange.headers) == purposes.EVENT_STREAM and _is_abort(exchange.error):
+            exchange = replace(exchange, error=None)  # Leaving is the only way that such a stream ends.
+        self.recorder.exchange(exchange, place.visit, place.role)
+        if place.kind is Kind.DOCUMENT and not place.owner and body and body.size <= _REDIRECT_BYTES:
+            self._recording.redirects[place] = exchange  # For as long as a visit may yet claim it.
+        if place.role is Role.SOURCE:
+            self._describe(exchange)
+
+    def _describe(self, source: Exchange) -> None:
+        owner, copy = self._place.owner, self._copy
+        headers = copy.headers if copy else source.headers
+        if not owner or not owner.visit or purposes.type_of(headers) not in ("", *purposes.HTML_TYPES):
+            return
+        if copy and copy.body:
+            chunks = self._recording.archive.bodies.stream(copy.body.id, 0, limits.MIB)
+        elif source.body:
+            chunks = source.body.chunks()
+        else:
+            return
+        title, owner.frames = outline(owner.visit.url, chunks, header(headers, "content-type"))
+        if title:
+            self.recorder.visit(replace(owner.visit, title=title))
+
+
+def _is_abort(error: str | None) -> bool:
+    return "aborted" in (error or "").lower()

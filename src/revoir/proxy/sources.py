@@ -1,0 +1,39 @@
+"""What the start of a page's source tells: its title and its frames."""
+
+import html
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from selectolax.lexbor import LexborHTMLParser
+
+from revoir.model import limits
+from revoir.model.html import decode_html
+from revoir.model.urls import absolute, without_fragment
+
+_TITLE_END = re.compile(r"</title\s*>", re.IGNORECASE)
+_FRAME = re.compile(r"""<i?frame\s(?:[^<>]{0,500}?\s)?src\s*=\s*(?:"([^"<]*)"|'([^'<]*)'|([^\s<>]+))""", re.IGNORECASE)
+_FRAMES_KEPT = 20
+_TAGS_BEFORE_TITLE = 2000
+
+
+class Outline(NamedTuple):
+    title: str
+    frames: frozenset[str]
+
+
+def outline(url: str, chunks: Iterable[bytes], content_type: str | None) -> Outline:
+    text = decode_html(next(iter(chunks), b"")[: limits.MIB], content_type)
+    sources = (html.unescape("".join(found)) for found in _FRAME.findall(text)[:_FRAMES_KEPT])
+    frames = frozenset(without_fragment(frame) for source in sources if (frame := absolute(url, source)))
+    return Outline(_title(text), frames)
+
+
+def _title(text: str) -> str:
+    """Parses no further than it must: a `</title>` may also stand in a comment, a script or an SVG image."""
+    for end, _ in zip(_TITLE_END.finditer(text), range(3), strict=False):
+        if text.count("<", 0, end.end()) > _TAGS_BEFORE_TITLE:
+            break
+        if title := LexborHTMLParser(text[: end.end()]).css_first("title:not(svg title)"):
+            return title.text()[: 2 * limits.TITLE_CHARACTERS]
+    return ""
