@@ -61,7 +61,7 @@ def test_every_route_checks_host_credential_and_site(user, manager, client):
             assert client.send(path, cookie, method).status == 403
         for credential in (client.bearer, basic("default", user.token()), cookie | {"Origin": client.origin}):
             reply = client.send(path, credential, method)
-            assert reply.status in (200, 400, 404), (method, path)
+            assert reply.status in (200, 302, 303, 400, 404), (method, path)
             assert reply.headers["X-Revoir"]
             assert reply.headers["Cache-Control"] == "no-store"
             assert reply.headers["Cross-Origin-Resource-Policy"] == reply.headers["Referrer-Policy"] == "same-origin"

@@ -10,6 +10,7 @@ from revoir.archive.bodies import Bodies
 from revoir.archive.database import BUSY_MS, Database
 from revoir.archive.derived import Derived
 from revoir.archive.exchanges import Exchanges
+from revoir.archive.index import Index
 from revoir.archive.pages import Pages
 from revoir.archive.visits import Visits
 from revoir.archive.writer import Writer
@@ -21,6 +22,7 @@ class Archive:
         self.database = database
         self.bodies = Bodies(database)
         self.exchanges = Exchanges(database)
+        self.index = Index(database)
         self.pages = Pages(database)
         self.visits = Visits(database, self.bodies)
 

@@ -1,8 +1,9 @@
-"""The manager's addresses. docs/viewer.md lists them."""
+"""The manager's addresses. docs/http.md lists them."""
 
 from dataclasses import dataclass
 from urllib.parse import quote
 
+from revoir.model.moments import Clock, exact_stamp
 from revoir.model.values import Kind
 
 ID = r"\d{1,18}"
@@ -18,6 +19,17 @@ def visit(visit_id: int, shown: int | str | None = None) -> str:
 
 def at_moment(moment: str, url: str) -> str:
     return f"/web/{moment}/{url.replace('#', '%23')}"
+
+
+def under_web(clock: str | None, when: str | None, url: str) -> str:
+    """With no clock, the setting's counts. With no `when`, it is the TimeGate."""
+    steps = (quote(step, safe="/*:") for step in (clock, when) if step)
+    return "/".join(("/web", *steps, url.replace("#", "%23")))
+
+
+def when_seen(time: int, url: str, flag: str = "") -> str:
+    """The exchange seen at this very time, whichever clock the settings choose."""
+    return under_web(Clock.SEEN, exact_stamp(time) + flag, url)
 
 
 def with_url(address: str, url: str) -> str:

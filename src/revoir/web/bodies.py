@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator
+from itertools import islice
 
 from aiohttp import web
 
@@ -9,6 +10,8 @@ from revoir.model.stored import StoredExchange
 from revoir.replay.content import Content
 from revoir.web import policies
 from revoir.web.responses import notice
+
+_PIECES_PER_CHUNK = 500
 
 
 def stored_bytes(
@@ -31,6 +34,12 @@ def stored_bytes(
         return gap_notice(request, exchange)
     headers["Content-Length"] = str(end - start)
     return web.Response(status=status, headers=headers, body=_in_threads(content.stream(start, end)))
+
+
+def streamed_text(pieces: Iterator[str], content_type: str) -> web.Response:
+    """The pieces are made on worker threads, as fast as the client reads them."""
+    chunks = iter(lambda: "".join(islice(pieces, _PIECES_PER_CHUNK)).encode(), b"")
+    return web.Response(body=_in_threads(chunks), headers={"Content-Type": content_type})
 
 
 def gap_notice(request: web.Request, exchange: StoredExchange) -> web.Response:

@@ -9,7 +9,7 @@ from aiohttp import web
 
 from revoir.home.user import User
 from revoir.model.errors import BadInputError, RevoirError
-from revoir.model.moments import exact_stamp
+from revoir.model.moments import Clock
 from revoir.model.urls import page_url, typed_url
 from revoir.web import addresses
 from revoir.web.reader import READER, Reader
@@ -29,7 +29,7 @@ def follow(request: web.Request, reader: Reader) -> web.Response:
         return redirect(f"{addresses.visit(link.visit.id)}?{query}".removesuffix("?"))
     if page_url(url) in scope.loaded and (resolution := scope.resolve(url)):  # Such as one of the page's own images.
         exchange = resolution.exchange
-        return redirect(addresses.at_moment(exact_stamp(exchange.seen), exchange.url))
+        return redirect(addresses.when_seen(exchange.seen, exchange.url))
     return not_stored(request, url, addresses.visit(scope.visit.id) if scope.visit else "/")
 
 
@@ -42,7 +42,7 @@ async def record(request: web.Request) -> web.Response:
         raise BadInputError("Recording is paused. Run “revoir resume”, then try again.")
     if settings.excludes(url):
         raise BadInputError("This site is excluded from recording.")
-    stored = addresses.at_moment("last", page_url(url))
+    stored = addresses.under_web(None if settings.clock is Clock.SEEN else Clock.SEEN, "last", page_url(url))
     if reader.record_now is None:
         await _save(reader.user, url)
         return redirect(stored)

@@ -1,48 +1,77 @@
-"""`/web/MOMENT/URL` and `/web/MOMENTid_/URL`: a URL as of a moment."""
-
-import re
-from urllib.parse import unquote
+"""Everything under `/web/`, and of that, `/web/MOMENT/URL` and `/web/MOMENTid_/URL`: a URL as of a moment."""
 
 from aiohttp import web
 
-from revoir.model.moments import LATEST, Moment, human_time, now, parse_moment
-from revoir.model.stored import StoredExchange
-from revoir.model.urls import is_web, page_url, typed_url, without_fragment
+from revoir.model.errors import BadInputError
+from revoir.model.key_ranges import Extent, key_ranges
+from revoir.model.moments import LATEST, SECOND, Clock, Moment, exact_stamp, human_time, now, parse_moment
+from revoir.model.stored import StoredExchange, StoredVisit
+from revoir.model.urls import is_web, page_url, without_fragment
 from revoir.model.values import Kind, Request
 from revoir.replay.resolver import redirect_target
 from revoir.web import addresses, policies
+from revoir.web.asked import TIMEMAP, Asked
 from revoir.web.bodies import stored_bytes
 from revoir.web.documents import is_html, is_xml
 from revoir.web.reader import Reader
 from revoir.web.responses import is_navigation, notice, render, view
 from revoir.web.scope import Scope
+from revoir.web.views.indexes import index
 from revoir.web.views.links import not_stored
+from revoir.web.views.memento import as_memento, timegate, timemap
 from revoir.web.views.replay import as_plain_text, component_response
 from revoir.web.views.viewer import viewer_response
 
 routes = web.RouteTableDef()
 
-_URL = r"{url:[\s\S]+}"
-_MOST_CUTS = 10
-_BEFORE_ANCHOR = re.compile(r"(/|\.\w{2,5})$")
-_MERGED_SLASHES = re.compile(r"^(https?:)/(?!/)", re.IGNORECASE)
+_STORED = "id_"
+_REDIRECT_FOLLOWED_WITHIN = 60 * SECOND
 
 
-@routes.get(f"/web/{{moment:[^/]+}}id_/{_URL}")
+@routes.get(r"/web/{url:[\s\S]+}")
 @view
-def stored(request: web.Request, reader: Reader) -> web.Response:
-    url, moment_text = _url(request, reader), request.match_info["moment"]
-    moment = moment_for(reader, moment_text, url)
+def web_address(request: web.Request, reader: Reader) -> web.Response:
+    asked = Asked.parse(request.raw_path, reader.user.settings().clock)
+    if asked.when is None:
+        return timegate(request, reader, asked)
+    if asked.when == TIMEMAP:
+        return timemap(request, reader, asked)
+    if asked.when.startswith("timemap"):
+        raise BadInputError(f"A TimeMap is at /web/{TIMEMAP}/URL. For JSON, use /cdx/search/cdx.")
+    if "*" in asked.when:
+        return index(request, reader, asked)
+    if asked.when.endswith(_STORED):
+        return _stored(request, reader, asked, asked.when.removesuffix(_STORED))
+    return _viewer(request, reader, asked, asked.when)
+
+
+def _stored(request: web.Request, reader: Reader, asked: Asked, when: str) -> web.Response:
+    url = asked.url(reader)
+    moment = _moment(reader, asked, when, url)
     resolution = reader.resolver.resolve(Request(without_fragment(url)), moment)
     if resolution is None:
-        return _absent(request, reader, url, "id_")
+        return _absent(request, reader, asked, url, _STORED)
     exchange = resolution.exchange
     if exchange.is_redirect and exchange.status:
-        target = redirect_target(exchange)
-        location = {"Location": addresses.at_moment(_raw(request)[0], target)} if target and is_web(target) else {}
-        return web.Response(status=exchange.status, headers=location)
-    content = reader.resolver.content(resolution)
-    return stored_bytes(request, exchange, content, _harmless_type(request, exchange), policies.UNREWRITTEN)
+        response = web.Response(status=exchange.status)
+        if (target := redirect_target(exchange)) and is_web(target):
+            onward = _moment_after_redirect(reader, exchange, target, moment) or when
+            response.headers["Location"] = asked.address(onward + _STORED, target)
+    else:
+        content = reader.resolver.content(resolution)
+        response = stored_bytes(request, exchange, content, _harmless_type(request, exchange), policies.UNREWRITTEN)
+    return _dated(response, request, asked, exchange)
+
+
+def _moment_after_redirect(reader: Reader, redirect: StoredExchange, target: str, moment: Moment) -> str | None:
+    """A redirect's target is seen just after it. A moment between the two still leads to where the redirect led."""
+    if moment.clock is not Clock.SEEN:
+        return None
+    soon = Moment(redirect.seen + _REDIRECT_FOLLOWED_WITHIN, redirect.seen)
+    url = reader.archive.secrets.url(without_fragment(target))
+    entries = reader.archive.index.entries(key_ranges(url, Extent.EXACT), soon)
+    followed = next((entry for entry in entries if entry.exchange.url == url), None)
+    return exact_stamp(followed.time) if followed and followed.time > moment.until else None
 
 
 def _harmless_type(request: web.Request, exchange: StoredExchange) -> str | None:
@@ -51,37 +80,52 @@ def _harmless_type(request: web.Request, exchange: StoredExchange) -> str | None
     return as_plain_text(exchange) if is_markup and is_navigation(request) else exchange.content_type
 
 
-@routes.get(f"/web/{{moment:[^/]+}}/{_URL}")
-@view
-def viewer(request: web.Request, reader: Reader) -> web.Response:
-    url, moment_text = _url(request, reader), request.match_info["moment"]
-    moment = moment_for(reader, moment_text, url)
+def _viewer(request: web.Request, reader: Reader, asked: Asked, when: str) -> web.Response:
+    url = asked.url(reader)
+    moment = _moment(reader, asked, when, url)
     if visit := reader.resolver.page(page_url(url), moment):
-        rendering = reader.resolver.rendering(visit, LATEST if moment_text == "first" else moment)
-        return viewer_response(request, Scope.of_visit(reader, visit), rendering)
+        rendering = reader.resolver.rendering(visit, LATEST if when == "first" else moment)
+        response = viewer_response(request, Scope.of_visit(reader, visit), rendering)
+        return as_memento(response, request, asked, visit.url, _visit_time(reader, visit, asked.clock))
     resolution = None if "#" in page_url(url) else reader.resolver.follow(Request(without_fragment(url)), moment)
     if resolution is None:
-        return _absent(request, reader, url)
+        return _absent(request, reader, asked, url)
     exchange = resolution.exchange
-    scope = Scope(reader, Moment(min(moment.until, now())))
+    # A scope goes by the seen clock.
+    scope = Scope(reader, Moment(min(moment.until, now()) if asked.clock is Clock.SEEN else exchange.seen))
     if is_navigation(request):
         address = addresses.component(scope.name, exchange.url, Kind.FRAME)
-        return render(request, "component.html", url=exchange.url, time=exchange.seen, page_address=address)
-    return component_response(
-        request, scope, resolution, Kind.STYLE if exchange.media_type == "text/css" else Kind.FRAME
-    )
+        response = render(request, "component.html", url=exchange.url, time=exchange.seen, page_address=address)
+    else:
+        kind = Kind.STYLE if exchange.media_type == "text/css" else Kind.FRAME
+        response = component_response(request, scope, resolution, kind)
+    return _dated(response, request, asked, exchange)
 
 
-def moment_for(reader: Reader, text: str, url: str) -> Moment:
-    if text == "last":
-        return LATEST
-    if text != "first":
-        return parse_moment(text)
-    first = _first_time(reader, url)
-    return LATEST if first is None else Moment(first)
+def _dated(response: web.Response, request: web.Request, asked: Asked, exchange: StoredExchange) -> web.Response:
+    """An error is a memento only if the site gave it."""
+    if response.status >= 400 and response.status != exchange.status:
+        return response
+    time = exchange.seen if asked.clock is Clock.SEEN else exchange.published
+    return as_memento(response, request, asked, exchange.url, time)
 
 
-def _first_time(reader: Reader, url: str) -> int | None:
+def _visit_time(reader: Reader, visit: StoredVisit, clock: Clock) -> int:
+    source = reader.resolver.source(visit) if clock is Clock.PUBLISHED else None
+    return source.published if source else visit.started
+
+
+def _moment(reader: Reader, asked: Asked, when: str, url: str) -> Moment:
+    if when not in ("first", "last"):
+        return parse_moment(when, asked.clock)
+    first = _first_time(reader, asked, url) if when == "first" else None
+    return asked.all_time if first is None else Moment(first, clock=asked.clock)
+
+
+def _first_time(reader: Reader, asked: Asked, url: str) -> int | None:
+    if asked.clock is Clock.PUBLISHED:
+        first = next(reader.archive.index.mementos(asked.stored_url(reader), asked.all_time), None)
+        return first.time if first else None
     if visit := reader.resolver.first_visit(url):
         source = reader.resolver.source(visit)
         return max(visit.started, source.seen) if source else visit.started
@@ -89,33 +133,10 @@ def _first_time(reader: Reader, url: str) -> int | None:
     return exchange.seen if exchange else None
 
 
-def _absent(request: web.Request, reader: Reader, url: str, flag: str = "") -> web.Response:
-    first = _first_time(reader, url)
+def _absent(request: web.Request, reader: Reader, asked: Asked, url: str, flag: str = "") -> web.Response:
+    first = _first_time(reader, asked, url)
     if first is None:
         return not_stored(request, url)
-    message = f"{url} was not seen at that moment. It was first seen {human_time(first)}."
-    return notice(request, 404, "Not seen then", message, ("Open the first", addresses.at_moment(f"first{flag}", url)))
-
-
-def _raw(request: web.Request) -> list[str]:
-    """The moment and the URL as they were sent, since decoding a URL changes it."""
-    return request.raw_path.split("/", 3)[2:]
-
-
-def _url(request: web.Request, reader: Reader) -> str:
-    """A route's `#` has to be sent as `%23`, which can also be part of a URL's path or query."""
-    text = _MERGED_SLASHES.sub(r"\1//", _raw(request)[-1])
-    if text.lower().startswith(("http%3a", "https%3a")):
-        return typed_url(unquote(text))
-    pieces = text.split("%23")
-    literal = typed_url(text)
-    if len(pieces) == 1 or reader.resolver.first_visit(literal) or reader.resolver.resolve(Request(literal), LATEST):
-        return literal
-    cuts = range(1, min(len(pieces), _MOST_CUTS))
-    readings = (typed_url("%23".join(pieces[:cut]) + "#" + "%23".join(pieces[cut:])) for cut in cuts)
-    return next((url for url in readings if _has_fragment(url) and reader.resolver.first_visit(url)), literal)
-
-
-def _has_fragment(reading: str) -> bool:
-    """`/wiki/C%23_(language)` is no anchor in `/wiki/C`."""
-    return "#" in page_url(reading) or bool(_BEFORE_ANCHOR.search(without_fragment(reading)))
+    message = f"{url} was not {asked.clock} at that moment. It was first {asked.clock} {human_time(first)}."
+    opening = ("Open the first", asked.address(f"first{flag}", url))
+    return notice(request, 404, f"Not {asked.clock} then", message, opening)

@@ -6,7 +6,7 @@ from aiohttp import web
 
 from revoir.home.status import recording_problem
 from revoir.model.errors import BadInputError, NotStoredError
-from revoir.model.moments import LATEST, to_datetime
+from revoir.model.moments import LATEST, Clock, to_datetime
 from revoir.model.stored import Page
 from revoir.web import addresses
 from revoir.web.addresses import ID
@@ -56,7 +56,8 @@ def _address(reader: Reader, page: Page) -> str:
     own = reader.archive.visits.as_of(page.id, LATEST, answered=True)
     if own and (latest is None or latest.page_id != page.id):
         return addresses.visit(own.id)
-    return addresses.at_moment("last", page.url)
+    clock = None if reader.user.settings().clock is Clock.SEEN else Clock.SEEN
+    return addresses.under_web(clock, "last", page.url)
 
 
 def _local(time: int) -> datetime:

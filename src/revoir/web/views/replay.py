@@ -6,7 +6,6 @@ from aiohttp import web
 
 from revoir.model.errors import BadInputError, LimitError, NotStoredError
 from revoir.model.headers import charset, media_type
-from revoir.model.moments import exact_stamp
 from revoir.model.stored import StoredExchange, StoredRendering
 from revoir.model.values import Kind
 from revoir.replay.resolver import Match, Resolution
@@ -81,7 +80,7 @@ def component_response(
         return _style_response(request, scope, exchange)
     if kind is Kind.FRAME and scope.visit and exchange.media_type == "application/pdf" and _is_framed(request):
         # The page's sandbox holds for its frames too, and browsers show no PDF in one.
-        opening = ("Open the PDF", addresses.at_moment(exact_stamp(exchange.seen), exchange.url))
+        opening = ("Open the PDF", addresses.when_seen(exchange.seen, exchange.url))
         return notice(request, 200, "A PDF", "It opens on its own.", opening)
     if kind is Kind.FRAME or exchange.media_type == "image/svg+xml":
         address = addresses.component(scope.name, exchange.url, kind)
@@ -111,7 +110,7 @@ def _document_response(
     elif _TEXT_TYPE.fullmatch(exchange.media_type):
         content_type = as_plain_text(exchange)
     elif _is_framed(request):
-        download = ("Download it", addresses.at_moment(f"{exact_stamp(exchange.seen)}id_", exchange.url))
+        download = ("Download it", addresses.when_seen(exchange.seen, exchange.url, "id_"))
         return notice(
             request, 200, "A file that a browser cannot show", f"Its type is {exchange.media_type}.", download
         )

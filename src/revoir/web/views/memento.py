@@ -1,0 +1,136 @@
+"""Memento (RFC 7089): the TimeGate, the TimeMap, and the headers of a memento."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import accumulate, chain, pairwise
+from urllib.parse import quote
+
+from aiohttp import web
+
+from revoir.archive.index import Memento
+from revoir.model import limits
+from revoir.model.moments import END, SECOND, exact_stamp, http_date, now, parse_http_date, stamp
+from revoir.web.asked import TIMEMAP, Asked
+from revoir.web.bodies import streamed_text
+from revoir.web.reader import Reader
+from revoir.web.responses import is_navigation, notice
+from revoir.web.views.links import not_stored
+
+_LINK_FORMAT = "application/link-format"
+_KEPT_IN_URIS = "!#$%&'()*+,/:;=?@[\\]^`{|}"
+
+
+@dataclass(frozen=True, slots=True)
+class _Links:
+    """The links about one original URL."""
+
+    request: web.Request
+    asked: Asked
+    url: str
+
+    def uri(self, when: str | None, url: str) -> str:
+        return f"http://{self.request.host}{quote(self.asked.address(when, url), _KEPT_IN_URIS)}"
+
+    def original(self) -> str:
+        return f'<{quote(self.url, _KEPT_IN_URIS)}>; rel="original"'
+
+    def timegate(self) -> str:
+        return f'<{self.uri(None, self.url)}>; rel="timegate"'
+
+    def timemap(self, relation: str = "timemap") -> str:
+        return f'<{self.uri(TIMEMAP, self.url)}>; rel="{relation}"; type="{_LINK_FORMAT}"'
+
+    def memento_uri(self, memento: Memento, following: Memento | None, *, for_viewer: bool = False) -> str:
+        """The usual 14 digits mean the end of a second, so they name only the last memento of a second that is over."""
+        is_last = min(following.time if following else END, now()) // SECOND > memento.time // SECOND
+        digits = stamp(memento.time) if is_last else exact_stamp(memento.time)
+        return self.uri(digits if memento.visit_id or for_viewer else f"{digits}id_", memento.url)
+
+    def memento(self, memento: Memento, following: Memento | None, relations: list[str]) -> str:
+        relation = " ".join([*relations, "memento"])
+        return f'<{self.memento_uri(memento, following)}>; rel="{relation}"; datetime="{http_date(memento.time)}"'
+
+
+@dataclass(frozen=True, slots=True)
+class _TimeLine:
+    reader: Reader
+    asked: Asked
+    url: str
+
+    def first(self) -> Memento | None:
+        return next(self.reader.archive.index.mementos(self.url, self.asked.all_time), None)
+
+    def as_of(self, time: int) -> Memento | None:
+        within = replace(self.asked.all_time, until=time)
+        return next(self.reader.archive.index.mementos(self.url, within, descending=True), None)
+
+    def after(self, memento: Memento) -> Memento | None:
+        within = replace(self.asked.all_time, since=memento.time + 1)
+        return next(self.reader.archive.index.mementos(self.url, within), None)
+
+
+def _link_header(links: list[str]) -> str:
+    """As many as fit: clients drop a whole response over one long header."""
+    lengths = accumulate(len(link) + 2 for link in links)
+    return ", ".join(link for link, length in zip(links, lengths, strict=True) if length <= limits.LINK_HEADER_BYTES)
+
+
+def as_memento(response: web.Response, request: web.Request, asked: Asked, url: str, time: int) -> web.Response:
+    links = _Links(request, asked, url)
+    response.headers["Memento-Datetime"] = http_date(time)
+    response.headers["Link"] = _link_header([links.original(), links.timegate(), links.timemap()])
+    return response
+
+
+def timegate(request: web.Request, reader: Reader, asked: Asked) -> web.Response:
+    """Redirects to the latest memento up to Accept-Datetime, or else to the first."""
+    url = asked.stored_url(reader)
+    links, line = _Links(request, asked, url), _TimeLine(reader, asked, url)
+    wanted, found = request.headers.get("Accept-Datetime"), [links.original(), links.timemap()]
+    time = END if wanted is None else parse_http_date(wanted)
+    if time is None:
+        advice = "Write it like Mon, 02 Nov 2026 14:05:06 GMT."
+        response = notice(request, 400, "Accept-Datetime is not an HTTP date", advice)
+    elif chosen := line.as_of(time + SECOND - 1) or line.first():
+        for_viewer = is_navigation(request) and not reader.resolver.first_visit(url)
+        location = links.memento_uri(chosen, line.after(chosen), for_viewer=for_viewer)
+        response = web.Response(status=302, headers={"Location": location})
+        found += [links.memento(one, line.after(one), names) for one, names in _landmarks(line, chosen).items()]
+    else:
+        return not_stored(request, url)
+    response.headers.update({"Vary": "accept-datetime", "Link": _link_header(found)})
+    return response
+
+
+def _landmarks(line: _TimeLine, chosen: Memento) -> dict[Memento, list[str]]:
+    named = {
+        "first": line.first(),
+        "prev": line.as_of(chosen.time - 1),
+        "next": line.after(chosen),
+        "last": line.as_of(END),
+    }
+    relations: dict[Memento, list[str]] = {chosen: []}
+    for name, memento in named.items():
+        if memento:
+            relations.setdefault(memento, []).append(name)
+    return relations
+
+
+def timemap(request: web.Request, reader: Reader, asked: Asked) -> web.Response:
+    url = asked.stored_url(reader)
+    links, line = _Links(request, asked, url), _TimeLine(reader, asked, url)
+    first, last = line.first(), line.as_of(END)
+    if not first or not last:
+        return not_stored(request, url)
+    mementos = reader.archive.index.mementos(url, replace(asked.all_time, until=last.time))
+
+    def lines() -> Iterator[str]:
+        span = f'from="{http_date(first.time)}"; until="{http_date(last.time)}"'
+        yield f"{links.original()},\n{links.timemap('self')}; {span},\n{links.timegate()}"
+        for memento, following in pairwise(chain(mementos, [None])):
+            assert memento
+            relations = ["first"] * (memento.time == first.time) + ["last"] * (following is None)
+            yield f",\n{links.memento(memento, following, relations)}"
+        yield "\n"
+
+    return streamed_text(lines(), _LINK_FORMAT)
