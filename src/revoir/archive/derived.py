@@ -3,6 +3,7 @@
 from collections import Counter
 
 from revoir.archive.bodies import Bodies
+from revoir.archive.client_cache import allow_for_cache
 from revoir.archive.database import Database
 from revoir.model.values import Kind
 from revoir.model.versions import Part, version_digest
@@ -66,6 +67,8 @@ class Derived:
         if not (visit := self._db.row(sql, (visit_id,))):
             return
         page_id, previous = visit
+        for body_id, times in allow_for_cache(self._db, visit_id):
+            self.body_used(page_id, body_id, times)
         identity = (page_id, digest_of_visit(self._db, visit_id))
         version_id = self._db.value("SELECT id FROM versions WHERE page_id = ? AND digest = ?", identity)
         added = int(version_id is None)

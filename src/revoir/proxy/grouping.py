@@ -75,7 +75,7 @@ class OpenVisit:
         return now - self.answered <= LONGEST_SETTLING and (self.loading > 0 or now - self.active <= QUIET)
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, slots=True, weakref_slot=True)
 class Place:
     """Where an exchange belongs. It is final once answered, except that a redirect joins the visit it ends in."""
 

@@ -177,7 +177,7 @@ class Tee:
         place, wire, self._wire = self._place, self._wire, None
         if self._status is None:
             error = error or "the origin did not answer"
-            if "aborted" not in error.lower():
+            if not _is_abort(error):
                 self._answered(None, ())
             elif place.kind is Kind.DOCUMENT:
                 place.owner = None
@@ -193,9 +193,10 @@ class Tee:
             self._store(exchange)
         elif exchange.status == 206:
             self._store(replace(exchange, body=None, error="not kept: a range of an encoded body cannot be decoded"))
-        elif not (wire.size <= _DECODED_AT_ONCE and self._store_decoded(exchange, _DECODED_AT_ONCE)):
-            if not self._recording.later(lambda: self._store_decoded(exchange, None)):
-                self._store(replace(exchange, body=None, error="not kept: decoding could not keep up"))
+        elif wire.size <= _DECODED_AT_ONCE and self._store_decoded(exchange, _DECODED_AT_ONCE):
+            return
+        elif not self._recording.later(lambda: self._store_decoded(exchange, None)):
+            self._store(replace(exchange, body=None, error="not kept: decoding could not keep up"))
 
     @_never_raises
     def _store_decoded(self, exchange: Exchange, most: int | None) -> bool:
@@ -210,12 +211,13 @@ class Tee:
             exchange = replace(exchange, body=None)
         elif body and purposes.type_of(exchange.headers) == purposes.EVENT_STREAM and _is_abort(exchange.error):
             exchange = replace(exchange, error=None)  # Leaving is the only way that such a stream ends.
+        if place.role is Role.SOURCE:
+            self._describe(exchange)  # First, since a large body cannot be read by two threads at once.
         self.recorder.exchange(exchange, place.visit, place.role)
         if place.kind is Kind.DOCUMENT and not place.owner and body and body.size <= _REDIRECT_BYTES:
             self._recording.redirects[place] = exchange  # For as long as a visit may yet claim it.
-        if place.role is Role.SOURCE:
-            self._describe(exchange)
 
+    @_never_raises
     def _describe(self, source: Exchange) -> None:
         owner, copy = self._place.owner, self._copy
         headers = copy.headers if copy else source.headers

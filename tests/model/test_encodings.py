@@ -1,0 +1,61 @@
+import gzip
+import zlib
+
+import brotli
+import pytest
+import zstandard
+from hypothesis import given
+from hypothesis import strategies as st
+
+from revoir.model import limits
+from revoir.model.encodings import UndecodableError, decoded, only_decodable
+from revoir.model.errors import LimitError
+
+ENCODERS = [
+    ("gzip", gzip.compress),
+    ("X-Gzip", lambda data: gzip.compress(data[:3]) + gzip.compress(data[3:])),
+    ("deflate", zlib.compress),
+    ("deflate", lambda data: zlib.compress(data, wbits=-15)),
+    ("br", lambda data: brotli.compress(data, quality=1)),
+    ("zstd", zstandard.compress),
+    ("zstd", lambda data: zstandard.compress(data[:3]) + zstandard.compress(data[3:])),
+]
+
+
+@given(st.binary(max_size=300), st.sampled_from([1, 3000]), st.lists(st.sampled_from(ENCODERS), max_size=3), st.data())
+def test_any_stack_in_any_pieces_gives_the_bytes_back(unit, repeats, stack, data):
+    wire = original = unit * repeats
+    for _, encode in stack:
+        wire = encode(wire)
+    step = data.draw(st.sampled_from([1, 7, 10**6] if len(wire) < 5000 else [999, 10**6]))
+    pieces = [wire[start : start + step] for start in range(0, len(wire), step)]
+    assert b"".join(decoded(pieces, ", ".join(name for name, _ in stack))) == original
+
+
+@pytest.mark.parametrize(("name", "encode"), ENCODERS)
+def test_cut_and_false_streams_are_errors_and_an_empty_one_is_not(name, encode):
+    with pytest.raises(UndecodableError, match="cut short"):
+        list(decoded([encode(bytes(range(256)) * 9)[:-3]], name))
+    with pytest.raises(UndecodableError):
+        list(decoded([b"\xff" * 50], name))
+    assert not list(decoded([b""], name))
+
+
+@pytest.mark.parametrize(("name", "encode"), ENCODERS)
+def test_a_bomb_is_refused_in_bounded_pieces(name, encode, monkeypatch):
+    monkeypatch.setattr(limits, "DECOMPRESSED_BYTES", limits.MIB)
+    sizes = []
+    with pytest.raises(LimitError, match="expands past"):
+        sizes.extend(map(len, decoded([encode(bytes(20 * limits.MIB))], name)))
+    assert sum(sizes) < 10 * limits.MIB
+
+
+def test_labels():
+    assert b"".join(decoded([b"plain"], "UTF-8, identity")) == b"plain"
+    with pytest.raises(UndecodableError, match="dcb is not supported"):
+        list(decoded([b"plain"], "dcb"))
+    with pytest.raises(LimitError):
+        list(decoded([b"plain"], "gzip," * 5))
+    assert only_decodable("gzip,br;q=0.5") == "gzip,br;q=0.5"
+    assert only_decodable("gzip, dcb, zstd, *") == "gzip, zstd"
+    assert only_decodable("dcz") == "identity"
