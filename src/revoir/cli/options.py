@@ -9,7 +9,11 @@ import click
 
 from revoir.archive.archive import Archive
 from revoir.home.user import User
-from revoir.model.moments import END, Clock, Moment, parse_moment
+from revoir.model.commands import Verb, parse_command
+from revoir.model.errors import BadInputError
+from revoir.model.moments import END, LATEST, Clock, Moment, parse_moment
+from revoir.model.urls import typed_url
+from revoir.replay.snapshots import snapshot_for
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
@@ -25,6 +29,19 @@ def moment_options(command: Callable[..., None]) -> Callable[..., None]:
         command(*args, moment=moment, **options)
 
     return with_moment
+
+
+def addressed(archive: Archive, text: str, moment: Moment) -> tuple[str, Moment]:
+    """The URL and moment that an argument names, which may be spelled `#date=19961102#example.org`."""
+    command = parse_command(text, moment.clock)
+    if command is None:
+        return typed_url(text), moment
+    if moment.until != END:
+        raise BadInputError(f"give either #{command.verb}# or --at, not both.")
+    moment = LATEST if command.verb in (Verb.CURRENT, Verb.LAST) else snapshot_for(archive, command).moment
+    if command.url is None:
+        raise BadInputError("a URL must follow the command, as in #date=19961102#example.org.")
+    return command.url, moment
 
 
 def pass_archive(command: Callable[..., None]) -> Callable[..., None]:

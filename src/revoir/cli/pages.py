@@ -8,16 +8,19 @@ from collections.abc import Iterable
 import click
 
 from revoir.archive.archive import Archive
-from revoir.cli.options import json_option, moment_options, pass_archive
+from revoir.archive.search import find_pages
+from revoir.cli.options import addressed, json_option, moment_options, pass_archive
+from revoir.model.commands import Command, Verb, parse_command, spell
 from revoir.model.errors import NotStoredError
-from revoir.model.moments import Moment, local_time, rfc3339
+from revoir.model.moments import Clock, Moment, exact_stamp, local_time, rfc3339
 from revoir.model.stored import Page
 from revoir.model.text import human_duration, human_size, printable
-from revoir.model.urls import page_url, typed_url, without_fragment
+from revoir.model.urls import page_url, without_fragment
 from revoir.model.values import Request
 from revoir.replay.absent import not_stored, required_page
 from revoir.replay.content import content_of
 from revoir.replay.resolver import Resolver
+from revoir.replay.snapshots import times_of
 
 
 def page_json(page: Page) -> dict[str, object]:
@@ -74,12 +77,27 @@ def _print_table(pages: Iterable[Page]) -> None:
 @pass_archive
 def cat(archive: Archive, url: str, rendered: bool, moment: Moment) -> None:
     """Print the stored body of any URL, or a page's rendering."""
-    chunks = (_rendering if rendered else _body)(archive, typed_url(url), moment)
+    if (command := parse_command(url)) and command.verb in (Verb.INDEX, Verb.SEARCH):
+        _print_listing(archive, command, moment.clock)
+        return
+    chunks = (_rendering if rendered else _body)(archive, *addressed(archive, url, moment))
     if sys.stdout.isatty():
         for line in b"".join(chunks).decode(errors="replace").splitlines():
             click.echo(printable(line.expandtabs()))
     else:
         sys.stdout.buffer.writelines(chunks)
+
+
+def _print_listing(archive: Archive, command: Command, clock: Clock) -> None:
+    """One address to a line, each of which `cat` takes in its turn."""
+    if command.verb is Verb.INDEX and command.url:
+        times = times_of(archive, command.url, clock, sys.maxsize)
+        lines = [spell(f"date={exact_stamp(time.settled)}", time.exchange.url) for time in times]
+    else:
+        lines = [spell("last", page.url) for page in find_pages(archive, command.keys, sys.maxsize)]
+    if not lines:
+        raise NotStoredError("nothing stored matches.")
+    click.echo("\n".join(map(printable, lines)))
 
 
 def _rendering(archive: Archive, url: str, moment: Moment) -> Iterable[bytes]:

@@ -5,12 +5,11 @@ from dataclasses import asdict
 import click
 
 from revoir.archive.archive import Archive
-from revoir.cli.options import echo_json, json_option, moment_options, pass_archive
+from revoir.cli.options import addressed, echo_json, json_option, moment_options, pass_archive
 from revoir.cli.pages import page_json
 from revoir.model.moments import Moment, local_time, rfc3339
 from revoir.model.stored import Component, Page, StoredVisit
 from revoir.model.text import counted, human_duration, human_size, printable
-from revoir.model.urls import typed_url
 from revoir.replay.absent import required_page
 from revoir.replay.resolver import Resolver
 
@@ -23,7 +22,7 @@ from revoir.replay.resolver import Resolver
 def show(archive: Archive, url: str, as_json: bool, moment: Moment) -> None:
     """Show a page's versions and visits, and the components and gaps of one visit."""
     with archive.database.transaction(write=False):
-        visit = required_page(Resolver(archive), typed_url(url), moment)
+        visit = required_page(Resolver(archive), *addressed(archive, url, moment))
         page = archive.pages.get(visit.page_id)
         assert page, "a visit has a page"
         if as_json:

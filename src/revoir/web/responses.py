@@ -11,6 +11,7 @@ from aiohttp.typedefs import Handler
 from revoir.model import moments, text, urls
 from revoir.web import addresses, policies
 from revoir.web.reader import READER, Reader
+from revoir.web.switch import switch_for
 
 _EMBEDDED = ("embed", "object")
 _templates = jinja2.Environment(
@@ -54,7 +55,7 @@ def wants_html(request: web.Request) -> bool:
 
 
 def render(request: web.Request, template: str, status: int = 200, **values: object) -> web.Response:
-    html = _templates.get_template(template).render(values)
+    html = _templates.get_template(template).render(values, switch=switch_for(request))
     headers = {policies.CSP: policies.manager_policy(request)}
     return web.Response(status=status, text=text.well_formed(html), content_type="text/html", headers=headers)
 
