@@ -12,6 +12,7 @@ from revoir.model.text import printable
 
 COMMANDS = {
     "browse": "browse:browse",
+    "ca": "ca:ca",
     "cat": "pages:cat",
     "config": "settings:config",
     "desktop": "desktop:desktop",

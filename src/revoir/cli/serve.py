@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import click
 
 from revoir.home.user import User
+from revoir.proxy.server import DEFAULT_PROXY_PORT, LOOPBACK, Proxy
 from revoir.web.server import DEFAULT_PORT, Manager
 
 
@@ -15,12 +16,35 @@ from revoir.web.server import DEFAULT_PORT, Manager
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=DEFAULT_PORT, show_default=True, help="0 picks a free port."
 )
+@click.option(
+    "--proxy-port",
+    type=click.IntRange(0, 65535),
+    help=f"0 picks a free port.  [default: {DEFAULT_PROXY_PORT}, or 0 with --port 0]",
+)
+@click.option(
+    "--proxy-host",
+    default=LOOPBACK,
+    show_default=True,
+    metavar="ADDRESS",
+    help="Where the proxy listens. A phone needs this machine's address on the network.",
+)
 @click.pass_obj
-def serve(user: User, port: int) -> None:
-    """Run the manager, and print a link that signs a browser in."""
-    with until_stopped(), Manager(user, port) as manager:
+def serve(user: User, port: int, proxy_port: int | None, proxy_host: str) -> None:
+    """Run the manager and the recording proxy, and print a link that signs a browser in."""
+    if proxy_port is None:
+        proxy_port = DEFAULT_PROXY_PORT if port else 0
+    with (
+        until_stopped(),
+        Proxy(user, proxy_port, proxy_host, notify=_say) as proxy,
+        Manager(user, port, proxy=(proxy.host, proxy.port)) as manager,
+    ):
         click.echo(manager.link())
+        _say(f"The proxy is at {proxy.address}. Its login is {user.name}, with the token that `revoir token` prints.")
         wait_until_stopped()
+
+
+def _say(message: str) -> None:
+    click.echo(message, err=True)
 
 
 @contextmanager

@@ -25,5 +25,6 @@ class Reader:
 
 
 RUN = web.AppKey("run", Run)
+PROXY = web.AppKey("proxy", tuple[str, int])
 READERS = web.AppKey("readers", list[Reader])
 READER = web.RequestKey("reader", Reader)

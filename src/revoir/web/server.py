@@ -17,7 +17,7 @@ from revoir.home.user import User
 from revoir.model import limits
 from revoir.model.errors import RevoirError
 from revoir.web.app import make_app
-from revoir.web.reader import Reader
+from revoir.web.reader import PROXY, Reader
 from revoir.web.sign_in import LOOPBACK, Run, announced
 
 DEFAULT_PORT = 7386
@@ -32,10 +32,18 @@ class Manager:
     """A context manager that serves a user's archive. Port 0 picks a free port.
 
     `record_now` opens a URL in the recording browser; without it, "record it now" runs a headless save.
+    `proxy` is the host and port of the proxy, if one runs beside the manager.
     """
 
-    def __init__(self, user: User, port: int = DEFAULT_PORT, record_now: Callable[[str], None] | None = None) -> None:
+    def __init__(
+        self,
+        user: User,
+        port: int = DEFAULT_PORT,
+        record_now: Callable[[str], None] | None = None,
+        proxy: tuple[str, int] | None = None,
+    ) -> None:
         self.port = port
+        self._proxy = proxy
         self._user = user
         self._record_now = record_now
 
@@ -46,6 +54,8 @@ class Manager:
             self._run = Run(self.port)
             archive = stack.enter_context(Archive.open(self._user.archive_path))
             self.app = make_app(self._run, [Reader(self._user, archive, self._record_now)])
+            if self._proxy:
+                self.app[PROXY] = self._proxy
             stack.enter_context(_serving(self.app, listener))
             stack.enter_context(announced(self._user, self._run))
             self._stack = stack.pop_all()

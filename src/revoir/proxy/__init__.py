@@ -1,0 +1,1 @@
+"""The forward proxy: relay, certificates, recording and the past."""

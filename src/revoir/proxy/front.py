@@ -1,0 +1,117 @@
+"""What happens to a client's connection: authentication, CONNECT, and the choice between the past and live.
+
+aiohttp cannot turn a connection into a tunnel, so a CONNECT is answered here before aiohttp is given the connection.
+"""
+
+import asyncio
+from dataclasses import dataclass
+from functools import partial
+
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
+from aiohttp.http_parser import HeadersParser
+
+from revoir.model.errors import RevoirError
+from revoir.proxy import past, wire
+from revoir.proxy.accounts import AccountLookup, authenticate
+from revoir.proxy.authority import Authority
+from revoir.proxy.client import ProxyClient
+from revoir.proxy.connections import ClientConnection, sent_target
+from revoir.proxy.failures import RelayError, explained
+from revoir.proxy.recording import Recording
+from revoir.proxy.relay import Network, Relay
+from revoir.proxy.streams import Held, close
+from revoir.proxy.targets import Origin, parse_target, tunnel_origin
+
+_CONNECT = b"CONNECT "
+_ESTABLISHED = b"HTTP/1.1 200 Connection established\r\n\r\n"
+_CONTINUE = b"HTTP/1.1 100 Continue\r\n\r\n"
+_TLS_HANDSHAKE = b"\x16"
+
+
+@dataclass(frozen=True, slots=True)
+class _Tunnel:
+    origin: Origin
+    credential: str
+
+
+class Front:
+    def __init__(self, accounts: AccountLookup, authority: Authority, network: Network) -> None:
+        self._accounts, self._authority, self._network = accounts, authority, network
+        self._idle = network.timeouts.idle
+
+    async def receive(self, held: Held, address: str) -> None:
+        try:
+            async with asyncio.timeout(self._idle):
+                connect = _parse_connect(await held.read_head()) if await held.peek(len(_CONNECT)) == _CONNECT else None
+            if connect:
+                await self._open_tunnel(held, address, *connect)
+            else:
+                held.release(ClientConnection(partial(self._handle, address, None), self._idle))
+        except RelayError as error:
+            held.transport.write(wire.raw_refusal(error))
+            close(held.transport)
+        except OSError:  # The client left, fell silent, or does not trust the authority.
+            held.transport.abort()
+
+    async def _open_tunnel(self, held: Held, address: str, host_and_port: str, credential: str) -> None:
+        client, _ = self._authenticate(credential, address)
+        origin = tunnel_origin("https", host_and_port)
+        if _is_excluded(client, origin) and not past.is_in_past(client):
+            await self._pass_undecrypted(held, client, origin)
+            return
+        held.transport.write(_ESTABLISHED)
+        async with asyncio.timeout(self._idle):
+            if await held.peek(1) == _TLS_HANDSHAKE:
+                await held.start_tls(self._authority.context_for(origin.host))
+            else:
+                origin = tunnel_origin("http", host_and_port)  # Browsers tunnel ws:// too.
+        held.release(ClientConnection(partial(self._handle, address, _Tunnel(origin, credential)), self._idle))
+
+    async def _pass_undecrypted(self, held: Held, client: ProxyClient, origin: Origin) -> None:
+        try:
+            far = await self._network.upstream.tunnel(client, origin)
+        except OSError as error:
+            raise explained(error) from None
+        held.transport.write(_ESTABLISHED)
+        await self._network.live.splice(client, held.transport, far.transport, (held.take_unread(), far.take_unread()))
+
+    async def _handle(self, address: str, tunnel: _Tunnel | None, request: web.BaseRequest) -> web.StreamResponse:
+        target = sent_target(request)
+        if tunnel and target.startswith("/"):
+            target = tunnel.origin.url + target
+        try:
+            credential = tunnel.credential if tunnel else request.headers.get("Proxy-Authorization", "")
+            client, recording = self._authenticate(credential, address)
+            if "Expect" in request.headers and past.is_in_past(client) and request.transport:
+                request.transport.write(_CONTINUE)  # When live, that is for the origin to say.
+            if (response := await past.answer(client, request, target)) is not None:
+                return response
+            relay = Relay(self._network, client, recording, request, parse_target(past.plain_target(target)))
+        except RelayError as error:
+            return wire.refusal(error)
+        return await relay.run()
+
+    def _authenticate(self, credential: str, address: str) -> tuple[ProxyClient, Recording]:
+        if admitted := authenticate(self._accounts, credential, address):
+            return admitted
+        raise RelayError(407, "the proxy needs your user name and token. `revoir token` prints the token")
+
+
+def _parse_connect(lines: list[bytes] | None) -> tuple[str, str]:
+    """The host and port asked for, and the credential."""
+    if lines is None:
+        raise RelayError(431, "the request's headers are too large")
+    try:
+        _, host_and_port, _ = lines[0].decode().split(" ")
+        headers, _ = HeadersParser().parse_headers([*lines[1:], b""])
+    except (ValueError, HttpProcessingError):
+        raise RelayError(400, "the request is not valid HTTP") from None
+    return host_and_port, headers.get("Proxy-Authorization", "")
+
+
+def _is_excluded(client: ProxyClient, origin: Origin) -> bool:
+    try:
+        return client.user.settings().excludes(origin.url)
+    except (RevoirError, OSError):
+        return True  # Without the list of excluded sites, nothing is safe to decrypt.

@@ -1,0 +1,254 @@
+"""One live exchange, from the client to the origin and back.
+
+- Bytes pass as they arrive, and are read no faster than the other side takes them.
+- Only hop-by-hop headers and the framing of a body change.
+- Until the answer's head is sent, a failure is a 502 or 504. After that, it cuts the connection.
+- Recording is told what passes, and nothing waits for it.
+"""
+
+import asyncio
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import cast
+
+from aiohttp import ClientConnectionError, HttpVersion11, StreamReader, web
+from aiohttp.http import HttpProcessingError, RawResponseMessage
+
+from revoir.model import limits
+from revoir.model.headers import Headers, media_type
+from revoir.model.values import Request
+from revoir.proxy import wire
+from revoir.proxy.client import ProxyClient
+from revoir.proxy.connections import ClientConnection, OriginConnection, Sent, reset, sent_target
+from revoir.proxy.failures import ORIGIN_ERRORS, ForbiddenError, RelayError, Timeouts, explained
+from revoir.proxy.live import LiveConnections
+from revoir.proxy.recording import Recording
+from revoir.proxy.targets import Target
+from revoir.proxy.upstream import Upstream
+
+_REPEATABLE = frozenset(("GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE"))
+# A request that cannot be sent twice must not meet a connection that the origin is just closing.
+_SURELY_OPEN_SECONDS = 1.0
+_CLIENT_LEFT = "aborted by the client"
+
+
+@dataclass(frozen=True, slots=True)
+class Network:
+    """What all relays share."""
+
+    upstream: Upstream
+    live: LiveConnections
+    timeouts: Timeouts
+
+
+class Relay:
+    def __init__(
+        self, network: Network, client: ProxyClient, recording: Recording, request: web.BaseRequest, target: Target
+    ) -> None:
+        if request.transport is None:
+            raise ConnectionResetError
+        self._network, self._client, self._request, self._target = network, client, request, target
+        self._transport = request.transport
+        self._silence = network.timeouts.silence
+        self._is_upgrade = request.headers.get("Upgrade", "").lower() == "websocket"
+        self._is_chunked = "Transfer-Encoding" in request.headers
+        headers = _request_headers(request, target, upgrading=self._is_upgrade)
+        self._tee = recording.begin(client.address, Request(target.url, request.method, headers))
+        self._headers = self._tee.upstream_headers if self._tee else headers
+        self._connection: OriginConnection | None = None
+        self._upload: asyncio.Task[None] | None = None
+        self._is_uploaded = not request.body_exists
+        self._upload_error: RelayError | None = None
+        self._head_timeout: asyncio.Timeout | None = None
+        self._is_answering = False
+
+    async def run(self) -> web.StreamResponse:
+        cause: str | None = _CLIENT_LEFT
+        try:
+            message, body = await self._ask()
+            if message.code == 101:
+                return await self._switch_protocols(message)
+            response = await self._answer(message, body)
+            cause = None
+            return response
+        except ForbiddenError as error:
+            self._tee = None
+            return wire.refusal(error)
+        except (RelayError, *ORIGIN_ERRORS) as error:
+            failure = self._upload_error or explained(error)
+            cause = str(failure)
+            if not self._is_answering:
+                return wire.refusal(failure)
+            reset(self._transport)
+            return Sent(keep_alive=False)
+        finally:
+            self._finish(cause)
+
+    def _finish(self, cause: str | None) -> None:
+        if self._upload:
+            self._upload.cancel()
+        if self._connection and cause is None and self._is_uploaded:
+            self._network.upstream.keep(self._client, self._target.origin, self._connection)
+        elif self._connection:
+            self._connection.abort()
+        if self._tee:
+            self._tee.end(cause)
+
+    async def _ask(self) -> tuple[RawResponseMessage, StreamReader]:
+        upstream, origin = self._network.upstream, self._target.origin
+        is_repeatable = self._request.method in _REPEATABLE and not self._request.body_exists
+        max_idle = limits.PROXY_ORIGIN_IDLE_SECONDS if is_repeatable else _SURELY_OPEN_SECONDS
+        if connection := upstream.reuse(self._client, origin, max_idle):
+            try:
+                return await self._ask_on(connection)
+            except ClientConnectionError:
+                if not is_repeatable:
+                    raise
+                connection.abort()
+        return await self._ask_on(await upstream.connect(self._client, origin))
+
+    async def _ask_on(self, connection: OriginConnection) -> tuple[RawResponseMessage, StreamReader]:
+        self._connection = connection
+        connection.expect_response(self._request.method)
+        headers = self._headers + connection.credentials + (wire.CHUNKED if self._is_chunked else ())
+        connection.write(wire.head(f"{self._request.method} {connection.prefix}{self._target.path} HTTP/1.1", headers))
+        if self._request.body_exists:
+            self._upload = asyncio.create_task(self._send_body(connection))
+        try:
+            async with asyncio.timeout(None if self._upload else self._silence) as self._head_timeout:
+                return await self._read_final_head(connection)
+        finally:
+            self._head_timeout = None
+
+    async def _read_final_head(self, connection: OriginConnection) -> tuple[RawResponseMessage, StreamReader]:
+        while True:
+            message, body = await connection.read()
+            _check(message, is_upgrade=self._is_upgrade)
+            if message.code >= 200 or message.code == 101:
+                return message, body
+            if self._request.version >= HttpVersion11:
+                await self._write(_response_head(message, _response_headers(message)))
+
+    async def _send_body(self, connection: OriginConnection) -> None:
+        """Runs beside the wait for the answer, which may come first. The origin's time starts when this ends."""
+        try:
+            while data := await self._read_from_client():
+                if self._tee:
+                    self._tee.request_data(data)
+                connection.write(wire.chunk(data) if self._is_chunked else data)
+                async with asyncio.timeout(self._silence):
+                    await connection.drain()
+            connection.write(wire.LAST_CHUNK if self._is_chunked else b"")
+            self._is_uploaded = True
+        except RelayError as error:
+            self._upload_error = error
+            connection.abort()
+        except TimeoutError:
+            self._upload_error = RelayError(504, "the origin stopped taking the request's body")
+            connection.abort()
+        except OSError:
+            pass  # The origin has closed. Its answer, or the lack of one, says why.
+        if self._head_timeout:
+            self._head_timeout.reschedule(asyncio.get_running_loop().time() + self._silence)
+
+    async def _read_from_client(self) -> bytes:
+        try:
+            async with asyncio.timeout(self._silence):
+                return await self._request.content.readany()
+        except TimeoutError:
+            raise RelayError(408, "aborted: the client stopped sending the request's body") from None
+        except (OSError, web.RequestPayloadError, HttpProcessingError):
+            raise RelayError(400, "the request's body is broken or incomplete") from None
+
+    async def _answer(self, message: RawResponseMessage, body: StreamReader) -> Sent:
+        request, headers = self._request, _response_headers(message)
+        if self._tee:
+            self._tee.response(message.code, headers)
+        is_unframed = not (
+            request.method == "HEAD" or message.code in (204, 304) or "Content-Length" in message.headers
+        )
+        is_modern = request.version >= HttpVersion11
+        keep_alive = request.keep_alive and (is_modern or not is_unframed)
+        if chunked := is_unframed and is_modern:
+            headers += wire.CHUNKED
+        if not (keep_alive and is_modern):
+            headers += (("Connection", "keep-alive" if keep_alive else "close"),)
+        is_endless = is_unframed and media_type(message.headers.get("Content-Type")) == "text/event-stream"
+        with self._network.live.watching(self._client, self._transport) if is_endless else nullcontext():
+            await self._pass_body(
+                _response_head(message, headers), body, chunked, None if is_endless else self._silence
+            )
+        return Sent(keep_alive=keep_alive)
+
+    async def _pass_body(self, pending: bytes, body: StreamReader, chunked: bool, silence: float | None) -> None:
+        """The head goes out in one write with as much of the body as has arrived: often all of it."""
+        data = body.read_nowait()
+        self._is_answering = True
+        while True:
+            if data and self._tee:
+                self._tee.response_data(data)
+            pending += wire.chunk(data) if chunked else data
+            if body.exception() is None and body.at_eof():
+                # No waiting after the last byte: a client may close as soon as it has that.
+                self._transport.write(pending + wire.LAST_CHUNK if chunked else pending)
+                return
+            await self._write(pending)
+            async with asyncio.timeout(silence):
+                pending, data = b"", await body.readany()
+
+    async def _write(self, data: bytes) -> None:
+        if self._transport.is_closing():
+            raise RelayError(400, _CLIENT_LEFT)
+        self._transport.write(data)
+        if self._request.protocol.writing_paused:
+            try:
+                async with asyncio.timeout(self._silence):
+                    await self._request.writer.drain()
+            except OSError:
+                raise RelayError(408, "aborted: the client stopped reading the answer") from None
+
+    async def _switch_protocols(self, message: RawResponseMessage) -> Sent:
+        connection, self._connection = self._connection, None
+        assert connection is not None
+        if connection.transport is None:
+            raise ClientConnectionError
+        headers = _response_headers(message)
+        if tee := self._tee:
+            self._tee = None
+            tee.response(message.code, headers)
+            tee.end()
+        self._transport.write(_response_head(message, headers))
+        unread = cast(ClientConnection, self._request.protocol).take_unread(), connection.take_unread()
+        await self._network.live.splice(self._client, self._transport, connection.transport, unread)
+        return Sent(keep_alive=False)
+
+
+def _request_headers(request: web.BaseRequest, target: Target, *, upgrading: bool) -> Headers:
+    """A whole URL in the request line overrides Host (RFC 9112), or one site's page could be stored as another's."""
+    headers = wire.end_to_end(request.raw_headers, request.headers.getall("Connection", ()), upgrading=upgrading)
+    host, origin = request.headers.get("Host"), target.origin
+    if host is None:
+        return (("Host", origin.authority), *headers)
+    if sent_target(request).startswith("/") or host.lower() in (origin.authority, origin.host_and_port):
+        return headers
+    return tuple((name, origin.authority if name.lower() == "host" else value) for name, value in headers)
+
+
+def _response_headers(message: RawResponseMessage) -> Headers:
+    return wire.end_to_end(message.raw_headers, message.headers.getall("Connection", ()), upgrading=message.code == 101)
+
+
+def _response_head(message: RawResponseMessage, headers: Headers) -> bytes:
+    return wire.head(f"HTTP/1.1 {message.code} {message.reason}", headers)
+
+
+def _check(message: RawResponseMessage, *, is_upgrade: bool) -> None:
+    """Refuses what parses, but would mislead the client if it were passed on."""
+    if message.code < 100 or (message.code == 101 and not (is_upgrade and message.upgrade)):
+        raise RelayError(502, f"the origin sent status {message.code}, which does not answer the request")
+    if message.code == 407:
+        raise RelayError(502, "the upstream proxy, or the origin, asked for a proxy login")
+    if any(coding.strip().lower() != "chunked" for coding in message.headers.getall("Transfer-Encoding", ())):
+        raise RelayError(502, "the origin used a transfer coding other than chunked")
+    if wire.is_too_large(message.raw_headers):
+        raise RelayError(502, "the origin sent headers that are too large")

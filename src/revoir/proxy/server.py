@@ -1,0 +1,152 @@
+"""The proxy's listener, on a thread and an event loop of its own."""
+
+import asyncio
+import errno
+import os
+import socket
+import ssl
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from typing import Self
+from urllib.request import getproxies_environment
+
+from revoir.archive.archive import Archive
+from revoir.home.user import User
+from revoir.model import limits
+from revoir.model.errors import BadInputError, RevoirError
+from revoir.proxy.accounts import Account
+from revoir.proxy.authority import Authority
+from revoir.proxy.chaining import Chain
+from revoir.proxy.failures import Timeouts
+from revoir.proxy.front import Front
+from revoir.proxy.live import LiveConnections
+from revoir.proxy.reach import announced
+from revoir.proxy.recording import Recording
+from revoir.proxy.relay import Network
+from revoir.proxy.streams import Held
+from revoir.proxy.upstream import Upstream
+from revoir.record.recorder import Recorder
+
+DEFAULT_PROXY_PORT = 7387
+LOOPBACK = "127.0.0.1"
+_BACKLOG = 1024
+_SWEEP_SECONDS = 0.25
+
+
+class Proxy:
+    """A context manager that relays and records for a user. Port 0 picks a free port.
+
+    `notify` is told when recording stops or resumes. `trust` verifies origins, and `proxies` names upstream proxies
+    by scheme; both come from the environment unless given.
+    """
+
+    def __init__(
+        self,
+        user: User,
+        port: int = DEFAULT_PROXY_PORT,
+        host: str = LOOPBACK,
+        *,
+        notify: Callable[[str], None] = lambda _: None,
+        trust: ssl.SSLContext | None = None,
+        proxies: Mapping[str, str] | None = None,
+        timeouts: Timeouts | None = None,
+    ) -> None:
+        self.host, self.port = host, port
+        self._user, self._notify = user, notify
+        timeouts = timeouts or Timeouts()
+        chain = Chain(getproxies_environment() if proxies is None else proxies)
+        upstream = Upstream(user.home, chain, trust or _system_trust(), timeouts)
+        self._network = Network(upstream, LiveConnections(), timeouts)
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            listener = stack.enter_context(_listen(self.host, self.port))
+            self.port = listener.getsockname()[1]
+            stack.enter_context(announced(self._user, self.port))
+            self.authority = Authority(self._user.home)
+            self.account = stack.enter_context(_account(self._user, self._notify))
+            front = Front({self._user.name: self.account}.get, self.authority, self._network)
+            stack.enter_context(_serving(front, self._network, listener))
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    @property
+    def address(self) -> str:
+        return f"http://[{self.host}]:{self.port}" if ":" in self.host else f"http://{self.host}:{self.port}"
+
+
+def _system_trust() -> ssl.SSLContext:
+    chosen = os.environ.get("SSL_CERT_FILE")
+    context = ssl.create_default_context()
+    if chosen:  # OpenSSL has read it already, but says nothing if it could not.
+        try:
+            context.load_verify_locations(chosen)
+        except OSError:
+            raise BadInputError(
+                f"SSL_CERT_FILE names {chosen}, which is not a readable file of certificates."
+            ) from None
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # Browsers accept certificates that this would refuse.
+    context.set_alpn_protocols(["http/1.1"])
+    return context
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        with socket.create_server((host, port), family=family) as listener:
+            # asyncio turns Nagle's algorithm off only on sockets that state their protocol.
+            return socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP, listener.detach())
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise RevoirError(f"port {port} is in use. Choose another with --proxy-port; 0 picks a free one") from error
+        raise RevoirError(f"the proxy cannot listen on {host}, port {port}: {error.strerror}") from error
+
+
+@contextmanager
+def _account(user: User, notify: Callable[[str], None]) -> Iterator[Account]:
+    user.token()  # A broken file is reported now, not as a 407 later.
+    with (
+        Recorder(user, notify) as recorder,
+        Archive.open(user.archive_path) as archive,
+        closing(Recording(recorder, archive)) as recording,
+    ):
+        yield Account(user, archive, recorder, recording)
+
+
+@contextmanager
+def _serving(front: Front, network: Network, listener: socket.socket) -> Iterator[None]:
+    stop = threading.Event()
+    thread = threading.Thread(target=asyncio.run, args=[_serve(front, network, listener, stop)], name="proxy")
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+
+
+async def _serve(front: Front, network: Network, listener: socket.socket, stop: threading.Event) -> None:
+    """When this returns, asyncio cancels the exchanges under way, and each is recorded as cut short."""
+    receiving: set[asyncio.Task[None]] = set()
+
+    class Accepted(Held):
+        def connection_made(self, transport: asyncio.BaseTransport) -> None:
+            super().connection_made(transport)
+            if (peer := transport.get_extra_info("peername")) is None:
+                transport.close()
+                return
+            task = asyncio.create_task(front.receive(self, peer[0]))
+            receiving.add(task)
+            task.add_done_callback(receiving.discard)
+
+    server = await asyncio.get_running_loop().create_server(Accepted, sock=listener, backlog=_BACKLOG)
+    while not stop.is_set():
+        await asyncio.sleep(_SWEEP_SECONDS)
+        network.live.cut_those_in_the_past()
+        network.upstream.close_idle(limits.PROXY_ORIGIN_IDLE_SECONDS)
+    server.close()
+    network.upstream.close_idle(0)

@@ -1,0 +1,89 @@
+"""A proxy in the test's own process, and clients for it."""
+
+import base64
+import http.client
+import socket
+import ssl
+import subprocess
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+import trustme
+
+from revoir.proxy.server import Proxy
+
+
+@dataclass
+class Reply:
+    status: int
+    headers: http.client.HTTPMessage
+    body: bytes
+
+    @property
+    def text(self):
+        return self.body.decode()
+
+
+class Proxied(Proxy):
+    """`with Proxied(user) as proxy`. It trusts origins made with `Site(ca=proxy.origin_ca)`, and chains to nothing."""
+
+    def __init__(self, user, origin_ca=None, **options):
+        self.user, self.origin_ca = user, origin_ca or trustme.CA()
+        trust = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        self.origin_ca.configure_trust(trust)
+        super().__init__(user, 0, **{"trust": trust, "proxies": {}} | options)
+
+    @property
+    def archive(self):
+        return self.account.archive
+
+    def flush(self):
+        self.account.recording.flush()
+        self.account.recorder.flush()
+
+    def login(self, name=None):
+        token = base64.b64encode(f"{name or self.user.name}:{self.user.token()}".encode()).decode()
+        return {"Proxy-Authorization": f"Basic {token}"}
+
+    def url(self, login=None):
+        return f"http://{login or self.user.name}:{self.user.token()}@127.0.0.1:{self.port}"
+
+    def for_playwright(self, login=None):
+        """The `proxy` option of a launch or a context. Loopback goes through the proxy too."""
+        server, name = f"http://127.0.0.1:{self.port}", login or self.user.name
+        return {"server": server, "username": name, "password": self.user.token(), "bypass": "<-loopback>"}
+
+    def client_context(self):
+        context = ssl.create_default_context(cafile=self.authority.certificate_path)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    def connection(self, url="http:", login=None, context=None):
+        """An http.client connection: tunnelled for an https URL, else one for whole URLs and `login()` headers."""
+        if not url.startswith("https:"):
+            return http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
+        context, parts = context or self.client_context(), urlsplit(url)
+        connection = http.client.HTTPSConnection("127.0.0.1", self.port, timeout=60, context=context)
+        connection.set_tunnel(parts.hostname, parts.port or 443, self.login(login))
+        return connection
+
+    def fetch(self, url, headers=None, *, method="GET", body=None, login=None):
+        """One request with http.client. The URL may have the `#command#` spelling."""
+        connection, headers = self.connection(url, login), dict(headers or {})
+        if url.startswith("https:"):
+            url = "/" + url.removeprefix("https://").partition("/")[2]
+        else:
+            headers |= self.login(login)
+        try:
+            connection.request(method, url, body, headers)
+            response = connection.getresponse()
+            return Reply(response.status, response.headers, response.read())
+        finally:
+            connection.close()
+
+    def socket(self):
+        return socket.create_connection(("127.0.0.1", self.port), timeout=60)
+
+    def curl(self, *arguments, login=None):
+        options = ["-qsS", "--noproxy", "", "-x", self.url(login), "--cacert", self.authority.certificate_path]
+        return subprocess.run(["curl", *options, *arguments], capture_output=True, timeout=100)
