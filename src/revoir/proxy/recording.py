@@ -128,7 +128,7 @@ class Tee:
         self._status, self._headers = status, headers
         self._copy = self._copy if status == 304 else None
         self._answered(status, self._copy.headers if self._copy else headers)
-        if place.request.method != "HEAD" and status != 304:
+        if place.request.method != "HEAD" and status not in (101, 304):
             self._wire = Body()
         if self._wire and (place.kind is Kind.MEDIA or purposes.type_of(headers).startswith(_MEDIA_TYPES)):
             self._media_limit = self.recorder.media_limit((place.visit or place.request).url)

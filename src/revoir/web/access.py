@@ -2,7 +2,7 @@
 
 1. Its Host is this listener's, so a name that was rebound to 127.0.0.1 gets nothing.
 2. No other origin sent it. Another port of 127.0.0.1 is the same *site*, so SameSite cookies do not see to that.
-3. It has a credential.
+3. It has a credential. Only the PAC file, which browsers fetch without one, needs none.
 4. If it writes on the strength of the cookie, it names this origin.
 
 A refusal is the same whatever the archive holds.
@@ -14,6 +14,7 @@ from contextlib import suppress
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from revoir.web.pac import PAC_PATH, pac_file
 from revoir.web.peers import is_other_account
 from revoir.web.reader import READER, READERS, RUN, Reader
 from revoir.web.responses import is_navigation, notice
@@ -31,6 +32,8 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         return _sign_in(request)
     if _is_foreign(request):
         return _refuse_foreign(request)
+    if request.path == PAC_PATH and request.method == "GET":
+        return pac_file(request.app[READERS][0].user)
     reader = next((reader for reader in request.app[READERS] if _is_from(request, reader)), None)
     if reader is None:
         return _ask_for_credential(request)

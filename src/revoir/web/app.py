@@ -9,14 +9,15 @@ from revoir.web.policies import add_headers
 from revoir.web.reader import READERS, RUN, Reader
 from revoir.web.responses import is_navigation, notice
 from revoir.web.sign_in import Run
-from revoir.web.views import cdx, links, moments, pages, past, replay, static, viewer
+from revoir.web.views import cdx, links, moments, pages, past, proxy_setup, replay, static, viewer, window
 
 
 def make_app(run: Run, readers: list[Reader]) -> web.Application:
     app = web.Application(middlewares=[guard, _explain_errors])
     app[RUN], app[READERS] = run, readers
+    app.cleanup_ctx.append(window.windows)
     app.on_response_prepare.append(add_headers)
-    for module in (cdx, links, moments, pages, past, replay, static, viewer):
+    for module in (cdx, links, moments, pages, past, proxy_setup, replay, static, viewer, window):
         app.add_routes(module.routes)
     return app
 
