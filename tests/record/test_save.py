@@ -1,4 +1,4 @@
-from revoir.record.save import scratch_folder
+from revoir.home.scratch import scratch_folder
 
 
 def test_a_profile_left_by_a_crash_is_removed_but_one_in_use_is_not(user):

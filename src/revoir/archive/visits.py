@@ -37,6 +37,11 @@ class Visits:
     def of_page(self, page_id: int) -> list[StoredVisit]:
         return self._all("visits.page_id = ? ORDER BY visits.started, visits.id", (page_id,))
 
+    def in_order(self, since: int, until: int, limit: int) -> list[StoredVisit]:
+        """The first visits of a period, to any page."""
+        condition = "visits.started BETWEEN ? AND ? ORDER BY visits.started, visits.id LIMIT ?"
+        return self._all(condition, (since, until, limit))
+
     def led_to(self, visit: StoredVisit) -> list[StoredVisit]:
         return self._all("visits.led_by = ? ORDER BY visits.started", (visit.uid,))
 

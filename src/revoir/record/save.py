@@ -6,17 +6,13 @@ stranger would, signed in to nothing.
 
 import asyncio
 import contextlib
-import shutil
-import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from revoir.browser.cdp import CdpError, Json
 from revoir.browser.launch import Browser, launch
+from revoir.home.scratch import scratch_folder
 from revoir.home.user import User
 from revoir.model.errors import BrowserError
 from revoir.model.values import Via
@@ -65,26 +61,6 @@ async def _save_all(
             results.append(result)
             done(result)
     return results
-
-
-@contextlib.contextmanager
-def scratch_folder(user: User) -> Iterator[Path]:
-    """For a browser's profile and downloads. It is locked while in use, so that what a crash left can be told apart."""
-    with FileLock(user.folder / "save.lock", mode=0o600):
-        for earlier in user.folder.glob("save-*"):
-            with contextlib.suppress(Timeout):
-                with FileLock(earlier / "lock", timeout=0, mode=0o600):
-                    pass
-                shutil.rmtree(earlier, ignore_errors=True)
-        folder = Path(tempfile.mkdtemp(prefix="save-", dir=user.folder))
-        in_use = FileLock(folder / "lock", mode=0o600)
-        in_use.acquire()
-    try:
-        yield folder
-    finally:
-        with FileLock(user.folder / "save.lock", mode=0o600):
-            in_use.release()
-            shutil.rmtree(folder, ignore_errors=True)
 
 
 async def _start(stack: contextlib.AsyncExitStack, user: User, recorder: Recorder) -> tuple[Browser, Tap]:

@@ -1,0 +1,1 @@
+"""The replay window: original bytes at their original URLs, in a throwaway browser with no network."""

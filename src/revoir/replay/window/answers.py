@@ -1,0 +1,97 @@
+"""What a paused request is answered with, and how that departs from what was seen."""
+
+import base64
+from dataclasses import dataclass
+from http.client import responses
+
+from revoir.browser.cdp import Json
+from revoir.model import limits
+from revoir.model.headers import Headers, header
+from revoir.model.moments import local_time
+from revoir.model.text import human_size
+from revoir.model.values import Request
+from revoir.replay.resolver import Match, Resolution, Resolver
+from revoir.replay.responses import gap_cause, stored_response
+
+_MEDIA_PIECE_BYTES = 2 * limits.MIB
+
+
+@dataclass(frozen=True, slots=True)
+class Gap:
+    label: str
+    url: str
+    cause: str
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """With no status, the request fails as if the network were down."""
+
+    status: int | None = None
+    headers: Headers = ()
+    body: bytes = b""
+    gap: Gap | None = None
+
+    def command(self) -> tuple[str, Json]:
+        if self.status is None:
+            return "Fetch.failRequest", {"errorReason": "InternetDisconnected"}
+        return "Fetch.fulfillRequest", {
+            "responseCode": self.status,
+            "responsePhrase": responses.get(self.status, "Unknown"),
+            "responseHeaders": [{"name": name, "value": value} for name, value in self.headers],
+            "body": base64.b64encode(self.body).decode(),
+        }
+
+
+def paused_request(paused: Json) -> Request:
+    asked = paused["request"]
+    body = b"".join(base64.b64decode(entry.get("bytes", "")) for entry in asked.get("postDataEntries", ()))
+    return Request(asked["url"], asked["method"], tuple(asked["headers"].items()), body or None)
+
+
+def missing(url: str, cause: str = "Not stored.") -> Answer:
+    return Answer(gap=Gap("missing", url, cause))
+
+
+def redirect(url: str) -> Answer:
+    return Answer(303, (("Location", url),))
+
+
+def preflight(request: Request) -> Answer | None:
+    """Browsers remember these, so few are recorded. The stored answer's own headers still decide who may read it."""
+    method = header(request.headers, "access-control-request-method")
+    if request.method != "OPTIONS" or method is None:
+        return None
+    allowed = {
+        "Origin": header(request.headers, "origin") or "*",
+        "Methods": method,
+        "Headers": header(request.headers, "access-control-request-headers") or "",
+        "Credentials": "true",
+    }
+    return Answer(204, tuple((f"Access-Control-Allow-{name}", value) for name, value in allowed.items()))
+
+
+def stored(resolver: Resolver, request: Request, found: Resolution | None, *, is_media: bool = False) -> Answer:
+    """A player asks again for the rest of a short range; a script would take it for the whole."""
+    if found is None:
+        return missing(request.url)
+    content = resolver.content(found)
+    most = _MEDIA_PIECE_BYTES if is_media else None
+    response = stored_response(found, content, header(request.headers, "range"), most)
+    if content is None or response is None:
+        return missing(request.url, f"Not recorded in full: {gap_cause(found.exchange)}.")
+    if response.end - response.start > limits.WINDOW_BODY_BYTES:
+        cause = f"Over {human_size(limits.WINDOW_BODY_BYTES)}, the most that the window takes at once. Use revoir cat."
+        return missing(request.url, cause)
+    body = b"" if request.method == "HEAD" else b"".join(content.stream(response.start, response.end))
+    return Answer(response.status, response.headers, body, _departure(request, found))
+
+
+def _departure(request: Request, found: Resolution) -> Gap | None:
+    if found.borrowed:
+        return Gap("borrowed", request.url, f"From another time: {local_time(found.exchange.seen)}.")
+    if found.match is Match.BY_ORDER:
+        return Gap("inexact", request.url, "The request's body differs. Answered by its order in the visit.")
+    if found.match is Match.INEXACT:
+        return Gap("inexact", request.url, f"Answered with {found.exchange.url}")
+    return None

@@ -1,0 +1,127 @@
+"""Where in the archive a tab stands, and what answers its requests from there. Knows nothing of browsers."""
+
+import posixpath
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from itertools import islice
+from urllib.parse import urlsplit
+
+from revoir.archive.archive import Archive
+from revoir.model.moments import Moment
+from revoir.model.stored import StoredExchange, StoredVisit
+from revoir.model.urls import absolute, page_url, without_fragment
+from revoir.model.values import Kind, Request
+from revoir.model.volatile import stable_key
+from revoir.replay.resolver import Match, Resolution, Resolver
+
+_ROUTES = 200
+
+
+class Place:
+    """One loaded document of a visit, as of a moment. Its methods wait for the archive."""
+
+    def __init__(self, archive: Archive, visit: StoredVisit, moment: Moment | None = None) -> None:
+        self.visit = visit
+        self.moment = moment or Moment(visit.started)
+        self.resolver = Resolver(archive)
+        self._archive = archive
+        self._asked: Counter[tuple[str, str]] = Counter()
+        self._counting = threading.Lock()
+        self._opened = visit
+
+    @cached_property
+    def source(self) -> StoredExchange | None:
+        return self.resolver.source(self._opened)
+
+    def is_at(self, url: str) -> bool:
+        return without_fragment(self._archive.secrets.url(url)) == without_fragment(self.visit.url)
+
+    def reloaded(self) -> "Place":
+        return Place(self._archive, self.visit, self.moment)
+
+    def count(self, request: Request) -> int:
+        """How many requests like this one came before it. Call it in the order of the requests."""
+        key = (request.method, stable_key(request.url, Kind.API))
+        with self._counting:
+            self._asked[key] += 1
+            return self._asked[key] - 1
+
+    def resolve(self, request: Request, nth: int) -> Resolution | None:
+        found = self._in_document(request, nth)
+        if found is None and (url := self._beside_source(request.url)):
+            return self._in_document(replace(request, url=url), nth)
+        return found
+
+    def route_to(self, url: str) -> None:
+        """The app changed its address. The next visit to that route, or else the last one before, takes over."""
+        url = page_url(self._archive.secrets.url(url))
+        if url != self.visit.url and (visits := [visit for visit in self._routes if visit.url == url]):
+            self.visit = next((visit for visit in visits if visit.started > self.visit.started), visits[-1])
+
+    def link(self, url: str) -> "Place | None":
+        for spelling in dict.fromkeys((url, without_fragment(url))):
+            if link := self.resolver.link(spelling, self.visit, self.moment):
+                return self._moved_to(link.visit)
+        return None
+
+    def submit(self, request: Request) -> "tuple[Place, Resolution] | None":
+        """The visit that sending this form led to, and the form's answer."""
+        answers = [
+            (visit, found)
+            for visit in (*self._archive.visits.led_to(self.visit), self.visit)
+            if (found := self.resolver.resolve(request, self.moment, visit, 0)) and not found.borrowed
+        ]
+        if not answers:
+            return None
+        visit, found = min(answers, key=lambda answer: answer[1].match is Match.BY_ORDER)
+        return self._moved_to(visit), found
+
+    def _moved_to(self, visit: StoredVisit) -> "Place":
+        return Place(self._archive, visit, self.moment if visit.started <= self.moment.until else None)
+
+    def _in_document(self, request: Request, nth: int) -> Resolution | None:
+        """An app often asks for a route's data before it changes its address, so the other routes count as its own."""
+        visit = self.visit
+        best = self.resolver.resolve(request, self.moment, visit, nth)
+        others = sorted(self._routes, key=lambda other: other.started < visit.started)
+        for other in (other for other in others if other.id != visit.id):
+            if _fit(best) == 0:
+                break
+            best = min(best, self.resolver.resolve(request, self.moment, other, nth), key=_fit)
+        # Another route may have borrowed from after this tab's moment.
+        is_later = best and best.borrowed and best.exchange.seen > max(visit.started, self.moment.until)
+        return None if is_later else best
+
+    @cached_property
+    def _routes(self) -> list[StoredVisit]:
+        """The visits that were made in this same document, oldest first."""
+        return sorted(islice(self._connected(), _ROUTES), key=lambda visit: visit.started)
+
+    def _connected(self) -> Iterator[StoredVisit]:
+        visits, waiting, met = self._archive.visits, [self._opened], {self._opened.id}
+        while waiting:
+            yield (visit := waiting.pop(0))
+            for near in (visits.get(visit.led_by) if visit.led_by else None, *visits.led_to(visit)):
+                if near and near.id not in met and self.source and visits.source(near.id) == self.source:
+                    met.add(near.id)
+                    waiting.append(near)
+
+    def _beside_source(self, url: str) -> str | None:
+        """What a relative URL meant in the source, if the source is now shown at a route in another folder."""
+        asked, route = urlsplit(url), urlsplit(self._opened.url)
+        if not self.source or asked.netloc != route.netloc:
+            return None
+        relative = posixpath.relpath(asked.path or "/", posixpath.dirname(route.path))
+        meant = absolute(self.source.url, f"./{relative}?{asked.query}".removesuffix("?"))
+        is_moved = posixpath.dirname(route.path) != posixpath.dirname(urlsplit(self.source.url).path)
+        return meant if is_moved else None
+
+
+def _fit(found: Resolution | None) -> int:
+    """Lower is better."""
+    if found is None:
+        return 3
+    return 2 if found.borrowed else int(found.match is Match.BY_ORDER)

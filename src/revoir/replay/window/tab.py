@@ -1,0 +1,109 @@
+"""One tab of the replay window: its place in the archive, and the clock of its frames and workers."""
+
+import asyncio
+from dataclasses import replace
+from importlib.resources import files
+
+from revoir.browser.cdp import Json, Session
+from revoir.browser.pipe import Command
+from revoir.model.moments import Clock, local_time, now
+from revoir.model.urls import without_fragment
+from revoir.model.values import Request
+from revoir.replay.resolver import Match, Resolution
+from revoir.replay.window.answers import Answer, Gap, redirect, stored
+from revoir.replay.window.place import Place
+
+AUTO_ATTACH: Json = {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True}
+_CLOCK = files(__package__).joinpath("clock.js").read_text("utf-8")
+_ADD_SCRIPT = "Page.addScriptToEvaluateOnNewDocument"
+
+
+def preparation(offset: int) -> dict[str, list[Command]]:
+    """By target type: what sets a new target's clock, and lets us follow it."""
+    script = f"({_CLOCK})({offset})"
+    attach = ("Target.setAutoAttach", AUTO_ATTACH)
+    network = ("Network.enable", {"maxTotalBufferSize": 0, "maxResourceBufferSize": 0})
+    frame: list[Command] = [("Page.enable", {}), (_ADD_SCRIPT, {"source": script, "runImmediately": True})]
+    worker: list[Command] = [("Runtime.evaluate", {"expression": script})]
+    kinds = {"page": frame, "iframe": frame, "worker": worker, "shared_worker": worker}
+    return {kind: [*commands, attach, network] for kind, commands in kinds.items()}
+
+
+class Tab:
+    def __init__(self, session: Session, target_id: str, place: Place, offset: int) -> None:
+        self.session = session
+        self.id = target_id
+        self.place = place
+        self.offset = offset
+        """Milliseconds from the real time to the page's."""
+        self.frames = {target_id}
+        self.expected: Place | None = None
+        """Where the navigation under way is to end."""
+        self.moving = asyncio.Lock()
+        """Held while the place changes, so that a later request is answered from the new one."""
+        self._history: dict[str, Place] = {}
+        session.on("Page.navigatedWithinDocument", self._routed)
+
+    async def navigate(self, request: Request) -> Answer:
+        async with self.moving:
+            place, answer = await asyncio.to_thread(self._navigation, request)
+            if place:
+                self._remember()
+                self.place = place
+                self._set_clock()
+        return answer
+
+    def _remember(self) -> None:
+        self._history[without_fragment(self.place.visit.url)] = self.place
+
+    def _set_clock(self) -> None:
+        moment = self.place.moment
+        time = moment.until if moment.clock is Clock.SEEN else self.place.visit.started
+        self.offset = (time - now()) // 1000
+        prepared = self.session.connection.pipe.preparation = preparation(self.offset)
+        # Scripts run in the order they were added, so the last offset holds.
+        self.session.send(_ADD_SCRIPT, **dict(prepared["page"])[_ADD_SCRIPT])
+
+    async def _routed(self, event: Json) -> None:
+        if event["frameId"] == self.id:
+            async with self.moving:
+                self._remember()
+                await asyncio.to_thread(self.place.route_to, event["url"])
+
+    def _navigation(self, request: Request) -> tuple[Place | None, Answer]:
+        """The new place, if a visit begins, and the answer."""
+        expected, self.expected = self.expected, None
+        if request.method != "GET":
+            return self._submission(request)
+        place = expected if expected and expected.is_at(request.url) else self._destination(request.url)
+        if place is None:  # No page, but perhaps a component, such as an image opened in a tab.
+            return None, stored(self.place.resolver, request, self.place.resolve(request, 0))
+        if not place.is_at(request.url) and not (expected and expected.visit.id == place.visit.id):
+            self.expected = place
+            return None, redirect(place.visit.url)
+        answer = stored(place.resolver, request, place.source and Resolution(place.source, Match.EXACT))
+        if place is not expected and not answer.gap:
+            answer = replace(answer, gap=self._time_jump(place))
+        return place, answer
+
+    def _submission(self, request: Request) -> tuple[Place | None, Answer]:
+        place, found = self.place.submit(request) or (None, self.place.resolve(request, 0))
+        answer = stored(self.place.resolver, request, found)
+        if found and found.exchange.is_redirect:
+            self.expected, place = place, None
+        return place, answer
+
+    def _destination(self, url: str) -> Place | None:
+        """Reload and Back return to the visit that was shown, unless the user went there anew at the time."""
+        linked = self.place.link(url)
+        if linked and linked.visit.led_by == self.place.visit.id and not self.place.is_at(url):
+            return linked
+        shown = self.place if self.place.is_at(url) else self._history.get(without_fragment(url))
+        return shown.reloaded() if shown else linked
+
+    def _time_jump(self, place: Place) -> Gap | None:
+        visit, here = place.visit, self.place
+        was_shown = visit.id in (known.visit.id for known in (here, *self._history.values()))
+        if visit.started <= here.moment.until or visit.led_by == here.visit.id or was_shown:
+            return None
+        return Gap("later", visit.url, f"Not stored yet at the time. This is from {local_time(visit.started)}.")

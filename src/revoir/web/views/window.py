@@ -1,0 +1,95 @@
+"""Opening the replay window from the manager, on one visit or on a sequence."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Mapping
+
+from aiohttp import web
+
+from revoir.model import limits
+from revoir.model.errors import BadInputError, NotStoredError
+from revoir.model.moments import BEGINNING, END, parse_period
+from revoir.model.stored import StoredVisit
+from revoir.replay.window.window import STEP_SECONDS, Window, replay_window
+from revoir.web import addresses
+from revoir.web.addresses import ID
+from revoir.web.reader import READER, Reader
+from revoir.web.responses import redirect, render, view
+from revoir.web.scope import stored_visit
+
+routes = web.RouteTableDef()
+
+_OPEN = web.AppKey("windows", dict[Window, asyncio.Task[None]])
+_LONGEST_STEP_SECONDS = 3600
+
+
+async def windows(app: web.Application) -> AsyncIterator[None]:
+    """The windows close with the manager."""
+    app[_OPEN] = {}
+    yield
+    for window in app[_OPEN]:
+        window.browser.root.send("Browser.close")
+    await asyncio.gather(*app[_OPEN].values())
+
+
+@routes.post(f"/visits/{{visit:{ID}}}/window")
+async def open_visit(request: web.Request) -> web.Response:
+    visit = await asyncio.to_thread(stored_visit, request[READER], int(request.match_info["visit"]))
+    await _open(request, [visit])
+    return redirect(addresses.visit(visit.id))
+
+
+@routes.get("/sequence")
+@view
+def sequence(request: web.Request, reader: Reader) -> web.Response:
+    chosen = {name: request.query.get(name, "").strip() for name in ("from", "to", "visit")}
+    if not any(chosen.values()):
+        chosen["from"] = "today"
+    try:
+        visits, problem = _visits(reader, chosen), None
+    except BadInputError as error:
+        visits, problem = [], str(error)
+    values = {"chosen": chosen, "visits": visits, "most": limits.SEQUENCE_VISITS, "seconds": STEP_SECONDS}
+    return render(request, "sequence.html", 400 if problem else 200, problem=problem, **values)
+
+
+@routes.post("/sequence")
+async def open_sequence(request: web.Request) -> web.Response:
+    form = {name: str(value).strip() for name, value in (await request.post()).items()}
+    seconds = _number(form.get("seconds", ""), "The time for each visit") if "play" in form else None
+    if seconds is not None and not 1 <= seconds <= _LONGEST_STEP_SECONDS:
+        raise BadInputError(f"The time for each visit must be from 1 to {_LONGEST_STEP_SECONDS} seconds.")
+    if not (visits := await asyncio.to_thread(_visits, request[READER], form)):
+        raise NotStoredError("No page was visited in that time.")
+    window = await _open(request, visits)
+    if seconds:
+        window.play(seconds)
+    return web.Response(status=204)
+
+
+def _visits(reader: Reader, chosen: Mapping[str, str]) -> list[StoredVisit]:
+    since = parse_period(chosen["from"])[0] if chosen.get("from") else BEGINNING
+    until = parse_period(chosen["to"])[1] if chosen.get("to") else END
+    if chosen.get("visit"):
+        since = stored_visit(reader, _number(chosen["visit"], "The starting visit")).started
+    return reader.archive.visits.in_order(since, until, limits.SEQUENCE_VISITS)
+
+
+def _number(text: str, what: str) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) < 19):
+        raise BadInputError(f"{what} must be a whole number.")
+    return int(text)
+
+
+async def _open(request: web.Request, visits: list[StoredVisit]) -> Window:
+    """Returns once the window is there, so that a browser that fails to start is reported."""
+    reader, opened, stack = request[READER], request.app[_OPEN], contextlib.AsyncExitStack()
+    window = await stack.enter_async_context(replay_window(reader.user, reader.archive, visits))
+
+    async def keep() -> None:
+        async with stack:
+            await window.browser.wait_closed()
+        del opened[window]
+
+    opened[window] = asyncio.create_task(keep())
+    return window
