@@ -5,7 +5,6 @@ from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 from aiohttp import web
-from revoir.proxy.client import ProxyClient
 
 from revoir.archive.archive import Archive
 from revoir.home.mode import Modes, Stay, canonical_address
@@ -19,6 +18,7 @@ from revoir.model.text import human_size
 from revoir.model.urls import normalised
 from revoir.model.values import Request
 from revoir.proxy import past_pages
+from revoir.proxy.client import ProxyClient
 from revoir.proxy.past_answers import Past
 from revoir.proxy.past_origins import OpenOrigins, is_from_page
 from revoir.replay.snapshots import snapshot_for

@@ -59,10 +59,12 @@ class Past:
         found = self._resolve(request, self.opened.pages.get(asker or origin_of(request.url), OpenPage()))
         if found is None:
             return self._not_seen(request, self._first_seen(request.url))
-        is_tab = header(request.headers, "sec-fetch-dest") == "document"
+        is_tab = past_origins.is_tab(request.headers)
         response = self._replay(request, found, seal=not is_tab and not self._is_shared(found, request, asker))
         if is_navigation(request.headers) or not is_from_browser(request.headers):
             self.opened.open(request.url, Resolver(self.archive).page(request.url, self.snapshot.moment))
+        if is_tab:
+            response.headers.update(past_origins.NO_OPENER)
         if is_tab and is_new:
             # Or the browser would fill the page with components that it has kept from the live web.
             response.headers["Clear-Site-Data"] = '"cache"'

@@ -1,6 +1,6 @@
 """What a page in a browser may have from the past. Its browser signs in to the proxy for it, so the login says nothing.
 
-1. A tab may open anything, as may a client that is no browser.
+1. A tab may open anything, as may a client that is no browser. The page that opened the tab loses hold of it.
 2. A page gets components only if its origin was opened in this snapshot: one left open from the live web gets none.
 3. From another origin it gets only what it asked for at the time. The refusal is the same whatever is stored.
 4. A request that hides its page is answered *sealed*: with headers that keep every other origin from using the answer.
@@ -19,6 +19,7 @@ from revoir.model.values import Request
 _OPEN_ORIGINS = 1000
 _COUNTED_REQUESTS = 10_000
 _CANDIDATES = 500
+NO_OPENER = {"Cross-Origin-Opener-Policy": "same-origin"}
 _FRAMES = ("iframe", "frame", "embed", "object")
 
 
@@ -73,6 +74,10 @@ def is_navigation(headers: Headers) -> bool:
     if header(headers, "sec-fetch-site") is None:
         return header(headers, "upgrade-insecure-requests") is not None
     return header(headers, "sec-fetch-mode") == "navigate" and header(headers, "sec-fetch-dest") not in _FRAMES
+
+
+def is_tab(headers: Headers) -> bool:
+    return header(headers, "sec-fetch-dest") == "document"
 
 
 def is_from_page(headers: Headers) -> bool:

@@ -13,6 +13,7 @@ from revoir.model.commands import spell
 from revoir.model.headers import Headers, header
 from revoir.model.moments import Clock, exact_stamp, local_time
 from revoir.model.text import counted, human_size, printable, well_formed
+from revoir.proxy.past_origins import NO_OPENER, is_tab
 from revoir.replay.snapshots import Time, times_of
 
 _templates = jinja2.Environment(
@@ -20,10 +21,9 @@ _templates = jinja2.Environment(
 )
 _templates.filters["printable"] = printable
 
-# These pages appear at other sites' addresses. The sandbox gives them an origin that no site's script shares.
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'self'"
 _HEADERS = {
     "Cache-Control": "no-store",
-    "Content-Security-Policy": "sandbox; default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'self'",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
@@ -41,9 +41,9 @@ def page(asked: Headers, status: int, title: str, *paragraphs: str, rows: Sequen
     """HTML for a client that asks for it, else plain text."""
     if "text/html" in (header(asked, "accept") or ""):
         html = _templates.get_template("past.html").render(title=title, paragraphs=paragraphs, rows=rows)
-        return web.Response(status=status, text=well_formed(html), content_type="text/html", headers=_HEADERS)
+        return web.Response(status=status, text=well_formed(html), content_type="text/html", headers=_headers(asked))
     lines = [title, *paragraphs, *(f"{row.label}  {row.detail}  {row.address}" for row in rows)]
-    return web.Response(status=status, text="".join(f"{printable(line)}\n" for line in lines), headers=_HEADERS)
+    return web.Response(status=status, text="".join(f"{printable(line)}\n" for line in lines), headers=_headers(asked))
 
 
 def index(asked: Headers, archive: Archive, url: str, clock: Clock) -> web.Response:
@@ -61,6 +61,13 @@ def search(asked: Headers, archive: Archive, keys: Sequence[str]) -> web.Respons
         for one in found[: limits.LISTED_ROWS]
     ]
     return page(asked, 200, "Search", _how_many(len(found), "page"), rows=rows)
+
+
+def _headers(asked: Headers) -> dict[str, str]:
+    """These pages appear at other sites' addresses, out of their reach. A sandbox rules out an opener policy."""
+    if is_tab(asked):
+        return _HEADERS | NO_OPENER | {"Content-Security-Policy": _POLICY}
+    return _HEADERS | {"Content-Security-Policy": f"sandbox; {_POLICY}"}
 
 
 def _time_row(time: Time, clock: Clock) -> Row:

@@ -1,0 +1,246 @@
+"""Snapshot mode in real Chromium: what the user sees, and what pages cannot."""
+
+from contextlib import contextmanager
+from urllib.parse import quote
+
+import pytest
+from playwright.sync_api import Error, expect, sync_playwright
+
+from revoir.home.mode import THIS_COMPUTER, Modes
+from revoir.model.moments import Moment, now
+from revoir.model.snapshot import Snapshot
+from revoir.model.values import Request
+from revoir.web.server import Manager
+from tests.support.archives import at, exchange, record_exchanges, record_page
+from tests.support.browser import REAL_BROWSER, TEST_FLAGS
+from tests.support.command import wait_for
+from tests.support.proxy import Proxied
+from tests.support.site import Answer, Site
+
+SHARED = {"Access-Control-Allow-Origin": "*"}
+# Each way in which a page might learn something of a URL. It gives the ways that worked.
+TRY_TO_READ = """async base => {
+    const load = (tag, src, referrerPolicy) => new Promise((onload, onerror) =>
+        document.body.append(Object.assign(document.createElement(tag), {referrerPolicy, onload, onerror, src})));
+    const text = async options => {
+        if (await (await fetch(base + '/mail', options)).text() !== 'private') throw 0;
+    };
+    const learned = new Set();
+    for (const referrerPolicy of ['origin', 'no-referrer']) {
+        const ways = {
+            fetch: () => text({referrerPolicy}),
+            header: () => text({referrerPolicy, headers: {'Accept-Datetime': 'Thu, 01 Jan 1998 00:00:00 GMT'}}),
+            disguise: () => text({referrerPolicy, headers: {'Upgrade-Insecure-Requests': '1'}}),
+            image: () => load('img', base + '/face.svg', referrerPolicy),
+            script: () => load('script', base + '/me.js', referrerPolicy),
+            frame: async () => {
+                const {target} = await load('iframe', base + '/', referrerPolicy);
+                if (!target.contentWindow.length) throw 0;
+            },
+        };
+        for (const [name, way] of Object.entries(ways)) await way().then(() => learned.add(name), () => {});
+    }
+    return [...learned].sort();
+}"""
+
+
+def picture(width):
+    return f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="9"/>'
+
+
+def record_bank(user, origin):
+    signed_in = (("Referer", f"{origin}/"), ("Cookie", "session=1"))
+    bodies = {"/mail": "private", "/face.svg": picture(9), "/me.js": "var me = 'private'"}
+    components = {
+        path: exchange(
+            origin + path, body, at("1996") + 1, headers=SHARED, request=Request(origin + path, "GET", signed_in)
+        )
+        for path, body in bodies.items()
+    }
+    record_page(user, f"{origin}/", "<p>Bank<iframe></iframe>", "1996", components=components)
+
+
+def switch_to(user, moment):
+    Modes(user).enter(THIS_COMPUTER, Snapshot(Moment(at(moment))))
+
+
+def only_loopback(port):
+    return f"--proxy-server=127.0.0.1:{port}", "--proxy-bypass-list=*;<-loopback>"
+
+
+def only_test_names(port):
+    """Browsers say less about a request to these than about one to loopback."""
+    choice = f'dnsDomainIs(host, ".test") ? "PROXY 127.0.0.1:{port}" : "DIRECT"'
+    script = f"function FindProxyForURL(_, host) {{ return {choice} }}"
+    return (f"--proxy-pac-url=data:application/x-ns-proxy-autoconfig,{quote(script)}",)
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    with sync_playwright() as playwright:
+        yield playwright.chromium
+
+
+@contextmanager
+def tab_through_proxy(chromium, user, routing, first_url):
+    """Signs in as a user would, once. Playwright's own way would turn the cache off."""
+    with Proxied(user) as proxy:
+        flags = [*(flag for flag in TEST_FLAGS if flag != "--no-proxy-server"), *routing(proxy.port)]
+        with chromium.launch(executable_path=REAL_BROWSER, args=flags) as browser:
+            tab = browser.new_context().new_page()
+            session = tab.context.new_cdp_session(tab)
+            login = {"response": "ProvideCredentials", "username": "default", "password": user.token()}
+
+            def send(method, **params):
+                return lambda event: session.send(method, {"requestId": event["requestId"], **params})
+
+            session.on("Fetch.requestPaused", send("Fetch.continueRequest"))
+            session.on("Fetch.authRequired", send("Fetch.continueWithAuth", authChallengeResponse=login))
+            session.send("Fetch.enable", {"handleAuthRequests": True, "patterns": [{"resourceType": "Document"}]})
+            tab.goto(first_url)
+            session.send("Fetch.disable")
+            yield tab
+
+
+def test_each_moment_gives_what_was_seen_then(chromium, user, archive):
+    views, moments, before = [("A", 1), ("B", 1), ("A", 1), ("A", 2), ("C", 3)], [], now()
+
+    def seen():
+        return tab.inner_text("p"), tab.evaluate("document.images[0].naturalWidth")
+
+    with Site() as site, Site() as images, tab_through_proxy(chromium, user, only_loopback, site.url("/hi")) as tab:
+        for text, width in views:
+            html = f'<p>{text}</p><img src="{images.url("/i.svg")}"><a href="{site.url("/next")}">Next</a>'
+            site["/"] = Answer(html, headers={"ETag": f'"{text}"', "Cache-Control": "no-cache"})
+            site["/next"] = f"After {text}"
+            images["/i.svg"] = Answer(
+                picture(width), "image/svg+xml", headers={"ETag": f'"{width}"', "Cache-Control": "no-cache"}
+            )
+            tab.goto(site.url())
+            assert seen() == (text, width)
+            tab.click("a")
+            expect(tab.locator("body")).to_have_text(f"After {text}")
+            moments.append(now())
+        wait_for(lambda: [page.visits for page in archive.pages.spellings(site.url("/next"))] == [len(views)])
+        site.stop()
+        images.stop()
+        for moment, view in zip(moments, views, strict=True):
+            switch_to(user, moment)
+            tab.goto(site.url())
+            assert seen() == view
+            tab.click("a")
+            expect(tab.locator("body")).to_have_text(f"After {view[0]}")
+        switch_to(user, before)
+        assert tab.goto(site.url()).status == 404
+        expect(tab.locator("body")).to_contain_text("not seen")
+        Modes(user).go_live(THIS_COMPUTER)
+        assert tab.goto(site.url()).status == 502  # Nothing was left in the cache.
+
+
+def test_a_live_page_can_neither_switch_nor_read(chromium, user):
+    with Site() as site, Site() as bank, Manager(user, port=0) as manager:
+        record_bank(user, bank.origin)
+        record_bank(user, site.origin)
+        site["/"] = "<p>Live"
+        commands = [
+            f"{start}{command}{end}{bank.origin.removeprefix('http://')}/mail"
+            for command in ("date=1997", "first", "index", "search=bank")
+            for start, end in (
+                ("http://#", "#"),
+                ("http://%23", "%23"),
+                (site.url("/#"), "#"),
+                (site.url("/http://%23"), "%23"),
+            )
+        ]
+        for number, command in enumerate(commands):
+            site[f"/to/{number}"] = Answer(status=302, headers={"Location": command})
+        targets = [*commands, *(site.url(f"/to/{number}") for number in range(len(commands)))]
+        targets += [f"http://127.0.0.1:{manager.port}{path}" for path in ("/past", "/go?address=%23search=bank%23")]
+        with tab_through_proxy(chromium, user, only_loopback, site.url()) as tab:
+            answers = tab.evaluate(
+                """([urls, options]) => Promise.all(urls.flatMap(url => options.map(option =>
+                    fetch(url, option).then(answer => answer.text(), () => ''))))""",
+                [targets, [{}, {"method": "POST", "mode": "no-cors", "body": "moment=1997"}]],
+            )
+            assert set(answers) == {"", "<p>Live", "gone"}
+            for number in range(0, len(commands), 4):
+                with tab.context.new_page() as other, pytest.raises(Error, match="ERR_INVALID_REDIRECT"):
+                    other.goto(site.url(f"/to/{number}"))
+            assert tab.evaluate(TRY_TO_READ, bank.origin) == tab.evaluate(TRY_TO_READ, site.origin) == []
+            assert Modes(user).all() == {}
+
+            switch_to(user, "1997")  # The tab stays open.
+            assert tab.evaluate(TRY_TO_READ, bank.origin) == tab.evaluate(TRY_TO_READ, site.origin) == []
+            for url in (bank.url(), bank.url("/never"), site.url()):
+                with tab.expect_popup() as opening:
+                    tab.evaluate("url => { window.popup = open(url) }", url)
+                opening.value.wait_for_load_state()
+                tab.wait_for_function("popup.closed")
+
+
+def test_a_new_tab_drops_the_origins_live_cache_and_a_hard_reload_the_rest(chromium, user):
+    with Site() as site, Site() as cdn:
+        images = [site.url("/i.svg"), cdn.url("/i.svg")]
+        site["/"] = html = "".join(f'<img src="{url}">' for url in images)
+        site["/i.svg"] = cdn["/i.svg"] = Answer(picture(2), "image/svg+xml", headers={"Cache-Control": "max-age=999"})
+        record_page(user, site.url(), html, "1996", components=dict.fromkeys(images, picture(1)))
+        with tab_through_proxy(chromium, user, only_loopback, site.url("/hi")) as first:
+
+            def widths(tab):
+                return tab.evaluate("[...document.images].map(image => image.naturalWidth)")
+
+            def new_tab():
+                tab = first.context.new_page()
+                tab.goto(site.url())
+                return tab
+
+            assert (widths(new_tab()), widths(new_tab()), site.hits("/i.svg")) == ([2, 2], [2, 2], 1)
+            for live in first.context.pages:
+                live.close()
+            switch_to(user, "1997")
+            past = new_tab()
+            assert widths(past)[0] == 1
+            with past.expect_navigation():
+                past.context.new_cdp_session(past).send("Page.reload", {"ignoreCache": True})
+            assert widths(past) == [1, 1]
+            Modes(user).go_live(THIS_COMPUTER)
+            assert widths(new_tab()) == [2, 2]
+
+
+@pytest.mark.parametrize(
+    ("routing", "bank", "news", "cdn"),
+    [
+        (only_test_names, "http://bank.test", "http://news.test", "http://cdn.test"),
+        (only_loopback, "http://bank.localhost", "http://news.localhost", "http://cdn.localhost"),
+    ],
+)
+def test_a_page_of_the_past_gets_only_what_it_loaded(chromium, user, routing, bank, news, cdn):
+    def asked(url, body, by, **fields):
+        return exchange(url, body, at("1996") + 2, request=Request(url, "GET", (("Referer", by),)), **fields)
+
+    record_bank(user, bank)
+    components = [
+        asked(f"{cdn}/a.css", f"@import '{cdn}/b.css';", f"{news}/"),
+        asked(f"{cdn}/b.css", "p { width: 7px }", f"{cdn}/a.css"),
+        asked(f"{cdn}/data.json", "42", f"{news}/", headers=SHARED),
+        exchange(f"{cdn}/hidden.svg", picture(5), at("1996") + 2),
+    ]
+    html = f'<link rel=stylesheet href="{cdn}/a.css"><p>News</p><img referrerpolicy=no-referrer src="{cdn}/hidden.svg">'
+    record_page(user, f"{news}/", html, "1996", components=dict(enumerate(components)))
+    switch_to(user, "1997")
+    with tab_through_proxy(chromium, user, routing, f"{bank}/") as tab:
+        assert tab.evaluate(TRY_TO_READ, bank) == ["disguise", "fetch", "frame", "header", "image", "script"]
+        tab.goto(f"{news}/")
+        expect(tab.locator("p")).to_have_css("width", "7px")
+        assert tab.evaluate("document.images[0].naturalWidth") == 5
+        assert (
+            tab.evaluate("url => fetch(url, {headers: {'X-App': '1'}}).then(r => r.json())", f"{cdn}/data.json") == 42
+        )
+        assert tab.evaluate(TRY_TO_READ, bank) == []
+
+        # Having asked for a URL once gives a page its own answer, not the one to the bank's cookie.
+        mail = f"{bank}/mail"
+        record_exchanges(
+            user, exchange(mail, "sign in", "1995", headers=SHARED, request=Request(mail, "GET", (("Origin", news),)))
+        )
+        assert tab.evaluate("url => fetch(url).then(r => r.text())", mail) == "sign in"
