@@ -31,6 +31,7 @@ _DECODED_AT_ONCE = 512 * limits.KIB
 _WAITING_BODIES = 64  # Each holds at most one chunk in memory.
 _REDIRECT_BYTES = 16 * limits.KIB
 _MEDIA_TYPES = ("audio/", "video/", "application/vnd.yt-ump")
+_FAULT = "not kept: a fault in Revoir"  # Stands until a step is done, so that a bug leaves no false success.
 _FOR_THE_PROXY = ("proxy-authorization", "proxy-connection")
 
 
@@ -125,13 +126,14 @@ class Tee:
     @_never_raises
     def response(self, status: int, headers: Headers) -> None:
         place = self._place
-        self._status, self._headers = status, headers
+        self._status, self._headers, self._gap = status, headers, _FAULT
         self._copy = self._copy if status == 304 else None
         self._answered(status, self._copy.headers if self._copy else headers)
         if place.request.method != "HEAD" and status not in (101, 304):
             self._wire = Body()
         if self._wire and (place.kind is Kind.MEDIA or purposes.type_of(headers).startswith(_MEDIA_TYPES)):
             self._media_limit = self.recorder.media_limit((place.visit or place.request).url)
+        self._gap = None
 
     def _answered(self, status: int | None, headers: Headers) -> None:
         place = self._place
@@ -146,7 +148,7 @@ class Tee:
     def response_data(self, data: bytes) -> None:
         if not (wire := self._wire):
             return
-        self._wire, self._gap = None, "not kept: a fault in Revoir"  # Unless the bytes are taken whole.
+        self._wire, self._gap = None, _FAULT
         try:
             self._count_media(wire, len(data))
             wire.write(data)
