@@ -43,6 +43,22 @@ class Installation(Revoir):
             yield browser.contexts[0].new_page()
 
     @contextmanager
+    def replaying(self, url, *options):
+        """The tab of `revoir open --interactive` that shows `url`."""
+        with self._running(["open", url, "--interactive", *options], signal.SIGTERM) as output:
+            wait_for(lambda: "Replaying" in output())
+            [port_file] = self.user.folder.glob("*/profile/DevToolsActivePort")
+            browser = self._chromium.connect_over_cdp(f"http://127.0.0.1:{port_file.read_text().split()[0]}")
+            root = browser.new_browser_cdp_session()
+
+            def shown():
+                root.send("Browser.getVersion")  # Playwright hears of changes only during a call.
+                tabs = (page for context in browser.contexts for page in context.pages)
+                return next((page for page in tabs if page.url.startswith(urljoin(url, "/"))), None)
+
+            yield wait_for(shown)
+
+    @contextmanager
     def viewing(self):
         """A tab signed in to `revoir serve`, in a browser that has never seen the recorded sites."""
         with self._running(["serve", "--port", "0"], signal.SIGTERM) as output:

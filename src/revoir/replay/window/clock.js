@@ -3,6 +3,17 @@
   const SET_OFFSET = Symbol.for("revoir.clock");
   if (Date[SET_OFFSET]) return Date[SET_OFFSET](offset);
 
+  // A script added during a navigation may arrive after the page's own have run. So a top-level document's offset
+  // comes with its response, in a cookie that is gone before the page can see it.
+  let sent;
+  if (globalThis.document && window === top && origin !== "null") {
+    sent = document.cookie.match(/(?:^|; )revoir-clock=(-?\d+)/);
+    if (sent) {
+      offset = Number(sent[1]);
+      document.cookie = "revoir-clock=; Path=/; Max-Age=0";
+    }
+  }
+
   const RealDate = Date;
   const realNow = Date.now;
   const now = () => realNow() + offset;
@@ -18,7 +29,7 @@
   globalThis.Date = RealDate.prototype.constructor = new Proxy(RealDate, {
     apply: () => new RealDate(now()).toString(),
     construct: (target, values, kind) => Reflect.construct(target, values.length ? values : [now()], kind),
-    get: (target, name) => (name === SET_OFFSET ? (next) => { offset = next; } : target[name]),
+    get: (target, name) => (name === SET_OFFSET ? (next) => { if (!sent) offset = next; } : target[name]),
   });
 
   wrap(Intl.DateTimeFormat.prototype, "formatToParts", atNow);

@@ -37,7 +37,7 @@ class Panel:
         self.buttons = steps if is_sequence else {}
 
     def furnish(self, profile: Path) -> None:
-        buttons = {"gaps": "Revoir: you are in the past, offline. Show gaps", **self.buttons}
+        buttons = {"gaps": "The past, offline", **self.buttons}
         marks = [{"type": "url", "name": label, "url": self.url + name} for name, label in buttons.items()]
         folders = {"bookmark_bar": marks, "other": [], "synced": []}
         roots = {name: {"type": "folder", "name": name, "children": children} for name, children in folders.items()}

@@ -52,7 +52,8 @@ class Place:
     def resolve(self, request: Request, nth: int) -> Resolution | None:
         found = self._in_document(request, nth)
         if found is None and (url := self._beside_source(request.url)):
-            return self._in_document(replace(request, url=url), nth)
+            found = self._in_document(replace(request, url=url), nth)
+            return found and replace(found, match=Match.INEXACT)
         return found
 
     def route_to(self, url: str) -> None:

@@ -51,10 +51,12 @@ class Tab:
                 self._remember()
                 self.place = place
                 self._set_clock()
+                clock = ("Set-Cookie", f"revoir-clock={self.offset}; Path=/; Max-Age=60")  # For clock.js.
+                answer = replace(answer, headers=(*answer.headers, clock))
         return answer
 
     def _remember(self) -> None:
-        self._history[without_fragment(self.place.visit.url)] = self.place
+        self._history[without_fragment(self.place.visit.url)] = self.place.reloaded()
 
     def _set_clock(self) -> None:
         moment = self.place.moment

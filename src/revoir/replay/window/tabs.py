@@ -30,7 +30,9 @@ class Tabs:
     async def open(self) -> Tab:
         """A target is attached before its creation is answered."""
         made = await self._root.call("Target.createTarget", url="about:blank", browserContextId=self._context)
-        return self._tabs[made["targetId"]]
+        tab = self._tabs[made["targetId"]]
+        await tab.session.call("Page.getFrameTree")  # Preparation that is not yet answered is lost by navigating.
+        return tab
 
     def owner(self, frame_id: str | None) -> Tab | None:
         return next((tab for tab in self._tabs.values() if frame_id in tab.frames), None)
