@@ -11,6 +11,8 @@ from urllib.parse import urlsplit
 import trustme
 
 from revoir.proxy.server import Proxy
+from tests.support.command import wait_for
+from tests.support.raw_origin import read_head
 
 
 @dataclass
@@ -83,6 +85,21 @@ class Proxied(Proxy):
 
     def socket(self):
         return socket.create_connection(("127.0.0.1", self.port), timeout=60)
+
+    def head(self, line, *headers):
+        """A request's head as bytes, with the login."""
+        lines = [line, *headers, *map(": ".join, self.login().items()), "\r\n"]
+        return "\r\n".join(lines).encode(errors="surrogateescape")
+
+    def tunnel(self, authority):
+        connection = self.socket()
+        connection.sendall(self.head(f"CONNECT {authority} HTTP/1.1"))
+        assert read_head(connection).startswith(b"HTTP/1.1 200 ")
+        return connection
+
+    def recorded(self, url):
+        """The URL's first exchange, once it is stored."""
+        return wait_for(lambda: self.flush() or self.archive.exchanges.first(url))
 
     def curl(self, *arguments, login=None):
         options = ["-qsS", "--noproxy", "", "-x", self.url(login), "--cacert", self.authority.certificate_path]

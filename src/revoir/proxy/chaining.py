@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Mapping
 from dataclasses import dataclass
+from ipaddress import ip_address, ip_network
 from urllib.parse import unquote_to_bytes, urlsplit
 from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
@@ -23,15 +24,24 @@ class Chain:
 
     def __init__(self, proxies: Mapping[str, str]) -> None:
         self._proxies = {scheme: _parse(scheme, proxies[scheme]) for scheme in ("http", "https") if scheme in proxies}
-        self._exceptions = {"no": proxies.get("no", "").strip()}
+        self._exempt = proxies.get("no", "").strip()
 
     def proxy_for(self, origin: Origin) -> UpstreamProxy | None:
         proxy = self._proxies.get(origin.scheme)
-        if proxy is None or any(
-            proxy_bypass_environment(name, self._exceptions) for name in (origin.host_and_port, origin.host)
-        ):
-            return None
-        return proxy
+        return None if proxy is None or self._is_exempt(origin) else proxy
+
+    def _is_exempt(self, origin: Origin) -> bool:
+        names = origin.host_and_port, origin.host
+        return any(proxy_bypass_environment(name, {"no": self._exempt}) for name in names) or any(
+            _is_within(origin.host, entry.strip()) for entry in self._exempt.split(",") if "/" in entry
+        )
+
+
+def _is_within(host: str, network: str) -> bool:
+    try:
+        return ip_address(host) in ip_network(network, strict=False)
+    except ValueError:
+        return False
 
 
 def _parse(scheme: str, value: str) -> UpstreamProxy:

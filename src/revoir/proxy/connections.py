@@ -131,11 +131,22 @@ class OriginConnection(ResponseHandler):
         unread, self._tail = self._tail, b""
         return unread
 
+    def __bool__(self) -> bool:
+        return True  # The base class is a queue, and false when empty.
+
+    def data_received(self, data: bytes) -> None:
+        super().data_received(data)
+        if self._exception is not None:  # aiohttp would leave the reader of a malformed body waiting.
+            self._fail_body()
+
     def connection_lost(self, exc: BaseException | None) -> None:
-        # aiohttp would take a reset for the proper end of a body that has no stated length.
-        if exc is not None and self._payload is not None and not self._payload.is_eof():
-            self._payload.set_exception(ClientPayloadError())
+        if exc is not None:  # aiohttp would take a reset for the proper end of a body that has no stated length.
+            self._fail_body()
         super().connection_lost(exc)
+
+    def _fail_body(self) -> None:
+        if self._payload is not None and not self._payload.is_eof():
+            self._payload.set_exception(ClientPayloadError())
 
 
 def sent_target(request: web.BaseRequest) -> str:

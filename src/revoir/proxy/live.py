@@ -1,4 +1,4 @@
-"""Connections that stay open to an origin: tunnels, WebSockets, event streams. They end when their client leaves live."""
+"""Tunnels, WebSockets and event streams: what stays open to an origin, and must end with a switch to the past."""
 
 import asyncio
 from collections.abc import Iterator

@@ -22,7 +22,7 @@ def may_reach(client: str, destination: str) -> bool:
 
 @lru_cache(maxsize=256)
 def is_local_client(address: str) -> bool:
-    return _plain(address).is_loopback
+    return ip_address(address.removeprefix("::ffff:") if "." in address else address).is_loopback
 
 
 def _is_loopback(address: str) -> bool:

@@ -65,6 +65,7 @@ class Relay:
     async def run(self) -> web.StreamResponse:
         cause: str | None = _CLIENT_LEFT
         try:
+            await self._wait_for_client()  # It may be sending requests and reading no answers.
             message, body = await self._ask()
             if message.code == 101:
                 return await self._switch_protocols(message)
@@ -79,7 +80,8 @@ class Relay:
             cause = str(failure)
             if not self._is_answering:
                 return wire.refusal(failure)
-            reset(self._transport)
+            if self._request.version < HttpVersion11:
+                reset(self._transport)  # Otherwise the client gets what has come, and sees that the rest is missing.
             return Sent(keep_alive=False)
         finally:
             self._finish(cause)
@@ -200,11 +202,15 @@ class Relay:
         if self._transport.is_closing():
             raise RelayError(400, _CLIENT_LEFT)
         self._transport.write(data)
+        await self._wait_for_client()
+
+    async def _wait_for_client(self) -> None:
         if self._request.protocol.writing_paused:
             try:
                 async with asyncio.timeout(self._silence):
                     await self._request.writer.drain()
             except OSError:
+                reset(self._transport)
                 raise RelayError(408, "aborted: the client stopped reading the answer") from None
 
     async def _switch_protocols(self, message: RawResponseMessage) -> Sent:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from typing import Self
 from urllib.request import getproxies_environment
+from weakref import WeakSet
 
 from revoir.archive.archive import Archive
 from revoir.home.user import User
@@ -130,8 +131,9 @@ def _serving(front: Front, network: Network, listener: socket.socket) -> Iterato
 
 
 async def _serve(front: Front, network: Network, listener: socket.socket, stop: threading.Event) -> None:
-    """When this returns, asyncio cancels the exchanges under way, and each is recorded as cut short."""
+    """Stopping cuts the exchanges under way, and each is recorded as far as it came."""
     receiving: set[asyncio.Task[None]] = set()
+    transports: WeakSet[asyncio.Transport] = WeakSet()
 
     class Accepted(Held):
         def connection_made(self, transport: asyncio.BaseTransport) -> None:
@@ -139,6 +141,7 @@ async def _serve(front: Front, network: Network, listener: socket.socket, stop: 
             if (peer := transport.get_extra_info("peername")) is None:
                 transport.close()
                 return
+            transports.add(self.transport)
             task = asyncio.create_task(front.receive(self, peer[0]))
             receiving.add(task)
             task.add_done_callback(receiving.discard)
@@ -149,4 +152,7 @@ async def _serve(front: Front, network: Network, listener: socket.socket, stop: 
         network.live.cut_those_in_the_past()
         network.upstream.close_idle(limits.PROXY_ORIGIN_IDLE_SECONDS)
     server.close()
+    for transport in list(transports):
+        if not transport.is_closing():
+            transport.abort()
     network.upstream.close_idle(0)

@@ -1,4 +1,4 @@
-"""Messages as bytes. aiohttp parses them, but its writers add, drop and respell headers, so the relay writes its own."""
+"""Messages as bytes. aiohttp parses them, but would add and respell headers if it wrote them too."""
 
 from collections.abc import Iterable
 from http import HTTPStatus
