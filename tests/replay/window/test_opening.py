@@ -65,8 +65,8 @@ def test_a_sequence_is_chosen_by_time_or_by_its_first_visit(client):
 
 def test_the_viewers_button_reports_a_browser_that_cannot_start(client, monkeypatch):
     monkeypatch.setenv("REVOIR_BROWSER", "no-such-browser")
-    assert 'action="/visits/1/window"' in client.navigate("/visits/1").text
-    assert "not an executable" in client.post("/visits/1/window", "").text
+    assert 'action="/window"' in client.navigate("/visits/1").text
+    assert "not an executable" in client.post("/window", "visit=1").text
 
 
 @needs_screen

@@ -53,7 +53,7 @@ class Place:
         found = self._in_document(request, nth)
         if found is None and (url := self._beside_source(request.url)):
             found = self._in_document(replace(request, url=url), nth)
-            return found and replace(found, match=Match.INEXACT)
+            return replace(found, match=Match.INEXACT) if found else None
         return found
 
     def route_to(self, url: str) -> None:

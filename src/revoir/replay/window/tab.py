@@ -83,7 +83,7 @@ class Tab:
         if not place.is_at(request.url) and not (expected and expected.visit.id == place.visit.id):
             self.expected = place
             return None, redirect(place.visit.url)
-        answer = stored(place.resolver, request, place.source and Resolution(place.source, Match.EXACT))
+        answer = stored(place.resolver, request, Resolution(place.source, Match.EXACT) if place.source else None)
         if place is not expected and not answer.gap:
             answer = replace(answer, gap=self._time_jump(place))
         return place, answer

@@ -12,7 +12,6 @@ from revoir.model.moments import BEGINNING, END, parse_period
 from revoir.model.stored import StoredVisit
 from revoir.replay.window.window import STEP_SECONDS, Window, replay_window
 from revoir.web import addresses
-from revoir.web.addresses import ID
 from revoir.web.reader import READER, Reader
 from revoir.web.responses import redirect, render, view
 from revoir.web.scope import stored_visit
@@ -20,6 +19,7 @@ from revoir.web.scope import stored_visit
 routes = web.RouteTableDef()
 
 _OPEN = web.AppKey("windows", dict[Window, asyncio.Task[None]])
+_CHOICES = ("from", "to", "visit")
 _LONGEST_STEP_SECONDS = 3600
 
 
@@ -32,9 +32,10 @@ async def windows(app: web.Application) -> AsyncIterator[None]:
     await asyncio.gather(*app[_OPEN].values())
 
 
-@routes.post(f"/visits/{{visit:{ID}}}/window")
+@routes.post("/window")
 async def open_visit(request: web.Request) -> web.Response:
-    visit = await asyncio.to_thread(stored_visit, request[READER], int(request.match_info["visit"]))
+    visit_id = _number(str((await request.post()).get("visit", "")), "The visit")
+    visit = await asyncio.to_thread(stored_visit, request[READER], visit_id)
     await _open(request, [visit])
     return redirect(addresses.visit(visit.id))
 
@@ -42,7 +43,7 @@ async def open_visit(request: web.Request) -> web.Response:
 @routes.get("/sequence")
 @view
 def sequence(request: web.Request, reader: Reader) -> web.Response:
-    chosen = {name: request.query.get(name, "").strip() for name in ("from", "to", "visit")}
+    chosen = {name: request.query.get(name, "").strip() for name in _CHOICES}
     if not any(chosen.values()):
         chosen["from"] = "today"
     try:
@@ -68,6 +69,8 @@ async def open_sequence(request: web.Request) -> web.Response:
 
 
 def _visits(reader: Reader, chosen: Mapping[str, str]) -> list[StoredVisit]:
+    if not any(map(chosen.get, _CHOICES)):
+        raise BadInputError("Choose a period, or a visit to start from.")
     since = parse_period(chosen["from"])[0] if chosen.get("from") else BEGINNING
     until = parse_period(chosen["to"])[1] if chosen.get("to") else END
     if chosen.get("visit"):
