@@ -4,6 +4,7 @@ nginx serves on loopback, curl asks, and `revoir serve` records into a new archi
 """
 
 import filecmp
+import os
 import random
 import re
 import socket
@@ -69,6 +70,11 @@ def peak_megabytes(process):
     return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1000
 
 
+def cpu_seconds(process):
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
 def main(gigabytes):
     noise = random.Random(1)
     with (
@@ -82,9 +88,12 @@ def main(gigabytes):
             block = noise.randbytes(10_000_000)
             large.writelines(block for _ in range(round(gigabytes * 100)))
 
+        archive, started = Revoir(folder / "home"), cpu_seconds(server)
         pages = ["--parallel", "--parallel-max", "32", f"{site}/page.html?n=[1-{REQUESTS}]"]
         for way, options in (("direct", direct), ("proxied", proxied)):
             print(f"pages, {way}: {REQUESTS / curl_seconds(*options, *pages):,.0f} requests/s")
+        wait_for(lambda: archive.json("stats")["exchanges"] == REQUESTS)
+        print(f"CPU to relay and store a page: {(cpu_seconds(server) - started) * 1000 / REQUESTS:.2f} ms")
 
         before = peak_megabytes(server)
         for way, options in (("direct", direct), ("proxied", proxied)):
@@ -92,7 +101,6 @@ def main(gigabytes):
             assert filecmp.cmp(folder / "copy", folder / "large.bin", shallow=False)
             print(f"{gigabytes:g} GB, {way}: {gigabytes * 1000 / seconds:,.0f} MB/s")
             (folder / "copy").unlink()
-        archive = Revoir(folder / "home")
         wait_for(lambda: archive.json("stats")["exchanges"] == REQUESTS + 1, 600)
         print(f"peak memory: {before:.0f} MB before the download, {peak_megabytes(server):.0f} MB once it is stored")
 

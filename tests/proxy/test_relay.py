@@ -64,6 +64,18 @@ def test_odd_urls_reach_the_origin_as_written(proxy, path):
     assert [head.split(b" ")[1].decode(errors="surrogateescape") for head in origin.heads] == [path, path]
 
 
+def test_raw_bytes_in_a_url_are_found_again_in_the_past(proxy):
+    with RawOrigin(OK) as origin, proxy.socket() as client:
+        request = proxy.head(f"GET {origin.url}caf\udce9 HTTP/1.1", "Host: a")
+        client.sendall(request)
+        proxy.recorded(origin.url + "caf%E9")
+        read_until(client, b"\r\n\r\nok")
+        live, past = (proxy.login(name)["Proxy-Authorization"].encode() for name in ("default", "default+past"))
+        client.sendall(request.replace(live, past))
+        assert read_head(client).startswith(b"HTTP/1.1 200 ")
+        assert len(origin.heads) == 1
+
+
 def test_the_url_decides_the_host(proxy):
     with Site() as site:
         proxy.fetch(site.url(), {"Host": "other.test"})

@@ -21,6 +21,7 @@ from revoir.proxy import past_pages
 from revoir.proxy.client import ProxyClient
 from revoir.proxy.past_answers import Past
 from revoir.proxy.past_origins import OpenOrigins, is_from_page
+from revoir.proxy.targets import escaped
 from revoir.replay.snapshots import snapshot_for
 
 _BACK_BY_SWITCH = "To go back to the live web, press “Back to live” in Revoir's manager, or ask for http://#current#."
@@ -37,6 +38,10 @@ def is_in_past(client: ProxyClient) -> bool:
         return True  # `answer` will tell the client why.
 
 
+def may_answer(client: ProxyClient, target: str) -> bool:
+    return "://#" in target[:9] or is_in_past(client)
+
+
 def plain_target(target: str) -> str:
     """Where to go live when `answer` gives None."""
     address = without_command(target)
@@ -44,9 +49,7 @@ def plain_target(target: str) -> str:
 
 
 async def answer(client: ProxyClient, request: web.BaseRequest, target: str) -> web.StreamResponse | None:
-    """None means: go live."""
-    if "://#" not in target[:9] and not is_in_past(client):
-        return None
+    """For a request that passes `may_answer`. None means: go live."""
     headers = tuple(request.headers.items())
     try:
         command = parse_command(target, client.user.settings().clock)
@@ -54,7 +57,7 @@ async def answer(client: ProxyClient, request: web.BaseRequest, target: str) -> 
             return response
         if not (past := _past(client, None if command else header(headers, "accept-datetime"))):
             return None
-        url = command.url if command and command.url else normalised(target) or target
+        url = command.url if command and command.url else normalised(escaped(target)) or escaped(target)
         return await asyncio.to_thread(past.answer, Request(url, request.method, headers, await _body(request)))
     except NotStoredError as error:
         return past_pages.page(headers, 404, "Not seen", str(error))

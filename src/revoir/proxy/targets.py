@@ -38,13 +38,14 @@ class Target:
 
     @property
     def url(self) -> str:
-        """What is recorded. A client may send raw bytes where a URL has escapes."""
-        path = without_fragment(self.path)
-        if not path.isascii():
-            path = "".join(
-                chr(byte) if byte < 128 else f"%{byte:02X}" for byte in path.encode(errors="surrogateescape")
-            )
-        return self.origin.url + path
+        return self.origin.url + escaped(without_fragment(self.path))
+
+
+def escaped(target: str) -> str:
+    """A client may send raw bytes, in any encoding, where a URL has escapes."""
+    if target.isascii():
+        return target
+    return "".join(chr(byte) if byte < 128 else f"%{byte:02X}" for byte in target.encode(errors="surrogateescape"))
 
 
 def parse_target(target: str) -> Target:
