@@ -10,6 +10,7 @@ import pytest
 from revoir.model import limits
 from revoir.model.moments import SECOND, exact_stamp, http_date, now
 from revoir.model.values import Kind, Request
+from revoir.web.server import Manager
 from tests.support.archives import at, exchange, record_exchanges, record_page
 from tests.support.command import Revoir, wait_for
 from tests.support.manager import Client, Reply
@@ -46,13 +47,12 @@ def count_exchanges(archive):
     return archive.database.value("SELECT count(*) FROM exchanges")
 
 
-def test_each_moment_gives_what_was_seen_then(ask, site, archive):
+def test_each_moment_gives_what_was_seen_then(ask, site):
     views, moments, before = [("A", "1"), ("B", "1"), ("A", "1"), ("A", "2"), ("C", "3")], [], now()
     for text, image in views:
         site["/"], site["/i.png"] = text, image.encode()
         assert (ask(site.url()).text, ask(site.url("/i.png")).text) == (text, image)
         moments.append(now())
-    wait_for(lambda: count_exchanges(archive) == 2 * len(views))
     site.stop()
     for moment, view in zip(moments, views, strict=True):
         assert (ask(command(f"date={exact_stamp(moment)}", site.url())).text, ask(site.url("/i.png")).text) == view
@@ -60,6 +60,30 @@ def test_each_moment_gives_what_was_seen_then(ask, site, archive):
         assert (ask(command(verb, site.url())).text, ask(site.url("/i.png")).text) == view
     early = ask(command(f"date={exact_stamp(before)}", site.url()))
     assert (early.status, "not seen" in early.text) == (404, True)
+
+
+def test_what_was_just_relayed_can_be_read_at_once(user, site, monkeypatch):
+    monkeypatch.setattr("revoir.record.writer_thread._GATHER_SECONDS", 0.2)
+    monkeypatch.setattr("revoir.record.writer_thread._AWAITED_SECONDS", 60)
+    with Proxied(user) as proxy, Manager(user, 0, catch_up=proxy.catch_up) as manager:
+        readers = (
+            lambda: proxy.fetch(site.url(), login="default+past"),
+            lambda: Client(manager.port, user.token()).get(f"/web/lastid_/{site.url()}"),
+            lambda: proxy.fetch(command("last", site.url())),
+        )
+        for number, read in enumerate(readers):
+            site["/"] = text = f"version {number}"
+            assert (proxy.fetch(site.url()).text, read().text) == (text, text)
+
+
+def test_a_url_that_was_only_posted_to(ask, user):
+    url = "http://example.org/api"
+    for year in ("1996", "1998"):
+        record_exchanges(user, exchange(url, year, year, request=Request(url, "POST", body=b"q=1")))
+    assert ask(command("first", url), method="POST", body=b"q=1").text == "1996"
+    assert ask(command("last", url), method="POST", body=b"q=1").text == "1998"
+    assert "method and body must match" in ask(url, method="POST", body=b"q=2").text
+    assert "was seen with POST" in ask(command("index", url)).text
 
 
 def test_the_past_lasts_until_current_and_leaves_no_trace(ask, site, user, archive):

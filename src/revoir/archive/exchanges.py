@@ -58,6 +58,10 @@ class Exchanges:
         row = self._db.row(f"{_SELECT} WHERE key = ? ORDER BY seen LIMIT 1", (lookup_key(url),))
         return exchange_from(row) if row else None
 
+    def last(self, url: str) -> StoredExchange | None:
+        row = self._db.row(f"{_SELECT} WHERE key = ? ORDER BY seen DESC LIMIT 1", (lookup_key(url),))
+        return exchange_from(row) if row else None
+
     def gap_after(self, exchange: StoredExchange, until: int) -> StoredExchange | None:
         sql = f"""{_SELECT} WHERE url_id = (SELECT url_id FROM exchanges WHERE id = ?) AND method = ?
             AND seen > ? AND seen <= ? AND error IS NOT NULL ORDER BY seen DESC LIMIT 1"""

@@ -36,7 +36,7 @@ def serve(user: User, port: int, proxy_port: int | None, proxy_host: str) -> Non
     with (
         until_stopped(),
         Proxy(user, proxy_port, proxy_host, notify=_say) as proxy,
-        Manager(user, port, proxy=(proxy.host, proxy.port)) as manager,
+        Manager(user, port, proxy=(proxy.host, proxy.port), catch_up=proxy.catch_up) as manager,
     ):
         click.echo(manager.link())
         _say(f"The proxy is at {proxy.address}. Its login is {user.name}, with the token that `revoir token` prints.")

@@ -85,8 +85,10 @@ class Front:
             client, recording = self._authenticate(credential, address)
             if "Expect" in request.headers and past.is_in_past(client) and request.transport:
                 request.transport.write(_CONTINUE)  # When live, that is for the origin to say.
-            if (response := await past.answer(client, request, target)) is not None:
-                return response
+            if past.may_answer(client, target):
+                await recording.catch_up()
+                if (response := await past.answer(client, request, target)) is not None:
+                    return response
             relay = Relay(self._network, client, recording, request, parse_target(past.plain_target(target)))
         except RelayError as error:
             return wire.refusal(error)

@@ -104,7 +104,8 @@ class Past:
         first = Resolver(self.archive).first_exchange(url)
         if first is None:
             return "It is not in the archive at any other time."
-        return f"It was first seen on {local_time(first.seen)}: {spell('first', url)}"
+        how = "" if first.method == "GET" else f", with {first.method} (method and body must match)"
+        return f"It was first seen on {local_time(first.seen)}{how}: {spell('first', url)}"
 
     def _not_seen(self, request: Request, *details: str) -> web.Response:
         lacking = f"{request.url} was not seen as of {named(self.snapshot.moment)}."

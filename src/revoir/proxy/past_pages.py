@@ -14,6 +14,7 @@ from revoir.model.headers import Headers, header
 from revoir.model.moments import Clock, exact_stamp, local_time
 from revoir.model.text import counted, human_size, printable, well_formed
 from revoir.proxy.past_origins import NO_OPENER, is_tab
+from revoir.replay.resolver import Resolver
 from revoir.replay.snapshots import Time, times_of
 
 _templates = jinja2.Environment(
@@ -48,6 +49,8 @@ def page(asked: Headers, status: int, title: str, *paragraphs: str, rows: Sequen
 
 def index(asked: Headers, archive: Archive, url: str, clock: Clock) -> web.Response:
     times = times_of(archive, url, clock, limits.LISTED_ROWS + 1)
+    if not times and (other := Resolver(archive).first_exchange(url)):
+        return page(asked, 404, "Not seen", f"The index lists only GET requests. {url} was seen with {other.method}.")
     if not times:
         return page(asked, 404, "Not seen", f"{url} was not seen at any time.")
     rows = [_time_row(time, clock) for time in times[: limits.LISTED_ROWS]]

@@ -4,10 +4,11 @@ Bytes are spooled as they came. They are decoded when the exchange ends: at once
 Call everything from one thread, the relay's.
 """
 
+import asyncio
 import functools
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from typing import Concatenate, ParamSpec, Protocol, TypeVar
 from weakref import WeakKeyDictionary
@@ -29,6 +30,7 @@ from revoir.record.recorder import Recorder
 
 _DECODED_AT_ONCE = 512 * limits.KIB
 _WAITING_BODIES = 64  # Each holds at most one chunk in memory.
+_DECODING_AWAITED_SECONDS = 1
 _REDIRECT_BYTES = 16 * limits.KIB
 _MEDIA_TYPES = ("audio/", "video/", "application/vnd.yt-ump")
 _FAULT = "not kept: a fault in Revoir"  # Stands until a step is done, so that a bug leaves no false success.
@@ -71,6 +73,7 @@ class Recording:
         self.open: set[Tee] = set()
         self.redirects: WeakKeyDictionary[Place, Exchange] = WeakKeyDictionary()
         self._decoder = ThreadPoolExecutor(1, "revoir-decoder")
+        self._last_decoding: Future[object] | None = None
         self._room = threading.Semaphore(_WAITING_BODIES)
 
     @_never_raises
@@ -88,8 +91,15 @@ class Recording:
     def later(self, work: Callable[[], object]) -> bool:
         """Hands work to the decoding thread, unless too much is waiting there."""
         if has_room := self._room.acquire(blocking=False):
-            self._decoder.submit(work).add_done_callback(lambda _: self._room.release())
+            self._last_decoding = self._decoder.submit(work)
+            self._last_decoding.add_done_callback(lambda _: self._room.release())
         return has_room
+
+    async def catch_up(self) -> None:
+        """For a client that reads from the archive what it has just fetched."""
+        if (decoding := self._last_decoding) and not decoding.done():
+            await asyncio.to_thread(wait, [decoding], _DECODING_AWAITED_SECONDS)
+        await asyncio.to_thread(self.recorder.catch_up)
 
     def flush(self) -> None:
         """Waits until every exchange that has ended is stored."""

@@ -68,12 +68,16 @@ class Proxy:
             self.authority = Authority(self._user.home)
             self.account = stack.enter_context(_account(self._user, self._notify))
             front = Front({self._user.name: self.account}.get, self.authority, self._network)
-            stack.enter_context(_serving(front, self._network, listener))
+            self._loop = stack.enter_context(_serving(front, self._network, listener))
             self._stack = stack.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._stack.close()
+
+    async def catch_up(self) -> None:
+        """For another event loop. Going through the proxy's own lets it hand over an exchange that it has just sent."""
+        await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(self.account.recording.catch_up(), self._loop))
 
     @property
     def address(self) -> str:
@@ -119,12 +123,17 @@ def _account(user: User, notify: Callable[[str], None]) -> Iterator[Account]:
 
 
 @contextmanager
-def _serving(front: Front, network: Network, listener: socket.socket) -> Iterator[None]:
-    stop = threading.Event()
-    thread = threading.Thread(target=asyncio.run, args=[_serve(front, network, listener, stop)], name="proxy")
+def _serving(front: Front, network: Network, listener: socket.socket) -> Iterator[asyncio.AbstractEventLoop]:
+    stop, loop = threading.Event(), asyncio.new_event_loop()
+
+    def run() -> None:
+        with asyncio.Runner(loop_factory=lambda: loop) as runner:
+            runner.run(_serve(front, network, listener, stop))
+
+    thread = threading.Thread(target=run, name="proxy")
     thread.start()
     try:
-        yield
+        yield loop
     finally:
         stop.set()
         thread.join()

@@ -43,6 +43,10 @@ class Recorder:
         """Waits until all that was handed over is stored, or the archive has refused it."""
         self._writer.flush()
 
+    def catch_up(self) -> None:
+        """Waits, a few seconds at most, until what was handed over just now can be read."""
+        self._writer.catch_up()
+
     @property
     def problem(self) -> str | None:
         """Why recording has stopped, if it has."""

@@ -9,7 +9,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 
 from revoir.archive.archive import Archive
@@ -23,6 +23,7 @@ from revoir.record.intake import Write
 _GATHER_SECONDS = 0.05
 _RETRY_SECONDS = 0.5
 _CLOSING_SECONDS = 10
+_AWAITED_SECONDS = 5
 _BATCH_JOBS = 500
 _BATCH_BYTES = 16 * limits.MIB
 _JOB_BYTES = 2 * limits.KIB
@@ -34,6 +35,8 @@ class _Job:
     size: int
     write: Write | None = None
     staging: Iterator[int] | None = None
+    submitted: float = field(default_factory=time.monotonic)
+    is_done: bool = False
 
 
 class WriterThread:
@@ -78,6 +81,14 @@ class WriterThread:
         with self._changed:
             failures = self._failures
             self._changed.wait_for(lambda: not self._queued_bytes or self._failures > failures + 1)
+
+    def catch_up(self) -> None:
+        """Unlike `flush`, this is held up neither by later work nor by work that is taking long."""
+        with self._changed:
+            for job in [*self._jobs.copy(), *self._large.copy()]:
+                deadline = job.submitted + _AWAITED_SECONDS
+                while not job.is_done and not self._problems["archive"] and time.monotonic() < deadline:
+                    self._changed.wait(deadline - time.monotonic())
 
     def close(self) -> None:
         with self._changed:
@@ -193,7 +204,9 @@ class WriterThread:
 
     def _done(self, jobs: list[_Job]) -> None:
         with self._changed:
-            self._queued_bytes -= sum(job.size for job in jobs)
+            for job in jobs:
+                job.is_done = True
+                self._queued_bytes -= job.size
             if self._queued_bytes < limits.QUEUED_BYTES // 2:
                 self._problems["queue"] = None
             self._changed.notify_all()

@@ -36,6 +36,8 @@ def snapshot_for(archive: Archive, command: Command) -> Snapshot:
     latest = resolver.resolve(Request(url), LATEST)
     if exchange := resolver.first_exchange(url) if is_first else latest and latest.exchange:
         return Snapshot(Moment(exchange.seen))
+    if by_any_method := archive.exchanges.last(archive.secrets.url(without_fragment(url))):
+        return Snapshot(Moment(by_any_method.seen))
     raise NotStoredError(f"{url} was not seen at any time, so it has no {command.verb} visit.")
 
 

@@ -5,12 +5,13 @@ import errno
 import logging
 import socket
 import threading
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Self, TypeVar
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
+from aiohttp.typedefs import Handler, Middleware
 
 from revoir.archive.archive import Archive
 from revoir.home.user import User
@@ -33,6 +34,7 @@ class Manager:
 
     `record_now` opens a URL in the recording browser; without it, "record it now" runs a headless save.
     `proxy` is the host and port of the proxy, if one runs beside the manager.
+    `catch_up` is awaited before each answer, so that what has just been recorded is in it.
     """
 
     def __init__(
@@ -41,9 +43,11 @@ class Manager:
         port: int = DEFAULT_PORT,
         record_now: Callable[[str], None] | None = None,
         proxy: tuple[str, int] | None = None,
+        catch_up: Callable[[], Awaitable[None]] | None = None,
     ) -> None:
         self.port = port
         self._proxy = proxy
+        self._catch_up = catch_up
         self._user = user
         self._record_now = record_now
 
@@ -56,6 +60,8 @@ class Manager:
             self.app = make_app(self._run, [Reader(self._user, archive, self._record_now)])
             if self._proxy:
                 self.app[PROXY] = self._proxy
+            if self._catch_up:
+                self.app.middlewares.append(_after(self._catch_up))
             stack.enter_context(_serving(self.app, listener))
             stack.enter_context(announced(self._user, self._run))
             self._stack = stack.pop_all()
@@ -67,6 +73,15 @@ class Manager:
     def link(self, path: str = "/", *, once: bool = False) -> str:
         """A start-up link, which signs a browser in. See `Run.link` for `once`."""
         return self._run.link(self._user, path, once=once)
+
+
+def _after(step: Callable[[], Awaitable[None]]) -> Middleware:
+    @web.middleware
+    async def middleware(request: web.Request, handler: Handler) -> web.StreamResponse:
+        await step()
+        return await handler(request)
+
+    return middleware
 
 
 def _listen(port: int) -> socket.socket:
