@@ -7,7 +7,9 @@ from importlib.resources import files
 from aiohttp import web
 
 CSP = "Content-Security-Policy"
-STYLE_SHEET = files(__package__).joinpath("static/revoir.css").read_text("utf-8")
+_STATIC = files(__package__) / "static"
+_VIEW_STYLES = sorted((file for file in (_STATIC / "styles").iterdir() if file.name.endswith(".css")), key=str)
+STYLE_SHEET = "".join(file.read_text("utf-8") for file in (_STATIC / "revoir.css", *_VIEW_STYLES))
 _STYLE_HASH = base64.b64encode(hashlib.sha256(STYLE_SHEET.encode()).digest()).decode()
 _CLOSED = "default-src 'none'; base-uri 'none'; frame-ancestors 'self'"
 

@@ -55,7 +55,7 @@ def wants_html(request: web.Request) -> bool:
 
 
 def render(request: web.Request, template: str, status: int = 200, **values: object) -> web.Response:
-    html = _templates.get_template(template).render(values, switch=switch_for(request))
+    html = _templates.get_template(template).render(values, switch=switch_for(request), path=request.path)
     headers = {policies.CSP: policies.manager_policy(request)}
     return web.Response(status=status, text=text.well_formed(html), content_type="text/html", headers=headers)
 

@@ -1,6 +1,7 @@
 """The switch between live and a moment, and the address box."""
 
 import asyncio
+import re
 from urllib.parse import urlencode
 
 from aiohttp import web
@@ -13,7 +14,7 @@ from revoir.model.commands import Command, Verb, parse_command
 from revoir.model.errors import BadInputError
 from revoir.model.moments import BEGINNING, Moment, exact_stamp, parse_moment
 from revoir.model.snapshot import Snapshot, named
-from revoir.model.urls import typed_url
+from revoir.model.urls import page_url, typed_url
 from revoir.web import addresses
 from revoir.web.reader import READER, Reader
 from revoir.web.responses import redirect, render, view
@@ -49,7 +50,9 @@ async def go_live(request: web.Request) -> web.Response:
 @view
 def go(request: web.Request, reader: Reader) -> web.Response:
     """Only looks: a command typed here leaves the proxy's mode as it is."""
-    text = request.query.get("address", "")
+    text = request.query.get("address") or request.query.get("q", "")
+    if "q" in request.query and not _is_address(reader, text):
+        return redirect(f"/search?{urlencode({'q': text})}")
     command = parse_command(text)
     if command is None:
         stay = Modes(reader.user).of(THIS_COMPUTER)
@@ -59,6 +62,16 @@ def go(request: web.Request, reader: Reader) -> web.Response:
         shown = found[: limits.LISTED_ROWS]
         return render(request, "found.html", keys=command.keys, pages=shown, has_more=len(found) > len(shown))
     return redirect(_address_of(command))
+
+
+def _is_address(reader: Reader, text: str) -> bool:
+    """`os.path` is a word to search for, unless a page of that name is stored."""
+    if re.fullmatch(r"https?://\S+|#[^#]+#\S*", text.strip(), re.IGNORECASE):
+        return True
+    try:
+        return reader.resolver.first_visit(page_url(typed_url(text))) is not None
+    except BadInputError:
+        return False
 
 
 def _address_of(command: Command) -> str:
