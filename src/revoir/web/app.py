@@ -9,7 +9,22 @@ from revoir.web.policies import add_headers
 from revoir.web.reader import READERS, RUN, Reader
 from revoir.web.responses import is_navigation, notice
 from revoir.web.sign_in import Run
-from revoir.web.views import cdx, links, moments, pages, past, proxy_setup, replay, static, viewer, window
+from revoir.web.views import (
+    cdx,
+    links,
+    moments,
+    pages,
+    past,
+    proxy_setup,
+    replay,
+    settings,
+    static,
+    statistics,
+    status,
+    trails,
+    viewer,
+    window,
+)
 
 
 def make_app(run: Run, readers: list[Reader]) -> web.Application:
@@ -17,7 +32,22 @@ def make_app(run: Run, readers: list[Reader]) -> web.Application:
     app[RUN], app[READERS] = run, readers
     app.cleanup_ctx.append(window.windows)
     app.on_response_prepare.append(add_headers)
-    for module in (cdx, links, moments, pages, past, proxy_setup, replay, static, viewer, window):
+    for module in (
+        cdx,
+        links,
+        moments,
+        pages,
+        past,
+        proxy_setup,
+        replay,
+        settings,
+        static,
+        status,
+        statistics,
+        trails,
+        viewer,
+        window,
+    ):
         app.add_routes(module.routes)
     return app
 
@@ -27,11 +57,11 @@ async def _explain_errors(request: web.Request, handler: Handler) -> web.StreamR
     try:
         return await handler(request)
     except web.HTTPNotFound:
-        status, title, message = 404, "Nothing here", "Revoir has no page at this address."
+        code, title, message = 404, "Nothing here", "Revoir has no page at this address."
     except NotStoredError as error:
-        status, title, message = 404, "Not stored", str(error)
+        code, title, message = 404, "Not stored", str(error)
     except BadInputError as error:
-        status, title, message = 400, "That cannot be done", str(error)
+        code, title, message = 400, "That cannot be done", str(error)
     except RevoirError as error:
-        status, title, message = 500, "Something went wrong", str(error)
-    return notice(request, status, title, message, *([("All pages", "/")] if is_navigation(request) else []))
+        code, title, message = 500, "Something went wrong", str(error)
+    return notice(request, code, title, message, *([("All pages", "/")] if is_navigation(request) else []))

@@ -1,0 +1,87 @@
+"""Visits and dwell time, added up by day, hour, site, person and machine. A visit counts where it started."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Generic, TypeVar
+
+from revoir.archive.archive import Archive
+from revoir.model.moments import HOUR, Moment, to_datetime
+
+Key = TypeVar("Key")
+
+# Every time zone is a whole number of quarter hours from UTC, so no quarter spans two local hours.
+QUARTER = HOUR // 4
+
+_SUMS = "count(*), sum(visits.dwell_ms)"
+_DURING = "WHERE started BETWEEN ? AND ?"
+
+
+@dataclass(frozen=True, slots=True)
+class Tally(Generic[Key]):
+    key: Key
+    visits: int
+    dwell_seconds: float
+
+
+@dataclass(frozen=True, slots=True)
+class Activity:
+    """`days` leaves out days with no visit. `people` and `machines` are empty unless there are several."""
+
+    days: list[Tally[date]]
+    hours: list[Tally[int]]
+    sites: list[Tally[str]]
+    people: list[Tally[str]]
+    machines: list[Tally[str]]
+
+
+def quarter_sql(time: str) -> str:
+    """The start of a time's quarter hour. SQL's remainder is negative before 1970."""
+    return f"{time} - ({time} % {QUARTER} + {QUARTER}) % {QUARTER}"
+
+
+def activity(archive: Archive, period: Moment) -> Activity:
+    ends = (period.since, period.until)
+    sql = f"SELECT {quarter_sql('started')}, {_SUMS} FROM visits {_DURING} GROUP BY 1"
+    quarters: list[tuple[datetime, int, int]] = [
+        (to_datetime(start).astimezone(), visits, dwell_ms)
+        for start, visits, dwell_ms in archive.database.run(sql, ends)
+    ]
+    hours = [(hour, 0, 0) for hour in range(24)] + [(local.hour, visits, ms) for local, visits, ms in quarters]
+    days = _tallies((local.date(), visits, ms) for local, visits, ms in quarters)
+    return Activity(
+        sorted(days, key=lambda day: day.key),
+        _tallies(hours),
+        by_site(archive, period),
+        *_by_provenance(archive, period),
+    )
+
+
+def by_site(archive: Archive, period: Moment) -> list[Tally[str]]:
+    sql = f"SELECT site, {_SUMS} FROM visits CROSS JOIN pages ON pages.id = page_id {_DURING} GROUP BY 1"
+    return _ranked(archive.database.run(sql, (period.since, period.until)))
+
+
+def _by_provenance(archive: Archive, period: Moment) -> tuple[list[Tally[str]], list[Tally[str]]]:
+    if archive.database.value("SELECT count(*) FROM provenances") < 2:
+        return [], []
+    sql = f"""SELECT person, machine, {_SUMS} FROM visits CROSS JOIN provenances ON provenances.id = provenance_id
+        {_DURING} GROUP BY provenance_id"""
+    rows = archive.database.run(sql, (period.since, period.until))
+    people = _ranked((person, visits, ms) for person, _, visits, ms in rows)
+    machines = _ranked((machine, visits, ms) for _, machine, visits, ms in rows)
+    return people if len(people) > 1 else [], machines if len(machines) > 1 else []
+
+
+def _ranked(rows: Iterable[tuple[str, int, int]]) -> list[Tally[str]]:
+    return sorted(_tallies(rows), key=lambda tally: (-tally.visits, tally.key))
+
+
+def _tallies(rows: Iterable[tuple[Key, int, int]]) -> list[Tally[Key]]:
+    visits: Counter[Key] = Counter()
+    dwell_ms: Counter[Key] = Counter()
+    for key, count, milliseconds in rows:
+        visits[key] += count
+        dwell_ms[key] += milliseconds
+    return [Tally(key, count, dwell_ms[key] / 1000) for key, count in visits.items()]

@@ -1,0 +1,112 @@
+"""The map of sites and the moves between them.
+
+Sites stand in rows on the two sides of an oval. Names go outside and arrows bend inside, so that names stay clear.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from revoir.model.text import counted
+from revoir.model.trails import Move
+
+MOST_SITES = 16
+MOST_ARROWS = 40
+_ROW = 56
+_LEAST_SPAN = 220
+_MARGIN = 28
+
+
+@dataclass(frozen=True, slots=True)
+class Shape:
+    name: str
+    width: int
+    oval_width: int
+    longest_name: int
+
+
+SHAPES = (Shape("wide", 860, 380, 26), Shape("narrow", 430, 140, 16))
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """A point is a complex number: x + yj."""
+
+    site: str
+    visits: int
+    at: complex
+    radius: float
+    is_left: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Arrow:
+    move: Move
+    path: str
+    width: float
+
+
+@dataclass(frozen=True, slots=True)
+class SiteMap:
+    places: list[Place]
+    arrows: list[Arrow]
+    arrows_left_out: int
+    height: int
+    shape: Shape
+
+
+def draw(visits: Mapping[str, int], moves: Sequence[Move], shape: Shape) -> SiteMap:
+    sites, between = _busiest(visits, moves)
+    rows = math.ceil(len(sites) / 2)
+    row_height = max(_ROW, _LEAST_SPAN // max(rows, 1))
+    height = (rows - 1) * row_height + 2 * _MARGIN
+    centre = complex(shape.width / 2, height / 2)
+    places = {}
+    for position, site in enumerate(_neighbours_together(list(sites), between)):
+        is_left = position < rows
+        row = position if is_left else 2 * rows - 1 - position
+        across = shape.oval_width / 2 * math.sqrt(1 - ((2 * row + 1) / rows - 1) ** 2)
+        at = complex(centre.real + (-across if is_left else across), _MARGIN + row * row_height)
+        places[site] = Place(site, sites[site], at, 4 + 11 * math.sqrt(sites[site] / max(sites.values())), is_left)
+    arrows = [
+        Arrow(move, _curve(places[move.source], places[move.target], centre), 1 + 3 * move.count / between[0].count)
+        for move in between[:MOST_ARROWS]
+    ]
+    return SiteMap(list(places.values()), arrows, len(between) - len(arrows), height, shape)
+
+
+def _busiest(visits: Mapping[str, int], moves: Sequence[Move]) -> tuple[Counter[str], list[Move]]:
+    """The most visited sites, with all others as one. A move may come from a site visited before the period."""
+    every = dict.fromkeys((site for move in moves for site in (move.source, move.target)), 0) | dict(visits)
+    ranked = sorted(every, key=lambda site: -every[site])
+    rest = ranked[MOST_SITES - 1 :] if len(ranked) > MOST_SITES else []
+    names = {site: site for site in ranked} | dict.fromkeys(rest, counted(len(rest), "other site"))
+    sites: Counter[str] = Counter()
+    for site, name in names.items():
+        sites[name] += every[site]
+    counts: Counter[tuple[str, str]] = Counter()
+    for move in moves:
+        counts[names[move.source], names[move.target]] += move.count
+    return sites, [Move(*ends, count) for ends, count in counts.most_common() if ends[0] != ends[1]]
+
+
+def _neighbours_together(sites: list[str], moves: Sequence[Move]) -> list[str]:
+    """Each site is followed by the one it has most moves with, which keeps heavy arrows short."""
+    ties: Counter[frozenset[str]] = Counter()
+    for move in moves:
+        ties[frozenset((move.source, move.target))] += move.count
+    order = sites[:1]
+    while left := [site for site in sites if site not in order]:
+        order.append(max(left, key=lambda site: ties[frozenset((order[-1], site))]))
+    return order
+
+
+def _curve(source: Place, target: Place, centre: complex) -> str:
+    """It bends to the centre, and a little to its own right so that the two directions between a pair of sites lie apart."""
+    along = target.at - source.at
+    middle = source.at + along / 2
+    bend = middle + (centre - middle) * 0.45 + along / abs(along) * 1j * min(abs(along) / 8, 22)
+    start = source.at + (bend - source.at) / abs(bend - source.at) * (source.radius + 2)
+    end = target.at + (bend - target.at) / abs(bend - target.at) * (target.radius + 10)
+    return "M{} Q{} {}".format(*(f"{point.real:.1f},{point.imag:.1f}" for point in (start, bend, end)))
