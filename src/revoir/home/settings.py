@@ -12,6 +12,7 @@ from revoir.model import limits
 from revoir.model.errors import BadInputError
 from revoir.model.moments import Clock
 from revoir.model.sizes import parse_size
+from revoir.model.text import human_size
 from revoir.model.urls import host_of, site_of, typed_url, within_site
 
 PASSWORD_VAULTS = (
@@ -32,13 +33,33 @@ PASSWORD_VAULTS = (
 )
 
 
+def _shown(label: str, explanation: str) -> dict[str, str]:
+    """A field with this metadata appears in the manager's settings."""
+    return {"label": label, "help": explanation}
+
+
 @dataclass(frozen=True)
 class Settings:
-    paused: bool = False
+    paused: bool = field(default=False, metadata=_shown("Pause recording", "Nothing is recorded until you resume."))
     introduced: bool = False
-    clock: Clock = Clock.SEEN
-    excluded: tuple[str, ...] = PASSWORD_VAULTS
-    media_limits: Mapping[str, int] = field(default_factory=dict)
+    clock: Clock = field(
+        default=Clock.SEEN,
+        metadata=_shown("Clock", "Date a page by when you saw it, or by when its site says that it last changed."),
+    )
+    excluded: tuple[str, ...] = field(
+        default=PASSWORD_VAULTS,
+        metadata=_shown(
+            "Excluded sites", "Never recorded, nor are their subdomains. One a line. What is stored stays."
+        ),
+    )
+    media_limits: Mapping[str, int] = field(
+        default_factory=dict,
+        metadata=_shown(
+            "Audio and video",
+            f"A visit keeps up to {human_size(limits.MEDIA_BYTES_PER_VISIT)}. "
+            "For another limit, give a site and a size on each line: example.org 500 MB",
+        ),
+    )
 
     def excludes(self, url: str) -> bool:
         host = host_of(url)

@@ -1,6 +1,6 @@
-"""Why recording has stopped, shared between processes.
+"""Whether a recorder is running, and why recording has stopped, shared between processes.
 
-The cause is in a file that its process keeps locked. A file that nobody holds was left by a crash, and means nothing.
+Each is told by a file that its process keeps locked. One that nobody holds was left by a crash, and means nothing.
 """
 
 import contextlib
@@ -19,6 +19,17 @@ class RecordingStatus:
     def __init__(self, user: User) -> None:
         self._path = user.folder / f"stopped-{os.getpid()}-{id(self):x}"
         self._lock = FileLock(self._path.with_suffix(".lock"), mode=0o600, thread_local=False)
+        self._running = FileLock(
+            user.folder / f"recorder-{os.getpid()}-{id(self):x}.lock", mode=0o600, thread_local=False
+        )
+        with contextlib.suppress(OSError):
+            self._running.acquire()
+
+    def close(self) -> None:
+        self.set(None)
+        with contextlib.suppress(OSError):
+            self._running.release()
+            os.unlink(self._running.lock_file)
 
     def set(self, problem: str | None) -> None:
         with contextlib.suppress(OSError):
@@ -30,6 +41,17 @@ class RecordingStatus:
                 self._lock.acquire()
                 self._path.touch(0o600)
                 self._path.write_text(problem, "utf-8")
+
+
+def is_recorder_running(user: User) -> bool:
+    for path in user.folder.glob("recorder-*.lock"):
+        with contextlib.suppress(OSError):
+            try:
+                with FileLock(path, timeout=0, mode=0o600):
+                    path.unlink()  # Under the lock, so that a recorder that is just starting makes it anew.
+            except Timeout:
+                return True
+    return False
 
 
 def recording_problem(user: User) -> str | None:

@@ -55,7 +55,9 @@ def _never_raises(
             return method(self, *arguments, **named)
         except Exception as error:  # noqa: BLE001 - reported; a bug in recording must not break the live page
             # Only the type is given: the message could quote a private URL.
-            self.recorder.notify(f"One item was not recorded because of a fault in Revoir ({type(error).__name__}).")
+            self.recorder.report_error(
+                f"One item was not recorded because of a fault in Revoir ({type(error).__name__})."
+            )
             return None
 
     return guarded

@@ -21,7 +21,6 @@ class Recorder:
     """`notify` is told, on any thread, when recording stops or resumes. Record a visit before what belongs to it."""
 
     def __init__(self, user: User, notify: Callable[[str], None] = lambda _: None) -> None:
-        self.notify = notify
         self._user = user
         self._own_ports: set[int] = set()
         user.settings()  # A broken file is reported now, not as silence later.
@@ -56,6 +55,10 @@ class Recorder:
     def lost(self) -> int:
         """How many values could not be stored."""
         return self._writer.lost
+
+    def report_error(self, message: str) -> None:
+        """Passes it to `notify`, and keeps it among the recent errors."""
+        self._writer.report_error(message)
 
     def ignore_port(self, port: int) -> None:
         self._own_ports.add(port)

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from revoir.archive.archive import Archive
+from revoir.home.error_log import ErrorLog
 from revoir.home.status import RecordingStatus
 from revoir.home.user import User
 from revoir.model import limits
@@ -45,6 +46,8 @@ class WriterThread:
         self._archive = archive
         self._notify = notify
         self._status = RecordingStatus(user)
+        self._log = ErrorLog(user)
+        self._unlogged: deque[str] = deque(maxlen=_BATCH_JOBS)
         self._changed = threading.Condition()
         self._jobs: deque[_Job] = deque()
         self._large: deque[_Job] = deque()
@@ -65,6 +68,13 @@ class WriterThread:
             with self._changed:
                 self._problems["settings"] = problem
                 self._changed.notify_all()
+
+    def report_error(self, message: str) -> None:
+        """Tells the user at once. This thread writes it to the log, so that the caller waits for no disk."""
+        with self._changed:
+            self._unlogged.append(message)
+            self._changed.notify_all()
+        self._notify(message)
 
     def submit(self, prepare: Callable[[], Write | None], size: int = 0) -> None:
         with self._changed:
@@ -95,9 +105,10 @@ class WriterThread:
             self._give_up_at = time.monotonic() + _CLOSING_SECONDS
             self._changed.notify_all()
         self._thread.join()
-        self._status.set(None)
+        self._status.close()
         if self.lost:
-            self._notify(f"{self.lost:,} recorded items could not be stored. {self.problem or ''}".strip())
+            self.report_error(f"{self.lost:,} recorded items could not be stored. {self.problem or ''}".strip())
+        self._log_errors()
 
     def _run(self) -> None:
         swept = False
@@ -118,7 +129,9 @@ class WriterThread:
 
     def _wait_for_work(self) -> bool:
         with self._changed:
-            self._changed.wait_for(lambda: self._queued_bytes or self._give_up_at or self.problem != self._announced)
+            self._changed.wait_for(
+                lambda: self._queued_bytes or self._give_up_at or self._unlogged or self.problem != self._announced
+            )
             if self._give_up_at:
                 return bool(self._queued_bytes)
         if len(self._jobs) < _BATCH_JOBS and not self._large:
@@ -139,7 +152,15 @@ class WriterThread:
         if (problem := self.problem) != self._announced:
             self._announced = problem
             self._status.set(problem)
-            self._notify(f"Recording has stopped: {problem}" if problem else "Recording has resumed.")
+            if problem:
+                self.report_error(f"Recording has stopped: {problem}")
+            else:
+                self._notify("Recording has resumed.")
+        self._log_errors()
+
+    def _log_errors(self) -> None:
+        if messages := [self._unlogged.popleft() for _ in range(len(self._unlogged))]:
+            self._log.add(messages)
 
     def _store_batch(self) -> None:
         with self._changed:
@@ -214,4 +235,4 @@ class WriterThread:
     def _lose(self, error: Exception) -> None:
         self.lost += 1
         # Only the type is given: the message could quote a private URL.
-        self._notify(f"One item was not recorded because of a fault in Revoir ({type(error).__name__}).")
+        self.report_error(f"One item was not recorded because of a fault in Revoir ({type(error).__name__}).")

@@ -11,8 +11,10 @@ from revoir.web.responses import is_navigation, notice
 from revoir.web.sign_in import Run
 from revoir.web.views import (
     cdx,
+    compare,
     links,
     moments,
+    page,
     pages,
     past,
     proxy_setup,
@@ -34,8 +36,10 @@ def make_app(run: Run, readers: list[Reader]) -> web.Application:
     app.on_response_prepare.append(add_headers)
     for module in (
         cdx,
+        compare,
         links,
         moments,
+        page,
         pages,
         past,
         proxy_setup,

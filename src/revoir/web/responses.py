@@ -9,9 +9,9 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from revoir.model import moments, text, urls
+from revoir.record.status import current_status
 from revoir.web import addresses, policies
 from revoir.web.reader import READER, Reader
-from revoir.web.switch import switch_for
 
 _EMBEDDED = ("embed", "object")
 _templates = jinja2.Environment(
@@ -55,7 +55,9 @@ def wants_html(request: web.Request) -> bool:
 
 
 def render(request: web.Request, template: str, status: int = 200, **values: object) -> web.Response:
-    html = _templates.get_template(template).render(values, switch=switch_for(request), path=request.path)
+    reader = request.get(READER)  # A request that was refused may learn nothing.
+    state = current_status(reader.user, reader.archive) if reader else None
+    html = _templates.get_template(template).render(values, state=state, path=request.path)
     headers = {policies.CSP: policies.manager_policy(request)}
     return web.Response(status=status, text=text.well_formed(html), content_type="text/html", headers=headers)
 

@@ -78,7 +78,7 @@ class Tap:
         return tab
 
     async def start(self) -> None:
-        self._root.connection.report = self._recorder.notify
+        self._root.connection.report = self._recorder.report_error
         self._root.connection.pipe.preparation = _PREPARATION
         self._ordinary_context = (await self._root.call("Target.getBrowserContexts")).get("defaultBrowserContextId")
         self._root.on("Target.attachedToTarget", self._attached)

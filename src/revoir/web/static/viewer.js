@@ -1,5 +1,7 @@
 // The bar's conveniences. The viewer works without them.
 
+import { onSlash } from "./masthead.js";
+import { showMatches } from "./matches.js";
 import { restore } from "./restore.js";
 
 const frame = document.getElementById("page");
@@ -31,8 +33,11 @@ async function onLoad() {
   const page = frame.contentDocument; // Null for a PDF in some browsers.
   if (page) {
     await page.fonts.ready;
-    for (const view of restore(frame.contentWindow)) {
+    const views = restore(frame.contentWindow);
+    showMatches(views);
+    for (const view of views) {
       view.addEventListener("keydown", onKey);
+      view.addEventListener("keydown", onSlash);
       view.addEventListener("pointerdown", closePanels);
     }
   }

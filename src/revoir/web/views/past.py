@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 from aiohttp import web
 
-from revoir.archive.search import find_pages
+from revoir.search.results import find_pages
 from revoir.home.mode import THIS_COMPUTER, Modes, canonical_address
 from revoir.home.user import User
 from revoir.model import limits

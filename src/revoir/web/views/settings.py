@@ -1,0 +1,41 @@
+"""Editing the settings."""
+
+import asyncio
+from collections.abc import Mapping
+
+from aiohttp import web
+
+from revoir.model.errors import BadInputError
+from revoir.web.reader import READER, Reader
+from revoir.web.responses import redirect, render, view
+from revoir.web.settings_form import changes_in, fields_of
+
+routes = web.RouteTableDef()
+
+
+@routes.get("/settings")
+@view
+def show(request: web.Request, reader: Reader) -> web.Response:
+    return _page(request, {})
+
+
+@routes.post("/settings")
+async def save(request: web.Request) -> web.Response:
+    form = {name: str(value) for name, value in (await request.post()).items()}
+    return await asyncio.to_thread(_save, request, form)
+
+
+def _save(request: web.Request, form: Mapping[str, str]) -> web.Response:
+    user = request[READER].user
+    try:
+        if changes := changes_in(form, user.settings()):
+            user.change_settings(**changes)
+    except BadInputError as error:
+        return _page(request, form, str(error))
+    return redirect("/settings?saved")
+
+
+def _page(request: web.Request, form: Mapping[str, str], problem: str | None = None) -> web.Response:
+    fields, is_saved = fields_of(request[READER].user.settings()), "saved" in request.query
+    status = 400 if problem else 200
+    return render(request, "settings.html", status, fields=fields, form=form, problem=problem, is_saved=is_saved)

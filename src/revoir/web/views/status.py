@@ -1,0 +1,41 @@
+"""The status in full, the summary that every view keeps current, and the pause button."""
+
+import asyncio
+
+from aiohttp import web
+
+from revoir.home.error_log import ErrorLog
+from revoir.model import limits
+from revoir.record.status import current_status
+from revoir.web.reader import READER, Reader
+from revoir.web.responses import redirect, render, view
+
+routes = web.RouteTableDef()
+
+
+@routes.get("/status")
+@view
+def in_full(request: web.Request, reader: Reader) -> web.Response:
+    if "application/json" in request.headers.get("Accept", ""):
+        return web.json_response(current_status(reader.user, reader.archive).as_json())
+    return render(request, "status.html", folder=str(reader.user.archive_path.parent), days=limits.ERROR_DAYS)
+
+
+@routes.get("/status/summary")
+@view
+def summary(request: web.Request, reader: Reader) -> web.Response:
+    return render(request, "status_summary.html")
+
+
+@routes.post("/status/paused")
+async def set_paused(request: web.Request) -> web.Response:
+    paused = (await request.post()).get("paused", "")
+    await asyncio.to_thread(request[READER].user.change_settings, paused=paused)
+    return redirect(request.headers.get("Referer", "/status"))  # The guard has refused any other origin.
+
+
+@routes.post("/status/clear-errors")
+@view
+def clear_errors(request: web.Request, reader: Reader) -> web.Response:
+    ErrorLog(reader.user).clear()
+    return redirect("/status")

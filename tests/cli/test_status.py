@@ -1,0 +1,52 @@
+import json
+import subprocess
+import sys
+
+from revoir.home.mode import Modes
+from revoir.model.moments import parse_moment
+from revoir.model.snapshot import Snapshot
+from revoir.record.recorder import Recorder
+from revoir.record.status import current_status
+
+_RECORDER = """
+from revoir.home.user import User
+from revoir.record.recorder import Recorder
+import pathlib, sys
+recorder = Recorder(User(pathlib.Path(sys.argv[1])))
+print(flush=True)
+input()
+"""
+
+
+def test_status_tells_of_another_process(user, revoir):
+    with Recorder(user) as recorder:
+        recorder.report_error("It broke.")
+        Modes(user).enter("192.0.2.1", Snapshot(parse_moment("1996")))
+        recorder.flush()
+        running = json.loads(revoir("status", "--json").stdout)
+    assert (running["state"], running["problem"], running["live"]) == ("recording", None, True)
+    assert running["snapshots"]["192.0.2.1"].startswith("1996-12-31T23:59:59")
+    assert running["disk_bytes"] > 0
+    text = revoir("status").stdout.decode()
+    assert text.startswith("No recorder running\nProxy: live\n") and "1 time: It broke." in text
+    assert json.loads(revoir("status", "--json", "--clear-errors").stdout)["errors"] == []
+
+
+def test_a_killed_recorder_is_not_running(user, archive):
+    command = [sys.executable, "-c", _RECORDER, user.home]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        assert current_status(user, archive).recording == "recording"
+        process.kill()
+    assert current_status(user, archive).recording == "no-recorder"
+    assert list(user.folder.glob("recorder-*")) == []
+
+
+def test_damaged_files_are_part_of_the_answer(user, archive):
+    with Recorder(user) as recorder:
+        (user.folder / "settings.toml").write_text("paused = ")
+        (user.folder / "past.json").write_text("{")
+        assert not recorder.allows("https://a.test/")
+        status = current_status(user, archive)
+    assert (status.recording, status.mode, status.is_live) == ("stopped", "unknown", False)
+    assert "settings.toml" in status.problem
