@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
+from revoir.archive.annotations import Annotations, SavedFilters
 from revoir.archive.bodies import Bodies
 from revoir.archive.database import BUSY_MS, Database
 from revoir.archive.derived import Derived
@@ -20,6 +21,8 @@ from revoir.model.secrets import Secrets
 class Archive:
     def __init__(self, database: Database) -> None:
         self.database = database
+        self.annotations = Annotations(database)
+        self.saved_filters = SavedFilters(database)
         self.bodies = Bodies(database)
         self.exchanges = Exchanges(database)
         self.index = Index(database)

@@ -11,6 +11,7 @@ from typing import Any
 
 import apsw
 
+from revoir.archive.conditions import add_functions
 from revoir.model.errors import ArchiveBusyError, ArchiveError, DamageError
 
 FORMAT_VERSION = 1
@@ -90,6 +91,7 @@ class Database:
             self.path.touch(0o600)
         connection = apsw.Connection(str(self.path))
         connection.set_busy_timeout(self._busy_ms)
+        add_functions(connection)
         connection.execute(
             "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
             "PRAGMA temp_store = MEMORY; PRAGMA cache_size = -16000; PRAGMA journal_size_limit = 16777216"

@@ -1,15 +1,19 @@
 """Reading pages and their versions."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
+from revoir.archive.conditions import Where
 from revoir.archive.database import Database, Row
 from revoir.model.errors import BadInputError
+from revoir.model.filters import EVERYTHING, Filter
 from revoir.model.stored import Page, Version, problem
 from revoir.model.urls import lookup_key
 
 SORT_COLUMNS = {
     "url": "url",
     "title": "title COLLATE NOCASE",
+    "site": "site",
     "visits": "visits",
     "versions": "versions",
     "first_visit": "first_visit",
@@ -18,6 +22,8 @@ SORT_COLUMNS = {
     "logical_size": "logical_size",
     "physical_size": "physical_size",
 }
+SITE_SORTS = ("site", "pages", "visits", "first_visit", "last_visit", "dwell_seconds", "logical_size")
+TEXT_SORTS = ("url", "title", "site")  # These run from A to Z at first; the rest begin with the newest or largest.
 _SELECT = """SELECT id, url, title, visits, versions, first_visit, last_visit, dwell_ms / 1000.0, logical_size,
     physical_size, status, error, thumbnail_id FROM pages"""
 
@@ -25,6 +31,16 @@ _SELECT = """SELECT id, url, title, visits, versions, first_visit, last_visit, d
 def _page(row: Row) -> Page:
     fields: Row = (*row[:10], problem(*row[10:12]), *row[12:])
     return Page(*fields)
+
+
+class SiteRow(NamedTuple):
+    site: str
+    pages: int
+    visits: int
+    first_visit: int
+    last_visit: int
+    dwell_seconds: float
+    logical_size: int
 
 
 class Pages:
@@ -35,8 +51,23 @@ class Pages:
         row = self._db.row(f"{_SELECT} WHERE id = ?", (page_id,))
         return _page(row) if row else None
 
-    def count(self) -> int:
-        return int(self._db.value("SELECT count(*) FROM pages"))
+    def count(self, where: Filter = EVERYTHING) -> int:
+        test = Where(where)
+        return int(self._db.value(f"SELECT count(*) FROM pages WHERE {test.sql}", test.bindings))
+
+    def ids(self, where: Filter = EVERYTHING) -> list[int]:
+        test = Where(where)
+        return [page_id for (page_id,) in self._db.run(f"SELECT id FROM pages WHERE {test.sql}", test.bindings)]
+
+    def sites(self, where: Filter = EVERYTHING, sort: str = "pages", descending: bool = True) -> list[SiteRow]:
+        """The matching pages, added up by site."""
+        if sort not in SITE_SORTS:
+            raise BadInputError(f"cannot sort sites by {sort!r}. The fields are {', '.join(SITE_SORTS)}.")
+        test = Where(where)
+        sql = f"""SELECT site, count(*), sum(visits), min(first_visit), max(last_visit), sum(dwell_ms) / 1000.0,
+            sum(logical_size) FROM pages WHERE {test.sql} GROUP BY site
+            ORDER BY {SITE_SORTS.index(sort) + 1} {"DESC" if descending else "ASC"}, site"""
+        return [SiteRow(*row) for row in self._db.run(sql, test.bindings)]
 
     def spellings(self, url: str) -> list[Page]:
         """The pages with this URL's look-up key, itself included."""
@@ -50,10 +81,11 @@ class Pages:
         return [Version(*row) for row in self._db.run(sql, (page_id,))]
 
     def list(
-        self, sort: str = "last_visit", descending: bool = True, limit: int | None = None, offset: int = 0
+        self, sort: str = "last_visit", descending: bool = True, limit: int | None = None, offset: int = 0, where: Filter = EVERYTHING
     ) -> Iterator[Page]:
         if sort not in SORT_COLUMNS:
             raise BadInputError(f"cannot sort by {sort!r}. The fields are {', '.join(SORT_COLUMNS)}.")
         direction = "DESC" if descending else "ASC"
-        sql = f"{_SELECT} ORDER BY {SORT_COLUMNS[sort]} {direction}, id {direction} LIMIT ? OFFSET ?"
-        return map(_page, self._db.rows(sql, (-1 if limit is None else limit, offset)))
+        test = Where(where)
+        sql = f"{_SELECT} WHERE {test.sql} ORDER BY {SORT_COLUMNS[sort]} {direction}, id {direction} LIMIT ? OFFSET ?"
+        return map(_page, self._db.rows(sql, (*test.bindings, -1 if limit is None else limit, offset)))

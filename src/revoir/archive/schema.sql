@@ -63,6 +63,35 @@ CREATE TABLE pages (
 ) STRICT;
 CREATE INDEX pages_by_key ON pages (key);
 CREATE INDEX pages_by_last_visit ON pages (last_visit);
+CREATE INDEX pages_by_first_visit ON pages (first_visit);
+CREATE INDEX pages_by_title ON pages (title COLLATE NOCASE);
+CREATE INDEX pages_by_site ON pages (site);
+CREATE INDEX pages_by_visits ON pages (visits);
+CREATE INDEX pages_by_versions ON pages (versions);
+CREATE INDEX pages_by_dwell ON pages (dwell_ms);
+CREATE INDEX pages_by_logical_size ON pages (logical_size);
+CREATE INDEX pages_by_physical_size ON pages (physical_size);
+
+CREATE TABLE notes (
+    page_id INTEGER PRIMARY KEY REFERENCES pages ON DELETE CASCADE,
+    text    TEXT NOT NULL,
+    changed INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE tags (
+    page_id INTEGER NOT NULL REFERENCES pages ON DELETE CASCADE,
+    tag     TEXT NOT NULL,                      -- in lower case
+    PRIMARY KEY (page_id, tag)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX tags_by_tag ON tags (tag);
+
+CREATE TABLE pins (page_id INTEGER PRIMARY KEY REFERENCES pages ON DELETE CASCADE) STRICT;
+
+CREATE TABLE saved_filters (
+    key        TEXT PRIMARY KEY,                -- the name, with its case folded
+    name       TEXT NOT NULL,
+    expression TEXT NOT NULL
+) STRICT, WITHOUT ROWID;
 
 -- Derived: how often each page uses each body. It gives physical sizes, and what deleting a page would free.
 CREATE TABLE page_bodies (
@@ -139,9 +168,107 @@ CREATE TABLE dropped_text (
 CREATE INDEX dropped_text_by_visit ON dropped_text (visit_id, seen);
 CREATE INDEX dropped_text_by_body ON dropped_text (body_id);
 
+-- Derived: how a visit's text differs from that of the version before it. Time lines fill it as they are read.
+CREATE TABLE text_differences (
+    new_visit   INTEGER PRIMARY KEY REFERENCES visits ON DELETE CASCADE,
+    new_body    INTEGER REFERENCES bodies ON DELETE CASCADE,
+    old_visit   INTEGER NOT NULL REFERENCES visits ON DELETE CASCADE,
+    old_body    INTEGER REFERENCES bodies ON DELETE CASCADE,
+    differences TEXT NOT NULL                   -- JSON, with short excerpts of both texts
+) STRICT;
+CREATE INDEX text_differences_by_new_body ON text_differences (new_body);
+CREATE INDEX text_differences_by_old_visit ON text_differences (old_visit);
+CREATE INDEX text_differences_by_old_body ON text_differences (old_body);
+
 -- Every use of a body by a visit.
 CREATE VIEW visit_bodies (visit_id, body_id) AS
     SELECT visit_id, body_id FROM components JOIN exchanges ON exchanges.id = exchange_id WHERE body_id IS NOT NULL
     UNION ALL SELECT visit_id, body_id FROM renderings
     UNION ALL SELECT visit_id, thumbnail_id FROM renderings WHERE thumbnail_id IS NOT NULL
     UNION ALL SELECT visit_id, body_id FROM dropped_text;
+
+-- Search. All of it is derived. Triggers only note what changed, so recording never touches the index itself.
+CREATE TABLE texts (
+    id     INTEGER PRIMARY KEY AUTOINCREMENT,   -- also its row in text_index
+    digest BLOB NOT NULL UNIQUE,
+    data   BLOB NOT NULL                        -- compressed; snippets are cut from it
+) STRICT;
+CREATE VIRTUAL TABLE text_index USING fts5(label, body, content = '', contentless_delete = 1, tokenize = 'ascii');
+
+-- Where a visit showed a text.
+CREATE TABLE appearances (
+    visit_id  INTEGER NOT NULL REFERENCES visits ON DELETE CASCADE,
+    place     INTEGER NOT NULL,                 -- 0 dropped text, 1 the source, 2 a rendering
+    place_id  INTEGER NOT NULL,                 -- the id of the dropped text or rendering
+    page_id   INTEGER NOT NULL,
+    seen      INTEGER NOT NULL,
+    published INTEGER NOT NULL,
+    text_id   INTEGER NOT NULL,
+    label_id  INTEGER NOT NULL,                 -- the text that holds the visit's title and URL
+    origin    BLOB,                             -- a digest of the body and its type, so that each is read once
+    PRIMARY KEY (visit_id, place, place_id)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX appearances_by_text ON appearances (text_id);
+CREATE INDEX appearances_by_label ON appearances (label_id);
+CREATE INDEX appearances_by_origin ON appearances (origin);
+
+-- The text that holds a page's notes and tags.
+CREATE TABLE annotation_texts (
+    page_id INTEGER PRIMARY KEY REFERENCES pages ON DELETE CASCADE,
+    text_id INTEGER NOT NULL
+) STRICT;
+CREATE INDEX annotation_texts_by_text ON annotation_texts (text_id);
+
+-- A visit or a page's annotations to index, or a deleted text to take out. Each change adds a row.
+CREATE TABLE index_queue (
+    id      INTEGER PRIMARY KEY AUTOINCREMENT,
+    kind    TEXT NOT NULL,
+    item_id INTEGER NOT NULL
+) STRICT;
+CREATE INDEX index_queue_by_item ON index_queue (kind, item_id);
+
+CREATE TRIGGER index_new_visit AFTER INSERT ON visits
+    BEGIN INSERT INTO index_queue (kind, item_id) VALUES ('visit', new.id); END;
+CREATE TRIGGER index_changed_visit AFTER UPDATE OF title, source_id, page_id ON visits
+    WHEN (new.title, new.source_id, new.page_id) IS NOT (old.title, old.source_id, old.page_id)
+    BEGIN INSERT INTO index_queue (kind, item_id) VALUES ('visit', new.id); END;
+CREATE TRIGGER index_new_piece AFTER INSERT ON components
+    WHEN (SELECT status = 206 AND kind != 'media' FROM exchanges WHERE id = new.exchange_id)
+    BEGIN INSERT INTO index_queue (kind, item_id) VALUES ('visit', new.visit_id); END;
+CREATE TRIGGER index_new_rendering AFTER INSERT ON renderings
+    BEGIN INSERT INTO index_queue (kind, item_id) VALUES ('visit', new.visit_id); END;
+CREATE TRIGGER index_new_dropped_text AFTER INSERT ON dropped_text
+    BEGIN INSERT INTO index_queue (kind, item_id) VALUES ('visit', new.visit_id); END;
+CREATE TRIGGER index_deleted_rendering AFTER DELETE ON renderings BEGIN
+    DELETE FROM appearances WHERE (visit_id, place, place_id) = (old.visit_id, 2, old.id);
+    INSERT INTO index_queue (kind, item_id) VALUES ('visit', old.visit_id);
+END;
+CREATE TRIGGER index_deleted_dropped_text AFTER DELETE ON dropped_text
+    BEGIN DELETE FROM appearances WHERE (visit_id, place, place_id) = (old.visit_id, 0, old.id); END;
+CREATE TRIGGER index_deleted_text AFTER DELETE ON texts
+    BEGIN INSERT INTO index_queue (kind, item_id) VALUES ('text', old.id); END;
+
+-- A text goes with its last use.
+CREATE VIEW unused_texts AS SELECT id FROM texts
+    WHERE NOT EXISTS (SELECT 1 FROM appearances WHERE text_id = texts.id)
+    AND NOT EXISTS (SELECT 1 FROM appearances WHERE label_id = texts.id)
+    AND NOT EXISTS (SELECT 1 FROM annotation_texts WHERE text_id = texts.id);
+CREATE TRIGGER release_appearance AFTER DELETE ON appearances
+    BEGIN DELETE FROM texts WHERE id IN (SELECT id FROM unused_texts WHERE id IN (old.text_id, old.label_id)); END;
+CREATE TRIGGER release_changed_appearance AFTER UPDATE ON appearances
+    BEGIN DELETE FROM texts WHERE id IN (SELECT id FROM unused_texts WHERE id IN (old.text_id, old.label_id)); END;
+CREATE TRIGGER release_annotation AFTER DELETE ON annotation_texts
+    BEGIN DELETE FROM texts WHERE id IN (SELECT id FROM unused_texts WHERE id = old.text_id); END;
+
+CREATE TRIGGER index_new_note AFTER INSERT ON notes
+    BEGIN INSERT INTO index_queue (kind, item_id) VALUES ('page', new.page_id); END;
+CREATE TRIGGER index_changed_note AFTER UPDATE ON notes
+    BEGIN INSERT INTO index_queue (kind, item_id) VALUES ('page', new.page_id); END;
+CREATE TRIGGER index_deleted_note AFTER DELETE ON notes
+    BEGIN INSERT INTO index_queue (kind, item_id) VALUES ('page', old.page_id); END;
+CREATE TRIGGER index_new_tag AFTER INSERT ON tags
+    BEGIN INSERT INTO index_queue (kind, item_id) VALUES ('page', new.page_id); END;
+CREATE TRIGGER index_changed_tag AFTER UPDATE ON tags
+    BEGIN INSERT INTO index_queue (kind, item_id) VALUES ('page', new.page_id); END;
+CREATE TRIGGER index_deleted_tag AFTER DELETE ON tags
+    BEGIN INSERT INTO index_queue (kind, item_id) VALUES ('page', old.page_id); END;

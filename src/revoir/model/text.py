@@ -1,6 +1,7 @@
 """Numbers and pages' text, made fit for people to read."""
 
 import re
+import unicodedata
 
 # Control characters drive terminals; direction overrides disguise URLs; lone surrogates cannot be encoded.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -15,6 +16,11 @@ def printable(text: str) -> str:
 def well_formed(text: str) -> str:
     """JavaScript strings may hold lone surrogates, which UTF-8 cannot."""
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def caseless(text: str) -> str:
+    """The same for texts that differ only in case, or in how their accents are encoded."""
+    return unicodedata.normalize("NFC", unicodedata.normalize("NFD", text).casefold())
 
 
 def human_size(size: float) -> str:

@@ -1,0 +1,85 @@
+"""What the user writes into the archive: pins, tags, notes and saved filters."""
+
+import json
+from collections.abc import Sequence
+
+from revoir.archive.database import Database
+from revoir.model.annotations import Marks, clean_name, clean_note
+from revoir.model.errors import BadInputError, NotStoredError
+from revoir.model.filters import EVERYTHING, Filter
+from revoir.model.moments import now
+from revoir.model.text import caseless
+
+_CHOSEN = "IN (SELECT value FROM json_each(?1))"
+
+
+class Annotations:
+    """Each change is one statement, so it is all or nothing, and it passes over pages that have gone."""
+
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def of(self, page_id: int) -> Marks:
+        return self.of_pages([page_id])[page_id]
+
+    def of_pages(self, page_ids: Sequence[int]) -> dict[int, Marks]:
+        sql = """SELECT value, value IN (SELECT page_id FROM pins),
+            (SELECT json_group_array(tag ORDER BY tag) FROM tags WHERE page_id = value),
+            coalesce((SELECT text FROM notes WHERE page_id = value), '') FROM json_each(?)"""
+        rows = self._db.run(sql, (json.dumps(page_ids),))
+        return {page_id: Marks(bool(pinned), tuple(json.loads(tags)), note) for page_id, pinned, tags, note in rows}
+
+    def tag_counts(self) -> dict[str, int]:
+        return dict(self._db.run("SELECT tag, count(*) FROM tags GROUP BY tag ORDER BY tag"))
+
+    def pin(self, page_ids: Sequence[int]) -> None:
+        self._db.run(f"INSERT OR IGNORE INTO pins SELECT id FROM pages WHERE id {_CHOSEN}", (json.dumps(page_ids),))
+
+    def unpin(self, page_ids: Sequence[int]) -> None:
+        self._db.run(f"DELETE FROM pins WHERE page_id {_CHOSEN}", (json.dumps(page_ids),))
+
+    def tag(self, page_ids: Sequence[int], tags: Sequence[str]) -> None:
+        sql = f"""INSERT OR IGNORE INTO tags SELECT pages.id, named.value FROM pages, json_each(?2) AS named
+            WHERE pages.id {_CHOSEN}"""
+        self._db.run(sql, (json.dumps(page_ids), json.dumps(tags)))
+
+    def untag(self, page_ids: Sequence[int], tags: Sequence[str]) -> None:
+        sql = f"DELETE FROM tags WHERE page_id {_CHOSEN} AND tag IN (SELECT value FROM json_each(?2))"
+        self._db.run(sql, (json.dumps(page_ids), json.dumps(tags)))
+
+    def write_note(self, page_id: int, text: str) -> None:
+        """An empty note is removed."""
+        if note := clean_note(text):
+            sql = """INSERT INTO notes SELECT id, ?2, ?3 FROM pages WHERE id = ?1
+                ON CONFLICT DO UPDATE SET text = ?2, changed = ?3 WHERE text != ?2"""
+            self._db.run(sql, (page_id, note, now()))
+        else:
+            self._db.run("DELETE FROM notes WHERE page_id = ?", (page_id,))
+
+
+class SavedFilters:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def all(self) -> dict[str, str]:
+        """Expressions by name."""
+        return dict(self._db.run("SELECT name, expression FROM saved_filters ORDER BY key"))
+
+    def expression(self, name: str) -> str:
+        found: str | None = self._db.value("SELECT expression FROM saved_filters WHERE key = ?", (_key(name),))
+        if found is None:
+            raise NotStoredError(f"no saved filter is named {name!r}. `revoir filters` lists them.")
+        return found
+
+    def save(self, name: str, where: Filter) -> None:
+        if where == EVERYTHING:
+            raise BadInputError("an empty filter cannot be saved.")
+        self._db.run("REPLACE INTO saved_filters VALUES (?, ?, ?)", (_key(name), clean_name(name), str(where)))
+
+    def remove(self, name: str) -> None:
+        self.expression(name)
+        self._db.run("DELETE FROM saved_filters WHERE key = ?", (_key(name),))
+
+
+def _key(name: str) -> str:
+    return caseless(clean_name(name))

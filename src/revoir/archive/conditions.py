@@ -1,0 +1,96 @@
+"""Filters as SQL on the table `pages`. What the user typed is only ever a bound value."""
+
+from urllib.parse import unquote
+
+import apsw
+
+from revoir.model.annotations import bare_tag
+from revoir.model.errors import BadInputError
+from revoir.model.filter_fields import Operator, Type, span_of
+from revoir.model.filters import Condition, Filter, Group, Not
+from revoir.model.text import caseless
+from revoir.model.urls import site_of, typed_url
+
+_PROBLEM = "coalesce(nullif(error, ''), iif(status >= 400, 'HTTP ' || status, NULL))"
+_FLAGS = {
+    "pinned": "id IN (SELECT page_id FROM pins)",
+    "valid": f"{_PROBLEM} IS NULL",
+    "changed": "versions > 1 AND (SELECT count(DISTINCT version_id) FROM visits WHERE page_id = pages.id) > 1",
+}
+_COLUMNS = {"dwell_seconds": "dwell_ms", "note": "text", "visited": "started", "problem": _PROBLEM}
+_OTHER_TABLES = {"note": "notes", "tag": "tags", "visited": "visits"}
+_TEXT_TESTS = {
+    Operator.CONTAINS: "instr({text}, {value}) > 0",
+    Operator.STARTS: "instr({text}, {value}) = 1",
+    Operator.ENDS: "substr({text}, -length({value}), length({value})) = {value}",
+    Operator.IS: "{text} = {value}",
+}
+_WITHOUT_SCHEME = "substr(url, instr(url, '://') + 3)"
+
+
+def add_functions(connection: apsw.Connection) -> None:
+    connection.create_scalar_function("caseless", lambda text: text and caseless(str(text)), 1, deterministic=True)
+    connection.create_scalar_function("unquote", lambda url: unquote(str(url)), 1, deterministic=True)
+
+
+class Where:
+    """`sql` is never NULL for a page, so a filter and its negation divide the pages between them."""
+
+    def __init__(self, where: Filter) -> None:
+        self.bindings: list[int | str] = []
+        self.sql = self._filter(where)
+
+    def _filter(self, where: Filter) -> str:
+        match where:
+            case Not(part):
+                return f"NOT ({self._filter(part)})"
+            case Group(joiner, parts):
+                return (" OR " if joiner == "or" else " AND ").join(f"({self._filter(part)})" for part in parts) or "1"
+            case Condition():
+                return self._condition(where)
+
+    def _condition(self, condition: Condition) -> str:
+        name = condition.field.name
+        if condition.field.type is Type.FLAG:
+            return _FLAGS[name]
+        test = self._text if condition.field.type is Type.TEXT else self._amount
+        sql = test(_COLUMNS.get(name, name), condition)
+        if name in _OTHER_TABLES:
+            return f"id IN (SELECT page_id FROM {_OTHER_TABLES[name]} WHERE {sql})"
+        return f"coalesce({sql}, 0)" if name == "problem" else sql
+
+    def _amount(self, column: str, condition: Condition) -> str:
+        spans = [span_of(condition.field.type, value) for value in condition.values]
+        least, greatest = spans[0][0], spans[-1][1]
+        if condition.operator in (Operator.IS, Operator.BETWEEN):
+            return f"{column} BETWEEN {self._bound(least)} AND {self._bound(greatest)}"
+        edge = least if condition.operator in (Operator.LESS, Operator.AT_LEAST) else greatest
+        return f"{column} {condition.operator} {self._bound(edge)}"
+
+    def _text(self, column: str, condition: Condition) -> str:
+        operator, [value] = condition.operator, condition.values
+        if column == "site" and operator is Operator.IS:
+            return f"site = {self._bound(_site(value))}"
+        bound = self._bound(caseless(bare_tag(value) if column == "tag" else value))
+
+        def test(text: str) -> str:
+            # Calling Python for each row is slow, and ASCII has no need of it.
+            folded = f"iif(length({text}) = octet_length({text}), lower({text}), caseless({text}))"
+            return _TEXT_TESTS[operator].format(text=folded, value=bound)
+
+        if column != "url":
+            return test(column)
+        # As the address bar shows it too: with its escapes decoded, and without its scheme.
+        texts = ["url", _WITHOUT_SCHEME] if operator in (Operator.IS, Operator.STARTS) else ["url"]
+        return " OR ".join(f"{test(text)} OR (instr(url, '%') AND {test(f'unquote({text})')})" for text in texts)
+
+    def _bound(self, value: int | str) -> str:
+        self.bindings.append(value)
+        return f"?{len(self.bindings)}"
+
+
+def _site(text: str) -> str:
+    try:
+        return site_of(typed_url(text))
+    except BadInputError:
+        return text

@@ -1,0 +1,285 @@
+"""Filters, which select pages. docs/filters.md describes the language.
+
+Values stay as typed, so that a saved `last_visit in today` moves with the calendar. Parsing what `str` prints gives
+the same filter.
+"""
+
+import difflib
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NoReturn
+
+from revoir.model import limits
+from revoir.model.errors import BadInputError, LimitError
+from revoir.model.filter_fields import FIELDS, TESTS, Field, Operator, Type, span_of
+from revoir.model.text import printable, well_formed
+
+_NEGATED = {"contains": "does not contain", "starts with": "does not start with", "ends with": "does not end with"}
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    """One test of one field. A flag has no value, `between` has two, and the rest have one."""
+
+    field: Field
+    operator: Operator = Operator.IS
+    values: tuple[str, ...] = ()
+
+    def test(self, negated: bool = False) -> str:
+        words = TESTS[self.field.type][self.operator]
+        return _NEGATED.get(words, "is not" if words == "is" else f"not {words}") if negated else words
+
+    def spelled(self, negated: bool) -> str:
+        if not self.values:
+            return f"not {self.field.name}" if negated else self.field.name
+        values = (_quoted(value, self.field.type) for value in self.values)
+        return f"{self.field.name} {self.test(negated)} {' and '.join(values)}"
+
+    def __str__(self) -> str:
+        return self.spelled(negated=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Not:
+    part: "Filter"
+
+    def __str__(self) -> str:
+        return self.part.spelled(negated=True) if isinstance(self.part, Condition) else f"not ({self.part})"
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    joiner: str  # "and" or "or"
+    parts: tuple["Filter", ...]
+
+    def __str__(self) -> str:
+        return f" {self.joiner} ".join(
+            f"({part})" if isinstance(part, Group) and part.joiner == "or" else str(part) for part in self.parts
+        )
+
+
+Filter = Condition | Not | Group
+EVERYTHING = Group("and", ())
+
+
+class FilterError(BadInputError):
+    """Its message shows the expression, with a mark under the column."""
+
+    def __init__(self, text: str, at: int, cause: str) -> None:
+        self.column, self.cause = at + 1, cause
+        start = max(0, at - 50)
+        super().__init__(f"in the filter, at column {at + 1}: {cause}\n  {printable(text[start : at + 25])}\n  {'^':>{at - start + 1}}")
+
+
+def parse_filter(text: str) -> Filter:
+    if len(text) > limits.FILTER_CHARACTERS:
+        raise LimitError(f"a filter has at most {limits.FILTER_CHARACTERS:,} characters.")
+    return _Parser(well_formed(text).removeprefix("\ufeff")).whole()
+
+
+def joined(joiner: str, parts: Iterable[Filter]) -> Filter:
+    flat = [one for part in parts for one in (part.parts if isinstance(part, Group) and part.joiner == joiner else [part])]
+    return flat[0] if len(flat) == 1 else Group(joiner, tuple(flat)) if flat else EVERYTHING
+
+
+def negation(part: Filter) -> Filter:
+    return part.part if isinstance(part, Not) else Not(part)
+
+
+def _quoted(value: str, type_: Type) -> str:
+    plain = r"[\w./:-]+" if type_ is Type.TEXT else r"[\w.:+-]+(?: [\w.:+-]+)*"
+    is_keyword = _JOINER.search(value) or _NEGATING.match(value) or _EQUAL_TO.match(value)
+    if re.fullmatch(plain, value) and not is_keyword:
+        return value
+    return '"' + value.replace('"', '""') + '"'
+
+
+def _words(pattern: str, symbols: str = "(?!)") -> re.Pattern[str]:
+    spaced = pattern.replace(" ", r"[\s_-]+")
+    return re.compile(rf"(?:{spaced})(?![^\s,()<>=!≠≤≥~:\"'“‘«])|{symbols}", re.IGNORECASE)
+
+
+_FIELDS = {field: _words(field.spellings) for field in FIELDS.values()}
+_OPERATORS = {
+    Operator.AT_MOST: _words("at most|until|up to|on or before|less than or equal to", "<=|≤"),
+    Operator.AT_LEAST: _words("at least|since|on or after|(?:more|greater) than or equal to", ">=|≥"),
+    Operator.LESS: _words("(?:less|fewer|smaller|shorter|earlier)(?: than)?|under|below|before", "<"),
+    Operator.MORE: _words("(?:more|greater|larger|bigger|longer|later)(?: than)?|over|above|after", ">"),
+    Operator.BETWEEN: _words("between"),
+    Operator.CONTAINS: _words("contains?|includes?|has", "~"),
+    Operator.STARTS: _words("(?:starts?|begins?)(?: )?with"),
+    Operator.ENDS: _words("ends?(?: )?with"),
+    Operator.IS: _words("equals?(?: to)?|in|on|during", "==?|:"),
+}
+_IS, _EQUAL_TO = _words("is|was|are"), _words("equal to")
+_NOT, _ISNT = _words("not", "!(?!=)"), _words("(?:is|was)n['’]?t", "!=|<>|≠")
+_NEGATING, _NO = _words("(?:does |do )?not|doesn['’]?t"), _words("no")
+_HAS, _TAGGED = _words("has(?: an?)?"), _words("tagged(?: with| as)?")
+_YES, _FALSE = _words("true|yes|1"), _words("false|no|0")
+_AND = re.compile(r",?\s*(?:and\b|&&)|,(?!\s*(?:or\b|\|\|))", re.IGNORECASE)
+_OR = re.compile(r",?\s*(?:or\b|\|\|)", re.IGNORECASE)
+_OPEN, _CLOSE, _WORD = re.compile(r"\("), re.compile(r"\)"), re.compile(r"\w+|\S")
+_QUOTED = re.compile(r"""\"((?:[^"]|"")*+)"|'((?:[^']|'')*+)'|“([^”]*)”|‘([^’]*)’|«\s?([^»]*?)\s?»""")
+# A bare value runs to `and`, `or`, a comma or a closing parenthesis that is not its own.
+_BARE = r"(?:(?!(?<!\S)(?:and|or|&&|\|\|)(?![^\s(]))(?:\([^\s()]*\)|[^,()]{}))+"
+_BARE_TEXT = re.compile(_BARE.format(""), re.IGNORECASE)
+_BARE_AMOUNT = re.compile(_BARE.format(r"|,(?=\s*\d)"), re.IGNORECASE)
+_JOINER = re.compile(r"\b(?:and|or)\b", re.IGNORECASE)
+_RUN_ON = re.compile(rf"\s(?=(?:{'|'.join(FIELDS)})(?:\s*[<>=]|\s*!=|\s+(?:contains|is|after|before)\s))", re.IGNORECASE)
+
+
+class _Parser:
+    """Recursive descent. `not` binds tightest, then `and` and the comma, then `or`."""
+
+    def __init__(self, text: str) -> None:
+        self._text, self._at, self._conditions = text, 0, 0
+
+    def whole(self) -> Filter:
+        if not self._text.strip():
+            return EVERYTHING
+        found = self._any(0)
+        if self._here() < len(self._text):
+            self._fail("this “)” closes nothing." if self._sees(_CLOSE) else "expected “and” or “or”.")
+        return found
+
+    def _any(self, depth: int) -> Filter:
+        parts = [self._all(depth)]
+        while self._take(_OR):
+            parts.append(self._all(depth))
+        return joined("or", parts)
+
+    def _all(self, depth: int) -> Filter:
+        parts = [self._one(depth)]
+        while not self._sees(_OR) and self._take(_AND):
+            parts.append(self._one(depth))
+        return joined("and", parts)
+
+    def _one(self, depth: int) -> Filter:
+        self._take(_IS)
+        negated = False
+        while self._take(_NOT):
+            negated = not negated
+        start = self._here()
+        if not self._take(_OPEN):
+            found = self._condition()
+        elif depth == limits.FILTER_DEPTH:
+            self._fail(f"parentheses nest at most {limits.FILTER_DEPTH} deep.", start)
+        else:
+            found = self._any(depth + 1)
+            if not self._take(_CLOSE):
+                self._fail(f"expected “and”, “or”, or a “)” for the “(” at column {start + 1}.")
+        return negation(found) if negated else found
+
+    def _condition(self) -> Filter:
+        self._conditions += 1
+        if self._conditions > limits.FILTER_TESTS:
+            self._fail(f"a filter has at most {limits.FILTER_TESTS} tests.")
+        if self._take(_TAGGED):
+            return self._presence(FIELDS["tag"])
+        if self._take(_HAS):
+            negated, found = self._take(_NO), self._presence(self._field())
+        elif (field := self._field()).type is Type.FLAG:
+            negated, found = self._flag_is_false(), Condition(field)
+        else:
+            negated, operator = self._operator(field)
+            found = Condition(field, operator, self._values(field, operator))
+        return Not(found) if negated else found
+
+    def _presence(self, field: Field) -> Condition:
+        """`has tag work`, `has a note`, `has changed`."""
+        if field.type is Type.FLAG:
+            return Condition(field)
+        if field.type is not Type.TEXT:
+            self._fail(f"every page has {field.name}. Write a test, as in {field.name} > {field.type.value}.")
+        if field.name == "tag" and self._sees(_BARE_TEXT):
+            return Condition(field, Operator.IS, (self._value(field),))
+        return Condition(field, Operator.CONTAINS, ("",))
+
+    def _field(self) -> Field:
+        for field, pattern in _FIELDS.items():
+            if self._take(pattern):
+                return field
+        fields = f"The fields are {', '.join(FIELDS)}."
+        if not (word := _WORD.match(self._text, self._here())):
+            self._fail(f"expected a field. {fields}")
+        if close := difflib.get_close_matches(word[0].lower(), FIELDS, 1, 0.7):
+            self._fail(f"{word[0]!r} is not a field. Did you mean {close[0]}?")
+        self._fail(f"{word[0]!r} is not a field. Put quotes around text that holds “and”, “or” or a comma. {fields}")
+
+    def _flag_is_false(self) -> bool:
+        is_compared = self._take(_IS) or self._take(_OPERATORS[Operator.IS])
+        negated = self._take(_ISNT) or self._take(_NOT)
+        if self._take(_FALSE):
+            return not negated
+        if not self._take(_YES) and (is_compared or negated):
+            self._fail("expected true or false.")
+        return negated
+
+    def _operator(self, field: Field) -> tuple[bool, Operator]:
+        isnt = self._take(_ISNT)
+        is_implied = isnt or self._take(_IS)
+        negated = isnt or self._take(_NEGATING)
+        if is_implied and field.type is Type.TEXT:  # In `title is In Memoriam`, the text has begun.
+            self._take(_EQUAL_TO)
+            return negated, Operator.IS
+        tests, start = TESTS[field.type], self._here()
+        found = next((operator for operator, pattern in _OPERATORS.items() if self._take(pattern)), None)
+        if found is not None and found in tests:
+            return negated, found
+        if found is None and (is_implied or field.type is Type.MOMENT):
+            return negated, Operator.IS
+        self._fail(f"{field.name} takes one of these tests: {', '.join(tests.values())}.", start)
+
+    def _values(self, field: Field, operator: Operator) -> tuple[str, ...]:
+        start, first = self._here(), self._value(field)
+        if operator is not Operator.BETWEEN:
+            return (first,)
+        if not self._take(_AND):
+            self._fail("expected “and”, and the other end of the range.")
+        last = self._value(field)
+        if span_of(field.type, first)[0] > span_of(field.type, last)[1]:
+            self._fail("the range ends before it begins.", start)
+        return first, last
+
+    def _value(self, field: Field) -> str:
+        start = self._here()
+        value = self._quoted_value() if self._text.startswith(tuple("\"'“‘«"), start) else self._bare_value(field)
+        if "\0" in value:
+            self._fail("a value cannot hold a null character.", start)
+        if field.type is not Type.TEXT:
+            try:
+                span_of(field.type, value)
+            except BadInputError as error:
+                self._fail(str(error), start)
+        return value
+
+    def _quoted_value(self) -> str:
+        if not (found := _QUOTED.match(self._text, self._at)):
+            self._fail("this quote is never closed.")
+        self._at, quote = found.end(), found[0][0]
+        value = found[found.lastindex or 0]
+        return value.replace(quote * 2, quote) if quote.isascii() else value
+
+    def _bare_value(self, field: Field) -> str:
+        if not (found := (_BARE_TEXT if field.type is Type.TEXT else _BARE_AMOUNT).match(self._text, self._at)):
+            self._fail(f"expected a value for {field.name}.")
+        if run_on := _RUN_ON.search(found[0]):
+            self._fail("expected “and” or “or”. If this is part of the text, put it in quotes.", self._at + run_on.end())
+        self._at = found.end()
+        return " ".join(found[0].split())
+
+    def _here(self) -> int:
+        self._at = len(self._text) - len(self._text[self._at :].lstrip())
+        return self._at
+
+    def _sees(self, pattern: re.Pattern[str]) -> bool:
+        return bool(pattern.match(self._text, self._here()))
+
+    def _take(self, pattern: re.Pattern[str]) -> bool:
+        if found := pattern.match(self._text, self._here()):
+            self._at = found.end()
+        return bool(found)
+
+    def _fail(self, cause: str, at: int | None = None) -> NoReturn:
+        raise FilterError(self._text, self._here() if at is None else at, cause)
