@@ -41,7 +41,7 @@ CREATE TABLE exchanges (
 ) STRICT;
 CREATE INDEX exchanges_by_time ON exchanges (url_id, seen);
 CREATE INDEX exchanges_by_request ON exchanges (request_digest, url_id, seen) WHERE request_digest IS NOT NULL;
-CREATE INDEX exchanges_by_body ON exchanges (body_id);
+CREATE INDEX exchanges_by_body ON exchanges (body_id, seen, kind);  -- also gives each body's first use
 
 CREATE TABLE pages (
     id            INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -1,24 +1,147 @@
-"""Finding pages."""
+"""Asking the search index.
 
-import unicodedata
+Each wanted phrase must be in an appearance's text, in its visit's title or URL, or in its page's notes and tags.
+An excluded phrase rules out the whole visit. The rarest phrase chooses the candidates; the others test them.
+"""
+
 from collections.abc import Sequence
-from itertools import islice
-from urllib.parse import unquote
+from dataclasses import dataclass
+from typing import Any
 
-from revoir.archive.archive import Archive
-from revoir.model.stored import Page
+from revoir.archive.database import Database
+from revoir.archive.search_index import Place
+from revoir.model.moments import END, Clock, Moment
+from revoir.model.query import Phrase, Query
+from revoir.model.query_terms import is_unspaced, terms_of
+
+# Ranking takes time for every text that holds a phrase, and one this common says next to nothing.
+_COMMON = 10_000
+_MATCHING = "SELECT rowid FROM text_index WHERE text_index MATCH"
+_SCORES = "SELECT rowid AS id, -bm25(text_index, 2, 1) AS score FROM text_index WHERE text_index MATCH :ranked"
+_CANDIDATES = f"""(SELECT * FROM appearances WHERE text_id IN ({_MATCHING} :wanted0)
+    UNION ALL SELECT * FROM appearances WHERE label_id IN ({_MATCHING} :wanted0)
+    UNION ALL SELECT appearances.* FROM annotation_texts AS own CROSS JOIN visits ON visits.page_id = own.page_id
+        CROSS JOIN appearances ON visit_id = visits.id WHERE own.text_id IN ({_MATCHING} :wanted0))"""
+_IN_SNAPSHOT = """found.visit_id = (SELECT visits.id FROM visits LEFT JOIN exchanges AS source ON source.id = source_id
+    WHERE visits.page_id = found.page_id AND {time} <= :moment
+    ORDER BY source.status IS NULL, {time} DESC, started DESC, visits.id DESC LIMIT 1)"""
+# A page ranks by its best appearance, and opens at its latest. With one max(), SQLite takes bare columns from its row.
+_RESULTS = """
+    WITH scores AS MATERIALIZED ({scores}),
+    matches AS MATERIALIZED (
+        SELECT found.*, annotated.text_id AS annotation_id,
+            coalesce(body.score, 0) + coalesce(label.score, 0) + coalesce(note.score, 0) AS score,
+            {in_text} AS in_text
+        FROM {candidates} AS found LEFT JOIN annotation_texts AS annotated USING (page_id)
+        LEFT JOIN scores AS body ON body.id = found.text_id LEFT JOIN scores AS label ON label.id = label_id
+        LEFT JOIN scores AS note ON note.id = annotated.text_id WHERE {conditions}),
+    best AS MATERIALIZED (
+        SELECT page_id, max(score) AS score, max(seen) AS latest FROM matches GROUP BY page_id),
+    listed AS MATERIALIZED (SELECT * FROM best ORDER BY score DESC, latest DESC, page_id LIMIT :limit OFFSET :offset),
+    chosen AS (
+        SELECT *, row_number() OVER (
+            PARTITION BY page_id ORDER BY started DESC, visit_id DESC, in_text DESC, place DESC, seen DESC) AS position
+        FROM (SELECT matches.*, started, title FROM matches CROSS JOIN visits ON visits.id = visit_id
+            WHERE matches.page_id IN (SELECT page_id FROM listed)))
+    SELECT (SELECT count(*) FROM best), pages.id, url, chosen.title, visit_id, place, place_id, seen, text_id,
+        annotation_id, started < last_visit
+    FROM listed CROSS JOIN chosen ON chosen.page_id = listed.page_id AND position = 1
+    CROSS JOIN pages ON pages.id = listed.page_id ORDER BY listed.score DESC, latest DESC, listed.page_id"""
 
 
-def find_pages(archive: Archive, keys: Sequence[str], limit: int) -> list[Page]:
-    """The pages with every key in their URL or title, in any case; the last visited first."""
-    wanted = [_folded(key) for key in keys]
+@dataclass(frozen=True, slots=True)
+class Hit:
+    """The latest place where a page matched. `is_earlier` if the page was visited again after that."""
 
-    def matches(page: Page) -> bool:
-        text = _folded(f"{page.url}\n{unquote(page.url)}\n{page.title}")
-        return all(key in text for key in wanted)
+    page_id: int
+    url: str
+    title: str
+    visit_id: int
+    place: Place
+    place_id: int
+    seen: int
+    text_id: int
+    annotation_id: int | None
+    is_earlier: bool
 
-    return list(islice(filter(matches, archive.pages.list()), limit))
+
+def find_hits(database: Database, query: Query, moment: Moment, limit: int, offset: int) -> tuple[list[Hit], int]:
+    """One for each page, the best first; and how many there are in all."""
+    counts = {phrase: count_texts(database, _expression(phrase), _COMMON) for phrase in query.wanted}
+    wanted = sorted(counts, key=counts.__getitem__)
+    telling = [phrase for phrase in wanted if counts[phrase] < _COMMON]
+    whole = [Phrase(phrase.words) for phrase in telling if phrase.is_prefix]  # These count twice, and so lead.
+    bindings: dict[str, Any] = {"limit": limit, "offset": offset}
+    bindings["ranked"] = " OR ".join(map(_expression, telling + whole)) or '""'
+    conditions = _limits(query, moment, bindings)
+    for kind, phrases, condition in (("wanted", wanted, _has), ("excluded", query.excluded, _lacks)):
+        for number, phrase in enumerate(phrases):
+            bindings[name := f"{kind}{number}"] = _expression(phrase)
+            conditions.append(condition(f"({_MATCHING} :{name})"))
+    sql = _RESULTS.format(
+        scores=_SCORES,
+        candidates=_CANDIDATES if wanted else "appearances",
+        in_text=f"found.text_id IN ({_MATCHING} :wanted0)" if wanted else "0",
+        conditions=" AND ".join(conditions),
+    )
+    rows = database.run(sql, bindings)
+    fields: list[tuple[Any, ...]] = [(*row[1:5], Place(row[5]), *row[6:10], bool(row[10])) for row in rows]
+    return [Hit(*row) for row in fields], rows[0][0] if rows else 0
 
 
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()
+def count_texts(database: Database, expression: str, most: int) -> int:
+    return int(database.value(f"SELECT count(*) FROM ({_MATCHING} ? LIMIT ?)", (expression, most)))
+
+
+def text_count(database: Database) -> int:
+    return int(database.value("SELECT count(*) FROM texts"))
+
+
+def latest_text_id(database: Database, page_id: int) -> int | None:
+    sql = """SELECT text_id FROM visits CROSS JOIN appearances ON visit_id = visits.id WHERE visits.page_id = ?
+        ORDER BY started DESC, place DESC, seen DESC LIMIT 1"""
+    text_id: int | None = database.value(sql, (page_id,))
+    return text_id
+
+
+def pages_like(database: Database, terms: Sequence[str], other_than: int, limit: int) -> list[int]:
+    """The ids of the pages whose text has most of these index terms."""
+    sql = f"""WITH scores AS MATERIALIZED ({_SCORES} ORDER BY score DESC LIMIT 1000)
+        SELECT page_id FROM scores CROSS JOIN appearances ON text_id = scores.id WHERE page_id != :page
+        GROUP BY page_id ORDER BY max(score) DESC, page_id LIMIT :limit"""
+    ranked = " OR ".join(f'"{term}"' for term in terms)
+    return [page_id for (page_id,) in database.run(sql, {"ranked": ranked, "page": other_than, "limit": limit})]
+
+
+def _expression(phrase: Phrase) -> str:
+    """In FTS5's syntax. Words hold only letters and digits, so there is nothing to escape."""
+    terms = [term for word in phrase.words for term in terms_of(word)]
+    last, is_prefix = phrase.words[-1], phrase.is_prefix
+    if is_unspaced(last):  # In a page, the run may go on.
+        is_prefix = len(last) == 1
+        terms = terms if is_prefix else terms[:-1]
+    return f'"{" ".join(terms)}"{"*" if is_prefix else ""}'
+
+
+def _has(texts: str) -> str:
+    return f"(found.text_id IN {texts} OR label_id IN {texts} OR annotated.text_id IN {texts})"
+
+
+def _lacks(texts: str) -> str:
+    return f"""label_id NOT IN {texts} AND coalesce(annotated.text_id, 0) NOT IN {texts} AND NOT EXISTS (
+        SELECT 1 FROM appearances AS other WHERE other.visit_id = found.visit_id AND +other.text_id IN {texts})"""
+
+
+def _limits(query: Query, moment: Moment, bindings: dict[str, Any]) -> list[str]:
+    is_seen = moment.clock is Clock.SEEN
+    bindings |= {"since": max(query.since, moment.since), "until": min(query.until, moment.until)}
+    conditions = [f"+found.{'seen' if is_seen else 'published'} BETWEEN :since AND :until"]
+    if moment.until != END:
+        bindings["moment"] = moment.until
+        conditions.append(_IN_SNAPSHOT.format(time="started" if is_seen else "coalesce(source.published, started)"))
+    for kind, sites, test in (("site", query.sites, "IN"), ("other_site", query.excluded_sites, "NOT IN")):
+        named = {f"{kind}{number}": f".{site}" for number, site in enumerate(sites)}
+        bindings |= named
+        if within := " OR ".join(f"substr('.' || site, -length(:{name})) = :{name}" for name in named):
+            conditions.append(f"+found.page_id {test} (SELECT id FROM pages WHERE {within})")
+    return conditions

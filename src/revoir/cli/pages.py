@@ -1,29 +1,33 @@
-"""`revoir list` and `revoir cat`."""
+"""`revoir list`, `sites` and `revoir cat`."""
 
+import itertools
 import json
 import shutil
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import click
 
 from revoir.archive.archive import Archive
-from revoir.archive.search import find_pages
-from revoir.cli.options import addressed, json_option, moment_options, pass_archive
+from revoir.archive.pages import TEXT_SORTS
+from revoir.cli.options import addressed, echo_json, json_option, moment_options, pass_archive, where_option
+from revoir.model.annotations import Marks
 from revoir.model.commands import Command, Verb, parse_command, spell
 from revoir.model.errors import NotStoredError
+from revoir.model.filters import Filter
 from revoir.model.moments import Clock, Moment, exact_stamp, local_time, rfc3339
 from revoir.model.stored import Page
 from revoir.model.text import human_duration, human_size, printable
-from revoir.model.urls import page_url, without_fragment
+from revoir.model.urls import page_url, site_of, without_fragment
 from revoir.model.values import Request
 from revoir.replay.absent import not_stored, required_page
 from revoir.replay.content import content_of
 from revoir.replay.resolver import Resolver
 from revoir.replay.snapshots import times_of
+from revoir.search.results import find_pages
 
 
-def page_json(page: Page) -> dict[str, object]:
+def page_json(page: Page, marks: Marks) -> dict[str, object]:
     return {
         "url": page.url,
         "title": page.title,
@@ -36,6 +40,10 @@ def page_json(page: Page) -> dict[str, object]:
         "physical_size": page.physical_size,
         "valid": page.problem is None,
         "problem": page.problem,
+        "site": site_of(page.url),
+        "pinned": marks.pinned,
+        "tags": marks.tags,
+        "note": marks.note,
     }
 
 
@@ -43,29 +51,74 @@ def page_json(page: Page) -> dict[str, object]:
 @click.option("--sort", default="last_visit", metavar="FIELD", help="Newest and largest come first; text from A to Z.")
 @click.option("--reverse", is_flag=True, help="Turn the order around.")
 @click.option("--limit", type=click.IntRange(0, 2**62), metavar="N", help="At most this many pages.")
+@where_option
 @json_option
 @pass_archive
-def list_pages(archive: Archive, sort: str, reverse: bool, limit: int | None, as_json: bool) -> None:
+def list_pages(archive: Archive, sort: str, reverse: bool, limit: int | None, where: Filter, as_json: bool) -> None:
     """List the stored pages."""
-    pages = archive.pages.list(sort, (sort not in ("url", "title")) != reverse, limit)
+    pages = archive.pages.list(sort, (sort not in TEXT_SORTS) != reverse, limit, where=where)
+    echo_pages(archive, pages, as_json, _why_none(archive))
+
+
+@click.command()
+@click.option("--sort", default="pages", metavar="FIELD", help="Newest and largest come first; sites from A to Z.")
+@click.option("--reverse", is_flag=True, help="Turn the order around.")
+@where_option
+@json_option
+@pass_archive
+def sites(archive: Archive, sort: str, reverse: bool, where: Filter, as_json: bool) -> None:
+    """List the stored pages' sites."""
+    rows = archive.pages.sites(where, sort, (sort not in TEXT_SORTS) != reverse)
+    if as_json:
+        echo_json(
+            [
+                row._asdict() | {"first_visit": rfc3339(row.first_visit), "last_visit": rfc3339(row.last_visit)}
+                for row in rows
+            ]
+        )
+        return
+    line = "{:16}  {:>6}  {:>6}  {:>12}  {:>12}  {}".format
+    click.echo(
+        line("Last visit", "Pages", "Visits", "Dwell", "Logical size", "Site") if rows else _why_none(archive),
+        err=not rows,
+    )
+    for row in rows:
+        figures = row.pages, row.visits, human_duration(row.dwell_seconds), human_size(row.logical_size)
+        click.echo(line(local_time(row.last_visit)[:16], *figures, printable(row.site)))
+
+
+def echo_pages(archive: Archive, pages: Iterator[Page], as_json: bool, if_none: str) -> None:
+    marked = _with_marks(archive, pages)
     if as_json:
         separator = "["
-        for page in pages:
-            sys.stdout.write(f"{separator}\n{json.dumps(page_json(page))}")
+        for page, marks in marked:
+            sys.stdout.write(f"{separator}\n{json.dumps(page_json(page, marks))}")
             separator = ","
         click.echo("[]" if separator == "[" else "\n]")
-    elif archive.pages.count():
-        _print_table(pages)
+    elif first := next(marked, None):
+        _print_table(itertools.chain([first], marked))
     else:
-        click.echo("Nothing is stored yet. Run `revoir browse`, or `revoir save URL`.", err=True)
+        click.echo(if_none, err=True)
 
 
-def _print_table(pages: Iterable[Page]) -> None:
+def _why_none(archive: Archive) -> str:
+    if archive.pages.count():
+        return "No page matches."
+    return "Nothing is stored yet. Run `revoir browse`, or `revoir save URL`."
+
+
+def _with_marks(archive: Archive, pages: Iterator[Page]) -> Iterator[tuple[Page, Marks]]:
+    while batch := list(itertools.islice(pages, 500)):
+        marks = archive.annotations.of_pages([page.id for page in batch])
+        yield from ((page, marks[page.id]) for page in batch)
+
+
+def _print_table(marked: Iterable[tuple[Page, Marks]]) -> None:
     title_width = max(20, min(60, shutil.get_terminal_size().columns - 100))
     row = f"{{:16}}  {{:>6}}  {{:>8}}  {{:>10}}  {{:>8}}  {{:{title_width}.{title_width}}}  {{}}\n".format
     sys.stdout.write(row("Last visit", "Visits", "Versions", "Dwell", "Size", "Title", "URL"))
-    for page in pages:
-        title = printable(f"[{page.problem}] {page.title}" if page.problem else page.title)
+    for page, marks in marked:
+        title = "* " * marks.pinned + printable(f"[{page.problem}] {page.title}" if page.problem else page.title)
         figures = page.visits, page.versions, human_duration(page.dwell_seconds), human_size(page.physical_size)
         sys.stdout.write(row(local_time(page.last_visit)[:16], *figures, title, printable(page.url)))
 
@@ -94,7 +147,7 @@ def _print_listing(archive: Archive, command: Command, clock: Clock) -> None:
         times = times_of(archive, command.url, clock, sys.maxsize)
         lines = [spell(f"date={exact_stamp(time.settled)}", time.exchange.url) for time in times]
     else:
-        lines = [spell("last", page.url) for page in find_pages(archive, command.keys, sys.maxsize)]
+        lines = [spell("last", page.url) for page in find_pages(archive, command.keys, sys.maxsize, float("inf"))]
     if not lines:
         raise NotStoredError("nothing stored matches.")
     click.echo("\n".join(map(printable, lines)))

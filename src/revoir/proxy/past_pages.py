@@ -7,7 +7,6 @@ import jinja2
 from aiohttp import web
 
 from revoir.archive.archive import Archive
-from revoir.archive.search import find_pages
 from revoir.model import limits
 from revoir.model.commands import spell
 from revoir.model.headers import Headers, header
@@ -16,6 +15,7 @@ from revoir.model.text import counted, human_size, printable, well_formed
 from revoir.proxy.past_origins import NO_OPENER, is_tab
 from revoir.replay.resolver import Resolver
 from revoir.replay.snapshots import Time, times_of
+from revoir.search.results import find_pages
 
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("revoir.proxy"), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True

@@ -17,6 +17,7 @@ from revoir.archive.archive import Archive
 from revoir.home.user import User
 from revoir.model import limits
 from revoir.model.errors import RevoirError
+from revoir.search.background import indexing
 from revoir.web.app import make_app
 from revoir.web.reader import PROXY, Reader
 from revoir.web.sign_in import LOOPBACK, Run, announced
@@ -57,6 +58,7 @@ class Manager:
             self.port = listener.getsockname()[1]
             self._run = Run(self.port)
             archive = stack.enter_context(Archive.open(self._user.archive_path))
+            stack.enter_context(indexing(archive))
             self.app = make_app(self._run, [Reader(self._user, archive, self._record_now)])
             if self._proxy:
                 self.app[PROXY] = self._proxy

@@ -6,7 +6,6 @@ from urllib.parse import urlencode
 
 from aiohttp import web
 
-from revoir.search.results import find_pages
 from revoir.home.mode import THIS_COMPUTER, Modes, canonical_address
 from revoir.home.user import User
 from revoir.model import limits
@@ -15,6 +14,7 @@ from revoir.model.errors import BadInputError
 from revoir.model.moments import BEGINNING, Moment, exact_stamp, parse_moment
 from revoir.model.snapshot import Snapshot, named
 from revoir.model.urls import page_url, typed_url
+from revoir.search.results import find_pages
 from revoir.web import addresses
 from revoir.web.reader import READER, Reader
 from revoir.web.responses import redirect, render, view

@@ -1,0 +1,182 @@
+"""Writing the search index. Each distinct text is held once; an appearance says where a visit showed it."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from enum import IntEnum
+
+import apsw
+import zstandard
+
+from revoir.archive.database import Database
+from revoir.model.errors import DamageError
+from revoir.model.query_terms import index_terms
+from revoir.model.stored import StoredVisit
+
+_CREATE = """CREATE VIRTUAL TABLE text_index
+    USING fts5(label, body, content = '', contentless_delete = 1, tokenize = 'ascii')"""
+_APPEAR = """INSERT INTO appearances VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+    (page_id, seen, published, text_id, label_id, origin) = (?4, ?5, ?6, ?7, ?8, ?9)"""
+_ANNOTATIONS = """SELECT text FROM notes WHERE page_id = ?1 AND text != ''
+    UNION ALL SELECT tag FROM tags WHERE page_id = ?1"""
+_SIGNS_OF_DAMAGE = ("text_index", "fts5 file format", "SQL logic error")
+
+
+class Place(IntEnum):
+    """Where a visit showed a text. Of two that match, the higher is the better one to open."""
+
+    DROPPED = 0
+    SOURCE = 1
+    RENDERING = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    id: int
+    kind: str
+    item_id: int
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    """Made outside any transaction, so that the write lock is held only to insert it."""
+
+    digest: bytes
+    data: bytes
+    terms: str
+    is_label: bool = False
+
+    @classmethod
+    def of(cls, text: str, terms: str | None = None, *, is_label: bool = False) -> "Text":
+        encoded = text.encode(errors="replace")
+        digest = hashlib.sha256(bytes([is_label]) + encoded).digest()[:16]
+        data = zstandard.ZstdCompressor(9, write_checksum=True).compress(encoded)
+        return cls(digest, data, index_terms(text) if terms is None else terms, is_label)
+
+
+@dataclass(frozen=True, slots=True)
+class Appearance:
+    """`text` is an id if the index holds it already."""
+
+    place: Place
+    place_id: int
+    seen: int
+    published: int
+    text: Text | int
+    origin: bytes | None
+
+
+@contextmanager
+def noticing_damage() -> Iterator[None]:
+    """SQLite reports a missing part of the index, or a spoilt setting, as if the SQL were wrong."""
+    try:
+        yield
+    except apsw.SQLError as error:
+        if any(sign in str(error) for sign in _SIGNS_OF_DAMAGE):
+            raise DamageError(f"the search index is damaged ({error}).") from None
+        raise
+
+
+class SearchIndex:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def last_job_id(self) -> int:
+        return self._db.value("SELECT max(id) FROM index_queue") or 0
+
+    def next_job(self, up_to: int) -> Job | None:
+        """The newest first: what was just read should not wait behind an import."""
+        row = self._db.row("SELECT id, kind, item_id FROM index_queue WHERE id <= ? ORDER BY id DESC LIMIT 1", (up_to,))
+        return Job(*row) if row else None
+
+    def waiting_visits(self) -> int:
+        return int(self._db.value("SELECT count(DISTINCT item_id) FROM index_queue WHERE kind = 'visit'"))
+
+    def text_from(self, origin: bytes) -> int | None:
+        sql = "SELECT texts.id FROM appearances CROSS JOIN texts ON texts.id = text_id WHERE origin = ? LIMIT 1"
+        text_id: int | None = self._db.value(sql, (origin,))
+        return text_id
+
+    def text(self, text_id: int) -> str:
+        data = self._db.value("SELECT data FROM texts WHERE id = ?", (text_id,))
+        try:
+            return zstandard.decompress(data or b"").decode()
+        except (zstandard.ZstdError, UnicodeDecodeError):
+            raise DamageError("the search index is damaged (a text cannot be read).") from None
+
+    def dropped_bodies(self, visit_id: int) -> list[tuple[int, int, int]]:
+        """The id, time and body of each dropped text."""
+        return self._db.run("SELECT id, seen, body_id FROM dropped_text WHERE visit_id = ?", (visit_id,))
+
+    def put_visit(self, job: Job, visit: StoredVisit, label: Text, appearances: Sequence[Appearance]) -> None:
+        """Does nothing if another process was quicker. If what it builds on has gone, the job stays queued."""
+        with self._db.transaction():
+            known = [("texts", one.text) for one in appearances if isinstance(one.text, int)]
+            known += [("renderings", one.place_id) for one in appearances if one.place is Place.RENDERING]
+            if not all(self._exists(*row) for row in [("index_queue", job.id), ("visits", visit.id), *known]):
+                return
+            label_id = self._text_id(label)
+            for one in appearances:
+                text_id = one.text if isinstance(one.text, int) else self._text_id(one.text)
+                where = (visit.id, int(one.place), one.place_id, visit.page_id)
+                self._db.run(_APPEAR, (*where, one.seen, one.published, text_id, label_id, one.origin))
+            self._done(job)
+
+    def put_annotations(self, job: Job) -> None:
+        with self._db.transaction():
+            self._db.run("DELETE FROM annotation_texts WHERE page_id = ?", (job.item_id,))
+            if lines := [line for (line,) in self._db.run(_ANNOTATIONS, (job.item_id,))]:
+                text_id = self._text_id(Text.of("\n".join(lines), is_label=True))
+                self._db.run("INSERT INTO annotation_texts VALUES (?, ?)", (job.item_id, text_id))
+            self._done(job)
+
+    def remove_text(self, job: Job) -> None:
+        with self._db.transaction():
+            self._db.run("DELETE FROM text_index WHERE rowid = ?", (job.item_id,))
+            self._done(job)
+
+    def skip(self, job: Job) -> None:
+        with self._db.transaction():
+            self._done(job)
+
+    def scrub(self) -> None:
+        """Rewrites the index without the words of deleted texts, which until then are only marked as deleted."""
+        with noticing_damage(), self._db.transaction():
+            self._db.run("DELETE FROM text_index WHERE rowid IN (SELECT item_id FROM index_queue WHERE kind = 'text')")
+            self._db.run("DELETE FROM index_queue WHERE kind = 'text'")
+            self._db.run("INSERT INTO text_index (text_index) VALUES ('optimize')")
+
+    def is_intact(self) -> bool:
+        try:
+            with noticing_damage():
+                return self._db.run("PRAGMA integrity_check(text_index)") == [("ok",)]
+        except DamageError:
+            return False
+
+    def reset(self) -> None:
+        """Empties the index and queues everything, to be read again from the bodies."""
+        with self._db.transaction():
+            # SQLite reads this table before it lets the index be dropped.
+            self._db.run("CREATE TABLE IF NOT EXISTS text_index_config (k PRIMARY KEY, v) WITHOUT ROWID")
+            self._db.run("DELETE FROM text_index_config; INSERT INTO text_index_config VALUES ('version', 4)")
+            self._db.run(f"DROP TABLE IF EXISTS text_index; DROP TABLE IF EXISTS text_index_config; {_CREATE}")
+            for table in ("texts", "appearances", "annotation_texts", "index_queue"):
+                self._db.run(f"DELETE FROM {table}")
+            self._db.run("""INSERT INTO index_queue (kind, item_id) SELECT 'visit', id FROM visits
+                UNION ALL SELECT 'page', page_id FROM (SELECT page_id FROM notes UNION SELECT page_id FROM tags)""")
+
+    def _exists(self, table: str, row_id: int) -> bool:
+        return bool(self._db.value(f"SELECT 1 FROM {table} WHERE id = ?", (row_id,)))
+
+    def _done(self, job: Job) -> None:
+        sql = "DELETE FROM index_queue WHERE kind = ? AND item_id = ? AND id <= ?"
+        self._db.run(sql, (job.kind, job.item_id, job.id))
+
+    def _text_id(self, text: Text) -> int:
+        text_id: int | None = self._db.value("SELECT id FROM texts WHERE digest = ?", (text.digest,))
+        if text_id is None:
+            text_id = self._db.insert("INSERT INTO texts (digest, data) VALUES (?, ?)", (text.digest, text.data))
+            column = "label" if text.is_label else "body"
+            self._db.run(f"INSERT INTO text_index (rowid, {column}) VALUES (?, ?)", (text_id, text.terms))
+        return text_id

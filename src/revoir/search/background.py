@@ -1,0 +1,44 @@
+"""Indexing beside the recorder and the manager."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from revoir.archive.archive import Archive
+from revoir.model.errors import ArchiveBusyError, RevoirError
+from revoir.search.extractor import Extractor
+from revoir.search.indexer import Indexer, rebuilding
+
+_POLL_SECONDS = 2.0
+_BETWEEN_JOBS_SECONDS = 0.005  # Lets a writer that waits for the lock have it.
+_AFTER_FAILURE_SECONDS = 60.0
+_BUSY_MS = 200
+
+
+@contextmanager
+def indexing(archive: Archive) -> Iterator[None]:
+    stop, extractor = threading.Event(), Extractor()
+    thread = threading.Thread(target=_run, args=(archive, extractor, stop), name="indexer", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        extractor.interrupt()
+        thread.join()
+
+
+def _run(archive: Archive, extractor: Extractor, stop: threading.Event) -> None:
+    archive.database.connection.set_busy_timeout(_BUSY_MS)
+    indexer = Indexer(archive, extractor)
+    with closing(extractor):
+        while not stop.wait(_POLL_SECONDS):
+            try:
+                rebuilding(archive, lambda: indexer.work(lambda: not stop.wait(_BETWEEN_JOBS_SECONDS)))
+            except ArchiveBusyError:
+                continue  # The job is still queued.
+            except (RevoirError, OSError) as error:
+                if not stop.is_set():
+                    logging.getLogger("revoir.search").warning("Indexing will be tried again: %s", error)
+                stop.wait(_AFTER_FAILURE_SECONDS)

@@ -1,0 +1,65 @@
+"""The text of a stored body, one block to a line. A form feed parts the pages of a PDF."""
+
+import re
+from contextlib import closing, suppress
+from html import unescape
+
+from revoir.archive.archive import Archive
+from revoir.model import limits
+from revoir.model.errors import LimitError
+from revoir.model.headers import media_type
+from revoir.model.html import decode_html
+from revoir.model.stored import StoredExchange, StoredVisit
+from revoir.replay.resolver import Match, Resolution, Resolver
+from revoir.search.extractor import Extractor
+from revoir.search.markup import UTF8_HTML, html_text, tidied
+
+_PDF = "application/pdf"
+_HTML = ("text/html", "application/xhtml+xml", "")
+_XML = re.compile(r".*[/+]xml")
+_PLAIN = re.compile(r"text/.*|application/(.*json|.*script)")
+_XML_TAG = re.compile(r"<!\[CDATA\[|\]\]>|<[^<>]*>")
+
+
+def has_text(content_type: str | None) -> bool:
+    kind = media_type(content_type)
+    return kind in (_PDF, *_HTML) or bool(_XML.fullmatch(kind) or _PLAIN.fullmatch(kind))
+
+
+def visible_text(data: bytes, content_type: str | None) -> str:
+    """Empty for what has no text, cannot be read, or is past a limit."""
+    if media_type(content_type) != _PDF:
+        return unguarded_text(data, content_type)
+    with closing(Extractor()) as extractor:
+        return extractor.extract(data, content_type)[0]
+
+
+def unguarded_text(data: bytes, content_type: str | None) -> str:
+    """Reads even a PDF in this process, which a bad one can hang or crash."""
+    kind = media_type(content_type)
+    if kind == _PDF:
+        from revoir.search.pdf import pdf_text
+
+        return pdf_text(data)
+    if kind in _HTML:
+        with suppress(LimitError):
+            return "" if not kind and b"\0" in data[:1024] else html_text(data, content_type)
+    elif _XML.fullmatch(kind):
+        return tidied([unescape(part) for part in _XML_TAG.split(decode_html(data, content_type))])
+    elif _PLAIN.fullmatch(kind):
+        return tidied(decode_html(data, content_type).splitlines())
+    return ""
+
+
+def visit_text(archive: Archive, visit: StoredVisit) -> str:
+    """Of its last rendering, else of its source."""
+    if renderings := archive.visits.renderings(visit.id):
+        return visible_text(archive.bodies.read(renderings[-1].body.id), UTF8_HTML)
+    source = Resolver(archive).source(visit)
+    return visible_text(source_bytes(archive, source), source.content_type) if source else ""
+
+
+def source_bytes(archive: Archive, source: StoredExchange) -> bytes:
+    """Joined, if it came in pieces. Empty if it can have no text or is too large to parse."""
+    content = has_text(source.content_type) and Resolver(archive).content(Resolution(source, Match.EXACT, False))
+    return b"".join(content.stream(0, content.size)) if content and content.size <= limits.PARSED_BYTES else b""

@@ -1,0 +1,3 @@
+import { showMatches } from "./matches.js";
+
+showMatches([window]);

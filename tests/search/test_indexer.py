@@ -1,0 +1,121 @@
+"""Keeping the index in step with the archive, and mending it."""
+
+from contextlib import closing
+
+import pytest
+
+from revoir.archive.archive import Archive
+from revoir.archive.search_index import SearchIndex
+from revoir.model import limits
+from revoir.model.query import parse_query
+from revoir.model.values import Kind, Rendering, Role
+from revoir.record.recorder import Recorder
+from revoir.search.background import indexing
+from revoir.search.extractor import Extractor, ExtractorError
+from revoir.search.indexer import Indexer, catch_up
+from revoir.search.results import search
+from tests.support.archives import everything_stored, exchange, record_exchanges, record_page
+from tests.support.command import wait_for
+from tests.support.pdf import pdf_with
+
+URL = "https://a.test/"
+
+
+def total(archive, text, **options):
+    return search(archive, parse_query(text), **options).total
+
+
+def test_each_distinct_text_is_held_once(user, archive):
+    for number in range(3):
+        record_page(user, URL, f"<p id={number}>Same words", f"202{number}", rendering="<div>Same words")
+    catch_up(archive)
+    assert archive.database.value("SELECT count(*) FROM texts") == 2  # The words, and the title with the URL.
+
+
+def test_replaced_text_goes_and_a_scrub_leaves_no_trace(user, archive):
+    visit = record_page(user, URL, rendering="<p>zqxjkvanishing")
+    assert total(archive, "zqxjkvanishing") == 1
+    assert b"qxjkvanishing" in everything_stored(user)
+    with Recorder(user) as recorder:
+        recorder.rendering(Rendering("<p>later", visit.started + 5000), visit)
+    assert (total(archive, "zqxjkvanishing"), total(archive, "later")) == (0, 1)
+    SearchIndex(archive.database).scrub()
+    archive.database.run("PRAGMA wal_checkpoint(TRUNCATE)")
+    assert b"qxjkvanishing" not in everything_stored(user)
+
+
+def test_notes_follow_their_edits(user, archive):
+    record_page(user, URL)
+    for note, expected in (("first", (1, 0)), ("second", (0, 1)), ("", (0, 0))):
+        archive.annotations.write_note(1, note)
+        assert (total(archive, "first"), total(archive, "second")) == expected
+
+
+def test_a_route_does_not_match_the_text_of_the_page_it_came_from(user, archive):
+    first = record_page(user, URL, "<p>front")
+    record_page(user, URL + "route", None, "202602", continues=first.uid, rendering="<p>inner")
+    assert (total(archive, "front"), total(archive, "inner")) == (1, 1)
+
+
+def test_a_pdf_is_indexed_once_its_pieces_are_all_there(user, archive):
+    data = pdf_with("Albatross")
+
+    def piece(start, end):
+        headers = {"Content-Range": f"bytes {start}-{end - 1}/{len(data)}", "ETag": '"1"'}
+        fields = {"content_type": "application/pdf", "kind": Kind.DOCUMENT, "status": 206, "headers": headers}
+        return exchange(URL, data[start:end], **fields)
+
+    visit = record_page(user, URL, piece(0, 100))
+    assert total(archive, "albatross") == 0
+    record_exchanges(user, piece(100, len(data)), visit=visit, role=Role.EXTRA)
+    assert total(archive, "albatross") == 1
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE text_index_data SET block = x'ffffffffffffffff'",
+        "DELETE FROM text_index_data WHERE id > 10",
+        "DROP TABLE text_index_idx",
+        "DROP TABLE text_index_config",
+        "UPDATE text_index_config SET v = 99",
+        "DROP TABLE text_index",
+        "UPDATE texts SET data = x'00'",
+    ],
+)
+def test_a_damaged_index_stops_no_recording_and_is_rebuilt(user, damage):
+    record_page(user, URL, "<p>before")
+    with Archive.open(user.archive_path) as archive:
+        catch_up(archive)
+        archive.database.run(damage)
+    record_page(user, URL + "2", "<p>after")
+    with Archive.open(user.archive_path) as archive:
+        assert (total(archive, "before"), total(archive, "after")) == (1, 1)
+        assert SearchIndex(archive.database).is_intact()
+
+
+def test_verify_and_reindex_mend_it(user, archive, revoir):
+    record_page(user, URL, "<p>before")
+    catch_up(archive)
+    archive.database.run("DELETE FROM text_index_data WHERE id > 10")
+    assert b"rebuilt" in revoir("verify").stderr
+    revoir("reindex")
+    assert total(archive, "before", patience=0) == 1
+
+
+def test_an_interrupted_job_stays_queued_for_the_background(user, archive):
+    record_page(user, URL, "<p>patient")
+    with closing(Extractor()) as extractor, pytest.raises(ExtractorError):
+        extractor.interrupt()
+        Indexer(archive, extractor).work(lambda: True)
+    assert SearchIndex(archive.database).waiting_visits() == 1
+    with indexing(archive):
+        wait_for(lambda: total(archive, "patient", patience=0))
+
+
+def test_a_body_that_takes_too_long_has_no_text(monkeypatch):
+    with closing(Extractor()) as extractor, monkeypatch.context() as patch:
+        patch.setattr(limits, "EXTRACTION_SECONDS", 0)
+        assert extractor.extract(b"<p>word" * 2_000_000, "text/html") == ("", "")
+        patch.undo()
+        assert extractor.extract(b"<p>Word", "text/html") == ("Word", "word")
