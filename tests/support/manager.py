@@ -4,6 +4,8 @@ import http.client
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+from selectolax.lexbor import LexborHTMLParser
+
 NAVIGATION = {"Sec-Fetch-Dest": "document", "Sec-Fetch-Site": "none", "Accept": "text/html"}
 
 
@@ -38,6 +40,11 @@ class Client:
 
     def navigate(self, address):
         return self.get(address, NAVIGATION)
+
+    def listed(self):
+        """Where each row of the table of pages leads."""
+        links = LexborHTMLParser(self.get("/").text).css(".listing .title")
+        return [self.get(link.attributes["href"]).headers["Location"] for link in links]
 
     def post(self, address, body):
         return self.send(address, self.bearer | {"Content-Type": "application/x-www-form-urlencoded"}, "POST", body)

@@ -182,7 +182,7 @@ def test_the_viewer_works_without_its_script(user, browser, manager):
         tab = context.new_page()
         tab.goto(manager.link())
         assert tab.url == f"http://127.0.0.1:{manager.port}/"
-        tab.click(".row")
+        tab.click(".listing .title")
         tab.click("#gaps summary")
         expect(tab.locator(".gaps .url")).to_be_visible()
         tab.click("[rel=prev]")

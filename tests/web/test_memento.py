@@ -123,7 +123,7 @@ def test_the_clock_comes_from_the_setting_or_the_address(user, client):
     assert mementos(client, URL) == listed
     shown = {when: find(client.get(f"/web/{when}/{URL}"), "p") for when in ("2021", "first", "last", "seen/last")}
     assert shown == {"2021": ["A"], "first": ["B"], "last": ["A"], "seen/last": ["B"]}
-    assert find(client.get(find(client.get("/"), ".row", "href")[0]), "p") == ["B"]
+    assert find(client.get(client.listed()[0]), "p") == ["B"]
     assert client.get("/cdx/search/cdx?url=a.test&fl=timestamp&limit=1").text == "20190101000000\n"
     assert client.get("/cdx/search/cdx?url=a.test&fl=timestamp&limit=1&clock=seen").text == "20260110000000\n"
 

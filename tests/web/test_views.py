@@ -10,7 +10,7 @@ from revoir.home.status import RecordingStatus
 from revoir.model.values import DroppedText, Kind, Rendering, Role
 from revoir.record.recorder import Recorder
 from revoir.web.server import Manager
-from revoir.web.views import pages
+from revoir.web.views import filters, pages
 from tests.support.archives import at, exchange, record_exchanges, record_page
 from tests.support.manager import Client
 
@@ -71,7 +71,7 @@ def test_urls_in_addresses(user, client, stored, asked):
     record_page(user, URL, rendering="<p>Another")
     record_page(user, stored, rendering="<p>Wanted")
     assert find(client.get(f"/web/last/{asked or stored}"), "p") == ["Wanted"]
-    assert "Wanted" in [find(client.get(row), "p")[0] for row in find(client.get("/"), ".row", "href")]
+    assert "Wanted" in [find(client.get(row), "p")[0] for row in client.listed()]
 
 
 def test_another_page_is_never_substituted(user, client):
@@ -238,7 +238,8 @@ def test_any_stored_range_of_a_video_in_pieces(user, client):
 
 def test_the_list_is_newest_first_and_paged(user, client, monkeypatch):
     assert find(client.get("/"), "h1") == ["Nothing here yet"]
-    monkeypatch.setattr(pages, "ROWS", 2)
+    for module in (pages, filters):
+        monkeypatch.setattr(module, "ROWS", 2)
     for day in "132":
         record_page(
             user, f"{URL}{day}", seen=f"2026010{day}", title=day, rendering="", thumbnail=f"jpeg {day}".encode()
@@ -255,7 +256,7 @@ def test_a_row_opens_its_page_though_the_url_now_redirects_to_a_login(user, clie
     login = record_page(user, f"{URL}login", "<p>Sign in", "2026")
     record_exchanges(user, document(URL, "", "text/html", status=302, headers={"Location": "/login"}), visit=login)
     assert find(client.get(f"/web/last/{URL}"), "p") == ["Sign in"]
-    assert [find(client.get(row), "p") for row in find(client.get("/"), ".row", "href")] == [["Sign in"], ["Inbox"]]
+    assert [find(client.get(row), "p") for row in client.listed()] == [["Sign in"], ["Inbox"]]
 
 
 def test_the_list_says_when_recording_is_off(user, client):

@@ -81,7 +81,12 @@ class Pages:
         return [Version(*row) for row in self._db.run(sql, (page_id,))]
 
     def list(
-        self, sort: str = "last_visit", descending: bool = True, limit: int | None = None, offset: int = 0, where: Filter = EVERYTHING
+        self,
+        sort: str = "last_visit",
+        descending: bool = True,
+        limit: int | None = None,
+        offset: int = 0,
+        where: Filter = EVERYTHING,
     ) -> Iterator[Page]:
         if sort not in SORT_COLUMNS:
             raise BadInputError(f"cannot sort by {sort!r}. The fields are {', '.join(SORT_COLUMNS)}.")

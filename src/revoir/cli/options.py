@@ -11,6 +11,7 @@ from revoir.archive.archive import Archive
 from revoir.home.user import User
 from revoir.model.commands import Verb, parse_command
 from revoir.model.errors import BadInputError
+from revoir.model.filters import EVERYTHING, joined, parse_filter
 from revoir.model.moments import END, LATEST, Clock, Moment, parse_moment
 from revoir.model.urls import typed_url
 from revoir.replay.snapshots import snapshot_for
@@ -29,6 +30,24 @@ def moment_options(command: Callable[..., None]) -> Callable[..., None]:
         command(*args, moment=moment, **options)
 
     return with_moment
+
+
+def where_option(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds --where and --filter, and passes the command one `where`: EVERYTHING only if neither was given."""
+
+    @click.option("--where", "texts", multiple=True, metavar="EXPR", help="Such as 'url contains 2003 and visits > 1'.")
+    @click.option("--filter", "names", multiple=True, metavar="NAME", help="A saved filter; see `revoir filters`.")
+    @functools.wraps(command)
+    def with_where(*args: Any, texts: tuple[str, ...], names: tuple[str, ...], **options: Any) -> None:
+        if names:
+            with Archive.open(click.get_current_context().obj.archive_path) as archive:
+                texts += tuple(map(archive.saved_filters.expression, names))
+        parts = list(map(parse_filter, texts))
+        if EVERYTHING in parts:  # An unset shell variable must not select every page.
+            raise BadInputError("--where is empty. Write it like 'url contains 2003'.")
+        command(*args, where=joined("and", parts), **options)
+
+    return with_where
 
 
 def addressed(archive: Archive, text: str, moment: Moment) -> tuple[str, Moment]:

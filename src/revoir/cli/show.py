@@ -33,7 +33,7 @@ def show(archive: Archive, url: str, as_json: bool, moment: Moment) -> None:
 
 def _as_json(archive: Archive, page: Page, shown: StoredVisit) -> dict[str, object]:
     components = [_component_json(component) for component in archive.visits.components(shown.id)]
-    return page_json(page) | {
+    return page_json(page, archive.annotations.of(page.id)) | {
         "versions": [
             {"id": one.id, "first_visit": rfc3339(one.first_visit), "last_visit": rfc3339(one.last_visit)}
             | {"visits": one.visits}

@@ -64,7 +64,12 @@ FIELDS = {
     )
 }
 
-_BY_TEXT = {Operator.CONTAINS: "contains", Operator.IS: "is", Operator.STARTS: "starts with", Operator.ENDS: "ends with"}
+_BY_TEXT = {
+    Operator.CONTAINS: "contains",
+    Operator.IS: "is",
+    Operator.STARTS: "starts with",
+    Operator.ENDS: "ends with",
+}
 _BY_AMOUNT = {
     Operator.MORE: "more than",
     Operator.LESS: "less than",

@@ -8,7 +8,6 @@ import difflib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NoReturn
 
 from revoir.model import limits
 from revoir.model.errors import BadInputError, LimitError
@@ -69,7 +68,8 @@ class FilterError(BadInputError):
     def __init__(self, text: str, at: int, cause: str) -> None:
         self.column, self.cause = at + 1, cause
         start = max(0, at - 50)
-        super().__init__(f"in the filter, at column {at + 1}: {cause}\n  {printable(text[start : at + 25])}\n  {'^':>{at - start + 1}}")
+        excerpt = printable(text[start : at + 25])
+        super().__init__(f"in the filter, at column {at + 1}: {cause}\n  {excerpt}\n  {'^':>{at - start + 1}}")
 
 
 def parse_filter(text: str) -> Filter:
@@ -79,7 +79,9 @@ def parse_filter(text: str) -> Filter:
 
 
 def joined(joiner: str, parts: Iterable[Filter]) -> Filter:
-    flat = [one for part in parts for one in (part.parts if isinstance(part, Group) and part.joiner == joiner else [part])]
+    flat = [
+        one for part in parts for one in (part.parts if isinstance(part, Group) and part.joiner == joiner else [part])
+    ]
     return flat[0] if len(flat) == 1 else Group(joiner, tuple(flat)) if flat else EVERYTHING
 
 
@@ -126,7 +128,9 @@ _BARE = r"(?:(?!(?<!\S)(?:and|or|&&|\|\|)(?![^\s(]))(?:\([^\s()]*\)|[^,()]{}))+"
 _BARE_TEXT = re.compile(_BARE.format(""), re.IGNORECASE)
 _BARE_AMOUNT = re.compile(_BARE.format(r"|,(?=\s*\d)"), re.IGNORECASE)
 _JOINER = re.compile(r"\b(?:and|or)\b", re.IGNORECASE)
-_RUN_ON = re.compile(rf"\s(?=(?:{'|'.join(FIELDS)})(?:\s*[<>=]|\s*!=|\s+(?:contains|is|after|before)\s))", re.IGNORECASE)
+_RUN_ON = re.compile(
+    rf"\s(?=(?:{'|'.join(FIELDS)})(?:\s*[<>=]|\s*!=|\s+(?:contains|is|after|before)\s))", re.IGNORECASE
+)
 
 
 class _Parser:
@@ -140,7 +144,7 @@ class _Parser:
             return EVERYTHING
         found = self._any(0)
         if self._here() < len(self._text):
-            self._fail("this “)” closes nothing." if self._sees(_CLOSE) else "expected “and” or “or”.")
+            raise self._error("this “)” closes nothing." if self._sees(_CLOSE) else "expected “and” or “or”.")
         return found
 
     def _any(self, depth: int) -> Filter:
@@ -164,17 +168,17 @@ class _Parser:
         if not self._take(_OPEN):
             found = self._condition()
         elif depth == limits.FILTER_DEPTH:
-            self._fail(f"parentheses nest at most {limits.FILTER_DEPTH} deep.", start)
+            raise self._error(f"parentheses nest at most {limits.FILTER_DEPTH} deep.", start)
         else:
             found = self._any(depth + 1)
             if not self._take(_CLOSE):
-                self._fail(f"expected “and”, “or”, or a “)” for the “(” at column {start + 1}.")
+                raise self._error(f"expected “and”, “or”, or a “)” for the “(” at column {start + 1}.")
         return negation(found) if negated else found
 
     def _condition(self) -> Filter:
         self._conditions += 1
         if self._conditions > limits.FILTER_TESTS:
-            self._fail(f"a filter has at most {limits.FILTER_TESTS} tests.")
+            raise self._error(f"a filter has at most {limits.FILTER_TESTS} tests.")
         if self._take(_TAGGED):
             return self._presence(FIELDS["tag"])
         if self._take(_HAS):
@@ -191,7 +195,7 @@ class _Parser:
         if field.type is Type.FLAG:
             return Condition(field)
         if field.type is not Type.TEXT:
-            self._fail(f"every page has {field.name}. Write a test, as in {field.name} > {field.type.value}.")
+            raise self._error(f"every page has {field.name}. Write a test, as in {field.name} > {field.type.value}.")
         if field.name == "tag" and self._sees(_BARE_TEXT):
             return Condition(field, Operator.IS, (self._value(field),))
         return Condition(field, Operator.CONTAINS, ("",))
@@ -202,10 +206,12 @@ class _Parser:
                 return field
         fields = f"The fields are {', '.join(FIELDS)}."
         if not (word := _WORD.match(self._text, self._here())):
-            self._fail(f"expected a field. {fields}")
+            raise self._error(f"expected a field. {fields}")
         if close := difflib.get_close_matches(word[0].lower(), FIELDS, 1, 0.7):
-            self._fail(f"{word[0]!r} is not a field. Did you mean {close[0]}?")
-        self._fail(f"{word[0]!r} is not a field. Put quotes around text that holds “and”, “or” or a comma. {fields}")
+            raise self._error(f"{word[0]!r} is not a field. Did you mean {close[0]}?")
+        raise self._error(
+            f"{word[0]!r} is not a field. Put quotes around text that holds “and”, “or” or a comma. {fields}"
+        )
 
     def _flag_is_false(self) -> bool:
         is_compared = self._take(_IS) or self._take(_OPERATORS[Operator.IS])
@@ -213,7 +219,7 @@ class _Parser:
         if self._take(_FALSE):
             return not negated
         if not self._take(_YES) and (is_compared or negated):
-            self._fail("expected true or false.")
+            raise self._error("expected true or false.")
         return negated
 
     def _operator(self, field: Field) -> tuple[bool, Operator]:
@@ -229,43 +235,45 @@ class _Parser:
             return negated, found
         if found is None and (is_implied or field.type is Type.MOMENT):
             return negated, Operator.IS
-        self._fail(f"{field.name} takes one of these tests: {', '.join(tests.values())}.", start)
+        raise self._error(f"{field.name} takes one of these tests: {', '.join(tests.values())}.", start)
 
     def _values(self, field: Field, operator: Operator) -> tuple[str, ...]:
         start, first = self._here(), self._value(field)
         if operator is not Operator.BETWEEN:
             return (first,)
         if not self._take(_AND):
-            self._fail("expected “and”, and the other end of the range.")
+            raise self._error("expected “and”, and the other end of the range.")
         last = self._value(field)
         if span_of(field.type, first)[0] > span_of(field.type, last)[1]:
-            self._fail("the range ends before it begins.", start)
+            raise self._error("the range ends before it begins.", start)
         return first, last
 
     def _value(self, field: Field) -> str:
         start = self._here()
         value = self._quoted_value() if self._text.startswith(tuple("\"'“‘«"), start) else self._bare_value(field)
         if "\0" in value:
-            self._fail("a value cannot hold a null character.", start)
+            raise self._error("a value cannot hold a null character.", start)
         if field.type is not Type.TEXT:
             try:
                 span_of(field.type, value)
             except BadInputError as error:
-                self._fail(str(error), start)
+                raise self._error(str(error), start) from None
         return value
 
     def _quoted_value(self) -> str:
         if not (found := _QUOTED.match(self._text, self._at)):
-            self._fail("this quote is never closed.")
+            raise self._error("this quote is never closed.")
         self._at, quote = found.end(), found[0][0]
         value = found[found.lastindex or 0]
         return value.replace(quote * 2, quote) if quote.isascii() else value
 
     def _bare_value(self, field: Field) -> str:
         if not (found := (_BARE_TEXT if field.type is Type.TEXT else _BARE_AMOUNT).match(self._text, self._at)):
-            self._fail(f"expected a value for {field.name}.")
+            raise self._error(f"expected a value for {field.name}.")
         if run_on := _RUN_ON.search(found[0]):
-            self._fail("expected “and” or “or”. If this is part of the text, put it in quotes.", self._at + run_on.end())
+            raise self._error(
+                "expected “and” or “or”. If this is part of the text, put it in quotes.", self._at + run_on.end()
+            )
         self._at = found.end()
         return " ".join(found[0].split())
 
@@ -281,5 +289,5 @@ class _Parser:
             self._at = found.end()
         return bool(found)
 
-    def _fail(self, cause: str, at: int | None = None) -> NoReturn:
-        raise FilterError(self._text, self._here() if at is None else at, cause)
+    def _error(self, cause: str, at: int | None = None) -> FilterError:
+        return FilterError(self._text, self._here() if at is None else at, cause)

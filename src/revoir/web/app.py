@@ -10,8 +10,10 @@ from revoir.web.reader import READERS, RUN, Reader
 from revoir.web.responses import is_navigation, notice
 from revoir.web.sign_in import Run
 from revoir.web.views import (
+    annotations,
     cdx,
     compare,
+    filters,
     links,
     moments,
     page,
@@ -20,7 +22,9 @@ from revoir.web.views import (
     proxy_setup,
     replay,
     search,
+    selection,
     settings,
+    sites,
     static,
     statistics,
     status,
@@ -36,8 +40,10 @@ def make_app(run: Run, readers: list[Reader]) -> web.Application:
     app.cleanup_ctx.append(window.windows)
     app.on_response_prepare.append(add_headers)
     for module in (
+        annotations,
         cdx,
         compare,
+        filters,
         links,
         moments,
         page,
@@ -46,7 +52,9 @@ def make_app(run: Run, readers: list[Reader]) -> web.Application:
         proxy_setup,
         replay,
         search,
+        selection,
         settings,
+        sites,
         static,
         status,
         statistics,

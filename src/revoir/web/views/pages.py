@@ -1,44 +1,49 @@
-"""The list of pages."""
-
-from datetime import datetime
+"""The table of pages."""
 
 from aiohttp import web
 
-from revoir.home.status import recording_problem
-from revoir.model.errors import BadInputError, NotStoredError
-from revoir.model.moments import LATEST, Clock, to_datetime
+from revoir.archive.pages import SORT_COLUMNS
+from revoir.model.errors import NotStoredError
+from revoir.model.moments import LATEST, Clock
 from revoir.model.stored import Page
 from revoir.web import addresses
 from revoir.web.addresses import ID
+from revoir.web.listing import ROWS, Listing
 from revoir.web.reader import Reader
-from revoir.web.responses import render, view
+from revoir.web.responses import redirect, render, view
+from revoir.web.views.filters import table_values, tag_filter
+from revoir.web.views.selection import ACTIONS
 
 routes = web.RouteTableDef()
-
-ROWS = 50
 
 
 @routes.get("/")
 @view
 def pages(request: web.Request, reader: Reader) -> web.Response:
-    total, start = reader.archive.pages.count(), request.query.get("start", "0")
-    if not (start.isascii() and start.isdigit() and len(start) < 19):
-        raise BadInputError("“start” must be the number of rows to skip.")
-    offset = min(int(start), max(total - 1, 0))
-    rows = list(reader.archive.pages.list(limit=ROWS, offset=offset))
+    listing, archive = Listing.asked(request, SORT_COLUMNS, "last_visit"), reader.archive
+    total, rows = 0, []
+    if listing.where and (total := archive.pages.count(listing.where)):
+        rows = list(archive.pages.list(listing.sort, listing.descending, ROWS, listing.offset(total), listing.where))
     return render(
         request,
         "pages.html",
-        rows=[
-            (_day(page.last_visit), f"{_local(page.last_visit):%H:%M}", _address(reader, page), page) for page in rows
-        ],
-        total=total,
-        offset=offset,
-        newer=max(offset - ROWS, 0) if offset else None,
-        older=offset + ROWS if offset + ROWS < total else None,
-        is_paused=reader.user.settings().paused,
-        problem=recording_problem(reader.user),
+        400 if listing.problem else 200,
+        rows=rows,
+        marks=archive.annotations.of_pages([page.id for page in rows]),
+        actions=ACTIONS,
+        tag_filter=tag_filter,
+        **table_values(reader, listing, total),
     )
+
+
+@routes.get(f"/pages/{{page:{ID}}}/open")
+@view
+def open_page(request: web.Request, reader: Reader) -> web.Response:
+    """Finding what to show takes several look-ups, so it is done on the click and not for each row."""
+    page = reader.archive.pages.get(int(request.match_info["page"]))
+    if page is None:
+        raise NotStoredError("The archive has no such page.")
+    return redirect(_address(reader, page))
 
 
 @routes.get(f"/pages/{{page:{ID}}}/thumbnail")
@@ -58,13 +63,3 @@ def _address(reader: Reader, page: Page) -> str:
         return addresses.visit(own.id)
     clock = None if reader.user.settings().clock is Clock.SEEN else Clock.SEEN
     return addresses.under_web(clock, "last", page.url)
-
-
-def _local(time: int) -> datetime:
-    return to_datetime(time).astimezone()
-
-
-def _day(time: int) -> str:
-    day = _local(time).date()
-    names = {0: "Today", 1: "Yesterday"}
-    return names.get((datetime.now().date() - day).days, f"{day:%A} {day.day} {day:%B %Y}")

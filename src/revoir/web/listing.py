@@ -1,0 +1,58 @@
+"""What the tables of pages and of sites share: a filter, an order and a place, all kept in the address."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Self
+from urllib.parse import urlencode
+
+from aiohttp import web
+
+from revoir.archive.pages import TEXT_SORTS
+from revoir.model.errors import BadInputError
+from revoir.model.filters import Filter, parse_filter
+
+ROWS = 50
+
+
+@dataclass(frozen=True)
+class Listing:
+    path: str
+    text: str
+    where: Filter | None  # None if the text has a `problem`.
+    problem: BadInputError | None
+    sort: str
+    reverse: bool
+    start: int
+
+    @classmethod
+    def asked(cls, request: web.Request, sorts: Collection[str], usual: str) -> Self:
+        query = request.query
+        text, sort, start = query.get("where", ""), query.get("sort") or usual, query.get("start", "0")
+        if not (start.isascii() and start.isdigit() and len(start) < 19):
+            raise BadInputError("“start” must be the number of rows to skip.")
+        if sort not in sorts:
+            raise BadInputError(f"“sort” must be one of {', '.join(sorts)}.")
+        try:
+            where, problem = parse_filter(text), None
+        except BadInputError as error:
+            where, problem = None, error
+        return cls(request.path, text, where, problem, sort, bool(query.get("reverse")), int(start))
+
+    @property
+    def descending(self) -> bool:
+        return (self.sort not in TEXT_SORTS) != self.reverse
+
+    def offset(self, total: int) -> int:
+        """Past the end, as after the last rows stopped matching, the last screen is shown."""
+        return self.start if self.start < total else max(total - 1, 0) // ROWS * ROWS
+
+    def address(self, **changes: object) -> str:
+        return table_address(self.path, **{"where": self.text, "sort": self.sort, "reverse": self.reverse} | changes)
+
+    def sorted_by(self, sort: str) -> str:
+        return self.address(sort=sort, reverse=sort == self.sort and not self.reverse)
+
+
+def table_address(path: str, **query: object) -> str:
+    given = {name: 1 if value is True else value for name, value in query.items() if value}
+    return f"{path}?{urlencode(given)}" if given else path
