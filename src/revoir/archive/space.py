@@ -8,21 +8,23 @@ from revoir.archive.activity import quarter_sql
 from revoir.archive.archive import Archive
 from revoir.archive.statistics import Totals, totals
 from revoir.model.growth import Projection, project
-from revoir.model.moments import to_datetime
+from revoir.model.periods import local_day
 
 # No site has a space in its name.
 SHARED = "shared by sites"
 NO_PAGE = "of no page"
 
-_BY_SITE = """SELECT coalesce(site, :no_page), sum(stored_size) FROM bodies LEFT JOIN (
-        SELECT body_id, iif(min(site) = max(site), site, :shared) AS site
-        FROM page_bodies CROSS JOIN pages ON pages.id = page_id GROUP BY body_id
-    ) ON body_id = bodies.id GROUP BY 1"""
+_BY_SITE = """SELECT coalesce((
+        SELECT iif(EXISTS (
+            SELECT 1 FROM page_bodies AS later CROSS JOIN pages AS other ON other.id = later.page_id
+            WHERE later.body_id = bodies.id AND later.page_id > pages.id AND other.site != pages.site), :shared, site)
+        FROM page_bodies CROSS JOIN pages ON pages.id = page_id WHERE body_id = bodies.id ORDER BY page_id LIMIT 1
+    ), :no_page), sum(stored_size) FROM bodies GROUP BY 1"""
 # A body has the type and time of its first use. Its `added` would date all of an import to one day.
 _BY_FIRST_USE = f"""SELECT coalesce(type, 'other'), {quarter_sql("coalesce(time, added)")}, sum(stored_size)
     FROM bodies LEFT JOIN (
         SELECT body_id, type, min(time) AS time FROM (
-            SELECT body_id, kind AS type, seen AS time FROM exchanges WHERE body_id IS NOT NULL
+            SELECT body_id, kind AS type, min(seen) AS time FROM exchanges WHERE body_id IS NOT NULL GROUP BY body_id
             UNION ALL SELECT body_id, 'rendering', taken FROM renderings
             UNION ALL SELECT thumbnail_id, 'thumbnail', taken FROM renderings
             UNION ALL SELECT body_id, 'dropped text', seen FROM dropped_text
@@ -58,9 +60,9 @@ def space(archive: Archive, today: date) -> Space:
     added: Counter[date] = Counter()
     with database.transaction(write=False):  # The parts must add up even while recording goes on.
         whole = totals(archive)
-        sites = Counter(dict(database.run(_BY_SITE, {"shared": SHARED, "no_page": NO_PAGE})))
+        sites = Counter[str](dict(database.run(_BY_SITE, {"shared": SHARED, "no_page": NO_PAGE})))
         for kind, quarter, size in database.run(_BY_FIRST_USE):
             types[kind] += size
-            added[to_datetime(quarter).astimezone().date()] += size
+            added[local_day(quarter)] += size
         projection = project(added, today, database.value(_DATABASE_BYTES))
     return Space(whole, dict(sites.most_common()), dict(types.most_common()), dict(sorted(added.items())), projection)

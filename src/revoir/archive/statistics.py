@@ -11,10 +11,10 @@ _TOTALS = """SELECT
     (SELECT count(*) FROM exchanges),
     (SELECT count(*) FROM renderings),
     (SELECT count(*) FROM bodies),
-    (SELECT coalesce(sum(size), 0) FROM bodies JOIN (
-        SELECT body_id FROM exchanges UNION ALL SELECT body_id FROM renderings
-        UNION ALL SELECT thumbnail_id FROM renderings UNION ALL SELECT body_id FROM dropped_text
-    ) ON body_id = bodies.id),
+    (SELECT coalesce(sum(size * uses), 0) FROM (
+        SELECT body_id, count(*) AS uses FROM exchanges GROUP BY body_id UNION ALL SELECT body_id, 1 FROM renderings
+        UNION ALL SELECT thumbnail_id, 1 FROM renderings UNION ALL SELECT body_id, 1 FROM dropped_text
+    ) CROSS JOIN bodies ON body_id = bodies.id),
     (SELECT coalesce(sum(size), 0) FROM bodies),
     (SELECT coalesce(sum(stored_size), 0) FROM bodies)"""
 

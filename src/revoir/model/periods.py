@@ -2,11 +2,11 @@
 
 from datetime import date
 
-from revoir.model.moments import BEGINNING, Moment, parse_moment, parse_period, to_datetime
+from revoir.model.moments import BEGINNING, SECOND, Moment, parse_moment, parse_period
 
 
 def local_day(time: int) -> date:
-    return to_datetime(time).astimezone().date()
+    return date.fromtimestamp(time // SECOND)
 
 
 def parse_during(text: str) -> Moment:

@@ -12,7 +12,7 @@ from revoir.model.text import counted
 from revoir.model.trails import Move
 
 MOST_SITES = 16
-MOST_ARROWS = 40
+MOST_ARROWS = 30
 _ROW = 56
 _LEAST_SPAN = 220
 _MARGIN = 28
@@ -64,14 +64,13 @@ def draw(visits: Mapping[str, int], moves: Sequence[Move], shape: Shape) -> Site
     centre = complex(shape.width / 2, height / 2)
     places = {}
     for position, site in enumerate(_neighbours_together(list(sites), between)):
-        is_left = position < rows
-        row = position if is_left else 2 * rows - 1 - position
+        row, is_left = position // 2, position % 2 == 0
         across = shape.oval_width / 2 * math.sqrt(1 - ((2 * row + 1) / rows - 1) ** 2)
         at = complex(centre.real + (-across if is_left else across), _MARGIN + row * row_height)
         places[site] = Place(site, sites[site], at, 4 + 11 * math.sqrt(sites[site] / max(sites.values())), is_left)
     arrows = [
         Arrow(move, _curve(places[move.source], places[move.target], centre), 1 + 3 * move.count / between[0].count)
-        for move in between[:MOST_ARROWS]
+        for move in _most_telling(between)
     ]
     return SiteMap(list(places.values()), arrows, len(between) - len(arrows), height, shape)
 
@@ -91,8 +90,14 @@ def _busiest(visits: Mapping[str, int], moves: Sequence[Move]) -> tuple[Counter[
     return sites, [Move(*ends, count) for ends, count in counts.most_common() if ends[0] != ends[1]]
 
 
+def _most_telling(moves: Sequence[Move]) -> list[Move]:
+    """Each site's most frequent move comes first, so that none looks cut off."""
+    chief = {site: move for move in reversed(moves) for site in (move.source, move.target)}
+    return sorted(moves, key=lambda move: move not in chief.values())[:MOST_ARROWS]
+
+
 def _neighbours_together(sites: list[str], moves: Sequence[Move]) -> list[str]:
-    """Each site is followed by the one it has most moves with, which keeps heavy arrows short."""
+    """Each site is followed by the one it has most moves with, so heavy arrows run level, across the map."""
     ties: Counter[frozenset[str]] = Counter()
     for move in moves:
         ties[frozenset((move.source, move.target))] += move.count
@@ -103,10 +108,10 @@ def _neighbours_together(sites: list[str], moves: Sequence[Move]) -> list[str]:
 
 
 def _curve(source: Place, target: Place, centre: complex) -> str:
-    """It bends to the centre, and a little to its own right so that the two directions between a pair of sites lie apart."""
+    """It bends to the centre, and a little to its own right, which parts it from the arrow back."""
     along = target.at - source.at
     middle = source.at + along / 2
-    bend = middle + (centre - middle) * 0.45 + along / abs(along) * 1j * min(abs(along) / 8, 22)
+    bend = middle + (centre - middle) * 0.25 + along / abs(along) * 1j * min(abs(along) / 8, 22)
     start = source.at + (bend - source.at) / abs(bend - source.at) * (source.radius + 2)
     end = target.at + (bend - target.at) / abs(bend - target.at) * (target.radius + 10)
     return "M{} Q{} {}".format(*(f"{point.real:.1f},{point.imag:.1f}" for point in (start, bend, end)))
