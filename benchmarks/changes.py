@@ -37,7 +37,7 @@ def comparisons() -> None:
         report(f"{len(old):,} characters, {label}", lambda new=new: diff_text(old, new))
         report("  difflib, by word", difflib.SequenceMatcher(None, old.split(), new.split()).get_opcodes)
     kanji = [chr(0x4E00 + index) for index in range(2000)]
-    for size in (900_000, 5_000_000):
+    for size in (490_000, 5_000_000):
         one, two = ("".join(random.Random(seed).choices(kanji, k=size)) for seed in (1, 2))
         report(f"{size:,} random kanji on one line", lambda one=one, two=two: diff_text(one, two))
 

@@ -35,7 +35,7 @@ def test_from_the_time_line_to_each_kind_of_comparison(user, client, tab, monkey
     tab.goto(f"{client.origin}/pages/1")
     expect(tab.locator(".timeline > li")).to_have_count(2)
     expect(tab.locator("h1")).to_have_text(MARKUP)
-    expect(tab.locator(".timeline ins")).to_have_text(f"{MARKUP} is dear")
+    expect(tab.locator(".timeline-edit")).to_have_text(f"{MARKUP} is freedear")
     assert tab.locator("#injected").count() == 0
     tab.keyboard.press("ArrowLeft")
     tab.keyboard.press("ArrowLeft")

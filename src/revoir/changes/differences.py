@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from revoir.changes.alignment import Aligner, Span, shared_start
 from revoir.changes.clocks import only_time_passed
-from revoir.changes.words import words
+from revoir.changes.words import Piece, diff_text, words
 from revoir.model import limits
 
 _NUMBER = re.compile(r"(?:(?<!\w)[-+−▲▼])?\d+(?:[.,:]\d+)*")
@@ -23,6 +23,7 @@ _AD_LABEL = re.compile(r"\W*(?:ads?|advert|advertisement|sponsored|publicité|�
 _SHORT_CHARACTERS = 200
 _LINE_CHARACTERS = 5000
 _EXCERPT_CHARACTERS = 90
+_AROUND_CHARACTERS = 35
 
 
 class Nature(StrEnum):
@@ -39,6 +40,10 @@ class Difference(NamedTuple):
     place: str
     old: str
     new: str
+
+    @property
+    def pieces(self) -> list[Piece]:
+        return diff_text(self.old, self.new).pieces
 
 
 def differences(old: str, new: str, old_seen: int, new_seen: int) -> list[Difference]:
@@ -84,7 +89,7 @@ class _Pair:
             if was[0] != now[0]:
                 around = f"{label[-20:]} {new[max(now.start() - 20, 0) : now.end() + 8]}"
                 is_money = ":" not in now[0] and _MONEY.search(around)
-                excerpts = _excerpt(old, was.start()), _excerpt(new, now.start())
+                excerpts = _excerpt(old, *was.span()), _excerpt(new, *now.span())
                 yield Difference(Nature.MONEY if is_money else Nature.NUMBER, f"{line}.{position}", *excerpts)
 
     def _in_words(self, span: Span) -> Iterator[Difference]:
@@ -117,11 +122,11 @@ def _place(*parts: object) -> str:
 
 
 def _difference(nature: Nature, place: str, old: str, new: str) -> Difference:
-    start = shared_start(old, new)
-    return Difference(nature, place, _excerpt(old, start), _excerpt(new, start))
+    head = shared_start(old, new)
+    tail = shared_start(old[head:][::-1], new[head:][::-1])
+    return Difference(nature, place, _excerpt(old, head, len(old) - tail), _excerpt(new, head, len(new) - tail))
 
 
-def _excerpt(line: str, position: int) -> str:
-    start = max(0, min(position - _EXCERPT_CHARACTERS // 3, len(line) - _EXCERPT_CHARACTERS))
-    end = start + _EXCERPT_CHARACTERS
+def _excerpt(line: str, start: int, end: int) -> str:
+    start, end = max(0, start - _AROUND_CHARACTERS), min(end, start + _EXCERPT_CHARACTERS) + _AROUND_CHARACTERS
     return f"{'…' * (start > 0)}{line[start:end]}{'…' * (end < len(line))}"

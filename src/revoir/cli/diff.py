@@ -82,13 +82,18 @@ def _as_lines(comparison: Comparison) -> Iterator[str]:
     else:
         yield f"{counted(text.count('removed'), 'word')} removed, {text.count('added'):,} added.\n"
         for passage in passages(text.pieces):
-            yield "…" if passage.is_collapsed else "".join(map(_marked, passage.pieces)).rstrip("\n")
+            yield "…" if passage.is_collapsed else marked(passage.pieces).rstrip("\n")
     if text.is_coarse:
         yield "\nSome stretches differ too much to compare word by word, and are shown as replaced whole."
     if comparison.components:
         yield "\nComponents"
     for one in comparison.components:
         yield printable(f"  {one.change:7}  {one.latest.kind:8}  {one.latest.url}")
+
+
+def marked(pieces: list[Piece]) -> str:
+    """Safe for a terminal, and in colour on one."""
+    return "".join(map(_marked, pieces))
 
 
 def _marked(piece: Piece) -> str:

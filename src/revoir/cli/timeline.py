@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import click
 
 from revoir.archive.archive import Archive
-from revoir.changes.differences import Difference
 from revoir.changes.folding import Entry, Row, fold
 from revoir.changes.timeline import compared_entries
+from revoir.cli.diff import marked
 from revoir.cli.options import echo_json, json_option, pass_archive
 from revoir.model.moments import LATEST, local_time, rfc3339
 from revoir.model.stored import problem
@@ -30,7 +30,7 @@ def timeline(archive: Archive, url: str, as_json: bool) -> None:
     if as_json:
         echo_json([_row_json(row) for row in rows])
     else:
-        click.echo("\n".join(printable(line) for row in rows for line in _lines(row)))
+        click.echo("\n".join(line for row in rows for line in _lines(row)))
 
 
 def _row_json(row: Row) -> dict[str, object]:
@@ -58,14 +58,10 @@ def _lines(row: Row) -> Iterator[str]:
     visits = row.visits
     what = f"version {row.entries[0].number}" if row.versions == 1 else f"{row.versions:,} versions alike"
     until = f", until {local_time(visits[-1].started)}" if len(visits) > 1 else ""
-    trouble = problem(visits[-1].status, visits[-1].error)
-    yield f"{local_time(visits[0].started)}  {what}, {counted(len(visits), 'visit')}{until}  {trouble or ''}".rstrip()
-    yield from (f"    {_marked(edit)}" for edit in row.edits[:_EDITS_SHOWN] if edit.old or edit.new)
+    trouble = printable(problem(visits[-1].status, visits[-1].error) or "")
+    yield f"{local_time(visits[0].started)}  {what}, {counted(len(visits), 'visit')}{until}  {trouble}".rstrip()
+    yield from (f"    {marked(edit.pieces)}" for edit in row.edits[:_EDITS_SHOWN] if edit.old or edit.new)
     if len(row.edits) > _EDITS_SHOWN:
         yield "    …"
     if varying := row.varying:
-        yield f"    varies: {_marked(varying)}"
-
-
-def _marked(difference: Difference) -> str:
-    return f"{difference.old and f'[-{difference.old}-]'} {difference.new and f'{{+{difference.new}+}}'}".strip()
+        yield f"    varies: {marked(varying.pieces)}"

@@ -2,19 +2,16 @@
 
 import { onSlash } from "./masthead.js";
 import { showMatches } from "./matches.js";
+import { onArrows } from "./arrows.js";
 import { restore } from "./restore.js";
 
 const frame = document.getElementById("page");
 const panels = document.querySelectorAll(".bar details");
 const closePanels = () => panels.forEach((panel) => (panel.open = false));
 
-function onKey(event) {
-  if (event.key === "Escape") closePanels();
-  const relation = { ArrowLeft: "prev", ArrowRight: "next" }[event.key];
-  const isTaken = event.composedPath()[0].matches?.("input, textarea, select, video, audio, :read-write");
-  if (relation && !isTaken && !(event.altKey || event.ctrlKey || event.metaKey || event.shiftKey)) {
-    document.querySelector(`.bar a[rel=${relation}]`)?.click();
-  }
+function listenToKeys(view) {
+  view.addEventListener("keydown", (event) => event.key === "Escape" && closePanels());
+  onArrows(view, (relation) => document.querySelector(`.bar a[rel=${relation}]`)?.click());
 }
 
 // Once the page has loaded, the manager knows which images and fonts its style sheets really use.
@@ -36,7 +33,7 @@ async function onLoad() {
     const views = restore(frame.contentWindow);
     showMatches(views);
     for (const view of views) {
-      view.addEventListener("keydown", onKey);
+      listenToKeys(view);
       view.addEventListener("keydown", onSlash);
       view.addEventListener("pointerdown", closePanels);
     }
@@ -52,7 +49,7 @@ function followAnchor() {
 
 followAnchor();
 addEventListener("hashchange", followAnchor);
-addEventListener("keydown", onKey);
+listenToKeys(window);
 document.getElementById("gaps").addEventListener("toggle", (event) => event.target.open && refreshGaps());
 frame.addEventListener("load", onLoad);
 if (frame.contentDocument?.readyState === "complete" && frame.contentDocument.URL !== "about:blank") onLoad();
