@@ -2,6 +2,7 @@ from revoir.archive.conditions import Where
 from revoir.archive.pages import SORT_COLUMNS
 from revoir.model.filters import negation, parse_filter
 from revoir.model.values import Kind
+from revoir.search.indexer import catch_up
 from tests.support.archives import exchange, record_page
 
 A, B, C = "https://www.a.test/2003/%C3%A9t%C3%A9", "https://b.test/x_y", "http://sub.b.test/"
@@ -26,7 +27,9 @@ SELECTED = {
     "url starts with b.test": {B},
     "site is WWW.A.test": {A},
     "site ends with .b.test": {C},
-    "visits != 1": {A},
+    "visits != 1": {A, C},
+    "versions > 1": {A, C},
+    "url is sub.b.test": {C},
     "dwell between 1 min and 90 s": {B},
     "logical_size > 2 kB": {B},
     "pinned or not valid": {B, C},
@@ -42,8 +45,11 @@ SELECTED = {
 def test_what_filters_select(user, archive):
     record_page(user, A, "<p>One", "20020515")
     record_page(user, A, "<p>Two", "20020715", title="L'été Straße")
-    record_page(user, B, "<p>" + "x" * 3000, "20040615", title="100%", dwell_ms=90_000)
+    record_page(user, B, "<p>" + "x" * 3000, "20040615", title="100%")
     record_page(user, C, exchange(C, "Gone", kind=Kind.DOCUMENT, status=404))
+    record_page(user, C, exchange(C, "<b>Gone</b>", "2027", kind=Kind.DOCUMENT, status=404), "2027")
+    catch_up(archive)
+    archive.database.run("UPDATE pages SET dwell_ms = 90000 WHERE id = 2")
     archive.annotations.tag([1], ["café", "work"])
     archive.annotations.pin([2, 99])
     archive.annotations.write_note(2, "ПРИВЕТ")

@@ -8,11 +8,7 @@ from revoir.model.filter_fields import FIELDS, TESTS, Operator, Type
 from revoir.model.filters import Condition, FilterError, joined, negation, parse_filter
 from revoir.web.builder import builder_for, expression
 
-WORDS = [
-    *FIELDS,
-    *Operator,
-    *["and", "or", "not", "is", "has", "no", "(", ")", ",", '"', "'", "“", "”", "=", "!=", ":", "3", "2002", "June", "after", "to", "equal", "x_y", "true"],
-]
+WORDS = [*FIELDS, *Operator, *"(),\"'“”=:3", "and", "or", "not", "has", "no", "!=", "2002", "June", "after", "true"]
 TEXTS = st.text(st.characters(codec="utf-8", exclude_characters="\0")) | st.sampled_from([*WORDS, "not-x", "equal_to"])
 VALUES = {
     Type.TEXT: TEXTS,
@@ -72,6 +68,7 @@ def test_reads_as_typed(typed, printed):
         ("size > big", 8, "not a size"),
         ("visited after 1/2/2003", 15, "ambiguous"),
         ("visits between 5 and 2", 16, "ends before"),
+        ("visited 2 days ago", 9, "one instant"),
         ("url contains", 13, "expected a value"),
         ('url is "x', 8, "never closed"),
         ("(pinned", 8, "column 1"),

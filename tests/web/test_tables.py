@@ -96,7 +96,10 @@ def browse_by_site(tab, titles):
     expect(titles).to_have_text(["a.test", "b.test"])
     titles.last.click()
     expect(titles).to_have_text([MARKUP])
-    titles.click()
+    tab.go_back()
+    titles.first.click()
+    tab.wait_for_url("**a.test*")
+    tab.locator(".listed .thumbnail").first.click()
     expect(tab.frame_locator("#page").locator("p")).to_have_text("Hello")
 
 

@@ -12,10 +12,16 @@ from revoir.model.text import caseless
 from revoir.model.urls import site_of, typed_url
 
 _PROBLEM = "coalesce(nullif(error, ''), iif(status >= 400, 'HTTP ' || status, NULL))"
+# A visit's text is that of its last rendering, else its source. One that is not indexed yet counts as new text.
+_CHANGED = """versions > 1 AND (
+    SELECT count(DISTINCT version_id) > 1 AND count(DISTINCT coalesce((
+        SELECT text_id FROM appearances WHERE visit_id = visits.id AND place > 0
+        ORDER BY place DESC, place_id DESC LIMIT 1), -version_id)) > 1
+    FROM visits WHERE page_id = pages.id AND version_id IS NOT NULL)"""
 _FLAGS = {
     "pinned": "id IN (SELECT page_id FROM pins)",
     "valid": f"{_PROBLEM} IS NULL",
-    "changed": "versions > 1 AND (SELECT count(DISTINCT version_id) FROM visits WHERE page_id = pages.id) > 1",
+    "changed": _CHANGED,
 }
 _COLUMNS = {"dwell_seconds": "dwell_ms", "note": "text", "visited": "started", "problem": _PROBLEM}
 _OTHER_TABLES = {"note": "notes", "tag": "tags", "visited": "visits"}
@@ -71,6 +77,8 @@ class Where:
         operator, [value] = condition.operator, condition.values
         if column == "site" and operator is Operator.IS:
             return f"site = {self._bound(_site(value))}"
+        if column == "url" and operator is Operator.IS and "/" not in value.replace("://", "", 1):
+            value += "/"  # A site's first page is always stored with its slash.
         bound = self._bound(caseless(bare_tag(value) if column == "tag" else value))
 
         def test(text: str) -> str:

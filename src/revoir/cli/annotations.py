@@ -43,6 +43,8 @@ def pin(archive: Archive, urls: tuple[str, ...], remove: bool, where: Filter, as
 def tag(archive: Archive, words: tuple[str, ...], remove: bool, where: Filter, as_json: bool) -> None:
     """Tag a page, or with --where every page that matches. With no tag, list a page's tags, or all tags."""
     urls, tags = (words[:1], words[1:]) if where == EVERYTHING else ((), words)
+    if not remove and any("://" in word for word in tags):
+        raise BadInputError("a URL cannot be a tag. Name one page, or select several with --where alone.")
     if tags or remove or where != EVERYTHING:
         page_ids = _chosen(archive, urls, where)
         (archive.annotations.untag if remove else archive.annotations.tag)(page_ids, parse_tags(",".join(tags)))

@@ -11,7 +11,7 @@ from revoir.archive.archive import Archive
 from revoir.home.user import User
 from revoir.model.commands import Verb, parse_command
 from revoir.model.errors import BadInputError
-from revoir.model.filters import EVERYTHING, joined, parse_filter
+from revoir.model.filters import EVERYTHING, fields_in, joined, parse_filter
 from revoir.model.moments import END, LATEST, Clock, Moment, parse_moment
 from revoir.model.urls import typed_url
 from revoir.replay.snapshots import snapshot_for
@@ -39,13 +39,20 @@ def where_option(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--filter", "names", multiple=True, metavar="NAME", help="A saved filter; see `revoir filters`.")
     @functools.wraps(command)
     def with_where(*args: Any, texts: tuple[str, ...], names: tuple[str, ...], **options: Any) -> None:
+        user: User = click.get_current_context().obj
         if names:
-            with Archive.open(click.get_current_context().obj.archive_path) as archive:
+            with Archive.open(user.archive_path) as archive:
                 texts += tuple(map(archive.saved_filters.expression, names))
         parts = list(map(parse_filter, texts))
         if EVERYTHING in parts:  # An unset shell variable must not select every page.
             raise BadInputError("--where is empty. Write it like 'url contains 2003'.")
-        command(*args, where=joined("and", parts), **options)
+        where = joined("and", parts)
+        if "changed" in fields_in(where):  # It compares the texts in the search index.
+            from revoir.search.indexer import catch_up
+
+            with Archive.open(user.archive_path) as archive:
+                catch_up(archive)
+        command(*args, where=where, **options)
 
     return with_where
 

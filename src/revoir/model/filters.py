@@ -89,6 +89,12 @@ def negation(part: Filter) -> Filter:
     return part.part if isinstance(part, Not) else Not(part)
 
 
+def fields_in(where: Filter) -> set[str]:
+    if isinstance(where, Condition):
+        return {where.field.name}
+    return fields_in(where.part) if isinstance(where, Not) else set().union(*map(fields_in, where.parts))
+
+
 def _quoted(value: str, type_: Type) -> str:
     plain = r"[\w./:-]+" if type_ is Type.TEXT else r"[\w.:+-]+(?: [\w.:+-]+)*"
     is_keyword = _JOINER.search(value) or _NEGATING.match(value) or _EQUAL_TO.match(value)
@@ -239,6 +245,8 @@ class _Parser:
 
     def _values(self, field: Field, operator: Operator) -> tuple[str, ...]:
         start, first = self._here(), self._value(field)
+        if field.type is Type.MOMENT and operator is Operator.IS and first.lower().endswith(("ago", "now")):
+            raise self._error(f"that is one instant. Write “since {first}” or “before {first}”.", start)
         if operator is not Operator.BETWEEN:
             return (first,)
         if not self._take(_AND):
