@@ -1,4 +1,4 @@
-"""What search costs: `python -m benchmarks.search HOME`, on a copy of the archive that benchmarks.corpus built there."""
+"""What search costs: `python -m benchmarks.search HOME`, where benchmarks.corpus built HOME. It works on a copy."""
 
 import shutil
 import statistics

@@ -119,3 +119,11 @@ def test_a_body_that_takes_too_long_has_no_text(monkeypatch):
         assert extractor.extract(b"<p>word" * 2_000_000, "text/html") == ("", "")
         patch.undo()
         assert extractor.extract(b"<p>Word", "text/html") == ("Word", "word")
+
+
+@pytest.mark.parametrize("damage", ["UPDATE chunks SET data = x'00'", "UPDATE exchanges SET headers = x'00'"])
+def test_a_damaged_page_does_not_hold_up_the_rest(user, archive, damage):
+    record_page(user, URL, "<p>spoilt", title="Named")
+    archive.database.run(damage)
+    record_page(user, URL + "2", "<p>sound")
+    assert (total(archive, "named"), total(archive, "sound")) == (1, 1)

@@ -24,7 +24,7 @@ class Extractor:
     def extract(self, data: bytes, content_type: str | None) -> tuple[str, str]:
         """The text and its index terms. Both are empty for a body that kills the child or takes too long."""
         child = self._running()
-        if self._is_interrupted:
+        if self._is_interrupted:  # It came while the child was starting.
             child.kill()
         assert child.stdin and child.stdout
         watchdog = threading.Timer(limits.EXTRACTION_SECONDS, child.kill)

@@ -3,7 +3,7 @@
 import hashlib
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from typing import TypeVar
 from urllib.parse import unquote
@@ -67,7 +67,9 @@ class Indexer:
     def _appearances(self, visit: StoredVisit) -> Iterator[Appearance]:
         """Always the source, even with no text, so that the visit is found by its title and URL."""
         visits, read = self._archive.visits, self._archive.bodies.read
-        source, renderings = visits.source(visit.id), visits.renderings(visit.id)
+        source, renderings = None, visits.renderings(visit.id)
+        with suppress(DamageError):  # Its headers are for `revoir verify` to report; a rebuild would not mend them.
+            source = visits.source(visit.id)
         published = source.published if source else visit.started
         found: tuple[Text | int, bytes | None] = (_NO_TEXT, None)
         if source and source.body and not (renderings and _is_route(visit, source)):
