@@ -261,12 +261,13 @@ def test_a_row_opens_its_page_though_the_url_now_redirects_to_a_login(user, clie
 
 def test_the_list_says_when_recording_is_off(user, client):
     assert find(client.get("/"), ".banner") == []
-    user.change_settings(paused=True)
     status = RecordingStatus(user)
     status.set("the disk is full")
-    stopped, paused = find(client.get("/"), ".banner")
+    [stopped] = find(client.get("/"), ".banner")
     status.set(None)
-    assert "the disk is full" in stopped and "revoir resume" in paused
+    assert "the disk is full" in stopped
+    user.change_settings(paused=True)
+    assert "Paused" in find(client.get("/"), ".masthead")[0]
 
 
 def test_markup_in_a_title_or_url_stays_text(user, client):

@@ -35,8 +35,10 @@ _WITHOUT_SCHEME = "substr(url, instr(url, '://') + 3)"
 
 
 def add_functions(connection: apsw.Connection) -> None:
-    connection.create_scalar_function("caseless", lambda text: text and caseless(str(text)), 1, deterministic=True)
-    connection.create_scalar_function("unquote", lambda url: unquote(str(url)), 1, deterministic=True)
+    connection.create_scalar_function(
+        "caseless", lambda *texts: texts[0] and caseless(str(texts[0])), 1, deterministic=True
+    )
+    connection.create_scalar_function("unquote", lambda *urls: unquote(str(urls[0])), 1, deterministic=True)
 
 
 class Where:
