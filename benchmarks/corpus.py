@@ -133,7 +133,7 @@ class History:
         for days_left in range(DAYS, 0, -1):
             day = end - end % DAY - days_left * DAY
             sittings = self._random.choice((0, 1, 1, 2, 3))
-            for hour in sorted(self._random.sample((8, 9, 10, 11, 14, 15, 16, 17, 20, 21), sittings)):
+            for hour in sorted(self._random.sample(range(7, 23), sittings)):
                 self._sitting(day + hour * HOUR + self._random.randrange(HOUR // 2))
             self._recorder.flush()
         while self._unseen:
@@ -180,7 +180,7 @@ class History:
             return source + b"<!-- build %d -->" % self._random.randrange(10_000)
         old, other = self._random.sample(paragraphs, 2)
         text = old[3:-4].decode("utf-8", "surrogateescape")
-        shortened = f"<p>{text[: len(text) * 2 // 3]}…</p>".encode("utf-8", "surrogateescape")
+        shortened = f"<p>{text[: len(text) * 2 // 3]}.</p>".encode("utf-8", "surrogateescape")
         return source.replace(old, self._random.choice((b"", shortened, old[:-4] + b" " + other[3:])), 1)
 
 

@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from revoir.home.mode import THIS_COMPUTER, Modes
+from revoir.home.status import RecordingStatus
 from revoir.model.moments import parse_moment
 from revoir.model.snapshot import Snapshot
 from revoir.record.recorder import Recorder
@@ -48,6 +49,15 @@ def tab(browser):
 def test_the_box_tells_words_from_addresses(user, client, typed, opens):
     record_page(user, "https://a.test/")
     assert client.get(f"/go?{urlencode({'q': typed})}").headers["Location"] == opens
+
+
+def test_a_stop_is_told_with_its_cause(user, client):
+    recorder = RecordingStatus(user)
+    recorder.set(f"the disk is full{HTML}")
+    page = client.navigate("/sites").text
+    assert "<strong>Recording has stopped:</strong> the disk is full&lt;" in page and HTML not in page
+    recorder.close()
+    assert client.get("/status", {"Accept": "application/json"}).text.startswith('{"state": "no-recorder"')
 
 
 def test_slash_reaches_the_search_from_every_view(user, manager, tab):
