@@ -103,8 +103,8 @@ def test_renderings_source_and_dropped_text_have_addresses(user, client):
     with Recorder(user) as recorder:
         recorder.rendering(Rendering("<p>Post 9", at("20260102"), keeps_previous=True), visit)
         recorder.dropped_text(DroppedText("Post <b>5", at("20260102")), visit)
-    *local, times, live = find(client.navigate("/visits/1"), ".menu a", "href")
-    assert times == f"/web/*/{URL}"
+    *local, page, trail, times, sequence, live = find(client.navigate("/visits/1"), ".menu a", "href")
+    assert (page, trail, times, sequence) == ("/pages/1", "/visits/1/trail", f"/web/*/{URL}", "/sequence?visit=1")
     assert [find(client.get(address), "p")[-1] for address in local] == ["Post 1", "Post 9", "Sign in", "Post <b>5"]
     assert live == URL
     assert find(client.get(f"/web/20260101/{URL}"), "p") == ["Post 1"]
