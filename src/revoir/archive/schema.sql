@@ -139,6 +139,9 @@ CREATE INDEX visits_by_version ON visits (version_id, started);
 CREATE INDEX visits_by_source ON visits (source_id);
 CREATE INDEX visits_by_leader ON visits (led_by) WHERE led_by IS NOT NULL;
 
+-- The random uids of deleted visits, so that a tab that is still open cannot bring its visit back.
+CREATE TABLE deleted_visits (uid BLOB PRIMARY KEY) STRICT, WITHOUT ROWID;
+
 CREATE TABLE components (
     visit_id    INTEGER NOT NULL REFERENCES visits,
     url_id      INTEGER NOT NULL,               -- the exchange's, repeated so that a visit finds a URL in one step

@@ -48,7 +48,10 @@ class Writer:
 
     def visit(self, visit: Visit) -> None:
         dwell_ms = round(visit.dwell_seconds * 1000)
-        row = self._find_visit(visit.uid) or self._add_visit(visit)
+        row = self._find_visit(visit.uid)
+        if not row and self._db.value("SELECT 1 FROM deleted_visits WHERE uid = ?", (visit.uid,)):
+            return
+        row = row or self._add_visit(visit)
         sql = """UPDATE visits SET dwell_ms = max(dwell_ms, ?), title = coalesce(nullif(?, ''), title),
             window_left = coalesce(?, window_left), window_top = coalesce(?, window_top),
             window_width = coalesce(?, window_width), window_height = coalesce(?, window_height) WHERE id = ?"""
@@ -71,7 +74,7 @@ class Writer:
             (visit.url, lookup_key(visit.url), site_of(visit.url), visit.started),
         )
         sql = """INSERT INTO visits (uid, page_id, started, dwell_ms, title, led_by, via, provenance_id)
-            VALUES (?, ?, ?, 0, '', ?, ?, ?)"""
+            VALUES (?, ?, ?, 0, '', (SELECT ?4 WHERE ?4 NOT IN deleted_visits), ?5, ?6)"""
         provenance_id = self._provenance_id(visit.provenance or Provenance("", ""))
         visit_id = self._db.insert(sql, (visit.uid, page_id, visit.started, visit.led_by, visit.via, provenance_id))
         row = _VisitRow(visit_id, page_id, 0)
