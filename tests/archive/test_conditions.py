@@ -72,3 +72,17 @@ def test_every_sort_reads_an_index(archive):
 
 def test_text_is_only_ever_bound():
     assert "marker" not in Where(parse_filter("url is marker, tag is marker, site is marker, note is marker")).sql
+
+
+def test_a_clock_is_no_change(user, archive):
+    for url, later in ((A, "<p>Now 14:37<p>Tea"), (B, "<p>Now 14:37<p>Coffee"), (C, "<p>Now 16:52<p>Tea")):
+        record_page(user, url, "<p>Now 09:07<p>Tea", "202606010907")
+        record_page(user, url, later, "202606011437")
+    where = Where(parse_filter("changed"))
+
+    def changed():
+        return {url for (url,) in archive.database.run(f"SELECT url FROM pages WHERE {where.sql}")}
+
+    assert changed() == {A, B, C}  # Not indexed yet.
+    catch_up(archive)
+    assert changed() == {B, C}

@@ -1,8 +1,10 @@
 """Filters as SQL on the table `pages`. What the user typed is only ever a bound value."""
 
+from typing import Any
 from urllib.parse import unquote
 
 import apsw
+import zstandard
 
 from revoir.model.annotations import bare_tag
 from revoir.model.errors import BadInputError
@@ -13,11 +15,18 @@ from revoir.model.urls import site_of, typed_url
 
 _PROBLEM = "coalesce(nullif(error, ''), iif(status >= 400, 'HTTP ' || status, NULL))"
 # A visit's text is that of its last rendering, else its source. One that is not indexed yet counts as new text.
-_CHANGED = """versions > 1 AND (
-    SELECT count(DISTINCT version_id) > 1 AND count(DISTINCT coalesce((
-        SELECT text_id FROM appearances WHERE visit_id = visits.id AND place > 0
-        ORDER BY place DESC, place_id DESC LIMIT 1), -version_id)) > 1
-    FROM visits WHERE page_id = pages.id AND version_id IS NOT NULL)"""
+_CHANGED = """versions > 1 AND EXISTS (
+    SELECT 1 FROM (
+        SELECT *, lag(version_id) OVER earlier AS old_version, lag(text_id) OVER earlier AS old_text,
+            lag(started) OVER earlier AS old_started
+        FROM (SELECT visits.id AS visit, version_id, started, (
+                SELECT text_id FROM appearances WHERE visit_id = visits.id AND place > 0
+                ORDER BY place DESC, place_id DESC LIMIT 1) AS text_id
+            FROM visits WHERE page_id = pages.id AND version_id IS NOT NULL)
+        WINDOW earlier AS (ORDER BY started, visit))
+    WHERE CASE WHEN old_version IS NULL OR old_version = version_id OR old_text = text_id THEN 0 ELSE NOT reads_alike(
+        (SELECT data FROM texts WHERE id = old_text), (SELECT data FROM texts WHERE id = text_id), old_started, started)
+    END)"""
 _FLAGS = {
     "pinned": "id IN (SELECT page_id FROM pins)",
     "valid": f"{_PROBLEM} IS NULL",
@@ -39,6 +48,20 @@ def add_functions(connection: apsw.Connection) -> None:
         "caseless", lambda *texts: texts[0] and caseless(str(texts[0])), 1, deterministic=True
     )
     connection.create_scalar_function("unquote", lambda *urls: unquote(str(urls[0])), 1, deterministic=True)
+    connection.create_scalar_function("reads_alike", _reads_alike, 4, deterministic=True)
+
+
+def _reads_alike(*values: Any) -> bool:
+    """Takes two of the search index's texts, then when each was seen."""
+    from revoir.model.clocks import only_clocks_differ  # Slow to import, and few filters need it.
+
+    if None in values:
+        return False
+    try:
+        old, new = (zstandard.decompress(data).decode() for data in values[:2])
+    except (zstandard.ZstdError, UnicodeDecodeError):  # For `revoir verify` to report.
+        return False
+    return only_clocks_differ(old, new, *values[2:])
 
 
 class Where:

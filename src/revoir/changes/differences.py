@@ -13,15 +13,15 @@ from itertools import islice
 from typing import NamedTuple
 
 from revoir.changes.alignment import Aligner, Span, shared_start
-from revoir.changes.clocks import only_time_passed
-from revoir.changes.words import Piece, diff_text, words
+from revoir.changes.words import Piece, diff_text
 from revoir.model import limits
+from revoir.model.clocks import only_time_passed
+from revoir.model.words import words
 
 _NUMBER = re.compile(r"(?:(?<!\w)[-+−▲▼])?\d+(?:[.,:]\d+)*")
 _MONEY = re.compile(r"[$€£¥￥₹₩円元]|\b(?:USD|EUR|GBP|JPY|CHF|price|prix|costs?|dollars?|euros?)\b|価格|价格", re.I)
 _AD_LABEL = re.compile(r"\W*(?:ads?|advert|advertisement|sponsored|publicité|広告|广告)\s*(?:$|[:：|\]】·–—])", re.I)
 _SHORT_CHARACTERS = 200
-_LINE_CHARACTERS = 5000
 _EXCERPT_CHARACTERS = 90
 _AROUND_CHARACTERS = 35
 
@@ -77,7 +77,7 @@ class _Pair:
         return self._shapes[index] if 0 <= index < len(self._shapes) else ""
 
     def _is_clock(self, old: str, new: str) -> bool:
-        return len(old) + len(new) <= _LINE_CHARACTERS and only_time_passed(old, new, *self._seen)
+        return only_time_passed(old, new, *self._seen)
 
     def _in_numbers(self, old: str, index: int, repeat: int) -> Iterator[Difference]:
         new, label = self._new[index], self._shape(index - 1)

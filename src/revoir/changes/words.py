@@ -9,12 +9,8 @@ import regex
 
 from revoir.changes.alignment import Aligner
 from revoir.model import limits
+from revoir.model.words import TOKENS, words
 
-# Scripts without spaces go by the character. Katakana spells one loan word at a time, so its runs stay whole.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_WORD = rf"\d+(?:[.,:]\d+)+|[\p{{Katakana}}ー]+|[\w--[{_UNSPACED}]]+"
-_TOKENS = regex.compile(rf"{_WORD}|\n|[^\S\n]+|.\p{{M}}*", regex.V1 | regex.DOTALL)
-_WORDS = regex.compile(rf"{_WORD}|[{_UNSPACED}]", regex.V1)
 _LINES = regex.compile(r"[^\n]*\n|[^\n]+")
 _ANCHOR_TOKENS = 8
 _CHANCE_BYTES = 6
@@ -51,10 +47,6 @@ class _Stretch(NamedTuple):
     new: str
 
 
-def words(text: str) -> list[str]:
-    return list(_WORDS.findall(text))
-
-
 def diff_text(old: str, new: str) -> TextDiff:
     aligner, characters_left = Aligner(), limits.DIFF_CHARACTERS
     stretches: list[_Stretch] = []
@@ -67,7 +59,7 @@ def diff_text(old: str, new: str) -> TextDiff:
             stretches.append(lines)
         else:
             characters_left -= size
-            tokens = _stretches(aligner, _TOKENS.findall(lines.old), _TOKENS.findall(lines.new), _ANCHOR_TOKENS)
+            tokens = _stretches(aligner, TOKENS.findall(lines.old), TOKENS.findall(lines.new), _ANCHOR_TOKENS)
             stretches += _without_chance_matches(tokens)
     return TextDiff([piece for stretch in _joined(stretches) for piece in _pieces(stretch)], aligner.is_coarse)
 

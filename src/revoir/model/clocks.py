@@ -3,8 +3,8 @@
 import re
 from datetime import timedelta
 
-from revoir.changes.words import words
 from revoir.model.moments import to_datetime
+from revoir.model.words import words
 
 _TIME = re.compile(r"(?<![\d:])(\d\d?):(\d\d)(:\d\d(?:\.\d+)?)?(?: ?[ap]m\b)?", re.IGNORECASE)
 _AGE = re.compile(
@@ -14,10 +14,22 @@ _AGE = re.compile(
     re.IGNORECASE,
 )
 _DRIFT_MINUTES = 2
+_LINE_CHARACTERS = 5000
+
+
+def only_clocks_differ(old: str, new: str, old_seen: int, new_seen: int) -> bool:
+    """The same question as `only_time_passed`, of whole texts."""
+    old_lines, new_lines = old.splitlines(), new.splitlines()
+    return len(old_lines) == len(new_lines) and all(
+        was == now or only_time_passed(was, now, old_seen, new_seen)
+        for was, now in zip(old_lines, new_lines, strict=True)
+    )
 
 
 def only_time_passed(old: str, new: str, old_seen: int, new_seen: int) -> bool:
     """Whether the lines differ only in ages ("5 minutes ago"), the day they were seen, and a time that kept pace."""
+    if len(old) + len(new) > _LINE_CHARACTERS:
+        return False
     old, new = _AGE.sub("…", old), _AGE.sub("…", new)
     if _kept_pace(_TIME.search(old), _TIME.search(new), old_seen, new_seen):
         old, new = _TIME.sub("…", old, 1), _TIME.sub("…", new, 1)

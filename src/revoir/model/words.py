@@ -1,0 +1,13 @@
+"""What counts as a word when two texts are compared."""
+
+import regex
+
+# Scripts without spaces go by the character. Katakana spells one loan word at a time, so its runs stay whole.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_WORD = rf"\d+(?:[.,:]\d+)+|[\p{{Katakana}}ー]+|[\w--[{_UNSPACED}]]+"
+TOKENS = regex.compile(rf"{_WORD}|\n|[^\S\n]+|.\p{{M}}*", regex.V1 | regex.DOTALL)
+_WORDS = regex.compile(rf"{_WORD}|[{_UNSPACED}]", regex.V1)
+
+
+def words(text: str) -> list[str]:
+    return list(_WORDS.findall(text))
