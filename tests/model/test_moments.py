@@ -111,3 +111,9 @@ def test_published_is_last_modified():
 def test_times_for_people():
     shown = [human_time(parse_period(digits)[0], NOW) for digits in ("202611051000", "202611031305", "202601021000")]
     assert shown == ["Today 11:00", "Tuesday 14:05", "2 Jan 2026 11:00"]
+
+
+@pytest.mark.parametrize("typed", ["the last 7 days", "last 7 days", "the past week", "The last week", "past 1 week"])
+def test_a_recent_stretch_runs_up_to_now(typed):
+    current = parse_period("20260610120000")[0]
+    assert parse_period(typed, current) == (parse_period("20260603120000")[0], current)

@@ -122,12 +122,24 @@ def parse_period(text: str, current: int | None = None) -> tuple[int, int]:
     cleaned = _clean(text)
     try:
         here = to_datetime(current or now()).astimezone().replace(tzinfo=None)
-        start, unit = _in_digits(cleaned) or _in_words(cleaned, here) or _as_date(cleaned, here)
-        first, last = from_datetime(start), from_datetime(start + _span(unit, 1)) - 1
+        first, last = _up_to_now(cleaned, here) or _on_the_calendar(cleaned, here)
         local_time(first), local_time(last)  # Whatever is accepted can also be shown.
     except (ValueError, ArithmeticError, OSError):
         raise BadInputError(f"{text!r} is not a moment. {_EXAMPLES}") from None
     return first, last
+
+
+def _up_to_now(text: str, here: datetime) -> tuple[int, int] | None:
+    """`the last 7 days`, `the past week`. A bare `last week` is the calendar's."""
+    found = re.fullmatch(rf"(?:the last|(?:the )?past|last(?= \d)) (?:(\d+) ?)?{_UNIT}s?", text)
+    if not found:
+        return None
+    return _on_the_calendar(f"{found[1] or 1} {found[2]} ago", here)[0], from_datetime(here)
+
+
+def _on_the_calendar(text: str, here: datetime) -> tuple[int, int]:
+    start, unit = _in_digits(text) or _in_words(text, here) or _as_date(text, here)
+    return from_datetime(start), from_datetime(start + _span(unit, 1)) - 1
 
 
 def _clean(text: str) -> str:

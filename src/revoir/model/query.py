@@ -11,8 +11,18 @@ from revoir.model.query_terms import words_of
 from revoir.model.text import well_formed
 from revoir.model.urls import site_of, typed_url
 
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_UNIT = "(?:minute|hour|day|week|month|year)s?"
+# Dates that people type with spaces and no quotes. Their later words must not be searched for.
+_SPACED_DATE = (
+    r"(?:(?<=after:)|(?<=before:)|(?<=during:))"
+    rf"(?:(?:\d\d? {_MONTH}|{_MONTH}(?: \d\d?,?)?)(?: \d{{4}})?|(?:this|last|past) (?:\d+ )?{_UNIT}"
+    rf"|(?:\d+|an?) {_UNIT} ago|\d{{4}}-\d\d-\d\d \d\d?:\d\d(?::\d\d)?)(?!\S)"
+)
 _PART = re.compile(
-    r'(?P<minus>-)?(?:(?P<field>site|after|before|during):)?(?:"(?P<quoted>[^"]*)"?|(?P<bare>[^\s"]+))', re.I
+    r"(?P<minus>-)?(?:(?P<field>site|after|before|during):)?"
+    rf'(?:"(?P<quoted>[^"]*)"?|(?P<bare>{_SPACED_DATE}|[^\s"]+))',
+    re.I,
 )
 _QUOTES = re.compile("[“”„«»]")
 
@@ -50,6 +60,8 @@ def parse_query(text: str, *, is_unfinished: bool = False) -> Query:
         query.warnings.append(
             f"Only the first {limits.SEARCH_KEYS} parts and {limits.QUERY_CHARACTERS:,} characters of a query count."
         )
+    if any(part[0] in ("AND", "OR", "NOT") for part in parts[1:-1]):
+        query.warnings.append("AND, OR and NOT are searched for as words. Every word must match; -word excludes one.")
     for part in parts[: limits.SEARCH_KEYS]:
         value, is_excluded = part["bare"] or part["quoted"], bool(part["minus"])
         if part["field"]:
