@@ -127,3 +127,15 @@ def test_a_damaged_page_does_not_hold_up_the_rest(user, archive, damage):
     archive.database.run(damage)
     record_page(user, URL + "2", "<p>sound")
     assert (total(archive, "named"), total(archive, "sound")) == (1, 1)
+
+
+def test_frames_are_searched_where_no_rendering_holds_them(user, archive):
+    source = "<p>outer<iframe src=a.html></iframe>"
+    visit = record_page(user, URL, source, components={URL + "a.html": "<p>first", URL + "a.js": "script"})
+    assert (total(archive, "outer first"), total(archive, "script")) == (1, 0)
+    late = exchange(URL + "b.html", "<p>sécurité".encode("latin-1"), content_type="text/html; charset=latin1")
+    record_exchanges(user, late, visit=visit)
+    record_page(user, URL + "other", source, components={URL + "a.html": "<p>second"})
+    assert [total(archive, text) for text in ("first securite", "first", "second", "outer")] == [1, 1, 1, 2]
+    archive.database.run("DELETE FROM components WHERE url_id = (SELECT id FROM urls WHERE url = ?)", (URL + "b.html",))
+    assert (total(archive, "securite"), total(archive, "first")) == (0, 1)

@@ -238,6 +238,14 @@ CREATE TRIGGER index_changed_visit AFTER UPDATE OF title, source_id, page_id ON 
 CREATE TRIGGER index_new_piece AFTER INSERT ON components
     WHEN (SELECT status = 206 AND kind != 'media' FROM exchanges WHERE id = new.exchange_id)
     BEGIN INSERT INTO index_queue (kind, item_id) VALUES ('visit', new.visit_id); END;
+CREATE TRIGGER index_new_frame AFTER INSERT ON components
+    WHEN (SELECT kind = 'frame' FROM exchanges WHERE id = new.exchange_id)
+    BEGIN INSERT INTO index_queue (kind, item_id) VALUES ('visit', new.visit_id); END;
+CREATE TRIGGER index_deleted_frame AFTER DELETE ON components
+    WHEN (SELECT kind = 'frame' FROM exchanges WHERE id = old.exchange_id) BEGIN
+    DELETE FROM appearances WHERE (visit_id, place) = (old.visit_id, 1);
+    INSERT INTO index_queue (kind, item_id) VALUES ('visit', old.visit_id);
+END;
 CREATE TRIGGER index_new_rendering AFTER INSERT ON renderings
     BEGIN INSERT INTO index_queue (kind, item_id) VALUES ('visit', new.visit_id); END;
 CREATE TRIGGER index_new_dropped_text AFTER INSERT ON dropped_text

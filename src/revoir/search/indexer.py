@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from functools import partial
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 from urllib.parse import unquote
 
 from revoir.archive.archive import Archive
@@ -14,6 +14,7 @@ from revoir.model import limits
 from revoir.model.errors import DamageError, NotStoredError
 from revoir.model.stored import StoredExchange, StoredVisit
 from revoir.model.urls import lookup_key, without_fragment
+from revoir.model.values import Kind
 from revoir.search.extractor import Extractor
 from revoir.search.markup import UTF8_HTML
 from revoir.search.text import source_bytes
@@ -21,6 +22,14 @@ from revoir.search.text import source_bytes
 _Result = TypeVar("_Result")
 _UTF8_TEXT = "text/plain; charset=utf-8"
 _NO_TEXT = Text.of("")
+
+
+class _Part(NamedTuple):
+    """A body that gives text. `body_id` is None if it has to be joined from pieces."""
+
+    body_id: int | None
+    content_type: str | None
+    read: Callable[[], bytes]
 
 
 def catch_up(archive: Archive, seconds: float = float("inf")) -> None:
@@ -73,28 +82,47 @@ class Indexer:
         published = source.published if source else visit.started
         found: tuple[Text | int, bytes | None] = (_NO_TEXT, None)
         if source and source.body and not (renderings and _is_route(visit, source)):
-            whole_id = None if source.status == 206 else source.body.id
-            found = self._text(whole_id, source.content_type, partial(source_bytes, self._archive, source))
+            frames = [] if renderings else self._frames(visit)  # A rendering holds its frames.
+            found = self._text(*map(self._part, [source, *frames]))
         yield Appearance(Place.SOURCE, 0, visit.started, published, *found)
         for rendering in renderings:
             if rendering.body.size <= limits.PARSED_BYTES:
-                found = self._text(rendering.body.id, UTF8_HTML, partial(read, rendering.body.id))
+                found = self._text(_Part(rendering.body.id, UTF8_HTML, partial(read, rendering.body.id)))
                 yield Appearance(Place.RENDERING, rendering.id, rendering.taken, published, *found)
         for dropped_id, seen, body_id in self._index.dropped_bodies(visit.id):
-            found = self._text(body_id, _UTF8_TEXT, partial(read, body_id))
+            found = self._text(_Part(body_id, _UTF8_TEXT, partial(read, body_id)))
             yield Appearance(Place.DROPPED, dropped_id, seen, published, *found)
 
-    def _text(
-        self, body_id: int | None, content_type: str | None, read: Callable[[], bytes]
-    ) -> tuple[Text | int, bytes | None]:
-        origin = hashlib.sha256(ascii((body_id, content_type)).encode()).digest()[:10] if body_id else None
+    def _frames(self, visit: StoredVisit) -> list[StoredExchange]:
+        """Each distinct one, for as long as they fit in the limit of one document."""
+        frames: dict[int, StoredExchange] = {}
+        room = limits.PARSED_BYTES
+        with suppress(DamageError):
+            for frame in (component.exchange for component in self._archive.visits.components(visit.id)):
+                body = frame.body if frame.kind is Kind.FRAME and frame.status == 200 else None
+                if body and body.id not in frames and body.size <= room:
+                    frames[body.id], room = frame, room - body.size
+        return list(frames.values())
+
+    def _part(self, exchange: StoredExchange) -> _Part:
+        whole_id = exchange.body.id if exchange.body and exchange.status != 206 else None
+        return _Part(whole_id, exchange.content_type, partial(source_bytes, self._archive, exchange))
+
+    def _text(self, *parts: _Part) -> tuple[Text | int, bytes | None]:
+        names = "".join(ascii((part.body_id, part.content_type)) for part in parts)
+        origin = hashlib.sha256(names.encode()).digest()[:10] if all(part.body_id for part in parts) else None
         if origin and (known := self._index.text_from(origin)):
             return known, origin
-        try:
-            data = read()
-        except (NotStoredError, DamageError):  # Replaced, incomplete, or for `revoir verify` to report.
-            return _NO_TEXT, None
-        return Text.of(*self._extractor.extract(data, content_type)) if data else _NO_TEXT, origin
+        found = []
+        for part in parts:
+            try:
+                data = part.read()
+            except (NotStoredError, DamageError):  # Replaced, incomplete, or for `revoir verify` to report.
+                data, origin = b"", None
+            if data:
+                found.append(self._extractor.extract(data, part.content_type))
+        text = "\n".join(text for text, _ in found if text)
+        return Text.of(text, " ".join(terms for _, terms in found)), origin
 
 
 def _is_route(visit: StoredVisit, source: StoredExchange) -> bool:
