@@ -48,7 +48,7 @@ class ClientConnection(web.RequestHandler):
         loop = asyncio.get_running_loop()
         server = web.Server(handler, handler_cancellation=True)
         # No access log: it would be a second history.
-        super().__init__(server, loop=loop, keepalive_timeout=idle, access_log=None, logger=_logger)
+        super().__init__(server, loop=loop, keepalive_timeout=idle, access_log=None, logger=_logger)  # type: ignore[arg-type]
         self._parser = RequestParser(
             self,
             loop,

@@ -40,6 +40,7 @@ def test_a_link_opened_from_its_menu_leads_even_through_a_redirect(browser, site
     site["/moved"] = Answer(status=302, headers={"Location": "/linked"})
     site["/linked"] = "<p>Here"
     tab = browser.open(site.url())
+    browser.quiet(tab)
     browser.evaluate(tab.session, "document.links[0].dispatchEvent(new MouseEvent('contextmenu'))")
     browser.call("Target.createTarget", url=site.url("/moved"), background=True)
     browser.tab_at(site.url("/linked"))

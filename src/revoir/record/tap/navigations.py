@@ -31,11 +31,12 @@ class AcrossTabs:
         """By Ctrl-click or from the link's menu, neither of which gives the new tab an opener."""
         self._links.append((without_fragment(url), visit, time.monotonic()))
 
-    def linked_from(self, url: str) -> OpenVisit | None:
+    def linked_from(self, url: str, *, late: bool) -> OpenVisit | None:
+        """A request that went unreported may have been redirected from any recent link."""
         newest_first = list(reversed(self._links))
         exact = [link for link in newest_first if link[0] == without_fragment(url)]
         recent = [link for link in newest_first if time.monotonic() - link[2] < _REDIRECTED_LINK_SECONDS]
-        if link := next(iter(exact or recent), None):
+        if link := next(iter(exact or (recent if late else [])), None):
             self._links.remove(link)
         return link[1] if link else None
 
@@ -80,7 +81,7 @@ class Navigations:
         if self._shown().url:
             leader = self._shown().visit if self._asked_by_page else None
         else:
-            leader = self.opened_from or (self._across.linked_from(url) if late and is_web(url) else None)
+            leader = self.opened_from or (self._across.linked_from(url, late=late) if is_web(url) else None)
             self.opened_from = leader
         return leader.visit.uid if leader and leader.visit else None
 
