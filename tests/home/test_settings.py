@@ -32,5 +32,6 @@ def test_a_bad_file_names_the_cause(user, text, cause):
 
 
 def test_the_token_lasts_and_is_each_users_own(revoir):
+    revoir("users", "add", "other")
     assert revoir("token").stdout == revoir("token").stdout != revoir("--user", "other", "token").stdout
     assert b"not a user name" in revoir("--user", "../x", "token", expect=2).stderr

@@ -26,6 +26,10 @@ class Reply:
         return self.body.decode()
 
 
+def basic(login, token):
+    return {"Proxy-Authorization": "Basic " + base64.b64encode(f"{login}:{token}".encode()).decode()}
+
+
 class Proxied(Proxy):
     """`with Proxied(user) as proxy`. It trusts origins made with `Site(ca=proxy.origin_ca)`, and chains to nothing."""
 
@@ -36,6 +40,10 @@ class Proxied(Proxy):
         super().__init__(user, 0, **{"trust": trust, "proxies": {}} | options)
 
     @property
+    def account(self):
+        return self.accounts.held(self.user.name)
+
+    @property
     def archive(self):
         return self.account.archive
 
@@ -44,8 +52,7 @@ class Proxied(Proxy):
         self.account.recorder.flush()
 
     def login(self, name=None):
-        token = base64.b64encode(f"{name or self.user.name}:{self.user.token()}".encode()).decode()
-        return {"Proxy-Authorization": f"Basic {token}"}
+        return basic(name or self.user.name, self.user.token())
 
     def url(self, login=None):
         return f"http://{login or self.user.name}:{self.user.token()}@127.0.0.1:{self.port}"
@@ -75,7 +82,7 @@ class Proxied(Proxy):
         if url.startswith("https:"):
             url = "/" + url.removeprefix("https://").partition("/")[2]
         else:
-            headers |= self.login(login)
+            headers = self.login(login) | headers
         try:
             connection.request(method, url, body, headers)
             response = connection.getresponse()

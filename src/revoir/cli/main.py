@@ -6,19 +6,23 @@ import sys
 
 import click
 
-from revoir.home.user import DEFAULT_USER, User
-from revoir.model.errors import RevoirError
+from revoir.home.user import COMMON, DEFAULT_USER, User
+from revoir.model.environment import withdraw_passphrases
+from revoir.model.errors import BadInputError, RevoirError
 from revoir.model.text import printable
 
 COMMANDS = {
     "browse": "browse:browse",
     "ca": "ca:ca",
     "cat": "pages:cat",
+    "common": "users:common",
     "config": "settings:config",
     "desktop": "desktop:desktop",
     "diff": "diff:diff",
+    "encrypt": "encrypt:encrypt",
     "exclude": "settings:exclude",
     "filters": "annotations:filters",
+    "forget": "forget:forget",
     "list": "pages:list_pages",
     "note": "annotations:note",
     "open": "open:open_page",
@@ -37,6 +41,7 @@ COMMANDS = {
     "tag": "annotations:tag",
     "token": "settings:token",
     "trail": "trail:trail",
+    "users": "users:users",
     "verify": "upkeep:verify",
 }
 
@@ -59,7 +64,13 @@ class LazyGroup(click.Group):
 @click.pass_context
 def revoir(context: click.Context, user_name: str) -> None:
     """Record every page you view, and see it again offline. With no command, opens the recording browser."""
-    context.obj = User.named(user_name)
+    context.obj = user = User.named(user_name)
+    if user.name == COMMON and context.invoked_subcommand in (None, "browse", "save", "serve", "token"):
+        raise BadInputError("only its members' proxy requests go into the common archive. Run this as one of them.")
+    if not user.exists and context.invoked_subcommand != "users":
+        from revoir.home.users import required
+
+        required(user)
     if context.invoked_subcommand is None:
         from revoir.cli.browse import browse
 
@@ -68,6 +79,7 @@ def revoir(context: click.Context, user_name: str) -> None:
 
 def main() -> None:
     os.umask(0o077)
+    withdraw_passphrases()
     try:
         revoir(prog_name="revoir")
     except RevoirError as error:

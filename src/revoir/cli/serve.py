@@ -4,12 +4,17 @@ import signal
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import click
 
 from revoir.home.user import User
+from revoir.model.errors import BadInputError
 from revoir.proxy.server import DEFAULT_PROXY_PORT, LOOPBACK, Proxy
+from revoir.web.exposure import Exposure
 from revoir.web.server import DEFAULT_PORT, Manager
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @click.command()
@@ -22,24 +27,57 @@ from revoir.web.server import DEFAULT_PORT, Manager
     help=f"0 picks a free port.  [default: {DEFAULT_PROXY_PORT}, or 0 with --port 0]",
 )
 @click.option(
-    "--proxy-host",
+    "--common-port", type=click.IntRange(0, 65535), default=0, help="For the common archive.  [default: a free port]"
+)
+@click.option(
+    "--host",
     default=LOOPBACK,
     show_default=True,
     metavar="ADDRESS",
-    help="Where the proxy listens. A phone needs this machine's address on the network.",
+    help="Listen on this address of the machine, for other devices. The manager then uses TLS.",
 )
+@click.option("--name", metavar="HOST", help="With --host: the name by which others reach this machine.")
+@click.option("--certificate", type=_FILE, help="With --host: a PEM certificate to use, not one from `revoir ca`.")
+@click.option("--key", type=_FILE, help="The certificate's key, if that is in another file.")
 @click.pass_obj
-def serve(user: User, port: int, proxy_port: int | None, proxy_host: str) -> None:
-    """Run the manager and the recording proxy, and print a link that signs a browser in."""
+def serve(
+    user: User,
+    *,
+    port: int,
+    proxy_port: int | None,
+    common_port: int,
+    host: str,
+    name: str | None,
+    certificate: Path | None,
+    key: Path | None,
+) -> None:
+    """Run the manager and the recording proxy for all users, and print a link that signs a browser in as you."""
+    if key and not certificate:
+        raise BadInputError("--key needs --certificate.")
+    if host == LOOPBACK and (name or certificate):
+        raise BadInputError("--name and --certificate need --host.")
+    exposure = Exposure() if host == LOOPBACK else Exposure.over_tls(user.home, host, name, certificate, key)
     if proxy_port is None:
         proxy_port = DEFAULT_PROXY_PORT if port else 0
     with (
         until_stopped(),
-        Proxy(user, proxy_port, proxy_host, notify=_say) as proxy,
-        Manager(user, port, proxy=(proxy.host, proxy.port), catch_up=proxy.catch_up) as manager,
+        Proxy(user, proxy_port, exposure.address, everyone=True, notify=_say) as proxy,
+        Manager(
+            user,
+            port,
+            proxy=(proxy.host, proxy.port),
+            catch_up=proxy.catch_up,
+            everyone=True,
+            common_port=common_port,
+            exposure=exposure,
+        ) as manager,
     ):
         click.echo(manager.link())
         _say(f"The proxy is at {proxy.address}. Its login is {user.name}, with the token that `revoir token` prints.")
+        if exposure.tls:
+            _say("Proxy logins cross the network unencrypted, so it should be one that you trust.")
+        if not proxy.accounts.held(user.name):
+            _say(f"{user.name}'s archive cannot be opened; the link above says why. The other users are served.")
         wait_until_stopped()
 
 

@@ -76,7 +76,10 @@ def resume(user: User) -> None:
 
 
 @click.command()
+@click.option("--replace", is_flag=True, help="Make a new one. The old one, and all that it signed in, stops working.")
 @click.pass_obj
-def token(user: User) -> None:
+def token(user: User, replace: bool) -> None:
     """Print the token that opens this user's archive."""
+    if replace:
+        user.replace_token()
     click.echo(user.token())

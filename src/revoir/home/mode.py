@@ -32,9 +32,10 @@ class Stay:
 
 
 class Modes:
-    def __init__(self, user: User) -> None:
+    def __init__(self, user: User, *, in_common: bool = False) -> None:
+        """A member has separate stays in the common archive."""
         self._user = user
-        self._path = user.folder / "past.json"
+        self._path = user.folder / ("past-common.json" if in_common else "past.json")
 
     def of(self, address: str) -> Stay | None:
         """None while the address is live."""

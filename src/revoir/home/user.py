@@ -1,5 +1,6 @@
 """One user's folder: the archive, the browser profile, the settings and the token."""
 
+import hmac
 import os
 import re
 import secrets
@@ -14,6 +15,9 @@ if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 DEFAULT_USER = "default"
+COMMON = "common"  # The common archive has a folder like a user's.
+NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,31}")
+_SHORTEST_TOKEN = 16
 
 
 def home_folder() -> Path:
@@ -26,17 +30,22 @@ def home_folder() -> Path:
 
 class User:
     def __init__(self, home: Path, name: str = DEFAULT_USER) -> None:
-        if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,31}", name):
+        if not NAME.fullmatch(name):
             raise BadInputError(f"{name!r} is not a user name. Use up to 32 lower-case letters, digits, - and _.")
         self.home = home
         self.name = name
         self._folder = home / "users" / name
+        self.removal_mark = self._folder / "being-removed"
         self._settings_path = self._folder / "settings.toml"
         self._settings: tuple[object, Settings] = (None, Settings())
 
     @classmethod
     def named(cls, name: str) -> Self:
         return cls(home_folder(), name)
+
+    @property
+    def exists(self) -> bool:
+        return self._folder.is_dir() and not self.removal_mark.exists()
 
     @property
     def folder(self) -> Path:
@@ -55,11 +64,26 @@ class User:
         if not path.exists():
             with self._lock():
                 if not path.exists():
-                    write_private(path, secrets.token_hex(24).encode())
+                    self.replace_token()
         token = path.read_text("utf-8-sig").strip()
-        if len(token) < 16:
+        if len(token) < _SHORTEST_TOKEN:
             raise BadInputError(f"{path} holds no usable token. Delete it to get a new one.")
         return token
+
+    def replace_token(self) -> None:
+        write_private(self.folder / "token", secrets.token_hex(24).encode())
+
+    def current_token(self) -> str | None:
+        """Makes nothing and raises nothing, so that a broken or vanishing folder troubles no other user."""
+        try:
+            token = (self._folder / "token").read_text("utf-8-sig").strip()
+        except (OSError, ValueError):
+            return None
+        return token if len(token) >= _SHORTEST_TOKEN and not self.removal_mark.exists() else None
+
+    def accepts(self, token: str) -> bool:
+        current = self.current_token()
+        return current is not None and token.isascii() and hmac.compare_digest(token.encode(), current.encode())
 
     def settings(self) -> Settings:
         """Always current, at the cost of one stat call, so that `revoir pause` acts at once in every process."""

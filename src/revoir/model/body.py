@@ -3,6 +3,7 @@
 import hashlib
 import os
 import tempfile
+import threading
 import weakref
 from collections.abc import Iterator
 from typing import IO, TYPE_CHECKING
@@ -30,6 +31,7 @@ class Body:
         self._file: IO[bytes] | None = None
         self._key = b""
         self._spooled = 0
+        self._reading = threading.Lock()  # Two archives may be storing it at once.
         self.write(data)
 
     def write(self, data: bytes) -> None:
@@ -57,8 +59,10 @@ class Body:
         """Pieces of CHUNK_BYTES, then the rest. An empty body has one empty chunk."""
         if self._file:
             for position in range(self._spooled):
-                self._file.seek(position * CHUNK_BYTES)
-                yield self._cipher(position).update(self._file.read(CHUNK_BYTES))
+                with self._reading:
+                    self._file.seek(position * CHUNK_BYTES)
+                    chunk = self._cipher(position).update(self._file.read(CHUNK_BYTES))
+                yield chunk
         yield bytes(self._tail)
 
     def read(self) -> bytes:

@@ -1,54 +1,57 @@
 """From a Proxy-Authorization header to the user whose archive serves the request."""
 
 import base64
-import hmac
-import time
-from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from revoir.archive.archive import Archive
-from revoir.home.user import User
+from revoir.home.group import group_of
+from revoir.home.roster import Roster
+from revoir.home.user import COMMON, User
 from revoir.model.errors import RevoirError
 from revoir.proxy.client import ProxyClient
+from revoir.proxy.failures import RelayError
 from revoir.proxy.recording import Recording
 from revoir.record.recorder import Recorder
 
-_PAST_SUFFIX = "+past"
-_TOKEN_SECONDS = 1.0
+_SUFFIXES = ("", "+past", f"+{COMMON}")
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Account:
     user: User
     archive: Archive
     recorder: Recorder
     recording: Recording
-    _token: bytes = b""
-    _token_expires: float = 0.0
-
-    def admits(self, token: bytes) -> bool:
-        """The token's file is read once a second, so that replacing it also ends open connections."""
-        if time.monotonic() >= self._token_expires:
-            try:
-                self._token = self.user.token().encode()
-            except (RevoirError, OSError):
-                return False
-            self._token_expires = time.monotonic() + _TOKEN_SECONDS
-        return hmac.compare_digest(token, self._token)
 
 
-AccountLookup = Callable[[str], Account | None]
+async def authenticate(accounts: Roster[Account], credential: str, address: str) -> tuple[ProxyClient, Recording]:
+    login, token = _basic(credential)
+    name = login.partition("+")[0]
+    suffix = login.removeprefix(name)
+    held = accounts.held(name)
+    user = held.user if held and name != COMMON else accounts.find(name)
+    if user is None or suffix not in _SUFFIXES or not user.accepts(token):
+        raise RelayError(407, "the proxy needs your user name and token. `revoir token` prints the token")
+    common, is_common = accounts.common() if group_of(user) else None, suffix == f"+{COMMON}"
+    if is_common and not common:
+        raise RelayError(403, "the common archive is for its members. `revoir common join` makes you one")
+    if common:
+        with suppress(RevoirError, OSError):  # Members browse on without it. Its readers are told why.
+            await accounts.open(common)
+    try:
+        account = await accounts.open(common if common and is_common else user)
+    except (RevoirError, OSError) as error:
+        raise RelayError(503, f"the archive cannot be opened: {error}") from None
+    reader = user if is_common else account.user
+    client = ProxyClient(reader, account.archive, account.recorder, address, bool(suffix), is_common, token)
+    return client, account.recording
 
 
-def authenticate(lookup: AccountLookup, credential: str, address: str) -> tuple[ProxyClient, Recording] | None:
+def _basic(credential: str) -> tuple[str, str]:
     scheme, _, encoded = credential.partition(" ")
     try:
-        login, _, token = base64.b64decode(encoded).partition(b":")
-        name = login.decode()
+        login, _, token = base64.b64decode(encoded).decode().partition(":")
     except ValueError:
-        return None
-    account = lookup(name.removesuffix(_PAST_SUFFIX)) if scheme.lower() == "basic" else None
-    if account is None or not account.admits(token):
-        return None
-    client = ProxyClient(account.user, account.archive, account.recorder, address, name.endswith(_PAST_SUFFIX))
-    return client, account.recording
+        return "", ""
+    return (login, token) if scheme.lower() == "basic" else ("", "")

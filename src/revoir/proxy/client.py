@@ -1,18 +1,33 @@
 """Who is asking the proxy."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from revoir.archive.archive import Archive
+from revoir.home.mode import Modes
 from revoir.home.user import User
 from revoir.record.recorder import Recorder
 
 
 @dataclass(frozen=True, slots=True)
 class ProxyClient:
-    """`address` is the client's IP address. `only_past` is set under the login `USER+past`."""
+    """`address` is the client's IP address.
+
+    `only_past` is set under the logins `USER+past` and `USER+common`. Under the second, `archive` is the common one.
+    """
 
     user: User
     archive: Archive
     recorder: Recorder
     address: str
     only_past: bool = False
+    in_common: bool = False
+    token: str = field(default="", repr=False)
+
+    @property
+    def modes(self) -> Modes:
+        return Modes(self.user, in_common=self.in_common)
+
+    @property
+    def is_shut_out(self) -> bool:
+        """Whether the token has been replaced, or the user removed, since the client was admitted."""
+        return not self.user.accepts(self.token)

@@ -11,14 +11,14 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 from aiohttp.http_parser import HeadersParser
 
+from revoir.home.roster import Roster
 from revoir.model.errors import RevoirError
 from revoir.proxy import past, wire
-from revoir.proxy.accounts import AccountLookup, authenticate
+from revoir.proxy.accounts import Account, authenticate
 from revoir.proxy.authority import Authority
 from revoir.proxy.client import ProxyClient
 from revoir.proxy.connections import ClientConnection, sent_target
 from revoir.proxy.failures import RelayError, explained
-from revoir.proxy.recording import Recording
 from revoir.proxy.relay import Network, Relay
 from revoir.proxy.streams import Held, close
 from revoir.proxy.targets import Origin, parse_target, tunnel_origin
@@ -36,7 +36,7 @@ class _Tunnel:
 
 
 class Front:
-    def __init__(self, accounts: AccountLookup, authority: Authority, network: Network) -> None:
+    def __init__(self, accounts: Roster[Account], authority: Authority, network: Network) -> None:
         self._accounts, self._authority, self._network = accounts, authority, network
         self._idle = network.timeouts.idle
 
@@ -55,10 +55,11 @@ class Front:
             held.transport.abort()
 
     async def _open_tunnel(self, held: Held, address: str, host_and_port: str, credential: str) -> None:
-        client, _ = self._authenticate(credential, address)
+        client, _ = await authenticate(self._accounts, credential, address)
         origin = tunnel_origin("https", host_and_port)
         if _is_excluded(client, origin) and not past.is_in_past(client):
-            await self._pass_undecrypted(held, client, origin)
+            with self._network.live.admitted(client, held.transport):
+                await self._pass_undecrypted(held, client, origin)
             return
         held.transport.write(_ESTABLISHED)
         async with asyncio.timeout(self._idle):
@@ -82,7 +83,7 @@ class Front:
             target = tunnel.origin.url + target
         try:
             credential = tunnel.credential if tunnel else request.headers.get("Proxy-Authorization", "")
-            client, recording = self._authenticate(credential, address)
+            client, recording = await authenticate(self._accounts, credential, address)
             if "Expect" in request.headers and past.is_in_past(client) and request.transport:
                 request.transport.write(_CONTINUE)  # When live, that is for the origin to say.
             if past.may_answer(client, target):
@@ -92,12 +93,8 @@ class Front:
             relay = Relay(self._network, client, recording, request, parse_target(past.plain_target(target)))
         except RelayError as error:
             return wire.refusal(error)
-        return await relay.run()
-
-    def _authenticate(self, credential: str, address: str) -> tuple[ProxyClient, Recording]:
-        if admitted := authenticate(self._accounts, credential, address):
-            return admitted
-        raise RelayError(407, "the proxy needs your user name and token. `revoir token` prints the token")
+        with self._network.live.admitted(client, request.transport):
+            return await relay.run()
 
 
 def _parse_connect(lines: list[bytes] | None) -> tuple[str, str]:

@@ -1,4 +1,7 @@
-"""Tunnels, WebSockets and event streams: what stays open to an origin, and must end with a switch to the past."""
+"""Tunnels, WebSockets and event streams: what stays open to an origin, and must end with a switch to the past.
+
+They also end, like any other exchange under way, with the token that they were admitted by.
+"""
 
 import asyncio
 from collections.abc import Iterator
@@ -12,6 +15,20 @@ from revoir.proxy.streams import splice
 class LiveConnections:
     def __init__(self) -> None:
         self._clients: dict[asyncio.Transport, ProxyClient] = {}
+        self._admitted: dict[object, tuple[asyncio.Transport | None, ProxyClient]] = {}
+
+    @contextmanager
+    def admitted(self, client: ProxyClient, transport: asyncio.Transport | None) -> Iterator[None]:
+        self._admitted[key := object()] = transport, client
+        try:
+            yield
+        finally:
+            del self._admitted[key]
+
+    def cut_those_shut_out(self) -> None:
+        for transport, client in list(self._admitted.values()):
+            if transport and client.is_shut_out:
+                transport.abort()
 
     @contextmanager
     def watching(self, client: ProxyClient, transport: asyncio.Transport) -> Iterator[None]:
@@ -25,7 +42,7 @@ class LiveConnections:
         self, client: ProxyClient, near: asyncio.Transport, far: asyncio.Transport, unread: tuple[bytes, bytes]
     ) -> None:
         with self.watching(client, near):
-            await splice(near, far, unread, lambda: not past.is_in_past(client))
+            await splice(near, far, unread, lambda: not (past.is_in_past(client) or client.is_shut_out))
 
     def cut_those_in_the_past(self) -> None:
         for transport, client in list(self._clients.items()):

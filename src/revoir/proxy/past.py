@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 from aiohttp import web
 
 from revoir.archive.archive import Archive
-from revoir.home.mode import Modes, Stay, canonical_address
+from revoir.home.mode import Stay, canonical_address
 from revoir.model import limits
 from revoir.model.commands import Command, Verb, parse_command, without_command
 from revoir.model.errors import BadInputError, LimitError, NotStoredError, RevoirError
@@ -25,7 +25,7 @@ from revoir.proxy.targets import escaped
 from revoir.replay.snapshots import snapshot_for
 
 _BACK_BY_SWITCH = "To go back to the live web, press “Back to live” in Revoir's manager, or ask for http://#current#."
-_BACK_BY_LOGIN = "To go back to the live web, sign in to the proxy without “+past”, and ask for http://#current#."
+_BACK_BY_LOGIN = "To go back to the live web, sign in to the proxy with your name alone, and ask for http://#current#."
 
 # By address, for as long as the proxy holds the user's archive open.
 _opened: WeakKeyDictionary[Archive, dict[str, OpenOrigins]] = WeakKeyDictionary()
@@ -33,7 +33,7 @@ _opened: WeakKeyDictionary[Archive, dict[str, OpenOrigins]] = WeakKeyDictionary(
 
 def is_in_past(client: ProxyClient) -> bool:
     try:
-        return client.only_past or Modes(client.user).of(client.address) is not None
+        return client.only_past or client.modes.of(client.address) is not None
     except RevoirError:
         return True  # `answer` will tell the client why.
 
@@ -75,7 +75,7 @@ def _obey(client: ProxyClient, command: Command, headers: Headers) -> web.Respon
         return past_pages.search(headers, client.archive, command.keys)
     if command.verb is Verb.INDEX and command.url:
         return past_pages.index(headers, client.archive, command.url, client.user.settings().clock)
-    modes = Modes(client.user)
+    modes = client.modes
     if command.verb is Verb.CURRENT:
         modes.go_live(client.address)
     else:
@@ -88,7 +88,7 @@ def _obey(client: ProxyClient, command: Command, headers: Headers) -> web.Respon
 
 
 def _past(client: ProxyClient, accept_datetime: str | None) -> Past | None:
-    stay, clock = Modes(client.user).of(client.address), client.user.settings().clock
+    stay, clock = client.modes.of(client.address), client.user.settings().clock
     if client.only_past:
         stay = stay or Stay(Snapshot(Moment(END, clock=clock)), entered=0)
         if accept_datetime is not None:
@@ -101,7 +101,7 @@ def _past(client: ProxyClient, accept_datetime: str | None) -> Past | None:
 
 def _open_origins(client: ProxyClient, stay: Stay) -> OpenOrigins:
     by_address = _opened.setdefault(client.archive, {})
-    key = f"{canonical_address(client.address)} {client.only_past}"
+    key = f"{client.user.name} {canonical_address(client.address)} {client.only_past}"
     if key not in by_address or by_address[key].entered != stay.entered:
         by_address[key] = OpenOrigins(stay.entered)
     return by_address[key]

@@ -52,7 +52,7 @@ def is_this_machine(address: str) -> bool:
 @contextmanager
 def announced(user: User, port: int) -> Iterator[None]:
     """Lets `is_own_port` find a proxy, in the way that it finds a manager."""
-    with FileLock(user.folder / f"proxy-{port}.lock", mode=0o600):
+    with FileLock(user.folder / f"proxy-{port}.lock", mode=0o600, thread_local=False):
         yield
 
 

@@ -25,6 +25,7 @@ from revoir.model.values import Exchange, Kind, Request, Role
 from revoir.proxy import purposes, validators
 from revoir.proxy.capture import RequestBody, decode, unkept
 from revoir.proxy.grouping import Grouping, Place
+from revoir.proxy.sharing import Sharing
 from revoir.proxy.sources import outline
 from revoir.record.recorder import Recorder
 
@@ -66,7 +67,14 @@ def _never_raises(
 class Recording:
     """One for each user. Close it before the recorder."""
 
-    def __init__(self, recorder: Recorder, archive: Archive, clock: Callable[[], int] = moments.now) -> None:
+    def __init__(
+        self,
+        recorder: Recorder,
+        archive: Archive,
+        clock: Callable[[], int] = moments.now,
+        sharing: Sharing | None = None,
+    ) -> None:
+        self.sharing = sharing
         self.recorder = recorder
         self.archive = archive
         self.clock = clock
@@ -122,7 +130,10 @@ class Tee:
         self.recorder = recording.recorder
         self._recording = recording
         self._place = place
-        self._copy = validators.stored_copy(recording.archive, place.request)
+        self._sharing = recording.sharing
+        # A 304 would confirm the member's own copy, which the common archive may not have, and may not be given.
+        is_wanted = self._sharing and self._sharing.wants(place.request)
+        self._copy = None if is_wanted else validators.stored_copy(recording.archive, place.request)
         self.upstream_headers = validators.upstream_headers(place.request, has_copy=self._copy is not None)
         self._sent = RequestBody(recording.secrets)
         self._status: int | None = None
@@ -152,9 +163,16 @@ class Tee:
         self._recording.grouping.answered(place, status, headers, self._recording.clock())
         if place.role is Role.SOURCE and place.visit:
             self.recorder.visit(place.visit)
+            if self._sharing:
+                self._sharing.source_answered(place.visit, place.request, status, headers)
             for hop in place.redirects:
                 if redirect := self._recording.redirects.pop(hop, None):
-                    self.recorder.exchange(redirect, place.visit)
+                    self._record(redirect, Role.EXTRA)
+
+    def _record(self, exchange: Exchange, role: Role) -> None:
+        self.recorder.exchange(exchange, self._place.visit, role)
+        if self._sharing:
+            self._sharing.exchange(exchange, self._place.visit, role)
 
     @_never_raises
     def response_data(self, data: bytes) -> None:
@@ -227,7 +245,7 @@ class Tee:
             exchange = replace(exchange, error=None)  # Leaving is the only way that such a stream ends.
         if place.role is Role.SOURCE:
             self._describe(exchange)  # First, since a large body cannot be read by two threads at once.
-        self.recorder.exchange(exchange, place.visit, place.role)
+        self._record(exchange, place.role)
         if place.kind is Kind.DOCUMENT and not place.owner and body and body.size <= _REDIRECT_BYTES:
             self._recording.redirects[place] = exchange  # For as long as a visit may yet claim it.
 
@@ -245,7 +263,9 @@ class Tee:
             return
         title, owner.frames = outline(owner.visit.url, chunks, header(headers, "content-type"))
         if title:
-            self.recorder.visit(replace(owner.visit, title=title))
+            self.recorder.visit(titled := replace(owner.visit, title=title))
+            if self._sharing:
+                self._sharing.visit(titled)
 
 
 def _is_abort(error: str | None) -> bool:

@@ -13,7 +13,8 @@ from urllib.request import getproxies_environment
 from weakref import WeakSet
 
 from revoir.archive.archive import Archive
-from revoir.home.user import User
+from revoir.home.roster import Roster
+from revoir.home.user import COMMON, User
 from revoir.model import limits
 from revoir.model.errors import BadInputError, RevoirError
 from revoir.proxy.accounts import Account
@@ -25,6 +26,7 @@ from revoir.proxy.live import LiveConnections
 from revoir.proxy.reach import announced
 from revoir.proxy.recording import Recording
 from revoir.proxy.relay import Network
+from revoir.proxy.sharing import Sharing
 from revoir.proxy.streams import Held
 from revoir.proxy.upstream import Upstream
 from revoir.record.recorder import Recorder
@@ -36,10 +38,10 @@ _SWEEP_SECONDS = 0.25
 
 
 class Proxy:
-    """A context manager that relays and records for a user. Port 0 picks a free port.
+    """A context manager that relays and records for a user, or for `everyone` of their home. Port 0 picks a free port.
 
-    `notify` is told when recording stops or resumes. `trust` verifies origins, and `proxies` names upstream proxies
-    by scheme; both come from the environment unless given.
+    `notify` is told when that user's recording stops or resumes. `trust` verifies origins, and `proxies` names
+    upstream proxies by scheme; both come from the environment unless given.
     """
 
     def __init__(
@@ -48,6 +50,7 @@ class Proxy:
         port: int = DEFAULT_PROXY_PORT,
         host: str = LOOPBACK,
         *,
+        everyone: bool = False,
         notify: Callable[[str], None] = lambda _: None,
         trust: ssl.SSLContext | None = None,
         proxies: Mapping[str, str] | None = None,
@@ -55,6 +58,7 @@ class Proxy:
     ) -> None:
         self.host, self.port = host, port
         self._user, self._notify = user, notify
+        self.accounts = Roster(user, self._account, everyone=everyone)
         timeouts = timeouts or Timeouts()
         chain = Chain(getproxies_environment() if proxies is None else proxies)
         upstream = Upstream(user.home, chain, trust or _system_trust(), timeouts)
@@ -64,10 +68,9 @@ class Proxy:
         with ExitStack() as stack:
             listener = stack.enter_context(_listen(self.host, self.port))
             self.port = listener.getsockname()[1]
-            stack.enter_context(announced(self._user, self.port))
             self.authority = Authority(self._user.home)
-            self.account = stack.enter_context(_account(self._user, self._notify))
-            front = Front({self._user.name: self.account}.get, self.authority, self._network)
+            stack.enter_context(self.accounts)
+            front = Front(self.accounts, self.authority, self._network)
             self._loop = stack.enter_context(_serving(front, self._network, listener))
             self._stack = stack.pop_all()
         return self
@@ -75,9 +78,22 @@ class Proxy:
     def __exit__(self, *_: object) -> None:
         self._stack.close()
 
-    async def catch_up(self) -> None:
+    async def catch_up(self, user: User) -> None:
         """For another event loop. Going through the proxy's own lets it hand over an exchange that it has just sent."""
-        await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(self.account.recording.catch_up(), self._loop))
+        if account := self.accounts.held(user.name):
+            await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(account.recording.catch_up(), self._loop))
+
+    @contextmanager
+    def _account(self, user: User) -> Iterator[Account]:
+        notify = self._notify if user.name == self._user.name else lambda _: None
+        with announced(user, self.port), Recorder(user, notify) as recorder, Archive.open(user.archive_path) as archive:
+            sharing = Sharing(user, recorder, self._common_recorder)
+            with closing(Recording(recorder, archive, sharing=sharing)) as recording:
+                yield Account(user, archive, recorder, recording)
+
+    def _common_recorder(self) -> Recorder | None:
+        common = self.accounts.held(COMMON)
+        return common.recorder if common else None
 
     @property
     def address(self) -> str:
@@ -109,17 +125,6 @@ def _listen(host: str, port: int) -> socket.socket:
         if error.errno == errno.EADDRINUSE:
             raise RevoirError(f"port {port} is in use. Choose another with --proxy-port; 0 picks a free one") from error
         raise RevoirError(f"the proxy cannot listen on {host}, port {port}: {error.strerror}") from error
-
-
-@contextmanager
-def _account(user: User, notify: Callable[[str], None]) -> Iterator[Account]:
-    user.token()  # A broken file is reported now, not as a 407 later.
-    with (
-        Recorder(user, notify) as recorder,
-        Archive.open(user.archive_path) as archive,
-        closing(Recording(recorder, archive)) as recording,
-    ):
-        yield Account(user, archive, recorder, recording)
 
 
 @contextmanager
@@ -159,6 +164,7 @@ async def _serve(front: Front, network: Network, listener: socket.socket, stop: 
     while not stop.is_set():
         await asyncio.sleep(_SWEEP_SECONDS)
         network.live.cut_those_in_the_past()
+        network.live.cut_those_shut_out()
         network.upstream.close_idle(limits.PROXY_ORIGIN_IDLE_SECONDS)
     server.close()
     for transport in list(transports):

@@ -4,6 +4,8 @@
 2. No other origin sent it. Another port of 127.0.0.1 is the same *site*, so SameSite cookies do not see to that.
 3. It has a credential. Only the PAC file, which browsers fetch without one, needs none.
 4. If it writes on the strength of the cookie, it names this origin.
+5. If it is for the common archive, it is a member's and only reads. That archive has a port of its own, so that no
+   link or form of one archive can ever be taken for the other's.
 
 A refusal is the same whatever the archive holds.
 """
@@ -14,38 +16,83 @@ from contextlib import suppress
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from revoir.home.group import group_of
+from revoir.home.user import User
+from revoir.model.errors import RevoirError
+from revoir.proxy.reach import is_local_client
 from revoir.web.pac import PAC_PATH, pac_file
-from revoir.web.peers import is_other_account
-from revoir.web.reader import READER, READERS, RUN, Reader
-from revoir.web.responses import is_navigation, notice
-from revoir.web.sign_in import LOOPBACK, is_same_secret
+from revoir.web.peers import peer_account
+from revoir.web.reader import COMMON_PORT, EXPOSURE, READER, READERS, RUN
+from revoir.web.responses import is_navigation, notice, redirect, render, wants_html
+from revoir.web.sign_in import is_same_secret
 
 SIGN_IN_PATH = "/sign-in"
+COMMON_ENTRY_PATH = "/enter"
 
 
 @web.middleware
 async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
-    host = request.headers.get("Host", "").lower()
-    if host.removesuffix(f":{request.app[RUN].port}") not in (LOOPBACK, "localhost"):
-        return web.Response(status=403, text=f"Revoir answers only at {LOOPBACK} and localhost.\n")
+    names = request.app[EXPOSURE].names
+    if request.headers.get("Host", "").lower().removesuffix(f":{_port(request)}") not in names:
+        return web.Response(status=403, text=f"Revoir answers only at {' and '.join(names)}.\n")
     if request.path == SIGN_IN_PATH and request.method == "GET":
-        return _sign_in(request)
+        return _sign_in_by_link(request)
+    if request.path == COMMON_ENTRY_PATH and _is_for_common(request):
+        return _lead_to(request, "/")
     if _is_foreign(request):
         return _refuse_foreign(request)
+    if request.path == SIGN_IN_PATH and request.method == "POST" and "Origin" in request.headers:
+        return await _sign_in_by_form(request)
     if request.path == PAC_PATH and request.method == "GET":
-        return pac_file(request.app[READERS][0].user)
-    reader = next((reader for reader in request.app[READERS] if _is_from(request, reader)), None)
-    if reader is None:
+        return pac_file(request)
+    user = _sender(request)
+    if user is None:
         return _ask_for_credential(request)
-    is_write = request.method not in ("GET", "HEAD")
-    if is_write and "Origin" not in request.headers and "Authorization" not in request.headers:
+    if _is_write(request) and "Origin" not in request.headers and "Authorization" not in request.headers:
         return _refuse_foreign(request)
-    request[READER] = reader
-    return await handler(request)
+    refusal = await _open_archive(request, user)
+    return await handler(request) if refusal is None else refusal
+
+
+def refuse_unless_at_server(request: web.Request) -> web.Response | None:
+    """For what starts a browser on this machine, with its screen and its place on the network."""
+    is_owner = request[READER].user.name == request.app[READERS].owner.name
+    if is_owner and request.remote and is_local_client(request.remote):
+        return None
+    advice = "This starts a browser on the machine that runs Revoir. Use your own browser with the proxy instead."
+    return notice(request, 403, "Only for whoever started Revoir", advice, ("Proxy set-up", "/setup"))
+
+
+async def _open_archive(request: web.Request, user: User) -> web.Response | None:
+    """Gives the request its reader, or says why it cannot have one."""
+    readers = request.app[READERS]
+    if _is_for_common(request):
+        if not (group_of(user) and (common := readers.common())):
+            return notice(request, 403, "For members only", "Join the common archive on your Account page.")
+        if _is_write(request):
+            return notice(request, 403, "Read only", "The common archive is only for reading.", ("All pages", "/"))
+        user = common
+    try:
+        request[READER] = await readers.open(user)
+    except (RevoirError, OSError) as error:
+        return notice(request, 503, "The archive cannot be opened", str(error))
+    return None
+
+
+def _port(request: web.Request) -> int:
+    return int(request.get_extra_info("sockname", ("", 0))[1])
+
+
+def _is_for_common(request: web.Request) -> bool:
+    return _port(request) == request.app.get(COMMON_PORT)
+
+
+def _is_write(request: web.Request) -> bool:
+    return request.method not in ("GET", "HEAD")
 
 
 def _is_foreign(request: web.Request) -> bool:
-    origin = f"http://{request.headers['Host']}"
+    origin = f"{request.scheme}://{request.headers['Host']}"
     return (
         request.headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin")
         or request.headers.get("Origin", origin) != origin
@@ -53,31 +100,62 @@ def _is_foreign(request: web.Request) -> bool:
     )
 
 
-def _is_from(request: web.Request, reader: Reader) -> bool:
+def _sender(request: web.Request) -> User | None:
     scheme, _, value = request.headers.get("Authorization", "").partition(" ")
     if scheme.lower() == "bearer":
-        return is_same_secret(value.strip(), reader.user.token())
+        return next((user for user in request.app[READERS].users() if user.accepts(value.strip())), None)
     if scheme.lower() == "basic":
         with suppress(ValueError):
             name, _, token = b64decode(value).decode().partition(":")
-            return name == reader.user.name and is_same_secret(token, reader.user.token())
+            return _holder(request, name, token)
     run = request.app[RUN]
-    has_cookie = not scheme and is_same_secret(request.cookies.get(run.cookie_name, ""), run.cookie(reader.user))
-    return has_cookie and not is_other_account(request.transport)
+    cookie = "" if scheme else request.cookies.get(run.cookie_name, "")
+    user = request.app[READERS].find(cookie.partition(".")[0])
+    is_good = user and user.current_token() and is_same_secret(cookie, run.cookie(user, _account(request)))
+    return user if is_good else None
 
 
-def _sign_in(request: web.Request) -> web.Response:
-    run, readers, key = request.app[RUN], request.app[READERS], request.query.get("key", "")
-    reader = next((reader for reader in readers if run.admits(reader.user, key)), None)
-    if reader is None:
+def _holder(request: web.Request, name: str, token: str) -> User | None:
+    user = request.app[READERS].find(name)
+    return user if user and user.accepts(token) else None
+
+
+def _account(request: web.Request) -> str:
+    """Over TLS, a browser gives the cookie only to a server with a certificate for this host."""
+    return "" if request.secure else peer_account(request.transport)
+
+
+def _sign_in_by_link(request: web.Request) -> web.Response:
+    run, key = request.app[RUN], request.query.get("key", "")
+    user = next((user for user in request.app[READERS].users() if user.current_token() and run.admits(user, key)), None)
+    if user is None:
         return _ask_for_credential(request)
-    path = _local_path(request.query.get("next", "/"))
-    if _is_foreign(request):  # A redirect would still count as the other site's request.
-        response = notice(request, 200, "Signed in", "Revoir is opening.", ("Continue", path))
-        response.headers["Refresh"] = f"0; url={path}"
-    else:
-        response = web.Response(status=303, headers={"Location": path})
-    response.set_cookie(run.cookie_name, run.cookie(reader.user), httponly=True, samesite="Strict")
+    return _with_cookie(request, _lead_to(request, request.query.get("next", "/")), run.cookie(user))
+
+
+async def _sign_in_by_form(request: web.Request) -> web.Response:
+    try:
+        form = await request.post()
+    except (ValueError, LookupError):
+        return _ask_for_credential(request)
+    name, token, path = (str(form.get(field, "")).strip() for field in ("name", "token", "next"))
+    if user := _holder(request, name.lower(), token):
+        return _with_cookie(request, _lead_to(request, path), request.app[RUN].cookie(user, _account(request)))
+    return _sign_in_form(request, path, has_failed=True)
+
+
+def _with_cookie(request: web.Request, response: web.Response, cookie: str) -> web.Response:
+    response.set_cookie(request.app[RUN].cookie_name, cookie, httponly=True, samesite="Strict", secure=request.secure)
+    return response
+
+
+def _lead_to(request: web.Request, path: str) -> web.Response:
+    path = _local_path(path)
+    if not _is_foreign(request):
+        return redirect(path)
+    # A redirect would still count as the other site's request.
+    response = notice(request, 200, "One moment", "Revoir is opening.", ("Continue", path))
+    response.headers["Refresh"] = f"0; url={path}"
     return response
 
 
@@ -93,9 +171,17 @@ def _refuse_foreign(request: web.Request) -> web.Response:
 
 def _ask_for_credential(request: web.Request) -> web.Response:
     in_browser = is_navigation(request)
-    advice = "Open the link that Revoir printed when it started, or run “revoir open” for a new one."
-    response = notice(request, 401, "Not signed in", advice if in_browser else "Send the token from “revoir token”.")
+    if in_browser and wants_html(request):
+        can_return = request.method == "GET" and request.path != SIGN_IN_PATH
+        return _sign_in_form(request, request.raw_path if can_return else "/", has_failed=False)
+    response = notice(request, 401, "Not signed in", "Send the token from “revoir token”.")
     # A Basic challenge makes a browser prompt, on behalf of whichever page caused the request.
     scheme = "Bearer" if in_browser or "Sec-Fetch-Site" in request.headers else "Basic"
     response.headers["WWW-Authenticate"] = f'{scheme} realm="Revoir"'
+    return response
+
+
+def _sign_in_form(request: web.Request, path: str, *, has_failed: bool) -> web.Response:
+    response = render(request, "sign_in.html", 401, next=_local_path(path), has_failed=has_failed)
+    response.headers["WWW-Authenticate"] = 'Bearer realm="Revoir"'
     return response

@@ -3,17 +3,21 @@
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from revoir.home.roster import Roster
 from revoir.model.errors import BadInputError, NotStoredError, RevoirError
 from revoir.web.access import guard
+from revoir.web.exposure import Exposure
 from revoir.web.policies import add_headers
-from revoir.web.reader import READERS, RUN, Reader
+from revoir.web.reader import EXPOSURE, READERS, RUN, Reader
 from revoir.web.responses import is_navigation, notice
 from revoir.web.sign_in import Run
 from revoir.web.views import (
+    account,
     annotations,
     cdx,
     compare,
     filters,
+    forget,
     links,
     moments,
     page,
@@ -34,16 +38,18 @@ from revoir.web.views import (
 )
 
 
-def make_app(run: Run, readers: list[Reader]) -> web.Application:
+def make_app(run: Run, readers: Roster[Reader], exposure: Exposure) -> web.Application:
     app = web.Application(middlewares=[guard, _explain_errors])
-    app[RUN], app[READERS] = run, readers
+    app[RUN], app[READERS], app[EXPOSURE] = run, readers, exposure
     app.cleanup_ctx.append(window.windows)
     app.on_response_prepare.append(add_headers)
     for module in (
+        account,
         annotations,
         cdx,
         compare,
         filters,
+        forget,
         links,
         moments,
         page,

@@ -7,6 +7,7 @@ from aiohttp import web
 from revoir.home.user import User
 from revoir.proxy.reach import is_own_port
 from revoir.proxy.server import DEFAULT_PROXY_PORT
+from revoir.web.reader import EXPOSURE, PROXY, READERS
 
 PAC_PATH = "/proxy.pac"
 _SCRIPT = files(__package__).joinpath("templates/proxy.pac").read_text("utf-8")
@@ -17,6 +18,11 @@ def running_proxy_port(user: User) -> int | None:
     return min((int(port) for port in ports if port.isdecimal() and is_own_port(user.home, int(port))), default=None)
 
 
-def pac_file(user: User) -> web.Response:
-    script = _SCRIPT.replace("{{ port }}", str(running_proxy_port(user) or DEFAULT_PROXY_PORT))
+def proxy_host(request: web.Request) -> str:
+    return request.app[EXPOSURE].names[0]
+
+
+def pac_file(request: web.Request) -> web.Response:
+    port = request.app[PROXY][1] if PROXY in request.app else running_proxy_port(request.app[READERS].owner)
+    script = _SCRIPT.replace("{{ host }}", proxy_host(request)).replace("{{ port }}", str(port or DEFAULT_PROXY_PORT))
     return web.Response(text=script, content_type="application/x-ns-proxy-autoconfig")

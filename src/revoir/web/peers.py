@@ -1,7 +1,7 @@
 """Which account of this machine is at the other end of a loopback connection.
 
 Browsers send a cookie to every port of its host, so another account's server can come by the manager's cookie. It is
-no use to them if the cookie counts only on the owner's own connections. Only Linux tells who made one.
+no use to them if the cookie counts only on connections of the account that signed in. Only Linux tells who made one.
 """
 
 import asyncio
@@ -14,19 +14,21 @@ from weakref import WeakKeyDictionary
 _TABLES = (Path("/proc/net/tcp"), Path("/proc/net/tcp6"))
 _ESTABLISHED = "01"
 _ROOT = 0
-_known: WeakKeyDictionary[asyncio.BaseTransport, bool] = WeakKeyDictionary()
+_known: WeakKeyDictionary[asyncio.BaseTransport, str] = WeakKeyDictionary()
 
 
-def is_other_account(transport: asyncio.BaseTransport | None) -> bool:
+def peer_account(transport: asyncio.BaseTransport | None) -> str:
+    """Empty for this process's own account, for root, and where the system does not tell."""
     if transport is None:
-        return True
+        return "gone"
     if sys.platform != "linux":
-        return False
+        return ""
     if transport not in _known:
         ours, theirs = (_spelled(transport.get_extra_info(end)) for end in ("sockname", "peername"))
         owners = _owners()
         # A sandboxed kernel may list no sockets, and then not ours either.
-        _known[transport] = (ours, theirs) in owners and owners.get((theirs, ours)) not in (os.getuid(), _ROOT)
+        owner = owners.get((theirs, ours))
+        _known[transport] = str(owner) if (ours, theirs) in owners and owner not in (os.getuid(), _ROOT) else ""
     return _known[transport]
 
 

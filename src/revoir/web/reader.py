@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from aiohttp import web
 
 from revoir.archive.archive import Archive
+from revoir.home.roster import Roster
 from revoir.home.user import User
 from revoir.replay.resolver import Resolver
+from revoir.web.exposure import Exposure
 from revoir.web.recent import Recent
 from revoir.web.sign_in import Run
 
@@ -26,5 +28,7 @@ class Reader:
 
 RUN = web.AppKey("run", Run)
 PROXY = web.AppKey("proxy", tuple[str, int])
-READERS = web.AppKey("readers", list[Reader])
+EXPOSURE = web.AppKey("exposure", Exposure)
+COMMON_PORT = web.AppKey("common_port", int)
+READERS: web.AppKey[Roster[Reader]] = web.AppKey("readers")
 READER = web.RequestKey("reader", Reader)

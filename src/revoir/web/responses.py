@@ -8,6 +8,8 @@ import jinja2
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from revoir.archive.forget import forgetting_state
+from revoir.home.user import COMMON
 from revoir.model import moments, text, urls
 from revoir.record.status import current_status
 from revoir.web import addresses, policies
@@ -36,9 +38,13 @@ _templates.filters.update(
 def view(function: Callable[[web.Request, Reader], web.Response]) -> Handler:
     """Run a view on a worker thread, where it may wait for the archive."""
 
+    def run(request: web.Request, reader: Reader) -> web.Response:
+        reader.recent.clear_if_changed(forgetting_state(reader.archive))
+        return function(request, reader)
+
     @functools.wraps(function)
     async def handler(request: web.Request) -> web.Response:
-        return await asyncio.to_thread(function, request, request[READER])
+        return await asyncio.to_thread(run, request, request[READER])
 
     return handler
 
@@ -57,7 +63,8 @@ def wants_html(request: web.Request) -> bool:
 def render(request: web.Request, template: str, status: int = 200, **values: object) -> web.Response:
     reader = request.get(READER)  # A request that was refused may learn nothing.
     state = current_status(reader.user, reader.archive) if reader else None
-    html = _templates.get_template(template).render(values, state=state, path=request.path)
+    in_common = reader is not None and reader.user.name == COMMON
+    html = _templates.get_template(template).render(values, state=state, in_common=in_common, path=request.path)
     headers = {policies.CSP: policies.manager_policy(request)}
     return web.Response(status=status, text=text.well_formed(html), content_type="text/html", headers=headers)
 

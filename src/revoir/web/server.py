@@ -4,6 +4,7 @@ import asyncio
 import errno
 import logging
 import socket
+import ssl
 import threading
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from contextlib import ExitStack, contextmanager
@@ -14,13 +15,15 @@ from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler, Middleware
 
 from revoir.archive.archive import Archive
+from revoir.home.roster import Roster
 from revoir.home.user import User
 from revoir.model import limits
 from revoir.model.errors import RevoirError
 from revoir.search.background import indexing
 from revoir.web.app import make_app
-from revoir.web.reader import PROXY, Reader
-from revoir.web.sign_in import LOOPBACK, Run, announced
+from revoir.web.exposure import Exposure
+from revoir.web.reader import COMMON_PORT, PROXY, READER, Reader
+from revoir.web.sign_in import Run, announced
 
 DEFAULT_PORT = 7386
 _Result = TypeVar("_Result")
@@ -31,11 +34,12 @@ class PortTakenError(RevoirError):
 
 
 class Manager:
-    """A context manager that serves a user's archive. Port 0 picks a free port.
+    """A context manager that serves a user's archive, or with `everyone` each user's own. Port 0 picks a free port.
 
     `record_now` opens a URL in the recording browser; without it, "record it now" runs a headless save.
     `proxy` is the host and port of the proxy, if one runs beside the manager.
     `catch_up` is awaited before each answer, so that what has just been recorded is in it.
+    `common_port` is where members read the common archive.
     """
 
     def __init__(
@@ -44,8 +48,15 @@ class Manager:
         port: int = DEFAULT_PORT,
         record_now: Callable[[str], None] | None = None,
         proxy: tuple[str, int] | None = None,
-        catch_up: Callable[[], Awaitable[None]] | None = None,
+        catch_up: Callable[[User], Awaitable[None]] | None = None,
+        *,
+        everyone: bool = False,
+        common_port: int = 0,
+        exposure: Exposure | None = None,
     ) -> None:
+        self.common_port = common_port
+        self._everyone = everyone
+        self._exposure = exposure or Exposure()
         self.port = port
         self._proxy = proxy
         self._catch_up = catch_up
@@ -54,49 +65,56 @@ class Manager:
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
-            listener = stack.enter_context(_listen(self.port))
-            self.port = listener.getsockname()[1]
-            self._run = Run(self.port)
-            archive = stack.enter_context(Archive.open(self._user.archive_path))
-            stack.enter_context(indexing(archive))
-            self.app = make_app(self._run, [Reader(self._user, archive, self._record_now)])
+            exposure = self._exposure
+            listeners = [stack.enter_context(_listen(exposure.address, self.port, "--port"))]
+            self.port = listeners[0].getsockname()[1]
+            self._run = Run(self.port, base=exposure.base)
+            readers = stack.enter_context(Roster(self._user, self._reader, everyone=self._everyone))
+            self.app = make_app(self._run, readers, exposure)
+            if self._everyone:
+                listeners.append(stack.enter_context(_listen(exposure.address, self.common_port, "--common-port")))
+                self.app[COMMON_PORT] = self.common_port = listeners[1].getsockname()[1]
             if self._proxy:
                 self.app[PROXY] = self._proxy
             if self._catch_up:
                 self.app.middlewares.append(_after(self._catch_up))
-            stack.enter_context(_serving(self.app, listener))
-            stack.enter_context(announced(self._user, self._run))
+            stack.enter_context(_serving(self.app, listeners, exposure.tls))
             self._stack = stack.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._stack.close()
 
+    @contextmanager
+    def _reader(self, user: User) -> Iterator[Reader]:
+        with announced(user, self._run), Archive.open(user.archive_path) as archive, indexing(archive):
+            yield Reader(user, archive, self._record_now)
+
     def link(self, path: str = "/", *, once: bool = False) -> str:
         """A start-up link, which signs a browser in. See `Run.link` for `once`."""
         return self._run.link(self._user, path, once=once)
 
 
-def _after(step: Callable[[], Awaitable[None]]) -> Middleware:
+def _after(step: Callable[[User], Awaitable[None]]) -> Middleware:
     @web.middleware
     async def middleware(request: web.Request, handler: Handler) -> web.StreamResponse:
-        await step()
+        await step(request[READER].user)
         return await handler(request)
 
     return middleware
 
 
-def _listen(port: int) -> socket.socket:
+def _listen(address: str, port: int, option: str) -> socket.socket:
     try:
-        return socket.create_server((LOOPBACK, port))
+        return socket.create_server((address, port), family=socket.AF_INET6 if ":" in address else socket.AF_INET)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
-            raise PortTakenError(f"port {port} is in use. Choose another with --port; 0 picks a free one") from error
-        raise RevoirError(f"cannot listen on port {port}: {error.strerror}") from error
+            raise PortTakenError(f"port {port} is in use. Choose another with {option}; 0 picks a free one") from error
+        raise RevoirError(f"cannot listen on {address}, port {port}: {error.strerror}") from error
 
 
 @contextmanager
-def _serving(app: web.Application, listener: socket.socket) -> Iterator[None]:
+def _serving(app: web.Application, listeners: list[socket.socket], tls: ssl.SSLContext | None) -> Iterator[None]:
     loop = asyncio.new_event_loop()
     thread = threading.Thread(target=loop.run_forever, name="manager", daemon=True)
 
@@ -115,7 +133,8 @@ def _serving(app: web.Application, listener: socket.socket) -> Iterator[None]:
     thread.start()
     try:
         wait_for(runner.setup())
-        wait_for(web.SockSite(runner, listener).start())
+        for listener in listeners:
+            wait_for(web.SockSite(runner, listener, ssl_context=tls).start())
         yield
     finally:
         wait_for(runner.cleanup())

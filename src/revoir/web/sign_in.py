@@ -26,20 +26,26 @@ class Run:
 
     port: int
     salt: str = field(default_factory=lambda: secrets.token_hex(16))
+    base: str = f"http://{LOOPBACK}"
     _used_keys: set[str] = field(default_factory=set)
 
     @property
     def cookie_name(self) -> str:
         return f"revoir-{self.port}"
 
-    def cookie(self, user: User) -> str:
-        return self._signature(user, "cookie")
+    @property
+    def origin(self) -> str:
+        return f"{self.base}:{self.port}"
+
+    def cookie(self, user: User, account: str = "") -> str:
+        """`account` is the only one of this machine that may use it; see `peers`."""
+        return f"{user.name}.{self._signature(user, f'cookie {account}')}"
 
     def link(self, user: User, path: str = "/", *, once: bool = False) -> str:
         """Use `once` for a link that goes on a command line, where other users of the machine can see it."""
         label = secrets.token_hex(8) if once else _LASTING
         query = {"key": f"{label}.{self._signature(user, f'link {label}')}"} | ({"next": path} if path != "/" else {})
-        return f"http://{LOOPBACK}:{self.port}/sign-in?{urlencode(query, safe=':/')}"
+        return f"{self.origin}/sign-in?{urlencode(query, safe=':/')}"
 
     def admits(self, user: User, key: str) -> bool:
         """Whether a link's key is good. This uses up a key that works once."""
@@ -63,8 +69,8 @@ def is_same_secret(given: str, expected: str) -> bool:
 def announced(user: User, run: Run) -> Iterator[None]:
     """Let `running_link` find this run. The lock tells a live run from what a crash left."""
     record = user.folder / f"manager-{run.port}.run"
-    with FileLock(record.with_suffix(".lock"), mode=0o600):
-        write_private(record, run.salt.encode())
+    with FileLock(record.with_suffix(".lock"), mode=0o600, thread_local=False):
+        write_private(record, f"{run.salt} {run.base}".encode())
         try:
             yield
         finally:
@@ -78,5 +84,6 @@ def running_link(user: User, path: str = "/") -> str | None:
             with FileLock(record.with_suffix(".lock"), mode=0o600, blocking=False):
                 record.unlink(missing_ok=True)
         except Timeout:
-            return Run(int(record.stem.removeprefix("manager-")), record.read_text()).link(user, path, once=True)
+            salt, _, base = record.read_text().partition(" ")
+            return Run(int(record.stem.removeprefix("manager-")), salt, base).link(user, path, once=True)
     return None

@@ -7,11 +7,14 @@ from urllib.parse import urlencode
 
 from aiohttp import web
 
+from revoir.archive.keys import Key
 from revoir.home.user import User
+from revoir.model.environment import PASSPHRASE
 from revoir.model.errors import BadInputError, RevoirError
 from revoir.model.moments import Clock
 from revoir.model.urls import page_url, typed_url
 from revoir.web import addresses
+from revoir.web.access import refuse_unless_at_server
 from revoir.web.reader import READER, Reader
 from revoir.web.responses import notice, redirect, render, view, wants_html
 from revoir.web.scope import SCOPE, Scope
@@ -35,6 +38,8 @@ def follow(request: web.Request, reader: Reader) -> web.Response:
 
 @routes.post("/record")
 async def record(request: web.Request) -> web.Response:
+    if (refusal := refuse_unless_at_server(request)) is not None:
+        return refusal
     reader = request[READER]
     url = typed_url(str((await request.post()).get("url", "")))
     settings = reader.user.settings()
@@ -44,7 +49,7 @@ async def record(request: web.Request) -> web.Response:
         raise BadInputError("This site is excluded from recording.")
     stored = addresses.under_web(None if settings.clock is Clock.SEEN else Clock.SEEN, "last", page_url(url))
     if reader.record_now is None:
-        await _save(reader.user, url)
+        await _save(reader.user, reader.archive.database.key, url)
         return redirect(stored)
     await asyncio.to_thread(reader.record_now, url)
     message = f"{url} is opening in a new tab of the recording browser."
@@ -57,11 +62,11 @@ def not_stored(request: web.Request, url: str, back: str = "/") -> web.Response:
     return render(request, "not_stored.html", 404, url=url, back=back)
 
 
-async def _save(user: User, url: str) -> None:
+async def _save(user: User, key: Key | None, url: str) -> None:
     """In a process of its own, which can be ended at any point. The URL stays off the public command line."""
     pipe = asyncio.subprocess.PIPE
     command = (sys.executable, "-m", "revoir", "--user", user.name, "save", "-")
-    environment = os.environ | {"REVOIR_HOME": str(user.home)}
+    environment = os.environ | {"REVOIR_HOME": str(user.home), PASSPHRASE: key.passphrase if key else ""}
     process = await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, stderr=pipe, env=environment)
     try:
         _, errors = await process.communicate(url.encode())

@@ -29,7 +29,7 @@ class _Links:
     url: str
 
     def uri(self, when: str | None, url: str) -> str:
-        return f"http://{self.request.host}{quote(self.asked.address(when, url), _KEPT_IN_URIS)}"
+        return f"{self.request.scheme}://{self.request.host}{quote(self.asked.address(when, url), _KEPT_IN_URIS)}"
 
     def original(self) -> str:
         return f'<{quote(self.url, _KEPT_IN_URIS)}>; rel="original"'

@@ -6,10 +6,9 @@ from aiohttp import web
 
 from revoir.proxy.authority import Authority
 from revoir.proxy.server import DEFAULT_PROXY_PORT
-from revoir.web.pac import PAC_PATH, running_proxy_port
+from revoir.web.pac import PAC_PATH, proxy_host, running_proxy_port
 from revoir.web.reader import RUN, Reader
 from revoir.web.responses import render, view
-from revoir.web.sign_in import LOOPBACK
 
 routes = web.RouteTableDef()
 
@@ -26,7 +25,8 @@ def setup(request: web.Request, reader: Reader) -> web.Response:
         port=port or DEFAULT_PROXY_PORT,
         name=reader.user.name,
         command="revoir" if reader.user.name == "default" else shlex.join(["revoir", "--user", reader.user.name]),
-        pac=f"http://{LOOPBACK}:{request.app[RUN].port}{PAC_PATH}",
+        pac=request.app[RUN].origin + PAC_PATH,
+        host=proxy_host(request),
     )
 
 

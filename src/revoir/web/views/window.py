@@ -12,6 +12,7 @@ from revoir.model.moments import BEGINNING, END, parse_period
 from revoir.model.stored import StoredVisit
 from revoir.replay.window.window import STEP_SECONDS, Window, replay_window
 from revoir.web import addresses
+from revoir.web.access import refuse_unless_at_server
 from revoir.web.reader import READER, Reader
 from revoir.web.responses import redirect, render, view
 from revoir.web.scope import stored_visit
@@ -34,6 +35,8 @@ async def windows(app: web.Application) -> AsyncIterator[None]:
 
 @routes.post("/window")
 async def open_visit(request: web.Request) -> web.Response:
+    if (refusal := refuse_unless_at_server(request)) is not None:
+        return refusal
     visit_id = _number(str((await request.post()).get("visit", "")), "The visit")
     visit = await asyncio.to_thread(stored_visit, request[READER], visit_id)
     await _open(request, [visit])
@@ -56,6 +59,8 @@ def sequence(request: web.Request, reader: Reader) -> web.Response:
 
 @routes.post("/sequence")
 async def open_sequence(request: web.Request) -> web.Response:
+    if (refusal := refuse_unless_at_server(request)) is not None:
+        return refusal
     form = {name: str(value).strip() for name, value in (await request.post()).items()}
     seconds = _number(form.get("seconds", ""), "The time for each visit") if "play" in form else None
     if seconds is not None and not 1 <= seconds <= _LONGEST_STEP_SECONDS:

@@ -1,0 +1,32 @@
+"""Taking a member's copies back out of the common archive."""
+
+from collections.abc import Callable
+
+from revoir.archive.archive import Archive
+from revoir.archive.contributions import contributed, no_longer_held
+from revoir.archive.delete import delete_visits
+from revoir.archive.scrub import release_space
+from revoir.archive.search_index import SearchIndex
+from revoir.home.group import set_membership
+from revoir.home.user import COMMON, User
+
+
+def withdraw_forgotten(user: User, own: Archive) -> None:
+    """Deletes the user's copies of whatever their own archive no longer holds."""
+    _withdraw(user, lambda common: no_longer_held(common, user.name, own))
+
+
+def leave(user: User) -> None:
+    set_membership(user, is_member=False)
+    _withdraw(user, lambda common: contributed(common, user.name))
+
+
+def _withdraw(user: User, choose: Callable[[Archive], list[int]]) -> None:
+    keeper = User(user.home, COMMON)
+    if user.name == COMMON or not keeper.exists:
+        return
+    with Archive.open(keeper.archive_path) as common:
+        if visit_ids := choose(common):
+            delete_visits(common, visit_ids)
+            SearchIndex(common.database).scrub()
+            release_space(common)

@@ -1,0 +1,99 @@
+import os
+
+import pytest
+
+from revoir.archive.archive import Archive
+from revoir.archive.delete import delete_visits
+from revoir.home.group import Group, change_group
+from revoir.home.user import COMMON, User
+from revoir.home.users import add_user
+from revoir.model.moments import BEGINNING, END
+from revoir.record.common import withdraw_forgotten
+from tests.support.household import household
+from tests.support.site import Answer, Site
+
+
+@pytest.fixture
+def people(user):
+    change_group(user.home, lambda _: Group(frozenset({"ann", "bob"}), frozenset({"127.0.0.1"})))
+    return [add_user(user.home, name) for name in ("ann", "bob", "eve")]
+
+
+def common_visits(user):
+    with Archive.open(User(user.home, COMMON).archive_path) as common:
+        return [visit.url for visit in common.visits.in_order(BEGINNING, END, 100)]
+
+
+def test_members_see_a_page_as_another_saw_it_and_others_do_not(people):
+    ann, bob, eve = people
+    large = os.urandom(9 << 20)
+    with Site() as site, household(ann) as house:
+        site["/"], site["/large.png"], site["/mine.png"] = "<title>Ferns</title>", large, b"mine"
+        image = {"Sec-Fetch-Dest": "image", "Referer": site.url()}
+        house.fetch(ann, site.url())
+        house.fetch(ann, site.url("/large.png"), image)
+        house.fetch(ann, site.url("/mine.png"), image | {"Cookie": "a=b"})
+        house.flush("ann", COMMON)
+        site["/"] = "changed"
+
+        def read(user, path):
+            return house.fetch(user, site.url(path), suffix="+common")
+
+        assert (read(bob, "/").text, read(bob, "/large.png").body == large) == ("<title>Ferns</title>", True)
+        assert (read(bob, "/mine.png").status, read(eve, "/").status, site.hits("/")) == (404, 403, 1)
+        assert "Ferns" in house.common_client(bob).get("/").text
+        assert "Ferns" not in house.client(bob).get("/").text
+        assert house.common_client(eve).get("/").status == 403
+        assert house.common_client(bob).post("/status/paused", "paused=true").status == 403
+        assert house.fetch(User(ann.home, COMMON), site.url()).status == 407
+
+        assert house.fetch(bob, "http://#date=2001#", suffix="+common").status == 200
+        assert (read(bob, "/").status, read(ann, "/").status) == (404, 200)
+        assert house.fetch(bob, site.url()).text == "changed"
+
+
+def test_only_what_is_public_listed_and_recorded_goes_in(people):
+    ann, bob, eve = people
+    with Site() as site, Site("localhost") as unlisted, household(ann) as house:
+        site["/"] = unlisted["/"] = "public"
+        site["/sets"] = Answer("x", headers={"Set-Cookie": "a=b"})
+        site["/private"] = Answer("x", headers={"Cache-Control": "private"})
+        for url in (site.url("/sets"), site.url("/private"), site.url("/?token=x"), unlisted.url()):
+            house.fetch(ann, url)
+        house.fetch(ann, site.url("/?cookie"), {"Cookie": "a=b"})
+        house.fetch(eve, site.url("/?outsider"))
+        bob.change_settings(paused=True)
+        house.fetch(bob, site.url("/?paused"))
+        bob.change_settings(paused=False, excluded=["127.0.0.1"])
+        house.fetch(bob, site.url("/?excluded"))
+        house.fetch(ann, site.url())
+    assert common_visits(ann) == [site.url()]
+
+
+def test_a_page_in_the_members_cache_is_still_shared_whole(people):
+    ann, bob, _ = people
+    with Site() as site, household(ann) as house:
+        site["/"] = Answer("ferns", headers={"ETag": '"1"'})
+        house.fetch(ann, site.url(), {"Cookie": "a=b"})
+        house.flush("ann")
+        house.fetch(ann, site.url(), {"If-None-Match": '"1"'})
+        house.flush("ann", COMMON)
+        assert house.fetch(bob, site.url(), suffix="+common").text == "ferns"
+
+
+def test_a_members_copies_go_when_they_forget_leave_or_are_removed(people, revoir):
+    ann, bob, _ = people
+    with Site() as site, household(ann) as house:
+        site["/"] = "ferns"
+        for user, query in ((ann, "forgotten-marker"), (ann, "kept"), (bob, "bobs")):
+            house.fetch(user, site.url(f"/?{query}"))
+        house.flush("ann", "bob", COMMON)
+        with Archive.open(ann.archive_path) as own:
+            delete_visits(own, [own.visits.in_order(BEGINNING, END, 1)[0].id])
+            withdraw_forgotten(ann, own)
+        assert common_visits(ann) == [site.url("/?kept"), site.url("/?bobs")]
+        assert house.client(ann).post("/account/common", "choice=leave").status == 303
+        assert (common_visits(ann), house.common_client(ann).get("/").status) == ([site.url("/?bobs")], 403)
+        revoir("users", "remove", "bob", "--yes")
+    assert (common_visits(ann), revoir.json("common")["members"]) == ([], [])
+    assert not any(b"forgotten-marker" in file.read_bytes() for file in ann.home.glob("users/common/archive/*"))
