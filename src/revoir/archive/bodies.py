@@ -6,29 +6,34 @@ from collections.abc import Iterator
 import zstandard
 
 from revoir.archive.database import Database
+from revoir.archive.deltas import QUICK_LEVEL, Deltas, decode
 from revoir.model.body import CHUNK_BYTES, Body
 from revoir.model.errors import DamageError, NotStoredError
 from revoir.model.moments import DAY, now
 
-_QUICK_LEVEL = 3
+_WORTH_COMPACTING = range(256, CHUNK_BYTES + 1)
+_INCOMPRESSIBLE = 0.95
 _UNUSED = """
     NOT EXISTS (SELECT 1 FROM exchanges WHERE body_id = bodies.id)
     AND NOT EXISTS (SELECT 1 FROM page_bodies WHERE body_id = bodies.id)
-    AND NOT EXISTS (SELECT 1 FROM bodies AS delta WHERE delta.base_id = bodies.id)
 """
 
 
 def _compressed(chunk: bytes) -> bytes:
-    return zstandard.ZstdCompressor(_QUICK_LEVEL, write_checksum=True).compress(chunk)
+    return zstandard.ZstdCompressor(QUICK_LEVEL, write_checksum=True).compress(chunk)
 
 
 class Bodies:
     def __init__(self, database: Database) -> None:
         self._db = database
+        self._deltas = Deltas(database)
 
     def find(self, sha256: bytes) -> int | None:
         body_id: int | None = self._db.value("SELECT id FROM bodies WHERE sha256 = ?", (sha256,))
         return body_id
+
+    def stored_bytes(self) -> int:
+        return int(self._db.value("SELECT coalesce(sum(stored_size), 0) FROM bodies"))
 
     def read(self, body_id: int) -> bytes:
         return b"".join(self.stream(body_id))
@@ -39,6 +44,10 @@ class Bodies:
         if size is None:
             raise NotStoredError("that body is no longer in the archive.")
         end = size if end is None else min(end, size)
+        if size <= CHUNK_BYTES:
+            if start < end:
+                yield self._deltas.read(body_id)[start:end]
+            return
         for offset in range(start - start % CHUNK_BYTES, end, CHUNK_BYTES):
             chunk = self._chunk(body_id, offset // CHUNK_BYTES, min(CHUNK_BYTES, size - offset))
             yield chunk[max(start - offset, 0) : end - offset]
@@ -53,13 +62,10 @@ class Bodies:
         return digest.digest() == sha256
 
     def _chunk(self, body_id: int, position: int, size: int) -> bytes:
-        data = self._db.value("SELECT data FROM chunks WHERE body_id = ? AND position = ?", (body_id, position))
-        try:
-            if data is not None and zstandard.frame_content_size(data) == size:
-                return zstandard.decompress(data)
-        except zstandard.ZstdError:
-            pass
-        raise DamageError("a stored body is damaged. Run `revoir verify --deep` to see which pages are affected.")
+        sql = "SELECT data FROM bodies LEFT JOIN chunks ON body_id = id AND position = ? WHERE id = ?"
+        if not (row := self._db.row(sql, (position, body_id))):
+            raise NotStoredError("that body is no longer in the archive.")
+        return decode(row[0], size)
 
     def put(self, body: Body, staged_id: int | None = None) -> int:
         """Inside a transaction. With `staged_id`, gives that body its name instead of writing the chunks."""
@@ -73,6 +79,8 @@ class Bodies:
         body_id = self._add(body.sha256, body.size, sum(map(len, frames)))
         for position, frame in enumerate(frames):
             self._db.run("INSERT INTO chunks VALUES (?, ?, ?)", (body_id, position, frame))
+        if body.size in _WORTH_COMPACTING and len(frames[0]) < body.size * _INCOMPRESSIBLE:
+            self._deltas.queue(body_id)
         return body_id
 
     def stage(self, body: Body) -> Iterator[int]:
@@ -97,7 +105,10 @@ class Bodies:
             self._db.run("DELETE FROM bodies WHERE id = ? AND sha256 IS NULL", (staged_id,))
 
     def delete_if_unused(self, body_id: int) -> None:
-        self._db.run(f"DELETE FROM bodies WHERE id = ? AND {_UNUSED}", (body_id,))
+        """Inside a transaction. Being a base is not a use: what rests on it is stored anew."""
+        if self._db.value(f"SELECT 1 FROM bodies WHERE id = ? AND {_UNUSED}", (body_id,)):
+            self._deltas.detach(body_id)
+            self._db.run("DELETE FROM bodies WHERE id = ?", (body_id,))
 
     def sweep(self) -> None:
         """Removes the large bodies that a crash left half written. A recent one may still have a writer."""

@@ -102,5 +102,5 @@ class Derived:
         for page_id, change in logical.items():
             sql = "UPDATE pages SET logical_size = logical_size + ?, physical_size = physical_size + ? WHERE id = ?"
             self._db.run(sql, (change, physical[page_id], page_id))
-        for body_id in released:
+        for body_id in sorted(released, reverse=True):  # Deltas before their bases, to spare storing them anew.
             self._bodies.delete_if_unused(body_id)

@@ -19,6 +19,9 @@ CREATE TABLE chunks (
     PRIMARY KEY (body_id, position)
 ) STRICT;
 
+-- Bodies not yet tried against a base.
+CREATE TABLE compact_queue (body_id INTEGER PRIMARY KEY REFERENCES bodies ON DELETE CASCADE) STRICT;
+
 CREATE TABLE urls (
     id  INTEGER PRIMARY KEY,
     url TEXT NOT NULL,
@@ -141,6 +144,9 @@ CREATE INDEX visits_by_leader ON visits (led_by) WHERE led_by IS NOT NULL;
 
 -- The random uids of deleted visits, so that a tab that is still open cannot bring its visit back.
 CREATE TABLE deleted_visits (uid BLOB PRIMARY KEY) STRICT, WITHOUT ROWID;
+
+-- Forgetting that is not finished. `job` is JSON, and NULL once only the files remain to be scrubbed.
+CREATE TABLE forget_queue (id INTEGER PRIMARY KEY AUTOINCREMENT, job TEXT) STRICT;
 
 CREATE TABLE components (
     visit_id    INTEGER NOT NULL REFERENCES visits,

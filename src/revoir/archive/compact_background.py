@@ -1,0 +1,50 @@
+"""Compacting beside the recorder and the manager."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from revoir.archive.archive import Archive
+from revoir.archive.compact import Compactor
+from revoir.model.errors import ArchiveBusyError, RevoirError
+from revoir.model.moments import now
+
+_POLL_SECONDS = 10.0
+_SETTLED_MICROSECONDS = 30_000_000  # By then the page has loaded, and its first renderings have been replaced.
+_REST_FOR_WORK = 4  # So at most a fifth of one core.
+_AFTER_FAILURE_SECONDS = 60.0
+_BUSY_MS = 200
+
+
+@contextmanager
+def compacting(archive: Archive) -> Iterator[None]:
+    stop = threading.Event()
+    thread = threading.Thread(target=_run, args=(archive, stop), name="compactor", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+
+
+def _run(archive: Archive, stop: threading.Event) -> None:
+    while not stop.wait(_POLL_SECONDS):
+        try:
+            _work(archive, stop)
+        except ArchiveBusyError:
+            continue  # The body is still queued.
+        except RevoirError as error:
+            logging.getLogger("revoir.archive").warning("Compacting will be tried again: %s", error)
+            stop.wait(_AFTER_FAILURE_SECONDS)
+
+
+def _work(archive: Archive, stop: threading.Event) -> None:
+    archive.database.connection.set_busy_timeout(_BUSY_MS)
+    started = time.thread_time()
+    for _ in Compactor(archive).steps(added_before=now() - _SETTLED_MICROSECONDS):
+        if stop.wait((time.thread_time() - started) * _REST_FOR_WORK):
+            return
+        started = time.thread_time()
