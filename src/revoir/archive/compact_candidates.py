@@ -52,7 +52,7 @@ def candidates(db: Database, body_id: int, size: int) -> Candidates:
 def _search(db: Database, body_id: int, size: int, use: Row, own_queries: list[str], sibling_query: str) -> Candidates:
     names = dict(zip(("item", "url", "key", "detail", "time", "owner"), use, strict=True), body=body_id)
     own = [found for sql in own_queries for (found,) in db.run(sql, names)]
-    host = urlsplit(names["url"]).netloc
+    host = urlsplit(str(names["url"])).netloc
     distances = {
         found: abs(math.log((found_size + 1) / (2 * size)))  # A somewhat larger sibling has more to offer.
         for found, found_size, url in db.run(sibling_query, names)

@@ -15,6 +15,7 @@ from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler, Middleware
 
 from revoir.archive.archive import Archive
+from revoir.archive.compact_background import compacting
 from revoir.home.roster import Roster
 from revoir.home.user import User
 from revoir.model import limits
@@ -87,7 +88,12 @@ class Manager:
 
     @contextmanager
     def _reader(self, user: User) -> Iterator[Reader]:
-        with announced(user, self._run), Archive.open(user.archive_path) as archive, indexing(archive):
+        with (
+            announced(user, self._run),
+            Archive.open(user.archive_path) as archive,
+            indexing(archive),
+            compacting(archive),
+        ):
             yield Reader(user, archive, self._record_now)
 
     def link(self, path: str = "/", *, once: bool = False) -> str:
