@@ -58,7 +58,7 @@ def test_first_run_answers(user, answer, sites):
 def test_the_first_run_asks_on_a_terminal_until_the_answer_is_usable(revoir, user):
     revoir.environment["REVOIR_BROWSER"] = "false"
     keyboard, terminal = pty.openpty()
-    os.write(keyboard, b"mybank\nmybank.example\n")
+    os.write(keyboard, b"mybank\nmybank.example\n\n")
     with revoir.start("browse", stdin=terminal, stdout=subprocess.DEVNULL, stderr=terminal) as process:
         os.close(terminal)
         shown = b""

@@ -4,14 +4,17 @@ import os
 import threading
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import apsw
 
+from revoir.archive import use
 from revoir.archive.conditions import add_functions
+from revoir.archive.keys import connect
+from revoir.archive.passphrase import find_key
 from revoir.model.errors import ArchiveBusyError, ArchiveError, DamageError
 
 FORMAT_VERSION = 1
@@ -30,15 +33,22 @@ class Database:
         self._busy_ms = busy_ms
         self._local = threading.local()
         self._connections: weakref.WeakSet[apsw.Connection] = weakref.WeakSet()
-        try:
+        self._use: apsw.Connection | None = None
+        with ExitStack() as on_failure:
+            on_failure.callback(self.close)
+            try:
+                self._use = use.share(path, max(busy_ms, BUSY_MS))
+                self.key = find_key(path, max(busy_ms, BUSY_MS))
+            except apsw.Error as error:
+                raise self._explained(error) from None
             self._prepare()
-        except ArchiveError:
-            self.close()
-            raise
+            on_failure.pop_all()
 
     def close(self) -> None:
         for connection in list(self._connections):
             connection.close(force=True)
+        if self._use:
+            self._use.close()
 
     @property
     def connection(self) -> apsw.Connection:
@@ -89,7 +99,7 @@ class Database:
         if not self.path.exists():
             # SQLite gives its other files the mode of this one. Opening a file in use here would drop its locks.
             self.path.touch(0o600)
-        connection = apsw.Connection(str(self.path))
+        connection = connect(self.path, self.key)
         connection.set_busy_timeout(self._busy_ms)
         add_functions(connection)
         connection.execute(

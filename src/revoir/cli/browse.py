@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from revoir.cli.first_run import introduce_on_terminal
+from revoir.home.browsing_data import clear_if_asked
 from revoir.home.instance import Instance
 from revoir.home.user import User
 from revoir.model.errors import BrowserError
@@ -32,8 +33,14 @@ def browse(user: User, urls: tuple[str, ...], from_desktop: bool) -> None:
         _require_display()
         introduce_on_terminal(user)
         from revoir.cli.browsing.run import run  # Slow to import, and a link from another app should open at once.
+        from revoir.cli.browsing.traces import unlocked_and_traceless
 
-        run(user, instance, addresses, unattended=from_desktop)
+        clear_if_asked(user)
+        try:
+            with unlocked_and_traceless(user, instance):
+                run(user, instance, addresses, unattended=from_desktop)
+        finally:
+            clear_if_asked(user)
 
 
 def address(text: str) -> str:

@@ -11,6 +11,10 @@ from revoir.model.errors import BadInputError
 from revoir.model.text import printable
 
 QUESTION = "Other sites never to record, such as your bank or your mail"
+_ENCRYPTION = (
+    "The archive is not encrypted: whoever can read this computer's disk can read it. To put it under a passphrase, "
+    "run `revoir encrypt` while the browser is closed."
+)
 
 
 def introduction(user: User) -> list[str]:
@@ -21,6 +25,7 @@ def introduction(user: User) -> list[str]:
         "It does not record private windows, cookies, password and card fields, or excluded sites. The web vaults of "
         "password managers are excluded already.",
         "At any time, `revoir pause` stops recording and `revoir exclude SITE` excludes a site.",
+        *([] if _is_encrypted(user) else [_ENCRYPTION]),
     ]
 
 
@@ -37,7 +42,26 @@ def introduce_on_terminal(user: User) -> None:
         except BadInputError as error:
             click.echo(printable(str(error)), err=True)
         else:
+            _offer_encryption(user)
             return
+
+
+def _offer_encryption(user: User) -> None:
+    if _is_encrypted(user) or not click.confirm("Encrypt the archive now?", err=True):
+        return
+    from revoir.archive.archive import Archive
+    from revoir.archive.passphrase import has_keyring
+    from revoir.cli.encrypt import set_passphrase
+
+    question = "Keep the passphrase in the system keyring, so that Revoir need not ask for it?"
+    Archive.open(user.archive_path).close()
+    set_passphrase(user, None, has_keyring() and click.confirm(question, err=True))
+
+
+def _is_encrypted(user: User) -> bool:
+    from revoir.archive.encryption import is_encrypted  # Slow to import, and a link should open at once.
+
+    return is_encrypted(user.archive_path)
 
 
 def accept_answer(user: User, answer: str) -> None:

@@ -10,6 +10,7 @@ from urllib.parse import urlencode
 import click
 
 from revoir.archive.archive import Archive
+from revoir.archive.encryption import unlock
 from revoir.cli.options import addressed, moment_options
 from revoir.cli.serve import until_stopped, wait_until_stopped
 from revoir.home.user import User
@@ -41,6 +42,7 @@ def open_page(user: User, url: str | None, moment: Moment, interactive: bool) ->
     if link := running_link(user, path):
         _show(link)
         return
+    unlock(user.archive_path)  # The manager's thread cannot ask.
     with until_stopped(), Manager(user, port=0) as manager:
         # A browser that was not yet running may keep its caller waiting until it closes.
         threading.Thread(target=_show, args=(manager.link(path, once=_has_display()),), daemon=True).start()

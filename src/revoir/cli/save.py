@@ -10,6 +10,7 @@ import webencodings
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
 
+from revoir.archive.encryption import unlock
 from revoir.home.user import User
 from revoir.model import limits
 from revoir.model.errors import BadInputError, LimitError, NotStoredError
@@ -38,6 +39,7 @@ def save(user: User, addresses: tuple[str, ...], lists: tuple[BinaryIO, ...], ti
     urls = list(dict.fromkeys(_urls(addresses, lists)))
     if not urls:
         raise BadInputError("there is nothing to save. Give a URL, or a list of them with --from FILE.")
+    unlock(user.archive_path)  # Before the progress bar has the terminal.
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))  # Flush and clean up, as for Ctrl-C.
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
     columns = (SpinnerColumn(), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())

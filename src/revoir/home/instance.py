@@ -66,6 +66,12 @@ class Instance:
     def mark_finished(self) -> None:
         self._unfinished.unlink(missing_ok=True)
 
+    def forget_last_run(self) -> None:
+        """With no instance running: also drops URLs whose sender was killed before they were taken."""
+        self.mark_finished()
+        for request in list(self._inbox.iterdir()):
+            request.unlink(missing_ok=True)
+
     def _try_lock(self) -> bool:
         try:
             self._lock.acquire(blocking=False)

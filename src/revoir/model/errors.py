@@ -29,6 +29,10 @@ class ArchiveBusyError(ArchiveError):
     """Another process holds the archive's write lock."""
 
 
+class PassphraseError(ArchiveError):
+    """The passphrase is missing or wrong."""
+
+
 class DamageError(ArchiveError):
     """Stored data is not what was written."""
 

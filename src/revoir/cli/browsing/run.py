@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import click
 
+from revoir.archive.encryption import is_encrypted
 from revoir.browser.cdp import CdpError
 from revoir.browser.launch import Browser, launch
 from revoir.cli.browsing.notices import NOTICE_URL, Notice, show_stopped, welcome
@@ -106,7 +107,8 @@ class _Browsing:
                     task.cancel()
             status = 0 if self._stop.signal else await asyncio.to_thread(browser.process.wait, _EXIT_SECONDS)
             if status != 0:
-                raise BrowserError("the browser crashed or was killed. The next `revoir browse` restores its tabs.")
+                hope = "" if is_encrypted(self._user.archive_path) else " The next `revoir browse` restores its tabs."
+                raise BrowserError(f"the browser crashed or was killed.{hope}")
         # Whoever closes a terminal may have forgotten that the browser hung on it.
         if self._stop.signal != "SIGHUP":
             self._instance.mark_finished()

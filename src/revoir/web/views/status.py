@@ -18,7 +18,8 @@ routes = web.RouteTableDef()
 def in_full(request: web.Request, reader: Reader) -> web.Response:
     if "application/json" in request.headers.get("Accept", ""):
         return web.json_response(current_status(reader.user, reader.archive).as_json())
-    return render(request, "status.html", folder=str(reader.user.archive_path.parent), days=limits.ERROR_DAYS)
+    folder, encrypted = str(reader.user.archive_path.parent), reader.archive.database.key is not None
+    return render(request, "status.html", folder=folder, encrypted=encrypted, days=limits.ERROR_DAYS)
 
 
 @routes.get("/status/summary")

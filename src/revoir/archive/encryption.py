@@ -1,0 +1,99 @@
+"""Encrypting an archive, and what others may ask about its encryption.
+
+The archive is copied to a draft that is encrypted from its first byte. The draft is checked, forced to disk and
+renamed over the archive. That rename is the commit: before it the old file is whole, and after it the new one.
+"""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import apsw
+
+from revoir.archive import use
+from revoir.archive.database import Database
+from revoir.archive.keys import CIPHER, Key, connect, salt_of
+from revoir.archive.passphrase import hold
+from revoir.model.errors import ArchiveBusyError, ArchiveError, DamageError
+
+
+def is_encrypted(path: Path) -> bool:
+    """Needs no passphrase."""
+    with _explained(path):
+        return salt_of(path) is not None
+
+
+def unlock(path: Path) -> Key | None:
+    """The key, with its passphrase; None for a plain archive. Later opens in this process will not ask again."""
+    if not is_encrypted(path):
+        return None
+    with closing(Database(path)) as database:
+        return database.key
+
+
+@contextmanager
+def sole_use(path: Path) -> Iterator[None]:
+    """Refuses if the archive is open anywhere, and keeps everyone else out."""
+    with _explained(path), closing(use.take_alone(path)):
+        yield
+
+
+def rewrite(path: Path, old: Key | None, new: Key) -> None:
+    """Call it within `sole_use`."""
+    real, draft = path.resolve(), use.draft_of(path)
+    try:
+        draft.touch(0o600)
+        with _explained(path):
+            _copy(real, old, draft, new)
+            _finish(draft, new)
+        for suffix in ("-wal", "-shm"):  # Emptied by now, but they belong to the old file.
+            real.with_name(real.name + suffix).unlink(missing_ok=True)
+        draft.replace(real)
+        if sys.platform != "win32":
+            _sync(real.parent, os.O_RDONLY)
+    finally:
+        use.remove_draft(path)
+    hold(new)
+
+
+def _copy(path: Path, old: Key | None, draft: Path, new: Key) -> None:
+    with closing(connect(path, old, apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_URI)) as source:
+        # The exclusive lock also finds programs other than Revoir.
+        source.execute(
+            "PRAGMA temp_store = MEMORY; PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT;"
+            "PRAGMA wal_checkpoint(TRUNCATE)"
+        ).fetchall()
+        source.execute("VACUUM INTO ?", (f"{draft.as_uri()}?cipher={CIPHER}&key={new.raw}",))
+
+
+def _finish(draft: Path, key: Key) -> None:
+    with closing(connect(draft, key)) as copy:
+        if copy.execute("PRAGMA temp_store = MEMORY; PRAGMA quick_check(1)").fetchall() != [("ok",)]:
+            raise apsw.CorruptError
+        copy.pragma("journal_mode", "WAL")
+    _sync(draft, os.O_RDWR)
+
+
+def _sync(path: Path, flags: int) -> None:
+    handle = os.open(path, flags)
+    try:
+        os.fsync(handle)
+    finally:
+        os.close(handle)
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    """SQLite's own words are left out, because they may quote the draft's address, which holds the key."""
+    try:
+        yield
+    except apsw.BusyError:
+        raise ArchiveBusyError(use.IN_USE) from None
+    except (apsw.CorruptError, apsw.ConstraintError):
+        raise DamageError(f"{path} is damaged, and was left as it was. Run `revoir verify`.") from None
+    except apsw.FullError:
+        raise ArchiveError(f"the disk has no room for a second copy of {path}, which was left as it was.") from None
+    except (apsw.IOError, apsw.CantOpenError, apsw.ReadOnlyError, apsw.PermissionsError):
+        raise ArchiveError(f"cannot read or write in {path.parent}. The archive was left as it was.") from None

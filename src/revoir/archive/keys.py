@@ -1,0 +1,75 @@
+"""From a passphrase to a key, and from a key to a connection.
+
+An encrypted archive begins with its 16-byte salt, where a plain one has SQLite's signature. The salt begins with a
+tag that names the derivation. SQLite is given the derived key, so a further connection costs nothing.
+"""
+
+import os
+import unicodedata
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Self
+
+import apsw
+
+CIPHER = "chacha20"  # With a Poly1305 tag on every page.
+_TAG = b"Rvk1"
+_SALT_BYTES = 16
+
+
+@dataclass(frozen=True)
+class Key:
+    passphrase: str = field(repr=False)
+    salt: bytes
+
+    @classmethod
+    def new(cls, passphrase: str) -> Self:
+        return cls(passphrase, _TAG + os.urandom(_SALT_BYTES - len(_TAG)))
+
+    @property
+    def raw(self) -> str:
+        return "raw:" + (_derive(self.passphrase, self.salt) + self.salt).hex()
+
+
+def normalised(passphrase: str) -> str:
+    """Keyboards and systems spell the same letters in different code points."""
+    return unicodedata.normalize("NFKC", passphrase)
+
+
+def connect(path: Path, key: Key | None, flags: int = apsw.SQLITE_OPEN_READWRITE) -> apsw.Connection:
+    connection = apsw.Connection(str(path), flags=flags)
+    if key:
+        connection.pragma("cipher", CIPHER)
+        connection.pragma("key", key.raw)
+    return connection
+
+
+def salt_of(path: Path) -> bytes | None:
+    """None unless the file is an encrypted archive."""
+    if not path.exists():
+        return None
+    # Read by SQLite, because closing a file of our own would drop this process's locks on it.
+    with closing(connect(path, None, apsw.SQLITE_OPEN_READONLY)) as connection:
+        _, start = connection.read("main", 0, 0, _SALT_BYTES)
+    return start if start.startswith(_TAG) else None
+
+
+def opens(path: Path, key: Key, busy_ms: int) -> bool:
+    # Read-only, so that a wrong key can never touch the WAL that a crash left.
+    with closing(connect(path, key, apsw.SQLITE_OPEN_READONLY)) as connection:
+        connection.set_busy_timeout(busy_ms)
+        try:
+            connection.pragma("application_id")
+        except apsw.NotADBError:
+            return False
+    return True
+
+
+@lru_cache(maxsize=256)
+def _derive(passphrase: str, salt: bytes) -> bytes:
+    from cryptography.hazmat.primitives.kdf.argon2 import Argon2id  # Slow to import, and a plain archive has no key.
+
+    argon = Argon2id(salt=salt, length=32, iterations=3, lanes=4, memory_cost=64 * 1024)  # In KiB.
+    return argon.derive(normalised(passphrase).encode("utf-8", "surrogatepass"))

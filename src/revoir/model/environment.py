@@ -1,0 +1,18 @@
+"""The environment variables that hold passphrases, which no other program may inherit."""
+
+import os
+
+PASSPHRASE = "REVOIR_PASSPHRASE"
+NEW_PASSPHRASE = "REVOIR_NEW_PASSPHRASE"
+
+_withdrawn: dict[str, str] = {}
+
+
+def withdraw_passphrases() -> None:
+    """Moves them from the environment to memory, before any browser or other child can start."""
+    for name in (PASSPHRASE, NEW_PASSPHRASE):
+        _withdrawn[name] = os.environ.pop(name, "")
+
+
+def given_passphrase(name: str) -> str | None:
+    return os.environ.get(name) or _withdrawn.get(name) or None
