@@ -15,7 +15,8 @@ _RECOUNT = """
         (visits, versions, first_visit, last_visit, dwell_ms) = (
             SELECT count(*), count(DISTINCT version_id), min(started), max(started), sum(dwell_ms)
             FROM visits WHERE page_id = ?1),
-        title = coalesce((SELECT title FROM visits WHERE page_id = ?1 AND title != '' ORDER BY started DESC LIMIT 1), '')
+        title = coalesce(
+            (SELECT title FROM visits WHERE page_id = ?1 AND title != '' ORDER BY started DESC LIMIT 1), '')
     WHERE id = ?1
 """
 
@@ -66,7 +67,8 @@ def remove_exchanges(archive: Archive, exchange_ids: list[int]) -> None:
     """Inside a transaction. Takes them out of any visit that holds them, unless they are its source."""
     db = archive.database
     derived = Derived(db, archive.bodies)
-    sql = f"SELECT id FROM exchanges WHERE id {_CHOSEN} AND NOT EXISTS (SELECT 1 FROM visits WHERE source_id = exchanges.id)"
+    sql = f"""SELECT id FROM exchanges WHERE id {_CHOSEN}
+        AND NOT EXISTS (SELECT 1 FROM visits WHERE source_id = exchanges.id)"""
     exchange_ids = [exchange_id for (exchange_id,) in db.run(sql, (json.dumps(exchange_ids),))]
     chosen = (json.dumps(exchange_ids),)
     sql = f"""SELECT visit_id, page_id, body_id, role != 'extra' FROM components JOIN visits ON visits.id = visit_id

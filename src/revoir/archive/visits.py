@@ -34,6 +34,9 @@ class Visits:
     def get(self, visit_id: int) -> StoredVisit | None:
         return self._one("visits.id = ?", (visit_id,))
 
+    def was_deleted(self, uid: bytes | None) -> bool:
+        return bool(self._db.value("SELECT 1 FROM deleted_visits WHERE uid = ?", (uid,)))
+
     def of_page(self, page_id: int) -> list[StoredVisit]:
         return self._all("visits.page_id = ? ORDER BY visits.started, visits.id", (page_id,))
 

@@ -103,6 +103,7 @@ class Writer:
         """An exchange of a visit that is gone (it was forgotten while open) is dropped with it."""
         visit = self._find_visit(visit_uid)
         if visit_uid and not visit:
+            self._bodies.discard(staged_id)
             return
         url_id = self._url_id(exchange.request.url)
         body_id = None

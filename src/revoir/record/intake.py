@@ -28,6 +28,7 @@ class Write:
     body: Body | None = None
     staged_id: int | None = None
     stored: Callable[[], None] = lambda: None
+    visit_uid: bytes | None = None  # Given with a large body, which is not staged for a deleted visit.
 
 
 @dataclass(slots=True)
@@ -75,7 +76,7 @@ class Intake:
             for heir in uids[1:]:
                 writer.exchange(exchange, heir, role if _shapes_routes(exchange, role) else Role.EXTRA)
 
-        return Write(apply, exchange.body, stored=uids.clear)
+        return Write(apply, exchange.body, stored=uids.clear, visit_uid=uid)
 
     def rendering(self, rendering: Rendering, visit: Visit) -> Write:
         cleaned = replace(rendering, html=self._privacy.rendering(rendering.html))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from revoir.archive.archive import Archive
+from revoir.archive.forget import forgetting_steps
 from revoir.model.errors import ArchiveBusyError, RevoirError
 from revoir.search.extractor import Extractor
 from revoir.search.indexer import Indexer, rebuilding
@@ -29,7 +30,17 @@ def indexing(archive: Archive) -> Iterator[None]:
         thread.join()
 
 
+def _finish_interrupted_forget(archive: Archive, stop: threading.Event) -> None:
+    try:
+        for _ in forgetting_steps(archive, wait=False):
+            if stop.wait(_BETWEEN_JOBS_SECONDS):
+                return
+    except (RevoirError, OSError) as error:
+        logging.getLogger("revoir.search").warning("An interrupted forget is still not finished: %s", error)
+
+
 def _run(archive: Archive, extractor: Extractor, stop: threading.Event) -> None:
+    _finish_interrupted_forget(archive, stop)
     archive.database.connection.set_busy_timeout(_BUSY_MS)
     indexer = Indexer(archive, extractor)
     with closing(extractor):

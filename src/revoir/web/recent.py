@@ -17,6 +17,17 @@ class Recent:
         self._lock = threading.Lock()
         self._documents: dict[Hashable, Document] = {}
         self._requested: dict[Hashable, dict[str, Kind]] = {}
+        self._state: object = None
+
+    def clear(self) -> None:
+        with self._lock:
+            self._documents.clear()
+            self._requested.clear()
+
+    def clear_if_changed(self, state: object) -> None:
+        if state != self._state:
+            self._state = state
+            self.clear()
 
     def document(self, key: Hashable, rewrite: Callable[[], Document]) -> Document:
         """The bar, the page and each of its frames all need the same document rewritten."""

@@ -1,0 +1,144 @@
+"""Forgetting: deleting, and then removing every trace.
+
+What is to go is first written into `forget_queue`, so that any process can finish the work. Each step may be repeated.
+The entry names what is forgotten, so it is emptied before the tables are written anew, and removed last of all.
+"""
+
+import json
+import time
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from revoir.archive.archive import Archive
+from revoir.archive.delete import delete_visits, in_batches, remove_exchanges
+from revoir.archive.forget_mentions import IsForgotten, remove_headers, remove_redirects
+from revoir.archive.forget_plan import Plan
+from revoir.archive.scrub import release_space, rewrite_tables
+from revoir.archive.search_index import SearchIndex
+from revoir.model.errors import ArchiveBusyError, DamageError
+from revoir.model.forgetting import Target
+from revoir.model.urls import lookup_key, page_url, site_of
+
+_AT_ONCE = 25
+_BETWEEN_STEPS_SECONDS = 0.005  # Lets a writer that waits for the lock have it.
+_WAL_SECONDS = 30
+
+
+def begin_forgetting(archive: Archive, plan: Plan) -> None:
+    """The commit point: after this, it will be forgotten."""
+    target, urls = plan.target, plan.whole_pages + plan.partial_pages
+    job = {
+        "visits": sorted(plan.visit_ids, reverse=True),  # Deltas before their bases.
+        "exchanges": plan.exchange_ids,
+        "is_timed": target.is_timed,
+        "site": None if target.is_timed else target.site,
+        "port": target.port,
+        "keys": list({*map(lookup_key, urls), *target.keys}),
+        "sites": list(set(map(site_of, urls))),
+    }
+    with archive.database.transaction():
+        archive.database.run("INSERT INTO forget_queue (job) VALUES (?)", (json.dumps(job),))
+        for name in plan.saved_filters:
+            archive.database.run("DELETE FROM saved_filters WHERE name = ?", (name,))
+
+
+def is_forgetting(archive: Archive) -> bool:
+    return bool(archive.database.value("SELECT 1 FROM forget_queue LIMIT 1"))
+
+
+def forgetting_state(archive: Archive) -> object:
+    """Changes whenever something has been forgotten, for those who hold parts of the archive in memory."""
+    sql = "SELECT seq, (SELECT count(*) FROM forget_queue) FROM sqlite_sequence WHERE name = 'forget_queue'"
+    return archive.database.row(sql)
+
+
+def discard_half_written(archive: Archive, before: int) -> None:
+    """Nobody can tell whose they are. Only for when no recorder is running."""
+    archive.database.run("DELETE FROM bodies WHERE sha256 IS NULL AND added < ?", (before,))
+
+
+def finish_forgetting(archive: Archive) -> None:
+    for _ in forgetting_steps(archive):
+        time.sleep(_BETWEEN_STEPS_SECONDS)
+
+
+def forgetting_steps(archive: Archive, *, wait: bool = True) -> Iterator[None]:
+    """Without `wait`, leaves the work to another process that is already at it."""
+    if not is_forgetting(archive):
+        return
+    lock = FileLock(archive.database.path.parent.with_name("forget.lock"), mode=0o600)
+    try:
+        lock.acquire(blocking=wait)
+    except Timeout:
+        return
+    try:
+        yield from _steps(archive)
+    finally:
+        lock.release()
+
+
+def _steps(archive: Archive) -> Iterator[None]:
+    db = archive.database
+    if not (jobs := db.run("SELECT id, job FROM forget_queue ORDER BY id")):
+        return
+    for job_id, job in jobs:
+        if job:
+            yield from _delete(archive, json.loads(job))
+            db.run("UPDATE forget_queue SET job = NULL WHERE id = ?", (job_id,))
+    db.run("DELETE FROM provenances WHERE id NOT IN (SELECT provenance_id FROM visits)")
+    _scrub_index(SearchIndex(db))
+    yield
+    yield from rewrite_tables(db)
+    _empty_wal(archive)
+    db.run("DELETE FROM forget_queue WHERE id <= ?", (jobs[-1][0],))
+
+
+def _delete(archive: Archive, job: dict[str, Any]) -> Iterator[None]:
+    for batch in in_batches(job["visits"], _AT_ONCE):
+        delete_visits(archive, batch)
+        yield
+    for batch in in_batches(job["exchanges"], _AT_ONCE):
+        with archive.database.transaction():
+            remove_exchanges(archive, batch)
+        yield
+    is_forgotten = _recogniser(archive, job)
+    if not job["is_timed"]:
+        yield from remove_redirects(archive, is_forgotten)
+    yield from remove_headers(archive.database, is_forgotten)
+
+
+def _recogniser(archive: Archive, job: dict[str, Any]) -> IsForgotten:
+    keys, whole_site = set(job["keys"]), Target(job["site"], job["port"]) if job["site"] else None
+    sql = "SELECT 1 FROM pages WHERE site = ? LIMIT 1"
+    emptied = {site for site in job["sites"] if not archive.database.value(sql, (site,))}
+
+    @lru_cache(maxsize=1024)
+    def is_forgotten(url: str) -> bool:
+        key = lookup_key(page_url(url))
+        # Between sites, a browser gives only the origin as the Referer.
+        is_emptied_origin = key.endswith(")/") and site_of(url) in emptied
+        return key in keys or is_emptied_origin or bool(whole_site and whole_site.covers(url))
+
+    return is_forgotten
+
+
+def _scrub_index(index: SearchIndex) -> None:
+    try:
+        index.scrub()
+    except DamageError:
+        index.reset()
+
+
+def _empty_wal(archive: Archive) -> None:
+    """A checkpoint waits for readers by itself, but gives way at once to another checkpoint."""
+    deadline = time.monotonic() + _WAL_SECONDS
+    while not release_space(archive):
+        if time.monotonic() > deadline:
+            raise ArchiveBusyError(
+                "it is deleted, but traces remain in the files while another program is in a long read of the archive. "
+                "When that has ended, run `revoir forget` again."
+            )
+        time.sleep(0.1)

@@ -1,0 +1,85 @@
+"""Finding what forgetting a target would remove, before anything is."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from revoir.archive.archive import Archive
+from revoir.archive.database import Database, Row
+from revoir.model.forgetting import Target
+from revoir.model.urls import host_key
+
+_CHOSEN = "IN (SELECT value FROM json_each(?1))"
+_HOLDERS = """SELECT visits.id, page_id, source_id = exchange_id FROM components JOIN visits ON visits.id = visit_id
+    WHERE exchange_id = ?"""
+
+
+@dataclass(slots=True)
+class Plan:
+    target: Target
+    visit_ids: list[int] = field(default_factory=list)
+    exchange_ids: list[int] = field(default_factory=list)  # Besides those that go with the visits.
+    whole_pages: list[str] = field(default_factory=list)
+    partial_pages: list[str] = field(default_factory=list)  # They keep their visits outside the range.
+    annotated: int = 0
+    saved_filters: list[str] = field(default_factory=list)
+    losing_pages: set[int] = field(default_factory=set)  # Other pages, which lose a component.
+    needed_exchanges: int = 0  # These match, but stay, since other pages need them.
+
+    def __bool__(self) -> bool:
+        return bool(self.visit_ids or self.exchange_ids or self.saved_filters)
+
+
+def plan_forgetting(archive: Archive, target: Target) -> Plan:
+    plan = Plan(target)
+    with archive.database.transaction(write=False):
+        _add_visits(archive.database, plan)
+        _add_exchanges(archive.database, plan)
+        if not target.is_timed:
+            saved = archive.saved_filters.all().items()
+            plan.saved_filters = [name for name, expression in saved if target.is_named_in(f"{name} {expression}")]
+    return plan
+
+
+def _covered(db: Database, table: str, target: Target) -> Iterator[Row]:
+    """The id and URL of each row of `pages` or `urls` that the target covers."""
+    if target.site:
+        bounds = (host_key(target.site), host_key(target.site) + ";")
+        rows = db.rows(f"SELECT id, url FROM {table} WHERE key > ? AND key < ?", bounds)
+        return (row for row in rows if target.covers(row[1]))
+    if target.keys:
+        return db.rows(f"SELECT id, url FROM {table} WHERE key {_CHOSEN}", (json.dumps(list(target.keys)),))
+    return db.rows(f"SELECT id, url FROM {table}")
+
+
+def _add_visits(db: Database, plan: Plan) -> None:
+    target = plan.target
+    for page_id, url in _covered(db, "pages", target):
+        sql = "SELECT id FROM visits WHERE page_id = ? AND started BETWEEN ? AND ?"
+        if not (visits := db.run(sql, (page_id, target.since, target.until))):
+            continue
+        plan.visit_ids += [visit_id for (visit_id,) in visits]
+        if len(visits) < db.value("SELECT count(*) FROM visits WHERE page_id = ?", (page_id,)):
+            plan.partial_pages.append(url)
+            continue
+        plan.whole_pages.append(url)
+        plan.annotated += db.value(
+            "SELECT ?1 IN pins OR ?1 IN (SELECT page_id FROM notes) OR EXISTS (SELECT 1 FROM tags WHERE page_id = ?1)",
+            (page_id,),
+        )
+
+
+def _add_exchanges(db: Database, plan: Plan) -> None:
+    """Other pages keep what they need, unless the user named a URL that is no page: then that is what they mean."""
+    target, going = plan.target, set(plan.visit_ids)
+    means_component = bool(target.keys) and not any(list(_covered(db, "pages", target)))
+    for url_id, _ in _covered(db, "urls", target):
+        sql = "SELECT id FROM exchanges WHERE url_id = ? AND seen BETWEEN ? AND ?"
+        for (exchange_id,) in db.run(sql, (url_id, target.since, target.until)):
+            holders = db.run(_HOLDERS, (exchange_id,))
+            staying = [(page_id, is_source) for visit_id, page_id, is_source in holders if visit_id not in going]
+            if not holders or (means_component and not any(is_source for _, is_source in staying)):
+                plan.exchange_ids.append(exchange_id)
+                plan.losing_pages.update(page_id for page_id, _ in staying)
+            elif staying:
+                plan.needed_exchanges += 1

@@ -1,0 +1,87 @@
+"""`revoir forget`."""
+
+import sys
+
+import click
+
+from revoir.archive.archive import Archive
+from revoir.archive.forget import finish_forgetting, is_forgetting
+from revoir.archive.forget_plan import Plan, plan_forgetting
+from revoir.home.user import User
+from revoir.model.errors import BadInputError, NotStoredError
+from revoir.model.forgetting import parse_target
+from revoir.model.text import printable
+from revoir.record import forgetting
+from revoir.record.common import withdraw_forgotten
+
+_LISTED = 20
+
+
+@click.command()
+@click.argument("address", required=False, metavar="[URL-OR-SITE]")
+@click.option("--during", metavar="RANGE", help="Only visits begun then: yesterday, 2026-11, '14:00 to 15:30'.")
+@click.option("--dry-run", is_flag=True, help="Only say what would go, listing every page.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+@click.option("--browser/--no-browser", default=None, help="Also clear all the recording browser's history and cache.")
+@click.pass_obj
+def forget(user: User, address: str | None, during: str | None, dry_run: bool, yes: bool, browser: bool | None) -> None:
+    """Remove a page, a site or a time range from the archive, without trace and for good.
+
+    A bare host (example.org) is a site, with its subdomains. With a scheme or a path (example.org/) it is one URL.
+    Exits 1 if nothing matches.
+    """
+    with Archive.open(user.archive_path) as archive:
+        resumed = not dry_run and is_forgetting(archive)
+        if resumed:
+            finish_forgetting(archive)
+            withdraw_forgotten(user, archive)
+            click.echo("An earlier forget had been interrupted. It is now finished.")
+        if address is None and during is None and (resumed or browser) and not dry_run:
+            return _offer_browser(user, browser, ask=False)
+        plan = plan_forgetting(archive, parse_target(address, during, archive.secrets))
+        if plan and not (resumed and plan.losing_pages):
+            _describe(plan, None if dry_run else _LISTED)
+            if dry_run:
+                return None
+            _confirm(yes)
+            forgetting.forget(user, archive, plan)
+            click.echo("Forgotten.")
+        elif plan:  # The page that was just forgotten must not be taken for a component of the others.
+            click.echo("Other pages hold this URL as a component. Run this again to take it out of them.")
+        elif not resumed:
+            raise NotStoredError(f"nothing to forget matches. {forgetting.what_stays(plan) or ''}".strip())
+    return _offer_browser(user, browser, ask=not yes and sys.stdin.isatty())
+
+
+def _describe(plan: Plan, most: int | None) -> None:
+    click.echo("To be forgotten:")
+    for line in forgetting.what_goes(plan):
+        click.echo(f"  - {printable(line)}")
+    urls = sorted(plan.whole_pages + plan.partial_pages)
+    for url in urls[:most]:
+        click.echo(f"    {printable(url)}")
+    if most and len(urls) > most:
+        click.echo(f"    and {len(urls) - most:,} more, which --dry-run lists")
+    if staying := forgetting.what_stays(plan):
+        click.echo(staying)
+
+
+def _confirm(yes: bool) -> None:
+    try:
+        if yes or click.confirm("This cannot be undone. Forget it?"):
+            return
+    except click.Abort:
+        click.echo()
+        raise BadInputError("nothing was forgotten. To go ahead without being asked, add --yes.") from None
+    raise click.Abort
+
+
+def _offer_browser(user: User, wanted: bool | None, ask: bool) -> None:
+    if wanted is None and any(user.profile_path.iterdir()):
+        click.echo(forgetting.BROWSER_OFFER)
+        if ask:
+            wanted = click.confirm("Clear them?")
+        else:
+            click.echo("`revoir forget --browser` clears them.")
+    if wanted:
+        click.echo(forgetting.clear_browser(user))

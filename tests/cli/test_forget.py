@@ -1,0 +1,83 @@
+import random
+import subprocess
+import sys
+
+from revoir.archive.archive import Archive
+from revoir.archive.compact import compact
+from revoir.changes.timeline import compared_entries
+from revoir.home.error_log import ErrorLog
+from revoir.model.filters import parse_filter
+from revoir.model.values import DroppedText, Kind, Request
+from revoir.record.recorder import Recorder
+from revoir.search.indexer import catch_up
+from tests.support.archives import exchange, record_exchanges, record_page
+from tests.support.traces import all_bytes
+
+MARKER = "zqxmarker"
+URL = f"https://{MARKER}.test/{MARKER}"
+TEXT = "<p>" + " ".join(f"w{number}" for number in random.Random(1).sample(range(9999), 2000))
+HOLD_OPEN = """import sys, pathlib; from revoir.archive.archive import Archive
+archive = Archive.open(pathlib.Path(sys.argv[1])); print(archive.pages.count(), flush=True); sys.stdin.read()"""
+
+
+def plant(user):
+    for month in ("202601", "202602"):
+        marked = f"{TEXT}<p>{MARKER} {month}"
+        components = {f"https://cdn.test/{MARKER}.js": MARKER, "https://cdn.test/shared.css": "p {}"}
+        fields = {"rendering": f"{marked} seen", "thumbnail": MARKER.encode(), "title": MARKER}
+        visit = record_page(user, URL, marked, month, components=components, **fields)
+    with Recorder(user) as recorder:
+        recorder.dropped_text(DroppedText(f"dropped {MARKER}", visit.started), visit)
+    request = Request("https://kept.test/", headers=(("Referer", URL),))
+    source = exchange(request.url, TEXT, "202603", request=request, kind=Kind.DOCUMENT)
+    record_page(
+        user, request.url, source, "202603", led_by=visit.uid, components={"https://cdn.test/shared.css": "p {}"}
+    )
+    record_exchanges(
+        user,
+        exchange("https://short.test/1", status=301, headers={"Location": "/2"}),
+        exchange("https://short.test/2", f"See {URL}", status=302, headers={"Location": URL}),
+        exchange(f"https://api.{MARKER}.test/", MARKER),
+    )
+    ErrorLog(user).add([f"{MARKER}.test did not answer"])
+    with Archive.open(user.archive_path) as archive:
+        [page] = archive.pages.spellings(URL)
+        archive.annotations.write_note(page.id, f"note {MARKER}")
+        archive.annotations.tag([page.id], [MARKER])
+        archive.saved_filters.save("mine", parse_filter(f"site is {MARKER}.test"))
+        archive.saved_filters.save("often", parse_filter("visits > 3"))
+        catch_up(archive)
+        compared_entries(archive, page.id, 60)
+        assert archive.database.value("SELECT count(*) FROM text_differences")
+        compact(archive)
+        assert archive.database.value("SELECT count(*) FROM bodies WHERE base_id IS NOT NULL")
+
+
+def test_a_planted_marker_is_in_no_file_while_another_process_has_the_archive_open(user, revoir):
+    plant(user)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", HOLD_OPEN, user.archive_path], **pipes) as other:
+        assert other.stdout.readline() == b"2\n"
+        assert MARKER.encode() in all_bytes(user)
+        said = revoir("forget", f"{MARKER}.test", input=b"y\n").stdout.decode()
+        left = all_bytes(user)
+    assert all(part in said for part in ("2 visits", "1 page entirely", "notes, tags and pins", "“mine”", URL))
+    assert MARKER[1:].encode() not in left  # The index stores a word without what it shares with the one before.
+    assert b"short.test" not in left
+    assert revoir("cat", "https://kept.test/").stdout.decode() == TEXT
+    assert revoir("cat", "https://cdn.test/shared.css").stdout == b"p {}"
+    assert b"kept.test" in revoir("search", TEXT.split()[1]).stdout
+    assert b"often" in revoir("filters").stdout
+    revoir("verify", "--deep")
+
+
+def test_nothing_goes_without_consent_or_on_bad_input(user, archive, revoir):
+    record_page(user, "https://a.test/")
+    revoir("forget", "a.test", input=b"n\n", expect=1)
+    assert b"--yes" in revoir("forget", "a.test", expect=2).stderr
+    revoir("forget", "a.test", "--dry-run", "--yes")
+    revoir("forget", "--yes", expect=2)
+    revoir("forget", "", "--yes", expect=2)
+    revoir("forget", "--during", "", "--yes", expect=2)
+    revoir("forget", "a.test", "--during", "2001", "--yes", expect=1)
+    assert archive.pages.count() == 1
