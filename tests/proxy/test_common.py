@@ -1,14 +1,13 @@
 import os
+import subprocess
 
 import pytest
 
 from revoir.archive.archive import Archive
-from revoir.archive.delete import delete_visits
 from revoir.home.group import Group, change_group
 from revoir.home.user import COMMON, User
 from revoir.home.users import add_user
 from revoir.model.moments import BEGINNING, END
-from revoir.record.common import withdraw_forgotten
 from tests.support.household import household
 from tests.support.site import Answer, Site
 
@@ -22,6 +21,11 @@ def people(user):
 def common_visits(user):
     with Archive.open(User(user.home, COMMON).archive_path) as common:
         return [visit.url for visit in common.visits.in_order(BEGINNING, END, 100)]
+
+
+def is_in_common_files(user, text):
+    """In another process: closing a file here would drop SQLite's locks on it."""
+    return subprocess.run(["grep", "-rq", text, User(user.home, COMMON).folder]).returncode == 0
 
 
 def test_members_see_a_page_as_another_saw_it_and_others_do_not(people):
@@ -88,12 +92,11 @@ def test_a_members_copies_go_when_they_forget_leave_or_are_removed(people, revoi
         for user, query in ((ann, "forgotten-marker"), (ann, "kept"), (bob, "bobs")):
             house.fetch(user, site.url(f"/?{query}"))
         house.flush("ann", "bob", COMMON)
-        with Archive.open(ann.archive_path) as own:
-            delete_visits(own, [own.visits.in_order(BEGINNING, END, 1)[0].id])
-            withdraw_forgotten(ann, own)
+        assert is_in_common_files(ann, "forgotten-marker")
+        revoir("--user", "ann", "forget", site.url("/?forgotten-marker"), "--yes")
         assert common_visits(ann) == [site.url("/?kept"), site.url("/?bobs")]
+        assert not is_in_common_files(ann, "forgotten-marker")
         assert house.client(ann).post("/account/common", "choice=leave").status == 303
         assert (common_visits(ann), house.common_client(ann).get("/").status) == ([site.url("/?bobs")], 403)
         revoir("users", "remove", "bob", "--yes")
     assert (common_visits(ann), revoir.json("common")["members"]) == ([], [])
-    assert not any(b"forgotten-marker" in file.read_bytes() for file in ann.home.glob("users/common/archive/*"))

@@ -5,6 +5,7 @@ import pytest
 
 from revoir.home.error_log import ErrorLog
 from revoir.home.users import add_user
+from tests.support.command import Revoir
 from tests.support.household import household
 from tests.support.manager import NAVIGATION
 from tests.support.raw_origin import read_all
@@ -32,7 +33,7 @@ def test_pages_errors_and_modes_are_each_users_own(house, user, bob):
     with Site() as site:
         site["/"] = "<title>Ferns</title>"
         house.fetch(bob, site.url())
-        ErrorLog(bob).add("Mishap")
+        ErrorLog(bob).add(["Mishap"])
         for path, secret in (("/", "Ferns"), ("/status", "Mishap")):
             assert [secret in house.client(each).get(path).text for each in (bob, user)] == [True, False]
         assert house.fetch(user, site.url(), suffix="+past").status == 404
@@ -52,6 +53,14 @@ def test_a_damaged_archive_or_token_troubles_only_its_owner(user):
     with Site() as site, household(user) as house:
         assert [house.client(each).get("/").status for each in (user, bob)] == [503, 200]
         assert [house.fetch(each, site.url()).status for each in (user, bob)] == [503, 404]
+
+
+def test_a_locked_archive_troubles_only_its_owner(user):
+    bob = add_user(user.home, "bob")
+    Revoir(user.home, REVOIR_PASSPHRASE="a long passphrase")("--user", "bob", "encrypt")
+    with household(user) as house:
+        refusal = house.client(bob).get("/")
+        assert (refusal.status, "passphrase" in refusal.text, house.client(user).get("/").status) == (503, True, 200)
 
 
 def test_a_browser_signs_in_with_name_and_token_until_that_is_replaced(house, user, bob):

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import click
 
+from revoir.archive.use import take_alone
 from revoir.cli.options import echo_json, json_option
 from revoir.home.group import change_group, group_of, read_group, set_membership
 from revoir.home.settings import typed_site
 from revoir.home.user import COMMON, User
-from revoir.home.users import add_user, all_users, delete_folder, required, shut_out
+from revoir.home.users import add_user, all_users, delete_folder, required, shutting_out
 from revoir.model.errors import BadInputError
 from revoir.model.text import human_size
 from revoir.record.common import leave
@@ -72,7 +73,8 @@ def remove(user: User, name: str, yes: bool) -> None:
     if not yes:
         size = human_size(_archive_bytes(leaving))
         click.confirm(f"Delete {name}, with their archive ({size}) and browser profile?", abort=True, err=True)
-    shut_out(leaving)
+    with shutting_out(leaving):
+        take_alone(leaving.archive_path).close()
     if name != COMMON:
         leave(leaving)
     delete_folder(leaving)

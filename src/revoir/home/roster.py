@@ -56,7 +56,7 @@ class Roster(Generic[_Held]):
     def __enter__(self) -> Self:
         self.owner.token()  # A broken file is reported now, not as a refusal later.
         try:
-            self._seat(self.owner).open()
+            self._seat(self.owner).open()  # On this thread, which may ask for a passphrase.
         except (RevoirError, OSError):
             if len(self.users()) < 2:
                 raise

@@ -2,6 +2,8 @@
 
 import shutil
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -47,15 +49,24 @@ def add_user(home: Path, name: str) -> User:
     return user
 
 
-def shut_out(user: User) -> None:
-    """The first step of removal. A server lets go of a user when it sees the mark; any other program must be ended."""
+@contextmanager
+def shutting_out(user: User) -> Iterator[None]:
+    """The first step of removal, undone if the block fails. A server lets go of a user when it sees the mark."""
     if _is_held(user.folder / "browse.lock"):
         raise RevoirError(f"{user.name}'s recording browser is open. Close it first.")
     user.removal_mark.touch(0o600)
+    try:
+        _wait_until_let_go(user)
+        yield
+    except BaseException:
+        user.removal_mark.unlink()
+        raise
+
+
+def _wait_until_let_go(user: User) -> None:
     deadline = time.monotonic() + _LETTING_GO_SECONDS
     while any(map(_is_held, user.folder.glob("*.lock"))):
         if time.monotonic() > deadline:
-            user.removal_mark.unlink()
             raise RevoirError(f"another `revoir` command is using {user.name}'s archive. End it and try again.")
         time.sleep(_POLL_SECONDS)
 

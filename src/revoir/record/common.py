@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 from revoir.archive.archive import Archive
 from revoir.archive.contributions import contributed, no_longer_held
-from revoir.archive.delete import delete_visits
-from revoir.archive.scrub import release_space
-from revoir.archive.search_index import SearchIndex
+from revoir.archive.forget import begin_forgetting, finish_forgetting
+from revoir.archive.forget_plan import Plan
 from revoir.home.group import set_membership
 from revoir.home.user import COMMON, User
+from revoir.model.forgetting import Target
 
 
 def withdraw_forgotten(user: User, own: Archive) -> None:
@@ -27,6 +27,5 @@ def _withdraw(user: User, choose: Callable[[Archive], list[int]]) -> None:
         return
     with Archive.open(keeper.archive_path) as common:
         if visit_ids := choose(common):
-            delete_visits(common, visit_ids)
-            SearchIndex(common.database).scrub()
-            release_space(common)
+            begin_forgetting(common, Plan(Target(), visit_ids))
+        finish_forgetting(common)
