@@ -11,8 +11,10 @@ from revoir.home.files import write_private
 from revoir.model import limits
 from revoir.model.errors import BadInputError
 from revoir.model.moments import Clock
+from revoir.model.purge import Purge, parse_weights, quota_bytes
 from revoir.model.sizes import parse_size
 from revoir.model.text import human_size
+from revoir.model.thinning import DEFAULT_POLICY, parse_thinning
 from revoir.model.urls import host_of, site_of, typed_url, within_site
 
 PASSWORD_VAULTS = (
@@ -60,6 +62,27 @@ class Settings:
             "For another limit, give a site and a size on each line: example.org 500 MB",
         ),
     )
+    quota: str = field(
+        default="none", metadata=_shown("Quota", "none, a size such as 20 GB, or a percentage of the disk such as 10%.")
+    )
+    purge: Purge = field(
+        default=Purge.MANUAL,
+        metadata=_shown(
+            "Purge", "At the quota, manual stops recording until you pick what to delete. Automatic deletes unasked."
+        ),
+    )
+    purge_weights: str = field(
+        default="size 1, age 1, visits 1",
+        metadata=_shown("Purge weights", "How much it counts that a page is large, old and rarely visited."),
+    )
+    thinning: tuple[str, ...] = field(
+        default=(),
+        metadata=_shown(
+            "Thinning",
+            "Deletes old visits in the background. On each line, a site or URL and what to keep: "
+            f"example.org {DEFAULT_POLICY}",
+        ),
+    )
 
     def excludes(self, url: str) -> bool:
         host = host_of(url)
@@ -103,12 +126,37 @@ def _sizes_by_site(value: object) -> dict[str, int]:
     return {typed_site(site): parse_size(str(size)) for site, size in value.items()}
 
 
+def _quota(value: object) -> str:
+    return "none" if quota_bytes(str(value), disk_size=0) is None else str(value).strip()
+
+
+def _purge(value: object) -> Purge:
+    try:
+        return Purge(str(value).strip().lower())
+    except ValueError:
+        raise BadInputError(f"expected manual or automatic, not {value!r}.") from None
+
+
+def _weights(value: object) -> str:
+    parse_weights(str(value))
+    return str(value).strip()
+
+
+def _thinning(value: object) -> tuple[str, ...]:
+    lines = map(str, value) if isinstance(value, list | tuple) else str(value).splitlines()
+    return tuple({each.target: str(each) for each in map(parse_thinning, filter(str.strip, lines))}.values())
+
+
 _READERS = {
     "paused": _switch,
     "introduced": _switch,
     "clock": _clock,
     "excluded": _sites,
     "media_limits": _sizes_by_site,
+    "quota": _quota,
+    "purge": _purge,
+    "purge_weights": _weights,
+    "thinning": _thinning,
 }
 NAMES = tuple(setting.name for setting in fields(Settings))
 

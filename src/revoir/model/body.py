@@ -1,7 +1,9 @@
 """A body on its way to the archive."""
 
+import errno
 import hashlib
 import os
+import shutil
 import tempfile
 import threading
 import weakref
@@ -69,6 +71,9 @@ class Body:
         return b"".join(self.chunks())
 
     def _spool_tail(self) -> None:
+        # Some way above the reserve, so that one download does not stop the recording of everything else.
+        if shutil.disk_usage(tempfile.gettempdir()).free < limits.DISK_RESERVE_BYTES + 3 * CHUNK_BYTES:
+            raise OSError(errno.ENOSPC, "the disk is nearly full")
         if self._file is None:
             self._file = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the body
             self._key = os.urandom(32)

@@ -12,6 +12,7 @@ from revoir.model.urls import host_of, is_loopback, is_web, port_of
 from revoir.model.values import DroppedText, Exchange, Rendering, Role, Visit
 from revoir.record.intake import Intake
 from revoir.record.privacy import is_own_response
+from revoir.record.room import Room
 from revoir.record.writer_thread import WriterThread
 
 _BUSY_MS = 1000
@@ -26,7 +27,8 @@ class Recorder:
         user.settings()  # A broken file is reported now, not as silence later.
         self._archive = Archive.open(user.archive_path, _BUSY_MS)
         self._intake = Intake(self._archive.secrets, user.name)
-        self._writer = WriterThread(self._archive, user, notify)
+        self._room = Room(self._archive, user, notify)
+        self._writer = WriterThread(self._archive, user, notify, self._room)
 
     def __enter__(self) -> Self:
         return self
@@ -94,7 +96,7 @@ class Recorder:
         settings = self._settings_if_allowed(exchange.request.url, *([visit.url] if visit else []))
         if settings and not is_own_response(exchange.headers):
             held = len(exchange.request.body or b"") + (exchange.body.bytes_in_memory if exchange.body else 0)
-            self._writer.submit(lambda: self._intake.exchange(exchange, visit, role, settings), held)
+            self._writer.submit(lambda: self._intake.exchange(self._room.fitted(exchange), visit, role, settings), held)
 
     def rendering(self, rendering: Rendering, visit: Visit) -> None:
         if self.allows(visit.url):

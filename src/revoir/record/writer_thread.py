@@ -1,14 +1,15 @@
 """The one thread in a process that writes what is recorded.
 
 Rules: callers never wait. Work is stored in order, in short transactions; a large body goes in between them, a chunk
-at a time. While the archive refuses writes, work waits in a queue of bounded size and the user is told. A fault in
-one value loses that value alone.
+at a time. While the archive refuses writes, work waits in a queue of bounded size and the user is told. While there
+is no room, on the disk or within the quota, new work is turned away. A fault in one value loses that value alone.
 """
 
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -18,11 +19,13 @@ from revoir.home.status import RecordingStatus
 from revoir.home.user import User
 from revoir.model import limits
 from revoir.model.body import CHUNK_BYTES
-from revoir.model.errors import ArchiveError
+from revoir.model.errors import ArchiveBusyError, ArchiveError
 from revoir.record.intake import Write
+from revoir.record.room import NoRoomError, Room
 
 _GATHER_SECONDS = 0.05
 _RETRY_SECONDS = 0.5
+_IDLE_SECONDS = 1
 _CLOSING_SECONDS = 10
 _AWAITED_SECONDS = 5
 _BATCH_JOBS = 500
@@ -41,8 +44,9 @@ class _Job:
 
 
 class WriterThread:
-    def __init__(self, archive: Archive, user: User, notify: Callable[[str], None]) -> None:
+    def __init__(self, archive: Archive, user: User, notify: Callable[[str], None], room: Room) -> None:
         self.lost = 0
+        self._room = room
         self._archive = archive
         self._notify = notify
         self._status = RecordingStatus(user)
@@ -52,7 +56,8 @@ class WriterThread:
         self._jobs: deque[_Job] = deque()
         self._large: deque[_Job] = deque()
         self._queued_bytes = 0
-        self._problems: dict[str, str | None] = {"settings": None, "archive": None, "queue": None}
+        self._problems: dict[str, str | None] = dict.fromkeys(("settings", "room", "archive", "queue"))
+        self._problems["room"] = room.problem()
         self._announced: str | None = None
         self._failures = 0
         self._give_up_at: float | None = None
@@ -78,6 +83,9 @@ class WriterThread:
 
     def submit(self, prepare: Callable[[], Write | None], size: int = 0) -> None:
         with self._changed:
+            if self._problems["room"]:
+                self.lost += 1
+                return
             if self._queued_bytes > limits.QUEUED_BYTES:
                 self.lost += 1
                 self._problems["queue"] = "the archive cannot keep up."
@@ -119,18 +127,29 @@ class WriterThread:
                 if not swept:
                     self._archive.bodies.sweep()
                     swept = True
+                self._tend_room()
                 self._problems["archive"] = None
             except (ArchiveError, OSError) as error:
                 self._problems["archive"] = str(error)
+                if isinstance(error, NoRoomError):
+                    self._problems["room"] = str(error)
                 self._announce()
                 if not self._wait_to_retry():
                     return
             self._announce()
 
+    def _tend_room(self) -> None:
+        with suppress(ArchiveBusyError):  # Both are tried again.
+            self._room.purge_if_due()
+            if not self._give_up_at:
+                self._room.thin_a_little()
+        self._problems["room"] = self._room.problem()
+
     def _wait_for_work(self) -> bool:
         with self._changed:
             self._changed.wait_for(
-                lambda: self._queued_bytes or self._give_up_at or self._unlogged or self.problem != self._announced
+                lambda: self._queued_bytes or self._give_up_at or self._unlogged or self.problem != self._announced,
+                _IDLE_SECONDS,
             )
             if self._give_up_at:
                 return bool(self._queued_bytes)
@@ -171,6 +190,8 @@ class WriterThread:
             batch.append(job)
             if (room := room - job.size) < 0:
                 break
+        if batch:
+            self._room.require(_BATCH_BYTES - room)
         for job in batch:
             self._prepare(job)
         large = [job for job in batch if job.write and job.write.body and job.write.body.size > CHUNK_BYTES]
@@ -209,12 +230,13 @@ class WriterThread:
             return
         job = self._large[0]
         assert job.write and job.write.body
+        self._room.require(CHUNK_BYTES)
         if job.staging is None:
             self._archive.bodies.discard(job.write.staged_id)
             job.write.staged_id = None
         # A step that fails ends its generator, so the next try starts the body again.
         staging, job.staging = job.staging or self._archive.bodies.stage(job.write.body), None
-        staged_id = next(staging, None)
+        staged_id = None if self._archive.visits.was_deleted(job.write.visit_uid) else next(staging, None)
         job.staging = staging
         if staged_id is not None:
             job.write.staged_id = staged_id

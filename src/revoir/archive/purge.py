@@ -1,0 +1,127 @@
+"""Purging: what may go, what its going would free, and deleting it. Pinned, tagged and noted pages never go."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from revoir.archive.archive import Archive
+from revoir.archive.delete import in_batches, remove_exchanges, remove_visits
+from revoir.archive.purge_ledger import LOOSE, Ledger
+from revoir.archive.scrub import release_space
+from revoir.model.moments import now
+from revoir.model.purge import Candidate, Weights, ranked
+
+PROTECTED = "(SELECT page_id FROM pins UNION SELECT page_id FROM tags UNION SELECT page_id FROM notes)"
+_IS_PROTECTED = """SELECT 1 FROM pins WHERE page_id = ?1 UNION ALL SELECT 1 FROM tags WHERE page_id = ?1
+    UNION ALL SELECT 1 FROM notes WHERE page_id = ?1"""
+_PAGES = f"SELECT id, url, title, physical_size, last_visit, visits FROM pages WHERE id NOT IN {PROTECTED}"
+_LOOSE_BY_URL = f"""
+    SELECT min(first), url, '', coalesce(sum(stored_size), 0), max(last), sum(times) FROM (
+        SELECT url_id, body_id, min(id) AS first, max(seen) AS last, count(*) AS times
+        FROM exchanges WHERE {LOOSE} GROUP BY url_id, body_id
+    ) JOIN urls ON urls.id = url_id LEFT JOIN bodies ON bodies.id = body_id
+    WHERE url NOT IN (SELECT url FROM pages WHERE id IN {PROTECTED}) GROUP BY url_id"""
+_VISITS_AT_ONCE = 25
+_EXCHANGES_AT_ONCE = 200
+
+
+class Step(NamedTuple):
+    """`freed` is in stored bytes of bodies, given that the steps before have been taken."""
+
+    candidate: Candidate
+    freed: int
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """It is not exact if a body that stays is stored against one that goes, and so must be stored anew."""
+
+    steps: list[Step]
+    is_exact: bool
+
+    @property
+    def freed(self) -> int:
+        return sum(step.freed for step in self.steps)
+
+    @property
+    def candidates(self) -> list[Candidate]:
+        return [step.candidate for step in self.steps]
+
+
+def used_bytes(archive: Archive) -> int:
+    """What the quota counts: the database without its free pages."""
+    sql = """SELECT (page_count - freelist_count) * page_size
+        FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
+    return int(archive.database.value(sql))
+
+
+def protected_bytes(archive: Archive) -> int:
+    sql = f"""SELECT total(stored_size) FROM bodies
+        WHERE id IN (SELECT body_id FROM page_bodies WHERE page_id IN {PROTECTED})"""
+    return int(archive.database.value(sql))
+
+
+def ranking(archive: Archive, weights: Weights, page_ids: Iterable[int] | None = None) -> list[Candidate]:
+    """Of those pages; or else of all pages, and of the exchanges that belong to no visit."""
+    db = archive.database
+    if page_ids is None:
+        found = [Candidate(True, *row) for row in db.rows(_PAGES)]
+        found += (Candidate(False, *row) for row in db.rows(_LOOSE_BY_URL))
+    else:
+        sql = f"{_PAGES} AND id IN (SELECT value FROM json_each(?))"
+        found = [Candidate(True, *row) for row in db.rows(sql, (json.dumps(list(page_ids)),))]
+    return ranked(found, weights, now())
+
+
+def plan(archive: Archive, candidates: Iterable[Candidate], target: int | None = None) -> Plan:
+    """Takes them in order, until `target` bytes are freed."""
+    ledger, steps, total = Ledger(archive.database), [], 0
+    with archive.database.transaction(write=False):
+        for candidate in candidates:
+            if target is not None and total >= target:
+                break
+            steps.append(Step(candidate, ledger.release(candidate)))
+            total += steps[-1].freed
+    return Plan(steps, ledger.is_exact)
+
+
+def purge(archive: Archive, candidates: Iterable[Candidate]) -> list[Candidate]:
+    """Returns those that went: one that was pinned, tagged or noted since it was ranked stays."""
+    purged = [candidate for candidate in candidates if _delete(archive, candidate)]
+    release_space(archive)
+    return purged
+
+
+def purge_down_to(archive: Archive, size: int, weights: Weights) -> list[Candidate]:
+    return purge(archive, (each for each in ranking(archive, weights) if used_bytes(archive) > size))
+
+
+def delete_unless_protected(archive: Archive, page_id: int, visit_ids: Iterable[int]) -> bool:
+    for batch in in_batches(visit_ids, _VISITS_AT_ONCE):
+        with archive.database.transaction():
+            if archive.database.run(_IS_PROTECTED, (page_id,)):
+                return False
+            remove_visits(archive, batch)
+    return True
+
+
+def _delete(archive: Archive, candidate: Candidate) -> bool:
+    if not candidate.is_page:
+        return _delete_loose(archive, candidate)
+    visits = archive.database.run("SELECT id FROM visits WHERE page_id = ? ORDER BY id DESC", (candidate.id,))
+    return bool(visits) and delete_unless_protected(archive, candidate.id, (visit_id for (visit_id,) in visits))
+
+
+def _delete_loose(archive: Archive, candidate: Candidate) -> bool:
+    db = archive.database
+    sql = f"""SELECT id FROM exchanges WHERE url_id = (SELECT url_id FROM exchanges WHERE id = ?)
+        AND {LOOSE} ORDER BY id DESC"""
+    exchange_ids = [exchange_id for (exchange_id,) in db.run(sql, (candidate.id,))]
+    still_loose = f"SELECT id FROM exchanges WHERE id IN (SELECT value FROM json_each(?)) AND {LOOSE}"
+    for batch in in_batches(exchange_ids, _EXCHANGES_AT_ONCE):
+        with db.transaction():
+            if db.run(_IS_PROTECTED, (db.value("SELECT id FROM pages WHERE url = ?", (candidate.url,)),)):
+                return False
+            remove_exchanges(archive, [exchange_id for (exchange_id,) in db.run(still_loose, (json.dumps(batch),))])
+    return bool(exchange_ids)

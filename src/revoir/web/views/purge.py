@@ -1,0 +1,67 @@
+"""The ranked list to pick from, the preview of a purge, and the purge itself."""
+
+from aiohttp import web
+
+from revoir.archive import purge
+from revoir.model.errors import BadInputError
+from revoir.model.purge import Candidate, parse_weights
+from revoir.model.sizes import parse_size
+from revoir.model.text import counted
+from revoir.record.room import bytes_to_free, quota_of
+from revoir.web.forms import Form, form_view
+from revoir.web.reader import Reader
+from revoir.web.responses import notice, render, view
+
+routes = web.RouteTableDef()
+_ROWS = 200
+
+
+@routes.get("/purge")
+@view
+def ranking(request: web.Request, reader: Reader) -> web.Response:
+    archive, settings, candidates = reader.archive, reader.user.settings(), _ranking(reader)
+    if free := request.query.get("free", "").strip():
+        return _preview(request, purge.plan(archive, candidates, parse_size(free)))
+    return render(
+        request,
+        "purge.html",
+        plan=purge.plan(archive, candidates[:_ROWS]),
+        total=len(candidates),
+        used=purge.used_bytes(archive),
+        quota=quota_of(archive, settings),
+        excess=bytes_to_free(archive, settings),
+        mode=settings.purge,
+    )
+
+
+@routes.post("/purge/preview")
+@form_view
+def preview(form: Form, reader: Reader) -> web.Response:
+    return _preview(form.request, purge.plan(reader.archive, _chosen(form, reader)))
+
+
+def preview_pages(reader: Reader, page_ids: list[int], form: Form) -> web.Response:
+    candidates = _ranking(reader, page_ids)
+    return _preview(form.request, purge.plan(reader.archive, candidates), spared=len(page_ids) - len(candidates))
+
+
+@routes.post("/purge")
+@form_view
+def delete(form: Form, reader: Reader) -> web.Response:
+    purged = purge.purge(reader.archive, _chosen(form, reader))
+    message = f"Deleted {counted(len(purged), 'URL')}."
+    return notice(form.request, 200, "Purged", message, ("Back to the ranking", "/purge"), ("All pages", "/"))
+
+
+def _ranking(reader: Reader, page_ids: list[int] | None = None) -> list[Candidate]:
+    return purge.ranking(reader.archive, parse_weights(reader.user.settings().purge_weights), page_ids)
+
+
+def _chosen(form: Form, reader: Reader) -> list[Candidate]:
+    if not (keys := {key for value in form.all("chosen") for key in value.split()}):
+        raise BadInputError("select at least one row.")
+    return [candidate for candidate in _ranking(reader) if candidate.key in keys]
+
+
+def _preview(request: web.Request, plan: purge.Plan, spared: int = 0) -> web.Response:
+    return render(request, "purge_preview.html", plan=plan, spared=spared, rows=_ROWS)

@@ -1,0 +1,56 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from revoir.model.errors import BadInputError
+from revoir.model.moments import DAY, HOUR
+from revoir.model.thinning import DEFAULT_POLICY, Seen, parse_policy, parse_thinning, thinned, thinning_for
+
+MIDNIGHT = 20_000 * DAY
+NOW = MIDNIGHT + 12 * HOUR
+TIERS = parse_policy(DEFAULT_POLICY)
+TIMES = st.builds(
+    lambda day, minute: NOW - day * DAY - minute * HOUR // 60, st.sampled_from([0, 1, 7, 30]), st.integers(0, 900)
+)
+VISITS = st.lists(st.tuples(st.booleans(), TIMES), min_size=1, max_size=60).map(
+    lambda rows: [Seen(*row, number) for number, row in enumerate(rows)]
+)
+
+
+def kept(visits, days_later=0):
+    return sorted({*visits} - {*thinned(visits, TIERS, NOW + days_later * DAY, MIDNIGHT + days_later * DAY)})
+
+
+def slot(visit):
+    if visit.started >= MIDNIGHT:
+        return "visit", visit.id
+    return ("hour", visit.started // HOUR) if visit.started >= NOW - 7 * DAY else ("day", visit.started // DAY)
+
+
+@given(VISITS)
+def test_each_step_keeps_one_visit_that_loaded_and_the_latest_stays(visits):
+    left = kept(visits)
+    latest = max(visits, key=lambda visit: (visit.started, visit.id))
+    assert latest in left
+    assert set(map(slot, left)) == set(map(slot, visits))
+    assert {slot(v) for v in left if v.has_loaded} == {slot(v) for v in visits if v.has_loaded}
+    others = [slot(visit) for visit in left if visit != latest]
+    assert len(others) == len(set(others))
+
+
+@given(VISITS, st.integers(0, 10))
+def test_thinning_often_keeps_what_thinning_once_would(visits, days):
+    assert kept(kept(visits), days) == kept(visits, days)
+
+
+@pytest.mark.parametrize("text", ["all today", "daily for 7 days, hourly", "all for 7, daily", "hourly, daily", "some"])
+def test_a_policy_that_is_unclear_is_refused(text):
+    with pytest.raises(BadInputError):
+        parse_policy(text)
+
+
+def test_the_most_specific_policy_applies():
+    site, sub, page = thinnings = [*map(parse_thinning, ["WWW.a.test", "b.a.test Weekly", "a.test/x every 5 min"])]
+    urls = ["https://a.test/", "https://c.b.a.test/x", "https://a.test/x", "https://aa.test/"]
+    assert [thinning_for(url, thinnings) for url in urls] == [site, sub, page, None]
+    assert [parse_thinning(str(each)) for each in thinnings] == thinnings
