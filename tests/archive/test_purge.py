@@ -47,7 +47,7 @@ def test_the_preview_allows_for_deltas_that_are_stored_anew(user, archive):
     assert purge.plan(archive, pages).freed == totals(archive).stored_body_bytes
     plan, stored = purge.plan(archive, pages[:4]), totals(archive).stored_body_bytes
     purge.purge(archive, plan.candidates)
-    assert stored - totals(archive).stored_body_bytes == pytest.approx(plan.freed, rel=0.2)
+    assert stored - totals(archive).stored_body_bytes == plan.freed
 
 
 def test_what_is_annotated_after_the_preview_stays(user, archive):

@@ -80,7 +80,7 @@ def remove_exchanges(archive: Archive, exchange_ids: list[int]) -> None:
     db.run(f"DELETE FROM components WHERE exchange_id {_CHOSEN}", chosen)
     body_ids = _remove_unused_exchanges(db, exchange_ids)
     derived.apply()
-    for body_id in body_ids:
+    for body_id in sorted(body_ids, reverse=True):
         archive.bodies.delete_if_unused(body_id)
 
 

@@ -1,8 +1,11 @@
 """What deleting would free, worked out without deleting: a body goes with the last that holds it."""
 
-from collections import defaultdict
+from typing import NamedTuple
 
 from revoir.archive.database import Database
+from revoir.archive.deltas import MAX_DELTAS, Deltas, encode
+from revoir.model import limits
+from revoir.model.errors import DamageError
 from revoir.model.purge import Candidate
 
 LOOSE = "NOT EXISTS (SELECT 1 FROM components WHERE exchange_id = exchanges.id)"
@@ -11,41 +14,71 @@ _OF_URL = f"""SELECT DISTINCT body_id FROM exchanges INDEXED BY exchanges_by_tim
     WHERE url_id = (SELECT url_id FROM exchanges WHERE id = ?) AND body_id IS NOT NULL AND {LOOSE} ORDER BY 1 DESC"""
 _HOLDERS = f"""SELECT (SELECT count(*) FROM page_bodies WHERE body_id = ?1)
     + (SELECT count(DISTINCT url_id) FROM exchanges WHERE body_id = ?1 AND {LOOSE})"""
+_COMPRESSED_BYTES = 64 * limits.MIB
+
+
+class _Stored(NamedTuple):
+    size: int
+    base_id: int | None
 
 
 class Ledger:
+    """Follows `Deltas.detach`, with its changes held in memory over what the database says."""
+
     def __init__(self, database: Database) -> None:
         self._db = database
+        self._deltas = Deltas(database)
         self._holders: dict[int, int] = {}
-        self._grown: dict[int, int] = {}
-        self._adopted: defaultdict[int, list[int]] = defaultdict(list)
+        self._anew: dict[int, _Stored] = {}
+        self._adopted: dict[int, set[int]] = {}
+        self._budget = _COMPRESSED_BYTES
 
     @property
     def is_exact(self) -> bool:
-        return not self._grown
+        return not self._anew
 
     def release(self, candidate: Candidate) -> int:
         """The stored bytes that go with it, after all that was released before."""
         freed = 0
         for (body_id,) in self._db.run(_OF_PAGE if candidate.is_page else _OF_URL, (candidate.id,)):
-            self._holders[body_id] = (self._holders.get(body_id) or self._db.value(_HOLDERS, (body_id,))) - 1
-            if not self._holders[body_id]:
+            holders = (self._holders.get(body_id) or self._db.value(_HOLDERS, (body_id,))) - 1
+            if not holders:
                 freed += self._delete(body_id)
+            self._holders[body_id] = holders
         return freed
 
     def _delete(self, body_id: int) -> int:
-        """If deltas against it stay, one of them is taken to grow to its size and to stand in as the others' base."""
-        size = self._size(body_id)
-        self._grown.pop(body_id, None)
-        deltas = [delta for (delta,) in self._db.run("SELECT id FROM bodies WHERE base_id = ?", (body_id,))]
-        staying = [delta for delta in deltas + self._adopted.pop(body_id, []) if self._holders.get(delta) != 0]
-        if not staying:
-            return size
-        heir = staying.pop()
-        self._adopted[heir] += staying
-        smaller, self._grown[heir] = sorted((size, self._size(heir)))
-        return smaller
+        size, heir_id = self._stored(body_id)
+        freed = size
+        for delta_id in self._resting_on(body_id):
+            if heir_id is not None and len(self._resting_on(heir_id)) >= MAX_DELTAS:
+                heir_id = None
+            before = self._stored(delta_id).size
+            after = self._compressed_size(delta_id, heir_id) or (before if heir_id else max(before, size))
+            self._anew[delta_id] = _Stored(after, heir_id)
+            freed -= after - before
+            if heir_id is None:
+                heir_id = delta_id
+            else:
+                self._adopted.setdefault(heir_id, set()).add(delta_id)
+        self._anew.pop(body_id, None)
+        return freed
 
-    def _size(self, body_id: int) -> int:
-        sql = "SELECT stored_size FROM bodies WHERE id = ?"
-        return self._grown.get(body_id) or int(self._db.value(sql, (body_id,)))
+    def _compressed_size(self, body_id: int, base_id: int | None) -> int | None:
+        """None once enough has been compressed for one preview, or if the body cannot be read."""
+        if self._budget <= 0:
+            return None
+        try:
+            data, base = self._deltas.read(body_id), b"" if base_id is None else self._deltas.read(base_id)
+        except DamageError:  # A damaged page must still be purgeable.
+            return None
+        self._budget -= len(data) + len(base)
+        return len(encode(data, base))
+
+    def _resting_on(self, base_id: int) -> list[int]:
+        stored = {delta_id for (delta_id,) in self._db.run("SELECT id FROM bodies WHERE base_id = ?", (base_id,))}
+        return sorted(each for each in stored | self._adopted.get(base_id, set()) if self._holders.get(each) != 0)
+
+    def _stored(self, body_id: int) -> _Stored:
+        sql = "SELECT stored_size, base_id FROM bodies WHERE id = ?"
+        return self._anew.get(body_id) or _Stored(*self._db.run(sql, (body_id,))[0])
