@@ -23,6 +23,8 @@ from tests.support.archives import exchange, record_exchanges, record_page
 from tests.support.command import wait_for
 from tests.support.traces import all_bytes
 
+MARKED = "https://marker.test/"
+
 
 def planned(archive, address=None, during=None):
     return plan_forgetting(archive, parse_target(address, during, archive.secrets))
@@ -151,9 +153,6 @@ def test_after_any_step_the_archive_is_usable_and_the_work_can_be_finished(user,
             assert archive.bodies.read(archive.bodies.find(Body(b"meanwhile").sha256)) == b"meanwhile"
             assert_whole(archive)
         assert b"marker" not in all_bytes(copy)
-
-
-MARKED = "https://marker.test/"
 
 
 def test_a_long_read_is_reported_and_not_passed_off_as_success(user, archive, monkeypatch):

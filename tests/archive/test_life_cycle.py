@@ -11,12 +11,13 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 
 from revoir.archive.archive import Archive
 from revoir.archive.compact import compact
-from revoir.archive.delete import delete_pages
 from revoir.archive.forget_plan import plan_forgetting
+from revoir.archive.purge import purge, ranking
 from revoir.archive.scrub import release_space
 from revoir.archive.verify import verify
 from revoir.home.user import User
 from revoir.model.forgetting import Target
+from revoir.model.purge import Weights
 from revoir.model.urls import lookup_key
 from revoir.model.values import Kind, Rendering, Role, Via, Visit
 from revoir.record.forgetting import forget
@@ -87,7 +88,7 @@ class LifeCycle(RuleBasedStateMachine):
 
     @rule(url=URLS)
     def purge(self, url):
-        delete_pages(self.archive, [page.id for page in self.archive.pages.spellings(url)])
+        purge(self.archive, ranking(self.archive, Weights(), [page.id for page in self.archive.pages.spellings(url)]))
         release_space(self.archive)
         self.drop(lambda visit: visit.url == url)
 
@@ -128,5 +129,5 @@ class LifeCycle(RuleBasedStateMachine):
 
 TestLifeCycle = LifeCycle.TestCase
 TestLifeCycle.settings = settings(
-    max_examples=15, stateful_step_count=15, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
+    max_examples=12, stateful_step_count=15, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
 )

@@ -4,10 +4,11 @@ import sys
 
 from revoir.archive.archive import Archive
 from revoir.archive.compact import compact
+from revoir.archive.delete import delete_pages
 from revoir.changes.timeline import compared_entries
 from revoir.home.error_log import ErrorLog
 from revoir.model.filters import parse_filter
-from revoir.model.values import DroppedText, Kind, Request
+from revoir.model.values import DroppedText, Kind, Request, Role
 from revoir.record.recorder import Recorder
 from revoir.search.indexer import catch_up
 from tests.support.archives import exchange, record_exchanges, record_page
@@ -69,6 +70,30 @@ def test_a_planted_marker_is_in_no_file_while_another_process_has_the_archive_op
     assert b"kept.test" in revoir("search", TEXT.split()[1]).stdout
     assert b"often" in revoir("filters").stdout
     revoir("verify", "--deep")
+
+
+def test_a_recorder_that_runs_meanwhile_loses_nothing(user, archive, revoir):
+    record_page(user, URL)
+    bodies = []
+    with Recorder(user) as recorder, revoir.start("forget", URL, "--yes") as forgetting:
+        while forgetting.poll() is None:
+            bodies.append(f"body {len(bodies)}".encode())
+            recorder.exchange(exchange(f"https://kept.test/{len(bodies)}", bodies[-1]), None, Role.EXTRA)
+            recorder.flush()
+    assert (forgetting.returncode, recorder.lost, archive.pages.count()) == (0, 0, 0)
+    stored = archive.database.run("SELECT body_id FROM exchanges ORDER BY id")
+    assert [archive.bodies.read(body_id) for (body_id,) in stored] == bodies
+
+
+def test_the_traces_of_a_purged_page_can_still_be_removed(user, archive, revoir):
+    record_page(user, URL, MARKER)
+    record_exchanges(
+        user, exchange("https://kept.test/", request=Request("https://kept.test/", "GET", (("Referer", URL),)))
+    )
+    catch_up(archive)
+    delete_pages(archive, archive.pages.ids())
+    revoir("forget", URL, "--yes", expect=1)
+    assert MARKER.encode() not in all_bytes(user)
 
 
 def test_nothing_goes_without_consent_or_on_bad_input(user, archive, revoir):

@@ -49,8 +49,16 @@ def forget(user: User, address: str | None, during: str | None, dry_run: bool, y
         elif plan:  # The page that was just forgotten must not be taken for a component of the others.
             click.echo("Other pages hold this URL as a component. Run this again to take it out of them.")
         elif not resumed:
-            raise NotStoredError(f"nothing to forget matches. {forgetting.what_stays(plan) or ''}".strip())
+            _no_match(user, archive, plan, scrub=yes and not dry_run)
     return _offer_browser(user, browser, ask=not yes and sys.stdin.isatty())
+
+
+def _no_match(user: User, archive: Archive, plan: Plan, scrub: bool) -> None:
+    """A purge deletes a page, but leaves the traces that only forgetting removes."""
+    if scrub:
+        forgetting.forget(user, archive, plan)
+    traces = "Any traces that a purge left are removed." if scrub else "If it was purged, --yes removes its traces."
+    raise NotStoredError(" ".join(filter(None, ["nothing to forget matches.", forgetting.what_stays(plan), traces])))
 
 
 def _describe(plan: Plan, most: int | None) -> None:

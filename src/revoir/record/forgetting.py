@@ -30,8 +30,11 @@ def what_goes(plan: Plan) -> list[str]:
         (plan.losing_pages, f"a component of {counted(len(plan.losing_pages), 'other page')}, which will lack it"),
         *((True, f"the saved filter “{name}”") for name in plan.saved_filters),
     ]
-    period = [f"only from {named(Moment(target.until, target.since))}"] if target.is_timed else []
-    return [line for applies, line in lines if applies] + period
+    if target.is_timed:
+        last = f"only what began from {named(Moment(target.until, target.since))}"
+    else:
+        last = "any redirects that led there, and headers that name it"
+    return [*(line for applies, line in lines if applies), last]
 
 
 def what_stays(plan: Plan) -> str | None:
