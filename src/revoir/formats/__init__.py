@@ -1,0 +1,1 @@
+"""Moving browsing in and out of an archive."""

@@ -1,0 +1,76 @@
+"""Which pages and visits an export holds."""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+
+from revoir.archive import selections
+from revoir.archive.archive import Archive
+from revoir.model.filters import EVERYTHING, Filter
+from revoir.model.headers import header
+from revoir.model.moments import LATEST, Moment
+from revoir.model.stored import StoredExchange, StoredVisit
+
+# Told how many steps are done, and how many there are. It may raise to stop the export.
+ExportProgress = Callable[[int, int], None]
+
+
+def no_progress(done: int, total: int) -> None:
+    """For an export that nobody watches."""
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """What was asked for. Each field narrows it, and the default is the whole archive."""
+
+    where: Filter = EVERYTHING
+    page_ids: Collection[int] | None = None
+    during: Moment = LATEST
+    without_signed_in: bool = False
+
+    def choose(self, archive: Archive) -> "Chosen":
+        """Fixes the visits, so that what is recorded after the user saw the counts stays out."""
+        wanted = None if self.page_ids is None else set(self.page_ids)
+        found = selections.visits_and_pages(archive.database, self.where, self.during)
+        found = [(visit_id, page_id) for visit_id, page_id in found if wanted is None or page_id in wanted]
+        pages = list(dict.fromkeys(page_id for _, page_id in found))
+        signed_in = {page_id for page_id in pages if _was_signed_in(archive, page_id)}
+        left_out = signed_in if self.without_signed_in else set()
+        return Chosen(
+            archive,
+            page_ids=[page_id for page_id in pages if page_id not in left_out],
+            visit_ids=[visit_id for visit_id, page_id in found if page_id not in left_out],
+            signed_in=len(signed_in),
+            is_whole=self == Selection(),
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Chosen:
+    """`signed_in` counts the matching pages that were recorded while signed in, whether or not they were left out."""
+
+    archive: Archive
+    page_ids: list[int]
+    visit_ids: list[int]
+    signed_in: int
+    is_whole: bool
+
+    def visits(self, progress: ExportProgress = no_progress) -> Iterator[StoredVisit]:
+        """Oldest first, without those deleted meanwhile."""
+        for done, visit_id in enumerate(self.visit_ids):
+            progress(done, len(self.visit_ids))
+            if visit := self.archive.visits.get(visit_id):
+                yield visit
+        progress(len(self.visit_ids), len(self.visit_ids))
+
+    def loose_exchanges(self) -> Iterator[StoredExchange]:
+        """Those of no visit. Nothing says which page they concern, so only a whole export has them."""
+        return selections.loose_exchanges(self.archive.database) if self.is_whole else iter(())
+
+
+def _was_signed_in(archive: Archive, page_id: int) -> bool:
+    """Any visit counts: one that the browser's cache answered shows the same page and sends no cookie."""
+    return any(
+        header(headers, "cookie") or header(headers, "authorization")
+        for visit in archive.visits.of_page(page_id)
+        for headers in selections.content_requests(archive.database, visit.id)
+    )
