@@ -34,6 +34,10 @@ class Visits:
     def get(self, visit_id: int) -> StoredVisit | None:
         return self._one("visits.id = ?", (visit_id,))
 
+    def page_of(self, uid: bytes) -> int | None:
+        page_id: int | None = self._db.value("SELECT page_id FROM visits WHERE uid = ?", (uid,))
+        return page_id
+
     def was_deleted(self, uid: bytes | None) -> bool:
         return bool(self._db.value("SELECT 1 FROM deleted_visits WHERE uid = ?", (uid,)))
 

@@ -62,6 +62,10 @@ class Writer:
             )
         self._derived.page_changed(row.page_id)
 
+    def restore(self, uid: bytes) -> None:
+        """Lets a deleted visit be written again."""
+        self._db.run("DELETE FROM deleted_visits WHERE uid = ?", (uid,))
+
     def _find_visit(self, uid: bytes | None) -> _VisitRow | None:
         row = self._db.row("SELECT id, page_id, dwell_ms FROM visits WHERE uid = ?", (uid,)) if uid else None
         return _VisitRow(*row) if row else None

@@ -39,6 +39,8 @@ class Via(StrEnum):
     SAVE = "save"
     PROXY = "proxy"
     IMPORT = "import"
+    HISTORY = "history"  # This and the next bring no content.
+    BOOKMARK = "bookmark"
 
 
 @dataclass(frozen=True, slots=True)

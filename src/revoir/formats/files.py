@@ -1,0 +1,98 @@
+"""Importing files and folders. One bad file does not stop the others."""
+
+import os
+import stat
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from revoir.archive.archive import Archive
+from revoir.formats.detect import UnknownFormatError, reader_for
+from revoir.formats.importing import Importer
+from revoir.formats.progress import Progress, Tally, open_watched
+from revoir.home.user import User
+from revoir.model.errors import ArchiveError, BadInputError, PassphraseError
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    path: Path
+    name: str
+    is_in_folder: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """With a `problem`, the tally is of what was whole before it."""
+
+    name: str
+    tally: Tally
+    problem: str | None = None
+    is_skipped: bool = False
+
+    @property
+    def line(self) -> str:
+        if self.is_skipped:
+            return f"{self.name}: skipped, not a format that Revoir imports"
+        if not self.problem:
+            return f"{self.name}: {self.tally.summary}"
+        kept = f" Imported all the same: {self.tally.summary}." if self.tally.visits or self.tally.exchanges else ""
+        return f"{self.name}: {self.problem.rstrip('.')}.{kept}"
+
+
+def sources_in(paths: Sequence[Path]) -> Iterator[Source]:
+    for path in paths:
+        if not path.is_dir():
+            yield Source(path, str(path))
+            continue
+        unreadable: list[OSError] = []
+        found = [Path(folder, name) for folder, _, names in os.walk(path, onerror=unreadable.append) for name in names]
+        found += [Path(error.filename) for error in unreadable]
+        yield from (Source(one, str(one), is_in_folder=True) for one in sorted(found))
+
+
+def import_files(
+    user: User,
+    archive: Archive,
+    sources: Sequence[Source],
+    progress: Progress,
+    *,
+    restore: bool = False,
+    passphrase: Callable[[], str | None] = lambda: None,
+) -> Iterator[Outcome]:
+    """Raises ArchiveError if the archive can take no more."""
+    importer = Importer(user, archive, progress, restore)
+    importer.passphrase = passphrase
+    sizes = [source.path.stat().st_size if os.path.isfile(source.path) else 0 for source in sources]
+    progress.total = sum(sizes)
+    for source, size in zip(sources, sizes, strict=True):
+        progress.begin(source.name, size)
+        importer.tally = Tally()
+        try:
+            outcome = _attempt(source, importer, progress)
+            importer.flush()
+        except ArchiveError as error:
+            raise type(error)(f"{source.name} was not imported to its end: {error}") from None
+        yield outcome
+
+
+def _attempt(source: Source, importer: Importer, progress: Progress) -> Outcome:
+    try:
+        _read(source, importer, progress)
+    except UnknownFormatError as error:
+        if source.is_in_folder:
+            return Outcome(source.name, importer.tally, is_skipped=True)
+        return Outcome(source.name, importer.tally, str(error))
+    except (BadInputError, PassphraseError) as error:
+        return Outcome(source.name, importer.tally, str(error))
+    except OSError as error:
+        return Outcome(source.name, importer.tally, error.strerror or str(error))
+    return Outcome(source.name, importer.tally)
+
+
+def _read(source: Source, importer: Importer, progress: Progress) -> None:
+    mode = source.path.stat().st_mode
+    if not stat.S_ISREG(mode) and not stat.S_ISDIR(mode):  # Opening a pipe would wait for ever.
+        raise UnknownFormatError("it is not a regular file. Save it to one first.")
+    with open_watched(source.path, progress) as file:
+        reader_for(file)(file, source.name, importer)

@@ -1,0 +1,146 @@
+"""The way in for files. It passes the same privacy filter, exclusions and quota as recording does.
+
+Unlike the recorder it waits instead of dropping, works while recording is paused, and raises if the archive refuses.
+"""
+
+import hashlib
+import json
+import platform
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from revoir.archive.archive import Archive
+from revoir.archive.writer import Writer
+from revoir.formats.progress import Progress, Tally
+from revoir.home.user import User
+from revoir.model import limits
+from revoir.model.body import CHUNK_BYTES
+from revoir.model.errors import ArchiveError
+from revoir.model.urls import is_web
+from revoir.model.values import DroppedText, Exchange, Provenance, Rendering, Role, Visit
+from revoir.model.versions import role_in_version
+from revoir.record.privacy import PrivacyFilter
+from revoir.record.room import Room
+
+_BATCH_WRITES = 200
+_BATCH_BYTES = 4 * limits.MIB
+_SHARE_OF_REST = 0.15  # SQLite has no queue for its lock, so a recorder only gets in between transactions.
+
+
+def derived_uid(*identity: str | int) -> bytes:
+    """A uid for another tool's visit, equal on every import of it."""
+    return hashlib.sha256(json.dumps(identity).encode()).digest()[:16]
+
+
+class Importer:
+    """One for a run, on one thread. Hand over a visit before what belongs to it.
+
+    With `restore`, visits that were once deleted from this archive are taken in again.
+    """
+
+    def __init__(self, user: User, archive: Archive, progress: Progress | None = None, restore: bool = False) -> None:
+        self.user = user
+        self.archive = archive
+        self.restore = restore
+        self.privacy = PrivacyFilter(archive.secrets)
+        self.tally = Tally()
+        self.passphrase: Callable[[], str | None] = lambda: None  # For an encrypted file.
+        self._progress = progress or Progress()
+        self._settings = user.settings()
+        self._provenance = Provenance(user.name, platform.node())
+        self._room = Room(archive, user, self.warn)
+        self._writes: list[Callable[[Writer], None]] = []
+        self._held_bytes = 0
+
+    def warn(self, message: str) -> None:
+        """Reports a gap that does not stop the import."""
+        self.tally.warn(message)
+
+    def progress(self, size: int) -> None:
+        """So many more bytes of the file are done. Only for a reader that does not read the file it was given."""
+        self._progress.advance(size)
+
+    def allows(self, url: str) -> bool:
+        return is_web(url) and len(url) <= limits.URL_CHARACTERS and not self._settings.excludes(url)
+
+    def visit(self, visit: Visit, tags: Sequence[str] = ()) -> None:
+        if not self.allows(visit.url):
+            self.tally.refused += 1
+            return
+        cleaned = replace(self.privacy.visit(visit), provenance=visit.provenance or self._provenance)
+        self.write(lambda writer: self._store_visit(writer, cleaned, tags))
+
+    def _store_visit(self, writer: Writer, visit: Visit, tags: Sequence[str]) -> None:
+        if self.restore:
+            writer.restore(visit.uid)
+        was_known = self.archive.visits.page_of(visit.uid) is not None
+        writer.visit(visit)
+        page_id = self.archive.visits.page_of(visit.uid)
+        if page_id is None:
+            self.tally.deleted += 1
+            return
+        self.tally.visits += 1
+        self.tally.new_visits += not was_known
+        if tags:
+            self.archive.annotations.tag([page_id], tags)
+
+    def exchange(self, exchange: Exchange, visit: Visit | None = None, role: Role = Role.EXTRA) -> None:
+        if not self.allows(exchange.request.url) or (visit and not self.allows(visit.url)):
+            return
+        cleaned = self.privacy.exchange(self._room.fitted(exchange), self._settings)
+        uid, role = visit.uid if visit else None, role_in_version(cleaned, role)
+        size = cleaned.body.size if cleaned.body else 0
+        self.tally.exchanges += 1
+        self.tally.gaps += cleaned.error is not None
+        if size <= CHUNK_BYTES:
+            self.write(lambda writer: writer.exchange(cleaned, uid, role), size)
+        else:
+            self._store_large(cleaned, uid, role)
+
+    def _store_large(self, exchange: Exchange, uid: bytes | None, role: Role) -> None:
+        assert exchange.body
+        self.flush()
+        staged_id = None
+        try:
+            for staged_id in self.archive.bodies.stage(exchange.body):  # noqa: B007 - needed after the loop
+                self._room.require(CHUNK_BYTES)
+            self.write(lambda writer: writer.exchange(exchange, uid, role, staged_id))
+            self.flush()
+        finally:
+            self.archive.bodies.discard(staged_id)  # Does nothing once the body has its name.
+
+    def rendering(self, rendering: Rendering, visit: Visit) -> None:
+        if self.allows(visit.url):
+            cleaned = replace(rendering, html=self.privacy.rendering(rendering.html))
+            self.write(lambda writer: writer.rendering(cleaned, visit.uid), len(cleaned.html))
+
+    def dropped_text(self, dropped: DroppedText, visit: Visit) -> None:
+        if self.allows(visit.url):
+            cleaned = replace(dropped, text=self.privacy.text(dropped.text))
+            self.write(lambda writer: writer.dropped_text(cleaned, visit.uid), len(cleaned.text))
+
+    def write(self, apply: Callable[[Writer], None], size: int = 0) -> None:
+        """Runs `apply` in its turn, inside a transaction. What it stores must have passed `privacy`."""
+        self._writes.append(apply)
+        self._held_bytes += size
+        if len(self._writes) >= _BATCH_WRITES or self._held_bytes >= _BATCH_BYTES:
+            self.flush()
+
+    def flush(self) -> None:
+        """Stores all that was handed over, so that `archive` can read it."""
+        writes, size = self._writes, self._held_bytes
+        self._writes, self._held_bytes = [], 0
+        if not writes:
+            return
+        self._progress.advance(0)
+        self._settings = self.user.settings()
+        self._room.purge_if_due()
+        if problem := self._room.problem():
+            raise ArchiveError(problem)
+        self._room.require(size)
+        started = time.monotonic()
+        with self.archive.write() as writer:
+            for apply in writes:
+                apply(writer)
+        time.sleep((time.monotonic() - started) * _SHARE_OF_REST)
