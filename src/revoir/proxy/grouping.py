@@ -16,12 +16,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from revoir.model import limits
+from revoir.model import limits, purposes
 from revoir.model.headers import Headers, header
 from revoir.model.urls import absolute, is_web, normalised, without_fragment
 from revoir.model.values import Kind, Request, Role, Via, Visit
 from revoir.model.volatile import stable_key
-from revoir.proxy import purposes
 
 QUIET = 2_000_000
 """A page has settled when it has had nothing loading for this many microseconds."""

@@ -14,19 +14,19 @@ from typing import Concatenate, ParamSpec, Protocol, TypeVar
 from weakref import WeakKeyDictionary
 
 from revoir.archive.archive import Archive
-from revoir.model import limits, moments
+from revoir.model import limits, moments, purposes
 from revoir.model.body import Body
 from revoir.model.encodings import codings
 from revoir.model.errors import LimitError
 from revoir.model.headers import Headers, header, without
+from revoir.model.sources import outline
 from revoir.model.text import human_size
 from revoir.model.urls import normalised, without_fragment
 from revoir.model.values import Exchange, Kind, Request, Role
-from revoir.proxy import purposes, validators
+from revoir.proxy import validators
 from revoir.proxy.capture import RequestBody, decode, unkept
 from revoir.proxy.grouping import Grouping, Place
 from revoir.proxy.sharing import Sharing
-from revoir.proxy.sources import outline
 from revoir.record.recorder import Recorder
 
 _DECODED_AT_ONCE = 512 * limits.KIB
