@@ -85,6 +85,22 @@ def test_a_page_in_the_members_cache_is_still_shared_whole(people):
         assert house.fetch(bob, site.url(), suffix="+common").text == "ferns"
 
 
+def test_forgetting_a_purged_page_takes_back_its_copy(people, revoir):
+    ann, bob, _ = people
+    with Site() as site, household(ann) as house:
+        site["/"], url = "ferns", site.url("/?purged-marker")
+        house.fetch(ann, url)
+        house.fetch(bob, site.url())
+        house.flush("ann", "bob", COMMON)
+        revoir("--user", "ann", "purge", "--free", "1GB", "--yes")
+        assert "1 purged visit in the common archive" in house.client(ann).post("/forget", f"address={url}").text
+        revoir("--user", "ann", "forget", site.url(), input=b"y\n", expect=1)
+        assert is_in_common_files(ann, "purged-marker")
+        revoir("--user", "ann", "forget", url, input=b"y\n")
+        assert common_visits(ann) == [site.url()]
+        assert not is_in_common_files(ann, "purged-marker")
+
+
 def test_a_members_copies_go_when_they_forget_leave_or_are_removed(people, revoir):
     ann, bob, _ = people
     with Site() as site, household(ann) as house:

@@ -2,7 +2,8 @@ from urllib.parse import urlencode
 
 from selectolax.lexbor import LexborHTMLParser
 
-from tests.support.archives import record_page
+from revoir.model.values import Request
+from tests.support.archives import everything_stored, exchange, record_page
 
 
 def confirmed(reply):
@@ -39,3 +40,18 @@ def test_it_asks_again_if_more_would_go_than_was_shown(user, archive, client):
     record_page(user, "https://a.test/new")
     assert "has changed" in client.post("/forget", confirmed(asked)).text
     assert archive.pages.count() == 2
+
+
+def test_it_offers_to_remove_the_traces_of_a_purged_page(user, archive, client, revoir):
+    record_page(user, "https://purged.test/")
+    record_page(
+        user,
+        "https://b.test/",
+        exchange("https://b.test/", request=Request("https://b.test/", headers=(("Referer", "https://purged.test/"),))),
+    )
+    revoir("purge", "--where", "site is purged.test", "--yes")
+    assert b"purged.test" in everything_stored(user)
+    asked = client.post("/forget", "address=purged.test")
+    assert "Nothing stored matches" in asked.text
+    client.post("/forget", confirmed(asked))
+    assert b"purged.test" not in everything_stored(user)

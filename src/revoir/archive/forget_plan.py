@@ -25,9 +25,10 @@ class Plan:
     saved_filters: list[str] = field(default_factory=list)
     losing_pages: set[int] = field(default_factory=set)  # Other pages, which lose a component.
     needed_exchanges: int = 0  # These match, but stay, since other pages need them.
+    common_copies: int = 0  # Of purged visits. Counted only when nothing else matches.
 
     def __bool__(self) -> bool:
-        return bool(self.visit_ids or self.exchange_ids or self.saved_filters)
+        return bool(self.visit_ids or self.exchange_ids or self.saved_filters or self.common_copies)
 
 
 def plan_forgetting(archive: Archive, target: Target) -> Plan:

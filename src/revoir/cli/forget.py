@@ -6,7 +6,7 @@ import click
 
 from revoir.archive.archive import Archive
 from revoir.archive.forget import finish_forgetting, is_forgetting
-from revoir.archive.forget_plan import Plan, plan_forgetting
+from revoir.archive.forget_plan import Plan
 from revoir.home.user import User
 from revoir.model.errors import BadInputError, NotStoredError
 from revoir.model.forgetting import parse_target
@@ -38,7 +38,7 @@ def forget(user: User, address: str | None, during: str | None, dry_run: bool, y
             click.echo("An earlier forget had been interrupted. It is now finished.")
         if address is None and during is None and (resumed or browser) and not dry_run:
             return _offer_browser(user, browser, ask=False)
-        plan = plan_forgetting(archive, parse_target(address, during, archive.secrets))
+        plan = forgetting.plan_for(user, archive, parse_target(address, during, archive.secrets))
         if plan and not (resumed and plan.losing_pages):
             _describe(plan, None if dry_run else _LISTED)
             if dry_run:

@@ -5,10 +5,18 @@ from collections.abc import Callable
 from revoir.archive.archive import Archive
 from revoir.archive.contributions import contributed, no_longer_held
 from revoir.archive.forget import begin_forgetting, finish_forgetting
-from revoir.archive.forget_plan import Plan
+from revoir.archive.forget_plan import Plan, plan_forgetting
 from revoir.home.group import set_membership
 from revoir.home.user import COMMON, User
 from revoir.model.forgetting import Target
+
+
+def count_copies(user: User, own: Archive, target: Target) -> int:
+    """How many of the visits that `withdraw_forgotten` would delete now are covered by the target."""
+    if not (keeper := _keeper(user)):
+        return 0
+    with Archive.open(keeper.archive_path) as common:
+        return len(set(plan_forgetting(common, target).visit_ids).intersection(no_longer_held(common, user.name, own)))
 
 
 def withdraw_forgotten(user: User, own: Archive) -> None:
@@ -21,9 +29,13 @@ def leave(user: User) -> None:
     _withdraw(user, lambda common: contributed(common, user.name))
 
 
-def _withdraw(user: User, choose: Callable[[Archive], list[int]]) -> None:
+def _keeper(user: User) -> User | None:
     keeper = User(user.home, COMMON)
-    if user.name == COMMON or not keeper.exists:
+    return keeper if user.name != COMMON and keeper.exists else None
+
+
+def _withdraw(user: User, choose: Callable[[Archive], list[int]]) -> None:
+    if not (keeper := _keeper(user)):
         return
     with Archive.open(keeper.archive_path) as common:
         if visit_ids := choose(common):

@@ -2,21 +2,30 @@
 
 from revoir.archive.archive import Archive
 from revoir.archive.forget import begin_forgetting, discard_half_written, finish_forgetting
-from revoir.archive.forget_plan import Plan
+from revoir.archive.forget_plan import Plan, plan_forgetting
 from revoir.home.browsing_data import clear_browsing_data
 from revoir.home.error_log import ErrorLog
 from revoir.home.mode import Modes
 from revoir.home.status import is_recorder_running
 from revoir.home.user import User
+from revoir.model.forgetting import Target
 from revoir.model.moments import Moment, now
 from revoir.model.snapshot import Snapshot, named
 from revoir.model.text import counted
-from revoir.record.common import withdraw_forgotten
+from revoir.record.common import count_copies, withdraw_forgotten
 
 BROWSER_OFFER = (
     "The recording browser has a history and cache of its own. They can only be cleared whole, for all sites and all "
     "time. Sign-ins, bookmarks and what sites have stored stay."
 )
+
+
+def plan_for(user: User, archive: Archive, target: Target) -> Plan:
+    """A page that was purged can live on in the common archive."""
+    plan = plan_forgetting(archive, target)
+    if not plan:
+        plan.common_copies = count_copies(user, archive, target)
+    return plan
 
 
 def what_goes(plan: Plan) -> list[str]:
@@ -28,6 +37,8 @@ def what_goes(plan: Plan) -> list[str]:
         (plan.partial_pages, f"some of the visits to {counted(len(plan.partial_pages), 'page')}"),
         (plan.exchange_ids, f"{counted(len(plan.exchange_ids), 'stored exchange')} outside these visits"),
         (plan.losing_pages, f"a component of {counted(len(plan.losing_pages), 'other page')}, which will lack it"),
+        (plan.common_copies, f"your copies of {counted(plan.common_copies, 'purged visit')} in the common archive"),
+        (not plan, "no stored page, since none matches; only the traces of any that was purged"),
         *((True, f"the saved filter “{name}”") for name in plan.saved_filters),
     ]
     if target.is_timed:

@@ -5,7 +5,7 @@ import re
 
 from aiohttp import web
 
-from revoir.archive.forget_plan import Plan, plan_forgetting
+from revoir.archive.forget_plan import Plan
 from revoir.model.errors import BadInputError, NotStoredError
 from revoir.model.forgetting import Target, parse_target
 from revoir.model.urls import lookup_key
@@ -39,7 +39,8 @@ def act(form: Form, reader: Reader) -> web.Response:
         forgetting.forget(reader.user, reader.archive, plan)
     finally:
         reader.recent.clear()
-    return notice(form.request, 200, "Forgotten", f"It is gone from the archive. {said}".strip(), ("All pages", "/"))
+    done = "It is gone from the archive." if plan else "No stored page matched. Any traces that a purge left are gone."
+    return notice(form.request, 200, "Forgotten", f"{done} {said}".strip(), ("All pages", "/"))
 
 
 def confirm_selection(reader: Reader, page_ids: list[int], form: Form) -> web.Response:
@@ -59,9 +60,7 @@ def _plan(reader: Reader, asked: dict[str, str]) -> Plan:
         target = Target(keys=keys)
     else:
         target = parse_target(asked.get("address") or None, asked.get("during") or None, archive.secrets)
-    if not (plan := plan_forgetting(archive, target)):
-        raise NotStoredError(f"Nothing to forget matches. {forgetting.what_stays(plan) or ''}".strip())
-    return plan
+    return forgetting.plan_for(reader.user, archive, target)
 
 
 def _fingerprint(plan: Plan) -> str:
