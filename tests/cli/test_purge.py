@@ -1,6 +1,13 @@
 import random
 
-from tests.support.archives import record_page
+import pytest
+
+from revoir.archive.purge import used_bytes
+from revoir.model.values import Role, Via, Visit
+from revoir.record.recorder import Recorder
+from revoir.record.room import Room
+from revoir.search.indexer import catch_up
+from tests.support.archives import at, exchange, record_page
 from tests.support.command import Revoir
 
 
@@ -27,3 +34,22 @@ def test_thin_has_a_dry_run_and_keeps_its_policy(user, archive):
     assert user.settings().thinning == ("a.test all today, then daily",)
     revoir("thin", "a.test", "--remove")
     assert user.settings().thinning == ()
+
+
+@pytest.mark.parametrize("how", ["manual", "automatic"])
+def test_purging_to_the_quota_spares_what_fits_when_rows_and_index_outweigh_the_bodies(user, archive, revoir, how):
+    with Recorder(user) as recorder:
+        for number in range(200):
+            visit = Visit(f"https://a.test/{number}", at("2020") + number, Via.BROWSER)
+            words = random.Random(number).randbytes(3000).hex(" ", 3)
+            recorder.visit(visit)
+            recorder.exchange(exchange(visit.url, words, content_type="text/plain"), visit, Role.SOURCE)
+    catch_up(archive)
+    quota = used_bytes(archive) // 3
+    assert archive.bodies.stored_bytes() < quota
+    user.change_settings(quota=f"{quota} B", purge=how)
+    if how == "manual":
+        revoir("purge", "--yes")
+    else:
+        Room(archive, user, print).purge_if_due()
+    assert 0.7 * quota < used_bytes(archive) < quota

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 from revoir.archive.archive import Archive
 from revoir.archive.compact import Compactor
+from revoir.archive.disk import spare_bytes
 from revoir.model.errors import ArchiveBusyError, RevoirError
 from revoir.model.moments import now
 
@@ -42,9 +43,11 @@ def _run(archive: Archive, stop: threading.Event) -> None:
 
 
 def _work(archive: Archive, stop: threading.Event) -> None:
+    if spare_bytes(archive) < 0:
+        return
     archive.database.connection.set_busy_timeout(_BUSY_MS)
     started = time.thread_time()
     for _ in Compactor(archive).steps(added_before=now() - _SETTLED_MICROSECONDS):
-        if stop.wait((time.thread_time() - started) * _REST_FOR_WORK):
+        if stop.wait((time.thread_time() - started) * _REST_FOR_WORK) or spare_bytes(archive) < 0:
             return
         started = time.thread_time()

@@ -2,13 +2,16 @@
 
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from revoir.archive.archive import Archive
 from revoir.archive.delete import in_batches, remove_exchanges, remove_visits
-from revoir.archive.purge_ledger import LOOSE, Ledger
+from revoir.archive.purge_ledger import LOOSE, Ledger, Overhead
 from revoir.archive.scrub import release_space
+from revoir.archive.search_index import SearchIndex
+from revoir.model.errors import DamageError
 from revoir.model.moments import now
 from revoir.model.purge import Candidate, Weights, ranked
 
@@ -24,6 +27,7 @@ _LOOSE_BY_URL = f"""
     WHERE url NOT IN (SELECT url FROM pages WHERE id IN {PROTECTED}) GROUP BY url_id"""
 _VISITS_AT_ONCE = 25
 _EXCHANGES_AT_ONCE = 200
+_PAGES_FOR_ONE_PURGED = 100  # Below this share, the words of deleted texts wait for the index to merge by itself.
 
 
 class Step(NamedTuple):
@@ -86,15 +90,43 @@ def plan(archive: Archive, candidates: Iterable[Candidate], target: int | None =
     return Plan(steps, ledger.is_exact)
 
 
+def plan_down_to(archive: Archive, candidates: Iterable[Candidate], size: int) -> Plan:
+    """Takes them in order, until the whole database, with its rows and index, would be about that size."""
+    ledger, steps = Ledger(archive.database), []
+    with archive.database.transaction(write=False):
+        left: float = used_bytes(archive)
+        overhead = Overhead(archive.database, int(left) - archive.bodies.stored_bytes())
+        for candidate in candidates:
+            if left <= size:
+                break
+            steps.append(Step(candidate, ledger.release(candidate)))
+            left -= steps[-1].freed + overhead.of(candidate)
+    return Plan(steps, ledger.is_exact)
+
+
 def purge(archive: Archive, candidates: Iterable[Candidate]) -> list[Candidate]:
     """Returns those that went: one that was pinned, tagged or noted since it was ranked stays."""
     purged = [candidate for candidate in candidates if _delete(archive, candidate)]
+    if purged and _is_index_worth_rewriting(archive, purged):
+        with suppress(DamageError):  # The indexer rebuilds it.
+            SearchIndex(archive.database).scrub()
     release_space(archive)
     return purged
 
 
 def purge_down_to(archive: Archive, size: int, weights: Weights) -> list[Candidate]:
-    return purge(archive, (each for each in ranking(archive, weights) if used_bytes(archive) > size))
+    """In rounds: the index shrinks only at the end of each, so measuring alone would delete too much."""
+    purged: list[Candidate] = []
+    while used_bytes(archive) > size:
+        planned = plan_down_to(archive, ranking(archive, weights), size).candidates
+        if not (gone := purge(archive, (each for each in planned if used_bytes(archive) > size))):
+            break
+        purged += gone
+    return purged
+
+
+def _is_index_worth_rewriting(archive: Archive, purged: list[Candidate]) -> bool:
+    return len(purged) * _PAGES_FOR_ONE_PURGED >= int(archive.database.value("SELECT count(*) FROM pages"))
 
 
 def delete_unless_protected(archive: Archive, page_id: int, visit_ids: Iterable[int]) -> bool:

@@ -14,7 +14,23 @@ _OF_URL = f"""SELECT DISTINCT body_id FROM exchanges INDEXED BY exchanges_by_tim
     WHERE url_id = (SELECT url_id FROM exchanges WHERE id = ?) AND body_id IS NOT NULL AND {LOOSE} ORDER BY 1 DESC"""
 _HOLDERS = f"""SELECT (SELECT count(*) FROM page_bodies WHERE body_id = ?1)
     + (SELECT count(DISTINCT url_id) FROM exchanges WHERE body_id = ?1 AND {LOOSE})"""
+_COMPONENTS = "SELECT count(*) FROM visits JOIN components ON visit_id = visits.id WHERE page_id = ?"
+_ALL_ROWS = f"""SELECT (SELECT count(*) FROM visits) + (SELECT count(*) FROM components)
+    + (SELECT count(*) FROM exchanges WHERE {LOOSE})"""
+_SCHEMA_BYTES = "SELECT count(*) * page_size FROM sqlite_schema, pragma_page_size WHERE rootpage > 0"
 _COMPRESSED_BYTES = 64 * limits.MIB
+
+
+class Overhead:
+    """Rows and index entries, which for small pages outweigh the bodies. Each visit and exchange has an equal share."""
+
+    def __init__(self, database: Database, size: int) -> None:
+        self._db = database
+        self._each: float = max(size - database.value(_SCHEMA_BYTES), 0) / max(database.value(_ALL_ROWS), 1)
+
+    def of(self, candidate: Candidate) -> float:
+        components = self._db.value(_COMPONENTS, (candidate.id,)) if candidate.is_page else 0
+        return self._each * (candidate.visits + components)
 
 
 class _Stored(NamedTuple):

@@ -1,5 +1,6 @@
 """`revoir purge` and `revoir thin`."""
 
+import math
 import sys
 
 import click
@@ -17,7 +18,7 @@ from revoir.model.purge import parse_weights
 from revoir.model.sizes import parse_size
 from revoir.model.text import counted, human_size, printable
 from revoir.model.thinning import parse_thinning, thinning_for
-from revoir.record.room import bytes_to_free, quota_of
+from revoir.record.room import plan_for_quota, quota_of
 
 _dry_run_option = click.option("--dry-run", is_flag=True, help="Only show what would be deleted.")
 _yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
@@ -37,9 +38,11 @@ def purge(user: User, where: Filter, free: str | None, dry_run: bool, yes: bool,
     """
     settings, target = user.settings(), None if free is None else parse_size(free)
     with Archive.open(user.archive_path) as archive:
+        page_ids = None if where == EVERYTHING else archive.pages.ids(where)
+        candidates, plan = purging.ranking(archive, parse_weights(settings.purge_weights), page_ids), None
         if where == EVERYTHING and target is None:
-            target = bytes_to_free(archive, settings)
-            if target is None and not dry_run:
+            plan = plan_for_quota(archive, settings, candidates)
+            if plan is None and not dry_run:
                 if quota_of(archive, settings) is None:
                     raise BadInputError(
                         "nothing was deleted: there is no quota. Give --free SIZE or --where EXPR, "
@@ -47,8 +50,7 @@ def purge(user: User, where: Filter, free: str | None, dry_run: bool, yes: bool,
                     )
                 click.echo("The archive is within its quota. To purge anyway, give --free or --where.", err=True)
                 target = 0
-        page_ids = None if where == EVERYTHING else archive.pages.ids(where)
-        plan = purging.plan(archive, purging.ranking(archive, parse_weights(settings.purge_weights), page_ids), target)
+        plan = plan or purging.plan(archive, candidates, target)
         if not as_json:
             _show(plan)
         _summarise(plan, target)
@@ -59,6 +61,8 @@ def purge(user: User, where: Filter, free: str | None, dry_run: bool, yes: bool,
             purged = purging.purge(archive, plan.candidates)
             smaller = human_size(max(before - disk_bytes(archive), 0))
             click.echo(f"Purged {counted(len(purged), 'URL')}. The archive is {smaller} smaller.", err=True)
+            if purging.used_bytes(archive) >= (quota_of(archive, settings) or math.inf):
+                click.echo("It is still over its quota. `revoir purge` shows what could go next.", err=True)
     if as_json:
         order = list(map(_as_json, plan.steps))
         echo_json({"order": order, "freed_bytes": plan.freed, "exact": plan.is_exact, "purged": len(purged)})

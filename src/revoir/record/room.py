@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from revoir.archive.archive import Archive
-from revoir.archive.purge import protected_bytes, purge_down_to, used_bytes
+from revoir.archive.disk import spare_bytes
+from revoir.archive.purge import Plan, plan_down_to, protected_bytes, purge_down_to, used_bytes
 from revoir.archive.thinning import surpluses, thin
 from revoir.home.settings import Settings
 from revoir.home.user import User
@@ -14,7 +15,7 @@ from revoir.model import limits
 from revoir.model.body import CHUNK_BYTES
 from revoir.model.errors import ArchiveError, BadInputError
 from revoir.model.moments import now
-from revoir.model.purge import Purge, parse_weights, quota_bytes
+from revoir.model.purge import Candidate, Purge, parse_weights, quota_bytes
 from revoir.model.text import counted, human_size
 from revoir.model.thinning import parse_thinning
 from revoir.model.values import Exchange
@@ -34,10 +35,12 @@ def quota_of(archive: Archive, settings: Settings) -> int | None:
     return quota_bytes(settings.quota, shutil.disk_usage(archive.database.path).total)
 
 
-def bytes_to_free(archive: Archive, settings: Settings) -> int | None:
+def plan_for_quota(archive: Archive, settings: Settings, candidates: list[Candidate]) -> Plan | None:
     """Once the quota is reached: enough that it is not reached again at once."""
-    quota, used = quota_of(archive, settings), used_bytes(archive)
-    return used - int(quota * _SHARE_AFTER_PURGE) if quota and used >= quota else None
+    quota = quota_of(archive, settings)
+    if quota is None or used_bytes(archive) < quota:
+        return None
+    return plan_down_to(archive, candidates, int(quota * _SHARE_AFTER_PURGE))
 
 
 class Room:
@@ -54,7 +57,7 @@ class Room:
 
     def require(self, size: int) -> None:
         # Twice: a write passes through the WAL.
-        if self._spare_bytes() < 2 * size:
+        if spare_bytes(self._archive) < 2 * size:
             raise NoRoomError(_DISK_FULL)
 
     def fitted(self, exchange: Exchange) -> Exchange:
@@ -62,14 +65,14 @@ class Room:
         if exchange.body is None or self._archive.bodies.find(exchange.body.sha256):
             return exchange
         size = exchange.body.size
-        if size > CHUNK_BYTES and size + 2 * CHUNK_BYTES > self._spare_bytes():
+        if size > CHUNK_BYTES and size + 2 * CHUNK_BYTES > spare_bytes(self._archive):
             return replace(exchange, body=None, error="not kept: no room on the disk")
         if size > limits.SMALLEST_QUOTA_BYTES and size > (quota_of(self._archive, self._settings()) or size):
             return replace(exchange, body=None, error="not kept: larger than the quota")
         return exchange
 
     def problem(self) -> str | None:
-        if self._spare_bytes() < 0:
+        if spare_bytes(self._archive) < 0:
             return _DISK_FULL
         settings = self._settings()
         quota = quota_of(self._archive, settings)
@@ -106,9 +109,6 @@ class Room:
             if time.monotonic() > started + _THINNING_SLICE_SECONDS:
                 return
         self._thinning = None
-
-    def _spare_bytes(self) -> int:
-        return shutil.disk_usage(self._archive.database.path).free - limits.DISK_RESERVE_BYTES
 
     def _settings(self) -> Settings:
         try:

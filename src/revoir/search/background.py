@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from revoir.archive.archive import Archive
+from revoir.archive.disk import spare_bytes
 from revoir.archive.forget import forgetting_steps
 from revoir.model.errors import ArchiveBusyError, RevoirError
 from revoir.search.extractor import Extractor
@@ -43,10 +44,14 @@ def _run(archive: Archive, extractor: Extractor, stop: threading.Event) -> None:
     _finish_interrupted_forget(archive, stop)
     archive.database.connection.set_busy_timeout(_BUSY_MS)
     indexer = Indexer(archive, extractor)
+
+    def may_go_on() -> bool:
+        return not stop.wait(_BETWEEN_JOBS_SECONDS) and spare_bytes(archive) >= 0
+
     with closing(extractor):
         while not stop.wait(_POLL_SECONDS):
             try:
-                rebuilding(archive, lambda: indexer.work(lambda: not stop.wait(_BETWEEN_JOBS_SECONDS)))
+                rebuilding(archive, lambda: indexer.work(may_go_on))
             except ArchiveBusyError:
                 continue  # The job is still queued.
             except (RevoirError, OSError) as error:

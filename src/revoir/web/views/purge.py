@@ -7,7 +7,7 @@ from revoir.model.errors import BadInputError
 from revoir.model.purge import Candidate, parse_weights
 from revoir.model.sizes import parse_size
 from revoir.model.text import counted
-from revoir.record.room import bytes_to_free, quota_of
+from revoir.record.room import plan_for_quota, quota_of
 from revoir.web.forms import Form, form_view
 from revoir.web.reader import Reader
 from revoir.web.responses import notice, render, view
@@ -22,6 +22,7 @@ def ranking(request: web.Request, reader: Reader) -> web.Response:
     archive, settings, candidates = reader.archive, reader.user.settings(), _ranking(reader)
     if free := request.query.get("free", "").strip():
         return _preview(request, purge.plan(archive, candidates, parse_size(free)))
+    needed = plan_for_quota(archive, settings, candidates)
     return render(
         request,
         "purge.html",
@@ -29,7 +30,7 @@ def ranking(request: web.Request, reader: Reader) -> web.Response:
         total=len(candidates),
         used=purge.used_bytes(archive),
         quota=quota_of(archive, settings),
-        excess=bytes_to_free(archive, settings),
+        excess=needed.freed if needed else None,
         mode=settings.purge,
     )
 
