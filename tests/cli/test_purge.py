@@ -1,8 +1,11 @@
 import random
 
 import pytest
+from click.testing import CliRunner
 
 from revoir.archive.purge import used_bytes
+from revoir.archive.purge_ledger import Overhead
+from revoir.cli.purge import purge
 from revoir.model.values import Role, Via, Visit
 from revoir.record.recorder import Recorder
 from revoir.record.room import Room
@@ -53,3 +56,13 @@ def test_purging_to_the_quota_spares_what_fits_when_rows_and_index_outweigh_the_
     else:
         Room(archive, user, print).purge_if_due()
     assert 0.7 * quota < used_bytes(archive) < quota
+
+
+def test_it_goes_on_when_the_estimate_left_it_over_the_quota(user, archive, monkeypatch):
+    for number in range(8):
+        record_page(user, f"https://a.test/{number}", random.Random(number).randbytes(300_000), f"201{number}")
+    user.change_settings(quota="2 MB")
+    monkeypatch.setattr(Overhead, "of", lambda *_: 10**9)
+    said = CliRunner().invoke(purge, ["--yes"], obj=user, catch_exceptions=False).output
+    assert "still over" in said
+    assert 1_700_000 < used_bytes(archive) < 2_000_000

@@ -1,6 +1,5 @@
 """`revoir purge` and `revoir thin`."""
 
-import math
 import sys
 
 import click
@@ -10,6 +9,7 @@ from revoir.archive import thinning
 from revoir.archive.archive import Archive
 from revoir.archive.statistics import disk_bytes
 from revoir.cli.options import echo_json, json_option, where_option
+from revoir.home.settings import Settings
 from revoir.home.user import User
 from revoir.model.errors import BadInputError
 from revoir.model.filters import EVERYTHING, Filter
@@ -38,34 +38,49 @@ def purge(user: User, where: Filter, free: str | None, dry_run: bool, yes: bool,
     """
     settings, target = user.settings(), None if free is None else parse_size(free)
     with Archive.open(user.archive_path) as archive:
-        page_ids = None if where == EVERYTHING else archive.pages.ids(where)
-        candidates, plan = purging.ranking(archive, parse_weights(settings.purge_weights), page_ids), None
-        if where == EVERYTHING and target is None:
-            plan = plan_for_quota(archive, settings, candidates)
-            if plan is None and not dry_run:
-                if quota_of(archive, settings) is None:
-                    raise BadInputError(
-                        "nothing was deleted: there is no quota. Give --free SIZE or --where EXPR, "
-                        "or see the ranking with --dry-run."
-                    )
-                click.echo("The archive is within its quota. To purge anyway, give --free or --where.", err=True)
-                target = 0
-        plan = plan or purging.plan(archive, candidates, target)
-        if not as_json:
-            _show(plan)
-        _summarise(plan, target)
-        purged = []
-        if plan.steps and not dry_run:
-            _confirm("Delete them for good?", yes)
-            before = disk_bytes(archive)
-            purged = purging.purge(archive, plan.candidates)
-            smaller = human_size(max(before - disk_bytes(archive), 0))
-            click.echo(f"Purged {counted(len(purged), 'URL')}. The archive is {smaller} smaller.", err=True)
-            if purging.used_bytes(archive) >= (quota_of(archive, settings) or math.inf):
-                click.echo("It is still over its quota. `revoir purge` shows what could go next.", err=True)
+        is_for_quota = where == EVERYTHING and target is None
+        plan = plan_for_quota(archive, settings) if is_for_quota else None
+        if is_for_quota and plan is None and not dry_run:
+            _say_why_nothing_goes(archive, settings)
+            target = 0
+        if plan is None:
+            page_ids = None if where == EVERYTHING else archive.pages.ids(where)
+            candidates = purging.ranking(archive, parse_weights(settings.purge_weights), page_ids)
+            plan = purging.plan(archive, candidates, target)
+        plans, purged = [], 0
+        while plan:
+            plans.append(plan)
+            if not as_json:
+                _show(plan)
+            _summarise(plan, target)
+            if dry_run or not plan.steps:
+                break
+            purged += _carry_out(archive, plan, yes)
+            # What rows free is an estimate: the database's pages can be left half empty.
+            if plan := plan_for_quota(archive, settings) if is_for_quota else None:
+                click.echo("It is still over its quota.", err=True)
     if as_json:
-        order = list(map(_as_json, plan.steps))
-        echo_json({"order": order, "freed_bytes": plan.freed, "exact": plan.is_exact, "purged": len(purged)})
+        order = [_as_json(step) for plan in plans for step in plan.steps]
+        freed, is_exact = sum(plan.freed for plan in plans), all(plan.is_exact for plan in plans)
+        echo_json({"order": order, "freed_bytes": freed, "exact": is_exact, "purged": purged})
+
+
+def _say_why_nothing_goes(archive: Archive, settings: Settings) -> None:
+    if quota_of(archive, settings) is None:
+        raise BadInputError(
+            "nothing was deleted: there is no quota. Give --free SIZE or --where EXPR, "
+            "or see the ranking with --dry-run."
+        )
+    click.echo("The archive is within its quota. To purge anyway, give --free or --where.", err=True)
+
+
+def _carry_out(archive: Archive, plan: purging.Plan, yes: bool) -> int:
+    _confirm("Delete them for good?", yes)
+    before = disk_bytes(archive)
+    purged = len(purging.purge(archive, plan.candidates))
+    smaller = human_size(max(before - disk_bytes(archive), 0))
+    click.echo(f"Purged {counted(purged, 'URL')}. The archive is {smaller} smaller.", err=True)
+    return purged
 
 
 def _confirm(question: str, yes: bool) -> None:

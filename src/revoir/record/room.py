@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from revoir.archive.archive import Archive
 from revoir.archive.disk import spare_bytes
-from revoir.archive.purge import Plan, plan_down_to, protected_bytes, purge_down_to, used_bytes
+from revoir.archive.purge import Plan, plan_down_to, protected_bytes, purge_down_to, ranking, used_bytes
 from revoir.archive.thinning import surpluses, thin
 from revoir.home.settings import Settings
 from revoir.home.user import User
@@ -15,7 +15,7 @@ from revoir.model import limits
 from revoir.model.body import CHUNK_BYTES
 from revoir.model.errors import ArchiveError, BadInputError
 from revoir.model.moments import now
-from revoir.model.purge import Candidate, Purge, parse_weights, quota_bytes
+from revoir.model.purge import Purge, parse_weights, quota_bytes
 from revoir.model.text import counted, human_size
 from revoir.model.thinning import parse_thinning
 from revoir.model.values import Exchange
@@ -35,12 +35,14 @@ def quota_of(archive: Archive, settings: Settings) -> int | None:
     return quota_bytes(settings.quota, shutil.disk_usage(archive.database.path).total)
 
 
-def plan_for_quota(archive: Archive, settings: Settings, candidates: list[Candidate]) -> Plan | None:
+def plan_for_quota(archive: Archive, settings: Settings) -> Plan | None:
     """Once the quota is reached: enough that it is not reached again at once."""
     quota = quota_of(archive, settings)
     if quota is None or used_bytes(archive) < quota:
         return None
-    return plan_down_to(archive, candidates, int(quota * _SHARE_AFTER_PURGE))
+    return plan_down_to(
+        archive, ranking(archive, parse_weights(settings.purge_weights)), int(quota * _SHARE_AFTER_PURGE)
+    )
 
 
 class Room:

@@ -22,7 +22,7 @@ def ranking(request: web.Request, reader: Reader) -> web.Response:
     archive, settings, candidates = reader.archive, reader.user.settings(), _ranking(reader)
     if free := request.query.get("free", "").strip():
         return _preview(request, purge.plan(archive, candidates, parse_size(free)))
-    needed = plan_for_quota(archive, settings, candidates)
+    needed = plan_for_quota(archive, settings)
     return render(
         request,
         "purge.html",
