@@ -14,7 +14,7 @@ from revoir.model.errors import BadInputError
 from revoir.model.text import human_size
 from revoir.record.common import leave
 
-_yes_option = click.option("--yes", is_flag=True, help="Do not ask.")
+_yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 
 
 @click.group(invoke_without_command=True)
