@@ -1,5 +1,6 @@
 """An answer's bytes, joined from pieces where it was fetched in ranges."""
 
+import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -29,6 +30,11 @@ class Content:
         self.size = size
         self._bodies = bodies
         self._pieces = sorted(pieces, key=lambda piece: (piece.start, -piece.end))
+
+    @property
+    def fingerprint(self) -> bytes:
+        """Equal for contents that are joined from the same pieces. It reads none of them."""
+        return hashlib.sha256(b"".join(piece.start.to_bytes(8) + piece.body.sha256 for piece in self._pieces)).digest()
 
     @property
     def complete(self) -> bool:

@@ -5,26 +5,15 @@ from functools import cached_property
 
 from revoir.model.errors import NotStoredError
 from revoir.model.moments import Moment, exact_stamp, parse_moment
-from revoir.model.secrets import Secrets
 from revoir.model.stored import StoredVisit
 from revoir.model.urls import page_url
 from revoir.model.values import Request
+from revoir.replay.loaded import LoadedUrls
 from revoir.replay.resolver import Link, Resolution
 from revoir.replay.rewrite.document import LinkState
 from revoir.web.reader import Reader
 
 SCOPE = r"{scope:\d{1,18}|at-\d{14,20}}"
-
-
-@dataclass(frozen=True, slots=True)
-class LoadedUrls:
-    """The URLs that a visit loaded. They were stored without their secrets, which the page's markup still has."""
-
-    urls: frozenset[str]
-    secrets: Secrets
-
-    def __contains__(self, url: object) -> bool:
-        return self.secrets.url(str(url)) in self.urls
 
 
 @dataclass(frozen=True)
@@ -49,9 +38,7 @@ class Scope:
 
     @cached_property
     def loaded(self) -> LoadedUrls:
-        components = self.reader.archive.visits.components(self.visit.id) if self.visit else []
-        urls = frozenset(component.exchange.url for component in components if not component.exchange.problem)
-        return LoadedUrls(urls, self.reader.archive.secrets)
+        return LoadedUrls.of_visit(self.reader.archive, self.visit)
 
     def resolve(self, url: str) -> Resolution | None:
         return self.reader.resolver.follow(Request(url), self.moment, self.visit)

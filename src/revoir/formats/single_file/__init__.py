@@ -1,0 +1,1 @@
+"""One page as an HTML file that needs nothing else."""

@@ -1,0 +1,216 @@
+"""Putting a visit's components into its documents as data: URLs.
+
+The viewer's rewriter disarms each document and leaves a marker wherever it would load something. Each marker is then
+replaced with that component, which is itself rewritten first.
+"""
+
+import re
+from base64 import b64decode, b64encode
+from functools import cached_property
+from html import escape
+from secrets import token_hex
+
+from revoir.archive.archive import Archive
+from revoir.formats.single_file import sprites
+from revoir.model import limits
+from revoir.model.errors import BadInputError, LimitError, NotStoredError, RevoirError
+from revoir.model.headers import charset
+from revoir.model.html import html_codec, parse_html
+from revoir.model.moments import Moment
+from revoir.model.stored import StoredBody, StoredExchange, StoredVisit
+from revoir.model.values import Kind, Request
+from revoir.replay.loaded import LoadedUrls
+from revoir.replay.resolver import Resolver
+from revoir.replay.rewrite.context import BLANK_FRAME, NOTHING, Context
+from revoir.replay.rewrite.css import decode_css, rewrite_css
+from revoir.replay.rewrite.document import Document
+from revoir.replay.rewrite.html import rewrite_html
+from revoir.replay.rewrite.xml import rewrite_xml
+
+UTF8_HTML = "text/html; charset=utf-8"
+_INERT_TYPE = re.compile(r"(image|audio|video|font)/[-.\w]+|text/vtt", re.ASCII)
+_FRAME_SOURCE = re.compile(r' src="data:text/html;charset=utf-8;base64,([^"#]*)[^"]*"')
+_DEPTH = 32
+_FRAME_URL_CHARACTERS = 2 * limits.MIB  # Chromium opens no longer address.
+
+
+class _Markers:
+    """The Addresses of one document. A target is a component, or the position of a nested frame."""
+
+    def __init__(self) -> None:
+        self.targets: list[tuple[str, Kind] | int] = []
+        self.prefix = f"revoir-{token_hex(8)}-"  # No page can guess it.
+        self.pattern = re.compile(rf"{self.prefix}(\d+)-")
+
+    def component(self, url: str, kind: Kind) -> str:
+        return self._mark((url, kind))
+
+    def link(self, url: str) -> str:
+        return url
+
+    def frame(self, position: int) -> str:
+        return self._mark(position)
+
+    def _mark(self, target: tuple[str, Kind] | int) -> str:
+        self.targets.append(target)
+        return f"{self.prefix}{len(self.targets) - 1}-"
+
+
+class Inliner:
+    """`left_out` gives the cause for each component that the page needed and the file lacks."""
+
+    def __init__(self, archive: Archive, visit: StoredVisit) -> None:
+        self.left_out: dict[str, str] = {}
+        self._archive = archive
+        self._visit = visit
+        self._resolver = Resolver(archive)
+        self._loaded = LoadedUrls.of_visit(archive, visit)
+        self._inlined: dict[tuple[str, Kind], str] = {}
+        self._depth = 0
+        self._room = limits.SINGLE_FILE_BYTES
+
+    def read(self, body: StoredBody) -> bytes:
+        if body.size > limits.PARSED_BYTES:
+            raise LimitError(f"the document is over the limit of {limits.PARSED_BYTES // limits.MIB} MiB.")
+        return self._archive.bodies.read(body.id)
+
+    def html(self, data: bytes, content_type: str | None, url: str, base: str, *, is_rendering: bool) -> str:
+        markers = _Markers()
+        context = Context(url, base, markers, self._loaded, is_rendering)
+        document = rewrite_html(parse_html(data, content_type), context)
+        drawings: dict[str, str] = {}
+        parts = []
+        for part in _text_parts(document):
+            if part.startswith("<use "):
+                part = _with_local_drawing(part, markers, drawings)
+            part = self._fill(part, markers, document)
+            parts.append(_with_srcdoc(part) if part.startswith("<iframe ") else part)
+        return "".join([*parts, *(self._drawing(url, prefix) for url, prefix in drawings.items())])
+
+    def _fill(self, text: str, markers: _Markers, document: Document) -> str:
+        def address(marker: re.Match[str]) -> str:
+            target = markers.targets[int(marker[1])]
+            if self._depth >= _DEPTH:
+                return NOTHING
+            self._depth += 1
+            try:
+                if isinstance(target, int):
+                    frame = document.frames[target]
+                    markup = self.html(frame.html.encode(), UTF8_HTML, frame.url, frame.base, is_rendering=True)
+                    return self._counted(_data_url(UTF8_HTML, markup.encode()))
+                return self._counted(self._component(*target, is_needed=target[0] in document.needed))
+            finally:
+                self._depth -= 1
+
+        return markers.pattern.sub(address, text)
+
+    def _counted(self, address: str) -> str:
+        self._room -= len(address)
+        if self._room < 0:
+            raise _TooLargeError(
+                f"the page is over the limit of {limits.SINGLE_FILE_BYTES // limits.MIB} MiB for one HTML file. "
+                "Export it to .wacz."
+            )
+        return address
+
+    def _component(self, url: str, kind: Kind, *, is_needed: bool) -> str:
+        if (url, kind) not in self._inlined:
+            self._inlined[url, kind] = BLANK_FRAME if kind is Kind.FRAME else NOTHING  # This also ends any cycle.
+            try:
+                self._inlined[url, kind] = self._as_data_url(*self._stored(url), kind)
+            except (NotStoredError, BadInputError) as error:
+                if is_needed or url in self._loaded:
+                    self.left_out[url] = str(error).rstrip(".")
+        return self._inlined[url, kind]
+
+    def _stored(self, url: str) -> tuple[StoredExchange, bytes]:
+        found = self._resolver.follow(Request(url), Moment(self._visit.started), self._visit)
+        content = self._resolver.content(found) if found else None
+        if found is None or content is None:
+            raise NotStoredError(found.exchange.problem if found else "it is not stored")
+        if content.size > limits.SINGLE_FILE_COMPONENT_BYTES:
+            raise LimitError(f"it is over the limit of {limits.SINGLE_FILE_COMPONENT_BYTES // limits.MIB} MiB")
+        return found.exchange, content.read()
+
+    def _as_data_url(self, exchange: StoredExchange, data: bytes, kind: Kind) -> str:
+        """What it is for comes first, since servers often name the wrong type."""
+        named = exchange.media_type
+        if kind is Kind.STYLE:
+            if exchange.problem or named == "text/html":
+                raise NotStoredError(exchange.problem or "it is not a style sheet")
+            return _data_url("text/css; charset=utf-8", self._css(exchange, data).encode(errors="replace"))
+        if named == "image/svg+xml":
+            return _data_url(named, self._svg(exchange, data).encode())
+        if _INERT_TYPE.fullmatch(named):
+            return _data_url(named, data)
+        if kind is not Kind.FRAME:
+            return _data_url("application/octet-stream", data)
+        if named in ("text/html", "application/xhtml+xml", ""):
+            markup = self.html(data, exchange.content_type, exchange.url, exchange.url, is_rendering=False)
+            return _data_url(UTF8_HTML, markup.encode())
+        if named.startswith("text/") or named.endswith("json"):
+            label = re.sub(r"[^-\w]", "", charset(exchange.content_type) or "utf-8")
+            return _data_url(f"text/plain; charset={label}", data)
+        raise BadInputError(f"a frame cannot show {named}")
+
+    def _css(self, exchange: StoredExchange, data: bytes) -> str:
+        css = decode_css(data, exchange.content_type, "utf-8" if data.isascii() else self._page_codec)
+        markers = _Markers()
+        context = Context(exchange.url, exchange.url, markers, self._loaded, scripts_ran=True)
+        return self._fill(rewrite_css(css, context), markers, Document(needed=context.needed))
+
+    @cached_property
+    def _page_codec(self) -> str:
+        source = self._resolver.source(self._visit)
+        return html_codec(self.read(source.body), source.content_type) if source and source.body else "utf-8"
+
+    def _svg(self, exchange: StoredExchange, data: bytes) -> str:
+        markers = _Markers()
+        document = rewrite_xml(data, exchange.content_type, Context(exchange.url, exchange.url, markers))
+        return self._fill("".join(_text_parts(document)), markers, document)
+
+    def _drawing(self, url: str, prefix: str) -> str:
+        """Rewritten as HTML, since that is how the browser will read it."""
+        if (url, Kind.OTHER) in self._inlined:
+            return ""
+        self._inlined[url, Kind.OTHER] = NOTHING  # For a drawing that leads back to itself.
+        try:
+            _, data = self._stored(url)
+            return self._counted(sprites.embedded(self.html(data, UTF8_HTML, url, url, is_rendering=False), prefix))
+        except (NotStoredError, BadInputError) as error:
+            self.left_out[url] = str(error).rstrip(".")
+            return ""
+        finally:
+            del self._inlined[url, Kind.OTHER]
+
+
+class _TooLargeError(RevoirError):
+    """The whole file, so it is not caught where one component may be left out."""
+
+
+def _with_local_drawing(tag: str, markers: _Markers, drawings: dict[str, str]) -> str:
+    """A `<use>` tag that points into its own document. `drawings` gains the file's URL, with a prefix for its ids."""
+
+    def local(marker: re.Match[str]) -> str:
+        target = markers.targets[int(marker[1])]
+        assert not isinstance(target, int)
+        return 'href="#' + drawings.setdefault(target[0], f"revoir-{token_hex(4)}-")
+
+    return re.sub(f'href="{markers.pattern.pattern}#', local, tag)
+
+
+def _with_srcdoc(tag: str) -> str:
+    """For an `<iframe>` too large for an address. Smaller ones keep theirs, since `srcdoc` knows no quirks mode."""
+    found = _FRAME_SOURCE.search(tag)
+    if not found or len(found[0]) < _FRAME_URL_CHARACTERS:
+        return tag
+    return f'{tag[: found.start()]} srcdoc="{escape(b64decode(found[1]).decode())}"{tag[found.end() :]}'
+
+
+def _text_parts(document: Document) -> list[str]:
+    """Without the marks on links, which are about the archive."""
+    return [part for part in document.parts if isinstance(part, str)]
+
+
+def _data_url(content_type: str, data: bytes) -> str:
+    return f"data:{content_type.replace(' ', '')};base64,{b64encode(data).decode()}"

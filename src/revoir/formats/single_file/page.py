@@ -1,0 +1,51 @@
+"""Choosing what to show of a page, and writing it."""
+
+from html import escape
+from importlib.resources import files
+from typing import BinaryIO
+
+from revoir.formats.exporting import Export
+from revoir.formats.single_file.inliner import UTF8_HTML, Inliner
+from revoir.model.errors import BadInputError, NotStoredError
+from revoir.model.moments import rfc3339
+from revoir.model.stored import StoredVisit
+from revoir.model.text import counted
+from revoir.replay.resolver import Resolver
+
+_CHARSET = '<meta charset="utf-8">'  # The rewriter puts it first in the head.
+_HEAD = files(__package__).joinpath("head.html").read_text("utf-8").replace("\n", "")
+
+
+def write(job: Export, file: BinaryIO) -> None:
+    resolver = Resolver(job.archive)
+    # One view, because a page that is still open keeps replacing its rendering.
+    with job.archive.database.transaction(write=False):
+        visit = _latest_with_content(job, resolver)
+        inliner = Inliner(job.archive, visit)
+        markup = _markup(inliner, resolver, visit)
+    about = {"url": visit.url, "seen": rfc3339(visit.started)}
+    origin = "".join(f'<meta name="revoir-{name}" content="{escape(value)}">' for name, value in about.items())
+    # The byte order mark holds however far into the file the head begins.
+    file.write(markup.replace(_CHARSET, _CHARSET + _HEAD + origin, 1).encode("utf-8-sig", "replace"))
+    job.progress(1, 1)
+    if left_out := inliner.left_out:
+        url, cause = next(iter(left_out.items()))
+        job.warn(f"left out {counted(len(left_out), 'component')}, such as {url}: {cause}.")
+
+
+def _latest_with_content(job: Export, resolver: Resolver) -> StoredVisit:
+    for visit in reversed(list(job.chosen.visits())):
+        source = resolver.source(visit)
+        if source.body if source else resolver.rendering(visit):
+            return visit
+    raise NotStoredError("the archive holds no content of that page.")
+
+
+def _markup(inliner: Inliner, resolver: Resolver, visit: StoredVisit) -> str:
+    source = resolver.source(visit)
+    if not (source and source.media_type == "application/pdf") and (rendering := resolver.rendering(visit)):
+        return inliner.html(inliner.read(rendering.body), UTF8_HTML, visit.url, visit.url, is_rendering=True)
+    assert source and source.body
+    if source.media_type not in ("text/html", "application/xhtml+xml", ""):
+        raise BadInputError(f"{visit.url} is {source.media_type}, not HTML. `revoir cat` gives the file itself.")
+    return inliner.html(inliner.read(source.body), source.content_type, source.url, source.url, is_rendering=False)

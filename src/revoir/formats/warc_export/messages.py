@@ -1,0 +1,80 @@
+"""A stored exchange as HTTP/1.1 messages. The headers are made true to the body as it is stored: decoded and whole."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from http.client import responses
+from string import punctuation
+from urllib.parse import quote, urlsplit
+
+from revoir.archive.archive import Archive
+from revoir.model.headers import Headers, header, without
+from revoir.model.secrets import REDACTED, is_redacted
+from revoir.model.stored import StoredExchange
+from revoir.replay.content import content_of
+
+_OF_THE_TRANSFER = frozenset(
+    {"content-encoding", "content-length", "transfer-encoding", "trailer"}
+    | {"content-md5", "content-digest", "digest", "repr-digest", "x-orig-content-encoding"}
+)
+_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+
+Stream = Callable[[], Iterable[bytes]]
+
+
+@dataclass(frozen=True, slots=True)
+class Messages:
+    """With `is_joined`, the body is put together from the ranges that `pieces` names, as if it was one download."""
+
+    request: bytes
+    response: bytes
+    status: int
+    body: Stream
+    is_joined: bool
+    is_cut_short: bool
+    pieces: bytes
+
+
+def messages_of(archive: Archive, exchange: StoredExchange) -> Messages | None:
+    """None for a gap with no bytes at all."""
+    content = content_of(archive, exchange)
+    if content is None:
+        return None
+    assert exchange.status is not None
+    own = exchange.body
+    asked, answered = without(exchange.request_headers, _OF_THE_TRANSFER), without(exchange.headers, _OF_THE_TRANSFER)
+    body: Stream
+    is_joined = content.complete and (content.status, content.size) != (exchange.status, own.size if own else 0)
+    if is_joined:
+        status, size, body = content.status, content.size, content.stream
+        asked, answered = without(asked, {"range", "if-range"}), without(answered, {"content-range"})
+    else:
+        status, size = exchange.status, own.size if own else 0
+        body = (lambda: archive.bodies.stream(own.id)) if own else tuple
+    # A client that replays this must not be given a stand-in as its cookie.
+    answered = tuple(pair for pair in answered if not is_redacted(pair[1]))
+    if size or (status >= 200 and status not in (204, 304)):
+        answered += (("Content-Length", str(size)),)
+    response = head(f"HTTP/1.1 {status} {responses.get(status, 'Unknown')}", answered)
+    is_cut_short = bool(exchange.error) and not is_joined
+    return Messages(_request(exchange, asked), response, status, body, is_joined, is_cut_short, content.fingerprint)
+
+
+def as_uri(url: str) -> str:
+    return quote(url, safe=punctuation, errors="replace")
+
+
+def head(first_line: str, headers: Headers) -> bytes:
+    """No text from a site can add a line."""
+    lines = [first_line, *(f"{name}: {value}" for name, value in headers if _NAME.fullmatch(name)), ""]
+    return "".join(_CONTROL.sub(" ", line) + "\r\n" for line in lines).encode(errors="replace")
+
+
+def _request(exchange: StoredExchange, headers: Headers) -> bytes:
+    """Without its body, which is never stored, and without the digests that would tell one session from another."""
+    parts = urlsplit(as_uri(exchange.url))
+    target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
+    host = () if header(headers, "host") else (("Host", parts.netloc),)
+    plain = tuple((name, REDACTED if is_redacted(value) else value) for name, value in headers)
+    return head(f"{exchange.method} {target} HTTP/1.1", host + plain)

@@ -1,0 +1,159 @@
+"""Visits as WARC records. Each exchange is written once, and a body that was written before becomes a revisit."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import version
+from typing import BinaryIO
+from uuid import uuid4, uuid5
+
+from revoir.formats.exporting import Export
+from revoir.formats.warc_export.messages import Messages, as_uri, messages_of
+from revoir.formats.warc_export.records import Place, Records, labelled, measure
+from revoir.model.headers import Headers
+from revoir.model.moments import now, rfc3339
+from revoir.model.stored import StoredExchange, StoredRendering, StoredVisit
+from revoir.model.text import counted
+
+SOFTWARE = f"Revoir {version('revoir')}"
+_REVISIT_PROFILE = "http://netpreserve.org/warc/1.1/revisits/identical-payload-digest"
+
+
+@dataclass(frozen=True, slots=True)
+class Written:
+    """A response or revisit record, as an index needs it."""
+
+    exchange: StoredExchange
+    status: int
+    sha256: bytes
+    is_revisit: bool
+    place: Place
+
+
+def write(job: Export, file: BinaryIO) -> None:
+    WarcWriter(job, Records(file, compressed=True)).run(job.name)
+
+
+def write_uncompressed(job: Export, file: BinaryIO) -> None:
+    WarcWriter(job, Records(file, compressed=False)).run(job.name)
+
+
+class WarcWriter:
+    def __init__(self, job: Export, records: Records, on_written: Callable[[Written], None] = lambda _: None) -> None:
+        self._job = job
+        self._archive = job.archive
+        self._records = records
+        self._on_written = on_written
+        self._namespace = uuid4()
+        self._done: set[int] = set()
+        self._originals: dict[bytes, int] = {}  # The exchange whose record holds each body.
+        self._joined_digests: dict[bytes, bytes] = {}
+        self._gaps = 0
+        self._empty_visits = 0
+
+    def run(self, name: str) -> None:
+        fields = (*self._fields("warcinfo", 0, now()), ("WARC-Filename", name))
+        about = f"software: {SOFTWARE}\r\nformat: WARC File Format 1.1\r\n"
+        self._records.add((*fields, ("Content-Type", "application/warc-fields")), about.encode())
+        for visit in self._job.chosen.visits(self._job.progress):
+            # One view, because a page that is still open keeps replacing its rendering.
+            with self._archive.database.transaction(write=False):
+                self._visit(visit)
+        for exchange in self._job.chosen.loose_exchanges():
+            self._exchange(exchange, (), set())
+        if self._gaps:
+            self._job.warn(f"left out {counted(self._gaps, 'gap')}: requests that have no stored answer.")
+        if self._empty_visits:
+            self._job.warn(f"left out {counted(self._empty_visits, 'visit')} with no content.")
+
+    def _visit(self, visit: StoredVisit) -> None:
+        components, renderings = self._archive.visits.components(visit.id), self._archive.visits.renderings(visit.id)
+        self._empty_visits += not (components or renderings)
+        joined: set[tuple[str, bytes]] = set()
+        for component in components:
+            self._exchange(component.exchange, _page_field(visit), joined)
+        for rendering in renderings:
+            self._rendering(visit, rendering)
+
+    def _exchange(self, exchange: StoredExchange, page: Headers, joined: set[tuple[str, bytes]]) -> None:
+        """`joined` holds the downloads that other pieces of this visit have already stood for."""
+        if exchange.id in self._done:
+            return
+        self._done.add(exchange.id)
+        messages = messages_of(self._archive, exchange)
+        if messages is None:
+            self._gaps += 1
+            return
+        sha256 = self._digest(exchange, messages)
+        if messages.is_joined:
+            if (exchange.url, sha256) in joined:
+                return
+            joined.add((exchange.url, sha256))
+        self._answer(exchange, page, messages, sha256)
+        fields = (
+            *self._fields("request", exchange.id, exchange.seen),
+            ("WARC-Target-URI", as_uri(exchange.url)),
+            ("WARC-Concurrent-To", self._id("response", exchange.id)),
+            ("Content-Type", "application/http; msgtype=request"),
+        )
+        self._records.add(fields, messages.request)
+
+    def _digest(self, exchange: StoredExchange, messages: Messages) -> bytes:
+        if not messages.is_joined:
+            return exchange.body.sha256 if exchange.body else measure(())[0]
+        # A video comes in hundreds of pieces, and reading all of it for each would take quadratic time.
+        if messages.pieces not in self._joined_digests:
+            self._joined_digests[messages.pieces] = measure(messages.body())[0]
+        return self._joined_digests[messages.pieces]
+
+    def _answer(self, exchange: StoredExchange, page: Headers, messages: Messages, sha256: bytes) -> None:
+        original = self._archive.exchanges.get(self._originals[sha256]) if sha256 in self._originals else None
+        fields = (
+            ("WARC-Type", "revisit" if original else "response"),
+            ("WARC-Record-ID", self._id("response", exchange.id)),
+            ("WARC-Date", rfc3339(exchange.seen)),
+            ("WARC-Target-URI", as_uri(exchange.url)),
+            ("WARC-Payload-Digest", labelled(sha256)),
+            ("Content-Type", "application/http; msgtype=response"),
+            ("WARC-Resource-Type", exchange.kind),
+            *page,
+            *((("WARC-Truncated", "disconnect"),) if messages.is_cut_short else ()),
+        )
+        if original:
+            place = self._records.add((*fields, *self._referring_to(original)), messages.response)
+        else:
+            place = self._records.add(fields, messages.response, messages.body)
+            # Other tools find the original by its URL alone, which only a plain GET is indexed under.
+            is_plain = (exchange.method, messages.status) == ("GET", 200) and not messages.is_cut_short
+            if is_plain and exchange.body and exchange.body.size:
+                self._originals[sha256] = exchange.id
+        self._on_written(Written(exchange, messages.status, sha256, original is not None, place))
+
+    def _referring_to(self, original: StoredExchange) -> Headers:
+        return (
+            ("WARC-Profile", _REVISIT_PROFILE),
+            ("WARC-Refers-To", self._id("response", original.id)),
+            ("WARC-Refers-To-Target-URI", as_uri(original.url)),
+            ("WARC-Refers-To-Date", rfc3339(original.seen)),
+        )
+
+    def _rendering(self, visit: StoredVisit, rendering: StoredRendering) -> None:
+        """Under a URN: at the page's own URL, other tools would replay it in place of the source."""
+        fields = (
+            *self._fields("resource", rendering.id, rendering.taken),
+            ("WARC-Target-URI", f"urn:rendering:{as_uri(visit.url)}"),
+            ("Content-Type", "text/html; charset=utf-8"),
+            *_page_field(visit),
+        )
+        self._records.add(fields, b"", partial(self._archive.bodies.stream, rendering.body.id))
+
+    def _fields(self, kind: str, number: int, time: int) -> Headers:
+        return (("WARC-Type", kind), ("WARC-Record-ID", self._id(kind, number)), ("WARC-Date", rfc3339(time)))
+
+    def _id(self, kind: str, number: int) -> str:
+        return f"<{uuid5(self._namespace, f'{kind} {number}').urn}>"
+
+
+def _page_field(visit: StoredVisit) -> Headers:
+    """An extension that ties a record to its entry in a WACZ's list of pages."""
+    return (("WARC-Page-ID", visit.uid.hex()),)
