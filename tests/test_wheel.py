@@ -46,7 +46,8 @@ def install(wheel, folder):
     packages = Path(sysconfig.get_path("purelib", "venv", {"base": folder}))
     for needed in dependencies(next(metadata.distributions(path=[str(packages)])), {}):
         for name in {file.parts[0] for file in needed.files} - {"..", "__pycache__"}:
-            (packages / name).symlink_to(needed.locate_file(name))
+            if not (packages / name).exists():  # Several distributions share a namespace package.
+                (packages / name).symlink_to(needed.locate_file(name))
     return folder / "bin/revoir"
 
 

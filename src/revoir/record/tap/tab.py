@@ -246,6 +246,15 @@ class Tab:
                 self.attention.install()
                 self._navigated({"frame": frame, "late": True})
                 await self._check_loaded()
+                await self._read_title()
+
+    async def _read_title(self) -> None:
+        """The page may have reported it before its visit began."""
+        document = self.document
+        title = (await self.session.call("Runtime.evaluate", expression="document.title"))["result"].get("value")
+        if isinstance(title, str) and document is self.document and not self._title:
+            self._title = title
+            document.visit.describe(title=title)
 
     async def _check_loaded(self) -> None:
         document = self.document
