@@ -52,6 +52,7 @@ def remove_headers(db: Database, is_forgotten: IsForgotten) -> Iterator[None]:
             with db.transaction():
                 for change in changes:
                     db.run("UPDATE exchanges SET headers = ? WHERE id = ?", change)
+                    db.run("UPDATE captures SET referrer = NULL, redirects_to = NULL WHERE exchange_id = ?", change[1:])
             yield
 
 

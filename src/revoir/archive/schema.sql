@@ -134,7 +134,8 @@ CREATE TABLE visits (
     window_height INTEGER,
     led_by        BLOB,                         -- the uid of a visit, which need not be in this archive
     via           TEXT NOT NULL,
-    provenance_id INTEGER NOT NULL REFERENCES provenances
+    provenance_id INTEGER NOT NULL REFERENCES provenances,
+    revision      INTEGER NOT NULL DEFAULT 0    -- counts changes of title, window and person, for merging copies
 ) STRICT;
 CREATE INDEX visits_by_page ON visits (page_id, started);
 CREATE INDEX visits_by_time ON visits (started);
@@ -144,6 +145,9 @@ CREATE INDEX visits_by_leader ON visits (led_by) WHERE led_by IS NOT NULL;
 
 -- The random uids of deleted visits, so that a tab that is still open cannot bring its visit back.
 CREATE TABLE deleted_visits (uid BLOB PRIMARY KEY) STRICT, WITHOUT ROWID;
+
+-- Those of them that were forgotten, which no import restores.
+CREATE TABLE forgotten_visits (uid BLOB PRIMARY KEY) STRICT, WITHOUT ROWID;
 
 -- Forgetting that is not finished. `job` is JSON, and NULL once only the files remain to be scrubbed.
 CREATE TABLE forget_queue (id INTEGER PRIMARY KEY AUTOINCREMENT, job TEXT) STRICT;
@@ -156,6 +160,41 @@ CREATE TABLE components (
     PRIMARY KEY (visit_id, url_id, exchange_id)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX components_by_exchange ON components (exchange_id);
+
+-- What a WARC record said of an exchange. URLs, ids and digests stand as 64-bit hashes.
+CREATE TABLE captures (
+    exchange_id  INTEGER PRIMARY KEY REFERENCES exchanges ON DELETE CASCADE,
+    seen         INTEGER NOT NULL,
+    record       INTEGER NOT NULL,
+    url          INTEGER NOT NULL,
+    page         INTEGER,                       -- the id that the other tool gave its page
+    referrer     INTEGER,
+    redirects_to INTEGER,
+    state        TEXT NOT NULL,                 -- of its body: whole, awaiting (a revisit's original) or other
+    body_record  INTEGER,                       -- these four name the body, as a revisit would
+    place        INTEGER,
+    algorithm    TEXT,
+    digest       INTEGER,
+    pending      INTEGER NOT NULL               -- 1: its visit is to be worked out; 2: again, since more has come
+) STRICT;
+CREATE INDEX captures_by_url ON captures (url, seen);
+CREATE INDEX captures_by_page ON captures (page, seen) WHERE page IS NOT NULL;
+CREATE INDEX captures_by_referrer ON captures (referrer, seen) WHERE referrer IS NOT NULL;
+CREATE INDEX captures_by_target ON captures (redirects_to, seen) WHERE redirects_to IS NOT NULL;
+CREATE INDEX captures_by_time ON captures (seen);
+CREATE INDEX captures_by_body_record ON captures (body_record, state);
+CREATE INDEX captures_by_place ON captures (place, state);
+CREATE INDEX captures_by_digest ON captures (digest, state);
+CREATE INDEX captures_pending ON captures (seen) WHERE pending;
+
+-- What an imported page may yet get from another file.
+CREATE TABLE wants (
+    name      INTEGER NOT NULL,
+    seen      INTEGER NOT NULL,
+    source_id INTEGER NOT NULL REFERENCES captures ON DELETE CASCADE,
+    PRIMARY KEY (name, seen, source_id)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX wants_by_source ON wants (source_id);
 
 CREATE TABLE renderings (
     id           INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -3,9 +3,10 @@
 from revoir.archive import exchanges
 from revoir.archive.bodies import Bodies
 from revoir.archive.database import Bindings, Database, Row
+from revoir.model.captures import ORIGINAL_ABSENT
 from revoir.model.moments import Clock, Moment
 from revoir.model.stored import Component, StoredBody, StoredExchange, StoredRendering, StoredVisit
-from revoir.model.values import DroppedText, Role, Via, Window
+from revoir.model.values import DroppedText, Provenance, Role, Via, Window
 
 _SELECT = """SELECT visits.id, visits.uid, visits.page_id, visits.version_id, pages.url, visits.title, visits.started,
     visits.dwell_ms / 1000.0, leader.id, visits.via,
@@ -13,6 +14,7 @@ _SELECT = """SELECT visits.id, visits.uid, visits.page_id, visits.version_id, pa
     FROM visits CROSS JOIN pages ON pages.id = visits.page_id
     LEFT JOIN visits AS leader ON leader.uid = visits.led_by
     LEFT JOIN exchanges AS source ON source.id = visits.source_id"""
+BRINGS_CONTENT = "via NOT IN ('history', 'bookmark')"
 
 
 def _visit(row: Row) -> StoredVisit:
@@ -38,6 +40,11 @@ class Visits:
         page_id: int | None = self._db.value("SELECT page_id FROM visits WHERE uid = ?", (uid,))
         return page_id
 
+    def provenance(self, visit_id: int) -> Provenance:
+        sql = """SELECT person, machine FROM visits JOIN provenances ON provenances.id = provenance_id
+            WHERE visits.id = ?"""
+        return Provenance(*(self._db.row(sql, (visit_id,)) or ("", "")))
+
     def was_deleted(self, uid: bytes | None) -> bool:
         return bool(self._db.value("SELECT 1 FROM deleted_visits WHERE uid = ?", (uid,)))
 
@@ -45,8 +52,8 @@ class Visits:
         return self._all("visits.page_id = ? ORDER BY visits.started, visits.id", (page_id,))
 
     def in_order(self, since: int, until: int, limit: int) -> list[StoredVisit]:
-        """The first visits of a period, to any page."""
-        condition = "visits.started BETWEEN ? AND ? ORDER BY visits.started, visits.id LIMIT ?"
+        """The first visits of a period that have something to show, to any page."""
+        condition = f"visits.started BETWEEN ? AND ? AND {BRINGS_CONTENT} ORDER BY visits.started, visits.id LIMIT ?"
         return self._all(condition, (since, until, limit))
 
     def led_to(self, visit: StoredVisit) -> list[StoredVisit]:
@@ -59,11 +66,17 @@ class Visits:
         return self._one(condition, (exchange_id,))
 
     def first(self, page_id: int) -> StoredVisit | None:
-        return self._one("visits.page_id = ? ORDER BY visits.started, visits.id", (page_id,))
+        """Here and in `as_of`, visits from a browser's history or bookmarks do not count."""
+        return self._one(f"visits.page_id = ? AND {BRINGS_CONTENT} ORDER BY visits.started, visits.id", (page_id,))
+
+    def without_content(self, page_id: int, moment: Moment) -> StoredVisit | None:
+        """The latest visit from a browser's history or bookmarks, up to a moment."""
+        condition = f"visits.page_id = ? AND started BETWEEN ? AND ? AND NOT {BRINGS_CONTENT} ORDER BY started DESC"
+        return self._one(condition, (page_id, moment.since, moment.until))
 
     def next_start(self, visit: StoredVisit) -> int | None:
         """When the same page was next visited."""
-        sql = "SELECT min(started) FROM visits WHERE page_id = ? AND started > ?"
+        sql = f"SELECT min(started) FROM visits WHERE page_id = ? AND started > ? AND {BRINGS_CONTENT}"
         start: int | None = self._db.value(sql, (visit.page_id, visit.started))
         return start
 
@@ -71,8 +84,9 @@ class Visits:
         """The latest visit up to a moment; with `answered`, the latest that the site answered."""
         time = "visits.started" if moment.clock is Clock.SEEN else "source.published"
         order = "" if moment.clock is Clock.SEEN else "source.published DESC, "
-        condition = f"""visits.page_id = ? AND {time} BETWEEN ? AND ? AND (source.status IS NOT NULL OR NOT ?)
-            ORDER BY {order} visits.started DESC, visits.id DESC"""
+        condition = f"""visits.page_id = ? AND {time} BETWEEN ? AND ? AND
+            (NOT ? OR source.status IS NOT NULL AND source.error IS NOT '{ORIGINAL_ABSENT}')
+            AND {BRINGS_CONTENT} ORDER BY {order} visits.started DESC, visits.id DESC"""
         return self._one(condition, (page_id, moment.since, moment.until, answered))
 
     def neighbour_versions(self, visit: StoredVisit) -> tuple[StoredVisit | None, StoredVisit | None]:

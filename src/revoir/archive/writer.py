@@ -1,9 +1,11 @@
 """Adding to the archive. All that arrives here has passed the privacy filter."""
 
 from dataclasses import astuple, replace
+from functools import partial
 from typing import NamedTuple
 
 from revoir.archive.bodies import Bodies
+from revoir.archive.captures import CaptureWriter
 from revoir.archive.database import Database
 from revoir.archive.derived import Derived
 from revoir.archive.exchanges import Exchanges
@@ -31,7 +33,7 @@ _INHERIT = """
 """
 
 
-class _VisitRow(NamedTuple):
+class VisitRow(NamedTuple):
     id: int
     page_id: int
     dwell_ms: int
@@ -45,6 +47,7 @@ class Writer:
         self._bodies = bodies
         self._exchanges = exchanges
         self._derived = derived
+        self.captures = CaptureWriter(database, exchanges, derived)
 
     def visit(self, visit: Visit) -> None:
         dwell_ms = round(visit.dwell_seconds * 1000)
@@ -52,9 +55,12 @@ class Writer:
         if not row and self._db.value("SELECT 1 FROM deleted_visits WHERE uid = ?", (visit.uid,)):
             return
         row = row or self._add_visit(visit)
-        sql = """UPDATE visits SET dwell_ms = max(dwell_ms, ?), title = coalesce(nullif(?, ''), title),
-            window_left = coalesce(?, window_left), window_top = coalesce(?, window_top),
-            window_width = coalesce(?, window_width), window_height = coalesce(?, window_height) WHERE id = ?"""
+        sql = """UPDATE visits SET dwell_ms = max(dwell_ms, ?1), title = coalesce(nullif(?2, ''), title),
+            window_left = coalesce(?3, window_left), window_top = coalesce(?4, window_top),
+            window_width = coalesce(?5, window_width), window_height = coalesce(?6, window_height),
+            revision = revision + (?2 NOT IN ('', title)
+                OR ?3 NOT NULL AND (?3, ?4, ?5, ?6) IS NOT (window_left, window_top, window_width, window_height))
+            WHERE id = ?7"""
         self._db.run(sql, (dwell_ms, visit.title, *(astuple(visit.window) if visit.window else [None] * 4), row.id))
         if dwell_ms > row.dwell_ms:
             self._db.run(
@@ -65,12 +71,13 @@ class Writer:
     def restore(self, uid: bytes) -> None:
         """Lets a deleted visit be written again."""
         self._db.run("DELETE FROM deleted_visits WHERE uid = ?", (uid,))
+        self._db.run("DELETE FROM forgotten_visits WHERE uid = ?", (uid,))
 
-    def _find_visit(self, uid: bytes | None) -> _VisitRow | None:
+    def _find_visit(self, uid: bytes | None) -> VisitRow | None:
         row = self._db.row("SELECT id, page_id, dwell_ms FROM visits WHERE uid = ?", (uid,)) if uid else None
-        return _VisitRow(*row) if row else None
+        return VisitRow(*row) if row else None
 
-    def _add_visit(self, visit: Visit) -> _VisitRow:
+    def _add_visit(self, visit: Visit) -> VisitRow:
         sql = """UPDATE pages SET visits = visits + 1, first_visit = min(first_visit, ?1),
             last_visit = max(last_visit, ?1) WHERE url = ?2 RETURNING id"""
         page_id = self._db.value(sql, (visit.started, visit.url)) or self._db.insert(
@@ -81,7 +88,7 @@ class Writer:
             VALUES (?, ?, ?, 0, '', (SELECT ?4 WHERE ?4 NOT IN deleted_visits), ?5, ?6)"""
         provenance_id = self._provenance_id(visit.provenance or Provenance("", ""))
         visit_id = self._db.insert(sql, (visit.uid, page_id, visit.started, visit.led_by, visit.via, provenance_id))
-        row = _VisitRow(visit_id, page_id, 0)
+        row = VisitRow(visit_id, page_id, 0)
         if earlier := self._find_visit(visit.continues):
             self._inherit(row, earlier)
         return row
@@ -91,7 +98,7 @@ class Writer:
         found: int | None = self._db.value("SELECT id FROM provenances WHERE person = ? AND machine = ?", names)
         return found or self._db.insert("INSERT INTO provenances (person, machine) VALUES (?, ?)", names)
 
-    def _inherit(self, visit: _VisitRow, earlier: _VisitRow) -> None:
+    def _inherit(self, visit: VisitRow, earlier: VisitRow) -> None:
         """A route needs what its document had already loaded, and must stay whole if the earlier page is deleted."""
         ids = {"visit": visit.id, "earlier": earlier.id}
         self._db.run(_INHERIT, ids | {"same_page": visit.page_id == earlier.page_id, "images": _IMAGES_INHERITED})
@@ -111,13 +118,28 @@ class Writer:
             return
         url_id = self._url_id(exchange.request.url)
         body_id = None
-        if exchange.status == 304:
+        if exchange.capture and exchange.capture.is_revisit:
+            exchange, body_id = self.captures.repeated(exchange, exchange.capture.payload)
+        elif exchange.status == 304:
             exchange, body_id = self._revalidated(exchange, url_id)
         if exchange.body is not None:
             body_id = self._bodies.put(exchange.body, staged_id)
-        exchange_id = self._exchange_id(exchange, url_id, body_id)
+        add = partial(self._exchange_id, exchange, url_id, body_id)
+        exchange_id = self.captures.store(exchange, url_id, body_id, add) if exchange.capture else add()
         if visit:
             self._link(visit, (url_id, exchange_id), role, body_id)
+
+    def adopt(self, visit_uid: bytes, exchange_id: int, role: Role) -> None:
+        """Links an exchange that is already stored. An extra may become a component, but never the reverse."""
+        visit = self._find_visit(visit_uid)
+        row = self._db.row("SELECT url_id, body_id FROM exchanges WHERE id = ?", (exchange_id,))
+        if not visit or not row:
+            return
+        self._link(visit, (row[0], exchange_id), role, row[1])
+        sql = """UPDATE components SET role = 'component'
+            WHERE (visit_id, url_id, exchange_id, role) = (?, ?, ?, 'extra') RETURNING 1"""
+        if role is Role.COMPONENT and self._db.run(sql, (visit.id, row[0], exchange_id)):
+            self._derived.version_changed(visit.id)
 
     def _url_id(self, url: str) -> int:
         names = (url, lookup_key(url))
@@ -147,7 +169,7 @@ class Writer:
         second_clock = published(header(exchange.headers, "last-modified"), exchange.seen)
         return self._db.insert(sql, (*identity, headers, second_clock, exchange.kind, exchange.error))
 
-    def _link(self, visit: _VisitRow, ids: tuple[int, int], role: Role, body_id: int | None) -> None:
+    def _link(self, visit: VisitRow, ids: tuple[int, int], role: Role, body_id: int | None) -> None:
         sql = "INSERT OR IGNORE INTO components VALUES (?, ?, ?, ?) RETURNING 1"
         if not self._db.run(sql, (visit.id, *ids, role)):
             return

@@ -5,9 +5,9 @@ Unlike the recorder it waits instead of dropping, works while recording is pause
 
 import hashlib
 import json
-import platform
 import time
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 
 from revoir.archive.archive import Archive
@@ -18,14 +18,17 @@ from revoir.model import limits
 from revoir.model.body import CHUNK_BYTES
 from revoir.model.errors import ArchiveError
 from revoir.model.urls import is_web
-from revoir.model.values import DroppedText, Exchange, Provenance, Rendering, Role, Visit
+from revoir.model.values import DroppedText, Exchange, Rendering, Role, Visit
 from revoir.model.versions import role_in_version
+from revoir.record.person import own_provenance
 from revoir.record.privacy import PrivacyFilter
 from revoir.record.room import Room
 
 _BATCH_WRITES = 200
 _BATCH_BYTES = 4 * limits.MIB
 _SHARE_OF_REST = 0.15  # SQLite has no queue for its lock, so a recorder only gets in between transactions.
+
+Store = Callable[[Writer, Exchange, bytes | None, Role, int | None], None]
 
 
 def derived_uid(*identity: str | int) -> bytes:
@@ -48,7 +51,7 @@ class Importer:
         self.passphrase: Callable[[], str | None] = lambda: None  # For an encrypted file.
         self._progress = progress or Progress()
         self._settings = user.settings()
-        self._provenance = Provenance(user.name, platform.node())
+        self._provenance = own_provenance(user, self._settings)
         self._room = Room(archive, user, self.warn)
         self._writes: list[Callable[[Writer], None]] = []
         self._held_bytes = 0
@@ -60,6 +63,10 @@ class Importer:
     def progress(self, size: int) -> None:
         """So many more bytes of the file are done. Only for a reader that does not read the file it was given."""
         self._progress.advance(size)
+
+    def looking_ahead(self) -> AbstractContextManager[None]:
+        """For a reader that goes through its file twice. The first pass takes a small share of the progress."""
+        return self._progress.looking_ahead()
 
     def allows(self, url: str) -> bool:
         return is_web(url) and len(url) <= limits.URL_CHARACTERS and not self._settings.excludes(url)
@@ -85,8 +92,11 @@ class Importer:
         if tags:
             self.archive.annotations.tag([page_id], tags)
 
-    def exchange(self, exchange: Exchange, visit: Visit | None = None, role: Role = Role.EXTRA) -> None:
-        if not self.allows(exchange.request.url) or (visit and not self.allows(visit.url)):
+    def exchange(
+        self, exchange: Exchange, visit: Visit | None = None, role: Role = Role.EXTRA, store: Store = Writer.exchange
+    ) -> None:
+        is_attachment = exchange.capture is not None and not is_web(exchange.request.url)  # Such as a screenshot.
+        if not (is_attachment or self.allows(exchange.request.url)) or (visit and not self.allows(visit.url)):
             return
         cleaned = self.privacy.exchange(self._room.fitted(exchange), self._settings)
         uid, role = visit.uid if visit else None, role_in_version(cleaned, role)
@@ -94,18 +104,18 @@ class Importer:
         self.tally.exchanges += 1
         self.tally.gaps += cleaned.error is not None
         if size <= CHUNK_BYTES:
-            self.write(lambda writer: writer.exchange(cleaned, uid, role), size)
+            self.write(lambda writer: store(writer, cleaned, uid, role, None), size)
         else:
-            self._store_large(cleaned, uid, role)
+            self._store_large(cleaned, uid, role, store)
 
-    def _store_large(self, exchange: Exchange, uid: bytes | None, role: Role) -> None:
+    def _store_large(self, exchange: Exchange, uid: bytes | None, role: Role, store: Store) -> None:
         assert exchange.body
         self.flush()
         staged_id = None
         try:
             for staged_id in self.archive.bodies.stage(exchange.body):  # noqa: B007 - needed after the loop
                 self._room.require(CHUNK_BYTES)
-            self.write(lambda writer: writer.exchange(exchange, uid, role, staged_id))
+            self.write(lambda writer: store(writer, exchange, uid, role, staged_id))
             self.flush()
         finally:
             self.archive.bodies.discard(staged_id)  # Does nothing once the body has its name.

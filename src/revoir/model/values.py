@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from revoir.model.body import Body
+from revoir.model.captures import Capture
 from revoir.model.headers import Headers
 
 
@@ -39,8 +40,12 @@ class Via(StrEnum):
     SAVE = "save"
     PROXY = "proxy"
     IMPORT = "import"
-    HISTORY = "history"  # This and the next bring no content.
+    HISTORY = "history"
     BOOKMARK = "bookmark"
+
+    @property
+    def brings_content(self) -> bool:
+        return self not in (Via.HISTORY, Via.BOOKMARK)
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +75,7 @@ class Exchange:
     body: Body | None = None
     error: str | None = None
     request_digest: bytes | None = None
+    capture: Capture | None = None  # Only from another tool's file.
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from revoir.model.headers import content_range
+from revoir.model.stored import StoredExchange
 from revoir.model.values import Exchange, Kind, Role
 from revoir.model.volatile import stable_key
 
@@ -19,11 +20,12 @@ class Part(NamedTuple):
     sha256: bytes | None
 
 
-def role_in_version(exchange: Exchange, proposed: Role) -> Role:
+def role_in_version(exchange: Exchange | StoredExchange, proposed: Role) -> Role:
     """Demotes what depends on timing or on the browser, not on the page, so that it cannot make a new version."""
     if proposed is not Role.COMPONENT:
         return proposed
-    is_incidental = exchange.kind in (Kind.BEACON, Kind.ICON) or exchange.request.method in ("OPTIONS", "HEAD")
+    method = exchange.request.method if isinstance(exchange, Exchange) else exchange.method
+    is_incidental = exchange.kind in (Kind.BEACON, Kind.ICON) or method in ("OPTIONS", "HEAD")
     is_bodiless = exchange.status is not None and (exchange.status == 204 or 300 < exchange.status < 400)
     was_cut_short = exchange.error is not None and (exchange.status is not None or "ABORTED" in exchange.error.upper())
     if is_incidental or (is_bodiless and exchange.status != 304) or was_cut_short or _is_piece(exchange):
@@ -31,7 +33,7 @@ def role_in_version(exchange: Exchange, proposed: Role) -> Role:
     return proposed
 
 
-def _is_piece(exchange: Exchange) -> bool:
+def _is_piece(exchange: Exchange | StoredExchange) -> bool:
     if exchange.status != 206:
         return False
     piece = content_range(exchange.headers)

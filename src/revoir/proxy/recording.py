@@ -19,12 +19,13 @@ from revoir.model.body import Body
 from revoir.model.encodings import codings
 from revoir.model.errors import LimitError
 from revoir.model.headers import Headers, header, without
+from revoir.model.request_body import RequestBody
 from revoir.model.sources import outline
 from revoir.model.text import human_size
 from revoir.model.urls import normalised, without_fragment
 from revoir.model.values import Exchange, Kind, Request, Role
 from revoir.proxy import validators
-from revoir.proxy.capture import RequestBody, decode, unkept
+from revoir.proxy.capture import decode, unkept
 from revoir.proxy.grouping import Grouping, Place
 from revoir.proxy.sharing import Sharing
 from revoir.record.recorder import Recorder

@@ -52,7 +52,7 @@ class PrivacyFilter:
             body, error = None, "not kept: the answer holds sign-in tokens"
         headers = self._headers(exchange.headers, settings)
         digest = exchange.request_digest or self._secrets.request_digest(asked)
-        return Exchange(request, exchange.seen, exchange.kind, exchange.status, headers, body, error, digest)
+        return replace(exchange, request=request, headers=headers, body=body, error=error, request_digest=digest)
 
     def rendering(self, markup: str) -> str:
         """A link, or the page's own address, can hold a secret that no request ever carried."""

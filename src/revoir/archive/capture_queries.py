@@ -1,0 +1,99 @@
+"""Finding imported exchanges by what their records said. Names are those of `model.captures`."""
+
+import json
+from typing import Literal, NamedTuple
+
+from revoir.archive.archive import Archive
+from revoir.archive.delete import in_batches, remove_exchanges
+from revoir.archive.exchanges import COLUMNS, JOINS, exchange_from
+from revoir.archive.purge_ledger import LOOSE
+from revoir.model.stored import StoredExchange
+from revoir.model.values import Via
+
+_FROM = "FROM captures CROSS JOIN exchanges ON exchanges.id = exchange_id"
+_SELECT = f"SELECT {COLUMNS.replace(' seen,', ' exchanges.seen,')} {_FROM} {JOINS}"
+_REMOVED_AT_ONCE = 200
+
+
+class Marks(NamedTuple):
+    record: int
+    page: int | None
+    is_from_earlier_file: bool
+
+
+class SourceOf(NamedTuple):
+    uid: bytes
+    url: str
+    title: str
+    via: Via
+
+
+class CaptureQueries:
+    def __init__(self, archive: Archive) -> None:
+        self._archive = archive
+        self._db = archive.database
+
+    def _all(self, condition: str, *bindings: int | None) -> list[StoredExchange]:
+        return [exchange_from(row) for row in self._db.run(f"{_SELECT} WHERE {condition}", bindings)]
+
+    def pending(self, limit: int) -> list[StoredExchange]:
+        """The earliest documents whose visits are still to be worked out."""
+        return self._all("pending ORDER BY captures.seen, exchange_id LIMIT ?", limit)
+
+    def marks(self, exchange_id: int) -> Marks:
+        row = self._db.row("SELECT record, page, pending = 2 FROM captures WHERE exchange_id = ?", (exchange_id,))
+        return Marks(*row) if row else Marks(0, None, False)
+
+    def nearest(self, url: int, when: int, within: int) -> StoredExchange | None:
+        """The GET of a URL that is closest in time. A gap is given only if there is nothing else."""
+        same = "captures.url = ? AND method = 'GET' AND captures.seen BETWEEN ? AND ?"
+        for whole in (" AND error IS NULL", ""):
+            found = self._all(f"{same}{whole} ORDER BY captures.seen LIMIT 1", url, when, when + within)
+            found += self._all(f"{same}{whole} ORDER BY captures.seen DESC LIMIT 1", url, when - within, when - 1)
+            if found:
+                return min(found, key=lambda one: abs(one.seen - when))
+        return None
+
+    def having(
+        self, field: Literal["page", "referrer", "redirects_to"], name: int, period: tuple[int, int], limit: int
+    ) -> list[StoredExchange]:
+        unclaimed = "AND (page IS NULL OR urls.url NOT LIKE 'http%')" if field == "referrer" else ""
+        condition = f"{field} = ? AND captures.seen BETWEEN ? AND ? {unclaimed} ORDER BY captures.seen LIMIT ?"
+        return self._all(condition, name, *period, limit)
+
+    def end_of(self, url: int, since: int, until: int) -> int:
+        """The last moment before a URL was captured again."""
+        sql = "SELECT coalesce(min(seen) - 1, ?3) FROM captures WHERE url = ?1 AND seen > ?2 AND seen <= ?3"
+        return int(self._db.value(sql, (url, since, until)))
+
+    def before_next_document(self, since: int, until: int) -> int:
+        sql = f"""SELECT captures.seen - 1 {_FROM} WHERE captures.seen > ? AND captures.seen <= ? AND kind = 'document'
+            ORDER BY captures.seen LIMIT 1"""
+        return int(self._db.value(sql, (since, until)) or until)
+
+    def visits_of(self, source_id: int) -> list[SourceOf]:
+        sql = """SELECT uid, url, visits.title, via FROM visits JOIN pages ON pages.id = page_id WHERE source_id = ?"""
+        return [SourceOf(uid, url, title, Via(via)) for uid, url, title, via in self._db.run(sql, (source_id,))]
+
+    def has_rendering(self, uid: bytes) -> bool:
+        sql = "SELECT 1 FROM renderings WHERE visit_id = (SELECT id FROM visits WHERE uid = ?)"
+        return bool(self._db.value(sql, (uid,)))
+
+    def leader(self, url: str, until: int, within: int) -> bytes | None:
+        """The uid of the latest imported visit to a page."""
+        sql = """SELECT uid FROM visits WHERE page_id = (SELECT id FROM pages WHERE url = ?) AND via = 'import'
+            AND started BETWEEN ? AND ? ORDER BY started DESC LIMIT 1"""
+        uid: bytes | None = self._db.value(sql, (url, until - within, until))
+        return uid
+
+    def awaiting(self, period: tuple[int, int]) -> int:
+        """How many revisits lack their original."""
+        return int(
+            self._db.value("SELECT count(*) FROM captures WHERE state = 'awaiting' AND seen BETWEEN ? AND ?", period)
+        )
+
+    def remove_if_loose(self, exchange_ids: set[int]) -> None:
+        sql = f"SELECT id FROM exchanges WHERE id IN (SELECT value FROM json_each(?)) AND {LOOSE}"
+        for batch in in_batches(exchange_ids, _REMOVED_AT_ONCE):
+            with self._db.transaction():
+                remove_exchanges(self._archive, [one for (one,) in self._db.run(sql, (json.dumps(batch),))])

@@ -1,0 +1,128 @@
+"""Working out pages and visits from exchanges that are already stored.
+
+The archive notes which documents await this, so memory is flat and an interrupted run loses nothing.
+"""
+
+from dataclasses import dataclass
+
+from revoir.archive.capture_queries import CaptureQueries
+from revoir.archive.writer import Writer
+from revoir.formats.importing import Importer, derived_uid
+from revoir.formats.parts import PartFinder, Parts
+from revoir.model import limits, purposes
+from revoir.model.captures import name_of
+from revoir.model.headers import header
+from revoir.model.moments import DAY
+from revoir.model.sources import outline
+from revoir.model.stored import StoredExchange
+from revoir.model.urls import page_url, without_fragment
+from revoir.model.values import Kind, Rendering, Request, Via, Visit
+from revoir.replay.resolver import redirect_target
+
+_AT_ONCE = 50
+_ANY_TIME = 1000 * 366 * DAY
+
+
+@dataclass(frozen=True, slots=True)
+class ListedPage:
+    """A page that a file says it holds."""
+
+    url: str
+    seen: int | None
+    title: str
+
+
+class VisitMaker:
+    def __init__(self, importer: Importer) -> None:
+        self._importer = importer
+        self._archive = importer.archive
+        self._captures = CaptureQueries(importer.archive)
+        self._finder = PartFinder(importer.archive)
+        self._frame_ids: set[int] = set()
+        self._left_out: set[int] = set()
+        importer.flush()
+
+    def listed(self, page: ListedPage) -> bool:
+        """Whether its source was found."""
+        url = self._archive.secrets.url(page.url)
+        when, within = (0, _ANY_TIME) if page.seen is None else (page.seen, DAY)
+        for _ in range(limits.REDIRECTS):
+            if not (source := self._captures.nearest(name_of(without_fragment(url)), when, within)):
+                return False
+            if not (target := redirect_target(source)):
+                self._place(source, page_url(url), page.title)
+                return True
+            url, when, within = self._archive.secrets.url(target), source.seen, DAY
+        return False
+
+    def finish(self) -> None:
+        """Every other document that a person could have viewed is a page too."""
+        self._importer.flush()
+        while documents := self._captures.pending(_AT_ONCE):
+            for document in documents:
+                self._consider(document)
+            self._importer.flush()
+            self._frame_ids.clear()
+        self._captures.remove_if_loose(self._left_out)
+
+    def _consider(self, document: StoredExchange) -> None:
+        urls = {visit.url for visit in self._captures.visits_of(document.id)}
+        if not urls and _is_page(document) and document.id not in self._frame_ids:
+            urls = {document.url}
+        for url in sorted(urls):
+            self._place(document, url)
+        if not urls:
+            self._importer.write(lambda writer: writer.captures.placed(document, set(), []))
+
+    def _place(self, source: StoredExchange, url: str, title: str = "") -> None:
+        known = next((visit for visit in self._captures.visits_of(source.id) if visit.url == url), None)
+        if known and known.via is not Via.IMPORT:  # Recorded here, exported, and now back.
+            self._importer.tally.visits += 1
+            self._importer.write(lambda writer: writer.captures.placed(source, set(), []))
+            return
+        marks = self._captures.marks(source.id)
+        uid = known.uid if known else derived_uid("warc", url, source.seen, marks.record)
+        title = title or (known and known.title) or self._title(source)
+        visit = Visit(url, source.seen, Via.IMPORT, title, led_by=self._leader(source), uid=uid)
+        parts = self._finder.parts(source)
+        self._frame_ids.update(parts.frame_ids)
+        self._importer.visit(visit)
+        self._add_renderings(visit, parts.renderings)
+        self._importer.write(lambda writer: self._link(writer, uid, source, parts))
+        # The next page may have been led to by this one.
+        self._importer.flush()
+        if known and marks.is_from_earlier_file and self._importer.allows(url):
+            self._importer.tally.visits -= 1
+
+    def _add_renderings(self, visit: Visit, records: list[StoredExchange]) -> None:
+        self._left_out.update(record.id for record in records)
+        if self._captures.has_rendering(visit.uid):
+            return
+        for record in records[: limits.RENDERINGS_PER_VISIT]:
+            if record.body and not record.error and record.body.size <= limits.PARSED_BYTES:
+                html = self._archive.bodies.read(record.body.id).decode(errors="replace")
+                self._importer.rendering(Rendering(html, record.seen, keeps_previous=True), visit)
+
+    def _link(self, writer: Writer, uid: bytes, source: StoredExchange, parts: Parts) -> None:
+        if self._archive.visits.page_of(uid) is None:  # It was deleted, so what it held must not come back either.
+            self._left_out.update(parts.roles)
+        writer.captures.placed(source, parts.wanted, parts.frame_ids)
+        for exchange_id, role in parts.roles.items():
+            writer.adopt(uid, exchange_id, role)
+
+    def _title(self, source: StoredExchange) -> str:
+        if not source.body or source.media_type not in ("", *purposes.HTML_TYPES):
+            return ""
+        return outline(
+            source.url, self._archive.bodies.stream(source.body.id, 0, limits.MIB), source.content_type
+        ).title
+
+    def _leader(self, source: StoredExchange) -> bytes | None:
+        referrer = header(source.request_headers, "referer")
+        return self._captures.leader(referrer, source.seen, DAY) if referrer else None
+
+
+def _is_page(document: StoredExchange) -> bool:
+    is_shown = not document.is_redirect and document.status not in (204, 205) and document.method in ("GET", "POST")
+    is_prefetch = purposes.is_prefetch(Request(document.url, headers=document.request_headers))
+    return document.kind is Kind.DOCUMENT and is_shown and not is_prefetch

@@ -1,0 +1,128 @@
+"""From a pair of records to an exchange."""
+
+import hashlib
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+from revoir.formats.kinds import kind_of
+from revoir.formats.warc.fields import parse_date, parse_digest, parse_url
+from revoir.formats.warc.messages import Message, body_of, is_response, parse_message
+from revoir.formats.warc.records import Record
+from revoir.model import limits
+from revoir.model.body import Body
+from revoir.model.captures import Capture, Payload, name_of
+from revoir.model.errors import BadInputError
+from revoir.model.headers import header, media_type
+from revoir.model.request_body import RequestBody
+from revoir.model.secrets import Secrets
+from revoir.model.urls import absolute, is_web
+from revoir.model.values import Exchange, Kind, Request
+
+_METHOD = re.compile(rb"[A-Z]{1,20}(?= )")
+_ABOUT_PAGE = re.compile(r"urn:[\w-]+:(?:\d+/)?(https?://.*)")
+_SECOND = 1_000_000
+
+
+def url_of(answer: Record) -> str | None:
+    """None for a tool's notes on its own work, such as DNS look-ups and logs."""
+    target = answer.field("warc-target-uri")
+    if target.startswith(("urn:", "file:")):
+        return target.replace(" ", "%20")[: limits.URL_CHARACTERS]
+    if (url := parse_url(target)) is None and is_web(target):
+        raise BadInputError("its URL is not valid")
+    return url
+
+
+def request_of(url: str, record: Record | None, secrets: Secrets) -> tuple[Request, bytes | None]:
+    """With the digest of a body that is too large to hold."""
+    if not record or not record.block.size:
+        return Request(url), None
+    message = parse_message(record.block)
+    method = _METHOD.match(message.start_line)
+    sent = RequestBody(secrets)
+    for piece in message.unframed():
+        sent.write(piece)
+    body, digest = sent.take()
+    return Request(url, method[0].decode() if method else "GET", message.headers, body), digest
+
+
+def referrer_of(request: Request, answer: Record) -> str | None:
+    """For an attachment such as a screenshot, the page that it is of."""
+    if is_web(request.url):
+        return parse_url(header(request.headers, "referer") or "")
+    about = _ABOUT_PAGE.match(request.url)
+    return parse_url(about[1] if about else answer.field("warc-refers-to-target-uri"))
+
+
+def exchange_of(url: str, asked: Record | None, answer: Record, secrets: Secrets) -> Exchange:
+    """Raises BadInputError if this one record cannot be used."""
+    if (seen := parse_date(answer.field("warc-date"))) is None:
+        raise BadInputError("its date is not valid")
+    request, digest = request_of(url, asked, secrets)
+    message = _message(answer)
+    status = message.status or None
+    body, error = _body(request, answer, message)
+    label = answer.field("warc-resource-type")
+    kind = kind_of(request, status, message.headers, label) if is_web(request.url) else Kind.OTHER
+    exchange = Exchange(request, seen, kind, status, message.headers, body, error, digest)
+    return replace(exchange, capture=_capture(exchange, answer, message, secrets.url))
+
+
+def _message(answer: Record) -> Message:
+    if answer.type != "resource" and is_response(answer.block):
+        return parse_message(answer.block)
+    content_type = answer.field("content-type")
+    is_typed = answer.type != "revisit" and media_type(content_type) not in ("", "application/http", "no-type")
+    return Message(b"HTTP/1.1 200", (("Content-Type", content_type),) if is_typed else (), answer.block)
+
+
+def _body(request: Request, answer: Record, message: Message) -> tuple[Body | None, str | None]:
+    if answer.type == "revisit" or request.method == "HEAD" or message.status == 304:
+        return None, None
+    if not message.status or not (answer.block.size or answer.type == "resource"):
+        return None, "the other tool recorded no answer"
+    body, error = body_of(message)
+    if reason := answer.field("warc-truncated"):
+        error = f"cut short by the other tool ({reason[:40]})"
+    elif answer.field("warc-segment-number"):
+        error = "only the first segment of a segmented record is read"
+    return (None if error and body and not body.size else body), error
+
+
+def _capture(exchange: Exchange, answer: Record, message: Message, cleaned: Callable[[str], str]) -> Capture:
+    def named(url: str | None) -> int | None:
+        return name_of(cleaned(url)) if url else None
+
+    url, record = exchange.request.url, answer.field("warc-record-id")
+    digest = parse_digest(answer.field("warc-payload-digest"))
+    if is_revisit := answer.type == "revisit":
+        original_url = parse_url(answer.field("warc-refers-to-target-uri")) or url
+        original, when = answer.field("warc-refers-to"), parse_date(answer.field("warc-refers-to-date"))
+    else:
+        original_url, original, when, digest = url, record, exchange.seen, digest or _sha1(message)
+    payload = Payload(
+        name_of(original) if original else None,
+        None if when is None else name_of(cleaned(original_url), when // _SECOND),
+        digest[0] if digest else None,
+        name_of(*digest) if digest else None,
+    )
+    location = header(exchange.headers, "location") if 300 < (exchange.status or 0) < 400 else None
+    page = answer.field("warc-page-id")
+    return Capture(
+        name_of(record),
+        name_of(cleaned(url)),
+        payload,
+        is_revisit,
+        name_of("page", page) if page else None,
+        named(referrer_of(exchange.request, answer)),
+        named(location and parse_url(absolute(url, location) or "")),
+    )
+
+
+def _sha1(message: Message) -> tuple[str, str]:
+    """ARC has no digests, yet revisits in later WARCs name its bodies by theirs."""
+    digest = hashlib.sha1(usedforsecurity=False)
+    for chunk in message.payload():
+        digest.update(chunk)
+    return "sha1", digest.hexdigest()

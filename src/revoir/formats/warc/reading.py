@@ -1,0 +1,80 @@
+"""Importing a WARC or ARC file: first its exchanges, then the visits that they make up."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import IO, BinaryIO
+
+from revoir.archive.capture_queries import CaptureQueries
+from revoir.formats.importing import Importer
+from revoir.formats.visits import VisitMaker
+from revoir.formats.warc.exchanges import exchange_of, referrer_of, url_of
+from revoir.formats.warc.pairing import pairs
+from revoir.formats.warc.records import Record, records
+from revoir.model.errors import BadInputError
+from revoir.model.text import counted
+from revoir.model.values import Kind
+
+_REFERS = (Kind.FRAME, Kind.STYLE, Kind.SCRIPT)
+
+
+def read(file: BinaryIO, name: str, importer: Importer) -> None:
+    loader = Loader(importer)
+    try:
+        loader.load(file)
+    except BadInputError:
+        loader.finish(VisitMaker(importer))
+        raise
+    loader.finish(VisitMaker(importer))
+
+
+class Loader:
+    """Hands exchanges to the importer, but none that an excluded page asked for."""
+
+    def __init__(self, importer: Importer) -> None:
+        self._importer = importer
+        self._unusable: Counter[str] = Counter()
+        self._excluded: set[int] = set()  # Hashes of page ids, and of URLs that may be referrers.
+        self._revisited: tuple[int, int] | None = None
+
+    def exclude(self, page_ids: Iterable[str]) -> None:
+        self._excluded.update(map(hash, page_ids))
+
+    def load(self, file: IO[bytes]) -> None:
+        for request, answer in pairs(records(file)):
+            try:
+                self._add(request, answer)
+            except BadInputError as error:
+                self._unusable[str(error)] += 1
+
+    def _add(self, request_record: Record | None, answer: Record) -> None:
+        if not (url := url_of(answer)):
+            return
+        exchange = exchange_of(url, request_record, answer, self._importer.archive.secrets)
+        referrer, page = referrer_of(exchange.request, answer), answer.field("warc-page-id")
+        if url.startswith("http") and not self._importer.allows(url):
+            if exchange.kind is Kind.DOCUMENT:
+                self._importer.tally.refused += 1
+                self.exclude([page] if page else [])
+        elif exchange.kind is not Kind.DOCUMENT and self._is_excluded(referrer, page):
+            if exchange.kind in _REFERS:
+                self._excluded.add(hash(url))
+        else:
+            self._excluded.discard(hash(url))
+            if answer.type == "revisit":
+                times = (exchange.seen, *(self._revisited or ()))
+                self._revisited = min(times), max(times)
+            self._importer.exchange(exchange)
+
+    def _is_excluded(self, referrer: str | None, page: str) -> bool:
+        if hash(page) in self._excluded:
+            return True
+        return referrer is not None and (hash(referrer) in self._excluded or not self._importer.allows(referrer))
+
+    def finish(self, visits: VisitMaker) -> None:
+        visits.finish()
+        for cause, count in self._unusable.items():
+            self._importer.warn(f"{counted(count, 'record')} left out: {cause}.")
+        if self._revisited and (count := CaptureQueries(self._importer.archive).awaiting(self._revisited)):
+            self._importer.warn(
+                f"The original of {counted(count, 'revisit')} is absent. Import the file that holds it to fill the gap."
+            )
