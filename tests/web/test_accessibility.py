@@ -60,6 +60,7 @@ VIEWS = [
     "/nowhere",
 ]
 LAYOUTS = {"component.html", "index.html"}  # Checked through the views that extend them.
+ELSEWHERE = {"export.html", "no_content.html"}  # Checked in test_transfer.py, where a form and an import lead to them.
 RULES_OF_COLOUR = ["color-contrast", "link-in-text-block"]
 
 
@@ -143,4 +144,4 @@ def test_every_template_is_among_the_views(user, manager):
             assert reply.status < 500, view
     templates = files("revoir.web").joinpath("templates").iterdir()
     views = {each.name for each in templates if re.search(r"{% extends ", each.read_text("utf-8"))}
-    assert views - LAYOUTS - {call.args[0] for call in loading.call_args_list} == set()
+    assert views - LAYOUTS - ELSEWHERE - {call.args[0] for call in loading.call_args_list} == set()

@@ -30,10 +30,12 @@ _CHANGED = """versions > 1 AND EXISTS (
 _FLAGS = {
     "pinned": "id IN (SELECT page_id FROM pins)",
     "valid": f"{_PROBLEM} IS NULL",
+    "content": "versions > 0",
     "changed": _CHANGED,
 }
 _COLUMNS = {"dwell_seconds": "dwell_ms", "note": "text", "visited": "started", "problem": _PROBLEM}
 _OTHER_TABLES = {"note": "notes", "tag": "tags", "visited": "visits"}
+_BY_PROVENANCE = "id IN (SELECT page_id FROM visits WHERE provenance_id IN (SELECT id FROM provenances WHERE {}))"
 _TEXT_TESTS = {
     Operator.CONTAINS: "instr({text}, {value}) > 0",
     Operator.STARTS: "instr({text}, {value}) = 1",
@@ -86,6 +88,8 @@ class Where:
             return _FLAGS[name]
         test = self._text if condition.field.type is Type.TEXT else self._amount
         sql = test(_COLUMNS.get(name, name), condition)
+        if name in ("person", "machine"):
+            return _BY_PROVENANCE.format(sql)
         if name in _OTHER_TABLES:
             return f"id IN (SELECT page_id FROM {_OTHER_TABLES[name]} WHERE {sql})"
         return f"coalesce({sql}, 0)" if name == "problem" else sql

@@ -5,20 +5,22 @@ from collections import Counter
 from revoir.archive.bodies import Bodies
 from revoir.archive.client_cache import allow_for_cache
 from revoir.archive.database import Database
+from revoir.archive.visits import BRINGS_CONTENT
 from revoir.model.values import Kind
 from revoir.model.versions import Part, version_digest
 
-_LATEST_VISIT = """
+_RECENT = f"page_id = pages.id AND (pages.versions = 0 OR {BRINGS_CONTENT}) ORDER BY started DESC"
+_LATEST_VISIT = f"""
     UPDATE pages SET
         (status, error) = (
             SELECT status, error FROM visits LEFT JOIN exchanges ON exchanges.id = source_id
-            WHERE page_id = pages.id ORDER BY started DESC LIMIT 1),
+            WHERE {_RECENT} LIMIT 1),
         title = coalesce((
-            SELECT title FROM (SELECT title FROM visits WHERE page_id = pages.id ORDER BY started DESC LIMIT 10)
+            SELECT title FROM (SELECT title FROM visits WHERE {_RECENT} LIMIT 10)
             WHERE title != '' LIMIT 1), title),
         thumbnail_id = (
             SELECT thumbnail_id
-            FROM (SELECT id, started FROM visits WHERE page_id = pages.id ORDER BY started DESC LIMIT 10) AS recent
+            FROM (SELECT id, started FROM visits WHERE {_RECENT} LIMIT 10) AS recent
             JOIN renderings ON visit_id = recent.id WHERE thumbnail_id IS NOT NULL ORDER BY started DESC, taken LIMIT 1)
     WHERE id = ?
 """
@@ -42,6 +44,7 @@ class Derived:
         self._bodies = bodies
         self._pages: set[int] = set()
         self._visits: set[int] = set()
+        self._merged: set[int] = set()
         self._uses: Counter[tuple[int, int]] = Counter()
 
     def page_changed(self, page_id: int) -> None:
@@ -49,6 +52,10 @@ class Derived:
 
     def version_changed(self, visit_id: int) -> None:
         self._visits.add(visit_id)
+
+    def merged(self, visit_id: int) -> None:
+        """The archive that recorded this visit has already allowed for its client's cache."""
+        self._merged.add(visit_id)
 
     def body_used(self, page_id: int, body_id: int | None, times: int = 1) -> None:
         if body_id is not None:
@@ -67,7 +74,7 @@ class Derived:
         if not (visit := self._db.row(sql, (visit_id,))):
             return
         page_id, previous = visit
-        for body_id, times in allow_for_cache(self._db, visit_id):
+        for body_id, times in () if visit_id in self._merged else allow_for_cache(self._db, visit_id):
             self.body_used(page_id, body_id, times)
         identity = (page_id, digest_of_visit(self._db, visit_id))
         version_id = self._db.value("SELECT id FROM versions WHERE page_id = ? AND digest = ?", identity)

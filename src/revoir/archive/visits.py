@@ -14,7 +14,7 @@ _SELECT = """SELECT visits.id, visits.uid, visits.page_id, visits.version_id, pa
     FROM visits CROSS JOIN pages ON pages.id = visits.page_id
     LEFT JOIN visits AS leader ON leader.uid = visits.led_by
     LEFT JOIN exchanges AS source ON source.id = visits.source_id"""
-BRINGS_CONTENT = "via NOT IN ('history', 'bookmark')"
+BRINGS_CONTENT = "visits.via NOT IN ('history', 'bookmark')"
 
 
 def _visit(row: Row) -> StoredVisit:
@@ -71,7 +71,8 @@ class Visits:
 
     def without_content(self, page_id: int, moment: Moment) -> StoredVisit | None:
         """The latest visit from a browser's history or bookmarks, up to a moment."""
-        condition = f"visits.page_id = ? AND started BETWEEN ? AND ? AND NOT {BRINGS_CONTENT} ORDER BY started DESC"
+        condition = f"""visits.page_id = ? AND visits.started BETWEEN ? AND ? AND NOT {BRINGS_CONTENT}
+            ORDER BY visits.started DESC"""
         return self._one(condition, (page_id, moment.since, moment.until))
 
     def next_start(self, visit: StoredVisit) -> int | None:

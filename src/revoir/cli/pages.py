@@ -20,7 +20,7 @@ from revoir.model.stored import Page
 from revoir.model.text import human_duration, human_size, printable
 from revoir.model.urls import page_url, site_of, without_fragment
 from revoir.model.values import Request
-from revoir.replay.absent import not_stored, required_page
+from revoir.replay.absent import required_page
 from revoir.replay.content import content_of
 from revoir.replay.resolver import Resolver
 from revoir.replay.snapshots import times_of
@@ -40,6 +40,7 @@ def page_json(page: Page, marks: Marks) -> dict[str, object]:
         "physical_size": page.physical_size,
         "valid": page.problem is None,
         "problem": page.problem,
+        "content": page.has_content,
         "site": site_of(page.url),
         "pinned": marks.pinned,
         "tags": marks.tags,
@@ -118,7 +119,8 @@ def _print_table(marked: Iterable[tuple[Page, Marks]]) -> None:
     row = f"{{:16}}  {{:>6}}  {{:>8}}  {{:>10}}  {{:>8}}  {{:{title_width}.{title_width}}}  {{}}\n".format
     sys.stdout.write(row("Last visit", "Visits", "Versions", "Dwell", "Size", "Title", "URL"))
     for page, marks in marked:
-        title = "* " * marks.pinned + printable(f"[{page.problem}] {page.title}" if page.problem else page.title)
+        remark = page.problem if page.has_content else "no content"
+        title = "* " * marks.pinned + printable(f"[{remark}] {page.title}" if remark else page.title)
         figures = page.visits, page.versions, human_duration(page.dwell_seconds), human_size(page.physical_size)
         sys.stdout.write(row(local_time(page.last_visit)[:16], *figures, title, printable(page.url)))
 
@@ -166,7 +168,7 @@ def _body(archive: Archive, url: str, moment: Moment) -> Iterable[bytes]:
     found = None if is_route else resolver.follow(Request(url), moment)
     exchange = found.exchange if found else resolver.source(required_page(resolver, url, moment))
     if exchange is None:
-        raise not_stored(resolver, url, moment)
+        raise NotStoredError(f"{url} was visited, but has no content. `revoir save` fetches it as it is today.")
     content = content_of(archive, exchange)
     if content is None:
         raise NotStoredError(f"{url} has no stored body: {exchange.error}.")

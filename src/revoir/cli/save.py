@@ -10,10 +10,13 @@ import webencodings
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
 
+from revoir.archive.archive import Archive
 from revoir.archive.encryption import unlock
+from revoir.cli.options import where_option
 from revoir.home.user import User
 from revoir.model import limits
 from revoir.model.errors import BadInputError, LimitError, NotStoredError
+from revoir.model.filters import EVERYTHING, Filter
 from revoir.model.secrets import without_login
 from revoir.model.text import counted, printable
 from revoir.model.urls import typed_url
@@ -33,10 +36,16 @@ from revoir.record.save import PAGE_SECONDS, Saved, save_pages
     metavar="SECONDS",
     help="The longest wait for one page.",
 )
+@where_option
 @click.pass_obj
-def save(user: User, addresses: tuple[str, ...], lists: tuple[BinaryIO, ...], timeout: float) -> None:
-    """Record pages in a headless browser. A URL or FILE of - reads standard input."""
-    urls = list(dict.fromkeys(_urls(addresses, lists)))
+def save(user: User, addresses: tuple[str, ...], lists: tuple[BinaryIO, ...], timeout: float, where: Filter) -> None:
+    """Record pages in a headless browser. A URL or FILE of - reads standard input.
+
+    With a filter, also fetches the matching pages that are listed already, as in --where 'tag is work and not content'.
+    """
+    urls = list(dict.fromkeys([*_urls(addresses, lists), *_matching(user, where)]))
+    if not urls and where != EVERYTHING:
+        raise NotStoredError("no page matches, so there is nothing to save.")
     if not urls:
         raise BadInputError("there is nothing to save. Give a URL, or a list of them with --from FILE.")
     unlock(user.archive_path)  # Before the progress bar has the terminal.
@@ -56,6 +65,13 @@ def save(user: User, addresses: tuple[str, ...], lists: tuple[BinaryIO, ...], ti
         sys.exit(NotStoredError.exit_code)
     if failures:
         raise NotStoredError(f"{len(failures)} of {counted(len(urls), 'page')} could not be saved.")
+
+
+def _matching(user: User, where: Filter) -> list[str]:
+    if where == EVERYTHING:
+        return []
+    with Archive.open(user.archive_path) as archive:
+        return [page.url for page in archive.pages.list(where=where)]
 
 
 def _line(saved: Saved) -> str:

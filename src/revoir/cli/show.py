@@ -58,7 +58,7 @@ def _visit_json(archive: Archive, visit: StoredVisit) -> dict[str, object]:
         "window": asdict(visit.window) if visit.window else None,
         "led_by": {"id": leader.id, "url": leader.url} if leader else None,
         "via": visit.via,
-    }
+    } | asdict(archive.visits.provenance(visit.id))
 
 
 def _component_json(component: Component) -> dict[str, object]:
@@ -87,23 +87,25 @@ def _as_lines(archive: Archive, page: Page, shown: StoredVisit) -> list[str]:
         f"{counted(page.visits, 'visit')}, {counted(page.versions, 'version')}, "
         f"{human_duration(page.dwell_seconds)} in front; "
         f"{human_size(page.logical_size)} logical, {human_size(page.physical_size)} physical; "
-        f"{page.problem or 'valid'}",
+        f"{page.problem or ('valid' if page.has_content else 'no content')}",
         "",
         "Visits",
     ]
     for visit in archive.visits.of_page(page.id):
         leader = archive.visits.get(visit.led_by) if visit.led_by else None
-        window = visit.window
+        window, made = visit.window, archive.visits.provenance(visit.id)
         details = (
             f"version {numbers[visit.version_id]}" if visit.version_id else "no content",
+            "" if visit.via.brings_content else f"({visit.via})",
             human_duration(visit.dwell_seconds),
             f"{window.width}×{window.height} at {window.left},{window.top}" if window else "",
+            f"by {made.person} on {made.machine}" if made.person else "",
             f"from {leader.url}" if leader else "",
         )
         marker = "*" if visit.id == shown.id else " "
         lines.append(f"{marker} {local_time(visit.started)}  {'  '.join(filter(None, details))}")
     exchanges = [component.exchange for component in archive.visits.components(shown.id)]
-    lines += ["", f"Components on {local_time(shown.started)}"]
+    lines += ["", f"Components on {local_time(shown.started)}"] if exchanges else []
     for one in exchanges:
         size = human_size(one.body.size) if one.body else "-"
         lines.append(f"  {one.status or '-':>3}  {one.kind:8}  {size:>8}  {one.method} {one.url}")

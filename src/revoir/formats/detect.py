@@ -13,7 +13,7 @@ from revoir.model.errors import BadInputError
 Reader = Callable[[BinaryIO, str, Importer], None]
 
 _HEAD_BYTES = 64 * 1024
-_BOM = rb"(?:\xef\xbb\xbf)?\s*"
+_BOM = rb"(?:\xef\xbb\xbf)?\s*+"
 _WARC = _BOM + rb"(?:WARC/\d|filedesc://)"
 # How a file begins, and its reader as `module:function` within this package.
 _BY_START = {
@@ -25,6 +25,7 @@ _BY_START = {
 }
 # A member that marks a kind of zip.
 _BY_MEMBER = {
+    "revoir.json": "exchange_file.reading:read",
     "datapackage.json": "warc:read_wacz",
 }
 

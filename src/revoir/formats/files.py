@@ -1,5 +1,6 @@
 """Importing files and folders. One bad file does not stop the others."""
 
+import io
 import os
 import stat
 from collections.abc import Callable, Iterator, Sequence
@@ -9,16 +10,23 @@ from pathlib import Path
 from revoir.archive.archive import Archive
 from revoir.formats.detect import UnknownFormatError, reader_for
 from revoir.formats.importing import Importer
-from revoir.formats.progress import Progress, Tally, open_watched
+from revoir.formats.progress import Progress, Tally, watched
+from revoir.formats.sealed import SealedFile
 from revoir.home.user import User
 from revoir.model.errors import ArchiveError, BadInputError, PassphraseError
 
 
 @dataclass(frozen=True, slots=True)
 class Source:
-    path: Path
+    content: Path | SealedFile
     name: str
     is_in_folder: bool = False
+
+    @property
+    def size(self) -> int:
+        if isinstance(self.content, SealedFile):
+            return self.content.size
+        return self.content.stat().st_size if os.path.isfile(self.content) else 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +71,7 @@ def import_files(
     """Raises ArchiveError if the archive can take no more."""
     importer = Importer(user, archive, progress, restore)
     importer.passphrase = passphrase
-    sizes = [source.path.stat().st_size if os.path.isfile(source.path) else 0 for source in sources]
+    sizes = [source.size for source in sources]
     progress.total = sum(sizes)
     for source, size in zip(sources, sizes, strict=True):
         progress.begin(source.name, size)
@@ -86,13 +94,23 @@ def _attempt(source: Source, importer: Importer, progress: Progress) -> Outcome:
     except (BadInputError, PassphraseError) as error:
         return Outcome(source.name, importer.tally, str(error))
     except OSError as error:
-        return Outcome(source.name, importer.tally, error.strerror or str(error))
+        return Outcome(source.name, importer.tally, (error.strerror or str(error)).lower())
     return Outcome(source.name, importer.tally)
 
 
 def _read(source: Source, importer: Importer, progress: Progress) -> None:
-    mode = source.path.stat().st_mode
+    content = source.content
+    raw, path = (_open(content, importer.user), str(content)) if isinstance(content, Path) else (content, "")
+    with raw, watched(raw, path, progress) as file:
+        file.seek(0)
+        reader_for(file)(file, source.name, importer)
+
+
+def _open(path: Path, user: User) -> io.FileIO:
+    mode = path.stat().st_mode
     if not stat.S_ISREG(mode) and not stat.S_ISDIR(mode):  # Opening a pipe would wait for ever.
         raise UnknownFormatError("it is not a regular file. Save it to one first.")
-    with open_watched(source.path, progress) as file:
-        reader_for(file)(file, source.name, importer)
+    # Closing one of these would drop this process's locks on the archive.
+    if path.resolve().parent in (user.archive_path.parent.resolve(), user.folder.resolve()):
+        raise UnknownFormatError("it is one of this archive's own files.")
+    return io.FileIO(path)

@@ -1,8 +1,9 @@
 """How far an import has come, and what it took in."""
 
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from revoir.model.errors import RevoirError
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
 _WARNINGS_KEPT = 20
+_SHARE_OF_FIRST_PASS = 0.1
 _BUFFER_BYTES = 64 * 1024
 
 
@@ -28,31 +30,50 @@ class Progress:
         self.done = 0
         self.is_stopped = False
         self._end_of_file = 0
+        self._share = 1.0
 
     def begin(self, name: str, size: int) -> None:
         self.name, self.done = name, self._end_of_file
         self._end_of_file += size
 
+    @contextmanager
+    def looking_ahead(self) -> Iterator[None]:
+        self._share = _SHARE_OF_FIRST_PASS
+        try:
+            yield
+        finally:
+            self._share = 1.0
+
     def advance(self, size: int) -> None:
         if self.is_stopped:
             raise StoppedError("stopped before the end.")
-        self.done = min(self.done + size, self._end_of_file)
+        self.done = min(self.done + round(size * self._share), self._end_of_file)
 
 
-class _WatchedFile(io.FileIO):
-    def __init__(self, path: Path, progress: Progress) -> None:
-        super().__init__(str(path))
+class _WatchedFile(io.RawIOBase):
+    def __init__(self, file: io.RawIOBase, path: str, progress: Progress) -> None:
+        self.name = path
+        self._file = file
         self._progress = progress
 
     def readinto(self, buffer: "WriteableBuffer", /) -> int:
-        size = super().readinto(buffer) or 0
+        size = self._file.readinto(buffer) or 0
         self._progress.advance(size)
         return size
 
+    def seek(self, offset: int, whence: int = io.SEEK_SET, /) -> int:
+        return self._file.seek(offset, whence)
 
-def open_watched(path: Path, progress: Progress) -> BinaryIO:
-    """Reading it advances `progress`. Its `name` is the path."""
-    return io.BufferedReader(_WatchedFile(path, progress), _BUFFER_BYTES)
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+
+def watched(file: io.RawIOBase, path: str, progress: Progress) -> BinaryIO:
+    """Reading it advances `progress`. Its `name` is the path, which an upload does not have."""
+    return io.BufferedReader(_WatchedFile(file, path, progress), _BUFFER_BYTES)
 
 
 @dataclass(slots=True)

@@ -21,7 +21,7 @@ def scratch_folder(user: User) -> Iterator[Path]:
                     pass
                 shutil.rmtree(earlier, ignore_errors=True)
         folder = Path(tempfile.mkdtemp(prefix="save-", dir=user.folder))
-        in_use = FileLock(folder / "lock", mode=0o600)
+        in_use = FileLock(folder / "lock", mode=0o600, thread_local=False)
         in_use.acquire()
     try:
         yield folder

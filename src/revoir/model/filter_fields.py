@@ -49,6 +49,8 @@ FIELDS = {
         Field("site", "Site", Type.TEXT, "site|host|domain"),
         Field("tag", "Tag", Type.TEXT, "tags?"),
         Field("note", "Note", Type.TEXT, "notes?"),
+        Field("person", "Person", Type.TEXT, "person"),
+        Field("machine", "Machine", Type.TEXT, "machine|computer"),
         Field("last_visit", "Last visit", Type.MOMENT, "last (?:visit|visited|seen)"),
         Field("first_visit", "First visit", Type.MOMENT, "first (?:visit|visited|seen)"),
         Field("visited", "Any visit", Type.MOMENT, "visited|any visit"),
@@ -59,6 +61,7 @@ FIELDS = {
         Field("physical_size", "Physical size", Type.SIZE, "(?:physical )?size"),
         Field("pinned", "Pinned", Type.FLAG, "pinned"),
         Field("changed", "Changed between visits", Type.FLAG, "changed(?: between (?:my )?visits)?"),
+        Field("content", "Has content", Type.FLAG, "(?:has )?content"),
         Field("valid", "Valid", Type.FLAG, "valid"),
         Field("problem", "Problem", Type.TEXT, "problem"),
     )

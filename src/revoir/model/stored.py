@@ -73,6 +73,10 @@ class Page:
     problem: str | None
     thumbnail_id: int | None
 
+    @property
+    def has_content(self) -> bool:
+        return self.versions > 0
+
 
 @dataclass(frozen=True, slots=True)
 class Version:

@@ -146,7 +146,16 @@ class Resolver:
         return _choose_own(asked, alike, Match.INEXACT, nth)
 
     def page(self, url: str, moment: Moment) -> StoredVisit | None:
-        """The visit to show for a URL as of a moment, at the end of any stored redirects."""
+        """The visit to show for a URL as of a moment, at the end of any stored redirects.
+
+        A visit with no content is the answer only for a page that was never stored, so it hides nothing.
+        """
+        if (visit := self._stored_page(url, moment)) or self.first_visit(url):
+            return visit
+        visits = (self._archive.visits.without_content(page.id, moment) for page in chain(*self._pages(url)))
+        return next(filter(None, visits), None)
+
+    def _stored_page(self, url: str, moment: Moment) -> StoredVisit | None:
         for _ in range(limits.REDIRECTS):
             visit = self._visit_as_of(url, moment)
             found = self._on_time_line(self._asked(Request(url)), moment)
@@ -188,7 +197,7 @@ class Resolver:
         if not (first := self.first_visit(url)):
             return None
         for followed in self._archive.visits.led_to(from_visit):
-            if lookup_key(followed.url) == lookup_key(first.url):
+            if followed.via.brings_content and lookup_key(followed.url) == lookup_key(first.url):
                 return Link(followed, later=False)
         visit = self.page(url, moment or Moment(from_visit.started))
         return Link(visit, later=False) if visit else Link(first, later=True)

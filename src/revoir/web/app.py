@@ -16,6 +16,7 @@ from revoir.web.views import (
     annotations,
     cdx,
     compare,
+    export,
     filters,
     forget,
     links,
@@ -34,6 +35,7 @@ from revoir.web.views import (
     statistics,
     status,
     trails,
+    transfer,
     viewer,
     window,
 )
@@ -43,12 +45,14 @@ def make_app(run: Run, readers: Roster[Reader], exposure: Exposure) -> web.Appli
     app = web.Application(middlewares=[guard, _explain_errors])
     app[RUN], app[READERS], app[EXPOSURE] = run, readers, exposure
     app.cleanup_ctx.append(window.windows)
+    app.cleanup_ctx.append(export.waiting_files)
     app.on_response_prepare.append(add_headers)
     for module in (
         account,
         annotations,
         cdx,
         compare,
+        export,
         filters,
         forget,
         links,
@@ -67,6 +71,7 @@ def make_app(run: Run, readers: Roster[Reader], exposure: Exposure) -> web.Appli
         status,
         statistics,
         trails,
+        transfer,
         viewer,
         window,
     ):

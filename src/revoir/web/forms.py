@@ -27,16 +27,19 @@ class Form:
         return values[0]
 
 
+async def read_form(request: web.Request) -> Form:
+    try:
+        posted = await request.post()
+    except (ValueError, LookupError) as error:
+        raise BadInputError(f"the form cannot be read: {error}") from None
+    return Form(request, [(name, value) for name, value in posted.items() if isinstance(value, str)])
+
+
 def form_view(function: Callable[[Form, Reader], web.Response]) -> Handler:
     """Read the form, then run the view on a worker thread."""
 
     @functools.wraps(function)
     async def handler(request: web.Request) -> web.Response:
-        try:
-            posted = await request.post()
-        except (ValueError, LookupError) as error:
-            raise BadInputError(f"the form cannot be read: {error}") from None
-        form = Form(request, [(name, value) for name, value in posted.items() if isinstance(value, str)])
-        return await asyncio.to_thread(function, form, request[READER])
+        return await asyncio.to_thread(function, await read_form(request), request[READER])
 
     return handler

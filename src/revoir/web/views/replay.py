@@ -65,6 +65,8 @@ def page_response(
     if rendering:
         return _markup_response(Markup.of_rendering(scope, rendering), frames)
     source = scope.reader.resolver.source(scope.visit)
+    if not scope.visit.via.brings_content:
+        raise NotStoredError("This visit has no content: it is from a browser's history or bookmarks.")
     if source is None:
         raise NotStoredError("This visit ended before anything of the page had arrived.")
     address = addresses.document(scope.name, addresses.SOURCE)

@@ -14,6 +14,7 @@ from revoir.web.forms import Form, form_view
 from revoir.web.listing import table_address
 from revoir.web.reader import Reader
 from revoir.web.responses import redirect
+from revoir.web.views.export import preview_selection
 from revoir.web.views.forget import confirm_selection
 from revoir.web.views.purge import preview_pages
 
@@ -42,6 +43,7 @@ ACTIONS = {
     "untag": Action("Untag", _untag, needs_tags=True),
     "pin": Action("Pin", lambda reader, page_ids, _: reader.archive.annotations.pin(page_ids)),
     "unpin": Action("Unpin", lambda reader, page_ids, _: reader.archive.annotations.unpin(page_ids)),
+    "export": Action("Export…", preview_selection),
     "purge": Action("Purge…", preview_pages),
     "forget": Action("Forget…", confirm_selection),
 }

@@ -56,6 +56,9 @@ def viewer_response(request: web.Request, scope: Scope, rendering: StoredRenderi
         return page_response(request, scope, rendering)
     visit, visits = scope.visit, scope.reader.archive.visits
     assert visit
+    if not visit.via.brings_content:
+        stored = scope.reader.resolver.link(visit.url, visit)
+        return render(request, "no_content.html", visit=visit, stored=stored and stored.visit)
     shown = rendering.id if rendering else SOURCE
     documents = _documents(scope, rendering)
     source = scope.reader.resolver.source(visit)

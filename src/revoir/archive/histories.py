@@ -1,0 +1,73 @@
+"""The visits in the history databases of Chrome, Firefox and Safari."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import apsw
+
+# Chrome counts microseconds from 1601. The low byte of `transition` is 3 or 4 in a frame; its top two bits mark a
+# visit that a redirect led to.
+_CHROME = """
+    SELECT visits.id, urls.url, title, visit_time - 11644473600000000, visit_duration / 1e6,
+        coalesce(nullif(from_visit, 0), {opener}),
+        transition & 255 NOT IN (3, 4) AND visits.id NOT IN (
+            SELECT from_visit FROM visits WHERE transition & 0xC0000000 AND from_visit)
+    FROM visits JOIN urls ON urls.id = visits.url
+"""
+# Firefox's visit types: 4 embedded, 5 and 6 reached by a redirect, 7 a download, 8 in a frame.
+_FIREFOX = """
+    SELECT visit.id, url, title, visit_date, {view_time}, from_visit,
+        visit_type NOT IN (4, 7, 8) AND visit.id NOT IN (
+            SELECT from_visit FROM moz_historyvisits WHERE visit_type IN (5, 6) AND from_visit)
+    FROM (SELECT *, lead(visit_date, 1, 1e18) OVER (PARTITION BY place_id ORDER BY visit_date) AS next_date
+        FROM moz_historyvisits) AS visit
+    JOIN moz_places ON moz_places.id = place_id
+"""
+_FIREFOX_VIEW_TIME = """(SELECT sum(total_view_time) / 1e3 FROM moz_places_metadata AS viewed
+    WHERE viewed.place_id = visit.place_id AND created_at >= visit_date / 1000 - 1000
+        AND created_at < next_date / 1000 - 1000)"""
+# Safari counts seconds from 2001, and keeps neither durations nor links between visits.
+_SAFARI = """
+    SELECT visit.id, url, visit.title, CAST(round(visit_time * 1e6) AS INTEGER) + 978307200000000, 0, NULL,
+        redirect_destination IS NULL
+    FROM history_visits AS visit JOIN history_items ON history_items.id = history_item
+"""
+
+
+class HistoryVisit(NamedTuple):
+    """`was_viewed` is false for a redirect on the way, a frame or a download."""
+
+    id: int
+    url: str
+    title: str
+    started: int
+    seconds: float
+    leader: int
+    was_viewed: bool
+
+
+def history_visits(connection: apsw.Connection) -> Iterator[HistoryVisit] | None:
+    """Oldest first. None if this is no browser's history."""
+    tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_schema WHERE type = 'table'")}
+    if {"moz_places", "moz_historyvisits"} <= tables:
+        sql = _FIREFOX.format(view_time=_FIREFOX_VIEW_TIME if "moz_places_metadata" in tables else "0")
+    elif {"history_items", "history_visits"} <= tables:
+        sql = _SAFARI
+    elif {"urls", "visits"} <= tables and "transition" in (columns := _columns(connection, "visits")):
+        sql = _CHROME.format(opener="opener_visit" if "opener_visit" in columns else "0")
+    else:
+        return None
+    # SQLite's columns hold any type, whatever their declaration says.
+    typed = f"""WITH found (id, url, title, started, seconds, leader, viewed) AS ({sql})
+        SELECT CAST(id AS INTEGER), CAST(coalesce(url, '') AS BLOB), CAST(coalesce(title, '') AS BLOB),
+            CAST(coalesce(started, 0) AS INTEGER), CAST(coalesce(seconds, 0) AS REAL),
+            CAST(coalesce(leader, 0) AS INTEGER), coalesce(viewed, 1) FROM found ORDER BY started, id"""
+    codec = connection.execute("PRAGMA encoding").get
+    return (
+        HistoryVisit(visit_id, url.decode(codec, "replace"), title.decode(codec, "replace"), *rest)
+        for visit_id, url, title, *rest in connection.execute(typed)
+    )
+
+
+def _columns(connection: apsw.Connection, table: str) -> set[str]:
+    return {name for (name,) in connection.execute("SELECT name FROM pragma_table_info(?)", (table,))}

@@ -1,0 +1,29 @@
+"""Importing files in this process, and reading back what arrived."""
+
+from revoir.formats.files import import_files, sources_in
+from revoir.formats.progress import Progress
+
+
+def imported(user, archive, content, **options):
+    """The outcome of importing one path, or bytes saved as a file."""
+    path = content
+    if isinstance(content, bytes):
+        path = user.home.parent / "input"
+        path.write_bytes(content)
+    [outcome] = import_files(user, archive, list(sources_in([path])), Progress(), **options)
+    return outcome
+
+
+def all_visits(archive):
+    visits = (visit for page in list(archive.pages.list()) for visit in archive.visits.of_page(page.id))
+    return sorted(visits, key=lambda visit: visit.started)
+
+
+def stored_bodies(archive):
+    sql = "SELECT url, body_id FROM exchanges JOIN urls ON urls.id = url_id WHERE body_id IS NOT NULL"
+    return {(url, archive.bodies.read(body_id)) for url, body_id in archive.database.run(sql)}
+
+
+def row_counts(archive):
+    tables = ("pages", "visits", "versions", "exchanges", "components", "bodies", "renderings", "tags")
+    return {table: archive.database.value(f"SELECT count(*) FROM {table}") for table in tables}

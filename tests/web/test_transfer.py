@@ -1,0 +1,77 @@
+import json
+
+from playwright.sync_api import expect, sync_playwright
+
+from revoir.model.values import Kind, Request
+from tests.formats.test_bookmarks import EXPORT
+from tests.formats.test_mhtml import PARTS, ROOT, mhtml
+from tests.support.archives import exchange, record_page
+from tests.support.browser import REAL_BROWSER, TEST_FLAGS
+from tests.support.command import wait_for
+from tests.web.test_accessibility import Axe, serious_findings
+
+
+def last_report(reply):
+    return json.loads(reply.body.splitlines()[-1])
+
+
+def record_signed_in(user, url="https://mail.test/"):
+    request = Request(url, headers=(("Cookie", "session=1"),))
+    record_page(user, url, exchange(url, "<p>Mail", request=request, kind=Kind.DOCUMENT))
+
+
+def assert_accessible(tab):
+    tab.evaluate(Axe().axe_script)
+    assert not serious_findings(tab)
+
+
+def test_importing_then_exporting_ticked_rows(user, manager, client):
+    record_signed_in(user)
+    files = {"marks.html": EXPORT, "<b>é.txt": b"Notes", "page.mhtml": mhtml(ROOT, *PARTS)}
+    expect.set_options(timeout=60_000)
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=REAL_BROWSER, args=TEST_FLAGS) as browser,
+    ):
+        tab = browser.new_page()
+        tab.goto(manager.link("/transfer"))
+        uploads = [{"name": name, "mimeType": "text/plain", "buffer": data} for name, data in files.items()]
+        tab.set_input_files("[name=files]", uploads)
+        tab.click("#import button")
+        expect(tab.locator(".outcomes li")).to_contain_text(["2 visits", "<b>é.txt: it is not", "1 visit"])
+        tab.click("#imported")
+        expect(tab.locator(".listing .tag")).to_have_text(["no content"] * 2)
+        tab.click(".title[title=B]")
+        expect(tab.locator("#record")).to_be_visible()
+        assert_accessible(tab)
+        tab.goto(client.origin)
+        tab.click(".title[title=Café]")
+        expect(tab.frame_locator("iframe").frame_locator("iframe").locator("p")).to_contain_text("Inner")
+        tab.goto(client.origin)
+        for name in ("Select B", "Select https://mail.test/"):
+            tab.get_by_label(name, exact=True).check()
+        tab.click("[value=export]")
+        expect(tab.locator("#signed-in")).to_contain_text("1 page was recorded while signed in")
+        assert_accessible(tab)
+        tab.check("[name=without_signed_in]")
+        tab.select_option("[name=format]", ".csv")
+        with tab.expect_download() as download:
+            tab.click("#export button")
+        assert [b"b.test" in row for row in download.value.path().read_bytes().splitlines()] == [False, True]
+    wait_for(lambda: not list(user.folder.glob("save-*")))
+
+
+def test_an_export_downloads_once_and_imports_again(user, client):
+    record_page(user, "https://a.test/", seen="2024")
+    record_page(user, "https://b.test/", seen="2025")
+    assert "Export 1 page" in client.post("/export", "where=&during=2024").text
+    for ending in (".zip", ".wacz"):
+        address = last_report(client.post("/export/write", f"during=2024&format={ending}"))["download"]
+        data = client.get(address).body
+        assert client.get(address).status == 404
+        assert "1 visit" in last_report(client.send("/import", client.bearer, "POST", data))["message"]
+
+
+def test_pages_signed_in_since_the_preview_do_not_slip_out(user, client):
+    record_signed_in(user)
+    assert "signed in" in last_report(client.post("/export/write", "format=.csv&signed_in=0"))["error"]
