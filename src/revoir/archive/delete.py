@@ -50,7 +50,7 @@ def remove_visits(archive: Archive, visit_ids: list[int]) -> None:
             derived.body_used(page_id, body_id, -1)
     exchanges = db.run(f"DELETE FROM components WHERE visit_id {_CHOSEN} RETURNING exchange_id", chosen)
     _remove_rows(db, chosen)
-    _remove_unused_exchanges(db, [exchange_id for (exchange_id,) in exchanges])
+    remove_unused_exchanges(db, [exchange_id for (exchange_id,) in exchanges])
     sql = "DELETE FROM versions WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM visits WHERE version_id = ?1)"
     for version_id in {version_id for _, _, version_id in visits}:
         db.run(sql, (version_id,))
@@ -78,7 +78,7 @@ def remove_exchanges(archive: Archive, exchange_ids: list[int]) -> None:
         if is_in_version:
             derived.version_changed(visit_id)
     db.run(f"DELETE FROM components WHERE exchange_id {_CHOSEN}", chosen)
-    body_ids = _remove_unused_exchanges(db, exchange_ids)
+    body_ids = remove_unused_exchanges(db, exchange_ids)
     derived.apply()
     for body_id in sorted(body_ids, reverse=True):
         archive.bodies.delete_if_unused(body_id)
@@ -94,7 +94,7 @@ def _remove_rows(db: Database, chosen: tuple[str]) -> None:
     db.run(f"DELETE FROM index_queue WHERE kind = 'visit' AND item_id {_CHOSEN}", chosen)
 
 
-def _remove_unused_exchanges(db: Database, exchange_ids: list[int]) -> set[int]:
+def remove_unused_exchanges(db: Database, exchange_ids: list[int]) -> set[int]:
     """Returns the bodies that they held."""
     sql = f"""DELETE FROM exchanges WHERE id {_CHOSEN}
         AND NOT EXISTS (SELECT 1 FROM components WHERE exchange_id = exchanges.id) RETURNING url_id, body_id"""

@@ -25,6 +25,9 @@ from revoir.model.urls import lookup_key, page_url, site_of
 _AT_ONCE = 25
 _BETWEEN_STEPS_SECONDS = 0.005  # Lets a writer that waits for the lock have it.
 _WAL_SECONDS = 30
+# The uid of a visit from another tool is derived from its URL, so keeping it would be a trace.
+_NEVER_RESTORE = """INSERT OR IGNORE INTO forgotten_visits
+    SELECT uid FROM visits WHERE id IN (SELECT value FROM json_each(?)) AND via != 'import'"""
 
 
 def begin_forgetting(archive: Archive, plan: Plan) -> None:
@@ -41,6 +44,7 @@ def begin_forgetting(archive: Archive, plan: Plan) -> None:
     }
     with archive.database.transaction():
         archive.database.run("INSERT INTO forget_queue (job) VALUES (?)", (json.dumps(job),))
+        archive.database.run(_NEVER_RESTORE, (json.dumps(job["visits"]),))
         for name in plan.saved_filters:
             archive.database.run("DELETE FROM saved_filters WHERE name = ?", (name,))
 

@@ -29,8 +29,12 @@ class Key:
         return cls(passphrase, _TAG + os.urandom(_SALT_BYTES - len(_TAG)))
 
     @property
+    def derived(self) -> bytes:
+        return _derive(self.passphrase, self.salt)
+
+    @property
     def raw(self) -> str:
-        return "raw:" + (_derive(self.passphrase, self.salt) + self.salt).hex()
+        return "raw:" + (self.derived + self.salt).hex()
 
 
 def normalised(passphrase: str) -> str:

@@ -37,7 +37,9 @@ def config(user: User, name: str | None, value: str | None, as_json: bool) -> No
     if value is None:
         echo_json(settings[setting].get(typed_site(site)) if site else settings[setting])
     else:
-        user.change_settings(**{setting: settings[setting] | {typed_site(site): value} if site else value})
+        from revoir.record.person import change_settings  # Slow to import, and `pause` should be quick.
+
+        change_settings(user, {setting: settings[setting] | {typed_site(site): value} if site else value})
 
 
 @click.command()

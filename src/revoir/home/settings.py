@@ -13,7 +13,7 @@ from revoir.model.errors import BadInputError
 from revoir.model.moments import Clock
 from revoir.model.purge import Purge, parse_weights, quota_bytes
 from revoir.model.sizes import parse_size
-from revoir.model.text import human_size
+from revoir.model.text import human_size, printable
 from revoir.model.thinning import DEFAULT_POLICY, parse_thinning
 from revoir.model.urls import host_of, site_of, typed_url, within_site
 
@@ -44,6 +44,10 @@ def _shown(label: str, explanation: str) -> dict[str, str]:
 class Settings:
     paused: bool = field(default=False, metadata=_shown("Pause recording", "Nothing is recorded until you resume."))
     introduced: bool = False
+    person: str = field(
+        default="",
+        metadata=_shown("Your name", "Your visits carry it, also into other archives. If empty, it is your user name."),
+    )
     clock: Clock = field(
         default=Clock.SEEN,
         metadata=_shown("Clock", "Date a page by when you saw it, or by when its site says that it last changed."),
@@ -108,6 +112,13 @@ def _switch(value: object) -> bool:
     return str(value).lower() in ("true", "on", "yes")
 
 
+def _person(value: object) -> str:
+    name = " ".join(printable(str(value)).split())
+    if len(name) > limits.NAME_CHARACTERS:
+        raise BadInputError(f"a name has at most {limits.NAME_CHARACTERS} characters.")
+    return name
+
+
 def _clock(value: object) -> Clock:
     try:
         return Clock(str(value).strip().lower())
@@ -150,6 +161,7 @@ def _thinning(value: object) -> tuple[str, ...]:
 _READERS = {
     "paused": _switch,
     "introduced": _switch,
+    "person": _person,
     "clock": _clock,
     "excluded": _sites,
     "media_limits": _sizes_by_site,

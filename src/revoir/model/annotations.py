@@ -1,11 +1,14 @@
 """What a user adds to a page: a pin, tags and a note."""
 
+import re
 import unicodedata
 from dataclasses import dataclass
 
 from revoir.model import limits
 from revoir.model.errors import BadInputError, LimitError
 from revoir.model.text import printable, well_formed
+
+_NOTE_DIVIDER = "⁂"
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,8 +42,35 @@ def parse_tags(text: str) -> list[str]:
     return sorted(tags)
 
 
+def tidy_note(text: str) -> str:
+    return "\n".join(well_formed(text).removeprefix("\ufeff").replace("\0", "\ufffd").splitlines()).strip()
+
+
 def clean_note(text: str) -> str:
-    note = "\n".join(well_formed(text).removeprefix("\ufeff").replace("\0", "\ufffd").splitlines()).strip()
+    note = tidy_note(text)
     if len(note) > limits.NOTE_CHARACTERS:
         raise LimitError(f"a note has at most {limits.NOTE_CHARACTERS:,} characters.")
     return note
+
+
+def merged_notes(one: str, other: str) -> str:
+    """Keeps both. It is commutative, associative and idempotent, so archives agree whatever the order of imports.
+
+    A note is a set of parts between divider lines. A part that another only continues is an earlier draft of it.
+    """
+    if one == other or not (one and other):
+        return one or other
+    parts = {
+        part.strip() for part in re.split(rf"(?m)^[^\S\n]*{_NOTE_DIVIDER}[^\S\n]*$", f"{one}\n{_NOTE_DIVIDER}\n{other}")
+    }
+    ordered = sorted(parts - {""})
+    kept = [part for place, part in enumerate(ordered) if not _is_continued(part, ordered, place + 1)]
+    return f"\n\n{_NOTE_DIVIDER}\n\n".join(kept) or _NOTE_DIVIDER
+
+
+def _is_continued(part: str, ordered: list[str], place: int) -> bool:
+    while place < len(ordered) and ordered[place].startswith(part):
+        if not ordered[place][len(part)].isalnum():
+            return True
+        place += 1
+    return False

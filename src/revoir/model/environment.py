@@ -4,13 +4,14 @@ import os
 
 PASSPHRASE = "REVOIR_PASSPHRASE"
 NEW_PASSPHRASE = "REVOIR_NEW_PASSPHRASE"
+FILE_PASSPHRASE = "REVOIR_FILE_PASSPHRASE"
 
 _withdrawn: dict[str, str] = {}
 
 
 def withdraw_passphrases() -> None:
     """Moves them from the environment to memory, before any browser or other child can start."""
-    for name in (PASSPHRASE, NEW_PASSPHRASE):
+    for name in (PASSPHRASE, NEW_PASSPHRASE, FILE_PASSPHRASE):
         _withdrawn[name] = os.environ.pop(name, "")
 
 

@@ -1,6 +1,5 @@
 """From raw values to rows: the privacy filter, then the rules for what a visit keeps."""
 
-import platform
 from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -40,13 +39,12 @@ class _OpenVisit:
 
 
 class Intake:
-    def __init__(self, secrets: Secrets, person: str) -> None:
+    def __init__(self, secrets: Secrets) -> None:
         self._privacy = PrivacyFilter(secrets)
-        self._provenance = Provenance(person, platform.node())
         self._visits: OrderedDict[bytes, _OpenVisit] = OrderedDict()
 
-    def visit(self, visit: Visit) -> Write:
-        cleaned = replace(self._privacy.visit(visit), provenance=visit.provenance or self._provenance)
+    def visit(self, visit: Visit, own: Provenance) -> Write:
+        cleaned = replace(self._privacy.visit(visit), provenance=visit.provenance or own)
         if visit.continues and visit.uid not in self._visits:
             awaited = [uids for uids in self._state(visit.continues).awaited if uids]
             for uids in awaited:

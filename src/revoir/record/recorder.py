@@ -11,6 +11,7 @@ from revoir.model.errors import RevoirError
 from revoir.model.urls import host_of, is_loopback, is_web, port_of
 from revoir.model.values import DroppedText, Exchange, Rendering, Role, Visit
 from revoir.record.intake import Intake
+from revoir.record.person import own_provenance
 from revoir.record.privacy import is_own_response
 from revoir.record.room import Room
 from revoir.record.writer_thread import WriterThread
@@ -26,7 +27,7 @@ class Recorder:
         self._own_ports: set[int] = set()
         user.settings()  # A broken file is reported now, not as silence later.
         self._archive = Archive.open(user.archive_path, _BUSY_MS)
-        self._intake = Intake(self._archive.secrets, user.name)
+        self._intake = Intake(self._archive.secrets)
         self._room = Room(self._archive, user, notify)
         self._writer = WriterThread(self._archive, user, notify, self._room)
 
@@ -89,8 +90,8 @@ class Recorder:
         return port_of(url) in self._own_ports and is_loopback(host_of(url))
 
     def visit(self, visit: Visit) -> None:
-        if self.allows(visit.url):
-            self._writer.submit(lambda: self._intake.visit(visit))
+        if settings := self._settings_if_allowed(visit.url):
+            self._writer.submit(lambda: self._intake.visit(visit, own_provenance(self._user, settings)))
 
     def exchange(self, exchange: Exchange, visit: Visit | None = None, role: Role = Role.EXTRA) -> None:
         settings = self._settings_if_allowed(exchange.request.url, *([visit.url] if visit else []))

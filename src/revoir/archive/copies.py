@@ -1,0 +1,41 @@
+"""What another archive needs to merge a visit, beyond what showing it needs."""
+
+from revoir.archive.database import Database
+from revoir.model.stored import StoredBody
+from revoir.model.values import Provenance
+
+
+def revision_and_leader(database: Database, visit_id: int) -> tuple[int, bytes | None, int | None]:
+    """Last is the leader's page, if the archive holds it."""
+    sql = """SELECT this.revision, this.led_by, leader.page_id
+        FROM visits AS this LEFT JOIN visits AS leader ON leader.uid = this.led_by WHERE this.id = ?"""
+    [(revision, led_by, page_id)] = database.run(sql, (visit_id,))
+    return revision, led_by, page_id
+
+
+def stored_body(database: Database, body_id: int) -> StoredBody:
+    [row] = database.run("SELECT id, sha256, size FROM bodies WHERE id = ?", (body_id,))
+    return StoredBody(*row)
+
+
+def dropped_bodies(database: Database, visit_id: int) -> list[tuple[int, StoredBody]]:
+    """Each with when it was seen."""
+    sql = """SELECT seen, bodies.id, sha256, size FROM dropped_text JOIN bodies ON bodies.id = body_id
+        WHERE visit_id = ? ORDER BY seen, dropped_text.id"""
+    return [(seen, StoredBody(*body)) for seen, *body in database.run(sql, (visit_id,))]
+
+
+def note_changed(database: Database, page_id: int) -> int:
+    return database.value("SELECT changed FROM notes WHERE page_id = ?", (page_id,)) or 0
+
+
+def rename_person(database: Database, old: Provenance, person: str) -> None:
+    """The new revision carries the name to archives that already hold these visits."""
+    with database.transaction():
+        sql = "SELECT id FROM provenances WHERE person = ? AND machine = ?"
+        if person == old.person or (old_id := database.value(sql, (old.person, old.machine))) is None:
+            return
+        database.run("INSERT OR IGNORE INTO provenances (person, machine) VALUES (?, ?)", (person, old.machine))
+        ids = (database.value(sql, (person, old.machine)), old_id)
+        database.run("UPDATE visits SET provenance_id = ?, revision = revision + 1 WHERE provenance_id = ?", ids)
+        database.run("DELETE FROM provenances WHERE id = ?", (old_id,))

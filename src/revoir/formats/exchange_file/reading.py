@@ -1,0 +1,131 @@
+"""Merging an exchange file into an archive."""
+
+import io
+from typing import BinaryIO
+
+from revoir.archive.merge import Merger, conflicts, was_forgotten
+from revoir.archive.writer import Writer
+from revoir.formats.exchange_file import records
+from revoir.formats.exchange_file.checking import check
+from revoir.formats.exchange_file.parts import Budget, PackedBody, Parts
+from revoir.formats.importing import Importer
+from revoir.formats.zips import open_zip
+from revoir.model.annotations import clean_name, tidy_note
+from revoir.model.text import printable
+from revoir.model.urls import normalised
+from revoir.model.values import DroppedText, Exchange, Provenance, Rendering, Request, Role, Visit, Window
+
+
+def read(file: BinaryIO, name: str, importer: Importer) -> None:
+    budget = Budget(file.seek(0, io.SEEK_END))
+    key = importer.archive.database.key
+    with open_zip(file) as zip_file:
+        parts = Parts(zip_file, key.passphrase if key else None, importer.passphrase)
+        with importer.looking_ahead():
+            check(parts, budget)
+        merge = _Merge(parts, importer)
+        try:
+            for record in parts.records():
+                merge.add(record)
+            merge.end_visit()
+        finally:
+            importer.flush()  # Bodies are read as they are stored, so the zip must still be open.
+
+
+class _Merge:
+    def __init__(self, parts: Parts, importer: Importer) -> None:
+        self._parts, self._importer = parts, importer
+        self._visit: Visit | None = None  # None while the records are those of a visit that is left out.
+        self._renderings = 0
+        self._pages: dict[str, str] = {}  # From a URL in the file to the same after the privacy filter.
+
+    def add(self, record: records.Record) -> None:
+        match record:
+            case records.VisitRecord():
+                self.end_visit()
+                self._begin_visit(record)
+            case records.ExchangeRecord() if self._visit or record.role is None:
+                self._exchange(record)
+            case records.RenderingRecord() if self._visit:
+                self._rendering(record, self._visit)
+            case records.DroppedTextRecord() if self._visit:
+                self._importer.dropped_text(DroppedText(self._text(record.body), record.seen), self._visit)
+            case records.MarksRecord() if record.url in self._pages:
+                self._marks(record)
+
+    def _begin_visit(self, record: records.VisitRecord) -> None:
+        importer = self._importer
+        if not self._allows(record.url):
+            importer.tally.refused += 1
+            return
+        visit = importer.privacy.visit(_visit_from(record))
+        if was_forgotten(importer.archive, visit) and not importer.restore:
+            importer.tally.deleted += 1
+        elif conflicts(importer.archive, visit):
+            importer.warn(f"left out a visit to {visit.url}: this archive has it with another address or time")
+        else:
+            self._visit, self._renderings, self._pages[record.url] = visit, 0, visit.url
+            importer.tally.visits += 1
+            importer.tally.new_visits += importer.archive.visits.page_of(visit.uid) is None
+            importer.write(lambda writer: Merger(writer).merge_visit(visit, record.revision))
+
+    def end_visit(self) -> None:
+        if visit := self._visit:
+            self._importer.write(lambda writer: Merger(writer).settle(visit))
+        self._visit = None
+
+    def _allows(self, url: str) -> bool:
+        """Exclusions are also tried on a browser's spelling, which a file from elsewhere need not use."""
+        spelled = normalised(url)
+        return spelled is not None and self._importer.allows(url) and self._importer.allows(spelled)
+
+    def _exchange(self, record: records.ExchangeRecord) -> None:
+        if not self._allows(record.url):
+            return
+        exchange = Exchange(
+            Request(record.url, record.method, record.request_headers),
+            record.seen,
+            record.kind,
+            record.status,
+            record.headers,
+            PackedBody(self._parts, record.body) if record.body else None,
+            record.error,
+            record.request_digest,
+        )
+        self._importer.exchange(exchange, self._visit if record.role else None, record.role or Role.EXTRA, _store)
+
+    def _rendering(self, record: records.RenderingRecord, visit: Visit) -> None:
+        thumbnail = b"".join(self._parts.chunks(record.thumbnail)) if record.thumbnail else None
+        cleaned = Rendering(self._importer.privacy.rendering(self._text(record.body)), record.taken, thumbnail)
+        place = self._renderings
+        self._renderings += 1
+        size = len(cleaned.html) + len(thumbnail or b"")
+        self._importer.write(lambda writer: Merger(writer).merge_rendering(cleaned, visit.uid, place), size)
+
+    def _marks(self, record: records.MarksRecord) -> None:
+        url, note = self._pages[record.url], tidy_note(record.note)
+        tags = [clean_name(tag.lower()) for tag in record.tags]
+        self._importer.write(
+            lambda writer: Merger(writer).merge_marks(url, record.pinned, tags, note, record.note_changed), len(note)
+        )
+
+    def _text(self, body: records.BodyAt) -> str:
+        return b"".join(self._parts.chunks(body)).decode(errors="replace")
+
+
+def _store(writer: Writer, exchange: Exchange, uid: bytes | None, role: Role, staged_id: int | None) -> None:
+    Merger(writer).merge_exchange(exchange, uid, role, staged_id)
+
+
+def _visit_from(record: records.VisitRecord) -> Visit:
+    return Visit(
+        record.url,
+        record.started,
+        record.via,
+        record.title,
+        record.dwell_ms / 1000,
+        Window(*record.window) if record.window else None,
+        record.led_by,
+        provenance=Provenance(printable(record.person), printable(record.machine)),
+        uid=record.uid,
+    )

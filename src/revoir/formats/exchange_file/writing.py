@@ -1,0 +1,167 @@
+"""Writing an exchange file."""
+
+import zipfile
+from collections.abc import Iterable, Iterator
+from dataclasses import astuple
+from functools import lru_cache
+from typing import BinaryIO
+
+import msgspec
+import zstandard
+
+from revoir.archive import copies
+from revoir.archive.archive import Archive
+from revoir.archive.referrers import REFERRERS, pages_named
+from revoir.formats.exchange_file import records
+from revoir.formats.exchange_file.records import PART_BYTES, BodyAt, Record
+from revoir.formats.exchange_file.sealing import new_key, sealed
+from revoir.formats.exporting import Export
+from revoir.model import limits
+from revoir.model.stored import StoredBody, StoredExchange, StoredVisit
+from revoir.model.values import Role
+
+
+def write(job: Export, file: BinaryIO) -> None:
+    key, encryption = new_key(job.passphrase) if job.passphrase else (None, None)
+    with zipfile.ZipFile(file, "w") as zip_file:
+        manifest = records.Manifest(records.VERSION, encryption)
+        zip_file.writestr(zipfile.ZipInfo(records.MANIFEST), msgspec.json.encode(manifest))
+        parts = _Parts(zip_file, key, job.archive)
+        for record in _Contents(job, parts):
+            parts.add_record(record)
+        parts.finish()
+
+
+class _Parts:
+    """Gathers records and bodies into numbered parts, so that a file shows neither their names nor their sizes."""
+
+    def __init__(self, zip_file: zipfile.ZipFile, key: bytes | None, archive: Archive) -> None:
+        self._zip, self._key, self._archive = zip_file, key, archive
+        self._compressor = zstandard.ZstdCompressor(write_checksum=True)
+        self._records, self._bodies = bytearray(), bytearray()
+        self._records_written = self._bodies_written = 0
+        self._is_gathering = False
+        self._places: dict[int, tuple[int, int]] = {}
+
+    def add_record(self, record: Record) -> None:
+        if len(self._records) >= PART_BYTES:
+            self._close_records()
+        self._records += msgspec.json.encode(record) + b"\n"
+
+    def add_body(self, body: StoredBody) -> BodyAt:
+        if body.id not in self._places:
+            if len(self._bodies) + body.size > PART_BYTES:
+                self._close_bodies()
+            self._places[body.id] = (self._bodies_written, len(self._bodies))
+            if body.size > PART_BYTES:
+                self._write_bodies(self._archive.bodies.stream(body.id), is_large=body.size > limits.GIB)
+            else:
+                self._bodies += self._archive.bodies.read(body.id)
+                self._is_gathering = True
+        return BodyAt(body.sha256.hex(), body.size, *self._places[body.id])
+
+    def finish(self) -> None:
+        self._close_bodies()
+        self._close_records()
+
+    def _close_records(self) -> None:
+        self._write(records.records_part(self._records_written), [bytes(self._records)])
+        self._records_written += 1
+        self._records.clear()
+
+    def _close_bodies(self) -> None:
+        if self._is_gathering:
+            self._write_bodies([bytes(self._bodies)])
+            self._bodies.clear()
+            self._is_gathering = False
+
+    def _write_bodies(self, pieces: Iterable[bytes], *, is_large: bool = False) -> None:
+        self._write(records.bodies_part(self._bodies_written), pieces, is_large=is_large)
+        self._bodies_written += 1
+
+    def _write(self, name: str, pieces: Iterable[bytes], *, is_large: bool = False) -> None:
+        pieces = self._compressed(pieces)
+        with self._zip.open(zipfile.ZipInfo(name), "w", force_zip64=is_large) as member:
+            for piece in sealed(pieces, self._key, name) if self._key else pieces:
+                member.write(piece)
+
+    def _compressed(self, pieces: Iterable[bytes]) -> Iterator[bytes]:
+        compressor = self._compressor.compressobj()
+        yield from map(compressor.compress, pieces)
+        yield compressor.flush()
+
+
+class _Contents:
+    """The records for a selection. Their bodies go to `parts` on the way."""
+
+    def __init__(self, job: Export, parts: _Parts) -> None:
+        self._job, self._parts = job, parts
+        self._archive, self._db = job.archive, job.archive.database
+        self._pages = set(job.chosen.page_ids)
+        self._is_left_out = lru_cache(maxsize=1024)(self._names_only_other_pages)
+
+    def __iter__(self) -> Iterator[Record]:
+        for listed in self._job.chosen.visits(self._job.progress):
+            with self._db.transaction(write=False):  # It may still be open, or be purged meanwhile.
+                if visit := self._archive.visits.get(listed.id):
+                    yield self._visit(visit)
+                    yield from self._contents_of(visit)
+        with self._db.transaction(write=False):
+            for exchange in self._job.chosen.loose_exchanges():
+                yield self._exchange(exchange, None)
+        for page_id in self._job.chosen.page_ids:
+            marks = self._archive.annotations.of(page_id)
+            if (marks.pinned or marks.tags or marks.note) and (page := self._archive.pages.get(page_id)):
+                changed = copies.note_changed(self._db, page_id)
+                yield records.MarksRecord(page.url, marks.pinned, marks.tags, marks.note, changed)
+        yield records.EndRecord()
+
+    def _visit(self, visit: StoredVisit) -> Record:
+        revision, led_by, leading_page = copies.revision_and_leader(self._db, visit.id)
+        made = self._archive.visits.provenance(visit.id)
+        return records.VisitRecord(
+            uid=visit.uid,
+            url=visit.url,
+            started=visit.started,
+            via=visit.via,
+            person=made.person,
+            machine=made.machine,
+            revision=revision,
+            title=visit.title,
+            dwell_ms=round(visit.dwell_seconds * 1000),
+            window=astuple(visit.window) if visit.window else None,
+            led_by=led_by if self._job.chosen.is_whole or leading_page in self._pages else None,
+        )
+
+    def _contents_of(self, visit: StoredVisit) -> Iterator[Record]:
+        add = self._parts.add_body
+        for component in self._archive.visits.components(visit.id):
+            yield self._exchange(component.exchange, component.role)
+        for one in sorted(self._archive.visits.renderings(visit.id), key=lambda one: one.id):
+            thumbnail = add(copies.stored_body(self._db, one.thumbnail_id)) if one.thumbnail_id else None
+            yield records.RenderingRecord(one.taken, add(one.body), thumbnail)
+        for seen, body in copies.dropped_bodies(self._db, visit.id):
+            yield records.DroppedTextRecord(seen, add(body))
+
+    def _exchange(self, exchange: StoredExchange, role: Role | None) -> Record:
+        return records.ExchangeRecord(
+            role=role,
+            url=exchange.url,
+            method=exchange.method,
+            seen=exchange.seen,
+            kind=exchange.kind,
+            status=exchange.status,
+            error=exchange.error,
+            request_digest=exchange.request_digest,
+            request_headers=tuple(
+                (name, value)
+                for name, value in exchange.request_headers
+                if self._job.chosen.is_whole or name.lower() not in REFERRERS or not self._is_left_out(value)
+            ),
+            headers=exchange.headers,
+            body=self._parts.add_body(exchange.body) if exchange.body else None,
+        )
+
+    def _names_only_other_pages(self, referrer: str) -> bool:
+        named = pages_named(self._db, referrer)
+        return bool(named) and named.isdisjoint(self._pages)
