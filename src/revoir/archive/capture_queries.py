@@ -25,7 +25,6 @@ class SourceOf(NamedTuple):
     uid: bytes
     url: str
     title: str
-    via: Via
 
 
 class CaptureQueries:
@@ -72,8 +71,15 @@ class CaptureQueries:
         return int(self._db.value(sql, (since, until)) or until)
 
     def visits_of(self, source_id: int) -> list[SourceOf]:
-        sql = """SELECT uid, url, visits.title, via FROM visits JOIN pages ON pages.id = page_id WHERE source_id = ?"""
-        return [SourceOf(uid, url, title, Via(via)) for uid, url, title, via in self._db.run(sql, (source_id,))]
+        sql = """SELECT uid, url, visits.title FROM visits JOIN pages ON pages.id = page_id WHERE source_id = ?"""
+        return [SourceOf(*row) for row in self._db.run(sql, (source_id,))]
+
+    def was_recorded_here(self, source_id: int) -> bool:
+        """Whether a visit that is not imported has a source with this URL, time and body."""
+        sql = """SELECT 1 FROM exchanges AS given
+            CROSS JOIN exchanges AS own INDEXED BY exchanges_by_time USING (url_id, seen)
+            CROSS JOIN visits ON source_id = own.id WHERE given.id = ? AND own.body_id IS given.body_id AND via != ?"""
+        return bool(self._db.value(sql, (source_id, Via.IMPORT)))
 
     def has_rendering(self, uid: bytes) -> bool:
         sql = "SELECT 1 FROM renderings WHERE visit_id = (SELECT id FROM visits WHERE uid = ?)"

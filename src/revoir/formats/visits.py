@@ -39,7 +39,7 @@ class VisitMaker:
         self._captures = CaptureQueries(importer.archive)
         self._finder = PartFinder(importer.archive)
         self._frame_ids: set[int] = set()
-        self._left_out: set[int] = set()
+        self._surplus: set[int] = set()  # Exchanges that the archive has in a better form.
         importer.flush()
 
     def listed(self, page: ListedPage) -> bool:
@@ -63,7 +63,7 @@ class VisitMaker:
                 self._consider(document)
             self._importer.flush()
             self._frame_ids.clear()
-        self._captures.remove_if_loose(self._left_out)
+        self._captures.remove_if_loose(self._surplus)
 
     def _consider(self, document: StoredExchange) -> None:
         urls = {visit.url for visit in self._captures.visits_of(document.id)}
@@ -75,16 +75,17 @@ class VisitMaker:
             self._importer.write(lambda writer: writer.captures.placed(document, set(), []))
 
     def _place(self, source: StoredExchange, url: str, title: str = "") -> None:
-        known = next((visit for visit in self._captures.visits_of(source.id) if visit.url == url), None)
-        if known and known.via is not Via.IMPORT:  # Recorded here, exported, and now back.
+        parts = self._finder.parts(source)
+        if self._captures.was_recorded_here(source.id):  # It was exported, and is now back.
+            self._surplus.update(parts.roles, (record.id for record in parts.renderings))
             self._importer.tally.visits += 1
             self._importer.write(lambda writer: writer.captures.placed(source, set(), []))
             return
+        known = next((visit for visit in self._captures.visits_of(source.id) if visit.url == url), None)
         marks = self._captures.marks(source.id)
         uid = known.uid if known else derived_uid("warc", url, source.seen, marks.record)
         title = title or (known and known.title) or self._title(source)
         visit = Visit(url, source.seen, Via.IMPORT, title, led_by=self._leader(source), uid=uid)
-        parts = self._finder.parts(source)
         self._frame_ids.update(parts.frame_ids)
         self._importer.visit(visit)
         self._add_renderings(visit, parts.renderings)
@@ -95,7 +96,7 @@ class VisitMaker:
             self._importer.tally.visits -= 1
 
     def _add_renderings(self, visit: Visit, records: list[StoredExchange]) -> None:
-        self._left_out.update(record.id for record in records)
+        self._surplus.update(record.id for record in records)
         if self._captures.has_rendering(visit.uid):
             return
         for record in records[: limits.RENDERINGS_PER_VISIT]:
@@ -104,8 +105,6 @@ class VisitMaker:
                 self._importer.rendering(Rendering(html, record.seen, keeps_previous=True), visit)
 
     def _link(self, writer: Writer, uid: bytes, source: StoredExchange, parts: Parts) -> None:
-        if self._archive.visits.page_of(uid) is None:  # It was deleted, so what it held must not come back either.
-            self._left_out.update(parts.roles)
         writer.captures.placed(source, parts.wanted, parts.frame_ids)
         for exchange_id, role in parts.roles.items():
             writer.adopt(uid, exchange_id, role)

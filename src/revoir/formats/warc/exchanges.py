@@ -2,9 +2,9 @@
 
 import hashlib
 import re
-from collections.abc import Callable
 from dataclasses import replace
 
+from revoir.formats.importing import Importer
 from revoir.formats.kinds import kind_of
 from revoir.formats.warc.fields import parse_date, parse_digest, parse_url
 from revoir.formats.warc.messages import Message, body_of, is_response, parse_message
@@ -55,18 +55,18 @@ def referrer_of(request: Request, answer: Record) -> str | None:
     return parse_url(about[1] if about else answer.field("warc-refers-to-target-uri"))
 
 
-def exchange_of(url: str, asked: Record | None, answer: Record, secrets: Secrets) -> Exchange:
+def exchange_of(url: str, asked: Record | None, answer: Record, importer: Importer) -> Exchange:
     """Raises BadInputError if this one record cannot be used."""
     if (seen := parse_date(answer.field("warc-date"))) is None:
         raise BadInputError("its date is not valid")
-    request, digest = request_of(url, asked, secrets)
+    request, digest = request_of(url, asked, importer.archive.secrets)
     message = _message(answer)
     status = message.status or None
     body, error = _body(request, answer, message)
     label = answer.field("warc-resource-type")
     kind = kind_of(request, status, message.headers, label) if is_web(request.url) else Kind.OTHER
     exchange = Exchange(request, seen, kind, status, message.headers, body, error, digest)
-    return replace(exchange, capture=_capture(exchange, answer, message, secrets.url))
+    return replace(exchange, capture=_capture(exchange, answer, message, importer))
 
 
 def _message(answer: Record) -> Message:
@@ -90,9 +90,11 @@ def _body(request: Request, answer: Record, message: Message) -> tuple[Body | No
     return (None if error and body and not body.size else body), error
 
 
-def _capture(exchange: Exchange, answer: Record, message: Message, cleaned: Callable[[str], str]) -> Capture:
+def _capture(exchange: Exchange, answer: Record, message: Message, importer: Importer) -> Capture:
+    cleaned = importer.archive.secrets.url
+
     def named(url: str | None) -> int | None:
-        return name_of(cleaned(url)) if url else None
+        return name_of(cleaned(url)) if url and importer.allows(url) else None
 
     url, record = exchange.request.url, answer.field("warc-record-id")
     digest = parse_digest(answer.field("warc-payload-digest"))

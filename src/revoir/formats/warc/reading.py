@@ -49,7 +49,7 @@ class Loader:
     def _add(self, request_record: Record | None, answer: Record) -> None:
         if not (url := url_of(answer)):
             return
-        exchange = exchange_of(url, request_record, answer, self._importer.archive.secrets)
+        exchange = exchange_of(url, request_record, answer, self._importer)
         referrer, page = referrer_of(exchange.request, answer), answer.field("warc-page-id")
         if url.startswith("http") and not self._importer.allows(url):
             if exchange.kind is Kind.DOCUMENT:
