@@ -1,7 +1,6 @@
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from revoir.archive.delete import delete_visits
 from revoir.model.urls import normalised, page_url
 from tests.support.importing import all_visits, imported, row_counts
 from tests.support.samples import sample
@@ -44,8 +43,10 @@ def test_a_cut_export_is_reported(user, archive):
     assert "cut short" in imported(user, archive, EXPORT[:-20]).problem
 
 
-def test_deleted_visits_return_only_on_request(user, archive):
+def test_a_forgotten_bookmark_leaves_no_uid_to_guess_its_url_by(user, archive, revoir):
     imported(user, archive, EXPORT)
-    delete_visits(archive, [all_visits(archive)[0].id])
-    assert (imported(user, archive, EXPORT).tally.deleted, len(all_visits(archive))) == (1, 1)
-    assert (imported(user, archive, EXPORT, restore=True).tally.new_visits, len(all_visits(archive))) == (1, 2)
+    uid = all_visits(archive)[0].uid
+    revoir("forget", "a.test", "--yes")
+    assert not archive.database.run("SELECT uid FROM deleted_visits UNION SELECT uid FROM forgotten_visits")
+    assert imported(user, archive, EXPORT).tally.new_visits == 1
+    assert all_visits(archive)[0].uid == uid

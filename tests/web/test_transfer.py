@@ -1,14 +1,16 @@
 import json
+from urllib.parse import quote
 
 from playwright.sync_api import expect, sync_playwright
 
+from revoir.home.user import User
 from revoir.model.values import Kind, Request
 from tests.formats.test_bookmarks import EXPORT
 from tests.formats.test_mhtml import PARTS, ROOT, mhtml
 from tests.support.archives import exchange, record_page
 from tests.support.browser import REAL_BROWSER, TEST_FLAGS
-from tests.support.command import wait_for
-from tests.web.test_accessibility import Axe, serious_findings
+from tests.support.command import Revoir, wait_for
+from tests.web.test_accessibility import Axe, findings, serious_findings
 
 
 def last_report(reply):
@@ -35,6 +37,9 @@ def test_importing_then_exporting_ticked_rows(user, manager, client):
     ):
         tab = browser.new_page()
         tab.goto(manager.link("/transfer"))
+        assert not findings(tab, f"{client.origin}/transfer")
+        tab.set_viewport_size({"width": 1280, "height": 800})
+        tab.emulate_media(color_scheme="light")
         uploads = [{"name": name, "mimeType": "text/plain", "buffer": data} for name, data in files.items()]
         tab.set_input_files("[name=files]", uploads)
         tab.click("#import button")
@@ -75,3 +80,18 @@ def test_an_export_downloads_once_and_imports_again(user, client):
 def test_pages_signed_in_since_the_preview_do_not_slip_out(user, client):
     record_signed_in(user)
     assert "signed in" in last_report(client.post("/export/write", "format=.csv&signed_in=0"))["error"]
+
+
+def test_an_encrypted_upload_needs_its_passphrase(client, tmp_path):
+    office, passphrase = User(tmp_path / "office"), "correct horse é battery"
+    record_page(office, "https://a.test/")
+    Revoir(office.home, REVOIR_NEW_PASSPHRASE=passphrase, REVOIR_PASSPHRASE=passphrase)("encrypt")
+    Revoir(office.home, REVOIR_PASSPHRASE=passphrase)("export", tmp_path / "out.zip")
+
+    def upload(typed):
+        headers = client.bearer | {"X-Revoir-Passphrase": quote(typed)}
+        return last_report(client.send("/import", headers, "POST", (tmp_path / "out.zip").read_bytes()))
+
+    assert "passphrase" in upload("")["error"]
+    assert "passphrase" in upload("wrong")["error"]
+    assert "1 visit" in upload(passphrase)["message"]

@@ -86,7 +86,7 @@ def remove_exchanges(archive: Archive, exchange_ids: list[int]) -> None:
 
 def _remove_rows(db: Database, chosen: tuple[str]) -> None:
     uids = f"SELECT uid FROM visits WHERE id {_CHOSEN}"
-    db.run(f"INSERT OR IGNORE INTO deleted_visits {uids} AND via != 'import'", chosen)
+    db.run(f"INSERT OR IGNORE INTO deleted_visits {uids} AND via NOT IN ('import', 'history', 'bookmark')", chosen)
     db.run(f"UPDATE visits SET led_by = NULL WHERE led_by IN ({uids})", chosen)
     db.run(f"DELETE FROM renderings WHERE visit_id {_CHOSEN}", chosen)
     db.run(f"DELETE FROM dropped_text WHERE visit_id {_CHOSEN}", chosen)

@@ -27,7 +27,8 @@ _BETWEEN_STEPS_SECONDS = 0.005  # Lets a writer that waits for the lock have it.
 _WAL_SECONDS = 30
 # The uid of a visit from another tool is derived from its URL, so keeping it would be a trace.
 _NEVER_RESTORE = """INSERT OR IGNORE INTO forgotten_visits
-    SELECT uid FROM visits WHERE id IN (SELECT value FROM json_each(?)) AND via != 'import'"""
+    SELECT uid FROM visits WHERE id IN (SELECT value FROM json_each(?))
+        AND via NOT IN ('import', 'history', 'bookmark')"""
 
 
 def begin_forgetting(archive: Archive, plan: Plan) -> None:

@@ -107,6 +107,6 @@ class Tally:
         counts = (
             (self.more_warnings, f"and {self.more_warnings:,} more like these"),
             (self.refused, f"left out {counted(self.refused, 'visit')} to excluded sites or not to the web"),
-            (self.deleted, f"left out {counted(self.deleted, 'visit')} that you once deleted; --restore takes them in"),
+            (self.deleted, f"left out {counted(self.deleted, 'visit')} that you once forgot; --restore takes them in"),
         )
         return self.warnings + [remark for count, remark in counts if count]

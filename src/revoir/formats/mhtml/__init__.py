@@ -69,7 +69,8 @@ class _Page:
         if part.cid or not is_on_web:
             self._inlined_bytes += len(part.data)
             if self._inlined_bytes <= limits.RENDERING_CHARACTERS:
-                self._inlined.update(dict.fromkeys(filter(None, (part.cid, not is_on_web and part.location)), part))
+                references = (part.cid, "" if is_on_web else part.location)
+                self._inlined.update(dict.fromkeys(filter(None, references), part))
 
     def finish(self) -> None:
         if self._root.is_html and not self._is_repeat:
