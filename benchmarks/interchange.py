@@ -44,15 +44,16 @@ def accepts(label: str, *command: str | Path) -> bool:
 
 
 def stored_answers(user: User) -> Answers:
-    """Each whole answer to a GET, by URL and second."""
+    """Each distinct whole answer to a GET, by URL and the last second that it was seen: often a revisit."""
     with Archive.open(user.archive_path) as archive:
         visits = Selection().choose(archive).visits()
         exchanges = (one.exchange for visit in visits for one in archive.visits.components(visit.id))
-        return {
-            (one.url, stamp(one.seen)): archive.bodies.read(one.body.id)
+        last = {
+            (one.url, one.body.id): stamp(one.seen)
             for one in exchanges
             if one.body and (one.method, one.status, one.error) == ("GET", 200, None)
         }
+        return {(url, when): archive.bodies.read(body_id) for (url, body_id), when in last.items()}
 
 
 @contextmanager
@@ -64,7 +65,9 @@ def pywb(folder: Path, warc: Path) -> Iterator[int]:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = [tool("pywb", "wayback"), "-b", "127.0.0.1", "-p", str(port)]
-    with subprocess.Popen(command, cwd=folder, env=OFFLINE, stderr=subprocess.DEVNULL) as server:
+    with subprocess.Popen(
+        command, cwd=folder, env=OFFLINE, stdout=subprocess.DEVNULL, stderr=subprocess.STDOUT
+    ) as server:
         try:
             wait_for(lambda: is_listening(port))
             yield port

@@ -37,7 +37,9 @@ def record_hard_cases(user):
     record_page(user, f"{SITE}/", SOURCE, start, components=enumerate(components), title="Fougère", rendering="<p>Seen")
     record_page(user, f"{SITE}/", "<p>Second", "20260201", components={f"{SITE}/b.css": STYLE}, title="Later")
     request = Request("https://mail.test/", headers=(("Cookie", f"id={SECRET}"),))
-    inbox = exchange(request.url, "<p>Inbox", "20260301", headers={"Set-Cookie": SECRET}, request=request)
+    inbox = exchange(
+        request.url, "<p>Inbox", "20260301", headers={"Set-Cookie": SECRET}, request=request, kind=Kind.DOCUMENT
+    )
     record_page(user, request.url, inbox, "20260301", title="Inbox")
     record_exchanges(user, exchange("https://tool.test/loose.json", b"[1]", "20260401"))
 
