@@ -1,0 +1,1 @@
+"""Where the pages of a site should agree: wrappers, containment, discovery, checking and fixes."""

@@ -1,0 +1,8 @@
+"""The one-line language that turns a page into items. docs/wrappers.md has its grammar."""
+
+from revoir.consistency.wrappers.items import Item
+from revoir.consistency.wrappers.layout import text_blocks
+from revoir.consistency.wrappers.parser import Wrapper, parse_wrapper
+from revoir.consistency.wrappers.scanner import WrapperSyntaxError, quoted
+
+__all__ = ["Item", "Wrapper", "WrapperSyntaxError", "parse_wrapper", "quoted", "text_blocks"]

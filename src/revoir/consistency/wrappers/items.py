@@ -1,0 +1,112 @@
+"""Items, and the stretches of a page that they stand for."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from operator import attrgetter
+
+from selectolax.lexbor import LexborNode
+
+from revoir.consistency.wrappers.layout import Layout
+
+_START = attrgetter("start")
+
+
+@dataclass(frozen=True)
+class Item:
+    text: str
+    blocks: list[str]
+    key: str
+    fields: dict[str, list["Item"]] = field(default_factory=dict)
+    # One element if `is_element`. Otherwise the outermost nodes in it; of a text node it may hold only a part.
+    nodes: tuple[LexborNode, ...] = field(default=(), compare=False, repr=False)
+    is_element: bool = False
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """A layout's text from `start` to `end`, and its spans from `first` to `after`."""
+
+    layout: Layout
+    start: int
+    end: int
+    first: int
+    after: int
+
+    def between(self, start: int, end: int) -> "Stretch":
+        spans = self.layout.spans
+        first = bisect_left(spans, start, self.first, self.after, key=_START)
+        if first > self.first and spans[first - 1].end > start:  # It starts within a text node.
+            first -= 1
+        return Stretch(self.layout, start, end, first, bisect_right(spans, end, first, self.after, key=_START))
+
+    def around(self, separators: set[int]) -> Iterator["Stretch"]:
+        """What lies between the nodes that have these ids."""
+        start, first = self.start, self.first
+        for index in range(self.first, self.after):
+            span = self.layout.spans[index]
+            if index >= first and span.node.mem_id in separators:
+                yield Stretch(self.layout, start, span.start, first, index)
+                start, first = span.end, span.after
+        yield Stretch(self.layout, start, self.end, first, self.after)
+
+    def nodes(self) -> Iterator[LexborNode]:
+        index = self.first
+        while index < self.after:
+            span = self.layout.spans[index]
+            if span.node.is_text_node:
+                is_within = span.start < self.end or span.start == span.end
+            else:
+                is_within = span.end <= self.end and span.after <= self.after
+            if is_within:
+                yield span.node
+            index = span.after if is_within else index + 1
+
+
+class Part:
+    """An item in the making: an element, a run of nodes, or a value that is not in the page's text."""
+
+    def __init__(self, nodes: tuple[LexborNode, ...], is_xml: bool, is_element: bool = False) -> None:
+        self.nodes, self.is_xml, self.is_element = nodes, is_xml, is_element
+        self.value: str | None = None
+        self.key = ""
+        self.fields: dict[str, list[Part]] = {}
+
+    @cached_property
+    def stretch(self) -> Stretch:
+        layout = Layout(self.nodes, self.is_xml, self.is_element)
+        return Stretch(layout, 0, len(layout.text), int(self.is_element), len(layout.spans))
+
+    @cached_property
+    def lines(self) -> str:
+        """Its text, one block to a line."""
+        if self.value is not None:
+            return self.value
+        return self.stretch.layout.text[self.stretch.start : self.stretch.end]
+
+    @property
+    def text(self) -> str:
+        return self.lines.replace("\n", " ").strip()
+
+    def with_value(self, value: str) -> "Part":
+        part = Part(self.nodes, self.is_xml, self.is_element)
+        part.value = " ".join(value.split())
+        return part
+
+    def with_stretch(self, stretch: Stretch) -> "Part":
+        part = Part(tuple(stretch.nodes()), self.is_xml)
+        part.stretch = stretch
+        return part
+
+    def cut(self, start: int, end: int) -> "Part":
+        """The part that has `text[start:end]`."""
+        if self.value is not None:
+            return self.with_value(self.value[start:end])
+        offset = self.stretch.start + self.lines[:1].isspace()
+        return self.with_stretch(self.stretch.between(offset + start, offset + end))
+
+    def item(self) -> Item:
+        fields = {name: [part.item() for part in parts] for name, parts in self.fields.items()}
+        blocks = self.lines.strip().splitlines()
+        return Item(self.text, blocks, self.key or self.text, fields, self.nodes, self.is_element)

@@ -1,0 +1,174 @@
+"""From a wrapper's text to its steps, by recursive descent. docs/wrappers.md has the grammar."""
+
+import re
+from dataclasses import dataclass, field
+from functools import partial
+
+from revoir.consistency.document import Document
+from revoir.consistency.wrappers import patterns, selectors, steps
+from revoir.consistency.wrappers.items import Item
+from revoir.consistency.wrappers.scanner import Scanner, WrapperSyntaxError
+from revoir.consistency.wrappers.steps import Run, Step
+from revoir.model import limits
+
+_NAME = r"[^\W\d][\w-]*"
+_STARTS_PATTERN = r"""["'%]|/(?!\*)"""
+_PLAIN_CALLS: dict[str, Step] = {"section": steps.section, "blocks": steps.blocks, "absolute": steps.absolute_link}
+_CALLS = sorted([*_PLAIN_CALLS, "until", "split", "with", "without", "key"])
+_FORBIDDEN = re.compile("[\x00-\x08\x0b\x0e-\x1f\ud800-\udfff]")
+_MISPLACED = {
+    "@": 'put " | " before an attribute.',
+    "/": 'put " | " before a regular expression.',
+    "%": 'put " | " before a pattern.',
+}
+
+
+@dataclass(frozen=True)
+class Wrapper:
+    text: str
+    steps: list[Step] = field(compare=False, repr=False)
+
+    def __str__(self) -> str:
+        return self.text
+
+    def items(self, document: Document) -> list[Item]:
+        """Raises BadInputError if the document cannot be parsed, and past a limit."""
+        run = Run(document)
+        items = []
+        for part in run.through(self.steps, run.page):
+            run.check_time()
+            items.append(part.item())
+        return items
+
+
+def parse_wrapper(text: str) -> Wrapper:
+    """Raises WrapperSyntaxError, and nothing else."""
+    parser = _Parser(text)
+    if len(text) > limits.WRAPPER_CHARACTERS:
+        raise parser.error(f"it is over {limits.WRAPPER_CHARACTERS:,} characters long.", limits.WRAPPER_CHARACTERS)
+    if forbidden := _FORBIDDEN.search(text):
+        raise parser.error("this character is not text.", forbidden.start())
+    parsed = parser.pipeline(set(), 0)
+    parser.need(r"\Z", 'expected " | " or the end.')
+    return Wrapper(text, parsed)
+
+
+class _Parser(Scanner):
+    def pipeline(self, outer_fields: set[str], depth: int) -> list[Step]:
+        if depth > limits.WRAPPER_DEPTH:
+            raise self.error(f"brackets are nested more than {limits.WRAPPER_DEPTH} deep.")
+        known = set(outer_fields)
+        parsed = self._step(known, depth)
+        while self.take(r"\|") or self.sees(r"\{|key\("):
+            parsed += self._step(known, depth)
+        return parsed
+
+    def _step(self, known: set[str], depth: int) -> list[Step]:
+        """Adds to `known` the fields that it defines."""
+        start = self.index
+        if self.take(r"\{"):
+            return [self._fields(known, depth + 1)]
+        if self.take("@"):
+            return [partial(steps.attribute, self.need(r"[\w:.-]+", "expected an attribute's name.")[0].lower())]
+        if self.take(r"\$"):
+            if (name := self.need(_NAME, "expected a field's name.")[0]) not in known:
+                raise self.error(f"no field before this is named {name}.", start)
+            return [partial(steps.field, name)]
+        if self.sees(_STARTS_PATTERN):
+            pattern = self._pattern()
+            known.update(pattern.names)
+            return [partial(steps.search, pattern)]
+        if call := self.take(r"([A-Za-z]+)\("):
+            if call[1] not in _CALLS:
+                raise self.error(f"there is no step {call[1]}(). There are {', '.join(_CALLS)}.", start)
+            step = self._call(call[1], known, depth + 1)
+            self.need(r"\)", f"expected the ) that ends {call[1]}().")
+            return [step]
+        return self._relative_selector() if self.sees("[>+~]") else [partial(steps.select, self._selector())]
+
+    def _call(self, name: str, known: set[str], depth: int) -> Step:
+        if name == "until":
+            return partial(steps.until, self._selector())
+        if name == "split" and self.sees(_STARTS_PATTERN):
+            return partial(steps.split_at_text, self._pattern())
+        if name == "split":
+            return partial(steps.split_at_elements, self._selector())
+        if name in ("with", "without"):
+            return partial(steps.keep, name == "with", self.pipeline(known, depth))
+        if name == "key":
+            sources = [self.pipeline(known, depth)]
+            while self.take("[;,]"):
+                sources.append(self.pipeline(known, depth))
+            return partial(steps.with_key, sources)
+        return _PLAIN_CALLS[name]
+
+    def _fields(self, known: set[str], depth: int) -> Step:
+        fields: dict[str, list[Step]] = {}
+        while not (fields and self.take(r"\}")):
+            start = self.index
+            name = self.need(_NAME, "expected a field, as in {title: h2; year: %year}.")[0]
+            if name in fields:
+                raise self.error(f"there is already a field named {name}.", start)
+            self.need(":", "expected : after the field's name.")
+            fields[name] = self.pipeline(known, depth)
+            self.need(r";|(?=\})", "expected ; or }.")
+        known.update(fields)
+        return partial(steps.with_fields, fields)
+
+    def _pattern(self) -> patterns.Pattern:
+        start = self.index
+        if named := self.take(r"%([\w-]*)"):
+            if (name := named[1].lower().replace("-", "")) not in patterns.BUILT_IN:
+                raise self.error(f"the built-in patterns are %{', %'.join(patterns.BUILT_IN)}.", start)
+            return patterns.built_in(name)
+        if not self.sees("/"):
+            if not (text := self.string()):
+                raise self.error("this string is empty.", start)
+            return patterns.literal(text)
+        found = self.need(r"/((?:\\.|\[(?:\\.|[^\]\\])*\]|[^/\\])++)/(\w*)", "expected a regular expression in / /.")
+        if found[2] not in ("", "i"):
+            raise self.error(r"the only flag is i. Write a slash in the expression as \/.", found.start(2))
+        try:
+            return patterns.regular_expression(found[1], ignores_case=bool(found[2]))
+        except ValueError as error:
+            raise self.error(f"this regular expression cannot be used: {error}.", start) from None
+
+    def _selector(self) -> selectors.Selector:
+        start = self.index
+        if not (source := self.selector()):
+            raise self.error("expected a CSS selector or another step.", start)
+        try:
+            return selectors.selector(source)
+        except ValueError:
+            raise self._selector_error(source, start) from None
+
+    def _relative_selector(self) -> list[Step]:
+        start = self.index
+        try:
+            compounds = selectors.compounds(self.selector())
+        except ValueError:
+            raise self.error("expected one CSS selector after this; for several, use :is(a, b).", start) from None
+        return [
+            partial(steps.select, compound) if combinator == " " else partial(steps.select_near, combinator, compound)
+            for combinator, compound in compounds
+        ]
+
+    def _selector_error(self, source: str, start: int) -> WrapperSyntaxError:
+        """Lexbor does not say where, so point past the longest start that is a selector."""
+        ends = [index for index, mark in selectors.top_level(source) if not (mark.isalnum() or mark in "-_([")]
+        good = next((end for end in reversed(ends) if _is_selector(source[:end])), 0)
+        rest = source[good:].lstrip()
+        cause = _MISPLACED.get(rest[:1], "this is not a CSS selector.")
+        if rest.startswith(":contains("):
+            cause = 'CSS has no :contains(). Write | with("text").'
+        elif re.match(r"(,\s*[\w-]+)?:\s", rest):
+            cause = "this is not a CSS selector. Fields stand in { }, with ; between them."
+        return self.error(cause, start + len(source) - len(rest))
+
+
+def _is_selector(source: str) -> bool:
+    try:
+        selectors.selector(source)
+    except ValueError:
+        return False
+    return True

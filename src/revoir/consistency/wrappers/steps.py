@@ -1,0 +1,217 @@
+"""What each step of a wrapper does. A step turns one part into any number of them."""
+
+import re
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
+
+from selectolax.lexbor import LexborNode
+
+from revoir.consistency.document import Document
+from revoir.consistency.wrappers.items import Part
+from revoir.consistency.wrappers.patterns import Found, Pattern
+from revoir.consistency.wrappers.selectors import Selector
+from revoir.model import limits
+from revoir.model.errors import LimitError
+from revoir.model.urls import absolute
+
+Step = Callable[["Run", Part], Iterable[Part]]
+_HEADING = re.compile("h[1-6]")
+_HEADINGS = "h1, h2, h3, h4, h5, h6"
+
+
+class Run:
+    """One wrapper's work on one document, within the limits."""
+
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        self._matches: dict[Selector, set[int]] = {}
+        root = document.tree.root
+        self.page = Part((root,) if root else (), document.is_xml)
+        self._deadline = time.thread_time() + limits.WRAPPER_SECONDS
+        self._made = 0
+
+    def through(self, steps: Sequence[Step], part: Part) -> list[Part]:
+        parts = [part]
+        for step in steps:
+            parts = list(self._distinct(made for source in parts for made in step(self, source)))
+        return parts
+
+    def _distinct(self, parts: Iterable[Part]) -> Iterator[Part]:
+        """An element that is reached in two ways is one item."""
+        seen: set[int] = set()
+        for part in parts:
+            self.check_time()
+            if part.is_element and part.value is None:
+                if part.nodes[0].mem_id in seen:
+                    continue
+                seen.add(part.nodes[0].mem_id)
+            self._made += 1
+            if self._made > limits.WRAPPER_ITEMS:
+                raise LimitError(f"{self.document.name}: the wrapper makes over {limits.WRAPPER_ITEMS:,} items")
+            yield part
+
+    def check_time(self) -> None:
+        if time.thread_time() > self._deadline:
+            raise LimitError(f"{self.document.name}: the wrapper takes over {limits.WRAPPER_SECONDS} seconds")
+
+    def spelling(self, selector: Selector) -> str:
+        return selector.for_xml if self.document.is_xml else selector.for_html
+
+    def matches(self, selector: Selector) -> set[int]:
+        if selector not in self._matches:
+            self._matches[selector] = {node.mem_id for node in self.document.tree.css(self.spelling(selector))}
+        return self._matches[selector]
+
+    def found(self, pattern: Pattern, part: Part) -> Iterator[Found]:
+        self.check_time()
+        for found in pattern.find(part.text):
+            self.check_time()
+            if found.whole[0] < found.whole[1]:
+                yield found
+
+    def element(self, node: LexborNode) -> Part:
+        return Part((node,), self.document.is_xml, is_element=True)
+
+
+def select(selector: Selector, run: Run, part: Part) -> Iterator[Part]:
+    itself = part.nodes[0].mem_id if part.is_element else None
+    for node in _elements(part):
+        yield from (run.element(match) for match in node.css(run.spelling(selector)) if match.mem_id != itself)
+
+
+def select_near(combinator: str, selector: Selector, run: Run, part: Part) -> Iterator[Part]:
+    """For `>`, `+` and `~`."""
+    near: Iterable[LexborNode]
+    if combinator == ">":
+        near = part.nodes[0].iter() if part.is_element else part.nodes
+    else:
+        near = (node for last in part.nodes[-1:] for node in _following(last))
+    for node in near:
+        if node.mem_id in run.matches(selector):
+            yield run.element(node)
+        if combinator == "+" and node.is_element_node:
+            return
+
+
+def attribute(name: str, _run: Run, part: Part) -> Iterator[Part]:
+    for node in _elements(part):
+        if name in (attributes := {key.lower(): value for key, value in node.attributes.items()}):
+            yield Part((node,), part.is_xml, is_element=True).with_value(attributes[name] or "")
+
+
+def absolute_link(run: Run, part: Part) -> Iterator[Part]:
+    yield part.with_value(absolute(run.document.base_url, part.text) or part.text)
+
+
+def search(pattern: Pattern, run: Run, part: Part) -> Iterator[Part]:
+    for found in run.found(pattern, part):
+        made = part.cut(*found.kept)
+        made.fields = {name: [part.cut(*span)] if span else [] for name, span in found.named.items()}
+        if made.text:
+            yield made
+
+
+def until(stop: Selector, run: Run, part: Part) -> Iterator[Part]:
+    stops = run.matches(stop)
+    for start in part.nodes[-1:]:
+        yield _siblings(start, lambda node: node.mem_id in stops, part.is_xml)
+
+
+def section(_run: Run, part: Part) -> Iterator[Part]:
+    for node in part.nodes[-1:]:
+        heading = _heading_around(node) or node
+        yield _siblings(_with_its_wrapping(heading), _ends_section_of(heading), part.is_xml)
+
+
+def split_at_text(separator: Pattern, run: Run, part: Part) -> Iterator[Part]:
+    edges = [0, *(edge for found in run.found(separator, part) for edge in found.whole), len(part.text)]
+    return _with_text(part.cut(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True))
+
+
+def split_at_elements(separator: Selector, run: Run, part: Part) -> Iterator[Part]:
+    if part.value is not None:
+        return _with_text([part])
+    return _with_text(map(part.with_stretch, part.stretch.around(run.matches(separator))))
+
+
+def blocks(_run: Run, part: Part) -> Iterator[Part]:
+    return (part.cut(*line.span()) for line in re.finditer(".+", part.lines.strip()))
+
+
+def keep(is_wanted: bool, test: Sequence[Step], run: Run, part: Part) -> list[Part]:
+    return [part] if bool(run.through(test, part)) == is_wanted else []
+
+
+def with_fields(fields: dict[str, list[Step]], run: Run, part: Part) -> Iterator[Part]:
+    made = copy(part)
+    for name, steps in fields.items():
+        made.fields = made.fields | {name: run.through(steps, part)}
+    yield made
+
+
+def field(name: str, _run: Run, part: Part) -> list[Part]:
+    return part.fields.get(name, [])
+
+
+def with_key(sources: list[list[Step]], run: Run, part: Part) -> Iterator[Part]:
+    made = copy(part)
+    made.key = " ".join(found.text for steps in sources for found in run.through(steps, part) if found.text)
+    yield made
+
+
+def _with_text(parts: Iterable[Part]) -> Iterator[Part]:
+    return (part for part in parts if part.text)
+
+
+def _elements(part: Part) -> Iterator[LexborNode]:
+    return (node for node in part.nodes if node.is_element_node)
+
+
+def _following(start: LexborNode) -> Iterator[LexborNode]:
+    node = start.next
+    while node is not None:
+        yield node
+        node = node.next
+
+
+def _siblings(start: LexborNode, is_stop: Callable[[LexborNode], bool], is_xml: bool) -> Part:
+    nodes = []
+    for node in _following(start):
+        if node.is_element_node and is_stop(node):
+            break
+        nodes.append(node)
+    return Part(tuple(nodes), is_xml)
+
+
+def _heading_around(start: LexborNode) -> LexborNode | None:
+    node: LexborNode | None = start
+    while node is not None and not _HEADING.fullmatch(node.tag or ""):
+        node = node.parent
+    return node
+
+
+def _with_its_wrapping(heading: LexborNode) -> LexborNode:
+    """Headings are often alone in a <center>, an <a name> or a <div>, whose siblings are then the section."""
+    while not any(map(_has_content, _following(heading))):
+        parent = heading.parent
+        if parent is None or not parent.is_element_node or parent.text().strip() != heading.text().strip():
+            break
+        heading = parent
+    return heading
+
+
+def _has_content(node: LexborNode) -> bool:
+    return not node.is_comment_node and bool(node.text().strip() or (node.is_element_node and node.css_first("img")))
+
+
+def _ends_section_of(heading: LexborNode) -> Callable[[LexborNode], bool]:
+    rank = heading.tag or ""
+    if not _HEADING.fullmatch(rank):
+        return lambda node: node.tag == rank or bool(_HEADING.fullmatch(node.tag or ""))
+
+    def is_end(node: LexborNode) -> bool:
+        inner = node.css_first(_HEADINGS)  # It may be the node itself.
+        return inner is not None and (inner.tag or "") <= rank and node.text().strip().startswith(inner.text().strip())
+
+    return is_end
