@@ -7,6 +7,7 @@ from revoir.archive.archive import Archive
 from revoir.archive.delete import in_batches, remove_exchanges
 from revoir.archive.exchanges import COLUMNS, JOINS, exchange_from
 from revoir.archive.purge_ledger import LOOSE
+from revoir.model.captures import name_of
 from revoir.model.stored import StoredExchange
 from revoir.model.values import Via
 
@@ -74,12 +75,16 @@ class CaptureQueries:
         sql = """SELECT uid, url, visits.title FROM visits JOIN pages ON pages.id = page_id WHERE source_id = ?"""
         return [SourceOf(*row) for row in self._db.run(sql, (source_id,))]
 
-    def was_recorded_here(self, source_id: int) -> bool:
-        """Whether a visit that is not imported has a source with this URL, time and body."""
-        sql = """SELECT 1 FROM exchanges AS given
+    def was_exported(self, source_id: int) -> bool:
+        """Whether this is a copy of a source that a visit here has: a recorded one, or the one its page id names."""
+        sql = """SELECT uid, via, own.id FROM exchanges AS given
             CROSS JOIN exchanges AS own INDEXED BY exchanges_by_time USING (url_id, seen)
-            CROSS JOIN visits ON source_id = own.id WHERE given.id = ? AND own.body_id IS given.body_id AND via != ?"""
-        return bool(self._db.value(sql, (source_id, Via.IMPORT)))
+            CROSS JOIN visits ON source_id = own.id WHERE given.id = ? AND own.body_id IS given.body_id"""
+        page = self.marks(source_id).page
+        return any(
+            via != Via.IMPORT or (own_id != source_id and name_of("page", uid.hex()) == page)
+            for uid, via, own_id in self._db.run(sql, (source_id,))
+        )
 
     def has_rendering(self, uid: bytes) -> bool:
         sql = "SELECT 1 FROM renderings WHERE visit_id = (SELECT id FROM visits WHERE uid = ?)"

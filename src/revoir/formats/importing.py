@@ -36,6 +36,11 @@ def derived_uid(*identity: str | int) -> bytes:
     return hashlib.sha256(json.dumps(identity).encode()).digest()[:16]
 
 
+def is_attachment(url: str) -> bool:
+    """Whether it names something that another tool made of a page, such as a screenshot."""
+    return url.startswith(("urn:", "file:")) and len(url) <= limits.URL_CHARACTERS
+
+
 class Importer:
     """One for a run, on one thread. Hand over a visit before what belongs to it.
 
@@ -95,8 +100,8 @@ class Importer:
     def exchange(
         self, exchange: Exchange, visit: Visit | None = None, role: Role = Role.EXTRA, store: Store = Writer.exchange
     ) -> None:
-        is_attachment = exchange.capture is not None and not is_web(exchange.request.url)  # Such as a screenshot.
-        if not (is_attachment or self.allows(exchange.request.url)) or (visit and not self.allows(visit.url)):
+        url = exchange.request.url
+        if not (is_attachment(url) or self.allows(url)) or (visit and not self.allows(visit.url)):
             return
         cleaned = self.privacy.exchange(self._room.fitted(exchange), self._settings)
         uid, role = visit.uid if visit else None, role_in_version(cleaned, role)

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from revoir.archive import selections
 from revoir.archive.archive import Archive
+from revoir.archive.referrers import REFERRERS, pages_named
 from revoir.model.filters import EVERYTHING, Filter
-from revoir.model.headers import header
+from revoir.model.headers import Headers, header
 from revoir.model.moments import LATEST, Moment
 from revoir.model.stored import StoredExchange, StoredVisit
 
@@ -31,14 +33,15 @@ class Selection:
         """Fixes the visits, so that what is recorded after the user saw the counts stays out."""
         wanted = None if self.page_ids is None else set(self.page_ids)
         found = selections.visits_and_pages(archive.database, self.where, self.during)
-        found = [(visit_id, page_id) for visit_id, page_id in found if wanted is None or page_id in wanted]
-        pages = list(dict.fromkeys(page_id for _, page_id in found))
+        found = [row for row in found if wanted is None or row[1] in wanted]
+        pages = list(dict.fromkeys(page_id for _, page_id, _ in found))
         signed_in = {page_id for page_id in pages if _was_signed_in(archive, page_id)}
         left_out = signed_in if self.without_signed_in else set()
         return Chosen(
             archive,
             page_ids=[page_id for page_id in pages if page_id not in left_out],
-            visit_ids=[visit_id for visit_id, page_id in found if page_id not in left_out],
+            visit_ids=[visit_id for visit_id, page_id, _ in found if page_id not in left_out],
+            visit_count=sum(is_visit for _, page_id, is_visit in found if page_id not in left_out),
             signed_in=len(signed_in),
             is_whole=self == Selection(),
         )
@@ -51,6 +54,7 @@ class Chosen:
     archive: Archive
     page_ids: list[int]
     visit_ids: list[int]
+    visit_count: int  # Without the crawls among `visit_ids`.
     signed_in: int
     is_whole: bool
 
@@ -65,6 +69,25 @@ class Chosen:
     def loose_exchanges(self) -> Iterator[StoredExchange]:
         """Those of no visit. Nothing says which page they concern, so only a whole export has them."""
         return selections.loose_exchanges(self.archive.database) if self.is_whole else iter(())
+
+
+class RequestHeaders:
+    """A selection must not tell the addresses of the pages that it leaves out."""
+
+    def __init__(self, chosen: Chosen) -> None:
+        self._chosen, self._pages = chosen, set(chosen.page_ids)
+        self._is_left_out = lru_cache(maxsize=1024)(self._names_only_other_pages)
+
+    def of(self, exchange: StoredExchange) -> Headers:
+        return tuple(
+            (name, value)
+            for name, value in exchange.request_headers
+            if self._chosen.is_whole or name.lower() not in REFERRERS or not self._is_left_out(value)
+        )
+
+    def _names_only_other_pages(self, referrer: str) -> bool:
+        named = pages_named(self._chosen.archive.database, referrer)
+        return bool(named) and named.isdisjoint(self._pages)
 
 
 def _was_signed_in(archive: Archive, page_id: int) -> bool:

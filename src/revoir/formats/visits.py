@@ -76,7 +76,7 @@ class VisitMaker:
 
     def _place(self, source: StoredExchange, url: str, title: str = "") -> None:
         parts = self._finder.parts(source)
-        if self._captures.was_recorded_here(source.id):  # It was exported, and is now back.
+        if self._captures.was_exported(source.id):
             self._surplus.update(parts.roles, (record.id for record in parts.renderings))
             self._importer.tally.visits += 1
             self._importer.write(lambda writer: writer.captures.placed(source, set(), []))

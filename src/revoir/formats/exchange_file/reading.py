@@ -8,7 +8,8 @@ from revoir.archive.writer import Writer
 from revoir.formats.exchange_file import records
 from revoir.formats.exchange_file.checking import check
 from revoir.formats.exchange_file.parts import Budget, PackedBody, Parts
-from revoir.formats.importing import Importer
+from revoir.formats.importing import Importer, is_attachment
+from revoir.formats.warc.exchanges import ABOUT_PAGE
 from revoir.formats.zips import open_zip
 from revoir.model.annotations import clean_name, tidy_note
 from revoir.model.text import printable
@@ -65,8 +66,8 @@ class _Merge:
             importer.warn(f"left out a visit to {visit.url}: this archive has it with another address or time")
         else:
             self._visit, self._renderings, self._pages[record.url] = visit, 0, visit.url
-            importer.tally.visits += 1
-            importer.tally.new_visits += importer.archive.visits.page_of(visit.uid) is None
+            importer.tally.visits += visit.via.is_visit
+            importer.tally.new_visits += visit.via.is_visit and importer.archive.visits.page_of(visit.uid) is None
             importer.write(lambda writer: Merger(writer).merge_visit(visit, record.revision))
 
     def end_visit(self) -> None:
@@ -79,8 +80,12 @@ class _Merge:
         spelled = normalised(url)
         return spelled is not None and self._importer.allows(url) and self._importer.allows(spelled)
 
+    def _allows_attachment(self, url: str) -> bool:
+        about = ABOUT_PAGE.match(url)
+        return about is None or self._allows(about[1])
+
     def _exchange(self, record: records.ExchangeRecord) -> None:
-        if not self._allows(record.url):
+        if not (self._allows_attachment(record.url) if is_attachment(record.url) else self._allows(record.url)):
             return
         exchange = Exchange(
             Request(record.url, record.method, record.request_headers),

@@ -3,7 +3,6 @@
 import zipfile
 from collections.abc import Iterable, Iterator
 from dataclasses import astuple
-from functools import lru_cache
 from typing import BinaryIO
 
 import msgspec
@@ -11,11 +10,11 @@ import zstandard
 
 from revoir.archive import copies
 from revoir.archive.archive import Archive
-from revoir.archive.referrers import REFERRERS, pages_named
 from revoir.formats.exchange_file import records
 from revoir.formats.exchange_file.records import PART_BYTES, BodyAt, Record
 from revoir.formats.exchange_file.sealing import new_key, sealed
 from revoir.formats.exporting import Export
+from revoir.formats.selection import RequestHeaders
 from revoir.model import limits
 from revoir.model.stored import StoredBody, StoredExchange, StoredVisit
 from revoir.model.values import Role
@@ -98,7 +97,7 @@ class _Contents:
         self._job, self._parts = job, parts
         self._archive, self._db = job.archive, job.archive.database
         self._pages = set(job.chosen.page_ids)
-        self._is_left_out = lru_cache(maxsize=1024)(self._names_only_other_pages)
+        self._request_headers = RequestHeaders(job.chosen)
 
     def __iter__(self) -> Iterator[Record]:
         for listed in self._job.chosen.visits(self._job.progress):
@@ -153,15 +152,7 @@ class _Contents:
             status=exchange.status,
             error=exchange.error,
             request_digest=exchange.request_digest,
-            request_headers=tuple(
-                (name, value)
-                for name, value in exchange.request_headers
-                if self._job.chosen.is_whole or name.lower() not in REFERRERS or not self._is_left_out(value)
-            ),
+            request_headers=self._request_headers.of(exchange),
             headers=exchange.headers,
             body=self._parts.add_body(exchange.body) if exchange.body else None,
         )
-
-    def _names_only_other_pages(self, referrer: str) -> bool:
-        named = pages_named(self._db, referrer)
-        return bool(named) and named.isdisjoint(self._pages)

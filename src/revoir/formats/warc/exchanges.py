@@ -20,7 +20,7 @@ from revoir.model.urls import absolute, is_web
 from revoir.model.values import Exchange, Kind, Request
 
 _METHOD = re.compile(rb"[A-Z]{1,20}(?= )")
-_ABOUT_PAGE = re.compile(r"urn:[\w-]+:(?:\d+/)?(https?://.*)")
+ABOUT_PAGE = re.compile(r"urn:[\w-]+:(?:\d+/)?(https?://.*)")
 _SECOND = 1_000_000
 
 
@@ -51,7 +51,7 @@ def referrer_of(request: Request, answer: Record) -> str | None:
     """For an attachment such as a screenshot, the page that it is of."""
     if is_web(request.url):
         return parse_url(header(request.headers, "referer") or "")
-    about = _ABOUT_PAGE.match(request.url)
+    about = ABOUT_PAGE.match(request.url)
     return parse_url(about[1] if about else answer.field("warc-refers-to-target-uri"))
 
 

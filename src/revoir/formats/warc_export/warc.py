@@ -1,13 +1,14 @@
 """Visits as WARC records. Each exchange is written once, and a body that was written before becomes a revisit."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib.metadata import version
 from typing import BinaryIO
 from uuid import uuid4, uuid5
 
 from revoir.formats.exporting import Export
+from revoir.formats.selection import RequestHeaders
 from revoir.formats.warc_export.messages import Messages, as_uri, messages_of
 from revoir.formats.warc_export.records import Place, Records, labelled, measure
 from revoir.model.headers import Headers
@@ -44,6 +45,7 @@ class WarcWriter:
         self._archive = job.archive
         self._records = records
         self._on_written = on_written
+        self._request_headers = RequestHeaders(job.chosen)
         self._namespace = uuid4()
         self._done: set[int] = set()
         self._originals: dict[bytes, int] = {}  # The exchange whose record holds each body.
@@ -80,7 +82,7 @@ class WarcWriter:
         if exchange.id in self._done:
             return
         self._done.add(exchange.id)
-        messages = messages_of(self._archive, exchange)
+        messages = messages_of(self._archive, replace(exchange, request_headers=self._request_headers.of(exchange)))
         if messages is None:
             self._gaps += 1
             return

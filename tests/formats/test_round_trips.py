@@ -1,0 +1,52 @@
+"""Other tools' files, out through each of our formats and in again."""
+
+import pytest
+
+from revoir.archive.archive import Archive
+from revoir.formats.exporting import export
+from revoir.formats.selection import Selection
+from revoir.home.user import User
+from revoir.model.values import Kind, Request
+from tests.support.archives import exchange, record_page
+from tests.support.exports import records_in
+from tests.support.importing import all_visits, imported, row_counts, stored_bodies
+from tests.support.samples import sample
+
+SAMPLES = ("pywb/example.warc.gz", "mitmproxy/charles.har", "mhtml-parser/example.com.mhtml")
+
+
+def exported(archive, path, **selection):
+    export(Selection(**selection).choose(archive), path)
+    return path
+
+
+def test_an_exchange_file_carries_screenshots_and_other_attachments(user, archive, tmp_path):
+    imported(user, archive, sample("warcbench/before.wacz"))
+    assert "file:///screenshot.png" in dict(stored_bodies(archive))
+    other = User(tmp_path / "other")
+    record_page(other, "https://other.test/", "<p>Own")
+    with Archive.open(other.archive_path) as theirs:
+        imported(other, theirs, exported(archive, tmp_path / "out.zip"))
+        assert stored_bodies(archive) < stored_bodies(theirs)
+
+
+@pytest.mark.parametrize("name", ["out.warc.gz", "out.wacz"])
+def test_imported_visits_are_not_doubled_by_their_own_export(user, archive, tmp_path, name):
+    for one in SAMPLES:
+        imported(user, archive, sample(one))
+    before = all_visits(archive), stored_bodies(archive), row_counts(archive)["components"]
+    assert imported(user, archive, exported(archive, tmp_path / name)).problem is None
+    assert (all_visits(archive), stored_bodies(archive), row_counts(archive)["components"]) == before
+
+
+def test_a_warc_of_a_selection_does_not_name_the_pages_left_out(user, archive, tmp_path):
+    private, public = "https://mail.test/thread/7", "https://news.test/story"
+    for url, headers in ((private, (("Cookie", "id=1"),)), (public, (("Referer", private),))):
+        record_page(user, url, exchange(url, "<p>Text", request=Request(url, headers=headers), kind=Kind.DOCUMENT))
+
+    def referrers(**selection):
+        with exported(archive, tmp_path / "out.warc", **selection).open("rb") as file:
+            return [one.http["Referer"] for one in records_in(file) if (one.type, one.url) == ("request", public)]
+
+    assert referrers() == [private]
+    assert referrers(without_signed_in=True) == [None]
