@@ -57,7 +57,7 @@ def _check_entity(name: str, value: str) -> None:
 
 class _Builder:
     def __init__(self, room: int) -> None:
-        self.tree = LexborHTMLParser("<!doctype html>")
+        self.tree = LexborHTMLParser("")  # With no doctype, which Lexbor would take for the root.
         self._room = room
         self._open: list[LexborNode] = []
         self._text: list[str] = []
