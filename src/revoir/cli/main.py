@@ -34,6 +34,7 @@ COMMANDS = {
     "pin": "annotations:pin",
     "purge": "purge:purge",
     "resume": "settings:resume",
+    "rules": "rules:rules",
     "save": "save:save",
     "search": "search:search",
     "serve": "serve:serve",
@@ -48,6 +49,7 @@ COMMANDS = {
     "trail": "trail:trail",
     "users": "users:users",
     "verify": "upkeep:verify",
+    "wrap": "wrap:wrap",
 }
 
 

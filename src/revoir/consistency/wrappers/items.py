@@ -83,6 +83,8 @@ class Part:
         """Its text, one block to a line."""
         if self.value is not None:
             return self.value
+        if self.is_element:  # Its layout is large, and is kept only if it is cut.
+            return Layout(self.nodes, self.is_xml, is_chosen=True).text
         return self.stretch.layout.text[self.stretch.start : self.stretch.end]
 
     @property
@@ -105,8 +107,3 @@ class Part:
             return self.with_value(self.value[start:end])
         offset = self.stretch.start + self.lines[:1].isspace()
         return self.with_stretch(self.stretch.between(offset + start, offset + end))
-
-    def item(self) -> Item:
-        fields = {name: [part.item() for part in parts] for name, parts in self.fields.items()}
-        blocks = self.lines.strip().splitlines()
-        return Item(self.text, blocks, self.key or self.text, fields, self.nodes, self.is_element)

@@ -34,11 +34,7 @@ class Wrapper:
     def items(self, document: Document) -> list[Item]:
         """Raises BadInputError if the document cannot be parsed, and past a limit."""
         run = Run(document)
-        items = []
-        for part in run.through(self.steps, run.page):
-            run.check_time()
-            items.append(part.item())
-        return items
+        return list(map(run.item, run.through(self.steps, run.page)))
 
 
 def parse_wrapper(text: str) -> Wrapper:

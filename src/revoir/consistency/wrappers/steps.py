@@ -8,7 +8,7 @@ from copy import copy
 from selectolax.lexbor import LexborNode
 
 from revoir.consistency.document import Document
-from revoir.consistency.wrappers.items import Part
+from revoir.consistency.wrappers.items import Item, Part
 from revoir.consistency.wrappers.patterns import Found, Pattern
 from revoir.consistency.wrappers.selectors import Selector
 from revoir.model import limits
@@ -30,6 +30,7 @@ class Run:
         self.page = Part((root,) if root else (), document.is_xml)
         self._deadline = time.thread_time() + limits.WRAPPER_SECONDS
         self._made = 0
+        self._characters = 0
 
     def through(self, steps: Sequence[Step], part: Part) -> list[Part]:
         parts = [part]
@@ -46,10 +47,19 @@ class Run:
                 if part.nodes[0].mem_id in seen:
                     continue
                 seen.add(part.nodes[0].mem_id)
-            self._made += 1
-            if self._made > limits.WRAPPER_ITEMS:
-                raise LimitError(f"{self.document.name}: the wrapper makes over {limits.WRAPPER_ITEMS:,} items")
+            self._made += len(part.nodes) or 1
+            if self._made > limits.WRAPPER_NODES:
+                raise LimitError(f"{self.document.name}: the wrapper finds over {limits.WRAPPER_NODES:,} nodes")
             yield part
+
+    def item(self, part: Part) -> Item:
+        self.check_time()
+        self._characters += len(part.lines)
+        if self._characters > (most := limits.WRAPPER_TEXT_CHARACTERS):
+            raise LimitError(f"{self.document.name}: the wrapper's items hold over {most:,} characters")
+        fields = {name: list(map(self.item, parts)) for name, parts in part.fields.items()}
+        text = part.text
+        return Item(text, part.lines.strip().splitlines(), part.key or text, fields, part.nodes, part.is_element)
 
     def check_time(self) -> None:
         if time.thread_time() > self._deadline:
