@@ -20,6 +20,7 @@ from revoir.record.tap.traffic import Traffic
 
 _TICK_SECONDS = 0.25
 _LONGEST_TICK_SECONDS = 3  # A longer one means that the machine slept.
+_FIRST_WINDOW_SECONDS = 15
 _BLANK_URLS = ("about:blank", "chrome://newtab", "chrome://new-tab-page", "edge://newtab")
 
 
@@ -71,11 +72,22 @@ class Tap:
         tab, self._first_tab = self._first_tab, None
         if tab is None or tab.session.closed or tab.has_navigated:
             # A tab made with its URL would start loading before anything could listen.
-            made = await self._root.call("Target.createTarget", url="about:blank", newWindow=new_window)
+            made = await self._blank_tab(new_window)
             if (tab := self.tabs.get(made["targetId"])) is None:
                 raise BrowserError("the browser opened a tab that cannot be recorded")
         await tab.navigate(url)
         return tab
+
+    async def _blank_tab(self, new_window: bool) -> Json:
+        """A browser that is restoring its tabs refuses new ones until it has a window."""
+        deadline = time.monotonic() + _FIRST_WINDOW_SECONDS
+        while True:
+            try:
+                return await self._root.call("Target.createTarget", url="about:blank", newWindow=new_window)
+            except CdpError:
+                if self._root.closed or time.monotonic() > deadline:
+                    raise
+                await asyncio.sleep(_TICK_SECONDS)
 
     async def start(self) -> None:
         self._root.connection.report = self._recorder.report_error
