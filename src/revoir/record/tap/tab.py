@@ -147,7 +147,7 @@ class Tab:
     def _owner(self, event: Json) -> OpenVisit | None:
         if event.get("type") == "Document" and event.get("frameId") == self.id:
             return self._navigations.get(
-                event["loaderId"], event["request"]["url"], late="late" in event
+                event["loaderId"], event["request"]["url"], late="late" in event or "redirectResponse" in event
             ).document.visit
         owner, opener = self._frames.owner(event), self._navigations.opened_from
         if owner and not self.document.url and opener and opener.presence.left is None:
