@@ -1,0 +1,190 @@
+"""`revoir rules`: trying, keeping and checking rules."""
+
+import functools
+import importlib
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+from revoir.cli.options import echo_json, json_option, moment_options
+from revoir.consistency import reports
+from revoir.consistency.checking import Outcome, check_rule
+from revoir.consistency.containment import parse_tolerance
+from revoir.consistency.grams import N
+from revoir.consistency.rules import Rule, RuleFile, Side, default_file
+from revoir.consistency.sources import Pages
+from revoir.consistency.wrappers import parse_wrapper
+from revoir.home.user import User
+from revoir.model import limits
+from revoir.model.errors import BadInputError
+from revoir.model.moments import Moment
+from revoir.model.text import printable
+
+# Imported only when they run.
+SUBCOMMANDS = {
+    "discover": "rules_discover:discover",
+}
+
+
+class _Group(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted([*self.commands, *SUBCOMMANDS])
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in SUBCOMMANDS:
+            return super().get_command(ctx, cmd_name)
+        module, _, name = SUBCOMMANDS[cmd_name].partition(":")
+        command: click.Command = getattr(importlib.import_module(f"revoir.cli.{module}"), name)
+        return command
+
+
+@click.group(cls=_Group)
+def rules() -> None:
+    """Find where a site's pages should agree, and check that they do."""
+
+
+def file_option(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds --file, and passes the command one `rule_file`."""
+
+    @click.option("--file", "-f", "path", type=click.Path(dir_okay=False, path_type=Path), help="Default: your own.")
+    @functools.wraps(command)
+    def with_file(*args: Any, path: Path | None, **options: Any) -> None:
+        context = click.get_current_context()
+        if path is not None and not path.exists() and context.info_name != "add":
+            raise BadInputError(f"there is no file {path}.")
+        command(*args, rule_file=default_file(context.obj) if path is None else RuleFile(path), **options)
+
+    return with_file
+
+
+def _rule_arguments(command: Callable[..., None]) -> Callable[..., None]:
+    """Passes the command `dependent`, `referenced`, `tolerance`, `n` and `exceptions`."""
+
+    @click.argument("dep")
+    @click.argument("dep_wrapper", metavar="WRAPPER")
+    @click.argument("ref")
+    @click.argument("ref_wrapper", metavar="WRAPPER")
+    @click.option("--tolerance", metavar="P", help="Let the N-gram test decide, with this share missing at most.")
+    @click.option("--n", "-n", type=click.IntRange(1, limits.GRAM_CHARACTERS), default=N, help=f"Gram length ({N}).")
+    @click.option("--except", "exceptions", multiple=True, metavar="ITEM", help="An item that may be missing.")
+    @functools.wraps(command)
+    def with_sides(*args: Any, dep: str, dep_wrapper: str, ref: str, ref_wrapper: str, **options: Any) -> None:
+        parse_wrapper(dep_wrapper)
+        parse_wrapper(ref_wrapper)
+        if not (dep.strip() and ref.strip()):
+            raise BadInputError("a page is empty. Give a URL, a file or a pattern.")
+        if options["tolerance"] is not None:
+            options["tolerance"] = parse_tolerance(options["tolerance"])
+        command(*args, dependent=Side(dep, dep_wrapper), referenced=Side(ref, ref_wrapper), **options)
+
+    return with_sides
+
+
+@contextmanager
+def _pages(user: User, moment: Moment, base: Path) -> Iterator[Pages]:
+    is_live = click.get_current_context().params["at"] is None
+    with Pages(user, None if is_live else moment, base=base) as pages:
+        yield pages
+    for warning in pages.warnings:
+        click.echo(printable(warning), err=True)
+
+
+@rules.command("try")
+@_rule_arguments
+@moment_options
+@json_option
+@click.pass_obj
+def try_rule(user: User, moment: Moment, as_json: bool, **parts: Any) -> None:
+    """Tell whether every item on DEP is among the items on REF. Exits 1 if not, or if the rule is broken."""
+    with _pages(user, moment, Path.cwd()) as pages:
+        result = check_rule(Rule("try", **parts), pages)
+    if as_json:
+        echo_json(reports.result_json(result))
+    else:
+        click.echo("\n".join(map(printable, [*reports.details(result), f"Result: {result.state}."])))
+    sys.exit(0 if result.state is Outcome.HOLDS else 1)
+
+
+@rules.command()
+@_rule_arguments
+@click.option("--name", help="Default: made from the pages' names.")
+@click.option("--fix", is_flag=True, help="Let the rule add missing items to the referenced file by itself.")
+@click.option("--every", metavar="DURATION", help="How often `revoir serve` checks it, such as 6h.")
+@file_option
+def add(rule_file: RuleFile, dependent: Side, referenced: Side, name: str | None, **options: Any) -> None:
+    """Keep a rule: every item on DEP is among the items on REF. Quote a pattern such as 'people/*.html'."""
+    dependent, referenced = (Side(rule_file.located(side.page), side.wrapper) for side in (dependent, referenced))
+    name = (name or "").strip() or rule_file.free_name(dependent, referenced)
+    rule_file.add(Rule(name, dependent, referenced, **options))
+    click.echo(printable(f"Added {name} to {rule_file.path}."))
+
+
+@rules.command("list")
+@file_option
+@json_option
+def list_rules(rule_file: RuleFile, as_json: bool) -> None:
+    """List the rules."""
+    found = rule_file.read()
+    if as_json:
+        echo_json(list(map(reports.rule_json, found)))
+        return
+    if not found:
+        click.echo(printable(_no_rules(rule_file)), err=True)
+    for rule in found:
+        lines = [rule.name + (" (fixes itself)" if rule.fix else "")]
+        lines.append(f"  each of  {rule.dependent.page}  {rule.dependent.wrapper}")
+        lines.append(f"  is in    {rule.referenced.page}  {rule.referenced.wrapper}")
+        click.echo("\n".join(map(printable, lines + [f"  except   {text}" for text in rule.exceptions])))
+
+
+@rules.command()
+@click.argument("names", nargs=-1, required=True, metavar="NAME...")
+@click.option("--yes", is_flag=True, help="Do not ask.")
+@file_option
+def remove(rule_file: RuleFile, names: tuple[str, ...], yes: bool) -> None:
+    """Remove rules. Asks first."""
+    listed = printable(", ".join(rule.name for rule in rule_file.named(names)))
+    if not yes:
+        click.confirm(f"Remove {listed}?", abort=True, err=True)
+    rule_file.remove(*names)
+    click.echo(f"Removed {listed}.")
+
+
+@rules.command()
+@click.argument("name")
+@click.argument("items", nargs=-1, required=True, metavar="ITEM...")
+@file_option
+def accept(rule_file: RuleFile, name: str, items: tuple[str, ...]) -> None:
+    """Let a rule hold although these items are missing. Give each as `check` prints it."""
+    rule_file.accept(name, *items)
+
+
+@rules.command()
+@click.argument("names", nargs=-1, metavar="[NAME]...")
+@click.option("--format", "form", type=click.Choice(["text", "json", "junit"], case_sensitive=False), default="text")
+@click.option("--json", "form", flag_value="json", help="The same as --format json.")
+@click.option("--junit", "form", flag_value="junit", help="The same as --format junit.")
+@file_option
+@moment_options
+@click.pass_obj
+def check(user: User, rule_file: RuleFile, names: tuple[str, ...], form: str, moment: Moment) -> None:
+    """Check the rules, or the named ones. Exits 1 if one is violated or broken."""
+    if not (chosen := rule_file.named(names)):
+        raise BadInputError(_no_rules(rule_file))
+    with _pages(user, moment, rule_file.base) as pages:
+        results = [check_rule(rule, pages) for rule in chosen]
+    if form == "json":
+        echo_json(reports.as_json(results))
+    elif form == "junit":
+        click.echo(reports.as_junit(results).encode())
+    else:
+        click.echo(reports.as_text(results))
+    sys.exit(0 if all(result.state is Outcome.HOLDS for result in results) else 1)
+
+
+def _no_rules(rule_file: RuleFile) -> str:
+    return f"{rule_file.path} has no rules. `revoir rules add` adds one, and --file names another file."

@@ -1,0 +1,161 @@
+"""Checks a rule against its pages. Whatever keeps it from comparing items breaks the rule, and is never a pass."""
+
+import dataclasses
+import enum
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from revoir.consistency.containment import is_contained, miss_ratio
+from revoir.consistency.document import Document
+from revoir.consistency.grams import grams
+from revoir.consistency.matching import Match, State, match_items
+from revoir.consistency.reference import Reference, blocks_of
+from revoir.consistency.rules import Rule, Side
+from revoir.consistency.tokens import normal_form
+from revoir.consistency.wrappers import Item, Wrapper, parse_wrapper
+from revoir.model.errors import BadInputError, RevoirError
+
+
+class PageSource(Protocol):
+    def load(self, page: str, /) -> Document: ...
+
+    def expand(self, pattern: str, /) -> Iterable[str]: ...
+
+
+class Outcome(enum.StrEnum):
+    HOLDS = "holds"
+    VIOLATED = "violated"
+    BROKEN = "broken"
+
+
+@dataclass(frozen=True)
+class PageResult:
+    """One dependent page."""
+
+    name: str
+    document: Document | None = None
+    matches: Sequence[Match] = ()
+    miss_ratio: float | None = None
+    holds: bool = False
+    problem: str | None = None
+
+    def distinct(self, state: State) -> list[Match]:
+        found: dict[str, Match] = {}
+        for match in self.matches:
+            if match.state is state:
+                found.setdefault(match.item.key, match)
+        return list(found.values())
+
+    @property
+    def missing(self) -> list[Match]:
+        return self.distinct(State.MISSING)
+
+    @property
+    def variants(self) -> list[Match]:
+        return self.distinct(State.VARIANT)
+
+
+@dataclass(frozen=True)
+class Result:
+    rule: Rule
+    pages: list[PageResult] = field(default_factory=list)
+    referenced_pages: list[Document] = field(default_factory=list)
+    referenced_items: list[Item] = field(default_factory=list)
+    problem: str | None = None  # What kept every page from being checked.
+
+    @property
+    def referenced(self) -> Document | None:
+        """None if it did not load, or if the referenced side is spread over several pages."""
+        return self.referenced_pages[0] if len(self.referenced_pages) == 1 else None
+
+    @property
+    def problems(self) -> list[str]:
+        return [problem for problem in (self.problem, *(page.problem for page in self.pages)) if problem]
+
+    @property
+    def missing(self) -> list[tuple[PageResult, Match]]:
+        return [(page, match) for page in self.pages for match in page.missing]
+
+    @property
+    def state(self) -> Outcome:
+        if self.problems or not self.pages:
+            return Outcome.BROKEN
+        return Outcome.HOLDS if all(page.holds for page in self.pages) else Outcome.VIOLATED
+
+
+def check_rule(rule: Rule, pages: PageSource) -> Result:
+    documents: list[Document] = []
+    items: list[Item] = []
+    try:
+        dependent, referenced = _wrapper(rule.dependent, "dependent"), _wrapper(rule.referenced, "referenced")
+        for name in _names(rule.referenced, pages):
+            documents.append(pages.load(name))
+            items += _items(referenced, documents[-1], rule.referenced, name)
+        names = _names(rule.dependent, pages)
+        if names != [rule.dependent.page]:  # `*.html` also matches the page that holds the full list.
+            own = set(_names(rule.referenced, pages))
+            names = [name for name in names if name not in own] or names
+    except (RevoirError, OSError) as error:
+        return Result(rule, referenced_pages=documents, problem=_reason(error))
+    comparison = _Comparison(rule, items)
+    return Result(rule, [_check_page(name, dependent, comparison, pages) for name in names], documents, items)
+
+
+class _Comparison:
+    def __init__(self, rule: Rule, referenced: Sequence[Item]) -> None:
+        self.rule = rule
+        self._reference = Reference(referenced)
+        self._grams = grams((block for item in referenced for block in blocks_of(item)), rule.n)
+        self._exceptions = set(map(normal_form, rule.exceptions))
+
+    def of(self, name: str, document: Document, items: Sequence[Item]) -> PageResult:
+        matches = [self._excused(match) for match in match_items(items, self._reference)]
+        counted = [match.item for match in matches if match.state is not State.ACCEPTED]
+        ours = grams((block for item in counted for block in blocks_of(item)), self.rule.n)
+        if self.rule.tolerance is None:
+            holds = all(match.state is not State.MISSING for match in matches)
+        else:
+            holds = is_contained(ours, self._grams, self.rule.tolerance)
+        return PageResult(name, document, matches, miss_ratio(ours, self._grams), holds)
+
+    def _excused(self, match: Match) -> Match:
+        if match.state is not State.MISSING or not self._exceptions:
+            return match
+        lacking = tuple(block for block in match.lacking if normal_form(block) not in self._exceptions)
+        is_named = not self._exceptions.isdisjoint(map(normal_form, (match.item.text, match.item.key)))
+        if is_named or (match.lacking and not lacking):
+            return Match(match.item, State.ACCEPTED)
+        return dataclasses.replace(match, lacking=lacking)
+
+
+def _check_page(name: str, wrapper: Wrapper, comparison: _Comparison, pages: PageSource) -> PageResult:
+    document = None
+    try:
+        document = pages.load(name)
+        return comparison.of(name, document, _items(wrapper, document, comparison.rule.dependent, name))
+    except (RevoirError, OSError) as error:
+        return PageResult(name, document, problem=_reason(error))
+
+
+def _wrapper(side: Side, role: str) -> Wrapper:
+    try:
+        return parse_wrapper(side.wrapper)
+    except BadInputError as error:
+        raise BadInputError(f"the {role} wrapper: {error}") from None
+
+
+def _names(side: Side, pages: PageSource) -> list[str]:
+    if names := list(pages.expand(side.page)):
+        return names
+    raise BadInputError(f"no page matches {side.page}.")
+
+
+def _items(wrapper: Wrapper, document: Document, side: Side, name: str) -> list[Item]:
+    if items := [item for item in wrapper.items(document) if item.key.strip()]:
+        return items
+    raise BadInputError(f"{side.wrapper!r} finds no text on {name}.")
+
+
+def _reason(error: RevoirError | OSError) -> str:
+    return f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)

@@ -1,0 +1,123 @@
+"""The results of checking, as text, JSON and JUnit XML."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from xml.etree import ElementTree
+
+from revoir.consistency.checking import Outcome, PageResult, Result
+from revoir.consistency.matching import State
+from revoir.consistency.rules import Rule
+from revoir.model.text import counted, printable
+
+_NOT_XML = re.compile("[\ufffe\uffff]")
+
+
+def as_text(results: Sequence[Result]) -> str:
+    lines = []
+    for result in results:
+        lines.append(f"{result.rule.name}: {result.state}")
+        lines += [f"  {line}" for line in details(result)]
+    states = Counter(result.state for result in results)
+    holding, violated, broken = (states[state] for state in Outcome)
+    lines.append(f"{counted(len(results), 'rule')}: {holding} holding, {violated} violated, {broken} broken.")
+    return "\n".join(map(printable, lines))
+
+
+def details(result: Result) -> Iterator[str]:
+    if result.problem:
+        yield from result.problem.split("\n")
+    for page in result.pages:
+        yield from _page_lines(page)
+
+
+def _page_lines(page: PageResult) -> Iterator[str]:
+    if page.problem:
+        yield from page.problem.split("\n")
+        return
+    counts = ", ".join(f"{len(found):,} {state}" for state in State if (found := page.distinct(state)))
+    yield f"{page.name}: {counts} (miss ratio {page.miss_ratio:.1%})"
+    for match in page.missing:
+        yield from (f"  missing: {text}" for text in match.lacking or [match.item.text])
+    for match in page.variants:
+        yield f"  variant: {match.item.key}"
+        yield f"       as: {_one_line(match.spelling)}"
+
+
+def _one_line(spelling: str | None) -> str:
+    return (spelling or "").replace("\n", " ")
+
+
+def rule_json(rule: Rule) -> dict[str, object]:
+    return {
+        "name": rule.name,
+        "dependent": {"page": rule.dependent.page, "wrapper": rule.dependent.wrapper},
+        "referenced": {"page": rule.referenced.page, "wrapper": rule.referenced.wrapper},
+        "exceptions": list(rule.exceptions),
+        "fix": rule.fix,
+        "tolerance": None if rule.tolerance is None else float(rule.tolerance),
+        "n": rule.n,
+        "every": rule.every,
+    }
+
+
+def as_json(results: Sequence[Result]) -> list[dict[str, object]]:
+    return [rule_json(result.rule) | result_json(result) for result in results]
+
+
+def result_json(result: Result) -> dict[str, object]:
+    return {
+        "holds": result.state is Outcome.HOLDS,
+        "state": result.state.value,
+        "problems": result.problems,
+        **_findings(result.pages),
+        "pages": [
+            {"page": page.name, "holds": page.holds, "problem": page.problem, **_findings([page])}
+            for page in result.pages
+        ],
+    }
+
+
+def _findings(pages: Sequence[PageResult]) -> dict[str, object]:
+    return {
+        "missing": list(dict.fromkeys(match.item.text for page in pages for match in page.missing)),
+        "variants": [
+            {"dependent": match.item.key, "referenced": _one_line(match.spelling)}
+            for page in pages
+            for match in page.variants
+        ],
+        "accepted": [match.item.text for page in pages for match in page.distinct(State.ACCEPTED)],
+        "present": sum(len(page.distinct(State.PRESENT)) for page in pages),
+        "miss_ratio": max((page.miss_ratio for page in pages if page.miss_ratio is not None), default=None),
+    }
+
+
+def as_junit(results: Sequence[Result]) -> str:
+    """A suite for each rule and a case for each page. A violation is a failure; a broken rule is an error."""
+    root = ElementTree.Element("testsuites", name="revoir rules")
+    for result in results:
+        suite = ElementTree.SubElement(root, "testsuite", name=_clean(result.rule.name))
+        for page in result.pages or [PageResult(result.rule.dependent.page, problem=result.problem)]:
+            case = ElementTree.SubElement(suite, "testcase", classname=_clean(result.rule.name), name=_clean(page.name))
+            _verdict(case, page, result.rule).text = "\n".join(map(_clean, _page_lines(page)))
+    for element in (root, *root):
+        for count, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
+            element.set(count, str(len(list(element.iter(tag)))))
+    ElementTree.indent(root)
+    return ElementTree.tostring(root, encoding="utf-8", xml_declaration=True).decode()
+
+
+def _verdict(case: ElementTree.Element, page: PageResult, rule: Rule) -> ElementTree.Element:
+    if page.problem:
+        return ElementTree.SubElement(case, "error", message=_clean(page.problem))
+    if page.holds:
+        return ElementTree.SubElement(case, "system-out")
+    if rule.tolerance is None:
+        message = f"{counted(len(page.missing), 'item')} missing from {rule.referenced.page}"
+    else:
+        message = f"{page.miss_ratio:.1%} of the grams are missing from {rule.referenced.page}"
+    return ElementTree.SubElement(case, "failure", message=_clean(message))
+
+
+def _clean(text: str) -> str:
+    return _NOT_XML.sub("\ufffd", printable(text))

@@ -1,0 +1,233 @@
+"""Rules, and the TOML file that keeps them. Changes leave the rest of the file as its owner wrote it."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import msgspec
+import tomlkit
+from filelock import FileLock
+
+from revoir.consistency.containment import parse_tolerance
+from revoir.consistency.grams import N
+from revoir.home.files import write_private
+from revoir.home.user import User
+from revoir.model import limits
+from revoir.model.durations import parse_milliseconds
+from revoir.model.errors import BadInputError, LimitError
+from revoir.model.text import human_size
+
+_HEADER = re.compile(r"""^(?=[ \t]*\[\[[ \t]*["']?rules?["']?[ \t]*\]\])""", re.IGNORECASE | re.MULTILINE)
+_URL = re.compile(r"https?://", re.IGNORECASE)
+_SHARED_MODE = 0o644  # A file kept with a site is read by its CI too.
+
+
+class Side(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    page: str  # A URL, or a path from the rules file's folder. It may be a pattern.
+    wrapper: str
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    dependent: Side
+    referenced: Side
+    exceptions: tuple[str, ...] = ()
+    fix: bool = False
+    tolerance: Fraction | None = None  # If given, the containment test decides, and not the items.
+    n: int = N
+    every: str | None = None
+
+
+class _Entry(msgspec.Struct, forbid_unknown_fields=True):
+    dependent: Side
+    referenced: Side
+    name: str = ""
+    exceptions: tuple[str, ...] | str = ()
+    fix: bool = False
+    tolerance: float | str | None = None
+    n: int = N
+    every: str | None = None
+
+
+class RuleFile:
+    def __init__(self, path: Path, *, private: bool = False) -> None:
+        self.path = Path(os.path.abspath(path))
+        self.base = self.path.parent
+        self._private = private
+
+    def read(self) -> list[Rule]:
+        return self._parse(self._text())
+
+    def named(self, names: Iterable[str]) -> list[Rule]:
+        """Every rule, if no name is given."""
+        rules = {rule.name: rule for rule in self.read()}
+        wanted = list(dict.fromkeys(names))
+        if unknown := [name for name in wanted if name not in rules]:
+            raise BadInputError(f"{self.path} has no rule {unknown[0]!r}. `revoir rules list` shows its rules.")
+        return [rules[name] for name in wanted or rules]
+
+    def located(self, page: str) -> str:
+        """A page as typed in the current folder, spelled for this file."""
+        if _URL.match(page):
+            return page
+        path = os.path.abspath(os.path.expanduser(page))
+        return path if self._private else Path(os.path.relpath(path, self.base)).as_posix()
+
+    def free_name(self, dependent: Side, referenced: Side) -> str:
+        taken = {rule.name for rule in self.read()}
+        stem = f"{_short(dependent.page)}-in-{_short(referenced.page)}"
+        return next(name for n in range(1, len(taken) + 2) if (name := f"{stem}-{n}" if n > 1 else stem) not in taken)
+
+    def add(self, rule: Rule) -> None:
+        with self._changing() as text:
+            if any(other.name == rule.name for other in self._parse(text)):
+                raise BadInputError(f"{self.path} already has a rule {rule.name!r}.")
+            self._write(text.rstrip("\n") + "\n\n" + _spelled(rule) if text.strip() else _spelled(rule))
+
+    def remove(self, *names: str) -> None:
+        with self._changing() as text:
+            gone = self.named(names) if names else []
+            head, *sections = self._sections(text)
+            for rule, section in zip(self._parse(text), sections, strict=True):
+                head += _parted(section)[1].lstrip("\n") if rule in gone else section
+            self._write(head)
+
+    def accept(self, name: str, *texts: str) -> None:
+        """Adds exceptions to a rule."""
+        with self._changing() as text:
+            [rule] = self.named([name])
+            sections = self._sections(text)
+            index = self._parse(text).index(rule) + 1
+            own, following = _parted(sections[index])
+            document = tomlkit.parse(own)
+            [[table]] = document.values()
+            key = next((key for key in table if key.lower() == "exceptions"), "exceptions")
+            if not isinstance(table.get(key), list):
+                table[key] = tomlkit.item(list(rule.exceptions)).multiline(True)
+            table[key].extend(new for new in dict.fromkeys(texts) if new not in rule.exceptions)
+            sections[index] = tomlkit.dumps(document) + following
+            self._write("".join(sections))
+
+    def _sections(self, text: str) -> list[str]:
+        sections = _HEADER.split(text)
+        if len(sections) != len(self._parse(text)) + 1:
+            raise BadInputError(f"{self.path} does not start each rule with [[rule]], so change it in an editor.")
+        return sections
+
+    def _text(self) -> str:
+        if not self.path.exists():
+            return ""
+        if self.path.stat().st_size > limits.RULE_FILE_BYTES:
+            raise LimitError(f"{self.path} is larger than {human_size(limits.RULE_FILE_BYTES)}, the most for rules.")
+        try:
+            return self.path.read_text("utf-8-sig")
+        except UnicodeDecodeError:
+            raise BadInputError(f"{self.path} is not UTF-8, which TOML requires. Save it as UTF-8.") from None
+
+    def _parse(self, text: str) -> list[Rule]:
+        try:
+            return _rules(tomllib.loads(text))
+        except (ValueError, RecursionError, BadInputError) as error:
+            raise BadInputError(f"{self.path}: {error}") from None
+
+    @contextmanager
+    def _changing(self) -> Iterator[str]:
+        # The manager and the command line share the user's file. A site's folder gets no lock file.
+        if self._private:
+            with FileLock(self.base / "lock", mode=0o600):
+                yield self._text()
+        else:
+            yield self._text()
+
+    def _write(self, text: str) -> None:
+        self._parse(text)
+        target = self.path.resolve()
+        if not target.parent.is_dir():
+            raise BadInputError(f"there is no folder {target.parent}.")
+        old, mode = (target.read_bytes(), target.stat().st_mode) if target.exists() else (b"", _SHARED_MODE)
+        encoding = "utf-8-sig" if old.startswith("\ufeff".encode()) else "utf-8"
+        write_private(target, (text.replace("\n", "\r\n") if b"\r\n" in old else text).encode(encoding))
+        if not self._private:
+            target.chmod(mode)
+
+
+def default_file(user: User) -> RuleFile:
+    return RuleFile(user.folder / "rules.toml", private=True)
+
+
+def _rules(document: Mapping[str, Any]) -> list[Rule]:
+    if len(document) > 1 or any(key.lower() not in ("rule", "rules") for key in document):
+        raise BadInputError(f"expected only [[rule]] tables, but found {', '.join(map(repr, document))}.")
+    tables = next(iter(document.values()), [])
+    if not isinstance(tables, list):
+        raise BadInputError("start each rule with [[rule]], in two pairs of brackets.")
+    rules: dict[str, Rule] = {}
+    for number, table in enumerate(tables, 1):
+        try:
+            rule = _rule(msgspec.convert(_lowered(table), _Entry, strict=False))
+        except (msgspec.ValidationError, BadInputError) as error:
+            raise BadInputError(f"rule {number}: {error}") from None
+        if rules.setdefault(rule.name, rule) is not rule:
+            raise BadInputError(f"rule {number}: another rule is named {rule.name!r}. Give each its own `name`.")
+    return list(rules.values())
+
+
+def _lowered(value: object) -> object:
+    return {key.lower(): _lowered(inner) for key, inner in value.items()} if isinstance(value, dict) else value
+
+
+def _rule(entry: _Entry) -> Rule:
+    dependent, referenced = (Side(side.page.strip(), side.wrapper) for side in (entry.dependent, entry.referenced))
+    if not (dependent.page and referenced.page):
+        raise BadInputError("`page` is empty.")
+    if not 1 <= entry.n <= limits.GRAM_CHARACTERS:
+        raise BadInputError(f"`n` must be from 1 to {limits.GRAM_CHARACTERS}.")
+    if entry.every is not None:
+        parse_milliseconds(entry.every)
+    return Rule(
+        name=entry.name.strip() or f"{_short(dependent.page)}-in-{_short(referenced.page)}",
+        dependent=dependent,
+        referenced=referenced,
+        exceptions=(entry.exceptions,) if isinstance(entry.exceptions, str) else entry.exceptions,
+        fix=entry.fix,
+        tolerance=None if entry.tolerance is None else parse_tolerance(str(entry.tolerance)),
+        n=entry.n,
+        every=entry.every,
+    )
+
+
+def _short(page: str) -> str:
+    path = PurePosixPath(page)
+    for part in (path.stem, *reversed(path.parent.parts)):
+        if part != "index" and (words := re.findall(r"[^\W_]+", part)):
+            return "-".join(words)
+    return "page"
+
+
+def _spelled(rule: Rule) -> str:
+    values: dict[str, object] = {"name": rule.name}
+    for key, side in (("dependent", rule.dependent), ("referenced", rule.referenced)):
+        values[key] = table = tomlkit.inline_table()
+        table.update({"page": side.page, "wrapper": side.wrapper})
+    optional = {
+        "exceptions": tomlkit.item(list(rule.exceptions)).multiline(True) if rule.exceptions else None,
+        "fix": rule.fix or None,
+        "tolerance": None if rule.tolerance is None else float(rule.tolerance),
+        "n": None if rule.n == N else rule.n,
+        "every": rule.every,
+    }
+    return "[[rule]]\n" + tomlkit.dumps(values | {key: value for key, value in optional.items() if value is not None})
+
+
+def _parted(section: str) -> tuple[str, str]:
+    """A rule's own lines, and the comments after them, which most often head the next rule."""
+    lines = section.splitlines(keepends=True)
+    last = max(index for index, line in enumerate(lines) if line.strip() and not line.lstrip().startswith("#"))
+    return "".join(lines[: last + 1]), "".join(lines[last + 1 :])

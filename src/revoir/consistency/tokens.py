@@ -1,0 +1,43 @@
+"""Items' text as tokens, in which case, accents, width, spacing and punctuation make no difference."""
+
+import functools
+import unicodedata
+from typing import NamedTuple
+
+import regex
+
+# Scripts without spaces give one token a character. A sign may be all that tells `C` from `C++`, or `edit` from `edit*`.
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}ーｰ"
+_TOKEN = regex.compile(
+    rf"[{UNSPACED}][\p{{M}}ﾞﾟ]*|[[\p{{L}}\p{{N}}\p{{M}}\xad]--[{UNSPACED}]]+[*+#＊＋＃]*|[<>=\p{{Sc}}]", regex.V1
+)
+_ACCENT = regex.compile("[\u0300-\u036f\xad]")
+_STROKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+_DIGITS_MEET = regex.compile(r"(?<!\d) | (?!\d)")
+
+
+class Token(NamedTuple):
+    text: str
+    start: int
+    end: int
+
+
+@functools.lru_cache(maxsize=65536)
+def plain(word: str) -> str:
+    if word.isascii():
+        return word.lower()
+    bare = _ACCENT.sub("", unicodedata.normalize("NFKD", word).casefold()).translate(_STROKED)
+    return unicodedata.normalize("NFC", bare)
+
+
+def tokens(text: str) -> list[Token]:
+    return [Token(plain(found[0]), *found.span()) for found in _TOKEN.finditer(text)]
+
+
+def token_texts(text: str) -> list[str]:
+    return list(map(plain, _TOKEN.findall(text)))
+
+
+def normal_form(text: str) -> str:
+    """Equal for two spellings of the same words. Numbers stay apart, since 3.11 is not 31.1."""
+    return str(_DIGITS_MEET.sub("", " ".join(token_texts(text)))) or text

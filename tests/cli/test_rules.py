@@ -1,0 +1,45 @@
+import json
+from xml.etree import ElementTree
+
+import pytest
+
+from tests.support.command import Revoir
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site/mine.html").write_text("<li>Graph sketching<li>Tree hashing<li>a&lt;b \x1b[2J")
+    (tmp_path / "site/all.html").write_text("<li>Graph sketching<li>Tree Hashing")
+    monkeypatch.chdir(tmp_path)
+    return Revoir(tmp_path / "home")
+
+
+SIDES = ("site/mine.html", "li", "site/all.html", "li")
+
+
+def test_try(run):
+    found = json.loads(run("rules", "try", *SIDES, "--json", expect=1).stdout)
+    assert (found["holds"], len(found["missing"]), found["miss_ratio"]) == (False, 1, 4 / 23)
+    assert found["variants"] == [{"dependent": "Tree hashing", "referenced": "Tree Hashing"}]
+    assert run.json("rules", "try", *SIDES, "--tolerance", "0.18")["holds"] is True
+    run("rules", "try", *SIDES, "--tolerance", "0.18", "-n", "3", expect=1)
+
+
+def test_rules_kept_with_a_site(run, tmp_path):
+    run("rules", "add", *SIDES, "-f", "site/rules.toml")
+    (tmp_path / "site").rename(tmp_path / "moved")
+    file = ("-f", "moved/rules.toml")
+    text = run("rules", "check", *file, expect=1).stdout.decode()
+    assert "mine-in-all: violated" in text and "as: Tree Hashing" in text and "\x1b" not in text
+    report = ElementTree.fromstring(run("rules", "check", *file, "--format", "junit", expect=1).stdout)
+    assert "missing: a<b" in report.find("testsuite/testcase/failure").text
+    run("rules", "accept", "mine-in-all", text.split("missing: ")[1].split("\n")[0], *file)
+    assert run.json("rules", "check", *file)[0]["holds"] is True
+
+
+def test_the_users_own_file(run, tmp_path):
+    run("rules", "add", *SIDES, "--name", "papers")
+    assert run.json("rules", "list")[0]["dependent"]["page"] == str(tmp_path / "site/mine.html")
+    run("rules", "remove", "papers", "--yes")
+    assert b"has no rules" in run("rules", "check", expect=2).stderr

@@ -1,0 +1,164 @@
+"""The cases are model-labelled; their people and papers are invented."""
+
+import html
+import random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from revoir.consistency import matching
+from revoir.consistency.document import Document
+from revoir.consistency.matching import State, match_items
+from revoir.consistency.wrappers import parse_wrapper
+
+PAPER = "Mara Quill and Jörg Ostrander. Incremental repair of linked documents. In Proceedings of the International Conference on Very Large Data Bases, pp. 10-21, 2019."
+SHORT = "M. Quill, J. Ostrander. Graph Sketching. VLDB 2019."
+JAPANESE = "森川 花子, 谷口 一郎: ウェブサイトの一貫性管理のための包含従属性の発見, 情報処理学会論文誌, Vol.50, No.3, pp.1-10, 2009."
+
+VARIANTS = [
+    ("ListenBacklog", "ListenBackLog"),
+    ("Café Müller", "Cafe Muller"),
+    ("ＡＢＣ　１２３", "ABC 123"),
+    ("ﾃﾞｰﾀﾍﾞｰｽ", "データベース"),
+    ("森川 花子", "森川花子"),
+    ("Quill, Mara", "Mara Quill"),
+    ("M. Quill", "Mara Quill"),
+    (PAPER, "Quill, M., & Ostrander, J. (2019). Incremental Repair of Linked Documents. VLDB."),
+    (PAPER, 'J. Ostrander, M. Quill, "Incremental repair of linked documents," Proc. VLDB \'19, Los Angeles, USA'),
+    (PAPER, "Incremental repair of linked documents (with J. Ostrander), VLDB 2019 [pdf]"),
+    (PAPER, "Quill M et al. Incremental repiar of linked documents. Very Large Data Bases 2019;12(3):10-21"),
+    (PAPER, "QUILL, OSTRANDER: INCREMENTAL REPAIR OF LINKED DOCUMENTS, 2019"),
+    (PAPER, "Incremental repair of linked documents<br>M. Quill, J. Ostrander<br>VLDB 2019 (best paper award)"),
+    (PAPER, "森川花子, 谷口一郎: Incremental repair of linked documents, VLDB, 2019年8月"),
+    (SHORT, "Ostrander, Jörg and Quill, Mara (2019) Graph sketching. Proc. of Very Large Data Bases."),
+    (SHORT, "Graph Sketching, Mara Quill and Jorg Ostrander, VLDB, 2019"),
+    ("M. Quill. Sketching graphs, Part II. VLDB 2019", "Quill, M. (2019): Sketching graphs (part 2), VLDB"),
+    ("M. Quill. On-line data base tuning for all. VLDB 2019", "Quill (2019). Online database tuning for all."),
+    (
+        JAPANESE,
+        "谷口一郎，森川花子「ウェブサイトの一貫性管理のための包含従属性の発見」情処論，５０巻３号（２００９年）",
+    ),
+    (JAPANESE, "ウェブサイトの一貫性管理のための包含従属性の発見 (森川, 谷口), 2009"),
+]
+DIFFERENT = [
+    ("X-Forwarded-For", "X-Forwarded-Host"),
+    ("X-Forwarded", "X-Forwarded-Host"),
+    ("edit*", "edit"),
+    ("C", "C++"),
+    ("os", "os.path"),
+    ("DOCUMENT", "DOCUMENT_ARGS"),
+    ("Alias", "AliasMatch"),
+    ("Python 3.11", "Python 31.1"),
+    ("Python 3", "Python 3.11"),
+    ("京都", "東京都"),
+    ("Jane Quill", "John Quill"),
+    ("J. Quill", "K. Quill"),
+    ("Ann Lee", "Anna Lee"),
+    ("森川 花子", "森川 一郎"),
+    ("Annual report of the group 2019", "Annual report of the group 2020"),
+    ("Room 301, 12 Harbour Road, Eastwick", "Room 302, 12 Harbour Road, Eastwick"),
+    ("Tel: 029-853-1111", "Tel: 029-853-1112"),
+    ("Translating English into Japanese", "Translating Japanese into English"),
+    ("The office is open on Monday", "The office is not open on Monday"),
+    ("Seminar on graph theory, 3 March 2020", "Seminar on graph theory, 10 April 2020"),
+    (PAPER, PAPER.replace("Incremental repair of linked documents", "Sampling the deep web")),
+    (PAPER, PAPER.replace("Incremental repair of linked documents", "Graph Sketching")),
+    (PAPER, PAPER.replace("repair", "discovery")),
+    (PAPER, PAPER.replace("documents", "documents at scale")),
+    (PAPER, PAPER.replace("documents", "documents, Part II")),
+    (PAPER, PAPER.replace("2019", "2021")),
+    (PAPER.replace("documents", "documents: Part I"), PAPER.replace("documents", "documents: Part II")),
+    (PAPER.replace("documents", "documents I"), PAPER.replace("documents", "documents II")),
+    (PAPER.replace("documents", "documents: Theory"), PAPER.replace("documents", "documents: Practice")),
+    (PAPER.replace("Incremental", "Supervised"), PAPER.replace("Incremental", "Unsupervised")),
+    (PAPER.replace("linked", "IPv4"), PAPER.replace("linked", "IPv6")),
+    (SHORT, SHORT.replace("Graph Sketching", "Tree Hashing")),
+    (SHORT, SHORT.replace("Graph", "Fast Graph")),
+    (SHORT, SHORT.replace("Graph", "Tree")),
+    ("Incremental repair of linked", PAPER),
+    (JAPANESE, JAPANESE.replace("発見", "検証")),
+    (JAPANESE, JAPANESE.replace("発見", "発見の高速化")),
+    (JAPANESE.replace("発見", "発見(その1)"), JAPANESE.replace("発見", "発見(その2)")),
+]
+
+
+def items(markup, selector="li"):
+    document = Document("page", "http://site.test/", markup.encode(), "text/html; charset=utf-8", None, None)
+    return parse_wrapper(selector).items(document)
+
+
+def listed(*texts, selector="li"):
+    return items("<ul>" + "".join(f"<li>{text}" for text in texts), selector)
+
+
+def states(dependent, referenced):
+    return [match.state.value for match in match_items(dependent, referenced)]
+
+
+@pytest.mark.parametrize(("one", "other"), VARIANTS)
+def test_variants(one, other):
+    assert states(listed(one), listed(other, "Else")) == ["variant"]
+    assert states(listed(other), listed(one, "Else")) == ["variant"]
+    assert states(listed(one), listed("Before", other, "After", selector="ul")) == ["variant"]
+
+
+@pytest.mark.parametrize(("one", "other"), DIFFERENT)
+def test_different_items(one, other):
+    assert states(listed(one), listed(other, "Else")) == ["missing"]
+    assert states(listed(other), listed(one, "Else")) == ["missing"]
+    assert states(listed(one), listed("Before", other, "After", selector="ul")) == ["missing"]
+
+
+def test_a_variant_gives_the_other_spelling():
+    [match] = match_items(listed("ListenBacklog"), listed("Listen", "ListenBackLog"))
+    assert match.spelling == match.other.text == "ListenBackLog"
+
+
+def test_whole_words_inside_a_longer_item():
+    wanted = listed("Mara Quill", "Jörg Ostrander", "Incremental repair of linked documents", "森川 花子")
+    assert states(wanted, listed(PAPER, JAPANESE)) == ["present"] * 4
+
+
+def test_one_referenced_item_excuses_one_dependent():
+    assert states(listed("-V", "-v", "-v"), listed("-v", "-x")) == ["missing", "present", "present"]
+    assert states(listed("Learning", "Machine Learning"), listed("Machine Learning")) == ["missing", "present"]
+    assert states(listed("Mara Quill", "Milo Quill"), listed("M. Quill")).count("missing") == 1
+
+
+def test_citations_that_run_on_in_one_paragraph():
+    other = PAPER.replace("Incremental repair of linked documents", "Sampling the deep web")
+    wanted = listed("Quill, M. (2019). Sampling the Deep Web. VLDB.", "Quill, M. (2019). Sampling the wide web. VLDB.")
+    assert states(wanted, items(f"<p>{PAPER} {other} {SHORT}", "p")) == ["variant", "missing"]
+
+
+def test_a_whole_list_as_the_dependent_item():
+    whole = listed("Alias", "Redirect", "ScriptAlias", selector="ul")
+    assert states(whole, listed("ScriptAlias", "Other", "Redirect", "Alias")) == ["present"]
+    [match] = match_items(whole, listed("Alias", "Redirect", selector="ul"))
+    assert (match.state, match.lacking) == (State.MISSING, ("ScriptAlias",))
+
+
+def test_a_long_list_takes_few_comparisons(monkeypatch):
+    draw = random.Random(1)
+    words = ["".join(draw.choices("abcdefghiklmnoprstu", k=8)) for _ in range(600)]
+    titles = [" ".join(draw.sample(words, 5)).capitalize() for _ in range(1000)]
+    compared, compare = [], matching.is_variant
+    monkeypatch.setattr(matching, "is_variant", lambda *pair: compared.append(1) or compare(*pair))
+    found = states(
+        listed(*(f"Mara Quill. {title}. VLDB 2019." for title in titles)),
+        listed(*(f"Quill, M. (2019) {title}. Proc. VLDB" for title in titles[50:])),
+    )
+    assert found == ["missing"] * 50 + ["variant"] * 950
+    assert len(compared) <= 10 * len(titles)
+
+
+TEXTS = st.lists(st.text('ab Z19.,:"-(é語デﾞー*', min_size=1, max_size=25).map(html.escape), max_size=5)
+
+
+@settings(derandomize=True, deadline=None)
+@given(TEXTS, TEXTS)
+def test_any_text_is_judged_and_copies_are_present(ours, theirs):
+    dependent = [item for item in listed(*ours) if item.key]
+    assert len(states(dependent, listed(*theirs))) == len(dependent)
+    assert set(states(dependent, listed(*theirs, *ours))) <= {"present"}
