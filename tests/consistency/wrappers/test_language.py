@@ -97,6 +97,7 @@ def test_text_is_what_a_reader_sees(html, blocks):
         ('p | split(";") | split(br) | /\\w+/', "<p>a; é<br>c d ;e", list("aécde")),
         ('p | @class | split(" ")', "<p class='a  b'>", ["a", "b"]),
         ("p|split(/,| and /)|/[^/]+/", "<p>a/b, c and d", list("abcd")),
+        ('p | with("MÜ")', "<p>Mu\u0308<p>Mu", ["Mu\u0308"]),
         ("p | blocks()", "<p>a b<br>c", ["a b", "c"]),
         ("a | @HREF | absolute()", "<base href=/b/><a href=x>a</a><a>", ["https://example.org/b/x"]),
         ("p | /(a+)+$/", "<p>" + "a" * 5000 + "!", []),
@@ -149,6 +150,21 @@ def test_a_wrapper_that_multiplies_is_stopped(monkeypatch, limit, value, cause):
     monkeypatch.setattr(limits, f"WRAPPER_{limit}", value)
     with pytest.raises(LimitError, match=cause):
         items("* {a: * {a: *}}", "<div>x" * 30)
+
+
+def test_a_long_selector_does_not_backtrack():
+    assert keys("p " + "div " * 30, "<div>" * 60) == []
+
+
+links = st.tuples(st.sampled_from([" ", " ", " > ", " ~ ", "+", ", ", " /**/ "]), st.sampled_from(["*", "div", "b"]))
+
+
+@seeded
+@given(st.lists(links.map("".join), min_size=4, max_size=6).map("".join))
+def test_a_long_selector_matches_what_lexbor_would(rest):
+    document = Document(URL, URL, b"<div><b></b>x<div></div><b><div><div></div></div></b>" * 4)
+    found = [item.nodes[0].mem_id for item in parse_wrapper(f"*{rest}").items(document)]
+    assert found == list(dict.fromkeys(node.mem_id for node in document.tree.css(f"*{rest}")))
 
 
 STEPS = ["li", "*", "> *", "+ *", "@href", "%year", "/(?P<a>o)|(.)/", "section()", "until(hr)", "split(br)"]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
+from unicodedata import normalize
 
 import re2
 
@@ -67,7 +68,10 @@ def built_in(name: str) -> Pattern:
 
 
 def literal(text: str) -> Pattern:
-    return Pattern(re.compile(re.escape(re.sub(r"\s+", " ", text)), re.I))
+    """In any case, and however its accents are encoded."""
+    text = re.sub(r"\s+", " ", text)
+    spellings = (text, normalize("NFC", text), normalize("NFD", text))
+    return Pattern(re.compile("|".join(map(re.escape, spellings)), re.I))
 
 
 def regular_expression(source: str, ignores_case: bool) -> Pattern:

@@ -1,7 +1,7 @@
 """CSS selectors: checking them, and spelling for Lexbor those that it lacks."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
@@ -17,6 +17,8 @@ _STATELESS = re.compile(
     "|modal|popover-open|autofill|playing|user-valid|user-invalid|host)"
 )
 _SPELLINGS = {":scope": ":root", ":defined": ":is(*)", ":open": ":is(details, dialog)[open]"}
+# Lexbor backtracks, so its time is exponential in the number of descendant and ~ combinators.
+_SAFE_COMBINATORS = 3
 _TOKEN = re.compile(rf"{OPAQUE}|.", re.S)
 
 
@@ -24,17 +26,23 @@ _TOKEN = re.compile(rf"{OPAQUE}|.", re.S)
 class Selector:
     for_html: str
     for_xml: str
+    # Set if Lexbor must not be given it whole: each alternative, as combinators and compound selectors.
+    chains: tuple[tuple[tuple[str, "Selector"], ...], ...] = ()
 
 
 def selector(source: str) -> Selector:
     """Raises ValueError if it is not one."""
-    made = Selector(*(_rewritten(source, is_xml) for is_xml in (False, True)))
+    made = Selector(_rewritten(source, is_xml=False), _rewritten(source, is_xml=True))
     try:
         for spelling in (made.for_html, made.for_xml):
             LexborHTMLParser("").css(spelling)
     except SelectolaxError:
         raise ValueError(source) from None
-    return made
+    outline = _outline(source)
+    if len(re.findall(r"[^\s>+~,]\s+(?=[^\s>+~,])|~", outline)) <= _SAFE_COMBINATORS:
+        return made
+    alternatives = (source[found.start() : found.end()].strip() for found in re.finditer("[^,]+", outline))
+    return replace(made, chains=tuple(tuple(compounds(alternative)) for alternative in alternatives))
 
 
 def top_level(source: str) -> list[tuple[int, str]]:
@@ -49,14 +57,24 @@ def top_level(source: str) -> list[tuple[int, str]]:
 
 def compounds(source: str) -> list[tuple[str, Selector]]:
     """`> li a` as (">", li), (" ", a). Raises ValueError."""
-    masked = ["x"] * len(source)
-    for index, character in top_level(source):
-        masked[index] = character
-    outline = "".join(masked)
+    source = _without_comments(source).strip()
+    outline = _outline(source)
     if "," in outline or not re.fullmatch(r"(\s*[>+~]?\s*[^\s>+~]++)++", outline):
         raise ValueError(source)
     pieces = re.finditer(r"([>+~]?)\s*([^\s>+~]+)", outline)
     return [(piece[1] or " ", selector(source[piece.start(2) : piece.end(2)])) for piece in pieces]
+
+
+def _outline(source: str) -> str:
+    """Of the same length, with an x for each character that is not at the top level."""
+    masked = ["x"] * len(source)
+    for index, character in top_level(source):
+        masked[index] = character
+    return "".join(masked)
+
+
+def _without_comments(source: str) -> str:
+    return _TOKEN.sub(lambda token: "" if token[0].startswith("/*") else token[0], source)
 
 
 def _rewritten(source: str, is_xml: bool) -> str:

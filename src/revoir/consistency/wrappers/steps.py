@@ -70,8 +70,32 @@ class Run:
 
     def matches(self, selector: Selector) -> set[int]:
         if selector not in self._matches:
-            self._matches[selector] = {node.mem_id for node in self.document.tree.css(self.spelling(selector))}
+            if selector.chains:
+                self._matches[selector] = set().union(*map(self._chain_matches, selector.chains))
+            else:
+                self._matches[selector] = {node.mem_id for node in self.document.tree.css(self.spelling(selector))}
         return self._matches[selector]
+
+    def _chain_matches(self, chain: Sequence[tuple[str, Selector]]) -> set[int]:
+        """From left to right, in one pass over the document for each combinator."""
+        elements = self.document.tree.css("*")
+        matched = self.matches(chain[0][1])
+        for combinator, compound in chain[1:]:
+            self.check_time()
+            reached: set[int] = set()
+            for node in elements:
+                before = node.parent if combinator in " >" else _previous_element(node)
+                if before and (before.mem_id in matched or (combinator in " ~" and before.mem_id in reached)):
+                    reached.add(node.mem_id)
+            matched = reached & self.matches(compound)
+        return matched
+
+    def within(self, node: LexborNode, selector: Selector) -> list[LexborNode]:
+        """The node itself counts."""
+        if not selector.chains:
+            return node.css(self.spelling(selector))
+        matches = self.matches(selector)
+        return [inner for inner in node.css("*") if inner.mem_id in matches]
 
     def found(self, pattern: Pattern, part: Part) -> Iterator[Found]:
         self.check_time()
@@ -87,7 +111,7 @@ class Run:
 def select(selector: Selector, run: Run, part: Part) -> Iterator[Part]:
     itself = part.nodes[0].mem_id if part.is_element else None
     for node in _elements(part):
-        yield from (run.element(match) for match in node.css(run.spelling(selector)) if match.mem_id != itself)
+        yield from (run.element(match) for match in run.within(node, selector) if match.mem_id != itself)
 
 
 def select_near(combinator: str, selector: Selector, run: Run, part: Part) -> Iterator[Part]:
@@ -183,6 +207,13 @@ def _following(start: LexborNode) -> Iterator[LexborNode]:
     while node is not None:
         yield node
         node = node.next
+
+
+def _previous_element(start: LexborNode) -> LexborNode | None:
+    node = start.prev
+    while node is not None and not node.is_element_node:
+        node = node.prev
+    return node
 
 
 def _siblings(start: LexborNode, is_stop: Callable[[LexborNode], bool], is_xml: bool) -> Part:
