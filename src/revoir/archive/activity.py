@@ -7,6 +7,7 @@ from datetime import date, datetime
 from typing import Generic, TypeVar
 
 from revoir.archive.archive import Archive
+from revoir.archive.counting import IS_VISIT
 from revoir.model.moments import HOUR, Moment, to_datetime
 
 Key = TypeVar("Key")
@@ -15,7 +16,7 @@ Key = TypeVar("Key")
 QUARTER = HOUR // 4
 
 _SUMS = "count(*), sum(visits.dwell_ms)"
-_DURING = "WHERE started BETWEEN ? AND ?"
+_DURING = f"WHERE started BETWEEN ? AND ? AND {IS_VISIT}"
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from revoir.archive.counting import IS_VISIT
 from revoir.archive.database import Database
 
 
@@ -16,6 +17,7 @@ class Sighting(NamedTuple):
     status: int | None
     error: str | None
     body_id: int | None
+    is_visit: bool = True  # Else a crawl or a rule check fetched it.
 
 
 class Step(NamedTuple):
@@ -26,8 +28,9 @@ class Step(NamedTuple):
 
 
 def sightings(database: Database, page_id: int) -> list[Sighting]:
-    sql = """SELECT visits.id, version_id, started, dwell_ms / 1000.0, status, error, coalesce(
-            (SELECT body_id FROM renderings WHERE visit_id = visits.id ORDER BY taken DESC, id DESC LIMIT 1), body_id)
+    sql = f"""SELECT visits.id, version_id, started, dwell_ms / 1000.0, status, error, coalesce(
+            (SELECT body_id FROM renderings WHERE visit_id = visits.id ORDER BY taken DESC, id DESC LIMIT 1), body_id),
+            {IS_VISIT}
         FROM visits CROSS JOIN exchanges ON exchanges.id = source_id
         WHERE page_id = ? AND version_id IS NOT NULL ORDER BY started, visits.id"""
     return list(map(Sighting._make, database.run(sql, (page_id,))))

@@ -6,6 +6,7 @@ from urllib.parse import unquote
 import apsw
 import zstandard
 
+from revoir.archive.counting import IS_VISIT
 from revoir.model.annotations import bare_tag
 from revoir.model.errors import BadInputError
 from revoir.model.filter_fields import Operator, Type, span_of
@@ -34,7 +35,7 @@ _FLAGS = {
     "changed": _CHANGED,
 }
 _COLUMNS = {"dwell_seconds": "dwell_ms", "note": "text", "visited": "started", "problem": _PROBLEM}
-_OTHER_TABLES = {"note": "notes", "tag": "tags", "visited": "visits"}
+_OTHER_TABLES = {"note": "notes", "tag": "tags", "visited": f"(SELECT * FROM visits WHERE {IS_VISIT})"}
 _BY_PROVENANCE = "id IN (SELECT page_id FROM visits WHERE provenance_id IN (SELECT id FROM provenances WHERE {}))"
 _TEXT_TESTS = {
     Operator.CONTAINS: "instr({text}, {value}) > 0",

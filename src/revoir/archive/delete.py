@@ -5,16 +5,16 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from revoir.archive.archive import Archive
+from revoir.archive.counting import PAGE_FIGURES
 from revoir.archive.database import Database
 from revoir.archive.derived import Derived
 
 _VISITS_AT_ONCE = 25
 _CHOSEN = "IN (SELECT value FROM json_each(?1))"
-_RECOUNT = """
+_RECOUNT = f"""
     UPDATE pages SET
         (visits, versions, first_visit, last_visit, dwell_ms) = (
-            SELECT count(*), count(DISTINCT version_id), min(started), max(started), sum(dwell_ms)
-            FROM visits WHERE page_id = ?1),
+            SELECT {PAGE_FIGURES} FROM visits WHERE page_id = ?1),
         title = coalesce(
             (SELECT title FROM visits WHERE page_id = ?1 AND title != '' ORDER BY started DESC LIMIT 1), '')
     WHERE id = ?1

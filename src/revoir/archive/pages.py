@@ -1,9 +1,12 @@
 """Reading pages and their versions."""
 
+import sys
 from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 from revoir.archive.conditions import Where
+from revoir.archive.counting import IS_VISIT
 from revoir.archive.database import Database, Row
 from revoir.model.errors import BadInputError
 from revoir.model.filters import EVERYTHING, Filter
@@ -73,9 +76,15 @@ class Pages:
         """The pages with this URL's look-up key, itself included."""
         return [_page(row) for row in self._db.run(f"{_SELECT} WHERE key = ?", (lookup_key(url),))]
 
+    def under(self, prefix: str) -> Iterator[list[Page]]:
+        """The pages whose URL starts with any spelling of this one. Spellings of one page come together."""
+        key = lookup_key(prefix)
+        rows = self._db.run(f"{_SELECT} WHERE key BETWEEN ? AND ? ORDER BY key", (key, key + chr(sys.maxunicode)))
+        return (list(pages) for _, pages in groupby(map(_page, rows), lambda page: lookup_key(page.url)))
+
     def versions(self, page_id: int) -> list[Version]:
         """In the order they were first seen."""
-        sql = """SELECT versions.id, digest, min(started), max(started), count(*)
+        sql = f"""SELECT versions.id, digest, min(started), max(started), count(*) FILTER (WHERE {IS_VISIT})
             FROM versions JOIN visits ON version_id = versions.id WHERE versions.page_id = ?
             GROUP BY versions.id ORDER BY 3"""
         return [Version(*row) for row in self._db.run(sql, (page_id,))]

@@ -1,16 +1,15 @@
 """Rebuilding all that is derived from what was recorded. Each page is one transaction."""
 
 from revoir.archive.archive import Archive
+from revoir.archive.counting import PAGE_FIGURES
 from revoir.archive.database import Database
 from revoir.archive.derived import Derived, digest_of_visit
 from revoir.archive.search_index import SearchIndex
 
-_ROW = """
+_ROW = f"""
     UPDATE pages SET
         (visits, versions, first_visit, last_visit, dwell_ms) = (
-            SELECT count(*), count(DISTINCT version_id), coalesce(min(started), first_visit),
-                coalesce(max(started), last_visit), coalesce(sum(visits.dwell_ms), 0)
-            FROM visits WHERE page_id = ?1),
+            SELECT {PAGE_FIGURES} FROM visits WHERE page_id = ?1),
         (logical_size, physical_size) = (
             SELECT coalesce(sum(size * uses), 0), coalesce(sum(stored_size), 0)
             FROM page_bodies JOIN bodies ON bodies.id = body_id WHERE page_id = ?1),

@@ -44,7 +44,7 @@ _RESULTS = """
         FROM (SELECT matches.*, started, title FROM matches CROSS JOIN visits ON visits.id = visit_id
             WHERE matches.page_id IN (SELECT page_id FROM listed)))
     SELECT (SELECT count(*) FROM best), pages.id, url, chosen.title, visit_id, place, place_id, seen, text_id,
-        annotation_id, started < last_visit
+        annotation_id, started < (SELECT max(started) FROM visits AS later WHERE later.page_id = pages.id)
     FROM listed CROSS JOIN chosen ON chosen.page_id = listed.page_id AND position = 1
     CROSS JOIN pages ON pages.id = listed.page_id ORDER BY listed.score DESC, latest DESC, listed.page_id"""
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from revoir.archive import exchanges
 from revoir.archive.conditions import Where
+from revoir.archive.counting import IS_VISIT
 from revoir.archive.database import Database
 from revoir.archive.packed_headers import unpack
 from revoir.model.filters import Filter
@@ -14,10 +15,10 @@ from revoir.model.stored import StoredExchange
 _BATCH = 500
 
 
-def visits_and_pages(database: Database, where: Filter, during: Moment) -> list[tuple[int, int]]:
-    """The ids of each visit and its page, oldest first."""
+def visits_and_pages(database: Database, where: Filter, during: Moment) -> list[tuple[int, int, bool]]:
+    """The ids of each visit or crawl and its page, and whether it is a visit. Oldest first."""
     test = Where(where)
-    sql = f"""SELECT id, page_id FROM visits WHERE page_id IN (SELECT id FROM pages WHERE {test.sql})
+    sql = f"""SELECT id, page_id, {IS_VISIT} FROM visits WHERE page_id IN (SELECT id FROM pages WHERE {test.sql})
         AND started BETWEEN ? AND ? ORDER BY started, id"""
     return database.run(sql, (*test.bindings, during.since, during.until))
 

@@ -7,7 +7,7 @@ from revoir.archive.archive import Archive
 _TOTALS = """SELECT
     (SELECT count(*) FROM pages),
     (SELECT count(*) FROM versions),
-    (SELECT count(*) FROM visits),
+    (SELECT coalesce(sum(visits), 0) FROM pages),
     (SELECT count(*) FROM exchanges),
     (SELECT count(*) FROM renderings),
     (SELECT count(*) FROM bodies),

@@ -22,7 +22,11 @@ class Surplus(NamedTuple):
 
 def surpluses(archive: Archive, thinnings: Sequence[Thinning], current: int) -> Iterator[Surplus]:
     db, (midnight, _) = archive.database, parse_period("today", current)
-    pages = db.run(f"SELECT id, url FROM pages WHERE visits > 1 AND id NOT IN {PROTECTED}") if thinnings else []
+    pages = (
+        db.run(f"SELECT id, url FROM pages WHERE max(visits, versions) > 1 AND id NOT IN {PROTECTED}")
+        if thinnings
+        else []
+    )
     for page_id, url in pages:
         if thinning := thinning_for(url, thinnings):
             visits = [Seen(*row) for row in db.run(_VISITS, (page_id,))]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from revoir.archive.archive import Archive
+from revoir.archive.counting import IS_VISIT
 from revoir.model.errors import NotStoredError
 from revoir.model.moments import Moment
 from revoir.model.trails import Move, Step
@@ -23,7 +24,8 @@ _AFTER = f"""WITH RECURSIVE found (id, uid, started) AS (
         ORDER BY 3, 1 LIMIT ?)
     {_STEP.format("found CROSS JOIN visits ON visits.id = found.id")} {_IN_ORDER}"""
 _DURING = f"""{_STEP.format("visits")} WHERE visits.id IN (
-    SELECT id FROM visits WHERE started BETWEEN ? AND ? ORDER BY started, id LIMIT ? OFFSET ?) {_IN_ORDER}"""
+    SELECT id FROM visits WHERE started BETWEEN ? AND ? AND {IS_VISIT} ORDER BY started, id LIMIT ? OFFSET ?)
+    {_IN_ORDER}"""
 _MOVES = """SELECT source.site, target.site, count(*) FROM visits
     CROSS JOIN visits AS leader ON leader.uid = visits.led_by
     CROSS JOIN pages AS source ON source.id = leader.page_id CROSS JOIN pages AS target ON target.id = visits.page_id
@@ -66,10 +68,12 @@ def moves(archive: Archive, period: Moment) -> list[Move]:
 
 
 def last_start(archive: Archive, before: int) -> int | None:
-    started: int | None = archive.database.value("SELECT max(started) FROM visits WHERE started < ?", (before,))
+    sql = f"SELECT max(started) FROM visits WHERE started < ? AND {IS_VISIT}"
+    started: int | None = archive.database.value(sql, (before,))
     return started
 
 
 def first_start(archive: Archive, after: int) -> int | None:
-    started: int | None = archive.database.value("SELECT min(started) FROM visits WHERE started > ?", (after,))
+    sql = f"SELECT min(started) FROM visits WHERE started > ? AND {IS_VISIT}"
+    started: int | None = archive.database.value(sql, (after,))
     return started

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from revoir.archive.archive import Archive
+from revoir.archive.counting import PAGE_FIGURES
 from revoir.archive.deltas import MAX_DEPTH
 from revoir.archive.derived import digest_of_visit
 from revoir.archive.packed_headers import unpack
@@ -15,11 +16,11 @@ from revoir.model.errors import DamageError
 _INCOMPLETE_BODIES = f"""
     SELECT id FROM bodies WHERE sha256 IS NOT NULL AND (max(1, (size + {CHUNK_BYTES - 1}) / {CHUNK_BYTES}), stored_size)
         IS NOT (SELECT count(*), sum(length(data)) FROM chunks WHERE body_id = bodies.id)"""
-_WRONG_ROWS = """
+_WRONG_ROWS = f"""
     SELECT url FROM pages WHERE
-        (visits, first_visit, last_visit, dwell_ms, versions) IS NOT (
-            SELECT count(*), min(started), max(started), sum(dwell_ms), count(DISTINCT version_id)
-            FROM visits WHERE page_id = pages.id)
+        (visits, versions, first_visit, last_visit, dwell_ms) IS NOT (
+            SELECT {PAGE_FIGURES} FROM visits WHERE page_id = pages.id)
+        OR NOT EXISTS (SELECT 1 FROM visits WHERE page_id = pages.id)
         OR (logical_size, physical_size) IS NOT (
             SELECT coalesce(sum(size * uses), 0), coalesce(sum(stored_size), 0)
             FROM page_bodies JOIN bodies ON bodies.id = body_id WHERE page_id = pages.id)"""

@@ -2,6 +2,7 @@
 
 from revoir.archive import exchanges
 from revoir.archive.bodies import Bodies
+from revoir.archive.counting import IS_VISIT
 from revoir.archive.database import Bindings, Database, Row
 from revoir.model.captures import ORIGINAL_ABSENT
 from revoir.model.moments import Clock, Moment
@@ -53,7 +54,8 @@ class Visits:
 
     def in_order(self, since: int, until: int, limit: int) -> list[StoredVisit]:
         """The first visits of a period that have something to show, to any page."""
-        condition = f"visits.started BETWEEN ? AND ? AND {BRINGS_CONTENT} ORDER BY visits.started, visits.id LIMIT ?"
+        condition = f"""visits.started BETWEEN ? AND ? AND {BRINGS_CONTENT} AND {IS_VISIT}
+            ORDER BY visits.started, visits.id LIMIT ?"""
         return self._all(condition, (since, until, limit))
 
     def led_to(self, visit: StoredVisit) -> list[StoredVisit]:

@@ -19,6 +19,11 @@ from revoir.model.values import DroppedText, Exchange, Provenance, Rendering, Ro
 
 _COPIES_CONSIDERED = 50
 _IMAGES_INHERITED = 300
+# ?3 is 0 for a crawl, whose time stands only until the page's first visit.
+_COUNT_VISIT = """UPDATE pages SET visits = visits + ?3,
+    first_visit = CASE WHEN ?3 = (visits > 0) THEN min(first_visit, ?1) WHEN ?3 THEN ?1 ELSE first_visit END,
+    last_visit = CASE WHEN ?3 = (visits > 0) THEN max(last_visit, ?1) WHEN ?3 THEN ?1 ELSE last_visit END
+    WHERE url = ?2 RETURNING id"""
 _INHERIT = """
     INSERT INTO components
     SELECT :visit, components.url_id, exchange_id,
@@ -78,11 +83,10 @@ class Writer:
         return VisitRow(*row) if row else None
 
     def _add_visit(self, visit: Visit) -> VisitRow:
-        sql = """UPDATE pages SET visits = visits + 1, first_visit = min(first_visit, ?1),
-            last_visit = max(last_visit, ?1) WHERE url = ?2 RETURNING id"""
-        page_id = self._db.value(sql, (visit.started, visit.url)) or self._db.insert(
-            "INSERT INTO pages (url, key, site, visits, first_visit, last_visit) VALUES (?, ?, ?, 1, ?4, ?4)",
-            (visit.url, lookup_key(visit.url), site_of(visit.url), visit.started),
+        count = int(visit.via.is_visit)
+        page_id = self._db.value(_COUNT_VISIT, (visit.started, visit.url, count)) or self._db.insert(
+            "INSERT INTO pages (url, key, site, visits, first_visit, last_visit) VALUES (?, ?, ?, ?5, ?4, ?4)",
+            (visit.url, lookup_key(visit.url), site_of(visit.url), visit.started, count),
         )
         sql = """INSERT INTO visits (uid, page_id, started, dwell_ms, title, led_by, via, provenance_id)
             VALUES (?, ?, ?, 0, '', (SELECT ?4 WHERE ?4 NOT IN deleted_visits), ?5, ?6)"""

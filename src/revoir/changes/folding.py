@@ -40,6 +40,10 @@ class Row:
         return [visit for entry in self.entries for visit in entry.visits]
 
     @property
+    def visit_count(self) -> int:
+        return sum(visit.is_visit for visit in self.visits)
+
+    @property
     def versions(self) -> int:
         return len({entry.number for entry in self.entries})
 

@@ -39,7 +39,7 @@ def strip(rows: list[Row]) -> list[Cell]:
     for row in rows:
         for index, visit in enumerate(row.visits):
             cell = cells[_start_of(_day(visit.started), unit)]
-            cell.visits += 1
+            cell.visits += visit.is_visit
             cell.edits += index == 0 and bool(row.edits)
             cell.last_visit_id = visit.id
     return list(cells.values())

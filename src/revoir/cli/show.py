@@ -33,13 +33,15 @@ def show(archive: Archive, url: str, as_json: bool, moment: Moment) -> None:
 
 def _as_json(archive: Archive, page: Page, shown: StoredVisit) -> dict[str, object]:
     components = [_component_json(component) for component in archive.visits.components(shown.id)]
+    visits = archive.visits.of_page(page.id)
     return page_json(page, archive.annotations.of(page.id)) | {
         "versions": [
             {"id": one.id, "first_visit": rfc3339(one.first_visit), "last_visit": rfc3339(one.last_visit)}
             | {"visits": one.visits}
             for one in archive.pages.versions(page.id)
         ],
-        "visits": [_visit_json(archive, visit) for visit in archive.visits.of_page(page.id)],
+        "visits": [_visit_json(archive, visit) for visit in visits if visit.via.is_visit],
+        "crawls": [_visit_json(archive, crawl) for crawl in visits if not crawl.via.is_visit],
         "shown_visit": shown.id,
         "components": components,
         "gaps": [component for component in components if component["error"]],
@@ -96,7 +98,7 @@ def _as_lines(archive: Archive, page: Page, shown: StoredVisit) -> list[str]:
         window, made = visit.window, archive.visits.provenance(visit.id)
         details = (
             f"version {numbers[visit.version_id]}" if visit.version_id else "no content",
-            "" if visit.via.brings_content else f"({visit.via})",
+            "" if visit.via.brings_content and visit.via.is_visit else f"({visit.via})",
             human_duration(visit.dwell_seconds),
             f"{window.width}×{window.height} at {window.left},{window.top}" if window else "",
             f"by {made.person} on {made.machine}" if made.person else "",

@@ -50,6 +50,7 @@ def _entry_json(entry: Entry) -> dict[str, object]:
         "visits": [
             {"id": visit.id, "start": rfc3339(visit.started), "dwell_seconds": visit.dwell_seconds}
             for visit in entry.visits
+            if visit.is_visit
         ],
     }
 
@@ -59,7 +60,7 @@ def _lines(row: Row) -> Iterator[str]:
     what = f"version {row.entries[0].number}" if row.versions == 1 else f"{row.versions:,} versions alike"
     until = f", until {local_time(visits[-1].started)}" if len(visits) > 1 else ""
     trouble = printable(problem(visits[-1].status, visits[-1].error) or "")
-    yield f"{local_time(visits[0].started)}  {what}, {counted(len(visits), 'visit')}{until}  {trouble}".rstrip()
+    yield f"{local_time(visits[0].started)}  {what}, {counted(row.visit_count, 'visit')}{until}  {trouble}".rstrip()
     yield from (f"    {marked(edit.pieces)}" for edit in row.edits[:_EDITS_SHOWN] if edit.old or edit.new)
     if len(row.edits) > _EDITS_SHOWN:
         yield "    …"

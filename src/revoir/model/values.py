@@ -42,6 +42,11 @@ class Via(StrEnum):
     IMPORT = "import"
     HISTORY = "history"
     BOOKMARK = "bookmark"
+    CRAWL = "crawl"  # Fetched by a crawl or a rule check. It dates a version, and is never counted as a visit.
+
+    @property
+    def is_visit(self) -> bool:
+        return self is not Via.CRAWL
 
     @property
     def brings_content(self) -> bool:

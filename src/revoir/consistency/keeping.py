@@ -1,0 +1,34 @@
+"""Recording what crawls and rule checks fetch. They add versions, never visits, and nothing for an unchanged page."""
+
+from revoir.consistency.fetching import Fetched
+from revoir.model.moments import LATEST
+from revoir.model.sources import outline
+from revoir.model.values import Role, Via, Visit
+from revoir.record.privacy import is_own_response
+from revoir.record.recorder import Recorder
+from revoir.replay.resolver import Resolver
+
+
+def keep(fetched: Fetched, recorder: Recorder, resolver: Resolver) -> None:
+    answer, first = fetched.answer, (*fetched.redirects, fetched.answer)[0]
+    if is_own_response(answer.headers) or not _is_news(fetched, first.request.url, resolver):
+        return
+    title = outline(fetched.url, [fetched.data], fetched.content_type).title
+    crawled = Visit(fetched.url, first.seen, Via.CRAWL, title)
+    recorder.visit(crawled)
+    for redirect in fetched.redirects:
+        recorder.exchange(redirect, crawled)
+    recorder.exchange(answer, crawled, Role.SOURCE)
+    recorder.flush()
+
+
+def _is_news(fetched: Fetched, asked: str, resolver: Resolver) -> bool:
+    latest = resolver.page(asked, LATEST)
+    source = resolver.source(latest) if latest else None
+    if source is None:
+        return fetched.problem is None  # A broken link makes no page.
+    if source.status != fetched.answer.status:
+        return True
+    if fetched.problem or (source.error and not source.body):  # An error page often holds the time.
+        return not fetched.problem
+    return (source.body and source.body.sha256) != (fetched.answer.body and fetched.answer.body.sha256)

@@ -1,0 +1,196 @@
+"""Where pages come from: a local file or folder, a live site, or the archive at a moment."""
+
+import glob
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from revoir.archive.archive import Archive
+from revoir.consistency import local_files
+from revoir.consistency.crawl import Crawl, CrawlLimits, prefix_of
+from revoir.consistency.document import Document
+from revoir.consistency.fetching import Fetched, Fetcher, FetchError, NoPageError, is_page_type
+from revoir.consistency.keeping import keep
+from revoir.consistency.stored_pages import read_stored, stored_under
+from revoir.home.user import User
+from revoir.model.errors import BadInputError, LimitError, NotStoredError
+from revoir.model.moments import Moment
+from revoir.model.text import counted
+from revoir.model.urls import lookup_key, typed_url, without_fragment
+from revoir.record.recorder import Recorder
+from revoir.replay.resolver import Resolver
+
+__all__ = ["CrawlLimits", "Pages", "Progress", "is_url"]
+
+# Told how many pages are done, and how many are known so far. It may raise to stop the work.
+Progress = Callable[[int, int], None]
+
+
+def is_url(page: str) -> bool:
+    return page.lower().startswith(("http://", "https://"))
+
+
+class Pages:
+    """URLs are live without a `moment`, and from the archive with one. Relative paths start at `base`.
+
+    A live page is fetched once in the life of this object; a file is read afresh each time. `warnings` gathers what
+    was left out of a site, and why.
+    """
+
+    def __init__(self, user: User, moment: Moment | None = None, base: Path = Path()) -> None:
+        self.moment = moment
+        self.base = Path(os.path.abspath(base))
+        self.warnings: list[str] = []
+        self._user = user
+        self._open = ExitStack()
+        self._fetched: dict[str, Fetched] = {}
+        self._expanded: dict[str, list[str]] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._open.close()
+
+    def load(self, page: str) -> Document:
+        if not is_url(page):
+            return local_files.read_file(page, self.path_of(page))
+        if self.moment:
+            return read_stored(self._archive, typed_url(page), self.moment)
+        url = without_fragment(typed_url(page))
+        fetched = self._fetched.get(url) or self._keep(url, self._fetcher.get(url))
+        if fetched.problem:
+            raise FetchError(f"cannot load {url}: {fetched.problem}.")
+        return _document(page, fetched)
+
+    def path_of(self, page: str) -> Path:
+        spelled = url2pathname(urlsplit(page).path) if page.lower().startswith("file://") else page
+        if not spelled or "\0" in spelled or re.match(r"[A-Za-z][A-Za-z0-9+.-]+://", spelled):
+            raise BadInputError(f"{page!r} is neither a file nor an http or https address.")
+        return Path(os.path.abspath(self.base / os.path.expanduser(spelled)))
+
+    def expand(self, pattern: str) -> list[str]:
+        """The pages that `people/*.html` names, perhaps none. A name that is no pattern stands for itself."""
+        if not is_url(pattern):
+            is_pattern = glob.escape(pattern) != pattern and not os.path.exists(self.path_of(pattern))
+            return local_files.matching(pattern, self.base) if is_pattern else [pattern]
+        url = typed_url(pattern)
+        if "*" in urlsplit(url).netloc:
+            raise BadInputError(f"{pattern}: * may stand in a URL's path or query, not in its host.")
+        if "*" not in url:
+            return [pattern]
+        if url not in self._expanded:
+            self._expanded[url] = self._matching_urls(url)
+        return self._expanded[url]
+
+    def site(
+        self, site: str, progress: Progress | None = None, limits: CrawlLimits | None = None
+    ) -> Iterator[Document]:
+        """Every HTML and XML page under a folder or a URL's prefix. A file stands for its folder."""
+        limits, progress = limits or CrawlLimits(), progress or (lambda done, known: None)
+        if not is_url(site):
+            return self._each(self._files_of(site), progress, limits)
+        if self.moment is None:
+            return self._live_site(without_fragment(typed_url(site)), progress, limits)
+        prefix = prefix_of(typed_url(site))
+        if not (urls := stored_under(self._archive, prefix, self.moment)):
+            raise NotStoredError(f"the archive has no page under {prefix} at that moment.")
+        return self._each(urls, progress, limits)
+
+    def _files_of(self, site: str) -> list[str]:
+        path = self.path_of(site)
+        if not os.path.exists(path):
+            raise BadInputError(f"there is no folder {site}. A live site starts with http:// or https://.")
+        spelled = path if site.lower().startswith("file://") else Path(site)
+        folder, spelled = (path, spelled) if path.is_dir() else (path.parent, spelled.parent)
+        if not (found := local_files.pages_under(folder)):
+            raise BadInputError(f"{site} holds no HTML or XML files.")
+        return [(spelled / one).as_posix() for one in found]
+
+    def _each(self, names: list[str], progress: Progress, limits: CrawlLimits) -> Iterator[Document]:
+        size = 0
+        for done, name in enumerate(names):
+            if done >= limits.pages or size >= limits.size:
+                self.warnings.append(f"Only the first {done:,} of {counted(len(names), 'page')} were read.")
+                return
+            try:
+                document = self.load(name)
+            except (BadInputError, NotStoredError) as error:
+                self.warnings.append(str(error))
+            else:
+                if is_page_type(document.content_type):
+                    size += len(document.data)
+                    yield document
+            progress(done + 1, min(len(names), limits.pages))
+
+    def _live_site(self, start: str, progress: Progress, limits: CrawlLimits) -> Iterator[Document]:
+        crawl = Crawl(self._fetcher, start, limits, self._fetched.get)
+        for done, fetched in enumerate(crawl, 1):
+            self._keep(fetched.url, fetched)
+            progress(done, min(done + len(crawl.waiting), limits.pages))
+            yield _document(fetched.url, fetched)
+        self.warnings += crawl.failed.values()
+        if crawl.disallowed:
+            self.warnings.append(f"robots.txt kept the crawl from {counted(len(crawl.disallowed), 'page')}.")
+        if crawl.cut_short:
+            self.warnings.append(f"The crawl stopped early: {crawl.cut_short}.")
+
+    def _matching_urls(self, pattern: str) -> list[str]:
+        folder = pattern.partition("*")[0].partition("?")[0].rpartition("/")[0] + "/"
+        if self.moment:
+            return sorted(url for url in stored_under(self._archive, folder, self.moment) if _fits(url, pattern))
+        # A folder often has no index page. Then its pages are linked from further up.
+        while not (found := [url for url in self._linked_under(folder) if _fits(url, pattern)]):
+            if urlsplit(folder).path == "/":
+                break
+            folder = folder[:-1].rpartition("/")[0] + "/"
+        return sorted(found)
+
+    def _linked_under(self, folder: str) -> set[str]:
+        """With those that failed or may not be crawled, since a rule must not pass by overlooking a page."""
+        crawl = Crawl(self._fetcher, folder, CrawlLimits(), self._fetched.get)
+        try:
+            urls = {self._keep(fetched.url, fetched).url for fetched in crawl}
+        except NoPageError:
+            return set()
+        if crawl.cut_short:
+            raise LimitError(f"not every page under {folder} could be listed: {crawl.cut_short}.")
+        return urls | crawl.failed.keys() | crawl.disallowed
+
+    def _keep(self, url: str, fetched: Fetched) -> Fetched:
+        if url not in self._fetched:
+            keep(fetched, self._recorder, Resolver(self._archive))
+            self._fetched[url] = self._fetched[fetched.url] = fetched
+        return fetched
+
+    @cached_property
+    def _archive(self) -> Archive:
+        return self._open.enter_context(Archive.open(self._user.archive_path))
+
+    @cached_property
+    def _recorder(self) -> Recorder:
+        return self._open.enter_context(Recorder(self._user, self.warnings.append))
+
+    @cached_property
+    def _fetcher(self) -> Fetcher:
+        fetcher = Fetcher(CrawlLimits().delay)
+        self._open.callback(fetcher.close)
+        return fetcher
+
+
+def _document(name: str, fetched: Fetched) -> Document:
+    content_type, seen = fetched.content_type, fetched.answer.seen
+    return Document(name=name, url=fetched.url, data=fetched.data, content_type=content_type, path=None, seen=seen)
+
+
+def _fits(url: str, pattern: str) -> bool:
+    """`*` stays within one step of the path, and `**` does not. The scheme and `www.` make no difference."""
+    wildcards = {"**/": "(?:[^?]*/)?", "**": ".*", "*": "[^/?]*"}
+    pieces = re.split(r"(\*\*/|\*\*|\*)", lookup_key(pattern))
+    return bool(re.fullmatch("".join(wildcards.get(piece) or re.escape(piece) for piece in pieces), lookup_key(url)))
