@@ -1,5 +1,7 @@
 """The cases are model-labelled; their people and papers are invented."""
 
+# ruff: noqa: E501
+
 import html
 import random
 
@@ -40,6 +42,60 @@ VARIANTS = [
         "谷口一郎，森川花子「ウェブサイトの一貫性管理のための包含従属性の発見」情処論，５０巻３号（２００９年）",
     ),
     (JAPANESE, "ウェブサイトの一貫性管理のための包含従属性の発見 (森川, 谷口), 2009"),
+    (
+        "T. Yamada, H. Suzuki, and K. Sato, “A fast algorithm for mining frequent subgraphs,” IEEE Trans. Knowl. Data Eng., vol. 32, no. 4, pp. 100–112, Apr. 2020.",
+        "Taro Yamada, Hanako Suzuki, Ken Sato: A Fast Algorithm for Mining Frequent Subgraphs. TKDE 32(4): 100-112 (2020)",
+    ),
+    (
+        "Yamada T, Suzuki H. Deep learning for protein folding. Nature methods. 2020;17:1-9.",
+        "Taro Yamada and Hanako Suzuki (2020) Deep learning for protein folding. Nat Methods 17, 1–9",
+    ),
+    (
+        "Alice Smith and Bob Jones. Efficient Joins. SIGMOD 2019.",
+        "A. Smith, B. Jones: Efficient joins, In Proc. ACM SIGMOD, pp. 1-12, 2019",
+    ),
+    (
+        "Smith A., Jones B. Why is it slow? A study of caches. OSDI 2018",
+        "A. Smith and B. Jones, 'Why is it slow?: a study of caches', in 13th USENIX Symposium on Operating Systems Design and Implementation, 2018.",
+    ),
+    (
+        "A. Smith. Learning to rank with trees. ICML 2019, to appear.",
+        "Learning to Rank with Trees - Alice Smith - International conference on machine learning (2019)",
+    ),
+    ("A. Smith, Learning to rank with trees, ICML 2019", "A. Smith Learning to rank with trees ICML 2019"),
+    (
+        "Alice Smith, Bob Jones. Learning to rank with trees. Information Retrieval 12(3), 2019",
+        "[12] Smith & Jones 2019. Learning to rank with trees. Inf. Retr.",
+    ),
+    ("2019: Learning to rank with trees (ICML)", "Alice Smith. Learning to rank with trees. In ICML, 2019."),
+    (
+        "山田太郎, 鈴木花子. 分散データベースにおける問合せ最適化. DEIM 2020.",
+        "鈴木 花子，山田 太郎：“分散データベースにおける問合せ最適化”，第12回データ工学と情報マネジメントに関するフォーラム，2020年3月",
+    ),
+    ("山田太郎: Webページの差分検出手法, DEIM2020", "山田 太郎, 「Ｗｅｂ ページの差分検出手法」, DEIM 2020"),
+    (
+        "Dupont, É. (2018). Étude des réseaux de neurones. Revue d'intelligence artificielle, 32.",
+        "E. Dupont, Etude des reseaux de neurones, RIA 32, 2018",
+    ),
+    (
+        "Smith A. Transactions without locks in main memory. VLDB 2019",
+        "Alice Smith (2019): Transactions Without Locks in Main Memory, PVLDB 12",
+    ),
+    ("A. Smith. Query optimisation for streams. VLDB 2019", "A. Smith. Query optimization for streams. VLDB 2019"),
+    (
+        "A. Smith. Spanner: a globally distributed database. OSDI 2012",
+        'Smith, Alice. "Spanner - A Globally-Distributed Database." OSDI (2012).',
+    ),
+    (
+        "A. Smith, B. Jones, Scalable graph joins on GPUs, VLDB",
+        "Jones B, Smith A: Scalable Graph Joins on GPUs. Proceedings of the VLDB Endowment",
+    ),
+    (
+        "Alice Smith and Bob Jones. Scalable graph joins on GPUs. In Proceedings of ICDE, pages 1999-2010, 2021.",
+        "Smith, A. and Jones, B., 2021. Scalable graph joins on GPUs. ICDE.",
+    ),
+    ("12 Harbour Road, Eastwick, EW1 2AB", "12 Harbour Rd., Eastwick EW1 2AB"),
+    ("T. Sato. Scalable graph joins. ICDE 2021.", "Taro Satoh: Scalable graph joins, ICDE, 2021"),
 ]
 DIFFERENT = [
     ("X-Forwarded-For", "X-Forwarded-Host"),
@@ -80,6 +136,37 @@ DIFFERENT = [
     (JAPANESE, JAPANESE.replace("発見", "検証")),
     (JAPANESE, JAPANESE.replace("発見", "発見の高速化")),
     (JAPANESE.replace("発見", "発見(その1)"), JAPANESE.replace("発見", "発見(その2)")),
+    ("A. Smith, B. Jones. Efficient Joins. SIGMOD 2019.", "A. Smith, B. Jones. Efficient Sorting. SIGMOD 2019."),
+    (
+        "A. Smith. Hashing. Data and knowledge engineering, 2019.",
+        "A. Smith. Sketching. Data and knowledge engineering, 2019.",
+    ),
+    (
+        "A. Smith. Tree Hashing. Data and knowledge engineering, 2019.",
+        "A. Smith. Graph Sketching. Data and knowledge engineering, 2019.",
+    ),
+    (
+        "A. Smith. Transactions in the cloud. Data and knowledge engineering, 2019.",
+        "A. Smith. Transactions on the edge. Data and knowledge engineering, 2019.",
+    ),
+    ("A. Smith. Transactions in the cloud. VLDB 2019.", "A. Smith. Transactions on the edge. VLDB 2019."),
+    ("A. Smith. Learning with labels. ICML 2019", "A. Smith. Learning without labels. ICML 2019"),
+    ("A. Smith. Fast, small hashing of trees. ICML 2019", "A. Smith. Robust, small hashing of trees. ICML 2019"),
+    ("A. Smith. BERT: pre-training of deep models. ACL 2019", "A. Smith. ELMo: pre-training of deep models. ACL 2019"),
+    ("A. Smith. A survey of 2D graphs. ACL 2019", "A. Smith. A survey of 3D graphs. ACL 2019"),
+    ("A. Smith. Overview of the search task 1. TREC 2019", "A. Smith. Overview of the search task 2. TREC 2019"),
+    ("A. Smith. Overview of the search task (1). TREC 2019", "A. Smith. Overview of the search task (2). TREC 2019"),
+    ("Alice Smith, Professor, Department of computer science", "Bob Jones, Professor, Department of computer science"),
+    ("Alice Smith, PhD student, joined in 2019", "Bob Jones, PhD student, joined in 2019"),
+    ("Alice Smith, PhD student, joined in 2019", "Alice Jones, PhD student, joined in 2019"),
+    ("Version 1.2: bug fixes and improvements (2020)", "Version 1.3: bug fixes and improvements (2020)"),
+    ("Introduction to Databases", "Introduction to Algorithms"),
+    ("Calculus I", "Calculus II"),
+    ("Calculus", "Calculus II"),
+    ("Blue widget, $10", "Blue widget, $12"),
+    ("山田太郎, 鈴木花子: 情報検索, DEIM 2020", "山田太郎, 鈴木花子: 機械学習, DEIM 2020"),
+    ("Alice Smith (2019). PhD thesis, University of Eastwick", "Bob Jones (2019). PhD thesis, University of Eastwick"),
+    ("mod_proxy - Multi-protocol proxy server", "mod_cache - Multi-protocol proxy server"),
 ]
 
 

@@ -11,11 +11,13 @@ from typing import Any
 import click
 
 from revoir.cli.options import echo_json, json_option, moment_options
+from revoir.cli.rules_since import manager_origin, since_by_rule
 from revoir.consistency import reports
 from revoir.consistency.checking import Outcome, check_rule
 from revoir.consistency.containment import parse_tolerance
 from revoir.consistency.grams import N
 from revoir.consistency.rules import Rule, RuleFile, Side, default_file
+from revoir.consistency.since import since_json, since_lines
 from revoir.consistency.sources import Pages
 from revoir.consistency.wrappers import parse_wrapper
 from revoir.home.user import User
@@ -26,6 +28,7 @@ from revoir.model.text import printable
 
 # Imported only when they run.
 SUBCOMMANDS = {
+    "watch": "rules_watch:watch",
     "discover": "rules_discover:discover",
 }
 
@@ -98,7 +101,7 @@ def _pages(user: User, moment: Moment, base: Path) -> Iterator[Pages]:
 @moment_options
 @json_option
 @click.pass_obj
-def try_rule(user: User, moment: Moment, as_json: bool, **parts: Any) -> None:
+def try_rule(user: User, /, moment: Moment, as_json: bool, **parts: Any) -> None:
     """Tell whether every item on DEP is among the items on REF. Exits 1 if not, or if the rule is broken."""
     with _pages(user, moment, Path.cwd()) as pages:
         result = check_rule(Rule("try", **parts), pages)
@@ -177,12 +180,15 @@ def check(user: User, rule_file: RuleFile, names: tuple[str, ...], form: str, mo
         raise BadInputError(_no_rules(rule_file))
     with _pages(user, moment, rule_file.base) as pages:
         results = [check_rule(rule, pages) for rule in chosen]
+    since = since_by_rule(user, results, moment.until)
+    origin = manager_origin(user) if since else ""
     if form == "json":
-        echo_json(reports.as_json(results))
+        dated = {name: since_json(each, origin) for name, each in since.items()}
+        echo_json([each | {"since": dated.get(str(each["name"]))} for each in reports.as_json(results)])
     elif form == "junit":
         click.echo(reports.as_junit(results).encode())
     else:
-        click.echo(reports.as_text(results))
+        click.echo(reports.as_text(results, {name: since_lines(each, origin) for name, each in since.items()}))
     sys.exit(0 if all(result.state is Outcome.HOLDS for result in results) else 1)
 
 

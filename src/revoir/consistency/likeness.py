@@ -6,6 +6,7 @@ may say more than the other. They may not each say something else, and the title
 """
 
 from dataclasses import dataclass
+from itertools import takewhile
 
 from rapidfuzz.distance import OSA, LCSseq
 
@@ -32,6 +33,11 @@ class _Side:
         return any(phrase.kind is Kind.NAME and len(words) > 1 for phrase, words in self.left_over.items())
 
     @property
+    def opening(self) -> list[Phrase]:
+        """What comes before the title."""
+        return list(takewhile(lambda phrase: phrase is not self.reading.title, self.reading.phrases))
+
+    @property
     def has_lengthened_phrase(self) -> bool:
         return any(
             phrase.kind is not Kind.VENUE and len(words) < sum(not word[0].isdigit() for word in phrase.words)
@@ -49,6 +55,8 @@ def is_variant(dependent: Reading, referenced: Reading) -> bool:
     if not dependent.years and not referenced.years and ours.has_left_over(Kind.PROSE):
         return False  # No citation, so nothing in it is a matter of style.
     if our_title and their_title:
+        if _open_differently(ours, theirs):
+            return False
         quoted = any(side.title and side.title.quoted for side in (dependent, referenced))
         if ours.has_left_over(Kind.PROSE) and theirs.has_left_over(Kind.PROSE):
             return quoted and not (ours.has_lengthened_phrase and theirs.has_lengthened_phrase)
@@ -70,6 +78,18 @@ def _numbers_differ(one: Reading, other: Reading) -> bool:
     # Citations differ in which of volume, number and pages they give. Elsewhere, another number is another fact.
     is_citation = (one.years or other.years) and any(phrase.kind is not Kind.PROSE for phrase in one.phrases)
     return not (is_citation and one.title) and bool(one.numbers - other.numbers and other.numbers - one.numbers)
+
+
+def _open_differently(ours: _Side, theirs: _Side) -> bool:
+    """Then what they share may be no title at all: `Ann Lee, PhD student`. Names in two scripts cannot be compared."""
+    scripts = [
+        {word.isascii() for phrase in side.opening for word in side.left_over.get(phrase, ()) if len(word) > 1}
+        for side in (ours, theirs)
+    ]
+    one, other = (
+        {word for phrase in side.opening for word in phrase.words if "." in word} for side in (ours, theirs)
+    )  # Numbers such as a version's.
+    return bool(scripts[0] & scripts[1] or (one - other and other - one))
 
 
 def _same_but_for_details(ours: _Side, theirs: _Side) -> bool:
@@ -146,15 +166,18 @@ def _is_accounted_for(word: str, phrase: Phrase, reading: Reading, other: Readin
         return True
     if phrase.kind is Kind.PROSE:
         return False
-    if _may_be_short(word, reading) and any(longer.startswith(word) for longer in other.words - reading.words):
-        return True
-    if any(word.startswith(short) for short in other.words - reading.words if _may_be_short(short, other)):
-        return True
+    for spare in other.words - reading.words:
+        if _shortens(word, spare, reading) or _shortens(spare, word, other):
+            return True
+        if reading.title and word[0] == spare[0] and len(word + spare) > 6 and OSA.distance(word, spare) == 1:
+            return True  # Beside a title, Sato is Satoh.
     return word in reading.acronyms and any(_spells(word, longer) for longer in other.phrases)
 
 
-def _may_be_short(word: str, reading: Reading) -> bool:
-    return len(word) == 1 or word in reading.abbreviations or not word.isascii()
+def _shortens(word: str, longer: str, reading: Reading) -> bool:
+    if word in reading.abbreviations and (word[0], word[-1]) == (longer[0], longer[-1]):
+        return LCSseq.similarity(word, longer) == len(word)  # Rd., Dept.
+    return longer.startswith(word) and (len(word) == 1 or word in reading.abbreviations or not word.isascii())
 
 
 def _is_inside_a_word(word: str, other: Reading) -> bool:

@@ -111,7 +111,7 @@ class _Search:
         first, last = self._reference.block_at[span.start], self._reference.block_at[span[-1]]
         start, end = self._reference.tokens[span.start].start, self._reference.tokens[span[-1]].end
         before, after = first.text[max(0, start - _CONTEXT) : start], last.text[end : end + _CONTEXT]
-        if _is_joined(before, key, after) or PART.match(after.lstrip(" ,.:-–—(（")):
+        if _is_joined(before, key, after) or _part_follows(key, after):
             return None
         if first is not last:
             blocks = dict.fromkeys(self._reference.block_at[span.start : span.stop])
@@ -154,6 +154,12 @@ def _is_joined(before: str, key: str, after: str) -> bool:
     return bool(
         (key[0].isalnum() and _JOINED_BEFORE.search(before)) or (key[-1].isalnum() and _JOINED_AFTER.match(after))
     )
+
+
+def _part_follows(key: str, after: str) -> bool:
+    text = key[-2:] + after
+    found = PART.search(text, pos=len(key[-2:]))
+    return found is not None and not token_texts(text[len(key[-2:]) : found.start()])
 
 
 def _runs_on(before: str, key: str, after: str) -> bool:

@@ -11,7 +11,8 @@ from revoir.consistency.tokens import plain
 YEAR = regex.compile(r"(?<![\d–-])(?:19|20)\d\d(?!\d|[–-]+\d{3})")
 PART = regex.compile(
     r"\b(?:part|pt|teil|partie|chapter|episode|phase)\b\.? ?(\d+|[ivx]+|[a-e]|one|two|three|four|five)\b"
-    r"|その ?([\d一二三四五])|第 ?([\d一二三四五]+) ?[報部章]|(前編|後編)|\(([ivx]+)\)|(?<=\w\w[,:]? )(ii|iii|iv)\b",
+    r"|その ?([\d一二三四五])|第 ?([\d一二三四五]+) ?[報部章]|(前編|後編)|\(([ivx]+)\)|(?<=\w\w[,:]? )(ii|iii|iv)\b"
+    r"|(?<=(?-i:[\p{Ll}\p{Han}\p{Katakana}]) ?)\((\d)\)",
     regex.IGNORECASE,
 )
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -28,21 +29,27 @@ _NUMERALS = {
     for number, name in enumerate(names.split(), 1)
 }
 _BREAK = regex.compile(
-    r"""((?:[,;:!?()\[\]"“”„«»「」『』【】、。|/\n—―]|(?<!\d)\.|\.(?!\d)|\s[-–]+\s|(?<!\w)['‘’]|['’](?!\w))+)"""
+    r"""((?:[,;:!?()\[\]"“”„«»「」『』【】、。|/\n—―]"""
+    r"""|(?<!\d)\.|\.(?!\d)|\s[-–]+\s|(?<!\w)['‘’]|['’](?!\w))+)"""
 )
 _WORD = regex.compile(
-    r"\p{Han}+|[\p{Katakana}ー]+|\p{Hiragana}+|\d+(?:\.\d+)*|[[\p{L}\p{M}]--[\p{Han}\p{Katakana}\p{Hiragana}]]+[*+#]*",
+    r"\p{Han}+|[\p{Katakana}ー]+|\p{Hiragana}+|\d+(?:\.\d+)*"
+    r"|[[\p{L}\p{M}]--[\p{Han}\p{Katakana}\p{Hiragana}]]+[*+#]*",
     regex.V1,
 )
 _VENUE = regex.compile(
-    r"^In [A-Z]{2}|\b(?:Proc|[Pp]roceedings|Conf|Conference|Journal|Trans|Transactions|Workshop|Symp|Symposium|Congress"
+    r"^In [A-Z]{2}|\b(?:Proc|[Pp]roceedings|Conf|Conference|Journal|Trans|Transactions o[nf]"
+    r"|Workshop|Symp|Symposium|Congress"
     r"|Letters|Annals|Bulletin|Press|Lecture Notes|Advances in Neural|Annual Meeting|Technical Report|ACM|IEEE|arXiv)\b"
+    r"|\b(?:conference|workshop|symposium) on\b|\bjournal of\b"
     r"|論文誌|論文集|学会|研究会|研究報告|大会|会議|シンポジウム|ワークショップ|フォーラム|予稿集|紀要|学报"
 )
 _ASIAN = regex.compile(r"[\p{Han}\p{Katakana}\p{Hiragana}]")
 _ASIAN_NAMES = regex.compile(r"(?:[\p{Han}\p{Hiragana}]{1,5}(?:[ ・]+|$))+")
 _NAME_JOINT = regex.compile(r"\b(?:and|und|et|with|by)\b|[&・]")
-_ON_LINE = regex.compile(r"(?<=\b[Oo])n-(?=[Ll]ine)")  # Its `on` is no filler.
+# The hyphen of `on-line`, whose `on` is no filler, and the endings of ordinals.
+_NOISE = regex.compile(r"(?<=\b[Oo]n)-(?=[Ll]ine)|(?<=\d)(?:st|nd|rd|th)\b")
+_STATUS = regex.compile(r"\b(?:to appear|in press|forthcoming)\b|掲載予定|印刷中", regex.IGNORECASE)
 _QUOTES = ('"', "“", "„", "«", "「", "『", "‘")
 _PARTICLES = ("van", "von", "de", "der", "den", "da", "di", "la", "le", "del")
 _LONGEST_NAME = 3
@@ -50,7 +57,7 @@ _LONGEST_NAME = 3
 # Words that one citation style has and another lacks.
 FILLER = frozenset(
     """the an and of in on for et al und with by pp page pages vol volume no number issue eds ed editors doi pdf bibtex
-    slides st nd rd th jan january feb february mar march apr april may jun june jul july aug august sep sept september
+    slides jan january feb february mar march apr april may jun june jul july aug august sep sept september
     oct october nov november dec december proc proceedings 年 月 日 巻 号 頁 第 他 ほか ら""".split()  # noqa: SIM905
 )
 
@@ -85,7 +92,7 @@ class Reading:
 
 def read(text: str) -> Reading:
     text = unicodedata.normalize("NFKC", text)
-    phrases = _phrases(_ON_LINE.sub("n", PART.sub(",", text)))
+    phrases = _phrases(_NOISE.sub("", _STATUS.sub(",", PART.sub(",", text))))
     words = [word for phrase in phrases for word in phrase.words]
     titles = [phrase for phrase in phrases if phrase.kind is Kind.PROSE and len("".join(phrase.words)) > 5]
     parts = [next(filter(None, groups)).lower() for groups in PART.findall(text)]

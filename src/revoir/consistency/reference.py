@@ -95,7 +95,7 @@ class Reference:
 
     @functools.cached_property
     def by_form(self) -> dict[str, list[Entry]]:
-        found = defaultdict(list)
+        found: dict[str, list[Entry]] = defaultdict(list)
         for text, entries in self.by_text.items():
             found[normal_form(text)] += entries
         return found

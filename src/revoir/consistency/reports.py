@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from xml.etree import ElementTree
 
 from revoir.consistency.checking import Outcome, PageResult, Result
@@ -13,11 +13,12 @@ from revoir.model.text import counted, printable
 _NOT_XML = re.compile("[\ufffe\uffff]")
 
 
-def as_text(results: Sequence[Result]) -> str:
+def as_text(results: Sequence[Result], remarks: Mapping[str, Sequence[str]] | None = None) -> str:
+    """`remarks` are further lines, by the name of their rule."""
     lines = []
     for result in results:
         lines.append(f"{result.rule.name}: {result.state}")
-        lines += [f"  {line}" for line in details(result)]
+        lines += [f"  {line}" for line in (*details(result), *(remarks or {}).get(result.rule.name, ()))]
     states = Counter(result.state for result in results)
     holding, violated, broken = (states[state] for state in Outcome)
     lines.append(f"{counted(len(results), 'rule')}: {holding} holding, {violated} violated, {broken} broken.")
@@ -104,7 +105,7 @@ def as_junit(results: Sequence[Result]) -> str:
         for count, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
             element.set(count, str(len(list(element.iter(tag)))))
     ElementTree.indent(root)
-    return ElementTree.tostring(root, encoding="utf-8", xml_declaration=True).decode()
+    return str(ElementTree.tostring(root, encoding="utf-8", xml_declaration=True), "utf-8")
 
 
 def _verdict(case: ElementTree.Element, page: PageResult, rule: Rule) -> ElementTree.Element:

@@ -165,7 +165,7 @@ def default_file(user: User) -> RuleFile:
 def _rules(document: Mapping[str, Any]) -> list[Rule]:
     if len(document) > 1 or any(key.lower() not in ("rule", "rules") for key in document):
         raise BadInputError(f"expected only [[rule]] tables, but found {', '.join(map(repr, document))}.")
-    tables = next(iter(document.values()), [])
+    tables: object = next(iter(document.values()), [])
     if not isinstance(tables, list):
         raise BadInputError("start each rule with [[rule]], in two pairs of brackets.")
     rules: dict[str, Rule] = {}

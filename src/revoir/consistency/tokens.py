@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 import regex
 
-# Scripts without spaces give one token a character. A sign may be all that tells `C` from `C++`, or `edit` from `edit*`.
+# Scripts without spaces give one token a character. A sign may be all that tells `C` from `C++`.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}ーｰ"
 _TOKEN = regex.compile(
-    rf"[{UNSPACED}][\p{{M}}ﾞﾟ]*|[[\p{{L}}\p{{N}}\p{{M}}\xad]--[{UNSPACED}]]+[*+#＊＋＃]*|[<>=\p{{Sc}}]", regex.V1
+    rf"[{UNSPACED}][\p{{M}}ﾞﾟ]*"
+    rf"|[[\p{{L}}\p{{N}}\p{{M}}\xad]--[{UNSPACED}]]+[*+#＊＋＃]*|[<>=\p{{Sc}}]",
+    regex.V1,
 )
 _ACCENT = regex.compile("[\u0300-\u036f\xad]")
 _STROKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
