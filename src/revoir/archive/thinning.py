@@ -9,6 +9,7 @@ from revoir.archive.scrub import release_space
 from revoir.model.moments import parse_period
 from revoir.model.thinning import Seen, Thinning, thinned, thinning_for
 
+_PAGES = f"SELECT id, url FROM pages WHERE max(visits, versions) > 1 AND id NOT IN {PROTECTED}"
 _VISITS = """SELECT coalesce(status < 400 AND body_id IS NOT NULL, 0), started, visits.id
     FROM visits LEFT JOIN exchanges ON exchanges.id = source_id WHERE page_id = ? ORDER BY visits.id DESC"""
 
@@ -22,11 +23,7 @@ class Surplus(NamedTuple):
 
 def surpluses(archive: Archive, thinnings: Sequence[Thinning], current: int) -> Iterator[Surplus]:
     db, (midnight, _) = archive.database, parse_period("today", current)
-    pages = (
-        db.run(f"SELECT id, url FROM pages WHERE max(visits, versions) > 1 AND id NOT IN {PROTECTED}")
-        if thinnings
-        else []
-    )
+    pages = db.run(_PAGES) if thinnings else []
     for page_id, url in pages:
         if thinning := thinning_for(url, thinnings):
             visits = [Seen(*row) for row in db.run(_VISITS, (page_id,))]

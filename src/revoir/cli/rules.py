@@ -15,6 +15,7 @@ from revoir.cli.rules_since import manager_origin, since_by_rule
 from revoir.consistency import reports
 from revoir.consistency.checking import Outcome, check_rule
 from revoir.consistency.containment import parse_tolerance
+from revoir.consistency.fixing import fix_rule
 from revoir.consistency.grams import N
 from revoir.consistency.rules import Rule, RuleFile, Side, default_file
 from revoir.consistency.since import since_json, since_lines
@@ -28,6 +29,7 @@ from revoir.model.text import printable
 
 # Imported only when they run.
 SUBCOMMANDS = {
+    "fix": "rules_fix:fix",
     "watch": "rules_watch:watch",
     "discover": "rules_discover:discover",
 }
@@ -176,9 +178,10 @@ def accept(rule_file: RuleFile, name: str, items: tuple[str, ...]) -> None:
 @click.pass_obj
 def check(user: User, rule_file: RuleFile, names: tuple[str, ...], form: str, moment: Moment) -> None:
     """Check the rules, or the named ones. Exits 1 if one is violated or broken."""
-    if not (chosen := rule_file.named(names)):
-        raise BadInputError(_no_rules(rule_file))
+    chosen = chosen_rules(rule_file, names)
     with _pages(user, moment, rule_file.base) as pages:
+        if pages.moment is None:  # Looking at the past changes no file.
+            _let_fix_themselves(chosen, pages)
         results = [check_rule(rule, pages) for rule in chosen]
     since = since_by_rule(user, results, moment.until)
     origin = manager_origin(user) if since else ""
@@ -190,6 +193,19 @@ def check(user: User, rule_file: RuleFile, names: tuple[str, ...], form: str, mo
     else:
         click.echo(reports.as_text(results, {name: since_lines(each, origin) for name, each in since.items()}))
     sys.exit(0 if all(result.state is Outcome.HOLDS for result in results) else 1)
+
+
+def chosen_rules(rule_file: RuleFile, names: tuple[str, ...]) -> list[Rule]:
+    if not (chosen := rule_file.named(names)):
+        raise BadInputError(_no_rules(rule_file))
+    return chosen
+
+
+def _let_fix_themselves(chosen: list[Rule], pages: Pages) -> None:
+    for rule in (rule for rule in chosen if rule.fix):
+        fixed = fix_rule(rule, pages)
+        for line in [*(f"Added to {rule.referenced.page}: {text}" for text in fixed.added), *fixed.problems]:
+            click.echo(printable(line), err=True)
 
 
 def _no_rules(rule_file: RuleFile) -> str:

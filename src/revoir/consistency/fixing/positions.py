@@ -1,0 +1,141 @@
+"""Where a parsed page's nodes stand in its source.
+
+The parser keeps no positions, and in sloppy HTML only a parser knows where an element ends. So the source is parsed
+again with a numbered comment before each tag. Comments do not change the tree, and land in whatever is open.
+"""
+
+import html
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from revoir.model.errors import RevoirError
+
+SPACE = " \t\r\n\f"
+_ATTRIBUTES = r"""(?:=\s*"[^"]*"|=\s*'[^']*'|[^>])*+"""
+_TOKEN = re.compile(
+    r"<!--(?:-?>|.*?(?:--!?>|\Z))|<[!?][^>]*+>?"
+    rf"|<(?P<raw>script|style|title|textarea|xmp|iframe|noembed|noframes)(?=[\s/>]){_ATTRIBUTES}"
+    r".*?(?:</(?P=raw)(?=[\s/>])[^>]*+>|\Z)"
+    rf"|<(?P<name>/?[a-z][^\s/>]*+){_ATTRIBUTES}>?",
+    re.IGNORECASE | re.DOTALL,
+)
+_MARK = re.compile(r"<!--revoir-tag (\d+)-->")
+
+
+class CannotFixError(RevoirError):
+    """There is no safe way to add an item. The message says why."""
+
+
+class Tag(NamedTuple):
+    name: str  # With a slash if it is an end tag.
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, slots=True)
+class Extent:
+    """An element's place, and that of its content. A tag that the source leaves out takes no room."""
+
+    start: int
+    inner_start: int
+    inner_end: int
+    end: int
+
+
+class Positions:
+    def __init__(self, text: str, tree: LexborHTMLParser) -> None:
+        self.text = text
+        found = ((token["name"] or token["raw"], token) for token in _TOKEN.finditer(text))
+        self._tags = [Tag(name.lower(), *token.span()) for name, token in found if name]
+        self._tags.append(Tag("", len(text), len(text)))
+        self._extents: dict[int, Extent] = {}
+        self._pair(tree)
+
+    def of(self, element: LexborNode) -> Extent:
+        return self._extents[element.mem_id]
+
+    def around(self, first: LexborNode, last: LexborNode) -> tuple[int, int]:
+        """The source from one node to another. Text reaches as far as the elements on either side."""
+        start = self.of(first).start if first.is_element_node else self._text_start(first)
+        end = self.of(last).end if last.is_element_node else self._text_end(last)
+        piece = self.text[start:end]
+        return start + len(piece) - len(piece.lstrip(SPACE)), start + len(piece.rstrip(SPACE))
+
+    def _text_start(self, node: LexborNode) -> int:
+        before = node.prev
+        while before is not None and not before.is_element_node:
+            before = before.prev
+        return self.of(before).end if before else self.of(node.parent or node).inner_start
+
+    def _text_end(self, node: LexborNode) -> int:
+        after = next_element(node)
+        return self.of(after).start if after else self.of(node.parent or node).inner_end
+
+    def _pair(self, tree: LexborHTMLParser) -> None:
+        marked = LexborHTMLParser(self._marked())
+        if [node.tag for node in elements(marked.root)] != [node.tag for node in elements(tree.root)]:
+            raise CannotFixError("its markup is too tangled to edit safely")
+        originals, mark = elements(tree.root), 0
+        pending: list[LexborNode | tuple[LexborNode, int]] = []
+        top = marked.root
+        while top is not None:  # The first comments stand before <html>.
+            pending.append(top)
+            top = top.prev
+        while pending:
+            node = pending.pop()
+            if isinstance(node, tuple):
+                self._extents[node[0].mem_id] = self._extent(node[0].tag or "", node[1], mark)
+            elif node.is_element_node:
+                pending.append((next(originals), mark))
+                pending += reversed(list(node.iter(include_text=True)))
+            elif node.is_comment_node and (number := _MARK.fullmatch(node.html or "")):
+                mark = min(int(number[1]), len(self._tags) - 1)
+
+    def _marked(self) -> str:
+        ends = [tag.start for tag in self._tags]
+        pieces = (self.text[start:end] for start, end in zip([0, *ends], ends, strict=False))
+        return "".join(f"{piece}<!--revoir-tag {index}-->" for index, piece in enumerate(pieces)).lstrip("\ufeff")
+
+    def _extent(self, name: str, first: int, last: int) -> Extent:
+        opening, closing = self._tags[first], self._tags[last]
+        if opening.name == name.lower():
+            start, inner_start = opening.start, opening.end
+        else:  # The parser made it: a <tbody> before a row, or the rest of an unclosed <b>.
+            start = inner_start = opening.start if name in ("tbody", "tr", "body") else opening.end
+        if last <= first:
+            return Extent(start, inner_start, inner_start, inner_start)
+        if closing.name == f"/{name.lower()}":
+            return Extent(start, inner_start, closing.start, closing.end)
+        end = closing.start
+        while end > inner_start and self.text[end - 1] in SPACE:
+            end -= 1
+        return Extent(start, inner_start, end, end)
+
+
+def elements(root: LexborNode | None) -> Iterator[LexborNode]:
+    return (node for node in root.traverse() if node.is_element_node) if root else iter(())
+
+
+def ancestors(start: LexborNode) -> Iterator[LexborNode]:
+    """The elements that hold a node, from the node itself outwards."""
+    node: LexborNode | None = start
+    while node is not None:
+        if node.is_element_node:
+            yield node
+        node = node.parent
+
+
+def next_element(start: LexborNode) -> LexborNode | None:
+    node = start.next
+    while node is not None and not node.is_element_node:
+        node = node.next
+    return node
+
+
+def text_in(source: str) -> str:
+    """The text in a piece of source, without any spaces."""
+    return "".join(html.unescape(_TOKEN.sub("", source)).split())
