@@ -111,7 +111,7 @@ def test_cells_follow_the_columns_headings(fix):
 def test_an_index_links_to_the_new_entry(fix):
     old = "<li><a href=x.html><code>Alias</code></a></li>"
     marked = f'<ul>{old}⟦<li><a href="people/a.html#t"><code>Timeout</code></a></li>⟧</ul>'
-    expect(fix, "<h2 id=t>Timeout</h2>", marked, "li > a", "h2")
+    expect(fix, "<h2 id=t><img src=icon.gif> Timeout</h2>", marked, "li > a", "h2")
 
 
 @pytest.mark.parametrize(
@@ -135,7 +135,7 @@ def test_no_script_comes_along(fix):
         f"<ul><li onclick=f()>{NEW} <script>f()</script><a href=' java\tscript:f()'>one</a> <i onmouseover=f()>two</i>"
         "<iframe src=x></iframe><img src='data:x' onerror=f()> &lt;?php {{ x }}</ul>"
     )
-    expect(fix, source, f"<ul><li>Zebra⟦<li>{NEW} one <i>two</i> &lt;?php &#123;{{ x }}}}⟧</ul>")
+    expect(fix, source, f"<ul><li><img src=z.png>Zebra⟦<li>{NEW} one <i>two</i> &lt;?php &#123;{{ x }}}}⟧</ul>")
 
 
 def test_a_live_pages_links_become_absolute(user, tmp_path):

@@ -43,6 +43,9 @@ class LineWriter:
         self._model = siblings[looks.index(Counter(looks).most_common(1)[0][0])]
         in_capitals = bool(re.match("<[A-Z]", positions.text[self._model.start : self._model.end]))
         self._copier = Copier(wanted.document, target, in_capitals)
+        # In a list without images, one would be another page's bullet or icon.
+        has_images = any("<img" in positions.text[line.start : line.end].lower() for line in siblings)
+        self._unwanted = () if has_images else ("img",)
 
     def spellings(self) -> Iterator[str]:
         """Best first. The caller takes the first in which the rule's wrapper finds the item."""
@@ -73,7 +76,11 @@ class LineWriter:
         return [*outer, *_only_children(innermost)]
 
     def _content(self, nodes: Sequence[LexborNode] | None, without: Sequence[str] = ()) -> str:
-        return escaped(self._wanted.item.text) if nodes is None else self._copier.markup(nodes, without)
+        return (
+            escaped(self._wanted.item.text)
+            if nodes is None
+            else self._copier.markup(nodes, (*without, *self._unwanted))
+        )
 
     def _inside(self, shells: Sequence[LexborNode], nodes: Sequence[LexborNode] | None) -> str:
         link = self._only_link(nodes)
