@@ -1,0 +1,5 @@
+"""Proposes rules for a site. Importing this loads numpy and scipy, so do it only when discovery is asked for."""
+
+from revoir.consistency.discovery.candidates import Candidate, discover
+
+__all__ = ["Candidate", "discover"]

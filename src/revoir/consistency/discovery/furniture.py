@@ -1,0 +1,52 @@
+"""Tells a site's content from the menus and footers that are repeated around it."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from revoir.consistency.discovery.groups import SHORTEST_BLOCK, Group, Shape
+
+_COMMON_SHARE = 0.3
+_COMMON_PAGES = 10  # Or a small site would lose everything.
+_COPIES = 4  # Of one group. More would only give pairs in the square of their number.
+
+
+class Furniture:
+    def __init__(self, pages: Sequence[Sequence[Group]]) -> None:
+        self._pages = pages
+        self._spread = Counter(text for groups in pages for text in {text for one in groups for text in one.texts})
+
+    def content(self) -> Iterator[Group]:
+        """The groups that are not furniture, each without its repeats and common texts."""
+        copies: Counter[tuple[bool, tuple[str, ...]]] = Counter()
+        for group in (group for groups in self._pages for group in groups):
+            distinct = dict.fromkeys(filter(None, group.texts))
+            texts = tuple(text for text in distinct if not self._is_common(text))
+            if 2 * len(texts) <= len(distinct) or self._is_menu(texts):
+                continue
+            copies[key := (group.shape is Shape.BLOCK, texts)] += 1
+            if copies[key] <= _COPIES:
+                yield replace(group, texts=texts)
+
+    def weight(self, text: str) -> float:
+        """How much it says that two pages share this text: less if it is short, or on many others."""
+        rarity = 0.2 if self._is_on_most(text) and self._spread[text] > 3 else 3 / max(3, self._spread[text])
+        return float(rarity * min(1, _width(text) / SHORTEST_BLOCK) ** 0.5)
+
+    def _is_common(self, text: str) -> bool:
+        return self._spread[text] >= _COMMON_PAGES and self._spread[text] > _COMMON_SHARE * len(self._pages)
+
+    def _is_on_most(self, text: str) -> bool:
+        return self._spread[text] >= 3 and 2 * self._spread[text] > len(self._pages)
+
+    def _is_menu(self, texts: Sequence[str]) -> bool:
+        """Only what is on four pages or more: three may well be a list and its two translations."""
+        entries = [text for text in texts if self._is_on_most(text) and self._spread[text] > 3]
+        if len(texts) == 1:
+            return bool(entries)
+        return 4 * sum(_width(text) < SHORTEST_BLOCK for text in entries) >= 3 * len(texts)
+
+
+def _width(text: str) -> int:
+    """In bytes, since a Japanese character says about as much as three letters."""
+    return len(text.encode(errors="replace"))

@@ -1,0 +1,258 @@
+"""Finds a page's groups: the lists and single blocks that could be one side of a rule.
+
+Each element is filed under every wrapper that would find it, so a group is all that one wrapper gives, however many
+elements and year headings its items are spread over. Texts are read the quick way here; the wrappers themselves are
+run only for the best pairs.
+"""
+
+import enum
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from selectolax.lexbor import LexborNode
+
+from revoir.consistency.discovery import naming
+from revoir.consistency.document import Document
+
+LONGEST_ITEM = 1000
+SHORTEST_BLOCK = 30
+
+_LONG_LIST = 20
+_BREAK = "\u2029"
+_HEADINGS = frozenset(["h1", "h2", "h3", "h4", "h5", "h6"])
+_LISTS = frozenset(["ul", "ol", "dl", "table"])
+_PROSE = frozenset(["p", "address", "blockquote", "div", "dd", "td", "center"])
+_ITEMS = _PROSE | _HEADINGS | {"li", "tr", "dt", "article", "section", "option", "figure", "figcaption"}
+_BLOCKS = _ITEMS | _LISTS | {"br", "hr", "th", "pre", "form", "main", "nav", "header", "footer", "aside", "select"}
+_FIELDS = frozenset(["a", "b", "i", "em", "strong", "cite", "code", "span", "q"])
+_HAS_FIELDS = _HEADINGS | {"li", "td", "dt", "div"}
+_SKIPPED = frozenset(["nav", "footer", "pre", "head", "svg", "br", "hr"])
+
+
+class Shape(enum.Enum):
+    LIST = enum.auto()
+    FIELD = enum.auto()  # One column of a table, or the link or title in each item.
+    RECORD = enum.auto()  # XML elements with all their fields, links and dates among them.
+    BLOCK = enum.auto()
+
+
+class Basis(enum.IntEnum):
+    """What a wrapper rests on. Of wrappers that give the same items, the first kind is proposed."""
+
+    NAME = 0
+    HEADING = 1
+    OUTER_HEADING = 2
+    ANCESTOR = 3
+    TAG = 4
+    WORDS = 5
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Group:
+    page: str
+    wrapper: str
+    shape: Shape
+    texts: tuple[str, ...]  # One block to a line.
+    places: tuple[int, ...]  # Which elements of the page, to tell when two groups are one list.
+
+
+class _Scope(NamedTuple):
+    """The wrappers of what is around an element."""
+
+    sections: tuple[str, ...] = ()
+    ancestor: str | None = None
+    is_in_item: bool = False
+
+
+def groups_of(document: Document) -> tuple[list[Group], str]:
+    """The groups, and the page's whole text. Raises BadInputError if it cannot be parsed."""
+    tree = replace(document).tree  # A tree of its own, to mark up and then to free.
+    if tree.root is None:
+        return [], ""
+    if not document.is_xml:
+        tree.strip_tags(["script", "style", "template", "rt", "rp"])
+    for node in tree.css("* > *" if document.is_xml else ",".join(_BLOCKS)):
+        node.insert_before(_BREAK)
+        node.insert_after(_BREAK)
+    finder = _Finder([_lines(node.text()) for node in tree.css(",".join(_HEADINGS))])
+    if document.is_xml:
+        finder.read_xml(tree.css("* > *"))
+    else:
+        finder.read_html(tree.root)
+    return list(finder.groups(document.name)), _lines(tree.root.text())
+
+
+def _lines(text: str) -> str:
+    if _BREAK not in text:
+        return " ".join(text.split())
+    return "\n".join(filter(None, [" ".join(line.split()) for line in text.split(_BREAK)]))
+
+
+class _Finder:
+    def __init__(self, headings: list[str]) -> None:
+        self._headings = headings
+        self._filed: dict[tuple[Basis, str, Shape], list[tuple[int, str]]] = defaultdict(list)
+
+    def groups(self, page: str) -> Iterator[Group]:
+        known: set[tuple[bool, tuple[str, ...]]] = set()
+        long: list[set[str]] = []
+        for (_, wrapper, shape), found in sorted(self._filed.items(), key=lambda filed: filed[0][0]):
+            items = [item for item in found if not naming.YEAR_LINE.match(item[1])]
+            texts = tuple(text for _, text in items)
+            if not texts or (len(texts) == 1 and len(texts[0]) < SHORTEST_BLOCK):
+                continue
+            if (shape is Shape.BLOCK and len(texts) > 1) or 4 * texts.count("") > len(texts):
+                continue
+            if (key := (shape is Shape.BLOCK, texts)) in known:
+                continue
+            known.add(key)
+            if len(texts) >= _LONG_LIST:
+                if _is_nearly_one_of(set(texts), long):
+                    continue
+                long.append(set(texts))
+            wrapper += naming.WITHOUT_YEAR_LINES if len(items) < len(found) else ""
+            yield Group(page, wrapper, shape, texts, tuple(place for place, _ in items))
+
+    def read_xml(self, nodes: list[LexborNode]) -> None:
+        for node in nodes:
+            if (parent := node.parent) is not None and (text := _lines(node.text())):
+                is_field = "\n" not in text and parent.css_first(naming.tag_of(node)) == node
+                item = ((parent if is_field else node).mem_id, text if len(text) <= LONGEST_ITEM else "")
+                shape = Shape.RECORD if next(node.iter(), None) is not None and "\n" in text else Shape.LIST
+                self._filed[Basis.TAG, f"{naming.tag_of(parent)} > {naming.tag_of(node)}", shape].append(item)
+
+    def read_html(self, root: LexborNode) -> None:
+        pending = [(root, _Scope())]
+        while pending:
+            pending += reversed(list(self._read_children(*pending.pop())))
+
+    def _read_children(self, parent: LexborNode, around: _Scope) -> Iterator[tuple[LexborNode, _Scope]]:
+        """Files them, and gives those that are worth going into."""
+        children = [child for child in parent.iter() if child.is_element_node]
+        if not children:
+            return
+        parent_tag = naming.tag_of(parent)
+        name = naming.named(parent, parent_tag)
+        scope = outer = _Scope(around.sections, name or around.ancestor, around.is_in_item or parent_tag == "li")
+        has_breaks = any(child.tag == "br" for child in children)
+        if has_breaks:
+            is_item = parent_tag in _ITEMS and not any(child.tag in _HEADINGS for child in children)
+            wrappers = self._wrappers(f"{parent_tag}:has(> br)" if is_item else parent_tag, name, None, around)
+            self._file_lines(list(parent.iter(include_text=True)), wrappers, parent.mem_id if is_item else 0)
+        headings: list[tuple[str, str | None]] = []
+        label = None
+        for number, child in enumerate(children, 1):
+            tag = child.tag or ""
+            if tag in _SKIPPED or (tag == "div" and child.attrs.get("role") in ("navigation", "contentinfo")):
+                continue
+            raw = child.text()
+            if tag not in _BLOCKS and _BREAK not in raw and not (has_breaks or _may_matter(tag, parent_tag)):
+                continue
+            text = _lines(raw) if len(raw) < 4 * LONGEST_ITEM else None
+            if text != "" and (tag in _ITEMS or parent_tag in _HAS_FIELDS):
+                self._file(child, number, text, parent, name, scope)
+            if tag in _HAS_FIELDS or _BREAK in raw:
+                labelled = (*scope.sections, f"{label} | + {tag}") if label and tag in _LISTS else scope.sections
+                yield child, scope._replace(sections=labelled)
+            label = None
+            if text and (rank := _heading_rank(child, text, has_breaks)):
+                section = None if naming.DATED.search(text) else self._section(rank, text)
+                headings = [*(heading for heading in headings if _level(heading[0]) < _level(rank)), (rank, section)]
+                scope = outer._replace(sections=(*outer.sections, *(found for _, found in headings if found)))
+                if section and has_breaks:
+                    self._file_lines(_until_heading(child, rank), [(Basis.HEADING, section)])
+            elif text and len(text) < SHORTEST_BLOCK and tag in ("p", "b", "strong", "div", "font"):
+                label = naming.label(tag, text)
+
+    def _section(self, tag: str, text: str) -> str:
+        return f"{naming.by_text(tag, text.replace(chr(10), ' '), self._headings)} | section()"
+
+    def _file(
+        self, node: LexborNode, number: int, text: str | None, parent: LexborNode, name: str | None, scope: _Scope
+    ) -> None:
+        tag, parent_tag = node.tag or "", parent.tag or ""
+        text = sys.intern(text) if text and len(text) <= LONGEST_ITEM else ""  # Too long to be an item.
+        shape, place, selector = Shape.LIST, node.mem_id, tag
+        if tag == "td" or (tag in _FIELDS and parent_tag in _HAS_FIELDS):
+            shape, place = Shape.FIELD, ((parent_tag == "td" and parent.parent) or parent).mem_id
+            selector = f"td:nth-child({number})" if tag == "td" else f"{parent_tag} > {tag}"
+        elif tag not in _ITEMS or (tag == "tr" and node.css_first("td") is None):
+            return
+        elif tag == "li" and 0 < text.find("\n") < SHORTEST_BLOCK and node.css_first("ul, ol") is not None:
+            text = ""  # It only labels a list inside it.
+        elif tag == "tr":
+            selector = "tr:has(td)"
+        own = naming.classed(node, tag)
+        wrappers = self._wrappers(selector, own, name if tag in _ITEMS else None, scope)
+        if tag == "li":
+            wrappers.append((Basis.TAG, "li li" if scope.is_in_item else f"{parent_tag} > li"))
+        if tag != "span" or own:
+            for basis, wrapper in wrappers:
+                self._filed[basis, wrapper, shape].append((place, text))
+        if tag in _PROSE and len(text) >= SHORTEST_BLOCK and not any(inner.tag in _ITEMS for inner in node.iter()):
+            opening = naming.by_opening(tag, text.partition("\n")[0])
+            for basis, wrapper in [*self._wrappers(tag, naming.named(node, tag), None, scope), (Basis.WORDS, opening)]:
+                self._filed[basis, wrapper, Shape.BLOCK].append((place, text))
+
+    @staticmethod
+    def _wrappers(selector: str, own: str | None, parent: str | None, scope: _Scope) -> list[tuple[Basis, str]]:
+        wrappers = [(Basis.TAG, selector)]
+        if own:
+            wrappers.append((Basis.NAME, own))
+        if parent:
+            wrappers.append((Basis.NAME, f"{parent} > {selector}"))
+        if scope.ancestor:
+            wrappers.append((Basis.ANCESTOR, f"{scope.ancestor} {selector}"))
+        for basis, section in zip((Basis.HEADING, Basis.OUTER_HEADING), reversed(scope.sections), strict=False):
+            wrappers.append((basis, f"{section} | {selector}"))
+        return wrappers
+
+    def _file_lines(self, nodes: list[LexborNode], wrappers: list[tuple[Basis, str]], place: int = 0) -> None:
+        """Text between <br>s. Blocks among it are separators too, which keeps subheadings out of the items."""
+        separators = sorted({node.tag or "" for node in nodes if node.tag in _BLOCKS} - {"br"})
+        text = "".join(node.text() for node in nodes if node.tag not in _BLOCKS and not node.is_comment_node)
+        lines = _lines(text).splitlines()
+        items = [(place or hash(line), line if len(line) <= LONGEST_ITEM else "") for line in lines]
+        for basis, wrapper in wrappers:
+            self._filed[basis, f"{wrapper} | split({', '.join(['br', *separators])})", Shape.LIST] += items
+
+
+def _may_matter(inline_tag: str, parent_tag: str) -> bool:
+    """As a field or a label. Most of a long page's elements are only markup within its sentences."""
+    return parent_tag != "p" and (inline_tag != "span" or parent_tag != "dt")
+
+
+def _is_nearly_one_of(texts: set[str], others: list[set[str]]) -> bool:
+    """A long list with a few items fewer is no other list. One with more may be the whole of it."""
+    return any(0.8 * len(other) <= len(texts) and texts <= other for other in others)
+
+
+def _heading_rank(node: LexborNode, text: str, has_breaks: bool) -> str | None:
+    """The tag of the heading that it is or wraps. Among <br>s, bold text on a line of its own counts."""
+    if node.tag in _HEADINGS:
+        return node.tag
+    if len(text) > 2 * SHORTEST_BLOCK:
+        return None
+    if node.tag in ("b", "strong") and has_breaks:
+        beside = [side.text() for side in (node.prev, node.next) if side is not None]
+        return None if any(map(str.strip, beside)) else node.tag
+    if node.tag in ("div", "center", "a", "font", "header"):
+        inner = node.css_first("h1, h2, h3, h4, h5, h6")
+        return inner.tag if inner is not None and _lines(inner.text()) == text else None
+    return None
+
+
+def _until_heading(heading: LexborNode, rank: str) -> list[LexborNode]:
+    nodes = []
+    node = heading.next
+    while node is not None and node.tag != rank and not (node.tag in _HEADINGS and _level(node.tag) <= _level(rank)):
+        nodes.append(node)
+        node = node.next
+    return nodes
+
+
+def _level(tag: str | None) -> str:
+    return tag if tag and tag in _HEADINGS else "h7"

@@ -1,0 +1,134 @@
+"""Which groups might be contained in which.
+
+The containment test on N-grams finds lists that are nearly whole on the other side. A list of four that lacks one, or
+one in another citation style, is far past its tolerance, and N-grams saturate at a looser one. Runs of three words
+do not, so a second join uses them, and a third finds copied blocks.
+"""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from fractions import Fraction
+from functools import cache
+from itertools import chain
+
+import numpy as np
+import regex
+
+from revoir.consistency.containment import TOLERANCE
+from revoir.consistency.discovery.groups import Group, Shape
+from revoir.consistency.discovery.join import Members, containment_join
+from revoir.consistency.grams import N, folded
+from revoir.consistency.tokens import UNSPACED
+
+_LIST_TOLERANCE = Fraction(82, 100)
+_BLOCK_TOLERANCE = Fraction(40, 100)
+_SMALLEST_SET = 4
+_SHORT_ITEM = 80
+_STOCK_PAGES = 15
+_ITEM_SHARE = 0.25  # Of an item's runs of words: a title is about that much of a citation.
+_WORD = regex.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
+_ASCII_SEPARATORS = {code: " " for code in range(128) if not (chr(code).isalnum() or chr(code) == "_")}
+_MULTIPLIER = 0x1E3779B97F4A7C15
+
+
+def gram_set(texts: Sequence[str]) -> Members:
+    """What `grams` gives for their lines, as 64-bit hashes."""
+    blocks = [folded(block).ljust(N, "\1") for text in texts for block in text.split("\n") if block]
+    codes = np.frombuffer("\0".join(blocks).encode("utf-32-le", "replace"), dtype=np.int32)
+    count = max(0, len(codes) - N + 1)
+    hashes, is_whole = np.zeros(count, dtype=np.int64), np.ones(count, dtype=np.bool_)
+    for offset in range(N):
+        window = codes[offset : offset + count]
+        hashes = hashes * _MULTIPLIER + window
+        is_whole &= window != 0
+    return _distinct(hashes[is_whole])
+
+
+def _distinct(members: Members) -> Members:
+    members = np.sort(members)
+    return members[np.append(True, members[1:] != members[:-1])[: len(members)]]
+
+
+def _words(text: str) -> list[str]:
+    return text.lower().translate(_ASCII_SEPARATORS).split() if text.isascii() else _WORD.findall(folded(text))
+
+
+class _Runs(dict[str, "array[int]"]):
+    """Each text's runs of three words, hashed. A shorter text is one run."""
+
+    def __missing__(self, text: str) -> "array[int]":
+        words = _words(text)
+        runs = zip(words, words[1:], words[2:], strict=False) if len(words) > 2 else [tuple(words)] * bool(words)
+        self[text] = found = array("q", set(map(hash, runs)))
+        return found
+
+    def of_all(self, texts: Iterable[str]) -> Members:
+        return _distinct(np.frombuffer(b"".join(map(self.__getitem__, texts)), dtype=np.int64))
+
+
+def lists_for_grams(groups: Sequence[Group]) -> list[Group]:
+    """Those of three or more short items. Long items have runs of words enough, and prose would saturate."""
+    lists = (group for group in groups if group.shape is not Shape.BLOCK and len(group.texts) > 2)
+    return [group for group in lists if sum(map(len, group.texts)) <= _SHORT_ITEM * len(group.texts)]
+
+
+def _joined(groups: list[Group], sets: list[Members], p: Fraction) -> Iterator[tuple[Group, Group]]:
+    filled = [index for index, members in enumerate(sets) if len(members) >= _SMALLEST_SET]
+    for i, j in containment_join([sets[index] for index in filled], p):
+        dependent, referenced = groups[filled[i]], groups[filled[j]]
+        if dependent.page != referenced.page and len(dependent.texts) <= 4 * len(referenced.texts):
+            yield dependent, referenced
+
+
+def _stock_phrases(groups: Sequence[Group], runs: _Runs) -> Members:
+    """Runs of words on so many pages that they pair everything with everything."""
+    texts: dict[str, set[str]] = defaultdict(set)
+    for group in groups:
+        texts[group.page].update(group.texts)
+    members, pages = np.unique(np.concatenate([runs.of_all(()), *map(runs.of_all, texts.values())]), return_counts=True)
+    return members[pages > _STOCK_PAGES]
+
+
+def _without(members: Members, others: Members) -> Members:
+    if not len(others):
+        return members
+    return members[others.take(others.searchsorted(members), mode="clip") != members]
+
+
+def _pairs(groups: Sequence[Group], runs: _Runs) -> Iterator[tuple[Group, Group]]:
+    lists = lists_for_grams(groups)
+    yield from _joined(lists, [gram_set(group.texts) for group in lists], TOLERANCE)
+    stock = _stock_phrases(groups, runs)
+    for is_block, p in ((False, _LIST_TOLERANCE), (True, _BLOCK_TOLERANCE)):
+        alike = [group for group in groups if (group.shape is Shape.BLOCK) == is_block]
+        yield from _joined(alike, [_without(runs.of_all(group.texts), stock) for group in alike], p)
+
+
+def likely_pairs(groups: Sequence[Group]) -> Iterator[tuple[Group, Group, list[str]]]:
+    """A dependent group, a referenced one on another page, and the dependent texts that seem to be in it."""
+    runs, openings = _Runs(), cache(_openings)
+    dependents: dict[Group, dict[Group, None]] = defaultdict(dict)
+    for dependent, referenced in _pairs(groups, runs):
+        dependents[referenced][dependent] = None
+    for referenced, found in dependents.items():
+        present = _likely_present({text for group in found for text in group.texts}, referenced, runs, openings)
+        for dependent in found:
+            yield dependent, referenced, [text for text in dependent.texts if text in present]
+
+
+def _likely_present(
+    texts: set[str], referenced: Group, runs: _Runs, openings: Callable[[str], Iterable[int]]
+) -> set[str]:
+    known = set(chain.from_iterable(map(runs.__getitem__, referenced.texts)))
+    present = {text for text in texts if len(known.intersection(runs[text])) >= _ITEM_SHARE * len(runs[text]) > 0}
+    if names := [text for text in texts - present if len(runs[text]) == 1]:
+        # A name counts where it opens a line, as in an index. In the middle of prose it would be chance.
+        known = set(chain.from_iterable(map(openings, referenced.texts)))
+        present.update(name for name in names if runs[name][0] in known)
+    return present
+
+
+def _openings(text: str) -> "array[int]":
+    lines = [tuple(_words(line[:_SHORT_ITEM])) for line in text.split("\n")]
+    return array("q", {hash(words[:length]) for words in lines for length in (1, 2, 3)})
