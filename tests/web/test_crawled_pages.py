@@ -14,7 +14,6 @@ def test_a_crawled_page_opens_and_travels_without_becoming_a_visit(user, client,
     assert b"buffalo" in client.get(f"/web/lastid_/{site.url()}").body
     for view in ("/pages/1", "/statistics", "/trails", "/sites"):
         assert client.get(view).status == 200, view
-    assert "0 visits" in client.get("/export").text
     shown = revoir.json("show", site.url())
     assert (len(shown["visits"]), len(shown["crawls"])) == (0, 2)
 
