@@ -16,6 +16,7 @@ from revoir.archive.archive import Archive
 from revoir.archive.delete import delete_visits, in_batches, remove_exchanges
 from revoir.archive.forget_mentions import IsForgotten, remove_headers, remove_redirects
 from revoir.archive.forget_plan import Plan
+from revoir.archive.rule_history import RuleHistory
 from revoir.archive.scrub import release_space, rewrite_tables
 from revoir.archive.search_index import SearchIndex
 from revoir.model.errors import ArchiveBusyError, DamageError
@@ -110,6 +111,7 @@ def _delete(archive: Archive, job: dict[str, Any]) -> Iterator[None]:
             remove_exchanges(archive, batch)
         yield
     is_forgotten = _recogniser(archive, job)
+    RuleHistory(archive.database).forget(is_forgotten)
     if not job["is_timed"]:
         yield from remove_redirects(archive, is_forgotten)
     yield from remove_headers(archive.database, is_forgotten)

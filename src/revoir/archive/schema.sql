@@ -328,3 +328,30 @@ CREATE TRIGGER index_changed_tag AFTER UPDATE ON tags
     BEGIN INSERT INTO index_queue (kind, item_id) VALUES ('page', new.page_id); END;
 CREATE TRIGGER index_deleted_tag AFTER DELETE ON tags
     BEGIN INSERT INTO index_queue (kind, item_id) VALUES ('page', old.page_id); END;
+
+-- What watching last found for each rule. `pages` and `faults` are JSON lists.
+CREATE TABLE rule_states (
+    rule    TEXT PRIMARY KEY,                   -- a digest of its file and name
+    checked INTEGER NOT NULL,
+    pages   TEXT NOT NULL,                      -- all that it has ever read, so that forgetting finds it
+    faults  TEXT NOT NULL
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE rule_events (
+    id      INTEGER PRIMARY KEY AUTOINCREMENT,
+    rule    TEXT NOT NULL REFERENCES rule_states ON DELETE CASCADE,
+    time    INTEGER NOT NULL,
+    event   TEXT NOT NULL,                      -- JSON
+    is_seen INTEGER NOT NULL DEFAULT 0
+) STRICT;
+CREATE INDEX rule_events_by_rule ON rule_events (rule);
+
+-- Alerts that have not arrived yet.
+CREATE TABLE alert_queue (
+    event_id INTEGER NOT NULL REFERENCES rule_events ON DELETE CASCADE,
+    channel  TEXT NOT NULL,
+    attempts INTEGER NOT NULL DEFAULT 0,
+    due      INTEGER NOT NULL DEFAULT 0,
+    error    TEXT,
+    PRIMARY KEY (event_id, channel)
+) STRICT, WITHOUT ROWID;

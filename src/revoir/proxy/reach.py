@@ -36,6 +36,11 @@ def _plain(address: str) -> IPv4Address | IPv6Address:
     return IPv4Address(parsed.packed[-4:]) if any(parsed in network for network in _CARRYING_IPV4) else parsed
 
 
+def is_inside(address: str) -> bool:
+    """Whether only this machine can reach it, or is trusted there for being this machine."""
+    return _plain(address).is_link_local or is_this_machine(address)
+
+
 def is_this_machine(address: str) -> bool:
     if _is_loopback(address):
         return True

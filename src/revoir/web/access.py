@@ -54,10 +54,17 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
     return await handler(request) if refusal is None else refusal
 
 
+def is_owner(request: web.Request) -> bool:
+    return request[READER].user.name == request.app[READERS].owner.name
+
+
+def is_at_server(request: web.Request) -> bool:
+    return is_owner(request) and request.remote is not None and is_local_client(request.remote)
+
+
 def refuse_unless_at_server(request: web.Request) -> web.Response | None:
     """For what starts a browser on this machine, with its screen and its place on the network."""
-    is_owner = request[READER].user.name == request.app[READERS].owner.name
-    if is_owner and request.remote and is_local_client(request.remote):
+    if is_at_server(request):
         return None
     advice = "This starts a browser on the machine that runs Revoir. Use your own browser with the proxy instead."
     return notice(request, 403, "Only for whoever started Revoir", advice, ("Proxy set-up", "/setup"))

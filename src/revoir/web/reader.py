@@ -19,6 +19,7 @@ class Reader:
     user: User
     archive: Archive
     record_now: Callable[[str], None] | None = None
+    is_watching: bool = False
     recent: Recent = field(default_factory=Recent)
 
     @property

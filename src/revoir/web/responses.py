@@ -9,6 +9,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from revoir.archive.forget import forgetting_state
+from revoir.archive.rule_history import RuleHistory
 from revoir.home.user import COMMON
 from revoir.model import moments, text, urls
 from revoir.record.status import current_status
@@ -64,6 +65,7 @@ def render(request: web.Request, template: str, status: int = 200, **values: obj
     reader = request.get(READER)  # A request that was refused may learn nothing.
     state = current_status(reader.user, reader.archive) if reader else None
     in_common = reader is not None and reader.user.name == COMMON
+    values["rule_news"] = RuleHistory(reader.archive.database).count_news() if reader else 0
     html = _templates.get_template(template).render(values, state=state, in_common=in_common, path=request.path)
     headers = {policies.CSP: policies.manager_policy(request)}
     return web.Response(status=status, text=text.well_formed(html), content_type="text/html", headers=headers)

@@ -7,7 +7,7 @@ import socket
 import ssl
 import threading
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Self, TypeVar
 
 from aiohttp import web
@@ -16,8 +16,9 @@ from aiohttp.typedefs import Handler, Middleware
 
 from revoir.archive.archive import Archive
 from revoir.archive.compact_background import compacting
+from revoir.consistency.watching import watching
 from revoir.home.roster import Roster
-from revoir.home.user import User
+from revoir.home.user import COMMON, User
 from revoir.model import limits
 from revoir.model.errors import RevoirError
 from revoir.search.background import indexing
@@ -88,13 +89,16 @@ class Manager:
 
     @contextmanager
     def _reader(self, user: User) -> Iterator[Reader]:
+        is_watching = self._everyone and user.name != COMMON
+        is_owner = user.name == self._user.name
         with (
             announced(user, self._run),
             Archive.open(user.archive_path) as archive,
             indexing(archive),
             compacting(archive),
+            watching(user, archive, self._run.origin, is_owner=is_owner) if is_watching else nullcontext(),
         ):
-            yield Reader(user, archive, self._record_now)
+            yield Reader(user, archive, self._record_now, is_watching)
 
     def link(self, path: str = "/", *, once: bool = False) -> str:
         """A start-up link, which signs a browser in. See `Run.link` for `once`."""

@@ -79,11 +79,16 @@ def announced(user: User, run: Run) -> Iterator[None]:
 
 def running_link(user: User, path: str = "/") -> str | None:
     """A link that works once, to a manager that is serving this user now."""
+    run = running(user)
+    return run and run.link(user, path, once=True)
+
+
+def running(user: User) -> Run | None:
     for record in sorted(user.folder.glob("manager-*.run")):
         try:
             with FileLock(record.with_suffix(".lock"), mode=0o600, blocking=False):
                 record.unlink(missing_ok=True)
         except Timeout:
             salt, _, base = record.read_text().partition(" ")
-            return Run(int(record.stem.removeprefix("manager-")), salt, base).link(user, path, once=True)
+            return Run(int(record.stem.removeprefix("manager-")), salt, base)
     return None

@@ -1,0 +1,199 @@
+"""Delivering events by e-mail and to a webhook.
+
+An alert leaves its queue only once it has arrived. A crash between the two sends it again, under the same id.
+"""
+
+import hashlib
+import http.client
+import json
+import os
+import smtplib
+import socket
+import ssl
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from email.message import EmailMessage
+from email.utils import format_datetime
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from revoir.archive.rule_history import RuleHistory
+from revoir.consistency.since import since_json, since_lines
+from revoir.consistency.watch_settings import EMAIL, WatchSettings
+from revoir.home.user import User
+from revoir.model.errors import BadInputError, RevoirError
+from revoir.model.moments import now, rfc3339, to_datetime
+from revoir.model.rule_events import Change, Event
+from revoir.model.text import counted, printable, well_formed
+from revoir.proxy.reach import is_inside
+
+PASSWORD_VARIABLE = "REVOIR_SMTP_PASSWORD"
+KEYRING_SERVICE = "revoir-smtp"
+_TIMEOUT_SECONDS = 15
+_FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 5, 3600
+_LISTED = 100
+
+
+class DeliveryError(RevoirError):
+    """An alert did not arrive."""
+
+
+def headline(event: Event) -> str:
+    items = counted(sum(not fault.is_broken for fault in event.faults), "item")
+    if event.change is Change.VIOLATED:
+        return f"{items} missing"
+    if event.change is Change.BROKEN:
+        return "the rule is broken"
+    if event.change is Change.FIXED:
+        return f"{items} added"
+    return f"partly repaired, {counted(event.remaining, 'fault')} left" if event.remaining else "repaired"
+
+
+def keyring_name(user: User, settings: WatchSettings) -> str:
+    """It names the server, so that the password is never offered to another."""
+    return f"{user.name} {settings.login} {urlsplit(settings.smtp).hostname}"
+
+
+@dataclass(frozen=True)
+class Courier:
+    """`origin` is the manager's. A confined courier gets no way into this machine, nor its environment's password."""
+
+    user: User
+    settings: WatchSettings
+    origin: str
+    is_confined: bool
+
+    def deliver_due(self, history: RuleHistory) -> bool:
+        """Tries the oldest alert of each channel. Returns whether any was due."""
+        due = [alert for alert in history.next_alerts() if alert.due <= now()]
+        for alert in due:
+            try:
+                if alert.channel in self.settings.channels:
+                    self.send(alert.channel, alert.event)
+            except DeliveryError as error:
+                wait = min(_FIRST_RETRY_SECONDS * 2**alert.attempts, _LONGEST_RETRY_SECONDS)
+                history.postpone(alert, now() + wait * 1_000_000, str(error))
+            else:
+                history.remove_alert(alert)
+        return bool(due)
+
+    def send_test(self) -> None:
+        if not self.settings.channels:
+            raise BadInputError("there is nowhere to send it. Give an e-mail address or a webhook.")
+        for channel in self.settings.channels:
+            try:
+                self.send(channel, Event("Test alert", Change.REPAIRED, now(), ()))
+            except DeliveryError as error:
+                raise DeliveryError(f"the alert by {channel} failed: {error}") from error
+
+    def send(self, channel: str, event: Event) -> None:
+        try:
+            (self._mail if channel == EMAIL else self._post)(event)
+        except (OSError, UnicodeError, http.client.HTTPException) as error:
+            raise DeliveryError(printable(str(error) or type(error).__name__)[:300]) from error
+
+    def _text(self, event: Event) -> str:
+        lines = [f"{event.rule}: {headline(event)}", f"Referenced page: {event.referenced}", ""]
+        lines += [f"- {fault.text}" + f" ({fault.page})" * bool(fault.page) for fault in event.faults[:_LISTED]]
+        lines += [f"and {len(event.faults) - _LISTED:,} more"] * (len(event.faults) > _LISTED)
+        lines += ["", *(since_lines(event.since, self.origin) if event.since else ()), f"{self.origin}/rules"]
+        return well_formed("\n".join(map(_one_line, lines)))
+
+    def _message(self, event: Event) -> EmailMessage:
+        message = EmailMessage()
+        message["From"], message["To"] = self.settings.sender or self.settings.email, self.settings.email
+        # The library decodes encoded words, and these can hold line ends.
+        name = well_formed(_one_line(event.rule))[:120].replace("=?", "= ?")
+        message["Subject"] = f"[Revoir] {name}: {headline(event)}"
+        message["Date"] = format_datetime(to_datetime(event.time))
+        message["Message-ID"] = f"<{_event_id(event)}@revoir.invalid>"
+        message["Auto-Submitted"] = "auto-generated"
+        message.set_content(self._text(event), cte="quoted-printable")
+        return message
+
+    def _mail(self, event: Event) -> None:
+        server = urlsplit(self.settings.smtp)
+        is_implicit = server.scheme == "smtps"
+        host, tls = server.hostname or "", ssl.create_default_context()
+        with self._connect(host, server.port or (465 if is_implicit else 587)) as plain:
+            is_local = ip_address(plain.getpeername()[0]).is_loopback
+            connection = tls.wrap_socket(plain, server_hostname=host) if is_implicit else plain
+            with closing(connection), closing(_Session(host, connection)) as smtp:
+                if not is_implicit and (self.settings.login or not is_local):
+                    smtp.starttls(context=tls)  # Raises if it is not offered.
+                if self.settings.login:
+                    smtp.login(self.settings.login, self._password())
+                smtp.send_message(self._message(event))
+                with suppress(OSError):  # It has arrived.
+                    smtp.quit()
+
+    def _password(self) -> str:
+        if not self.is_confined and (password := os.environ.get(PASSWORD_VARIABLE)):
+            return password
+        import keyring.errors  # Slow to import.
+
+        with suppress(keyring.errors.KeyringError):
+            if password := keyring.get_password(KEYRING_SERVICE, keyring_name(self.user, self.settings)):
+                return password
+        raise DeliveryError("there is no SMTP password. Put it in the keyring with `revoir rules watch --password`.")
+
+    def _post(self, event: Event) -> None:
+        """Follows no redirect."""
+        url = urlsplit(self.settings.webhook)
+        host, is_secure = url.hostname or "", url.scheme == "https"
+        headers = {"Host": url.netloc, "Content-Type": "application/json", "User-Agent": "Revoir"}
+        target = (url.path or "/") + (f"?{url.query}" if url.query else "")
+        with (
+            self._connect(host, url.port or (443 if is_secure else 80)) as plain,
+            closing(http.client.HTTPConnection(host)) as client,
+        ):
+            client.sock = ssl.create_default_context().wrap_socket(plain, server_hostname=host) if is_secure else plain
+            client.request("POST", target, json.dumps(self._payload(event)), headers)
+            with client.getresponse() as response:
+                status = response.status
+        if not 200 <= status < 300:
+            raise DeliveryError(f"the webhook answered HTTP {status}.")
+
+    def _payload(self, event: Event) -> dict[str, object]:
+        since = event.since
+        return {
+            "id": _event_id(event),
+            "event": event.change,
+            "rule": event.rule,
+            "time": rfc3339(event.time),
+            "referenced": event.referenced,
+            "faults": [{"page": each.page, "text": each.text, "broken": each.is_broken} for each in event.faults],
+            "remaining": event.remaining,
+            "since": since_json(since, self.origin) if since else None,
+            # Chat services show this field, and read <...> in it as a mention or a link.
+            "text": self._text(event).replace("<", "&lt;"),
+        }
+
+    def _connect(self, host: str, port: int) -> socket.socket:
+        """Connects to the very addresses that were judged, so a name cannot change its answer in between."""
+        addresses = [str(found[4][0]) for found in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
+        if self.is_confined and any(map(is_inside, addresses)):
+            raise DeliveryError("only whoever started Revoir may send alerts to this machine or a link-local address.")
+        for address in addresses[:-1]:
+            with suppress(OSError):
+                return socket.create_connection((address, port), _TIMEOUT_SECONDS)
+        return socket.create_connection((addresses[-1], port), _TIMEOUT_SECONDS)
+
+
+class _Session(smtplib.SMTP):
+    """Over a connection that is already open."""
+
+    def __init__(self, host: str, connection: socket.socket) -> None:
+        self._connection = connection
+        super().__init__(host, local_hostname="localhost")
+
+    def _get_socket(self, *_: object) -> socket.socket:
+        return self._connection
+
+
+def _event_id(event: Event) -> str:
+    return hashlib.sha256(ascii((event.rule, event.change.value, event.time)).encode()).hexdigest()[:32]
+
+
+def _one_line(text: str) -> str:
+    return printable(" ".join(text.split()))

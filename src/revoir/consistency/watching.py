@@ -1,0 +1,213 @@
+"""Checking rules in the background: on a schedule, and when a page or a file changes."""
+
+import logging
+import re
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from revoir.archive.archive import Archive
+from revoir.archive.forget import forgetting_state, is_forgetting
+from revoir.archive.rule_history import RuleHistory, RuleState
+from revoir.consistency.alerts import Courier
+from revoir.consistency.checking import Result, check_rule
+from revoir.consistency.fixing import fix_rule
+from revoir.consistency.rules import Rule
+from revoir.consistency.since import missing_items, since_when
+from revoir.consistency.sources import Pages, is_url
+from revoir.consistency.watch_settings import read_watch_settings
+from revoir.consistency.watched import Watched, refuse_files, watched_rules
+from revoir.home.user import User
+from revoir.model.durations import parse_milliseconds
+from revoir.model.errors import RevoirError
+from revoir.model.moments import END, Moment, now
+from revoir.model.rule_events import WHOLE_RULE, Change, Event, Fault, news, standing
+
+POLL_SECONDS = 1.0
+_AFTER_FAILURE_SECONDS = 10.0
+_STOP_SECONDS = 5.0
+# The real error would write the page's address back into the archive.
+_NAMELESS = Fault(WHOLE_RULE, "it cannot be checked since one of its pages was forgotten.", is_broken=True)
+
+
+@dataclass
+class _Finding:
+    faults: list[Fault] = field(default_factory=list)
+    fixed: list[Fault] = field(default_factory=list)
+    pages: set[str] = field(default_factory=set)
+    result: Result | None = None
+
+
+@dataclass
+class _Signs:
+    """Of change: what they were at the last check, and at the last look."""
+
+    checked: int
+    at_check: object
+    at_look: object
+
+
+class Watcher:
+    def __init__(self, user: User, archive: Archive, *, is_owner: bool) -> None:
+        self._user, self._archive, self._is_owner = user, archive, is_owner
+        self._history = RuleHistory(archive.database)
+        self._signs: dict[str, _Signs] = {}
+        self._forgotten = forgetting_state(archive)
+        self._known_visit = self._history.last_visit_id()
+        self.stop = threading.Event()
+
+    def look(self) -> None:
+        """Checks what is due. A change counts once it has lasted for two looks, so a half-saved file is no alert."""
+        settings = read_watch_settings(self._user)
+        forgotten, self._forgotten = self._forgotten, forgetting_state(self._archive)
+        known_visit = self._history.last_visit_id()
+        for watched in watched_rules(self._user, settings, is_owner=self._is_owner):
+            if self.stop.is_set():
+                return
+            current, last_crawl = self._signs_of(watched)
+            signs = self._signs.setdefault(watched.key, _Signs(0, None, current))
+            if forgotten != self._forgotten:  # That is no new version, and no reason to fetch the page again.
+                signs.at_check = current
+            elif self._known_visit < last_crawl <= known_visit:
+                signs.at_check = None
+            every = (watched.rule and watched.rule.every) or settings.every
+            is_due = current != signs.at_check or now() >= signs.checked + 1000 * parse_milliseconds(every)
+            if is_due and current == signs.at_look and self.check(watched):
+                signs.checked, signs.at_check = now(), current
+            signs.at_look = current
+        # What our own checks recorded starts none, or a page that differs at each fetch would be fetched for ever.
+        self._known_visit = self._history.last_visit_id()
+
+    def _signs_of(self, watched: Watched) -> tuple[object, int]:
+        """With the last version that a crawl added, as a visit's id."""
+        if not (rule := watched.rule):
+            return watched.problem, 0
+        sides, is_confined = (rule.dependent.page, rule.referenced.page), watched.is_confined
+        latest = [
+            row for url in filter(is_url, sides) for row in self._history.latest_versions(url, with_crawls=is_confined)
+        ]
+        pages = Pages(self._user, base=watched.file.base)
+        files = [_file_signs(pages, page) for page in sides if not (is_confined or is_url(page))]
+        return (rule, files, [row[:2] for row in latest if row[0]]), max((row[2] or 0 for row in latest), default=0)
+
+    def check(self, watched: Watched) -> bool:
+        """Returns False if the finding had to be dropped: it could quote what has just been forgotten."""
+        forgotten = forgetting_state(self._archive)
+        if is_forgetting(self._archive):
+            return False
+        finding = self._find(watched, watched.rule) if watched.rule else _Finding()
+        if self.stop.is_set():
+            return False
+        if watched.problem:
+            finding.faults = [Fault(WHOLE_RULE, watched.problem, is_broken=True)]
+        earlier = self._history.state(watched.key)
+        if not (watched.rule or finding.faults or earlier):
+            return True
+        events = self._events(watched, earlier.faults if earlier else [], finding)
+        channels = read_watch_settings(self._user).channels
+        pages = sorted(finding.pages.union(earlier.pages if earlier else ()))
+        state = RuleState(now(), pages, standing(earlier.faults if earlier else [], finding.faults))
+        if earlier and earlier.is_forgotten and state.label == "broken":
+            state = RuleState(0, [], [_NAMELESS])
+            events = [] if earlier.faults else [Event("A rule", Change.BROKEN, now(), (_NAMELESS,), remaining=1)]
+        with self._archive.database.transaction():
+            if (forgetting_state(self._archive), self._history.state(watched.key)) != (forgotten, earlier):
+                return False  # Or another process has just reported the same.
+            self._history.save(watched.key, state, events, channels)
+        return True
+
+    def _find(self, watched: Watched, rule: Rule) -> _Finding:
+        finding = _Finding(pages={rule.dependent.page, rule.referenced.page})
+        try:
+            if watched.is_confined:
+                refuse_files(*finding.pages)
+            with Pages(self._user, Moment(END) if watched.is_confined else None, watched.file.base) as pages:
+                result = check_rule(rule, pages)
+                if rule.fix and not watched.is_confined and missing_items(result):
+                    result = _fixed(result, pages, finding)
+        except (RevoirError, OSError) as error:
+            finding.faults = [Fault(WHOLE_RULE, str(error), is_broken=True)]
+            return finding
+        except Exception as error:  # One page that trips a bug must not end the watch over every other rule.
+            logging.getLogger("revoir.consistency").exception("A rule could not be checked.")
+            finding.faults = [Fault(WHOLE_RULE, f"a bug in Revoir: {type(error).__name__}", is_broken=True)]
+            return finding
+        documents = [*result.referenced_pages, *(page.document for page in result.pages)]
+        finding.pages |= {page.name for page in result.pages} | {
+            name for each in documents if each for name in (each.name, each.url)
+        }
+        finding.result = result
+        finding.faults += _problems(result) + missing_items(result)
+        # An error can name a page that no document does.
+        finding.pages.update(url.rstrip(".:") for url in re.findall(r"https?://\S+", " ".join(result.problems)))
+        return finding
+
+    def _events(self, watched: Watched, earlier: list[Fault], finding: _Finding) -> list[Event]:
+        current = standing(earlier, finding.faults)
+        changes = news([fault for fault in earlier if fault not in finding.fixed], current)
+        if finding.fixed:
+            changes[Change.FIXED] = tuple(finding.fixed)
+        referenced, events = watched.rule.referenced.page if watched.rule else "", []
+        for change, faults in changes.items():
+            result = finding.result if change is Change.VIOLATED else None
+            since = since_when(self._user, self._archive, result, faults) if result else None
+            events.append(Event(watched.name, change, now(), faults, referenced, len(current), since))
+        return events
+
+
+def _fixed(before: Result, pages: Pages, finding: _Finding) -> Result:
+    fixed = fix_rule(before.rule, pages)
+    left = set(missing_items(fixed.result))
+    finding.fixed = [fault for fault in missing_items(before) if fault not in left] if fixed.added else []
+    if fixed.problems:
+        finding.faults.append(Fault(before.rule.name, f"it cannot fix itself: {fixed.problems[0]}", is_broken=True))
+    return fixed.result
+
+
+def _problems(result: Result) -> list[Fault]:
+    problems = [(WHOLE_RULE, result.problem), *((page.name, page.problem) for page in result.pages)]
+    return [Fault(page, problem, is_broken=True) for page, problem in problems if problem]
+
+
+def _file_signs(pages: Pages, pattern: str) -> object:
+    try:
+        paths = [pages.path_of(name) for name in pages.expand(pattern)]
+        return [(path, (found := path.stat()).st_ino, found.st_mtime_ns, found.st_size) for path in paths]
+    except (RevoirError, OSError) as error:
+        return str(error)
+
+
+@contextmanager
+def watching(user: User, archive: Archive, origin: str, *, is_owner: bool) -> Iterator[None]:
+    """Checks and deliveries have a thread each, so that a slow server holds up only its own kind."""
+    watcher, history = Watcher(user, archive, is_owner=is_owner), RuleHistory(archive.database)
+
+    def deliver() -> None:
+        courier = Courier(user, read_watch_settings(user), origin, is_confined=not is_owner)
+        while not watcher.stop.is_set() and courier.deliver_due(history):
+            pass
+
+    threads = [
+        threading.Thread(target=_repeat, args=(step, watcher.stop), name=name, daemon=True)
+        for name, step in (("watcher", watcher.look), ("courier", deliver))
+    ]
+    for thread in threads:
+        thread.start()
+    try:
+        yield
+    finally:
+        watcher.stop.set()
+        for thread in threads:
+            thread.join(_STOP_SECONDS)
+
+
+def _repeat(step: Callable[[], None], stop: threading.Event) -> None:
+    said = ""
+    while not stop.wait(POLL_SECONDS):
+        try:
+            step()
+        except (RevoirError, OSError) as error:
+            if said != (said := str(error)) and not stop.is_set():
+                logging.getLogger("revoir.consistency").warning("Watching will be tried again: %s", error)
+            stop.wait(_AFTER_FAILURE_SECONDS)

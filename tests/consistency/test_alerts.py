@@ -1,0 +1,71 @@
+from dataclasses import replace
+
+import pytest
+import trustme
+
+from revoir.consistency.alerts import Courier, DeliveryError
+from revoir.consistency.watch_settings import EMAIL, WEBHOOK, WatchSettings
+from revoir.model.errors import BadInputError
+from revoir.model.rule_events import Change, Event, Fault
+from tests.support.mailbox import mailbox
+from tests.support.site import Site
+
+HOSTILE = "論文\r\nBcc: b@b.test\u2028=?utf-8?q?=0D=0ACc:_c@b.test?=\r\n.\r\n"
+EVENT = Event(HOSTILE, Change.VIOLATED, 1_800_000_000_000_000, (Fault("a.html", HOSTILE),))
+
+
+def courier(user, is_confined=False, **settings):
+    return Courier(user, WatchSettings(**settings), "http://manager.test", is_confined)
+
+
+@pytest.mark.parametrize("scheme", ["smtp", "smtps"])
+def test_mail_needs_a_good_certificate_and_text_adds_no_header(user, scheme, tmp_path, monkeypatch):
+    ca = trustme.CA()
+    monkeypatch.setenv("REVOIR_SMTP_PASSWORD", "secret")
+    with mailbox(scheme, ca) as box:
+        sender = courier(user, email="me@a.test", smtp=box.url, login="me")
+        with pytest.raises(DeliveryError, match="certificate"):
+            sender.send(EMAIL, EVENT)
+        assert not box.passwords
+        ca.cert_pem.write_to_path(tmp_path / "ca.pem")
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+        sender.send(EMAIL, EVENT)
+    [message] = box.messages
+    assert (box.passwords, message["Bcc"], message["Cc"]) == (["secret"], None, None)
+    assert message["Subject"].endswith("1 item missing")
+    assert "- 論文 Bcc" in message.get_content()
+
+
+def test_a_password_never_goes_without_tls(user, monkeypatch):
+    monkeypatch.setenv("REVOIR_SMTP_PASSWORD", "secret")
+    with mailbox() as box:
+        with pytest.raises(DeliveryError, match="STARTTLS"):
+            courier(user, email="me@a.test", smtp=box.url, login="me").send(EMAIL, EVENT)
+        courier(user, email="me@a.test", smtp=box.url).send(EMAIL, EVENT)
+    assert (box.passwords, len(box.messages)) == ([], 1)
+
+
+def test_other_users_alerts_do_not_reach_this_machine(user):
+    with Site() as hook, mailbox() as box:
+        sender = courier(user, True, webhook=hook.url("/"), email="me@a.test", smtp=box.url)
+        by_name = replace(sender, settings=WatchSettings(webhook=hook.url("/").replace("127.0.0.1", "localhost")))
+        for each, channel in ((sender, WEBHOOK), (sender, EMAIL), (by_name, WEBHOOK)):
+            with pytest.raises(DeliveryError, match="only whoever started"):
+                each.send(channel, EVENT)
+    assert hook.received == box.messages == []
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"smtp": "smtps://me:secret@a.test"},
+        {"smtp": "smtp://a.test", "email": "a@a.test\nBcc: b@b.test"},
+        {"email": "a@a.test"},
+        {"webhook": "file:///hook"},
+        {"webhook": "http://a.test:x/"},
+        {"every": "0"},
+    ],
+)
+def test_bad_settings_are_refused(settings):
+    with pytest.raises(BadInputError):
+        WatchSettings(**settings)
