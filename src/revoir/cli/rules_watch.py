@@ -26,7 +26,9 @@ from revoir.model.text import printable
 @click.option("--password", is_flag=True, help="Ask for the SMTP password, and keep it in the system's keyring.")
 @click.option("--test", is_flag=True, help="Send a test alert now.")
 @click.pass_obj
-def watch(user: User, files: tuple[str, ...], *, stop: bool, password: bool, test: bool, **given: str | None) -> None:
+def watch(
+    user: User, /, files: tuple[str, ...], *, stop: bool, password: bool, test: bool, **given: str | None
+) -> None:
     """Have `revoir serve` watch these rule FILES beside your own, and say where alerts go. Prints the settings."""
     known = read_watch_settings(user).files
     for file in files:

@@ -72,10 +72,10 @@ def _since_on(user: User, archive: Archive, rule: Rule, faults: set[Fault], unti
         if not faults.isdisjoint(missing_items(then)):
             first = visit
         elif not then.problems:  # A page that was down says nothing either way.
-            before = first and archive.visits.as_of(first.page_id, Moment(first.started - 1), answered=True)
-            return first and Since(first.started, first.url, before.id if before else None, first.id)
+            before = archive.visits.as_of(first.page_id, Moment(first.started - 1), answered=True) if first else None
+            return Since(first.started, first.url, before.id if before else None, first.id) if first else None
         until = visit.started - 1
-    return first and Since(first.started, first.url, None, first.id)
+    return Since(first.started, first.url, None, first.id) if first else None
 
 
 def _visits_to(archive: Archive, url: str, until: int = END) -> list[StoredVisit]:

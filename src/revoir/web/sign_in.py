@@ -80,7 +80,7 @@ def announced(user: User, run: Run) -> Iterator[None]:
 def running_link(user: User, path: str = "/") -> str | None:
     """A link that works once, to a manager that is serving this user now."""
     run = running(user)
-    return run and run.link(user, path, once=True)
+    return run.link(user, path, once=True) if run else None
 
 
 def running(user: User) -> Run | None:
