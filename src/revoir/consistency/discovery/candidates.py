@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import groupby
 
 from revoir.consistency.discovery.furniture import Furniture
@@ -36,9 +36,9 @@ def discover(documents: Iterable[Document], limit: int = LIMIT, warn: Warn = lam
     """Best first. `warn` is told of each page that had to be left out."""
     pages = read_pages(documents, warn)
     furniture = Furniture([groups for _, groups in pages.values()])
-    likely = []
+    likely, weight = [], cache(furniture.weight)
     for dependent, referenced, texts in likely_pairs(list(furniture.content())):
-        if value := score(dependent, referenced, list(map(furniture.weight, texts)), len(dependent.texts)):
+        if value := score(dependent, referenced, list(map(weight, texts)), len(dependent.texts)):
             likely.append(Pair(dependent, referenced, value))
     by_name = {name: document for name, (document, _) in pages.items()}
     confirmed: dict[Pair, Candidate] = {}
@@ -53,7 +53,7 @@ def discover(documents: Iterable[Document], limit: int = LIMIT, warn: Warn = lam
                 confirmed[replace(pair, score=value)] = _candidate(pair, matches)
             else:
                 failed.add((pair.dependent, pair.referenced))
-        if not failed:
+        if not failed or 2 * len(confirmed) > max(LIMIT, limit):
             break
         likely = [pair for pair in likely if (pair.dependent, pair.referenced) not in failed]
     candidates = {_unscored(pair): candidate for pair, candidate in confirmed.items()}

@@ -47,7 +47,7 @@ def gram_set(texts: Sequence[str]) -> Members:
 
 def _distinct(members: Members) -> Members:
     members = np.sort(members)
-    return members[np.append(True, members[1:] != members[:-1])[: len(members)]]
+    return members.compress(np.append(True, members[1:] != members[:-1])[: len(members)])
 
 
 def _words(text: str) -> list[str]:
@@ -77,7 +77,7 @@ def _joined(groups: list[Group], sets: list[Members], p: Fraction) -> Iterator[t
     filled = [index for index, members in enumerate(sets) if len(members) >= _SMALLEST_SET]
     for i, j in containment_join([sets[index] for index in filled], p):
         dependent, referenced = groups[filled[i]], groups[filled[j]]
-        if dependent.page != referenced.page and len(dependent.texts) <= 4 * len(referenced.texts):
+        if dependent.page != referenced.page and len(dependent.texts) <= 3 * len(referenced.texts):
             yield dependent, referenced
 
 
@@ -93,7 +93,7 @@ def _stock_phrases(groups: Sequence[Group], runs: _Runs) -> Members:
 def _without(members: Members, others: Members) -> Members:
     if not len(others):
         return members
-    return members[others.take(others.searchsorted(members), mode="clip") != members]
+    return members.compress(others.take(others.searchsorted(members), mode="clip") != members)
 
 
 def _pairs(groups: Sequence[Group], runs: _Runs) -> Iterator[tuple[Group, Group]]:
@@ -114,14 +114,16 @@ def likely_pairs(groups: Sequence[Group]) -> Iterator[tuple[Group, Group, list[s
     for referenced, found in dependents.items():
         present = _likely_present({text for group in found for text in group.texts}, referenced, runs, openings)
         for dependent in found:
-            yield dependent, referenced, [text for text in dependent.texts if text in present]
+            if 2 * len(texts := list(filter(present.__contains__, dependent.texts))) >= len(dependent.texts):
+                yield dependent, referenced, texts
 
 
 def _likely_present(
     texts: set[str], referenced: Group, runs: _Runs, openings: Callable[[str], Iterable[int]]
 ) -> set[str]:
     known = set(chain.from_iterable(map(runs.__getitem__, referenced.texts)))
-    present = {text for text in texts if len(known.intersection(runs[text])) >= _ITEM_SHARE * len(runs[text]) > 0}
+    touching = (text for text in texts if not known.isdisjoint(runs[text]))
+    present = {text for text in touching if len(known.intersection(runs[text])) >= _ITEM_SHARE * len(runs[text])}
     if names := [text for text in texts - present if len(runs[text]) == 1]:
         # A name counts where it opens a line, as in an index. In the middle of prose it would be chance.
         known = set(chain.from_iterable(map(openings, referenced.texts)))
