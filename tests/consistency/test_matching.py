@@ -96,6 +96,8 @@ VARIANTS = [
     ),
     ("12 Harbour Road, Eastwick, EW1 2AB", "12 Harbour Rd., Eastwick EW1 2AB"),
     ("T. Sato. Scalable graph joins. ICDE 2021.", "Taro Satoh: Scalable graph joins, ICDE, 2021"),
+    ("Darjeeling, first flush of 2025, 100 g, 12,50 €", "First flush of 2025 (Darjeeling), 100g, €12.5"),
+    ("Concert in the old church, Eastwick, 3.5.2026, 19:30", "3 May 2026, 19:30: Concert in the old church, Eastwick"),
 ]
 DIFFERENT = [
     ("X-Forwarded-For", "X-Forwarded-Host"),
@@ -164,6 +166,14 @@ DIFFERENT = [
     ("Calculus I", "Calculus II"),
     ("Calculus", "Calculus II"),
     ("Blue widget, $10", "Blue widget, $12"),
+    ("Lung Ching, 50 g, 8,50", "Lung Ching, 50 g, 8,90"),
+    ("Gyokuro, 50 g, 14,00 €", "Gyokuro, 14 g, 50,00 €"),
+    ("50 €", "7,50 €"),
+    ("Darjeeling, first flush of 2025, 100 g, 12,50 €", "Darjeeling, first flush of 2025, 100 g, 13,50 €"),
+    ("Darjeeling, first flush of 2025, 100 g, $12", "Darjeeling, first flush of 2025, 250 g, $12"),
+    ("Concert in the old church, Eastwick, 3.5.2026", "Concert in the old church, Eastwick, 4.5.2026"),
+    ("Concert in the old church, Eastwick, 3/5/2026", "Concert in the old church, Eastwick, 4/5/2026"),
+    ("Concert in the old church, 3 May 2026, 19:30", "Concert in the old church, 3 May 2026, 20:00"),
     ("山田太郎, 鈴木花子: 情報検索, DEIM 2020", "山田太郎, 鈴木花子: 機械学習, DEIM 2020"),
     ("Alice Smith (2019). PhD thesis, University of Eastwick", "Bob Jones (2019). PhD thesis, University of Eastwick"),
     ("mod_proxy - Multi-protocol proxy server", "mod_cache - Multi-protocol proxy server"),
@@ -211,6 +221,13 @@ def test_one_referenced_item_excuses_one_dependent():
     assert states(listed("-V", "-v", "-v"), listed("-v", "-x")) == ["missing", "present", "present"]
     assert states(listed("Learning", "Machine Learning"), listed("Machine Learning")) == ["missing", "present"]
     assert states(listed("Mara Quill", "Milo Quill"), listed("M. Quill")).count("missing") == 1
+
+
+def test_between_lists_that_are_spelled_alike_a_longer_name_is_another_one():
+    wanted = listed("Assam", "Lung Ching", "Earl Grey", "Mara Quill")
+    found = states(wanted, listed("Assam", "Lung Ching", "Earl Grey Special", "Prof Mara Quill"))
+    assert found == ["present", "present", "missing", "variant"]
+    assert states(listed("Alias", "Listen"), listed("Alias Directive", "Listen Directive")) == ["variant"] * 2
 
 
 def test_citations_that_run_on_in_one_paragraph():

@@ -11,6 +11,7 @@ from itertools import takewhile
 from rapidfuzz.distance import OSA, LCSseq
 
 from revoir.consistency.phrases import Kind, Phrase, Reading
+from revoir.consistency.quantities import contradict
 
 _SHORTEST_SLIP = 6
 _FEWEST_WORDS_FOR_SLIPS = 4
@@ -69,7 +70,7 @@ def is_variant(dependent: Reading, referenced: Reading) -> bool:
 
 
 def _numbers_differ(one: Reading, other: Reading) -> bool:
-    if one.parts != other.parts:
+    if one.parts != other.parts or contradict(one.quantities, other.quantities):
         return True
     if one.years and other.years and not one.years & other.years:
         return True
@@ -101,7 +102,7 @@ def _same_but_for_details(ours: _Side, theirs: _Side) -> bool:
     shared = [word for word in ours.reading.words & theirs.reading.words if len(word) > 1 and not word[0].isdigit()]
     if ours.left_over:
         return len(shared) > 1 and not ours.has_other_name and not ours.has_left_over(Kind.PROSE)
-    return bool(shared) and (bool(ours.reading.years) or ours.reading.numbers <= theirs.reading.numbers)
+    return bool(shared) and (bool(ours.reading.years) or ours.reading.numbers.keys() <= theirs.reading.numbers.keys())
 
 
 def _title_is_in(side: _Side, other: _Side) -> bool:

@@ -23,6 +23,8 @@ _JOINED_BEFORE = regex.compile(rf"(?<![{UNSPACED}])\w[-_.@'’/]$|_$")
 _JOINED_AFTER = regex.compile(rf"[-_.@/](?![{UNSPACED}])\w|_")
 _WORD_BEFORE = regex.compile(r"(?<!\b(?:and|by|with) ?)(?<=\p{L} ?)$")
 _WORD_AFTER = regex.compile(r" ?(?!(?:and|by|with)\b)(?:\p{L}|\d{1,3}\b)")
+_DECIMAL_COMMA = regex.compile(r"\d,\d")
+_HONORIFIC = regex.compile(r"\b(?:prof|professor|dr|mr|mrs|ms|sir|herr|frau|phd|jr|sr|the)\b")
 _CONTEXT = 24
 _PARAGRAPH = 300
 _SHORT_WORDS = 2
@@ -70,6 +72,7 @@ class _Search:
         self.found: dict[str, tuple[Item, str]] = {}  # For a key: the referenced item, and the spelling there.
         self._reference = reference
         self._taken: set[int] = set()
+        self._spelled_alike = False  # Most items are on both sides as they are, so a longer name is another one.
 
     def find(self, texts: dict[str, str]) -> None:
         for key in self._open(texts):
@@ -79,6 +82,7 @@ class _Search:
             entries = self._reference.by_form.get(normal_form(key), [])
             if entry := next((entry for entry in entries if self._is_free(entry.span)), None):
                 self._take(key, entry.item, entry.text, entry.span)
+        self._spelled_alike = len(texts) - len(self._open(texts)) >= max(2, len(texts) / 2)
         for key in sorted(self._open(texts), key=len, reverse=True):
             self._find_inside(key)
         self._find_restyled({key: texts[key] for key in self._open(texts)})
@@ -122,7 +126,7 @@ class _Search:
             if words > _SHORT_WORDS:
                 return None
             if len(first.span) <= 2 * len(span) + 1:
-                return first.text
+                return None if self._spelled_alike and _is_longer_name(first.text, key) else first.text
         margin = len(key) - len(first.text[start:end])
         verbatim = key in first.text[max(0, start - max(margin, 0)) : end + max(margin, 0)]
         return key if verbatim else first.text[start:end]
@@ -148,7 +152,15 @@ class _Search:
             self.found.update({key: known[normal_form(key)] for key in repeats if normal_form(key) in known})
 
 
+def _is_longer_name(text: str, key: str) -> bool:
+    """In scripts without spaces, what follows a name is most often a form of address."""
+    return not _UNSPACED.search(key) and token_texts(key) != token_texts(_HONORIFIC.sub("", text.casefold()))
+
+
 def _is_joined(before: str, key: str, after: str) -> bool:
+    edges = (before[-2:] + key[0], key[-1] + after[:2])
+    if not YEAR.search(key) and any(map(_DECIMAL_COMMA.fullmatch, edges)):
+        return True
     if len(key) < 4 and (_SAME_SCRIPT.match(before[-1:] + key[0]) or _SAME_SCRIPT.match(key[-1] + after[:1])):
         return True
     return bool(

@@ -2,10 +2,12 @@
 
 import enum
 import unicodedata
+from collections import Counter
 from dataclasses import dataclass
 
 import regex
 
+from revoir.consistency.quantities import quantities
 from revoir.consistency.tokens import plain
 
 YEAR = regex.compile(r"(?<![\d–-])(?:19|20)\d\d(?!\d|[–-]+\d{3})")
@@ -20,9 +22,10 @@ _MONTH = rf"(?P<month>{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|o
 _DAY = r"(?P<day>\d\d?)(?!\d)"
 _DATE = regex.compile(
     rf"\b{_DAY}(?:st|nd|rd|th|\.)? {_MONTH}|\b{_MONTH} {_DAY}|(?P<month>\d\d?)月 ?{_DAY}日"
-    rf"|\b\d{{4}}[-/.](?P<month>\d\d?)[-/.]{_DAY}",
+    rf"|\b\d{{4}}[-/.](?P<month>\d\d?)[-/.]{_DAY}|\b{_DAY}\. ?(?P<month>\d\d?)\. ?\d{{4}}\b",
     regex.IGNORECASE,
 )
+_SLASHED_DATE = regex.compile(r"\b(\d\d?)/(\d\d?)/\d{4}\b")
 _NUMERALS = {
     name: str(number)
     for names in ("i ii iii iv v vi vii viii ix x", "one two three four five", "一 二 三 四 五")
@@ -86,7 +89,8 @@ class Reading:
     acronyms: frozenset[str]
     years: frozenset[str]
     days: frozenset[tuple[int, int]]
-    numbers: frozenset[str]
+    numbers: Counter[str]
+    quantities: frozenset[tuple[str, str]]
     parts: frozenset[str]
 
 
@@ -104,10 +108,18 @@ def read(text: str) -> Reading:
         abbreviations=frozenset(phrase.words[-1] for phrase in phrases if phrase.shortened),
         acronyms=frozenset(map(plain, regex.findall(r"\p{Lu}{3,}", text))),
         years=frozenset(YEAR.findall(text)),
-        days=frozenset((_month(found["month"]), int(found["day"])) for found in _DATE.finditer(text)),
-        numbers=frozenset(word for word in words if word[0].isdigit()),
+        days=_days(text),
+        numbers=Counter(word for word in words if word[0].isdigit()),
+        quantities=quantities(text),
         parts=frozenset(_NUMERALS.get(part, part) for part in parts),
     )
+
+
+def _days(text: str) -> frozenset[tuple[int, int]]:
+    """Months and days. With slashes, either may come first."""
+    slashed = [(int(one), int(other)) for one, other in _SLASHED_DATE.findall(text)]
+    named = [(_month(found["month"]), int(found["day"])) for found in _DATE.finditer(text)]
+    return frozenset([*named, *slashed, *((other, one) for one, other in slashed)])
 
 
 def _month(text: str) -> int:
