@@ -243,3 +243,20 @@ def test_a_rule_set_to_fix_itself_does_so_when_checked(revoir, tmp_path):
     RuleFile(tmp_path / "rules.toml").add(Rule("r", Side("a.html", "li"), Side("all.html", "li"), fix=True))
     assert b"Added" in revoir("rules", "check", "-f", tmp_path / "rules.toml").stderr
     assert NEW in (tmp_path / "all.html").read_text()
+
+
+def test_a_row_with_another_price_is_not_added_beside_the_old_one(fix):
+    old = "<table><tr><td>Sencha<td>100 g<td>7,50<tr><td>Assam<td>100 g<td>9,80</table>"
+    fixed, data = fix(old.replace("9,80", "8,90"), old, "tr", "tr")
+    assert data.decode() == old
+    assert "it is there as “Assam 100 g 9,80”" in fixed.problems[0]
+
+
+def test_a_row_is_added_if_its_like_is_on_both_pages(fix):
+    marked = "<table><tr><td>Assam<td>100 g⟦<tr><td>Assam<td>250 g⟧</table>"
+    expect(fix, marked.replace("⟦", "").replace("⟧", ""), marked, "tr", "tr")
+
+
+def test_items_that_follow_each_other_keep_their_order(fix):
+    source = "<ul><li>Zebra<li>Newt<li>Otter<li>Apple</ul>"
+    expect(fix, source, "<ul><li>Zebra⟦<li>Newt<li>Otter⟧<li>Apple</ul>")

@@ -1,5 +1,6 @@
 """From checked rules to changed files."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -85,17 +86,25 @@ class Plan:
         items = [match.item for match in page.matches]
         holders = Holders(items)
         headings = Headings(source, [node for item in items for node in [holders.of(item)] if node])
+        matched = {one.other.text for each in result.pages for one in each.matches if one.other}
+        unmatched = [other for other in result.referenced_items if other.text not in matched]
+        placed: dict[str, str] = {}  # For each item that was added, its text on the referenced side.
         for match in _still_missing(page, result, change, wrapper):
             item = match.item
             wanted = Wanted(item, source, holders.of(item))
             heading = headings.above(wanted.holder or item.nodes[0]) if item.nodes else None
             try:
                 _refuse_a_block(items, item, result.referenced_items)
-                change.document = with_item(change.document, wrapper, wanted, heading, _neighbour(match, page))
+                _refuse_a_second_row(item, unmatched)
+                known = {other.text for other in wrapper.items(change.document)}
+                neighbour = _neighbour(match, page, placed)
+                change.document = with_item(change.document, wrapper, wanted, heading, neighbour)
             except CannotFixError as error:
                 self.problems.append(f"cannot add “{item.text}” to {change.document.name}: {error}.")
             else:
                 change.added.append(item.text)
+                texts = (other.text for other in wrapper.items(change.document))
+                placed[item.text] = next((text for text in texts if text not in known), "")
 
 
 def _still_missing(page: PageResult, result: Result, change: Change, wrapper: Wrapper) -> Iterator[Match]:
@@ -113,16 +122,25 @@ def _refuse_a_block(own: list[Item], item: Item, referenced: list[Item]) -> None
         raise CannotFixError("the rule compares whole blocks, which must be mended by hand. For a list, name its items")
 
 
+def _refuse_a_second_row(item: Item, unmatched: list[Item]) -> None:
+    """Adding a row whose price has changed would leave the list with both prices."""
+    for other in unmatched:
+        if len(item.blocks) == len(other.blocks) > 1 and item.blocks[0] == other.blocks[0]:
+            changed = [cells for cells in zip(item.blocks, other.blocks, strict=True) if cells[0] != cells[1]]
+            if len(changed) == 1 and len({re.sub(r"\d[\d.,]*", "0", cell) for cell in changed[0]}) == 1:
+                raise CannotFixError(f"it is there as “{other.text}”, and only you know which figure is right")
+
+
 def _is_entry(item: Item) -> bool:
     holder = Holders([item]).of(item)
     return holder is not None and holder.tag in ENTRY_TAGS
 
 
-def _neighbour(match: Match, page: PageResult) -> str | None:
+def _neighbour(match: Match, page: PageResult, placed: dict[str, str]) -> str | None:
     """The referenced side's text for the nearest item before it that is there, else the nearest after it."""
     index = next(index for index, one in enumerate(page.matches) if one.item is match.item)
     nearest = [*reversed(page.matches[:index]), *page.matches[index + 1 :]]
-    return next((one.other.text for one in nearest if one.other), None)
+    return next(filter(None, (one.other.text if one.other else placed.get(one.item.text) for one in nearest)), None)
 
 
 @dataclass(frozen=True, slots=True)
