@@ -12,6 +12,8 @@ from revoir.formats.exporting import export
 from revoir.formats.selection import Selection
 from revoir.formats.warc_export import wacz
 from revoir.home.user import User
+from revoir.model.values import Via
+from tests.support.archives import record_page
 from tests.support.exports import ANSWERS, FILM, SECRET, SITE, SOURCE, STYLE, record_hard_cases, records_in
 
 
@@ -118,3 +120,15 @@ def test_export_then_import_loses_no_body(exported, revoir, archive, name):
     assert revoir("cat", f"{SITE}/b.css", "--at", "20260201").stdout == STYLE
     assert {page.url: page.visits for page in archive.pages.list()} == {f"{SITE}/": 2, "https://mail.test/": 1}
     assert Selection().choose(archive).signed_in == 1
+
+
+@pytest.mark.parametrize("name", ["out.warc.gz", "out.wacz"])
+def test_a_crawl_comes_back_as_a_crawl(tmp_path, revoir, archive, name):
+    other = User(tmp_path / "other")
+    for month, via in (("202601", Via.CRAWL), ("202602", Via.BROWSER), ("202603", Via.CRAWL)):
+        record_page(other, f"{SITE}/", f"<p>{month}", month, via=via)
+    with Archive.open(other.archive_path) as theirs:
+        export(Selection().choose(theirs), tmp_path / name)
+    for _ in range(2):
+        revoir("import", tmp_path / name)
+        assert [(page.visits, page.versions) for page in archive.pages.list()] == [(1, 3)]

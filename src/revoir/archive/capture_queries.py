@@ -20,6 +20,7 @@ class Marks(NamedTuple):
     record: int
     page: int | None
     is_from_earlier_file: bool
+    is_crawl: bool
 
 
 class SourceOf(NamedTuple):
@@ -41,8 +42,9 @@ class CaptureQueries:
         return self._all("pending ORDER BY captures.seen, exchange_id LIMIT ?", limit)
 
     def marks(self, exchange_id: int) -> Marks:
-        row = self._db.row("SELECT record, page, pending = 2 FROM captures WHERE exchange_id = ?", (exchange_id,))
-        return Marks(*row) if row else Marks(0, None, False)
+        sql = "SELECT record, page, pending = 2, is_crawl FROM captures WHERE exchange_id = ?"
+        row = self._db.row(sql, (exchange_id,))
+        return Marks(*row) if row else Marks(0, None, False, False)
 
     def nearest(self, url: int, when: int, within: int) -> StoredExchange | None:
         """The GET of a URL that is closest in time. A gap is given only if there is nothing else."""

@@ -50,8 +50,9 @@ class CaptureWriter:
         names = asdict(capture.payload) | {"id": exchange_id, "seen": exchange.seen, "state": state}
         names |= {"own": capture.record, "url": capture.url, "page": capture.page, "referrer": capture.referrer}
         names |= {"target": capture.redirects_to, "pending": exchange.kind is Kind.DOCUMENT}
+        names |= {"is_crawl": capture.is_crawl}
         sql = """INSERT INTO captures VALUES (:id, :seen, :own, :url, :page, :referrer, :target, :state, :record,
-            :place, :algorithm, :digest, :pending)
+            :place, :algorithm, :digest, :is_crawl, :pending)
             ON CONFLICT DO UPDATE SET pending = iif(:pending, 1, pending),
             referrer = coalesce(referrer, :referrer)"""
         self._db.run(sql, names)

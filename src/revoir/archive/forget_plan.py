@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from revoir.archive.archive import Archive
+from revoir.archive.counting import IS_VISIT
 from revoir.archive.database import Database, Row
 from revoir.model.forgetting import Target
 from revoir.model.urls import host_key
@@ -18,6 +19,7 @@ _HOLDERS = """SELECT visits.id, page_id, source_id = exchange_id FROM components
 class Plan:
     target: Target
     visit_ids: list[int] = field(default_factory=list)
+    crawls: int = 0  # Among `visit_ids`.
     exchange_ids: list[int] = field(default_factory=list)  # Besides those that go with the visits.
     whole_pages: list[str] = field(default_factory=list)
     partial_pages: list[str] = field(default_factory=list)  # They keep their visits outside the range.
@@ -56,10 +58,11 @@ def _covered(db: Database, table: str, target: Target) -> Iterator[Row]:
 def _add_visits(db: Database, plan: Plan) -> None:
     target = plan.target
     for page_id, url in _covered(db, "pages", target):
-        sql = "SELECT id FROM visits WHERE page_id = ? AND started BETWEEN ? AND ?"
+        sql = f"SELECT id, {IS_VISIT} FROM visits WHERE page_id = ? AND started BETWEEN ? AND ?"
         if not (visits := db.run(sql, (page_id, target.since, target.until))):
             continue
-        plan.visit_ids += [visit_id for (visit_id,) in visits]
+        plan.visit_ids += [visit_id for visit_id, _ in visits]
+        plan.crawls += sum(not is_visit for _, is_visit in visits)
         if len(visits) < db.value("SELECT count(*) FROM visits WHERE page_id = ?", (page_id,)):
             plan.partial_pages.append(url)
             continue

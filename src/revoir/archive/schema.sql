@@ -175,6 +175,7 @@ CREATE TABLE captures (
     place        INTEGER,
     algorithm    TEXT,
     digest       INTEGER,
+    is_crawl     INTEGER NOT NULL,              -- exported from a crawl of ours, so it makes no visit
     pending      INTEGER NOT NULL               -- 1: its visit is to be worked out; 2: again, since more has come
 ) STRICT;
 CREATE INDEX captures_by_url ON captures (url, seen);

@@ -16,7 +16,7 @@ from revoir.model.filters import EVERYTHING, Filter
 from revoir.model.moments import local_time, now, rfc3339
 from revoir.model.purge import parse_weights
 from revoir.model.sizes import parse_size
-from revoir.model.text import counted, human_size, printable
+from revoir.model.text import counted, human_size, printable, visits_and_crawls
 from revoir.model.thinning import parse_thinning, thinning_for
 from revoir.record.room import plan_for_quota, quota_of
 
@@ -159,9 +159,11 @@ def thin(user: User, target: str | None, policy: tuple[str, ...], remove: bool, 
         surpluses = [each for each in found if thinning_for(each.url, thinnings) == chosen]
         for surplus in surpluses:
             click.echo(f"{len(surplus.visit_ids):>6} to delete {surplus.kept:>6} to keep  {printable(surplus.url)}")
-        visits = counted(sum(len(each.visit_ids) for each in surpluses), "visit")
+        crawl_ids = {one for each in surpluses for one in each.crawl_ids}
+        visits = visits_and_crawls(sum(len(each.visit_ids) for each in surpluses), len(crawl_ids))
         click.echo(f"Keeping '{chosen.policy}' deletes {visits} now, and more as they age.", err=True)
         if not dry_run:
             _confirm(f"Thin {chosen.target} from now on?", yes)
             user.change_settings(thinning=list(map(str, thinnings)))
-            click.echo(f"Deleted {counted(len(list(thinning.thin(archive, surpluses))), 'visit')}.", err=True)
+            gone = set(thinning.thin(archive, surpluses))
+            click.echo(f"Deleted {visits_and_crawls(len(gone - crawl_ids), len(gone & crawl_ids))}.", err=True)

@@ -92,8 +92,8 @@ class Importer:
         if page_id is None:
             self.tally.deleted += 1
             return
-        self.tally.visits += 1
-        self.tally.new_visits += not was_known
+        self.tally.visits += visit.via.is_visit
+        self.tally.new_visits += visit.via.is_visit and not was_known
         if tags:
             self.archive.annotations.tag([page_id], tags)
 

@@ -75,17 +75,17 @@ class VisitMaker:
             self._importer.write(lambda writer: writer.captures.placed(document, set(), []))
 
     def _place(self, source: StoredExchange, url: str, title: str = "") -> None:
-        parts = self._finder.parts(source)
+        parts, marks = self._finder.parts(source), self._captures.marks(source.id)
+        via = Via.CRAWL if marks.is_crawl else Via.IMPORT
         if self._captures.was_exported(source.id):
             self._surplus.update(parts.roles, (record.id for record in parts.renderings))
-            self._importer.tally.visits += 1
+            self._importer.tally.visits += via.is_visit
             self._importer.write(lambda writer: writer.captures.placed(source, set(), []))
             return
         known = next((visit for visit in self._captures.visits_of(source.id) if visit.url == url), None)
-        marks = self._captures.marks(source.id)
         uid = known.uid if known else derived_uid("warc", url, source.seen, marks.record)
         title = title or (known and known.title) or self._title(source)
-        visit = Visit(url, source.seen, Via.IMPORT, title, led_by=self._leader(source), uid=uid)
+        visit = Visit(url, source.seen, via, title, led_by=self._leader(source), uid=uid)
         self._frame_ids.update(parts.frame_ids)
         self._importer.visit(visit)
         self._add_renderings(visit, parts.renderings)
@@ -93,7 +93,7 @@ class VisitMaker:
         # The next page may have been led to by this one.
         self._importer.flush()
         if known and marks.is_from_earlier_file and self._importer.allows(url):
-            self._importer.tally.visits -= 1
+            self._importer.tally.visits -= via.is_visit
 
     def _add_renderings(self, visit: Visit, records: list[StoredExchange]) -> None:
         self._surplus.update(record.id for record in records)

@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 
+CRAWL_FIELD = ("Revoir-Via", "crawl")  # Marks the WARC records of a page that nobody visited.
 ORIGINAL_ABSENT = "a revisit whose original has not been imported"
 
 
@@ -32,3 +33,4 @@ class Capture:
     page: int | None = None
     referrer: int | None = None
     redirects_to: int | None = None
+    is_crawl: bool = False

@@ -40,3 +40,9 @@ def human_duration(seconds: float) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def visits_and_crawls(visits: int, crawls: int) -> str:
+    if not crawls:
+        return counted(visits, "visit")
+    return f"{counted(visits, 'visit')} and {counted(crawls, 'crawl')}" if visits else counted(crawls, "crawl")

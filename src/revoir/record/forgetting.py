@@ -11,7 +11,7 @@ from revoir.home.user import User
 from revoir.model.forgetting import Target
 from revoir.model.moments import Moment, now
 from revoir.model.snapshot import Snapshot, named
-from revoir.model.text import counted
+from revoir.model.text import counted, visits_and_crawls
 from revoir.record.common import count_copies, withdraw_forgotten
 
 BROWSER_OFFER = (
@@ -30,8 +30,9 @@ def plan_for(user: User, archive: Archive, target: Target) -> Plan:
 
 def what_goes(plan: Plan) -> list[str]:
     target = plan.target
+    visits = visits_and_crawls(len(plan.visit_ids) - plan.crawls, plan.crawls)
     lines = [
-        (plan.visit_ids, f"{counted(len(plan.visit_ids), 'visit')}, with all that was recorded for them alone"),
+        (plan.visit_ids, f"{visits}, with all that was recorded for them alone"),
         (plan.whole_pages, f"{counted(len(plan.whole_pages), 'page')} entirely"),
         (plan.annotated, f"the notes, tags and pins of {counted(plan.annotated, 'page')}"),
         (plan.partial_pages, f"some of the visits to {counted(len(plan.partial_pages), 'page')}"),

@@ -11,7 +11,7 @@ from revoir.formats.warc.messages import Message, body_of, is_response, parse_me
 from revoir.formats.warc.records import Record
 from revoir.model import limits
 from revoir.model.body import Body
-from revoir.model.captures import Capture, Payload, name_of
+from revoir.model.captures import CRAWL_FIELD, Capture, Payload, name_of
 from revoir.model.errors import BadInputError
 from revoir.model.headers import header, media_type
 from revoir.model.request_body import RequestBody
@@ -119,6 +119,7 @@ def _capture(exchange: Exchange, answer: Record, message: Message, importer: Imp
         name_of("page", page) if page else None,
         named(referrer_of(exchange.request, answer)),
         named(location and parse_url(absolute(url, location) or "")),
+        answer.field(CRAWL_FIELD[0].lower()) == CRAWL_FIELD[1],
     )
 
 

@@ -11,6 +11,7 @@ from revoir.formats.exporting import Export
 from revoir.formats.selection import RequestHeaders
 from revoir.formats.warc_export.messages import Messages, as_uri, messages_of
 from revoir.formats.warc_export.records import Place, Records, labelled, measure
+from revoir.model.captures import CRAWL_FIELD
 from revoir.model.headers import Headers
 from revoir.model.moments import now, rfc3339
 from revoir.model.stored import StoredExchange, StoredRendering, StoredVisit
@@ -158,4 +159,4 @@ class WarcWriter:
 
 def _page_field(visit: StoredVisit) -> Headers:
     """An extension that ties a record to its entry in a WACZ's list of pages."""
-    return (("WARC-Page-ID", visit.uid.hex()),)
+    return (("WARC-Page-ID", visit.uid.hex()), *(() if visit.via.is_visit else (CRAWL_FIELD,)))
