@@ -47,7 +47,7 @@ class _Side:
 
 
 def is_variant(dependent: Reading, referenced: Reading) -> bool:
-    if _numbers_differ(dependent, referenced):
+    if dependent.says_no != referenced.says_no or _numbers_differ(dependent, referenced):
         return False
     ours, theirs = _side(dependent, referenced), _side(referenced, dependent)
     our_title, their_title = _title_is_in(ours, theirs), _title_is_in(theirs, ours)
@@ -77,8 +77,17 @@ def _numbers_differ(one: Reading, other: Reading) -> bool:
     if one.days and other.days and not one.days & other.days:
         return True
     # Citations differ in which of volume, number and pages they give. Elsewhere, another number is another fact.
-    is_citation = (one.years or other.years) and any(phrase.kind is not Kind.PROSE for phrase in one.phrases)
-    return not (is_citation and one.title) and bool(one.numbers - other.numbers and other.numbers - one.numbers)
+    if (one.years or other.years) and one.title and _names_someone(one):
+        return False
+    if one.months and other.months and not one.months & other.months:
+        return True
+    return bool(one.numbers - other.numbers and other.numbers - one.numbers)
+
+
+def _names_someone(reading: Reading) -> bool:
+    """An author or a venue. A title and a date alone are no citation."""
+    words = (word for phrase in reading.phrases if phrase.kind is not Kind.PROSE for word in phrase.words)
+    return any(not word[0].isdigit() for word in words)
 
 
 def _open_differently(ours: _Side, theirs: _Side) -> bool:

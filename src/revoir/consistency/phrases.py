@@ -25,6 +25,8 @@ _DATE = regex.compile(
     rf"|\b\d{{4}}[-/.](?P<month>\d\d?)[-/.]{_DAY}|\b{_DAY}\. ?(?P<month>\d\d?)\. ?\d{{4}}\b",
     regex.IGNORECASE,
 )
+_NAMED_MONTH = regex.compile(rf"\b{_MONTH}", regex.IGNORECASE)
+_NO = regex.compile(r"\bno \p{L}{2}", regex.IGNORECASE)  # Not the one of `No 3`.
 _SLASHED_DATE = regex.compile(r"\b(\d\d?)/(\d\d?)/\d{4}\b")
 _NUMERALS = {
     name: str(number)
@@ -88,10 +90,12 @@ class Reading:
     abbreviations: frozenset[str]
     acronyms: frozenset[str]
     years: frozenset[str]
+    months: frozenset[int]
     days: frozenset[tuple[int, int]]
     numbers: Counter[str]
     quantities: frozenset[tuple[str, str]]
     parts: frozenset[str]
+    says_no: bool
 
 
 def read(text: str) -> Reading:
@@ -108,10 +112,12 @@ def read(text: str) -> Reading:
         abbreviations=frozenset(phrase.words[-1] for phrase in phrases if phrase.shortened),
         acronyms=frozenset(map(plain, regex.findall(r"\p{Lu}{3,}", text))),
         years=frozenset(YEAR.findall(text)),
+        months=frozenset(map(_month, _NAMED_MONTH.findall(text))),
         days=_days(text),
         numbers=Counter(word for word in words if word[0].isdigit()),
         quantities=quantities(text),
         parts=frozenset(_NUMERALS.get(part, part) for part in parts),
+        says_no=_NO.search(text) is not None,
     )
 
 
