@@ -14,7 +14,7 @@ from revoir.model.text import printable
 COMMANDS = {
     "browse": "browse:browse",
     "ca": "ca:ca",
-    "cat": "pages:cat",
+    "cat": "cat:cat",
     "common": "users:common",
     "compact": "upkeep:compact",
     "config": "settings:config",

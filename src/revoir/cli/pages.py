@@ -1,4 +1,4 @@
-"""`revoir list`, `sites` and `revoir cat`."""
+"""`revoir list` and `revoir sites`."""
 
 import itertools
 import json
@@ -10,21 +10,13 @@ import click
 
 from revoir.archive.archive import Archive
 from revoir.archive.pages import TEXT_SORTS
-from revoir.cli.options import addressed, echo_json, json_option, moment_options, pass_archive, where_option
+from revoir.cli.options import echo_json, json_option, pass_archive, where_option
 from revoir.model.annotations import Marks
-from revoir.model.commands import Command, Verb, parse_command, spell
-from revoir.model.errors import NotStoredError
 from revoir.model.filters import Filter
-from revoir.model.moments import Clock, Moment, exact_stamp, local_time, rfc3339
+from revoir.model.moments import local_time, rfc3339
 from revoir.model.stored import Page
 from revoir.model.text import human_duration, human_size, printable
-from revoir.model.urls import page_url, site_of, without_fragment
-from revoir.model.values import Request
-from revoir.replay.absent import required_page
-from revoir.replay.content import content_of
-from revoir.replay.resolver import Resolver
-from revoir.replay.snapshots import times_of
-from revoir.search.results import find_pages
+from revoir.model.urls import site_of
 
 
 def page_json(page: Page, marks: Marks) -> dict[str, object]:
@@ -123,58 +115,3 @@ def _print_table(marked: Iterable[tuple[Page, Marks]]) -> None:
         title = "* " * marks.pinned + printable(f"[{remark}] {page.title}" if remark else page.title)
         figures = page.visits, page.versions, human_duration(page.dwell_seconds), human_size(page.physical_size)
         sys.stdout.write(row(local_time(page.last_visit)[:16], *figures, title, printable(page.url)))
-
-
-@click.command()
-@click.argument("url")
-@click.option("--rendered", is_flag=True, help="The page as it was seen, as UTF-8 HTML, instead of its source.")
-@moment_options
-@pass_archive
-def cat(archive: Archive, url: str, rendered: bool, moment: Moment) -> None:
-    """Print the stored body of any URL, or a page's rendering."""
-    if (command := parse_command(url)) and command.verb in (Verb.INDEX, Verb.SEARCH):
-        _print_listing(archive, command, moment.clock)
-        return
-    chunks = (_rendering if rendered else _body)(archive, *addressed(archive, url, moment))
-    if sys.stdout.isatty():
-        for line in b"".join(chunks).decode(errors="replace").splitlines():
-            click.echo(printable(line.expandtabs()))
-    else:
-        sys.stdout.buffer.writelines(chunks)
-
-
-def _print_listing(archive: Archive, command: Command, clock: Clock) -> None:
-    """One address to a line, each of which `cat` takes in its turn."""
-    if command.verb is Verb.INDEX and command.url:
-        times = times_of(archive, command.url, clock, sys.maxsize)
-        lines = [spell(f"date={exact_stamp(time.settled)}", time.exchange.url) for time in times]
-    else:
-        lines = [spell("last", page.url) for page in find_pages(archive, command.keys, sys.maxsize, float("inf"))]
-    if not lines:
-        raise NotStoredError("nothing stored matches.")
-    click.echo("\n".join(map(printable, lines)))
-
-
-def _rendering(archive: Archive, url: str, moment: Moment) -> Iterable[bytes]:
-    resolver = Resolver(archive)
-    if rendering := resolver.rendering(required_page(resolver, url, moment), moment):
-        return archive.bodies.stream(rendering.body.id)
-    raise NotStoredError(f"that visit to {url} has no rendering. Leave out --rendered for its source.")
-
-
-def _body(archive: Archive, url: str, moment: Moment) -> Iterable[bytes]:
-    resolver = Resolver(archive)
-    is_route = page_url(url) != without_fragment(url)
-    found = None if is_route else resolver.follow(Request(url), moment)
-    exchange = found.exchange if found else resolver.source(required_page(resolver, url, moment))
-    if exchange is None:
-        raise NotStoredError(f"{url} was visited, but has no content. `revoir save` fetches it as it is today.")
-    content = content_of(archive, exchange)
-    if content is None:
-        raise NotStoredError(f"{url} has no stored body: {exchange.error}.")
-    if exchange.problem:
-        click.echo(f"revoir: this answer is not valid: {printable(exchange.problem)}", err=True)
-    if gap := resolver.later_gap(exchange, moment):
-        note = f"this is the answer of {local_time(exchange.seen)}; a later one is a gap: {gap.error}"
-        click.echo(f"revoir: {printable(note)}", err=True)
-    return content.stream()
