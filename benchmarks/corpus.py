@@ -170,18 +170,19 @@ class History:
         if url not in self._sources:
             self._sources[url] = file_of(url).read_bytes()
         elif url.endswith(".html") and self._random.random() < 0.3:
-            self._sources[url] = self._edited(self._sources[url])
+            self._sources[url] = edited(self._sources[url], self._random)
         return self._sources[url]
 
-    def _edited(self, source: bytes) -> bytes:
-        """One paragraph is removed, shortened or given a sentence of another; or nothing that shows has changed."""
-        paragraphs = _PARAGRAPH.findall(source)
-        if len(paragraphs) < 2 or self._random.random() < 0.4:
-            return source + b"<!-- build %d -->" % self._random.randrange(10_000)
-        old, other = self._random.sample(paragraphs, 2)
-        text = old[3:-4].decode("utf-8", "surrogateescape")
-        shortened = f"<p>{text[: len(text) * 2 // 3]}.</p>".encode("utf-8", "surrogateescape")
-        return source.replace(old, self._random.choice((b"", shortened, old[:-4] + b" " + other[3:])), 1)
+
+def edited(source: bytes, chance: random.Random) -> bytes:
+    """One paragraph is removed, shortened or given a sentence of another; or nothing that shows has changed."""
+    paragraphs = _PARAGRAPH.findall(source)
+    if len(paragraphs) < 2 or chance.random() < 0.4:
+        return source + b"<!-- build %d -->" % chance.randrange(10_000)
+    old, other = chance.sample(paragraphs, 2)
+    text = old[3:-4].decode("utf-8", "surrogateescape")
+    shortened = f"<p>{text[: len(text) * 2 // 3]}.</p>".encode("utf-8", "surrogateescape")
+    return source.replace(old, chance.choice((b"", shortened, old[:-4] + b" " + other[3:])), 1)
 
 
 @cache

@@ -1,0 +1,86 @@
+"""Memory of `revoir browse` and its browser over many page views: `python -m benchmarks.page_views [VIEWS]`.
+
+One headless tab goes through small pages, each new and with an image of its own, as soon as each has loaded. Memory is
+the proportional set size, from Linux's /proc. The baseline is the same run, after a fifth of the views.
+"""
+
+import queue
+import random
+import re
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+
+from benchmarks.load import running
+from tests.support.browser import browser_script
+from tests.support.command import Revoir
+from tests.support.site import Answer, Site
+
+SAMPLES = 10
+MOST_GROWTH = 1.2
+PAGE = """<!doctype html><title>Page {number}</title><link rel=stylesheet href=/style.css>
+<body onload="setTimeout(() => document.links[0]?.click(), 50)"><img src="/image?{number}"><p>{text}</p>{link}"""
+
+
+def serve(site, views, arrivals):
+    def page(request):
+        number = int(request.path.partition("?")[2])
+        arrivals.put(number)
+        link = f'<a href="/page?{number + 1}">Next</a>' if number <= views else ""
+        return Answer(PAGE.format(number=number, text=random.Random(number).randbytes(2000).hex(" ", 3), link=link))
+
+    site["/page"] = page
+    site["/style.css"] = "p { max-width: 40em }"
+    site["/image"] = lambda request: Answer(
+        f"<svg xmlns='http://www.w3.org/2000/svg'><text y='20'>{request.path}</text></svg>", "image/svg+xml"
+    )
+
+
+def family(root):
+    children = defaultdict(list)
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(FileNotFoundError, ProcessLookupError):  # It has ended meanwhile.
+            children[int(stat.read_text().rpartition(")")[2].split()[1])].append(int(stat.parent.name))
+    members = [root]
+    for pid in members:
+        members += children[pid]
+    return members
+
+
+def megabytes(root):
+    """Of Revoir's own processes, and of the browser's."""
+    totals = [0, 0]
+    for pid in family(root):
+        with suppress(FileNotFoundError, ProcessLookupError):
+            is_browser = Path(f"/proc/{pid}/exe").resolve() != Path(sys.executable).resolve()
+            totals[is_browser] += int(re.search(r"Pss:\s*(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())[1])
+    return [total / 1000 for total in totals]
+
+
+def main(views=1000):
+    arrivals, own = queue.Queue(), []
+    with tempfile.TemporaryDirectory() as folder, Site() as site:
+        serve(site, views, arrivals)
+        revoir = Revoir(Path(folder, "home"), REVOIR_BROWSER=str(browser_script(folder, "--headless")))
+        revoir("config", "introduced", "true")
+        with running(revoir.start("browse", site.url("/page?1"), stdout=subprocess.DEVNULL)) as process:
+            print(f"{'views':>6}{'Revoir, MB':>12}{'browser, MB':>13}")
+            while (done := arrivals.get(timeout=60) - 1) <= views:
+                if done and done % (views // SAMPLES) == 0:
+                    ours, browser = megabytes(process.pid)
+                    own.append(ours)
+                    print(f"{done:6}{ours:12.0f}{browser:13.0f}", flush=True)
+                if done == views:
+                    break
+        visits = revoir.json("stats")["visits"]
+        revoir("verify")
+    growth = own[-1] / own[1]
+    print(f"{visits} visits stored; Revoir ends at {growth:.2f} times its memory after a fifth of the views")
+    return int(visits < views or growth > MOST_GROWTH)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*map(int, sys.argv[1:])))
