@@ -10,6 +10,7 @@ import zstandard
 
 from revoir.archive import copies
 from revoir.archive.archive import Archive
+from revoir.archive.scratch import Scratch
 from revoir.formats.exchange_file import records
 from revoir.formats.exchange_file.records import PART_BYTES, BodyAt, Record
 from revoir.formats.exchange_file.sealing import new_key, sealed
@@ -18,6 +19,8 @@ from revoir.formats.selection import RequestHeaders
 from revoir.model import limits
 from revoir.model.stored import StoredBody, StoredExchange, StoredVisit
 from revoir.model.values import Role
+
+_OFFSETS = PART_BYTES + 1  # An empty body may stand at the very end of a full part.
 
 
 def write(job: Export, file: BinaryIO) -> None:
@@ -40,7 +43,7 @@ class _Parts:
         self._records, self._bodies = bytearray(), bytearray()
         self._records_written = self._bodies_written = 0
         self._is_gathering = False
-        self._places: dict[int, tuple[int, int]] = {}
+        self._places = Scratch()  # Each body's part and offset, as one number.
 
     def add_record(self, record: Record) -> None:
         if len(self._records) >= PART_BYTES:
@@ -48,16 +51,17 @@ class _Parts:
         self._records += msgspec.json.encode(record) + b"\n"
 
     def add_body(self, body: StoredBody) -> BodyAt:
-        if body.id not in self._places:
+        if (place := self._places.get(body.id)) is None:
             if len(self._bodies) + body.size > PART_BYTES:
                 self._close_bodies()
-            self._places[body.id] = (self._bodies_written, len(self._bodies))
+            place = self._bodies_written * _OFFSETS + len(self._bodies)
+            self._places.put(body.id, place)
             if body.size > PART_BYTES:
                 self._write_bodies(self._archive.bodies.stream(body.id), is_large=body.size > limits.GIB)
             else:
                 self._bodies += self._archive.bodies.read(body.id)
                 self._is_gathering = True
-        return BodyAt(body.sha256.hex(), body.size, *self._places[body.id])
+        return BodyAt(body.sha256.hex(), body.size, *divmod(place, _OFFSETS))
 
     def finish(self) -> None:
         self._close_bodies()

@@ -7,6 +7,7 @@ from importlib.metadata import version
 from typing import BinaryIO
 from uuid import uuid4, uuid5
 
+from revoir.archive.scratch import Scratch
 from revoir.formats.exporting import Export
 from revoir.formats.selection import RequestHeaders
 from revoir.formats.warc_export.messages import Messages, as_uri, messages_of
@@ -48,8 +49,8 @@ class WarcWriter:
         self._on_written = on_written
         self._request_headers = RequestHeaders(job.chosen)
         self._namespace = uuid4()
-        self._done: set[int] = set()
-        self._originals: dict[bytes, int] = {}  # The exchange whose record holds each body.
+        self._done = Scratch()
+        self._originals = Scratch()  # The exchange whose record holds each body.
         self._joined_digests: dict[bytes, bytes] = {}
         self._gaps = 0
         self._empty_visits = 0
@@ -80,9 +81,9 @@ class WarcWriter:
 
     def _exchange(self, exchange: StoredExchange, page: Headers, joined: set[tuple[str, bytes]]) -> None:
         """`joined` holds the downloads that other pieces of this visit have already stood for."""
-        if exchange.id in self._done:
+        if self._done.get(exchange.id):
             return
-        self._done.add(exchange.id)
+        self._done.put(exchange.id, 1)
         messages = messages_of(self._archive, replace(exchange, request_headers=self._request_headers.of(exchange)))
         if messages is None:
             self._gaps += 1
@@ -110,7 +111,8 @@ class WarcWriter:
         return self._joined_digests[messages.pieces]
 
     def _answer(self, exchange: StoredExchange, page: Headers, messages: Messages, sha256: bytes) -> None:
-        original = self._archive.exchanges.get(self._originals[sha256]) if sha256 in self._originals else None
+        original_id = self._originals.get(sha256)
+        original = self._archive.exchanges.get(original_id) if original_id else None
         fields = (
             ("WARC-Type", "revisit" if original else "response"),
             ("WARC-Record-ID", self._id("response", exchange.id)),
@@ -129,7 +131,7 @@ class WarcWriter:
             # Other tools find the original by its URL alone, which only a plain GET is indexed under.
             is_plain = (exchange.method, messages.status) == ("GET", 200) and not messages.is_cut_short
             if is_plain and exchange.body and exchange.body.size:
-                self._originals[sha256] = exchange.id
+                self._originals.put(sha256, exchange.id)
         self._on_written(Written(exchange, messages.status, sha256, original is not None, place))
 
     def _referring_to(self, original: StoredExchange) -> Headers:
