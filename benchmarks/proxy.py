@@ -1,109 +1,146 @@
-"""The proxy's memory and rate, each beside the same job done directly: `python -m benchmarks.proxy [GIGABYTES]`.
+"""The recording proxy beside mitmproxy and pywb: `python -m benchmarks.proxy [SECONDS [ROUNDS [same|distinct]]]`.
 
-nginx serves on loopback, curl asks, and `revoir serve` records into a new archive. Linux only: it reads /proc.
+curl asks nginx for the Python manual's pages over HTTPS, with a browser's headers and a new URL each time. With
+`distinct`, no two bodies are alike either. The proxies take turns, a fresh one each time, and what they stored is
+counted afterwards.
 """
 
-import filecmp
-import os
+import itertools
 import random
-import re
-import socket
-import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from collections import defaultdict
 from pathlib import Path
+from statistics import median
 
-import trustme
-
-from revoir.home.user import User
+from benchmarks import peers
+from benchmarks.load import PAGES, cpu_seconds, direct, fetch, origin, peak_megabytes, serving
+from revoir.archive.archive import Archive
+from revoir.archive.search_index import SearchIndex
 from tests.support.command import Revoir, wait_for
 
-REQUESTS = 3000
-PAGE_BYTES = 60_000
-NGINX = """daemon off; master_process off; pid {0}/pid; error_log {0}/errors; events {{}}
-http {{ access_log off; keepalive_requests 100000; server {{
-  listen 127.0.0.1:{1} ssl; ssl_certificate {0}/origin.pem; ssl_certificate_key {0}/origin.pem; root {0}; }} }}"""
+CONNECTIONS = 32
+BROWSER = [
+    option
+    for header in (
+        "User-Agent: Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0",
+        "Accept: text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8",
+        "Accept-Language: en-GB,en;q=0.5",
+        "Accept-Encoding: gzip, deflate, br, zstd",
+        "Upgrade-Insecure-Requests: 1",
+        "Sec-Fetch-Dest: document",
+        "Sec-Fetch-Mode: navigate",
+        "Sec-Fetch-Site: none",
+        "Sec-Fetch-User: ?1",
+    )
+    for option in ("-H", header)
+]
 
 
-@contextmanager
-def running(process):
-    with process:
-        try:
-            yield process
-        finally:
-            process.terminate()
+def manual(base):
+    """Endless: each URL, and its page's size."""
+    pages = [(path.relative_to(PAGES), path.stat().st_size) for path in sorted(PAGES.rglob("*.html"))]
+    random.Random(1).shuffle(pages)
+    return ((f"{base}/{path}?n={number}", size) for number, (path, size) in enumerate(itertools.cycle(pages)))
 
 
-@contextmanager
-def origin(folder):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    ca = trustme.CA()
-    ca.cert_pem.write_to_path(folder / "ca.pem")
-    ca.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(folder / "origin.pem")
-    (folder / "nginx.conf").write_text(NGINX.format(folder, port))
-    with running(subprocess.Popen(["nginx", "-c", folder / "nginx.conf"])):
-        wait_for((folder / "pid").exists)
-        yield f"https://127.0.0.1:{port}"
+class Trial:
+    """One proxy's turn: requests one at a time, then a burst."""
+
+    def __init__(self, base, seconds):
+        self._base, self._seconds = base, seconds
+        self.figures = {}
+        self.answered = self.failed = 0
+
+    def run(self, process, options, one_by_one=200):
+        wanted = manual(self._base)
+
+        def ask(count, connections):
+            run = fetch([*options, *BROWSER], list(itertools.islice(wanted, count)), connections)
+            self.answered += run.answered
+            self.failed += run.failed
+            return run
+
+        single = ask(one_by_one, 1)
+        rate = ask(max(CONNECTIONS, round(single.rate / 2)), CONNECTIONS).rate
+        before = cpu_seconds(process) if process else 0
+        self.burst = ask(round(max(rate, single.rate) * self._seconds), CONNECTIONS)
+        self.ended = time.perf_counter()
+        self.figures |= {"median ms, 1 connection": single.median_ms, "requests/s": self.burst.rate}
+        self.figures |= {"burst, s": self.burst.seconds, "failed": self.failed}
+        if process:
+            self.figures["CPU ms a request"] = (cpu_seconds(process) - before) * 1000 / self.burst.answered
+            self.figures["peak MB"] = peak_megabytes(process)
+
+    def stored(self, count):
+        self.figures["not stored"] = max(0, self.answered - count)
 
 
-@contextmanager
-def serving(folder):
-    """The process, and the options that send curl through it."""
-    user = User(folder / "home")
-    revoir = Revoir(user.home, SSL_CERT_FILE=str(folder / "ca.pem"), no_proxy="*")
-    with running(revoir.start("serve", "--port", 0, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)) as server:
-        port = int(re.search(rb"127.0.0.1:(\d+)", server.stderr.readline())[1])
-        proxy = f"http://default:{user.token()}@127.0.0.1:{port}"
-        yield server, ["--noproxy", "", "-x", proxy, "--cacert", revoir("ca").stdout.strip()]
+def _direct(trial, _folder, ca):
+    trial.run(None, direct(ca))
 
 
-def curl_seconds(*arguments):
-    start = time.perf_counter()
-    subprocess.run(["curl", "-qf", "--no-progress-meter", *arguments], check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - start
+def _revoir(trial, folder, ca):
+    with serving(folder, ca) as served, Archive.open(served.user.archive_path) as archive:
+        trial.run(served.process, served.proxied)
+        # The manager answers only when what was relayed before can be read.
+        fetch(["--noproxy", "*", "--oauth2-bearer", served.user.token()], [(f"{served.manager}/status", 1)], 1)
+        wait_for(lambda: not SearchIndex(archive.database).last_job_id(), 1800)
+        seconds = trial.burst.seconds + time.perf_counter() - trial.ended
+        trial.figures["requests/s, indexed"] = trial.burst.answered / seconds
+        trial.figures["peak MB"] = peak_megabytes(served.process)
+    totals = Revoir(folder).json("stats")
+    trial.stored(min(totals["exchanges"], totals["visits"]))
+    Revoir(folder)("verify")
 
 
-def peak_megabytes(process):
-    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1000
+def _mitmproxy(trial, folder, ca):
+    with peers.mitmproxy(folder, ca) as proxy:
+        trial.run(*proxy)
+    trial.stored(peers.flows_stored(folder))
 
 
-def cpu_seconds(process):
-    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+def _pywb(trial, folder, _ca):
+    with peers.pywb_recording(folder) as proxy:
+        trial.run(*proxy, one_by_one=30)
+    trial.stored(peers.records_stored(folder))
 
 
-def main(gigabytes):
-    noise = random.Random(1)
-    with (
-        tempfile.TemporaryDirectory() as name,
-        origin(folder := Path(name)) as site,
-        serving(folder) as (server, proxied),
-    ):
-        direct = ["--noproxy", "*", "--cacert", folder / "ca.pem"]
-        (folder / "page.html").write_text("<title>Page</title>" + noise.randbytes(PAGE_BYTES // 2).hex())
-        with (folder / "large.bin").open("wb") as large:
-            block = noise.randbytes(10_000_000)
-            large.writelines(block for _ in range(round(gigabytes * 100)))
+WAYS = {"direct": _direct, "Revoir": _revoir, "mitmproxy": _mitmproxy, "pywb": _pywb}
 
-        archive, started = Revoir(folder / "home"), cpu_seconds(server)
-        pages = ["--parallel", "--parallel-max", "32", f"{site}/page.html?n=[1-{REQUESTS}]"]
-        for way, options in (("direct", direct), ("proxied", proxied)):
-            print(f"pages, {way}: {REQUESTS / curl_seconds(*options, *pages):,.0f} requests/s")
-        wait_for(lambda: archive.json("stats")["exchanges"] == REQUESTS)
-        print(f"CPU to relay and store a page: {(cpu_seconds(server) - started) * 1000 / REQUESTS:.2f} ms")
 
-        before = peak_megabytes(server)
-        for way, options in (("direct", direct), ("proxied", proxied)):
-            seconds = curl_seconds(*options, "-o", folder / "copy", f"{site}/large.bin")
-            assert filecmp.cmp(folder / "copy", folder / "large.bin", shallow=False)
-            print(f"{gigabytes:g} GB, {way}: {gigabytes * 1000 / seconds:,.0f} MB/s")
-            (folder / "copy").unlink()
-        wait_for(lambda: archive.json("stats")["exchanges"] == REQUESTS + 1, 600)
-        print(f"peak memory: {before:.0f} MB before the download, {peak_megabytes(server):.0f} MB once it is stored")
+def report(rounds):
+    """Medians, but the sums of what went wrong."""
+    figures = {
+        name: {way: (sum if name in ("failed", "not stored") else median)(values) for way, values in ways.items()}
+        for name, ways in rounds.items()
+    }
+    print(f"{'':26}", *(f"{way:>10}" for way in WAYS))
+    for name, ways in figures.items():
+        print(f"{name:26}", *(f"{ways[way]:10,.2f}" if way in ways else " " * 10 for way in WAYS))
+    rates, waits = figures["requests/s"], figures["median ms, 1 connection"]
+    for peer in ("mitmproxy", "pywb"):
+        indexed = figures["requests/s, indexed"]["Revoir"] / rates[peer]
+        added = (waits["Revoir"] - waits["direct"]) / (waits[peer] - waits["direct"])
+        print(
+            f"against {peer}: rate {rates['Revoir'] / rates[peer]:.2f}, indexed {indexed:.2f}, added wait {added:.2f}"
+        )
+    if figures["failed"]["Revoir"] or figures["not stored"]["Revoir"]:
+        sys.exit("Revoir failed or lost requests.")
+
+
+def main(seconds=30, rounds=3, bodies="same"):
+    results = defaultdict(lambda: defaultdict(list))
+    with tempfile.TemporaryDirectory() as name, origin(Path(name)) as site:
+        for _, (way, take_turn) in itertools.product(range(int(rounds)), WAYS.items()):
+            with tempfile.TemporaryDirectory() as folder:
+                trial = Trial(f"{site}/{bodies}", 1 if way == "direct" else float(seconds))
+                take_turn(trial, Path(folder), Path(name) / "ca.pem")
+            for figure, value in trial.figures.items():
+                results[figure][way].append(value)
+    report(results)
 
 
 if __name__ == "__main__":
-    main(float(sys.argv[1]) if len(sys.argv) > 1 else 2)
+    main(*sys.argv[1:])

@@ -1,0 +1,112 @@
+"""An origin, Revoir and a source of load, all on loopback. Linux only: CPU time and memory come from /proc."""
+
+import os
+import re
+import socket
+import subprocess
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+import trustme
+
+from revoir.home.user import User
+from tests.support.command import Revoir, wait_for
+
+PAGES = Path("/usr/share/doc/python3.11/html")
+_NGINX = Path(__file__).with_name("nginx.conf")
+
+
+class Served(NamedTuple):
+    process: subprocess.Popen
+    user: User
+    manager: str
+    proxied: list  # The options that send curl through it.
+
+
+class Run(NamedTuple):
+    seconds: float
+    answered: int
+    failed: int
+    median_ms: float
+
+    @property
+    def rate(self):
+        return self.answered / self.seconds
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
+@contextmanager
+def running(process):
+    with process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+@contextmanager
+def origin(folder):
+    """Serves `folder` over HTTPS, with the Python manual under /same/ and, never twice alike, under /distinct/."""
+    port, ca = free_port(), trustme.CA()
+    ca.cert_pem.write_to_path(folder / "ca.pem")
+    ca.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(folder / "origin.pem")
+    (folder / "nginx.conf").write_text(_NGINX.read_text().format(folder=folder, port=port, pages=PAGES))
+    with running(subprocess.Popen(["nginx", "-c", folder / "nginx.conf"])):
+        wait_for((folder / "pid").exists)
+        yield f"https://127.0.0.1:{port}"
+
+
+def direct(ca):
+    return ["--noproxy", "*", "--cacert", ca]
+
+
+def through(proxy, ca):
+    return ["--noproxy", "", "-x", proxy, "--cacert", ca]
+
+
+@contextmanager
+def serving(home, ca):
+    """`revoir serve` with default settings."""
+    user, port = User(home), free_port()
+    revoir = Revoir(home, SSL_CERT_FILE=str(ca), no_proxy="*")
+    command = ("serve", "--port", port, "--proxy-port", 0)
+    with running(revoir.start(*command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)) as server:
+        address = re.search(r"127.0.0.1:\d+", said := server.stderr.readline().decode())
+        assert address, said + server.stderr.read().decode()
+        proxied = through(f"http://default:{user.token()}@{address[0]}", revoir("ca").stdout.decode().strip())
+        yield Served(server, user, f"http://127.0.0.1:{port}", proxied)
+
+
+def fetch(options, wanted, connections):
+    """`wanted` gives each URL with the least size of a right answer. Any other answer counts as failed."""
+    listed = "".join(f'url = "{url}"\noutput = "/dev/null"\n' for url, _ in wanted)
+    report = "%{urlnum} %{exitcode} %{http_code} %{size_download} %{time_total}\n"
+    command = ["curl", "-q", "-gs", "--no-progress-meter", "--http1.1", "-m", "60", *options, "-w", report, "-K", "-"]
+    if connections > 1:
+        command += ["--parallel", "--parallel-immediate", "--parallel-max", str(connections)]
+    start = time.perf_counter()
+    lines = subprocess.run(command, input=listed, capture_output=True, text=True).stdout.splitlines()
+    seconds = time.perf_counter() - start
+    times = [
+        float(taken)
+        for number, error, status, size, taken in map(str.split, lines)
+        if (error, status) == ("0", "200") and int(size) >= wanted[int(number)][1]
+    ]
+    assert times, f"no request was answered: {lines[:1]}"
+    return Run(seconds, len(times), len(wanted) - len(times), median(times) * 1000)
+
+
+def peak_megabytes(process):
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1000
+
+
+def cpu_seconds(process):
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")

@@ -1,0 +1,71 @@
+"""Replay beside pywb, raw and rewritten: `python -m benchmarks.replay [PAGES [ROUNDS]]`.
+
+Revoir records pages of the Python manual through its proxy, and pywb is given their export as a WARC. Each round
+asks each server for every page once, so that neither can answer from a cache of recent pages.
+"""
+
+import itertools
+import sys
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+from statistics import median
+
+from benchmarks.interchange import pywb
+from benchmarks.load import fetch, origin, serving
+from benchmarks.proxy import BROWSER, manual
+from revoir.archive.archive import Archive
+from revoir.archive.search_index import SearchIndex
+from revoir.model.moments import LATEST
+from revoir.replay.resolver import Resolver
+from revoir.web import addresses
+from tests.support.command import Revoir, wait_for
+
+CONNECTIONS = 4
+
+
+def record(served, site, count):
+    """Each page's URL, size and visit. The URLs are those that the pages link to."""
+    pages = {url.partition("?")[0]: size for url, size in itertools.islice(manual(f"{site}/same"), count)}
+    assert not fetch([*served.proxied, *BROWSER], list(pages.items()), CONNECTIONS).failed
+    with Archive.open(served.user.archive_path) as archive:
+        visits = [wait_for(lambda url=url: Resolver(archive).page(url, LATEST)) for url in pages]
+        wait_for(lambda: not SearchIndex(archive.database).last_job_id(), 600)
+    return [(url, size, visit.id) for (url, size), visit in zip(pages.items(), visits, strict=True)]
+
+
+def contests(pages, manager, peer):
+    """What to ask each server for. A rewritten page has lost its scripts and comments, so it may be smaller."""
+    return {
+        ("raw", "Revoir"): [(f"{manager}/web/2100id_/{url}", size) for url, size, _ in pages],
+        ("raw", "pywb"): [(f"{peer}/c/2100id_/{url}", size) for url, size, _ in pages],
+        ("rewritten", "Revoir"): [
+            (manager + addresses.document(str(visit), addresses.SOURCE), size // 2) for _, size, visit in pages
+        ],
+        ("rewritten", "pywb"): [(f"{peer}/c/2100mp_/{url}", size // 2) for url, size, _ in pages],
+    }
+
+
+def main(count=530, rounds=3):
+    rates = defaultdict(list)
+    with (
+        tempfile.TemporaryDirectory() as name,
+        origin(folder := Path(name)) as site,
+        serving(folder / "home", folder / "ca.pem") as served,
+    ):
+        pages = record(served, site, count)
+        Revoir(served.user.home)("export", folder / "all.warc.gz")
+        with pywb(folder, folder / "all.warc.gz") as port:
+            asked = contests(pages, served.manager, f"http://127.0.0.1:{port}")
+            options = {"Revoir": ["--oauth2-bearer", served.user.token()], "pywb": []}
+            for _, ((way, server), wanted) in itertools.product(range(rounds), asked.items()):
+                run = fetch(["--noproxy", "*", *options[server]], wanted, CONNECTIONS)
+                assert not run.failed, f"{server} failed {run.failed} {way} pages"
+                rates[way, server].append(run.rate)
+    for way in ("raw", "rewritten"):
+        ours, theirs = median(rates[way, "Revoir"]), median(rates[way, "pywb"])
+        print(f"{way}: Revoir {ours:,.0f} pages/s, pywb {theirs:,.0f}, ratio {ours / theirs:.2f}")
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
