@@ -1,5 +1,6 @@
 """The users of one home: listing, adding and removing them."""
 
+import os
 import shutil
 import time
 from collections.abc import Iterator
@@ -16,7 +17,10 @@ _POLL_SECONDS = 0.05
 
 
 def all_users(home: Path) -> list[User]:
-    names = sorted(folder.name for folder in home.glob("users/*"))
+    try:
+        names = sorted(os.listdir(home / "users"))
+    except OSError:
+        return []
     return [user for name in names if (user := find_user(home, name))]
 
 

@@ -6,12 +6,14 @@ from itertools import islice
 
 from aiohttp import web
 
+from revoir.model import limits
 from revoir.model.stored import StoredExchange
 from revoir.replay.content import Content
 from revoir.web import policies
 from revoir.web.responses import notice
 
 _PIECES_PER_CHUNK = 500
+_READ_AT_ONCE = limits.MIB
 
 
 def stored_bytes(
@@ -33,7 +35,10 @@ def stored_bytes(
     elif not content.complete or _is_cut_short(exchange, content):
         return gap_notice(request, exchange)
     headers["Content-Length"] = str(end - start)
-    return web.Response(status=status, headers=headers, body=_in_threads(content.stream(start, end)))
+    chunks = content.stream(start, end)
+    if end - start <= _READ_AT_ONCE:  # Views run on a worker thread, and handing over to another costs more.
+        return web.Response(status=status, headers=headers, body=b"".join(chunks))
+    return web.Response(status=status, headers=headers, body=_in_threads(chunks))
 
 
 def streamed_text(pieces: Iterator[str], content_type: str) -> web.Response:

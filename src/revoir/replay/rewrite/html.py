@@ -13,7 +13,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from revoir.model.urls import is_web
 from revoir.replay.rewrite.context import Context
 from revoir.replay.rewrite.css import rewrite_css
-from revoir.replay.rewrite.document import Document, Frame
+from revoir.replay.rewrite.document import Document, Frame, LinkSlot
 from revoir.replay.rewrite.elements import FRAME_ADDRESS, Attributes, rewrite_element
 
 _VOID = frozenset(
@@ -44,6 +44,7 @@ _DROPS_FIRST_NEWLINE = frozenset({"pre", "listing", "textarea"})
 _HTML_INSIDE = frozenset({"foreignobject", "desc", "title", "mi", "mo", "mn", "ms", "mtext"})
 _ATTRIBUTE_NAME = re.compile(r"""[^\s"'<>/=]+""")
 _TAG_IN_STYLE = re.compile(r"<(?=/|(?:a|area|base|embed|form|i?frame|link|meta|object)[\s/>])", re.IGNORECASE)
+_START_TAGS_KEPT = 10_000
 _PAGE_STYLE = files(__package__).joinpath("page.css").read_text("utf-8")
 
 # A node and whether its parent is SVG or MathML; or an end tag.
@@ -61,6 +62,7 @@ class _Writer:
         self._context = context
         self._document = Document(needed=context.needed)
         self._steps: list[_Step] = []
+        self._start_tags: dict[object, list[str | LinkSlot]] = {}
 
     def run(self, tree: LexborHTMLParser) -> Document:
         assert tree.root
@@ -83,16 +85,27 @@ class _Writer:
         name = _RENAMED.get(name, name)
         tag = name.lower()
         is_foreign = in_foreign or tag in ("svg", "math")
-        original = {key: value or "" for key, value in node.attributes.items() if _ATTRIBUTE_NAME.fullmatch(key)}
-        attributes, link = rewrite_element(tag, original, self._context) if original else ({}, None)
-        if tag in FRAME_ADDRESS and "srcdoc" in original:
-            self._nest_frame(tag, attributes, original)
-        self._document.start_tag(name, attributes, link)
+        self._start_tag(name, tag, node.attributes)
         if tag in _VOID and not is_foreign:
             return
         if tag not in ("body", "html"):  # Left open, so that they gain no white space.
             self._steps.append(f"</{name}>")
         self._content(node, tag, is_foreign)
+
+    def _start_tag(self, name: str, tag: str, given: dict[str, str | None]) -> None:
+        """Most start tags repeat an earlier one, and are rewritten only once."""
+        parts, spelling = self._document.parts, (name, *given.items())
+        if known := self._start_tags.get(spelling):
+            parts += known
+            return
+        original = {key: value or "" for key, value in given.items() if _ATTRIBUTE_NAME.fullmatch(key)}
+        attributes, link = rewrite_element(tag, original, self._context) if original else ({}, None)
+        is_nesting, start = tag in FRAME_ADDRESS and "srcdoc" in original, len(parts)
+        if is_nesting:
+            self._nest_frame(tag, attributes, original)
+        self._document.start_tag(name, attributes, link)
+        if not is_nesting and len(self._start_tags) < _START_TAGS_KEPT:
+            self._start_tags[spelling] = parts[start:]
 
     def _content(self, node: LexborNode, tag: str, is_foreign: bool) -> None:
         parts = self._document.parts
