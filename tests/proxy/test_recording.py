@@ -1,5 +1,8 @@
+import asyncio
 import gzip
 import random
+import threading
+from contextlib import closing
 
 import brotli
 import pytest
@@ -7,11 +10,14 @@ import pytest
 from revoir.archive.verify import verify
 from revoir.model import limits
 from revoir.model.moments import LATEST
-from revoir.model.values import Request, Role
+from revoir.model.values import Request, Role, Via, Visit
 from revoir.proxy.recording import Recording
+from revoir.record import writer_thread
 from revoir.record.recorder import Recorder
+from revoir.record.room import Room
 from revoir.replay.resolver import Resolver
 from tests.support.archives import at, everything_stored
+from tests.support.command import wait_for
 
 A = "https://a.test/"
 PAGE = {"Sec-Fetch-Dest": "document"}
@@ -150,3 +156,33 @@ def test_open_streams_are_stored_at_shutdown(relay):
     relay.recording.recorder.flush()
     assert relay.stored(A + "events") == (b"data: 1\n\n", None)
     assert relay.stored(A + "file") == (b"data: 1\n\n", "aborted: Revoir was stopped")
+
+
+@pytest.mark.parametrize("before", [0, 8170, 8190, 50_000])
+def test_a_title_is_found_wherever_the_head_is_cut(relay, before):
+    source = f"<meta charset=utf-8><!--{'x' * before}--><title>Été à Nîmes</title>".encode()
+    assert relay.view(source).title == "Été à Nîmes"
+
+
+def test_requests_are_held_back_only_while_a_working_archive_is_behind(user, archive, monkeypatch):
+    may_store = threading.Event()
+    monkeypatch.setattr(writer_thread, "_BEHIND_BYTES", 1000)
+    monkeypatch.setattr(Room, "require", lambda *_: may_store.wait(60))
+
+    async def is_held(recording):
+        pacing = asyncio.create_task(recording.pace())
+        await asyncio.sleep(0)
+        held = not pacing.done()
+        await pacing  # It ends even if the writer never does.
+        return held
+
+    with Recorder(user) as recorder, closing(Recording(recorder, archive)) as recording:
+        assert not asyncio.run(is_held(recording))
+        with archive.database.transaction():
+            recorder.visit(Visit(A, at("2026"), Via.PROXY))
+            assert asyncio.run(is_held(recording))
+            may_store.set()
+            wait_for(lambda: recorder.problem)
+            assert not asyncio.run(is_held(recording))
+        wait_for(lambda: recorder.is_idle)
+        assert archive.pages.spellings(A)

@@ -60,6 +60,11 @@ class Writer:
         if not row and self._db.value("SELECT 1 FROM deleted_visits WHERE uid = ?", (visit.uid,)):
             return
         row = row or self._add_visit(visit)
+        if visit.title or visit.window or dwell_ms:
+            self._update_visit(row, visit, dwell_ms)
+        self._derived.page_changed(row.page_id)
+
+    def _update_visit(self, row: VisitRow, visit: Visit, dwell_ms: int) -> None:
         sql = """UPDATE visits SET dwell_ms = max(dwell_ms, ?1), title = coalesce(nullif(?2, ''), title),
             window_left = coalesce(?3, window_left), window_top = coalesce(?4, window_top),
             window_width = coalesce(?5, window_width), window_height = coalesce(?6, window_height),
@@ -71,7 +76,6 @@ class Writer:
             self._db.run(
                 "UPDATE pages SET dwell_ms = dwell_ms + ? WHERE id = ?", (dwell_ms - row.dwell_ms, row.page_id)
             )
-        self._derived.page_changed(row.page_id)
 
     def restore(self, uid: bytes) -> None:
         """Lets a deleted visit be written again."""
@@ -143,6 +147,13 @@ class Writer:
         sql = """UPDATE components SET role = 'component'
             WHERE (visit_id, url_id, exchange_id, role) = (?, ?, ?, 'extra') RETURNING 1"""
         if role is Role.COMPONENT and self._db.run(sql, (visit.id, row[0], exchange_id)):
+            self._derived.version_changed(visit.id)
+
+    def make_extra(self, visit_uid: bytes, url: str, seen: int) -> None:
+        sql = """UPDATE components SET role = 'extra' WHERE visit_id = ? AND role = 'component' AND EXISTS (
+            SELECT 1 FROM exchanges JOIN urls ON urls.id = exchanges.url_id
+            WHERE exchanges.id = exchange_id AND url = ? AND seen = ?) RETURNING 1"""
+        if (visit := self._find_visit(visit_uid)) and self._db.run(sql, (visit.id, url, seen)):
             self._derived.version_changed(visit.id)
 
     def _url_id(self, url: str) -> int:

@@ -27,7 +27,7 @@ class Group:
 
 def read_group(home: Path) -> Group:
     """Always current, at the cost of one stat call."""
-    path = home / "users" / COMMON / _FILE
+    path = _path(home)
     try:
         found = os.stat(path)
         return _read(path, (found.st_ino, found.st_mtime_ns, found.st_size))
@@ -56,6 +56,11 @@ def change_group(home: Path, change: Callable[[Group], Group]) -> None:
     folder = User(home, COMMON).folder
     with FileLock(folder / "lock", mode=0o600):
         write_private(folder / _FILE, json.dumps(change(read_group(home)).as_json()).encode())
+
+
+@lru_cache(maxsize=8)
+def _path(home: Path) -> Path:
+    return home / "users" / COMMON / _FILE
 
 
 @lru_cache(maxsize=8)

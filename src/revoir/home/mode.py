@@ -35,7 +35,7 @@ class Modes:
     def __init__(self, user: User, *, in_common: bool = False) -> None:
         """A member has separate stays in the common archive."""
         self._user = user
-        self._path = user.folder / ("past-common.json" if in_common else "past.json")
+        self._path = _path(user, in_common)
 
     def of(self, address: str) -> Stay | None:
         """None while the address is live."""
@@ -67,6 +67,12 @@ class Modes:
                 write_private(self._path, json.dumps(stored).encode())
             else:
                 self._path.unlink(missing_ok=True)
+
+
+@lru_cache(maxsize=64)
+def _path(user: User, in_common: bool) -> Path:
+    """Kept, since the proxy asks for it with every request."""
+    return user.folder / ("past-common.json" if in_common else "past.json")
 
 
 def canonical_address(text: str) -> str:

@@ -18,6 +18,8 @@ DEFAULT_USER = "default"
 COMMON = "common"  # The common archive has a folder like a user's.
 NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,31}")
 _SHORTEST_TOKEN = 16
+_TOKEN_FILE_BYTES = 65_536
+_DEFAULTS = Settings()
 
 
 def home_folder() -> Path:
@@ -37,7 +39,8 @@ class User:
         self._folder = home / "users" / name
         self.removal_mark = self._folder / "being-removed"
         self._settings_path = self._folder / "settings.toml"
-        self._settings: tuple[object, Settings] = (None, Settings())
+        self._token_path = self._folder / "token"
+        self._settings: tuple[object, Settings] = (None, _DEFAULTS)
 
     @classmethod
     def named(cls, name: str) -> Self:
@@ -76,10 +79,11 @@ class User:
     def current_token(self) -> str | None:
         """Makes nothing and raises nothing, so that a broken or vanishing folder troubles no other user."""
         try:
-            token = (self._folder / "token").read_text("utf-8-sig").strip()
+            with open(self._token_path, "rb", buffering=0) as file:
+                token = file.read(_TOKEN_FILE_BYTES).decode("utf-8-sig").strip()
         except (OSError, ValueError):
             return None
-        return token if len(token) >= _SHORTEST_TOKEN and not self.removal_mark.exists() else None
+        return token if len(token) >= _SHORTEST_TOKEN and not os.access(self.removal_mark, os.F_OK) else None
 
     def accepts(self, token: str) -> bool:
         current = self.current_token()
@@ -90,7 +94,7 @@ class User:
         try:
             found = os.stat(self._settings_path)
         except FileNotFoundError:
-            return Settings()
+            return _DEFAULTS
         state = (found.st_ino, found.st_mtime_ns, found.st_size)
         if state != self._settings[0]:
             self._settings = (state, read_settings(self._settings_path))

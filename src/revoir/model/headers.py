@@ -12,7 +12,8 @@ _CONTENT_RANGE = re.compile(r"\s*bytes[ =]\s*(\d{1,18})-(\d{1,18})/(\d{1,18}|\*)
 
 def header(headers: Headers, name: str) -> str | None:
     """All values of the header with this lower-case name, joined as HTTP joins them."""
-    values = [value for key, value in headers if key.lower() == name]
+    size = len(name)
+    values = [value for key, value in headers if len(key) == size and key.lower() == name]
     return ", ".join(values) if values else None
 
 

@@ -37,6 +37,7 @@ _PAIR = re.compile(r"(?<=[?&#;])([^=?&#;]+)=([^&#]*)")
 _JWT = re.compile(r"(?<![\w-])eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*")
 _USERINFO = re.compile(r"(?<=://)[^/?#\s]*@")
 _URL_IN_HEADER = re.compile(r"[^\s<>\"]+")
+_NOT_PLAIN = re.compile(r"[^a-z0-9]")
 _NESTING = 3
 _DIGEST_BYTES = 16
 
@@ -51,7 +52,7 @@ def without_login(url: str) -> str:
 
 def _plain_name(name: str) -> str:
     """`user[Pass_word]` and `password` are the same kind of field."""
-    return re.sub(r"[^a-z0-9]", "", unquote(name[-100:]).lower().rstrip("]").rpartition("[")[2])
+    return _NOT_PLAIN.sub("", unquote(name[-100:]).lower().rstrip("]").rpartition("[")[2])
 
 
 def _is_password(name: str) -> bool:
@@ -100,6 +101,8 @@ class Secrets:
                 replaced(pair[0], cleaned)
             return cleaned
 
+        if "=" not in url and "@" not in url and "eyJ" not in url:
+            return url
         has_state = "state=" in url
         path, mark, query = without_login(url).partition("?")
         url = _PAIR.sub(clean, path) + _PAIR.sub(clean, mark + query)

@@ -15,6 +15,7 @@ _TITLE_END = re.compile(r"</title\s*>", re.IGNORECASE)
 _FRAME = re.compile(r"""<i?frame\s(?:[^<>]{0,500}?\s)?src\s*=\s*(?:"([^"<]*)"|'([^'<]*)'|([^\s<>]+))""", re.IGNORECASE)
 _FRAMES_KEPT = 20
 _TAGS_BEFORE_TITLE = 2000
+_USUAL_HEAD_BYTES = 8 * limits.KIB
 
 
 class Outline(NamedTuple):
@@ -22,8 +23,11 @@ class Outline(NamedTuple):
     frames: frozenset[str]
 
 
-def outline(url: str, chunks: Iterable[bytes], content_type: str | None) -> Outline:
-    text = decode_html(next(iter(chunks), b"")[: limits.MIB], content_type)
+def outline(url: str, chunks: Iterable[bytes], content_type: str | None, *, with_frames: bool = True) -> Outline:
+    data = next(iter(chunks), b"")
+    if not with_frames and (title := _title(decode_html(data[:_USUAL_HEAD_BYTES], content_type))):
+        return Outline(title, frozenset())
+    text = decode_html(data[: limits.MIB], content_type)
     sources = (html.unescape("".join(found)) for found in _FRAME.findall(text)[:_FRAMES_KEPT])
     frames = frozenset(without_fragment(frame) for source in sources if (frame := absolute(url, source)))
     return Outline(_title(text), frames)

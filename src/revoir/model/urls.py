@@ -47,6 +47,7 @@ def typed_url(text: str) -> str:
     return url
 
 
+@lru_cache(maxsize=256)
 def _parts(url: str) -> tuple[str, ...]:
     found = _PARTS.match(url)
     assert found, "every part is optional"

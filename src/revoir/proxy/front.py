@@ -84,6 +84,7 @@ class Front:
         try:
             credential = tunnel.credential if tunnel else request.headers.get("Proxy-Authorization", "")
             client, recording = await authenticate(self._accounts, credential, address)
+            await recording.pace()
             if "Expect" in request.headers and past.is_in_past(client) and request.transport:
                 request.transport.write(_CONTINUE)  # When live, that is for the origin to say.
             if past.may_answer(client, target):

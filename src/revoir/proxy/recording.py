@@ -1,4 +1,4 @@
-"""What the proxy stores. The relay tells a `Tee` what passes; nothing here waits for the archive or raises.
+"""What the proxy stores. The relay tells a `Tee` what passes, which neither waits for the archive nor raises.
 
 Bytes are spooled as they came. They are decoded when the exchange ends: at once if they are few, else on a thread.
 Call everything from one thread, the relay's.
@@ -33,6 +33,8 @@ from revoir.record.recorder import Recorder
 _DECODED_AT_ONCE = 512 * limits.KIB
 _WAITING_BODIES = 64  # Each holds at most one chunk in memory.
 _DECODING_AWAITED_SECONDS = 1
+_PACING_STEPS = 25
+_PACING_STEP_SECONDS = 0.02
 _REDIRECT_BYTES = 16 * limits.KIB
 _MEDIA_TYPES = ("audio/", "video/", "application/vnd.yt-ump")
 _FAULT = "not kept: a fault in Revoir"  # Stands until a step is done, so that a bug leaves no false success.
@@ -106,11 +108,19 @@ class Recording:
             self._last_decoding.add_done_callback(lambda _: self._room.release())
         return has_room
 
+    async def pace(self) -> None:
+        """Holds a new request back, briefly, while clients fetch faster than a working archive stores."""
+        for _ in range(_PACING_STEPS):
+            if not self.recorder.is_behind:
+                return
+            await asyncio.sleep(_PACING_STEP_SECONDS)
+
     async def catch_up(self) -> None:
         """For a client that reads from the archive what it has just fetched."""
         if (decoding := self._last_decoding) and not decoding.done():
             await asyncio.to_thread(wait, [decoding], _DECODING_AWAITED_SECONDS)
-        await asyncio.to_thread(self.recorder.catch_up)
+        if not self.recorder.is_idle:
+            await asyncio.to_thread(self.recorder.catch_up)
 
     def flush(self) -> None:
         """Waits until every exchange that has ended is stored."""
@@ -133,8 +143,8 @@ class Tee:
         self._place = place
         self._sharing = recording.sharing
         # A 304 would confirm the member's own copy, which the common archive may not have, and may not be given.
-        is_wanted = self._sharing and self._sharing.wants(place.request)
-        self._copy = None if is_wanted else validators.stored_copy(recording.archive, place.request)
+        self._is_wanted = bool(self._sharing and self._sharing.wants(place.request))
+        self._copy = None if self._is_wanted else validators.stored_copy(recording.archive, place.request)
         self.upstream_headers = validators.upstream_headers(place.request, has_copy=self._copy is not None)
         self._sent = RequestBody(recording.secrets)
         self._status: int | None = None
@@ -164,7 +174,7 @@ class Tee:
         self._recording.grouping.answered(place, status, headers, self._recording.clock())
         if place.role is Role.SOURCE and place.visit:
             self.recorder.visit(place.visit)
-            if self._sharing:
+            if self._sharing and self._is_wanted:
                 self._sharing.source_answered(place.visit, place.request, status, headers)
             for hop in place.redirects:
                 if redirect := self._recording.redirects.pop(hop, None):
@@ -262,7 +272,9 @@ class Tee:
             chunks = source.body.chunks()
         else:
             return
-        title, owner.frames = outline(owner.visit.url, chunks, header(headers, "content-type"))
+        # A browser that says what a secure page is for says so of its frames too.
+        is_told = purposes.is_declared(source.request) and source.request.url.startswith("https:")
+        title, owner.frames = outline(owner.visit.url, chunks, header(headers, "content-type"), with_frames=not is_told)
         if title:
             self.recorder.visit(titled := replace(owner.visit, title=title))
             if self._sharing:

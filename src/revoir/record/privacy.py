@@ -21,6 +21,7 @@ _TOKEN_FIELDS = {"accesstoken", "refreshtoken", "idtoken", "oauthtokensecret"}
 _TOKEN_RESPONSE_BYTES = 256 * limits.KIB
 _URL = re.compile(r"(?:https?:)?//[^\s<>\"',;]+", re.IGNORECASE)
 _PAIR_IN_TEXT = re.compile(r"(?<=[?&#;])[\w.%-]{1,100}=[^&#\"'\s<>)]+")
+_MARKUP = re.compile(rb"\s*<")
 _SECRETS_REMEMBERED = 5000
 # Renderings always put values in double quotes. The tag's end is not required, so no match is ever tried twice.
 _TAG = re.compile(r'<[a-zA-Z](?:[^"<>]++|"[^"]*+")*+')
@@ -104,7 +105,7 @@ def _holds_tokens(exchange: Exchange) -> bool:
     if exchange.body is None or exchange.body.size > _TOKEN_RESPONSE_BYTES:
         return False
     data = exchange.body.read()
-    if data[:1] == b"<" or not (b"_token" in data or b"Token" in data):
+    if _MARKUP.match(data) or not (b"_token" in data or b"Token" in data):
         return False
     try:
         fields = json.loads(data)

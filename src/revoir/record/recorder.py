@@ -55,6 +55,16 @@ class Recorder:
         return self._writer.problem
 
     @property
+    def is_idle(self) -> bool:
+        """Whether nothing waits to be stored."""
+        return self._writer.is_idle
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether storing works, but so much is waiting that a caller that can slow down should."""
+        return self._writer.is_behind
+
+    @property
     def lost(self) -> int:
         """How many values could not be stored."""
         return self._writer.lost
@@ -98,6 +108,11 @@ class Recorder:
         if settings and not is_own_response(exchange.headers):
             held = len(exchange.request.body or b"") + (exchange.body.bytes_in_memory if exchange.body else 0)
             self._writer.submit(lambda: self._intake.exchange(self._room.fitted(exchange), visit, role, settings), held)
+
+    def make_extra(self, exchange: Exchange, visit: Visit) -> None:
+        """Takes a component that was handed over earlier out of its visit's version."""
+        if settings := self._settings_if_allowed(exchange.request.url, visit.url):
+            self._writer.submit(lambda: self._intake.make_extra(exchange, visit, settings))
 
     def rendering(self, rendering: Rendering, visit: Visit) -> None:
         if self.allows(visit.url):

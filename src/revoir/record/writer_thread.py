@@ -30,10 +30,11 @@ _CLOSING_SECONDS = 10
 _AWAITED_SECONDS = 5
 _BATCH_JOBS = 500
 _BATCH_BYTES = 16 * limits.MIB
+_BEHIND_BYTES = 2 * _BATCH_BYTES
 _JOB_BYTES = 2 * limits.KIB
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, slots=True)
 class _Job:
     prepare: Callable[[], Write | None] | None
     size: int
@@ -67,6 +68,14 @@ class WriterThread:
     @property
     def problem(self) -> str | None:
         return next(filter(None, self._problems.values()), None)
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._queued_bytes
+
+    @property
+    def is_behind(self) -> bool:
+        return self._queued_bytes > _BEHIND_BYTES and not (self._problems["archive"] or self._problems["room"])
 
     def report_settings(self, problem: str | None) -> None:
         if problem != self._problems["settings"]:
@@ -153,7 +162,7 @@ class WriterThread:
             )
             if self._give_up_at:
                 return bool(self._queued_bytes)
-        if len(self._jobs) < _BATCH_JOBS and not self._large:
+        if len(self._jobs) < _BATCH_JOBS and self._queued_bytes < _BATCH_BYTES and not self._large:
             time.sleep(_GATHER_SECONDS)
         return True
 
@@ -195,7 +204,7 @@ class WriterThread:
         for job in batch:
             self._prepare(job)
         large = [job for job in batch if job.write and job.write.body and job.write.body.size > CHUNK_BYTES]
-        small = [job for job in batch if not any(job is other for other in large)]
+        small = [job for job in batch if job not in large]
         self._store([job.write for job in small if job.write])
         self._large.extend(large)
         for _ in batch:

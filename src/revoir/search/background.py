@@ -2,18 +2,22 @@
 
 import logging
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from revoir.archive.archive import Archive
 from revoir.archive.disk import spare_bytes
 from revoir.archive.forget import forgetting_steps
+from revoir.archive.search_index import SearchIndex
 from revoir.model.errors import ArchiveBusyError, RevoirError
 from revoir.search.extractor import Extractor
 from revoir.search.indexer import Indexer, rebuilding
 
 _POLL_SECONDS = 2.0
 _BETWEEN_JOBS_SECONDS = 0.005  # Lets a writer that waits for the lock have it.
+_SLICE_SECONDS = 0.04
+_BURST_JOBS = 30  # Queued within one slice: no person reads so fast.
 _AFTER_FAILURE_SECONDS = 60.0
 _BUSY_MS = 200
 
@@ -40,18 +44,34 @@ def _finish_interrupted_forget(archive: Archive, stop: threading.Event) -> None:
         logging.getLogger("revoir.search").warning("An interrupted forget is still not finished: %s", error)
 
 
+class _Pace:
+    """Works in slices, with a rest between them. A burst of recording ends the work until the next poll."""
+
+    def __init__(self, archive: Archive, stop: threading.Event) -> None:
+        self._archive, self._stop = archive, stop
+        self._index = SearchIndex(archive.database)
+        self._newest_job = self._index.last_job_id()
+        self._rest_at = 0.0
+
+    def may_go_on(self) -> bool:
+        if time.monotonic() < self._rest_at:
+            return not self._stop.is_set()
+        if self._stop.wait(_BETWEEN_JOBS_SECONDS) or spare_bytes(self._archive) < 0:
+            return False
+        self._rest_at = time.monotonic() + _SLICE_SECONDS
+        known, self._newest_job = self._newest_job, max(self._newest_job, self._index.last_job_id())
+        return self._newest_job - known < _BURST_JOBS
+
+
 def _run(archive: Archive, extractor: Extractor, stop: threading.Event) -> None:
     _finish_interrupted_forget(archive, stop)
     archive.database.connection.set_busy_timeout(_BUSY_MS)
     indexer = Indexer(archive, extractor)
 
-    def may_go_on() -> bool:
-        return not stop.wait(_BETWEEN_JOBS_SECONDS) and spare_bytes(archive) >= 0
-
     with closing(extractor):
         while not stop.wait(_POLL_SECONDS):
             try:
-                rebuilding(archive, lambda: indexer.work(may_go_on))
+                rebuilding(archive, lambda: indexer.work(_Pace(archive, stop).may_go_on))
             except ArchiveBusyError:
                 continue  # The job is still queued.
             except (RevoirError, OSError) as error:
