@@ -36,6 +36,7 @@ class _OpenVisit:
     last_answers: dict[object, object] = field(default_factory=dict)
     # For each large body not yet stored, the visits whose document holds it: its own, then those that continue it.
     awaited: list[list[bytes]] = field(default_factory=list)
+    made_extra: set[tuple[str, int]] = field(default_factory=set)  # By URL and time: this too overtakes a large body.
 
 
 class Intake:
@@ -67,14 +68,21 @@ class Intake:
     def _large_exchange(self, exchange: Exchange, uid: bytes, role: Role) -> Write:
         """Later work overtakes a large body, so a route that begins meanwhile would inherit all but this."""
         uids = [uid]
-        self._state(uid).awaited.append(uids)
+        state = self._state(uid)
+        state.awaited.append(uids)
 
         def apply(writer: Writer, staged_id: int | None) -> None:
-            writer.exchange(exchange, uid, role, staged_id)
+            is_extra = (exchange.request.url, exchange.seen) in state.made_extra
+            writer.exchange(exchange, uid, Role.EXTRA if is_extra else role, staged_id)
             for heir in uids[1:]:
                 writer.exchange(exchange, heir, role if _shapes_routes(exchange, role) else Role.EXTRA)
 
         return Write(apply, exchange.body, stored=uids.clear, visit_uid=uid)
+
+    def make_extra(self, exchange: Exchange, visit: Visit, settings: Settings) -> Write:
+        url = self._privacy.exchange(exchange, settings).request.url
+        self._state(visit.uid).made_extra.add((url, exchange.seen))
+        return Write(lambda writer, _: writer.make_extra(visit.uid, url, exchange.seen))
 
     def rendering(self, rendering: Rendering, visit: Visit) -> Write:
         cleaned = replace(rendering, html=self._privacy.rendering(rendering.html))

@@ -33,6 +33,12 @@ class _Calls:
     began: float = field(default_factory=time.monotonic)
     answered: bool = False
     polling: bool = False
+    provisional: list[Exchange] = field(default_factory=list)
+    """Stored as components before it was known whether this is polling. Without their bodies."""
+
+    @property
+    def undecided(self) -> bool:
+        return not self.polling and time.monotonic() - self.began < POLLING_SECONDS
 
 
 @dataclass(eq=False)
@@ -82,7 +88,8 @@ class OpenVisit:
     @property
     def complete(self) -> bool:
         """Settled, with the source and every component handed to the recorder."""
-        return self.settled and not self._held and all(claim.calls for claim in self._awaited)
+        may_change = any(calls.provisional and calls.undecided for calls in self._calls.values())
+        return self.settled and not self._held and not may_change and all(claim.calls for claim in self._awaited)
 
     def begin(self, visit: Visit | None) -> None:
         self.visit, self.begun = visit, True
@@ -142,10 +149,10 @@ class OpenVisit:
         self.stop_awaiting(claim)
         if claim.role is Role.SOURCE:
             self.source = replace(exchange, body=None)
-        if self._must_hold(claim):
-            self._held.append((exchange, claim))
-        else:
+        if self.begun:
             self._hand_over(exchange, claim)
+        else:
+            self._held.append((exchange, claim))
 
     async def settle(self, page_is_idle: Callable[[], Awaitable[None]]) -> None:
         """Returns once settled. A page that is busy running scripts is not quiet, so it is asked as well."""
@@ -167,7 +174,6 @@ class OpenVisit:
             self.visit = replace(self.visit, title=title or self.visit.title, window=window or self.visit.window)
 
     def tick(self, dwell_seconds: float) -> None:
-        self._release()
         if self.visit is None:
             return
         if dwell_seconds and self._recorder.allows(self.visit.url):
@@ -194,14 +200,12 @@ class OpenVisit:
         calls = self._calls.get(key)
         if calls is None:
             return None if self.settled else self._calls.setdefault(key, _Calls())
-        calls.polling |= calls.answered  # Two parts of a page that ask at the same time are not polling.
+        if calls.answered:  # Two parts of a page that ask at the same time are not polling.
+            if self.visit and calls.undecided:
+                for exchange in calls.provisional:
+                    self._recorder.make_extra(exchange, self.visit)
+            calls.polling = True
         return calls
-
-    def _must_hold(self, claim: Claim) -> bool:
-        if not self.begun:
-            return True
-        calls = claim.calls
-        return bool(calls and not calls.polling and time.monotonic() - calls.began < POLLING_SECONDS)
 
     def _release(self) -> None:
         held, self._held = self._held, []
@@ -212,6 +216,8 @@ class OpenVisit:
         role = Role.EXTRA if claim.calls and claim.calls.polling else claim.role
         if self.visit:
             self._recorder.exchange(exchange, self.visit, role)
+        if claim.calls and claim.calls.undecided and role is Role.COMPONENT:
+            claim.calls.provisional.append(replace(exchange, body=None))
         if self._successor and role is not Role.EXTRA:
             shared = role is Role.SOURCE or exchange.kind in (Kind.SCRIPT, Kind.STYLE)
             self._successor.store(exchange, Claim(role if shared else Role.EXTRA))
