@@ -200,3 +200,29 @@ def test_splitting_markup_is_splitting_its_text(html, separator):
     expected = [piece.strip() for piece in re.split(re.escape(separator), text, flags=re.I) if piece.strip()]
     assert keys(f"body | split({quoted(separator)})", f"<body>{html}") == expected
     assert " ".join(keys("body | split(br)", f"<body>{html}")) == text
+
+
+@pytest.mark.parametrize(
+    "wrapper",
+    [
+        ":is(p a b c)",
+        "a:NOT(b, p ~ a ~ b ~ c)",
+        "> :has(a b c)",
+        ":has(:has(:has(a)))",
+        ":is(:is(:is(p a) b) c)",
+        "li | split(:where(p/**/ a b c))",
+        ":nth-child(2n + 1 of p a b)",
+    ],
+)
+def test_searches_that_multiply_inside_brackets_are_refused(wrapper):
+    with pytest.raises(WrapperSyntaxError, match="at most 2 searches"):
+        parse_wrapper(wrapper)
+
+
+def test_searches_within_the_limit_are_taken():
+    wrapper = 'ul li:nth-child( 2n + 1 ):has(p a):has(> p > a):not(nav ul li, [title="a b c d"])'
+    assert keys(wrapper, "<ul><li><p><a>x</a></ul>") == ["x"]
+
+
+def test_short_chains_do_not_backtrack_on_deep_pages_and_long_lists():
+    assert keys("p div div div", "<div>" * 3000) == keys("p ~ li ~ li ~ li", "<li>" * 3000) == []

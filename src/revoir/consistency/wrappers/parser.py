@@ -16,6 +16,10 @@ _STARTS_PATTERN = r"""["'%]|/(?!\*)"""
 _PLAIN_CALLS: dict[str, Step] = {"section": steps.section, "blocks": steps.blocks, "absolute": steps.absolute_link}
 _CALLS = sorted([*_PLAIN_CALLS, "until", "split", "with", "without", "key"])
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0e-\x1f\ud800-\udfff]")
+_TOO_SLOW = (
+    f"inside a selector's brackets, at most {limits.WRAPPER_SEARCHES} searches (a space, ~, :has or of) may build on "
+    "each other. Use >, or | with(…) and | without(…)."
+)
 _MISPLACED = {
     "@": 'put " | " before an attribute.',
     "/": 'put " | " before a regular expression.',
@@ -135,6 +139,8 @@ class _Parser(Scanner):
             raise self.error("expected a CSS selector or another step.", start)
         try:
             return selectors.selector(source)
+        except selectors.SlowSelectorError:
+            raise self.error(_TOO_SLOW, start) from None
         except ValueError:
             raise self._selector_error(source, start) from None
 
@@ -142,6 +148,8 @@ class _Parser(Scanner):
         start = self.index
         try:
             compounds = selectors.compounds(self.selector())
+        except selectors.SlowSelectorError:
+            raise self.error(_TOO_SLOW, start) from None
         except ValueError:
             raise self.error("expected one CSS selector after this; for several, use :is(a, b).", start) from None
         return [

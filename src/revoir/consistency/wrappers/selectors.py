@@ -2,8 +2,11 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from selectolax.lexbor import LexborHTMLParser, SelectolaxError
+
+from revoir.model import limits
 
 # Text in which punctuation has no meaning: a comment, a string or an escape.
 OPAQUE = r"""/\*.*?\*/|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\\(?:[0-9a-fA-F]{1,6} ?|.)"""
@@ -17,9 +20,16 @@ _STATELESS = re.compile(
     "|modal|popover-open|autofill|playing|user-valid|user-invalid|host)"
 )
 _SPELLINGS = {":scope": ":root", ":defined": ":is(*)", ":open": ":is(details, dialog)[open]"}
-# Lexbor backtracks, so its time is exponential in the number of descendant and ~ combinators.
-_SAFE_COMBINATORS = 3
+# Lexbor backtracks and cannot be interrupted. Each descendant combinator, ~, :has() and `of` is a search, which
+# multiplies its time by the page's depth or the length of a list.
+_SAFE_SEARCHES = 1
+_SEARCHING_COMBINATOR = re.compile(r"[^\s>+~,]\s+(?=[^\s>+~,])|~")
+_NTH = re.compile(r":nth-[\w-]+$", re.I)
 _TOKEN = re.compile(rf"{OPAQUE}|.", re.S)
+
+
+class SlowSelectorError(ValueError):
+    """It has more searches inside brackets than the limit."""
 
 
 @dataclass(frozen=True)
@@ -38,11 +48,13 @@ def selector(source: str) -> Selector:
             LexborHTMLParser("").css(spelling)
     except SelectolaxError:
         raise ValueError(source) from None
-    outline = _outline(source)
-    if len(re.findall(r"[^\s>+~,]\s+(?=[^\s>+~,])|~", outline)) <= _SAFE_COMBINATORS:
+    outline, inner = _outline(source), _searches_in_brackets(_without_comments(source))
+    if inner > limits.WRAPPER_SEARCHES:
+        raise SlowSelectorError(source)
+    outer = len(_SEARCHING_COMBINATOR.findall(outline))
+    if not outer or outer + inner <= _SAFE_SEARCHES:
         return made
-    alternatives = (source[found.start() : found.end()].strip() for found in re.finditer("[^,]+", outline))
-    return replace(made, chains=tuple(tuple(compounds(alternative)) for alternative in alternatives))
+    return replace(made, chains=tuple(tuple(compounds(alternative)) for alternative in _alternatives(source)))
 
 
 def top_level(source: str) -> list[tuple[int, str]]:
@@ -63,6 +75,29 @@ def compounds(source: str) -> list[tuple[str, Selector]]:
         raise ValueError(source)
     pieces = re.finditer(r"([>+~]?)\s*([^\s>+~]+)", outline)
     return [(piece[1] or " ", selector(source[piece.start(2) : piece.end(2)])) for piece in pieces]
+
+
+def _searches_in_brackets(source: str) -> int:
+    """The most searches that can be under way at once within any one pseudo-class."""
+    most, marks = 0, [*top_level(source), (len(source), "")]
+    for (start, mark), (after, _) in pairwise(marks):
+        if mark != "(":
+            continue
+        name, argument = source[:start].lower(), source[start + 1 : after - 1]
+        if _NTH.search(name):
+            argument = "".join(re.split(r"(?i)\sof\b", argument, maxsplit=1)[1:])
+        searches = max((_searches(one, name.endswith(":has")) for one in _alternatives(argument)), default=0)
+        most = max(most, searches + bool(argument and _NTH.search(name)))
+    return most
+
+
+def _searches(source: str, in_has: bool) -> int:
+    descends = in_has and not source.startswith((">", "+", "~"))
+    return descends + len(_SEARCHING_COMBINATOR.findall(_outline(source))) + _searches_in_brackets(source)
+
+
+def _alternatives(source: str) -> list[str]:
+    return [source[found.start() : found.end()].strip() for found in re.finditer("[^,]+", _outline(source))]
 
 
 def _outline(source: str) -> str:
