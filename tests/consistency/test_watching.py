@@ -100,6 +100,9 @@ def test_live_pages_are_fetched_when_due_and_not_for_ever(user, store, monkeypat
         monkeypatch.setattr("revoir.consistency.watching.now", lambda: at("2100"))
         settle(watcher)
         assert site.hits("/lab") == 3
+        monkeypatch.setattr("revoir.consistency.watching.now", lambda: at("2099"))  # The clock steps back.
+        settle(watcher)
+        assert site.hits("/lab") == 4
 
 
 @pytest.mark.parametrize("forgotten", [ANN, "ann.test"])

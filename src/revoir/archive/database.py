@@ -1,6 +1,7 @@
 """The SQLite file: opening it, its format version, and transactions."""
 
 import os
+import shutil
 import threading
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,6 +21,7 @@ from revoir.model.errors import ArchiveBusyError, ArchiveError, DamageError
 FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"Rvoi")
 BUSY_MS = 10_000
+_NO_ROOM_BYTES = 64 * 1024
 
 Row = tuple[Any, ...]
 Bindings = Sequence[Any] | Mapping[str, Any]
@@ -140,6 +142,8 @@ class Database:
                 return ArchiveBusyError("the archive is locked by another program.")
             case apsw.FullError():
                 return ArchiveError(f"the disk that holds {self.path} is full.")
+            case apsw.IOError() | apsw.CantOpenError() if shutil.disk_usage(self.path.parent).free < _NO_ROOM_BYTES:
+                return ArchiveError(f"the disk that holds {self.path} is full.")  # Too full for the WAL's index.
             case apsw.NotADBError():
                 return ArchiveError(f"{self.path} is not a Revoir archive, or its start is damaged.")
             case apsw.CorruptError():

@@ -65,7 +65,8 @@ class Courier:
 
     def deliver_due(self, history: RuleHistory) -> bool:
         """Tries the oldest alert of each channel. Returns whether any was due."""
-        due = [alert for alert in history.next_alerts() if alert.due <= now()]
+        longest = _LONGEST_RETRY_SECONDS * 1_000_000  # A longer wait means that the clock has stepped back.
+        due = [alert for alert in history.next_alerts() if not 0 < alert.due - now() <= longest]
         for alert in due:
             try:
                 if alert.channel in self.settings.channels:

@@ -72,7 +72,8 @@ class Watcher:
             elif self._known_visit < last_crawl <= known_visit:
                 signs.at_check = None
             every = (watched.rule and watched.rule.every) or settings.every
-            is_due = current != signs.at_check or now() >= signs.checked + 1000 * parse_milliseconds(every)
+            waited = now() - signs.checked  # Negative if the clock has stepped back.
+            is_due = current != signs.at_check or not 0 <= waited < 1000 * parse_milliseconds(every)
             if is_due and current == signs.at_look and self.check(watched):
                 signs.checked, signs.at_check = now(), current
             signs.at_look = current

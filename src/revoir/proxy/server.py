@@ -5,6 +5,7 @@ import errno
 import os
 import socket
 import ssl
+import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
@@ -66,6 +67,7 @@ class Proxy:
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
+            _allow_many_connections()
             listener = stack.enter_context(_listen(self.host, self.port))
             self.port = listener.getsockname()[1]
             self.authority = Authority(self._user.home)
@@ -113,6 +115,17 @@ def _system_trust() -> ssl.SSLContext:
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # Browsers accept certificates that this would refuse.
     context.set_alpn_protocols(["http/1.1"])
     return context
+
+
+def _allow_many_connections() -> None:
+    """Systems start a program with room for 256 or 1,024 open files. A relay takes two, and the archive needs some."""
+    if sys.platform != "win32":
+        import resource
+
+        allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = limits.PROXY_OPEN_FILES if most == resource.RLIM_INFINITY else min(most, limits.PROXY_OPEN_FILES)
+        if 0 <= allowed < wanted:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))
 
 
 def _listen(host: str, port: int) -> socket.socket:
