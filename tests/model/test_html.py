@@ -1,7 +1,9 @@
 import pytest
 
+from benchmarks.faults.oversized import NESTINGS
 from revoir.model.errors import LimitError
 from revoir.model.html import parse_html
+from revoir.model.nesting import refuse_deep_nesting
 
 
 @pytest.mark.parametrize(
@@ -15,7 +17,27 @@ def test_the_charset_comes_from_the_header_or_a_meta_tag(label, codec, text):
 
 
 def test_deep_nesting_is_refused_and_long_sloppy_pages_are_not():
-    for nested in (b"<div>", b"<ul><li>", b"<table><tr><td>"):
+    for nested in NESTINGS.values():
         with pytest.raises(LimitError, match="nested"):
-            parse_html(nested * 100_000, None)
+            parse_html(nested.encode() * 100_000, None)
     assert len(parse_html(b"<table>" + b"<tr><td><font><p>x<br></td>" * 20_000, None).css("tr")) == 20_000
+
+
+@pytest.mark.parametrize(
+    "sloppy",
+    [
+        "<b><p>x</b></p>",
+        "<font><p>x</font>",
+        "<a href=a><div>x</a></div>",
+        "<span><p>x<div></div></span>",
+        "<h2>x</h3>",
+        "<li><b>x",
+        "<dt>a<dd>b",
+        "<svg><title/><path d='M0 0'/><g><use href=#a /></svg>",
+        "<script>'<div>'</script><!-- <div> --><img alt='<div>'>",
+        "<table><tr><td><div>x<td><span>y</table>",
+        "<div><select><option>a<option>b</div></select></div>",
+    ],
+)
+def test_what_a_browser_closes_by_itself_is_not_nesting(sloppy):
+    refuse_deep_nesting(sloppy.encode() * 11_000)

@@ -1,0 +1,102 @@
+"""Running Revoir in a process of its own, under a cap on memory and time. Forking saves each one the imports."""
+
+import hashlib
+import multiprocessing
+import os
+import pickle
+import resource
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from revoir.archive.archive import Archive
+from revoir.archive.verify import verify
+from revoir.cli.main import main
+from revoir.home.user import User
+from revoir.model.limits import GIB
+
+CAP_BYTES = 2 * GIB
+CAP_SECONDS = 60
+_FORKS = multiprocessing.get_context("forkserver")
+_COMMANDS = ("import_", "upkeep", "purge", "forget", "encrypt", "pages", "wrap", "serve")
+_FORKS.set_forkserver_preload([__name__, "pytest", "filelock", *(f"revoir.cli.{name}" for name in _COMMANDS)])
+
+
+class Ended(NamedTuple):
+    code: int
+    output: str
+    value: object = None
+    seconds: float = 0  # Of processor time.
+    peak_bytes: int = 0
+
+
+class Child:
+    """Runs `function(user, *arguments)`, and has begun to by the time that this returns."""
+
+    def __init__(self, home, function, *arguments):
+        self._folder = tempfile.TemporaryDirectory()
+        self._path = Path(self._folder.name)
+        listening, begun = _FORKS.Pipe(duplex=False)
+        self.process = _FORKS.Process(target=_inside, args=(self._path, begun, Path(home), function, arguments))
+        self.process.start()
+        with listening:
+            begun.close()
+            listening.recv()
+
+    def end(self, seconds=CAP_SECONDS):
+        self.process.join(seconds)
+        is_late = self.process.is_alive()
+        self.process.kill()
+        self.process.join()
+        with self._folder:
+            output, result = (self._path / "output").read_text(errors="replace"), self._path / "result"
+            measured = pickle.loads(result.read_bytes()) if result.exists() else ()
+        assert not is_late, f"still running after {seconds} s"
+        assert "Traceback" not in output, output[-3000:]
+        return Ended(self.process.exitcode, output, *measured)
+
+
+def _inside(folder, begun, home, function, arguments):
+    resource.setrlimit(resource.RLIMIT_DATA, (CAP_BYTES, CAP_BYTES))
+    os.environ |= {"REVOIR_HOME": str(home), "REVOIR_PASSPHRASE": "correct horse battery staple"}
+    with (folder / "output").open("wb") as output:
+        os.dup2(output.fileno(), 1)
+        os.dup2(output.fileno(), 2)
+    begun.send(None)
+    value = None
+    try:
+        value = function(User(home), *arguments)
+    finally:
+        used = resource.getrusage(resource.RUSAGE_SELF)
+        (folder / "draft").write_bytes(pickle.dumps((value, used.ru_utime + used.ru_stime, used.ru_maxrss * 1024)))
+        (folder / "draft").rename(folder / "result")
+
+
+def command(_user, *arguments):
+    sys.argv = ["revoir", *map(str, arguments)]
+    main()
+
+
+def revoir(home, *arguments, expect=(0,)):
+    ended = Child(home, command, *arguments).end()
+    assert ended.code in expect, (str(arguments)[:200], ended.code, ended.output[-1000:])
+    return ended
+
+
+def call(home, function, *arguments):
+    ended = Child(home, function, *arguments).end()
+    assert ended.code == 0, (ended.code, ended.output[-1000:])
+    return ended.value
+
+
+def verified(home):
+    """Checks the archive as `revoir verify --deep` does, and gives the URL and hash of each stored answer."""
+    return call(home, _verified)
+
+
+def _verified(user):
+    sql = "SELECT url, body_id FROM exchanges JOIN urls ON urls.id = url_id WHERE body_id NOT NULL"
+    with Archive.open(user.archive_path) as archive:
+        assert list(verify(archive, deep=True)) == []
+        return {(url, hashlib.sha256(archive.bodies.read(body)).digest()) for url, body in archive.database.run(sql)}

@@ -1,0 +1,115 @@
+"""What the machine does to an archive: other writers, a clock that steps back, a disk that fills or turns read-only."""
+
+import errno
+import subprocess
+import sys
+import time
+from pathlib import Path
+from unittest.mock import patch
+
+from benchmarks.faults.child import Child, call, revoir, verified
+from benchmarks.faults.kills import COMMANDS, DOOMED
+from benchmarks.faults.pages import browse, view, write_warc
+from revoir.record.recorder import Recorder
+from tests.support.command import wait_for
+
+
+def two_writers(folder, pages):
+    """Two processes create one archive and record into it, while a third imports, compacts, purges and forgets."""
+    home = folder / "home"
+    writers = [Child(home, browse, site, pages) for site in ("one.test", "two.test")]
+    try:
+        revoir(home, "import", write_warc(folder / "a.warc", [DOOMED]))
+        for name in ("compact", "purge"):
+            revoir(home, *COMMANDS[name])
+        revoir(home, "import", write_warc(folder / "b.warc", ["other.test"]))
+        revoir(home, "forget", "other.test", "--yes", "--no-browser")
+    finally:
+        codes = [writer.end().code for writer in writers]
+    assert codes == [0, 0]
+    expected = {f"https://{site}/{number}" for site in ("one.test", "two.test") for number in range(pages)}
+    assert set(dict(verified(home))) == expected
+
+
+def clock_steps_back(folder):
+    """Every visit is kept under the time that the clock gave, also those that now lie in the future."""
+    home, url = folder / "home", "https://a.test/"
+    call(home, _view_as_the_clock_steps, url)
+    assert len(verified(home)) == 3
+    assert revoir(home, "cat", url, "--at", "yesterday").output == "<p>fern -400"
+    for arguments in (("timeline", url), ("diff", url), ("search", "fern"), ("stats",), ("purge", "--dry-run")):
+        revoir(home, *arguments)
+    assert '"visits": 3' in revoir(home, "list", "--json").output
+
+
+def _view_as_the_clock_steps(user, url):
+    real = time.time_ns
+    with Recorder(user) as recorder:
+        for days in (400, 0, -400):
+            with patch("time.time_ns", lambda days=days: real() + days * 86_400 * 10**9):
+                view(recorder, url, f"<p>fern {days}")
+                recorder.flush()
+
+
+def small_disk(folder):
+    """On a tmpfs in a mount namespace of its own, which needs no root and leaves nothing behind."""
+    line = ["unshare", "--map-root-user", "--mount", sys.executable, "-m", __name__, folder]
+    done = subprocess.run(line, capture_output=True, text=True, timeout=300, check=False)
+    assert done.returncode == 0, done.stderr[-3000:]
+    return done.stdout
+
+
+def _on_small_disk(folder):
+    disk, home = folder / "disk", folder / "disk/home"
+    disk.mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64m", "tmpfs", disk], check=True)
+    revoir(home, "import", write_warc(folder / "old.warc", ["kept.test", DOOMED]))
+    call(home, _record_while_it_fills, disk / "filler")
+    kept = {one for one in verified(home) if DOOMED not in one[0]}
+    assert "https://a.test/after" in dict(kept)
+    commands = [("import", write_warc(folder / "new.warc", ["new.test"], 200)), ("list",), ("pause",), ("resume",)]
+    commands += [("export", disk / "out.zip"), *(COMMANDS[name] for name in ("compact", "purge", "forget", "encrypt"))]
+    subprocess.run(["mount", "-o", "remount,ro", disk], check=True)
+    for arguments in commands:
+        _works_or_says_why("read-only", home, arguments, ("read-only", "readonly", "cannot write"))
+    subprocess.run(["mount", "-o", "remount,rw", disk], check=True)
+    for spare in (0, 200_000):
+        for arguments in commands:
+            _fill(disk / "filler", spare)
+            _works_or_says_why(f"{spare} bytes free", home, arguments, ("full", "space", "no room"))
+            (disk / "filler").unlink()
+            assert kept <= verified(home)
+
+
+def _works_or_says_why(state, home, arguments, causes):
+    ended = revoir(home, *arguments, expect=(0, 2))
+    is_clear = not ended.code or any(cause in ended.output.lower() for cause in causes)
+    print(state, arguments[0], ended.output.strip().splitlines()[-1] if ended.code else "works", sep=": ")
+    assert is_clear, (state, arguments, ended.output)
+
+
+def _fill(path, spare=0):
+    with path.open("wb", buffering=0) as filler:
+        try:
+            while True:
+                filler.write(bytes(1 << 20))
+        except OSError as error:
+            assert error.errno == errno.ENOSPC
+        filler.truncate(filler.tell() - spare)
+
+
+def _record_while_it_fills(user, filler):
+    told = []
+    with Recorder(user, told.append) as recorder:
+        _fill(filler)
+        view(recorder, "https://a.test/during", "<p>during")
+        wait_for(lambda: any("Recording has stopped" in message for message in told), 20)
+        filler.unlink()
+        wait_for(lambda: "Recording has resumed." in told, 20)
+        view(recorder, "https://a.test/after", "<p>after")
+
+
+if __name__ == "__main__":
+    from benchmarks.faults import machine  # Children look functions up by their module's name.
+
+    machine._on_small_disk(Path(sys.argv[1]))

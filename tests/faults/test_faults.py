@@ -1,0 +1,43 @@
+"""The quick part of `python -m benchmarks.faults`."""
+
+import pytest
+
+from benchmarks.faults import fuzzing, kills, machine, network, oversized
+from revoir.model.limits import MIB
+
+
+def test_recording_is_killed(tmp_path):
+    kills.kill_recording(tmp_path, 1, seed=1)
+
+
+@pytest.mark.parametrize("name", kills.COMMANDS)
+def test_a_command_is_killed(tmp_path, name):
+    kills.kill_command(tmp_path, name, 1, seed=1)
+
+
+def test_two_processes_write(tmp_path):
+    machine.two_writers(tmp_path, 60)
+
+
+def test_the_clock_steps_back(tmp_path):
+    machine.clock_steps_back(tmp_path)
+
+
+def test_a_page_loads_among_1000_idle_and_slow_connections(tmp_path):
+    network.crowd(tmp_path)
+
+
+def test_bad_origins_become_gaps(tmp_path):
+    network.bad_origins(tmp_path, 16 * MIB)
+
+
+def test_a_page_nested_100000_deep(tmp_path):
+    oversized.nested(tmp_path, oversized.NESTINGS["end tags that are ignored"])
+
+
+def test_mutated_text_raises_only_our_errors(user):
+    assert all(30 < accepted < 470 for accepted in fuzzing.fuzz_text(user, 500, seed=1).values())
+
+
+def test_mutated_exchange_files_are_taken_or_refused(user):
+    assert 0 < fuzzing.fuzz_exchange_file(user, 30, seed=1) < 30
