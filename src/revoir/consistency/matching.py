@@ -14,7 +14,7 @@ from rapidfuzz import fuzz
 from revoir.consistency.likeness import is_variant
 from revoir.consistency.phrases import PART, YEAR, read
 from revoir.consistency.reference import LONGEST_ENTRY, Entry, Reference, blocks_of, is_list
-from revoir.consistency.tokens import UNSPACED, normal_form, token_texts
+from revoir.consistency.tokens import MINUS, UNSPACED, normal_form, token_texts
 from revoir.consistency.wrappers import Item
 
 _UNSPACED = regex.compile(f"[{UNSPACED}]")
@@ -23,6 +23,7 @@ _JOINED_BEFORE = regex.compile(rf"(?<![{UNSPACED}])\w[-_.@'’/]$|_$")
 _JOINED_AFTER = regex.compile(rf"[-_.@/](?![{UNSPACED}])\w|_")
 _WORD_BEFORE = regex.compile(r"(?<!\b(?:and|by|with) ?)(?<=\p{L} ?)$")
 _WORD_AFTER = regex.compile(r" ?(?!(?:and|by|with)\b)(?:\p{L}|\d{1,3}\b)")
+_MINUS = regex.compile(MINUS)
 _DECIMAL_COMMA = regex.compile(r"\d,\d")
 _HONORIFIC = regex.compile(r"\b(?:prof|professor|dr|mr|mrs|ms|sir|herr|frau|phd|jr|sr|the)\b")
 _CONTEXT = 24
@@ -158,6 +159,8 @@ def _is_longer_name(text: str, key: str) -> bool:
 
 
 def _is_joined(before: str, key: str, after: str) -> bool:
+    if _MINUS.match(before + key, pos=max(len(before) - 1, 0)) and before:
+        return True
     edges = (before[-2:] + key[0], key[-1] + after[:2])
     if not YEAR.search(key) and any(map(_DECIMAL_COMMA.fullmatch, edges)):
         return True

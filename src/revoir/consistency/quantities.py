@@ -2,13 +2,16 @@
 
 import regex
 
-_NUMBER = r"(?<![\d.,])(?P<number>\d{1,12}(?:[.,'’]\d{1,3}){0,5})"
+from revoir.consistency.tokens import MINUS
+
+_NUMBER = rf"(?<![\d.,])(?P<number>(?:{MINUS})?(?:\d/\d|\d{{1,12}}(?:[.,'’]\d{{1,3}}){{0,5}}))"
 _MONEY = r"(?P<money>\p{Sc}|円|(?<!\p{L})(?:EUR|USD|GBP|CHF|JPY|[Ee]uros?|[Dd]ollars?|yen|kr|zł|руб)\b)"
-_UNIT = r"(?P<unit>%|(?:[mk]?g|[mc]?l|[mck]?m|lbs?|oz|[kKMGT]B|k?W|[ap]m|Uhr)\b)"
+_UNIT = r"(?P<unit>%|°[CF]?|(?:[mk]?g|[mc]?l|[mck]?m|lbs?|oz|[kKMGT]B|k?W|[ap]m|Uhr)\b)"
 _AMOUNT = regex.compile(rf"{_NUMBER}(?:[.,][-–])? ?(?:{_MONEY}(?!\d)|{_UNIT})|{_MONEY} ?{_NUMBER}")
 # Not a volume and its pages, as in 17:10-19.
 _TIME = regex.compile(r"(?<![\d:])([012]?\d):([0-5]\d)(?!\d|[-–]\d+\b(?!:))")
 _SIGNS = {"eur": "€", "usd": "$", "dol": "$", "gbp": "£", "jpy": "¥", "yen": "¥", "円": "¥", "руб": "₽"}
+_GROUPING = regex.compile(r"[.,'’]")
 _DECIMALS = regex.compile(r"[.,](?=\d\d?$)")
 
 
@@ -32,5 +35,5 @@ def _sign(currency: str) -> str:
 
 
 def _value(number: str) -> str:
-    whole, *decimals = _DECIMALS.split(number)
-    return f"{''.join(filter(str.isdigit, whole))}.{''.join(decimals).rstrip('0')}"
+    whole, *decimals = _DECIMALS.split(number.replace("−", "-"))
+    return f"{_GROUPING.sub('', whole)}.{''.join(decimals).rstrip('0')}"

@@ -8,13 +8,15 @@ import regex
 
 # Scripts without spaces give one token a character. A sign may be all that tells `C` from `C++`.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}ーｰ"
+MINUS = r"(?<![^\s(])(?<!\d )[-−](?=\d)"  # Not the dash of a range.
 _TOKEN = regex.compile(
     rf"[{UNSPACED}][\p{{M}}ﾞﾟ]*"
-    rf"|[[\p{{L}}\p{{N}}\p{{M}}\xad]--[{UNSPACED}]]+[*+#＊＋＃]*|[<>=\p{{Sc}}]",
+    rf"|[[\p{{L}}\p{{N}}\p{{M}}\xad]--[{UNSPACED}]]+[*+#＊＋＃]*|[<>=\p{{Sc}}]"
+    rf"|{MINUS}|(?<=(?<![\d/])\d)/(?=\d(?![\d/]))",  # The slash of a fraction, not of a date.
     regex.V1,
 )
 _ACCENT = regex.compile("[\u0300-\u036f\xad]")
-_STROKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+_STROKED = str.maketrans({"−": "-", "ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 _DIGITS_MEET = regex.compile(r"(?<!\d) | (?!\d)")
 
 
