@@ -62,7 +62,7 @@ class Copier:
     def markup(self, nodes: Iterable[LexborNode], without: Collection[str] = ()) -> str:
         """On one line. The tags named in `without` give only their content."""
         pieces: list[str] = []
-        pending: list[LexborNode | str] = list(nodes)[::-1]
+        pending: list[LexborNode | str] = [*reversed(list(nodes))]
         while pending:
             node = pending.pop()
             if isinstance(node, str):
