@@ -63,6 +63,7 @@ def test_nothing_leaves_the_window(user, wrapper):
             with DrivenBrowser("about:blank") as control:
                 tab = control.attach(control.call("Target.createTarget", url="about:blank")["targetId"])
                 control.call("Page.navigate", tab, url=site.url())
+                wait_for(lambda: control.evaluate(tab, "document.body?.textContent") == "Live")
                 control.evaluate(tab, from_control)
                 wait_for(lambda: heard_control() == WAYS, 30)
             outside = window.call("Target.createTarget", url="about:blank")["targetId"]
