@@ -18,31 +18,32 @@ from revoir.model.query_terms import is_unspaced, terms_of
 _COMMON = 10_000
 _MATCHING = "SELECT rowid FROM text_index WHERE text_index MATCH"
 _SCORES = "SELECT rowid AS id, -bm25(text_index, 2, 1) AS score FROM text_index WHERE text_index MATCH :ranked"
-_CANDIDATES = f"""(SELECT * FROM appearances WHERE text_id IN ({_MATCHING} :wanted0)
-    UNION ALL SELECT * FROM appearances WHERE label_id IN ({_MATCHING} :wanted0)
+_CANDIDATES = """(SELECT appearances.* FROM wanted0 CROSS JOIN appearances ON text_id = wanted0.rowid
+    UNION ALL SELECT appearances.* FROM wanted0 CROSS JOIN appearances ON label_id = wanted0.rowid
     UNION ALL SELECT appearances.* FROM annotation_texts AS own CROSS JOIN visits ON visits.page_id = own.page_id
-        CROSS JOIN appearances ON visit_id = visits.id WHERE own.text_id IN ({_MATCHING} :wanted0))"""
+        CROSS JOIN appearances ON visit_id = visits.id WHERE own.text_id IN wanted0)"""
+_SCORED = """LEFT JOIN scores AS body ON body.id = found.text_id LEFT JOIN scores AS label ON label.id = label_id
+    LEFT JOIN scores AS note ON note.id = annotated.text_id"""
+_SCORE = "max(coalesce(body.score, 0) + coalesce(label.score, 0) + coalesce(note.score, 0))"
 _IN_SNAPSHOT = """found.visit_id = (SELECT visits.id FROM visits LEFT JOIN exchanges AS source ON source.id = source_id
     WHERE visits.page_id = found.page_id AND {time} <= :moment
     ORDER BY source.status IS NULL, {time} DESC, started DESC, visits.id DESC LIMIT 1)"""
-# A page ranks by its best appearance, and opens at its latest. With one max(), SQLite takes bare columns from its row.
+# A page ranks by its best appearance, and opens at its latest. Only the listed pages are read a second time.
 _RESULTS = """
-    WITH scores AS MATERIALIZED ({scores}),
-    matches AS MATERIALIZED (
-        SELECT found.*, annotated.text_id AS annotation_id,
-            coalesce(body.score, 0) + coalesce(label.score, 0) + coalesce(note.score, 0) AS score,
-            {in_text} AS in_text
-        FROM {candidates} AS found LEFT JOIN annotation_texts AS annotated USING (page_id)
-        LEFT JOIN scores AS body ON body.id = found.text_id LEFT JOIN scores AS label ON label.id = label_id
-        LEFT JOIN scores AS note ON note.id = annotated.text_id WHERE {conditions}),
+    WITH {phrases} scores AS MATERIALIZED ({scores}),
     best AS MATERIALIZED (
-        SELECT page_id, max(score) AS score, max(seen) AS latest FROM matches GROUP BY page_id),
+        SELECT found.page_id, {score} AS score, max(found.seen) AS latest
+        FROM {candidates} AS found LEFT JOIN annotation_texts AS annotated USING (page_id) {scored}
+        WHERE {conditions} GROUP BY found.page_id),
     listed AS MATERIALIZED (SELECT * FROM best ORDER BY score DESC, latest DESC, page_id LIMIT :limit OFFSET :offset),
     chosen AS (
         SELECT *, row_number() OVER (
             PARTITION BY page_id ORDER BY started DESC, visit_id DESC, in_text DESC, place DESC, seen DESC) AS position
-        FROM (SELECT matches.*, started, title FROM matches CROSS JOIN visits ON visits.id = visit_id
-            WHERE matches.page_id IN (SELECT page_id FROM listed)))
+        FROM (SELECT found.*, annotated.text_id AS annotation_id, {in_text} AS in_text, own.started, own.title
+            FROM listed CROSS JOIN visits AS own ON own.page_id = listed.page_id
+            CROSS JOIN appearances AS found ON found.visit_id = own.id
+            LEFT JOIN annotation_texts AS annotated ON annotated.page_id = found.page_id
+            WHERE {conditions} AND {is_candidate}))
     SELECT (SELECT count(*) FROM best), pages.id, url, chosen.title, visit_id, place, place_id, seen, text_id,
         annotation_id, started < (SELECT max(started) FROM visits AS later WHERE later.page_id = pages.id)
     FROM listed CROSS JOIN chosen ON chosen.page_id = listed.page_id AND position = 1
@@ -74,14 +75,20 @@ def find_hits(database: Database, query: Query, moment: Moment, limit: int, offs
     bindings: dict[str, Any] = {"limit": limit, "offset": offset}
     bindings["ranked"] = " OR ".join(map(_expression, telling + whole)) or '""'
     conditions = _limits(query, moment, bindings)
-    for kind, phrases, condition in (("wanted", wanted, _has), ("excluded", query.excluded, _lacks)):
-        for number, phrase in enumerate(phrases):
-            bindings[name := f"{kind}{number}"] = _expression(phrase)
-            conditions.append(condition(f"({_MATCHING} :{name})"))
+    texts = {f"wanted{number}": phrase for number, phrase in enumerate(wanted)}
+    conditions += map(_has, list(texts)[1:])
+    excluded = {f"excluded{number}": phrase for number, phrase in enumerate(query.excluded)}
+    conditions += map(_lacks, excluded)
+    texts |= excluded
+    bindings |= {name: _expression(phrase) for name, phrase in texts.items()}
     sql = _RESULTS.format(
+        phrases="".join(f"{name} (rowid) AS MATERIALIZED ({_MATCHING} :{name})," for name in texts),
         scores=_SCORES,
+        score=_SCORE if telling else "0",
+        scored=_SCORED if telling else "",
         candidates=_CANDIDATES if wanted else "appearances",
-        in_text=f"found.text_id IN ({_MATCHING} :wanted0)" if wanted else "0",
+        is_candidate=_has("wanted0") if wanted else "1",
+        in_text="found.text_id IN wanted0" if wanted else "0",
         conditions=" AND ".join(conditions),
     )
     rows = database.run(sql, bindings)
@@ -124,7 +131,7 @@ def _expression(phrase: Phrase) -> str:
 
 
 def _has(texts: str) -> str:
-    return f"(found.text_id IN {texts} OR label_id IN {texts} OR annotated.text_id IN {texts})"
+    return f"(+found.text_id IN {texts} OR +label_id IN {texts} OR annotated.text_id IN {texts})"
 
 
 def _lacks(texts: str) -> str:

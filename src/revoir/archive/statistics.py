@@ -4,19 +4,24 @@ from dataclasses import dataclass
 
 from revoir.archive.archive import Archive
 
+# The large tables, exchanges and bodies, are each read once.
 _TOTALS = """SELECT
     (SELECT count(*) FROM pages),
     (SELECT count(*) FROM versions),
     (SELECT coalesce(sum(visits), 0) FROM pages),
-    (SELECT count(*) FROM exchanges),
+    exchange_count,
     (SELECT count(*) FROM renderings),
-    (SELECT count(*) FROM bodies),
-    (SELECT coalesce(sum(size * uses), 0) FROM (
-        SELECT body_id, count(*) AS uses FROM exchanges GROUP BY body_id UNION ALL SELECT body_id, 1 FROM renderings
-        UNION ALL SELECT thumbnail_id, 1 FROM renderings UNION ALL SELECT body_id, 1 FROM dropped_text
+    body_count,
+    exchange_bytes + (SELECT coalesce(sum(size), 0) FROM (
+        SELECT body_id FROM renderings UNION ALL SELECT thumbnail_id FROM renderings
+        UNION ALL SELECT body_id FROM dropped_text
     ) CROSS JOIN bodies ON body_id = bodies.id),
-    (SELECT coalesce(sum(size), 0) FROM bodies),
-    (SELECT coalesce(sum(stored_size), 0) FROM bodies)"""
+    distinct_bytes,
+    stored_bytes
+    FROM (SELECT coalesce(sum(uses), 0) AS exchange_count, coalesce(sum(size * uses), 0) AS exchange_bytes
+        FROM (SELECT body_id, count(*) AS uses FROM exchanges GROUP BY body_id) LEFT JOIN bodies ON body_id = id),
+    (SELECT count(*) AS body_count, coalesce(sum(size), 0) AS distinct_bytes,
+        coalesce(sum(stored_size), 0) AS stored_bytes FROM bodies)"""
 
 
 @dataclass(frozen=True, slots=True)

@@ -27,7 +27,8 @@ _BAR = 24
 @pass_archive
 def stats(archive: Archive, tables: tuple[str, ...], during: str | None, as_json: bool) -> None:
     """Show how much the archive holds, when and where you browsed, and how the archive grows."""
-    browsing = _breakdowns(activity(archive, parse_during(during) if during else LATEST))
+    period = parse_during(during) if during else LATEST
+    browsing = _breakdowns(activity(archive, period)) if tables or during or as_json else {}
     used = space(archive, date.today())
     if as_json:
         echo_json(_json(browsing, used))
