@@ -1,7 +1,6 @@
 """`revoir browse`."""
 
 import os
-import sys
 from pathlib import Path
 
 import click
@@ -10,6 +9,7 @@ from revoir.cli.first_run import introduce_on_terminal
 from revoir.home.browsing_data import clear_if_asked
 from revoir.home.instance import Instance
 from revoir.home.user import User
+from revoir.model.environment import has_display
 from revoir.model.errors import BrowserError
 from revoir.model.urls import absolute, typed_url
 
@@ -54,8 +54,7 @@ def address(text: str) -> str:
 
 def _require_display() -> None:
     # A browser that the user names may be a wrapper that brings its own display.
-    hints = ("DISPLAY", "WAYLAND_DISPLAY", "REVOIR_BROWSER")
-    if sys.platform not in ("darwin", "win32") and not any(map(os.environ.get, hints)):
+    if not (has_display() or os.environ.get("REVOIR_BROWSER")):
         raise BrowserError(
             "there is no display to open a browser on (DISPLAY and WAYLAND_DISPLAY are not set).\n"
             "Without one, `revoir save URL` records pages and `revoir serve` runs the manager."

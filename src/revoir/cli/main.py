@@ -1,11 +1,11 @@
-"""The `revoir` command. Each subcommand's module is imported only when it runs, to keep start-up quick."""
+"""The `revoir` command."""
 
-import importlib
 import os
 import sys
 
 import click
 
+from revoir.cli.lazy_group import LazyGroup
 from revoir.home.user import COMMON, DEFAULT_USER, User
 from revoir.model.environment import withdraw_passphrases
 from revoir.model.errors import BadInputError, RevoirError
@@ -53,19 +53,9 @@ COMMANDS = {
 }
 
 
-class LazyGroup(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        module, _, name = COMMANDS[cmd_name].partition(":")
-        command: click.Command = getattr(importlib.import_module(f"revoir.cli.{module}"), name)
-        return command
-
-
-@click.group(cls=LazyGroup, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=LazyGroup, lazy=COMMANDS, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.option("--user", "user_name", default=DEFAULT_USER, metavar="NAME", help="Whose archive to use.")
 @click.version_option(package_name="revoir")
 @click.pass_context

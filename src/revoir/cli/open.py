@@ -1,8 +1,6 @@
 """`revoir open`."""
 
 import asyncio
-import os
-import sys
 import threading
 import webbrowser
 from urllib.parse import urlencode
@@ -15,6 +13,7 @@ from revoir.cli.options import addressed, moment_options
 from revoir.cli.serve import until_stopped, wait_until_stopped
 from revoir.home.user import User
 from revoir.model.commands import Verb, parse_command
+from revoir.model.environment import has_display
 from revoir.model.errors import BadInputError
 from revoir.model.moments import Clock, Moment, local_time, now
 from revoir.model.stored import StoredVisit
@@ -45,7 +44,7 @@ def open_page(user: User, url: str | None, moment: Moment, interactive: bool) ->
     unlock(user.archive_path)  # The manager's thread cannot ask.
     with until_stopped(), Manager(user, port=0) as manager:
         # A browser that was not yet running may keep its caller waiting until it closes.
-        threading.Thread(target=_show, args=(manager.link(path, once=_has_display()),), daemon=True).start()
+        threading.Thread(target=_show, args=(manager.link(path, once=has_display()),), daemon=True).start()
         wait_until_stopped()
 
 
@@ -80,9 +79,5 @@ def _viewer_address(user: User, url: str, moment: Moment) -> str:
 
 
 def _show(link: str) -> None:
-    if not (_has_display() and webbrowser.open(link)):
+    if not (has_display() and webbrowser.open(link)):
         click.echo(link)
-
-
-def _has_display() -> bool:
-    return sys.platform in ("darwin", "win32") or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))

@@ -1,7 +1,6 @@
 """`revoir rules`: trying, keeping and checking rules."""
 
 import functools
-import importlib
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from typing import Any
 
 import click
 
+from revoir.cli.lazy_group import LazyGroup
 from revoir.cli.options import echo_json, json_option, moment_options
 from revoir.cli.rules_since import manager_origin, since_by_rule
 from revoir.consistency import reports
@@ -27,7 +27,6 @@ from revoir.model.errors import BadInputError
 from revoir.model.moments import Moment
 from revoir.model.text import printable
 
-# Imported only when they run.
 SUBCOMMANDS = {
     "fix": "rules_fix:fix",
     "watch": "rules_watch:watch",
@@ -35,19 +34,7 @@ SUBCOMMANDS = {
 }
 
 
-class _Group(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted([*self.commands, *SUBCOMMANDS])
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in SUBCOMMANDS:
-            return super().get_command(ctx, cmd_name)
-        module, _, name = SUBCOMMANDS[cmd_name].partition(":")
-        command: click.Command = getattr(importlib.import_module(f"revoir.cli.{module}"), name)
-        return command
-
-
-@click.group(cls=_Group)
+@click.group(cls=LazyGroup, lazy=SUBCOMMANDS)
 def rules() -> None:
     """Find where a site's pages should agree, and check that they do."""
 

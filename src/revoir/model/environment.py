@@ -1,6 +1,7 @@
-"""The environment variables that hold passphrases, which no other program may inherit."""
+"""What the environment says: whether there is a display, and the passphrases, which no other program may inherit."""
 
 import os
+import sys
 
 PASSPHRASE = "REVOIR_PASSPHRASE"
 NEW_PASSPHRASE = "REVOIR_NEW_PASSPHRASE"
@@ -17,3 +18,7 @@ def withdraw_passphrases() -> None:
 
 def given_passphrase(name: str) -> str | None:
     return os.environ.get(name) or _withdrawn.get(name) or None
+
+
+def has_display() -> bool:
+    return sys.platform in ("darwin", "win32") or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
