@@ -1,6 +1,7 @@
 import pytest
 
 from revoir.web.server import Manager
+from tests.support.chromium import chromium
 from tests.support.manager import Client
 
 
@@ -13,3 +14,9 @@ def manager(user):
 @pytest.fixture
 def client(manager, user):
     return Client(manager.port, user.token())
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as launched:
+        yield launched

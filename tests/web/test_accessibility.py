@@ -6,7 +6,6 @@ from unittest import mock
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import sync_playwright
 
 from revoir.archive.archive import Archive
 from revoir.home.error_log import ErrorLog
@@ -20,7 +19,7 @@ from revoir.search.indexer import catch_up
 from revoir.web import responses
 from revoir.web.server import Manager
 from tests.support.archives import record_page
-from tests.support.browser import REAL_BROWSER, TEST_FLAGS
+from tests.support.chromium import chromium
 from tests.support.manager import Client
 
 URL = "https://a.test/" + "a-long-address" * 12
@@ -123,10 +122,7 @@ def findings(tab, address):
 
 
 def test_no_view_has_a_serious_finding(manager):
-    with (
-        sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=REAL_BROWSER, args=TEST_FLAGS) as browser,
-    ):
+    with chromium() as browser:
         tab = browser.new_page(reduced_motion="reduce")
         tab.goto(manager.link())
         found = [

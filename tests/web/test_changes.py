@@ -1,25 +1,20 @@
 """A page's own view and comparisons, in real Chromium."""
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from revoir.web.views import page
 from tests.support.archives import record_page
-from tests.support.browser import REAL_BROWSER, TEST_FLAGS
+from tests.support.chromium import chromium
 
 MARKUP = "<img src=x id=injected>"
 URL = f"https://a.test/?{MARKUP}"
 FILLER = "".join(f"<p>Paragraph {number} stays as it is." for number in range(80))
 
-expect.set_options(timeout=30_000)
-
 
 @pytest.fixture
 def tab(manager):
-    with (
-        sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=REAL_BROWSER, args=TEST_FLAGS) as browser,
-    ):
+    with chromium() as browser:
         opened = browser.new_page()
         opened.goto(manager.link())
         yield opened

@@ -3,25 +3,14 @@
 from itertools import combinations
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from revoir.model.moments import DAY, SECOND, now
 from revoir.model.periods import local_day
 from revoir.model.values import Provenance, Via, Visit
 from tests.support.archives import at, record_page
-from tests.support.browser import REAL_BROWSER, TEST_FLAGS
 
 HTML = "<img src=x id=injected>\"'</title></svg>"
 VIEWS = ("/trails", "/statistics", "/statistics/space")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with (
-        sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=REAL_BROWSER, args=TEST_FLAGS) as it,
-    ):
-        yield it
 
 
 @pytest.fixture

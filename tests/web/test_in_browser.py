@@ -7,27 +7,16 @@ from types import SimpleNamespace
 
 import pytest
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from revoir.model.values import Kind
 from tests.support.archives import exchange, record_page
-from tests.support.browser import REAL_BROWSER, TEST_FLAGS, browser_script
+from tests.support.browser import browser_script
 from tests.support.command import wait_for
 from tests.support.site import Site
 
 URL = "https://a.test/"
 GREEN = "rgb(0, 128, 0)"
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with (
-        sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=REAL_BROWSER, args=TEST_FLAGS) as it,
-    ):
-        yield it
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import re
 from urllib.parse import urlencode
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from revoir.home.mode import THIS_COMPUTER, Modes
 from revoir.home.status import RecordingStatus
@@ -13,20 +13,8 @@ from revoir.model.snapshot import Snapshot
 from revoir.record.recorder import Recorder
 from revoir.web.server import Manager
 from tests.support.archives import record_page
-from tests.support.browser import REAL_BROWSER, TEST_FLAGS
 
 HTML = "</textarea><b id=injected>bold</b>"
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with (
-        sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=REAL_BROWSER, args=TEST_FLAGS) as it,
-    ):
-        yield it
 
 
 @pytest.fixture

@@ -2,11 +2,11 @@ import json
 from queue import Queue
 from urllib.parse import urlencode
 
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from revoir.home.user import User
 from revoir.web.server import Manager
-from tests.support.browser import REAL_BROWSER, TEST_FLAGS
+from tests.support.chromium import chromium
 from tests.support.lab_site import write_lab_site
 from tests.support.manager import Client
 from tests.support.site import Answer, Site
@@ -50,8 +50,7 @@ def test_discover_try_accept_and_be_told(user, tmp_path):
     with (
         Site() as hook,
         Manager(user, port=0, everyone=True) as manager,
-        sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=REAL_BROWSER, args=TEST_FLAGS) as browser,
+        chromium() as browser,
     ):
         alerts = Queue()
         hook["/hook"] = lambda received: alerts.put(received.body) or Answer("ok")

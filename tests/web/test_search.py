@@ -2,12 +2,12 @@
 
 from html import escape
 
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from revoir.model.values import DroppedText
 from revoir.record.recorder import Recorder
 from tests.support.archives import record_page
-from tests.support.browser import REAL_BROWSER, TEST_FLAGS
+from tests.support.chromium import chromium
 
 MARKUP = "<img src=x onerror=alert(1)>"
 FILLER = "<p>Some filler." * 300
@@ -26,10 +26,7 @@ def test_from_typing_to_the_highlighted_match(user, archive, manager, client):
         recorder.dropped_text(DroppedText("line\n" * 300 + "fleeting", visit.started + 1), visit)
     archive.annotations.write_note(1, f"securite {MARKUP}")
 
-    with (
-        sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=REAL_BROWSER, args=TEST_FLAGS) as it,
-    ):
+    with chromium() as it:
         tab = it.new_page()
         tab.goto(manager.link("/search"))
 

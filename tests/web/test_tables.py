@@ -1,14 +1,12 @@
 """The tables of pages and sites, in real Chromium."""
 
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from revoir.web.views import filters, pages
 from tests.support.archives import record_page
-from tests.support.browser import REAL_BROWSER, TEST_FLAGS
+from tests.support.chromium import chromium
 
 MARKUP = "\"'></textarea><img id=injected src=x>"
-
-expect.set_options(timeout=30_000)
 
 
 def test_filtering_selecting_and_annotating(user, manager, archive, monkeypatch):
@@ -17,10 +15,7 @@ def test_filtering_selecting_and_annotating(user, manager, archive, monkeypatch)
     for year in range(2001, 2006):
         record_page(user, f"https://a.test/{year}", seen=f"{year}0615", title=str(year))
     record_page(user, f"https://b.test/2003?{MARKUP}", seen="2000", title=MARKUP)
-    with (
-        sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=REAL_BROWSER, args=TEST_FLAGS) as browser,
-    ):
+    with chromium() as browser:
         tab = browser.new_page()
         for steps in (build_and_save_a_filter, select_in_bulk, annotate_a_page, browse_by_site):
             tab.goto(manager.link())

@@ -1,14 +1,14 @@
 import json
 from urllib.parse import quote
 
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from revoir.home.user import User
 from revoir.model.values import Kind, Request
 from tests.formats.test_bookmarks import EXPORT
 from tests.formats.test_mhtml import PARTS, ROOT, mhtml
 from tests.support.archives import exchange, record_page
-from tests.support.browser import REAL_BROWSER, TEST_FLAGS
+from tests.support.chromium import chromium
 from tests.support.command import Revoir, wait_for
 from tests.web.test_accessibility import Axe, findings, serious_findings
 
@@ -31,10 +31,7 @@ def test_importing_then_exporting_ticked_rows(user, manager, client):
     record_signed_in(user)
     files = {"marks.html": EXPORT, "<b>é.txt": b"Notes", "page.mhtml": mhtml(ROOT, *PARTS)}
     expect.set_options(timeout=60_000)
-    with (
-        sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=REAL_BROWSER, args=TEST_FLAGS) as browser,
-    ):
+    with chromium() as browser:
         tab = browser.new_page()
         tab.goto(manager.link("/transfer"))
         assert not findings(tab, f"{client.origin}/transfer")

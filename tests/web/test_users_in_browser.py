@@ -1,13 +1,11 @@
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from revoir.home.group import Group, change_group
 from revoir.home.user import COMMON
 from revoir.home.users import add_user
-from tests.support.browser import REAL_BROWSER, TEST_FLAGS
+from tests.support.chromium import chromium
 from tests.support.household import household
 from tests.support.site import Site
-
-expect.set_options(timeout=30_000)
 
 
 def test_a_user_signs_in_joins_and_reads_what_another_saw(user):
@@ -16,8 +14,7 @@ def test_a_user_signs_in_joins_and_reads_what_another_saw(user):
     with (
         Site() as site,
         household(user) as house,
-        sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=REAL_BROWSER, args=TEST_FLAGS) as browser,
+        chromium() as browser,
     ):
         site["/"] = "<title>Ferns</title><p>They have no seeds."
         house.fetch(user, site.url())
