@@ -1,9 +1,10 @@
 import re
 from pathlib import Path
 
+import click
 import pytest
 
-from revoir.cli.main import COMMANDS
+from revoir.cli.main import COMMANDS, revoir
 from revoir.home.settings import NAMES
 
 ROOT = Path(__file__).parent.parent
@@ -33,3 +34,18 @@ def leads_somewhere(page, name, anchor):
         return target.exists()
     headings = re.findall(r"^#+ (.*)", target.read_text().lower(), flags=re.M)
     return anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_options_shown_exist(page):
+    calls = re.findall(r"(?:^ *|`|\$ )revoir ([a-z][^`#\n]*)", page.read_text(), flags=re.M)
+    assert [call for call in calls if not set(re.findall(r"--[a-z-]+", call)) <= options_of(call)] == []
+
+
+def options_of(call):
+    command = revoir
+    for word in call.split():
+        if not (inner := isinstance(command, click.Group) and command.get_command(None, word)):
+            break
+        command = inner
+    return {name for option in command.params for name in option.opts + option.secondary_opts}
