@@ -93,3 +93,8 @@ def _same_entity(one: StoredExchange, other: StoredExchange) -> bool:
         if validator := header(one.headers, name):
             return validator == header(other.headers, name)
     return abs(one.seen - other.seen) < HOUR
+
+
+def is_cut_short(exchange: StoredExchange, content: Content) -> bool:
+    """A body of unknown length that broke off looks whole."""
+    return bool(exchange.error and exchange.status != 206 and exchange.body and exchange.body.size == content.size)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from revoir.model.headers import Headers, header
 from revoir.model.stored import StoredExchange
-from revoir.replay.content import Content
+from revoir.replay.content import Content, is_cut_short
 from revoir.replay.resolver import Resolution
 
 _OF_THE_TRANSFER = """connection keep-alive proxy-connection proxy-authenticate proxy-authentication-info te trailer
@@ -43,7 +43,7 @@ def stored_response(
         headers = tuple(pair for pair in headers if pair[0].lower() != "content-range")
     if content.status == 200 and (wanted := _wanted_range(range_header, content.size)) is not None:
         return _part(headers, content, wanted, most)
-    if not content.complete or _is_cut_short(exchange, content):
+    if not content.complete or is_cut_short(exchange, content):
         return None
     length = () if content.status in (204, 304) else (("Content-Length", str(content.size)),)
     return Response(content.status, headers + length, 0, content.size if length else 0)
@@ -80,8 +80,3 @@ def _wanted_range(range_header: str | None, size: int) -> range | None:
     if found[2] and int(found[2]) < int(found[1]):
         return None
     return range(int(found[1]), min(int(found[2] or size) + 1, size))
-
-
-def _is_cut_short(exchange: StoredExchange, content: Content) -> bool:
-    """A body of unknown length that broke off looks whole."""
-    return bool(exchange.error and exchange.status != 206 and exchange.body and exchange.body.size == content.size)

@@ -8,7 +8,7 @@ from aiohttp import web
 
 from revoir.model import limits
 from revoir.model.stored import StoredExchange
-from revoir.replay.content import Content
+from revoir.replay.content import Content, is_cut_short
 from revoir.web import policies
 from revoir.web.responses import notice
 
@@ -32,7 +32,7 @@ def stored_bytes(
         if end <= start:
             return gap_notice(request, exchange)
         headers["Content-Range"] = f"bytes {start}-{end - 1}/{content.size}"
-    elif not content.complete or _is_cut_short(exchange, content):
+    elif not content.complete or is_cut_short(exchange, content):
         return gap_notice(request, exchange)
     headers["Content-Length"] = str(end - start)
     chunks = content.stream(start, end)
@@ -50,11 +50,6 @@ def streamed_text(pieces: Iterator[str], content_type: str) -> web.Response:
 def gap_notice(request: web.Request, exchange: StoredExchange) -> web.Response:
     cause = exchange.problem or "only part of it was loaded"
     return notice(request, 502, "This was not recorded in full", f"{exchange.url}: {cause}")
-
-
-def _is_cut_short(exchange: StoredExchange, content: Content) -> bool:
-    """A body of unknown length that broke off looks whole."""
-    return bool(exchange.error and exchange.status != 206 and exchange.body and exchange.body.size == content.size)
 
 
 def _wanted_range(request: web.Request, size: int) -> range | None:
