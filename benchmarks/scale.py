@@ -38,6 +38,9 @@ FILTER = "title contains module and visits > 1"
 # A child's peak memory starts at its parent's, so a small process stands between.
 _MEASURED = Path(__file__).with_name("measured.py")
 
+Times = tuple[float, float]  # Seconds by the clock, and of CPU.
+Trial = Callable[[], Times]
+
 
 def archive_of(visits: int) -> User:
     schema = hashlib.sha256(files("revoir.archive").joinpath("schema.sql").read_bytes()).hexdigest()[:8]
@@ -81,16 +84,16 @@ def revoir(home: Path, *arguments: str) -> tuple[float, float, float]:
     return seconds, processor, peak
 
 
-def timed(action: Callable[..., object], *arguments: object) -> Callable[[], float]:
-    def run() -> float:
-        started = time.perf_counter()
+def timed(action: Callable[..., object], *arguments: object) -> Trial:
+    def run() -> Times:
+        started, processor = time.perf_counter(), time.process_time()
         action(*arguments)
-        return time.perf_counter() - started
+        return time.perf_counter() - started, time.process_time() - processor
 
     return run
 
 
-def readings(user: User, client: Client) -> Iterator[tuple[str, Callable[[], float]]]:
+def readings(user: User, client: Client) -> Iterator[tuple[str, Trial]]:
     with Archive.open(user.archive_path) as archive:
         [page] = archive.pages.list("visits", limit=1)
     moment = to_datetime((page.first_visit + page.last_visit) // 2 + SECOND).strftime("%Y%m%d%H%M%S")
@@ -104,21 +107,25 @@ def readings(user: User, client: Client) -> Iterator[tuple[str, Callable[[], flo
     yield "Filter", asking(f"/?{urlencode({'where': FILTER})}", ".example")
     yield "Statistics of browsing", asking("/statistics", "Visits by")
     yield "Statistics of space", asking("/statistics/space", "Space by site")
-    yield "`revoir stats`", lambda: revoir(user.home, "stats")[0]
-    yield "`revoir list --limit 50`", lambda: revoir(user.home, "list", "--limit", "50")[0]
+    yield "`revoir stats`", lambda: revoir(user.home, "stats")[:2]
+    yield "`revoir list --limit 50`", lambda: revoir(user.home, "list", "--limit", "50")[:2]
 
 
 def reading(sizes: list[int]) -> None:
-    """Medians, with the sizes taking turns, after one round that warms the caches."""
+    """Medians, with the sizes taking turns, after one round that warms the caches.
+
+    The manager runs in this process, so CPU time covers it and the client. A step is the ratio of CPU times.
+    """
     users = [archive_of(size) for size in sizes]
-    print_row("Work", *(f"{size:,} visits" for size in sizes), "Largest step")
+    print_row("Work", *(f"{size:,} visits: CPU (clock)" for size in sizes), "Largest step")
     with ExitStack() as stack:
         clients = [Client(stack.enter_context(Manager(user, port=0)).port, user.token()) for user in users]
         for row in zip(*map(readings, users, clients), strict=True):
             rounds = [[run() for _, run in row] for _ in range(ROUNDS + 1)][1:]
-            medians = [statistics.median(times) for times in zip(*rounds, strict=True)]
-            step = max((large / small for small, large in pairwise(medians)), default=1)
-            print_row(row[0][0], *(f"{median * 1000:.0f} ms" for median in medians), f"{step:.1f}×")
+            medians = [list(map(statistics.median, zip(*times, strict=True))) for times in zip(*rounds, strict=True)]
+            step = max((large / small for (_, small), (_, large) in pairwise(medians)), default=1)
+            cells = (f"{processor * 1000:.0f} ms ({clock * 1000:.0f})" for clock, processor in medians)
+            print_row(row[0][0], *cells, f"{step:.1f}×")
 
 
 def bulk(sizes: list[int]) -> None:

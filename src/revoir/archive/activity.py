@@ -1,6 +1,6 @@
 """Visits and dwell time, added up by day, hour, site, person and machine. A visit counts where it started."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 
 from revoir.archive.archive import Archive
 from revoir.archive.counting import IS_VISIT
-from revoir.model.moments import HOUR, Moment, to_datetime
+from revoir.model.moments import HOUR, SECOND, Moment
 
 Key = TypeVar("Key")
 
@@ -43,17 +43,18 @@ def quarter_sql(time: str) -> str:
 
 
 def activity(archive: Archive, period: Moment) -> Activity:
-    ends = (period.since, period.until)
     sql = f"SELECT {quarter_sql('started')}, {_SUMS} FROM visits {_DURING} GROUP BY 1"
-    quarters: list[tuple[datetime, int, int]] = [
-        (to_datetime(start).astimezone(), visits, dwell_ms)
-        for start, visits, dwell_ms in archive.database.run(sql, ends)
-    ]
-    hours = [(hour, 0, 0) for hour in range(24)] + [(local.hour, visits, ms) for local, visits, ms in quarters]
-    days = _tallies((local.date(), visits, ms) for local, visits, ms in quarters)
+    # Plain lists, added to in one pass: a year has 35,000 quarters.
+    days: defaultdict[date, list[int]] = defaultdict(lambda: [0, 0])
+    hours = [[0, 0] for _ in range(24)]
+    for start, visits, dwell_ms in archive.database.run(sql, (period.since, period.until)):
+        local = datetime.fromtimestamp(start // SECOND)
+        for sums in (days[local.date()], hours[local.hour]):
+            sums[0] += visits
+            sums[1] += dwell_ms
     return Activity(
-        sorted(days, key=lambda day: day.key),
-        _tallies(hours),
+        [Tally(day, visits, dwell_ms / 1000) for day, (visits, dwell_ms) in sorted(days.items())],
+        [Tally(hour, visits, dwell_ms / 1000) for hour, (visits, dwell_ms) in enumerate(hours)],
         by_site(archive, period),
         *_by_provenance(archive, period),
     )

@@ -14,12 +14,11 @@ from revoir.model.periods import local_day
 SHARED = "shared by sites"
 NO_PAGE = "of no page"
 
-_BY_SITE = """SELECT coalesce((
-        SELECT iif(EXISTS (
-            SELECT 1 FROM page_bodies AS later CROSS JOIN pages AS other ON other.id = later.page_id
-            WHERE later.body_id = bodies.id AND later.page_id > pages.id AND other.site != pages.site), :shared, site)
-        FROM page_bodies CROSS JOIN pages ON pages.id = page_id WHERE body_id = bodies.id ORDER BY page_id LIMIT 1
-    ), :no_page), sum(stored_size) FROM bodies GROUP BY 1"""
+_BY_SITE = """SELECT iif(page_count > 1 AND EXISTS (
+        SELECT 1 FROM page_bodies AS later CROSS JOIN pages AS other ON other.id = later.page_id
+        WHERE later.body_id = bodies.id AND other.site != pages.site), :shared, site), sum(stored_size)
+    FROM (SELECT body_id, min(page_id) AS first_page, count(*) AS page_count FROM page_bodies GROUP BY body_id)
+    CROSS JOIN bodies ON bodies.id = body_id CROSS JOIN pages ON pages.id = first_page GROUP BY 1"""
 # A body has the type and time of its first use. Its `added` would date all of an import to one day.
 _BY_FIRST_USE = f"""SELECT coalesce(type, 'other'), {quarter_sql("coalesce(time, added)")}, sum(stored_size)
     FROM bodies LEFT JOIN (
@@ -60,7 +59,9 @@ def space(archive: Archive, today: date) -> Space:
     added: Counter[date] = Counter()
     with database.transaction(write=False):  # The parts must add up even while recording goes on.
         whole = totals(archive)
-        sites = Counter[str](dict(database.run(_BY_SITE, {"shared": SHARED, "no_page": NO_PAGE})))
+        sites = Counter[str](dict(database.run(_BY_SITE, {"shared": SHARED})))
+        if rest := whole.stored_body_bytes - sites.total():
+            sites[NO_PAGE] = rest
         for kind, quarter, size in database.run(_BY_FIRST_USE):
             types[kind] += size
             added[local_day(quarter)] += size
