@@ -59,7 +59,7 @@ class Child:
 
 def _inside(folder, begun, home, function, arguments):
     resource.setrlimit(resource.RLIMIT_DATA, (CAP_BYTES, CAP_BYTES))
-    os.environ |= {"REVOIR_HOME": str(home), "REVOIR_PASSPHRASE": "correct horse battery staple"}
+    os.environ |= {"REVOIR_HOME": str(home), "no_proxy": "*", "REVOIR_PASSPHRASE": "correct horse battery staple"}
     with (folder / "output").open("wb") as output:
         os.dup2(output.fileno(), 1)
         os.dup2(output.fileno(), 2)

@@ -2,6 +2,8 @@
 
 import gzip
 import io
+import os
+import random
 import shutil
 import zipfile
 
@@ -9,6 +11,7 @@ from benchmarks.faults.child import revoir, verified
 from revoir.model import limits
 from revoir.model.limits import MIB
 from tests.support import warcs
+from tests.support.raw_origin import RawOrigin
 
 URL = "https://a.test/"
 NESTINGS = {
@@ -55,6 +58,8 @@ def _cases(folder):
     yield from _typed(_file(folder, "page.html", b"<div>x" * 400))
     yield from _read(folder)
     yield from _imported(folder)
+    yield from _stored(folder)
+    yield from _live()
 
 
 def _typed(page):
@@ -76,6 +81,8 @@ def _typed(page):
 
 def _read(folder):
     yield "HTML size", ("wrap", _file(folder, "a.html", b"<p>", *[b"x" * MIB] * 65), "p"), 2, "64 MiB"
+    unclosed = (b"<p><b id=%d>x</p>" % number for number in range(3000))
+    yield "HTML reopened tags", ("wrap", _file(folder, "a.html", *unclosed), "p"), 2, "unclosed"
     entities = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(12))
     laughs = f'<?xml version="1.0"?><!DOCTYPE a [<!ENTITY e0 "ha">{entities}]><a>&e12;</a>'
     yield "XML entities", ("wrap", _file(folder, "a.xml", laughs.encode()), "a"), 2, "entit"
@@ -116,6 +123,41 @@ def _imported(folder):
     yield "indexed text", ("search", "early"), 0, URL + "long"
 
 
+def _stored(folder):
+    history = _file(folder, "big", b"SQLite format 3\0")
+    os.truncate(history, 3 * limits.GIB)
+    yield "browser history", ("import", history), 2, "2 GiB"
+    chance, stacked = random.Random(0), b"<p>"
+    for _ in range(100):
+        stacked = gzip.compress(stacked)
+    words = ("<p>" + chance.randbytes(3_000_000).hex(" ", 2) for _ in range(2))
+    records = [
+        warcs.response(URL + "stacked", stacked, warcs.HTML, "Content-Encoding: " + ", ".join(["gzip"] * 100)),
+        warcs.response(URL + "headers", b"<p>kept", warcs.HTML, *(f"X-{n}: {'x' * 1000}" for n in range(400))),
+        *(warcs.response(f"{URL}r{n}", b"", f"Location: /r{(n + 1) % 100}", status=302) for n in range(100)),
+        *(warcs.response(URL + "diff", text.encode(), date=f"200{n}-01-01T00:00:00Z") for n, text in enumerate(words)),
+        warcs.response(URL + "poster", b"<img src=poster.png>"),
+        warcs.response(URL + "poster.png", bytes(100 * MIB), "Content-Type: image/png"),
+    ]
+    yield "headers and stacked encodings", ("import", _file(folder, "big", *records)), 0, "gap"
+    yield "stacked encodings, the gap", ("show", URL + "stacked"), 0, "encodings"
+    yield "stored redirects", ("cat", URL + "r0"), 1, "redirect"
+    yield "comparison", ("diff", URL + "diff"), 0, "whole"
+    yield "component of one HTML file", ("export", folder / "out.html", URL + "poster"), 0, "poster.png"
+
+
+def _live():
+    def never_end(connection):
+        connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n")
+        while True:
+            connection.sendall(b"x" * MIB)
+
+    with RawOrigin(never_end) as origin:
+        yield "live page", ("wrap", origin.url, "p"), 2, "16 MiB"
+    with RawOrigin(b"HTTP/1.1 302 Found\r\nLocation: x/\r\nConnection: close\r\n\r\n") as origin:
+        yield "live redirects", ("wrap", origin.url, "p"), 2, "redirect"
+
+
 def _file(folder, name, *pieces):
     with (folder / name).open("wb") as file:
         file.writelines(pieces)
@@ -124,7 +166,9 @@ def _file(folder, name, *pieces):
 
 def _zipped(name, *pieces):
     data = io.BytesIO()
-    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as opened, opened.open(name, "w") as member:
-        for piece in pieces:
-            member.write(piece)
+    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as opened:
+        opened.writestr("datapackage.json", "{}")
+        with opened.open(f"archive/{name}", "w") as member:
+            for piece in pieces:
+                member.write(piece)
     return data.getvalue()

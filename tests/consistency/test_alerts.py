@@ -3,9 +3,11 @@ from dataclasses import replace
 import pytest
 import trustme
 
+from revoir.archive.rule_history import RuleHistory, RuleState
 from revoir.consistency.alerts import Courier, DeliveryError
 from revoir.consistency.watch_settings import EMAIL, WEBHOOK, WatchSettings
 from revoir.model.errors import BadInputError
+from revoir.model.moments import now
 from revoir.model.rule_events import Change, Event, Fault
 from tests.support.mailbox import mailbox
 from tests.support.site import Site
@@ -69,3 +71,12 @@ def test_other_users_alerts_do_not_reach_this_machine(user):
 def test_bad_settings_are_refused(settings):
     with pytest.raises(BadInputError):
         WatchSettings(**settings)
+
+
+def test_a_postponed_alert_is_not_stranded_when_the_clock_steps_back(user, archive):
+    history = RuleHistory(archive.database)
+    history.save("rule", RuleState(now(), [], []), [EVENT], [WEBHOOK])
+    [alert] = history.next_alerts()
+    for seconds, is_due in ((50, False), (10**7, True)):
+        history.postpone(alert, now() + seconds * 1_000_000, "refused")
+        assert courier(user).deliver_due(history) == is_due

@@ -41,3 +41,12 @@ def test_deep_nesting_is_refused_and_long_sloppy_pages_are_not():
 )
 def test_what_a_browser_closes_by_itself_is_not_nesting(sloppy):
     refuse_deep_nesting(sloppy.encode() * 11_000)
+
+
+def test_a_small_page_whose_unclosed_tags_multiply_is_refused():
+    def paragraphs(kinds):
+        return "".join(f"<p><font color={number % kinds}>x</p>" for number in range(3000)).encode()
+
+    assert len(parse_html(paragraphs(10), None).css("p")) == 3000
+    with pytest.raises(LimitError, match="unclosed"):
+        parse_html(paragraphs(3000), None)

@@ -2,10 +2,12 @@
 
 It follows those of HTML's rules that decide whether an end tag closes anything: text that is no markup, inline
 elements that do not close over a block, and blocks that do not close over a table cell or an object.
+
+A parser also reopens every unclosed formatting element in each later block, so a small page can make a huge tree.
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from revoir.model import limits
 from revoir.model.errors import LimitError
@@ -28,6 +30,8 @@ _EMPTY = _names(b"area base body br col embed frame head hr html img input link 
 _CLOSED_BY_SIBLING = _names(b"a button dd dt li nobr optgroup option p rp rt tbody td th tr")
 _CONTAINERS = _names(b"dl ol table ul")
 _FORMATTING = _names(b"a b big code em font i nobr s small strike strong tt u")
+_REOPENED_WITH_ATTRIBUTES = re.compile(rb"<(?:%b)[\s/]" % b"|".join(sorted(_FORMATTING - {b"a"})), re.I)
+_REOPENED_ALIKE = 3
 _TABLE_PARTS = _names(b"caption table tbody td tfoot th thead tr template")
 _WALLS = _names(b"applet caption marquee object table td th template")
 _BLOCKS = (_WALLS | _TABLE_PARTS) | _names(
@@ -39,7 +43,8 @@ _HEADINGS = _names(b"h1 h2 h3 h4 h5 h6")
 
 def refuse_deep_nesting(data: bytes) -> None:
     """Raises LimitError."""
-    if data.count(b"<") <= 2 * limits.HTML_DEPTH:
+    tags = data.count(b"<")
+    if tags <= 2 * limits.HTML_DEPTH and tags * len(_REOPENED_WITH_ATTRIBUTES.findall(data)) <= limits.HTML_REOPENED:
         return
     elements, position = _OpenElements(), 0
     while found := _MARKUP.search(data, position):
@@ -53,7 +58,29 @@ def refuse_deep_nesting(data: bytes) -> None:
             end = _RAW_TEXT_ENDS[name].search(data, position)
             position = end.start() if end else position
         elif data[position - 1] != ord("/") or not (name == b"svg" or (elements.is_foreign and name not in _BLOCKS)):
-            elements.open(name)
+            elements.open(name, found[0])
+
+
+class _Formatting:
+    """The formatting elements of a cell, or of the body, that have had no end tag."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._tags: defaultdict[bytes, list[bytes]] = defaultdict(list)
+        self._alike: Counter[bytes] = Counter()
+
+    def begin(self, name: bytes, tag: bytes) -> None:
+        if name == b"a":
+            self.end(name)
+        if self._alike[tag] < _REOPENED_ALIKE:
+            self._tags[name].append(tag)
+            self._alike[tag] += 1
+            self.count += 1
+
+    def end(self, name: bytes) -> None:
+        if tags := self._tags.get(name):
+            self._alike[tags.pop()] -= 1
+            self.count -= 1
 
 
 class _OpenElements:
@@ -61,12 +88,14 @@ class _OpenElements:
         self._stack: list[bytes] = []
         self._places: defaultdict[bytes, list[int]] = defaultdict(list)
         self._blocks, self._walls = [-1], [-1]
+        self._formatting = [_Formatting()]  # One for each wall.
+        self._reopened = 0
 
     @property
     def is_foreign(self) -> bool:
         return bool(self._places[b"svg"] or self._places[b"math"])
 
-    def open(self, name: bytes) -> None:
+    def open(self, name: bytes, tag: bytes) -> None:
         if name in _CLOSED_BY_SIBLING and self._places[name] and self._is_sibling_open(name):
             self.close(name)
         place = len(self._stack)
@@ -78,8 +107,15 @@ class _OpenElements:
             self._blocks.append(place)
         if name in _WALLS:
             self._walls.append(place)
+            self._formatting.append(_Formatting())
+        elif name in _FORMATTING:
+            self._formatting[-1].begin(name, tag)
+        self._reopened += max(0, self._formatting[-1].count - (place - self._walls[-1]))
+        if self._reopened > limits.HTML_REOPENED:
+            raise LimitError(f"the document's unclosed tags would be nested anew over {limits.HTML_REOPENED:,} times")
 
     def close(self, name: bytes) -> None:
+        self._formatting[-1].end(name)
         if not (places := self._places.get(name)):
             return
         place = places[-1]
@@ -96,6 +132,7 @@ class _OpenElements:
                     self._blocks.pop()
                 if name in _WALLS:
                     self._walls.pop()
+                    self._formatting.pop()
 
     def _is_sibling_open(self, name: bytes) -> bool:
         return next((one for one in reversed(self._stack[-20:]) if one == name or one in _CONTAINERS), None) == name
