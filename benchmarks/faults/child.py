@@ -1,6 +1,5 @@
 """Running Revoir in a process of its own, under a cap on memory and time. Forking saves each one the imports."""
 
-import hashlib
 import multiprocessing
 import os
 import pickle
@@ -96,7 +95,7 @@ def verified(home):
 
 
 def _verified(user):
-    sql = "SELECT url, body_id FROM exchanges JOIN urls ON urls.id = url_id WHERE body_id NOT NULL"
+    sql = "SELECT url, sha256 FROM exchanges JOIN urls ON urls.id = url_id JOIN bodies ON bodies.id = body_id"
     with Archive.open(user.archive_path) as archive:
         assert list(verify(archive, deep=True)) == []
-        return {(url, hashlib.sha256(archive.bodies.read(body)).digest()) for url, body in archive.database.run(sql)}
+        return set(archive.database.run(sql))
