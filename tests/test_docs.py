@@ -6,6 +6,7 @@ import pytest
 
 from revoir.cli.main import COMMANDS, revoir
 from revoir.home.settings import NAMES
+from revoir.model.filters import parse_filter
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -49,3 +50,10 @@ def options_of(call):
             break
         command = inner
     return {name for option in command.params for name in option.opts + option.secondary_opts}
+
+
+def test_the_filters_shown_parse():
+    shown = [found[2] for page in PAGES for found in re.finditer(r"""--where (["'])(.+?)\1""", page.read_text())]
+    assert shown
+    for expression in shown:
+        parse_filter(expression)
