@@ -63,7 +63,7 @@ class Trial:
             return run
 
         single = ask(one_by_one, 1)
-        rate = ask(max(CONNECTIONS, round(single.rate / 2)), CONNECTIONS).rate
+        rate = ask(max(CONNECTIONS, round(single.rate * 2)), CONNECTIONS).rate
         before = cpu_seconds(process) if process else 0
         self.burst = ask(round(max(rate, single.rate) * self._seconds), CONNECTIONS)
         self.ended = time.perf_counter()

@@ -3,7 +3,7 @@
 - Bytes pass as they arrive, and are read no faster than the other side takes them.
 - Only hop-by-hop headers and the framing of a body change.
 - Until the answer's head is sent, a failure is a 502 or 504. After that, it cuts the connection.
-- Recording is told what passes, and nothing waits for it.
+- Recording is told what passes, and no exchange under way waits for it.
 """
 
 import asyncio
