@@ -7,6 +7,8 @@ from email.message import Message
 
 Headers = tuple[tuple[str, str], ...]
 
+AUDIO_AND_VIDEO = ("audio/", "video/", "application/vnd.yt-ump")  # How their media types begin.
+
 _CONTENT_RANGE = re.compile(r"\s*bytes[ =]\s*(\d{1,18})-(\d{1,18})/(\d{1,18}|\*)", re.IGNORECASE)
 
 

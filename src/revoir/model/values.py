@@ -145,3 +145,8 @@ class DroppedText:
 
     text: str
     seen: int
+
+
+def is_abort(error: str | None) -> bool:
+    """Whether a gap's cause is that the client left or cancelled; the origin is not to blame."""
+    return "aborted" in (error or "").lower()

@@ -18,12 +18,12 @@ from revoir.model import limits, moments, purposes
 from revoir.model.body import Body
 from revoir.model.encodings import codings
 from revoir.model.errors import LimitError
-from revoir.model.headers import Headers, header, without
+from revoir.model.headers import AUDIO_AND_VIDEO, Headers, header, without
 from revoir.model.request_body import RequestBody
 from revoir.model.sources import outline
 from revoir.model.text import human_size
 from revoir.model.urls import normalised, without_fragment
-from revoir.model.values import Exchange, Kind, Request, Role
+from revoir.model.values import Exchange, Kind, Request, Role, is_abort
 from revoir.proxy import validators
 from revoir.proxy.capture import decode, unkept
 from revoir.proxy.grouping import Grouping, Place
@@ -36,7 +36,6 @@ _DECODING_AWAITED_SECONDS = 1
 _PACING_STEPS = 25
 _PACING_STEP_SECONDS = 0.02
 _REDIRECT_BYTES = 16 * limits.KIB
-_MEDIA_TYPES = ("audio/", "video/", "application/vnd.yt-ump")
 _FAULT = "not kept: a fault in Revoir"  # Stands until a step is done, so that a bug leaves no false success.
 _FOR_THE_PROXY = ("proxy-authorization", "proxy-connection")
 
@@ -165,7 +164,7 @@ class Tee:
         self._answered(status, self._copy.headers if self._copy else headers)
         if place.request.method != "HEAD" and status not in (101, 304):
             self._wire = Body()
-        if self._wire and (place.kind is Kind.MEDIA or purposes.type_of(headers).startswith(_MEDIA_TYPES)):
+        if self._wire and (place.kind is Kind.MEDIA or purposes.type_of(headers).startswith(AUDIO_AND_VIDEO)):
             self._media_limit = self.recorder.media_limit((place.visit or place.request).url)
         self._gap = None
 
@@ -220,7 +219,7 @@ class Tee:
         place, wire, self._wire = self._place, self._wire, None
         if self._status is None:
             error = error or "the origin did not answer"
-            if not _is_abort(error):
+            if not is_abort(error):
                 self._answered(None, ())
             elif place.kind is Kind.DOCUMENT:
                 place.owner = None
@@ -252,7 +251,7 @@ class Tee:
         place, body = self._place, exchange.body
         if exchange.error and body and not body.size:
             exchange = replace(exchange, body=None)
-        elif body and purposes.type_of(exchange.headers) == purposes.EVENT_STREAM and _is_abort(exchange.error):
+        elif body and purposes.type_of(exchange.headers) == purposes.EVENT_STREAM and is_abort(exchange.error):
             exchange = replace(exchange, error=None)  # Leaving is the only way that such a stream ends.
         if place.role is Role.SOURCE:
             self._describe(exchange)  # First, since a large body cannot be read by two threads at once.
@@ -279,7 +278,3 @@ class Tee:
             self.recorder.visit(titled := replace(owner.visit, title=title))
             if self._sharing:
                 self._sharing.visit(titled)
-
-
-def _is_abort(error: str | None) -> bool:
-    return "aborted" in (error or "").lower()

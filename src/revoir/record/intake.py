@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from revoir.archive.writer import Writer
 from revoir.home.settings import Settings
 from revoir.model.body import CHUNK_BYTES, Body
-from revoir.model.headers import header, media_type
+from revoir.model.headers import AUDIO_AND_VIDEO, header, media_type
 from revoir.model.secrets import Secrets
 from revoir.model.text import human_size
 from revoir.model.values import DroppedText, Exchange, Kind, Provenance, Rendering, Role, Visit
@@ -120,7 +120,7 @@ def _repeats_last_answer(exchange: Exchange, state: _OpenVisit) -> bool:
 
 def _within_media_limit(exchange: Exchange, state: _OpenVisit, limit: int) -> Exchange:
     content = media_type(header(exchange.headers, "content-type"))
-    is_media = exchange.kind is Kind.MEDIA or content.startswith(("audio/", "video/", "application/vnd.yt-ump"))
+    is_media = exchange.kind is Kind.MEDIA or content.startswith(AUDIO_AND_VIDEO)
     if not is_media or exchange.body is None:
         return exchange
     if state.media_bytes + exchange.body.size > limit:

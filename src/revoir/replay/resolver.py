@@ -16,7 +16,7 @@ from revoir.model.headers import Headers, header
 from revoir.model.moments import LATEST, Clock, Moment
 from revoir.model.stored import Page, StoredExchange, StoredRendering, StoredVisit
 from revoir.model.urls import absolute, lookup_key, page_url, without_fragment
-from revoir.model.values import Kind, Request, Via
+from revoir.model.values import Kind, Request, Via, is_abort
 from revoir.model.volatile import stable_key
 from revoir.replay.content import Content, content_of
 from revoir.replay.variants import best_variant
@@ -70,7 +70,7 @@ class Resolver:
             return self._on_time_line(asked, moment)
         own = self._own(asked, visit, nth)
         # A request that failed then is shown failing. One whose answer was not kept may borrow.
-        if own and (_has_answer(own.exchange) or (own.exchange.status is None and not _was_aborted(own.exchange))):
+        if own and (_has_answer(own.exchange) or (own.exchange.status is None and not is_abort(own.exchange.error))):
             return replace(own, borrowed=_was_carried_over(own.exchange, visit))
         other = self._on_time_line(asked, Moment(visit.started)) or self._on_time_line(asked, moment)
         if other and _has_answer(other.exchange):
@@ -229,10 +229,6 @@ def _has_answer(exchange: StoredExchange) -> bool:
 def _was_carried_over(exchange: StoredExchange, visit: StoredVisit) -> bool:
     """From an earlier visit, because the proxy's client did not ask for it."""
     return visit.via is Via.PROXY and exchange.seen < visit.started and exchange.kind is not Kind.DOCUMENT
-
-
-def _was_aborted(exchange: StoredExchange) -> bool:
-    return "ABORTED" in (exchange.error or "").upper()
 
 
 def _choose(asked: _Asked, latest_first: Iterable[StoredExchange], match: Match) -> Resolution | None:
