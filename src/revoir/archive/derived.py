@@ -107,7 +107,8 @@ class Derived:
                 self._db.run("DELETE FROM page_bodies WHERE page_id = ? AND body_id = ?", use)
                 released.add(body_id)
         for page_id, change in logical.items():
-            sql = "UPDATE pages SET logical_size = logical_size + ?, physical_size = physical_size + ? WHERE id = ?"
+            sql = """UPDATE pages SET logical_size = logical_size + ?, physical_size = physical_size + ?, is_summed = 0
+                WHERE id = ?"""
             self._db.run(sql, (change, physical[page_id], page_id))
         for body_id in sorted(released, reverse=True):  # Deltas before their bases, to spare storing them anew.
             self._bodies.delete_if_unused(body_id)

@@ -46,6 +46,14 @@ CREATE INDEX exchanges_by_time ON exchanges (url_id, seen);
 CREATE INDEX exchanges_by_request ON exchanges (request_digest, url_id, seen) WHERE request_digest IS NOT NULL;
 CREATE INDEX exchanges_by_body ON exchanges (body_id, seen, kind);  -- also gives each body's first use
 
+-- What has come so far of a stream that is still open.
+CREATE TABLE pieces (
+    exchange_id INTEGER NOT NULL REFERENCES exchanges ON DELETE CASCADE,
+    position    INTEGER NOT NULL,               -- of its first byte in the body
+    data        BLOB NOT NULL,
+    PRIMARY KEY (exchange_id, position)
+) STRICT;
+
 CREATE TABLE pages (
     id            INTEGER PRIMARY KEY AUTOINCREMENT,
     url           TEXT NOT NULL UNIQUE,
@@ -62,7 +70,8 @@ CREATE TABLE pages (
     physical_size INTEGER NOT NULL DEFAULT 0,
     status        INTEGER,
     error         TEXT,
-    thumbnail_id  INTEGER
+    thumbnail_id  INTEGER,
+    is_summed     INTEGER NOT NULL DEFAULT 0    -- whether the sums of space know of every body that it uses
 ) STRICT;
 CREATE INDEX pages_by_key ON pages (key);
 CREATE INDEX pages_by_last_visit ON pages (last_visit);
@@ -235,6 +244,64 @@ CREATE VIEW visit_bodies (visit_id, body_id) AS
     UNION ALL SELECT visit_id, body_id FROM renderings
     UNION ALL SELECT visit_id, thumbnail_id FROM renderings WHERE thumbnail_id IS NOT NULL
     UNION ALL SELECT visit_id, body_id FROM dropped_text;
+
+-- Derived: sums for the statistics of space. They lag behind recording, and readers add what is missing: see sums.py.
+CREATE TABLE summed (
+    last_exchange  INTEGER NOT NULL DEFAULT 0,
+    last_body      INTEGER NOT NULL DEFAULT 0,
+    exchanges      INTEGER NOT NULL DEFAULT 0,  -- these two cover the exchanges up to last_exchange
+    exchange_bytes INTEGER NOT NULL DEFAULT 0
+) STRICT;
+INSERT INTO summed DEFAULT VALUES;
+
+-- What each body has put into `sums`, so that it can be taken out again.
+CREATE TABLE shares (
+    body_id     INTEGER PRIMARY KEY,
+    site        TEXT NOT NULL,
+    time        INTEGER NOT NULL,               -- this and the type are of its first use
+    type        TEXT,                           -- NULL if it has no use
+    size        INTEGER NOT NULL,
+    stored_size INTEGER NOT NULL,
+    other_uses  INTEGER NOT NULL                -- as a rendering, a thumbnail or dropped text
+) STRICT;
+
+CREATE TABLE sums (
+    kind   TEXT NOT NULL,                       -- total, site, type or quarter
+    key    ANY NOT NULL,
+    amount INTEGER NOT NULL,
+    PRIMARY KEY (kind, key)
+) STRICT, WITHOUT ROWID;
+
+-- Bodies whose share is to be worked out, or worked out again.
+CREATE TABLE share_queue (body_id INTEGER PRIMARY KEY) STRICT;
+
+CREATE TRIGGER sum_deleted_exchange AFTER DELETE ON exchanges BEGIN
+    UPDATE summed SET exchanges = exchanges - 1,
+        exchange_bytes = exchange_bytes - coalesce((SELECT size FROM bodies WHERE id = old.body_id), 0)
+        WHERE old.id <= last_exchange;
+    INSERT OR IGNORE INTO share_queue SELECT body_id FROM shares WHERE body_id = old.body_id AND time = old.seen;
+END;
+CREATE TRIGGER sum_changed_exchange AFTER UPDATE OF body_id, seen, kind ON exchanges BEGIN
+    UPDATE summed SET exchange_bytes = exchange_bytes + coalesce((SELECT size FROM bodies WHERE id = new.body_id), 0)
+        - coalesce((SELECT size FROM bodies WHERE id = old.body_id), 0) WHERE old.id <= last_exchange;
+    INSERT OR IGNORE INTO share_queue SELECT body_id FROM shares WHERE body_id IN (old.body_id, new.body_id);
+END;
+CREATE TRIGGER sum_changed_body AFTER UPDATE OF stored_size ON bodies
+    BEGIN INSERT OR IGNORE INTO share_queue SELECT body_id FROM shares WHERE body_id = old.id; END;
+CREATE TRIGGER sum_deleted_body AFTER DELETE ON bodies
+    BEGIN INSERT OR IGNORE INTO share_queue SELECT body_id FROM shares WHERE body_id = old.id; END;
+CREATE TRIGGER sum_released_body AFTER DELETE ON page_bodies
+    BEGIN INSERT OR IGNORE INTO share_queue SELECT body_id FROM shares WHERE body_id = old.body_id; END;
+CREATE TRIGGER sum_new_rendering AFTER INSERT ON renderings BEGIN
+    INSERT OR IGNORE INTO share_queue SELECT body_id FROM shares WHERE body_id IN (new.body_id, new.thumbnail_id);
+END;
+CREATE TRIGGER sum_deleted_rendering AFTER DELETE ON renderings BEGIN
+    INSERT OR IGNORE INTO share_queue SELECT body_id FROM shares WHERE body_id IN (old.body_id, old.thumbnail_id);
+END;
+CREATE TRIGGER sum_new_dropped_text AFTER INSERT ON dropped_text
+    BEGIN INSERT OR IGNORE INTO share_queue SELECT body_id FROM shares WHERE body_id = new.body_id; END;
+CREATE TRIGGER sum_deleted_dropped_text AFTER DELETE ON dropped_text
+    BEGIN INSERT OR IGNORE INTO share_queue SELECT body_id FROM shares WHERE body_id = old.body_id; END;
 
 -- Search. All of it is derived. Triggers only note what changed, so recording never touches the index itself.
 CREATE TABLE texts (
