@@ -16,7 +16,9 @@ from revoir.archive import use
 from revoir.archive.conditions import add_functions
 from revoir.archive.keys import connect
 from revoir.archive.passphrase import find_key
-from revoir.model.errors import ArchiveBusyError, ArchiveError, DamageError
+from revoir.archive.read_only import is_read_only
+from revoir.archive.reserve import OPENING_BYTES, Reserve
+from revoir.model.errors import ArchiveBusyError, ArchiveError, DamageError, UnwritableError
 
 FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"Rvoi")
@@ -35,11 +37,14 @@ class Database:
         self._busy_ms = busy_ms
         self._local = threading.local()
         self._connections: weakref.WeakSet[apsw.Connection] = weakref.WeakSet()
-        self._use: apsw.Connection | None = None
+        self._held = ExitStack()
+        self.is_read_only = is_read_only(path)
         with ExitStack() as on_failure:
             on_failure.callback(self.close)
             try:
-                self._use = use.share(path, max(busy_ms, BUSY_MS))
+                if not self.is_read_only:
+                    self._held.enter_context(Reserve(path).lending(OPENING_BYTES))
+                    self._held.callback(use.share(path, max(busy_ms, BUSY_MS)).close)
                 self.key = find_key(path, max(busy_ms, BUSY_MS))
             except apsw.Error as error:
                 raise self._explained(error) from None
@@ -49,8 +54,7 @@ class Database:
     def close(self) -> None:
         for connection in list(self._connections):
             connection.close(force=True)
-        if self._use:
-            self._use.close()
+        self._held.close()
 
     @property
     def connection(self) -> apsw.Connection:
@@ -140,10 +144,12 @@ class Database:
         match error:
             case apsw.BusyError() | apsw.LockedError():
                 return ArchiveBusyError("the archive is locked by another program.")
+            case apsw.ReadOnlyError() if self.is_read_only:
+                return UnwritableError(f"{self.path} is read-only. Copy the archive elsewhere to change it.")
             case apsw.FullError():
-                return ArchiveError(f"the disk that holds {self.path} is full.")
+                return UnwritableError(f"the disk that holds {self.path} is full.")
             case apsw.IOError() | apsw.CantOpenError() if shutil.disk_usage(self.path.parent).free < _NO_ROOM_BYTES:
-                return ArchiveError(f"the disk that holds {self.path} is full.")  # Too full for the WAL's index.
+                return UnwritableError(f"the disk that holds {self.path} is full.")  # Too full for the WAL's index.
             case apsw.NotADBError():
                 return ArchiveError(f"{self.path} is not a Revoir archive, or its start is damaged.")
             case apsw.CorruptError():

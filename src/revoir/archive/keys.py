@@ -14,6 +14,8 @@ from typing import Self
 
 import apsw
 
+from revoir.archive import read_only
+
 CIPHER = "chacha20"  # With a Poly1305 tag on every page.
 _TAG = b"Rvk1"
 _SALT_BYTES = 16
@@ -43,10 +45,14 @@ def normalised(passphrase: str) -> str:
 
 
 def connect(path: Path, key: Key | None, flags: int = apsw.SQLITE_OPEN_READWRITE) -> apsw.Connection:
-    connection = apsw.Connection(str(path), flags=flags)
+    if read_only.is_read_only(path):
+        connection, locking_mode = read_only.connect(path)
+    else:
+        connection, locking_mode = apsw.Connection(str(path), flags=flags), "NORMAL"
     if key:
         connection.pragma("cipher", CIPHER)
         connection.pragma("key", key.raw)
+    connection.pragma("locking_mode", locking_mode)
     return connection
 
 

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from revoir.archive.archive import Archive
 from revoir.archive.delete import in_batches, remove_exchanges, remove_visits
+from revoir.archive.disk import sparing_room
 from revoir.archive.purge_ledger import LOOSE, Ledger, Overhead
 from revoir.archive.scrub import release_space
 from revoir.archive.search_index import SearchIndex
-from revoir.model.errors import DamageError
+from revoir.model.errors import DamageError, UnwritableError
 from revoir.model.moments import now
 from revoir.model.purge import Candidate, Weights, ranked
 
@@ -106,11 +107,14 @@ def plan_down_to(archive: Archive, candidates: Iterable[Candidate], size: int) -
 
 def purge(archive: Archive, candidates: Iterable[Candidate]) -> list[Candidate]:
     """Returns those that went: one that was pinned, tagged or noted since it was ranked stays."""
-    purged = [candidate for candidate in candidates if _delete(archive, candidate)]
+    with sparing_room(archive):
+        purged = [candidate for candidate in candidates if _delete(archive, candidate)]
+        release_space(archive)
     if purged and _is_index_worth_rewriting(archive, purged):
-        with suppress(DamageError):  # The indexer rebuilds it.
+        # The indexer rebuilds a damaged index, and takes the words out once there is room.
+        with suppress(DamageError, UnwritableError):
             SearchIndex(archive.database).scrub()
-    release_space(archive)
+        release_space(archive)
     return purged
 
 

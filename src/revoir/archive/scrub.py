@@ -14,7 +14,7 @@ import apsw
 from revoir.archive.archive import Archive
 from revoir.archive.database import Database
 
-_PAGES_AT_ONCE = 2000
+_PAGES_AT_ONCE = 500
 _BYTES_AT_ONCE = 8 * 2**20
 _CHUNKS_AT_ONCE = 2000
 _TABLES = """SELECT name FROM pragma_table_list WHERE schema = 'main' AND type IN ('table', 'shadow')

@@ -5,6 +5,7 @@ import sys
 
 import click
 
+from revoir.archive.reserve import OPENING_BYTES, Reserve
 from revoir.cli.lazy_group import LazyGroup
 from revoir.home.user import COMMON, DEFAULT_USER, User
 from revoir.model.environment import withdraw_passphrases
@@ -68,6 +69,8 @@ def revoir(context: click.Context, user_name: str) -> None:
         from revoir.home.users import required
 
         required(user)
+    elif user.exists and not user.is_read_only:
+        context.with_resource(Reserve(user.archive_path).lending(OPENING_BYTES))  # For settings and lock files.
     if context.invoked_subcommand is None:
         from revoir.cli.browse import browse
 

@@ -13,6 +13,7 @@ from revoir.model.commands import Verb, parse_command
 from revoir.model.errors import BadInputError
 from revoir.model.filters import EVERYTHING, fields_in, joined, parse_filter
 from revoir.model.moments import END, LATEST, Clock, Moment, parse_moment
+from revoir.model.text import counted
 from revoir.model.urls import typed_url
 from revoir.replay.snapshots import snapshot_for
 
@@ -48,13 +49,21 @@ def where_option(command: Callable[..., None]) -> Callable[..., None]:
             raise BadInputError("--where is empty. Write it like 'url contains 2003'.")
         where = joined("and", parts)
         if "changed" in fields_in(where):  # It compares the texts in the search index.
+            from revoir.archive.search_index import SearchIndex
             from revoir.search.indexer import catch_up
 
             with Archive.open(user.archive_path) as archive:
-                catch_up(archive)
+                if not archive.database.is_read_only:
+                    catch_up(archive)
+                elif waiting := SearchIndex(archive.database).waiting_visits():
+                    click.echo(unindexed(waiting), err=True)
         command(*args, where=where, **options)
 
     return with_where
+
+
+def unindexed(visits: int) -> str:
+    return f"The text of {counted(visits, 'visit')} is left out: the archive cannot be written, so it is not indexed."
 
 
 def addressed(archive: Archive, text: str, moment: Moment) -> tuple[str, Moment]:

@@ -5,8 +5,9 @@ import sys
 import click
 
 from revoir.archive.archive import Archive
+from revoir.archive.disk import spare_bytes
 from revoir.archive.search_index import SearchIndex
-from revoir.cli.options import echo_json, json_option, moment_options, pass_archive
+from revoir.cli.options import echo_json, json_option, moment_options, pass_archive, unindexed
 from revoir.model.moments import Moment, local_time, rfc3339
 from revoir.model.query import parse_query
 from revoir.model.text import counted, printable
@@ -36,6 +37,8 @@ def search(archive: Archive, words: tuple[str, ...], limit: int | None, moment: 
         click.echo(printable(warning), err=True)
     _mention_backlog(archive)
     found = results.search(archive, query, moment, limit=limit or (sys.maxsize if as_json else _LISTED))
+    if found.waiting and (archive.database.is_read_only or spare_bytes(archive) < 0):
+        click.echo(unindexed(found.waiting), err=True)
     if as_json:
         echo_json([_as_json(result) for result in found.listed])
         return
@@ -60,7 +63,8 @@ def reindex(archive: Archive) -> None:
 
 
 def _mention_backlog(archive: Archive) -> None:
-    if (waiting := SearchIndex(archive.database).waiting_visits()) >= _WORTH_MENTIONING:
+    waiting = SearchIndex(archive.database).waiting_visits()
+    if waiting >= _WORTH_MENTIONING and not archive.database.is_read_only:
         click.echo(f"Indexing {counted(waiting, 'visit')}…", err=True)
 
 

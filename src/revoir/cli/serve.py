@@ -57,6 +57,12 @@ def serve(
     if host == LOOPBACK and (name or certificate):
         raise BadInputError("--name and --certificate need --host.")
     exposure = Exposure() if host == LOOPBACK else Exposure.over_tls(user.home, host, name, certificate, key)
+    if user.is_read_only:
+        with until_stopped(), Manager(user, port, exposure=exposure) as manager:
+            click.echo(manager.link())
+            _say(f"{user.folder} is read-only, so there is no proxy and nothing is recorded.")
+            wait_until_stopped()
+        return
     if proxy_port is None:
         proxy_port = DEFAULT_PROXY_PORT if port else 0
     with (

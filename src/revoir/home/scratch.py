@@ -14,6 +14,10 @@ from revoir.home.user import User
 @contextlib.contextmanager
 def scratch_folder(user: User) -> Iterator[Path]:
     """For a browser's profile and downloads. It is locked while in use, so that what a crash left can be told apart."""
+    if user.is_read_only:
+        with tempfile.TemporaryDirectory(prefix="revoir-", ignore_cleanup_errors=True) as elsewhere:
+            yield Path(elsewhere)
+        return
     with FileLock(user.folder / "save.lock", mode=0o600):
         for earlier in user.folder.glob("save-*"):
             with contextlib.suppress(Timeout):

@@ -20,6 +20,7 @@ NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,31}")
 _SHORTEST_TOKEN = 16
 _TOKEN_FILE_BYTES = 65_536
 _DEFAULTS = Settings()
+_unsaved_tokens: dict[Path, str] = {}  # For read-only folders that hold none. They last as long as this process.
 
 
 def home_folder() -> Path:
@@ -55,6 +56,10 @@ class User:
         return private_folder(self._folder)
 
     @property
+    def is_read_only(self) -> bool:
+        return not os.access(self.folder, os.W_OK)
+
+    @property
     def archive_path(self) -> Path:
         return private_folder(self.folder / "archive") / "archive.sqlite"
 
@@ -65,6 +70,8 @@ class User:
     def token(self) -> str:
         path = self.folder / "token"
         if not path.exists():
+            if self.is_read_only:
+                return _unsaved_tokens.setdefault(path, secrets.token_hex(24))
             with self._lock():
                 if not path.exists():
                     self.replace_token()
@@ -82,7 +89,7 @@ class User:
             with open(self._token_path, "rb", buffering=0) as file:
                 token = file.read(_TOKEN_FILE_BYTES).decode("utf-8-sig").strip()
         except (OSError, ValueError):
-            return None
+            return _unsaved_tokens.get(self._token_path)
         return token if len(token) >= _SHORTEST_TOKEN and not os.access(self.removal_mark, os.F_OK) else None
 
     def accepts(self, token: str) -> bool:

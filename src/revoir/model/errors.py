@@ -29,6 +29,10 @@ class ArchiveBusyError(ArchiveError):
     """Another process holds the archive's write lock."""
 
 
+class UnwritableError(ArchiveError):
+    """The archive is read-only, or its disk is full. It can still be read."""
+
+
 class PassphraseError(ArchiveError):
     """The passphrase is missing or wrong."""
 

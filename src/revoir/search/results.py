@@ -9,7 +9,7 @@ from typing import TypeVar
 from revoir.archive.archive import Archive
 from revoir.archive.search import Hit, find_hits
 from revoir.archive.search_index import SearchIndex
-from revoir.model.errors import ArchiveBusyError
+from revoir.model.errors import ArchiveBusyError, UnwritableError
 from revoir.model.moments import LATEST, Moment
 from revoir.model.query import Phrase, Query
 from revoir.model.query_terms import words_of
@@ -78,7 +78,7 @@ def asked(archive: Archive, ask: Callable[[], _Answer], patience: float) -> _Ans
     """Catches up, then asks on one consistent view. A damaged index is rebuilt."""
 
     def attempt() -> _Answer:
-        with suppress(ArchiveBusyError):  # What is indexed can still be read.
+        with suppress(ArchiveBusyError, UnwritableError):  # What is indexed can still be read.
             catch_up(archive, patience)
         with archive.database.transaction(write=False):
             return ask()

@@ -91,14 +91,16 @@ class Manager:
     def _reader(self, user: User) -> Iterator[Reader]:
         is_watching = self._everyone and user.name != COMMON
         is_owner = user.name == self._user.name
-        with (
-            announced(user, self._run),
-            Archive.open(user.archive_path) as archive,
-            indexing(archive),
-            compacting(archive),
-            watching(user, archive, self._run.origin, is_owner=is_owner) if is_watching else nullcontext(),
-        ):
-            yield Reader(user, archive, self._record_now, is_watching)
+        with announced(user, self._run), Archive.open(user.archive_path) as archive:
+            if archive.database.is_read_only:
+                yield Reader(user, archive, self._record_now, False)
+                return
+            with (
+                indexing(archive),
+                compacting(archive),
+                watching(user, archive, self._run.origin, is_owner=is_owner) if is_watching else nullcontext(),
+            ):
+                yield Reader(user, archive, self._record_now, is_watching)
 
     def link(self, path: str = "/", *, once: bool = False) -> str:
         """A start-up link, which signs a browser in. See `Run.link` for `once`."""

@@ -68,6 +68,9 @@ def is_same_secret(given: str, expected: str) -> bool:
 @contextmanager
 def announced(user: User, run: Run) -> Iterator[None]:
     """Let `running_link` find this run. The lock tells a live run from what a crash left."""
+    if user.is_read_only:
+        yield
+        return
     record = user.folder / f"manager-{run.port}.run"
     with FileLock(record.with_suffix(".lock"), mode=0o600, thread_local=False):
         write_private(record, f"{run.salt} {run.base}".encode())
@@ -84,6 +87,8 @@ def running_link(user: User, path: str = "/") -> str | None:
 
 
 def running(user: User) -> Run | None:
+    if user.is_read_only:
+        return None
     for record in sorted(user.folder.glob("manager-*.run")):
         try:
             with FileLock(record.with_suffix(".lock"), mode=0o600, blocking=False):

@@ -46,6 +46,7 @@ def results(request: web.Request, reader: Reader) -> web.Response:
         clock=clock,
         query=query,
         found=found,
+        is_read_only=reader.archive.database.is_read_only,
         offset=offset,
         marked=marked,
         address_of=_address_of,
