@@ -14,6 +14,7 @@ from revoir.record.intake import Intake
 from revoir.record.person import own_provenance
 from revoir.record.privacy import is_own_response
 from revoir.record.room import Room
+from revoir.record.unfinished import Unfinished
 from revoir.record.writer_thread import WriterThread
 
 _BUSY_MS = 1000
@@ -30,6 +31,9 @@ class Recorder:
         self._intake = Intake(self._archive.secrets)
         self._room = Room(self._archive, user, notify)
         self._writer = WriterThread(self._archive, user, notify, self._room)
+        self._unfinished = Unfinished(self._archive)
+        if self._unfinished.were_left and not self.problem:
+            self._writer.submit(self._unfinished.recovery)
 
     def __enter__(self) -> Self:
         return self
@@ -108,6 +112,17 @@ class Recorder:
         if settings and not is_own_response(exchange.headers):
             held = len(exchange.request.body or b"") + (exchange.body.bytes_in_memory if exchange.body else 0)
             self._writer.submit(lambda: self._intake.exchange(self._room.fitted(exchange), visit, role, settings), held)
+
+    def piece(self, exchange: Exchange, visit: Visit, offset: int) -> None:
+        """Its body is the next bytes of a stream that is still open. They are kept, for a crash, until `ended`."""
+        settings = self._settings_if_allowed(exchange.request.url, visit.url)
+        if settings and exchange.body and not is_own_response(exchange.headers):
+            self._writer.submit(lambda: self._unfinished.piece(exchange, visit, offset, settings), exchange.body.size)
+
+    def ended(self, exchange: Exchange, visit: Visit) -> None:
+        """Drops the pieces of a stream, once it has been handed over whole."""
+        if settings := self._settings_if_allowed(exchange.request.url, visit.url):
+            self._writer.submit(lambda: self._unfinished.end(exchange, visit, settings))
 
     def make_extra(self, exchange: Exchange, visit: Visit) -> None:
         """Takes a component that was handed over earlier out of its visit's version."""

@@ -2,12 +2,14 @@
 
 import asyncio
 import base64
+import time
 
 from revoir.browser.cdp import CdpError, Json, Session
 from revoir.model import limits
 from revoir.model.body import Body
 from revoir.model.errors import LimitError
 from revoir.model.text import human_size
+from revoir.record.tap.backlog import Backlog
 
 
 class Stream:
@@ -17,6 +19,7 @@ class Stream:
         self.limit = limits.BODY_BYTES
         self.body: Body | None = None
         self.error: str | None = None
+        self.backlog = Backlog()
         self._unsent = 0
         self._early: list[bytes] | None = []
         self.started = session.call("Network.streamResourceContent", requestId=request_id)
@@ -47,5 +50,6 @@ class Stream:
             if self.body.size + len(data) > self.limit:
                 raise LimitError(f"not kept: over the limit of {human_size(self.limit)}")
             self.body.write(data)
+            self.backlog.add(data, time.monotonic())
         except (LimitError, OSError) as error:
             self.body, self.error = None, str(error)

@@ -12,7 +12,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from revoir.browser.cdp import CdpError, Connection, Json, Session
-from revoir.model.body import Body
+from revoir.model.body import CHUNK_BYTES, Body
+from revoir.model.purposes import EVENT_STREAM
 from revoir.model.urls import is_web
 from revoir.model.values import Exchange, Kind, Role
 from revoir.record.recorder import Recorder
@@ -82,9 +83,10 @@ class Traffic:
         return any(found.visit is visit and found.response is None for found in self._open.values())
 
     def sweep(self) -> None:
-        """Deals with the requests whose end the browser will never report."""
+        """Deals with the requests whose end the browser will never report, or not soon."""
         moment = time.monotonic()
         for found in tuple(self._open.values()):
+            self._store_backlog(found, moment)
             left, idle = found.visit.presence.left, moment - found.touched
             if (left is not None and moment - left > _GRACE_SECONDS) or (
                 found.session.closed and idle > _GRACE_SECONDS
@@ -97,6 +99,19 @@ class Traffic:
                 _make_extra(found)
         while self._early_wires and moment - next(iter(self._early_wires.values())).touched > _STRAY_WIRE_SECONDS:
             del self._early_wires[next(iter(self._early_wires))]
+
+    def _store_backlog(self, found: OpenExchange, moment: float) -> None:
+        if not (found.stream and found.response and found.visit.visit):
+            return
+        is_event_stream = found.response["mimeType"] == EVENT_STREAM
+        if due := found.stream.backlog.take(moment, is_event_stream=is_event_stream):
+            self._recorder.piece(found.exchange(Body(due[1])), found.visit.visit, due[0])
+
+    async def _drop_pieces(self, found: OpenExchange, exchange: Exchange) -> None:
+        if found.stream and found.stream.backlog.taken and found.visit.visit:
+            if exchange.body and exchange.body.size > CHUNK_BYTES:  # Later work would overtake it.
+                await asyncio.to_thread(self._recorder.catch_up)
+            self._recorder.ended(exchange, found.visit.visit)
 
     async def stop(self) -> None:
         self._stopped = True
@@ -160,7 +175,10 @@ class Traffic:
         is_icon = media_type.startswith("image/") or found.request.url.endswith("/favicon.ico")
         if found.kind is Kind.OTHER and found.claim.role is Role.EXTRA and is_icon:
             found.kind = Kind.ICON
-        if media_type in ("text/event-stream", "multipart/x-mixed-replace") and found.kind is not Kind.DOCUMENT:
+        is_file = found.kind is not Kind.API or found.declared_size or media_type.startswith(("audio/", "video/"))
+        if found.stream and is_file:
+            found.stream.backlog.close()
+        if media_type in (EVENT_STREAM, "multipart/x-mixed-replace") and found.kind is not Kind.DOCUMENT:
             _make_extra(found)
         elif found.kind is Kind.MEDIA or media_type.startswith(("audio/", "video/")):
             if found.kind is not Kind.DOCUMENT:
@@ -221,6 +239,7 @@ class Traffic:
             while not found.has_wire_headers and time.monotonic() < deadline:
                 await asyncio.sleep(_STEP_SECONDS)
             found.visit.store(found.exchange(exchange.body, exchange.error), found.claim)
+            await self._drop_pieces(found, exchange)
         finally:
             found.visit.stop_awaiting(found.claim)
             self._late_wires.pop(found.id, None)

@@ -1,0 +1,35 @@
+"""From the pieces of a stream that is still open to rows. For the writer thread."""
+
+from dataclasses import replace
+
+from revoir.archive.archive import Archive
+from revoir.archive.pieces import Pieces
+from revoir.home.settings import Settings
+from revoir.model.values import Exchange, Visit
+from revoir.record.intake import Write
+from revoir.record.privacy import PrivacyFilter
+
+
+class Unfinished:
+    def __init__(self, archive: Archive) -> None:
+        self._pieces = Pieces(archive)
+        self._privacy = PrivacyFilter(archive.secrets)
+
+    @property
+    def were_left(self) -> bool:
+        return self._pieces.exist()
+
+    def recovery(self) -> Write:
+        return Write(lambda writer, _: self._pieces.join_all(writer))
+
+    def piece(self, exchange: Exchange, visit: Visit, offset: int, settings: Settings) -> Write:
+        assert exchange.body
+        cleaned, data = self._cleaned(exchange, settings), exchange.body.read()
+        return Write(lambda writer, _: self._pieces.add(writer, cleaned, visit.uid, offset, data))
+
+    def end(self, exchange: Exchange, visit: Visit, settings: Settings) -> Write:
+        cleaned = self._cleaned(exchange, settings)
+        return Write(lambda *_: self._pieces.drop(cleaned), visit_uid=visit.uid)
+
+    def _cleaned(self, exchange: Exchange, settings: Settings) -> Exchange:
+        return self._privacy.exchange(replace(exchange, body=None), settings)
