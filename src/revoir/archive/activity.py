@@ -37,13 +37,13 @@ class Activity:
     machines: list[Tally[str]]
 
 
-def quarter_sql(time: str) -> str:
+def _quarter_sql(time: str) -> str:
     """The start of a time's quarter hour. SQL's remainder is negative before 1970."""
     return f"{time} - ({time} % {QUARTER} + {QUARTER}) % {QUARTER}"
 
 
 def activity(archive: Archive, period: Moment) -> Activity:
-    sql = f"SELECT {quarter_sql('started')}, {_SUMS} FROM visits {_DURING} GROUP BY 1"
+    sql = f"SELECT {_quarter_sql('started')}, {_SUMS} FROM visits {_DURING} GROUP BY 1"
     # Plain lists, added to in one pass: a year has 35,000 quarters.
     days: defaultdict[date, list[int]] = defaultdict(lambda: [0, 0])
     hours = [[0, 0] for _ in range(24)]

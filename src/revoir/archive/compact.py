@@ -8,6 +8,7 @@ from itertools import islice
 from revoir.archive.archive import Archive
 from revoir.archive.compact_candidates import candidates
 from revoir.archive.deltas import MAX_DEPTH, QUICK_LEVEL, Deltas, encode, encode_checked
+from revoir.archive.sums import catch_up_sums
 from revoir.model.errors import DamageError, NotStoredError
 
 _SIBLINGS_TRIED = 5
@@ -20,6 +21,7 @@ def compact(archive: Archive) -> None:
     """Runs the queue to its end."""
     for _ in Compactor(archive).steps():
         pass
+    catch_up_sums(archive.database)
 
 
 class Compactor:

@@ -1,14 +1,16 @@
-"""Compacting beside the recorder and the manager."""
+"""Compacting, and bringing the sums of space up to date, beside the recorder and the manager."""
 
 import logging
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 
 from revoir.archive.archive import Archive
 from revoir.archive.compact import Compactor
 from revoir.archive.disk import spare_bytes
+from revoir.archive.sums import is_worth_catching_up, summing_steps
 from revoir.model.errors import ArchiveBusyError, RevoirError
 from revoir.model.moments import now
 
@@ -47,7 +49,16 @@ def _work(archive: Archive, stop: threading.Event) -> None:
         return
     archive.database.connection.set_busy_timeout(_BUSY_MS)
     started = time.thread_time()
-    for _ in Compactor(archive).steps(added_before=now() - _SETTLED_MICROSECONDS):
+    for _ in _steps(archive):
         if stop.wait((time.thread_time() - started) * _REST_FOR_WORK) or spare_bytes(archive) < 0:
             return
         started = time.thread_time()
+
+
+def _steps(archive: Archive) -> Iterator[None]:
+    """The sums do not wait for the end of a long queue."""
+    compacting_steps = Compactor(archive).steps(added_before=now() - _SETTLED_MICROSECONDS)
+    for _ in chain([None], compacting_steps):
+        yield
+        if is_worth_catching_up(archive.database):
+            yield from summing_steps(archive.database)

@@ -19,6 +19,7 @@ from revoir.archive.forget_plan import Plan
 from revoir.archive.rule_history import RuleHistory
 from revoir.archive.scrub import release_space, rewrite_tables
 from revoir.archive.search_index import SearchIndex
+from revoir.archive.sums import requeued_steps
 from revoir.model.errors import ArchiveBusyError, DamageError
 from revoir.model.forgetting import Target
 from revoir.model.urls import lookup_key, page_url, site_of
@@ -95,6 +96,7 @@ def _steps(archive: Archive) -> Iterator[None]:
             yield from _delete(archive, json.loads(job))
             db.run("UPDATE forget_queue SET job = NULL WHERE id = ?", (job_id,))
     db.run("DELETE FROM provenances WHERE id NOT IN (SELECT provenance_id FROM visits)")
+    yield from requeued_steps(db)
     _scrub_index(SearchIndex(db))
     yield
     yield from rewrite_tables(db)

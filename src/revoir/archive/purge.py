@@ -12,6 +12,7 @@ from revoir.archive.disk import sparing_room
 from revoir.archive.purge_ledger import LOOSE, Ledger, Overhead
 from revoir.archive.scrub import release_space
 from revoir.archive.search_index import SearchIndex
+from revoir.archive.sums import catch_up_sums
 from revoir.model.errors import DamageError, UnwritableError
 from revoir.model.moments import now
 from revoir.model.purge import Candidate, Weights, ranked
@@ -115,6 +116,7 @@ def purge(archive: Archive, candidates: Iterable[Candidate]) -> list[Candidate]:
         with suppress(DamageError, UnwritableError):
             SearchIndex(archive.database).scrub()
         release_space(archive)
+    catch_up_sums(archive.database)
     return purged
 
 

@@ -5,6 +5,7 @@ from revoir.archive.counting import PAGE_FIGURES
 from revoir.archive.database import Database
 from revoir.archive.derived import Derived, digest_of_visit
 from revoir.archive.search_index import SearchIndex
+from revoir.archive.sums import catch_up_sums, reset_sums
 
 _ROW = f"""
     UPDATE pages SET
@@ -33,6 +34,8 @@ def repair(archive: Archive) -> None:
             _rebuild_page(archive, page_id)
     db.run("DELETE FROM page_bodies WHERE page_id NOT IN (SELECT id FROM pages)")
     db.run("DELETE FROM versions WHERE NOT EXISTS (SELECT 1 FROM visits WHERE version_id = versions.id)")
+    reset_sums(db)
+    catch_up_sums(db)
 
 
 def _rebuild_page(archive: Archive, page_id: int) -> None:

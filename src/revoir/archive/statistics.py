@@ -3,25 +3,12 @@
 from dataclasses import dataclass
 
 from revoir.archive.archive import Archive
+from revoir.archive.shares import Amounts
+from revoir.archive.sums import current_sums
 
-# The large tables, exchanges and bodies, are each read once.
-_TOTALS = """SELECT
-    (SELECT count(*) FROM pages),
-    (SELECT count(*) FROM versions),
-    (SELECT coalesce(sum(visits), 0) FROM pages),
-    exchange_count,
-    (SELECT count(*) FROM renderings),
-    body_count,
-    exchange_bytes + (SELECT coalesce(sum(size), 0) FROM (
-        SELECT body_id FROM renderings UNION ALL SELECT thumbnail_id FROM renderings
-        UNION ALL SELECT body_id FROM dropped_text
-    ) CROSS JOIN bodies ON body_id = bodies.id),
-    distinct_bytes,
-    stored_bytes
-    FROM (SELECT coalesce(sum(uses), 0) AS exchange_count, coalesce(sum(size * uses), 0) AS exchange_bytes
-        FROM (SELECT body_id, count(*) AS uses FROM exchanges GROUP BY body_id) LEFT JOIN bodies ON body_id = id),
-    (SELECT count(*) AS body_count, coalesce(sum(size), 0) AS distinct_bytes,
-        coalesce(sum(stored_size), 0) AS stored_bytes FROM bodies)"""
+_COUNTS = """SELECT (SELECT count(*) FROM pages), (SELECT count(*) FROM versions),
+    (SELECT coalesce(sum(visits), 0) FROM pages), (SELECT count(*) FROM renderings)"""
+_SUMMED = ("exchanges", "bodies", "logical_bytes", "distinct_bytes", "stored_body_bytes")
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +31,11 @@ def disk_bytes(archive: Archive) -> int:
 
 
 def totals(archive: Archive) -> Totals:
-    [counts] = archive.database.run(_TOTALS)
-    fields = (*counts, disk_bytes(archive))
-    return Totals(*fields)
+    with archive.database.transaction(write=False):
+        return totals_from(archive, current_sums(archive.database))
+
+
+def totals_from(archive: Archive, sums: Amounts) -> Totals:
+    [(pages, versions, visits, renderings)] = archive.database.run(_COUNTS)
+    summed = {name: sums["total", name] for name in _SUMMED}
+    return Totals(pages, versions, visits, renderings=renderings, disk_bytes=disk_bytes(archive), **summed)

@@ -10,6 +10,7 @@ from revoir.archive.deltas import MAX_DEPTH
 from revoir.archive.derived import digest_of_visit
 from revoir.archive.packed_headers import unpack
 from revoir.archive.search_index import SearchIndex
+from revoir.archive.sums import are_sums_right
 from revoir.model.body import CHUNK_BYTES
 from revoir.model.errors import DamageError
 
@@ -90,6 +91,8 @@ def _derived(archive: Archive) -> Iterator[Damage]:
         yield Damage("the record of which bodies a page uses is wrong", wrong, is_derived=True)
     if wrong := _urls(archive, _UNINDEXED):
         yield Damage("visits are missing from the search index", wrong, is_derived=True)
+    if not are_sums_right(archive.database):
+        yield Damage("the sums for the statistics of space are wrong", is_derived=True)
 
 
 def _uses_agree(archive: Archive, page_id: int) -> bool:

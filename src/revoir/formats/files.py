@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from revoir.archive.archive import Archive
+from revoir.archive.sums import catch_up_sums
 from revoir.formats.detect import UnknownFormatError, reader_for
 from revoir.formats.importing import Importer
 from revoir.formats.progress import Progress, Tally, watched
@@ -82,6 +83,7 @@ def import_files(
         except ArchiveError as error:
             raise type(error)(f"{source.name} was not imported to its end: {error}") from None
         yield outcome
+    catch_up_sums(archive.database)
 
 
 def _attempt(source: Source, importer: Importer, progress: Progress) -> Outcome:
