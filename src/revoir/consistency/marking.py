@@ -9,7 +9,6 @@ from revoir.consistency.document import Document
 from revoir.consistency.wrappers import Item
 from revoir.model.values import Kind
 from revoir.replay.rewrite.context import BLANK_FRAME, NOTHING, Context
-from revoir.replay.rewrite.document import LinkState
 from revoir.replay.rewrite.html import rewrite_html
 
 Mark = tuple[Item, str]
@@ -43,7 +42,7 @@ def marked_html(document: Document, marks: Sequence[Mark]) -> str:
     for node, inside in texts.values():
         _mark_text(node, inside)
     context = Context(document.url, document.url, _Nowhere())
-    return rewrite_html(document.tree, context).text(lambda _: LinkState.STORED)
+    return rewrite_html(document.tree.html or "", context).text()
 
 
 def _mark_text(node: LexborNode, marks: list[Mark]) -> None:

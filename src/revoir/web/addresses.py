@@ -1,5 +1,6 @@
 """The manager's addresses. docs/http.md lists them."""
 
+import re
 from dataclasses import dataclass
 from urllib.parse import quote
 
@@ -8,6 +9,7 @@ from revoir.model.values import Kind
 
 ID = r"\d{1,18}"
 SOURCE = "source"
+_SIMPLE_URL = re.compile(r"[-\w.~:/#]*", re.ASCII)  # Most are, and quoting a page's links takes time.
 
 
 def visit(visit_id: int, shown: int | str | None = None) -> str:
@@ -34,7 +36,8 @@ def when_seen(time: int, url: str, flag: str = "") -> str:
 
 def with_url(address: str, url: str) -> str:
     """A URL travels as a query value, which no browser normalises."""
-    return f"{address}{'&' if '?' in address else '?'}url={quote(url, safe=':/')}"
+    value = url.replace("#", "%23") if _SIMPLE_URL.fullmatch(url) else quote(url, safe=":/")
+    return f"{address}{'&' if '?' in address else '?'}url={value}"
 
 
 def component(scope: str, url: str, kind: Kind) -> str:

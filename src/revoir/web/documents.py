@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from revoir.model import limits
 from revoir.model.errors import LimitError, NotStoredError
-from revoir.model.html import html_codec, parse_html
+from revoir.model.html import decode_html, html_codec
 from revoir.model.stored import StoredBody, StoredExchange, StoredRendering
 from revoir.replay.rewrite.context import Context
 from revoir.replay.rewrite.document import Document, Frame
@@ -86,10 +86,10 @@ class Markup:
         data, context = read_for_parsing(self.scope, self.body), self._context(self.url, self.url, ())
         if self.is_xml:
             return rewrite_xml(data, self.content_type, context)
-        return rewrite_html(parse_html(data, self.content_type), context)
+        return rewrite_html(decode_html(data, self.content_type), context)
 
     def _rewrite_frame(self, frame: Frame, frames: tuple[int, ...]) -> Document:
-        return rewrite_html(parse_html(frame.html.encode(), UTF8_HTML), self._context(frame.url, frame.base, frames))
+        return rewrite_html(frame.html, self._context(frame.url, frame.base, frames))
 
     def _context(self, url: str, base: str, frames: tuple[int, ...]) -> Context:
         own = ReplayAddresses(self.scope.name, self.address, frames)

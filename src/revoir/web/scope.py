@@ -1,12 +1,14 @@
 """The point of view from which a document's components and links are resolved: a visit, or else a moment."""
 
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
+from revoir.archive.links import first_visits
 from revoir.model.errors import NotStoredError
 from revoir.model.moments import Moment, exact_stamp, parse_moment
 from revoir.model.stored import StoredVisit
-from revoir.model.urls import page_url
+from revoir.model.urls import lookup_key, page_url, without_fragment
 from revoir.model.values import Request
 from revoir.replay.loaded import LoadedUrls
 from revoir.replay.resolver import Link, Resolution
@@ -14,6 +16,7 @@ from revoir.replay.rewrite.document import LinkState
 from revoir.web.reader import Reader
 
 SCOPE = r"{scope:\d{1,18}|at-\d{14,20}}"
+_NOT_HELD = (None, False)
 
 
 @dataclass(frozen=True)
@@ -52,20 +55,33 @@ class Scope:
         first = resolver.first_visit(page_url(url))
         return Link(first, later=True) if first else None
 
-    def link_state(self, url: str) -> LinkState:
-        url = page_url(url)
-        if url not in self._link_states:
-            self._link_states[url] = self._find_link_state(url)
-        return self._link_states[url]
+    def link_states(self, urls: Collection[str]) -> dict[str, LinkState]:
+        """What `link` would find for each, from one query. Only a URL that may redirect is looked into further."""
+        archive = self.reader.archive
+        keys = {url: lookup_key(page_url(archive.secrets.url(page_url(url)))) for url in urls}
+        held = first_visits(archive.database, list({*keys.values(), *map(without_fragment, keys.values())}))
+        return {url: self._link_state(url, key, held) for url, key in keys.items()}
 
-    def _find_link_state(self, url: str) -> LinkState:
-        if link := self.link(url):
+    def _link_state(self, url: str, key: str, held: dict[str, tuple[int | None, bool]]) -> LinkState:
+        first, _ = held.get(key, _NOT_HELD)
+        if first is not None and first <= self.moment.until:
+            return LinkState.STORED
+        _, has_redirected = held.get(without_fragment(key), _NOT_HELD)
+        if has_redirected and (link := self._redirected_link(page_url(url))):
             return LinkState.LATER if link.later else LinkState.STORED
-        return LinkState.STORED if url in self.loaded else LinkState.NOT_STORED
+        if first is not None:
+            return LinkState.STORED if key in self._followed else LinkState.LATER
+        return LinkState.STORED if page_url(url) in self.loaded else LinkState.NOT_STORED
 
     @cached_property
-    def _link_states(self) -> dict[str, LinkState]:
-        return {}
+    def _redirected_link(self) -> Callable[[str], Link | None]:
+        return cache(self.link)
+
+    @cached_property
+    def _followed(self) -> set[str]:
+        """The look-up keys of the pages that the visit led to."""
+        led_to = self.reader.archive.visits.led_to(self.visit) if self.visit else []
+        return {lookup_key(visit.url) for visit in led_to if visit.via.brings_content}
 
 
 def stored_visit(reader: Reader, visit_id: int) -> StoredVisit:

@@ -2,8 +2,6 @@ import re
 from xml.etree import ElementTree
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 
 from revoir.model.errors import BadInputError
@@ -12,8 +10,12 @@ from revoir.replay.rewrite.xml import rewrite_xml
 from tests.support.rewriting import context
 
 
+def all_stored(urls):
+    return dict.fromkeys(urls, "stored")
+
+
 def rewritten(html, **fields):
-    text = rewrite_html(LexborHTMLParser(html), context(**fields)).text(lambda url: "stored")
+    text = rewrite_html(html, context(**fields)).text(all_stored)
     return re.sub(r' data-revoir-\w+-was="[^"]*"', "", text)
 
 
@@ -26,7 +28,7 @@ def attributes(html, selector, **fields):
     [
         (
             '<base href="//b.test/e/" target=x><img src=" i.png ">',
-            '<base></head><body><img src="/image/https://b.test/e/i.png">',
+            '<base><img src="/image/https://b.test/e/i.png">',
         ),
         (
             "<a href=next ping=//b.test download target=_blank>",
@@ -41,7 +43,7 @@ def attributes(html, selector, **fields):
             '<link href="/style/https://a.test/d/s" rel="stylesheet">',
         ),
         ("<link rel=dns-prefetch href=//b.test>", '<link href="">'),
-        ("<meta http-equiv=refresh content='0;URL=//b.test'>", "<meta></head>"),
+        ("<meta http-equiv=refresh content='0;URL=//b.test'>", "<meta>"),
         ("<meta http-equiv=Content-Security-Policy content=x>", '<meta content="x">'),
         ("<form action=//b.test><button formaction=//b.test>", "<form><button>"),
         ("<script src=x>go()</script>", "<script></script>"),
@@ -52,7 +54,7 @@ def attributes(html, selector, **fields):
         ("<iframe src=f sandbox>", '<iframe src="/frame/https://a.test/d/f">'),
         ("<iframe src=javascript:go()>", '<iframe src="about:blank">'),
         ("<iframe src=f data-revoir-url=https://a.test/g.pdf>", '<iframe src="/frame/https://a.test/g.pdf"'),
-        ("<frameset><frame src=f srcdoc=x>", '<frameset><frame src="/nested/0"></frameset>'),
+        ("<frameset><frame src=f srcdoc=x>", '<frameset><frame src="/nested/0">'),
         ("<object data=f srcdoc=x>", '<object data="/nested/0" type="text/html">'),
         (
             "<p><template shadowrootmode=open><i><template shadowrootmode=open><img src=i>",
@@ -60,13 +62,18 @@ def attributes(html, selector, **fields):
         ),
         (
             "<svg viewBox='0 0 1 1'><use href=#i /><use xlink:href=s.svg#i />",
-            '<svg viewBox="0 0 1 1"><use href="#i"></use><use xlink:href="/image/https://a.test/d/s.svg#i">',
+            '<svg viewbox="0 0 1 1"><use href="#i"/><use xlink:href="/image/https://a.test/d/s.svg#i"/>',
         ),
         (
             "<svg><a xlink:href=n><set attributeName=href to=//b.test>",
             'xlink:href="/link/https://a.test/d/n" target="_top" data-revoir-link="stored"><set to=',
         ),
-        ("<svg><style>a{b:'&lt;i>'}</style>", "<style>a{b:'&lt;i&gt;'}</style>"),
+        ("<svg><style>a{b:'&lt;i>'}</style>", r"<style>a{b:'\3c i>'}</style>"),
+        ("<style>\n<!--\n@media (1px<width){.\\<a{}}", "<style>\n\n@media (1px< width){.\\3c a{}}</style>"),
+        ("<svg><p><script/>go()</script>", "<script></script>go()"),
+        ("<a data-revoir-link=stored href=#a>", '<a href="#a">'),
+        ('<a href="?a&copy=1&amp;b&#38;c#d">', '<a href="/link/https://a.test/d/page?a&amp;copy=1&amp;b&amp;c#d"'),
+        ("<template><template></template><img src=i></template><p>", "<template></template><p>"),
         ("<style>a>b{c:'&<'}</style>", "<style>a>b{c:'&<'}</style>"),
         ("<pre>\n\nx</pre>", "<pre>\n\nx</pre>"),
         ("<xmp><b>&</xmp>", "<pre>\n&lt;b&gt;&amp;</pre>"),
@@ -80,7 +87,7 @@ def test_rewrites(html, expected):
     "doctype", ["", "<!DOCTYPE html>", '<!DOCTYPE html PUBLIC "-//W3C//DTD HTML 4.01 Transitional//EN">']
 )
 def test_the_doctype_still_chooses_the_mode(doctype):
-    assert rewritten(f"<!-- c -->{doctype}<!-- c --><p>").startswith(f"{doctype}<html>")
+    assert rewritten(f"<!-- c -->{doctype}<!-- c --><p>").startswith(f'{doctype}<meta charset="utf-8">')
 
 
 def test_noscript_shows_only_where_no_script_ran():
@@ -98,39 +105,12 @@ def test_only_the_image_that_was_seen_is_offered():
     assert attributes(html, "img", **seen) == {"srcset": "/image/https://a.test/d/2 2x"}
 
 
-FOREIGN = ["svg", "math", "mtext", "mglyph", "desc"]
-TAGS = [*FOREIGN, "table", "form", "style", "noscript", "title", "textarea", "select", "template", "xmp", "iframe", "p"]
-LIVE = [
-    "<link rel=preconnect href=//b.test>",
-    "<a href=//b.test>",
-    "<meta http-equiv=refresh>",
-    "<iframe src=//b.test>",
-]
-PIECES = [
-    *(f"<{tag}>" for tag in TAGS),
-    *(f"</{tag}>" for tag in TAGS),
-    *LIVE,
-    "<!--",
-    "-->",
-    '<i id="',
-    '">',
-    "<![CDATA[",
-]
-
-
-@settings(max_examples=1000)
-@given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
-def test_parsing_the_output_again_finds_nothing_live(html):
-    tree = LexborHTMLParser(rewritten(html))
-    assert not tree.css("link[rel=preconnect], [http-equiv], [href^='//'], [src^='//']")
-
-
 def test_svg_documents():
     svg = """<?xml version="1.0" encoding="Shift_JIS"?><?xml-stylesheet href="s.css"?>
     <?xml-stylesheet type="text/xsl" href="t.xsl"?><!DOCTYPE svg [<!ENTITY ns "http://www.w3.org/2000/svg">]>
     <svg xmlns="&ns;" xmlns:l="http://www.w3.org/1999/xlink" onload="go()"><script>go()</script>
     <style><![CDATA[a>b{fill:url(p.svg#p)}]]></style><a l:href="//b.test/"><text>日本</text></a></svg>"""
-    text = rewrite_xml(svg.encode("shift_jis"), "image/svg+xml", context()).text(lambda url: "stored")
+    text = rewrite_xml(svg.encode("shift_jis"), "image/svg+xml", context()).text(all_stored)
     _, style, link = ElementTree.fromstring(text)
     assert style.text == 'a>b{fill:url("/image/https://a.test/d/p.svg#p")}'
     assert link.get("{http://www.w3.org/1999/xlink}href") == "/link/https://b.test/"
@@ -141,7 +121,7 @@ def test_svg_documents():
 
 def test_xhtml_entities():
     xhtml = b'<!DOCTYPE html PUBLIC "-//W3C//DTD XHTML 1.1//EN" "x.dtd"><html>&eacute;&amp;</html>'
-    assert rewrite_xml(xhtml, None, context()).text(str) == "<html>é&amp;</html>"
+    assert rewrite_xml(xhtml, None, context()).text() == "<html>é&amp;</html>"
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from revoir.formats.single_file import sprites
 from revoir.model import limits
 from revoir.model.errors import BadInputError, LimitError, NotStoredError, RevoirError
 from revoir.model.headers import charset
-from revoir.model.html import html_codec, parse_html
+from revoir.model.html import decode_html, html_codec
 from revoir.model.moments import Moment
 from revoir.model.stored import StoredBody, StoredExchange, StoredVisit
 from revoir.model.values import Kind, Request
@@ -77,10 +77,10 @@ class Inliner:
     def html(self, data: bytes, content_type: str | None, url: str, base: str, *, is_rendering: bool) -> str:
         markers = _Markers()
         context = Context(url, base, markers, self._loaded, is_rendering)
-        document = rewrite_html(parse_html(data, content_type), context)
+        document = rewrite_html(decode_html(data, content_type), context)
         drawings: dict[str, str] = {}
         parts = []
-        for part in _text_parts(document):
+        for part in document.parts:
             if part.startswith("<use "):
                 part = _with_local_drawing(part, markers, drawings)
             part = self._fill(part, markers, document)
@@ -167,7 +167,7 @@ class Inliner:
     def _svg(self, exchange: StoredExchange, data: bytes) -> str:
         markers = _Markers()
         document = rewrite_xml(data, exchange.content_type, Context(exchange.url, exchange.url, markers))
-        return self._fill("".join(_text_parts(document)), markers, document)
+        return self._fill(document.text(), markers, document)
 
     def _drawing(self, url: str, prefix: str) -> str:
         """Rewritten as HTML, since that is how the browser will read it."""
@@ -205,11 +205,6 @@ def _with_srcdoc(tag: str) -> str:
     if not found or len(found[0]) < _FRAME_URL_CHARACTERS:
         return tag
     return f'{tag[: found.start()]} srcdoc="{escape(b64decode(found[1]).decode())}"{tag[found.end() :]}'
-
-
-def _text_parts(document: Document) -> list[str]:
-    """Without the marks on links, which are about the archive."""
-    return [part for part in document.parts if isinstance(part, str)]
 
 
 def _data_url(content_type: str, data: bytes) -> str:

@@ -2,7 +2,7 @@
 
 import re
 
-_ID = re.compile(r"""( id="| (?:xlink:)?href="#|url\((?:&quot;|")?#)""")
+_ID = re.compile(r"""(\sid="| (?:xlink:)?href="#|url\((?:&quot;|")?#)""")
 _HIDDEN = "position:absolute;width:0;height:0;overflow:hidden"  # With display:none, gradients would not paint.
 
 

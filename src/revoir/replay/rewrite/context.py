@@ -23,7 +23,8 @@ class Addresses(Protocol):
 
     def component(self, url: str, kind: Kind) -> str: ...
 
-    def link(self, url: str) -> str: ...
+    def link(self, url: str) -> str:
+        """If the URL ends in `#`, a simple anchor can be added to the end of its address."""
 
     def frame(self, position: int) -> str: ...
 

@@ -1,9 +1,8 @@
 """A rewritten document. It depends only on stored bodies, so it can be kept; whether a link is stored can change."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from html import escape
 
 from revoir.model.values import Kind
 from revoir.replay.rewrite.elements import Attributes
@@ -15,11 +14,7 @@ class LinkState(StrEnum):
     NOT_STORED = "not-stored"
 
 
-@dataclass(frozen=True, slots=True)
-class LinkSlot:
-    """The place in a start tag where a link's state goes."""
-
-    url: str
+_MARKS = {state: f' data-revoir-link="{state}"' for state in LinkState}
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,21 +28,34 @@ class Frame:
 
 @dataclass(slots=True)
 class Document:
-    parts: list[str | LinkSlot] = field(default_factory=list)
+    """A tag that loads something begins a part. `links` gives, by URL, the empty parts where a link's state goes."""
+
+    parts: list[str] = field(default_factory=list)
+    links: dict[str, list[int]] = field(default_factory=dict)
     frames: list[Frame] = field(default_factory=list)
     needed: dict[str, Kind] = field(default_factory=dict)
     is_dark: bool = False
     is_truncated: bool = False
 
-    def start_tag(self, name: str, attributes: Attributes, link: str | None) -> None:
-        text = f"<{name}" + "".join([f' {key}="{_attribute_text(value)}"' for key, value in attributes.items()])
-        self.parts += (text, LinkSlot(link), ">") if link else (text + ">",)
+    def add_tag(self, opening: str, link: str | None, ending: str = ">") -> None:
+        if link:
+            self.links.setdefault(link, []).append(len(self.parts) + 1)
+            self.parts += (opening, "", ending)
+        else:
+            self.parts.append(opening + ending)
 
-    def text(self, link_state: Callable[[str], LinkState]) -> str:
-        return "".join(
-            [part if isinstance(part, str) else f' data-revoir-link="{link_state(part.url)}"' for part in self.parts]
-        )
+    def text(self, link_states: Callable[[Collection[str]], Mapping[str, LinkState]] | None = None) -> str:
+        parts = self.parts.copy()
+        for url, state in link_states(self.links).items() if link_states and self.links else ():
+            for place in self.links[url]:
+                parts[place] = _MARKS[state]
+        return "".join(parts)
 
 
-def _attribute_text(value: str) -> str:
-    return escape(value, quote=False).replace('"', "&quot;")
+def start_tag(name: str, attributes: Attributes) -> str:
+    """Without its `>`."""
+    return f"<{name}" + "".join([f' {key}="{attribute_text(value)}"' for key, value in attributes.items()])
+
+
+def attribute_text(value: str) -> str:
+    return value.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace('"', "&quot;")

@@ -29,6 +29,7 @@ _DROPPED = frozenset(
         "credentialless",
         "crossorigin",
         "csp",
+        "data-revoir-link",
         "download",
         "formaction",
         "formtarget",
@@ -69,6 +70,7 @@ _SOURCE_KINDS = {
     "embed": Kind.FRAME,
     "frame": Kind.FRAME,
     "iframe": Kind.FRAME,
+    "image": Kind.IMAGE,  # HTML reads it as `<img>`.
     "img": Kind.IMAGE,
     "input": Kind.IMAGE,
     "source": Kind.MEDIA,
@@ -93,7 +95,7 @@ def rewrite_element(tag: str, original: Attributes, context: Context) -> tuple[A
             attributes[name] = rewrite_css(value, context) if "(" in value else value
         elif name == "href" or name.endswith(":href"):
             if tag in ("a", "area"):
-                attributes[name], link = _link(value, context)
+                attributes[name], link = rewrite_link(value, context)
             else:
                 attributes[name] = _reference(tag, value, original, context)
         elif kind := _component_kind(tag, name):
@@ -127,7 +129,8 @@ def _component_kind(tag: str, name: str) -> Kind | None:
     return Kind.IMAGE if is_background or (name == "poster" and tag == "video") else None
 
 
-def _link(reference: str, context: Context) -> tuple[str, str | None]:
+def rewrite_link(reference: str, context: Context) -> tuple[str, str | None]:
+    """Its new address and, if it leads to another page, that page's URL."""
     url = absolute(context.base, reference)
     if url is None:
         return (reference if reference.startswith("#") else INERT_LINK), None

@@ -1,127 +1,161 @@
-"""Rewriting of HTML: parse as a browser does, then write every node out again.
+"""Rewriting of HTML, in one pass over its tokens. The browser builds the tree, from the tags that the page gave.
 
-Nothing is copied from the input as markup. All text is escaped and comments are left out, so a browser that builds
-a different tree from the output still finds no element that was not disarmed.
+One rule makes that safe: every `<` in the output begins a tag that is plain or was written here, and no tag holds
+another `<`. Comments are left out, and text, attribute values and style sheets have theirs escaped. So whatever a
+browser takes for text, for SVG or for a `<noscript>`, it finds no element that was not disarmed.
 """
 
 import re
-from html import escape
+from html import escape, unescape
 from importlib.resources import files
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
-
 from revoir.model.urls import is_web
-from revoir.replay.rewrite.context import Context
+from revoir.replay.rewrite import tokens
+from revoir.replay.rewrite.context import Context, original_name
 from revoir.replay.rewrite.css import rewrite_css
-from revoir.replay.rewrite.document import Document, Frame, LinkSlot
-from revoir.replay.rewrite.elements import FRAME_ADDRESS, Attributes, rewrite_element
+from revoir.replay.rewrite.document import Document, Frame, attribute_text, start_tag
+from revoir.replay.rewrite.elements import FRAME_ADDRESS, Attributes, rewrite_element, rewrite_link
 
-_VOID = frozenset(
-    [
-        "area",
-        "base",
-        "basefont",
-        "bgsound",
-        "br",
-        "col",
-        "embed",
-        "frame",
-        "hr",
-        "img",
-        "input",
-        "keygen",
-        "link",
-        "meta",
-        "param",
-        "source",
-        "track",
-        "wbr",
-    ]
-)
 _EMPTIED = frozenset({"script", "iframe", "noembed", "noframes"})
-_RENAMED = {"xmp": "pre", "plaintext": "pre"}  # Their text cannot be escaped.
-_DROPS_FIRST_NEWLINE = frozenset({"pre", "listing", "textarea"})
-_HTML_INSIDE = frozenset({"foreignobject", "desc", "title", "mi", "mo", "mn", "ms", "mtext"})
-_ATTRIBUTE_NAME = re.compile(r"""[^\s"'<>/=]+""")
-_TAG_IN_STYLE = re.compile(r"<(?=/|(?:a|area|base|embed|form|i?frame|link|meta|object)[\s/>])", re.IGNORECASE)
-_START_TAGS_KEPT = 10_000
-_PAGE_STYLE = files(__package__).joinpath("page.css").read_text("utf-8")
+_PREFORMATTED = frozenset({"xmp", "plaintext"})  # Their text cannot be escaped, so they become `<pre>`.
+_HOLDING_TEXT = _EMPTIED | _PREFORMATTED | {"style", "textarea", "title"}
+_HREF_WAS = original_name("href")
+_HEAD = f'<meta charset="utf-8"><style>{files(__package__).joinpath("page.css").read_text("utf-8")}</style>'
 
-# A node and whether its parent is SVG or MathML; or an end tag.
-_Step = tuple[LexborNode, bool] | str
+_CDATA = re.compile(r"<!\[CDATA\[(.*?)(?:]]>|\Z)", re.DOTALL)
+_HIDING_COMMENT = re.compile(r"^[ \t]*<!--", re.MULTILINE)
+_RANGE_IN_STYLE = re.compile(r"<(?=(?:width|height|inline-size|block-size|aspect-ratio|resolution|calc)\b)")
+_TAG_IN_STYLE = re.compile(r"(\\\\)|\\?<(?=[a-zA-Z/!?])")
 
 
-def rewrite_html(tree: LexborHTMLParser, context: Context) -> Document:
-    if base := tree.css_first("base[href]"):
-        context = context.with_base(base.attributes["href"] or "")
-    return _Writer(context).run(tree)
+def rewrite_html(html: str, context: Context) -> Document:
+    return _Writer(html, context).run()
 
 
 class _Writer:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, html: str, context: Context) -> None:
+        self._html = html
         self._context = context
         self._document = Document(needed=context.needed)
-        self._steps: list[_Step] = []
-        self._start_tags: dict[object, list[str | LinkSlot]] = {}
+        self._parts = self._document.parts
+        self._stems: dict[str, tuple[str, str | None]] = {}
+        self._has_base = False
+        self._foreign: list[str] = []  # The open elements that begin SVG or MathML, or HTML inside them.
 
-    def run(self, tree: LexborHTMLParser) -> Document:
-        assert tree.root
-        self._document.is_dark = tree.root.attributes.get("data-revoir-scheme") == "dark"
-        self._document.is_truncated = "data-revoir-truncated" in tree.root.attributes
-        self._document.parts.append(_doctype(tree.root))
-        self._steps.append((tree.root, False))
-        while self._steps:
-            step = self._steps.pop()
-            if isinstance(step, str):
-                self._document.parts.append(step)
-            elif step[0].is_text_node:
-                self._document.parts.append(escape(step[0].text_content or "", quote=False))
-            elif step[0].is_element_node:
-                self._element(*step)
+    def run(self) -> Document:
+        html, parts, position = self._html, self._parts, self._prologue()
+        while token := tokens.NOT_PLAIN.search(html, position):
+            start, end = token.span()
+            parts.append(html[position:start])
+            position = end
+            match token.lastgroup:
+                case "closing":
+                    self._plain_link(*token.group("opening", "stem", "anchor", "closing"))
+                case "tag":
+                    position = self._tag(token)
+                case "cdata":
+                    position = self._cdata(start)
+                case "sign":
+                    parts.append("&lt;")
+        parts.append(html[position:])
         return self._document
 
-    def _element(self, node: LexborNode, in_foreign: bool) -> None:
-        name = node.tag or ""
-        name = _RENAMED.get(name, name)
-        tag = name.lower()
-        is_foreign = in_foreign or tag in ("svg", "math")
-        self._start_tag(name, tag, node.attributes)
-        if tag in _VOID and not is_foreign:
-            return
-        if tag not in ("body", "html"):  # Left open, so that they gain no white space.
-            self._steps.append(f"</{name}>")
-        self._content(node, tag, is_foreign)
+    def _prologue(self) -> int:
+        """Up to the start of the head. A doctype's identifiers choose between standards and quirks mode."""
+        position = 0
+        while token := tokens.PROLOGUE.match(self._html, position):
+            position = token.end()
+            if token["tag"]:
+                self._tag(token)
+            elif token["doctype"]:
+                self._parts.append("<" + token["doctype"].replace("<", ""))
+        self._parts.append(_HEAD)
+        return position
 
-    def _start_tag(self, name: str, tag: str, given: dict[str, str | None]) -> None:
-        """Most start tags repeat an earlier one, and are rewritten only once."""
-        parts, spelling = self._document.parts, (name, *given.items())
-        if known := self._start_tags.get(spelling):
-            parts += known
-            return
-        original = {key: value or "" for key, value in given.items() if _ATTRIBUTE_NAME.fullmatch(key)}
+    def _plain_link(self, opening: str, stem: str, anchor: str, closing: str) -> None:
+        """What `_tag` would write, with the work done once for all links to a page."""
+        if not (known := self._stems.get(stem)):
+            address, link = rewrite_link(tokens.attribute_value(stem), self._context)
+            known = self._stems[stem] = attribute_text(address), link
+        address, link = known
+        target = ' target="_top"' if link else ""
+        tag = f'<{opening} href="{address}{anchor}"{closing}{target} {_HREF_WAS}="{stem}{anchor}"'
+        self._document.add_tag(tag, link)
+
+    def _tag(self, token: re.Match[str]) -> int:
+        """Here and below, the result is where to go on from."""
+        tag, position = token["name"].lower(), token.end()
+        if token.end("attributes") == position or not tokens.is_writable(tag):
+            return position
+        if token["slash"]:
+            if tag in self._foreign[-1:]:
+                self._foreign.pop()
+            self._parts.append(f"</{tag}>")
+            return position
+        original, has_slash = tokens.read_attributes(token["attributes"])
+        is_foreign = tag in tokens.FOREIGN or self._is_foreign()
+        is_empty = is_foreign and has_slash
+        if self._holds_text(tag) and not (is_foreign and tag == "title"):
+            # Its end tag is always ours, so it holds nothing else, whether or not the browser heeds a slash.
+            end = position if is_empty else tokens.end_of_text(self._html, position, tag)
+            self._start_tag(tag, original, ">")
+            self._parts.append(self._text(tag, self._html[position:end], is_foreign))
+            self._parts.append("</pre>" if tag in _PREFORMATTED else f"</{tag}>")
+            return position if is_empty else self._after_tag(end)
+        self._start_tag(tag, original, "/>" if has_slash else ">")
+        if not is_empty and (tag in tokens.FOREIGN or (is_foreign and tag == tokens.HTML_INSIDE)):
+            self._foreign.append(tag)
+        is_for_scripts = tag == "template" and not is_foreign and "shadowrootmode" not in original
+        return self._end_of_template(position) if is_for_scripts else position
+
+    def _after_tag(self, start: int) -> int:
+        return self._html.find(">", start) + 1 or len(self._html)
+
+    def _is_foreign(self) -> bool:
+        return bool(self._foreign) and self._foreign[-1] != tokens.HTML_INSIDE
+
+    def _holds_text(self, tag: str) -> bool:
+        return tag in _HOLDING_TEXT or (tag == "noscript" and self._context.scripts_ran)
+
+    def _start_tag(self, tag: str, original: Attributes, ending: str) -> None:
+        if tag == "html":
+            self._document.is_dark |= original.get("data-revoir-scheme") == "dark"
+            self._document.is_truncated |= "data-revoir-truncated" in original
+        elif tag == "base" and "href" in original and not self._has_base:
+            self._context, self._has_base = self._context.with_base(original["href"]), True
+            self._stems.clear()
         attributes, link = rewrite_element(tag, original, self._context) if original else ({}, None)
-        is_nesting, start = tag in FRAME_ADDRESS and "srcdoc" in original, len(parts)
-        if is_nesting:
+        if tag in FRAME_ADDRESS and "srcdoc" in original:
             self._nest_frame(tag, attributes, original)
-        self._document.start_tag(name, attributes, link)
-        if not is_nesting and len(self._start_tags) < _START_TAGS_KEPT:
-            self._start_tags[spelling] = parts[start:]
+        self._document.add_tag(start_tag("pre" if tag in _PREFORMATTED else tag, attributes), link, ending)
 
-    def _content(self, node: LexborNode, tag: str, is_foreign: bool) -> None:
-        parts = self._document.parts
-        if tag in _EMPTIED or (tag == "noscript" and self._context.scripts_ran):
-            return
+    def _text(self, tag: str, text: str, is_foreign: bool) -> str:
+        if tag == "style" and is_foreign:
+            pieces = (piece if place % 2 else unescape(piece) for place, piece in enumerate(_CDATA.split(text)))
+            return _without_tags(rewrite_css("".join(pieces), self._context)).replace("&", "&amp;")
         if tag == "style":
-            css = rewrite_css(node.text(deep=False), self._context)
-            parts.append(escape(css, quote=False) if is_foreign else _TAG_IN_STYLE.sub(r"\\3c ", css))
-            return
-        if tag == "head":
-            parts.append(f'<meta charset="utf-8"><style>{_PAGE_STYLE}</style>')
-        elif tag in _DROPS_FIRST_NEWLINE and not is_foreign:
-            parts.append("\n")
-        children = _template_content(node) if tag == "template" and not is_foreign else node.iter(include_text=True)
-        in_foreign = is_foreign and tag not in _HTML_INSIDE
-        self._steps += reversed([(child, in_foreign) for child in children])
+            return _without_tags(rewrite_css(text, self._context))
+        if tag in _PREFORMATTED:
+            return "\n" + escape(text, quote=False)
+        return text.replace("<", "&lt;") if tag in ("textarea", "title") else ""
+
+    def _cdata(self, start: int) -> int:
+        """Text in SVG and MathML, and a comment elsewhere."""
+        if self._foreign and (section := _CDATA.match(self._html, start)):
+            self._parts.append(escape(section[1], quote=False))
+            return section.end()
+        return self._after_tag(start)
+
+    def _end_of_template(self, position: int) -> int:
+        depth = 1
+        while depth and (token := tokens.NOT_PLAIN.search(self._html, position)):
+            tag, position = (token["name"] or "").lower(), token.end()
+            if tag == "template":
+                depth += -1 if token["slash"] else 1
+            elif self._holds_text(tag) and not token["slash"] and not token["attributes"].endswith("/"):
+                position = tokens.end_of_text(self._html, position, tag)
+        self._parts.append("</template>")
+        return len(self._html) if depth else position
 
     def _nest_frame(self, tag: str, attributes: Attributes, original: Attributes) -> None:
         """Give a nested document an address: `srcdoc` knows no quirks mode, and works only on `<iframe>`."""
@@ -133,16 +167,9 @@ class _Writer:
         self._document.frames.append(Frame(original["srcdoc"], url, base))
 
 
-def _template_content(template: LexborNode) -> list[LexborNode]:
-    """Only a shadow root shows; other templates are for scripts."""
-    if "shadowrootmode" not in template.attributes:
-        return []
-    return list(template.template_fragments()[0].iter(include_text=True))
-
-
-def _doctype(root: LexborNode) -> str:
-    """With its identifiers, which choose between standards and quirks mode."""
-    node = root.prev
-    while node and node.tag != "-doctype":
-        node = node.prev
-    return (node.html_pretty(full_doctype=True) or "").strip() if node else ""
+def _without_tags(css: str) -> str:
+    """The same style sheet, with no `<` that could begin a tag or a comment."""
+    if "<" not in css:
+        return css
+    css = _RANGE_IN_STYLE.sub("< ", _HIDING_COMMENT.sub("", css))
+    return _TAG_IN_STYLE.sub(lambda found: found[1] or "\\3c ", css)

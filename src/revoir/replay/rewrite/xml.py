@@ -12,7 +12,7 @@ from revoir.model.headers import charset
 from revoir.model.values import Kind
 from revoir.replay.rewrite.context import Context
 from revoir.replay.rewrite.css import rewrite_css
-from revoir.replay.rewrite.document import Document
+from revoir.replay.rewrite.document import Document, start_tag
 from revoir.replay.rewrite.elements import Attributes, rewrite_element
 
 _DECLARED_ENCODING = re.compile(rb"""<\?xml[^>]{0,100}encoding\s*=\s*["']([-\w]+)""")
@@ -51,9 +51,8 @@ class _Writer:
         if tag == "base" and "href" in original:
             self._context = self._context.with_base(original["href"])
         attributes, link = rewrite_element(tag, original, self._context)
-        attributes.pop("data-revoir-link", None)
         namespaces = {key: value for key, value in original.items() if key.startswith("xmlns")}
-        self.document.start_tag(name, namespaces | attributes, link)
+        self.document.add_tag(start_tag(name, namespaces | attributes), link)
         self._open.append(tag)
 
     def end(self, name: str) -> None:

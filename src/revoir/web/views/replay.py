@@ -132,7 +132,7 @@ def as_plain_text(exchange: StoredExchange) -> str:
 
 
 def _markup_response(markup: Markup, frames: tuple[int, ...], status: int = 200) -> web.Response:
-    text = markup.rewritten(frames).text(markup.scope.link_state)
+    text = markup.rewritten(frames).text(markup.scope.link_states)
     content_type = "text/html"
     if markup.is_xml and not frames:
         stored_type = media_type(markup.content_type)
