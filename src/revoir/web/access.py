@@ -110,7 +110,10 @@ def _is_foreign(request: web.Request) -> bool:
 def _sender(request: web.Request) -> User | None:
     scheme, _, value = request.headers.get("Authorization", "").partition(" ")
     if scheme.lower() == "bearer":
-        return next((user for user in request.app[READERS].users() if user.accepts(value.strip())), None)
+        readers, token = request.app[READERS], value.strip()
+        if readers.owner.accepts(token):  # Without listing the users.
+            return readers.owner
+        return next((user for user in readers.users() if user.accepts(token)), None)
     if scheme.lower() == "basic":
         with suppress(ValueError):
             name, _, token = b64decode(value).decode().partition(":")

@@ -1,8 +1,8 @@
 """The point of view from which a document's components and links are resolved: a visit, or else a moment."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 
 from revoir.archive.links import first_visits
 from revoir.model.errors import NotStoredError
@@ -56,26 +56,25 @@ class Scope:
         return Link(first, later=True) if first else None
 
     def link_states(self, urls: Collection[str]) -> dict[str, LinkState]:
-        """What `link` would find for each, from one query. Only a URL that may redirect is looked into further."""
+        """What `link` would find for each page, from one query. Only one that has redirected is looked into further."""
         archive = self.reader.archive
-        keys = {url: lookup_key(page_url(archive.secrets.url(page_url(url)))) for url in urls}
-        held = first_visits(archive.database, list({*keys.values(), *map(without_fragment, keys.values())}))
-        return {url: self._link_state(url, key, held) for url, key in keys.items()}
+        stored = [archive.secrets.url(url) for url in urls]
+        keys = [lookup_key(page_url(url)) for url in stored]
+        held = first_visits(archive.database, keys + [without_fragment(key) for key in keys if "#" in key])
+        return {
+            url: self._link_state(as_stored, key, held) for url, as_stored, key in zip(urls, stored, keys, strict=True)
+        }
 
     def _link_state(self, url: str, key: str, held: dict[str, tuple[int | None, bool]]) -> LinkState:
         first, _ = held.get(key, _NOT_HELD)
         if first is not None and first <= self.moment.until:
             return LinkState.STORED
         _, has_redirected = held.get(without_fragment(key), _NOT_HELD)
-        if has_redirected and (link := self._redirected_link(page_url(url))):
+        if has_redirected and (link := self.link(url)):
             return LinkState.LATER if link.later else LinkState.STORED
         if first is not None:
             return LinkState.STORED if key in self._followed else LinkState.LATER
-        return LinkState.STORED if page_url(url) in self.loaded else LinkState.NOT_STORED
-
-    @cached_property
-    def _redirected_link(self) -> Callable[[str], Link | None]:
-        return cache(self.link)
+        return LinkState.STORED if url in self.loaded.urls else LinkState.NOT_STORED
 
     @cached_property
     def _followed(self) -> set[str]:

@@ -67,5 +67,5 @@ class Context:
     def anchor(self, url: str) -> str | None:
         """`#name` if the URL is a place in this very document."""
         target, mark, fragment = url.partition("#")
-        is_here = mark and page_url(url) == target and target in (without_fragment(self.url), self.base)
+        is_here = mark and target in (without_fragment(self.url), self.base) and page_url(url) == target
         return mark + fragment if is_here else None

@@ -14,9 +14,6 @@ class LinkState(StrEnum):
     NOT_STORED = "not-stored"
 
 
-_MARKS = {state: f' data-revoir-link="{state}"' for state in LinkState}
-
-
 @dataclass(frozen=True, slots=True)
 class Frame:
     """A document that was nested in a `srcdoc` attribute, not yet rewritten."""
@@ -28,7 +25,7 @@ class Frame:
 
 @dataclass(slots=True)
 class Document:
-    """A tag that loads something begins a part. `links` gives, by URL, the empty parts where a link's state goes."""
+    """A tag that loads something begins a part. `links` gives, by page, the parts that end its links' tags."""
 
     parts: list[str] = field(default_factory=list)
     links: dict[str, list[int]] = field(default_factory=dict)
@@ -40,15 +37,16 @@ class Document:
     def add_tag(self, opening: str, link: str | None, ending: str = ">") -> None:
         if link:
             self.links.setdefault(link, []).append(len(self.parts) + 1)
-            self.parts += (opening, "", ending)
+            self.parts += (opening, ending)
         else:
             self.parts.append(opening + ending)
 
     def text(self, link_states: Callable[[Collection[str]], Mapping[str, LinkState]] | None = None) -> str:
         parts = self.parts.copy()
         for url, state in link_states(self.links).items() if link_states and self.links else ():
+            mark = f' data-revoir-link="{state}"'
             for place in self.links[url]:
-                parts[place] = _MARKS[state]
+                parts[place] = mark + parts[place]
         return "".join(parts)
 
 

@@ -7,7 +7,7 @@ the main defence.
 
 import re
 
-from revoir.model.urls import absolute, is_web
+from revoir.model.urls import absolute, is_web, page_url
 from revoir.model.values import Kind
 from revoir.replay.rewrite.context import SELECTED_ATTRIBUTES, Context, original_name
 from revoir.replay.rewrite.css import rewrite_css
@@ -137,7 +137,7 @@ def rewrite_link(reference: str, context: Context) -> tuple[str, str | None]:
     if anchor := context.anchor(url):
         return anchor, None
     if is_web(url):
-        return context.addresses.link(url), url
+        return context.addresses.link(url), page_url(url)
     return (url if url.startswith(("mailto:", "tel:")) else INERT_LINK), None
 
 

@@ -27,6 +27,9 @@ _HIDING_COMMENT = re.compile(r"^[ \t]*<!--", re.MULTILINE)
 _RANGE_IN_STYLE = re.compile(r"<(?=(?:width|height|inline-size|block-size|aspect-ratio|resolution|calc)\b)")
 _TAG_IN_STYLE = re.compile(r"(\\\\)|\\?<(?=[a-zA-Z/!?])")
 
+# What all plain links with one stem share: their address, their target, and the list of their places.
+_Stem = tuple[str, str, list[int]]
+
 
 def rewrite_html(html: str, context: Context) -> Document:
     return _Writer(html, context).run()
@@ -38,25 +41,28 @@ class _Writer:
         self._context = context
         self._document = Document(needed=context.needed)
         self._parts = self._document.parts
-        self._stems: dict[str, tuple[str, str | None]] = {}
+        self._stems: dict[str, _Stem] = {}
         self._has_base = False
         self._foreign: list[str] = []  # The open elements that begin SVG or MathML, or HTML inside them.
 
     def run(self) -> Document:
         html, parts, position = self._html, self._parts, self._prologue()
-        while token := tokens.NOT_PLAIN.search(html, position):
+        search, stems = tokens.NOT_PLAIN.search, self._stems
+        while token := search(html, position):
             start, end = token.span()
-            parts.append(html[position:start])
-            position = end
-            match token.lastgroup:
-                case "closing":
-                    self._plain_link(*token.group("opening", "stem", "anchor", "closing"))
-                case "tag":
-                    position = self._tag(token)
-                case "cdata":
-                    position = self._cdata(start)
-                case "sign":
-                    parts.append("&lt;")
+            if token.lastgroup == "closing":  # A plain link, as most of these tokens are: what `_tag` would write.
+                opening, stem, anchor, closing = token.group(1, 2, 3, 4)
+                address, target, places = stems.get(stem) or self._new_stem(stem)
+                parts += (
+                    html[position:start],
+                    f'<{opening} href="{address}{anchor}"{closing}{target} {_HREF_WAS}="{stem}{anchor}"',
+                    ">",
+                )
+                places.append(len(parts) - 1)
+                position = end
+            else:
+                parts.append(html[position:start])
+                position = self._token(token)
         parts.append(html[position:])
         return self._document
 
@@ -72,18 +78,24 @@ class _Writer:
         self._parts.append(_HEAD)
         return position
 
-    def _plain_link(self, opening: str, stem: str, anchor: str, closing: str) -> None:
-        """What `_tag` would write, with the work done once for all links to a page."""
-        if not (known := self._stems.get(stem)):
-            address, link = rewrite_link(tokens.attribute_value(stem), self._context)
-            known = self._stems[stem] = attribute_text(address), link
-        address, link = known
-        target = ' target="_top"' if link else ""
-        tag = f'<{opening} href="{address}{anchor}"{closing}{target} {_HREF_WAS}="{stem}{anchor}"'
-        self._document.add_tag(tag, link)
+    def _new_stem(self, stem: str) -> _Stem:
+        address, link = rewrite_link(tokens.attribute_value(stem), self._context)
+        target, places = (' target="_top"', self._document.links.setdefault(link, [])) if link else ("", [])
+        self._stems[stem] = attribute_text(address), target, places
+        return self._stems[stem]
+
+    def _token(self, token: re.Match[str]) -> int:
+        """Here and below, the result is where to go on from."""
+        match token.lastgroup:
+            case "tag":
+                return self._tag(token)
+            case "cdata":
+                return self._cdata(token.start())
+            case "sign":
+                self._parts.append("&lt;")
+        return token.end()
 
     def _tag(self, token: re.Match[str]) -> int:
-        """Here and below, the result is where to go on from."""
         tag, position = token["name"].lower(), token.end()
         if token.end("attributes") == position or not tokens.is_writable(tag):
             return position
