@@ -275,7 +275,14 @@ CREATE TABLE sums (
 -- Bodies whose share is to be worked out, or worked out again.
 CREATE TABLE share_queue (body_id INTEGER PRIMARY KEY) STRICT;
 
+-- Of the exchanges up to last_exchange, all that belong to no visit, and some that have since joined one.
+CREATE TABLE maybe_loose (exchange_id INTEGER PRIMARY KEY) STRICT;
+CREATE TRIGGER note_loose_exchange AFTER DELETE ON components
+    WHEN NOT EXISTS (SELECT 1 FROM components WHERE exchange_id = old.exchange_id)
+    BEGIN INSERT OR IGNORE INTO maybe_loose VALUES (old.exchange_id); END;
+
 CREATE TRIGGER sum_deleted_exchange AFTER DELETE ON exchanges BEGIN
+    DELETE FROM maybe_loose WHERE exchange_id = old.id;
     UPDATE summed SET exchanges = exchanges - 1,
         exchange_bytes = exchange_bytes - coalesce((SELECT size FROM bodies WHERE id = old.body_id), 0)
         WHERE old.id <= last_exchange;
