@@ -32,6 +32,7 @@ _CONTAINERS = _names(b"dl ol table ul")
 _FORMATTING = _names(b"a b big code em font i nobr s small strike strong tt u")
 _REOPENED_WITH_ATTRIBUTES = re.compile(rb"<(?:%b)[\s/]" % b"|".join(sorted(_FORMATTING - {b"a"})), re.I)
 _REOPENED_ALIKE = 3
+_STRETCH = 8192
 _TABLE_PARTS = _names(b"caption table tbody td tfoot th thead tr template")
 _WALLS = _names(b"applet caption marquee object table td th template")
 _BLOCKS = (_WALLS | _TABLE_PARTS) | _names(
@@ -59,6 +60,20 @@ def refuse_deep_nesting(data: bytes) -> None:
             position = end.start() if end else position
         elif data[position - 1] != ord("/") or not (name == b"svg" or (elements.is_foreign and name not in _BLOCKS)):
             elements.open(name, found[0])
+
+
+def refuse_unclosed_nesting(html: str) -> None:
+    """As `refuse_deep_nesting`, but only if start tags get far ahead of end tags, which is much quicker to tell.
+
+    Stray end tags get past it, so it is for sparing a browser, never for a document that Revoir itself parses.
+    """
+    starts = ends = most_open = 0
+    for at in range(0, len(html), _STRETCH):
+        closing = html.count("</", at, at + _STRETCH + 1)
+        starts, ends = starts + html.count("<", at, at + _STRETCH) - closing, ends + closing
+        most_open = max(most_open, starts - ends)
+    if most_open > limits.HTML_DEPTH - _STRETCH // len("<b>") or most_open * starts > limits.HTML_REOPENED:
+        refuse_deep_nesting(html.encode(errors="replace"))
 
 
 class _Formatting:

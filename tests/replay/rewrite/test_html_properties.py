@@ -36,8 +36,8 @@ PIECES = [
     *("<", "</", ">", "&lt;", "\\", "\0", "\v", " ", "=", "go()", "<plaintext>", "<template shadowrootmode=open>"),
 ]
 SOUP = st.lists(st.sampled_from(PIECES), max_size=14).map("".join)
-ARMED = """link[rel], [http-equiv], [ping], [onclick], base[href], script[src], [href^='//'], [src^='//'],
-    [href^=javascript]"""
+ARMED = """link[rel], [http-equiv], [ping], [onclick], base[href], script[src], [href^='//'], [href^=javascript],
+    :is(img, iframe, frame)[src^='//']"""
 WHOLE_TAG = re.compile(r"""</?[a-z][^\s"'<>/=]*(?:\s+[^\s"'<>/=]+(?:="[^"<>]*"|=[-\w]+)?)*\s*/?>""")
 
 

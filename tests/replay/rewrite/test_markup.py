@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from revoir.model.errors import BadInputError
+from revoir.model.errors import BadInputError, LimitError
 from revoir.replay.rewrite.html import rewrite_html
 from revoir.replay.rewrite.xml import rewrite_xml
 from tests.support.rewriting import context
@@ -103,6 +103,14 @@ def test_only_the_image_that_was_seen_is_offered():
     assert not attributes(html, "#a", **seen)["srcset"]
     assert attributes(html, "#b", **seen) == {"id": "b", "srcset": "/image/https://a.test/d/2 2x"}
     assert attributes(html, "img", **seen) == {"srcset": "/image/https://a.test/d/2 2x"}
+
+
+def test_nesting_that_would_hang_the_browser_is_refused():
+    reopened = "<p>" + "".join(f"<b id={number}>" for number in range(300)) + "<p>x</p>" * 10_000
+    for html in ("<div>" * 6000 + "</div>" * 6000, reopened):
+        with pytest.raises(LimitError, match="nested"):
+            rewritten(html)
+    assert rewritten("<p>x<br>" * 6000).endswith("<p>x<br>" * 6000)
 
 
 def test_svg_documents():

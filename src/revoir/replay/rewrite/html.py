@@ -9,6 +9,7 @@ import re
 from html import escape, unescape
 from importlib.resources import files
 
+from revoir.model.nesting import refuse_unclosed_nesting
 from revoir.model.urls import is_web
 from revoir.replay.rewrite import tokens
 from revoir.replay.rewrite.context import Context, original_name
@@ -20,7 +21,8 @@ _EMPTIED = frozenset({"script", "iframe", "noembed", "noframes"})
 _PREFORMATTED = frozenset({"xmp", "plaintext"})  # Their text cannot be escaped, so they become `<pre>`.
 _HOLDING_TEXT = _EMPTIED | _PREFORMATTED | {"style", "textarea", "title"}
 _HREF_WAS = original_name("href")
-_HEAD = f'<meta charset="utf-8"><style>{files(__package__).joinpath("page.css").read_text("utf-8")}</style>'
+PAGE_STYLE = files(__package__).joinpath("page.css").read_text("utf-8")
+_HEAD = f'<meta charset="utf-8"><style>{PAGE_STYLE}</style>'
 
 _CDATA = re.compile(r"<!\[CDATA\[(.*?)(?:]]>|\Z)", re.DOTALL)
 _HIDING_COMMENT = re.compile(r"^[ \t]*<!--", re.MULTILINE)
@@ -32,6 +34,8 @@ _Stem = tuple[str, str, list[int]]
 
 
 def rewrite_html(html: str, context: Context) -> Document:
+    """Raises LimitError for a document nested so deeply that it would hang the browser."""
+    refuse_unclosed_nesting(html)
     return _Writer(html, context).run()
 
 
