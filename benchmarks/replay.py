@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.interchange import pywb
-from benchmarks.load import fetch, origin, serving
+from benchmarks.load import cpu_seconds, fetch, origin, serving
 from benchmarks.proxy import BROWSER, manual
 from revoir.archive.archive import Archive
 from revoir.archive.search_index import SearchIndex
@@ -22,6 +22,7 @@ from revoir.web import addresses
 from tests.support.command import Revoir, wait_for
 
 CONNECTIONS = 4
+TARGET = 10
 
 
 def record(served, site, count):
@@ -47,7 +48,7 @@ def contests(pages, manager, peer):
 
 
 def main(count=530, rounds=3):
-    rates = defaultdict(list)
+    rates, cpu_ms = defaultdict(list), defaultdict(list)
     with (
         tempfile.TemporaryDirectory() as name,
         origin(folder := Path(name)) as site,
@@ -59,12 +60,18 @@ def main(count=530, rounds=3):
             asked = contests(pages, served.manager, f"http://127.0.0.1:{port}")
             options = {"Revoir": ["--oauth2-bearer", served.user.token()], "pywb": []}
             for _, ((way, server), wanted) in itertools.product(range(rounds), asked.items()):
+                before = cpu_seconds(served.process)
                 run = fetch(["--noproxy", "*", *options[server]], wanted, CONNECTIONS)
                 assert not run.failed, f"{server} failed {run.failed} {way} pages"
                 rates[way, server].append(run.rate)
+                cpu_ms[way, server].append((cpu_seconds(served.process) - before) * 1000 / len(wanted))
     for way in ("raw", "rewritten"):
         ours, theirs = median(rates[way, "Revoir"]), median(rates[way, "pywb"])
-        print(f"{way}: Revoir {ours:,.0f} pages/s, pywb {theirs:,.0f}, ratio {ours / theirs:.2f}")
+        print(
+            f"{way}: Revoir {ours:,.0f} pages/s ({median(cpu_ms[way, 'Revoir']):.1f} ms of CPU each), "
+            f"pywb {theirs:,.0f}, ratio {ours / theirs:.2f}; "
+            f"target of {TARGET}x {'met' if ours >= TARGET * theirs else 'missed'}"
+        )
 
 
 if __name__ == "__main__":
