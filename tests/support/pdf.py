@@ -1,8 +1,8 @@
 """A small, well-formed PDF."""
 
 
-def pdf_with(*pages):
-    """One line of Latin-1 text on each page."""
+def pdf_with(*pages, entries=""):
+    """One line of Latin-1 text on each page. `entries` go into each page's dictionary."""
     kids = " ".join(f"{4 + 2 * number} 0 R" for number in range(len(pages)))
     objects = [
         "<</Type/Catalog/Pages 2 0 R>>",
@@ -12,7 +12,7 @@ def pdf_with(*pages):
     for text in pages:
         drawing = f"BT /F 12 Tf 50 700 Td ({text}) Tj ET"
         resources = "/MediaBox[0 0 612 792]/Resources<</Font<</F 3 0 R>>>>"
-        objects.append(f"<</Type/Page/Parent 2 0 R{resources}/Contents {len(objects) + 2} 0 R>>")
+        objects.append(f"<</Type/Page/Parent 2 0 R{entries}{resources}/Contents {len(objects) + 2} 0 R>>")
         objects.append(f"<</Length {len(drawing)}>>\nstream\n{drawing}\nendstream")
     body, table = "%PDF-1.4\n", f"xref\n0 {len(objects) + 1}\n0000000000 65535 f \n"
     for number, content in enumerate(objects, 1):

@@ -16,6 +16,8 @@ EXAMPLES = {
     "visit": "1",
     "page": "1",
     "kind": "image",
+    "exchange": "1",
+    "number": "1",
     "moment": "last",
     "url": "https://a.test/",
     "name": "viewer.js",

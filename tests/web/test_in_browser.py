@@ -13,6 +13,7 @@ from revoir.model.values import Kind
 from tests.support.archives import exchange, record_page
 from tests.support.browser import browser_script
 from tests.support.command import wait_for
+from tests.support.pdf import pdf_with
 from tests.support.site import Site
 
 URL = "https://a.test/"
@@ -201,6 +202,35 @@ def test_documents_that_are_not_html(user, tab, client):
     wait_for(
         lambda: (0, 128) in {(red // 8, green // 8 * 8) for _, (red, green, _) in screenshot(tab).getcolors(2**20)}
     )
+
+
+def test_links_in_a_pdf_stay_in_the_archive(user, tab, client, live_web):
+    live = live_web.origin
+    links = {
+        "0 0 600 90": f"/A<</S/URI/URI({live}/next)>>",
+        "0 100 600 190": "/A<</S/URI/URI(javascript:top.ran=1)>>",
+        "0 200 600 290": "/Dest[6 0 R/Fit]",
+    }
+    annotations = "".join(f"<</Subtype/Link/Rect[{area}]{target}>>" for area, target in links.items())
+    data = pdf_with(f"{live}/written <b>", *["More"] * 29, entries=f"/Annots[{annotations}]")
+    for url, body in ((URL, data), (f"{URL}broken", data[:9])):
+        record_page(user, url, exchange(url, body, content_type="application/pdf", kind=Kind.DOCUMENT))
+    assert "It is damaged" in show(tab, client, f"{URL}broken").inner_text("p")
+    frame = show(tab, client)
+    first = frame.locator("section").first
+    expect(first.locator("text")).to_have_text(f"{live}/written <b>")
+    assert not frame.evaluate("document.images[29].naturalWidth")
+    first.locator("text").click()
+    outward, script, inward = first.locator("a").all()
+    script.click()
+    inward.click()
+    expect(frame.locator("section").nth(1)).to_be_in_viewport(ratio=0.3)
+    expect(outward).to_have_attribute("data-revoir-link", "not-stored")
+    outward.click()
+    expect(tab.locator("#url")).to_have_text(f"{live}/next")
+    assert not live_web.was_reached()
+    reader = show(tab, client).get_by_text("where links lead to the live web")
+    assert client.get(reader.get_attribute("href")).body == data
 
 
 def screenshot(tab):

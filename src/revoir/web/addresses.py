@@ -44,6 +44,10 @@ def component(scope: str, url: str, kind: Kind) -> str:
     return with_url(f"/replay/{scope}/{kind}", url)
 
 
+def pdf(exchange_id: int) -> str:
+    return f"/replay/pdf/{exchange_id}"
+
+
 def document(scope: str, shown: int | str) -> str:
     return f"/replay/{scope}/page?shown={shown}"
 

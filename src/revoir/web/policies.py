@@ -21,6 +21,8 @@ ARCHIVED = (
 )
 # Browsers do not show a PDF in a sandbox.
 ARCHIVED_PDF = f"{_CLOSED}; form-action 'none'; object-src 'self'; frame-src 'self'; style-src 'unsafe-inline'"
+# Our own markup. In a sandbox, browsers would load the pictures of all pages at once.
+PDF_PAGES = f"{_CLOSED}; form-action 'none'; style-src 'unsafe-inline'; img-src 'self'"
 MARKED = f"sandbox allow-same-origin; {_CLOSED}; form-action 'none'; style-src 'unsafe-inline'; img-src data:"
 UNREWRITTEN = f"sandbox allow-same-origin; {_CLOSED}; form-action 'none'; style-src 'unsafe-inline'; media-src 'self'"
 

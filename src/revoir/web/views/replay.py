@@ -15,8 +15,9 @@ from revoir.web import addresses, policies
 from revoir.web.bodies import gap_notice, stored_bytes
 from revoir.web.documents import Markup, is_xml, page_codec, read_for_parsing
 from revoir.web.reader import Reader
-from revoir.web.responses import notice, view
+from revoir.web.responses import notice, view, wants_html
 from revoir.web.scope import SCOPE, Scope
+from revoir.web.views.pdf import PDF, pages_response
 
 routes = web.RouteTableDef()
 
@@ -80,8 +81,8 @@ def component_response(
     exchange = resolution.exchange
     if kind is Kind.STYLE:
         return _style_response(request, scope, exchange)
-    if kind is Kind.FRAME and scope.visit and exchange.media_type == "application/pdf" and _is_framed(request):
-        # The page's sandbox holds for its frames too, and browsers show no PDF in one.
+    if kind is Kind.FRAME and scope.visit and exchange.media_type == PDF and _is_framed(request):
+        # The page's sandbox holds for its frames too, and there the pictures of all pages would load at once.
         opening = ("Open the PDF", addresses.when_seen(exchange.seen, exchange.url))
         return notice(request, 200, "A PDF", "It opens on its own.", opening)
     if kind is Kind.FRAME or exchange.media_type == "image/svg+xml":
@@ -105,7 +106,9 @@ def _document_response(
             if isinstance(error, LimitError) or not is_xml(exchange):
                 raise
             content_type = "text/plain; charset=utf-8"  # Ill-formed XML can still be read.
-    elif exchange.media_type == "application/pdf":
+    elif exchange.media_type == PDF and wants_html(request):
+        return pages_response(request, scope, exchange, content)
+    elif exchange.media_type == PDF:
         content_type, policy = exchange.media_type, policies.ARCHIVED_PDF
     elif _INERT_TYPE.fullmatch(exchange.media_type):
         content_type = exchange.media_type
