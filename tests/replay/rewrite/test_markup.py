@@ -106,7 +106,7 @@ def test_only_the_image_that_was_seen_is_offered():
 
 
 def test_nesting_that_would_hang_the_browser_is_refused():
-    reopened = "<p>" + "".join(f"<b id={number}>" for number in range(300)) + "<p>x</p>" * 10_000
+    reopened = "<p>" + "".join(f"<b id={number}>" for number in range(300)) + "</p>" + "<p>x</p>" * 10_000
     for html in ("<div>" * 6000 + "</div>" * 6000, reopened):
         with pytest.raises(LimitError, match="nested"):
             rewritten(html)
