@@ -1,6 +1,7 @@
 """Which pages and visits an export holds."""
 
-from collections.abc import Callable, Collection, Iterator
+from array import array
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -9,6 +10,7 @@ from revoir.archive.archive import Archive
 from revoir.archive.referrers import REFERRERS, pages_named
 from revoir.model.filters import EVERYTHING, Filter
 from revoir.model.headers import Headers, header
+from revoir.model.id_set import IdSet
 from revoir.model.moments import LATEST, Moment
 from revoir.model.stored import StoredExchange, StoredVisit
 
@@ -31,20 +33,21 @@ class Selection:
 
     def choose(self, archive: Archive) -> "Chosen":
         """Fixes the visits, so that what is recorded after the user saw the counts stays out."""
-        wanted = None if self.page_ids is None else set(self.page_ids)
-        found = selections.visits_and_pages(archive.database, self.where, self.during)
-        found = [row for row in found if wanted is None or row[1] in wanted]
-        pages = list(dict.fromkeys(page_id for _, page_id, _ in found))
-        signed_in = {page_id for page_id in pages if _was_signed_in(archive, page_id)}
-        left_out = signed_in if self.without_signed_in else set()
-        return Chosen(
-            archive,
-            page_ids=[page_id for page_id in pages if page_id not in left_out],
-            visit_ids=[visit_id for visit_id, page_id, _ in found if page_id not in left_out],
-            visit_count=sum(is_visit for _, page_id, is_visit in found if page_id not in left_out),
-            signed_in=len(signed_in),
-            is_whole=self == Selection(),
-        )
+        page_ids, visit_ids, visit_count = array("q"), array("q"), 0
+        met, signed_in = IdSet(), IdSet()
+        found = selections.visits_and_pages(archive.database, self.where, self.page_ids, self.during)
+        for visit_id, page_id, is_visit in found:
+            if is_first := page_id not in met:
+                met.add(page_id)
+                if _was_signed_in(archive, page_id):
+                    signed_in.add(page_id)
+            if self.without_signed_in and page_id in signed_in:
+                continue
+            if is_first:
+                page_ids.append(page_id)
+            visit_ids.append(visit_id)
+            visit_count += is_visit
+        return Chosen(archive, page_ids, visit_ids, visit_count, len(signed_in), is_whole=self == Selection())
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,8 +55,8 @@ class Chosen:
     """`signed_in` counts the matching pages that were recorded while signed in, whether or not they were left out."""
 
     archive: Archive
-    page_ids: list[int]
-    visit_ids: list[int]
+    page_ids: Sequence[int]
+    visit_ids: Sequence[int]
     visit_count: int  # Without the crawls among `visit_ids`.
     signed_in: int
     is_whole: bool
@@ -75,25 +78,26 @@ class RequestHeaders:
     """A selection must not tell the addresses of the pages that it leaves out."""
 
     def __init__(self, chosen: Chosen) -> None:
-        self._chosen, self._pages = chosen, set(chosen.page_ids)
+        self._chosen, self._pages = chosen, IdSet(chosen.page_ids)
         self._is_left_out = lru_cache(maxsize=1024)(self._names_only_other_pages)
 
     def of(self, exchange: StoredExchange) -> Headers:
+        if self._chosen.is_whole:
+            return exchange.request_headers
         return tuple(
             (name, value)
             for name, value in exchange.request_headers
-            if self._chosen.is_whole or name.lower() not in REFERRERS or not self._is_left_out(value)
+            if name.lower() not in REFERRERS or not self._is_left_out(value)
         )
 
     def _names_only_other_pages(self, referrer: str) -> bool:
         named = pages_named(self._chosen.archive.database, referrer)
-        return bool(named) and named.isdisjoint(self._pages)
+        return bool(named) and not any(page_id in self._pages for page_id in named)
 
 
 def _was_signed_in(archive: Archive, page_id: int) -> bool:
     """Any visit counts: one that the browser's cache answered shows the same page and sends no cookie."""
     return any(
         header(headers, "cookie") or header(headers, "authorization")
-        for visit in archive.visits.of_page(page_id)
-        for headers in selections.content_requests(archive.database, visit.id)
+        for headers in selections.content_requests(archive.database, page_id)
     )

@@ -1,9 +1,11 @@
 """Merging an exchange file into an archive."""
 
 import io
+from functools import lru_cache
 from typing import BinaryIO
 
 from revoir.archive.merge import Merger, conflicts, was_forgotten
+from revoir.archive.scratch import Scratch
 from revoir.archive.writer import Writer
 from revoir.formats.exchange_file import records
 from revoir.formats.exchange_file.checking import check
@@ -14,7 +16,9 @@ from revoir.formats.zips import open_zip
 from revoir.model.annotations import clean_name, tidy_note
 from revoir.model.text import printable
 from revoir.model.urls import normalised
-from revoir.model.values import DroppedText, Exchange, Provenance, Rendering, Request, Role, Visit, Window
+from revoir.model.values import DroppedText, Exchange, Provenance, Rendering, Request, Role, Via, Visit, Window
+
+_URLS_REMEMBERED = 512
 
 
 def read(file: BinaryIO, name: str, importer: Importer) -> None:
@@ -38,7 +42,8 @@ class _Merge:
         self._parts, self._importer = parts, importer
         self._visit: Visit | None = None  # None while the records are those of a visit that is left out.
         self._renderings = 0
-        self._pages: dict[str, str] = {}  # From a URL in the file to the same after the privacy filter.
+        self._normalised = lru_cache(_URLS_REMEMBERED)(normalised)
+        self._pages = Scratch()  # The URLs, as the file has them, of which a visit was taken in.
 
     def add(self, record: records.Record) -> None:
         match record:
@@ -51,7 +56,7 @@ class _Merge:
                 self._rendering(record, self._visit)
             case records.DroppedTextRecord() if self._visit:
                 self._importer.dropped_text(DroppedText(self._text(record.body), record.seen), self._visit)
-            case records.MarksRecord() if record.url in self._pages:
+            case records.MarksRecord() if self._pages.get(record.url.encode()):
                 self._marks(record)
 
     def _begin_visit(self, record: records.VisitRecord) -> None:
@@ -65,7 +70,8 @@ class _Merge:
         elif conflicts(importer.archive, visit):
             importer.warn(f"left out a visit to {visit.url}: this archive has it with another address or time")
         else:
-            self._visit, self._renderings, self._pages[record.url] = visit, 0, visit.url
+            self._visit, self._renderings = visit, 0
+            self._pages.put(record.url.encode(), 1)
             importer.tally.visits += visit.via.is_visit
             importer.tally.new_visits += visit.via.is_visit and importer.archive.visits.page_of(visit.uid) is None
             importer.write(lambda writer: Merger(writer).merge_visit(visit, record.revision))
@@ -77,8 +83,8 @@ class _Merge:
 
     def _allows(self, url: str) -> bool:
         """Exclusions are also tried on a browser's spelling, which a file from elsewhere need not use."""
-        spelled = normalised(url)
-        return spelled is not None and self._importer.allows(url) and self._importer.allows(spelled)
+        spelled = self._normalised(url) if self._importer.allows(url) else None
+        return spelled is not None and (spelled == url or self._importer.allows(spelled))
 
     def _allows_attachment(self, url: str) -> bool:
         about = ABOUT_PAGE.match(url)
@@ -108,7 +114,7 @@ class _Merge:
         self._importer.write(lambda writer: Merger(writer).merge_rendering(cleaned, visit.uid, place), size)
 
     def _marks(self, record: records.MarksRecord) -> None:
-        url, note = self._pages[record.url], tidy_note(record.note)
+        url, note = self._importer.privacy.visit(Visit(record.url, 0, Via.IMPORT)).url, tidy_note(record.note)
         tags = [clean_name(tag.lower()) for tag in record.tags]
         self._importer.write(
             lambda writer: Merger(writer).merge_marks(url, record.pinned, tags, note, record.note_changed), len(note)

@@ -17,6 +17,7 @@ from revoir.formats.exchange_file.sealing import new_key, sealed
 from revoir.formats.exporting import Export
 from revoir.formats.selection import RequestHeaders
 from revoir.model import limits
+from revoir.model.id_set import IdSet
 from revoir.model.stored import StoredBody, StoredExchange, StoredVisit
 from revoir.model.values import Role
 
@@ -100,7 +101,7 @@ class _Contents:
     def __init__(self, job: Export, parts: _Parts) -> None:
         self._job, self._parts = job, parts
         self._archive, self._db = job.archive, job.archive.database
-        self._pages = set(job.chosen.page_ids)
+        self._pages = IdSet(job.chosen.page_ids)
         self._request_headers = RequestHeaders(job.chosen)
 
     def __iter__(self) -> Iterator[Record]:
@@ -133,7 +134,7 @@ class _Contents:
             title=visit.title,
             dwell_ms=round(visit.dwell_seconds * 1000),
             window=astuple(visit.window) if visit.window else None,
-            led_by=led_by if self._job.chosen.is_whole or leading_page in self._pages else None,
+            led_by=led_by if self._job.chosen.is_whole or (leading_page and leading_page in self._pages) else None,
         )
 
     def _contents_of(self, visit: StoredVisit) -> Iterator[Record]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from http.client import responses
 from string import punctuation
 from urllib.parse import quote, urlsplit
@@ -17,7 +18,8 @@ _OF_THE_TRANSFER = frozenset(
     {"content-encoding", "content-length", "transfer-encoding", "trailer"}
     | {"content-md5", "content-digest", "digest", "repr-digest", "x-orig-content-encoding"}
 )
-_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_is_name = lru_cache(256)(re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII).fullmatch)
+_PLAIN = re.compile("[!-~]*")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
 Stream = Callable[[], Iterable[bytes]]
@@ -62,13 +64,15 @@ def messages_of(archive: Archive, exchange: StoredExchange) -> Messages | None:
 
 
 def as_uri(url: str) -> str:
-    return quote(url, safe=punctuation, errors="replace")
+    return url if _PLAIN.fullmatch(url) else quote(url, safe=punctuation, errors="replace")
 
 
 def head(first_line: str, headers: Headers) -> bytes:
     """No text from a site can add a line."""
-    lines = [first_line, *(f"{name}: {value}" for name, value in headers if _NAME.fullmatch(name)), ""]
-    return "".join(_CONTROL.sub(" ", line) + "\r\n" for line in lines).encode(errors="replace")
+    lines = [first_line, *[f"{name}: {value}" for name, value in headers if _is_name(name)]]
+    if not "".join(lines).isprintable():
+        lines = [_CONTROL.sub(" ", line) for line in lines]
+    return "\r\n".join([*lines, "", ""]).encode(errors="replace")
 
 
 def _request(exchange: StoredExchange, headers: Headers) -> bytes:

@@ -11,6 +11,8 @@ from revoir.formats.warc_export.messages import Stream, head
 from revoir.model.headers import Headers
 
 _GZIP = 16 + zlib.MAX_WBITS
+_SMALL_BYTES, _SMALL_TABLES = 2048, 5
+_END = b"\r\n\r\n"
 
 
 class Sink(Protocol):
@@ -43,15 +45,31 @@ class Records:
         self._offset = 0
 
     def add(self, fields: Headers, start: bytes, rest: Stream = tuple) -> Place:
-        """The block is `start`, then `rest`. That is read twice, since its digest comes before it."""
-        sha256, size = measure(chain([start], rest()))
+        """The block is `start`, then `rest`. A long one is read twice, since its digest comes before it."""
+        pieces = iter(rest())
+        first, second = next(pieces, b""), next(pieces, None)
+        sha256, size = measure(chain([start, first, second or b""], pieces))
         fields += (("WARC-Block-Digest", labelled(sha256)), ("Content-Length", str(size)))
-        chunks = chain([head("WARC/1.1", fields), start], rest(), [b"\r\n\r\n"])
+        opening = head("WARC/1.1", fields) + start
+        if second is None:
+            record = b"".join((opening, first, _END))
+            return self._write([_gzipped_whole(record) if self._compressed else record])
+        chunks = chain([opening], rest(), [_END])
+        return self._write(_gzipped(chunks) if self._compressed else chunks)
+
+    def _write(self, chunks: Iterable[bytes]) -> Place:
         offset = self._offset
-        for chunk in _gzipped(chunks) if self._compressed else chunks:
+        for chunk in chunks:
             self._sink.write(chunk)
             self._offset += len(chunk)
         return Place(offset, self._offset - offset)
+
+
+def _gzipped_whole(record: bytes) -> bytes:
+    """Most records are headers alone, for which setting up zlib's full tables would take longer than using them."""
+    is_small = len(record) < _SMALL_BYTES
+    compressor = zlib.compressobj(wbits=_GZIP, memLevel=_SMALL_TABLES if is_small else zlib.DEF_MEM_LEVEL)
+    return compressor.compress(record) + compressor.flush()
 
 
 def _gzipped(chunks: Iterable[bytes]) -> Iterator[bytes]:

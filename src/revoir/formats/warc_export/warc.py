@@ -1,11 +1,12 @@
 """Visits as WARC records. Each exchange is written once, and a body that was written before becomes a revisit."""
 
+import hashlib
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from importlib.metadata import version
 from typing import BinaryIO
-from uuid import uuid4, uuid5
 
 from revoir.archive.scratch import Scratch
 from revoir.formats.exporting import Export
@@ -19,6 +20,7 @@ from revoir.model.stored import StoredExchange, StoredRendering, StoredVisit
 from revoir.model.text import counted
 
 SOFTWARE = f"Revoir {version('revoir')}"
+_REFERENCES_REMEMBERED = 1024
 _REVISIT_PROFILE = "http://netpreserve.org/warc/1.1/revisits/identical-payload-digest"
 
 
@@ -48,9 +50,10 @@ class WarcWriter:
         self._records = records
         self._on_written = on_written
         self._request_headers = RequestHeaders(job.chosen)
-        self._namespace = uuid4()
+        self._salt = os.urandom(16)
         self._done = Scratch()
         self._originals = Scratch()  # The exchange whose record holds each body.
+        self._reference_to = lru_cache(_REFERENCES_REMEMBERED)(self._new_reference)
         self._joined_digests: dict[bytes, bytes] = {}
         self._gaps = 0
         self._empty_visits = 0
@@ -84,7 +87,9 @@ class WarcWriter:
         if self._done.get(exchange.id):
             return
         self._done.put(exchange.id, 1)
-        messages = messages_of(self._archive, replace(exchange, request_headers=self._request_headers.of(exchange)))
+        asked = self._request_headers.of(exchange)
+        is_same = asked == exchange.request_headers
+        messages = messages_of(self._archive, exchange if is_same else replace(exchange, request_headers=asked))
         if messages is None:
             self._gaps += 1
             return
@@ -112,7 +117,7 @@ class WarcWriter:
 
     def _answer(self, exchange: StoredExchange, page: Headers, messages: Messages, sha256: bytes) -> None:
         original_id = self._originals.get(sha256)
-        original = self._archive.exchanges.get(original_id) if original_id else None
+        original = self._reference_to(original_id) if original_id else None
         fields = (
             ("WARC-Type", "revisit" if original else "response"),
             ("WARC-Record-ID", self._id("response", exchange.id)),
@@ -125,7 +130,7 @@ class WarcWriter:
             *((("WARC-Truncated", "disconnect"),) if messages.is_cut_short else ()),
         )
         if original:
-            place = self._records.add((*fields, *self._referring_to(original)), messages.response)
+            place = self._records.add((*fields, *original), messages.response)
         else:
             place = self._records.add(fields, messages.response, messages.body)
             # Other tools find the original by its URL alone, which only a plain GET is indexed under.
@@ -134,7 +139,9 @@ class WarcWriter:
                 self._originals.put(sha256, exchange.id)
         self._on_written(Written(exchange, messages.status, sha256, original is not None, place))
 
-    def _referring_to(self, original: StoredExchange) -> Headers:
+    def _new_reference(self, original_id: int) -> Headers | None:
+        if not (original := self._archive.exchanges.get(original_id)):
+            return None
         return (
             ("WARC-Profile", _REVISIT_PROFILE),
             ("WARC-Refers-To", self._id("response", original.id)),
@@ -156,7 +163,9 @@ class WarcWriter:
         return (("WARC-Type", kind), ("WARC-Record-ID", self._id(kind, number)), ("WARC-Date", rfc3339(time)))
 
     def _id(self, kind: str, number: int) -> str:
-        return f"<{uuid5(self._namespace, f'{kind} {number}').urn}>"
+        """A random UUID, the same each time it is asked for. The uuid module would take a tenth of the export."""
+        digits = hashlib.blake2b(f"{kind} {number}".encode(), digest_size=16, salt=self._salt).hexdigest()
+        return f"<urn:uuid:{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-8{digits[17:20]}-{digits[20:]}>"
 
 
 def _page_field(visit: StoredVisit) -> Headers:
