@@ -30,7 +30,7 @@ def test_each_step_frees_what_the_preview_said(user, archive, seed):
     assert plan.is_exact and len(plan.steps) == 7
     for candidate, freed in plan.steps:
         stored = totals(archive).stored_body_bytes
-        assert purge.purge(archive, [candidate]) == [candidate]
+        assert list(purge.purge(archive, [candidate])) == [candidate]
         assert stored - totals(archive).stored_body_bytes == freed
     assert totals(archive).stored_body_bytes == purge.protected_bytes(archive)
     assert before - disk_bytes(archive) > 0.9 * plan.freed
@@ -61,4 +61,4 @@ def test_what_is_annotated_after_the_preview_stays(user, archive):
     archive.annotations.write_note(page_id(archive, urls[2]), "Keep")
     assert [each.url for each in purge.purge(archive, candidates)] == urls[3:]
     assert (totals(archive).pages, totals(archive).exchanges) == (3, 4)
-    assert purge.ranking(archive, Weights()) == []
+    assert not purge.ranking(archive, Weights())

@@ -130,6 +130,8 @@ def test_they_equal_adding_everything_up(archive, monkeypatch, seed):
     for _ in range(600):
         history.step()
         assert reported(archive) == added_up(archive.database)
+        loose = [archive.database.run(f"SELECT id FROM exchanges WHERE {one}") for one in (sums.LOOSE, sums.ALL_LOOSE)]
+        assert sorted(loose[0]) == sorted(loose[1])
     assert archive.database.value("SELECT count(*) FROM shares") > 10
     assert sums.are_sums_right(archive.database)
 

@@ -1,12 +1,10 @@
-from dataclasses import replace
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from revoir.model.errors import BadInputError
 from revoir.model.moments import DAY
-from revoir.model.purge import Candidate, Weights, parse_weights, quota_bytes, ranked, score
+from revoir.model.purge import Candidate, Ranking, Weights, parse_weights, quota_bytes, score
 
 NOW = 20_000 * DAY
 PAGES = st.builds(
@@ -26,9 +24,9 @@ WEIGHTS = st.builds(Weights, WEIGHT, WEIGHT, WEIGHT)
 @given(PAGES, WEIGHTS)
 def test_larger_older_and_rarer_go_first_unless_their_weight_is_zero(page, weights):
     for worse, better, weight in [
-        (replace(page, physical_size=2 * page.physical_size + 1), page, weights.size),
-        (replace(page, last_visit=page.last_visit - DAY), page, weights.age),
-        (page, replace(page, visits=page.visits + 1), weights.visits),
+        (page._replace(physical_size=2 * page.physical_size + 1), page, weights.size),
+        (page._replace(last_visit=page.last_visit - DAY), page, weights.age),
+        (page, page._replace(visits=page.visits + 1), weights.visits),
     ]:
         difference = score(worse, weights, NOW) - score(better, weights, NOW)
         assert difference > 0 if weight else difference == 0
@@ -36,8 +34,8 @@ def test_larger_older_and_rarer_go_first_unless_their_weight_is_zero(page, weigh
 
 @given(st.lists(PAGES, unique_by=lambda page: page.id), WEIGHTS)
 def test_the_ranking_is_by_score_whatever_the_order_given(pages, weights):
-    order = ranked(pages, weights, NOW)
-    assert order == ranked(pages[::-1], weights, NOW)
+    order = list(Ranking(pages, weights, NOW))
+    assert order == list(Ranking(pages[::-1], weights, NOW))
     assert [score(page, weights, NOW) for page in order] == sorted(
         (score(p, weights, NOW) for p in pages), reverse=True
     )
@@ -59,3 +57,10 @@ def test_weights():
     for text in ("size -1", "height 2", "size 0 age 0 visits 0", "age nan"):
         with pytest.raises(BadInputError):
             parse_weights(text)
+
+
+def test_a_ranking_of_many_runs_is_in_order():
+    pages = [Candidate(True, number, f"u{number}", "", number * 7919 % 10_007, NOW, 1) for number in range(10_000)]
+    ranking = Ranking(pages, Weights(), NOW)
+    assert len(ranking) == len(pages)
+    assert list(ranking) == sorted(pages, key=lambda page: -page.physical_size)

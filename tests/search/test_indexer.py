@@ -39,7 +39,7 @@ def test_replaced_text_goes_and_a_scrub_leaves_no_trace(user, archive):
     with Recorder(user) as recorder:
         recorder.rendering(Rendering("<p>later", visit.started + 5000), visit)
     assert (total(archive, "zqxjkvanishing"), total(archive, "later")) == (0, 1)
-    SearchIndex(archive.database).scrub()
+    list(SearchIndex(archive.database).scrubbing_steps())
     archive.database.run("PRAGMA wal_checkpoint(TRUNCATE)")
     assert b"qxjkvanishing" not in everything_stored(user)
 

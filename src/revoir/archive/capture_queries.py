@@ -5,8 +5,7 @@ from typing import Literal, NamedTuple
 
 from revoir.archive.archive import Archive
 from revoir.archive.delete import in_batches, remove_exchanges
-from revoir.archive.exchanges import COLUMNS, JOINS, exchange_from
-from revoir.archive.purge_ledger import LOOSE
+from revoir.archive.exchanges import COLUMNS, JOINS, LOOSE, exchange_from
 from revoir.model.captures import name_of
 from revoir.model.stored import StoredExchange
 from revoir.model.values import Via

@@ -13,6 +13,7 @@ from revoir.model.values import Kind
 COLUMNS = """exchanges.id, urls.url, method, seen, published, kind, exchanges.status, exchanges.error, request_digest,
     headers, bodies.id, bodies.sha256, bodies.size"""
 JOINS = "JOIN urls ON urls.id = exchanges.url_id LEFT JOIN bodies ON bodies.id = exchanges.body_id"
+LOOSE = "NOT EXISTS (SELECT 1 FROM components WHERE exchange_id = exchanges.id)"  # Of no visit.
 _SELECT = f"SELECT {COLUMNS} FROM exchanges {JOINS}"
 _OWN = f"SELECT {COLUMNS} FROM components CROSS JOIN exchanges ON exchanges.id = exchange_id {JOINS}"
 

@@ -20,12 +20,12 @@ from revoir.archive.rule_history import RuleHistory
 from revoir.archive.scrub import release_space, rewrite_tables
 from revoir.archive.search_index import SearchIndex
 from revoir.archive.sums import requeued_steps
+from revoir.archive.turns import run_in_turns
 from revoir.model.errors import ArchiveBusyError, DamageError
 from revoir.model.forgetting import Target
 from revoir.model.urls import lookup_key, page_url, site_of
 
 _AT_ONCE = 25
-_BETWEEN_STEPS_SECONDS = 0.005  # Lets a writer that waits for the lock have it.
 _WAL_SECONDS = 30
 # The uid of a visit from another tool is derived from its URL, so keeping it would be a trace.
 _NEVER_RESTORE = """INSERT OR IGNORE INTO forgotten_visits
@@ -68,8 +68,7 @@ def discard_half_written(archive: Archive, before: int) -> None:
 
 
 def finish_forgetting(archive: Archive) -> None:
-    for _ in forgetting_steps(archive):
-        time.sleep(_BETWEEN_STEPS_SECONDS)
+    run_in_turns(forgetting_steps(archive))
 
 
 def forgetting_steps(archive: Archive, *, wait: bool = True) -> Iterator[None]:
@@ -97,8 +96,7 @@ def _steps(archive: Archive) -> Iterator[None]:
             db.run("UPDATE forget_queue SET job = NULL WHERE id = ?", (job_id,))
     db.run("DELETE FROM provenances WHERE id NOT IN (SELECT provenance_id FROM visits)")
     yield from requeued_steps(db)
-    _scrub_index(SearchIndex(db))
-    yield
+    yield from _scrub_index(SearchIndex(db))
     yield from rewrite_tables(db)
     _empty_wal(archive)
     db.run("DELETE FROM forget_queue WHERE id <= ?", (jobs[-1][0],))
@@ -134,9 +132,9 @@ def _recogniser(archive: Archive, job: dict[str, Any]) -> IsForgotten:
     return is_forgotten
 
 
-def _scrub_index(index: SearchIndex) -> None:
+def _scrub_index(index: SearchIndex) -> Iterator[None]:
     try:
-        index.scrub()
+        yield from index.scrubbing_steps()
     except DamageError:
         index.reset()
 

@@ -1,30 +1,34 @@
 """Purging: what may go, what its going would free, and deleting it. Pinned, tagged and noted pages never go."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain, islice
 from typing import NamedTuple
 
 from revoir.archive.archive import Archive
 from revoir.archive.delete import in_batches, remove_exchanges, remove_visits
 from revoir.archive.disk import sparing_room
-from revoir.archive.purge_ledger import LOOSE, Ledger, Overhead
+from revoir.archive.exchanges import LOOSE
+from revoir.archive.purge_ledger import Ledger, Overhead
 from revoir.archive.scrub import release_space
 from revoir.archive.search_index import SearchIndex
-from revoir.archive.sums import catch_up_sums
+from revoir.archive.sums import ALL_LOOSE, catch_up_sums
+from revoir.archive.turns import run_in_turns, taking_turns
 from revoir.model.errors import DamageError, UnwritableError
 from revoir.model.moments import now
-from revoir.model.purge import Candidate, Weights, ranked
+from revoir.model.packed_list import PackedList
+from revoir.model.purge import Candidate, Ranking, Weights
 
 PROTECTED = "(SELECT page_id FROM pins UNION SELECT page_id FROM tags UNION SELECT page_id FROM notes)"
 _IS_PROTECTED = """SELECT 1 FROM pins WHERE page_id = ?1 UNION ALL SELECT 1 FROM tags WHERE page_id = ?1
     UNION ALL SELECT 1 FROM notes WHERE page_id = ?1"""
-_PAGES = f"SELECT id, url, title, physical_size, last_visit, visits FROM pages WHERE id NOT IN {PROTECTED}"
+_PAGES = f"SELECT 1, id, url, title, physical_size, last_visit, visits FROM pages WHERE id NOT IN {PROTECTED}"
 _LOOSE_BY_URL = f"""
-    SELECT min(first), url, '', coalesce(sum(stored_size), 0), max(last), sum(times) FROM (
+    SELECT 0, min(first), url, '', coalesce(sum(stored_size), 0), max(last), sum(times) FROM (
         SELECT url_id, body_id, min(id) AS first, max(seen) AS last, count(*) AS times
-        FROM exchanges WHERE {LOOSE} GROUP BY url_id, body_id
+        FROM exchanges NOT INDEXED WHERE {ALL_LOOSE} GROUP BY url_id, body_id
     ) JOIN urls ON urls.id = url_id LEFT JOIN bodies ON bodies.id = body_id
     WHERE url NOT IN (SELECT url FROM pages WHERE id IN {PROTECTED}) GROUP BY url_id"""
 _VISITS_AT_ONCE = 25
@@ -43,7 +47,7 @@ class Step(NamedTuple):
 class Plan:
     """It is not exact if a body that stays is stored against one that goes, and so must be stored anew."""
 
-    steps: list[Step]
+    steps: PackedList[Step]
     is_exact: bool
 
     @property
@@ -51,8 +55,11 @@ class Plan:
         return sum(step.freed for step in self.steps)
 
     @property
-    def candidates(self) -> list[Candidate]:
-        return [step.candidate for step in self.steps]
+    def candidates(self) -> Iterator[Candidate]:
+        return (step.candidate for step in self.steps)
+
+    def first_steps(self, count: int) -> list[Step]:
+        return list(islice(self.steps, count))
 
 
 def used_bytes(archive: Archive) -> int:
@@ -68,75 +75,73 @@ def protected_bytes(archive: Archive) -> int:
     return int(archive.database.value(sql))
 
 
-def ranking(archive: Archive, weights: Weights, page_ids: Iterable[int] | None = None) -> list[Candidate]:
+def ranking(archive: Archive, weights: Weights, page_ids: Iterable[int] | None = None) -> Ranking:
     """Of those pages; or else of all pages, and of the exchanges that belong to no visit."""
     db = archive.database
     if page_ids is None:
-        found = [Candidate(True, *row) for row in db.rows(_PAGES)]
-        found += (Candidate(False, *row) for row in db.rows(_LOOSE_BY_URL))
+        rows = chain(db.rows(_PAGES), db.rows(_LOOSE_BY_URL))
     else:
-        sql = f"{_PAGES} AND id IN (SELECT value FROM json_each(?))"
-        found = [Candidate(True, *row) for row in db.rows(sql, (json.dumps(list(page_ids)),))]
-    return ranked(found, weights, now())
+        rows = chain(db.rows(f"{_PAGES} AND id IN (SELECT value FROM json_each(?))", (json.dumps(list(page_ids)),)))
+    return Ranking((Candidate(bool(is_page), *rest) for is_page, *rest in rows), weights, now())
 
 
 def plan(archive: Archive, candidates: Iterable[Candidate], target: int | None = None) -> Plan:
     """Takes them in order, until `target` bytes are freed."""
-    ledger, steps, total = Ledger(archive.database), [], 0
+    ledger, steps, total = Ledger(archive.database), PackedList[Step](), 0
     with archive.database.transaction(write=False):
         for candidate in candidates:
             if target is not None and total >= target:
                 break
-            steps.append(Step(candidate, ledger.release(candidate)))
-            total += steps[-1].freed
+            steps.append(step := Step(candidate, ledger.release(candidate)))
+            total += step.freed
     return Plan(steps, ledger.is_exact)
 
 
 def plan_down_to(archive: Archive, candidates: Iterable[Candidate], size: int) -> Plan:
     """Takes them in order, until the whole database, with its rows and index, would be about that size."""
-    ledger, steps = Ledger(archive.database), []
+    ledger, steps = Ledger(archive.database), PackedList[Step]()
     with archive.database.transaction(write=False):
         left: float = used_bytes(archive)
         overhead = Overhead(archive.database, int(left) - archive.bodies.stored_bytes())
         for candidate in candidates:
             if left <= size:
                 break
-            steps.append(Step(candidate, ledger.release(candidate)))
-            left -= steps[-1].freed + overhead.of(candidate)
+            steps.append(step := Step(candidate, ledger.release(candidate)))
+            left -= step.freed + overhead.of(candidate)
     return Plan(steps, ledger.is_exact)
 
 
-def purge(archive: Archive, candidates: Iterable[Candidate]) -> list[Candidate]:
+def purge(archive: Archive, candidates: Iterable[Candidate]) -> PackedList[Candidate]:
     """Returns those that went: one that was pinned, tagged or noted since it was ranked stays."""
     with sparing_room(archive):
-        purged = [candidate for candidate in candidates if _delete(archive, candidate)]
+        purged = PackedList(candidate for candidate in taking_turns(candidates) if _delete(archive, candidate))
         release_space(archive)
-    if purged and _is_index_worth_rewriting(archive, purged):
+    if purged and _is_index_worth_rewriting(archive, len(purged)):
         # The indexer rebuilds a damaged index, and takes the words out once there is room.
         with suppress(DamageError, UnwritableError):
-            SearchIndex(archive.database).scrub()
+            run_in_turns(SearchIndex(archive.database).scrubbing_steps())
         release_space(archive)
     catch_up_sums(archive.database)
     return purged
 
 
-def purge_down_to(archive: Archive, size: int, weights: Weights) -> list[Candidate]:
+def purge_down_to(archive: Archive, size: int, weights: Weights) -> PackedList[Candidate]:
     """In rounds: the index shrinks only at the end of each, so measuring alone would delete too much."""
-    purged: list[Candidate] = []
+    purged = PackedList[Candidate]()
     while used_bytes(archive) > size:
         planned = plan_down_to(archive, ranking(archive, weights), size).candidates
         if not (gone := purge(archive, (each for each in planned if used_bytes(archive) > size))):
             break
-        purged += gone
+        purged.extend(gone)
     return purged
 
 
-def _is_index_worth_rewriting(archive: Archive, purged: list[Candidate]) -> bool:
-    return len(purged) * _PAGES_FOR_ONE_PURGED >= int(archive.database.value("SELECT count(*) FROM pages"))
+def _is_index_worth_rewriting(archive: Archive, purged: int) -> bool:
+    return purged * _PAGES_FOR_ONE_PURGED >= int(archive.database.value("SELECT count(*) FROM pages"))
 
 
 def delete_unless_protected(archive: Archive, page_id: int, visit_ids: Iterable[int]) -> bool:
-    for batch in in_batches(visit_ids, _VISITS_AT_ONCE):
+    for batch in taking_turns(in_batches(visit_ids, _VISITS_AT_ONCE)):
         with archive.database.transaction():
             if archive.database.run(_IS_PROTECTED, (page_id,)):
                 return False
@@ -157,7 +162,7 @@ def _delete_loose(archive: Archive, candidate: Candidate) -> bool:
         AND {LOOSE} ORDER BY id DESC"""
     exchange_ids = [exchange_id for (exchange_id,) in db.run(sql, (candidate.id,))]
     still_loose = f"SELECT id FROM exchanges WHERE id IN (SELECT value FROM json_each(?)) AND {LOOSE}"
-    for batch in in_batches(exchange_ids, _EXCHANGES_AT_ONCE):
+    for batch in taking_turns(in_batches(exchange_ids, _EXCHANGES_AT_ONCE)):
         with db.transaction():
             if db.run(_IS_PROTECTED, (db.value("SELECT id FROM pages WHERE url = ?", (candidate.url,)),)):
                 return False

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 from revoir.archive.database import Database
 from revoir.archive.deltas import MAX_DELTAS, Deltas, encode
+from revoir.archive.exchanges import LOOSE
+from revoir.archive.sums import ALL_LOOSE
 from revoir.model import limits
 from revoir.model.errors import DamageError
 from revoir.model.purge import Candidate
 
-LOOSE = "NOT EXISTS (SELECT 1 FROM components WHERE exchange_id = exchanges.id)"
 _OF_PAGE = "SELECT body_id FROM page_bodies WHERE page_id = ? ORDER BY body_id DESC"
 _OF_URL = f"""SELECT DISTINCT body_id FROM exchanges INDEXED BY exchanges_by_time
     WHERE url_id = (SELECT url_id FROM exchanges WHERE id = ?) AND body_id IS NOT NULL AND {LOOSE} ORDER BY 1 DESC"""
@@ -16,7 +17,7 @@ _HOLDERS = f"""SELECT (SELECT count(*) FROM page_bodies WHERE body_id = ?1)
     + (SELECT count(DISTINCT url_id) FROM exchanges WHERE body_id = ?1 AND {LOOSE})"""
 _COMPONENTS = "SELECT count(*) FROM visits JOIN components ON visit_id = visits.id WHERE page_id = ?"
 _ALL_ROWS = f"""SELECT (SELECT count(*) FROM visits) + (SELECT count(*) FROM components)
-    + (SELECT count(*) FROM exchanges WHERE {LOOSE})"""
+    + (SELECT count(*) FROM exchanges WHERE {ALL_LOOSE})"""
 _SCHEMA_BYTES = "SELECT count(*) * page_size FROM sqlite_schema, pragma_page_size WHERE rootpage > 0"
 _COMPRESSED_BYTES = 64 * limits.MIB
 
@@ -58,14 +59,15 @@ class Ledger:
         freed = 0
         for (body_id,) in self._db.run(_OF_PAGE if candidate.is_page else _OF_URL, (candidate.id,)):
             holders = (self._holders.get(body_id) or self._db.value(_HOLDERS, (body_id,))) - 1
-            if not holders:
+            if holders:
+                self._holders[body_id] = holders
+            else:
                 freed += self._delete(body_id)
-            self._holders[body_id] = holders
         return freed
 
     def _delete(self, body_id: int) -> int:
-        size, heir_id = self._stored(body_id)
-        freed = size
+        size, base_id = self._stored(body_id)
+        freed, heir_id = size, base_id
         for delta_id in self._resting_on(body_id):
             if heir_id is not None and len(self._resting_on(heir_id)) >= MAX_DELTAS:
                 heir_id = None
@@ -77,7 +79,11 @@ class Ledger:
                 heir_id = delta_id
             else:
                 self._adopted.setdefault(heir_id, set()).add(delta_id)
-        self._anew.pop(body_id, None)
+        self._adopted.pop(body_id, None)
+        if self._anew.pop(body_id, None) or base_id is not None:
+            self._holders[body_id] = 0
+        else:  # It rests on nothing, so `_resting_on` will never ask whether it has gone.
+            self._holders.pop(body_id, None)
         return freed
 
     def _compressed_size(self, body_id: int, base_id: int | None) -> int | None:

@@ -13,6 +13,7 @@ import apsw
 
 from revoir.archive.archive import Archive
 from revoir.archive.database import Database
+from revoir.archive.turns import taking_turns
 
 _PAGES_AT_ONCE = 500
 _BYTES_AT_ONCE = 8 * 2**20
@@ -24,7 +25,7 @@ _TABLES = """SELECT name FROM pragma_table_list WHERE schema = 'main' AND type I
 def release_space(archive: Archive) -> bool:
     """Gives free pages back to the file system and empties the WAL. False if a long read keeps the WAL in use."""
     db = archive.database
-    for _ in range(0, db.value("PRAGMA freelist_count"), _PAGES_AT_ONCE):
+    for _ in taking_turns(range(0, db.value("PRAGMA freelist_count"), _PAGES_AT_ONCE)):
         db.run(f"PRAGMA incremental_vacuum({_PAGES_AT_ONCE})")
     return not db.value("PRAGMA wal_checkpoint(TRUNCATE)")
 

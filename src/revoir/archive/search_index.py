@@ -20,6 +20,8 @@ _APPEAR = """INSERT INTO appearances VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFL
     (page_id, seen, published, text_id, label_id, origin) = (?4, ?5, ?6, ?7, ?8, ?9)"""
 _ANNOTATIONS = """SELECT text FROM notes WHERE page_id = ?1 AND text != ''
     UNION ALL SELECT tag FROM tags WHERE page_id = ?1"""
+_TEXTS_AT_ONCE = 500
+_MERGED_PAGES = 200
 _SIGNS_OF_DAMAGE = ("text_index", "fts5 file format", "SQL logic error")
 
 
@@ -140,12 +142,30 @@ class SearchIndex:
         with self._db.transaction():
             self._done(job)
 
-    def scrub(self) -> None:
+    def scrubbing_steps(self) -> Iterator[None]:
         """Rewrites the index without the words of deleted texts, which until then are only marked as deleted."""
-        with noticing_damage(), self._db.transaction():
-            self._db.run("DELETE FROM text_index WHERE rowid IN (SELECT item_id FROM index_queue WHERE kind = 'text')")
-            self._db.run("DELETE FROM index_queue WHERE kind = 'text'")
-            self._db.run("INSERT INTO text_index (text_index) VALUES ('optimize')")
+        sql = "SELECT id, item_id FROM index_queue WHERE kind = 'text' LIMIT ?"
+        with noticing_damage():
+            while jobs := self._db.run(sql, (_TEXTS_AT_ONCE,)):
+                with self._db.transaction():
+                    for job_id, text_id in jobs:
+                        self._db.run("DELETE FROM text_index WHERE rowid = ?", (text_id,))
+                        self._db.run("DELETE FROM index_queue WHERE id = ?", (job_id,))
+                yield
+            # A merge that is under way has already copied some of those words, so it must end before ours begins.
+            yield from self._merging_steps()
+            self._merge(-_MERGED_PAGES)  # A negative number begins a merge of all segments.
+            yield from self._merging_steps()
+
+    def _merging_steps(self) -> Iterator[None]:
+        while self._merge(_MERGED_PAGES):
+            yield
+
+    def _merge(self, pages: int) -> bool:
+        """Whether there was any work to do."""
+        before = self._db.connection.total_changes()
+        self._db.run("INSERT INTO text_index (text_index, rank) VALUES ('merge', ?)", (pages,))
+        return self._db.connection.total_changes() - before > 1
 
     def is_intact(self) -> bool:
         try:

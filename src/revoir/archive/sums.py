@@ -16,7 +16,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from revoir.archive.database import Database
+from revoir.archive.exchanges import LOOSE
 from revoir.archive.shares import SHARED, Amounts, Share, present_shares
+from revoir.archive.turns import run_in_turns
 from revoir.model.errors import ArchiveBusyError, UnwritableError
 
 _EXCHANGES_AT_ONCE = 5000
@@ -26,6 +28,9 @@ _WORTH_CATCHING_UP = 2000  # Rows. A reader allows for this many in some 10 ms.
 
 _CHOSEN = "IN (SELECT value FROM json_each(?1))"
 _NEW_EXCHANGES = "exchanges.id > (SELECT last_exchange FROM summed)"
+# The same exchanges as LOOSE picks, without reading them all.
+ALL_LOOSE = f"""{LOOSE} AND exchanges.id IN (
+    SELECT exchange_id FROM maybe_loose UNION ALL SELECT id FROM exchanges WHERE {_NEW_EXCHANGES} AND {LOOSE})"""
 _NEW_BODIES = "SELECT id FROM bodies WHERE id > (SELECT last_body FROM summed)"
 _USED_EARLIER = """SELECT body_id FROM exchanges NOT INDEXED CROSS JOIN shares USING (body_id)
     WHERE (type IS NULL OR (seen, kind) < (time, type))"""
@@ -54,7 +59,8 @@ def are_sums_right(db: Database) -> bool:
     for share in present_shares(db):
         share.add_to(amounts)
     _add_exchanges(db, amounts, _EXCHANGE_TOTALS)
-    return amounts == current_sums(db)
+    loose = [db.value(f"SELECT count(*) FROM exchanges WHERE {condition}") for condition in (LOOSE, ALL_LOOSE)]
+    return amounts == current_sums(db) and loose[0] == loose[1]
 
 
 def is_worth_catching_up(db: Database) -> bool:
@@ -65,8 +71,7 @@ def catch_up_sums(db: Database) -> None:
     """For the end of a large job, which has succeeded even if the archive is now locked or full."""
     with suppress(ArchiveBusyError, UnwritableError):
         if is_worth_catching_up(db):
-            for _ in summing_steps(db):
-                pass
+            run_in_turns(summing_steps(db))
 
 
 def summing_steps(db: Database) -> Iterator[None]:
@@ -88,7 +93,7 @@ def requeued_steps(db: Database) -> Iterator[None]:
 
 def reset_sums(db: Database) -> None:
     with db.transaction():
-        db.run("DELETE FROM sums; DELETE FROM shares; DELETE FROM share_queue")
+        db.run("DELETE FROM sums; DELETE FROM shares; DELETE FROM share_queue; DELETE FROM maybe_loose")
         db.run("DELETE FROM summed; INSERT INTO summed DEFAULT VALUES")
 
 
@@ -97,6 +102,7 @@ def _pass_exchanges(db: Database) -> Iterator[None]:
     for last in _marks(db, "exchanges", "last_exchange", _EXCHANGES_AT_ONCE):
         with db.transaction():
             db.run(f"INSERT OR IGNORE INTO share_queue {_USED_EARLIER} AND {within}", (last,))
+            db.run(f"INSERT OR IGNORE INTO maybe_loose SELECT id FROM exchanges WHERE {within} AND {LOOSE}", (last,))
             [added] = db.run(f"{_EXCHANGE_TOTALS} WHERE {within}", (last,))
             sql = """UPDATE summed SET last_exchange = max(last_exchange, ?),
                 exchanges = exchanges + ?, exchange_bytes = exchange_bytes + ?"""

@@ -1,18 +1,23 @@
 """The quota, and the order in which a purge deletes: large, old and rarely visited first."""
 
+import heapq
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from enum import StrEnum
+from itertools import islice
+from typing import NamedTuple
 
 from revoir.model import limits
 from revoir.model.errors import BadInputError
 from revoir.model.moments import DAY
+from revoir.model.packed_list import PackedList
 from revoir.model.sizes import parse_size
 from revoir.model.text import human_size
 
+_SORTED_AT_ONCE = 4096
 _PERCENTAGE = re.compile(r"(\d{1,3}(?:\.\d{1,9})?) ?%")
 _WEIGHT = re.compile(r"(size|age|visits)\s*[=:]?\s*(\d{1,3}(?:\.\d{1,9})?)(?:[\s,]+|$)")
 
@@ -59,8 +64,7 @@ def parse_weights(text: str) -> Weights:
     return weights
 
 
-@dataclass(frozen=True, slots=True)
-class Candidate:
+class Candidate(NamedTuple):
     """A page, or one URL's exchanges that belong to no visit: then `id` is the first, and each counts as a visit."""
 
     is_page: bool
@@ -86,5 +90,16 @@ def score(candidate: Candidate, weights: Weights, current: int) -> float:
     )
 
 
-def ranked(candidates: Iterable[Candidate], weights: Weights, current: int) -> list[Candidate]:
-    return sorted(candidates, key=lambda each: (-score(each, weights, current), each.last_visit, each.key))
+class Ranking:
+    """Candidates in the order to delete them. They wait in sorted runs, which are merged only as far as is read."""
+
+    def __init__(self, candidates: Iterable[Candidate], weights: Weights, current: int) -> None:
+        # Plain tuples, which are quicker to pack.
+        entries = ((-score(each, weights, current), each.last_visit, *each) for each in candidates)
+        self._runs = [PackedList(run) for run in iter(lambda: sorted(islice(entries, _SORTED_AT_ONCE)), [])]
+
+    def __iter__(self) -> Iterator[Candidate]:
+        return (Candidate._make(entry[2:]) for entry in heapq.merge(*self._runs))
+
+    def __len__(self) -> int:
+        return sum(map(len, self._runs))

@@ -1,10 +1,12 @@
 """The ranked list to pick from, the preview of a purge, and the purge itself."""
 
+from itertools import islice
+
 from aiohttp import web
 
 from revoir.archive import purge
 from revoir.model.errors import BadInputError
-from revoir.model.purge import Candidate, parse_weights
+from revoir.model.purge import Candidate, Ranking, parse_weights
 from revoir.model.sizes import parse_size
 from revoir.model.text import counted
 from revoir.record.room import plan_for_quota, quota_of
@@ -26,7 +28,7 @@ def ranking(request: web.Request, reader: Reader) -> web.Response:
     return render(
         request,
         "purge.html",
-        plan=purge.plan(archive, candidates[:_ROWS]),
+        plan=purge.plan(archive, islice(candidates, _ROWS)),
         total=len(candidates),
         used=purge.used_bytes(archive),
         quota=quota_of(archive, settings),
@@ -54,7 +56,7 @@ def delete(form: Form, reader: Reader) -> web.Response:
     return notice(form.request, 200, "Purged", message, ("Back to the ranking", "/purge"), ("All pages", "/"))
 
 
-def _ranking(reader: Reader, page_ids: list[int] | None = None) -> list[Candidate]:
+def _ranking(reader: Reader, page_ids: list[int] | None = None) -> Ranking:
     return purge.ranking(reader.archive, parse_weights(reader.user.settings().purge_weights), page_ids)
 
 

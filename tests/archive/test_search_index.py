@@ -1,0 +1,34 @@
+"""Scrubbing the index in steps, while other texts go on arriving."""
+
+import random
+
+import pytest
+
+from revoir.archive import search_index
+from revoir.archive.search_index import SearchIndex
+
+
+@pytest.mark.parametrize("is_merging", [False, True])
+def test_no_word_of_a_deleted_text_is_left(archive, monkeypatch, is_merging):
+    monkeypatch.setattr(search_index, "_MERGED_PAGES", 2)
+    db, index, chance = archive.database, SearchIndex(archive.database), random.Random(0)
+
+    def add(words, count):
+        terms = " ".join([words, *(f"w{chance.randbytes(6).hex()}" for _ in range(count))])
+        return db.insert("INSERT INTO text_index (body) VALUES (?)", (terms,))
+
+    def holds_secret():
+        return any(b"secret" in block for (block,) in db.run("SELECT block FROM text_index_data"))
+
+    secret_id = add("asecret", 1000)
+    for _ in range(20):
+        add("kept", 1000)
+    if is_merging:
+        assert index._merge(-2)
+    db.run("INSERT INTO index_queue (kind, item_id) VALUES ('text', ?)", (secret_id,))
+    assert holds_secret()
+    added = [add("kept", 1) for _ in index.scrubbing_steps()]
+    assert len(added) > 10
+    assert not holds_secret()
+    assert db.value("SELECT count(*) FROM text_index WHERE text_index MATCH 'kept'") == 20 + len(added)
+    assert index.is_intact()
