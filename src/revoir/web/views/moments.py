@@ -1,5 +1,7 @@
 """Everything under `/web/`, and of that, `/web/MOMENT/URL` and `/web/MOMENTid_/URL`: a URL as of a moment."""
 
+from functools import lru_cache
+
 from aiohttp import web
 
 from revoir.model.errors import BadInputError
@@ -26,6 +28,7 @@ routes = web.RouteTableDef()
 
 _STORED = "id_"
 _REDIRECT_FOLLOWED_WITHIN = 60 * SECOND
+_parse_stamp = lru_cache(maxsize=16)(parse_moment)  # Digits always mean the same, and a client repeats them.
 
 
 @routes.get(r"/web/{url:[\s\S]+}")
@@ -117,7 +120,7 @@ def _visit_time(reader: Reader, visit: StoredVisit, clock: Clock) -> int:
 
 def _moment(reader: Reader, asked: Asked, when: str, url: str) -> Moment:
     if when not in ("first", "last"):
-        return parse_moment(when, asked.clock)
+        return (_parse_stamp if when.isdigit() else parse_moment)(when, asked.clock)
     first = _first_time(reader, asked, url) if when == "first" else None
     return asked.all_time if first is None else Moment(first, clock=asked.clock)
 
