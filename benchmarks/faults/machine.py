@@ -1,6 +1,8 @@
 """What the machine does to an archive: other writers, a clock that steps back, a disk that fills or turns read-only."""
 
 import errno
+import random
+import shutil
 import subprocess
 import sys
 import time
@@ -10,7 +12,9 @@ from unittest.mock import patch
 from benchmarks.faults.child import Child, call, revoir, verified
 from benchmarks.faults.kills import COMMANDS, DOOMED
 from benchmarks.faults.pages import browse, view, write_warc
+from benchmarks.faults.served import Served
 from revoir.record.recorder import Recorder
+from tests.support import warcs
 from tests.support.command import wait_for
 
 
@@ -64,21 +68,60 @@ def _on_small_disk(folder):
     disk.mkdir()
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64m", "tmpfs", disk], check=True)
     revoir(home, "import", write_warc(folder / "old.warc", ["kept.test", DOOMED]))
+    revoir(home, "reindex")
     call(home, _record_while_it_fills, disk / "filler")
     kept = {one for one in verified(home) if DOOMED not in one[0]}
     assert "https://a.test/after" in dict(kept)
     commands = [("import", write_warc(folder / "new.warc", ["new.test"], 200)), ("list",), ("pause",), ("resume",)]
     commands += [("export", disk / "out.zip"), *(COMMANDS[name] for name in ("compact", "purge", "forget", "encrypt"))]
     subprocess.run(["mount", "-o", "remount,ro", disk], check=True)
+    read_everything(home, folder)
+    print("read-only: listed, searched, compared, viewed, exported and verified")
     for arguments in commands:
-        _works_or_says_why("read-only", home, arguments, ("read-only", "readonly", "cannot write"))
+        _works_or_says_why("read-only", home, arguments, ("read-only", "cannot write"))
     subprocess.run(["mount", "-o", "remount,rw", disk], check=True)
+    _fill(disk / "filler")
+    read_everything(home, folder)
+    print("0 bytes free: listed, searched, compared, viewed, exported and verified")
+    (disk / "filler").unlink()
+    _purge_a_full_disk(folder, disk)
+    print("0 bytes free: purged a body larger than the reserve")
     for spare in (0, 200_000):
         for arguments in commands:
             _fill(disk / "filler", spare)
             _works_or_says_why(f"{spare} bytes free", home, arguments, ("full", "space", "no room"))
             (disk / "filler").unlink()
             assert kept <= verified(home)
+
+
+def read_everything(home, elsewhere):
+    """Of an archive that holds `write_warc`'s pages of kept.test, indexed."""
+    url = "https://kept.test/1"
+    for arguments in (("list",), ("search", "kept"), ("show", url), ("cat", url), ("list", "--where", "changed")):
+        assert "kept.test" in revoir(home, *arguments).output, arguments
+    for arguments in (("stats",), ("status",), ("timeline", url), ("diff", url), ("verify", "--deep")):
+        revoir(home, *arguments)
+    for name in ("out.zip", "out.wacz", "out.csv"):
+        revoir(home, "export", elsewhere / name)
+        (elsewhere / name).unlink()
+    with Served(home) as served:
+        assert "10 pages" in served.client.get("/search?q=kept").text
+        assert ".png" in served.viewed(url).text
+        assert [served.client.get(path).status for path in ("/", "/status", "/statistics")] == [200] * 3
+
+
+def _purge_a_full_disk(folder, disk):
+    home, large = disk / "purged", folder / "large.warc"
+    large.write_bytes(warcs.response(f"https://{DOOMED}/large", random.Random(0).randbytes(22_000_000)))
+    revoir(folder / "roomy", "import", large, write_warc(folder / "old.warc", ["kept.test", DOOMED]))
+    revoir(folder / "roomy", "reindex")
+    shutil.copytree(folder / "roomy", home)
+    _fill(disk / "filler")
+    revoir(home, *COMMANDS["purge"])
+    assert shutil.disk_usage(disk).free > 22_000_000
+    assert {url.split("/")[2] for url, _ in verified(home)} == {"kept.test"}
+    shutil.rmtree(home)
+    (disk / "filler").unlink()
 
 
 def _works_or_says_why(state, home, arguments, causes):

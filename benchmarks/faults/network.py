@@ -1,7 +1,6 @@
 """Idle and slow clients, and origins that misbehave, against a proxy on loopback."""
 
 import http.client
-import resource
 import socket
 import threading
 import time
@@ -9,7 +8,7 @@ from contextlib import ExitStack, suppress
 
 import zstandard
 
-from benchmarks.faults.child import Child, call, revoir, verified
+from benchmarks.faults.child import Child, allow_open_files, call, revoir, verified
 from revoir.archive.archive import Archive
 from revoir.model.limits import MIB
 from revoir.proxy.failures import Timeouts
@@ -18,7 +17,6 @@ from tests.support.proxy import Proxied, basic
 from tests.support.raw_origin import OK, RawOrigin, reset
 
 _HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n"
-_USUAL_OPEN_FILES = 256  # What macOS gives a program; Linux gives 1,024.
 
 
 def crowd(folder, count=1000):
@@ -36,14 +34,13 @@ def crowd(folder, count=1000):
 
 
 def _serve(user, port_file):
-    resource.setrlimit(resource.RLIMIT_NOFILE, (_USUAL_OPEN_FILES, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
     with Proxied(user) as proxy:
         port_file.write_text(str(proxy.port))
         wait_for(lambda: not port_file.exists())
 
 
 def _load_in_a_crowd(user, port, count):
-    resource.setrlimit(resource.RLIMIT_NOFILE, (2 * count, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+    allow_open_files(2 * count)
     login = basic(user.name, user.token())
     with RawOrigin(OK) as origin, socket.create_server(("127.0.0.1", 0), backlog=count) as silent, ExitStack() as stack:
         clients = [stack.enter_context(socket.create_connection(("127.0.0.1", port), 20)) for _ in range(count)]

@@ -9,6 +9,8 @@ from revoir.record.recorder import Recorder
 from tests.support import warcs
 from tests.support.archives import exchange
 
+URL = "https://a.test/"
+
 
 def write_warc(path, sites, pages=20):
     """The pages of a site are alike, so that compacting has work to do."""
@@ -41,3 +43,9 @@ def browse(user, site, count):
             view(recorder, url, random.Random(url).randbytes(5_000_000 if number % 100 == 30 else 5000))
             print(url, time.monotonic(), flush=True)
             time.sleep(0.01)
+
+
+def written(folder, name, *pieces):
+    with (folder / name).open("wb") as file:
+        file.writelines(pieces)
+    return folder / name

@@ -2,12 +2,18 @@
 
 import pytest
 
-from benchmarks.faults import fuzzing, kills, machine, network, oversized
+from benchmarks.faults import fuzzing, kills, live, machine, nesting, network
+from benchmarks.faults.limits import untried
 from revoir.model.limits import MIB
 
 
 def test_recording_is_killed(tmp_path):
     kills.kill_recording(tmp_path, 1, seed=1)
+
+
+@pytest.mark.parametrize("kill", [live.kill_browsing, live.kill_proxy])
+def test_the_real_browser_or_proxy_is_killed(tmp_path, kill):
+    kill(tmp_path, 1, seed=1)
 
 
 @pytest.mark.parametrize("name", kills.COMMANDS)
@@ -32,7 +38,7 @@ def test_bad_origins_become_gaps(tmp_path):
 
 
 def test_a_page_nested_100000_deep(tmp_path):
-    oversized.nested(tmp_path, oversized.NESTINGS["end tags that are ignored"])
+    nesting.nested(tmp_path, nesting.NESTINGS["end tags that are ignored"])
 
 
 def test_mutated_text_raises_only_our_errors(user):
@@ -41,3 +47,8 @@ def test_mutated_text_raises_only_our_errors(user):
 
 def test_mutated_exchange_files_are_taken_or_refused(user):
     assert 0 < fuzzing.fuzz_exchange_file(user, 30, seed=1) < 30
+
+
+def test_every_limit_has_a_trial(monkeypatch):
+    monkeypatch.setattr("revoir.model.limits.A_NEW_LIMIT", 1, raising=False)
+    assert untried() == {"A_NEW_LIMIT"}

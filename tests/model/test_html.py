@@ -1,6 +1,6 @@
 import pytest
 
-from benchmarks.faults.oversized import NESTINGS
+from benchmarks.faults.nesting import NESTINGS
 from revoir.model.errors import LimitError
 from revoir.model.html import parse_html
 from revoir.model.nesting import refuse_deep_nesting
@@ -50,3 +50,5 @@ def test_a_small_page_whose_unclosed_tags_multiply_is_refused():
     assert len(parse_html(paragraphs(10), None).css("p")) == 3000
     with pytest.raises(LimitError, match="unclosed"):
         parse_html(paragraphs(3000), None)
+    with pytest.raises(LimitError, match="unclosed"):
+        parse_html(b"<p>" + b"".join(b"<b id=%d>" % number for number in range(300)) + b"<p>x</p>" * 10_000, None)

@@ -39,6 +39,8 @@ _BLOCKS = (_WALLS | _TABLE_PARTS) | _names(
     b"address article aside blockquote button center dd details dir div dl dt fieldset figcaption figure footer form"
     b" h1 header hgroup li listing main menu nav noscript ol p pre search section select summary ul"
 )
+_ITEMS = _names(b"dd dt li")
+_AROUND_ITEMS = _BLOCKS - _ITEMS - _names(b"address div p")
 _HEADINGS = _names(b"h1 h2 h3 h4 h5 h6")
 
 
@@ -150,4 +152,7 @@ class _OpenElements:
                     self._formatting.pop()
 
     def _is_sibling_open(self, name: bytes) -> bool:
-        return next((one for one in reversed(self._stack[-20:]) if one == name or one in _CONTAINERS), None) == name
+        if self._places[name][-1] == self._blocks[-1]:  # However many inline elements lie between.
+            return True
+        stops = _AROUND_ITEMS if name in _ITEMS else _CONTAINERS
+        return next((one for one in reversed(self._stack[-20:]) if one == name or one in stops), None) == name

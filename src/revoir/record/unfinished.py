@@ -32,4 +32,5 @@ class Unfinished:
         return Write(lambda *_: self._pieces.drop(cleaned), visit_uid=visit.uid)
 
     def _cleaned(self, exchange: Exchange, settings: Settings) -> Exchange:
-        return self._privacy.exchange(replace(exchange, body=None), settings)
+        """A microsecond early, so that the whole exchange is never taken for a repeat of this one."""
+        return self._privacy.exchange(replace(exchange, body=None, seen=exchange.seen - 1), settings)

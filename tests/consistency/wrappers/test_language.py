@@ -144,7 +144,12 @@ def test_errors_point_to_their_column(wrapper, column):
 
 @pytest.mark.parametrize(
     ("limit", "value", "cause"),
-    [("NODES", 1000, "1,000 nodes"), ("TEXT_CHARACTERS", 50, "50 characters"), ("SECONDS", -1, "seconds")],
+    [
+        ("NODES", 1000, "1,000 nodes"),
+        ("READ_CHARACTERS", 50, "read over 50"),
+        ("TEXT_CHARACTERS", 50, "50 characters"),
+        ("SECONDS", -1, "seconds"),
+    ],
 )
 def test_a_wrapper_that_multiplies_is_stopped(monkeypatch, limit, value, cause):
     monkeypatch.setattr(limits, f"WRAPPER_{limit}", value)

@@ -9,6 +9,10 @@ from operator import attrgetter
 from selectolax.lexbor import LexborNode
 
 from revoir.consistency.wrappers.layout import Layout
+from revoir.model import limits
+from revoir.model.errors import LimitError
+
+_SPAN_BYTES = 100  # A layout that is kept holds about this much for each node.
 
 _START = attrgetter("start")
 
@@ -64,18 +68,41 @@ class Stretch:
             index = span.after if is_within else index + 1
 
 
+class Reading:
+    """Lays out the parts of one page. Nested parts repeat their text, so all of it shares one allowance."""
+
+    def __init__(self, name: str, is_xml: bool) -> None:
+        self._name, self._is_xml = name, is_xml
+        self._characters = 0
+
+    def layout(self, nodes: tuple[LexborNode, ...], is_chosen: bool) -> Layout:
+        layout = Layout(nodes, self._is_xml, is_chosen)
+        self.counted(layout.text)
+        return layout
+
+    def counted(self, text: str) -> str:
+        self.spend(len(text))
+        return text
+
+    def spend(self, characters: int) -> None:
+        self._characters += characters
+        if self._characters > (most := limits.WRAPPER_READ_CHARACTERS):
+            raise LimitError(f"{self._name}: the wrapper's steps read over {most:,} characters")
+
+
 class Part:
     """An item in the making: an element, a run of nodes, or a value that is not in the page's text."""
 
-    def __init__(self, nodes: tuple[LexborNode, ...], is_xml: bool, is_element: bool = False) -> None:
-        self.nodes, self.is_xml, self.is_element = nodes, is_xml, is_element
+    def __init__(self, nodes: tuple[LexborNode, ...], reading: Reading, is_element: bool = False) -> None:
+        self.nodes, self.reading, self.is_element = nodes, reading, is_element
         self.value: str | None = None
         self.key = ""
         self.fields: dict[str, list[Part]] = {}
 
     @cached_property
     def stretch(self) -> Stretch:
-        layout = Layout(self.nodes, self.is_xml, self.is_element)
+        layout = self.reading.layout(self.nodes, self.is_element)
+        self.reading.spend(len(layout.spans) * _SPAN_BYTES)
         return Stretch(layout, 0, len(layout.text), int(self.is_element), len(layout.spans))
 
     @cached_property
@@ -84,7 +111,7 @@ class Part:
         if self.value is not None:
             return self.value
         if self.is_element:  # Its layout is large, and is kept only if it is cut.
-            return Layout(self.nodes, self.is_xml, is_chosen=True).text
+            return self.reading.layout(self.nodes, is_chosen=True).text
         return self.stretch.layout.text[self.stretch.start : self.stretch.end]
 
     @property
@@ -92,12 +119,12 @@ class Part:
         return self.lines.replace("\n", " ").strip()
 
     def with_value(self, value: str) -> "Part":
-        part = Part(self.nodes, self.is_xml, self.is_element)
-        part.value = " ".join(value.split())
+        part = Part(self.nodes, self.reading, self.is_element)
+        part.value = self.reading.counted(" ".join(value.split()))
         return part
 
     def with_stretch(self, stretch: Stretch) -> "Part":
-        part = Part(tuple(stretch.nodes()), self.is_xml)
+        part = Part(tuple(stretch.nodes()), self.reading)
         part.stretch = stretch
         return part
 

@@ -8,7 +8,7 @@ from copy import copy
 from selectolax.lexbor import LexborNode
 
 from revoir.consistency.document import Document
-from revoir.consistency.wrappers.items import Item, Part
+from revoir.consistency.wrappers.items import Item, Part, Reading
 from revoir.consistency.wrappers.patterns import Found, Pattern
 from revoir.consistency.wrappers.selectors import Selector
 from revoir.model import limits
@@ -27,7 +27,7 @@ class Run:
         self.document = document
         self._matches: dict[Selector, set[int]] = {}
         root = document.tree.root
-        self.page = Part((root,) if root else (), document.is_xml)
+        self.page = Part((root,) if root else (), Reading(document.name, document.is_xml))
         self._deadline = time.thread_time() + limits.WRAPPER_SECONDS
         self._made = 0
         self._characters = 0
@@ -35,8 +35,14 @@ class Run:
     def through(self, steps: Sequence[Step], part: Part) -> list[Part]:
         parts = [part]
         for step in steps:
-            parts = list(self._distinct(made for source in parts for made in step(self, source)))
+            parts = list(self._distinct(made for source in self._in_time(parts) for made in step(self, source)))
         return parts
+
+    def _in_time(self, parts: list[Part]) -> Iterator[Part]:
+        """A step that finds nothing takes time too."""
+        for part in parts:
+            self.check_time()
+            yield part
 
     def _distinct(self, parts: Iterable[Part]) -> Iterator[Part]:
         """An element that is reached in two ways is one item."""
@@ -105,7 +111,7 @@ class Run:
                 yield found
 
     def element(self, node: LexborNode) -> Part:
-        return Part((node,), self.document.is_xml, is_element=True)
+        return Part((node,), self.page.reading, is_element=True)
 
 
 def select(selector: Selector, run: Run, part: Part) -> Iterator[Part]:
@@ -131,7 +137,7 @@ def select_near(combinator: str, selector: Selector, run: Run, part: Part) -> It
 def attribute(name: str, _run: Run, part: Part) -> Iterator[Part]:
     for node in _elements(part):
         if name in (attributes := {key.lower(): value for key, value in node.attributes.items()}):
-            yield Part((node,), part.is_xml, is_element=True).with_value(attributes[name] or "")
+            yield Part((node,), part.reading, is_element=True).with_value(attributes[name] or "")
 
 
 def absolute_link(run: Run, part: Part) -> Iterator[Part]:
@@ -149,13 +155,13 @@ def search(pattern: Pattern, run: Run, part: Part) -> Iterator[Part]:
 def until(stop: Selector, run: Run, part: Part) -> Iterator[Part]:
     stops = run.matches(stop)
     for start in part.nodes[-1:]:
-        yield _siblings(start, lambda node: node.mem_id in stops, part.is_xml)
+        yield _siblings(start, lambda node: node.mem_id in stops, part.reading)
 
 
 def section(_run: Run, part: Part) -> Iterator[Part]:
     for node in part.nodes[-1:]:
         heading = _heading_around(node) or node
-        yield _siblings(_with_its_wrapping(heading), _ends_section_of(heading), part.is_xml)
+        yield _siblings(_with_its_wrapping(heading), _ends_section_of(heading), part.reading)
 
 
 def split_at_text(separator: Pattern, run: Run, part: Part) -> Iterator[Part]:
@@ -190,7 +196,8 @@ def field(name: str, _run: Run, part: Part) -> list[Part]:
 
 def with_key(sources: list[list[Step]], run: Run, part: Part) -> Iterator[Part]:
     made = copy(part)
-    made.key = " ".join(found.text for steps in sources for found in run.through(steps, part) if found.text)
+    texts = (found.text for steps in sources for found in run.through(steps, part))
+    made.key = " ".join(map(part.reading.counted, filter(None, texts)))
     yield made
 
 
@@ -216,13 +223,13 @@ def _previous_element(start: LexborNode) -> LexborNode | None:
     return node
 
 
-def _siblings(start: LexborNode, is_stop: Callable[[LexborNode], bool], is_xml: bool) -> Part:
+def _siblings(start: LexborNode, is_stop: Callable[[LexborNode], bool], reading: Reading) -> Part:
     nodes = []
     for node in _following(start):
         if node.is_element_node and is_stop(node):
             break
         nodes.append(node)
-    return Part(tuple(nodes), is_xml)
+    return Part(tuple(nodes), reading)
 
 
 def _heading_around(start: LexborNode) -> LexborNode | None:

@@ -1,0 +1,85 @@
+"""The limits of the proxy that need no waiting, against `revoir serve`."""
+
+import gzip
+import socket
+import ssl
+from contextlib import ExitStack, suppress
+from itertools import repeat
+
+from benchmarks.faults.child import allow_open_files, verified
+from benchmarks.faults.served import Served, answer_on
+from revoir.model import limits
+from revoir.model.limits import MIB
+from tests.support.command import wait_for
+from tests.support.raw_origin import RawOrigin, read_head
+from tests.support.site import Answer, Site
+
+
+def trials(folder):
+    with Served(folder / "home") as served, Site() as site:
+        site["/"] = "fine"
+        served.meter()
+        for group in (_heads, _bodies, _connections):
+            yield from group(served, site)
+    verified(folder / "home")
+
+
+def _heads(served, site):
+    fields = [f"X-{number}: x" for number in range(limits.PROXY_HEADERS + 1)]
+    assert served.fetch(site.url(), *fields).status in (400, 431)
+    with RawOrigin("\r\n".join(["HTTP/1.1 200 OK", *fields, "\r\n"]).encode()) as origin:
+        assert served.fetch(origin.url).status == 502 and served.stored(origin.url).error
+    yield "PROXY_HEADERS", served.meter()
+    assert served.fetch(site.url(), "X: " + "x" * limits.HEADER_BYTES).status in (400, 431)
+    assert served.fetch(site.url("/" + "x" * limits.HEADER_BYTES)).status in (400, 431) and not site.received
+    yield "HEADER_BYTES of a request", served.meter()
+
+
+def _relayed_bytes(served, url):
+    with served.send(f"GET {url} HTTP/1.1") as connection:
+        answer = answer_on(connection)
+        return sum(map(len, iter(lambda: answer.read(MIB), b"")))
+
+
+def _bodies(served, site):
+    def zeros(path, mebibytes, content_type="application/octet-stream"):
+        site[path] = Answer(repeat(bytes(MIB), mebibytes), content_type)
+        assert _relayed_bytes(served, site.url(path)) == mebibytes * MIB
+        return served.stored(site.url(path))
+
+    assert "4 GiB" in zeros("/larger", 4097).error
+    yield "BODY_BYTES", served.meter()
+    assert zeros("/largest", 4096).body.size == limits.BODY_BYTES
+    yield "the largest body that is stored", served.meter()
+    assert "50.0 MB of audio and video" in zeros("/film", 100, "video/mp4").error
+    yield "MEDIA_BYTES_PER_VISIT in the proxy", served.meter()
+    site["/upload"] = "taken"
+    assert served.fetch(site.url("/upload"), "Content-Type: application/json", body=b"[" * 300 * MIB).body == b"taken"
+    assert len(site.received.pop().body) == 300 * MIB and served.stored(site.url("/upload")).request_digest
+    yield "PARSED_REQUEST_BYTES", served.meter()
+    site["/packed"] = Answer(gzip.compress(bytes(40 * MIB)), "text/plain", headers={"Content-Encoding": "gzip"})
+    urls = [site.url(f"/packed?{number}") for number in range(150)]
+    assert {served.fetch(url).status for url in urls} == {200}
+    assert {served.stored(url).error for url in urls} == {None, "not kept: decoding could not keep up"}
+    yield "bodies waiting to be decoded", served.meter()
+
+
+def _connections(served, site):
+    context = ssl.create_default_context(cafile=served.user.home / "ca/revoir-ca.pem")
+    for number in [*range(limits.PROXY_CERTIFICATES + 1), 0]:
+        with served.send(f"CONNECT {number}.test:443 HTTP/1.1", login="default+past") as tunnel:  # It dials nothing.
+            assert b" 200 " in read_head(tunnel)
+            context.wrap_socket(tunnel, server_hostname=f"{number}.test").close()
+    yield "PROXY_CERTIFICATES", served.meter()
+    allow_open_files(limits.PROXY_OPEN_FILES + 1000)
+    with ExitStack() as crowd:
+        for _ in range(limits.PROXY_OPEN_FILES):
+            crowd.enter_context(socket.create_connection(("127.0.0.1", served.proxy_port), 20))
+        waiting = served.send(f"GET {site.url('/?waiting')} HTTP/1.1")
+        waiting.settimeout(3)
+        with suppress(TimeoutError, ConnectionError):  # It may wait, or fail.
+            waiting.recv(1)
+    waiting.close()
+    assert wait_for(lambda: served.fetch(site.url("/?after")).status == 200)
+    assert served.stored(site.url("/?after"))
+    yield "PROXY_OPEN_FILES", served.meter()

@@ -1,0 +1,47 @@
+import threading
+from itertools import chain
+
+from revoir.archive.pieces import OPEN
+from revoir.archive.verify import verify
+from revoir.record.recorder import Recorder
+from revoir.record.tap.backlog import Backlog
+from tests.support.archives import everything_stored
+from tests.support.command import wait_for
+from tests.support.site import Answer
+
+
+def test_an_open_stream_is_in_the_archive_and_is_replaced_when_it_ends(browser, site):
+    more, end, url = threading.Semaphore(0), threading.Event(), site.url("/events?access_token=hunter2hunter2")
+    lines = chain([b"data: 0\n\n"], (more.acquire() and b"data: %d\n\n" % n for n in (1, 2)), iter(end.wait, True))
+    site["/events"] = Answer(lines, "text/event-stream", headers={"Set-Cookie": "id=hunter2hunter2"})
+    site["/"] = "<p>Waiting"
+    tab = browser.open(site.url())
+    browser.evaluate(tab.session, f"const source = new EventSource('{url}'); source.onerror = () => source.close(); 0")
+
+    def pieces():
+        return browser.archive.database.value("SELECT count(*) FROM pieces")
+
+    def stored():
+        found = [one.exchange for one in browser.components(site.url()) if "/events" in one.exchange.url]
+        return [(one.error, one.body and browser.body(one)) for one in found]
+
+    for count in (1, 2, 3):
+        wait_for(pieces)
+        Recorder(browser.user).close()  # As the start after a crash does.
+        assert stored() == [(OPEN, b"".join(b"data: %d\n\n" % n for n in range(count)))]
+        more.release()
+    assert b"hunter2" not in everything_stored(browser.user)
+    end.set()
+    wait_for(lambda: OPEN not in dict(stored()), 20)
+    assert stored() == [(None, b"data: 0\n\ndata: 1\n\ndata: 2\n\n")]
+    assert not pieces() and not list(verify(browser.archive, deep=True))
+
+
+def test_sign_in_tokens_that_arrive_slowly_are_not_stored():
+    answer = b'{"a": 1, "refresh_token": "secret", "b": 2}'
+    for step in range(1, len(answer)):
+        backlog, taken = Backlog(), b""
+        for start in range(0, len(answer), step):
+            backlog.add(answer[start : start + step], start)
+            taken += (backlog.take(start + 1, is_event_stream=False) or (0, b""))[1]
+        assert b'{"a": 1, "refresh_toke'.startswith(taken) and (taken or step > 20)
