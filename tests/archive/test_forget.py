@@ -6,6 +6,7 @@ from itertools import islice
 import pytest
 
 from revoir.archive import forget as forget_module
+from revoir.archive import scrub
 from revoir.archive.archive import Archive
 from revoir.archive.forget import begin_forgetting, finish_forgetting, forgetting_steps, is_forgetting
 from revoir.archive.forget_plan import plan_forgetting
@@ -166,3 +167,13 @@ def test_a_long_read_is_reported_and_not_passed_off_as_success(user, archive, mo
     assert is_forgetting(archive)
     finish_forgetting(archive)
     assert b"marker" not in all_bytes(user)
+
+
+def test_tables_are_put_back_whole_in_slices(user, archive, monkeypatch):
+    monkeypatch.setattr(scrub, "_ROWS_AT_ONCE", 2)
+    urls = [f"https://kept.test/{number}" for number in range(5)]
+    for url in (MARKED, *urls):
+        record_page(user, url, url)
+    forget(user, archive, planned(archive, MARKED))
+    assert pages(archive) == stored_urls(archive) == urls
+    assert_whole(archive)

@@ -18,6 +18,7 @@ from revoir.archive.turns import taking_turns
 _PAGES_AT_ONCE = 500
 _BYTES_AT_ONCE = 8 * 2**20
 _CHUNKS_AT_ONCE = 2000
+_ROWS_AT_ONCE = 500
 _TABLES = """SELECT name FROM pragma_table_list WHERE schema = 'main' AND type IN ('table', 'shadow')
     AND name NOT IN ('chunks', 'sqlite_schema', 'sqlite_sequence')"""
 
@@ -49,15 +50,18 @@ def _columns(db: Database, table: str) -> list[str]:
 
 
 def _rewrite(db: Database, table: str) -> None:
-    # OR ROLLBACK, and emptying before dropping, spare SQLite a statement journal, which it would hold in memory.
-    script = f"""CREATE TABLE set_aside ({", ".join(_columns(db, table))});
-        INSERT OR ROLLBACK INTO set_aside SELECT * FROM "{table}"; DELETE FROM "{table}";
-        INSERT OR ROLLBACK INTO "{table}" SELECT * FROM set_aside; DELETE FROM set_aside; DROP TABLE set_aside"""
+    # SQLite holds a statement's journal in memory. OR ROLLBACK, emptying before dropping and slices keep it small.
+    set_aside = f"""CREATE TABLE set_aside ({", ".join(_columns(db, table))});
+        INSERT OR ROLLBACK INTO set_aside SELECT * FROM "{table}"; DELETE FROM "{table}";"""
+    put_back = f'INSERT OR ROLLBACK INTO "{table}" SELECT * FROM set_aside WHERE rowid > ?1 AND rowid <= ?1 + ?2'
     db.run("PRAGMA foreign_keys = OFF")
     db.connection.config(apsw.SQLITE_DBCONFIG_ENABLE_TRIGGER, 0)
     try:
         with db.transaction():
-            db.run(script)
+            db.run(set_aside)
+            for done in range(0, db.value("SELECT max(rowid) FROM set_aside") or 0, _ROWS_AT_ONCE):
+                db.run(put_back, (done, _ROWS_AT_ONCE))
+            db.run("DELETE FROM set_aside; DROP TABLE set_aside")
     finally:
         db.connection.config(apsw.SQLITE_DBCONFIG_ENABLE_TRIGGER, 1)
         db.run("PRAGMA foreign_keys = ON")
