@@ -3,7 +3,7 @@ import pytest
 from benchmarks.faults.nesting import NESTINGS
 from revoir.model.errors import LimitError
 from revoir.model.html import parse_html
-from revoir.model.nesting import refuse_deep_nesting
+from revoir.model.nesting import refuse_deep_nesting, refuse_unclosed_nesting
 
 
 @pytest.mark.parametrize(
@@ -21,6 +21,12 @@ def test_deep_nesting_is_refused_and_long_sloppy_pages_are_not():
         with pytest.raises(LimitError, match="nested"):
             parse_html(nested.encode() * 100_000, None)
     assert len(parse_html(b"<table>" + b"<tr><td><font><p>x<br></td>" * 20_000, None).css("tr")) == 20_000
+
+
+@pytest.mark.parametrize("nested", [*NESTINGS.values(), "<div></x>", "<span><div></span></div>" + " " * 100])
+def test_the_viewers_quick_check_sees_through_stray_end_tags(nested):
+    with pytest.raises(LimitError, match="nested"):
+        refuse_unclosed_nesting("<p>text</p>" * 1000 + nested * 40_000)
 
 
 @pytest.mark.parametrize(

@@ -184,7 +184,7 @@ def _exported(folder):
     yield "a CSV cell", ("export", folder / "out.csv"), 0, "32,767"
     page_list = {"pages/pages.jsonl": b'{"url": "%b"}\n' % os.urandom(10 * MIB).hex().encode()}
     listing = _zipped("a.warc", warcs.response(URL + "listed", b"<p>listed"), others=page_list)
-    yield "LISTED_PAGE_BYTES", ("import", written(folder, "big", listing)), 0, "1 line of the list"
+    yield "LISTED_PAGE_BYTES", ("import", written(folder, "big", listing)), 0, "list of pages could not be read"
 
 
 def _exchanged(folder):

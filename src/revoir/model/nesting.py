@@ -33,6 +33,9 @@ _FORMATTING = _names(b"a b big code em font i nobr s small strike strong tt u")
 _REOPENED_WITH_ATTRIBUTES = re.compile(rb"<(?:%b)[\s/]" % b"|".join(sorted(_FORMATTING - {b"a"})), re.I)
 _REOPENED_ALIKE = 3
 _STRETCH = 8192
+_SAMPLE = 2048
+_SAMPLED_ONE_IN = 32
+_SLOW_DEPTH = 20_000  # A browser's time grows with the square of the depth, and is still short here.
 _TABLE_PARTS = _names(b"caption table tbody td tfoot th thead tr template")
 _WALLS = _names(b"applet caption marquee object table td th template")
 _BLOCKS = (_WALLS | _TABLE_PARTS) | _names(
@@ -49,6 +52,10 @@ def refuse_deep_nesting(data: bytes) -> None:
     tags = data.count(b"<")
     if tags <= 2 * limits.HTML_DEPTH and tags * len(_REOPENED_WITH_ATTRIBUTES.findall(data)) <= limits.HTML_REOPENED:
         return
+    _depth_at_end(data)
+
+
+def _depth_at_end(data: bytes) -> int:
     elements, position = _OpenElements(), 0
     while found := _MARKUP.search(data, position):
         position = found.end()
@@ -62,20 +69,28 @@ def refuse_deep_nesting(data: bytes) -> None:
             position = end.start() if end else position
         elif data[position - 1] != ord("/") or not (name == b"svg" or (elements.is_foreign and name not in _BLOCKS)):
             elements.open(name, found[0])
+    return elements.depth
 
 
 def refuse_unclosed_nesting(html: str) -> None:
-    """As `refuse_deep_nesting`, but only if start tags get far ahead of end tags, which is much quicker to tell.
+    """As `refuse_deep_nesting`, but only if start tags get far ahead of end tags, or samples of it nest deeply.
 
-    Stray end tags get past it, so it is for sparing a browser, never for a document that Revoir itself parses.
+    That is much quicker to tell. Stray end tags between the samples get past it, so it is for sparing a browser, never
+    for a document that Revoir itself parses.
     """
     starts = ends = most_open = 0
     for at in range(0, len(html), _STRETCH):
         closing = html.count("</", at, at + _STRETCH + 1)
         starts, ends = starts + html.count("<", at, at + _STRETCH) - closing, ends + closing
         most_open = max(most_open, starts - ends)
-    if most_open > limits.HTML_DEPTH - _STRETCH // len("<b>") or most_open * starts > limits.HTML_REOPENED:
+    is_unclosed = most_open > limits.HTML_DEPTH - _STRETCH // len("<b>") or most_open * starts > limits.HTML_REOPENED
+    if is_unclosed or (starts > _SLOW_DEPTH and _sampled_depth(html) > _SLOW_DEPTH):
         refuse_deep_nesting(html.encode(errors="replace"))
+
+
+def _sampled_depth(html: str) -> int:
+    samples = (html[at : at + _SAMPLE] for at in range(0, len(html), _SAMPLE * _SAMPLED_ONE_IN))
+    return _SAMPLED_ONE_IN * sum(_depth_at_end(sample.encode(errors="replace")) for sample in samples)
 
 
 class _Formatting:
@@ -107,6 +122,10 @@ class _OpenElements:
         self._blocks, self._walls = [-1], [-1]
         self._formatting = [_Formatting()]  # One for each wall.
         self._reopened = 0
+
+    @property
+    def depth(self) -> int:
+        return len(self._stack)
 
     @property
     def is_foreign(self) -> bool:

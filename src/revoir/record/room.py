@@ -8,6 +8,7 @@ from dataclasses import replace
 from revoir.archive.archive import Archive
 from revoir.archive.disk import spare_bytes
 from revoir.archive.purge import Plan, plan_down_to, protected_bytes, purge_down_to, ranking, used_bytes
+from revoir.archive.reserve import Reserve
 from revoir.archive.thinning import surpluses, thin
 from revoir.home.settings import Settings
 from revoir.home.user import User
@@ -106,6 +107,7 @@ class Room:
         policies, started = self._settings().thinning, time.monotonic()
         if policies != self._policies or (self._thinning is None and started > self._thin_at):
             self._policies, self._thin_at = policies, started + _THINNING_SECONDS
+            Reserve(self._archive.database.path).top_up()  # The archive may grow for weeks without being closed.
             self._thinning = thin(self._archive, surpluses(self._archive, list(map(parse_thinning, policies)), now()))
         for _ in self._thinning or ():
             if time.monotonic() > started + _THINNING_SLICE_SECONDS:

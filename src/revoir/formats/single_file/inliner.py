@@ -91,6 +91,8 @@ class Inliner:
         def address(marker: re.Match[str]) -> str:
             target = markers.targets[int(marker[1])]
             if self._depth >= _DEPTH:
+                url = document.frames[target].url if isinstance(target, int) else target[0]
+                self.left_out[url] = f"it is nested more than {_DEPTH} deep"
                 return NOTHING
             self._depth += 1
             try:
