@@ -107,6 +107,8 @@ class Database:
             self.path.touch(0o600)
         connection = connect(self.path, self.key)
         connection.set_busy_timeout(self._busy_ms)
+        # Otherwise SQLite compiles many statements anew whenever their bindings change, such as any with `LIMIT ?`.
+        connection.config(apsw.SQLITE_DBCONFIG_ENABLE_QPSG, 1)
         add_functions(connection)
         connection.execute(
             "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
