@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import NamedTuple
 
 import apsw
 import zstandard
@@ -20,6 +21,7 @@ _APPEAR = """INSERT INTO appearances VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFL
     (page_id, seen, published, text_id, label_id, origin) = (?4, ?5, ?6, ?7, ?8, ?9)"""
 _ANNOTATIONS = """SELECT text FROM notes WHERE page_id = ?1 AND text != ''
     UNION ALL SELECT tag FROM tags WHERE page_id = ?1"""
+_JOBS_AT_ONCE = 300
 _TEXTS_AT_ONCE = 500
 _MERGED_PAGES = 200
 _SIGNS_OF_DAMAGE = ("text_index", "fts5 file format", "SQL logic error")
@@ -69,6 +71,12 @@ class Appearance:
     origin: bytes | None
 
 
+class VisitTexts(NamedTuple):
+    visit: StoredVisit
+    label: Text
+    appearances: Sequence[Appearance]
+
+
 @contextmanager
 def noticing_damage() -> Iterator[None]:
     """SQLite reports a missing part of the index, or a spoilt setting, as if the SQL were wrong."""
@@ -87,10 +95,13 @@ class SearchIndex:
     def last_job_id(self) -> int:
         return self._db.value("SELECT max(id) FROM index_queue") or 0
 
-    def next_job(self, up_to: int) -> Job | None:
-        """The newest first: what was just read should not wait behind an import."""
-        row = self._db.row("SELECT id, kind, item_id FROM index_queue WHERE id <= ? ORDER BY id DESC LIMIT 1", (up_to,))
-        return Job(*row) if row else None
+    def next_jobs(self, up_to: int) -> list[Job]:
+        """One for each item. The newest first: what was just read should not wait behind an import."""
+        sql = "SELECT id, kind, item_id FROM index_queue WHERE id <= ? ORDER BY id DESC LIMIT ?"
+        jobs: dict[tuple[str, int], Job] = {}
+        for job_id, kind, item_id in self._db.run(sql, (up_to, _JOBS_AT_ONCE)):
+            jobs.setdefault((kind, item_id), Job(job_id, kind, item_id))
+        return list(jobs.values())
 
     def waiting_visits(self) -> int:
         return int(self._db.value("SELECT count(DISTINCT item_id) FROM index_queue WHERE kind = 'visit'"))
@@ -111,36 +122,42 @@ class SearchIndex:
         """The id, time and body of each dropped text."""
         return self._db.run("SELECT id, seen, body_id FROM dropped_text WHERE visit_id = ?", (visit_id,))
 
-    def put_visit(self, job: Job, visit: StoredVisit, label: Text, appearances: Sequence[Appearance]) -> None:
+    def finish(self, jobs: Sequence[tuple[Job, VisitTexts | None]]) -> None:
+        """In one transaction. A visit's job comes with its texts, unless the visit is gone."""
+        added: list[tuple[int, Text]] = []
+        with self._db.transaction():
+            for job, texts in jobs:
+                if texts and not self._put_visit(job, texts, added):
+                    continue
+                if job.kind == "page":
+                    self._put_annotations(job.item_id, added)
+                elif job.kind == "text":
+                    self._db.run("DELETE FROM text_index WHERE rowid = ?", (job.item_id,))
+                sql = "DELETE FROM index_queue WHERE kind = ? AND item_id = ? AND id <= ?"
+                self._db.run(sql, (job.kind, job.item_id, job.id))
+            for text_id, text in added:  # Last, since FTS5 would write a segment between any two other statements.
+                column = "label" if text.is_label else "body"
+                self._db.run(f"INSERT INTO text_index (rowid, {column}) VALUES (?, ?)", (text_id, text.terms))
+
+    def _put_visit(self, job: Job, texts: VisitTexts, added: list[tuple[int, Text]]) -> bool:
         """Does nothing if another process was quicker. If what it builds on has gone, the job stays queued."""
-        with self._db.transaction():
-            known = [("texts", one.text) for one in appearances if isinstance(one.text, int)]
-            known += [("renderings", one.place_id) for one in appearances if one.place is Place.RENDERING]
-            if not all(self._exists(*row) for row in [("index_queue", job.id), ("visits", visit.id), *known]):
-                return
-            label_id = self._text_id(label)
-            for one in appearances:
-                text_id = one.text if isinstance(one.text, int) else self._text_id(one.text)
-                where = (visit.id, int(one.place), one.place_id, visit.page_id)
-                self._db.run(_APPEAR, (*where, one.seen, one.published, text_id, label_id, one.origin))
-            self._done(job)
+        visit, label, appearances = texts
+        known = [("texts", one.text) for one in appearances if isinstance(one.text, int)]
+        known += [("renderings", one.place_id) for one in appearances if one.place is Place.RENDERING]
+        if not all(self._exists(*row) for row in [("index_queue", job.id), ("visits", visit.id), *known]):
+            return False
+        label_id = self._text_id(label, added)
+        for one in appearances:
+            text_id = one.text if isinstance(one.text, int) else self._text_id(one.text, added)
+            where = (visit.id, int(one.place), one.place_id, visit.page_id)
+            self._db.run(_APPEAR, (*where, one.seen, one.published, text_id, label_id, one.origin))
+        return True
 
-    def put_annotations(self, job: Job) -> None:
-        with self._db.transaction():
-            self._db.run("DELETE FROM annotation_texts WHERE page_id = ?", (job.item_id,))
-            if lines := [line for (line,) in self._db.run(_ANNOTATIONS, (job.item_id,))]:
-                text_id = self._text_id(Text.of("\n".join(lines), is_label=True))
-                self._db.run("INSERT INTO annotation_texts VALUES (?, ?)", (job.item_id, text_id))
-            self._done(job)
-
-    def remove_text(self, job: Job) -> None:
-        with self._db.transaction():
-            self._db.run("DELETE FROM text_index WHERE rowid = ?", (job.item_id,))
-            self._done(job)
-
-    def skip(self, job: Job) -> None:
-        with self._db.transaction():
-            self._done(job)
+    def _put_annotations(self, page_id: int, added: list[tuple[int, Text]]) -> None:
+        self._db.run("DELETE FROM annotation_texts WHERE page_id = ?", (page_id,))
+        if lines := [line for (line,) in self._db.run(_ANNOTATIONS, (page_id,))]:
+            text_id = self._text_id(Text.of("\n".join(lines), is_label=True), added)
+            self._db.run("INSERT INTO annotation_texts VALUES (?, ?)", (page_id, text_id))
 
     def scrubbing_steps(self) -> Iterator[None]:
         """Rewrites the index without the words of deleted texts, which until then are only marked as deleted."""
@@ -189,14 +206,9 @@ class SearchIndex:
     def _exists(self, table: str, row_id: int) -> bool:
         return bool(self._db.value(f"SELECT 1 FROM {table} WHERE id = ?", (row_id,)))
 
-    def _done(self, job: Job) -> None:
-        sql = "DELETE FROM index_queue WHERE kind = ? AND item_id = ? AND id <= ?"
-        self._db.run(sql, (job.kind, job.item_id, job.id))
-
-    def _text_id(self, text: Text) -> int:
+    def _text_id(self, text: Text, added: list[tuple[int, Text]]) -> int:
         text_id: int | None = self._db.value("SELECT id FROM texts WHERE digest = ?", (text.digest,))
         if text_id is None:
             text_id = self._db.insert("INSERT INTO texts (digest, data) VALUES (?, ?)", (text.digest, text.data))
-            column = "label" if text.is_label else "body"
-            self._db.run(f"INSERT INTO text_index (rowid, {column}) VALUES (?, ?)", (text_id, text.terms))
+            added.append((text_id, text))
         return text_id

@@ -7,7 +7,7 @@ from revoir.archive.database import Bindings, Database, Row
 from revoir.model.captures import ORIGINAL_ABSENT
 from revoir.model.moments import Clock, Moment
 from revoir.model.stored import Component, StoredBody, StoredExchange, StoredRendering, StoredVisit
-from revoir.model.values import DroppedText, Provenance, Role, Via, Window
+from revoir.model.values import DroppedText, Kind, Provenance, Role, Via, Window
 
 _SELECT = """SELECT visits.id, visits.uid, visits.page_id, visits.version_id, pages.url, visits.title, visits.started,
     visits.dwell_ms / 1000.0, leader.id, visits.via,
@@ -107,11 +107,11 @@ class Visits:
         row = self._db.row(sql, (visit_id,))
         return exchanges.exchange_from(row) if row else None
 
-    def components(self, visit_id: int) -> list[Component]:
-        """All its exchanges, the source too, in the order they were made."""
+    def components(self, visit_id: int, kind: Kind | None = None) -> list[Component]:
+        """All its exchanges, the source too, or those of one kind, in the order they were made."""
         sql = f"""SELECT {exchanges.COLUMNS}, role FROM components JOIN exchanges ON exchanges.id = exchange_id
-            {exchanges.JOINS} WHERE visit_id = ? ORDER BY seen, exchanges.id"""
-        return [Component(exchanges.exchange_from(row), Role(row[-1])) for row in self._db.run(sql, (visit_id,))]
+            {exchanges.JOINS} WHERE visit_id = ? AND kind = coalesce(?, kind) ORDER BY seen, exchanges.id"""
+        return [Component(exchanges.exchange_from(row), Role(row[-1])) for row in self._db.run(sql, (visit_id, kind))]
 
     def renderings(self, visit_id: int) -> list[StoredRendering]:
         sql = """SELECT renderings.id, taken, thumbnail_id, bodies.id, sha256, size

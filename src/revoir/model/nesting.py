@@ -19,6 +19,7 @@ def _names(text: bytes) -> frozenset[bytes]:
 
 _MARKUP = re.compile(
     rb"""<!--(?:-?>|.*?(?:--!?>|\Z))|<[!?][^>]*+"""
+    rb"""|(?:<span(?: class="[^"<>]*+")?>[^<]*+</span>[^<]*+)++"""  # These change nothing, and come by the thousand.
     rb"""|<(/?)([a-zA-Z][^\s/>]*+)(?:[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))*+""",
     re.S,
 )

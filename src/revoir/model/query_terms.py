@@ -6,6 +6,7 @@ Scripts written without spaces are indexed as overlapping pairs of characters, t
 
 import re
 import unicodedata
+from itertools import chain
 
 UNSPACED = (
     "\u0e01-\u0eff\u1000-\u1049\u1780-\u17d3"  # Thai, Lao, Burmese, Khmer
@@ -23,6 +24,7 @@ _IGNORED = re.compile(
 _SPELLED_OUT = {"œ": "oe", "æ": "ae", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "ħ": "h", "ı": "i"}
 _UNDECOMPOSED = re.compile(f"[{''.join(_SPELLED_OUT)}]")
 _SIGNS = re.compile("[™℠]")  # They would decompose into letters of the word before them.
+_SIGNS_AS_SPACES = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
 WORD_CHARACTERS = 64
 
 
@@ -50,4 +52,10 @@ def terms_of(word: str) -> list[str]:
 
 
 def index_terms(text: str) -> str:
-    return " ".join([term for word in words_of(text) for term in terms_of(word)])
+    """The terms of all its words. Most are plain ASCII, and are split off without a regular expression."""
+    pieces = folded(text).encode(errors="replace").translate(_SIGNS_AS_SPACES).decode().split()
+    terms = [
+        piece[:WORD_CHARACTERS] if piece.isascii() else " ".join(chain(*map(terms_of, _WORD.findall(piece))))
+        for piece in pieces
+    ]
+    return " ".join(filter(None, terms))

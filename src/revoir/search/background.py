@@ -14,10 +14,10 @@ from revoir.model.errors import ArchiveBusyError, RevoirError
 from revoir.search.extractor import Extractor
 from revoir.search.indexer import Indexer, rebuilding
 
-_POLL_SECONDS = 2.0
-_BETWEEN_JOBS_SECONDS = 0.005  # Lets a writer that waits for the lock have it.
+_POLL_SECONDS = 1.0
+_BETWEEN_STEPS_SECONDS = 0.005  # Lets a writer that waits for the lock have it.
 _SLICE_SECONDS = 0.04
-_BURST_JOBS = 30  # Queued within one slice: no person reads so fast.
+_BURST_JOBS = 20  # Queued within one slice: no person reads so fast.
 _AFTER_FAILURE_SECONDS = 60.0
 _BUSY_MS = 200
 
@@ -38,27 +38,27 @@ def indexing(archive: Archive) -> Iterator[None]:
 def _finish_interrupted_forget(archive: Archive, stop: threading.Event) -> None:
     try:
         for _ in forgetting_steps(archive, wait=False):
-            if stop.wait(_BETWEEN_JOBS_SECONDS):
+            if stop.wait(_BETWEEN_STEPS_SECONDS):
                 return
     except (RevoirError, OSError) as error:
         logging.getLogger("revoir.search").warning("An interrupted forget is still not finished: %s", error)
 
 
 class _Pace:
-    """Works in slices, with a rest between them. A burst of recording ends the work until the next poll."""
+    """Looks up after each slice of work. A burst of recording ends the work until the next poll."""
 
     def __init__(self, archive: Archive, stop: threading.Event) -> None:
         self._archive, self._stop = archive, stop
         self._index = SearchIndex(archive.database)
         self._newest_job = self._index.last_job_id()
-        self._rest_at = 0.0
+        self._look_at = 0.0
 
     def may_go_on(self) -> bool:
-        if time.monotonic() < self._rest_at:
+        if time.monotonic() < self._look_at:
             return not self._stop.is_set()
-        if self._stop.wait(_BETWEEN_JOBS_SECONDS) or spare_bytes(self._archive) < 0:
+        if self._stop.is_set() or spare_bytes(self._archive) < 0:
             return False
-        self._rest_at = time.monotonic() + _SLICE_SECONDS
+        self._look_at = time.monotonic() + _SLICE_SECONDS
         known, self._newest_job = self._newest_job, max(self._newest_job, self._index.last_job_id())
         return self._newest_job - known < _BURST_JOBS
 

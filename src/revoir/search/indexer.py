@@ -1,4 +1,4 @@
-"""Working through the index's queue. Text is read outside any transaction; each job is one short write."""
+"""Working through the index's queue. Text is read outside any transaction; a few jobs make one short write."""
 
 import hashlib
 import time
@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 from urllib.parse import unquote
 
 from revoir.archive.archive import Archive
-from revoir.archive.search_index import Appearance, Job, Place, SearchIndex, Text, noticing_damage
+from revoir.archive.search_index import Appearance, Job, Place, SearchIndex, Text, VisitTexts, noticing_damage
 from revoir.model import limits
 from revoir.model.errors import DamageError, NotStoredError
 from revoir.model.stored import StoredExchange, StoredVisit
@@ -21,6 +21,7 @@ from revoir.search.text import source_bytes
 
 _Result = TypeVar("_Result")
 _UTF8_TEXT = "text/plain; charset=utf-8"
+_BATCH_SECONDS = 0.1
 _NO_TEXT = Text.of("")
 
 
@@ -55,23 +56,34 @@ class Indexer:
         self._archive = archive
         self._extractor = extractor
         self._index = SearchIndex(archive.database)
+        self._unwritten: dict[bytes | None, Text] = {}  # The batch's new texts, by origin.
 
     def work(self, may_go_on: Callable[[], bool]) -> None:
         # Jobs that come later are left, or this would never end while a busy page is being recorded.
         last = self._index.last_job_id()
-        while may_go_on() and (job := self._index.next_job(last)):
-            self._do(job)
+        while (jobs := self._index.next_jobs(last)) and self._do_some(jobs, may_go_on):
+            pass
 
-    def _do(self, job: Job) -> None:
-        if job.kind == "text":
-            self._index.remove_text(job)
-        elif job.kind == "page":
-            self._index.put_annotations(job)
-        elif visit := self._archive.visits.get(job.item_id):
-            label = Text.of(f"{visit.title}\n{unquote(visit.url.partition('://')[2])}", is_label=True)
-            self._index.put_visit(job, visit, label, list(self._appearances(visit)))
-        else:
-            self._index.skip(job)
+    def _do_some(self, jobs: list[Job], may_go_on: Callable[[], bool]) -> bool:
+        """As many as make one short write. False if told to stop."""
+        batch: list[tuple[Job, VisitTexts | None]] = []
+        self._unwritten.clear()
+        deadline = time.monotonic() + _BATCH_SECONDS
+        for job in jobs:
+            if not (goes_on := may_go_on()):
+                break
+            batch.append((job, self._visit_texts(job.item_id) if job.kind == "visit" else None))
+            if time.monotonic() > deadline:
+                break
+        if batch:
+            self._index.finish(batch)
+        return goes_on
+
+    def _visit_texts(self, visit_id: int) -> VisitTexts | None:
+        if not (visit := self._archive.visits.get(visit_id)):
+            return None
+        label = Text.of(f"{visit.title}\n{unquote(visit.url.partition('://')[2])}", is_label=True)
+        return VisitTexts(visit, label, list(self._appearances(visit)))
 
     def _appearances(self, visit: StoredVisit) -> Iterator[Appearance]:
         """Always the source, even with no text, so that the visit is found by its title and URL."""
@@ -98,8 +110,8 @@ class Indexer:
         frames: dict[int, StoredExchange] = {}
         room = limits.PARSED_BYTES
         with suppress(DamageError):
-            for frame in (component.exchange for component in self._archive.visits.components(visit.id)):
-                body = frame.body if frame.kind is Kind.FRAME and frame.status == 200 else None
+            for frame in (component.exchange for component in self._archive.visits.components(visit.id, Kind.FRAME)):
+                body = frame.body if frame.status == 200 else None
                 if body and body.id not in frames and body.size <= room:
                     frames[body.id], room = frame, room - body.size
         return list(frames.values())
@@ -111,7 +123,7 @@ class Indexer:
     def _text(self, *parts: _Part) -> tuple[Text | int, bytes | None]:
         names = "".join(ascii((part.body_id, part.content_type)) for part in parts)
         origin = hashlib.sha256(names.encode()).digest()[:10] if all(part.body_id for part in parts) else None
-        if origin and (known := self._index.text_from(origin)):
+        if origin and (known := self._unwritten.get(origin) or self._index.text_from(origin)):
             return known, origin
         found = []
         for part in parts:
@@ -122,7 +134,8 @@ class Indexer:
             if data:
                 found.append(self._extractor.extract(data, part.content_type))
         text = "\n".join(text for text, _ in found if text)
-        return Text.of(text, " ".join(terms for _, terms in found)), origin
+        self._unwritten[origin] = Text.of(text, " ".join(terms for _, terms in found))
+        return self._unwritten[origin], origin
 
 
 def _is_route(visit: StoredVisit, source: StoredExchange) -> bool:
