@@ -1,6 +1,8 @@
 """Bodies: named by SHA-256, stored once, compressed in chunks so that any range can be read."""
 
 import hashlib
+import json
+import threading
 from collections.abc import Iterator
 
 import zstandard
@@ -19,8 +21,12 @@ _UNUSED = """
 """
 
 
-def _compressed(chunk: bytes) -> bytes:
-    return zstandard.ZstdCompressor(QUICK_LEVEL, write_checksum=True).compress(chunk)
+class _Quick(threading.local):
+    def __init__(self) -> None:
+        self.compress = zstandard.ZstdCompressor(QUICK_LEVEL, write_checksum=True).compress
+
+
+_quick = _Quick()
 
 
 class Bodies:
@@ -31,6 +37,11 @@ class Bodies:
     def find(self, sha256: bytes) -> int | None:
         body_id: int | None = self._db.value("SELECT id FROM bodies WHERE sha256 = ?", (sha256,))
         return body_id
+
+    def held(self, names: list[bytes]) -> set[bytes]:
+        """Those of these SHA-256 names that the archive has."""
+        sql = "SELECT json_group_array(value) FROM json_each(?) JOIN bodies ON sha256 = unhex(value)"
+        return set(map(bytes.fromhex, json.loads(self._db.value(sql, (json.dumps([name.hex() for name in names]),)))))
 
     def stored_bytes(self) -> int:
         return int(self._db.value("SELECT coalesce(sum(stored_size), 0) FROM bodies"))
@@ -75,7 +86,7 @@ class Bodies:
         if staged_id is not None:
             self._db.run("UPDATE bodies SET sha256 = ? WHERE id = ?", (body.sha256, staged_id))
             return staged_id
-        frames = [_compressed(chunk) for chunk in body.chunks()]
+        frames = [_quick.compress(chunk) for chunk in body.chunks()]
         body_id = self._add(body.sha256, body.size, sum(map(len, frames)))
         for position, frame in enumerate(frames):
             self._db.run("INSERT INTO chunks VALUES (?, ?, ?)", (body_id, position, frame))
@@ -90,7 +101,7 @@ class Bodies:
         with self._db.transaction():
             body_id = self._add(None, body.size, 0)
         for position, chunk in enumerate(body.chunks()):
-            frame = _compressed(chunk)
+            frame = _quick.compress(chunk)
             with self._db.transaction():
                 self._db.run("INSERT INTO chunks VALUES (?, ?, ?)", (body_id, position, frame))
                 self._db.run("UPDATE bodies SET stored_size = stored_size + ? WHERE id = ?", (len(frame), body_id))

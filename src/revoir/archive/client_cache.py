@@ -14,6 +14,8 @@ from revoir.model.volatile import stable_key
 _VISITS_COMPARED = 50
 _VERSIONS_COMPARED = 4
 _CARRIED = 500
+_REVISIT = """SELECT page_id, started FROM visits AS this WHERE id = ? AND via = 'proxy'
+    AND EXISTS (SELECT 1 FROM visits WHERE page_id = this.page_id AND started < this.started)"""
 _EARLIER = """
     SELECT earlier.id, earlier.started, earlier.version_id
     FROM visits AS this JOIN exchanges AS source ON source.id = this.source_id
@@ -51,7 +53,7 @@ class _Component(NamedTuple):
 
 def allow_for_cache(database: Database, visit_id: int) -> list[tuple[int | None, int]]:
     """Returns the bodies that the visit now uses once more (1) or once less (-1)."""
-    if not (visit := database.row("SELECT page_id, started FROM visits WHERE id = ? AND via = 'proxy'", (visit_id,))):
+    if not (visit := database.row(_REVISIT, (visit_id,))):
         return []
     page_id, started = visit
     rows = database.run(_EARLIER, {"visit": visit_id, "page": page_id, "started": started, "limit": _VISITS_COMPARED})

@@ -3,6 +3,7 @@
 from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from revoir.archive.writer import Writer
 from revoir.home.settings import Settings
@@ -18,16 +19,19 @@ from revoir.record.privacy import PrivacyFilter
 _VISITS_REMEMBERED = 1000
 _POLLS_REMEMBERED = 200
 
+Apply = Callable[[Writer, int | None], None]
+
 
 @dataclass(slots=True)
 class Write:
     """Ready to store. It can be applied again if its transaction fails."""
 
-    apply: Callable[[Writer, int | None], None]
+    apply: Apply
     body: Body | None = None
     staged_id: int | None = None
     stored: Callable[[], None] = lambda: None
     visit_uid: bytes | None = None  # Given with a large body, which is not staged for a deleted visit.
+    is_portable: bool = False  # Whether `apply` can be pickled, for another process to run.
 
 
 @dataclass(slots=True)
@@ -51,7 +55,7 @@ class Intake:
             for uids in awaited:
                 uids.append(visit.uid)
             self._state(visit.uid).awaited = awaited
-        return Write(lambda writer, _: writer.visit(cleaned))
+        return Write(partial(_write_visit, cleaned), is_portable=True)
 
     def exchange(self, exchange: Exchange, visit: Visit | None, role: Role, settings: Settings) -> Write | None:
         cleaned = self._privacy.exchange(exchange, settings)
@@ -61,9 +65,10 @@ class Intake:
                 return None
             cleaned = _within_media_limit(cleaned, state, settings.media_limit(visit.url))
         uid, role = visit.uid if visit else None, role_in_version(cleaned, role)
-        if uid and cleaned.body and cleaned.body.size > CHUNK_BYTES:
+        is_large = bool(cleaned.body and cleaned.body.size > CHUNK_BYTES)
+        if uid and is_large:
             return self._large_exchange(cleaned, uid, role)
-        return Write(lambda writer, staged_id: writer.exchange(cleaned, uid, role, staged_id), cleaned.body)
+        return Write(partial(_write_exchange, cleaned, uid, role), cleaned.body, is_portable=not is_large)
 
     def _large_exchange(self, exchange: Exchange, uid: bytes, role: Role) -> Write:
         """Later work overtakes a large body, so a route that begins meanwhile would inherit all but this."""
@@ -98,6 +103,14 @@ class Intake:
         if len(self._visits) > _VISITS_REMEMBERED:
             self._visits.popitem(last=False)
         return state
+
+
+def _write_visit(visit: Visit, writer: Writer, _staged_id: int | None) -> None:
+    writer.visit(visit)
+
+
+def _write_exchange(exchange: Exchange, uid: bytes | None, role: Role, writer: Writer, staged_id: int | None) -> None:
+    writer.exchange(exchange, uid, role, staged_id)
 
 
 def _shapes_routes(exchange: Exchange, role: Role) -> bool:

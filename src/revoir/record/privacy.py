@@ -39,6 +39,7 @@ class PrivacyFilter:
     def __init__(self, secrets: Secrets) -> None:
         self._secrets = secrets
         self._replaced: OrderedDict[str, str] = OrderedDict()
+        self._last_url = ("", "")
 
     def visit(self, visit: Visit) -> Visit:
         url = page_url(self._url(visit.url))
@@ -78,7 +79,9 @@ class PrivacyFilter:
         return _PAIR_IN_TEXT.sub(lambda pair: self._replaced.get(pair[0], pair[0]), text)
 
     def _url(self, url: str) -> str:
-        return self._secrets.url(well_formed(url), self._remember)
+        if url != self._last_url[0]:  # A visit and its source come one after the other.
+            self._last_url = (url, self._secrets.url(well_formed(url), self._remember))
+        return self._last_url[1]
 
     def _remember(self, secret: str, stand_in: str) -> None:
         self._replaced[secret] = stand_in

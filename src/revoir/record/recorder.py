@@ -96,12 +96,15 @@ class Recorder:
             self._writer.report_settings(str(error))
             return None
         self._writer.report_settings(None)
-        return None if settings.paused or any(self._refuses(url, settings) for url in urls) else settings
+        for url in set(urls):
+            if self._refuses(url, settings):
+                return None
+        return None if settings.paused else settings
 
     def _refuses(self, url: str, settings: Settings) -> bool:
         if not is_web(url) or len(url) > limits.URL_CHARACTERS or settings.excludes(url):
             return True
-        return port_of(url) in self._own_ports and is_loopback(host_of(url))
+        return bool(self._own_ports) and port_of(url) in self._own_ports and is_loopback(host_of(url))
 
     def visit(self, visit: Visit) -> None:
         if settings := self._settings_if_allowed(visit.url):

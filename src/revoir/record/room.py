@@ -65,9 +65,10 @@ class Room:
 
     def fitted(self, exchange: Exchange) -> Exchange:
         """A large body that cannot fit becomes a gap, so that it neither stops recording nor purges all the rest."""
-        if exchange.body is None or self._archive.bodies.find(exchange.body.sha256):
+        if exchange.body is None or (size := exchange.body.size) <= min(CHUNK_BYTES, limits.SMALLEST_QUOTA_BYTES):
             return exchange
-        size = exchange.body.size
+        if self._archive.bodies.find(exchange.body.sha256):
+            return exchange
         if size > CHUNK_BYTES and size + 2 * CHUNK_BYTES > spare_bytes(self._archive):
             return replace(exchange, body=None, error="not kept: no room on the disk")
         if size > limits.SMALLEST_QUOTA_BYTES and size > (quota_of(self._archive, self._settings()) or size):

@@ -20,6 +20,7 @@ from revoir.home.user import User
 from revoir.model import limits
 from revoir.model.body import CHUNK_BYTES
 from revoir.model.errors import ArchiveBusyError, ArchiveError
+from revoir.record.burst import BurstWriter
 from revoir.record.intake import Write
 from revoir.record.room import NoRoomError, Room
 
@@ -49,6 +50,7 @@ class WriterThread:
         self.lost = 0
         self._room = room
         self._archive = archive
+        self._burst = BurstWriter(archive)
         self._notify = notify
         self._status = RecordingStatus(user)
         self._log = ErrorLog(user)
@@ -122,6 +124,7 @@ class WriterThread:
             self._give_up_at = time.monotonic() + _CLOSING_SECONDS
             self._changed.notify_all()
         self._thread.join()
+        self._burst.close()
         self._status.close()
         if self.lost:
             self.report_error(f"{self.lost:,} recorded items could not be stored. {self.problem or ''}".strip())
@@ -132,6 +135,7 @@ class WriterThread:
         while self._wait_for_work():
             try:
                 self._store_batch()
+                self._burst.rest()
                 self._stage_one_chunk()
                 if not swept:
                     self._archive.bodies.sweep()
@@ -219,7 +223,7 @@ class WriterThread:
             self._lose(error)
 
     def _store(self, writes: list[Write]) -> None:
-        if not writes:
+        if not writes or self._burst.stores(writes):
             return
         try:
             with self._archive.write() as writer:

@@ -1,0 +1,59 @@
+"""The other end of `BurstWriter`."""
+
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from revoir.archive.archive import Archive
+from revoir.archive.keys import Key
+from revoir.archive.passphrase import hold
+from revoir.home.child import serve
+from revoir.model.body import Body
+from revoir.model.errors import NotStoredError, RevoirError
+from revoir.record.intake import Apply
+
+_BUSY_MS = 200
+
+
+class Batch(NamedTuple):
+    path: Path
+    key: Key | None
+    writes: list[Apply]
+
+
+class SentBody(Body):
+    """A body of one chunk. Its bytes are left out if the archive held them when it was sent."""
+
+    def __init__(self, sha256: bytes, size: int, data: bytes | None) -> None:
+        self._sha256, self.size, self._data = sha256, size, data
+
+    @property
+    def sha256(self) -> bytes:
+        return self._sha256
+
+    def chunks(self) -> Iterator[bytes]:
+        if self._data is None:
+            raise NotStoredError("that body is no longer in the archive.")
+        yield self._data
+
+
+@cache
+def _opened(path: Path, key: Key | None) -> Archive:
+    if key:
+        hold(key)
+    return Archive.open(path, _BUSY_MS)
+
+
+def _stored(batch: Batch) -> bool:
+    try:
+        with _opened(batch.path, batch.key).write() as writer:
+            for apply in batch.writes:
+                apply(writer, None)
+    except RevoirError:
+        return False
+    return True
+
+
+if __name__ == "__main__":
+    serve(_stored)
