@@ -1,5 +1,6 @@
 """`revoir serve`."""
 
+import gc
 import signal
 import time
 from collections.abc import Iterator
@@ -84,6 +85,8 @@ def serve(
             _say("Proxy logins cross the network unencrypted, so it should be one that you trust.")
         if not proxy.accounts.held(user.name):
             _say(f"{user.name}'s archive cannot be opened; the link above says why. The other users are served.")
+        gc.freeze()  # Or the collector would walk the whole program, again and again, during a burst.
+        gc.set_threshold(20_000)
         wait_until_stopped()
 
 

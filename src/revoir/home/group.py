@@ -1,15 +1,15 @@
 """Who has joined the common archive, and which sites are listed for it."""
 
 import json
-import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
 from filelock import FileLock
 
-from revoir.home.files import write_private
+from revoir.home.files import state_of, write_private
 from revoir.home.user import COMMON, User
 from revoir.model.errors import BadInputError, RevoirError
 
@@ -25,14 +25,16 @@ class Group:
         return {"members": sorted(self.members), "sites": sorted(self.sites)}
 
 
+_NO_GROUP = Group()
+
+
 def read_group(home: Path) -> Group:
     """Always current, at the cost of one stat call."""
     path = _path(home)
-    try:
-        found = os.stat(path)
-        return _read(path, (found.st_ino, found.st_mtime_ns, found.st_size))
-    except FileNotFoundError:
-        return Group()
+    if state := state_of(path):
+        with suppress(FileNotFoundError):
+            return _read(path, state)
+    return _NO_GROUP
 
 
 def group_of(user: User) -> Group | None:

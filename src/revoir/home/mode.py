@@ -2,7 +2,6 @@
 
 import ipaddress
 import json
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -10,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from revoir.home.files import write_private
+from revoir.home.files import state_of, write_private
 from revoir.home.user import User
 from revoir.model.errors import BadInputError, RevoirError
 from revoir.model.moments import BEGINNING, Clock, Moment, now
@@ -43,9 +42,10 @@ class Modes:
         return stays.get(canonical_address(address)) if stays else None
 
     def all(self) -> dict[str, Stay]:
+        if not (state := state_of(self._path)):
+            return {}
         try:
-            found = os.stat(self._path)
-            stored = _read(self._path, (found.st_ino, found.st_mtime_ns, found.st_size))
+            stored = _read(self._path, state)
         except FileNotFoundError:
             return {}
         clock = self._user.settings().clock

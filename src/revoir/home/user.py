@@ -7,7 +7,7 @@ import secrets
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from revoir.home.files import private_folder, write_private
+from revoir.home.files import private_folder, state_of, write_private
 from revoir.home.settings import Settings, read_settings, write_settings
 from revoir.model.errors import BadInputError
 
@@ -42,6 +42,7 @@ class User:
         self._settings_path = self._folder / "settings.toml"
         self._token_path = self._folder / "token"
         self._settings: tuple[object, Settings] = (None, _DEFAULTS)
+        self._token: tuple[object, str] = ((), "")
 
     @classmethod
     def named(cls, name: str) -> Self:
@@ -86,10 +87,12 @@ class User:
     def current_token(self) -> str | None:
         """Makes nothing and raises nothing, so that a broken or vanishing folder troubles no other user."""
         try:
-            with open(self._token_path, "rb", buffering=0) as file:
-                token = file.read(_TOKEN_FILE_BYTES).decode("utf-8-sig").strip()
+            if (state := state_of(self._token_path)) != self._token[0]:
+                with self._token_path.open("rb") as file:
+                    self._token = (state, file.read(_TOKEN_FILE_BYTES).decode("utf-8-sig").strip())
         except (OSError, ValueError):
             return _unsaved_tokens.get(self._token_path)
+        token = self._token[1]
         return token if len(token) >= _SHORTEST_TOKEN and not os.access(self.removal_mark, os.F_OK) else None
 
     def accepts(self, token: str) -> bool:
@@ -98,11 +101,8 @@ class User:
 
     def settings(self) -> Settings:
         """Always current, at the cost of one stat call, so that `revoir pause` acts at once in every process."""
-        try:
-            found = os.stat(self._settings_path)
-        except FileNotFoundError:
+        if (state := state_of(self._settings_path)) is None:
             return _DEFAULTS
-        state = (found.st_ino, found.st_mtime_ns, found.st_size)
         if state != self._settings[0]:
             self._settings = (state, read_settings(self._settings_path))
         return self._settings[1]

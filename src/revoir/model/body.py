@@ -2,6 +2,7 @@
 
 import errno
 import hashlib
+import io
 import os
 import shutil
 import tempfile
@@ -29,12 +30,13 @@ class Body:
     def __init__(self, data: bytes = b"") -> None:
         self.size = 0
         self._hash = hashlib.sha256()
-        self._tail = bytearray()
+        self._tail = io.BytesIO()  # Gives its bytes without copying them.
         self._file: IO[bytes] | None = None
         self._key = b""
         self._spooled = 0
         self._reading = threading.Lock()  # Two archives may be storing it at once.
-        self.write(data)
+        if data:
+            self.write(data)
 
     def write(self, data: bytes) -> None:
         """Append. Raises LimitError past the body limit, and OSError if there is no room to spool."""
@@ -43,11 +45,11 @@ class Body:
         self.size += len(data)
         self._hash.update(data)
         rest = memoryview(data)
-        while len(rest) > (room := CHUNK_BYTES - len(self._tail)):
-            self._tail += rest[:room]
+        while len(rest) > (room := CHUNK_BYTES - self._tail.tell()):
+            self._tail.write(rest[:room])
             rest = rest[room:]
             self._spool_tail()
-        self._tail += rest
+        self._tail.write(rest)
 
     @property
     def sha256(self) -> bytes:
@@ -55,7 +57,7 @@ class Body:
 
     @property
     def bytes_in_memory(self) -> int:
-        return len(self._tail)
+        return self._tail.tell()
 
     def chunks(self) -> Iterator[bytes]:
         """Pieces of CHUNK_BYTES, then the rest. An empty body has one empty chunk."""
@@ -65,7 +67,7 @@ class Body:
                     self._file.seek(position * CHUNK_BYTES)
                     chunk = self._cipher(position).update(self._file.read(CHUNK_BYTES))
                 yield chunk
-        yield bytes(self._tail)
+        yield self._tail.getvalue()
 
     def read(self) -> bytes:
         return b"".join(self.chunks())
@@ -78,9 +80,9 @@ class Body:
             self._file = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the body
             self._key = os.urandom(32)
             weakref.finalize(self, self._file.close)
-        self._file.write(self._cipher(self._spooled).update(self._tail))
+        self._file.write(self._cipher(self._spooled).update(self._tail.getvalue()))
         self._spooled += 1
-        self._tail.clear()
+        self._tail = io.BytesIO()
 
     def _cipher(self, position: int) -> "CipherContext":
         from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes  # Slow to import; rarely needed.

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from itertools import chain
 
 import brotli
@@ -25,6 +26,7 @@ def codings(content_encoding: str | None) -> list[str]:
     return [name for name in names if name in _DECODERS or name in _UNSUPPORTED]
 
 
+@lru_cache(maxsize=16)
 def only_decodable(accept_encoding: str) -> str:
     """An Accept-Encoding that invites nothing we could not store."""
     offers = [offer.strip() for offer in accept_encoding.split(",")]

@@ -1,9 +1,11 @@
 """HTTP headers as an ordered tuple of pairs, which keeps their spelling and repeats."""
 
 import re
-from collections.abc import Container
+from collections import defaultdict
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from email.message import Message
+from functools import lru_cache
 
 Headers = tuple[tuple[str, str], ...]
 
@@ -14,15 +16,26 @@ _CONTENT_RANGE = re.compile(r"\s*bytes[ =]\s*(\d{1,18})-(\d{1,18})/(\d{1,18}|\*)
 
 def header(headers: Headers, name: str) -> str | None:
     """All values of the header with this lower-case name, joined as HTTP joins them."""
-    size = len(name)
-    values = [value for key, value in headers if len(key) == size and key.lower() == name]
-    return ", ".join(values) if values else None
+    return by_name(headers).get(name)
+
+
+@lru_cache(maxsize=128)
+def by_name(headers: Headers) -> Mapping[str, str]:
+    """Kept, since the proxy asks some 25 things about each exchange."""
+    single = {name.lower(): value for name, value in headers}
+    if len(single) == len(headers):
+        return single
+    values = defaultdict(list)
+    for name, value in headers:
+        values[name.lower()].append(value)
+    return {name: ", ".join(repeats) for name, repeats in values.items()}
 
 
 def without(headers: Headers, names: Container[str]) -> Headers:
-    return tuple(pair for pair in headers if pair[0].lower() not in names)
+    return tuple([pair for pair in headers if pair[0].lower() not in names])
 
 
+@lru_cache(maxsize=128)
 def media_type(content_type: str | None) -> str:
     """`text/html` from `Text/HTML; charset=utf-8`; empty if there is none."""
     return (content_type or "").partition(";")[0].partition(",")[0].strip().lower()

@@ -3,7 +3,7 @@
 Browsers say so in Sec-Fetch-Dest, but only to HTTPS and loopback origins. Elsewhere Accept is the best hint.
 """
 
-from revoir.model.headers import Headers, header, media_type
+from revoir.model.headers import Headers, by_name, header, media_type
 from revoir.model.values import Kind, Request
 
 _BY_DESTINATION = {
@@ -25,6 +25,7 @@ _BY_TYPE = (
     (("audio/", "video/"), Kind.MEDIA),
 )
 _ICONS = ("favicon", "apple-touch-icon")
+_PURPOSES = ("sec-purpose", "purpose", "x-moz", "x-purpose")
 HTML_TYPES = ("text/html", "application/xhtml+xml")
 EVENT_STREAM = "text/event-stream"
 
@@ -34,8 +35,8 @@ def type_of(headers: Headers) -> str:
 
 
 def is_prefetch(request: Request) -> bool:
-    purposes = (header(request.headers, name) or "" for name in ("sec-purpose", "purpose", "x-moz", "x-purpose"))
-    return any(purpose.lower().startswith(("prefetch", "preview")) for purpose in purposes)
+    named = by_name(request.headers)
+    return any(named[name].lower().startswith(("prefetch", "preview")) for name in _PURPOSES if name in named)
 
 
 def is_from_browser(request: Request) -> bool:

@@ -127,7 +127,7 @@ class Secrets:
         return value if cleaned == inner else quote(cleaned, safe="", errors="replace")
 
     def headers(self, headers: Headers) -> Headers:
-        return tuple((name, self._header(name, value)) for name, value in headers if not name.startswith(":"))
+        return tuple([(name, self._header(name, value)) for name, value in headers if not name.startswith(":")])
 
     def _header(self, name: str, value: str) -> str:
         if _is_secret_header(name):

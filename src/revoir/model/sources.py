@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from revoir.model import limits
 from revoir.model.html import decode_html
@@ -38,6 +38,13 @@ def _title(text: str) -> str:
     for end, _ in zip(_TITLE_END.finditer(text), range(3), strict=False):
         if text.count("<", 0, end.end()) > _TAGS_BEFORE_TITLE:
             break
-        if title := LexborHTMLParser(text[: end.end()]).css_first("title:not(svg title)"):
-            return title.text()[: 2 * limits.TITLE_CHARACTERS]
+        for title in LexborHTMLParser(text[: end.end()]).tags("title"):
+            if not _is_in_svg(title):
+                return title.text()[: 2 * limits.TITLE_CHARACTERS]
     return ""
+
+
+def _is_in_svg(node: LexborNode | None) -> bool:
+    while node and node.tag != "svg":
+        node = node.parent
+    return node is not None

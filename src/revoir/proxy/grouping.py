@@ -51,8 +51,8 @@ class _Recent(Generic[_Value]):
         return self._values.pop(hash(name), None)
 
     def put(self, value: _Value, *name: object) -> None:
-        self._values[hash(name)] = value
-        self._values.move_to_end(hash(name))
+        self._values[key := hash(name)] = value
+        self._values.move_to_end(key)
         if len(self._values) > self._size:
             self._values.popitem(last=False)
 
@@ -163,7 +163,7 @@ class Grouping:
 
     def _owner(self, place: Place) -> tuple[OpenVisit | None, bool]:
         """The visit that made the request, and whether that is more than a guess."""
-        named = (normalised(header(place.request.headers, name) or "") for name in ("referer", "origin"))
+        named = [normalised(url) for name in ("referer", "origin") if (url := header(place.request.headers, name))]
         referrers = [without_fragment(url) for url in named if url and is_web(url)]
         if not all(map(self._allows, referrers)):
             return OpenVisit(None), True
@@ -171,9 +171,9 @@ class Grouping:
         loading = latest if latest and latest.is_loading(place.seen) else None
         if referrers:
             return self._named_by(referrers[0], place, loading)
-        is_browsers_own = header(place.request.headers, "sec-fetch-site") == "none"
-        is_anonymous = purposes.is_from_browser(place.request) and place.kind is not Kind.DOCUMENT
-        return (loading if is_anonymous and not is_browsers_own else None), True
+        if place.kind is Kind.DOCUMENT or header(place.request.headers, "sec-fetch-site") == "none":
+            return None, True
+        return (loading if purposes.is_from_browser(place.request) else None), True
 
     def _named_by(self, referrer: str, place: Place, loading: OpenVisit | None) -> tuple[OpenVisit | None, bool]:
         origin = _origin(referrer)

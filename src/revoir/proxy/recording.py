@@ -114,6 +114,12 @@ class Recording:
                 return
             await asyncio.sleep(_PACING_STEP_SECONDS)
 
+    @property
+    def is_idle(self) -> bool:
+        """For any thread. An exchange passes these stages in this order, and enters each before it leaves the last."""
+        is_busy = self.open or ((last := self._last_decoding) and not last.done())
+        return not is_busy and self.recorder.is_idle
+
     async def catch_up(self) -> None:
         """For a client that reads from the archive what it has just fetched."""
         if (decoding := self._last_decoding) and not decoding.done():
@@ -151,14 +157,19 @@ class Tee:
         self._wire: Body | None = None
         self._gap: str | None = None
         self._media_limit: int | None = None
+        self._is_visit_due = False
 
     @_never_raises
     def request_data(self, data: bytes) -> None:
         self._sent.write(data)
 
     @_never_raises
-    def response(self, status: int, headers: Headers) -> None:
+    def response(self, status: int, headers: Headers, *, is_whole: bool = False) -> None:
+        """If the whole answer has come with its head, its visit is stored once, at the end, with its title."""
         place = self._place
+        self._is_visit_due = is_whole and not (
+            self._is_wanted or place.redirects or header(headers, "content-encoding")
+        )
         self._status, self._headers, self._gap = status, headers, _FAULT
         self._copy = self._copy if status == 304 else None
         self._answered(status, self._copy.headers if self._copy else headers)
@@ -171,7 +182,7 @@ class Tee:
     def _answered(self, status: int | None, headers: Headers) -> None:
         place = self._place
         self._recording.grouping.answered(place, status, headers, self._recording.clock())
-        if place.role is Role.SOURCE and place.visit:
+        if place.role is Role.SOURCE and place.visit and not self._is_visit_due:
             self.recorder.visit(place.visit)
             if self._sharing and self._is_wanted:
                 self._sharing.source_answered(place.visit, place.request, status, headers)
@@ -213,9 +224,13 @@ class Tee:
     @_never_raises
     def end(self, error: str | None = None) -> None:
         """An error that holds the word "aborted" means that the client left; the origin is not to blame."""
-        if self not in self._recording.open:
-            return
-        self._recording.open.remove(self)
+        if self in self._recording.open:
+            try:
+                self._end(error)
+            finally:
+                self._recording.open.remove(self)
+
+    def _end(self, error: str | None) -> None:
         place, wire, self._wire = self._place, self._wire, None
         if self._status is None:
             error = error or "the origin did not answer"
@@ -225,7 +240,7 @@ class Tee:
                 place.owner = None
         self._recording.grouping.ended(place, self._recording.clock())
         body, digest = self._sent.take()
-        request = replace(place.request, headers=self.upstream_headers, body=body)
+        request = Request(place.request.url, place.request.method, self.upstream_headers, body)
         kind = place.kind or Kind.OTHER
         self._decode(Exchange(request, place.seen, kind, self._status, self._headers, wire, self._gap or error, digest))
 
@@ -255,6 +270,8 @@ class Tee:
             exchange = replace(exchange, error=None)  # Leaving is the only way that such a stream ends.
         if place.role is Role.SOURCE:
             self._describe(exchange)  # First, since a large body cannot be read by two threads at once.
+            if self._is_visit_due and place.visit:
+                self.recorder.visit(place.visit)
         self._record(exchange, place.role)
         if place.kind is Kind.DOCUMENT and not place.owner and body and body.size <= _REDIRECT_BYTES:
             self._recording.redirects[place] = exchange  # For as long as a visit may yet claim it.
@@ -275,6 +292,7 @@ class Tee:
         is_told = purposes.is_declared(source.request) and source.request.url.startswith("https:")
         title, owner.frames = outline(owner.visit.url, chunks, header(headers, "content-type"), with_frames=not is_told)
         if title:
+            self._is_visit_due = False
             self.recorder.visit(titled := replace(owner.visit, title=title))
             if self._sharing:
                 self._sharing.visit(titled)

@@ -7,9 +7,11 @@
 """
 
 import asyncio
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import cast
+from functools import partial
+from typing import TypeVarTuple, cast
 
 from aiohttp import ClientConnectionError, HttpVersion11, StreamReader, web
 from aiohttp.http import HttpProcessingError, RawResponseMessage
@@ -30,6 +32,7 @@ _REPEATABLE = frozenset(("GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE"))
 # A request that cannot be sent twice must not meet a connection that the origin is just closing.
 _SURELY_OPEN_SECONDS = 1.0
 _CLIENT_LEFT = "aborted by the client"
+_Told = TypeVarTuple("_Told")
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,7 +97,7 @@ class Relay:
         elif self._connection:
             self._connection.abort()
         if self._tee:
-            self._tee.end(cause)
+            _soon(self._tee.end, cause)
 
     async def _ask(self) -> tuple[RawResponseMessage, StreamReader]:
         upstream, origin = self._network.upstream, self._target.origin
@@ -165,7 +168,7 @@ class Relay:
     async def _answer(self, message: RawResponseMessage, body: StreamReader) -> Sent:
         request, headers = self._request, _response_headers(message)
         if self._tee:
-            self._tee.response(message.code, headers)
+            _soon(partial(self._tee.response, is_whole=body.is_eof()), message.code, headers)
         is_unframed = not (
             request.method == "HEAD" or message.code in (204, 304) or "Content-Length" in message.headers
         )
@@ -182,26 +185,26 @@ class Relay:
             )
         return Sent(keep_alive=keep_alive)
 
-    async def _pass_body(self, pending: bytes, body: StreamReader, chunked: bool, silence: float | None) -> None:
+    async def _pass_body(self, head: bytes, body: StreamReader, chunked: bool, silence: float | None) -> None:
         """The head goes out in one write with as much of the body as has arrived: often all of it."""
         data = body.read_nowait()
         self._is_answering = True
         while True:
             if data and self._tee:
-                self._tee.response_data(data)
-            pending += wire.chunk(data) if chunked else data
+                _soon(self._tee.response_data, data)
+            data = wire.chunk(data) if chunked else data
             if body.exception() is None and body.at_eof():
                 # No waiting after the last byte: a client may close as soon as it has that.
-                self._transport.write(pending + wire.LAST_CHUNK if chunked else pending)
+                self._transport.writelines((head, data, wire.LAST_CHUNK if chunked else b""))
                 return
-            await self._write(pending)
+            await self._write(head, data)
             async with asyncio.timeout(silence):
-                pending, data = b"", await body.readany()
+                head, data = b"", await body.readany()
 
-    async def _write(self, data: bytes) -> None:
+    async def _write(self, *pieces: bytes) -> None:
         if self._transport.is_closing():
             raise RelayError(400, _CLIENT_LEFT)
-        self._transport.write(data)
+        self._transport.writelines(pieces)
         await self._wait_for_client()
 
     async def _wait_for_client(self) -> None:
@@ -227,6 +230,11 @@ class Relay:
         unread = cast(ClientConnection, self._request.protocol).take_unread(), connection.take_unread()
         await self._network.live.splice(self._client, self._transport, connection.transport, unread)
         return Sent(keep_alive=False)
+
+
+def _soon(tell: Callable[[*_Told], None], *told: *_Told) -> None:
+    """Recording is told in order, after the client has been written to, and before its next request is read."""
+    asyncio.get_running_loop().call_soon(tell, *told)
 
 
 def _request_headers(request: web.BaseRequest, target: Target, *, upgrading: bool) -> Headers:

@@ -13,6 +13,8 @@ from typing import Self
 from urllib.request import getproxies_environment
 from weakref import WeakSet
 
+import aiofastnet
+
 from revoir.archive.archive import Archive
 from revoir.home.roster import Roster
 from revoir.home.user import COMMON, User
@@ -82,7 +84,7 @@ class Proxy:
 
     async def catch_up(self, user: User) -> None:
         """For another event loop. Going through the proxy's own lets it hand over an exchange that it has just sent."""
-        if account := self.accounts.held(user.name):
+        if (account := self.accounts.held(user.name)) and not account.recording.is_idle:
             await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(account.recording.catch_up(), self._loop))
 
     @contextmanager
@@ -142,7 +144,8 @@ def _listen(host: str, port: int) -> socket.socket:
 
 @contextmanager
 def _serving(front: Front, network: Network, listener: socket.socket) -> Iterator[asyncio.AbstractEventLoop]:
-    stop, loop = threading.Event(), asyncio.new_event_loop()
+    # Its transports do TLS in C, with fewer copies than those of asyncio.
+    stop, loop = threading.Event(), aiofastnet.patch_loop(asyncio.new_event_loop())
 
     def run() -> None:
         with asyncio.Runner(loop_factory=lambda: loop) as runner:

@@ -3,7 +3,7 @@
 from revoir.archive.archive import Archive
 from revoir.model.encodings import only_decodable
 from revoir.model.errors import ArchiveError
-from revoir.model.headers import Headers, header, without
+from revoir.model.headers import Headers, by_name, header, without
 from revoir.model.revalidation import confirms
 from revoir.model.stored import StoredExchange
 from revoir.model.values import Exchange, Kind, Request
@@ -15,7 +15,7 @@ _COPIES_CONSIDERED = 20
 
 def stored_copy(archive: Archive, request: Request) -> StoredExchange | None:
     """The answer that a 304 to this request would confirm, if the archive has it."""
-    if request.method != "GET" or not any(header(request.headers, name) for name in _VALIDATORS):
+    if request.method != "GET" or by_name(request.headers).keys().isdisjoint(_VALIDATORS):
         return None
     question = Exchange(request, 0, Kind.OTHER)
     try:
@@ -37,6 +37,10 @@ def _is_same_variant(asked: Headers, copy: StoredExchange) -> bool:
 def upstream_headers(request: Request, *, has_copy: bool) -> Headers:
     # On a write, validators are a condition that protects data, and they stay.
     dropped = _DICTIONARIES if has_copy or request.method != "GET" else _DICTIONARIES + _VALIDATORS
+    named = by_name(request.headers)
+    offer = named.get("accept-encoding", "")
+    if named.keys().isdisjoint(dropped) and only_decodable(offer) == offer:
+        return request.headers
     return tuple(
         (name, only_decodable(value) if name.lower() == "accept-encoding" else value)
         for name, value in without(request.headers, dropped)
