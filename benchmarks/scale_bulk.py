@@ -89,7 +89,7 @@ def _record_beside(user: User, job: Future[Cost]) -> tuple[float, int, int]:
             while waiting and archive.visits.page_of(waiting[0][0]):
                 waiting.popleft()
         recorder.flush()
-        stored = sum(page.status == 200 for [page] in archive.pages.under("https://live.example/"))
+        stored = sum(page.logical_size == _PAGE_BYTES for [page] in archive.pages.under("https://live.example/"))
     return longest, count, count - stored
 
 
