@@ -259,6 +259,15 @@ def test_a_nested_wacz_names_its_pages(user):
     assert len(outcome.tally.warnings) == 2
 
 
+def test_an_overlong_line_of_the_page_list_is_one_line(user, monkeypatch):
+    monkeypatch.setattr("revoir.model.limits.LISTED_PAGE_BYTES", 100)
+    tail, whole = (json.dumps({"url": SITE, "title": title}) for title in ("Tail", "Whole"))
+    listed = f"{'x' * 300}{tail}\n{whole}"
+    outcome = load(user, wacz({"archive/a.warc": response(SITE, TEXT), "pages/pages.jsonl": listed}))
+    assert [visit[3] for visit in contents(user)[1]] == ["Whole"]
+    assert "1 line" in "".join(outcome.tally.warnings)
+
+
 def test_a_damaged_member_is_named_and_does_not_stop_the_others(user):
     given = wacz({"archive/a.warc": response(SITE + "a", b"genuine"), "archive/b.warc": response(SITE, TEXT)})
     assert "archive/a.warc" in load(user, given.replace(b"genuine", b"altered")).problem

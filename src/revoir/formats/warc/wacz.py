@@ -77,11 +77,20 @@ def _add_listed(opened: zipfile.ZipFile, visits: VisitMaker, importer: Importer)
         importer.warn(f"{counted(unreadable, 'line')} of the list of pages could not be read.")
 
 
+def _line_starts(file: IO[bytes]) -> Iterator[bytes]:
+    """Each line, cut at the limit."""
+    while start := file.readline(limits.LISTED_PAGE_BYTES):
+        piece = start
+        while piece and not piece.endswith(b"\n"):
+            piece = file.readline(limits.LISTED_PAGE_BYTES)
+        yield start
+
+
 def _pages(opened: zipfile.ZipFile) -> Iterator[tuple[ListedPage | None, str]]:
     """Each web page and its id; None for a line that cannot be read."""
     for name in filter(_PAGE_LIST.fullmatch, opened.namelist()):
         with opened.open(name) as file:
-            while line := file.readline(limits.LISTED_PAGE_BYTES):
+            for line in _line_starts(file):
                 try:
                     entry = json.loads(line) if line.strip() else {}
                 except (ValueError, RecursionError):
