@@ -16,6 +16,7 @@ from revoir.archive.archive import Archive
 from revoir.record.recorder import Recorder
 from tests.support.browser import browser_script
 from tests.support.command import wait_for
+from tests.support.manager import NAVIGATION
 from tests.support.site import Answer, Site
 
 _PAGE = Path(__file__).with_name("live.html").read_text()
@@ -67,28 +68,30 @@ def _browse(user, url):
 
 
 def kill_proxy(folder, count, seed):
-    """As `kill_browsing`, while four clients fetch up to 400 answers a second and one reads event streams."""
+    """As `kill_browsing`, while one client reads event streams and four fetch pages, every other time flat out."""
     chance, oldest = random.Random(seed), {"answers": 0, "streams": 0}
     for number in range(count):
         home = folder / str(number // 3)
         with Origin() as origin:
             served, numbers = Served(home).__enter__(), itertools.count()
-            paths = ("/events", *["/part"] * 4)
-            clients = [threading.Thread(target=_fetch, args=(served, origin.url(path), numbers)) for path in paths]
+            paths, pause = ("/events", *["/"] * 4), 0 if number % 2 else 0.02
+            clients = [
+                threading.Thread(target=_fetch, args=(served, origin.url(path), numbers, pause)) for path in paths
+            ]
             for client in clients:
                 client.start()
-            time.sleep(chance.uniform(0, 3))
+            time.sleep(chance.uniform(0, 4))
             _kill(served.child, origin, home, oldest)
             for client in clients:
                 client.join()
     return oldest
 
 
-def _fetch(served, url, numbers):
+def _fetch(served, url, numbers, pause):
     with suppress(OSError, http.client.HTTPException):
         for number in numbers:
-            served.fetch(f"{url}?{number}")
-            time.sleep(0.01)
+            served.fetch(f"{url}?{number}", *map(": ".join, NAVIGATION.items()) if url.endswith("/") else ())
+            time.sleep(pause)
 
 
 def _kill(child, origin, home, oldest):

@@ -7,6 +7,7 @@ from html import unescape
 
 from benchmarks.faults.child import Child, Meter, command
 from revoir.archive.archive import Archive
+from revoir.archive.pieces import OPEN
 from revoir.home.user import User
 from tests.support.command import wait_for
 from tests.support.manager import Client, Reply
@@ -58,7 +59,7 @@ class Served:
 
     def stored(self, url):
         with Archive.open(self.user.archive_path) as archive:
-            return wait_for(lambda: archive.exchanges.first(url), 120)
+            return wait_for(lambda: (found := archive.exchanges.last(url)) and found.error != OPEN and found, 120)
 
 
 def answer_on(connection):

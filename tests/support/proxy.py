@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 import trustme
 
+from revoir.archive.pieces import OPEN
 from revoir.proxy.server import Proxy
 from tests.support.command import wait_for
 from tests.support.raw_origin import read_head
@@ -105,8 +106,10 @@ class Proxied(Proxy):
         return connection
 
     def recorded(self, url):
-        """The URL's first exchange, once it is stored."""
-        return wait_for(lambda: self.flush() or self.archive.exchanges.first(url))
+        """The URL's first exchange, once it has ended and is stored."""
+        return wait_for(
+            lambda: self.flush() or ((one := self.archive.exchanges.first(url)) and one.error != OPEN and one)
+        )
 
     def curl(self, *arguments, login=None):
         options = ["-qsS", "--noproxy", "", "-x", self.url(login), "--cacert", self.authority.certificate_path]

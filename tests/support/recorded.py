@@ -1,6 +1,7 @@
 """A real browser that is recorded into a real archive, driven from synchronous tests."""
 
 from revoir.archive.archive import Archive
+from revoir.archive.pieces import OPEN
 from revoir.model.values import Role, Via
 from revoir.record.recorder import Recorder
 from revoir.record.tap import recording
@@ -76,8 +77,12 @@ class RecordedBrowser(DrivenBrowser):
         return [component for component in found if url in (None, component.exchange.url)]
 
     def exchange(self, page_url, url):
-        """Waits for it."""
-        return wait_for(lambda: self.components(page_url, url), 20)[-1].exchange
+        """Waits until it has ended."""
+
+        def ended():
+            return [one.exchange for one in self.components(page_url, url) if one.exchange.error != OPEN]
+
+        return wait_for(ended, 20)[-1]
 
     def source(self, page_url):
         [source] = [component.exchange for component in self.components(page_url) if component.role is Role.SOURCE]

@@ -64,6 +64,12 @@ def _bodies(served, site):
     yield "bodies waiting to be decoded", served.meter()
 
 
+def _loads(served, url):
+    with suppress(ConnectionError):
+        return served.fetch(url).status == 200
+    return False
+
+
 def _connections(served, site):
     context = ssl.create_default_context(cafile=served.user.home / "ca/revoir-ca.pem")
     for number in [*range(limits.PROXY_CERTIFICATES + 1), 0]:
@@ -75,11 +81,7 @@ def _connections(served, site):
     with ExitStack() as crowd:
         for _ in range(limits.PROXY_OPEN_FILES):
             crowd.enter_context(socket.create_connection(("127.0.0.1", served.proxy_port), 20))
-        waiting = served.send(f"GET {site.url('/?waiting')} HTTP/1.1")
-        waiting.settimeout(3)
-        with suppress(TimeoutError, ConnectionError):  # It may wait, or fail.
-            waiting.recv(1)
-    waiting.close()
-    assert wait_for(lambda: served.fetch(site.url("/?after")).status == 200)
+        assert not _loads(served, site.url()) and served.client.get("/").status == 200
+    wait_for(lambda: _loads(served, site.url("/?after")))
     assert served.stored(site.url("/?after"))
     yield "PROXY_OPEN_FILES", served.meter()

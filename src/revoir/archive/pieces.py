@@ -16,8 +16,8 @@ OPEN = "it had not ended when this was stored"
 
 _FIND = """SELECT exchanges.id FROM urls CROSS JOIN exchanges ON url_id = urls.id
     WHERE key = ? AND url = ? AND seen = ? AND error = ?"""
-_LEFT = """SELECT exchange_id, uid FROM components JOIN visits ON visits.id = visit_id
-    WHERE exchange_id IN (SELECT exchange_id FROM pieces) GROUP BY exchange_id"""
+_LEFT = """SELECT exchange_id, uid FROM (SELECT DISTINCT exchange_id FROM pieces)
+    LEFT JOIN components USING (exchange_id) LEFT JOIN visits ON visits.id = visit_id GROUP BY exchange_id"""
 
 
 class Pieces:
@@ -30,7 +30,7 @@ class Pieces:
     def exist(self) -> bool:
         return bool(self._db.run("SELECT 1 FROM pieces LIMIT 1"))
 
-    def add(self, writer: Writer, exchange: Exchange, visit_uid: bytes, offset: int, data: bytes) -> None:
+    def add(self, writer: Writer, exchange: Exchange, visit_uid: bytes | None, offset: int, data: bytes) -> None:
         """A later piece of a stream that has been deleted is dropped."""
         if offset == 0:
             writer.exchange(replace(exchange, body=None, error=OPEN), visit_uid)

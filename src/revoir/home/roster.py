@@ -89,6 +89,9 @@ class Roster(Generic[_Held]):
         seat = self._seats.get(name)
         return seat.held if seat else None
 
+    def all_held(self) -> list[_Held]:
+        return [held for seat in list(self._seats.values()) if (held := seat.held)]
+
     async def open(self, user: User) -> _Held:
         """Raises RevoirError or OSError, whose message is for that user only."""
         return self.held(user.name) or await asyncio.to_thread(self._seat(user).open)

@@ -40,6 +40,11 @@ class Front:
         self._accounts, self._authority, self._network = accounts, authority, network
         self._idle = network.timeouts.idle
 
+    def store_backlogs(self) -> None:
+        for account in self._accounts.all_held():
+            for tee in list(account.recording.open):
+                tee.store_backlog()
+
     async def receive(self, held: Held, address: str) -> None:
         try:
             async with asyncio.timeout(self._idle):

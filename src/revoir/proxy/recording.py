@@ -7,6 +7,7 @@ Call everything from one thread, the relay's.
 import asyncio
 import functools
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
@@ -28,6 +29,7 @@ from revoir.proxy import validators
 from revoir.proxy.capture import decode, unkept
 from revoir.proxy.grouping import Grouping, Place
 from revoir.proxy.sharing import Sharing
+from revoir.record.backlog import Backlog
 from revoir.record.recorder import Recorder
 
 _DECODED_AT_ONCE = 512 * limits.KIB
@@ -64,6 +66,11 @@ def _never_raises(
             return None
 
     return guarded
+
+
+def _is_plain_stream(kind: Kind | None, headers: Headers) -> bool:
+    is_sized_or_encoded = header(headers, "content-length") or header(headers, "content-encoding")
+    return not is_sized_or_encoded and (kind is Kind.API or purposes.type_of(headers) == purposes.EVENT_STREAM)
 
 
 class Recording:
@@ -158,6 +165,7 @@ class Tee:
         self._gap: str | None = None
         self._media_limit: int | None = None
         self._is_visit_due = False
+        self._backlog: Backlog | None = None
 
     @_never_raises
     def request_data(self, data: bytes) -> None:
@@ -177,6 +185,8 @@ class Tee:
             self._wire = Body()
         if self._wire and (place.kind is Kind.MEDIA or purposes.type_of(headers).startswith(AUDIO_AND_VIDEO)):
             self._media_limit = self.recorder.media_limit((place.visit or place.request).url)
+        elif not is_whole and _is_plain_stream(place.kind, headers):
+            self._backlog = Backlog()
         self._gap = None
 
     def _answered(self, status: int | None, headers: Headers) -> None:
@@ -207,6 +217,19 @@ class Tee:
             self._gap = unkept(error)
         else:
             self._wire, self._gap = wire, None
+            if self._backlog:
+                self._backlog.add(data, time.monotonic())
+
+    @_never_raises
+    def store_backlog(self) -> None:
+        """Call it a few times a second."""
+        if not self._backlog:
+            return
+        place, is_event_stream = self._place, purposes.type_of(self._headers) == purposes.EVENT_STREAM
+        if due := self._backlog.take(time.monotonic(), is_event_stream=is_event_stream):
+            request = replace(place.request, headers=self.upstream_headers)
+            so_far = Exchange(request, place.seen, place.kind or Kind.OTHER, self._status, self._headers, Body(due[1]))
+            self.recorder.piece(so_far, place.visit, due[0])
 
     def _count_media(self, wire: Body, size: int) -> None:
         if self._media_limit is None:
@@ -273,6 +296,8 @@ class Tee:
             if self._is_visit_due and place.visit:
                 self.recorder.visit(place.visit)
         self._record(exchange, place.role)
+        if self._backlog and self._backlog.taken and not self._recording.later(lambda: self.recorder.ended(exchange)):
+            self.recorder.ended(replace(exchange, body=None))
         if place.kind is Kind.DOCUMENT and not place.owner and body and body.size <= _REDIRECT_BYTES:
             self._recording.redirects[place] = exchange  # For as long as a visit may yet claim it.
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import math
 import os
 import socket
 import ssl
@@ -37,6 +38,7 @@ from revoir.record.recorder import Recorder
 DEFAULT_PROXY_PORT = 7387
 LOOPBACK = "127.0.0.1"
 _BACKLOG = 1024
+_SHARE_OF_FILES = 0.4
 _SWEEP_SECONDS = 0.25
 
 
@@ -69,7 +71,6 @@ class Proxy:
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
-            _allow_many_connections()
             listener = stack.enter_context(_listen(self.host, self.port))
             self.port = listener.getsockname()[1]
             self.authority = Authority(self._user.home)
@@ -119,8 +120,11 @@ def _system_trust() -> ssl.SSLContext:
     return context
 
 
-def _allow_many_connections() -> None:
-    """Systems start a program with room for 256 or 1,024 open files. A relay takes two, and the archive needs some."""
+def _allow_many_connections() -> float:
+    """Gives the number of open files at which new clients are turned away.
+
+    Systems start a program with room for 256 or 1,024. Each client may yet need one more, and the archive needs some.
+    """
     if sys.platform != "win32":
         import resource
 
@@ -128,6 +132,8 @@ def _allow_many_connections() -> None:
         wanted = limits.PROXY_OPEN_FILES if most == resource.RLIM_INFINITY else min(most, limits.PROXY_OPEN_FILES)
         if 0 <= allowed < wanted:
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))
+        return wanted * _SHARE_OF_FILES
+    return math.inf
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -164,11 +170,14 @@ async def _serve(front: Front, network: Network, listener: socket.socket, stop: 
     """Stopping cuts the exchanges under way, and each is recorded as far as it came."""
     receiving: set[asyncio.Task[None]] = set()
     transports: WeakSet[asyncio.Transport] = WeakSet()
+    most_files = _allow_many_connections()
 
     class Accepted(Held):
         def connection_made(self, transport: asyncio.BaseTransport) -> None:
             super().connection_made(transport)
-            if (peer := transport.get_extra_info("peername")) is None:
+            peer = transport.get_extra_info("peername")
+            # A new file gets the lowest free number.
+            if peer is None or transport.get_extra_info("socket").fileno() >= most_files:
                 transport.close()
                 return
             transports.add(self.transport)
@@ -179,6 +188,7 @@ async def _serve(front: Front, network: Network, listener: socket.socket, stop: 
     server = await asyncio.get_running_loop().create_server(Accepted, sock=listener, backlog=_BACKLOG)
     while not stop.is_set():
         await asyncio.sleep(_SWEEP_SECONDS)
+        front.store_backlogs()
         network.live.cut_those_in_the_past()
         network.live.cut_those_shut_out()
         network.upstream.close_idle(limits.PROXY_ORIGIN_IDLE_SECONDS)

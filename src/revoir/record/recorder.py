@@ -7,6 +7,7 @@ from revoir.archive.archive import Archive
 from revoir.home.settings import Settings
 from revoir.home.user import User
 from revoir.model import limits
+from revoir.model.body import CHUNK_BYTES
 from revoir.model.errors import RevoirError
 from revoir.model.urls import host_of, is_loopback, is_web, port_of
 from revoir.model.values import DroppedText, Exchange, Rendering, Role, Visit
@@ -116,16 +117,18 @@ class Recorder:
             held = len(exchange.request.body or b"") + (exchange.body.bytes_in_memory if exchange.body else 0)
             self._writer.submit(lambda: self._intake.exchange(self._room.fitted(exchange), visit, role, settings), held)
 
-    def piece(self, exchange: Exchange, visit: Visit, offset: int) -> None:
+    def piece(self, exchange: Exchange, visit: Visit | None, offset: int) -> None:
         """Its body is the next bytes of a stream that is still open. They are kept, for a crash, until `ended`."""
-        settings = self._settings_if_allowed(exchange.request.url, visit.url)
+        settings = self._settings_if_allowed(exchange.request.url, *([visit.url] if visit else []))
         if settings and exchange.body and not is_own_response(exchange.headers):
             self._writer.submit(lambda: self._unfinished.piece(exchange, visit, offset, settings), exchange.body.size)
 
-    def ended(self, exchange: Exchange, visit: Visit) -> None:
-        """Drops the pieces of a stream, once it has been handed over whole."""
-        if settings := self._settings_if_allowed(exchange.request.url, visit.url):
-            self._writer.submit(lambda: self._unfinished.end(exchange, visit, settings))
+    def ended(self, exchange: Exchange) -> None:
+        """Drops the pieces of a stream, once it has been handed over whole. With a large body, this waits for that."""
+        if exchange.body and exchange.body.size > CHUNK_BYTES:  # Later work would overtake it.
+            self.catch_up()
+        if settings := self._settings_if_allowed(exchange.request.url):
+            self._writer.submit(lambda: self._unfinished.end(exchange, settings))
 
     def make_extra(self, exchange: Exchange, visit: Visit) -> None:
         """Takes a component that was handed over earlier out of its visit's version."""

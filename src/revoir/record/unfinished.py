@@ -22,14 +22,15 @@ class Unfinished:
     def recovery(self) -> Write:
         return Write(lambda writer, _: self._pieces.join_all(writer))
 
-    def piece(self, exchange: Exchange, visit: Visit, offset: int, settings: Settings) -> Write:
+    def piece(self, exchange: Exchange, visit: Visit | None, offset: int, settings: Settings) -> Write:
         assert exchange.body
         cleaned, data = self._cleaned(exchange, settings), exchange.body.read()
-        return Write(lambda writer, _: self._pieces.add(writer, cleaned, visit.uid, offset, data))
+        uid = visit.uid if visit else None
+        return Write(lambda writer, _: self._pieces.add(writer, cleaned, uid, offset, data))
 
-    def end(self, exchange: Exchange, visit: Visit, settings: Settings) -> Write:
+    def end(self, exchange: Exchange, settings: Settings) -> Write:
         cleaned = self._cleaned(exchange, settings)
-        return Write(lambda *_: self._pieces.drop(cleaned), visit_uid=visit.uid)
+        return Write(lambda *_: self._pieces.drop(cleaned))
 
     def _cleaned(self, exchange: Exchange, settings: Settings) -> Exchange:
         """A microsecond early, so that the whole exchange is never taken for a repeat of this one."""

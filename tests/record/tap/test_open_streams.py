@@ -3,8 +3,8 @@ from itertools import chain
 
 from revoir.archive.pieces import OPEN
 from revoir.archive.verify import verify
+from revoir.record.backlog import Backlog
 from revoir.record.recorder import Recorder
-from revoir.record.tap.backlog import Backlog
 from tests.support.archives import everything_stored
 from tests.support.command import wait_for
 from tests.support.site import Answer

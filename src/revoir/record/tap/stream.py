@@ -9,7 +9,7 @@ from revoir.model import limits
 from revoir.model.body import Body
 from revoir.model.errors import LimitError
 from revoir.model.text import human_size
-from revoir.record.tap.backlog import Backlog
+from revoir.record.backlog import Backlog
 
 
 class Stream:

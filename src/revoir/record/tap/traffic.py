@@ -12,7 +12,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from revoir.browser.cdp import CdpError, Connection, Json, Session
-from revoir.model.body import CHUNK_BYTES, Body
+from revoir.model.body import Body
 from revoir.model.purposes import EVENT_STREAM
 from revoir.model.urls import is_web
 from revoir.model.values import Exchange, Kind, Role
@@ -106,12 +106,6 @@ class Traffic:
         is_event_stream = found.response["mimeType"] == EVENT_STREAM
         if due := found.stream.backlog.take(moment, is_event_stream=is_event_stream):
             self._recorder.piece(found.exchange(Body(due[1])), found.visit.visit, due[0])
-
-    async def _drop_pieces(self, found: OpenExchange, exchange: Exchange) -> None:
-        if found.stream and found.stream.backlog.taken and found.visit.visit:
-            if exchange.body and exchange.body.size > CHUNK_BYTES:  # Later work would overtake it.
-                await asyncio.to_thread(self._recorder.catch_up)
-            self._recorder.ended(exchange, found.visit.visit)
 
     async def stop(self) -> None:
         self._stopped = True
@@ -239,7 +233,8 @@ class Traffic:
             while not found.has_wire_headers and time.monotonic() < deadline:
                 await asyncio.sleep(_STEP_SECONDS)
             found.visit.store(found.exchange(exchange.body, exchange.error), found.claim)
-            await self._drop_pieces(found, exchange)
+            if found.stream and found.stream.backlog.taken:
+                await asyncio.to_thread(self._recorder.ended, exchange)
         finally:
             found.visit.stop_awaiting(found.claim)
             self._late_wires.pop(found.id, None)

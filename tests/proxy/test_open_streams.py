@@ -1,0 +1,29 @@
+import threading
+from itertools import chain
+
+from revoir.archive.pieces import OPEN
+from revoir.archive.verify import verify
+from revoir.record.recorder import Recorder
+from tests.support.command import wait_for
+from tests.support.proxy import Proxied
+from tests.support.site import Answer, Site
+
+
+def test_an_open_stream_is_in_the_archive_and_is_replaced_when_it_ends(user):
+    end = threading.Event()
+    with Proxied(user) as proxy, Site() as site, proxy.socket() as client:
+        site["/"] = Answer(chain([b"data: 1\n\n"], iter(end.wait, True), [b"data: 2\n\n"]), "text/event-stream")
+        client.sendall(proxy.head(f"GET {site.url()} HTTP/1.1", "Host: a"))
+        archive = proxy.archive
+
+        def stored():
+            with archive.database.transaction(write=False):
+                rows = archive.database.run("SELECT error, body_id FROM exchanges")
+                return [(error, body_id and archive.bodies.read(body_id)) for error, body_id in rows]
+
+        wait_for(stored)
+        Recorder(user).close()  # As the start after a crash does.
+        assert stored() == [(OPEN, b"data: 1\n\n")]
+        end.set()
+        wait_for(lambda: OPEN not in dict(stored()))
+        assert stored() == [(None, b"data: 1\n\ndata: 2\n\n")] and not list(verify(archive, deep=True))
