@@ -1,5 +1,6 @@
 """The ranked list to pick from, the preview of a purge, and the purge itself."""
 
+import re
 from itertools import islice
 
 from aiohttp import web
@@ -10,12 +11,14 @@ from revoir.model.purge import Candidate, Ranking, parse_weights
 from revoir.model.sizes import parse_size
 from revoir.model.text import counted
 from revoir.record.room import plan_for_quota, quota_of
+from revoir.web.addresses import ID
 from revoir.web.forms import Form, form_view
 from revoir.web.reader import Reader
 from revoir.web.responses import notice, render, view
 
 routes = web.RouteTableDef()
 _ROWS = 200
+_PAGE_KEY = re.compile(f"p({ID})")
 
 
 @routes.get("/purge")
@@ -63,7 +66,9 @@ def _ranking(reader: Reader, page_ids: list[int] | None = None) -> Ranking:
 def _chosen(form: Form, reader: Reader) -> list[Candidate]:
     if not (keys := {key for value in form.all("chosen") for key in value.split()}):
         raise BadInputError("select at least one row.")
-    return [candidate for candidate in _ranking(reader) if candidate.key in keys]
+    pages = [_PAGE_KEY.fullmatch(key) for key in keys]
+    page_ids = [int(page[1]) for page in pages if page] if all(pages) else None  # Spares ranking all the others.
+    return [candidate for candidate in _ranking(reader, page_ids) if candidate.key in keys]
 
 
 def _preview(request: web.Request, plan: purge.Plan, spared: int = 0) -> web.Response:
