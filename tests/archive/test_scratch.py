@@ -1,3 +1,5 @@
+import apsw
+
 from revoir.archive.scratch import Scratch
 
 
@@ -13,3 +15,10 @@ def test_zero_is_a_value_and_each_scratch_is_its_own():
     scratch.put(1, 5)
     scratch.put(1, 0)
     assert (scratch.get(1), scratch.get(2), Scratch().get(1)) == (0, None, None)
+
+
+def test_entries_leave_memory():
+    before, scratch = apsw.memory_used(), Scratch()
+    for number in range(120_000):  # 6 MB.
+        scratch.put(number.to_bytes(4), number)
+    assert apsw.memory_used() - before < 3_000_000

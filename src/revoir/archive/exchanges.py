@@ -56,11 +56,17 @@ class Exchanges:
         return map(exchange_from, self._db.rows(sql, bindings | {"since": moment.since, "until": moment.until}))
 
     def first(self, url: str) -> StoredExchange | None:
-        row = self._db.row(f"{_SELECT} WHERE key = ? ORDER BY seen LIMIT 1", (lookup_key(url),))
-        return exchange_from(row) if row else None
+        return self._at_one_end(url, "ASC")
 
     def last(self, url: str) -> StoredExchange | None:
-        row = self._db.row(f"{_SELECT} WHERE key = ? ORDER BY seen DESC LIMIT 1", (lookup_key(url),))
+        return self._at_one_end(url, "DESC")
+
+    def _at_one_end(self, url: str, order: str) -> StoredExchange | None:
+        """One look-up for each spelling, however often it was asked for."""
+        sql = f"""{_SELECT} WHERE exchanges.id IN (
+            SELECT (SELECT id FROM exchanges WHERE url_id = spelling.id ORDER BY seen {order} LIMIT 1)
+            FROM urls AS spelling WHERE key = ?) ORDER BY seen {order} LIMIT 1"""
+        row = self._db.row(sql, (lookup_key(url),))
         return exchange_from(row) if row else None
 
     def gap_after(self, exchange: StoredExchange, until: int) -> StoredExchange | None:

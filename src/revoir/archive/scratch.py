@@ -18,9 +18,10 @@ class Scratch:
 
     def __init__(self) -> None:
         self._secret = os.urandom(32)
-        self._connection = apsw.Connection("")
-        self._run("PRAGMA journal_mode = OFF")
-        self._run("CREATE TABLE entries (key PRIMARY KEY, value) WITHOUT ROWID; BEGIN")
+        self._connection = apsw.Connection(":memory:")
+        # This build of SQLite keeps temporary tables in memory unless it is told otherwise.
+        self._run("PRAGMA temp_store = FILE; PRAGMA temp.journal_mode = OFF")
+        self._run("CREATE TEMP TABLE entries (key PRIMARY KEY, value) WITHOUT ROWID; BEGIN")
 
     def get(self, key: Key) -> int | None:
         return self._run("SELECT value FROM entries WHERE key = ?", self._hidden(key))
