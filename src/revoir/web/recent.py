@@ -15,6 +15,7 @@ _Value = TypeVar("_Value")
 class Recent:
     def __init__(self) -> None:
         self._lock = threading.Lock()
+        self._rewriting = threading.Lock()
         self._documents: dict[Hashable, Document] = {}
         self._requested: dict[Hashable, dict[str, Kind]] = {}
         self._state: object = None
@@ -31,10 +32,14 @@ class Recent:
 
     def document(self, key: Hashable, rewrite: Callable[[], Document]) -> Document:
         """The bar, the page and each of its frames all need the same document rewritten."""
-        document = self._documents.get(key) or rewrite()
+        if document := self._documents.get(key):
+            return self._kept(key, document)
+        with self._rewriting:  # Threads that rewrite at once only fight over the interpreter lock.
+            return self._kept(key, self._documents.get(key) or rewrite())
+
+    def _kept(self, key: Hashable, document: Document) -> Document:
         with self._lock:
-            _keep(self._documents, key, document, _DOCUMENTS)
-        return document
+            return _keep(self._documents, key, document, _DOCUMENTS)
 
     def note_request(self, scope: str, url: str, kind: Kind) -> None:
         """Only the browser knows which of a style sheet's images and fonts a page uses."""
