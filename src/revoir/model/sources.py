@@ -5,16 +5,21 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
-
 from revoir.model import limits
 from revoir.model.html import decode_html
 from revoir.model.urls import absolute, without_fragment
 
-_TITLE_END = re.compile(r"</title\s*>", re.IGNORECASE)
+_REST_OF_TAG = r"""(?:[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+'|(?!["'])[^\s>]*+))*+>"""
+_HIDING = r"(?:iframe|noembed|noframes|script|style|svg|template|textarea|xmp)(?=[\s/>])"
+# Steps over whatever may hold a false title. Setting up a parser would take several times as long.
+_TITLE = re.compile(
+    rf"""(?>[^<]++|<!--(?:-?>|.*?--!?>)|<(?!!--|/?[a-z])|<svg(?=[\s/]){_REST_OF_TAG}(?<=/>)
+        |<(?P<hiding>{_HIDING}).*?</(?P=hiding)[\s/>]|<(?!!|{_HIDING}|title[\s/>]){_REST_OF_TAG})*+
+    <title(?=[\s/>]){_REST_OF_TAG}(?P<title>.*?)</title[\s/>]""",
+    re.ASCII | re.DOTALL | re.IGNORECASE | re.VERBOSE,
+)
 _FRAME = re.compile(r"""<i?frame\s(?:[^<>]{0,500}?\s)?src\s*=\s*(?:"([^"<]*)"|'([^'<]*)'|([^\s<>]+))""", re.IGNORECASE)
 _FRAMES_KEPT = 20
-_TAGS_BEFORE_TITLE = 2000
 _USUAL_HEAD_BYTES = 8 * limits.KIB
 
 
@@ -34,17 +39,5 @@ def outline(url: str, chunks: Iterable[bytes], content_type: str | None, *, with
 
 
 def _title(text: str) -> str:
-    """Parses no further than it must: a `</title>` may also stand in a comment, a script or an SVG image."""
-    for end, _ in zip(_TITLE_END.finditer(text), range(3), strict=False):
-        if text.count("<", 0, end.end()) > _TAGS_BEFORE_TITLE:
-            break
-        for title in LexborHTMLParser(text[: end.end()]).tags("title"):
-            if not _is_in_svg(title):
-                return title.text()[: 2 * limits.TITLE_CHARACTERS]
-    return ""
-
-
-def _is_in_svg(node: LexborNode | None) -> bool:
-    while node and node.tag != "svg":
-        node = node.parent
-    return node is not None
+    found = _TITLE.match(text)
+    return html.unescape(found["title"][: 2 * limits.TITLE_CHARACTERS]) if found else ""
