@@ -2,7 +2,20 @@
 
 import os
 import tempfile
+import threading
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
+
+_State = tuple[int, int, int] | None
+
+
+class _Looking(threading.local):
+    def __init__(self) -> None:
+        self.state_of: Callable[[Path], _State] = lambda path: _state_now(path)
+
+
+_looking = _Looking()
 
 
 def private_folder(path: Path) -> Path:
@@ -12,8 +25,23 @@ def private_folder(path: Path) -> Path:
     return path
 
 
-def state_of(path: Path) -> tuple[int, int, int] | None:
+def state_of(path: Path) -> _State:
     """Changes whenever the file does, so what was read from it can be kept until then. None if there is no file."""
+    return _looking.state_of(path)
+
+
+def look_once_a_turn(call_soon: Callable[[Callable[[], None]], object]) -> None:
+    """For a thread that runs an event loop. All that one turn handles had arrived before it, so one look serves all."""
+
+    @cache
+    def state_in_this_turn(path: Path) -> _State:
+        call_soon(state_in_this_turn.cache_clear)
+        return _state_now(path)
+
+    _looking.state_of = state_in_this_turn
+
+
+def _state_now(path: Path) -> _State:
     try:
         found = os.stat(path)
     except FileNotFoundError:

@@ -90,10 +90,11 @@ class User:
             if (state := state_of(self._token_path)) != self._token[0]:
                 with self._token_path.open("rb") as file:
                     self._token = (state, file.read(_TOKEN_FILE_BYTES).decode("utf-8-sig").strip())
+            is_removed = state_of(self.removal_mark)
         except (OSError, ValueError):
             return _unsaved_tokens.get(self._token_path)
         token = self._token[1]
-        return token if len(token) >= _SHORTEST_TOKEN and not os.access(self.removal_mark, os.F_OK) else None
+        return token if len(token) >= _SHORTEST_TOKEN and not is_removed else None
 
     def accepts(self, token: str) -> bool:
         current = self.current_token()

@@ -17,6 +17,7 @@ from weakref import WeakSet
 import aiofastnet
 
 from revoir.archive.archive import Archive
+from revoir.home.files import look_once_a_turn
 from revoir.home.roster import Roster
 from revoir.home.user import COMMON, User
 from revoir.model import limits
@@ -154,6 +155,7 @@ def _serving(front: Front, network: Network, listener: socket.socket) -> Iterato
     stop, loop = threading.Event(), aiofastnet.patch_loop(asyncio.new_event_loop())
 
     def run() -> None:
+        look_once_a_turn(loop.call_soon)
         with asyncio.Runner(loop_factory=lambda: loop) as runner:
             runner.run(_serve(front, network, listener, stop))
 
