@@ -5,7 +5,7 @@ import re
 import socket
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -103,10 +103,22 @@ def fetch(options, wanted, connections):
     return Run(seconds, len(times), len(wanted) - len(times), median(times) * 1000)
 
 
+def _family(pid):
+    """The /proc folders of a process and of those under it."""
+    yield Path(f"/proc/{pid}")
+    for listed in Path(f"/proc/{pid}/task").glob("*/children"):
+        with suppress(FileNotFoundError, ProcessLookupError):
+            for child in listed.read_text().split():
+                yield from _family(child)
+
+
 def peak_megabytes(process):
-    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1000
+    """The sum of its own peak and those of its living children."""
+    peaks = (re.findall(r"VmHWM:\s*(\d+)", (one / "status").read_text()) for one in _family(process.pid))
+    return sum(int(peak) for found in peaks for peak in found) / 1000
 
 
 def cpu_seconds(process):
-    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    """With its children's, living or not."""
+    times = ((one / "stat").read_text().rpartition(")")[2].split()[11:15] for one in _family(process.pid))
+    return sum(int(ticks) for found in times for ticks in found) / os.sysconf("SC_CLK_TCK")

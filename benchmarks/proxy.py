@@ -63,9 +63,11 @@ class Trial:
             return run
 
         single = ask(one_by_one, 1)
-        rate = ask(max(CONNECTIONS, round(single.rate * 2)), CONNECTIONS).rate
+        rate = single.rate
+        for _ in range(2):  # To warm up, and to learn how many requests fill the time.
+            rate = max(rate, ask(max(CONNECTIONS, round(rate * 2)), CONNECTIONS).rate)
         before = cpu_seconds(process) if process else 0
-        self.burst = ask(round(max(rate, single.rate) * self._seconds), CONNECTIONS)
+        self.burst = ask(round(1.1 * rate * self._seconds), CONNECTIONS)
         self.ended = time.perf_counter()
         self.figures |= {"median ms, 1 connection": single.median_ms, "requests/s": self.burst.rate}
         self.figures |= {"burst, s": self.burst.seconds, "failed": self.failed}
@@ -89,7 +91,7 @@ def _revoir(trial, folder, ca):
         wait_for(lambda: not SearchIndex(archive.database).last_job_id(), 1800)
         seconds = trial.burst.seconds + time.perf_counter() - trial.ended
         trial.figures["requests/s, indexed"] = trial.burst.answered / seconds
-        trial.figures["peak MB"] = peak_megabytes(served.process)
+        trial.figures["peak MB"] = max(trial.figures["peak MB"], peak_megabytes(served.process))
     totals = Revoir(folder).json("stats")
     trial.stored(min(totals["exchanges"], totals["visits"]))
     Revoir(folder)("verify")
@@ -120,12 +122,14 @@ def report(rounds):
     for name, ways in figures.items():
         print(f"{name:26}", *(f"{ways[way]:10,.2f}" if way in ways else " " * 10 for way in WAYS))
     rates, waits = figures["requests/s"], figures["median ms, 1 connection"]
-    for peer in ("mitmproxy", "pywb"):
-        indexed = figures["requests/s, indexed"]["Revoir"] / rates[peer]
-        added = (waits["Revoir"] - waits["direct"]) / (waits[peer] - waits["direct"])
-        print(
-            f"against {peer}: rate {rates['Revoir'] / rates[peer]:.2f}, indexed {indexed:.2f}, added wait {added:.2f}"
-        )
+    for name, ratio, target in (
+        ("mitmproxy's rate", rates["Revoir"] / rates["mitmproxy"], 3),
+        ("pywb's rate", rates["Revoir"] / rates["pywb"], 20),
+        ("mitmproxy's rate, with indexing", figures["requests/s, indexed"]["Revoir"] / rates["mitmproxy"], 1.5),
+    ):
+        print(f"{ratio:.2f}x {name}; target of {target}x {'met' if ratio >= target else 'missed'}")
+    added = (waits["Revoir"] - waits["direct"]) / (waits["mitmproxy"] - waits["direct"])
+    print(f"{added:.2f}x the wait that mitmproxy adds; target of 0.5x {'met' if added <= 0.5 else 'missed'}")
     if figures["failed"]["Revoir"] or figures["not stored"]["Revoir"]:
         sys.exit("Revoir failed or lost requests.")
 
