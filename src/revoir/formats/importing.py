@@ -24,7 +24,7 @@ from revoir.record.person import own_provenance
 from revoir.record.privacy import PrivacyFilter
 from revoir.record.room import Room
 
-_BATCH_WRITES = 500
+_BATCH_WRITES = 200
 _BATCH_BYTES = 4 * limits.MIB
 _SHARE_OF_REST = 0.15  # SQLite has no queue for its lock, so a recorder only gets in between transactions.
 
