@@ -2,7 +2,7 @@
 
 `reading` times the manager's answers over HTTP, and three commands. `bulk` runs verify, export, import and purge.
 `locking` records during a purge and a forget. The archives come from lifetime.py, and are kept in
-benchmarks/.work/scale. The one of 500,000 visits takes 14 GB and about ten minutes to build.
+benchmarks/.work/scale. The one of 500,000 visits takes 13 GB and about ten minutes to build.
 """
 
 import argparse
@@ -30,7 +30,7 @@ from revoir.web.addresses import at_moment
 from revoir.web.server import Manager
 from tests.support.manager import Client
 
-ROUNDS = 7
+ROUNDS = 5
 FILTER = "title contains module and visits > 1"
 LARGEST_STEP = 2
 TARGET_VISITS = 50_000
