@@ -1,5 +1,6 @@
 """Origins and clients that misbehave."""
 
+import asyncio
 import http.client
 import socket
 import threading
@@ -100,6 +101,38 @@ def test_a_broken_body_cuts_the_connection(proxy, start, ending):
         with pytest.raises(http.client.IncompleteRead):
             response.read()
         assert "broke off" in proxy.recorded(origin.url).error
+
+
+@pytest.mark.parametrize(
+    ("start", "ending"),
+    [
+        (b"Content-Length: 100\r\n\r\npart", lambda c: c.unwrap()),
+        (b"Transfer-Encoding: chunked\r\n\r\n4\r\npart\r\n", lambda _: None),
+        (b"\r\npart", reset),
+        (b"\r\npart", lambda c: socket.socket.sendall(c, b"\x17\x03\x03\x00\x20" + bytes(32))),
+    ],
+    ids=["short", "no last chunk", "reset", "bad record"],
+)
+def test_a_broken_body_over_tls_is_not_stored_as_whole(proxy, start, ending):
+    heard = threading.Event()
+    with (
+        RawOrigin(lambda c: (c.sendall(HEAD + start), heard.wait(60), ending(c)), proxy.origin_ca) as origin,
+        closing(proxy.connection(origin.url)) as client,
+    ):
+        client.request("GET", "/")
+        response = client.getresponse()
+        assert response.read(4) == b"part"
+        heard.set()
+        with pytest.raises(http.client.IncompleteRead):
+            response.read()
+        assert "broke off" in proxy.recorded(origin.url).error
+
+
+def test_tls_works_on_the_kind_of_loop_that_windows_has(user, monkeypatch):
+    monkeypatch.setattr(asyncio, "ProactorEventLoop", asyncio.SelectorEventLoop, raising=False)
+    monkeypatch.setattr(asyncio, "SelectorEventLoop", type("Other", (), {}))
+    with Proxied(user) as proxy, RawOrigin(OK, proxy.origin_ca) as origin:
+        assert proxy.fetch(origin.url).body == b"ok"
 
 
 def test_an_old_client_sees_a_broken_body_too(proxy):

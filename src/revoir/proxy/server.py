@@ -151,8 +151,11 @@ def _listen(host: str, port: int) -> socket.socket:
 
 @contextmanager
 def _serving(front: Front, network: Network, listener: socket.socket) -> Iterator[asyncio.AbstractEventLoop]:
-    # Its transports do TLS in C, with fewer copies than those of asyncio.
-    stop, loop = threading.Event(), aiofastnet.patch_loop(asyncio.new_event_loop())
+    stop, loop = threading.Event(), asyncio.new_event_loop()
+    # Its transports do TLS in C, with fewer copies than those of asyncio. On Windows' loop they only wrap asyncio's,
+    # and `Held.start_tls` cannot reach through the wrapping.
+    if isinstance(loop, asyncio.SelectorEventLoop):
+        aiofastnet.patch_loop(loop)
 
     def run() -> None:
         look_once_a_turn(loop.call_soon)
