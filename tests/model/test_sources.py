@@ -43,5 +43,10 @@ def test_the_title_is_the_one_that_a_parser_finds(text):
 
 
 def test_markup_that_never_ends_has_no_title():
-    for start in ("<!--", "<script>", "<svg ", "<a b='", "<title>", "<"):
+    for start in ("<!--", "<script>", "<svg ", "<svg </svg ", '<svg a="</svg>" ', "<a b='", "<title>", "<"):
         assert title_of(start * 200_000) == ""
+
+
+def test_an_empty_picture_after_a_hidden_part():
+    assert title_of("<svg></svg><svg/><svg a/><svg/></svg></style><title>x</title>") == "x"
+    assert title_of("<svg><svg a/><svg/></svg></style><title>x</title>") == "x"

@@ -10,11 +10,16 @@ from revoir.model.html import decode_html
 from revoir.model.urls import absolute, without_fragment
 
 _REST_OF_TAG = r"""(?:[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+'|(?!["'])[^\s>]*+))*+>"""
-_HIDING = r"(?:iframe|noembed|noframes|script|style|svg|template|textarea|xmp)(?=[\s/>])"
+_HIDING = ("iframe", "noembed", "noframes", "script", "style", "svg", "template", "textarea", "xmp")
+# Written out for each name: `re` raises SystemError for some texts if a possessive repeat holds a capturing group.
+_HIDDEN = "|".join(
+    rf"<{name}(?=[\s/>]){_REST_OF_TAG}(?:{'(?<=/>)|' if name == 'svg' else ''}.*?</{name}[\s/>])" for name in _HIDING
+)
 # Steps over whatever may hold a false title. Setting up a parser would take several times as long.
+# No choice goes back over what another has read, or a page could make the time grow with the square of its size.
 _TITLE = re.compile(
-    rf"""(?>[^<]++|<!--(?:-?>|.*?--!?>)|<(?!!--|/?[a-z])|<svg(?=[\s/]){_REST_OF_TAG}(?<=/>)
-        |<(?P<hiding>{_HIDING}).*?</(?P=hiding)[\s/>]|<(?!!|{_HIDING}|title[\s/>]){_REST_OF_TAG})*+
+    rf"""(?>[^<]++|<(?!!|(?:{"|".join(_HIDING)}|title)[\s/>])(?=/?[a-z]){_REST_OF_TAG}
+        |<!--(?:-?>|.*?--!?>)|<(?!!--|/?[a-z])|{_HIDDEN})*+
     <title(?=[\s/>]){_REST_OF_TAG}(?P<title>.*?)</title[\s/>]""",
     re.ASCII | re.DOTALL | re.IGNORECASE | re.VERBOSE,
 )
