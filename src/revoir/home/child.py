@@ -10,6 +10,8 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
+_WINDOWS_GROUP: int = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
+
 
 class ChildEndedError(Exception):
     """The child ended before it answered."""
@@ -21,7 +23,9 @@ class Child:
     def __init__(self, module: str) -> None:
         # -P keeps the working directory off the module path; a group of its own keeps Ctrl-C from it.
         line, pipe = [sys.executable, "-P", "-m", module], subprocess.PIPE
-        self._process = subprocess.Popen(line, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, process_group=0)
+        self._process = subprocess.Popen(
+            line, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, process_group=0, creationflags=_WINDOWS_GROUP
+        )
 
     @property
     def is_running(self) -> bool:
