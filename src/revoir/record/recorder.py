@@ -78,6 +78,10 @@ class Recorder:
         """Passes it to `notify`, and keeps it among the recent errors."""
         self._writer.report_error(message)
 
+    def report_fault(self, error: Exception) -> None:
+        """For a bug that cost one item."""
+        self._writer.report_fault(error)
+
     def ignore_port(self, port: int) -> None:
         self._own_ports.add(port)
 

@@ -92,6 +92,10 @@ class WriterThread:
             self._changed.notify_all()
         self._notify(message)
 
+    def report_fault(self, error: Exception) -> None:
+        # Only the type is given: the message could quote a private URL.
+        self.report_error(f"One item was not recorded because of a fault in Revoir ({type(error).__name__}).")
+
     def submit(self, prepare: Callable[[], Write | None], size: int = 0) -> None:
         with self._changed:
             if self._problems["room"]:
@@ -269,5 +273,4 @@ class WriterThread:
 
     def _lose(self, error: Exception) -> None:
         self.lost += 1
-        # Only the type is given: the message could quote a private URL.
-        self.report_error(f"One item was not recorded because of a fault in Revoir ({type(error).__name__}).")
+        self.report_fault(error)
