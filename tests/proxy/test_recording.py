@@ -13,6 +13,7 @@ from revoir.model.moments import LATEST
 from revoir.model.values import Request, Role, Via, Visit
 from revoir.proxy.recording import Recording
 from revoir.record import writer_thread
+from revoir.record.backlog import PAUSED
 from revoir.record.recorder import Recorder
 from revoir.record.room import Room
 from revoir.replay.resolver import Resolver
@@ -186,3 +187,15 @@ def test_requests_are_held_back_only_while_a_working_archive_is_behind(user, arc
             assert not asyncio.run(is_held(recording))
         wait_for(lambda: recorder.is_idle)
         assert archive.pages.spellings(A)
+
+
+@pytest.mark.parametrize("encoding", [{}, {"Content-Encoding": "identity"}])
+def test_a_stream_is_kept_only_up_to_a_pause(relay, user, encoding):
+    tee = relay.begin(A)
+    tee.response(200, tuple(({"Content-Type": "text/event-stream"} | encoding).items()))
+    for text, is_paused in ((b"before", False), (b"hunter2", True), (b"after", False)):
+        user.change_settings(paused=is_paused)
+        tee.response_data(text)
+    tee.end("aborted by the client")
+    relay.recording.flush()
+    assert relay.stored(A) == (b"before", PAUSED)

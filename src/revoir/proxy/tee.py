@@ -21,7 +21,7 @@ from revoir.model.values import Exchange, Kind, Request, Role, is_abort
 from revoir.proxy import validators
 from revoir.proxy.capture import decode, unkept
 from revoir.proxy.grouping import Place
-from revoir.record.backlog import Backlog
+from revoir.record.backlog import PAUSED, Backlog
 from revoir.record.recorder import Recorder
 
 if TYPE_CHECKING:
@@ -55,9 +55,9 @@ def never_raises(
     return guarded
 
 
-def _is_plain_stream(kind: Kind | None, headers: Headers) -> bool:
-    is_sized_or_encoded = header(headers, "content-length") or header(headers, "content-encoding")
-    return not is_sized_or_encoded and (kind is Kind.API or purposes.type_of(headers) == purposes.EVENT_STREAM)
+def _is_stream(kind: Kind | None, headers: Headers) -> bool:
+    is_sized = header(headers, "content-length")
+    return not is_sized and (kind is Kind.API or purposes.type_of(headers) == purposes.EVENT_STREAM)
 
 
 class Tee:
@@ -79,6 +79,7 @@ class Tee:
         self._gap: str | None = None
         self._media_limit: int | None = None
         self._is_visit_due = False
+        self._is_stream = False
         self._backlog: Backlog | None = None
 
     @never_raises
@@ -99,8 +100,9 @@ class Tee:
             self._wire = Body()
         if self._wire and (place.kind is Kind.MEDIA or purposes.type_of(headers).startswith(AUDIO_AND_VIDEO)):
             self._media_limit = self.recorder.media_limit((place.visit or place.request).url)
-        elif not is_whole and _is_plain_stream(place.kind, headers):
-            self._backlog = Backlog()
+        elif not is_whole and _is_stream(place.kind, headers):
+            self._is_stream = True
+            self._backlog = None if header(headers, "content-encoding") else Backlog()
         self._gap = None
 
     def _answered(self, status: int | None, headers: Headers) -> None:
@@ -121,7 +123,10 @@ class Tee:
 
     @never_raises
     def response_data(self, data: bytes) -> None:
-        if not (wire := self._wire):
+        if self._gap or not (wire := self._wire):
+            return
+        if self._is_stream and not self.recorder.allows(self._place.request.url):
+            self._gap = PAUSED  # It may outlast the pause, and would then be stored with all that came during it.
             return
         self._wire, self._gap = None, _FAULT
         try:

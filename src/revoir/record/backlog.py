@@ -4,6 +4,8 @@ import re
 
 from revoir.model import limits
 
+PAUSED = "the rest was not kept: recording was paused"
+
 _WAITING_SECONDS = 0.3  # Most answers have ended by then, and are written only once.
 # The privacy filter knows an answer that holds sign-in tokens only once it is whole.
 _TOKEN_NAME = re.compile(rb"(?:access|refresh|id|oauth)_?token", re.IGNORECASE)

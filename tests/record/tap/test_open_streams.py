@@ -3,7 +3,7 @@ from itertools import chain
 
 from revoir.archive.pieces import OPEN
 from revoir.archive.verify import verify
-from revoir.record.backlog import Backlog
+from revoir.record.backlog import PAUSED, Backlog
 from revoir.record.recorder import Recorder
 from tests.support.archives import everything_stored
 from tests.support.command import wait_for
@@ -35,6 +35,25 @@ def test_an_open_stream_is_in_the_archive_and_is_replaced_when_it_ends(browser, 
     wait_for(lambda: OPEN not in dict(stored()), 20)
     assert stored() == [(None, b"data: 0\n\ndata: 1\n\ndata: 2\n\n")]
     assert not pieces() and not list(verify(browser.archive, deep=True))
+
+
+def test_a_stream_is_kept_only_up_to_a_pause(browser, site):
+    more = threading.Semaphore(0)
+    site["/events"] = Answer((more.acquire() and b"data: %d\n\n" % n for n in range(3)), "text/event-stream")
+    site["/"] = "<p>Waiting"
+    tab = browser.open(site.url())
+    script = "const got = [], s = new EventSource('/events'); s.onmessage = e => got.push(e); s.onerror = s.close; 0"
+    browser.evaluate(tab.session, script)
+    for count, is_paused in enumerate((False, True, False), 1):
+        browser.user.change_settings(paused=is_paused)
+        more.release()
+        wait_for(lambda count=count: browser.evaluate(tab.session, "got.length") == count)
+
+    def ended():
+        found = (one.exchange for one in browser.components(site.url()) if "/events" in one.exchange.url)
+        return [(one.error, browser.body(one)) for one in found if one.error != OPEN]
+
+    assert wait_for(ended, 20) == [(PAUSED, b"data: 0\n\n")]
 
 
 def test_sign_in_tokens_that_arrive_slowly_are_not_stored():

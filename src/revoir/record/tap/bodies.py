@@ -81,7 +81,7 @@ async def finished(open_exchange: OpenExchange, originals: Originals) -> Exchang
     if streamed and streamed.size == open_exchange.received > 0:
         return open_exchange.exchange(streamed)
     if open_exchange.stream and open_exchange.stream.error:
-        return open_exchange.exchange(None, open_exchange.stream.error)
+        return open_exchange.exchange(streamed, open_exchange.stream.error)
     if open_exchange.received > limits.BROWSER_BODY_BYTES:
         return open_exchange.exchange(None, too_large())
     try:
@@ -102,7 +102,7 @@ async def cut_short(open_exchange: OpenExchange, cause: str) -> Exchange:
         return open_exchange.exchange(Body())
     body = await _streamed(open_exchange)
     if open_exchange.stream and open_exchange.stream.error:
-        return open_exchange.exchange(None, open_exchange.stream.error)
+        return open_exchange.exchange(body, open_exchange.stream.error)
     if not (body and body.size) and open_exchange.wire_index is not None:
         data = await unread_bytes(open_exchange) or open_exchange.unread
         body = Body(data) if data else None

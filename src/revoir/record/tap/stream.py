@@ -3,19 +3,21 @@
 import asyncio
 import base64
 import time
+from collections.abc import Callable
 
 from revoir.browser.cdp import CdpError, Json, Session
 from revoir.model import limits
 from revoir.model.body import Body
 from revoir.model.errors import LimitError
 from revoir.model.text import human_size
-from revoir.record.backlog import Backlog
+from revoir.record.backlog import PAUSED, Backlog
 
 
 class Stream:
     """`body` is the start of the real body with no hole in it, or None."""
 
-    def __init__(self, session: Session, request_id: str) -> None:
+    def __init__(self, session: Session, request_id: str, is_allowed: Callable[[], bool]) -> None:
+        self._is_allowed = is_allowed
         self.limit = limits.BODY_BYTES
         self.body: Body | None = None
         self.error: str | None = None
@@ -44,7 +46,10 @@ class Stream:
                 self._write(data)
 
     def _write(self, data: bytes) -> None:
-        if self.body is None:
+        if self.body is None or self.error:
+            return
+        if not self._is_allowed():  # It may outlast the pause, and would then be stored with all that came during it.
+            self.body, self.error = self.body if self.body.size else None, PAUSED
             return
         try:
             if self.body.size + len(data) > self.limit:

@@ -145,7 +145,7 @@ class Traffic:
         found = self._open[request_id] = OpenExchange(request_id, session, visit, claim, request, kind, wire)
         found.is_late = "late" in event
         if resource_type in _STREAMED or found.is_late:
-            found.stream = stream or Stream(session, request_id)
+            found.stream = stream or Stream(session, request_id, lambda: self._recorder.allows(sent["url"]))
         if sent.get("hasPostData") and request.body is None:
             found.request_body = session.call("Network.getRequestPostData", requestId=request_id)
 
