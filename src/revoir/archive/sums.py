@@ -12,8 +12,9 @@ A reader corrects the sums for those bodies, and writes nothing. Catching up onl
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 
 from revoir.archive.database import Database
 from revoir.archive.exchanges import LOOSE
@@ -40,27 +41,49 @@ _OUT_OF_DATE = f"""SELECT body_id FROM share_queue UNION ALL {_NEW_BODIES}
     UNION ALL {_USED_EARLIER} AND {_NEW_EXCHANGES} UNION ALL {_USED_ELSEWHERE} AND NOT is_summed"""
 _EXCHANGE_TOTALS = """SELECT count(*), coalesce(sum(size), 0)
     FROM exchanges NOT INDEXED LEFT JOIN bodies ON bodies.id = body_id"""
+_SUMS = "SELECT kind, key, amount FROM sums"
 _BACKLOG = """SELECT coalesce((SELECT max(id) FROM exchanges), 0) - last_exchange
     + (SELECT count(*) FROM (SELECT 1 FROM share_queue LIMIT ?)) FROM summed"""
 
 
 def current_sums(db: Database) -> Amounts:
     """Inside a transaction. No amount is 0."""
-    amounts = Amounts({(kind, key): amount for kind, key, amount in db.rows("SELECT kind, key, amount FROM sums")})
-    _correct(db, amounts, (db.value(f"SELECT json_group_array(body_id) FROM ({_OUT_OF_DATE})"),))
-    _add_exchanges(db, amounts, "SELECT exchanges, exchange_bytes FROM summed")
-    _add_exchanges(db, amounts, f"{_EXCHANGE_TOTALS} WHERE {_NEW_EXCHANGES}")
+    amounts = _corrections(db)
+    for kind, key, amount in db.rows(_SUMS):
+        amounts[kind, key] += amount
     return _without_zeros(amounts)
 
 
 def are_sums_right(db: Database) -> bool:
     """Inside a transaction. Reads every exchange and body."""
+    kept = chain(_corrections(db).items(), (((kind, key), amount) for kind, key, amount in db.rows(_SUMS)))
+    loose = [db.value(f"SELECT count(*) FROM exchanges WHERE {condition}") for condition in (LOOSE, ALL_LOOSE)]
+    return _fingerprint(kept) == _fingerprint(_recounted(db)) and loose[0] == loose[1]
+
+
+def _corrections(db: Database) -> Amounts:
     amounts = Amounts()
+    _correct(db, amounts, (db.value(f"SELECT json_group_array(body_id) FROM ({_OUT_OF_DATE})"),))
+    _add_exchanges(db, amounts, "SELECT exchanges, exchange_bytes FROM summed")
+    _add_exchanges(db, amounts, f"{_EXCHANGE_TOTALS} WHERE {_NEW_EXCHANGES}")
+    return amounts
+
+
+def _recounted(db: Database) -> Iterator[tuple[object, int]]:
+    """In parts, so a name may come more than once."""
+    amounts = Amounts()
+    _add_exchanges(db, amounts, _EXCHANGE_TOTALS)
     for share in present_shares(db):
         share.add_to(amounts)
-    _add_exchanges(db, amounts, _EXCHANGE_TOTALS)
-    loose = [db.value(f"SELECT count(*) FROM exchanges WHERE {condition}") for condition in (LOOSE, ALL_LOOSE)]
-    return amounts == current_sums(db) and loose[0] == loose[1]
+        if len(amounts) > _BODIES_AT_ONCE:
+            yield from amounts.items()
+            amounts.clear()
+    yield from amounts.items()
+
+
+def _fingerprint(amounts: Iterable[tuple[object, int]]) -> int:
+    """The same however an amount is split, so sums are compared without holding one for each site and quarter."""
+    return sum(hash(name) * amount for name, amount in amounts)
 
 
 def is_worth_catching_up(db: Database) -> bool:
