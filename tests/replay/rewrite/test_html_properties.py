@@ -59,7 +59,7 @@ def test_parsing_the_output_again_finds_nothing_armed(html, scripts_ran):
 @settings(max_examples=1000, derandomize=True)
 @given(SOUP)
 def test_every_tag_in_the_output_is_whole_and_alone(html):
-    output = re.sub(r"<!doctype[^<>]*>", "", rewritten(html))
+    output = re.sub(r"<!doctype[^<>]*>|<!---->", "", rewritten(html))
     assert not re.search(r"<[a-zA-Z/!?]", WHOLE_TAG.sub(" ", output))
 
 
@@ -84,6 +84,7 @@ def outline(html):
         "<script><!--><script></script><p>a",
         "<script>'</scripts><b>'</SCRIPT\n><p>a",
         "<p>a < b <3 </ c> <?d> <!e> <!--> f <!-- -- > --!> g &notit; <i class='h>' CLASS=j>k</i l='>'>m<b class=\"",
+        "<pre><!-- a -->\nb</pre>&<!-- -->amp;",
         "<textarea><b>&amp;</textarea><title><i></title><p>a",
         "<svg><title/><style/><script/><text><![CDATA[<a>&]]></text><foreignObject><![CDATA[b]]></foreignObject></svg>c",
         "<table>a<b><tr><td><form>b</table>c</b><select><option>d<hr></select>",

@@ -1,12 +1,12 @@
 """Rewriting of HTML, in one pass over its tokens. The browser builds the tree, from the tags that the page gave.
 
 One rule makes that safe: every `<` in the output begins a tag that is plain or was written here, and no tag holds
-another `<`. Comments are left out, and text, attribute values and style sheets have theirs escaped. So whatever a
+another `<`. Comments are emptied, and text, attribute values and style sheets have theirs escaped. So whatever a
 browser takes for text, for SVG or for a `<noscript>`, it finds no element that was not disarmed.
 """
 
 import re
-from html import escape, unescape
+from html import escape
 from importlib.resources import files
 
 from revoir.model.nesting import refuse_unclosed_nesting
@@ -16,6 +16,7 @@ from revoir.replay.rewrite.context import Context, original_name
 from revoir.replay.rewrite.css import rewrite_css
 from revoir.replay.rewrite.document import Document, Frame, attribute_text, start_tag
 from revoir.replay.rewrite.elements import FRAME_ADDRESS, Attributes, rewrite_element, rewrite_link
+from revoir.replay.rewrite.style_text import for_svg, from_svg, without_tags
 
 _EMPTIED = frozenset({"script", "iframe", "noembed", "noframes"})
 _PREFORMATTED = frozenset({"xmp", "plaintext"})  # Their text cannot be escaped, so they become `<pre>`.
@@ -24,10 +25,6 @@ _HREF_WAS = original_name("href")
 PAGE_STYLE = files(__package__).joinpath("page.css").read_text("utf-8")
 _HEAD = f'<meta charset="utf-8"><style>{PAGE_STYLE}</style>'
 
-_CDATA = re.compile(r"<!\[CDATA\[(.*?)(?:]]>|\Z)", re.DOTALL)
-_HIDING_COMMENT = re.compile(r"^[ \t]*<!--", re.MULTILINE)
-_RANGE_IN_STYLE = re.compile(r"<(?=(?:width|height|inline-size|block-size|aspect-ratio|resolution|calc)\b)")
-_TAG_IN_STYLE = re.compile(r"(\\\\)|\\?<(?=[a-zA-Z/!?])")
 
 # What all plain links with one stem share: their address, their target, and the list of their places.
 _Stem = tuple[str, str, list[int]]
@@ -97,6 +94,8 @@ class _Writer:
                 return self._cdata(token.start())
             case "sign":
                 self._parts.append("&lt;")
+            case _:  # A comment keeps what is around it apart, such as `<pre>` and a newline.
+                self._parts.append("<!---->")
         return token.end()
 
     def _tag(self, token: re.Match[str]) -> int:
@@ -147,17 +146,16 @@ class _Writer:
 
     def _text(self, tag: str, text: str, is_foreign: bool) -> str:
         if tag == "style" and is_foreign:
-            pieces = (piece if place % 2 else unescape(piece) for place, piece in enumerate(_CDATA.split(text)))
-            return _without_tags(rewrite_css("".join(pieces), self._context)).replace("&", "&amp;")
+            return for_svg(rewrite_css(from_svg(text), self._context))
         if tag == "style":
-            return _without_tags(rewrite_css(text, self._context))
+            return without_tags(rewrite_css(text, self._context))
         if tag in _PREFORMATTED:
             return "\n" + escape(text, quote=False)
         return text.replace("<", "&lt;") if tag in ("textarea", "title") else ""
 
     def _cdata(self, start: int) -> int:
         """Text in SVG and MathML, and a comment elsewhere."""
-        if self._foreign and (section := _CDATA.match(self._html, start)):
+        if self._foreign and (section := tokens.CDATA.match(self._html, start)):
             self._parts.append(escape(section[1], quote=False))
             return section.end()
         return self._after_tag(start)
@@ -181,11 +179,3 @@ class _Writer:
         if tag in ("object", "embed"):
             attributes["type"] = "text/html"
         self._document.frames.append(Frame(original["srcdoc"], url, base))
-
-
-def _without_tags(css: str) -> str:
-    """The same style sheet, with no `<` that could begin a tag or a comment."""
-    if "<" not in css:
-        return css
-    css = _RANGE_IN_STYLE.sub("< ", _HIDING_COMMENT.sub("", css))
-    return _TAG_IN_STYLE.sub(lambda found: found[1] or "\\3c ", css)

@@ -48,6 +48,7 @@ NOT_PLAIN = re.compile(
 PROLOGUE = re.compile(
     rf"{_SPACE}*+<(?:(?=(?i:html|head){_NAME_ENDS}){_TAG}|(?P<doctype>!(?i:doctype)[^>]*+>)|{_COMMENT})", _FLAGS
 )
+CDATA = re.compile(r"<!\[CDATA\[(.*?)(?:]]>|\Z)", re.DOTALL)
 _ATTRIBUTES = re.compile(_ATTRIBUTE, re.VERBOSE)
 _WRITABLE_NAME = re.compile(r"""[^\s"'<>/=]+""")
 _REFERENCE = re.compile(r"&(?:(#[0-9]{1,20};?|#[xX][0-9a-fA-F]{1,20};?)|([a-zA-Z0-9]+[;=]?))")
