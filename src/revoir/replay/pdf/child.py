@@ -42,12 +42,20 @@ def _described(document: pypdfium2.PdfDocument, page: pypdfium2.PdfPage) -> dict
 
 def _lines(page: pypdfium2.PdfPage) -> Iterator[tuple[list[float], str]]:
     text = page.get_textpage()
-    for line in _LINE.finditer(text.get_text_range()):
+    content = text.get_text_range(errors="replace")
+    start = counted = 0
+    for line in _LINE.finditer(content):
         words = line[0].rstrip()
-        places = (raw.FPDFText_GetCharIndexFromTextIndex(text, line.start() + at) for at in (0, len(words) - 1))
+        start, counted = start + _units(content[counted : line.start()]), line.start()
+        places = (raw.FPDFText_GetCharIndexFromTextIndex(text, start + at) for at in (0, _units(words) - 1))
         if boxes := [text.get_charbox(place, loose=True) for place in places if place >= 0]:
             lefts, bottoms, rights, tops = zip(*boxes, strict=True)
             yield _box(page, min(lefts), min(bottoms), max(rights), max(tops)), words
+
+
+def _units(text: str) -> int:
+    """PDFium counts in UTF-16, where a mathematical letter or an emoji takes two."""
+    return len(text.encode("utf-16-le")) // 2
 
 
 def _links(document: pypdfium2.PdfDocument, page: pypdfium2.PdfPage) -> Iterator[tuple[list[float], str | int]]:
