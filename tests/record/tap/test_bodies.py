@@ -5,6 +5,7 @@ import gzip
 import random
 import threading
 import zlib
+from itertools import chain
 from pathlib import Path
 
 import brotli
@@ -15,7 +16,7 @@ from hypothesis import strategies as st
 
 from revoir.model.headers import header
 from revoir.model.values import Kind, Role
-from revoir.record.tap.bodies import original_bytes
+from revoir.record.tap.bodies import original_bytes, pdf_gap
 from tests.support.command import wait_for
 from tests.support.site import Answer, Site
 
@@ -215,6 +216,28 @@ def test_documents_that_are_not_html(browser, site):
             answer.body
         }
         assert browser.source(site.url(path)).problem is None
+
+
+@pytest.mark.parametrize("is_left", [False, True])
+def test_a_pdf_that_arrives_after_its_viewer_has_opened(browser, site, is_left):
+    start, url, opened = PDF + b"\n%" + b"x" * 5000, site.url("/a.pdf"), threading.Event()
+    site["/a.pdf"] = Answer(chain([start], iter(opened.wait, True), [b"\n%%EOF"]), "application/pdf")
+    tab = browser.open("about:blank")
+    browser.call("Page.navigate", tab.session, url=url)
+    wait_for(lambda: browser.evaluate(tab.session, "document.contentType + document.readyState").endswith("fcomplete"))
+    if is_left:
+        browser.call("Page.navigate", tab.session, url="about:blank")
+    else:
+        opened.set()
+    source = wait_for(lambda: browser.archive.exchanges.first(url), 20)
+    opened.set()
+    expected = (None, "the page was left before it ended") if is_left else (start + b"\n%%EOF", None)
+    assert (source.body and browser.body(source), source.error) == expected
+
+
+def test_a_pdf_is_whole_if_it_has_its_stated_size_or_else_its_last_line():
+    assert not pdf_gap(PDF, len(PDF)) and not pdf_gap(PDF + b"\n%%EOF\n", None)
+    assert pdf_gap(PDF, len(PDF) + 1) == pdf_gap(PDF, None) == "the origin broke off its answer"
 
 
 @pytest.mark.parametrize("link", ["href=/a.zip", "href=/a.zip download", "href=/a.zip target=_blank"])

@@ -82,7 +82,7 @@ async def finished(open_exchange: OpenExchange, originals: Originals) -> Exchang
         return open_exchange.exchange(streamed)
     if open_exchange.stream and open_exchange.stream.error:
         return open_exchange.exchange(streamed, open_exchange.stream.error)
-    if open_exchange.received > limits.BROWSER_BODY_BYTES:
+    if open_exchange.is_too_large:
         return open_exchange.exchange(None, too_large())
     try:
         answer = await held_by_browser(open_exchange)
@@ -113,8 +113,17 @@ async def cut_short(open_exchange: OpenExchange, cause: str) -> Exchange:
 
 async def unread_bytes(open_exchange: OpenExchange) -> bytes | None:
     with contextlib.suppress(CdpError):
-        return bytes_of(await held_by_browser(open_exchange), "body")
+        data = bytes_of(await held_by_browser(open_exchange), "body")
+        # Until the network process has all of a PDF, the page's process answers with the HTML around its viewer.
+        is_viewer = open_exchange.is_shown_pdf and len(data) == open_exchange.received and b"%PDF-" not in data[:1024]
+        return None if is_viewer else data
     return None
+
+
+def pdf_gap(data: bytes, declared_size: int | None) -> str | None:
+    """The browser does not report that a PDF in its viewer broke off."""
+    is_cut = len(data) < declared_size if declared_size else data.startswith(b"%PDF-") and b"%%EOF" not in data[-1024:]
+    return "the origin broke off its answer" if is_cut else None
 
 
 async def held_by_browser(open_exchange: OpenExchange) -> Json:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from revoir.browser.cdp import Json, Session
+from revoir.model import limits
 from revoir.model.body import Body
 from revoir.model.headers import Headers, header
 from revoir.model.moments import now
@@ -102,6 +103,16 @@ class OpenExchange:
         if self.kind in (Kind.DOCUMENT, Kind.FRAME):
             return bool(self.response["mimeType"].startswith(("audio/", "video/")))
         return self.kind is Kind.API and not self.received
+
+    @property
+    def is_shown_pdf(self) -> bool:
+        is_pdf = self.response is not None and self.response["mimeType"] == "application/pdf"
+        return is_pdf and self.kind in (Kind.DOCUMENT, Kind.FRAME)
+
+    @property
+    def is_too_large(self) -> bool:
+        """For the browser to keep. Of a PDF, the page reads only its viewer."""
+        return max(self.received, self.declared_size or 0) > limits.BROWSER_BODY_BYTES
 
     @property
     def can_wait(self) -> bool:

@@ -35,6 +35,7 @@ _STALLED_SECONDS = 5
 _STRAY_WIRE_SECONDS = 30
 _DRAINING_SECONDS = 10
 _STEP_SECONDS = 0.02
+_PDF_STEP_SECONDS = 0.1
 
 
 class Traffic:
@@ -72,11 +73,12 @@ class Traffic:
         on("Network.requestServedFromCache", _served_from_memory)
         on("Network.responseReceived", self._responded)
         on("Network.dataReceived", _received)
-        on("Network.loadingFinished", lambda found, _: self._end(found, bodies.finished(found, self._originals)))
+        on("Network.loadingFinished", self._finished)
         on("Network.loadingFailed", self._failed)
 
     def is_storing(self, visit: OpenVisit) -> bool:
-        return visit in self._storing or self._downloads.is_storing
+        awaits_pdf = any(found.visit is visit and found.is_shown_pdf for found in self._open.values())
+        return visit in self._storing or self._downloads.is_storing or awaits_pdf
 
     def is_unanswered(self, visit: OpenVisit) -> bool:
         """Whether a request of this visit is waiting for its server."""
@@ -179,6 +181,20 @@ class Traffic:
                 found.visit.stop_awaiting(found.claim)  # It loads for as long as it plays.
             if found.stream and found.visit.visit:
                 found.stream.limit = self._recorder.media_limit(found.visit.visit.url)
+
+    def _finished(self, found: OpenExchange, _: Json) -> None:
+        if found.is_shown_pdf and not (found.is_late or found.bodiless or found.is_too_large):
+            self._connection.spawn(self._await_pdf(found))
+        else:
+            self._end(found, bodies.finished(found, self._originals))
+
+    async def _await_pdf(self, found: OpenExchange) -> None:
+        """What has finished is the HTML around the browser's PDF viewer. No event tells when the PDF itself has."""
+        while self._open.get(found.id) is found:
+            if not (data := await bodies.unread_bytes(found)):
+                await asyncio.sleep(_PDF_STEP_SECONDS)
+            elif self._open.get(found.id) is found:
+                self._end(found, _as_it_is(found, Body(data), bodies.pdf_gap(data, found.declared_size)))
 
     def _failed(self, found: OpenExchange, event: Json) -> None:
         cause = event["errorText"] or "the request failed"
