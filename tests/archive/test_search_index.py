@@ -32,3 +32,27 @@ def test_no_word_of_a_deleted_text_is_left(archive, monkeypatch, is_merging):
     assert not holds_secret()
     assert db.value("SELECT count(*) FROM text_index WHERE text_index MATCH 'kept'") == 20 + len(added)
     assert index.is_intact()
+
+
+@pytest.mark.parametrize("earlier", range(4))
+@pytest.mark.parametrize("meanwhile", range(1, 4))
+def test_a_few_new_texts_do_not_end_the_scrubbing_early(archive, monkeypatch, earlier, meanwhile):
+    monkeypatch.setattr(search_index, "_MERGED_PAGES", 2)
+    db, chance = archive.database, random.Random(0)
+
+    def add(terms, times=1):
+        return [db.insert("INSERT INTO text_index (body) VALUES (?)", (terms,)) for _ in range(times)]
+
+    with db.transaction():
+        for _ in range(50):
+            add(" ".join(f"w{chance.randbytes(6).hex()}" for _ in range(100)))
+        [secret_id] = add("zsecret")
+    db.run("INSERT INTO text_index (text_index) VALUES ('optimize')")
+    add("kept", earlier)
+    db.run("INSERT INTO index_queue (kind, item_id) VALUES ('text', ?)", (secret_id,))
+    steps = SearchIndex(db).scrubbing_steps()
+    next(steps), next(steps)
+    add("kept", meanwhile)
+    list(steps)
+    assert not any(b"secret" in block for (block,) in db.run("SELECT block FROM text_index_data"))
+    assert db.value("SELECT count(*) FROM text_index WHERE text_index MATCH 'kept'") == earlier + meanwhile

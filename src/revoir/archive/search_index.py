@@ -170,13 +170,19 @@ class SearchIndex:
                         self._db.run("DELETE FROM index_queue WHERE id = ?", (job_id,))
                 yield
             # A merge that is under way has already copied some of those words, so it must end before ours begins.
-            yield from self._merging_steps()
-            self._merge(-_MERGED_PAGES)  # A negative number begins a merge of all segments.
-            yield from self._merging_steps()
+            while self._merge(_MERGED_PAGES):
+                yield
+            tainted = self._segments_with_deleted_texts()
+            # A negative number begins a merge of all segments. FTS5 drops one when a few new segments appear beside it.
+            has_worked = self._merge(-_MERGED_PAGES)
+            while has_worked:
+                tainted &= self._segments_with_deleted_texts()
+                yield
+                has_worked = self._merge(_MERGED_PAGES) or (bool(tainted) and self._merge(-_MERGED_PAGES))
 
-    def _merging_steps(self) -> Iterator[None]:
-        while self._merge(_MERGED_PAGES):
-            yield
+    def _segments_with_deleted_texts(self) -> set[int]:
+        """FTS5 keeps the marks of a segment's deleted rows in pages whose ids begin at (65,536 + segment) << 37."""
+        return {segment for (segment,) in self._db.run("SELECT id >> 37 FROM text_index_data WHERE id >= 1 << 53")}
 
     def _merge(self, pages: int) -> bool:
         """Whether there was any work to do."""
