@@ -43,10 +43,9 @@ def test_a_few_new_texts_do_not_end_the_scrubbing_early(archive, monkeypatch, ea
     def add(terms, times=1):
         return [db.insert("INSERT INTO text_index (body) VALUES (?)", (terms,)) for _ in range(times)]
 
-    with db.transaction():
-        for _ in range(50):
-            add(" ".join(f"w{chance.randbytes(6).hex()}" for _ in range(100)))
-        [secret_id] = add("zsecret")
+    for _ in range(50):
+        add(" ".join(f"w{chance.randbytes(6).hex()}" for _ in range(100)))
+    [secret_id] = add("zsecret")
     db.run("INSERT INTO text_index (text_index) VALUES ('optimize')")
     add("kept", earlier)
     db.run("INSERT INTO index_queue (kind, item_id) VALUES ('text', ?)", (secret_id,))
