@@ -14,6 +14,7 @@ def test_indexing_gives_way_to_a_burst_but_not_to_reading(archive, monkeypatch):
 
     record(100)
     pace = background._Pace(archive, threading.Event())
+    assert pace.new_jobs() == 100
     assert pace.may_go_on(), "a backlog is no burst"
     record(3)
     assert pace.may_go_on()

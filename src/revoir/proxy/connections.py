@@ -27,6 +27,9 @@ _logger = logging.getLogger("revoir.proxy")
 class RequestParser(HttpRequestParserPy):
     """Leaves the target exactly as it was sent. aiohttp would refuse `http://#date=1996#example.org/`."""
 
+    # A page's images, say, are all asked for with the same headers, and this parser is slow.
+    _last: tuple[list[bytes], RawRequestMessage] | None = None
+
     def parse_message(self, lines: list[bytes]) -> RawRequestMessage:
         parts = lines[0].split(b" ")
         target = parts[1].decode(errors="surrogateescape") if len(parts) == 3 else ""
@@ -35,10 +38,13 @@ class RequestParser(HttpRequestParserPy):
         method, _, version = parts
         if method.upper() == b"CONNECT":
             raise BadHttpMessage("CONNECT must be a connection's first request")
-        message = super().parse_message([b"%b / %b" % (method, version), *lines[1:]])
-        if is_too_large(message.raw_headers):
-            raise LineTooLong(b"headers", limits.HEADER_BYTES)
-        return message._replace(path=target)
+        head = [b"%b / %b" % (method, version), *lines[1:]]
+        if not self._last or head != self._last[0]:
+            message = super().parse_message(head)
+            if is_too_large(message.raw_headers):
+                raise LineTooLong(b"headers", limits.HEADER_BYTES)
+            self._last = head, message
+        return self._last[1]._replace(path=target)
 
 
 class ClientConnection(web.RequestHandler):

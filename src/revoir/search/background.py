@@ -50,7 +50,7 @@ class _Pace:
     def __init__(self, archive: Archive, stop: threading.Event) -> None:
         self._archive, self._stop = archive, stop
         self._index = SearchIndex(archive.database)
-        self._newest_job = self._index.last_job_id()
+        self._newest_job = 0
         self._look_at = 0.0
 
     def may_go_on(self) -> bool:
@@ -59,19 +59,24 @@ class _Pace:
         if self._stop.is_set() or spare_bytes(self._archive) < 0:
             return False
         self._look_at = time.monotonic() + _SLICE_SECONDS
+        return self.new_jobs() < _BURST_JOBS
+
+    def new_jobs(self) -> int:
+        """Since the last look."""
         known, self._newest_job = self._newest_job, max(self._newest_job, self._index.last_job_id())
-        return self._newest_job - known < _BURST_JOBS
+        return self._newest_job - known
 
 
 def _run(archive: Archive, extractor: Extractor, stop: threading.Event) -> None:
     _finish_interrupted_forget(archive, stop)
     archive.database.connection.set_busy_timeout(_BUSY_MS)
-    indexer = Indexer(archive, extractor)
+    indexer, pace = Indexer(archive, extractor), _Pace(archive, stop)
 
     with closing(extractor):
         while not stop.wait(_POLL_SECONDS):
             try:
-                rebuilding(archive, lambda: indexer.work(_Pace(archive, stop).may_go_on))
+                if pace.new_jobs() < _BURST_JOBS * _POLL_SECONDS / _SLICE_SECONDS:
+                    rebuilding(archive, lambda: indexer.work(pace.may_go_on))
             except ArchiveBusyError:
                 continue  # The job is still queued.
             except (RevoirError, OSError) as error:
