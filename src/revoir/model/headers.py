@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Container, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from email.message import Message
 from functools import lru_cache
@@ -31,8 +31,10 @@ def by_name(headers: Headers) -> Mapping[str, str]:
     return {name: ", ".join(repeats) for name, repeats in values.items()}
 
 
-def without(headers: Headers, names: Container[str]) -> Headers:
-    return tuple([pair for pair in headers if pair[0].lower() not in names])
+def without(headers: Headers, names: Collection[str]) -> Headers:
+    if by_name(headers).keys().isdisjoint(names):
+        return headers
+    return tuple(pair for pair in headers if pair[0].lower() not in names)
 
 
 @lru_cache(maxsize=128)

@@ -3,6 +3,7 @@
 import base64
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 
 from revoir.archive.archive import Archive
 from revoir.home.group import group_of
@@ -48,6 +49,7 @@ async def authenticate(accounts: Roster[Account], credential: str, address: str)
     return client, account.recording
 
 
+@lru_cache(maxsize=16)
 def _basic(credential: str) -> tuple[str, str]:
     scheme, _, encoded = credential.partition(" ")
     try:

@@ -10,7 +10,7 @@ import asyncio
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import TypeVarTuple, cast
 
 from aiohttp import ClientConnectionError, HttpVersion11, StreamReader, web
@@ -33,6 +33,7 @@ _REPEATABLE = frozenset(("GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE"))
 _SURELY_OPEN_SECONDS = 1.0
 _CLIENT_LEFT = "aborted by the client"
 _Told = TypeVarTuple("_Told")
+_end_to_end = lru_cache(maxsize=16)(wire.end_to_end)  # A client repeats its headers.
 
 
 @dataclass(frozen=True, slots=True)
@@ -239,7 +240,7 @@ def _soon(tell: Callable[[*_Told], None], *told: *_Told) -> None:
 
 def _request_headers(request: web.BaseRequest, target: Target, *, upgrading: bool) -> Headers:
     """A whole URL in the request line overrides Host (RFC 9112), or one site's page could be stored as another's."""
-    headers = wire.end_to_end(request.raw_headers, request.headers.getall("Connection", ()), upgrading=upgrading)
+    headers = _end_to_end(request.raw_headers, tuple(request.headers.getall("Connection", ())), upgrading=upgrading)
     host, origin = request.headers.get("Host"), target.origin
     if host is None:
         return (("Host", origin.authority), *headers)

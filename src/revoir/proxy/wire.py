@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from http import HTTPStatus
+from itertools import chain
 
 from aiohttp import web
 
@@ -39,7 +40,7 @@ def end_to_end(raw: RawHeaders, connection: Iterable[str], *, upgrading: bool = 
 
 
 def is_too_large(raw: RawHeaders) -> bool:
-    return sum([len(name) + len(value) for name, value in raw]) > limits.HEADER_BYTES
+    return sum(map(len, chain.from_iterable(raw))) > limits.HEADER_BYTES
 
 
 def head(first_line: str, headers: Headers) -> bytes:

@@ -49,7 +49,7 @@ class Intake:
         self._visits: OrderedDict[bytes, _OpenVisit] = OrderedDict()
 
     def visit(self, visit: Visit, own: Provenance) -> Write:
-        cleaned = replace(self._privacy.visit(visit), provenance=visit.provenance or own)
+        cleaned = self._privacy.visit(visit, own)
         if visit.continues and visit.uid not in self._visits:
             awaited = [uids for uids in self._state(visit.continues).awaited if uids]
             for uids in awaited:

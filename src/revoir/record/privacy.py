@@ -13,7 +13,7 @@ from revoir.model.headers import Headers, header
 from revoir.model.secrets import REDACTED, Secrets
 from revoir.model.text import well_formed
 from revoir.model.urls import page_url, without_fragment
-from revoir.model.values import Exchange, Request, Visit
+from revoir.model.values import Exchange, Provenance, Request, Visit
 
 OWN_HEADER = "x-revoir"
 
@@ -40,15 +40,19 @@ class PrivacyFilter:
         self._secrets = secrets
         self._replaced: OrderedDict[str, str] = OrderedDict()
         self._last_url = ("", "")
+        self._last_asked: tuple[object, Headers] = (None, ())
 
-    def visit(self, visit: Visit) -> Visit:
+    def visit(self, visit: Visit, own: Provenance | None = None) -> Visit:
+        """`own` is given to a visit that has no provenance."""
         url = page_url(self._url(visit.url))
         title = self.text(" ".join(visit.title.split()))[: limits.TITLE_CHARACTERS]
-        return replace(visit, url=url, title=title)
+        return replace(visit, url=url, title=title, provenance=visit.provenance or own)
 
     def exchange(self, exchange: Exchange, settings: Settings) -> Exchange:
         asked = exchange.request
-        request = Request(self._url(without_fragment(asked.url)), asked.method, self._headers(asked.headers, settings))
+        if (asked.headers, settings) != self._last_asked[0]:  # A client repeats its headers.
+            self._last_asked = (asked.headers, settings), self._headers(asked.headers, settings)
+        request = Request(self._url(without_fragment(asked.url)), asked.method, self._last_asked[1])
         body, error = exchange.body, exchange.error and self.text(exchange.error)
         if _holds_tokens(exchange):
             body, error = None, "not kept: the answer holds sign-in tokens"
