@@ -30,6 +30,9 @@ class Pieces:
     def exist(self) -> bool:
         return bool(self._db.run("SELECT 1 FROM pieces LIMIT 1"))
 
+    def has(self, exchange: Exchange) -> bool:
+        return bool(self._find(exchange))
+
     def add(self, writer: Writer, exchange: Exchange, visit_uid: bytes | None, offset: int, data: bytes) -> None:
         """A later piece of a stream that has been deleted is dropped."""
         if offset == 0:

@@ -11,7 +11,7 @@ from revoir.model.body import CHUNK_BYTES
 from revoir.model.errors import RevoirError
 from revoir.model.urls import host_of, is_loopback, is_web, port_of
 from revoir.model.values import DroppedText, Exchange, Rendering, Role, Visit
-from revoir.record.intake import Intake
+from revoir.record.intake import Intake, Write
 from revoir.record.person import own_provenance
 from revoir.record.privacy import is_own_response
 from revoir.record.room import Room
@@ -119,7 +119,12 @@ class Recorder:
         settings = self._settings_if_allowed(exchange.request.url, *([visit.url] if visit else []))
         if settings and not is_own_response(exchange.headers):
             held = len(exchange.request.body or b"") + (exchange.body.bytes_in_memory if exchange.body else 0)
-            self._writer.submit(lambda: self._intake.exchange(self._room.fitted(exchange), visit, role, settings), held)
+            self._writer.submit(lambda: self._prepared(exchange, visit, role, settings), held)
+
+    def _prepared(self, exchange: Exchange, visit: Visit | None, role: Role, settings: Settings) -> Write | None:
+        if self._unfinished.was_deleted(exchange):
+            return None
+        return self._intake.exchange(self._room.fitted(exchange), visit, role, settings)
 
     def piece(self, exchange: Exchange, visit: Visit | None, offset: int) -> None:
         """Its body is the next bytes of a stream that is still open. They are kept, for a crash, until `ended`."""

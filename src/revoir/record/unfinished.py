@@ -14,6 +14,7 @@ class Unfinished:
     def __init__(self, archive: Archive) -> None:
         self._pieces = Pieces(archive)
         self._privacy = PrivacyFilter(archive.secrets)
+        self._begun: dict[tuple[str, int], Exchange] = {}  # As they are stored, by raw URL and time.
 
     @property
     def were_left(self) -> bool:
@@ -26,9 +27,20 @@ class Unfinished:
         assert exchange.body
         cleaned, data = self._cleaned(exchange, settings), exchange.body.read()
         uid = visit.uid if visit else None
-        return Write(lambda writer, _: self._pieces.add(writer, cleaned, uid, offset, data))
+
+        def stored() -> None:
+            if offset == 0 and self._pieces.has(cleaned):
+                self._begun[exchange.request.url, exchange.seen] = cleaned
+
+        return Write(lambda writer, _: self._pieces.add(writer, cleaned, uid, offset, data), stored=stored)
+
+    def was_deleted(self, exchange: Exchange) -> bool:
+        """Whether this is a stream that was forgotten or purged while it was open."""
+        begun = self._begun.get((exchange.request.url, exchange.seen))
+        return begun is not None and not self._pieces.has(begun)
 
     def end(self, exchange: Exchange, settings: Settings) -> Write:
+        self._begun.pop((exchange.request.url, exchange.seen), None)
         cleaned = self._cleaned(exchange, settings)
         return Write(lambda *_: self._pieces.drop(cleaned))
 

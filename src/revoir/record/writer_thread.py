@@ -213,7 +213,9 @@ class WriterThread:
             self._prepare(job)
         large = [job for job in batch if job.write and job.write.body and job.write.body.size > CHUNK_BYTES]
         small = [job for job in batch if job not in large]
-        self._store([job.write for job in small if job.write])
+        self._store(writes := [job.write for job in small if job.write])
+        for write in writes:
+            write.stored()
         self._large.extend(large)
         for _ in batch:
             self._jobs.popleft()
