@@ -213,8 +213,8 @@ class Serialiser {
       return;
     }
     if (element instanceof HTMLTitleElement) return this.text(element.text);
-    // The parser drops a first newline.
-    if (/^(pre|listing)$/.test(place.tag) && firstChildOf(element)?.data?.startsWith?.("\n")) this.write("\n");
+    // The parser drops a first newline. The page's own may follow a comment or a script, which is left out.
+    if (/^(pre|listing)$/.test(place.tag) && !place.foreign) this.write("\n");
     this.children(element, place);
   }
 
