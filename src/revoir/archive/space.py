@@ -5,15 +5,12 @@ from dataclasses import dataclass
 from datetime import date
 
 from revoir.archive.archive import Archive
+from revoir.archive.purge import used_bytes
 from revoir.archive.shares import Amounts
 from revoir.archive.statistics import Totals, totals_from
 from revoir.archive.sums import current_sums
 from revoir.model.growth import Projection, project
 from revoir.model.periods import local_day
-
-# Unlike the size on disk, this does not swing with the write-ahead log.
-_DATABASE_BYTES = """SELECT (page_count - freelist_count) * page_size
-    FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +36,7 @@ def space(archive: Archive, today: date) -> Space:
     database = archive.database
     with database.transaction(write=False):  # The parts must add up even while recording goes on.
         sums = current_sums(database)
-        whole, database_bytes = totals_from(archive, sums), database.value(_DATABASE_BYTES)
+        whole, database_bytes = totals_from(archive, sums), used_bytes(archive)
     added: Counter[date] = Counter()
     for (kind, start), size in sums.items():
         if kind == "quarter":
