@@ -56,7 +56,7 @@ class Scope:
         return Link(first, later=True) if first else None
 
     def link_states(self, urls: Collection[str]) -> dict[str, LinkState]:
-        """What `link` would find for each page, from one query. Only one that has redirected is looked into further."""
+        """What `link` would find for each page, from one query. Only one that may redirect is looked into further."""
         archive = self.reader.archive
         stored = [archive.secrets.url(url) for url in urls]
         keys = [lookup_key(page_url(url)) for url in stored]
@@ -66,11 +66,12 @@ class Scope:
         }
 
     def _link_state(self, url: str, key: str, held: dict[str, tuple[int | None, bool]]) -> LinkState:
-        first, _ = held.get(key, _NOT_HELD)
+        first, has_redirected = held.get(key, _NOT_HELD)
         if first is not None and first <= self.moment.until:
             return LinkState.STORED
-        _, has_redirected = held.get(without_fragment(key), _NOT_HELD)
-        if has_redirected and (link := self.link(url)):
+        # A route's document may also have redirected after its own first visit.
+        may_redirect = without_fragment(key) in held if "#" in key else has_redirected
+        if may_redirect and (link := self.link(url)) and link.visit.via.brings_content:
             return LinkState.LATER if link.later else LinkState.STORED
         if first is not None:
             return LinkState.STORED if key in self._followed else LinkState.LATER
