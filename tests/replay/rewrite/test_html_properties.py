@@ -88,7 +88,7 @@ def outline(html):
         "<textarea><b>&amp;</textarea><title><i></title><p>a",
         "<svg><title/><style/><script/><text><![CDATA[<a>&]]></text><foreignObject><![CDATA[b]]></foreignObject></svg>c",
         "<table>a<b><tr><td><form>b</table>c</b><select><option>d<hr></select>",
-        Path("/usr/share/doc/python3.11/html/library/re.html").read_text(),
+        (Path(__file__).parents[2] / "end_to_end/site/www/index.html").read_text(),
     ],
     ids=lambda html: html[:30],
 )
