@@ -28,6 +28,7 @@ _RAW_TEXT_ENDS = {
     for name in _names(b"iframe noembed noframes script style textarea title xmp")
 }
 _EMPTY = _names(b"area base body br col embed frame head hr html img input link meta param source track wbr")
+_EMPTY_TAG = re.compile(r"<(?=(?:br|hr|img|input|link|meta)[ />])")
 _CLOSED_BY_SIBLING = _names(b"a button dd dt li nobr optgroup option p rp rt tbody td th tr")
 _CONTAINERS = _names(b"dl ol table ul")
 _FORMATTING = _names(b"a b big code em font i nobr s small strike strong tt u")
@@ -79,14 +80,18 @@ def refuse_unclosed_nesting(html: str) -> None:
     That is much quicker to tell. Stray end tags between the samples get past it, so it is for sparing a browser, never
     for a document that Revoir itself parses.
     """
+    if _looks_deep(html) and _looks_deep(_EMPTY_TAG.sub("", html)):
+        refuse_deep_nesting(html.encode(errors="replace"))
+
+
+def _looks_deep(html: str) -> bool:
     starts = ends = most_open = 0
     for at in range(0, len(html), _STRETCH):
         closing = html.count("</", at, at + _STRETCH + 1)
         starts, ends = starts + html.count("<", at, at + _STRETCH) - closing, ends + closing
         most_open = max(most_open, starts - ends)
     is_unclosed = most_open > limits.HTML_DEPTH - _STRETCH // len("<b>") or most_open * starts > limits.HTML_REOPENED
-    if is_unclosed or (starts > _SLOW_DEPTH and _sampled_depth(html) > _SLOW_DEPTH):
-        refuse_deep_nesting(html.encode(errors="replace"))
+    return is_unclosed or (starts > _SLOW_DEPTH and _sampled_depth(html) > _SLOW_DEPTH)
 
 
 def _sampled_depth(html: str) -> int:
