@@ -1,7 +1,7 @@
 """Replay beside pywb, raw and rewritten: `python -m benchmarks.replay [PAGES [ROUNDS]]`.
 
 Revoir records pages of the Python manual through its proxy, and pywb is given their export as a WARC. Each round
-asks each server for every page once, so that neither can answer from a cache of recent pages.
+asks each server for every page once, which is more than the viewer keeps, and then five times for the last hundred.
 """
 
 import itertools
@@ -23,6 +23,7 @@ from tests.support.command import Revoir, wait_for
 
 CONNECTIONS = 4
 TARGET = 10
+AGAIN = 100
 
 
 def record(served, site, count):
@@ -37,7 +38,7 @@ def record(served, site, count):
 
 def contests(pages, manager, peer):
     """What to ask each server for. A rewritten page has lost its scripts and comments, so it may be smaller."""
-    return {
+    asked = {
         ("raw", "Revoir"): [(f"{manager}/web/2100id_/{url}", size) for url, size, _ in pages],
         ("raw", "pywb"): [(f"{peer}/c/2100id_/{url}", size) for url, size, _ in pages],
         ("rewritten", "Revoir"): [
@@ -45,6 +46,7 @@ def contests(pages, manager, peer):
         ],
         ("rewritten", "pywb"): [(f"{peer}/c/2100mp_/{url}", size // 2) for url, size, _ in pages],
     }
+    return asked | {("again", server): asked["rewritten", server][-AGAIN:] * 5 for server in ("Revoir", "pywb")}
 
 
 def main(count=530, rounds=3):
@@ -65,7 +67,7 @@ def main(count=530, rounds=3):
                 assert not run.failed, f"{server} failed {run.failed} {way} pages"
                 rates[way, server].append(run.rate)
                 cpu_ms[way, server].append((cpu_seconds(served.process) - before) * 1000 / len(wanted))
-    for way in ("raw", "rewritten"):
+    for way in ("raw", "rewritten", "again"):
         ours, theirs = median(rates[way, "Revoir"]), median(rates[way, "pywb"])
         print(
             f"{way}: Revoir {ours:,.0f} pages/s ({median(cpu_ms[way, 'Revoir']):.1f} ms of CPU each), "

@@ -1,28 +1,31 @@
-"""What the viewer remembers about the last few pages that it showed. It is held in memory alone."""
+"""What the viewer remembers about the last pages that it showed. It is held in memory alone."""
 
 import threading
+from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from typing import TypeVar
 
 from revoir.model.values import Kind
 from revoir.replay.rewrite.document import Document
 
-_DOCUMENTS = 6
+_DOCUMENTS = 6  # Whatever their sizes.
+_DOCUMENT_CHARACTERS = 16_000_000
+_PART_CHARACTERS = 60  # What Python spends on each string.
 _SCOPES = 32
-_Value = TypeVar("_Value")
 
 
 class Recent:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._rewriting = threading.Lock()
-        self._documents: dict[Hashable, Document] = {}
-        self._requested: dict[Hashable, dict[str, Kind]] = {}
+        self._documents: OrderedDict[Hashable, tuple[Document, int]] = OrderedDict()
+        self._characters = 0
+        self._requested: OrderedDict[str, dict[str, Kind]] = OrderedDict()
         self._state: object = None
 
     def clear(self) -> None:
         with self._lock:
             self._documents.clear()
+            self._characters = 0
             self._requested.clear()
 
     def clear_if_changed(self, state: object) -> None:
@@ -32,19 +35,34 @@ class Recent:
 
     def document(self, key: Hashable, rewrite: Callable[[], Document]) -> Document:
         """The bar, the page and each of its frames all need the same document rewritten."""
-        if document := self._documents.get(key):
-            return self._kept(key, document)
+        if document := self._kept(key):
+            return document
         with self._rewriting:  # Threads that rewrite at once only fight over the interpreter lock.
-            return self._kept(key, self._documents.get(key) or rewrite())
+            return self._kept(key) or self._keep(key, rewrite())
 
-    def _kept(self, key: Hashable, document: Document) -> Document:
+    def _kept(self, key: Hashable) -> Document | None:
         with self._lock:
-            return _keep(self._documents, key, document, _DOCUMENTS)
+            if kept := self._documents.get(key):
+                self._documents.move_to_end(key)
+            return kept[0] if kept else None
+
+    def _keep(self, key: Hashable, document: Document) -> Document:
+        texts = [*document.parts, *(frame.html for frame in document.frames)]
+        size = sum(map(len, texts)) + _PART_CHARACTERS * len(texts)
+        with self._lock:
+            self._documents[key] = document, size
+            self._characters += size
+            while self._characters > _DOCUMENT_CHARACTERS and len(self._documents) > _DOCUMENTS:
+                self._characters -= self._documents.popitem(last=False)[1][1]
+        return document
 
     def note_request(self, scope: str, url: str, kind: Kind) -> None:
         """Only the browser knows which of a style sheet's images and fonts a page uses."""
         with self._lock:
-            _keep(self._requested, scope, self._requested.get(scope, {}), _SCOPES)[url] = kind
+            self._requested.setdefault(scope, {})[url] = kind
+            self._requested.move_to_end(scope)
+            if len(self._requested) > _SCOPES:
+                self._requested.popitem(last=False)
 
     def clear_requests(self, scope: str) -> None:
         with self._lock:
@@ -53,11 +71,3 @@ class Recent:
     def requested(self, scope: str) -> dict[str, Kind]:
         with self._lock:
             return dict(self._requested.get(scope, {}))
-
-
-def _keep(values: dict[Hashable, _Value], key: Hashable, value: _Value, most: int) -> _Value:
-    values.pop(key, None)
-    values[key] = value
-    if len(values) > most:
-        del values[next(iter(values))]
-    return value
