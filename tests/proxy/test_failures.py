@@ -3,6 +3,7 @@
 import asyncio
 import http.client
 import socket
+import ssl
 import threading
 from contextlib import closing, suppress
 
@@ -133,6 +134,13 @@ def test_tls_works_on_the_kind_of_loop_that_windows_has(user, monkeypatch):
     monkeypatch.setattr(asyncio, "SelectorEventLoop", type("Other", (), {}))
     with Proxied(user) as proxy, RawOrigin(OK, proxy.origin_ca) as origin:
         assert proxy.fetch(origin.url).body == b"ok"
+
+
+def test_tls_works_where_python_has_openssl_built_in(user, monkeypatch):
+    monkeypatch.setattr(ssl.SSLContext, "_aiofastnet_force_fallback_ssl", True, raising=False)
+    with Proxied(user) as proxy, RawOrigin(OK, proxy.origin_ca) as origin, Site(ca=trustme.CA()) as stranger:
+        assert proxy.fetch(origin.url).body == b"ok"
+        assert_fails(proxy, stranger.url(), 502, "certificate that cannot be trusted")
 
 
 def test_an_old_client_sees_a_broken_body_too(proxy):

@@ -83,8 +83,13 @@ class Held(asyncio.Protocol):
 
 
 def _feed(transport: asyncio.Transport, data: bytes) -> None:
+    if transport.is_closing():
+        return
     protocol = transport.get_protocol()
-    while data and isinstance(protocol, asyncio.BufferedProtocol):
+    if not isinstance(protocol, asyncio.BufferedProtocol):  # Where Python has OpenSSL built in, as that of uv does.
+        cast(asyncio.Protocol, protocol).data_received(data)
+        return
+    while data:
         buffer = memoryview(protocol.get_buffer(len(data)))
         size = min(len(buffer), len(data))
         buffer[:size], data = data[:size], data[size:]
