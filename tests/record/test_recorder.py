@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -9,6 +10,7 @@ from revoir.archive.verify import verify
 from revoir.home.status import recording_problem
 from revoir.model import limits
 from revoir.model.values import Kind, Request, Role, Via, Visit
+from revoir.record import writer_thread
 from revoir.record.recorder import Recorder
 from tests.support.archives import everything_stored, exchange, record_exchanges, record_page
 from tests.support.command import wait_for
@@ -133,6 +135,7 @@ import itertools, os, sys, time
 from pathlib import Path
 from revoir.home.user import User
 from revoir.model.values import *
+from revoir.record import writer_thread
 from revoir.record.recorder import Recorder
 from tests.support.archives import exchange
 with Recorder(User(Path(sys.argv[1]))) as recorder:
@@ -189,3 +192,17 @@ def test_routes_inherit_a_large_script_that_is_still_being_stored(user, archive)
     for visit_id in (1, 2, 3):
         held = {one.exchange.url: one.role for one in archive.visits.components(visit_id)}
         assert held == {URL: Role.SOURCE, URL + "app.js": Role.COMPONENT}
+
+
+@pytest.mark.parametrize("is_forgetting", [True, False])
+def test_closing_outlasts_the_lock_of_a_forget_but_not_any_other(user, archive, monkeypatch, is_forgetting):
+    monkeypatch.setattr(writer_thread, "_CLOSING_SECONDS", 0)
+    if is_forgetting:
+        archive.database.run("INSERT INTO forget_queue (job) VALUES (NULL)")
+    recorder = Recorder(user)
+    with ThreadPoolExecutor(1) as thread, archive.write():
+        recorder.visit(Visit(URL, 1, Via.BROWSER))
+        closing = thread.submit(recorder.close)
+        wait_for(lambda: closing.done() or recorder._writer._failures > 2)
+    closing.result()
+    assert (recorder.lost, len(list(archive.pages.list()))) == ((0, 1) if is_forgetting else (1, 0))

@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from revoir.archive.archive import Archive
+from revoir.archive.forget import is_forgetting
 from revoir.home.error_log import ErrorLog
 from revoir.home.status import RecordingStatus
 from revoir.home.user import User
@@ -28,6 +29,7 @@ _GATHER_SECONDS = 0.05
 _RETRY_SECONDS = 0.5
 _IDLE_SECONDS = 1
 _CLOSING_SECONDS = 10
+_FORGETTING_SECONDS = 900  # It holds the lock while it rewrites a table, which in a large archive takes minutes.
 _AWAITED_SECONDS = 5
 _BATCH_JOBS = 500
 _BATCH_BYTES = 16 * limits.MIB
@@ -151,7 +153,7 @@ class WriterThread:
                 if isinstance(error, NoRoomError):
                     self._problems["room"] = str(error)
                 self._announce()
-                if not self._wait_to_retry():
+                if not self._wait_to_retry(error):
                     return
             self._announce()
 
@@ -174,11 +176,15 @@ class WriterThread:
             time.sleep(_GATHER_SECONDS)
         return True
 
-    def _wait_to_retry(self) -> bool:
+    def _wait_to_retry(self, error: Exception) -> bool:
+        extra_seconds = 0
+        if self._give_up_at and isinstance(error, ArchiveBusyError):
+            with suppress(ArchiveError):
+                extra_seconds = _FORGETTING_SECONDS if is_forgetting(self._archive) else 0
         with self._changed:
             self._failures += 1
             self._changed.notify_all()
-            if self._give_up_at and time.monotonic() > self._give_up_at:
+            if self._give_up_at and time.monotonic() > self._give_up_at + extra_seconds:
                 self.lost += len(self._jobs) + len(self._large)
                 return False
         time.sleep(_RETRY_SECONDS)
