@@ -27,7 +27,7 @@ class Client:
 
     def send(self, address, headers=(), method="GET", body=None):
         """With no credential but those in `headers`."""
-        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=120)
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=170)
         try:
             connection.request(method, address.removeprefix(self.origin), body, dict(headers))
             response = connection.getresponse()

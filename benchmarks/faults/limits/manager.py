@@ -17,6 +17,7 @@ from revoir.record.recorder import Recorder
 from tests.support import warcs
 from tests.support.archives import exchange, record_page
 from tests.support.command import wait_for
+from tests.support.pdf import multiplying_pdf
 
 _LONG_URL = URL + "x" * 5000
 
@@ -48,6 +49,7 @@ def _fill(user):
     record_page(user, URL + "framed", rendering=framed)
     pdf = exchange(URL + "large.pdf", b"%PDF-1.4" + bytes(limits.PARSED_BYTES), kind=Kind.DOCUMENT)
     record_page(user, pdf.request.url, pdf)
+    record_page(user, URL + "vast.pdf", exchange(URL + "vast.pdf", multiplying_pdf(9), kind=Kind.DOCUMENT))
     with Archive.open(user.archive_path) as archive, archive.write() as writer:
         for number in range(limits.CDX_HELD_LINES + 1):
             writer.exchange(exchange(f"https://many.test/{number}"), None)
@@ -65,6 +67,8 @@ def _viewer(served):
     yield "the largest page that the viewer shows", served.meter()
     assert "64 MiB" in served.viewed(URL + "large.pdf").text
     yield "PARSED_BYTES of a PDF", served.meter()
+    assert "too much memory" in served.viewed(URL + "vast.pdf").text
+    yield "EXTRACTION_BYTES of a PDF", served.meter()
     _is_refused(served.viewed(URL + "deep"), "5,000")
     yield "HTML_DEPTH in the viewer", served.meter()
     served.viewed(URL + "framed")

@@ -13,9 +13,13 @@ from benchmarks.faults.child import Child, command, revoir, verified
 from benchmarks.faults.limits.rules import crawl_arguments, linking
 from benchmarks.faults.pages import URL, written
 from benchmarks.faults.served import Served, answer_on
+from revoir.home.user import User
 from revoir.model import limits
+from revoir.model.values import Kind
 from tests.support import warcs
+from tests.support.archives import exchange, record_page
 from tests.support.command import wait_for
+from tests.support.pdf import multiplying_pdf
 from tests.support.raw_origin import OK, RawOrigin, read_all
 from tests.support.site import Answer, Site
 
@@ -27,7 +31,7 @@ def trials(folder):
     with Served(folder / "home") as served, ThreadPoolExecutor(10) as pool:
         served.meter()
         groups = [group(served) for group in (_no_connection, _no_head, _no_answer, _no_body, _no_upload, _kept)]
-        groups += [group(folder / group.__name__) for group in (_slow_page, _long_crawl, _stuck_extraction)]
+        groups += [group(folder / group.__name__) for group in (_slow_page, _long_crawl, _stuck_extraction, _stuck_pdf)]
         for results in pool.map(list, groups):
             yield from results
     verified(folder / "home")
@@ -142,3 +146,20 @@ def _stuck_extraction(home):
     ended = _after(limits.EXTRACTION_SECONDS, lambda: search.end(_PATIENCE))
     assert URL + "stuck" in ended.output and "inside" not in ended.output and verified(home)
     yield "EXTRACTION_SECONDS", ended
+
+
+def _stuck_pdf(home):
+    """It would run out of memory first, so the process that draws it is stopped."""
+    record_page(User(home), URL + "a.pdf", exchange(URL + "a.pdf", multiplying_pdf(9), kind=Kind.DOCUMENT))
+    with Served(home) as served, ThreadPoolExecutor(1) as pool:
+        served.meter()
+        viewing = pool.submit(_after, limits.EXTRACTION_SECONDS, lambda: served.viewed(URL + "a.pdf"))
+        os.kill(wait_for(lambda: _pdf_reader(served.child.process.pid)), signal.SIGSTOP)
+        assert "120 seconds" in viewing.result().text
+        yield "EXTRACTION_SECONDS of a PDF", served.meter()
+    verified(home)
+
+
+def _pdf_reader(parent):
+    children = " ".join(listed.read_text() for listed in Path(f"/proc/{parent}/task").glob("*/children")).split()
+    return next((int(pid) for pid in children if "replay.pdf" in Path(f"/proc/{pid}/cmdline").read_text()), None)

@@ -53,11 +53,17 @@ class Child:
             pass
 
 
-def serve(answer: Callable[[Any], object]) -> None:
+def confine(memory_bytes: int | None = None) -> None:
+    """For a child to call first."""
     if sys.platform == "linux":
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A dump would hold pages.
+        if memory_bytes and resource.getrlimit(resource.RLIMIT_DATA)[1] == resource.RLIM_INFINITY:
+            resource.setrlimit(resource.RLIMIT_DATA, (memory_bytes, memory_bytes))
+
+
+def serve(answer: Callable[[Any], object]) -> None:
     while True:
         try:
             request = pickle.load(sys.stdin.buffer)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from revoir.archive.archive import Archive
 from revoir.archive.keys import Key
 from revoir.archive.passphrase import hold
-from revoir.home.child import serve
+from revoir.home.child import confine, serve
 from revoir.model.body import Body
 from revoir.model.errors import NotStoredError, RevoirError
 from revoir.record.intake import Apply
@@ -56,4 +56,5 @@ def _stored(batch: Batch) -> bool:
 
 
 if __name__ == "__main__":
+    confine()
     serve(_stored)

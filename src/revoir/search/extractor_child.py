@@ -3,7 +3,7 @@
 import os
 import sys
 
-from revoir.home.child import serve
+from revoir.home.child import confine, serve
 from revoir.model import limits
 from revoir.model.query_terms import index_terms
 from revoir.search.text import unguarded_text
@@ -17,11 +17,7 @@ def _extracted(request: tuple[bytes, str | None]) -> tuple[str, str]:
 def main() -> None:
     if sys.platform != "win32":
         os.nice(10)
-    if sys.platform == "linux":
-        import resource
-
-        if resource.getrlimit(resource.RLIMIT_DATA)[1] == resource.RLIM_INFINITY:
-            resource.setrlimit(resource.RLIMIT_DATA, (limits.EXTRACTION_BYTES, limits.EXTRACTION_BYTES))
+    confine(limits.EXTRACTION_BYTES)
     serve(_extracted)
 
 

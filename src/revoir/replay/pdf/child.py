@@ -10,6 +10,7 @@ from contextlib import closing
 import pypdfium2
 from pypdfium2 import raw
 
+from revoir.home.child import confine
 from revoir.model import limits
 
 _WIDTH_PIXELS, _MOST_PIXELS = 1800, 8000
@@ -18,12 +19,7 @@ _LINE = re.compile(r"[^\s\x02\ufffe][^\r\n\x02\ufffe]*")  # The last two mark a 
 
 
 def main() -> None:
-    if sys.platform == "linux":
-        import resource
-
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A dump would hold the file.
-        if resource.getrlimit(resource.RLIMIT_DATA)[1] == resource.RLIM_INFINITY:
-            resource.setrlimit(resource.RLIMIT_DATA, (limits.EXTRACTION_BYTES, limits.EXTRACTION_BYTES))
+    confine(limits.EXTRACTION_BYTES)
     document = pypdfium2.PdfDocument(sys.stdin.buffer.read())
     if sys.argv[1:]:
         document.init_forms()  # So that what was filled in shows.

@@ -38,5 +38,5 @@ def _ask(data: bytes, *arguments: str) -> bytes:
     except subprocess.TimeoutExpired:
         raise LimitError(f"It takes over {limits.EXTRACTION_SECONDS} seconds to read.") from None
     if child.returncode:
-        raise BadInputError("It is damaged, needs a password, or has no such page.")
+        raise BadInputError("It is damaged, needs a password, takes too much memory, or has no such page.")
     return child.stdout
