@@ -1,7 +1,9 @@
+import asyncio
 import gzip
+import pydoc
 import random
+import sys
 import time
-from pathlib import Path
 
 import pytest
 
@@ -63,10 +65,11 @@ def test_thirty_versions_take_a_tenth(user, archive, size):
 
 
 def test_a_manual_seen_once_takes_four_fifths(user, archive):
-    paths = sorted(Path("/usr/share/doc/apache2-doc/manual/en/mod").glob("*.html"))[:60]
-    record(user, [(URL + path.name, path.read_bytes()) for path in paths])
+    modules = sorted(name for name in sys.modules if name.startswith(f"{asyncio.__name__}."))
+    pages = [(URL + name, pydoc.HTMLDoc().docmodule(sys.modules[name]).encode()) for name in modules]
+    record(user, pages)
     compact(archive)
-    assert archive.bodies.stored_bytes() <= 0.80 * sum(len(gzip.compress(path.read_bytes(), 9)) for path in paths)
+    assert 0 < archive.bodies.stored_bytes() <= 0.80 * sum(len(gzip.compress(page, 9)) for _, page in pages)
 
 
 def test_renderings_are_compacted_and_hosts_are_kept_apart(user, archive):
