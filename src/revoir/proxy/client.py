@@ -8,7 +8,7 @@ from revoir.home.user import User
 from revoir.record.recorder import Recorder
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class ProxyClient:
     """`address` is the client's IP address.
 

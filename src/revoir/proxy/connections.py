@@ -100,6 +100,9 @@ class Sent(web.StreamResponse):
         self._keep_alive, self._eof_sent = keep_alive, True
 
 
+CLOSING, KEEPING_ALIVE = Sent(keep_alive=False), Sent(keep_alive=True)
+
+
 class OriginConnection(ResponseHandler):
     """`prefix` and `credentials` are set where requests go to an upstream proxy and not through a tunnel."""
 
@@ -136,6 +139,10 @@ class OriginConnection(ResponseHandler):
         """What came after a 101."""
         unread, self._tail = self._tail, b""
         return unread
+
+    def resume_reading(self, resume_parser: bool = True) -> None:
+        if self._reading_paused:  # aiohttp would run the parser again for every piece that is read.
+            super().resume_reading(resume_parser)
 
     def __bool__(self) -> bool:
         return True  # The base class is a queue, and false when empty.

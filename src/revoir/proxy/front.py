@@ -63,8 +63,7 @@ class Front:
         client, _ = await authenticate(self._accounts, credential, address)
         origin = tunnel_origin("https", host_and_port)
         if _is_excluded(client, origin) and not past.is_in_past(client):
-            with self._network.live.admitted(client, held.transport):
-                await self._pass_undecrypted(held, client, origin)
+            await self._network.live.admitted(client, held.transport, self._pass_undecrypted(held, client, origin))
             return
         held.transport.write(_ESTABLISHED)
         async with asyncio.timeout(self._idle):
@@ -99,8 +98,7 @@ class Front:
             relay = Relay(self._network, client, recording, request, parse_target(past.plain_target(target)))
         except RelayError as error:
             return wire.refusal(error)
-        with self._network.live.admitted(client, request.transport):
-            return await relay.run()
+        return await self._network.live.admitted(client, request.transport, relay.run())
 
 
 def _parse_connect(lines: list[bytes] | None) -> tuple[str, str]:

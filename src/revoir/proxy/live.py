@@ -4,12 +4,15 @@ They also end, like any other exchange under way, with the token that they were 
 """
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Awaitable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 from revoir.proxy import past
 from revoir.proxy.client import ProxyClient
 from revoir.proxy.streams import splice
+
+_T = TypeVar("_T")
 
 
 class LiveConnections:
@@ -17,11 +20,10 @@ class LiveConnections:
         self._clients: dict[asyncio.Transport, ProxyClient] = {}
         self._admitted: dict[object, tuple[asyncio.Transport | None, ProxyClient]] = {}
 
-    @contextmanager
-    def admitted(self, client: ProxyClient, transport: asyncio.Transport | None) -> Iterator[None]:
+    async def admitted(self, client: ProxyClient, transport: asyncio.Transport | None, work: Awaitable[_T]) -> _T:
         self._admitted[key := object()] = transport, client
         try:
-            yield
+            return await work
         finally:
             del self._admitted[key]
 

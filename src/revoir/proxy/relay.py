@@ -21,7 +21,15 @@ from revoir.model.headers import Headers, media_type
 from revoir.model.values import Request
 from revoir.proxy import wire
 from revoir.proxy.client import ProxyClient
-from revoir.proxy.connections import ClientConnection, OriginConnection, Sent, reset, sent_target
+from revoir.proxy.connections import (
+    CLOSING,
+    KEEPING_ALIVE,
+    ClientConnection,
+    OriginConnection,
+    Sent,
+    reset,
+    sent_target,
+)
 from revoir.proxy.failures import ORIGIN_ERRORS, ForbiddenError, RelayError, Timeouts, explained
 from revoir.proxy.live import LiveConnections
 from revoir.proxy.recording import Recording
@@ -86,7 +94,7 @@ class Relay:
                 return wire.refusal(failure)
             if self._request.version < HttpVersion11:
                 reset(self._transport)  # Otherwise the client gets what has come, and sees that the rest is missing.
-            return Sent(keep_alive=False)
+            return CLOSING
         finally:
             self._finish(cause)
 
@@ -184,7 +192,7 @@ class Relay:
             await self._pass_body(
                 _response_head(message, headers), body, chunked, None if is_endless else self._silence
             )
-        return Sent(keep_alive=keep_alive)
+        return KEEPING_ALIVE if keep_alive else CLOSING
 
     async def _pass_body(self, head: bytes, body: StreamReader, chunked: bool, silence: float | None) -> None:
         """The head goes out in one write with as much of the body as has arrived: often all of it."""
@@ -230,7 +238,7 @@ class Relay:
         self._transport.write(_response_head(message, headers))
         unread = cast(ClientConnection, self._request.protocol).take_unread(), connection.take_unread()
         await self._network.live.splice(self._client, self._transport, connection.transport, unread)
-        return Sent(keep_alive=False)
+        return CLOSING
 
 
 def _soon(tell: Callable[[*_Told], None], *told: *_Told) -> None:

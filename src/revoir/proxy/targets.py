@@ -1,8 +1,8 @@
 """Request targets, split into where to connect and what to ask for there."""
 
 import re
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from revoir.model.urls import normalised, port_of, without_fragment
 from revoir.proxy.failures import RelayError
@@ -11,8 +11,7 @@ _ABSOLUTE = re.compile(r"(https?://)(?:[^/?#\\]*@)?([^/?#\\@]+)((?:[/?#].*)?)", 
 _HOST_AND_PORT = re.compile(r"[^/?#\\@]+:\d+")
 
 
-@dataclass(frozen=True, slots=True)
-class Origin:
+class Origin(NamedTuple):
     """`host` is as a resolver takes it, with no brackets. `authority` is as in a URL, with no default port."""
 
     scheme: str
@@ -29,8 +28,7 @@ class Origin:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
 
-@dataclass(frozen=True, slots=True)
-class Target:
+class Target(NamedTuple):
     """`path` includes the query, and is exactly as the client wrote it."""
 
     origin: Origin
