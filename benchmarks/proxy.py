@@ -67,7 +67,7 @@ class Trial:
         for _ in range(2):  # To warm up, and to learn how many requests fill the time.
             rate = max(rate, ask(max(CONNECTIONS, round(rate * 2)), CONNECTIONS).rate)
         before = cpu_seconds(process) if process else 0
-        self.burst = ask(round(1.1 * rate * self._seconds), CONNECTIONS)
+        self.burst = ask(round(1.2 * rate * self._seconds), CONNECTIONS)
         self.ended = time.perf_counter()
         self.figures |= {"median ms, 1 connection": single.median_ms, "requests/s": self.burst.rate}
         self.figures |= {"burst, s": self.burst.seconds, "failed": self.failed}
