@@ -109,11 +109,14 @@ class OriginConnection(ResponseHandler):
     prefix = ""
     credentials: tuple[tuple[str, str], ...] = ()
     idle_since = 0.0
+    _is_head_awaited = False
+    _head_timer: asyncio.TimerHandle | None = None
 
     def __init__(self) -> None:
         super().__init__(asyncio.get_running_loop())
 
     def expect_response(self, method: str) -> None:
+        self._is_head_awaited = True
         self.set_response_params(
             skip_payload=method == "HEAD",
             read_until_eof=True,
@@ -123,6 +126,16 @@ class OriginConnection(ResponseHandler):
             max_field_size=limits.HEADER_BYTES,
             max_headers=limits.PROXY_HEADERS,
         )
+
+    def await_head_within(self, seconds: float) -> None:
+        """After that, `read` raises TimeoutError."""
+        if self._is_head_awaited:
+            self._head_timer = self._loop.call_later(seconds, self.set_exception, TimeoutError())
+
+    def stop_awaiting_head(self) -> None:
+        self._is_head_awaited = False
+        if self._head_timer:
+            self._head_timer.cancel()
 
     @property
     def is_reusable(self) -> bool:
@@ -153,6 +166,7 @@ class OriginConnection(ResponseHandler):
             self._fail_body()
 
     def connection_lost(self, exc: BaseException | None) -> None:
+        self.stop_awaiting_head()
         if exc is not None:  # aiohttp would take a reset for the proper end of a body that has no stated length.
             self._fail_body()
         super().connection_lost(exc)

@@ -71,7 +71,6 @@ class Relay:
         self._upload: asyncio.Task[None] | None = None
         self._is_uploaded = not request.body_exists
         self._upload_error: RelayError | None = None
-        self._head_timeout: asyncio.Timeout | None = None
         self._is_answering = False
 
     async def run(self) -> web.StreamResponse:
@@ -128,17 +127,13 @@ class Relay:
         connection.write(wire.head(f"{self._request.method} {connection.prefix}{self._target.path} HTTP/1.1", headers))
         if self._request.body_exists:
             self._upload = asyncio.create_task(self._send_body(connection))
-        try:
-            async with asyncio.timeout(None if self._upload else self._silence) as self._head_timeout:
-                return await self._read_final_head(connection)
-        finally:
-            self._head_timeout = None
-
-    async def _read_final_head(self, connection: OriginConnection) -> tuple[RawResponseMessage, StreamReader]:
+        else:
+            connection.await_head_within(self._silence)
         while True:
             message, body = await connection.read()
             _check(message, is_upgrade=self._is_upgrade)
             if message.code >= 200 or message.code == 101:
+                connection.stop_awaiting_head()
                 return message, body
             if self._request.version >= HttpVersion11:
                 await self._write(_response_head(message, _response_headers(message)))
@@ -162,8 +157,7 @@ class Relay:
             connection.abort()
         except OSError:
             pass  # The origin has closed. Its answer, or the lack of one, says why.
-        if self._head_timeout:
-            self._head_timeout.reschedule(asyncio.get_running_loop().time() + self._silence)
+        connection.await_head_within(self._silence)
 
     async def _read_from_client(self) -> bytes:
         try:
