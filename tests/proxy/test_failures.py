@@ -55,6 +55,13 @@ BAD_ANSWERS = {
 }
 
 
+def assert_breaks_off(response, heard):
+    assert response.read(4) == b"part"
+    heard.set()
+    with pytest.raises(http.client.IncompleteRead):
+        response.read()
+
+
 @pytest.mark.parametrize("name", BAD_ANSWERS)
 def test_a_bad_answer_is_a_502_and_a_recorded_error(proxy, name):
     script, cause = BAD_ANSWERS[name]
@@ -96,11 +103,7 @@ def test_a_broken_body_cuts_the_connection(proxy, start, ending):
 
     with RawOrigin(script) as origin, closing(proxy.connection()) as client:
         client.request("GET", origin.url, headers=proxy.login())
-        response = client.getresponse()
-        assert response.read(4) == b"part"
-        heard.set()
-        with pytest.raises(http.client.IncompleteRead):
-            response.read()
+        assert_breaks_off(client.getresponse(), heard)
         assert "broke off" in proxy.recorded(origin.url).error
 
 
@@ -121,11 +124,7 @@ def test_a_broken_body_over_tls_is_not_stored_as_whole(proxy, start, ending):
         closing(proxy.connection(origin.url)) as client,
     ):
         client.request("GET", "/")
-        response = client.getresponse()
-        assert response.read(4) == b"part"
-        heard.set()
-        with pytest.raises(http.client.IncompleteRead):
-            response.read()
+        assert_breaks_off(client.getresponse(), heard)
         assert "broke off" in proxy.recorded(origin.url).error
 
 

@@ -24,7 +24,7 @@ _LINGER_SECONDS = 5
 
 
 def _by_fields(kind: type) -> Callable[[Any], object]:
-    """Three times as fast as the way that a frozen dataclass pickles itself."""
+    """A frozen dataclass would look its fields up, in Python, for every value that it pickles."""
     values = attrgetter(*(field.name for field in fields(kind)))
     return lambda value: (kind, values(value))
 
