@@ -11,12 +11,11 @@ from filelock import FileLock
 from revoir.home.files import write_private
 from revoir.home.user import User
 from revoir.model import limits
-from revoir.model.moments import now
+from revoir.model.moments import DAY, now
 from revoir.model.text import printable
 
 _URL = re.compile(r"\b[a-z][a-z0-9+.-]*://\S+", re.IGNORECASE)
 _MESSAGE_CHARACTERS = 300
-_DAY = 86_400_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +34,7 @@ class ErrorLog:
         """Newest first."""
         try:
             errors = [LoggedError(**fields) for fields in json.loads(self._path.read_bytes())]
-            return [error for error in errors if error.last > now() - limits.ERROR_DAYS * _DAY]
+            return [error for error in errors if error.last > now() - limits.ERROR_DAYS * DAY]
         except FileNotFoundError:
             return []
         except (ValueError, TypeError):
