@@ -36,6 +36,16 @@ def test_frames_past_the_limit_stay_blank(tab, site, monkeypatch):
     assert tab.take().count("Framed") == 3
 
 
+def test_the_frames_within_the_limit_stay_current_whichever_loaded_first(tab, site, monkeypatch):
+    monkeypatch.setattr(limits, "RENDERING_FRAMES", 3)
+    site["/"] = "<iframe srcdoc=Framed></iframe>" * 3
+    tab.go(site.url())
+    tab.take()
+    tab.evaluate("""for (const frame of document.querySelectorAll("iframe")) frame.contentDocument.body.append("Later");
+        document.body.prepend(document.createElement("iframe"), document.createElement("iframe"))""")
+    assert tab.take().count("FramedLater") == 3
+
+
 def test_odd_names_and_characters_stay_text(tab, viewer, site):
     site["/"] = r"""<body><script>
         for (const name of ["plaintext", "xmp", "image", "body", "constructor"])

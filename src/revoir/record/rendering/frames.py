@@ -124,8 +124,9 @@ class Frame:
             return
         for serial in await self.world.call("removedFrames", list(self._children)):
             self._children.pop(serial, None)
-        shown = self.snapshot.frames[: limits.RENDERING_FRAMES]
-        await asyncio.gather(*(self._refresh_child(hole.serial) for hole in shown))
+        # Frames take their places under the limit as they load, which need not be in the document's order.
+        shown = sorted(self.snapshot.frames, key=lambda hole: not self._children.get(hole.serial))
+        await asyncio.gather(*(self._refresh_child(hole.serial) for hole in shown[: limits.RENDERING_FRAMES]))
 
     async def _refresh_child(self, serial: int) -> None:
         with contextlib.suppress(CdpError, TimeoutError):
