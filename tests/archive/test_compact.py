@@ -72,6 +72,13 @@ def test_a_manual_seen_once_takes_four_fifths(user, archive):
     assert 0 < archive.bodies.stored_bytes() <= 0.80 * sum(len(gzip.compress(page, 9)) for _, page in pages)
 
 
+def test_a_small_page_never_rests_on_a_far_larger_sibling(user, archive):
+    small, like_it = versions(2)
+    record(user, [(f"{URL}large", small + bytes(1_000_000)), (f"{URL}small", small), (f"{URL}like-it", like_it)])
+    compact(archive)
+    assert archive.database.run("SELECT base_id FROM bodies ORDER BY id") == [(None,), (None,), (2,)]
+
+
 def test_renderings_are_compacted_and_hosts_are_kept_apart(user, archive):
     source, first, second, elsewhere = (data.decode() for data in versions(4))
     record_page(user, URL, source, rendering=first)

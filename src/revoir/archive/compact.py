@@ -9,10 +9,14 @@ from revoir.archive.archive import Archive
 from revoir.archive.compact_candidates import candidates
 from revoir.archive.deltas import MAX_DEPTH, QUICK_LEVEL, Deltas, encode, encode_checked
 from revoir.archive.sums import catch_up_sums
+from revoir.model import limits
 from revoir.model.errors import DamageError, NotStoredError
 
 _SIBLINGS_TRIED = 5
 _SIBLING_DEPTH = 8  # Leaves most of a chain for the page's own versions.
+# A read decodes the whole chain, so a sibling's may hold three times the body's bytes. A little is always quick.
+_SIBLING_CHAIN_TIMES = 3
+_QUICK_CHAIN_BYTES = 64 * limits.KIB
 _CLOSE_ENOUGH = 0.2  # Of the stored size. Past this, no other base is tried.
 _WORTH_A_BASE = 0.95
 
@@ -66,7 +70,9 @@ class Compactor:
             choices = [base_id, *reversed(self._deltas.chain(base_id)[1:])]
             yield from islice((one for one in choices if self._fits(one, MAX_DEPTH - height)), 1)
         depth = min(_SIBLING_DEPTH, MAX_DEPTH - height)
-        yield from islice((one for one in siblings if self._fits(one, depth)), _SIBLINGS_TRIED)
+        most_bytes = max(_SIBLING_CHAIN_TIMES * size, _QUICK_CHAIN_BYTES)
+        quick = (one for one in siblings if self._deltas.chain_bytes(one) <= most_bytes)
+        yield from islice((one for one in quick if self._fits(one, depth)), _SIBLINGS_TRIED)
 
     def _fits(self, base_id: int, depth: int) -> bool:
         return 0 < len(self._deltas.chain(base_id)) <= depth and self._deltas.has_room(base_id)

@@ -76,6 +76,10 @@ class Deltas:
         """The body, its base, and so on. Empty if it has gone."""
         return [link for (link,) in self._db.run(f"{_UPWARDS} SELECT id FROM chain", (body_id,))]
 
+    def chain_bytes(self, body_id: int) -> int:
+        """How much is decoded to read the body."""
+        return int(self._db.value(f"{_UPWARDS} SELECT total(size) FROM chain", (body_id,)))
+
     def height(self, body_id: int) -> int:
         """The length of the longest chain that rests on this body."""
         return int(self._db.value(_HEIGHT, (body_id,)))
