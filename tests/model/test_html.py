@@ -49,6 +49,12 @@ def test_what_a_browser_closes_by_itself_is_not_nesting(sloppy):
     refuse_deep_nesting(sloppy.encode() * 11_000)
 
 
+@pytest.mark.parametrize("unclosed", [50, 300])
+def test_the_viewers_quick_check_sees_unclosed_tags_that_multiply(unclosed):
+    with pytest.raises(LimitError, match="unclosed"):
+        refuse_unclosed_nesting("<p>" + "".join(f"<b id={number}>" for number in range(unclosed)) + "<p>x</p>" * 60_000)
+
+
 def test_a_small_page_whose_unclosed_tags_multiply_is_refused():
     def paragraphs(kinds):
         return "".join(f"<p><font color={number % kinds}>x</p>" for number in range(3000)).encode()

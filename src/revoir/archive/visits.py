@@ -6,7 +6,7 @@ from revoir.archive.counting import IS_VISIT
 from revoir.archive.database import Bindings, Database, Row
 from revoir.model.captures import ORIGINAL_ABSENT
 from revoir.model.moments import Clock, Moment
-from revoir.model.stored import Component, StoredBody, StoredExchange, StoredRendering, StoredVisit
+from revoir.model.stored import Component, StoredBody, StoredExchange, StoredRendering, StoredVisit, problem
 from revoir.model.values import DroppedText, Kind, Provenance, Role, Via, Window
 
 _SELECT = """SELECT visits.id, visits.uid, visits.page_id, visits.version_id, pages.url, visits.title, visits.started,
@@ -112,6 +112,12 @@ class Visits:
         sql = f"""SELECT {exchanges.COLUMNS}, role FROM components JOIN exchanges ON exchanges.id = exchange_id
             {exchanges.JOINS} WHERE visit_id = ? AND kind = coalesce(?, kind) ORDER BY seen, exchanges.id"""
         return [Component(exchanges.exchange_from(row), Role(row[-1])) for row in self._db.run(sql, (visit_id, kind))]
+
+    def loaded_urls(self, visit_id: int) -> list[str]:
+        """Those of its exchanges that had no problem."""
+        sql = """SELECT url, status, error FROM components JOIN exchanges ON exchanges.id = exchange_id
+            JOIN urls ON urls.id = components.url_id WHERE visit_id = ?"""
+        return [url for url, status, error in self._db.run(sql, (visit_id,)) if not problem(status, error)]
 
     def renderings(self, visit_id: int) -> list[StoredRendering]:
         sql = """SELECT renderings.id, taken, thumbnail_id, bodies.id, sha256, size

@@ -34,6 +34,7 @@ _CONTAINERS = _names(b"dl ol table ul")
 _FORMATTING = _names(b"a b big code em font i nobr s small strike strong tt u")
 _REOPENED_WITH_ATTRIBUTES = re.compile(rb"<(?:%b)[\s/]" % b"|".join(sorted(_FORMATTING - {b"a"})), re.I)
 _REOPENED_ALIKE = 3
+_USUAL_DEPTH = 32
 _STRETCH = 8192
 _SAMPLE = 2048
 _SAMPLED_ONE_IN = 32
@@ -85,12 +86,14 @@ def refuse_unclosed_nesting(html: str) -> None:
 
 
 def _looks_deep(html: str) -> bool:
-    starts = ends = most_open = 0
+    starts = ends = most_open = may_reopen = 0
     for at in range(0, len(html), _STRETCH):
         closing = html.count("</", at, at + _STRETCH + 1)
-        starts, ends = starts + html.count("<", at, at + _STRETCH) - closing, ends + closing
+        opening = html.count("<", at, at + _STRETCH) - closing
+        was_open, starts, ends = starts - ends, starts + opening, ends + closing
         most_open = max(most_open, starts - ends)
-    is_unclosed = most_open > limits.HTML_DEPTH - _STRETCH // len("<b>") or most_open * starts > limits.HTML_REOPENED
+        may_reopen += opening * max(was_open - _USUAL_DEPTH, starts - ends - _USUAL_DEPTH, 0)
+    is_unclosed = most_open > limits.HTML_DEPTH - _STRETCH // len("<b>") or may_reopen > limits.HTML_REOPENED
     return is_unclosed or (starts > _SLOW_DEPTH and _sampled_depth(html) > _SLOW_DEPTH)
 
 

@@ -16,8 +16,7 @@ class LoadedUrls:
 
     @classmethod
     def of_visit(cls, archive: Archive, visit: StoredVisit | None) -> "LoadedUrls":
-        components = archive.visits.components(visit.id) if visit else []
-        return cls(frozenset(one.exchange.url for one in components if not one.exchange.problem), archive.secrets)
+        return cls(frozenset(archive.visits.loaded_urls(visit.id) if visit else ()), archive.secrets)
 
     def __contains__(self, url: object) -> bool:
         return self.secrets.url(str(url)) in self.urls

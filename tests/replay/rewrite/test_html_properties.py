@@ -64,7 +64,11 @@ def test_every_tag_in_the_output_is_whole_and_alone(html):
 
 
 @settings(max_examples=500, derandomize=True)
-@given(st.lists(st.sampled_from([*"a/.?=#! %é", "&amp;", "//b.test", "page", "mailto:"]), max_size=6).map("".join))
+@given(
+    st.lists(st.sampled_from([*"a/.?=#! %é", "&amp;", "&#64", ";", "//b.test", "page", "mailto:"]), max_size=6).map(
+        "".join
+    )
+)
 def test_a_plain_link_is_rewritten_like_any_other(reference):
     plain, other = (rewritten(f"<a id=i href={quote}{reference}{quote}>") for quote in "\"'")
     plain, other = (LexborHTMLParser(html).css_first("a").attributes for html in (plain, other))

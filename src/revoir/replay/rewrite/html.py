@@ -21,7 +21,7 @@ from revoir.replay.rewrite.style_text import for_svg, from_svg, without_tags
 _EMPTIED = frozenset({"script", "iframe", "noembed", "noframes"})
 _PREFORMATTED = frozenset({"xmp", "plaintext"})  # Their text cannot be escaped, so they become `<pre>`.
 _HOLDING_TEXT = _EMPTIED | _PREFORMATTED | {"style", "textarea", "title"}
-_HREF_WAS = original_name("href")
+_HREF_WAS = f' {original_name("href")}="'
 PAGE_STYLE = files(__package__).joinpath("page.css").read_text("utf-8")
 _HEAD = f'<meta charset="utf-8"><style>{PAGE_STYLE}</style>'
 
@@ -48,22 +48,20 @@ class _Writer:
 
     def run(self) -> Document:
         html, parts, position = self._html, self._parts, self._prologue()
-        search, stems = tokens.NOT_PLAIN.search, self._stems
-        while token := search(html, position):
-            start, end = token.span()
-            if token.lastgroup == "closing":  # A plain link, as most of these tokens are: what `_tag` would write.
-                opening, stem, anchor, closing = token.group(1, 2, 3, 4)
+        found, stems = tokens.NOT_PLAIN.finditer(html, position), self._stems
+        while token := next(found, None):
+            if token.lastgroup == "anchor":  # A plain link, as most of these tokens are. Its `href` becomes the `-was`.
+                stem, anchor = token.group(1, 2)
                 address, target, places = stems.get(stem) or self._new_stem(stem)
-                parts += (
-                    html[position:start],
-                    f'<{opening} href="{address}{anchor}"{closing}{target} {_HREF_WAS}="{stem}{anchor}"',
-                    ">",
-                )
+                start = token.start(1)
+                parts += (html[position:start], address, anchor, target, _HREF_WAS)
                 places.append(len(parts) - 1)
-                position = end
+                position = start
             else:
-                parts.append(html[position:start])
+                parts.append(html[position : token.start()])
                 position = self._token(token)
+                if position != token.end():
+                    found = tokens.NOT_PLAIN.finditer(html, position)
         parts.append(html[position:])
         return self._document
 
@@ -81,7 +79,7 @@ class _Writer:
 
     def _new_stem(self, stem: str) -> _Stem:
         address, link = rewrite_link(tokens.attribute_value(stem), self._context)
-        target, places = (' target="_top"', self._document.links.setdefault(link, [])) if link else ("", [])
+        target, places = ('" target="_top"', self._document.links.setdefault(link, [])) if link else ('"', [])
         self._stems[stem] = attribute_text(address), target, places
         return self._stems[stem]
 
@@ -107,8 +105,11 @@ class _Writer:
                 self._foreign.pop()
             self._parts.append(f"</{tag}>")
             return position
-        original, has_slash = tokens.read_attributes(token["attributes"])
         is_foreign = tag in tokens.FOREIGN or self._is_foreign()
+        if tag == "script" and not is_foreign:  # The commonest, and nothing of it stays.
+            self._parts.append("<script></script>")
+            return self._after_tag(tokens.end_of_text(self._html, position, tag))
+        original, has_slash = tokens.read_attributes(token["attributes"])
         is_empty = is_foreign and has_slash
         if self._holds_text(tag) and not (is_foreign and tag == "title"):
             # Its end tag is always ours, so it holds nothing else, whether or not the browser heeds a slash.

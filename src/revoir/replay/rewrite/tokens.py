@@ -28,9 +28,9 @@ _PLAIN_ATTRIBUTES = rf"""(?:{_SPACE}++
 _PLAIN_TAG = rf"""/(?!{_TRACKED})[a-z][-a-z0-9]*+>
     |(?!(?:{_NEVER_PLAIN}){_NAME_ENDS})[a-z][-a-z0-9]*+{_PLAIN_ATTRIBUTES}{_SPACE}*+/?>"""
 _COMMON_TAG = rf"""/(?:{_COMMONEST})>|(?:{_COMMONEST})(?:\ class="[^"<>]*+">|>)"""  # Plain too, and quicker to tell.
-# A link whose other attributes are plain. Links to one page share a `stem`: all up to and including the `#`.
-_PLAIN_LINK = rf"""(?P<opening>a(?:\ class="[^"<>]*+"|)(?:(?=\ href=)|{_PLAIN_ATTRIBUTES})){_SPACE}++
-    href="(?P<stem>[^"<>\#]*+\#?)(?P<anchor>[-\w.]*+)"(?P<closing>(?=>)|{_PLAIN_ATTRIBUTES}){_SPACE}*+>"""
+# A link whose other attributes are plain. Links to one page share a `stem`: all but a simple anchor after the `#`.
+_PLAIN_LINK = rf"""a(?:\ class="[^"<>]*+"|)(?:(?=\ href=)|{_PLAIN_ATTRIBUTES}){_SPACE}++
+    href="(?P<stem>[^"<>\#]*+(?<!&)\#|[^"<>]*+)(?P<anchor>[-\w.]*+)"(?:>|{_PLAIN_ATTRIBUTES}{_SPACE}*+>)"""
 _ATTRIBUTE = rf"""([^\t\n\f\r />][^\t\n\f\r />=]*+)
     (?:{_SPACE}*={_SPACE}*+(?:"([^"]*+)"?|'([^']*+)'?|([^\t\n\f\r >]*+)))?"""
 _UNCAPTURED_ATTRIBUTE = re.sub(r"\((?!\?)", "(?:", _ATTRIBUTE)
@@ -49,7 +49,7 @@ PROLOGUE = re.compile(
     rf"{_SPACE}*+<(?:(?=(?i:html|head){_NAME_ENDS}){_TAG}|(?P<doctype>!(?i:doctype)[^>]*+>)|{_COMMENT})", _FLAGS
 )
 CDATA = re.compile(r"<!\[CDATA\[(.*?)(?:]]>|\Z)", re.DOTALL)
-_ATTRIBUTES = re.compile(_ATTRIBUTE, re.VERBOSE)
+_ATTRIBUTES = re.compile(rf"{_ATTRIBUTE}|/\Z", re.VERBOSE)
 _WRITABLE_NAME = re.compile(r"""[^\s"'<>/=]+""")
 _REFERENCE = re.compile(r"&(?:(#[0-9]{1,20};?|#[xX][0-9a-fA-F]{1,20};?)|([a-zA-Z0-9]+[;=]?))")
 _TEXT_ENDS = {
@@ -67,13 +67,12 @@ def is_writable(name: str) -> bool:
 def read_attributes(text: str) -> tuple[Attributes, bool]:
     """A tag's attributes, and whether it closes itself."""
     attributes: Attributes = {}
-    end = 0
-    for found in _ATTRIBUTES.finditer(text):
-        name, double, single, bare = found.groups("")
-        end = found.end()
+    for name, double, single, bare in _ATTRIBUTES.findall(text):
+        if not name:
+            return attributes, True
         if is_writable(name):
             attributes.setdefault(name.lower(), attribute_value(double or single or bare))
-    return attributes, text.endswith("/", end)
+    return attributes, False
 
 
 def attribute_value(text: str) -> str:
