@@ -1,7 +1,7 @@
-"""Replay beside pywb, raw and rewritten: `python -m benchmarks.replay [PAGES [ROUNDS]]`.
+"""Replay beside pywb, raw and rewritten: `python -m benchmarks.replay [PAGES [ROUNDS [CONNECTIONS]]]`.
 
-Revoir records pages of the Python manual through its proxy, and pywb is given their export as a WARC. Each round
-asks each server for every page once, which is more than the viewer keeps, and then five times for the last hundred.
+Revoir records pages of the Python manual through its proxy and compacts them, and pywb is given their export as a WARC.
+Each round asks each server for every page once, which is more than the viewer keeps.
 """
 
 import itertools
@@ -23,7 +23,6 @@ from tests.support.command import Revoir, wait_for
 
 CONNECTIONS = 4
 TARGET = 10
-AGAIN = 100
 
 
 def record(served, site, count):
@@ -38,7 +37,7 @@ def record(served, site, count):
 
 def contests(pages, manager, peer):
     """What to ask each server for. A rewritten page has lost its scripts and comments, so it may be smaller."""
-    asked = {
+    return {
         ("raw", "Revoir"): [(f"{manager}/web/2100id_/{url}", size) for url, size, _ in pages],
         ("raw", "pywb"): [(f"{peer}/c/2100id_/{url}", size) for url, size, _ in pages],
         ("rewritten", "Revoir"): [
@@ -46,10 +45,9 @@ def contests(pages, manager, peer):
         ],
         ("rewritten", "pywb"): [(f"{peer}/c/2100mp_/{url}", size // 2) for url, size, _ in pages],
     }
-    return asked | {("again", server): asked["rewritten", server][-AGAIN:] * 5 for server in ("Revoir", "pywb")}
 
 
-def main(count=530, rounds=3):
+def main(count=530, rounds=5, connections=CONNECTIONS):
     rates, cpu_ms = defaultdict(list), defaultdict(list)
     with (
         tempfile.TemporaryDirectory() as name,
@@ -57,17 +55,18 @@ def main(count=530, rounds=3):
         serving(folder / "home", folder / "ca.pem") as served,
     ):
         pages = record(served, site, count)
+        Revoir(served.user.home)("compact")
         Revoir(served.user.home)("export", folder / "all.warc.gz")
         with pywb(folder, folder / "all.warc.gz") as port:
             asked = contests(pages, served.manager, f"http://127.0.0.1:{port}")
             options = {"Revoir": ["--oauth2-bearer", served.user.token()], "pywb": []}
             for _, ((way, server), wanted) in itertools.product(range(rounds), asked.items()):
                 before = cpu_seconds(served.process)
-                run = fetch(["--noproxy", "*", *options[server]], wanted, CONNECTIONS)
+                run = fetch(["--noproxy", "*", *options[server]], wanted, connections)
                 assert not run.failed, f"{server} failed {run.failed} {way} pages"
                 rates[way, server].append(run.rate)
                 cpu_ms[way, server].append((cpu_seconds(served.process) - before) * 1000 / len(wanted))
-    for way in ("raw", "rewritten", "again"):
+    for way in ("raw", "rewritten"):
         ours, theirs = median(rates[way, "Revoir"]), median(rates[way, "pywb"])
         print(
             f"{way}: Revoir {ours:,.0f} pages/s ({median(cpu_ms[way, 'Revoir']):.1f} ms of CPU each), "

@@ -58,20 +58,17 @@ def test_what_it_cannot_store_is_left_to_the_caller(user, archive, monkeypatch):
         assert writer.stores(writes)
 
 
-def test_nothing_is_lost_when_it_is_killed_and_it_ends_with_the_burst(user, archive, monkeypatch):
+def test_nothing_is_lost_when_it_is_killed(user, archive):
     with Recorder(user) as recorder:
-        writer, urls = recorder._writer._burst, [f"https://a.test/{number}" for number in range(300)]
+        standby, urls = recorder._writer._burst._standby, [f"https://a.test/{number}" for number in range(300)]
         for number, url in enumerate(urls):
             recorder.visit(visit := Visit(url, number, Via.PROXY))
             recorder.exchange(exchange(url, url), visit, Role.SOURCE)
             if number == 0:
-                wait_for(lambda: writer._starting and not writer._starting.is_alive())
+                wait_for(lambda: standby.is_ready)
             elif number == 100:
                 recorder.flush()
             elif number == 200:
-                writer._child.kill()
-        recorder.flush()
-        writer._needed_until = 0
-        wait_for(lambda: writer._child is None)
+                standby._child.kill()
     assert sources(archive) == [(url, url.encode()) for url in urls]
     assert not list(verify(archive, deep=True))

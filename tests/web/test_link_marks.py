@@ -9,7 +9,6 @@ from revoir.model.moments import parse_moment
 from revoir.model.values import Kind, Role, Via, Visit
 from revoir.record.recorder import Recorder
 from revoir.replay.rewrite.document import LinkState
-from revoir.web.reader import Reader
 from revoir.web.scope import Scope
 from tests.support.archives import at, exchange
 
@@ -46,7 +45,6 @@ def state_of_click(scope, url):
 def test_marks_agree_with_clicks(user, seed):
     browse(user, random.Random(seed))
     with Archive.open(user.archive_path) as archive:
-        reader = Reader(user, archive)
-        scopes = [Scope.of_visit(reader, archive.visits.get(number)) for number in range(1, 9)]
-        for scope in (*scopes, Scope(reader, parse_moment("2013"))):
+        scopes = [Scope.of_visit(archive, archive.visits.get(number)) for number in range(1, 9)]
+        for scope in (*scopes, Scope(archive, parse_moment("2013"))):
             assert scope.link_states(URLS) == {url: state_of_click(scope, url) for url in URLS}, scope.name

@@ -9,6 +9,7 @@ from itertools import chain
 
 from revoir.archive.archive import Archive
 from revoir.archive.compact import Compactor
+from revoir.archive.database import BRIEF_BUSY_MS
 from revoir.archive.disk import spare_bytes
 from revoir.archive.sums import is_worth_catching_up, summing_steps
 from revoir.model.errors import ArchiveBusyError, RevoirError
@@ -18,7 +19,6 @@ _POLL_SECONDS = 10.0
 _SETTLED_MICROSECONDS = 30_000_000  # By then the page has loaded, and its first renderings have been replaced.
 _REST_FOR_WORK = 4  # So at most a fifth of one core.
 _AFTER_FAILURE_SECONDS = 60.0
-_BUSY_MS = 200
 
 
 @contextmanager
@@ -47,7 +47,7 @@ def _run(archive: Archive, stop: threading.Event) -> None:
 def _work(archive: Archive, stop: threading.Event) -> None:
     if spare_bytes(archive) < 0:
         return
-    archive.database.connection.set_busy_timeout(_BUSY_MS)
+    archive.database.connection.set_busy_timeout(BRIEF_BUSY_MS)
     started = time.thread_time()
     for _ in _steps(archive):
         if stop.wait((time.thread_time() - started) * _REST_FOR_WORK) or spare_bytes(archive) < 0:

@@ -23,6 +23,7 @@ from revoir.model.errors import ArchiveBusyError, ArchiveError, DamageError, Unw
 FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"Rvoi")
 BUSY_MS = 10_000
+BRIEF_BUSY_MS = 200  # For work that is tried again, or done elsewhere, if the archive is locked.
 _NO_ROOM_BYTES = 64 * 1024
 
 Row = tuple[Any, ...]

@@ -3,13 +3,20 @@
 Requests and answers are pickles, on the child's standard input and output. It ends when its parent does.
 """
 
+import io
 import pickle
 import subprocess
 import sys
-from collections.abc import Callable, Mapping
+import threading
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import fields
+from operator import attrgetter
 from typing import Any
 
+Reducers = dict[type, Callable[[Any], Any]]
+
+_PIPE_BYTES = 1 << 20  # Linux alone heeds it.
 _WINDOWS_GROUP: int = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
 
 
@@ -17,30 +24,54 @@ class ChildEndedError(Exception):
     """The child ended before it answered."""
 
 
+def by_fields(*kinds: type) -> Reducers:
+    """A frozen dataclass would look its fields up, in Python, for every value that it pickles."""
+
+    def reducer(kind: type) -> Callable[[Any], object]:
+        values = attrgetter(*(field.name for field in fields(kind)))
+        return lambda value: (kind, values(value))
+
+    return {kind: reducer(kind) for kind in kinds}
+
+
 class Child:
-    """Runs `module`, which calls `serve`. For one thread; only `kill` may come from another."""
+    """Runs `module`, which calls `serve`. For any threads."""
 
     def __init__(self, module: str) -> None:
         # -P keeps the working directory off the module path; a group of its own keeps Ctrl-C from it.
         line, pipe = [sys.executable, "-P", "-m", module], subprocess.PIPE
         self._process = subprocess.Popen(
-            line, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, process_group=0, creationflags=_WINDOWS_GROUP
+            line,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=subprocess.DEVNULL,
+            process_group=0,
+            creationflags=_WINDOWS_GROUP,
+            pipesize=_PIPE_BYTES,
         )
+        self._sending, self._receiving = threading.Lock(), threading.Lock()
 
     @property
     def is_running(self) -> bool:
         return self._process.poll() is None
 
-    def ask(self, request: object, reducers: Mapping[type, Callable[[Any], Any]] | None = None) -> Any:
+    def ask(self, request: object, reducers: Reducers | None = None) -> Any:
         """A request of None only waits for the child to be ready. `reducers` say how to pickle some types."""
         assert self._process.stdin and self._process.stdout
-        pickler = pickle.Pickler(self._process.stdin)
+        pickler = pickle.Pickler(pickled := io.BytesIO())
         pickler.dispatch_table = reducers or {}
+        pickler.dump(request)
         try:
-            pickler.dump(request)
-            self._process.stdin.flush()
-            return pickle.load(self._process.stdout)
-        except (OSError, EOFError, pickle.UnpicklingError):
+            # The next request is sent while this one is worked on, and its answer is read after this one's.
+            with self._sending:
+                self._process.stdin.write(pickled.getbuffer())
+                self._process.stdin.flush()
+                self._receiving.acquire()
+            try:
+                return pickle.load(self._process.stdout)
+            finally:
+                self._receiving.release()
+        except (OSError, EOFError, ValueError, pickle.UnpicklingError):  # ValueError: another thread has closed it.
             self.close()
             raise ChildEndedError from None
 

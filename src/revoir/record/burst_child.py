@@ -1,24 +1,17 @@
 """The other end of `BurstWriter`."""
 
 from collections.abc import Iterator
-from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 from revoir.archive.archive import Archive
-from revoir.archive.keys import Key
-from revoir.archive.passphrase import hold
 from revoir.home.child import confine, serve
 from revoir.model.body import Body
 from revoir.model.errors import NotStoredError, RevoirError
 from revoir.record.intake import Apply
 
-_BUSY_MS = 200
-
 
 class Batch(NamedTuple):
-    path: Path
-    key: Key | None
+    archive: Archive
     writes: list[Apply]
 
 
@@ -38,16 +31,9 @@ class SentBody(Body):
         yield self._data
 
 
-@cache
-def _opened(path: Path, key: Key | None) -> Archive:
-    if key:
-        hold(key)
-    return Archive.open(path, _BUSY_MS)
-
-
 def _stored(batch: Batch) -> bool:
     try:
-        with _opened(batch.path, batch.key).write() as writer:
+        with batch.archive.write() as writer:
             for apply in batch.writes:
                 apply(writer, None)
     except RevoirError:

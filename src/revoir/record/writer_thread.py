@@ -141,7 +141,6 @@ class WriterThread:
         while self._wait_for_work():
             try:
                 self._store_batch()
-                self._burst.rest()
                 self._stage_one_chunk()
                 if not swept:
                     self._archive.bodies.sweep()

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from revoir.archive.archive import Archive
+from revoir.archive.database import BRIEF_BUSY_MS
 from revoir.archive.disk import spare_bytes
 from revoir.archive.forget import forgetting_steps
 from revoir.archive.search_index import SearchIndex
@@ -19,7 +20,6 @@ _BETWEEN_STEPS_SECONDS = 0.005  # Lets a writer that waits for the lock have it.
 _SLICE_SECONDS = 0.04
 _BURST_JOBS = 20  # Queued within one slice: no person reads so fast.
 _AFTER_FAILURE_SECONDS = 60.0
-_BUSY_MS = 200
 
 
 @contextmanager
@@ -69,7 +69,7 @@ class _Pace:
 
 def _run(archive: Archive, extractor: Extractor, stop: threading.Event) -> None:
     _finish_interrupted_forget(archive, stop)
-    archive.database.connection.set_busy_timeout(_BUSY_MS)
+    archive.database.connection.set_busy_timeout(BRIEF_BUSY_MS)
     indexer, pace = Indexer(archive, extractor), _Pace(archive, stop)
 
     with closing(extractor):

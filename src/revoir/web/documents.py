@@ -13,6 +13,7 @@ from revoir.replay.rewrite.html import rewrite_html
 from revoir.replay.rewrite.xml import rewrite_xml
 from revoir.web import addresses
 from revoir.web.addresses import ReplayAddresses
+from revoir.web.recent import Recent
 from revoir.web.scope import Scope
 
 UTF8_HTML = "text/html; charset=utf-8"
@@ -30,11 +31,11 @@ def is_xml(exchange: StoredExchange) -> bool:
 def read_for_parsing(scope: Scope, body: StoredBody) -> bytes:
     if body.size > limits.PARSED_BYTES:
         raise LimitError(f"This is over the viewer's limit of {limits.PARSED_BYTES // limits.MIB} MiB.")
-    return scope.reader.archive.bodies.read(body.id)
+    return scope.archive.bodies.read(body.id)
 
 
 def page_codec(scope: Scope) -> str:
-    source = scope.reader.resolver.source(scope.visit) if scope.visit else None
+    source = scope.resolver.source(scope.visit) if scope.visit else None
     if source and source.body and is_html(source) and source.body.size <= limits.PARSED_BYTES:
         return html_codec(read_for_parsing(scope, source.body), source.content_type)
     return "utf-8"
@@ -64,25 +65,28 @@ class Markup:
             return cls(scope, address, exchange.url, exchange.body, exchange.content_type, is_xml(exchange))
         return None
 
-    def rewritten(self, frames: tuple[int, ...] = ()) -> Document:
+    def served(self, document: Document) -> bytes:
+        return document.text(self.scope.link_states).encode()
+
+    def rewritten(self, recent: Recent, frames: tuple[int, ...] = ()) -> Document:
         """The document, or the one nested in it at these positions."""
         key = (self.address, self.body.sha256, self.scope.loaded)
-        document = self.scope.reader.recent.document(key, self._rewrite)
+        document = recent.document(key, self.rewrite)
         for depth, position in enumerate(frames, 1):
             if position >= len(document.frames):
                 raise NotStoredError("The page has no such frame.")
             document = self._rewrite_frame(document.frames[position], frames[:depth])
         return document
 
-    def with_frames(self) -> Iterator[Document]:
-        waiting: list[tuple[Document, tuple[int, ...]]] = [(self.rewritten(), ())]
+    def with_frames(self, recent: Recent) -> Iterator[Document]:
+        waiting: list[tuple[Document, tuple[int, ...]]] = [(self.rewritten(recent), ())]
         while waiting:
             document, frames = waiting.pop()
             yield document
             for position, frame in enumerate(document.frames if len(frames) < _FRAME_DEPTH else []):
                 waiting.append((self._rewrite_frame(frame, (*frames, position)), (*frames, position)))
 
-    def _rewrite(self) -> Document:
+    def rewrite(self) -> Document:
         data, context = read_for_parsing(self.scope, self.body), self._context(self.url, self.url, ())
         if self.is_xml:
             return rewrite_xml(data, self.content_type, context)

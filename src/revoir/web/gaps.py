@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from revoir.model.moments import human_time
 from revoir.model.values import Kind
 from revoir.replay.resolver import Match
+from revoir.web.recent import Recent
 from revoir.web.scope import Scope
 
 _SHOWN_KINDS = (Kind.FRAME, Kind.STYLE, Kind.IMAGE, Kind.FONT, Kind.MEDIA)
@@ -17,11 +18,11 @@ class Gap:
     cause: str
 
 
-def find_gaps(scope: Scope, needed: set[str]) -> list[Gap]:
+def find_gaps(scope: Scope, needed: set[str], recent: Recent) -> list[Gap]:
     """Among the URLs that the markup names, those that the browser then asked for, and those that failed to record."""
-    components = scope.reader.archive.visits.components(scope.visit.id) if scope.visit else []
+    components = scope.archive.visits.components(scope.visit.id) if scope.visit else []
     failed = {each.exchange.url for each in components if each.exchange.problem and each.exchange.kind in _SHOWN_KINDS}
-    urls = needed | failed | set(scope.reader.recent.requested(scope.name))
+    urls = needed | failed | set(recent.requested(scope.name))
     return sorted(gap for url in urls if (gap := _gap(scope, url)))
 
 
@@ -30,7 +31,7 @@ def _gap(scope: Scope, url: str) -> Gap | None:
     if resolution is None:
         return Gap("missing", url, "Not stored.")
     exchange = resolution.exchange
-    content = scope.reader.resolver.content(resolution)
+    content = scope.resolver.content(resolution)
     if content is None or content.status >= 400:
         return Gap("missing", url, exchange.problem or "No body was stored.")
     if not content.complete:

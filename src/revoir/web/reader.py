@@ -11,6 +11,7 @@ from revoir.home.user import User
 from revoir.replay.resolver import Resolver
 from revoir.web.exposure import Exposure
 from revoir.web.recent import Recent
+from revoir.web.rewriters import Rewriters
 from revoir.web.sign_in import Run
 
 
@@ -18,6 +19,7 @@ from revoir.web.sign_in import Run
 class Reader:
     user: User
     archive: Archive
+    rewriters: Rewriters
     record_now: Callable[[str], None] | None = None
     is_watching: bool = False
     recent: Recent = field(default_factory=Recent)

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
+from revoir.archive.archive import Archive
 from revoir.archive.links import first_visits
 from revoir.model.errors import NotStoredError
 from revoir.model.moments import Moment, exact_stamp, parse_moment
@@ -11,9 +12,8 @@ from revoir.model.stored import StoredVisit
 from revoir.model.urls import lookup_key, page_url, without_fragment
 from revoir.model.values import Request
 from revoir.replay.loaded import LoadedUrls
-from revoir.replay.resolver import Link, Resolution
+from revoir.replay.resolver import Link, Resolution, Resolver
 from revoir.replay.rewrite.document import LinkState
-from revoir.web.reader import Reader
 
 SCOPE = r"{scope:\d{1,18}|at-\d{14,20}}"
 _NOT_HELD = (None, False)
@@ -21,33 +21,37 @@ _NOT_HELD = (None, False)
 
 @dataclass(frozen=True)
 class Scope:
-    reader: Reader
+    archive: Archive
     moment: Moment
     visit: StoredVisit | None = None
 
     @classmethod
-    def of_visit(cls, reader: Reader, visit: StoredVisit) -> "Scope":
-        return cls(reader, Moment(visit.started), visit)
+    def of_visit(cls, archive: Archive, visit: StoredVisit) -> "Scope":
+        return cls(archive, Moment(visit.started), visit)
 
     @classmethod
-    def named(cls, reader: Reader, name: str) -> "Scope":
+    def named(cls, archive: Archive, name: str) -> "Scope":
         if name.startswith("at-"):
-            return cls(reader, parse_moment(name.removeprefix("at-")))
-        return cls.of_visit(reader, stored_visit(reader, int(name)))
+            return cls(archive, parse_moment(name.removeprefix("at-")))
+        return cls.of_visit(archive, stored_visit(archive, int(name)))
 
     @property
     def name(self) -> str:
         return str(self.visit.id) if self.visit else f"at-{exact_stamp(self.moment.until)}"
 
+    @property
+    def resolver(self) -> Resolver:
+        return Resolver(self.archive)
+
     @cached_property
     def loaded(self) -> LoadedUrls:
-        return LoadedUrls.of_visit(self.reader.archive, self.visit)
+        return LoadedUrls.of_visit(self.archive, self.visit)
 
     def resolve(self, url: str) -> Resolution | None:
-        return self.reader.resolver.follow(Request(url), self.moment, self.visit)
+        return self.resolver.follow(Request(url), self.moment, self.visit)
 
     def link(self, url: str) -> Link | None:
-        resolver = self.reader.resolver
+        resolver = self.resolver
         if self.visit:
             return resolver.link(page_url(url), self.visit)
         if visit := resolver.page(page_url(url), self.moment):
@@ -57,7 +61,7 @@ class Scope:
 
     def link_states(self, urls: Collection[str]) -> dict[str, LinkState]:
         """What `link` would find for each page, from one query. Only one that may redirect is looked into further."""
-        archive = self.reader.archive
+        archive = self.archive
         stored = [archive.secrets.url(url) for url in urls]
         keys = [lookup_key(page_url(url)) for url in stored]
         held = first_visits(archive.database, keys + [without_fragment(key) for key in keys if "#" in key])
@@ -80,12 +84,12 @@ class Scope:
     @cached_property
     def _followed(self) -> set[str]:
         """The look-up keys of the pages that the visit led to."""
-        led_to = self.reader.archive.visits.led_to(self.visit) if self.visit else []
+        led_to = self.archive.visits.led_to(self.visit) if self.visit else []
         return {lookup_key(visit.url) for visit in led_to if visit.via.brings_content}
 
 
-def stored_visit(reader: Reader, visit_id: int) -> StoredVisit:
-    visit = reader.archive.visits.get(visit_id)
+def stored_visit(archive: Archive, visit_id: int) -> StoredVisit:
+    visit = archive.visits.get(visit_id)
     if visit is None:
         raise NotStoredError("The archive holds no such visit.")
     return visit

@@ -7,7 +7,7 @@ import socket
 import ssl
 import threading
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from typing import Self, TypeVar
 
 from aiohttp import web
@@ -25,6 +25,7 @@ from revoir.search.background import indexing
 from revoir.web.app import make_app
 from revoir.web.exposure import Exposure
 from revoir.web.reader import COMMON_PORT, PROXY, READER, Reader
+from revoir.web.rewriters import Rewriters
 from revoir.web.sign_in import Run, announced
 
 DEFAULT_PORT = 7386
@@ -91,16 +92,16 @@ class Manager:
     def _reader(self, user: User) -> Iterator[Reader]:
         is_watching = self._everyone and user.name != COMMON
         is_owner = user.name == self._user.name
-        with announced(user, self._run), Archive.open(user.archive_path) as archive:
+        with announced(user, self._run), Archive.open(user.archive_path) as archive, closing(Rewriters()) as rewriters:
             if archive.database.is_read_only:
-                yield Reader(user, archive, self._record_now, False)
+                yield Reader(user, archive, rewriters, self._record_now, False)
                 return
             with (
                 indexing(archive),
                 compacting(archive),
                 watching(user, archive, self._run.origin, is_owner=is_owner) if is_watching else nullcontext(),
             ):
-                yield Reader(user, archive, self._record_now, is_watching)
+                yield Reader(user, archive, rewriters, self._record_now, is_watching)
 
     def link(self, path: str = "/", *, once: bool = False) -> str:
         """A start-up link, which signs a browser in. See `Run.link` for `once`."""

@@ -45,10 +45,12 @@ def _asked_pair(request: web.Request, reader: Reader) -> tuple[StoredVisit, Stor
     old, new, page = (asked_number(request, name) for name in ("old", "new", "page"))
     if old is None or new is None:
         return None if page is None else last_two_versions(reader.archive, page)
-    first, second = stored_visit(reader, old), stored_visit(reader, new)
+    first, second = stored_visit(reader.archive, old), stored_visit(reader.archive, new)
     return (first, second) if first.started <= second.started else (second, first)
 
 
 def _document(reader: Reader, visit: StoredVisit) -> str:
     rendering = reader.resolver.rendering(visit)
-    return addresses.document(Scope.of_visit(reader, visit).name, rendering.id if rendering else addresses.SOURCE)
+    return addresses.document(
+        Scope.of_visit(reader.archive, visit).name, rendering.id if rendering else addresses.SOURCE
+    )

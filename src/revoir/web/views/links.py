@@ -25,7 +25,7 @@ routes = web.RouteTableDef()
 @routes.get(f"/replay/{SCOPE}/link")
 @view
 def follow(request: web.Request, reader: Reader) -> web.Response:
-    scope, url = Scope.named(reader, request.match_info["scope"]), typed_url(request.query.get("url", ""))
+    scope, url = Scope.named(reader.archive, request.match_info["scope"]), typed_url(request.query.get("url", ""))
     if link := scope.link(url):
         anchor = url.removeprefix(page_url(url)).removeprefix("#")
         query = urlencode({name: value for name, value in (("anchor", anchor), ("later", int(link.later))) if value})

@@ -88,14 +88,14 @@ def _viewer(request: web.Request, reader: Reader, asked: Asked, when: str) -> we
     moment = _moment(reader, asked, when, url)
     if visit := reader.resolver.page(page_url(url), moment):
         rendering = reader.resolver.rendering(visit, LATEST if when == "first" else moment)
-        response = viewer_response(request, Scope.of_visit(reader, visit), rendering)
+        response = viewer_response(request, Scope.of_visit(reader.archive, visit), rendering)
         return as_memento(response, request, asked, visit.url, _visit_time(reader, visit, asked.clock))
     resolution = None if "#" in page_url(url) else reader.resolver.follow(Request(without_fragment(url)), moment)
     if resolution is None:
         return _absent(request, reader, asked, url)
     exchange = resolution.exchange
     # A scope goes by the seen clock.
-    scope = Scope(reader, Moment(min(moment.until, now()) if asked.clock is Clock.SEEN else exchange.seen))
+    scope = Scope(reader.archive, Moment(min(moment.until, now()) if asked.clock is Clock.SEEN else exchange.seen))
     if is_navigation(request):
         address = addresses.component(scope.name, exchange.url, Kind.FRAME)
         response = render(request, "component.html", url=exchange.url, time=exchange.seen, page_address=address)

@@ -14,7 +14,7 @@ from revoir.replay.rewrite.css import decode_css, rewrite_css
 from revoir.web import addresses, policies
 from revoir.web.bodies import gap_notice, stored_bytes
 from revoir.web.documents import Markup, is_xml, page_codec, read_for_parsing
-from revoir.web.reader import Reader
+from revoir.web.reader import READER, Reader
 from revoir.web.responses import notice, view, wants_html
 from revoir.web.scope import SCOPE, Scope
 from revoir.web.views.pdf import PDF, pages_response
@@ -29,7 +29,7 @@ _TEXT_TYPE = re.compile(r"text/.*|application/(.*json|.*script)")
 @routes.get(f"/replay/{SCOPE}/page")
 @view
 def page(request: web.Request, reader: Reader) -> web.Response:
-    scope = Scope.named(reader, request.match_info["scope"])
+    scope = Scope.named(reader.archive, request.match_info["scope"])
     if "frame" not in request.query:
         reader.recent.clear_requests(scope.name)
     return page_response(request, scope, chosen_rendering(scope, request.query.get("shown")), _frames(request))
@@ -38,7 +38,7 @@ def page(request: web.Request, reader: Reader) -> web.Response:
 @routes.get(f"/replay/{SCOPE}/{{kind:frame|style|image|media|other}}")
 @view
 def component(request: web.Request, reader: Reader) -> web.Response:
-    scope = Scope.named(reader, request.match_info["scope"])
+    scope = Scope.named(reader.archive, request.match_info["scope"])
     url, kind = request.query.get("url", ""), Kind(request.match_info["kind"])
     reader.recent.note_request(scope.name, url, kind)
     resolution = scope.resolve(url)
@@ -53,10 +53,10 @@ def chosen_rendering(scope: Scope, shown: str | None) -> StoredRendering | None:
         raise NotStoredError("The archive holds no such visit.")
     if shown == addresses.SOURCE:
         return None
-    renderings = scope.reader.archive.visits.renderings(scope.visit.id)
+    renderings = scope.archive.visits.renderings(scope.visit.id)
     # While a page is open in the browser, each of its renderings gives way to the next.
     named = next((rendering for rendering in renderings if str(rendering.id) == shown), None)
-    return named or scope.reader.resolver.rendering(scope.visit)
+    return named or scope.resolver.rendering(scope.visit)
 
 
 def page_response(
@@ -64,8 +64,8 @@ def page_response(
 ) -> web.Response:
     assert scope.visit
     if rendering:
-        return _markup_response(Markup.of_rendering(scope, rendering), frames)
-    source = scope.reader.resolver.source(scope.visit)
+        return _markup_response(request[READER], Markup.of_rendering(scope, rendering), frames)
+    source = scope.resolver.source(scope.visit)
     if not scope.visit.via.brings_content:
         raise NotStoredError("This visit has no content: it is from a browser's history or bookmarks.")
     if source is None:
@@ -89,19 +89,19 @@ def component_response(
         address = addresses.component(scope.name, exchange.url, kind)
         return _document_response(request, scope, resolution, address, frames)
     content_type = exchange.media_type if _INERT_TYPE.fullmatch(exchange.media_type) else None
-    return stored_bytes(request, exchange, scope.reader.resolver.content(resolution), content_type, policies.ARCHIVED)
+    return stored_bytes(request, exchange, scope.resolver.content(resolution), content_type, policies.ARCHIVED)
 
 
 def _document_response(
     request: web.Request, scope: Scope, resolution: Resolution, address: str, frames: tuple[int, ...]
 ) -> web.Response:
-    exchange, content = resolution.exchange, scope.reader.resolver.content(resolution)
+    exchange, content = resolution.exchange, scope.resolver.content(resolution)
     if content is None or (exchange.problem and content.size == 0):
         return notice(request, 502, "This page did not load", f"{exchange.url}: {exchange.problem or 'no body'}")
     content_type, policy = exchange.content_type, policies.ARCHIVED
     if markup := Markup.of_exchange(scope, exchange, address):
         try:
-            return _markup_response(markup, frames, content.status if content.status >= 400 else 200)
+            return _markup_response(request[READER], markup, frames, content.status if content.status >= 400 else 200)
         except BadInputError as error:
             if isinstance(error, LimitError) or not is_xml(exchange):
                 raise
@@ -134,13 +134,16 @@ def as_plain_text(exchange: StoredExchange) -> str:
     return f"text/plain; charset={label}" if label else "text/plain"
 
 
-def _markup_response(markup: Markup, frames: tuple[int, ...], status: int = 200) -> web.Response:
-    text = markup.rewritten(frames).text(markup.scope.link_states)
+def _markup_response(reader: Reader, markup: Markup, frames: tuple[int, ...], status: int = 200) -> web.Response:
+    body = None if frames else reader.rewriters.served(markup)  # A page's frames share the document that is kept here.
+    if body is None:
+        body = markup.served(markup.rewritten(reader.recent, frames))
     content_type = "text/html"
     if markup.is_xml and not frames:
         stored_type = media_type(markup.content_type)
         content_type = stored_type if stored_type in ("image/svg+xml", "application/xhtml+xml") else "application/xml"
-    return web.Response(status=status, text=text, content_type=content_type, headers={policies.CSP: policies.ARCHIVED})
+    headers = {"Content-Type": f"{content_type}; charset=utf-8", policies.CSP: policies.ARCHIVED}
+    return web.Response(status=status, body=body, headers=headers)
 
 
 def _style_response(request: web.Request, scope: Scope, exchange: StoredExchange) -> web.Response:

@@ -11,7 +11,8 @@ from revoir.web import addresses
 from revoir.web.addresses import ID, SOURCE
 from revoir.web.documents import Markup
 from revoir.web.gaps import Gap, find_gaps
-from revoir.web.reader import Reader
+from revoir.web.reader import READER, Reader
+from revoir.web.recent import Recent
 from revoir.web.responses import is_navigation, notice, render, view
 from revoir.web.scope import Scope, stored_visit
 from revoir.web.views.replay import chosen_rendering, page_response
@@ -39,14 +40,14 @@ def visit(request: web.Request, reader: Reader) -> web.Response:
 def gaps(request: web.Request, reader: Reader) -> web.Response:
     scope = _scope(request, reader)
     rendering = chosen_rendering(scope, request.query.get("shown"))
-    found = _gaps(scope, _documents(scope, rendering))
+    found = _gaps(scope, _documents(scope, rendering, reader.recent), reader.recent)
     return render(request, "gaps.html", visit=scope.visit, gaps=found)
 
 
 @routes.get(f"{_VISIT}/dropped-text")
 @view
 def dropped_text(request: web.Request, reader: Reader) -> web.Response:
-    visit = stored_visit(reader, int(request.match_info["visit"]))
+    visit = stored_visit(reader.archive, int(request.match_info["visit"]))
     return render(request, "dropped_text.html", visit=visit, dropped=reader.archive.visits.dropped_text(visit.id))
 
 
@@ -54,14 +55,15 @@ def viewer_response(request: web.Request, scope: Scope, rendering: StoredRenderi
     """The bar is for people: other clients get the page itself."""
     if not is_navigation(request):
         return page_response(request, scope, rendering)
-    visit, visits = scope.visit, scope.reader.archive.visits
+    visit, visits = scope.visit, scope.archive.visits
     assert visit
     if not visit.via.brings_content:
-        stored = scope.reader.resolver.link(visit.url, visit)
+        stored = scope.resolver.link(visit.url, visit)
         return render(request, "no_content.html", visit=visit, stored=stored and stored.visit)
     shown = rendering.id if rendering else SOURCE
-    documents = _documents(scope, rendering)
-    source = scope.reader.resolver.source(visit)
+    recent = request[READER].recent
+    documents = _documents(scope, rendering, recent)
+    source = scope.resolver.source(visit)
     previous, following = visits.neighbour_versions(visit)
     return render(
         request,
@@ -78,30 +80,30 @@ def viewer_response(request: web.Request, scope: Scope, rendering: StoredRenderi
         following=following,
         renderings=visits.renderings(visit.id),
         has_dropped_text=bool(visits.dropped_text(visit.id)),
-        gaps=_gaps(scope, documents),
+        gaps=_gaps(scope, documents, recent),
     )
 
 
 def _scope(request: web.Request, reader: Reader) -> Scope:
-    return Scope.of_visit(reader, stored_visit(reader, int(request.match_info["visit"])))
+    return Scope.of_visit(reader.archive, stored_visit(reader.archive, int(request.match_info["visit"])))
 
 
-def _documents(scope: Scope, rendering: StoredRendering | None) -> list[Document]:
+def _documents(scope: Scope, rendering: StoredRendering | None, recent: Recent) -> list[Document]:
     """The page's document and those nested in it; none if it is not markup."""
     assert scope.visit
-    source = scope.reader.resolver.source(scope.visit)
+    source = scope.resolver.source(scope.visit)
     if rendering:
         markup: Markup | None = Markup.of_rendering(scope, rendering)
     else:
         markup = Markup.of_exchange(scope, source, addresses.document(scope.name, SOURCE)) if source else None
     with suppress(BadInputError):  # The frame says what is wrong, and the bar still leads elsewhere.
-        return list(markup.with_frames()) if markup else []
+        return list(markup.with_frames(recent)) if markup else []
     return []
 
 
-def _gaps(scope: Scope, documents: list[Document]) -> list[Gap]:
+def _gaps(scope: Scope, documents: list[Document], recent: Recent) -> list[Gap]:
     assert scope.visit
-    found = find_gaps(scope, {url for document in documents for url in document.needed})
+    found = find_gaps(scope, {url for document in documents for url in document.needed}, recent)
     if any(document.is_truncated for document in documents):
         found.insert(0, Gap("incomplete", scope.visit.url, "The page was so large that its rendering was cut short."))
     return found

@@ -38,7 +38,7 @@ async def open_visit(request: web.Request) -> web.Response:
     if (refusal := refuse_unless_at_server(request)) is not None:
         return refusal
     visit_id = _number(str((await request.post()).get("visit", "")), "The visit")
-    visit = await asyncio.to_thread(stored_visit, request[READER], visit_id)
+    visit = await asyncio.to_thread(stored_visit, request[READER].archive, visit_id)
     await _open(request, [visit])
     return redirect(addresses.visit(visit.id))
 
@@ -79,7 +79,7 @@ def _visits(reader: Reader, chosen: Mapping[str, str]) -> list[StoredVisit]:
     since = parse_period(chosen["from"])[0] if chosen.get("from") else BEGINNING
     until = parse_period(chosen["to"])[1] if chosen.get("to") else END
     if chosen.get("visit"):
-        since = stored_visit(reader, _number(chosen["visit"], "The starting visit")).started
+        since = stored_visit(reader.archive, _number(chosen["visit"], "The starting visit")).started
     return reader.archive.visits.in_order(since, until, limits.SEQUENCE_VISITS)
 
 

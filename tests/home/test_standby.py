@@ -1,0 +1,28 @@
+from contextlib import closing
+
+from revoir.home.standby import Standby
+from tests.support.command import wait_for
+
+MODULE = "revoir.search.extractor_child"
+REQUEST = (b"<p>Text", "text/html")
+
+
+def test_the_child_ends_with_the_burst_and_the_next_starts_another():
+    with closing(Standby(MODULE, 10, linger_seconds=0.3)) as standby:
+        standby.count(9)
+        assert standby._keeper is None
+        assert standby.ask(REQUEST, {}) is None
+        for _ in range(2):
+            assert wait_for(lambda: standby.count(10) or standby.ask(REQUEST, {}))[0] == "Text"
+            wait_for(lambda: not standby._keeper.is_alive())
+            assert standby.ask(REQUEST, {}) is None
+
+
+def test_a_child_that_does_not_start_is_tried_once_in_a_burst():
+    with closing(Standby("revoir.no_such_module", 1, linger_seconds=600)) as standby:
+        standby.count(1)
+        keeper = standby._keeper
+        keeper.join(0.5)
+        standby.count(1)
+        assert standby._keeper is keeper
+        assert standby.ask(REQUEST, {}) is None

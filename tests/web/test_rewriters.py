@@ -1,0 +1,78 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from revoir.web import rewriters
+from revoir.web.documents import Markup
+from revoir.web.reader import READERS
+from revoir.web.server import Manager
+from tests.support.archives import record_page
+from tests.support.command import Revoir, wait_for
+from tests.support.manager import Client
+
+PAGES = [f"/web/2030/https://a.test/{number}" for number in range(8)]
+DRAWING = "/web/2025/https://a.test/drawing.svg"
+
+
+@pytest.fixture(autouse=True)
+def pages(user):
+    drawing = {"https://a.test/drawing.svg": '<svg xmlns="http://www.w3.org/2000/svg"><a href="3"/></svg>'}
+    for number in range(len(PAGES)):
+        links = f'<a href="{number - 1}#é">Earlier</a><a href="{number + 1}?token=0123456789abcdef">Later</a>'
+        source = f'<img src="drawing.svg">{links * 100 * number}<iframe srcdoc="Framed {number}"></iframe>'
+        rendering = f"Rendered {source}" if number % 2 else None
+        record_page(user, f"https://a.test/{number}", source, f"202{number}", components=drawing, rendering=rendering)
+
+
+def children_started(manager):
+    standbys = manager.app[READERS].held("default").rewriters._all
+    for standby in standbys:
+        standby.count(rewriters._BURST_BYTES)
+    wait_for(lambda: all(standby.is_ready for standby in standbys))
+    return [standby._child for standby in standbys]
+
+
+def answers(client, addresses):
+    with ThreadPoolExecutor(6) as clients:
+        return [
+            (reply.status, reply.headers["Content-Type"], reply.text) for reply in clients.map(client.get, addresses)
+        ]
+
+
+@pytest.mark.parametrize("is_encrypted", [False, True])
+def test_the_children_give_what_the_manager_would(user, monkeypatch, is_encrypted):
+    if is_encrypted:
+        monkeypatch.setenv("REVOIR_PASSPHRASE", "a long passphrase")
+        Revoir(user.home)("encrypt")
+    with Manager(user, port=0) as manager:
+        monkeypatch.delenv("REVOIR_PASSPHRASE", raising=False)
+        client = Client(manager.port, user.token())
+        expected = answers(client, [*PAGES, DRAWING])
+        assert all(f'data-revoir-link="{state}"' in expected[3][2] for state in ("stored", "not-stored"))
+        children = children_started(manager)
+        with monkeypatch.context() as patch:
+            patch.delattr(Markup, "rewritten")  # So only a child can answer.
+            assert answers(client, [*PAGES, DRAWING] * 10) == expected * 10
+        assert "Framed 2" in client.get("/replay/3/page?shown=source&frame=0").text
+    assert not any(child.is_running for child in children)
+
+
+def test_what_a_child_cannot_do_is_left_to_the_manager(user, manager, client):
+    record_page(user, "https://a.test/deep", "<div>" * 100_000)
+    addresses = [*PAGES, "/web/2030/https://a.test/deep"]
+    expected = answers(client, addresses)
+    assert "nested more than" in expected[-1][2]
+    children = children_started(manager)
+    assert answers(client, addresses) == expected
+    assert all(child.is_running for child in children)
+    children[0].kill()
+    assert answers(client, addresses * 3) == expected * 3
+
+
+def test_a_person_starts_no_child_and_a_burst_does(user, manager, client):
+    standbys = manager.app[READERS].held("default").rewriters._all
+    answers(client, PAGES)
+    assert not any(standby._keeper for standby in standbys)
+    record_page(user, "https://a.test/long", "<p>Long" + " " * rewriters._BURST_BYTES)
+    assert "Long" in client.get("/web/2030/https://a.test/long").text
+    wait_for(lambda: any(standby.is_ready for standby in standbys))
