@@ -91,6 +91,11 @@ class Database:
         self.run(sql, bindings)
         return self.connection.last_insert_rowid()
 
+    def change(self, sql: str, bindings: Bindings = ()) -> int:
+        """How many rows it changed. That is quicker to learn this way than by RETURNING."""
+        self.run(sql, bindings)
+        return self.connection.changes()
+
     @contextmanager
     def transaction(self, *, write: bool = True) -> Iterator[None]:
         """All or nothing; without `write`, one consistent view for reading."""

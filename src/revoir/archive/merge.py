@@ -12,7 +12,7 @@ from revoir.archive.database import Row
 from revoir.archive.delete import remove_unused_exchanges
 from revoir.archive.packed_headers import pack, unpack
 from revoir.archive.referrers import pages_named, without_referrers
-from revoir.archive.writer import VisitRow, Writer
+from revoir.archive.writer import VisitRow, Writer, window_columns
 from revoir.model.annotations import merged_notes
 from revoir.model.body import Body
 from revoir.model.values import Exchange, Kind, Provenance, Rendering, Role, Via, Visit
@@ -44,7 +44,7 @@ class Merger(Writer):
         known = self._find_visit(visit.uid)
         row = known or self._add_visit(visit)
         provenance = visit.provenance or Provenance("", "")
-        theirs = (revision, visit.title, *(astuple(visit.window) if visit.window else [None] * 4))
+        theirs = (revision, visit.title, *window_columns(visit))
         sql = f"""SELECT {_DESCRIPTION}, person, machine FROM visits JOIN provenances ON provenances.id = provenance_id
             WHERE visits.id = ?"""
         [ours] = self._db.run(sql, (row.id,))

@@ -20,10 +20,13 @@ from revoir.model.values import DroppedText, Exchange, Provenance, Rendering, Ro
 _COPIES_CONSIDERED = 50
 _IMAGES_INHERITED = 300
 # ?3 is 0 for a crawl, whose time stands only until the page's first visit.
-_COUNT_VISIT = """UPDATE pages SET visits = visits + ?3,
+_COUNT_VISIT = """UPDATE pages SET visits = visits + ?3, dwell_ms = dwell_ms + ?4,
     first_visit = CASE WHEN ?3 = (visits > 0) THEN min(first_visit, ?1) WHEN ?3 THEN ?1 ELSE first_visit END,
     last_visit = CASE WHEN ?3 = (visits > 0) THEN max(last_visit, ?1) WHEN ?3 THEN ?1 ELSE last_visit END
-    WHERE url = ?2 RETURNING id"""
+    WHERE id = ?2"""
+_ADD_VISIT = """INSERT INTO visits (uid, page_id, started, led_by, via, provenance_id, revision,
+        dwell_ms, title, window_left, window_top, window_width, window_height)
+    VALUES (?, ?, ?, (SELECT ?4 WHERE ?4 NOT IN deleted_visits), ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
 _INHERIT = """
     INSERT INTO components
     SELECT :visit, components.url_id, exchange_id,
@@ -42,6 +45,11 @@ class VisitRow(NamedTuple):
     id: int
     page_id: int
     dwell_ms: int
+    source_id: int | None
+
+
+def window_columns(visit: Visit) -> tuple[int | None, ...]:
+    return astuple(visit.window) if visit.window else (None,) * 4
 
 
 class Writer:
@@ -55,23 +63,25 @@ class Writer:
         self.captures = CaptureWriter(database, exchanges, derived)
 
     def visit(self, visit: Visit) -> None:
-        dwell_ms = round(visit.dwell_seconds * 1000)
-        row = self._find_visit(visit.uid)
-        if not row and self._db.value("SELECT 1 FROM deleted_visits WHERE uid = ?", (visit.uid,)):
+        if row := self._find_visit(visit.uid):
+            self._update_visit(row, visit)
+        elif self._db.value("SELECT 1 FROM deleted_visits WHERE uid = ?", (visit.uid,)):
             return
-        row = row or self._add_visit(visit)
-        if visit.title or visit.window or dwell_ms:
-            self._update_visit(row, visit, dwell_ms)
+        else:
+            row = self._add_visit(visit)
         self._derived.page_changed(row.page_id)
 
-    def _update_visit(self, row: VisitRow, visit: Visit, dwell_ms: int) -> None:
+    def _update_visit(self, row: VisitRow, visit: Visit) -> None:
+        dwell_ms = round(visit.dwell_seconds * 1000)
+        if not (visit.title or visit.window or dwell_ms):
+            return
         sql = """UPDATE visits SET dwell_ms = max(dwell_ms, ?1), title = coalesce(nullif(?2, ''), title),
             window_left = coalesce(?3, window_left), window_top = coalesce(?4, window_top),
             window_width = coalesce(?5, window_width), window_height = coalesce(?6, window_height),
             revision = revision + (?2 NOT IN ('', title)
                 OR ?3 NOT NULL AND (?3, ?4, ?5, ?6) IS NOT (window_left, window_top, window_width, window_height))
             WHERE id = ?7"""
-        self._db.run(sql, (dwell_ms, visit.title, *(astuple(visit.window) if visit.window else [None] * 4), row.id))
+        self._db.run(sql, (dwell_ms, visit.title, *window_columns(visit), row.id))
         if dwell_ms > row.dwell_ms:
             self._db.run(
                 "UPDATE pages SET dwell_ms = dwell_ms + ? WHERE id = ?", (dwell_ms - row.dwell_ms, row.page_id)
@@ -83,20 +93,28 @@ class Writer:
         self._db.run("DELETE FROM forgotten_visits WHERE uid = ?", (uid,))
 
     def _find_visit(self, uid: bytes | None) -> VisitRow | None:
-        row = self._db.row("SELECT id, page_id, dwell_ms FROM visits WHERE uid = ?", (uid,)) if uid else None
+        row = self._db.row("SELECT id, page_id, dwell_ms, source_id FROM visits WHERE uid = ?", (uid,)) if uid else None
         return VisitRow(*row) if row else None
 
-    def _add_visit(self, visit: Visit) -> VisitRow:
+    def _count_visit(self, visit: Visit, dwell_ms: int) -> int:
+        """Gives its page."""
         count = int(visit.via.is_visit)
-        page_id = self._db.value(_COUNT_VISIT, (visit.started, visit.url, count)) or self._db.insert(
-            "INSERT INTO pages (url, key, site, visits, first_visit, last_visit) VALUES (?, ?, ?, ?5, ?4, ?4)",
-            (visit.url, lookup_key(visit.url), site_of(visit.url), visit.started, count),
+        if page_id := self._db.value("SELECT id FROM pages WHERE url = ?", (visit.url,)):
+            self._db.run(_COUNT_VISIT, (visit.started, page_id, count, dwell_ms))
+            return int(page_id)
+        sql = """INSERT INTO pages (url, key, site, visits, dwell_ms, first_visit, last_visit)
+            VALUES (?, ?, ?, ?, ?, ?6, ?6)"""
+        return self._db.insert(
+            sql, (visit.url, lookup_key(visit.url), site_of(visit.url), count, dwell_ms, visit.started)
         )
-        sql = """INSERT INTO visits (uid, page_id, started, dwell_ms, title, led_by, via, provenance_id)
-            VALUES (?, ?, ?, 0, '', (SELECT ?4 WHERE ?4 NOT IN deleted_visits), ?5, ?6)"""
+
+    def _add_visit(self, visit: Visit) -> VisitRow:
+        dwell_ms = round(visit.dwell_seconds * 1000)
+        page_id = self._count_visit(visit, dwell_ms)
         provenance_id = self._provenance_id(visit.provenance or Provenance("", ""))
-        visit_id = self._db.insert(sql, (visit.uid, page_id, visit.started, visit.led_by, visit.via, provenance_id))
-        row = VisitRow(visit_id, page_id, 0)
+        made = (visit.uid, page_id, visit.started, visit.led_by, visit.via, provenance_id)
+        described = (bool(visit.title or visit.window), dwell_ms, visit.title, *window_columns(visit))
+        row = VisitRow(self._db.insert(_ADD_VISIT, made + described), page_id, dwell_ms, None)
         if earlier := self._find_visit(visit.continues):
             self._inherit(row, earlier)
         return row
@@ -185,13 +203,13 @@ class Writer:
         return self._db.insert(sql, (*identity, headers, second_clock, exchange.kind, exchange.error))
 
     def _link(self, visit: VisitRow, ids: tuple[int, int], role: Role, body_id: int | None) -> None:
-        sql = "INSERT OR IGNORE INTO components VALUES (?, ?, ?, ?) RETURNING 1"
-        if not self._db.run(sql, (visit.id, *ids, role)):
+        if not self._db.change("INSERT OR IGNORE INTO components VALUES (?, ?, ?, ?)", (visit.id, *ids, role)):
             return
         self._derived.body_used(visit.page_id, body_id)
-        if role is Role.SOURCE:
+        if role is Role.SOURCE and visit.source_id is not None:
             sql = "UPDATE components SET role = 'extra' WHERE visit_id = ? AND role = 'source' AND exchange_id != ?"
             self._db.run(sql, (visit.id, ids[1]))
+        if role is Role.SOURCE:
             self._db.run("UPDATE visits SET source_id = ? WHERE id = ?", (ids[1], visit.id))
             self._derived.page_changed(visit.page_id)
         if role is not Role.EXTRA:

@@ -44,6 +44,10 @@ class Body:
             raise LimitError(f"the body is over the limit of {limits.BODY_BYTES // limits.GIB} GiB")
         self.size += len(data)
         self._hash.update(data)
+        if self.size == len(data) <= CHUNK_BYTES:  # Most bodies come in one piece, which is then not copied.
+            self._tail = io.BytesIO(data)
+            self._tail.seek(0, io.SEEK_END)
+            return
         rest = memoryview(data)
         while len(rest) > (room := CHUNK_BYTES - self._tail.tell()):
             self._tail.write(rest[:room])
