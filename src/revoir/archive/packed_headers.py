@@ -23,7 +23,7 @@ class _Codec(threading.local):
 
 
 _codec = _Codec()
-_encode = json.JSONEncoder(separators=(",", ":")).encode
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 def pack(request: Headers, response: Headers) -> bytes:

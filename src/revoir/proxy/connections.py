@@ -110,6 +110,7 @@ class OriginConnection(ResponseHandler):
     credentials: tuple[tuple[str, str], ...] = ()
     idle_since = 0.0
     _is_head_awaited = False
+    _head_due: float | None = None
     _head_timer: asyncio.TimerHandle | None = None
 
     def __init__(self) -> None:
@@ -130,12 +131,19 @@ class OriginConnection(ResponseHandler):
     def await_head_within(self, seconds: float) -> None:
         """After that, `read` raises TimeoutError."""
         if self._is_head_awaited:
-            self._head_timer = self._loop.call_later(seconds, self.set_exception, TimeoutError())
+            self._head_due = self._loop.time() + seconds
+            self._head_timer = self._head_timer or self._loop.call_at(self._head_due, self._check_head)
+
+    def _check_head(self) -> None:
+        """One timer serves many requests, each with a later deadline than the last."""
+        due, self._head_timer = self._head_due, None
+        if due is not None and due <= self._loop.time():
+            self.set_exception(TimeoutError())
+        elif due is not None:
+            self._head_timer = self._loop.call_at(due, self._check_head)
 
     def stop_awaiting_head(self) -> None:
-        self._is_head_awaited = False
-        if self._head_timer:
-            self._head_timer.cancel()
+        self._is_head_awaited, self._head_due = False, None
 
     @property
     def is_reusable(self) -> bool:
@@ -167,6 +175,8 @@ class OriginConnection(ResponseHandler):
 
     def connection_lost(self, exc: BaseException | None) -> None:
         self.stop_awaiting_head()
+        if self._head_timer:
+            self._head_timer.cancel()
         if exc is not None:  # aiohttp would take a reset for the proper end of a body that has no stated length.
             self._fail_body()
         super().connection_lost(exc)
