@@ -10,7 +10,7 @@ from itertools import chain
 from revoir.archive.archive import Archive
 from revoir.archive.compact import Compactor
 from revoir.archive.database import BRIEF_BUSY_MS
-from revoir.archive.disk import spare_bytes
+from revoir.archive.pace import Pace
 from revoir.archive.sums import is_worth_catching_up, summing_steps
 from revoir.model.errors import ArchiveBusyError, RevoirError
 from revoir.model.moments import now
@@ -34,9 +34,11 @@ def compacting(archive: Archive) -> Iterator[None]:
 
 
 def _run(archive: Archive, stop: threading.Event) -> None:
+    pace = Pace(archive, stop)
     while not stop.wait(_POLL_SECONDS):
         try:
-            _work(archive, stop)
+            if pace.may_begin():
+                _work(archive, pace, stop)
         except ArchiveBusyError:
             continue  # The body is still queued.
         except RevoirError as error:
@@ -44,13 +46,11 @@ def _run(archive: Archive, stop: threading.Event) -> None:
             stop.wait(_AFTER_FAILURE_SECONDS)
 
 
-def _work(archive: Archive, stop: threading.Event) -> None:
-    if spare_bytes(archive) < 0:
-        return
+def _work(archive: Archive, pace: Pace, stop: threading.Event) -> None:
     archive.database.connection.set_busy_timeout(BRIEF_BUSY_MS)
     started = time.thread_time()
     for _ in _steps(archive):
-        if stop.wait((time.thread_time() - started) * _REST_FOR_WORK) or spare_bytes(archive) < 0:
+        if stop.wait((time.thread_time() - started) * _REST_FOR_WORK) or not pace.may_go_on():
             return
         started = time.thread_time()
 

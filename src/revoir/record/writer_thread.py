@@ -33,7 +33,7 @@ _FORGETTING_SECONDS = 900  # It holds the lock while it rewrites a table, which 
 _AWAITED_SECONDS = 5
 _BATCH_JOBS = 500
 _BATCH_BYTES = 16 * limits.MIB
-_BEHIND_BYTES = 2 * _BATCH_BYTES
+_BEHIND_BYTES = 4 * _BATCH_BYTES  # A writer that keeps up holds two batches: one being stored, one gathering.
 _JOB_BYTES = 2 * limits.KIB
 
 
