@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime, parsedate_to_datetime
 from enum import StrEnum
+from functools import lru_cache
 
 from dateutil.relativedelta import relativedelta
 
@@ -76,6 +77,7 @@ def http_date(when: int) -> str:
     return format_datetime(to_datetime(when), usegmt=True)
 
 
+@lru_cache(maxsize=64)  # A site's files were often changed together.
 def parse_http_date(text: str | None) -> int | None:
     try:
         when = parsedate_to_datetime(text or "")
