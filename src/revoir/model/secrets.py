@@ -47,7 +47,7 @@ def is_redacted(value: str) -> bool:
 
 
 def without_login(url: str) -> str:
-    return _USERINFO.sub("", url)
+    return _USERINFO.sub("", url) if "@" in url else url
 
 
 def _plain_name(name: str) -> str:
@@ -105,14 +105,14 @@ class Secrets:
             return url
         has_state = "state=" in url
         path, mark, query = without_login(url).partition("?")
-        url = _PAIR.sub(clean, path) + _PAIR.sub(clean, mark + query)
+        url = (_PAIR.sub(clean, path) if "=" in path else path) + _PAIR.sub(clean, mark + query)
         return _JWT.sub(lambda token: self._stand_in(token[0]), url) if "eyJ" in url else url
 
     def _value(self, name: str, value: str, has_state: bool, depth: int) -> str:
         if not value:
             return value
         plain = _plain_name(name)
-        if _is_password(name):
+        if _PASSWORD.fullmatch(plain):
             # As often as not, these two name a map pin or a ticket, and pages that differ in them must stay apart.
             return self._stand_in(value) if plain in ("pin", "pass") else REDACTED
         is_long = len(value) >= _LONG or (has_state and plain == "code")
