@@ -6,7 +6,6 @@ import threading
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +17,10 @@ from revoir.archive.keys import connect
 from revoir.archive.passphrase import find_key
 from revoir.archive.read_only import is_read_only
 from revoir.archive.reserve import OPENING_BYTES, Reserve
+from revoir.archive.schema import schema, upgrade_from_1
 from revoir.model.errors import ArchiveBusyError, ArchiveError, DamageError, UnwritableError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"Rvoi")
 BUSY_MS = 10_000
 BRIEF_BUSY_MS = 200  # For work that is tried again, or done elsewhere, if the archive is locked.
@@ -137,6 +137,16 @@ class Database:
                 f"{self.path} has format version {found}, which is newer than this Revoir reads ({FORMAT_VERSION}). "
                 "Upgrade Revoir to open it."
             )
+        if found < FORMAT_VERSION:
+            self._upgrade()
+
+    def _upgrade(self) -> None:
+        if self.is_read_only:
+            raise UnwritableError(f"{self.path} is read-only and has an older format. Copy it elsewhere to open it.")
+        with self.transaction():
+            if self.value("PRAGMA user_version") == 1:  # Unless another process came first.
+                self.run(upgrade_from_1({name for (name,) in self.run("SELECT name FROM sqlite_schema")}))
+                self.run(f"PRAGMA user_version = {FORMAT_VERSION}")
 
     def _is_blank(self) -> bool:
         return not self.value("SELECT count(*) FROM sqlite_schema")
@@ -144,7 +154,7 @@ class Database:
     def _create(self) -> None:
         self.run("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
         with self.transaction():
-            self.run(files(__package__).joinpath("schema.sql").read_text("utf-8"))
+            self.run(schema())
             self.run("INSERT INTO meta VALUES ('digest_key', ?)", (os.urandom(32),))
             self.run(f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION}")
 
