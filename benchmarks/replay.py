@@ -1,4 +1,4 @@
-"""Replay beside pywb, raw and rewritten: `python -m benchmarks.replay [PAGES [ROUNDS [CONNECTIONS]]]`.
+"""Replay beside pywb, raw and rewritten: `python -m benchmarks.replay [PAGES [ROUNDS]]`.
 
 Revoir records pages of the Python manual through its proxy and compacts them, and pywb is given their export as a WARC.
 Each round asks each server for every page once, which is more than the viewer keeps.
@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.interchange import pywb
-from benchmarks.load import cpu_seconds, fetch, origin, serving
+from benchmarks.load import cpu_seconds, fetch, origin, peak_megabytes, serving
 from benchmarks.proxy import BROWSER, manual
 from revoir.archive.archive import Archive
 from revoir.archive.search_index import SearchIndex
@@ -21,14 +21,14 @@ from revoir.replay.resolver import Resolver
 from revoir.web import addresses
 from tests.support.command import Revoir, wait_for
 
-CONNECTIONS = 4
+CONNECTIONS = (4, 32)  # pywb gives a connection some 25 raw pages a second, so it takes many to keep it busy.
 TARGET = 10
 
 
 def record(served, site, count):
     """Each page's URL, size and visit. The URLs are those that the pages link to."""
     pages = {url.partition("?")[0]: size for url, size in itertools.islice(manual(f"{site}/same"), count)}
-    assert not fetch([*served.proxied, *BROWSER], list(pages.items()), CONNECTIONS).failed
+    assert not fetch([*served.proxied, *BROWSER], list(pages.items()), CONNECTIONS[0]).failed
     with Archive.open(served.user.archive_path) as archive:
         visits = [wait_for(lambda url=url: Resolver(archive).page(url, LATEST)) for url in pages]
         wait_for(lambda: not SearchIndex(archive.database).last_job_id(), 600)
@@ -47,7 +47,7 @@ def contests(pages, manager, peer):
     }
 
 
-def main(count=530, rounds=5, connections=CONNECTIONS):
+def main(count=530, rounds=5):
     rates, cpu_ms = defaultdict(list), defaultdict(list)
     with (
         tempfile.TemporaryDirectory() as name,
@@ -60,18 +60,19 @@ def main(count=530, rounds=5, connections=CONNECTIONS):
         with pywb(folder, folder / "all.warc.gz") as port:
             asked = contests(pages, served.manager, f"http://127.0.0.1:{port}")
             options = {"Revoir": ["--oauth2-bearer", served.user.token()], "pywb": []}
-            for _, ((way, server), wanted) in itertools.product(range(rounds), asked.items()):
+            for _, connections, ((way, server), wanted) in itertools.product(range(rounds), CONNECTIONS, asked.items()):
                 before = cpu_seconds(served.process)
                 run = fetch(["--noproxy", "*", *options[server]], wanted, connections)
                 assert not run.failed, f"{server} failed {run.failed} {way} pages"
-                rates[way, server].append(run.rate)
-                cpu_ms[way, server].append((cpu_seconds(served.process) - before) * 1000 / len(wanted))
-    for way in ("raw", "rewritten"):
-        ours, theirs = median(rates[way, "Revoir"]), median(rates[way, "pywb"])
+                rates[way, connections, server].append(run.rate)
+                cpu_ms[way, connections, server].append((cpu_seconds(served.process) - before) * 1000 / len(wanted))
+        print(f"Revoir's peak memory, with child processes: {peak_megabytes(served.process):.0f} MB")
+    for way, connections in itertools.product(("raw", "rewritten"), CONNECTIONS):
+        ours, theirs = (median(rates[way, connections, server]) for server in ("Revoir", "pywb"))
         print(
-            f"{way}: Revoir {ours:,.0f} pages/s ({median(cpu_ms[way, 'Revoir']):.1f} ms of CPU each), "
-            f"pywb {theirs:,.0f}, ratio {ours / theirs:.2f}; "
-            f"target of {TARGET}x {'met' if ours >= TARGET * theirs else 'missed'}"
+            f"{way}, {connections} connections: Revoir {ours:,.0f} pages/s "
+            f"({median(cpu_ms[way, connections, 'Revoir']):.1f} ms of CPU each), pywb {theirs:,.0f}, "
+            f"ratio {ours / theirs:.2f}; target of {TARGET}x {'met' if ours >= TARGET * theirs else 'missed'}"
         )
 
 
