@@ -1,7 +1,7 @@
 """Replay beside pywb, raw and rewritten: `python -m benchmarks.replay [PAGES [ROUNDS]]`.
 
 Revoir records pages of the Python manual through its proxy and compacts them, and pywb is given their export as a WARC.
-Each round asks each server for every page once, which is more than the viewer keeps.
+Each turn asks each server for every page once. Revoir has a visit for each turn, so the viewer has kept none of them.
 """
 
 import itertools
@@ -16,7 +16,7 @@ from benchmarks.load import cpu_seconds, fetch, origin, peak_megabytes, serving
 from benchmarks.proxy import BROWSER, manual
 from revoir.archive.archive import Archive
 from revoir.archive.search_index import SearchIndex
-from revoir.model.moments import LATEST
+from revoir.model.moments import END, Moment, now
 from revoir.replay.resolver import Resolver
 from revoir.web import addresses
 from tests.support.command import Revoir, wait_for
@@ -25,25 +25,26 @@ CONNECTIONS = (4, 32)  # pywb gives a connection some 25 raw pages a second, so 
 TARGET = 10
 
 
-def record(served, site, count):
-    """Each page's URL, size and visit. The URLs are those that the pages link to."""
-    pages = {url.partition("?")[0]: size for url, size in itertools.islice(manual(f"{site}/same"), count)}
+def record(served, pages):
+    """Gives each page's new visit."""
+    since = Moment(END, now())
     assert not fetch([*served.proxied, *BROWSER], list(pages.items()), CONNECTIONS[0]).failed
     with Archive.open(served.user.archive_path) as archive:
-        visits = [wait_for(lambda url=url: Resolver(archive).page(url, LATEST)) for url in pages]
+        visits = [wait_for(lambda url=url: Resolver(archive).page(url, since)) for url in pages]
         wait_for(lambda: not SearchIndex(archive.database).last_job_id(), 600)
-    return [(url, size, visit.id) for (url, size), visit in zip(pages.items(), visits, strict=True)]
+    return [visit.id for visit in visits]
 
 
-def contests(pages, manager, peer):
+def contests(pages, visits, manager, peer):
     """What to ask each server for. A rewritten page has lost its scripts and comments, so it may be smaller."""
     return {
-        ("raw", "Revoir"): [(f"{manager}/web/2100id_/{url}", size) for url, size, _ in pages],
-        ("raw", "pywb"): [(f"{peer}/c/2100id_/{url}", size) for url, size, _ in pages],
+        ("raw", "Revoir"): [(f"{manager}/web/2100id_/{url}", size) for url, size in pages.items()],
+        ("raw", "pywb"): [(f"{peer}/c/2100id_/{url}", size) for url, size in pages.items()],
         ("rewritten", "Revoir"): [
-            (manager + addresses.document(str(visit), addresses.SOURCE), size // 2) for _, size, visit in pages
+            (manager + addresses.document(str(visit), addresses.SOURCE), size // 2)
+            for visit, size in zip(visits, pages.values(), strict=True)
         ],
-        ("rewritten", "pywb"): [(f"{peer}/c/2100mp_/{url}", size // 2) for url, size, _ in pages],
+        ("rewritten", "pywb"): [(f"{peer}/c/2100mp_/{url}", size // 2) for url, size in pages.items()],
     }
 
 
@@ -54,18 +55,23 @@ def main(count=530, rounds=5):
         origin(folder := Path(name)) as site,
         serving(folder / "home", folder / "ca.pem") as served,
     ):
-        pages = record(served, site, count)
-        Revoir(served.user.home)("compact")
+        # The URLs are those that the pages link to.
+        pages = {url.partition("?")[0]: size for url, size in itertools.islice(manual(f"{site}/same"), count)}
+        turns = [(record(served, pages), CONNECTIONS[0])]
         Revoir(served.user.home)("export", folder / "all.warc.gz")
+        turns += [(record(served, pages), connections) for connections in (CONNECTIONS * rounds)[1:]]
+        Revoir(served.user.home)("compact")
         with pywb(folder, folder / "all.warc.gz") as port:
-            asked = contests(pages, served.manager, f"http://127.0.0.1:{port}")
             options = {"Revoir": ["--oauth2-bearer", served.user.token()], "pywb": []}
-            for _, connections, ((way, server), wanted) in itertools.product(range(rounds), CONNECTIONS, asked.items()):
-                before = cpu_seconds(served.process)
-                run = fetch(["--noproxy", "*", *options[server]], wanted, connections)
-                assert not run.failed, f"{server} failed {run.failed} {way} pages"
-                rates[way, connections, server].append(run.rate)
-                cpu_ms[way, connections, server].append((cpu_seconds(served.process) - before) * 1000 / len(wanted))
+            for visits, connections in turns:
+                for (way, server), wanted in contests(
+                    pages, visits, served.manager, f"http://127.0.0.1:{port}"
+                ).items():
+                    before = cpu_seconds(served.process)
+                    run = fetch(["--noproxy", "*", *options[server]], wanted, connections)
+                    assert not run.failed, f"{server} failed {run.failed} {way} pages"
+                    rates[way, connections, server].append(run.rate)
+                    cpu_ms[way, connections, server].append((cpu_seconds(served.process) - before) * 1000 / len(wanted))
         print(f"Revoir's peak memory, with child processes: {peak_megabytes(served.process):.0f} MB")
     for way, connections in itertools.product(("raw", "rewritten"), CONNECTIONS):
         ours, theirs = (median(rates[way, connections, server]) for server in ("Revoir", "pywb"))

@@ -49,10 +49,12 @@ def test_what_a_browser_closes_by_itself_is_not_nesting(sloppy):
     refuse_deep_nesting(sloppy.encode() * 11_000)
 
 
-@pytest.mark.parametrize("unclosed", [50, 300])
-def test_the_viewers_quick_check_sees_unclosed_tags_that_multiply(unclosed):
+@pytest.mark.parametrize("unclosed", [20, 31, 300])
+@pytest.mark.parametrize("ending", ["", "</b>"])
+def test_the_viewers_quick_check_sees_unclosed_tags_that_multiply(unclosed, ending):
+    start = "<p>" + "".join(f"<b id={number}>" for number in range(unclosed))
     with pytest.raises(LimitError, match="unclosed"):
-        refuse_unclosed_nesting("<p>" + "".join(f"<b id={number}>" for number in range(unclosed)) + "<p>x</p>" * 60_000)
+        refuse_unclosed_nesting(start + "<p>x</p>" * 60_000 + ending * unclosed)
 
 
 def test_a_small_page_whose_unclosed_tags_multiply_is_refused():

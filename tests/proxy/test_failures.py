@@ -5,6 +5,7 @@ import http.client
 import socket
 import ssl
 import threading
+import time
 from contextlib import closing, suppress
 
 import pytest
@@ -177,6 +178,19 @@ def test_silent_origins_time_out(user):
         assert "in time" in proxy.recorded(origin.url + "stalls").error
     with Proxied(user, timeouts=Timeouts(connect=0.3)) as proxy, socket.create_server(("127.0.0.1", 0)) as mute:
         assert_fails(proxy, f"https://127.0.0.1:{mute.getsockname()[1]}/tls", 504, "did not answer in time")
+
+
+def test_a_reused_connection_gives_each_request_its_whole_time(user):
+    with (
+        Proxied(user, timeouts=Timeouts(silence=2)) as proxy,
+        RawOrigin(lambda connection: (connection.sendall(OK), read_all(connection))) as origin,
+    ):
+        assert proxy.fetch(origin.url).status == 200
+        time.sleep(0.5)
+        asked = time.monotonic()
+        assert proxy.fetch(origin.url).status == 504
+        assert time.monotonic() - asked >= 2
+        assert origin.connections == 1
 
 
 def test_silent_clients_are_dropped(user):

@@ -69,6 +69,6 @@ def test_nothing_is_lost_when_it_is_killed(user, archive):
             elif number == 100:
                 recorder.flush()
             elif number == 200:
-                standby._child.kill()
+                standby._ready.kill()
     assert sources(archive) == [(url, url.encode()) for url in urls]
     assert not list(verify(archive, deep=True))

@@ -2,6 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from revoir.home import standby as standby_module
 from revoir.web import rewriters
 from revoir.web.documents import Markup
 from revoir.web.reader import READERS
@@ -25,11 +26,12 @@ def pages(user):
 
 
 def children_started(manager):
-    standbys = manager.app[READERS].held("default").rewriters._all
+    standbys = manager.app[READERS].held("default").rewriters._bytes_given
     for standby in standbys:
         standby.count(rewriters._BURST_BYTES)
+    manager.app[READERS].held("default").recent.clear()
     wait_for(lambda: all(standby.is_ready for standby in standbys))
-    return [standby._child for standby in standbys]
+    return [standby._ready for standby in standbys]
 
 
 def answers(client, addresses):
@@ -69,10 +71,20 @@ def test_what_a_child_cannot_do_is_left_to_the_manager(user, manager, client):
     assert answers(client, addresses * 3) == expected * 3
 
 
-def test_a_person_starts_no_child_and_a_burst_does(user, manager, client):
-    standbys = manager.app[READERS].held("default").rewriters._all
-    answers(client, PAGES)
-    assert not any(standby._keeper for standby in standbys)
-    record_page(user, "https://a.test/long", "<p>Long" + " " * rewriters._BURST_BYTES)
-    assert "Long" in client.get("/web/2030/https://a.test/long").text
-    wait_for(lambda: any(standby.is_ready for standby in standbys))
+def test_a_kept_page_is_not_rewritten_again(manager, client, monkeypatch):
+    children_started(manager)
+    client.navigate(PAGES[2])
+    monkeypatch.delattr(rewriters.Rewriters, "served")
+    monkeypatch.setattr(Markup, "rewrite", None)
+    assert "Earlier" in client.get(PAGES[2]).text
+
+
+def test_a_large_page_starts_no_child_and_many_pages_do(user, manager, client, monkeypatch):
+    standbys = manager.app[READERS].held("default").rewriters._bytes_given
+    monkeypatch.setattr(standby_module, "monotonic", lambda: 1.0)  # All in one second.
+    for number in range(rewriters._BURST_PAGES):
+        assert not any(standby._keeper for standby in standbys)
+        size = rewriters._BURST_BYTES // (rewriters._BURST_PAGES if number else 1)
+        record_page(user, f"https://a.test/long{number}", "<p>Long" + " " * size)
+        assert "Long" in client.get(f"/web/2030/https://a.test/long{number}").text
+    wait_for(lambda: all(standby.is_ready for standby in standbys))

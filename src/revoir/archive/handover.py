@@ -16,6 +16,7 @@ def handed_over(archive: Archive) -> object:
 
 @cache
 def _opened(path: str, key: Key | None) -> Archive:
+    Path(path).stat()  # If it has been moved, no new one is made in its place.
     if key:
         hold(key)
     return Archive.open(Path(path), BRIEF_BUSY_MS)

@@ -16,7 +16,6 @@ from typing import Any
 
 Reducers = dict[type, Callable[[Any], Any]]
 
-_PIPE_BYTES = 1 << 20  # Linux alone heeds it.
 _WINDOWS_GROUP: int = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
 
 
@@ -41,13 +40,7 @@ class Child:
         # -P keeps the working directory off the module path; a group of its own keeps Ctrl-C from it.
         line, pipe = [sys.executable, "-P", "-m", module], subprocess.PIPE
         self._process = subprocess.Popen(
-            line,
-            stdin=pipe,
-            stdout=pipe,
-            stderr=subprocess.DEVNULL,
-            process_group=0,
-            creationflags=_WINDOWS_GROUP,
-            pipesize=_PIPE_BYTES,
+            line, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, process_group=0, creationflags=_WINDOWS_GROUP
         )
         self._sending, self._receiving = threading.Lock(), threading.Lock()
 

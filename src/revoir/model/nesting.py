@@ -33,8 +33,8 @@ _CLOSED_BY_SIBLING = _names(b"a button dd dt li nobr optgroup option p rp rt tbo
 _CONTAINERS = _names(b"dl ol table ul")
 _FORMATTING = _names(b"a b big code em font i nobr s small strike strong tt u")
 _REOPENED_WITH_ATTRIBUTES = re.compile(rb"<(?:%b)[\s/]" % b"|".join(sorted(_FORMATTING - {b"a"})), re.I)
+_FORMATTING_TAG = re.compile(rf"<(/?)(?:{b'|'.join(sorted(_FORMATTING - {b'a'})).decode()})[\s/>]", re.I | re.A)
 _REOPENED_ALIKE = 3
-_USUAL_DEPTH = 32
 _STRETCH = 8192
 _SAMPLE = 2048
 _SAMPLED_ONE_IN = 32
@@ -86,15 +86,26 @@ def refuse_unclosed_nesting(html: str) -> None:
 
 
 def _looks_deep(html: str) -> bool:
-    starts = ends = most_open = may_reopen = 0
+    starts = ends = most_open = 0
     for at in range(0, len(html), _STRETCH):
         closing = html.count("</", at, at + _STRETCH + 1)
-        opening = html.count("<", at, at + _STRETCH) - closing
-        was_open, starts, ends = starts - ends, starts + opening, ends + closing
+        starts, ends = starts + html.count("<", at, at + _STRETCH) - closing, ends + closing
         most_open = max(most_open, starts - ends)
-        may_reopen += opening * max(was_open - _USUAL_DEPTH, starts - ends - _USUAL_DEPTH, 0)
-    is_unclosed = most_open > limits.HTML_DEPTH - _STRETCH // len("<b>") or may_reopen > limits.HTML_REOPENED
-    return is_unclosed or (starts > _SLOW_DEPTH and _sampled_depth(html) > _SLOW_DEPTH)
+    return (
+        most_open > limits.HTML_DEPTH - _STRETCH // len("<b>")
+        or (most_open * starts > limits.HTML_REOPENED and _most_formatting(html) * starts > limits.HTML_REOPENED)
+        or (starts > _SLOW_DEPTH and _sampled_depth(html) > _SLOW_DEPTH)
+    )
+
+
+def _most_formatting(html: str) -> int:
+    """How far the start tags of formatting elements get ahead of their end tags."""
+    unclosed = most = 0
+    for at in range(0, len(html), _STRETCH):
+        slashes = _FORMATTING_TAG.findall(html, at, at + _STRETCH)
+        unclosed = max(unclosed + len(slashes) - 2 * slashes.count("/"), 0)
+        most = max(most, unclosed)
+    return most
 
 
 def _sampled_depth(html: str) -> int:

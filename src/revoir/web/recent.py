@@ -35,12 +35,12 @@ class Recent:
 
     def document(self, key: Hashable, rewrite: Callable[[], Document]) -> Document:
         """The bar, the page and each of its frames all need the same document rewritten."""
-        if document := self._kept(key):
+        if document := self.kept(key):
             return document
         with self._rewriting:  # Threads that rewrite at once only fight over the interpreter lock.
-            return self._kept(key) or self._keep(key, rewrite())
+            return self.kept(key) or self._keep(key, rewrite())
 
-    def _kept(self, key: Hashable) -> Document | None:
+    def kept(self, key: Hashable) -> Document | None:
         with self._lock:
             if kept := self._documents.get(key):
                 self._documents.move_to_end(key)

@@ -3,7 +3,7 @@
 Rewriting holds Python's interpreter lock, which the proxy needs too.
 """
 
-from queue import SimpleQueue
+import threading
 
 from revoir.archive.archive import Archive
 from revoir.archive.handover import handed_over
@@ -16,28 +16,34 @@ from revoir.web.documents import Markup
 from revoir.web.scope import Scope
 
 _CHILDREN = 2
-_BURST_BYTES = 4 * limits.MIB  # In one second, for one child.
+# A burst has at least this much in one second.
+_BURST_BYTES = 4 * limits.MIB
+_BURST_PAGES = 16
 _LINGER_SECONDS = 30
 _REDUCERS = by_fields(Markup, Moment, Scope, StoredBody, StoredVisit) | {Archive: handed_over}
 
 
 class Rewriters:
     def __init__(self) -> None:
-        self._all = [Standby("revoir.web.rewriter_child", _BURST_BYTES, _LINGER_SECONDS) for _ in range(_CHILDREN)]
-        self._free: SimpleQueue[Standby] = SimpleQueue()
-        for standby in self._all * 2:  # So that each child finds its next page waiting.
-            self._free.put(standby)
+        standbys = (Standby("revoir.web.rewriter_child", _BURST_BYTES, _LINGER_SECONDS) for _ in range(_CHILDREN))
+        self._bytes_given = dict.fromkeys(standbys, 0)
+        self._lock = threading.Lock()
 
     def served(self, markup: Markup) -> bytes | None:
         """None leaves the work, and any error in it, to the caller."""
-        standby = self._free.get()
+        size = markup.body.size
+        with self._lock:
+            for standby in self._bytes_given:
+                standby.count(min(size, _BURST_BYTES // _BURST_PAGES))
+            chosen = min(self._bytes_given, key=self._bytes_given.__getitem__)
+            self._bytes_given[chosen] += size
         try:
-            standby.count(markup.body.size)
-            served: bytes | None = standby.ask(markup, _REDUCERS)
+            served: bytes | None = chosen.ask(markup, _REDUCERS)
             return served
         finally:
-            self._free.put(standby)
+            with self._lock:
+                self._bytes_given[chosen] -= size
 
     def close(self) -> None:
-        for standby in self._all:
+        for standby in self._bytes_given:
             standby.close()
