@@ -1,6 +1,6 @@
 """Stored documents, rewritten for a scope."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from revoir.model import limits
@@ -65,19 +65,12 @@ class Markup:
             return cls(scope, address, exchange.url, exchange.body, exchange.content_type, is_xml(exchange))
         return None
 
-    @property
-    def _key(self) -> Hashable:
-        return self.address, self.body.sha256, self.scope.loaded
-
-    def is_kept(self, recent: Recent) -> bool:
-        return recent.kept(self._key) is not None
-
     def served(self, document: Document) -> bytes:
         return document.text(self.scope.link_states).encode()
 
     def rewritten(self, recent: Recent, frames: tuple[int, ...] = ()) -> Document:
         """The document, or the one nested in it at these positions."""
-        document = recent.document(self._key, self.rewrite)
+        document = recent.document(self.address, (self.body.sha256, self.scope.loaded), self.rewrite)
         for depth, position in enumerate(frames, 1):
             if position >= len(document.frames):
                 raise NotStoredError("The page has no such frame.")

@@ -2,7 +2,8 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
+from typing import NamedTuple
 
 from revoir.model.values import Kind
 from revoir.replay.rewrite.document import Document
@@ -13,11 +14,17 @@ _PART_CHARACTERS = 60  # What Python spends on each string.
 _SCOPES = 32
 
 
+class _Kept(NamedTuple):
+    document: Document
+    made_from: object
+    size: int
+
+
 class Recent:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._rewriting = threading.Lock()
-        self._documents: OrderedDict[Hashable, tuple[Document, int]] = OrderedDict()
+        self._documents: OrderedDict[str, _Kept] = OrderedDict()
         self._characters = 0
         self._requested: OrderedDict[str, dict[str, Kind]] = OrderedDict()
         self._state: object = None
@@ -33,27 +40,33 @@ class Recent:
             self._state = state
             self.clear()
 
-    def document(self, key: Hashable, rewrite: Callable[[], Document]) -> Document:
+    def holds(self, address: str) -> bool:
+        return address in self._documents
+
+    def document(self, address: str, made_from: object, rewrite: Callable[[], Document]) -> Document:
         """The bar, the page and each of its frames all need the same document rewritten."""
-        if document := self.kept(key):
+        if document := self._kept(address, made_from):
             return document
         with self._rewriting:  # Threads that rewrite at once only fight over the interpreter lock.
-            return self.kept(key) or self._keep(key, rewrite())
+            return self._kept(address, made_from) or self._keep(address, made_from, rewrite())
 
-    def kept(self, key: Hashable) -> Document | None:
+    def _kept(self, address: str, made_from: object) -> Document | None:
         with self._lock:
-            if kept := self._documents.get(key):
-                self._documents.move_to_end(key)
-            return kept[0] if kept else None
+            if not (kept := self._documents.get(address)) or kept.made_from != made_from:
+                return None
+            self._documents.move_to_end(address)
+            return kept.document
 
-    def _keep(self, key: Hashable, document: Document) -> Document:
+    def _keep(self, address: str, made_from: object, document: Document) -> Document:
         texts = [*document.parts, *(frame.html for frame in document.frames)]
         size = sum(map(len, texts)) + _PART_CHARACTERS * len(texts)
         with self._lock:
-            self._documents[key] = document, size
+            if outdated := self._documents.pop(address, None):
+                self._characters -= outdated.size
+            self._documents[address] = _Kept(document, made_from, size)
             self._characters += size
             while self._characters > _DOCUMENT_CHARACTERS and len(self._documents) > _DOCUMENTS:
-                self._characters -= self._documents.popitem(last=False)[1][1]
+                self._characters -= self._documents.popitem(last=False)[1].size
         return document
 
     def note_request(self, scope: str, url: str, kind: Kind) -> None:

@@ -136,7 +136,7 @@ def as_plain_text(exchange: StoredExchange) -> str:
 
 def _markup_response(reader: Reader, markup: Markup, frames: tuple[int, ...], status: int = 200) -> web.Response:
     # A page's frames share the document that is kept here.
-    body = None if frames or markup.is_kept(reader.recent) else reader.rewriters.served(markup)
+    body = None if frames or reader.recent.holds(markup.address) else reader.rewriters.served(markup)
     if body is None:
         body = markup.served(markup.rewritten(reader.recent, frames))
     content_type = "text/html"
