@@ -16,6 +16,7 @@ from typing import Any
 
 Reducers = dict[type, Callable[[Any], Any]]
 
+_PIPE_BYTES = 1 << 20
 _WINDOWS_GROUP: int = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
 
 
@@ -42,6 +43,8 @@ class Child:
         self._process = subprocess.Popen(
             line, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, process_group=0, creationflags=_WINDOWS_GROUP
         )
+        assert self._process.stdout
+        _enlarge(self._process.stdout.fileno())
         self._sending, self._receiving = threading.Lock(), threading.Lock()
 
     @property
@@ -75,6 +78,15 @@ class Child:
         self.kill()
         with suppress(OSError), self._process:
             pass
+
+
+def _enlarge(pipe: int) -> None:
+    """So that the child can go on before its answer is read. Linux refuses a user who has too many such pipes."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError):
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
 
 def confine(memory_bytes: int | None = None) -> None:
