@@ -10,17 +10,20 @@ _FIRST = f"""WITH firsts AS MATERIALIZED (
         SELECT wanted.value AS key, (
             SELECT min((SELECT started FROM visits WHERE page_id = pages.id AND {BRINGS_CONTENT} ORDER BY started))
             FROM pages WHERE pages.key = wanted.value
-        ) AS started FROM json_each(?) AS wanted
+        ) AS started FROM json_each(?1) AS wanted
     ), found AS (
-        SELECT key, started, EXISTS (
+        SELECT key, started, CASE WHEN started <= ?2 THEN 0 ELSE EXISTS (
             SELECT 1 FROM urls JOIN exchanges ON url_id = urls.id
             WHERE urls.key = firsts.key AND seen <= coalesce(started, {END}) AND status BETWEEN 301 AND 308
-        ) AS redirected FROM firsts
+        ) END AS redirected FROM firsts
     )
     SELECT json_group_object(key, json_array(started, redirected)) FROM found WHERE started NOT NULL OR redirected"""
 
 
-def first_visits(database: Database, keys: list[str]) -> dict[str, tuple[int | None, bool]]:
-    """By look-up key: when the page was first stored, and whether it redirected before that. Others are left out."""
-    found = json.loads(database.value(_FIRST, (json.dumps(keys),)))
+def first_visits(database: Database, keys: list[str], until: int) -> dict[str, tuple[int | None, bool]]:
+    """By look-up key: when the page was first stored and, unless that was by `until`, whether it redirected before.
+
+    Others are left out.
+    """
+    found = json.loads(database.value(_FIRST, (json.dumps(keys), until)))
     return {key: (started, bool(redirected)) for key, (started, redirected) in found.items()}

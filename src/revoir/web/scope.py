@@ -64,7 +64,8 @@ class Scope:
         archive = self.archive
         stored = [archive.secrets.url(url) for url in urls]
         keys = [lookup_key(page_url(url)) for url in stored]
-        held = first_visits(archive.database, keys + [without_fragment(key) for key in keys if "#" in key])
+        documents = [without_fragment(key) for key in keys if "#" in key]
+        held = first_visits(archive.database, keys + documents, self.moment.until)
         return {
             url: self._link_state(as_stored, key, held) for url, as_stored, key in zip(urls, stored, keys, strict=True)
         }
