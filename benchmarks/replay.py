@@ -64,9 +64,8 @@ def main(count=530, rounds=5):
         with pywb(folder, folder / "all.warc.gz") as port:
             options = {"Revoir": ["--oauth2-bearer", served.user.token()], "pywb": []}
             for visits, connections in turns:
-                for (way, server), wanted in contests(
-                    pages, visits, served.manager, f"http://127.0.0.1:{port}"
-                ).items():
+                asked = contests(pages, visits, served.manager, f"http://127.0.0.1:{port}")
+                for (way, server), wanted in asked.items():
                     before = cpu_seconds(served.process)
                     run = fetch(["--noproxy", "*", *options[server]], wanted, connections)
                     assert not run.failed, f"{server} failed {run.failed} {way} pages"
