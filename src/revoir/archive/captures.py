@@ -103,8 +103,8 @@ class CaptureWriter:
 
     def placed(self, source: StoredExchange, wanted: set[int], frame_ids: list[int]) -> None:
         """The source is looked at again if an exchange with one of the `wanted` names is imported."""
-        sql = "UPDATE captures SET pending = 0 WHERE exchange_id = ? RETURNING 1"
-        if not self._db.run(sql, (source.id,)):
+        sql = "UPDATE captures SET pending = 0 WHERE exchange_id = ?"
+        if not self._db.change(sql, (source.id,)):
             return
         for name in wanted:
             self._db.run("INSERT OR IGNORE INTO wants VALUES (?, ?, ?)", (name, source.seen, source.id))

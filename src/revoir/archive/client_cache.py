@@ -120,7 +120,7 @@ def _carry(
         database.run(sql, (visit_id, one.url_id, one.id))
         uses.append((one.body_id, -1))
     for one in wanted - carried:
-        sql = "INSERT OR IGNORE INTO components VALUES (?, ?, ?, 'component') RETURNING 1"
-        if database.run(sql, (visit_id, one.url_id, one.id)):
+        sql = "INSERT OR IGNORE INTO components VALUES (?, ?, ?, 'component')"
+        if database.change(sql, (visit_id, one.url_id, one.id)):
             uses.append((one.body_id, 1))
     return uses

@@ -82,7 +82,7 @@ class Compactor:
         with self._db.transaction():
             if base_id is not None and not self._fits(base_id, MAX_DEPTH - self._deltas.height(body_id)):
                 return  # Another process took the base away. The body stays queued.
-            is_ours = self._db.run("DELETE FROM compact_queue WHERE body_id = ? RETURNING 1", (body_id,))
+            is_ours = self._db.change("DELETE FROM compact_queue WHERE body_id = ?", (body_id,))
             stored_size = self._db.value("SELECT stored_size FROM bodies WHERE id = ?", (body_id,))
             if is_ours and frame is not None and len(frame) < stored_size:
                 self._deltas.replace(body_id, frame, base_id)

@@ -51,7 +51,7 @@ class Merger(Writer):
         if not known or _rank(theirs + astuple(provenance)) > _rank(ours):
             sql = f"UPDATE visits SET ({_DESCRIPTION}, provenance_id) = (?, ?, ?, ?, ?, ?, ?) WHERE id = ?"
             self._db.run(sql, (*theirs, self._provenance_id(provenance), row.id))
-        longer_by = max(round(visit.dwell_seconds * 1000) - row.dwell_ms, 0)
+        longer_by = max(visit.dwell_ms - row.dwell_ms, 0)
         sql = """UPDATE visits SET dwell_ms = dwell_ms + ?1,
             led_by = coalesce(led_by, (SELECT ?2 WHERE ?2 NOT IN deleted_visits)) WHERE id = ?3"""
         self._db.run(sql, (longer_by, visit.led_by, row.id))

@@ -72,7 +72,7 @@ class Writer:
         self._derived.page_changed(row.page_id)
 
     def _update_visit(self, row: VisitRow, visit: Visit) -> None:
-        dwell_ms = round(visit.dwell_seconds * 1000)
+        dwell_ms = visit.dwell_ms
         if not (visit.title or visit.window or dwell_ms):
             return
         sql = """UPDATE visits SET dwell_ms = max(dwell_ms, ?1), title = coalesce(nullif(?2, ''), title),
@@ -96,9 +96,9 @@ class Writer:
         row = self._db.row("SELECT id, page_id, dwell_ms, source_id FROM visits WHERE uid = ?", (uid,)) if uid else None
         return VisitRow(*row) if row else None
 
-    def _count_visit(self, visit: Visit, dwell_ms: int) -> int:
+    def _count_visit(self, visit: Visit) -> int:
         """Gives its page."""
-        count = int(visit.via.is_visit)
+        count, dwell_ms = int(visit.via.is_visit), visit.dwell_ms
         if page_id := self._db.value("SELECT id FROM pages WHERE url = ?", (visit.url,)):
             self._db.run(_COUNT_VISIT, (visit.started, page_id, count, dwell_ms))
             return int(page_id)
@@ -109,12 +109,11 @@ class Writer:
         )
 
     def _add_visit(self, visit: Visit) -> VisitRow:
-        dwell_ms = round(visit.dwell_seconds * 1000)
-        page_id = self._count_visit(visit, dwell_ms)
+        page_id = self._count_visit(visit)
         provenance_id = self._provenance_id(visit.provenance or Provenance("", ""))
         made = (visit.uid, page_id, visit.started, visit.led_by, visit.via, provenance_id)
-        described = (bool(visit.title or visit.window), dwell_ms, visit.title, *window_columns(visit))
-        row = VisitRow(self._db.insert(_ADD_VISIT, made + described), page_id, dwell_ms, None)
+        described = (bool(visit.title or visit.window), visit.dwell_ms, visit.title, *window_columns(visit))
+        row = VisitRow(self._db.insert(_ADD_VISIT, made + described), page_id, visit.dwell_ms, None)
         if earlier := self._find_visit(visit.continues):
             self._inherit(row, earlier)
         return row
@@ -163,15 +162,15 @@ class Writer:
             return
         self._link(visit, (row[0], exchange_id), role, row[1])
         sql = """UPDATE components SET role = 'component'
-            WHERE (visit_id, url_id, exchange_id, role) = (?, ?, ?, 'extra') RETURNING 1"""
-        if role is Role.COMPONENT and self._db.run(sql, (visit.id, row[0], exchange_id)):
+            WHERE (visit_id, url_id, exchange_id, role) = (?, ?, ?, 'extra')"""
+        if role is Role.COMPONENT and self._db.change(sql, (visit.id, row[0], exchange_id)):
             self._derived.version_changed(visit.id)
 
     def make_extra(self, visit_uid: bytes, url: str, seen: int) -> None:
         sql = """UPDATE components SET role = 'extra' WHERE visit_id = ? AND role = 'component' AND EXISTS (
             SELECT 1 FROM exchanges JOIN urls ON urls.id = exchanges.url_id
-            WHERE exchanges.id = exchange_id AND url = ? AND seen = ?) RETURNING 1"""
-        if (visit := self._find_visit(visit_uid)) and self._db.run(sql, (visit.id, url, seen)):
+            WHERE exchanges.id = exchange_id AND url = ? AND seen = ?)"""
+        if (visit := self._find_visit(visit_uid)) and self._db.change(sql, (visit.id, url, seen)):
             self._derived.version_changed(visit.id)
 
     def _url_id(self, url: str) -> int:
@@ -206,10 +205,10 @@ class Writer:
         if not self._db.change("INSERT OR IGNORE INTO components VALUES (?, ?, ?, ?)", (visit.id, *ids, role)):
             return
         self._derived.body_used(visit.page_id, body_id)
-        if role is Role.SOURCE and visit.source_id is not None:
-            sql = "UPDATE components SET role = 'extra' WHERE visit_id = ? AND role = 'source' AND exchange_id != ?"
-            self._db.run(sql, (visit.id, ids[1]))
         if role is Role.SOURCE:
+            if visit.source_id is not None:
+                sql = "UPDATE components SET role = 'extra' WHERE visit_id = ? AND role = 'source' AND exchange_id != ?"
+                self._db.run(sql, (visit.id, ids[1]))
             self._db.run("UPDATE visits SET source_id = ? WHERE id = ?", (ids[1], visit.id))
             self._derived.page_changed(visit.page_id)
         if role is not Role.EXTRA:

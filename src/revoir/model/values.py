@@ -124,6 +124,10 @@ class Visit:
     provenance: Provenance | None = None
     uid: bytes = field(default_factory=new_uid)
 
+    @property
+    def dwell_ms(self) -> int:
+        return round(self.dwell_seconds * 1000)
+
 
 @dataclass(frozen=True, slots=True)
 class Rendering:
