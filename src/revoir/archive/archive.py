@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from revoir.archive.annotations import Annotations, SavedFilters
+from revoir.archive.bases import NO_BASES, Bases
 from revoir.archive.bodies import Bodies
 from revoir.archive.database import BUSY_MS, Database
 from revoir.archive.derived import Derived
@@ -19,20 +20,20 @@ from revoir.model.secrets import Secrets
 
 
 class Archive:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, bases: Bases = NO_BASES) -> None:
         self.database = database
         self.annotations = Annotations(database)
         self.saved_filters = SavedFilters(database)
-        self.bodies = Bodies(database)
+        self.bodies = Bodies(database, bases)
         self.exchanges = Exchanges(database)
         self.index = Index(database)
         self.pages = Pages(database)
         self.visits = Visits(database, self.bodies)
 
     @classmethod
-    def open(cls, path: Path, busy_ms: int = BUSY_MS) -> Self:
+    def open(cls, path: Path, busy_ms: int = BUSY_MS, bases: Bases = NO_BASES) -> Self:
         """Makes the archive if there is none."""
-        return cls(Database(path, busy_ms))
+        return cls(Database(path, busy_ms), bases)
 
     def close(self) -> None:
         self.database.close()

@@ -4,14 +4,17 @@ import hashlib
 import json
 import threading
 from collections.abc import Iterator
+from functools import partial
 
 import zstandard
 
+from revoir.archive.bases import NO_BASES, Bases
 from revoir.archive.database import Database
-from revoir.archive.deltas import QUICK_LEVEL, Deltas, decode
+from revoir.archive.deltas import QUICK_LEVEL, Deltas, Encoded, decode
 from revoir.model.body import CHUNK_BYTES, Body
 from revoir.model.errors import DamageError, NotStoredError
 from revoir.model.moments import DAY, now
+from revoir.model.stored import StoredBody
 
 _WORTH_COMPACTING = range(256, CHUNK_BYTES + 1)
 _INCOMPRESSIBLE = 0.95
@@ -29,9 +32,14 @@ class _Quick(threading.local):
 _quick = _Quick()
 
 
+def _cut(encoded: Encoded, start: int, end: int) -> bytes:
+    return encoded()[start:end]
+
+
 class Bodies:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, bases: Bases = NO_BASES) -> None:
         self._db = database
+        self._bases = bases
         self._deltas = Deltas(database)
 
     def find(self, sha256: bytes) -> int | None:
@@ -51,32 +59,37 @@ class Bodies:
 
     def stream(self, body_id: int, start: int = 0, end: int | None = None) -> Iterator[bytes]:
         """The bytes from `start` up to, and not including, `end`. Each step may run on any thread."""
-        size = self._db.value("SELECT size FROM bodies WHERE id = ?", (body_id,))
-        if size is None:
+        if not (row := self._db.row("SELECT id, sha256, size FROM bodies WHERE id = ?", (body_id,))):
             raise NotStoredError("that body is no longer in the archive.")
-        end = size if end is None else min(end, size)
-        if size <= CHUNK_BYTES:
+        for decoded in self.fetch(StoredBody(*row), start, end):
+            yield decoded()
+
+    def fetch(self, body: StoredBody, start: int = 0, end: int | None = None) -> Iterator[Encoded]:
+        """As `stream`, for a caller that decodes later."""
+        end = body.size if end is None else min(end, body.size)
+        if body.size <= CHUNK_BYTES:
             if start < end:
-                yield self._deltas.read(body_id)[start:end]
+                kept = self._bases.get(body.sha256)
+                yield partial(_cut, kept.as_bytes if kept else self._deltas.fetch(body.id, self._bases), start, end)
             return
         for offset in range(start - start % CHUNK_BYTES, end, CHUNK_BYTES):
-            chunk = self._chunk(body_id, offset // CHUNK_BYTES, min(CHUNK_BYTES, size - offset))
-            yield chunk[max(start - offset, 0) : end - offset]
+            chunk = self._chunk(body.id, offset // CHUNK_BYTES, min(CHUNK_BYTES, body.size - offset))
+            yield partial(_cut, chunk, max(start - offset, 0), end - offset)
 
     def is_intact(self, body_id: int, sha256: bytes) -> bool:
         digest = hashlib.sha256()
         try:
-            for chunk in self.stream(body_id):
+            for chunk in Bodies(self._db, NO_BASES).stream(body_id):
                 digest.update(chunk)
         except DamageError:
             return False
         return digest.digest() == sha256
 
-    def _chunk(self, body_id: int, position: int, size: int) -> bytes:
+    def _chunk(self, body_id: int, position: int, size: int) -> Encoded:
         sql = "SELECT data FROM bodies LEFT JOIN chunks ON body_id = id AND position = ? WHERE id = ?"
         if not (row := self._db.row(sql, (position, body_id))):
             raise NotStoredError("that body is no longer in the archive.")
-        return decode(row[0], size)
+        return partial(decode, row[0], size)
 
     def put(self, body: Body, staged_id: int | None = None) -> int:
         """Inside a transaction. With `staged_id`, gives that body its name instead of writing the chunks."""

@@ -8,11 +8,17 @@ The rules:
 - A new frame is read back before it replaces the old one.
 """
 
+from collections.abc import Callable
+from functools import partial
+
 import zstandard
 
-from revoir.archive.database import Database
+from revoir.archive.bases import NO_BASES, Bases
+from revoir.archive.database import Database, Row
 from revoir.model.body import CHUNK_BYTES
 from revoir.model.errors import DamageError, NotStoredError
+
+Encoded = Callable[[], bytes]  # It has been fetched, and decodes itself without the database.
 
 MAX_DEPTH = 32
 MAX_DELTAS = 8
@@ -22,6 +28,8 @@ _UPWARDS = f"""WITH RECURSIVE chain (id, base_id, size, depth) AS (
     SELECT id, base_id, size, 0 FROM bodies WHERE id = ?
     UNION ALL SELECT bodies.id, bodies.base_id, bodies.size, depth + 1
     FROM chain JOIN bodies ON bodies.id = chain.base_id WHERE depth < {MAX_DEPTH})"""
+_LINKS = f"""{_UPWARDS} SELECT (SELECT sha256 FROM bodies WHERE id = chain.base_id), size,
+    (SELECT data FROM chunks WHERE body_id = chain.id AND position = 0) FROM chain"""
 _HEIGHT = f"""WITH RECURSIVE below (id, depth) AS (
     SELECT ?, 0 UNION ALL SELECT bodies.id, depth + 1 FROM below JOIN bodies ON base_id = below.id
     WHERE depth < {MAX_DEPTH}) SELECT max(depth) FROM below"""
@@ -42,12 +50,26 @@ def encode(data: bytes, base: bytes = b"", level: int = _THOROUGH_LEVEL) -> byte
 
 
 def decode(frame: bytes | None, size: int, base: bytes = b"") -> bytes:
+    return _decode(frame, size, _dictionary(base))
+
+
+def _decode(frame: bytes | None, size: int, base: zstandard.ZstdCompressionDict | None) -> bytes:
     try:
         if frame is not None and zstandard.frame_content_size(frame) == size <= CHUNK_BYTES:
-            return zstandard.ZstdDecompressor(dict_data=_dictionary(base)).decompress(frame)
+            return zstandard.ZstdDecompressor(dict_data=base).decompress(frame)
     except zstandard.ZstdError:
         pass
     raise DamageError("a stored body is damaged. Run `revoir verify --deep` to see which pages are affected.")
+
+
+def _decode_chain(links: list[Row], base: zstandard.ZstdCompressionDict | None, bases: Bases) -> bytes:
+    data = b""
+    for base_sha256, size, frame in reversed(links):
+        base = _dictionary(data) or base
+        data = _decode(frame, size, base)
+        if base:
+            bases.keep(base_sha256, base)
+    return data
 
 
 def encode_checked(data: bytes, base: bytes = b"") -> bytes:
@@ -63,14 +85,18 @@ class Deltas:
 
     def read(self, body_id: int) -> bytes:
         """A body of one chunk, however it is stored."""
-        sql = f"""{_UPWARDS} SELECT size, (SELECT data FROM chunks WHERE body_id = chain.id AND position = 0)
-            FROM chain"""
-        if not (links := self._db.run(sql, (body_id,))):
+        return self.fetch(body_id, NO_BASES)()
+
+    def fetch(self, body_id: int, bases: Bases) -> Encoded:
+        """Its chain, as far as the first base that is kept."""
+        links, base = [], None
+        for link in self._db.rows(_LINKS, (body_id,)):
+            links.append(link)
+            if base := bases.get(link[0]):
+                break
+        if not links:
             raise NotStoredError("that body is no longer in the archive.")
-        data = b""
-        for size, frame in reversed(links):
-            data = decode(frame, size, data)
-        return data
+        return partial(_decode_chain, links, base, bases)
 
     def chain(self, body_id: int) -> list[int]:
         """The body, its base, and so on. Empty if it has gone."""

@@ -32,7 +32,7 @@ def pack(request: Headers, response: Headers) -> bytes:
 
 def unpack(packed: bytes) -> tuple[Headers, Headers]:
     try:
-        request, response = json.loads(_codec.decompressor.decompress(packed))
+        request, response = json.loads(_codec.decompressor.decompress(packed).decode())
     except (zstandard.ZstdError, ValueError):
         raise DamageError("stored headers are damaged. Run `revoir verify --deep`.") from None
     return tuple(map(tuple, request)), tuple(map(tuple, response))

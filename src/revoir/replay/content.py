@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from revoir.archive.archive import Archive
 from revoir.archive.bodies import Bodies
+from revoir.archive.deltas import Encoded
 from revoir.model.errors import NotStoredError
 from revoir.model.headers import content_range, header
 from revoir.model.moments import HOUR
@@ -51,12 +52,15 @@ class Content:
         return start
 
     def stream(self, start: int = 0, end: int | None = None) -> Iterator[bytes]:
+        return (decoded() for decoded in self.fetch(start, end))
+
+    def fetch(self, start: int = 0, end: int | None = None) -> Iterator[Encoded]:
         end = self.size if end is None else min(end, self.size)
         if not self.covers(start, end):
             raise NotStoredError(f"only parts of this body were fetched; byte {self.available_end(start):,} was not.")
         for piece in self._pieces:
             if piece.start <= start < min(piece.end, end):
-                yield from self._bodies.stream(piece.body.id, start - piece.start, end - piece.start)
+                yield from self._bodies.fetch(piece.body, start - piece.start, end - piece.start)
                 start = piece.end
 
     def read(self) -> bytes:
@@ -67,8 +71,8 @@ def content_of(archive: Archive, exchange: StoredExchange) -> Content | None:
     """None for a gap with no bytes at all."""
     if exchange.status is None or (exchange.error and not exchange.body):
         return None
-    total = _total(exchange)
-    if total is None or (exchange.status != 206 and not exchange.error):
+    total = _total(exchange) if exchange.status == 206 or exchange.error else None
+    if total is None:
         pieces = [_Piece(0, exchange.body)] if exchange.body else []
         return Content(archive.bodies, exchange.status, exchange.body.size if exchange.body else 0, pieces)
     pieces = [

@@ -1,11 +1,13 @@
 """Whom a request is from. Views reach an archive only through the reader that the request's credential names."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 
 from aiohttp import web
 
 from revoir.archive.archive import Archive
+from revoir.archive.forget import forgetting_state
 from revoir.home.roster import Roster
 from revoir.home.user import User
 from revoir.replay.resolver import Resolver
@@ -15,18 +17,22 @@ from revoir.web.rewriters import Rewriters
 from revoir.web.sign_in import Run
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Reader:
     user: User
     archive: Archive
     rewriters: Rewriters
+    recent: Recent
     record_now: Callable[[str], None] | None = None
     is_watching: bool = False
-    recent: Recent = field(default_factory=Recent)
 
-    @property
+    @cached_property
     def resolver(self) -> Resolver:
         return Resolver(self.archive)
+
+    def drop_the_forgotten(self) -> None:
+        """For every view to call first, since any process may have forgotten something."""
+        self.recent.clear_if_changed(forgetting_state(self.archive))
 
 
 RUN = web.AppKey("run", Run)

@@ -5,6 +5,7 @@ from collections import OrderedDict
 from collections.abc import Callable
 from typing import NamedTuple
 
+from revoir.archive.bases import Bases
 from revoir.model.values import Kind
 from revoir.replay.rewrite.document import Document
 
@@ -28,8 +29,10 @@ class Recent:
         self._characters = 0
         self._requested: OrderedDict[str, dict[str, Kind]] = OrderedDict()
         self._state: object = None
+        self.bases = Bases()
 
     def clear(self) -> None:
+        self.bases.clear()
         with self._lock:
             self._documents.clear()
             self._characters = 0

@@ -8,7 +8,6 @@ import jinja2
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from revoir.archive.forget import forgetting_state
 from revoir.archive.rule_history import RuleHistory
 from revoir.home.user import COMMON
 from revoir.model import moments, text, urls
@@ -40,7 +39,7 @@ def view(function: Callable[[web.Request, Reader], web.Response]) -> Handler:
     """Run a view on a worker thread, where it may wait for the archive."""
 
     def run(request: web.Request, reader: Reader) -> web.Response:
-        reader.recent.clear_if_changed(forgetting_state(reader.archive))
+        reader.drop_the_forgotten()
         return function(request, reader)
 
     @functools.wraps(function)

@@ -17,6 +17,7 @@ from aiohttp.typedefs import Handler, Middleware
 from revoir.archive.archive import Archive
 from revoir.archive.compact_background import compacting
 from revoir.consistency.watching import watching
+from revoir.home.files import look_once_a_turn
 from revoir.home.roster import Roster
 from revoir.home.user import COMMON, User
 from revoir.model import limits
@@ -25,6 +26,7 @@ from revoir.search.background import indexing
 from revoir.web.app import make_app
 from revoir.web.exposure import Exposure
 from revoir.web.reader import COMMON_PORT, PROXY, READER, Reader
+from revoir.web.recent import Recent
 from revoir.web.rewriters import Rewriters
 from revoir.web.sign_in import Run, announced
 
@@ -92,16 +94,21 @@ class Manager:
     def _reader(self, user: User) -> Iterator[Reader]:
         is_watching = self._everyone and user.name != COMMON
         is_owner = user.name == self._user.name
-        with announced(user, self._run), Archive.open(user.archive_path) as archive, closing(Rewriters()) as rewriters:
+        recent = Recent()
+        with (
+            announced(user, self._run),
+            Archive.open(user.archive_path, bases=recent.bases) as archive,
+            closing(Rewriters()) as rewriters,
+        ):
             if archive.database.is_read_only:
-                yield Reader(user, archive, rewriters, self._record_now, False)
+                yield Reader(user, archive, rewriters, recent, self._record_now, False)
                 return
             with (
                 indexing(archive),
                 compacting(archive),
                 watching(user, archive, self._run.origin, is_owner=is_owner) if is_watching else nullcontext(),
             ):
-                yield Reader(user, archive, rewriters, self._record_now, is_watching)
+                yield Reader(user, archive, rewriters, recent, self._record_now, is_watching)
 
     def link(self, path: str = "/", *, once: bool = False) -> str:
         """A start-up link, which signs a browser in. See `Run.link` for `once`."""
@@ -143,6 +150,7 @@ def _serving(app: web.Application, listeners: list[socket.socket], tls: ssl.SSLC
         max_line_size=4 * limits.URL_CHARACTERS,
         max_field_size=limits.HEADER_BYTES,
     )
+    loop.call_soon(look_once_a_turn, loop.call_soon)
     thread.start()
     try:
         wait_for(runner.setup())
