@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from urllib.parse import quote
 
 from revoir.model.moments import Clock, exact_stamp
@@ -25,8 +26,12 @@ def at_moment(moment: str, url: str) -> str:
 
 def under_web(clock: str | None, when: str | None, url: str) -> str:
     """With no clock, the setting's counts. With no `when`, it is the TimeGate."""
-    steps = (quote(step, safe="/*:") for step in (clock, when) if step)
-    return "/".join(("/web", *steps, url.replace("#", "%23")))
+    return _web_prefix(clock, when) + url.replace("#", "%23")
+
+
+@lru_cache(maxsize=16)  # Every memento links to its TimeGate and TimeMap.
+def _web_prefix(clock: str | None, when: str | None) -> str:
+    return "/web/" + "".join(f"{quote(step, safe='/*:')}/" for step in (clock, when) if step)
 
 
 def when_seen(time: int, url: str, flag: str = "") -> str:

@@ -6,6 +6,7 @@ from aiohttp.typedefs import Handler
 from revoir.home.roster import Roster
 from revoir.model.errors import BadInputError, NotStoredError, RevoirError
 from revoir.web.access import guard
+from revoir.web.batches import batching
 from revoir.web.exposure import Exposure
 from revoir.web.policies import add_headers
 from revoir.web.reader import EXPOSURE, READERS, RUN, Reader
@@ -47,6 +48,7 @@ from revoir.web.views import (
 def make_app(run: Run, readers: Roster[Reader], exposure: Exposure) -> web.Application:
     app = web.Application(middlewares=[guard, _explain_errors])
     app[RUN], app[READERS], app[EXPOSURE] = run, readers, exposure
+    app.cleanup_ctx.append(batching)
     app.cleanup_ctx.append(window.windows)
     app.cleanup_ctx.append(export.waiting_files)
     app.on_response_prepare.append(add_headers)

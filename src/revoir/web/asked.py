@@ -19,7 +19,7 @@ _SLASHED_DATE = r"\d{1,4}/\d\d?/\d{1,4}(?:(?:%20|id_|\*)[^/]*)?"
 _WHEN = re.compile(rf"(timemap/[a-z]+|{_SLASHED_DATE}|[^/]*)/(.*)", re.S)
 _MOST_CUTS = 10
 _BEFORE_ANCHOR = re.compile(r"(/|\.\w{2,5})$")
-_MERGED_SLASHES = re.compile(r"^(https?:)/(?!/)", re.IGNORECASE)
+_MERGED_SLASHES = re.compile(r"https?:/(?!/)", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +38,8 @@ class Asked:
         clock, rest = (Clock(chosen[1]), chosen[2]) if chosen else (default, rest)
         parts = None if _URL_START.match(rest) else _WHEN.fullmatch(rest)
         when, target = (unquote(parts[1]), parts[2]) if parts else (None, rest)
-        return cls(clock, bool(chosen) or clock is not Clock.SEEN, when, _MERGED_SLASHES.sub(r"\1//", target))
+        target = target.replace("/", "//", 1) if _MERGED_SLASHES.match(target) else target
+        return cls(clock, bool(chosen) or clock is not Clock.SEEN, when, target)
 
     @property
     def all_time(self) -> Moment:

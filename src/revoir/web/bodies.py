@@ -6,19 +6,25 @@ from itertools import islice
 
 from aiohttp import web
 
-from revoir.model import limits
+from revoir.model.body import CHUNK_BYTES
 from revoir.model.stored import StoredExchange
 from revoir.replay.content import Content, is_cut_short
 from revoir.web import policies
+from revoir.web.batches import Step, Steps, finished
 from revoir.web.responses import notice
 
 _PIECES_PER_CHUNK = 500
-_READ_AT_ONCE = limits.MIB
 
 
 def stored_bytes(
     request: web.Request, exchange: StoredExchange, content: Content | None, content_type: str | None, policy: str
 ) -> web.Response:
+    return finished(stored_bytes_in_steps(request, exchange, content, content_type, policy))
+
+
+def stored_bytes_in_steps(
+    request: web.Request, exchange: StoredExchange, content: Content | None, content_type: str | None, policy: str
+) -> Steps:
     if content is None:
         return gap_notice(request, exchange)
     headers = {policies.CSP: policy, "Accept-Ranges": "bytes"}
@@ -35,10 +41,14 @@ def stored_bytes(
     elif not content.complete or is_cut_short(exchange, content):
         return gap_notice(request, exchange)
     headers["Content-Length"] = str(end - start)
-    chunks = content.stream(start, end)
-    if end - start <= _READ_AT_ONCE:  # Views run on a worker thread, and handing over to another costs more.
-        return web.Response(status=status, headers=headers, body=b"".join(chunks))
-    return web.Response(status=status, headers=headers, body=_in_threads(chunks))
+    if end - start > CHUNK_BYTES:
+        return web.Response(status=status, headers=headers, body=_in_threads(content.stream(start, end)))
+    chunks = []
+    for decoded in content.fetch(start, end):
+        yield Step.DECODING
+        chunks.append(decoded())
+        yield Step.PYTHON
+    return web.Response(status=status, headers=headers, body=b"".join(chunks))
 
 
 def streamed_text(pieces: Iterator[str], content_type: str) -> web.Response:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import accumulate, chain, pairwise
+from itertools import chain, pairwise
 from urllib.parse import quote
 
 from aiohttp import web
@@ -20,31 +20,29 @@ _LINK_FORMAT = "application/link-format"
 _KEPT_IN_URIS = "!#$%&'()*+,/:;=?@[\\]^`{|}"
 
 
-@dataclass(frozen=True, slots=True)
 class _Links:
     """The links about one original URL."""
 
-    request: web.Request
-    asked: Asked
-    url: str
-
-    def uri(self, when: str | None, url: str) -> str:
-        return f"{self.request.scheme}://{self.request.host}{quote(self.asked.address(when, url), _KEPT_IN_URIS)}"
+    def __init__(self, request: web.Request, asked: Asked, url: str) -> None:
+        self._origin = f"{request.scheme}://{request.host}"
+        self._asked = asked
+        self._url = quote(url, _KEPT_IN_URIS)
 
     def original(self) -> str:
-        return f'<{quote(self.url, _KEPT_IN_URIS)}>; rel="original"'
+        return f'<{self._url}>; rel="original"'
 
     def timegate(self) -> str:
-        return f'<{self.uri(None, self.url)}>; rel="timegate"'
+        return f'<{self._origin}{self._asked.address(None, self._url)}>; rel="timegate"'
 
     def timemap(self, relation: str = "timemap") -> str:
-        return f'<{self.uri(TIMEMAP, self.url)}>; rel="{relation}"; type="{_LINK_FORMAT}"'
+        return f'<{self._origin}{self._asked.address(TIMEMAP, self._url)}>; rel="{relation}"; type="{_LINK_FORMAT}"'
 
     def memento_uri(self, memento: Memento, following: Memento | None, *, for_viewer: bool = False) -> str:
         """The usual 14 digits mean the end of a second, so they name only the last memento of a second that is over."""
         is_last = min(following.time if following else END, now()) // SECOND > memento.time // SECOND
         digits = stamp(memento.time) if is_last else exact_stamp(memento.time)
-        return self.uri(digits if memento.visit_id or for_viewer else f"{digits}id_", memento.url)
+        when = digits if memento.visit_id or for_viewer else f"{digits}id_"
+        return self._origin + self._asked.address(when, quote(memento.url, _KEPT_IN_URIS))
 
     def memento(self, memento: Memento, following: Memento | None, relations: list[str]) -> str:
         relation = " ".join([*relations, "memento"])
@@ -71,8 +69,8 @@ class _TimeLine:
 
 def _link_header(links: list[str]) -> str:
     """As many as fit: clients drop a whole response over one long header."""
-    lengths = accumulate(len(link) + 2 for link in links)
-    return ", ".join(link for link, length in zip(links, lengths, strict=True) if length <= limits.LINK_HEADER_BYTES)
+    joined = ", ".join(links)
+    return joined if len(joined) <= limits.LINK_HEADER_BYTES else _link_header(links[:-1])
 
 
 def as_memento(response: web.Response, request: web.Request, asked: Asked, url: str, time: int) -> web.Response:

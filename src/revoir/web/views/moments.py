@@ -1,6 +1,6 @@
 """Everything under `/web/`, and of that, `/web/MOMENT/URL` and `/web/MOMENTid_/URL`: a URL as of a moment."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from aiohttp import web
 
@@ -13,9 +13,10 @@ from revoir.model.values import Kind, Request
 from revoir.replay.resolver import redirect_target
 from revoir.web import addresses, policies
 from revoir.web.asked import TIMEMAP, Asked
-from revoir.web.bodies import stored_bytes
+from revoir.web.batches import BATCHES, Step, Steps
+from revoir.web.bodies import stored_bytes_in_steps
 from revoir.web.documents import is_html, is_xml
-from revoir.web.reader import Reader
+from revoir.web.reader import READER, Reader
 from revoir.web.responses import is_navigation, notice, render, view
 from revoir.web.scope import Scope
 from revoir.web.views.indexes import index
@@ -32,9 +33,15 @@ _parse_stamp = lru_cache(maxsize=16)(parse_moment)  # Digits always mean the sam
 
 
 @routes.get(r"/web/{url:[\s\S]+}")
-@view
-def web_address(request: web.Request, reader: Reader) -> web.Response:
+async def web_address(request: web.Request) -> web.StreamResponse:
+    reader = request[READER]
     asked = Asked.parse(request.raw_path, reader.user.settings().clock)
+    if asked.when and asked.when.endswith(_STORED) and "*" not in asked.when:
+        return await request.app[BATCHES].run(_stored(request, reader, asked, asked.when.removesuffix(_STORED)))
+    return await view(partial(_not_as_stored, asked))(request)
+
+
+def _not_as_stored(asked: Asked, request: web.Request, reader: Reader) -> web.Response:
     if asked.when is None:
         return timegate(request, reader, asked)
     if asked.when == TIMEMAP:
@@ -43,15 +50,16 @@ def web_address(request: web.Request, reader: Reader) -> web.Response:
         raise BadInputError(f"A TimeMap is at /web/{TIMEMAP}/URL. For JSON, use /cdx/search/cdx.")
     if "*" in asked.when:
         return index(request, reader, asked)
-    if asked.when.endswith(_STORED):
-        return _stored(request, reader, asked, asked.when.removesuffix(_STORED))
     return _viewer(request, reader, asked, asked.when)
 
 
-def _stored(request: web.Request, reader: Reader, asked: Asked, when: str) -> web.Response:
+def _stored(request: web.Request, reader: Reader, asked: Asked, when: str) -> Steps:
+    reader.drop_the_forgotten()
     url = asked.url(reader)
     moment = _moment(reader, asked, when, url)
+    yield Step.PYTHON
     resolution = reader.resolver.resolve(Request(without_fragment(url)), moment)
+    yield Step.PYTHON
     if resolution is None:
         return _absent(request, reader, asked, url, _STORED)
     exchange = resolution.exchange
@@ -62,7 +70,8 @@ def _stored(request: web.Request, reader: Reader, asked: Asked, when: str) -> we
             response.headers["Location"] = asked.address(onward + _STORED, target)
     else:
         content = reader.resolver.content(resolution)
-        response = stored_bytes(request, exchange, content, _harmless_type(request, exchange), policies.UNREWRITTEN)
+        content_type = _harmless_type(request, exchange)
+        response = yield from stored_bytes_in_steps(request, exchange, content, content_type, policies.UNREWRITTEN)
     return _dated(response, request, asked, exchange)
 
 
@@ -79,8 +88,10 @@ def _moment_after_redirect(reader: Reader, redirect: StoredExchange, target: str
 
 def _harmless_type(request: web.Request, exchange: StoredExchange) -> str | None:
     """A browser's tab gets markup as text. No policy stops the connections that its hints and frames would open."""
+    if not is_navigation(request):
+        return exchange.content_type
     is_markup = is_html(exchange) or is_xml(exchange) or exchange.media_type.startswith(("multipart/", "message/"))
-    return as_plain_text(exchange) if is_markup and is_navigation(request) else exchange.content_type
+    return as_plain_text(exchange) if is_markup else exchange.content_type
 
 
 def _viewer(request: web.Request, reader: Reader, asked: Asked, when: str) -> web.Response:
