@@ -18,6 +18,7 @@ from revoir.consistency.since import missing_items, since_when
 from revoir.consistency.sources import Pages, is_url
 from revoir.consistency.watch_settings import read_watch_settings
 from revoir.consistency.watched import Watched, refuse_files, watched_rules
+from revoir.home.files import state_of
 from revoir.home.user import User
 from revoir.model.durations import parse_milliseconds
 from revoir.model.errors import RevoirError
@@ -174,7 +175,7 @@ def _problems(result: Result) -> list[Fault]:
 def _file_signs(pages: Pages, pattern: str) -> object:
     try:
         paths = [pages.path_of(name) for name in pages.expand(pattern)]
-        return [(path, (found := path.stat()).st_ino, found.st_mtime_ns, found.st_size) for path in paths]
+        return [(path, state_of(path)) for path in paths]
     except (RevoirError, OSError) as error:
         return str(error)
 
