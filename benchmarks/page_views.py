@@ -1,9 +1,11 @@
 """Memory of `revoir browse` and its browser over many page views: `python -m benchmarks.page_views [VIEWS]`.
 
 One headless tab goes through small pages, each new and with an image of its own, as soon as each has loaded. Memory is
-the proportional set size, from Linux's /proc. The baseline is the same run, after a fifth of the views.
+the proportional set size, from Linux's /proc. The baselines are the same run after a fifth of the views, and a
+browser that makes the same views unrecorded.
 """
 
+import os
 import queue
 import random
 import re
@@ -15,7 +17,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from benchmarks.load import running
-from tests.support.browser import browser_script
+from tests.support.browser import DrivenBrowser, browser_script
 from tests.support.command import Revoir
 from tests.support.site import Answer, Site
 
@@ -60,24 +62,32 @@ def megabytes(root):
     return [total / 1000 for total in totals]
 
 
+def samples(root, views, arrivals):
+    """`megabytes` after each tenth of the views."""
+    taken = []
+    while len(taken) < SAMPLES:
+        if arrivals.get(timeout=60) - 1 == (len(taken) + 1) * views // SAMPLES:
+            taken.append(megabytes(root))
+    return taken
+
+
 def main(views=1000):
-    arrivals, own = queue.Queue(), []
+    arrivals = queue.Queue()
     with tempfile.TemporaryDirectory() as folder, Site() as site:
         serve(site, views, arrivals)
         revoir = Revoir(Path(folder, "home"), REVOIR_BROWSER=str(browser_script(folder, "--headless")))
         revoir("config", "introduced", "true")
         with running(revoir.start("browse", site.url("/page?1"), stdout=subprocess.DEVNULL)) as process:
-            print(f"{'views':>6}{'Revoir, MB':>12}{'browser, MB':>13}")
-            while (done := arrivals.get(timeout=60) - 1) <= views:
-                if done and done % (views // SAMPLES) == 0:
-                    ours, browser = megabytes(process.pid)
-                    own.append(ours)
-                    print(f"{done:6}{ours:12.0f}{browser:13.0f}", flush=True)
-                if done == views:
-                    break
+            recorded = samples(process.pid, views, arrivals)
         visits = revoir.json("stats")["visits"]
         revoir("verify")
-    growth = own[-1] / own[1]
+        with DrivenBrowser() as browser:
+            browser.call("Target.createTarget", url=site.url("/page?1"))
+            unrecorded = samples(os.getpid(), views, arrivals)
+    print(f"{'views':>6}{'Revoir, MB':>12}{'its browser, MB':>17}{'unrecorded browser, MB':>24}")
+    for number, ((ours, its_browser), (_, plain)) in enumerate(zip(recorded, unrecorded, strict=True), 1):
+        print(f"{number * views // SAMPLES:6}{ours:12.0f}{its_browser:17.0f}{plain:24.0f}")
+    growth = recorded[-1][0] / recorded[1][0]
     print(f"{visits} visits stored; Revoir ends at {growth:.2f} times its memory after a fifth of the views")
     return int(visits < views or growth > MOST_GROWTH)
 

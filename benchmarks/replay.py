@@ -1,7 +1,7 @@
 """Replay beside pywb, raw and rewritten: `python -m benchmarks.replay [PAGES [ROUNDS]]`.
 
 Revoir records pages of the Python manual through its proxy and compacts them, and pywb is given their export as a WARC.
-Each turn asks each server for every page once. Revoir has a visit for each turn, so the viewer has kept none of them.
+Each turn asks each server for every page. Revoir has a visit for each turn, so the viewer has kept none of them.
 """
 
 import itertools
@@ -22,6 +22,8 @@ from revoir.web import addresses
 from tests.support.command import Revoir, wait_for
 
 CONNECTIONS = (4, 32)  # pywb gives a connection some 25 raw pages a second, so it takes many to keep it busy.
+WAYS = ("raw", "rewritten")
+RAW_PASSES = 4  # One takes Revoir a fifth of a second, of which curl's start is a twentieth.
 TARGET = 10
 
 
@@ -38,8 +40,8 @@ def record(served, pages):
 def contests(pages, visits, manager, peer):
     """What to ask each server for. A rewritten page has lost its scripts and comments, so it may be smaller."""
     return {
-        ("raw", "Revoir"): [(f"{manager}/web/2100id_/{url}", size) for url, size in pages.items()],
-        ("raw", "pywb"): [(f"{peer}/c/2100id_/{url}", size) for url, size in pages.items()],
+        ("raw", "Revoir"): [(f"{manager}/web/2100id_/{url}", size) for url, size in pages.items()] * RAW_PASSES,
+        ("raw", "pywb"): [(f"{peer}/c/2100id_/{url}", size) for url, size in pages.items()] * RAW_PASSES,
         ("rewritten", "Revoir"): [
             (manager + addresses.document(str(visit), addresses.SOURCE), size // 2)
             for visit, size in zip(visits, pages.values(), strict=True)
@@ -63,20 +65,21 @@ def main(count=530, rounds=5):
         Revoir(served.user.home)("compact")
         with pywb(folder, folder / "all.warc.gz") as port:
             options = {"Revoir": ["--oauth2-bearer", served.user.token()], "pywb": []}
-            for visits, connections in turns:
+            for way, (visits, connections) in itertools.product(WAYS, turns):
                 asked = contests(pages, visits, served.manager, f"http://127.0.0.1:{port}")
-                for (way, server), wanted in asked.items():
+                for server in options:
+                    wanted = asked[way, server]
                     before = cpu_seconds(served.process)
                     run = fetch(["--noproxy", "*", *options[server]], wanted, connections)
                     assert not run.failed, f"{server} failed {run.failed} {way} pages"
                     rates[way, connections, server].append(run.rate)
                     cpu_ms[way, connections, server].append((cpu_seconds(served.process) - before) * 1000 / len(wanted))
         print(f"Revoir's peak memory, with child processes: {peak_megabytes(served.process):.0f} MB")
-    for way, connections in itertools.product(("raw", "rewritten"), CONNECTIONS):
+    for way, connections in itertools.product(WAYS, CONNECTIONS):
         ours, theirs = (median(rates[way, connections, server]) for server in ("Revoir", "pywb"))
         print(
             f"{way}, {connections} connections: Revoir {ours:,.0f} pages/s "
-            f"({median(cpu_ms[way, connections, 'Revoir']):.1f} ms of CPU each), pywb {theirs:,.0f}, "
+            f"({median(cpu_ms[way, connections, 'Revoir']):.2f} ms of CPU each), pywb {theirs:,.0f}, "
             f"ratio {ours / theirs:.2f}; target of {TARGET}x {'met' if ours >= TARGET * theirs else 'missed'}"
         )
 
