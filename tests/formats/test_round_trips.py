@@ -50,3 +50,17 @@ def test_a_warc_of_a_selection_does_not_name_the_pages_left_out(user, archive, t
 
     assert referrers() == [private]
     assert referrers(without_signed_in=True) == [None]
+
+
+@pytest.mark.parametrize("name", ["out.zip", "out.warc.gz", "out.wacz"])
+def test_an_import_counts_a_shared_exchange_once_and_no_rendering(user, archive, tmp_path, name):
+    shared = [exchange("https://a.test/a.css", "p {}"), exchange("https://a.test/b.png", error="timed out")]
+    for url in ("https://a.test/1", "https://a.test/2"):
+        source = "<link rel=stylesheet href=a.css><img src=b.png>"
+        record_page(user, url, source, components={one.request.url: one for one in shared}, rendering="<p>Drawn")
+    assert row_counts(archive)["exchanges"] == 4
+    other = User(tmp_path / "other")
+    with Archive.open(other.archive_path) as theirs:
+        tally = imported(other, theirs, exported(archive, tmp_path / name)).tally
+        assert tally.exchanges == row_counts(theirs)["exchanges"]
+    assert tally.summary == "2 visits, 4 exchanges, 1 gap"

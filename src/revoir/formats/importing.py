@@ -98,7 +98,13 @@ class Importer:
             self.archive.annotations.tag([page_id], tags)
 
     def exchange(
-        self, exchange: Exchange, visit: Visit | None = None, role: Role = Role.EXTRA, store: Store = Writer.exchange
+        self,
+        exchange: Exchange,
+        visit: Visit | None = None,
+        role: Role = Role.EXTRA,
+        store: Store = Writer.exchange,
+        *,
+        is_counted: bool = True,
     ) -> None:
         url = exchange.request.url
         if not (is_attachment(url) or self.allows(url)) or (visit and not self.allows(visit.url)):
@@ -106,8 +112,8 @@ class Importer:
         cleaned = self.privacy.exchange(self._room.fitted(exchange), self._settings)
         uid, role = visit.uid if visit else None, role_in_version(cleaned, role)
         size = cleaned.body.size if cleaned.body else 0
-        self.tally.exchanges += 1
-        self.tally.gaps += cleaned.error is not None
+        self.tally.exchanges += is_counted
+        self.tally.gaps += is_counted and cleaned.error is not None
         if size <= CHUNK_BYTES:
             self.write(lambda writer: store(writer, cleaned, uid, role, None), size)
         else:

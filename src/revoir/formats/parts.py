@@ -27,6 +27,7 @@ from revoir.model.values import Kind, Role
 from revoir.model.versions import role_in_version
 from revoir.replay.resolver import redirect_target
 
+RENDERING_URN = "urn:rendering:"  # Before the URL of its page.
 _SETTLING = 15_000_000
 _MINUTE = 60_000_000
 _REFERS = (Kind.FRAME, Kind.STYLE, Kind.SCRIPT)
@@ -81,7 +82,7 @@ class PartFinder:
 
     def _claim(self, parts: Parts, source: StoredExchange, exchanges: list[StoredExchange]) -> None:
         for exchange in exchanges:
-            if exchange.url == f"urn:rendering:{source.url}":
+            if exchange.url == RENDERING_URN + source.url:
                 parts.renderings += [] if exchange in parts.renderings else [exchange]
             elif exchange.kind is not Kind.DOCUMENT:
                 is_loading = exchange.seen - source.seen <= _SETTLING and is_web(exchange.url)

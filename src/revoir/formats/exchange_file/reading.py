@@ -4,6 +4,8 @@ import io
 from functools import lru_cache
 from typing import BinaryIO
 
+import msgspec
+
 from revoir.archive.merge import Merger, conflicts, was_forgotten
 from revoir.archive.scratch import Scratch
 from revoir.archive.writer import Writer
@@ -44,6 +46,7 @@ class _Merge:
         self._renderings = 0
         self._normalised = lru_cache(_URLS_REMEMBERED)(normalised)
         self._pages = Scratch()  # The URLs, as the file has them, of which a visit was taken in.
+        self._exchanges = Scratch()  # The file repeats an exchange for each visit that shares it.
 
     def add(self, record: records.Record) -> None:
         match record:
@@ -103,7 +106,15 @@ class _Merge:
             record.error,
             record.request_digest,
         )
-        self._importer.exchange(exchange, self._visit if record.role else None, record.role or Role.EXTRA, _store)
+        visit, role = self._visit if record.role else None, record.role or Role.EXTRA
+        self._importer.exchange(exchange, visit, role, _store, is_counted=self._is_first(record))
+
+    def _is_first(self, record: records.ExchangeRecord) -> bool:
+        identity = msgspec.json.encode(msgspec.structs.replace(record, role=None))
+        if self._exchanges.get(identity):
+            return False
+        self._exchanges.put(identity, 1)
+        return True
 
     def _rendering(self, record: records.RenderingRecord, visit: Visit) -> None:
         thumbnail = b"".join(self._parts.chunks(record.thumbnail)) if record.thumbnail else None

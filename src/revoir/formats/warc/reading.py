@@ -6,6 +6,7 @@ from typing import IO, BinaryIO
 
 from revoir.archive.capture_queries import CaptureQueries
 from revoir.formats.importing import Importer
+from revoir.formats.parts import RENDERING_URN
 from revoir.formats.visits import VisitMaker
 from revoir.formats.warc.exchanges import exchange_of, referrer_of, url_of
 from revoir.formats.warc.pairing import pairs
@@ -63,7 +64,7 @@ class Loader:
             if answer.type == "revisit":
                 times = (exchange.seen, *(self._revisited or ()))
                 self._revisited = min(times), max(times)
-            self._importer.exchange(exchange)
+            self._importer.exchange(exchange, is_counted=not url.startswith(RENDERING_URN))
 
     def _is_excluded(self, referrer: str | None, page: str) -> bool:
         if hash(page) in self._excluded:

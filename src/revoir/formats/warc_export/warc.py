@@ -10,6 +10,7 @@ from typing import BinaryIO
 
 from revoir.archive.scratch import Scratch
 from revoir.formats.exporting import Export
+from revoir.formats.parts import RENDERING_URN
 from revoir.formats.selection import RequestHeaders
 from revoir.formats.warc_export.messages import Messages, as_uri, messages_of
 from revoir.formats.warc_export.records import Place, Records, labelled, measure
@@ -153,7 +154,7 @@ class WarcWriter:
         """Under a URN: at the page's own URL, other tools would replay it in place of the source."""
         fields = (
             *self._fields("resource", rendering.id, rendering.taken),
-            ("WARC-Target-URI", f"urn:rendering:{as_uri(visit.url)}"),
+            ("WARC-Target-URI", RENDERING_URN + as_uri(visit.url)),
             ("Content-Type", "text/html; charset=utf-8"),
             *_page_field(visit),
         )
