@@ -9,6 +9,7 @@ from revoir.consistency.watch_settings import EMAIL, WEBHOOK, WatchSettings
 from revoir.model.errors import BadInputError
 from revoir.model.moments import now
 from revoir.model.rule_events import Change, Event, Fault
+from tests.support.command import Revoir
 from tests.support.mailbox import mailbox
 from tests.support.site import Site
 
@@ -45,6 +46,44 @@ def test_a_password_never_goes_without_tls(user, monkeypatch):
             courier(user, email="me@a.test", smtp=box.url, login="me").send(EMAIL, EVENT)
         courier(user, email="me@a.test", smtp=box.url).send(EMAIL, EVENT)
     assert (box.passwords, len(box.messages)) == ([], 1)
+
+
+@pytest.fixture
+def secure_box(tmp_path, monkeypatch):
+    ca = trustme.CA()
+    ca.cert_pem.write_to_path(tmp_path / "ca.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+    with mailbox("smtps", ca) as box:
+        yield box
+
+
+def test_a_password_need_not_be_ascii(user, secure_box, monkeypatch):
+    monkeypatch.setenv("REVOIR_SMTP_PASSWORD", "pässword")
+    courier(user, email="me@a.test", smtp=secure_box.url, login="me").send(EMAIL, EVENT)
+    assert (secure_box.passwords, len(secure_box.messages)) == (["pässword"], 1)
+
+
+@pytest.mark.parametrize("password", ["secret", "pässword"])
+@pytest.mark.parametrize("verb", [b"AUTH", b"MAIL", b"RCPT"])
+def test_a_refusal_is_told_in_the_servers_words(user, secure_box, monkeypatch, verb, password):
+    monkeypatch.setenv("REVOIR_SMTP_PASSWORD", password)
+    secure_box.replies[verb] = b"535-Not you.\r\n535 Sorry."
+    with pytest.raises(DeliveryError, match=r"^the SMTP server answered 535 Not you\. Sorry\.$"):
+        courier(user, email="me@a.test", smtp=secure_box.url, login="me").send(EMAIL, EVENT)
+
+
+def test_a_missing_password_names_both_places(user, secure_box):
+    revoir = Revoir(user.home, PYTHON_KEYRING_BACKEND="keyring.backends.fail.Keyring", REVOIR_SMTP_PASSWORD="")
+    settings = ("--email", "me@a.test", "--smtp", secure_box.url, "--login", "me")
+    assert b"--password`, or set REVOIR_SMTP_PASSWORD" in revoir("rules", "watch", *settings, "--test", expect=2).stderr
+
+
+def test_a_test_alert_claims_no_repair(user):
+    with mailbox() as box:
+        courier(user, email="me@a.test", smtp=box.url).send_test()
+    [message] = box.messages
+    assert message["Subject"] == "[Revoir] Test alert: alerts arrive here"
+    assert message.get_content().splitlines() == ["Test alert: alerts arrive here", "", "http://manager.test/rules"]
 
 
 def test_other_users_alerts_do_not_reach_this_machine(user):

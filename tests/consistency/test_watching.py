@@ -131,4 +131,5 @@ def test_the_commands_say_since_when_and_keep_settings(user, revoir):
     with Site() as hook:
         hook["/"] = "ok"
         assert b"every: 5m" in revoir("rules", "watch", "--every", "5m", "--webhook", hook.url("/"), "--test").stdout
-    assert json.loads(hook.received[0].body)["rule"] == "Test alert"
+    sent = json.loads(hook.received[0].body)
+    assert (sent["rule"], sent["event"]) == ("Test alert", "test")

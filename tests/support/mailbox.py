@@ -35,6 +35,7 @@ class _Session(socketserver.BaseRequestHandler):
             self.server.passwords.append(b64decode(line.split()[2]).split(b"\0")[2].decode())
         offers = b"250-here\r\n" + b"250-STARTTLS\r\n" * bool(self.server.tls) + b"250 AUTH PLAIN"
         replies = {b"EHLO": offers, b"STAR": b"220 go on", b"AUTH": b"235 welcome", b"QUIT": b"221 bye"}
+        replies |= self.server.replies
         self.connection.sendall(replies.get(verb, b"250 ok") + b"\r\n")
         if verb == b"STAR":
             self.lines.close()
@@ -45,6 +46,7 @@ class _Session(socketserver.BaseRequestHandler):
 def mailbox(scheme="smtp", ca=None):
     with socketserver.TCPServer(("127.0.0.1", 0), _Session) as server:
         server.scheme, server.messages, server.passwords, server.tls = scheme, [], [], None
+        server.replies = {}  # By verb, in place of the usual ones.
         server.url = f"{scheme}://127.0.0.1:{server.server_address[1]}"
         if ca:
             server.tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)

@@ -10,6 +10,7 @@ import os
 import smtplib
 import socket
 import ssl
+from base64 import b64encode
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from email.message import EmailMessage
@@ -46,6 +47,8 @@ def headline(event: Event) -> str:
         return "the rule is broken"
     if event.change is Change.FIXED:
         return f"{items} added"
+    if event.change is Change.TEST:
+        return "alerts arrive here"
     return f"partly repaired, {counted(event.remaining, 'fault')} left" if event.remaining else "repaired"
 
 
@@ -83,7 +86,7 @@ class Courier:
             raise BadInputError("there is nowhere to send it. Give an e-mail address or a webhook.")
         for channel in self.settings.channels:
             try:
-                self.send(channel, Event("Test alert", Change.REPAIRED, now(), ()))
+                self.send(channel, Event("Test alert", Change.TEST, now(), ()))
             except DeliveryError as error:
                 raise DeliveryError(f"the alert by {channel} failed: {error}") from error
 
@@ -91,10 +94,11 @@ class Courier:
         try:
             (self._mail if channel == EMAIL else self._post)(event)
         except (OSError, UnicodeError, http.client.HTTPException) as error:
-            raise DeliveryError(printable(str(error) or type(error).__name__)[:300]) from error
+            raise DeliveryError(_one_line(_cause(error))[:300]) from error
 
     def _text(self, event: Event) -> str:
-        lines = [f"{event.rule}: {headline(event)}", f"Referenced page: {event.referenced}", ""]
+        lines = [f"{event.rule}: {headline(event)}"]
+        lines += [f"Referenced page: {event.referenced}"] * bool(event.referenced) + [""] * bool(event.faults)
         lines += [f"- {fault.text}" + f" ({fault.page})" * bool(fault.page) for fault in event.faults[:_LISTED]]
         lines += [f"and {len(event.faults) - _LISTED:,} more"] * (len(event.faults) > _LISTED)
         lines += ["", *(since_lines(event.since, self.origin) if event.since else ()), f"{self.origin}/rules"]
@@ -123,7 +127,7 @@ class Courier:
                 if not is_implicit and (self.settings.login or not is_local):
                     smtp.starttls(context=tls)  # Raises if it is not offered.
                 if self.settings.login:
-                    smtp.login(self.settings.login, self._password())
+                    smtp.sign_in(self.settings.login, self._password())
                 smtp.send_message(self._message(event))
                 with suppress(OSError):  # It has arrived.
                     smtp.quit()
@@ -136,7 +140,10 @@ class Courier:
         with suppress(keyring.errors.KeyringError):
             if password := keyring.get_password(KEYRING_SERVICE, keyring_name(self.user, self.settings)):
                 return password
-        raise DeliveryError("there is no SMTP password. Put it in the keyring with `revoir rules watch --password`.")
+        other_way = "" if self.is_confined else f", or set {PASSWORD_VARIABLE}"
+        raise DeliveryError(
+            f"there is no SMTP password. Put it in the keyring with `revoir rules watch --password`{other_way}."
+        )
 
     def _post(self, event: Event) -> None:
         """Follows no redirect."""
@@ -190,6 +197,29 @@ class _Session(smtplib.SMTP):
 
     def _get_socket(self, *_: object) -> socket.socket:
         return self._connection
+
+    def sign_in(self, login: str, password: str) -> None:
+        """The library's `login` takes only ASCII, and its error quotes a character of the password."""
+        if (login + password).isascii():
+            self.login(login, password)
+            return
+        self.ehlo_or_helo_if_needed()
+        if "PLAIN" not in self.esmtp_features.get("auth", "").upper().split():
+            raise DeliveryError("the SMTP server lacks AUTH PLAIN, so the login and the password must be ASCII.")
+        credentials = f"\0{login}\0{password}".encode(errors="surrogateescape")
+        code, answer = self.docmd("AUTH", f"PLAIN {b64encode(credentials).decode()}")
+        if code != 235:
+            raise smtplib.SMTPAuthenticationError(code, answer)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, smtplib.SMTPRecipientsRefused):
+        error = smtplib.SMTPResponseException(*next(iter(error.recipients.values())))
+    if not isinstance(error, smtplib.SMTPResponseException):
+        return str(error) or type(error).__name__
+    answer = error.smtp_error
+    words = answer.decode(errors="replace") if isinstance(answer, bytes) else answer
+    return f"the SMTP server answered {error.smtp_code} {words}"
 
 
 def _event_id(event: Event) -> str:

@@ -12,6 +12,7 @@ class Change(StrEnum):
     BROKEN = "broken"
     REPAIRED = "repaired"
     FIXED = "fixed"  # By the rule itself.
+    TEST = "test"  # Only sent, on request; never part of a history.
 
 
 @dataclass(frozen=True, slots=True)
