@@ -9,6 +9,7 @@ import pytest
 
 from revoir.archive.archive import Archive
 from revoir.archive.database import FORMAT_VERSION
+from revoir.archive.verify import verify
 from revoir.home.user import User
 from revoir.model.errors import UnwritableError
 from tests.support.archives import record_page
@@ -49,3 +50,12 @@ def test_a_read_only_one_is_refused_with_the_remedy(user, monkeypatch):
     monkeypatch.setattr(os, "access", lambda *_: False)  # Modes do not bind root.
     with pytest.raises(UnwritableError, match="older format"):
         Archive.open(path)
+
+
+def test_one_that_has_its_sums_already_keeps_them(tmp_path):
+    record_page(user := User(tmp_path / "summed"), "https://a.test/")
+    with Archive.open(user.archive_path) as archive:
+        archive.database.run("PRAGMA user_version = 1")
+    with Archive.open(user.archive_path) as archive:
+        assert archive.database.value("SELECT count(*) FROM summed") == 1
+        assert not list(verify(archive, deep=True))
