@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from aiohttp import web
 
+from revoir.archive.bodies import Bodies
 from revoir.archive.compact import compact
 from revoir.home.users import add_user
 from revoir.web import batches
@@ -12,6 +13,7 @@ from revoir.web.batches import Batches, Step
 from revoir.web.reader import READERS
 from revoir.web.server import Manager
 from tests.archive.test_compact import URL, record, versions
+from tests.support.archives import record_page
 from tests.support.command import Revoir
 from tests.support.manager import Client
 
@@ -112,3 +114,19 @@ def test_a_forgotten_base_leaves_the_manager_at_its_next_request(user, archive, 
     assert client.get(f"/web/2030id_/{URL}first").status == 404
     assert not bases.kept_bytes
     assert client.get(f"/web/2030id_/{URL}second").body == second
+
+
+def test_a_damaged_exchange_leaves_later_requests_no_old_view_of_the_archive(user, archive, client):
+    for year in ("2025", "2026"):
+        record_page(user, URL, "Damaged", year)
+    archive.database.run("UPDATE exchanges SET headers = x'00' WHERE id = 2")
+    assert "damaged" in client.get(f"/web/2030id_/{URL}").text
+    record_page(user, f"{URL}new", "New")
+    assert client.get(f"/web/2030id_/{URL}new").text == "New"
+
+
+def test_a_head_request_reads_no_body(user, client, monkeypatch):
+    record_page(user, URL, "A page")
+    monkeypatch.setattr(Bodies, "fetch", None)
+    reply = client.send(f"/web/2030id_/{URL}", client.bearer, "HEAD")
+    assert (reply.status, reply.headers["Content-Length"]) == (200, "6")

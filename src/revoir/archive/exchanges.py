@@ -47,13 +47,21 @@ class Exchanges:
     def time_line(
         self, url_id: int, method: str, request_digest: bytes | None, moment: Moment, limit: int
     ) -> Iterator[StoredExchange]:
-        """The answers to one request up to a moment, latest first."""
+        """The answers to one request up to a moment, latest first.
+
+        The latest is usually all that is wanted. An open cursor would do as well, but one that an error kept alive
+        would hold its thread to an old view of the archive.
+        """
         same_request = "request_digest = :digest" if request_digest else "request_digest IS NULL"
         order = "seen DESC" if moment.clock == "seen" else "published DESC, seen DESC"
         sql = f"""{_SELECT} WHERE url_id = :url AND method = :method AND {same_request}
             AND {moment.clock} BETWEEN :since AND :until ORDER BY {order}, exchanges.id DESC LIMIT :limit"""
-        bindings = {"url": url_id, "method": method, "digest": request_digest, "limit": limit}
-        return map(exchange_from, self._db.rows(sql, bindings | {"since": moment.since, "until": moment.until}))
+        bindings = {"url": url_id, "method": method, "digest": request_digest}
+        bindings |= {"since": moment.since, "until": moment.until}
+        if latest := self._db.row(sql, bindings | {"limit": 1}):
+            yield exchange_from(latest)
+            rows = self._db.run(sql, bindings | {"limit": limit})
+            yield from (exchange_from(row) for row in rows if row[0] != latest[0])
 
     def first(self, url: str) -> StoredExchange | None:
         return self._at_one_end(url, "ASC")

@@ -41,7 +41,7 @@ def stored_bytes_in_steps(
     elif not content.complete or is_cut_short(exchange, content):
         return gap_notice(request, exchange)
     headers["Content-Length"] = str(end - start)
-    if end - start > CHUNK_BYTES:
+    if end - start > CHUNK_BYTES or request.method == "HEAD":  # A stream is read only as it is sent.
         return web.Response(status=status, headers=headers, body=_in_threads(content.stream(start, end)))
     chunks = []
     for decoded in content.fetch(start, end):
