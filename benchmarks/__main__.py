@@ -12,6 +12,7 @@ import click
 
 FOLDER = Path(__file__).parent
 NEEDS_CORPUS = {"search"}
+FURTHER_RUNS = {"proxy": [("10", "3", "gzip"), ("5", "1", "distinct")]}
 
 
 def benchmarks():
@@ -28,7 +29,8 @@ def succeeds(name, *arguments):
 def passes(name):
     print(f"\n== {name}", flush=True)
     if name not in NEEDS_CORPUS:
-        return succeeds(name)
+        outcomes = [succeeds(name, *arguments) for arguments in [(), *FURTHER_RUNS.get(name, ())]]
+        return all(outcomes)
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder, "home")
         return succeeds("corpus", home) and succeeds(name, home)

@@ -57,7 +57,7 @@ def stored_answers(user: User) -> Answers:
 
 
 @contextmanager
-def pywb(folder: Path, warc: Path) -> Iterator[int]:
+def pywb(folder: Path, warc: Path) -> Iterator[tuple[subprocess.Popen, int]]:
     for arguments in (("init", "c"), ("add", "c", warc)):
         subprocess.run(
             [tool("pywb", "wb-manager"), *arguments], cwd=folder, env=OFFLINE, check=True, capture_output=True
@@ -70,7 +70,7 @@ def pywb(folder: Path, warc: Path) -> Iterator[int]:
     ) as server:
         try:
             wait_for(lambda: is_listening(port))
-            yield port
+            yield server, port
         finally:
             server.terminate()
 
@@ -97,7 +97,7 @@ def compare(folder: Path, user: User, answers: Answers) -> bool:
         print(f"{path.name}: {path.stat().st_size:,} bytes in {time.monotonic() - start:.1f} s")
     checked = accepts("warcio check", sys.executable, "-m", "warcio.cli", "check", warc)
     validated = accepts("wacz validate", tool("wacz", "wacz"), "validate", "-f", wacz)
-    with pywb(folder, warc) as port:
+    with pywb(folder, warc) as (_, port):
         wrong = [key for key, body in answers.items() if replayed(port, *key) != body]
     print(f"pywb: {len(answers) - len(wrong)} of {len(answers)} bodies equal", *wrong[:10], sep="\n  ")
     return checked and validated and not wrong

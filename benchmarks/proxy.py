@@ -1,10 +1,11 @@
-"""The recording proxy beside mitmproxy and pywb: `python -m benchmarks.proxy [SECONDS [ROUNDS [same|distinct]]]`.
+"""The recording proxy beside mitmproxy and pywb: `python -m benchmarks.proxy [SECONDS [ROUNDS [same|distinct|gzip]]]`.
 
 curl asks nginx for the Python manual's pages over HTTPS, with a browser's headers and a new URL each time. With
-`distinct`, no two bodies are alike either. The proxies take turns, a fresh one each time, and what they stored is
-counted afterwards.
+`distinct`, no two bodies are alike either; with `gzip`, they come compressed. The proxies take turns, a fresh one each
+time, and what they stored is counted afterwards. Only `same`, for which the targets were set, fails by missing one.
 """
 
+import gzip
 import itertools
 import random
 import sys
@@ -39,10 +40,19 @@ BROWSER = [
 
 
 def manual(base):
-    """Endless: each URL, and its page's size."""
-    pages = [(path.relative_to(PAGES), path.stat().st_size) for path in sorted(PAGES.rglob("*.html"))]
+    """Endless: each URL, and the least size of its answer."""
+    shrinking = 30 if base.endswith("/gzip") else 1
+    pages = [(path.relative_to(PAGES), path.stat().st_size // shrinking) for path in sorted(PAGES.rglob("*.html"))]
     random.Random(1).shuffle(pages)
     return ((f"{base}/{path}?n={number}", size) for number, (path, size) in enumerate(itertools.cycle(pages)))
+
+
+def compress_manual(folder):
+    """Beforehand, or the origin would take most of a core."""
+    for path in PAGES.rglob("*.html"):
+        target = folder / f"{path.relative_to(PAGES)}.gz"
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.write_bytes(gzip.compress(path.read_bytes(), 6))
 
 
 class Trial:
@@ -112,39 +122,42 @@ def _pywb(trial, folder, _ca):
 WAYS = {"direct": _direct, "Revoir": _revoir, "mitmproxy": _mitmproxy, "pywb": _pywb}
 
 
-def report(rounds):
-    """Medians, but the sums of what went wrong."""
+def report(rounds, bodies):
+    """Medians, but the sums of what went wrong. Gives whether every target is met."""
     figures = {
         name: {way: (sum if name in ("failed", "not stored") else median)(values) for way, values in ways.items()}
         for name, ways in rounds.items()
     }
-    print(f"{'':26}", *(f"{way:>10}" for way in WAYS))
+    print(f"{bodies + ' bodies':26}", *(f"{way:>10}" for way in WAYS))
     for name, ways in figures.items():
         print(f"{name:26}", *(f"{ways[way]:10,.2f}" if way in ways else " " * 10 for way in WAYS))
     rates, waits = figures["requests/s"], figures["median ms, 1 connection"]
-    for name, ratio, target in (
+    ratios = (
         ("mitmproxy's rate", rates["Revoir"] / rates["mitmproxy"], 3),
         ("pywb's rate", rates["Revoir"] / rates["pywb"], 20),
         ("mitmproxy's rate, with indexing", figures["requests/s, indexed"]["Revoir"] / rates["mitmproxy"], 1.5),
-    ):
+    )
+    for name, ratio, target in ratios:
         print(f"{ratio:.2f}x {name}; target of {target}x {'met' if ratio >= target else 'missed'}")
     added = (waits["Revoir"] - waits["direct"]) / (waits["mitmproxy"] - waits["direct"])
     print(f"{added:.2f}x the wait that mitmproxy adds; target of 0.5x {'met' if added <= 0.5 else 'missed'}")
     if figures["failed"]["Revoir"] or figures["not stored"]["Revoir"]:
         sys.exit("Revoir failed or lost requests.")
+    return added <= 0.5 and all(ratio >= target for _, ratio, target in ratios)
 
 
 def main(seconds=30, rounds=3, bodies="same"):
     results = defaultdict(lambda: defaultdict(list))
     with tempfile.TemporaryDirectory() as name, origin(Path(name)) as site:
+        compress_manual(Path(name, "gzip"))
         for _, (way, take_turn) in itertools.product(range(int(rounds)), WAYS.items()):
             with tempfile.TemporaryDirectory() as folder:
                 trial = Trial(f"{site}/{bodies}", 1 if way == "direct" else float(seconds))
                 take_turn(trial, Path(folder), Path(name) / "ca.pem")
             for figure, value in trial.figures.items():
                 results[figure][way].append(value)
-    report(results)
+    return int(not report(results, bodies) and bodies == "same")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    sys.exit(main(*sys.argv[1:]))

@@ -22,6 +22,7 @@ from revoir.web import addresses
 from tests.support.command import Revoir, wait_for
 
 CONNECTIONS = (4, 32)  # pywb gives a connection some 25 raw pages a second, so it takes many to keep it busy.
+SERVERS = ("Revoir", "pywb")
 WAYS = ("raw", "rewritten")
 RAW_PASSES = 4  # One takes Revoir a fifth of a second, of which curl's start is a twentieth.
 TARGET = 10
@@ -63,26 +64,34 @@ def main(count=530, rounds=5):
         Revoir(served.user.home)("export", folder / "all.warc.gz")
         turns += [(record(served, pages), connections) for connections in (CONNECTIONS * rounds)[1:]]
         Revoir(served.user.home)("compact")
-        with pywb(folder, folder / "all.warc.gz") as port:
+        with pywb(folder, folder / "all.warc.gz") as (peer, port):
             options = {"Revoir": ["--oauth2-bearer", served.user.token()], "pywb": []}
+            processes = {"Revoir": served.process, "pywb": peer}
             for way, (visits, connections) in itertools.product(WAYS, turns):
                 asked = contests(pages, visits, served.manager, f"http://127.0.0.1:{port}")
-                for server in options:
+                for server in SERVERS:
                     wanted = asked[way, server]
-                    before = cpu_seconds(served.process)
+                    before = cpu_seconds(processes[server])
                     run = fetch(["--noproxy", "*", *options[server]], wanted, connections)
                     assert not run.failed, f"{server} failed {run.failed} {way} pages"
                     rates[way, connections, server].append(run.rate)
-                    cpu_ms[way, connections, server].append((cpu_seconds(served.process) - before) * 1000 / len(wanted))
+                    used = cpu_seconds(processes[server]) - before
+                    cpu_ms[way, connections, server].append(used * 1000 / len(wanted))
         print(f"Revoir's peak memory, with child processes: {peak_megabytes(served.process):.0f} MB")
-    for way, connections in itertools.product(WAYS, CONNECTIONS):
-        ours, theirs = (median(rates[way, connections, server]) for server in ("Revoir", "pywb"))
-        print(
-            f"{way}, {connections} connections: Revoir {ours:,.0f} pages/s "
-            f"({median(cpu_ms[way, connections, 'Revoir']):.2f} ms of CPU each), pywb {theirs:,.0f}, "
-            f"ratio {ours / theirs:.2f}; target of {TARGET}x {'met' if ours >= TARGET * theirs else 'missed'}"
-        )
+    met = [report(rates, cpu_ms, *contest) for contest in itertools.product(WAYS, CONNECTIONS)]
+    return int(not all(met))
+
+
+def report(rates, cpu_ms, way, connections):
+    """Whether the target is met."""
+    rate, cpu = ({name: median(values[way, connections, name]) for name in SERVERS} for values in (rates, cpu_ms))
+    said = ", ".join(f"{name} {rate[name]:,.0f} pages/s ({cpu[name]:.2f} ms of CPU each)" for name in SERVERS)
+    is_met = (ratio := rate["Revoir"] / rate["pywb"]) >= TARGET
+    print(
+        f"{way}, {connections} connections: {said}; {ratio:.2f}x, target of {TARGET}x {'met' if is_met else 'missed'}"
+    )
+    return is_met
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    sys.exit(main(*map(int, sys.argv[1:])))
