@@ -23,6 +23,8 @@ from tests.support.site import Answer, Site
 
 SAMPLES = 10
 MOST_GROWTH = 1.2
+MOST_NETWORK_KB = 25  # Until its buffer is full, it keeps each view's 5 kB of bodies, and the cache's index grows.
+COLUMNS = ("Revoir", "network process", "rest of browser", "unrecorded: network", "unrecorded: rest")
 PAGE = """<!doctype html><title>Page {number}</title><link rel=stylesheet href=/style.css>
 <body onload="setTimeout(() => document.links[0]?.click(), 50)"><img src="/image?{number}"><p>{text}</p>{link}"""
 
@@ -53,12 +55,13 @@ def family(root):
 
 
 def megabytes(root):
-    """Of Revoir's own processes, and of the browser's."""
-    totals = [0, 0]
+    """Of Revoir's own processes, of the browser's network process, which holds bodies for us, and of its others."""
+    totals = [0, 0, 0]
     for pid in family(root):
         with suppress(FileNotFoundError, ProcessLookupError):
-            is_browser = Path(f"/proc/{pid}/exe").resolve() != Path(sys.executable).resolve()
-            totals[is_browser] += int(re.search(r"Pss:\s*(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())[1])
+            is_ours = Path(f"/proc/{pid}/exe").resolve() == Path(sys.executable).resolve()
+            part = 0 if is_ours else 1 if "NetworkService" in Path(f"/proc/{pid}/cmdline").read_text() else 2
+            totals[part] += int(re.search(r"Pss:\s*(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())[1])
     return [total / 1000 for total in totals]
 
 
@@ -84,12 +87,14 @@ def main(views=1000):
         with DrivenBrowser() as browser:
             browser.call("Target.createTarget", url=site.url("/page?1"))
             unrecorded = samples(os.getpid(), views, arrivals)
-    print(f"{'views':>6}{'Revoir, MB':>12}{'its browser, MB':>17}{'unrecorded browser, MB':>24}")
-    for number, ((ours, its_browser), (_, plain)) in enumerate(zip(recorded, unrecorded, strict=True), 1):
-        print(f"{number * views // SAMPLES:6}{ours:12.0f}{its_browser:17.0f}{plain:24.0f}")
+    print(f"{'views':>6}", *(f"{name + ', MB':>24}" for name in COLUMNS))
+    for number, (ours, plain) in enumerate(zip(recorded, unrecorded, strict=True), 1):
+        print(f"{number * views // SAMPLES:6}", *(f"{size:24.0f}" for size in (*ours, *plain[1:])))
     growth = recorded[-1][0] / recorded[1][0]
+    network_kb = (recorded[-1][1] - recorded[1][1]) * 1000 / (views - 2 * views // SAMPLES)
     print(f"{visits} visits stored; Revoir ends at {growth:.2f} times its memory after a fifth of the views")
-    return int(visits < views or growth > MOST_GROWTH)
+    print(f"The network process grew by {network_kb:.0f} kB a view since then")
+    return int(visits < views or growth > MOST_GROWTH or network_kb > MOST_NETWORK_KB)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,9 @@
 """Gets a body's original bytes from the browser, or says why not.
 
 The browser's network process keeps bodies as they came. It never sees those from the memory cache or a service worker,
-nor the first document of a tab that opened on its own. For these the page's process answers, and it gives text
-already decoded. Text that does not come to the size that the page read is replaced by the copy that first crossed the
-network, or else encoded again; failing both, it is a gap.
+nor the first document of a tab that opened on its own, nor one asked for in the instant of a `Renewal`. For these the
+page's process answers, and it gives text already decoded. Text that does not come to the size that the page read is
+replaced by the copy that first crossed the network, or else encoded again; failing both, it is a gap.
 """
 
 import base64
@@ -169,8 +169,7 @@ async def _checked(open_exchange: OpenExchange, answer: Json, originals: Origina
     data, exchange = bytes_of(answer, "body"), open_exchange.exchange(None)
     size = open_exchange.declared_size or open_exchange.received
     revalidated = exchange.status == 304
-    from_network = open_exchange.wire_index is not None and not revalidated
-    if len(data) == size or (data and (answer["base64Encoded"] or from_network or not size)):
+    if len(data) == size or (data and (answer["base64Encoded"] or not size)):
         return replace(exchange, body=Body(data) if data or not revalidated else None)
     first = await _first_copy(open_exchange, originals)
     if first is not None and len(first) == size:
@@ -183,6 +182,8 @@ async def _checked(open_exchange: OpenExchange, answer: Json, originals: Origina
         return replace(exchange, body=Body(original))
     if revalidated:
         return exchange  # The archive has its own copy.
+    if data and open_exchange.wire_index is not None:  # The network process has it, whatever the page read of it.
+        return replace(exchange, body=Body(data))
     return replace(
         exchange, error="the browser kept only decoded text" if data else "the browser did not keep the body"
     )

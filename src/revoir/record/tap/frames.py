@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from revoir.browser.cdp import Json, Session
 from revoir.model.urls import is_web
 from revoir.record.rendering.tab import TabRenderer
+from revoir.record.tap.buffers import Renewal
 from revoir.record.tap.document import Document
 from revoir.record.tap.open_visit import OpenVisit
 from revoir.record.tap.pdf import watch_pdf_viewer
@@ -29,6 +30,7 @@ class Frames:
         self._allows = allows
 
     def watch(self, session: Session, frame_id: str) -> None:
+        Renewal(session, frame_id)
         session.on("Page.frameAttached", self._frame_attached)
         session.on("Page.frameNavigated", lambda event: self.note(event["frame"]))
         session.on("Page.frameDetached", self._frame_detached)

@@ -8,10 +8,10 @@ from collections.abc import AsyncIterator
 from revoir.browser.cdp import CdpError, Json, Session
 from revoir.browser.launch import Browser
 from revoir.browser.pipe import Command
-from revoir.model import limits
 from revoir.model.errors import BrowserError
 from revoir.model.values import Role, Via
 from revoir.record.recorder import Recorder
+from revoir.record.tap.buffers import NETWORK
 from revoir.record.tap.document import Document, origin_of
 from revoir.record.tap.downloads import Downloads
 from revoir.record.tap.open_visit import OpenVisit
@@ -29,26 +29,15 @@ def _attach_to(*types: str) -> Json:
     return {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True, "filter": wanted}
 
 
-def _buffers(total: int, each: int) -> Json:
-    return {"maxTotalBufferSize": total, "maxResourceBufferSize": each, "maxPostDataSize": 64 * limits.KIB}
-
-
-_DURABLE = _buffers(limits.BROWSER_BUFFER_BYTES, limits.BROWSER_BODY_BYTES) | {"enableDurableMessages": True}
-_NETWORK: tuple[Command, ...] = (
-    # Each tab has a buffer of its own, sized by the first call alone. It is kept small, since tabs add up.
-    ("Network.enable", _buffers(limits.TAB_BUFFER_BYTES, limits.TAB_BUFFER_BYTES)),
-    # The network process has one for the whole browser: original bytes, which outlive their page.
-    ("Network.enable", _DURABLE),
-)
 _CHILDREN: Command = ("Target.setAutoAttach", _attach_to("iframe", "worker"))
 _PAGE: Command = ("Page.enable", {})
 _PREPARATION = {
     # A page prerendered out of sight would load where no session can listen. It is prefetched instead.
-    "page": (*_NETWORK, _PAGE, _CHILDREN, ("Page.setPrerenderingAllowed", {"isAllowed": False})),
-    "iframe": (*_NETWORK, _PAGE, _CHILDREN),
-    "worker": (*_NETWORK, _CHILDREN),
-    "shared_worker": _NETWORK,
-    "service_worker": _NETWORK,
+    "page": (*NETWORK, _PAGE, _CHILDREN, ("Page.setPrerenderingAllowed", {"isAllowed": False})),
+    "iframe": (*NETWORK, _PAGE, _CHILDREN),
+    "worker": (*NETWORK, _CHILDREN),
+    "shared_worker": NETWORK,
+    "service_worker": NETWORK,
 }
 
 
