@@ -3,7 +3,8 @@
 The browser's network process keeps bodies as they came. It never sees those from the memory cache or a service worker,
 nor the first document of a tab that opened on its own, nor one asked for in the instant of a `Renewal`. For these the
 page's process answers, and it gives text already decoded. Text that does not come to the size that the page read is
-replaced by the copy that first crossed the network, or else encoded again; failing both, it is a gap.
+replaced by the copy that first crossed the network, or else encoded again. Failing both, it is a gap, unless it has
+just crossed the network itself.
 """
 
 import base64
