@@ -38,10 +38,31 @@ def stored(browser, url):
     return browser.archive.exchanges.last(url)
 
 
-def test_text_that_missed_the_durable_buffer_is_stored_as_it_came(browser, site):
-    script = "// 日本語".encode("shift_jis")
-    site["/"], site["/script.js"] = "<body>", Answer(script, "text/javascript; charset=shift_jis")
+def script_added(browser, site, url, *, is_durable=True):
+    site["/"] = "<body>"
     tab = browser.open(site.url("/"))
-    browser.call("Network.enable", tab.session, **buffers._DURABLE, enableDurableMessages=False)
-    browser.evaluate(tab.session, "document.body.appendChild(document.createElement('script')).src = '/script.js'")
-    assert browser.archive.bodies.read(browser.exchange(site.url("/"), site.url("/script.js")).body.id) == script
+    if not is_durable:
+        browser.call("Network.enable", tab.session, **buffers._DURABLE, enableDurableMessages=False)
+    browser.evaluate(tab.session, f"document.body.appendChild(document.createElement('script')).src = '{url}'")
+    found = browser.exchange(site.url("/"), url)
+    return found.error or browser.archive.bodies.read(found.body.id)
+
+
+@pytest.mark.parametrize(
+    ("charset", "script", "gap"),
+    [
+        ("shift_jis", "// 日本語".encode("shift_jis"), None),
+        ("utf-8", b"// caf\xe9 x", "the browser kept only decoded text"),
+    ],
+)
+def test_text_that_missed_the_durable_buffer_is_as_it_came_or_a_gap(browser, site, charset, script, gap):
+    site["/script.js"] = Answer(script, f"text/javascript; charset={charset}")
+    assert script_added(browser, site, site.url("/script.js"), is_durable=False) == (gap or script)
+
+
+@pytest.mark.parametrize("declared", [7, 11])
+def test_a_chunked_answer_is_not_fitted_to_a_wrong_length(browser, site, declared):
+    script = "// café".encode()
+    headers = {"Content-Length": str(declared), "Transfer-Encoding": "chunked"}
+    site["/script.js"] = Answer(b"8\r\n%s\r\n0\r\n\r\n" % script, "text/javascript; charset=utf-8", headers=headers)
+    assert script_added(browser, site, site.url("/script.js")) == script

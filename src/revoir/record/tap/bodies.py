@@ -3,8 +3,7 @@
 The browser's network process keeps bodies as they came. It never sees those from the memory cache or a service worker,
 nor the first document of a tab that opened on its own, nor one asked for in the instant of a `Renewal`. For these the
 page's process answers, and it gives text already decoded. Text that does not come to the size that the page read is
-replaced by the copy that first crossed the network, or else encoded again. Failing both, it is a gap, unless it has
-just crossed the network itself.
+replaced by the copy that first crossed the network, or else encoded again; failing both, it is a gap.
 """
 
 import base64
@@ -170,7 +169,9 @@ async def _checked(open_exchange: OpenExchange, answer: Json, originals: Origina
     data, exchange = bytes_of(answer, "body"), open_exchange.exchange(None)
     size = open_exchange.declared_size or open_exchange.received
     revalidated = exchange.status == 304
-    if len(data) == size or (data and (answer["base64Encoded"] or not size)):
+    # A chunked answer may declare any length.
+    is_as_read = open_exchange.wire_index is not None and not revalidated and len(data) == open_exchange.received
+    if len(data) == size or (data and (answer["base64Encoded"] or is_as_read or not size)):
         return replace(exchange, body=Body(data) if data or not revalidated else None)
     first = await _first_copy(open_exchange, originals)
     if first is not None and len(first) == size:
@@ -183,8 +184,6 @@ async def _checked(open_exchange: OpenExchange, answer: Json, originals: Origina
         return replace(exchange, body=Body(original))
     if revalidated:
         return exchange  # The archive has its own copy.
-    if data and open_exchange.wire_index is not None:  # The network process has it, whatever the page read of it.
-        return replace(exchange, body=Body(data))
     return replace(
         exchange, error="the browser kept only decoded text" if data else "the browser did not keep the body"
     )
