@@ -11,15 +11,16 @@ from revoir.consistency.document import Document
 from revoir.consistency.grams import grams
 from revoir.consistency.matching import State, match_items
 from revoir.consistency.wrappers import parse_wrapper
-
-CASES = Path(__file__).parents[3] / "shared" / "consistency-pairs.json"
+from tests.support.samples import shared
 
 
 @pytest.fixture(scope="module")
 def cases():
-    if not CASES.exists():
-        pytest.skip(f"{CASES} is absent")
-    return json.loads(CASES.read_text())
+    cases = json.loads(shared("consistency-pairs.json").read_text())
+    for package, source in cases["sources"].items():
+        if not Path("/", source["root_in_package"]).is_dir():
+            pytest.skip(f"needs Debian's {package}")
+    return cases
 
 
 @pytest.fixture(scope="module")

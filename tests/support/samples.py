@@ -4,10 +4,15 @@ from pathlib import Path
 
 import pytest
 
-SAMPLES = Path(__file__).resolve().parents[3] / "shared" / "samples"
+SHARED = Path(__file__).resolve().parents[3] / "shared"
+ABSENT = f"the sample files are not in {SHARED}"
+
+
+def shared(name):
+    if not SHARED.is_dir():
+        pytest.skip(ABSENT)
+    return SHARED / name
 
 
 def sample(name):
-    if not SAMPLES.is_dir():
-        pytest.skip(f"the public sample files are not in {SAMPLES}")
-    return SAMPLES / name
+    return shared("samples") / name
