@@ -84,6 +84,28 @@ def test_bodies_are_stored_decoded_or_as_gaps_with_a_cause(relay):
     assert relay.stored(A + "bomb") == (None, "not kept: the body expands past 64 MiB and 200 times its size")
 
 
+@pytest.mark.parametrize("title", ["", "Tides"])
+@pytest.mark.parametrize("size", [10, limits.MIB], ids=["decoded at once", "decoded later"])
+def test_a_compressed_page_that_comes_whole_has_its_visit_before_its_components(relay, size, title):
+    page, decoding = f"<title>{title}</title>".encode().ljust(size), threading.Event()
+    relay.recording.later(decoding.wait)
+    answers = (
+        (A, PAGE, (("Content-Type", "text/html"), ("Content-Encoding", "gzip")), gzip.compress(page)),
+        (A + "image", IMAGE, (("Content-Type", "image/png"),), b"image"),
+    )
+    for url, asked, headers, body in answers:
+        tee = relay.begin(url, asked)
+        tee.response(200, headers, is_whole=True)
+        tee.response_data(body)
+        tee.end()
+    decoding.set()
+    relay.recording.flush()
+    visit = relay.resolver.page(A, LATEST)
+    assert (visit.title or "") == title
+    assert set(relay.archive.visits.loaded_urls(visit.id)) == {A, A + "image"}
+    assert relay.stored(A, visit=visit) == (page, None)
+
+
 @pytest.mark.parametrize("size", [10, limits.MIB, limits.MIB + 1, 3 * limits.MIB])
 def test_each_request_body_gets_its_own_answer(relay, size):
     for page in (b"1", b"2"):

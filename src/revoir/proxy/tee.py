@@ -90,9 +90,7 @@ class Tee:
     def response(self, status: int, headers: Headers, *, is_whole: bool = False) -> None:
         """If the whole answer has come with its head, its visit is stored once, at the end, with its title."""
         place = self._place
-        self._is_visit_due = is_whole and not (
-            self._is_wanted or place.redirects or header(headers, "content-encoding")
-        )
+        self._is_visit_due = is_whole and not (self._is_wanted or place.redirects)
         self._status, self._headers, self._gap = status, headers, _FAULT
         self._copy = self._copy if status == 304 else None
         self._answered(status, self._copy.headers if self._copy else headers)
@@ -192,10 +190,10 @@ class Tee:
             self._store(exchange)
         elif exchange.status == 206:
             self._store(replace(exchange, body=None, error="not kept: a range of an encoded body cannot be decoded"))
-        elif wire.size <= _DECODED_AT_ONCE and self._store_decoded(exchange, _DECODED_AT_ONCE):
-            return
-        elif not self._recording.later(lambda: self._store_decoded(exchange, None)):
-            self._store(replace(exchange, body=None, error="not kept: decoding could not keep up"))
+        elif wire.size > _DECODED_AT_ONCE or not self._store_decoded(exchange, _DECODED_AT_ONCE):
+            self._store_due_visit()  # Its components may come before the thread is done.
+            if not self._recording.later(lambda: self._store_decoded(exchange, None)):
+                self._store(replace(exchange, body=None, error="not kept: decoding could not keep up"))
 
     @never_raises
     def _store_decoded(self, exchange: Exchange, most: int | None) -> bool:
@@ -212,13 +210,17 @@ class Tee:
             exchange = replace(exchange, error=None)  # Leaving is the only way that such a stream ends.
         if place.role is Role.SOURCE:
             self._describe(exchange)  # First, since a large body cannot be read by two threads at once.
-            if self._is_visit_due and place.visit:
-                self.recorder.visit(place.visit)
+            self._store_due_visit()
         self._record(exchange, place.role)
         if self._backlog and self._backlog.taken and not self._recording.later(lambda: self.recorder.ended(exchange)):
             self.recorder.ended(replace(exchange, body=None))
         if place.kind is Kind.DOCUMENT and not place.owner and body and body.size <= _REDIRECT_BYTES:
             self._recording.redirects[place] = exchange  # For as long as a visit may yet claim it.
+
+    def _store_due_visit(self) -> None:
+        if self._is_visit_due and self._place.role is Role.SOURCE and self._place.visit:
+            self._is_visit_due = False
+            self.recorder.visit(self._place.visit)
 
     @never_raises
     def _describe(self, source: Exchange) -> None:
