@@ -9,7 +9,7 @@ ABSENT = f"the sample files are not in {SHARED}"
 
 
 def shared(name):
-    if not SHARED.is_dir():
+    if not (SHARED / name).exists():
         pytest.skip(ABSENT)
     return SHARED / name
 

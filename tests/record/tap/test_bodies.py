@@ -18,6 +18,7 @@ from revoir.model.headers import header
 from revoir.model.values import Kind, Role
 from revoir.record.tap.bodies import original_bytes, pdf_gap
 from tests.support.command import wait_for
+from tests.support.recorded import RecordedBrowser
 from tests.support.site import Answer, Site
 
 JS = "text/javascript"
@@ -37,6 +38,9 @@ SCRIPTS = {
     "/bom.js": (codecs.BOM_UTF8 + TEXT, JS),
     "/utf16.js": (codecs.BOM_UTF16_LE + "/* é */".encode("utf-16-le"), JS),
     "/invalid.js": (b"/* \xa9 \xff */", JS + "; charset=utf-8"),
+    "/cut-emoji.js": (b"/* \xf0\x9f\x98 */", JS + "; charset=utf-8"),
+    "/utf16be.js": (codecs.BOM_UTF16_BE + "/* é */".encode("utf-16-be"), JS),
+    "/second-code.js": (b"/* \xfb\xfc */", JS + "; charset=shift_jis"),
     "/empty.js": (b"", JS),
 }
 PACKERS = {"gzip": gzip.compress, "deflate": zlib.compress, "br": brotli.compress, "zstd": zstandard.compress}
@@ -98,6 +102,50 @@ def test_a_page_served_by_a_service_worker(browser, site):
     assert site.hits("/made") == 0
     browser.go(tab, site.url())
     assert_scripts_exact(browser, site)
+
+
+def test_what_a_service_worker_cached_on_an_earlier_day(user, site, tmp_path):
+    serve_scripts(site)
+    site["/install"] = "<script>navigator.serviceWorker.register('/worker.js')</script>"
+    paths = [path for path in site.routes if path != "/install"]
+    site["/worker.js"] = f"""oninstall = event => event.waitUntil(caches.open("all").then(all => all.addAll({paths})));
+        onfetch = event => event.respondWith(caches.match(event.request))"""
+    with RecordedBrowser(user, profile=tmp_path / "profile") as browser:
+        tab = browser.open(site.url("/install"))
+        browser.evaluate(tab.session, "navigator.serviceWorker.ready.then(() => {})")
+    with RecordedBrowser(user, profile=tmp_path / "profile") as browser:
+        browser.open(site.url())
+        assert_scripts_exact(browser, site)
+    assert {site.hits(path) for path in paths if path != "/"} == {1}
+
+
+@pytest.mark.parametrize("declared", [0, 7, 11, 99])
+def test_a_chunked_answer_is_not_fitted_to_a_false_length_by_any_cache(browser, site, declared):
+    script = "// café".encode()
+    headers = {"Content-Length": str(declared), "Transfer-Encoding": "chunked"} | CACHING["fresh"]
+    site["/a.js"] = Answer(b"8\r\n%s\r\n0\r\n\r\n" % script, JS + "; charset=utf-8", headers=headers)
+    pages = ("/network", "/memory", "/disk")
+    site.routes |= dict.fromkeys(pages, Answer("<script src=/a.js></script>", "text/html"))
+    browser.go(browser.open(site.url("/network")), site.url("/memory"))
+    browser.open(site.url("/disk"))
+    found = [browser.exchange(site.url(page), site.url("/a.js")) for page in pages]
+    assert [one.error or browser.body(one) for one in found] == [script] * 3
+    assert site.hits("/a.js") < 3  # The disk cache gives up an entry that seems short.
+
+
+@pytest.mark.parametrize("has_length", [True, False])
+def test_an_error_page_that_a_picture_stopped_reading_is_not_whole(browser, site, has_length):
+    start, stored_all = b"<p>Not found" * 500, threading.Event()
+    sized = Answer(start, "text/html", 404, {"Content-Length": len(start) + 1})
+    site["/cut.png"] = sized if has_length else Answer(chain([start], iter(stored_all.wait, True)), "text/html", 404)
+    site["/whole.png"] = Answer(b"<p>Nothing is here", "text/html", 404)
+    site["/"] = "<img src=/cut.png><img src=/whole.png>"
+    browser.open(site.url())
+    cut, whole = stored(browser, site, "/cut.png"), stored(browser, site, "/whole.png")
+    stored_all.set()
+    assert cut.error == "HTTP 404, and the browser may not have read all of it"
+    assert start.startswith(browser.body(cut))
+    assert (browser.body(whole), whole.error) == (b"<p>Nothing is here", None)
 
 
 @pytest.fixture(scope="module")
@@ -279,6 +327,12 @@ def test_a_link_opened_in_a_new_tab_before_it_can_be_attached(browser, site, pat
 def test_any_bytes_read_as_windows_1252_are_restored(data):
     text = "".join(bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in data)
     assert original_bytes(text, len(data), ["latin1"]) == data
+
+
+@pytest.mark.parametrize("codec", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_byte_order_mark_is_restored(codec):
+    data = "\ufeffcafé au lait".encode(codec)
+    assert original_bytes("café au lait", len(data), [codec.replace("16-", "16")]) == data
 
 
 def test_text_that_fits_no_charset_is_not_believed():

@@ -58,11 +58,3 @@ def script_added(browser, site, url, *, is_durable=True):
 def test_text_that_missed_the_durable_buffer_is_as_it_came_or_a_gap(browser, site, charset, script, gap):
     site["/script.js"] = Answer(script, f"text/javascript; charset={charset}")
     assert script_added(browser, site, site.url("/script.js"), is_durable=False) == (gap or script)
-
-
-@pytest.mark.parametrize("declared", [7, 11])
-def test_a_chunked_answer_is_not_fitted_to_a_wrong_length(browser, site, declared):
-    script = "// café".encode()
-    headers = {"Content-Length": str(declared), "Transfer-Encoding": "chunked"}
-    site["/script.js"] = Answer(b"8\r\n%s\r\n0\r\n\r\n" % script, "text/javascript; charset=utf-8", headers=headers)
-    assert script_added(browser, site, site.url("/script.js")) == script

@@ -3,13 +3,14 @@
 The browser's network process keeps bodies as they came. It never sees those from the memory cache or a service worker,
 nor the first document of a tab that opened on its own, nor one asked for in the instant of a `Renewal`. For these the
 page's process answers, and it gives text already decoded. Text that does not come to the size that the page read is
-replaced by the copy that first crossed the network, or else encoded again; failing both, it is a gap.
+replaced by the copy that first crossed the network or that a service worker keeps, or else encoded again; failing all
+these, it is a gap.
 """
 
 import base64
 import codecs
 import contextlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import webencodings
@@ -41,17 +42,16 @@ def shows_own_bytes(media_type: str) -> bool:
     return media_type != "application/pdf" and not media_type.startswith(("audio/", "video/"))
 
 
-def original_bytes(text: str, size: int, charsets: Iterable[str | None]) -> bytes | None:
+def original_bytes(text: str, size: int, charsets: Sequence[str | None]) -> bytes | None:
     """The `size` bytes that decode to `text`, in one of these charsets or after a byte order mark."""
     return next((data for data in _encodings(text, charsets) if len(data) == size), None)
 
 
-def _encodings(text: str, charsets: Iterable[str | None]) -> Iterator[bytes]:
+def _encodings(text: str, charsets: Sequence[str | None]) -> Iterator[bytes]:
     utf8 = text.encode(errors="replace")
     yield utf8
     yield from filter(None, (encoded_as(text, label) for label in charsets))
-    yield codecs.BOM_UTF8 + utf8
-    yield codecs.BOM_UTF16_LE + text.encode("utf-16-le", errors="replace")
+    yield from filter(None, (encoded_as("\ufeff" + text, label) for label in ("utf-8", *charsets, "utf-16le")))
 
 
 def encoded_as(text: str, label: str | None) -> bytes | None:
@@ -165,25 +165,46 @@ async def _first_copy(open_exchange: OpenExchange, originals: Originals) -> byte
     return None
 
 
+async def _workers_copy(open_exchange: OpenExchange) -> bytes | None:
+    """The answer as it lies in the service worker's cache that it came from."""
+    session, response = open_exchange.session, open_exchange.response or {}
+    if (name := response.get("cacheStorageCacheName")) is None:
+        return None
+    with contextlib.suppress(CdpError):
+        origin = (await session.call("Runtime.evaluate", expression="location.origin"))["result"].get("value")
+        for cache in (await session.call("CacheStorage.requestCacheNames", securityOrigin=origin))["caches"]:
+            if cache["cacheName"] == name:
+                asked = {"cacheId": cache["cacheId"], "requestURL": response["url"], "requestHeaders": []}
+                answer = await session.call("CacheStorage.requestCachedResponse", **asked)
+                return base64.b64decode(answer["response"]["body"])
+    return None
+
+
 async def _checked(open_exchange: OpenExchange, answer: Json, originals: Originals) -> Exchange:
-    data, exchange = bytes_of(answer, "body"), open_exchange.exchange(None)
-    size = open_exchange.declared_size or open_exchange.received
+    data, size, exchange = bytes_of(answer, "body"), open_exchange.size, open_exchange.exchange(None)
     revalidated = exchange.status == 304
-    # A chunked answer may declare any length.
-    is_as_read = open_exchange.wire_index is not None and not revalidated and len(data) == open_exchange.received
-    if len(data) == size or (data and (answer["base64Encoded"] or is_as_read or not size)):
+    if open_exchange.may_be_abandoned:
+        cause = f"HTTP {exchange.status}, and the browser may not have read all of it"
+        return replace(exchange, body=Body(data) if data else None, error=cause)
+    # U+FFFD may stand for three bytes that were no character.
+    is_as_sent = len(data) == size and "\ufffd" not in answer["body"]
+    if is_as_sent or (data and (answer["base64Encoded"] or not size)):
         return replace(exchange, body=Body(data) if data or not revalidated else None)
-    first = await _first_copy(open_exchange, originals)
-    if first is not None and len(first) == size:
-        return replace(exchange, body=Body(first))
-    declared = charset(header(exchange.headers, "content-type"))
-    original = original_bytes(
-        answer["body"], size, (declared, await page_charset(open_exchange.session), "windows-1252")
-    )
-    if data and original is not None:
+    if original := await _restored(open_exchange, answer["body"], originals):
         return replace(exchange, body=Body(original))
     if revalidated:
         return exchange  # The archive has its own copy.
     return replace(
         exchange, error="the browser kept only decoded text" if data else "the browser did not keep the body"
     )
+
+
+async def _restored(open_exchange: OpenExchange, text: str, originals: Originals) -> bytes | None:
+    size = open_exchange.size
+    if (copy := await _first_copy(open_exchange, originals)) and len(copy) == size:
+        return copy
+    if (copy := await _workers_copy(open_exchange)) and len(copy) == size:
+        return copy
+    declared = charset(header(open_exchange.exchange(None).headers, "content-type"))
+    charsets = (declared, await page_charset(open_exchange.session), "windows-1252")
+    return original_bytes(text, size, charsets) if text else None

@@ -122,7 +122,18 @@ class OpenExchange:
 
     @property
     def bodiless(self) -> bool:
-        return self.request.method == "HEAD" or self.status in (204, 205) or self.declared_size == 0
+        return self.request.method == "HEAD" or self.status in (204, 205) or self.declared_size == self.received == 0
+
+    @property
+    def may_be_abandoned(self) -> bool:
+        """The browser stops reading an error page that it wanted as a picture, and reports it as finished."""
+        return self.kind is Kind.IMAGE and (self.status or 0) >= 400 and self.received != self.declared_size
+
+    @property
+    def size(self) -> int:
+        """Of a finished body, or 0. A cache may repeat a false length, but a late exchange's start went uncounted."""
+        declared = self.declared_size or 0
+        return (declared or self.received) if self.is_late else (self.received or declared)
 
     @property
     def declared_size(self) -> int | None:
@@ -130,7 +141,8 @@ class OpenExchange:
         headers = header_pairs(self.response["headers"]) if self.response else ()
         length = header(headers, "content-length") or ""
         usable = length.isascii() and length.isdigit() and len(length) < 19 and self.status != 304
-        return int(length) if usable and header(headers, "content-encoding") in (None, "identity") else None
+        is_coded = header(headers, "transfer-encoding") or header(headers, "content-encoding") not in (None, "identity")
+        return int(length) if usable and not is_coded else None
 
     def answered(self, response: Json, on_wire: bool) -> None:
         self.response, self.touched = response, time.monotonic()
