@@ -1,11 +1,15 @@
+import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from revoir.archive.compact import compact
+from revoir.archive.handover import handed_over
 from revoir.home import standby as standby_module
-from revoir.web import rewriters
+from revoir.web import rewriter_child, rewriters
 from revoir.web.documents import Markup
 from revoir.web.reader import READERS
+from revoir.web.scope import Scope
 from revoir.web.server import Manager
 from tests.support.archives import record_page
 from tests.support.command import Revoir, wait_for
@@ -69,6 +73,25 @@ def test_what_a_child_cannot_do_is_left_to_the_manager(user, manager, client):
     assert all(child.is_running for child in children)
     children[0].kill()
     assert answers(client, addresses * 3) == expected * 3
+
+
+def test_a_child_keeps_bases_only_until_something_is_forgotten(user, archive, manager):
+    text = random.Random(1).randbytes(9000).hex()
+    for name in ("first", "second"):
+        record_page(user, f"https://b.test/{name}", f"<p>{name} {text}", "2029")
+    compact(archive)
+    opener, arguments = handed_over(manager.app[READERS].held("default").archive)
+
+    def serve(visit_id):
+        scope = Scope.named(childs, str(visit_id))
+        return rewriter_child._served(Markup.of_exchange(scope, scope.resolver.source(scope.visit), "/page"))
+
+    with opener(*arguments) as childs:
+        assert all(text.encode() in serve(len(PAGES) + number) for number in (1, 2))
+        assert childs.bases.kept_bytes
+        Revoir(user.home)("forget", "https://b.test/first", "--yes")
+        assert serve(1)
+        assert not childs.bases.kept_bytes
 
 
 def test_a_kept_page_is_not_rewritten_again(manager, client, monkeypatch):

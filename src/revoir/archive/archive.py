@@ -22,6 +22,7 @@ from revoir.model.secrets import Secrets
 class Archive:
     def __init__(self, database: Database, bases: Bases = NO_BASES) -> None:
         self.database = database
+        self.bases = bases
         self.annotations = Annotations(database)
         self.saved_filters = SavedFilters(database)
         self.bodies = Bodies(database, bases)

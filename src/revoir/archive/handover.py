@@ -4,19 +4,20 @@ from functools import cache
 from pathlib import Path
 
 from revoir.archive.archive import Archive
+from revoir.archive.bases import NO_BASES, Bases
 from revoir.archive.database import BRIEF_BUSY_MS
 from revoir.archive.keys import Key
 from revoir.archive.passphrase import hold
 
 
 def handed_over(archive: Archive) -> object:
-    """A reducer for `pickle`. The child opens the archive once, and keeps it open."""
-    return _opened, (str(archive.database.path), archive.database.key)
+    """A reducer for `pickle`. The child opens the archive once, and keeps it open, with bases if this one has them."""
+    return _opened, (str(archive.database.path), archive.database.key, archive.bases is not NO_BASES)
 
 
 @cache
-def _opened(path: str, key: Key | None) -> Archive:
+def _opened(path: str, key: Key | None, keeps_bases: bool) -> Archive:
     Path(path).stat()  # If it has been moved, no new one is made in its place.
     if key:
         hold(key)
-    return Archive.open(Path(path), BRIEF_BUSY_MS)
+    return Archive.open(Path(path), BRIEF_BUSY_MS, Bases() if keeps_bases else NO_BASES)

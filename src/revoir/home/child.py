@@ -4,6 +4,7 @@ Requests and answers are pickles, on the child's standard input and output. It e
 """
 
 import io
+import os
 import pickle
 import subprocess
 import sys
@@ -97,6 +98,11 @@ def confine(memory_bytes: int | None = None) -> None:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A dump would hold pages.
         if memory_bytes and resource.getrlimit(resource.RLIMIT_DATA)[1] == resource.RLIM_INFINITY:
             resource.setrlimit(resource.RLIMIT_DATA, (memory_bytes, memory_bytes))
+
+
+def lower_priority() -> None:
+    if sys.platform != "win32":
+        os.nice(10)
 
 
 def serve(answer: Callable[[Any], object]) -> None:

@@ -1,9 +1,6 @@
 """The other end of `Extractor`."""
 
-import os
-import sys
-
-from revoir.home.child import confine, serve
+from revoir.home.child import confine, lower_priority, serve
 from revoir.model import limits
 from revoir.model.query_terms import index_terms
 from revoir.search.text import unguarded_text
@@ -15,8 +12,7 @@ def _extracted(request: tuple[bytes, str | None]) -> tuple[str, str]:
 
 
 def main() -> None:
-    if sys.platform != "win32":
-        os.nice(10)
+    lower_priority()
     confine(limits.EXTRACTION_BYTES)
     serve(_extracted)
 

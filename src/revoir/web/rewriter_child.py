@@ -1,12 +1,20 @@
-"""The other end of `Rewriters`. It keeps no page from one request to the next."""
+"""The other end of `Rewriters`. From one request to the next it keeps only bases, until something is forgotten."""
 
-from revoir.home.child import confine, serve
+from revoir.archive.archive import Archive
+from revoir.archive.forget import forgetting_state
+from revoir.home.child import confine, lower_priority, serve
 from revoir.model.errors import RevoirError
 from revoir.web.documents import Markup
 
+_states: dict[Archive, object] = {}
+
 
 def _served(markup: Markup) -> bytes | None:
+    archive = markup.scope.archive
     try:
+        if (state := forgetting_state(archive)) != _states.get(archive):
+            _states[archive] = state
+            archive.bases.clear()
         return markup.served(markup.rewrite())
     except RevoirError:
         return None
@@ -14,4 +22,5 @@ def _served(markup: Markup) -> bytes | None:
 
 if __name__ == "__main__":
     confine()
+    lower_priority()  # Or the manager, which has the next request for it, waits its turn for a core.
     serve(_served)
