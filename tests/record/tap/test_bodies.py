@@ -13,6 +13,7 @@ import pytest
 import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import ImageFont
 
 from revoir.model.headers import header
 from revoir.model.values import Kind, Role
@@ -117,6 +118,33 @@ def test_what_a_service_worker_cached_on_an_earlier_day(user, site, tmp_path):
         browser.open(site.url())
         assert_scripts_exact(browser, site)
     assert {site.hits(path) for path in paths if path != "/"} == {1}
+
+
+def test_a_newer_edition_in_a_workers_cache_is_not_taken_for_what_the_page_read(browser, site):
+    site["/install"] = "<script>navigator.serviceWorker.register('/worker.js')</script>"
+    site["/"] = "<script src=/a.js></script>"
+    site["/worker.js"] = """onfetch = event => event.respondWith((async () => {
+        if (!event.request.url.endsWith("/a.js")) return fetch(event.request);
+        const cache = await caches.open("all");
+        const put = text => cache.put("/a.js", new Response(text, {headers: {"Content-Type": "text/javascript"}}));
+        await put("\\ufeff// 1");
+        const stale = await cache.match("/a.js");
+        await put("\\ufeff// 2");
+        return stale })())"""
+    tab = browser.open(site.url("/install"))
+    browser.evaluate(tab.session, "navigator.serviceWorker.ready.then(() => {})")
+    browser.go(tab, site.url())
+    found = stored(browser, site, "/a.js")
+    assert (found.error or browser.body(found)) == codecs.BOM_UTF8 + b"// 1"
+
+
+def test_a_font_from_the_memory_cache(browser, site):
+    font = ImageFont.load_default().font_bytes
+    site["/a.ttf"] = Answer(font, "font/ttf", headers=CACHING["fresh"])
+    site["/first"] = site["/"] = "<style>@font-face { font-family: a; src: url(/a.ttf) } p { font: 1em a }</style><p>x"
+    browser.go(browser.open(site.url("/first")), site.url())
+    found = stored(browser, site, "/a.ttf")
+    assert (found.error or browser.body(found), site.hits("/a.ttf")) == (font, 1)
 
 
 @pytest.mark.parametrize("declared", [0, 7, 11, 99])

@@ -89,6 +89,8 @@ async def finished(open_exchange: OpenExchange, originals: Originals) -> Exchang
     except CdpError:
         if open_exchange.status == 304:
             return open_exchange.exchange(None)
+        if open_exchange.from_memory and (first := await _restored(open_exchange, "", originals)):
+            return open_exchange.exchange(Body(first))
         gone = open_exchange.session.closed
         return open_exchange.exchange(None, "the page closed first" if gone else "the browser did not keep the body")
     return await _checked(open_exchange, answer, originals)
@@ -201,10 +203,18 @@ async def _checked(open_exchange: OpenExchange, answer: Json, originals: Origina
 
 async def _restored(open_exchange: OpenExchange, text: str, originals: Originals) -> bytes | None:
     size = open_exchange.size
-    if (copy := await _first_copy(open_exchange, originals)) and len(copy) == size:
+    if (copy := await _first_copy(open_exchange, originals)) and len(copy) in (size, open_exchange.declared_size):
         return copy
-    if (copy := await _workers_copy(open_exchange)) and len(copy) == size:
-        return copy
+    if not text:
+        return None
     declared = charset(header(open_exchange.exchange(None).headers, "content-type"))
     charsets = (declared, await page_charset(open_exchange.session), "windows-1252")
-    return original_bytes(text, size, charsets) if text else None
+    # The worker may have put a newer edition in its place.
+    if (copy := await _workers_copy(open_exchange)) and len(copy) == size and _reads_as(copy, text, charsets):
+        return copy
+    return original_bytes(text, size, charsets)
+
+
+def _reads_as(data: bytes, text: str, charsets: Sequence[str | None]) -> bool:
+    encodings = filter(None, (webencodings.lookup(label or "") for label in ("utf-8", *charsets)))
+    return any(webencodings.decode(data, encoding)[0] == text for encoding in encodings)
