@@ -89,7 +89,7 @@ async def finished(open_exchange: OpenExchange, originals: Originals) -> Exchang
     except CdpError:
         if open_exchange.status == 304:
             return open_exchange.exchange(None)
-        if open_exchange.from_memory and (first := await _restored(open_exchange, "", originals)):
+        if open_exchange.from_memory and (first := await _whole_first_copy(open_exchange, originals)):
             return open_exchange.exchange(Body(first))
         gone = open_exchange.session.closed
         return open_exchange.exchange(None, "the page closed first" if gone else "the browser did not keep the body")
@@ -167,6 +167,11 @@ async def _first_copy(open_exchange: OpenExchange, originals: Originals) -> byte
     return None
 
 
+async def _whole_first_copy(open_exchange: OpenExchange, originals: Originals) -> bytes | None:
+    copy = await _first_copy(open_exchange, originals)
+    return copy if copy and len(copy) in (open_exchange.size, open_exchange.declared_size) else None
+
+
 async def _workers_copy(open_exchange: OpenExchange) -> bytes | None:
     """The answer as it lies in the service worker's cache that it came from."""
     session, response = open_exchange.session, open_exchange.response or {}
@@ -202,11 +207,11 @@ async def _checked(open_exchange: OpenExchange, answer: Json, originals: Origina
 
 
 async def _restored(open_exchange: OpenExchange, text: str, originals: Originals) -> bytes | None:
-    size = open_exchange.size
-    if (copy := await _first_copy(open_exchange, originals)) and len(copy) in (size, open_exchange.declared_size):
+    if copy := await _whole_first_copy(open_exchange, originals):
         return copy
     if not text:
         return None
+    size = open_exchange.size
     declared = charset(header(open_exchange.exchange(None).headers, "content-type"))
     charsets = (declared, await page_charset(open_exchange.session), "windows-1252")
     # The worker may have put a newer edition in its place.
