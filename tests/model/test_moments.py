@@ -5,7 +5,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from revoir.model.errors import BadInputError
-from revoir.model.moments import exact_stamp, human_time, parse_moment, parse_period, published, rfc3339
+from revoir.model.moments import (
+    BEGINNING,
+    END,
+    describe_range,
+    exact_stamp,
+    human_time,
+    parse_moment,
+    parse_period,
+    published,
+    rfc3339,
+)
 
 NOW = parse_period("20261105120000")[0]  # A Thursday; 13:00 in Paris.
 
@@ -117,3 +127,14 @@ def test_times_for_people():
 def test_a_recent_stretch_runs_up_to_now(typed):
     current = parse_period("20260610120000")[0]
     assert parse_period(typed, current) == (parse_period("20260603120000")[0], current)
+
+
+def test_a_range_is_spelt_out_with_its_zone():
+    assert describe_range(*parse_period("2026-12-24 14:00")) == (
+        "from Thursday 24 December 2026 14:00:00 to 14:00:59 UTC+01:00"
+    )
+    assert describe_range(*parse_period("October 2026")) == (
+        "from Thursday 1 October 2026 00:00:00 UTC+02:00 to Saturday 31 October 2026 23:59:59 UTC+01:00"
+    )
+    assert describe_range(NOW, END) == "since Thursday 5 November 2026 13:00:00 UTC+01:00"
+    assert describe_range(BEGINNING, END) == "at any time"
