@@ -8,7 +8,7 @@ has() { command -v "$1" >/dev/null 2>&1; }
 
 find_python() {
     for python in ${PYTHON:+"$PYTHON"} python3 python python3.13 python3.12 python3.11; do
-        if "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then return; fi
+        if "$python" -I -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then return; fi
     done
     say "Revoir needs Python 3.11 or later. Install it, or name it in PYTHON."
     exit 2
@@ -17,8 +17,8 @@ find_python() {
 make_environment() {
     find_python
     say "Making $venv"
-    "$python" -c 'import ensurepip' 2>/dev/null || ! has apt-get || install_packages python3-venv || exit 2
-    "$python" -m venv --clear "$venv" >&2
+    "$python" -I -c 'import ensurepip' 2>/dev/null || ! has apt-get || install_packages python3-venv || exit 2
+    "$python" -I -m venv --clear "$venv" >&2
 }
 
 # ensure_environment run|dev: installs again whenever the dependencies change or the checkout moves.
@@ -28,12 +28,12 @@ ensure_environment() {
     if [ -x "$venv/bin/python" ] && [ "$(cat "$stamp" 2>/dev/null)" = "$wanted" ]; then return; fi
 
     # An environment's scripts hold its absolute path, so one that has moved is made afresh.
-    if ! grep -qsF "$venv" "$venv/bin/pip" || ! "$venv/bin/python" -c 'import pip' 2>/dev/null; then
+    if ! grep -qsF "$venv" "$venv/bin/pip" || ! "$venv/bin/python" -I -c 'import pip' 2>/dev/null; then
         make_environment
     fi
     say "Installing dependencies"
     if [ "$1" = dev ]; then pins=--requirement; else pins=--constraint; fi
-    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check \
+    "$venv/bin/python" -P -m pip install --quiet --disable-pip-version-check \
         "$pins" "$root/requirements-dev.txt" --editable "$root" >&2
     printf '%s\n' "$wanted" >"$stamp"
 }
@@ -96,7 +96,7 @@ install_packages() {
 }
 
 has_browser() {
-    "$venv/bin/python" -c 'from revoir.browser.find import find_browser; find_browser()' 2>/dev/null
+    "$venv/bin/python" -P -c 'from revoir.browser.find import find_browser; find_browser()' 2>/dev/null
 }
 
 ensure_browser() {

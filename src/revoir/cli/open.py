@@ -10,7 +10,7 @@ import click
 from revoir.archive.archive import Archive
 from revoir.archive.encryption import unlock
 from revoir.cli.options import addressed, moment_options
-from revoir.cli.serve import until_stopped, wait_until_stopped
+from revoir.cli.stopping import until_stopped, wait_until_stopped
 from revoir.home.user import User
 from revoir.model.commands import Verb, parse_command
 from revoir.model.environment import has_display

@@ -1,14 +1,11 @@
 """`revoir serve`."""
 
 import gc
-import signal
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import click
 
+from revoir.cli.stopping import until_stopped, wait_until_stopped
 from revoir.home.user import User
 from revoir.model.errors import BadInputError
 from revoir.proxy.server import DEFAULT_PROXY_PORT, LOOPBACK, Proxy
@@ -92,21 +89,3 @@ def serve(
 
 def _say(message: str) -> None:
     click.echo(message, err=True)
-
-
-@contextmanager
-def until_stopped() -> Iterator[None]:
-    """Ctrl-C and SIGTERM both end the block, and are no error."""
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    except KeyboardInterrupt:
-        pass
-    finally:
-        signal.signal(signal.SIGTERM, previous)
-
-
-def wait_until_stopped() -> None:
-    click.echo("The manager is running. Ctrl-C stops it.", err=True)
-    while True:
-        time.sleep(1)  # Short, because a signal that lands on another thread does not end the sleep.

@@ -6,7 +6,6 @@ An alert leaves its queue only once it has arrived. A crash between the two send
 import hashlib
 import http.client
 import json
-import os
 import smtplib
 import socket
 import ssl
@@ -22,13 +21,13 @@ from revoir.archive.rule_history import RuleHistory
 from revoir.consistency.since import since_json, since_lines
 from revoir.consistency.watch_settings import EMAIL, WatchSettings
 from revoir.home.user import User
+from revoir.model.environment import SMTP_PASSWORD, given_passphrase
 from revoir.model.errors import BadInputError, RevoirError
 from revoir.model.moments import now, rfc3339, to_datetime
 from revoir.model.rule_events import Change, Event
 from revoir.model.text import counted, printable, well_formed
 from revoir.proxy.reach import is_inside
 
-PASSWORD_VARIABLE = "REVOIR_SMTP_PASSWORD"
 KEYRING_SERVICE = "revoir-smtp"
 _TIMEOUT_SECONDS = 15
 _FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 5, 3600
@@ -133,14 +132,14 @@ class Courier:
                     smtp.quit()
 
     def _password(self) -> str:
-        if not self.is_confined and (password := os.environ.get(PASSWORD_VARIABLE)):
+        if not self.is_confined and (password := given_passphrase(SMTP_PASSWORD)):
             return password
         import keyring.errors  # Slow to import.
 
         with suppress(keyring.errors.KeyringError):
             if password := keyring.get_password(KEYRING_SERVICE, keyring_name(self.user, self.settings)):
                 return password
-        other_way = "" if self.is_confined else f", or set {PASSWORD_VARIABLE}"
+        other_way = "" if self.is_confined else f", or set {SMTP_PASSWORD}"
         raise DeliveryError(
             f"there is no SMTP password. Put it in the keyring with `revoir rules watch --password`{other_way}."
         )

@@ -35,12 +35,17 @@ def by_fields(*kinds: type) -> Reducers:
     return {kind: reducer(kind) for kind in kinds}
 
 
+def python_command(module: str, *arguments: str) -> list[str]:
+    """The command line of every child. -P keeps the working folder, where anything may lie, off its module path."""
+    return [sys.executable, "-P", "-m", module, *arguments]
+
+
 class Child:
     """Runs `module`, which calls `serve`. For any threads."""
 
     def __init__(self, module: str) -> None:
-        # -P keeps the working directory off the module path; a group of its own keeps Ctrl-C from it.
-        line, pipe = [sys.executable, "-P", "-m", module], subprocess.PIPE
+        # A group of its own keeps Ctrl-C from it.
+        line, pipe = python_command(module), subprocess.PIPE
         self._process = subprocess.Popen(
             line, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, process_group=0, creationflags=_WINDOWS_GROUP
         )

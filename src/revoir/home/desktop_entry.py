@@ -2,12 +2,12 @@
 
 import os
 import re
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 import platformdirs
 
+from revoir.home.child import python_command
 from revoir.home.user import DEFAULT_USER, User
 
 WINDOW_CLASS = "revoir"
@@ -46,7 +46,7 @@ def _command(user: User) -> list[str]:
     if browser := os.environ.get("REVOIR_BROWSER"):
         variables.append(f"REVOIR_BROWSER={os.path.abspath(browser) if os.sep in browser else browser}")
     # -P keeps the working folder (often Downloads) off the import path; after `--`, no URL is read as an option.
-    revoir = [sys.executable, "-P", "-m", "revoir", "--user", user.name, "browse", "--from-desktop", "--"]
+    revoir = python_command("revoir", "--user", user.name, "browse", "--from-desktop", "--")
     return ["env", *variables, *revoir] if variables else revoir
 
 

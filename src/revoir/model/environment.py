@@ -1,4 +1,4 @@
-"""What the environment says: whether there is a display, and the passphrases, which no other program may inherit."""
+"""What the environment says: whether there is a display, and the passphrases, which no child may inherit."""
 
 import os
 import sys
@@ -6,13 +6,14 @@ import sys
 PASSPHRASE = "REVOIR_PASSPHRASE"
 NEW_PASSPHRASE = "REVOIR_NEW_PASSPHRASE"
 FILE_PASSPHRASE = "REVOIR_FILE_PASSPHRASE"
+SMTP_PASSWORD = "REVOIR_SMTP_PASSWORD"
 
 _withdrawn: dict[str, str] = {}
 
 
 def withdraw_passphrases() -> None:
     """Moves them from the environment to memory, before any browser or other child can start."""
-    for name in (PASSPHRASE, NEW_PASSPHRASE, FILE_PASSPHRASE):
+    for name in (PASSPHRASE, NEW_PASSPHRASE, FILE_PASSPHRASE, SMTP_PASSWORD):
         _withdrawn[name] = os.environ.pop(name, "")
 
 

@@ -96,6 +96,8 @@ PROXY_ORIGIN_IDLE_SECONDS = 30
 PROXY_IDLE_CONNECTIONS = 128
 PROXY_CERTIFICATES = 512
 
+STOPPING_SECONDS = 20  # From a second Ctrl-C or SIGTERM.
+
 # Recording's recent errors: how many different ones are kept, and for how long they are shown.
 KEPT_ERRORS = 20
 ERROR_DAYS = 7

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import queue
-import signal
 from collections.abc import Callable, Iterator, Sequence
 
 import click
@@ -13,6 +12,7 @@ from revoir.browser.cdp import CdpError
 from revoir.browser.launch import Browser, launch
 from revoir.cli.browsing.notices import NOTICE_URL, Notice, show_stopped, welcome
 from revoir.cli.browsing.restore import restore_flags
+from revoir.cli.stopping import Stop
 from revoir.home.desktop_entry import WINDOW_CLASS
 from revoir.home.instance import Instance
 from revoir.home.user import User
@@ -32,7 +32,7 @@ def run(user: User, instance: Instance, urls: Sequence[str], *, unattended: bool
     """`unattended`: started from the desktop, where nobody reads the terminal."""
     record_now: queue.SimpleQueue[str] = queue.SimpleQueue()
     ports = [*instance.unfinished_ports, DEFAULT_PORT]
-    with _Stop() as stop, Recorder(user, _say) as recorder, _manager(user, ports[0], record_now.put) as manager:
+    with Stop() as stop, Recorder(user, _say) as recorder, _manager(user, ports[0], record_now.put) as manager:
         for port in (manager.port, *ports):
             recorder.ignore_port(port)
         browsing = _Browsing(user, instance, recorder, manager, record_now, stop)
@@ -54,27 +54,6 @@ def _manager(user: User, port: int, record_now: Callable[[str], None]) -> Iterat
         yield manager
 
 
-class _Stop:
-    """Turns signals into a request to end, so that none can cut the last flush short."""
-
-    def __init__(self) -> None:
-        self.signal: str | None = None
-
-    def __enter__(self) -> "_Stop":
-        wanted = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
-        # Under nohup, closing the terminal is no reason to end.
-        handled = [each for each in wanted if each.name != "SIGHUP" or signal.getsignal(each) != signal.SIG_IGN]
-        self._previous = {each: signal.signal(each, self._handle) for each in handled}
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        for each, handler in self._previous.items():
-            signal.signal(each, handler)
-
-    def _handle(self, number: int, _: object) -> None:
-        self.signal = self.signal or signal.Signals(number).name
-
-
 class _Browsing:
     def __init__(
         self,
@@ -83,7 +62,7 @@ class _Browsing:
         recorder: Recorder,
         manager: Manager,
         record_now: "queue.SimpleQueue[str]",
-        stop: _Stop,
+        stop: Stop,
     ) -> None:
         self._user = user
         self._instance = instance

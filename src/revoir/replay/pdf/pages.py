@@ -1,11 +1,11 @@
 """Asking a child process about a PDF, since PDFium can hang or crash, and is not safe on threads."""
 
 import subprocess
-import sys
 from dataclasses import dataclass
 
 import msgspec
 
+from revoir.home.child import python_command
 from revoir.model import limits
 from revoir.model.errors import BadInputError, LimitError
 
@@ -32,7 +32,7 @@ def pdf_picture(data: bytes, number: int) -> bytes:
 
 
 def _ask(data: bytes, *arguments: str) -> bytes:
-    command = [sys.executable, "-P", "-m", "revoir.replay.pdf.child", *arguments]
+    command = python_command("revoir.replay.pdf.child", *arguments)
     try:
         child = subprocess.run(command, input=data, capture_output=True, timeout=limits.EXTRACTION_SECONDS, check=False)
     except subprocess.TimeoutExpired:

@@ -2,12 +2,12 @@
 
 import asyncio
 import os
-import sys
 from urllib.parse import urlencode
 
 from aiohttp import web
 
 from revoir.archive.keys import Key
+from revoir.home.child import python_command
 from revoir.home.user import User
 from revoir.model.environment import PASSPHRASE
 from revoir.model.errors import BadInputError, RevoirError
@@ -65,7 +65,7 @@ def not_stored(request: web.Request, url: str, back: str = "/") -> web.Response:
 async def _save(user: User, key: Key | None, url: str) -> None:
     """In a process of its own, which can be ended at any point. The URL stays off the public command line."""
     pipe = asyncio.subprocess.PIPE
-    command = (sys.executable, "-m", "revoir", "--user", user.name, "save", "-")
+    command = python_command("revoir", "--user", user.name, "save", "-")
     environment = os.environ | {"REVOIR_HOME": str(user.home), PASSPHRASE: key.passphrase if key else ""}
     process = await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, stderr=pipe, env=environment)
     try:
