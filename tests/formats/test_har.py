@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from revoir.formats.json_stream import JsonStream
+from revoir.model.gaps import Cause, Gap
 from tests.support.archives import everything_stored
 from tests.support.importing import all_visits, imported, row_counts, stored_bodies
 from tests.support.samples import sample
@@ -67,7 +68,7 @@ def test_a_page_gets_its_redirect_frames_components_and_gaps(user, archive, page
         ("source", "document", None),
         ("component", "frame", None),
         ("component", "image", None),
-        ("extra", "image", "the HAR file does not hold the body"),
+        ("extra", "image", Gap(Cause.HAR_NO_BODY)),
     ]
     assert ("https://a.test/i.png", b"\0\1\2") in stored_bodies(archive)
 

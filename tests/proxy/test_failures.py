@@ -37,7 +37,7 @@ def assert_fails(proxy, url, status, cause):
     assert (reply.status, reply.headers["Cache-Control"]) == (status, "no-store")
     assert cause in reply.text
     exchange = proxy.recorded(url)
-    assert cause in exchange.error
+    assert cause in exchange.problem
     assert (exchange.status, exchange.body) == (None, None)
 
 
@@ -105,7 +105,7 @@ def test_a_broken_body_cuts_the_connection(proxy, start, ending):
     with RawOrigin(script) as origin, closing(proxy.connection()) as client:
         client.request("GET", origin.url, headers=proxy.login())
         assert_breaks_off(client.getresponse(), heard)
-        assert "broke off" in proxy.recorded(origin.url).error
+        assert "broke off" in proxy.recorded(origin.url).problem
 
 
 @pytest.mark.parametrize(
@@ -126,7 +126,7 @@ def test_a_broken_body_over_tls_is_not_stored_as_whole(proxy, start, ending):
     ):
         client.request("GET", "/")
         assert_breaks_off(client.getresponse(), heard)
-        assert "broke off" in proxy.recorded(origin.url).error
+        assert "broke off" in proxy.recorded(origin.url).problem
 
 
 def test_tls_works_on_the_kind_of_loop_that_windows_has(user, monkeypatch):
@@ -175,7 +175,7 @@ def test_silent_origins_time_out(user):
         assert proxy.fetch(origin.url, method="POST", body=b"x").status == 504
         origin.script = lambda connection: (connection.sendall(OK[:-1]), read_all(connection))
         assert proxy.curl("--fail", origin.url + "stalls").returncode != 0
-        assert "in time" in proxy.recorded(origin.url + "stalls").error
+        assert "in time" in proxy.recorded(origin.url + "stalls").problem
     with Proxied(user, timeouts=Timeouts(connect=0.3)) as proxy, socket.create_server(("127.0.0.1", 0)) as mute:
         assert_fails(proxy, f"https://127.0.0.1:{mute.getsockname()[1]}/tls", 504, "did not answer in time")
 

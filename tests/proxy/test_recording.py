@@ -9,6 +9,7 @@ import pytest
 
 from revoir.archive.verify import verify
 from revoir.model import limits
+from revoir.model.gaps import Cause, Gap
 from revoir.model.moments import LATEST
 from revoir.model.values import Request, Role, Via, Visit
 from revoir.proxy.recording import Recording
@@ -57,7 +58,7 @@ class Relay:
     def stored(self, url, asked=(), sent=None, visit=None):
         request = Request(url, "POST" if sent else "GET", tuple(dict(asked).items()), sent)
         exchange = self.resolver.resolve(request, LATEST, visit).exchange
-        return exchange.body and self.archive.bodies.read(exchange.body.id), exchange.error
+        return exchange.body and self.archive.bodies.read(exchange.body.id), exchange.error and str(exchange.error)
 
 
 @pytest.fixture
@@ -75,12 +76,12 @@ def test_bodies_are_stored_decoded_or_as_gaps_with_a_cause(relay):
     relay.get(A + "large", gzip.compress(large, 1), answer={"Content-Encoding": "gzip"})
     relay.get(A + "stacked", brotli.compress(gzip.compress(b"text")), answer={"Content-Encoding": "gzip, br"})
     relay.get(A + "false", b"not compressed", answer={"Content-Encoding": "gzip"})
-    relay.get(A + "cut", b"half", error="the origin closed the connection")
+    relay.get(A + "cut", b"half", error=Gap(Cause.BROKE_OFF))
     relay.get(A + "bomb", brotli.compress(bytes(65 * limits.MIB), quality=1), answer={"Content-Encoding": "br"})
     assert relay.stored(A + "large") == (large, None)
     assert relay.stored(A + "stacked") == (b"text", None)
     assert relay.stored(A + "false") == (None, "the body is not valid gzip")
-    assert relay.stored(A + "cut") == (b"half", "the origin closed the connection")
+    assert relay.stored(A + "cut") == (b"half", "the origin broke off its answer")
     assert relay.stored(A + "bomb") == (None, "not kept: the body expands past 64 MiB and 200 times its size")
 
 
@@ -220,4 +221,4 @@ def test_a_stream_is_kept_only_up_to_a_pause(relay, user, encoding):
         tee.response_data(text)
     tee.end("aborted by the client")
     relay.recording.flush()
-    assert relay.stored(A) == (b"before", PAUSED)
+    assert relay.stored(A) == (b"before", str(PAUSED))

@@ -79,7 +79,7 @@ def test_a_304_gets_the_copy_that_it_confirmed(user, archive):
     record_page(user, URL, components=revalidated)
     known, unknown = exchanges_of_first_visit(archive)
     assert (known.status, archive.bodies.read(known.body.id)) == (200, b"a")
-    assert (unknown.body, unknown.error) == (None, "not modified, and the archive has no earlier copy")
+    assert (unknown.body, unknown.problem) == (None, "not modified, and the archive has no earlier copy")
 
 
 @pytest.mark.parametrize(("limit", "kept"), [("10 B", [True, False]), ("1 kB", [True, True])])

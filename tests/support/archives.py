@@ -3,8 +3,10 @@
 import mimetypes
 
 from revoir.archive.archive import Archive
+from revoir.archive.migrations.sentences import code_of
 from revoir.archive.packed_headers import unpack
 from revoir.model.body import Body
+from revoir.model.gaps import Gap
 from revoir.model.moments import parse_period
 from revoir.model.values import Exchange, Kind, Rendering, Request, Role, Via, Visit
 from revoir.record.recorder import Recorder
@@ -21,6 +23,8 @@ def exchange(url, body=b"", seen="2026", *, content_type=None, headers=(), reque
     content_type = content_type or mimetypes.guess_type(url.partition("?")[0])[0] or "text/html"
     kind = kind or _KINDS.get(content_type.partition(";")[0]) or _KINDS.get(content_type.partition("/")[0], Kind.API)
     data = None if body is None else Body(body.encode() if isinstance(body, str) else body)
+    if isinstance(fields.get("error"), str):
+        fields["error"] = Gap.from_code(code_of(fields["error"]))
     headers = (("Content-Type", content_type), *dict(headers).items())
     return Exchange(request or Request(url), at(seen), kind, fields.pop("status", 200), headers, data, **fields)
 

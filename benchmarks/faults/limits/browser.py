@@ -43,18 +43,18 @@ def _bodies(user, meter):
             return [browser.exchange(site.url(), site.url(path)) for path in paths]
 
         site["/script"] = _spaces(129, "text/javascript")
-        assert "128 MiB" in loaded("script", "/script")[0].error
+        assert "128 MiB" in loaded("script", "/script")[0].problem
         yield "BROWSER_BODY_BYTES", meter()
         site["/large"] = _spaces(100, "text/javascript")
         together = loaded("script", "/large?1", "/large?2", "/large?3")
         assert all(one.error or one.body.size == 100 * MIB for one in together) and any(one.body for one in together)
         yield "BROWSER_BUFFER_BYTES", meter()
         site["/film"] = _spaces(20, "video/mp4")
-        errors = [one.error or "" for one in loaded("read", "/film?1", "/film?2", "/film?3")]
+        errors = [one.problem or "" for one in loaded("read", "/film?1", "/film?2", "/film?3")]
         assert sorted("50.0 MB" in error for error in errors) == [False, False, True], errors
         yield "MEDIA_BYTES_PER_VISIT", meter()
         site["/file"] = _spaces(257, "application/octet-stream")
-        assert "256 MiB" in loaded("download", "/file")[0].error
+        assert "256 MiB" in loaded("download", "/file")[0].problem
         yield "DOWNLOAD_BYTES", meter()
         yield "OPEN_STREAM_BYTES", _open_stream(browser, site, tab) or meter()
         site["/linked"] = Answer(b"<!--" + b" " * 40 * MIB)

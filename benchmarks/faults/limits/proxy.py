@@ -47,11 +47,11 @@ def _bodies(served, site):
         assert _relayed_bytes(served, site.url(path)) == mebibytes * MIB
         return served.stored(site.url(path))
 
-    assert "4 GiB" in zeros("/larger", 4097).error
+    assert "4 GiB" in zeros("/larger", 4097).problem
     yield "BODY_BYTES", served.meter()
     assert zeros("/largest", 4096).body.size == limits.BODY_BYTES
     yield "the largest body that is stored", served.meter()
-    assert "50.0 MB of audio and video" in zeros("/film", 100, "video/mp4").error
+    assert "50.0 MB of audio and video" in zeros("/film", 100, "video/mp4").problem
     yield "MEDIA_BYTES_PER_VISIT in the proxy", served.meter()
     site["/upload"] = "taken"
     assert served.fetch(site.url("/upload"), "Content-Type: application/json", body=b"[" * 300 * MIB).body == b"taken"
@@ -60,7 +60,7 @@ def _bodies(served, site):
     site["/packed"] = Answer(gzip.compress(bytes(40 * MIB)), "text/plain", headers={"Content-Encoding": "gzip"})
     urls = [site.url(f"/packed?{number}") for number in range(150)]
     assert {served.fetch(url).status for url in urls} == {200}
-    assert {served.stored(url).error for url in urls} == {None, "not kept: decoding could not keep up"}
+    assert {served.stored(url).problem for url in urls} == {None, "not kept: decoding could not keep up"}
     yield "bodies waiting to be decoded", served.meter()
 
 

@@ -53,7 +53,7 @@ def _no_connection(served):
     with socket.create_server(("127.0.0.1", 0), backlog=0) as full, socket.create_connection(full.getsockname()):
         url = f"http://127.0.0.1:{full.getsockname()[1]}/"
         assert _after(limits.PROXY_CONNECT_SECONDS, lambda: served.fetch(url)).status == 504
-    assert "in time" in served.stored(url).error
+    assert "in time" in served.stored(url).problem
     yield "PROXY_CONNECT_SECONDS", served.meter()
 
 
@@ -67,7 +67,7 @@ def _no_head(served):
 def _no_answer(served):
     with _stalling() as origin:
         assert _after(limits.PROXY_SILENCE_SECONDS, lambda: served.fetch(origin.url, seconds=_PATIENCE)).status == 504
-    assert "in time" in served.stored(origin.url).error
+    assert "in time" in served.stored(origin.url).problem
     yield "PROXY_SILENCE_SECONDS before an answer", served.meter()
 
 

@@ -1,7 +1,7 @@
 """One user's store."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -12,10 +12,12 @@ from revoir.archive.bodies import Bodies
 from revoir.archive.database import BUSY_MS, Database
 from revoir.archive.derived import Derived
 from revoir.archive.exchanges import Exchanges
+from revoir.archive.heuristics import bring_up_to_date
 from revoir.archive.index import Index
 from revoir.archive.pages import Pages
 from revoir.archive.visits import Visits
 from revoir.archive.writer import Writer
+from revoir.model.errors import DamageError
 from revoir.model.secrets import Secrets
 
 
@@ -34,7 +36,13 @@ class Archive:
     @classmethod
     def open(cls, path: Path, busy_ms: int = BUSY_MS, bases: Bases = NO_BASES) -> Self:
         """Makes the archive if there is none."""
-        return cls(Database(path, busy_ms), bases)
+        archive = cls(Database(path, busy_ms), bases)
+        with ExitStack() as on_failure:
+            on_failure.callback(archive.close)
+            with suppress(DamageError):  # It must still open, to be read and repaired.
+                bring_up_to_date(archive.database)
+            on_failure.pop_all()
+        return archive
 
     def close(self) -> None:
         self.database.close()

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from revoir.archive.counting import IS_VISIT
 from revoir.archive.database import Database
+from revoir.model.gaps import Gap, stored_gap
 
 
 class Sighting(NamedTuple):
@@ -15,7 +16,7 @@ class Sighting(NamedTuple):
     started: int
     dwell_seconds: float
     status: int | None
-    error: str | None
+    error: Gap | None
     body_id: int | None
     is_visit: bool = True  # Else a crawl or a rule check fetched it.
 
@@ -33,7 +34,7 @@ def sightings(database: Database, page_id: int) -> list[Sighting]:
             {IS_VISIT}
         FROM visits CROSS JOIN exchanges ON exchanges.id = source_id
         WHERE page_id = ? AND version_id IS NOT NULL ORDER BY started, visits.id"""
-    return list(map(Sighting._make, database.run(sql, (page_id,))))
+    return [Sighting._make((*row[:5], stored_gap(row[5]), *row[6:])) for row in database.run(sql, (page_id,))]
 
 
 def kept_differences(database: Database, page_id: int) -> dict[Step, str]:

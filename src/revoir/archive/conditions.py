@@ -11,10 +11,11 @@ from revoir.model.annotations import bare_tag
 from revoir.model.errors import BadInputError
 from revoir.model.filter_fields import Operator, Type, span_of
 from revoir.model.filters import Condition, Filter, Group, Not
+from revoir.model.gaps import Gap
 from revoir.model.text import caseless
 from revoir.model.urls import site_of, typed_url
 
-_PROBLEM = "coalesce(nullif(error, ''), iif(status >= 400, 'HTTP ' || status, NULL))"
+_PROBLEM = "coalesce(iif(error IS NULL, NULL, gap_sentence(error)), iif(status >= 400, 'HTTP ' || status, NULL))"
 # A visit's text is that of its last rendering, else its source. One that is not indexed yet counts as new text.
 _CHANGED = """versions > 1 AND EXISTS (
     SELECT 1 FROM (
@@ -51,6 +52,9 @@ def add_functions(connection: apsw.Connection) -> None:
         "caseless", lambda *texts: texts[0] and caseless(str(texts[0])), 1, deterministic=True
     )
     connection.create_scalar_function("unquote", lambda *urls: unquote(str(urls[0])), 1, deterministic=True)
+    connection.create_scalar_function(
+        "gap_sentence", lambda *codes: str(Gap.from_code(str(codes[0]))), 1, deterministic=True
+    )
     connection.create_scalar_function("reads_alike", _reads_alike, 4, deterministic=True)
 
 

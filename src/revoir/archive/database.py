@@ -5,7 +5,8 @@ import shutil
 import threading
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +14,18 @@ import apsw
 
 from revoir.archive import use
 from revoir.archive.conditions import add_functions
-from revoir.archive.keys import connect
+from revoir.archive.keys import connect, give_key
+from revoir.archive.migrations import FORMAT_VERSION, OLDEST_FORMAT, migrate_to
+from revoir.archive.migrations.overlay import Overlay
 from revoir.archive.passphrase import find_key
 from revoir.archive.read_only import is_read_only
 from revoir.archive.reserve import OPENING_BYTES, Reserve
-from revoir.archive.schema import schema, upgrade_from_1
 from revoir.model.errors import ArchiveBusyError, ArchiveError, DamageError, UnwritableError
 
-FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"Rvoi")
 BUSY_MS = 10_000
 BRIEF_BUSY_MS = 200  # For work that is tried again, or done elsewhere, if the archive is locked.
+_UPGRADE_BUSY_MS = 600_000
 _NO_ROOM_BYTES = 64 * 1024
 
 Row = tuple[Any, ...]
@@ -39,6 +41,7 @@ class Database:
         self._local = threading.local()
         self._connections: weakref.WeakSet[apsw.Connection] = weakref.WeakSet()
         self._held = ExitStack()
+        self._overlay: Overlay | None = None
         self.is_read_only = is_read_only(path)
         with ExitStack() as on_failure:
             on_failure.callback(self.close)
@@ -111,7 +114,12 @@ class Database:
         if not self.path.exists():
             # SQLite gives its other files the mode of this one. Opening a file in use here would drop its locks.
             self.path.touch(0o600)
-        connection = connect(self.path, self.key)
+        if self._overlay:
+            connection = self._overlay.connect()
+            give_key(connection, self.key)
+            connection.execute("PRAGMA journal_mode = MEMORY; PRAGMA query_only = ON").fetchall()
+        else:
+            connection = connect(self.path, self.key)
         connection.set_busy_timeout(self._busy_ms)
         # Otherwise SQLite compiles many statements anew whenever their bindings change, such as any with `LIMIT ?`.
         connection.config(apsw.SQLITE_DBCONFIG_ENABLE_QPSG, 1)
@@ -137,16 +145,41 @@ class Database:
                 f"{self.path} has format version {found}, which is newer than this Revoir reads ({FORMAT_VERSION}). "
                 "Upgrade Revoir to open it."
             )
+        if found < OLDEST_FORMAT:
+            raise ArchiveError(f"{self.path} has format version {found}, which no released Revoir wrote.")
         if found < FORMAT_VERSION:
             self._upgrade()
 
     def _upgrade(self) -> None:
-        if self.is_read_only:
-            raise UnwritableError(f"{self.path} is read-only and has an older format. Copy it elsewhere to open it.")
-        with self.transaction():
-            if self.value("PRAGMA user_version") == 1:  # Unless another process came first.
-                self.run(upgrade_from_1({name for (name,) in self.run("SELECT name FROM sqlite_schema")}))
-                self.run(f"PRAGMA user_version = {FORMAT_VERSION}")
+        for version in range(OLDEST_FORMAT + 1, FORMAT_VERSION + 1):
+            with self.upgrading(), self.transaction():
+                if self.value("PRAGMA user_version") < version:  # Unless another process came first.
+                    migrate_to(version, self.connection)
+
+    @contextmanager
+    def upgrading(self) -> Iterator[None]:
+        """While opening. It waits for another process's upgrade, and a read-only archive changes in memory only."""
+        try:
+            if self.is_read_only and not self._overlay:
+                self._open_overlay()
+            self.connection.set_busy_timeout(_UPGRADE_BUSY_MS)
+            self.connection.pragma("query_only", False)
+            try:
+                yield
+            finally:
+                self.connection.pragma("query_only", self.is_read_only)
+                self.connection.set_busy_timeout(self._busy_ms)
+        except apsw.Error as error:
+            raise self._explained(error) from None
+
+    def _open_overlay(self) -> None:
+        self.connection.close()
+        del self._local.connection
+        self._overlay = self._held.enter_context(closing(Overlay(self.path)))
+        with closing(self._overlay.connect()) as first:
+            give_key(first, self.key)
+            # This takes in the WAL, which connections could otherwise share only through a real file.
+            first.execute("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = MEMORY").fetchall()
 
     def _is_blank(self) -> bool:
         return not self.value("SELECT count(*) FROM sqlite_schema")
@@ -154,7 +187,7 @@ class Database:
     def _create(self) -> None:
         self.run("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
         with self.transaction():
-            self.run(schema())
+            self.run(files(__package__).joinpath("schema.sql").read_text("utf-8"))
             self.run("INSERT INTO meta VALUES ('digest_key', ?)", (os.urandom(32),))
             self.run(f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION}")
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from revoir.archive.database import Database, Row
 from revoir.archive.packed_headers import unpack
+from revoir.model.gaps import stored_gap
 from revoir.model.moments import Moment
 from revoir.model.stored import StoredBody, StoredExchange
 from revoir.model.urls import lookup_key
@@ -22,7 +23,7 @@ def exchange_from(row: Row) -> StoredExchange:
     exchange_id, url, method, seen, published, kind, status, error, digest, packed, body_id, sha256, size = row[:13]
     body = None if body_id is None else StoredBody(body_id, sha256, size)
     return StoredExchange(
-        exchange_id, url, method, seen, published, Kind(kind), status, error, digest, *unpack(packed), body
+        exchange_id, url, method, seen, published, Kind(kind), status, stored_gap(error), digest, *unpack(packed), body
     )
 
 

@@ -49,11 +49,15 @@ def connect(path: Path, key: Key | None, flags: int = apsw.SQLITE_OPEN_READWRITE
         connection, locking_mode = read_only.connect(path)
     else:
         connection, locking_mode = apsw.Connection(str(path), flags=flags), "NORMAL"
+    give_key(connection, key)
+    connection.pragma("locking_mode", locking_mode)
+    return connection
+
+
+def give_key(connection: apsw.Connection, key: Key | None) -> None:
     if key:
         connection.pragma("cipher", CIPHER)
         connection.pragma("key", key.raw)
-    connection.pragma("locking_mode", locking_mode)
-    return connection
 
 
 def salt_of(path: Path) -> bytes | None:

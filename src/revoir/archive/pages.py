@@ -10,6 +10,7 @@ from revoir.archive.counting import IS_VISIT
 from revoir.archive.database import Database, Row
 from revoir.model.errors import BadInputError
 from revoir.model.filters import EVERYTHING, Filter
+from revoir.model.gaps import stored_gap
 from revoir.model.stored import Page, Version, problem
 from revoir.model.urls import lookup_key
 
@@ -32,7 +33,7 @@ _SELECT = """SELECT id, url, title, visits, versions, first_visit, last_visit, d
 
 
 def _page(row: Row) -> Page:
-    fields: Row = (*row[:10], problem(*row[10:12]), *row[12:])
+    fields: Row = (*row[:10], problem(row[10], stored_gap(row[11])), *row[12:])
     return Page(*fields)
 
 

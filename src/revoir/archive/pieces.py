@@ -9,10 +9,11 @@ from revoir.archive.archive import Archive
 from revoir.archive.delete import remove_exchanges
 from revoir.archive.writer import Writer
 from revoir.model.body import Body
+from revoir.model.gaps import Cause, Gap
 from revoir.model.urls import lookup_key
 from revoir.model.values import Exchange, Request
 
-OPEN = "it had not ended when this was stored"
+OPEN = Gap(Cause.STILL_OPEN)
 
 _FIND = """SELECT exchanges.id FROM urls CROSS JOIN exchanges ON url_id = urls.id
     WHERE key = ? AND url = ? AND seen = ? AND error = ?"""
@@ -52,7 +53,7 @@ class Pieces:
 
     def _find(self, exchange: Exchange) -> list[int]:
         url = exchange.request.url
-        return [exchange_id for (exchange_id,) in self._db.run(_FIND, (lookup_key(url), url, exchange.seen, OPEN))]
+        return [exchange_id for (exchange_id,) in self._db.run(_FIND, (lookup_key(url), url, exchange.seen, OPEN.code))]
 
     def _joined(self, exchange_id: int) -> Exchange:
         stored = self._archive.exchanges.get(exchange_id)

@@ -2,6 +2,13 @@
 
 CREATE TABLE meta (name TEXT PRIMARY KEY, value ANY NOT NULL) STRICT, WITHOUT ROWID;
 
+-- The version of the method behind each kind of stored guess: see heuristics.py.
+CREATE TABLE heuristics (
+    name      TEXT PRIMARY KEY,
+    version   INTEGER NOT NULL,
+    redone_to INTEGER                           -- while it is being worked out again, the last id that is done
+) STRICT, WITHOUT ROWID;
+
 CREATE TABLE bodies (
     id          INTEGER PRIMARY KEY AUTOINCREMENT,
     sha256      BLOB UNIQUE,                    -- NULL while a large body is still being written
@@ -38,7 +45,7 @@ CREATE TABLE exchanges (
     request_digest BLOB,
     kind           TEXT NOT NULL,
     status         INTEGER,
-    error          TEXT,
+    error          TEXT,                        -- a gap's code: see model/gaps.py
     body_id        INTEGER REFERENCES bodies,
     headers        BLOB NOT NULL                -- of the request and the response, compressed together
 ) STRICT;

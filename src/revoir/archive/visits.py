@@ -5,6 +5,7 @@ from revoir.archive.bodies import Bodies
 from revoir.archive.counting import IS_VISIT
 from revoir.archive.database import Bindings, Database, Row
 from revoir.model.captures import ORIGINAL_ABSENT
+from revoir.model.gaps import stored_gap
 from revoir.model.moments import Clock, Moment
 from revoir.model.stored import Component, StoredBody, StoredExchange, StoredRendering, StoredVisit, problem
 from revoir.model.values import DroppedText, Kind, Provenance, Role, Via, Window
@@ -88,7 +89,7 @@ class Visits:
         time = "visits.started" if moment.clock is Clock.SEEN else "source.published"
         order = "" if moment.clock is Clock.SEEN else "source.published DESC, "
         condition = f"""visits.page_id = ? AND {time} BETWEEN ? AND ? AND
-            (NOT ? OR source.status IS NOT NULL AND source.error IS NOT '{ORIGINAL_ABSENT}')
+            (NOT ? OR source.status IS NOT NULL AND source.error IS NOT '{ORIGINAL_ABSENT.code}')
             AND {BRINGS_CONTENT} ORDER BY {order} visits.started DESC, visits.id DESC"""
         return self._one(condition, (page_id, moment.since, moment.until, answered))
 
@@ -117,7 +118,7 @@ class Visits:
         """Those of its exchanges that had no problem."""
         sql = """SELECT url, status, error FROM components JOIN exchanges ON exchanges.id = exchange_id
             JOIN urls ON urls.id = components.url_id WHERE visit_id = ?"""
-        return [url for url, status, error in self._db.run(sql, (visit_id,)) if not problem(status, error)]
+        return [url for url, status, error in self._db.run(sql, (visit_id,)) if not problem(status, stored_gap(error))]
 
     def renderings(self, visit_id: int) -> list[StoredRendering]:
         sql = """SELECT renderings.id, taken, thumbnail_id, bodies.id, sha256, size

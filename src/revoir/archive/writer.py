@@ -11,6 +11,7 @@ from revoir.archive.derived import Derived
 from revoir.archive.exchanges import Exchanges
 from revoir.archive.packed_headers import pack
 from revoir.model.body import Body
+from revoir.model.gaps import Cause, Gap
 from revoir.model.headers import header
 from revoir.model.moments import published
 from revoir.model.revalidation import confirms, refreshed_headers
@@ -186,7 +187,7 @@ class Writer:
                 return replace(exchange, status=200, headers=headers, body=None, error=None), copy.body.id
         if exchange.body and exchange.body.size:
             return replace(exchange, status=200), None
-        return replace(exchange, body=None, error="not modified, and the archive has no earlier copy"), None
+        return replace(exchange, body=None, error=Gap(Cause.NO_EARLIER_COPY)), None
 
     def _exchange_id(self, exchange: Exchange, url_id: int, body_id: int | None) -> int:
         identity = (url_id, exchange.seen, exchange.request.method, exchange.request_digest, exchange.status, body_id)
@@ -199,7 +200,9 @@ class Writer:
         sql = """INSERT INTO exchanges (url_id, seen, method, request_digest, status, body_id, headers, published, kind,
             error) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
         second_clock = published(header(exchange.headers, "last-modified"), exchange.seen)
-        return self._db.insert(sql, (*identity, headers, second_clock, exchange.kind, exchange.error))
+        return self._db.insert(
+            sql, (*identity, headers, second_clock, exchange.kind, exchange.error and exchange.error.code)
+        )
 
     def _link(self, visit: VisitRow, ids: tuple[int, int], role: Role, body_id: int | None) -> None:
         if not self._db.change("INSERT OR IGNORE INTO components VALUES (?, ?, ?, ?)", (visit.id, *ids, role)):

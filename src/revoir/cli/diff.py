@@ -70,7 +70,7 @@ def _exchange_json(exchange: StoredExchange | None) -> dict[str, object] | None:
     if exchange is None:
         return None
     size, sha256 = (exchange.body.size, exchange.body.sha256.hex()) if exchange.body else (None, None)
-    return {"status": exchange.status, "error": exchange.error, "size": size, "sha256": sha256}
+    return {"status": exchange.status, "error": exchange.error and str(exchange.error), "size": size, "sha256": sha256}
 
 
 def _as_lines(comparison: Comparison) -> Iterator[str]:

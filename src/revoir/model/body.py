@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from typing import IO, TYPE_CHECKING
 
 from revoir.model import limits
-from revoir.model.errors import LimitError
+from revoir.model.gaps import BodyLimitError, Cause
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.ciphers import CipherContext
@@ -41,7 +41,7 @@ class Body:
     def write(self, data: bytes) -> None:
         """Append. Raises LimitError past the body limit, and OSError if there is no room to spool."""
         if self.size + len(data) > limits.BODY_BYTES:
-            raise LimitError(f"the body is over the limit of {limits.BODY_BYTES // limits.GIB} GiB")
+            raise BodyLimitError(Cause.OVER_BODY_LIMIT, f"{limits.BODY_BYTES // limits.GIB} GiB")
         self.size += len(data)
         self._hash.update(data)
         if self.size == len(data) <= CHUNK_BYTES:  # Most bodies come in one piece, which is then not copied.

@@ -3,8 +3,10 @@
 import hashlib
 from dataclasses import dataclass
 
+from revoir.model.gaps import Cause, Gap
+
 CRAWL_FIELD = ("Revoir-Via", "crawl")  # Marks the WARC records of a page that nobody visited.
-ORIGINAL_ABSENT = "a revisit whose original has not been imported"
+ORIGINAL_ABSENT = Gap(Cause.ORIGINAL_ABSENT)
 
 
 def name_of(*parts: str | int) -> int:

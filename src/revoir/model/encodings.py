@@ -9,14 +9,14 @@ import brotli
 import zstandard
 
 from revoir.model import limits
-from revoir.model.errors import BadInputError, LimitError
+from revoir.model.gaps import BodyLimitError, Cause, GapError
 
 _PIECE_BYTES = 256 * limits.KIB
 _ZSTD_STEP = 256  # zstandard cannot cap its output, and four bytes of input can stand for 128 KiB.
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
-class UndecodableError(BadInputError):
+class UndecodableError(GapError):
     """The bytes are not what Content-Encoding says."""
 
 
@@ -38,7 +38,7 @@ def decoded(chunks: Iterable[bytes], content_encoding: str | None) -> Iterator[b
     """Yields what can be decoded, then raises UndecodableError or LimitError if that was not all."""
     names = codings(content_encoding)
     if len(names) > limits.STACKED_ENCODINGS:
-        raise LimitError(f"the body has more than {limits.STACKED_ENCODINGS} content encodings")
+        raise BodyLimitError(Cause.TOO_MANY_ENCODINGS, str(limits.STACKED_ENCODINGS))
     taken = 0
 
     def counted() -> Iterator[bytes]:
@@ -58,24 +58,22 @@ def _within_limit(pieces: Iterator[bytes], taken: Callable[[], int]) -> Iterator
     for piece in pieces:
         size += len(piece)
         if size > max(limits.DECOMPRESSED_BYTES, taken() * limits.DECOMPRESSION_RATIO):
-            raise LimitError(
-                f"the body expands past {limits.DECOMPRESSED_BYTES // limits.MIB} MiB "
-                f"and {limits.DECOMPRESSION_RATIO} times its size"
-            )
+            most = f"{limits.DECOMPRESSED_BYTES // limits.MIB} MiB and {limits.DECOMPRESSION_RATIO}"
+            raise BodyLimitError(Cause.EXPANDS_TOO_FAR, most)
         yield piece
 
 
 def _decode(name: str, chunks: Iterator[bytes]) -> Iterator[bytes]:
     if name not in _DECODERS:
-        raise UndecodableError(f"the content encoding {name} is not supported")
+        raise UndecodableError(Cause.UNKNOWN_ENCODING, name)
     if not (start := _at_least(2, b"", chunks)):
         return
     try:
         yield from _DECODERS[name](start, chunks)
     except (zlib.error, brotli.error, zstandard.ZstdError):
-        raise UndecodableError(f"the body is not valid {name}") from None
+        raise UndecodableError(Cause.BAD_ENCODING, name) from None
     except EOFError:
-        raise UndecodableError(f"the body's {name} stream is cut short") from None
+        raise UndecodableError(Cause.ENCODING_CUT, name) from None
 
 
 def _at_least(size: int, start: bytes, chunks: Iterator[bytes]) -> bytes:

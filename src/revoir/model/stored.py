@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from revoir.model.gaps import Gap
 from revoir.model.headers import Headers, header, media_type
 from revoir.model.values import Kind, Role, Via, Window
 
@@ -22,7 +23,7 @@ class StoredExchange:
     published: int
     kind: Kind
     status: int | None
-    error: str | None
+    error: Gap | None
     request_digest: bytes | None
     request_headers: Headers
     headers: Headers
@@ -45,9 +46,9 @@ class StoredExchange:
         return problem(self.status, self.error)
 
 
-def problem(status: int | None, error: str | None) -> str | None:
+def problem(status: int | None, error: Gap | None) -> str | None:
     """Why an exchange is not valid, or None if it is."""
-    return error or (f"HTTP {status}" if status is not None and status >= 400 else None)
+    return str(error) if error else f"HTTP {status}" if status is not None and status >= 400 else None
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from revoir.model.body import Body
 from revoir.model.captures import Capture
+from revoir.model.gaps import Gap
 from revoir.model.headers import Headers
 
 
@@ -78,7 +79,7 @@ class Exchange:
     status: int | None = None
     headers: Headers = ()
     body: Body | None = None
-    error: str | None = None
+    error: Gap | None = None
     request_digest: bytes | None = None
     capture: Capture | None = None  # Only from another tool's file.
 
@@ -149,8 +150,3 @@ class DroppedText:
 
     text: str
     seen: int
-
-
-def is_abort(error: str | None) -> bool:
-    """Whether a gap's cause is that the client left or cancelled; the origin is not to blame."""
-    return "aborted" in (error or "").lower()

@@ -4,9 +4,10 @@ import hashlib
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from revoir.model.gaps import is_abort
 from revoir.model.headers import content_range
 from revoir.model.stored import StoredExchange
-from revoir.model.values import Exchange, Kind, Role, is_abort
+from revoir.model.values import Exchange, Kind, Role
 from revoir.model.volatile import stable_key
 
 

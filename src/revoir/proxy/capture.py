@@ -3,13 +3,10 @@
 from revoir.model.body import Body
 from revoir.model.encodings import UndecodableError, decoded
 from revoir.model.errors import LimitError
+from revoir.model.gaps import Gap, gap_from
 
 
-def unkept(error: LimitError | OSError) -> str:
-    return f"not kept: {error if isinstance(error, LimitError) else error.strerror}"
-
-
-def decode(wire: Body, content_encoding: str | None, most: int | None = None) -> tuple[Body | None, str | None] | None:
+def decode(wire: Body, content_encoding: str | None, most: int | None = None) -> tuple[Body | None, Gap | None] | None:
     """The body, or as much of it as is sound, and the cause of any gap. None if it is larger than `most`."""
     body = Body()
     try:
@@ -18,7 +15,7 @@ def decode(wire: Body, content_encoding: str | None, most: int | None = None) ->
                 return None
             body.write(piece)
     except UndecodableError as error:
-        return body if body.size else None, str(error)
+        return body if body.size else None, error.gap
     except (LimitError, OSError) as error:
-        return None, unkept(error)
+        return None, gap_from(error)
     return body, None

@@ -10,6 +10,7 @@ from aiohttp.http import HttpProcessingError
 from aiohttp.http_exceptions import LineTooLong
 
 from revoir.model import limits
+from revoir.model.gaps import Cause, Gap
 
 ORIGIN_ERRORS = (OSError, ClientError, HttpProcessingError)
 
@@ -24,9 +25,10 @@ class Timeouts:
 class RelayError(Exception):
     """The message is shown to the client and recorded, so it never quotes a path, a header or a body."""
 
-    def __init__(self, status: int, message: str) -> None:
-        super().__init__(message)
+    def __init__(self, status: int, message: str | Gap) -> None:
+        super().__init__(str(message))
         self.status = status
+        self.gap = message if isinstance(message, Gap) else Gap(Cause.OTHER, message)
 
 
 class ForbiddenError(RelayError):
@@ -36,29 +38,30 @@ class ForbiddenError(RelayError):
         super().__init__(403, message)
 
 
-def explained(error: Exception, peer: str = "the origin") -> RelayError:
+def explained(error: Exception, *, at_upstream_proxy: bool = False) -> RelayError:
     """One of ORIGIN_ERRORS, as the client is to hear of it."""
+    detail = ""
     match error:
         case RelayError():
             return error
         case TimeoutError():
-            return RelayError(504, f"{peer} did not answer in time")
+            cause = Cause.TIMED_OUT
         case ssl.SSLCertVerificationError():
-            cause = f"{peer} has a certificate that cannot be trusted: {error.verify_message.rstrip('.')}"
+            cause, detail = Cause.BAD_CERTIFICATE, error.verify_message.rstrip(".")
         case ssl.SSLError():
-            cause = f"TLS with {peer} failed: {error.reason}"
+            cause, detail = Cause.TLS_FAILED, str(error.reason)
         case socket.gaierror():
-            cause = f"the name of {peer} was not found"
+            cause = Cause.NAME_NOT_FOUND
         case ConnectionRefusedError():
-            cause = f"{peer} refused the connection"
+            cause = Cause.REFUSED
         case ClientPayloadError():
-            cause = f"{peer} broke off its answer"
+            cause = Cause.BROKE_OFF
         case HttpProcessingError() if isinstance(error.__cause__, LineTooLong):
-            cause = f"{peer} sent headers that are too large"
+            cause = Cause.HEADERS_TOO_LARGE
         case HttpProcessingError():
-            cause = f"{peer} sent an answer that is not valid HTTP"
+            cause = Cause.NOT_HTTP
         case OSError(errno=int(number)):
-            cause = f"the connection to {peer} failed: {os.strerror(number).lower()}"
+            cause, detail = Cause.CONNECTION_FAILED, os.strerror(number).lower()
         case _:
-            cause = f"{peer} closed the connection without an answer"
-    return RelayError(502, cause)
+            cause = Cause.CLOSED
+    return RelayError(504 if cause is Cause.TIMED_OUT else 502, Gap(cause, detail, at_upstream_proxy))

@@ -78,7 +78,7 @@ def _time_row(time: Time, clock: Clock) -> Row:
     size = human_size(exchange.body.size if exchange.body else 0)
     return Row(
         local_time(exchange.seen if clock is Clock.SEEN else exchange.published),
-        exchange.error or f"HTTP {exchange.status}, {size}",
+        str(exchange.error or f"HTTP {exchange.status}, {size}"),
         spell(f"date={exact_stamp(time.settled)}", exchange.url),
     )
 

@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 
 from revoir.archive.archive import Archive
 from revoir.model import moments
+from revoir.model.gaps import Cause, Gap
 from revoir.model.headers import header, without
 from revoir.model.urls import normalised, without_fragment
 from revoir.model.values import Exchange, Request
@@ -95,5 +96,5 @@ class Recording:
     def close(self) -> None:
         """Hands the recorder what has come so far of exchanges that are still open, such as endless streams."""
         for tee in list(self.open):
-            tee.end("aborted: Revoir was stopped")
+            tee.end(Gap(Cause.PROXY_STOPPED))
         self._decoder.shutdown()

@@ -17,6 +17,7 @@ from aiohttp import ClientConnectionError, HttpVersion11, StreamReader, web
 from aiohttp.http import HttpProcessingError, RawResponseMessage
 
 from revoir.model import limits
+from revoir.model.gaps import Cause, Gap
 from revoir.model.headers import Headers, media_type
 from revoir.model.values import Request
 from revoir.proxy import wire
@@ -39,7 +40,7 @@ from revoir.proxy.upstream import Upstream
 _REPEATABLE = frozenset(("GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE"))
 # A request that cannot be sent twice must not meet a connection that the origin is just closing.
 _SURELY_OPEN_SECONDS = 1.0
-_CLIENT_LEFT = "aborted by the client"
+_CLIENT_LEFT = Gap(Cause.CLIENT_LEFT)
 _Told = TypeVarTuple("_Told")
 _end_to_end = lru_cache(maxsize=16)(wire.end_to_end)  # A client repeats its headers.
 
@@ -74,7 +75,7 @@ class Relay:
         self._is_answering = False
 
     async def run(self) -> web.StreamResponse:
-        cause: str | None = _CLIENT_LEFT
+        cause: Gap | None = _CLIENT_LEFT
         try:
             await self._wait_for_client()  # It may be sending requests and reading no answers.
             message, body = await self._ask()
@@ -88,7 +89,7 @@ class Relay:
             return wire.refusal(error)
         except (RelayError, *ORIGIN_ERRORS) as error:
             failure = self._upload_error or explained(error)
-            cause = str(failure)
+            cause = failure.gap
             if not self._is_answering:
                 return wire.refusal(failure)
             if self._request.version < HttpVersion11:
@@ -97,7 +98,7 @@ class Relay:
         finally:
             self._finish(cause)
 
-    def _finish(self, cause: str | None) -> None:
+    def _finish(self, cause: Gap | None) -> None:
         if self._upload:
             self._upload.cancel()
         if self._connection and cause is None and self._is_uploaded:
@@ -153,7 +154,7 @@ class Relay:
             self._upload_error = error
             connection.abort()
         except TimeoutError:
-            self._upload_error = RelayError(504, "the origin stopped taking the request's body")
+            self._upload_error = RelayError(504, Gap(Cause.UPLOAD_STALLED))
             connection.abort()
         except OSError:
             pass  # The origin has closed. Its answer, or the lack of one, says why.
@@ -164,9 +165,9 @@ class Relay:
             async with asyncio.timeout(self._silence):
                 return await self._request.content.readany()
         except TimeoutError:
-            raise RelayError(408, "aborted: the client stopped sending the request's body") from None
+            raise RelayError(408, Gap(Cause.CLIENT_STOPPED_SENDING)) from None
         except (OSError, web.RequestPayloadError, HttpProcessingError):
-            raise RelayError(400, "the request's body is broken or incomplete") from None
+            raise RelayError(400, Gap(Cause.BAD_REQUEST_BODY)) from None
 
     async def _answer(self, message: RawResponseMessage, body: StreamReader) -> Sent:
         request, headers = self._request, _response_headers(message)
@@ -217,7 +218,7 @@ class Relay:
                     await self._request.writer.drain()
             except OSError:
                 reset(self._transport)
-                raise RelayError(408, "aborted: the client stopped reading the answer") from None
+                raise RelayError(408, Gap(Cause.CLIENT_STOPPED_READING)) from None
 
     async def _switch_protocols(self, message: RawResponseMessage) -> Sent:
         connection, self._connection = self._connection, None
@@ -262,10 +263,10 @@ def _response_head(message: RawResponseMessage, headers: Headers) -> bytes:
 def _check(message: RawResponseMessage, *, is_upgrade: bool) -> None:
     """Refuses what parses, but would mislead the client if it were passed on."""
     if message.code < 100 or (message.code == 101 and not (is_upgrade and message.upgrade)):
-        raise RelayError(502, f"the origin sent status {message.code}, which does not answer the request")
+        raise RelayError(502, Gap(Cause.STRAY_STATUS, str(message.code)))
     if message.code == 407:
-        raise RelayError(502, "the upstream proxy, or the origin, asked for a proxy login")
+        raise RelayError(502, Gap(Cause.PROXY_LOGIN))
     if any(coding.strip().lower() != "chunked" for coding in message.headers.getall("Transfer-Encoding", ())):
-        raise RelayError(502, "the origin used a transfer coding other than chunked")
+        raise RelayError(502, Gap(Cause.TRANSFER_CODING))
     if wire.is_too_large(message.raw_headers):
-        raise RelayError(502, "the origin sent headers that are too large")
+        raise RelayError(502, Gap(Cause.HEADERS_TOO_LARGE))

@@ -13,13 +13,14 @@ from revoir.model import limits, purposes
 from revoir.model.body import Body
 from revoir.model.encodings import codings
 from revoir.model.errors import LimitError
+from revoir.model.gaps import BodyLimitError, Cause, Gap, gap_from, is_abort
 from revoir.model.headers import AUDIO_AND_VIDEO, Headers, header
 from revoir.model.request_body import RequestBody
 from revoir.model.sources import outline
 from revoir.model.text import human_size
-from revoir.model.values import Exchange, Kind, Request, Role, is_abort
+from revoir.model.values import Exchange, Kind, Request, Role
 from revoir.proxy import validators
-from revoir.proxy.capture import decode, unkept
+from revoir.proxy.capture import decode
 from revoir.proxy.grouping import Place
 from revoir.record.backlog import PAUSED, Backlog
 from revoir.record.recorder import Recorder
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 
 _DECODED_AT_ONCE = 512 * limits.KIB
 _REDIRECT_BYTES = 16 * limits.KIB
-_FAULT = "not kept: a fault in Revoir"  # Stands until a step is done, so that a bug leaves no false success.
+_FAULT = Gap(Cause.FAULT)  # Stands until a step is done, so that a bug leaves no false success.
 
 
 class _Recording(Protocol):
@@ -76,7 +77,7 @@ class Tee:
         self._status: int | None = None
         self._headers: Headers = ()
         self._wire: Body | None = None
-        self._gap: str | None = None
+        self._gap: Gap | None = None
         self._media_limit: int | None = None
         self._is_visit_due = False
         self._is_stream = False
@@ -131,7 +132,7 @@ class Tee:
             self._count_media(wire, len(data))
             wire.write(data)
         except (LimitError, OSError) as error:
-            self._gap = unkept(error)
+            self._gap = gap_from(error)
         else:
             self._wire, self._gap = wire, None
             if self._backlog:
@@ -157,23 +158,22 @@ class Tee:
         if (owner.media_bytes if owner else wire.size) + max(size, to_come) > self._media_limit:
             if owner:
                 owner.media_bytes -= wire.size
-            raise LimitError(f"over {human_size(self._media_limit)} of audio and video in one visit")
+            raise BodyLimitError(Cause.OVER_MEDIA_LIMIT, human_size(self._media_limit))
         if owner:
             owner.media_bytes += size
 
     @never_raises
-    def end(self, error: str | None = None) -> None:
-        """An error that holds the word "aborted" means that the client left; the origin is not to blame."""
+    def end(self, error: Gap | None = None) -> None:
         if self in self._recording.open:
             try:
                 self._end(error)
             finally:
                 self._recording.open.remove(self)
 
-    def _end(self, error: str | None) -> None:
+    def _end(self, error: Gap | None) -> None:
         place, wire, self._wire = self._place, self._wire, None
         if self._status is None:
-            error = error or "the origin did not answer"
+            error = error or Gap(Cause.NO_ANSWER)
             if not is_abort(error):
                 self._answered(None, ())
             elif place.kind is Kind.DOCUMENT:
@@ -189,11 +189,11 @@ class Tee:
         if not wire or not codings(encoding):
             self._store(exchange)
         elif exchange.status == 206:
-            self._store(replace(exchange, body=None, error="not kept: a range of an encoded body cannot be decoded"))
+            self._store(replace(exchange, body=None, error=Gap(Cause.ENCODED_RANGE)))
         elif wire.size > _DECODED_AT_ONCE or not self._store_decoded(exchange, _DECODED_AT_ONCE):
             self._store_due_visit()  # Its components may come before the thread is done.
             if not self._recording.later(lambda: self._store_decoded(exchange, None)):
-                self._store(replace(exchange, body=None, error="not kept: decoding could not keep up"))
+                self._store(replace(exchange, body=None, error=Gap(Cause.DECODING_BEHIND)))
 
     @never_raises
     def _store_decoded(self, exchange: Exchange, most: int | None) -> bool:

@@ -11,6 +11,7 @@ from pathlib import Path
 from aiohappyeyeballs import AddrInfoType, start_connection
 
 from revoir.model import limits
+from revoir.model.gaps import Cause, Gap
 from revoir.proxy.chaining import Chain, UpstreamProxy
 from revoir.proxy.client import ProxyClient
 from revoir.proxy.connections import OriginConnection
@@ -103,7 +104,7 @@ class Upstream:
             if tunnel:
                 await _ask_for_tunnel(held, origin, proxy)
         except OSError as error:
-            raise explained(error, "the upstream proxy") from None
+            raise explained(error, at_upstream_proxy=True) from None
         return True
 
     async def _permitted_addresses(self, client: ProxyClient, origin: Origin) -> Sequence[AddrInfoType]:
@@ -142,6 +143,6 @@ async def _ask_for_tunnel(held: Held, origin: Origin, proxy: UpstreamProxy) -> N
     lines = await held.read_head()
     status = lines[0].partition(b" ")[2][:3] if lines else b""
     if not status.isdigit():
-        raise RelayError(502, "the upstream proxy sent an answer that is not valid HTTP")
+        raise RelayError(502, Gap(Cause.NOT_HTTP, at_upstream_proxy=True))
     if not status.startswith(b"2"):
-        raise RelayError(502, f"the upstream proxy refused the tunnel with status {int(status)}")
+        raise RelayError(502, Gap(Cause.TUNNEL_REFUSED, str(int(status))))

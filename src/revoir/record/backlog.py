@@ -3,8 +3,9 @@
 import re
 
 from revoir.model import limits
+from revoir.model.gaps import Cause, Gap
 
-PAUSED = "the rest was not kept: recording was paused"
+PAUSED = Gap(Cause.PAUSED)
 
 _WAITING_SECONDS = 0.3  # Most answers have ended by then, and are written only once.
 # The privacy filter knows an answer that holds sign-in tokens only once it is whole.

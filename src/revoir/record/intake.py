@@ -8,6 +8,7 @@ from functools import partial
 from revoir.archive.writer import Writer
 from revoir.home.settings import Settings
 from revoir.model.body import CHUNK_BYTES, Body
+from revoir.model.gaps import Cause, Gap
 from revoir.model.headers import AUDIO_AND_VIDEO, header, media_type
 from revoir.model.secrets import Secrets
 from revoir.model.text import human_size
@@ -137,6 +138,6 @@ def _within_media_limit(exchange: Exchange, state: _OpenVisit, limit: int) -> Ex
     if not is_media or exchange.body is None:
         return exchange
     if state.media_bytes + exchange.body.size > limit:
-        return replace(exchange, body=None, error=f"not kept: over {human_size(limit)} of audio and video in one visit")
+        return replace(exchange, body=None, error=Gap(Cause.OVER_MEDIA_LIMIT, human_size(limit)))
     state.media_bytes += exchange.body.size
     return exchange

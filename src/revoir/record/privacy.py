@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl
 
 from revoir.home.settings import Settings
 from revoir.model import limits
+from revoir.model.gaps import Cause, Gap
 from revoir.model.headers import Headers, header
 from revoir.model.secrets import REDACTED, Secrets
 from revoir.model.text import well_formed
@@ -53,9 +54,9 @@ class PrivacyFilter:
         if (asked.headers, settings) != self._last_asked[0]:  # A client repeats its headers.
             self._last_asked = (asked.headers, settings), self._headers(asked.headers, settings)
         request = Request(self._url(without_fragment(asked.url)), asked.method, self._last_asked[1])
-        body, error = exchange.body, exchange.error and self.text(exchange.error)
+        body, error = exchange.body, exchange.error and replace(exchange.error, detail=self.text(exchange.error.detail))
         if _holds_tokens(exchange):
-            body, error = None, "not kept: the answer holds sign-in tokens"
+            body, error = None, Gap(Cause.HOLDS_TOKENS)
         headers = self._headers(exchange.headers, settings)
         digest = exchange.request_digest or self._secrets.request_digest(asked)
         return replace(exchange, request=request, headers=headers, body=body, error=error, request_digest=digest)

@@ -15,6 +15,7 @@ from revoir.home.user import User
 from revoir.model import limits
 from revoir.model.body import CHUNK_BYTES
 from revoir.model.errors import ArchiveError, BadInputError
+from revoir.model.gaps import Cause, Gap
 from revoir.model.moments import now
 from revoir.model.purge import Purge, parse_weights, quota_bytes
 from revoir.model.text import counted, human_size
@@ -70,9 +71,9 @@ class Room:
         if self._archive.bodies.find(exchange.body.sha256):
             return exchange
         if size > CHUNK_BYTES and size + 2 * CHUNK_BYTES > spare_bytes(self._archive):
-            return replace(exchange, body=None, error="not kept: no room on the disk")
+            return replace(exchange, body=None, error=Gap(Cause.DISK_FULL))
         if size > limits.SMALLEST_QUOTA_BYTES and size > (quota_of(self._archive, self._settings()) or size):
-            return replace(exchange, body=None, error="not kept: larger than the quota")
+            return replace(exchange, body=None, error=Gap(Cause.OVER_QUOTA))
         return exchange
 
     def problem(self) -> str | None:

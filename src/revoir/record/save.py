@@ -114,7 +114,7 @@ def _outcome(user: User, url: str, tab: Tab, timed_out_after: float | None) -> S
     if visit is None or source is None:
         return Saved(url, f"no answer in {timed_out_after:g} s" if timed_out_after else "the answer was not a page")
     if problem := _refusal(user, url) or source.error:
-        return Saved(url, problem)
+        return Saved(url, str(problem))
     if source.status and source.status >= 400:
         return Saved(url, remark=f"HTTP {source.status}")
     return Saved(url, remark=f"still loading after {timed_out_after:g} s" if timed_out_after else None)

@@ -12,11 +12,12 @@ from itertools import chain, product
 from revoir.archive.archive import Archive
 from revoir.archive.exchanges import StoredUrl
 from revoir.model import limits
+from revoir.model.gaps import is_abort
 from revoir.model.headers import Headers, header
 from revoir.model.moments import LATEST, Clock, Moment
 from revoir.model.stored import Page, StoredExchange, StoredRendering, StoredVisit
 from revoir.model.urls import absolute, lookup_key, page_url, without_fragment
-from revoir.model.values import Kind, Request, Via, is_abort
+from revoir.model.values import Kind, Request, Via
 from revoir.model.volatile import stable_key
 from revoir.replay.content import Content, content_of
 from revoir.replay.variants import best_variant

@@ -51,7 +51,7 @@ def stored_response(
 
 def gap_cause(exchange: StoredExchange) -> str:
     """Why `stored_response` gave None."""
-    return exchange.error or "only part of it was loaded"
+    return str(exchange.error or "only part of it was loaded")
 
 
 def _replayed_headers(stored: Headers) -> Headers:

@@ -39,7 +39,9 @@ LATER = "2020-05-01T10:30:00Z"
 
 def stored(user):
     with Archive.open(user.archive_path) as archive:
-        return [(one.body and archive.bodies.read(one.body.id), one.error) for one in exchanges(archive)]
+        return [
+            (one.body and archive.bodies.read(one.body.id), one.error and str(one.error)) for one in exchanges(archive)
+        ]
 
 
 def components(user):
@@ -198,7 +200,7 @@ def test_a_revisit_with_no_original_is_a_reported_gap_that_hides_nothing(user):
     load(user, response(SITE, TEXT))
     outcome = load(user, revisit(SITE, HTML, Refers_To_Date="2020-05-01T10:00:00Z", **absent))
     assert "The original of 1 revisit is absent" in " ".join(outcome.tally.warnings)
-    assert stored(user) == [(TEXT, None), (None, ORIGINAL_ABSENT)]
+    assert stored(user) == [(TEXT, None), (None, str(ORIGINAL_ABSENT))]
     with Archive.open(user.archive_path) as archive:
         resolver = Resolver(archive)
         assert resolver.resolve(Request(SITE), LATEST).exchange.body

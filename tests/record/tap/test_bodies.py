@@ -171,7 +171,7 @@ def test_an_error_page_that_a_picture_stopped_reading_is_not_whole(browser, site
     browser.open(site.url())
     cut, whole = stored(browser, site, "/cut.png"), stored(browser, site, "/whole.png")
     stored_all.set()
-    assert cut.error == "HTTP 404, and the browser may not have read all of it"
+    assert cut.problem == "HTTP 404, and the browser may not have read all of it"
     assert start.startswith(browser.body(cut))
     assert (browser.body(whole), whole.error) == (b"<p>Nothing is here", None)
 
@@ -271,8 +271,8 @@ def test_what_never_ended_is_kept_with_its_cause(browser, app):
 
 
 def test_gaps_have_their_cause(browser, app):
-    assert "CONTENT_LENGTH_MISMATCH" in stored(browser, app, "/cut.js").error
-    assert "NAME_NOT_RESOLVED" in browser.exchange(app.url(), "http://nowhere.invalid/a.png").error
+    assert "CONTENT_LENGTH_MISMATCH" in stored(browser, app, "/cut.js").problem
+    assert "NAME_NOT_RESOLVED" in browser.exchange(app.url(), "http://nowhere.invalid/a.png").problem
     assert (stored(browser, app, "/nothing").status, stored(browser, app, "/nothing").error) == (204, None)
     assert stored(browser, app, "/moved").is_redirect
 
@@ -308,7 +308,7 @@ def test_a_pdf_that_arrives_after_its_viewer_has_opened(browser, site, is_left):
     source = wait_for(lambda: browser.archive.exchanges.first(url), 20)
     opened.set()
     expected = (None, "the page was left before it ended") if is_left else (start + b"\n%%EOF", None)
-    assert (source.body and browser.body(source), source.error) == expected
+    assert (source.body and browser.body(source), source.problem) == expected
 
 
 def test_a_pdf_is_whole_if_it_has_its_stated_size_or_else_its_last_line():

@@ -7,6 +7,7 @@ from typing import BinaryIO
 import msgspec
 
 from revoir.archive.merge import Merger, conflicts, was_forgotten
+from revoir.archive.migrations.sentences import code_of
 from revoir.archive.scratch import Scratch
 from revoir.archive.writer import Writer
 from revoir.formats.exchange_file import records
@@ -16,6 +17,7 @@ from revoir.formats.importing import Importer, is_attachment
 from revoir.formats.warc.exchanges import ABOUT_PAGE
 from revoir.formats.zips import open_zip
 from revoir.model.annotations import clean_name, tidy_note
+from revoir.model.gaps import stored_gap
 from revoir.model.text import printable
 from revoir.model.urls import normalised
 from revoir.model.values import DroppedText, Exchange, Provenance, Rendering, Request, Role, Via, Visit, Window
@@ -103,7 +105,7 @@ class _Merge:
             record.status,
             record.headers,
             PackedBody(self._parts, record.body) if record.body else None,
-            record.error,
+            stored_gap(record.cause or (record.error and code_of(record.error))),
             record.request_digest,
         )
         visit, role = self._visit if record.role else None, record.role or Role.EXTRA

@@ -80,6 +80,7 @@ class ExchangeRecord(Struct, tag="exchange"):
     request_headers: Headers
     headers: Headers
     body: BodyAt | None
+    cause: str | None = None  # The code of which `error` is the sentence.
 
 
 class RenderingRecord(Struct, tag="rendering"):

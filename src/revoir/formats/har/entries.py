@@ -10,6 +10,7 @@ from dateutil.parser import isoparse
 from w3lib.encoding import resolve_encoding
 
 from revoir.model.body import Body
+from revoir.model.gaps import Cause, Gap
 from revoir.model.headers import Headers, charset, header, media_type, without
 from revoir.model.html import html_codec
 from revoir.model.moments import from_datetime
@@ -48,17 +49,17 @@ def exchange_of(entry: Json) -> Exchange | None:
     status, content = int(response["status"]), response.get("content") or {}
     headers = _response_headers(response, content)
     kind = _kind(request, entry.get("_resourceType"), media_type(header(headers, "content-type")), status)
-    failure = well_formed(str(response.get("_error") or "")) or None
+    failure = Gap.from_browser(well_formed(str(response["_error"]))) if response.get("_error") else None
     if not 100 <= status <= 999:
-        return Exchange(request, seen, kind, error=failure or "the request got no answer")
+        return Exchange(request, seen, kind, error=failure or Gap(Cause.HAR_NO_ANSWER))
     if not content.get("text"):
         is_empty = status in (204, 304, *REDIRECTS) or request.method == "HEAD" or _is_empty(response, headers)
         if is_empty and not failure:
             return Exchange(request, seen, kind, status, headers, Body())
-        return Exchange(request, seen, kind, status, headers, None, failure or "the HAR file does not hold the body")
+        return Exchange(request, seen, kind, status, headers, None, failure or Gap(Cause.HAR_NO_BODY))
     data, headers = _data(content, headers)
     if _FIREFOX_CUTS_AT in (len(data), len(content["text"])) and int(content.get("size") or 0) > len(data):
-        failure = failure or "the HAR file holds only the start of the body"
+        failure = failure or Gap(Cause.HAR_HOLDS_START)
     # With a 304, the text is the browser's cached copy.
     return Exchange(request, seen, kind, 200 if status == 304 else status, headers, Body(data), failure)
 

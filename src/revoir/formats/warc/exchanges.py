@@ -13,6 +13,7 @@ from revoir.model import limits
 from revoir.model.body import Body
 from revoir.model.captures import CRAWL_FIELD, Capture, Payload, name_of
 from revoir.model.errors import BadInputError
+from revoir.model.gaps import Cause, Gap
 from revoir.model.headers import header, media_type
 from revoir.model.request_body import RequestBody
 from revoir.model.secrets import Secrets
@@ -77,16 +78,16 @@ def _message(answer: Record) -> Message:
     return Message(b"HTTP/1.1 200", (("Content-Type", content_type),) if is_typed else (), answer.block)
 
 
-def _body(request: Request, answer: Record, message: Message) -> tuple[Body | None, str | None]:
+def _body(request: Request, answer: Record, message: Message) -> tuple[Body | None, Gap | None]:
     if answer.type == "revisit" or request.method == "HEAD" or message.status == 304:
         return None, None
     if not message.status or not (answer.block.size or answer.type == "resource"):
-        return None, "the other tool recorded no answer"
+        return None, Gap(Cause.FILE_HOLDS_NOTHING)
     body, error = body_of(message)
     if reason := answer.field("warc-truncated"):
-        error = f"cut short by the other tool ({reason[:40]})"
+        error = Gap(Cause.CUT_BY_OTHER_TOOL, reason[:40])
     elif answer.field("warc-segment-number"):
-        error = "only the first segment of a segmented record is read"
+        error = Gap(Cause.SEGMENTED)
     return (None if error and body and not body.size else body), error
 
 

@@ -10,6 +10,7 @@ from revoir.model import limits
 from revoir.model.body import Body
 from revoir.model.encodings import UndecodableError, codings, decoded
 from revoir.model.errors import BadInputError
+from revoir.model.gaps import Cause, Gap, gap_from
 from revoir.model.headers import Headers, header
 
 _END_OF_HEAD = re.compile(rb"\n\r*\n")
@@ -70,7 +71,7 @@ def is_response(block: Body) -> bool:
     return bool(_STATUS.match(next(block.chunks())))
 
 
-def body_of(message: Message) -> tuple[Body | None, str | None]:
+def body_of(message: Message) -> tuple[Body | None, Gap | None]:
     """Without its encodings, and the reason if it is not whole."""
     body, encoding = Body(), None
     try:
@@ -79,11 +80,11 @@ def body_of(message: Message) -> tuple[Body | None, str | None]:
         for piece in decoded(chunks, encoding):
             body.write(piece)
     except BadInputError as error:
-        return body if body.size else None, str(error)
+        return body if body.size else None, gap_from(error)
     length = header(message.headers, "content-length") or ""
     is_measured = message.status in (200, 206) and not any(map(_alters_length, message.headers))
     if is_measured and re.fullmatch(r"[0-9]{1,18}", length) and int(length) > body.size:
-        return body if body.size else None, f"the file holds {body.size:,} of the body's {int(length):,} bytes"
+        return body if body.size else None, Gap(Cause.FILE_HOLDS_PART, f"{body.size:,} of the body's {int(length):,}")
     return body, None
 
 
@@ -116,7 +117,7 @@ def _dechunked(chunks: Iterable[bytes]) -> Iterator[bytes]:
         nonlocal data, at
         while not (found := pattern.match(data, at, at + _LINE_BYTES)):
             if len(data) - at >= _LINE_BYTES or (more := next(pieces, None)) is None:
-                raise UndecodableError("the body's chunks are cut short or corrupt")
+                raise UndecodableError(Cause.BAD_CHUNKS)
             data, at = data[at:] + more, 0
         at = found.end()
         return found
@@ -125,7 +126,7 @@ def _dechunked(chunks: Iterable[bytes]) -> Iterator[bytes]:
         while left:
             if at == len(data):
                 if (more := next(pieces, None)) is None:
-                    raise UndecodableError("the body's chunks are cut short")
+                    raise UndecodableError(Cause.CHUNKS_CUT)
                 data, at = more, 0
             yield (piece := data[at : at + left])
             at, left = at + len(piece), left - len(piece)

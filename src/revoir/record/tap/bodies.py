@@ -18,12 +18,13 @@ import webencodings
 from revoir.browser.cdp import CdpError, Json, Session
 from revoir.model import limits
 from revoir.model.body import Body
+from revoir.model.gaps import Cause, Gap
 from revoir.model.headers import charset, header
 from revoir.model.values import Exchange, Kind
 from revoir.record.tap.open_exchange import OpenExchange
 from revoir.record.tap.originals import Originals
 
-MISSED = "it loaded before recording began, and the browser kept no copy"
+MISSED = Gap(Cause.MISSED)
 
 _IN_MEMORY_CACHE = (Kind.STYLE, Kind.SCRIPT, Kind.IMAGE, Kind.FONT)
 
@@ -92,11 +93,11 @@ async def finished(open_exchange: OpenExchange, originals: Originals) -> Exchang
         if open_exchange.from_memory and (first := await _whole_first_copy(open_exchange, originals)):
             return open_exchange.exchange(Body(first))
         gone = open_exchange.session.closed
-        return open_exchange.exchange(None, "the page closed first" if gone else "the browser did not keep the body")
+        return open_exchange.exchange(None, Gap(Cause.CLOSED_FIRST) if gone else Gap(Cause.NOT_HELD))
     return await _checked(open_exchange, answer, originals)
 
 
-async def cut_short(open_exchange: OpenExchange, cause: str) -> Exchange:
+async def cut_short(open_exchange: OpenExchange, cause: Gap) -> Exchange:
     """The exchange of a request that failed or was left open, with as much of its body as is known."""
     if open_exchange.response is None:
         return open_exchange.exchange(None, cause)
@@ -122,10 +123,10 @@ async def unread_bytes(open_exchange: OpenExchange) -> bytes | None:
     return None
 
 
-def pdf_gap(data: bytes, declared_size: int | None) -> str | None:
+def pdf_gap(data: bytes, declared_size: int | None) -> Gap | None:
     """The browser does not report that a PDF in its viewer broke off."""
     is_cut = len(data) < declared_size if declared_size else data.startswith(b"%PDF-") and b"%%EOF" not in data[-1024:]
-    return "the origin broke off its answer" if is_cut else None
+    return Gap(Cause.BROKE_OFF) if is_cut else None
 
 
 async def held_by_browser(open_exchange: OpenExchange) -> Json:
@@ -147,8 +148,8 @@ async def page_charset(session: Session) -> str | None:
     return None
 
 
-def too_large() -> str:
-    return f"the body is over the {limits.BROWSER_BODY_BYTES // limits.MIB} MiB that the browser keeps"
+def too_large() -> Gap:
+    return Gap(Cause.OVER_BROWSER_LIMIT, f"{limits.BROWSER_BODY_BYTES // limits.MIB} MiB")
 
 
 async def _streamed(open_exchange: OpenExchange) -> Body | None:
@@ -191,7 +192,7 @@ async def _checked(open_exchange: OpenExchange, answer: Json, originals: Origina
     data, size, exchange = bytes_of(answer, "body"), open_exchange.size, open_exchange.exchange(None)
     revalidated = exchange.status == 304
     if open_exchange.may_be_abandoned:
-        cause = f"HTTP {exchange.status}, and the browser may not have read all of it"
+        cause = Gap(Cause.ABANDONED, str(exchange.status))
         return replace(exchange, body=Body(data) if data else None, error=cause)
     # U+FFFD may stand for three bytes that were no character.
     is_as_sent = len(data) == size and "\ufffd" not in answer["body"]
@@ -201,9 +202,7 @@ async def _checked(open_exchange: OpenExchange, answer: Json, originals: Origina
         return replace(exchange, body=Body(original))
     if revalidated:
         return exchange  # The archive has its own copy.
-    return replace(
-        exchange, error="the browser kept only decoded text" if data else "the browser did not keep the body"
-    )
+    return replace(exchange, error=Gap(Cause.ONLY_DECODED) if data else Gap(Cause.NOT_HELD))
 
 
 async def _restored(open_exchange: OpenExchange, text: str, originals: Originals) -> bytes | None:

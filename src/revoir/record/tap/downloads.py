@@ -11,6 +11,7 @@ from revoir.browser.cdp import Json, Session
 from revoir.model import limits
 from revoir.model.body import CHUNK_BYTES, Body
 from revoir.model.errors import LimitError
+from revoir.model.gaps import Cause, Gap, gap_from
 from revoir.model.moments import now
 from revoir.model.urls import is_web, without_fragment
 from revoir.model.values import Exchange, Kind, Request, Role
@@ -45,7 +46,7 @@ class Downloads:
     async def stop(self) -> None:
         while self._running:
             exchange, visit, claim = self._running.popitem()[1]
-            visit.store(replace(exchange, error="recording stopped before the download ended"), claim)
+            visit.store(replace(exchange, error=Gap(Cause.DOWNLOAD_UNFINISHED)), claim)
         await asyncio.gather(*self._reading)
 
     def _began(self, event: Json) -> None:
@@ -67,9 +68,9 @@ class Downloads:
             return
         exchange, visit, claim = self._running.pop(event["guid"])
         if event["state"] != "completed":
-            visit.store(replace(exchange, error="the download was cancelled"), claim)
+            visit.store(replace(exchange, error=Gap(Cause.DOWNLOAD_CANCELLED)), claim)
         elif not event.get("filePath"):
-            visit.store(replace(exchange, error="the browser did not say where it saved the download"), claim)
+            visit.store(replace(exchange, error=Gap(Cause.DOWNLOAD_NOT_FOUND)), claim)
         else:
             task = self._root.connection.spawn(_store(exchange, visit, claim, Path(event["filePath"])))
             self._reading.add(task)
@@ -80,9 +81,9 @@ async def _store(exchange: Exchange, visit: OpenVisit, claim: Claim, path: Path)
     try:
         visit.store(replace(exchange, body=await asyncio.to_thread(_read, path)), claim)
     except LimitError as error:
-        visit.store(replace(exchange, error=str(error)), claim)
+        visit.store(replace(exchange, error=gap_from(error)), claim)
     except OSError as error:
-        visit.store(replace(exchange, error=f"the downloaded file could not be read: {error.strerror}"), claim)
+        visit.store(replace(exchange, error=Gap(Cause.DOWNLOAD_UNREADABLE, error.strerror or "")), claim)
 
 
 def _read(path: Path) -> Body:

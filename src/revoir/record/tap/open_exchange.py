@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from revoir.browser.cdp import Json, Session
 from revoir.model import limits
 from revoir.model.body import Body
+from revoir.model.gaps import Gap
 from revoir.model.headers import Headers, header
 from revoir.model.moments import now
 from revoir.model.urls import without_fragment
@@ -150,7 +151,7 @@ class OpenExchange:
             self.wire_index = self.wire.expected
             self.wire.expected += 1
 
-    def exchange(self, body: Body | None, error: str | None = None) -> Exchange:
+    def exchange(self, body: Body | None, error: Gap | None = None) -> Exchange:
         request, headers = self.request, self.response["headers"] if self.response else {}
         if (index := self.wire_index) is not None:
             if index < len(self.wire.requests):

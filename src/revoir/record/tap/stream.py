@@ -9,6 +9,7 @@ from revoir.browser.cdp import CdpError, Json, Session
 from revoir.model import limits
 from revoir.model.body import Body
 from revoir.model.errors import LimitError
+from revoir.model.gaps import BodyLimitError, Cause, Gap, gap_from
 from revoir.model.text import human_size
 from revoir.record.backlog import PAUSED, Backlog
 
@@ -20,7 +21,7 @@ class Stream:
         self._is_allowed = is_allowed
         self.limit = limits.BODY_BYTES
         self.body: Body | None = None
-        self.error: str | None = None
+        self.error: Gap | None = None
         self.backlog = Backlog()
         self._unsent = 0
         self._early: list[bytes] | None = []
@@ -53,8 +54,8 @@ class Stream:
             return
         try:
             if self.body.size + len(data) > self.limit:
-                raise LimitError(f"not kept: over the limit of {human_size(self.limit)}")
+                raise BodyLimitError(Cause.OVER_STREAM_LIMIT, human_size(self.limit))
             self.body.write(data)
             self.backlog.add(data, time.monotonic())
         except (LimitError, OSError) as error:
-            self.body, self.error = None, str(error)
+            self.body, self.error = None, gap_from(error)

@@ -8,6 +8,7 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from revoir.browser.cdp import CdpError, Json, Session
+from revoir.model.gaps import Cause, Gap
 from revoir.model.moments import now
 from revoir.model.urls import is_web, page_url
 from revoir.model.values import Role, Via, Visit, Window
@@ -106,7 +107,7 @@ class Tab:
     async def finish(self) -> None:
         """Records the page as it is, without waiting for it to be quiet."""
         await self.take_rendering()
-        await self._traffic.cut_short("it was still loading when the page was closed", self.document.visit.presence)
+        await self._traffic.cut_short(Gap(Cause.PAGE_CLOSED), self.document.visit.presence)
         self.document.visit.end()
 
     def tick(self, dwell_seconds: float) -> None:

@@ -13,6 +13,7 @@ from dataclasses import replace
 
 from revoir.browser.cdp import CdpError, Connection, Json, Session
 from revoir.model.body import Body
+from revoir.model.gaps import Cause, Gap
 from revoir.model.purposes import EVENT_STREAM
 from revoir.model.urls import is_web
 from revoir.model.values import Exchange, Kind, Role
@@ -93,7 +94,7 @@ class Traffic:
             if (left is not None and moment - left > _GRACE_SECONDS) or (
                 found.session.closed and idle > _GRACE_SECONDS
             ):
-                self._end(found, bodies.cut_short(found, "the page was left before it ended"))
+                self._end(found, bodies.cut_short(found, Gap(Cause.PAGE_LEFT)))
             elif found.is_left_unread and found.unread is None:
                 if idle > _GRACE_SECONDS:
                     self._connection.spawn(self._take_unread(found))
@@ -111,9 +112,9 @@ class Traffic:
 
     async def stop(self) -> None:
         self._stopped = True
-        await self.cut_short("recording stopped before it ended")
+        await self.cut_short(Gap(Cause.RECORDING_STOPPED))
 
-    async def cut_short(self, cause: str, only: Presence | None = None) -> None:
+    async def cut_short(self, cause: Gap, only: Presence | None = None) -> None:
         """Stores what there is of the open exchanges, of one document or of all."""
         for found in tuple(self._open.values()):
             if only is None or found.visit.presence is only:
@@ -197,20 +198,21 @@ class Traffic:
                 self._end(found, _as_it_is(found, Body(data), bodies.pdf_gap(data, found.declared_size)))
 
     def _failed(self, found: OpenExchange, event: Json) -> None:
-        cause = event["errorText"] or "the request failed"
+        error = event["errorText"]
         if detail := event.get("blockedReason") or event.get("corsErrorStatus", {}).get("corsError"):
-            cause = f"{cause} ({detail})"
+            error = f"{error or 'net::ERR_FAILED'} ({detail})"
+        cause = Gap.from_browser(error) if error else Gap(Cause.REQUEST_FAILED)
         shown = found.received or (found.kind is Kind.DOCUMENT and found.visit.begun and not found.visit.refused)
         if detail == "inspector":  # Not the page's request: `adoption` caused it and blocked it.
             del self._open[found.id]
             found.visit.stop_awaiting(found.claim)
         elif shown or found.kind not in (Kind.DOCUMENT, Kind.FRAME):
             self._end(found, bodies.cut_short(found, cause))
-        elif cause == "net::ERR_ABORTED" and found.response:
+        elif error == "net::ERR_ABORTED" and found.response:
             del self._open[found.id]
             found.visit.stop_awaiting(found.claim)
             self._downloads.may_follow(found.exchange(None))
-        elif cause == "net::ERR_HTTP_RESPONSE_CODE_FAILURE":  # An error status with an empty body.
+        elif error == "net::ERR_HTTP_RESPONSE_CODE_FAILURE":  # An error status with an empty body.
             self._end(found, _as_it_is(found, Body()))
         else:  # The browser's own error page follows under the same id, and must not be taken for the body.
             self._end(found, _as_it_is(found, None, cause))
@@ -224,7 +226,7 @@ class Traffic:
         elif found.kind is Kind.API:
             _make_extra(found)
         elif self._open.get(found.id) is found:
-            self._end(found, bodies.cut_short(found, "the browser's player fetches it in pieces"))
+            self._end(found, bodies.cut_short(found, Gap(Cause.IN_PIECES)))
 
     def _end(self, found: OpenExchange, outcome: Awaitable[Exchange]) -> None:
         del self._open[found.id]
@@ -281,5 +283,5 @@ def _received(found: OpenExchange, event: Json) -> None:
         found.stream.received(event)
 
 
-async def _as_it_is(found: OpenExchange, body: Body | None, error: str | None = None) -> Exchange:
+async def _as_it_is(found: OpenExchange, body: Body | None, error: Gap | None = None) -> Exchange:
     return found.exchange(body, error)
