@@ -8,7 +8,6 @@ import pytest
 
 from revoir.cli.browse import address
 from revoir.cli.first_run import accept_answer
-from revoir.home.settings import PASSWORD_VAULTS
 from revoir.model.errors import BadInputError
 
 
@@ -52,7 +51,7 @@ def test_with_no_display_it_names_the_commands_that_work(revoir):
 )
 def test_first_run_answers(user, answer, sites):
     accept_answer(user, answer)
-    assert (user.settings().introduced, user.settings().excluded) == (True, PASSWORD_VAULTS + sites)
+    assert (user.settings().introduced, user.settings().excluded) == (True, sites)
 
 
 def test_the_first_run_asks_on_a_terminal_until_the_answer_is_usable(revoir, user):
@@ -67,7 +66,7 @@ def test_the_first_run_asks_on_a_terminal_until_the_answer_is_usable(revoir, use
     os.close(keyboard)
     assert process.returncode == 2
     assert str(user.folder).encode() in shown and b"not a whole site name" in shown
-    assert user.settings().excluded == (*PASSWORD_VAULTS, "mybank.example")
+    assert user.settings().excluded == ("mybank.example",)
     assert b"records every page" not in revoir("browse", expect=2).stderr
 
 

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from fractions import Fraction
 
 import pytest
@@ -64,3 +66,11 @@ def test_mistakes_are_named(tmp_path, text, cause):
     (tmp_path / "rules.toml").write_text(text)
     with pytest.raises(BadInputError, match=cause):
         RuleFile(tmp_path / "rules.toml").read()
+
+
+def test_rules_added_at_once_are_all_kept(tmp_path):
+    file, names = RuleFile(tmp_path / "rules.toml"), list("abcdefgh")
+    with ThreadPoolExecutor(len(names)) as pool:
+        list(pool.map(lambda name: file.add(replace(NEW, name=name)), names))
+    assert sorted(rule.name for rule in file.read()) == names
+    assert list(tmp_path.iterdir()) == [file.path]

@@ -49,7 +49,7 @@ def test_each_change_is_reported_once_and_in_order(user, store, tmp_path):
     file.add(rule("a*.html", "lab.html"))
     history = RuleHistory(store.database)
     with Site() as hook:
-        settings = change_watch_settings(user, files=(str(file.path),), webhook=hook.url("/hook"))
+        settings = change_watch_settings(user, watch=[str(file.path)], webhook=hook.url("/hook"))
         settle(Watcher(user, store, is_owner=True))
         settle(restarted := Watcher(user, store, is_owner=True))
         for text in ("<p>Redesigned", listing("Ferns"), listing("Ferns", "Mosses")):

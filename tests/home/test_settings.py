@@ -1,15 +1,56 @@
+import subprocess
+
 import pytest
 
 from revoir.model.errors import BadInputError
 
 
 def test_sites_are_excluded_however_they_are_typed(user, revoir):
-    revoir("exclude", "https://WWW.Bank.test/login", "*.clinic.test", "bücher.test")
+    revoir("exclude", "https://WWW.Bank.test/", "*.clinic.test", "bücher.test")
     excludes = user.settings().excludes
     assert all(excludes(f"https://{host}/") for host in ("bank.test.", "a.clinic.test:8", "xn--bcher-kva.test"))
     assert not excludes("https://riverbank.test/")
     revoir("exclude", "--remove", "bank.test")
     assert not user.settings().excludes("https://bank.test/")
+
+
+def test_a_path_or_a_port_is_excluded_and_not_its_whole_host(user, revoir):
+    said = revoir("exclude", "example.test/r/secret", "localhost:8080").stderr
+    assert b"example.test/r/secret and all below it" in said and b"on port 8080" in said
+    excludes = user.settings().excludes
+    assert excludes("https://example.test/r/secret/1") and excludes("http://localhost:8080/a")
+    assert not excludes("https://example.test/r/other") and not excludes("http://localhost:8081/")
+    revoir("exclude", "--remove", "https://example.test/r/secret/")
+    assert user.settings().excluded == ("localhost:8080",)
+
+
+@pytest.mark.parametrize(
+    "typed", [["exclude", "my bank"], ["exclude", "my", "bank"], ["config", "excluded", "my bank"]]
+)
+def test_stray_words_are_no_sites(user, revoir, typed):
+    assert b"not a whole site name" in revoir(*typed, expect=2).stderr
+    assert user.settings().excluded == ()
+
+
+def test_the_password_vaults_stay_excluded_until_removed_by_name(user, revoir):
+    (user.folder / "settings.toml").write_text('excluded = ["bank.test", "intranet"]')
+    assert all(user.settings().excludes(f"https://{host}/") for host in ("bank.test", "intranet", "lastpass.com"))
+    revoir("config", "excluded", "other.test")
+    assert {"other.test", "lastpass.com"} <= set(revoir.json("config")["excluded"])
+    revoir("exclude", "--remove", "lastpass.com")
+    assert not user.settings().excludes("https://lastpass.com/") and user.settings().excludes("https://1password.com/")
+    revoir("exclude", "lastpass.com")
+    assert user.settings().excludes("https://lastpass.com/")
+
+
+def test_changes_made_at_once_are_all_kept(user, revoir):
+    sites = [f"site{number}.test" for number in range(4)]
+    with user._lock():  # All have started, and wait here, before any writes.
+        running = [revoir.start("exclude", site, stderr=subprocess.DEVNULL) for site in sites]
+        running += [revoir.start("config", f"media_limits.{site}", "1 MB") for site in sites[:2]]
+        revoir("config")
+    assert [process.wait() for process in running] == [0] * 6
+    assert (sorted(user.settings().excluded), sorted(user.settings().media_limits)) == (sites, sites[:2])
 
 
 def test_a_file_saved_on_windows_is_read_and_keeps_its_comments(user, revoir):

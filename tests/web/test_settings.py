@@ -21,11 +21,18 @@ def test_every_setting_that_a_user_chooses_is_shown():
 def test_lines_are_read_as_people_type_them(user, client):
     user.change_settings(media_limits={"odd.test": "1234567"})
     form = opened_form(user)
-    form["excluded"] = "\r\n https://WWW.Bank.test/login \r\n\r\nb.test, c.test"
+    form["excluded"] = "\r\n https://WWW.Bank.test/ \r\n\r\nb.test, c.test"
     form["media_limits"] += "\r\n\r\ntv.test = 1.5 GB\r\nradio.test\t2MiB"
     assert client.post("/settings", urlencode(form)).status == 303
     assert user.settings().excluded == ("bank.test", "b.test", "c.test")
     assert user.settings().media_limits == {"odd.test": 1234567, "tv.test": 1_500_000_000, "radio.test": 2 << 20}
+
+
+def test_the_form_excludes_a_path_or_a_port_and_refuses_stray_words(user, client):
+    assert client.post("/settings", urlencode(opened_form(user) | {"excluded": "my bank"})).status == 400
+    client.post("/settings", urlencode(opened_form(user) | {"excluded": "a.test/r/secret\r\nlocalhost:8080"}))
+    assert user.settings().excluded == ("a.test/r/secret", "localhost:8080")
+    assert user.settings().excludes("https://lastpass.com/")
 
 
 def test_a_form_left_open_undoes_nothing(user, client):

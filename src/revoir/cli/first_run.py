@@ -2,12 +2,14 @@
 
 import sys
 import textwrap
+from dataclasses import replace
 
 import click
 
-from revoir.home.settings import typed_site
+from revoir.home.settings import excluding
 from revoir.home.user import User
 from revoir.model.errors import BadInputError
+from revoir.model.scopes import Scope, parse_scope
 from revoir.model.text import printable
 
 QUESTION = "Other sites never to record, such as your bank or your mail"
@@ -66,14 +68,11 @@ def _is_encrypted(user: User) -> bool:
 
 def accept_answer(user: User, answer: str) -> None:
     words = answer.replace(",", " ").replace(";", " ").split()
-    sites = [] if answer.strip().lower() in ("n", "no", "none") else [_full_site(word) for word in words]
-    exclusions = {"excluded": (*user.settings().excluded, *sites)} if sites else {}
-    user.change_settings(introduced=True, **exclusions)
+    scopes = [] if answer.strip().lower() in ("n", "no", "none") else [_meant_by(word) for word in words]
+    user.edit_settings(lambda settings: {"introduced": True, **(excluding(settings, scopes) if scopes else {})})
 
 
-def _full_site(word: str) -> str:
-    """`mybank` is a valid host, but would leave mybank.com recorded while the user believes it is not."""
-    site = typed_site(word)
-    if site.replace("-", "").isalnum() and site != "localhost":
-        raise BadInputError(f"{word!r} is not a whole site name. Write it like example.org.")
-    return site
+def _meant_by(word: str) -> Scope:
+    """The question asks for sites, so an address pasted from the browser stands for its site."""
+    scope = parse_scope(word)
+    return replace(scope, path="") if "://" in word else scope

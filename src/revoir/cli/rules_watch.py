@@ -36,9 +36,10 @@ def watch(
             raise BadInputError(f"{file} is not among the watched files.")
         if not stop and not (Path(file).is_file() and RuleFile(Path(file)).read()):
             raise BadInputError(f"{file} holds no rules.")
-    kept = tuple(file for file in dict.fromkeys(known + files) if not (stop and file in files))
     changes = {name: value.strip() for name, value in given.items() if value is not None}
-    settings = change_watch_settings(user, files=kept, **changes) if files or changes else read_watch_settings(user)
+    if files or changes:
+        change_watch_settings(user, watch=files, unwatch=files if stop else (), **changes)
+    settings = read_watch_settings(user)
     if password:
         _keep_password(user, settings)
     for name, value in asdict(settings).items():

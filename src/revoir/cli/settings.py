@@ -6,9 +6,11 @@ from dataclasses import asdict
 import click
 
 from revoir.cli.options import echo_json, json_option
-from revoir.home.settings import NAMES, typed_site
+from revoir.home.settings import NAMES, Settings, excluding, no_longer_excluding
 from revoir.home.user import User
 from revoir.model.errors import BadInputError
+from revoir.model.scopes import Scope, parse_scope, typed_site
+from revoir.model.urls import typed_url
 
 
 @click.command()
@@ -24,6 +26,7 @@ def config(user: User, name: str | None, value: str | None, as_json: bool) -> No
     revoir config media_limits.example.org "500 MB"
     """
     settings = asdict(user.settings())
+    settings["excluded"] = list(map(str, user.settings().exclusions))
     if name is None:
         if as_json:
             echo_json(settings)
@@ -36,29 +39,45 @@ def config(user: User, name: str | None, value: str | None, as_json: bool) -> No
         raise BadInputError(f"there is no setting {name!r}. The settings are {', '.join(NAMES)}.")
     if value is None:
         echo_json(settings[setting].get(typed_site(site)) if site else settings[setting])
-    else:
-        from revoir.record.person import change_settings  # Slow to import, and `pause` should be quick.
+        return
+    from revoir.record.person import edit_settings  # Slow to import, and `pause` should be quick.
 
-        change_settings(user, {setting: settings[setting] | {typed_site(site): value} if site else value})
+    def edit(present: Settings) -> dict[str, object]:
+        return {setting: getattr(present, setting) | {typed_site(site): value} if site else value}
+
+    edit_settings(user, edit)
 
 
 @click.command()
 @click.argument("sites", nargs=-1, metavar="[SITE]...")
-@click.option("--remove", is_flag=True, help="Record these sites again.")
+@click.option("--remove", is_flag=True, help="Record these again.")
 @click.pass_obj
 def exclude(user: User, sites: tuple[str, ...], remove: bool) -> None:
-    """Never record these sites or their subdomains. With no site, list the excluded ones."""
-    excluded = user.settings().excluded
-    named = [typed_site(site) for site in sites]
-    if not named:
-        click.echo("\n".join(sorted(excluded)))
-    elif not remove:
-        user.change_settings(excluded=(*excluded, *named))
-        click.echo(f"Not recording {', '.join(named)} from now on.", err=True)
-    elif unknown := [site for site in named if site not in excluded]:
-        raise BadInputError(f"{', '.join(unknown)} is not on the list. `revoir exclude` shows it.")
-    else:
-        user.change_settings(excluded=[site for site in excluded if site not in named])
+    """Never record these sites, ports or paths. With none, list the excluded ones.
+
+    \b
+    revoir exclude bank.example           # with its subdomains
+    revoir exclude localhost:8080         # that port
+    revoir exclude example.org/r/secret   # that path, and all below it
+    """
+    scopes = [parse_scope(site) for site in sites]
+    if not scopes:
+        click.echo("\n".join(sorted(map(str, user.settings().exclusions))))
+        return
+    user.edit_settings(lambda settings: (no_longer_excluding if remove else excluding)(settings, scopes))
+    for scope in scopes:
+        click.echo(_recording_again(user.settings(), scope) if remove else _not_recording(scope), err=True)
+
+
+def _not_recording(scope: Scope) -> str:
+    rest = "" if scope.is_whole_host else f" For all of the site, exclude {Scope(scope.site)}."
+    return f"Not recording {scope.description} from now on.{rest}"
+
+
+def _recording_again(settings: Settings, scope: Scope) -> str:
+    if wider := next((other for other in settings.exclusions if other.covers(typed_url(str(scope)))), None):
+        return f"{scope} is off the list, but is still not recorded, because {wider} is on it."
+    return f"Recording {scope} again."
 
 
 @click.command()

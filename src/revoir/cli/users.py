@@ -7,10 +7,10 @@ import click
 from revoir.archive.use import take_alone
 from revoir.cli.options import echo_json, json_option
 from revoir.home.group import change_group, group_of, read_group, set_membership
-from revoir.home.settings import typed_site
 from revoir.home.user import COMMON, User
 from revoir.home.users import add_user, all_users, delete_folder, required, shutting_out
 from revoir.model.errors import BadInputError
+from revoir.model.scopes import typed_site
 from revoir.model.text import human_size
 from revoir.record.common import leave
 

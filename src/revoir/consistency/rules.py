@@ -4,7 +4,7 @@ import os
 import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path, PurePosixPath
@@ -139,18 +139,20 @@ class RuleFile:
 
     @contextmanager
     def _changing(self) -> Iterator[str]:
-        # The manager and the command line share the user's file. A site's folder gets no lock file.
-        if self._private:
-            with FileLock(self.base / "lock", mode=0o600):
+        lock = self.base / ("lock" if self._private else f".{self.path.name}.lock")
+        if not self.base.is_dir():
+            raise BadInputError(f"there is no folder {self.base}.")
+        with FileLock(lock, mode=0o600):
+            try:
                 yield self._text()
-        else:
-            yield self._text()
+            finally:
+                if not self._private:  # A site's folder keeps no lock file. Whoever waits for it makes it anew.
+                    with suppress(OSError):
+                        lock.unlink()
 
     def _write(self, text: str) -> None:
         self._parse(text)
         target = self.path.resolve()
-        if not target.parent.is_dir():
-            raise BadInputError(f"there is no folder {target.parent}.")
         old, mode = (target.read_bytes(), target.stat().st_mode) if target.exists() else (b"", _SHARED_MODE)
         encoding = "utf-8-sig" if old.startswith("\ufeff".encode()) else "utf-8"
         write_private(target, (text.replace("\n", "\r\n") if b"\r\n" in old else text).encode(encoding))

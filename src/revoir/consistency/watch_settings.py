@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 from urllib.parse import SplitResult, urlsplit
@@ -81,10 +82,15 @@ def _typed(name: str, value: object) -> Any:
     return value.strip()
 
 
-def change_watch_settings(user: User, **changes: Any) -> WatchSettings:
+def change_watch_settings(
+    user: User, *, watch: Sequence[str] = (), unwatch: Sequence[str] = (), **changes: Any
+) -> WatchSettings:
+    """The files to `watch` and `unwatch` are applied to the list as it is now, so no other change is lost."""
     import tomlkit  # Slow to import, and only needed to write.
 
     with FileLock(user.folder / "lock", mode=0o600):
-        settings = replace(read_watch_settings(user), **changes)
+        present = read_watch_settings(user)
+        files = tuple(file for file in dict.fromkeys([*present.files, *watch]) if file not in unwatch)
+        settings = replace(present, files=files, **changes)
         write_private(user.folder / "watching.toml", tomlkit.dumps(asdict(settings)).encode())
     return settings

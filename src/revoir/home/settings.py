@@ -1,9 +1,9 @@
 """A user's settings, kept in a TOML file that they may also edit."""
 
-import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +12,11 @@ from revoir.model import limits
 from revoir.model.errors import BadInputError
 from revoir.model.moments import Clock
 from revoir.model.purge import Purge, parse_weights, quota_bytes
+from revoir.model.scopes import Scope, parse_scope, typed_site
 from revoir.model.sizes import parse_size
 from revoir.model.text import human_size, printable
 from revoir.model.thinning import DEFAULT_POLICY, parse_thinning
-from revoir.model.urls import host_of, site_of, typed_url, within_site
+from revoir.model.urls import host_of, within_site
 
 PASSWORD_VAULTS = (
     "1password.ca",
@@ -53,9 +54,17 @@ class Settings:
         metadata=_shown("Clock", "Date a page by when you saw it, or by when its site says that it last changed."),
     )
     excluded: tuple[str, ...] = field(
-        default=PASSWORD_VAULTS,
+        default=(),
         metadata=_shown(
-            "Excluded sites", "Never recorded, nor are their subdomains. One a line. What is stored stays."
+            "Excluded sites",
+            "Never recorded. One a line: a site with its subdomains, a port such as localhost:8080, or a path such as "
+            "example.org/private. What is stored stays.",
+        ),
+    )
+    recorded_vaults: tuple[str, ...] = field(
+        default=(),
+        metadata=_shown(
+            "Password vaults to record", f"These are excluded too, unless named here: {', '.join(PASSWORD_VAULTS)}."
         ),
     )
     media_limits: Mapping[str, int] = field(
@@ -88,9 +97,18 @@ class Settings:
         ),
     )
 
+    @cached_property
+    def exclusions(self) -> tuple[Scope, ...]:
+        """All that is never recorded: the password vaults, and what the user has added."""
+        vaults = (vault for vault in PASSWORD_VAULTS if vault not in self.recorded_vaults)
+        return tuple(dict.fromkeys([*map(Scope, vaults), *map(parse_scope, self.excluded)]))
+
+    @cached_property
+    def _excluded_sites(self) -> tuple[str, ...]:
+        return tuple(scope.site for scope in self.exclusions)
+
     def excludes(self, url: str) -> bool:
-        host = host_of(url)
-        return host.endswith(self.excluded) and any(within_site(host, site) for site in self.excluded)
+        return host_of(url).endswith(self._excluded_sites) and any(scope.covers(url) for scope in self.exclusions)
 
     def media_limit(self, url: str) -> int:
         """The bytes of audio and video kept for one visit to this page."""
@@ -98,12 +116,24 @@ class Settings:
         return self.media_limits[max(sites, key=len)] if sites else limits.MEDIA_BYTES_PER_VISIT
 
 
-def typed_site(text: str) -> str:
-    """`example.org` from any way of writing it: a URL, `www.example.org`, `*.Example.org`."""
-    site = site_of(typed_url(re.sub(r"^(\w+://)?\*?\.", "", text.strip())))
-    if not re.fullmatch(r"[\w.-]+|\[.*\]", site):
-        raise BadInputError(f"{text!r} is not a site. Write it like example.org; its subdomains are included.")
-    return site
+Edit = Callable[[Settings], Mapping[str, object]]
+"""Gives the changes to make, from the settings as they are."""
+
+
+def excluding(settings: Settings, scopes: Iterable[Scope]) -> dict[str, object]:
+    """The changes that add these exclusions."""
+    return {"excluded": [*settings.excluded, *map(str, scopes)]}
+
+
+def no_longer_excluding(settings: Settings, scopes: Iterable[Scope]) -> dict[str, object]:
+    """The changes that remove these exclusions, each of which must be on the list."""
+    named = list(map(str, scopes))
+    if unknown := [name for name in named if name not in map(str, settings.exclusions)]:
+        raise BadInputError(f"{', '.join(unknown)} is not on the list. `revoir exclude` shows it.")
+    changes: dict[str, object] = {"excluded": [name for name in settings.excluded if name not in named]}
+    if vaults := [name for name in named if name in PASSWORD_VAULTS]:
+        changes["recorded_vaults"] = [*settings.recorded_vaults, *vaults]
+    return changes
 
 
 def _switch(value: object) -> bool:
@@ -126,9 +156,24 @@ def _clock(value: object) -> Clock:
         raise BadInputError(f"expected seen or published, not {value!r}.") from None
 
 
-def _sites(value: object) -> tuple[str, ...]:
-    sites = value if isinstance(value, list | tuple) else str(value).replace(",", " ").split()
-    return tuple(dict.fromkeys(typed_site(str(site)) for site in sites if str(site).strip()))
+def _scopes(value: object) -> tuple[str, ...]:
+    if isinstance(value, list | tuple):
+        if not all(isinstance(item, str) for item in value):
+            raise BadInputError('expected a list of addresses in quotes, such as ["example.org"].')
+        # An item of a list is no stray word of a sentence, so it may be a host such as `intranet`.
+        texts = [
+            f"{item}/" if item.replace("-", "").isalnum() else item for item in filter(None, map(str.strip, value))
+        ]
+    else:
+        texts = str(value).replace(",", " ").split()
+    return tuple(dict.fromkeys(str(parse_scope(text)) for text in texts))
+
+
+def _vaults(value: object) -> tuple[str, ...]:
+    vaults = _scopes(value)
+    if others := [name for name in vaults if name not in PASSWORD_VAULTS]:
+        raise BadInputError(f"{others[0]} is none of the password vaults: {', '.join(PASSWORD_VAULTS)}.")
+    return vaults
 
 
 def _sizes_by_site(value: object) -> dict[str, int]:
@@ -163,7 +208,8 @@ _READERS = {
     "introduced": _switch,
     "person": _person,
     "clock": _clock,
-    "excluded": _sites,
+    "excluded": _scopes,
+    "recorded_vaults": _vaults,
     "media_limits": _sizes_by_site,
     "quota": _quota,
     "purge": _purge,
@@ -198,11 +244,11 @@ def read_settings(path: Path) -> Settings:
         raise BadInputError(f"{path}: {error}") from None
 
 
-def write_settings(path: Path, changes: Mapping[str, object]) -> None:
-    """Changes the named settings, and keeps the rest of the file as its owner wrote it."""
+def write_settings(path: Path, edit: Edit) -> None:
+    """Changes the settings that `edit` names, and keeps the rest of the file as its owner wrote it."""
     import tomlkit  # Slow to import, and only needed to write.
 
-    read_settings(path)
+    changes = edit(read_settings(path))
     document = tomlkit.parse(_text(path))
     for name, value in checked(changes).items():
         spelled = next((key for key in document if key.lower().replace("-", "_") == name), name)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from revoir.home.files import private_folder, state_of, write_private
-from revoir.home.settings import Settings, read_settings, write_settings
+from revoir.home.settings import Edit, Settings, read_settings, write_settings
 from revoir.model.errors import BadInputError
 
 if TYPE_CHECKING:
@@ -109,8 +109,12 @@ class User:
         return self._settings[1]
 
     def change_settings(self, **changes: object) -> None:
+        self.edit_settings(lambda _: changes)
+
+    def edit_settings(self, edit: Edit) -> None:
+        """For changes that build on the present settings: nobody else can change those meanwhile."""
         with self._lock():
-            write_settings(self._settings_path, changes)
+            write_settings(self._settings_path, edit)
 
     def _lock(self) -> "BaseFileLock":
         from filelock import FileLock  # Slow to import, and only needed to write.

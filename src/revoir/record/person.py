@@ -4,7 +4,7 @@ import platform
 
 from revoir.archive.archive import Archive
 from revoir.archive.copies import rename_person
-from revoir.home.settings import Settings, checked
+from revoir.home.settings import Edit, Settings, checked
 from revoir.home.user import User
 from revoir.model.values import Provenance
 
@@ -13,10 +13,10 @@ def own_provenance(user: User, settings: Settings) -> Provenance:
     return Provenance(settings.person or user.name, platform.node())
 
 
-def change_settings(user: User, changes: dict[str, object]) -> None:
+def edit_settings(user: User, edit: Edit) -> None:
     """A new `person` also goes to the visits that the user has made on this machine so far."""
-    person = checked(changes).get("person")
+    person = checked(edit(user.settings())).get("person")
     if person is not None and user.archive_path.exists():
         with Archive.open(user.archive_path) as archive:
             rename_person(archive.database, own_provenance(user, user.settings()), person or user.name)
-    user.change_settings(**changes)
+    user.edit_settings(edit)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from aiohttp import web
 
 from revoir.model.errors import BadInputError
-from revoir.record.person import change_settings
+from revoir.record.person import edit_settings
 from revoir.web.reader import READER, Reader
 from revoir.web.responses import redirect, render, view
 from revoir.web.settings_form import changes_in, fields_of
@@ -29,8 +29,7 @@ async def save(request: web.Request) -> web.Response:
 def _save(request: web.Request, form: Mapping[str, str]) -> web.Response:
     user = request[READER].user
     try:
-        if changes := changes_in(form, user.settings()):
-            change_settings(user, changes)
+        edit_settings(user, lambda settings: changes_in(form, settings))
     except BadInputError as error:
         return _page(request, form, str(error))
     return redirect("/settings?saved")
