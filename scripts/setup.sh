@@ -52,6 +52,7 @@ package_for() {
     case "$1:$2" in
         apt-get:Xvfb | apk:Xvfb) echo xvfb ;;
         pacman:Xvfb) echo xorg-server-xvfb ;;
+        brew:nodejs | brew:npm) echo node ;;
         *:Xvfb) echo xorg-x11-server-Xvfb ;;
         *) echo "$2" ;;
     esac
@@ -104,6 +105,16 @@ ensure_browser() {
     if [ -n "${REVOIR_BROWSER:-}" ] || has_browser; then return; fi
     say "Found no Chrome, Chromium, Edge or Brave."
     if has apt-get; then install_packages chromium fonts-liberation; else install_packages chromium; fi
+}
+
+# Installs ESLint and tsc again whenever their pins change.
+ensure_javascript_checks() {
+    has npm || install_packages nodejs npm || return
+    stamp="$root/node_modules/.revoir"
+    wanted=$(cksum <"$root/package-lock.json")
+    if [ "$(cat "$stamp" 2>/dev/null)" = "$wanted" ]; then return; fi
+    say "Installing the checks for JavaScript"
+    (cd "$root" && npm ci --silent --no-audit --no-fund >&2) && printf '%s\n' "$wanted" >"$stamp"
 }
 
 uses_x() { [ "$(uname)" != Darwin ]; }
