@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from revoir.archive.archive import Archive
-from revoir.archive.verify import verify
+from revoir.archive.check.verify import verify
 from revoir.cli.main import main
 from revoir.home.user import User
 from revoir.model.limits import GIB
@@ -151,5 +151,5 @@ def verified(home):
 def _verified(user):
     sql = "SELECT url, sha256 FROM exchanges JOIN urls ON urls.id = url_id JOIN bodies ON bodies.id = body_id"
     with Archive.open(user.archive_path) as archive:
-        assert list(verify(archive, deep=True)) == []
+        assert list(verify(archive)) == []
         return set(archive.database.run(sql))

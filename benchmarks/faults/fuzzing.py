@@ -9,7 +9,7 @@ from contextlib import suppress
 import zstandard
 
 from revoir.archive.archive import Archive
-from revoir.archive.verify import verify
+from revoir.archive.check.verify import verify
 from revoir.consistency.document import Document
 from revoir.consistency.wrappers import parse_wrapper
 from revoir.home.user import User
@@ -100,7 +100,7 @@ def fuzz_exchange_file(user, count, seed):
         target = User(user.home / str(number // 5))  # What is already stored would be passed over.
         accepted += try_import(target, path)[0].problem is None
         with Archive.open(target.archive_path) as archive:
-            assert list(verify(archive, deep=True)) == [], records
+            assert list(verify(archive)) == [], records
     return accepted
 
 

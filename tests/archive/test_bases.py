@@ -5,9 +5,9 @@ import pytest
 from revoir.archive import deltas
 from revoir.archive.archive import Archive
 from revoir.archive.bases import Bases
+from revoir.archive.check.verify import verify
 from revoir.archive.compact import compact
 from revoir.archive.delete import delete_visits
-from revoir.archive.verify import verify
 from revoir.model.errors import NotStoredError
 from tests.archive.test_compact import URL, record, record_versions, versions
 
@@ -48,4 +48,4 @@ def test_a_kept_base_does_not_hide_its_damage_from_verify(user, archive):
     with Archive.open(user.archive_path, bases=Bases()) as reading:
         reading.bodies.read(3)
         archive.database.run("UPDATE chunks SET data = substr(data, 1, 100) WHERE body_id = 1")
-        assert list(verify(reading, deep=True)) == list(verify(archive, deep=True)) != []
+        assert list(verify(reading)) == list(verify(archive, deep=True)) != []

@@ -9,9 +9,9 @@ import pytest
 
 from revoir.archive import compact_background, deltas
 from revoir.archive.archive import Archive
+from revoir.archive.check.verify import verify
 from revoir.archive.compact import Compactor, compact
 from revoir.archive.delete import delete_visits
-from revoir.archive.verify import verify
 from revoir.model.body import Body
 from revoir.model.values import Kind, Role, Via, Visit
 from revoir.record.recorder import Recorder
@@ -48,7 +48,7 @@ def assert_holds(archive, bodies):
     assert [
         archive.bodies.read(body_id) for (body_id,) in archive.database.run("SELECT id FROM bodies ORDER BY id")
     ] == bodies
-    assert not list(verify(archive, deep=True))
+    assert not list(verify(archive))
 
 
 def count_deltas(archive):
@@ -121,7 +121,7 @@ def test_a_damaged_delta_does_not_keep_its_base(user, archive):
     archive.database.run("UPDATE chunks SET data = x'00' WHERE body_id = 2")
     delete_visits(archive, [1])
     assert archive.database.run("SELECT id FROM bodies") == [(2,)]
-    assert [one.pages for one in verify(archive, deep=False)] == [(URL,)]
+    assert {one.pages for one in verify(archive)} == {(URL,)}
 
 
 @pytest.mark.parametrize("deleted", [1, 2])

@@ -8,10 +8,10 @@ import pytest
 from revoir.archive import forget as forget_module
 from revoir.archive import scrub
 from revoir.archive.archive import Archive
+from revoir.archive.check.verify import verify
 from revoir.archive.forget import begin_forgetting, finish_forgetting, forgetting_steps, is_forgetting
 from revoir.archive.forget_plan import plan_forgetting
 from revoir.archive.packed_headers import unpack
-from revoir.archive.verify import verify
 from revoir.home.user import User
 from revoir.model.body import Body
 from revoir.model.errors import ArchiveBusyError
@@ -40,7 +40,7 @@ def stored_urls(archive):
 
 
 def assert_whole(archive):
-    assert list(verify(archive, deep=True)) == []
+    assert list(verify(archive)) == []
 
 
 def test_a_site_takes_its_subdomains_and_no_lookalike(user, archive):

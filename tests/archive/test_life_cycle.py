@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from revoir.archive.archive import Archive
+from revoir.archive.check.verify import verify
 from revoir.archive.compact import compact
 from revoir.archive.forget_plan import plan_forgetting
 from revoir.archive.purge import purge, ranking
 from revoir.archive.scrub import release_space
-from revoir.archive.verify import verify
 from revoir.home.user import User
 from revoir.model.forgetting import Target
 from revoir.model.purge import Weights
@@ -124,7 +124,7 @@ class LifeCycle(RuleBasedStateMachine):
         assert sorted((uid, read(body_id)) for uid, body_id in db.run(sql)) == wanted
         assert {read(body_id) for (body_id,) in db.run("SELECT id FROM bodies")} == {body for _, body in wanted}
         assert {page.url for page in self.archive.pages.list()} == {kept.visit.url for kept in self.model}
-        assert list(verify(self.archive, deep=True)) == []
+        assert list(verify(self.archive)) == []
 
 
 TestLifeCycle = LifeCycle.TestCase

@@ -15,8 +15,8 @@ import pytest
 
 from revoir.archive import heuristics
 from revoir.archive.archive import Archive
+from revoir.archive.check.verify import verify
 from revoir.archive.migrations import FORMAT_VERSION
-from revoir.archive.verify import verify
 from revoir.home.user import User
 from revoir.model.errors import ArchiveError, UnwritableError
 from revoir.model.gaps import Cause, Gap, is_abort
@@ -59,7 +59,7 @@ def recorded(path):
         run = archive.database.run
         bodies = [hashlib.sha256(archive.bodies.read(one)).digest() for (one,) in run("SELECT id FROM bodies")]
         exchanges = [archive.exchanges.get(one) for (one,) in run("SELECT id FROM exchanges")]
-        return bodies, exchanges, run("SELECT uid, started, title FROM visits"), list(verify(archive, deep=True))
+        return bodies, exchanges, run("SELECT uid, started, title FROM visits"), list(verify(archive))
 
 
 def assert_shows_what_was_shown(revoir):
@@ -163,7 +163,7 @@ def test_an_improved_heuristic_is_worked_out_again_and_is_no_damage(user, monkey
     with Archive.open(user.archive_path) as archive:  # As another method would have left them.
         archive.database.run("UPDATE urls SET key = upper(key); UPDATE pages SET key = upper(key)")
         archive.database.run("UPDATE versions SET digest = randomblob(32)")
-        assert list(verify(archive, deep=True))
+        assert list(verify(archive))
     monkeypatch.setattr(heuristics, "_BATCH", 3)
     monkeypatch.setattr(heuristics, "HEURISTICS", [replace(one, version=99) for one in heuristics.HEURISTICS])
     assert recorded(user.archive_path) == expected

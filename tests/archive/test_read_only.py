@@ -7,9 +7,9 @@ import stat
 import pytest
 
 from revoir.archive.archive import Archive
+from revoir.archive.check.verify import verify
 from revoir.archive.encryption import rewrite, sole_use
 from revoir.archive.keys import Key
-from revoir.archive.verify import verify
 from revoir.home.user import User
 from revoir.model.errors import UnwritableError
 from revoir.model.query import parse_query
@@ -42,7 +42,7 @@ def test_a_backup_is_read_and_left_untouched(user, tmp_path, monkeypatch, left_o
     before = {path: path.read_bytes() for path in paths if path.is_file() and path.suffix != ".sqlite-shm"}
     unindexed = int("*-wal" not in left_out)
     with Archive.open(backup.archive_path) as archive:
-        assert len(list(archive.pages.list())) == 1 + unindexed and not list(verify(archive, deep=True))
+        assert len(list(archive.pages.list())) == 1 + unindexed and not list(verify(archive))
         found = search(archive, parse_query("fern"))
         assert (found.total, found.waiting) == (1, unindexed)
         with pytest.raises(UnwritableError, match="read-only"):

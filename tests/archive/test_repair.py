@@ -4,9 +4,9 @@ import random
 
 import pytest
 
+from revoir.archive.check.repair import repair
+from revoir.archive.check.verify import verify
 from revoir.archive.compact import compact
-from revoir.archive.repair import repair
-from revoir.archive.verify import verify
 from revoir.search.indexer import catch_up
 from tests.support.archives import record_page
 
@@ -28,8 +28,8 @@ def spoil(archive, sql):
     archive.database.run(f"PRAGMA foreign_keys = OFF; {sql}; PRAGMA foreign_keys = ON")
 
 
-def affected(archive, finding, deep):
-    return {url for one in verify(archive, deep=deep) if finding in one.what for url in one.pages}
+def affected(archive, finding):
+    return {url for one in verify(archive) if finding in one.what for url in one.pages}
 
 
 def contents(archive, tables):
@@ -37,23 +37,23 @@ def contents(archive, tables):
 
 
 @pytest.mark.parametrize(
-    ("damage", "deep", "finding", "urls"),
+    ("damage", "finding", "urls"),
     [
-        ("DELETE FROM chunks WHERE body_id = 1", False, "incomplete", {BASE, DELTA}),
-        ("UPDATE chunks SET data = zeroblob(length(data)) WHERE body_id = 1", True, "hash", {BASE, DELTA}),
-        ("UPDATE chunks SET data = zeroblob(length(data)) WHERE body_id = 2", True, "hash", {DELTA}),
-        ("UPDATE bodies SET base_id = NULL", True, "hash", {DELTA}),
-        ("UPDATE bodies SET base_id = 2 WHERE id = 1", True, "chain", {BASE, DELTA}),
-        ("DELETE FROM bodies WHERE id = 1", False, "chain", {DELTA}),
-        ("DELETE FROM bodies WHERE id = 1", False, "gone", {BASE}),
-        ("DELETE FROM exchanges WHERE id = 2", False, "gone", {DELTA}),
+        ("DELETE FROM chunks WHERE body_id = 1", "incomplete", {BASE, DELTA}),
+        ("UPDATE chunks SET data = zeroblob(length(data)) WHERE body_id = 1", "hash", {BASE, DELTA}),
+        ("UPDATE chunks SET data = zeroblob(length(data)) WHERE body_id = 2", "hash", {DELTA}),
+        ("UPDATE bodies SET base_id = NULL", "hash", {DELTA}),
+        ("UPDATE bodies SET base_id = 2 WHERE id = 1", "chain", {BASE, DELTA}),
+        ("DELETE FROM bodies WHERE id = 1", "chain", {DELTA}),
+        ("DELETE FROM bodies WHERE id = 1", "gone", {BASE}),
+        ("DELETE FROM exchanges WHERE id = 2", "gone", {DELTA}),
     ],
 )
-def test_lost_content_is_named_and_repair_does_not_hide_it(archive, damage, deep, finding, urls):
+def test_lost_content_is_named_and_repair_does_not_hide_it(archive, damage, finding, urls):
     spoil(archive, damage)
-    assert affected(archive, finding, deep) == urls
+    assert affected(archive, finding) == urls
     repair(archive)
-    assert affected(archive, finding, deep) == urls
+    assert affected(archive, finding) == urls
 
 
 @pytest.mark.parametrize(
@@ -76,9 +76,9 @@ def test_what_is_derived_is_rebuilt(archive, damage, finding):
     tables = (*RECORDED, "pages", "page_bodies")
     before = contents(archive, tables)
     spoil(archive, damage)
-    assert affected(archive, finding, deep=True) == {DELTA}
+    assert affected(archive, finding) == {DELTA}
     repair(archive)
-    assert not list(verify(archive, deep=True))
+    assert not list(verify(archive))
     assert contents(archive, tables) == before
 
 

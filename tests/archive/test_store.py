@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from revoir.archive.archive import Archive
+from revoir.archive.check.verify import verify
 from revoir.archive.statistics import totals
-from revoir.archive.verify import verify
 from revoir.model.body import CHUNK_BYTES, Body
 from revoir.model.errors import ArchiveError
 from revoir.model.values import Kind, Rendering, Role, Via, Visit, Window
@@ -110,7 +110,7 @@ def test_bodies_of_any_size_come_back_whole_and_in_ranges(user, archive, size):
     for _ in range(5):
         start, end = sorted(chance.randint(0, size + 5) for _ in range(2))
         assert b"".join(archive.bodies.stream(body_id, start, end)) == data[start:end]
-    assert not list(verify(archive, deep=True))
+    assert not list(verify(archive))
 
 
 STEPS = st.lists(
@@ -139,7 +139,7 @@ def test_the_list_agrees_with_the_rows_after_any_writes(tmp_path_factory, steps)
                         continues = visit.uid if step == "route" else None
                         visits.append(Visit(f"{URL}{two}", time, Via.BROWSER, dwell_seconds=three, continues=continues))
                         writer.visit(visits[-1])
-        assert not list(verify(archive, deep=True))
+        assert not list(verify(archive))
         run = archive.database.run
         counted = "SELECT page_id, body_id, count(*) FROM visit_bodies JOIN visits ON id = visit_id GROUP BY 1, 2"
         assert run("SELECT * FROM page_bodies ORDER BY 1, 2") == run(counted)

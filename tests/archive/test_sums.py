@@ -7,13 +7,13 @@ from datetime import date
 import pytest
 
 from revoir.archive import compact_background, sums
+from revoir.archive.check.repair import repair
+from revoir.archive.check.verify import verify
 from revoir.archive.compact import Compactor
 from revoir.archive.delete import delete_visits, remove_exchanges
 from revoir.archive.forget_plan import plan_forgetting
 from revoir.archive.merge import Merger
-from revoir.archive.repair import repair
 from revoir.archive.space import space
-from revoir.archive.verify import verify
 from revoir.model.forgetting import Target
 from revoir.model.moments import DAY
 from revoir.model.periods import local_day
@@ -156,9 +156,9 @@ def test_forgetting_leaves_no_site_in_them(user, archive, summed):
 )
 def test_verify_notices_wrong_sums_and_repair_mends_them(archive, summed, damage):
     archive.database.run(damage)
-    assert [one.what for one in verify(archive, deep=False)] == ["the sums for the statistics of space are wrong"]
+    assert [one.what for one in verify(archive)] == ["the sums for the statistics of space are wrong"]
     repair(archive)
-    assert not list(verify(archive, deep=False))
+    assert not list(verify(archive))
 
 
 def test_the_background_catches_up(user, archive, monkeypatch):

@@ -1,6 +1,6 @@
 import pytest
 
-from revoir.archive.verify import verify
+from revoir.archive.check.verify import verify
 from tests.support.archives import record_page
 
 URL = "https://a.test/"
@@ -14,19 +14,19 @@ def two_pages(user):
 
 
 @pytest.mark.parametrize(
-    ("damage", "needs_deep", "finding"),
+    ("damage", "finding"),
     [
-        (f"DELETE FROM chunks WHERE body_id = {IMAGE}", False, "incomplete"),
-        (f"UPDATE pages SET visits = 7 WHERE url = '{URL}'", False, "counts and sizes"),
-        (f"UPDATE chunks SET data = zeroblob(length(data)) WHERE body_id = {IMAGE}", True, "hash"),
-        ("UPDATE exchanges SET headers = x'00' WHERE kind = 'image'", True, "headers"),
-        ("DELETE FROM components WHERE role = 'component'", True, "version"),
+        (f"DELETE FROM chunks WHERE body_id = {IMAGE}", "incomplete"),
+        (f"UPDATE pages SET visits = 7 WHERE url = '{URL}'", "counts and sizes"),
+        (f"UPDATE chunks SET data = zeroblob(length(data)) WHERE body_id = {IMAGE}", "hash"),
+        ("UPDATE exchanges SET headers = x'00' WHERE kind = 'image'", "headers"),
+        ("DELETE FROM components WHERE role = 'component'", "version"),
     ],
 )
-def test_damage_is_found_and_its_page_named(archive, damage, needs_deep, finding):
-    assert not list(verify(archive, deep=True))
+def test_damage_is_found_and_its_page_named(archive, damage, finding):
+    assert not list(verify(archive))
     archive.database.run(damage)
-    found = list(verify(archive, deep=needs_deep))
+    found = list(verify(archive))
     assert any(finding in one.what for one in found)
     assert {url for one in found for url in one.pages} == {URL}
 

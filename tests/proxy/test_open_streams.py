@@ -1,8 +1,8 @@
 import threading
 from itertools import chain
 
+from revoir.archive.check.verify import verify
 from revoir.archive.pieces import OPEN
-from revoir.archive.verify import verify
 from revoir.record.recorder import Recorder
 from tests.support.archives import everything_stored
 from tests.support.command import Revoir, wait_for
@@ -27,7 +27,7 @@ def test_an_open_stream_is_in_the_archive_and_is_replaced_when_it_ends(user):
         assert stored() == [(OPEN, b"data: 1\n\n")]
         end.set()
         wait_for(lambda: OPEN not in dict(stored()))
-        assert stored() == [(None, b"data: 1\n\ndata: 2\n\n")] and not list(verify(archive, deep=True))
+        assert stored() == [(None, b"data: 1\n\ndata: 2\n\n")] and not list(verify(archive))
 
 
 def test_a_stream_that_is_forgotten_while_open_is_not_stored_when_it_ends(user):

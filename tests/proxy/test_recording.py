@@ -7,7 +7,7 @@ from contextlib import closing
 import brotli
 import pytest
 
-from revoir.archive.verify import verify
+from revoir.archive.check.verify import verify
 from revoir.model import limits
 from revoir.model.gaps import Cause, Gap
 from revoir.model.moments import LATEST
@@ -68,7 +68,7 @@ def relay(user, archive):
         yield (relay := Relay(recorder, archive))
         relay.recording.close()
     assert not faults
-    assert not list(verify(archive, deep=True))
+    assert not list(verify(archive))
 
 
 def test_bodies_are_stored_decoded_or_as_gaps_with_a_cause(relay):

@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 
 from revoir.archive.archive import Archive
-from revoir.archive.verify import verify
+from revoir.archive.check.verify import verify
 from revoir.model.values import Provenance, Role, Via, Visit
 from revoir.record import burst
 from revoir.record.intake import Intake, Write
@@ -41,7 +41,7 @@ def test_the_second_process_stores_new_and_known_bodies(user, monkeypatch, is_en
         wait_for(lambda: writer.stores(writes))
         assert sources(archive)[1:] == [("https://b.test/", b"known"), ("https://c.test/", b"new")]
         assert [one.title for one in archive.pages.list()][-1] == "A title"
-        assert not list(verify(archive, deep=True))
+        assert not list(verify(archive))
 
 
 def test_what_it_cannot_store_is_left_to_the_caller(user, archive, monkeypatch):
@@ -71,4 +71,4 @@ def test_nothing_is_lost_when_it_is_killed(user, archive):
             elif number == 200:
                 standby._ready.kill()
     assert sources(archive) == [(url, url.encode()) for url in urls]
-    assert not list(verify(archive, deep=True))
+    assert not list(verify(archive))

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from revoir.archive.archive import Archive
-from revoir.archive.verify import verify
+from revoir.archive.check.verify import verify
 from revoir.home.status import recording_problem
 from revoir.model import limits
 from revoir.model.values import Kind, Request, Role, Via, Visit
@@ -156,7 +156,7 @@ def test_kill_9_leaves_a_whole_archive(user, pytestconfig):
             stored = {process.stdout.readline().strip() for _ in range(lines)}
             process.kill()
         with Archive.open(user.archive_path) as archive:
-            assert not list(verify(archive, deep=True))
+            assert not list(verify(archive))
             assert stored <= {page.url for page in archive.pages.list()}
 
 

@@ -1,8 +1,8 @@
 """Moving exchange files between archives, and comparing archives without regard to their row ids."""
 
 from revoir.archive.archive import Archive
+from revoir.archive.check.verify import verify
 from revoir.archive.packed_headers import unpack
-from revoir.archive.verify import verify
 from revoir.formats.exporting import export
 from revoir.formats.files import import_files, sources_in
 from revoir.formats.progress import Progress
@@ -35,7 +35,7 @@ _TABLES = {
 def dump(user):
     """Also verifies the archive."""
     with Archive.open(user.archive_path) as archive:
-        assert list(verify(archive, deep=True)) == []
+        assert list(verify(archive)) == []
         tables = {name: archive.database.run(sql) for name, sql in _TABLES.items()}
     for name in ("exchanges", "components"):
         tables[name] = [(*row[:-1], unpack(row[-1])) for row in tables[name]]

@@ -6,7 +6,7 @@ import hashlib
 import uuid
 
 from revoir.archive.archive import Archive
-from revoir.archive.verify import verify
+from revoir.archive.check.verify import verify
 from revoir.formats.files import import_files, sources_in
 from revoir.formats.progress import Progress
 
@@ -56,7 +56,7 @@ def load(user, *files):
             else:
                 path = file
             [outcome] = import_files(user, archive, list(sources_in([path])), Progress())
-        assert list(verify(archive, deep=True)) == []
+        assert list(verify(archive)) == []
     return outcome
 
 

@@ -5,11 +5,11 @@ import sys
 import click
 
 from revoir.archive.archive import Archive
+from revoir.archive.check.repair import repair as rebuild_derived
+from revoir.archive.check.verify import verify as find_damage
 from revoir.archive.compact import compact as compact_bodies
-from revoir.archive.repair import repair as rebuild_derived
 from revoir.archive.scrub import release_space
 from revoir.archive.search_index import SearchIndex
-from revoir.archive.verify import verify as find_damage
 from revoir.cli.options import pass_archive
 from revoir.model.errors import DamageError
 from revoir.model.text import human_size, printable
@@ -17,10 +17,10 @@ from revoir.search.indexer import catch_up
 
 
 @click.command()
-@click.option("--deep", is_flag=True, help="Also read every body and check it against its hash.")
+@click.option("--deep", is_flag=True, expose_value=False, help="Changes nothing: every check reads every body.")
 @click.option("--repair", is_flag=True, help="First rebuild all that is derived: the list, versions and search index.")
 @pass_archive
-def verify(archive: Archive, deep: bool, repair: bool) -> None:
+def verify(archive: Archive, repair: bool) -> None:
     """Check the archive for damage. Exits 1 if there is any."""
     if repair:
         rebuild_derived(archive)
@@ -30,7 +30,7 @@ def verify(archive: Archive, deep: bool, repair: bool) -> None:
         index.reset()
         click.echo("The search index was damaged. It will be rebuilt from the stored pages.", err=True)
     is_whole, can_repair = True, False
-    for damage in find_damage(archive, deep=deep):
+    for damage in find_damage(archive):
         is_whole, can_repair = False, can_repair or damage.is_derived
         click.echo(printable(damage.what))
         for url in damage.pages:

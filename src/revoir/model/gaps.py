@@ -89,6 +89,10 @@ class Cause(StrEnum):
     FAULT = "fault", "not kept: a fault in Revoir"
     SYSTEM_ERROR = "system-error", "not kept: {detail}"
 
+    # The archive has lost it.
+    DAMAGED_BODY = "damaged-body", "its stored body is damaged"
+    DAMAGED_HEADERS = "damaged-headers", "its stored headers are damaged"
+
     # An imported file lacks it.
     ORIGINAL_ABSENT = "original-absent", "a revisit whose original has not been imported"
     CUT_BY_OTHER_TOOL = "cut-by-other-tool", "cut short by the other tool ({detail})"
@@ -164,6 +168,11 @@ def gap_from(error: BadInputError | OSError) -> Gap:
 
 def stored_gap(code: str | None) -> Gap | None:
     return Gap.from_code(code) if code else None
+
+
+def is_damage(gap: Gap | None) -> bool:
+    """Whether the answer was had, and the archive has lost it since."""
+    return gap is not None and gap.cause in (Cause.DAMAGED_BODY, Cause.DAMAGED_HEADERS)
 
 
 def is_abort(gap: Gap | None) -> bool:

@@ -1,8 +1,8 @@
 import threading
 from itertools import chain
 
+from revoir.archive.check.verify import verify
 from revoir.archive.pieces import OPEN
-from revoir.archive.verify import verify
 from revoir.record.backlog import PAUSED, Backlog
 from revoir.record.recorder import Recorder
 from tests.support.archives import everything_stored
@@ -34,7 +34,7 @@ def test_an_open_stream_is_in_the_archive_and_is_replaced_when_it_ends(browser, 
     end.set()
     wait_for(lambda: OPEN not in dict(stored()), 20)
     assert stored() == [(None, b"data: 0\n\ndata: 1\n\ndata: 2\n\n")]
-    assert not pieces() and not list(verify(browser.archive, deep=True))
+    assert not pieces() and not list(verify(browser.archive))
 
 
 def test_a_stream_is_kept_only_up_to_a_pause(browser, site):

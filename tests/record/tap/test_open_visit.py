@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from revoir.archive.verify import verify
+from revoir.archive.check.verify import verify
 from revoir.model.body import CHUNK_BYTES
 from revoir.model.values import Kind, Role, Via, Visit
 from revoir.record.recorder import Recorder
@@ -33,4 +33,4 @@ def test_an_api_answer_is_stored_at_once_and_leaves_the_version_if_it_is_polling
     assert [page.versions for page in archive.pages.list()] == [1]
     roles = archive.database.run("SELECT role FROM components WHERE visit_id = 1 ORDER BY exchange_id")
     assert roles == [("source",), ("component",), ("extra",)]
-    assert not list(verify(archive, deep=True))
+    assert not list(verify(archive))

@@ -55,22 +55,20 @@ class Damage:
     is_derived: bool = False  # So `repair` mends it.
 
 
-def verify(archive: Archive, *, deep: bool) -> Iterator[Damage]:
-    """With `deep`, also reads every body and header and recomputes every version."""
+def verify(archive: Archive) -> Iterator[Damage]:
     try:
         with archive.database.transaction(write=False):
-            yield from _structure(archive, deep)
+            yield from _structure(archive)
             yield from _derived(archive)
-            if deep:
-                yield from _contents(archive)
-                yield from _derived_contents(archive)
+            yield from _contents(archive)
+            yield from _derived_contents(archive)
     except DamageError as error:
         yield Damage(str(error))
 
 
-def _structure(archive: Archive, deep: bool) -> Iterator[Damage]:
+def _structure(archive: Archive) -> Iterator[Damage]:
     db = archive.database
-    for (finding,) in db.run("PRAGMA integrity_check" if deep else "PRAGMA quick_check"):
+    for (finding,) in db.run("PRAGMA integrity_check"):
         if finding != "ok":
             yield Damage(f"the database file is damaged: {finding}")
     sql = 'SELECT "table", parent, count(*) FROM pragma_foreign_key_check GROUP BY 1, 2'

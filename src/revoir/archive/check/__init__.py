@@ -1,0 +1,1 @@
+"""Finding damage, rebuilding what is derived, and salvaging a damaged file."""
