@@ -1,0 +1,338 @@
+"""Secrets that their form gives away.
+
+One pass of RE2 finds the few places worth a look, and a reader for each form then looks at a bounded stretch there.
+So time is linear, and an ordinary page costs that one pass. The bytes may be in any encoding that extends ASCII.
+"""
+
+import re
+from collections import deque
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any
+
+from revoir.model import limits
+from revoir.model.redaction import names
+from revoir.model.redaction.escapes import EQUALS, ESCAPED_IN_TOKEN, QUOTE, SLASH, linear, unescaped
+from revoir.model.redaction.findings import SecretKind, Span
+from revoir.model.redaction.names import Meaning
+from revoir.model.redaction.randomness import is_random
+from revoir.model.redaction.stand_ins import REDACTED
+
+_LONGEST = limits.SECRET_BYTES
+_LOOK_BACK = 80
+_NEIGHBOURS = 300
+_TAG_BYTES = 2048
+# Among so many false cues, close together, less is read after each. Else they would all read the same long value.
+_CROWD = 32
+_READ_IN_CROWD = 1024
+
+_NAMES = f"{names.CREDENTIAL_ENDINGS}|{names.PASSWORD_ENDINGS}"
+_BLANK = r"(?:\s|\\{1,2}[nt]|%20)*"
+_COLON = rf"{_BLANK}(?::|%3[aA]){_BLANK}"
+_COMMA = rf"{_BLANK}(?:,|%2[cC]){_BLANK}"
+# From a key to its value: in JSON, a script or an attribute; in `setItem(…, …)`; and in `{name: …, value: …}`.
+_TO_VALUE = (
+    rf"(?:{QUOTE}?\]?(?:{_COLON}|\s*=>?\s*)(?:\[{_BLANK}|\{{{_BLANK}{QUOTE}?(?:value|id){QUOTE}?{_COLON})?"
+    rf"|{QUOTE}{_COMMA}(?:{QUOTE}?value{QUOTE}?{_COLON})?)"
+)
+# From a caption or an XML tag to the text after it.
+_TO_TEXT = rf"(?:{QUOTE}?>|\sis:?|:)?\s*(?:<[^<>]*>\s*){{0,5}}"
+_RESET_WORDS = (
+    r"reset|recover|recovery|password|verify|verification|confirm|confirmation|activate|activation|magic|magic-?link"
+    r"|invite|invitation|unsubscribe|token|login|signin|webhooks?"
+)
+_KEY_FORMATS = (
+    r"(?:AKIA|ASIA)[A-Z2-7]{16}",  # Amazon
+    r"gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,}|gl(?:pat|rt|dt|ptt)-[\w-]{20,}",  # GitHub, GitLab
+    r"xox[abeprs]-[A-Za-z0-9-]{20,}|xapp-\d-[A-Za-z0-9-]{20,}",  # Slack
+    r"[sr]k_(?:live|test)_[A-Za-z0-9]{16,}|whsec_[A-Za-z0-9]{24,}",  # Stripe
+    r"sk-(?:(?:proj|ant|svcacct|or)-[\w-]{32,}|[A-Za-z0-9]{32,})",  # Language models
+    r"AIza[\w-]{35}|ya29\.[\w.-]{30,}|GOCSPX-[\w-]{24,}",  # Google
+    r"npm_[A-Za-z0-9]{36}|pypi-AgE[\w-]{50,}|hf_[A-Za-z0-9]{34}|dckr_pat_[\w-]{24,}",  # Registries
+    r"SG\.[\w-]{22}\.[\w-]{43}|shp(?:at|ca|pa|ss)_[0-9a-f]{32}|do[opr]_v1_[0-9a-f]{64}|hvs\.[\w-]{24,}",
+    r"AGE-SECRET-KEY-1[A-Z0-9]{58}",
+)
+_KEY_STARTS = (
+    r"AKIA|ASIA[A-Z2-7]{4}|gh[pousr]_|github_pat_|gl(?:pat|rt|dt|ptt)-|xox[abeprs]-|xapp-|[sr]k_(?:live|test)_|whsec_"
+    r"|sk-(?:proj-|ant-|svcacct-|or-|[A-Za-z0-9]{12})|AIza|ya29\.|GOCSPX-|npm_|pypi-AgE|hf_|dckr_pat_|SG\."
+    r"|shp(?:at|ca|pa|ss)_|do[opr]_v1_|hvs\.|AGE-SECRET-KEY-"
+)
+
+
+def _compiled(pattern: str, flags: int = 0) -> re.Pattern[bytes]:
+    return re.compile(pattern.encode(), flags)
+
+
+class _Patterns:
+    """Compiled at the first find, since most commands never have one."""
+
+    def __init__(self) -> None:
+        token = rf"(?:[\w+/=.~%-]|{ESCAPED_IN_TOKEN})++"
+        quoted = rf"(?:(?!{QUOTE})[^\s<>])++"
+        in_query = rf"(?:[^\s\"'<>&#;\\`)\]]|{ESCAPED_IN_TOKEN})++"
+        segment = rf"(?:(?!{SLASH}|%2[27])[\w.~=:%-]){{1,500}}+"
+        self.name_end = _compiled(rf"(?:{_NAMES}|{names.VAGUE_ENDINGS})(?![a-z0-9_])", re.I)
+        self.escape_before = _compiled(r"%(?:25)*[0-9A-Fa-f]{2}|\\(?:u00[0-9A-Fa-f]{2}|x[0-9A-Fa-f]{2}|[nrt])")
+        self.name_backwards = _compiled(r"[\w.$\[\]-]*")
+        self.caption = _compiled(
+            r"(?:^|[>\n])\s*(?:(?:your|new|api|access|personal|secret|client|auth)\s)*\w+:?$", re.I
+        )
+        scheme = r"(?:(?:Bearer|Token|Basic|JWT)(?: |%20))?"
+        self.value = _compiled(rf"{_TO_VALUE}(?:{QUOTE}{scheme}(?P<quoted>{quoted})(?={QUOTE}|$)|(?P<bare>{token}))")
+        self.next_value = _compiled(rf"{QUOTE}{_COMMA}{QUOTE}(?P<quoted>{quoted})(?={QUOTE}(?!{_COLON}))")
+        self.text = _compiled(rf"{_TO_TEXT}(?P<bare>{token})")
+        self.equals = _compiled(EQUALS)
+        self.in_query = _compiled(in_query)
+        self.in_own_query = _compiled(r"(?:[^&#;]|;(?![\w.-]{1,40}=))++")
+        self.nested_end = _compiled(r"%(?:25)?2[2367]|%3[bB]")
+        self.url_backwards = _compiled(r"[^\s\"'<>]*")
+        self.segments = _compiled(rf"(?:{SLASH}({segment}))(?:{SLASH}({segment}))?(?:{SLASH}({segment}))?")
+        self.tag = _compiled(r"(?:<|\\u003c|\\x3c)(input|meta|textarea)(?=\s|\\[nt])", re.I)
+        self.attribute = _compiled(
+            rf"(?:[\s/]|\\{{1,2}}[nt])*+([^\s=<>/\\]++)(?:\s*=\s*(?:({QUOTE})(.*?)\2|([^\s>]*)))?", re.S
+        )
+        self.token = _compiled(token)
+        self.jwt = _compiled(r"eyJ[\w-]{8,}+=*\.(?:e[wy][\w-]{8,}+=*\.[\w-]*+|[\w-]*+(?:\.[\w-]{8,}+){3})")
+        self.key = _compiled(rf"(?:{'|'.join(_KEY_FORMATS)})(?![A-Za-z0-9])")
+        self.private_key = _compiled(r"(?:\s|\\+[rn]|<br ?/?>)*+((?:[^-]|-(?!-)){60,}+)(?:-----END|$)")
+        self.login = _compiled(r"[^\s/:@\"'<>\\]{0,100}+:([^\s/@\"'<>\\]{1,200}+)@[\w\[]")
+
+
+_patterns = cache(_Patterns)
+_PARAMETER = rf"(?i:{_NAMES}|{names.VAGUE_ENDINGS}|{names.ONLY_IN_URL_ENDINGS})(?:\]|%5[dD])?{EQUALS}[^\s\"'&<>]"
+
+
+def _cues(signs_in: bool) -> dict[str, str]:
+    """What to look for in the one pass, by the name of the reader that takes it from there."""
+    keys = f"{_NAMES}|{names.VAGUE_ENDINGS}" if signs_in else _NAMES
+    return {
+        "field": rf"\s(?i:(?:type|name|id|autocomplete)\s*=\s*{QUOTE}?[\w.:$\[\]-]*(?:{_NAMES}|pass)\]?"
+        rf"(?:{QUOTE}|[\s/>]))",
+        "parameter": _PARAMETER,
+        "key": rf"(?i:{keys})(?:{_TO_VALUE}(?:{QUOTE}[^\s\"'<>]{{4}}|[\w+/-]{{10}})|{_TO_TEXT}[\w+/-]{{12}})",
+        "bearer": r"Bearer(?: |%20)[\w+/-]{8}",
+        "path": rf"[/_Ff;-](?i:{_RESET_WORDS})(?:{SLASH})[\w=-]",
+        "jwt": r"eyJ[\w-]{8}",
+        "key_format": _KEY_STARTS,
+        "private_key": r"PRIVATE KEY(?: BLOCK)?-----",
+        "login": r":\\?/\\?/[\w.%+-]*:[^\s/@\"'<>\\]+@",
+    }
+
+
+@cache
+def _searches(signs_in: bool) -> tuple[Any, list[tuple[re.Pattern[bytes], "_Reader"]]]:
+    cues = _cues(signs_in)
+    readers = [(_compiled(cue), getattr(FormSearch, f"_read_{name}")) for name, cue in cues.items()]
+    return linear("|".join(f"(?:{cue})" for cue in cues.values())), readers
+
+
+class FormSearch:
+    """One search. `is_url` says that the bytes are one URL, in which only `&`, `;` and `#` end a value."""
+
+    def __init__(
+        self,
+        data: bytes,
+        *,
+        is_url: bool = False,
+        signs_in: bool = False,
+        is_password: Callable[[str], bool] = lambda _: False,
+    ) -> None:
+        self.password_fields: set[str] = set()
+        self._data = data
+        self._is_url = is_url
+        self._signs_in = signs_in
+        self._is_password = is_password
+        self._tags_read = 0
+        self._reach = 0
+
+    def spans(self) -> Iterator[Span]:
+        search, readers = _searches(self._signs_in)
+        position, false_cues = 0, deque([-_LONGEST] * _CROWD, _CROWD)
+        while place := search.search(self._data, position):
+            start = place.start()
+            self._reach = start + (_LONGEST if start - false_cues[0] >= _LONGEST else _READ_IN_CROWD)
+            cues = [(read, cue) for pattern, read in readers if (cue := pattern.match(self._data, start))]
+            spans = [span for read, cue in cues for span in read(self, cue)]
+            if not spans:
+                false_cues.append(start)
+            yield from spans
+            # A field's value is read out of turn, and other attributes may come before it.
+            is_field = self._data[start : start + 1].isspace()
+            position = start + 1 if is_field else max([start + 1, *(span.end for span in spans)])
+
+    def _match(self, pattern: re.Pattern[bytes], start: int) -> re.Match[bytes] | None:
+        return pattern.match(self._data, start, self._reach)
+
+    def _text(self, start: int, end: int) -> str:
+        return unescaped(self._data[start:end].decode(errors="replace"))
+
+    def _name_ending_at(self, end: int) -> tuple[str, str]:
+        """The name, and the character before it."""
+        before = self._data[max(0, end - _LOOK_BACK) : end]
+        if b"%" in before or b"\\" in before:
+            before = re.sub(rb"\\[nrt]", b" ", unescaped(before.decode("latin-1")).encode("latin-1", "replace"))
+        found = _patterns().name_backwards.match(before[::-1])
+        assert found
+        name = found[0][::-1]
+        return name.decode("latin-1"), before[: len(before) - len(name)][-1:].decode("latin-1")
+
+    def _begins_word(self, start: int) -> bool:
+        if not self._data[max(0, start - 1) : start].isalnum():
+            return True
+        escapes = _patterns().escape_before.finditer(self._data, max(0, start - 8), start)
+        return any(escape.end() == start for escape in escapes)
+
+    def _read_parameter(self, cue: re.Match[bytes]) -> Iterator[Span]:
+        patterns = _patterns()
+        equals = patterns.equals.search(self._data, cue.start())
+        assert equals
+        start = equals.end()
+        name, before = self._name_ending_at(equals.start())
+        found = self._match(patterns.in_own_query if self._is_url else patterns.in_query, start)
+        if not found or before not in ("?", "&", ";", "#", ""):
+            return
+        end = found.end()
+        if equals[0].startswith(b"%") and (nested := patterns.nested_end.search(self._data, start, end)):
+            end = nested.start()
+        value = self._text(start, end)
+        if kind := names.secret_in_query(name, value, self._url_around(cue.start(), end)):
+            yield Span(start, end, kind, value, name)
+
+    def _url_around(self, start: int, end: int) -> str:
+        run = _patterns().url_backwards
+        before = run.match(self._data[max(0, start - _NEIGHBOURS) : start][::-1])
+        after = run.match(self._data, end, end + _NEIGHBOURS)
+        assert before and after
+        return self._text(start - before.end(), after.end())
+
+    def _read_key(self, cue: re.Match[bytes]) -> Iterator[Span]:
+        patterns = _patterns()
+        if not (ending := patterns.name_end.match(self._data, cue.start())):
+            return
+        name, before = self._name_ending_at(ending.end())
+        if before == " " and name.lower() == "key":
+            name = ending[0].decode()
+        found = self._match(patterns.value, ending.end())
+        if not found:
+            if (found := self._match(patterns.text, ending.end())) and self._is_caption(ending):
+                yield from self._bare_value(name, found)
+        elif found["quoted"]:
+            yield from self._quoted_values(name, found)
+        elif before not in ("?", "&", "#") and not self._is_url:  # A parameter has a reader of its own.
+            yield from self._bare_value(name, found)
+
+    def _quoted_values(self, name: str, first: re.Match[bytes]) -> Iterator[Span]:
+        lead = self._data[first.start() : first.start("quoted")]
+        if name == "nonce" and b"=" in lead:  # The attribute that a content security policy asks for.
+            return
+        if b"id" in lead and names.plain_name(name) != "session":  # A token's id is not the token.
+            return
+        found: re.Match[bytes] | None = first
+        while found:
+            value = self._text(*found.span("quoted"))
+            is_typed = names.meaning_of(name) is Meaning.PASSWORD and b"," not in lead and self._is_password(value)
+            kind = SecretKind.PASSWORD if is_typed else names.secret_under_key(name, value, signs_in=self._signs_in)
+            if not kind:
+                return
+            yield Span(*found.span("quoted"), kind, value, name)
+            found = _patterns().next_value.match(self._data, found.end()) if b"[" in lead else None
+
+    def _bare_value(self, name: str, found: re.Match[bytes]) -> Iterator[Span]:
+        """With no quotes it may be a script's expression, so it has to look more like a token."""
+        start, end = found.span("bare")
+        end = start + len(found["bare"].rstrip(b"."))
+        value = self._text(start, end)
+        is_call = self._data[end : end + 1] in (b"(", b"[")
+        is_token = not is_call and any(map(str.isdigit, value)) and is_random(value)
+        if is_token and (kind := names.secret_under_key(name, value, signs_in=self._signs_in)):
+            yield Span(start, end, kind, value, name)
+
+    def _is_caption(self, ending: re.Match[bytes]) -> bool:
+        """A sentence that happens to end in `token` may be followed by anything, such as a commit's hash."""
+        if self._data.startswith((b">", b'">', b"'>", b" is", b":"), ending.end()):
+            return self._name_ending_at(ending.end())[1] != "/"
+        line = self._data[max(0, ending.start() - _LOOK_BACK) : ending.end()]
+        return ending[0].lower().endswith((b"token", b"key", b"secret")) and bool(_patterns().caption.search(line))
+
+    def _read_field(self, cue: re.Match[bytes]) -> Iterator[Span]:
+        patterns, data = _patterns(), self._data
+        if cue.start() < self._tags_read:
+            return
+        tags = list(patterns.tag.finditer(data, max(self._tags_read, cue.start() - _TAG_BYTES), cue.start() + 1))
+        self._tags_read = cue.start()
+        if not tags:
+            return
+        position, attributes = tags[-1].end(), dict[bytes, tuple[int, int]]()
+        while found := self._match(patterns.attribute, position):
+            position = found.end()
+            attributes.setdefault(found[1].lower(), found.span(3) if found[2] else found.span(4))
+        self._tags_read = max(position, cue.start())
+        if tags[-1][1].lower() == b"textarea" and (content := patterns.token.match(data, position + 1)):
+            attributes[b"value"] = content.span()
+        yield from self._field_value(attributes)
+
+    def _field_value(self, attributes: dict[bytes, tuple[int, int]]) -> Iterator[Span]:
+        def text(name: bytes) -> str:
+            return self._text(*attributes[name]) if name in attributes else ""
+
+        held = b"value" if b"value" in attributes else b"content"
+        name, value, kind_of_input = text(b"name") or text(b"id"), text(held), text(b"type").lower()
+        if kind_of_input == "password" and name:
+            self.password_fields.add(name)
+        if not value or value.startswith(REDACTED) or kind_of_input in ("submit", "button", "checkbox", "radio"):
+            return
+        is_named = names.meaning_of(name) is Meaning.PASSWORD and held == b"value" and value not in ("0", "1", "true")
+        if kind_of_input == "password" or "password" in text(b"autocomplete") or is_named:
+            is_template = value.startswith(("{{", "${", "<%", "' +", '" +', "'+", '"+'))
+            kind = None if is_template else SecretKind.PASSWORD
+        else:
+            kind = names.secret_under_key(name, value) or names.secret_under_key(text(b"id"), value)
+        if kind:
+            yield Span(*attributes[held], kind, value, name)
+
+    def _read_bearer(self, cue: re.Match[bytes]) -> Iterator[Span]:
+        found = self._match(_patterns().token, cue.end() - 8)
+        if found and (end := found.start() + len(found[0].partition(b"%2")[0].rstrip(b"."))):
+            value = self._text(found.start(), end)
+            if is_random(value) and REDACTED not in value:
+                yield Span(found.start(), end, SecretKind.TOKEN, value, "Bearer")
+
+    def _read_path(self, cue: re.Match[bytes]) -> Iterator[Span]:
+        """`/reset/TOKEN`, or with a user's id or a step between, as in `/reset/MQ/TOKEN`."""
+        word = re.match(rb"[A-Za-z]+(?:-link)?", self._data[cue.start() + 1 : cue.end()])
+        assert word
+        start = cue.start() + 1
+        is_segment = self._begins_word(start) and (found := self._match(_patterns().segments, start + word.end()))
+        if not is_segment or not found:
+            return
+        for number in range(1, (found.lastindex or 0) + 1):
+            value = self._text(*found.span(number))
+            if is_random(value) and REDACTED not in value:
+                yield Span(*found.span(number), SecretKind.IN_URL, value, word[0].decode())
+            elif len(value) > 3 and value.isalpha() and value.islower():
+                return  # Such as `/login/assets/…`.
+
+    def _read_jwt(self, cue: re.Match[bytes]) -> Iterator[Span]:
+        if self._begins_word(cue.start()) and (found := self._match(_patterns().jwt, cue.start())):
+            yield Span(*found.span(), SecretKind.JWT, found[0].decode())
+
+    def _read_key_format(self, cue: re.Match[bytes]) -> Iterator[Span]:
+        found = self._begins_word(cue.start()) and self._match(_patterns().key, cue.start())
+        if found and len(set(found[0][-16:])) > 3:  # Manuals show `ghp_xxxx…`.
+            yield Span(*found.span(), SecretKind.KEY, found[0].decode())
+
+    def _read_private_key(self, cue: re.Match[bytes]) -> Iterator[Span]:
+        found = self._match(_patterns().private_key, cue.end())
+        if found and b"BEGIN" in self._data[max(0, cue.start() - 20) : cue.start()]:
+            key = found[1].rstrip().removesuffix(b"\\n").removesuffix(b"\\r")
+            if REDACTED.encode() not in key and re.search(rb"[\w+/]{40}", key):
+                yield Span(found.start(1), found.start(1) + len(key), SecretKind.KEY, key.decode("latin-1"))
+
+    def _read_login(self, cue: re.Match[bytes]) -> Iterator[Span]:
+        """Manuals are full of `user:password@host`, so the password has to be an unusual one."""
+        found = self._match(_patterns().login, cue.start() + cue[0].rindex(b"/") + 1)
+        if found and (kind := names.secret_under_key("password", value := self._text(*found.span(1)))):
+            yield Span(*found.span(1), kind, value)
+
+
+_Reader = Callable[[FormSearch, re.Match[bytes]], Iterator[Span]]

@@ -1,0 +1,103 @@
+"""Values that were just seen as secrets. They are held in memory only, and are looked for only on their own site."""
+
+import re
+from collections import OrderedDict
+from collections.abc import Iterable, Iterator
+from functools import cache, lru_cache
+from typing import Any
+
+from revoir.model import limits
+from revoir.model.redaction.escapes import any_spelling, linear
+from revoir.model.redaction.findings import SecretKind, Span
+from revoir.model.redaction.randomness import is_random, is_unusual_password
+from revoir.model.redaction.stand_ins import REDACTED
+from revoir.model.urls import host_of
+
+_RUN = re.compile(r"[A-Za-z0-9]*")
+_SHORTEST_TOKEN = 12
+_MATCHERS_KEPT = 64
+
+
+class KnownValues:
+    """Those of one site. Each kind has its own room, so that a flood of one pushes out no other."""
+
+    def __init__(self) -> None:
+        self.password_fields: set[str] = set()
+        # For each value, its longest run of letters and digits, which every spelling of it has.
+        self._anchors: dict[SecretKind, OrderedDict[str, bytes | None]] = {}
+
+    def add(self, value: str, kind: SecretKind) -> None:
+        if not value or len(value) > limits.SECRET_BYTES or REDACTED in value:
+            return
+        values = self._anchors.setdefault(kind, OrderedDict())
+        if value in values:
+            values.move_to_end(value)
+        elif is_unusual_password(value) if kind is SecretKind.PASSWORD else is_random(value, _SHORTEST_TOKEN):
+            values[value] = max(_RUN.findall(value), key=len).encode()
+        elif kind is SecretKind.PASSWORD:
+            values[value] = None  # Too usual to look for, but known when a key names it.
+        if len(values) > limits.KNOWN_SECRETS_OF_A_KIND:
+            values.popitem(last=False)
+
+    def add_password_fields(self, fields: Iterable[str]) -> None:
+        """The names of password inputs, by which to know a password when the form is sent."""
+        if len(self.password_fields) > limits.KNOWN_SECRETS_OF_A_KIND:
+            self.password_fields.clear()
+        self.password_fields.update(fields)
+
+    def is_password(self, value: str) -> bool:
+        return value in self._anchors.get(SecretKind.PASSWORD, ())
+
+    def values(self) -> Iterator[str]:
+        return (value for values in self._anchors.values() for value, anchor in values.items() if anchor is not None)
+
+    def spans(self, data: bytes, codec: str = "utf-8") -> Iterator[Span]:
+        for kind, values in self._anchors.items():
+            for value, anchor in values.items():
+                if anchor is not None and anchor in data:
+                    for start, end in _places(value, anchor, data, codec):
+                        yield Span(start, end, kind, value)
+
+
+def _places(value: str, anchor: bytes, data: bytes, codec: str) -> Iterator[tuple[int, int]]:
+    if len(anchor) < len(value):
+        yield from (found.span() for found in _matcher(value, codec).finditer(data))
+        return
+    end = 0
+    while (start := data.find(anchor, end)) >= 0:
+        yield start, (end := start + len(anchor))
+
+
+@lru_cache(maxsize=_MATCHERS_KEPT)
+def _matcher(value: str, codec: str) -> Any:
+    return linear(any_spelling(value, codec))
+
+
+class KnownSecrets:
+    """Those of the sites last seen. A site is a registrable domain, as for cookies."""
+
+    def __init__(self) -> None:
+        self._sites: OrderedDict[str, KnownValues] = OrderedDict()
+
+    def of_site(self, url: str) -> KnownValues:
+        site = _site(host_of(url))
+        if site in self._sites:
+            self._sites.move_to_end(site)
+        else:
+            self._sites[site] = KnownValues()
+            if len(self._sites) > limits.SITES_WITH_KNOWN_SECRETS:
+                self._sites.popitem(last=False)
+        return self._sites[site]
+
+
+@lru_cache(maxsize=1024)
+def _site(host: str) -> str:
+    is_name = "." in host and host[-1].isalpha()
+    return (is_name and _public_suffixes().privatesuffix(host)) or host
+
+
+@cache
+def _public_suffixes() -> Any:
+    from publicsuffixlist import PublicSuffixList  # Slow to load, and only recording needs it.
+
+    return PublicSuffixList()

@@ -1,0 +1,144 @@
+"""What the name of a key, a field or a cookie says about its value, and so whether that value is a secret."""
+
+import re
+from enum import Enum, auto
+from functools import lru_cache
+
+from revoir.model.redaction.escapes import unescaped
+from revoir.model.redaction.findings import SecretKind
+from revoir.model.redaction.randomness import is_opaque, is_random, is_unusual_password
+from revoir.model.redaction.stand_ins import REDACTED
+
+
+class Meaning(Enum):
+    ORDINARY = auto()
+    PASSWORD = auto()
+    MAYBE_PASSWORD = auto()  # `pwd` is also a folder, and `pin` a place on a map.
+    CSRF = auto()
+    CREDENTIAL = auto()  # `access_token` has no other use.
+    TOKEN = auto()  # `token` is also a coin or a word.
+    SIGNATURE = auto()  # It opens a URL. Elsewhere it vouches for something public.
+    MAYBE_TOKEN = auto()  # `key` and `code` mostly name ordinary things.
+
+
+# How the names end, as patterns for a first, quick search of a body.
+CREDENTIAL_ENDINGS = (
+    r"tokens?|secret|jwt|bearer|auth|authorization|credentials?|access|refresh|session|sess(?:ion)?[_-]?id|sid|cookie"
+    r"|(?:api|app|access|auth|private|secret|session|sess|signing|encryption|licen[cs]e|master|client)[ _-]?key"
+    r"|(?:auth|authorization|oob|device|recovery|backup)[_-]?codes?|code_?verifier|saml(?:response|art)|assertion"
+    r"|token[_-]?(?:value|string|key)|csrf|xsrf|nonce|fb_dtsg|form_?key"
+)
+PASSWORD_ENDINGS = r"pass(?:word|wd|phrase|code)(?:[_-]?confirm(?:ation)?|\d)?|pwd"
+VAGUE_ENDINGS = r"code|key|ticket|reset|magic"
+ONLY_IN_URL_ENDINGS = (
+    r"signature|sig|hmac|pass\d?|pw\d?|pin|otp|cv[vc]\d?|csc|ssn|card_?number|cc_?num(?:ber)?|credit_?card"
+)
+
+_MEANINGS = {
+    Meaning.ORDINARY: r".*(page|paging|pagination|next|prev|previous|continuation|continue|cursor|sync|delta|resume"
+    r"|scroll|start|end|after|before|offset|marker|change|version|cache|tracking|idempotency|design|public)tokens?",
+    Meaning.CSRF: r".*(csrf|xsrf|antiforgery|authenticity|requestverification).*"
+    r"|.*(edit|patrol|watch|rollback|form)token|.*nonce|sesskey|fbdtsg|formkey|requesttoken",
+    Meaning.PASSWORD: r".*pass(word|wd|phrase|code)(confirm(ation)?|\d)?|.*(cardnumber|ccnum(ber)?|creditcard)"
+    r"|.*(onetime|security|otp|mfa)code|(user|new|old|login)(pass|pwd?)\d?|t?otp|(card|cc)?(cvv|cvc)\d?|ssn",
+    Meaning.MAYBE_PASSWORD: r".*pwd|(pass|pw)\d?|pin|csc",
+    Meaning.CREDENTIAL: r".*(access|refresh|auth|authentication|session|bearer|api|private|security|jwt)token"
+    r"|idtoken|.*(client|api|app|token|consumer)secret|.*(api|secret|secretaccess|private)key|(php|j|asp)sess(ion)?id",
+    Meaning.TOKEN: r".*(tokens?|token(value|string|key)|secret|jwt|credentials?|sess(ion)?id|authorization|cookie)"
+    r"|.*(app|access|auth|session|signing|encryption|licen[cs]e|master|client)key|o?auth|bearer|access|refresh|session"
+    r"|sid|(auth|authorization|oob|device|recovery|backup)codes?|codeverifier|saml(response|art)|assertion",
+    Meaning.SIGNATURE: r".*signature|sig|hmac",
+    Meaning.MAYBE_TOKEN: rf"{VAGUE_ENDINGS}|(reset|activation|confirm(ation)?|verification|login|invite)(key|code)",
+}
+_MEANING = re.compile("|".join(f"(?P<{meaning.name}>{pattern})" for meaning, pattern in _MEANINGS.items()))
+_NOT_PLAIN = re.compile(r"[^a-z0-9]")
+_SIGNING_IN = re.compile(
+    r"(?<![a-z])(?:log[_-]?[io]n|sign[_-]?(?:in|on|up)|o?auth(?:enticate|orize|n)?|token|session)(?![a-z])",
+    re.IGNORECASE,
+)
+_ACCOUNT = re.compile(r"[?&;](?:u|usr|user_?(?:name|id)?|login|e?mail|account|card\w*)=", re.IGNORECASE)
+_FOLDER = re.compile(r"[/~]|\.\.?(?:/|$)|[A-Za-z]:[\\/]|[\w.-]+/[\w./-]*$")
+_SWITCHES = ("true", "false", "yes", "no", "on", "off", "null", "undefined")
+_PLACEHOLDER = re.compile(r"[A-Z_]+|[a-z_]+|[xX*._-]+|[<\[{$:].*|(?i:your|my|example|insert)[A-Za-z_-]+")
+
+
+def plain_name(name: str) -> str:
+    """`user[Pass_word]` and `password` are the same kind of field."""
+    return _NOT_PLAIN.sub("", unescaped(name[-100:]).lower().rstrip("]").rpartition("[")[2])
+
+
+@lru_cache(maxsize=4096)
+def meaning_of(name: str) -> Meaning:
+    if name == "_token":  # Laravel's and Symfony's name for it.
+        return Meaning.CSRF
+    found = _MEANING.fullmatch(plain_name(name))
+    return Meaning[found.lastgroup] if found and found.lastgroup else Meaning.ORDINARY
+
+
+def is_for_signing_in(url: str) -> bool:
+    return bool(_SIGNING_IN.search(url.partition("?")[0].split("/", 3)[-1]))
+
+
+def secret_under_key(name: str, value: str, *, signs_in: bool = False) -> SecretKind | None:
+    """For a key in a document or in data. Less is asked of a value in the answer to a sign-in."""
+    match meaning_of(name):
+        case _ if REDACTED in value:
+            return None
+        case Meaning.PASSWORD | Meaning.MAYBE_PASSWORD:
+            return SecretKind.PASSWORD if _is_no_label(value) else None
+        case Meaning.CSRF:
+            return SecretKind.CSRF if is_random(value, 8) or _is_made_up(value, 16) else None
+        case Meaning.CREDENTIAL:
+            is_secret = is_random(value, 10) or _is_made_up(value, 16) or (signs_in and is_opaque(value, 6))
+        case Meaning.TOKEN:
+            is_secret = is_random(value) or (signs_in and (is_random(value, 8) or _is_made_up(value, 12)))
+        case Meaning.MAYBE_TOKEN:
+            is_secret = signs_in and is_random(value)
+        case _:
+            return None
+    return SecretKind.TOKEN if is_secret else None
+
+
+def _is_made_up(value: str, shortest: int) -> bool:
+    has_digit = any(map(str.isdigit, value))
+    return is_opaque(value, shortest) and has_digit and not value.isdigit() and not _PLACEHOLDER.fullmatch(value)
+
+
+def _is_no_label(value: str) -> bool:
+    """Under the key `password`, most data has a caption, a message, a selector or an address."""
+    if " " in value or "passw" in value.lower() or value.startswith(("/", "http", "{", "$2", "$argon", "pbkdf2")):
+        return False
+    return is_unusual_password(value) and (any(map(str.isdigit, value)) or is_random(value, 12))
+
+
+def secret_in_query(name: str, value: str, url: str) -> SecretKind | None:
+    """For a parameter of a URL, where its neighbours help to tell."""
+    if not value or REDACTED in value or value.lower() in _SWITCHES:
+        return None
+    match meaning_of(name):
+        case Meaning.PASSWORD:
+            is_switch = value in ("0", "1") and not plain_name(name).startswith("pass")
+            return None if is_switch or value.startswith(("{", "${")) else SecretKind.PASSWORD
+        case Meaning.MAYBE_PASSWORD:
+            return _maybe_password(plain_name(name), value, url)
+        case Meaning.CREDENTIAL:
+            is_secret = is_opaque(value, 6) and (is_random(value, 8) or not _PLACEHOLDER.fullmatch(value))
+        case Meaning.TOKEN | Meaning.SIGNATURE | Meaning.CSRF if plain_name(name) != "nonce":
+            is_secret = is_random(value.replace(" ", "+"), 8) or _is_made_up(value, 20)
+        case Meaning.MAYBE_TOKEN:
+            is_oauth = name == "code" and "state" in url
+            is_secret = is_random(value, 10 if is_oauth else 16) or (is_oauth and _is_made_up(value, 16))
+        case _:
+            return None
+    return SecretKind.IN_URL if is_secret else None
+
+
+def _maybe_password(name: str, value: str, url: str) -> SecretKind | None:
+    if _FOLDER.match(value) and not is_random(value):
+        return None
+    if is_random(value, 20):
+        return SecretKind.IN_URL  # Too long to be guessed from its digest, and it may pick the page.
+    is_mixed = len(value) >= 6 and not value.isdigit() and not value.replace("-", "").isalpha()
+    if name.endswith("pwd") or _ACCOUNT.search(url) or is_for_signing_in(url) or (is_mixed and name != "pin"):
+        return SecretKind.PASSWORD
+    return SecretKind.IN_URL if name == "pin" and value.isdigit() and len(value) == 4 else None

@@ -1,0 +1,240 @@
+"""Replacing the secrets in bodies, renderings, text and URLs."""
+
+import base64
+import codecs
+import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Generic, TypeVar
+
+from revoir.model import limits
+from revoir.model.body import Body
+from revoir.model.headers import Headers, charset, header, media_type, without
+from revoir.model.html import html_codec
+from revoir.model.redaction import policy_hashes
+from revoir.model.redaction.findings import Finding, SecretKind, Span
+from revoir.model.redaction.forms import FormSearch
+from revoir.model.redaction.known import KnownValues
+from revoir.model.redaction.names import Meaning, is_for_signing_in, meaning_of
+from revoir.model.redaction.randomness import is_random
+from revoir.model.redaction.scope import Treatment, treatment_of, wide_codec
+from revoir.model.redaction.stand_ins import PASSWORD_STAND_IN, REDACTED, StandIns, with_claims, without_claims
+from revoir.model.values import Exchange, Kind
+
+T = TypeVar("T")
+
+_DIGEST_HEADERS = ("content-md5", "content-digest", "digest", "repr-digest")
+_SIGNED_JWT = re.compile(r"eyJ[\w-]+=*\.([\w-]+)=*\.[\w-]{16,}")
+_WHOLE_ANSWER = re.compile(rb'\s*"?(?:Bearer )?([\w+/=.~|:-]{20,2000})"?\s*')
+_OVERLAP = 2 * limits.SECRET_BYTES
+
+
+@dataclass(frozen=True, slots=True)
+class Redacted(Generic[T]):
+    """With no findings, `value` is what was given."""
+
+    value: T
+    findings: tuple[Finding, ...] = ()
+
+
+@dataclass(slots=True)
+class Reading:
+    """How one piece of content is searched and changed, and what has been found in it."""
+
+    known: KnownValues | None = None
+    codec: str = "utf-8"
+    signs_in: bool = False
+    is_url: bool = False
+    keeps_length: bool = False  # For a range of a file, and for binary data that states its own lengths.
+    keeps_claims: bool = False
+    findings: dict[Finding, None] = field(default_factory=dict)
+
+
+class Redactor:
+    """With `csrf`, the values that guard forms go too. They open nothing by themselves, so only exports lose them.
+
+    `known` is always that of the content's own site. The tokens found in a body are added to it.
+    """
+
+    def __init__(self, stand_ins: StandIns, *, csrf: bool = False) -> None:
+        self._stand_ins = stand_ins
+        self._csrf = csrf
+
+    def body(
+        self, data: bytes, content_type: str | None, kind: Kind, url: str, known: KnownValues | None = None
+    ) -> Redacted[bytes]:
+        """Scripts, style sheets and media come back as they are. `exchange` also minds the method and headers."""
+        reading = Reading(known, signs_in=kind is Kind.API and is_for_signing_in(url))
+        changed = self._body(Body(data), content_type, treatment_of(content_type, kind, url, data), reading)
+        return Redacted(changed.read() if changed else data, tuple(reading.findings))
+
+    def exchange(
+        self, exchange: Exchange, known: KnownValues | None = None, *, sent_password: bool = False
+    ) -> Redacted[Exchange]:
+        """Its body, of any size, and the headers that describe that body."""
+        if not exchange.body or not exchange.body.size:
+            return Redacted(exchange)
+        content_type = header(exchange.headers, "content-type")
+        start = next(exchange.body.chunks())
+        treatment = treatment_of(content_type, exchange.kind, exchange.request.url, start)
+        reading = reading_of(exchange, known, sent_password=sent_password)
+        if not (body := self._body(exchange.body, content_type, treatment, reading)):
+            return Redacted(exchange)
+        headers = _describing(exchange.headers, body.size - exchange.body.size, reading)
+        if media_type(content_type) == "text/html" and not reading.keeps_length:
+            hashes = policy_hashes.changed(start, next(body.chunks()), headers)
+            headers, body = policy_hashes.renewed(hashes, headers, body)
+        return Redacted(replace(exchange, body=body, headers=headers), tuple(reading.findings))
+
+    def text(self, text: str, known: KnownValues | None = None) -> Redacted[str]:
+        """For a rendering's HTML, a title or any other text."""
+        return self._text(text, Reading(known))
+
+    def url(self, url: str, known: KnownValues | None = None) -> Redacted[str]:
+        return self._text(without_claims(url), Reading(known, is_url=True))
+
+    def _text(self, text: str, reading: Reading) -> Redacted[str]:
+        data = text.encode(errors="surrogatepass")
+        if not (spans := self.spans(data, reading)):
+            return Redacted(text)
+        changed = self.replaced(data, spans, reading).decode(errors="surrogatepass")
+        return Redacted(changed, tuple(reading.findings))
+
+    def _body(self, body: Body, content_type: str | None, treatment: Treatment, reading: Reading) -> Body | None:
+        """None if it holds no secret."""
+        if treatment is Treatment.LEFT_ALONE:
+            return None
+        reading.keeps_length |= treatment is Treatment.BINARY
+        reading.keeps_claims = not reading.keeps_length
+        start = next(body.chunks())
+        wide = wide_codec(start, content_type) if treatment is Treatment.TEXT else None
+        if reading.known and not wide and not all(map(str.isascii, reading.known.values())):
+            reading.codec = html_codec(start[: 4 * limits.KIB], content_type if charset(content_type) else None)
+        if not wide and len(start) == body.size:
+            spans = self.spans(start, reading)
+            changed = Body(self.replaced(start, spans, reading) if spans else b"")
+            return changed if reading.findings else None
+        changed = Body()
+        chunks = self._in_windows(_recoded(body.chunks(), wide, "utf-8") if wide else body.chunks(), reading)
+        for chunk in _recoded(chunks, "utf-8", wide) if wide else chunks:
+            changed.write(chunk)
+        return changed if reading.findings else None
+
+    def _in_windows(self, chunks: Iterable[bytes], reading: Reading) -> Iterator[bytes]:
+        window = Window(self, reading)
+        for chunk in chunks:
+            yield window.feed(chunk, held_back=_OVERLAP)
+        yield window.feed(b"", held_back=0)
+
+    def spans(self, data: bytes, reading: Reading) -> list[Span]:
+        """In order, and apart from each other."""
+        known = reading.known or KnownValues()
+        search = FormSearch(data, is_url=reading.is_url, signs_in=reading.signs_in, is_password=known.is_password)
+        spans = [span for span in search.spans() if self._csrf or span.kind is not SecretKind.CSRF]
+        if reading.signs_in and (whole := _WHOLE_ANSWER.fullmatch(data)):
+            value = whole[1].decode()
+            if is_random(value) and REDACTED not in value:
+                spans.append(Span(*whole.span(1), SecretKind.TOKEN, value))
+        if search.password_fields:
+            known.add_password_fields(search.password_fields)
+        for span in spans:
+            if _is_worth_knowing(span, reading):
+                known.add(span.value, span.kind)
+        spans += known.spans(data, reading.codec)
+        return _apart(spans) if spans else spans
+
+    def replaced(self, data: bytes, spans: Iterable[Span], reading: Reading) -> bytes:
+        parts: list[bytes] = []
+        position = 0
+        for span in spans:
+            stand_in = self._stand_in(span, reading).encode()
+            if reading.keeps_length:
+                stand_in = stand_in.ljust(span.end - span.start, b"-")[: span.end - span.start]
+            if stand_in != data[span.start : span.end]:
+                reading.findings[Finding(span.kind, span.name)] = None
+            parts += data[position : span.start], stand_in
+            position = span.end
+        return b"".join([*parts, data[position:]])
+
+    def _stand_in(self, span: Span, reading: Reading) -> str:
+        if span.kind is SecretKind.PASSWORD:
+            return REDACTED if reading.is_url and span.name else PASSWORD_STAND_IN
+        stand_in = self._stand_ins.of(span.value)
+        claims = self._claims(span.value) if reading.keeps_claims else None
+        return with_claims(stand_in, claims) if claims else stand_in
+
+    def _claims(self, token: str) -> str | None:
+        """Applications read the user's name and the expiry from a JSON web token, and stop if they cannot."""
+        if not (found := _SIGNED_JWT.fullmatch(token)):
+            return None
+        try:
+            claims = {REDACTED: True, **json.loads(base64.urlsafe_b64decode(found[1] + "=="))}
+        except (ValueError, TypeError, RecursionError):
+            return None
+        claims.pop("jti", None)  # Some servers take it as the session's id.
+        cleaned = self.text(json.dumps(claims, separators=(",", ":"))).value
+        return base64.urlsafe_b64encode(cleaned.encode()).decode().rstrip("=")
+
+
+class Window:
+    """Redacts bytes that come in pieces, where a secret may lie across two."""
+
+    def __init__(self, redactor: Redactor, reading: Reading) -> None:
+        self._redactor = redactor
+        self._reading = reading
+        self._data = b""
+        self._given = 0  # What lies before this is kept only because it may name what follows.
+
+    def feed(self, piece: bytes, held_back: int) -> bytes:
+        """The next bytes. The last `held_back` wait for more, and so does a secret that reaches into them."""
+        data, given = self._data + piece, self._given
+        end, spans = max(given, len(data) - held_back), []
+        for span in self._redactor.spans(data, self._reading):
+            if span.start < end < span.end:
+                end = max(given, span.start)
+            elif given < span.end <= end:
+                spans.append(span._replace(start=max(0, span.start - given), end=span.end - given))
+        kept = max(0, end - limits.KIB)
+        self._data, self._given = data[kept:], end - kept
+        return self._redactor.replaced(data[given:end], spans, self._reading)
+
+
+def reading_of(exchange: Exchange, known: KnownValues | None, *, sent_password: bool = False) -> Reading:
+    request = exchange.request
+    is_call = request.method != "GET" or exchange.kind is Kind.API
+    signs_in = sent_password or (is_call and is_for_signing_in(request.url))
+    return Reading(known, signs_in=signs_in, keeps_length=exchange.status == 206)
+
+
+def _is_worth_knowing(span: Span, reading: Reading) -> bool:
+    """A page may hold thousands of signed links, each with a signature that opens nothing else."""
+    return span.kind is not SecretKind.IN_URL or meaning_of(span.name) is not Meaning.SIGNATURE
+
+
+def _apart(spans: list[Span]) -> list[Span]:
+    """Of two at one place, a password wins, and then the one that has a name. Those that overlap become one."""
+    spans.sort(key=lambda span: (span.start, -span.end, span.kind is not SecretKind.PASSWORD, not span.name))
+    kept = spans[:1]
+    for span in spans[1:]:
+        if span.start >= kept[-1].end:
+            kept.append(span)
+        elif span.end > kept[-1].end:
+            kept[-1] = kept[-1]._replace(end=span.end)
+    return kept
+
+
+def _recoded(chunks: Iterable[bytes], source: str, target: str) -> Iterator[bytes]:
+    decoder = codecs.getincrementaldecoder(source)("surrogatepass")
+    return (decoder.decode(chunk).encode(target, "surrogatepass") for chunk in chunks)
+
+
+def _describing(headers: Headers, growth: int, reading: Reading) -> Headers:
+    """A digest of the old bytes is false now. An ETag is often one too, and a password could be guessed from it."""
+    had_password = any(finding.kind is SecretKind.PASSWORD for finding in reading.findings)
+    headers = without(headers, (*_DIGEST_HEADERS, "etag") if had_password else _DIGEST_HEADERS)
+    length = header(headers, "content-length") or ""
+    if header(headers, "content-encoding") or not (length.isascii() and length.isdigit() and len(length) < 19):
+        return headers
+    resized = str(max(0, int(length) + growth))
+    return tuple((name, resized if name.lower() == "content-length" else value) for name, value in headers)

@@ -1,0 +1,52 @@
+"""Which bodies are searched for secrets: documents and API answers, but no script, style sheet or media."""
+
+import codecs
+import re
+from enum import Enum, auto
+
+from revoir.model.headers import charset, media_type
+from revoir.model.values import Kind
+
+
+class Treatment(Enum):
+    LEFT_ALONE = auto()
+    TEXT = auto()
+    BINARY = auto()
+
+
+_STATIC_KINDS = (Kind.SCRIPT, Kind.STYLE, Kind.IMAGE, Kind.FONT, Kind.MEDIA, Kind.ICON)
+_STATIC_PATH = re.compile(r"\.(?:[cm]?js|css|map|wasm|svg|m3u8|mpd|vtt|srt)$", re.IGNORECASE)
+_STATIC_TYPE = re.compile(r"^(?:image|audio|video|font)/|^text/(?:css|vtt)$|mpegurl|dash\+xml|wasm|pdf|zip|officedoc")
+_DATA_TYPE = re.compile(r"html|json|xml")
+_BINARY_DATA_TYPE = re.compile(r"proto|grpc|msgpack|cbor|thrift|bson")
+_JSON_START = re.compile(rb"""\s*(?:for ?\(;;\);|while ?\(1\);|\)\]\}',?)?\s*(?:\{\s*"|\[\s*["{\[])""")
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1d]")
+_SNIFFED_BYTES = 512
+_MARKED = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+_LABELLED = {"utf-16": "utf-16-le", "utf-16le": "utf-16-le", "utf-16be": "utf-16-be"}
+
+
+def treatment_of(content_type: str | None, kind: Kind, url: str, start: bytes) -> Treatment:
+    """Servers mislabel, and pages fetch scripts as data, so the type, the purpose and the address all count."""
+    content = media_type(content_type)
+    if _STATIC_TYPE.search(content):
+        return Treatment.LEFT_ALONE
+    if content == "text/html" and kind in (Kind.DOCUMENT, Kind.FRAME):
+        return Treatment.TEXT
+    if _STATIC_PATH.search(url.partition("?")[0]) and "json" not in content:
+        return Treatment.LEFT_ALONE
+    if _DATA_TYPE.search(content):
+        is_code = kind in (Kind.SCRIPT, Kind.STYLE) and not (_JSON_START.match(start) or start.startswith(b"<"))
+        return Treatment.LEFT_ALONE if is_code or url.endswith(".map") else Treatment.TEXT
+    if kind in _STATIC_KINDS or ("script" in content and not _JSON_START.match(start)):
+        return Treatment.LEFT_ALONE
+    if _BINARY_DATA_TYPE.search(content):
+        return Treatment.BINARY
+    is_text = content.startswith("text/") or not (_CONTROL.search(start, 0, _SNIFFED_BYTES) or start[:4] == b"%PDF")
+    return Treatment.TEXT if is_text else Treatment.LEFT_ALONE
+
+
+def wide_codec(start: bytes, content_type: str | None) -> str | None:
+    """The encoding, if it is one in which ASCII text has other bytes."""
+    has_wide_characters = b"\0" in start[:_SNIFFED_BYTES]
+    return _MARKED.get(start[:2]) or (_LABELLED.get(charset(content_type) or "") if has_wide_characters else None)
