@@ -93,7 +93,7 @@ def compare(folder: Path, user: User, answers: Answers) -> bool:
     warc, wacz = folder / "out.warc.gz", folder / "out.wacz"
     for path in (warc, wacz):
         start = time.monotonic()
-        Revoir(user.home)("export", path)
+        Revoir(user.home)("export", path, "--with-signed-in")
         print(f"{path.name}: {path.stat().st_size:,} bytes in {time.monotonic() - start:.1f} s")
     checked = accepts("warcio check", sys.executable, "-m", "warcio.cli", "check", warc)
     validated = accepts("wacz validate", tool("wacz", "wacz"), "validate", "-f", wacz)

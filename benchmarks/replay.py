@@ -61,7 +61,7 @@ def main(count=530, rounds=5):
         # The URLs are those that the pages link to.
         pages = {url.partition("?")[0]: size for url, size in itertools.islice(manual(f"{site}/same"), count)}
         turns = [(record(served, pages), CONNECTIONS[0])]
-        Revoir(served.user.home)("export", folder / "all.warc.gz")
+        Revoir(served.user.home)("export", folder / "all.warc.gz", "--with-signed-in")
         turns += [(record(served, pages), connections) for connections in (CONNECTIONS * rounds)[1:]]
         Revoir(served.user.home)("compact")
         with pywb(folder, folder / "all.warc.gz") as (peer, port):

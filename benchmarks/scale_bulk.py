@@ -52,7 +52,7 @@ def _costs(size: int) -> dict[str, Cost]:
         return {
             "`verify --deep`": revoir(home, "verify", "--deep"),
             "`export` to .zip": revoir(home, "export", f"{folder}/all.zip"),
-            "`export` to .warc.gz": revoir(home, "export", f"{folder}/all.warc.gz"),
+            "`export` to .warc.gz": revoir(home, "export", f"{folder}/all.warc.gz", "--with-signed-in"),
             "`import` of that .zip": revoir(Path(folder, "empty"), "import", f"{folder}/all.zip"),
             "`purge` of half of the sites": revoir(shutil.copytree(home, Path(folder, "copy")), *_PURGE_HALF),
         }

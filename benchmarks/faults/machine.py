@@ -102,7 +102,7 @@ def read_everything(home, elsewhere):
     for arguments in (("stats",), ("status",), ("timeline", url), ("diff", url), ("verify", "--deep")):
         revoir(home, *arguments)
     for name in ("out.zip", "out.wacz", "out.csv"):
-        revoir(home, "export", elsewhere / name)
+        revoir(home, "export", elsewhere / name, "--with-signed-in")
         (elsewhere / name).unlink()
     with Served(home) as served:
         assert "10 pages" in served.client.get("/search?q=kept").text

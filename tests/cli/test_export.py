@@ -26,9 +26,9 @@ def hosts_in(path):
 @pytest.mark.parametrize(
     ("arguments", "said", "hosts"),
     [
-        ((), "1 of 2 pages. --without-signed-in", {"ferns.test", "mail.test", "tool.test"}),
+        (("--with-signed-in",), "1 of 2 pages. --without-signed-in", {"ferns.test", "mail.test", "tool.test"}),
         (("--without-signed-in",), "1 of 2 pages. Left out.", {"ferns.test"}),
-        (("--where", "url contains mail"), "1 of 1 page.", {"mail.test"}),
+        (("--where", "url contains mail", "--with-signed-in"), "1 of 1 page.", {"mail.test"}),
         (("--during", "2026-02"), "0 of 1 page.", {"ferns.test"}),
     ],
 )
@@ -37,6 +37,14 @@ def test_it_says_how_many_were_signed_in_and_writes_the_selection(filled, tmp_pa
     assert said in filled("export", out, *arguments).stderr.decode()
     assert hosts_in(out) == hosts
     assert stat.S_IMODE(out.stat().st_mode) == 0o600
+
+
+@pytest.mark.parametrize("name", ["out.warc", "out.warc.gz", "out.wacz"])
+def test_with_no_terminal_it_stops_and_asks_for_one_of_the_two_flags(filled, tmp_path, name):
+    said = filled("export", tmp_path / name, expect=2).stderr.decode()
+    assert "--with-signed-in" in said and "--without-signed-in" in said
+    assert not (tmp_path / name).exists()
+    filled("export", tmp_path / name, "https://mail.test/")
 
 
 def test_on_a_terminal_it_asks_about_signed_in_pages(filled, tmp_path):
@@ -78,7 +86,7 @@ def test_a_failed_export_keeps_the_file_that_was_there(user, revoir, tmp_path):
         archive.database.run("UPDATE chunks SET data = x'00'")
     out = tmp_path / "out.wacz"
     out.write_text("earlier")
-    assert b"damaged" in revoir("export", out, expect=1).stderr
+    assert b"damaged" in revoir("export", out, "--with-signed-in", expect=1).stderr
     assert out.read_text() == "earlier"
     assert {path.name for path in tmp_path.iterdir()} == {"home", "out.wacz"}
 
@@ -92,5 +100,5 @@ def test_an_encrypted_archive_gives_a_readable_file_only_when_asked(user, tmp_pa
     out = tmp_path / "out.warc"
     assert b"--plain" in revoir("export", out, expect=2).stderr
     assert not out.exists()
-    assert b"not encrypted" in revoir("export", out, "--plain").stdout
+    assert b"not encrypted" in revoir("export", out, "--plain", "--with-signed-in").stdout
     assert hosts_in(out) == {"ferns.test"}

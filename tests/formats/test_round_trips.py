@@ -41,7 +41,7 @@ def test_imported_visits_are_not_doubled_by_their_own_export(user, archive, tmp_
 
 def test_a_warc_of_a_selection_does_not_name_the_pages_left_out(user, archive, tmp_path):
     private, public = "https://mail.test/thread/7", "https://news.test/story"
-    for url, headers in ((private, (("Cookie", "id=1"),)), (public, (("Referer", private),))):
+    for url, headers in ((private, (("Cookie", "id=1"),)), (public, (("Referer", private), ("Host", "news.test")))):
         record_page(user, url, exchange(url, "<p>Text", request=Request(url, headers=headers), kind=Kind.DOCUMENT))
 
     def referrers(**selection):

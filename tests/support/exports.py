@@ -21,6 +21,14 @@ def _piece(path, data, start, end, seen):
     return exchange(SITE + path, data[start:end], seen, headers=headers, request=request, kind=Kind.MEDIA, status=206)
 
 
+def _anonymous(path, method="GET", body=None):
+    return Request(SITE + path, method, (("Accept-Encoding", "br"),), body)
+
+
+def _home_page(source, seen):
+    return exchange(f"{SITE}/", source, seen, request=_anonymous("/"), kind=Kind.DOCUMENT)
+
+
 def record_hard_cases(user):
     start = at("20260101")
     sent = {"Content-Encoding": "br", "Content-Length": "3", "Transfer-Encoding": "chunked", "X-Note": "a\r\n\r\nb"}
@@ -29,13 +37,28 @@ def record_hard_cases(user):
         _piece("/film.mp4", FILM, 0, 3_000_000, start + 2),
         _piece("/film.mp4", FILM, 2_000_000, len(FILM), start + 3),
         _piece("/part.mp4", b"0123456789", 2, 5, start + 4),
-        exchange(f"{SITE}/cut.txt", b"It broke o", start + 5, error="net::ERR_CONNECTION_RESET"),
+        exchange(
+            f"{SITE}/cut.txt",
+            b"It broke o",
+            start + 5,
+            request=_anonymous("/cut.txt"),
+            error="net::ERR_CONNECTION_RESET",
+        ),
         exchange(f"{SITE}/gap.png", None, start + 6, status=None, error="net::ERR_TIMED_OUT"),
-        exchange(f"{SITE}/api.json", b'"posted"', start + 7, request=Request(f"{SITE}/api.json", "POST", body=b"q=1")),
-        exchange(f"{SITE}/api.json", b'"got"', start + 8),
+        exchange(f"{SITE}/api.json", b'"posted"', start + 7, request=_anonymous("/api.json", "POST", b"q=1")),
+        exchange(f"{SITE}/api.json", b'"got"', start + 8, request=_anonymous("/api.json")),
     ]
-    record_page(user, f"{SITE}/", SOURCE, start, components=enumerate(components), title="Fougère", rendering="<p>Seen")
-    record_page(user, f"{SITE}/", "<p>Second", "20260201", components={f"{SITE}/b.css": STYLE}, title="Later")
+    record_page(
+        user,
+        f"{SITE}/",
+        _home_page(SOURCE, start),
+        start,
+        components=enumerate(components),
+        title="Fougère",
+        rendering="<p>Seen",
+    )
+    second = _home_page("<p>Second", "20260201")
+    record_page(user, f"{SITE}/", second, "20260201", components={f"{SITE}/b.css": STYLE}, title="Later")
     request = Request("https://mail.test/", headers=(("Cookie", f"id={SECRET}"),))
     inbox = exchange(
         request.url, "<p>Inbox", "20260301", headers={"Set-Cookie": SECRET}, request=request, kind=Kind.DOCUMENT

@@ -4,7 +4,7 @@ from urllib.parse import quote
 from playwright.sync_api import expect
 
 from revoir.home.user import User
-from revoir.model.values import Kind, Request
+from revoir.model.values import Kind, Request, Via
 from tests.formats.test_bookmarks import EXPORT
 from tests.formats.test_mhtml import PARTS, ROOT, mhtml
 from tests.support.archives import exchange, record_page
@@ -53,13 +53,13 @@ def test_importing_then_exporting_ticked_rows(user, manager, client):
         for name in ("Select B", "Select https://mail.test/"):
             tab.get_by_label(name, exact=True).check()
         tab.click("[value=export]")
-        expect(tab.locator("#signed-in")).to_contain_text("1 page was recorded while signed in")
+        expect(tab.locator("#signed-in")).to_contain_text("2 pages were recorded while signed in")
         assert_accessible(tab)
-        tab.check("[name=without_signed_in]")
+        tab.get_by_label("Include them").check()
         tab.select_option("[name=format]", ".csv")
         with tab.expect_download() as download:
             tab.click("#export button")
-        assert [b"b.test" in row for row in download.value.path().read_bytes().splitlines()] == [False, True]
+        assert sorted(b"b.test" in row for row in download.value.path().read_bytes().splitlines()[1:]) == [False, True]
     wait_for(lambda: not list(user.folder.glob("save-*")))
 
 
@@ -67,8 +67,9 @@ def test_an_export_downloads_once_and_imports_again(user, client):
     record_page(user, "https://a.test/", seen="2024")
     record_page(user, "https://b.test/", seen="2025")
     assert "Export 1 page" in client.post("/export", "where=&during=2024").text
+    consent = "signed_in=1&without_signed_in=no"
     for ending in (".zip", ".wacz"):
-        address = last_report(client.post("/export/write", f"during=2024&format={ending}"))["download"]
+        address = last_report(client.post("/export/write", f"during=2024&format={ending}&{consent}"))["download"]
         data = client.get(address).body
         assert client.get(address).status == 404
         assert "1 visit" in last_report(client.send("/import", client.bearer, "POST", data))["message"]
@@ -77,6 +78,15 @@ def test_an_export_downloads_once_and_imports_again(user, client):
 def test_pages_signed_in_since_the_preview_do_not_slip_out(user, client):
     record_signed_in(user)
     assert "signed in" in last_report(client.post("/export/write", "format=.csv&signed_in=0"))["error"]
+
+
+def test_the_form_writes_no_web_archive_until_it_is_told_about_signed_in_pages(user, client):
+    record_signed_in(user)
+    record_page(user, "https://a.test/", via=Via.SAVE)
+    assert "Choose whether" in last_report(client.post("/export/write", "format=.wacz&signed_in=1"))["error"]
+    for answer, pages in (("yes", "1 page"), ("no", "2 pages")):
+        report = last_report(client.post("/export/write", f"format=.wacz&signed_in=1&without_signed_in={answer}"))
+        assert pages in report["message"]
 
 
 def test_an_encrypted_upload_needs_its_passphrase(client, tmp_path):

@@ -12,6 +12,7 @@ from revoir.model.filters import EVERYTHING, Filter
 from revoir.model.headers import Headers
 from revoir.model.moments import Moment
 from revoir.model.stored import StoredExchange
+from revoir.model.values import Via
 
 _BATCH = 500
 
@@ -32,12 +33,26 @@ def visits_and_pages(
     return database.rows(sql, (*bindings, during.since, during.until))
 
 
-def content_requests(database: Database, page_id: int) -> Iterator[Headers]:
-    """The headers with which a page's visits asked for documents and data, as opposed to styles, images and so on."""
-    sql = """SELECT headers FROM visits CROSS JOIN components ON visit_id = visits.id
-        CROSS JOIN exchanges ON exchanges.id = exchange_id
-        WHERE page_id = ? AND (role = 'source' OR kind IN ('document', 'frame', 'api'))"""
-    return (unpack(packed)[0] for (packed,) in database.rows(sql, (page_id,)))
+def sources_of(database: Database, page_id: int) -> list[tuple[int | None, Via]]:
+    """The id of each source that the page's visits have, and how they reached the archive."""
+    rows = database.run("SELECT DISTINCT source_id, via FROM visits WHERE page_id = ?", (page_id,))
+    return [(source_id, Via(via)) for source_id, via in rows]
+
+
+def content_of_document(database: Database, source_id: int) -> Iterator[StoredExchange]:
+    """The documents, data and downloads of all visits with this source, as opposed to styles, images and so on."""
+    sql = f"""SELECT {exchanges.COLUMNS} FROM exchanges {exchanges.JOINS}
+        WHERE (exchanges.id = ?1 OR kind IN ('document', 'frame', 'api', 'other')) AND exchanges.id IN (
+            SELECT exchange_id FROM visits CROSS JOIN components ON visit_id = visits.id WHERE source_id = ?1)"""
+    return map(exchanges.exchange_from, database.rows(sql, (source_id,)))
+
+
+def requests_answered_by(database: Database, url: str, body_id: int) -> Iterator[tuple[Headers, Via]]:
+    """The headers of the visits' requests that got this body from this URL, oldest first."""
+    sql = """SELECT headers, via FROM exchanges CROSS JOIN urls ON urls.id = exchanges.url_id
+        CROSS JOIN components ON exchange_id = exchanges.id CROSS JOIN visits ON visits.id = visit_id
+        WHERE body_id = ? AND urls.url = ? AND exchanges.status != 304 ORDER BY seen"""
+    return ((unpack(packed)[0], Via(via)) for packed, via in database.rows(sql, (body_id, url)))
 
 
 def loose_exchanges(database: Database) -> Iterator[StoredExchange]:

@@ -30,7 +30,7 @@ from revoir.replay.resolver import Resolver
 @click.option(
     "--without-signed-in/--with-signed-in",
     default=None,
-    help="Leave out, or keep without asking, the pages that were recorded while signed in.",
+    help="Leave out, or keep without asking, the pages that may have been recorded while signed in.",
 )
 @click.option("--plain", is_flag=True, help="From an encrypted archive, write a file that anyone can read.")
 @pass_archive
@@ -48,7 +48,7 @@ def export(
 
     With a URL, that page alone; with --at too, its one visit as of that moment.
     """
-    exporting.format_for(archive, out.name, plain=plain)
+    found = exporting.format_for(archive, out.name, plain=plain)
     period = LATEST if during is None else parse_during(during)
     selection = Selection(where, during=period, without_signed_in=bool(without_signed_in))
     if url is not None:
@@ -58,7 +58,8 @@ def export(
     chosen = selection.choose(archive)
     if chosen.page_ids or chosen.signed_in:
         click.echo(_signed_in_line(chosen, selection), err=True)
-    if chosen.signed_in and without_signed_in is None and _leaves_them_out():
+    needs_answer = url is None and found.is_web_archive
+    if without_signed_in is None and chosen.holds_signed_in() and _leaves_them_out(chosen, needs_answer=needs_answer):
         chosen = replace(selection, without_signed_in=True).choose(archive)
     _write(chosen, out, plain)
     held = f"{counted(len(chosen.page_ids), 'page')}, {human_size(out.stat().st_size)}"
@@ -81,12 +82,21 @@ def _signed_in_line(chosen: Chosen, selection: Selection) -> str:
     line = f"Recorded while signed in: {chosen.signed_in:,} of {counted(matching, 'page')}."
     if not chosen.signed_in:
         return line
-    return f"{line} {'Left out.' if selection.without_signed_in else '--without-signed-in leaves those out.'}"
+    outcome = "Left out." if selection.without_signed_in else "--without-signed-in leaves those out."
+    return f"{line} {outcome} (A page counts if Revoir did not see its request.)"
 
 
-def _leaves_them_out() -> bool:
-    can_ask = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
-    return can_ask and not click.confirm("Include them?", default=None, err=True)
+def _leaves_them_out(chosen: Chosen, *, needs_answer: bool) -> bool:
+    if not chosen.signed_in:
+        click.echo("Some requests that belong to no page were made while signed in.", err=True)
+    if sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty():
+        return not click.confirm("Include them?", default=None, err=True)
+    if needs_answer:
+        raise BadInputError(
+            "nothing was written, because the file may show what only you could see. "
+            "Add --without-signed-in to leave that out, or --with-signed-in to include it."
+        )
+    return False
 
 
 def _write(chosen: Chosen, out: Path, plain: bool) -> None:

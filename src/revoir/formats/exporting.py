@@ -39,6 +39,11 @@ class Format:
     can_encrypt: bool = False
     is_one_page: bool = False
 
+    @property
+    def is_web_archive(self) -> bool:
+        """Such files hold whole pages, and are made to be passed on."""
+        return self.writer.startswith("warc_export.")
+
 
 FORMATS = (
     Format(".zip", "Revoir's exchange file", "exchange_file.writing:write", can_encrypt=True),

@@ -8,10 +8,12 @@ from functools import lru_cache
 from revoir.archive import selections
 from revoir.archive.archive import Archive
 from revoir.archive.referrers import REFERRERS, pages_named
+from revoir.formats.signed_in import SignedIn
 from revoir.model.filters import EVERYTHING, Filter
-from revoir.model.headers import Headers, header
+from revoir.model.headers import Headers
 from revoir.model.id_set import IdSet
 from revoir.model.moments import LATEST, Moment
+from revoir.model.signed_in import has_credential
 from revoir.model.stored import StoredExchange, StoredVisit
 
 # Told how many steps are done, and how many there are. It may raise to stop the export.
@@ -34,12 +36,12 @@ class Selection:
     def choose(self, archive: Archive) -> "Chosen":
         """Fixes the visits, so that what is recorded after the user saw the counts stays out."""
         page_ids, visit_ids, visit_count = array("q"), array("q"), 0
-        met, signed_in = IdSet(), IdSet()
+        met, signed_in, judge = IdSet(), IdSet(), SignedIn(archive)
         found = selections.visits_and_pages(archive.database, self.where, self.page_ids, self.during)
         for visit_id, page_id, is_visit in found:
             if is_first := page_id not in met:
                 met.add(page_id)
-                if _was_signed_in(archive, page_id):
+                if judge.page(page_id):
                     signed_in.add(page_id)
             if self.without_signed_in and page_id in signed_in:
                 continue
@@ -52,7 +54,7 @@ class Selection:
 
 @dataclass(frozen=True, slots=True)
 class Chosen:
-    """`signed_in` counts the matching pages that were recorded while signed in, whether or not they were left out."""
+    """`signed_in` counts the matching pages that count as signed in, whether or not they were left out."""
 
     archive: Archive
     page_ids: Sequence[int]
@@ -72,6 +74,11 @@ class Chosen:
     def loose_exchanges(self) -> Iterator[StoredExchange]:
         """Those of no visit. Nothing says which page they concern, so only a whole export has them."""
         return selections.loose_exchanges(self.archive.database) if self.is_whole else iter(())
+
+    def holds_signed_in(self) -> bool:
+        """For a selection that was not told to leave them out."""
+        loose = self.loose_exchanges()
+        return self.signed_in > 0 or any(has_credential(one.url, one.request_headers) for one in loose)
 
 
 class RequestHeaders:
@@ -93,11 +100,3 @@ class RequestHeaders:
     def _names_only_other_pages(self, referrer: str) -> bool:
         named = pages_named(self._chosen.archive.database, referrer)
         return bool(named) and not any(page_id in self._pages for page_id in named)
-
-
-def _was_signed_in(archive: Archive, page_id: int) -> bool:
-    """Any visit counts: one that the browser's cache answered shows the same page and sends no cookie."""
-    return any(
-        header(headers, "cookie") or header(headers, "authorization")
-        for headers in selections.content_requests(archive.database, page_id)
-    )

@@ -7,12 +7,12 @@ from urllib.parse import urlsplit
 
 from revoir.model.headers import Headers, header
 from revoir.model.secrets import Secrets
+from revoir.model.signed_in import is_anonymous
 from revoir.model.urls import host_of, is_web, within_site
-from revoir.model.values import Request
+from revoir.model.values import Request, Via
 
 _SECRETS = Secrets(b"")  # It only finds secrets here, so its key does not matter.
 _STATUSES = (200, 203, 204, 206, 301, 302, 303, 307, 308, 404, 410)
-_CREDENTIALS = ("cookie", "authorization")
 _SIGNING_IN = ("set-cookie", "set-cookie2", "authentication-info", "www-authenticate", "persistent-auth")
 _NOT_FOR_OTHERS = re.compile(r"\b(private|no-store)\b", re.IGNORECASE)
 _FOR_REPLAY = ("accept", "accept-language", "range", "sec-fetch-dest", "sec-fetch-mode", "sec-fetch-site")
@@ -23,14 +23,14 @@ def is_listed(url: str, sites: Collection[str]) -> bool:
 
 
 def may_share_request(request: Request, sites: Collection[str]) -> bool:
-    """Give the request as it was sent, before the privacy filter."""
+    """Give the request as it was sent, before the privacy filter. Only the proxy shares, and it sees all."""
     return (
         request.method == "GET"
         and not request.body
         and is_listed(request.url, sites)
         and not _has_secret(request.url)
         and _SECRETS.headers(request.headers) == request.headers
-        and all(header(request.headers, name) is None for name in _CREDENTIALS)
+        and is_anonymous(request.url, request.headers, Via.PROXY)
         and not _is_marked(request.headers)
     )
 

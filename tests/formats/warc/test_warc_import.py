@@ -291,7 +291,7 @@ def test_forgetting_a_page_takes_the_hashes_of_its_url_too(user):
 
 def test_an_export_imported_where_it_came_from_adds_nothing(user, tmp_path):
     record_page(user, SITE, "<title>Tides</title>", rendering="<p>Seen")
-    Revoir(user.home)("export", path := tmp_path / "out.wacz")
+    Revoir(user.home)("export", path := tmp_path / "out.wacz", "--with-signed-in")
     before = contents(user)
     load(user, path)
     assert contents(user) == before

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from aiohttp import web
 
-from revoir.formats.exporting import FORMATS, export
+from revoir.formats.exporting import FORMATS, export, format_for
 from revoir.formats.progress import Progress, Tally
 from revoir.formats.selection import Chosen, Selection
 from revoir.home.scratch import scratch_folder
@@ -102,13 +102,21 @@ def _write(form: Form, reader: Reader, path: Path, progress: Progress) -> Report
         progress.advance(0)
         progress.done, progress.total = done, total
 
-    chosen, tally = _choose(reader, _asked(form), bool(form.all("without_signed_in"))), Tally()
-    # A page may have been recorded signed in since the user was told how many were.
-    if not form.all("without_signed_in") and chosen.signed_in and form.all("signed_in") != [str(chosen.signed_in)]:
-        raise BadInputError(f"{counted(chosen.signed_in, 'page')} now count as signed in. Begin the export again.")
+    leaves_out = any(answer != "no" for answer in form.all("without_signed_in"))
+    chosen, tally = _choose(reader, _asked(form), leaves_out), Tally()
+    if not leaves_out and chosen.holds_signed_in():
+        _check_consent(form, chosen, path.name)
     export(chosen, path, advance, plain=bool(form.all("plain")), warn=tally.warn)
     message = f"{path.name}: {counted(len(chosen.page_ids), 'page')}, {human_size(path.stat().st_size)}"
     return {"message": message, "remarks": list(map(printable, tally.remarks))}
+
+
+def _check_consent(form: Form, chosen: Chosen, name: str) -> None:
+    # A page may have been recorded signed in since the user was told how many were.
+    if chosen.signed_in and form.all("signed_in") != [str(chosen.signed_in)]:
+        raise BadInputError(f"{counted(chosen.signed_in, 'page')} now count as signed in. Begin the export again.")
+    if not form.all("without_signed_in") and format_for(chosen.archive, name, plain=True).is_web_archive:
+        raise BadInputError("Choose whether to include or leave out what was recorded while signed in.")
 
 
 @routes.get("/export/file", allow_head=False)
