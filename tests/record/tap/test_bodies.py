@@ -15,6 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ImageFont
 
+from revoir.model.gaps import Cause, Gap
 from revoir.model.headers import header
 from revoir.model.values import Kind, Role
 from revoir.record.tap.bodies import original_bytes, pdf_gap
@@ -313,7 +314,7 @@ def test_a_pdf_that_arrives_after_its_viewer_has_opened(browser, site, is_left):
 
 def test_a_pdf_is_whole_if_it_has_its_stated_size_or_else_its_last_line():
     assert not pdf_gap(PDF, len(PDF)) and not pdf_gap(PDF + b"\n%%EOF\n", None)
-    assert pdf_gap(PDF, len(PDF) + 1) == pdf_gap(PDF, None) == "the origin broke off its answer"
+    assert pdf_gap(PDF, len(PDF) + 1) == pdf_gap(PDF, None) == Gap(Cause.BROKE_OFF)
 
 
 @pytest.mark.parametrize("link", ["href=/a.zip", "href=/a.zip download", "href=/a.zip target=_blank"])
