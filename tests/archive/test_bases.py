@@ -48,4 +48,4 @@ def test_a_kept_base_does_not_hide_its_damage_from_verify(user, archive):
     with Archive.open(user.archive_path, bases=Bases()) as reading:
         reading.bodies.read(3)
         archive.database.run("UPDATE chunks SET data = substr(data, 1, 100) WHERE body_id = 1")
-        assert list(verify(reading)) == list(verify(archive, deep=True)) != []
+        assert list(verify(reading)) == list(verify(archive)) != []

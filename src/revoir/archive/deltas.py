@@ -20,6 +20,7 @@ from revoir.model.errors import DamageError, NotStoredError
 
 Encoded = Callable[[], bytes]  # It has been fetched, and decodes itself without the database.
 
+DAMAGED = "a stored body is damaged. Run `revoir verify` to see which pages are affected."
 MAX_DEPTH = 32
 MAX_DELTAS = 8
 QUICK_LEVEL = 3
@@ -30,9 +31,9 @@ _UPWARDS = f"""WITH RECURSIVE chain (id, base_id, size, depth) AS (
     FROM chain JOIN bodies ON bodies.id = chain.base_id WHERE depth < {MAX_DEPTH})"""
 _LINKS = f"""{_UPWARDS} SELECT (SELECT sha256 FROM bodies WHERE id = chain.base_id), size,
     (SELECT data FROM chunks WHERE body_id = chain.id AND position = 0) FROM chain"""
-_HEIGHT = f"""WITH RECURSIVE below (id, depth) AS (
+_DOWNWARDS = f"""WITH RECURSIVE below (id, depth) AS (
     SELECT ?, 0 UNION ALL SELECT bodies.id, depth + 1 FROM below JOIN bodies ON base_id = below.id
-    WHERE depth < {MAX_DEPTH}) SELECT max(depth) FROM below"""
+    WHERE depth < {MAX_DEPTH})"""
 
 
 def _dictionary(base: bytes) -> zstandard.ZstdCompressionDict | None:
@@ -57,9 +58,9 @@ def _decode(frame: bytes | None, size: int, base: zstandard.ZstdCompressionDict 
     try:
         if frame is not None and zstandard.frame_content_size(frame) == size <= CHUNK_BYTES:
             return zstandard.ZstdDecompressor(dict_data=base).decompress(frame)
-    except zstandard.ZstdError:
+    except (zstandard.ZstdError, TypeError):
         pass
-    raise DamageError("a stored body is damaged. Run `revoir verify --deep` to see which pages are affected.")
+    raise DamageError(DAMAGED)
 
 
 def _decode_chain(links: list[Row], base: zstandard.ZstdCompressionDict | None, bases: Bases) -> bytes:
@@ -108,16 +109,21 @@ class Deltas:
 
     def height(self, body_id: int) -> int:
         """The length of the longest chain that rests on this body."""
-        return int(self._db.value(_HEIGHT, (body_id,)))
+        return int(self._db.value(f"{_DOWNWARDS} SELECT max(depth) FROM below", (body_id,)))
+
+    def dependants(self, body_id: int) -> list[int]:
+        """The body, and all that is read through it."""
+        return [one for (one,) in self._db.run(f"{_DOWNWARDS} SELECT id FROM below", (body_id,))]
 
     def has_room(self, base_id: int) -> bool:
         return len(self._resting_on(base_id)) < MAX_DELTAS
 
-    def replace(self, body_id: int, frame: bytes, base_id: int | None) -> None:
+    def replace(self, body_id: int, frame: bytes, base_id: int | None, position: int = 0) -> None:
         """Inside a transaction."""
-        self._db.run("DELETE FROM chunks WHERE body_id = ?", (body_id,))
-        self._db.run("INSERT INTO chunks VALUES (?, 0, ?)", (body_id, frame))
-        self._account(body_id, len(frame), base_id)
+        self._db.run("DELETE FROM chunks WHERE body_id = ? AND position = ?", (body_id, position))
+        self._db.run("INSERT INTO chunks VALUES (?, ?, ?)", (body_id, position, frame))
+        stored_size = self._db.value("SELECT sum(length(data)) FROM chunks WHERE body_id = ?", (body_id,))
+        self._account(body_id, stored_size, base_id)
 
     def queue(self, body_id: int) -> None:
         self._db.run("INSERT OR IGNORE INTO compact_queue VALUES (?)", (body_id,))

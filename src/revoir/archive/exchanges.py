@@ -4,14 +4,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from revoir.archive.database import Database, Row
-from revoir.archive.packed_headers import unpack
-from revoir.model.gaps import stored_gap
+from revoir.archive.packed_headers import unpack_if_intact
+from revoir.model.gaps import Cause, Gap, stored_gap
 from revoir.model.moments import Moment
 from revoir.model.stored import StoredBody, StoredExchange
 from revoir.model.urls import lookup_key
 from revoir.model.values import Kind
 
-COLUMNS = """exchanges.id, urls.url, method, seen, published, kind, exchanges.status, exchanges.error, request_digest,
+# A row that its index contradicts has been altered on the disk, and may now name another exchange's body.
+_LACKS_ITS_BODY = """exchanges.body_id NOT NULL AND bodies.is_lost IS NOT 0 OR NOT EXISTS (
+    SELECT 1 FROM exchanges AS listed INDEXED BY exchanges_by_body WHERE listed.body_id IS exchanges.body_id
+    AND (listed.seen, listed.kind, listed.id) = (exchanges.seen, exchanges.kind, exchanges.id))"""
+COLUMNS = f"""exchanges.id, urls.url, method, seen, published, kind, exchanges.status,
+    iif({_LACKS_ITS_BODY}, '{Cause.DAMAGED_BODY}', exchanges.error), request_digest,
     headers, bodies.id, bodies.sha256, bodies.size"""
 JOINS = "JOIN urls ON urls.id = exchanges.url_id LEFT JOIN bodies ON bodies.id = exchanges.body_id"
 LOOSE = "NOT EXISTS (SELECT 1 FROM components WHERE exchange_id = exchanges.id)"  # Of no visit.
@@ -20,11 +25,13 @@ _OWN = f"SELECT {COLUMNS} FROM components CROSS JOIN exchanges ON exchanges.id =
 
 
 def exchange_from(row: Row) -> StoredExchange:
+    """A damaged one is a gap, so that it troubles nothing that lists it among others."""
     exchange_id, url, method, seen, published, kind, status, error, digest, packed, body_id, sha256, size = row[:13]
-    body = None if body_id is None else StoredBody(body_id, sha256, size)
-    return StoredExchange(
-        exchange_id, url, method, seen, published, Kind(kind), status, stored_gap(error), digest, *unpack(packed), body
-    )
+    gap, headers = stored_gap(error), unpack_if_intact(packed)
+    body = None if body_id is None or error == Cause.DAMAGED_BODY else StoredBody(body_id, sha256, size)
+    if headers is None:  # Without them, a range cannot be placed.
+        gap, headers, body = Gap(Cause.DAMAGED_HEADERS), ((), ()), None if status == 206 else body
+    return StoredExchange(exchange_id, url, method, seen, published, Kind(kind), status, gap, digest, *headers, body)
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,4 +111,4 @@ class Exchanges:
         """A URL's latest complete answers."""
         sql = f"""{_SELECT} WHERE url_id = ? AND method = 'GET' AND status = 200 AND error IS NULL
             AND body_id IS NOT NULL ORDER BY seen DESC LIMIT ?"""
-        return map(exchange_from, self._db.run(sql, (url_id, limit)))
+        return (one for one in map(exchange_from, self._db.run(sql, (url_id, limit))) if not one.error)

@@ -15,6 +15,7 @@ from revoir.archive.referrers import pages_named, without_referrers
 from revoir.archive.writer import VisitRow, Writer, window_columns
 from revoir.model.annotations import merged_notes
 from revoir.model.body import Body
+from revoir.model.gaps import is_damage
 from revoir.model.values import Exchange, Kind, Provenance, Rendering, Role, Via, Visit
 from revoir.model.volatile import stable_key
 
@@ -64,6 +65,13 @@ class Merger(Writer):
             self._bodies.discard(staged_id)
             return
         url_id = self._url_id(exchange.request.url)
+        if (
+            visit
+            and is_damage(exchange.error)
+            and any(one.seen == exchange.seen for one in self._exchanges.own(visit.id, url_id))
+        ):
+            self._bodies.discard(staged_id)  # The other archive has lost what this one holds.
+            return
         body_id = None if exchange.body is None else self._bodies.put(exchange.body, staged_id)
         exchange_id = self._twin(exchange, url_id, body_id) or self._exchange_id(exchange, url_id, body_id)
         if not visit:
@@ -136,6 +144,8 @@ class Merger(Writer):
             WHERE visit_id = ? ORDER BY renderings.id LIMIT 1 OFFSET ?"""
         if ours := self._db.row(sql, (visit.id, place)):
             if ours[3:] >= (rendering.taken, body.sha256, thumbnail.sha256 if thumbnail else b""):
+                for same in (one for one in (body, thumbnail) if one and one.sha256 in ours[4:]):
+                    self._bodies.put(same)  # It heals ours, if that is damaged.
                 return
             self._db.run("DELETE FROM renderings WHERE id = ?", ours[:1])
             for body_id in ours[1:3]:

@@ -9,7 +9,6 @@ from importlib.resources import files
 
 import zstandard
 
-from revoir.model.errors import DamageError
 from revoir.model.headers import Headers
 
 _SAMPLE = b"".join(files(__package__).joinpath("header_sample.txt").read_bytes().splitlines())
@@ -31,8 +30,13 @@ def pack(request: Headers, response: Headers) -> bytes:
 
 
 def unpack(packed: bytes) -> tuple[Headers, Headers]:
+    """Damaged headers are none."""
+    return unpack_if_intact(packed) or ((), ())
+
+
+def unpack_if_intact(packed: bytes) -> tuple[Headers, Headers] | None:
     try:
         request, response = json.loads(_codec.decompressor.decompress(packed).decode())
-    except (zstandard.ZstdError, ValueError):
-        raise DamageError("stored headers are damaged. Run `revoir verify --deep`.") from None
+    except (zstandard.ZstdError, ValueError, TypeError, MemoryError):  # The last if the frame's length is damaged.
+        return None
     return tuple(map(tuple, request)), tuple(map(tuple, response))

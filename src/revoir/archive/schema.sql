@@ -15,7 +15,8 @@ CREATE TABLE bodies (
     size        INTEGER NOT NULL,
     stored_size INTEGER NOT NULL,
     base_id     INTEGER REFERENCES bodies,      -- the body that this one is compressed against
-    added       INTEGER NOT NULL
+    added       INTEGER NOT NULL,
+    is_lost     INTEGER NOT NULL DEFAULT 0      -- a repair found it damaged, and its bytes have not come again
 ) STRICT;
 CREATE INDEX bodies_by_base ON bodies (base_id) WHERE base_id IS NOT NULL;
 
@@ -348,6 +349,14 @@ CREATE TABLE annotation_texts (
     text_id INTEGER NOT NULL
 ) STRICT;
 CREATE INDEX annotation_texts_by_text ON annotation_texts (text_id);
+
+-- Visits whose text could not be read, and when that is to be tried again.
+CREATE TABLE index_failures (
+    visit_id INTEGER PRIMARY KEY REFERENCES visits ON DELETE CASCADE,
+    error    TEXT NOT NULL,
+    wait     INTEGER NOT NULL,
+    due      INTEGER NOT NULL
+) STRICT;
 
 -- A visit or a page's annotations to index, or a deleted text to take out. Each change adds a row.
 CREATE TABLE index_queue (

@@ -9,7 +9,7 @@ from revoir.archive.captures import CaptureWriter
 from revoir.archive.database import Database
 from revoir.archive.derived import Derived
 from revoir.archive.exchanges import Exchanges
-from revoir.archive.packed_headers import pack
+from revoir.archive.packed_headers import pack, unpack_if_intact
 from revoir.model.body import Body
 from revoir.model.gaps import Cause, Gap
 from revoir.model.headers import header
@@ -184,7 +184,10 @@ class Writer:
         for copy in self._exchanges.whole_bodies(url_id, _COPIES_CONSIDERED):
             if copy.body and confirms(exchange, copy.headers):
                 headers = refreshed_headers(copy.headers, exchange.headers)
-                return replace(exchange, status=200, headers=headers, body=None, error=None), copy.body.id
+                same = (
+                    exchange.body if exchange.body and exchange.body.sha256 == copy.body.sha256 else None
+                )  # It heals.
+                return replace(exchange, status=200, headers=headers, body=same, error=None), copy.body.id
         if exchange.body and exchange.body.size:
             return replace(exchange, status=200), None
         return replace(exchange, body=None, error=Gap(Cause.NO_EARLIER_COPY)), None
@@ -192,11 +195,15 @@ class Writer:
     def _exchange_id(self, exchange: Exchange, url_id: int, body_id: int | None) -> int:
         identity = (url_id, exchange.seen, exchange.request.method, exchange.request_digest, exchange.status, body_id)
         headers = pack(exchange.request.headers, exchange.headers)
-        sql = """SELECT id FROM exchanges INDEXED BY exchanges_by_time WHERE url_id = ? AND seen = ? AND method = ?
-            AND request_digest IS ? AND status IS ? AND body_id IS ? AND headers = ?"""
-        found: int | None = self._db.value(sql, (*identity, headers))
-        if found:
-            return found
+        sql = """SELECT id, headers, error FROM exchanges INDEXED BY exchanges_by_time WHERE url_id = ? AND seen = ?
+            AND method = ? AND request_digest IS ? AND status IS ? AND body_id IS ?"""
+        for found, stored, error in self._db.run(sql, identity):
+            if stored == headers:
+                return int(found)
+            if error == Cause.DAMAGED_HEADERS or not unpack_if_intact(stored):
+                sql = "UPDATE exchanges SET headers = ?, error = ? WHERE id = ?"
+                self._db.run(sql, (headers, exchange.error and exchange.error.code, found))
+                return int(found)
         sql = """INSERT INTO exchanges (url_id, seen, method, request_digest, status, body_id, headers, published, kind,
             error) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
         second_clock = published(header(exchange.headers, "last-modified"), exchange.seen)

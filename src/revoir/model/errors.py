@@ -43,5 +43,11 @@ class DamageError(ArchiveError):
     exit_code = 1
 
 
+class FileDamageError(ArchiveError):
+    """The archive's file is not sound. Unlike a damaged body, this may touch anything, so it is never passed over."""
+
+    exit_code = 1
+
+
 class BrowserError(RevoirError):
     """The browser cannot be found, started or reached."""

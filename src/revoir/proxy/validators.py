@@ -1,8 +1,9 @@
 """Asking the origin in such a way that its answer can be stored whole."""
 
 from revoir.archive.archive import Archive
+from revoir.model.body import CHUNK_BYTES
 from revoir.model.encodings import only_decodable
-from revoir.model.errors import ArchiveError
+from revoir.model.errors import ArchiveError, NotStoredError
 from revoir.model.headers import Headers, by_name, header, without
 from revoir.model.revalidation import confirms
 from revoir.model.stored import StoredExchange
@@ -23,7 +24,10 @@ def stored_copy(archive: Archive, request: Request) -> StoredExchange | None:
         ids = [spelling.id for spelling in archive.exchanges.spellings(url) if spelling.url == url]
         copies = archive.exchanges.whole_bodies(ids[0], _COPIES_CONSIDERED) if ids else ()
         copy = next((copy for copy in copies if confirms(question, copy.headers)), None)
-    except ArchiveError:
+        body = copy and copy.body
+        if body and body.size <= CHUNK_BYTES and not archive.bodies.is_intact(body.id, body.sha256):
+            return None  # The whole answer heals it.
+    except (ArchiveError, NotStoredError):
         return None  # The origin is asked for all of it, which is always safe.
     return copy if copy and _is_same_variant(archive.secrets.headers(request.headers), copy) else None
 

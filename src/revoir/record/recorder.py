@@ -16,7 +16,7 @@ from revoir.record.person import own_provenance
 from revoir.record.privacy import is_own_response
 from revoir.record.room import Room
 from revoir.record.unfinished import Unfinished
-from revoir.record.writer_thread import WriterThread
+from revoir.record.writer_thread import WriterThread, never_failing
 
 _BUSY_MS = 1000
 
@@ -30,6 +30,7 @@ class Recorder:
         user.settings()  # A broken file is reported now, not as silence later.
         self._archive = Archive.open(user.archive_path, _BUSY_MS)
         self._intake = Intake(self._archive.secrets)
+        notify = never_failing(notify)
         self._room = Room(self._archive, user, notify)
         self._writer = WriterThread(self._archive, user, notify, self._room)
         self._unfinished = Unfinished(self._archive)

@@ -2,7 +2,8 @@
 
 Rules: callers never wait. Work is stored in order, in short transactions; a large body goes in between them, a chunk
 at a time. While the archive refuses writes, work waits in a queue of bounded size and the user is told. While there
-is no room, on the disk or within the quota, new work is turned away. A fault in one value loses that value alone.
+is no room, on the disk or within the quota, new work is turned away. A fault in one value loses that value alone,
+and no fault ends the thread.
 """
 
 import threading
@@ -20,7 +21,8 @@ from revoir.home.status import RecordingStatus
 from revoir.home.user import User
 from revoir.model import limits
 from revoir.model.body import CHUNK_BYTES
-from revoir.model.errors import ArchiveBusyError, ArchiveError
+from revoir.model.errors import ArchiveBusyError, ArchiveError, DamageError
+from revoir.model.text import printable
 from revoir.record.burst import BurstWriter
 from revoir.record.intake import Write
 from revoir.record.room import NoRoomError, Room
@@ -47,6 +49,27 @@ class _Job:
     is_done: bool = False
 
 
+def _fault(error: Exception) -> str:
+    """Only the type is given: the message could quote a private URL."""
+    cause = "damage to the archive" if isinstance(error, DamageError) else "a fault in Revoir"
+    return f"{cause} ({type(error).__name__})."
+
+
+def _concerns_all(error: Exception) -> bool:
+    """Whether the archive refuses any write, as opposed to this one."""
+    return isinstance(error, ArchiveError) and not isinstance(error, DamageError)
+
+
+def never_failing(notify: Callable[[str], None]) -> Callable[[str], None]:
+    """Whoever was listening may have gone, as when standard error is a closed pipe."""
+
+    def tell(message: str) -> None:
+        with suppress(Exception):
+            notify(message)
+
+    return tell
+
+
 class WriterThread:
     def __init__(self, archive: Archive, user: User, notify: Callable[[str], None], room: Room) -> None:
         self.lost = 0
@@ -65,6 +88,7 @@ class WriterThread:
         self._problems["room"] = room.problem()
         self._announced: str | None = None
         self._failures = 0
+        self._has_swept = False
         self._give_up_at: float | None = None
         self._thread = threading.Thread(target=self._run, name="revoir-writer", daemon=True)
         self._thread.start()
@@ -95,8 +119,7 @@ class WriterThread:
         self._notify(message)
 
     def report_fault(self, error: Exception) -> None:
-        # Only the type is given: the message could quote a private URL.
-        self.report_error(f"One item was not recorded because of a fault in Revoir ({type(error).__name__}).")
+        self.report_error(f"One item was not recorded because of {_fault(error)}")
 
     def submit(self, prepare: Callable[[], Write | None], size: int = 0) -> None:
         with self._changed:
@@ -137,24 +160,26 @@ class WriterThread:
         self._log_errors()
 
     def _run(self) -> None:
-        swept = False
         while self._wait_for_work():
             try:
-                self._store_batch()
-                self._stage_one_chunk()
-                if not swept:
-                    self._archive.bodies.sweep()
-                    swept = True
-                self._tend_room()
+                self._work()
                 self._problems["archive"] = None
-            except (ArchiveError, OSError) as error:
-                self._problems["archive"] = str(error)
+            except Exception as error:  # noqa: BLE001 - reported, and tried again
+                self._problems["archive"] = str(error) if isinstance(error, ArchiveError | OSError) else _fault(error)
                 if isinstance(error, NoRoomError):
                     self._problems["room"] = str(error)
                 self._announce()
                 if not self._wait_to_retry(error):
                     return
             self._announce()
+
+    def _work(self) -> None:
+        self._store_batch()
+        self._store_some_of_a_large_body()
+        if not self._has_swept:
+            self._archive.bodies.sweep()
+            self._has_swept = True
+        self._tend_room()
 
     def _tend_room(self) -> None:
         with suppress(ArchiveBusyError):  # Both are tried again.
@@ -192,7 +217,7 @@ class WriterThread:
     def _announce(self) -> None:
         if (problem := self.problem) != self._announced:
             self._announced = problem
-            self._status.set(problem)
+            self._status.set(problem and printable(problem))
             if problem:
                 self.report_error(f"Recording has stopped: {problem}")
             else:
@@ -218,9 +243,7 @@ class WriterThread:
             self._prepare(job)
         large = [job for job in batch if job.write and job.write.body and job.write.body.size > CHUNK_BYTES]
         small = [job for job in batch if job not in large]
-        self._store(writes := [job.write for job in small if job.write])
-        for write in writes:
-            write.stored()
+        self._store([job.write for job in small if job.write])
         self._large.extend(large)
         for _ in batch:
             self._jobs.popleft()
@@ -234,25 +257,44 @@ class WriterThread:
             self._lose(error)
 
     def _store(self, writes: list[Write]) -> None:
-        if not writes or self._burst.stores(writes):
-            return
         try:
-            with self._archive.write() as writer:
-                for write in writes:
-                    write.apply(writer, write.staged_id)
-        except (ArchiveError, OSError):
-            raise
-        except Exception as error:  # noqa: BLE001 - reported; a bug must not end recording
-            if len(writes) == 1:
-                self._lose(error)
-                return
+            if writes and not self._burst.stores(writes):
+                self._commit(writes)
             for write in writes:
-                self._store([write])
+                write.stored()
+        except Exception as error:
+            if _concerns_all(error):
+                raise
+            for write in writes:
+                self._store_alone(write)
 
-    def _stage_one_chunk(self) -> None:
-        if not self._large:
-            return
-        job = self._large[0]
+    def _commit(self, writes: list[Write]) -> None:
+        with self._archive.write() as writer:
+            for write in writes:
+                write.apply(writer, write.staged_id)
+
+    def _store_alone(self, write: Write) -> None:
+        try:
+            self._commit([write])
+            write.stored()
+        except Exception as error:
+            if _concerns_all(error):
+                raise
+            self._lose(error)
+
+    def _store_some_of_a_large_body(self) -> None:
+        try:
+            is_done = bool(self._large) and self._stage_one_chunk(self._large[0])
+        except Exception as error:
+            if _concerns_all(error):
+                raise
+            self._lose(error)
+            is_done = True
+        if is_done:
+            self._done([self._large.popleft()])
+
+    def _stage_one_chunk(self, job: _Job) -> bool:
+        """Whether that was the last."""
         assert job.write and job.write.body
         self._room.require(CHUNK_BYTES)
         if job.staging is None:
@@ -264,10 +306,9 @@ class WriterThread:
         job.staging = staging
         if staged_id is not None:
             job.write.staged_id = staged_id
-            return
-        self._store([job.write])
-        job.write.stored()
-        self._done([self._large.popleft()])
+            return False
+        self._store_alone(job.write)
+        return True
 
     def _done(self, jobs: list[_Job]) -> None:
         with self._changed:

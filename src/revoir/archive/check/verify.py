@@ -8,7 +8,7 @@ from revoir.archive.archive import Archive
 from revoir.archive.counting import PAGE_FIGURES
 from revoir.archive.deltas import MAX_DEPTH
 from revoir.archive.derived import digest_of_visit
-from revoir.archive.packed_headers import unpack
+from revoir.archive.packed_headers import unpack_if_intact
 from revoir.archive.search_index import SearchIndex
 from revoir.archive.sums import are_sums_right
 from revoir.model.body import CHUNK_BYTES
@@ -109,9 +109,7 @@ def _contents(archive: Archive) -> Iterator[Damage]:
         if not archive.bodies.is_intact(body_id, sha256):
             yield Damage(f"body {body_id} does not match its hash", _urls(archive, _PAGES_OF_BODY, body_id))
     for exchange_id, headers in db.rows("SELECT id, headers FROM exchanges"):
-        try:
-            unpack(headers)
-        except DamageError:
+        if not unpack_if_intact(headers):
             pages = _urls(archive, _PAGES_OF_EXCHANGE, exchange_id)
             yield Damage(f"the headers of exchange {exchange_id} cannot be read", pages)
 

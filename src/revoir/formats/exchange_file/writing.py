@@ -2,7 +2,7 @@
 
 import zipfile
 from collections.abc import Iterable, Iterator
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from typing import BinaryIO
 
 import msgspec
@@ -15,8 +15,11 @@ from revoir.formats.exchange_file import records
 from revoir.formats.exchange_file.records import PART_BYTES, BodyAt, Record
 from revoir.formats.exchange_file.sealing import new_key, sealed
 from revoir.formats.exporting import Export
+from revoir.formats.missing import LOST_BODY, report_missing
 from revoir.formats.selection import RequestHeaders
 from revoir.model import limits
+from revoir.model.errors import DamageError
+from revoir.model.gaps import is_damage
 from revoir.model.id_set import IdSet
 from revoir.model.stored import StoredBody, StoredExchange, StoredVisit
 from revoir.model.values import Role
@@ -51,18 +54,30 @@ class _Parts:
             self._close_records()
         self._records += msgspec.json.encode(record) + b"\n"
 
-    def add_body(self, body: StoredBody) -> BodyAt:
+    def add_body(self, body: StoredBody) -> BodyAt | None:
+        """None, and nothing is written, if it is damaged."""
         if (place := self._places.get(body.id)) is None:
+            if (pieces := self._intact_pieces(body)) is None:
+                return None
             if len(self._bodies) + body.size > PART_BYTES:
                 self._close_bodies()
             place = self._bodies_written * _OFFSETS + len(self._bodies)
             self._places.put(body.id, place)
             if body.size > PART_BYTES:
-                self._write_bodies(self._archive.bodies.stream(body.id), is_large=body.size > limits.GIB)
+                self._write_bodies(pieces, is_large=body.size > limits.GIB)
             else:
-                self._bodies += self._archive.bodies.read(body.id)
+                self._bodies += b"".join(pieces)
                 self._is_gathering = True
         return BodyAt(body.sha256.hex(), body.size, *divmod(place, _OFFSETS))
+
+    def _intact_pieces(self, body: StoredBody) -> Iterable[bytes] | None:
+        bodies = self._archive.bodies
+        if body.size > PART_BYTES:  # A part cannot be taken back, so this is read twice.
+            return bodies.stream(body.id) if bodies.is_intact(body.id, body.sha256) else None
+        try:
+            return [bodies.read(body.id)]
+        except DamageError:
+            return None
 
     def finish(self) -> None:
         self._close_bodies()
@@ -138,16 +153,29 @@ class _Contents:
         )
 
     def _contents_of(self, visit: StoredVisit) -> Iterator[Record]:
-        add = self._parts.add_body
+        add = self._body
         for component in self._archive.visits.components(visit.id):
             yield self._exchange(component.exchange, component.role)
         for one in sorted(self._archive.visits.renderings(visit.id), key=lambda one: one.id):
-            thumbnail = add(copies.stored_body(self._db, one.thumbnail_id)) if one.thumbnail_id else None
-            yield records.RenderingRecord(one.taken, add(one.body), thumbnail)
+            if body_at := add(one.body, f"a rendering of {visit.url}", one.taken):
+                picture = copies.stored_body(self._db, one.thumbnail_id) if one.thumbnail_id else None
+                thumbnail = add(picture, f"a thumbnail of {visit.url}", one.taken) if picture else None
+                yield records.RenderingRecord(one.taken, body_at, thumbnail)
         for seen, body in copies.dropped_bodies(self._db, visit.id):
-            yield records.DroppedTextRecord(seen, add(body))
+            if body_at := add(body, f"text that {visit.url} removed", seen):
+                yield records.DroppedTextRecord(seen, body_at)
+
+    def _body(self, body: StoredBody, what: str, time: int) -> BodyAt | None:
+        if (body_at := self._parts.add_body(body)) is None:
+            report_missing(self._job.warn, what, time)
+        return body_at
 
     def _exchange(self, exchange: StoredExchange, role: Role | None) -> Record:
+        body_at = self._parts.add_body(exchange.body) if exchange.body else None
+        if exchange.body and not body_at:
+            exchange = replace(exchange, error=LOST_BODY)
+        if is_damage(exchange.error):
+            report_missing(self._job.warn, exchange.url, exchange.seen, exchange.error)
         return records.ExchangeRecord(
             role=role,
             url=exchange.url,
@@ -160,5 +188,5 @@ class _Contents:
             request_digest=exchange.request_digest,
             request_headers=self._request_headers.of(exchange),
             headers=exchange.headers,
-            body=self._parts.add_body(exchange.body) if exchange.body else None,
+            body=body_at,
         )

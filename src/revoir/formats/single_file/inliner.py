@@ -6,14 +6,17 @@ replaced with that component, which is itself rewritten first.
 
 import re
 from base64 import b64decode, b64encode
+from contextlib import suppress
 from functools import cached_property
 from html import escape
 from secrets import token_hex
 
 from revoir.archive.archive import Archive
+from revoir.formats.missing import LOST_BODY
 from revoir.formats.single_file import sprites
 from revoir.model import limits
-from revoir.model.errors import BadInputError, LimitError, NotStoredError, RevoirError
+from revoir.model.errors import BadInputError, DamageError, LimitError, NotStoredError, RevoirError
+from revoir.model.gaps import Gap, is_damage
 from revoir.model.headers import charset
 from revoir.model.html import decode_html, html_codec
 from revoir.model.moments import Moment
@@ -61,6 +64,7 @@ class Inliner:
 
     def __init__(self, archive: Archive, visit: StoredVisit) -> None:
         self.left_out: dict[str, str] = {}
+        self.damaged: dict[str, Gap | None] = {}
         self._archive = archive
         self._visit = visit
         self._resolver = Resolver(archive)
@@ -128,11 +132,17 @@ class Inliner:
     def _stored(self, url: str) -> tuple[StoredExchange, bytes]:
         found = self._resolver.follow(Request(url), Moment(self._visit.started), self._visit)
         content = self._resolver.content(found) if found else None
+        if found and is_damage(found.exchange.error):
+            self.damaged[url] = found.exchange.error
         if found is None or content is None:
             raise NotStoredError(found.exchange.problem if found else "it is not stored")
         if content.size > limits.SINGLE_FILE_COMPONENT_BYTES:
             raise LimitError(f"it is over the limit of {limits.SINGLE_FILE_COMPONENT_BYTES // limits.MIB} MiB")
-        return found.exchange, content.read()
+        try:
+            return found.exchange, content.read()
+        except DamageError:
+            self.damaged[url] = LOST_BODY
+            raise NotStoredError(str(LOST_BODY)) from None
 
     def _as_data_url(self, exchange: StoredExchange, data: bytes, kind: Kind) -> str:
         """What it is for comes first, since servers often name the wrong type."""
@@ -164,7 +174,10 @@ class Inliner:
     @cached_property
     def _page_codec(self) -> str:
         source = self._resolver.source(self._visit)
-        return html_codec(self.read(source.body), source.content_type) if source and source.body else "utf-8"
+        with suppress(DamageError):
+            if source and source.body:
+                return html_codec(self.read(source.body), source.content_type)
+        return "utf-8"
 
     def _svg(self, exchange: StoredExchange, data: bytes) -> str:
         markers = _Markers()

@@ -5,8 +5,10 @@ from importlib.resources import files
 from typing import BinaryIO
 
 from revoir.formats.exporting import Export
+from revoir.formats.missing import report_missing
 from revoir.formats.single_file.inliner import UTF8_HTML, Inliner
-from revoir.model.errors import BadInputError, NotStoredError
+from revoir.model.errors import BadInputError, DamageError, NotStoredError
+from revoir.model.gaps import is_damage
 from revoir.model.moments import rfc3339
 from revoir.model.stored import StoredVisit
 from revoir.model.text import counted
@@ -22,13 +24,15 @@ def write(job: Export, file: BinaryIO) -> None:
     with job.archive.database.transaction(write=False):
         visit = _latest_with_content(job, resolver)
         inliner = Inliner(job.archive, visit)
-        markup = _markup(inliner, resolver, visit)
+        markup = _markup(job, inliner, resolver, visit)
     about = {"url": visit.url, "seen": rfc3339(visit.started)}
     origin = "".join(f'<meta name="revoir-{name}" content="{escape(value)}">' for name, value in about.items())
     # The byte order mark holds however far into the file the head begins.
     file.write(markup.replace(_CHARSET, _CHARSET + _HEAD + origin, 1).encode("utf-8-sig", "replace"))
     job.progress(1, 1)
-    if left_out := inliner.left_out:
+    for url, gap in inliner.damaged.items():
+        report_missing(job.warn, url, visit.started, gap)
+    if left_out := {url: cause for url, cause in inliner.left_out.items() if url not in inliner.damaged}:
         url, cause = next(iter(left_out.items()))
         job.warn(f"left out {counted(len(left_out), 'component')}, such as {url}: {cause}.")
 
@@ -36,16 +40,20 @@ def write(job: Export, file: BinaryIO) -> None:
 def _latest_with_content(job: Export, resolver: Resolver) -> StoredVisit:
     for visit in reversed(list(job.chosen.visits())):
         source = resolver.source(visit)
-        if source.body if source else resolver.rendering(visit):
+        if source.body or is_damage(source.error) if source else resolver.rendering(visit):
             return visit
     raise NotStoredError("the archive holds no content of that page.")
 
 
-def _markup(inliner: Inliner, resolver: Resolver, visit: StoredVisit) -> str:
+def _markup(job: Export, inliner: Inliner, resolver: Resolver, visit: StoredVisit) -> str:
     source = resolver.source(visit)
     if not (source and source.media_type == "application/pdf") and (rendering := resolver.rendering(visit)):
-        return inliner.html(inliner.read(rendering.body), UTF8_HTML, visit.url, visit.url, is_rendering=True)
-    assert source and source.body
+        try:
+            return inliner.html(inliner.read(rendering.body), UTF8_HTML, visit.url, visit.url, is_rendering=True)
+        except DamageError:
+            report_missing(job.warn, f"the rendering of {visit.url}, so the file shows its source", rendering.taken)
+    if not (source and source.body):
+        raise NotStoredError(f"what the archive held of {visit.url} is damaged. Run `revoir verify`.")
     if source.media_type not in ("text/html", "application/xhtml+xml", ""):
         raise BadInputError(f"{visit.url} is {source.media_type}, not HTML. `revoir cat` gives the file itself.")
     return inliner.html(inliner.read(source.body), source.content_type, source.url, source.url, is_rendering=False)

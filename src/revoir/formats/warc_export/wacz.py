@@ -15,6 +15,7 @@ from revoir.formats.exporting import Export
 from revoir.formats.warc_export.messages import as_uri
 from revoir.formats.warc_export.records import Records, labelled
 from revoir.formats.warc_export.warc import SOFTWARE, WarcWriter, Written
+from revoir.model.id_set import IdSet
 from revoir.model.moments import now, rfc3339, stamp
 from revoir.model.surt import surt
 from revoir.model.urls import without_fragment
@@ -30,7 +31,7 @@ def write(job: Export, file: BinaryIO) -> None:
         with _member(zipped, f"archive/{_WARC}", ZIP_STORED) as warc:
             WarcWriter(job, Records(warc, compressed=True), index.add).run(_WARC)
         members = [warc, _add(zipped, "indexes/index.cdx", index.lines())]
-        members.append(_add(zipped, "pages/pages.jsonl", _pages(job)))
+        members.append(_add(zipped, "pages/pages.jsonl", _pages(job, index.exchange_ids)))
         package = {
             "profile": "data-package",
             "wacz_version": "1.1.1",
@@ -77,11 +78,13 @@ class _Index:
     """CDXJ. Sorted runs wait compressed in memory, so that no list of URLs is left in a temporary folder."""
 
     def __init__(self) -> None:
+        self.exchange_ids = IdSet()
         self._runs: list[bytes] = []
         self._lines: list[bytes] = []
 
     def add(self, written: Written) -> None:
         exchange = written.exchange
+        self.exchange_ids.add(exchange.id)
         key = url = as_uri(exchange.url)
         if exchange.method != "GET":  # As Webrecorder's tools do, so that it never answers a GET.
             key += f"{'&' if '?' in url else '?'}__wb_method={exchange.method}"
@@ -103,12 +106,12 @@ class _Index:
         return heapq.merge(sorted(self._lines), *(gzip.GzipFile(fileobj=io.BytesIO(run)) for run in self._runs))
 
 
-def _pages(job: Export) -> Iterator[bytes]:
+def _pages(job: Export, written: IdSet) -> Iterator[bytes]:
     """A single-page app's route is no entry: nothing was fetched at its URL, so no other tool could open it."""
     yield _line({"format": "json-pages-1.0", "id": "pages", "title": "All Pages"})
     for visit in job.chosen.visits():
         source = job.archive.visits.source(visit.id)
-        if source and source.body and source.url == without_fragment(visit.url):
+        if source and source.body and source.id in written and source.url == without_fragment(visit.url):
             yield _line(
                 {"id": visit.uid.hex(), "url": as_uri(visit.url), "ts": rfc3339(visit.started), "title": visit.title}
             )

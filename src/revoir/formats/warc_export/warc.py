@@ -10,11 +10,14 @@ from typing import BinaryIO
 
 from revoir.archive.scratch import Scratch
 from revoir.formats.exporting import Export
+from revoir.formats.missing import report_missing
 from revoir.formats.parts import RENDERING_URN
 from revoir.formats.selection import RequestHeaders
 from revoir.formats.warc_export.messages import Messages, as_uri, messages_of
 from revoir.formats.warc_export.records import Place, Records, labelled, measure
 from revoir.model.captures import CRAWL_FIELD
+from revoir.model.errors import DamageError
+from revoir.model.gaps import is_damage
 from revoir.model.headers import Headers
 from revoir.model.moments import now, rfc3339
 from revoir.model.stored import StoredExchange, StoredRendering, StoredVisit
@@ -81,13 +84,25 @@ class WarcWriter:
         for component in components:
             self._exchange(component.exchange, _page_field(visit), joined)
         for rendering in renderings:
-            self._rendering(visit, rendering)
+            try:
+                self._rendering(visit, rendering)
+            except DamageError:
+                report_missing(self._job.warn, f"a rendering of {visit.url}", rendering.taken)
 
     def _exchange(self, exchange: StoredExchange, page: Headers, joined: set[tuple[str, bytes]]) -> None:
         """`joined` holds the downloads that other pieces of this visit have already stood for."""
         if self._done.get(exchange.id):
             return
         self._done.put(exchange.id, 1)
+        try:
+            if is_damage(exchange.error):
+                report_missing(self._job.warn, exchange.url, exchange.seen, exchange.error)
+            else:
+                self._messages(exchange, page, joined)
+        except DamageError:  # A record is read whole before any of it is written.
+            report_missing(self._job.warn, exchange.url, exchange.seen)
+
+    def _messages(self, exchange: StoredExchange, page: Headers, joined: set[tuple[str, bytes]]) -> None:
         asked = self._request_headers.of(exchange)
         is_same = asked == exchange.request_headers
         messages = messages_of(self._archive, exchange if is_same else replace(exchange, request_headers=asked))
