@@ -55,13 +55,14 @@ def test_every_route_checks_host_credential_and_site(user, manager, client):
     routes = list(every_route(manager))
     assert len(routes) > 20
     for method, path in routes:
+        cookie |= client.cookie_from(manager.link())  # One of the routes signs out.
         for status, headers in refused:
             reply = client.send(path, headers, method)
             assert (reply.status, b"Private" in reply.body) == (status, False), (method, path, headers)
             assert reply.headers["X-Revoir"]
         if method == "POST":
             assert client.send(path, cookie, method).status == 403
-        for credential in (client.bearer, basic("default", user.token()), cookie | {"Origin": client.origin}):
+        for credential in (cookie | {"Origin": client.origin}, client.bearer, basic("default", user.token())):
             reply = client.send(path, credential, method)
             assert reply.status in (200, 302, 303, 400, 404), (method, path)
             assert reply.headers["X-Revoir"]
@@ -80,6 +81,26 @@ def test_the_link_and_cookie_hold_no_token_and_end_with_the_run(user):
         assert client.send("/", cookie).status == 200
     with Manager(user, port=manager.port):
         assert client.send("/", cookie).status == client.send(link).status == 401
+
+
+def test_signing_out_ends_the_cookie_and_the_links_also_after_a_restart(user):
+    def by_token():
+        reply = client.send("/sign-in", form, "POST", f"name=default&token={user.token()}")
+        return {"Cookie": reply.headers["Set-Cookie"].partition(";")[0]}
+
+    def statuses():
+        return {client.send(*each).status for each in (("/", cookie), ("/", copied), (link,), (unused,))}
+
+    with Manager(user, port=0) as manager:
+        client, link, unused = Client(manager.port, user.token()), manager.link(), running_link(user)
+        form = {"Origin": client.origin, "Content-Type": "application/x-www-form-urlencoded"}
+        cookie, copied, phone = by_token(), client.cookie_from(link), by_token()
+        assert client.send("/account/sign-out", cookie | form, "POST").status == 303
+        for fresh in (phone, by_token(), client.cookie_from(running_link(user)), client.cookie_from(manager.link())):
+            assert client.send("/", fresh).status == 200
+        assert statuses() == {401}
+    with Manager(user, port=manager.port):
+        assert statuses() == {401}
 
 
 @pytest.mark.parametrize("path", ["//b.test/", "/\\b.test", "https://b.test/", "/\t/b.test"])

@@ -65,9 +65,12 @@ class SavedFilters:
         """Expressions by name."""
         return dict(self._db.run("SELECT name, expression FROM saved_filters ORDER BY key"))
 
-    def expression(self, name: str) -> str:
+    def find(self, name: str) -> str | None:
         found: str | None = self._db.value("SELECT expression FROM saved_filters WHERE key = ?", (_key(name),))
-        if found is None:
+        return found
+
+    def expression(self, name: str) -> str:
+        if (found := self.find(name)) is None:
             raise NotStoredError(f"no saved filter is named {name!r}. `revoir filters` lists them.")
         return found
 

@@ -95,7 +95,10 @@ def filters(archive: Archive, name: str | None, words: tuple[str, ...], remove: 
         _print(saved.all(), [f"{label}: {where}" for label, where in saved.all().items()], as_json)
         return
     if words:
+        replaced = saved.find(name)
         saved.save(name, parse_filter(" ".join(words)))
+        if replaced not in (None, saved.find(name)):
+            click.echo(printable(f"This replaces the filter that had the name: {replaced}"), err=True)
     _print({name: saved.expression(name)}, [saved.expression(name)], as_json)
 
 

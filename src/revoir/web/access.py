@@ -4,7 +4,8 @@
 2. No other origin sent it. Another port of 127.0.0.1 is the same *site*, so SameSite cookies do not see to that.
 3. It has a credential. Only the PAC file, which browsers fetch without one, needs none.
 4. If it writes on the strength of the cookie, it names this origin.
-5. If it is for the common archive, it is a member's and only reads. That archive has a port of its own, so that no
+5. If it comes from one of the manager's pages, that page was made for the same user; see `stamps`.
+6. If it is for the common archive, it is a member's and only reads. That archive has a port of its own, so that no
    link or form of one archive can ever be taken for the other's.
 
 A refusal is the same whatever the archive holds.
@@ -20,11 +21,12 @@ from revoir.home.group import group_of
 from revoir.home.user import User
 from revoir.model.errors import RevoirError
 from revoir.proxy.reach import is_local_client
+from revoir.web import drafts, stamps
 from revoir.web.pac import PAC_PATH, pac_file
 from revoir.web.peers import peer_account
-from revoir.web.reader import COMMON_PORT, EXPOSURE, READER, READERS, RUN
+from revoir.web.reader import COMMON_PORT, EXPOSURE, READER, READERS, RUN, SENDER, TYPED
 from revoir.web.responses import is_navigation, notice, redirect, render, wants_html
-from revoir.web.sign_in import is_same_secret
+from revoir.web.sign_in import Session
 
 SIGN_IN_PATH = "/sign-in"
 COMMON_ENTRY_PATH = "/enter"
@@ -45,11 +47,16 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         return await _sign_in_by_form(request)
     if request.path == PAC_PATH and request.method == "GET":
         return pac_file(request)
+    stamp = await _read_page_fields(request)
     user = _sender(request)
     if user is None:
         return _ask_for_credential(request)
     if _is_write(request) and "Origin" not in request.headers and "Authorization" not in request.headers:
         return _refuse_foreign(request)
+    if _is_from_other_users_page(request, user, stamp):
+        advice = f"This browser is now signed in as {user.name}, so nothing was done."
+        return notice(request, 403, "That page is from another sign-in", advice, (f"Go on as {user.name}", "/"))
+    request[SENDER] = user
     refusal = await _open_archive(request, user)
     return await handler(request) if refusal is None else refusal
 
@@ -107,6 +114,32 @@ def _is_foreign(request: web.Request) -> bool:
     )
 
 
+async def _read_page_fields(request: web.Request) -> str | None:
+    """Gives the page's stamp, and notes what was typed there. Any other body is left for its view to stream."""
+    if (stamp := request.headers.get(stamps.HEADER)) is not None:
+        return stamp
+    if request.content_type != "application/x-www-form-urlencoded" or "Origin" not in request.headers:
+        return None
+    try:
+        form = await request.post()
+    except (ValueError, LookupError):  # Its view says what is wrong.
+        return None
+    if typed := drafts.Draft.read(str(form.get(drafts.FIELD, ""))):
+        request[TYPED] = typed
+    return str(form[stamps.FIELD]) if stamps.FIELD in form else None
+
+
+def _is_from_other_users_page(request: web.Request, user: User, stamp: str | None) -> bool:
+    if stamp is not None:
+        return stamp != stamps.stamp_of(user)
+    is_by_page = "Sec-Fetch-Site" in request.headers and "Authorization" not in request.headers
+    return _is_write(request) and is_by_page and len(request.app[READERS].users()) > 1
+
+
+def cookie_of(request: web.Request) -> str:
+    return request.cookies.get(request.app[RUN].cookie_name, "")
+
+
 def _sender(request: web.Request) -> User | None:
     scheme, _, value = request.headers.get("Authorization", "").partition(" ")
     if scheme.lower() == "bearer":
@@ -118,11 +151,8 @@ def _sender(request: web.Request) -> User | None:
         with suppress(ValueError):
             name, _, token = b64decode(value).decode().partition(":")
             return _holder(request, name, token)
-    run = request.app[RUN]
-    cookie = "" if scheme else request.cookies.get(run.cookie_name, "")
-    user = request.app[READERS].find(cookie.partition(".")[0])
-    is_good = user and user.current_token() and is_same_secret(cookie, run.cookie(user, _account(request)))
-    return user if is_good else None
+    session = None if scheme else request.app[RUN].session(cookie_of(request))
+    return session.user if session and session.account == _account(request) else None
 
 
 def _holder(request: web.Request, name: str, token: str) -> User | None:
@@ -140,7 +170,7 @@ def _sign_in_by_link(request: web.Request) -> web.Response:
     user = next((user for user in request.app[READERS].users() if user.current_token() and run.admits(user, key)), None)
     if user is None:
         return _ask_for_credential(request)
-    return _with_cookie(request, _lead_to(request, request.query.get("next", "/")), run.cookie(user))
+    return _sign_in(request, Session(user, user.token(), by_link=True), request.query.get("next", "/"))
 
 
 async def _sign_in_by_form(request: web.Request) -> web.Response:
@@ -150,17 +180,19 @@ async def _sign_in_by_form(request: web.Request) -> web.Response:
         return _ask_for_credential(request)
     name, token, path = (str(form.get(field, "")).strip() for field in ("name", "token", "next"))
     if user := _holder(request, name.lower(), token):
-        return _with_cookie(request, _lead_to(request, path), request.app[RUN].cookie(user, _account(request)))
+        return _sign_in(request, Session(user, token, _account(request)), path)
     return _sign_in_form(request, path, has_failed=True)
 
 
-def _with_cookie(request: web.Request, response: web.Response, cookie: str) -> web.Response:
-    response.set_cookie(request.app[RUN].cookie_name, cookie, httponly=True, samesite="Strict", secure=request.secure)
+def _sign_in(request: web.Request, session: Session, path: str) -> web.Response:
+    run, response = request.app[RUN], _lead_to(request, path)
+    cookie = run.sign_in(session, cookie_of(request))
+    response.set_cookie(run.cookie_name, cookie, httponly=True, samesite="Strict", secure=request.secure)
     return response
 
 
 def _lead_to(request: web.Request, path: str) -> web.Response:
-    path = _local_path(path)
+    path = local_path(path)
     if not _is_foreign(request):
         return redirect(path)
     # A redirect would still count as the other site's request.
@@ -169,13 +201,13 @@ def _lead_to(request: web.Request, path: str) -> web.Response:
     return response
 
 
-def _local_path(path: str) -> str:
+def local_path(path: str) -> str:
     is_local = path.startswith("/") and not path.startswith(("//", "/\\")) and path.isascii() and path.isprintable()
     return path if is_local else "/"
 
 
 def _refuse_foreign(request: web.Request) -> web.Response:
-    actions = [("Continue to Revoir", _local_path(request.raw_path))] if request.method == "GET" else []
+    actions = [("Continue to Revoir", local_path(request.raw_path))] if request.method == "GET" else []
     return notice(request, 403, "Another site sent you here", "Other sites cannot open your archive.", *actions)
 
 
@@ -192,6 +224,6 @@ def _ask_for_credential(request: web.Request) -> web.Response:
 
 
 def _sign_in_form(request: web.Request, path: str, *, has_failed: bool) -> web.Response:
-    response = render(request, "sign_in.html", 401, next=_local_path(path), has_failed=has_failed)
+    response = render(request, "sign_in.html", 401, next=local_path(path), has_failed=has_failed)
     response.headers["WWW-Authenticate"] = 'Bearer realm="Revoir"'
     return response

@@ -4,10 +4,12 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from revoir.home.roster import Roster
+from revoir.model import limits
 from revoir.model.errors import BadInputError, NotStoredError, RevoirError
 from revoir.web.access import guard
 from revoir.web.batches import batching
 from revoir.web.exposure import Exposure
+from revoir.web.forms import keep_typed
 from revoir.web.policies import add_headers
 from revoir.web.reader import EXPOSURE, READERS, RUN, Reader
 from revoir.web.responses import is_navigation, notice
@@ -46,7 +48,7 @@ from revoir.web.views import (
 
 
 def make_app(run: Run, readers: Roster[Reader], exposure: Exposure) -> web.Application:
-    app = web.Application(middlewares=[guard, _explain_errors])
+    app = web.Application(middlewares=[guard, _explain_errors, keep_typed], client_max_size=4 * limits.MIB)
     app[RUN], app[READERS], app[EXPOSURE] = run, readers, exposure
     app.cleanup_ctx.append(batching)
     app.cleanup_ctx.append(window.windows)

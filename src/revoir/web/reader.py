@@ -1,7 +1,7 @@
 """Whom a request is from. Views reach an archive only through the reader that the request's credential names."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from aiohttp import web
@@ -11,6 +11,7 @@ from revoir.archive.forget import forgetting_state
 from revoir.home.roster import Roster
 from revoir.home.user import User
 from revoir.replay.resolver import Resolver
+from revoir.web.drafts import Draft, Drafts
 from revoir.web.exposure import Exposure
 from revoir.web.recent import Recent
 from revoir.web.rewriters import Rewriters
@@ -25,6 +26,7 @@ class Reader:
     recent: Recent
     record_now: Callable[[str], None] | None = None
     is_watching: bool = False
+    drafts: Drafts = field(default_factory=Drafts)
 
     @cached_property
     def resolver(self) -> Resolver:
@@ -41,3 +43,5 @@ EXPOSURE = web.AppKey("exposure", Exposure)
 COMMON_PORT = web.AppKey("common_port", int)
 READERS: web.AppKey[Roster[Reader]] = web.AppKey("readers")
 READER = web.RequestKey("reader", Reader)
+SENDER = web.RequestKey("sender", User)  # The reader's user, except in the common archive.
+TYPED = web.RequestKey("typed", Draft)

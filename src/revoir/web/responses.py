@@ -5,6 +5,7 @@ import functools
 from collections.abc import Callable
 
 import jinja2
+import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
@@ -12,8 +13,9 @@ from revoir.archive.rule_history import RuleHistory
 from revoir.home.user import COMMON
 from revoir.model import moments, text, urls
 from revoir.record.status import current_status
-from revoir.web import addresses, policies
-from revoir.web.reader import READER, Reader
+from revoir.web import addresses, policies, stamps
+from revoir.web.drafts import Draft
+from revoir.web.reader import READER, SENDER, TYPED, Reader
 
 _EMBEDDED = ("embed", "object")
 _templates = jinja2.Environment(
@@ -65,7 +67,20 @@ def render(request: web.Request, template: str, status: int = 200, **values: obj
     state = current_status(reader.user, reader.archive) if reader else None
     in_common = reader is not None and reader.user.name == COMMON
     values["rule_news"] = RuleHistory(reader.archive.database).count_news() if reader else 0
+    stamp = stamps.stamp_of(request[SENDER]) if reader else ""
+    is_tab = request.method == "GET" and is_navigation(request)
+    draft = (reader.drafts.take(request.rel_url.raw_path) if reader and is_tab else None) or Draft()
+    values |= {
+        "stamp": stamp,
+        "signed_in": request[SENDER].name if reader else None,
+        "own_address": request.raw_path if request.method == "GET" else "",
+        "draft": draft,
+        "draft_fields": msgspec.json.encode(draft.fields).decode(),
+        "typed": request[TYPED].texts if TYPED in request and status >= 400 else [],
+    }
     html = _templates.get_template(template).render(values, state=state, in_common=in_common, path=request.path)
+    html = stamps.stamped(html, stamp) if reader else html
+    status = 400 if draft.has_failed else status
     headers = {policies.CSP: policies.manager_policy(request)}
     return web.Response(status=status, text=text.well_formed(html), content_type="text/html", headers=headers)
 

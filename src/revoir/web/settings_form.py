@@ -5,9 +5,9 @@ from dataclasses import dataclass, fields
 from enum import Enum
 
 from revoir.home.settings import Settings
-from revoir.model.errors import BadInputError
 from revoir.model.sizes import parse_size
 from revoir.model.text import human_size
+from revoir.web.forms import StaleFormError
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +47,17 @@ class Field:
         """Browsers send lines with CRLF, and nothing for a box that is not ticked."""
         return _tidy(form.get(self.name, "false" if self.control == "checkbox" else ""))
 
+    def shown_again(self, form: Mapping[str, str]) -> str:
+        """After a refusal: the user's edit, made to the value as it is now."""
+        was, typed = _tidy(form.get(f"was.{self.name}", self.text)), self.typed(form)
+        if typed == was or not (self.name in form or f"was.{self.name}" in form):
+            return self.text
+        if self.control != "lines":
+            return typed
+        before, present, wanted = was.splitlines(), self.text.splitlines(), typed.splitlines()
+        kept = [line for line in wanted if line in present or line not in before]
+        return "\n".join(dict.fromkeys(kept + [line for line in present if line not in before]))
+
     def read(self, text: str) -> object:
         """A value for `User.change_settings`, which checks it."""
         if not isinstance(self.value, Mapping):
@@ -68,7 +79,7 @@ def changes_in(form: Mapping[str, str], settings: Settings) -> dict[str, object]
 
     `was.NAME` is the text that the form first showed.
     """
-    changes = {}
+    changes, conflicts = {}, []
     for field in fields_of(settings):
         was, typed = form.get(f"was.{field.name}"), field.typed(form)
         if (was is None and field.name not in form) or typed == field.text:
@@ -76,7 +87,10 @@ def changes_in(form: Mapping[str, str], settings: Settings) -> dict[str, object]
         if was is None or _tidy(was) == field.text:
             changes[field.name] = field.read(typed)
         elif _tidy(was) != typed:
-            raise BadInputError(f"“{field.label}” was changed elsewhere since this form was opened. Open it again.")
+            present = "both changes are shown" if field.control == "lines" else f"it is now “{field.text}”"
+            conflicts.append(f"“{field.label}” ({present})")
+    if conflicts:
+        raise StaleFormError(conflicts)
     return changes
 
 

@@ -12,24 +12,33 @@ function replace(fresh) {
 }
 
 // An old "Recording" must not stay up once the manager has ended.
-function showUnknown() {
+function showUnknown(status) {
   const pill = Object.assign(document.createElement("span"), { className: "status-pill stopped" });
-  pill.textContent = "No answer from Revoir";
+  pill.textContent = { 401: "Signed out", 403: "Another user has signed in" }[status] ?? "No answer from Revoir";
   document.getElementById("status").replaceChildren(pill);
 }
 
 async function refresh() {
   const response = await fetch(isInFull ? "/status" : "/status/summary").catch(() => null);
-  if (!response?.ok) return showUnknown();
+  if (!response?.ok) return showUnknown(response?.status);
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
   for (const id of ["status", "status-facts"]) replace(fresh.getElementById(id));
+  showPausedInSettings();
 }
 
-async function setPaused(event) {
-  // The settings show the same value, so that view is loaded again.
-  if (event.submitter?.id !== "status-pause" || location.pathname === "/settings") return;
+// The settings show the same value, which follows unless the user has changed it there.
+function showPausedInSettings() {
+  const [box, button] = [document.querySelector(".settings #paused"), document.getElementById("status-pause")];
+  if (!box || !button || box.checked !== box.defaultChecked) return;
+  box.checked = box.defaultChecked = button.value === "false";
+  box.form.elements["was.paused"].value = box.checked;
+}
+
+async function pressInPlace(event) {
+  const staying = location.pathname === "/past" ? ["status-pause"] : ["status-pause", "status-live"];
+  if (!staying.includes(event.submitter?.id)) return;
   event.preventDefault();
-  const body = new URLSearchParams({ paused: event.submitter.value });
+  const body = new URLSearchParams(new FormData(event.target, event.submitter));
   await fetch(event.target.action, { method: "POST", body, redirect: "manual" }).catch(() => null);
   await refresh();
 }
@@ -45,5 +54,5 @@ async function keepCurrent() {
 }
 
 setTimeout(keepCurrent, INTERVAL_MS);
-addEventListener("submit", setPaused);
+addEventListener("submit", pressInPlace);
 document.addEventListener("visibilitychange", refreshIfShown);

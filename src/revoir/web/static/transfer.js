@@ -1,5 +1,7 @@
 // Importing and exporting. The server answers with one JSON object to a line: progress, then the outcome.
 
+import { STAMP } from "./stamp.js";
+
 function lastReport(text) {
   const end = text.lastIndexOf("\n");
   return end > 0 ? JSON.parse(text.slice(text.lastIndexOf("\n", end - 1) + 1, end)) : {};
@@ -18,7 +20,7 @@ function send(form, address, body, headers, sending, working) {
     const request = new XMLHttpRequest();
     const lost = { error: `${working} did not finish: the connection to Revoir was lost. It is safe to try again.` };
     request.open("POST", address);
-    for (const [name, value] of Object.entries(headers)) request.setRequestHeader(name, encodeURIComponent(value));
+    for (const [name, value] of Object.entries({ ...headers, ...STAMP })) request.setRequestHeader(name, encodeURIComponent(value));
     request.upload.onprogress = ({ loaded, total }) => show(form, sending, loaded, total);
     request.onprogress = () => {
       const { done, total } = request.status === 200 ? lastReport(request.responseText) : {};

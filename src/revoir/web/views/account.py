@@ -4,7 +4,7 @@ from aiohttp import web
 
 from revoir.home.group import read_group, set_membership
 from revoir.record.common import leave
-from revoir.web.access import COMMON_ENTRY_PATH
+from revoir.web.access import COMMON_ENTRY_PATH, cookie_of
 from revoir.web.forms import Form, form_view
 from revoir.web.reader import COMMON_PORT, RUN, Reader
 from revoir.web.responses import redirect, render, view
@@ -31,7 +31,9 @@ def choose(form: Form, reader: Reader) -> web.Response:
 
 
 @routes.post("/account/sign-out")
-async def sign_out(request: web.Request) -> web.Response:
-    response = redirect("/")
-    response.del_cookie(request.app[RUN].cookie_name)
+@view
+def sign_out(request: web.Request, reader: Reader) -> web.Response:
+    run, response = request.app[RUN], redirect("/")
+    run.sign_out(reader.user, cookie_of(request))
+    response.del_cookie(run.cookie_name)
     return response

@@ -55,8 +55,11 @@ def build(request: web.Request, reader: Reader) -> web.Response:
 @routes.post("/filters")
 @form_view
 def save(form: Form, reader: Reader) -> web.Response:
-    where = parse_filter(form.text("where"))
-    reader.archive.saved_filters.save(form.text("name"), where)
+    where, name, saved = parse_filter(form.text("where")), form.text("name"), reader.archive.saved_filters
+    with reader.archive.database.transaction():
+        if (taken := saved.find(name)) not in (None, str(where)):
+            raise BadInputError(f"“{name}” already names the filter {taken}. Choose another name, or remove that one.")
+        saved.save(name, where)
     return redirect(table_address("/", where=str(where)))
 
 

@@ -16,6 +16,7 @@ from revoir.model.snapshot import Snapshot, named
 from revoir.model.urls import page_url, typed_url
 from revoir.search.results import find_pages
 from revoir.web import addresses
+from revoir.web.forms import Form, form_view
 from revoir.web.reader import READER, Reader
 from revoir.web.responses import redirect, render, view
 
@@ -29,13 +30,15 @@ def switch(request: web.Request, reader: Reader) -> web.Response:
 
 
 @routes.post("/past")
-async def enter(request: web.Request) -> web.Response:
-    form = await request.post()
-    moment, address = str(form.get("moment", "")), str(form.get("address") or THIS_COMPUTER)
+@form_view
+def enter(form: Form, reader: Reader) -> web.Response:
+    given = dict(form.pairs)
+    moment, address = given.get("moment", ""), given.get("address") or THIS_COMPUTER
+    clock = "" if given.get("clock") == given.get("was.clock") else given.get("clock", "")
     try:
-        await asyncio.to_thread(_enter, request[READER].user, address, moment, str(form.get("clock", "")))
+        _enter(reader.user, address, moment, clock)
     except BadInputError as error:
-        return await asyncio.to_thread(_switch_page, request, moment, address, str(error))
+        return _switch_page(form.request, moment, address, str(error), clock)
     return redirect("/past")
 
 
@@ -93,7 +96,7 @@ def _enter(user: User, address: str, moment: str, clock: str) -> None:
     Modes(user).enter(address, snapshot)
 
 
-def _switch_page(request: web.Request, moment: str, address: str, problem: str | None = None) -> web.Response:
+def _switch_page(request: web.Request, moment: str, address: str, problem: str = "", clock: str = "") -> web.Response:
     user = request[READER].user
     return render(
         request,
@@ -101,7 +104,8 @@ def _switch_page(request: web.Request, moment: str, address: str, problem: str |
         400 if problem else 200,
         stays={address: named(stay.snapshot.moment) for address, stay in Modes(user).all().items()},
         this_computer=THIS_COMPUTER,
-        clock=user.settings().clock,
+        clock=clock or user.settings().clock,
+        saved_clock=user.settings().clock,
         moment=moment,
         address=address,
         problem=problem,

@@ -1,6 +1,7 @@
 """Rules: their state and history, and where alerts go. `consistency.watched` says who may do what."""
 
 from dataclasses import replace
+from typing import Any
 from urllib.parse import urlencode
 
 from aiohttp import web
@@ -148,7 +149,9 @@ def set_alerts(form: Form, reader: Reader) -> web.Response:
     request = form.request
     if not _may_set_alerts(request):
         return notice(request, 403, "Only at the server", "Set your alerts on the machine that runs Revoir.")
-    settings = change_watch_settings(reader.user, **{name: form.text(name).strip() for name in _ALERT_FIELDS})
+    saved = read_watch_settings(reader.user)
+    edits: dict[str, Any] = form.edits({name: getattr(saved, name) for name in _ALERT_FIELDS})
+    settings = change_watch_settings(reader.user, **edits)
     RuleHistory(reader.archive.database).retry_now()
     if not form.all("test"):
         return redirect("/rules")
