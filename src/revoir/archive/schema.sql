@@ -152,12 +152,15 @@ CREATE TABLE visits (
     led_by        BLOB,                         -- the uid of a visit, which need not be in this archive
     via           TEXT NOT NULL,
     provenance_id INTEGER NOT NULL REFERENCES provenances,
-    revision      INTEGER NOT NULL DEFAULT 0    -- counts changes of title, window and person, for merging copies
+    revision      INTEGER NOT NULL DEFAULT 0,   -- counts changes of title, window and person, for merging copies
+    outcome       TEXT                          -- derived: see outcomes.py. NULL until it is judged
 ) STRICT;
 CREATE INDEX visits_by_page ON visits (page_id, started);
 CREATE INDEX visits_by_time ON visits (started);
 CREATE INDEX visits_by_version ON visits (version_id, started);
 CREATE INDEX visits_by_source ON visits (source_id);
+CREATE INDEX visits_by_outcome ON visits (page_id, outcome, version_id);
+CREATE INDEX visits_with_title ON visits (page_id, started) WHERE title != '';
 CREATE INDEX visits_by_leader ON visits (led_by) WHERE led_by IS NOT NULL;
 
 -- The random uids of deleted visits, so that a tab that is still open cannot bring its visit back.
@@ -240,11 +243,36 @@ CREATE TABLE text_differences (
     new_body    INTEGER REFERENCES bodies ON DELETE CASCADE,
     old_visit   INTEGER NOT NULL REFERENCES visits ON DELETE CASCADE,
     old_body    INTEGER REFERENCES bodies ON DELETE CASCADE,
-    differences TEXT NOT NULL                   -- JSON, with short excerpts of both texts
+    differences TEXT NOT NULL,                  -- JSON, with short excerpts of both texts
+    basis       TEXT NOT NULL DEFAULT ''        -- changes when either visit gains a picture
 ) STRICT;
 CREATE INDEX text_differences_by_new_body ON text_differences (new_body);
 CREATE INDEX text_differences_by_old_visit ON text_differences (old_visit);
 CREATE INDEX text_differences_by_old_body ON text_differences (old_body);
+
+-- A visit is judged again when what it showed changes.
+CREATE TRIGGER judge_new_source AFTER UPDATE OF source_id ON visits
+    BEGIN UPDATE visits SET outcome = NULL WHERE id = new.id; END;
+CREATE TRIGGER judge_changed_source AFTER UPDATE OF status, error, body_id ON exchanges
+    BEGIN UPDATE visits SET outcome = NULL WHERE source_id = new.id; END;
+CREATE TRIGGER judge_new_rendering AFTER INSERT ON renderings
+    BEGIN UPDATE visits SET outcome = NULL WHERE id = new.visit_id; END;
+CREATE TRIGGER judge_deleted_rendering AFTER DELETE ON renderings
+    BEGIN UPDATE visits SET outcome = NULL WHERE id = old.visit_id; END;
+
+-- Derived: whether a page's time line holds a change. A page has no row until it has been compared.
+CREATE TABLE page_changes (
+    page_id     INTEGER PRIMARY KEY REFERENCES pages ON DELETE CASCADE,
+    has_changed INTEGER NOT NULL
+) STRICT;
+
+-- The parts of pages whose changes the user does not want to see.
+CREATE TABLE mutes (
+    page_id      INTEGER NOT NULL REFERENCES pages ON DELETE CASCADE,  -- on whose time line it was muted
+    place        TEXT NOT NULL,                 -- a short digest of where the part is
+    is_site_wide INTEGER NOT NULL,
+    PRIMARY KEY (page_id, place)
+) STRICT, WITHOUT ROWID;
 
 -- Every use of a body by a visit.
 CREATE VIEW visit_bodies (visit_id, body_id) AS
