@@ -1,13 +1,103 @@
-from revoir.home.browsing_data import clear_browsing_data, clear_if_asked
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from revoir.home.browsing_data import (
+    clear_browsing_data,
+    clear_if_asked,
+    clear_if_closed,
+    forget_in_profile,
+    note_browser_start,
+)
 from revoir.home.instance import Instance
+from revoir.model.forgetting import Target, parse_target
+from revoir.model.moments import now
+from revoir.model.secrets import Secrets
 from tests.support.browser import DrivenBrowser, wait_for
+from tests.support.profiles import READ_BACK, browse_and_store, naming, serve_marked_site
 from tests.support.site import Site
 
 
-def naming(user, word):
-    files = (path for path in user.profile_path.rglob("*") if path.is_file())
-    spellings = (word.encode(), word.encode("utf-16-le"))
-    return sorted(str(path) for path in files if any(spelling in path.read_bytes() for spelling in spellings))
+@pytest.fixture(scope="module")
+def used(tmp_path_factory):
+    """A real profile after visits to two sites, each of which has stored all that it can."""
+    profile = tmp_path_factory.mktemp("used") / "profile"
+    with Site() as site:
+        with DrivenBrowser("about:blank", profile=profile) as browser:
+            kept = serve_marked_site(site, "zqxkept")
+            browse_and_store(browser, kept)
+            between = now()
+            browse_and_store(browser, serve_marked_site(site, "zqxgone"))
+        yield profile, kept, between
+
+
+@pytest.fixture
+def profile(user, used):
+    shutil.copytree(used[0], user.profile_path, symlinks=True, dirs_exist_ok=True)
+    return user.profile_path
+
+
+def history(profile):
+    with closing(sqlite3.connect(profile / "Default/History")) as database:
+        return {url for (url,) in database.execute("SELECT urls.url FROM urls JOIN visits ON visits.url = urls.id")}
+
+
+def read_back(profile, url):
+    with DrivenBrowser("about:blank", profile=profile) as browser:
+        tab = browser.attach(browser.call("Target.createTarget", url=url)["targetId"])
+        wait_for(lambda: browser.evaluate(tab, "document.title"))
+        return browser.evaluate(tab, READ_BACK)
+
+
+def test_a_forgotten_site_is_in_no_file_and_the_other_site_loses_nothing(user, profile, used):
+    for store in ("title", "body", "script", "local", "session", "idb", "offline", "worker", "file", "bucket"):
+        assert naming(profile, f"zqxgone{store}"), store
+    assert forget_in_profile(user, parse_target("zqxgone.localhost", None, Secrets(b"")))
+    assert naming(user.folder, "zqxgone") == []
+    assert history(profile) == {used[1]}
+    assert naming(profile / "Default/Sessions", "zqxkept")
+    stores = ("cookie", "local", "idb", "offline", "file", "bucket", "worker")
+    assert read_back(profile, used[1]) == [f"zqxkept{store}" for store in stores]
+
+
+def test_an_excluded_site_keeps_its_sign_in_but_no_history_or_cache(user, profile, used):
+    user.change_settings(excluded=["zqxgone.localhost"])
+    note_browser_start(user)
+    assert clear_if_closed(user)
+    for store in ("page", "title", "body", "script", "session", "offline", "worker", "bucket"):
+        assert naming(profile, f"zqxgone{store}") == []
+    assert history(profile) == {used[1]}
+    signed_in = read_back(profile, used[1].replace("zqxkept", "zqxgone"))
+    assert signed_in[:3] == ["zqxgonecookie", "zqxgonelocal", "zqxgoneidb"]
+
+
+@pytest.mark.parametrize("is_timed", [False, True])
+def test_a_page_or_a_time_goes_and_signs_nobody_out(user, profile, used, is_timed):
+    page = parse_target(used[1].replace("zqxkept", "zqxgone"), None, Secrets(b""))
+    assert forget_in_profile(user, Target(since=used[2]) if is_timed else page)
+    for store in ("page", "title", "body"):
+        assert naming(profile, f"zqxgone{store}") == []
+    assert history(profile) == {used[1]}
+    assert naming(profile, "zqxgonelocal")
+
+
+def test_with_nothing_excluded_in_it_a_profile_is_left_as_it_is(user, profile):
+    def files():
+        return {path: path.read_bytes() for path in profile.rglob("*") if path.is_file()}
+
+    before = files()
+    note_browser_start(user)
+    assert clear_if_closed(user)
+    assert files() == before
+
+
+def test_damaged_stores_do_not_stop_it(user, profile):
+    for name in ("History", "Preferences", "Local Storage/leveldb/000003.log"):
+        (profile / "Default" / name).write_bytes(b"zqxgone" * 1000)
+    assert forget_in_profile(user, parse_target("zqxgone.localhost", None, Secrets(b"")))
+    assert naming(profile, "zqxgone") == []
 
 
 def test_a_real_profile_no_longer_names_the_page_once_the_browser_has_ended(user):
@@ -18,9 +108,9 @@ def test_a_real_profile_no_longer_names_the_page_once_the_browser_has_ended(user
             browser.call("Target.createTarget", url=url)
             wait_for(lambda: "zqxmarker" in [tab["title"] for tab in browser.call("Target.getTargets")["targetInfos"]])
             assert not clear_browsing_data(user)
-        assert any("History" in path for path in naming(user, "zqxmarker"))
+        assert any("History" in path for path in naming(user.profile_path, "zqxmarker"))
         clear_if_asked(user)
-    assert naming(user, "zqxmarker") == []
+    assert naming(user.profile_path, "zqxmarker") == []
 
 
 def test_with_the_browser_closed_it_is_done_at_once_and_sign_ins_stay(user):

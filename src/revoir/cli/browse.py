@@ -6,7 +6,6 @@ from pathlib import Path
 import click
 
 from revoir.cli.first_run import introduce_on_terminal
-from revoir.home.browsing_data import clear_if_asked
 from revoir.home.instance import Instance
 from revoir.home.user import User
 from revoir.model.environment import has_display
@@ -33,14 +32,10 @@ def browse(user: User, urls: tuple[str, ...], from_desktop: bool) -> None:
         _require_display()
         introduce_on_terminal(user)
         from revoir.cli.browsing.run import run  # Slow to import, and a link from another app should open at once.
-        from revoir.cli.browsing.traces import unlocked_and_traceless
+        from revoir.cli.browsing.traces import cleared_profile, unlocked_and_traceless
 
-        clear_if_asked(user)
-        try:
-            with unlocked_and_traceless(user, instance):
-                run(user, instance, addresses, unattended=from_desktop)
-        finally:
-            clear_if_asked(user)
+        with cleared_profile(user, instance), unlocked_and_traceless(user, instance):
+            run(user, instance, addresses, unattended=from_desktop)
 
 
 def address(text: str) -> str:

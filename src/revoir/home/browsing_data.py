@@ -1,88 +1,131 @@
-"""Clearing the recording browser's own history and cache. Cookies, passwords, bookmarks and site storage stay.
+"""Clearing the recording browser's profile of what is forgotten, excluded or seen in a pause.
 
-The browser keeps addresses in a dozen stores with formats of their own, so these are removed whole, and only while it
-is closed. Until then the wish waits as a file.
+Its files can be changed only while the browser is closed. Until then each wish waits as a file, which outlives a crash.
 """
 
-import json
 import os
-import shutil
-import sys
+import socket
+import time
+import uuid
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
+import apsw
+import msgspec
 from filelock import FileLock, Timeout
 
 from revoir.home.files import write_private
+from revoir.home.profile.clearing import Removal, clear_history_and_cache, remove_from
 from revoir.home.user import User
+from revoir.model.errors import BrowserError
+from revoir.model.forgetting import Target
+from revoir.model.moments import now
+from revoir.model.secrets import REDACTED
+from revoir.model.urls import lookup_key
 
-_STORES = (
-    *("History*", "Visited Links", "Top Sites*", "Favicons*", "Shortcuts*", "Network Action Predictor*"),
-    *("Sessions*", "Session Storage", "Cache", "Code Cache", "GPUCache", "Shared Dictionary", "blob_storage"),
-    *("DIPS*", "Site Characteristics Database", "Segmentation Platform", "BrowsingTopics*", "Download Service"),
-    *("Network Persistent State", "Reporting and NEL*", "shared_proto_db", "optimization_guide_hint_cache_store"),
-    *("MediaDeviceSalts*", "Affiliation Database*"),
-)
-_LEARNT_ABOUT_SITES = ("site_engagement", "media_engagement", "app_banner", "client_hints", "formfill_metadata")
+_ALL_SITES = "profile.clear"
+_EXCLUDED = "profile.excluded"
+_TARGET = "profile.target-"
+_EXIT_SECONDS = 5
+_POLL_SECONDS = 0.1
+
+
+def forget_in_profile(user: User, target: Target) -> bool:
+    """A whole site also loses its cookies and storage. False if the browser is open: it is then done as it ends."""
+    _wish_for(user, replace(target, until=min(target.until, now())) if target.is_timed else target, uuid.uuid4().hex)
+    return clear_if_closed(user)
 
 
 def clear_browsing_data(user: User) -> bool:
-    """False if the browser is open: it is then done when the browser ends."""
-    write_private(_wish(user), b"")
-    try:
-        with FileLock(user.folder / "browse.lock", timeout=0, mode=0o600):
-            clear_profile(user)
-    except Timeout:
+    """The history and cache of all sites. False if the browser is open: it is then done as it ends."""
+    write_private(user.folder / _ALL_SITES, b"")
+    return clear_if_closed(user)
+
+
+def note_browser_start(user: User) -> None:
+    """From now on, the profile may hold excluded sites."""
+    write_private(user.folder / _EXCLUDED, b"")
+
+
+def note_pause(user: User, since: int, until: int) -> None:
+    """Call again, with the same `since`, when its end is known."""
+    _wish_for(user, Target(since=since, until=until), f"pause-{since}")
+
+
+def clear_if_closed(user: User) -> bool:
+    """Does all that waits, unless the browser is open."""
+    with FileLock(user.folder / "profile.lock", mode=0o600):  # Another forget is not to be taken for the browser.
+        try:
+            with FileLock(user.folder / "browse.lock", timeout=0, mode=0o600):
+                return clear_if_asked(user)
+        except Timeout:
+            return False
+
+
+def clear_if_asked(user: User) -> bool:
+    """For the process that holds the browser's lock. False if a browser that outlived its Revoir is still there."""
+    root = user.profile_path
+    if not _wait_for_exit(root):
         return False
+    _grant(user.folder / _ALL_SITES, lambda _: clear_history_and_cache(root))
+    for wish in list(user.folder.glob(f"{_TARGET}*")):
+        _grant(wish, lambda data: remove_from(root, _removal(msgspec.json.decode(data, type=Target))))
+    _grant(user.folder / _EXCLUDED, lambda _: remove_from(root, _exclusions(user)))
     return True
 
 
-def clear_if_asked(user: User) -> None:
-    if _wish(user).exists():
-        clear_profile(user)
-
-
 def clear_profile(user: User) -> None:
-    """For the process that holds the browser's lock, while the browser is closed."""
-    root = user.profile_path
-    for profile in (*root.glob("Default"), *root.glob("Profile *")):
-        for folder in (profile, profile / "Network", _cache_folder(profile)):
-            for store in {path for pattern in _STORES for path in folder.glob(pattern)}:
-                _remove(store)
-        _clear_preferences(profile / "Preferences")
-    _remove(root / "segmentation_platform")
-    _wish(user).unlink(missing_ok=True)
+    """The history and cache of all sites, for the process that holds the browser's lock."""
+    write_private(user.folder / _ALL_SITES, b"")
+    clear_if_asked(user)
 
 
-def _wish(user: User) -> Path:
-    return user.folder / "profile.clear"
+def _wish_for(user: User, target: Target, name: str) -> None:
+    write_private(user.folder / f"{_TARGET}{name}", msgspec.json.encode(target))
 
 
-def _cache_folder(profile: Path) -> Path:
-    """A profile inside the system's folder for settings has its cache in the system's folder for caches."""
-    if sys.platform == "darwin":
-        settings, caches = Path.home() / "Library/Application Support", Path.home() / "Library/Caches"
-    else:
-        settings = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-        caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return caches / profile.relative_to(settings) if profile.is_relative_to(settings) else profile
-
-
-def _remove(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)
-
-
-def _clear_preferences(path: Path) -> None:
+def _grant(wish: Path, clear: Callable[[bytes], None]) -> None:
+    if not wish.exists():
+        return
     try:
-        preferences = json.loads(path.read_bytes())
-    except FileNotFoundError:
-        return
-    except ValueError:  # The browser would discard it too.
-        path.unlink()
-        return
-    by_site = preferences.get("profile", {}).get("content_settings", {}).get("exceptions", {})
-    for name in _LEARNT_ABOUT_SITES:
-        by_site.pop(name, None)
-    write_private(path, json.dumps(preferences).encode())
+        clear(wish.read_bytes())
+    except (OSError, ValueError, apsw.Error) as error:
+        raise BrowserError(
+            f"the recording browser's profile could not be cleared: {error}. "
+            "Revoir tries again whenever the browser starts or ends."
+        ) from error
+    wish.unlink()
+
+
+def _removal(target: Target) -> Removal:
+    if target.site and not target.is_timed:
+        return Removal(target.covers, whole_sites=target.covers, signs_out=True)
+    # The user may have copied an address from the archive, while the browser has it with its secret.
+    beginnings = tuple(key.partition(REDACTED)[0] for key in target.keys if REDACTED in key)
+    return Removal(lambda url: target.covers(url) or lookup_key(url).startswith(beginnings), target.since, target.until)
+
+
+def _exclusions(user: User) -> Removal:
+    settings = user.settings()
+    return Removal(settings.excludes, whole_sites=settings.excludes)
+
+
+def _wait_for_exit(root: Path) -> bool:
+    """A browser takes a moment to end after its Revoir was killed."""
+    deadline = time.monotonic() + _EXIT_SECONDS
+    while _is_in_use(root):
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(_POLL_SECONDS)
+    return True
+
+
+def _is_in_use(root: Path) -> bool:
+    """A running browser listens on this socket. On Windows, its open files refuse changes instead."""
+    link = root / "SingletonSocket"
+    if not link.is_symlink():
+        return False
+    with socket.socket(socket.AF_UNIX) as probe:
+        probe.setblocking(False)
+        return probe.connect_ex(os.readlink(link)) == 0

@@ -35,7 +35,10 @@ class Instance:
         try:
             yield True
         finally:
-            self._lock.release()
+            self.release()
+
+    def release(self) -> None:
+        self._lock.release()
 
     def take_requests(self) -> Iterator[list[str]]:
         """The URLs of each later `revoir browse`, oldest first."""

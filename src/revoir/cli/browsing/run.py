@@ -12,6 +12,7 @@ from revoir.browser.cdp import CdpError
 from revoir.browser.launch import Browser, launch
 from revoir.cli.browsing.notices import NOTICE_URL, Notice, show_stopped, welcome
 from revoir.cli.browsing.restore import restore_flags
+from revoir.cli.browsing.traces import note_pauses
 from revoir.cli.stopping import Stop
 from revoir.home.desktop_entry import WINDOW_CLASS
 from revoir.home.instance import Instance
@@ -78,7 +79,11 @@ class _Browsing:
             self._instance.mark_started(self._manager.port)
             async with recording(browser, self._recorder) as tap:
                 self._announce(crashed)
-                chores = (self._open_tabs(browser, tap, urls, unattended), self._alert_when_stopped(browser, tap))
+                chores = (
+                    self._open_tabs(browser, tap, urls, unattended),
+                    self._alert_when_stopped(browser, tap),
+                    note_pauses(self._user),
+                )
                 tasks = [browser.connection.spawn(chore) for chore in chores]
                 while not (self._stop.signal or browser.connection.closed.is_set()):
                     await asyncio.sleep(_POLL_SECONDS)

@@ -1,18 +1,63 @@
-"""An encrypted archive is little use beside a browser profile that tells the same story in plain text."""
+"""The browser's profile must not tell what the archive keeps secret or leaves out."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+import click
 
 from revoir.archive.encryption import is_encrypted, unlock
-from revoir.home.browsing_data import clear_profile
+from revoir.home.browsing_data import clear_if_asked, clear_if_closed, clear_profile, note_browser_start, note_pause
 from revoir.home.instance import Instance
 from revoir.home.plain_traces import clear_scratch_folders
 from revoir.home.user import User
+from revoir.model.errors import RevoirError
+from revoir.model.moments import END, now
+from revoir.model.text import printable
+
+_POLL_SECONDS = 0.1
+
+
+@contextmanager
+def cleared_profile(user: User, instance: Instance) -> Iterator[None]:
+    """Around a run of the recording browser. The last run may have been killed before it could clear anything."""
+    _clear(user, clear_if_asked)
+    note_browser_start(user)
+    try:
+        yield
+    finally:
+        instance.release()  # First, so that no forget is left waiting for a browser that has ended.
+        _clear(user, clear_if_closed)
+
+
+def _clear(user: User, clear: Callable[[User], bool]) -> None:
+    try:
+        clear(user)
+    except RevoirError as error:  # No reason to keep the user from browsing.
+        with suppress(OSError):
+            click.echo(f"revoir: {printable(str(error))}", err=True)
+
+
+async def note_pauses(user: User) -> None:
+    """Runs until it is cancelled. The browser's history of each pause is cleared when the browser ends."""
+    since, last_look = None, now()
+    while True:
+        look = now()
+        with suppress(RevoirError, OSError):  # The recorder reports unreadable settings and a full disk.
+            is_paused = user.settings().paused
+            if is_paused and since is None:
+                note_pause(user, last_look, END)
+                since = last_look
+            elif since is not None and not is_paused:
+                note_pause(user, since, look)
+                since = None
+        last_look = look
+        await asyncio.sleep(_POLL_SECONDS)
 
 
 @contextmanager
 def unlocked_and_traceless(user: User, instance: Instance) -> Iterator[None]:
-    """Around a run of the recording browser. Does nothing for a plain archive."""
+    """Around a run of the recording browser. An encrypted archive is little use beside a plain history."""
     if not is_encrypted(user.archive_path):
         yield
         return

@@ -1,0 +1,87 @@
+"""What the profile's stores have in common: files, SQLite databases, and addresses inside other data."""
+
+import re
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import apsw
+
+Covers = Callable[[str], bool]
+"""Whether a URL is one of those to remove."""
+
+_URL = re.compile(r"https?://[^\x00-\x20\x7f-\U0010ffff\"^]+")
+
+
+def remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def remove_matching(folder: Path, *patterns: str) -> None:
+    for path in {path for pattern in patterns for path in folder.glob(pattern)}:
+        remove(path)
+
+
+def urls_in(data: object) -> list[str]:
+    """Finds both sites in a partitioned key such as `https://a.example/^0https://b.example`."""
+    text = data.decode("latin-1") if isinstance(data, bytes) else data
+    return _URL.findall(text) if isinstance(text, str) else []
+
+
+def names(data: object, covers: Covers) -> bool:
+    return any(map(covers, urls_in(data)))
+
+
+class Tables:
+    """One of the browser's databases. Its tables and columns vary between versions."""
+
+    def __init__(self, connection: apsw.Connection) -> None:
+        self.connection = connection
+        self.names = {name for (name,) in connection.execute("SELECT name FROM sqlite_schema WHERE type = 'table'")}
+
+    def delete(self, table: str, is_unwanted: Callable[..., bool], columns: str | None = None) -> None:
+        """`is_unwanted` is given each row's values, in these columns or else in all."""
+        if table in self.names:
+            every = ", ".join(f'"{row[1]}"' for row in self.connection.execute(f'PRAGMA table_info("{table}")'))
+            self.connection.create_scalar_function("is_unwanted", is_unwanted)
+            self.connection.execute(f'DELETE FROM "{table}" WHERE is_unwanted({columns or every})')
+
+    def delete_naming(self, table: str, covers: Covers) -> None:
+        self.delete(table, lambda *values: any(names(value, covers) for value in values))
+
+    def delete_orphans(self, table: str, column: str, parent: str, key: str = "id") -> None:
+        if {table, parent} <= self.names:
+            self.connection.execute(f"DELETE FROM {table} WHERE {column} NOT IN (SELECT {key} FROM {parent})")
+
+    def select(self, table: str, columns: str) -> list[tuple[Any, ...]]:
+        return self.connection.execute(f"SELECT {columns} FROM {table}").fetchall() if table in self.names else []
+
+
+@contextmanager
+def edited(path: Path) -> Iterator[Tables]:
+    """One transaction. If it changes anything the file is written anew, since SQLite leaves copies of moved rows."""
+    with closing(_opened(path)) as connection:
+        connection.execute("PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY").fetchall()
+        with connection:
+            yield Tables(connection)
+        if connection.total_changes():
+            connection.execute("VACUUM")
+
+
+def _opened(path: Path) -> apsw.Connection:
+    """A missing database is an empty one. So is one that cannot be read, which the browser would discard too."""
+    if path.is_file():
+        connection = apsw.Connection(str(path))
+        try:
+            connection.execute("SELECT count(*) FROM sqlite_schema").fetchall()
+        except (apsw.CorruptError, apsw.NotADBError):
+            connection.close()
+            remove_matching(path.parent, path.name, f"{path.name}-*")
+        else:
+            return connection
+    return apsw.Connection(":memory:")

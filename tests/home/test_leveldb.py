@@ -1,0 +1,36 @@
+import random
+
+import pytest
+
+from revoir.home.profile.leveldb import LevelDb
+from tests.support.browser import DrivenBrowser, wait_for
+from tests.support.site import Site
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_what_is_written_reads_back_wherever_its_blocks_end(tmp_path, seed):
+    noise, database = random.Random(seed), LevelDb(tmp_path)
+    sizes = [32_736 - seed, *noise.choices([0, 9, 40_000, 70_000], k=20)]  # The first leaves 4 to 8 bytes.
+    database.values = {noise.randbytes(4): noise.randbytes(size) for size in sizes}
+    database.rewrite()
+    assert LevelDb(tmp_path).values == database.values
+
+
+def test_the_browser_reads_what_was_kept_of_its_compressed_tables(tmp_path):
+    def run(script):
+        with DrivenBrowser("about:blank", profile=tmp_path) as browser:
+            tab = browser.attach(browser.call("Target.createTarget", url=site.url())["targetId"])
+            wait_for(lambda: browser.evaluate(tab, "document.title"))
+            return browser.evaluate(tab, script)
+
+    folder = tmp_path / "Default/Local Storage/leveldb"
+    with Site() as site:
+        site["/"] = "<title>Stores</title>"
+        run("for (let i = 0; i < 300; i++) localStorage['key' + i] = `${i},`.repeat(3000)")
+        run("localStorage.removeItem('key1'); localStorage.key2 = 'newer'")
+        assert list(folder.glob("*.ldb"))
+        database = LevelDb(folder)
+        database.remove(key for key in database.values if key.endswith(b"key3"))
+        database.rewrite()
+        found = run("[localStorage.length, localStorage.key2, localStorage.key299]")
+    assert found == [298, "newer", "299," * 3000]
