@@ -8,7 +8,7 @@ from revoir.archive.delete import delete_pages
 from revoir.changes.timeline import compared_entries
 from revoir.home.error_log import ErrorLog
 from revoir.model.filters import parse_filter
-from revoir.model.values import DroppedText, Kind, Request, Role
+from revoir.model.values import DroppedText, Kind, Request, Role, Via, Visit
 from revoir.record.recorder import Recorder
 from revoir.search.indexer import catch_up
 from tests.support.archives import exchange, record_exchanges, record_page
@@ -106,3 +106,17 @@ def test_nothing_goes_without_consent_or_on_bad_input(user, archive, revoir):
     revoir("forget", "--during", "", "--yes", expect=2)
     revoir("forget", "a.test", "--during", "2001", "--yes", expect=1)
     assert archive.pages.count() == 1
+
+
+def test_a_purged_pages_words_leave_a_large_index_by_the_next_upkeep(user, archive, revoir):
+    with archive.write() as writer:
+        for number in range(150):
+            writer.visit(Visit(f"https://kept.test/{number}", number, Via.BROWSER, title=f"kept{number}"))
+    record_page(user, "https://purged.test/", f"<p>{MARKER}")
+    catch_up(archive)
+    revoir("purge", "--where", "site is purged.test", "--yes")
+    revoir("compact")
+    assert not any(
+        MARKER[1:].encode() in block for (block,) in archive.database.run("SELECT block FROM text_index_data")
+    )
+    assert b"kept.test/7" in revoir("search", "kept7").stdout

@@ -3,11 +3,14 @@ import subprocess
 
 import pytest
 
+from revoir.archive import compact_background
 from revoir.archive.archive import Archive
+from revoir.archive.encryption import is_encrypted, unlock
 from revoir.home.group import Group, change_group
 from revoir.home.user import COMMON, User
 from revoir.home.users import add_user
 from revoir.model.moments import BEGINNING, END
+from tests.support.command import Revoir, wait_for
 from tests.support.household import household
 from tests.support.site import Answer, Site
 
@@ -85,7 +88,8 @@ def test_a_page_in_the_members_cache_is_still_shared_whole(people):
         assert house.fetch(bob, site.url(), suffix="+common").text == "ferns"
 
 
-def test_forgetting_a_purged_page_takes_back_its_copy(people, revoir):
+def test_forgetting_a_purged_page_takes_back_its_copy(people, revoir, monkeypatch):
+    monkeypatch.setattr(compact_background, "_POLL_SECONDS", 3600)
     ann, bob, _ = people
     with Site() as site, household(ann) as house:
         site["/"], url = "ferns", site.url("/?purged-marker")
@@ -116,3 +120,41 @@ def test_a_members_copies_go_when_they_forget_leave_or_are_removed(people, revoi
         assert (common_visits(ann), house.common_client(ann).get("/").status) == ([site.url("/?bobs")], 403)
         revoir("users", "remove", "bob", "--yes")
     assert (common_visits(ann), revoir.json("common")["members"]) == ([], [])
+
+
+def test_purged_and_thinned_visits_leave_the_common_archive_by_the_next_upkeep(people, revoir, monkeypatch):
+    ann, bob, _ = people
+    with Site() as site:
+        site["/"] = "ferns"
+        with household(ann) as house:
+            for user, query in ((ann, "purged-marker"), (ann, "often"), (ann, "often"), (bob, "bobs")):
+                house.fetch(user, site.url(f"/?{query}"))
+        revoir("--user", "ann", "purge", "--where", "url contains purged", "--yes")
+        revoir("--user", "ann", "compact")
+        assert common_visits(ann) == [site.url("/?often")] * 2 + [site.url("/?bobs")]
+        assert not is_in_common_files(ann, "purged-marker")
+        revoir("--user", "ann", "thin", "127.0.0.1", "weekly", "--yes")
+        monkeypatch.setattr(compact_background, "_POLL_SECONDS", 0.05)
+        with household(ann):
+            wait_for(lambda: len(common_visits(ann)) == 2)
+
+
+def test_an_encrypted_archive_is_shared_only_with_consent(people, monkeypatch):
+    ann, _, eve = people
+    monkeypatch.setenv("REVOIR_PASSPHRASE", "a long passphrase")
+    revoir = Revoir(ann.home)
+    assert b"plain text" in revoir("--user", "ann", "encrypt", expect=2).stderr
+    assert not is_encrypted(ann.archive_path)
+    revoir("--user", "eve", "encrypt")
+    assert b"plain text" in revoir("--user", "eve", "common", "join", expect=2).stderr
+    assert "eve" not in revoir.json("common")["members"]
+
+    unlock(eve.archive_path)
+    change_group(eve.home, lambda group: Group(frozenset({"eve"}), group.sites))  # As an earlier release allowed.
+    with Site() as site, household(eve) as house:
+        site["/"] = "ferns"
+        house.fetch(eve, site.url("/?unasked"))
+        house.flush("eve")
+        revoir("--user", "eve", "common", "join", "--in-plain-text")
+        house.fetch(eve, site.url("/?agreed"))
+    assert common_visits(eve) == [site.url("/?agreed")]

@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 
@@ -20,11 +20,14 @@ _SETTLED_MICROSECONDS = 30_000_000  # By then the page has loaded, and its first
 _REST_FOR_WORK = 4  # So at most a fifth of one core.
 _AFTER_FAILURE_SECONDS = 60.0
 
+Steps = Callable[[], Iterator[None]]
+
 
 @contextmanager
-def compacting(archive: Archive) -> Iterator[None]:
+def compacting(archive: Archive, first: Steps = lambda: iter(())) -> Iterator[None]:
+    """`first` gives other work to do at the same pace, before each round."""
     stop = threading.Event()
-    thread = threading.Thread(target=_run, args=(archive, stop), name="compactor", daemon=True)
+    thread = threading.Thread(target=_run, args=(archive, first, stop), name="compactor", daemon=True)
     thread.start()
     try:
         yield
@@ -33,23 +36,23 @@ def compacting(archive: Archive) -> Iterator[None]:
         thread.join()
 
 
-def _run(archive: Archive, stop: threading.Event) -> None:
+def _run(archive: Archive, first: Steps, stop: threading.Event) -> None:
     pace = Pace(archive, stop)
     while not stop.wait(_POLL_SECONDS):
         try:
             if pace.may_begin():
-                _work(archive, pace, stop)
+                _work(archive, first, pace, stop)
         except ArchiveBusyError:
             continue  # The body is still queued.
-        except RevoirError as error:
+        except (RevoirError, OSError) as error:
             logging.getLogger("revoir.archive").warning("Compacting will be tried again: %s", error)
             stop.wait(_AFTER_FAILURE_SECONDS)
 
 
-def _work(archive: Archive, pace: Pace, stop: threading.Event) -> None:
+def _work(archive: Archive, first: Steps, pace: Pace, stop: threading.Event) -> None:
     archive.database.connection.set_busy_timeout(BRIEF_BUSY_MS)
     started = time.thread_time()
-    for _ in _steps(archive):
+    for _ in chain(first(), _steps(archive)):
         if stop.wait((time.thread_time() - started) * _REST_FOR_WORK) or not pace.may_go_on():
             return
         started = time.thread_time()

@@ -17,5 +17,10 @@ def no_longer_held(common: Archive, person: str, own: Archive) -> list[int]:
     return [visit_id for visit_id, uid in visits if not _urls(common, uid) <= _urls(own, uid)]
 
 
+def deleted(common: Archive, person: str, own: Archive) -> list[int]:
+    """Those that the member's own archive has deleted. This never takes one that is still on its way there."""
+    return [visit_id for visit_id, uid in common.database.run(_VISITS, (person,)) if own.visits.was_deleted(uid)]
+
+
 def _urls(archive: Archive, uid: bytes) -> set[str]:
     return {url for (url,) in archive.database.rows(_URLS, (uid,))}

@@ -13,6 +13,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from revoir.archive.archive import Archive
+from revoir.archive.database import Database
 from revoir.archive.delete import delete_visits, in_batches, remove_exchanges
 from revoir.archive.forget_mentions import IsForgotten, remove_headers, remove_redirects
 from revoir.archive.forget_plan import Plan
@@ -96,7 +97,7 @@ def _steps(archive: Archive) -> Iterator[None]:
             db.run("UPDATE forget_queue SET job = NULL WHERE id = ?", (job_id,))
     db.run("DELETE FROM provenances WHERE id NOT IN (SELECT provenance_id FROM visits)")
     yield from requeued_steps(db)
-    yield from _scrub_index(SearchIndex(db))
+    yield from scrub_index(db)
     yield from rewrite_tables(db)
     _empty_wal(archive)
     db.run("DELETE FROM forget_queue WHERE id <= ?", (jobs[-1][0],))
@@ -132,7 +133,8 @@ def _recogniser(archive: Archive, job: dict[str, Any]) -> IsForgotten:
     return is_forgotten
 
 
-def _scrub_index(index: SearchIndex) -> Iterator[None]:
+def scrub_index(db: Database) -> Iterator[None]:
+    index = SearchIndex(db)
     try:
         yield from index.scrubbing_steps()
     except DamageError:

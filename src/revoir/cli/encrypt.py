@@ -10,6 +10,7 @@ from revoir.home.plain_traces import clear_plain_traces
 from revoir.home.user import User
 from revoir.model.environment import NEW_PASSPHRASE, PASSPHRASE, given_passphrase
 from revoir.model.errors import PassphraseError
+from revoir.record.common import require_consent_to_encrypt
 
 _NO_RECOVERY = "Without the passphrase nobody can read the archive, you included: there is no way to recover it."
 
@@ -42,6 +43,8 @@ def encrypt(user: User, in_keyring: bool | None) -> None:
 
 def set_passphrase(user: User, old: Key | None, in_keyring: bool | None) -> None:
     """`in_keyring` None: as it was."""
+    if old is None:
+        require_consent_to_encrypt(user)
     with sole_use(user.archive_path):  # Refuse before anything is typed.
         pass
     new = Key.new(_new_passphrase(changing=old is not None))

@@ -10,9 +10,12 @@ from revoir.archive.check.verify import verify as find_damage
 from revoir.archive.compact import compact as compact_bodies
 from revoir.archive.scrub import release_space
 from revoir.archive.search_index import SearchIndex
+from revoir.archive.turns import run_in_turns
 from revoir.cli.options import pass_archive
+from revoir.home.user import User
 from revoir.model.errors import DamageError
 from revoir.model.text import human_size, printable
+from revoir.record.upkeep import CleanUp
 from revoir.search.indexer import catch_up
 
 
@@ -44,8 +47,10 @@ def verify(archive: Archive, repair: bool) -> None:
 
 @click.command()
 @pass_archive
-def compact(archive: Archive) -> None:
-    """Store similar bodies against each other, and give free space back to the disk."""
+@click.pass_obj
+def compact(user: User, archive: Archive) -> None:
+    """Store similar bodies against each other, clean up after purges, and give free space back to the disk."""
+    run_in_turns(CleanUp(user, archive).steps())
     before = archive.bodies.stored_bytes()
     archive.bodies.sweep()
     compact_bodies(archive)

@@ -1,18 +1,19 @@
 """`revoir users` and `revoir common`."""
 
+import sys
 from dataclasses import replace
 
 import click
 
 from revoir.archive.use import take_alone
 from revoir.cli.options import echo_json, json_option
-from revoir.home.group import change_group, group_of, read_group, set_membership
+from revoir.home.group import change_group, group_of, read_group
 from revoir.home.user import COMMON, User
 from revoir.home.users import add_user, all_users, delete_folder, required, shutting_out
 from revoir.model.errors import BadInputError
 from revoir.model.scopes import typed_site
 from revoir.model.text import human_size
-from revoir.record.common import leave
+from revoir.record.common import PLAIN_TEXT, join, lacks_consent, leave
 
 _yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 
@@ -92,15 +93,23 @@ def common(context: click.Context, as_json: bool) -> None:
     if as_json:
         echo_json(group)
     else:
-        click.echo("\n".join(f"{label.capitalize()}: {', '.join(names) or 'none'}" for label, names in group.items()))
+        click.echo(
+            "\n".join(
+                f"{label.capitalize().replace('_', ' ')}: {', '.join(names) or 'none'}"
+                for label, names in group.items()
+            )
+        )
 
 
 @common.command("join")
+@click.option("--in-plain-text", is_flag=True, help="Agree that your archive's encryption does not cover your copies.")
 @click.pass_obj
-def join(user: User) -> None:
+def join_common(user: User, in_plain_text: bool) -> None:
     """Share what you view through the proxy on the listed sites, and see what the other members share."""
     required(user).token()
-    set_membership(user, is_member=True)
+    if not in_plain_text and sys.stdin.isatty() and lacks_consent(user):
+        in_plain_text = click.confirm(f"Your archive is encrypted. {PLAIN_TEXT} Join?", abort=True, err=True)
+    join(user, accepts_plain_text=in_plain_text)
     sites = ", ".join(sorted(read_group(user.home).sites)) or "none yet; `revoir common add SITE` lists one"
     click.echo(f"{user.name} is a member. The sites: {sites}.", err=True)
 

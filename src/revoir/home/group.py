@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
@@ -20,9 +20,12 @@ _FILE = "group.json"
 class Group:
     members: frozenset[str] = frozenset()
     sites: frozenset[str] = frozenset()
+    in_plain_text: frozenset[str] = frozenset()  # The members who agreed that their copies are not encrypted.
 
     def as_json(self) -> dict[str, list[str]]:
-        return {"members": sorted(self.members), "sites": sorted(self.sites)}
+        return {"members": sorted(self.members), "sites": sorted(self.sites)} | (
+            {"in_plain_text": sorted(self.in_plain_text)} if self.in_plain_text else {}
+        )
 
 
 _NO_GROUP = Group()
@@ -46,12 +49,19 @@ def group_of(user: User) -> Group | None:
     return group if user.name in group.members else None
 
 
-def set_membership(user: User, *, is_member: bool) -> None:
+def set_membership(user: User, *, is_member: bool, in_plain_text: bool = False) -> None:
     if user.name == COMMON:
         raise BadInputError("the common archive cannot be a member of itself.")
-    if is_member != (user.name in read_group(user.home).members):
-        joining = {user.name} if is_member else set()
-        change_group(user.home, lambda group: replace(group, members=(group.members - {user.name}) | joining))
+
+    def change(group: Group) -> Group:
+        if not is_member:
+            return Group(group.members - {user.name}, group.sites, group.in_plain_text - {user.name})
+        return Group(
+            group.members | {user.name}, group.sites, group.in_plain_text | ({user.name} if in_plain_text else set())
+        )
+
+    if change(present := read_group(user.home)) != present:
+        change_group(user.home, change)
 
 
 def change_group(home: Path, change: Callable[[Group], Group]) -> None:
@@ -69,6 +79,11 @@ def _path(home: Path) -> Path:
 def _read(path: Path, _state: object) -> Group:
     try:
         stored = json.loads(path.read_bytes())
-        return Group(frozenset(map(str, stored["members"])), frozenset(map(str, stored["sites"])))
+        return Group(
+            *(
+                frozenset(map(str, names))
+                for names in (stored["members"], stored["sites"], stored.get("in_plain_text", ()))
+            )
+        )
     except (ValueError, LookupError, TypeError):
         raise RevoirError(f"{path} is damaged. Delete it, then join and list the sites again.") from None

@@ -106,7 +106,12 @@ class Grouping:
         place = Place((address, header(request.headers, "user-agent")), request, now, purposes.kind_asked(request))
         if not self._allows(request.url):
             if place.kind is Kind.DOCUMENT:
-                self._latest.put(OpenVisit(None, now, now), place.client)
+                self._latest.put(hidden := OpenVisit(None, now, now), place.client)
+                # Only a path may be excluded, and other sites are told only the origin of the page that asks.
+                self._origins.put(hidden, place.client, _origin(request.url))
+            elif place.kind is Kind.FRAME:
+                place.owner = OpenVisit(None, now, now)
+                self._remember_component(place)
             return None
         place.redirects = self._redirected_here(place)
         place.owner, is_sure = self._owner(place)

@@ -10,6 +10,7 @@ from revoir.home.user import User
 from revoir.model.headers import Headers
 from revoir.model.sharing import impersonal, may_share, may_share_request
 from revoir.model.values import Exchange, Provenance, Request, Role, Visit
+from revoir.record.common import exposes_encrypted
 from revoir.record.recorder import Recorder
 
 _VISITS_REMEMBERED = 1000
@@ -21,6 +22,7 @@ class Sharing:
     def __init__(self, user: User, own: Recorder, common: Callable[[], Recorder | None]) -> None:
         self._user, self._own, self._common = user, own, common
         self._provenance = Provenance(user.name, platform.node())
+        self._needs_consent = exposes_encrypted(user)  # No archive is encrypted while it is open.
         self._shared: OrderedDict[bytes, None] = OrderedDict()
 
     def wants(self, request: Request) -> bool:
@@ -52,4 +54,8 @@ class Sharing:
 
     def _sites(self) -> frozenset[str]:
         group = group_of(self._user)
-        return group.sites if group else frozenset()
+        return (
+            group.sites
+            if group and (not self._needs_consent or self._user.name in group.in_plain_text)
+            else frozenset()
+        )

@@ -22,6 +22,7 @@ from revoir.home.roster import Roster
 from revoir.home.user import COMMON, User
 from revoir.model import limits
 from revoir.model.errors import RevoirError
+from revoir.record.upkeep import CleanUp
 from revoir.search.background import indexing
 from revoir.web.app import make_app
 from revoir.web.exposure import Exposure
@@ -105,7 +106,7 @@ class Manager:
                 return
             with (
                 indexing(archive),
-                compacting(archive),
+                compacting(archive, CleanUp(user, archive).steps),
                 watching(user, archive, self._run.origin, is_owner=is_owner) if is_watching else nullcontext(),
             ):
                 yield Reader(user, archive, rewriters, recent, self._record_now, is_watching)
