@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from revoir.model.durations import parse_milliseconds
 from revoir.model.errors import BadInputError
 from revoir.model.filter_fields import FIELDS, TESTS, Operator, Type
-from revoir.model.filters import Condition, FilterError, joined, negation, parse_filter
+from revoir.model.filters import Condition, FilterError, describe_filter, joined, negation, parse_filter
+from revoir.model.sizes import parse_size
 from revoir.web.builder import builder_for, expression
 
 WORDS = [*FIELDS, *Operator, *"(),\"'“”=:3", "and", "or", "not", "has", "no", "!=", "2002", "June", "after", "true"]
@@ -52,6 +53,24 @@ FILTERS = st.recursive(
         ("tagged to read, has no note", 'tag is "to read" and note does not contain ""'),
         ("site:a.test\r\n and is not pinned", "site is a.test and not pinned"),
         ("  ", ""),
+        ("last_visit more than 30 days ago", "last_visit before 30 days ago"),
+        ("last visited over two weeks ago", "last_visit before two weeks ago"),
+        ("last_visit is older than 1 year", "last_visit before 1 year ago"),
+        ("last_visit more than 30 days", "last_visit before 30 days ago"),
+        ("last_visit at least 6 months ago", "last_visit until 6 months ago"),
+        ("last_visit less than 30 days ago", "last_visit after 30 days ago"),
+        ("last_visit under 2 hours old", "last_visit after 2 hours old"),
+        ("last_visit at most 3 days ago", "last_visit since 3 days ago"),
+        ("last_visit newer than June 2002", "last_visit after June 2002"),
+        ("last_visit later than 3 days ago", "last_visit after 3 days ago"),
+        ("last_visit more than 2002-06", "last_visit after 2002-06"),
+        ("last_visit>=2002, first_visit<yesterday", "last_visit since 2002 and first_visit before yesterday"),
+        ("last_visit within 30 days", "last_visit since 30 days ago"),
+        ("not visited in 30 days", "visited not since 30 days ago"),
+        ("not visited for a year", "visited not since a year ago"),
+        ("visited over the last 7 days", "visited in the last 7 days"),
+        ("visited yesterday between 2 and 3pm and pinned", 'visited in "yesterday between 2 and 3pm" and pinned'),
+        ("size > 1,5 GB, visits > two", 'physical_size more than "1,5 GB" and visits more than two'),
     ],
 )
 def test_reads_as_typed(typed, printed):
@@ -69,6 +88,16 @@ def test_reads_as_typed(typed, printed):
         ("visited after 1/2/2003", 15, "ambiguous"),
         ("visits between 5 and 2", 16, "ends before"),
         ("visited 2 days ago", 9, "one instant"),
+        ("last_visit > 30 days ago", 14, "“before 30 days ago” or “since 30 days ago”"),
+        ("last_visit <= 30d", 15, "“before 30d ago” or “since 30d ago”"),
+        ("last_visit greater than 1 week ago", 25, "ambiguous"),
+        ("last_visit more than last month", 22, "ambiguous"),
+        ("last_visit > the last 7 days", 14, "ambiguous"),
+        ("last_visit after 30 days", 18, "ambiguous"),
+        ("last_visit = 30 days", 14, "ambiguous"),
+        ("last_visit older than 6m", 23, "“6 minutes” or “6 months”"),
+        ("visited between 15:00 and 14:00", 17, "ends before"),
+        ("size > 1,500 MB", 8, "1500 or 1.500"),
         ("url contains", 13, "expected a value"),
         ('url is "x', 8, "never closed"),
         ("(pinned", 8, "column 1"),
@@ -107,3 +136,60 @@ def test_durations():
     for text in ("", "1h30", "5 parsecs", "a", "1 2"):
         with pytest.raises(BadInputError):
             parse_milliseconds(text)
+
+
+@pytest.mark.parametrize(
+    ("typed", "seconds"),
+    [
+        ("1 week", 604_800),
+        ("two hrs", 7200),
+        ("1,5 h", 5400),
+        ("half an hour", 1800),
+        ("2 and a half minutes", 150),
+        ("1 day, 2 hours", 93_600),
+        ("1,000", 1000),
+        ("1 month", 30 * 86_400),
+        ("a year", 365 * 86_400),
+    ],
+)
+def test_durations_in_words(typed, seconds):
+    assert parse_milliseconds(typed) == 1000 * seconds
+
+
+def test_sizes():
+    spellings = ("1,5 GB", "1.5gb", "1.5 gigabytes", "1,5 Go", "1 500 MB", "1,500,000 kB", "1,500,000,000 bytes")
+    assert set(map(parse_size, spellings)) == {1_500_000_000}
+    assert [parse_size(text) for text in ("20 gigabytes", "two gigs", "1 mebibyte")] == [20 * 10**9, 2 * 10**9, 2**20]
+    for text in ("", "GB", "1,500 GB", "1.500.000", "-1 GB", "2 GB or so", "5 megabits"):
+        with pytest.raises(BadInputError):
+            parse_size(text)
+
+
+@pytest.mark.usefixtures("in_paris")
+@pytest.mark.parametrize(
+    ("typed", "words"),
+    [
+        (
+            "visited between 2 and 5 Nov 2026",
+            "some visit was from Monday 2 November 2026 00:00:00 to Thursday 5 November 2026 23:59:59 UTC+01:00",
+        ),
+        (
+            "not visited from 2026-12-24 14:00 to 15:00",
+            "no visit was from Thursday 24 December 2026 14:00:00 to 15:00:59 UTC+01:00",
+        ),
+        (
+            "site is a.test, (last_visit < June 2002 or size > 2MiB), not pinned, has no note",
+            "site is “a.test” and (the last visit was before Saturday 1 June 2002 00:00:00 UTC+02:00 "
+            "or physical size is more than 2097152 B) and the page is not pinned and the page has no note",
+        ),
+        ("dwell between 90 and 1 h", "dwell time is between 90 seconds and 1 hour"),
+    ],
+)
+def test_a_filter_in_words(typed, words):
+    assert describe_filter(parse_filter(typed)) == words
+
+
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(FILTERS)
+def test_words_tell_a_filter_from_its_negation(where):
+    assert describe_filter(negation(where)) != describe_filter(where)

@@ -1,5 +1,3 @@
-import time
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -18,15 +16,7 @@ from revoir.model.moments import (
 )
 
 NOW = parse_period("20261105120000")[0]  # A Thursday; 13:00 in Paris.
-
-
-@pytest.fixture(autouse=True)
-def in_paris():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
-        time.tzset()
-        yield
-    time.tzset()
+pytestmark = pytest.mark.usefixtures("in_paris")
 
 
 @pytest.mark.parametrize(

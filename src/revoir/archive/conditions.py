@@ -9,7 +9,7 @@ import zstandard
 from revoir.archive.counting import IS_VISIT
 from revoir.model.annotations import bare_tag
 from revoir.model.errors import BadInputError
-from revoir.model.filter_fields import Operator, Type, span_of
+from revoir.model.filter_fields import Operator, Type
 from revoir.model.filters import Condition, Filter, Group, Not
 from revoir.model.gaps import Gap
 from revoir.model.text import caseless
@@ -100,12 +100,8 @@ class Where:
         return f"coalesce({sql}, 0)" if name == "problem" else sql
 
     def _amount(self, column: str, condition: Condition) -> str:
-        spans = [span_of(condition.field.type, value) for value in condition.values]
-        least, greatest = spans[0][0], spans[-1][1]
-        if condition.operator in (Operator.IS, Operator.BETWEEN):
-            return f"{column} BETWEEN {self._bound(least)} AND {self._bound(greatest)}"
-        edge = least if condition.operator in (Operator.LESS, Operator.AT_LEAST) else greatest
-        return f"{column} {condition.operator} {self._bound(edge)}"
+        least, greatest = condition.span
+        return f"{column} BETWEEN {self._bound(least)} AND {self._bound(greatest)}"
 
     def _text(self, column: str, condition: Condition) -> str:
         operator, [value] = condition.operator, condition.values

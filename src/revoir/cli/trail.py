@@ -9,7 +9,7 @@ from revoir.archive import activity, trails
 from revoir.archive.archive import Archive
 from revoir.cli.options import addressed, echo_json, json_option, moment_options, pass_archive
 from revoir.model.errors import BadInputError, NotStoredError
-from revoir.model.moments import END, Moment, local_time, now, rfc3339
+from revoir.model.moments import BEGINNING, END, Moment, local_time, now, rfc3339
 from revoir.model.periods import local_day, parse_during
 from revoir.model.text import counted, printable
 from revoir.model.trails import Line, Step, lines, walk
@@ -64,7 +64,7 @@ def _show_period(archive: Archive, during: str, as_json: bool) -> None:
     if as_json:
         echo_json(
             {
-                "since": rfc3339(period.since),
+                "since": None if period.since == BEGINNING else rfc3339(period.since),
                 "until": rfc3339(period.until),
                 "visits": _json(steps),
                 "sites": [{"site": site.key, "visits": site.visits} for site in activity.by_site(archive, period)],
@@ -72,7 +72,8 @@ def _show_period(archive: Archive, during: str, as_json: bool) -> None:
             }
         )
         return
-    click.echo(f"{counted(len(steps), 'visit')} from {local_time(period.since)} to {local_time(period.until)}")
+    since = "up" if period.since == BEGINNING else f"from {local_time(period.since)}"
+    click.echo(f"{counted(len(steps), 'visit')} {since} to {local_time(period.until)}")
     for line in lines(steps):
         click.echo("\n".join(["", *_drawn(line)]))
     if moves:

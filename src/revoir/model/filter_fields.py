@@ -6,7 +6,10 @@ from enum import Enum, StrEnum
 
 from revoir.model.durations import parse_milliseconds
 from revoir.model.errors import BadInputError
-from revoir.model.moments import parse_period
+from revoir.model.moments import BEGINNING, END, now, parse_period
+from revoir.model.moments.grammar import read
+from revoir.model.moments.readings import Kind, ambiguous
+from revoir.model.numerals import NUMBER, parse_decimal, plainly_spelled
 from revoir.model.sizes import parse_size
 
 
@@ -100,16 +103,37 @@ TESTS: dict[Type, dict[Operator, str]] = {
 }
 
 
-def span_of(type_: Type, text: str) -> tuple[int, int]:
-    """The least and the greatest stored value that the text names. They differ only for a period of time."""
+def span_of(type_: Type, operator: Operator, values: tuple[str, ...]) -> tuple[int, int]:
+    """The least and the greatest stored value that pass the test. `BEGINNING` and `END` stand for no limit."""
     if type_ is Type.MOMENT:
-        return parse_period(text)
-    plain = re.sub(r"(?<=\d),(?=\d{3}(?!\d))", "", text)
-    amount = {Type.SIZE: parse_size, Type.DURATION: parse_milliseconds}.get(type_, _parse_number)(plain)
-    return amount, amount
+        return _times(operator, values)
+    amounts = list(map({Type.SIZE: parse_size, Type.DURATION: parse_milliseconds}.get(type_, _parse_number), values))
+    if amounts[0] > amounts[-1]:
+        raise BadInputError("the range ends before it begins.")
+    return {
+        Operator.LESS: (BEGINNING, amounts[0] - 1),
+        Operator.MORE: (amounts[0] + 1, END),
+        Operator.AT_MOST: (BEGINNING, amounts[0]),
+        Operator.AT_LEAST: (amounts[0], END),
+    }.get(operator, (amounts[0], amounts[-1]))
+
+
+def _times(operator: Operator, values: tuple[str, ...]) -> tuple[int, int]:
+    text = " and ".join(values)
+    if amount := re.search(r"(?<![\w.])(\d+) ?m(?![a-z])", text):  # A purge that was meant for 6 months takes all.
+        raise ambiguous(amount[0], f"{amount[1]} minutes", f"{amount[1]} months")
+    if operator is not Operator.IS:
+        return parse_period(f"{_BY_TIME[operator]} {text}")
+    reading = read(text, now(), as_range=True)
+    if reading.kind is Kind.LENGTH:
+        raise ambiguous(text, f"since {text} ago", f"before {text} ago")
+    if reading.is_age or reading.kind is Kind.NOW:
+        raise BadInputError(f"that is one instant. Write “since {text}” or “before {text}”.")
+    return reading.whole
 
 
 def _parse_number(text: str) -> int:
-    if not re.fullmatch(r"\d{1,18}", text.strip()):
+    spelled = plainly_spelled(text)
+    if not re.fullmatch(NUMBER, spelled) or (number := parse_decimal(spelled, is_whole=True)) % 1 or "." in spelled:
         raise BadInputError(f"{text!r} is not a whole number.")
-    return int(text)
+    return int(number)

@@ -10,8 +10,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from revoir.model import limits
+from revoir.model.durations import describe_duration
 from revoir.model.errors import BadInputError, LimitError
 from revoir.model.filter_fields import FIELDS, TESTS, Field, Operator, Type, span_of
+from revoir.model.moments import BEGINNING, describe_instant, describe_range
+from revoir.model.moments.grammar import BOUND_WORDS, bound_of
+from revoir.model.sizes import exact_size
 from revoir.model.text import printable, well_formed
 
 _NEGATED = {"contains": "does not contain", "starts with": "does not start with", "ends with": "does not end with"}
@@ -34,6 +38,10 @@ class Condition:
             return f"not {self.field.name}" if negated else self.field.name
         values = (_quoted(value, self.field.type) for value in self.values)
         return f"{self.field.name} {self.test(negated)} {' and '.join(values)}"
+
+    @property
+    def span(self) -> tuple[int, int]:
+        return span_of(self.field.type, self.operator, self.values)
 
     def __str__(self) -> str:
         return self.spelled(negated=False)
@@ -95,6 +103,37 @@ def fields_in(where: Filter) -> set[str]:
     return fields_in(where.part) if isinstance(where, Not) else set().union(*map(fields_in, where.parts))
 
 
+def describe_filter(where: Filter) -> str:
+    """In words, with each moment spelt out as it is now."""
+    if isinstance(where, Group):
+        parts = ((describe_filter(part), isinstance(part, Group)) for part in where.parts)
+        return f" {where.joiner} ".join(f"({words})" if is_group else words for words, is_group in parts)
+    negated, condition = (True, where.part) if isinstance(where, Not) else (False, where)
+    if not isinstance(condition, Condition):
+        return f"not ({describe_filter(condition)})"
+    name, is_or_not = condition.field.name.replace("_", " "), "is not" if negated else "is"
+    if condition.field.type is Type.FLAG:
+        return f"the page {('has no' if negated else 'has') if name == 'content' else is_or_not} {name}"
+    if condition.field.type is Type.TEXT:
+        if condition.values == ("",) and condition.operator is Operator.CONTAINS:
+            return f"the page has {'no' if negated else 'a'} {name}"
+        return f"{name} {condition.test(negated)} “{condition.values[0]}”"
+    if condition.field.type is not Type.MOMENT:
+        test = "" if condition.operator is Operator.IS else f"{condition.test()} "
+        amounts = (_describe_amount(condition.field.type, value) for value in condition.values)
+        return f"{condition.field.label.lower()} {is_or_not} {test}{' and '.join(amounts)}"
+    since, until = condition.span
+    when = f"before {describe_instant(until + 1)}" if since == BEGINNING else describe_range(since, until)
+    if name == "visited":
+        return f"{'no' if negated else 'some'} visit was {when}"
+    return f"the {name} was {'not ' * negated}{when}"
+
+
+def _describe_amount(type_: Type, value: str) -> str:
+    amount, _ = span_of(type_, Operator.IS, (value,))
+    return {Type.SIZE: exact_size, Type.DURATION: describe_duration}.get(type_, str)(amount)
+
+
 def _quoted(value: str, type_: Type) -> str:
     plain = r"[\w./:-]+" if type_ is Type.TEXT else r"[\w.:+-]+(?: [\w.:+-]+)*"
     is_keyword = _JOINER.search(value) or _NEGATING.match(value) or _EQUAL_TO.match(value)
@@ -120,6 +159,9 @@ _OPERATORS = {
     Operator.ENDS: _words("ends?(?: )?with"),
     Operator.IS: _words("equals?(?: to)?|in|on|during", "==?|:"),
 }
+_SIGN, _BOUND = re.compile("[<>]=?|[≤≥]"), _words(BOUND_WORDS)
+_BY_BOUND = {words: operator for operator, words in TESTS[Type.MOMENT].items()}
+_WITHIN = _words("in|during|for")
 _IS, _EQUAL_TO = _words("is|was|are"), _words("equal to")
 _NOT, _ISNT = _words("not", "!(?!=)"), _words("(?:is|was)n['’]?t", "!=|<>|≠")
 _NEGATING, _NO = _words("(?:does |do )?not|doesn['’]?t"), _words("no")
@@ -134,6 +176,7 @@ _BARE = r"(?:(?!(?<!\S)(?:and|or|&&|\|\|)(?![^\s(]))(?:\([^\s()]*\)|[^,()]{}))+"
 _BARE_TEXT = re.compile(_BARE.format(""), re.IGNORECASE)
 _BARE_AMOUNT = re.compile(_BARE.format(r"|,(?=\s*\d)"), re.IGNORECASE)
 _JOINER = re.compile(r"\b(?:and|or)\b", re.IGNORECASE)
+_BETWEEN_WITHOUT_END = re.compile(r" between (?!.* and )", re.IGNORECASE)  # `visited yesterday between 2 and 3pm`
 _RUN_ON = re.compile(
     rf"\s(?=(?:{'|'.join(FIELDS)})(?:\s*[<>=]|\s*!=|\s+(?:contains|is|after|before)\s))", re.IGNORECASE
 )
@@ -192,8 +235,7 @@ class _Parser:
         elif (field := self._field()).type is Type.FLAG:
             negated, found = self._flag_is_false(), Condition(field)
         else:
-            negated, operator = self._operator(field)
-            found = Condition(field, operator, self._values(field, operator))
+            negated, found = self._comparison(field)
         return Not(found) if negated else found
 
     def _presence(self, field: Field) -> Condition:
@@ -228,44 +270,57 @@ class _Parser:
             raise self._error("expected true or false.")
         return negated
 
-    def _operator(self, field: Field) -> tuple[bool, Operator]:
+    def _comparison(self, field: Field) -> tuple[bool, Condition]:
         isnt = self._take(_ISNT)
         is_implied = isnt or self._take(_IS)
         negated = isnt or self._take(_NEGATING)
         if is_implied and field.type is Type.TEXT:  # In `title is In Memoriam`, the text has begun.
             self._take(_EQUAL_TO)
-            return negated, Operator.IS
+            return negated, Condition(field, Operator.IS, (self._value(field),))
+        bound_words = self._bound_words() if field.type is Type.MOMENT else None
+        operator = Operator.IS if bound_words else self._operator(field, is_implied)
+        start, values = self._here(), self._values(field, operator)
+        try:
+            if bound_words:
+                bound, moment = bound_of(bound_words, values[0])
+                operator, values = _BY_BOUND[bound or "in"], (moment,)
+            if field.type is not Type.TEXT:
+                span_of(field.type, operator, values)
+        except BadInputError as error:
+            raise self._error(str(error), start) from None
+        return negated, Condition(field, operator, values)
+
+    def _bound_words(self) -> str | None:
+        """What they mean depends on the moment: `more than 30 days ago` is before it."""
+        start = self._here()
+        if self._take(_SIGN) or self._take(_BOUND):
+            return re.sub(r"[\s_-]+", " ", self._text[start : self._at].lower())
+        return "in" if self._take(_WITHIN) else None
+
+    def _operator(self, field: Field, is_implied: bool) -> Operator:
         tests, start = TESTS[field.type], self._here()
         found = next((operator for operator, pattern in _OPERATORS.items() if self._take(pattern)), None)
         if found is not None and found in tests:
-            return negated, found
+            return found
         if found is None and (is_implied or field.type is Type.MOMENT):
-            return negated, Operator.IS
+            return Operator.IS
         raise self._error(f"{field.name} takes one of these tests: {', '.join(tests.values())}.", start)
 
     def _values(self, field: Field, operator: Operator) -> tuple[str, ...]:
-        start, first = self._here(), self._value(field)
-        if field.type is Type.MOMENT and operator is Operator.IS and first.lower().endswith(("ago", "now")):
-            raise self._error(f"that is one instant. Write “since {first}” or “before {first}”.", start)
-        if operator is not Operator.BETWEEN:
-            return (first,)
-        if not self._take(_AND):
-            raise self._error("expected “and”, and the other end of the range.")
-        last = self._value(field)
-        if span_of(field.type, first)[0] > span_of(field.type, last)[1]:
-            raise self._error("the range ends before it begins.", start)
-        return first, last
+        first = self._value(field)
+        if operator is Operator.BETWEEN:
+            if not self._take(_AND):
+                raise self._error("expected “and”, and the other end of the range.")
+            return first, self._value(field)
+        if field.type is Type.MOMENT and _BETWEEN_WITHOUT_END.search(first) and self._take(_AND):
+            return (f"{first} and {self._value(field)}",)
+        return (first,)
 
     def _value(self, field: Field) -> str:
         start = self._here()
         value = self._quoted_value() if self._text.startswith(tuple("\"'“‘«"), start) else self._bare_value(field)
         if "\0" in value:
             raise self._error("a value cannot hold a null character.", start)
-        if field.type is not Type.TEXT:
-            try:
-                span_of(field.type, value)
-            except BadInputError as error:
-                raise self._error(str(error), start) from None
         return value
 
     def _quoted_value(self) -> str:

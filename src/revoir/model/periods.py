@@ -1,20 +1,16 @@
-"""The day or range that trails and statistics are about."""
+"""The day or range that trails, statistics, exports and forgetting are about."""
 
 from datetime import date
 
-from revoir.model.moments import BEGINNING, SECOND, Moment, parse_moment, parse_period
+from revoir.model.moments import END, SECOND, Moment, now, parse_range
 
 
 def local_day(time: int) -> date:
     return date.fromtimestamp(time // SECOND)
 
 
-def parse_during(text: str) -> Moment:
-    """A range, or the whole of one period. An instant, such as `3 days ago`, stands for its day."""
-    moment = parse_moment(text)
-    if moment.since != BEGINNING:
-        return moment
-    since, until = parse_period(text)
-    if since == until:
-        since, until = parse_period(local_day(since).isoformat())
-    return Moment(until, since)
+def parse_during(text: str, *, to_delete: bool = False) -> Moment:
+    """As `parse_range`, but a range with no end, such as `since noon`, ends now."""
+    current = now()
+    since, until = parse_range(text, current, to_delete=to_delete)
+    return Moment(max(since, current) if until == END else until, since)

@@ -2,28 +2,27 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
+from typing import NamedTuple
 
 from revoir.model import limits
 from revoir.model.errors import BadInputError
-from revoir.model.moments import BEGINNING, END, parse_period
+from revoir.model.moments import BEGINNING, END, parse_period, parse_range
+from revoir.model.moments.grammar import LONGEST
+from revoir.model.moments.readings import NoMomentError
 from revoir.model.query_terms import words_of
 from revoir.model.text import well_formed
 from revoir.model.urls import site_of, typed_url
 
-_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_UNIT = "(?:minute|hour|day|week|month|year)s?"
-# Dates that people type with spaces and no quotes. Their later words must not be searched for.
-_SPACED_DATE = (
-    r"(?:(?<=after:)|(?<=before:)|(?<=during:))"
-    rf"(?:(?:\d\d? {_MONTH}|{_MONTH}(?: \d\d?,?)?)(?: \d{{4}})?|(?:this|last|past) (?:\d+ )?{_UNIT}"
-    rf"|(?:\d+|an?) {_UNIT} ago|\d{{4}}-\d\d-\d\d \d\d?:\d\d(?::\d\d)?)(?!\S)"
-)
 _PART = re.compile(
-    r"(?P<minus>-)?(?:(?P<field>site|after|before|during):)?"
-    rf'(?:"(?P<quoted>[^"]*)"?|(?P<bare>{_SPACED_DATE}|[^\s"]+))',
+    r"(?P<minus>-)?(?:(?P<field>site|after|before|since|until|during):(?:(?<!site:) )?)?"
+    r'(?:"(?P<quoted>[^"]*)"?|(?P<bare>[^\s"]+))',
     re.I,
 )
+_NEXT_WORD = re.compile(r'\s+(?!-[^\s-])[^\s"]+')
+_WORDS_IN_A_RANGE = 16
 _QUOTES = re.compile("[“”„«»]")
 
 
@@ -55,33 +54,72 @@ def parse_query(text: str, *, is_unfinished: bool = False) -> Query:
     """With `is_unfinished`, the word that the text ends in may be only begun."""
     query = Query()
     spelled = _QUOTES.sub('"', unicodedata.normalize("NFC", well_formed(text[: limits.QUERY_CHARACTERS])))
-    parts = list(_PART.finditer(spelled))
+    parts = list(islice(_parts(spelled), limits.SEARCH_KEYS + 1))
     if len(parts) > limits.SEARCH_KEYS or len(text) > limits.QUERY_CHARACTERS:
         query.warnings.append(
             f"Only the first {limits.SEARCH_KEYS} parts and {limits.QUERY_CHARACTERS:,} characters of a query count."
         )
-    if any(part[0] in ("AND", "OR", "NOT") for part in parts[1:-1]):
+    if any(part.text in ("AND", "OR", "NOT") for part in parts[1:-1]):
         query.warnings.append("AND, OR and NOT are searched for as words. Every word must match; -word excludes one.")
     for part in parts[: limits.SEARCH_KEYS]:
-        value, is_excluded = part["bare"] or part["quoted"], bool(part["minus"])
-        if part["field"]:
+        if part.field:
             try:
-                _limit(query, part["field"].lower(), value, is_excluded)
+                _limit(query, part)
             except BadInputError as error:
-                query.warnings.append(f"{part[0]} was left out: {error}")
-        elif words := tuple(words_of(value)):
-            is_open = is_unfinished and not is_excluded and part.end() == len(spelled) and spelled[-1].isalnum()
-            is_prefix = value.endswith("*") or (is_open and len("".join(words)) > 1)
-            (query.excluded if is_excluded else query.wanted).append(Phrase(words, is_prefix))
+                query.warnings.append(f"{part.text} was left out: {error}")
+        elif words := tuple(words_of(part.value)):
+            is_open = is_unfinished and not part.is_excluded and part.end == len(spelled) and spelled[-1].isalnum()
+            is_prefix = part.value.endswith("*") or (is_open and len("".join(words)) > 1)
+            (query.excluded if part.is_excluded else query.wanted).append(Phrase(words, is_prefix))
+    if query.since > query.until:
+        query.warnings.append("No time is within all the dates that the query gives.")
     return query
 
 
-def _limit(query: Query, name: str, value: str, is_excluded: bool) -> None:
-    if name == "site":
-        (query.excluded_sites if is_excluded else query.sites).append(site_of(typed_url(value.lstrip("*."))))
+class _Part(NamedTuple):
+    text: str
+    field: str
+    value: str
+    is_excluded: bool
+    end: int
+
+
+def _parts(text: str) -> Iterator[_Part]:
+    end = 0
+    while found := _PART.search(text, end):
+        name, value, end = (found["field"] or "").lower(), found["bare"] or found["quoted"], found.end()
+        if found["bare"] and name not in ("", "site"):
+            end = _end_of_date(name, text, found.start("bare"), end)
+            value = text[found.start("bare") : end]
+        yield _Part(text[found.start() : end], name, value, bool(found["minus"]), end)
+
+
+def _end_of_date(name: str, text: str, start: int, end: int) -> int:
+    """A date needs no quotes: it takes as many of the next words as the grammar has a use for."""
+    ends = [end]
+    while len(ends) < _WORDS_IN_A_RANGE and (word := _NEXT_WORD.match(text, ends[-1])) and word.end() - start < LONGEST:
+        ends.append(word.end())
+    for candidate in reversed(ends[1:]):
+        try:
+            _times(name, text[start:candidate])
+        except NoMomentError:
+            continue
+        except BadInputError:  # It is all one date, which is left out with this as the warning.
+            pass
+        return candidate
+    return end
+
+
+def _times(name: str, value: str) -> tuple[int, int]:
+    return parse_range(value) if name == "during" else parse_period(f"{name} {value}")
+
+
+def _limit(query: Query, part: _Part) -> None:
+    if part.field == "site":
+        site = site_of(typed_url(part.value.lstrip("*.")))
+        (query.excluded_sites if part.is_excluded else query.sites).append(site)
         return
-    if is_excluded:
+    if part.is_excluded:
         raise BadInputError("a date cannot be excluded. Use before: or after:.")
-    start, end = parse_period(value)
-    since, until = {"after": (end + 1, END), "before": (BEGINNING, start - 1), "during": (start, end)}[name]
+    since, until = _times(part.field, part.value)
     query.since, query.until = max(query.since, since), min(query.until, until)

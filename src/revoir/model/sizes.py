@@ -1,17 +1,26 @@
 """Sizes as people type them."""
 
 import re
-from decimal import Decimal
 
 from revoir.model.errors import BadInputError
+from revoir.model.numerals import NUMBER, parse_decimal, plainly_spelled
+from revoir.model.text import human_size
 
-_SIZE = re.compile(r"(\d{1,15}(?:\.\d{1,9})?) ?(?:([kmgt])(i?))?(?:b|bytes?)?")
+_DECIMAL = "k(?:ilo)?|m(?:ega?)?|g(?:iga?)?|t(?:era)?"
+_BINARY = "ki(?:bi)?|mi|mebi|gi(?:bi)?|ti|tebi"
+_SIZE = rf"({NUMBER}) ?(?:(?:({_DECIMAL})|({_BINARY}))(?:[bos]|bs| ?bytes?)?|b|bytes?)?"
 
 
 def parse_size(text: str) -> int:
     """`1.5 MB` is 1,500,000 bytes; `1.5 MiB` is 1,572,864."""
-    found = _SIZE.fullmatch(" ".join(text.lower().split()))
+    found = re.fullmatch(_SIZE, plainly_spelled(text))
     if not found:
         raise BadInputError(f"{text!r} is not a size. Write it like 500 kB, 1.5 GB or 2 GiB.")
-    unit = (1024 if found[3] else 1000) ** " kmgt".index(found[2] or " ")
-    return min(int(Decimal(found[1]) * unit), 2**62)
+    number, decimal, binary = found.groups()
+    unit = (1024 if binary else 1000) ** " kmgt".index((decimal or binary or " ")[0])
+    return min(int(parse_decimal(number, is_whole=unit == 1) * unit), 2**62)
+
+
+def exact_size(size: int) -> str:
+    """Text that reads back as just that size."""
+    return human_size(size) if parse_size(human_size(size)) == size else f"{size} B"

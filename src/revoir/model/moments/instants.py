@@ -1,0 +1,82 @@
+"""Points in time as they are stored (microseconds since 1970, UTC), and as other programs write them."""
+
+import time
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from email.utils import format_datetime, parsedate_to_datetime
+from enum import StrEnum
+from functools import lru_cache
+
+SECOND = 1_000_000
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+BEGINNING = -(2**62)
+END = 2**62
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class Clock(StrEnum):
+    SEEN = "seen"
+    PUBLISHED = "published"
+
+
+@dataclass(frozen=True, slots=True)
+class Moment:
+    """As of `until`, by one clock. A range also rules out what came before `since`. Both ends are included."""
+
+    until: int
+    since: int = BEGINNING
+    clock: Clock = Clock.SEEN
+
+
+LATEST = Moment(END)
+
+
+def now() -> int:
+    return time.time_ns() // 1000
+
+
+def from_datetime(when: datetime) -> int:
+    """A datetime with no zone is local time."""
+    return (when.astimezone(UTC) - _EPOCH) // timedelta(microseconds=1)
+
+
+def to_datetime(when: int) -> datetime:
+    return _EPOCH + timedelta(microseconds=when)
+
+
+def stamp(when: int) -> str:
+    """The 14 digits that web archives use. As a moment, they mean the end of that second."""
+    return exact_stamp(when)[:14]
+
+
+def exact_stamp(when: int) -> str:
+    return f"{to_datetime(when):%Y%m%d%H%M%S%f}".zfill(20)
+
+
+def rfc3339(when: int) -> str:
+    return to_datetime(when).isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+def http_date(when: int) -> str:
+    return format_datetime(to_datetime(when), usegmt=True)
+
+
+@lru_cache(maxsize=64)  # A site's files were often changed together.
+def parse_http_date(text: str | None) -> int | None:
+    try:
+        when = parsedate_to_datetime(text or "")
+        return from_datetime(when if when.tzinfo else when.replace(tzinfo=UTC))
+    except (ValueError, OverflowError):
+        return None
+
+
+def published(last_modified: str | None, seen: int) -> int:
+    """The second clock. A date before the web, or after the exchange was seen, is impossible."""
+    claimed = parse_http_date(last_modified) if last_modified else None
+    return claimed if claimed is not None and _WEB_BEGAN <= claimed <= seen else seen
+
+
+_WEB_BEGAN = from_datetime(datetime(1990, 1, 1, tzinfo=UTC))

@@ -1,0 +1,66 @@
+"""What a typed text means where a moment is wanted, and where a range is."""
+
+import re
+
+from dateutil.relativedelta import relativedelta
+
+from revoir.model.errors import BadInputError
+from revoir.model.moments.describing import describe_range
+from revoir.model.moments.grammar import read
+from revoir.model.moments.instants import BEGINNING, END, Clock, Moment, now
+from revoir.model.moments.periods import local_date, whole_days
+from revoir.model.moments.readings import Kind, Reading, ambiguous, is_time_of_day
+from revoir.model.numerals import plainly_spelled
+
+
+def parse_moment(text: str, clock: Clock = Clock.SEEN, current: int | None = None) -> Moment:
+    """As of the end of the period that the text names. A range also rules out what came before it."""
+    current = current or now()
+    since, until, kind = read(text, current)
+    if kind is Kind.RANGE:
+        return Moment(max(since, current) if until == END else until, since, clock)
+    return Moment(since if kind is Kind.LENGTH else until, clock=clock)
+
+
+def parse_period(text: str, current: int | None = None) -> tuple[int, int]:
+    """The first and last microsecond of the period that the text names. An instant is both."""
+    is_year = len(text) == 4 and text.isdecimal()  # Other programs ask for everything since the year 1000.
+    since, until, _ = read(f"the year {text}" if is_year else text, current or now())
+    return since, until
+
+
+def parse_range(text: str, current: int | None = None, *, to_delete: bool = False) -> tuple[int, int]:
+    """As `parse_period`, but `3 days ago` stands for its day, `10 minutes ago` for the time since, `3pm` for its hour.
+
+    `to_delete` also refuses what has one reading in the grammar, but is as likely a slip for another.
+    """
+    current = current or now()
+    reading = read(text, current, as_range=True)
+    if to_delete:
+        _refuse_slips(plainly_spelled(text), reading, current)
+    if reading.kind is Kind.TIME_AGO:
+        return reading.since, current
+    if reading.since == reading.until and reading.kind in (Kind.DAYS_AGO, Kind.NOW, Kind.PERIOD):
+        reading = whole_days(local_date(reading.since), relativedelta(days=1))
+    return reading.whole
+
+
+def _refuse_slips(text: str, reading: Reading, current: int) -> None:
+    years = (
+        re.findall(r"\d+", text)
+        if re.fullmatch(r"(?:\d{4}|[- .]|from|to|between|and|since|after|before|until)+", text)
+        else []
+    )
+    is_of_the_web = all(1990 <= int(year) <= local_date(current).year for year in years)
+    if not is_of_the_web and all(map(is_time_of_day, years)):
+        raise ambiguous(text, re.sub(r"(\d\d)(\d\d)", r"\1:\2", text), re.sub(r"\d{4}", r"the year \g<0>", text))
+    if reading.since > current:
+        raise BadInputError(
+            f"{text!r} has not come yet: it is {describe_range(reading.since, reading.until)}. "
+            "Name an earlier day, as in “yesterday 14:00 to 15:00”."
+        )
+    if reading.since == reading.until and reading.kind in (Kind.NOW, Kind.PERIOD):
+        raise BadInputError(f"{text!r} is one instant. Write a range, such as “the last 15 minutes” or “today”.")
+    bound, _, clock = text.partition(" ")
+    if reading.since == BEGINNING and re.fullmatch(r"\d\d?(?:[:.]\d\d)* ?(?:[ap]\.?m\.?)?|noon|midday", clock):
+        raise ambiguous(text, f"today {bound} {clock}", f"{bound} today {clock}")
