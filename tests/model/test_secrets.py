@@ -24,6 +24,9 @@ MARKER = "MARKERmarker0123456789"
         f"https://a.test/o?X-Amz-Signature={MARKER}",
         f"https://a.test/verify/eyJhbGciOiJIUzI1NiJ9.eyJ{MARKER}.c2ln",
         "https://a.test/login?next=" + quote(f"https://b.test/?token={MARKER}", safe=""),
+        f"https://a.test/reset/MQ/{MARKER}/",
+        f"https://a.test/accounts/password-reset/confirm/MQ/{MARKER}",
+        f"https://a.test/api.php?wlowner=Ann&wltoken={MARKER}",
         f"https://a.test/login?next=/b?token={MARKER}",
     ],
 )
@@ -35,15 +38,22 @@ def test_secrets_leave_urls_and_the_headers_that_hold_urls(url):
 
 
 @pytest.mark.parametrize(
-    "query", ["q=password", "code=FR&key=title", "author=ann&design=x", "a=%zz&&b", "next=%2Fa%3Fb%3D1"]
+    "query",
+    [
+        *("q=password", "code=FR&key=title", "author=ann&design=x", "a=%zz&&b", "next=%2Fa%3Fb%3D1"),
+        *("key=PROJECT-ALPHA-10234", "code=US&state=CA", "token=ETH", "pwd=/home/ann", "pwd=%2Fhome%2Fbob"),
+        *(f"pageToken={MARKER}", "token=wrapped-bitcoin", "auth=1", "session=2026-autumn-plenary", "pin=560001"),
+        *("pass=gotthard", "show_password=1", "password_reset=done", "key=uploads/3f9a8c7b6d5e4f3a3f9a8c7b.jpg"),
+    ],
 )
 def test_other_urls_are_untouched(query):
     assert SECRETS.url(f"https://a.test/@ann?{query}") == f"https://a.test/@ann?{query}"
 
 
 def test_tokens_stay_distinct_and_passwords_cannot_be_guessed():
-    assert SECRETS.url("https://a.test/?token=1") != SECRETS.url("https://a.test/?token=2")
-    assert SECRETS.url("https://a.test/?pin=1") != SECRETS.url("https://a.test/?pin=2")
+    assert SECRETS.url(f"https://a.test/?token={MARKER}1") != SECRETS.url(f"https://a.test/?token={MARKER}2")
+    assert SECRETS.url("https://a.test/?pin=1111") != SECRETS.url("https://a.test/?pin=2222")
+    assert SECRETS.url("https://a.test/?user=ann&pin=1111") == SECRETS.url("https://a.test/?user=ann&pin=2222")
     assert SECRETS.url("https://a.test/?password=1") == SECRETS.url("https://a.test/?password=2")
 
 

@@ -24,9 +24,9 @@ def test_an_open_stream_is_in_the_archive_and_is_replaced_when_it_ends(user):
 
         wait_for(stored)
         Recorder(user).close()  # As the start after a crash does.
-        assert stored() == [(OPEN, b"data: 1\n\n")]
+        assert stored() == [(OPEN.code, b"data: 1\n\n")]
         end.set()
-        wait_for(lambda: OPEN not in dict(stored()))
+        wait_for(lambda: OPEN.code not in dict(stored()))
         assert stored() == [(None, b"data: 1\n\ndata: 2\n\n")] and not list(verify(archive))
 
 

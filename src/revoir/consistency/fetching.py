@@ -17,6 +17,7 @@ from revoir.model.body import Body
 from revoir.model.errors import RevoirError
 from revoir.model.headers import header, media_type
 from revoir.model.moments import now
+from revoir.model.redaction.stand_ins import NOT_TO_BE_SENT, has_stand_in
 from revoir.model.stored import problem
 from revoir.model.text import well_formed
 from revoir.model.urls import absolute, host_of, is_loopback, is_web, without_fragment
@@ -89,6 +90,8 @@ class Fetcher:
 
     def get(self, url: str, may_follow: Callable[[str], bool] = lambda _: True, only_pages: bool = False) -> Fetched:
         """An answer with an error status is returned. Raises FetchError where there is no whole answer."""
+        if has_stand_in(url):
+            raise FetchError(f"cannot load {url}: {NOT_TO_BE_SENT}.")
         redirects: list[Exchange] = []
         for _ in range(limits.REDIRECTS + 1):
             exchange = self._paced(url, only_pages)

@@ -1,17 +1,19 @@
 """Recording what crawls and rule checks fetch. They add versions, never visits, and nothing for an unchanged page."""
 
+from revoir.archive.archive import Archive
 from revoir.consistency.fetching import Fetched
+from revoir.home.settings import Settings
 from revoir.model.moments import LATEST
 from revoir.model.sources import outline
 from revoir.model.values import Role, Via, Visit
-from revoir.record.privacy import is_own_response
+from revoir.record.privacy import PrivacyFilter, is_own_response
 from revoir.record.recorder import Recorder
 from revoir.replay.resolver import Resolver
 
 
-def keep(fetched: Fetched, recorder: Recorder, resolver: Resolver) -> None:
+def keep(fetched: Fetched, recorder: Recorder, archive: Archive) -> None:
     answer, first = fetched.answer, (*fetched.redirects, fetched.answer)[0]
-    if is_own_response(answer.headers) or not _is_news(fetched, first.request.url, resolver):
+    if is_own_response(answer.headers) or not _is_news(fetched, first.request.url, archive):
         return
     title = outline(fetched.url, [fetched.data], fetched.content_type).title
     crawled = Visit(fetched.url, first.seen, Via.CRAWL, title)
@@ -22,7 +24,8 @@ def keep(fetched: Fetched, recorder: Recorder, resolver: Resolver) -> None:
     recorder.flush()
 
 
-def _is_news(fetched: Fetched, asked: str, resolver: Resolver) -> bool:
+def _is_news(fetched: Fetched, asked: str, archive: Archive) -> bool:
+    resolver = Resolver(archive)
     latest = resolver.page(asked, LATEST)
     source = resolver.source(latest) if latest else None
     if source is None:
@@ -31,4 +34,6 @@ def _is_news(fetched: Fetched, asked: str, resolver: Resolver) -> bool:
         return True
     if fetched.problem or (source.error and not source.body):  # An error page often holds the time.
         return not fetched.problem
-    return (source.body and source.body.sha256) != (fetched.answer.body and fetched.answer.body.sha256)
+    as_stored = PrivacyFilter(archive.secrets).exchange(fetched.answer, Settings()).body
+    bodies = [body and body.sha256 for body in (fetched.answer.body, as_stored)]
+    return (source.body and source.body.sha256) not in bodies

@@ -24,7 +24,6 @@ from revoir.model.moments import Moment
 from revoir.model.text import counted
 from revoir.model.urls import lookup_key, typed_url, without_fragment
 from revoir.record.recorder import Recorder
-from revoir.replay.resolver import Resolver
 
 __all__ = ["CrawlLimits", "Pages", "Progress", "is_url"]
 
@@ -165,7 +164,7 @@ class Pages:
 
     def _keep(self, url: str, fetched: Fetched) -> Fetched:
         if url not in self._fetched:
-            keep(fetched, self._recorder, Resolver(self._archive))
+            keep(fetched, self._recorder, self._archive)
             self._fetched[url] = self._fetched[fetched.url] = fetched
         return fetched
 

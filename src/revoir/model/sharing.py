@@ -29,6 +29,7 @@ def may_share_request(request: Request, sites: Collection[str]) -> bool:
         and not request.body
         and is_listed(request.url, sites)
         and not _has_secret(request.url)
+        and not _has_secret(header(request.headers, "referer") or "")
         and _SECRETS.headers(request.headers) == request.headers
         and is_anonymous(request.url, request.headers, Via.PROXY)
         and not _is_marked(request.headers)
@@ -56,7 +57,8 @@ def impersonal(request: Request, sites: Collection[str]) -> Request:
 
 
 def _has_secret(url: str) -> bool:
-    return _SECRETS.url(url) != url
+    """Here a name such as `token` is enough, whatever its value."""
+    return _SECRETS.stored_forms(url) != [url]
 
 
 def _is_marked(headers: Headers) -> bool:

@@ -143,8 +143,8 @@ class Tee:
         """Call it a few times a second."""
         if not self._backlog:
             return
-        place, is_event_stream = self._place, purposes.type_of(self._headers) == purposes.EVENT_STREAM
-        if due := self._backlog.take(time.monotonic(), is_event_stream=is_event_stream):
+        if due := self._backlog.take(time.monotonic()):
+            place = self._place
             request = replace(place.request, headers=self.upstream_headers)
             so_far = Exchange(request, place.seen, place.kind or Kind.OTHER, self._status, self._headers, Body(due[1]))
             self.recorder.piece(so_far, place.visit, due[0])

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import zipfile
 from collections import Counter
 
@@ -43,6 +44,11 @@ def independent_bodies(data):
             yield DECODERS.get(http and http.get_header("content-encoding"), bytes)(body)
 
 
+def differs_only_in_stand_ins(redacted, original):
+    parts = re.split(rb"redacted-(?:[0-9a-f]{16}|password)(?:\.[\w-]+\.redacted)?", redacted)
+    return len(parts) > 1 and re.fullmatch(rb"\S+?".join(map(re.escape, parts)), original)
+
+
 def test_every_sample_gives_the_bodies_that_warcio_does_and_importing_again_adds_nothing(tmp_path):
     paths = [path for path in sample("").glob("*/*") if {".warc", ".arc", ".wacz"} & set(path.suffixes)]
     assert len(paths) >= 29
@@ -57,7 +63,10 @@ def test_every_sample_gives_the_bodies_that_warcio_does_and_importing_again_adds
         data = path.read_bytes()
         if "non-chunked" in path.name:  # warcio refuses a file that is one gzip member.
             data = gzip.decompress(data)
-        assert bodies == Counter(independent_bodies(data)), path
+        originals = Counter(independent_bodies(data))
+        assert (bodies - originals).total() == (originals - bodies).total(), path
+        for redacted in bodies - originals:
+            assert any(differs_only_in_stand_ins(redacted, original) for original in originals - bodies), path
         before = contents(user)
         assert load(user, path).tally.new_visits == 0
         assert contents(user) == before, path

@@ -3,7 +3,7 @@ from itertools import chain
 
 from revoir.archive.check.verify import verify
 from revoir.archive.pieces import OPEN
-from revoir.record.backlog import PAUSED, Backlog
+from revoir.record.backlog import PAUSED
 from revoir.record.recorder import Recorder
 from tests.support.archives import everything_stored
 from tests.support.command import wait_for
@@ -54,13 +54,3 @@ def test_a_stream_is_kept_only_up_to_a_pause(browser, site):
         return [(one.error, browser.body(one)) for one in found if one.error != OPEN]
 
     assert wait_for(ended, 20) == [(PAUSED, b"data: 0\n\n")]
-
-
-def test_sign_in_tokens_that_arrive_slowly_are_not_stored():
-    answer = b'{"a": 1, "refresh_token": "secret", "b": 2}'
-    for step in range(1, len(answer)):
-        backlog, taken = Backlog(), b""
-        for start in range(0, len(answer), step):
-            backlog.add(answer[start : start + step], start)
-            taken += (backlog.take(start + 1, is_event_stream=False) or (0, b""))[1]
-        assert b'{"a": 1, "refresh_toke'.startswith(taken) and (taken or step > 20)

@@ -17,6 +17,7 @@ from revoir.model.redaction.findings import SecretKind, Span
 from revoir.model.redaction.names import Meaning
 from revoir.model.redaction.randomness import is_random
 from revoir.model.redaction.stand_ins import REDACTED
+from revoir.model.request_fields import plain_name
 
 _LONGEST = limits.SECRET_BYTES
 _LOOK_BACK = 80
@@ -57,6 +58,8 @@ _KEY_STARTS = (
     r"|sk-(?:proj-|ant-|svcacct-|or-|[A-Za-z0-9]{12})|AIza|ya29\.|GOCSPX-|npm_|pypi-AgE|hf_|dckr_pat_|SG\."
     r"|shp(?:at|ca|pa|ss)_|do[opr]_v1_|hvs\.|AGE-SECRET-KEY-"
 )
+# Manuals are full of `user:password@host`.
+_BLANK_TO_FILL_IN = re.compile(rf"pass|secret|token|{REDACTED}|^(?:pwd?|[x*.]+|[$%{{\[<].*)$", re.IGNORECASE)
 
 
 def _compiled(pattern: str, flags: int = 0) -> re.Pattern[bytes]:
@@ -120,10 +123,18 @@ def _cues(signs_in: bool) -> dict[str, str]:
 
 
 @cache
-def _searches(signs_in: bool) -> tuple[Any, list[tuple[re.Pattern[bytes], "_Reader"]]]:
-    cues = _cues(signs_in)
-    readers = [(_compiled(cue), getattr(FormSearch, f"_read_{name}")) for name, cue in cues.items()]
-    return linear("|".join(f"(?:{cue})" for cue in cues.values())), readers
+def _cue_search(signs_in: bool) -> Any:
+    return linear("|".join(f"(?:{cue})" for cue in _cues(signs_in).values()))
+
+
+@cache
+def _readers(signs_in: bool) -> list[tuple[re.Pattern[bytes], "_Reader"]]:
+    return [(_compiled(cue), getattr(FormSearch, f"_read_{name}")) for name, cue in _cues(signs_in).items()]
+
+
+def has_cue(data: bytes) -> bool:
+    """Without one, nothing in the bytes has the form of a secret."""
+    return bool(_cue_search(False).search(data))
 
 
 class FormSearch:
@@ -146,10 +157,10 @@ class FormSearch:
         self._reach = 0
 
     def spans(self) -> Iterator[Span]:
-        search, readers = _searches(self._signs_in)
-        position, false_cues = 0, deque([-_LONGEST] * _CROWD, _CROWD)
+        search = _cue_search(self._signs_in)
+        position, false_cues = 0, deque([-_LONGEST], _CROWD)
         while place := search.search(self._data, position):
-            start = place.start()
+            start, readers = place.start(), _readers(self._signs_in)
             self._reach = start + (_LONGEST if start - false_cues[0] >= _LONGEST else _READ_IN_CROWD)
             cues = [(read, cue) for pattern, read in readers if (cue := pattern.match(self._data, start))]
             spans = [span for read, cue in cues for span in read(self, cue)]
@@ -225,7 +236,7 @@ class FormSearch:
         lead = self._data[first.start() : first.start("quoted")]
         if name == "nonce" and b"=" in lead:  # The attribute that a content security policy asks for.
             return
-        if b"id" in lead and names.plain_name(name) != "session":  # A token's id is not the token.
+        if b"id" in lead and plain_name(name) != "session":  # A token's id is not the token.
             return
         found: re.Match[bytes] | None = first
         while found:
@@ -329,10 +340,9 @@ class FormSearch:
                 yield Span(found.start(1), found.start(1) + len(key), SecretKind.KEY, key.decode("latin-1"))
 
     def _read_login(self, cue: re.Match[bytes]) -> Iterator[Span]:
-        """Manuals are full of `user:password@host`, so the password has to be an unusual one."""
         found = self._match(_patterns().login, cue.start() + cue[0].rindex(b"/") + 1)
-        if found and (kind := names.secret_under_key("password", value := self._text(*found.span(1)))):
-            yield Span(*found.span(1), kind, value)
+        if found and not _BLANK_TO_FILL_IN.search(value := self._text(*found.span(1))):
+            yield Span(*found.span(1), SecretKind.PASSWORD, value)
 
 
 _Reader = Callable[[FormSearch, re.Match[bytes]], Iterator[Span]]

@@ -9,12 +9,12 @@ from typing import Any
 from revoir.model import limits
 from revoir.model.redaction.escapes import any_spelling, linear
 from revoir.model.redaction.findings import SecretKind, Span
-from revoir.model.redaction.randomness import is_random, is_unusual_password
+from revoir.model.redaction.names import Meaning, meaning_of
+from revoir.model.redaction.randomness import is_unusual_password, is_unusual_token
 from revoir.model.redaction.stand_ins import REDACTED
 from revoir.model.urls import host_of
 
 _RUN = re.compile(r"[A-Za-z0-9]*")
-_SHORTEST_TOKEN = 12
 _MATCHERS_KEPT = 64
 
 
@@ -23,6 +23,8 @@ class KnownValues:
 
     def __init__(self) -> None:
         self.password_fields: set[str] = set()
+        # What a replayed application will hold, and send back, in place of a value.
+        self.handed_out: OrderedDict[str, str] = OrderedDict()
         # For each value, its longest run of letters and digits, which every spelling of it has.
         self._anchors: dict[SecretKind, OrderedDict[str, bytes | None]] = {}
 
@@ -32,18 +34,30 @@ class KnownValues:
         values = self._anchors.setdefault(kind, OrderedDict())
         if value in values:
             values.move_to_end(value)
-        elif is_unusual_password(value) if kind is SecretKind.PASSWORD else is_random(value, _SHORTEST_TOKEN):
+        elif is_unusual_password(value) if kind is SecretKind.PASSWORD else is_unusual_token(value):
             values[value] = max(_RUN.findall(value), key=len).encode()
         elif kind is SecretKind.PASSWORD:
             values[value] = None  # Too usual to look for, but known when a key names it.
         if len(values) > limits.KNOWN_SECRETS_OF_A_KIND:
             values.popitem(last=False)
 
+    def hand_out(self, value: str, stand_in: str) -> None:
+        self.handed_out[value] = stand_in
+        self.handed_out.move_to_end(value)
+        if len(self.handed_out) > limits.KNOWN_SECRETS_OF_A_KIND:
+            self.handed_out.popitem(last=False)
+
     def add_password_fields(self, fields: Iterable[str]) -> None:
         """The names of password inputs, by which to know a password when the form is sent."""
         if len(self.password_fields) > limits.KNOWN_SECRETS_OF_A_KIND:
             self.password_fields.clear()
         self.password_fields.update(fields)
+
+    def copy(self) -> "KnownValues":
+        """To search another site's content, whose own secrets must not be added here."""
+        copy = KnownValues()
+        copy._anchors = {kind: values.copy() for kind, values in self._anchors.items()}
+        return copy
 
     def is_password(self, value: str) -> bool:
         return value in self._anchors.get(SecretKind.PASSWORD, ())
@@ -57,6 +71,11 @@ class KnownValues:
                 if anchor is not None and anchor in data:
                     for start, end in _places(value, anchor, data, codec):
                         yield Span(start, end, kind, value)
+
+
+def is_worth_knowing(span: Span) -> bool:
+    """A page may hold thousands of signed links, each with a signature that opens nothing else."""
+    return span.kind is not SecretKind.CSRF and meaning_of(span.name) not in (Meaning.SIGNATURE, Meaning.CSRF)
 
 
 def _places(value: str, anchor: bytes, data: bytes, codec: str) -> Iterator[tuple[int, int]]:

@@ -4,10 +4,10 @@ import re
 from enum import Enum, auto
 from functools import lru_cache
 
-from revoir.model.redaction.escapes import unescaped
 from revoir.model.redaction.findings import SecretKind
 from revoir.model.redaction.randomness import is_opaque, is_random, is_unusual_password
-from revoir.model.redaction.stand_ins import REDACTED
+from revoir.model.redaction.stand_ins import PASSWORD_STAND_IN, REDACTED
+from revoir.model.request_fields import plain_name
 
 
 class Meaning(Enum):
@@ -51,7 +51,6 @@ _MEANINGS = {
     Meaning.MAYBE_TOKEN: rf"{VAGUE_ENDINGS}|(reset|activation|confirm(ation)?|verification|login|invite)(key|code)",
 }
 _MEANING = re.compile("|".join(f"(?P<{meaning.name}>{pattern})" for meaning, pattern in _MEANINGS.items()))
-_NOT_PLAIN = re.compile(r"[^a-z0-9]")
 _SIGNING_IN = re.compile(
     r"(?<![a-z])(?:log[_-]?[io]n|sign[_-]?(?:in|on|up)|o?auth(?:enticate|orize|n)?|token|session)(?![a-z])",
     re.IGNORECASE,
@@ -59,12 +58,7 @@ _SIGNING_IN = re.compile(
 _ACCOUNT = re.compile(r"[?&;](?:u|usr|user_?(?:name|id)?|login|e?mail|account|card\w*)=", re.IGNORECASE)
 _FOLDER = re.compile(r"[/~]|\.\.?(?:/|$)|[A-Za-z]:[\\/]|[\w.-]+/[\w./-]*$")
 _SWITCHES = ("true", "false", "yes", "no", "on", "off", "null", "undefined")
-_PLACEHOLDER = re.compile(r"[A-Z_]+|[a-z_]+|[xX*._-]+|[<\[{$:].*|(?i:your|my|example|insert)[A-Za-z_-]+")
-
-
-def plain_name(name: str) -> str:
-    """`user[Pass_word]` and `password` are the same kind of field."""
-    return _NOT_PLAIN.sub("", unescaped(name[-100:]).lower().rstrip("]").rpartition("[")[2])
+_PLACEHOLDER = re.compile(r"[A-Z]+(?:_[A-Z]+)+|[xX*._…-]{3,}|[<\[{$:].*|(?i:your|my|example|insert)[A-Za-z_-]+")
 
 
 @lru_cache(maxsize=4096)
@@ -113,6 +107,8 @@ def _is_no_label(value: str) -> bool:
 
 def secret_in_query(name: str, value: str, url: str) -> SecretKind | None:
     """For a parameter of a URL, where its neighbours help to tell."""
+    if value == PASSWORD_STAND_IN and meaning_of(name) in (Meaning.PASSWORD, Meaning.MAYBE_PASSWORD):
+        return SecretKind.PASSWORD  # A replayed page sends this, and a URL has a shorter constant.
     if not value or REDACTED in value or value.lower() in _SWITCHES:
         return None
     match meaning_of(name):
@@ -122,9 +118,10 @@ def secret_in_query(name: str, value: str, url: str) -> SecretKind | None:
         case Meaning.MAYBE_PASSWORD:
             return _maybe_password(plain_name(name), value, url)
         case Meaning.CREDENTIAL:
-            is_secret = is_opaque(value, 6) and (is_random(value, 8) or not _PLACEHOLDER.fullmatch(value))
+            is_secret = is_random(value, 8) or not _PLACEHOLDER.fullmatch(value)
         case Meaning.TOKEN | Meaning.SIGNATURE | Meaning.CSRF if plain_name(name) != "nonce":
-            is_secret = is_random(value.replace(" ", "+"), 8) or _is_made_up(value, 20)
+            is_one_word = value.isalnum() and not value.isupper()  # Not `1INCH`, and not `usdt-trc20`.
+            is_secret = is_random(value.replace(" ", "+"), 8) or _is_made_up(value, 6 if is_one_word else 20)
         case Meaning.MAYBE_TOKEN:
             is_oauth = name == "code" and "state" in url
             is_secret = is_random(value, 10 if is_oauth else 16) or (is_oauth and _is_made_up(value, 16))

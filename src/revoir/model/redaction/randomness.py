@@ -24,6 +24,7 @@ _COMMON_PASSWORD = re.compile(
 )
 _WORDS = re.compile(r"[^\W\d_]+(?:[ '._-][^\W\d_]+)*")
 _WORD_AND_NUMBER = re.compile(r"[A-Za-z][a-z]*[ -]?\d*|[\d .:/-]+")
+_DATE_OR_PATH = re.compile(r"/|\d{4}-\d\d-\d\d")
 _FEWEST_DISTINCT = 5
 _PASSPHRASE = 18
 
@@ -45,6 +46,14 @@ def is_random(value: str, shortest: int = LONG) -> bool:
 
 def _is_readable(part: str) -> bool:
     return bool(_READABLE.fullmatch(part)) and not _UNSPEAKABLE.search(part.lower())
+
+
+def is_unusual_token(value: str) -> bool:
+    """For a value that was seen as a secret. A cookie may hold a name, a date or a path, which pages hold too."""
+    if is_random(value, 12):
+        return True
+    is_mixed = any(map(str.isdigit, value)) and any(map(str.isalpha, value))
+    return is_mixed and is_opaque(value, LONG) and not _DATE_OR_PATH.match(value)
 
 
 def is_unusual_password(password: str) -> bool:

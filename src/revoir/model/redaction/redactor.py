@@ -10,15 +10,14 @@ from typing import Generic, TypeVar
 
 from revoir.model import limits
 from revoir.model.body import Body
-from revoir.model.headers import Headers, charset, header, media_type, without
-from revoir.model.html import html_codec
+from revoir.model.headers import Headers, header, media_type, without
 from revoir.model.redaction import policy_hashes
 from revoir.model.redaction.findings import Finding, SecretKind, Span
 from revoir.model.redaction.forms import FormSearch
-from revoir.model.redaction.known import KnownValues
-from revoir.model.redaction.names import Meaning, is_for_signing_in, meaning_of
+from revoir.model.redaction.known import KnownValues, is_worth_knowing
+from revoir.model.redaction.names import is_for_signing_in
 from revoir.model.redaction.randomness import is_random
-from revoir.model.redaction.scope import Treatment, treatment_of, wide_codec
+from revoir.model.redaction.scope import Treatment, declared_codec, treatment_of, wide_codec
 from revoir.model.redaction.stand_ins import PASSWORD_STAND_IN, REDACTED, StandIns, with_claims, without_claims
 from revoir.model.values import Exchange, Kind
 
@@ -47,7 +46,7 @@ class Reading:
     signs_in: bool = False
     is_url: bool = False
     keeps_length: bool = False  # For a range of a file, and for binary data that states its own lengths.
-    keeps_claims: bool = False
+    is_for_replay: bool = False  # Whether the page's scripts will read the stand-ins.
     findings: dict[Finding, None] = field(default_factory=dict)
 
 
@@ -106,11 +105,11 @@ class Redactor:
         if treatment is Treatment.LEFT_ALONE:
             return None
         reading.keeps_length |= treatment is Treatment.BINARY
-        reading.keeps_claims = not reading.keeps_length
+        reading.is_for_replay = not reading.keeps_length
         start = next(body.chunks())
         wide = wide_codec(start, content_type) if treatment is Treatment.TEXT else None
         if reading.known and not wide and not all(map(str.isascii, reading.known.values())):
-            reading.codec = html_codec(start[: 4 * limits.KIB], content_type if charset(content_type) else None)
+            reading.codec = declared_codec(start, content_type)
         if not wide and len(start) == body.size:
             spans = self.spans(start, reading)
             changed = Body(self.replaced(start, spans, reading) if spans else b"")
@@ -125,7 +124,7 @@ class Redactor:
         window = Window(self, reading)
         for chunk in chunks:
             yield window.feed(chunk, held_back=_OVERLAP)
-        yield window.feed(b"", held_back=0)
+        yield window.feed(b"", held_back=0, may_go_on=False)
 
     def spans(self, data: bytes, reading: Reading) -> list[Span]:
         """In order, and apart from each other."""
@@ -139,7 +138,7 @@ class Redactor:
         if search.password_fields:
             known.add_password_fields(search.password_fields)
         for span in spans:
-            if _is_worth_knowing(span, reading):
+            if is_worth_knowing(span) or span.kind is SecretKind.CSRF:
                 known.add(span.value, span.kind)
         spans += known.spans(data, reading.codec)
         return _apart(spans) if spans else spans
@@ -149,6 +148,8 @@ class Redactor:
         position = 0
         for span in spans:
             stand_in = self._stand_in(span, reading).encode()
+            if reading.known and reading.is_for_replay:
+                reading.known.hand_out(span.value, stand_in.decode())
             if reading.keeps_length:
                 stand_in = stand_in.ljust(span.end - span.start, b"-")[: span.end - span.start]
             if stand_in != data[span.start : span.end]:
@@ -161,7 +162,7 @@ class Redactor:
         if span.kind is SecretKind.PASSWORD:
             return REDACTED if reading.is_url and span.name else PASSWORD_STAND_IN
         stand_in = self._stand_ins.of(span.value)
-        claims = self._claims(span.value) if reading.keeps_claims else None
+        claims = self._claims(span.value) if reading.is_for_replay else None
         return with_claims(stand_in, claims) if claims else stand_in
 
     def _claims(self, token: str) -> str | None:
@@ -186,12 +187,12 @@ class Window:
         self._data = b""
         self._given = 0  # What lies before this is kept only because it may name what follows.
 
-    def feed(self, piece: bytes, held_back: int) -> bytes:
+    def feed(self, piece: bytes, held_back: int, *, may_go_on: bool = True) -> bytes:
         """The next bytes. The last `held_back` wait for more, and so does a secret that reaches into them."""
         data, given = self._data + piece, self._given
         end, spans = max(given, len(data) - held_back), []
         for span in self._redactor.spans(data, self._reading):
-            if span.start < end < span.end:
+            if span.start < end < span.end or (may_go_on and span.start < end == span.end == len(data)):
                 end = max(given, span.start)
             elif given < span.end <= end:
                 spans.append(span._replace(start=max(0, span.start - given), end=span.end - given))
@@ -205,11 +206,6 @@ def reading_of(exchange: Exchange, known: KnownValues | None, *, sent_password: 
     is_call = request.method != "GET" or exchange.kind is Kind.API
     signs_in = sent_password or (is_call and is_for_signing_in(request.url))
     return Reading(known, signs_in=signs_in, keeps_length=exchange.status == 206)
-
-
-def _is_worth_knowing(span: Span, reading: Reading) -> bool:
-    """A page may hold thousands of signed links, each with a signature that opens nothing else."""
-    return span.kind is not SecretKind.IN_URL or meaning_of(span.name) is not Meaning.SIGNATURE
 
 
 def _apart(spans: list[Span]) -> list[Span]:

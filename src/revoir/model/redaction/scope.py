@@ -22,6 +22,7 @@ _BINARY_DATA_TYPE = re.compile(r"proto|grpc|msgpack|cbor|thrift|bson")
 _JSON_START = re.compile(rb"""\s*(?:for ?\(;;\);|while ?\(1\);|\)\]\}',?)?\s*(?:\{\s*"|\[\s*["{\[])""")
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1d]")
 _SNIFFED_BYTES = 512
+_DECLARATION_BYTES = 4096
 _MARKED = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _LABELLED = {"utf-16": "utf-16-le", "utf-16le": "utf-16-le", "utf-16be": "utf-16-be"}
 
@@ -44,6 +45,12 @@ def treatment_of(content_type: str | None, kind: Kind, url: str, start: bytes) -
         return Treatment.BINARY
     is_text = content.startswith("text/") or not (_CONTROL.search(start, 0, _SNIFFED_BYTES) or start[:4] == b"%PDF")
     return Treatment.TEXT if is_text else Treatment.LEFT_ALONE
+
+
+def declared_codec(start: bytes, content_type: str | None) -> str:
+    from revoir.model.html import html_codec  # Slow to import, and needed only for a password that is not ASCII.
+
+    return html_codec(start[:_DECLARATION_BYTES], content_type)
 
 
 def wide_codec(start: bytes, content_type: str | None) -> str | None:

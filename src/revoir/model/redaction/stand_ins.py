@@ -9,6 +9,7 @@ import re
 
 REDACTED = "redacted"
 PASSWORD_STAND_IN = f"{REDACTED}-password"
+NOT_TO_BE_SENT = "a secret in this address was not stored, so the site cannot be asked for it. Use the original address"
 
 _STAND_IN = re.compile(rf"{REDACTED}-(?:[0-9a-f]{{16}}|password)")
 _IN_URL = re.compile(rf"{_STAND_IN.pattern}|(?:=|%(?:25)*3[Dd]){REDACTED}(?=$|[&#;%])")

@@ -106,8 +106,7 @@ class Traffic:
     def _store_backlog(self, found: OpenExchange, moment: float) -> None:
         if not (found.stream and found.response and found.visit.visit):
             return
-        is_event_stream = found.response["mimeType"] == EVENT_STREAM
-        if due := found.stream.backlog.take(moment, is_event_stream=is_event_stream):
+        if due := found.stream.backlog.take(moment):
             self._recorder.piece(found.exchange(Body(due[1])), found.visit.visit, due[0])
 
     async def stop(self) -> None:

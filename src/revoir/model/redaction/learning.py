@@ -1,0 +1,113 @@
+"""What an exchange shows to be secret: a password that was sent, a session's cookie, an Authorization value."""
+
+import base64
+import binascii
+import json
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from urllib.parse import quote, quote_plus
+
+from revoir.model import limits
+from revoir.model.headers import Headers, header
+from revoir.model.redaction.escapes import unescaped
+from revoir.model.redaction.findings import SecretKind
+from revoir.model.redaction.forms import FormSearch
+from revoir.model.redaction.known import KnownValues, is_worth_knowing
+from revoir.model.redaction.names import Meaning, meaning_of
+from revoir.model.redaction.stand_ins import PASSWORD_STAND_IN
+from revoir.model.request_fields import is_matched, text_fields
+from revoir.model.values import Request
+
+Secret = tuple[str, SecretKind]
+
+# A request does not say which of its cookies are HttpOnly, and they may have been set before recording began.
+_SESSION_COOKIE = re.compile(r"sess|sid(?![a-z])|auth|token|jwt|login|remember|identity|^__(host|secure)-", re.I)
+_HTTP_ONLY = re.compile(r";\s*httponly", re.IGNORECASE)
+_CHOSEN_BY_PERSON = (Meaning.PASSWORD, Meaning.MAYBE_PASSWORD)
+_DRAWN = (Meaning.CREDENTIAL, Meaning.TOKEN)
+_SHORTEST = 8
+_PATH = re.compile(r"(?:/[\w.-]+)+/?")
+
+
+def in_headers(headers: Headers) -> Iterator[Secret]:
+    """Of a request or of an answer."""
+    for name, value in headers:
+        match _role_of(name):
+            case "cookie":
+                pairs = (pair.strip().partition("=") for pair in value.split(";"))
+                yield from (_cookie(value) for name, _, value in pairs if _is_session_cookie(name))
+            case "set-cookie":
+                for line in value.splitlines():
+                    name, _, value = line.partition(";")[0].strip().partition("=")
+                    if _HTTP_ONLY.search(line) or _is_session_cookie(name):
+                        yield _cookie(value)
+            case "credential":
+                yield from _credentials(value)
+
+
+@lru_cache(maxsize=1024)
+def _role_of(name: str) -> str | None:
+    if name.lower() in ("cookie", "set-cookie"):
+        return name.lower()
+    return "credential" if meaning_of(name) in _DRAWN or name.lower().endswith("-auth") else None
+
+
+@lru_cache(maxsize=1024)
+def _is_session_cookie(name: str) -> bool:
+    return bool(_SESSION_COOKIE.search(name)) and meaning_of(name) is not Meaning.CSRF
+
+
+def _cookie(value: str) -> Secret:
+    return unescaped(value.strip().strip('"')), SecretKind.COOKIE
+
+
+def _credentials(value: str) -> Iterator[Secret]:
+    scheme, _, credential = value.strip().rpartition(" ")
+    yield unescaped(credential), SecretKind.PASSWORD if scheme.lower() == "basic" else SecretKind.TOKEN
+    if scheme.lower() == "basic":
+        try:
+            name, _, password = base64.b64decode(credential).decode(errors="replace").partition(":")
+        except (binascii.Error, ValueError):
+            return
+        yield (password, SecretKind.PASSWORD) if password else (name, SecretKind.TOKEN)
+
+
+class SentFields:
+    """The secrets in a request's body."""
+
+    def __init__(self, request: Request, password_fields: set[str]) -> None:
+        self._body = request.body or b""
+        fields = text_fields(self._body, header(request.headers, "content-type") or "") if self._body else []
+        self._passwords = [(name, value) for name, value in fields if _is_password(name, value, password_fields)]
+
+    @property
+    def has_password(self) -> bool:
+        return bool(self._passwords)
+
+    def secrets(self) -> Iterator[Secret]:
+        yield from ((value, SecretKind.PASSWORD) for _, value in self._passwords)
+        if self._body:  # Also those in XML, or in the text of a GraphQL query.
+            spans = FormSearch(b"?" + self._body[: limits.PARSED_REQUEST_BYTES]).spans()
+            yield from ((span.value, span.kind) for span in spans if is_worth_knowing(span))
+
+    def as_replayed(self, known: KnownValues) -> bytes:
+        """The body that a replayed page will send, since it gets stand-ins. Its digest gives no password away."""
+        body = self._body
+        unlisted = {value: PASSWORD_STAND_IN for name, value in self._passwords if is_matched(name)}
+        for value, stand_in in {**known.handed_out, **unlisted}.items() if body else ():
+            if len(value) >= _SHORTEST or value in unlisted:
+                for spelling in _spellings(value):
+                    body = body.replace(spelling, stand_in.encode())
+        return body
+
+
+def _is_password(name: str, value: str, password_fields: set[str]) -> bool:
+    is_named = name in password_fields or meaning_of(name) in _CHOSEN_BY_PERSON
+    return bool(value) and is_named and not _PATH.fullmatch(value)
+
+
+def _spellings(value: str) -> list[bytes]:
+    """As a browser sends it in a form or in JSON."""
+    texts = (value, quote(value, "!'()*", errors="replace"), quote_plus(value, "*", errors="replace"))
+    return [text.encode(errors="replace") for text in (*texts, json.dumps(value, ensure_ascii=False)[1:-1])]
