@@ -28,7 +28,7 @@ SELECTED = {
     "site is WWW.A.test": {A},
     "site ends with .b.test": {C},
     "visits != 1": {A, C},
-    "versions > 1": {A, C},
+    "versions > 1": {A},
     "url is sub.b.test": {C},
     "dwell between 1 min and 90 s": {B},
     "logical_size > 2 kB": {B},

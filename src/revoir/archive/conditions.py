@@ -32,7 +32,7 @@ _CHANGED = """versions > 1 AND EXISTS (
 _FLAGS = {
     "pinned": "id IN (SELECT page_id FROM pins)",
     "valid": f"{_PROBLEM} IS NULL",
-    "content": "versions > 0",
+    "content": f"versions > 0 OR {_PROBLEM} NOT NULL",
     "changed": _CHANGED,
 }
 _COLUMNS = {"dwell_seconds": "dwell_ms", "note": "text", "visited": "started", "problem": _PROBLEM}

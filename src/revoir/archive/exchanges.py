@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from revoir.archive.database import Database, Row
 from revoir.archive.packed_headers import unpack_if_intact
 from revoir.model.gaps import Cause, Gap, stored_gap
+from revoir.model.headers import header
 from revoir.model.moments import Moment
+from revoir.model.outcomes import is_sign_in_address
 from revoir.model.stored import StoredBody, StoredExchange
-from revoir.model.urls import lookup_key
+from revoir.model.urls import absolute, lookup_key
 from revoir.model.values import Kind
 
 # A row that its index contradicts has been altered on the disk, and may now name another exchange's body.
@@ -20,6 +22,19 @@ COLUMNS = f"""exchanges.id, urls.url, method, seen, published, kind, exchanges.s
     headers, bodies.id, bodies.sha256, bodies.size"""
 JOINS = "JOIN urls ON urls.id = exchanges.url_id LEFT JOIN bodies ON bodies.id = exchanges.body_id"
 LOOSE = "NOT EXISTS (SELECT 1 FROM components WHERE exchange_id = exchanges.id)"  # Of no visit.
+# An exchange that was a page's source, or a redirect on the way to one, is as good as that visit. Needs `urls`.
+IS_GOOD = """CASE
+    WHEN exchanges.status IS NULL OR exchanges.status >= 400 OR (exchanges.error NOT NULL AND exchanges.body_id IS NULL)
+        THEN 0
+    WHEN exchanges.status IN (301, 302, 303, 307, 308) THEN exchanges.kind != 'document' OR NOT EXISTS (
+        SELECT 1 FROM components CROSS JOIN visits AS ended ON ended.id = visit_id
+        WHERE exchange_id = exchanges.id AND (ended.version_id IS NULL OR ended.outcome = 'sign-in'))
+    ELSE coalesce(
+        (SELECT max(shown.version_id NOT NULL) FROM visits AS shown CROSS JOIN pages AS own ON own.id = shown.page_id
+            WHERE shown.source_id = exchanges.id AND own.key = urls.key),
+        (exchanges.error IS NULL OR exchanges.status = 206 OR exchanges.kind = 'media')
+            AND (exchanges.kind != 'document' OR (SELECT size FROM bodies WHERE id = exchanges.body_id) > 0), 0)
+    END"""
 _SELECT = f"SELECT {COLUMNS} FROM exchanges {JOINS}"
 _OWN = f"SELECT {COLUMNS} FROM components CROSS JOIN exchanges ON exchanges.id = exchange_id {JOINS}"
 
@@ -53,7 +68,14 @@ class Exchanges:
         return [StoredUrl(*row) for row in self._db.run("SELECT id, url FROM urls WHERE key = ?", (lookup_key(url),))]
 
     def time_line(
-        self, url_id: int, method: str, request_digest: bytes | None, moment: Moment, limit: int
+        self,
+        url_id: int,
+        method: str,
+        request_digest: bytes | None,
+        moment: Moment,
+        limit: int,
+        *,
+        good_only: bool = False,
     ) -> Iterator[StoredExchange]:
         """The answers to one request up to a moment, latest first.
 
@@ -63,6 +85,7 @@ class Exchanges:
         same_request = "request_digest = :digest" if request_digest else "request_digest IS NULL"
         order = "seen DESC" if moment.clock == "seen" else "published DESC, seen DESC"
         sql = f"""{_SELECT} WHERE url_id = :url AND method = :method AND {same_request}
+            AND {IS_GOOD if good_only else 1}
             AND {moment.clock} BETWEEN :since AND :until ORDER BY {order}, exchanges.id DESC LIMIT :limit"""
         bindings = {"url": url_id, "method": method, "digest": request_digest}
         bindings |= {"since": moment.since, "until": moment.until}
@@ -70,6 +93,25 @@ class Exchanges:
             yield exchange_from(latest)
             rows = self._db.run(sql, bindings | {"limit": limit})
             yield from (exchange_from(row) for row in rows if row[0] != latest[0])
+
+    def is_good(self, exchange: StoredExchange) -> bool:
+        """Whether it is neither a failure, nor empty, nor a wall, nor a redirect to one of those."""
+        is_good = self._db.value(f"SELECT {IS_GOOD} FROM exchanges {JOINS} WHERE exchanges.id = ?", (exchange.id,))
+        return bool(is_good) and not self.leaves_to_sign_in(exchange)
+
+    def leaves_to_sign_in(self, exchange: StoredExchange) -> bool:
+        """Of a redirect that ended in no visit, only the address is known."""
+        target = header(exchange.headers, "location") if exchange.is_redirect else None
+        if not target or not is_sign_in_address(absolute(exchange.url, target) or ""):
+            return False
+        sql = f"SELECT kind != 'document' OR {LOOSE} FROM exchanges WHERE id = ?"
+        return bool(self._db.value(sql, (exchange.id,)))
+
+    def redirects(self, url: str, after: int, until: int) -> list[StoredExchange]:
+        """Those of top-level documents at exactly this URL."""
+        sql = f"""{_SELECT} WHERE key = ? AND url = ? AND seen > ? AND seen <= ? AND kind = 'document'
+            AND method = 'GET' AND status IN (301, 302, 303, 307, 308)"""
+        return [exchange_from(row) for row in self._db.run(sql, (lookup_key(url), url, after, until))]
 
     def first(self, url: str) -> StoredExchange | None:
         return self._at_one_end(url, "ASC")

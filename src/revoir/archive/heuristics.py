@@ -39,11 +39,28 @@ def _redo_versions(db: Database, _table: str, ids: list[int]) -> None:
     derived.apply()
 
 
+def _redo_outcomes(db: Database, _table: str, ids: list[int]) -> None:
+    db.run("UPDATE visits SET outcome = NULL WHERE page_id BETWEEN ? AND ? AND outcome NOT NULL", (ids[0], ids[-1]))
+    derived = Derived(db, Bodies(db))
+    for page_id in ids:
+        derived.page_changed(page_id)
+    derived.apply()
+
+
+def _drop_differences(db: Database, _table: str, ids: list[int]) -> None:
+    """Time lines work them out again as they are read."""
+    visits = "SELECT id FROM visits WHERE page_id BETWEEN ? AND ?"
+    db.run(f"DELETE FROM text_differences WHERE new_visit IN ({visits})", (ids[0], ids[-1]))
+    db.run("DELETE FROM page_changes WHERE page_id BETWEEN ? AND ?", (ids[0], ids[-1]))
+
+
 _LOOKUP_KEYS = 1
 
 HEURISTICS = (
     Heuristic("url_keys", _LOOKUP_KEYS, "urls", _redo_keys),
     Heuristic("page_keys", _LOOKUP_KEYS, "pages", _redo_keys),
+    Heuristic("outcomes", 1, "pages", _redo_outcomes),
+    Heuristic("differences", 1, "pages", _drop_differences),
     Heuristic("version_digests", 1, "visits", _redo_versions),  # They hold look-up keys too.
 )
 

@@ -3,12 +3,12 @@
 import json
 
 from revoir.archive.database import Database
-from revoir.archive.visits import BRINGS_CONTENT
+from revoir.archive.visits import IS_COPY
 from revoir.model.moments import END
 
 _FIRST = f"""WITH firsts AS MATERIALIZED (
         SELECT wanted.value AS key, (
-            SELECT min((SELECT started FROM visits WHERE page_id = pages.id AND {BRINGS_CONTENT} ORDER BY started))
+            SELECT min((SELECT started FROM visits WHERE page_id = pages.id AND {IS_COPY} ORDER BY started))
             FROM pages WHERE pages.key = wanted.value
         ) AS started FROM json_each(?1) AS wanted
     ), found AS (

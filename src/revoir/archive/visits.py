@@ -4,23 +4,27 @@ from revoir.archive import exchanges
 from revoir.archive.bodies import Bodies
 from revoir.archive.counting import IS_VISIT
 from revoir.archive.database import Bindings, Database, Row
-from revoir.model.captures import ORIGINAL_ABSENT
 from revoir.model.gaps import stored_gap
 from revoir.model.moments import Clock, Moment
+from revoir.model.outcomes import Outcome
 from revoir.model.stored import Component, StoredBody, StoredExchange, StoredRendering, StoredVisit, problem
 from revoir.model.values import DroppedText, Kind, Provenance, Role, Via, Window
 
 _SELECT = """SELECT visits.id, visits.uid, visits.page_id, visits.version_id, pages.url, visits.title, visits.started,
     visits.dwell_ms / 1000.0, leader.id, visits.via,
-    visits.window_left, visits.window_top, visits.window_width, visits.window_height
+    visits.window_left, visits.window_top, visits.window_width, visits.window_height,
+    coalesce(visits.outcome, 'good')
     FROM visits CROSS JOIN pages ON pages.id = visits.page_id
     LEFT JOIN visits AS leader ON leader.uid = visits.led_by
     LEFT JOIN exchanges AS source ON source.id = visits.source_id"""
 BRINGS_CONTENT = "visits.via NOT IN ('history', 'bookmark')"
+IS_COPY = "visits.version_id NOT NULL"
+_RANK = "CASE visits.outcome {} END".format(" ".join(f"WHEN '{one}' THEN {one.rank}" for one in Outcome))
 
 
 def _visit(row: Row) -> StoredVisit:
-    fields: Row = (*row[:8], None if row[10] is None else Window(*row[10:]), row[8], Via(row[9]))
+    window = None if row[10] is None else Window(*row[10:14])
+    fields: Row = (*row[:8], window, row[8], Via(row[9]), Outcome(row[14]))
     return StoredVisit(*fields)
 
 
@@ -68,9 +72,10 @@ class Visits:
             WHERE exchange_id = ? AND kind = 'document') ORDER BY visits.started"""
         return self._one(condition, (exchange_id,))
 
-    def first(self, page_id: int) -> StoredVisit | None:
+    def first(self, page_id: int, *, copies_only: bool) -> StoredVisit | None:
         """Here and in `as_of`, visits from a browser's history or bookmarks do not count."""
-        return self._one(f"visits.page_id = ? AND {BRINGS_CONTENT} ORDER BY visits.started, visits.id", (page_id,))
+        counted = IS_COPY if copies_only else BRINGS_CONTENT
+        return self._one(f"visits.page_id = ? AND {counted} ORDER BY visits.started, visits.id", (page_id,))
 
     def without_content(self, page_id: int, moment: Moment) -> StoredVisit | None:
         """The latest visit from a browser's history or bookmarks, up to a moment."""
@@ -84,14 +89,17 @@ class Visits:
         start: int | None = self._db.value(sql, (visit.page_id, visit.started))
         return start
 
-    def as_of(self, page_id: int, moment: Moment, *, answered: bool) -> StoredVisit | None:
-        """The latest visit up to a moment; with `answered`, the latest that the site answered."""
+    def as_of(self, page_id: int, moment: Moment, *, copies_only: bool) -> StoredVisit | None:
+        """The latest copy up to a moment. Without `copies_only`, the latest of those visits that came closest."""
         time = "visits.started" if moment.clock is Clock.SEEN else "source.published"
-        order = "" if moment.clock is Clock.SEEN else "source.published DESC, "
-        condition = f"""visits.page_id = ? AND {time} BETWEEN ? AND ? AND
-            (NOT ? OR source.status IS NOT NULL AND source.error IS NOT '{ORIGINAL_ABSENT.code}')
-            AND {BRINGS_CONTENT} ORDER BY {order} visits.started DESC, visits.id DESC"""
-        return self._one(condition, (page_id, moment.since, moment.until, answered))
+        order = ("" if copies_only else f"{_RANK}, ") + ("" if moment.clock is Clock.SEEN else f"{time} DESC, ")
+        condition = f"""visits.page_id = ? AND {time} BETWEEN ? AND ? AND {IS_COPY if copies_only else BRINGS_CONTENT}
+            ORDER BY {order} visits.started DESC, visits.id DESC"""
+        return self._one(condition, (page_id, moment.since, moment.until))
+
+    def next_copy(self, visit: StoredVisit) -> StoredVisit | None:
+        condition = f"visits.page_id = ? AND visits.started > ? AND {IS_COPY} ORDER BY visits.started"
+        return self._one(condition, (visit.page_id, visit.started))
 
     def neighbour_versions(self, visit: StoredVisit) -> tuple[StoredVisit | None, StoredVisit | None]:
         """The nearest earlier and later visits at which the page was another version."""

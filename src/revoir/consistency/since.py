@@ -72,7 +72,7 @@ def _since_on(user: User, archive: Archive, rule: Rule, faults: set[Fault], unti
         if not faults.isdisjoint(missing_items(then)):
             first = visit
         elif not then.problems:  # A page that was down says nothing either way.
-            before = archive.visits.as_of(first.page_id, Moment(first.started - 1), answered=True) if first else None
+            before = archive.visits.as_of(first.page_id, Moment(first.started - 1), copies_only=True) if first else None
             return Since(first.started, first.url, before.id if before else None, first.id) if first else None
         until = visit.started - 1
     return Since(first.started, first.url, None, first.id) if first else None

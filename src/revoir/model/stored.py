@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from revoir.model.gaps import Gap
 from revoir.model.headers import Headers, header, media_type
+from revoir.model.outcomes import Outcome
 from revoir.model.values import Kind, Role, Via, Window
 
 
@@ -51,6 +52,14 @@ def problem(status: int | None, error: Gap | None) -> str | None:
     return str(error) if error else f"HTTP {status}" if status is not None and status >= 400 else None
 
 
+def failure_cause(outcome: Outcome, status: int | None, error: Gap | None) -> str:
+    """Why a visit with this source is no copy of its page."""
+    if outcome is Outcome.CUT:
+        return f"{outcome.sentence}: {error}"
+    is_from_source = outcome in (Outcome.HTTP_ERROR, Outcome.NO_ANSWER)
+    return (is_from_source and problem(status, error)) or outcome.sentence
+
+
 @dataclass(frozen=True, slots=True)
 class Component:
     exchange: StoredExchange
@@ -59,7 +68,7 @@ class Component:
 
 @dataclass(frozen=True, slots=True)
 class Page:
-    """One row of the list. `title`, `problem` and `thumbnail_id` (a body) are those of the latest visit."""
+    """One row of the list. `title` and `thumbnail_id` (a body) are the latest copy's; `problem`, the latest visit's."""
 
     id: int
     url: str
@@ -76,7 +85,7 @@ class Page:
 
     @property
     def has_content(self) -> bool:
-        return self.versions > 0
+        return self.versions > 0 or self.problem is not None
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,6 +110,12 @@ class StoredVisit:
     window: Window | None
     led_by: int | None
     via: Via
+    outcome: Outcome
+
+    @property
+    def is_copy(self) -> bool:
+        """Whether it showed the page, and not an error or a wall in its place."""
+        return self.version_id is not None
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,21 +1,23 @@
 """The one way out: (request, moment, visit if known) → exchange, and how it matched.
 
 In order: the visit's own exchanges (exact, equivalent, by order, differing in volatile values), then the URL's time
-line up to the moment. Nothing later than the moment is returned, and a failed attempt never hides an earlier answer.
+line up to the moment. Nothing later than the moment is returned. A failure, an empty answer or a sign-in wall never
+hides an earlier good copy; `archive.outcomes` says which is which.
 """
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from itertools import chain, product
+from itertools import chain
 
 from revoir.archive.archive import Archive
 from revoir.archive.exchanges import StoredUrl
+from revoir.archive.failures import Failure, failures
 from revoir.model import limits
 from revoir.model.gaps import is_abort
 from revoir.model.headers import Headers, header
 from revoir.model.moments import LATEST, Clock, Moment
-from revoir.model.stored import Page, StoredExchange, StoredRendering, StoredVisit
+from revoir.model.stored import Page, StoredExchange, StoredRendering, StoredVisit, failure_cause
 from revoir.model.urls import absolute, lookup_key, page_url, without_fragment
 from revoir.model.values import Kind, Request, Via
 from revoir.model.volatile import stable_key
@@ -120,9 +122,17 @@ class Resolver:
         yield sorted((one for one in others if not _respells(one)), key=lambda one: -one.seen), Match.EQUIVALENT
 
     def _on_time_line(self, asked: _Asked, moment: Moment) -> Resolution | None:
-        def answers(url_id: int) -> Iterator[StoredExchange]:
-            return self._archive.exchanges.time_line(url_id, asked.method, asked.digest, moment, _CANDIDATES)
+        exchanges = self._archive.exchanges
 
+        def answers(url_id: int, good_only: bool = False) -> Iterator[StoredExchange]:
+            return exchanges.time_line(url_id, asked.method, asked.digest, moment, _CANDIDATES, good_only=good_only)
+
+        def good_answers(url_id: int) -> Iterator[StoredExchange]:
+            return (one for one in answers(url_id, good_only=True) if not exchanges.leaves_to_sign_in(one))
+
+        for candidates, match in self._by_spelling(asked, good_answers):
+            if best := best_variant(asked.headers, candidates):
+                return Resolution(best[0], match if best[1] else Match.INEXACT)
         gap = None
         for candidates, match in self._by_spelling(asked, answers):
             found = _choose(asked, candidates, match)
@@ -161,23 +171,40 @@ class Resolver:
             visit = self._visit_as_of(url, moment)
             found = self._on_time_line(self._asked(Request(url)), moment)
             target = redirect_target(found.exchange) if found else None
-            if not found or not target or (visit and visit.started >= found.exchange.seen):
+            if not found or not target:
+                return visit
+            redirect = found.exchange
+            if visit and (visit.is_copy, visit.started) >= (self._archive.exchanges.is_good(redirect), redirect.seen):
                 return visit
             # The redirect's own visit began with it, or a moment after it.
-            if led_to := self._archive.visits.redirected_by(found.exchange.id):
-                later = self._visit_as_of(led_to.url, moment)
-                return later if later and later.started > led_to.started else led_to
+            if led_to := self._archive.visits.redirected_by(redirect.id):
+                return max(filter(None, (led_to, self._visit_as_of(led_to.url, moment))), key=_merit)
             if visit:
                 return visit
             url = target
         return None
 
     def first_visit(self, url: str) -> StoredVisit | None:
-        visits = (self._archive.visits.first(page.id) for page in chain(*self._pages(url)))
-        if first := min(filter(None, visits), key=lambda visit: visit.started, default=None):
-            return first
+        """Its first copy; failing that, its first attempt."""
+        pages = list(chain(*self._pages(url)))
+        for copies_only in (True, False):
+            visits = (self._archive.visits.first(page.id, copies_only=copies_only) for page in pages)
+            if first := min(filter(None, visits), key=lambda visit: visit.started, default=None):
+                return first
         exchange = self.first_exchange(url)
         return self._archive.visits.redirected_by(exchange.id) if exchange and exchange.is_redirect else None
+
+    def later_failure(self, visit: StoredVisit, moment: Moment = LATEST) -> Failure | None:
+        """The latest attempt, up to the moment, for which this copy stands in."""
+        if not visit.is_copy:
+            return None
+        following = self._archive.visits.next_copy(visit)
+        until = min(moment.until, following.started) if following else moment.until
+        return next(reversed(failures(self._archive, visit.page_id, visit.started, until)), None)
+
+    def cause_of_failure(self, visit: StoredVisit) -> str | None:
+        source = None if visit.is_copy else self.source(visit)
+        return failure_cause(visit.outcome, source.status, source.error) if source else None
 
     def _pages(self, url: str) -> tuple[list[Page], list[Page]]:
         """The page at this very URL, and those at its other spellings."""
@@ -186,22 +213,30 @@ class Resolver:
         return [page for page in pages if page.url == url], [page for page in pages if page.url != url]
 
     def _visit_as_of(self, url: str, moment: Moment) -> StoredVisit | None:
-        groups = self._pages(url)
-        for answered, pages in product((True, False), groups):
-            visits = (self._archive.visits.as_of(page.id, moment, answered=answered) for page in pages)
-            if latest := max(filter(None, visits), key=lambda visit: visit.started, default=None):
-                return latest
+        groups, as_of = self._pages(url), self._archive.visits.as_of
+        for pages, copies_only in (*((pages, True) for pages in groups), (list(chain(*groups)), False)):
+            visits = (as_of(page.id, moment, copies_only=copies_only) for page in pages)
+            if best := max(filter(None, visits), key=_merit, default=None):
+                return best
         return None
 
     def link(self, url: str, from_visit: StoredVisit, moment: Moment | None = None) -> Link | None:
-        """The visit that the link led to; else its target as of the moment; else the first later one."""
+        """The copy that the link led to; else its target as of the moment; else the first later one."""
         if not (first := self.first_visit(url)):
             return None
         for followed in self._archive.visits.led_to(from_visit):
-            if followed.via.brings_content and lookup_key(followed.url) == lookup_key(first.url):
+            if followed.is_copy and lookup_key(followed.url) == lookup_key(first.url):
                 return Link(followed, later=False)
-        visit = self.page(url, moment or Moment(from_visit.started))
-        return Link(visit, later=False) if visit else Link(first, later=True)
+        return self.link_as_of(url, moment or Moment(from_visit.started))
+
+    def link_as_of(self, url: str, moment: Moment) -> Link | None:
+        """A copy from later is of more use than an error from then."""
+        visit = self.page(url, moment)
+        if visit and visit.is_copy:
+            return Link(visit, later=False)
+        first = self.first_visit(url)
+        best = first if first and first.is_copy else self.page(url, LATEST) or first
+        return Link(best, later=best != visit) if best else None
 
     def rendering(self, visit: StoredVisit, moment: Moment = LATEST) -> StoredRendering | None:
         """The visit's latest rendering up to the moment; else its first, since a page takes time to settle."""
@@ -215,6 +250,10 @@ class Resolver:
 
 def redirect_target(exchange: StoredExchange) -> str | None:
     return absolute(exchange.url, header(exchange.headers, "location") or "") if exchange.is_redirect else None
+
+
+def _merit(visit: StoredVisit) -> tuple[int, int]:
+    return 0 if visit.is_copy else -visit.outcome.rank, visit.started
 
 
 def _respells(exchange: StoredExchange) -> bool:

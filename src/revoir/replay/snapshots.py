@@ -75,11 +75,16 @@ def resolve_in(
             return own
         if just_after := _loaded_just_after(archive, request, visit):
             return just_after
-    if found := resolver.resolve(request, moment):
+    found = resolver.resolve(request, moment)
+    if found and (not open_visit or found.exchange.seen >= open_visit.started):
         return found
     # Only a visit can vouch that another cache-buster, or another request body, asks for the same thing.
-    loose = resolver.resolve(request, moment, open_visit, nth) if open_visit else None
-    return loose if loose and _is_within(loose.exchange, moment) else None
+    own = resolver.resolve(request, moment, open_visit, nth) if open_visit else None
+    if not own or not _is_within(own.exchange, moment):
+        return found
+    # What the page itself was refused then is part of how it looked.
+    was_refused = not own.borrowed and own.exchange.kind is not Kind.DOCUMENT and (own.exchange.status or 0) >= 400
+    return own if was_refused or not found else found
 
 
 def _loaded_just_after(archive: Archive, request: Request, visit: StoredVisit) -> Resolution | None:

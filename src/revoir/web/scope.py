@@ -51,13 +51,9 @@ class Scope:
         return self.resolver.follow(Request(url), self.moment, self.visit)
 
     def link(self, url: str) -> Link | None:
-        resolver = self.resolver
         if self.visit:
-            return resolver.link(page_url(url), self.visit)
-        if visit := resolver.page(page_url(url), self.moment):
-            return Link(visit, later=False)
-        first = resolver.first_visit(page_url(url))
-        return Link(first, later=True) if first else None
+            return self.resolver.link(page_url(url), self.visit)
+        return self.resolver.link_as_of(page_url(url), self.moment)
 
     def link_states(self, urls: Collection[str]) -> dict[str, LinkState]:
         """What `link` would find for each page, from one query. Only one that may redirect is looked into further."""
@@ -76,7 +72,7 @@ class Scope:
             return LinkState.STORED
         # A route's document may also have redirected after its own first visit.
         may_redirect = without_fragment(key) in held if "#" in key else has_redirected
-        if may_redirect and (link := self.link(url)) and link.visit.via.brings_content:
+        if may_redirect and (link := self.link(url)) and link.visit.is_copy:
             return LinkState.LATER if link.later else LinkState.STORED
         if first is not None:
             return LinkState.STORED if key in self._followed else LinkState.LATER
@@ -86,7 +82,7 @@ class Scope:
     def _followed(self) -> set[str]:
         """The look-up keys of the pages that the visit led to."""
         led_to = self.archive.visits.led_to(self.visit) if self.visit else []
-        return {lookup_key(visit.url) for visit in led_to if visit.via.brings_content}
+        return {lookup_key(visit.url) for visit in led_to if visit.is_copy}
 
 
 def stored_visit(archive: Archive, visit_id: int) -> StoredVisit:

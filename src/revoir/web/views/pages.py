@@ -58,7 +58,7 @@ def thumbnail(request: web.Request, reader: Reader) -> web.Response:
 def _address(reader: Reader, page: Page) -> str:
     """A row opens its own page, also if the URL has since come to redirect, as to a login page."""
     latest = reader.resolver.page(page.url, LATEST)
-    own = reader.archive.visits.as_of(page.id, LATEST, answered=True)
+    own = reader.archive.visits.as_of(page.id, LATEST, copies_only=True)
     if own and (latest is None or latest.page_id != page.id):
         return addresses.visit(own.id)
     clock = None if reader.user.settings().clock is Clock.SEEN else Clock.SEEN

@@ -1,0 +1,111 @@
+"""Whether an answer is the page. It is decided here, once for each visit, and everything else goes by that.
+
+A visit that is not the page has no version. The resolver passes over it, and over the exchanges that led to it,
+wherever there is a good copy. Triggers clear a visit's outcome when its source or renderings change.
+"""
+
+from revoir.archive.bodies import Bodies
+from revoir.archive.database import Database
+from revoir.archive.visits import Visits
+from revoir.model import limits
+from revoir.model.errors import DamageError, NotStoredError
+from revoir.model.gaps import Cause, is_damage
+from revoir.model.headers import header
+from revoir.model.html import decode_html
+from revoir.model.outcomes import Outcome
+from revoir.model.purposes import HTML_TYPES
+from revoir.model.stored import StoredBody, StoredExchange, StoredRendering
+from revoir.model.values import Via
+from revoir.model.walls import has_content, look_of
+
+_STATES_READ = 8
+# The browser had the whole source, though Revoir has not. So a rendering shows the whole page.
+_ONLY_NOT_KEPT = {
+    Cause.MISSED,
+    Cause.NOT_HELD,
+    Cause.CLOSED_FIRST,
+    Cause.ONLY_DECODED,
+    Cause.OVER_BROWSER_LIMIT,
+    Cause.OVER_BODY_LIMIT,
+    Cause.OVER_QUOTA,
+    Cause.DISK_FULL,
+    Cause.PAUSED,
+    Cause.HOLDS_TOKENS,
+    Cause.FAULT,
+    Cause.SYSTEM_ERROR,
+    Cause.NO_EARLIER_COPY,
+    Cause.ORIGINAL_ABSENT,
+    Cause.HAR_NO_BODY,
+}
+
+
+class Judge:
+    def __init__(self, database: Database, bodies: Bodies) -> None:
+        self._db = database
+        self._bodies = bodies
+        self._visits = Visits(database, bodies)
+
+    def judge_new(self, page_id: int) -> None:
+        """Inside a transaction. Gives an outcome to each of the page's visits that has none."""
+        sql = """SELECT visits.id, url, via FROM visits JOIN pages ON pages.id = page_id
+            WHERE page_id = ? AND outcome IS NULL"""
+        for visit_id, url, via in self._db.run(sql, (page_id,)):
+            try:
+                outcome = self._outcome(visit_id, url, Via(via))
+            except (DamageError, NotStoredError):  # For `revoir verify` to report.
+                outcome = Outcome.GOOD
+            self._db.run("UPDATE visits SET outcome = ? WHERE id = ?", (outcome, visit_id))
+
+    def _outcome(self, visit_id: int, url: str, via: Via) -> Outcome:
+        if not (source := self._visits.source(visit_id)):
+            return Outcome.NO_SOURCE
+        if source.status is None:
+            return Outcome.NO_ANSWER
+        if source.status >= 400:
+            return Outcome.HTTP_ERROR
+        if is_damage(source.error):  # An earlier copy in its place would be a false past.
+            return Outcome.GOOD
+        if header(source.headers, "cf-mitigated") or header(source.headers, "x-amzn-waf-action"):
+            return Outcome.CHALLENGE
+        if source.media_type.startswith(("audio/", "video/")):  # A player fetches it in pieces.
+            return Outcome.GOOD
+        if states := self._visits.renderings(visit_id):
+            look = self._look_of_states(url, states)
+            if look is Outcome.BLANK and not (source.body and source.body.size):
+                return Outcome.EMPTY
+            is_whole = source.error is None or source.error.cause in _ONLY_NOT_KEPT
+        elif source.body and source.body.size:
+            look, is_whole = self._look_of_source(url, source, source.body, via), source.error is None
+        else:
+            return Outcome.NO_ANSWER if source.error else Outcome.EMPTY
+        return Outcome.CUT if look is Outcome.GOOD and not (is_whole or self._has_its_end(source)) else look
+
+    def _look_of_states(self, url: str, states: list[StoredRendering]) -> Outcome:
+        """A visit that showed the page is good, even if it ended at a login form."""
+        if states[-1].body.size > limits.WALL_BYTES:
+            return Outcome.GOOD
+        look = look_of(url, self._html(states[-1]))
+        if look is not Outcome.GOOD and any(
+            state.body.size > limits.WALL_BYTES or has_content(url, self._html(state))
+            for state in states[-2:-_STATES_READ:-1]
+        ):
+            return Outcome.GOOD
+        return look
+
+    def _html(self, state: StoredRendering) -> str:
+        return self._bodies.read(state.body.id).decode(errors="replace")
+
+    def _look_of_source(self, url: str, source: StoredExchange, body: StoredBody, via: Via) -> Outcome:
+        if source.media_type not in ("", *HTML_TYPES) or source.status == 206 or body.size > limits.WALL_BYTES:
+            return Outcome.GOOD
+        html = decode_html(self._bodies.read(body.id), source.content_type)
+        return look_of(url, html, scripts_may_draw=via not in (Via.BROWSER, Via.SAVE))
+
+    def _has_its_end(self, source: StoredExchange) -> bool:
+        """Many servers end an answer of no stated length by just hanging up."""
+        if source.status == 206:
+            return True
+        if not source.body or header(source.headers, "content-length"):
+            return False
+        end = b"".join(self._bodies.stream(source.body.id, max(source.body.size - 64, 0)))
+        return end.rstrip().lower().endswith(b"</html>")
