@@ -18,6 +18,7 @@ from revoir.archive.scrub import release_space
 from revoir.home.user import User
 from revoir.model.forgetting import Target
 from revoir.model.purge import Weights
+from revoir.model.scopes import Scope
 from revoir.model.urls import lookup_key
 from revoir.model.values import Kind, Rendering, Role, Via, Visit
 from revoir.record.forgetting import forget
@@ -98,7 +99,7 @@ class LifeCycle(RuleBasedStateMachine):
 
     @rule(site=st.sampled_from(SITES))
     def forget_site(self, site):
-        self.forget(Target(site), lambda visit: site in visit.url)
+        self.forget(Target(Scope(site)), lambda visit: site in visit.url)
 
     @rule(since=st.integers(0, 12), length=st.integers(0, 3))
     def forget_range(self, since, length):

@@ -17,6 +17,7 @@ from revoir.archive.space import space
 from revoir.model.forgetting import Target
 from revoir.model.moments import DAY
 from revoir.model.periods import local_day
+from revoir.model.scopes import Scope
 from revoir.model.values import DroppedText, Kind, Rendering, Role, Via, Visit
 from revoir.record.forgetting import forget
 from tests.support.archives import everything_stored, exchange, record_page
@@ -145,7 +146,7 @@ def summed(user, archive):
 
 def test_forgetting_leaves_no_site_in_them(user, archive, summed):
     assert archive.database.value("SELECT 1 FROM sums WHERE key = 'secret.test'")
-    forget(user, archive, plan_forgetting(archive, Target("secret.test")))
+    forget(user, archive, plan_forgetting(archive, Target(Scope("secret.test"))))
     assert b"secret.test" not in everything_stored(user)
     assert list(space(archive, date.today()).sites) == ["kept.test"]
 

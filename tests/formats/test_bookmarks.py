@@ -48,5 +48,6 @@ def test_a_forgotten_bookmark_leaves_no_uid_to_guess_its_url_by(user, archive, r
     uid = all_visits(archive)[0].uid
     revoir("forget", "a.test", "--yes")
     assert not archive.database.run("SELECT uid FROM deleted_visits UNION SELECT uid FROM forgotten_visits")
-    assert imported(user, archive, EXPORT).tally.new_visits == 1
+    assert imported(user, archive, EXPORT).tally.new_visits == 0
+    assert imported(user, archive, EXPORT, restore=True).tally.new_visits == 1
     assert all_visits(archive)[0].uid == uid

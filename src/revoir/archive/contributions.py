@@ -1,6 +1,7 @@
 """Which visits of the common archive came from one member."""
 
 from revoir.archive.archive import Archive
+from revoir.archive.tombstones import Span, Tombstones
 
 _VISITS = "SELECT visits.id, uid FROM visits JOIN provenances ON provenances.id = provenance_id WHERE person = ?"
 _URLS = """SELECT url FROM visits JOIN components ON visit_id = visits.id JOIN urls ON urls.id = url_id WHERE uid = ?1
@@ -12,14 +13,24 @@ def contributed(common: Archive, person: str) -> list[int]:
 
 
 def no_longer_held(common: Archive, person: str, own: Archive) -> list[int]:
-    """Those that name a URL which the member's own copy of the visit, if there is one, does not."""
-    visits = common.database.run(_VISITS, (person,))
-    return [visit_id for visit_id, uid in visits if not _urls(common, uid) <= _urls(own, uid)]
+    """Those of which the member's own archive, if it has them at all, lacks a URL or a span of time."""
+    visits, tombstones = common.database.run(_VISITS, (person,)), Tombstones(own.database)
+    return [
+        visit_id
+        for visit_id, uid in visits
+        if not _urls(common, uid) <= _urls(own, uid)
+        or any(_has_exchange(common, visit_id, span) for span in tombstones.spans(uid))
+    ]
 
 
 def deleted(common: Archive, person: str, own: Archive) -> list[int]:
     """Those that the member's own archive has deleted. This never takes one that is still on its way there."""
     return [visit_id for visit_id, uid in common.database.run(_VISITS, (person,)) if own.visits.was_deleted(uid)]
+
+
+def _has_exchange(archive: Archive, visit_id: int, span: Span) -> bool:
+    sql = "SELECT 1 FROM components JOIN exchanges ON id = exchange_id WHERE visit_id = ? AND seen BETWEEN ? AND ?"
+    return bool(archive.database.run(sql, (visit_id, *span)))
 
 
 def _urls(archive: Archive, uid: bytes) -> set[str]:

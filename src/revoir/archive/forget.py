@@ -14,31 +14,40 @@ from filelock import FileLock, Timeout
 
 from revoir.archive.archive import Archive
 from revoir.archive.database import Database
-from revoir.archive.delete import delete_visits, in_batches, remove_exchanges
+from revoir.archive.delete import in_batches, remove_exchanges, remove_visits
 from revoir.archive.forget_mentions import IsForgotten, remove_headers, remove_redirects
 from revoir.archive.forget_plan import Plan
+from revoir.archive.forget_spans import forget_span
 from revoir.archive.rule_history import RuleHistory
 from revoir.archive.scrub import release_space, rewrite_tables
 from revoir.archive.search_index import SearchIndex
 from revoir.archive.sums import requeued_steps
+from revoir.archive.tombstones import Span, Tombstones, burying
 from revoir.archive.turns import run_in_turns
 from revoir.model.errors import ArchiveBusyError, DamageError
 from revoir.model.forgetting import Target
+from revoir.model.moments import now
+from revoir.model.scopes import Scope
 from revoir.model.urls import lookup_key, page_url, site_of
 
 _AT_ONCE = 25
 _WAL_SECONDS = 30
-# The uid of a visit from another tool is derived from its URL, so keeping it would be a trace.
-_NEVER_RESTORE = """INSERT OR IGNORE INTO forgotten_visits
-    SELECT uid FROM visits WHERE id IN (SELECT value FROM json_each(?))
-        AND via NOT IN ('import', 'history', 'bookmark')"""
+_CHOSEN = "IN (SELECT value FROM json_each(?1))"
+# The uid of a visit from another tool is derived from its URL, so only a keyed digest of it may stay.
+_NEVER_RESTORE = f"""INSERT OR IGNORE INTO forgotten_visits
+    SELECT uid FROM visits WHERE id {_CHOSEN} AND via NOT IN ('import', 'history', 'bookmark')"""
+_GOING = f"""SELECT uid, url, started, max(started + visits.dwell_ms * 1000,
+        coalesce((SELECT max(taken) FROM renderings WHERE visit_id = visits.id), started))
+    FROM visits JOIN pages ON pages.id = page_id WHERE visits.id {_CHOSEN}"""
 
 
 def begin_forgetting(archive: Archive, plan: Plan) -> None:
     """The commit point: after this, it will be forgotten."""
     target, urls = plan.target, plan.whole_pages + plan.partial_pages
+    span = Span(target.since, min(target.until, now()))
     job = {
         "visits": sorted(plan.visit_ids, reverse=True),  # Deltas before their bases.
+        "spans": [(visit_id, *span) for visit_id in plan.open_visits],
         "exchanges": plan.exchange_ids,
         "is_timed": target.is_timed,
         "site": None if target.is_timed else target.site,
@@ -48,9 +57,23 @@ def begin_forgetting(archive: Archive, plan: Plan) -> None:
     }
     with archive.database.transaction():
         archive.database.run("INSERT INTO forget_queue (job) VALUES (?)", (json.dumps(job),))
-        archive.database.run(_NEVER_RESTORE, (json.dumps(job["visits"]),))
+        _leave_tombstones(archive.database, plan, span)
         for name in plan.saved_filters:
             archive.database.run("DELETE FROM saved_filters WHERE name = ?", (name,))
+
+
+def _leave_tombstones(db: Database, plan: Plan, span: Span) -> None:
+    tombstones, chosen, ends = Tombstones(db), (json.dumps(plan.visit_ids),), []
+    db.run(_NEVER_RESTORE, chosen)
+    db.run(f"DELETE FROM forgotten_spans WHERE uid IN (SELECT uid FROM visits WHERE id {_CHOSEN})", chosen)
+    sql = f"INSERT OR IGNORE INTO forgotten_spans SELECT uid, ?2, ?3 FROM visits WHERE id {_CHOSEN}"
+    db.run(sql, (json.dumps(list(plan.open_visits)), *span))
+    for uid, url, started, ended in db.run(_GOING, chosen):
+        tombstones.add_visit(uid, url, started)
+        ends.append(ended)
+    if plan.target != Target():  # That stands for chosen visits.
+        last_seen = span.until if plan.target.is_timed else max(ends, default=span.until)
+        tombstones.add_target(plan.target, plan.whole_pages, last_seen)
 
 
 def is_forgetting(archive: Archive) -> bool:
@@ -64,7 +87,7 @@ def forgetting_state(archive: Archive) -> object:
 
 
 def discard_half_written(archive: Archive, before: int) -> None:
-    """Nobody can tell whose they are. Only for when no recorder is running."""
+    """Nobody can tell whose they are. Only for when nobody is storing one."""
     archive.database.run("DELETE FROM bodies WHERE sha256 IS NULL AND added < ?", (before,))
 
 
@@ -104,11 +127,17 @@ def _steps(archive: Archive) -> Iterator[None]:
 
 
 def _delete(archive: Archive, job: dict[str, Any]) -> Iterator[None]:
+    db = archive.database
     for batch in in_batches(job["visits"], _AT_ONCE):
-        delete_visits(archive, batch)
+        with db.transaction():
+            held = db.run(f"SELECT DISTINCT exchange_id FROM components WHERE visit_id {_CHOSEN}", (json.dumps(batch),))
+            with burying(db, [exchange_id for (exchange_id,) in held]):
+                remove_visits(archive, batch)
         yield
+    for visit_id, since, until in job.get("spans", ()):  # A job that was begun in format 2 has none.
+        yield from forget_span(archive, visit_id, Span(since, until))
     for batch in in_batches(job["exchanges"], _AT_ONCE):
-        with archive.database.transaction():
+        with db.transaction(), burying(db, batch):
             remove_exchanges(archive, batch)
         yield
     is_forgotten = _recogniser(archive, job)
@@ -119,7 +148,7 @@ def _delete(archive: Archive, job: dict[str, Any]) -> Iterator[None]:
 
 
 def _recogniser(archive: Archive, job: dict[str, Any]) -> IsForgotten:
-    keys, whole_site = set(job["keys"]), Target(job["site"], job["port"]) if job["site"] else None
+    keys, whole_site = set(job["keys"]), Scope(job["site"], job["port"]) if job["site"] else None
     sql = "SELECT 1 FROM pages WHERE site = ? LIMIT 1"
     emptied = {site for site in job["sites"] if not archive.database.value(sql, (site,))}
 

@@ -7,7 +7,7 @@ from revoir.archive.archive import Archive
 from revoir.archive.database import Database
 from revoir.archive.delete import in_batches, remove_exchanges
 from revoir.archive.packed_headers import pack, unpack
-from revoir.model.errors import DamageError
+from revoir.archive.tombstones import burying
 from revoir.model.headers import Headers, header
 from revoir.model.urls import absolute, lookup_key, without_fragment
 
@@ -25,7 +25,7 @@ def remove_redirects(archive: Archive, is_forgotten: IsForgotten) -> Iterator[No
     db = archive.database
     leading_to: dict[str, list[tuple[int, str]]] = defaultdict(list)
     for exchange_id, url, packed in db.rows(f"{_EXCHANGES} WHERE status BETWEEN 300 AND 399"):
-        location = header(_readable(packed)[1], "location")
+        location = header(unpack(packed)[1], "location")
         if location and (end := absolute(url, location)) and not _is_followed(db, exchange_id, end):
             leading_to[without_fragment(end)].append((exchange_id, url))
     ends, exchange_ids = list(filter(is_forgotten, leading_to)), []
@@ -34,7 +34,7 @@ def remove_redirects(archive: Archive, is_forgotten: IsForgotten) -> Iterator[No
             exchange_ids.append(exchange_id)
             ends.append(url)
     for batch in in_batches(reversed(exchange_ids), _AT_ONCE):
-        with db.transaction():
+        with db.transaction(), burying(db, batch):
             remove_exchanges(archive, batch)
         yield
 
@@ -44,7 +44,7 @@ def remove_headers(db: Database, is_forgotten: IsForgotten) -> Iterator[None]:
     while rows := db.run(f"{_EXCHANGES} WHERE exchanges.id > ? ORDER BY exchanges.id LIMIT ?", (after, _AT_ONCE)):
         after, changes = rows[-1][0], []
         for exchange_id, url, packed in rows:
-            before = _readable(packed)
+            before = unpack(packed)
             request, response = (_cleaned(db, exchange_id, url, headers, is_forgotten) for headers in before)
             if (request, response) != before:
                 changes.append((pack(request, response), exchange_id))
@@ -68,10 +68,3 @@ def _cleaned(db: Database, exchange_id: int, url: str, headers: Headers, is_forg
 def _is_followed(db: Database, exchange_id: int, end: str) -> bool:
     """Whether a visit that stays reached one of its own components by this redirect."""
     return bool(db.value(f"{_IS_FOLLOWED} LIMIT 1", (exchange_id, lookup_key(without_fragment(end)))))
-
-
-def _readable(packed: bytes) -> tuple[Headers, Headers]:
-    try:
-        return unpack(packed)
-    except DamageError:  # `revoir verify --deep` reports these. They must not keep everything else from going.
-        return (), ()

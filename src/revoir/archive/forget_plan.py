@@ -8,11 +8,19 @@ from revoir.archive.archive import Archive
 from revoir.archive.counting import IS_VISIT
 from revoir.archive.database import Database, Row
 from revoir.model.forgetting import Target
+from revoir.model.moments import BEGINNING
 from revoir.model.urls import host_key
 
 _CHOSEN = "IN (SELECT value FROM json_each(?1))"
 _HOLDERS = """SELECT visits.id, page_id, source_id = exchange_id FROM components JOIN visits ON visits.id = visit_id
     WHERE exchange_id = ?"""
+_ACTIVE = """SELECT visits.id, url, sum(is_state) FROM (
+        SELECT visit_id, 1 AS is_state FROM renderings WHERE taken BETWEEN ?1 AND ?2
+        UNION ALL SELECT visit_id, 0 FROM dropped_text WHERE seen BETWEEN ?1 AND ?2
+        UNION ALL SELECT visit_id, 0 FROM exchanges CROSS JOIN components ON exchange_id = exchanges.id
+            WHERE seen BETWEEN ?1 AND ?2 AND role != 'source'
+    ) CROSS JOIN visits ON visits.id = visit_id JOIN pages ON pages.id = page_id
+    WHERE started < ?1 GROUP BY visits.id"""
 
 
 @dataclass(slots=True)
@@ -20,6 +28,8 @@ class Plan:
     target: Target
     visit_ids: list[int] = field(default_factory=list)
     crawls: int = 0  # Among `visit_ids`.
+    open_visits: dict[int, str] = field(default_factory=dict)  # Begun before the range, and active in it. With URLs.
+    states: int = 0  # Of those, in the range.
     exchange_ids: list[int] = field(default_factory=list)  # Besides those that go with the visits.
     whole_pages: list[str] = field(default_factory=list)
     partial_pages: list[str] = field(default_factory=list)  # They keep their visits outside the range.
@@ -27,17 +37,24 @@ class Plan:
     saved_filters: list[str] = field(default_factory=list)
     losing_pages: set[int] = field(default_factory=set)  # Other pages, which lose a component.
     needed_exchanges: int = 0  # These match, but stay, since other pages need them.
+    other_pages: int = 0  # Of the site that the target is a part of. They stay.
     common_copies: int = 0  # Of purged visits. Counted only when nothing else matches.
 
+    @property
+    def page_urls(self) -> list[str]:
+        return sorted({*self.whole_pages, *self.partial_pages, *self.open_visits.values()})
+
     def __bool__(self) -> bool:
-        return bool(self.visit_ids or self.exchange_ids or self.saved_filters or self.common_copies)
+        return bool(self.visit_ids or self.open_visits or self.exchange_ids or self.saved_filters or self.common_copies)
 
 
 def plan_forgetting(archive: Archive, target: Target) -> Plan:
     plan = Plan(target)
     with archive.database.transaction(write=False):
         _add_visits(archive.database, plan)
+        _add_open_visits(archive.database, plan)
         _add_exchanges(archive.database, plan)
+        _count_other_pages(archive.database, plan)
         if not target.is_timed:
             saved = archive.saved_filters.all().items()
             plan.saved_filters = [name for name, expression in saved if target.is_named_in(f"{name} {expression}")]
@@ -46,8 +63,8 @@ def plan_forgetting(archive: Archive, target: Target) -> Plan:
 
 def _covered(db: Database, table: str, target: Target) -> Iterator[Row]:
     """The id and URL of each row of `pages` or `urls` that the target covers."""
-    if target.site:
-        bounds = (host_key(target.site), host_key(target.site) + ";")
+    if scope := target.scope:
+        bounds = (host_key(scope.site), host_key(scope.site) + ";")
         rows = db.rows(f"SELECT id, url FROM {table} WHERE key > ? AND key < ?", bounds)
         return (row for row in rows if target.covers(row[1]))
     if target.keys:
@@ -73,9 +90,23 @@ def _add_visits(db: Database, plan: Plan) -> None:
         )
 
 
+def _add_open_visits(db: Database, plan: Plan) -> None:
+    target = plan.target
+    if target.since != BEGINNING:
+        for visit_id, url, states in db.run(_ACTIVE, (target.since, target.until)):
+            if target.covers(url):
+                plan.open_visits[visit_id] = url
+                plan.states += states
+
+
+def _count_other_pages(db: Database, plan: Plan) -> None:
+    if (site := plan.target.wider_site) and not plan.target.is_timed:
+        plan.other_pages = sum(not plan.target.covers(url) for _, url in _covered(db, "pages", Target(site)))
+
+
 def _add_exchanges(db: Database, plan: Plan) -> None:
     """Other pages keep what they need, unless the user named a URL that is no page: then that is what they mean."""
-    target, going = plan.target, set(plan.visit_ids)
+    target, going = plan.target, {*plan.visit_ids, *plan.open_visits}
     means_component = bool(target.keys) and not any(list(_covered(db, "pages", target)))
     for url_id, _ in _covered(db, "urls", target):
         sql = "SELECT id FROM exchanges WHERE url_id = ? AND seen BETWEEN ? AND ?"

@@ -22,10 +22,6 @@ from revoir.model.volatile import stable_key
 _DESCRIPTION = "revision, title, window_left, window_top, window_width, window_height"
 
 
-def was_forgotten(archive: Archive, visit: Visit) -> bool:
-    return bool(archive.database.value("SELECT 1 FROM forgotten_visits WHERE uid = ?", (visit.uid,)))
-
-
 def conflicts(archive: Archive, visit: Visit) -> bool:
     """Whether its uid names another visit here."""
     sql = "SELECT 1 FROM visits JOIN pages ON pages.id = page_id WHERE uid = ? AND (url, started) != (?, ?)"
@@ -38,6 +34,7 @@ class Merger(Writer):
     def __init__(self, writer: Writer) -> None:
         """Works in that writer's transaction."""
         super().__init__(writer._db, writer._bodies, writer._exchanges, writer._derived)
+        self.tombstones = writer.tombstones
 
     def merge_visit(self, visit: Visit, revision: int) -> None:
         """Restores one that was deleted."""

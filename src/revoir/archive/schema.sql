@@ -169,6 +169,26 @@ CREATE TABLE deleted_visits (uid BLOB PRIMARY KEY) STRICT, WITHOUT ROWID;
 -- Those of them that were forgotten, which no import restores.
 CREATE TABLE forgotten_visits (uid BLOB PRIMARY KEY) STRICT, WITHOUT ROWID;
 
+-- Keyed digests of forgotten visits, exchanges and referrers, so that no import brings them back: see tombstones.py.
+CREATE TABLE forgotten_digests (digest BLOB PRIMARY KEY) STRICT, WITHOUT ROWID;
+
+-- What the user asked to forget, and in which time.
+CREATE TABLE forgotten_targets (
+    digest    BLOB NOT NULL,                    -- keyed, of a site, a page or everything
+    since     INTEGER NOT NULL,
+    until     INTEGER NOT NULL,
+    last_seen INTEGER NOT NULL,                 -- a browser's history is left out up to here
+    PRIMARY KEY (digest, since, until)
+) STRICT, WITHOUT ROWID;
+
+-- Times that were forgotten of visits that stay. They outlast a purge of the visit.
+CREATE TABLE forgotten_spans (
+    uid   BLOB NOT NULL,
+    since INTEGER NOT NULL,
+    until INTEGER NOT NULL,
+    PRIMARY KEY (uid, since, until)
+) STRICT, WITHOUT ROWID;
+
 -- Forgetting that is not finished. `job` is JSON, and NULL once only the files remain to be scrubbed.
 CREATE TABLE forget_queue (id INTEGER PRIMARY KEY AUTOINCREMENT, job TEXT) STRICT;
 

@@ -10,6 +10,7 @@ from revoir.archive.database import Database
 from revoir.archive.derived import Derived
 from revoir.archive.exchanges import Exchanges
 from revoir.archive.packed_headers import pack, unpack_if_intact
+from revoir.archive.tombstones import Tombstones
 from revoir.model.body import Body
 from revoir.model.gaps import Cause, Gap
 from revoir.model.headers import header
@@ -61,6 +62,7 @@ class Writer:
         self._bodies = bodies
         self._exchanges = exchanges
         self._derived = derived
+        self.tombstones = Tombstones(database)
         self.captures = CaptureWriter(database, exchanges, derived)
 
     def visit(self, visit: Visit) -> None:
@@ -73,6 +75,8 @@ class Writer:
         self._derived.page_changed(row.page_id)
 
     def _update_visit(self, row: VisitRow, visit: Visit) -> None:
+        if self.tombstones.spans(visit.uid):  # The tab may still have the title of a forgotten time.
+            visit = replace(visit, title="")
         dwell_ms = visit.dwell_ms
         if not (visit.title or visit.window or dwell_ms):
             return
@@ -139,7 +143,7 @@ class Writer:
     ) -> None:
         """An exchange of a visit that is gone (it was forgotten while open) is dropped with it."""
         visit = self._find_visit(visit_uid)
-        if visit_uid and not visit:
+        if (visit_uid and not visit) or self.tombstones.is_in_span(visit_uid, exchange.seen):
             self._bodies.discard(staged_id)
             return
         url_id = self._url_id(exchange.request.url)
@@ -194,7 +198,7 @@ class Writer:
 
     def _exchange_id(self, exchange: Exchange, url_id: int, body_id: int | None) -> int:
         identity = (url_id, exchange.seen, exchange.request.method, exchange.request_digest, exchange.status, body_id)
-        headers = pack(exchange.request.headers, exchange.headers)
+        headers = pack(self.tombstones.without_forgotten_referrers(exchange.request.headers), exchange.headers)
         sql = """SELECT id, headers, error FROM exchanges INDEXED BY exchanges_by_time WHERE url_id = ? AND seen = ?
             AND method = ? AND request_digest IS ? AND status IS ? AND body_id IS ?"""
         for found, stored, error in self._db.run(sql, identity):

@@ -1,7 +1,5 @@
 """`revoir forget`."""
 
-import sys
-
 import click
 
 from revoir.archive.archive import Archive
@@ -9,7 +7,7 @@ from revoir.archive.forget import finish_forgetting, is_forgetting
 from revoir.archive.forget_plan import Plan
 from revoir.home.user import User
 from revoir.model.errors import BadInputError, NotStoredError
-from revoir.model.forgetting import parse_target
+from revoir.model.forgetting import Target, parse_target
 from revoir.model.text import printable
 from revoir.record import forgetting
 from revoir.record.common import withdraw_forgotten
@@ -19,15 +17,22 @@ _LISTED = 20
 
 @click.command()
 @click.argument("address", required=False, metavar="[URL-OR-SITE]")
-@click.option("--during", metavar="RANGE", help="Only visits begun then: yesterday, 2026-11, '14:00 to 15:30'.")
+@click.option(
+    "--during", metavar="RANGE", help="Only what was seen then: 'last hour', yesterday, 2026-11, '14:00 to 15:30'."
+)
 @click.option("--dry-run", is_flag=True, help="Only say what would go, listing every page.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
-@click.option("--browser/--no-browser", default=None, help="Also clear all the recording browser's history and cache.")
+@click.option(
+    "--browser/--no-browser",
+    default=None,
+    help="Clear the recording browser's history and cache of all sites, or leave its profile alone.",
+)
 @click.pass_obj
 def forget(user: User, address: str | None, during: str | None, dry_run: bool, yes: bool, browser: bool | None) -> None:
     """Remove a page, a site or a time range from the archive, without trace and for good.
 
-    A bare host (example.org) is a site, with its subdomains. With a scheme or a path (example.org/) it is one URL.
+    A bare host (example.org) is a site, with its subdomains. With a scheme or a path (example.org/) it is one URL,
+    and with a star (example.org/blog/*) all below that path.
     Exits 1 if nothing matches.
     """
     with Archive.open(user.archive_path) as archive:
@@ -37,41 +42,44 @@ def forget(user: User, address: str | None, during: str | None, dry_run: bool, y
             withdraw_forgotten(user, archive)
             click.echo("An earlier forget had been interrupted. It is now finished.")
         if address is None and during is None and (resumed or browser) and not dry_run:
-            return _offer_browser(user, browser, ask=False)
+            return _clear_browser(user, None, browser)
         plan = forgetting.plan_for(user, archive, parse_target(address, during, archive.secrets))
         if plan and not (resumed and plan.losing_pages):
-            _describe(plan, None if dry_run else _LISTED)
+            in_browser = [] if browser is False else forgetting.what_the_browser_loses(user, plan.target)
+            _describe(plan, in_browser, None if dry_run else _LISTED)
             if dry_run:
                 return None
             _confirm(yes)
             forgetting.forget(user, archive, plan)
-            click.echo("Forgotten.")
+            click.echo(printable(" ".join(["Forgotten.", *forgetting.what_stays(plan)])))
         elif plan:  # The page that was just forgotten must not be taken for a component of the others.
             click.echo("Other pages hold this URL as a component. Run this again to take it out of them.")
         elif not resumed:
-            _no_match(user, archive, plan, scrub=yes and not dry_run)
-    return _offer_browser(user, browser, ask=not yes and sys.stdin.isatty())
+            _no_match(user, archive, plan, browser, scrub=yes and not dry_run)
+    return _clear_browser(user, plan.target if plan or yes else None, browser)
 
 
-def _no_match(user: User, archive: Archive, plan: Plan, scrub: bool) -> None:
-    """A purge deletes a page, but leaves the traces that only forgetting removes."""
+def _no_match(user: User, archive: Archive, plan: Plan, browser: bool | None, scrub: bool) -> None:
+    """A purge leaves traces that only forgetting removes, and the browser knows pages that were never recorded."""
     if scrub:
         forgetting.forget(user, archive, plan)
+        _clear_browser(user, plan.target, browser)
     traces = "Any traces that a purge left are removed." if scrub else "If it was purged, --yes removes its traces."
-    raise NotStoredError(" ".join(filter(None, ["nothing to forget matches.", forgetting.what_stays(plan), traces])))
+    said = [f"nothing to forget matches {plan.target.description}.", *forgetting.what_stays(plan), traces]
+    raise NotStoredError(" ".join(said))
 
 
-def _describe(plan: Plan, most: int | None) -> None:
-    click.echo("To be forgotten:")
-    for line in forgetting.what_goes(plan):
+def _describe(plan: Plan, in_browser: list[str], most: int | None) -> None:
+    click.echo(printable(forgetting.summary(plan)))
+    for line in forgetting.what_goes(plan) + in_browser:
         click.echo(f"  - {printable(line)}")
-    urls = sorted(plan.whole_pages + plan.partial_pages)
+    urls = plan.page_urls
     for url in urls[:most]:
         click.echo(f"    {printable(url)}")
     if most and len(urls) > most:
         click.echo(f"    and {len(urls) - most:,} more, which --dry-run lists")
-    if staying := forgetting.what_stays(plan):
-        click.echo(staying)
+    for line in forgetting.what_stays(plan):
+        click.echo(printable(line))
 
 
 def _confirm(yes: bool) -> None:
@@ -84,12 +92,6 @@ def _confirm(yes: bool) -> None:
     raise click.Abort
 
 
-def _offer_browser(user: User, wanted: bool | None, ask: bool) -> None:
-    if wanted is None and any(user.profile_path.iterdir()):
-        click.echo(forgetting.BROWSER_OFFER)
-        if ask:
-            wanted = click.confirm("Clear them?")
-        else:
-            click.echo("`revoir forget --browser` clears them.")
-    if wanted:
-        click.echo(forgetting.clear_browser(user))
+def _clear_browser(user: User, target: Target | None, browser: bool | None) -> None:
+    if browser is not False and (said := forgetting.clear_browser(user, target, of_all_sites=bool(browser))):
+        click.echo(said)

@@ -34,7 +34,7 @@ class _Bar(bars.Progress):
 
 @click.command("import")
 @click.argument("paths", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False))
-@click.option("--restore", is_flag=True, help="Also take in an exchange file's visits that you once forgot.")
+@click.option("--restore", is_flag=True, help="Also take in what you once forgot.")
 @click.pass_obj
 def import_(user: User, paths: tuple[Path, ...], restore: bool) -> None:
     """Import archives, browser history or bookmarks, from files or folders.

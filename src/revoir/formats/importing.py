@@ -11,8 +11,10 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 
 from revoir.archive.archive import Archive
+from revoir.archive.tombstones import Tombstones
 from revoir.archive.writer import Writer
 from revoir.formats.progress import Progress, Tally
+from revoir.home.status import importing_large_body
 from revoir.home.user import User
 from revoir.model import limits
 from revoir.model.body import CHUNK_BYTES
@@ -44,7 +46,7 @@ def is_attachment(url: str) -> bool:
 class Importer:
     """One for a run, on one thread. Hand over a visit before what belongs to it.
 
-    With `restore`, visits that were once deleted from this archive are taken in again.
+    What was forgotten stays out, unless `restore` is given.
     """
 
     def __init__(self, user: User, archive: Archive, progress: Progress | None = None, restore: bool = False) -> None:
@@ -60,6 +62,14 @@ class Importer:
         self._room = Room(archive, user, self.warn)
         self._writes: list[Callable[[Writer], None]] = []
         self._held_bytes = 0
+        self._kept_out: set[bytes | None] = set()
+        self.tombstones = self._fresh_tombstones()
+
+    def _fresh_tombstones(self) -> Tombstones:
+        tombstones = Tombstones(self.archive.database)
+        if self.restore:
+            tombstones.disregard()
+        return tombstones
 
     def warn(self, message: str) -> None:
         """Reports a gap that does not stop the import."""
@@ -81,7 +91,23 @@ class Importer:
             self.tally.refused += 1
             return
         cleaned = replace(self.privacy.visit(visit), provenance=visit.provenance or self._provenance)
-        self.write(lambda writer: self._store_visit(writer, cleaned, tags))
+        if admitted := self.admitted(cleaned):
+            self.write(lambda writer: self._store_visit(writer, admitted, tags))
+
+    def admitted(self, visit: Visit) -> Visit | None:
+        """A visit that has passed `privacy`, as it may be stored. None, and counted, if it was forgotten."""
+        if self.restore:
+            self.write(lambda writer: writer.tombstones.remove_visit(visit))
+        elif self.tombstones.has_visit(visit):
+            self._kept_out.add(visit.uid)
+            self.tally.deleted += 1
+            return None
+        is_leader_gone = visit.led_by and (visit.led_by in self._kept_out or self.tombstones.has_uid(visit.led_by))
+        return replace(visit, led_by=None) if is_leader_gone else visit
+
+    def may_show(self, visit: Visit, time: int) -> bool:
+        """Whether what a visit showed at that time may be stored."""
+        return self.allows(visit.url) and not self.tombstones.is_cut_before(visit.uid, time)
 
     def _store_visit(self, writer: Writer, visit: Visit, tags: Sequence[str]) -> None:
         if self.restore:
@@ -111,13 +137,18 @@ class Importer:
             return
         cleaned = self.privacy.exchange(self._room.fitted(exchange), self._settings)
         uid, role = visit.uid if visit else None, role_in_version(cleaned, role)
+        if uid in self._kept_out:
+            return
+        if role is not Role.SOURCE and self.tombstones.has_exchange(cleaned.request.url, cleaned.seen):
+            return
         size = cleaned.body.size if cleaned.body else 0
         self.tally.exchanges += is_counted
         self.tally.gaps += is_counted and cleaned.error is not None
         if size <= CHUNK_BYTES:
             self.write(lambda writer: store(writer, cleaned, uid, role, None), size)
         else:
-            self._store_large(cleaned, uid, role, store)
+            with importing_large_body(self.user):
+                self._store_large(cleaned, uid, role, store)
 
     def _store_large(self, exchange: Exchange, uid: bytes | None, role: Role, store: Store) -> None:
         assert exchange.body
@@ -132,12 +163,12 @@ class Importer:
             self.archive.bodies.discard(staged_id)  # Does nothing once the body has its name.
 
     def rendering(self, rendering: Rendering, visit: Visit) -> None:
-        if self.allows(visit.url):
+        if self.may_show(visit, rendering.taken):
             cleaned = replace(rendering, html=self.privacy.rendering(rendering.html))
             self.write(lambda writer: writer.rendering(cleaned, visit.uid), len(cleaned.html))
 
     def dropped_text(self, dropped: DroppedText, visit: Visit) -> None:
-        if self.allows(visit.url):
+        if self.may_show(visit, dropped.seen):
             cleaned = replace(dropped, text=self.privacy.text(dropped.text))
             self.write(lambda writer: writer.dropped_text(cleaned, visit.uid), len(cleaned.text))
 
@@ -155,13 +186,14 @@ class Importer:
         if not writes:
             return
         self._progress.advance(0)
-        self._settings = self.user.settings()
+        self._settings, self.tombstones = self.user.settings(), self._fresh_tombstones()
         self._room.purge_if_due()
         if problem := self._room.problem():
             raise ArchiveError(problem)
         self._room.require(size)
         started = time.monotonic()
         with self.archive.write() as writer:
+            writer.tombstones = self.tombstones
             for apply in writes:
                 apply(writer)
         time.sleep((time.monotonic() - started) * _SHARE_OF_REST)

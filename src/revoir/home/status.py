@@ -5,6 +5,8 @@ Each is told by a file that its process keeps locked. One that nobody holds was 
 
 import contextlib
 import os
+import threading
+from collections.abc import Iterator
 
 from filelock import FileLock, Timeout
 
@@ -43,8 +45,28 @@ class RecordingStatus:
                 self._path.write_text(problem, "utf-8")
 
 
+@contextlib.contextmanager
+def importing_large_body(user: User) -> Iterator[None]:
+    """Tells others that the nameless body in the archive has a writer."""
+    lock = FileLock(user.folder / f"importer-{os.getpid()}-{threading.get_ident():x}.lock", mode=0o600)
+    try:
+        with lock:
+            yield
+    finally:
+        with contextlib.suppress(OSError):
+            os.unlink(lock.lock_file)
+
+
+def may_be_storing_large_body(user: User) -> bool:
+    return is_recorder_running(user) or _is_held(user, "importer-*.lock")
+
+
 def is_recorder_running(user: User) -> bool:
-    for path in user.folder.glob("recorder-*.lock"):
+    return _is_held(user, "recorder-*.lock")
+
+
+def _is_held(user: User, pattern: str) -> bool:
+    for path in user.folder.glob(pattern):
         with contextlib.suppress(OSError):
             try:
                 with FileLock(path, timeout=0, mode=0o600):

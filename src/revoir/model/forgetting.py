@@ -4,30 +4,61 @@ import re
 from dataclasses import dataclass
 
 from revoir.model.errors import BadInputError
-from revoir.model.moments import BEGINNING, END
+from revoir.model.moments import BEGINNING, END, describe_range
 from revoir.model.periods import parse_during
+from revoir.model.scopes import Scope, parse_scope
 from revoir.model.secrets import Secrets
-from revoir.model.urls import host_of, lookup_key, page_url, port_of, site_of, typed_url, within_site
+from revoir.model.text import counted
+from revoir.model.urls import lookup_key, page_url, site_of, typed_url
+
+_WILDCARD = re.compile(r"^(\w+://)?\*?\.|/\*$")
 
 
 @dataclass(frozen=True, slots=True)
 class Target:
-    """A site, or some URLs by their look-up keys, or with neither everything; within a time range."""
+    """A part of the web, or some URLs by their look-up keys, or with neither everything; within a time range.
 
-    site: str | None = None
-    port: int | None = None
+    `url` is the one address that the keys stand for, if the user named one.
+    """
+
+    scope: Scope | None = None
     keys: frozenset[str] = frozenset()
     since: int = BEGINNING
     until: int = END
+    url: str | None = None
+
+    @property
+    def site(self) -> str | None:
+        """If it is all of a site, or of one port of it."""
+        return self.scope.site if self.scope and not self.scope.path else None
+
+    @property
+    def port(self) -> int | None:
+        return self.scope.port if self.scope else None
+
+    @property
+    def wider_site(self) -> Scope | None:
+        """The whole site, if it names only a part of one."""
+        if self.scope:
+            return None if self.scope.is_whole_host else Scope(self.scope.site)
+        return Scope(site_of(self.url)) if self.url else None
 
     @property
     def is_timed(self) -> bool:
         return (self.since, self.until) != (BEGINNING, END)
 
+    @property
+    def description(self) -> str:
+        if self.scope:
+            what = self.scope.description
+        elif self.keys:
+            what = f"the one address {self.url}" if self.url else counted(len(self.keys), "chosen page")
+        else:
+            what = "all that was seen"
+        return f"{what}{',' if self.scope or self.keys else ''} {describe_range(self.since, self.until)}"
+
     def covers(self, url: str) -> bool:
-        if self.site:
-            return within_site(host_of(url), self.site) and self.port in (None, port_of(url))
-        return not self.keys or lookup_key(url) in self.keys
+        return self.scope.covers(url) if self.scope else not self.keys or lookup_key(url) in self.keys
 
     def is_named_in(self, text: str) -> bool:
         """Whether something that the user wrote holds an address that this covers."""
@@ -41,17 +72,21 @@ class Target:
 
 
 def parse_target(address: str | None, during: str | None, secrets: Secrets) -> Target:
-    """A bare host is a site with its subdomains. With a scheme or a path it is one URL."""
-    if address is None and during is None:
-        raise BadInputError("say what to forget: a URL, a site, or a time range.")
-    moment = None if during is None else parse_during(during)
-    since, until = (moment.since, moment.until) if moment else (BEGINNING, END)
+    moment = None if during is None else parse_during(during, to_delete=True)
+    return target_between(address, moment.since if moment else BEGINNING, moment.until if moment else END, secrets)
+
+
+def target_between(address: str | None, since: int, until: int, secrets: Secrets) -> Target:
+    """A bare host is a site with its subdomains, and a wildcard what it matches. Anything else is one URL."""
     if address is None:
+        if (since, until) == (BEGINNING, END):
+            raise BadInputError("say what to forget: a URL, a site, or a time range.")
         return Target(since=since, until=until)
+    if _WILDCARD.search(typed := address.strip()):
+        return Target(parse_scope(typed), since=since, until=until)
     url = typed_url(address)
-    if re.search(r"[/?#]", address):
-        # Secret values in a stored URL are digests, and the user may have copied either form.
-        keys = frozenset(lookup_key(page_url(spelling)) for spelling in (url, secrets.url(url)))
-        return Target(keys=keys, since=since, until=until)
-    port = re.search(r":(\d+)$", address.strip())
-    return Target(site_of(url), int(port[1]) if port else None, since=since, until=until)
+    if not re.search(r"[/?#]", typed):
+        return Target(parse_scope(f"{typed}/"), since=since, until=until)
+    # Secret values in a stored URL are digests, and the user may have copied either form.
+    keys = frozenset(lookup_key(page_url(spelling)) for spelling in (url, secrets.url(url)))
+    return Target(keys=keys, since=since, until=until, url=page_url(url))

@@ -3,21 +3,16 @@
 from revoir.archive.archive import Archive
 from revoir.archive.forget import begin_forgetting, discard_half_written, finish_forgetting
 from revoir.archive.forget_plan import Plan, plan_forgetting
-from revoir.home.browsing_data import clear_browsing_data
+from revoir.home.browsing_data import clear_browsing_data, forget_in_profile
 from revoir.home.error_log import ErrorLog
 from revoir.home.mode import Modes
-from revoir.home.status import is_recorder_running
+from revoir.home.status import may_be_storing_large_body
 from revoir.home.user import User
 from revoir.model.forgetting import Target
-from revoir.model.moments import Moment, now
-from revoir.model.snapshot import Snapshot, named
+from revoir.model.moments import now
+from revoir.model.snapshot import Snapshot
 from revoir.model.text import counted, visits_and_crawls
 from revoir.record.common import count_copies, withdraw_forgotten
-
-BROWSER_OFFER = (
-    "The recording browser has a history and cache of its own. They can only be cleared whole, for all sites and all "
-    "time. Sign-ins, bookmarks and what sites have stored stay."
-)
 
 
 def plan_for(user: User, archive: Archive, target: Target) -> Plan:
@@ -28,31 +23,60 @@ def plan_for(user: User, archive: Archive, target: Target) -> Plan:
     return plan
 
 
+def summary(plan: Plan) -> str:
+    """What was understood, and how much will go."""
+    visits = visits_and_crawls(len(plan.visit_ids) - plan.crawls, plan.crawls)
+    amounts = [
+        (plan.visit_ids, f"{visits} to {counted(len(plan.whole_pages + plan.partial_pages), 'page')}"),
+        (plan.open_visits, f"that time of {counted(len(plan.open_visits), 'visit')} already open"),
+        (plan.exchange_ids, counted(len(plan.exchange_ids), "other stored exchange")),
+        (plan.saved_filters, counted(len(plan.saved_filters), "saved filter")),
+        (plan.common_copies, f"{counted(plan.common_copies, 'visit')} in the common archive"),
+    ]
+    amount = ", and ".join(text for applies, text in amounts if applies)
+    return f"Forgetting {plan.target.description}, deletes {amount or 'no stored page'}."
+
+
 def what_goes(plan: Plan) -> list[str]:
-    target = plan.target
     visits = visits_and_crawls(len(plan.visit_ids) - plan.crawls, plan.crawls)
     lines = [
         (plan.visit_ids, f"{visits}, with all that was recorded for them alone"),
         (plan.whole_pages, f"{counted(len(plan.whole_pages), 'page')} entirely"),
         (plan.annotated, f"the notes, tags and pins of {counted(plan.annotated, 'page')}"),
         (plan.partial_pages, f"some of the visits to {counted(len(plan.partial_pages), 'page')}"),
+        (
+            plan.open_visits,
+            f"what {counted(len(plan.open_visits), 'tab')} opened earlier showed and loaded in that time "
+            f"({counted(plan.states, 'state')}); text and pictures first shown then also go from later states",
+        ),
         (plan.exchange_ids, f"{counted(len(plan.exchange_ids), 'stored exchange')} outside these visits"),
         (plan.losing_pages, f"a component of {counted(len(plan.losing_pages), 'other page')}, which will lack it"),
         (plan.common_copies, f"your copies of {counted(plan.common_copies, 'purged visit')} in the common archive"),
-        (not plan, "no stored page, since none matches; only the traces of any that was purged"),
+        (not plan, "the traces of any matching page that was purged"),
         *((True, f"the saved filter “{name}”") for name in plan.saved_filters),
+        (not plan.target.is_timed, "any redirects that led there, and headers that name it"),
     ]
-    if target.is_timed:
-        last = f"only what began from {named(Moment(target.until, target.since))}"
-    else:
-        last = "any redirects that led there, and headers that name it"
-    return [*(line for applies, line in lines if applies), last]
+    return [line for applies, line in lines if applies]
 
 
-def what_stays(plan: Plan) -> str | None:
-    if not plan.needed_exchanges:
-        return None
-    return f"Kept, because other pages need them: {counted(plan.needed_exchanges, 'matching exchange')}."
+def what_stays(plan: Plan) -> list[str]:
+    site, others = plan.target.wider_site, counted(plan.other_pages, "other page")
+    lines = [
+        (plan.other_pages, f"The archive still holds {others} of this site. Forget {site} to remove the whole site."),
+        (
+            plan.needed_exchanges,
+            f"Kept, because other pages need them: {counted(plan.needed_exchanges, 'matching exchange')}.",
+        ),
+    ]
+    return [line for applies, line in lines if applies]
+
+
+def what_the_browser_loses(user: User, target: Target) -> list[str]:
+    if not any(user.profile_path.iterdir()):
+        return []
+    if target.site and not target.is_timed:
+        return ["the recording browser's history, cache, cookies and storage of this site, which signs you out of it"]
+    return ["the recording browser's history and cache of it"]
 
 
 def forget(user: User, archive: Archive, plan: Plan) -> None:
@@ -63,14 +87,17 @@ def forget(user: User, archive: Archive, plan: Plan) -> None:
         if stay.snapshot.visit_id in visit_ids:
             modes.enter(address, Snapshot(stay.snapshot.moment))
     checked = now()
-    if not is_recorder_running(user):
+    if not may_be_storing_large_body(user):
         discard_half_written(archive, checked)
     finish_forgetting(archive)
     withdraw_forgotten(user, archive)
 
 
-def clear_browser(user: User) -> str:
-    """Returns what to tell the user."""
-    if clear_browsing_data(user):
+def clear_browser(user: User, target: Target | None, *, of_all_sites: bool) -> str:
+    """Call it last, since it may fail. Returns what to tell the user, if anything."""
+    is_done = forget_in_profile(user, target) if target else True
+    if of_all_sites and clear_browsing_data(user):
         return "The recording browser's history and cache are cleared."
-    return "The recording browser is open. Its history and cache will be cleared when you close it."
+    if of_all_sites:
+        return "The recording browser is open. Its history and cache will be cleared when you close it."
+    return "" if is_done else "The recording browser is open. Its own traces of this will go when you close it."

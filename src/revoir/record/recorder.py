@@ -12,6 +12,7 @@ from revoir.model.errors import RevoirError
 from revoir.model.urls import host_of, is_loopback, is_web, port_of
 from revoir.model.values import DroppedText, Exchange, Rendering, Role, Visit
 from revoir.record.intake import Intake, Write
+from revoir.record.open_screens import OpenScreens
 from revoir.record.person import own_provenance
 from revoir.record.privacy import is_own_response
 from revoir.record.room import Room
@@ -33,6 +34,7 @@ class Recorder:
         notify = never_failing(notify)
         self._room = Room(self._archive, user, notify)
         self._writer = WriterThread(self._archive, user, notify, self._room)
+        self._screens = OpenScreens(self._archive)
         self._unfinished = Unfinished(self._archive)
         if self._unfinished.were_left and not self.problem:
             self._writer.submit(self._unfinished.recovery)
@@ -147,8 +149,16 @@ class Recorder:
 
     def rendering(self, rendering: Rendering, visit: Visit) -> None:
         if self.allows(visit.url):
-            self._writer.submit(lambda: self._intake.rendering(rendering, visit), len(rendering.html))
+            self._writer.submit(lambda: self._prepared_rendering(rendering, visit), len(rendering.html))
+
+    def _prepared_rendering(self, rendering: Rendering, visit: Visit) -> Write | None:
+        kept = self._screens.rendering(rendering, visit.uid)
+        return self._intake.rendering(kept, visit) if kept else None
 
     def dropped_text(self, dropped: DroppedText, visit: Visit) -> None:
         if self.allows(visit.url):
-            self._writer.submit(lambda: self._intake.dropped_text(dropped, visit), len(dropped.text))
+            self._writer.submit(lambda: self._prepared_text(dropped, visit), len(dropped.text))
+
+    def _prepared_text(self, dropped: DroppedText, visit: Visit) -> Write | None:
+        kept = self._screens.dropped_text(dropped, visit.uid)
+        return self._intake.dropped_text(kept, visit) if kept else None

@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 import msgspec
 
-from revoir.archive.merge import Merger, conflicts, was_forgotten
+from revoir.archive.merge import Merger, conflicts
 from revoir.archive.migrations.sentences import code_of
 from revoir.archive.scratch import Scratch
 from revoir.archive.writer import Writer
@@ -57,7 +57,7 @@ class _Merge:
                 self._begin_visit(record)
             case records.ExchangeRecord() if self._visit or record.role is None:
                 self._exchange(record)
-            case records.RenderingRecord() if self._visit:
+            case records.RenderingRecord() if self._visit and self._importer.may_show(self._visit, record.taken):
                 self._rendering(record, self._visit)
             case records.DroppedTextRecord() if self._visit:
                 self._importer.dropped_text(DroppedText(self._text(record.body), record.seen), self._visit)
@@ -69,10 +69,9 @@ class _Merge:
         if not self._allows(record.url):
             importer.tally.refused += 1
             return
-        visit = importer.privacy.visit(_visit_from(record))
-        if was_forgotten(importer.archive, visit) and not importer.restore:
-            importer.tally.deleted += 1
-        elif conflicts(importer.archive, visit):
+        if not (visit := importer.admitted(importer.privacy.visit(_visit_from(record)))):
+            return
+        if conflicts(importer.archive, visit):
             importer.warn(f"left out a visit to {visit.url}: this archive has it with another address or time")
         else:
             self._visit, self._renderings = visit, 0

@@ -1,5 +1,6 @@
 """Importing a WARC or ARC file: first its exchanges, then the visits that they make up."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from typing import IO, BinaryIO
@@ -13,9 +14,11 @@ from revoir.formats.warc.pairing import pairs
 from revoir.formats.warc.records import Record, records
 from revoir.model.errors import BadInputError
 from revoir.model.text import counted
-from revoir.model.values import Kind
+from revoir.model.urls import absolute
+from revoir.model.values import Exchange, Kind, Via, Visit, new_uid
 
 _REFERS = (Kind.FRAME, Kind.STYLE, Kind.SCRIPT)
+_UID = re.compile("[0-9a-f]{32}")
 
 
 def read(file: BinaryIO, name: str, importer: Importer) -> None:
@@ -28,13 +31,19 @@ def read(file: BinaryIO, name: str, importer: Importer) -> None:
     loader.finish(VisitMaker(importer))
 
 
+def uid_of(page_id: str) -> bytes:
+    """In a file that Revoir wrote, a page's id is its visit's uid. Any other id gives a uid that no visit has."""
+    return bytes.fromhex(page_id) if _UID.fullmatch(page_id) else new_uid()
+
+
 class Loader:
-    """Hands exchanges to the importer, but none that an excluded page asked for."""
+    """Hands exchanges to the importer, but none that an excluded or forgotten page asked for."""
 
     def __init__(self, importer: Importer) -> None:
         self._importer = importer
         self._unusable: Counter[str] = Counter()
         self._excluded: set[int] = set()  # Hashes of page ids, and of URLs that may be referrers.
+        self._forgotten: set[bytes] = set()
         self._revisited: tuple[int, int] | None = None
 
     def exclude(self, page_ids: Iterable[str]) -> None:
@@ -55,16 +64,41 @@ class Loader:
         if url.startswith("http") and not self._importer.allows(url):
             if exchange.kind is Kind.DOCUMENT:
                 self._importer.tally.refused += 1
-                self.exclude([page] if page else [])
+                self._leave_out(url, page)
+        elif self._was_forgotten(exchange, page):
+            if exchange.kind is Kind.DOCUMENT:
+                self._leave_out(url, page)
         elif exchange.kind is not Kind.DOCUMENT and self._is_excluded(referrer, page):
             if exchange.kind in _REFERS:
                 self._excluded.add(hash(url))
         else:
             self._excluded.discard(hash(url))
+            if exchange.kind is Kind.DOCUMENT:
+                self._excluded.discard(hash(absolute(url, "/")))
             if answer.type == "revisit":
                 times = (exchange.seen, *(self._revisited or ()))
                 self._revisited = min(times), max(times)
             self._importer.exchange(exchange, is_counted=not url.startswith(RENDERING_URN))
+
+    def _leave_out(self, url: str, page: str) -> None:
+        """With what that document loads. Requests to other sites name only its origin."""
+        self._excluded.update(map(hash, filter(None, (page, url, absolute(url, "/")))))
+
+    def _was_forgotten(self, exchange: Exchange, page: str) -> bool:
+        importer, url = self._importer, exchange.request.url
+        if not importer.tombstones.exist:
+            return False
+        uid = uid_of(page)
+        is_document = exchange.kind is Kind.DOCUMENT and (exchange.status or 0) // 100 != 3
+        visit = importer.privacy.visit(Visit(url, exchange.seen, Via.IMPORT, uid=uid))
+        if importer.tombstones.has_uid(uid) or (is_document and importer.tombstones.has_visit(visit)):
+            importer.tally.deleted += uid not in self._forgotten
+            self._forgotten.add(uid)
+            return True
+        if is_document and exchange.capture and exchange.capture.is_revisit and importer.archive.visits.page_of(uid):
+            importer.tally.visits += 1  # It is here already, and the record that holds its body may have been left out.
+            return True
+        return url.startswith(RENDERING_URN) and importer.tombstones.is_cut_before(uid, exchange.seen)
 
     def _is_excluded(self, referrer: str | None, page: str) -> bool:
         if hash(page) in self._excluded:

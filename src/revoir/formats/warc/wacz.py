@@ -10,12 +10,13 @@ from typing import IO, BinaryIO
 from revoir.formats.importing import Importer
 from revoir.formats.visits import ListedPage, VisitMaker
 from revoir.formats.warc.fields import parse_date
-from revoir.formats.warc.reading import Loader
+from revoir.formats.warc.reading import Loader, uid_of
 from revoir.formats.zips import open_zip
 from revoir.model import limits
 from revoir.model.errors import BadInputError
 from revoir.model.text import counted, well_formed
 from revoir.model.urls import normalised
+from revoir.model.values import Via, Visit
 
 _WARC = re.compile(r"archive/.+\.w?arc(?:\.gz)?", re.IGNORECASE)
 _PAGE_LIST = re.compile(r"pages/.+\.jsonl")
@@ -66,15 +67,23 @@ def _check(member: IO[bytes]) -> None:
 
 def _add_listed(opened: zipfile.ZipFile, visits: VisitMaker, importer: Importer) -> None:
     absent = unreadable = 0
-    for page, _ in _pages(opened):
+    for page, page_id in _pages(opened):
         if page is None:
             unreadable += 1
-        elif importer.allows(page.url):
+        elif importer.allows(page.url) and not _was_forgotten(page, page_id, importer):
             absent += not visits.listed(page)
     if absent:
         importer.warn(f"No record was found for {counted(absent, 'listed page')}.")
     if unreadable:
         importer.warn(f"{counted(unreadable, 'line')} of the list of pages could not be read.")
+
+
+def _was_forgotten(page: ListedPage, page_id: str, importer: Importer) -> bool:
+    """Or is here already, in which case its records may have been left out with those of a forgotten one."""
+    tombstones, visit = importer.tombstones, Visit(page.url, page.seen or 0, Via.IMPORT, uid=uid_of(page_id))
+    return tombstones.exist and (
+        bool(importer.archive.visits.page_of(visit.uid)) or tombstones.has_visit(importer.privacy.visit(visit))
+    )
 
 
 def _line_starts(file: IO[bytes]) -> Iterator[bytes]:

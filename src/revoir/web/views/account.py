@@ -2,8 +2,8 @@
 
 from aiohttp import web
 
-from revoir.home.group import read_group, set_membership
-from revoir.record.common import leave
+from revoir.home.group import read_group
+from revoir.record.common import PLAIN_TEXT, join, lacks_consent, leave
 from revoir.web.access import COMMON_ENTRY_PATH, cookie_of
 from revoir.web.forms import Form, form_view
 from revoir.web.reader import COMMON_PORT, RUN, Reader
@@ -17,14 +17,15 @@ routes = web.RouteTableDef()
 def account(request: web.Request, reader: Reader) -> web.Response:
     port = request.app.get(COMMON_PORT)
     entry = port and request.url.with_port(port).with_path(COMMON_ENTRY_PATH)
-    return render(request, "account.html", name=reader.user.name, group=read_group(reader.user.home), entry=entry)
+    group, warning = read_group(reader.user.home), lacks_consent(reader.user) and PLAIN_TEXT
+    return render(request, "account.html", name=reader.user.name, group=group, entry=entry, warning=warning)
 
 
 @routes.post("/account/common")
 @form_view
 def choose(form: Form, reader: Reader) -> web.Response:
     if (choice := form.text("choice")) == "join":
-        set_membership(reader.user, is_member=True)
+        join(reader.user, accepts_plain_text=bool(form.all("in_plain_text")))
     elif choice == "leave":
         leave(reader.user)
     return redirect("/account")

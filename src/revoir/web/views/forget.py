@@ -7,40 +7,57 @@ from aiohttp import web
 
 from revoir.archive.forget_plan import Plan
 from revoir.model.errors import BadInputError, NotStoredError
-from revoir.model.forgetting import Target, parse_target
+from revoir.model.forgetting import Target, parse_target, target_between
+from revoir.model.moments import BEGINNING, END
 from revoir.model.urls import lookup_key
 from revoir.record import forgetting
 from revoir.web.addresses import ID
 from revoir.web.forms import Form, form_view
-from revoir.web.reader import Reader
+from revoir.web.reader import READER, Reader
 from revoir.web.responses import notice, render, view
 
 routes = web.RouteTableDef()
 
 _LISTED = 200
+_ASKED = ("address", "during", "recent", "since", "until", "pages")
+_RECENT = {"15 minutes": "the last 15 minutes", "hour": "the last hour", "day": "the last 24 hours"}
 
 
 @routes.get("/forget")
 @view
 def ask(request: web.Request, _: Reader) -> web.Response:
-    return render(request, "forget.html", plan=None)
+    return _question(request, {})
+
+
+def _question(request: web.Request, asked: dict[str, str], problem: str | None = None) -> web.Response:
+    status = 400 if problem else 200
+    return render(request, "forget.html", status, plan=None, asked=asked, problem=problem, recent=_RECENT)
 
 
 @routes.post("/forget")
 @form_view
 def act(form: Form, reader: Reader) -> web.Response:
     """Posted, so that what is to be forgotten does not enter the browser's history as part of a URL."""
-    asked = {name: value.strip() for name, value in form.pairs if name in ("address", "during", "pages")}
-    plan = _plan(reader, asked)
+    asked = {name: value.strip() for name, value in form.pairs if name in _ASKED}
+    try:
+        plan = _plan(reader, asked)
+    except BadInputError as error:
+        return _question(form.request, asked, str(error))
     if form.all("confirmed") != [_fingerprint(plan)]:
         return _confirmation(form.request, plan, asked, has_changed=bool(form.all("confirmed")))
-    said = forgetting.clear_browser(reader.user) if form.all("browser") else ""
     try:
         forgetting.forget(reader.user, reader.archive, plan)
     finally:
         reader.recent.clear()
-    done = "It is gone from the archive." if plan else "No stored page matched. Any traces that a purge left are gone."
-    return notice(form.request, 200, "Forgotten", f"{done} {said}".strip(), ("All pages", "/"))
+    said = forgetting.clear_browser(reader.user, plan.target, of_all_sites=bool(form.all("browser")))
+    what = plan.target.description
+    done = (
+        f"Gone from the archive: {what}."
+        if plan
+        else f"No stored page matched {what}. Any traces that a purge left are gone."
+    )
+    message = " ".join(filter(None, [done, *forgetting.what_stays(plan), said]))
+    return notice(form.request, 200, "Forgotten" if plan else "Nothing matched", message, ("All pages", "/"))
 
 
 def confirm_selection(reader: Reader, page_ids: list[int], form: Form) -> web.Response:
@@ -49,7 +66,7 @@ def confirm_selection(reader: Reader, page_ids: list[int], form: Form) -> web.Re
 
 
 def _plan(reader: Reader, asked: dict[str, str]) -> Plan:
-    archive = reader.archive
+    archive, address = reader.archive, asked.get("address") or None
     if "pages" in asked:
         page_ids = asked["pages"].split()
         if not all(re.fullmatch(ID, page_id) for page_id in page_ids):
@@ -58,27 +75,36 @@ def _plan(reader: Reader, asked: dict[str, str]) -> Plan:
         if not (keys := frozenset(lookup_key(page.url) for page in pages)):
             raise NotStoredError("The archive holds no such page.")
         target = Target(keys=keys)
+    elif "since" in asked:
+        target = target_between(address, _time(asked["since"]), _time(asked.get("until", "")), archive.secrets)
     else:
-        target = parse_target(asked.get("address") or None, asked.get("during") or None, archive.secrets)
+        target = parse_target(address, asked.get("recent") or asked.get("during") or None, archive.secrets)
     return forgetting.plan_for(reader.user, archive, target)
 
 
+def _time(text: str) -> int:
+    if not re.fullmatch(r"-?[0-9]{1,19}", text) or not BEGINNING <= int(text) <= END:
+        raise BadInputError("the form's range of time cannot be read.")
+    return int(text)
+
+
 def _fingerprint(plan: Plan) -> str:
-    shown = (sorted(plan.visit_ids), sorted(plan.losing_pages), plan.saved_filters)
+    shown = (sorted(plan.visit_ids), sorted(plan.open_visits), sorted(plan.losing_pages), plan.saved_filters)
     return hashlib.sha256(repr(shown).encode()).hexdigest()
 
 
 def _confirmation(request: web.Request, plan: Plan, asked: dict[str, str], has_changed: bool) -> web.Response:
-    urls = sorted(plan.whole_pages + plan.partial_pages)
+    """It carries the range as times, since `the last hour` will have moved on when the user answers."""
+    urls, fixed = plan.page_urls, {"since": plan.target.since, "until": plan.target.until}
     return render(
         request,
         "forget.html",
         plan=plan,
-        fields=asked | {"confirmed": _fingerprint(plan)},
+        fields=asked | fixed | {"confirmed": _fingerprint(plan)},
         has_changed=has_changed,
-        going=forgetting.what_goes(plan),
+        summary=forgetting.summary(plan),
+        going=forgetting.what_goes(plan) + forgetting.what_the_browser_loses(request[READER].user, plan.target),
         staying=forgetting.what_stays(plan),
         urls=urls[:_LISTED],
         unlisted=len(urls[_LISTED:]),
-        browser_offer=forgetting.BROWSER_OFFER,
     )
