@@ -65,6 +65,7 @@ class Cause(StrEnum):
     NOT_HELD = "not-held", "the browser did not keep the body"
     CLOSED_FIRST = "closed-first", "the page closed first"
     ONLY_DECODED = "only-decoded", "the browser kept only decoded text"
+    REENCODED = "reencoded", "the browser kept only decoded text, so these may not be the bytes that were sent"
     ABANDONED = "abandoned", "HTTP {detail}, and the browser may not have read all of it"
     IN_PIECES = "in-pieces", "the browser's player fetches it in pieces"
     OVER_BROWSER_LIMIT = "over-browser-limit", "the body is over the {detail} that the browser keeps"
@@ -173,6 +174,11 @@ def stored_gap(code: str | None) -> Gap | None:
 def is_damage(gap: Gap | None) -> bool:
     """Whether the answer was had, and the archive has lost it since."""
     return gap is not None and gap.cause in (Cause.DAMAGED_BODY, Cause.DAMAGED_HEADERS)
+
+
+def lacks_content(gap: Gap | None) -> bool:
+    """A body that was encoded again has all its text, though perhaps in other bytes."""
+    return gap is not None and gap.cause is not Cause.REENCODED
 
 
 def is_abort(gap: Gap | None) -> bool:
