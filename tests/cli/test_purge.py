@@ -1,11 +1,15 @@
+import json
 import random
 
 import pytest
 from click.testing import CliRunner
 
-from revoir.archive.purge import used_bytes
+from revoir.archive.purge import plan, ranking, used_bytes
+from revoir.archive.purge import purge as purge_pages
 from revoir.archive.purge_ledger import Overhead
 from revoir.cli.purge import purge
+from revoir.model.moments import DAY, exact_stamp, now
+from revoir.model.purge import Weights
 from revoir.model.values import Role, Via, Visit
 from revoir.record.recorder import Recorder
 from revoir.record.room import Room
@@ -66,3 +70,80 @@ def test_it_goes_on_when_the_estimate_left_it_over_the_quota(user, archive, monk
     said = CliRunner().invoke(purge, ["--yes"], obj=user, catch_exceptions=False).output
     assert "still over" in said
     assert 1_700_000 < used_bytes(archive) < 2_000_000
+
+
+def urls(archive):
+    return sorted(page.url for page in archive.pages.list())
+
+
+@pytest.mark.parametrize(
+    ("test", "left"),
+    [("more than 30 days ago", "new"), ("older than a month", "new"), ("less than 30 days ago", "old")],
+)
+def test_an_age_purges_the_pages_that_it_says(user, archive, revoir, test, left):
+    for name, days in (("old", 100), ("new", 1)):
+        record_page(user, f"https://a.test/{name}", f"<p>{name}", exact_stamp(now() - days * DAY))
+    revoir("purge", "--where", f"last_visit {test}", "--yes")
+    assert urls(archive) == [f"https://a.test/{left}"]
+
+
+def test_the_first_line_says_what_was_understood_and_how_much_goes(user, archive):
+    record_page(user, "https://a.test/", "<p>Old", "2001")
+    revoir, arguments = Revoir(user.home, TZ="JST-9"), ("purge", "--where", "last_visit < June 2002", "--dry-run")
+    first = revoir(*arguments).stdout.decode().splitlines()[0]
+    assert first.startswith(
+        "Purging the pages where the last visit was before Saturday 1 June 2002 00:00:00 UTC+09:00. "
+        "That deletes 1 URL (1 visit, "
+    )
+    as_json = revoir(*arguments, "--json")
+    assert (as_json.stderr.decode().splitlines()[0], len(json.loads(as_json.stdout)["order"])) == (first, 1)
+
+
+def test_an_amount_to_free_counts_the_rows_of_pages_that_have_no_bodies(user, archive, revoir):
+    with Recorder(user) as recorder:
+        for number in range(2000):
+            recorder.visit(Visit(f"https://a.test/{number}", at("2020") + number, Via.BROWSER))
+    assert len(revoir.json("purge", "--free", "1 B", "--dry-run")["order"]) == 1
+    before = used_bytes(archive)
+    revoir("purge", "--free", "200 kB", "--yes")
+    assert 50_000 < before - used_bytes(archive) < 300_000
+
+
+def test_a_page_that_is_visited_after_the_preview_stays(user, archive):
+    for name in "ab":
+        record_page(user, f"https://a.test/{name}", "<p>Old", "2001")
+    previewed = plan(archive, ranking(archive, Weights()))
+    record_page(user, "https://a.test/a", "<p>New", "2020")
+    purge_pages(archive, previewed.candidates)
+    assert urls(archive) == ["https://a.test/a"]
+
+
+def test_config_previews_a_thinning_policy_before_it_saves_it(user, archive, revoir):
+    for hour in (10, 11, 12):
+        record_page(user, "https://a.test/", f"<p>{hour}", f"20200101{hour}")
+    asked = revoir("config", "thinning", "a.test daily", expect=2)
+    assert asked.stdout.decode().splitlines()[0] == (
+        "Thinning the site a.test with its subdomains, to keep one visit every day for ever. "
+        "That deletes 2 visits now, and more as they age."
+    )
+    assert b"--yes" in asked.stderr and user.settings().thinning == ()
+    revoir("config", "thinning", "a.test daily", "--yes")
+    assert user.settings().thinning == ("a.test daily",)
+
+
+def test_removing_a_policy_asks_if_a_harsher_one_takes_over(user, archive, revoir):
+    for hour in (10, 11, 12):
+        record_page(user, "https://a.test/x", f"<p>{hour}", f"20200101{hour}")
+    user.change_settings(thinning=["a.test daily", "a.test/x all"])
+    assert b"deletes 2 visits" in revoir("thin", "a.test/x", "--remove", expect=2).stdout
+    assert len(user.settings().thinning) == 2
+
+
+def test_config_asks_before_an_automatic_purge_would_begin(user, archive, revoir):
+    for number in range(6):
+        record_page(user, f"https://a.test/{number}", random.Random(number).randbytes(300_000), f"201{number}")
+    revoir("config", "quota", "1,5 GB")
+    revoir("config", "purge", "automatic")
+    asked = revoir("config", "quota", "1,5 MB", expect=2)
+    assert asked.stdout.startswith(b"An automatic purge at a quota of 1.5 MB deletes about ")
+    assert b"https://a.test/0" in asked.stdout and user.settings().quota == "1,5 GB"

@@ -49,6 +49,31 @@ def test_a_policy_that_is_unclear_is_refused(text):
         parse_policy(text)
 
 
+@pytest.mark.parametrize(
+    ("typed", "words"),
+    [
+        ("a.test", "all visits of today, then one visit every hour for 7 days, then one visit every day for ever"),
+        ("a.test all for 1 week then monthly", "all visits for 7 days, then one visit every 30 days for ever"),
+        (
+            "a.test keep all for 1,5 h; one per day forever",
+            "all visits for 90 minutes, then one visit every day for ever",
+        ),
+        (
+            "a.test every hour for the last two weeks, and then every 3 days",
+            "one visit every hour for 14 days, then one visit every 3 days for ever",
+        ),
+    ],
+)
+def test_a_policy_in_words(typed, words):
+    assert parse_thinning(typed).description == f"the site a.test with its subdomains, to keep {words}"
+
+
+def test_a_policy_for_one_port_spares_the_others():
+    port = parse_thinning("localhost:8080 daily")
+    assert port.covers("http://localhost:8080/x") and not port.covers("http://localhost:3000/x")
+    assert parse_thinning(str(port)) == port
+
+
 def test_the_most_specific_policy_applies():
     site, sub, page = thinnings = [*map(parse_thinning, ["WWW.a.test", "b.a.test Weekly", "a.test/x every 5 min"])]
     urls = ["https://a.test/", "https://c.b.a.test/x", "https://a.test/x", "https://aa.test/"]

@@ -1,7 +1,8 @@
 """Purging: what may go, what its going would free, and deleting it. Pinned, tagged and noted pages never go."""
 
 import json
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -20,6 +21,7 @@ from revoir.model.errors import DamageError, UnwritableError
 from revoir.model.moments import now
 from revoir.model.packed_list import PackedList
 from revoir.model.purge import Candidate, Ranking, Weights
+from revoir.model.text import counted, human_size
 
 PROTECTED = "(SELECT page_id FROM pins UNION SELECT page_id FROM tags UNION SELECT page_id FROM notes)"
 _IS_PROTECTED = """SELECT 1 FROM pins WHERE page_id = ?1 UNION ALL SELECT 1 FROM tags WHERE page_id = ?1
@@ -37,10 +39,16 @@ _PAGES_FOR_ONE_PURGED = 100  # Below this share, the words of deleted texts wait
 
 
 class Step(NamedTuple):
-    """`freed` is in stored bytes of bodies, given that the steps before have been taken."""
+    """`freed` is in stored bytes of bodies, given that the steps before have been taken. `rows` is an estimate."""
 
     candidate: Candidate
     freed: int
+    rows: int
+
+    @property
+    def room(self) -> int:
+        """What it counts for towards an amount to free. Imported history, for one, has rows and no bodies."""
+        return max(self.freed, self.rows)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +61,22 @@ class Plan:
     @property
     def freed(self) -> int:
         return sum(step.freed for step in self.steps)
+
+    @property
+    def rows(self) -> int:
+        return sum(step.rows for step in self.steps)
+
+    @property
+    def room(self) -> int:
+        """The amount to free that gives just these steps."""
+        return sum(step.room for step in self.steps)
+
+    @property
+    def amount(self) -> str:
+        visits = sum(each.visits for each in self.candidates if each.is_page)
+        bodies = ("" if self.is_exact else "about ") + human_size(self.freed)
+        sizes = f"{bodies} of bodies and about {human_size(self.rows)} of rows"
+        return f"{counted(len(self.steps), 'URL')} ({counted(visits, 'visit')}, {sizes})"
 
     @property
     def candidates(self) -> Iterator[Candidate]:
@@ -87,32 +111,28 @@ def ranking(archive: Archive, weights: Weights, page_ids: Iterable[int] | None =
 
 def plan(archive: Archive, candidates: Iterable[Candidate], target: int | None = None) -> Plan:
     """Takes them in order, until `target` bytes are freed."""
-    ledger, steps, total = Ledger(archive.database), PackedList[Step](), 0
-    with archive.database.transaction(write=False):
-        for candidate in candidates:
-            if target is not None and total >= target:
-                break
-            steps.append(step := Step(candidate, ledger.release(candidate)))
-            total += step.freed
-    return Plan(steps, ledger.is_exact)
+    return _plan(archive, candidates, math.inf if target is None else target, lambda step: step.room)
 
 
 def plan_down_to(archive: Archive, candidates: Iterable[Candidate], size: int) -> Plan:
     """Takes them in order, until the whole database, with its rows and index, would be about that size."""
+    return _plan(archive, candidates, used_bytes(archive) - size, lambda step: step.freed + step.rows)
+
+
+def _plan(archive: Archive, candidates: Iterable[Candidate], wanted: float, measure: Callable[[Step], int]) -> Plan:
     ledger, steps = Ledger(archive.database), PackedList[Step]()
     with archive.database.transaction(write=False):
-        left: float = used_bytes(archive)
-        overhead = Overhead(archive.database, int(left) - archive.bodies.stored_bytes())
+        overhead = Overhead(archive.database, used_bytes(archive) - archive.bodies.stored_bytes())
         for candidate in candidates:
-            if left <= size:
+            if wanted <= 0:
                 break
-            steps.append(step := Step(candidate, ledger.release(candidate)))
-            left -= step.freed + overhead.of(candidate)
+            steps.append(step := Step(candidate, ledger.release(candidate), overhead.of(candidate)))
+            wanted -= measure(step)
     return Plan(steps, ledger.is_exact)
 
 
 def purge(archive: Archive, candidates: Iterable[Candidate]) -> PackedList[Candidate]:
-    """Returns those that went: one that was pinned, tagged or noted since it was ranked stays."""
+    """Returns those that went: one that was visited, pinned, tagged or noted since it was ranked stays."""
     with sparing_room(archive):
         purged = PackedList(candidate for candidate in taking_turns(candidates) if _delete(archive, candidate))
         release_space(archive)
@@ -152,7 +172,9 @@ def delete_unless_protected(archive: Archive, page_id: int, visit_ids: Iterable[
 def _delete(archive: Archive, candidate: Candidate) -> bool:
     if not candidate.is_page:
         return _delete_loose(archive, candidate)
-    visits = archive.database.run("SELECT id FROM visits WHERE page_id = ? ORDER BY id DESC", (candidate.id,))
+    sql = """SELECT visits.id FROM visits JOIN pages ON pages.id = page_id
+        WHERE page_id = ? AND url = ? AND last_visit <= ? ORDER BY visits.id DESC"""
+    visits = archive.database.run(sql, (candidate.id, candidate.url, candidate.last_visit))
     return bool(visits) and delete_unless_protected(archive, candidate.id, (visit_id for (visit_id,) in visits))
 
 

@@ -19,6 +19,7 @@ _COMPONENTS = "SELECT count(*) FROM visits JOIN components ON visit_id = visits.
 _ALL_ROWS = f"""SELECT (SELECT count(*) FROM visits) + (SELECT count(*) FROM components)
     + (SELECT count(*) FROM exchanges WHERE {ALL_LOOSE})"""
 _SCHEMA_BYTES = "SELECT count(*) * page_size FROM sqlite_schema, pragma_page_size WHERE rootpage > 0"
+_LEAST_ROW_BYTES = 100  # In a small archive, all rows fit into the pages that the tables begin with.
 _COMPRESSED_BYTES = 64 * limits.MIB
 
 
@@ -29,9 +30,9 @@ class Overhead:
         self._db = database
         self._each: float = max(size - database.value(_SCHEMA_BYTES), 0) / max(database.value(_ALL_ROWS), 1)
 
-    def of(self, candidate: Candidate) -> float:
+    def of(self, candidate: Candidate) -> int:
         components = self._db.value(_COMPONENTS, (candidate.id,)) if candidate.is_page else 0
-        return self._each * (candidate.visits + components)
+        return max(round(self._each * (candidate.visits + components)), _LEAST_ROW_BYTES + len(candidate.url))
 
 
 class _Stored(NamedTuple):

@@ -10,7 +10,7 @@ from revoir.cli.pages import echo_pages
 from revoir.model import limits
 from revoir.model.annotations import parse_tags
 from revoir.model.errors import BadInputError, NotStoredError
-from revoir.model.filters import EVERYTHING, Filter, parse_filter
+from revoir.model.filters import EVERYTHING, Filter, describe_filter, parse_filter
 from revoir.model.moments import LATEST
 from revoir.model.text import counted, printable
 from revoir.model.urls import page_url, typed_url
@@ -31,7 +31,7 @@ def pin(archive: Archive, urls: tuple[str, ...], remove: bool, where: Filter, as
         return
     page_ids = _chosen(archive, urls, where)
     (archive.annotations.unpin if remove else archive.annotations.pin)(page_ids)
-    _report("Unpinned" if remove else "Pinned", page_ids, as_json)
+    _report("Unpinned" if remove else "Pinned", page_ids, where, as_json)
 
 
 @click.command()
@@ -48,7 +48,7 @@ def tag(archive: Archive, words: tuple[str, ...], remove: bool, where: Filter, a
     if tags or remove or where != EVERYTHING:
         page_ids = _chosen(archive, urls, where)
         (archive.annotations.untag if remove else archive.annotations.tag)(page_ids, parse_tags(",".join(tags)))
-        _report("Untagged" if remove else "Tagged", page_ids, as_json)
+        _report("Untagged" if remove else "Tagged", page_ids, where, as_json)
     elif urls:
         own = archive.annotations.of(_page_id(archive, urls[0])).tags
         _print(own, list(own), as_json)
@@ -69,6 +69,8 @@ def note(archive: Archive, url: str, words: tuple[str, ...], replace: bool, remo
     if (remove and words) or (replace and not words):
         raise BadInputError("--replace needs a text, and --remove takes none.")
     page_id = _page_id(archive, url)
+    if (remove or replace) and (old := archive.annotations.of(page_id).note):
+        click.echo(printable(f"This deletes the note on {url}, of {counted(len(old), 'character')}."), err=True)
     if words or remove:
         text = _piped_text() if words == ("-",) else " ".join(words)
         with archive.database.transaction():
@@ -90,6 +92,9 @@ def filters(archive: Archive, name: str | None, words: tuple[str, ...], remove: 
     if remove:
         if name is None or words:
             raise BadInputError("--remove takes the name of one saved filter.")
+        click.echo(
+            printable(f"This deletes the saved filter {name!r}, and no pages: {saved.expression(name)}"), err=True
+        )
         saved.remove(name)
     if name is None or remove:
         _print(saved.all(), [f"{label}: {where}" for label, where in saved.all().items()], as_json)
@@ -130,8 +135,9 @@ def _piped_text() -> str:
     return text
 
 
-def _report(done: str, page_ids: list[int], as_json: bool) -> None:
-    _print({"pages": len(page_ids)}, [f"{done} {counted(len(page_ids), 'page')}."], as_json)
+def _report(done: str, page_ids: list[int], where: Filter, as_json: bool) -> None:
+    which = "" if where == EVERYTHING else f" Selected were those where {describe_filter(where)}."
+    _print({"pages": len(page_ids)}, [f"{done} {counted(len(page_ids), 'page')}.{which}"], as_json)
 
 
 def _print(value: object, lines: list[str], as_json: bool) -> None:

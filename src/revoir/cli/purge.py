@@ -1,6 +1,6 @@
 """`revoir purge` and `revoir thin`."""
 
-import sys
+from dataclasses import replace
 
 import click
 
@@ -8,16 +8,18 @@ from revoir.archive import purge as purging
 from revoir.archive import thinning
 from revoir.archive.archive import Archive
 from revoir.archive.statistics import disk_bytes
+from revoir.cli.deleting import confirm, show_plan, show_preview
 from revoir.cli.options import echo_json, json_option, where_option
 from revoir.home.settings import Settings
 from revoir.home.user import User
 from revoir.model.errors import BadInputError
-from revoir.model.filters import EVERYTHING, Filter
-from revoir.model.moments import local_time, now, rfc3339
-from revoir.model.purge import parse_weights
+from revoir.model.filters import EVERYTHING, Filter, describe_filter
+from revoir.model.moments import rfc3339
+from revoir.model.purge import describe_choice, parse_weights
 from revoir.model.sizes import parse_size
 from revoir.model.text import counted, human_size, printable, visits_and_crawls
-from revoir.model.thinning import parse_thinning, thinning_for
+from revoir.model.thinning import parse_thinning
+from revoir.record.deleting_settings import preview_of
 from revoir.record.room import plan_for_quota, quota_of
 
 _dry_run_option = click.option("--dry-run", is_flag=True, help="Only show what would be deleted.")
@@ -40,19 +42,28 @@ def purge(user: User, where: Filter, free: str | None, dry_run: bool, yes: bool,
     with Archive.open(user.archive_path) as archive:
         is_for_quota = where == EVERYTHING and target is None
         plan = plan_for_quota(archive, settings) if is_for_quota else None
-        if is_for_quota and plan is None and not dry_run:
-            _say_why_nothing_goes(archive, settings)
-            target = 0
+        is_ranking = is_for_quota and plan is None and dry_run
+        is_within_quota = is_for_quota and plan is None and not dry_run
+        if is_within_quota:
+            _require_quota(archive, settings)
+            plan = purging.plan(archive, [])
         if plan is None:
             page_ids = None if where == EVERYTHING else archive.pages.ids(where)
             candidates = purging.ranking(archive, parse_weights(settings.purge_weights), page_ids)
             plan = purging.plan(archive, candidates, target)
+        choice = "the whole ranking, from its top" if is_ranking else _choice(archive, settings, where, target)
         plans, purged = [], 0
         while plan:
             plans.append(plan)
+            click.echo(
+                printable(f"Purging {choice}. That deletes {plan.amount if plan.steps else 'nothing'}."), err=as_json
+            )
             if not as_json:
-                _show(plan)
-            _summarise(plan, target)
+                show_plan(plan)
+            if is_within_quota:
+                click.echo("The archive is within its quota. To purge anyway, give --free or --where.", err=True)
+            else:
+                _summarise(plan, target)
             if dry_run or not plan.steps:
                 break
             purged += _carry_out(archive, plan, yes)
@@ -62,51 +73,40 @@ def purge(user: User, where: Filter, free: str | None, dry_run: bool, yes: bool,
     if as_json:
         order = [_as_json(step) for plan in plans for step in plan.steps]
         freed, is_exact = sum(plan.freed for plan in plans), all(plan.is_exact for plan in plans)
-        echo_json({"order": order, "freed_bytes": freed, "exact": is_exact, "purged": purged})
+        rows = sum(plan.rows for plan in plans)
+        echo_json({"order": order, "freed_bytes": freed, "row_bytes": rows, "exact": is_exact, "purged": purged})
 
 
-def _say_why_nothing_goes(archive: Archive, settings: Settings) -> None:
+def _require_quota(archive: Archive, settings: Settings) -> None:
     if quota_of(archive, settings) is None:
         raise BadInputError(
             "nothing was deleted: there is no quota. Give --free SIZE or --where EXPR, "
             "or see the ranking with --dry-run."
         )
-    click.echo("The archive is within its quota. To purge anyway, give --free or --where.", err=True)
+
+
+def _choice(archive: Archive, settings: Settings, where: Filter, target: int | None) -> str:
+    if where == EVERYTHING and target is None:
+        return f"enough to get back within the quota of {human_size(quota_of(archive, settings) or 0)}"
+    return describe_choice(None if where == EVERYTHING else describe_filter(where), target)
 
 
 def _carry_out(archive: Archive, plan: purging.Plan, yes: bool) -> int:
-    _confirm("Delete them for good?", yes)
+    confirm("Delete them for good?", yes)
     before = disk_bytes(archive)
     purged = len(purging.purge(archive, plan.candidates))
     smaller = human_size(max(before - disk_bytes(archive), 0))
     click.echo(f"Purged {counted(purged, 'URL')}. The archive is {smaller} smaller.", err=True)
+    if spared := len(plan.steps) - purged:
+        click.echo(f"Left alone, as visited or marked since the preview: {counted(spared, 'URL')}.", err=True)
     return purged
-
-
-def _confirm(question: str, yes: bool) -> None:
-    if yes:
-        return
-    if not sys.stdin.isatty():
-        raise BadInputError("nothing was deleted: there is no terminal to ask on. Add --yes.")
-    click.confirm(question, abort=True, err=True)
-
-
-def _show(plan: purging.Plan) -> None:
-    if plan.steps:
-        click.echo(f"{'Frees':>9} {'In all':>9} {'Size':>9} {'Visits':>6}  {'Last visit':16}  URL")
-    total = 0
-    for each, freed in plan.steps:
-        total += freed
-        sizes = " ".join(f"{human_size(size):>9}" for size in (freed, total, each.physical_size))
-        url = printable(each.url) + ("" if each.is_page else " (no visit)")
-        click.echo(f"{sizes} {each.visits:>6}  {local_time(each.last_visit)[:16]}  {url}")
 
 
 def _summarise(plan: purging.Plan, target: int | None) -> None:
     amount = ("" if plan.is_exact else "about ") + human_size(plan.freed)
     if plan.steps:
         click.echo(f"Purging {counted(len(plan.steps), 'URL')} frees {amount} of bodies.", err=True)
-    if target != 0 and (not plan.steps or plan.freed < (target or 0)):
+    if target != 0 and (not plan.steps or plan.room < (target or 0)):
         more = "more " if plan.steps else ""
         click.echo(f"There is nothing {more}to purge. Pinned, tagged and noted pages always stay.", err=True)
 
@@ -121,6 +121,7 @@ def _as_json(step: purging.Step) -> dict[str, object]:
         "last_visit": rfc3339(each.last_visit),
         "visits": each.visits,
         "freed_bytes": step.freed,
+        "row_bytes": step.rows,
     }
 
 
@@ -146,24 +147,35 @@ def thin(user: User, target: str | None, policy: tuple[str, ...], remove: bool, 
             click.echo(printable(str(each)))
         return
     chosen = parse_thinning(" ".join((target, *policy)))
-    others = [each for each in present if each.target != chosen.target]
-    if remove:
-        if others == present:
-            raise BadInputError(f"{chosen.target} is not thinned. `revoir thin` lists what is.")
-        if not dry_run:
-            user.change_settings(thinning=list(map(str, others)))
+    if remove and chosen.target not in (each.target for each in present):
+        raise BadInputError(f"{chosen.target} is not thinned. `revoir thin` lists what is.")
+
+    def edit(settings: Settings) -> dict[str, object]:
+        others = [line for line in settings.thinning if parse_thinning(line).target != chosen.target]
+        return {"thinning": others if remove else [*others, str(chosen)]}
+
+    # A policy that is given again is previewed as if it were new, and so applied now.
+    before = (
+        user.settings()
+        if remove
+        else replace(user.settings(), thinning=tuple(str(each) for each in present if each != chosen))
+    )
+    preview = preview_of(user, before, edit(before))
+    if preview:  # Without its own policy, a page may fall under its site's.
+        show_preview(preview)
+    if not remove:
+        click.echo(f"Keeping '{chosen.policy}' deletes {preview.thinned} now, and more as they age.", err=True)
+    if dry_run:
         return
-    thinnings = [*others, chosen]
+    if preview:
+        confirm("Go ahead?" if remove else f"Thin {chosen.target} from now on?", yes)
+    user.edit_settings(edit)
+    if not remove:
+        _thin_now(user, preview.surpluses)
+
+
+def _thin_now(user: User, surpluses: list[thinning.Surplus]) -> None:
+    crawl_ids = {one for each in surpluses for one in each.crawl_ids}
     with Archive.open(user.archive_path) as archive:
-        found = thinning.surpluses(archive, [chosen], now())
-        surpluses = [each for each in found if thinning_for(each.url, thinnings) == chosen]
-        for surplus in surpluses:
-            click.echo(f"{len(surplus.visit_ids):>6} to delete {surplus.kept:>6} to keep  {printable(surplus.url)}")
-        crawl_ids = {one for each in surpluses for one in each.crawl_ids}
-        visits = visits_and_crawls(sum(len(each.visit_ids) for each in surpluses), len(crawl_ids))
-        click.echo(f"Keeping '{chosen.policy}' deletes {visits} now, and more as they age.", err=True)
-        if not dry_run:
-            _confirm(f"Thin {chosen.target} from now on?", yes)
-            user.change_settings(thinning=list(map(str, thinnings)))
-            gone = set(thinning.thin(archive, surpluses))
-            click.echo(f"Deleted {visits_and_crawls(len(gone - crawl_ids), len(gone & crawl_ids))}.", err=True)
+        gone = set(thinning.thin(archive, surpluses))
+    click.echo(f"Deleted {visits_and_crawls(len(gone - crawl_ids), len(gone & crawl_ids))}.", err=True)

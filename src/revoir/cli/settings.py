@@ -1,6 +1,8 @@
 """`revoir config`, `exclude`, `pause`, `resume` and `token`."""
 
 import json
+import sys
+from contextlib import redirect_stdout
 from dataclasses import asdict
 
 import click
@@ -16,9 +18,10 @@ from revoir.model.urls import typed_url
 @click.command()
 @click.argument("name", required=False)
 @click.argument("value", required=False)
+@click.option("--yes", "-y", is_flag=True, help="Do not ask before saving a setting that deletes.")
 @json_option
 @click.pass_obj
-def config(user: User, name: str | None, value: str | None, as_json: bool) -> None:
+def config(user: User, name: str | None, value: str | None, yes: bool, as_json: bool) -> None:
     """Show the settings, show one, or set one.
 
     \b
@@ -40,11 +43,19 @@ def config(user: User, name: str | None, value: str | None, as_json: bool) -> No
     if value is None:
         echo_json(settings[setting].get(typed_site(site)) if site else settings[setting])
         return
-    from revoir.record.person import edit_settings  # Slow to import, and `pause` should be quick.
+    # Slow to import, and `pause` should be quick.
+    from revoir.cli.deleting import confirm, show_preview
+    from revoir.record.deleting_settings import preview_of
+    from revoir.record.person import edit_settings
 
     def edit(present: Settings) -> dict[str, object]:
         return {setting: getattr(present, setting) | {typed_site(site): value} if site else value}
 
+    if preview := preview_of(user, user.settings(), edit(user.settings())):
+        with redirect_stdout(sys.stderr if as_json else sys.stdout):
+            show_preview(preview)
+        if preview.deletes_now or sys.stdin.isatty():
+            confirm("Save it? What it deletes is gone for good.", yes)
     edit_settings(user, edit)
 
 

@@ -12,8 +12,8 @@ from revoir.home.user import COMMON, User
 from revoir.home.users import add_user, all_users, delete_folder, required, shutting_out
 from revoir.model.errors import BadInputError
 from revoir.model.scopes import typed_site
-from revoir.model.text import human_size
-from revoir.record.common import PLAIN_TEXT, join, lacks_consent, leave
+from revoir.model.text import counted, human_size
+from revoir.record.common import PLAIN_TEXT, count_contributed, join, lacks_consent, leave
 
 _yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 
@@ -71,9 +71,11 @@ def remove(user: User, name: str, yes: bool) -> None:
     leaving = User(user.home, name)
     if not leaving.removal_mark.parent.exists():
         raise BadInputError(f"there is no user {name}. `revoir users` lists them.")
+    copies = "" if name == COMMON else f", and {counted(count_contributed(leaving), 'visit')} in the common archive"
+    size = human_size(_archive_bytes(leaving))
+    click.echo(f"Removing the user {name} deletes their archive ({size}), browser profile and settings{copies}.")
     if not yes:
-        size = human_size(_archive_bytes(leaving))
-        click.confirm(f"Delete {name}, with their archive ({size}) and browser profile?", abort=True, err=True)
+        click.confirm(f"Delete {name} for good?", abort=True, err=True)
     with shutting_out(leaving):
         take_alone(leaving.archive_path).close()
     if name != COMMON:
@@ -119,6 +121,10 @@ def join_common(user: User, in_plain_text: bool) -> None:
 @click.pass_obj
 def leave_common(user: User, yes: bool) -> None:
     """Stop sharing, and delete your copies from the common archive. Your own archive keeps them."""
+    copies = counted(count_contributed(user), "visit")
+    click.echo(
+        f"Leaving deletes {user.name}'s copies of {copies} from the common archive. Their own archive keeps them."
+    )
     if not yes:
         click.confirm(f"Delete {user.name}'s copies from the common archive?", abort=True, err=True)
     leave(user)

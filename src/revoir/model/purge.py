@@ -5,7 +5,6 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from decimal import Decimal
 from enum import StrEnum
 from itertools import islice
 from typing import NamedTuple
@@ -13,12 +12,13 @@ from typing import NamedTuple
 from revoir.model import limits
 from revoir.model.errors import BadInputError
 from revoir.model.moments import DAY
+from revoir.model.numerals import NUMBER, parse_decimal, plainly_spelled
 from revoir.model.packed_list import PackedList
 from revoir.model.sizes import parse_size
 from revoir.model.text import human_size
 
 _SORTED_AT_ONCE = 4096
-_PERCENTAGE = re.compile(r"(\d{1,3}(?:\.\d{1,9})?) ?%")
+_PERCENTAGE = re.compile(rf"({NUMBER}) ?(?:%|per ?cent)(?: of (?:the )?disk)?")
 _WEIGHT = re.compile(r"(size|age|visits)\s*[=:]?\s*(\d{1,3}(?:\.\d{1,9})?)(?:[\s,]+|$)")
 
 
@@ -29,17 +29,14 @@ class Purge(StrEnum):
 
 def quota_bytes(quota: str, disk_size: int) -> int | None:
     """`none`, a size, or a percentage of the disk."""
-    cleaned = " ".join(quota.lower().split())
+    cleaned = plainly_spelled(quota)
     if cleaned in ("", "none", "off"):
         return None
-    if (share := _PERCENTAGE.fullmatch(cleaned)) and 0 < Decimal(share[1]) <= 100:
-        return max(int(disk_size * Decimal(share[1]) / 100), limits.SMALLEST_QUOTA_BYTES)
-    try:
-        size = parse_size(cleaned)
-    except BadInputError:
-        raise BadInputError(
-            f"expected none, a size such as 20 GB, or a percentage up to 100%, not {quota!r}."
-        ) from None
+    if (share := _PERCENTAGE.fullmatch(cleaned)) and 0 < parse_decimal(share[1]) <= 100:
+        return max(int(disk_size * parse_decimal(share[1]) / 100), limits.SMALLEST_QUOTA_BYTES)
+    if not re.match(r"[\d.]", cleaned) or "%" in cleaned:
+        raise BadInputError(f"expected none, a size such as 20 GB, or a percentage up to 100%, not {quota!r}.")
+    size = parse_size(cleaned)
     if size < limits.SMALLEST_QUOTA_BYTES:  # A forgotten unit must not purge everything.
         smallest = human_size(limits.SMALLEST_QUOTA_BYTES)
         raise BadInputError(f"{quota!r} is below the smallest quota, {smallest}. Write it like 20 GB, 10% or none.")
@@ -62,6 +59,14 @@ def parse_weights(text: str) -> Weights:
     if weights == Weights(0, 0, 0):
         raise BadInputError("at least one weight must be above 0.")
     return weights
+
+
+def describe_choice(condition: str | None, target: int | None) -> str:
+    """Which pages a purge was asked for: those that meet the condition, up to an amount to free."""
+    pages = f"the pages where {condition}" if condition else "all pages"
+    if target is None:
+        return pages
+    return f"enough to free {human_size(target)}, from the top of the ranking of {pages}"
 
 
 class Candidate(NamedTuple):

@@ -1,18 +1,25 @@
 """Which visits of an ever-changing page to keep: all recent ones, and fewer as they age."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from revoir.model.durations import parse_milliseconds
+from revoir.model.durations import describe_duration, parse_milliseconds
 from revoir.model.errors import BadInputError
 from revoir.model.moments import DAY, END, HOUR
-from revoir.model.urls import host_of, lookup_key, site_of, typed_url, within_site
+from revoir.model.numerals import plainly_spelled
+from revoir.model.scopes import Scope
+from revoir.model.urls import lookup_key, site_of, typed_url
 
 DEFAULT_POLICY = "all of today, hourly for 7 days, daily"
-_STEPS = {"all": 0, "hourly": HOUR, "daily": DAY, "weekly": 7 * DAY}
-_TIER = re.compile(r"(?:then )?(?:(all|hourly|daily|weekly)|every (.+?))(?: (?:of |for )?(today)| for (.+))?")
+_STEPS = {"all": 0, "everything": 0, "hourly": HOUR, "daily": DAY, "weekly": 7 * DAY, "monthly": 30 * DAY}
+_TIER = re.compile(
+    rf"(?:keep )?(?:({'|'.join(_STEPS)})|(?:1 )?(?:every|per) (.+?))"
+    r"(?: (?:of |for |from )?(today)| for ?ever| after that| for (?:the (?:last |past )?)?(.+))?"
+)
+_BETWEEN_TIERS = re.compile(r"(?:(?:;|,(?!\d)) ?| (?=(?:and )?then ))(?:(?:and )?then )?")
 
 
 class Tier(NamedTuple):
@@ -20,6 +27,15 @@ class Tier(NamedTuple):
 
     step: int
     span: int | None
+
+    @property
+    def description(self) -> str:
+        kept = (
+            f"one visit every {describe_duration(self.step // 1000).removeprefix('1 ')}" if self.step else "all visits"
+        )
+        if self.span is None:
+            return f"{kept} of today"
+        return f"{kept} for ever" if self.span == END else f"{kept} for {describe_duration(self.span // 1000)}"
 
 
 class Seen(NamedTuple):
@@ -32,35 +48,38 @@ class Seen(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Thinning:
-    """For one page if `target` is a URL; else for a site and its subdomains."""
+    """For a site or a port of it, with its subdomains; or, with no `scope`, for the one page at `target`."""
 
     target: str
     policy: str
     tiers: tuple[Tier, ...]
+    scope: Scope | None
 
     def __str__(self) -> str:
         return f"{self.target} {self.policy}"
 
     @property
-    def is_for_page(self) -> bool:
-        return "/" in self.target
+    def description(self) -> str:
+        pages = self.scope.description if self.scope else f"the page {self.target}"
+        return f"{pages}, to keep {', then '.join(tier.description for tier in self.tiers)}"
 
     def covers(self, url: str) -> bool:
-        if self.is_for_page:
-            return lookup_key(url) == lookup_key(self.target)
-        return within_site(host_of(url), self.target)
+        return self.scope.covers(url) if self.scope else lookup_key(url) == lookup_key(self.target)
 
 
 def parse_thinning(line: str) -> Thinning:
     """A site or URL, then its policy if that is not the default."""
-    target, _, policy = " ".join(line.split()).partition(" ")
-    url = typed_url(target.removesuffix(":").removeprefix("*."))
-    policy = policy.lower() or DEFAULT_POLICY
-    return Thinning(url if re.search("[/?]", target) else site_of(url), policy, parse_policy(policy))
+    typed, _, policy = " ".join(line.split()).partition(" ")
+    typed, policy = typed.removesuffix(":").removeprefix("*."), policy.lower() or DEFAULT_POLICY
+    url, port = typed_url(typed), re.search(r":(\d+)$", typed)
+    if re.search("[/?#]", typed):
+        return Thinning(url, policy, parse_policy(policy), None)
+    scope = Scope(site_of(url), int(port[1]) if port else None)
+    return Thinning(str(scope).removesuffix("/"), policy, parse_policy(policy), scope)
 
 
 def parse_policy(text: str) -> tuple[Tier, ...]:
-    tiers = tuple(_tier(part.strip()) for part in text.split(","))
+    tiers = tuple(_tier(part.strip()) for part in _BETWEEN_TIERS.split(plainly_spelled(text).removeprefix("then ")))
     spans = [DAY - 1 if tier.span is None else tier.span for tier in tiers]
     steps = [tier.step for tier in tiers]
     if spans[-1] != END or spans != sorted(set(spans)) or steps != sorted(steps):
@@ -82,13 +101,19 @@ def _tier(text: str) -> Tier:
 def _length(text: str) -> int:
     if not text[-1].isalpha():  # Taking `for 7` as seconds would delete a week.
         raise BadInputError(f"{text!r} needs a unit: min, hours or days.")
-    return min(parse_milliseconds(text) * 1000, END - 1)
+    is_unit_alone = text.isalpha() and not text.endswith("s")  # `every day`
+    return min(parse_milliseconds(f"1 {text}" if is_unit_alone else text) * 1000, END - 1)
 
 
 def thinning_for(url: str, thinnings: Iterable[Thinning]) -> Thinning | None:
     """The most specific one."""
     covering = (each for each in thinnings if each.covers(url))
-    return max(covering, key=lambda each: (each.is_for_page, len(each.target)), default=None)
+    return max(covering, key=_specificity, default=None)
+
+
+def _specificity(thinning: Thinning) -> tuple[float, bool]:
+    scope = thinning.scope
+    return (len(scope.site), scope.port is not None) if scope else (math.inf, True)
 
 
 def thinned(visits: Sequence[Seen], tiers: Sequence[Tier], current: int, midnight: int) -> list[Seen]:

@@ -58,6 +58,14 @@ def count_copies(user: User, own: Archive, target: Target) -> int:
         return len(set(plan_forgetting(common, target).visit_ids).intersection(no_longer_held(common, user.name, own)))
 
 
+def count_contributed(user: User) -> int:
+    """How many visits `leave` would delete."""
+    if not (keeper := _keeper(user)):
+        return 0
+    with Archive.open(keeper.archive_path) as common:
+        return len(contributed(common, user.name))
+
+
 def withdraw_forgotten(user: User, own: Archive) -> None:
     """Deletes the user's copies of whatever their own archive no longer holds."""
     run_in_turns(_withdrawing(user, lambda common: no_longer_held(common, user.name, own)))

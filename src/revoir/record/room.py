@@ -47,6 +47,14 @@ def plan_for_quota(archive: Archive, settings: Settings) -> Plan | None:
     )
 
 
+def automatic_purge_size(archive: Archive, settings: Settings) -> int | None:
+    """What an automatic purge would shrink the archive to. None if it is within its quota, or no purge would help."""
+    quota = quota_of(archive, settings)
+    if quota is None or used_bytes(archive) < quota or (protected := protected_bytes(archive)) >= quota:
+        return None
+    return protected + int((quota - protected) * _SHARE_AFTER_PURGE)
+
+
 class Room:
     """For the writer thread. A disk that something else fills never causes a purge."""
 
@@ -97,11 +105,9 @@ class Room:
         if quota is None or settings.purge is Purge.MANUAL or used_bytes(self._archive) < quota:
             self._failed_purge = None
             return
-        protected = protected_bytes(self._archive)
-        if protected < quota:  # Otherwise deleting all the rest would not help.
-            size = protected + int((quota - protected) * _SHARE_AFTER_PURGE)
-            if purged := purge_down_to(self._archive, size, parse_weights(settings.purge_weights)):
-                self._notify(f"Purged {counted(len(purged), 'URL')} to stay within the quota.")
+        size = automatic_purge_size(self._archive, settings)
+        if size is not None and (purged := purge_down_to(self._archive, size, parse_weights(settings.purge_weights))):
+            self._notify(f"Purged {counted(len(purged), 'URL')} to stay within the quota.")
         has_failed = used_bytes(self._archive) >= quota
         self._failed_purge = (settings, time.monotonic() + _PURGE_RETRY_SECONDS) if has_failed else None
 

@@ -5,8 +5,7 @@ from dataclasses import dataclass, fields
 from enum import Enum
 
 from revoir.home.settings import Settings
-from revoir.model.sizes import parse_size
-from revoir.model.text import human_size
+from revoir.model.sizes import exact_size
 from revoir.web.forms import StaleFormError
 
 
@@ -40,7 +39,7 @@ class Field:
             case tuple():
                 return "\n".join(self.value)
             case Mapping():
-                return "\n".join(f"{site} {_exact_size(size)}" for site, size in self.value.items())
+                return "\n".join(f"{site} {exact_size(size)}" for site, size in self.value.items())
         return "" if self.value is None else str(self.value)
 
     def typed(self, form: Mapping[str, str]) -> str:
@@ -96,7 +95,3 @@ def changes_in(form: Mapping[str, str], settings: Settings) -> dict[str, object]
 
 def _tidy(text: str) -> str:
     return "\n".join(filter(None, map(str.strip, text.splitlines())))
-
-
-def _exact_size(size: int) -> str:
-    return human_size(size) if parse_size(human_size(size)) == size else f"{size} B"

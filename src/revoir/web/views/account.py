@@ -1,9 +1,12 @@
 """Who is signed in, and their part in the common archive."""
 
+from contextlib import suppress
+
 from aiohttp import web
 
 from revoir.home.group import read_group
-from revoir.record.common import PLAIN_TEXT, join, lacks_consent, leave
+from revoir.model.errors import ArchiveError
+from revoir.record.common import PLAIN_TEXT, count_contributed, join, lacks_consent, leave
 from revoir.web.access import COMMON_ENTRY_PATH, cookie_of
 from revoir.web.forms import Form, form_view
 from revoir.web.reader import COMMON_PORT, RUN, Reader
@@ -18,7 +21,11 @@ def account(request: web.Request, reader: Reader) -> web.Response:
     port = request.app.get(COMMON_PORT)
     entry = port and request.url.with_port(port).with_path(COMMON_ENTRY_PATH)
     group, warning = read_group(reader.user.home), lacks_consent(reader.user) and PLAIN_TEXT
-    return render(request, "account.html", name=reader.user.name, group=group, entry=entry, warning=warning)
+    shown = {"name": reader.user.name, "group": group, "entry": entry, "warning": warning, "copies": None}
+    if reader.user.name in group.members:
+        with suppress(ArchiveError):  # Signing out must work while the common archive is locked or damaged.
+            shown["copies"] = count_contributed(reader.user)
+    return render(request, "account.html", 200, **shown)
 
 
 @routes.post("/account/common")

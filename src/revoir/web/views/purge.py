@@ -7,8 +7,10 @@ from aiohttp import web
 
 from revoir.archive import purge
 from revoir.model.errors import BadInputError
-from revoir.model.purge import Candidate, Ranking, parse_weights
-from revoir.model.sizes import parse_size
+from revoir.model.filters import describe_filter, parse_filter
+from revoir.model.moments import END, exact_stamp, now, parse_moment
+from revoir.model.purge import Candidate, Ranking, describe_choice, parse_weights
+from revoir.model.sizes import exact_size, parse_size
 from revoir.model.text import counted
 from revoir.record.room import plan_for_quota, quota_of
 from revoir.web.addresses import ID
@@ -18,6 +20,7 @@ from revoir.web.responses import notice, render, view
 
 routes = web.RouteTableDef()
 _ROWS = 200
+_TICKED = "the rows that you ticked"
 _PAGE_KEY = re.compile(f"p({ID})")
 
 
@@ -26,7 +29,8 @@ _PAGE_KEY = re.compile(f"p({ID})")
 def ranking(request: web.Request, reader: Reader) -> web.Response:
     archive, settings, candidates = reader.archive, reader.user.settings(), _ranking(reader)
     if free := request.query.get("free", "").strip():
-        return _preview(request, purge.plan(archive, candidates, parse_size(free)))
+        target = parse_size(free)
+        return _preview(request, purge.plan(archive, candidates, target), describe_choice(None, target))
     needed = plan_for_quota(archive, settings)
     return render(
         request,
@@ -35,7 +39,7 @@ def ranking(request: web.Request, reader: Reader) -> web.Response:
         total=len(candidates),
         used=purge.used_bytes(archive),
         quota=quota_of(archive, settings),
-        excess=needed.freed if needed else None,
+        excess=exact_size(needed.room) if needed and needed.steps else "",
         mode=settings.purge,
     )
 
@@ -43,19 +47,29 @@ def ranking(request: web.Request, reader: Reader) -> web.Response:
 @routes.post("/purge/preview")
 @form_view
 def preview(form: Form, reader: Reader) -> web.Response:
-    return _preview(form.request, purge.plan(reader.archive, _chosen(form, reader)))
+    return _preview(form.request, purge.plan(reader.archive, _chosen(form, reader)), _TICKED)
 
 
 def preview_pages(reader: Reader, page_ids: list[int], form: Form) -> web.Response:
     candidates = _ranking(reader, page_ids)
-    return _preview(form.request, purge.plan(reader.archive, candidates), spared=len(page_ids) - len(candidates))
+    choice = (
+        describe_choice(describe_filter(parse_filter(form.text("where"))), None)
+        if form.all("all_matching")
+        else _TICKED
+    )
+    return _preview(form.request, purge.plan(reader.archive, candidates), choice, len(page_ids) - len(candidates))
 
 
 @routes.post("/purge")
 @form_view
 def delete(form: Form, reader: Reader) -> web.Response:
-    purged = purge.purge(reader.archive, _chosen(form, reader))
+    chosen = _chosen(form, reader)
+    # The preview may have stood open for days. A page that was visited since is not what it showed.
+    newest = parse_moment(form.text("newest")).until if form.all("newest") else END
+    purged = purge.purge(reader.archive, (each for each in chosen if each.last_visit <= newest))
     message = f"Deleted {counted(len(purged), 'URL')}."
+    if spared := len(chosen) - len(purged):
+        message += f" Left alone, as visited since the preview: {counted(spared, 'URL')}."
     return notice(form.request, 200, "Purged", message, ("Back to the ranking", "/purge"), ("All pages", "/"))
 
 
@@ -71,5 +85,6 @@ def _chosen(form: Form, reader: Reader) -> list[Candidate]:
     return [candidate for candidate in _ranking(reader, page_ids) if candidate.key in keys]
 
 
-def _preview(request: web.Request, plan: purge.Plan, spared: int = 0) -> web.Response:
-    return render(request, "purge_preview.html", plan=plan, spared=spared, rows=_ROWS)
+def _preview(request: web.Request, plan: purge.Plan, choice: str, spared: int = 0) -> web.Response:
+    newest = exact_stamp(max([now(), *(each.last_visit for each in plan.candidates)]))
+    return render(request, "purge_preview.html", plan=plan, choice=choice, newest=newest, spared=spared, rows=_ROWS)
