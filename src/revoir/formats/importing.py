@@ -164,12 +164,12 @@ class Importer:
 
     def rendering(self, rendering: Rendering, visit: Visit) -> None:
         if self.may_show(visit, rendering.taken):
-            cleaned = replace(rendering, html=self.privacy.rendering(rendering.html))
+            cleaned = replace(rendering, html=self.privacy.rendering(rendering.html, visit.url))
             self.write(lambda writer: writer.rendering(cleaned, visit.uid), len(cleaned.html))
 
     def dropped_text(self, dropped: DroppedText, visit: Visit) -> None:
         if self.may_show(visit, dropped.seen):
-            cleaned = replace(dropped, text=self.privacy.text(dropped.text))
+            cleaned = replace(dropped, text=self.privacy.text(dropped.text, visit.url))
             self.write(lambda writer: writer.dropped_text(cleaned, visit.uid), len(cleaned.text))
 
     def write(self, apply: Callable[[Writer], None], size: int = 0) -> None:

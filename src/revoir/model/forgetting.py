@@ -88,5 +88,7 @@ def target_between(address: str | None, since: int, until: int, secrets: Secrets
     if not re.search(r"[/?#]", typed):
         return Target(parse_scope(f"{typed}/"), since=since, until=until)
     # Secret values in a stored URL are digests, and the user may have copied either form.
-    keys = frozenset(lookup_key(page_url(spelling)) for spelling in (url, secrets.url(url)))
+    keys = frozenset(
+        lookup_key(page_url(spelling)) for spelling in (url, *secrets.stored_forms(url), *secrets.guessed_forms(url))
+    )
     return Target(keys=keys, since=since, until=until, url=page_url(url))

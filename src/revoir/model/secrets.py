@@ -30,7 +30,7 @@ _SECRET_HEADER = re.compile(
 )
 _USERINFO = re.compile(r"(?<=://)[^/?#\s]*@")
 _URL_IN_HEADER = re.compile(r"[^\s<>\"]+")
-_LONG_PIECE = re.compile(r"(?<=[/=])[^/?&#;=]{8,}+(?:=++(?![^&#]))?")
+_LONG_PIECE = re.compile(r"(?<=[/=])[^/?&#;=]{12,}+(?:=++(?![^&#]))?")
 _PIECES_TRIED = 6
 _DIGEST_BYTES = 16
 
@@ -77,10 +77,10 @@ class Secrets:
 
     def guessed_forms(self, url: str) -> Iterator[str]:
         """What may have been stored if a part of the URL was then known as a secret, which nothing remembers now."""
-        cleaned, plain = self.url(url), without_login(url)
+        plain = without_login(url)
         pieces = (piece for piece in _LONG_PIECE.findall(plain, plain.find("/", 8)) if is_unusual_token(unquote(piece)))
         for piece in islice(pieces, _PIECES_TRIED):
-            stand_in = self.stand_ins.of(unescaped(piece))
+            cleaned, stand_in = self.url(plain), self.stand_ins.of(unescaped(piece))
             guesses = (cleaned.replace(piece, stand_in), self.url(plain.replace(piece, PASSWORD_STAND_IN)))
             yield from (guess for guess in guesses if guess != cleaned)
 

@@ -19,4 +19,4 @@ class LoadedUrls:
         return cls(frozenset(archive.visits.loaded_urls(visit.id) if visit else ()), archive.secrets)
 
     def __contains__(self, url: object) -> bool:
-        return self.secrets.url(str(url)) in self.urls
+        return url in self.urls or not self.urls.isdisjoint(self.secrets.stored_forms(str(url)))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from revoir.archive.archive import Archive
+from revoir.archive.stored_urls import stored_urls
 from revoir.model.commands import Command, Verb
 from revoir.model.errors import BadInputError, NotStoredError
 from revoir.model.moments import END, LATEST, SECOND, Clock, Moment
@@ -36,14 +37,16 @@ def snapshot_for(archive: Archive, command: Command) -> Snapshot:
     latest = resolver.resolve(Request(url), LATEST)
     if exchange := resolver.first_exchange(url) if is_first else latest and latest.exchange:
         return Snapshot(Moment(exchange.seen))
-    if by_any_method := archive.exchanges.last(archive.secrets.url(without_fragment(url))):
+    if by_any_method := archive.exchanges.last(stored_urls(archive, without_fragment(url))[0]):
         return Snapshot(Moment(by_any_method.seen))
     raise NotStoredError(f"{url} was not seen at any time, so it has no {command.verb} visit.")
 
 
 def times_of(archive: Archive, url: str, clock: Clock, limit: int) -> list[Time]:
     """The latest first."""
-    spellings = archive.exchanges.spellings(archive.secrets.url(without_fragment(url)))
+    spellings = [
+        one for form in stored_urls(archive, without_fragment(url)) for one in archive.exchanges.spellings(form)
+    ]
     moment = Moment(END, clock=clock)
     found = [one for url in spellings for one in archive.exchanges.time_line(url.id, "GET", None, moment, limit)]
     if clock is Clock.PUBLISHED:

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from urllib.parse import unquote
 
+from revoir.archive.stored_urls import stored_urls
 from revoir.model.moments import END, LATEST, Clock, Moment
 from revoir.model.urls import page_url, typed_url, without_fragment
 from revoir.model.values import Request
@@ -62,7 +63,7 @@ class Asked:
 
     def stored_url(self, reader: Reader) -> str:
         """The URL as the archive would hold it: with no anchor and no secrets."""
-        return page_url(reader.archive.secrets.url(self.url(reader)))
+        return page_url(stored_urls(reader.archive, self.url(reader))[0])
 
 
 def _has_fragment(reading: str) -> bool:

@@ -12,6 +12,7 @@ from aiohttp.typedefs import Handler
 from revoir.archive.rule_history import RuleHistory
 from revoir.home.user import COMMON
 from revoir.model import moments, text, urls
+from revoir.model.redaction.stand_ins import has_stand_in
 from revoir.record.status import current_status
 from revoir.web import addresses, policies, stamps
 from revoir.web.drafts import Draft
@@ -26,6 +27,7 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
 )
 _templates.globals.update(addresses=addresses, style_sheet=policies.STYLE_SHEET)
+_templates.tests.update(with_stand_in=has_stand_in)
 _templates.filters.update(
     counted=text.counted,
     duration=text.human_duration,

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from revoir.archive.archive import Archive
 from revoir.archive.links import first_visits
+from revoir.archive.stored_urls import stored_urls
 from revoir.model.errors import NotStoredError
 from revoir.model.moments import Moment, exact_stamp, parse_moment
 from revoir.model.stored import StoredVisit
@@ -58,7 +59,7 @@ class Scope:
     def link_states(self, urls: Collection[str]) -> dict[str, LinkState]:
         """What `link` would find for each page, from one query. Only one that may redirect is looked into further."""
         archive = self.archive
-        stored = [archive.secrets.url(url) for url in urls]
+        stored = [stored_urls(archive, url)[-1] if "=" in url else archive.secrets.url(url) for url in urls]
         keys = [lookup_key(page_url(url)) for url in stored]
         documents = [without_fragment(key) for key in keys if "#" in key]
         held = first_visits(archive.database, keys + documents, self.moment.until)

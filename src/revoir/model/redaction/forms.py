@@ -23,9 +23,9 @@ _LONGEST = limits.SECRET_BYTES
 _LOOK_BACK = 80
 _NEIGHBOURS = 300
 _TAG_BYTES = 2048
-# Among so many false cues, close together, less is read after each. Else they would all read the same long value.
+# A reader goes no further than the last so many false cues lie back. Else they could all read one long value.
 _CROWD = 32
-_READ_IN_CROWD = 1024
+_LEAST_READ = 256
 
 _NAMES = f"{names.CREDENTIAL_ENDINGS}|{names.PASSWORD_ENDINGS}"
 _BLANK = r"(?:\s|\\{1,2}[nt]|%20)*"
@@ -38,6 +38,7 @@ _TO_VALUE = (
 )
 # From a caption or an XML tag to the text after it.
 _TO_TEXT = rf"(?:{QUOTE}?>|\sis:?|:)?\s*(?:<[^<>]*>\s*){{0,5}}"
+_IN_VALUE = r"""[^\s"'&<>]"""
 _RESET_WORDS = (
     r"reset|recover|recovery|password|verify|verification|confirm|confirmation|activate|activation|magic|magic-?link"
     r"|invite|invitation|unsubscribe|token|login|signin|webhooks?"
@@ -70,9 +71,9 @@ class _Patterns:
     """Compiled at the first find, since most commands never have one."""
 
     def __init__(self) -> None:
-        token = rf"(?:[\w+/=.~%-]|{ESCAPED_IN_TOKEN})++"
-        quoted = rf"(?:(?!{QUOTE})[^\s<>])++"
-        in_query = rf"(?:[^\s\"'<>&#;\\`)\]]|{ESCAPED_IN_TOKEN})++"
+        token = rf"(?:[\w+/=.~%-]++|{ESCAPED_IN_TOKEN})++"
+        quoted = rf"(?:[\w+/=.-]++|(?!{QUOTE})[^\s<>])++"
+        in_query = rf"(?:[^\s\"'<>&#;?\\`)\]]++|{ESCAPED_IN_TOKEN})++"
         segment = rf"(?:(?!{SLASH}|%2[27])[\w.~=:%-]){{1,500}}+"
         self.name_end = _compiled(rf"(?:{_NAMES}|{names.VAGUE_ENDINGS})(?![a-z0-9_])", re.I)
         self.escape_before = _compiled(r"%(?:25)*[0-9A-Fa-f]{2}|\\(?:u00[0-9A-Fa-f]{2}|x[0-9A-Fa-f]{2}|[nrt])")
@@ -86,7 +87,7 @@ class _Patterns:
         self.text = _compiled(rf"{_TO_TEXT}(?P<bare>{token})")
         self.equals = _compiled(EQUALS)
         self.in_query = _compiled(in_query)
-        self.in_own_query = _compiled(r"(?:[^&#;]|;(?![\w.-]{1,40}=))++")
+        self.in_own_query = _compiled(r"(?:[^&#;]++|;(?![\w.-]{1,40}=))++")
         self.nested_end = _compiled(r"%(?:25)?2[2367]|%3[bB]")
         self.url_backwards = _compiled(r"[^\s\"'<>]*")
         self.segments = _compiled(rf"(?:{SLASH}({segment}))(?:{SLASH}({segment}))?(?:{SLASH}({segment}))?")
@@ -102,7 +103,10 @@ class _Patterns:
 
 
 _patterns = cache(_Patterns)
-_PARAMETER = rf"(?i:{_NAMES}|{names.VAGUE_ENDINGS}|{names.ONLY_IN_URL_ENDINGS})(?:\]|%5[dD])?{EQUALS}[^\s\"'&<>]"
+
+
+def _parameter_cue(endings: str, value: str) -> str:
+    return rf"(?i:{endings})(?:\]|%5[dD])?{EQUALS}{value}"
 
 
 def _cues(signs_in: bool) -> dict[str, str]:
@@ -111,7 +115,9 @@ def _cues(signs_in: bool) -> dict[str, str]:
     return {
         "field": rf"\s(?i:(?:type|name|id|autocomplete)\s*=\s*{QUOTE}?[\w.:$\[\]-]*(?:{_NAMES}|pass)\]?"
         rf"(?:{QUOTE}|[\s/>]))",
-        "parameter": _PARAMETER,
+        "parameter": _parameter_cue(f"{_NAMES}|{names.ONLY_IN_URL_ENDINGS}", _IN_VALUE)
+        + "|"
+        + _parameter_cue(names.VAGUE_ENDINGS, _IN_VALUE + "{10}"),
         "key": rf"(?i:{keys})(?:{_TO_VALUE}(?:{QUOTE}[^\s\"'<>]{{4}}|[\w+/-]{{10}})|{_TO_TEXT}[\w+/-]{{12}})",
         "bearer": r"Bearer(?: |%20)[\w+/-]{8}",
         "path": rf"[/_Ff;-](?i:{_RESET_WORDS})(?:{SLASH})[\w=-]",
@@ -161,7 +167,7 @@ class FormSearch:
         position, false_cues = 0, deque([-_LONGEST], _CROWD)
         while place := search.search(self._data, position):
             start, readers = place.start(), _readers(self._signs_in)
-            self._reach = start + (_LONGEST if start - false_cues[0] >= _LONGEST else _READ_IN_CROWD)
+            self._reach = start + max(_LEAST_READ, min(_LONGEST, start - false_cues[0]))
             cues = [(read, cue) for pattern, read in readers if (cue := pattern.match(self._data, start))]
             spans = [span for read, cue in cues for span in read(self, cue)]
             if not spans:

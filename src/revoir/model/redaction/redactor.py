@@ -4,6 +4,7 @@ import base64
 import codecs
 import json
 import re
+from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
@@ -26,6 +27,8 @@ T = TypeVar("T")
 _DIGEST_HEADERS = ("content-md5", "content-digest", "digest", "repr-digest")
 _SIGNED_JWT = re.compile(r"eyJ[\w-]+=*\.([\w-]+)=*\.[\w-]{16,}")
 _WHOLE_ANSWER = re.compile(rb'\s*"?(?:Bearer )?([\w+/=.~|:-]{20,2000})"?\s*')
+_ROOM_FOR_SECRET = re.compile(r"[=%@]|[^/]{16}")
+_BODIES_REMEMBERED = 2000
 _OVERLAP = 2 * limits.SECRET_BYTES
 
 
@@ -59,6 +62,7 @@ class Redactor:
     def __init__(self, stand_ins: StandIns, *, csrf: bool = False) -> None:
         self._stand_ins = stand_ins
         self._csrf = csrf
+        self._plain_bodies: OrderedDict[bytes, None] = OrderedDict()
 
     def body(
         self, data: bytes, content_type: str | None, kind: Kind, url: str, known: KnownValues | None = None
@@ -91,6 +95,8 @@ class Redactor:
         return self._text(text, Reading(known))
 
     def url(self, url: str, known: KnownValues | None = None) -> Redacted[str]:
+        if not (known and any(known.values())) and not _ROOM_FOR_SECRET.search(url):  # A page has thousands of links.
+            return Redacted(url)
         return self._text(without_claims(url), Reading(known, is_url=True))
 
     def _text(self, text: str, reading: Reading) -> Redacted[str]:
@@ -111,7 +117,7 @@ class Redactor:
         if reading.known and not wide and not all(map(str.isascii, reading.known.values())):
             reading.codec = declared_codec(start, content_type)
         if not wide and len(start) == body.size:
-            spans = self.spans(start, reading)
+            spans = self._spans_in_body(start, body.sha256, reading)
             changed = Body(self.replaced(start, spans, reading) if spans else b"")
             return changed if reading.findings else None
         changed = Body()
@@ -119,6 +125,16 @@ class Redactor:
         for chunk in _recoded(chunks, "utf-8", wide) if wide else chunks:
             changed.write(chunk)
         return changed if reading.findings else None
+
+    def _spans_in_body(self, data: bytes, sha256: bytes, reading: Reading) -> list[Span]:
+        """Many bodies come again and again: from a cache, on a reload, or by polling."""
+        if sha256 in self._plain_bodies and not reading.signs_in:
+            return _apart(list(reading.known.spans(data, reading.codec))) if reading.known else []
+        if not (spans := self.spans(data, reading)):
+            self._plain_bodies[sha256] = None
+            if len(self._plain_bodies) > _BODIES_REMEMBERED:
+                self._plain_bodies.popitem(last=False)
+        return spans
 
     def _in_windows(self, chunks: Iterable[bytes], reading: Reading) -> Iterator[bytes]:
         window = Window(self, reading)

@@ -10,6 +10,7 @@ from itertools import islice
 from urllib.parse import urlsplit
 
 from revoir.archive.archive import Archive
+from revoir.archive.stored_urls import stored_urls
 from revoir.model.moments import Moment
 from revoir.model.stored import StoredExchange, StoredVisit
 from revoir.model.urls import absolute, page_url, without_fragment
@@ -37,7 +38,7 @@ class Place:
         return self.resolver.source(self._opened)
 
     def is_at(self, url: str) -> bool:
-        return without_fragment(self._archive.secrets.url(url)) == without_fragment(self.visit.url)
+        return without_fragment(self.visit.url) in stored_urls(self._archive, without_fragment(url))
 
     def reloaded(self) -> "Place":
         return Place(self._archive, self.visit, self.moment)
@@ -58,8 +59,8 @@ class Place:
 
     def route_to(self, url: str) -> None:
         """The app changed its address. The next visit to that route, or else the last one before, takes over."""
-        url = page_url(self._archive.secrets.url(url))
-        if url != self.visit.url and (visits := [visit for visit in self._routes if visit.url == url]):
+        urls = stored_urls(self._archive, page_url(url))
+        if self.visit.url not in urls and (visits := [visit for visit in self._routes if visit.url in urls]):
             self.visit = next((visit for visit in visits if visit.started > self.visit.started), visits[-1])
 
     def link(self, url: str) -> "Place | None":

@@ -1,6 +1,6 @@
 const record = document.getElementById("record");
 
-record.form.addEventListener("submit", () => {
+record?.form.addEventListener("submit", () => {
   record.textContent = "Recording…";
   record.disabled = true;
 });

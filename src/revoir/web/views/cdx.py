@@ -13,6 +13,7 @@ from aiohttp import web
 
 from revoir.archive.archive import Archive
 from revoir.archive.index import Entry, Position
+from revoir.archive.stored_urls import stored_urls
 from revoir.model import limits
 from revoir.model.errors import LimitError
 from revoir.model.key_ranges import key_ranges
@@ -56,7 +57,7 @@ def _line(entry: Entry) -> Line:
 
 
 def _selected(archive: Archive, query: Query) -> Iterator[_Found]:
-    ranges = key_ranges(archive.secrets.url(query.url), query.extent)
+    ranges = key_ranges(stored_urls(archive, query.url)[0], query.extent)
     start = query.start if query.closest is None else None
     entries = archive.index.entries(ranges, query.within, descending=query.descending, start=start)
     lines = ((entry.position, _line(entry)) for entry in entries)

@@ -12,6 +12,7 @@ from revoir.home.user import User
 from revoir.model.environment import PASSPHRASE
 from revoir.model.errors import BadInputError, RevoirError
 from revoir.model.moments import Clock
+from revoir.model.redaction.stand_ins import NOT_TO_BE_SENT, has_stand_in
 from revoir.model.urls import page_url, typed_url
 from revoir.web import addresses
 from revoir.web.access import refuse_unless_at_server
@@ -45,6 +46,8 @@ async def record(request: web.Request) -> web.Response:
     settings = reader.user.settings()
     if settings.paused:
         raise BadInputError("Recording is paused. Run “revoir resume”, then try again.")
+    if has_stand_in(url):
+        raise BadInputError(f"This page cannot be recorded: {NOT_TO_BE_SENT}.")
     if settings.excludes(url):
         raise BadInputError("This site is excluded from recording.")
     stored = addresses.under_web(None if settings.clock is Clock.SEEN else Clock.SEEN, "last", page_url(url))
