@@ -1,6 +1,7 @@
 """Origins and clients that misbehave."""
 
 import asyncio
+import gzip
 import http.client
 import socket
 import ssl
@@ -11,6 +12,7 @@ from contextlib import closing, suppress
 import pytest
 import trustme
 
+from revoir.consistency.fetching import Fetcher
 from revoir.home.user import User
 from revoir.proxy.failures import Timeouts
 from tests.support.proxy import Proxied
@@ -127,6 +129,31 @@ def test_a_broken_body_over_tls_is_not_stored_as_whole(proxy, start, ending):
         client.request("GET", "/")
         assert_breaks_off(client.getresponse(), heard)
         assert "broke off" in proxy.recorded(origin.url).problem
+
+
+@pytest.mark.parametrize(
+    ("answer", "ending", "is_doubted"),
+    [
+        (b"\r\npart", lambda _: None, True),
+        (b"\r\npart", lambda c: c.unwrap(), False),
+        (b"Content-Length: 4\r\n\r\npart", lambda _: None, False),
+        (b"Content-Encoding: gzip\r\n\r\n" + gzip.compress(b"part"), lambda _: None, False),
+    ],
+    ids=["no alert", "alert", "length", "gzip"],
+)
+def test_a_body_that_ends_with_no_closing_alert_is_marked(proxy, tmp_path, monkeypatch, answer, ending, is_doubted):
+    proxy.origin_ca.cert_pem.write_to_path(tmp_path / "ca.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+    monkeypatch.setenv("no_proxy", "*")
+    with (
+        RawOrigin(lambda c: (c.sendall(HEAD + answer), ending(c)), proxy.origin_ca) as origin,
+        closing(Fetcher(0)) as crawler,
+    ):
+        assert proxy.fetch(origin.url).status == 200
+        assert ("cut" in str(proxy.recorded(origin.url).error)) == is_doubted
+        assert proxy.fetch(origin.url, login="default+past").body == b"part"
+        fetched = crawler.get(origin.url)
+        assert (fetched.data, "cut" in str(fetched.answer.error)) == (b"part", is_doubted or b"gzip" in answer)
 
 
 def test_tls_works_on_the_kind_of_loop_that_windows_has(user, monkeypatch):

@@ -1,5 +1,6 @@
 """Snapshot mode in real Chromium: what the user sees, and what pages cannot."""
 
+import socket
 from contextlib import contextmanager
 from urllib.parse import quote
 
@@ -9,7 +10,7 @@ from playwright.sync_api import Error, expect, sync_playwright
 from revoir.home.mode import THIS_COMPUTER, Modes
 from revoir.model.moments import Moment, now
 from revoir.model.snapshot import Snapshot
-from revoir.model.values import Request
+from revoir.model.values import Kind, Request
 from revoir.web.server import Manager
 from tests.support.archives import at, exchange, record_exchanges, record_page
 from tests.support.browser import REAL_BROWSER, TEST_FLAGS
@@ -41,6 +42,18 @@ TRY_TO_READ = """async base => {
         for (const [name, way] of Object.entries(ways)) await way().then(() => learned.add(name), () => {});
     }
     return [...learned].sort();
+}"""
+
+READ_OWN_ORIGIN = """async paths => {
+    const learned = [], asTab = {'Upgrade-Insecure-Requests': '1', Accept: 'text/html'};
+    for (const path of paths) {
+        for (const options of [{}, {referrer: '/'}, {referrer: ''}, {headers: asTab}, {headers: asTab, referrer: ''}])
+            learned.push(await fetch(path, options).then(answer => answer.text(), () => ''));
+        const frame = Object.assign(document.createElement('iframe'), {src: path});
+        await new Promise(onload => document.body.append(Object.assign(frame, {onload})));
+        learned.push(frame.contentDocument?.body.innerText ?? '');
+    }
+    return learned.filter(text => text.includes('private'));
 }"""
 
 
@@ -178,12 +191,13 @@ def test_a_live_page_can_neither_switch_nor_read(chromium, user):
                 tab.wait_for_function("popup.closed")
 
 
-def test_a_new_tab_drops_the_origins_live_cache_and_a_hard_reload_the_rest(chromium, user):
+def test_what_is_fresh_in_the_cache_does_not_reach_the_past(chromium, user):
     with Site() as site, Site() as cdn:
         images = [site.url("/i.svg"), cdn.url("/i.svg")]
-        site["/"] = html = "".join(f'<img src="{url}">' for url in images)
+        html = "".join(f'<img src="{url}">' for url in images)
+        site["/"] = Answer(f"Today{html}", headers={"Cache-Control": "max-age=3600"})
         site["/i.svg"] = cdn["/i.svg"] = Answer(picture(2), "image/svg+xml", headers={"Cache-Control": "max-age=999"})
-        record_page(user, site.url(), html, "1996", components=dict.fromkeys(images, picture(1)))
+        record_page(user, site.url(), f"Then{html}", "1996", components=dict.fromkeys(images, picture(1)))
         with tab_through_proxy(chromium, user, only_loopback, site.url("/hi")) as first:
 
             def widths(tab):
@@ -194,17 +208,43 @@ def test_a_new_tab_drops_the_origins_live_cache_and_a_hard_reload_the_rest(chrom
                 tab.goto(site.url())
                 return tab
 
-            assert (widths(new_tab()), widths(new_tab()), site.hits("/i.svg")) == ([2, 2], [2, 2], 1)
-            for live in first.context.pages:
-                live.close()
+            live = new_tab()
+            assert (widths(live), widths(new_tab())) == ([2, 2], [2, 2])
+            assert (site.hits("/i.svg"), cdn.hits("/i.svg")) == (1, 1)
             switch_to(user, "1997")
-            past = new_tab()
-            assert widths(past)[0] == 1
-            with past.expect_navigation():
-                past.context.new_cdp_session(past).send("Page.reload", {"ignoreCache": True})
-            assert widths(past) == [1, 1]
+            live.goto(site.url())
+            for past in (live, new_tab()):
+                assert (past.inner_text("body"), widths(past)) == ("Then", [1, 1])
             Modes(user).go_live(THIS_COMPUTER)
             assert widths(new_tab()) == [2, 2]
+
+
+@pytest.mark.parametrize(("routing", "host"), [(only_test_names, "bank.test"), (only_loopback, "127.0.0.1")])
+@pytest.mark.parametrize("live_path", ["/", "/live"])
+def test_a_live_tab_cannot_read_its_own_origins_past(chromium, user, monkeypatch, routing, host, live_path):
+    resolve = socket.getaddrinfo
+    monkeypatch.setattr(socket, "getaddrinfo", lambda _, *rest, **named: resolve("127.0.0.1", *rest, **named))
+    with Site(host) as site:
+        own = Request(site.url("/mail"), "GET", (("Referer", site.url()),))
+        mail = exchange(own.url, "private mail", at("1996") + 1, kind=Kind.API, request=own)
+        script = "fetch('/mail').then(answer => answer.text()).then(text => document.title = text)"
+        html = f"<a href=/old>private link</a><script>{script}</script>"
+        record_page(user, site.url(), html, "1996", components={"mail": mail})
+        record_page(user, site.url("/old"), "<p>private page", "1996")
+        site[live_path] = Answer("<p>Live", headers={"Cross-Origin-Opener-Policy": "same-origin"})
+        with tab_through_proxy(chromium, user, routing, site.url(live_path)) as live:
+            switch_to(user, "1997")
+            past = live.context.new_page()
+            past.goto(site.url())
+            expect(past).to_have_title("private mail")
+            assert live.evaluate(READ_OWN_ORIGIN, ["/", "/old", "/mail"]) == []
+            past.click("a")
+            expect(past.locator("p")).to_have_text("private page")
+            assert (past.url, live.evaluate(READ_OWN_ORIGIN, ["/", "/old", "/mail"])) == (site.url("/old"), [])
+            if routing is only_loopback:  # Browsers part a pop-up from its opener only at a secure origin.
+                with live.expect_popup():
+                    live.evaluate("() => { window.popup = open('/old') }")
+                live.wait_for_function("popup.closed")
 
 
 @pytest.mark.parametrize(

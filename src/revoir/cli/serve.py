@@ -65,7 +65,7 @@ def serve(
         proxy_port = DEFAULT_PROXY_PORT if port else 0
     with (
         until_stopped(),
-        Proxy(user, proxy_port, exposure.address, everyone=True, notify=_say) as proxy,
+        Proxy(user, proxy_port, exposure.address, everyone=True, notify=_say, tls=exposure.current_tls) as proxy,
         Manager(
             user,
             port,
@@ -77,9 +77,10 @@ def serve(
         ) as manager,
     ):
         click.echo(manager.link())
-        _say(f"The proxy is at {proxy.address}. Its login is {user.name}, with the token that `revoir token` prints.")
-        if exposure.tls:
-            _say("Proxy logins cross the network unencrypted, so it should be one that you trust.")
+        password = "password that `revoir token --proxy`" if exposure.current_tls else "token that `revoir token`"
+        _say(f"The proxy is at {proxy.address}. Its login is {user.name}, with the {password} prints.")
+        if exposure.current_tls:
+            _say(f"That one only records. The token, which also opens the past, is taken at {LOOPBACK} and over TLS.")
         if not proxy.accounts.held(user.name):
             _say(f"{user.name}'s archive cannot be opened; the link above says why. The other users are served.")
         gc.freeze()  # Or the collector would walk the whole program, again and again, during a burst.

@@ -8,6 +8,7 @@ from dataclasses import asdict
 import click
 
 from revoir.cli.options import echo_json, json_option
+from revoir.home.proxy_password import proxy_password
 from revoir.home.settings import NAMES, Settings, excluding, no_longer_excluding
 from revoir.home.user import User
 from revoir.model.errors import BadInputError
@@ -109,9 +110,10 @@ def resume(user: User) -> None:
 
 @click.command()
 @click.option("--replace", is_flag=True, help="Make a new one. The old one, and all that it signed in, stops working.")
+@click.option("--proxy", is_flag=True, help="Print the proxy password for other devices, which opens nothing stored.")
 @click.pass_obj
-def token(user: User, replace: bool) -> None:
+def token(user: User, replace: bool, proxy: bool) -> None:
     """Print the token that opens this user's archive."""
     if replace:
         user.replace_token()
-    click.echo(user.token())
+    click.echo(proxy_password(user.token()) if proxy else user.token())

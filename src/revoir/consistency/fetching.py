@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.metadata import version
 from ipaddress import ip_address
+from typing import cast
 from urllib.request import getproxies_environment
 
 import aiohttp
@@ -15,6 +16,7 @@ from yarl import URL
 from revoir.model import limits
 from revoir.model.body import Body
 from revoir.model.errors import RevoirError
+from revoir.model.gaps import unconfirmed_end
 from revoir.model.headers import header, media_type
 from revoir.model.moments import now
 from revoir.model.redaction.stand_ins import NOT_TO_BE_SENT, has_stand_in
@@ -23,7 +25,8 @@ from revoir.model.text import well_formed
 from revoir.model.urls import absolute, host_of, is_loopback, is_web, without_fragment
 from revoir.model.values import Exchange, Kind, Request
 from revoir.proxy.chaining import Chain
-from revoir.proxy.failures import RelayError
+from revoir.proxy.connections import AlertAwareConnector, new_loop
+from revoir.proxy.failures import RelayError, explained
 from revoir.proxy.targets import parse_target
 
 AGENT = "Revoir"
@@ -78,7 +81,7 @@ class Fetcher:
 
     def __init__(self, delay: float) -> None:
         self.delay = delay
-        self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+        self._runner = asyncio.Runner(loop_factory=new_loop)
         self._session: aiohttp.ClientSession | None = None
         self._chain = Chain(getproxies_environment())
         self._last_answer: dict[str, float] = {}
@@ -115,6 +118,8 @@ class Fetcher:
             return self._runner.run(self._exchange(url, only_pages))
         except TimeoutError:
             raise FetchError(f"{url} did not arrive within {limits.FETCH_SECONDS} seconds.") from None
+        except aiohttp.ClientConnectorCertificateError as error:
+            raise FetchError(f"cannot load {url}: {explained(error.certificate_error)}.") from None
         except (aiohttp.ClientError, RelayError, UnicodeError) as error:
             raise FetchError(f"cannot load {url}: {error}") from None
         finally:
@@ -122,7 +127,7 @@ class Fetcher:
 
     async def _exchange(self, url: str, only_pages: bool) -> Exchange:
         self._session = self._session or aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(ssl=ssl.create_default_context()),
+            connector=AlertAwareConnector(ssl.create_default_context()),
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(total=limits.FETCH_SECONDS),
             max_field_size=limits.HEADER_BYTES,
@@ -141,7 +146,9 @@ class Fetcher:
             if only_pages and response.status < 300 and not is_page_type(header(headers, "content-type")):
                 raise NoPageError(f"{url} is neither HTML nor XML.")
             body = await _read(url, response)
-        return Exchange(Request(url, headers=_HEADERS), seen, Kind.DOCUMENT, response.status, headers, body)
+        is_unconfirmed = cast(AlertAwareConnector, self._session.connector).unconfirmed_body is response.content
+        gap = unconfirmed_end(response.status) if is_unconfirmed else None
+        return Exchange(Request(url, headers=_HEADERS), seen, Kind.DOCUMENT, response.status, headers, body, gap)
 
 
 async def _read(url: str, response: aiohttp.ClientResponse) -> Body:

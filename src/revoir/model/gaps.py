@@ -42,6 +42,7 @@ class Cause(StrEnum):
     NAME_NOT_FOUND = "name-not-found", "the name of {peer} was not found"
     REFUSED = "refused", "{peer} refused the connection"
     BROKE_OFF = "broke-off", "{peer} broke off its answer"
+    POSSIBLY_CUT = "possibly-cut", "possibly cut short: it had no length, and TLS ended with no closing alert"
     HEADERS_TOO_LARGE = "headers-too-large", "{peer} sent headers that are too large"
     NOT_HTTP = "not-http", "{peer} sent an answer that is not valid HTTP"
     CONNECTION_FAILED = "connection-failed", "the connection to {peer} failed: {detail}"
@@ -179,6 +180,15 @@ def is_damage(gap: Gap | None) -> bool:
 def lacks_content(gap: Gap | None) -> bool:
     """A body that was encoded again has all its text, though perhaps in other bytes."""
     return gap is not None and gap.cause is not Cause.REENCODED
+
+
+def unconfirmed_end(status: int) -> Gap | None:
+    """For a body whose end nothing vouches for. A redirect or an error says all that matters in its head."""
+    return Gap(Cause.POSSIBLY_CUT) if status < 300 else None
+
+
+def is_only_doubt(gap: Gap | None) -> bool:
+    return gap is not None and gap.cause is Cause.POSSIBLY_CUT
 
 
 def is_abort(gap: Gap | None) -> bool:

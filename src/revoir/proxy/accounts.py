@@ -1,21 +1,29 @@
 """From a Proxy-Authorization header to the user whose archive serves the request."""
 
 import base64
+import hmac
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 from revoir.archive.archive import Archive
+from revoir.home.error_log import ErrorLog
 from revoir.home.group import group_of
+from revoir.home.proxy_password import is_overheard, note_overheard, proxy_password
 from revoir.home.roster import Roster
 from revoir.home.user import COMMON, User
 from revoir.model.errors import RevoirError
-from revoir.proxy.client import ProxyClient
+from revoir.proxy.client import Peer, ProxyClient
 from revoir.proxy.failures import RelayError
+from revoir.proxy.freshness import Freshness
+from revoir.proxy.reach import is_local_client, is_this_machine
 from revoir.proxy.recording import Recording
 from revoir.record.recorder import Recorder
 
 _SUFFIXES = ("", "+past", f"+{COMMON}")
+_OVERHEARD = (
+    "The token came to the proxy unencrypted, so other machines can no longer use it. Run `revoir token --replace`."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,16 +32,19 @@ class Account:
     archive: Archive
     recorder: Recorder
     recording: Recording
+    freshness: Freshness = field(default_factory=Freshness)
 
 
-async def authenticate(accounts: Roster[Account], credential: str, address: str) -> tuple[ProxyClient, Recording]:
-    login, token = _basic(credential)
+async def authenticate(accounts: Roster[Account], credential: str, peer: Peer) -> tuple[ProxyClient, Account]:
+    login, password = _basic(credential)
     name = login.partition("+")[0]
     suffix = login.removeprefix(name)
     held = accounts.held(name)
     user = held.user if held and name != COMMON else accounts.find(name)
-    if user is None or suffix not in _SUFFIXES or not user.accepts(token):
-        raise RelayError(407, "the proxy needs your user name and token. `revoir token` prints the token")
+    token = user and user.current_token()
+    if not (user and token and _is_admitted(user, token, password, peer) and suffix in _SUFFIXES):
+        needed = "token. `revoir token`" if peer.is_private else "proxy password. `revoir token --proxy`"
+        raise RelayError(407, f"the proxy needs your user name and {needed} prints it")
     common, is_common = accounts.common() if group_of(user) else None, suffix == f"+{COMMON}"
     if is_common and not common:
         raise RelayError(403, "the common archive is for its members. `revoir common join` makes you one")
@@ -45,8 +56,24 @@ async def authenticate(accounts: Roster[Account], credential: str, address: str)
     except (RevoirError, OSError) as error:
         raise RelayError(503, f"the archive cannot be opened: {error}") from None
     reader = user if is_common else account.user
-    client = ProxyClient(reader, account.archive, account.recorder, address, bool(suffix), is_common, token)
-    return client, account.recording
+    client = ProxyClient(
+        reader, account.archive, account.recorder, peer.address, bool(suffix), is_common, token, password != token
+    )
+    return client, account
+
+
+def _is_admitted(user: User, token: str, password: str, peer: Peer) -> bool:
+    """The token opens the archive, so it is taken only where it cannot have been overheard."""
+    if not user.accepts(password):
+        return password.isascii() and hmac.compare_digest(password, proxy_password(token))
+    if is_local_client(peer.address) or is_this_machine(peer.address):
+        return peer.is_private
+    if is_overheard(user):
+        return False
+    if not peer.is_private:
+        note_overheard(user)
+        ErrorLog(user).add([_OVERHEARD])
+    return peer.is_private
 
 
 @lru_cache(maxsize=16)

@@ -41,25 +41,25 @@ class Authority:
                 write_private(self.certificate_path, public)
         self._contexts = lru_cache(limits.PROXY_CERTIFICATES)(self._new_context)
 
-    def context_for(self, host: str) -> ssl.SSLContext:
+    def context_for(self, *hosts: str) -> ssl.SSLContext:
         """Issued anew each day, so that a proxy which runs for months never presents an expired certificate."""
-        return self._contexts(host, datetime.now(UTC).toordinal())
+        return self._contexts(hosts, datetime.now(UTC).toordinal())
 
-    def _new_context(self, host: str, _day: int) -> ssl.SSLContext:
+    def _new_context(self, hosts: tuple[str, ...], _day: int) -> ssl.SSLContext:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.set_alpn_protocols(["http/1.1"])
         with tempfile.TemporaryDirectory(dir=private_folder(self._folder)) as folder:  # ssl loads only from files.
             leaf = Path(folder, "leaf.pem")
-            leaf.write_bytes(self._issue(host))
+            leaf.write_bytes(self._issue(hosts))
             context.load_cert_chain(leaf)
         return context
 
-    def _issue(self, host: str) -> bytes:
+    def _issue(self, hosts: tuple[str, ...]) -> bytes:
         """The host is not in the common name, which browsers ignore and which holds only 64 characters."""
         key = ec.generate_private_key(ec.SECP256R1())
         certificate = (
             _builder(_name("Revoir proxy"), self._certificate.subject, key, _LEAF_LIFE, is_authority=False)
-            .add_extension(x509.SubjectAlternativeName([_alternative_name(host)]), critical=False)
+            .add_extension(x509.SubjectAlternativeName(map(_alternative_name, hosts)), critical=False)
             .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
             .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(self._key.public_key()), critical=False)
             .sign(self._key, hashes.SHA256())

@@ -8,11 +8,20 @@ from revoir.home.user import User
 from revoir.record.recorder import Recorder
 
 
+@dataclass(frozen=True, slots=True)
+class Peer:
+    """`is_private`: nobody can overhear the connection, since it is to 127.0.0.1 or has TLS."""
+
+    address: str
+    is_private: bool
+
+
 @dataclass(slots=True)
 class ProxyClient:
     """`address` is the client's IP address.
 
     `only_past` is set under the logins `USER+past` and `USER+common`. Under the second, `archive` is the common one.
+    `only_live` is set under the proxy password.
     """
 
     user: User
@@ -22,6 +31,7 @@ class ProxyClient:
     only_past: bool = False
     in_common: bool = False
     token: str = field(default="", repr=False)
+    only_live: bool = False
 
     @property
     def modes(self) -> Modes:

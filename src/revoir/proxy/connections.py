@@ -3,12 +3,15 @@
 import asyncio
 import logging
 import socket
+import ssl
 import struct
 import sys
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 
-from aiohttp import ClientPayloadError, web
+import aiofastnet
+from aiohttp import ClientPayloadError, StreamReader, TCPConnector, web
 from aiohttp.client_proto import ResponseHandler
 from aiohttp.http import HttpProcessingError, RawRequestMessage
 from aiohttp.http_exceptions import BadHttpMessage, LineTooLong
@@ -103,18 +106,66 @@ class Sent(web.StreamResponse):
 CLOSING, KEEPING_ALIVE = Sent(keep_alive=False), Sent(keep_alive=True)
 
 
-class OriginConnection(ResponseHandler):
+class _AlertAwareConnection(ResponseHandler):
+    """Tells `doubt` of a body that ends with its TLS connection, with no closing alert, so it may be cut."""
+
+    _is_alert_due = False
+
+    def __init__(self, doubt: Callable[[StreamReader], None]) -> None:
+        super().__init__(asyncio.get_running_loop())
+        self._doubt = doubt
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        super().connection_made(transport)
+        self._is_alert_due = transport.get_extra_info("ssl_object") is not None
+
+    def eof_received(self) -> None:
+        # aiofastnet calls this for the alert alone. asyncio's own TLS, as on Windows, does not tell the two ends apart.
+        if self.transport and self.transport.get_extra_info("ssl_layer_num") is not None:
+            self._is_alert_due = False
+        super().eof_received()
+
+    def connection_lost(self, exc: BaseException | None) -> None:
+        if self._is_alert_due and self._payload is not None and not self._payload.is_eof():
+            self._doubt(self._payload)
+        super().connection_lost(exc)
+
+
+class AlertAwareConnector(TCPConnector):
+    """For a client that makes one request at a time, on a loop from `new_loop`."""
+
+    unconfirmed_body: StreamReader | None = None
+
+    def __init__(self, trust: ssl.SSLContext) -> None:
+        super().__init__(ssl=trust)
+        connect: Callable[..., ResponseHandler] = _AlertAwareConnection
+        self._factory = partial(connect, partial(setattr, self, "unconfirmed_body"))
+
+
+def new_loop() -> asyncio.AbstractEventLoop:
+    """aiofastnet's transports do TLS in C, with fewer copies than those of asyncio.
+
+    On Windows' loop they only wrap asyncio's, and `Held.start_tls` cannot reach through the wrapping.
+    """
+    loop = asyncio.new_event_loop()
+    if isinstance(loop, asyncio.SelectorEventLoop):
+        aiofastnet.patch_loop(loop)
+    return loop
+
+
+class OriginConnection(_AlertAwareConnection):
     """`prefix` and `credentials` are set where requests go to an upstream proxy and not through a tunnel."""
 
     prefix = ""
     credentials: tuple[tuple[str, str], ...] = ()
     idle_since = 0.0
+    unconfirmed_body: StreamReader | None = None
     _is_head_awaited = False
     _head_due: float | None = None
     _head_timer: asyncio.TimerHandle | None = None
 
     def __init__(self) -> None:
-        super().__init__(asyncio.get_running_loop())
+        super().__init__(partial(setattr, self, "unconfirmed_body"))
 
     def expect_response(self, method: str) -> None:
         self._is_head_awaited = True

@@ -4,7 +4,9 @@ aiohttp cannot turn a connection into a tunnel, so a CONNECT is answered here be
 """
 
 import asyncio
-from dataclasses import dataclass
+import ssl
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
 
 from aiohttp import web
@@ -16,16 +18,17 @@ from revoir.model.errors import RevoirError
 from revoir.proxy import past, wire
 from revoir.proxy.accounts import Account, authenticate
 from revoir.proxy.authority import Authority
-from revoir.proxy.client import ProxyClient
-from revoir.proxy.connections import ClientConnection, sent_target
+from revoir.proxy.client import Peer, ProxyClient
+from revoir.proxy.connections import CLOSING, KEEPING_ALIVE, ClientConnection, sent_target
 from revoir.proxy.failures import RelayError, explained
-from revoir.proxy.relay import Network, Relay
+from revoir.proxy.relay import Network, Relay, asked
 from revoir.proxy.streams import Held, close
 from revoir.proxy.targets import Origin, parse_target, tunnel_origin
 
 _CONNECT = b"CONNECT "
 _ESTABLISHED = b"HTTP/1.1 200 Connection established\r\n\r\n"
 _CONTINUE = b"HTTP/1.1 100 Continue\r\n\r\n"
+_NOT_MODIFIED = b"HTTP/1.1 304 Not Modified\r\n\r\n"
 _TLS_HANDSHAKE = b"\x16"
 
 
@@ -36,8 +39,16 @@ class _Tunnel:
 
 
 class Front:
-    def __init__(self, accounts: Roster[Account], authority: Authority, network: Network) -> None:
-        self._accounts, self._authority, self._network = accounts, authority, network
+    """With `tls`, a client may also speak TLS to the proxy itself."""
+
+    def __init__(
+        self,
+        accounts: Roster[Account],
+        authority: Authority,
+        network: Network,
+        tls: Callable[[], ssl.SSLContext] | None,
+    ) -> None:
+        self._accounts, self._authority, self._network, self._tls = accounts, authority, network, tls
         self._idle = network.timeouts.idle
 
     def store_backlogs(self) -> None:
@@ -45,22 +56,25 @@ class Front:
             for tee in list(account.recording.open):
                 tee.store_backlog()
 
-    async def receive(self, held: Held, address: str) -> None:
+    async def receive(self, held: Held, peer: Peer) -> None:
         try:
             async with asyncio.timeout(self._idle):
+                if self._tls and await held.peek(1) == _TLS_HANDSHAKE:
+                    await held.start_tls(self._tls())
+                    peer = replace(peer, is_private=True)
                 connect = _parse_connect(await held.read_head()) if await held.peek(len(_CONNECT)) == _CONNECT else None
             if connect:
-                await self._open_tunnel(held, address, *connect)
+                await self._open_tunnel(held, peer, *connect)
             else:
-                held.release(ClientConnection(partial(self._handle, address, None), self._idle))
+                held.release(ClientConnection(partial(self._handle, peer, None), self._idle))
         except RelayError as error:
             held.transport.write(wire.raw_refusal(error))
             close(held.transport)
         except OSError:  # The client left, fell silent, or does not trust the authority.
             held.transport.abort()
 
-    async def _open_tunnel(self, held: Held, address: str, host_and_port: str, credential: str) -> None:
-        client, _ = await authenticate(self._accounts, credential, address)
+    async def _open_tunnel(self, held: Held, peer: Peer, host_and_port: str, credential: str) -> None:
+        client, _ = await authenticate(self._accounts, credential, peer)
         origin = tunnel_origin("https", host_and_port)
         if _is_excluded(client, origin) and not past.is_in_past(client):
             await self._network.live.admitted(client, held.transport, self._pass_undecrypted(held, client, origin))
@@ -71,7 +85,7 @@ class Front:
                 await held.start_tls(self._authority.context_for(origin.host))
             else:
                 origin = tunnel_origin("http", host_and_port)  # Browsers tunnel ws:// too.
-        held.release(ClientConnection(partial(self._handle, address, _Tunnel(origin, credential)), self._idle))
+        held.release(ClientConnection(partial(self._handle, peer, _Tunnel(origin, credential)), self._idle))
 
     async def _pass_undecrypted(self, held: Held, client: ProxyClient, origin: Origin) -> None:
         try:
@@ -81,21 +95,27 @@ class Front:
         held.transport.write(_ESTABLISHED)
         await self._network.live.splice(client, held.transport, far.transport, (held.take_unread(), far.take_unread()))
 
-    async def _handle(self, address: str, tunnel: _Tunnel | None, request: web.BaseRequest) -> web.StreamResponse:
+    async def _handle(self, peer: Peer, tunnel: _Tunnel | None, request: web.BaseRequest) -> web.StreamResponse:
         target = sent_target(request)
         if tunnel and target.startswith("/"):
             target = tunnel.origin.url + target
         try:
             credential = tunnel.credential if tunnel else request.headers.get("Proxy-Authorization", "")
-            client, recording = await authenticate(self._accounts, credential, address)
-            await recording.pace()
+            client, account = await authenticate(self._accounts, credential, peer)
+            await account.recording.pace()
             if "Expect" in request.headers and past.is_in_past(client) and request.transport:
                 request.transport.write(_CONTINUE)  # When live, that is for the origin to say.
             if past.may_answer(client, target):
-                await recording.catch_up()
+                await account.recording.catch_up()
                 if (response := await past.answer(client, request, target)) is not None:
                     return response
-            relay = Relay(self._network, client, recording, request, parse_target(past.plain_target(target)))
+            live = parse_target(past.plain_target(target))
+            question = asked(request, live)
+            past.note_live(client, question)
+            if request.transport and account.freshness.confirms(peer.address, question):
+                request.transport.write(_NOT_MODIFIED)
+                return KEEPING_ALIVE if request.keep_alive else CLOSING
+            relay = Relay(self._network, client, account, request, live, question)
         except RelayError as error:
             return wire.refusal(error)
         return await self._network.live.admitted(client, request.transport, relay.run())

@@ -1,6 +1,7 @@
 """The proxy's snapshot mode: whether a request is for the past, and which. Nothing here reaches an origin."""
 
 import asyncio
+from collections import defaultdict
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
@@ -8,7 +9,7 @@ from aiohttp import web
 
 from revoir.archive.archive import Archive
 from revoir.home.mode import Stay, canonical_address
-from revoir.model import limits
+from revoir.model import limits, purposes
 from revoir.model.commands import Command, Verb, parse_command, without_command
 from revoir.model.errors import BadInputError, LimitError, NotStoredError, RevoirError
 from revoir.model.headers import Headers, header
@@ -19,16 +20,32 @@ from revoir.model.urls import normalised
 from revoir.model.values import Request
 from revoir.proxy import past_pages
 from revoir.proxy.client import ProxyClient
+from revoir.proxy.live_pages import LivePages
 from revoir.proxy.past_answers import Past
 from revoir.proxy.past_origins import OpenOrigins, is_from_page
 from revoir.proxy.targets import escaped
 from revoir.replay.snapshots import snapshot_for
 
 _BACK_BY_SWITCH = "To go back to the live web, press “Back to live” in Revoir's manager, or ask for http://#current#."
+_BACK_BY_MANAGER = "To go back to the live web, press “Back to live” in Revoir's manager."
 _BACK_BY_LOGIN = "To go back to the live web, sign in to the proxy with your name alone, and ask for http://#current#."
+_ONLY_LIVE = (
+    "The proxy password crosses the network unencrypted, so it opens nothing that is stored. "
+    "For the past, use the token, with the PAC address or the proxy's https:// address."
+)
 
 # By address, for as long as the proxy holds the user's archive open.
 _opened: WeakKeyDictionary[Archive, dict[str, OpenOrigins]] = WeakKeyDictionary()
+_live: WeakKeyDictionary[Archive, defaultdict[str, LivePages]] = WeakKeyDictionary()
+
+
+def note_live(client: ProxyClient, request: Request) -> None:
+    if purposes.is_from_browser(request):
+        _live_pages(client).note(request)
+
+
+def _live_pages(client: ProxyClient) -> LivePages:
+    return _live.setdefault(client.archive, defaultdict(LivePages))[canonical_address(client.address)]
 
 
 def is_in_past(client: ProxyClient) -> bool:
@@ -51,6 +68,8 @@ def plain_target(target: str) -> str:
 async def answer(client: ProxyClient, request: web.BaseRequest, target: str) -> web.StreamResponse | None:
     """For a request that passes `may_answer`. None means: go live."""
     headers = tuple(request.headers.items())
+    if client.only_live:
+        return past_pages.page(headers, 403, "Not with this password", _ONLY_LIVE, _BACK_BY_MANAGER)
     try:
         command = parse_command(target, client.user.settings().clock)
         if command and (response := await asyncio.to_thread(_obey, client, command, headers)):
@@ -96,7 +115,7 @@ def _past(client: ProxyClient, accept_datetime: str | None) -> Past | None:
     if stay is None:
         return None
     way_back = _BACK_BY_LOGIN if client.only_past else _BACK_BY_SWITCH
-    return Past(client.archive, stay.snapshot, _open_origins(client, stay), way_back)
+    return Past(client.archive, stay.snapshot, _open_origins(client, stay), _live_pages(client), way_back)
 
 
 def _open_origins(client: ProxyClient, stay: Stay) -> OpenOrigins:

@@ -13,13 +13,15 @@ from revoir.model.moments import http_date, local_time
 from revoir.model.snapshot import Snapshot, named
 from revoir.model.stored import StoredExchange
 from revoir.model.values import Kind, Request
-from revoir.proxy import past_origins, past_pages
+from revoir.proxy import live_pages, past_origins, past_pages
+from revoir.proxy.live_pages import LivePages
 from revoir.proxy.past_origins import OpenOrigins, OpenPage, asking_origin, is_from_browser, is_navigation, origin_of
 from revoir.replay.resolver import Resolution, Resolver
 from revoir.replay.responses import gap_cause, stored_response
 from revoir.replay.snapshots import resolve_in
 
 _USED_BY_PAGES = (Kind.STYLE, Kind.SCRIPT, Kind.FRAME)
+_NOT_FOR_THIS_PAGE = "Or it was, but the page that asks for it now did not. Reloading the page may help."
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +29,7 @@ class Past:
     archive: Archive
     snapshot: Snapshot
     opened: OpenOrigins
+    live: LivePages
     way_back: str
 
     def answer(self, request: Request) -> web.Response:
@@ -36,20 +39,41 @@ class Past:
         asker = asking_origin(headers)
         if asker is None and header(headers, "sec-fetch-site") == "same-origin":
             asker = origin_of(request.url)
+        if self._may_be_a_pretence(request):
+            return live_pages.detour(self.opened, request.url) or self._unframed(self._for_anyone(request, asker))
         if is_navigation(headers) or asker is None or not is_from_browser(headers):
             return self._for_anyone(request, asker)
         if (page := self.opened.pages.get(asker)) is None:
+            self.live.add(asker)
             return self._not_seen(request, "The page that asks was not opened in this snapshot. Reload it.")
-        if request.method == "OPTIONS" and (leave := past_origins.preflight_headers(headers)):
+        is_preflight = request.method == "OPTIONS" and request.url not in self.opened.detours
+        if is_preflight and (leave := past_origins.preflight_headers(headers)):
             return web.Response(status=204, headers=leave)
         return self._for_page(request, asker, page)
 
+    def _may_be_a_pretence(self, request: Request) -> bool:
+        """Whether it is a navigation over plain HTTP, to where a live tab may be open."""
+        url, headers = request.url, request.headers
+        if not (is_navigation(headers) and header(headers, "sec-fetch-site") is None and is_from_browser(headers)):
+            return False
+        if url in self.opened.detours:
+            return True
+        is_contested = url.startswith("http:") and origin_of(url) in self.live
+        return is_contested and not live_pages.is_frame_of_open_page(self.archive, self.opened, url)
+
+    def _unframed(self, response: web.Response) -> web.Response:
+        response.headers.extend(live_pages.NO_FRAMING)
+        return response
+
+    def _is_withheld(self, request: Request, found: Resolution) -> bool:
+        return live_pages.is_withheld(self.archive, self.opened, self.live, request, found.exchange)
+
     def _for_page(self, request: Request, asker: str, page: OpenPage) -> web.Response:
         found = self._resolve(request, page)
-        if origin_of(request.url) != asker and not (found := self._as_asked_then(found, asker, page)):
-            return self._not_seen(request, "Or it was, but not by the site that asks for it now.")
-        if found is None:
-            return self._not_seen(request)
+        if origin_of(request.url) != asker:
+            found = self._as_asked_then(found, asker, page)
+        if found is None or self._is_withheld(request, found):
+            return self._not_seen(request, _NOT_FOR_THIS_PAGE)
         if found.exchange.kind in _USED_BY_PAGES:  # What these load names them, not the page, as its Referer.
             self.opened.open(request.url)
         return self._replay(request, found, seal=False)
@@ -57,16 +81,20 @@ class Past:
     def _for_anyone(self, request: Request, asker: str | None) -> web.Response:
         is_new = origin_of(request.url) not in self.opened.pages
         found = self._resolve(request, self.opened.pages.get(asker or origin_of(request.url), OpenPage()))
+        may_open = is_navigation(request.headers) or not is_from_browser(request.headers)
+        if not may_open and (found is None or self._is_withheld(request, found)):
+            return self._not_seen(request, _NOT_FOR_THIS_PAGE)
         if found is None:
             return self._not_seen(request, self._first_seen(request.url))
         is_tab = past_origins.is_tab(request.headers)
         response = self._replay(request, found, seal=not is_tab and not self._is_shared(found, request, asker))
-        if is_navigation(request.headers) or not is_from_browser(request.headers):
-            self.opened.open(request.url, Resolver(self.archive).page(request.url, self.snapshot.moment))
+        if may_open:
+            visit = Resolver(self.archive).page(request.url, self.snapshot.moment)
+            self.opened.open(request.url, visit, is_page=visit is not None or is_tab)
         if is_tab:
-            response.headers.update(past_origins.NO_OPENER)
+            response.headers.update(past_origins.no_opener(request.headers))
         if is_tab and is_new:
-            # Or the browser would fill the page with components that it has kept from the live web.
+            # Or the browser would fill the page with components that it had from the live web before it used the proxy.
             response.headers["Clear-Site-Data"] = '"cache"'
         return response
 

@@ -4,8 +4,11 @@
 2. A page gets components only if its origin was opened in this snapshot: one left open from the live web gets none.
 3. From another origin it gets only what it asked for at the time. The refusal is the same whatever is stored.
 4. A request that hides its page is answered *sealed*: with headers that keep every other origin from using the answer.
+
+`live_pages` has further rules for an origin that may also have a live tab.
 """
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -19,7 +22,8 @@ from revoir.model.values import Request
 _OPEN_ORIGINS = 1000
 _COUNTED_REQUESTS = 10_000
 _CANDIDATES = 500
-NO_OPENER = {"Cross-Origin-Opener-Policy": "same-origin"}
+_CHROMIUM = re.compile(r"Chrome/(\d{1,4})")
+_FIRST_WITH_NOOPENER = 131
 _FRAMES = ("iframe", "frame", "embed", "object")
 
 
@@ -28,7 +32,14 @@ class OpenPage:
     """The page last opened at an origin, and how often it has made each request."""
 
     visit: StoredVisit | None = None
+    url: str = ""
     _asked: Counter[int] = field(default_factory=Counter)
+    _given: Counter[str] = field(default_factory=Counter)
+
+    def count_given(self, url: str) -> int:
+        """How often this stored URL has been given out on this page's behalf before."""
+        self._given[url] += 1
+        return self._given[url] - 1
 
     def count(self, request: Request) -> int:
         """How many like requests came before this one."""
@@ -45,11 +56,15 @@ class OpenOrigins:
 
     entered: int
     pages: dict[str, OpenPage] = field(default_factory=dict)
+    detours: dict[str, str] = field(default_factory=dict)
+    returning: set[str] = field(default_factory=set)
 
-    def open(self, url: str, visit: StoredVisit | None = None) -> None:
+    def open(self, url: str, visit: StoredVisit | None = None, *, is_page: bool = False) -> None:
         origin = origin_of(url)
         known = self.pages.pop(origin, None)
-        self.pages[origin] = known if known and not visit else OpenPage(visit)
+        self.pages[origin] = (
+            OpenPage(visit or (known.visit if known else None), url) if is_page else known or OpenPage()
+        )
         for oldest in list(self.pages)[:-_OPEN_ORIGINS]:
             self.pages.pop(oldest, None)
 
@@ -78,6 +93,13 @@ def is_navigation(headers: Headers) -> bool:
 
 def is_tab(headers: Headers) -> bool:
     return header(headers, "sec-fetch-dest") == "document"
+
+
+def no_opener(headers: Headers) -> dict[str, str]:
+    """`same-origin` would leave a tab with an opener that has that policy too, but only Chromium knows the other."""
+    chromium = _CHROMIUM.search(header(headers, "user-agent") or "")
+    is_known = chromium and int(chromium[1]) >= _FIRST_WITH_NOOPENER
+    return {"Cross-Origin-Opener-Policy": "noopener-allow-popups" if is_known else "same-origin"}
 
 
 def is_from_page(headers: Headers) -> bool:

@@ -12,7 +12,7 @@ from revoir.model.commands import spell
 from revoir.model.headers import Headers, header
 from revoir.model.moments import Clock, exact_stamp, local_time
 from revoir.model.text import counted, human_size, printable, well_formed
-from revoir.proxy.past_origins import NO_OPENER, is_tab
+from revoir.proxy.past_origins import is_tab, no_opener
 from revoir.replay.resolver import Resolver
 from revoir.replay.snapshots import Time, times_of
 from revoir.search.results import find_pages
@@ -69,7 +69,7 @@ def search(asked: Headers, archive: Archive, keys: Sequence[str]) -> web.Respons
 def _headers(asked: Headers) -> dict[str, str]:
     """These pages appear at other sites' addresses, out of their reach. A sandbox rules out an opener policy."""
     if is_tab(asked):
-        return _HEADERS | NO_OPENER | {"Content-Security-Policy": _POLICY}
+        return _HEADERS | no_opener(asked) | {"Content-Security-Policy": _POLICY}
     return _HEADERS | {"Content-Security-Policy": f"sandbox; {_POLICY}"}
 
 

@@ -1,7 +1,7 @@
 """One live exchange, from the client to the origin and back.
 
 - Bytes pass as they arrive, and are read no faster than the other side takes them.
-- Only hop-by-hop headers and the framing of a body change.
+- Only hop-by-hop headers and the framing of a body change, and what `freshness` adds for a browser.
 - Until the answer's head is sent, a failure is a 502 or 504. After that, it cuts the connection.
 - Recording is told what passes, and no exchange under way waits for it.
 """
@@ -17,10 +17,11 @@ from aiohttp import ClientConnectionError, HttpVersion11, StreamReader, web
 from aiohttp.http import HttpProcessingError, RawResponseMessage
 
 from revoir.model import limits
-from revoir.model.gaps import Cause, Gap
+from revoir.model.gaps import Cause, Gap, unconfirmed_end
 from revoir.model.headers import Headers, media_type
 from revoir.model.values import Request
 from revoir.proxy import wire
+from revoir.proxy.accounts import Account
 from revoir.proxy.client import ProxyClient
 from revoir.proxy.connections import (
     CLOSING,
@@ -32,8 +33,8 @@ from revoir.proxy.connections import (
     sent_target,
 )
 from revoir.proxy.failures import ORIGIN_ERRORS, ForbiddenError, RelayError, Timeouts, explained
+from revoir.proxy.freshness import without_own_tag
 from revoir.proxy.live import LiveConnections
-from revoir.proxy.recording import Recording
 from revoir.proxy.targets import Target
 from revoir.proxy.upstream import Upstream
 
@@ -56,17 +57,24 @@ class Network:
 
 class Relay:
     def __init__(
-        self, network: Network, client: ProxyClient, recording: Recording, request: web.BaseRequest, target: Target
+        self,
+        network: Network,
+        client: ProxyClient,
+        account: Account,
+        request: web.BaseRequest,
+        target: Target,
+        question: Request,
     ) -> None:
         if request.transport is None:
             raise ConnectionResetError
         self._network, self._client, self._request, self._target = network, client, request, target
         self._transport = request.transport
         self._silence = network.timeouts.silence
-        self._is_upgrade = request.headers.get("Upgrade", "").lower() == "websocket"
+        self._is_upgrade = _is_upgrade(request)
         self._is_chunked = "Transfer-Encoding" in request.headers
-        headers = _request_headers(request, target, upgrading=self._is_upgrade)
-        self._tee = recording.begin(client.address, Request(target.url, request.method, headers))
+        self._added_headers = partial(account.freshness.added_headers, client.address, question)
+        headers = without_own_tag(question.headers)
+        self._tee = account.recording.begin(client.address, Request(target.url, request.method, headers))
         self._headers = self._tee.upstream_headers if self._tee else headers
         self._connection: OriginConnection | None = None
         self._upload: asyncio.Task[None] | None = None
@@ -82,7 +90,8 @@ class Relay:
             if message.code == 101:
                 return await self._switch_protocols(message)
             response = await self._answer(message, body)
-            cause = None
+            is_unconfirmed = self._connection and self._connection.unconfirmed_body is body
+            cause = unconfirmed_end(message.code) if is_unconfirmed else None
             return response
         except ForbiddenError as error:
             self._tee = None
@@ -173,6 +182,7 @@ class Relay:
         request, headers = self._request, _response_headers(message)
         if self._tee:
             _soon(partial(self._tee.response, is_whole=body.is_eof()), message.code, headers)
+        headers += self._added_headers(message.code, headers)
         is_unframed = not (
             request.method == "HEAD" or message.code in (204, 304) or "Content-Length" in message.headers
         )
@@ -239,6 +249,14 @@ class Relay:
 def _soon(tell: Callable[[*_Told], None], *told: *_Told) -> None:
     """Recording is told in order, after the client has been written to, and before its next request is read."""
     asyncio.get_running_loop().call_soon(tell, *told)
+
+
+def asked(request: web.BaseRequest, target: Target) -> Request:
+    return Request(target.url, request.method, _request_headers(request, target, upgrading=_is_upgrade(request)))
+
+
+def _is_upgrade(request: web.BaseRequest) -> bool:
+    return request.headers.get("Upgrade", "").lower() == "websocket"
 
 
 def _request_headers(request: web.BaseRequest, target: Target, *, upgrading: bool) -> Headers:

@@ -9,12 +9,10 @@ import ssl
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Self
 from urllib.request import getproxies_environment
 from weakref import WeakSet
-
-import aiofastnet
 
 from revoir.archive.archive import Archive
 from revoir.home.files import look_once_a_turn
@@ -25,10 +23,12 @@ from revoir.model.errors import BadInputError, RevoirError
 from revoir.proxy.accounts import Account
 from revoir.proxy.authority import Authority
 from revoir.proxy.chaining import Chain
+from revoir.proxy.client import Peer
+from revoir.proxy.connections import new_loop
 from revoir.proxy.failures import Timeouts
 from revoir.proxy.front import Front
 from revoir.proxy.live import LiveConnections
-from revoir.proxy.reach import announced
+from revoir.proxy.reach import announced, is_local_client
 from revoir.proxy.recording import Recording
 from revoir.proxy.relay import Network
 from revoir.proxy.sharing import Sharing
@@ -38,6 +38,7 @@ from revoir.record.recorder import Recorder
 
 DEFAULT_PROXY_PORT = 7387
 LOOPBACK = "127.0.0.1"
+_OWN_ADDRESSES = (LOOPBACK, "::1")
 _BACKLOG = 1024
 _SHARE_OF_FILES = 0.4
 _SWEEP_SECONDS = 0.25
@@ -47,7 +48,8 @@ class Proxy:
     """A context manager that relays and records for a user, or for `everyone` of their home. Port 0 picks a free port.
 
     `notify` is told when that user's recording stops or resumes. `trust` verifies origins, and `proxies` names
-    upstream proxies by scheme; both come from the environment unless given.
+    upstream proxies by scheme; both come from the environment unless given. With `tls`, clients may reach the
+    proxy over TLS too.
     """
 
     def __init__(
@@ -61,9 +63,10 @@ class Proxy:
         trust: ssl.SSLContext | None = None,
         proxies: Mapping[str, str] | None = None,
         timeouts: Timeouts | None = None,
+        tls: Callable[[], ssl.SSLContext] | None = None,
     ) -> None:
         self.host, self.port = host, port
-        self._user, self._notify = user, notify
+        self._user, self._notify, self._tls = user, notify, tls
         self.accounts = Roster(user, self._account, everyone=everyone)
         timeouts = timeouts or Timeouts()
         chain = Chain(getproxies_environment() if proxies is None else proxies)
@@ -72,12 +75,15 @@ class Proxy:
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
-            listener = stack.enter_context(_listen(self.host, self.port))
-            self.port = listener.getsockname()[1]
+            listeners = [stack.enter_context(_listen(self.host, self.port))]
+            self.port = listeners[0].getsockname()[1]
+            if self.host not in (LOOPBACK, "0.0.0.0"):
+                with suppress(RevoirError):  # This machine's clients then use the other address, like any other's.
+                    listeners.append(stack.enter_context(_listen(LOOPBACK, self.port)))
             self.authority = Authority(self._user.home)
             stack.enter_context(self.accounts)
-            front = Front(self.accounts, self.authority, self._network)
-            self._loop = stack.enter_context(_serving(front, self._network, listener))
+            front = Front(self.accounts, self.authority, self._network, self._tls)
+            self._loop = stack.enter_context(_serving(front, self._network, listeners))
             self._stack = stack.pop_all()
         return self
 
@@ -150,17 +156,13 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 @contextmanager
-def _serving(front: Front, network: Network, listener: socket.socket) -> Iterator[asyncio.AbstractEventLoop]:
-    stop, loop = threading.Event(), asyncio.new_event_loop()
-    # Its transports do TLS in C, with fewer copies than those of asyncio. On Windows' loop they only wrap asyncio's,
-    # and `Held.start_tls` cannot reach through the wrapping.
-    if isinstance(loop, asyncio.SelectorEventLoop):
-        aiofastnet.patch_loop(loop)
+def _serving(front: Front, network: Network, listeners: list[socket.socket]) -> Iterator[asyncio.AbstractEventLoop]:
+    stop, loop = threading.Event(), new_loop()
 
     def run() -> None:
         look_once_a_turn(loop.call_soon)
         with asyncio.Runner(loop_factory=lambda: loop) as runner:
-            runner.run(_serve(front, network, listener, stop))
+            runner.run(_serve(front, network, listeners, stop))
 
     thread = threading.Thread(target=run, name="proxy")
     thread.start()
@@ -171,7 +173,7 @@ def _serving(front: Front, network: Network, listener: socket.socket) -> Iterato
         thread.join()
 
 
-async def _serve(front: Front, network: Network, listener: socket.socket, stop: threading.Event) -> None:
+async def _serve(front: Front, network: Network, listeners: list[socket.socket], stop: threading.Event) -> None:
     """Stopping cuts the exchanges under way, and each is recorded as far as it came."""
     receiving: set[asyncio.Task[None]] = set()
     transports: WeakSet[asyncio.Transport] = WeakSet()
@@ -186,18 +188,21 @@ async def _serve(front: Front, network: Network, listener: socket.socket, stop: 
                 transport.close()
                 return
             transports.add(self.transport)
-            task = asyncio.create_task(front.receive(self, peer[0]))
+            is_private = is_local_client(peer[0]) and transport.get_extra_info("sockname")[0] in _OWN_ADDRESSES
+            task = asyncio.create_task(front.receive(self, Peer(peer[0], is_private)))
             receiving.add(task)
             task.add_done_callback(receiving.discard)
 
-    server = await asyncio.get_running_loop().create_server(Accepted, sock=listener, backlog=_BACKLOG)
+    loop = asyncio.get_running_loop()
+    servers = [await loop.create_server(Accepted, sock=listener, backlog=_BACKLOG) for listener in listeners]
     while not stop.is_set():
         await asyncio.sleep(_SWEEP_SECONDS)
         front.store_backlogs()
         network.live.cut_those_in_the_past()
         network.live.cut_those_shut_out()
         network.upstream.close_idle(limits.PROXY_ORIGIN_IDLE_SECONDS)
-    server.close()
+    for server in servers:
+        server.close()
     for transport in list(transports):
         if not transport.is_closing():
             transport.abort()

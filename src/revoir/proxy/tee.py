@@ -13,7 +13,7 @@ from revoir.model import limits, purposes
 from revoir.model.body import Body
 from revoir.model.encodings import codings
 from revoir.model.errors import LimitError
-from revoir.model.gaps import BodyLimitError, Cause, Gap, gap_from, is_abort
+from revoir.model.gaps import BodyLimitError, Cause, Gap, gap_from, is_abort, is_only_doubt
 from revoir.model.headers import AUDIO_AND_VIDEO, Headers, header
 from revoir.model.request_body import RequestBody
 from revoir.model.sources import outline
@@ -199,7 +199,8 @@ class Tee:
     def _store_decoded(self, exchange: Exchange, most: int | None) -> bool:
         assert exchange.body
         if result := decode(exchange.body, header(exchange.headers, "content-encoding"), most):
-            self._store(replace(exchange, body=result[0], error=exchange.error or result[1]))
+            error = None if is_only_doubt(exchange.error) else exchange.error  # A compressed stream marks its own end.
+            self._store(replace(exchange, body=result[0], error=error or result[1]))
         return result is not None
 
     def _store(self, exchange: Exchange) -> None:

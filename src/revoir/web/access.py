@@ -18,9 +18,10 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from revoir.home.group import group_of
+from revoir.home.proxy_password import is_overheard
 from revoir.home.user import User
 from revoir.model.errors import RevoirError
-from revoir.proxy.reach import is_local_client
+from revoir.proxy.reach import is_local_client, is_this_machine
 from revoir.web import drafts, stamps
 from revoir.web.pac import PAC_PATH, pac_file
 from revoir.web.peers import peer_account
@@ -144,9 +145,9 @@ def _sender(request: web.Request) -> User | None:
     scheme, _, value = request.headers.get("Authorization", "").partition(" ")
     if scheme.lower() == "bearer":
         readers, token = request.app[READERS], value.strip()
-        if readers.owner.accepts(token):  # Without listing the users.
+        if _accepts(request, readers.owner, token):  # Without listing the users.
             return readers.owner
-        return next((user for user in readers.users() if user.accepts(token)), None)
+        return next((user for user in readers.users() if _accepts(request, user, token)), None)
     if scheme.lower() == "basic":
         with suppress(ValueError):
             name, _, token = b64decode(value).decode().partition(":")
@@ -157,7 +158,13 @@ def _sender(request: web.Request) -> User | None:
 
 def _holder(request: web.Request, name: str, token: str) -> User | None:
     user = request.app[READERS].find(name)
-    return user if user and user.accepts(token) else None
+    return user if user and _accepts(request, user, token) else None
+
+
+def _accepts(request: web.Request, user: User, token: str) -> bool:
+    if not user.accepts(token):
+        return False
+    return not (request.secure and is_overheard(user)) or is_this_machine(request.remote or "")
 
 
 def _account(request: web.Request) -> str:

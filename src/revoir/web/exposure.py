@@ -3,7 +3,9 @@
 import ipaddress
 import re
 import ssl
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -14,11 +16,14 @@ from revoir.web.sign_in import LOOPBACK
 
 @dataclass(frozen=True, slots=True)
 class Exposure:
-    """`names` are those that a Host header may give, the one for links first."""
+    """`names` are those that a Host header may give, the one for links first.
+
+    `current_tls` is asked at each handshake, which keeps a certificate of Revoir's own fresh.
+    """
 
     address: str = LOOPBACK
     names: tuple[str, ...] = (LOOPBACK, "localhost")
-    tls: ssl.SSLContext | None = None
+    current_tls: Callable[[], ssl.SSLContext] | None = None
 
     @classmethod
     def over_tls(cls, home: Path, address: str, name: str | None, certificate: Path | None, key: Path | None) -> Self:
@@ -29,13 +34,26 @@ class Exposure:
         if parsed.is_unspecified and not name:
             raise BadInputError(f"--host {address} needs --name: the name or address by which others reach Revoir.")
         names = [*([_checked(name)] if name else []), *([] if parsed.is_unspecified else [str(parsed)])]
-        tls = _given(certificate, key) if certificate else _issued(Authority(home), names)
+        given = certificate and _given(certificate, key)
+        tls = (lambda: given) if given else partial(Authority(home).context_for, *names)
         return cls(str(parsed), tuple(f"[{each}]" if ":" in each else each for each in names), tls)
+
+    def listening_tls(self) -> ssl.SSLContext | None:
+        """For a listener that takes one context for good."""
+        if not (current := self.current_tls):
+            return None
+
+        def choose(connection: ssl.SSLSocket | ssl.SSLObject, *_: object) -> None:
+            connection.context = current()
+
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.sni_callback = choose
+        return context
 
     @property
     def base(self) -> str:
         """An origin without its port."""
-        return f"{'https' if self.tls else 'http'}://{self.names[0]}"
+        return f"{'https' if self.current_tls else 'http'}://{self.names[0]}"
 
 
 def _checked(name: str) -> str:
@@ -55,15 +73,4 @@ def _given(certificate: Path, key: Path | None) -> ssl.SSLContext:
         raise BadInputError(
             f"{certificate} is not a PEM certificate whose key is in {key or 'the same file'}."
         ) from None
-    return context
-
-
-def _issued(authority: Authority, names: list[str]) -> ssl.SSLContext:
-    """Asking the authority at each handshake keeps the certificate fresh. A client names no server for an address."""
-
-    def choose(connection: ssl.SSLSocket | ssl.SSLObject, asked: str | None, _: object) -> None:
-        connection.context = authority.context_for(names[0] if asked else names[-1])
-
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.sni_callback = choose
     return context

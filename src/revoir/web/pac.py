@@ -25,4 +25,5 @@ def proxy_host(request: web.Request) -> str:
 def pac_file(request: web.Request) -> web.Response:
     port = request.app[PROXY][1] if PROXY in request.app else running_proxy_port(request.app[READERS].owner)
     script = _SCRIPT.replace("{{ host }}", proxy_host(request)).replace("{{ port }}", str(port or DEFAULT_PROXY_PORT))
+    script = script.replace("{{ kind }}", "HTTPS" if request.secure else "PROXY")
     return web.Response(text=script, content_type="application/x-ns-proxy-autoconfig")

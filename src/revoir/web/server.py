@@ -84,7 +84,7 @@ class Manager:
                 self.app[PROXY] = self._proxy
             if self._catch_up:
                 self.app.middlewares.append(_after(self._catch_up))
-            stack.enter_context(_serving(self.app, listeners, exposure.tls))
+            stack.enter_context(_serving(self.app, listeners, exposure.listening_tls()))
             self._stack = stack.pop_all()
         return self
 

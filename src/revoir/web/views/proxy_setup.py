@@ -27,6 +27,7 @@ def setup(request: web.Request, reader: Reader) -> web.Response:
         command="revoir" if reader.user.name == "default" else shlex.join(["revoir", "--user", reader.user.name]),
         pac=request.app[RUN].origin + PAC_PATH,
         host=proxy_host(request),
+        has_tls=request.secure,
     )
 
 
