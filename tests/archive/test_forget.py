@@ -71,7 +71,7 @@ def test_routes_and_proxy_visits_keep_what_they_share(user, archive):
     style = {"https://p.test/p.css": "css"}
     record_page(user, "https://p.test/", "same", "202603", components=style, via=Via.PROXY)
     record_page(user, "https://p.test/", "same", "202604", via=Via.PROXY)
-    assert planned(archive, "https://a.test/").needed_exchanges == 1
+    assert planned(archive, "https://a.test/").needed_exchanges == 2
     forget(user, archive, planned(archive, "https://a.test/"))
     forget(user, archive, planned(archive, during="202603"))
     held = {
@@ -79,6 +79,18 @@ def test_routes_and_proxy_visits_keep_what_they_share(user, archive):
     }
     assert held == {"https://a.test/route": {b"app", b"js", b"route"}, "https://p.test/": {b"same", b"css"}}
     assert_whole(archive)
+
+
+def test_a_later_route_keeps_only_the_pictures_that_it_showed(user, archive):
+    pictures = {"https://cdn.test/marker.png": "marker", "https://a.test/logo.png": "logo"}
+    logo = '<img src="/logo.png">'
+    shown = f'{logo}<img src="https://cdn.test/marker.png">'
+    first = record_page(user, "https://a.test/album", "app", components=pictures, rendering=shown)
+    record_page(user, "https://a.test/route", None, "202602", continues=first.uid, rendering=logo)
+    forget(user, archive, planned(archive, "https://a.test/album"))
+    assert stored_urls(archive) == ["https://a.test/album", "https://a.test/logo.png"]
+    assert_whole(archive)
+    assert b"marker" not in all_bytes(user)
 
 
 _BODIES = """SELECT body_id FROM visit_bodies JOIN visits ON visits.id = visit_id JOIN pages ON pages.id = page_id

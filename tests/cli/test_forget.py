@@ -120,3 +120,31 @@ def test_a_purged_pages_words_leave_a_large_index_by_the_next_upkeep(user, archi
         MARKER[1:].encode() in block for (block,) in archive.database.run("SELECT block FROM text_index_data")
     )
     assert b"kept.test/7" in revoir("search", "kept7").stdout
+
+
+def test_it_says_first_what_it_understood_and_last_what_remains(user, archive, revoir):
+    for url in ("https://a.test/", "https://a.test/blog/1", "https://a.test/blogs", "https://x.a.test/"):
+        record_page(user, url)
+    first, *_, last = revoir("forget", "https://a.test", "--yes").stdout.decode().splitlines()
+    assert first == "Forgetting the one address https://a.test/, at any time, deletes 1 visit to 1 page."
+    assert "still holds 3 other pages" in last and "Forget a.test " in last
+    assert b"a.test/blog and all below it" in revoir("forget", "a.test/blog/*", "--yes").stdout
+    assert archive.pages.count() == 2
+    first = revoir("forget", "*.a.test", "--during", "2026-01", "--yes").stdout.decode().splitlines()[0]
+    assert "the site a.test with its subdomains, from Thursday 1 January 2026" in first and "2 visits" in first
+    assert archive.pages.count() == 0
+
+
+def test_a_tab_still_open_on_a_forgotten_page_does_not_name_it(user, archive, revoir):
+    def follow_link(referrer, to):
+        record_page(user, to, exchange(to, request=Request(to, headers=(("Referer", referrer),)), kind=Kind.DOCUMENT))
+
+    record_page(user, URL)
+    revoir("forget", URL, "--yes")
+    follow_link(URL, "https://b.test/1")
+    follow_link(f"https://{MARKER}.test/", "https://b.test/2")
+    assert MARKER.encode() not in all_bytes(user)
+    record_page(user, URL)
+    follow_link(URL, "https://b.test/3")
+    [visit] = archive.visits.of_page(archive.pages.spellings("https://b.test/3")[0].id)
+    assert ("Referer", URL) in archive.visits.source(visit.id).request_headers

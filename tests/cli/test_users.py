@@ -18,7 +18,7 @@ def test_users_are_added_listed_and_removed(user, revoir):
     assert revoir("--user", "bob", "token", "--replace").stdout not in (token, b"")
     assert b"already" in revoir("users", "add", "bob", expect=2).stderr
     revoir("--user", "bob", "common", "join")
-    revoir("--user", "bob", "common", "add", "https://www.A.test/x")
+    revoir("--user", "bob", "common", "add", "https://www.A.test/")
     assert revoir.json("common") == {"members": ["bob"], "sites": ["a.test"]}
     revoir("users", "remove", "bob", input=b"n\n", expect=1)
     with Instance(User(user.home, "bob").folder).claim([]):

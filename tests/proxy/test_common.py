@@ -158,3 +158,14 @@ def test_an_encrypted_archive_is_shared_only_with_consent(people, monkeypatch):
         revoir("--user", "eve", "common", "join", "--in-plain-text")
         house.fetch(eve, site.url("/?agreed"))
     assert common_visits(eve) == [site.url("/?agreed")]
+
+
+def test_a_listed_path_does_not_share_the_rest_of_its_site(people, revoir):
+    ann, *_ = people
+    with Site() as site, household(ann) as house:
+        site["/docs/a"] = site["/mine"] = "ferns"
+        revoir("common", "remove", "127.0.0.1")
+        revoir("common", "add", site.url("/docs"))
+        for path in ("/mine", "/docs/a"):
+            house.fetch(ann, site.url(path))
+    assert common_visits(ann) == [site.url("/docs/a")]

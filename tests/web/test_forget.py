@@ -1,9 +1,12 @@
+import re
 from urllib.parse import urlencode
 
 from selectolax.lexbor import LexborHTMLParser
 
+from revoir.model.moments import SECOND, now
 from revoir.model.values import Request
 from tests.support.archives import everything_stored, exchange, record_page
+from tests.support.command import wait_for
 
 
 def confirmed(reply):
@@ -55,3 +58,33 @@ def test_it_offers_to_remove_the_traces_of_a_purged_page(user, archive, client, 
     assert "Nothing stored matches" in asked.text
     client.post("/forget", confirmed(asked))
     assert b"purged.test" not in everything_stored(user)
+
+
+def test_the_buttons_forget_the_range_that_was_shown(user, archive, client):
+    buttons = LexborHTMLParser(client.get("/forget").text).css("button[name=recent]")
+    assert [button.text() for button in buttons] == ["Last 15 minutes", "Last hour", "Last day"]
+    for site, minutes in (("a", 1), ("b", 59), ("c", 23 * 60), ("d", 25 * 60)):
+        record_page(user, f"https://{site}.test/", seen=now() - minutes * 60 * SECOND)
+    asked = [client.post("/forget", urlencode({"recent": button.attributes["value"]})) for button in buttons]
+    assert [re.search(r"deletes (\d+) visit", reply.text)[1] for reply in asked] == ["1", "2", "3"]
+    record_page(user, "https://since.test/", seen=now() + SECOND)
+    wait_for(lambda: now() > archive.pages.spellings("https://since.test/")[0].last_visit)
+    assert "Gone from the archive" in client.post("/forget", confirmed(asked[1])).text
+    assert sorted(page.url for page in archive.pages.list()) == [
+        f"https://{site}.test/" for site in ("c", "d", "since")
+    ]
+
+
+def test_it_says_what_remains_of_a_site_and_reads_a_wildcard(user, archive, client):
+    for path in ("", "a"):
+        record_page(user, f"https://a.test/{path}")
+    done = client.post("/forget", confirmed(client.post("/forget", "address=https://a.test")))
+    assert "still holds 1 other page" in done.text
+    client.post("/forget", confirmed(client.post("/forget", "address=*.a.test")))
+    assert archive.pages.count() == 0
+
+
+def test_a_refused_form_comes_back_as_it_was_typed(client):
+    reply = client.post("/forget", "address=a.test&during=<whenever>")
+    typed = [field.attributes["value"] for field in LexborHTMLParser(reply.text).css(".forget label input")]
+    assert (reply.status, typed) == (400, ["a.test", "<whenever>"])

@@ -3,17 +3,30 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from revoir.archive.archive import Archive
 from revoir.archive.counting import IS_VISIT
 from revoir.archive.database import Database, Row
+from revoir.archive.forget_spans import kept_in
 from revoir.model.forgetting import Target
 from revoir.model.moments import BEGINNING
-from revoir.model.urls import host_key
+from revoir.model.urls import absolute, host_key
+from revoir.model.values import Kind
 
+_VISITS_REMEMBERED = 500
 _CHOSEN = "IN (SELECT value FROM json_each(?1))"
 _HOLDERS = """SELECT visits.id, page_id, source_id = exchange_id FROM components JOIN visits ON visits.id = visit_id
     WHERE exchange_id = ?"""
+# What later routes of the same document took over from visits that go.
+_INHERITED = f"""SELECT exchanges.id, urls.url, kind, own.visit_id, other.visit_id FROM components AS own
+    CROSS JOIN components AS other ON other.exchange_id = own.exchange_id AND other.visit_id NOT {_CHOSEN}
+    CROSS JOIN visits ON visits.id = other.visit_id AND via IN ('browser', 'save')
+    CROSS JOIN exchanges ON exchanges.id = own.exchange_id AND seen < started AND seen BETWEEN ?2 AND ?3
+    CROSS JOIN urls ON urls.id = exchanges.url_id WHERE own.visit_id {_CHOSEN}"""
+_HAS_EARLIER_HOLDER = f"""SELECT 1 FROM components JOIN visits ON visits.id = visit_id
+    JOIN exchanges ON exchanges.id = exchange_id
+    WHERE exchange_id = ?2 AND visit_id NOT {_CHOSEN} AND started <= seen"""
 _ACTIVE = """SELECT visits.id, url, sum(is_state) FROM (
         SELECT visit_id, 1 AS is_state FROM renderings WHERE taken BETWEEN ?1 AND ?2
         UNION ALL SELECT visit_id, 0 FROM dropped_text WHERE seen BETWEEN ?1 AND ?2
@@ -36,9 +49,13 @@ class Plan:
     annotated: int = 0
     saved_filters: list[str] = field(default_factory=list)
     losing_pages: set[int] = field(default_factory=set)  # Other pages, which lose a component.
-    needed_exchanges: int = 0  # These match, but stay, since other pages need them.
+    needed_ids: set[int] = field(default_factory=set)  # Exchanges that would go, but which other pages need.
     other_pages: int = 0  # Of the site that the target is a part of. They stay.
     common_copies: int = 0  # Of purged visits. Counted only when nothing else matches.
+
+    @property
+    def needed_exchanges(self) -> int:
+        return len(self.needed_ids)
 
     @property
     def page_urls(self) -> list[str]:
@@ -54,6 +71,7 @@ def plan_forgetting(archive: Archive, target: Target) -> Plan:
         _add_visits(archive.database, plan)
         _add_open_visits(archive.database, plan)
         _add_exchanges(archive.database, plan)
+        _add_inherited(archive, plan)
         _count_other_pages(archive.database, plan)
         if not target.is_timed:
             saved = archive.saved_filters.all().items()
@@ -99,6 +117,26 @@ def _add_open_visits(db: Database, plan: Plan) -> None:
                 plan.states += states
 
 
+def _add_inherited(archive: Archive, plan: Plan) -> None:
+    """A route takes over the pictures that its document had loaded. It keeps only those that it showed itself."""
+    db, target = archive.database, plan.target
+    going = json.dumps([*plan.visit_ids, *plan.open_visits])
+
+    @lru_cache(maxsize=_VISITS_REMEMBERED)
+    def shown_by(visit_id: int) -> set[str | None]:
+        visit, shown = archive.visits.get(visit_id), kept_in(archive, visit_id, lambda _: True)
+        return {absolute(visit.url, address) for address in shown.addresses} if visit else set()
+
+    held, showed, still_shown = set[int](), set[int](), set[int]()
+    for exchange_id, url, kind, own, other in db.run(_INHERITED, (going, target.since, target.until)):
+        if not db.value(_HAS_EARLIER_HOLDER, (going, exchange_id)):
+            held.add(exchange_id)
+            if kind in (Kind.IMAGE, Kind.MEDIA, Kind.FRAME) and url in shown_by(own):
+                (still_shown if url in shown_by(other) else showed).add(exchange_id)
+    plan.exchange_ids += sorted(showed - still_shown - set(plan.exchange_ids))
+    plan.needed_ids = (plan.needed_ids | held) - set(plan.exchange_ids)
+
+
 def _count_other_pages(db: Database, plan: Plan) -> None:
     if (site := plan.target.wider_site) and not plan.target.is_timed:
         plan.other_pages = sum(not plan.target.covers(url) for _, url in _covered(db, "pages", Target(site)))
@@ -117,4 +155,4 @@ def _add_exchanges(db: Database, plan: Plan) -> None:
                 plan.exchange_ids.append(exchange_id)
                 plan.losing_pages.update(page_id for page_id, _ in staying)
             elif staying:
-                plan.needed_exchanges += 1
+                plan.needed_ids.add(exchange_id)

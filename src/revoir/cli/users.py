@@ -11,7 +11,7 @@ from revoir.home.group import change_group, group_of, read_group
 from revoir.home.user import COMMON, User
 from revoir.home.users import add_user, all_users, delete_folder, required, shutting_out
 from revoir.model.errors import BadInputError
-from revoir.model.scopes import typed_site
+from revoir.model.scopes import listed_scope, parse_scope
 from revoir.model.text import counted, human_size
 from revoir.record.common import PLAIN_TEXT, count_contributed, join, lacks_consent, leave
 
@@ -134,8 +134,8 @@ def leave_common(user: User, yes: bool) -> None:
 @click.argument("sites", nargs=-1, required=True, metavar="SITE...")
 @click.pass_obj
 def add_sites(user: User, sites: tuple[str, ...]) -> None:
-    """List these sites, with their subdomains, for the common archive."""
-    named = set(map(typed_site, sites))
+    """List these sites, with their subdomains, or these ports or paths of them, for the common archive."""
+    named = {str(parse_scope(site)) for site in sites}
     change_group(user.home, lambda group: replace(group, sites=group.sites | named))
 
 
@@ -144,7 +144,10 @@ def add_sites(user: User, sites: tuple[str, ...]) -> None:
 @click.pass_obj
 def remove_sites(user: User, sites: tuple[str, ...]) -> None:
     """Take these sites off the list. What is stored stays."""
-    named = set(map(typed_site, sites))
-    if unknown := sorted(named - read_group(user.home).sites):
+    named = set(map(listed_scope, sites))
+    if unknown := sorted(map(str, named - set(map(listed_scope, read_group(user.home).sites)))):
         raise BadInputError(f"{', '.join(unknown)} is not on the list. `revoir common` shows it.")
-    change_group(user.home, lambda group: replace(group, sites=group.sites - named))
+    change_group(
+        user.home,
+        lambda group: replace(group, sites=frozenset(site for site in group.sites if listed_scope(site) not in named)),
+    )

@@ -12,7 +12,7 @@ from revoir.model import limits
 from revoir.model.errors import BadInputError
 from revoir.model.moments import Clock
 from revoir.model.purge import Purge, parse_weights, quota_bytes
-from revoir.model.scopes import Scope, parse_scope, typed_site
+from revoir.model.scopes import Scope, listed_scope, parse_scope, typed_site
 from revoir.model.sizes import parse_size
 from revoir.model.text import human_size, printable
 from revoir.model.thinning import DEFAULT_POLICY, parse_thinning
@@ -160,13 +160,10 @@ def _scopes(value: object) -> tuple[str, ...]:
     if isinstance(value, list | tuple):
         if not all(isinstance(item, str) for item in value):
             raise BadInputError('expected a list of addresses in quotes, such as ["example.org"].')
-        # An item of a list is no stray word of a sentence, so it may be a host such as `intranet`.
-        texts = [
-            f"{item}/" if item.replace("-", "").isalnum() else item for item in filter(None, map(str.strip, value))
-        ]
+        scopes = map(listed_scope, filter(str.strip, value))
     else:
-        texts = str(value).replace(",", " ").split()
-    return tuple(dict.fromkeys(str(parse_scope(text)) for text in texts))
+        scopes = map(parse_scope, str(value).replace(",", " ").split())
+    return tuple(dict.fromkeys(map(str, scopes)))
 
 
 def _vaults(value: object) -> tuple[str, ...]:

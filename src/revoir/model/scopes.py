@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from revoir.model.errors import BadInputError
@@ -61,6 +62,12 @@ def parse_scope(text: str) -> Scope:
     # `www.com` is no way to write all of `com`. A comma would part a path in a list.
     site = re.sub(r"^(www\.)+(?=.*\.|localhost$)", "", host_of(url))
     return Scope(site, int(port[1]) if port else None, path.replace(",", "%2C"))
+
+
+@lru_cache(maxsize=1024)
+def listed_scope(item: str) -> Scope:
+    """An item of a stored list is no stray word of a sentence, so it may be a host such as `intranet`."""
+    return parse_scope(f"{item.strip()}/" if _is_stray_word(item.strip()) else item)
 
 
 def typed_site(text: str) -> str:

@@ -6,9 +6,10 @@ from dataclasses import replace
 from urllib.parse import urlsplit
 
 from revoir.model.headers import Headers, header
+from revoir.model.scopes import listed_scope
 from revoir.model.secrets import Secrets
 from revoir.model.signed_in import is_anonymous
-from revoir.model.urls import host_of, is_web, within_site
+from revoir.model.urls import is_web
 from revoir.model.values import Request, Via
 
 _SECRETS = Secrets(b"")  # It only finds secrets here, so its key does not matter.
@@ -19,7 +20,7 @@ _FOR_REPLAY = ("accept", "accept-language", "range", "sec-fetch-dest", "sec-fetc
 
 
 def is_listed(url: str, sites: Collection[str]) -> bool:
-    return is_web(url) and any(within_site(host_of(url), site) for site in sites)
+    return is_web(url) and any(listed_scope(site).covers(url) for site in sites)
 
 
 def may_share_request(request: Request, sites: Collection[str]) -> bool:

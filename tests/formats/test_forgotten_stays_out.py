@@ -1,0 +1,96 @@
+from contextlib import closing
+
+import pytest
+
+from revoir.archive.check.verify import verify
+from revoir.formats import importing
+from revoir.model.moments import SECOND
+from revoir.model.values import Kind, Request
+from tests.formats.test_har import entry, har
+from tests.formats.test_history import LINK, chrome_history
+from tests.support import warcs
+from tests.support.archives import at, exchange, record_page
+from tests.support.importing import all_visits, imported, stored_bodies
+from tests.support.traces import all_bytes
+
+URL = "https://zqxjkw.test/zqxjkw"
+NOON = at("20240501100000")  # In the zone of the HAR entries.
+
+
+def record_browsing(user):
+    """The page that stays has the same source as the one that goes, so a WARC holds it as a revisit."""
+    parts = {"https://cdn.test/zqxjkw.png": "zqxjkw picture"}
+    first = record_page(
+        user, URL, "<p>Same", NOON + 700_123, components=parts, rendering="<p>zqxjkw seen", title="zqxjkw"
+    )
+    request = Request("https://kept.test/", headers=(("Referer", URL),))
+    source = exchange(request.url, "<p>Same", NOON + 9 * SECOND, request=request, kind=Kind.DOCUMENT)
+    record_page(user, request.url, source, source.seen, led_by=first.uid)
+
+
+def urls(archive):
+    return [visit.url for visit in all_visits(archive)]
+
+
+@pytest.mark.parametrize("name", ["out.warc.gz", "out.wacz", "out.zip"])
+@pytest.mark.parametrize("is_purged_first", [False, True])
+def test_revoirs_own_export(user, archive, revoir, tmp_path, name, is_purged_first):
+    record_browsing(user)
+    revoir("export", tmp_path / name, "--with-signed-in")
+    if is_purged_first:
+        revoir("purge", "--where", "site is zqxjkw.test", "--yes")
+    revoir("forget", "zqxjkw.test", "--yes", expect=int(is_purged_first))
+    outcome = imported(user, archive, tmp_path / name)
+    assert (outcome.tally.deleted, outcome.tally.warnings, urls(archive)) == (1, [], ["https://kept.test/"])
+    assert b"zqxjkw" not in all_bytes(user)
+    assert list(verify(archive)) == []
+    imported(user, archive, tmp_path / name, restore=True)
+    assert urls(archive) == [URL, "https://kept.test/"]
+    assert ("https://cdn.test/zqxjkw.png", b"zqxjkw picture") in stored_bodies(archive)
+
+
+@pytest.mark.parametrize("what", [["zqxjkw.test"], [URL], ["--during", "2024-05-01 10:00:00 to 2024-05-01 10:00:05"]])
+def test_what_the_browser_and_other_tools_noted_of_it(user, archive, revoir, tmp_path, what):
+    record_browsing(user)
+    revoir("forget", *what, "--yes")
+    with closing(chrome_history(tmp_path / "History", (URL, NOON + 4 * SECOND, 0, LINK))):
+        pass
+    page = (
+        entry(URL, "zqxjkw", page="1"),
+        entry("https://cdn.test/zqxjkw.js", "zqxjkw", "text/javascript", page="1", second=4),
+    )
+    rounded = warcs.response(URL, b"zqxjkw", warcs.HTML, date="2024-05-01T10:00:00Z")
+    bookmark = (
+        f'<!DOCTYPE NETSCAPE-Bookmark-file-1><DL><DT><A HREF="{URL}" ADD_DATE="{NOON // SECOND + 3}">zqxjkw</A></DL>'
+    )
+    for file in (tmp_path / "History", har(*page), rounded, bookmark.encode()):
+        assert imported(user, archive, file).tally.deleted == 1
+    assert urls(archive) == ["https://kept.test/"]
+    assert b"zqxjkw" not in all_bytes(user)
+
+
+def test_an_imported_visit_stays_out_and_other_visits_to_its_page_come_in(user, archive, revoir, tmp_path):
+    imported(user, archive, har(entry(URL, "first")))
+    revoir("forget", "zqxjkw.test", "--yes")
+    with closing(chrome_history(tmp_path / "History", (URL, "20240601", 0, LINK))):
+        pass
+    for file in (har(entry(URL, "first"), entry(URL, "second", second=30)), tmp_path / "History"):
+        imported(user, archive, file)
+    record_page(user, URL, "third", "2025")
+    assert stored_bodies(archive) == {(URL, b"second"), (URL, b"third")}
+    assert urls(archive) == [URL] * 3
+
+
+def test_a_forget_during_the_import_of_a_large_body_harms_neither(user, archive, revoir, monkeypatch):
+    record_page(user, URL)
+    body, require = bytes(range(256)) * 40_000, importing.Room.require
+
+    def forget_between_chunks(room, size):
+        if archive.database.value("SELECT 1 FROM bodies WHERE sha256 IS NULL") and archive.pages.count():
+            revoir("forget", URL, "--yes")
+        require(room, size)
+
+    monkeypatch.setattr(importing.Room, "require", forget_between_chunks)
+    assert imported(user, archive, warcs.response("https://kept.test/film.mp4", body)).problem is None
+    assert stored_bodies(archive) == {("https://kept.test/film.mp4", body)}
+    assert list(verify(archive)) == []
