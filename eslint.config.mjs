@@ -7,4 +7,6 @@ export default [
   { ignores: [".venv", "build", "dist", ...tsconfig.exclude] },
   js.configs.recommended,
   { languageOptions: { globals: globals.browser } },
+  // These are joined into one script, so they export by a comment.
+  { files: ["src/revoir/record/rendering/page/*.js"], languageOptions: { sourceType: "script" } },
 ];

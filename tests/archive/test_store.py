@@ -89,9 +89,11 @@ def test_a_route_shares_what_its_document_loaded(user, archive):
 
 def test_a_replaced_rendering_leaves_no_body_behind(user, archive):
     visit = record_page(user, URL, rendering="<p>0", thumbnail=b"jpeg")
+    first = archive.visits.renderings(1)[0].taken
     with Recorder(user) as recorder:
         for tick in range(1, 30):
-            recorder.rendering(Rendering(f"<p>{tick}", visit.started + 2000 + tick, keeps_previous=tick == 10), visit)
+            taken = first if tick < 10 else first + tick
+            recorder.rendering(Rendering(f"<p>{tick}", taken, replaces=taken - 1), visit)
     assert [archive.bodies.read(one.body.id) for one in archive.visits.renderings(1)] == [b"<p>9", b"<p>29"]
     assert archive.bodies.read(only_page(archive).thumbnail_id) == b"jpeg"
     assert totals(archive).bodies == 4
@@ -134,7 +136,7 @@ def test_the_list_agrees_with_the_rows_after_any_writes(tmp_path_factory, steps)
                     if step == "exchange":
                         writer.exchange(exchange(f"{URL}{two}", str(three), time), visit.uid, list(Role)[two])
                     elif step == "rendering":
-                        writer.rendering(Rendering(str(two), time, b"1" if three else None, three == 2), visit.uid)
+                        writer.rendering(Rendering(str(two), time, b"1" if three else None), visit.uid)
                     else:
                         continues = visit.uid if step == "route" else None
                         visits.append(Visit(f"{URL}{two}", time, Via.BROWSER, dwell_seconds=three, continues=continues))

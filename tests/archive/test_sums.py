@@ -91,7 +91,7 @@ class History:
         if self.chance.random() < 0.5:
             writer.rendering(rendering, self.uid())
         else:
-            Merger(writer).merge_rendering(rendering, self.uid(), 0)
+            Merger(writer).merge_rendering(rendering, self.uid())
 
     def drop_text(self, writer):
         writer.dropped_text(DroppedText(self.text(), self.time()), self.uid())

@@ -37,7 +37,7 @@ def test_replaced_text_goes_and_a_scrub_leaves_no_trace(user, archive):
     assert total(archive, "zqxjkvanishing") == 1
     assert b"qxjkvanishing" in everything_stored(user)
     with Recorder(user) as recorder:
-        recorder.rendering(Rendering("<p>later", visit.started + 5000), visit)
+        recorder.rendering(Rendering("<p>later", visit.started + 5000, replaces=visit.started + 1000), visit)
     assert (total(archive, "zqxjkvanishing"), total(archive, "later")) == (0, 1)
     list(SearchIndex(archive.database).scrubbing_steps())
     archive.database.run("PRAGMA wal_checkpoint(TRUNCATE)")

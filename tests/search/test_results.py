@@ -46,7 +46,7 @@ def user(tmp_path_factory):
     visit = record_page(user, "https://a.test/feed", "<p>Loading", rendering=RENDERING)
     with Recorder(user) as recorder:
         recorder.dropped_text(DroppedText("a fleeting post", visit.started + 2000), visit)
-        recorder.rendering(Rendering("<p>Second screen", visit.started + 3000, keeps_previous=True), visit)
+        recorder.rendering(Rendering("<p>Second screen", visit.started + 3000), visit)
     return user
 
 

@@ -3,6 +3,7 @@
 import base64
 import io
 from collections import defaultdict
+from dataclasses import replace
 
 from PIL import Image, ImageChops
 
@@ -23,13 +24,23 @@ class Collector:
     def __init__(self):
         self.paused = False
         self.renderings = defaultdict(list)
+        self.ever_given = []
         self.dropped = defaultdict(list)
 
     def allows(self, url):
         return is_web(url) and not self.paused and host_of(url) != EXCLUDED
 
     def rendering(self, rendering, visit):
-        self.renderings[visit.uid].append(rendering)
+        if self.allows(visit.url):
+            kept = {one.taken: one for one in self.renderings[visit.uid] if one.taken != rendering.replaces}
+            old = kept.get(rendering.taken, rendering)
+            kept[rendering.taken] = replace(rendering, thumbnail=rendering.thumbnail or old.thumbnail)
+            self.renderings[visit.uid] = sorted(kept.values(), key=lambda one: one.taken)
+            self.ever_given.append(rendering)
+
+    def rendering_ended(self, end, visit):
+        kept = self.renderings[visit.uid]
+        kept[:] = [replace(one, until=end.until) if one.taken == end.taken else one for one in kept]
 
     def dropped_text(self, dropped, visit):
         self.dropped[visit.uid] += dropped.text.split("\n")
@@ -53,6 +64,26 @@ class PlainTab:
             "new Promise(done => document.readyState == 'complete' ? done() : addEventListener('load', done))"
         )
         self.evaluate("window.ready")
+
+    def click(self, selector):
+        x, y = self.evaluate(
+            f"(({{x, y, width, height}}) => [x + width / 2, y + height / 2])"
+            f"(document.querySelector({selector!r}).getBoundingClientRect())"
+        )
+        for kind in ("mousePressed", "mouseReleased"):
+            self.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, button="left", clickCount=1)
+
+    def press(self, key, **details):
+        self.call("Input.dispatchKeyEvent", type="keyDown", key=key, **details)
+        self.call("Input.dispatchKeyEvent", type="keyUp", key=key)
+
+    def type(self, text):
+        for letter in text:
+            self.press(letter, text=letter)
+
+    def clear_field(self):
+        self.press("a", modifiers=2, commands=["selectAll"])
+        self.press("Backspace", windowsVirtualKeyCode=8)
 
     def picture(self):
         """A screenshot, once two in a row agree."""
@@ -127,7 +158,7 @@ class RenderedTab(PlainTab):
 
     def take(self):
         """The HTML of the page as it is now."""
-        self.browser.run(self.renderer.take())
+        self.browser.run(self.renderer.take(is_last=True))
         return self.renderings()[-1].html
 
 

@@ -101,7 +101,7 @@ def test_bad_input_is_explained(user, client, address):
 def test_renderings_source_and_dropped_text_have_addresses(user, client):
     visit = record_page(user, URL, "<p>Sign in", rendering="<p>Post 1")
     with Recorder(user) as recorder:
-        recorder.rendering(Rendering("<p>Post 9", at("20260102"), keeps_previous=True), visit)
+        recorder.rendering(Rendering("<p>Post 9", at("20260102")), visit)
         recorder.dropped_text(DroppedText("Post <b>5", at("20260102")), visit)
     *local, page, trail, times, sequence, live = find(client.navigate("/visits/1"), ".menu a", "href")
     assert (page, trail, times, sequence) == ("/pages/1", "/visits/1/trail", f"/web/*/{URL}", "/sequence?visit=1")

@@ -6,9 +6,10 @@ from typing import Literal, NamedTuple
 from revoir.archive.archive import Archive
 from revoir.archive.delete import in_batches, remove_exchanges
 from revoir.archive.exchanges import COLUMNS, JOINS, LOOSE, exchange_from
-from revoir.model.captures import name_of
+from revoir.model.captures import RENDERING_URN, name_of
+from revoir.model.moments import END
 from revoir.model.stored import StoredExchange
-from revoir.model.values import Via
+from revoir.model.values import Kind, Via
 
 _FROM = "FROM captures CROSS JOIN exchanges ON exchanges.id = exchange_id"
 _SELECT = f"SELECT {COLUMNS.replace(' seen,', ' exchanges.seen,')} {_FROM} {JOINS}"
@@ -59,8 +60,18 @@ class CaptureQueries:
         self, field: Literal["page", "referrer", "redirects_to"], name: int, period: tuple[int, int], limit: int
     ) -> list[StoredExchange]:
         unclaimed = "AND (page IS NULL OR urls.url NOT LIKE 'http%')" if field == "referrer" else ""
+        unclaimed += f" AND urls.url NOT LIKE '{RENDERING_URN}%'"
         condition = f"{field} = ? AND captures.seen BETWEEN ? AND ? {unclaimed} ORDER BY captures.seen LIMIT ?"
         return self._all(condition, name, *period, limit)
+
+    def renderings(self, url: str, source: StoredExchange, limit: int) -> list[StoredExchange]:
+        """The states of a page, or of a route in it, while this source was its document."""
+        until = self.end_of(name_of(source.url), source.seen, END)
+        condition = f"""captures.url = ?1 AND captures.seen >= ?2 AND (page = ?3 OR captures.seen <= ?4 AND NOT EXISTS (
+            SELECT 1 FROM captures AS other CROSS JOIN exchanges AS document ON document.id = other.exchange_id
+            WHERE other.page = captures.page AND other.seen <= captures.seen AND document.kind = '{Kind.DOCUMENT}'))
+            ORDER BY captures.seen LIMIT ?5"""
+        return self._all(condition, name_of(RENDERING_URN + url), source.seen, self.marks(source.id).page, until, limit)
 
     def end_of(self, url: int, since: int, until: int) -> int:
         """The last moment before a URL was captured again."""

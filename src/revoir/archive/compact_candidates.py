@@ -18,7 +18,9 @@ _EARLIER_ANSWERS = f"""SELECT bodies.id FROM (
     CROSS JOIN bodies ON bodies.id = body_id WHERE {_USABLE} ORDER BY 1 DESC LIMIT 1"""
 _EARLIER_RENDERINGS = f"""SELECT bodies.id FROM (
         SELECT id FROM visits WHERE page_id = :owner AND started <= :time ORDER BY started DESC LIMIT {_NEARBY}) AS v
-    CROSS JOIN renderings ON visit_id = v.id CROSS JOIN bodies ON bodies.id = body_id
+    CROSS JOIN bodies ON bodies.id = (SELECT body_id FROM renderings INDEXED BY renderings_by_visit
+        WHERE visit_id = v.id AND body_id < :body AND taken <= (SELECT taken FROM renderings WHERE id = :item)
+        ORDER BY taken DESC LIMIT 1)
     WHERE {_USABLE} ORDER BY 1 DESC LIMIT 1"""
 _SOURCE = (
     f"SELECT bodies.id FROM exchanges JOIN bodies ON bodies.id = body_id WHERE exchanges.id = :detail AND {_USABLE}"

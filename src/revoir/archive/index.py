@@ -11,8 +11,9 @@ from itertools import groupby
 
 from revoir.archive.database import Database, Row
 from revoir.archive.exchanges import COLUMNS, JOINS, exchange_from
+from revoir.model import limits
 from revoir.model.key_ranges import KeyRange
-from revoir.model.moments import END, Clock, Moment
+from revoir.model.moments import END, SECOND, Clock, Moment
 from revoir.model.stored import StoredExchange
 from revoir.model.urls import lookup_key
 
@@ -25,7 +26,7 @@ _IS_ANSWER = """method = 'GET' AND request_digest IS NULL AND exchanges.status I
 
 @dataclass(frozen=True, slots=True)
 class Memento:
-    """A URL at one time: a visit, or else an exchange that is not the source of one."""
+    """A URL at one time: a visit or one of its states, or else an exchange that is not the source of one."""
 
     time: int
     url: str
@@ -76,6 +77,14 @@ def _mementos_sql(clock: Clock) -> str:
                 WHERE source_id = exchanges.id AND pages.key = :key)"""
 
 
+# The state that a page opened with is the memento of its visit.
+_STATES = f"""SELECT taken, pages.url, coalesce(source.status, 200), NULL, visits.id, version_id, visits.title, taken
+    FROM pages CROSS JOIN visits ON page_id = pages.id CROSS JOIN renderings ON visit_id = visits.id
+    LEFT JOIN exchanges AS source ON source.id = source_id
+    WHERE key = :key AND taken BETWEEN :since AND :until AND (taken > started + {limits.LOADING_SECONDS * SECOND}
+        OR taken > (SELECT min(taken) FROM renderings WHERE visit_id = visits.id))"""
+
+
 def _batch_sizes() -> Iterator[int]:
     size = _FIRST_BATCH
     while True:
@@ -87,10 +96,13 @@ class Index:
     def __init__(self, database: Database) -> None:
         self._db = database
 
-    def mementos(self, url: str, within: Moment, *, descending: bool = False) -> Iterator[Memento]:
+    def mementos(
+        self, url: str, within: Moment, *, descending: bool = False, with_states: bool = False
+    ) -> Iterator[Memento]:
         """Of all the URL's spellings. Of those that share a time, only the one seen last can be asked for."""
         order = ("time DESC" if descending else "time") + ("" if within.clock is Clock.SEEN else ", seen DESC")
-        sql = f"{_mementos_sql(within.clock)} ORDER BY {order} LIMIT :size"
+        states = f"UNION ALL {_STATES}" if with_states and within.clock is Clock.SEEN else ""
+        sql = f"{_mementos_sql(within.clock)} {states} ORDER BY {order} LIMIT :size"
         bindings = {"key": lookup_key(url), "url": url, "since": within.since, "until": within.until}
         for size in _batch_sizes():
             rows = self._db.run(sql, bindings | {"size": size})

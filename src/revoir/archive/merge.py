@@ -14,7 +14,6 @@ from revoir.archive.packed_headers import pack, unpack
 from revoir.archive.referrers import pages_named, without_referrers
 from revoir.archive.writer import VisitRow, Writer, window_columns
 from revoir.model.annotations import merged_notes
-from revoir.model.body import Body
 from revoir.model.gaps import is_damage
 from revoir.model.values import Exchange, Kind, Provenance, Rendering, Role, Via, Visit
 from revoir.model.volatile import stable_key
@@ -130,29 +129,9 @@ class Merger(Writer):
                 self._derived.merged(row.id)
                 self._derived.version_changed(row.id)
 
-    def merge_rendering(self, rendering: Rendering, uid: bytes, place: int) -> None:
-        """Recording only ever replaces a visit's last rendering, so two copies are compared place by place."""
-        if not (visit := self._find_visit(uid)):
-            return
-        body, thumbnail = Body(rendering.html.encode()), Body(rendering.thumbnail) if rendering.thumbnail else None
-        sql = """SELECT renderings.id, body_id, thumbnail_id, taken, body.sha256, coalesce(thumbnail.sha256, x'')
-            FROM renderings JOIN bodies AS body ON body.id = body_id
-            LEFT JOIN bodies AS thumbnail ON thumbnail.id = thumbnail_id
-            WHERE visit_id = ? ORDER BY renderings.id LIMIT 1 OFFSET ?"""
-        if ours := self._db.row(sql, (visit.id, place)):
-            if ours[3:] >= (rendering.taken, body.sha256, thumbnail.sha256 if thumbnail else b""):
-                for same in (one for one in (body, thumbnail) if one and one.sha256 in ours[4:]):
-                    self._bodies.put(same)  # It heals ours, if that is damaged.
-                return
-            self._db.run("DELETE FROM renderings WHERE id = ?", ours[:1])
-            for body_id in ours[1:3]:
-                self._derived.body_used(visit.page_id, body_id, -1)
-        body_ids = (self._bodies.put(body), self._bodies.put(thumbnail) if thumbnail else None)
-        sql = "INSERT INTO renderings (id, visit_id, taken, body_id, thumbnail_id) VALUES (?, ?, ?, ?, ?)"
-        self._db.run(sql, (ours[0] if ours else None, visit.id, rendering.taken, *body_ids))
-        for body_id in body_ids:
-            self._derived.body_used(visit.page_id, body_id)
-        self._derived.page_changed(visit.page_id)
+    def merge_rendering(self, rendering: Rendering, uid: bytes) -> None:
+        if states := self._states_of(uid):
+            states.merge(rendering)
 
     def merge_marks(self, url: str, pinned: bool, tags: Sequence[str], note: str, changed: int) -> None:
         if (page_id := self._db.value("SELECT id FROM pages WHERE url = ?", (url,))) is None:

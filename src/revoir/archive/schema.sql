@@ -240,9 +240,10 @@ CREATE INDEX wants_by_source ON wants (source_id);
 CREATE TABLE renderings (
     id           INTEGER PRIMARY KEY AUTOINCREMENT,
     visit_id     INTEGER NOT NULL REFERENCES visits,
-    taken        INTEGER NOT NULL,
+    taken        INTEGER NOT NULL,              -- since when this state was on the screen
     body_id      INTEGER NOT NULL REFERENCES bodies,
-    thumbnail_id INTEGER REFERENCES bodies
+    thumbnail_id INTEGER REFERENCES bodies,
+    until        INTEGER                        -- when it left, if that was some time before the next state
 ) STRICT;
 CREATE INDEX renderings_by_visit ON renderings (visit_id, taken);
 CREATE INDEX renderings_by_body ON renderings (body_id);

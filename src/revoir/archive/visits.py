@@ -4,10 +4,11 @@ from revoir.archive import exchanges
 from revoir.archive.bodies import Bodies
 from revoir.archive.counting import IS_VISIT
 from revoir.archive.database import Bindings, Database, Row
+from revoir.archive.renderings.reading import Renderings
 from revoir.model.gaps import stored_gap
-from revoir.model.moments import Clock, Moment
+from revoir.model.moments import BEGINNING, Clock, Moment
 from revoir.model.outcomes import Outcome
-from revoir.model.stored import Component, StoredBody, StoredExchange, StoredRendering, StoredVisit, problem
+from revoir.model.stored import Component, StoredExchange, StoredRendering, StoredVisit, problem
 from revoir.model.values import DroppedText, Kind, Provenance, Role, Via, Window
 
 _SELECT = """SELECT visits.id, visits.uid, visits.page_id, visits.version_id, pages.url, visits.title, visits.started,
@@ -32,6 +33,7 @@ class Visits:
     def __init__(self, database: Database, bodies: Bodies) -> None:
         self._db = database
         self._bodies = bodies
+        self.states = Renderings(database)
 
     def _all(self, condition: str, bindings: Bindings) -> list[StoredVisit]:
         return [_visit(row) for row in self._db.run(f"{_SELECT} WHERE {condition}", bindings)]
@@ -129,12 +131,8 @@ class Visits:
         return [url for url, status, error in self._db.run(sql, (visit_id,)) if not problem(status, stored_gap(error))]
 
     def renderings(self, visit_id: int) -> list[StoredRendering]:
-        sql = """SELECT renderings.id, taken, thumbnail_id, bodies.id, sha256, size
-            FROM renderings JOIN bodies ON bodies.id = body_id WHERE visit_id = ? ORDER BY taken, renderings.id"""
-        return [
-            StoredRendering(rendering_id, visit_id, taken, StoredBody(*body), thumbnail_id)
-            for rendering_id, taken, thumbnail_id, *body in self._db.run(sql, (visit_id,))
-        ]
+        """All its states, the earliest first."""
+        return self.states.since(visit_id, BEGINNING)
 
     def dropped_text(self, visit_id: int) -> list[DroppedText]:
         rows = self._db.run("SELECT body_id, seen FROM dropped_text WHERE visit_id = ? ORDER BY seen, id", (visit_id,))

@@ -10,6 +10,7 @@ from revoir.archive.database import Database
 from revoir.archive.derived import Derived
 from revoir.archive.exchanges import Exchanges
 from revoir.archive.packed_headers import pack, unpack_if_intact
+from revoir.archive.renderings.writing import RenderingWriter
 from revoir.archive.tombstones import Tombstones
 from revoir.model.body import Body
 from revoir.model.gaps import Cause, Gap
@@ -17,7 +18,7 @@ from revoir.model.headers import header
 from revoir.model.moments import published
 from revoir.model.revalidation import confirms, refreshed_headers
 from revoir.model.urls import lookup_key, site_of
-from revoir.model.values import DroppedText, Exchange, Provenance, Rendering, Role, Visit
+from revoir.model.values import DroppedText, Exchange, Provenance, Rendering, RenderingEnd, Role, Visit
 
 _COPIES_CONSIDERED = 50
 _IMAGES_INHERITED = 300
@@ -229,25 +230,16 @@ class Writer:
             self._derived.version_changed(visit.id)
 
     def rendering(self, rendering: Rendering, visit_uid: bytes) -> None:
-        if not (visit := self._find_visit(visit_uid)):
-            return
-        body_id = self._bodies.put(Body(rendering.html.encode()))
-        sql = "SELECT id, body_id, thumbnail_id, taken FROM renderings WHERE visit_id = ? ORDER BY id DESC LIMIT 1"
-        latest_id, latest_body, thumbnail_id, taken = self._db.row(sql, (visit.id,)) or (None,) * 4
-        is_unchanged = latest_body == body_id
-        if latest_id and (is_unchanged or not rendering.keeps_previous):
-            self._db.run("DELETE FROM renderings WHERE id = ?", (latest_id,))
-            self._derived.body_used(visit.page_id, latest_body, -1)
-            self._derived.body_used(visit.page_id, thumbnail_id, -1)
-        else:
-            thumbnail_id = latest_id = None
-        if rendering.thumbnail:
-            thumbnail_id = self._bodies.put(Body(rendering.thumbnail))
-        sql = "INSERT INTO renderings (id, visit_id, taken, body_id, thumbnail_id) VALUES (?, ?, ?, ?, ?)"
-        self._db.run(sql, (latest_id, visit.id, taken if is_unchanged else rendering.taken, body_id, thumbnail_id))
-        self._derived.body_used(visit.page_id, body_id)
-        self._derived.body_used(visit.page_id, thumbnail_id)
-        self._derived.page_changed(visit.page_id)
+        if states := self._states_of(visit_uid):
+            states.put(rendering)
+
+    def rendering_ended(self, end: RenderingEnd, visit_uid: bytes) -> None:
+        if states := self._states_of(visit_uid):
+            states.end(end)
+
+    def _states_of(self, uid: bytes) -> RenderingWriter | None:
+        visit = self._find_visit(uid)
+        return RenderingWriter(self._db, self._bodies, self._derived, visit.id, visit.page_id) if visit else None
 
     def dropped_text(self, dropped: DroppedText, visit_uid: bytes) -> None:
         if not (visit := self._find_visit(visit_uid)):

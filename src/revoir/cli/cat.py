@@ -17,6 +17,7 @@ from revoir.replay.absent import required_page
 from revoir.replay.content import content_of
 from revoir.replay.resolver import Resolver
 from revoir.replay.snapshots import times_of
+from revoir.replay.states import doubt_about
 from revoir.search.results import find_pages
 
 
@@ -52,8 +53,14 @@ def _print_listing(archive: Archive, command: Command, clock: Clock) -> None:
 
 def _rendering(archive: Archive, url: str, moment: Moment) -> Iterable[bytes]:
     resolver = Resolver(archive)
-    if rendering := resolver.rendering(required_page(resolver, url, moment), moment):
+    visit = required_page(resolver, url, moment)
+    doubt = doubt_about(archive.visits.states, visit, moment)
+    if rendering := resolver.rendering(visit, moment):
+        if doubt:
+            click.echo(f"revoir: {doubt}", err=True)
         return archive.bodies.stream(rendering.body.id)
+    if doubt:
+        raise NotStoredError(f"{doubt} Leave out --rendered for its source.")
     raise NotStoredError(f"that visit to {url} has no rendering. Leave out --rendered for its source.")
 
 

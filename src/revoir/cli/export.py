@@ -74,7 +74,7 @@ def _narrowed(archive: Archive, selection: Selection, url: str, moment: Moment) 
     if visit is None:
         raise NotStoredError(f"the archive holds no page at {url}{'' if moment.until == END else ' as of then'}.")
     during = selection.during if moment.until == END else Moment(visit.started, visit.started)
-    return replace(selection, page_ids=[visit.page_id], during=during)
+    return replace(selection, page_ids=[visit.page_id], during=during, shown_at=moment)
 
 
 def _signed_in_line(chosen: Chosen, selection: Selection) -> str:

@@ -15,7 +15,7 @@ from revoir.home.user import User
 from revoir.model.commands import Verb, parse_command
 from revoir.model.environment import has_display
 from revoir.model.errors import BadInputError
-from revoir.model.moments import Clock, Moment, local_time, now
+from revoir.model.moments import Clock, Moment, exact_stamp, local_time, now
 from revoir.model.stored import StoredVisit
 from revoir.model.text import printable
 from revoir.replay.absent import required_page
@@ -72,10 +72,9 @@ def _viewer_address(user: User, url: str, moment: Moment) -> str:
         return f"/go?{urlencode({'address': url})}"
     with Archive.open(user.archive_path) as archive:
         url, moment = addressed(archive, url, moment)
-        resolver = Resolver(archive)
-        visit = required_page(resolver, url, moment)
-        rendering, last = resolver.rendering(visit, moment), resolver.rendering(visit)
-    return addresses.visit(visit.id, rendering.id if rendering and rendering != last else None)
+        visit = required_page(Resolver(archive), url, moment)
+    is_past = moment.clock is Clock.SEEN and moment.until <= now()
+    return addresses.visit(visit.id) + (f"?at={exact_stamp(moment.until)}" if is_past else "")
 
 
 def _show(link: str) -> None:

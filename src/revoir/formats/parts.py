@@ -27,7 +27,6 @@ from revoir.model.values import Kind, Role
 from revoir.model.versions import role_in_version
 from revoir.replay.resolver import redirect_target
 
-RENDERING_URN = "urn:rendering:"  # Before the URL of its page.
 _SETTLING = 15_000_000
 _MINUTE = 60_000_000
 _REFERS = (Kind.FRAME, Kind.STYLE, Kind.SCRIPT)
@@ -41,7 +40,6 @@ class Parts:
     """Documents that turned out to be no pages."""
     wanted: set[int] = field(default_factory=set)
     """Names under which more may come."""
-    renderings: list[StoredExchange] = field(default_factory=list)
     """From a WARC that Revoir wrote."""
     by_url: dict[str, StoredExchange] = field(default_factory=dict)
     unread: deque[StoredExchange] = field(default_factory=deque)
@@ -82,9 +80,7 @@ class PartFinder:
 
     def _claim(self, parts: Parts, source: StoredExchange, exchanges: list[StoredExchange]) -> None:
         for exchange in exchanges:
-            if exchange.url == RENDERING_URN + source.url:
-                parts.renderings += [] if exchange in parts.renderings else [exchange]
-            elif exchange.kind is not Kind.DOCUMENT:
+            if exchange.kind is not Kind.DOCUMENT:
                 is_loading = exchange.seen - source.seen <= _SETTLING and is_web(exchange.url)
                 parts.add(exchange, Role.COMPONENT if is_loading else Role.EXTRA)
 

@@ -32,6 +32,7 @@ class Selection:
     page_ids: Collection[int] | None = None
     during: Moment = LATEST
     without_signed_in: bool = False
+    shown_at: Moment = LATEST  # Chooses the state, for a format that holds only one.
 
     def choose(self, archive: Archive) -> "Chosen":
         """Fixes the visits, so that what is recorded after the user saw the counts stays out."""
@@ -49,7 +50,7 @@ class Selection:
                 page_ids.append(page_id)
             visit_ids.append(visit_id)
             visit_count += is_visit
-        return Chosen(archive, page_ids, visit_ids, visit_count, len(signed_in), is_whole=self == Selection())
+        return Chosen(archive, page_ids, visit_ids, visit_count, len(signed_in), self == Selection(), self.shown_at)
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +63,7 @@ class Chosen:
     visit_count: int  # Without the crawls among `visit_ids`.
     signed_in: int
     is_whole: bool
+    shown_at: Moment = LATEST
 
     def visits(self, progress: ExportProgress = no_progress) -> Iterator[StoredVisit]:
         """Oldest first, without those deleted meanwhile."""

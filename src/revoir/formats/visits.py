@@ -4,15 +4,16 @@ The archive notes which documents await this, so memory is flat and an interrupt
 """
 
 from dataclasses import dataclass
+from datetime import datetime
 
 from revoir.archive.capture_queries import CaptureQueries
 from revoir.archive.writer import Writer
 from revoir.formats.importing import Importer, derived_uid
 from revoir.formats.parts import PartFinder, Parts
 from revoir.model import limits, purposes
-from revoir.model.captures import name_of
+from revoir.model.captures import UNTIL_FIELD, name_of
 from revoir.model.headers import header
-from revoir.model.moments import DAY
+from revoir.model.moments import DAY, from_datetime
 from revoir.model.sources import outline
 from revoir.model.stored import StoredExchange
 from revoir.model.urls import page_url, without_fragment
@@ -76,9 +77,10 @@ class VisitMaker:
 
     def _place(self, source: StoredExchange, url: str, title: str = "") -> None:
         parts, marks = self._finder.parts(source), self._captures.marks(source.id)
+        states = self._captures.renderings(url, source, limits.RENDERINGS_PER_VISIT)
         via = Via.CRAWL if marks.is_crawl else Via.IMPORT
         if self._captures.was_exported(source.id):
-            self._surplus.update(parts.roles, (record.id for record in parts.renderings))
+            self._surplus.update(parts.roles, (record.id for record in states))
             self._importer.tally.visits += via.is_visit
             self._importer.write(lambda writer: writer.captures.placed(source, set(), []))
             return
@@ -88,7 +90,7 @@ class VisitMaker:
         visit = Visit(url, source.seen, via, title, led_by=self._leader(source), uid=uid)
         self._frame_ids.update(parts.frame_ids)
         self._importer.visit(visit)
-        self._add_renderings(visit, parts.renderings)
+        self._add_renderings(visit, states)
         self._importer.write(lambda writer: self._link(writer, uid, source, parts))
         # The next page may have been led to by this one.
         self._importer.flush()
@@ -99,10 +101,10 @@ class VisitMaker:
         self._surplus.update(record.id for record in records)
         if self._captures.has_rendering(visit.uid):
             return
-        for record in records[: limits.RENDERINGS_PER_VISIT]:
+        for record in records:
             if record.body and not record.error and record.body.size <= limits.PARSED_BYTES:
                 html = self._archive.bodies.read(record.body.id).decode(errors="replace")
-                self._importer.rendering(Rendering(html, record.seen, keeps_previous=True), visit)
+                self._importer.rendering(Rendering(html, record.seen, until=_shown_until(record)), visit)
 
     def _link(self, writer: Writer, uid: bytes, source: StoredExchange, parts: Parts) -> None:
         writer.captures.placed(source, parts.wanted, parts.frame_ids)
@@ -125,3 +127,10 @@ def _is_page(document: StoredExchange) -> bool:
     is_shown = not document.is_redirect and document.status not in (204, 205) and document.method in ("GET", "POST")
     is_prefetch = purposes.is_prefetch(Request(document.url, headers=document.request_headers))
     return document.kind is Kind.DOCUMENT and is_shown and not is_prefetch
+
+
+def _shown_until(record: StoredExchange) -> int | None:
+    try:
+        return from_datetime(datetime.fromisoformat(header(record.headers, UNTIL_FIELD.lower()) or ""))
+    except (ValueError, OverflowError):
+        return None

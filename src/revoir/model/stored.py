@@ -120,10 +120,11 @@ class StoredVisit:
 
 @dataclass(frozen=True, slots=True)
 class StoredRendering:
-    """`body` is UTF-8 HTML; `thumbnail_id` names a JPEG body."""
+    """`body` is UTF-8 HTML; `thumbnail_id` names a JPEG body. `until` is as in `Rendering`."""
 
     id: int
     visit_id: int
     taken: int
     body: StoredBody
     thumbnail_id: int | None
+    until: int | None = None

@@ -132,16 +132,25 @@ class Visit:
 
 @dataclass(frozen=True, slots=True)
 class Rendering:
-    """The DOM as seen, in one HTML document with its frames inside. docs/rendering.md has the format.
+    """One state of a visit: the DOM as seen, in one HTML document with its frames inside. See docs/rendering.md.
 
-    It replaces the visit's latest rendering, unless `keeps_previous`. Without a thumbnail (a JPEG), it takes over
-    that of the one it replaces.
+    It was on the screen from `taken` to `until`, or else to the next state. It takes the place of the visit's state of
+    the same time, and of the one that was taken at `replaces`. The thumbnail is a JPEG.
     """
 
     html: str
     taken: int
     thumbnail: bytes | None = None
-    keeps_previous: bool = False
+    replaces: int | None = None
+    until: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class RenderingEnd:
+    """The state that was `taken` then left the screen at `until`, some time before the next one."""
+
+    taken: int
+    until: int
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,7 @@ from revoir.model.gaps import Cause, Gap
 from revoir.model.headers import AUDIO_AND_VIDEO, header, media_type
 from revoir.model.secrets import Secrets
 from revoir.model.text import human_size
-from revoir.model.values import DroppedText, Exchange, Kind, Provenance, Rendering, Role, Visit
+from revoir.model.values import DroppedText, Exchange, Kind, Provenance, Rendering, RenderingEnd, Role, Visit
 from revoir.model.versions import role_in_version
 from revoir.model.volatile import stable_key
 from revoir.record.privacy import PrivacyFilter
@@ -93,6 +93,9 @@ class Intake:
     def rendering(self, rendering: Rendering, visit: Visit) -> Write:
         cleaned = replace(rendering, html=self._privacy.rendering(rendering.html))
         return Write(lambda writer, _: writer.rendering(cleaned, visit.uid))
+
+    def rendering_ended(self, end: RenderingEnd, visit: Visit) -> Write:
+        return Write(lambda writer, _: writer.rendering_ended(end, visit.uid))
 
     def dropped_text(self, dropped: DroppedText, visit: Visit) -> Write:
         cleaned = replace(dropped, text=self._privacy.text(dropped.text))

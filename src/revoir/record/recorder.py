@@ -10,7 +10,7 @@ from revoir.model import limits
 from revoir.model.body import CHUNK_BYTES
 from revoir.model.errors import RevoirError
 from revoir.model.urls import host_of, is_loopback, is_web, port_of
-from revoir.model.values import DroppedText, Exchange, Rendering, Role, Visit
+from revoir.model.values import DroppedText, Exchange, Rendering, RenderingEnd, Role, Visit
 from revoir.record.intake import Intake, Write
 from revoir.record.open_screens import OpenScreens
 from revoir.record.person import own_provenance
@@ -154,6 +154,10 @@ class Recorder:
     def _prepared_rendering(self, rendering: Rendering, visit: Visit) -> Write | None:
         kept = self._screens.rendering(rendering, visit.uid)
         return self._intake.rendering(kept, visit) if kept else None
+
+    def rendering_ended(self, end: RenderingEnd, visit: Visit) -> None:
+        if self.allows(visit.url):
+            self._writer.submit(lambda: self._intake.rendering_ended(end, visit))
 
     def dropped_text(self, dropped: DroppedText, visit: Visit) -> None:
         if self.allows(visit.url):

@@ -117,4 +117,6 @@ def _outcome(user: User, url: str, tab: Tab, timed_out_after: float | None) -> S
         return Saved(url, str(problem))
     if source.status and source.status >= 400:
         return Saved(url, remark=f"HTTP {source.status}")
+    if shortfall := tab.rendering_shortfall:
+        return Saved(url, remark=f"with a gap: {shortfall}")
     return Saved(url, remark=f"still loading after {timed_out_after:g} s" if timed_out_after else None)

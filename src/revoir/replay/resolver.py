@@ -16,12 +16,13 @@ from revoir.archive.failures import Failure, failures
 from revoir.model import limits
 from revoir.model.gaps import is_abort
 from revoir.model.headers import Headers, header
-from revoir.model.moments import LATEST, Clock, Moment
+from revoir.model.moments import LATEST, Moment
 from revoir.model.stored import Page, StoredExchange, StoredRendering, StoredVisit, failure_cause
 from revoir.model.urls import absolute, lookup_key, page_url, without_fragment
 from revoir.model.values import Kind, Request, Via
 from revoir.model.volatile import stable_key
 from revoir.replay.content import Content, content_of
+from revoir.replay.states import state_at
 from revoir.replay.variants import best_variant
 
 _CANDIDATES = 500
@@ -239,10 +240,8 @@ class Resolver:
         return Link(best, later=best != visit) if best else None
 
     def rendering(self, visit: StoredVisit, moment: Moment = LATEST) -> StoredRendering | None:
-        """The visit's latest rendering up to the moment; else its first, since a page takes time to settle."""
-        renderings = self._archive.visits.renderings(visit.id)
-        taken = [one for one in renderings if one.taken <= moment.until or moment.clock is Clock.PUBLISHED]
-        return taken[-1] if taken else next(iter(renderings), None)
+        """The state that was on the screen at the moment. None if the visit has none that early."""
+        return state_at(self._archive.visits.states, visit, moment)
 
     def source(self, visit: StoredVisit) -> StoredExchange | None:
         return self._archive.visits.source(visit.id)

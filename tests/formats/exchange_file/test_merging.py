@@ -63,7 +63,7 @@ def act(writer, visit, chance, seen, is_first):
             writer.exchange(exchange(part, None, seen, status=None, error="gap"), chance.choice([visit.uid, None]))
         case 4 | 5:
             thumbnail = chance.choice([None, str(seen).encode()])
-            writer.rendering(Rendering(f"<p>{seen}", seen, thumbnail, chance.random() < 0.5), visit.uid)
+            writer.rendering(Rendering(f"<p>{seen}", seen, thumbnail, until=chance.choice([None, seen + 1])), visit.uid)
         case 6:
             writer.dropped_text(DroppedText(text, seen), visit.uid)
         case 7:

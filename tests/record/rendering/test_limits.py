@@ -3,7 +3,7 @@
 import pytest
 
 from revoir.model import limits
-from revoir.record.rendering import frames
+from revoir.record.rendering import frames, world
 from revoir.record.rendering import tab as tab_module
 
 HOSTILE = {
@@ -11,18 +11,21 @@ HOSTILE = {
         inner.hidden = true;
         for (let level = 0; level < 3000; level++) inner = inner.appendChild(document.createElement("div"));
         inner.append("At the bottom")""",
-    "many": "document.body.insertAdjacentHTML('beforeend', `<p hidden>${'<br>'.repeat(520000)}`)",
+    "many": "document.body.insertAdjacentHTML('beforeend', `<p hidden>${'<br>'.repeat(30000)}`)",
     "long": "document.body.appendChild(document.createElement('p')).title = 'x'.repeat(40e6)",
 }
 
 
 @pytest.mark.parametrize("kind", HOSTILE)
-def test_an_outsized_page_is_cut_and_says_so(own_tab, site, kind):
+def test_an_outsized_page_is_cut_and_says_so(own_tab, site, kind, monkeypatch):
+    installer = world._installer().replace(f'"nodes": {limits.RENDERING_NODES}', '"nodes": 20000')
+    monkeypatch.setattr(world, "_installer", lambda: installer)
     site["/"] = "<h1>The top</h1>"
     own_tab.go(site.url())
     own_tab.evaluate(f"{HOSTILE[kind]}; 0")
     html = own_tab.take()
     assert "data-revoir-truncated" in html[:200]
+    assert own_tab.renderer.shortfall == "its rendering was cut short at a limit"
     assert "<h1>The top</h1>" in html
     assert ("At the bottom" in html) == (kind == "deep")
     assert len(html) < limits.RENDERING_CHARACTERS

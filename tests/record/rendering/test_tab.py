@@ -106,7 +106,6 @@ def test_changes_are_rendered_unasked_also_in_frames_and_closed_roots(tab, site,
     tab.take()
     tab.evaluate("frames[0].postMessage('Arrived later', '*')")
     wait_for(lambda: "Arrived later" in latest(tab, -1))
-    assert not tab.renderings()[-1].keeps_previous
 
 
 def test_replaced_content_keeps_the_rendering_before(tab, site):
@@ -115,7 +114,7 @@ def test_replaced_content_keeps_the_rendering_before(tab, site):
     tab.take()
     tab.evaluate("document.body.innerHTML = 'Inbox'")
     tab.take()
-    assert [rendering.keeps_previous for rendering in tab.renderings()] == [False, True]
+    assert ["Inbox" in rendering.html for rendering in tab.renderings()] == [False, True]
 
 
 @pytest.mark.parametrize("leave", ["location = 'OTHER'", "location = '/'", "history.pushState(0, '', '/route')"])
@@ -167,7 +166,7 @@ def test_every_post_that_a_feed_showed_for_even_one_frame_is_kept(tab, site, rec
     assert sorted(tab.dropped()) == sorted(f"Post {number} of the feed" for number in range(100))
 
 
-def test_a_clock_piles_up_nothing(tab, site):
+def test_a_clock_drops_few_lines(tab, site):
     site["/"] = "<p>Inbox, with a letter or two in it</p><p id=clock></p>"
     tab.go(site.url())
     for minute in range(4):
@@ -175,7 +174,6 @@ def test_a_clock_piles_up_nothing(tab, site):
         tab.evaluate(f"""(async () => {{ for (let second = 0; second < 15; second++) {{
             clock.innerText = `Checked at {minute}:${{second}}`; await new Promise(requestAnimationFrame) }} }})()""")
     assert 0 < len(tab.dropped()) <= 30
-    assert not any(rendering.keeps_previous for rendering in tab.renderings())
 
 
 def test_a_route_whose_visit_has_not_begun_does_not_pass_for_the_old_one(own_tab, site):

@@ -45,7 +45,6 @@ class _Merge:
     def __init__(self, parts: Parts, importer: Importer) -> None:
         self._parts, self._importer = parts, importer
         self._visit: Visit | None = None  # None while the records are those of a visit that is left out.
-        self._renderings = 0
         self._normalised = lru_cache(_URLS_REMEMBERED)(normalised)
         self._pages = Scratch()  # The URLs, as the file has them, of which a visit was taken in.
         self._exchanges = Scratch()  # The file repeats an exchange for each visit that shares it.
@@ -74,7 +73,7 @@ class _Merge:
         if conflicts(importer.archive, visit):
             importer.warn(f"left out a visit to {visit.url}: this archive has it with another address or time")
         else:
-            self._visit, self._renderings = visit, 0
+            self._visit = visit
             self._pages.put(record.url.encode(), 1)
             importer.tally.visits += visit.via.is_visit
             importer.tally.new_visits += visit.via.is_visit and importer.archive.visits.page_of(visit.uid) is None
@@ -119,11 +118,11 @@ class _Merge:
 
     def _rendering(self, record: records.RenderingRecord, visit: Visit) -> None:
         thumbnail = b"".join(self._parts.chunks(record.thumbnail)) if record.thumbnail else None
-        cleaned = Rendering(self._importer.privacy.rendering(self._text(record.body)), record.taken, thumbnail)
-        place = self._renderings
-        self._renderings += 1
+        cleaned = Rendering(
+            self._importer.privacy.rendering(self._text(record.body)), record.taken, thumbnail, until=record.until
+        )
         size = len(cleaned.html) + len(thumbnail or b"")
-        self._importer.write(lambda writer: Merger(writer).merge_rendering(cleaned, visit.uid, place), size)
+        self._importer.write(lambda writer: Merger(writer).merge_rendering(cleaned, visit.uid), size)
 
     def _marks(self, record: records.MarksRecord) -> None:
         url, note = self._importer.privacy.visit(Visit(record.url, 0, Via.IMPORT)).url, tidy_note(record.note)

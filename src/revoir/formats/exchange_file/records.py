@@ -87,6 +87,7 @@ class RenderingRecord(Struct, tag="rendering"):
     taken: Time
     body: BodyAt
     thumbnail: BodyAt | None
+    until: Time | None = None
 
 
 class DroppedTextRecord(Struct, tag="dropped_text"):

@@ -156,11 +156,11 @@ class _Contents:
         add = self._body
         for component in self._archive.visits.components(visit.id):
             yield self._exchange(component.exchange, component.role)
-        for one in sorted(self._archive.visits.renderings(visit.id), key=lambda one: one.id):
+        for one in self._archive.visits.renderings(visit.id):
             if body_at := add(one.body, f"a rendering of {visit.url}", one.taken):
                 picture = copies.stored_body(self._db, one.thumbnail_id) if one.thumbnail_id else None
                 thumbnail = add(picture, f"a thumbnail of {visit.url}", one.taken) if picture else None
-                yield records.RenderingRecord(one.taken, body_at, thumbnail)
+                yield records.RenderingRecord(one.taken, body_at, thumbnail, one.until)
         for seen, body in copies.dropped_bodies(self._db, visit.id):
             if body_at := add(body, f"text that {visit.url} removed", seen):
                 yield records.DroppedTextRecord(seen, body_at)

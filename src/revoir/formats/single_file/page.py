@@ -10,9 +10,10 @@ from revoir.formats.single_file.inliner import UTF8_HTML, Inliner
 from revoir.model.errors import BadInputError, DamageError, NotStoredError
 from revoir.model.gaps import is_damage
 from revoir.model.moments import rfc3339
-from revoir.model.stored import StoredVisit
+from revoir.model.stored import StoredRendering, StoredVisit
 from revoir.model.text import counted
 from revoir.replay.resolver import Resolver
+from revoir.replay.states import doubt_about, time_of
 
 _CHARSET = '<meta charset="utf-8">'  # The rewriter puts it first in the head.
 _HEAD = files(__package__).joinpath("head.html").read_text("utf-8").replace("\n", "")
@@ -20,12 +21,16 @@ _HEAD = files(__package__).joinpath("head.html").read_text("utf-8").replace("\n"
 
 def write(job: Export, file: BinaryIO) -> None:
     resolver = Resolver(job.archive)
-    # One view, because a page that is still open keeps replacing its rendering.
+    # One view, because a page that is still open may replace its latest state.
     with job.archive.database.transaction(write=False):
         visit = _latest_with_content(job, resolver)
         inliner = Inliner(job.archive, visit)
-        markup = _markup(job, inliner, resolver, visit)
-    about = {"url": visit.url, "seen": rfc3339(visit.started)}
+        states, moment = job.archive.visits.states, job.chosen.shown_at
+        state = resolver.rendering(visit, moment)
+        if doubt := doubt_about(states, visit, moment):
+            job.warn(doubt if state else f"{doubt} The file holds the page's source.")
+        markup, seen = _markup(job, inliner, resolver, visit, state), time_of(states, visit, state)
+    about = {"url": visit.url, "seen": rfc3339(seen)}
     origin = "".join(f'<meta name="revoir-{name}" content="{escape(value)}">' for name, value in about.items())
     # The byte order mark holds however far into the file the head begins.
     file.write(markup.replace(_CHARSET, _CHARSET + _HEAD + origin, 1).encode("utf-8-sig", "replace"))
@@ -45,13 +50,17 @@ def _latest_with_content(job: Export, resolver: Resolver) -> StoredVisit:
     raise NotStoredError("the archive holds no content of that page.")
 
 
-def _markup(job: Export, inliner: Inliner, resolver: Resolver, visit: StoredVisit) -> str:
+def _markup(
+    job: Export, inliner: Inliner, resolver: Resolver, visit: StoredVisit, rendering: StoredRendering | None
+) -> str:
     source = resolver.source(visit)
-    if not (source and source.media_type == "application/pdf") and (rendering := resolver.rendering(visit)):
+    if not (source and source.media_type == "application/pdf") and rendering:
         try:
             return inliner.html(inliner.read(rendering.body), UTF8_HTML, visit.url, visit.url, is_rendering=True)
         except DamageError:
             report_missing(job.warn, f"the rendering of {visit.url}, so the file shows its source", rendering.taken)
+    if not (source or rendering):
+        raise NotStoredError("the archive holds nothing of that page from so early a moment.")
     if not (source and source.body):
         raise NotStoredError(f"what the archive held of {visit.url} is damaged. Run `revoir verify`.")
     if source.media_type not in ("text/html", "application/xhtml+xml", ""):

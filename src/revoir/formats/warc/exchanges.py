@@ -11,7 +11,7 @@ from revoir.formats.warc.messages import Message, body_of, is_response, parse_me
 from revoir.formats.warc.records import Record
 from revoir.model import limits
 from revoir.model.body import Body
-from revoir.model.captures import CRAWL_FIELD, Capture, Payload, name_of
+from revoir.model.captures import CRAWL_FIELD, UNTIL_FIELD, Capture, Payload, name_of
 from revoir.model.errors import BadInputError
 from revoir.model.gaps import Cause, Gap
 from revoir.model.headers import header, media_type
@@ -75,7 +75,8 @@ def _message(answer: Record) -> Message:
         return parse_message(answer.block)
     content_type = answer.field("content-type")
     is_typed = answer.type != "revisit" and media_type(content_type) not in ("", "application/http", "no-type")
-    return Message(b"HTTP/1.1 200", (("Content-Type", content_type),) if is_typed else (), answer.block)
+    fields = (("Content-Type", content_type if is_typed else ""), (UNTIL_FIELD, answer.field(UNTIL_FIELD.lower())))
+    return Message(b"HTTP/1.1 200", tuple((name, value) for name, value in fields if value), answer.block)
 
 
 def _body(request: Request, answer: Record, message: Message) -> tuple[Body | None, Gap | None]:

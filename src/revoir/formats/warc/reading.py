@@ -7,11 +7,11 @@ from typing import IO, BinaryIO
 
 from revoir.archive.capture_queries import CaptureQueries
 from revoir.formats.importing import Importer
-from revoir.formats.parts import RENDERING_URN
 from revoir.formats.visits import VisitMaker
 from revoir.formats.warc.exchanges import exchange_of, referrer_of, url_of
 from revoir.formats.warc.pairing import pairs
 from revoir.formats.warc.records import Record, records
+from revoir.model.captures import RENDERING_URN
 from revoir.model.errors import BadInputError
 from revoir.model.text import counted
 from revoir.model.urls import absolute

@@ -11,11 +11,10 @@ from typing import BinaryIO
 from revoir.archive.scratch import Scratch
 from revoir.formats.exporting import Export
 from revoir.formats.missing import report_missing
-from revoir.formats.parts import RENDERING_URN
 from revoir.formats.selection import RequestHeaders
 from revoir.formats.warc_export.messages import Messages, as_uri, messages_of
 from revoir.formats.warc_export.records import Place, Records, labelled, measure
-from revoir.model.captures import CRAWL_FIELD
+from revoir.model.captures import CRAWL_FIELD, RENDERING_URN, UNTIL_FIELD
 from revoir.model.errors import DamageError
 from revoir.model.gaps import is_damage
 from revoir.model.headers import Headers
@@ -67,7 +66,7 @@ class WarcWriter:
         about = f"software: {SOFTWARE}\r\nformat: WARC File Format 1.1\r\n"
         self._records.add((*fields, ("Content-Type", "application/warc-fields")), about.encode())
         for visit in self._job.chosen.visits(self._job.progress):
-            # One view, because a page that is still open keeps replacing its rendering.
+            # One view, because a page that is still open may replace its latest state.
             with self._archive.database.transaction(write=False):
                 self._visit(visit)
         for exchange in self._job.chosen.loose_exchanges():
@@ -171,6 +170,7 @@ class WarcWriter:
             *self._fields("resource", rendering.id, rendering.taken),
             ("WARC-Target-URI", RENDERING_URN + as_uri(visit.url)),
             ("Content-Type", "text/html; charset=utf-8"),
+            *(((UNTIL_FIELD, rfc3339(rendering.until)),) if rendering.until else ()),
             *_page_field(visit),
         )
         self._records.add(fields, b"", partial(self._archive.bodies.stream, rendering.body.id))

@@ -9,11 +9,13 @@ from revoir.browser.cdp import CdpError, Session
 from revoir.model import limits
 from revoir.model.urls import is_web
 from revoir.record.rendering.loaded import Loaded
+from revoir.record.rendering.pauses import Veil
 from revoir.record.rendering.snapshot import CanvasHole, Document, Snapshot
 from revoir.record.rendering.world import World
 
 _FRAME_SECONDS = 4  # A frame of another site may hang while the page around it is well.
 _LOCAL_SCHEMES = ("about:", "blob:", "data:")
+_VEILED_DOCUMENTS = 10  # More than the back-forward cache holds.
 _keys = itertools.count(1)
 
 
@@ -31,6 +33,15 @@ class Tab:
         self.allows = allows
         self.loaded = Loaded()
         self.sessions: dict[str, Session] = {}
+        self.progressed: Callable[[], None] = lambda: None
+        self._veils: dict[float, Veil] = {}
+
+    def veil(self, born: float) -> Veil:
+        """That of a top-level document, which outlasts its visits."""
+        self._veils[born] = veil = self._veils.pop(born, None) or Veil()
+        if len(self._veils) > _VEILED_DOCUMENTS:
+            del self._veils[next(iter(self._veils))]
+        return veil
 
 
 class Frame:
@@ -39,7 +50,9 @@ class Frame:
     def __init__(self, tab: Tab, frame_id: str = "", parent: "Frame | None" = None) -> None:
         self.key = next(_keys)
         self.world: World | None = None
+        self.born = 0.0
         self.snapshot: Snapshot | None = None
+        self.is_left = False
         self._tab = tab
         self._id = frame_id
         self._parent = parent
@@ -65,9 +78,9 @@ class Frame:
         self._id = self._id or await frame_id_of(self._tab.session)
         inherited = self._parent.world.session if self._parent and self._parent.world else self._tab.session
         world = await World.enter(self._tab.sessions.get(self._id, inherited), self._id)
-        url, origin = await world.call("address")
+        url, origin, self.born = await world.call("address")
         if self._parent and not world.is_same(self.world):
-            self.snapshot, self._children, self._pictures = None, {}, {}
+            self.snapshot, self._children, self._pictures, self.is_left = None, {}, {}, False
         self.world, self._address = world, (url, origin)
         if not self.is_allowed:
             self.world = None
@@ -98,27 +111,26 @@ class Frame:
         return self._parent._top() if self._parent else self
 
     def accept(self, snapshot: Snapshot) -> None:
-        """Answers and messages can overtake each other, so the page's clock decides."""
-        if not self.snapshot or snapshot.at >= self.snapshot.at:
-            self.snapshot = snapshot
-            self._address = (snapshot.url, snapshot.origin)
-            canvases = {part.serial for part in snapshot.parts if isinstance(part, CanvasHole)}
-            self._pictures = {serial: picture for serial, picture in self._pictures.items() if serial in canvases}
+        self.snapshot = snapshot
+        self._address = (snapshot.url, snapshot.origin)
+        canvases = {part.serial for part in snapshot.parts if isinstance(part, CanvasHole)}
+        self._pictures = {serial: picture for serial, picture in self._pictures.items() if serial in canvases}
 
-    async def serialise(self) -> Snapshot | None:
-        """This frame's document as it is now."""
+    async def serialise(self, *, even_if_typed: bool) -> bool:
+        """Has the document send a snapshot with all that only the browser can add. Returns whether it did."""
         if not (world := self.world):
-            return None
-        snapshot = await world.snapshot()
-        if snapshot.parts and not snapshot.truncated and await world.reveal_closed_roots(snapshot.closed_roots):
-            snapshot = await world.snapshot()
-        sheets = {url: await self._tab.loaded.text(url) for url in snapshot.unknown_sheets}
-        blobs = await self._tab.loaded.data_urls(snapshot.unknown_blobs)
+            return False
+        if not (lacks := await world.snapshot(even_if_typed, self._tab.progressed)):
+            return False
+        if lacks["isWhole"] and await world.reveal_closed_roots(lacks["closedRoots"]):
+            lacks = await world.snapshot(even_if_typed, self._tab.progressed) or lacks
+        sheets = {url: await self._tab.loaded.text(url) for url in lacks["sheets"]}
+        blobs = await self._tab.loaded.data_urls(lacks["blobs"])
         if (sheets or blobs) and await world.call("learn", sheets, blobs):
-            snapshot = await world.snapshot()
-        return snapshot
+            await world.snapshot(even_if_typed, self._tab.progressed)
+        return True
 
-    async def refresh_children(self) -> None:
+    async def refresh_children(self, *, even_if_typed: bool) -> None:
         """Takes a snapshot of every frame below this one that is shown."""
         if not (self.snapshot and self.world):
             return
@@ -126,25 +138,24 @@ class Frame:
             self._children.pop(serial, None)
         # Frames take their places under the limit as they load, which need not be in the document's order.
         shown = sorted(self.snapshot.frames, key=lambda hole: not self._children.get(hole.serial))
-        await asyncio.gather(*(self._refresh_child(hole.serial) for hole in shown[: limits.RENDERING_FRAMES]))
+        serials = [hole.serial for hole in shown[: limits.RENDERING_FRAMES]]
+        await asyncio.gather(*(self._refresh_child(serial, even_if_typed) for serial in serials))
 
-    async def _refresh_child(self, serial: int) -> None:
+    async def _refresh_child(self, serial: int, even_if_typed: bool) -> None:
         with contextlib.suppress(CdpError, TimeoutError):
             async with asyncio.timeout(_FRAME_SECONDS):
-                child = await self._serialised_child(serial)
+                child = await self._serialised_child(serial, even_if_typed)
             if child:
-                await child.refresh_children()
+                await child.refresh_children(even_if_typed=even_if_typed)
 
-    async def _serialised_child(self, serial: int) -> "Frame | None":
-        if child := self._children.get(serial):
+    async def _serialised_child(self, serial: int, even_if_typed: bool) -> "Frame | None":
+        if (child := self._children.get(serial)) and child.world:
             with contextlib.suppress(CdpError):  # It has another document by now.
-                if snapshot := await child.serialise():
-                    child.accept(snapshot)
-                    return child
+                await child.serialise(even_if_typed=even_if_typed)
+                return child
         if child := await self._child(serial):
             await child.connect()
-            if snapshot := await child.serialise():
-                child.accept(snapshot)
+            await child.serialise(even_if_typed=even_if_typed)
         return child
 
     def document(self) -> Document | None:
@@ -160,4 +171,4 @@ class Frame:
                     frames[hole.serial] = document
             elif hole.serial in self._children:
                 frames[hole.serial] = None
-        return Document(self.snapshot, frames, self._pictures)
+        return Document(self.snapshot, frames, self._pictures, self.is_left)

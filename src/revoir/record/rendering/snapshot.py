@@ -1,7 +1,8 @@
 """What the serialiser gives for one document, and how the documents of a tab are joined into one rendering."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
+from enum import Enum
 from html import escape
 from typing import NamedTuple
 
@@ -41,50 +42,77 @@ class CanvasHole:
     box: Box | None
 
 
-Part = str | FrameHole | CanvasHole
+class DraftMark(Enum):
+    """What lies between two of these is for a visit's last state only."""
+
+    START = 1
+    END = -1
+
+
+Part = str | FrameHole | CanvasHole | DraftMark
 
 
 @dataclass(frozen=True, slots=True)
 class Snapshot:
-    """One document. It has no `parts` if it is a PDF, an image or the like. `masks` cover secrets on the screen."""
+    """One document. It has no `parts` if it is a PDF, an image or the like.
+
+    `born` tells it from other documents. At the time `at`, it had been like this `since` its last change. `masks` cover
+    secrets and drafts on the screen.
+    """
 
     url: str
     origin: str
-    at: float
+    born: float
+    since: int
+    at: int
     parts: tuple[Part, ...]
-    text: str
     masks: tuple[Box, ...] = ()
     width: int = 0
     hidden: bool = False
     moving: bool = False  # Its address changed a moment ago.
     closed_roots: int = 0
     truncated: bool = False
-    seconds: float = 0
-    unknown_sheets: tuple[str, ...] = ()
-    unknown_blobs: tuple[str, ...] = ()
+    unknown_blobs: int = 0
 
     @classmethod
-    def from_page(cls, sent: Json) -> "Snapshot":
+    def from_page(cls, message: Json) -> "Snapshot":
+        sent = message["snapshot"]
         return cls(
-            url=sent["url"],
+            url=message["url"],
             origin=sent["origin"],
-            at=sent["at"],
+            born=message["born"],
+            since=from_milliseconds(sent["since"]),
+            at=from_milliseconds(sent["at"]),
             parts=tuple(_part(part, sent["base"]) for part in sent["parts"] or ()),
-            text=sent["text"],
             masks=tuple(Box(*box) for box in sent["masks"]),
             width=sent["width"],
             moving=sent["moving"],
             hidden=sent["hidden"],
             closed_roots=sent["closedRoots"],
             truncated=sent["truncated"],
-            seconds=sent["cost"] / 1000,
-            unknown_sheets=tuple(sent["sheets"]),
-            unknown_blobs=tuple(sent["blobs"]),
+            unknown_blobs=len(sent["blobs"]),
         )
+
+    def shown_parts(self, with_drafts: bool) -> Iterator[str | FrameHole | CanvasHole]:
+        depth = 0
+        for part in self.parts:
+            if isinstance(part, DraftMark):
+                depth += part.value
+            elif with_drafts or not depth:
+                yield part
 
     @property
     def frames(self) -> list[FrameHole]:
         return [part for part in self.parts if isinstance(part, FrameHole)]
+
+
+def from_milliseconds(time: float) -> int:
+    """The page's clock drops the fraction, so this is the end of that millisecond."""
+    return int(time) * 1000 + 999
+
+
+def flagged(markup: str, flag: str) -> str:
+    return markup.replace("<html", f'<html data-revoir-{flag}=""', 1)
 
 
 def _part(sent: str | Json, base: str) -> Part:
@@ -94,6 +122,8 @@ def _part(sent: str | Json, base: str) -> Part:
         return FrameHole(sent["serial"], sent["url"], sent["naming"], Box(*sent["box"]))
     if sent["kind"] == "canvas":
         return CanvasHole(sent["serial"], sent["source"], Box(*sent["box"]) if sent["box"] else None)
+    if sent["kind"] in ("draft", "end"):
+        return DraftMark.START if sent["kind"] == "draft" else DraftMark.END
     return f'<base href="{escape(base)}">'
 
 
@@ -102,38 +132,41 @@ class Document:
     """A snapshot with the documents of its frames. A frame that is absent from `frames` stays blank and unnamed.
 
     `None` stands for an element that holds no document, such as an <object> that shows an image. `pictures` are those
-    of canvases, cut from the screen.
+    of canvases, cut from the screen. `is_left` once the user has left it and done nothing more in it.
     """
 
     snapshot: Snapshot
     frames: dict[int, "Document | None"] = field(default_factory=dict)
     pictures: dict[int, str] = field(default_factory=dict)
+    is_left: bool = True
 
-    def html(self, room: int = limits.RENDERING_CHARACTERS) -> str:
-        room -= sum(len(part) for part in self.snapshot.parts if isinstance(part, str))
-        pieces = []
-        for part in self.snapshot.parts:
+    def html(self, room: int = limits.RENDERING_CHARACTERS, *, with_drafts: bool = False) -> str:
+        parts = list(self.snapshot.shown_parts(with_drafts and self.is_left))
+        room -= sum(len(part) for part in parts if isinstance(part, str))
+        pieces, is_cut = [], False
+        for part in parts:
             if not isinstance(part, str):
-                part = self._frame(part, room) if isinstance(part, FrameHole) else self._canvas(part)
-                part = part if len(part) <= room else ""
+                part = self._frame(part, room, with_drafts) if isinstance(part, FrameHole) else self._canvas(part)
+                if part and len(part) > room:
+                    part, is_cut = "", True
                 room -= len(part)
             pieces.append(part)
-        return "".join(pieces)
+        return flagged("".join(pieces), "truncated") if is_cut and not self.snapshot.truncated else "".join(pieces)
 
     def _canvas(self, hole: CanvasHole) -> str:
         picture = (hole.box and self.pictures.get(hole.serial)) or hole.source
         return f' src="{picture}"' if picture else ""
 
-    def _frame(self, hole: FrameHole, room: int) -> str:
+    def _frame(self, hole: FrameHole, room: int, with_drafts: bool) -> str:
         if hole.serial not in self.frames:
             return ""
         document = self.frames[hole.serial]
         if document is None:
             return hole.naming
         url = f'{hole.naming} data-revoir-url="{escape(document.snapshot.url)}"'
-        if not document.snapshot.parts or room <= 0:
+        if not document.snapshot.parts:
             return url
-        nested = document.html(room).replace("&", "&amp;").replace('"', "&quot;")
+        nested = document.html(room, with_drafts=with_drafts).replace("&", "&amp;").replace('"', "&quot;")
         return f'{url} srcdoc="{nested}"'
 
     def walk(self, place: Box = Box(0, 0, 0, 0)) -> Iterator[tuple["Document", Box]]:  # noqa: B008 - immutable
@@ -143,8 +176,20 @@ class Document:
             if document := self.frames.get(hole.serial):
                 yield from document.walk(hole.box.within(place))
 
-    def text(self) -> str:
-        return "\n".join(document.snapshot.text for document, _ in self.walk())
+    def known(self) -> Hashable:
+        """What had been found of the parts that the page cannot give at once."""
+        return tuple(
+            (one.snapshot.born, len(one.frames), one.snapshot.closed_roots, one.snapshot.unknown_blobs, *one.pictures)
+            for one, _ in self.walk()
+        )
+
+    @property
+    def lacks_parts(self) -> bool:
+        """Whether a closer look could add frames, blobs or pictures."""
+        return any(
+            one.snapshot.unknown_blobs or any(hole.serial not in one.frames for hole in one.snapshot.frames)
+            for one, _ in self.walk()
+        ) or any(serial not in one.pictures for one, serial, _ in self.screen_canvases())
 
     def masks(self) -> Iterator[Box]:
         """What no picture of the screen may show: secrets, and frames that are not recorded."""

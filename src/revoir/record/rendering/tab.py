@@ -1,29 +1,59 @@
-"""When one tab is rendered: on request, after changes, and on leaving.
+"""The states of one tab: which visit each belongs to, and when Python takes a closer look.
 
-Python asks for snapshots, frame by frame. The page only says that it has changed, except when it is left: then there
-is no time to ask, and each frame sends its snapshot unasked. Messages carry the key of a frame of one visit, so a late
-one still reaches the visit that it belongs to.
+Each frame sends its own snapshots, when page/pace.js says so and when it is left. Python asks for one only to add what
+a page cannot give: new frames, closed roots, blobs, the sources of style sheets and pictures of the screen. Messages
+carry the key of a frame of one visit, so a late one still reaches the visit that it belongs to.
 """
 
 import asyncio
 import contextlib
 import json
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 
 from revoir.browser.cdp import CdpError, Json, Session
+from revoir.model.moments import now
 from revoir.model.urls import page_url
 from revoir.model.values import Visit
 from revoir.record.recorder import Recorder
 from revoir.record.rendering.frames import Frame, Tab, frame_id_of
-from revoir.record.rendering.keeping import LONGEST_PAUSE, pause_before_rendering
-from revoir.record.rendering.snapshot import Snapshot
+from revoir.record.rendering.pauses import Titles
+from revoir.record.rendering.snapshot import Snapshot, from_milliseconds
 from revoir.record.rendering.viewing import Viewing
 from revoir.record.rendering.world import BINDING
 
-_TAKE_SECONDS = 15
-_RETRY_SECONDS = 5
-_LATE_MESSAGE_SECONDS = 10
-_FIRST_RENDERING_SECONDS = 3  # For a page that is slow to settle.
+_TAKE_SECONDS = 30  # With no sign of progress.
+_LATE_MESSAGE_SECONDS = 30
+_FIRST_LOOK_SECONDS = 3  # For a page that is slow to arrive.
+_STANDING_SECONDS = 2.6
+_COMPLETING_SECONDS = 0.3
+_LOOK_SECONDS = 1
+_LONGEST_LOOK_SECONDS = 60
+_CHARACTERS_LOOKED_AT_A_SECOND = 50_000
+_CHARACTERS_STORED_A_SECOND = 500_000
+
+
+class _Timer:
+    """Goes off at the earliest of the times that it was set for."""
+
+    def __init__(self, loop: asyncio.AbstractEventLoop, action: Callable[[], None]) -> None:
+        self._loop = loop
+        self._action = action
+        self._handle: asyncio.TimerHandle | None = None
+
+    def set(self, seconds: float) -> None:
+        when = self._loop.time() + seconds
+        if not (self._handle and self._handle.when() <= when):
+            self.cancel()
+            self._handle = self._loop.call_at(when, self._ring)
+
+    def cancel(self) -> None:
+        if self._handle:
+            self._handle.cancel()
+        self._handle = None
+
+    def _ring(self) -> None:
+        self._handle = None
+        self._action()
 
 
 class TabRenderer:
@@ -36,9 +66,11 @@ class TabRenderer:
         self._recent: list[Viewing] = []
         self._connecting: asyncio.Task[object] | None = None
         self._rendering = asyncio.Lock()
-        self._timer: asyncio.TimerHandle | None = None
-        self._unprompted = 0
-        self._rendered_at = 0.0
+        self._look = _Timer(self._loop, self._look_now)
+        self._store = _Timer(self._loop, self._store_now)
+        self._looks = 0  # Since the user last acted.
+        self._stored_at = 0.0
+        self._titles = Titles()
         self._listen(session)
 
     def attach_frame(self, session: Session) -> None:
@@ -48,36 +80,51 @@ class TabRenderer:
 
     def begin(self, visit: Visit | None) -> None:
         """The tab has a new document or route. None means that it is not to be recorded."""
-        if old := self._end():
-            self._loop.call_later(_LATE_MESSAGE_SECONDS, self._recent.remove, old)
-            if not visit and old.top.world:
-                self._spawn(_unless_gone(old.top.world.call("begin", None)))
-        if visit:
-            self._current = Viewing(visit, self._tab, self._recorder)
-            self._recent.append(self._current)
-            self._connecting = self._spawn(_unless_gone(self._current.top.connect()))
-            self._schedule(_FIRST_RENDERING_SECONDS)
+        self._end()
+        if not visit:  # The last viewing goes on listening, to learn what must be left out of a later route.
+            return
+        if self._recent:
+            self._loop.call_later(_LATE_MESSAGE_SECONDS, self._recent.remove, self._recent[-1])
+        self._current = Viewing(visit, self._tab, self._recorder)
+        self._recent.append(self._current)
+        self._connecting = self._spawn(_unless_gone(self._current.top.connect()))
+        self._look.set(_FIRST_LOOK_SECONDS)
 
-    async def take(self) -> None:
-        """A rendering and a thumbnail, now. A page that does not answer in time is left without."""
-        if self._current:
-            await asyncio.wait([self._spawn(self._render(self._current))])
+    async def take(self, *, is_last: bool = False) -> None:
+        """A state and a thumbnail, now. A page that does not answer in time is left without."""
+        if viewing := self._current:
+            viewing.is_settled = True
+            await asyncio.wait([self._spawn(self._render(viewing, is_wanted=True, is_last=is_last))])
+
+    @property
+    def shortfall(self) -> str | None:
+        """What the present visit's latest state lacks."""
+        if not self._current:
+            return None
+        if not self._current.top.snapshot:
+            return "the page was too busy to give a rendering"
+        return "its rendering was cut short at a limit" if self._current.is_cut_short else None
+
+    def admits_title(self, title: str, url: str) -> bool:
+        return self._titles.admits(title, is_paused=not self._recorder.allows(url))
 
     def close(self) -> None:
-        self.begin(None)
+        self._end()
 
     def _listen(self, session: Session) -> None:
         session.on("Runtime.bindingCalled", self._heard)
         self._tab.loaded.listen(session)
 
-    def _end(self) -> Viewing | None:
-        ended, self._current, self._unprompted = self._current, None, 0
-        self._unschedule()
+    def _end(self) -> None:
+        ended, self._current, self._looks = self._current, None, 0
+        self._look.cancel()
+        self._store.cancel()
         if self._connecting:
             self._connecting.cancel()
         if ended:
             ended.is_over = True
-        return ended
+            ended.end_state()
+            ended.store()
 
     async def _register(self, session: Session) -> None:
         frame_id = await frame_id_of(session)
@@ -91,31 +138,30 @@ class TabRenderer:
             sessions[frame_id] = session
             session.on_close(forget)
 
-    async def _render(self, viewing: Viewing) -> None:
+    async def _render(self, viewing: Viewing, *, is_wanted: bool = False, is_last: bool = False) -> None:
         with contextlib.suppress(CdpError, TimeoutError):
-            async with asyncio.timeout(_TAKE_SECONDS), self._rendering:
-                if viewing.is_over:
+            async with self._rendering, asyncio.timeout(_TAKE_SECONDS) as limit:
+                if viewing.is_over or not self._recorder.allows(viewing.visit.url):
                     return
-                self._unschedule()
-                if not (self._recorder.allows(viewing.visit.url) and await viewing.render()):
-                    self._schedule(_RETRY_SECONDS)  # A page reports a change once, so it may not speak again.
-        self._rendered_at = self._loop.time()
+                self._look.cancel()
+                self._looks += 1
+                self._tab.progressed = lambda: limit.reschedule(self._loop.time() + _TAKE_SECONDS)
+                try:
+                    await viewing.render(is_wanted=is_wanted, is_last=is_last)
+                finally:
+                    self._tab.progressed = lambda: None
 
-    def _schedule(self, seconds: float) -> None:
-        """Renders at the earlier of this time and any that is already set."""
-        when = self._loop.time() + seconds
-        if self._current and not (self._timer and self._timer.when() <= when):
-            self._unschedule()
-            self._timer = self._loop.call_at(when, self._due, self._current)
+    def _look_now(self) -> None:
+        if self._current and self._rendering.locked():
+            self._look.set(_LOOK_SECONDS)
+        elif self._current:
+            self._spawn(self._render(self._current))
 
-    def _unschedule(self) -> None:
-        if self._timer:
-            self._timer.cancel()
-        self._timer = None
-
-    def _due(self, viewing: Viewing) -> None:
-        self._timer = None
-        self._spawn(self._render(viewing))
+    def _store_now(self) -> None:
+        self._store.cancel()
+        self._stored_at = self._loop.time()
+        if self._current:
+            self._current.store()
 
     def _heard(self, event: Json) -> None:
         if event["name"] != BINDING:
@@ -123,39 +169,101 @@ class TabRenderer:
         message = json.loads(event["payload"])
         for viewing in self._recent:
             if frame := viewing.frame(message["key"]):
-                self._act(message, viewing, frame)
+                if frame is viewing.top:
+                    viewing = self._route_of(message["url"], viewing)
+                    frame = viewing.top
+                frame.born = message["born"]
+                (self._act if self._is_recorded(message, viewing, frame) else self._overhear)(message, viewing, frame)
                 return
-
-    def _act(self, message: Json, viewing: Viewing, frame: Frame) -> None:
-        if frame is viewing.top:
-            viewing = self._route_of(message["url"], viewing)
-            frame = viewing.top
-        match message["type"]:
-            case "changed" if viewing is self._current:
-                self._changed(viewing, by_user=message["byUser"])
-            case "frame" if not viewing.is_over:
-                self._spawn(frame.connect_child(message["serial"]))
-            case "dropped" if frame.is_allowed:
-                viewing.drop(message["lines"])
-            case "leaving" if self._recorder.allows(viewing.visit.url):
-                viewing.left(frame, Snapshot.from_page(message["snapshot"]))
 
     def _route_of(self, url: str, keyed: Viewing) -> Viewing:
         """When routes follow each other quickly, the page speaks of one before it has been told that one's key."""
         later = self._recent[self._recent.index(keyed) :]
         return next((viewing for viewing in later if page_url(viewing.visit.url) == page_url(url)), keyed)
 
-    def _changed(self, viewing: Viewing, by_user: bool) -> None:
-        if by_user or self._loop.time() - self._rendered_at > LONGEST_PAUSE / 2:
-            self._unprompted = 0
-        elif self._timer:
+    def _is_recorded(self, message: Json, viewing: Viewing, frame: Frame) -> bool:
+        if frame is viewing.top:
+            viewing.is_astray |= not self._current and not viewing.is_at(message["url"])
+            if not self._recorder.allows(message["url"]):
+                return False
+        return not viewing.is_astray and self._recorder.allows(viewing.visit.url)
+
+    def _overhear(self, message: Json, viewing: Viewing, frame: Frame) -> None:
+        """Recording is paused, or the route is excluded."""
+        kind = message["type"]
+        viewing.veil.paused(now() / 1000, frame.born if kind == "changed" else None)
+        if kind in ("changed", "snapshot") and message["staleAt"] and not viewing.is_over:
+            viewing.went_stale(from_milliseconds(message["staleAt"]))
+        if kind == "snapshot":
+            viewing.veil.learn(Snapshot.from_page(message))
+        elif kind == "acted":
+            viewing.acts, frame.is_left = viewing.acts + 1, False
+        if (kind == "acted" or message.get("isLate")) and frame.world:  # No snapshot would come of itself.
+            self._spawn(_unless_gone(_soon(frame)))
+
+    def _act(self, message: Json, viewing: Viewing, frame: Frame) -> None:
+        match message["type"]:
+            case "snapshot":
+                self._received(message, viewing, frame)
+            case "changed" if message["isLate"] and not viewing.is_over:
+                viewing.went_stale(from_milliseconds(message["staleAt"]))
+                viewing.end_state()
+            case "acted":
+                viewing.acts, self._looks = viewing.acts + 1, 0
+                for one in viewing.top.walk() if not viewing.is_over else ():
+                    one.is_left = False
+            case "present":
+                for other in viewing.top.walk():
+                    if other is not frame and other.world:
+                        self._spawn(_unless_gone(other.world.call("present")))
+            case "drawing" if viewing is self._current:
+                self._look.set(_LOOK_SECONDS)
+            case "frame" if not viewing.is_over:
+                self._spawn(frame.connect_child(message["serial"]))
+            case "dropped" if frame.is_allowed and not viewing.veil.awaits(frame.born):
+                viewing.drop(message["lines"])
+
+    def _received(self, message: Json, viewing: Viewing, frame: Frame) -> None:
+        snapshot, veil = Snapshot.from_page(message), viewing.veil
+        if veil.awaits(snapshot.born):
+            veil.learn(snapshot)
+        veil.allow(snapshot)
+        if frame is viewing.top and viewing.may_be_another_route(snapshot):
+            self._look.set(_STANDING_SECONDS)
             return
-        elif viewing.has_rendering:
-            self._unprompted += 1
-        if by_user or viewing.has_rendering:
-            self._schedule(pause_before_rendering(max(self._unprompted - 1, 0), viewing.cost))
+        if message["staleAt"]:
+            viewing.went_stale(from_milliseconds(message["staleAt"]))
+        frame.accept(snapshot)
+        frame.is_left |= message["isLeaving"]
+        if viewing.is_over:
+            viewing.store()
+        elif message["isNews"]:
+            self._keep(viewing, at_once=frame is viewing.top or message["isPrompted"])
+            if not message["isAsked"]:
+                self._look.set(self._seconds_to_look(viewing))
+
+    def _keep(self, viewing: Viewing, *, at_once: bool) -> None:
+        """A frame paces itself by its own size, but each of its changes costs a state of the whole page."""
+        wait = self._stored_at + viewing.characters / _CHARACTERS_STORED_A_SECOND - self._loop.time()
+        if at_once or wait <= 0:
+            self._store_now()
         else:
-            self._schedule(_FIRST_RENDERING_SECONDS)
+            self._store.set(wait)
+
+    def _seconds_to_look(self, viewing: Viewing) -> float:
+        """A closer look reads the whole page, so it comes ever more seldom while the user does nothing."""
+        document = viewing.top.document()
+        if document and document.lacks_parts:
+            least = _COMPLETING_SECONDS
+        else:
+            least = _LOOK_SECONDS + viewing.characters / _CHARACTERS_LOOKED_AT_A_SECOND
+        return max(least, min(least * 2.0 ** min(self._looks - 1, 10), _LONGEST_LOOK_SECONDS))
+
+
+async def _soon(frame: Frame) -> None:
+    await asyncio.sleep(_COMPLETING_SECONDS)
+    if frame.world:
+        await frame.world.snapshot(True, lambda: None)
 
 
 async def _unless_gone(work: Awaitable[object]) -> None:

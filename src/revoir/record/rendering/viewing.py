@@ -1,4 +1,4 @@
-"""One visit's renderings and dropped text, on their way to the recorder."""
+"""One visit's states and dropped text, on their way to the recorder."""
 
 import asyncio
 import base64
@@ -10,13 +10,15 @@ from revoir.model.text import well_formed
 from revoir.model.urls import page_url
 from revoir.model.values import DroppedText, Rendering, Visit
 from revoir.record.recorder import Recorder
-from revoir.record.rendering import keeping
+from revoir.record.rendering.dropped import DroppedLines
 from revoir.record.rendering.frames import Frame, Tab
+from revoir.record.rendering.pauses import Veil
 from revoir.record.rendering.screen import Screen
 from revoir.record.rendering.snapshot import Document, Snapshot
+from revoir.record.rendering.states import Entry, Sight, States
 
-_LEAVING_MILLISECONDS = 2000
 _SCREENSHOT_SECONDS = 3  # A window that is covered or minimised may never draw.
+_THUMBNAILS = 2  # When the page has settled, and at its next change, which is often its real content.
 
 
 class Viewing:
@@ -24,66 +26,65 @@ class Viewing:
         self.visit = visit
         self.top = Frame(tab)
         self.is_over = False
+        self.is_settled = False
+        self.is_astray = False  # Its document has gone on to a route that is not recorded.
+        self.acts = 0
+        self.characters = 0
+        self.is_cut_short = False
         self._tab = tab
         self._recorder = recorder
-        self._history = keeping.History()
-        self._dropped = keeping.DroppedLines()
-        self._left_at = 0.0
-        self._stored: int | None = None
+        self._states = States(visit.started)
+        self._dropped = DroppedLines()
+        self._thumbnails = 0
         self._pictured: int | None = None
 
     def frame(self, key: int) -> Frame | None:
         return next((frame for frame in self.top.walk() if frame.key == key), None)
 
     @property
-    def has_rendering(self) -> bool:
-        return self.top.snapshot is not None
+    def veil(self) -> Veil:
+        return self._tab.veil(self.top.born)
 
-    @property
-    def cost(self) -> float:
-        """The seconds that the page spent on its latest snapshots."""
-        return sum(frame.snapshot.seconds for frame in self.top.walk() if frame.snapshot)
+    def is_at(self, url: str) -> bool:
+        return page_url(url) in (page_url(self.visit.url), self.top.snapshot and page_url(self.top.snapshot.url))
 
-    def left(self, frame: Frame, snapshot: Snapshot) -> None:
-        """A frame's last snapshot. When a page is left, those of its frames follow its own."""
-        if snapshot.truncated and frame.snapshot:  # It had less time than the one before.
-            return
-        if frame is self.top and self._may_be_another_route(snapshot):
-            return
-        frame.accept(snapshot)
-        if frame is self.top:
-            self._left_at = snapshot.at
-        if snapshot.at - self._left_at < _LEAVING_MILLISECONDS:
-            self.store()
-
-    def _may_be_another_route(self, snapshot: Snapshot) -> bool:
+    def may_be_another_route(self, snapshot: Snapshot) -> bool:
         """A new address that has stood for a while without a visit of its own belongs to this one."""
-        is_undecided = self.is_over or self.has_rendering
+        is_undecided = self.is_over or self.top.snapshot is not None
         return snapshot.moving and is_undecided and page_url(snapshot.url) != page_url(self.visit.url)
 
-    async def render(self) -> bool:
-        """Takes and stores a rendering. Returns False if that has to wait."""
+    def went_stale(self, at: int) -> None:
+        self._states.went_stale(at)
+
+    def end_state(self) -> None:
+        self._record(self._states.end())
+
+    async def render(self, *, is_wanted: bool, is_last: bool) -> None:
+        """Looks closely at every frame. Unless a state `is_wanted`, one that only typing has changed is left alone."""
         top = self.top
         if not top.world:
             await top.connect()
-        snapshot = await top.serialise()
-        if not snapshot or self._may_be_another_route(snapshot):
-            return False
-        top.accept(snapshot)
         thumbnail = None
+        if not await top.serialise(even_if_typed=is_last):
+            return
         try:
-            await top.refresh_children()
-            if not snapshot.hidden and not self.is_over and (document := top.document()):
-                thumbnail = await self._photograph(document)
-        finally:
-            self.store(thumbnail)  # Also when time is up, or the page has gone.
-        return True
+            await top.refresh_children(even_if_typed=is_last)
+            if (document := top.document()) and not document.snapshot.hidden and not self.is_over:
+                thumbnail = await self._photograph(document, is_wanted)
+        finally:  # Also when time is up, or the page has gone.
+            for frame in top.walk() if is_last else ():
+                frame.is_left = True
+            self.store(thumbnail, is_last=is_last)
 
-    async def _photograph(self, document: Document) -> bytes | None:
+    async def _photograph(self, document: Document, is_wanted: bool) -> bytes | None:
         """Gives a thumbnail, and pictures to the canvases that can be read only from the screen."""
         needs_screen = any(document.screen_canvases())
-        if not document.snapshot.parts or (not needs_screen and hash(document.html()) == self._pictured):
+        needs_thumbnail = is_wanted or (self.is_settled and self._thumbnails < _THUMBNAILS)
+        if not document.snapshot.parts or self.veil.hides_anything:
             return None
+        if not needs_screen and (not needs_thumbnail or hash(document.html(with_drafts=True)) == self._pictured):
+            return None
+        acts = self.acts
         try:
             async with asyncio.timeout(_SCREENSHOT_SECONDS):
                 shot = await self._tab.session.call(
@@ -91,26 +92,40 @@ class Viewing:
                 )
         except (CdpError, TimeoutError):
             return None
-        if self.is_over:  # It may show the next page.
+        # It may show the next page, or something that was typed or opened since the masks were measured.
+        if self.is_over or self.acts != acts or self.veil.hides_anything:
             return None
         thumbnail = await asyncio.to_thread(_cut_pictures, base64.b64decode(shot["data"]), document)
-        before, self._pictured = self._pictured, hash(document.html())
-        return thumbnail if self._pictured != before else None
+        before, self._pictured = self._pictured, hash(document.html(with_drafts=True))
+        if not needs_thumbnail or self._pictured == before or self.acts != acts:
+            return None
+        self._thumbnails += 1
+        return thumbnail
 
-    def store(self, thumbnail: bytes | None = None) -> None:
+    def store(self, thumbnail: bytes | None = None, *, is_last: bool = False) -> None:
         """Records the latest snapshots, if they say anything new."""
         document = self.top.document()
         if not document or not document.snapshot.parts:
             return
-        html = well_formed(document.html())
-        if hash(html) == self._stored and not thumbnail:
-            return
-        self._stored = hash(html)
-        self._history, keeps_previous = keeping.advance(self._history, keeping.passages(document.text()))
-        self._recorder.rendering(Rendering(html, now(), thumbnail, keeps_previous), self.visit)
+        snapshots = [one.snapshot for one, _ in document.walk()]
+        at, since = max(one.at for one in snapshots), {one.born: one.since for one in snapshots}
+        self.veil.follow(document)
+        html = well_formed(self.veil.cover(document.html()))
+        self.characters, self.is_cut_short = len(html), "data-revoir-truncated=" in html
+        self._record(self._states.see(Sight(html, at, since, document.known()), thumbnail))
+        if is_last or self.is_over:
+            left = well_formed(self.veil.cover(document.html(with_drafts=True), has_drafts=True))
+            self._record(self._states.close(left, at, thumbnail))
+
+    def _record(self, entries: Iterable[Entry]) -> None:
+        for entry in entries:
+            if isinstance(entry, Rendering):
+                self._recorder.rendering(entry, self.visit)
+            else:
+                self._recorder.rendering_ended(entry, self.visit)
 
     def drop(self, lines: Iterable[tuple[str, bool]]) -> None:
-        if admitted := self._dropped.admit(lines):
+        if admitted := self._dropped.admit(line for line in lines if self.veil.admits_line(line[0])):
             self._recorder.dropped_text(DroppedText(well_formed("\n".join(admitted)), now()), self.visit)
 
 

@@ -1,25 +1,27 @@
 """The serialiser's isolated world in one document. The page can see neither the world nor its binding."""
 
 import json
+from collections.abc import Callable
 from functools import cache
 from importlib.resources import files
 from typing import Any, Self
 
 from revoir.browser.cdp import CdpError, Json, Session
 from revoir.model import limits
-from revoir.record.rendering.snapshot import Snapshot
 
 WORLD = "revoir-rendering"
 BINDING = "revoirRendering"
-_SCRIPTS = ("dom", "secrets", "styles", "structure", "pictures", "elements", "serialise", "dropped", "watch")
+_SCRIPTS = (
+    *("dom", "secrets", "styles", "structure", "pictures", "elements"),
+    *("cache", "drafts", "pace", "serialise", "dropped", "watch"),
+)
 _LIMITS = {
     "characters": limits.RENDERING_CHARACTERS,
     "nodes": limits.RENDERING_NODES,
     "depth": limits.RENDERING_DEPTH,
     "frames": limits.RENDERING_FRAMES,
     "pixels": limits.RENDERING_PICTURE_PIXELS,
-    "milliseconds": limits.RENDERING_MILLISECONDS,
-    "leavingMilliseconds": limits.RENDERING_LEAVING_MILLISECONDS,
+    "pictureMilliseconds": limits.RENDERING_PICTURE_MILLISECONDS,
 }
 _DESCRIBED_DEPTH = 50  # The protocol cannot carry JSON that nests much deeper.
 _TEMPORARY = "revoir-temporary"
@@ -73,9 +75,15 @@ class World:
     async def call(self, name: str, *values: object) -> Any:
         return (await self._invoke(name, [{"value": value} for value in values], returnByValue=True)).get("value")
 
-    async def snapshot(self) -> Snapshot:
-        # As text, because the protocol converts values slowly and cannot carry lone surrogates.
-        return Snapshot.from_page(json.loads(await self.call("snapshot")))
+    async def snapshot(self, even_if_typed: bool, progressed: Callable[[], None]) -> Json | None:
+        """Has the page send a snapshot, and gives what that lacks. None if it would only show the effects of typing.
+
+        A large page takes many calls, between which it answers its user.
+        """
+        while (lacks := await self.call("snapshot", even_if_typed)) is False:
+            progressed()
+        found: Json | None = lacks
+        return found
 
     async def frame_id(self, serial: int) -> str | None:
         """The frame that an element holds, if it holds one."""

@@ -99,10 +99,15 @@ class Tab:
                 break
             await asyncio.sleep(_STEP_SECONDS)
 
+    @property
+    def rendering_shortfall(self) -> str | None:
+        return self._renderer.shortfall
+
     async def take_rendering(self) -> None:
+        """The page as it is now, as the last state of its visit."""
         self._begin_due_route(math.inf)
         if self.document.visit.visit and not self.crashed:
-            await self._renderer.take()
+            await self._renderer.take(is_last=True)
 
     async def finish(self) -> None:
         """Records the page as it is, without waiting for it to be quiet."""
@@ -287,9 +292,10 @@ class Tab:
             document.url = report.url
         if url != page_url(document.url):
             return
-        self._title = report.title
-        if not self._routes.is_waiting:
-            document.visit.describe(title=report.title)
+        if self._renderer.admits_title(report.title, report.url):
+            self._title = report.title
+            if not self._routes.is_waiting:
+                document.visit.describe(title=report.title)
         if report.cause in ("resize", "focus", "visibilitychange"):
             self.session.connection.spawn(self._measure_window())
 

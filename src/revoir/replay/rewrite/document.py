@@ -33,6 +33,7 @@ class Document:
     needed: dict[str, Kind] = field(default_factory=dict)
     is_dark: bool = False
     is_truncated: bool = False
+    has_paused_parts: bool = False
 
     def add_tag(self, opening: str, link: str | None, ending: str = ">") -> None:
         if link:

@@ -4,6 +4,7 @@ import { onSlash } from "./masthead.js";
 import { showMatches } from "./matches.js";
 import { onArrows } from "./arrows.js";
 import { restore } from "./restore.js";
+import { onStateKey } from "./states.js";
 
 const frame = document.getElementById("page");
 const panels = document.querySelectorAll(".bar details");
@@ -12,6 +13,7 @@ const closePanels = () => panels.forEach((panel) => (panel.open = false));
 function listenToKeys(view) {
   view.addEventListener("keydown", (event) => event.key === "Escape" && closePanels());
   onArrows(view, (relation) => document.querySelector(`.bar a[rel=${relation}]`)?.click());
+  view.addEventListener("keydown", onStateKey);
 }
 
 // Once the page has loaded, the manager knows which images and fonts its style sheets really use.

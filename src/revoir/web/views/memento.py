@@ -9,7 +9,7 @@ from aiohttp import web
 
 from revoir.archive.index import Memento
 from revoir.model import limits
-from revoir.model.moments import END, SECOND, exact_stamp, http_date, now, parse_http_date, stamp
+from revoir.model.moments import BEGINNING, END, SECOND, exact_stamp, http_date, now, parse_http_date, stamp
 from revoir.web.asked import TIMEMAP, Asked
 from revoir.web.bodies import streamed_text
 from revoir.web.reader import Reader
@@ -55,16 +55,18 @@ class _TimeLine:
     asked: Asked
     url: str
 
+    def mementos(self, *, since: int = BEGINNING, until: int = END, descending: bool = False) -> Iterator[Memento]:
+        within = replace(self.asked.all_time, since=since, until=until)
+        return self.reader.archive.index.mementos(self.url, within, descending=descending, with_states=True)
+
     def first(self) -> Memento | None:
-        return next(self.reader.archive.index.mementos(self.url, self.asked.all_time), None)
+        return next(self.mementos(), None)
 
     def as_of(self, time: int) -> Memento | None:
-        within = replace(self.asked.all_time, until=time)
-        return next(self.reader.archive.index.mementos(self.url, within, descending=True), None)
+        return next(self.mementos(until=time, descending=True), None)
 
     def after(self, memento: Memento) -> Memento | None:
-        within = replace(self.asked.all_time, since=memento.time + 1)
-        return next(self.reader.archive.index.mementos(self.url, within), None)
+        return next(self.mementos(since=memento.time + 1), None)
 
 
 def _link_header(links: list[str]) -> str:
@@ -120,7 +122,7 @@ def timemap(request: web.Request, reader: Reader, asked: Asked) -> web.Response:
     first, last = line.first(), line.as_of(END)
     if not first or not last:
         return not_stored(request, url)
-    mementos = reader.archive.index.mementos(url, replace(asked.all_time, until=last.time))
+    mementos = line.mementos(until=last.time)
 
     def lines() -> Iterator[str]:
         span = f'from="{http_date(first.time)}"; until="{http_date(last.time)}"'

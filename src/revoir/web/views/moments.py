@@ -7,10 +7,11 @@ from aiohttp import web
 from revoir.model.errors import BadInputError
 from revoir.model.key_ranges import Extent, key_ranges
 from revoir.model.moments import LATEST, SECOND, Clock, Moment, exact_stamp, human_time, now, parse_moment
-from revoir.model.stored import StoredExchange, StoredVisit
+from revoir.model.stored import StoredExchange, StoredRendering, StoredVisit
 from revoir.model.urls import is_web, page_url, without_fragment
 from revoir.model.values import Kind, Request
 from revoir.replay.resolver import redirect_target
+from revoir.replay.states import time_of
 from revoir.web import addresses, policies
 from revoir.web.asked import TIMEMAP, Asked
 from revoir.web.batches import BATCHES, Step, Steps
@@ -98,9 +99,10 @@ def _viewer(request: web.Request, reader: Reader, asked: Asked, when: str) -> we
     url = asked.url(reader)
     moment = _moment(reader, asked, when, url)
     if visit := reader.resolver.page(page_url(url), moment):
-        rendering = reader.resolver.rendering(visit, LATEST if when == "first" else moment)
-        response = viewer_response(request, Scope.of_visit(reader.archive, visit), rendering)
-        return as_memento(response, request, asked, visit.url, _visit_time(reader, visit, asked.clock))
+        moment = LATEST if when == "first" else moment
+        rendering = reader.resolver.rendering(visit, moment)
+        response = viewer_response(request, Scope.of_visit(reader.archive, visit), rendering, moment)
+        return as_memento(response, request, asked, visit.url, _visit_time(reader, visit, rendering, asked.clock))
     resolution = None if "#" in page_url(url) else reader.resolver.follow(Request(without_fragment(url)), moment)
     if resolution is None:
         return _absent(request, reader, asked, url)
@@ -124,8 +126,10 @@ def _dated(response: web.Response, request: web.Request, asked: Asked, exchange:
     return as_memento(response, request, asked, exchange.url, time)
 
 
-def _visit_time(reader: Reader, visit: StoredVisit, clock: Clock) -> int:
-    source = reader.resolver.source(visit) if clock is Clock.PUBLISHED else None
+def _visit_time(reader: Reader, visit: StoredVisit, state: StoredRendering | None, clock: Clock) -> int:
+    if clock is Clock.SEEN:
+        return time_of(reader.archive.visits.states, visit, state)
+    source = reader.resolver.source(visit)
     return source.published if source else visit.started
 
 

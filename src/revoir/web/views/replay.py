@@ -53,9 +53,8 @@ def chosen_rendering(scope: Scope, shown: str | None) -> StoredRendering | None:
         raise NotStoredError("The archive holds no such visit.")
     if shown == addresses.SOURCE:
         return None
-    renderings = scope.archive.visits.renderings(scope.visit.id)
-    # While a page is open in the browser, each of its renderings gives way to the next.
-    named = next((rendering for rendering in renderings if str(rendering.id) == shown), None)
+    is_id = re.fullmatch(addresses.ID, shown or "", re.ASCII)
+    named = scope.archive.visits.states.get(scope.visit.id, int(shown or 0)) if is_id else None
     return named or scope.resolver.rendering(scope.visit)
 
 

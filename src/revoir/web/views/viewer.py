@@ -1,12 +1,17 @@
 """The viewer: a slim bar above a visit's rendering or source."""
 
 from contextlib import suppress
+from dataclasses import dataclass
+from typing import Self
 
 from aiohttp import web
 
+from revoir.archive.renderings.reading import Renderings
 from revoir.model.errors import BadInputError
+from revoir.model.moments import BEGINNING, END, LATEST, Clock, Moment, parse_moment, to_datetime
 from revoir.model.stored import StoredRendering
 from revoir.replay.rewrite.document import Document
+from revoir.replay.states import doubt_about
 from revoir.web import addresses
 from revoir.web.addresses import ID, SOURCE
 from revoir.web.documents import Markup
@@ -20,6 +25,29 @@ from revoir.web.views.replay import chosen_rendering, page_response
 routes = web.RouteTableDef()
 
 _VISIT = f"/visits/{{visit:{ID}}}"
+_LISTED_AROUND = 3
+
+
+@dataclass(frozen=True, slots=True)
+class _Steps:
+    """The states that the bar leads to, by their numbers: the first, the last, and those near the one shown."""
+
+    number: int  # 0 for the source.
+    total: int
+    listed: dict[int, StoredRendering]
+
+    @classmethod
+    def around(cls, states: Renderings, visit_id: int, shown: StoredRendering | None) -> Self:
+        time = shown.taken if shown else BEGINNING
+        number, total = states.count(visit_id, time), states.count(visit_id, END)
+        listed = {number - back: one for back, one in enumerate(states.up_to(visit_id, time, _LISTED_AROUND + 1))}
+        listed |= dict(enumerate(states.since(visit_id, time + 1, _LISTED_AROUND), number + 1))
+        listed |= dict(enumerate(states.since(visit_id, BEGINNING, 1), 1))
+        listed |= dict(enumerate(states.up_to(visit_id, END, 1), total))
+        return cls(number, total, dict(sorted(listed.items())))
+
+    def clock(self, number: int) -> str:
+        return f"{to_datetime(self.listed[number].taken).astimezone():%H:%M:%S}"
 
 
 @routes.get(_VISIT)
@@ -28,10 +56,13 @@ _VISIT = f"/visits/{{visit:{ID}}}"
 @view
 def visit(request: web.Request, reader: Reader) -> web.Response:
     scope, shown = _scope(request, reader), request.match_info.get("shown")
+    if scope.visit and shown is None and (at := request.query.get("at")):
+        moment = parse_moment(at, Clock.SEEN)
+        return viewer_response(request, scope, scope.resolver.rendering(scope.visit, moment), moment)
     rendering = chosen_rendering(scope, shown)
     if shown not in (None, SOURCE, rendering and str(rendering.id)):
         action = ("Open the visit", addresses.visit(int(scope.name)))
-        return notice(request, 404, "No such rendering", "A later one may have taken its place.", action)
+        return notice(request, 404, "No such rendering", "It may have been forgotten.", action)
     return viewer_response(request, scope, rendering)
 
 
@@ -51,8 +82,10 @@ def dropped_text(request: web.Request, reader: Reader) -> web.Response:
     return render(request, "dropped_text.html", visit=visit, dropped=reader.archive.visits.dropped_text(visit.id))
 
 
-def viewer_response(request: web.Request, scope: Scope, rendering: StoredRendering | None) -> web.Response:
-    """The bar is for people: other clients get the page itself."""
+def viewer_response(
+    request: web.Request, scope: Scope, rendering: StoredRendering | None, moment: Moment = LATEST
+) -> web.Response:
+    """The bar is for people: other clients get the page itself. `moment` is the one that was asked for."""
     if not is_navigation(request):
         return page_response(request, scope, rendering)
     visit, visits = scope.visit, scope.archive.visits
@@ -78,7 +111,8 @@ def viewer_response(request: web.Request, scope: Scope, rendering: StoredRenderi
         problem=source and source.problem,
         previous=previous,
         following=following,
-        renderings=visits.renderings(visit.id),
+        steps=_Steps.around(visits.states, visit.id, rendering),
+        doubt=doubt_about(visits.states, visit, moment),
         has_dropped_text=bool(visits.dropped_text(visit.id)),
         gaps=_gaps(scope, documents, recent),
     )
@@ -106,4 +140,6 @@ def _gaps(scope: Scope, documents: list[Document], recent: Recent) -> list[Gap]:
     found = find_gaps(scope, {url for document in documents for url in document.needed}, recent)
     if any(document.is_truncated for document in documents):
         found.insert(0, Gap("incomplete", scope.visit.url, "The page was so large that its rendering was cut short."))
+    if any(document.has_paused_parts for document in documents):
+        found.insert(0, Gap("incomplete", scope.visit.url, "What came while recording was paused is left out."))
     return found

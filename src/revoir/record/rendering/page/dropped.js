@@ -30,6 +30,7 @@ function blockText(block) {
     if (!node) continue;
     resume.push(nextOf(node));
     if (isText(node)) text += node.data.slice(0, BLOCK_CHARACTERS);
+    else if (isInEditor(node)) continue;
     else if (isElement(node) && INLINE.has(nameOf(node)) && firstChildOf(node)) resume.push(firstChildOf(node));
     else if (isElement(node)) text += " ";
   }
@@ -62,8 +63,7 @@ class DroppedText {
     for (const { target, isIntersecting } of entries) {
       if (!isIntersecting || !this.waiting.has(target)) continue;
       const isShown = !isConnected(target) || isVisible(target, { visibilityProperty: true });
-      // What the user types and then deletes is a draft, not something the page dropped.
-      if (isShown && !matches(target, ":read-write")) setBounded(this.seen, target, this.waiting.get(target));
+      if (isShown) setBounded(this.seen, target, this.waiting.get(target));
       this.forget(target);
     }
   }
@@ -116,7 +116,9 @@ class DroppedText {
   }
 
   read(block, mayEvict) {
-    const text = UNSHOWN.has(nameOf(block)) ? "" : blockText(block);
+    let text = UNSHOWN.has(nameOf(block)) ? "" : blockText(block);
+    // What the user types and then deletes is a draft, not something the page dropped.
+    if (text && (matches(block, ":read-write") || drafts.current?.isEchoedBy(text))) text = "";
     const before = this.seen.get(block) ?? this.unwatched.get(block);
     if (text === (before ?? this.waiting.get(block) ?? "")) return;
     const hasGrown = text.startsWith(`${before} `) || (text.startsWith(before) && !/\d$/.test(before));

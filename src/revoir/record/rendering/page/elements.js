@@ -30,6 +30,21 @@ function describeInput(input, attributes) {
   else if (input.value || attributes.has("value")) attributes.set("value", input.value);
 }
 
+const isTextField = (node) =>
+  node instanceof HTMLTextAreaElement || (node instanceof HTMLInputElement && !UNTYPED.has(node.type));
+const fieldText = (field) => (secretFields.has(field) ? "" : isTextField(field) ? field.value : field.textContent);
+const isInEditor = (node) => (isElement(node) ? node : parentOf(node))?.isContentEditable === true;
+
+/** Whether the text in an input, a textarea or an editable element may be something that the user can still delete. */
+function holdsDraft(element, attributes) {
+  if (isTextField(element)) {
+    if (drafts.isSupplied(element, element.value === element.defaultValue) || !element.value) return false;
+    return !(element.readOnly || element.disabled) || drafts.wasTypedIn(element);
+  }
+  const mayBeEditor = attributes.has("contenteditable") || element === document.body;
+  return mayBeEditor && isInEditor(element) && !drafts.isSupplied(element, true);
+}
+
 function describeOption(option, attributes) {
   const select = option.closest("select");
   setFlag(attributes, "selected", option.selected && !(select && secretFields.has(select)));

@@ -4,6 +4,7 @@ const FRAMES = words("iframe frame object embed");
 const HEAD_CONTENT = words("title meta link style");
 const LAYOUT_ATTRIBUTES = words("id class style width height frameborder scrolling align hidden slot noresize");
 const FROZEN_ELEMENTS = 2000;
+const SLICE_ELEMENTS = 1500;
 
 class Serialiser {
   parts = [];
@@ -13,7 +14,10 @@ class Serialiser {
   frozen = 0;
   closedRoots = 0;
   truncated = false;
-  passages = [];
+  hasDrafts = false;
+  frames = 0;
+  unsteady = 0; // Counts what can change with no mutation. An element that holds any of it is not cached.
+  leftovers = []; // Where to go on, if the slice was too short. The parts are then of no use.
   masks = [];
   canvases = []; // The picture of each that is shown; null if only the screen has it.
   animated = new Map();
@@ -23,11 +27,26 @@ class Serialiser {
   unknownSheets = new Set();
   adoptedText = new Map();
 
-  /** `hurried` means that the user is waiting to leave. `onRoot` hears of every shadow root. */
-  constructor(hurried, onRoot) {
+  /** `hurried` means that there may be no second look, `thorough` that style sheets are compared rule by rule.
+   *  `onRoot` hears of every shadow root. */
+  constructor({ hurried, thorough, sliced }, onRoot) {
     this.hurried = hurried;
+    this.thorough = thorough;
+    this.slice = sliced ? SLICE_ELEMENTS : Infinity;
     this.onRoot = onRoot;
-    this.deadline = performance.now() + (hurried ? 2 * limits.leavingMilliseconds : limits.milliseconds);
+    this.deadline = performance.now() + limits.pictureMilliseconds;
+  }
+
+  /** Fills the cache for one more slice. Returns whether that was the last. */
+  goOn() {
+    this.slice = SLICE_ELEMENTS;
+    cache.refresh();
+    while (this.leftovers.length && this.slice > 0) {
+      const [node, place] = this.leftovers.pop();
+      if (isConnected(node)) this.siblings(node, place);
+    }
+    [this.parts, this.html] = [[], ""];
+    return !this.leftovers.length;
   }
 
   write(html) {
@@ -38,6 +57,19 @@ class Serialiser {
   hole(description) {
     this.parts.push(this.html, description);
     this.html = "";
+    this.unsteady++;
+  }
+
+  /** What `write` adds is only for a visit's last state. */
+  draft(write) {
+    this.hasDrafts = true;
+    this.hole({ kind: "draft" });
+    write();
+    this.hole({ kind: "end" });
+  }
+
+  mask(element) {
+    if (this.thorough) this.masks.push(contentBox(element));
   }
 
   /** Whether there is room for this many more characters. One oversized value does not cost the rest of the page. */
@@ -48,18 +80,17 @@ class Serialiser {
   }
 
   isSpent() {
-    if (++this.nodes % 64 === 0 && performance.now() > this.deadline) this.nodes = Infinity;
-    this.truncated ||= this.nodes > limits.nodes;
+    this.truncated ||= ++this.nodes > limits.nodes;
     return this.nodes > limits.nodes || !this.fits(1);
   }
 
   document() {
     const root = document.documentElement;
     const isHtml = htmlName(root) === "html";
-    const place = { tag: "html", open: 0, depth: 0, foreign: null, frozen: false, root: document };
+    const place = { tag: "html", open: 0, depth: 0, foreign: null, frozen: false, root: document, stamp: 0, echo: null };
+    place.stamp = cache.stampFor(root, 0);
     const attributes = isHtml ? keptAttributes(root) : new Map([["style", "height:100%"]]);
-    animatedProperties(document, this.animated);
-    statesIn(document, this.states);
+    this.findStates(document);
     this.head(isHtml ? document.head : null, place);
     if (isHtml) this.bodyOf(root, place);
     else this.drawing(root, place);
@@ -69,6 +100,16 @@ class Serialiser {
     setFlag(attributes, "data-revoir-truncated", this.truncated);
     const start = `${doctype()}<html${attributesHtml(attributes)}><head>`;
     return [start, { kind: "base" }, ...this.parts, `${this.html}</html>`];
+  }
+
+  findStates(root) {
+    const [animated, states] = [new Map(), new Map()];
+    animatedProperties(root, animated);
+    statesIn(root, states);
+    for (const [element, properties] of animated) this.animated.set(element, properties);
+    for (const [element, names] of states) this.states.set(element, names);
+    for (const element of [...animated.keys(), ...states.keys()]) cache.touch(element);
+    cache.refresh();
   }
 
   head(head, place) {
@@ -118,9 +159,48 @@ class Serialiser {
   }
 
   children(parent, place) {
-    for (let child = firstChildOf(parent); child && !this.isSpent(); child = nextOf(child)) {
-      if (isElement(child)) this.element(child, place);
-      else if (isText(child)) this.text(child.data);
+    this.siblings(firstChildOf(parent), place);
+  }
+
+  siblings(first, place) {
+    for (let child = first; child && !this.isSpent(); child = nextOf(child)) {
+      if (this.slice <= 0) {
+        this.leftovers.push([child, place]);
+        this.unsteady++;
+        return;
+      }
+      if (isElement(child)) this.cached(child, place);
+      else if (isText(child)) this.textNode(child, place);
+    }
+  }
+
+  cached(element, place) {
+    if (place.frozen || place.isDraft) return this.element(element, place);
+    const stamp = cache.stampFor(element, place.stamp);
+    const known = cache.get(element, stamp);
+    if (known && this.characters + known.html.length <= limits.characters) {
+      this.nodes += known.nodes;
+      return this.write(known.html);
+    }
+    const { html: before, nodes, unsteady } = this;
+    const holeAt = this.parts.length;
+    this.html = "";
+    this.element(element, place);
+    if (unsteady === this.unsteady && !this.truncated) {
+      cache.set(element, this.html, this.nodes - nodes);
+      this.slice--;
+    }
+    if (this.parts.length > holeAt) this.parts[holeAt] = before + this.parts[holeAt];
+    else this.html = before + this.html;
+  }
+
+  textNode(node, place) {
+    const echoed = !place.isDraft && !secretValues.has(node.data) && drafts.echoedBy(node, place.echo);
+    if (!echoed) return this.text(node.data);
+    if (isElement(parentOf(node))) this.mask(parentOf(node));
+    for (const { piece, isDraft } of echoed.split(node.data)) {
+      if (isDraft) this.draft(() => this.text(piece));
+      else this.text(piece);
     }
   }
 
@@ -128,7 +208,6 @@ class Serialiser {
     if (secretValues.has(text)) return;
     if (!this.fits(text.length)) text = text.slice(0, Math.max(0, limits.characters - this.characters));
     this.write(escapeText(text));
-    if (/\S/.test(text)) this.passages.push(text);
   }
 
   /** Below the depth that parsers accept, only the text is kept. */
@@ -136,7 +215,8 @@ class Serialiser {
     this.truncated = true;
     const walker = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
     while (walker.nextNode() && !this.isSpent()) {
-      if (!UNSHOWN.has(nameOf(parentOf(walker.currentNode)))) this.text(walker.currentNode.data);
+      const node = walker.currentNode;
+      if (!UNSHOWN.has(nameOf(parentOf(node))) && !isInEditor(node)) this.text(node.data);
     }
   }
 
@@ -144,6 +224,7 @@ class Serialiser {
     if (!fitsNamespace(element, place)) return;
     const name = nameOf(element);
     const isHtml = namespaceOf(element) === HTML;
+    if (isUnsteady(element, name)) this.unsteady++;
     if (isHtml ? isInert(element, name) : name === "script") {
       if (!place.foreign) this.write("<template></template>"); // Selectors count siblings.
     } else if (place.depth >= limits.depth) this.flattened(element);
@@ -161,6 +242,8 @@ class Serialiser {
     if (this.animated.has(element)) addStyle(attributes, frozenStyle(element, this.animated.get(element)));
     for (const state of this.states.get(element) ?? []) attributes.set(`data-revoir-${state}`, "");
     if (this.slotNames.has(element)) attributes.set(...this.slotNames.get(element));
+    const isMarked = this.animated.has(element) || this.states.has(element) || this.slotNames.has(element);
+    if (left || top || isMarked) this.unsteady++;
     return attributes;
   }
 
@@ -168,10 +251,17 @@ class Serialiser {
     return rawCss(withoutBlobs(text, this.unknownBlobs));
   }
 
-  startTag(tag, attributes) {
-    if (attributes.has("style")) attributes.set("style", withoutBlobs(attributes.get("style"), this.unknownBlobs));
+  startTag(tag, attributes, isDraft = false) {
+    if (attributes.get("style")?.includes("blob:")) {
+      attributes.set("style", withoutBlobs(attributes.get("style"), this.unknownBlobs));
+      this.unsteady++;
+    }
     for (const [name, value] of attributes) if (!this.fits(value.length)) attributes.delete(name);
-    this.write(`<${tag}${attributesHtml(attributes)}>`);
+    const value = isDraft && attributes.get("value");
+    if (value) attributes.delete("value");
+    this.write(`<${tag}${attributesHtml(attributes)}`);
+    if (value) this.draft(() => this.write(attributesHtml([["value", value]])));
+    this.write(">");
   }
 
   ordinary(element, name, isHtml, place) {
@@ -186,12 +276,20 @@ class Serialiser {
     else if (standsIn) addStyle(attributes, frozenStyle(element, ["display"]));
     if (isHtml) this.describe(element, name, attributes);
     else if (name === "image") describeSvgImage(attributes, this);
+    const echo = drafts.around(element, place.echo);
+    drafts.blankCopies(element, attributes, echo);
+    const isDraft = isHtml && !place.isDraft && holdsDraft(element, attributes);
+    if (isDraft) this.mask(element);
+    if (frozen || attributes.has("contenteditable")) this.unsteady++;
     if (fenced) this.write(FENCE[0]);
-    this.startTag(tag, attributes);
+    this.startTag(tag, attributes, isDraft);
     if (!isHtml || !VOID.has(tag)) {
       const open = isHtml ? openInside(tag, fenced ? place.open & IN_FORM : place.open) : place.open;
       const foreign = isHtml || standsIn || HOLDS_HTML.has(name) ? null : namespaceOf(element);
-      this.content(element, { tag, open, depth: place.depth + 1 + fenced, foreign, frozen, root: place.root });
+      const [depth, stamp] = [place.depth + 1 + fenced, cache.stampFor(element, place.stamp)];
+      const inside = { tag, open, depth, foreign, frozen, root: place.root, stamp, echo, isDraft: isDraft || place.isDraft };
+      if (isDraft) this.draft(() => this.content(element, inside));
+      else this.content(element, inside);
       this.write(`</${tag}>`);
     }
     if (fenced) this.write(FENCE[1]);
@@ -202,14 +300,18 @@ class Serialiser {
     const showsSecret = FIELDS.has(name) && isSecret(element) && !/password|hidden/.test(element.type);
     if (showsSecret && (element.value || attributes.has("data-revoir-focus"))) this.masks.push(contentBox(element));
     if (name === "video" && element.srcObject) this.masks.push(contentBox(element));
-    if (name.includes("-") && !matches(element, ":defined")) attributes.set("data-revoir-undefined", "");
+    if (name.includes("-") && !matches(element, ":defined")) {
+      attributes.set("data-revoir-undefined", "");
+      this.unsteady++;
+    }
   }
 
   content(element, place) {
     const root = shadowRootOf(element);
     if (root) this.shadow(root, place);
     if (element instanceof HTMLTextAreaElement) {
-      if (!isSecret(element) && this.fits(element.value.length)) this.write(`\n${escapeText(element.value)}`);
+      const isKept = element.value && !isSecret(element) && this.fits(element.value.length);
+      if (isKept) this.write(`\n${escapeText(element.value)}`);
       return;
     }
     if (element instanceof HTMLTitleElement) return this.text(element.text);
@@ -221,8 +323,8 @@ class Serialiser {
   shadow(root, place) {
     this.onRoot(root);
     this.closedRoots += root.mode === "closed";
-    animatedProperties(root, this.animated);
-    statesIn(root, this.states);
+    this.unsteady++;
+    this.findStates(root);
     if (root.slotAssignment === "manual") this.nameSlots(root);
     this.write('<template shadowrootmode="open">');
     this.children(root, { ...place, tag: "template", open: place.open & IN_FORM, depth: place.depth + 1, root });
@@ -235,13 +337,15 @@ class Serialiser {
     root.querySelectorAll("slot").forEach((slot, at) => {
       this.slotNames.set(slot, ["name", `revoir-${at}`]);
       for (const element of slot.assignedElements()) this.slotNames.set(element, ["slot", `revoir-${at}`]);
+      for (const element of [slot, ...slot.assignedElements()]) cache.touch(element);
     });
+    cache.refresh();
   }
 
   style(element, place) {
     const { sheet, textContent: source } = element;
     const isOn = sheet && !sheet.disabled;
-    const css = !isOn ? "" : wasEdited(sheet, source, this.hurried) ? sheetText(sheet, place.root) : source;
+    const css = !isOn ? "" : wasEdited(sheet, source, !this.thorough) ? sheetText(sheet, place.root) : source;
     this.startTag("style", keptAttributes(element));
     const text = place.foreign ? escapeText(css) : this.css(css);
     if (this.fits(text.length)) this.write(text);
@@ -253,7 +357,7 @@ class Serialiser {
     const attributes = keptAttributes(element);
     const isLocal = sheet.href?.startsWith("blob:") && rulesOf(sheet);
     if (sheet.disabled) this.write("<template></template>");
-    else if (isLocal || wasEdited(sheet, undefined, this.hurried)) {
+    else if (isLocal || wasEdited(sheet, undefined, !this.thorough)) {
       const css = this.css(sheetText(sheet, place.root));
       if (this.fits(css.length)) this.write(`<style media="${escapeValue(sheet.media.mediaText)}">${css}</style>`);
     } else {
@@ -268,6 +372,7 @@ class Serialiser {
   canvas(canvas) {
     const attributes = this.attributes(canvas);
     const isShown = isVisible(canvas) && performance.now() < this.deadline;
+    this.truncated ||= isVisible(canvas) && !isShown;
     const picture = isShown ? pictureOf(canvas, canvas.width, canvas.height) : null;
     attributes.delete("src");
     addStyle(attributes, `${frozenStyle(canvas)};${usedSize(canvas)}`);
@@ -290,6 +395,7 @@ class Serialiser {
     // Frames of a pixel or less only track and relay.
     if (box[2] > 1 && box[3] > 1 && this.fits(naming.length)) {
       this.characters += naming.length;
+      this.truncated ||= ++this.frames > limits.frames;
       this.hole({ kind: "frame", serial: noteFrame(element), url, naming, box });
     }
     this.write(">");
@@ -298,6 +404,11 @@ class Serialiser {
     if (!VOID.has(name)) this.write(`</${name}>`);
   }
 }
+
+const UNSTEADY = words("style link canvas image title iframe frame object embed input textarea select option img video audio");
+
+/** Whether its markup can change with no mutation. An empty div may yet be given a shadow root. */
+const isUnsteady = (element, name) => UNSTEADY.has(name) || (name === "div" && !firstChildOf(element));
 
 function doctype() {
   if (document.compatMode === "BackCompat") return "";

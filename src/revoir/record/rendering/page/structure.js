@@ -44,14 +44,17 @@ function needsFence(tag, parentTag, open) {
 }
 
 function survivesAsTable(element) {
+  if (cache.soundTables.has(element)) return true;
   const allowed = TABLE_CHILDREN.get(nameOf(element));
-  return childrenOf(element).every((child) => {
+  const survives = childrenOf(element).every((child) => {
     if (!isElement(child)) return !isText(child) || !/[^ \t\r\n]/.test(child.data);
     const name = htmlName(child);
     if (allowed.has(name)) return !TABLE_CHILDREN.has(name) || survivesAsTable(child);
     // The parser itself leaves empty forms and hidden inputs in tables.
     return ALLOWED_IN_TABLES.has(name) || (name === "form" && !firstChildOf(child)) || matches(child, "[type=hidden]");
   });
+  if (survives) cache.soundTables.add(element);
+  return survives;
 }
 
 function needsStandIn(element, name, parentTag, open) {

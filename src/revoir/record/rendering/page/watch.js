@@ -1,11 +1,18 @@
-// Tells Python when the document changes or is left, and answers its calls. `key` names the frame and the visit.
+// Sends Python each state of the document, and answers its calls. `key` names the frame and the visit.
 
-const USER_EVENTS = ["input", "change", "pointerup", "keyup", "wheel"];
+const TYPING_EVENTS = ["keydown", "keypress", "keyup", "beforeinput", "input"];
 const PAGE_EVENTS = ["load", "scroll", "toggle", "transitionend", "animationend"];
+const MODIFIERS = words("Shift Control Alt AltGraph Meta CapsLock");
+const COMMAND_KEYS = /^(Enter|Escape|Tab|F\d+)$/;
 const COLLECT_MILLISECONDS = 500;
-const SMALL_CHARACTERS = 50000;
 const FOLLOW_UPS = 3;
 const CHEAP_MILLISECONDS = 30;
+const SMALL_NODES = 3000;
+const WATCHED_ATTRIBUTE_CHANGES = 20000;
+const REPORT_MILLISECONDS = 200;
+const LATE_MILLISECONDS = 1500;
+const PRESENCE_MILLISECONDS = 30000;
+const AFTER_KEY_MILLISECONDS = 500;
 const REMEMBERED_BLOBS = 200;
 const ROUTE_MILLISECONDS = 1500;
 const MOVING_MILLISECONDS = 2500;
@@ -14,43 +21,85 @@ const SWAP_MILLISECONDS = 100;
 const SWAP_CHARACTERS = 100;
 
 let key = null;
-let changed = true;
-let reported = { page: false, user: false };
-let cost = 0;
-let canvases = [];
+let changed = true; // In any way, even by scrolling.
+let changedAt = Date.now(); // Since when the page has been as it is.
+let staleAt = null; // When it stopped being as in the last snapshot.
+let isTypedOver = false;
+let changedUnseen = false;
+let keyEvent = null;
+let reportedAt = -Infinity;
+let presentAt = -Infinity;
+let hasReportedAct = false;
+let attributeChanges = 0;
+let latest = { cost: 0, nodes: 0, hasDrafts: false, canvases: [], secretValues };
+let warming = null;
 let followUps = 0;
-let isCostly = false;
 let leftAt = -Infinity;
 let moves = [];
+let movedAt = 0;
 let removal = { at: -Infinity, characters: 0 };
 let isFirstScan = true;
 let unknownSheets = new Set();
+let due = { at: Infinity, timer: 0 };
 let workTimer = 0;
 let collectTimer = 0;
 
 const watchedRoots = new WeakSet();
+const cache = new MarkupCache(parentOf);
+const drafts = new Drafts(fieldText, parentOf);
+const pace = new Pace();
 const dropped = new DroppedText(watch);
 const observer = new MutationObserver(mutated);
 const typeObserver = new MutationObserver(retyped);
-// Animations change attributes without end. The first change says all we need, so this rests until the next snapshot.
-const attributeObserver = new MutationObserver(() => {
-  attributeObserver.disconnect();
-  noteChange("page");
-});
+const attributeObserver = new MutationObserver(attributesChanged);
 const isHidden = () => document.visibilityState === "hidden";
 const SHOWN_BY_BROWSER = /^(application\/pdf|audio\/|video\/|image\/(?!svg))/;
 const hasDom = () => document.documentElement && !SHOWN_BY_BROWSER.test(document.contentType);
 
 function send(message) {
-  if (key !== null) revoirRendering(JSON.stringify({ key, url: location.href, ...message }));
+  if (key !== null) revoirRendering(JSON.stringify({ key, url: location.href, born: performance.timeOrigin, ...message }));
 }
 
-function noteChange(cause) {
+/** `kind` is "content" or "look", which make a state, or "typing", which does not. */
+function noteChange(kind) {
   changed = true;
-  if (cause === "user") followUps = 0;
-  if (reported[cause] || isHidden()) return;
-  reported[cause] = true;
-  send({ type: "changed", byUser: cause === "user" });
+  changedAt = Date.now();
+  changedUnseen ||= isHidden();
+  if (isHidden()) return;
+  if (kind === "typing") isTypedOver = true;
+  else {
+    staleAt ??= changedAt;
+    pace.changed(kind);
+    schedule();
+  }
+  const now = performance.now();
+  if (now - reportedAt < REPORT_MILLISECONDS) return;
+  reportedAt = now;
+  send({ type: "changed", staleAt, isLate: kind === "content" && pace.dueAt - now > LATE_MILLISECONDS });
+}
+
+function schedule() {
+  if (pace.dueAt >= due.at) return;
+  clearTimeout(due.timer);
+  due = { at: pace.dueAt, timer: setTimeout(whenDue, pace.dueAt - performance.now()) };
+}
+
+function whenDue() {
+  if (pace.dueAt > performance.now() + 1) return reschedule();
+  due.at = -Infinity;
+  // After the paint, which then does not wait for us. A frame that is out of view is never painted.
+  if (window === top) requestAnimationFrame(() => setTimeout(keepInSlices));
+  else keepInSlices();
+}
+
+function reschedule() {
+  due.at = Infinity;
+  schedule();
+}
+
+function keepInSlices() {
+  if (pace.waiting && !isHidden() && !snapshot({ sliced: true })) setTimeout(keepInSlices);
+  else reschedule();
 }
 
 function noteRemoval(nodes) {
@@ -68,17 +117,44 @@ function retyped(records) {
 function catchUp() {
   retyped(typeObserver.takeRecords());
   mutated(observer.takeRecords());
-  changed ||= attributeObserver.takeRecords().length > 0;
+  attributesChanged(attributeObserver.takeRecords());
+}
+
+const isInKeyHandler = () => drafts.isTyping && Boolean(keyEvent?.eventPhase);
+
+/** Whether a change only shows the draft again, as a preview does that waits for a gap in the typing. */
+function isEcho({ type, target, addedNodes }) {
+  if (!drafts.isTyping) return false;
+  const text = type === "childList" ? [...addedNodes].map((node) => node.textContent).join(" ") : target.data;
+  if (!text) return performance.now() - keyEvent.timeStamp < AFTER_KEY_MILLISECONDS;
+  const draft = drafts.current;
+  return Boolean(draft) && text.length < 2 * draft.text.length + SWAP_CHARACTERS && draft.isEchoedBy(text);
 }
 
 function mutated(records) {
   if (!records.length || key === null) return;
   for (const record of records) {
+    cache.notice(record);
     dropped.notice(record);
     if (record.type === "childList") noteRemoval(record.removedNodes);
   }
-  noteChange("page");
+  const outside = records.filter((record) => !isInEditor(record.target));
+  for (const record of outside) drafts.notice(record);
+  noteChange(isInKeyHandler() || outside.every(isEcho) ? "typing" : "content");
   readBlocks();
+}
+
+function attributesChanged(records) {
+  if (!records.length) return;
+  for (const record of records) {
+    cache.notice(record);
+    drafts.notice(record);
+  }
+  // Some animations change thousands in each frame. Hearing of them all would cost more than starting afresh.
+  attributeChanges += records.length;
+  if (attributeChanges > WATCHED_ATTRIBUTE_CHANGES) attributeObserver.disconnect();
+  const followsKey = drafts.isTyping && performance.now() - keyEvent.timeStamp < AFTER_KEY_MILLISECONDS;
+  noteChange(followsKey ? "typing" : "look");
 }
 
 function readBlocks() {
@@ -95,26 +171,97 @@ function sendDropped() {
   if (lines.length) send({ type: "dropped", lines });
 }
 
-function usedByUser(event) {
+function present() {
+  pace.present();
+  schedule();
+  if (performance.now() - presentAt < PRESENCE_MILLISECONDS) return;
+  presentAt = performance.now();
+  send({ type: "present" });
+}
+
+function acted() {
+  present();
+  followUps = 0;
+  if (!hasReportedAct) send({ type: "acted" });
+  hasReportedAct = true;
+}
+
+/** Before the page hears of a click or a command, which may take away what is on the screen. */
+function commanded(submits = false) {
+  if (key === null) return;
+  catchUp();
+  if (pace.waiting && (pace.isPrompted || latest.cost < CHEAP_MILLISECONDS)) snapshot({ hurried: true });
+  pace.commanded();
+  drafts.commanded(submits);
+  acted();
+}
+
+/** Drawing on a canvas, and ticking a box by script, fire no event. */
+function lookAfterCommand() {
+  if (!isTypedOver && (latest.canvases.length || latest.cost < CHEAP_MILLISECONDS)) noteChange("look");
+}
+
+function isTyping(event, target) {
+  if (event instanceof KeyboardEvent) {
+    const isShortcut = (event.ctrlKey && !event.altKey) || event.metaKey || COMMAND_KEYS.test(event.key);
+    return !isShortcut && (isTextField(target) || isInEditor(target));
+  }
+  // Whether Enter sends a message or starts a line is known only once the line is there.
+  if (event.type === "beforeinput" && /^insert(Paragraph|LineBreak)$/.test(event.inputType)) return false;
+  return Boolean(event.inputType) || isTextField(target) || isInEditor(target);
+}
+
+function keyed(event) {
   const [target] = event.composedPath();
+  if (MODIFIERS.has(event.key) || !(target instanceof Element)) return;
   if (target instanceof HTMLInputElement) isSecret(target, event.type === "input");
-  noteChange(event.isTrusted ? "user" : "page");
+  if (!isTyping(event, target)) {
+    if (event.type === "keydown" && !event.repeat) commanded(event.key === "Enter" && target instanceof HTMLInputElement);
+    else if (event.type === "keyup" && !isTextField(target) && !isInEditor(target)) lookAfterCommand();
+    return;
+  }
+  if (event.type === "keyup" && !drafts.isTyping) return;
+  // What a command or the page has just shown is kept before typing changes it.
+  if (event.type === "keydown" && pace.isPrompted && !drafts.isTyping) commanded();
+  keyEvent = event;
+  if (event instanceof KeyboardEvent) drafts.isTyping = true;
+  else {
+    drafts.typed(target, (event.type === "beforeinput" && !secretFields.has(target) && event.data) || "");
+    noteChange("typing");
+  }
+  acted();
+}
+
+function chosen(event) {
+  const [target] = event.composedPath();
+  if (isTextField(target)) return;
+  if (target instanceof HTMLSelectElement) commanded();
+  noteChange("content");
 }
 
 const isShownFrame = (element) => !isHidden() && isVisible(element);
 
 function changedByPage({ type, target }) {
-  if (type === "scroll") dropped.scrolledAt = performance.now();
+  changed = true;
+  cache.touch(target);
+  if (type === "scroll") {
+    dropped.scrolledAt = performance.now();
+    pace.scrolled();
+  }
   if (type === "load" && target instanceof HTMLElement && FRAMES.has(nameOf(target)) && isShownFrame(target)) {
     forgetRemovedFrames();
     send({ type: "frame", serial: noteFrame(target) });
   }
-  noteChange("page");
+  if (type === "toggle" || (type === "load" && target instanceof HTMLLinkElement && target.sheet)) noteChange("look");
 }
 
-function listen(target) {
-  for (const type of USER_EVENTS) target.addEventListener(type, usedByUser, { capture: true, passive: true });
-  for (const type of PAGE_EVENTS) target.addEventListener(type, changedByPage, { capture: true, passive: true });
+const EAVESDROP = { capture: true, passive: true };
+
+function listen(root) {
+  const first = root === document ? window : root;
+  for (const type of TYPING_EVENTS) first.addEventListener(type, keyed, EAVESDROP);
+  first.addEventListener("change", chosen, EAVESDROP);
+  for (const type of PAGE_EVENTS) root.addEventListener(type, changedByPage, EAVESDROP);
 }
 
 function watch(root) {
@@ -127,58 +274,86 @@ function watch(root) {
   dropped.added.add(root);
 }
 
-/** Drawing fires no event, and charts animate into place. So look again, a few times, until the pixels rest. */
+/** Drawing fires no event, and charts animate into place. So look again, a few times, until the pixels rest.
+ *  Returns the size of the pictures that are new. */
 function followCanvases(pictures) {
-  const mayBeDrawing = pictures.some((picture, at) => picture === null || picture !== canvases[at]);
-  canvases = pictures;
-  if (mayBeDrawing && followUps++ < FOLLOW_UPS) setTimeout(() => noteChange("page"));
+  const fresh = pictures.filter((picture, at) => picture === null || picture !== latest.canvases[at]);
+  if (fresh.length && followUps++ < FOLLOW_UPS) send({ type: "drawing" });
+  return fresh.reduce((sum, picture) => sum + (picture?.length ?? 0), 0);
 }
 
-function snapshot(hurried) {
+/** Null if it was `sliced` and needs more slices. */
+function serialise(manner) {
+  for (const field of document.querySelectorAll("input[type=password]")) isSecret(field);
+  const wasUnwatched = attributeChanges > WATCHED_ATTRIBUTE_CHANGES || !watchedRoots.has(document);
+  if (wasUnwatched) changedAt = Date.now();
+  const isStale = wasUnwatched || secretValues !== latest.secretValues;
+  if (isStale || (manner.thorough && !warming && latest.nodes < SMALL_NODES)) cache.clear();
+  [attributeChanges, latest.secretValues] = [0, secretValues];
+  watch(document);
+  if (manner.sliced && warming && !warming.goOn()) return null;
+  drafts.refresh();
+  const serialiser = new Serialiser({ ...manner, sliced: manner.sliced && !warming }, watch);
+  const parts = hasDom() ? serialiser.document() : null;
+  warming = serialiser.leftovers.length ? serialiser : null;
+  return warming ? null : { serialiser, parts };
+}
+
+/** Sends the document as it is now. Returns what Python could add to it, or null if it needs more slices. */
+function snapshot(manner) {
   const started = performance.now();
   catchUp();
   sendDropped();
   forgetRemovedFrames();
-  for (const field of document.querySelectorAll("input[type=password]")) isSecret(field);
-  watch(document);
-  const serialiser = new Serialiser(hurried, watch);
-  const parts = hasDom() ? serialiser.document() : null;
+  const { serialiser, parts } = serialise(manner) ?? {};
+  if (!serialiser) return null;
   ({ unknownSheets } = serialiser);
-  changed = false;
-  reported = { page: false, user: false };
-  if (!hurried) followCanvases(serialiser.canvases);
-  cost = performance.now() - started;
-  // A small page that took long only met a busy moment.
-  isCostly = cost > limits.leavingMilliseconds && serialiser.characters > SMALL_CHARACTERS;
-  return {
-    url: location.href,
-    origin,
-    base: document.baseURI,
-    at: performance.timeOrigin + started,
-    width: innerWidth,
-    hidden: isHidden(),
-    moving: started - moves.at(-1) < MOVING_MILLISECONDS,
-    cost,
-    parts,
-    text: serialiser.passages.join("\n"),
-    masks: serialiser.masks,
+  const pictureCharacters = followCanvases(serialiser.canvases);
+  if (pictureCharacters && latest.canvases.length) changedAt = Date.now();
+  const lacks = {
     sheets: [...new Set([...unknownSheets].map((sheet) => sheet.href))],
     blobs: [...serialiser.unknownBlobs],
     closedRoots: serialiser.closedRoots,
-    truncated: serialiser.truncated,
+    isWhole: Boolean(parts) && !serialiser.truncated,
   };
+  send({
+    type: "snapshot",
+    isNews: Boolean(pace.waiting),
+    isPrompted: pace.isPrompted,
+    isAsked: Boolean(manner.thorough),
+    isLeaving: Boolean(manner.leaving),
+    staleAt,
+    snapshot: {
+      ...lacks,
+      origin,
+      base: document.baseURI,
+      since: changedAt,
+      at: Date.now(),
+      width: innerWidth,
+      hidden: isHidden(),
+      moving: started - moves.at(-1) < MOVING_MILLISECONDS,
+      parts,
+      masks: serialiser.masks,
+      truncated: serialiser.truncated,
+    },
+  });
+  const cost = performance.now() - started;
+  const { nodes, hasDrafts, canvases } = serialiser;
+  latest = { cost, nodes, hasDrafts, canvases, secretValues };
+  if (pace.waiting) pace.kept(cost, serialiser.characters, pictureCharacters);
+  [changed, staleAt, isTypedOver, hasReportedAct, reportedAt] = [false, null, false, false, -Infinity];
+  return lacks;
 }
 
-/** The user waits for this, so a costly page is left with its last rendering. */
+/** The page may stay after all, so Python holds this back until the visit is over. */
 function leave() {
   if (key === null) return;
   catchUp();
   sendDropped();
-  // Drawing on a canvas and editing the CSSOM fire no event, so some pages are taken even if they seem unchanged.
-  const isWorthALook = canvases.length > 0 || cost < CHEAP_MILLISECONDS;
-  const mayHaveChanged = changed || (isWorthALook && performance.now() - leftAt > 500);
-  if (!mayHaveChanged || isCostly) return;
-  send({ type: "leaving", snapshot: snapshot(true) });
+  // Drawing on a canvas, editing the CSSOM and filling a field by script fire no event.
+  const isWorthALook = latest.hasDrafts || latest.canvases.length > 0 || latest.cost < CHEAP_MILLISECONDS;
+  if (!changed && !(isWorthALook && (hasReportedAct || performance.now() - leftAt > 500))) return;
+  snapshot({ hurried: true, leaving: true });
   leftAt = performance.now();
 }
 
@@ -198,6 +373,7 @@ function navigating({ destination, navigationType }) {
   if (!isSwapped && !isReplaced && moves.length < ROUTES_IN_BURST) leave();
   moves.push(now);
   if (isReplaced) return;
+  movedAt = isSwapped ? 0 : Date.now();
   sendDropped();
   // The old route's text is about to go, and was not dropped by the new one. What stays is looked at again.
   const blocks = dropped.forgetAll();
@@ -207,18 +383,30 @@ function navigating({ destination, navigationType }) {
   }, ROUTE_MILLISECONDS);
 }
 
+const pressed = () => commanded();
+
 function clicked(event) {
+  if (!event.isTrusted && (navigator.userActivation.isActive || latest.cost < CHEAP_MILLISECONDS)) commanded();
   const isLink = event.composedPath().some((node) => node instanceof HTMLAnchorElement);
-  if (isLink && changed && cost < CHEAP_MILLISECONDS) leave();
+  if (isLink && changed && latest.cost < CHEAP_MILLISECONDS) leave();
+  lookAfterCommand();
+}
+
+function resized() {
+  changed = true;
 }
 
 function shownOrHidden() {
-  if (!isHidden()) noteChange("user");
-  else if (changed) leave();
+  if (isHidden()) return void (changed && leave());
+  pace.commanded();
+  acted();
+  if (changedUnseen || pace.waiting) noteChange("content");
+  changedUnseen = false;
 }
 
 function watchParsed() {
   if (document.readyState === "loading") return;
+  if (!watchedRoots.has(document)) noteChange("content");
   watch(document);
   readBlocks();
 }
@@ -226,32 +414,43 @@ function watchParsed() {
 /** Adding a listener twice is harmless, and document.open() removes them all. */
 function listenForLeaving() {
   listen(document);
-  addEventListener("resize", usedByUser);
+  addEventListener("resize", resized);
   addEventListener("beforeunload", leave, true);
   addEventListener("pagehide", leave, true); // The only event when a tab is closed without asking.
+  addEventListener("pointerdown", pressed, EAVESDROP);
   addEventListener("click", clicked, true);
+  for (const type of ["pointermove", "wheel"]) addEventListener(type, present, EAVESDROP);
   document.addEventListener("visibilitychange", shownOrHidden);
   document.addEventListener("readystatechange", watchParsed); // Watching the parser at work would slow the load.
   globalThis.navigation?.addEventListener?.("navigate", navigating);
 }
 
 return {
-  address: () => [location.href, origin],
-  /** Report under this key from now on, or not at all. Returns the frames that are already there. */
+  address: () => [location.href, origin, performance.timeOrigin],
+  /** Report under this key from now on. Returns the frames that are already there. */
   begin(newKey) {
-    if (newKey !== key) {
-      changed = true;
-      followUps = 0;
-      reported = { page: false, user: false };
-    }
+    const isAnotherVisit = key !== null && newKey !== key;
     key = newKey;
+    if (isAnotherVisit) {
+      [changed, followUps] = [true, 0];
+      // A route that has not been drawn yet still shows the one before.
+      if (window !== top || changedAt >= movedAt) noteChange("content");
+    }
     listenForLeaving();
     watchParsed();
     return [...document.querySelectorAll("iframe, frame")].filter(isShownFrame).slice(0, limits.frames).map(noteFrame);
   },
-  snapshot() {
+  /** Gives false if it needs more slices, and null if it would show only what typing did. */
+  snapshot(evenIfTyped) {
     listenForLeaving();
-    return JSON.stringify(snapshot(false));
+    catchUp();
+    if (isTypedOver && !pace.waiting && !evenIfTyped) return null;
+    return snapshot({ thorough: true, sliced: true }) ?? false;
+  },
+  /** The user is about, in another frame of the tab. */
+  present() {
+    pace.present();
+    schedule();
   },
   /** Takes the texts of sheets and the data: URLs of blobs, by URL. Returns whether a snapshot would now differ. */
   learn(sheets, blobs) {
@@ -264,6 +463,9 @@ return {
   frameElement: (serial) => frameElements.get(serial),
   removedFrames: (serials) => serials.filter((serial) => !frameElements.has(serial)),
   adoptClosedRoots(...roots) {
-    for (const root of roots) closedRoots.set(root.host, root);
+    for (const root of roots) {
+      closedRoots.set(root.host, root);
+      cache.touch(root.host);
+    }
   },
 };

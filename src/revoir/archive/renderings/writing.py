@@ -1,0 +1,75 @@
+"""Writing the states of a visit. Within its visit, a state is named by the time that it was `taken`."""
+
+from typing import NamedTuple
+
+from revoir.archive.bodies import Bodies
+from revoir.archive.database import Database
+from revoir.archive.derived import Derived
+from revoir.model.body import Body
+from revoir.model.values import Rendering, RenderingEnd
+
+
+class _Row(NamedTuple):
+    id: int
+    body_id: int
+    thumbnail_id: int | None
+    until: int | None
+    size: int
+    sha256: bytes
+    thumbnail_sha256: bytes
+
+
+class RenderingWriter:
+    """For one visit, in one transaction."""
+
+    def __init__(self, database: Database, bodies: Bodies, derived: Derived, visit_id: int, page_id: int) -> None:
+        self._db = database
+        self._bodies = bodies
+        self._derived = derived
+        self._visit_id = visit_id
+        self._page_id = page_id
+
+    def put(self, rendering: Rendering) -> None:
+        """Takes the place of a state of the same time, and keeps that one's end and thumbnail if it has none."""
+        if rendering.replaces is not None:
+            self._remove(self._at(rendering.replaces))
+        self._remove(old := self._at(rendering.taken))
+        row_id, thumbnail_id, until = (old.id, old.thumbnail_id, old.until) if old else (None, None, None)
+        body_id = self._bodies.put(Body(rendering.html.encode()))
+        if rendering.thumbnail:
+            thumbnail_id = self._bodies.put(Body(rendering.thumbnail))
+        sql = "INSERT INTO renderings (id, visit_id, taken, body_id, thumbnail_id, until) VALUES (?, ?, ?, ?, ?, ?)"
+        self._db.run(sql, (row_id, self._visit_id, rendering.taken, body_id, thumbnail_id, until or rendering.until))
+        self._used(body_id, thumbnail_id, 1)
+
+    def end(self, end: RenderingEnd) -> None:
+        sql = "UPDATE renderings SET until = min(coalesce(until, ?1), ?1) WHERE visit_id = ?2 AND taken = ?3"
+        self._db.run(sql, (end.until, self._visit_id, end.taken))
+
+    def merge(self, rendering: Rendering) -> None:
+        """Of two copies of a state the fuller one stays, whichever came first, since recording only completes one."""
+        body = Body(rendering.html.encode())
+        theirs = (Body(rendering.thumbnail).sha256 if rendering.thumbnail else b"", body.size, body.sha256)
+        ours = self._at(rendering.taken)
+        if not ours or (ours.thumbnail_sha256, ours.size, ours.sha256) < theirs:
+            self.put(rendering)
+        if rendering.until:
+            self.end(RenderingEnd(rendering.taken, rendering.until))
+
+    def _at(self, taken: int) -> _Row | None:
+        sql = """SELECT renderings.id, body_id, thumbnail_id, until, body.size, body.sha256,
+                coalesce(thumbnail.sha256, x'')
+            FROM renderings JOIN bodies AS body ON body.id = body_id
+            LEFT JOIN bodies AS thumbnail ON thumbnail.id = thumbnail_id WHERE visit_id = ? AND taken = ?"""
+        row = self._db.row(sql, (self._visit_id, taken))
+        return _Row(*row) if row else None
+
+    def _remove(self, row: _Row | None) -> None:
+        if row:
+            self._db.run("DELETE FROM renderings WHERE id = ?", (row.id,))
+            self._used(row.body_id, row.thumbnail_id, -1)
+
+    def _used(self, body_id: int, thumbnail_id: int | None, times: int) -> None:
+        self._derived.body_used(self._page_id, body_id, times)
+        self._derived.body_used(self._page_id, thumbnail_id, times)
+        self._derived.page_changed(self._page_id)

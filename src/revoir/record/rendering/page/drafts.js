@@ -1,0 +1,196 @@
+// What the user has typed and may yet delete. Only a visit's last state may hold it: not only the fields themselves,
+// but also their echoes, such as a live preview or the hidden copy that sizes a text box.
+
+const WORDS = /([\p{L}\p{N}]+)/u;
+const SHORTEST_LINE = 3;
+const SHORTEST_LONG_LINE = 12;
+const REMEMBERED_KEYS = 500;
+const REMEMBERED_DRAFTS = 20;
+const COMPARED_LINES = 200;
+
+/** @param {string} text */
+const wordsOf = (text) => text.split(WORDS).filter((_, at) => at % 2);
+
+/** The text of the fields at one moment. */
+class Draft {
+  /** @type {Set<string> | undefined} */
+  #words;
+
+  /**
+   * @param {string} text
+   * @param {number} shortest The least length of a line that counts as a copy.
+   */
+  constructor(text, shortest) {
+    this.text = text;
+    this.shortest = shortest;
+    this.lines = text
+      .split("\n")
+      .map((line) => line.trim())
+      .filter((line) => line.length >= shortest)
+      .slice(-COMPARED_LINES);
+  }
+
+  /** @param {string} word */
+  has(word) {
+    return (this.#words ??= new Set(wordsOf(this.text))).has(word);
+  }
+
+  /** @param {string} text Gives its words, and what lies between them, each with whether it is the draft's. */
+  split(text) {
+    return text.split(WORDS).map((piece, at) => ({ piece, isDraft: at % 2 === 1 && this.has(piece) }));
+  }
+
+  /** @param {string} text */
+  isCopiedIn(text) {
+    return this.lines.some((line) => text.includes(line));
+  }
+
+  /** @param {string} text Whether it repeats the draft, perhaps in part or formatted. */
+  isEchoedBy(text) {
+    if (this.isCopiedIn(text)) return true;
+    if (!this.lines.length || (this.shortest > SHORTEST_LINE && text.length < this.shortest)) return false;
+    const words = wordsOf(text);
+    return 2 * words.filter((word) => this.has(word)).length > words.length;
+  }
+}
+
+/* exported Drafts */
+class Drafts {
+  hasTyped = false;
+  /** Whether the user has given no command since the last key. */
+  isTyping = false;
+  /** @type {Set<Node>} */
+  #fields = new Set();
+  #keys = "";
+  /** @type {Draft | null} */
+  #current = null;
+  /** @type {WeakMap<Node, string | null>} */
+  #supplied = new WeakMap();
+  /** @type {WeakMap<Node, Draft | null>} For a node that came during typing, the draft of that moment. */
+  #echoes = new WeakMap();
+  /** @type {WeakMap<Node, Draft>} */
+  #attributeEchoes = new WeakMap();
+  /** @type {Map<Node, Draft>} Copies that came later, as after a click on "Preview". */
+  #copies = new Map();
+  #textOf;
+  #parentOf;
+
+  /**
+   * @param {(field: Node) => string} textOf
+   * @param {(node: Node) => Node | null} parentOf
+   */
+  constructor(textOf, parentOf) {
+    this.#textOf = textOf;
+    this.#parentOf = parentOf;
+  }
+
+  /**
+   * @param {Node} field
+   * @param {string} keys Some editors empty their field at once, and draw the text themselves.
+   */
+  typed(field, keys) {
+    this.hasTyped = this.isTyping = true;
+    this.#supplied.set(field, null);
+    this.#fields.delete(field);
+    this.#fields.add(field);
+    if (this.#fields.size > REMEMBERED_DRAFTS) this.#fields.delete([...this.#fields][0]);
+    this.#keys = (this.#keys + keys).slice(-REMEMBERED_KEYS);
+    this.#current = null;
+    for (const [node, draft] of this.#copies) this.#echoes.set(node, draft);
+    this.#copies.clear();
+  }
+
+  /** @param {boolean} submits Whether it is Enter in a one-line field, after which its text is no draft. */
+  commanded(submits) {
+    this.isTyping = false;
+    this.#keys = "";
+    this.#current = null;
+    if (submits) this.#echoes = new WeakMap();
+  }
+
+  /** @param {Node} field */
+  wasTypedIn(field) {
+    return this.#fields.has(field) || Boolean(this.current?.isCopiedIn(this.#textOf(field)));
+  }
+
+  /** What is being typed, or else what still stands in fields of several lines. */
+  get current() {
+    if (!this.hasTyped) return null;
+    if (this.#current) return this.#current;
+    const fields = [...this.#fields].filter((one) => one.isConnected);
+    const texts = fields.filter((one) => this.isTyping || !(one instanceof HTMLInputElement)).map(this.#textOf);
+    this.#current = new Draft([...texts, this.#keys].join("\n"), this.isTyping ? SHORTEST_LINE : SHORTEST_LONG_LINE);
+    return this.#current;
+  }
+
+  /** Reads the fields again, since a script can change them without an event. */
+  refresh() {
+    this.#current = null;
+    this.#copies.clear();
+  }
+
+  /** @param {MutationRecord} record */
+  notice(record) {
+    if (!this.hasTyped) return;
+    const draft = this.isTyping ? this.current : null;
+    if (record.type === "characterData") this.#echoes.set(record.target, draft);
+    else if (record.type === "childList") for (const node of record.addedNodes) this.#echoes.set(node, draft);
+    else if (draft) this.#attributeEchoes.set(record.target, draft);
+  }
+
+  /**
+   * The draft that a node may echo: its own, or else that of its parent.
+   * @param {Node} node
+   * @param {Draft | null} inherited
+   */
+  around(node, inherited) {
+    const own = this.hasTyped ? this.#echoes.get(node) : undefined;
+    return own === undefined ? inherited : own;
+  }
+
+  /**
+   * The draft that a text does echo.
+   * @param {Text} node
+   * @param {Draft | null} inherited
+   */
+  echoedBy(node, inherited) {
+    if (!this.hasTyped) return null;
+    const draft = this.around(node, inherited);
+    if (draft?.isEchoedBy(node.data)) return draft;
+    const standing = this.isTyping ? null : this.current;
+    if (!standing?.isEchoedBy(node.data) || !this.#isNew(node)) return null;
+    this.#copies.set(node, standing);
+    return standing;
+  }
+
+  /** @param {Node} node Whether it, or something around it, has come since the user first typed. */
+  #isNew(node) {
+    let /** @type {Node | null} */ one = node;
+    while (one && !this.#echoes.has(one)) one = this.#parentOf(one);
+    return one !== null;
+  }
+
+  /**
+   * @param {Node} element
+   * @param {Map<string, string>} attributes Loses those that copy a draft.
+   * @param {Draft | null} around
+   */
+  blankCopies(element, attributes, around) {
+    const draft = this.hasTyped && (this.#attributeEchoes.get(element) ?? around);
+    if (!draft) return;
+    for (const [name, value] of attributes) {
+      if (/^(data-|aria-|title$|alt$)/.test(name) && draft.isCopiedIn(value)) attributes.set(name, "");
+    }
+  }
+
+  /**
+   * Whether a field still has the text that the page came with. Any other may be the user's.
+   * @param {Node} field
+   * @param {boolean} isFromMarkup
+   */
+  isSupplied(field, isFromMarkup) {
+    const text = this.#textOf(field);
+    if (!this.#supplied.has(field)) this.#supplied.set(field, isFromMarkup && !this.hasTyped ? text : null);
+    return this.#supplied.get(field) === text;
+  }
+}

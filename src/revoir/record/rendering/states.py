@@ -1,0 +1,111 @@
+"""Which snapshots are new states of a visit, and since when each was on the screen. Free of I/O.
+
+The rules:
+- A state's time is never earlier than its last change, and each state of a visit has a time of its own.
+- Scrolling and moving the focus make no state, except the last.
+- A state that lacked its frames, blobs or closed roots is completed in place, if nothing has changed meanwhile.
+- Only the last state holds drafts. If the visit goes on after all, the next state takes its place.
+"""
+
+import re
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from revoir.model import limits
+from revoir.model.moments import SECOND
+from revoir.model.values import Rendering, RenderingEnd
+
+_VIEW = re.compile(r' data-revoir-(?:scroll|focus[-a-z]*|viewport)="[^"]*"')
+_COMPLETED_WITHIN = 5 * SECOND
+_ONE_CHANGE = SECOND // 20
+
+Entry = Rendering | RenderingEnd
+
+
+@dataclass(frozen=True, slots=True)
+class Sight:
+    """A tab at the time `at`. `since` has each document's last change; `known`, what had been found of its parts."""
+
+    html: str
+    at: int
+    since: Mapping[float, int]
+    known: Hashable = None
+
+
+class States:
+    def __init__(self, started: int) -> None:
+        self._started = started
+        self._count = 0
+        self._latest: Rendering | None = None
+        self._sight: Sight | None = None
+        self._closing: Rendering | None = None
+        self._stale_at: int | None = None
+        self._has_ended = False
+
+    def went_stale(self, at: int) -> None:
+        """The screen has stopped being as in the latest state."""
+        self._stale_at = min(at, self._stale_at or at)
+
+    def end(self) -> Iterator[Entry]:
+        """For when the next state will be a while in coming."""
+        if self._latest and self._stale_at and not self._has_ended:
+            self._has_ended = True
+            yield RenderingEnd(self._latest.taken, max(self._stale_at, self._latest.taken + 1))
+
+    def see(self, sight: Sight, thumbnail: bytes | None = None) -> Iterator[Entry]:
+        latest, before = self._latest, self._sight
+        self._sight = sight
+        if not (latest and before):
+            yield from self._add(sight.html, max(sight.since.values()), thumbnail)
+            return
+        has_changed = any(since != before.since.get(born, since) for born, since in sight.since.items())
+        if _is_alike(sight.html, latest.html) and not (self._has_ended and has_changed):
+            if thumbnail:
+                yield from self._complete(latest.html, thumbnail)
+        elif has_changed:
+            yield from self._add(sight.html, max(sight.since.values()), thumbnail)
+        elif sight.known != before.known and sight.at - before.at < _COMPLETED_WITHIN:
+            yield from self._complete(sight.html, thumbnail)
+        else:  # Nothing told of this change, so all that is known is that it has happened by now.
+            yield from self._add(sight.html, sight.at, thumbnail)
+        self._stale_at = None
+
+    def close(self, html: str, at: int, thumbnail: bytes | None = None) -> Iterator[Entry]:
+        """The page as it was left, after `see` was given it without its drafts."""
+        if not self._latest:
+            return
+        is_kept = html == self._latest.html
+        if (is_kept and not self._closing) or (self._closing and html == self._closing.html and not thumbnail):
+            return
+        if is_kept:
+            yield from self._complete(html, thumbnail)
+            return
+        replaces = self._take_back()
+        self._closing = Rendering(html, max(at, self._latest.taken + 1), thumbnail)
+        yield replace(self._closing, replaces=replaces)
+
+    def _take_back(self) -> int | None:
+        closing, self._closing = self._closing, None
+        return closing.taken if closing else None
+
+    def _add(self, html: str, since: int, thumbnail: bytes | None) -> Iterator[Entry]:
+        if self._count >= limits.RENDERINGS_PER_VISIT - 1:
+            self.went_stale(since)
+            yield from self.end()
+            return
+        if self._stale_at and since - self._stale_at > _ONE_CHANGE:
+            yield from self.end()
+        taken = max(since, self._latest.taken + 1 if self._latest else self._started)
+        self._latest, self._has_ended = Rendering(html, taken), False
+        self._count += 1
+        self._stale_at = None
+        yield Rendering(html, taken, thumbnail, self._take_back())
+
+    def _complete(self, html: str, thumbnail: bytes | None) -> Iterator[Entry]:
+        assert self._latest
+        self._latest = Rendering(html, self._latest.taken)
+        yield Rendering(html, self._latest.taken, thumbnail, self._take_back())
+
+
+def _is_alike(one: str, other: str) -> bool:
+    return one == other or _VIEW.sub("", one) == _VIEW.sub("", other)

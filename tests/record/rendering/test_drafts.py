@@ -1,0 +1,86 @@
+"""Typing makes no state, and what was typed and deleted is never handed to the archive."""
+
+import io
+
+import pytest
+from PIL import Image
+
+from tests.support.browser import wait_for
+
+STYLE = "<style>#f, #echo { font: bold 50px sans-serif; color: red }</style>"
+AROUND = """<p id=echo></p><p id=count></p><button id=b onclick="news.append('News ')">More</button><p id=news></p>"""
+ECHOES = """<script>f.oninput = () => { const text = f.value ?? f.textContent;
+  count.textContent = `${text.length} letters`;
+  echo.innerHTML = text.replace(/(\\w+)$/, "<b>$1</b>"); f.parentNode.dataset.copy = text }</script>"""
+FIELDS = ["<input id=f>", "<textarea id=f></textarea>", "<div id=f contenteditable><p>Dear</p></div>"]
+
+
+def given(tab):
+    """All that ever reached the recorder, even if it was replaced."""
+    return "".join([*(one.html for one in tab.recorder.ever_given), *tab.dropped()])
+
+
+def shows_red(thumbnail):
+    colours = Image.open(io.BytesIO(thumbnail)).getcolors(1 << 20)
+    return any(red > 200 and green < 80 for _, (red, green, _) in colours)
+
+
+def show_more(tab, count):
+    tab.click("#b")
+    wait_for(lambda: tab.renderings()[-1].html.count("News ") == count)
+
+
+@pytest.mark.parametrize("field", FIELDS)
+def test_only_the_last_state_has_typed_text(own_tab, site, field):
+    tab = own_tab
+    site["/"] = f"{STYLE}<div>{field}</div>{AROUND}{ECHOES}"
+    tab.go(site.url())
+    tab.browser.run(tab.renderer.take())
+    tab.click("#f")
+    tab.type(" regrettable words")
+    show_more(tab, 1)
+    assert len(tab.renderings()) == 2
+    tab.browser.run(tab.renderer.take())
+    tab.set_window_state("minimized")
+    wait_for(lambda: tab.evaluate("document.hidden"))
+    tab.set_window_state("normal")
+    wait_for(lambda: not tab.evaluate("document.hidden"))
+    tab.click("#f")
+    tab.clear_field()
+    tab.type("polite")
+    show_more(tab, 2)
+    assert "polite" not in given(tab)
+    tab.close()
+    wait_for(lambda: tab.renderings()[-1].html.count("polite") >= 2)
+    assert ["polite" in one.html for one in tab.renderings()[:-1]] == [False] * (len(tab.renderings()) - 1)
+    assert "regret" not in given(tab)
+    assert not any(shows_red(one.thumbnail) for one in tab.recorder.ever_given[2:] if one.thumbnail)
+
+
+def test_a_message_that_was_sent_is_no_draft(tab, site):
+    site["/"] = """<input id=f autofocus onkeydown="if (event.key == 'Enter') log.innerText = value, value = ''">
+        <p id=log></p><input value="From the page"><input id=total readonly><script>total.value = 42</script>"""
+    tab.go(site.url())
+    tab.click("#f")
+    for message in ("first message", "second message"):
+        tab.type(message)
+        tab.press("Enter")
+    wait_for(lambda: tab.renderings() and "second message" in tab.renderings()[-1].html)
+    assert '<p id="log">first message</p><input value="From the page">' in tab.renderings()[-2].html
+    assert 'value="42"' in tab.renderings()[-2].html
+
+
+def test_a_preview_that_is_drawn_later_holds_no_draft(own_tab, site):
+    site["/"] = """<textarea id=f></textarea>
+        <button id=b onclick="shown.innerHTML = `<h1>Preview</h1>${f.value}`">Show</button>
+        <div id=shown></div>"""
+    own_tab.go(site.url())
+    own_tab.click("#f")
+    own_tab.type("regrettable words")
+    own_tab.click("#b")
+    wait_for(lambda: "<h1>Preview" in given(own_tab))
+    own_tab.click("#f")
+    own_tab.clear_field()
+    own_tab.evaluate("document.title = 'Cleared'")
+    wait_for(lambda: "Cleared" in given(own_tab))
+    assert "regret" not in given(own_tab)
