@@ -1,8 +1,7 @@
-from revoir.archive.conditions import Where
 from revoir.archive.pages import SORT_COLUMNS
+from revoir.changes.verdicts import with_verdicts
 from revoir.model.filters import negation, parse_filter
 from revoir.model.values import Kind
-from revoir.search.indexer import catch_up
 from tests.support.archives import exchange, record_page
 
 A, B, C = "https://www.a.test/2003/%C3%A9t%C3%A9", "https://b.test/x_y", "http://sub.b.test/"
@@ -48,7 +47,7 @@ def test_what_filters_select(user, archive):
     record_page(user, B, "<p>" + "x" * 3000, "20040615", title="100%")
     record_page(user, C, exchange(C, "Gone", kind=Kind.DOCUMENT, status=404))
     record_page(user, C, exchange(C, "<b>Gone</b>", "2027", kind=Kind.DOCUMENT, status=404), "2027")
-    catch_up(archive)
+    with_verdicts(archive, parse_filter("changed"))
     archive.database.run("UPDATE pages SET dwell_ms = 90000 WHERE id = 2")
     archive.annotations.tag([1], ["café", "work"])
     archive.annotations.pin([2, 99])
@@ -78,11 +77,12 @@ def test_a_clock_is_no_change(user, archive):
     for url, later in ((A, "<p>Now 14:37<p>Tea"), (B, "<p>Now 14:37<p>Coffee"), (C, "<p>Now 16:52<p>Tea")):
         record_page(user, url, "<p>Now 09:07<p>Tea", "202606010907")
         record_page(user, url, later, "202606011437")
-    where = Where(parse_filter("changed"))
 
-    def changed():
-        return {url for (url,) in archive.database.run(f"SELECT url FROM pages WHERE {where.sql}")}
+    def selected(text):
+        return {page.url for page in archive.pages.list(where=parse_filter(text))}
 
-    assert changed() == {A, B, C}  # Not indexed yet.
-    catch_up(archive)
-    assert changed() == {B, C}
+    assert selected("changed") == selected("not changed") == selected("not (changed or pinned)") == set()
+    with_verdicts(archive, parse_filter("changed"))
+    assert (selected("changed"), selected("not changed")) == ({B, C}, {A})
+    record_page(user, A, "<p>Milk", "202606011500")
+    assert selected("not changed") == set()

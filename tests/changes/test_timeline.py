@@ -1,6 +1,8 @@
+import pytest
+
 from revoir.changes.folding import fold
 from revoir.changes.timeline import compared_entries
-from tests.support.archives import exchange, record_page
+from tests.support.archives import exchange, record_exchanges, record_page
 
 URL = "https://a.test/"
 
@@ -24,4 +26,47 @@ def test_a_visit_that_arrives_late_is_compared_with_its_neighbours(user, archive
 def test_pictures_do_not_fold_for_having_no_text(user, archive):
     for year in ("2025", "2026"):
         record_page(user, URL, exchange(URL, year, year, content_type="image/png"), year)
+    assert len(fold(compared_entries(archive, 1))) == 2
+
+
+def rows_after(user, archive, *visits):
+    for day, (rendering, components) in enumerate(visits, 1):
+        record_page(
+            user, URL, "<h1>Shop</h1><script></script>", f"2026010{day}", rendering=rendering, components=components
+        )
+    return fold(compared_entries(archive, 1))
+
+
+def test_only_what_a_script_drew_differently_makes_a_row(user, archive):
+    drawn = ("<p>Open", "<p data-revoir-scroll=0,9>Open", None, "<p>Closed")
+    rows = rows_after(user, archive, *((rendering, {}) for rendering in drawn))
+    assert [[len(entry.visits) for entry in row.entries] for row in rows] == [[3], [1]]
+    assert [(edit.old, edit.new) for edit in rows[1].edits] == [("Open", "Closed")]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_change"),
+    [
+        (("<img src=a.png>", {"a.png": "1"}), ("<img src=a.png>", {"a.png": "2"}), True),
+        (("<img src=a.png>", {"a.png": "1"}), ("<img src=b.png>", {"b.png": "2"}), True),
+        (("", {}), ("<img src=b.png>", {"b.png": "2"}), True),
+        (("<img src=data:,1>", {}), ("<img src=data:,2>", {}), True),
+        (("<svg><path d='M0 1'/></svg>", {}), ("<svg><path d='M0 9'/></svg>", {}), True),
+        (("<p style=a>", {"a.png": "1"}), ("<p style=b>", {"b.png": "2"}), True),
+        (("<img src=a.png>", {"a.png": "1"}), ("<img src=b.png>", {"b.png": "1"}), False),
+        (("<img src=a.png>", {}), ("<img src=a.png>", {"a.png": "scrolled into view"}), False),
+        (*((f"<div>Advertisement<img src={n}.png></div>", {f"{n}.png": n}) for n in "ab"), False),
+    ],
+)
+def test_pictures(user, archive, old, new, is_change):
+    visits = [(f"<p>Map</p>{html}", {URL + name: data for name, data in loaded.items()}) for html, loaded in (old, new)]
+    remarks = [row.remark for row in rows_after(user, archive, *visits)]
+    assert remarks == ["", "Only a picture changed."][: 1 + is_change]
+
+
+def test_a_picture_that_loaded_late_counts_too(user, archive):
+    for year in ("2025", "2026"):
+        visit = record_page(user, URL, "<p>Map", year, rendering="<p>Map<img loading=lazy src=a.png>")
+        assert len(fold(compared_entries(archive, 1))) == 1
+        record_exchanges(user, exchange(f"{URL}a.png", year, year), visit=visit)
     assert len(fold(compared_entries(archive, 1))) == 2

@@ -29,5 +29,6 @@ def test_diff_and_timeline(user, revoir):
     assert b"two moments" in revoir("diff", URL, "2026", expect=2).stderr
 
     rows = revoir.json("timeline", URL)
-    assert [[version["number"] for version in row["versions"]] for row in rows] == [[1, 2], [3]]
+    assert [[version["number"] for version in row["versions"]] for row in rows] == [[1, 2], [3], []]
+    assert rows[2]["failures"][0]["problem"] == "offline"
     assert b"2 versions alike, 2 visits" in revoir("timeline", URL).stdout

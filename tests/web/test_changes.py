@@ -1,8 +1,11 @@
 """A page's own view and comparisons, in real Chromium."""
 
+from urllib.parse import urlencode
+
 import pytest
 from playwright.sync_api import expect
 
+from revoir.web import listing
 from revoir.web.views import page
 from tests.support.archives import record_page
 from tests.support.chromium import chromium
@@ -23,7 +26,7 @@ def tab(manager):
 def test_from_the_time_line_to_each_kind_of_comparison(user, client, tab, monkeypatch):
     monkeypatch.setattr(page, "_SECONDS_BEFORE_ANSWERING", 0)
     for day in range(1, 7):
-        html = f"<p>{day * 7} readers<p>&lt;img src=x id=injected> is {'free' if day < 5 else 'dear'}{FILLER}"
+        html = f"<p>{day * 7} minutes ago<p>&lt;img src=x id=injected> is {'free' if day < 5 else 'dear'}{FILLER}"
         components = {"https://a.test/a.css": f"/* {day} */"}
         record_page(user, URL, html, f"2026010{day}", rendering=html, title=MARKUP, components=components)
 
@@ -50,8 +53,8 @@ def test_from_the_time_line_to_each_kind_of_comparison(user, client, tab, monkey
     tab.get_by_role("link", name="Side by side").click()
     expect(tab.locator("iframe[data-ready]")).to_have_count(2)
     before, after = (tab.frame_locator("iframe").nth(side) for side in (0, 1))
-    expect(before.locator("p").first).to_have_text("7 readers")
-    expect(after.locator("p").first).to_have_text("14 readers")
+    expect(before.locator("p").first).to_have_text("7 minutes ago")
+    expect(after.locator("p").first).to_have_text("14 minutes ago")
     before.get_by_text("Paragraph 79").scroll_into_view_if_needed()
     expect(after.get_by_text("Paragraph 79")).to_be_in_viewport()
 
@@ -75,3 +78,58 @@ def test_addresses_that_name_nothing(user, client):
         "/compare?old=1&new=1&show=x": 400,
     }
     assert {address: client.navigate(address).status for address in expected} == expected
+
+
+def record_readers(user, url):
+    for day in range(1, 5):
+        record_page(user, url, f"<p>{day * 7} readers online<p>Price: {10 + day // 3}", f"2026010{day}")
+
+
+def test_a_part_is_muted_with_a_click_and_unmuted_with_another(user, client, tab, revoir):
+    record_readers(user, "https://a.test/one")
+    record_page(user, "https://a.test/two", "<h1>Two</h1><p>5 readers online", "2025")
+    record_page(user, "https://a.test/two", "<h1>Two</h1><p>6 readers online", "2026")
+    rows = tab.locator("ol.timeline > li")
+
+    def changed():
+        return sorted(page["url"][-3:] for page in revoir.json("list", "--where", "changed"))
+
+    def mute(where):
+        rows.first.get_by_text("Mute…").click()
+        rows.first.get_by_role("button", name=where).click()
+        expect(rows).to_have_count(2)
+        expect(tab.locator(".timeline-muted")).to_contain_text("2128 readers online")
+
+    tab.goto(f"{client.origin}/pages/1")
+    expect(rows).to_have_count(4)
+    mute("on this page")
+    assert (len(revoir.json("timeline", "https://a.test/one")), changed()) == (2, ["one", "two"])
+    tab.get_by_role("button", name="Unmute").click()
+    expect(rows).to_have_count(4)
+    mute("on all of a.test")
+    assert changed() == ["one"]
+    revoir("forget", "https://a.test/one", "--yes")
+    assert changed() == ["two"]
+
+
+@pytest.mark.parametrize(("where", "doomed"), [("changed", "drawn"), ("not changed", "restyled")])
+def test_purging_all_that_match_goes_by_what_was_shown(user, client, where, doomed):
+    for year in ("2025", "2026"):
+        record_page(user, "https://a.test/restyled", f"<p class=c{year}>Same", year)
+        record_page(user, "https://a.test/drawn", "<p>Same", year, rendering=f"<p>Drawn in {year}")
+    preview = client.post("/selection", urlencode({"action": "purge", "all_matching": 1, "where": where})).text
+    assert [name for name in ("restyled", "drawn") if f"a.test/{name}" in preview] == [doomed]
+
+
+def test_a_list_says_how_many_pages_it_has_not_compared(user, client, monkeypatch):
+    monkeypatch.setattr(listing, "_SECONDS_TO_COMPARE", 0)
+    record_readers(user, "https://a.test/one")
+    assert "1 page whose versions are not compared" in client.get("/?where=changed").text
+    assert "a.test/one" in client.get("/?where=changed&wait=1").text
+
+
+def test_mutes_that_name_nothing(user, client):
+    record_page(user, "https://a.test/")
+    expected = {"": 400, "page=<b>": 400, "unmute=x": 400, f"unmute={'9' * 30} a": 400, "unmute=7 a": 303}
+    assert {body: client.post("/pages/1/mutes", body).status for body in expected} == expected
+    assert client.post("/pages/2/mutes", f"site={'a' * 16}").status == 404

@@ -1,23 +1,32 @@
-"""A page's visits in brief, and the kept differences between their texts."""
+"""A page's copies in brief, the kept differences between them, and whether it has changed."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from revoir.archive.counting import IS_VISIT
 from revoir.archive.database import Database
-from revoir.model.gaps import Gap, stored_gap
+
+_SIGHTINGS = f"""
+    SELECT visits.id, version_id, started, dwell_ms / 1000.0, coalesce(last.body_id, source.body_id), last.taken,
+        (SELECT total(DISTINCT late.body_id) FROM components CROSS JOIN exchanges AS late ON late.id = exchange_id
+            WHERE components.visit_id = visits.id AND role = 'extra' AND late.kind = 'image'),
+        {IS_VISIT}
+    FROM visits CROSS JOIN exchanges AS source ON source.id = source_id
+    LEFT JOIN renderings AS last
+        ON last.id = (SELECT id FROM renderings WHERE visit_id = visits.id ORDER BY taken DESC, id DESC LIMIT 1)
+    WHERE page_id = ? AND version_id IS NOT NULL ORDER BY started, visits.id"""
 
 
 class Sighting(NamedTuple):
-    """A visit that has a version. `body_id` is where its text comes from: the last rendering, else the source."""
+    """A visit that has a version. `body_id` is what it showed: the last rendering, else the source."""
 
     id: int
     version_id: int
     started: int
     dwell_seconds: float
-    status: int | None
-    error: Gap | None
     body_id: int | None
+    rendered: int | None = None  # When that rendering was taken.
+    late_pictures: float = 0  # A checksum of those that loaded after the page settled, and so are not in its version.
     is_visit: bool = True  # Else a crawl or a rule check fetched it.
 
 
@@ -26,28 +35,41 @@ class Step(NamedTuple):
     old_body: int | None
     new_visit: int
     new_body: int | None
+    basis: str
+
+    @classmethod
+    def between(cls, old: Sighting, new: Sighting) -> "Step":
+        basis = " ".join(f"{one.version_id} {one.late_pictures:.0f}" for one in (old, new))
+        return cls(old.id, old.body_id, new.id, new.body_id, basis)
 
 
 def sightings(database: Database, page_id: int) -> list[Sighting]:
-    sql = f"""SELECT visits.id, version_id, started, dwell_ms / 1000.0, status, error, coalesce(
-            (SELECT body_id FROM renderings WHERE visit_id = visits.id ORDER BY taken DESC, id DESC LIMIT 1), body_id),
-            {IS_VISIT}
-        FROM visits CROSS JOIN exchanges ON exchanges.id = source_id
-        WHERE page_id = ? AND version_id IS NOT NULL ORDER BY started, visits.id"""
-    return [Sighting._make((*row[:5], stored_gap(row[5]), *row[6:])) for row in database.run(sql, (page_id,))]
+    return list(map(Sighting._make, database.run(_SIGHTINGS, (page_id,))))
 
 
 def kept_differences(database: Database, page_id: int) -> dict[Step, str]:
-    sql = """SELECT old_visit, old_body, new_visit, new_body, differences
+    sql = """SELECT old_visit, old_body, new_visit, new_body, basis, differences
         FROM visits CROSS JOIN text_differences ON new_visit = visits.id WHERE page_id = ?"""
-    return {Step._make(row[:4]): row[4] for row in database.run(sql, (page_id,))}
+    return {Step._make(row[:5]): row[5] for row in database.run(sql, (page_id,))}
 
 
 def keep_differences(database: Database, found: Iterable[tuple[Step, str]]) -> None:
     """Leaves out any step whose visits or bodies were deleted while it was worked out."""
-    sql = """INSERT OR REPLACE INTO text_differences (old_visit, old_body, new_visit, new_body, differences)
-        SELECT ?1, ?2, ?3, ?4, ?5 WHERE (SELECT count(*) FROM visits WHERE id IN (?1, ?3)) = 2
+    sql = """INSERT OR REPLACE INTO text_differences (old_visit, old_body, new_visit, new_body, basis, differences)
+        SELECT ?1, ?2, ?3, ?4, ?5, ?6 WHERE (SELECT count(*) FROM visits WHERE id IN (?1, ?3)) = 2
         AND (?2 IS NULL OR ?2 IN (SELECT id FROM bodies)) AND (?4 IS NULL OR ?4 IN (SELECT id FROM bodies))"""
     with database.transaction():
         for step, differences in found:
             database.run(sql, (*step, differences))
+
+
+def uncompared_pages(database: Database) -> list[int]:
+    """Those that may have changed, and were not compared since they were last written to. The latest first."""
+    sql = """SELECT id FROM pages WHERE max(visits, versions) > 1 AND id NOT IN (SELECT page_id FROM page_changes)
+        ORDER BY last_visit DESC"""
+    return [page_id for (page_id,) in database.run(sql)]
+
+
+def keep_verdict(database: Database, page_id: int, has_changed: bool) -> None:
+    sql = "INSERT OR REPLACE INTO page_changes SELECT id, ? FROM pages WHERE id = ?"
+    database.run(sql, (has_changed, page_id))

@@ -1,10 +1,9 @@
 """Filters as SQL on the table `pages`. What the user typed is only ever a bound value."""
 
-from typing import Any
+import json
 from urllib.parse import unquote
 
 import apsw
-import zstandard
 
 from revoir.archive.counting import IS_VISIT
 from revoir.model.annotations import bare_tag
@@ -16,24 +15,10 @@ from revoir.model.text import caseless
 from revoir.model.urls import site_of, typed_url
 
 _PROBLEM = "coalesce(iif(error IS NULL, NULL, gap_sentence(error)), iif(status >= 400, 'HTTP ' || status, NULL))"
-# A visit's text is that of its last rendering, else its source. One that is not indexed yet counts as new text.
-_CHANGED = """versions > 1 AND EXISTS (
-    SELECT 1 FROM (
-        SELECT *, lag(version_id) OVER earlier AS old_version, lag(text_id) OVER earlier AS old_text,
-            lag(started) OVER earlier AS old_started
-        FROM (SELECT visits.id AS visit, version_id, started, (
-                SELECT text_id FROM appearances WHERE visit_id = visits.id AND place > 0
-                ORDER BY place DESC, place_id DESC LIMIT 1) AS text_id
-            FROM visits WHERE page_id = pages.id AND version_id IS NOT NULL)
-        WINDOW earlier AS (ORDER BY started, visit))
-    WHERE CASE WHEN old_version IS NULL OR old_version = version_id OR old_text = text_id THEN 0 ELSE NOT reads_alike(
-        (SELECT data FROM texts WHERE id = old_text), (SELECT data FROM texts WHERE id = text_id), old_started, started)
-    END)"""
 _FLAGS = {
     "pinned": "id IN (SELECT page_id FROM pins)",
     "valid": f"{_PROBLEM} IS NULL",
     "content": f"versions > 0 OR {_PROBLEM} NOT NULL",
-    "changed": _CHANGED,
 }
 _COLUMNS = {"dwell_seconds": "dwell_ms", "note": "text", "visited": "started", "problem": _PROBLEM}
 _OTHER_TABLES = {"note": "notes", "tag": "tags", "visited": f"(SELECT * FROM visits WHERE {IS_VISIT})"}
@@ -55,37 +40,34 @@ def add_functions(connection: apsw.Connection) -> None:
     connection.create_scalar_function(
         "gap_sentence", lambda *codes: str(Gap.from_code(str(codes[0]))), 1, deterministic=True
     )
-    connection.create_scalar_function("reads_alike", _reads_alike, 4, deterministic=True)
-
-
-def _reads_alike(*values: Any) -> bool:
-    """Takes two of the search index's texts, then when each was seen."""
-    from revoir.model.clocks import only_clocks_differ  # Slow to import, and few filters need it.
-
-    if None in values:
-        return False
-    try:
-        old, new = (zstandard.decompress(data).decode() for data in values[:2])
-    except (zstandard.ZstdError, UnicodeDecodeError):  # For `revoir verify` to report.
-        return False
-    return only_clocks_differ(old, new, *values[2:])
 
 
 class Where:
-    """`sql` is never NULL for a page, so a filter and its negation divide the pages between them."""
+    """`sql` is never NULL for a page, so a filter and its negation divide the pages between them.
+
+    The exception is a page that is not compared yet. It is never selected for being `changed`, nor for not being so.
+    """
 
     def __init__(self, where: Filter) -> None:
         self.bindings: list[int | str] = []
         self.sql = self._filter(where)
 
-    def _filter(self, where: Filter) -> str:
+    def _filter(self, where: Filter, negated: bool = False) -> str:
         match where:
             case Not(part):
-                return f"NOT ({self._filter(part)})"
+                return f"NOT ({self._filter(part, not negated)})"
             case Group(joiner, parts):
-                return (" OR " if joiner == "or" else " AND ").join(f"({self._filter(part)})" for part in parts) or "1"
+                tests = (f"({self._filter(part, negated)})" for part in parts)
+                return (" OR " if joiner == "or" else " AND ").join(tests) or "1"
             case Condition():
-                return self._condition(where)
+                return self._changed(where, negated) if where.field.name == "changed" else self._condition(where)
+
+    def _changed(self, condition: Condition, negated: bool) -> str:
+        """Under a negation, it also holds for the pages that may have changed."""
+        page_ids = [page_id for page_id, has_changed in condition.verdicts if has_changed != negated]
+        known = f"""id IN (SELECT page_id FROM page_changes WHERE has_changed != {negated}
+            UNION ALL SELECT value FROM json_each({self._bound(json.dumps(page_ids))}))"""
+        return f"max(visits, versions) > 1 AND NOT {known}" if negated else known
 
     def _condition(self, condition: Condition) -> str:
         name = condition.field.name

@@ -14,9 +14,7 @@ _CHOSEN = "IN (SELECT value FROM json_each(?1))"
 _RECOUNT = f"""
     UPDATE pages SET
         (visits, versions, first_visit, last_visit, dwell_ms) = (
-            SELECT {PAGE_FIGURES} FROM visits WHERE page_id = ?1),
-        title = coalesce(
-            (SELECT title FROM visits WHERE page_id = ?1 AND title != '' ORDER BY started DESC LIMIT 1), '')
+            SELECT {PAGE_FIGURES} FROM visits WHERE page_id = ?1)
     WHERE id = ?1
 """
 

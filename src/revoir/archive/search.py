@@ -27,7 +27,7 @@ _SCORED = """LEFT JOIN scores AS body ON body.id = found.text_id LEFT JOIN score
 _SCORE = "max(coalesce(body.score, 0) + coalesce(label.score, 0) + coalesce(note.score, 0))"
 _IN_SNAPSHOT = """found.visit_id = (SELECT visits.id FROM visits LEFT JOIN exchanges AS source ON source.id = source_id
     WHERE visits.page_id = found.page_id AND {time} <= :moment
-    ORDER BY source.status IS NULL, {time} DESC, started DESC, visits.id DESC LIMIT 1)"""
+    ORDER BY visits.version_id IS NULL, {time} DESC, started DESC, visits.id DESC LIMIT 1)"""
 # A page ranks by its best appearance, and opens at its latest. Only the listed pages are read a second time.
 _RESULTS = """
     WITH {phrases} scores AS MATERIALIZED ({scores}),
@@ -38,21 +38,25 @@ _RESULTS = """
     listed AS MATERIALIZED (SELECT * FROM best ORDER BY score DESC, latest DESC, page_id LIMIT :limit OFFSET :offset),
     chosen AS (
         SELECT *, row_number() OVER (
-            PARTITION BY page_id ORDER BY started DESC, visit_id DESC, in_text DESC, place DESC, seen DESC) AS position
-        FROM (SELECT found.*, annotated.text_id AS annotation_id, {in_text} AS in_text, own.started, own.title
+            PARTITION BY page_id
+            ORDER BY is_copy DESC, started DESC, visit_id DESC, in_text DESC, place DESC, seen DESC) AS position
+        FROM (SELECT found.*, annotated.text_id AS annotation_id, {in_text} AS in_text, own.started, own.title,
+                own.version_id NOT NULL AS is_copy
             FROM listed CROSS JOIN visits AS own ON own.page_id = listed.page_id
             CROSS JOIN appearances AS found ON found.visit_id = own.id
             LEFT JOIN annotation_texts AS annotated ON annotated.page_id = found.page_id
             WHERE {conditions} AND {is_candidate}))
     SELECT (SELECT count(*) FROM best), pages.id, url, chosen.title, visit_id, place, place_id, seen, text_id,
-        annotation_id, started < (SELECT max(started) FROM visits AS later WHERE later.page_id = pages.id)
+        annotation_id, EXISTS (
+            SELECT 1 FROM visits AS later
+            WHERE later.page_id = pages.id AND later.started > chosen.started AND later.version_id NOT NULL)
     FROM listed CROSS JOIN chosen ON chosen.page_id = listed.page_id AND position = 1
     CROSS JOIN pages ON pages.id = listed.page_id ORDER BY listed.score DESC, latest DESC, listed.page_id"""
 
 
 @dataclass(frozen=True, slots=True)
 class Hit:
-    """The latest place where a page matched. `is_earlier` if the page was visited again after that."""
+    """The latest place where a page matched, in a good copy if any did. `is_earlier` if there is a later copy."""
 
     page_id: int
     url: str
@@ -106,7 +110,7 @@ def text_count(database: Database) -> int:
 
 def latest_text_id(database: Database, page_id: int) -> int | None:
     sql = """SELECT text_id FROM visits CROSS JOIN appearances ON visit_id = visits.id WHERE visits.page_id = ?
-        ORDER BY started DESC, place DESC, seen DESC LIMIT 1"""
+        ORDER BY version_id IS NULL, started DESC, place DESC, seen DESC LIMIT 1"""
     text_id: int | None = database.value(sql, (page_id,))
     return text_id
 

@@ -4,33 +4,56 @@ from dataclasses import dataclass
 
 from revoir.archive.archive import Archive
 from revoir.changes.components import ComponentChange, component_changes
-from revoir.changes.timeline import entries_of
+from revoir.changes.differences import Difference, Nature, bounded
+from revoir.changes.pictures import picture_differences, pictures_of
+from revoir.changes.shown import shown_in
+from revoir.changes.timeline import TimeLine, is_repeat
 from revoir.changes.words import TextDiff, diff_text
 from revoir.model.errors import NotStoredError
-from revoir.model.stored import StoredVisit
-from revoir.search.text import visit_text
+from revoir.model.moments import LATEST, Moment
+from revoir.model.stored import StoredRendering, StoredVisit
+from revoir.replay.resolver import Resolver
+
+
+@dataclass(frozen=True, slots=True)
+class Side:
+    """A visit in one of its states; with no rendering, its source."""
+
+    visit: StoredVisit
+    rendering: StoredRendering | None
 
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
-    old: StoredVisit
-    new: StoredVisit
+    old: Side
+    new: Side
     text: TextDiff
+    pictures: list[Difference]
     components: list[ComponentChange]
 
-
-def compare(archive: Archive, old: StoredVisit, new: StoredVisit) -> Comparison:
-    old_text, new_text = (visit_text(archive, visit).rstrip("\n") for visit in (old, new))
-    # A last line without its end would differ from itself once another followed it.
-    text = diff_text(old_text and f"{old_text}\n", new_text and f"{new_text}\n")
-    components = component_changes(archive.visits.components(old.id), archive.visits.components(new.id))
-    return Comparison(old, new, text, list(components))
+    def time_of(self, side: Side) -> int:
+        """Two states of one visit go by when they were shown."""
+        return side.rendering.taken if side.rendering and self.old.visit == self.new.visit else side.visit.started
 
 
-def last_two_versions(archive: Archive, page_id: int) -> tuple[StoredVisit, StoredVisit]:
-    """Passes over visits that the site did not answer, such as those made offline."""
-    answered = [entry for entry in reversed(entries_of(archive, page_id)) if entry.shown.status is not None]
-    earlier = next((entry for entry in answered if entry.number != answered[0].number), None)
-    if earlier and (old := archive.visits.get(earlier.shown.id)) and (new := archive.visits.get(answered[0].shown.id)):
-        return old, new
+def side_of(archive: Archive, visit: StoredVisit, moment: Moment = LATEST) -> Side:
+    return Side(visit, Resolver(archive).rendering(visit, moment))
+
+
+def compare(archive: Archive, old: Side, new: Side) -> Comparison:
+    shown = [shown_in(archive, side.visit, side.rendering) for side in (old, new)]
+    text = diff_text(*("".join(f"{line}\n" for line in one.all_lines) for one in shown))
+    loaded = (pictures_of(archive, side.visit.id, one) for side, one in zip((old, new), shown, strict=True))
+    pictures = bounded(one for one in picture_differences(*loaded) if one.nature is Nature.PICTURE)
+    components = component_changes(*(archive.visits.components(side.visit.id) for side in (old, new)))
+    return Comparison(old, new, text, pictures, list(components))
+
+
+def last_two_versions(archive: Archive, page_id: int) -> tuple[Side, Side]:
+    """The latest copy, and the last before it that was another version or showed something else."""
+    line = TimeLine(archive, page_id)
+    earlier = next((old for old, new in line.compare() if not is_repeat(old, new)), None)
+    visits = [archive.visits.get(entry.shown.id) for entry in (earlier, line.entries[-1])] if earlier else [None]
+    if visits[0] and visits[1]:
+        return side_of(archive, visits[0]), side_of(archive, visits[1])
     raise NotStoredError("this page has only one version, so there is nothing to compare it with yet.")

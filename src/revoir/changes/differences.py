@@ -1,130 +1,158 @@
-"""Sorting the differences between the texts of two successive versions by what they could be.
+"""The differences between the texts of two versions, each with a name for its place, by which it can be muted."""
 
-One pair of versions cannot tell a ticker from a changed price. So each doubtful difference gets a name for its place
-on the page, and `folding` sees whether that place ever holds still.
-"""
-
-import hashlib
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterable, Iterator
 from enum import StrEnum
-from itertools import islice
 from typing import NamedTuple
 
 from revoir.changes.alignment import Aligner, Span, shared_start
+from revoir.changes.clocks import Seen, without_ages, without_clocks
+from revoir.changes.places import Part, part_of, place_of
+from revoir.changes.shown import Line, Shown
 from revoir.changes.words import Piece, diff_text
 from revoir.model import limits
-from revoir.model.clocks import only_time_passed
-from revoir.model.words import words
 
 _NUMBER = re.compile(r"(?:(?<!\w)[-+−▲▼])?\d+(?:[.,:]\d+)*")
-_MONEY = re.compile(r"[$€£¥￥₹₩円元]|\b(?:USD|EUR|GBP|JPY|CHF|price|prix|costs?|dollars?|euros?)\b|価格|价格", re.I)
-_AD_LABEL = re.compile(r"\W*(?:ads?|advert|advertisement|sponsored|publicité|広告|广告)\s*(?:$|[:：|\]】·–—])", re.I)
-_SHORT_CHARACTERS = 200
+_LETTER = re.compile(r"[^\W\d]")
 _EXCERPT_CHARACTERS = 90
 _AROUND_CHARACTERS = 35
 
 
 class Nature(StrEnum):
-    EDIT = "edit"
+    WORDING = "wording"
+    FIGURE = "figure"
+    PICTURE = "picture"
+    FILE = "file"  # Its bytes changed, and its text does not tell how.
     CLOCK = "clock"
     AD = "ad"
-    NUMBER = "number"
-    MONEY = "money"
-    SWAP = "swap"  # A short line gave way to an unrelated one.
+
+    @property
+    def is_noise(self) -> bool:
+        return self in (Nature.CLOCK, Nature.AD)
 
 
 class Difference(NamedTuple):
+    """`list_place` names the list or table that it is in. A difference with no place cannot be muted."""
+
     nature: Nature
-    place: str
-    old: str
-    new: str
+    place: str = ""
+    list_place: str = ""
+    old: str = ""
+    new: str = ""
 
     @property
     def pieces(self) -> list[Piece]:
         return diff_text(self.old, self.new).pieces
 
+    @property
+    def is_of_text(self) -> bool:
+        return self.nature not in (Nature.PICTURE, Nature.FILE) and bool(self.old or self.new)
 
-def differences(old: str, new: str, old_seen: int, new_seen: int) -> list[Difference]:
-    pair = _Pair(old.splitlines(), new.splitlines(), old_seen, new_seen)
-    found = list(islice(pair.differences(), limits.FOLDED_DIFFERENCES + 1))
-    if len(found) > limits.FOLDED_DIFFERENCES:
-        return [found[0]._replace(nature=Nature.EDIT)]
-    return found
+    def is_edit(self, muted: Container[str]) -> bool:
+        return not (self.nature.is_noise or self.place in muted or self.list_place in muted)
+
+
+def bounded(differences: Iterable[Difference]) -> list[Difference]:
+    """One of each kind of noise. Past the limit, a list counts as one difference and the rest cannot be muted."""
+    noise: dict[Nature, Difference] = {}
+    edits: list[Difference] = []
+    lists: dict[str, Difference] = {}
+    for one in differences:
+        if one.nature.is_noise:
+            noise.setdefault(one.nature, one)
+        elif len(edits) < limits.FOLDED_DIFFERENCES:
+            edits.append(one)
+        elif one.list_place and len(lists) < limits.FOLDED_DIFFERENCES:
+            lists.setdefault(one.list_place, one._replace(place=one.list_place))
+        else:
+            return [*edits, one._replace(place="", list_place="")]
+    return [*edits, *lists.values(), *noise.values()]
+
+
+def text_differences(old: Shown, new: Shown, old_seen: Seen, new_seen: Seen) -> Iterator[Difference]:
+    yield from _Pair(old.lines, new.lines, old_seen, new_seen).differences()
+    if old.title and new.title:
+        for one in _Pair([Line(old.title)], [Line(new.title)], old_seen, new_seen).differences():
+            yield one._replace(place=place_of("title", one.place))
+    if old.ads != new.ads:
+        yield _difference(Nature.AD, " ".join(old.ads), " ".join(new.ads))
+
+
+def _shapes(lines: list[Line]) -> list[str]:
+    """Lines are matched without their numbers, or a column of figures would match itself out of step."""
+    return _NUMBER.sub("#", without_ages("\n".join(line.text for line in lines))).split("\n")[: len(lines)]
 
 
 class _Pair:
-    def __init__(self, old: list[str], new: list[str], old_seen: int, new_seen: int) -> None:
+    def __init__(self, old: list[Line], new: list[Line], old_seen: Seen, new_seen: Seen) -> None:
         self._old, self._new, self._seen = old, new, (old_seen, new_seen)
-        self._shapes = _NUMBER.sub("#", "\n".join(new)).split("\n")
+        self._shapes = _shapes(new)
 
     def differences(self) -> Iterator[Difference]:
-        # Lines are matched without their numbers, or a column of figures would match itself out of step.
-        old_shapes = _NUMBER.sub("#", "\n".join(self._old)).split("\n")
-        repeats: Counter[tuple[str, str]] = Counter()
-        for span in Aligner().align(old_shapes[: len(self._old)], self._shapes[: len(self._new)]):
+        settings = None
+        for span in Aligner().align(_shapes(self._old), self._shapes):
             if not span.is_same:
                 yield from self._in_words(span)
                 continue
             for index, old in enumerate(self._old[span.old], span.new.start):
-                setting = (self._shape(index - 1), self._shapes[index])
-                repeats[setting] += 1
-                if old != self._new[index]:
-                    yield from self._in_numbers(old, index, repeats[setting])
+                if old.text != self._new[index].text:
+                    settings = settings or list(self._settings())
+                    yield from self._in_figures(old.text, self._new[index], settings[index])
 
-    def _shape(self, index: int) -> str:
-        return self._shapes[index] if 0 <= index < len(self._shapes) else ""
+    def _settings(self) -> Iterator[tuple[str, str, int]]:
+        """What tells each line's figures from all others: its words, or else the last words before it."""
+        repeats: Counter[tuple[str, str]] = Counter()
+        label = ""
+        for shape in self._shapes:
+            has_words = _LETTER.search(shape)
+            setting = ("" if has_words else label, shape)
+            label = shape if has_words else label
+            repeats[setting] += 1
+            yield *setting, repeats[setting]
 
-    def _is_clock(self, old: str, new: str) -> bool:
-        return only_time_passed(old, new, *self._seen)
-
-    def _in_numbers(self, old: str, index: int, repeat: int) -> Iterator[Difference]:
-        new, label = self._new[index], self._shape(index - 1)
-        if self._is_clock(old, new):
-            yield _difference(Nature.CLOCK, "", old, new)
+    def _in_figures(self, old: str, line: Line, setting: object) -> Iterator[Difference]:
+        bare_old, bare_new = without_clocks(old, line.text, *self._seen)
+        if bare_old == bare_new:
+            yield _difference(Nature.CLOCK, old, line.text)
             return
-        line = _place(label, self._shapes[index], repeat)
+        part = part_of(line.node)
+        list_place = part.place if part.is_list else ""
+        if _NUMBER.sub("#", bare_old) != _NUMBER.sub("#", bare_new):
+            yield _difference(Nature.WORDING, old, line.text, place_of("line", setting), list_place)
+            return
+        old, new = bare_old.replace("\0", "…"), bare_new.replace("\0", "…")
         for position, (was, now) in enumerate(zip(_NUMBER.finditer(old), _NUMBER.finditer(new), strict=False)):
             if was[0] != now[0]:
-                around = f"{label[-20:]} {new[max(now.start() - 20, 0) : now.end() + 8]}"
-                is_money = ":" not in now[0] and _MONEY.search(around)
                 excerpts = _excerpt(old, *was.span()), _excerpt(new, *now.span())
-                yield Difference(Nature.MONEY if is_money else Nature.NUMBER, f"{line}.{position}", *excerpts)
+                yield Difference(Nature.FIGURE, place_of("figure", setting, position), list_place, *excerpts)
 
     def _in_words(self, span: Span) -> Iterator[Difference]:
         old, new = self._old[span.old], self._new[span.new]
-        if len(old) != len(new):
-            yield _difference(Nature.EDIT, "", " ".join(old), " ".join(new))
-            return
-        before, after = self._shape(span.new.start - 1), self._shape(span.new.stop)
-        for offset, (was, now) in enumerate(zip(old, new, strict=True)):
-            is_short = max(len(was), len(now)) <= _SHORT_CHARACTERS
-            is_labelled = (offset == 0 and _AD_LABEL.fullmatch(before)) or all(map(_AD_LABEL.match, (was, now)))
-            if self._is_clock(was, now):
-                nature = Nature.CLOCK
-            elif is_short and is_labelled:
-                nature = Nature.AD
-            elif is_short and 3 * len(new) <= len(self._new) and _are_unrelated(was, now):
-                nature = Nature.SWAP
-            else:
-                nature = Nature.EDIT
-            yield _difference(nature, _place(before, after, offset), was, now)
+        if len(old) == len(new):
+            edited = []
+            for was, now in zip(old, new, strict=True):
+                if len(set(without_clocks(was.text, now.text, *self._seen))) > 1:
+                    edited.append((was, now))
+                else:
+                    yield _difference(Nature.CLOCK, was.text, now.text)
+            old, new = [was for was, _ in edited], [now for _, now in edited]
+        by_part: defaultdict[Part, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
+        for side, lines in enumerate((old, new)):
+            for line in lines:
+                by_part[part_of(line.node)][side].append(line.text)
+        start, stop = span.new.start, span.new.stop
+        anchor = ("after", self._shapes[start - 1]) if start else ("before", self._shapes[stop : stop + 1])
+        for part, (gone, come) in by_part.items():
+            place = part.place or place_of(*anchor, len(gone), len(come))
+            yield _difference(Nature.WORDING, " ".join(gone), " ".join(come), place, place * part.is_list)
 
 
-def _are_unrelated(old: str, new: str) -> bool:
-    old_words, new_words = set(words(old)), set(words(new))
-    return 2 * len(old_words & new_words) < max(len(old_words), len(new_words))
-
-
-def _place(*parts: object) -> str:
-    return hashlib.blake2b(repr(parts).encode(), digest_size=6).hexdigest()
-
-
-def _difference(nature: Nature, place: str, old: str, new: str) -> Difference:
+def _difference(nature: Nature, old: str, new: str, place: str = "", list_place: str = "") -> Difference:
     head = shared_start(old, new)
     tail = shared_start(old[head:][::-1], new[head:][::-1])
-    return Difference(nature, place, _excerpt(old, head, len(old) - tail), _excerpt(new, head, len(new) - tail))
+    excerpts = _excerpt(old, head, len(old) - tail), _excerpt(new, head, len(new) - tail)
+    return Difference(nature, place, list_place, *excerpts)
 
 
 def _excerpt(line: str, start: int, end: int) -> str:

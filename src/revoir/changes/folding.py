@@ -1,20 +1,18 @@
-"""Folding successive versions that read the same into one row. When in doubt, a difference gets its own row."""
+"""Folding successive copies that show the same into one row. Only noise, and what the user has muted, is folded."""
 
-from collections import defaultdict
+from bisect import bisect
+from collections.abc import Container
 from dataclasses import dataclass
 from itertools import groupby
 
 from revoir.archive.changes import Sighting
+from revoir.archive.failures import Failure
 from revoir.changes.differences import Difference, Nature
-
-_STREAK = 3
-_STREAK_OF_MONEY = 8
-_HOUR = 3600 * 1_000_000
 
 
 @dataclass(slots=True)
 class Entry:
-    """Successive visits to one version. A page that goes A, B, A has three entries, numbered 1, 2, 1.
+    """Successive visits at which one version showed the same. A page that goes A, B, A has the numbers 1, 2, 1.
 
     `differences` are from the entry before; None until they have been worked out.
     """
@@ -24,13 +22,18 @@ class Entry:
     differences: list[Difference] | None = None
 
     @property
+    def first_shown(self) -> Sighting:
+        """A visit with a rendering speaks for those without."""
+        return next((visit for visit in self.visits if visit.rendered), self.visits[0])
+
+    @property
     def shown(self) -> Sighting:
-        return self.visits[-1]
+        return next((visit for visit in reversed(self.visits) if visit.rendered), self.visits[-1])
 
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """Entries that read the same, oldest first, with the edits that set them apart from the row before."""
+    """Entries that show the same, oldest first, with the edits that set them apart from the row before."""
 
     entries: list[Entry]
     edits: list[Difference]
@@ -38,6 +41,10 @@ class Row:
     @property
     def visits(self) -> list[Sighting]:
         return [visit for entry in self.entries for visit in entry.visits]
+
+    @property
+    def started(self) -> int:
+        return self.entries[0].visits[0].started
 
     @property
     def visit_count(self) -> int:
@@ -52,12 +59,40 @@ class Row:
         """The latest of the differences that were folded away."""
         return next((entry.differences[0] for entry in self.entries[:0:-1] if entry.differences), None)
 
+    @property
+    def text_edits(self) -> list[Difference]:
+        return [edit for edit in self.edits if edit.is_of_text]
 
-def fold(entries: list[Entry]) -> list[Row]:
-    restless = _restless_places(entries)
+    @property
+    def picture_edits(self) -> list[Difference]:
+        return [edit for edit in self.edits if edit.nature is Nature.PICTURE]
+
+    @property
+    def remark(self) -> str:
+        """What changed apart from the text."""
+        if any(edit.nature is Nature.FILE for edit in self.edits):
+            return "The file changed."
+        if not (count := len(self.picture_edits)):
+            return ""
+        pictures = "a picture" if count == 1 else f"{count} pictures"
+        return f"{pictures.capitalize()} changed too." if self.text_edits else f"Only {pictures} changed."
+
+
+@dataclass(frozen=True, slots=True)
+class Outage:
+    """Successive attempts that failed for one cause."""
+
+    failures: list[Failure]
+
+    @property
+    def started(self) -> int:
+        return self.failures[0].time
+
+
+def fold(entries: list[Entry], muted: Container[str] = ()) -> list[Row]:
     rows: list[Row] = []
     for entry in entries:
-        edits = [one for one in entry.differences or () if not _is_noise(one, restless)]
+        edits = [one for one in entry.differences or () if one.is_edit(muted)]
         if rows and entry.differences is not None and not edits:
             rows[-1].entries.append(entry)
         else:
@@ -65,34 +100,9 @@ def fold(entries: list[Entry]) -> list[Row]:
     return rows
 
 
-def _is_noise(difference: Difference, restless: set[str]) -> bool:
-    if difference.nature in (Nature.CLOCK, Nature.AD):
-        return True
-    return difference.nature is not Nature.EDIT and difference.place in restless
-
-
-def _restless_places(entries: list[Entry]) -> set[str]:
-    """Those that changed at several visits running, and at half of all visits or more while they were changing."""
-    changed_at: defaultdict[str, list[int]] = defaultdict(list)
-    money, quick = set(), set()
-    visits = previous = 0
-    for entry in entries:
-        for one in entry.differences or ():
-            if one.nature in (Nature.NUMBER, Nature.MONEY, Nature.SWAP):
-                changed_at[one.place].append(visits)
-            if one.nature is Nature.MONEY:
-                money.add(one.place)
-                if entry.visits[0].started - previous < _HOUR:
-                    quick.add(one.place)
-        visits, previous = visits + len(entry.visits), entry.shown.started
-    prices = money - quick
-    return {
-        place
-        for place, times in changed_at.items()
-        if _longest_streak(times) >= (_STREAK_OF_MONEY if place in prices else _STREAK)
-        and 2 * len(times) > times[-1] - times[0]
-    }
-
-
-def _longest_streak(numbers: list[int]) -> int:
-    return max(len(list(streak)) for _, streak in groupby(number - index for index, number in enumerate(numbers)))
+def with_outages(rows: list[Row], failures: list[Failure]) -> list[Row | Outage]:
+    """Oldest first."""
+    times = [visit.started for row in rows for visit in row.visits]
+    runs = groupby(failures, lambda failure: (failure.cause, bisect(times, failure.time)))
+    events: list[Row | Outage] = [*rows, *(Outage(list(run)) for _, run in runs)]
+    return sorted(events, key=lambda event: event.started)

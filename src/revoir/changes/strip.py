@@ -1,10 +1,12 @@
 """Visits and edits, counted along a strip of days, weeks, months or years."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 
 from dateutil.relativedelta import relativedelta
 
+from revoir.archive.failures import Failure
 from revoir.changes.folding import Row
 from revoir.model.moments import to_datetime
 
@@ -23,19 +25,25 @@ class Cell:
     label: str
     visits: int = 0
     edits: int = 0
+    failures: int = 0
     last_visit_id: int | None = None
 
 
-def strip(rows: list[Row]) -> list[Cell]:
+def strip(rows: list[Row], failures: Sequence[Failure] = ()) -> list[Cell]:
     """In local time, with the finest unit that fits. It ends at the last visit."""
-    if not rows:
+    times = [visit.started for row in rows for visit in row.visits] + [failure.time for failure in failures]
+    if not times:
         return []
-    first, last = _day(rows[0].entries[0].visits[0].started), _day(rows[-1].entries[-1].shown.started)
+    first, last = _day(min(times)), _day(max(times))
     unit, length, label = next((one for one in _UNITS if (last - first).days < _MOST_CELLS * one[1]), _UNITS[-1])
     end = _start_of(last, unit)
     count = max(_FEWEST_CELLS if unit == "days" else 1, (last - first).days // length + 2)
     starts = [end - relativedelta(**{unit: back}) for back in reversed(range(count))]  # type: ignore[arg-type]
     cells = {start: Cell(label.format(start, start.day)) for start in starts}
+    for failure in failures:
+        cell = cells[_start_of(_day(failure.time), unit)]
+        cell.failures += 1
+        cell.last_visit_id = failure.visit_id or cell.last_visit_id
     for row in rows:
         for index, visit in enumerate(row.visits):
             cell = cells[_start_of(_day(visit.started), unit)]

@@ -1,67 +1,119 @@
-"""A page's time line. The differences between successive versions are worked out once, and kept in the archive."""
+"""A page's time line. The differences between successive copies are worked out once, and kept in the archive."""
 
 import functools
 import json
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
 from contextlib import suppress
-from itertools import groupby, pairwise
+from itertools import chain, pairwise
 
 from revoir.archive.archive import Archive
 from revoir.archive.changes import Sighting, Step, keep_differences, kept_differences, sightings
-from revoir.changes.differences import Difference, Nature, differences
+from revoir.changes.clocks import Seen
+from revoir.changes.differences import Difference, Nature, bounded, text_differences
 from revoir.changes.folding import Entry
-from revoir.model.errors import ArchiveError, BadInputError
-from revoir.search.text import visit_text
+from revoir.changes.pictures import Pictures, picture_differences, pictures_of
+from revoir.changes.shown import Shown, shown_in
+from revoir.model.errors import ArchiveError, BadInputError, DamageError, NotStoredError
+from revoir.replay.resolver import Resolver
 
 _STEPS_PER_TRANSACTION = 500
-_UNREADABLE = [Difference(Nature.EDIT, "", "", "")]
 
 
-def entries_of(archive: Archive, page_id: int) -> list[Entry]:
-    """Oldest first, without their differences. No body is read."""
-    numbers: dict[int, int] = {}
-    runs = groupby(sightings(archive.database, page_id), lambda visit: visit.version_id)
-    return [Entry(numbers.setdefault(version_id, len(numbers) + 1), list(visits)) for version_id, visits in runs]
+class TimeLine:
+    """`entries` are oldest first. Each has its differences if they were kept, or once `compare` has reached it."""
+
+    def __init__(self, archive: Archive, page_id: int) -> None:
+        self._archive = archive
+        self.sightings = sightings(archive.database, page_id)
+        self.entries = _entries(self.sightings)
+        self._kept = kept_differences(archive.database, page_id) if len(self.entries) > 1 else {}
+        self._found: list[tuple[Step, str]] = []
+        self._read = functools.lru_cache(2)(functools.partial(_read, archive))
+        self.is_damaged = False
+
+    def compare(self, seconds: float = math.inf) -> Iterator[tuple[Entry, Entry]]:
+        """Each pair that now has its differences, newest first. After about this long, only kept ones are read."""
+        deadline, has_time = time.monotonic() + seconds, True
+        for old, new in reversed(list(pairwise(self.entries))):
+            step = Step.between(old.shown, new.first_shown)
+            if step in self._kept:
+                new.differences = [Difference(Nature(nature), *rest) for nature, *rest in json.loads(self._kept[step])]
+            elif has_time:
+                try:
+                    new.differences = self._differences(old.shown, new.first_shown)
+                    self._found.append((step, json.dumps(new.differences)))
+                except (DamageError, NotStoredError):  # It may be healed, so the result is not kept.
+                    new.differences, self.is_damaged = [Difference(Nature.FILE)], True
+                has_time = time.monotonic() < deadline
+            else:
+                continue
+            yield old, new
+
+    def keep(self) -> None:
+        with suppress(ArchiveError):  # A locked, full or read-only archive can still be read.
+            for start in range(0, len(self._found), _STEPS_PER_TRANSACTION):
+                keep_differences(self._archive.database, self._found[start : start + _STEPS_PER_TRANSACTION])
+
+    def _differences(self, old: Sighting, new: Sighting) -> list[Difference]:
+        (new_shown, new_pictures), (old_shown, old_pictures) = self._read(new.id), self._read(old.id)
+        seen = (Seen(one.started, one.rendered or one.started) for one in (old, new))
+        in_text = text_differences(old_shown, new_shown, *seen)
+        found = bounded(chain(in_text, picture_differences(old_pictures, new_pictures)))
+        if old.body_id == new.body_id or (old_shown.is_all and new_shown.is_all):
+            return found
+        source = self._archive.visits.source(new.id)
+        is_picture = source is not None and source.media_type.startswith("image/")
+        has_edits = any(one.is_edit(()) for one in found)
+        return found if has_edits else [Difference(Nature.PICTURE if is_picture else Nature.FILE)]
 
 
 def compared_entries(archive: Archive, page_id: int, seconds: float = math.inf) -> list[Entry]:
     """With their differences. Those not yet kept are worked out newest first, for about this long."""
-    entries, kept = entries_of(archive, page_id), kept_differences(archive.database, page_id)
-    text_of = functools.lru_cache(2)(functools.partial(_text, archive))
-    missing = []
-    for old, new in pairwise(entries):
-        step = Step(old.shown.id, old.shown.body_id, new.shown.id, new.shown.body_id)
-        if step in kept:
-            new.differences = [Difference(Nature(nature), *rest) for nature, *rest in json.loads(kept[step])]
+    line = TimeLine(archive, page_id)
+    for _ in line.compare(seconds):
+        pass
+    line.keep()
+    entries: list[Entry] = []
+    for entry in line.entries:
+        if entries and is_repeat(entries[-1], entry):
+            entries[-1].visits += entry.visits
         else:
-            missing.append((step, old, new))
-    found: list[tuple[Step, str]] = []
-    deadline = time.monotonic() + seconds
-    for step, old, new in reversed(missing):
-        new.differences = _differences(old.shown, new.shown, text_of)
-        found.append((step, json.dumps(new.differences)))
-        if time.monotonic() >= deadline:
-            break
-    with suppress(ArchiveError):  # A locked, full or read-only archive can still be read.
-        for start in range(0, len(found), _STEPS_PER_TRANSACTION):
-            keep_differences(archive.database, found[start : start + _STEPS_PER_TRANSACTION])
+            entries.append(entry)
     return entries
 
 
-def _differences(old: Sighting, new: Sighting, text_of: Callable[[int], str]) -> list[Difference]:
-    if old.body_id == new.body_id and (old.status, old.error) == (new.status, new.error):
-        return []
-    new_text, old_text = text_of(new.id), text_of(old.id)
-    if not (old_text or new_text):
-        return _UNREADABLE  # Two pictures, say, are not alike for having no text.
-    return differences(old_text, new_text, old.started, new.started)
+def is_repeat(old: Entry, new: Entry) -> bool:
+    """Renderings of one version may differ only in what is not shown, such as the size of the window."""
+    return old.number == new.number and new.differences == []
 
 
-def _text(archive: Archive, visit_id: int) -> str:
-    visit = archive.visits.get(visit_id)
+def _entries(visits: list[Sighting]) -> list[Entry]:
+    numbers: dict[int, int] = {}
+    entries: list[Entry] = []
+    shown = None
+    for visit in visits:
+        if shown and _show_the_same(shown, visit):
+            entries[-1].visits.append(visit)
+            shown = visit if visit.rendered else shown
+        else:
+            entries.append(Entry(numbers.setdefault(visit.version_id, len(numbers) + 1), [visit]))
+            shown = visit
+    return entries
+
+
+def _show_the_same(old: Sighting, new: Sighting) -> bool:
+    """Without a rendering, all that is known of a visit is its version."""
+    is_drawn_alike = old.body_id == new.body_id and old.late_pictures == new.late_pictures
+    return old.version_id == new.version_id and (is_drawn_alike or bool(old.rendered) != bool(new.rendered))
+
+
+def _read(archive: Archive, visit_id: int) -> tuple[Shown, Pictures]:
+    if not (visit := archive.visits.get(visit_id)):
+        raise NotStoredError("The archive holds no such visit.")
     try:
-        return visit_text(archive, visit) if visit else ""
+        shown = shown_in(archive, visit, Resolver(archive).rendering(visit))
     except BadInputError:  # Past a limit. The version gets a row of its own, and comparing it names the cause.
-        return ""
+        shown = Shown(is_all=False)
+    return shown, pictures_of(archive, visit_id, shown)

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import click
 
 from revoir.archive.archive import Archive
-from revoir.changes.comparison import Comparison, compare, last_two_versions
+from revoir.changes.comparison import Comparison, Side, compare, last_two_versions, side_of
 from revoir.changes.passages import passages
 from revoir.changes.words import Piece
 from revoir.cli.options import echo_json, json_option, pass_archive
 from revoir.model.errors import BadInputError
 from revoir.model.moments import LATEST, Clock, local_time, parse_moment, rfc3339
-from revoir.model.stored import StoredExchange, StoredVisit
+from revoir.model.stored import StoredExchange
 from revoir.model.text import counted, printable
 from revoir.model.urls import typed_url
 from revoir.replay.absent import required_page
@@ -33,7 +33,8 @@ def diff(archive: Archive, url: str, moments: tuple[str, ...], clock: str, as_js
     url, resolver = typed_url(url), Resolver(archive)
     with archive.database.transaction(write=False):
         if moments:
-            old, new = (required_page(resolver, url, parse_moment(text, Clock(clock))) for text in moments)
+            parsed = (parse_moment(text, Clock(clock)) for text in moments)
+            old, new = (side_of(archive, required_page(resolver, url, moment), moment) for moment in parsed)
         else:
             old, new = last_two_versions(archive, required_page(resolver, url, LATEST).page_id)
         comparison = compare(archive, old, new)
@@ -46,13 +47,14 @@ def diff(archive: Archive, url: str, moments: tuple[str, ...], clock: str, as_js
 def _as_json(comparison: Comparison) -> dict[str, object]:
     text = comparison.text
     return {
-        "old": _visit_json(comparison.old),
-        "new": _visit_json(comparison.new),
+        "old": _side_json(comparison, comparison.old),
+        "new": _side_json(comparison, comparison.new),
         "text_changed": not text.is_same,
         "words_removed": text.count("removed"),
         "words_added": text.count("added"),
         "coarse": text.is_coarse,
         "text": [piece._asdict() for piece in text.pieces],
+        "pictures": [{"old": one.old, "new": one.new} for one in comparison.pictures],
         "components": [
             {"change": one.change, "url": one.latest.url, "kind": one.latest.kind}
             | {"old": _exchange_json(one.old), "new": _exchange_json(one.new)}
@@ -61,8 +63,8 @@ def _as_json(comparison: Comparison) -> dict[str, object]:
     }
 
 
-def _visit_json(visit: StoredVisit) -> dict[str, object]:
-    when = rfc3339(visit.started)
+def _side_json(comparison: Comparison, side: Side) -> dict[str, object]:
+    visit, when = side.visit, rfc3339(comparison.time_of(side))
     return {"url": visit.url, "title": visit.title, "at": when, "visit": visit.id, "version": visit.version_id}
 
 
@@ -75,8 +77,8 @@ def _exchange_json(exchange: StoredExchange | None) -> dict[str, object] | None:
 
 def _as_lines(comparison: Comparison) -> Iterator[str]:
     text = comparison.text
-    for sign, visit in (("---", comparison.old), ("+++", comparison.new)):
-        yield printable(f"{sign} {local_time(visit.started)}  {visit.title or visit.url}")
+    for sign, side in (("---", comparison.old), ("+++", comparison.new)):
+        yield printable(f"{sign} {local_time(comparison.time_of(side))}  {side.visit.title or side.visit.url}")
     if text.is_same:
         yield "The text is the same."
     else:
@@ -85,6 +87,8 @@ def _as_lines(comparison: Comparison) -> Iterator[str]:
             yield "…" if passage.is_collapsed else marked(passage.pieces).rstrip("\n")
     if text.is_coarse:
         yield "\nSome stretches differ too much to compare word by word, and are shown as replaced whole."
+    if comparison.pictures:
+        yield f"\n{counted(len(comparison.pictures), 'picture')} changed."
     if comparison.components:
         yield "\nComponents"
     for one in comparison.components:

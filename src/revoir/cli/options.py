@@ -48,15 +48,13 @@ def where_option(command: Callable[..., None]) -> Callable[..., None]:
         if EVERYTHING in parts:  # An unset shell variable must not select every page.
             raise BadInputError("--where is empty. Write it like 'url contains 2003'.")
         where = joined("and", parts)
-        if "changed" in fields_in(where):  # It compares the texts in the search index.
-            from revoir.archive.search_index import SearchIndex
-            from revoir.search.indexer import catch_up
+        if "changed" in fields_in(where):
+            from revoir.changes.verdicts import with_verdicts
 
             with Archive.open(user.archive_path) as archive:
-                if not archive.database.is_read_only:
-                    catch_up(archive)
-                elif waiting := SearchIndex(archive.database).waiting_visits():
-                    click.echo(unindexed(waiting), err=True)
+                where, left = with_verdicts(archive, where)
+            if left:
+                click.echo(f"Left out {counted(left, 'page')} too damaged to compare. Run `revoir verify`.", err=True)
         command(*args, where=where, **options)
 
     return with_where

@@ -5,6 +5,7 @@ from dataclasses import asdict
 import click
 
 from revoir.archive.archive import Archive
+from revoir.cli.failures import failure_json, failure_note
 from revoir.cli.options import addressed, echo_json, json_option, moment_options, pass_archive
 from revoir.cli.pages import page_json
 from revoir.model.moments import Moment, local_time, rfc3339
@@ -43,6 +44,7 @@ def _as_json(archive: Archive, page: Page, shown: StoredVisit) -> dict[str, obje
         "visits": [_visit_json(archive, visit) for visit in visits if visit.via.is_visit],
         "crawls": [_visit_json(archive, crawl) for crawl in visits if not crawl.via.is_visit],
         "shown_visit": shown.id,
+        "later_failure": failure_json(failure) if (failure := Resolver(archive).later_failure(shown)) else None,
         "components": components,
         "gaps": [component for component in components if component["error"]],
         "renderings": [{"taken": rfc3339(one.taken)} for one in archive.visits.renderings(shown.id)],
@@ -60,6 +62,7 @@ def _visit_json(archive: Archive, visit: StoredVisit) -> dict[str, object]:
         "window": asdict(visit.window) if visit.window else None,
         "led_by": {"id": leader.id, "url": leader.url} if leader else None,
         "via": visit.via,
+        "failure": Resolver(archive).cause_of_failure(visit),
     } | asdict(archive.visits.provenance(visit.id))
 
 
@@ -84,6 +87,7 @@ def _component_json(component: Component) -> dict[str, object]:
 
 def _as_lines(archive: Archive, page: Page, shown: StoredVisit) -> list[str]:
     numbers = {version.id: number for number, version in enumerate(archive.pages.versions(page.id), 1)}
+    resolver = Resolver(archive)
     lines = [
         page.title or "(no title)",
         page.url,
@@ -98,7 +102,9 @@ def _as_lines(archive: Archive, page: Page, shown: StoredVisit) -> list[str]:
         leader = archive.visits.get(visit.led_by) if visit.led_by else None
         window, made = visit.window, archive.visits.provenance(visit.id)
         details = (
-            f"version {numbers[visit.version_id]}" if visit.version_id else "no content",
+            f"version {numbers[visit.version_id]}"
+            if visit.version_id
+            else resolver.cause_of_failure(visit) or "no content",
             "" if visit.via.brings_content and visit.via.is_visit else f"({visit.via})",
             human_duration(visit.dwell_seconds),
             f"{window.width}×{window.height} at {window.left},{window.top}" if window else "",
@@ -107,6 +113,8 @@ def _as_lines(archive: Archive, page: Page, shown: StoredVisit) -> list[str]:
         )
         marker = "*" if visit.id == shown.id else " "
         lines.append(f"{marker} {local_time(visit.started)}  {'  '.join(filter(None, details))}")
+    if failure := resolver.later_failure(shown):
+        lines += ["", failure_note(failure)]
     exchanges = [component.exchange for component in archive.visits.components(shown.id)]
     lines += ["", f"Components on {local_time(shown.started)}"] if exchanges else []
     for one in exchanges:

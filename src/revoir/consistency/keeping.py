@@ -27,6 +27,8 @@ def keep(fetched: Fetched, recorder: Recorder, archive: Archive) -> None:
 def _is_news(fetched: Fetched, asked: str, archive: Archive) -> bool:
     resolver = Resolver(archive)
     latest = resolver.page(asked, LATEST)
+    if latest and (failure := resolver.later_failure(latest)) and failure.visit_id:
+        latest = archive.visits.get(failure.visit_id)  # Or a site that stays down would be recorded at each check.
     source = resolver.source(latest) if latest else None
     if source is None:
         return fetched.problem is None  # A broken link makes no page.

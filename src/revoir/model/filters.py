@@ -28,6 +28,7 @@ class Condition:
     field: Field
     operator: Operator = Operator.IS
     values: tuple[str, ...] = ()
+    verdicts: tuple[tuple[int, bool], ...] = ()  # For `changed`: pages just compared, which an archive may not hold.
 
     def test(self, negated: bool = False) -> str:
         words = TESTS[self.field.type][self.operator]

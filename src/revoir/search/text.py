@@ -9,7 +9,7 @@ from revoir.model import limits
 from revoir.model.errors import LimitError
 from revoir.model.headers import media_type
 from revoir.model.html import decode_html
-from revoir.model.stored import StoredExchange, StoredVisit
+from revoir.model.stored import StoredExchange, StoredRendering, StoredVisit
 from revoir.replay.resolver import Match, Resolution, Resolver
 from revoir.search.extractor import Extractor
 from revoir.search.markup import UTF8_HTML, html_text, tidied
@@ -43,7 +43,7 @@ def unguarded_text(data: bytes, content_type: str | None) -> str:
         return pdf_text(data)
     if kind in _HTML:
         with suppress(LimitError):
-            return "" if not kind and b"\0" in data[:1024] else html_text(data, content_type)
+            return html_text(data, content_type) if is_html(data, content_type) else ""
     elif _XML.fullmatch(kind):
         return tidied([unescape(part) for part in _XML_TAG.split(decode_html(data, content_type))])
     elif _PLAIN.fullmatch(kind):
@@ -51,12 +51,17 @@ def unguarded_text(data: bytes, content_type: str | None) -> str:
     return ""
 
 
-def visit_text(archive: Archive, visit: StoredVisit) -> str:
-    """Of its last rendering, else of its source."""
-    if renderings := archive.visits.renderings(visit.id):
-        return visible_text(archive.bodies.read(renderings[-1].body.id), UTF8_HTML)
+def is_html(data: bytes, content_type: str | None) -> bool:
+    kind = media_type(content_type)
+    return kind in _HTML and (bool(kind) or b"\0" not in data[:1024])
+
+
+def shown_bytes(archive: Archive, visit: StoredVisit, rendering: StoredRendering | None) -> tuple[bytes, str | None]:
+    """Those of this rendering, else of the visit's source, with their type."""
+    if rendering:
+        return archive.bodies.read(rendering.body.id), UTF8_HTML
     source = Resolver(archive).source(visit)
-    return visible_text(source_bytes(archive, source), source.content_type) if source else ""
+    return (source_bytes(archive, source), source.content_type) if source else (b"", None)
 
 
 def source_bytes(archive: Archive, source: StoredExchange) -> bytes:

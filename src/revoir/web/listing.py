@@ -1,5 +1,6 @@
 """What the tables of pages and of sites share: a filter, an order and a place, all kept in the address."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Self
@@ -7,11 +8,14 @@ from urllib.parse import urlencode
 
 from aiohttp import web
 
+from revoir.archive.archive import Archive
 from revoir.archive.pages import TEXT_SORTS
+from revoir.changes.verdicts import with_verdicts
 from revoir.model.errors import BadInputError
 from revoir.model.filters import Filter, parse_filter
 
 ROWS = 50
+_SECONDS_TO_COMPARE = 2
 
 
 @dataclass(frozen=True)
@@ -23,20 +27,23 @@ class Listing:
     sort: str
     reverse: bool
     start: int
+    uncompared: int  # Pages that a filter on `changed` leaves out for now.
 
     @classmethod
-    def asked(cls, request: web.Request, sorts: Collection[str], usual: str) -> Self:
+    def asked(cls, request: web.Request, archive: Archive, sorts: Collection[str], usual: str) -> Self:
         query = request.query
         text, sort, start = query.get("where", ""), query.get("sort") or usual, query.get("start", "0")
         if not (start.isascii() and start.isdigit() and len(start) < 19):
             raise BadInputError("“start” must be the number of rows to skip.")
         if sort not in sorts:
             raise BadInputError(f"“sort” must be one of {', '.join(sorts)}.")
+        where, problem, uncompared = None, None, 0
         try:
-            where, problem = parse_filter(text), None
+            seconds = math.inf if "wait" in query else _SECONDS_TO_COMPARE
+            where, uncompared = with_verdicts(archive, parse_filter(text), seconds)
         except BadInputError as error:
-            where, problem = None, error
-        return cls(request.path, text, where, problem, sort, bool(query.get("reverse")), int(start))
+            problem = error
+        return cls(request.path, text, where, problem, sort, bool(query.get("reverse")), int(start), uncompared)
 
     @property
     def descending(self) -> bool:

@@ -2,11 +2,11 @@
 
 from aiohttp import web
 
-from revoir.changes.comparison import compare, last_two_versions
+from revoir.changes.comparison import Side, compare, last_two_versions, side_of
 from revoir.changes.passages import passages
+from revoir.changes.timeline import compared_entries
 from revoir.model import limits
 from revoir.model.errors import BadInputError
-from revoir.model.stored import StoredVisit
 from revoir.web import addresses
 from revoir.web.reader import Reader
 from revoir.web.responses import notice, render, view
@@ -16,6 +16,7 @@ from revoir.web.views.page import asked_number
 routes = web.RouteTableDef()
 
 _PARTS = ("text", "seen", "components")
+_SECONDS_BEFORE_ANSWERING = 0.1
 
 
 @routes.get("/compare")
@@ -26,31 +27,31 @@ def comparison(request: web.Request, reader: Reader) -> web.Response:
         raise BadInputError(f"`show` is one of {', '.join(_PARTS)}.")
     if not (pair := _asked_pair(request, reader)):
         return notice(request, 200, "Compare", "Pick two versions on a page's time line.", ("All pages", "/"))
-    found, visits = compare(reader.archive, *pair), reader.archive.visits
+    found = compare(reader.archive, *pair)
+    old, new = found.old.visit, found.new.visit
+    entries = compared_entries(reader.archive, new.page_id, _SECONDS_BEFORE_ANSWERING)
     return render(
         request,
         "compare.html",
         comparison=found,
         part=part,
         passages=passages(found.text.pieces),
-        documents=[_document(reader, visit) for visit in pair],
-        earlier=visits.neighbour_versions(found.old)[0],
-        later=visits.neighbour_versions(found.new)[1],
+        documents=[_document(reader, side) for side in pair],
+        earlier=next((one.shown for one in reversed(entries) if one.visits[-1].started < old.started), None),
+        later=next((one.shown for one in entries if one.visits[0].started > new.started), None),
         most_rows=limits.LISTED_ROWS,
     )
 
 
-def _asked_pair(request: web.Request, reader: Reader) -> tuple[StoredVisit, StoredVisit] | None:
+def _asked_pair(request: web.Request, reader: Reader) -> tuple[Side, Side] | None:
     """The earlier first, whichever way they were picked."""
     old, new, page = (asked_number(request, name) for name in ("old", "new", "page"))
     if old is None or new is None:
         return None if page is None else last_two_versions(reader.archive, page)
-    first, second = stored_visit(reader.archive, old), stored_visit(reader.archive, new)
-    return (first, second) if first.started <= second.started else (second, first)
+    first, second = (side_of(reader.archive, stored_visit(reader.archive, visit_id)) for visit_id in (old, new))
+    return (first, second) if first.visit.started <= second.visit.started else (second, first)
 
 
-def _document(reader: Reader, visit: StoredVisit) -> str:
-    rendering = reader.resolver.rendering(visit)
-    return addresses.document(
-        Scope.of_visit(reader.archive, visit).name, rendering.id if rendering else addresses.SOURCE
-    )
+def _document(reader: Reader, side: Side) -> str:
+    shown = side.rendering.id if side.rendering else addresses.SOURCE
+    return addresses.document(Scope.of_visit(reader.archive, side.visit).name, shown)

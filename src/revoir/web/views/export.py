@@ -11,17 +11,17 @@ from pathlib import Path
 
 from aiohttp import web
 
+from revoir.changes.verdicts import with_verdicts
 from revoir.formats.exporting import FORMATS, export, format_for
 from revoir.formats.progress import Progress, Tally
 from revoir.formats.selection import Chosen, Selection
 from revoir.home.scratch import scratch_folder
 from revoir.model import limits
 from revoir.model.errors import BadInputError, NotStoredError
-from revoir.model.filters import fields_in, parse_filter
+from revoir.model.filters import parse_filter
 from revoir.model.moments import LATEST
 from revoir.model.periods import parse_during
 from revoir.model.text import counted, human_size, printable
-from revoir.search.indexer import catch_up
 from revoir.web.addresses import ID
 from revoir.web.forms import Form, form_view, read_form
 from revoir.web.reader import READER, Reader
@@ -144,8 +144,6 @@ def _choose(reader: Reader, asked: dict[str, str], without_signed_in: bool = Fal
         if not all(re.fullmatch(ID, page_id) for page_id in asked["pages"].split()):
             raise BadInputError("select at least one page.")
         page_ids = list(map(int, asked["pages"].split()))
-    where = parse_filter(asked.get("where", ""))
-    if "changed" in fields_in(where):  # It compares the texts in the search index.
-        catch_up(reader.archive)
+    where, _ = with_verdicts(reader.archive, parse_filter(asked.get("where", "")))
     during = parse_during(asked["during"]) if asked.get("during") else LATEST
     return Selection(where, page_ids, during, without_signed_in).choose(reader.archive)

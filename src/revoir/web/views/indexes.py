@@ -3,12 +3,15 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import islice
 from typing import TypeVar
 
 from aiohttp import web
 
 from revoir.archive.index import Memento
+from revoir.archive.mutes import muted_places
+from revoir.changes.folding import fold
+from revoir.changes.timeline import compared_entries
 from revoir.model.errors import BadInputError
 from revoir.model.key_ranges import EVERY_KEY, Extent, key_ranges
 from revoir.model.moments import BEGINNING, Clock, Moment, exact_stamp, parse_moment, parse_period, to_datetime
@@ -20,6 +23,7 @@ from revoir.web.responses import render
 from revoir.web.views.links import not_stored
 
 ROWS = 100
+_SECONDS_TO_COMPARE = 0.1
 _STAR = re.compile(r"([^*]*)\*([1-9]\d{0,5})?", re.ASCII)
 _Row = TypeVar("_Row")
 
@@ -93,11 +97,16 @@ def _times(request: web.Request, reader: Reader, paging: _Paging) -> web.Respons
         return not_stored(request, url)
     found = paging.rows(stored.mementos(url, paging.within, descending=True))
     is_page = reader.resolver.first_visit(url) is not None
-    visits = [memento for memento in found if memento.version_id]
-    changed = {later for later, earlier in pairwise(visits) if later.version_id != earlier.version_id}
-    rows = [_time(paging.asked, memento, is_page, memento in changed) for memento in found[:ROWS]]
+    changed = {visit_id for page in reader.archive.pages.spellings(url) for visit_id in _changes(reader, page.id)}
+    rows = [_time(paging.asked, memento, is_page, memento.visit_id in changed) for memento in found[:ROWS]]
     values = {"paging": paging, "url": url, "summary": summary, "rows": rows, "has_more": len(found) > ROWS}
     return render(request, "index_of_times.html", 200 if rows else 404, **values)
+
+
+def _changes(reader: Reader, page_id: int) -> list[int]:
+    """The visits that begin a row of the page's time line."""
+    entries = compared_entries(reader.archive, page_id, _SECONDS_TO_COMPARE)
+    return [row.visits[0].id for row in fold(entries, muted_places(reader.archive.database, page_id))[1:]]
 
 
 def _time(asked: Asked, memento: Memento, is_page: bool, is_changed: bool) -> _Time:

@@ -20,7 +20,7 @@ routes = web.RouteTableDef()
 @routes.get("/")
 @view
 def pages(request: web.Request, reader: Reader) -> web.Response:
-    listing, archive = Listing.asked(request, SORT_COLUMNS, "last_visit"), reader.archive
+    listing, archive = Listing.asked(request, reader.archive, SORT_COLUMNS, "last_visit"), reader.archive
     total, rows = 0, []
     if listing.where and (total := archive.pages.count(listing.where)):
         rows = list(archive.pages.list(listing.sort, listing.descending, ROWS, listing.offset(total), listing.where))

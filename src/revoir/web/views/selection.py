@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from aiohttp import web
 
+from revoir.changes.verdicts import with_verdicts
 from revoir.model.annotations import parse_tags
 from revoir.model.errors import BadInputError
 from revoir.model.filters import parse_filter
@@ -62,7 +63,8 @@ def act(form: Form, reader: Reader) -> web.Response:
 
 def _selected(form: Form, reader: Reader) -> list[int]:
     if form.all("all_matching"):
-        return reader.archive.pages.ids(parse_filter(form.text("where")))
+        where, _ = with_verdicts(reader.archive, parse_filter(form.text("where")))
+        return reader.archive.pages.ids(where)
     ticked = form.all("page")
     if not ticked or not all(re.fullmatch(ID, page_id) for page_id in ticked):
         raise BadInputError("select at least one page.")

@@ -16,7 +16,7 @@ routes = web.RouteTableDef()
 @routes.get("/sites")
 @view
 def sites(request: web.Request, reader: Reader) -> web.Response:
-    listing = Listing.asked(request, SITE_SORTS, "pages")
+    listing = Listing.asked(request, reader.archive, SITE_SORTS, "pages")
     found = reader.archive.pages.sites(listing.where, listing.sort, listing.descending) if listing.where else []
     rows = [
         (row, table_address("/", where=expression("and", [Row("site", "is", row.site)], listing.where or EVERYTHING)))

@@ -1,0 +1,42 @@
+"""The parts of pages whose changes the user does not want to see.
+
+A mute holds no text of the page, and goes with the page on whose time line it was made.
+"""
+
+import re
+from typing import NamedTuple
+
+from revoir.archive.database import Database
+from revoir.model.errors import BadInputError, NotStoredError
+
+_PLACE = re.compile(r"[0-9a-f]{16}")
+
+
+class Mute(NamedTuple):
+    page_id: int
+    place: str
+    is_site_wide: bool
+
+
+def mutes_for(database: Database, page_id: int) -> list[Mute]:
+    """The page's own, and those for its whole site."""
+    sql = """SELECT page_id, place, is_site_wide FROM mutes CROSS JOIN pages ON pages.id = page_id
+        WHERE page_id = ?1 OR (is_site_wide AND site = (SELECT site FROM pages WHERE id = ?1))"""
+    return [Mute(owner, place, bool(is_site_wide)) for owner, place, is_site_wide in database.run(sql, (page_id,))]
+
+
+def muted_places(database: Database, page_id: int) -> set[str]:
+    return {mute.place for mute in mutes_for(database, page_id)}
+
+
+def add_mute(database: Database, mute: Mute) -> None:
+    if not _PLACE.fullmatch(mute.place):
+        raise BadInputError("that names no part of a page.")
+    sql = """INSERT INTO mutes SELECT id, ?2, ?3 FROM pages WHERE id = ?1
+        ON CONFLICT DO UPDATE SET is_site_wide = max(is_site_wide, ?3) RETURNING 1"""
+    if not database.run(sql, mute):
+        raise NotStoredError("The archive has no such page.")
+
+
+def remove_mute(database: Database, page_id: int, place: str) -> None:
+    database.run("DELETE FROM mutes WHERE page_id = ? AND place = ?", (page_id, place))
