@@ -1,3 +1,4 @@
+from revoir.archive.conditions import Where
 from revoir.archive.pages import SORT_COLUMNS
 from revoir.changes.verdicts import with_verdicts
 from revoir.model.filters import negation, parse_filter

@@ -32,10 +32,11 @@ def muted_places(database: Database, page_id: int) -> set[str]:
 def add_mute(database: Database, mute: Mute) -> None:
     if not _PLACE.fullmatch(mute.place):
         raise BadInputError("that names no part of a page.")
-    sql = """INSERT INTO mutes SELECT id, ?2, ?3 FROM pages WHERE id = ?1
-        ON CONFLICT DO UPDATE SET is_site_wide = max(is_site_wide, ?3) RETURNING 1"""
-    if not database.run(sql, mute):
+    if not database.value("SELECT 1 FROM pages WHERE id = ?", (mute.page_id,)):
         raise NotStoredError("The archive has no such page.")
+    sql = """INSERT OR REPLACE INTO mutes SELECT id, ?2, ?3 FROM pages WHERE id = ?1
+        AND NOT EXISTS (SELECT 1 FROM mutes WHERE (page_id, place) = (?1, ?2) AND is_site_wide >= ?3)"""
+    database.run(sql, mute)
 
 
 def remove_mute(database: Database, page_id: int, place: str) -> None:

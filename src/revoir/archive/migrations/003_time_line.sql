@@ -28,3 +28,9 @@ CREATE TABLE mutes (
     is_site_wide INTEGER NOT NULL,
     PRIMARY KEY (page_id, place)
 ) STRICT, WITHOUT ROWID;
+CREATE TRIGGER compare_after_mute AFTER INSERT ON mutes BEGIN
+    DELETE FROM page_changes WHERE has_changed AND (new.is_site_wide OR page_id = new.page_id);
+END;
+CREATE TRIGGER compare_after_unmute AFTER DELETE ON mutes BEGIN
+    DELETE FROM page_changes WHERE NOT has_changed AND (old.is_site_wide OR page_id = old.page_id);
+END;
