@@ -46,4 +46,4 @@ def test_serve_and_open(user, tmp_path):
         browser.write_text(f'#!/bin/sh\nprintf %s "$1" > {opened}\n')
         browser.chmod(0o700)
         Revoir(user.home, DISPLAY=":0", BROWSER=str(browser))("open", "a.test")
-        assert "<p>New" in page_behind(wait_for(opened.read_text))
+        assert "<p>New" in page_behind(wait_for(lambda: opened.exists() and opened.read_text()))

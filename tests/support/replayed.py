@@ -34,6 +34,12 @@ class ReplayWindow(DrivenBrowser):
     def gaps(self):
         return {(gap.label, gap.url) for gap in tuple(self.window.gaps)}
 
+    @property
+    def overview_title(self):
+        """Empty while that tab loads."""
+        targets = self.call("Target.getTargets")["targetInfos"]
+        return "".join(one["title"] for one in targets if one["url"] == self.window.panel.url)
+
     def ask(self, expression):
         return self.evaluate(self.window.tabs.front.session, expression)
 

@@ -57,7 +57,8 @@ def test_discover_try_accept_and_be_told(user, tmp_path):
         tab = browser.new_page()
         tab.goto(manager.link("/rules"))
         tab.get_by_label("Webhook").fill(hook.url("/hook"))
-        tab.get_by_role("button", name="Save", exact=True).click()
+        with tab.expect_navigation():  # Until the next page has loaded, Discover has no script.
+            tab.get_by_role("button", name="Save", exact=True).click()
         tab.get_by_label("Site", exact=True).fill(str(lab))
         tab.get_by_role("button", name="Discover").click()
         candidate = tab.locator("#candidates li", has_text=" 1 missing").first

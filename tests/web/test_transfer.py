@@ -52,7 +52,8 @@ def test_importing_then_exporting_ticked_rows(user, manager, client):
         tab.goto(client.origin)
         for name in ("Select B", "Select https://mail.test/"):
             tab.get_by_label(name, exact=True).check()
-        tab.click("[value=export]")
+        with tab.expect_navigation():  # Until the next page has loaded, its button has no script.
+            tab.click("[value=export]")
         expect(tab.locator("#signed-in")).to_contain_text("2 pages were recorded while signed in")
         assert_accessible(tab)
         tab.get_by_label("Include them").check()

@@ -1,3 +1,4 @@
+import asyncio
 import hashlib
 import io
 import random
@@ -9,6 +10,7 @@ from revoir.home.user import User
 from revoir.model import limits
 from revoir.model.moments import Moment
 from revoir.model.values import Kind
+from revoir.replay.window.window import Window
 from tests.support.archives import at, exchange, record_exchanges, record_page
 from tests.support.command import wait_for
 from tests.support.replayed import ReplayWindow
@@ -91,9 +93,26 @@ def test_gaps_are_listed_and_nothing_later_is_passed_off(window):
     assert "cannot be replayed" in window.ask("document.body.innerText")
     expected = {("borrowed", HOME + "old.txt"), ("missing", HOME + "new.txt"), ("missing", HOME + "never")}
     assert window.gaps >= expected | {("later", LAST)}
-    targets = window.call("Target.getTargets")["targetInfos"]
-    overview = window.attach(next(one["targetId"] for one in targets if one["url"] == window.window.panel.url))
-    wait_for(lambda: f"{len(window.gaps)} gaps" in window.call("Target.getTargetInfo", overview)["targetInfo"]["title"])
+    wait_for(lambda: f"{len(window.gaps)} gaps" in window.overview_title)
+
+
+def test_a_redraw_does_not_cancel_an_overview_that_is_still_loading(user, monkeypatch):
+    command, redraw, redrawn = Window._command, Window._redraw, asyncio.Event()
+
+    async def held_up(window, name, tab):
+        if not name:
+            await redrawn.wait()
+        return await command(window, name, tab)
+
+    def redrawing(window):
+        redraw(window)
+        window.browser.connection.loop.call_later(0.3, redrawn.set)
+
+    monkeypatch.setattr(Window, "_command", held_up)
+    monkeypatch.setattr(Window, "_redraw", redrawing)
+    record_page(user, HOME, "<img src=lost.png>")
+    with ReplayWindow(user, HOME) as window:
+        wait_for(lambda: "1 gap" in window.overview_title, 20)
 
 
 def test_a_large_body_arrives_whole(window):

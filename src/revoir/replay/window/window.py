@@ -61,6 +61,7 @@ class Window:
         self.gaps: dict[Gap, None] = {}
         self._places, self._position, self._tell = places, 0, tell
         self._overview: Tab | None = None
+        self._overview_loading: asyncio.Task[object] | None = None
         self._playing: asyncio.Task[object] | None = None
         self._redrawing: asyncio.TimerHandle | None = None
 
@@ -99,8 +100,12 @@ class Window:
     async def _show_overview(self) -> None:
         if self._overview is None or self._overview.session.closed:
             self._overview = await self.tabs.open()
-        self._overview.session.send("Page.navigate", url=self.panel.url)
+        self._overview_loading = self.browser.connection.spawn(self._load_overview(self._overview))
         self._overview.session.send("Page.bringToFront")
+
+    async def _load_overview(self, tab: Tab) -> None:
+        with contextlib.suppress(CdpError):  # The user has closed it.
+            await tab.session.call("Page.navigate", url=self.panel.url)
 
     async def _paused(self, paused: Json) -> None:
         answer = Answer()
@@ -187,5 +192,7 @@ class Window:
 
     def _redraw(self) -> None:
         self._redrawing = None
-        if self._overview:
+        if self._overview_loading and not self._overview_loading.done():
+            self._redraw_soon()  # A reload would cancel the loading, and leave the tab blank for good.
+        elif self._overview:
             self._overview.session.send("Page.reload")
