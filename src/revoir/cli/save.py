@@ -13,6 +13,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn
 from revoir.archive.archive import Archive
 from revoir.archive.encryption import unlock
 from revoir.cli.options import where_option
+from revoir.formats.url_list import read_url_list
 from revoir.home.user import User
 from revoir.model import limits
 from revoir.model.errors import BadInputError, LimitError, NotStoredError
@@ -88,8 +89,7 @@ def _urls(addresses: tuple[str, ...], lists: tuple[BinaryIO, ...]) -> Iterator[s
         yield from _listed(file)
 
 
-def _listed(file: BinaryIO) -> Iterator[str]:
-    """Blank lines, and lines that begin with #, are skipped."""
+def _listed(file: BinaryIO) -> list[str]:
     data = file.read(limits.PARSED_BYTES + 1)
     if len(data) > limits.PARSED_BYTES:
         raise LimitError(f"{file.name} is over the limit of {limits.PARSED_BYTES // limits.MIB} MiB for a list.")
@@ -97,9 +97,7 @@ def _listed(file: BinaryIO) -> Iterator[str]:
         text, _ = webencodings.decode(data, "utf-8", errors="strict")
     except UnicodeError:
         raise BadInputError(f"{file.name} is not UTF-8 text.") from None
-    for number, line in enumerate(map(str.strip, text.splitlines()), 1):
-        if line and not line.startswith("#"):
-            try:
-                yield typed_url(line)
-            except BadInputError as error:
-                raise BadInputError(f"{file.name}, line {number}: {error}") from None
+    try:
+        return read_url_list(text, lambda remark: click.echo(printable(f"{file.name}, {remark}"), err=True))
+    except BadInputError as error:
+        raise BadInputError(f"{file.name}, {error}") from None
