@@ -15,8 +15,7 @@ from revoir.archive.forget_plan import plan_forgetting
 from revoir.archive.merge import Merger
 from revoir.archive.space import space
 from revoir.model.forgetting import Target
-from revoir.model.moments import DAY
-from revoir.model.periods import local_day
+from revoir.model.moments import DAY, local_day
 from revoir.model.scopes import Scope
 from revoir.model.values import DroppedText, Kind, Rendering, Role, Via, Visit
 from revoir.record.forgetting import forget

@@ -24,7 +24,9 @@ def test_users_are_added_listed_and_removed(user, revoir):
     with Instance(User(user.home, "bob").folder).claim([]):
         assert b"browser is open" in revoir("users", "remove", "bob", "--yes", expect=2).stderr
     assert revoir.json("users") == [{"name": "bob", "disk_bytes": 0, "common": True}]
-    revoir("users", "remove", "bob", input=b"y\n")
+    assert revoir("users", "remove", "bob", input=b"y\n").stdout.startswith(
+        b"Removing the user bob deletes their archive ("
+    )
     assert [folder.name for folder in user.home.glob("users/*")] == ["common"]
 
 

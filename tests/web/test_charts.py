@@ -4,8 +4,7 @@ from itertools import combinations
 
 import pytest
 
-from revoir.model.moments import DAY, SECOND, now
-from revoir.model.periods import local_day
+from revoir.model.moments import DAY, SECOND, local_day, now
 from revoir.model.values import Provenance, Via, Visit
 from tests.support.archives import at, record_page
 

@@ -10,7 +10,7 @@ from revoir.archive.shares import Amounts
 from revoir.archive.statistics import Totals, totals_from
 from revoir.archive.sums import current_sums
 from revoir.model.growth import Projection, project
-from revoir.model.periods import local_day
+from revoir.model.moments import local_day
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,7 @@ from enum import Enum, StrEnum
 from revoir.model.durations import parse_milliseconds
 from revoir.model.errors import BadInputError
 from revoir.model.moments import BEGINNING, END, now, parse_period
-from revoir.model.moments.grammar import read
+from revoir.model.moments.parsing import read
 from revoir.model.moments.readings import Kind, ambiguous
 from revoir.model.numerals import NUMBER, parse_decimal, plainly_spelled
 from revoir.model.sizes import parse_size

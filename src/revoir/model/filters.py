@@ -14,7 +14,7 @@ from revoir.model.durations import describe_duration
 from revoir.model.errors import BadInputError, LimitError
 from revoir.model.filter_fields import FIELDS, TESTS, Field, Operator, Type, span_of
 from revoir.model.moments import BEGINNING, describe_instant, describe_range
-from revoir.model.moments.grammar import BOUND_WORDS, bound_of
+from revoir.model.moments.bounds import BOUND_WORDS, bound_of
 from revoir.model.sizes import exact_size
 from revoir.model.text import printable, well_formed
 

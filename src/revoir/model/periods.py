@@ -1,12 +1,6 @@
 """The day or range that trails, statistics, exports and forgetting are about."""
 
-from datetime import date
-
-from revoir.model.moments import END, SECOND, Moment, now, parse_range
-
-
-def local_day(time: int) -> date:
-    return date.fromtimestamp(time // SECOND)
+from revoir.model.moments import END, Moment, now, parse_range
 
 
 def parse_during(text: str, *, to_delete: bool = False) -> Moment:

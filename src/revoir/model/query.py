@@ -10,7 +10,6 @@ from typing import NamedTuple
 from revoir.model import limits
 from revoir.model.errors import BadInputError
 from revoir.model.moments import BEGINNING, END, parse_period, parse_range
-from revoir.model.moments.grammar import LONGEST
 from revoir.model.moments.readings import NoMomentError
 from revoir.model.query_terms import words_of
 from revoir.model.text import well_formed
@@ -96,8 +95,8 @@ def _parts(text: str) -> Iterator[_Part]:
 
 def _end_of_date(name: str, text: str, start: int, end: int) -> int:
     """A date needs no quotes: it takes as many of the next words as the grammar has a use for."""
-    ends = [end]
-    while len(ends) < _WORDS_IN_A_RANGE and (word := _NEXT_WORD.match(text, ends[-1])) and word.end() - start < LONGEST:
+    ends, within = [end], text[: start + limits.MOMENT_CHARACTERS]
+    while len(ends) < _WORDS_IN_A_RANGE and (word := _NEXT_WORD.match(within, ends[-1])):
         ends.append(word.end())
     for candidate in reversed(ends[1:]):
         try:

@@ -2,14 +2,14 @@
 
 The grammar uses every word, or refuses. Its layers, from the bottom:
 
-- `periods` reads what stands alone: `20261102`, `3 days ago`, `the last hour`, `last spring`.
+- `standalone` reads what stands alone: `20261102`, `3 days ago`, `the last hour`, `last spring`.
 - `phrases` reads the fields of a date and a time of day, and `dates` finds when that was.
 - `ends` lets the two ends of a range fill in each other's fields.
-- `grammar` finds the words that open and join a range.
+- `bounds` knows the words that open a range, and `grammar` finds those and the words that join two ends.
 - `parsing` says what a reading means as a moment, and as a range.
 """
 
-from revoir.model.moments.describing import describe_instant, describe_range, human_time, local_time
+from revoir.model.moments.describing import describe_instant, describe_range, human_time, local_day, local_time
 from revoir.model.moments.instants import (
     BEGINNING,
     DAY,
@@ -48,6 +48,7 @@ __all__ = [
     "from_datetime",
     "http_date",
     "human_time",
+    "local_day",
     "local_time",
     "now",
     "parse_http_date",

@@ -1,8 +1,12 @@
 """Times and ranges as people read them, in local time."""
 
-from datetime import timedelta, timezone
+from datetime import date, timedelta, timezone
 
 from revoir.model.moments.instants import BEGINNING, END, now, to_datetime
+
+
+def local_day(when: int) -> date:
+    return to_datetime(when).astimezone().date()
 
 
 def local_time(when: int) -> str:

@@ -17,8 +17,8 @@ from revoir.model.moments.dates import (
     span_of,
     take_number_as_hour,
 )
+from revoir.model.moments.describing import local_day
 from revoir.model.moments.instants import DAY, HOUR
-from revoir.model.moments.periods import local_date
 from revoir.model.moments.phrases import NOON, Dial, Phrase
 from revoir.model.moments.readings import Kind, Reading, ambiguous, no_moment
 
@@ -48,7 +48,7 @@ def read_ends(text: str, first: End, last: End, current: int) -> tuple[Reading, 
 
 def latest_begun(today: Reading, phrase: Phrase, current: int) -> Reading:
     """In the morning, `since 19:30` can only be yesterday's."""
-    return today if today.since <= current else span_of(phrase, local_date(current) - _ONE_DAY)
+    return today if today.since <= current else span_of(phrase, local_day(current) - _ONE_DAY)
 
 
 def _reversed(text: str) -> BadInputError:
@@ -62,8 +62,8 @@ def _beside(text: str, end: End, other: End, current: int) -> Reading:
     if isinstance(end, Reading):
         return end
     assert isinstance(other, Reading)
-    today, reading = local_date(current), read_alone(end, local_date(current))
-    is_near = other.kind is Kind.TIME_AGO or local_date(other.since) == today
+    today, reading = local_day(current), read_alone(end, local_day(current))
+    is_near = other.kind is Kind.TIME_AGO or local_day(other.since) == today
     lacks_year = end.year is None and re.search(r"\d{4}", text.replace(end.text, ""))
     if lacks_year or not (is_near or end.has_date):
         raise BadInputError(f"{text!r} is ambiguous: give {end.text!r} its whole date.")
@@ -71,7 +71,7 @@ def _beside(text: str, end: End, other: End, current: int) -> Reading:
 
 
 def _both_phrases(text: str, first: Phrase, last: Phrase, current: int) -> tuple[Reading, Reading]:
-    today = local_date(current)
+    today = local_day(current)
     _settle_numbers(text, first, last)
     settle_part_of_day(first)
     settle_part_of_day(last)
@@ -140,7 +140,7 @@ def _ends_at_midnight(first: Phrase, last: Phrase, today: date) -> bool:
 
 def _share_day(text: str, first: Phrase, last: Phrase, current: int) -> None:
     """At least one end is only a time of day."""
-    today, dated = local_date(current), first if first.has_date else last
+    today, dated = local_day(current), first if first.has_date else last
     if (dated.has_date and not names_a_day(dated)) or not all(end.has_date or end.time for end in (first, last)):
         raise no_moment(text)
     day = first_day(dated, today)

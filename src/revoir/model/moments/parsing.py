@@ -2,15 +2,18 @@
 
 import re
 
-from dateutil.relativedelta import relativedelta
-
 from revoir.model.errors import BadInputError
-from revoir.model.moments.describing import describe_range
-from revoir.model.moments.grammar import read
+from revoir.model.moments.describing import describe_range, local_day
 from revoir.model.moments.instants import BEGINNING, END, Clock, Moment, now
-from revoir.model.moments.periods import local_date, whole_days
 from revoir.model.moments.readings import Kind, Reading, ambiguous, is_time_of_day
 from revoir.model.numerals import plainly_spelled
+
+
+def read(text: str, current: int, *, as_range: bool = False) -> Reading:
+    """`as_range` says that a range is wanted, so that `09:00-11:00` is no time with an offset."""
+    from revoir.model.moments.grammar import read_text  # Slow to import, and most commands name no moment.
+
+    return read_text(text, current, as_range)
 
 
 def parse_moment(text: str, clock: Clock = Clock.SEEN, current: int | None = None) -> Moment:
@@ -41,7 +44,7 @@ def parse_range(text: str, current: int | None = None, *, to_delete: bool = Fals
     if reading.kind is Kind.TIME_AGO:
         return reading.since, current
     if reading.since == reading.until and reading.kind in (Kind.DAYS_AGO, Kind.NOW, Kind.PERIOD):
-        reading = whole_days(local_date(reading.since), relativedelta(days=1))
+        return parse_period(local_day(reading.since).isoformat())
     return reading.whole
 
 
@@ -51,7 +54,7 @@ def _refuse_slips(text: str, reading: Reading, current: int) -> None:
         if re.fullmatch(r"(?:\d{4}|[- .]|from|to|between|and|since|after|before|until)+", text)
         else []
     )
-    is_of_the_web = all(1990 <= int(year) <= local_date(current).year for year in years)
+    is_of_the_web = all(1990 <= int(year) <= local_day(current).year for year in years)
     if not is_of_the_web and all(map(is_time_of_day, years)):
         raise ambiguous(text, re.sub(r"(\d\d)(\d\d)", r"\1:\2", text), re.sub(r"\d{4}", r"the year \g<0>", text))
     if reading.since > current:

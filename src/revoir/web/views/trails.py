@@ -4,8 +4,8 @@ from aiohttp import web
 
 from revoir.archive import activity, trails
 from revoir.model.errors import BadInputError
-from revoir.model.moments import END, now
-from revoir.model.periods import local_day, parse_during
+from revoir.model.moments import END, local_day, now
+from revoir.model.periods import parse_during
 from revoir.model.trails import lines
 from revoir.web import site_map
 from revoir.web.addresses import ID

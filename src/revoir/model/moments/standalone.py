@@ -7,12 +7,13 @@ from datetime import UTC, date, datetime, time, timedelta
 from dateutil.relativedelta import relativedelta
 
 from revoir.model.durations import Length, length_in
+from revoir.model.moments.bounds import AGO
+from revoir.model.moments.describing import local_day
 from revoir.model.moments.instants import HOUR, MINUTE, SECOND, from_datetime, parse_http_date, to_datetime
 from revoir.model.moments.readings import Kind, Reading, ambiguous, refuse_time_as_year
 
 SHIFTS = {"last": -1, "previous": -1, "this": 0, "current": 0, "next": 1}
 SHIFT = f"({'|'.join(SHIFTS)})"
-AGO = "(?:ago|back|old)"
 
 _STAMP_UNITS = {
     4: relativedelta(years=1),
@@ -28,10 +29,6 @@ _MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 _SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
 _SEASON = f"({'|'.join(_SEASONS)})"
 _HTTP_DATE = r"[a-z]{3,9}, \d\d[ -][a-z]{3}[ -](?:\d\d|\d{4}) \d\d:\d\d:\d\d gmt"
-
-
-def local_date(when: int) -> date:
-    return to_datetime(when).astimezone().date()
 
 
 def whole_days(first: date, length: relativedelta) -> Reading:
@@ -68,7 +65,7 @@ def read_period(text: str, current: int) -> Reading | None:
         local, unit = to_datetime(current).astimezone(), HOUR if bare == "this hour" else MINUTE
         since = current - (local.minute * MINUTE + local.second * SECOND + local.microsecond) % unit
         return Reading(since, since + unit - 1)
-    return _counted_back(text, current) or _named(bare.removeprefix("the "), local_date(current))
+    return _counted_back(text, current) or _named(bare.removeprefix("the "), local_day(current))
 
 
 def _counted_back(text: str, current: int) -> Reading | None:
