@@ -7,6 +7,7 @@ from revoir.archive.check.verify import verify
 from revoir.model.values import Provenance, Role, Via, Visit
 from revoir.record import burst
 from revoir.record.intake import Intake, Write
+from revoir.record.privacy import PrivacyFilter
 from revoir.record.recorder import Recorder
 from tests.support.archives import exchange, record_page
 from tests.support.command import Revoir, wait_for
@@ -19,7 +20,7 @@ def always_a_burst(monkeypatch):
 
 
 def page(user, archive, url, text):
-    intake, visit = Intake(archive.secrets), Visit(url, 1, Via.PROXY, "A title")
+    intake, visit = Intake(PrivacyFilter(archive.secrets)), Visit(url, 1, Via.PROXY, "A title")
     source = intake.exchange(exchange(url, text), visit, Role.SOURCE, user.settings())
     return [intake.visit(visit, Provenance("me", "here")), source]
 

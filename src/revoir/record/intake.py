@@ -10,8 +10,8 @@ from revoir.home.settings import Settings
 from revoir.model.body import CHUNK_BYTES, Body
 from revoir.model.gaps import Cause, Gap
 from revoir.model.headers import AUDIO_AND_VIDEO, header, media_type
-from revoir.model.secrets import Secrets
 from revoir.model.text import human_size
+from revoir.model.urls import without_fragment
 from revoir.model.values import DroppedText, Exchange, Kind, Provenance, Rendering, RenderingEnd, Role, Visit
 from revoir.model.versions import role_in_version
 from revoir.model.volatile import stable_key
@@ -45,8 +45,8 @@ class _OpenVisit:
 
 
 class Intake:
-    def __init__(self, secrets: Secrets) -> None:
-        self._privacy = PrivacyFilter(secrets)
+    def __init__(self, privacy: PrivacyFilter) -> None:
+        self._privacy = privacy
         self._visits: OrderedDict[bytes, _OpenVisit] = OrderedDict()
 
     def visit(self, visit: Visit, own: Provenance) -> Write:
@@ -85,20 +85,20 @@ class Intake:
 
         return Write(apply, exchange.body, stored=uids.clear, visit_uid=uid)
 
-    def make_extra(self, exchange: Exchange, visit: Visit, settings: Settings) -> Write:
-        url = self._privacy.exchange(exchange, settings).request.url
+    def make_extra(self, exchange: Exchange, visit: Visit) -> Write:
+        url = self._privacy.url(without_fragment(exchange.request.url))
         self._state(visit.uid).made_extra.add((url, exchange.seen))
         return Write(lambda writer, _: writer.make_extra(visit.uid, url, exchange.seen))
 
     def rendering(self, rendering: Rendering, visit: Visit) -> Write:
-        cleaned = replace(rendering, html=self._privacy.rendering(rendering.html))
+        cleaned = replace(rendering, html=self._privacy.rendering(rendering.html, visit.url))
         return Write(lambda writer, _: writer.rendering(cleaned, visit.uid))
 
     def rendering_ended(self, end: RenderingEnd, visit: Visit) -> Write:
         return Write(lambda writer, _: writer.rendering_ended(end, visit.uid))
 
     def dropped_text(self, dropped: DroppedText, visit: Visit) -> Write:
-        cleaned = replace(dropped, text=self._privacy.text(dropped.text))
+        cleaned = replace(dropped, text=self._privacy.text(dropped.text, visit.url))
         return Write(lambda writer, _: writer.dropped_text(cleaned, visit.uid))
 
     def _state(self, uid: bytes) -> _OpenVisit:

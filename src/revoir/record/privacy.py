@@ -83,7 +83,7 @@ class PrivacyFilter:
         reading = reading_of(first_piece, known, sent_password=self._learn(first_piece, known).has_password)
         return StreamRedactor(self._redactor, first_piece, reading, known)
 
-    def rendering(self, markup: str, url: str = "") -> str:
+    def rendering(self, markup: str, url: str) -> str:
         """Its frames may be of other sites, with secrets of their own."""
         own = self._known.of_site(url)
         framed = {self._known.of_site(html.unescape(frame)) for frame in set(_FRAME_URL.findall(markup))} - {own}
@@ -92,7 +92,7 @@ class PrivacyFilter:
                 markup = self._redactor.text(markup, known.copy()).value
         return self.text(markup, url)
 
-    def text(self, text: str, url: str = "") -> str:
+    def text(self, text: str, url: str) -> str:
         """For a title or other text of the page at this URL."""
         return text and self._redactor.text(well_formed(text), self._known.of_site(url)).value
 

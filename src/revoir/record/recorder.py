@@ -14,7 +14,7 @@ from revoir.model.values import DroppedText, Exchange, Rendering, RenderingEnd, 
 from revoir.record.intake import Intake, Write
 from revoir.record.open_screens import OpenScreens
 from revoir.record.person import own_provenance
-from revoir.record.privacy import is_own_response
+from revoir.record.privacy import PrivacyFilter, is_own_response
 from revoir.record.room import Room
 from revoir.record.unfinished import Unfinished
 from revoir.record.writer_thread import WriterThread, never_failing
@@ -30,12 +30,13 @@ class Recorder:
         self._own_ports: set[int] = set()
         user.settings()  # A broken file is reported now, not as silence later.
         self._archive = Archive.open(user.archive_path, _BUSY_MS)
-        self._intake = Intake(self._archive.secrets)
+        privacy = PrivacyFilter(self._archive.secrets)
+        self._intake = Intake(privacy)
         notify = never_failing(notify)
         self._room = Room(self._archive, user, notify)
         self._writer = WriterThread(self._archive, user, notify, self._room)
         self._screens = OpenScreens(self._archive)
-        self._unfinished = Unfinished(self._archive)
+        self._unfinished = Unfinished(self._archive, privacy)
         if self._unfinished.were_left and not self.problem:
             self._writer.submit(self._unfinished.recovery)
 
@@ -144,8 +145,8 @@ class Recorder:
 
     def make_extra(self, exchange: Exchange, visit: Visit) -> None:
         """Takes a component that was handed over earlier out of its visit's version."""
-        if settings := self._settings_if_allowed(exchange.request.url, visit.url):
-            self._writer.submit(lambda: self._intake.make_extra(exchange, visit, settings))
+        if self._settings_if_allowed(exchange.request.url, visit.url):
+            self._writer.submit(lambda: self._intake.make_extra(exchange, visit))
 
     def rendering(self, rendering: Rendering, visit: Visit) -> None:
         if self.allows(visit.url):

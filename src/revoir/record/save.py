@@ -15,6 +15,7 @@ from revoir.browser.launch import Browser, launch
 from revoir.home.scratch import scratch_folder
 from revoir.home.user import User
 from revoir.model.errors import BrowserError
+from revoir.model.redaction.stand_ins import NOT_TO_BE_SENT, has_stand_in
 from revoir.model.values import Via
 from revoir.record.recorder import Recorder
 from revoir.record.tap import Tab, Tap, recording
@@ -99,6 +100,8 @@ def _answer_dialog(tab: Tab, event: Json) -> None:
 
 
 def _refusal(user: User, url: str) -> str | None:
+    if has_stand_in(url):
+        return NOT_TO_BE_SENT
     settings = user.settings()
     if settings.paused:
         return "recording is paused; `revoir resume` starts it again"

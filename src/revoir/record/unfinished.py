@@ -21,9 +21,9 @@ class _OpenStream:
 
 
 class Unfinished:
-    def __init__(self, archive: Archive) -> None:
+    def __init__(self, archive: Archive, privacy: PrivacyFilter) -> None:
         self._pieces = Pieces(archive)
-        self._privacy = PrivacyFilter(archive.secrets)
+        self._privacy = privacy
         self._streams: dict[tuple[str, int], _OpenStream] = {}  # By raw URL and time.
 
     @property

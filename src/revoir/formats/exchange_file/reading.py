@@ -19,8 +19,8 @@ from revoir.formats.zips import open_zip
 from revoir.model.annotations import clean_name, tidy_note
 from revoir.model.gaps import stored_gap
 from revoir.model.text import printable
-from revoir.model.urls import normalised
-from revoir.model.values import DroppedText, Exchange, Provenance, Rendering, Request, Role, Via, Visit, Window
+from revoir.model.urls import normalised, page_url
+from revoir.model.values import DroppedText, Exchange, Provenance, Rendering, Request, Role, Visit, Window
 
 _URLS_REMEMBERED = 512
 
@@ -119,13 +119,16 @@ class _Merge:
     def _rendering(self, record: records.RenderingRecord, visit: Visit) -> None:
         thumbnail = b"".join(self._parts.chunks(record.thumbnail)) if record.thumbnail else None
         cleaned = Rendering(
-            self._importer.privacy.rendering(self._text(record.body)), record.taken, thumbnail, until=record.until
+            self._importer.privacy.rendering(self._text(record.body), visit.url),
+            record.taken,
+            thumbnail,
+            until=record.until,
         )
         size = len(cleaned.html) + len(thumbnail or b"")
         self._importer.write(lambda writer: Merger(writer).merge_rendering(cleaned, visit.uid), size)
 
     def _marks(self, record: records.MarksRecord) -> None:
-        url, note = self._importer.privacy.visit(Visit(record.url, 0, Via.IMPORT)).url, tidy_note(record.note)
+        url, note = page_url(self._importer.privacy.url(record.url)), tidy_note(record.note)
         tags = [clean_name(tag.lower()) for tag in record.tags]
         self._importer.write(
             lambda writer: Merger(writer).merge_marks(url, record.pinned, tags, note, record.note_changed), len(note)

@@ -84,6 +84,7 @@ class _Patterns:
         scheme = r"(?:(?:Bearer|Token|Basic|JWT)(?: |%20))?"
         self.value = _compiled(rf"{_TO_VALUE}(?:{QUOTE}{scheme}(?P<quoted>{quoted})(?={QUOTE}|$)|(?P<bare>{token}))")
         self.next_value = _compiled(rf"{QUOTE}{_COMMA}{QUOTE}(?P<quoted>{quoted})(?={QUOTE}(?!{_COLON}))")
+        self.key_end = _compiled(QUOTE + _COLON)
         self.text = _compiled(rf"{_TO_TEXT}(?P<bare>{token})")
         self.equals = _compiled(EQUALS)
         self.in_query = _compiled(in_query)
@@ -241,6 +242,9 @@ class FormSearch:
     def _quoted_values(self, name: str, first: re.Match[bytes]) -> Iterator[Span]:
         lead = self._data[first.start() : first.start("quoted")]
         if name == "nonce" and b"=" in lead:  # The attribute that a content security policy asks for.
+            return
+        is_pair = b"," in lead and b"value" not in lead
+        if is_pair and self._match(_patterns().key_end, first.end()):  # The name was a value, and this is the next key.
             return
         if b"id" in lead and plain_name(name) != "session":  # A token's id is not the token.
             return

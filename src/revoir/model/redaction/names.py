@@ -38,7 +38,8 @@ _MEANINGS = {
     Meaning.ORDINARY: r".*(page|paging|pagination|next|prev|previous|continuation|continue|cursor|sync|delta|resume"
     r"|scroll|start|end|after|before|offset|marker|change|version|cache|tracking|idempotency|design|public)tokens?",
     Meaning.CSRF: r".*(csrf|xsrf|antiforgery|authenticity|requestverification).*"
-    r"|.*(edit|patrol|watch|rollback|form)token|.*nonce|sesskey|fbdtsg|formkey|requesttoken",
+    r"|.*(edit|patrol|watch|rollback|form|wplogin|createaccount)token"
+    r"|.*nonce|sesskey|fbdtsg|formkey|requesttoken",
     Meaning.PASSWORD: r".*pass(word|wd|phrase|code)(confirm(ation)?|\d)?|.*(cardnumber|ccnum(ber)?|creditcard)"
     r"|.*(onetime|security|otp|mfa)code|(user|new|old|login)(pass|pwd?)\d?|t?otp|(card|cc)?(cvv|cvc)\d?|ssn",
     Meaning.MAYBE_PASSWORD: r".*pwd|(pass|pw)\d?|pin|csc",
@@ -58,7 +59,9 @@ _SIGNING_IN = re.compile(
 _ACCOUNT = re.compile(r"[?&;](?:u|usr|user_?(?:name|id)?|login|e?mail|account|card\w*)=", re.IGNORECASE)
 _FOLDER = re.compile(r"[/~]|\.\.?(?:/|$)|[A-Za-z]:[\\/]|[\w.-]+/[\w./-]*$")
 _SWITCHES = ("true", "false", "yes", "no", "on", "off", "null", "undefined")
-_PLACEHOLDER = re.compile(r"[A-Z]+(?:_[A-Z]+)+|[xX*._…-]{3,}|[<\[{$:].*|(?i:your|my|example|insert)[A-Za-z_-]+")
+_PLACEHOLDER = re.compile(
+    r"[A-Z]+(?:_[A-Z]+)+|[xX*._-]{3,}|.*(?:\.{3}|…)|[<\[{$:].*|(?i:your|my|example|insert)[A-Za-z_-]+"
+)
 
 
 @lru_cache(maxsize=4096)

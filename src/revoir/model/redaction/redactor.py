@@ -4,7 +4,7 @@ import base64
 import codecs
 import json
 import re
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
@@ -18,7 +18,7 @@ from revoir.model.redaction.forms import FormSearch
 from revoir.model.redaction.known import KnownValues, is_worth_knowing
 from revoir.model.redaction.names import is_for_signing_in
 from revoir.model.redaction.randomness import is_random
-from revoir.model.redaction.scope import Treatment, declared_codec, treatment_of, wide_codec
+from revoir.model.redaction.scope import Treatment, declared_codec, is_static_type, treatment_of, wide_codec
 from revoir.model.redaction.stand_ins import PASSWORD_STAND_IN, REDACTED, StandIns, with_claims, without_claims
 from revoir.model.values import Exchange, Kind
 
@@ -76,12 +76,14 @@ class Redactor:
         self, exchange: Exchange, known: KnownValues | None = None, *, sent_password: bool = False
     ) -> Redacted[Exchange]:
         """Its body, of any size, and the headers that describe that body."""
-        if not exchange.body or not exchange.body.size:
-            return Redacted(exchange)
         content_type = header(exchange.headers, "content-type")
+        if not exchange.body or not exchange.body.size or is_static_type(content_type):
+            return Redacted(exchange)
+        reading = reading_of(exchange, known, sent_password=sent_password)
+        if self._is_plain(exchange.body.sha256, reading) and not (known and any(known.values())):
+            return Redacted(exchange)  # An import would have to unpack it to read it.
         start = next(exchange.body.chunks())
         treatment = treatment_of(content_type, exchange.kind, exchange.request.url, start)
-        reading = reading_of(exchange, known, sent_password=sent_password)
         if not (body := self._body(exchange.body, content_type, treatment, reading)):
             return Redacted(exchange)
         headers = _describing(exchange.headers, body.size - exchange.body.size, reading)
@@ -120,15 +122,24 @@ class Redactor:
             spans = self._spans_in_body(start, body.sha256, reading)
             changed = Body(self.replaced(start, spans, reading) if spans else b"")
             return changed if reading.findings else None
+
+        def chunks() -> Iterator[bytes]:
+            return self._in_windows(_recoded(body.chunks(), wide, "utf-8") if wide else body.chunks(), reading)
+
+        deque(chunks(), maxlen=0)  # A first pass learns its tokens, and spares most large bodies a copy.
+        if not reading.findings:
+            return None
         changed = Body()
-        chunks = self._in_windows(_recoded(body.chunks(), wide, "utf-8") if wide else body.chunks(), reading)
-        for chunk in _recoded(chunks, "utf-8", wide) if wide else chunks:
+        for chunk in _recoded(chunks(), "utf-8", wide) if wide else chunks():
             changed.write(chunk)
-        return changed if reading.findings else None
+        return changed
+
+    def _is_plain(self, sha256: bytes, reading: Reading) -> bool:
+        """Many bodies come again and again: from a cache, on a reload, or by polling."""
+        return sha256 in self._plain_bodies and not reading.signs_in
 
     def _spans_in_body(self, data: bytes, sha256: bytes, reading: Reading) -> list[Span]:
-        """Many bodies come again and again: from a cache, on a reload, or by polling."""
-        if sha256 in self._plain_bodies and not reading.signs_in:
+        if self._is_plain(sha256, reading):
             return _apart(list(reading.known.spans(data, reading.codec))) if reading.known else []
         if not (spans := self.spans(data, reading)):
             self._plain_bodies[sha256] = None

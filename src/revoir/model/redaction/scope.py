@@ -27,10 +27,14 @@ _MARKED = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _LABELLED = {"utf-16": "utf-16-le", "utf-16le": "utf-16-le", "utf-16be": "utf-16-be"}
 
 
+def is_static_type(content_type: str | None) -> bool:
+    return bool(_STATIC_TYPE.search(media_type(content_type)))
+
+
 def treatment_of(content_type: str | None, kind: Kind, url: str, start: bytes) -> Treatment:
     """Servers mislabel, and pages fetch scripts as data, so the type, the purpose and the address all count."""
     content = media_type(content_type)
-    if _STATIC_TYPE.search(content):
+    if is_static_type(content_type):
         return Treatment.LEFT_ALONE
     if content == "text/html" and kind in (Kind.DOCUMENT, Kind.FRAME):
         return Treatment.TEXT

@@ -4,6 +4,7 @@ from functools import lru_cache, partial
 
 from aiohttp import web
 
+from revoir.archive.stored_urls import stored_urls
 from revoir.model.errors import BadInputError
 from revoir.model.key_ranges import Extent, key_ranges
 from revoir.model.moments import LATEST, SECOND, Clock, Moment, exact_stamp, human_time, now, parse_moment
@@ -81,7 +82,7 @@ def _moment_after_redirect(reader: Reader, redirect: StoredExchange, target: str
     if moment.clock is not Clock.SEEN:
         return None
     soon = Moment(redirect.seen + _REDIRECT_FOLLOWED_WITHIN, redirect.seen)
-    url = reader.archive.secrets.url(without_fragment(target))
+    url = stored_urls(reader.archive, without_fragment(target))[0]
     entries = reader.archive.index.entries(key_ranges(url, Extent.EXACT), soon)
     followed = next((entry for entry in entries if entry.exchange.url == url), None)
     return exact_stamp(followed.time) if followed and followed.time > moment.until else None
