@@ -19,6 +19,11 @@ from revoir.model.stored import Component
 from revoir.model.values import Role
 
 _TIME_OF = {"renderings": "taken", "dropped_text": "seen"}
+# Otherwise it would be passed off as what was on the screen in the span.
+_END_STATE_BEFORE = """UPDATE renderings SET until = (
+        SELECT min(taken) FROM renderings WHERE visit_id = ?1 AND taken BETWEEN ?2 AND ?3)
+    WHERE until IS NULL
+    AND id = (SELECT id FROM renderings WHERE visit_id = ?1 AND taken < ?2 ORDER BY taken DESC LIMIT 1)"""
 _KEPT_STATES_READ = 200
 _TITLE = re.compile(r"<title\b[^>]*>([^<]*)")
 
@@ -128,6 +133,7 @@ def _title_in(state: str) -> str:
 
 
 def _remove_shown(archive: Archive, derived: Derived, visit_id: int, page_id: int, span: Span) -> None:
+    archive.database.run(_END_STATE_BEFORE, (visit_id, *span))
     for sql in (
         "DELETE FROM renderings WHERE visit_id = ? AND taken BETWEEN ? AND ? RETURNING body_id, thumbnail_id",
         "DELETE FROM dropped_text WHERE visit_id = ? AND seen BETWEEN ? AND ? RETURNING body_id",
