@@ -39,6 +39,7 @@ class Tombstones:
 
     def __init__(self, database: Database) -> None:
         self._db = database
+        self._spans: dict[bytes | None, list[Span]] = {}
         self._referrers: dict[str, tuple[bool, bool]] = {}  # Whether its site was forgotten, and its page.
 
     @cached_property
@@ -94,8 +95,10 @@ class Tombstones:
         return self.exist and self._has(_sightings("exchange", url, seen))
 
     def spans(self, uid: bytes | None) -> list[Span]:
-        sql = "SELECT since, until FROM forgotten_spans WHERE uid = ? ORDER BY since"
-        return [Span(*row) for row in self._db.run(sql, (uid,))] if self.exist else []
+        if self.exist and uid not in self._spans:
+            sql = "SELECT since, until FROM forgotten_spans WHERE uid = ? ORDER BY since"
+            self._spans[uid] = [Span(*row) for row in self._db.run(sql, (uid,))]
+        return self._spans.get(uid, [])
 
     def is_cut_before(self, uid: bytes | None, time: int) -> bool:
         """Whether an old copy of what this visit showed at that time may hold something forgotten."""
