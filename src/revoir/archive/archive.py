@@ -17,7 +17,7 @@ from revoir.archive.index import Index
 from revoir.archive.pages import Pages
 from revoir.archive.visits import Visits
 from revoir.archive.writer import Writer
-from revoir.model.errors import DamageError
+from revoir.model.errors import DamageError, FileDamageError
 from revoir.model.secrets import Secrets
 
 
@@ -36,11 +36,15 @@ class Archive:
     @classmethod
     def open(cls, path: Path, busy_ms: int = BUSY_MS, bases: Bases = NO_BASES) -> Self:
         """Makes the archive if there is none."""
-        archive = cls(Database(path, busy_ms), bases)
         with ExitStack() as on_failure:
-            on_failure.callback(archive.close)
-            with suppress(DamageError):  # It must still open, to be read and repaired.
-                bring_up_to_date(archive.database)
+            try:
+                archive = cls(Database(path, busy_ms), bases)
+                on_failure.callback(archive.close)
+                with suppress(DamageError):  # It must still open, to be read and repaired.
+                    bring_up_to_date(archive.database)
+            except FileDamageError as error:
+                error.is_on_opening = True
+                raise
             on_failure.pop_all()
         return archive
 

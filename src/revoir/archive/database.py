@@ -12,7 +12,7 @@ from typing import Any
 
 import apsw
 
-from revoir.archive import use
+from revoir.archive import presence, use
 from revoir.archive.conditions import add_functions
 from revoir.archive.keys import connect, give_key
 from revoir.archive.migrations import FORMAT_VERSION, OLDEST_FORMAT, migrate_to
@@ -20,12 +20,14 @@ from revoir.archive.migrations.overlay import Overlay
 from revoir.archive.passphrase import find_key
 from revoir.archive.read_only import is_read_only
 from revoir.archive.reserve import OPENING_BYTES, Reserve
-from revoir.model.errors import ArchiveBusyError, ArchiveError, DamageError, UnwritableError
+from revoir.model.errors import ArchiveBusyError, ArchiveError, DamageError, FileDamageError, UnwritableError
 
 APPLICATION_ID = int.from_bytes(b"Rvoi")
 BUSY_MS = 10_000
 BRIEF_BUSY_MS = 200  # For work that is tried again, or done elsewhere, if the archive is locked.
 _UPGRADE_BUSY_MS = 600_000
+_NEW = ".new"
+_REPAIR = "`revoir verify --repair` salvages what it holds."
 _NO_ROOM_BYTES = 64 * 1024
 
 Row = tuple[Any, ...]
@@ -49,10 +51,13 @@ class Database:
                 if not self.is_read_only:
                     self._held.enter_context(Reserve(path).lending(OPENING_BYTES))
                     self._held.callback(use.share(path, max(busy_ms, BUSY_MS)).close)
+                if presence.is_new(path):
+                    _create(path)
                 self.key = find_key(path, max(busy_ms, BUSY_MS))
             except apsw.Error as error:
-                raise self._explained(error) from None
+                raise explained(self.path, error) from None
             self._prepare()
+            presence.mark(path, self.key.salt if self.key else None)
             on_failure.pop_all()
 
     def close(self) -> None:
@@ -72,15 +77,15 @@ class Database:
     def run(self, sql: str, bindings: Bindings = ()) -> list[Row]:
         try:
             return self.connection.execute(sql, bindings).fetchall()
-        except apsw.Error as error:
-            raise self._explained(error) from None
+        except (apsw.Error, UnicodeDecodeError) as error:
+            raise explained(self.path, error) from None
 
     def rows(self, sql: str, bindings: Bindings = ()) -> Iterator[Row]:
         """For results that may be long. Read them on one thread."""
         try:
             yield from self.connection.execute(sql, bindings)
-        except apsw.Error as error:
-            raise self._explained(error) from None
+        except (apsw.Error, UnicodeDecodeError) as error:
+            raise explained(self.path, error) from None
 
     def row(self, sql: str, bindings: Bindings = ()) -> Row | None:
         found = self.run(sql, bindings)
@@ -111,9 +116,6 @@ class Database:
                 self.run("ROLLBACK")
 
     def _connect(self) -> apsw.Connection:
-        if not self.path.exists():
-            # SQLite gives its other files the mode of this one. Opening a file in use here would drop its locks.
-            self.path.touch(0o600)
         if self._overlay:
             connection = self._overlay.connect()
             give_key(connection, self.key)
@@ -131,20 +133,12 @@ class Database:
         return connection
 
     def _prepare(self) -> None:
-        if self._is_blank():
-            from filelock import FileLock  # Slow to import, and needed once.
-
-            # SQLite does not wait its turn to change the journal mode.
-            with FileLock(self.path.parent.with_name("lock"), mode=0o600):
-                if self._is_blank():
-                    self._create()
         if self.value("PRAGMA application_id") != APPLICATION_ID:
+            if self.value("SELECT 1 FROM sqlite_schema WHERE name = 'visit_bodies'"):
+                raise explained(self.path, apsw.CorruptError("its header has been altered"))
             raise ArchiveError(f"{self.path} is not a Revoir archive.")
         if (found := self.value("PRAGMA user_version")) > FORMAT_VERSION:
-            raise ArchiveError(
-                f"{self.path} has format version {found}, which is newer than this Revoir reads ({FORMAT_VERSION}). "
-                "Upgrade Revoir to open it."
-            )
+            raise newer_format(self.path, found)
         if found < OLDEST_FORMAT:
             raise ArchiveError(f"{self.path} has format version {found}, which no released Revoir wrote.")
         if found < FORMAT_VERSION:
@@ -170,7 +164,7 @@ class Database:
                 self.connection.pragma("query_only", self.is_read_only)
                 self.connection.set_busy_timeout(self._busy_ms)
         except apsw.Error as error:
-            raise self._explained(error) from None
+            raise explained(self.path, error) from None
 
     def _open_overlay(self) -> None:
         self.connection.close()
@@ -181,30 +175,55 @@ class Database:
             # This takes in the WAL, which connections could otherwise share only through a real file.
             first.execute("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = MEMORY").fetchall()
 
-    def _is_blank(self) -> bool:
-        return not self.value("SELECT count(*) FROM sqlite_schema")
 
-    def _create(self) -> None:
-        self.run("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
-        with self.transaction():
-            self.run(files(__package__).joinpath("schema.sql").read_text("utf-8"))
-            self.run("INSERT INTO meta VALUES ('digest_key', ?)", (os.urandom(32),))
-            self.run(f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION}")
+def create_schema(connection: apsw.Connection) -> None:
+    connection.pragma("auto_vacuum", "INCREMENTAL")
+    with connection:
+        connection.execute(files(__package__).joinpath("schema.sql").read_text("utf-8")).fetchall()
+        connection.execute(f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION}")
 
-    def _explained(self, error: apsw.Error) -> Exception:
-        match error:
-            case apsw.BusyError() | apsw.LockedError():
-                return ArchiveBusyError("the archive is locked by another program.")
-            case apsw.ReadOnlyError() if self.is_read_only:
-                return UnwritableError(f"{self.path} is read-only. Copy the archive elsewhere to change it.")
-            case apsw.FullError():
-                return UnwritableError(f"the disk that holds {self.path} is full.")
-            case apsw.IOError() | apsw.CantOpenError() if shutil.disk_usage(self.path.parent).free < _NO_ROOM_BYTES:
-                return UnwritableError(f"the disk that holds {self.path} is full.")  # Too full for the WAL's index.
-            case apsw.NotADBError():
-                return ArchiveError(f"{self.path} is not a Revoir archive, or its start is damaged.")
-            case apsw.CorruptError():
-                return DamageError(f"{self.path} is damaged ({error}). Run `revoir verify`.")
-            case apsw.ReadOnlyError() | apsw.CantOpenError() | apsw.IOError() | apsw.PermissionsError():
-                return ArchiveError(f"cannot write to {self.path}: {error}.")
-        return error
+
+def _create(path: Path) -> None:
+    """It gets its name once it is complete, so an empty file under that name is always damage."""
+    from filelock import FileLock  # Slow to import, and needed once.
+
+    with FileLock(path.parent.with_name("lock"), mode=0o600):
+        if not path.exists():
+            use.remove_draft(path, _NEW)
+            draft = use.draft_of(path, _NEW)
+            draft.touch(0o600)  # SQLite gives its other files the mode of this one.
+            with closing(connect(draft, None)) as connection:
+                create_schema(connection)
+                connection.execute("INSERT INTO meta VALUES ('digest_key', ?)", (os.urandom(32),))
+                connection.pragma("journal_mode", "WAL")
+            draft.rename(path.resolve())
+
+
+def newer_format(path: Path, version: int) -> ArchiveError:
+    return ArchiveError(
+        f"{path} has format version {version}, which is newer than this Revoir reads ({FORMAT_VERSION}). "
+        "Upgrade Revoir to open it."
+    )
+
+
+def explained(path: Path, error: Exception) -> Exception:
+    match error:
+        case apsw.BusyError() | apsw.LockedError():
+            return ArchiveBusyError("the archive is locked by another program.")
+        case apsw.ReadOnlyError() if is_read_only(path):
+            return UnwritableError(f"{path} is read-only. Copy the archive elsewhere to change it.")
+        case apsw.FullError():
+            return UnwritableError(f"the disk that holds {path} is full.")
+        case apsw.IOError() | apsw.CantOpenError() if shutil.disk_usage(path.parent).free < _NO_ROOM_BYTES:
+            return UnwritableError(f"the disk that holds {path} is full.")  # Too full for the WAL's index.
+        case apsw.NotADBError():
+            return FileDamageError(f"{path} is not a Revoir archive, or its start is damaged. {_REPAIR}")
+        case apsw.CorruptError() if getattr(error, "extendedresult", 0) == apsw.SQLITE_CORRUPT_VTAB:
+            return DamageError(f"the search index is damaged ({error}).")
+        case apsw.CorruptError():
+            return FileDamageError(f"{path} is damaged ({error}). {_REPAIR}")
+        case UnicodeDecodeError():
+            return FileDamageError(f"{path} is damaged (a text cannot be decoded). {_REPAIR}")
+        case apsw.ReadOnlyError() | apsw.CantOpenError() | apsw.IOError() | apsw.PermissionsError():
+            return ArchiveError(f"cannot write to {path}: {error}.")
+    return error

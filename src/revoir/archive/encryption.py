@@ -12,8 +12,8 @@ from pathlib import Path
 
 import apsw
 
-from revoir.archive import use
-from revoir.archive.database import Database
+from revoir.archive import damaged_copies, presence, use
+from revoir.archive.archive import Archive
 from revoir.archive.keys import CIPHER, Key, connect, salt_of
 from revoir.archive.passphrase import hold
 from revoir.model.errors import ArchiveBusyError, ArchiveError, DamageError
@@ -29,8 +29,8 @@ def unlock(path: Path) -> Key | None:
     """The key, with its passphrase; None for a plain archive. Later opens in this process will not ask again."""
     if not is_encrypted(path):
         return None
-    with closing(Database(path)) as database:
-        return database.key
+    with Archive.open(path) as archive:
+        return archive.database.key
 
 
 @contextmanager
@@ -48,11 +48,12 @@ def rewrite(path: Path, old: Key | None, new: Key) -> None:
         with _explained(path):
             _copy(real, old, draft, new)
             _finish(draft, new)
+        damaged_copies.remove(path)  # They can be read without the new passphrase.
         for suffix in ("-wal", "-shm"):  # Emptied by now, but they belong to the old file.
             real.with_name(real.name + suffix).unlink(missing_ok=True)
         draft.replace(real)
-        if sys.platform != "win32":
-            _sync(real.parent, os.O_RDONLY)
+        force_to_disk(real.parent)
+        presence.mark(path, new.salt)
     finally:
         use.remove_draft(path)
     hold(new)
@@ -73,11 +74,14 @@ def _finish(draft: Path, key: Key) -> None:
         if copy.execute("PRAGMA temp_store = MEMORY; PRAGMA quick_check(1)").fetchall() != [("ok",)]:
             raise apsw.CorruptError
         copy.pragma("journal_mode", "WAL")
-    _sync(draft, os.O_RDWR)
+    force_to_disk(draft)
 
 
-def _sync(path: Path, flags: int) -> None:
-    handle = os.open(path, flags)
+def force_to_disk(path: Path) -> None:
+    """A file that this process does not have open, or a folder."""
+    if path.is_dir() and sys.platform == "win32":
+        return
+    handle = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
     try:
         os.fsync(handle)
     finally:
@@ -92,7 +96,7 @@ def _explained(path: Path) -> Iterator[None]:
     except apsw.BusyError:
         raise ArchiveBusyError(use.IN_USE) from None
     except (apsw.CorruptError, apsw.ConstraintError):
-        raise DamageError(f"{path} is damaged, and was left as it was. Run `revoir verify`.") from None
+        raise DamageError(f"{path} is damaged, and was left as it was. Run `revoir verify --repair`.") from None
     except apsw.FullError:
         raise ArchiveError(f"the disk has no room for a second copy of {path}, which was left as it was.") from None
     except (apsw.IOError, apsw.CantOpenError, apsw.ReadOnlyError, apsw.PermissionsError):

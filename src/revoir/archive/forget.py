@@ -12,6 +12,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from revoir.archive import damaged_copies
 from revoir.archive.archive import Archive
 from revoir.archive.database import Database
 from revoir.archive.delete import in_batches, remove_exchanges, remove_visits
@@ -123,6 +124,7 @@ def _steps(archive: Archive) -> Iterator[None]:
     yield from scrub_index(db)
     yield from rewrite_tables(db)
     _empty_wal(archive)
+    damaged_copies.remove(db.path)
     db.run("DELETE FROM forget_queue WHERE id <= ?", (jobs[-1][0],))
 
 

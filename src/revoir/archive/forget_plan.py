@@ -52,6 +52,7 @@ class Plan:
     needed_ids: set[int] = field(default_factory=set)  # Exchanges that would go, but which other pages need.
     other_pages: int = 0  # Of the site that the target is a part of. They stay.
     common_copies: int = 0  # Of purged visits. Counted only when nothing else matches.
+    damaged_copies: list[str] = field(default_factory=list)  # The files that a salvage kept.
 
     @property
     def needed_exchanges(self) -> int:

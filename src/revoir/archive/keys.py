@@ -18,6 +18,7 @@ from revoir.archive import read_only
 
 CIPHER = "chacha20"  # With a Poly1305 tag on every page.
 _TAG = b"Rvk1"
+_SIGNATURE = b"SQLite format 3\0"
 _SALT_BYTES = 16
 
 
@@ -44,30 +45,43 @@ def normalised(passphrase: str) -> str:
     return unicodedata.normalize("NFKC", passphrase)
 
 
-def connect(path: Path, key: Key | None, flags: int = apsw.SQLITE_OPEN_READWRITE) -> apsw.Connection:
+def connect(
+    path: Path, key: Key | None, flags: int = apsw.SQLITE_OPEN_READWRITE, *, is_checked: bool = True
+) -> apsw.Connection:
+    """Unless `is_checked`, an encrypted page that has been altered is read all the same."""
     if read_only.is_read_only(path):
         connection, locking_mode = read_only.connect(path)
     else:
         connection, locking_mode = apsw.Connection(str(path), flags=flags), "NORMAL"
-    give_key(connection, key)
+    give_key(connection, key, is_checked=is_checked)
     connection.pragma("locking_mode", locking_mode)
     return connection
 
 
-def give_key(connection: apsw.Connection, key: Key | None) -> None:
+def give_key(connection: apsw.Connection, key: Key | None, *, is_checked: bool = True) -> None:
     if key:
         connection.pragma("cipher", CIPHER)
+        if not is_checked:
+            connection.pragma("hmac_check", False)
         connection.pragma("key", key.raw)
 
 
 def salt_of(path: Path) -> bytes | None:
     """None unless the file is an encrypted archive."""
-    if not path.exists():
-        return None
+    return start if (start := _start_of(path)).startswith(_TAG) else None
+
+
+def is_plain(path: Path) -> bool:
+    """A file whose start is damaged is neither this nor encrypted."""
+    return _start_of(path) == _SIGNATURE
+
+
+def _start_of(path: Path) -> bytes:
+    if not path.exists() or not path.stat().st_size:  # SQLite would delete the log of an empty file.
+        return b""
     # Read by SQLite, because closing a file of our own would drop this process's locks on it.
     with closing(connect(path, None, apsw.SQLITE_OPEN_READONLY)) as connection:
-        _, start = connection.read("main", 0, 0, _SALT_BYTES)
-    return start if start.startswith(_TAG) else None
+        return connection.read("main", 0, 0, _SALT_BYTES)[1]
 
 
 def opens(path: Path, key: Key, busy_ms: int) -> bool:
@@ -78,6 +92,8 @@ def opens(path: Path, key: Key, busy_ms: int) -> bool:
             connection.pragma("application_id")
         except apsw.NotADBError:
             return False
+        except apsw.CorruptError:  # The first page was decrypted, and tells of more pages than there are.
+            pass
     return True
 
 

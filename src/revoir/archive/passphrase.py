@@ -3,7 +3,7 @@
 import getpass
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,18 +20,22 @@ _unlocked: dict[bytes, Key] = {}
 def find_key(path: Path, busy_ms: int) -> Key | None:
     """None for a plain archive."""
     salt = salt_of(path)
-    if salt is None:
-        return None
+    return key_that_fits(path, salt, lambda key: opens(path, key, busy_ms)) if salt else None
+
+
+def key_that_fits(path: Path, salt: bytes, fits: Callable[[Key], bool]) -> Key:
     if salt in _unlocked:
         return _unlocked[salt]
     tried = False
     for passphrase in _candidates(salt):
         tried = True
-        if opens(path, key := Key(passphrase, salt), busy_ms):
+        if fits(key := Key(passphrase, salt)):
             hold(key)
             return key
     if tried:
-        raise PassphraseError(f"wrong passphrase for {path} (or the file's first page is damaged).")
+        raise PassphraseError(
+            f"wrong passphrase for {path} (or the file's first page is damaged, which `revoir verify --repair` mends)."
+        )
     raise PassphraseError(
         f"{path} is encrypted, and there is no passphrase for it. Set {PASSPHRASE}, or run this on a terminal. "
         "`revoir encrypt --keyring` keeps the passphrase in the system keyring."

@@ -18,7 +18,7 @@ IN_USE = "another program has the archive open. End it (`revoir browse`, `serve`
 
 def share(path: Path, busy_ms: int) -> apsw.Connection:
     """Held until the result is closed."""
-    refusal = "`revoir encrypt` is rewriting the archive. Try again when it is done."
+    refusal = "`revoir encrypt`, or a salvage, is rewriting the archive. Try again when it is done."
     return _take(path, "BEGIN; SELECT count(*) FROM sqlite_schema", busy_ms, refusal)
 
 
@@ -26,14 +26,14 @@ def take_alone(path: Path) -> apsw.Connection:
     return _take(path, "PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE", _LETTING_GO_MS, IN_USE)
 
 
-def draft_of(path: Path) -> Path:
+def draft_of(path: Path, ending: str = _DRAFT) -> Path:
     """Where the next file is built: beside the real one, if `path` is a link."""
     real = path.resolve()
-    return real.with_name(real.name + _DRAFT)
+    return real.with_name(real.name + ending)
 
 
-def remove_draft(path: Path) -> None:
-    draft = draft_of(path)
+def remove_draft(path: Path, ending: str = _DRAFT) -> None:
+    draft = draft_of(path, ending)
     for leftover in list(draft.parent.glob(f"{draft.name}*")):
         leftover.unlink(missing_ok=True)
 

@@ -2,7 +2,7 @@
 
 import click
 
-from revoir.archive import passphrase
+from revoir.archive import damaged_copies, passphrase
 from revoir.archive.archive import Archive
 from revoir.archive.encryption import rewrite, sole_use
 from revoir.archive.keys import Key, normalised
@@ -56,7 +56,10 @@ def set_passphrase(user: User, old: Key | None, in_keyring: bool | None) -> None
             passphrase.add_to_keyring(new)
         clear_plain_traces(user)
         _say("Encrypting…")
+        copies = damaged_copies.kept(user.archive_path)
         rewrite(user.archive_path, old, new)
+    for copy in copies:
+        _say(f"Deleted {copy}, which a salvage had kept, since the new passphrase does not protect it.")
     _say("The passphrase is changed." if old else f"The archive is encrypted. {_NO_RECOVERY}")
     if old:
         passphrase.remove_from_keyring(old)

@@ -2,11 +2,13 @@
 
 import os
 import sys
+from contextlib import suppress
 
 import click
 
 from revoir.archive.reserve import OPENING_BYTES, Reserve
 from revoir.cli.lazy_group import LazyGroup
+from revoir.cli.salvaging import SalvagedError, salvaging
 from revoir.home.user import COMMON, DEFAULT_USER, User
 from revoir.model.environment import withdraw_passphrases
 from revoir.model.errors import BadInputError, RevoirError
@@ -71,6 +73,7 @@ def revoir(context: click.Context, user_name: str) -> None:
         required(user)
     elif user.exists and not user.is_read_only:
         context.with_resource(Reserve(user.archive_path).lending(OPENING_BYTES))  # For settings and lock files.
+    context.with_resource(salvaging(user, context.invoked_subcommand))
     if context.invoked_subcommand is None:
         from revoir.cli.browse import browse
 
@@ -81,6 +84,8 @@ def main() -> None:
     os.umask(0o077)
     withdraw_passphrases()
     try:
+        with suppress(SalvagedError):
+            revoir(prog_name="revoir")  # Unless that is raised, it ends the process.
         revoir(prog_name="revoir")
     except RevoirError as error:
         _fail(str(error), error.exit_code)

@@ -1,11 +1,18 @@
 """`revoir verify` and `revoir compact`."""
 
 import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 
 import click
 
+from revoir.archive import damaged_copies
 from revoir.archive.archive import Archive
 from revoir.archive.check.repair import repair as rebuild_derived
+from revoir.archive.check.repair import take_salvage_note
+from revoir.archive.check.salvage.replacing import salvage
+from revoir.archive.check.verify import pages_with_losses
 from revoir.archive.check.verify import verify as find_damage
 from revoir.archive.compact import compact as compact_bodies
 from revoir.archive.scrub import release_space
@@ -13,36 +20,68 @@ from revoir.archive.search_index import SearchIndex
 from revoir.archive.turns import run_in_turns
 from revoir.cli.options import pass_archive
 from revoir.home.user import User
-from revoir.model.errors import DamageError
+from revoir.model.errors import DamageError, FileDamageError
 from revoir.model.text import human_size, printable
 from revoir.record.upkeep import CleanUp
 from revoir.search.indexer import catch_up
 
+_WHAT_TO_DO = (
+    "Visiting these pages again, or importing a backup, heals what has the same bytes. "
+    "`revoir verify --repair` deals with the rest."
+)
+
 
 @click.command()
 @click.option("--deep", is_flag=True, expose_value=False, help="Changes nothing: every check reads every body.")
-@click.option("--repair", is_flag=True, help="First rebuild all that is derived: the list, versions and search index.")
-@pass_archive
-def verify(archive: Archive, repair: bool) -> None:
-    """Check the archive for damage. Exits 1 if there is any."""
+@click.option(
+    "--repair", is_flag=True, help="First salvage a damaged file, mark what is lost, and rebuild all that is derived."
+)
+@click.pass_obj
+def verify(user: User, repair: bool) -> None:
+    """Check the archive for damage, reading all of it. Exits 1 if there is any that no repair has dealt with."""
+    path = user.archive_path
     if repair:
-        rebuild_derived(archive)
-        catch_up(archive)
-        click.echo("Rebuilt the list, the versions and the search index.")
-    elif not (index := SearchIndex(archive.database)).is_intact():
+        _repair(path)
+    with Archive.open(path) as archive:
+        with suppress(FileDamageError):  # That is reported next.
+            _reset_a_damaged_index(archive)
+        is_sound = True
+        for damage in find_damage(archive):
+            is_sound = False
+            _list(damage.what, damage.pages)
+        if not is_sound:
+            click.echo(_WHAT_TO_DO, err=True)
+            sys.exit(DamageError.exit_code)
+        losses = pages_with_losses(archive)
+    if losses:
+        _list("These lack what damage destroyed, until you visit them or import a backup:", losses)
+    for copy in damaged_copies.kept(path):
+        click.echo(printable(f"A damaged file is kept at {copy}. Delete it when you no longer need it."))
+    click.echo("All the rest is sound." if losses else "The archive is whole.")
+
+
+def _reset_a_damaged_index(archive: Archive) -> None:
+    if not (index := SearchIndex(archive.database)).is_intact():
         index.reset()
         click.echo("The search index was damaged. It will be rebuilt from the stored pages.", err=True)
-    is_whole, can_repair = True, False
-    for damage in find_damage(archive):
-        is_whole, can_repair = False, can_repair or damage.is_derived
-        click.echo(printable(damage.what))
-        for url in damage.pages:
-            click.echo(f"  {printable(url)}")
-    if can_repair and not repair:
-        click.echo("`revoir verify --repair` rebuilds the list, the versions and the search index.", err=True)
-    if not is_whole:
-        sys.exit(DamageError.exit_code)
-    click.echo("The archive is whole.")
+
+
+def _repair(path: Path) -> None:
+    if not (salvaged := salvage(path, may_begin_anew=True)):
+        with Archive.open(path) as archive:
+            rebuild_derived(archive)
+    with Archive.open(path) as archive:
+        if summary := take_salvage_note(archive):
+            click.echo(summary)
+        if salvaged:
+            for line in salvaged.losses:
+                click.echo(printable(line))
+        catch_up(archive)
+    click.echo("Rebuilt the list, the versions and the search index.")
+
+
+def _list(heading: str, urls: Sequence[str]) -> None:
+    click.echo("\n  ".join(map(printable, (heading, *urls))))
 
 
 @click.command()

@@ -47,6 +47,7 @@ class FileDamageError(ArchiveError):
     """The archive's file is not sound. Unlike a damaged body, this may touch anything, so it is never passed over."""
 
     exit_code = 1
+    is_on_opening = False
 
 
 class BrowserError(RevoirError):

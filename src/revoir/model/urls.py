@@ -105,6 +105,13 @@ def lookup_key(url: str) -> str:
     return f"{host_key(host)}{port}){rest}{fragment}"
 
 
+def url_with_key(key: str) -> str:
+    """One of the URLs that have this look-up key."""
+    place, _, rest = key.partition(")")
+    host, port = _parts(place)[:2]
+    return f"https://{'.'.join(reversed(host.split(',')))}{port}{rest}"
+
+
 def _plain_escape(escape: re.Match[str]) -> str:
     character = chr(int(escape[0][1:], 16))
     return character if character.isascii() and (character.isalnum() or character in "-._~") else escape[0].upper()

@@ -1,5 +1,6 @@
 """Forgetting as the user meets it: saying what will go, and removing it from the archive and the files around it."""
 
+from revoir.archive import damaged_copies
 from revoir.archive.archive import Archive
 from revoir.archive.forget import begin_forgetting, discard_half_written, finish_forgetting
 from revoir.archive.forget_plan import Plan, plan_forgetting
@@ -18,6 +19,7 @@ from revoir.record.common import count_copies, withdraw_forgotten
 def plan_for(user: User, archive: Archive, target: Target) -> Plan:
     """A page that was purged can live on in the common archive."""
     plan = plan_forgetting(archive, target)
+    plan.damaged_copies = list(map(str, damaged_copies.kept(archive.database.path)))
     if not plan:
         plan.common_copies = count_copies(user, archive, target)
     return plan
@@ -54,6 +56,7 @@ def what_goes(plan: Plan) -> list[str]:
         (plan.common_copies, f"your copies of {counted(plan.common_copies, 'purged visit')} in the common archive"),
         (not plan, "the traces of any matching page that was purged"),
         *((True, f"the saved filter “{name}”") for name in plan.saved_filters),
+        *((True, f"all of {file}, the damaged file that a salvage kept") for file in plan.damaged_copies),
         (not plan.target.is_timed, "any redirects that led there, and headers that name it"),
     ]
     return [line for applies, line in lines if applies]

@@ -21,11 +21,12 @@ from revoir.home.status import RecordingStatus
 from revoir.home.user import User
 from revoir.model import limits
 from revoir.model.body import CHUNK_BYTES
-from revoir.model.errors import ArchiveBusyError, ArchiveError, DamageError
+from revoir.model.errors import ArchiveBusyError, ArchiveError, DamageError, FileDamageError
 from revoir.model.text import printable
 from revoir.record.burst import BurstWriter
 from revoir.record.intake import Write
 from revoir.record.room import NoRoomError, Room
+from revoir.record.salvaging import Salvager
 
 _GATHER_SECONDS = 0.05
 _RETRY_SECONDS = 0.5
@@ -55,11 +56,6 @@ def _fault(error: Exception) -> str:
     return f"{cause} ({type(error).__name__})."
 
 
-def _concerns_all(error: Exception) -> bool:
-    """Whether the archive refuses any write, as opposed to this one."""
-    return isinstance(error, ArchiveError) and not isinstance(error, DamageError)
-
-
 def never_failing(notify: Callable[[str], None]) -> Callable[[str], None]:
     """Whoever was listening may have gone, as when standard error is a closed pipe."""
 
@@ -76,6 +72,7 @@ class WriterThread:
         self._room = room
         self._archive = archive
         self._burst = BurstWriter(archive)
+        self._salvager = Salvager(archive.database.path, self.report_error)
         self._notify = notify
         self._status = RecordingStatus(user)
         self._log = ErrorLog(user)
@@ -162,7 +159,10 @@ class WriterThread:
     def _run(self) -> None:
         while self._wait_for_work():
             try:
-                self._work()
+                try:
+                    self._work()
+                except FileDamageError:
+                    self._salvager.run()
                 self._problems["archive"] = None
             except Exception as error:  # noqa: BLE001 - reported, and tried again
                 self._problems["archive"] = str(error) if isinstance(error, ArchiveError | OSError) else _fault(error)
@@ -253,7 +253,10 @@ class WriterThread:
         prepare, job.prepare = job.prepare, None
         try:
             job.write = prepare() if prepare else job.write
-        except Exception as error:  # noqa: BLE001 - reported; a bug must not end recording
+        except Exception as error:
+            if self._concerns_all(error):
+                job.prepare = prepare
+                raise
             self._lose(error)
 
     def _store(self, writes: list[Write]) -> None:
@@ -263,10 +266,16 @@ class WriterThread:
             for write in writes:
                 write.stored()
         except Exception as error:
-            if _concerns_all(error):
+            if self._concerns_all(error):
                 raise
             for write in writes:
                 self._store_alone(write)
+
+    def _concerns_all(self, error: Exception) -> bool:
+        """Whether the archive refuses any write, as opposed to this one."""
+        if isinstance(error, FileDamageError):
+            return not self._salvager.has_just_succeeded
+        return isinstance(error, ArchiveError) and not isinstance(error, DamageError)
 
     def _commit(self, writes: list[Write]) -> None:
         with self._archive.write() as writer:
@@ -278,7 +287,7 @@ class WriterThread:
             self._commit([write])
             write.stored()
         except Exception as error:
-            if _concerns_all(error):
+            if self._concerns_all(error):
                 raise
             self._lose(error)
 
@@ -286,7 +295,7 @@ class WriterThread:
         try:
             is_done = bool(self._large) and self._stage_one_chunk(self._large[0])
         except Exception as error:
-            if _concerns_all(error):
+            if self._concerns_all(error):
                 raise
             self._lose(error)
             is_done = True

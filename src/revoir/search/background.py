@@ -9,7 +9,8 @@ from revoir.archive.archive import Archive
 from revoir.archive.database import BRIEF_BUSY_MS
 from revoir.archive.forget import forgetting_steps
 from revoir.archive.pace import Pace
-from revoir.model.errors import ArchiveBusyError, RevoirError
+from revoir.model.errors import ArchiveBusyError, FileDamageError, RevoirError
+from revoir.record.salvaging import Salvager
 from revoir.search.extractor import Extractor
 from revoir.search.indexer import Indexer, rebuilding
 
@@ -40,16 +41,27 @@ def _finish_interrupted_forget(archive: Archive, stop: threading.Event) -> None:
         logging.getLogger("revoir.search").warning("An interrupted forget is still not finished: %s", error)
 
 
+def _salvage(salvager: Salvager, stop: threading.Event) -> None:
+    try:
+        salvager.run()
+    except (RevoirError, OSError) as error:
+        logging.getLogger("revoir.search").warning("Indexing will be tried again: %s", error)
+        stop.wait(_AFTER_FAILURE_SECONDS)
+
+
 def _run(archive: Archive, extractor: Extractor, stop: threading.Event) -> None:
     _finish_interrupted_forget(archive, stop)
     archive.database.connection.set_busy_timeout(BRIEF_BUSY_MS)
     indexer, pace = Indexer(archive, extractor), Pace(archive, stop)
+    salvager = Salvager(archive.database.path, logging.getLogger("revoir.search").warning)
 
     with closing(extractor):
         while not stop.wait(_POLL_SECONDS):
             try:
                 if pace.may_begin():
                     rebuilding(archive, lambda: indexer.work(pace.may_go_on))
+            except FileDamageError:
+                _salvage(salvager, stop)
             except ArchiveBusyError:
                 continue  # The job is still queued.
             except (RevoirError, OSError) as error:

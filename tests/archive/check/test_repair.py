@@ -1,7 +1,5 @@
 """Damage to delta chains, which spreads, and to what is derived, which can be mended."""
 
-import random
-
 import pytest
 
 from revoir.archive.check.repair import repair
@@ -9,16 +7,15 @@ from revoir.archive.check.verify import verify
 from revoir.archive.compact import compact
 from revoir.search.indexer import catch_up
 from tests.support.archives import record_page
+from tests.support.damage import BASE, DELTA, TEXT, readable
 
-BASE, DELTA = "https://a.test/base", "https://a.test/delta"
 RECORDED = ("bodies", "chunks", "urls", "exchanges", "components", "renderings")
 
 
 @pytest.fixture(autouse=True)
 def pages(user, archive):
-    text = random.Random(1).randbytes(2000).hex()
-    record_page(user, BASE, text, title="Base")
-    record_page(user, DELTA, text + " fern", title="Delta")
+    record_page(user, BASE, TEXT, title="Base")
+    record_page(user, DELTA, TEXT + " fern", title="Delta")
     record_page(user, "https://b.test/", "other")
     compact(archive)
     assert archive.database.run("SELECT id, base_id FROM bodies WHERE base_id") == [(2, 1)]
@@ -39,7 +36,7 @@ def contents(archive, tables):
 @pytest.mark.parametrize(
     ("damage", "finding", "urls"),
     [
-        ("DELETE FROM chunks WHERE body_id = 1", "incomplete", {BASE, DELTA}),
+        ("DELETE FROM chunks WHERE body_id = 1", "hash", {BASE, DELTA}),
         ("UPDATE chunks SET data = zeroblob(length(data)) WHERE body_id = 1", "hash", {BASE, DELTA}),
         ("UPDATE chunks SET data = zeroblob(length(data)) WHERE body_id = 2", "hash", {DELTA}),
         ("UPDATE bodies SET base_id = NULL", "hash", {DELTA}),
@@ -49,11 +46,13 @@ def contents(archive, tables):
         ("DELETE FROM exchanges WHERE id = 2", "gone", {DELTA}),
     ],
 )
-def test_lost_content_is_named_and_repair_does_not_hide_it(archive, damage, finding, urls):
+def test_lost_content_is_named_and_repair_does_not_hide_it(user, archive, revoir, damage, finding, urls):
     spoil(archive, damage)
     assert affected(archive, finding) == urls
-    repair(archive)
-    assert affected(archive, finding) == urls
+    said = revoir("verify", "--repair").stdout.decode()
+    lost = {BASE, DELTA} - readable(user, {BASE: TEXT.encode(), DELTA: TEXT.encode() + b" fern"})
+    assert {url for url in (BASE, DELTA) if url in said} == lost <= urls
+    assert ("whole" in revoir("verify").stdout.decode()) == (not lost)
 
 
 @pytest.mark.parametrize(
@@ -68,7 +67,7 @@ def test_lost_content_is_named_and_repair_does_not_hide_it(archive, damage, find
             "UPDATE texts SET data = x'00' WHERE id = (SELECT text_id FROM appearances WHERE page_id = 2)",
             "search index",
         ),
-        ("INSERT INTO text_differences VALUES (2, 2, 1, 1, '{')", "differences"),
+        ("INSERT INTO text_differences VALUES (2, 2, 1, 1, '{', '')", "differences"),
     ],
 )
 def test_what_is_derived_is_rebuilt(archive, damage, finding):

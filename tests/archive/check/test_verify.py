@@ -16,7 +16,7 @@ def two_pages(user):
 @pytest.mark.parametrize(
     ("damage", "finding"),
     [
-        (f"DELETE FROM chunks WHERE body_id = {IMAGE}", "incomplete"),
+        (f"DELETE FROM chunks WHERE body_id = {IMAGE}", "hash"),
         (f"UPDATE pages SET visits = 7 WHERE url = '{URL}'", "counts and sizes"),
         (f"UPDATE chunks SET data = zeroblob(length(data)) WHERE body_id = {IMAGE}", "hash"),
         ("UPDATE exchanges SET headers = x'00' WHERE kind = 'image'", "headers"),

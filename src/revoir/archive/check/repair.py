@@ -1,11 +1,29 @@
-"""Rebuilding all that is derived from what was recorded. Each page is one transaction."""
+"""Marking what damage has destroyed, and rebuilding all that is derived from the rest. The file must be sound.
+
+A lost body keeps its name and its frames, so that it is healed if its bytes, or those of its base, come again.
+"""
+
+from contextlib import suppress
 
 from revoir.archive.archive import Archive
+from revoir.archive.check.verify import (
+    BROKEN_CHAINS,
+    SALVAGE_NOTE,
+    WRONG_SIZES,
+    altered_addresses,
+    damaged_bodies,
+    exchanges_with_damaged_headers,
+)
 from revoir.archive.counting import PAGE_FIGURES
 from revoir.archive.database import Database
 from revoir.archive.derived import Derived, digest_of_visit
+from revoir.archive.packed_headers import pack
 from revoir.archive.search_index import SearchIndex
 from revoir.archive.sums import catch_up_sums, reset_sums
+from revoir.model.body import CHUNK_BYTES
+from revoir.model.errors import NotStoredError
+from revoir.model.gaps import Cause
+from revoir.model.urls import lookup_key, url_with_key
 
 _ROW = f"""
     UPDATE pages SET
@@ -25,6 +43,9 @@ _USE = """INSERT INTO page_bodies SELECT ?1, body_id, count(*) FROM visit_bodies
 def repair(archive: Archive) -> None:
     """Leaves the search index empty, with everything queued."""
     db = archive.database
+    _mark_lost_bodies(archive)
+    _mark_lost_headers(archive)
+    _restore_addresses(archive)
     SearchIndex(db).reset()
     db.run("REINDEX")
     db.run("DELETE FROM text_differences")
@@ -38,6 +59,47 @@ def repair(archive: Archive) -> None:
     catch_up_sums(db)
 
 
+def take_salvage_note(archive: Archive) -> str | None:
+    """What the last salvage has to tell the user, once."""
+    note: str | None = archive.database.value("DELETE FROM meta WHERE name = ? RETURNING value", (SALVAGE_NOTE,))
+    return note
+
+
+def _mark_lost_bodies(archive: Archive) -> None:
+    db = archive.database
+    db.run(f"UPDATE bodies SET base_id = NULL WHERE id IN ({BROKEN_CHAINS})")
+    stored_size = "SELECT coalesce(sum(length(data)), 0) FROM chunks WHERE body_id = bodies.id"
+    db.run(f"UPDATE bodies SET stored_size = ({stored_size}) WHERE id IN ({WRONG_SIZES})")
+    for body_id in damaged_bodies(archive):
+        with suppress(NotStoredError), db.transaction():  # Within it, since a recorder may heal the body meanwhile.
+            found = archive.bodies.hash_as_stored(body_id)
+            if found and _is_misnamed(db, body_id, found):
+                db.run("UPDATE OR IGNORE bodies SET sha256 = ? WHERE id = ?", (found, body_id))
+            db.run("UPDATE bodies SET is_lost = sha256 IS NOT ? WHERE id = ?", (found, body_id))
+
+
+def _is_misnamed(db: Database, body_id: int, found: bytes) -> bool:
+    """Whether it is the name that is damaged: a part of it is right, or a salvage made it up for one whole frame."""
+    [(name, size)] = db.run("SELECT sha256, size FROM bodies WHERE id = ?", (body_id,))
+    return bool(found[:16] == name[:16] or found[16:] == name[16:] or (not any(name[:16]) and size < CHUNK_BYTES))
+
+
+def _mark_lost_headers(archive: Archive) -> None:
+    sql = "UPDATE exchanges SET headers = ?, error = ? WHERE id = ?"
+    for exchange_id in exchanges_with_damaged_headers(archive):
+        archive.database.run(sql, (pack((), ()), Cause.DAMAGED_HEADERS, exchange_id))
+
+
+def _restore_addresses(archive: Archive) -> None:
+    """An index vouches for the key, so it is the address that was altered, unless the key is none."""
+    db = archive.database
+    for url_id, key in altered_addresses(archive).items():
+        url = db.value("SELECT url FROM pages WHERE key = ?", (key,)) or url_with_key(key)
+        if lookup_key(url) != key:
+            url = db.value("SELECT url FROM urls WHERE id = ?", (url_id,))
+        db.run("UPDATE urls SET url = ?, key = ? WHERE id = ?", (url, lookup_key(url), url_id))
+
+
 def _rebuild_page(archive: Archive, page_id: int) -> None:
     db = archive.database
     db.run("DELETE FROM page_bodies WHERE page_id = ?", (page_id,))
@@ -45,6 +107,7 @@ def _rebuild_page(archive: Archive, page_id: int) -> None:
         db.run(_USE, (page_id, visit_id))
         version_id = None if source_id is None else _version(db, page_id, visit_id)
         db.run("UPDATE visits SET version_id = ?1 WHERE id = ?2 AND version_id IS NOT ?1", (version_id, visit_id))
+    db.run("UPDATE visits SET outcome = NULL WHERE page_id = ?", (page_id,))
     db.run(_ROW, (page_id,))
     derived = Derived(db, archive.bodies)
     derived.page_changed(page_id)

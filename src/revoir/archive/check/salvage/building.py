@@ -1,0 +1,89 @@
+"""From a damaged file to a new archive that verifies."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import apsw
+
+from revoir.archive.archive import Archive
+from revoir.archive.check.repair import repair
+from revoir.archive.check.salvage.copying import Copier
+from revoir.archive.check.salvage.layout import find_roots, format_of, usual_roots
+from revoir.archive.check.salvage.references import add_functions, mend_references
+from revoir.archive.check.salvage.trees import Trees
+from revoir.archive.check.structure import blank
+from revoir.archive.check.verify import SALVAGE_NOTE, pages_whose_uses_differ
+from revoir.archive.keys import Key, connect
+from revoir.model.moments import local_time, now
+from revoir.model.text import counted
+
+_TOLD_OTHERWISE = {"bodies", "chunks", "compact_queue", "heuristics", "page_bodies", "sqlite_sequence", "versions"}
+_OF_VISITS = {"visits", "components", "exchanges", "renderings", "dropped_text"}
+_DELETE_UNVISITED = "DELETE FROM pages WHERE NOT EXISTS (SELECT 1 FROM visits WHERE page_id = pages.id) RETURNING url"
+
+
+@dataclass(frozen=True, slots=True)
+class Salvage:
+    """`summary` names no page, and stays in the archive until `revoir verify --repair` has shown it."""
+
+    summary: str
+    found_anything: bool
+    losses: list[str]  # Those that leave no trace in the new archive.
+
+
+def build(damaged: Path, key: Key | None, draft: Path) -> Salvage:
+    with closing(Trees(damaged, key, draft.with_name("readable"))) as trees:
+        found_anything, incomplete = trees.has_any, _copy(trees, key, draft)
+    with Archive.open(draft) as archive:  # This upgrades it.
+        db = archive.database
+        losses = [f"Lost, with all its visits: {url}" for (url,) in db.run(_DELETE_UNVISITED)]
+        if incomplete & _OF_VISITS and "page_bodies" not in incomplete:
+            losses += [f"May have lost a visit, or a part of one: {url}" for url in pages_whose_uses_differ(archive)]
+        repair(archive)
+        _delete_unused(archive)
+        summary = _summary(archive, incomplete - _TOLD_OTHERWISE) if found_anything else _nothing_found(key)
+        db.run("INSERT OR REPLACE INTO meta VALUES (?, ?)", (SALVAGE_NOTE, summary))
+    return Salvage(summary, found_anything, losses)
+
+
+def _copy(trees: Trees, key: Key | None, draft: Path) -> set[str]:
+    """Returns the tables that have lost something."""
+    roots = find_roots(trees)
+    version = format_of(roots)
+    draft.touch(0o600)
+    with closing(connect(draft, key)) as connection:
+        connection.execute("PRAGMA synchronous = OFF; PRAGMA temp_store = MEMORY").fetchall()
+        blank(connection, version)
+        connection.config(apsw.SQLITE_DBCONFIG_ENABLE_TRIGGER, 0)
+        add_functions(connection)
+        with connection:
+            copier = Copier(trees, connection)
+            copier.copy(roots, usual_roots(version))
+            dropped = mend_references(connection)
+        connection.pragma("journal_mode", "WAL")
+    return copier.incomplete | set(dropped)
+
+
+def _delete_unused(archive: Archive) -> None:
+    """What only lost rows used could be neither seen nor forgotten."""
+    db = archive.database
+    with db.transaction():
+        db.run("DELETE FROM urls WHERE NOT EXISTS (SELECT 1 FROM exchanges WHERE url_id = urls.id)")
+        for (body_id,) in db.run(
+            "SELECT id FROM bodies WHERE id NOT IN (SELECT body_id FROM page_bodies) ORDER BY 1 DESC"
+        ):
+            archive.bodies.delete_if_unused(body_id)
+
+
+def _summary(archive: Archive, incomplete: set[str]) -> str:
+    [(pages, visits)] = archive.database.run("SELECT count(*), coalesce(sum(visits), 0) FROM pages")
+    held = f"{counted(pages, 'page')} with {counted(visits, 'visit')}"
+    tables = ", ".join(sorted(table.replace("_", " ") for table in incomplete))
+    lost = f" Some entries, or details of them, may be lost among its {tables}." if incomplete else ""
+    return f"On {local_time(now())} the file was found damaged, and {held} were salvaged from it.{lost}"
+
+
+def _nothing_found(key: Key | None) -> str:
+    secrecy = "encrypted" if key else "not encrypted"
+    return f"On {local_time(now())} nothing of the file could be read, and a new archive was begun. It is {secrecy}."

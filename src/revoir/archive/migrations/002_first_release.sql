@@ -1,0 +1,368 @@
+-- Format 2, the first that was released. Salvaging a damaged archive of that format begins from it.
+CREATE TABLE meta (name TEXT PRIMARY KEY, value ANY NOT NULL) STRICT, WITHOUT ROWID;
+CREATE TABLE bodies (
+    id          INTEGER PRIMARY KEY AUTOINCREMENT,
+    sha256      BLOB UNIQUE,
+    size        INTEGER NOT NULL,
+    stored_size INTEGER NOT NULL,
+    base_id     INTEGER REFERENCES bodies,
+    added       INTEGER NOT NULL
+) STRICT;
+CREATE INDEX bodies_by_base ON bodies (base_id) WHERE base_id IS NOT NULL;
+CREATE TABLE chunks (
+    body_id  INTEGER NOT NULL REFERENCES bodies ON DELETE CASCADE,
+    position INTEGER NOT NULL,
+    data     BLOB NOT NULL,
+    PRIMARY KEY (body_id, position)
+) STRICT;
+CREATE TABLE compact_queue (body_id INTEGER PRIMARY KEY REFERENCES bodies ON DELETE CASCADE) STRICT;
+CREATE TABLE urls (
+    id  INTEGER PRIMARY KEY,
+    url TEXT NOT NULL,
+    key TEXT NOT NULL
+) STRICT;
+CREATE INDEX urls_by_key ON urls (key);
+CREATE TABLE exchanges (
+    id             INTEGER PRIMARY KEY AUTOINCREMENT,
+    url_id         INTEGER NOT NULL REFERENCES urls,
+    seen           INTEGER NOT NULL,
+    published      INTEGER NOT NULL,
+    method         TEXT NOT NULL,
+    request_digest BLOB,
+    kind           TEXT NOT NULL,
+    status         INTEGER,
+    error          TEXT,
+    body_id        INTEGER REFERENCES bodies,
+    headers        BLOB NOT NULL
+) STRICT;
+CREATE INDEX exchanges_by_time ON exchanges (url_id, seen);
+CREATE INDEX exchanges_by_request ON exchanges (request_digest, url_id, seen) WHERE request_digest IS NOT NULL;
+CREATE INDEX exchanges_by_body ON exchanges (body_id, seen, kind);
+CREATE TABLE pieces (
+    exchange_id INTEGER NOT NULL REFERENCES exchanges ON DELETE CASCADE,
+    position    INTEGER NOT NULL,
+    data        BLOB NOT NULL,
+    PRIMARY KEY (exchange_id, position)
+) STRICT;
+CREATE TABLE pages (
+    id            INTEGER PRIMARY KEY AUTOINCREMENT,
+    url           TEXT NOT NULL UNIQUE,
+    key           TEXT NOT NULL,
+    site          TEXT NOT NULL,
+    title         TEXT NOT NULL DEFAULT '',
+    visits        INTEGER NOT NULL DEFAULT 0,
+    versions      INTEGER NOT NULL DEFAULT 0,
+    first_visit   INTEGER NOT NULL,
+    last_visit    INTEGER NOT NULL,
+    dwell_ms      INTEGER NOT NULL DEFAULT 0,
+    logical_size  INTEGER NOT NULL DEFAULT 0,
+    physical_size INTEGER NOT NULL DEFAULT 0,
+    status        INTEGER,
+    error         TEXT,
+    thumbnail_id  INTEGER,
+    is_summed     INTEGER NOT NULL DEFAULT 0
+) STRICT;
+CREATE INDEX pages_by_key ON pages (key);
+CREATE INDEX pages_by_last_visit ON pages (last_visit);
+CREATE INDEX pages_by_first_visit ON pages (first_visit);
+CREATE INDEX pages_by_title ON pages (title COLLATE NOCASE);
+CREATE INDEX pages_by_site ON pages (site);
+CREATE INDEX pages_by_visits ON pages (visits);
+CREATE INDEX pages_by_versions ON pages (versions);
+CREATE INDEX pages_by_dwell ON pages (dwell_ms);
+CREATE INDEX pages_by_logical_size ON pages (logical_size);
+CREATE INDEX pages_by_physical_size ON pages (physical_size);
+CREATE TABLE notes (
+    page_id INTEGER PRIMARY KEY REFERENCES pages ON DELETE CASCADE,
+    text    TEXT NOT NULL,
+    changed INTEGER NOT NULL
+) STRICT;
+CREATE TABLE tags (
+    page_id INTEGER NOT NULL REFERENCES pages ON DELETE CASCADE,
+    tag     TEXT NOT NULL,
+    PRIMARY KEY (page_id, tag)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX tags_by_tag ON tags (tag);
+CREATE TABLE pins (page_id INTEGER PRIMARY KEY REFERENCES pages ON DELETE CASCADE) STRICT;
+CREATE TABLE saved_filters (
+    key        TEXT PRIMARY KEY,
+    name       TEXT NOT NULL,
+    expression TEXT NOT NULL
+) STRICT, WITHOUT ROWID;
+CREATE TABLE page_bodies (
+    page_id INTEGER NOT NULL REFERENCES pages ON DELETE CASCADE,
+    body_id INTEGER NOT NULL REFERENCES bodies,
+    uses    INTEGER NOT NULL,
+    PRIMARY KEY (page_id, body_id)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX page_bodies_by_body ON page_bodies (body_id);
+CREATE TABLE versions (
+    id      INTEGER PRIMARY KEY AUTOINCREMENT,
+    page_id INTEGER NOT NULL REFERENCES pages,
+    digest  BLOB NOT NULL,
+    UNIQUE (page_id, digest)
+) STRICT;
+CREATE TABLE provenances (
+    id      INTEGER PRIMARY KEY,
+    person  TEXT NOT NULL,
+    machine TEXT NOT NULL,
+    UNIQUE (person, machine)
+) STRICT;
+CREATE TABLE visits (
+    id            INTEGER PRIMARY KEY AUTOINCREMENT,
+    uid           BLOB NOT NULL UNIQUE,
+    page_id       INTEGER NOT NULL REFERENCES pages,
+    version_id    INTEGER REFERENCES versions,
+    source_id     INTEGER REFERENCES exchanges,
+    started       INTEGER NOT NULL,
+    dwell_ms      INTEGER NOT NULL,
+    title         TEXT NOT NULL,
+    window_left   INTEGER,
+    window_top    INTEGER,
+    window_width  INTEGER,
+    window_height INTEGER,
+    led_by        BLOB,
+    via           TEXT NOT NULL,
+    provenance_id INTEGER NOT NULL REFERENCES provenances,
+    revision      INTEGER NOT NULL DEFAULT 0
+) STRICT;
+CREATE INDEX visits_by_page ON visits (page_id, started);
+CREATE INDEX visits_by_time ON visits (started);
+CREATE INDEX visits_by_version ON visits (version_id, started);
+CREATE INDEX visits_by_source ON visits (source_id);
+CREATE INDEX visits_by_leader ON visits (led_by) WHERE led_by IS NOT NULL;
+CREATE TABLE deleted_visits (uid BLOB PRIMARY KEY) STRICT, WITHOUT ROWID;
+CREATE TABLE forgotten_visits (uid BLOB PRIMARY KEY) STRICT, WITHOUT ROWID;
+CREATE TABLE forget_queue (id INTEGER PRIMARY KEY AUTOINCREMENT, job TEXT) STRICT;
+CREATE TABLE components (
+    visit_id    INTEGER NOT NULL REFERENCES visits,
+    url_id      INTEGER NOT NULL,
+    exchange_id INTEGER NOT NULL REFERENCES exchanges,
+    role        TEXT NOT NULL,
+    PRIMARY KEY (visit_id, url_id, exchange_id)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX components_by_exchange ON components (exchange_id);
+CREATE TABLE captures (
+    exchange_id  INTEGER PRIMARY KEY REFERENCES exchanges ON DELETE CASCADE,
+    seen         INTEGER NOT NULL,
+    record       INTEGER NOT NULL,
+    url          INTEGER NOT NULL,
+    page         INTEGER,
+    referrer     INTEGER,
+    redirects_to INTEGER,
+    state        TEXT NOT NULL,
+    body_record  INTEGER,
+    place        INTEGER,
+    algorithm    TEXT,
+    digest       INTEGER,
+    is_crawl     INTEGER NOT NULL,
+    pending      INTEGER NOT NULL
+) STRICT;
+CREATE INDEX captures_by_url ON captures (url, seen);
+CREATE INDEX captures_by_page ON captures (page, seen) WHERE page IS NOT NULL;
+CREATE INDEX captures_by_referrer ON captures (referrer, seen) WHERE referrer IS NOT NULL;
+CREATE INDEX captures_by_target ON captures (redirects_to, seen) WHERE redirects_to IS NOT NULL;
+CREATE INDEX captures_by_time ON captures (seen);
+CREATE INDEX captures_by_body_record ON captures (body_record, state);
+CREATE INDEX captures_by_place ON captures (place, state);
+CREATE INDEX captures_by_digest ON captures (digest, state);
+CREATE INDEX captures_pending ON captures (seen) WHERE pending;
+CREATE TABLE wants (
+    name      INTEGER NOT NULL,
+    seen      INTEGER NOT NULL,
+    source_id INTEGER NOT NULL REFERENCES captures ON DELETE CASCADE,
+    PRIMARY KEY (name, seen, source_id)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX wants_by_source ON wants (source_id);
+CREATE TABLE renderings (
+    id           INTEGER PRIMARY KEY AUTOINCREMENT,
+    visit_id     INTEGER NOT NULL REFERENCES visits,
+    taken        INTEGER NOT NULL,
+    body_id      INTEGER NOT NULL REFERENCES bodies,
+    thumbnail_id INTEGER REFERENCES bodies
+) STRICT;
+CREATE INDEX renderings_by_visit ON renderings (visit_id, taken);
+CREATE INDEX renderings_by_body ON renderings (body_id);
+CREATE INDEX renderings_by_thumbnail ON renderings (thumbnail_id);
+CREATE TABLE dropped_text (
+    id       INTEGER PRIMARY KEY AUTOINCREMENT,
+    visit_id INTEGER NOT NULL REFERENCES visits,
+    seen     INTEGER NOT NULL,
+    body_id  INTEGER NOT NULL REFERENCES bodies
+) STRICT;
+CREATE INDEX dropped_text_by_visit ON dropped_text (visit_id, seen);
+CREATE INDEX dropped_text_by_body ON dropped_text (body_id);
+CREATE TABLE text_differences (
+    new_visit   INTEGER PRIMARY KEY REFERENCES visits ON DELETE CASCADE,
+    new_body    INTEGER REFERENCES bodies ON DELETE CASCADE,
+    old_visit   INTEGER NOT NULL REFERENCES visits ON DELETE CASCADE,
+    old_body    INTEGER REFERENCES bodies ON DELETE CASCADE,
+    differences TEXT NOT NULL
+) STRICT;
+CREATE INDEX text_differences_by_new_body ON text_differences (new_body);
+CREATE INDEX text_differences_by_old_visit ON text_differences (old_visit);
+CREATE INDEX text_differences_by_old_body ON text_differences (old_body);
+CREATE VIEW visit_bodies (visit_id, body_id) AS
+    SELECT visit_id, body_id FROM components JOIN exchanges ON exchanges.id = exchange_id WHERE body_id IS NOT NULL
+    UNION ALL SELECT visit_id, body_id FROM renderings
+    UNION ALL SELECT visit_id, thumbnail_id FROM renderings WHERE thumbnail_id IS NOT NULL
+    UNION ALL SELECT visit_id, body_id FROM dropped_text;
+CREATE TABLE summed (
+    last_exchange  INTEGER NOT NULL DEFAULT 0,
+    last_body      INTEGER NOT NULL DEFAULT 0,
+    exchanges      INTEGER NOT NULL DEFAULT 0,
+    exchange_bytes INTEGER NOT NULL DEFAULT 0
+) STRICT;
+INSERT INTO summed DEFAULT VALUES;
+CREATE TABLE shares (
+    body_id     INTEGER PRIMARY KEY,
+    site        TEXT NOT NULL,
+    time        INTEGER NOT NULL,
+    type        TEXT,
+    size        INTEGER NOT NULL,
+    stored_size INTEGER NOT NULL,
+    other_uses  INTEGER NOT NULL
+) STRICT;
+CREATE TABLE sums (
+    kind   TEXT NOT NULL,
+    key    ANY NOT NULL,
+    amount INTEGER NOT NULL,
+    PRIMARY KEY (kind, key)
+) STRICT, WITHOUT ROWID;
+CREATE TABLE share_queue (body_id INTEGER PRIMARY KEY) STRICT;
+CREATE TABLE maybe_loose (exchange_id INTEGER PRIMARY KEY) STRICT;
+CREATE TRIGGER note_loose_exchange AFTER DELETE ON components
+    WHEN NOT EXISTS (SELECT 1 FROM components WHERE exchange_id = old.exchange_id)
+    BEGIN INSERT OR IGNORE INTO maybe_loose VALUES (old.exchange_id); END;
+CREATE TRIGGER sum_deleted_exchange AFTER DELETE ON exchanges BEGIN
+    DELETE FROM maybe_loose WHERE exchange_id = old.id;
+    UPDATE summed SET exchanges = exchanges - 1,
+        exchange_bytes = exchange_bytes - coalesce((SELECT size FROM bodies WHERE id = old.body_id), 0)
+        WHERE old.id <= last_exchange;
+    INSERT OR IGNORE INTO share_queue SELECT body_id FROM shares WHERE body_id = old.body_id AND time = old.seen;
+END;
+CREATE TRIGGER sum_changed_exchange AFTER UPDATE OF body_id, seen, kind ON exchanges BEGIN
+    UPDATE summed SET exchange_bytes = exchange_bytes + coalesce((SELECT size FROM bodies WHERE id = new.body_id), 0)
+        - coalesce((SELECT size FROM bodies WHERE id = old.body_id), 0) WHERE old.id <= last_exchange;
+    INSERT OR IGNORE INTO share_queue SELECT body_id FROM shares WHERE body_id IN (old.body_id, new.body_id);
+END;
+CREATE TRIGGER sum_changed_body AFTER UPDATE OF stored_size ON bodies
+    BEGIN INSERT OR IGNORE INTO share_queue SELECT body_id FROM shares WHERE body_id = old.id; END;
+CREATE TRIGGER sum_deleted_body AFTER DELETE ON bodies
+    BEGIN INSERT OR IGNORE INTO share_queue SELECT body_id FROM shares WHERE body_id = old.id; END;
+CREATE TRIGGER sum_released_body AFTER DELETE ON page_bodies
+    BEGIN INSERT OR IGNORE INTO share_queue SELECT body_id FROM shares WHERE body_id = old.body_id; END;
+CREATE TRIGGER sum_new_rendering AFTER INSERT ON renderings BEGIN
+    INSERT OR IGNORE INTO share_queue SELECT body_id FROM shares WHERE body_id IN (new.body_id, new.thumbnail_id);
+END;
+CREATE TRIGGER sum_deleted_rendering AFTER DELETE ON renderings BEGIN
+    INSERT OR IGNORE INTO share_queue SELECT body_id FROM shares WHERE body_id IN (old.body_id, old.thumbnail_id);
+END;
+CREATE TRIGGER sum_new_dropped_text AFTER INSERT ON dropped_text
+    BEGIN INSERT OR IGNORE INTO share_queue SELECT body_id FROM shares WHERE body_id = new.body_id; END;
+CREATE TRIGGER sum_deleted_dropped_text AFTER DELETE ON dropped_text
+    BEGIN INSERT OR IGNORE INTO share_queue SELECT body_id FROM shares WHERE body_id = old.body_id; END;
+CREATE TABLE texts (
+    id     INTEGER PRIMARY KEY AUTOINCREMENT,
+    digest BLOB NOT NULL UNIQUE,
+    data   BLOB NOT NULL
+) STRICT;
+CREATE VIRTUAL TABLE text_index USING fts5(label, body, content = '', contentless_delete = 1, tokenize = 'ascii');
+CREATE TABLE appearances (
+    visit_id  INTEGER NOT NULL REFERENCES visits ON DELETE CASCADE,
+    place     INTEGER NOT NULL,
+    place_id  INTEGER NOT NULL,
+    page_id   INTEGER NOT NULL,
+    seen      INTEGER NOT NULL,
+    published INTEGER NOT NULL,
+    text_id   INTEGER NOT NULL,
+    label_id  INTEGER NOT NULL,
+    origin    BLOB,
+    PRIMARY KEY (visit_id, place, place_id)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX appearances_by_text ON appearances (text_id);
+CREATE INDEX appearances_by_label ON appearances (label_id);
+CREATE INDEX appearances_by_origin ON appearances (origin);
+CREATE TABLE annotation_texts (
+    page_id INTEGER PRIMARY KEY REFERENCES pages ON DELETE CASCADE,
+    text_id INTEGER NOT NULL
+) STRICT;
+CREATE INDEX annotation_texts_by_text ON annotation_texts (text_id);
+CREATE TABLE index_queue (
+    id      INTEGER PRIMARY KEY AUTOINCREMENT,
+    kind    TEXT NOT NULL,
+    item_id INTEGER NOT NULL
+) STRICT;
+CREATE INDEX index_queue_by_item ON index_queue (kind, item_id);
+CREATE TRIGGER index_new_visit AFTER INSERT ON visits
+    BEGIN INSERT INTO index_queue (kind, item_id) VALUES ('visit', new.id); END;
+CREATE TRIGGER index_changed_visit AFTER UPDATE OF title, source_id, page_id ON visits
+    WHEN (new.title, new.source_id, new.page_id) IS NOT (old.title, old.source_id, old.page_id)
+    BEGIN INSERT INTO index_queue (kind, item_id) VALUES ('visit', new.id); END;
+CREATE TRIGGER index_new_piece AFTER INSERT ON components
+    WHEN (SELECT status = 206 AND kind != 'media' FROM exchanges WHERE id = new.exchange_id)
+    BEGIN INSERT INTO index_queue (kind, item_id) VALUES ('visit', new.visit_id); END;
+CREATE TRIGGER index_new_frame AFTER INSERT ON components
+    WHEN (SELECT kind = 'frame' FROM exchanges WHERE id = new.exchange_id)
+    BEGIN INSERT INTO index_queue (kind, item_id) VALUES ('visit', new.visit_id); END;
+CREATE TRIGGER index_deleted_frame AFTER DELETE ON components
+    WHEN (SELECT kind = 'frame' FROM exchanges WHERE id = old.exchange_id) BEGIN
+    DELETE FROM appearances WHERE (visit_id, place) = (old.visit_id, 1);
+    INSERT INTO index_queue (kind, item_id) VALUES ('visit', old.visit_id);
+END;
+CREATE TRIGGER index_new_rendering AFTER INSERT ON renderings
+    BEGIN INSERT INTO index_queue (kind, item_id) VALUES ('visit', new.visit_id); END;
+CREATE TRIGGER index_new_dropped_text AFTER INSERT ON dropped_text
+    BEGIN INSERT INTO index_queue (kind, item_id) VALUES ('visit', new.visit_id); END;
+CREATE TRIGGER index_deleted_rendering AFTER DELETE ON renderings BEGIN
+    DELETE FROM appearances WHERE (visit_id, place, place_id) = (old.visit_id, 2, old.id);
+    INSERT INTO index_queue (kind, item_id) VALUES ('visit', old.visit_id);
+END;
+CREATE TRIGGER index_deleted_dropped_text AFTER DELETE ON dropped_text
+    BEGIN DELETE FROM appearances WHERE (visit_id, place, place_id) = (old.visit_id, 0, old.id); END;
+CREATE TRIGGER index_deleted_text AFTER DELETE ON texts
+    BEGIN INSERT INTO index_queue (kind, item_id) VALUES ('text', old.id); END;
+CREATE VIEW unused_texts AS SELECT id FROM texts
+    WHERE NOT EXISTS (SELECT 1 FROM appearances WHERE text_id = texts.id)
+    AND NOT EXISTS (SELECT 1 FROM appearances WHERE label_id = texts.id)
+    AND NOT EXISTS (SELECT 1 FROM annotation_texts WHERE text_id = texts.id);
+CREATE TRIGGER release_appearance AFTER DELETE ON appearances
+    BEGIN DELETE FROM texts WHERE id IN (SELECT id FROM unused_texts WHERE id IN (old.text_id, old.label_id)); END;
+CREATE TRIGGER release_changed_appearance AFTER UPDATE ON appearances
+    BEGIN DELETE FROM texts WHERE id IN (SELECT id FROM unused_texts WHERE id IN (old.text_id, old.label_id)); END;
+CREATE TRIGGER release_annotation AFTER DELETE ON annotation_texts
+    BEGIN DELETE FROM texts WHERE id IN (SELECT id FROM unused_texts WHERE id = old.text_id); END;
+CREATE TRIGGER index_new_note AFTER INSERT ON notes
+    BEGIN INSERT INTO index_queue (kind, item_id) VALUES ('page', new.page_id); END;
+CREATE TRIGGER index_changed_note AFTER UPDATE ON notes
+    BEGIN INSERT INTO index_queue (kind, item_id) VALUES ('page', new.page_id); END;
+CREATE TRIGGER index_deleted_note AFTER DELETE ON notes
+    BEGIN INSERT INTO index_queue (kind, item_id) VALUES ('page', old.page_id); END;
+CREATE TRIGGER index_new_tag AFTER INSERT ON tags
+    BEGIN INSERT INTO index_queue (kind, item_id) VALUES ('page', new.page_id); END;
+CREATE TRIGGER index_changed_tag AFTER UPDATE ON tags
+    BEGIN INSERT INTO index_queue (kind, item_id) VALUES ('page', new.page_id); END;
+CREATE TRIGGER index_deleted_tag AFTER DELETE ON tags
+    BEGIN INSERT INTO index_queue (kind, item_id) VALUES ('page', old.page_id); END;
+CREATE TABLE rule_states (
+    rule    TEXT PRIMARY KEY,
+    checked INTEGER NOT NULL,
+    pages   TEXT NOT NULL,
+    faults  TEXT NOT NULL
+) STRICT, WITHOUT ROWID;
+CREATE TABLE rule_events (
+    id      INTEGER PRIMARY KEY AUTOINCREMENT,
+    rule    TEXT NOT NULL REFERENCES rule_states ON DELETE CASCADE,
+    time    INTEGER NOT NULL,
+    event   TEXT NOT NULL,
+    is_seen INTEGER NOT NULL DEFAULT 0
+) STRICT;
+CREATE INDEX rule_events_by_rule ON rule_events (rule);
+CREATE TABLE alert_queue (
+    event_id INTEGER NOT NULL REFERENCES rule_events ON DELETE CASCADE,
+    channel  TEXT NOT NULL,
+    attempts INTEGER NOT NULL DEFAULT 0,
+    due      INTEGER NOT NULL DEFAULT 0,
+    error    TEXT,
+    PRIMARY KEY (event_id, channel)
+) STRICT, WITHOUT ROWID;

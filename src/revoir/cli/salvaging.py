@@ -1,0 +1,61 @@
+"""A command that meets a damaged file has it salvaged, and then runs again."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+
+from revoir.home.user import User
+from revoir.model.errors import FileDamageError, RevoirError
+from revoir.model.text import printable
+
+# Running these a second time does no harm, however far they had come.
+_REPEATABLE = {
+    *("diff", "list", "search", "show", "sites", "stats", "timeline", "trail"),
+    *("compact", "export", "forget", "import", "purge", "redact", "reindex", "thin"),
+}
+_NOT_FROM_DAMAGE = (RevoirError, OSError, click.ClickException, click.Abort, click.exceptions.Exit)
+
+
+class SalvagedError(FileDamageError):
+    """The command was cut short, and may simply be run again."""
+
+
+@contextmanager
+def salvaging(user: User, command: str | None) -> Iterator[None]:
+    """`verify` only reports."""
+    try:
+        with _blaming_damage(user):
+            yield
+    except FileDamageError as error:
+        from revoir.archive.check.salvage.replacing import salvage  # Slow to import, and seldom needed.
+
+        if command == "verify":
+            raise
+        if salvaged := salvage(user.archive_path):
+            lines = (salvaged.summary, *salvaged.losses, "`revoir verify --repair` says more.")
+            click.echo("\n".join(map(printable, lines)), err=True)
+        message = "the archive's file was damaged. Run the command again."
+        raise (SalvagedError if _may_repeat(command, error) else FileDamageError)(message) from None
+
+
+def _may_repeat(command: str | None, error: FileDamageError) -> bool:
+    if "-" in sys.argv:  # Standard input has been read.
+        return False
+    frees_an_amount = any(argument.startswith("--free") for argument in sys.argv)
+    return error.is_on_opening or (command in _REPEATABLE and not frees_an_amount)
+
+
+@contextmanager
+def _blaming_damage(user: User) -> Iterator[None]:
+    """An altered row or schema can make any code fail, in any way."""
+    try:
+        yield
+    except _NOT_FROM_DAMAGE:
+        raise
+    except Exception:
+        from revoir.archive.check.salvage.replacing import require_sound
+
+        require_sound(user.archive_path)
+        raise

@@ -1,0 +1,200 @@
+"""A file that was cut, emptied or partly overwritten."""
+
+import os
+import random
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from revoir.archive import damaged_copies
+from revoir.archive.archive import Archive
+from revoir.archive.check.salvage.replacing import salvage
+from revoir.archive.check.verify import verify
+from revoir.model.values import Kind, Role, Via, Visit
+from revoir.record.recorder import Recorder
+from tests.archive.test_migrations import assert_shows_what_was_shown, lay
+from tests.support.archives import at, exchange, record_page
+from tests.support.command import Revoir, wait_for
+from tests.support.damage import PASSPHRASE, overwrite, pages_of, readable
+
+NOISE = random.Random(5).randbytes(4096)
+NEW = {"https://new.test/": b"<p>Hello"}
+plain_only = pytest.mark.parametrize("stored", ["plain"], indirect=True)
+KILLED_AT_STEP = """
+import itertools, os, pathlib, sys
+from revoir.archive.check.salvage.replacing import salvage
+steps = itertools.count()
+def step(event, _):
+    if event in ("os.rename", "os.remove", "shutil.copyfile") and next(steps) == int(sys.argv[2]):
+        os.kill(os.getpid(), 9)
+sys.addaudithook(step)
+salvage(pathlib.Path(sys.argv[1]))
+"""
+CRASHING = """
+import os, pathlib, sys
+from revoir.archive.archive import Archive
+archive = Archive.open(pathlib.Path(sys.argv[1]))
+archive.database.run("UPDATE notes SET text = 'only in the log'")
+os._exit(0)
+"""
+
+
+def cut(path):
+    os.truncate(path, path.stat().st_size - 4096)
+
+
+def crash(user):
+    subprocess.run([sys.executable, "-c", CRASHING, user.archive_path], check=True)
+
+
+def notes(user):
+    with Archive.open(user.archive_path) as archive:
+        return {text for (text,) in archive.database.run("SELECT text FROM notes")}
+
+
+def only_the_salvage_is_reported(user):
+    with Archive.open(user.archive_path) as archive:
+        return ["salvaged" in damage.what for damage in verify(archive)] == [True]
+
+
+def test_the_last_4_kib_are_cut_off(user, revoir, stored):
+    cut(user.archive_path)
+    damaged = user.archive_path.read_bytes()
+    assert b"--repair" in revoir("verify", expect=1).stderr
+    said = revoir("verify", "--repair").stdout.decode()
+    [kept] = damaged_copies.kept(user.archive_path)
+    assert ("60 pages with 120 visits" in said, str(kept) in said, kept.read_bytes() == damaged) == (True,) * 3
+    assert all(url.removesuffix(".png") in said for url in set(stored) - readable(user, stored))
+    assert user.archive_path.read_bytes()[:16] == damaged[:16]  # It is as encrypted as it was.
+    record_page(user, *NEW)
+    revoir("verify")
+    assert readable(user, NEW)
+
+
+@pytest.mark.parametrize("lose", [lambda path: os.truncate(path, 0), os.unlink], ids=["empty", "missing"])
+def test_an_archive_that_is_gone_is_never_silently_a_new_one(user, revoir, stored, lose):
+    start = user.archive_path.read_bytes()[:16]
+    lose(user.archive_path)
+    for command in ("verify", "list", "verify"):
+        assert b"damaged" in revoir(command, expect=1).stderr
+    assert b"a new archive was begun" in revoir("verify", "--repair").stdout
+    assert (revoir.json("list"), user.archive_path.read_bytes()[:16]) == ([], start)
+
+
+def test_an_empty_file_is_damage_even_if_no_mark_tells_of_an_archive(user, revoir):
+    user.archive_path.touch()
+    assert b"empty" in revoir("verify", expect=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("tree", "kind"),
+    [
+        *(("sqlite_schema", "internal"), ("sqlite_schema", "leaf"), ("chunks", "internal")),
+        *((table, "leaf") for table in ("bodies", "urls", "exchanges", "pages", "visits", "components", "renderings")),
+    ],
+)
+def test_what_other_pages_repeat_is_not_lost(user, stored, tree, kind):
+    overwrite(user.archive_path, pages_of(user, tree, kind)[0], NOISE)
+    assert salvage(user.archive_path).losses == []
+    assert only_the_salvage_is_reported(user)
+    assert (readable(user, stored), notes(user)) == (set(stored), {"a note"})
+
+
+@plain_only
+def test_a_row_that_names_another_body_is_not_believed(user, revoir, stored):
+    with Archive.open(user.archive_path) as archive:
+        [(body_id, headers)] = archive.database.run("SELECT body_id, headers FROM exchanges WHERE id = 3")
+        [(seen,)] = archive.database.run("SELECT seen FROM exchanges WHERE id = 3")
+    data, leaf = user.archive_path.read_bytes(), pages_of(user, "exchanges")[0]
+    offset = data.index(bytes([body_id]) + headers, data.index(seen.to_bytes(8), leaf))
+    overwrite(user.archive_path, offset, bytes([body_id + 2]))
+    assert set(stored) - readable(user, stored) == {"https://site0.test/page0"}
+    revoir("verify", expect=1)
+    revoir("verify", "--repair")
+    assert readable(user, stored) == set(stored)
+
+
+def test_what_a_crash_left_in_the_log_is_salvaged(user, stored):
+    crash(user)
+    overwrite(user.archive_path, 0, NOISE)
+    salvage(user.archive_path)
+    assert (readable(user, stored), notes(user)) == (set(stored), {"only in the log"})
+
+
+@pytest.mark.parametrize("kind", ["plain", "encrypted"])
+def test_format_2_is_salvaged_and_then_upgraded(user, kind):
+    revoir, path = Revoir(user.home, REVOIR_PASSPHRASE=PASSPHRASE), lay(user, kind)
+    overwrite(path, 16, NOISE[16:])
+    revoir("verify", "--repair")
+    assert_shows_what_was_shown(revoir)
+
+
+@pytest.mark.parametrize("stored", ["encrypted"], indirect=True)
+def test_a_wrong_passphrase_changes_nothing(user, stored):
+    overwrite(user.archive_path, 0, NOISE)
+    before = user.archive_path.read_bytes()
+    assert b"wrong passphrase" in Revoir(user.home, REVOIR_PASSPHRASE="another")("verify", "--repair", expect=2).stderr
+    assert [path.read_bytes() for path in user.archive_path.parent.iterdir()] == [before]
+
+
+@plain_only
+def test_a_kill_at_any_point_loses_nothing(user, stored):
+    crash(user)
+    overwrite(user.archive_path, 0, NOISE)
+    files = {path: path.read_bytes() for path in user.archive_path.parent.iterdir()}
+    for step in range(100):
+        damaged_copies.remove(user.archive_path)
+        for path, data in files.items():
+            path.write_bytes(data)
+        done = subprocess.run([sys.executable, "-c", KILLED_AT_STEP, user.archive_path, str(step)])
+        salvage(user.archive_path)
+        assert (readable(user, stored), notes(user)) == (set(stored), {"only in the log"})
+        assert damaged_copies.kept(user.archive_path)[0].read_bytes() == files[user.archive_path]
+        if done.returncode != -signal.SIGKILL or step == 7:
+            break
+    assert step > 4
+
+
+def test_recording_goes_on_while_others_have_the_archive_open(user, stored):
+    overwrite(user.archive_path, pages_of(user, "exchanges")[-1], NOISE)
+    damaged = user.archive_path.read_bytes()
+    told, [(url, source)] = [], NEW.items()
+    with Archive.open(user.archive_path) as reader, Recorder(user, told.append) as recorder:
+        recorder.visit(visit := Visit(url, at("2026"), Via.BROWSER))
+        recorder.exchange(exchange(url, source, kind=Kind.DOCUMENT), visit, Role.SOURCE)
+        wait_for(lambda: recorder.is_idle or recorder.problem)
+        assert (recorder.problem, recorder.lost, "salvaged" in told[0]) == (None, 0, True)
+        assert reader.exchanges.last(url)
+    assert readable(user, stored | NEW) == {*stored, *NEW}
+    assert only_the_salvage_is_reported(user)
+    assert damaged_copies.kept(user.archive_path)[0].read_bytes() == damaged
+
+
+@plain_only
+@pytest.mark.parametrize(
+    "command",
+    [
+        "list",
+        "search word7",
+        "export out.warc --with-signed-in",
+        "purge --where url=page7 --yes",
+    ],
+)
+def test_a_command_that_meets_the_damage_goes_on(user, revoir, stored, command, tmp_path):
+    for tree in ("pages", "exchanges"):
+        overwrite(user.archive_path, pages_of(user, tree)[0], NOISE)
+    done = revoir(*(word.replace("=", " contains ") for word in command.split()), cwd=tmp_path)
+    assert b"salvaged" in done.stderr
+    assert b"7" in done.stdout or (tmp_path / "out.warc").exists()
+    assert b"salvaged" in revoir("verify", expect=1).stdout
+
+
+@plain_only
+@pytest.mark.parametrize("command", ["encrypt", "forget site1.test --yes"])
+def test_the_damaged_file_is_not_kept_against_the_users_wish(user, revoir, stored, command):
+    cut(user.archive_path)
+    done = revoir(*command.split())
+    assert b".damaged-" in done.stdout + done.stderr
+    assert not any(b"site1.test" in path.read_bytes() for path in user.folder.rglob("*") if path.is_file())
