@@ -11,7 +11,7 @@ from revoir.model.errors import DamageError
 
 
 def _mark_of(path: Path) -> Path:
-    return path.parent.with_name("archive-mark")
+    return path.parent.with_name(f"{path.parent.name}-mark")
 
 
 def was_there(path: Path) -> bool:

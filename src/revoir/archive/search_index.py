@@ -11,7 +11,8 @@ import apsw
 import zstandard
 
 from revoir.archive.database import Database
-from revoir.model.errors import DamageError
+from revoir.model.errors import DamageError, FileDamageError
+from revoir.model.moments import DAY, MINUTE, now
 from revoir.model.query_terms import index_terms
 from revoir.model.stored import StoredVisit
 
@@ -21,9 +22,16 @@ _APPEAR = """INSERT INTO appearances VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFL
     (page_id, seen, published, text_id, label_id, origin) = (?4, ?5, ?6, ?7, ?8, ?9)"""
 _ANNOTATIONS = """SELECT text FROM notes WHERE page_id = ?1 AND text != ''
     UNION ALL SELECT tag FROM tags WHERE page_id = ?1"""
+_LACKS_A_TABLE = """SELECT count(*) < 4 FROM sqlite_schema
+    WHERE name IN ('text_index_config', 'text_index_data', 'text_index_docsize', 'text_index_idx')"""
+_FAILED = """INSERT INTO index_failures VALUES (:visit, :error, :wait, :now + :wait) ON CONFLICT DO UPDATE SET
+    error = :error, wait = min(max(wait * 4, :wait, :least), :most),
+    due = :now + min(max(wait * 4, :wait, :least), :most)"""
+_IS_DUE = "due NOT BETWEEN :now AND :now + wait"  # Also if the clock has stepped back.
 _JOBS_AT_ONCE = 300
 _TEXTS_AT_ONCE = 500
 _MERGED_PAGES = 200
+_LONGEST_WAIT = 7 * DAY
 _SIGNS_OF_DAMAGE = ("text_index", "fts5 file format", "SQL logic error")
 
 
@@ -71,10 +79,18 @@ class Appearance:
     origin: bytes | None
 
 
+class Failure(NamedTuple):
+    """Why some of a visit's text could not be read, and the microseconds until the first new try."""
+
+    error: str
+    wait: int
+
+
 class VisitTexts(NamedTuple):
     visit: StoredVisit
     label: Text
     appearances: Sequence[Appearance]
+    failure: Failure | None = None
 
 
 @contextmanager
@@ -106,6 +122,17 @@ class SearchIndex:
     def waiting_visits(self) -> int:
         return int(self._db.value("SELECT count(DISTINCT item_id) FROM index_queue WHERE kind = 'visit'"))
 
+    def failures(self) -> list[tuple[str, str]]:
+        """The pages with text that could not be read, each with the cause."""
+        return self._db.run("""SELECT url, max(index_failures.error) FROM index_failures
+            CROSS JOIN visits ON visits.id = visit_id JOIN pages ON pages.id = page_id GROUP BY url""")
+
+    def queue_retries(self) -> None:
+        due = f"""SELECT 'visit', visit_id FROM index_failures WHERE {_IS_DUE}
+            AND NOT EXISTS (SELECT 1 FROM index_queue WHERE kind = 'visit' AND item_id = visit_id)"""
+        if self._db.row(f"{due} LIMIT 1", {"now": now()}):  # Without one, the write lock is not taken.
+            self._db.run(f"INSERT INTO index_queue (kind, item_id) {due}", {"now": now()})
+
     def text_from(self, origin: bytes) -> int | None:
         sql = "SELECT texts.id FROM appearances CROSS JOIN texts ON texts.id = text_id WHERE origin = ? LIMIT 1"
         text_id: int | None = self._db.value(sql, (origin,))
@@ -125,7 +152,7 @@ class SearchIndex:
     def finish(self, jobs: Sequence[tuple[Job, VisitTexts | None]]) -> None:
         """In one transaction. A visit's job comes with its texts, unless the visit is gone."""
         added: list[tuple[int, Text]] = []
-        with self._db.transaction():
+        with self._noticing_a_missing_table(), self._db.transaction():
             for job, texts in jobs:
                 if texts and not self._put_visit(job, texts, added):
                     continue
@@ -141,7 +168,7 @@ class SearchIndex:
 
     def _put_visit(self, job: Job, texts: VisitTexts, added: list[tuple[int, Text]]) -> bool:
         """Does nothing if another process was quicker. If what it builds on has gone, the job stays queued."""
-        visit, label, appearances = texts
+        visit, label, appearances, failure = texts
         known = [("texts", one.text) for one in appearances if isinstance(one.text, int)]
         known += [("renderings", one.place_id) for one in appearances if one.place is Place.RENDERING]
         if not all(self._exists(*row) for row in [("index_queue", job.id), ("visits", visit.id), *known]):
@@ -151,6 +178,11 @@ class SearchIndex:
             text_id = one.text if isinstance(one.text, int) else self._text_id(one.text, added)
             where = (visit.id, int(one.place), one.place_id, visit.page_id)
             self._db.run(_APPEAR, (*where, one.seen, one.published, text_id, label_id, one.origin))
+        if failure:
+            waits = {"wait": failure.wait, "least": MINUTE, "most": _LONGEST_WAIT}
+            self._db.run(_FAILED, {"visit": visit.id, "error": failure.error, "now": now(), **waits})
+        else:
+            self._db.run("DELETE FROM index_failures WHERE visit_id = ?", (visit.id,))
         return True
 
     def _put_annotations(self, page_id: int, added: list[tuple[int, Text]]) -> None:
@@ -196,6 +228,16 @@ class SearchIndex:
                 return self._db.run("PRAGMA integrity_check(text_index)") == [("ok",)]
         except DamageError:
             return False
+
+    @contextmanager
+    def _noticing_a_missing_table(self) -> Iterator[None]:
+        """SQLite reports one as if the whole file were damaged."""
+        try:
+            yield
+        except FileDamageError:
+            if self._db.value(_LACKS_A_TABLE):
+                raise DamageError("the search index is damaged (a part of it is missing).") from None
+            raise
 
     def reset(self) -> None:
         """Empties the index and queues everything, to be read again from the bodies."""
