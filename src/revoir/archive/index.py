@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from revoir.archive.database import Database, Row
-from revoir.archive.exchanges import COLUMNS, JOINS, exchange_from
+from revoir.archive.exchanges import COLUMNS, IS_GOOD, JOINS, LOOSE, exchange_from
 from revoir.model import limits
+from revoir.model.gaps import Cause
 from revoir.model.key_ranges import KeyRange
 from revoir.model.moments import END, SECOND, Clock, Moment
 from revoir.model.stored import StoredExchange
@@ -20,8 +21,12 @@ from revoir.model.urls import lookup_key
 _FIRST_BATCH, _LARGEST_BATCH = 8, 2048
 
 # What a plain GET can be answered with.
-_IS_ANSWER = """method = 'GET' AND request_digest IS NULL AND exchanges.status IS NOT NULL
-    AND (exchanges.error IS NULL OR (body_id IS NOT NULL AND (exchanges.status = 206 OR kind = 'media')))"""
+_IS_ANSWER = f"""method = 'GET' AND request_digest IS NULL AND exchanges.status IS NOT NULL
+    AND (exchanges.error IS NULL OR (body_id IS NOT NULL
+        AND (exchanges.status = 206 OR kind = 'media' OR exchanges.error = '{Cause.POSSIBLY_CUT}')))"""
+_SHOWS_FAILURES = f"""(:with_failures OR NOT EXISTS (SELECT 1 FROM pages WHERE key = :key AND versions > 0)
+    AND NOT EXISTS (SELECT 1 FROM urls CROSS JOIN exchanges ON url_id = urls.id
+        WHERE key = :key AND method = 'GET' AND exchanges.status < 300 AND {IS_GOOD}))"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,10 +74,12 @@ def _mementos_sql(clock: Clock) -> str:
         FROM pages CROSS JOIN visits ON page_id = pages.id CROSS JOIN exchanges AS source ON source.id = source_id
         LEFT JOIN bodies ON bodies.id = body_id
         WHERE key = :key AND source.status IS NOT NULL AND {visit_time} BETWEEN :since AND :until
+            AND (version_id NOT NULL OR {_SHOWS_FAILURES})
         UNION ALL SELECT {clock}, url, status, (SELECT size FROM bodies WHERE id = body_id), NULL, NULL, '', seen
         FROM urls CROSS JOIN exchanges ON url_id = urls.id
         WHERE key = :key AND {clock} BETWEEN :since AND :until AND {_IS_ANSWER}
             AND (url = :url OR status NOT BETWEEN 300 AND 399)
+            AND ({IS_GOOD} AND NOT (status >= 300 AND kind = 'document' AND {LOOSE}) OR {_SHOWS_FAILURES})
             AND NOT EXISTS (SELECT 1 FROM visits CROSS JOIN pages ON pages.id = page_id
                 WHERE source_id = exchanges.id AND pages.key = :key)"""
 
@@ -82,7 +89,8 @@ _STATES = f"""SELECT taken, pages.url, coalesce(source.status, 200), NULL, visit
     FROM pages CROSS JOIN visits ON page_id = pages.id CROSS JOIN renderings ON visit_id = visits.id
     LEFT JOIN exchanges AS source ON source.id = source_id
     WHERE key = :key AND taken BETWEEN :since AND :until AND (taken > started + {limits.LOADING_SECONDS * SECOND}
-        OR taken > (SELECT min(taken) FROM renderings WHERE visit_id = visits.id))"""
+        OR taken > (SELECT min(taken) FROM renderings WHERE visit_id = visits.id))
+        AND (version_id NOT NULL OR {_SHOWS_FAILURES})"""
 
 
 def _batch_sizes() -> Iterator[int]:
@@ -97,13 +105,23 @@ class Index:
         self._db = database
 
     def mementos(
-        self, url: str, within: Moment, *, descending: bool = False, with_states: bool = False
+        self,
+        url: str,
+        within: Moment,
+        *,
+        descending: bool = False,
+        with_states: bool = False,
+        with_failures: bool = True,
     ) -> Iterator[Memento]:
-        """Of all the URL's spellings. Of those that share a time, only the one seen last can be asked for."""
+        """Of all the URL's spellings. Of those that share a time, only the one seen last can be asked for.
+
+        Without `with_failures`, errors and walls are left out of a URL that has a good copy.
+        """
         order = ("time DESC" if descending else "time") + ("" if within.clock is Clock.SEEN else ", seen DESC")
         states = f"UNION ALL {_STATES}" if with_states and within.clock is Clock.SEEN else ""
         sql = f"{_mementos_sql(within.clock)} {states} ORDER BY {order} LIMIT :size"
         bindings = {"key": lookup_key(url), "url": url, "since": within.since, "until": within.until}
+        bindings["with_failures"] = with_failures
         for size in _batch_sizes():
             rows = self._db.run(sql, bindings | {"size": size})
             for _, at_one_time in groupby(rows, key=lambda row: row[0]):
@@ -115,7 +133,7 @@ class Index:
     def summary(self, url: str, within: Moment) -> UrlSummary | None:
         sql = f"SELECT count(DISTINCT time), min(time), max(time) FROM ({_mementos_sql(within.clock)})"
         bindings = {"key": lookup_key(url), "url": url, "since": within.since, "until": within.until}
-        times, first, last = self._db.run(sql, bindings)[0]
+        times, first, last = self._db.run(sql, bindings | {"with_failures": True})[0]
         return UrlSummary(url, times, first, last) if times else None
 
     def summaries(self, keys: KeyRange, within: Moment) -> Iterator[UrlSummary]:

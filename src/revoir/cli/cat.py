@@ -6,13 +6,15 @@ from collections.abc import Iterable
 import click
 
 from revoir.archive.archive import Archive
+from revoir.cli.failures import failure_note
 from revoir.cli.options import addressed, moment_options, pass_archive
 from revoir.model.commands import Command, Verb, parse_command, spell
 from revoir.model.errors import NotStoredError
 from revoir.model.moments import Clock, Moment, exact_stamp, local_time
+from revoir.model.stored import StoredVisit
 from revoir.model.text import printable
 from revoir.model.urls import page_url, without_fragment
-from revoir.model.values import Request
+from revoir.model.values import Kind, Request
 from revoir.replay.absent import required_page
 from revoir.replay.content import content_of
 from revoir.replay.resolver import Resolver
@@ -54,6 +56,7 @@ def _print_listing(archive: Archive, command: Command, clock: Clock) -> None:
 def _rendering(archive: Archive, url: str, moment: Moment) -> Iterable[bytes]:
     resolver = Resolver(archive)
     visit = required_page(resolver, url, moment)
+    _tell_of_failure(resolver, visit, moment)
     doubt = doubt_about(archive.visits.states, visit, moment)
     if rendering := resolver.rendering(visit, moment):
         if doubt:
@@ -79,4 +82,14 @@ def _body(archive: Archive, url: str, moment: Moment) -> Iterable[bytes]:
     if gap := resolver.later_gap(exchange, moment):
         note = f"this is the answer of {local_time(exchange.seen)}; a later one is a gap: {gap.error}"
         click.echo(f"revoir: {printable(note)}", err=True)
+    elif not exchange.problem and exchange.kind is Kind.DOCUMENT and (visit := resolver.page(url, moment)):
+        _tell_of_failure(resolver, visit, moment)
     return content.stream()
+
+
+def _tell_of_failure(resolver: Resolver, visit: StoredVisit, moment: Moment) -> None:
+    if failure := resolver.later_failure(visit, moment):
+        note = f"this is the copy of {local_time(visit.started)}. {failure_note(failure)}"
+        click.echo(f"revoir: {printable(note)}", err=True)
+    elif cause := resolver.cause_of_failure(visit):
+        click.echo(f"revoir: this visit failed: {printable(cause)}", err=True)

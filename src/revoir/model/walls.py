@@ -36,6 +36,11 @@ _ERROR_WORDS = (
     r"|(?:site )?(?:down for|under) maintenance|database error)\W*$"
 )
 _SIGN_IN, _CHALLENGE, _ERROR = (re.compile(words) for words in (_SIGN_IN_WORDS, _CHALLENGE_WORDS, _ERROR_WORDS))
+_CALL_TO_SIGN_IN = re.compile(
+    rf"(?:please |your |you have been |you must )?(?!welcome)(?:{_SIGN_IN_WORDS})"
+    r"(?: (?:to|with|again|required)\b| ?[^\w ]|$)"
+)
+_FIGURE = re.compile(r"\b(?!(?:19|20)\d\d\b)\d")
 _WAITING = re.compile(r"(?:loading|redirecting|please wait)?\W*", re.IGNORECASE)
 
 _SIGNS = re.compile(
@@ -54,8 +59,9 @@ _FORWARD = re.compile(
 )
 _UNSEEN = """head, script, style, noscript, svg, [hidden], dialog:not([open]), [aria-hidden=true],
     [style*="display:none"], [style*="display: none"]"""
-_AROUND = "nav, aside, footer, [role=navigation], [role=complementary], [role=contentinfo], [role=banner]"
-_NOT_PROSE = "a, button, label, select, header"
+_AROUND = """nav, aside, footer, .sidebar, #sidebar,
+    [role=navigation], [role=complementary], [role=contentinfo], [role=banner]"""
+_NOT_PROSE = "a, button, label, select"
 
 
 class _Gist(NamedTuple):
@@ -70,15 +76,15 @@ class _Gist(NamedTuple):
 
 def look_of(url: str, html: str, *, scripts_may_draw: bool = False) -> Outcome:
     """`scripts_may_draw` is for a source of which nobody saw what the browser made."""
+    otherwise = Outcome.GOOD
     if _is_blank(html):
-        if any(is_sign_in_address("".join(target)) for target in _FORWARD.findall(html[:_SIGN_IN_PAGE_CHARACTERS])):
-            return Outcome.SIGN_IN
-        if is_sign_in_address(url):
+        targets = map("".join, _FORWARD.findall(html[:_SIGN_IN_PAGE_CHARACTERS]))
+        if any(map(is_sign_in_address, (url, *targets))):
             return Outcome.SIGN_IN
         if not (scripts_may_draw and "<script" in html.lower()):
-            return Outcome.BLANK
+            otherwise = Outcome.BLANK
     if not (is_sign_in_address(url) or _has_signs(html)) or not (gist := _gist(html)):
-        return Outcome.GOOD
+        return otherwise
     if _asks_to_sign_in(url, gist):
         return Outcome.SIGN_IN
     if len(gist.prose) <= _NOTICE_CHARACTERS:
@@ -86,7 +92,7 @@ def look_of(url: str, html: str, *, scripts_may_draw: bool = False) -> Outcome:
             return Outcome.CHALLENGE
         if _ERROR.search(gist.title or gist.heading):
             return Outcome.ERROR_PAGE
-    return Outcome.GOOD
+    return otherwise
 
 
 def has_content(url: str, html: str) -> bool:
@@ -122,16 +128,11 @@ def _asks_to_sign_in(url: str, gist: _Gist) -> bool:
         return len(gist.prose) <= _SIGN_IN_PAGE_CHARACTERS
     if len(gist.prose) > _BRIEF_CHARACTERS:
         return False
-    # Several password fields change a password. With none, it asks for a name first, or leads to another site's form.
-    is_only_that = is_sign_in_address(url) or any(_is_a_call_to_sign_in(text) for text in (gist.title, gist.heading))
-    return gist.passwords == 1 or (is_only_that and gist.has_controls)
-
-
-def _is_a_call_to_sign_in(text: str) -> bool:
-    """As opposed to a dashboard's "Welcome back", or a headline on logins."""
-    found = _SIGN_IN.search(text)
-    is_opening = found is not None and text[: found.start()] in ("", "please ", "your ", "you have been ", "you must ")
-    return is_opening and "welcome" not in text
+    if gist.passwords:  # Several change a password, and a figure beside a login box is content.
+        return gist.passwords == 1 and bool(_SIGN_IN.search(gist.prose) or not _FIGURE.search(gist.prose))
+    # It may ask for a name first, or lead to another site's form.
+    is_only_that = is_sign_in_address(url) or any(map(_CALL_TO_SIGN_IN.match, (gist.title, gist.heading)))
+    return is_only_that and gist.has_controls
 
 
 def _gist(html: str) -> _Gist | None:
@@ -142,7 +143,7 @@ def _gist(html: str) -> _Gist | None:
     title = _text_of(tree, "title")
     _remove(tree, f"{_UNSEEN}, {_AROUND}")
     heading = _text_of(tree, "h1") or _text_of(tree, "h2")
-    _remove(tree, "body > header")
+    _remove(tree, "header")
     passwords = len(tree.css("input[type=password i]"))
     has_controls = tree.css_first("input, button, a[href]") is not None
     _remove(tree, _NOT_PROSE)

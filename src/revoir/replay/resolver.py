@@ -14,7 +14,7 @@ from revoir.archive.archive import Archive
 from revoir.archive.exchanges import StoredUrl
 from revoir.archive.failures import Failure, failures
 from revoir.model import limits
-from revoir.model.gaps import is_abort
+from revoir.model.gaps import is_abort, is_only_doubt
 from revoir.model.headers import Headers, header
 from revoir.model.moments import LATEST, Moment
 from revoir.model.stored import Page, StoredExchange, StoredRendering, StoredVisit, failure_cause
@@ -131,9 +131,13 @@ class Resolver:
         def good_answers(url_id: int) -> Iterator[StoredExchange]:
             return (one for one in answers(url_id, good_only=True) if not exchanges.leaves_to_sign_in(one))
 
-        for candidates, match in self._by_spelling(asked, good_answers):
-            if best := best_variant(asked.headers, candidates):
-                return Resolution(best[0], match if best[1] else Match.INEXACT)
+        def possibly_cut(url_id: int) -> Iterator[StoredExchange]:
+            return (one for one in answers(url_id) if is_only_doubt(one.error))
+
+        for preferred in (good_answers, possibly_cut):
+            for candidates, match in self._by_spelling(asked, preferred):
+                if best := best_variant(asked.headers, candidates):
+                    return Resolution(best[0], match if best[1] else Match.INEXACT)
         gap = None
         for candidates, match in self._by_spelling(asked, answers):
             found = _choose(asked, candidates, match)

@@ -43,7 +43,8 @@ def write(job: Export, file: BinaryIO) -> None:
 
 
 def _latest_with_content(job: Export, resolver: Resolver) -> StoredVisit:
-    for visit in reversed(list(job.chosen.visits())):
+    """A failed visit only if none is better."""
+    for visit in sorted(job.chosen.visits(), key=lambda visit: (visit.outcome.rank, -visit.started, -visit.id)):
         source = resolver.source(visit)
         if source.body or is_damage(source.error) if source else resolver.rendering(visit):
             return visit

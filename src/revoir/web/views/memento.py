@@ -57,7 +57,8 @@ class _TimeLine:
 
     def mementos(self, *, since: int = BEGINNING, until: int = END, descending: bool = False) -> Iterator[Memento]:
         within = replace(self.asked.all_time, since=since, until=until)
-        return self.reader.archive.index.mementos(self.url, within, descending=descending, with_states=True)
+        index = self.reader.archive.index
+        return index.mementos(self.url, within, descending=descending, with_states=True, with_failures=False)
 
     def first(self) -> Memento | None:
         return next(self.mementos(), None)

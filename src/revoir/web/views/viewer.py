@@ -9,7 +9,7 @@ from aiohttp import web
 from revoir.archive.renderings.reading import Renderings
 from revoir.model.errors import BadInputError
 from revoir.model.moments import BEGINNING, END, LATEST, Clock, Moment, parse_moment, to_datetime
-from revoir.model.stored import StoredRendering
+from revoir.model.stored import StoredRendering, StoredVisit
 from revoir.replay.rewrite.document import Document
 from revoir.replay.states import doubt_about
 from revoir.web import addresses
@@ -97,6 +97,7 @@ def viewer_response(
     recent = request[READER].recent
     documents = _documents(scope, rendering, recent)
     source = scope.resolver.source(visit)
+    failure = scope.resolver.cause_of_failure(visit)
     previous, following = visits.neighbour_versions(visit)
     return render(
         request,
@@ -108,7 +109,10 @@ def viewer_response(
         anchor=request.query.get("anchor", "") if "visit" in request.match_info else "",
         is_later="later" in request.query and "visit" in request.match_info,
         is_dark=bool(documents) and documents[0].is_dark,
-        problem=source and source.problem,
+        problem=failure or (source and source.problem),
+        has_failed=failure is not None,
+        good_copy=failure and _good_copy(scope),
+        later_failure=scope.resolver.later_failure(visit),
         previous=previous,
         following=following,
         steps=_Steps.around(visits.states, visit.id, rendering),
@@ -116,6 +120,12 @@ def viewer_response(
         has_dropped_text=bool(visits.dropped_text(visit.id)),
         gaps=_gaps(scope, documents, recent),
     )
+
+
+def _good_copy(scope: Scope) -> StoredVisit | None:
+    """The one from before a failed visit, else the first after it."""
+    link = scope.resolver.link_as_of(scope.visit.url, scope.moment) if scope.visit else None
+    return link.visit if link and link.visit.is_copy else None
 
 
 def _scope(request: web.Request, reader: Reader) -> Scope:

@@ -1,0 +1,61 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from revoir.model.outcomes import Outcome
+from revoir.model.walls import look_of
+
+URL = "https://a.test/report"
+FIELDS = "<form><label>Name<input name=user></label><INPUT TYPE='Password'><button>Go</button></form>"
+PROSE = "<p>The committee met on Tuesday, and agreed on little. " * 50
+MENU = f"<nav>{'<a href=x>One of many sections</a>' * 50}</nav>"
+
+
+@pytest.mark.parametrize(
+    ("outcome", "html"),
+    [
+        (Outcome.SIGN_IN, FIELDS),
+        (Outcome.SIGN_IN, f"<title>Acme</title>{MENU}{FIELDS}<footer>{PROSE}</footer>"),
+        (Outcome.SIGN_IN, f"<h1><span>Log in</span> to Acme</h1>{FIELDS}{PROSE[:1000]}"),
+        (Outcome.SIGN_IN, f"<title>ログイン</title>{FIELDS}{PROSE[:1000]}"),
+        (Outcome.SIGN_IN, "<h1>Sign in</h1><form><input type=email><button>Next</button></form>"),
+        (Outcome.SIGN_IN, "<h2>Your session has expired</h2><a href=/sso>Continue</a>"),
+        (Outcome.SIGN_IN, "<meta http-equiv=refresh content='0; url=/login?next=/report'>Redirecting…"),
+        (Outcome.SIGN_IN, "<script>location.replace('/users/sign_in')</script>"),
+        (Outcome.CHALLENGE, "<title>Just a moment...</title><p>Enable JavaScript and cookies to continue"),
+        (Outcome.CHALLENGE, "<title>Just a moment...</title><script>solve()</script>"),
+        (Outcome.CHALLENGE, "<title>Acme</title><h1>Please verify you are a human</h1><div class=g-recaptcha></div>"),
+        (Outcome.ERROR_PAGE, "<title>503 Service Unavailable</title><h1>Sorry</h1>"),
+        (Outcome.BLANK, " \n"),
+        (Outcome.BLANK, "<!doctype html><title>Report</title><style>p>a{}</style><body><!-- <p>x --></body>"),
+        (Outcome.GOOD, "<p>Hi"),
+        (Outcome.GOOD, "<img src=chart.png>"),
+        (Outcome.GOOD, "<p>Loading bay 3 is closed"),
+        (Outcome.GOOD, f"<h1>Minutes</h1>{PROSE[:300]}{FIELDS}"),
+        (Outcome.GOOD, f"<header>{FIELDS}</header><p>Confirmed dead: 3"),
+        (Outcome.GOOD, f"<div class=page><header>{FIELDS}</header><p>Confirmed dead: 3</div>"),
+        (Outcome.GOOD, f"<h1>Toll</h1><p>Confirmed dead: 3<div class=sidebar><h2>Log in</h2>{FIELDS}</div>"),
+        (Outcome.GOOD, f"<h1>Toll</h1><p>Confirmed dead: 3{FIELDS}"),
+        (Outcome.GOOD, f"<p>Confirmed dead: 3<aside><h2>Log in</h2>{FIELDS}</aside>"),
+        (Outcome.GOOD, f"<p>Confirmed dead: 3<dialog>{FIELDS}</dialog>"),
+        (Outcome.GOOD, f"<h1>How to log in</h1>{PROSE}{FIELDS}"),
+        (Outcome.GOOD, "<h1>Change your password</h1><input type=password><input type=password>"),
+        (Outcome.GOOD, "<h1>Welcome back, Ann</h1><p>Balance: 5 <a href=/out>Sign out</a>"),
+        (Outcome.GOOD, "<h1>Login failures rise</h1><p>There were 12 today. <a href=/>Home</a>"),
+        (Outcome.GOOD, f"<title>Are you a robot?</title>{PROSE}"),
+        (Outcome.GOOD, "<title>Status</title><h1>Service unavailable</h1>"),
+    ],
+)
+def test_what_a_document_looks_like(outcome, html):
+    assert look_of(URL, html) is outcome
+
+
+def test_a_source_that_nobody_saw_run_may_draw_the_page():
+    assert look_of(URL, "<div id=app></div><script src=a.js></script>", scripts_may_draw=True) is Outcome.GOOD
+
+
+@given(
+    st.lists(st.sampled_from([FIELDS, "<h1>Log in", "<title>Not found</title>", "<", "</div>", "<nav></nav>", "\0"]))
+)
+def test_nothing_after_an_article_makes_it_a_wall(parts):
+    assert look_of(URL, f"<div>{PROSE}</div>{''.join(parts)}") is Outcome.GOOD
