@@ -125,3 +125,14 @@ def test_stopping_closes_every_connection(user, caplog):
                 assert client.recv(1) == b""
         done.set()
     assert not caplog.records
+
+
+def test_a_component_that_may_be_an_excluded_pages_is_not_stored(user):
+    user.change_settings(excluded=["localhost"])
+    with Proxied(user) as proxy, Site("localhost") as bank, Site() as cdn:
+        cdn["/cheque.png"] = cdn["/logo.png"] = b"picture"
+        with proxy.tunnel(f"localhost:{bank.port}"):
+            assert proxy.fetch(cdn.url("/cheque.png"), {"Sec-Fetch-Dest": "image"}).body == b"picture"
+            proxy.fetch(cdn.url("/logo.png"), {"Sec-Fetch-Dest": "image", "Referer": "https://news.test/"})
+        proxy.recorded(cdn.url("/logo.png"))
+        assert proxy.archive.exchanges.first(cdn.url("/cheque.png")) is None

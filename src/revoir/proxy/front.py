@@ -74,10 +74,12 @@ class Front:
             held.transport.abort()
 
     async def _open_tunnel(self, held: Held, peer: Peer, host_and_port: str, credential: str) -> None:
-        client, _ = await authenticate(self._accounts, credential, peer)
+        client, account = await authenticate(self._accounts, credential, peer)
         origin = tunnel_origin("https", host_and_port)
         if _is_excluded(client, origin) and not past.is_in_past(client):
-            await self._network.live.admitted(client, held.transport, self._pass_undecrypted(held, client, origin))
+            with account.recording.unseen_tunnel(peer.address):
+                passing = self._pass_undecrypted(held, client, origin)
+                await self._network.live.admitted(client, held.transport, passing)
             return
         held.transport.write(_ESTABLISHED)
         async with asyncio.timeout(self._idle):

@@ -5,17 +5,20 @@ Call everything from one thread, the relay's.
 
 import asyncio
 import threading
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from weakref import WeakKeyDictionary
 
 from revoir.archive.archive import Archive
-from revoir.model import moments
+from revoir.model import moments, purposes
 from revoir.model.gaps import Cause, Gap
 from revoir.model.headers import header, without
 from revoir.model.urls import normalised, without_fragment
-from revoir.model.values import Exchange, Request
+from revoir.model.values import Exchange, Kind, Request
 from revoir.proxy.grouping import Grouping, Place
+from revoir.proxy.past_origins import asking_origin
 from revoir.proxy.sharing import Sharing
 from revoir.proxy.tee import Tee, never_raises
 from revoir.record.recorder import Recorder
@@ -24,6 +27,7 @@ _WAITING_BODIES = 64  # Each holds at most one chunk in memory.
 _DECODING_AWAITED_SECONDS = 1
 _PACING_STEPS = 25
 _PACING_STEP_SECONDS = 0.02
+_UNSEEN_PAGE_LASTS = 600 * moments.SECOND
 _FOR_THE_PROXY = ("proxy-authorization", "proxy-connection")
 
 
@@ -44,6 +48,8 @@ class Recording:
         self.secrets = archive.secrets
         self.grouping = Grouping(recorder.allows)
         self.open: set[Tee] = set()
+        self._unseen_tunnels: Counter[str] = Counter()
+        self._unseen_until: dict[str, int] = {}
         self.redirects: WeakKeyDictionary[Place, Exchange] = WeakKeyDictionary()
         self._decoder = ThreadPoolExecutor(1, "revoir-decoder")
         self._last_decoding: Future[object] | None = None
@@ -56,10 +62,30 @@ class Recording:
         if not url or (header(request.headers, "upgrade") or "").lower() == "websocket":
             return None
         request = Request(without_fragment(url), request.method, without(request.headers, _FOR_THE_PROXY))
-        if not (place := self.grouping.asked(address, request, self.clock())):
+        place = self.grouping.asked(address, request, self.clock())
+        if place is None and purposes.kind_asked(request) is Kind.DOCUMENT:
+            self._unseen_until[address] = self.clock() + _UNSEEN_PAGE_LASTS
+        if place is None or self._may_be_of_unseen_page(address, place):
             return None
         self.open.add(tee := Tee(self, place))
         return tee
+
+    @contextmanager
+    def unseen_tunnel(self, address: str) -> Iterator[None]:
+        """While a client has a tunnel to an excluded site."""
+        self._unseen_tunnels[address] += 1
+        try:
+            yield
+        finally:
+            self._unseen_tunnels[address] -= 1
+            self._unseen_until[address] = self.clock() + _UNSEEN_PAGE_LASTS
+
+    def _may_be_of_unseen_page(self, address: str, place: Place) -> bool:
+        """A page can hide that it is the one who asks, so a component with no page may be an excluded page's."""
+        if not (self._unseen_tunnels[address] or self._unseen_until.get(address, 0) > place.seen):
+            return False
+        is_component = place.kind is not Kind.DOCUMENT and purposes.is_from_browser(place.request)
+        return is_component and not place.owner and asking_origin(place.request.headers) is None
 
     def later(self, work: Callable[[], object]) -> bool:
         """Hands work to the decoding thread, unless too much is waiting there."""
