@@ -1,6 +1,7 @@
 """Forgetting a time in which a tab that was already open showed something."""
 
 import shutil
+from contextlib import closing
 from dataclasses import replace
 from itertools import islice
 
@@ -16,8 +17,10 @@ from revoir.model.moments import now, rfc3339
 from revoir.model.values import DroppedText, Rendering
 from revoir.record.recorder import Recorder
 from revoir.search.indexer import catch_up
+from tests.formats.test_history import LINK, chrome_history
 from tests.support.archives import at, exchange, record_page
 from tests.support.command import wait_for
+from tests.support.importing import imported
 from tests.support.recorded import RecordedBrowser
 from tests.support.site import Site
 from tests.support.traces import all_bytes
@@ -75,6 +78,15 @@ def test_an_earlier_export_does_not_bring_that_time_back(user, archive, revoir, 
     revoir("import", tmp_path / name)
     assert b"zqxjkw" not in all_bytes(user)
     assert [page.visits for page in archive.pages.list()] == [1]
+
+
+def test_the_browsers_history_does_not_bring_that_times_title_back(user, archive, revoir, tmp_path):
+    record_open_tab(user)
+    revoir("forget", "--during", DURING, "--yes")
+    with closing(chrome_history(tmp_path / "History", (URL, "2026010110", 0, LINK))) as history:
+        history.execute("UPDATE urls SET title = 'zqxjkwtitle'")
+    assert imported(user, archive, tmp_path / "History").tally.new_visits == 1
+    assert b"zqxjkw" not in all_bytes(user)
 
 
 def test_it_can_be_finished_after_any_step(user, tmp_path):

@@ -72,6 +72,7 @@ def _leave_tombstones(db: Database, plan: Plan, span: Span) -> None:
     for uid, url, started, ended in db.run(_GOING, chosen):
         tombstones.add_visit(uid, url, started)
         ends.append(ended)
+    tombstones.add_titles([*plan.partial_pages, *plan.open_visits.values()])
     if plan.target != Target():  # That stands for chosen visits.
         last_seen = span.until if plan.target.is_timed else max(ends, default=span.until)
         tombstones.add_target(plan.target, plan.whole_pages, last_seen)

@@ -13,7 +13,7 @@ from revoir.model.forgetting import Target
 from revoir.model.headers import Headers
 from revoir.model.moments import SECOND, now
 from revoir.model.urls import host_of, lookup_key, port_of, site_of, without_fragment
-from revoir.model.values import Visit
+from revoir.model.values import Via, Visit
 
 _DIGEST_BYTES = 16
 _CHOSEN = "IN (SELECT unhex(value) FROM json_each(?1))"
@@ -67,6 +67,10 @@ class Tombstones:
     def add_visit(self, uid: bytes, url: str, started: int) -> None:
         self._add([("uid", uid.hex()), _sighting("visit", url, started)])
 
+    def add_titles(self, page_urls: Iterable[str]) -> None:
+        """Of pages that stay, and may have had another title in the forgotten time."""
+        self._add(("title", lookup_key(url)) for url in page_urls)
+
     def add_exchange(self, url: str, seen: int) -> None:
         self._add([_sighting("exchange", url, seen)])
 
@@ -90,6 +94,11 @@ class Tombstones:
             AND (?3 IN deleted_visits OR ?4 AND ?2 <= last_seen)"""
         names = [("everything",), ("page", lookup_key(visit.url)), *_sites_of(visit.url)]
         return bool(self._db.value(sql, (self._listed(names), visit.started, visit.uid, not visit.via.brings_content)))
+
+    def may_have_title(self, visit: Visit) -> bool:
+        """A browser's history gives every visit to a page the title of the last."""
+        is_shared = self.exist and visit.via is Via.HISTORY and self._has([("title", lookup_key(visit.url))])
+        return is_shared or bool(self.spans(visit.uid))
 
     def has_exchange(self, url: str, seen: int) -> bool:
         return self.exist and self._has(_sightings("exchange", url, seen))

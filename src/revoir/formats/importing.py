@@ -102,6 +102,8 @@ class Importer:
             self._kept_out.add(visit.uid)
             self.tally.deleted += 1
             return None
+        if self.tombstones.may_have_title(visit):
+            visit = replace(visit, title="")
         is_leader_gone = visit.led_by and (visit.led_by in self._kept_out or self.tombstones.has_uid(visit.led_by))
         return replace(visit, led_by=None) if is_leader_gone else visit
 
