@@ -166,7 +166,7 @@ def test_a_stray_word_is_refused(seed):
     rng = random.Random(seed)
     for text in [*(known_range(rng)[0] for _ in range(100)), *(row[0] for row in READ)]:
         words = text.split()
-        words.insert(rng.randint(0, len(words)), rng.choice(["not", "except", "or", "lunch", "about", "77777", "x"]))
+        words.insert(rng.randint(0, len(words)), rng.choice(["not", "except", "or", "lunch", "about", "#7", "x"]))
         with pytest.raises(BadInputError):
             pytest.fail(f"{words} was read as {describe_range(*parse_range(' '.join(words), NOW))}")
 

@@ -13,7 +13,7 @@ from revoir.model import limits
 from revoir.model.durations import describe_duration
 from revoir.model.errors import BadInputError, LimitError
 from revoir.model.filter_fields import FIELDS, TESTS, Field, Operator, Type, span_of
-from revoir.model.moments import BEGINNING, describe_instant, describe_range
+from revoir.model.moments import BEGINNING, END, describe_instant, describe_range
 from revoir.model.moments.bounds import BOUND_WORDS, bound_of
 from revoir.model.sizes import exact_size
 from revoir.model.text import printable, well_formed
@@ -124,7 +124,10 @@ def describe_filter(where: Filter) -> str:
         amounts = (_describe_amount(condition.field.type, value) for value in condition.values)
         return f"{condition.field.label.lower()} {is_or_not} {test}{' and '.join(amounts)}"
     since, until = condition.span
-    when = f"before {describe_instant(until + 1)}" if since == BEGINNING else describe_range(since, until)
+    if since == BEGINNING:
+        when = f"before {describe_instant(until + 1)}"
+    else:
+        when = f"at or after {describe_instant(since)}" if until == END else describe_range(since, until)
     if name == "visited":
         return f"{'no' if negated else 'some'} visit was {when}"
     return f"the {name} was {'not ' * negated}{when}"
@@ -162,7 +165,7 @@ _OPERATORS = {
 }
 _SIGN, _BOUND = re.compile("[<>]=?|[≤≥]"), _words(BOUND_WORDS)
 _BY_BOUND = {words: operator for operator, words in TESTS[Type.MOMENT].items()}
-_WITHIN = _words("in|during|for")
+_WITHIN = _words("in|during|(?<=not\\svisited\\s)for")
 _IS, _EQUAL_TO = _words("is|was|are"), _words("equal to")
 _NOT, _ISNT = _words("not", "!(?!=)"), _words("(?:is|was)n['’]?t", "!=|<>|≠")
 _NEGATING, _NO = _words("(?:does |do )?not|doesn['’]?t"), _words("no")

@@ -14,12 +14,12 @@ from revoir.model.moments.ends import End, latest_begun, read_ends
 from revoir.model.moments.instants import BEGINNING, END, to_datetime
 from revoir.model.moments.phrases import Phrase, read_phrase
 from revoir.model.moments.readings import Kind, NoMomentError, Reading, ambiguous, no_moment
-from revoir.model.moments.standalone import read_period
+from revoir.model.moments.standalone import WITHOUT_YEAR, read_period
 from revoir.model.numerals import NUMBER, plainly_spelled
 
-_TO = r" (?:up to|up until|to|until|till?|through|thru) | ?(?:\.{2,3}|->|→|~|〜) ?| -{1,2} "
+_TO = r" (?:up to|up until|to|until|till?|through|thru) | ?(?:\.{2,3}|->|→|~|〜) ?| -{1,2} |/(?=\d{4}-\d\d-)"
 _AND_BEFORE = r",? and until |(?<!\bday),? (?:and |but )?before "  # But not in `the day before yesterday`.
-_DATE_IN_DIGITS = r"(?<![\d:])(?:\d{4}[-/]\d\d?[-/]\d\d?(?:-\d\d?$)?|\d\d?-\d\d?-\d{4})(?!\d)"
+_DATE_IN_DIGITS = r"(?<![\d:/])(?:\d{4}([-/])\d\d?\1\d\d?(?:-\d\d?$)?|\d\d?-\d\d?-\d{4})(?!\d)"
 
 
 def read_text(text: str, current: int, as_range: bool) -> Reading:
@@ -111,11 +111,14 @@ class _Reader:
         if age := re.fullmatch(rf"{NUMBER} ?([a-z]+) {AGO}", last):  # `2 to 3 weeks ago`
             is_count = re.fullmatch(NUMBER, first) and len(first) < 4
             first = f"{first} {age[1]} ago" if is_count else f"{first} ago" if length_in(first) else first
+        for one, other in ((first, last), (last, first)):
+            if re.fullmatch(WITHOUT_YEAR, one) and re.search(r"\d{4}", other):
+                raise BadInputError(f"{text!r} is ambiguous: give {one!r} its year.")
         end = self._end(last)  # First, because stray words come last, as in a search.
         return read_ends(text, self._end(first), end, self._current)
 
     def _open(self, text: str, as_range: bool) -> Reading | None:
-        spelled = re.sub("^(?:from )?(.+) onwards?$", r"from \1", text)
+        spelled = re.sub("^(?!from )(?=.+ onwards?$)", "from ", text)
         if not (found := re.fullmatch(rf"({BOUND_WORDS})(?: |(?<![a-z]))(.+)", spelled)):
             return None
         bound, moment = bound_of(found[1], found[2])
@@ -125,6 +128,8 @@ class _Reader:
         reading = end if isinstance(end, Reading) else read_alone(end, self._today)
         if bound is Bound.SINCE and isinstance(end, Phrase) and not end.has_date:
             reading = latest_begun(reading, end, self._current)
+        if reading.kind is Kind.RECENT and bound in (Bound.AFTER, Bound.UNTIL):  # That would be nothing, or all.
+            raise ambiguous(text, f"before {moment}", f"in {moment}")
         return bound.of(reading)
 
     def _within_a_day(self, text: str, as_range: bool) -> Reading | None:

@@ -28,6 +28,7 @@ _STAMP_UNITS = {
 _MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 _SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
 _SEASON = f"({'|'.join(_SEASONS)})"
+WITHOUT_YEAR = rf"(?:the )?(?:{_SEASON}|q[1-4]|week \d\d?)"
 _HTTP_DATE = r"[a-z]{3,9}, \d\d[ -][a-z]{3}[ -](?:\d\d|\d{4}) \d\d:\d\d:\d\d gmt"
 
 
@@ -65,6 +66,10 @@ def read_period(text: str, current: int) -> Reading | None:
         local, unit = to_datetime(current).astimezone(), HOUR if bare == "this hour" else MINUTE
         since = current - (local.minute * MINUTE + local.second * SECOND + local.microsecond) % unit
         return Reading(since, since + unit - 1)
+    if earlier := re.fullmatch("earlier (?:today|this (week|month|year))", bare):
+        today = local_day(current)
+        whole = _named(f"this {earlier[1]}", today) or whole_days(today, relativedelta(days=1))
+        return Reading(whole.since, current, Kind.RECENT)
     return _counted_back(text, current) or _named(bare.removeprefix("the "), local_day(current))
 
 

@@ -52,11 +52,10 @@ def preview(form: Form, reader: Reader) -> web.Response:
 
 def preview_pages(reader: Reader, page_ids: list[int], form: Form) -> web.Response:
     candidates = _ranking(reader, page_ids)
-    choice = (
-        describe_choice(describe_filter(parse_filter(form.text("where"))), None)
-        if form.all("all_matching")
-        else _TICKED
-    )
+    condition = describe_filter(parse_filter("".join(form.all("where"))))
+    choice = describe_choice(condition, None)
+    if not form.all("all_matching"):
+        choice = f"{_TICKED}, among {choice}" if condition else _TICKED
     return _preview(form.request, purge.plan(reader.archive, candidates), choice, len(page_ids) - len(candidates))
 
 
