@@ -126,7 +126,7 @@ def test_it_says_first_what_it_understood_and_last_what_remains(user, archive, r
     for url in ("https://a.test/", "https://a.test/blog/1", "https://a.test/blogs", "https://x.a.test/"):
         record_page(user, url)
     first, *_, last = revoir("forget", "https://a.test", "--yes").stdout.decode().splitlines()
-    assert first == "Forgetting the one address https://a.test/, at any time, deletes 1 visit to 1 page."
+    assert first == "To be forgotten: the one address https://a.test/, at any time. This deletes 1 visit to 1 page."
     assert "still holds 3 other pages" in last and "Forget a.test " in last
     assert b"a.test/blog and all below it" in revoir("forget", "a.test/blog/*", "--yes").stdout
     assert archive.pages.count() == 2

@@ -30,13 +30,13 @@ def summary(plan: Plan) -> str:
     visits = visits_and_crawls(len(plan.visit_ids) - plan.crawls, plan.crawls)
     amounts = [
         (plan.visit_ids, f"{visits} to {counted(len(plan.whole_pages + plan.partial_pages), 'page')}"),
-        (plan.open_visits, f"that time of {counted(len(plan.open_visits), 'visit')} already open"),
+        (plan.open_visits, f"what was shown then in {counted(len(plan.open_visits), 'tab')} already open"),
         (plan.exchange_ids, counted(len(plan.exchange_ids), "other stored exchange")),
         (plan.saved_filters, counted(len(plan.saved_filters), "saved filter")),
         (plan.common_copies, f"{counted(plan.common_copies, 'visit')} in the common archive"),
     ]
     amount = ", and ".join(text for applies, text in amounts if applies)
-    return f"Forgetting {plan.target.description}, deletes {amount or 'no stored page'}."
+    return f"To be forgotten: {plan.target.description}. This deletes {amount or 'no stored page'}."
 
 
 def what_goes(plan: Plan) -> list[str]:
