@@ -38,6 +38,7 @@ def test_a_body_that_cannot_be_read_holds_up_nothing(user, archive, size, error)
         wait_for(lambda: recorder.is_idle, 20)
         assert (recorder.lost, recorder.problem) == (1, None)
     assert archive.exchanges.last(LATER).body
+    assert archive.exchanges.last(bad.request.url).error.cause is Cause.FAULT
 
 
 def test_a_notice_that_meets_a_closed_pipe(user, archive):

@@ -1,7 +1,7 @@
 """`revoir cat`."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import click
 
@@ -9,7 +9,7 @@ from revoir.archive.archive import Archive
 from revoir.cli.failures import failure_note
 from revoir.cli.options import addressed, moment_options, pass_archive
 from revoir.model.commands import Command, Verb, parse_command, spell
-from revoir.model.errors import NotStoredError
+from revoir.model.errors import DamageError, FileDamageError, NotStoredError
 from revoir.model.moments import Clock, Moment, exact_stamp, local_time
 from revoir.model.stored import StoredVisit
 from revoir.model.text import printable
@@ -38,7 +38,15 @@ def cat(archive: Archive, url: str, rendered: bool, moment: Moment) -> None:
         for line in b"".join(chunks).decode(errors="replace").splitlines():
             click.echo(printable(line.expandtabs()))
     else:
+        _write(iter(chunks))
+
+
+def _write(chunks: Iterator[bytes]) -> None:
+    sys.stdout.buffer.write(next(chunks, b""))
+    try:
         sys.stdout.buffer.writelines(chunks)
+    except FileDamageError as error:  # A part has been written, so the command must not be run again unasked.
+        raise DamageError(str(error)) from None
 
 
 def _print_listing(archive: Archive, command: Command, clock: Clock) -> None:

@@ -12,7 +12,7 @@ from revoir.model.text import printable
 
 # Running these a second time does no harm, however far they had come.
 _REPEATABLE = {
-    *("diff", "list", "search", "show", "sites", "stats", "timeline", "trail"),
+    *("cat", "diff", "list", "search", "show", "sites", "stats", "timeline", "trail"),
     *("compact", "export", "forget", "import", "purge", "redact", "reindex", "thin"),
 }
 _NOT_FROM_DAMAGE = (RevoirError, OSError, click.ClickException, click.Abort, click.exceptions.Exit)

@@ -35,6 +35,7 @@ from revoir.proxy.sharing import Sharing
 from revoir.proxy.streams import Held
 from revoir.proxy.upstream import Upstream
 from revoir.record.recorder import Recorder
+from revoir.record.salvaging import despite_damage
 
 DEFAULT_PROXY_PORT = 7387
 LOOPBACK = "127.0.0.1"
@@ -98,7 +99,11 @@ class Proxy:
     @contextmanager
     def _account(self, user: User) -> Iterator[Account]:
         notify = self._notify if user.name == self._user.name else lambda _: None
-        with announced(user, self.port), Recorder(user, notify) as recorder, Archive.open(user.archive_path) as archive:
+        with (
+            announced(user, self.port),
+            despite_damage(user, lambda: Recorder(user, notify)) as recorder,
+            Archive.open(user.archive_path) as archive,
+        ):
             sharing = Sharing(user, recorder, self._common_recorder)
             with closing(Recording(recorder, archive, sharing=sharing)) as recording:
                 yield Account(user, archive, recorder, recording)

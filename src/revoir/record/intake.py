@@ -33,6 +33,7 @@ class Write:
     stored: Callable[[], None] = lambda: None
     visit_uid: bytes | None = None  # Given with a large body, which is not staged for a deleted visit.
     is_portable: bool = False  # Whether `apply` can be pickled, for another process to run.
+    gap: Callable[[], Apply] | None = None  # What to store instead, if a fault loses this.
 
 
 @dataclass(slots=True)
@@ -69,7 +70,12 @@ class Intake:
         is_large = bool(cleaned.body and cleaned.body.size > CHUNK_BYTES)
         if uid and is_large:
             return self._large_exchange(cleaned, uid, role)
-        return Write(partial(_write_exchange, cleaned, uid, role), cleaned.body, is_portable=not is_large)
+        return Write(
+            partial(_write_exchange, cleaned, uid, role),
+            cleaned.body,
+            is_portable=not is_large,
+            gap=partial(_fault_gap, cleaned, uid, role),
+        )
 
     def _large_exchange(self, exchange: Exchange, uid: bytes, role: Role) -> Write:
         """Later work overtakes a large body, so a route that begins meanwhile would inherit all but this."""
@@ -83,7 +89,9 @@ class Intake:
             for heir in uids[1:]:
                 writer.exchange(exchange, heir, role if _shapes_routes(exchange, role) else Role.EXTRA)
 
-        return Write(apply, exchange.body, stored=uids.clear, visit_uid=uid)
+        return Write(
+            apply, exchange.body, stored=uids.clear, visit_uid=uid, gap=partial(_fault_gap, exchange, uid, role)
+        )
 
     def make_extra(self, exchange: Exchange, visit: Visit) -> Write:
         url = self._privacy.url(without_fragment(exchange.request.url))
@@ -115,6 +123,12 @@ def _write_visit(visit: Visit, writer: Writer, _staged_id: int | None) -> None:
 
 def _write_exchange(exchange: Exchange, uid: bytes | None, role: Role, writer: Writer, staged_id: int | None) -> None:
     writer.exchange(exchange, uid, role, staged_id)
+
+
+def _fault_gap(exchange: Exchange, uid: bytes | None, role: Role) -> Apply:
+    """With no status, so that it is not taken for a 304 or a revisit and meets the same fault."""
+    gap = replace(exchange, status=None, headers=(), body=None, capture=None, error=Gap(Cause.FAULT))
+    return partial(_write_exchange, gap, uid, role)
 
 
 def _shapes_routes(exchange: Exchange, role: Role) -> bool:

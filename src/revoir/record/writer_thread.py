@@ -289,7 +289,7 @@ class WriterThread:
         except Exception as error:
             if self._concerns_all(error):
                 raise
-            self._lose(error)
+            self._lose(error, write)
 
     def _store_some_of_a_large_body(self) -> None:
         try:
@@ -297,7 +297,7 @@ class WriterThread:
         except Exception as error:
             if self._concerns_all(error):
                 raise
-            self._lose(error)
+            self._lose(error, self._large[0].write)
             is_done = True
         if is_done:
             self._done([self._large.popleft()])
@@ -328,6 +328,10 @@ class WriterThread:
                 self._problems["queue"] = None
             self._changed.notify_all()
 
-    def _lose(self, error: Exception) -> None:
+    def _lose(self, error: Exception, write: Write | None = None) -> None:
         self.lost += 1
         self.report_fault(error)
+        if write and write.gap:
+            with suppress(Exception):  # The loss has been reported.
+                self._archive.bodies.discard(write.staged_id)
+                self._commit([Write(write.gap())])

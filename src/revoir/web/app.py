@@ -1,17 +1,20 @@
 """The manager's routes, put together behind the guard."""
 
+import asyncio
+
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from revoir.home.roster import Roster
 from revoir.model import limits
-from revoir.model.errors import BadInputError, NotStoredError, RevoirError
+from revoir.model.errors import BadInputError, DamageError, FileDamageError, NotStoredError, RevoirError
+from revoir.record.salvaging import salvage_and_log
 from revoir.web.access import guard
 from revoir.web.batches import batching
 from revoir.web.exposure import Exposure
 from revoir.web.forms import keep_typed
 from revoir.web.policies import add_headers
-from revoir.web.reader import EXPOSURE, READERS, RUN, Reader
+from revoir.web.reader import EXPOSURE, READER, READERS, RUN, Reader
 from revoir.web.responses import is_navigation, notice
 from revoir.web.sign_in import Run
 from revoir.web.views import (
@@ -48,7 +51,7 @@ from revoir.web.views import (
 
 
 def make_app(run: Run, readers: Roster[Reader], exposure: Exposure) -> web.Application:
-    app = web.Application(middlewares=[guard, _explain_errors, keep_typed], client_max_size=4 * limits.MIB)
+    app = web.Application(middlewares=[guard, _explain_errors, keep_typed, _salvage], client_max_size=4 * limits.MIB)
     app[RUN], app[READERS], app[EXPOSURE] = run, readers, exposure
     app.cleanup_ctx.append(batching)
     app.cleanup_ctx.append(window.windows)
@@ -90,6 +93,17 @@ def make_app(run: Run, readers: Roster[Reader], exposure: Exposure) -> web.Appli
 
 
 @web.middleware
+async def _salvage(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except FileDamageError:
+        await asyncio.to_thread(salvage_and_log, request[READER].user)
+    if request.method not in ("GET", "HEAD") or request.writer.output_size:
+        raise RevoirError("the archive's file was damaged, and has been salvaged. Try again.")
+    return await handler(request)
+
+
+@web.middleware
 async def _explain_errors(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         return await handler(request)
@@ -99,6 +113,8 @@ async def _explain_errors(request: web.Request, handler: Handler) -> web.StreamR
         code, title, message = 404, "Not stored", str(error)
     except BadInputError as error:
         code, title, message = 400, "That cannot be done", str(error)
+    except DamageError as error:
+        code, title, message = 500, "This is damaged", str(error)
     except RevoirError as error:
         code, title, message = 500, "Something went wrong", str(error)
     return notice(request, code, title, message, *([("All pages", "/")] if is_navigation(request) else []))

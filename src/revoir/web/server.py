@@ -22,6 +22,7 @@ from revoir.home.roster import Roster
 from revoir.home.user import COMMON, User
 from revoir.model import limits
 from revoir.model.errors import RevoirError
+from revoir.record.salvaging import despite_damage
 from revoir.record.upkeep import CleanUp
 from revoir.search.background import indexing
 from revoir.web.app import make_app
@@ -98,7 +99,7 @@ class Manager:
         recent = Recent()
         with (
             announced(user, self._run),
-            Archive.open(user.archive_path, bases=recent.bases) as archive,
+            despite_damage(user, lambda: Archive.open(user.archive_path, bases=recent.bases)) as archive,
             closing(Rewriters()) as rewriters,
         ):
             if archive.database.is_read_only:

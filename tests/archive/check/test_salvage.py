@@ -14,10 +14,12 @@ from revoir.archive.check.salvage.replacing import salvage
 from revoir.archive.check.verify import verify
 from revoir.model.values import Kind, Role, Via, Visit
 from revoir.record.recorder import Recorder
+from revoir.web.server import Manager
 from tests.archive.test_migrations import assert_shows_what_was_shown, lay
 from tests.support.archives import at, exchange, record_page
 from tests.support.command import Revoir, wait_for
 from tests.support.damage import PASSPHRASE, overwrite, pages_of, readable
+from tests.support.manager import Client
 
 NOISE = random.Random(5).randbytes(4096)
 NEW = {"https://new.test/": b"<p>Hello"}
@@ -43,6 +45,10 @@ os._exit(0)
 
 def cut(path):
     os.truncate(path, path.stat().st_size - 4096)
+
+
+def spoil_the_list(user):
+    overwrite(user.archive_path, pages_of(user, "pages")[-1], NOISE)
 
 
 def crash(user):
@@ -178,6 +184,7 @@ def test_recording_goes_on_while_others_have_the_archive_open(user, stored):
     [
         "list",
         "search word7",
+        "cat https://site1.test/page7",
         "export out.warc --with-signed-in",
         "purge --where url=page7 --yes",
     ],
@@ -189,6 +196,16 @@ def test_a_command_that_meets_the_damage_goes_on(user, revoir, stored, command, 
     assert b"salvaged" in done.stderr
     assert b"7" in done.stdout or (tmp_path / "out.warc").exists()
     assert b"salvaged" in revoir("verify", expect=1).stdout
+
+
+@plain_only
+@pytest.mark.parametrize("spoil", [lambda user: cut(user.archive_path), spoil_the_list])
+def test_the_manager_goes_on(user, stored, spoil):
+    spoil(user)
+    with Manager(user, port=0) as manager:
+        reply = Client(manager.port, user.token()).get("/")
+    assert (reply.status, "Page 59" in reply.text) == (200, True)
+    assert damaged_copies.kept(user.archive_path)
 
 
 @plain_only

@@ -22,6 +22,7 @@ from revoir.model.filters import parse_filter
 from revoir.model.moments import LATEST
 from revoir.model.periods import parse_during
 from revoir.model.text import counted, human_size, printable
+from revoir.record.salvaging import despite_damage
 from revoir.web.addresses import ID
 from revoir.web.forms import Form, form_view, read_form
 from revoir.web.reader import READER, Reader
@@ -87,7 +88,7 @@ async def write(request: web.Request) -> web.StreamResponse:
     def work() -> Report:
         with ExitStack() as stack:
             path = stack.enter_context(scratch_folder(reader.user)) / f"revoir-{date.today()}{ending}"
-            report = _write(form, reader, path, progress)
+            report = despite_damage(reader.user, lambda: _write(form, reader, path, progress))
             waiting[key] = _Written(reader.user.name, path, stack.pop_all())
         return report | {"download": f"/export/file?key={key}"}
 
