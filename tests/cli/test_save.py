@@ -3,6 +3,7 @@ import threading
 import pytest
 
 from revoir.record.save import save_pages
+from tests.support.archives import record_page
 from tests.support.browser import browser_script
 from tests.support.site import Answer, Site
 
@@ -71,3 +72,29 @@ def test_a_login_in_a_url_is_not_printed(revoir, user):
 )
 def test_bad_input_stops_before_anything_is_fetched(revoir, listed, message):
     assert message.encode() in revoir("save", "--from", "-", input=listed, expect=2).stderr
+
+
+def test_a_wall_or_an_error_is_reported_and_the_good_copy_stays(revoir, user, site):
+    form = "<title>Log in</title><form><input name=user><input type=password></form>"
+    later = {
+        "/redirected": Answer(status=302, headers={"Location": "/gate?next=/redirected"}),
+        "/forwarded": "<script>location.replace('/gate')</script>",
+        "/drawn": f"<body><script>document.body.innerHTML = {form!r}</script>",
+        "/down": Answer("<title>Down</title>Back soon", status=503),
+    }
+    site["/gate"] = form
+    for path, answer in later.items():
+        record_page(user, site.url(path), "<p>Balance", "2020", title="Account", rendering="<p>Balance")
+        site[path] = answer
+
+    lines = revoir("save", *map(site.url, later), site.url("/gate"), expect=1).stderr.decode().splitlines()
+
+    assert [line.replace(site.origin, "").partition("; the copy of 20")[0] for line in lines[:5]] == [
+        "Not saved: /redirected: it redirects to a sign-in form at /gate?next=/redirected",
+        "Not saved: /forwarded: it redirects to a sign-in form at /gate",
+        "Not saved: /drawn: it gave a sign-in form",
+        "Failed visit to /down: HTTP 503",
+        "Saved /gate (it shows a sign-in form)",
+    ]
+    for path in later:
+        assert revoir("cat", site.url(path), "--rendered").stdout == b"<p>Balance"

@@ -176,3 +176,9 @@ def test_failures_that_an_older_archive_holds_as_versions_are_judged_on_opening(
     with Archive.open(user.archive_path) as archive:
         assert (archive.pages.get(1).title, archive.pages.get(1).versions) == ("Account", 1)
         assert list(verify(archive)) == []
+
+
+def test_the_exact_time_of_an_error_still_gives_its_bytes(user, client):
+    record_good(user)
+    FAILURES["HTTP 503"](user)
+    assert client.get(f"/web/{LATER}000000id_/{URL}").text == "<p>Down"

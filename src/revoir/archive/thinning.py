@@ -7,13 +7,12 @@ from revoir.archive.archive import Archive
 from revoir.archive.counting import IS_VISIT
 from revoir.archive.purge import PROTECTED, delete_unless_protected
 from revoir.archive.scrub import release_space
+from revoir.archive.visits import IS_COPY
 from revoir.model.moments import parse_period
 from revoir.model.thinning import Seen, Thinning, thinned, thinning_for
 
 _PAGES = f"SELECT id, url FROM pages WHERE max(visits, versions) > 1 AND id NOT IN {PROTECTED}"
-_VISITS = f"""SELECT coalesce(status < 400 AND body_id IS NOT NULL, 0), started, visits.id
-    FROM visits LEFT JOIN exchanges ON exchanges.id = source_id
-    WHERE page_id = ? AND ({IS_VISIT}) = ? ORDER BY visits.id DESC"""
+_VISITS = f"SELECT {IS_COPY}, started, id FROM visits WHERE page_id = ? AND ({IS_VISIT}) = ? ORDER BY id DESC"
 
 
 class Surplus(NamedTuple):

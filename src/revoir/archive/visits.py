@@ -44,6 +44,9 @@ class Visits:
     def get(self, visit_id: int) -> StoredVisit | None:
         return self._one("visits.id = ?", (visit_id,))
 
+    def by_uid(self, uid: bytes) -> StoredVisit | None:
+        return self._one("visits.uid = ?", (uid,))
+
     def page_of(self, uid: bytes) -> int | None:
         page_id: int | None = self._db.value("SELECT page_id FROM visits WHERE uid = ?", (uid,))
         return page_id

@@ -79,6 +79,8 @@ def _line(saved: Saved) -> str:
     url = without_login(saved.url)  # These lines often end up in a log.
     if saved.problem:
         return f"Not saved: {url}: {saved.problem}"
+    if saved.has_failed:
+        return f"Failed visit to {url}: {saved.remark}"
     return f"Saved {url}" + (f" ({saved.remark})" if saved.remark else "")
 
 

@@ -8,14 +8,18 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from revoir.archive.archive import Archive
 from revoir.browser.cdp import CdpError, Json
 from revoir.browser.launch import Browser, launch
 from revoir.home.scratch import scratch_folder
 from revoir.home.user import User
 from revoir.model.errors import BrowserError
+from revoir.model.moments import LATEST, local_time
+from revoir.model.outcomes import Outcome, is_sign_in_address
 from revoir.model.redaction.stand_ins import NOT_TO_BE_SENT, has_stand_in
+from revoir.model.urls import lookup_key, page_url
 from revoir.model.values import Via
 from revoir.record.recorder import Recorder
 from revoir.record.tap import Tab, Tap, recording
@@ -32,6 +36,7 @@ class Saved:
     url: str
     problem: str | None = None
     remark: str | None = None
+    has_failed: bool = False  # The site's error is recorded, and an earlier copy opens in its place.
 
 
 def save_pages(
@@ -41,12 +46,12 @@ def save_pages(
 
     It runs an event loop of its own: from a coroutine, call it through `asyncio.to_thread`.
     """
-    with Recorder(user) as recorder:
-        return asyncio.run(_save_all(user, recorder, urls, done, seconds))
+    with Recorder(user) as recorder, Archive.open(user.archive_path) as archive:
+        return asyncio.run(_save_all(user, recorder, archive, urls, done, seconds))
 
 
 async def _save_all(
-    user: User, recorder: Recorder, urls: Sequence[str], done: Callable[[Saved], None], seconds: float
+    user: User, recorder: Recorder, archive: Archive, urls: Sequence[str], done: Callable[[Saved], None], seconds: float
 ) -> list[Saved]:
     results = []
     async with contextlib.AsyncExitStack() as stack:
@@ -58,7 +63,7 @@ async def _save_all(
                 if running is None or running[0].root.closed:
                     await stack.aclose()
                     running = await _start(stack, user, recorder)
-                result = await _save(user, recorder, *running, url, seconds)
+                result = await _save(user, recorder, archive, *running, url, seconds)
             results.append(result)
             done(result)
     return results
@@ -74,7 +79,9 @@ async def _start(stack: contextlib.AsyncExitStack, user: User, recorder: Recorde
     return browser, tap
 
 
-async def _save(user: User, recorder: Recorder, browser: Browser, tap: Tap, url: str, seconds: float) -> Saved:
+async def _save(
+    user: User, recorder: Recorder, archive: Archive, browser: Browser, tap: Tap, url: str, seconds: float
+) -> Saved:
     lost = recorder.lost
     try:
         tab = await tap.open(url)
@@ -86,13 +93,31 @@ async def _save(user: User, recorder: Recorder, browser: Browser, tap: Tap, url:
         await tab.linger(min(_LINGER_SECONDS, deadline - time.monotonic()))
         was_quiet = await tab.quiet(deadline - time.monotonic())  # It may have moved on by itself.
     await tab.finish()
-    result = _outcome(user, url, tab, None if was_quiet else seconds)
+    result, visit = _outcome(user, url, tab, None if was_quiet else seconds), tab.document.visit.visit
     with contextlib.suppress(CdpError):
         await browser.root.call("Target.closeTarget", targetId=tab.id)
     await asyncio.to_thread(recorder.flush)
     if recorder.problem or recorder.lost > lost:
         return Saved(url, recorder.problem or "the archive could not store all of it")
-    return result
+    return _as_judged(archive, result, visit.uid) if visit and not result.problem else result
+
+
+def _as_judged(archive: Archive, saved: Saved, uid: bytes) -> Saved:
+    """What loaded may not have been the page."""
+    visit = archive.visits.by_uid(uid)
+    if not visit or visit.outcome is Outcome.GOOD or (visit.is_copy and is_sign_in_address(saved.url)):
+        return saved
+    asked = page_url(archive.secrets.url(saved.url))
+    copies = (archive.visits.as_of(page.id, LATEST, copies_only=True) for page in archive.pages.spellings(asked))
+    kept = max((copy.started for copy in copies if copy and copy.id != visit.id), default=None)
+    instead = f"; the copy of {local_time(kept)} still opens" if kept else ""
+    if visit.outcome is Outcome.HTTP_ERROR:
+        return replace(saved, remark=f"{saved.remark}{instead}", has_failed=bool(kept))
+    if lookup_key(asked) != lookup_key(visit.url) and (visit.outcome is Outcome.SIGN_IN or not visit.is_copy):
+        return Saved(saved.url, f"it redirects to {visit.outcome.sentence} at {visit.url}{instead}")
+    if not visit.is_copy:
+        return Saved(saved.url, f"it gave {visit.outcome.sentence}{instead}")
+    return replace(saved, remark=saved.remark or f"it shows {visit.outcome.sentence}")
 
 
 def _answer_dialog(tab: Tab, event: Json) -> None:

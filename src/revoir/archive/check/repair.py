@@ -31,9 +31,7 @@ _ROW = f"""
             SELECT {PAGE_FIGURES} FROM visits WHERE page_id = ?1),
         (logical_size, physical_size) = (
             SELECT coalesce(sum(size * uses), 0), coalesce(sum(stored_size), 0)
-            FROM page_bodies JOIN bodies ON bodies.id = body_id WHERE page_id = ?1),
-        title = coalesce(
-            (SELECT title FROM visits WHERE page_id = ?1 AND title != '' ORDER BY started DESC LIMIT 1), '')
+            FROM page_bodies JOIN bodies ON bodies.id = body_id WHERE page_id = ?1)
     WHERE id = ?1"""
 _USE = """INSERT INTO page_bodies SELECT ?1, body_id, count(*) FROM visit_bodies
     WHERE visit_id = ?2 AND EXISTS (SELECT 1 FROM bodies WHERE id = body_id) GROUP BY body_id

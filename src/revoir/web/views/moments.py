@@ -1,5 +1,6 @@
 """Everything under `/web/`, and of that, `/web/MOMENT/URL` and `/web/MOMENTid_/URL`: a URL as of a moment."""
 
+from dataclasses import replace
 from functools import lru_cache, partial
 
 from aiohttp import web
@@ -30,6 +31,7 @@ from revoir.web.views.viewer import viewer_response
 routes = web.RouteTableDef()
 
 _STORED = "id_"
+_EXACT_DIGITS = 20
 _REDIRECT_FOLLOWED_WITHIN = 60 * SECOND
 _parse_stamp = lru_cache(maxsize=16)(parse_moment)  # Digits always mean the same, and a client repeats them.
 
@@ -60,7 +62,10 @@ def _stored(request: web.Request, reader: Reader, asked: Asked, when: str) -> St
     url = asked.url(reader)
     moment = _moment(reader, asked, when, url)
     yield Step.PYTHON
-    resolution = reader.resolver.resolve(Request(without_fragment(url)), moment)
+    asking = Request(without_fragment(url))
+    # To the microsecond, a moment names one answer, even an error that a good copy would stand in for.
+    named = len(when) == _EXACT_DIGITS and reader.resolver.resolve(asking, replace(moment, since=moment.until))
+    resolution = named if named and not named.exchange.error else reader.resolver.resolve(asking, moment)
     yield Step.PYTHON
     if resolution is None:
         return _absent(request, reader, asked, url, _STORED)
