@@ -46,6 +46,7 @@ def _as_json(archive: Archive, page: Page, shown: StoredVisit) -> dict[str, obje
         "shown_visit": shown.id,
         "later_failure": failure_json(failure) if (failure := Resolver(archive).later_failure(shown)) else None,
         "components": components,
+        "redacted": any(component["redacted"] for component in components),
         "gaps": [component for component in components if component["error"]],
         "renderings": [{"taken": rfc3339(one.taken)} for one in archive.visits.renderings(shown.id)],
         "dropped_text": [line for one in archive.visits.dropped_text(shown.id) for line in one.text.splitlines()],
@@ -79,6 +80,7 @@ def _component_json(component: Component) -> dict[str, object]:
         "error": exchange.error and str(exchange.error),
         "cause": exchange.error and exchange.error.cause,
         "valid": exchange.problem is None,
+        "redacted": exchange.redacted,
         "content_type": exchange.content_type,
         "size": exchange.body.size if exchange.body else None,
         "sha256": exchange.body.sha256.hex() if exchange.body else None,
@@ -120,6 +122,8 @@ def _as_lines(archive: Archive, page: Page, shown: StoredVisit) -> list[str]:
     for one in exchanges:
         size = human_size(one.body.size) if one.body else "-"
         lines.append(f"  {one.status or '-':>3}  {one.kind:8}  {size:>8}  {one.method} {one.url}")
+    if redacted := [f"  {one.method} {one.url}" for one in exchanges if one.redacted]:
+        lines += ["", "Redacted: secrets in these were replaced by stand-ins", *redacted]
     if gaps := [f"  {one.url}: {one.error}" for one in exchanges if one.error]:
         lines += ["", "Gaps", *gaps]
     return lines

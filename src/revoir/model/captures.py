@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from revoir.model.gaps import Cause, Gap
 
+REDACTED_FIELD = ("Revoir-Redacted", "true")  # Secrets in the payload were replaced by stand-ins.
 CRAWL_FIELD = ("Revoir-Via", "crawl")  # Marks the WARC records of a page that nobody visited.
 RENDERING_URN = "urn:rendering:"  # Before the URL of its page.
 UNTIL_FIELD = "Revoir-Shown-Until"  # Of a rendering that left the screen some time before the next.

@@ -29,6 +29,7 @@ class StoredExchange:
     request_headers: Headers
     headers: Headers
     body: StoredBody | None
+    redacted: bool = False
 
     @property
     def content_type(self) -> str | None:

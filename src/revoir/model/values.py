@@ -82,6 +82,7 @@ class Exchange:
     error: Gap | None = None
     request_digest: bytes | None = None
     capture: Capture | None = None  # Only from another tool's file.
+    redacted: bool = False  # Whether secrets in the body were replaced by stand-ins.
 
 
 @dataclass(frozen=True, slots=True)

@@ -46,7 +46,7 @@ class Unfinished:
         stream.given += len(data)
         if not data:
             return None
-        cleaned, uid = stream.exchange, visit.uid if visit else None
+        cleaned, uid = replace(stream.exchange, redacted=stream.redactor.has_redacted), visit.uid if visit else None
 
         def stored() -> None:
             stream.is_stored = stream.is_stored or self._pieces.has(cleaned)

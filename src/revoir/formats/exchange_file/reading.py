@@ -105,6 +105,7 @@ class _Merge:
             PackedBody(self._parts, record.body) if record.body else None,
             stored_gap(record.cause or (record.error and code_of(record.error))),
             record.request_digest,
+            redacted=record.redacted,
         )
         visit, role = self._visit if record.role else None, record.role or Role.EXTRA
         self._importer.exchange(exchange, visit, role, _store, is_counted=self._is_first(record))

@@ -81,6 +81,7 @@ class ExchangeRecord(Struct, tag="exchange"):
     headers: Headers
     body: BodyAt | None
     cause: str | None = None  # The code of which `error` is the sentence.
+    redacted: bool = False
 
 
 class RenderingRecord(Struct, tag="rendering"):

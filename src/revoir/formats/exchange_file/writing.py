@@ -189,4 +189,5 @@ class _Contents:
             request_headers=self._request_headers.of(exchange),
             headers=exchange.headers,
             body=body_at,
+            redacted=exchange.redacted,
         )

@@ -11,7 +11,7 @@ from revoir.formats.warc.messages import Message, body_of, is_response, parse_me
 from revoir.formats.warc.records import Record
 from revoir.model import limits
 from revoir.model.body import Body
-from revoir.model.captures import CRAWL_FIELD, UNTIL_FIELD, Capture, Payload, name_of
+from revoir.model.captures import CRAWL_FIELD, REDACTED_FIELD, UNTIL_FIELD, Capture, Payload, name_of
 from revoir.model.errors import BadInputError
 from revoir.model.gaps import Cause, Gap
 from revoir.model.headers import header, media_type
@@ -67,7 +67,8 @@ def exchange_of(url: str, asked: Record | None, answer: Record, importer: Import
     label = answer.field("warc-resource-type")
     kind = kind_of(request, status, message.headers, label) if is_web(request.url) else Kind.OTHER
     exchange = Exchange(request, seen, kind, status, message.headers, body, error, digest)
-    return replace(exchange, capture=_capture(exchange, answer, message, importer))
+    is_redacted = answer.field(REDACTED_FIELD[0].lower()) == REDACTED_FIELD[1]
+    return replace(exchange, capture=_capture(exchange, answer, message, importer), redacted=is_redacted)
 
 
 def _message(answer: Record) -> Message:

@@ -14,7 +14,7 @@ from revoir.formats.missing import report_missing
 from revoir.formats.selection import RequestHeaders
 from revoir.formats.warc_export.messages import Messages, as_uri, messages_of
 from revoir.formats.warc_export.records import Place, Records, labelled, measure
-from revoir.model.captures import CRAWL_FIELD, RENDERING_URN, UNTIL_FIELD
+from revoir.model.captures import CRAWL_FIELD, REDACTED_FIELD, RENDERING_URN, UNTIL_FIELD
 from revoir.model.errors import DamageError
 from revoir.model.gaps import is_damage
 from revoir.model.headers import Headers
@@ -143,6 +143,7 @@ class WarcWriter:
             ("WARC-Resource-Type", exchange.kind),
             *page,
             *((("WARC-Truncated", "disconnect"),) if messages.is_cut_short else ()),
+            *((REDACTED_FIELD,) if exchange.redacted else ()),
         )
         if original:
             place = self._records.add((*fields, *original), messages.response)

@@ -90,7 +90,7 @@ class Redactor:
         if media_type(content_type) == "text/html" and not reading.keeps_length:
             hashes = policy_hashes.changed(start, next(body.chunks()), headers)
             headers, body = policy_hashes.renewed(hashes, headers, body)
-        return Redacted(replace(exchange, body=body, headers=headers), tuple(reading.findings))
+        return Redacted(replace(exchange, body=body, headers=headers, redacted=True), tuple(reading.findings))
 
     def text(self, text: str, known: KnownValues | None = None) -> Redacted[str]:
         """For a rendering's HTML, a title or any other text."""
