@@ -158,6 +158,19 @@ def test_a_page_cannot_give_a_command(ask, site, user):
     assert ask(site.url()).text == "now"
 
 
+def test_a_live_tab_is_reckoned_with_after_a_restart(user, site):
+    record_page(user, site.url("/old"), "private", "1996")
+    record_page(user, site.url(), "home", "1996")
+    tab = {"Sec-Fetch-Dest": "document", "Sec-Fetch-Mode": "navigate", "Sec-Fetch-Site": "none"}
+    with Proxied(user) as proxy:
+        proxy.fetch(site.url("/live"), tab)
+    with Proxied(user) as proxy:
+        proxy.fetch("http://#date=1997#")
+        assert proxy.fetch(site.url(), tab).text == "home"
+        frame = tab | {"Sec-Fetch-Dest": "iframe", "Sec-Fetch-Site": "same-origin", "Referer": site.url()}
+        assert [proxy.fetch(site.url("/old"), asker).status for asker in (frame, tab)] == [404, 200]
+
+
 def test_a_manager_in_another_process_shares_the_state(user, site):
     revoir = Revoir(user.home, DISPLAY="", WAYLAND_DISPLAY="")  # With no display, `open` prints its link.
     record_page(user, site.url(), "then", "1996")

@@ -8,12 +8,14 @@ Such a tab can send any request that a page of the past can, so where one may be
 """
 
 import secrets
+import time
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from contextlib import suppress
 
 from aiohttp import web
 
 from revoir.archive.archive import Archive
+from revoir.home.user import User
 from revoir.model import purposes
 from revoir.model.headers import header
 from revoir.model.stored import StoredExchange
@@ -22,17 +24,24 @@ from revoir.model.values import Kind, Request
 from revoir.proxy.past_origins import OpenOrigins, OpenPage, asking_origin, origin_of, own_exchanges
 
 _REMEMBERED = 20_000
+_TAB_LASTS_SECONDS = 7 * 24 * 3600
+_MARKING_SECONDS = 3600
 _DETOURS = 100
 _DETOUR_PORTS = (7388, 7389)
 _DATA = (Kind.DOCUMENT, Kind.FRAME, Kind.API, Kind.BEACON, Kind.OTHER)
 NO_FRAMING = {"Content-Security-Policy": "frame-ancestors 'none'"}
 
 
-@dataclass(slots=True)
 class LivePages:
-    """The origins and pages that one address's browsers have had from the live web, as hashes."""
+    """The origins and pages that one user's browsers have had from the live web, as hashes.
 
-    _seen: dict[int, None] = field(default_factory=dict)
+    A tab outlasts the proxy. So a file's date tells the next run that there were some, though not where.
+    """
+
+    def __init__(self, user: User) -> None:
+        self._seen: dict[int, None] = {}
+        self._mark, self._marked = user.folder / "proxy-used-live", 0.0
+        self._unknown_until = self._mark.stat().st_mtime + _TAB_LASTS_SECONDS if self._mark.exists() else 0.0
 
     def note(self, request: Request) -> None:
         if asker := asking_origin(request.headers):
@@ -40,6 +49,13 @@ class LivePages:
         if purposes.kind_asked(request) in (Kind.DOCUMENT, Kind.FRAME):
             self.add(origin_of(request.url))
             self.add(request.url)
+        if time.time() > self._marked + _MARKING_SECONDS:
+            self._marked = time.time()
+            with suppress(OSError):  # Browsing goes on with a full disk.
+                self._mark.touch(0o600)
+
+    def may_have_tab(self, origin: str) -> bool:
+        return origin in self or time.time() < self._unknown_until
 
     def add(self, origin_or_url: str) -> None:
         key = hash(origin_or_url)
@@ -56,8 +72,8 @@ def is_withheld(
 ) -> bool:
     """For a browser's request that is not a tab's."""
     headers, referer = request.headers, header(request.headers, "referer")
-    may_be_live = (asking_origin(headers) or origin_of(request.url)) in live
-    if not may_be_live:  # A tab may also be older than this run of the proxy.
+    may_be_live = live.may_have_tab(asking_origin(headers) or origin_of(request.url))
+    if not may_be_live:  # A tab may also have been opened without the proxy.
         is_page = found.kind is Kind.DOCUMENT and purposes.type_of(found.headers) in purposes.HTML_TYPES
         if not is_page or purposes.kind_asked(request) in (Kind.DOCUMENT, Kind.FRAME):
             return False

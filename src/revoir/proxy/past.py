@@ -1,7 +1,6 @@
 """The proxy's snapshot mode: whether a request is for the past, and which. Nothing here reaches an origin."""
 
 import asyncio
-from collections import defaultdict
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
@@ -34,9 +33,9 @@ _ONLY_LIVE = (
     "For the past, use the token, with the PAC address or the proxy's https:// address."
 )
 
-# By address, for as long as the proxy holds the user's archive open.
+# For as long as the proxy holds the user's archive open.
 _opened: WeakKeyDictionary[Archive, dict[str, OpenOrigins]] = WeakKeyDictionary()
-_live: WeakKeyDictionary[Archive, defaultdict[str, LivePages]] = WeakKeyDictionary()
+_live: WeakKeyDictionary[Archive, dict[str, LivePages]] = WeakKeyDictionary()
 
 
 def note_live(client: ProxyClient, request: Request) -> None:
@@ -45,7 +44,10 @@ def note_live(client: ProxyClient, request: Request) -> None:
 
 
 def _live_pages(client: ProxyClient) -> LivePages:
-    return _live.setdefault(client.archive, defaultdict(LivePages))[canonical_address(client.address)]
+    by_user = _live.setdefault(client.archive, {})
+    if client.user.name not in by_user:
+        by_user[client.user.name] = LivePages(client.user)
+    return by_user[client.user.name]
 
 
 def is_in_past(client: ProxyClient) -> bool:

@@ -58,7 +58,7 @@ class Past:
             return False
         if url in self.opened.detours:
             return True
-        is_contested = url.startswith("http:") and origin_of(url) in self.live
+        is_contested = url.startswith("http:") and self.live.may_have_tab(origin_of(url))
         return is_contested and not live_pages.is_frame_of_open_page(self.archive, self.opened, url)
 
     def _unframed(self, response: web.Response) -> web.Response:
