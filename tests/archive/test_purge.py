@@ -28,7 +28,7 @@ def test_each_step_frees_what_the_preview_said(user, archive, seed):
     archive.annotations.pin([page_id(archive, "https://a.test/0")])
     plan, before = purge.plan(archive, purge.ranking(archive, Weights())), disk_bytes(archive)
     assert plan.is_exact and len(plan.steps) == 7
-    for candidate, freed, _ in plan.steps:
+    for candidate, freed, *_ in plan.steps:
         stored = totals(archive).stored_body_bytes
         assert list(purge.purge(archive, [candidate])) == [candidate]
         assert stored - totals(archive).stored_body_bytes == freed

@@ -66,7 +66,7 @@ def test_it_goes_on_when_the_estimate_left_it_over_the_quota(user, archive, monk
     for number in range(8):
         record_page(user, f"https://a.test/{number}", random.Random(number).randbytes(300_000), f"201{number}")
     user.change_settings(quota="2 MB")
-    monkeypatch.setattr(Overhead, "of", lambda *_: 10**9)
+    monkeypatch.setattr(Overhead, "rows", lambda *_: 10**9)
     said = CliRunner().invoke(purge, ["--yes"], obj=user, catch_exceptions=False).output
     assert "still over" in said
     assert 1_700_000 < used_bytes(archive) < 2_000_000
@@ -145,5 +145,16 @@ def test_config_asks_before_an_automatic_purge_would_begin(user, archive, revoir
     revoir("config", "quota", "1,5 GB")
     revoir("config", "purge", "automatic")
     asked = revoir("config", "quota", "1,5 MB", expect=2)
-    assert asked.stdout.startswith(b"An automatic purge at a quota of 1.5 MB deletes about ")
+    assert asked.stdout.startswith(b"An automatic purge at a quota of 1.5 MB deletes ")
     assert b"https://a.test/0" in asked.stdout and user.settings().quota == "1,5 GB"
+
+
+def test_the_index_of_long_texts_is_not_put_down_to_a_small_page(user, archive, revoir):
+    for number in range(3):
+        record_page(
+            user, f"https://a.test/{number}", "<p>" + random.Random(number).randbytes(90_000).hex(" ", 3), "2001"
+        )
+    record_page(user, "https://a.test/small", "<p>Small", "2002")
+    catch_up(archive)
+    *long, small = revoir.json("purge", "--dry-run")["order"]
+    assert small["row_bytes"] < 5000 and all(page["row_bytes"] > 100_000 for page in long)

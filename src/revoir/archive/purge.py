@@ -39,11 +39,16 @@ _PAGES_FOR_ONE_PURGED = 100  # Below this share, the words of deleted texts wait
 
 
 class Step(NamedTuple):
-    """`freed` is in stored bytes of bodies, given that the steps before have been taken. `rows` is an estimate."""
+    """`freed` is in stored bytes of bodies, given that the steps before have been taken. The others are estimates."""
 
     candidate: Candidate
     freed: int
     rows: int
+    index_entries: int
+
+    @property
+    def overhead(self) -> int:
+        return self.rows + self.index_entries
 
     @property
     def room(self) -> int:
@@ -63,8 +68,8 @@ class Plan:
         return sum(step.freed for step in self.steps)
 
     @property
-    def rows(self) -> int:
-        return sum(step.rows for step in self.steps)
+    def overhead(self) -> int:
+        return sum(step.overhead for step in self.steps)
 
     @property
     def room(self) -> int:
@@ -75,7 +80,7 @@ class Plan:
     def amount(self) -> str:
         visits = sum(each.visits for each in self.candidates if each.is_page)
         bodies = ("" if self.is_exact else "about ") + human_size(self.freed)
-        sizes = f"{bodies} of bodies and about {human_size(self.rows)} of rows"
+        sizes = f"{bodies} of bodies and about {human_size(self.overhead)} of rows and index"
         return f"{counted(len(self.steps), 'URL')} ({counted(visits, 'visit')}, {sizes})"
 
     @property
@@ -116,17 +121,18 @@ def plan(archive: Archive, candidates: Iterable[Candidate], target: int | None =
 
 def plan_down_to(archive: Archive, candidates: Iterable[Candidate], size: int) -> Plan:
     """Takes them in order, until the whole database, with its rows and index, would be about that size."""
-    return _plan(archive, candidates, used_bytes(archive) - size, lambda step: step.freed + step.rows)
+    return _plan(archive, candidates, used_bytes(archive) - size, lambda step: step.freed + step.overhead)
 
 
 def _plan(archive: Archive, candidates: Iterable[Candidate], wanted: float, measure: Callable[[Step], int]) -> Plan:
     ledger, steps = Ledger(archive.database), PackedList[Step]()
     with archive.database.transaction(write=False):
-        overhead = Overhead(archive.database, used_bytes(archive) - archive.bodies.stored_bytes())
+        overhead = Overhead(archive.database, used_bytes(archive), archive.bodies.stored_bytes())
         for candidate in candidates:
             if wanted <= 0:
                 break
-            steps.append(step := Step(candidate, ledger.release(candidate), overhead.of(candidate)))
+            freed = ledger.release(candidate)
+            steps.append(step := Step(candidate, freed, overhead.rows(candidate), overhead.index(freed)))
             wanted -= measure(step)
     return Plan(steps, ledger.is_exact)
 

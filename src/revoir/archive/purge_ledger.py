@@ -20,19 +20,30 @@ _ALL_ROWS = f"""SELECT (SELECT count(*) FROM visits) + (SELECT count(*) FROM com
     + (SELECT count(*) FROM exchanges WHERE {ALL_LOOSE})"""
 _SCHEMA_BYTES = "SELECT count(*) * page_size FROM sqlite_schema, pragma_page_size WHERE rootpage > 0"
 _LEAST_ROW_BYTES = 100  # In a small archive, all rows fit into the pages that the tables begin with.
+_MOST_ROW_BYTES = 1000
+_MOST_INDEX_FOR_A_BYTE = 10
 _COMPRESSED_BYTES = 64 * limits.MIB
 
 
 class Overhead:
-    """Rows and index entries, which for small pages outweigh the bodies. Each visit and exchange has an equal share."""
+    """An estimate of rows and index entries, which for small pages outweigh the bodies.
 
-    def __init__(self, database: Database, size: int) -> None:
+    Each visit and exchange has an equal share. What is more than rows can take is the search index, and goes by bodies.
+    """
+
+    def __init__(self, database: Database, used: int, stored: int) -> None:
         self._db = database
-        self._each: float = max(size - database.value(_SCHEMA_BYTES), 0) / max(database.value(_ALL_ROWS), 1)
+        size, rows = max(used - stored - database.value(_SCHEMA_BYTES), 0), max(database.value(_ALL_ROWS), 1)
+        index = min(max(size - rows * _MOST_ROW_BYTES, 0), stored * _MOST_INDEX_FOR_A_BYTE)
+        self._for_a_row: float = (size - index) / rows
+        self._for_a_byte: float = index / max(stored, 1)
 
-    def of(self, candidate: Candidate) -> int:
+    def rows(self, candidate: Candidate) -> int:
         components = self._db.value(_COMPONENTS, (candidate.id,)) if candidate.is_page else 0
-        return max(round(self._each * (candidate.visits + components)), _LEAST_ROW_BYTES + len(candidate.url))
+        return max(round(self._for_a_row * (candidate.visits + components)), _LEAST_ROW_BYTES + len(candidate.url))
+
+    def index(self, freed: int) -> int:
+        return round(self._for_a_byte * max(freed, 0))
 
 
 class _Stored(NamedTuple):

@@ -73,7 +73,7 @@ def purge(user: User, where: Filter, free: str | None, dry_run: bool, yes: bool,
     if as_json:
         order = [_as_json(step) for plan in plans for step in plan.steps]
         freed, is_exact = sum(plan.freed for plan in plans), all(plan.is_exact for plan in plans)
-        rows = sum(plan.rows for plan in plans)
+        rows = sum(plan.overhead for plan in plans)
         echo_json({"order": order, "freed_bytes": freed, "row_bytes": rows, "exact": is_exact, "purged": purged})
 
 
@@ -121,7 +121,7 @@ def _as_json(step: purging.Step) -> dict[str, object]:
         "last_visit": rfc3339(each.last_visit),
         "visits": each.visits,
         "freed_bytes": step.freed,
-        "row_bytes": step.rows,
+        "row_bytes": step.overhead,
     }
 
 

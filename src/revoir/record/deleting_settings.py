@@ -47,7 +47,7 @@ class Preview:
             sentences.append(f"Thinning {policies}. That deletes {self.thinned} now, and more as they age.")
         if self.purge:
             purge = f"An automatic purge at a quota of {human_size(self.quota)}"
-            sentences.append(f"{purge} deletes about {self.purge.amount} now, and more whenever the archive is full.")
+            sentences.append(f"{purge} deletes {self.purge.amount} now, and more whenever the archive is full.")
         return " ".join(sentences)
 
 
