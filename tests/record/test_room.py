@@ -70,7 +70,7 @@ def test_a_body_larger_than_the_quota_is_a_gap_and_purges_nothing(user, archive)
     record_page(user, "https://a.test/huge", random.Random(0).randbytes(3_000_000))
     assert archive.database.run("SELECT error FROM pages ORDER BY id") == [
         (None,),
-        ("not kept: larger than the quota",),
+        ("over-quota",),
     ]
 
 
