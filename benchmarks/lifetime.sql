@@ -36,7 +36,8 @@ INSERT INTO components SELECT visit_id + :ids, url_id + :ids * own_url, exchange
 INSERT INTO renderings (id, visit_id, taken, body_id)
     SELECT id + :ids, visit_id + :ids, taken + :later, body_id + :ids FROM seed_renderings;
 INSERT INTO appearances SELECT visit_id + :ids, place, iif(place_id, place_id + :ids, 0), page_id + :ids * own_page,
-    seen + :later, published + :later, text_id + :ids, label_id + :ids, randomblob(length(origin)) FROM seed_appearances;
+    seen + :later, published + :later, text_id + :ids, label_id + :ids, randomblob(length(origin)),
+    change_id + :ids FROM seed_appearances;
 
 -- At the end.
 UPDATE pages SET physical_size = (

@@ -173,6 +173,7 @@ def test_no_query_causes_an_error(archive, text, is_unfinished):
 def test_a_huge_query_is_cut_with_a_warning(archive):
     text = " ".join(f"{sign}w{number}" for number in range(5000) for sign in ("", "-x"))
     assert not found(archive, text)
+    assert not found(archive, text.replace("-", ""), parse_moment("2026"))
     assert parse_query(text).warnings
 
 

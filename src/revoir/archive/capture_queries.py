@@ -1,6 +1,7 @@
 """Finding imported exchanges by what their records said. Names are those of `model.captures`."""
 
 import json
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from revoir.archive.archive import Archive
@@ -9,6 +10,7 @@ from revoir.archive.exchanges import COLUMNS, JOINS, LOOSE, exchange_from
 from revoir.model.captures import RENDERING_URN, name_of
 from revoir.model.moments import END
 from revoir.model.stored import StoredExchange
+from revoir.model.urls import lookup_key, site_of
 from revoir.model.values import Kind, Via
 
 _FROM = "FROM captures CROSS JOIN exchanges ON exchanges.id = exchange_id"
@@ -34,7 +36,7 @@ class CaptureQueries:
         self._archive = archive
         self._db = archive.database
 
-    def _all(self, condition: str, *bindings: int | None) -> list[StoredExchange]:
+    def _all(self, condition: str, *bindings: int | str | None) -> list[StoredExchange]:
         return [exchange_from(row) for row in self._db.run(f"{_SELECT} WHERE {condition}", bindings)]
 
     def pending(self, limit: int) -> list[StoredExchange]:
@@ -72,6 +74,26 @@ class CaptureQueries:
             WHERE other.page = captures.page AND other.seen <= captures.seen AND document.kind = '{Kind.DOCUMENT}'))
             ORDER BY captures.seen LIMIT ?5"""
         return self._all(condition, name_of(RENDERING_URN + url), source.seen, self.marks(source.id).page, until, limit)
+
+    def unclaimed_renderings(self) -> Iterator[list[StoredExchange]]:
+        """The records of states that are still stored as exchanges, a visit at a time, the earliest first."""
+        sql = f"""SELECT json_group_array(exchange_id) FROM urls CROSS JOIN exchanges ON url_id = urls.id
+            CROSS JOIN captures ON exchange_id = exchanges.id WHERE key GLOB ? AND {LOOSE}
+            GROUP BY url_id, page ORDER BY min(captures.seen)"""
+        for (ids,) in self._db.run(sql, (f"{lookup_key(RENDERING_URN)}*",)):
+            yield self._all("exchange_id IN (SELECT value FROM json_each(?)) ORDER BY captures.seen", ids)
+
+    def has_state(self, url: str, taken: int) -> bool:
+        sql = """SELECT 1 FROM pages CROSS JOIN visits ON page_id = pages.id
+            CROSS JOIN renderings ON visit_id = visits.id WHERE url = ? AND taken = ?"""
+        return bool(self._db.value(sql, (url, taken)))
+
+    def open_document(self, url: str, time: int) -> bytes | None:
+        """The uid of the latest imported visit to a URL's site, up to a time."""
+        sql = """SELECT uid FROM pages CROSS JOIN visits ON page_id = pages.id
+            WHERE site = ? AND via = 'import' AND started <= ? ORDER BY started DESC LIMIT 1"""
+        uid: bytes | None = self._db.value(sql, (site_of(url), time))
+        return uid
 
     def end_of(self, url: int, since: int, until: int) -> int:
         """The last moment before a URL was captured again."""

@@ -392,10 +392,12 @@ CREATE TABLE appearances (
     text_id   INTEGER NOT NULL,
     label_id  INTEGER NOT NULL,                 -- the text that holds the visit's title and URL
     origin    BLOB,                             -- a digest of the body and its type, so that each is read once
+    change_id INTEGER,                          -- of a state: the lines that `text_id`, shared with other states, lacks
     PRIMARY KEY (visit_id, place, place_id)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX appearances_by_text ON appearances (text_id);
 CREATE INDEX appearances_by_label ON appearances (label_id);
+CREATE INDEX appearances_by_change ON appearances (change_id) WHERE change_id IS NOT NULL;
 CREATE INDEX appearances_by_origin ON appearances (origin);
 
 -- The text that holds a page's notes and tags.
@@ -454,11 +456,14 @@ CREATE TRIGGER index_deleted_text AFTER DELETE ON texts
 CREATE VIEW unused_texts AS SELECT id FROM texts
     WHERE NOT EXISTS (SELECT 1 FROM appearances WHERE text_id = texts.id)
     AND NOT EXISTS (SELECT 1 FROM appearances WHERE label_id = texts.id)
+    AND NOT EXISTS (SELECT 1 FROM appearances WHERE change_id = texts.id)
     AND NOT EXISTS (SELECT 1 FROM annotation_texts WHERE text_id = texts.id);
-CREATE TRIGGER release_appearance AFTER DELETE ON appearances
-    BEGIN DELETE FROM texts WHERE id IN (SELECT id FROM unused_texts WHERE id IN (old.text_id, old.label_id)); END;
-CREATE TRIGGER release_changed_appearance AFTER UPDATE ON appearances
-    BEGIN DELETE FROM texts WHERE id IN (SELECT id FROM unused_texts WHERE id IN (old.text_id, old.label_id)); END;
+CREATE TRIGGER release_appearance AFTER DELETE ON appearances BEGIN
+    DELETE FROM texts WHERE id IN (SELECT id FROM unused_texts WHERE id IN (old.text_id, old.label_id, old.change_id));
+END;
+CREATE TRIGGER release_changed_appearance AFTER UPDATE ON appearances BEGIN
+    DELETE FROM texts WHERE id IN (SELECT id FROM unused_texts WHERE id IN (old.text_id, old.label_id, old.change_id));
+END;
 CREATE TRIGGER release_annotation AFTER DELETE ON annotation_texts
     BEGIN DELETE FROM texts WHERE id IN (SELECT id FROM unused_texts WHERE id = old.text_id); END;
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from revoir.archive.database import Database
 from revoir.archive.search_index import Place
-from revoir.model.moments import END, Clock, Moment
+from revoir.model.moments import BEGINNING, END, Clock, Moment
 from revoir.model.query import Phrase, Query
 from revoir.model.query_terms import is_unspaced, terms_of
 
@@ -20,14 +20,17 @@ _MATCHING = "SELECT rowid FROM text_index WHERE text_index MATCH"
 _SCORES = "SELECT rowid AS id, -bm25(text_index, 2, 1) AS score FROM text_index WHERE text_index MATCH :ranked"
 _CANDIDATES = """(SELECT appearances.* FROM wanted0 CROSS JOIN appearances ON text_id = wanted0.rowid
     UNION ALL SELECT appearances.* FROM wanted0 CROSS JOIN appearances ON label_id = wanted0.rowid
+    UNION ALL SELECT appearances.* FROM wanted0 CROSS JOIN appearances ON change_id = wanted0.rowid
     UNION ALL SELECT appearances.* FROM annotation_texts AS own CROSS JOIN visits ON visits.page_id = own.page_id
         CROSS JOIN appearances ON visit_id = visits.id WHERE own.text_id IN wanted0)"""
 _SCORED = """LEFT JOIN scores AS body ON body.id = found.text_id LEFT JOIN scores AS label ON label.id = label_id
-    LEFT JOIN scores AS note ON note.id = annotated.text_id"""
-_SCORE = "max(coalesce(body.score, 0) + coalesce(label.score, 0) + coalesce(note.score, 0))"
+    LEFT JOIN scores AS change ON change.id = change_id LEFT JOIN scores AS note ON note.id = annotated.text_id"""
+_SCORE = """max(max(coalesce(body.score, 0), coalesce(change.score, 0))
+    + coalesce(label.score, 0) + coalesce(note.score, 0))"""
 _IN_SNAPSHOT = """found.visit_id = (SELECT visits.id FROM visits LEFT JOIN exchanges AS source ON source.id = source_id
     WHERE visits.page_id = found.page_id AND {time} <= :moment
     ORDER BY visits.version_id IS NULL, {time} DESC, started DESC, visits.id DESC LIMIT 1)"""
+_STATE_AT = "(SELECT id FROM renderings WHERE visit_id = found.visit_id AND taken <= :moment ORDER BY taken DESC)"
 # A page ranks by its best appearance, and opens at its latest. Only the listed pages are read a second time.
 _RESULTS = """
     WITH {phrases} scores AS MATERIALIZED ({scores}),
@@ -47,7 +50,7 @@ _RESULTS = """
             LEFT JOIN annotation_texts AS annotated ON annotated.page_id = found.page_id
             WHERE {conditions} AND {is_candidate}))
     SELECT (SELECT count(*) FROM best), pages.id, url, chosen.title, visit_id, place, place_id, seen, text_id,
-        annotation_id, EXISTS (
+        change_id, annotation_id, EXISTS (
             SELECT 1 FROM visits AS later
             WHERE later.page_id = pages.id AND later.started > chosen.started AND later.version_id NOT NULL)
     FROM listed CROSS JOIN chosen ON chosen.page_id = listed.page_id AND position = 1
@@ -66,6 +69,7 @@ class Hit:
     place_id: int
     seen: int
     text_id: int
+    change_id: int | None
     annotation_id: int | None
     is_earlier: bool
 
@@ -79,12 +83,14 @@ def find_hits(database: Database, query: Query, moment: Moment, limit: int, offs
     bindings: dict[str, Any] = {"limit": limit, "offset": offset}
     bindings["ranked"] = " OR ".join(map(_expression, telling + whole)) or '""'
     conditions = _limits(query, moment, bindings)
-    texts = {f"wanted{number}": phrase for number, phrase in enumerate(wanted)}
+    texts = {f"wanted{number}": _expression(phrase) for number, phrase in enumerate(wanted)}
     conditions += map(_has, list(texts)[1:])
-    excluded = {f"excluded{number}": phrase for number, phrase in enumerate(query.excluded)}
-    conditions += map(_lacks, excluded)
-    texts |= excluded
-    bindings |= {name: _expression(phrase) for name, phrase in texts.items()}
+    if moment.until != END and moment.since == BEGINNING and moment.clock is Clock.SEEN:
+        conditions.append(_on_screen(next(iter(texts), None)))
+    if query.excluded:
+        texts["excluded"] = " OR ".join(map(_expression, query.excluded))
+        conditions.append(_lacks("excluded"))
+    bindings |= texts
     sql = _RESULTS.format(
         phrases="".join(f"{name} (rowid) AS MATERIALIZED ({_MATCHING} :{name})," for name in texts),
         scores=_SCORES,
@@ -92,11 +98,11 @@ def find_hits(database: Database, query: Query, moment: Moment, limit: int, offs
         scored=_SCORED if telling else "",
         candidates=_CANDIDATES if wanted else "appearances",
         is_candidate=_has("wanted0") if wanted else "1",
-        in_text="found.text_id IN wanted0" if wanted else "0",
+        in_text=_in_text("found", "wanted0") if wanted else "0",
         conditions=" AND ".join(conditions),
     )
     rows = database.run(sql, bindings)
-    fields: list[tuple[Any, ...]] = [(*row[1:5], Place(row[5]), *row[6:10], bool(row[10])) for row in rows]
+    fields: list[tuple[Any, ...]] = [(*row[1:5], Place(row[5]), *row[6:11], bool(row[11])) for row in rows]
     return [Hit(*row) for row in fields], rows[0][0] if rows else 0
 
 
@@ -134,13 +140,32 @@ def _expression(phrase: Phrase) -> str:
     return f'"{" ".join(terms)}"{"*" if is_prefix else ""}'
 
 
+def _in_text(appearance: str, texts: str) -> str:
+    return f"(+{appearance}.text_id IN {texts} OR coalesce({appearance}.change_id, 0) IN {texts})"
+
+
 def _has(texts: str) -> str:
-    return f"(+found.text_id IN {texts} OR +label_id IN {texts} OR annotated.text_id IN {texts})"
+    """The two rare texts share a test, or SQLite would refuse the longest query for its many subqueries."""
+    return f"""(+found.text_id IN {texts} OR +label_id IN {texts} OR coalesce(change_id, annotated.text_id) NOT NULL
+        AND EXISTS (SELECT 1 FROM json_each(json_array(change_id, annotated.text_id)) WHERE value IN {texts}))"""
+
+
+def _visits_with(texts: str, condition: str = "1") -> str:
+    """Worked out once, however many states a visit has."""
+    return f"""(SELECT visit_id FROM appearances WHERE (text_id IN {texts} OR change_id IN {texts}) AND {condition})"""
 
 
 def _lacks(texts: str) -> str:
-    return f"""label_id NOT IN {texts} AND coalesce(annotated.text_id, 0) NOT IN {texts} AND NOT EXISTS (
-        SELECT 1 FROM appearances AS other WHERE other.visit_id = found.visit_id AND +other.text_id IN {texts})"""
+    return f"""label_id NOT IN {texts} AND coalesce(annotated.text_id, 0) NOT IN {texts}
+        AND found.visit_id NOT IN {_visits_with(texts)}"""
+
+
+def _on_screen(rarest: str | None) -> str:
+    """The state of the moment. A source or dropped text has no such time, and counts only for words in no state."""
+    states = f"place = {Place.RENDERING}"
+    in_no_state = f"found.visit_id NOT IN {_visits_with(rarest, states)}" if rarest else "1"
+    return f"""CASE WHEN found.{states} THEN found.place_id = {_STATE_AT}
+        ELSE {_STATE_AT} IS NULL OR {in_no_state} END"""
 
 
 def _limits(query: Query, moment: Moment, bindings: dict[str, Any]) -> list[str]:

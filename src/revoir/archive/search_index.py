@@ -11,6 +11,7 @@ import apsw
 import zstandard
 
 from revoir.archive.database import Database
+from revoir.model import limits
 from revoir.model.errors import DamageError, FileDamageError
 from revoir.model.moments import DAY, MINUTE, now
 from revoir.model.query_terms import index_terms
@@ -18,8 +19,19 @@ from revoir.model.stored import StoredVisit
 
 _CREATE = """CREATE VIRTUAL TABLE text_index
     USING fts5(label, body, content = '', contentless_delete = 1, tokenize = 'ascii')"""
-_APPEAR = """INSERT INTO appearances VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
-    (page_id, seen, published, text_id, label_id, origin) = (?4, ?5, ?6, ?7, ?8, ?9)"""
+_APPEAR = """INSERT INTO appearances (visit_id, place, place_id, page_id, seen, published, text_id, label_id, origin,
+    change_id) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+    (page_id, seen, published, text_id, label_id, origin, change_id) = (?4, ?5, ?6, ?7, ?8, ?9, ?10)"""
+_RELABEL = """UPDATE appearances SET (page_id, published, label_id) = (?2, ?3, ?4)
+    WHERE visit_id = ?1 AND (page_id, published, label_id) != (?2, ?3, ?4)"""
+_UNREAD = f"""SELECT shown.place, shown.id, shown.seen, body_id FROM (
+        SELECT 2 AS place, id, taken AS seen, body_id FROM renderings WHERE visit_id = :visit
+        UNION ALL SELECT 0, id, seen, body_id FROM dropped_text WHERE visit_id = :visit) AS shown
+    LEFT JOIN appearances AS known ON (known.visit_id, known.place, known.place_id) = (:visit, shown.place, shown.id)
+    WHERE {{condition}} AND (SELECT size FROM bodies WHERE id = body_id) <= {limits.PARSED_BYTES}
+    ORDER BY shown.seen LIMIT :limit"""
+_IS_NEW = "known.visit_id IS NULL"
+_HAS_FAILED = "known.visit_id NOT NULL AND origin IS NULL"
 _ANNOTATIONS = """SELECT text FROM notes WHERE page_id = ?1 AND text != ''
     UNION ALL SELECT tag FROM tags WHERE page_id = ?1"""
 _LACKS_A_TABLE = """SELECT count(*) < 4 FROM sqlite_schema
@@ -29,6 +41,7 @@ _FAILED = """INSERT INTO index_failures VALUES (:visit, :error, :wait, :now + :w
     due = :now + min(max(wait * 4, :wait, :least), :most)"""
 _IS_DUE = "due NOT BETWEEN :now AND :now + wait"  # Also if the clock has stepped back.
 _JOBS_AT_ONCE = 300
+_UNREAD_AT_ONCE = 20
 _TEXTS_AT_ONCE = 500
 _MERGED_PAGES = 200
 _LONGEST_WAIT = 7 * DAY
@@ -66,10 +79,14 @@ class Text:
         data = zstandard.ZstdCompressor(9, write_checksum=True).compress(encoded)
         return cls(digest, data, index_terms(text) if terms is None else terms, is_label)
 
+    @property
+    def plain(self) -> str:
+        return zstandard.decompress(self.data).decode()
+
 
 @dataclass(frozen=True, slots=True)
 class Appearance:
-    """`text` is an id if the index holds it already."""
+    """`text` is an id if the index holds it already. A state's `change` is what it has beyond a text that it shares."""
 
     place: Place
     place_id: int
@@ -77,6 +94,7 @@ class Appearance:
     published: int
     text: Text | int
     origin: bytes | None
+    change: Text | None = None
 
 
 class Failure(NamedTuple):
@@ -86,7 +104,18 @@ class Failure(NamedTuple):
     wait: int
 
 
+class Unread(NamedTuple):
+    """A state or a dropped text that is not in the index."""
+
+    place: Place
+    place_id: int
+    seen: int
+    body_id: int
+
+
 class VisitTexts(NamedTuple):
+    """Its source, and what was unread of the rest."""
+
     visit: StoredVisit
     label: Text
     appearances: Sequence[Appearance]
@@ -134,7 +163,8 @@ class SearchIndex:
             self._db.run(f"INSERT INTO index_queue (kind, item_id) {due}", {"now": now()})
 
     def text_from(self, origin: bytes) -> int | None:
-        sql = "SELECT texts.id FROM appearances CROSS JOIN texts ON texts.id = text_id WHERE origin = ? LIMIT 1"
+        sql = """SELECT texts.id FROM appearances CROSS JOIN texts ON texts.id = text_id
+            WHERE origin = ? AND change_id IS NULL LIMIT 1"""
         text_id: int | None = self._db.value(sql, (origin,))
         return text_id
 
@@ -145,9 +175,19 @@ class SearchIndex:
         except (zstandard.ZstdError, UnicodeDecodeError):
             raise DamageError("the search index is damaged (a text cannot be read).") from None
 
-    def dropped_bodies(self, visit_id: int) -> list[tuple[int, int, int]]:
-        """The id, time and body of each dropped text."""
-        return self._db.run("SELECT id, seen, body_id FROM dropped_text WHERE visit_id = ?", (visit_id,))
+    def unread(self, visit_id: int) -> list[Unread]:
+        """Those that could not be read before, and the next few new ones."""
+        return self._unread(visit_id, _HAS_FAILED, -1) + self._unread(visit_id, _IS_NEW, _UNREAD_AT_ONCE)
+
+    def _unread(self, visit_id: int, condition: str, limit: int) -> list[Unread]:
+        rows = self._db.run(_UNREAD.format(condition=condition), {"visit": visit_id, "limit": limit})
+        return [Unread(Place(place), *rest) for place, *rest in rows]
+
+    def shared_text_id(self, visit_id: int) -> int | None:
+        """The text of the visit's latest indexed state."""
+        sql = "SELECT text_id FROM appearances WHERE visit_id = ? AND place = ? ORDER BY place_id DESC LIMIT 1"
+        text_id: int | None = self._db.value(sql, (visit_id, int(Place.RENDERING)))
+        return text_id
 
     def finish(self, jobs: Sequence[tuple[Job, VisitTexts | None]]) -> None:
         """In one transaction. A visit's job comes with its texts, unless the visit is gone."""
@@ -167,7 +207,7 @@ class SearchIndex:
                 self._db.run(f"INSERT INTO text_index (rowid, {column}) VALUES (?, ?)", (text_id, text.terms))
 
     def _put_visit(self, job: Job, texts: VisitTexts, added: list[tuple[int, Text]]) -> bool:
-        """Does nothing if another process was quicker. If what it builds on has gone, the job stays queued."""
+        """Does nothing if another process was quicker. The job stays if more is unread, or its base has gone."""
         visit, label, appearances, failure = texts
         known = [("texts", one.text) for one in appearances if isinstance(one.text, int)]
         known += [("renderings", one.place_id) for one in appearances if one.place is Place.RENDERING]
@@ -177,13 +217,15 @@ class SearchIndex:
         for one in appearances:
             text_id = one.text if isinstance(one.text, int) else self._text_id(one.text, added)
             where = (visit.id, int(one.place), one.place_id, visit.page_id)
-            self._db.run(_APPEAR, (*where, one.seen, one.published, text_id, label_id, one.origin))
+            change_id = self._text_id(one.change, added) if one.change else None
+            self._db.run(_APPEAR, (*where, one.seen, one.published, text_id, label_id, one.origin, change_id))
+        self._db.run(_RELABEL, (visit.id, visit.page_id, appearances[0].published, label_id))
         if failure:
             waits = {"wait": failure.wait, "least": MINUTE, "most": _LONGEST_WAIT}
             self._db.run(_FAILED, {"visit": visit.id, "error": failure.error, "now": now(), **waits})
         else:
             self._db.run("DELETE FROM index_failures WHERE visit_id = ?", (visit.id,))
-        return True
+        return len(appearances) <= _UNREAD_AT_ONCE or not self._unread(visit.id, _IS_NEW, 1)
 
     def _put_annotations(self, page_id: int, added: list[tuple[int, Text]]) -> None:
         self._db.run("DELETE FROM annotation_texts WHERE page_id = ?", (page_id,))

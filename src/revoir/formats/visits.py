@@ -11,12 +11,12 @@ from revoir.archive.writer import Writer
 from revoir.formats.importing import Importer, derived_uid
 from revoir.formats.parts import PartFinder, Parts
 from revoir.model import limits, purposes
-from revoir.model.captures import UNTIL_FIELD, name_of
+from revoir.model.captures import RENDERING_URN, UNTIL_FIELD, name_of
 from revoir.model.headers import header
 from revoir.model.moments import DAY, from_datetime
 from revoir.model.sources import outline
 from revoir.model.stored import StoredExchange
-from revoir.model.urls import page_url, without_fragment
+from revoir.model.urls import is_web, page_url, without_fragment
 from revoir.model.values import Kind, Rendering, Request, Via, Visit
 from revoir.replay.resolver import redirect_target
 
@@ -65,6 +65,22 @@ class VisitMaker:
             self._importer.flush()
             self._frame_ids.clear()
         self._captures.remove_if_loose(self._surplus)
+        self._surplus.clear()
+        for states in self._captures.unclaimed_renderings():
+            self._place_route(states)
+        self._captures.remove_if_loose(self._surplus)
+
+    def _place_route(self, states: list[StoredExchange]) -> None:
+        """Nothing was fetched at the URL of a single-page app's route, so only its states tell of it."""
+        url, started = states[0].url.removeprefix(RENDERING_URN), states[0].seen
+        if self._captures.has_state(url, started) or not self._importer.allows(url):
+            self._surplus.update(record.id for record in states)
+        elif is_web(url) and (document := self._captures.open_document(url, started)):
+            uid = derived_uid("route", url, started)
+            visit = Visit(url, started, Via.IMPORT, led_by=document, continues=document, uid=uid)
+            self._importer.visit(visit)
+            self._add_renderings(visit, states)
+            self._importer.flush()
 
     def _consider(self, document: StoredExchange) -> None:
         urls = {visit.url for visit in self._captures.visits_of(document.id)}

@@ -12,11 +12,13 @@ from revoir.archive.archive import Archive
 from revoir.archive.search_index import Appearance, Job, Place, SearchIndex, Text, VisitTexts, noticing_damage
 from revoir.model import limits
 from revoir.model.errors import DamageError, NotStoredError
+from revoir.model.moments import BEGINNING
 from revoir.model.stored import StoredExchange, StoredVisit
 from revoir.model.urls import lookup_key, without_fragment
 from revoir.model.values import Kind
 from revoir.search.extractor import Extractor
 from revoir.search.markup import UTF8_HTML
+from revoir.search.state_texts import split_text
 from revoir.search.text import source_bytes
 
 _Result = TypeVar("_Result")
@@ -88,7 +90,7 @@ class Indexer:
     def _appearances(self, visit: StoredVisit) -> Iterator[Appearance]:
         """Always the source, even with no text, so that the visit is found by its title and URL."""
         visits, read = self._archive.visits, self._archive.bodies.read
-        source, renderings = None, visits.renderings(visit.id)
+        source, renderings = None, visits.states.since(visit.id, BEGINNING, 1)
         with suppress(DamageError):  # Its headers are for `revoir verify` to report; a rebuild would not mend them.
             source = visits.source(visit.id)
         published = source.published if source else visit.started
@@ -97,13 +99,22 @@ class Indexer:
             frames = [] if renderings else self._frames(visit)  # A rendering holds its frames.
             found = self._text(*map(self._part, [source, *frames]))
         yield Appearance(Place.SOURCE, 0, visit.started, published, *found)
-        for rendering in renderings:
-            if rendering.body.size <= limits.PARSED_BYTES:
-                found = self._text(_Part(rendering.body.id, UTF8_HTML, partial(read, rendering.body.id)))
-                yield Appearance(Place.RENDERING, rendering.id, rendering.taken, published, *found)
-        for dropped_id, seen, body_id in self._index.dropped_bodies(visit.id):
-            found = self._text(_Part(body_id, _UTF8_TEXT, partial(read, body_id)))
-            yield Appearance(Place.DROPPED, dropped_id, seen, published, *found)
+        shared: Text | int | None = self._index.shared_text_id(visit.id)
+        for place, place_id, seen, body_id in self._index.unread(visit.id):
+            content_type = UTF8_HTML if place is Place.RENDERING else _UTF8_TEXT
+            text, origin = self._text(_Part(body_id, content_type, partial(read, body_id)))
+            change = None
+            if place is Place.RENDERING:
+                text, change = self._as_delta(text, shared)
+                shared = text
+            yield Appearance(place, place_id, seen, published, text, origin, change)
+
+    def _as_delta(self, text: Text | int, shared: Text | int | None) -> tuple[Text | int, Text | None]:
+        if shared is None or isinstance(text, int):
+            return text, None
+        before = self._index.text(shared) if isinstance(shared, int) else shared.plain
+        common, change = split_text(text.plain, before)
+        return (shared if common == before else Text.of(common), Text.of(change)) if change else (text, None)
 
     def _frames(self, visit: StoredVisit) -> list[StoredExchange]:
         """Each distinct one, for as long as they fit in the limit of one document."""

@@ -53,7 +53,8 @@ def search(
 
     def result(hit: Hit) -> Result:
         annotation = snippet_of(index.text(hit.annotation_id), query.wanted) if hit.annotation_id else None
-        snippet = snippet_of(index.text(hit.text_id), query.wanted)
+        text = "\n".join(index.text(text_id) for text_id in (hit.change_id, hit.text_id) if text_id)
+        snippet = snippet_of(text, query.wanted)
         return Result(hit, snippet, annotation if annotation and annotation.matches else None)
 
     def ask() -> Results:

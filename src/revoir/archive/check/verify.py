@@ -43,7 +43,7 @@ _UNINDEXED = """SELECT DISTINCT url FROM visits JOIN pages ON pages.id = page_id
     WHERE NOT EXISTS (SELECT 1 FROM appearances JOIN texts ON texts.id = text_id WHERE visit_id = visits.id)
     AND NOT EXISTS (SELECT 1 FROM index_queue WHERE kind = 'visit' AND item_id = visits.id)"""
 _PAGES_OF_VISITS = "SELECT DISTINCT url FROM visits JOIN pages ON pages.id = page_id WHERE visits.id IN ({})"
-_PAGES_OF_TEXT = _PAGES_OF_VISITS.format("SELECT visit_id FROM appearances WHERE text_id = ?1 OR label_id = ?1")
+_PAGES_OF_TEXT = _PAGES_OF_VISITS.format("SELECT visit_id FROM appearances WHERE ?1 IN (text_id, label_id, change_id)")
 _PAGES_MISSING_A_PART = _PAGES_OF_VISITS.format("""
     SELECT visit_id FROM visit_bodies WHERE body_id NOT IN (SELECT id FROM bodies)
     UNION SELECT visit_id FROM components
