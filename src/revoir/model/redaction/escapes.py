@@ -16,7 +16,7 @@ _BACKSLASHED = re.compile(r"\\+(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(/))")
 _REFERENCE = re.compile(r"&#?\w{2,8};")
 _MATCHER_BYTES = 32 * 2**20
 
-QUOTE = r"""(?:\\{0,7}["']|&(?:amp;){0,3}(?:quot|apos|#0?3[49]|#x2[27]);|%(?:25)?2[27]|\\{1,4}(?:u00|x)2[27])"""
+QUOTE = r"""(?:\\{0,7}["'`]|&(?:amp;){0,3}(?:quot|apos|#0?3[49]|#x2[27]);|%(?:25)?2[27]|\\{1,4}(?:u00|x)2[27])"""
 EQUALS = r"(?:=|%(?:25){0,2}3[dD]|\\{1,4}(?:u00|x)3[dD]|&#(?:61|x3[dD]);)"
 SLASH = r"(?:\\{0,3}/|%(?:25)?2[fF]|\\{1,4}(?:u00|x)2[fF]|&#(?:47|x2[fF]);)"
 # The punctuation that tokens have, as escaped by a template or an encoder.

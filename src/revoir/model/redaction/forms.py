@@ -15,11 +15,12 @@ from revoir.model.redaction import names
 from revoir.model.redaction.escapes import EQUALS, ESCAPED_IN_TOKEN, QUOTE, SLASH, linear, unescaped
 from revoir.model.redaction.findings import SecretKind, Span
 from revoir.model.redaction.names import Meaning
-from revoir.model.redaction.randomness import is_random
+from revoir.model.redaction.randomness import is_random, is_uuid
 from revoir.model.redaction.stand_ins import REDACTED
 from revoir.model.request_fields import plain_name
 
 _LONGEST = limits.SECRET_BYTES
+_STAND_IN_START = f"{REDACTED}-".encode()
 _LOOK_BACK = 80
 _NEIGHBOURS = 300
 _TAG_BYTES = 2048
@@ -33,15 +34,19 @@ _COLON = rf"{_BLANK}(?::|%3[aA]){_BLANK}"
 _COMMA = rf"{_BLANK}(?:,|%2[cC]){_BLANK}"
 # From a key to its value: in JSON, a script or an attribute; in `setItem(…, …)`; and in `{name: …, value: …}`.
 _TO_VALUE = (
-    rf"(?:{QUOTE}?\]?(?:{_COLON}|\s*=>?\s*)(?:\[{_BLANK}|\{{{_BLANK}{QUOTE}?(?:value|id){QUOTE}?{_COLON})?"
+    rf"(?:{QUOTE}?\]?(?:{_COLON}|\s*=>?\s*)(?:\[{_BLANK}|\{{{_BLANK}{QUOTE}?(?:value|id|key){QUOTE}?{_COLON})?"
     rf"|{QUOTE}{_COMMA}(?:{QUOTE}?value{QUOTE}?{_COLON})?)"
 )
 # From a caption or an XML tag to the text after it.
-_TO_TEXT = rf"(?:{QUOTE}?>|\sis:?|:)?\s*(?:<[^<>]*>\s*){{0,5}}"
+_TO_TEXT = (
+    rf"(?:{QUOTE}?(?: [a-z:-]+=\"[^\"<>]*\"){{0,3}}>|\sis:?|:)?\s*(?:<[^<>]*>\s*){{0,5}}"
+    r'(?:<!\[CDATA\[|<input(?: [a-z-]+(?:="[^"<>]*")?){0,6} value=")?'
+)
+_SCHEME = r"(?:(?:Bearer|[Tt]oken|Basic|JWT)(?: |%20))?"
 _IN_VALUE = r"""[^\s"'&<>]"""
 _RESET_WORDS = (
     r"reset|recover|recovery|password|verify|verification|confirm|confirmation|activate|activation|magic|magic-?link"
-    r"|invite|invitation|unsubscribe|token|login|signin|webhooks?"
+    r"|invites?|invitations?|unsubscribe|token|login|signin|webhooks?|forgot|callback"
 )
 _KEY_FORMATS = (
     r"(?:AKIA|ASIA)[A-Z2-7]{16}",  # Amazon
@@ -54,6 +59,8 @@ _KEY_FORMATS = (
     r"SG\.[\w-]{22}\.[\w-]{43}|shp(?:at|ca|pa|ss)_[0-9a-f]{32}|do[opr]_v1_[0-9a-f]{64}|hvs\.[\w-]{24,}",
     r"AGE-SECRET-KEY-1[A-Z0-9]{58}",
 )
+# Slack's webhooks, Telegram's bots and private calendars: what follows is the secret.
+_SECRET_ADDRESSES = rf"services{SLASH}T[A-Z0-9]+{SLASH}B[A-Z0-9]+{SLASH}|/bot\d+:|/private-"
 _KEY_STARTS = (
     r"AKIA|ASIA[A-Z2-7]{4}|gh[pousr]_|github_pat_|gl(?:pat|rt|dt|ptt)-|xox[abeprs]-|xapp-|[sr]k_(?:live|test)_|whsec_"
     r"|sk-(?:proj-|ant-|svcacct-|or-|[A-Za-z0-9]{12})|AIza|ya29\.|GOCSPX-|npm_|pypi-AgE|hf_|dckr_pat_|SG\."
@@ -81,10 +88,10 @@ class _Patterns:
         self.caption = _compiled(
             r"(?:^|[>\n])\s*(?:(?:your|new|api|access|personal|secret|client|auth)\s)*\w+:?$", re.I
         )
-        scheme = r"(?:(?:Bearer|Token|Basic|JWT)(?: |%20))?"
-        self.value = _compiled(rf"{_TO_VALUE}(?:{QUOTE}{scheme}(?P<quoted>{quoted})(?={QUOTE}|$)|(?P<bare>{token}))")
+        self.value = _compiled(
+            rf"{_TO_VALUE}(?:{QUOTE}{_SCHEME}(?P<quoted>{quoted})(?={QUOTE}|$)|{_SCHEME}(?P<bare>{token}))"
+        )
         self.next_value = _compiled(rf"{QUOTE}{_COMMA}{QUOTE}(?P<quoted>{quoted})(?={QUOTE}(?!{_COLON}))")
-        self.key_end = _compiled(QUOTE + _COLON)
         self.text = _compiled(rf"{_TO_TEXT}(?P<bare>{token})")
         self.equals = _compiled(EQUALS)
         self.in_query = _compiled(in_query)
@@ -92,6 +99,7 @@ class _Patterns:
         self.nested_end = _compiled(r"%(?:25)?2[2367]|%3[bB]")
         self.url_backwards = _compiled(r"[^\s\"'<>]*")
         self.segments = _compiled(rf"(?:{SLASH}({segment}))(?:{SLASH}({segment}))?(?:{SLASH}({segment}))?")
+        self.whole_segment = _compiled(r"[\w-]++(?!\.\w)")
         self.tag = _compiled(r"(?:<|\\u003c|\\x3c)(input|meta|textarea)(?=\s|\\[nt])", re.I)
         self.attribute = _compiled(
             rf"(?:[\s/]|\\{{1,2}}[nt])*+([^\s=<>/\\]++)(?:\s*=\s*(?:({QUOTE})(.*?)\2|([^\s>]*)))?", re.S
@@ -114,14 +122,15 @@ def _cues(signs_in: bool) -> dict[str, str]:
     """What to look for in the one pass, by the name of the reader that takes it from there."""
     keys = f"{_NAMES}|{names.VAGUE_ENDINGS}" if signs_in else _NAMES
     return {
-        "field": rf"\s(?i:(?:type|name|id|autocomplete)\s*=\s*{QUOTE}?[\w.:$\[\]-]*(?:{_NAMES}|pass)\]?"
+        "field": rf"\s(?i:(?:type|name|id|autocomplete)\s*=\s*{QUOTE}?[\w.:$\[\]-]*(?:{_NAMES})\]?"
         rf"(?:{QUOTE}|[\s/>]))",
         "parameter": _parameter_cue(f"{_NAMES}|{names.ONLY_IN_URL_ENDINGS}", _IN_VALUE)
         + "|"
         + _parameter_cue(names.VAGUE_ENDINGS, _IN_VALUE + "{10}"),
-        "key": rf"(?i:{keys})(?:{_TO_VALUE}(?:{QUOTE}[^\s\"'<>]{{4}}|[\w+/-]{{10}})|{_TO_TEXT}[\w+/-]{{12}})",
+        "key": rf"(?i:{keys})(?:{_TO_VALUE}(?:{QUOTE}[^\s\"'<>]{{3}}|{_SCHEME}[\w+/-]{{10}})|{_TO_TEXT}[\w+/-]{{12}})",
         "bearer": r"Bearer(?: |%20)[\w+/-]{8}",
-        "path": rf"[/_Ff;-](?i:{_RESET_WORDS})(?:{SLASH})[\w=-]",
+        "path": rf"[/_Ff;-](?i:(?:{_RESET_WORDS})(?:[_-]?(?:password|e?mail|account))?){SLASH}[\w=-]",
+        "secret_address": _SECRET_ADDRESSES,
         "jwt": r"eyJ[\w-]{8}",
         "key_format": _KEY_STARTS,
         "private_key": r"PRIVATE KEY(?: BLOCK)?-----",
@@ -167,7 +176,9 @@ class FormSearch:
         search = _cue_search(self._signs_in)
         position, false_cues = 0, deque([-_LONGEST], _CROWD)
         while place := search.search(self._data, position):
-            start, readers = place.start(), _readers(self._signs_in)
+            start = place.start()
+            is_in_stand_in = _STAND_IN_START in self._data[max(0, start - len(_STAND_IN_START)) : start + 1]
+            readers = [] if is_in_stand_in else _readers(self._signs_in)
             self._reach = start + max(_LEAST_READ, min(_LONGEST, start - false_cues[0]))
             cues = [(read, cue) for pattern, read in readers if (cue := pattern.match(self._data, start))]
             spans = [span for read, cue in cues for span in read(self, cue)]
@@ -228,7 +239,7 @@ class FormSearch:
         if not (ending := patterns.name_end.match(self._data, cue.start())):
             return
         name, before = self._name_ending_at(ending.end())
-        if before == " " and name.lower() == "key":
+        if b" " in ending[0]:  # A caption, such as `API key`.
             name = ending[0].decode()
         found = self._match(patterns.value, ending.end())
         if not found:
@@ -243,11 +254,11 @@ class FormSearch:
         lead = self._data[first.start() : first.start("quoted")]
         if name == "nonce" and b"=" in lead:  # The attribute that a content security policy asks for.
             return
-        is_pair = b"," in lead and b"value" not in lead
-        if is_pair and self._match(_patterns().key_end, first.end()):  # The name was a value, and this is the next key.
+        # In a list of words, or where the name was itself a value, what follows is seldom its value.
+        if b"," in lead and b"value" not in lead and first["quoted"].isalpha():
             return
-        if b"id" in lead and plain_name(name) != "session":  # A token's id is not the token.
-            return
+        if b"id" in lead and plain_name(name) != "session" and is_uuid(first["quoted"].decode("latin-1")):
+            return  # A token's id is not the token.
         found: re.Match[bytes] | None = first
         while found:
             value = self._text(*found.span("quoted"))
@@ -270,8 +281,9 @@ class FormSearch:
 
     def _is_caption(self, ending: re.Match[bytes]) -> bool:
         """A sentence that happens to end in `token` may be followed by anything, such as a commit's hash."""
-        if self._data.startswith((b">", b'">', b"'>", b" is", b":"), ending.end()):
-            return self._name_ending_at(ending.end())[1] != "/"
+        before = self._name_ending_at(ending.end())[1]
+        if self._data.startswith((b">", b'"', b"'>", b" is", b":"), ending.end()) or before == "<":
+            return before != "/"
         line = self._data[max(0, ending.start() - _LOOK_BACK) : ending.end()]
         return ending[0].lower().endswith((b"token", b"key", b"secret")) and bool(_patterns().caption.search(line))
 
@@ -320,7 +332,7 @@ class FormSearch:
 
     def _read_path(self, cue: re.Match[bytes]) -> Iterator[Span]:
         """`/reset/TOKEN`, or with a user's id or a step between, as in `/reset/MQ/TOKEN`."""
-        word = re.match(rb"[A-Za-z]+(?:-link)?", self._data[cue.start() + 1 : cue.end()])
+        word = re.match(rb"[A-Za-z_-]+", self._data[cue.start() + 1 : cue.end()])
         assert word
         start = cue.start() + 1
         is_segment = self._begins_word(start) and (found := self._match(_patterns().segments, start + word.end()))
@@ -332,6 +344,11 @@ class FormSearch:
                 yield Span(*found.span(number), SecretKind.IN_URL, value, word[0].decode())
             elif len(value) > 3 and value.isalpha() and value.islower():
                 return  # Such as `/login/assets/…`.
+
+    def _read_secret_address(self, cue: re.Match[bytes]) -> Iterator[Span]:
+        found = self._match(_patterns().whole_segment, cue.end())
+        if found and is_random(value := found[0].decode(), 24) and REDACTED not in value:
+            yield Span(*found.span(), SecretKind.IN_URL, value)
 
     def _read_jwt(self, cue: re.Match[bytes]) -> Iterator[Span]:
         if self._begins_word(cue.start()) and (found := self._match(_patterns().jwt, cue.start())):

@@ -21,14 +21,19 @@ class Meaning(Enum):
     MAYBE_TOKEN = auto()  # `key` and `code` mostly name ordinary things.
 
 
+_KEYS = (
+    "api|app|access|auth|private|secret|session|signing|encryption|licen[cs]e|master|client|subscription|stream|rss"
+    "|feed|otp|mfa|2fa"
+)
+_CODES = "auth|authorization|access|oob|device|recovery|backup"
 # How the names end, as patterns for a first, quick search of a body.
 CREDENTIAL_ENDINGS = (
-    r"tokens?|secret|jwt|bearer|auth|authorization|credentials?|access|refresh|session|sess(?:ion)?[_-]?id|sid|cookie"
-    r"|(?:api|app|access|auth|private|secret|session|sess|signing|encryption|licen[cs]e|master|client)[ _-]?key"
-    r"|(?:auth|authorization|oob|device|recovery|backup)[_-]?codes?|code_?verifier|saml(?:response|art)|assertion"
-    r"|token[_-]?(?:value|string|key)|csrf|xsrf|nonce|fb_dtsg|form_?key"
+    rf"(?:(?:{_KEYS}|sess|form)[ ._-]?key|(?:{_CODES})[_-]?codes?|(?:auth|session|login)[_-]?ticket|otp[_-]?seed"
+    r"|tokens?|secret|jwt|bearer|auth|authorization|credentials?|access|refresh|sess(?:ion)?(?:[_-]?id)?|sid|cookie"
+    r"|code_?verifier|saml(?:response|art)|assertion|token[_-]?(?:value|string|key)|csrf|xsrf|nonce|fb_dtsg)"
+    r"(?:[_-]?v?\d|_base|__)?"
 )
-PASSWORD_ENDINGS = r"pass(?:word|wd|phrase|code)(?:[_-]?confirm(?:ation)?|\d)?|pwd"
+PASSWORD_ENDINGS = r"pass(?:word|wd|phrase|code)(?:[_-]?confirm(?:ation)?|\d)?|pwd|pass"
 VAGUE_ENDINGS = r"code|key|ticket|reset|magic"
 ONLY_IN_URL_ENDINGS = (
     r"signature|sig|hmac|pass\d?|pw\d?|pin|otp|cv[vc]\d?|csc|ssn|card_?number|cc_?num(?:ber)?|credit_?card"
@@ -41,17 +46,22 @@ _MEANINGS = {
     r"|.*(edit|patrol|watch|rollback|form|wplogin|createaccount)token"
     r"|.*nonce|sesskey|fbdtsg|formkey|requesttoken",
     Meaning.PASSWORD: r".*pass(word|wd|phrase|code)(confirm(ation)?|\d)?|.*(cardnumber|ccnum(ber)?|creditcard)"
-    r"|.*(onetime|security|otp|mfa)code|(user|new|old|login)(pass|pwd?)\d?|t?otp|(card|cc)?(cvv|cvc)\d?|ssn",
+    r"|.*(onetime|security|otp|mfa)code|(user|new|old|login|db|admin|smtp)(pass|pwd?)\d?|t?otp|(card|cc)?(cvv|cvc)\d?|ssn",
     Meaning.MAYBE_PASSWORD: r".*pwd|(pass|pw)\d?|pin|csc",
     Meaning.CREDENTIAL: r".*(access|refresh|auth|authentication|session|bearer|api|private|security|jwt)token"
     r"|idtoken|.*(client|api|app|token|consumer)secret|.*(api|secret|secretaccess|private)key|(php|j|asp)sess(ion)?id",
     Meaning.TOKEN: r".*(tokens?|token(value|string|key)|secret|jwt|credentials?|sess(ion)?id|authorization|cookie)"
-    r"|.*(app|access|auth|session|signing|encryption|licen[cs]e|master|client)key|o?auth|bearer|access|refresh|session"
-    r"|sid|(auth|authorization|oob|device|recovery|backup)codes?|codeverifier|saml(response|art)|assertion",
+    rf"|.*(({_KEYS})key|(auth|session|login)ticket|otpseed)|o?auth|bearer|(jwt|tokens?)?(access|refresh)|sess(ion)?"
+    rf"|sid|({_CODES})codes?|codeverifier|saml(response|art)|assertion",
     Meaning.SIGNATURE: r".*signature|sig|hmac",
     Meaning.MAYBE_TOKEN: rf"{VAGUE_ENDINGS}|(reset|activation|confirm(ation)?|verification|login|invite)(key|code)",
 }
 _MEANING = re.compile("|".join(f"(?P<{meaning.name}>{pattern})" for meaning, pattern in _MEANINGS.items()))
+_EDITION = re.compile(r"(?:v?\d|base)$")
+_NO_TOKEN = re.compile(
+    r".*(ids?|hash|sha\d*|md5|digest|checksum|etag|cursor|version|revision|commit|build|ref|avatar|image|photo|picture"
+    r"|url|uri|name|fingerprint|publickey|address|salt|sub|slug|number)"
+)
 _SIGNING_IN = re.compile(
     r"(?<![a-z])(?:log[_-]?[io]n|sign[_-]?(?:in|on|up)|o?auth(?:enticate|orize|n)?|token|session)(?![a-z])",
     re.IGNORECASE,
@@ -68,7 +78,7 @@ _PLACEHOLDER = re.compile(
 def meaning_of(name: str) -> Meaning:
     if name == "_token":  # Laravel's and Symfony's name for it.
         return Meaning.CSRF
-    found = _MEANING.fullmatch(plain_name(name))
+    found = _MEANING.fullmatch(_EDITION.sub("", plain_name(name)))
     return Meaning[found.lastgroup] if found and found.lastgroup else Meaning.ORDINARY
 
 
@@ -96,6 +106,13 @@ def secret_under_key(name: str, value: str, *, signs_in: bool = False) -> Secret
     return SecretKind.TOKEN if is_secret else None
 
 
+def is_handed_out(name: str, value: str) -> bool:
+    """For a key that says nothing, in the data that answers a password. A user's id or picture is there too."""
+    is_named = meaning_of(name) is Meaning.CSRF or _NO_TOKEN.fullmatch(plain_name(name)) or "token" in name.lower()
+    is_too_long_for_id = name == "id" and len(value) >= 64 and not value.islower()
+    return (not is_named or is_too_long_for_id) and is_random(value, 20) and REDACTED not in value
+
+
 def _is_made_up(value: str, shortest: int) -> bool:
     has_digit = any(map(str.isdigit, value))
     return is_opaque(value, shortest) and has_digit and not value.isdigit() and not _PLACEHOLDER.fullmatch(value)
@@ -105,7 +122,8 @@ def _is_no_label(value: str) -> bool:
     """Under the key `password`, most data has a caption, a message, a selector or an address."""
     if " " in value or "passw" in value.lower() or value.startswith(("/", "http", "{", "$2", "$argon", "pbkdf2")):
         return False
-    return is_unusual_password(value) and (any(map(str.isdigit, value)) or is_random(value, 12))
+    is_mixed = any(map(str.isdigit, value)) or (is_random(value, 12) and not value[1:].islower())
+    return value.isascii() and is_mixed and is_unusual_password(value)
 
 
 def secret_in_query(name: str, value: str, url: str) -> SecretKind | None:
@@ -123,11 +141,13 @@ def secret_in_query(name: str, value: str, url: str) -> SecretKind | None:
         case Meaning.CREDENTIAL:
             is_secret = is_random(value, 8) or not _PLACEHOLDER.fullmatch(value)
         case Meaning.TOKEN | Meaning.SIGNATURE | Meaning.CSRF if plain_name(name) != "nonce":
-            is_one_word = value.isalnum() and not value.isupper()  # Not `1INCH`, and not `usdt-trc20`.
+            # Not `token=1INCH`, `token=usdt-trc20` or `auth=oauth2`.
+            is_one_word = value.isalnum() and not value.isupper() and name.lower().endswith(("token", "secret"))
             is_secret = is_random(value.replace(" ", "+"), 8) or _is_made_up(value, 6 if is_one_word else 20)
         case Meaning.MAYBE_TOKEN:
             is_oauth = name == "code" and "state" in url
-            is_secret = is_random(value, 10 if is_oauth else 16) or (is_oauth and _is_made_up(value, 16))
+            is_long = is_random(value) and not value.isdigit()
+            is_secret = is_long or (is_oauth and (is_random(value, 10) or _is_made_up(value, 24)))
         case _:
             return None
     return SecretKind.IN_URL if is_secret else None

@@ -17,8 +17,8 @@ from revoir.model.redaction.findings import Finding, SecretKind, Span
 from revoir.model.redaction.forms import FormSearch
 from revoir.model.redaction.known import KnownValues, is_worth_knowing
 from revoir.model.redaction.names import is_for_signing_in
-from revoir.model.redaction.randomness import is_random
 from revoir.model.redaction.scope import Treatment, declared_codec, is_static_type, treatment_of, wide_codec
+from revoir.model.redaction.sign_in import unnamed_tokens
 from revoir.model.redaction.stand_ins import PASSWORD_STAND_IN, REDACTED, StandIns, with_claims, without_claims
 from revoir.model.values import Exchange, Kind
 
@@ -26,7 +26,6 @@ T = TypeVar("T")
 
 _DIGEST_HEADERS = ("content-md5", "content-digest", "digest", "repr-digest")
 _SIGNED_JWT = re.compile(r"eyJ[\w-]+=*\.([\w-]+)=*\.[\w-]{16,}")
-_WHOLE_ANSWER = re.compile(rb'\s*"?(?:Bearer )?([\w+/=.~|:-]{20,2000})"?\s*')
 _ROOM_FOR_SECRET = re.compile(r"[=%@]|[^/]{16}")
 _BODIES_REMEMBERED = 2000
 _OVERLAP = 2 * limits.SECRET_BYTES
@@ -47,6 +46,7 @@ class Reading:
     known: KnownValues | None = None
     codec: str = "utf-8"
     signs_in: bool = False
+    answers_password: bool = False
     is_url: bool = False
     keeps_length: bool = False  # For a range of a file, and for binary data that states its own lengths.
     is_for_replay: bool = False  # Whether the page's scripts will read the stand-ins.
@@ -158,10 +158,8 @@ class Redactor:
         known = reading.known or KnownValues()
         search = FormSearch(data, is_url=reading.is_url, signs_in=reading.signs_in, is_password=known.is_password)
         spans = [span for span in search.spans() if self._csrf or span.kind is not SecretKind.CSRF]
-        if reading.signs_in and (whole := _WHOLE_ANSWER.fullmatch(data)):
-            value = whole[1].decode()
-            if is_random(value) and REDACTED not in value:
-                spans.append(Span(*whole.span(1), SecretKind.TOKEN, value))
+        if reading.signs_in:
+            spans += unnamed_tokens(data, answers_password=reading.answers_password)
         if search.password_fields:
             known.add_password_fields(search.password_fields)
         for span in spans:
@@ -232,7 +230,7 @@ def reading_of(exchange: Exchange, known: KnownValues | None, *, sent_password: 
     request = exchange.request
     is_call = request.method != "GET" or exchange.kind is Kind.API
     signs_in = sent_password or (is_call and is_for_signing_in(request.url))
-    return Reading(known, signs_in=signs_in, keeps_length=exchange.status == 206)
+    return Reading(known, signs_in=signs_in, answers_password=sent_password, keeps_length=exchange.status == 206)
 
 
 def _apart(spans: list[Span]) -> list[Span]:
