@@ -109,6 +109,15 @@ def test_what_other_pages_repeat_is_not_lost(user, stored, tree, kind):
 
 
 @plain_only
+def test_a_body_whose_name_is_lost_twice_is_named_again(user, stored):
+    for offset in pages_of(user, "sqlite_autoindex_bodies_1") + pages_of(user, "bodies")[:1]:
+        overwrite(user.archive_path, offset, NOISE)
+    salvage(user.archive_path)
+    assert only_the_salvage_is_reported(user)
+    assert readable(user, stored) == set(stored)
+
+
+@plain_only
 def test_a_row_that_names_another_body_is_not_believed(user, revoir, stored):
     with Archive.open(user.archive_path) as archive:
         [(body_id, headers)] = archive.database.run("SELECT body_id, headers FROM exchanges WHERE id = 3")

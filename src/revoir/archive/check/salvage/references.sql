@@ -36,10 +36,13 @@ UPDATE visits SET source_id = (SELECT exchange_id FROM components WHERE visit_id
 INSERT OR REPLACE INTO components SELECT visits.id, url_id, source_id, 'source'
     FROM visits JOIN exchanges ON exchanges.id = source_id;
 
--- A body that is gone keeps a row, so that what used it is known to lack something. Zeros begin its made-up name.
-INSERT INTO bodies (id, sha256, size, stored_size, added) SELECT body_id, unhex(hex(zeroblob(16)) || hex(randomblob(16))), 0, 0, 0
+-- A body that is gone keeps a row, so that what used it is known to lack something.
+INSERT INTO bodies (id, sha256, size, stored_size, added) SELECT body_id, NULL, 0, 0, 0
     FROM (SELECT body_id FROM exchanges UNION SELECT body_id FROM visit_bodies)
     WHERE body_id NOT NULL AND body_id NOT IN (SELECT id FROM bodies);
+-- Zeros begin a name that is made up. Only a body that is still being written has none.
+UPDATE bodies SET sha256 = unhex(hex(zeroblob(16)) || hex(randomblob(16))) WHERE sha256 IS NULL
+    AND (added = 0 OR id IN (SELECT body_id FROM exchanges UNION SELECT body_id FROM visit_bodies));
 UPDATE bodies SET size = (SELECT coalesce(sum(size_in_frame(data)), 0) FROM chunks WHERE body_id = bodies.id)
     WHERE added = 0;
 
