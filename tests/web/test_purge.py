@@ -45,7 +45,7 @@ def heading(reply):
 
 def test_the_suggested_amount_takes_just_the_pages_that_the_quota_needs(user, archive, client):
     for number in range(12):
-        record_page(user, f"https://a.test/{number}", random.Random(number).randbytes(200_290), f"20{number + 10}")
+        record_page(user, f"https://a.test/{number}", random.Random(number).randbytes(196_000), f"20{number + 10}")
     for quota in ("1.2 MB", "1.6 MB", "2 MB", "2.4 MB"):
         user.change_settings(quota=quota)
         suggested = LexborHTMLParser(client.navigate("/purge").text).css_first("[name=free]").attributes["value"]

@@ -105,7 +105,8 @@ def _carry_out(archive: Archive, plan: purging.Plan, yes: bool) -> int:
 def _summarise(plan: purging.Plan, target: int | None) -> None:
     amount = ("" if plan.is_exact else "about ") + human_size(plan.freed)
     if plan.steps:
-        click.echo(f"Purging {counted(len(plan.steps), 'URL')} frees {amount} of bodies.", err=True)
+        rest = f"about {human_size(plan.overhead)} of rows and index"
+        click.echo(f"Purging {counted(len(plan.steps), 'URL')} frees {amount} of bodies and {rest}.", err=True)
     if target != 0 and (not plan.steps or plan.room < (target or 0)):
         more = "more " if plan.steps else ""
         click.echo(f"There is nothing {more}to purge. Pinned, tagged and noted pages always stay.", err=True)

@@ -19,6 +19,7 @@ from revoir.model.numerals import NUMBER, plainly_spelled
 
 _TO = r" (?:up to|up until|to|until|till?|through|thru) | ?(?:\.{2,3}|->|→|~|〜) ?| -{1,2} |/(?=\d{4}-\d\d-)"
 _AND_BEFORE = r",? and until |(?<!\bday),? (?:and |but )?before "  # But not in `the day before yesterday`.
+_MOST_DASHES = 8  # Two dates with offsets, and `--` between them.
 _DATE_IN_DIGITS = r"(?<![\d:/])(?:\d{4}([-/])\d\d?\1\d\d?(?:-\d\d?$)?|\d\d?-\d\d?-\d{4})(?!\d)"
 
 
@@ -89,6 +90,8 @@ class _Reader:
 
     def _dashed(self, text: str, as_range: bool) -> Reading | None:
         """Dates such as `2-Nov` have dashes of their own, so each dash is tried."""
+        if text.count("-") > _MOST_DASHES:
+            return None
         readings, errors = {}, []
         for dash in re.finditer(" ?--? ?", text):
             first, last = text[: dash.start()], text[dash.end() :]
