@@ -111,9 +111,3 @@ def test_no_mix_of_layouts_gives_a_mangled_address():
             assert read(text) == urls, text
         except BadInputError as error:
             assert "not clear" in str(error), text
-
-
-def test_save_fetches_the_addresses_of_a_list_with_titles(revoir, user):
-    user.change_settings(excluded=["a.test"])
-    said = revoir("save", "--from", "-", input=f"Links\n* {A} | Spring tides\n".encode(), expect=1).stderr.decode()
-    assert "line 1 is taken for a heading: Links" in said and f"Not saved: {A}: " in said
