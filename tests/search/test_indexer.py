@@ -6,12 +6,13 @@ import pytest
 
 from revoir.archive.archive import Archive
 from revoir.archive.search_index import SearchIndex
+from revoir.home.child import Child
 from revoir.model import limits
 from revoir.model.query import parse_query
 from revoir.model.values import Kind, Rendering, Role
 from revoir.record.recorder import Recorder
 from revoir.search.background import indexing
-from revoir.search.extractor import Extractor, ExtractorError
+from revoir.search.extractor import Extractor, ExtractorError, UnreadTextError
 from revoir.search.indexer import Indexer, catch_up
 from revoir.search.results import search
 from tests.support.archives import everything_stored, exchange, record_exchanges, record_page
@@ -113,12 +114,33 @@ def test_an_interrupted_job_stays_queued_for_the_background(user, archive):
         wait_for(lambda: total(archive, "patient", patience=0))
 
 
-def test_a_body_that_takes_too_long_has_no_text(monkeypatch):
+def test_a_body_that_takes_too_long_is_an_error(monkeypatch):
     with closing(Extractor()) as extractor, monkeypatch.context() as patch:
         patch.setattr(limits, "EXTRACTION_SECONDS", 0)
-        assert extractor.extract(b"<p>word" * 2_000_000, "text/html") == ("", "")
+        with pytest.raises(UnreadTextError, match="took over"):
+            extractor.extract(b"<p>word" * 2_000_000, "text/html")
         patch.undo()
         assert extractor.extract(b"<p>Word", "text/html") == ("Word", "word")
+
+
+@pytest.mark.parametrize("content", [{"source": "<p>lichen"}, {"rendering": "<p>lichen"}])
+def test_a_crash_of_the_extractor_is_shown_and_tried_again_ever_less_often(user, archive, revoir, monkeypatch, content):
+    record_page(user, URL, title="Named", **content)
+    ask, crashes = Child.ask, []
+
+    def crash(child, request, *rest):
+        if request and b"lichen" in request[0]:
+            crashes.append(child.kill())
+        return ask(child, request, *rest)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Child, "ask", crash)
+        assert [total(archive, "named") for _ in range(4)] == [1] * 4
+        assert len(crashes) == 2
+    assert f"{URL} is not searched: the process that reads text crashed" in revoir("search", "lichen").stderr.decode()
+    archive.database.run("UPDATE index_failures SET due = due - wait")
+    found = search(archive, parse_query("lichen"))
+    assert (found.total, found.unread) == (1, [])
 
 
 @pytest.mark.parametrize("damage", ["UPDATE chunks SET data = x'00'", "UPDATE exchanges SET headers = x'00'"])

@@ -17,6 +17,7 @@ from revoir.changes.pictures import Pictures, picture_differences, pictures_of
 from revoir.changes.shown import Shown, shown_in
 from revoir.model.errors import ArchiveError, BadInputError, DamageError, NotStoredError
 from revoir.replay.resolver import Resolver
+from revoir.search.extractor import UnreadTextError
 
 _STEPS_PER_TRANSACTION = 500
 
@@ -44,7 +45,7 @@ class TimeLine:
                 try:
                     new.differences = self._differences(old.shown, new.first_shown)
                     self._found.append((step, json.dumps(new.differences)))
-                except (DamageError, NotStoredError):  # It may be healed, so the result is not kept.
+                except (DamageError, NotStoredError, UnreadTextError):  # That may pass, so the result is not kept.
                     new.differences, self.is_damaged = [Difference(Nature.FILE)], True
                 has_time = time.monotonic() < deadline
             else:

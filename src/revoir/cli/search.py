@@ -39,6 +39,8 @@ def search(archive: Archive, words: tuple[str, ...], limit: int | None, moment: 
     found = results.search(archive, query, moment, limit=limit or (sys.maxsize if as_json else _LISTED))
     if found.waiting and (archive.database.is_read_only or spare_bytes(archive) < 0):
         click.echo(unindexed(found.waiting), err=True)
+    if found.about_unread:
+        click.echo(printable(found.about_unread), err=True)
     if as_json:
         echo_json([_as_json(result) for result in found.listed])
         return

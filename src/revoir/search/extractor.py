@@ -1,6 +1,7 @@
 """Extracting text in a child process."""
 
 import threading
+import time
 
 from revoir.home.child import Child, ChildEndedError
 from revoir.model import limits
@@ -11,6 +12,15 @@ class ExtractorError(RevoirError):
     """The child process did not start or was stopped, which says nothing about the body."""
 
 
+class UnreadTextError(RevoirError):
+    """The child process crashed on this body, or took too long. That may be the machine's fault, and pass."""
+
+    def __init__(self, *, timed_out: bool) -> None:
+        cause = f"took over {limits.EXTRACTION_SECONDS} seconds" if timed_out else "crashed"
+        super().__init__(f"the process that reads text {cause}")
+        self.timed_out = timed_out
+
+
 class Extractor:
     """For one thread; only `interrupt` may come from another. The child starts on first use."""
 
@@ -19,18 +29,19 @@ class Extractor:
         self._is_interrupted = False
 
     def extract(self, data: bytes, content_type: str | None) -> tuple[str, str]:
-        """The text and its index terms. Both are empty for a body that kills the child or takes too long."""
+        """The text and its index terms."""
         child = self._running()
         if self._is_interrupted:  # It came while the child was starting.
             child.kill()
         watchdog = threading.Timer(limits.EXTRACTION_SECONDS, child.kill)
+        deadline = time.monotonic() + limits.EXTRACTION_SECONDS
         watchdog.start()
         try:
             text, terms = child.ask((data, content_type))
         except ChildEndedError:
             if self._is_interrupted:
                 raise ExtractorError("indexing was stopped.") from None
-            return "", ""
+            raise UnreadTextError(timed_out=time.monotonic() >= deadline) from None
         finally:
             watchdog.cancel()
         return text, terms

@@ -3,20 +3,20 @@
 import hashlib
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import partial
 from typing import NamedTuple, TypeVar
 from urllib.parse import unquote
 
 from revoir.archive.archive import Archive
-from revoir.archive.search_index import Appearance, Job, Place, SearchIndex, Text, VisitTexts, noticing_damage
+from revoir.archive.search_index import Appearance, Failure, Job, Place, SearchIndex, Text, VisitTexts, noticing_damage
 from revoir.model import limits
 from revoir.model.errors import DamageError, NotStoredError
-from revoir.model.moments import BEGINNING
+from revoir.model.moments import BEGINNING, MINUTE, now
 from revoir.model.stored import StoredExchange, StoredVisit
 from revoir.model.urls import lookup_key, without_fragment
 from revoir.model.values import Kind
-from revoir.search.extractor import Extractor
+from revoir.search.extractor import Extractor, UnreadTextError
 from revoir.search.markup import UTF8_HTML
 from revoir.search.state_texts import split_text
 from revoir.search.text import source_bytes
@@ -24,6 +24,7 @@ from revoir.search.text import source_bytes
 _Result = TypeVar("_Result")
 _UTF8_TEXT = "text/plain; charset=utf-8"
 _BATCH_SECONDS = 0.1
+_AFTER_A_TIME_OUT = 10 * MINUTE  # A crash is tried again at once, but a search must not wait for this twice.
 _NO_TEXT = Text.of("")
 
 
@@ -59,8 +60,12 @@ class Indexer:
         self._extractor = extractor
         self._index = SearchIndex(archive.database)
         self._unwritten: dict[bytes | None, Text] = {}  # The batch's new texts, by origin.
+        self._failed: dict[object, tuple[int, Failure]] = {}  # When and why, by body, which many visits may share.
+        self._failure: Failure | None = None  # Of the visit in hand.
 
     def work(self, may_go_on: Callable[[], bool]) -> None:
+        self._failed = {body: (when, why) for body, (when, why) in self._failed.items() if 0 <= now() - when < why.wait}
+        self._index.queue_retries()
         # Jobs that come later are left, or this would never end while a busy page is being recorded.
         last = self._index.last_job_id()
         while (jobs := self._index.next_jobs(last)) and self._do_some(jobs, may_go_on):
@@ -85,14 +90,14 @@ class Indexer:
         if not (visit := self._archive.visits.get(visit_id)):
             return None
         label = Text.of(f"{visit.title}\n{unquote(visit.url.partition('://')[2])}", is_label=True)
-        return VisitTexts(visit, label, list(self._appearances(visit)))
+        self._failure = None
+        appearances = list(self._appearances(visit))
+        return VisitTexts(visit, label, appearances, self._failure)
 
     def _appearances(self, visit: StoredVisit) -> Iterator[Appearance]:
         """Always the source, even with no text, so that the visit is found by its title and URL."""
         visits, read = self._archive.visits, self._archive.bodies.read
-        source, renderings = None, visits.states.since(visit.id, BEGINNING, 1)
-        with suppress(DamageError):  # Its headers are for `revoir verify` to report; a rebuild would not mend them.
-            source = visits.source(visit.id)
+        source, renderings = visits.source(visit.id), visits.states.since(visit.id, BEGINNING, 1)
         published = source.published if source else visit.started
         found: tuple[Text | int, bytes | None] = (_NO_TEXT, None)
         if source and source.body and not (renderings and _is_route(visit, source)):
@@ -120,11 +125,10 @@ class Indexer:
         """Each distinct one, for as long as they fit in the limit of one document."""
         frames: dict[int, StoredExchange] = {}
         room = limits.PARSED_BYTES
-        with suppress(DamageError):
-            for frame in (component.exchange for component in self._archive.visits.components(visit.id, Kind.FRAME)):
-                body = frame.body if frame.status == 200 else None
-                if body and body.id not in frames and body.size <= room:
-                    frames[body.id], room = frame, room - body.size
+        for frame in (component.exchange for component in self._archive.visits.components(visit.id, Kind.FRAME)):
+            body = frame.body if frame.status == 200 else None
+            if body and body.id not in frames and body.size <= room:
+                frames[body.id], room = frame, room - body.size
         return list(frames.values())
 
     def _part(self, exchange: StoredExchange) -> _Part:
@@ -142,11 +146,23 @@ class Indexer:
                 data = part.read()
             except (NotStoredError, DamageError):  # Replaced, incomplete, or for `revoir verify` to report.
                 data, origin = b"", None
-            if data:
-                found.append(self._extractor.extract(data, part.content_type))
+            if data and (extracted := self._extracted(data, part)):
+                found.append(extracted)
+            elif data:
+                origin = None  # So that it is read again.
         text = "\n".join(text for text, _ in found if text)
         self._unwritten[origin] = Text.of(text, " ".join(terms for _, terms in found))
         return self._unwritten[origin], origin
+
+    def _extracted(self, data: bytes, part: _Part) -> tuple[str, str] | None:
+        body = part.body_id or hashlib.sha256(data).digest()
+        if body not in self._failed:
+            try:
+                return self._extractor.extract(data, part.content_type)
+            except UnreadTextError as error:
+                self._failed[body] = now(), Failure(str(error), _AFTER_A_TIME_OUT if error.timed_out else 0)
+        _, self._failure = self._failed[body]
+        return None
 
 
 def _is_route(visit: StoredVisit, source: StoredExchange) -> bool:

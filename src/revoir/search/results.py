@@ -32,11 +32,20 @@ class Result:
 
 @dataclass(frozen=True, slots=True)
 class Results:
-    """`waiting` visits are not indexed yet, so may be missing."""
+    """`waiting` visits are not indexed yet, so may be missing. So may the `unread` pages, each given with a cause."""
 
     listed: list[Result]
     total: int
     waiting: int
+    unread: list[tuple[str, str]]
+
+    @property
+    def about_unread(self) -> str | None:
+        if not self.unread:
+            return None
+        url, cause = self.unread[0]
+        pages = url if len(self.unread) == 1 else f"{len(self.unread):,} pages, such as {url},"
+        return f"Some text of {pages} is not searched: {cause}. It will be tried again."
 
 
 def search(
@@ -59,7 +68,7 @@ def search(
 
     def ask() -> Results:
         hits, total = ([], 0) if query.is_empty else find_hits(archive.database, query, moment, limit, offset)
-        return Results([result(hit) for hit in hits], total, index.waiting_visits())
+        return Results([result(hit) for hit in hits], total, index.waiting_visits(), index.failures())
 
     return asked(archive, ask, patience)
 
