@@ -109,6 +109,17 @@ def test_what_other_pages_repeat_is_not_lost(user, stored, tree, kind):
 
 
 @plain_only
+@pytest.mark.parametrize("rowid", [1, 4, 6, 100])
+def test_a_row_with_an_altered_rowid_is_not_taken_for_another(user, stored, rowid):
+    data, leaf = user.archive_path.read_bytes(), pages_of(user, "urls")[0]
+    fifth_cell = leaf + int.from_bytes(data[leaf + 16 : leaf + 18])
+    assert data[fifth_cell + 1] == 5
+    overwrite(user.archive_path, fifth_cell + 1, bytes([rowid]))
+    salvage(user.archive_path)
+    assert readable(user, stored) == set(stored)
+
+
+@plain_only
 def test_a_body_whose_name_is_lost_twice_is_named_again(user, stored):
     for offset in pages_of(user, "sqlite_autoindex_bodies_1") + pages_of(user, "bodies")[:1]:
         overwrite(user.archive_path, offset, NOISE)

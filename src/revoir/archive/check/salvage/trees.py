@@ -8,6 +8,8 @@ import os
 import shutil
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
+from itertools import chain, pairwise
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -69,17 +71,32 @@ class Trees:
         self._aim_at(root, has_rowid=has_rowid)
         self.broken.discard(root)
         key = "rowid" if has_rowid else "c0"
-        scans = [f"FROM tree ORDER BY {key} {order}" for order in ("ASC", "DESC")]
+        scans = {f"FROM tree ORDER BY {key} ASC": 1, f"FROM tree ORDER BY {key} DESC": -1}
         if not any(list(self._query(root, f"SELECT 1 {scan} LIMIT 1")) for scan in scans):
             return  # Most pages are no tree of this kind, and these statements are the quicker to compile.
         select = f"SELECT {'rowid' if has_rowid else 'NULL'}, {_VALUES}"
-        for scan in scans:
-            yield from map(_record, self._query(root, f"{select} {scan}"))
+        for scan, step in scans.items():
+            rows = self._query(root, f"{select} {scan}")
+            yield from map(_record, self._in_order(root, rows, step) if has_rowid else rows)
             if root not in self.broken:
                 return
         if has_rowid:  # Between two rows whose overflow pages are lost, others may be whole.
-            for found in sorted({found for scan in scans for found in self._query(root, f"SELECT rowid {scan}")}):
+            rowids = (self._in_order(root, self._query(root, f"SELECT rowid {scan}"), scans[scan]) for scan in scans)
+            for found in sorted(set(chain.from_iterable(rowids))):
                 yield from map(_record, self._query(root, f"{select} FROM tree WHERE rowid = ?", found))
+
+    def _in_order(self, root: int, rows: Iterator[Row], step: int) -> Iterator[Row]:
+        """A rowid that is not between its neighbours' has been altered. Its row would be taken for another."""
+        before = -step * inf
+        for row, following in pairwise(chain(rows, [(step * inf,)])):
+            after = following[0]
+            if step * before < step * row[0] < step * after or step * before >= step * after:
+                yield row
+            elif after - before == 2 * step:
+                yield (row := (after - step, *row[1:]))
+            else:
+                self.broken.add(root)
+            before = row[0]
 
     def _aim_at(self, root: int, *, has_rowid: bool) -> None:
         table = f"CREATE TABLE tree ({_DECLARED}{')' if has_rowid else ', PRIMARY KEY (c0)) WITHOUT ROWID'}"
