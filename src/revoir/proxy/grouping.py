@@ -6,7 +6,7 @@ Rules:
 - Any other request belongs to the visit that its Referer names: the page, or one of its frames, style sheets or
   scripts. A Referer cut down to an origin names the latest visit that used that origin.
 - It is a component while the page is loading, and an extra once the page has settled.
-- What belongs to a page that may not be recorded is not recorded, at any depth.
+- What belongs to a page that may not be recorded, or was opened in a pause, is not recorded, at any depth.
 - Every table forgets its oldest entries, so memory is bounded.
 """
 
@@ -69,6 +69,8 @@ class OpenVisit:
     frames: frozenset[str] = frozenset()
     """The frames that its source names."""
     calls: set[int] = field(default_factory=set)
+    hidden_url: str = ""
+    """Of a page that was not recorded. If it may be by now, it was opened in a pause."""
 
     def is_loading(self, now: int) -> bool:
         return now - self.answered <= LONGEST_SETTLING and (self.loading > 0 or now - self.active <= QUIET)
@@ -106,7 +108,8 @@ class Grouping:
         place = Place((address, header(request.headers, "user-agent")), request, now, purposes.kind_asked(request))
         if not self._allows(request.url):
             if place.kind is Kind.DOCUMENT:
-                self._latest.put(hidden := OpenVisit(None, now, now), place.client)
+                self._latest.put(hidden := OpenVisit(None, now, now, hidden_url=request.url), place.client)
+                self._pages.put(hidden, place.client, request.url)
                 # Only a path may be excluded, and other sites are told only the origin of the page that asks.
                 self._origins.put(hidden, place.client, _origin(request.url))
             elif place.kind is Kind.FRAME:
@@ -162,6 +165,8 @@ class Grouping:
         """Over plain HTTP, a browser asks for a frame just as it does for a page."""
         if place.kind is not Kind.DOCUMENT or purposes.is_declared(place.request) or not place.owner:
             return False
+        if place.owner.hidden_url and self._allows(place.owner.hidden_url):
+            return False  # Its frames came in the pause, so this is a link.
         if not place.visit or (place.redirects and place.redirects[0].kind is Kind.FRAME):
             return True
         return place.request.url in place.owner.frames and place.owner.is_loading(place.seen)

@@ -22,6 +22,7 @@ from revoir.proxy.past_origins import asking_origin
 from revoir.proxy.sharing import Sharing
 from revoir.proxy.tee import Tee, never_raises
 from revoir.record.recorder import Recorder
+from revoir.record.referrers import Referrers
 
 _WAITING_BODIES = 64  # Each holds at most one chunk in memory.
 _DECODING_AWAITED_SECONDS = 1
@@ -47,6 +48,7 @@ class Recording:
         self.clock = clock
         self.secrets = archive.secrets
         self.grouping = Grouping(recorder.allows)
+        self.referrers = Referrers()
         self.open: set[Tee] = set()
         self._unseen_tunnels: Counter[str] = Counter()
         self._unseen_until: dict[str, int] = {}
@@ -65,7 +67,11 @@ class Recording:
         place = self.grouping.asked(address, request, self.clock())
         if place is None and purposes.kind_asked(request) is Kind.DOCUMENT:
             self._unseen_until[address] = self.clock() + _UNSEEN_PAGE_LASTS
-        if place is None or self._may_be_of_unseen_page(address, place):
+        if place and self._may_be_of_unseen_page(address, place):
+            place = None
+        kind = place.kind if place else purposes.kind_asked(request)
+        self.referrers.note_request(request.url, kind, is_recorded=place is not None)
+        if place is None:
             return None
         self.open.add(tee := Tee(self, place))
         return tee

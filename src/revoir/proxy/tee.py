@@ -147,7 +147,7 @@ class Tee:
             place = self._place
             request = replace(place.request, headers=self.upstream_headers)
             so_far = Exchange(request, place.seen, place.kind or Kind.OTHER, self._status, self._headers, Body(due[1]))
-            self.recorder.piece(so_far, place.visit, due[0])
+            self.recorder.piece(self._recording.referrers.cleaned(so_far), place.visit, due[0])
 
     def _count_media(self, wire: Body, size: int) -> None:
         if self._media_limit is None:
@@ -182,7 +182,8 @@ class Tee:
         body, digest = self._sent.take()
         request = Request(place.request.url, place.request.method, self.upstream_headers, body)
         kind = place.kind or Kind.OTHER
-        self._decode(Exchange(request, place.seen, kind, self._status, self._headers, wire, self._gap or error, digest))
+        made = Exchange(request, place.seen, kind, self._status, self._headers, wire, self._gap or error, digest)
+        self._decode(self._recording.referrers.cleaned(made))
 
     def _decode(self, exchange: Exchange) -> None:
         wire, encoding = exchange.body, header(exchange.headers, "content-encoding")
