@@ -9,7 +9,7 @@ from revoir.archive.database import Database
 from revoir.archive.visits import Visits
 from revoir.model import limits
 from revoir.model.errors import DamageError, NotStoredError
-from revoir.model.gaps import Cause, is_damage
+from revoir.model.gaps import Cause, is_damage, lacks_content
 from revoir.model.headers import header
 from revoir.model.html import decode_html
 from revoir.model.outcomes import Outcome
@@ -25,6 +25,7 @@ _ONLY_NOT_KEPT = {
     Cause.NOT_HELD,
     Cause.CLOSED_FIRST,
     Cause.ONLY_DECODED,
+    Cause.REENCODED,
     Cause.OVER_BROWSER_LIMIT,
     Cause.OVER_BODY_LIMIT,
     Cause.OVER_QUOTA,
@@ -75,7 +76,7 @@ class Judge:
                 return Outcome.EMPTY
             is_whole = source.error is None or source.error.cause in _ONLY_NOT_KEPT
         elif source.body and source.body.size:
-            look, is_whole = self._look_of_source(url, source, source.body, via), source.error is None
+            look, is_whole = self._look_of_source(url, source, source.body, via), not lacks_content(source.error)
         else:
             return Outcome.NO_ANSWER if source.error else Outcome.EMPTY
         return Outcome.CUT if look is Outcome.GOOD and not (is_whole or self._has_its_end(source)) else look

@@ -1,4 +1,4 @@
-"""The browser's process, with the two ends of its debugging pipe."""
+"""The browser's process, and the relay at the other end of its debugging pipe."""
 
 import contextlib
 import os
@@ -8,6 +8,10 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Sequence
+from io import BufferedWriter, FileIO
+from typing import cast
+
+from revoir.browser import relay
 
 _KEPT_LINES = 6
 
@@ -18,13 +22,15 @@ class Process:
     def __init__(self, command: Sequence[str]) -> None:
         browser_reads, we_write = os.pipe()
         we_read, browser_writes = os.pipe()
-        self.reader = os.fdopen(we_read, "rb", buffering=0)
-        self.writer = os.fdopen(we_write, "wb")
         try:
+            self._relay = _start_relay(we_read, we_write)
             self._popen = _start(command, browser_reads, browser_writes)
         finally:
-            os.close(browser_reads)
-            os.close(browser_writes)
+            for descriptor in (browser_reads, browser_writes, we_read, we_write):
+                os.close(descriptor)
+        assert self._relay.stdout and self._relay.stdin
+        self.reader, self.writer = self._relay.stdout, BufferedWriter(cast(FileIO, self._relay.stdin))
+        threading.Thread(target=self._relay.wait, name="browser-relay", daemon=True).start()
         self._last_lines: deque[bytes] = deque(maxlen=_KEPT_LINES)
         self._drain = threading.Thread(target=self._drain_errors, name="browser-stderr", daemon=True)
         self._drain.start()
@@ -56,13 +62,43 @@ class Process:
                 self._last_lines.append(line)
 
 
-def _start(command: Sequence[str], reads: int, writes: int) -> "subprocess.Popen[bytes]":
+def _start_relay(reads: int, writes: int) -> "subprocess.Popen[bytes]":
+    """In a session of its own, which the terminal's Ctrl-Z does not reach."""
+    line, pipe = [sys.executable, "-I", "-S", relay.__file__], subprocess.PIPE
     if sys.platform == "win32":
-        import msvcrt
+        handles = _inheritable(reads, writes)
+        return subprocess.Popen(
+            [*line, *map(str, handles)],
+            bufsize=0,
+            stdin=pipe,
+            stdout=pipe,
+            startupinfo=subprocess.STARTUPINFO(lpAttributeList={"handle_list": handles}),
+            creationflags=subprocess.CREATE_NEW_PROCESS_GROUP,
+        )
+    return subprocess.Popen(
+        [*line, str(reads), str(writes)],
+        bufsize=0,
+        stdin=pipe,
+        stdout=pipe,
+        stderr=subprocess.DEVNULL,
+        pass_fds=(reads, writes),
+        start_new_session=True,
+    )
 
-        handles = [msvcrt.get_osfhandle(reads), msvcrt.get_osfhandle(writes)]
+
+if sys.platform == "win32":
+    import msvcrt
+
+    def _inheritable(*descriptors: int) -> list[int]:
+        handles = list(map(msvcrt.get_osfhandle, descriptors))
         for handle in handles:
             os.set_handle_inheritable(handle, True)
+        return handles
+
+
+def _start(command: Sequence[str], reads: int, writes: int) -> "subprocess.Popen[bytes]":
+    if sys.platform == "win32":
+        handles = _inheritable(reads, writes)
         return subprocess.Popen(
             [command[0], f"--remote-debugging-io-pipes={handles[0]},{handles[1]}", *command[1:]],
             stdin=subprocess.DEVNULL,

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from revoir.model.gaps import is_abort
+from revoir.model.gaps import is_abort, lacks_content
 from revoir.model.headers import content_range
 from revoir.model.stored import StoredExchange
 from revoir.model.values import Exchange, Kind, Role
@@ -28,7 +28,7 @@ def role_in_version(exchange: Exchange | StoredExchange, proposed: Role) -> Role
     method = exchange.request.method if isinstance(exchange, Exchange) else exchange.method
     is_incidental = exchange.kind in (Kind.BEACON, Kind.ICON) or method in ("OPTIONS", "HEAD")
     is_bodiless = exchange.status is not None and (exchange.status == 204 or 300 < exchange.status < 400)
-    was_cut_short = exchange.error is not None and (exchange.status is not None or is_abort(exchange.error))
+    was_cut_short = lacks_content(exchange.error) and (exchange.status is not None or is_abort(exchange.error))
     if is_incidental or (is_bodiless and exchange.status != 304) or was_cut_short or _is_piece(exchange):
         return Role.EXTRA
     return proposed

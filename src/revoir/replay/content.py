@@ -8,7 +8,7 @@ from revoir.archive.archive import Archive
 from revoir.archive.bodies import Bodies
 from revoir.archive.deltas import Encoded
 from revoir.model.errors import NotStoredError
-from revoir.model.gaps import is_only_doubt
+from revoir.model.gaps import is_only_doubt, lacks_content
 from revoir.model.headers import content_range, header
 from revoir.model.moments import HOUR
 from revoir.model.stored import StoredBody, StoredExchange
@@ -102,6 +102,6 @@ def _same_entity(one: StoredExchange, other: StoredExchange) -> bool:
 
 def is_cut_short(exchange: StoredExchange, content: Content) -> bool:
     """A body of unknown length that broke off looks whole. One that only may have done so is still worth showing."""
-    if is_only_doubt(exchange.error):
+    if is_only_doubt(exchange.error) or not lacks_content(exchange.error):
         return False
-    return bool(exchange.error and exchange.status != 206 and exchange.body and exchange.body.size == content.size)
+    return bool(exchange.status != 206 and exchange.body and exchange.body.size == content.size)

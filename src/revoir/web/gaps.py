@@ -36,6 +36,8 @@ def _gap(scope: Scope, url: str) -> Gap | None:
         return Gap("missing", url, exchange.problem or "No body was stored.")
     if not content.complete:
         return Gap("incomplete", url, exchange.problem or "Only the parts that were loaded are stored.")
+    if exchange.error:
+        return Gap("inexact", url, str(exchange.error))
     if resolution.borrowed:
         return Gap("borrowed", url, f"From another time: {human_time(exchange.seen)}.")
     if resolution.match in (Match.INEXACT, Match.BY_ORDER):

@@ -11,14 +11,17 @@ from pathlib import Path
 import brotli
 import pytest
 import zstandard
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import ImageFont
 
 from revoir.model.gaps import Cause, Gap
 from revoir.model.headers import header
 from revoir.model.values import Kind, Role
-from revoir.record.tap.bodies import original_bytes, pdf_gap
+from revoir.record.tap.bodies import pdf_gap
+from revoir.record.tap.decoded import encoded_again
+from revoir.replay.content import content_of
+from revoir.replay.responses import stored_response
 from tests.support.command import wait_for
 from tests.support.recorded import RecordedBrowser
 from tests.support.site import Answer, Site
@@ -352,17 +355,51 @@ def test_a_link_opened_in_a_new_tab_before_it_can_be_attached(browser, site, pat
         assert browser.body(stored(browser, site, "/a.js")) == site.routes["/a.js"].body
 
 
+def restored(data, text, declared, likely=None):
+    body, gap = encoded_again(text, len(data), declared, likely)
+    return body and body.read(), gap
+
+
 @given(st.binary(min_size=1))
 def test_any_bytes_read_as_windows_1252_are_restored(data):
     text = "".join(bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in data)
-    assert original_bytes(text, len(data), ["latin1"]) == data
+    assert restored(data, text, "latin1")[0] == data
 
 
-@pytest.mark.parametrize("codec", ["utf-8", "utf-16-le", "utf-16-be"])
-def test_a_byte_order_mark_is_restored(codec):
-    data = "\ufeffcafé au lait".encode(codec)
-    assert original_bytes("café au lait", len(data), [codec.replace("16-", "16")]) == data
+@settings(derandomize=True)
+@given(
+    st.text("aéšжя日\ufffd", min_size=1, max_size=5),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16-le", "utf-16-be", "iso-8859-2", "koi8-r", "gbk", "shift_jis"]),
+    st.booleans(),
+)
+def test_text_that_is_encoded_again_is_exact_or_marked(text, codec, is_declared):
+    has_mark = codec.startswith("utf-16")
+    data = ("\ufeff" * has_mark + text).encode(codec, "replace")
+    label = codec.removesuffix("-sig").replace("16-", "16")
+    read = data.decode(codec).removeprefix("\ufeff")
+    body, gap = restored(data, read, label if is_declared else None, label)
+    assert gap or body == data
+
+
+@pytest.mark.parametrize(("codec", "declared"), [("utf-8", None), ("utf-8-sig", None), ("iso-8859-2", "latin2")])
+def test_text_with_only_one_possible_spelling_is_not_marked(codec, declared):
+    assert restored(data := "šé".encode(codec), "šé", declared) == (data, None)
 
 
 def test_text_that_fits_no_charset_is_not_believed():
-    assert original_bytes("caf\ufffd", 4, ["utf-8", "latin1"]) is None
+    assert restored(b"caf\xff", "caf\ufffd", "utf-8", "latin1") == (None, Gap(Cause.ONLY_DECODED))
+
+
+def test_a_script_that_a_service_worker_made_up_in_utf_16_says_that_it_may_not_be_exact(browser, site):
+    data = "\ufeffdocument.title = 'café'".encode("utf-16-be")
+    answer = f"new Response(new Uint8Array({list(data)}), {{headers: {{'Content-Type': 'text/javascript'}}}})"
+    site["/sw.js"] = f"onfetch = (event) => {{ /made/.test(event.request.url) && event.respondWith({answer}) }}"
+    site["/install"] = "<script>navigator.serviceWorker.register('/sw.js')</script>"
+    site["/"] = "<script src=/made.js></script>"
+    tab = browser.open(site.url("/install"))
+    browser.evaluate(tab.session, "navigator.serviceWorker.ready.then(() => 1)")
+    browser.go(tab, site.url())
+    made = stored(browser, site, "/made.js")
+    assert made.error == Gap(Cause.REENCODED)
+    assert browser.body(made).decode("utf-16") == data.decode("utf-16")
+    assert stored_response(made, content_of(browser.archive, made), None).status == 200

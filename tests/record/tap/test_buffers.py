@@ -1,5 +1,6 @@
 import pytest
 
+from revoir.model.gaps import Cause, Gap
 from revoir.record.tap import buffers
 from tests.support.command import wait_for
 from tests.support.site import Answer
@@ -51,8 +52,9 @@ def script_added(browser, site, url, *, is_durable=True):
 @pytest.mark.parametrize(
     ("charset", "script", "gap"),
     [
-        ("shift_jis", "// 日本語".encode("shift_jis"), None),
-        ("utf-8", b"// caf\xe9 x", "the browser kept only decoded text"),
+        ("shift_jis", "// 日本語".encode("shift_jis"), Gap(Cause.REENCODED)),
+        ("iso-8859-2", "// šé".encode("iso-8859-2"), None),
+        ("utf-8", b"// caf\xe9 x", Gap(Cause.ONLY_DECODED)),
     ],
 )
 def test_text_that_missed_the_durable_buffer_is_as_it_came_or_a_gap(browser, site, charset, script, gap):

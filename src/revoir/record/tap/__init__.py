@@ -1,4 +1,4 @@
-"""Turns what a browser reports into visits and exchanges. It only listens: nothing is intercepted or fetched again."""
+"""Turns what a browser reports into visits and exchanges. It changes no request, and fetches nothing again."""
 
 from revoir.record.tap.tab import Tab
 from revoir.record.tap.targets import Tap, recording

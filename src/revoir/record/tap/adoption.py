@@ -1,22 +1,24 @@
 """Recovers what a tab loaded before it could be attached, from the copies that the page still holds.
 
-This happens to restored tabs, and to a link opened in a new tab when the answer comes at once. Of the response
-headers, only the media type and charset are known.
+This happens to restored tabs, and to the first components of a link opened in a new tab. Of the response headers,
+only the media type and charset are known.
 """
 
 import asyncio
 import base64
 import contextlib
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib.resources import files
 
 from revoir.browser.cdp import CdpError, Json, Session
 from revoir.model.body import Body
+from revoir.model.gaps import Gap
 from revoir.model.moments import now
 from revoir.model.urls import is_web, without_fragment
 from revoir.model.values import Exchange, Kind, Request, Role
-from revoir.record.tap.bodies import MISSED, encoded_as, original_bytes, page_charset, shows_own_bytes
+from revoir.record.tap.bodies import MISSED, page_charset, shows_own_bytes
+from revoir.record.tap.decoded import encoded_again
 from revoir.record.tap.document import Document
 from revoir.record.tap.open_exchange import kind_of
 from revoir.record.tap.open_visit import LONGEST_SETTLING_SECONDS, Claim, OpenVisit
@@ -46,17 +48,25 @@ def adopt(session: Session, document: Document) -> None:
             for frame_id, resource, kind in missed:
                 request = source if kind is Kind.DOCUMENT else Request(without_fragment(resource["url"]))
                 known = resource | arrival if kind is Kind.DOCUMENT else resource
-                body = await _body(session, frame_id, known, charset)
+                body, gap = await _body(session, frame_id, known, charset)
                 headers = (("Content-Type", known["mimeType"] + known.get("parameters", "")),)
-                exchange = Exchange(
-                    request, seen, kind, known.get("status") or 200, headers, body, None if body else MISSED
-                )
+                exchange = Exchange(request, seen, kind, known.get("status") or 200, headers, body, gap)
                 visit.store(exchange, Claim(Role.SOURCE if kind is Kind.DOCUMENT else Role.COMPONENT))
+            if lacks_source and held:
+                _note_the_rest(visit, arrival.get("requests", ()), {one[1]["url"] for one in missed}, seen)
         if lacks_source and visit.source is None:
             visit.store(Exchange(source, seen, Kind.DOCUMENT, error=MISSED), Claim(Role.SOURCE))
         visit.stop_awaiting(waiting)
 
     session.connection.spawn(work())
+
+
+def _note_the_rest(visit: OpenVisit, requests: Iterable[Json], recovered: set[str], seen: int) -> None:
+    """The page remembers the addresses of its API calls and of frames in other processes, but not their answers."""
+    for url, request in {without_fragment(one["url"]): one for one in requests}.items():
+        if is_web(url) and url not in visit.asked and url not in recovered:
+            kind = Kind.FRAME if request["isFrame"] else Kind.API
+            visit.store(Exchange(Request(url), seen, kind, request["status"] or 200, error=MISSED), Claim(Role.EXTRA))
 
 
 def _keep_from_refetching(session: Session, tree: Json) -> None:
@@ -101,17 +111,16 @@ def _resources(tree: Json, document: Document) -> Iterator[tuple[str, Json, Kind
         yield from _resources(child, document)
 
 
-async def _body(session: Session, frame_id: str, resource: Json, charset: str | None) -> Body | None:
+async def _body(session: Session, frame_id: str, resource: Json, charset: str | None) -> tuple[Body | None, Gap | None]:
     if resource.get("failed") or resource.get("canceled") or not shows_own_bytes(resource["mimeType"]):
-        return None
+        return None, MISSED
     try:
         answer = await session.call("Page.getResourceContent", frameId=frame_id, url=resource["url"])
     except CdpError:
-        return None
+        return None, MISSED
+    if not answer["content"]:
+        return None, MISSED
     if answer["base64Encoded"]:
-        data: bytes | None = base64.b64decode(answer["content"])
-    elif size := resource.get("contentSize"):
-        data = original_bytes(answer["content"], int(size), (charset, "windows-1252"))
-    else:
-        data = encoded_as(answer["content"], charset)
-    return Body(data) if data else None
+        return Body(base64.b64decode(answer["content"])), None
+    declared = charset if "parameters" in resource else None  # Only the document is sure to be in the page's charset.
+    return encoded_again(answer["content"], int(resource.get("contentSize") or 0), declared, charset)

@@ -6,5 +6,9 @@
     status: Number(entry.responseStatus),
     contentSize: Number(entry.decodedBodySize),
     parameters: isText ? `; charset=${document.characterSet}` : "",
+    requests: performance
+      .getEntriesByType("resource")
+      .filter((one) => ["fetch", "xmlhttprequest", "iframe", "frame"].includes(one.initiatorType))
+      .map((one) => ({ url: one.name, status: Number(one.responseStatus), isFrame: /frame/.test(one.initiatorType) })),
   };
 })();

@@ -3,17 +3,13 @@
 The browser's network process keeps bodies as they came. It never sees those from the memory cache or a service worker,
 nor the first document of a tab that opened on its own, nor one asked for in the instant of a `Renewal`. For these the
 page's process answers, and it gives text already decoded. Text that does not come to the size that the page read is
-replaced by the copy that first crossed the network or that a service worker keeps, or else encoded again; failing all
-these, it is a gap.
+replaced by the copy that first crossed the network or that a service worker keeps, or else encoded again, and marked
+unless no other bytes are possible.
 """
 
 import base64
-import codecs
 import contextlib
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
-
-import webencodings
 
 from revoir.browser.cdp import CdpError, Json, Session
 from revoir.model import limits
@@ -21,6 +17,7 @@ from revoir.model.body import Body
 from revoir.model.gaps import Cause, Gap
 from revoir.model.headers import charset, header
 from revoir.model.values import Exchange, Kind
+from revoir.record.tap.decoded import encoded_again, reads_as
 from revoir.record.tap.open_exchange import OpenExchange
 from revoir.record.tap.originals import Originals
 
@@ -29,39 +26,9 @@ MISSED = Gap(Cause.MISSED)
 _IN_MEMORY_CACHE = (Kind.STYLE, Kind.SCRIPT, Kind.IMAGE, Kind.FONT)
 
 
-def _as_control_characters(error: UnicodeError) -> tuple[bytes, int]:
-    """Browsers read the five bytes that windows-1252 leaves out as the control characters of the same number."""
-    assert isinstance(error, UnicodeEncodeError)
-    return error.object[error.start : error.end].encode("latin-1"), error.end
-
-
-codecs.register_error("revoir-c1", _as_control_characters)
-
-
 def shows_own_bytes(media_type: str) -> bool:
     """Whether a page's process holds a document of this type itself, and not a viewer that it made for it."""
     return media_type != "application/pdf" and not media_type.startswith(("audio/", "video/"))
-
-
-def original_bytes(text: str, size: int, charsets: Sequence[str | None]) -> bytes | None:
-    """The `size` bytes that decode to `text`, in one of these charsets or after a byte order mark."""
-    return next((data for data in _encodings(text, charsets) if len(data) == size), None)
-
-
-def _encodings(text: str, charsets: Sequence[str | None]) -> Iterator[bytes]:
-    utf8 = text.encode(errors="replace")
-    yield utf8
-    yield from filter(None, (encoded_as(text, label) for label in charsets))
-    yield from filter(None, (encoded_as("\ufeff" + text, label) for label in ("utf-8", *charsets, "utf-16le")))
-
-
-def encoded_as(text: str, label: str | None) -> bytes | None:
-    if encoding := webencodings.lookup(label or ""):
-        with contextlib.suppress(UnicodeError):
-            return bytes(
-                encoding.codec_info.encode(text, "revoir-c1" if encoding.name == "windows-1252" else "strict")[0]
-            )
-    return None
 
 
 def bytes_of(answer: Json, key: str) -> bytes:
@@ -194,31 +161,30 @@ async def _checked(open_exchange: OpenExchange, answer: Json, originals: Origina
     if open_exchange.may_be_abandoned:
         cause = Gap(Cause.ABANDONED, str(exchange.status))
         return replace(exchange, body=Body(data) if data else None, error=cause)
-    # U+FFFD may stand for three bytes that were no character.
-    is_as_sent = len(data) == size and "\ufffd" not in answer["body"]
-    if is_as_sent or (data and (answer["base64Encoded"] or not size)):
-        return replace(exchange, body=Body(data) if data or not revalidated else None)
-    if original := await _restored(open_exchange, answer["body"], originals):
-        return replace(exchange, body=Body(original))
-    if revalidated:
-        return exchange  # The archive has its own copy.
-    return replace(exchange, error=Gap(Cause.ONLY_DECODED) if data else Gap(Cause.NOT_HELD))
-
-
-async def _restored(open_exchange: OpenExchange, text: str, originals: Originals) -> bytes | None:
+    text = answer["body"]
+    if data and (answer["base64Encoded"] or _is_as_sent(open_exchange, text, len(data))):
+        return replace(exchange, body=Body(data))
+    if not data and not size:
+        return replace(exchange, body=None if revalidated else Body())
     if copy := await _whole_first_copy(open_exchange, originals):
-        return copy
-    if not text:
-        return None
-    size = open_exchange.size
+        return replace(exchange, body=Body(copy))
+    body, gap = await _restored(open_exchange, text) if text else (None, Gap(Cause.NOT_HELD))
+    if revalidated and gap:
+        return exchange  # The archive has its own copy.
+    return replace(exchange, body=body, error=gap)
+
+
+def _is_as_sent(open_exchange: OpenExchange, text: str, size: int) -> bool:
+    """The network process gives text only if that is its bytes. Decoded text is beyond doubt only if it is ASCII."""
+    if open_exchange.is_held_decoded:
+        return size == open_exchange.size and text.isascii()
+    return open_exchange.size in (0, size) and "\ufffd" not in text
+
+
+async def _restored(open_exchange: OpenExchange, text: str) -> tuple[Body | None, Gap | None]:
+    size, of_page = open_exchange.size, await page_charset(open_exchange.session)
     declared = charset(header(open_exchange.exchange(None).headers, "content-type"))
-    charsets = (declared, await page_charset(open_exchange.session), "windows-1252")
     # The worker may have put a newer edition in its place.
-    if (copy := await _workers_copy(open_exchange)) and len(copy) == size and _reads_as(copy, text, charsets):
-        return copy
-    return original_bytes(text, size, charsets)
-
-
-def _reads_as(data: bytes, text: str, charsets: Sequence[str | None]) -> bool:
-    encodings = filter(None, (webencodings.lookup(label or "") for label in ("utf-8", *charsets)))
-    return any(webencodings.decode(data, encoding)[0] == text for encoding in encodings)
+    if (copy := await _workers_copy(open_exchange)) and len(copy) == size and reads_as(copy, text, (declared, of_page)):
+        return Body(copy), None
+    return encoded_again(text, size, declared or (of_page if open_exchange.kind is Kind.DOCUMENT else None), of_page)

@@ -12,6 +12,7 @@ from revoir.browser.cdp import Json, Session
 from revoir.model.urls import host_of, is_loopback, is_web, without_fragment
 from revoir.record.privacy import is_own_response
 from revoir.record.recorder import Recorder
+from revoir.record.referrers import Referrers
 from revoir.record.tap.document import Document, origin_of
 from revoir.record.tap.open_exchange import header_pairs
 from revoir.record.tap.open_visit import OpenVisit
@@ -22,7 +23,8 @@ _REDIRECTED_LINK_SECONDS = 5
 class AcrossTabs:
     """What a new tab must learn from the others, because its own first request is not reported."""
 
-    def __init__(self) -> None:
+    def __init__(self, referrers: Referrers | None = None) -> None:
+        self.referrers = referrers or Referrers()
         self.own_origins: set[str] = set()
         """Where Revoir's own pages have come from."""
         self._links: deque[tuple[str, OpenVisit, float]] = deque(maxlen=50)
@@ -61,6 +63,7 @@ class Navigations:
         self._asked_by_page = False
         session.on("Page.frameRequestedNavigation", self._requested)
         session.on("Page.navigatedWithinDocument", self._stayed)
+        session.on("Page.frameNavigated", lambda event: self._note_address(event["frame"]["url"], is_route=False))
         session.on("Network.responseReceived", self._responded)
         session.on("Network.loadingFailed", self._failed)
 
@@ -94,6 +97,14 @@ class Navigations:
     def _stayed(self, event: Json) -> None:
         if event["frameId"] == self._top_frame:
             self._asked_by_page = False
+        self._note_address(event["url"], is_route=True)
+
+    def _note_address(self, url: str, *, is_route: bool) -> None:
+        """Of a page that came with no request: a route, or a return by Back."""
+        if not self._recorder.allows(url):
+            self._across.referrers.note_page(url, is_recorded=False)
+        elif is_route and self._shown().visit.visit:
+            self._across.referrers.note_page(url, is_recorded=True)
 
     def _responded(self, event: Json) -> None:
         is_top = event["type"] == "Document" and event.get("frameId") == self._top_frame

@@ -14,6 +14,7 @@ from revoir.model.headers import Headers, header
 from revoir.model.moments import now
 from revoir.model.urls import without_fragment
 from revoir.model.values import Exchange, Kind, Request
+from revoir.record.referrers import Referrers
 from revoir.record.tap.open_visit import Claim, OpenVisit
 from revoir.record.tap.stream import Stream
 
@@ -72,6 +73,7 @@ class OpenExchange:
     request: Request
     kind: Kind
     wire: Wire
+    referrers: Referrers
     seen: int = field(default_factory=now)
     response: Json | None = None
     wire_index: int | None = None
@@ -84,13 +86,22 @@ class OpenExchange:
     request_body: "asyncio.Future[Json] | None" = None
     """Asked for when it is too long for the event, or is a file."""
     from_memory: bool = False
-    is_late: bool = False
-    """It began before its tab was attached."""
+    late_in: str | None = None
+    """The new tab that it is for, if it began before that could be attached."""
     touched: float = field(default_factory=time.monotonic)
 
     @property
     def status(self) -> int | None:
         return int(self.response["status"]) if self.response else None
+
+    @property
+    def is_late(self) -> bool:
+        return self.late_in is not None
+
+    @property
+    def is_held_decoded(self) -> bool:
+        """Whether only the page's process has the body, which keeps text as it read it."""
+        return self.wire_index is None or bool(self.response and self.response.get("fromServiceWorker"))
 
     @property
     def has_wire_headers(self) -> bool:
@@ -159,4 +170,5 @@ class OpenExchange:
             # After a 304, or for a range that the cache filled out, the wire's headers describe another body.
             if self.has_wire_headers and self.wire.responses[index]["statusCode"] == self.status != 206:
                 headers = self.wire.responses[index]["headers"]
-        return Exchange(request, self.seen, self.kind, self.status, header_pairs(headers), body, error)
+        made = Exchange(request, self.seen, self.kind, self.status, header_pairs(headers), body, error)
+        return self.referrers.cleaned(made)

@@ -8,12 +8,17 @@ from collections.abc import AsyncIterator
 from revoir.browser.cdp import CdpError, Json, Session
 from revoir.browser.launch import Browser
 from revoir.browser.pipe import Command
+from revoir.browser.relay import OVERFLOWED
 from revoir.model.errors import BrowserError
+from revoir.model.gaps import Cause, Gap
 from revoir.model.values import Role, Via
 from revoir.record.recorder import Recorder
+from revoir.record.referrers import Referrers
 from revoir.record.tap.buffers import NETWORK
 from revoir.record.tap.document import Document, origin_of
 from revoir.record.tap.downloads import Downloads
+from revoir.record.tap.navigations import AcrossTabs
+from revoir.record.tap.new_tabs import NewTabRequests
 from revoir.record.tap.open_visit import OpenVisit
 from revoir.record.tap.tab import Shared, Tab
 from revoir.record.tap.traffic import Traffic
@@ -50,8 +55,9 @@ class Tap:
         self._recorder = recorder
         self._via = via
         self._downloads = Downloads(self._root, self._download_owner)
-        self._traffic = Traffic(self._root.connection, recorder, self._downloads)
-        self._shared = Shared(recorder, self._traffic, via)
+        self._new_tabs, referrers = NewTabRequests(self._root), Referrers()
+        self._traffic = Traffic(self._root.connection, recorder, self._downloads, self._new_tabs, referrers)
+        self._shared = Shared(recorder, self._traffic, via, AcrossTabs(referrers))
         self._ordinary_context: str | None = None
         self._targets: set[str] = set()
         self._first_tab: Tab | None = None
@@ -80,9 +86,12 @@ class Tap:
 
     async def start(self) -> None:
         self._root.connection.report = self._recorder.report_error
-        self._root.connection.pipe.preparation = _PREPARATION
+        self._root.connection.pipe.prepare(_PREPARATION)
         self._ordinary_context = (await self._root.call("Target.getBrowserContexts")).get("defaultBrowserContextId")
         self._root.on("Target.attachedToTarget", self._attached)
+        self._root.on(OVERFLOWED, self._overflowed)
+        if self._via is Via.BROWSER:  # Elsewhere, nobody is there to click.
+            self._new_tabs.start()
         await self._root.call("Target.setAutoAttach", **_attach_to("page", "shared_worker", "service_worker"))
 
     async def keep_time(self) -> None:
@@ -108,6 +117,10 @@ class Tap:
         watched = self._via is Via.BROWSER and seconds < _LONGEST_TICK_SECONDS
         for tab in self.tabs.values():
             tab.tick(seconds if watched and tab is front else 0)
+
+    def _overflowed(self, _: Json) -> None:
+        self._traffic.end_open(Gap(Cause.RECORDING_STOPPED))
+        self._recorder.report_error("Revoir was suspended, or fell behind, for so long that some requests were missed.")
 
     def _attached(self, event: Json) -> None:
         target, session = event["targetInfo"], self._root.child(event["sessionId"])

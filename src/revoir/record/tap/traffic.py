@@ -18,8 +18,10 @@ from revoir.model.purposes import EVENT_STREAM
 from revoir.model.urls import is_web
 from revoir.model.values import Exchange, Kind, Role
 from revoir.record.recorder import Recorder
+from revoir.record.referrers import Referrers
 from revoir.record.tap import bodies
 from revoir.record.tap.downloads import Downloads
+from revoir.record.tap.new_tabs import NewTabRequests
 from revoir.record.tap.open_exchange import OpenExchange, Wire, kind_of, request_of
 from revoir.record.tap.open_visit import OpenVisit, Presence
 from revoir.record.tap.originals import Originals
@@ -40,7 +42,16 @@ _PDF_STEP_SECONDS = 0.1
 
 
 class Traffic:
-    def __init__(self, connection: Connection, recorder: Recorder, downloads: Downloads) -> None:
+    def __init__(
+        self,
+        connection: Connection,
+        recorder: Recorder,
+        downloads: Downloads,
+        new_tabs: NewTabRequests,
+        referrers: Referrers,
+    ) -> None:
+        self._new_tabs = new_tabs
+        self._referrers = referrers
         self._connection = connection
         self._recorder = recorder
         self._downloads = downloads
@@ -64,13 +75,15 @@ class Traffic:
 
             session.on(event_name, handle)
 
+        if top_frame:
+            self._new_tabs.watch(session, top_frame)
+            for name in ("Network.requestWillBeSent", "Network.responseReceived", "Network.loadingFailed"):
+                session.on(name, lambda event: self._join_late(session, event, owner, top_frame))
         session.on("Network.requestWillBeSent", lambda event: self._began(session, event, owner, top_frame, shared))
         session.on("Network.requestWillBeSentExtraInfo", lambda event: self._wire(event).requests.append(event))
         session.on("Network.responseReceivedExtraInfo", lambda event: self._wire(event).responses.append(event))
         session.on("Network.requestWillBeSent", self._originals.asked)
         session.on("Network.responseReceivedExtraInfo", self._originals.answered)
-        if top_frame:
-            session.on("Network.responseReceived", lambda event: self._join_late(session, event, owner, top_frame))
         on("Network.requestServedFromCache", _served_from_memory)
         on("Network.responseReceived", self._responded)
         on("Network.dataReceived", _received)
@@ -115,12 +128,15 @@ class Traffic:
 
     async def cut_short(self, cause: Gap, only: Presence | None = None) -> None:
         """Stores what there is of the open exchanges, of one document or of all."""
-        for found in tuple(self._open.values()):
-            if only is None or found.visit.presence is only:
-                self._end(found, bodies.cut_short(found, cause))
+        self.end_open(cause, only)
         deadline = time.monotonic() + _DRAINING_SECONDS
         while self._storing and time.monotonic() < deadline:
             await asyncio.sleep(_STEP_SECONDS)
+
+    def end_open(self, cause: Gap, only: Presence | None = None) -> None:
+        for found in tuple(self._open.values()):
+            if only is None or found.visit.presence is only:
+                self._end(found, bodies.cut_short(found, cause))
 
     def _wire(self, event: Json) -> Wire:
         request_id = event["requestId"]
@@ -137,25 +153,46 @@ class Traffic:
             self._redirected(previous, event)
         if self._stopped or resource_type in _NEVER_SHOWN or not is_web(sent["url"]):
             return
+        kind, role = _kind_and_role(event, top_frame)
         visit = owner(event)
-        if visit is None or visit.refused or not self._recorder.allows(sent["url"]):
+        is_recorded = visit is not None and not visit.refused and self._recorder.allows(sent["url"])
+        self._referrers.note_request(sent["url"], kind, is_recorded=is_recorded)
+        if visit is None or not is_recorded:
             return
         request = request_of(sent)
-        kind, role = _kind_and_role(event, top_frame)
-        visit.seen_from_start |= role is Role.SOURCE and not event.get("late")
+        is_late = role is Role.SOURCE and (
+            "late" in event or (previous.is_late if previous else _follows_unreported(event))
+        )
+        visit.seen_from_start |= role is Role.SOURCE and not is_late
         claim = visit.claim(request, kind, Role.EXTRA if shared else role)
-        found = self._open[request_id] = OpenExchange(request_id, session, visit, claim, request, kind, wire)
-        found.is_late = "late" in event
-        if resource_type in _STREAMED or found.is_late:
-            found.stream = stream or Stream(session, request_id, lambda: self._recorder.allows(sent["url"]))
+        found = OpenExchange(request_id, session, visit, claim, request, kind, wire, self._referrers)
+        self._open[request_id], found.late_in = found, top_frame if is_late else None
+        if resource_type in _STREAMED:
+            found.stream = stream or self._stream(found)
         if sent.get("hasPostData") and request.body is None:
             found.request_body = session.call("Network.getRequestPostData", requestId=request_id)
 
+    def _stream(self, found: OpenExchange) -> Stream:
+        return Stream(found.session, found.id, lambda: self._recorder.allows(found.request.url))
+
     def _join_late(self, session: Session, event: Json, owner: Owner, top_frame: str) -> None:
-        """A link opened in a new tab is asked for before the tab can be attached, so only its answer is reported."""
-        if event["type"] == "Document" and event.get("frameId") == top_frame and event["requestId"] not in self._open:
-            sent = {"url": event["response"]["url"], "method": "GET", "headers": {}}
-            self._began(session, event | {"request": sent, "late": True}, owner, top_frame, shared=False)
+        """A new tab's first request is sent before the tab can be attached, so only what comes of it is reported."""
+        request_id = event["requestId"]
+        if event.get("type") != "Document" or event.get("frameId", top_frame) != top_frame or request_id in self._open:
+            return
+        url = None
+        if "response" in event or _follows_unreported(event):
+            url = (event.get("response") or event["redirectResponse"])["url"]
+        elif "errorText" in event and not event.get("canceled"):
+            url = self._new_tabs.waiting_url(top_frame)
+        if url:
+            place = {"requestId": request_id, "loaderId": request_id, "frameId": top_frame, "type": "Document"}
+            sent = {"url": url, "method": "GET", "headers": {}}
+            self._began(session, place | {"request": sent, "late": True}, owner, top_frame, shared=False)
+
+    def _fill_in_request(self, found: OpenExchange) -> None:
+        if found.late_in and (paused := self._new_tabs.take(found.late_in, found.request.url, found.response)):
+            found.request, found.seen = paused
 
     def _redirected(self, previous: OpenExchange, event: Json) -> None:
         _make_extra(previous)
@@ -163,10 +200,14 @@ class Traffic:
             previous.claim.calls.answered = False
         if response := event.get("redirectResponse"):
             previous.answered(response, event.get("redirectHasExtraInfo", False))
+            self._fill_in_request(previous)
             self._store(previous, _as_it_is(previous, Body()))
 
     def _responded(self, found: OpenExchange, event: Json) -> None:
         found.answered(event["response"], event.get("hasExtraInfo", False))
+        if found.is_late:
+            self._fill_in_request(found)
+            found.stream = self._stream(found)
         media_type = event["response"]["mimeType"]
         is_icon = media_type.startswith("image/") or found.request.url.endswith("/favicon.ico")
         if found.kind is Kind.OTHER and found.claim.role is Role.EXTRA and is_icon:
@@ -197,6 +238,8 @@ class Traffic:
                 self._end(found, _as_it_is(found, Body(data), bodies.pdf_gap(data, found.declared_size)))
 
     def _failed(self, found: OpenExchange, event: Json) -> None:
+        if found.response is None:
+            self._fill_in_request(found)
         error = event["errorText"]
         if detail := event.get("blockedReason") or event.get("corsErrorStatus", {}).get("corsError"):
             error = f"{error or 'net::ERR_FAILED'} ({detail})"
@@ -256,6 +299,11 @@ class Traffic:
             found.visit.stop_awaiting(found.claim)
             self._late_wires.pop(found.id, None)
             self._storing -= Counter([found.visit])
+
+
+def _follows_unreported(event: Json) -> bool:
+    """The network process tells nothing of a request that began before anyone listened."""
+    return "redirectResponse" in event and not event.get("redirectHasExtraInfo")
 
 
 def _kind_and_role(event: Json, top_frame: str | None) -> tuple[Kind, Role]:

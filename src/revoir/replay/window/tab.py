@@ -62,7 +62,7 @@ class Tab:
         moment = self.place.moment
         time = moment.until if moment.clock is Clock.SEEN else self.place.visit.started
         self.offset = (time - now()) // 1000
-        prepared = self.session.connection.pipe.preparation = preparation(self.offset)
+        self.session.connection.pipe.prepare(prepared := preparation(self.offset))
         # Scripts run in the order they were added, so the last offset holds.
         self.session.send(_ADD_SCRIPT, **dict(prepared["page"])[_ADD_SCRIPT])
 

@@ -23,7 +23,7 @@ class Tabs:
         return self.front.place if self.front else self._first_place
 
     async def start(self) -> None:
-        self._root.connection.pipe.preparation = preparation(self._first_offset)
+        self._root.connection.pipe.prepare(preparation(self._first_offset))
         self._root.on("Target.attachedToTarget", self._attached)
         await self._root.call("Target.setAutoAttach", **AUTO_ATTACH)
 

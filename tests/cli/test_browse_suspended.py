@@ -1,0 +1,41 @@
+import signal
+import threading
+
+from revoir.model.headers import header
+from tests.support.command import wait_for
+from tests.support.desk import Desk
+from tests.support.screen import needs_screen
+from tests.support.site import Answer
+
+pytestmark = needs_screen
+
+
+def test_workers_frames_and_tabs_go_on_while_revoir_is_suspended(tmp_path):
+    suspended = threading.Event()
+    with Desk(tmp_path) as desk:
+        desk.user.change_settings(introduced=True)
+        site, elsewhere = desk.site, f"http://other.test:{desk.site.port}"
+        site["/wait"] = lambda _: Answer(str(suspended.wait(120)))
+        site["/worker.js"] = "fetch('/from-worker')"
+        site["/frame"], site["/tab"] = "<img src=/from-frame>", "<title>Tab</title><img src=/from-tab>"
+        frame = "document.body.appendChild(document.createElement('iframe'))"
+        later = f"new Worker('/worker.js'); {frame}.src = '{elsewhere}/frame'"
+        link = "<a href=/tab style='position: fixed; inset: 0'></a>"
+        url = desk.page("Start", f"{link}<script>fetch('/wait').then(() => {{ {later} }})</script>")
+        desk.start("browse", url)
+        window = desk.window("Start")
+        wait_for(lambda: site.hits("/wait"))
+        desk.process.send_signal(signal.SIGSTOP)
+        try:
+            suspended.set()
+            wait_for(lambda: site.hits("/from-worker") and site.hits("/from-frame"))
+            desk.screen.focus(window)
+            desk.screen.xdotool("mousemove", "--window", window, 600, 600)
+            wait_for(lambda: site.hits("/tab") or desk.screen.xdotool("click", 2, "sleep", 1))
+            wait_for(lambda: site.hits("/from-tab"))
+        finally:
+            desk.process.send_signal(signal.SIGCONT)
+        desk.recorded(site.url("/tab"))
+        assert (
+            header(wait_for(lambda: desk.archive.exchanges.first(site.url("/tab"))).request_headers, "referer") == url
+        )
