@@ -30,6 +30,9 @@ class Collector:
     def allows(self, url):
         return is_web(url) and not self.paused and host_of(url) != EXCLUDED
 
+    def typed_password(self, password, url):
+        """Renderings are collected as they are before the privacy filter."""
+
     def rendering(self, rendering, visit):
         if self.allows(visit.url):
             kept = {one.taken: one for one in self.renderings[visit.uid] if one.taken != rendering.replaces}

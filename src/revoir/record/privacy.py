@@ -77,6 +77,9 @@ class PrivacyFilter:
             request_digest=digest,
         )
 
+    def learn_password(self, password: str, url: str) -> None:
+        self._known.of_site(url).add(well_formed(password), SecretKind.PASSWORD)
+
     def stream(self, first_piece: Exchange) -> StreamRedactor:
         """For the pieces of a body that is stored before it has ended."""
         known = self._known.of_site(first_piece.request.url)

@@ -30,13 +30,13 @@ class Recorder:
         self._own_ports: set[int] = set()
         user.settings()  # A broken file is reported now, not as silence later.
         self._archive = Archive.open(user.archive_path, _BUSY_MS)
-        privacy = PrivacyFilter(self._archive.secrets)
-        self._intake = Intake(privacy)
+        self._privacy = PrivacyFilter(self._archive.secrets)
+        self._intake = Intake(self._privacy)
         notify = never_failing(notify)
         self._room = Room(self._archive, user, notify)
         self._writer = WriterThread(self._archive, user, notify, self._room)
         self._screens = OpenScreens(self._archive)
-        self._unfinished = Unfinished(self._archive, privacy)
+        self._unfinished = Unfinished(self._archive, self._privacy)
         if self._unfinished.were_left and not self.problem:
             self._writer.submit(self._unfinished.recovery)
 
@@ -118,6 +118,10 @@ class Recorder:
     def visit(self, visit: Visit) -> None:
         if settings := self._settings_if_allowed(visit.url):
             self._writer.submit(lambda: self._intake.visit(visit, own_provenance(self._user, settings)))
+
+    def typed_password(self, password: str, url: str) -> None:
+        """It is not stored. The filter learns it even in a pause, since a page may repeat it afterwards."""
+        self._writer.submit(lambda: self._privacy.learn_password(password, url))
 
     def exchange(self, exchange: Exchange, visit: Visit | None = None, role: Role = Role.EXTRA) -> None:
         settings = self._settings_if_allowed(exchange.request.url, *([visit.url] if visit else []))

@@ -167,6 +167,9 @@ class TabRenderer:
         if event["name"] != BINDING:
             return
         message = json.loads(event["payload"])
+        if message["type"] == "password":
+            self._recorder.typed_password(message["value"], message["url"])
+            return
         for viewing in self._recent:
             if frame := viewing.frame(message["key"]):
                 if frame is viewing.top:

@@ -14,6 +14,7 @@ const REMEMBERED_FIELDS = 100;
 const secretFields = new WeakSet();
 // "Show password" often swaps in another element, and components copy the value into attributes.
 const lastSecrets = new Map();
+const reportedPasswords = new WeakMap();
 let secretValues = new Set();
 
 function isCardNumber(value) {
@@ -68,3 +69,15 @@ function blankSecretAttributes(name, attributes) {
     if (/value|^data-|^title$|^aria-/.test(key) && secretValues.has(value)) attributes.set(key, "");
   }
 }
+
+/** Tells the privacy filter a password before the page sends it, since a request may give it any name. */
+function reportPasswords(event) {
+  if (event.type === "keydown" && event.key !== "Enter") return;
+  for (const field of [event.composedPath()[0], ...document.querySelectorAll("input[type=password]")]) {
+    if (!(field instanceof HTMLInputElement) || !isPassword(field) || !field.value) continue;
+    if (reportedPasswords.get(field) !== field.value) send({ type: "password", value: field.value });
+    reportedPasswords.set(field, field.value);
+  }
+}
+
+for (const type of ["focusout", "keydown", "click", "submit"]) addEventListener(type, reportPasswords, true);

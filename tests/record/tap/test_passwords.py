@@ -1,0 +1,23 @@
+import json
+
+from tests.support.archives import everything_stored
+from tests.support.recorded import RecordedBrowser
+from tests.support.site import Answer, Site
+
+PASSWORD = "Tr0ub4dor&3-horse"
+PAGE = """<input type="password" id="field"><p id="said"></p><button id="send" onclick="
+    fetch('/enter', {method: 'POST', body: JSON.stringify({b: field.value})})
+    .then((answer) => answer.json()).then((data) => said.textContent = data.problem)">Go</button>"""
+
+
+def test_a_typed_password_is_known_whatever_the_request_calls_it(user):
+    with Site() as site, RecordedBrowser(user) as browser:
+        site["/"], site["/enter"] = PAGE, Answer(json.dumps({"problem": f"{PASSWORD} is wrong"}), "application/json")
+        tab = browser.open(site.url())
+        browser.evaluate(tab.session, "field.focus()")
+        browser.call("Input.insertText", tab.session, text=PASSWORD)
+        browser.evaluate(tab.session, "send.click()")
+        answer = browser.exchange(site.url(), site.url("/enter"))
+        assert json.loads(browser.body(answer)) == {"problem": "redacted-password is wrong"}
+        browser.close(tab)
+    assert b"Tr0ub4dor" not in everything_stored(user)
