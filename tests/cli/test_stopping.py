@@ -21,6 +21,21 @@ with until_stopped():
     finally:
         time.sleep(600)
 """
+TWICE = """
+import signal, sys
+from revoir.cli import main, serve
+from revoir.web.server import Manager
+close = Manager.__exit__
+serve.wait_until_stopped = lambda: signal.raise_signal(signal.SIGTERM)
+Manager.__exit__ = lambda *arguments: signal.raise_signal(signal.SIGTERM) or close(*arguments)
+sys.argv[1:] = ["serve", "--port", "0"]
+main.main()
+"""
+
+
+def test_a_second_signal_just_as_the_ending_begins(revoir):
+    done = subprocess.run([sys.executable, "-c", TWICE], env=revoir.environment, capture_output=True, timeout=60)
+    assert (done.returncode, b"Traceback" in done.stderr) == (0, False)
 
 
 def terminated_again_and_again(process):

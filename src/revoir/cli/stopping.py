@@ -1,6 +1,7 @@
 """Ending a command that runs until it is told to. No signal cuts its last flush short, and it never hangs on."""
 
 import atexit
+import gc
 import os
 import queue
 import signal
@@ -36,6 +37,10 @@ class Stop:
         return self
 
     def __exit__(self, *_: object) -> None:
+        if self.signal and self._interrupts:
+            # An interrupted start may leave a server unclosed, and its thread must still run when that is collected.
+            atexit.register(gc.collect)
+            self._repeats.put(signal.SIGTERM)
         for each, handler in self._previous.items():
             if self.signal:  # The handler stays to the very end, where a repeat must not spoil the exit code.
                 atexit.register(signal.signal, each, signal.SIG_IGN)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from revoir.model.gaps import Gap
+from revoir.model.gaps import Gap, is_only_doubt
 from revoir.model.headers import Headers, header, media_type
 from revoir.model.outcomes import Outcome
 from revoir.model.values import Kind, Role, Via, Window
@@ -56,7 +56,7 @@ def problem(status: int | None, error: Gap | None) -> str | None:
 def failure_cause(outcome: Outcome, status: int | None, error: Gap | None) -> str:
     """Why a visit with this source is no copy of its page."""
     if outcome is Outcome.CUT:
-        return f"{outcome.sentence}: {error}"
+        return str(error) if is_only_doubt(error) else f"{outcome.sentence}: {error}"
     is_from_source = outcome in (Outcome.HTTP_ERROR, Outcome.NO_ANSWER)
     return (is_from_source and problem(status, error)) or outcome.sentence
 
