@@ -71,6 +71,7 @@ def test_noise_folds(parts, minutes):
         ["Due 5 March 2026", "Due 9 March 2026"],
         ["We never sell data.", "We may sell data."],
         ["Done.", "Done?"],
+        [f"Total <input readonly value={total}>" for total in (5, 6)],
         [f"Ads: {count}" for count in range(4)],
         [f"<table><tr><td>Ads<td>{name}</table>" for name in ADS],
         [f"<div class=ad>Advertisement</div><p>{line}" for line in ADS],

@@ -70,3 +70,10 @@ def test_a_picture_that_loaded_late_counts_too(user, archive):
         assert len(fold(compared_entries(archive, 1))) == 1
         record_exchanges(user, exchange(f"{URL}a.png", year, year), visit=visit)
     assert len(fold(compared_entries(archive, 1))) == 2
+
+
+def test_data_counts_only_where_no_rendering_shows_its_effect(user, archive):
+    for year, rendering in (("2023", None), ("2024", None), ("2025", "<p>Shop"), ("2026", "<p>Shop")):
+        record_page(user, URL, "<p>Shop", year, rendering=rendering, components={f"{URL}stock.json": year})
+    rows = fold(compared_entries(archive, 1))
+    assert [(len(row.entries), "data" in row.remark) for row in rows] == [(1, False), (1, True), (2, True)]

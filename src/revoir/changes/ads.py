@@ -20,6 +20,7 @@ _HEADINGS = "h1, h2, h3, h4, h5, h6"
 _LABEL_CHARACTERS = 24
 _SLOT_CHARACTERS = 300
 _SLOT_LINES = 6
+_SLOT_ELEMENTS = 100
 _SLOT_DEPTH = 4
 
 
@@ -56,7 +57,8 @@ def slot_of(label: LexborNode) -> LexborNode | None:
 
 
 def _could_be_slot(box: LexborNode) -> bool:
-    if box.tag in _NEVER_A_SLOT or box.css_first("h1"):
+    is_large = any(True for _ in islice(box.traverse(), _SLOT_ELEMENTS, None))
+    if box.tag in _NEVER_A_SLOT or is_large or box.css_first("h1"):
         return False
     lines = node_lines(box)
     return len(lines) <= _SLOT_LINES and sum(map(len, lines)) <= _SLOT_CHARACTERS

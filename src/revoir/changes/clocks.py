@@ -42,8 +42,11 @@ def without_clocks(old: str, new: str, old_seen: Seen, new_seen: Seen) -> tuple[
     if len(old) + len(new) > _LINE_CHARACTERS:
         return old, new
     old, new = without_ages(old), without_ages(new)
+    # A script reads the clock at some time while the page loads.
+    loading = max(seen.rendered - seen.asked for seen in (old_seen, new_seen)) // SECOND
+    leeway = _PACE_SECONDS + min(loading, _LAG_SECONDS)
     for was, now in reversed(list(zip(_TIME.finditer(old), _TIME.finditer(new), strict=False))):
-        if any(_kept_pace(was, now, *times) for times in zip(old_seen, new_seen, strict=True)):
+        if any(_kept_pace(was, now, then, later, leeway) for then, later in zip(old_seen, new_seen, strict=True)):
             old, new = _blanked(old, was), _blanked(new, now)
     if old != new and _YEAR.search(old):
         old_day, new_day = next(_todays(old, old_seen.asked), None), next(_todays(new, new_seen.asked), None)
@@ -56,7 +59,7 @@ def _blanked(line: str, found: re.Match[str]) -> str:
     return line[: found.start()] + _BLANK + line[found.end() :]
 
 
-def _kept_pace(old: re.Match[str], new: re.Match[str], old_seen: int, new_seen: int) -> bool:
+def _kept_pace(old: re.Match[str], new: re.Match[str], old_seen: int, new_seen: int, leeway: int) -> bool:
     """The page's time zone is unknown, but both times must be right in the same one."""
     has_seconds = bool(old[3] and new[3])
     if not has_seconds and int(old[2]) % 15 == int(new[2]) % 15 == 0:
@@ -65,7 +68,7 @@ def _kept_pace(old: re.Match[str], new: re.Match[str], old_seen: int, new_seen: 
     if old_zone != new_zone:
         return False
     if has_seconds:
-        return abs(old_error) <= _SKEW_SECONDS and abs(old_error - new_error) <= _PACE_SECONDS
+        return abs(old_error) <= _SKEW_SECONDS and abs(old_error - new_error) <= leeway
     return max(abs(old_error), abs(new_error)) <= 30 + _LAG_SECONDS
 
 

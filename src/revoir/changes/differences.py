@@ -24,6 +24,7 @@ class Nature(StrEnum):
     FIGURE = "figure"
     PICTURE = "picture"
     FILE = "file"  # Its bytes changed, and its text does not tell how.
+    DATA = "data"  # A frame or an API's answer changed, and no rendering tells to what effect.
     CLOCK = "clock"
     AD = "ad"
 
@@ -47,7 +48,7 @@ class Difference(NamedTuple):
 
     @property
     def is_of_text(self) -> bool:
-        return self.nature not in (Nature.PICTURE, Nature.FILE) and bool(self.old or self.new)
+        return self.nature not in (Nature.PICTURE, Nature.FILE, Nature.DATA) and bool(self.old or self.new)
 
     def is_edit(self, muted: Container[str]) -> bool:
         return not (self.nature.is_noise or self.place in muted or self.list_place in muted)

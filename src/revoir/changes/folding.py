@@ -72,10 +72,11 @@ class Row:
         """What changed apart from the text."""
         if any(edit.nature is Nature.FILE for edit in self.edits):
             return "The file changed."
+        has_data = any(edit.nature is Nature.DATA for edit in self.edits)
         if not (count := len(self.picture_edits)):
-            return ""
+            return "A frame, or data that its scripts load, changed." if has_data else ""
         pictures = "a picture" if count == 1 else f"{count} pictures"
-        return f"{pictures.capitalize()} changed too." if self.text_edits else f"Only {pictures} changed."
+        return f"{pictures.capitalize()} changed too." if self.text_edits or has_data else f"Only {pictures} changed."
 
 
 @dataclass(frozen=True, slots=True)

@@ -19,6 +19,7 @@ from revoir.search.markup import BREAK, UTF8_HTML, Piece, lines_of, shown_pieces
 from revoir.search.text import is_html, shown_bytes, visible_text
 
 _DRAWN = re.compile(r'\s(?:d|points|[cr]?[xy][12]?|r|width|height|fill|stroke|transform)="(?!url)[^"]*"')
+_GAUGES = "input:is([readonly], [disabled]):not([type=hidden], [type=password]), progress, meter"
 _ANCESTORS_READ = 12
 
 
@@ -38,7 +39,7 @@ class Picture(NamedTuple):
 
 @dataclass(slots=True)
 class Shown:
-    """`is_all` is false for what has more to it than text, such as a PDF, and for what could not be read."""
+    """`is_all` is false for what has more to it than text, such as a PDF or a source that only holds scripts."""
 
     title: str = ""
     lines: list[Line] = field(default_factory=list)
@@ -52,7 +53,9 @@ def shown_in(archive: Archive, visit: StoredVisit, rendering: StoredRendering | 
     data, content_type = shown_bytes(archive, visit, rendering)
     if data and is_html(data, content_type):
         with suppress(LimitError):
-            return shown_by(data, content_type, visit.url)
+            shown = shown_by(data, content_type, visit.url)
+            shown.is_all = bool(rendering or shown.lines or shown.pictures)
+            return shown
     lines = visible_text(data, content_type).splitlines()
     return Shown(lines=list(map(Line, lines)), all_lines=lines, is_all=bool(lines) and not data.startswith(b"%PDF"))
 
@@ -89,6 +92,10 @@ def shown_by(data: bytes, content_type: str | None = UTF8_HTML, url: str = "") -
             name = "" if address.startswith("#") else address.partition("?")[0].rpartition("/")[2]
             label = node.attributes.get("alt") or name
             shown.pictures.append(Picture(address, label, frame or node, is_ad(frame or node) or is_label(label)))
+    for gauge in tree.css(_GAUGES):
+        if value := " ".join((gauge.attributes.get("value") or "").split()):
+            shown.lines.append(Line(value, gauge))
+            shown.all_lines.append(value)
     return shown
 
 

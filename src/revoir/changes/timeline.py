@@ -11,15 +11,19 @@ from itertools import chain, pairwise
 from revoir.archive.archive import Archive
 from revoir.archive.changes import Sighting, Step, keep_differences, kept_differences, sightings
 from revoir.changes.clocks import Seen
+from revoir.changes.components import component_changes
 from revoir.changes.differences import Difference, Nature, bounded, text_differences
 from revoir.changes.folding import Entry
 from revoir.changes.pictures import Pictures, picture_differences, pictures_of
+from revoir.changes.places import place_of
 from revoir.changes.shown import Shown, shown_in
 from revoir.model.errors import ArchiveError, BadInputError, DamageError, NotStoredError
+from revoir.model.values import Kind
 from revoir.replay.resolver import Resolver
 from revoir.search.extractor import UnreadTextError
 
 _STEPS_PER_TRANSACTION = 500
+_ADDRESS_CHARACTERS = 200
 
 
 class TimeLine:
@@ -61,13 +65,21 @@ class TimeLine:
         (new_shown, new_pictures), (old_shown, old_pictures) = self._read(new.id), self._read(old.id)
         seen = (Seen(one.started, one.rendered or one.started) for one in (old, new))
         in_text = text_differences(old_shown, new_shown, *seen)
-        found = bounded(chain(in_text, picture_differences(old_pictures, new_pictures)))
+        in_data = () if old.rendered and new.rendered else self._data_differences(old, new)
+        found = bounded(chain(in_text, picture_differences(old_pictures, new_pictures), in_data))
         if old.body_id == new.body_id or (old_shown.is_all and new_shown.is_all):
             return found
         source = self._archive.visits.source(new.id)
         is_picture = source is not None and source.media_type.startswith("image/")
         has_edits = any(one.is_edit(()) for one in found)
         return found if has_edits else [Difference(Nature.PICTURE if is_picture else Nature.FILE)]
+
+    def _data_differences(self, old: Sighting, new: Sighting) -> Iterator[Difference]:
+        source = self._archive.visits.source(new.id)
+        for change, latest, *_ in component_changes(*(self._archive.visits.components(one.id) for one in (old, new))):
+            if change == "changed" and latest.kind in (Kind.API, Kind.FRAME) and latest != source:
+                address = latest.url.partition("?")[0][:_ADDRESS_CHARACTERS]
+                yield Difference(Nature.DATA, place_of("data", address), old=address, new=address)
 
 
 def compared_entries(archive: Archive, page_id: int, seconds: float = math.inf) -> list[Entry]:

@@ -78,7 +78,7 @@ def _lines(row: Row) -> Iterator[str]:
     if row.remark:
         yield f"    {row.remark}"
     if varying := row.varying:
-        yield f"    varies: {marked(varying.pieces) if varying.is_of_text else 'a picture'}"
+        yield f"    varies: {marked(varying.pieces) if varying.is_of_text else varying.nature.name.lower()}"
 
 
 def _outage_line(outage: Outage) -> str:

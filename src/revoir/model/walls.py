@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser
 
+from revoir.model import limits
 from revoir.model.errors import LimitError
 from revoir.model.html import parse_html
 from revoir.model.outcomes import Outcome, is_sign_in_address
@@ -40,11 +41,12 @@ _CALL_TO_SIGN_IN = re.compile(
     rf"(?:please |your |you have been |you must )?(?!welcome)(?:{_SIGN_IN_WORDS})"
     r"(?: (?:to|with|again|required)\b| ?[^\w ]|$)"
 )
+_WAY_BACK = re.compile(r"[?&](?:next|continue|destination|(?:return|redirect)[-_]?(?:to|ur[il])?)=", re.IGNORECASE)
 _FIGURE = re.compile(r"\b(?!(?:19|20)\d\d\b)\d")
 _WAITING = re.compile(r"(?:loading|redirecting|please wait)?\W*", re.IGNORECASE)
 
 _SIGNS = re.compile(
-    r"<(?:input\s[^<>]*?password|(?:title|h1|h2)[^<>]*+>(?:\s*+<[a-z][^<>]*+>)*+([^<]{1,200}))", re.IGNORECASE
+    r"<(?:input\s[^<>]*?password|(?:title|h1|h2)[^<>]*+>(?:\s*+<[a-z][^<>]*+>){0,5}+([^<]{1,200}))", re.IGNORECASE
 )
 _UNSHOWN = "|".join(
     rf"<{name}\b[^<]*+(?:<(?!/{name})[^<]*+)*+" for name in ("script", "style", "title", "noscript", "svg")
@@ -77,6 +79,8 @@ class _Gist(NamedTuple):
 def look_of(url: str, html: str, *, scripts_may_draw: bool = False) -> Outcome:
     """`scripts_may_draw` is for a source of which nobody saw what the browser made."""
     otherwise = Outcome.GOOD
+    if html.count("<") > limits.WALL_TAGS:
+        return otherwise
     if _is_blank(html):
         targets = map("".join, _FORWARD.findall(html[:_SIGN_IN_PAGE_CHARACTERS]))
         if any(map(is_sign_in_address, (url, *targets))):
@@ -97,8 +101,10 @@ def look_of(url: str, html: str, *, scripts_may_draw: bool = False) -> Outcome:
 
 def has_content(url: str, html: str) -> bool:
     """More than a page shows while it finds out whether the user is signed in."""
+    if look_of(url, html) is not Outcome.GOOD:
+        return False
     gist = _gist(html)
-    return (not gist or len(gist.prose) >= _CONTENT_CHARACTERS) and look_of(url, html) is Outcome.GOOD
+    return not gist or len(gist.prose) >= _CONTENT_CHARACTERS
 
 
 def _is_blank(html: str) -> bool:
@@ -124,7 +130,7 @@ def _has_signs(html: str) -> bool:
 
 def _asks_to_sign_in(url: str, gist: _Gist) -> bool:
     says_so = is_sign_in_address(url) or bool(_SIGN_IN.search(gist.title) or _SIGN_IN.search(gist.heading))
-    if gist.passwords and says_so:
+    if gist.passwords and (says_so or _WAY_BACK.search(url)):
         return len(gist.prose) <= _SIGN_IN_PAGE_CHARACTERS
     if len(gist.prose) > _BRIEF_CHARACTERS:
         return False

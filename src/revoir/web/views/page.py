@@ -1,6 +1,7 @@
 """A page's own view: its facts, time line, notes and related pages."""
 
 import re
+from functools import partial
 from itertools import pairwise
 
 from aiohttp import web
@@ -12,6 +13,7 @@ from revoir.changes.muting import muted_parts
 from revoir.changes.strip import strip
 from revoir.changes.timeline import compared_entries
 from revoir.model.errors import BadInputError, NotStoredError
+from revoir.model.moments import END
 from revoir.search.related import related_pages
 from revoir.web.addresses import ID
 from revoir.web.forms import Form, form_view
@@ -56,6 +58,7 @@ def page(request: web.Request, reader: Reader) -> web.Response:
         can_fold=len(folded) < len(entries),
         pending=sum(entry.differences is None for entry in entries[1:]),
         last_failure=failed[-1] if failed and (not entries or failed[-1].time > entries[-1].shown.started) else None,
+        count_states=partial(archive.visits.states.count, up_to=END),
         muted=muted,
         muted_parts=muted_parts(archive, mutes),
         marks=archive.annotations.of(shown.id),
