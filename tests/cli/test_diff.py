@@ -1,6 +1,8 @@
 """`revoir diff` and `revoir timeline`."""
 
-from tests.support.archives import exchange, record_page
+from revoir.model.values import Rendering
+from revoir.record.recorder import Recorder
+from tests.support.archives import at, exchange, record_page
 
 URL = "https://a.test/"
 
@@ -32,3 +34,14 @@ def test_diff_and_timeline(user, revoir):
     assert [[version["number"] for version in row["versions"]] for row in rows] == [[1, 2], [3], []]
     assert rows[2]["failures"][0]["problem"] == "offline"
     assert b"2 versions alike, 2 visits" in revoir("timeline", URL).stdout
+
+
+def test_moments_name_states_and_the_start_of_a_visit_names_the_visit(user, revoir):
+    for day in (1, 2):
+        visit = record_page(user, URL, "<p>Account", f"2026010{day}", rendering="<p>One moment")
+        with Recorder(user) as recorder:
+            for minute in (1, 2):
+                recorder.rendering(Rendering(f"<p>Balance {day}{minute}", at(f"2026010{day}000{minute}")), visit)
+
+    assert b"[-11-]{+12+}" in revoir("diff", URL, "202601010001", "202601010002").stdout
+    assert b"[-12-]{+22+}" in revoir("diff", URL, "20260101000000", "20260102000000").stdout

@@ -12,6 +12,7 @@ from revoir.model.errors import DamageError, NotStoredError
 from revoir.model.gaps import Cause, is_damage, lacks_content
 from revoir.model.headers import header
 from revoir.model.html import decode_html
+from revoir.model.moments import END
 from revoir.model.outcomes import Outcome
 from revoir.model.purposes import HTML_TYPES
 from revoir.model.stored import StoredBody, StoredExchange, StoredRendering
@@ -70,7 +71,7 @@ class Judge:
             return Outcome.CHALLENGE
         if source.media_type.startswith(("audio/", "video/")):  # A player fetches it in pieces.
             return Outcome.GOOD
-        if states := self._visits.renderings(visit_id):
+        if states := self._visits.states.up_to(visit_id, END, _STATES_READ):
             look = self._look_of_states(url, states)
             if look is Outcome.BLANK and not (source.body and source.body.size):
                 return Outcome.EMPTY
@@ -82,13 +83,12 @@ class Judge:
         return Outcome.CUT if look is Outcome.GOOD and not (is_whole or self._has_its_end(source)) else look
 
     def _look_of_states(self, url: str, states: list[StoredRendering]) -> Outcome:
-        """A visit that showed the page is good, even if it ended at a login form."""
-        if states[-1].body.size > limits.WALL_BYTES:
+        """A visit that showed the page is good, even if it ended at a login form. The latest state is first."""
+        if states[0].body.size > limits.WALL_BYTES:
             return Outcome.GOOD
-        look = look_of(url, self._html(states[-1]))
+        look = look_of(url, self._html(states[0]))
         if look is not Outcome.GOOD and any(
-            state.body.size > limits.WALL_BYTES or has_content(url, self._html(state))
-            for state in states[-2:-_STATES_READ:-1]
+            state.body.size > limits.WALL_BYTES or has_content(url, self._html(state)) for state in states[1:]
         ):
             return Outcome.GOOD
         return look

@@ -17,6 +17,7 @@ _AGE = re.compile(
     r"|\d{1,4} ?(?:秒|分钟?|時間|小时|日|天|週間|周)前",
     re.IGNORECASE,
 )
+_SIGN_OF_AGE = re.compile("ago|just now|il y a|vor |hace |前")  # Much quicker to look for.
 _YEAR = re.compile(r"20\d\d")
 _BLANK = "\0"
 _HALF_HOUR = 1800
@@ -33,8 +34,8 @@ class Seen(NamedTuple):
     rendered: int
 
 
-def without_ages(text: str) -> str:
-    return _AGE.sub(_BLANK, text)
+def without_ages(line: str) -> str:
+    return _AGE.sub(_BLANK, line) if _SIGN_OF_AGE.search(line.lower()) else line
 
 
 def without_clocks(old: str, new: str, old_seen: Seen, new_seen: Seen) -> tuple[str, str]:

@@ -1,5 +1,6 @@
 """Two visits, compared."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from revoir.archive.archive import Archive
@@ -10,8 +11,9 @@ from revoir.changes.shown import shown_in
 from revoir.changes.timeline import TimeLine, is_repeat
 from revoir.changes.words import TextDiff, diff_text
 from revoir.model.errors import NotStoredError
-from revoir.model.moments import LATEST, Moment
+from revoir.model.moments import LATEST, SECOND, Moment
 from revoir.model.stored import StoredRendering, StoredVisit
+from revoir.replay.absent import required_page
 from revoir.replay.resolver import Resolver
 
 
@@ -38,6 +40,15 @@ class Comparison:
 
 def side_of(archive: Archive, visit: StoredVisit, moment: Moment = LATEST) -> Side:
     return Side(visit, Resolver(archive).rendering(visit, moment))
+
+
+def sides_at(archive: Archive, url: str, moments: Sequence[Moment]) -> list[Side]:
+    """The second in which a visit began, as a time line prints it, names that visit and not its loading screen."""
+    visits = [required_page(Resolver(archive), url, moment) for moment in moments]
+    return [
+        side_of(archive, visit, LATEST if visits[0] != visits[1] and moment.until - visit.started < SECOND else moment)
+        for visit, moment in zip(visits, moments, strict=True)
+    ]
 
 
 def compare(archive: Archive, old: Side, new: Side) -> Comparison:

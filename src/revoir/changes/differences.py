@@ -82,7 +82,7 @@ def text_differences(old: Shown, new: Shown, old_seen: Seen, new_seen: Seen) -> 
 
 def _shapes(lines: list[Line]) -> list[str]:
     """Lines are matched without their numbers, or a column of figures would match itself out of step."""
-    return _NUMBER.sub("#", without_ages("\n".join(line.text for line in lines))).split("\n")[: len(lines)]
+    return _NUMBER.sub("#", "\n".join(without_ages(line.text) for line in lines)).split("\n")[: len(lines)]
 
 
 class _Pair:

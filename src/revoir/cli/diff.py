@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import click
 
 from revoir.archive.archive import Archive
-from revoir.changes.comparison import Comparison, Side, compare, last_two_versions, side_of
+from revoir.changes.comparison import Comparison, Side, compare, last_two_versions, sides_at
 from revoir.changes.passages import passages
 from revoir.changes.words import Piece
 from revoir.cli.options import echo_json, json_option, pass_archive
@@ -33,8 +33,7 @@ def diff(archive: Archive, url: str, moments: tuple[str, ...], clock: str, as_js
     url, resolver = typed_url(url), Resolver(archive)
     with archive.database.transaction(write=False):
         if moments:
-            parsed = (parse_moment(text, Clock(clock)) for text in moments)
-            old, new = (side_of(archive, required_page(resolver, url, moment), moment) for moment in parsed)
+            old, new = sides_at(archive, url, [parse_moment(text, Clock(clock)) for text in moments])
         else:
             old, new = last_two_versions(archive, required_page(resolver, url, LATEST).page_id)
         comparison = compare(archive, old, new)
