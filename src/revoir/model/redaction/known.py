@@ -16,6 +16,7 @@ from revoir.model.urls import host_of
 
 _RUN = re.compile(r"[A-Za-z0-9]*")
 _MATCHERS_KEPT = 64
+_MOST_ESCAPES = 300  # No real secret has more punctuation, and the pattern for one would take seconds to build.
 
 
 class KnownValues:
@@ -69,7 +70,7 @@ class KnownValues:
         for kind, values in self._anchors.items():
             for value, anchor in values.items():
                 if anchor is not None and anchor in data:
-                    for start, end in _places(value, anchor, data, codec):
+                    for start, end in _places(value, data, codec):
                         yield Span(start, end, kind, value)
 
 
@@ -78,13 +79,13 @@ def is_worth_knowing(span: Span) -> bool:
     return span.kind is not SecretKind.CSRF and meaning_of(span.name) not in (Meaning.SIGNATURE, Meaning.CSRF)
 
 
-def _places(value: str, anchor: bytes, data: bytes, codec: str) -> Iterator[tuple[int, int]]:
-    if len(anchor) < len(value):
+def _places(value: str, data: bytes, codec: str) -> Iterator[tuple[int, int]]:
+    if 0 < len(value) - sum(map(len, _RUN.findall(value))) <= _MOST_ESCAPES:
         yield from (found.span() for found in _matcher(value, codec).finditer(data))
         return
-    end = 0
-    while (start := data.find(anchor, end)) >= 0:
-        yield start, (end := start + len(anchor))
+    plain, end = value.encode(errors="replace"), 0
+    while (start := data.find(plain, end)) >= 0:
+        yield start, (end := start + len(plain))
 
 
 @lru_cache(maxsize=_MATCHERS_KEPT)
