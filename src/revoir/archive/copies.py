@@ -1,7 +1,8 @@
 """What another archive needs to merge a visit, beyond what showing it needs."""
 
-from revoir.archive.database import Database
-from revoir.model.stored import StoredBody
+from revoir.archive.database import Database, Row
+from revoir.archive.exchanges import COLUMNS, JOINS, exchange_from
+from revoir.model.stored import StoredBody, StoredExchange
 from revoir.model.values import Provenance
 
 
@@ -39,3 +40,20 @@ def rename_person(database: Database, old: Provenance, person: str) -> None:
         ids = (database.value(sql, (person, old.machine)), old_id)
         database.run("UPDATE visits SET provenance_id = ?, revision = revision + 1 WHERE provenance_id = ?", ids)
         database.run("DELETE FROM provenances WHERE id = ?", (old_id,))
+
+
+def url_and_title(database: Database, uid: bytes) -> Row | None:
+    return database.row("SELECT url, visits.title FROM visits JOIN pages ON pages.id = page_id WHERE uid = ?", (uid,))
+
+
+def shown_at(database: Database, uid: bytes, time: int) -> list[StoredBody]:
+    """The rendering and the dropped text that a visit has of that instant."""
+    sql = """WITH visit AS (SELECT id FROM visits WHERE uid = ?1) SELECT id, sha256, size FROM bodies WHERE id IN (
+        SELECT body_id FROM renderings WHERE visit_id IN visit AND taken = ?2
+        UNION ALL SELECT body_id FROM dropped_text WHERE visit_id IN visit AND seen = ?2)"""
+    return [StoredBody(*row) for row in database.run(sql, (uid, time))]
+
+
+def exchanges_seen_at(database: Database, seen: int, method: str) -> list[StoredExchange]:
+    sql = f"SELECT {COLUMNS} FROM exchanges {JOINS} WHERE seen + 0 = ? AND method = ?"
+    return [exchange_from(row) for row in database.run(sql, (seen, method))]

@@ -5,11 +5,11 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Any
 
 from revoir.archive.archive import Archive
 from revoir.archive.delete import remove_unused_exchanges
 from revoir.archive.derived import Derived
+from revoir.archive.renderings.replacing import TIME_OF, read_anew, replace_shown
 from revoir.archive.tombstones import Span, burying
 from revoir.model.body import Body
 from revoir.model.erasing import Eraser, Shown
@@ -18,7 +18,6 @@ from revoir.model.purposes import EVENT_STREAM
 from revoir.model.stored import Component
 from revoir.model.values import Role
 
-_TIME_OF = {"renderings": "taken", "dropped_text": "seen"}
 # Otherwise it would be passed off as what was on the screen in the span.
 _END_STATE_BEFORE = """UPDATE renderings SET until = (
         SELECT min(taken) FROM renderings WHERE visit_id = ?1 AND taken BETWEEN ?2 AND ?3)
@@ -45,7 +44,7 @@ def eraser_for(archive: Archive, visit_id: int, span: Span) -> Eraser:
 
 def _shown(archive: Archive, visit_id: int, is_wanted: Callable[[int], bool], most: int | None = None) -> Shown:
     shown = Shown()
-    for table, time in _TIME_OF.items():
+    for table, time in TIME_OF.items():
         sql = f"SELECT body_id, {time} FROM {table} WHERE visit_id = ? ORDER BY {time} DESC"
         rows = archive.database.run(sql, (visit_id,))
         body_ids = list(dict.fromkeys(body_id for body_id, when in rows if is_wanted(when)))
@@ -57,13 +56,13 @@ def _shown(archive: Archive, visit_id: int, is_wanted: Callable[[int], bool], mo
 def forget_span(archive: Archive, visit_id: int, span: Span) -> Iterator[None]:
     """The span itself goes last, so that after an interruption it still tells what to erase from the rest."""
     db, eraser = archive.database, eraser_for(archive, visit_id, span)
-    for table, time in _TIME_OF.items():
+    for table, time in TIME_OF.items():
         sql = f"SELECT id, body_id FROM {table} WHERE visit_id = ? AND {time} > ? ORDER BY id DESC"
         for row_id, body_id in db.run(sql, (visit_id, span.until)):
             text = _text(archive, body_id)
             if (erased := eraser.state(text) if table == "renderings" else eraser.text(text)) != text:
                 with db.transaction():
-                    _replace(archive, table, row_id, erased)
+                    replace_shown(archive, table, row_id, Body(erased.encode()))
             yield
     components = archive.visits.components(visit_id)
     exchange_ids = [one.exchange.id for one in components if _is_of_span(archive, one, span, eraser)]
@@ -83,23 +82,6 @@ def _text(archive: Archive, body_id: int) -> str:
     with suppress(DamageError):  # What cannot be read must not keep the rest from going.
         return archive.bodies.read(body_id).decode(errors="replace")
     return ""
-
-
-def _replace(archive: Archive, table: str, row_id: int, text: str) -> None:
-    """Deletes the row and adds it again, so that all that was derived from it goes. So does its thumbnail."""
-    db = archive.database
-    columns = [name for (name,) in db.run("SELECT name FROM pragma_table_info(?)", (table,))]
-    for values in db.run(f"DELETE FROM {table} WHERE id = ? RETURNING *", (row_id,)):
-        old: dict[str, Any] = dict(zip(columns, values, strict=True))
-        new = old | {"body_id": archive.bodies.put(Body(text.encode())), "thumbnail_id": None}
-        db.run(f"INSERT INTO {table} VALUES ({', '.join(f':{name}' for name in columns)})", new)
-        page_id = db.value("SELECT page_id FROM visits WHERE id = ?", (old["visit_id"],))
-        derived = Derived(db, archive.bodies)
-        derived.body_used(page_id, new["body_id"])
-        derived.body_used(page_id, old["body_id"], -1)
-        derived.body_used(page_id, old.get("thumbnail_id"), -1)
-        derived.page_changed(page_id)
-        derived.apply()
 
 
 def _is_of_span(archive: Archive, component: Component, span: Span, eraser: Eraser) -> bool:
@@ -156,11 +138,7 @@ def _remove_components(archive: Archive, derived: Derived, visit_id: int, page_i
 
 
 def _retitle(archive: Archive, visit_id: int, page_id: int, title: str) -> None:
-    """The index and the time line read the visit anew. An indexer that is at work on it finds its job gone."""
     db = archive.database
     db.run("UPDATE visits SET title = ?, revision = revision + 1 WHERE id = ?", (title, visit_id))
     db.run("UPDATE pages SET title = '' WHERE id = ?", (page_id,))
-    db.run("DELETE FROM appearances WHERE visit_id = ?", (visit_id,))
-    db.run("DELETE FROM text_differences WHERE new_visit = ?1 OR old_visit = ?1", (visit_id,))
-    db.run("DELETE FROM index_queue WHERE kind = 'visit' AND item_id = ?", (visit_id,))
-    db.run("INSERT INTO index_queue (kind, item_id) VALUES ('visit', ?)", (visit_id,))
+    read_anew(db, visit_id)

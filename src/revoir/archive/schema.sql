@@ -53,6 +53,8 @@ CREATE TABLE exchanges (
 CREATE INDEX exchanges_by_time ON exchanges (url_id, seen);
 CREATE INDEX exchanges_by_request ON exchanges (request_digest, url_id, seen) WHERE request_digest IS NOT NULL;
 CREATE INDEX exchanges_by_body ON exchanges (body_id, seen, kind);  -- also gives each body's first use
+-- Finds the original of a redacted copy, whose URL may differ. As an expression, it changes no other query's plan.
+CREATE INDEX exchanges_by_instant ON exchanges (seen + 0);
 
 -- What has come so far of a stream that is still open.
 CREATE TABLE pieces (

@@ -12,16 +12,18 @@ from typing import BinaryIO
 from revoir.archive.archive import Archive
 from revoir.formats.selection import Chosen, ExportProgress, no_progress
 from revoir.model.errors import BadInputError, NotStoredError
+from revoir.record.refilter import Refilter
 
 
 @dataclass(frozen=True, slots=True)
 class Export:
-    """What a writer is given. `passphrase` is set only if the file is to be encrypted."""
+    """What a writer is given. All content passes `filter`. `passphrase` is set only if the file is encrypted."""
 
     chosen: Chosen
     name: str
     progress: ExportProgress
     warn: Callable[[str], None]
+    filter: Refilter
     passphrase: str | None = None
 
     @property
@@ -37,6 +39,7 @@ class Format:
     name: str
     writer: str
     can_encrypt: bool = False
+    is_for_others: bool = True
     is_one_page: bool = False
 
     @property
@@ -46,7 +49,7 @@ class Format:
 
 
 FORMATS = (
-    Format(".zip", "Revoir's exchange file", "exchange_file.writing:write", can_encrypt=True),
+    Format(".zip", "Revoir's exchange file", "exchange_file.writing:write", can_encrypt=True, is_for_others=False),
     Format(".warc.gz", "WARC", "warc_export.warc:write"),
     Format(".warc", "uncompressed WARC", "warc_export.warc:write_uncompressed"),
     Format(".wacz", "WACZ", "warc_export.wacz:write"),
@@ -86,8 +89,9 @@ def export(
     key = None if plain else chosen.archive.database.key
     module, _, function = found.writer.partition(":")
     write = getattr(importlib.import_module(f"{__package__}.{module}"), function)
+    refilter = Refilter(chosen.archive, csrf=found.is_for_others)
     with _replacing(path) as file:
-        write(Export(chosen, path.name, progress, warn, key.passphrase if key else None), file)
+        write(Export(chosen, path.name, progress, warn, refilter, key.passphrase if key else None), file)
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from dataclasses import replace
 from revoir.archive.archive import Archive
 from revoir.archive.tombstones import Tombstones
 from revoir.archive.writer import Writer
+from revoir.formats.originals import Originals
 from revoir.formats.progress import Progress, Tally
 from revoir.home.status import importing_large_body
 from revoir.home.user import User
@@ -54,6 +55,7 @@ class Importer:
         self.archive = archive
         self.restore = restore
         self.privacy = PrivacyFilter(archive.secrets)
+        self.originals = Originals(archive)
         self.tally = Tally()
         self.passphrase: Callable[[], str | None] = lambda: None  # For an encrypted file.
         self._progress = progress or Progress()
@@ -96,6 +98,7 @@ class Importer:
 
     def admitted(self, visit: Visit) -> Visit | None:
         """A visit that has passed `privacy`, as it may be stored. None, and counted, if it was forgotten."""
+        visit = self.originals.visit(visit)
         if self.restore:
             self.write(lambda writer: writer.tombstones.remove_visit(visit))
         elif self.tombstones.has_visit(visit):
@@ -137,7 +140,7 @@ class Importer:
         url = exchange.request.url
         if not (is_attachment(url) or self.allows(url)) or (visit and not self.allows(visit.url)):
             return
-        cleaned = self.privacy.exchange(self._room.fitted(exchange), self._settings)
+        cleaned = self.originals.exchange(self.privacy.exchange(self._room.fitted(exchange), self._settings))
         uid, role = visit.uid if visit else None, role_in_version(cleaned, role)
         if uid in self._kept_out:
             return
@@ -172,6 +175,7 @@ class Importer:
     def dropped_text(self, dropped: DroppedText, visit: Visit) -> None:
         if self.may_show(visit, dropped.seen):
             cleaned = replace(dropped, text=self.privacy.text(dropped.text, visit.url))
+            cleaned = self.originals.dropped_text(cleaned, visit)
             self.write(lambda writer: writer.dropped_text(cleaned, visit.uid), len(cleaned.text))
 
     def write(self, apply: Callable[[Writer], None], size: int = 0) -> None:

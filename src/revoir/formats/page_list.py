@@ -3,6 +3,7 @@
 import codecs
 import csv
 import re
+from dataclasses import replace
 from typing import BinaryIO
 
 from revoir.formats.exporting import Export
@@ -28,6 +29,7 @@ def write(job: Export, file: BinaryIO) -> None:
     page_ids = job.chosen.page_ids
     for done, page_id in enumerate(page_ids, 1):
         if page := job.archive.pages.get(page_id):
+            page = replace(page, url=job.filter.url(page.url), title=job.filter.text(page.title, page.url))
             cells = _cells(page, job.archive.annotations.of(page_id))
             if any(isinstance(cell, str) and len(cell) > _CELL_CHARACTERS for cell in cells):
                 job.warn(f"cut a cell of {page.url[:200]} to {_CELL_CHARACTERS:,} characters, a spreadsheet's limit.")

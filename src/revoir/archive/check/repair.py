@@ -50,7 +50,7 @@ def repair(archive: Archive) -> None:
     page_id = 0
     while page_id := db.value("SELECT min(id) FROM pages WHERE id > ?", (page_id,)):
         with db.transaction():
-            _rebuild_page(archive, page_id)
+            rebuild_page(archive, page_id)
     db.run("DELETE FROM page_bodies WHERE page_id NOT IN (SELECT id FROM pages)")
     db.run("DELETE FROM versions WHERE NOT EXISTS (SELECT 1 FROM visits WHERE version_id = versions.id)")
     reset_sums(db)
@@ -98,7 +98,7 @@ def _restore_addresses(archive: Archive) -> None:
         db.run("UPDATE urls SET url = ?, key = ? WHERE id = ?", (url, lookup_key(url), url_id))
 
 
-def _rebuild_page(archive: Archive, page_id: int) -> None:
+def rebuild_page(archive: Archive, page_id: int) -> None:
     db = archive.database
     db.run("DELETE FROM page_bodies WHERE page_id = ?", (page_id,))
     for visit_id, source_id in db.run("SELECT id, source_id FROM visits WHERE page_id = ?", (page_id,)):

@@ -19,7 +19,7 @@ from revoir.formats.zips import open_zip
 from revoir.model.annotations import clean_name, tidy_note
 from revoir.model.gaps import stored_gap
 from revoir.model.text import printable
-from revoir.model.urls import normalised, page_url
+from revoir.model.urls import normalised
 from revoir.model.values import DroppedText, Exchange, Provenance, Rendering, Request, Role, Visit, Window
 
 _URLS_REMEMBERED = 512
@@ -47,6 +47,7 @@ class _Merge:
         self._visit: Visit | None = None  # None while the records are those of a visit that is left out.
         self._normalised = lru_cache(_URLS_REMEMBERED)(normalised)
         self._pages = Scratch()  # The URLs, as the file has them, of which a visit was taken in.
+        self._own_urls: dict[str, str] = {}  # Those of them that this archive writes otherwise.
         self._exchanges = Scratch()  # The file repeats an exchange for each visit that shares it.
 
     def add(self, record: records.Record) -> None:
@@ -75,6 +76,8 @@ class _Merge:
         else:
             self._visit = visit
             self._pages.put(record.url.encode(), 1)
+            if visit.url != record.url:
+                self._own_urls[record.url] = visit.url
             importer.tally.visits += visit.via.is_visit
             importer.tally.new_visits += visit.via.is_visit and importer.archive.visits.page_of(visit.uid) is None
             importer.write(lambda writer: Merger(writer).merge_visit(visit, record.revision))
@@ -125,11 +128,12 @@ class _Merge:
             thumbnail,
             until=record.until,
         )
+        cleaned = self._importer.originals.rendering(cleaned, visit)
         size = len(cleaned.html) + len(thumbnail or b"")
         self._importer.write(lambda writer: Merger(writer).merge_rendering(cleaned, visit.uid), size)
 
     def _marks(self, record: records.MarksRecord) -> None:
-        url, note = page_url(self._importer.privacy.url(record.url)), tidy_note(record.note)
+        url, note = self._own_urls.get(record.url, record.url), tidy_note(record.note)
         tags = [clean_name(tag.lower()) for tag in record.tags]
         self._importer.write(
             lambda writer: Merger(writer).merge_marks(url, record.pinned, tags, note, record.note_changed), len(note)

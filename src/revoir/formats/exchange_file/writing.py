@@ -1,6 +1,7 @@
 """Writing an exchange file."""
 
 import zipfile
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import astuple, replace
 from typing import BinaryIO
@@ -9,7 +10,6 @@ import msgspec
 import zstandard
 
 from revoir.archive import copies
-from revoir.archive.archive import Archive
 from revoir.archive.scratch import Scratch
 from revoir.formats.exchange_file import records
 from revoir.formats.exchange_file.records import PART_BYTES, BodyAt, Record
@@ -18,11 +18,13 @@ from revoir.formats.exporting import Export
 from revoir.formats.missing import LOST_BODY, report_missing
 from revoir.formats.selection import RequestHeaders
 from revoir.model import limits
+from revoir.model.body import Body
 from revoir.model.errors import DamageError
 from revoir.model.gaps import is_damage
 from revoir.model.id_set import IdSet
 from revoir.model.stored import StoredBody, StoredExchange, StoredVisit
 from revoir.model.values import Role
+from revoir.record.refilter import ArchivedBody
 
 _OFFSETS = PART_BYTES + 1  # An empty body may stand at the very end of a full part.
 
@@ -32,7 +34,7 @@ def write(job: Export, file: BinaryIO) -> None:
     with zipfile.ZipFile(file, "w") as zip_file:
         manifest = records.Manifest(records.VERSION, encryption)
         zip_file.writestr(zipfile.ZipInfo(records.MANIFEST), msgspec.json.encode(manifest))
-        parts = _Parts(zip_file, key, job.archive)
+        parts = _Parts(zip_file, key)
         for record in _Contents(job, parts):
             parts.add_record(record)
         parts.finish()
@@ -41,8 +43,8 @@ def write(job: Export, file: BinaryIO) -> None:
 class _Parts:
     """Gathers records and bodies into numbered parts, so that a file shows neither their names nor their sizes."""
 
-    def __init__(self, zip_file: zipfile.ZipFile, key: bytes | None, archive: Archive) -> None:
-        self._zip, self._key, self._archive = zip_file, key, archive
+    def __init__(self, zip_file: zipfile.ZipFile, key: bytes | None) -> None:
+        self._zip, self._key = zip_file, key
         self._compressor = zstandard.ZstdCompressor(write_checksum=True)
         self._records, self._bodies = bytearray(), bytearray()
         self._records_written = self._bodies_written = 0
@@ -54,30 +56,22 @@ class _Parts:
             self._close_records()
         self._records += msgspec.json.encode(record) + b"\n"
 
-    def add_body(self, body: StoredBody) -> BodyAt | None:
-        """None, and nothing is written, if it is damaged."""
-        if (place := self._places.get(body.id)) is None:
-            if (pieces := self._intact_pieces(body)) is None:
-                return None
+    def add_body(self, body: Body) -> BodyAt:
+        """If it is damaged, this raises DamageError and nothing is written."""
+        if (place := self._places.get(body.sha256)) is None:
+            if body.size > PART_BYTES:
+                deque(body.chunks(), 0)  # A part cannot be taken back, so this is read twice.
+            data = b"" if body.size > PART_BYTES else body.read()
             if len(self._bodies) + body.size > PART_BYTES:
                 self._close_bodies()
             place = self._bodies_written * _OFFSETS + len(self._bodies)
-            self._places.put(body.id, place)
+            self._places.put(body.sha256, place)
             if body.size > PART_BYTES:
-                self._write_bodies(pieces, is_large=body.size > limits.GIB)
+                self._write_bodies(body.chunks(), is_large=body.size > limits.GIB)
             else:
-                self._bodies += b"".join(pieces)
+                self._bodies += data
                 self._is_gathering = True
         return BodyAt(body.sha256.hex(), body.size, *divmod(place, _OFFSETS))
-
-    def _intact_pieces(self, body: StoredBody) -> Iterable[bytes] | None:
-        bodies = self._archive.bodies
-        if body.size > PART_BYTES:  # A part cannot be taken back, so this is read twice.
-            return bodies.stream(body.id) if bodies.is_intact(body.id, body.sha256) else None
-        try:
-            return [bodies.read(body.id)]
-        except DamageError:
-            return None
 
     def finish(self) -> None:
         self._close_bodies()
@@ -123,7 +117,7 @@ class _Contents:
         for listed in self._job.chosen.visits(self._job.progress):
             with self._db.transaction(write=False):  # It may still be open, or be purged meanwhile.
                 if visit := self._archive.visits.get(listed.id):
-                    yield self._visit(visit)
+                    yield self._visit(self._job.filter.visit(visit))
                     yield from self._contents_of(visit)
         with self._db.transaction(write=False):
             for exchange in self._job.chosen.loose_exchanges():
@@ -132,7 +126,8 @@ class _Contents:
             marks = self._archive.annotations.of(page_id)
             if (marks.pinned or marks.tags or marks.note) and (page := self._archive.pages.get(page_id)):
                 changed = copies.note_changed(self._db, page_id)
-                yield records.MarksRecord(page.url, marks.pinned, marks.tags, marks.note, changed)
+                url = self._job.filter.page_url(page_id, page.url)
+                yield records.MarksRecord(url, marks.pinned, marks.tags, marks.note, changed)
         yield records.EndRecord()
 
     def _visit(self, visit: StoredVisit) -> Record:
@@ -153,27 +148,33 @@ class _Contents:
         )
 
     def _contents_of(self, visit: StoredVisit) -> Iterator[Record]:
-        add = self._body
         for component in self._archive.visits.components(visit.id):
             yield self._exchange(component.exchange, component.role)
         for one in self._archive.visits.renderings(visit.id):
-            if body_at := add(one.body, f"a rendering of {visit.url}", one.taken):
+            if body_at := self._body(one.body, f"a rendering of {visit.url}", one.taken, visit.url):
                 picture = copies.stored_body(self._db, one.thumbnail_id) if one.thumbnail_id else None
-                thumbnail = add(picture, f"a thumbnail of {visit.url}", one.taken) if picture else None
+                thumbnail = self._body(picture, f"a thumbnail of {visit.url}", one.taken) if picture else None
                 yield records.RenderingRecord(one.taken, body_at, thumbnail, one.until)
         for seen, body in copies.dropped_bodies(self._db, visit.id):
-            if body_at := add(body, f"text that {visit.url} removed", seen):
+            if body_at := self._body(body, f"text that {visit.url} removed", seen, visit.url):
                 yield records.DroppedTextRecord(seen, body_at)
 
-    def _body(self, body: StoredBody, what: str, time: int) -> BodyAt | None:
-        if (body_at := self._parts.add_body(body)) is None:
+    def _body(self, body: StoredBody, what: str, time: int, text_of: str = "") -> BodyAt | None:
+        try:
+            cleaned = self._job.filter.shown(body, text_of) if text_of else None
+            return self._parts.add_body(cleaned or ArchivedBody.of(self._archive, body))
+        except DamageError:
             report_missing(self._job.warn, what, time)
-        return body_at
+            return None
 
-    def _exchange(self, exchange: StoredExchange, role: Role | None) -> Record:
-        body_at = self._parts.add_body(exchange.body) if exchange.body else None
-        if exchange.body and not body_at:
-            exchange = replace(exchange, error=LOST_BODY)
+    def _exchange(self, stored: StoredExchange, role: Role | None) -> Record:
+        stored = replace(stored, request_headers=self._request_headers.of(stored))
+        try:
+            exchange, cleaned = self._job.filter.exchange(stored)
+            body = cleaned or (stored.body and ArchivedBody.of(self._archive, stored.body))
+            body_at = self._parts.add_body(body) if body else None
+        except DamageError:
+            exchange, body_at = self._job.filter.exchange(replace(stored, body=None, error=LOST_BODY)).exchange, None
         if is_damage(exchange.error):
             report_missing(self._job.warn, exchange.url, exchange.seen, exchange.error)
         return records.ExchangeRecord(
@@ -186,7 +187,7 @@ class _Contents:
             error=str(exchange.error) if exchange.error else None,
             cause=exchange.error.code if exchange.error else None,
             request_digest=exchange.request_digest,
-            request_headers=self._request_headers.of(exchange),
+            request_headers=exchange.request_headers,
             headers=exchange.headers,
             body=body_at,
             redacted=exchange.redacted,

@@ -15,6 +15,7 @@ from revoir.archive.archive import Archive
 from revoir.formats.missing import LOST_BODY
 from revoir.formats.single_file import sprites
 from revoir.model import limits
+from revoir.model.body import Body
 from revoir.model.errors import BadInputError, DamageError, LimitError, NotStoredError, RevoirError
 from revoir.model.gaps import Gap, is_damage
 from revoir.model.headers import charset
@@ -22,6 +23,7 @@ from revoir.model.html import decode_html, html_codec
 from revoir.model.moments import Moment
 from revoir.model.stored import StoredBody, StoredExchange, StoredVisit
 from revoir.model.values import Kind, Request
+from revoir.record.refilter import Refilter
 from revoir.replay.loaded import LoadedUrls
 from revoir.replay.resolver import Resolver
 from revoir.replay.rewrite.context import BLANK_FRAME, NOTHING, Context
@@ -62,11 +64,12 @@ class _Markers:
 class Inliner:
     """`left_out` gives the cause for each component that the page needed and the file lacks."""
 
-    def __init__(self, archive: Archive, visit: StoredVisit) -> None:
+    def __init__(self, archive: Archive, visit: StoredVisit, refilter: Refilter) -> None:
         self.left_out: dict[str, str] = {}
         self.damaged: dict[str, Gap | None] = {}
         self._archive = archive
         self._visit = visit
+        self._filter = refilter
         self._resolver = Resolver(archive)
         self._loaded = LoadedUrls.of_visit(archive, visit)
         self._inlined: dict[tuple[str, Kind], str] = {}
@@ -89,7 +92,8 @@ class Inliner:
                 part = _with_local_drawing(part, markers, drawings)
             part = self._fill(part, markers, document)
             parts.append(_with_srcdoc(part) if part.startswith("<iframe ") else part)
-        return "".join([*parts, *(self._drawing(url, prefix) for url, prefix in drawings.items())])
+        parts += (self._drawing(url, prefix) for url, prefix in drawings.items())
+        return self._filter.text("".join(parts), url)  # Last, since components are stored under their own addresses.
 
     def _fill(self, text: str, markers: _Markers, document: Document) -> str:
         def address(marker: re.Match[str]) -> str:
@@ -162,7 +166,8 @@ class Inliner:
             return _data_url(UTF8_HTML, markup.encode())
         if named.startswith("text/") or named.endswith("json"):
             label = re.sub(r"[^-\w]", "", charset(exchange.content_type) or "utf-8")
-            return _data_url(f"text/plain; charset={label}", data)
+            cleaned = self._filter.exchange(exchange, Body(data)).body
+            return _data_url(f"text/plain; charset={label}", cleaned.read() if cleaned else data)
         raise BadInputError(f"a frame cannot show {named}")
 
     def _css(self, exchange: StoredExchange, data: bytes) -> str:

@@ -24,13 +24,13 @@ def write(job: Export, file: BinaryIO) -> None:
     # One view, because a page that is still open may replace its latest state.
     with job.archive.database.transaction(write=False):
         visit = _latest_with_content(job, resolver)
-        inliner = Inliner(job.archive, visit)
+        inliner = Inliner(job.archive, visit, job.filter)
         states, moment = job.archive.visits.states, job.chosen.shown_at
         state = resolver.rendering(visit, moment)
         if doubt := doubt_about(states, visit, moment):
             job.warn(doubt if state else f"{doubt} The file holds the page's source.")
         markup, seen = _markup(job, inliner, resolver, visit, state), time_of(states, visit, state)
-    about = {"url": visit.url, "seen": rfc3339(seen)}
+    about = {"url": job.filter.url(visit.url), "seen": rfc3339(seen)}
     origin = "".join(f'<meta name="revoir-{name}" content="{escape(value)}">' for name, value in about.items())
     # The byte order mark holds however far into the file the head begins.
     file.write(markup.replace(_CHARSET, _CHARSET + _HEAD + origin, 1).encode("utf-8-sig", "replace"))

@@ -71,7 +71,7 @@ class Loader:
         elif exchange.kind is not Kind.DOCUMENT and self._is_excluded(referrer, page):
             if exchange.kind in _REFERS:
                 self._excluded.add(hash(url))
-        else:
+        elif not (url.startswith(RENDERING_URN) and self._importer.originals.has_state(uid_of(page), exchange.seen)):
             self._excluded.discard(hash(url))
             if exchange.kind is Kind.DOCUMENT:
                 self._excluded.discard(hash(absolute(url, "/")))

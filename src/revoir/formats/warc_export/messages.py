@@ -1,17 +1,18 @@
 """A stored exchange as HTTP/1.1 messages. The headers are made true to the body as it is stored: decoded and whole."""
 
 import re
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from http.client import responses
 from string import punctuation
 from urllib.parse import quote, urlsplit
 
-from revoir.archive.archive import Archive
+from revoir.formats.exporting import Export
+from revoir.model.body import Body
 from revoir.model.headers import Headers, header, without
 from revoir.model.secrets import REDACTED, is_redacted
 from revoir.model.stored import StoredExchange
+from revoir.record.refilter import ArchivedBody
 from revoir.replay.content import content_of
 
 _OF_THE_TRANSFER = frozenset(
@@ -22,45 +23,43 @@ _is_name = lru_cache(256)(re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII).fullmatch
 _PLAIN = re.compile("[!-~]*")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
-Stream = Callable[[], Iterable[bytes]]
-
 
 @dataclass(frozen=True, slots=True)
 class Messages:
-    """With `is_joined`, the body is put together from the ranges that `pieces` names, as if it was one download."""
+    """`exchange` is without its secrets. With `is_joined`, the body is put together from ranges, as one download."""
 
+    exchange: StoredExchange
     request: bytes
     response: bytes
     status: int
-    body: Stream
+    body: Body
+    is_as_stored: bool
     is_joined: bool
     is_cut_short: bool
-    pieces: bytes
 
 
-def messages_of(archive: Archive, exchange: StoredExchange) -> Messages | None:
+def messages_of(job: Export, stored: StoredExchange) -> Messages | None:
     """None for a gap with no bytes at all."""
-    content = content_of(archive, exchange)
+    content = content_of(job.archive, stored)
     if content is None:
         return None
-    assert exchange.status is not None
-    own = exchange.body
+    assert stored.status is not None
+    status, body = stored.status, ArchivedBody.of(job.archive, stored.body) if stored.body else Body()
+    is_joined = content.complete and (content.status, content.size) != (status, body.size)
+    if is_joined:  # Named by its pieces, since only reading them all gives its digest.
+        status, body = content.status, ArchivedBody(content.size, content.fingerprint, content.stream)
+    exchange, cleaned = job.filter.exchange(stored, body if is_joined else None)
+    body = cleaned or body
     asked, answered = without(exchange.request_headers, _OF_THE_TRANSFER), without(exchange.headers, _OF_THE_TRANSFER)
-    body: Stream
-    is_joined = content.complete and (content.status, content.size) != (exchange.status, own.size if own else 0)
     if is_joined:
-        status, size, body = content.status, content.size, content.stream
         asked, answered = without(asked, {"range", "if-range"}), without(answered, {"content-range"})
-    else:
-        status, size = exchange.status, own.size if own else 0
-        body = (lambda: archive.bodies.stream(own.id)) if own else tuple
     # A client that replays this must not be given a stand-in as its cookie.
     answered = tuple(pair for pair in answered if not is_redacted(pair[1]))
-    if size or (status >= 200 and status not in (204, 304)):
-        answered += (("Content-Length", str(size)),)
+    if body.size or (status >= 200 and status not in (204, 304)):
+        answered += (("Content-Length", str(body.size)),)
     response = head(f"HTTP/1.1 {status} {responses.get(status, 'Unknown')}", answered)
     is_cut_short = bool(exchange.error) and not is_joined
-    return Messages(_request(exchange, asked), response, status, body, is_joined, is_cut_short, content.fingerprint)
+    return Messages(exchange, _request(exchange, asked), response, status, body, not cleaned, is_joined, is_cut_short)
 
 
 def as_uri(url: str) -> str:

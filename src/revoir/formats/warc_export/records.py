@@ -2,12 +2,12 @@
 
 import hashlib
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from typing import Protocol
 
-from revoir.formats.warc_export.messages import Stream, head
+from revoir.formats.warc_export.messages import head
 from revoir.model.headers import Headers
 
 _GZIP = 16 + zlib.MAX_WBITS
@@ -44,7 +44,7 @@ class Records:
         self._compressed = compressed
         self._offset = 0
 
-    def add(self, fields: Headers, start: bytes, rest: Stream = tuple) -> Place:
+    def add(self, fields: Headers, start: bytes, rest: Callable[[], Iterable[bytes]] = tuple) -> Place:
         """The block is `start`, then `rest`. A long one is read twice, since its digest comes before it."""
         pieces = iter(rest())
         first, second = next(pieces, b""), next(pieces, None)

@@ -112,8 +112,9 @@ def _pages(job: Export, written: IdSet) -> Iterator[bytes]:
     for visit in job.chosen.visits():
         source = job.archive.visits.source(visit.id)
         if source and source.body and source.id in written and source.url == without_fragment(visit.url):
+            shown = job.filter.visit(visit)
             yield _line(
-                {"id": visit.uid.hex(), "url": as_uri(visit.url), "ts": rfc3339(visit.started), "title": visit.title}
+                {"id": shown.uid.hex(), "url": as_uri(shown.url), "ts": rfc3339(shown.started), "title": shown.title}
             )
 
 

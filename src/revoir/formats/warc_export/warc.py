@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from importlib.metadata import version
 from typing import BinaryIO
 
@@ -21,6 +21,7 @@ from revoir.model.headers import Headers
 from revoir.model.moments import now, rfc3339
 from revoir.model.stored import StoredExchange, StoredRendering, StoredVisit
 from revoir.model.text import counted
+from revoir.record.refilter import ArchivedBody
 
 SOFTWARE = f"Revoir {version('revoir')}"
 _REFERENCES_REMEMBERED = 1024
@@ -104,11 +105,11 @@ class WarcWriter:
     def _messages(self, exchange: StoredExchange, page: Headers, joined: set[tuple[str, bytes]]) -> None:
         asked = self._request_headers.of(exchange)
         is_same = asked == exchange.request_headers
-        messages = messages_of(self._archive, exchange if is_same else replace(exchange, request_headers=asked))
+        messages = messages_of(self._job, exchange if is_same else replace(exchange, request_headers=asked))
         if messages is None:
             self._gaps += 1
             return
-        sha256 = self._digest(exchange, messages)
+        exchange, sha256 = messages.exchange, self._digest(messages)
         if messages.is_joined:
             if (exchange.url, sha256) in joined:
                 return
@@ -122,16 +123,18 @@ class WarcWriter:
         )
         self._records.add(fields, messages.request)
 
-    def _digest(self, exchange: StoredExchange, messages: Messages) -> bytes:
-        if not messages.is_joined:
-            return exchange.body.sha256 if exchange.body else measure(())[0]
+    def _digest(self, messages: Messages) -> bytes:
+        body = messages.body
+        if not (messages.is_joined and messages.is_as_stored):
+            return body.sha256
         # A video comes in hundreds of pieces, and reading all of it for each would take quadratic time.
-        if messages.pieces not in self._joined_digests:
-            self._joined_digests[messages.pieces] = measure(messages.body())[0]
-        return self._joined_digests[messages.pieces]
+        if body.sha256 not in self._joined_digests:
+            self._joined_digests[body.sha256] = measure(body.chunks())[0]
+        return self._joined_digests[body.sha256]
 
     def _answer(self, exchange: StoredExchange, page: Headers, messages: Messages, sha256: bytes) -> None:
-        original_id = self._originals.get(sha256)
+        # Two bodies that differ only in their secrets stay two, so that each can be united with its original.
+        original_id = self._originals.get(sha256) if messages.is_as_stored else None
         original = self._reference_to(original_id) if original_id else None
         fields = (
             ("WARC-Type", "revisit" if original else "response"),
@@ -148,10 +151,10 @@ class WarcWriter:
         if original:
             place = self._records.add((*fields, *original), messages.response)
         else:
-            place = self._records.add(fields, messages.response, messages.body)
+            place = self._records.add(fields, messages.response, messages.body.chunks)
             # Other tools find the original by its URL alone, which only a plain GET is indexed under.
             is_plain = (exchange.method, messages.status) == ("GET", 200) and not messages.is_cut_short
-            if is_plain and exchange.body and exchange.body.size:
+            if is_plain and messages.is_as_stored and exchange.body and exchange.body.size:
                 self._originals.put(sha256, exchange.id)
         self._on_written(Written(exchange, messages.status, sha256, original is not None, place))
 
@@ -161,7 +164,7 @@ class WarcWriter:
         return (
             ("WARC-Profile", _REVISIT_PROFILE),
             ("WARC-Refers-To", self._id("response", original.id)),
-            ("WARC-Refers-To-Target-URI", as_uri(original.url)),
+            ("WARC-Refers-To-Target-URI", as_uri(self._job.filter.url(original.url))),
             ("WARC-Refers-To-Date", rfc3339(original.seen)),
         )
 
@@ -169,12 +172,13 @@ class WarcWriter:
         """Under a URN: at the page's own URL, other tools would replay it in place of the source."""
         fields = (
             *self._fields("resource", rendering.id, rendering.taken),
-            ("WARC-Target-URI", RENDERING_URN + as_uri(visit.url)),
+            ("WARC-Target-URI", RENDERING_URN + as_uri(self._job.filter.page_url(visit.page_id, visit.url))),
             ("Content-Type", "text/html; charset=utf-8"),
             *(((UNTIL_FIELD, rfc3339(rendering.until)),) if rendering.until else ()),
             *_page_field(visit),
         )
-        self._records.add(fields, b"", partial(self._archive.bodies.stream, rendering.body.id))
+        body = self._job.filter.shown(rendering.body, visit.url) or ArchivedBody.of(self._archive, rendering.body)
+        self._records.add(fields, b"", body.chunks)
 
     def _fields(self, kind: str, number: int, time: int) -> Headers:
         return (("WARC-Type", kind), ("WARC-Record-ID", self._id(kind, number)), ("WARC-Date", rfc3339(time)))

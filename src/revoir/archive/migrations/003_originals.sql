@@ -1,0 +1,1 @@
+CREATE INDEX exchanges_by_instant ON exchanges (seen + 0);
