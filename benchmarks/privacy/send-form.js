@@ -1,11 +1,13 @@
 /**
  * Fills in the named fields, and presses the first button of their form.
- * @param {Record<string, string>} fields
+ * @param {Record<string, string>} values
  */
-export function sendForm(fields) {
-  for (const [name, value] of Object.entries(fields)) {
-    const field = /** @type {HTMLInputElement} */ (document.querySelector(`input[name=${name}], textarea[name=${name}]`));
+export function sendForm(values) {
+  let form = null;
+  for (const [name, value] of Object.entries(values)) {
+    const field = /** @type {HTMLInputElement} */ (document.querySelector(`:is(input, textarea)[name=${name}]`));
     field.value = value;
-    if (name === Object.keys(fields).at(-1)) field.form?.requestSubmit(field.form.querySelector("[type=submit]"));
+    form = field.form;
   }
+  form?.requestSubmit(/** @type {HTMLElement | null} */ (form.querySelector("[type=submit]")));
 }
