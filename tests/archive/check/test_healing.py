@@ -25,6 +25,21 @@ def test_a_visit_heals_a_base_and_what_rests_on_it(user, revoir):
     assert b"whole" in revoir("verify").stdout
 
 
+def test_a_loss_is_a_gap_that_no_earlier_version_fills_and_is_still_healed(user, revoir):
+    record_page(user, BASE, "<p>earlier", "2020", components={BASE + ".png": "earlier"})
+    record_page(user, BASE, TEXT, components={BASE + ".png": TEXT[::-1]})
+    flip_a_bit_of(user, TEXT)
+    flip_a_bit_of(user, TEXT[::-1])
+    said = revoir("verify", "--repair").stdout.decode()
+    assert (BASE in said, "whole" in said) == (True, False)
+    for url in (BASE, BASE + ".png"):
+        assert b"damaged" in revoir("cat", url, expect=1).stderr
+    assert b"damaged" in revoir("show", BASE).stdout
+    record_page(user, OTHER, TEXT, components={OTHER + "a.png": TEXT[::-1]})
+    assert revoir("cat", BASE).stdout.decode() == TEXT
+    assert b"whole" in revoir("verify").stdout
+
+
 def test_a_backup_heals_bodies_renderings_and_headers(user, revoir, tmp_path):
     record_chain(user)
     record_page(user, "https://c.test/", rendering=TEXT[::-1])

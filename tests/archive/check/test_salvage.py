@@ -119,6 +119,14 @@ def test_a_row_with_an_altered_rowid_is_not_taken_for_another(user, stored, rowi
     assert readable(user, stored) == set(stored)
 
 
+@pytest.mark.parametrize("stored", ["encrypted"], indirect=True)
+def test_a_bit_in_an_encrypted_page_costs_one_body_and_not_the_page(user, stored):
+    offset = pages_of(user, "chunks")[0] + 4000
+    overwrite(user.archive_path, offset, bytes([user.archive_path.read_bytes()[offset] ^ 1]))
+    salvage(user.archive_path)
+    assert set(stored) - readable(user, stored) == {"https://site0.test/page0"}
+
+
 @plain_only
 def test_a_body_whose_name_is_lost_twice_is_named_again(user, stored):
     for offset in pages_of(user, "sqlite_autoindex_bodies_1") + pages_of(user, "bodies")[:1]:

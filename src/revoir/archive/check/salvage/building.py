@@ -60,6 +60,8 @@ def _copy(trees: Trees, key: Key | None, draft: Path) -> set[str]:
         with connection:
             copier = Copier(trees, connection)
             copier.copy(roots, usual_roots(version))
+            if key:
+                copier.copy_altered_chunks()
             dropped = mend_references(connection)
         connection.pragma("journal_mode", "WAL")
     return copier.incomplete | set(dropped)

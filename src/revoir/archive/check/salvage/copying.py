@@ -63,6 +63,12 @@ class Copier:
         for table, claimed in claims:
             self._settle_disputes(table, claimed)
 
+    def copy_altered_chunks(self) -> None:
+        """The last step for an encrypted file. Unlike any other row, these will be checked against a hash."""
+        if "chunks" in self.incomplete:
+            self._trees.accept_altered_pages()
+            self._copy_strays([table for table in self._tables if table.name == "chunks"])
+
     def _copy_table(self, table: Table, roots: list[int]) -> bool:
         """Whether all of it was read."""
         is_whole = bool(roots)

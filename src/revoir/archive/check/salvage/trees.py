@@ -37,9 +37,19 @@ class Trees:
         self.pages = range(2, _copy_with_new_first_page(damaged, key, copy) + 1)
         self._copy = copy
         self.broken: set[int] = set()
-        self._connection = connect(copy, key)
-        self._connection.execute(f"{_UNCHECKED}; PRAGMA journal_mode = OFF; PRAGMA temp_store = MEMORY").fetchall()
-        self._connection.create_scalar_function("decoded", _decoded, 1)
+        self._key = key
+        self._connection = self._connect(is_checked=True)
+
+    def _connect(self, *, is_checked: bool) -> apsw.Connection:
+        connection = connect(self._copy, self._key, is_checked=is_checked)
+        connection.execute(f"{_UNCHECKED}; PRAGMA journal_mode = OFF; PRAGMA temp_store = MEMORY").fetchall()
+        connection.create_scalar_function("decoded", _decoded, 1)
+        return connection
+
+    def accept_altered_pages(self) -> None:
+        """Until this is called, an encrypted page that fails its checksum is not read at all."""
+        self._connection.close(force=True)
+        self._connection = self._connect(is_checked=False)
 
     def close(self) -> None:
         self._connection.close(force=True)
