@@ -22,12 +22,24 @@ with until_stopped():
         time.sleep(600)
 """
 TWICE = """
-import signal, sys
+import gc, signal, sys
 from revoir.cli import main, serve
-from revoir.web.server import Manager
-close = Manager.__exit__
+from revoir.web import server
+
+class Serving:
+    def __init__(self, *arguments, serving=server._serving):
+        self.serving = serving(*arguments)
+    def __enter__(self):
+        return self.serving.__enter__()
+    def __exit__(self, *failure):
+        gc.disable()
+        cycle = [self]  # If this ending is cut short, the server is closed only when the interpreter ends.
+        cycle.append(cycle)
+        signal.raise_signal(signal.SIGTERM)
+        return self.serving.__exit__(*failure)
+
+server._serving = Serving
 serve.wait_until_stopped = lambda: signal.raise_signal(signal.SIGTERM)
-Manager.__exit__ = lambda *arguments: signal.raise_signal(signal.SIGTERM) or close(*arguments)
 sys.argv[1:] = ["serve", "--port", "0"]
 main.main()
 """
