@@ -35,6 +35,7 @@ FILTER_CHARACTERS = 4000
 FILTER_TESTS = 100
 FILTER_DEPTH = 20
 NOTE_CHARACTERS = 50_000
+FORM_BYTES = 4 * MIB  # The longest note fits three times: as it was, as it is sent, and as a draft.
 NAME_CHARACTERS = 100
 TAGS_AT_ONCE = 50
 QUEUED_BYTES = 256 * MIB

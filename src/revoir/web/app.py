@@ -51,7 +51,7 @@ from revoir.web.views import (
 
 
 def make_app(run: Run, readers: Roster[Reader], exposure: Exposure) -> web.Application:
-    app = web.Application(middlewares=[guard, _explain_errors, keep_typed, _salvage], client_max_size=4 * limits.MIB)
+    app = web.Application(middlewares=[guard, _explain_errors, keep_typed, _salvage], client_max_size=limits.FORM_BYTES)
     app[RUN], app[READERS], app[EXPOSURE] = run, readers, exposure
     app.cleanup_ctx.append(batching)
     app.cleanup_ctx.append(window.windows)
