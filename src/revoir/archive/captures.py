@@ -37,7 +37,8 @@ class CaptureWriter:
             if (found := self._db.value(sql, asdict(payload))) and (original := self._exchanges.get(found)):
                 assert original.body
                 kind, status, headers = _completed(revisit, original)
-                return replace(revisit, kind=kind, status=status, headers=headers), original.body.id
+                whole = replace(revisit, kind=kind, status=status, headers=headers, redacted=original.redacted)
+                return whole, original.body.id
         return replace(revisit, error=ORIGINAL_ABSENT), None
 
     def store(self, exchange: Exchange, url_id: int, body_id: int | None, add: Callable[[], int]) -> int:
@@ -87,9 +88,10 @@ class CaptureWriter:
         assert original.body
         kind, status, headers = _completed(gap, original)
         second_clock = published(header(headers, "last-modified"), gap.seen)
-        sql = """UPDATE exchanges SET kind = ?, status = ?, headers = ?, published = ?, body_id = ?, error = NULL
-            WHERE id = ?"""
-        self._db.run(sql, (kind, status, pack(gap.request_headers, headers), second_clock, original.body.id, gap.id))
+        sql = """UPDATE exchanges SET kind = ?, status = ?, headers = ?, published = ?, body_id = ?, redacted = ?,
+            error = NULL WHERE id = ?"""
+        packed = pack(gap.request_headers, headers)
+        self._db.run(sql, (kind, status, packed, second_clock, original.body.id, original.redacted, gap.id))
         self._db.run("UPDATE captures SET state = 'whole' WHERE exchange_id = ?", (gap.id,))
         if kind is Kind.DOCUMENT:
             self._db.run(f"{_MARK} (?)", (gap.id,))

@@ -19,7 +19,7 @@ _LACKS_ITS_BODY = """exchanges.body_id NOT NULL AND bodies.is_lost IS NOT 0 OR N
     AND (listed.seen, listed.kind, listed.id) = (exchanges.seen, exchanges.kind, exchanges.id))"""
 COLUMNS = f"""exchanges.id, urls.url, method, seen, published, kind, exchanges.status,
     iif({_LACKS_ITS_BODY}, '{Cause.DAMAGED_BODY}', exchanges.error), request_digest,
-    headers, bodies.id, bodies.sha256, bodies.size"""
+    headers, bodies.id, bodies.sha256, bodies.size, exchanges.redacted"""
 JOINS = "JOIN urls ON urls.id = exchanges.url_id LEFT JOIN bodies ON bodies.id = exchanges.body_id"
 LOOSE = "NOT EXISTS (SELECT 1 FROM components WHERE exchange_id = exchanges.id)"  # Of no visit.
 # An exchange that was a page's source, or a redirect on the way to one, is as good as that visit. Needs `urls`.
@@ -46,7 +46,10 @@ def exchange_from(row: Row) -> StoredExchange:
     body = None if body_id is None or error == Cause.DAMAGED_BODY else StoredBody(body_id, sha256, size)
     if headers is None:  # Without them, a range cannot be placed.
         gap, headers, body = Gap(Cause.DAMAGED_HEADERS), ((), ()), None if status == 206 else body
-    return StoredExchange(exchange_id, url, method, seen, published, Kind(kind), status, gap, digest, *headers, body)
+    is_redacted = bool(row[13])
+    return StoredExchange(
+        exchange_id, url, method, seen, published, Kind(kind), status, gap, digest, *headers, body, is_redacted
+    )
 
 
 @dataclass(frozen=True, slots=True)

@@ -40,6 +40,8 @@ class Pieces:
             writer.exchange(replace(exchange, body=None, error=OPEN), visit_uid)
         for exchange_id in self._find(exchange):
             self._db.run("INSERT OR IGNORE INTO pieces VALUES (?, ?, ?)", (exchange_id, offset, data))
+            if exchange.redacted:
+                self._db.run("UPDATE exchanges SET redacted = 1 WHERE id = ?", (exchange_id,))
 
     def drop(self, exchange: Exchange) -> None:
         remove_exchanges(self._archive, self._find(exchange))
@@ -64,6 +66,5 @@ class Pieces:
             if position == body.size:  # Recording may have been paused in between.
                 body.write(data)
         request = Request(stored.url, stored.method, stored.request_headers)
-        return Exchange(
-            request, stored.seen, stored.kind, stored.status, stored.headers, body, OPEN, stored.request_digest
-        )
+        answer = (stored.status, stored.headers, body, OPEN)
+        return Exchange(request, stored.seen, stored.kind, *answer, stored.request_digest, redacted=stored.redacted)

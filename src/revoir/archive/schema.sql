@@ -48,7 +48,8 @@ CREATE TABLE exchanges (
     status         INTEGER,
     error          TEXT,                        -- a gap's code: see model/gaps.py
     body_id        INTEGER REFERENCES bodies,
-    headers        BLOB NOT NULL                -- of the request and the response, compressed together
+    headers        BLOB NOT NULL,               -- of the request and the response, compressed together
+    redacted       INTEGER NOT NULL DEFAULT 0   -- whether secrets in the body were replaced by stand-ins
 ) STRICT;
 CREATE INDEX exchanges_by_time ON exchanges (url_id, seen);
 CREATE INDEX exchanges_by_request ON exchanges (request_digest, url_id, seen) WHERE request_digest IS NOT NULL;

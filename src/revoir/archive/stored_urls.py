@@ -1,4 +1,4 @@
-"""Finding, by its original URL, what was stored under an address with stand-ins."""
+"""Finding what was stored with stand-ins for its secrets."""
 
 from revoir.archive.archive import Archive
 from revoir.model.urls import lookup_key, page_url, without_fragment
@@ -13,6 +13,13 @@ def stored_urls(archive: Archive, url: str) -> list[str]:
     if guesses and not _holds(archive, forms[0]):
         return [guess for guess in guesses if _holds(archive, guess)] or forms[:1]
     return forms[:1]
+
+
+def redacted_urls(archive: Archive, visit_id: int) -> list[str]:
+    """Those of the visit's exchanges whose bodies hold stand-ins."""
+    sql = """SELECT url FROM components CROSS JOIN exchanges ON exchanges.id = exchange_id
+        JOIN urls ON urls.id = components.url_id WHERE visit_id = ? AND redacted GROUP BY url ORDER BY min(seen)"""
+    return [url for (url,) in archive.database.run(sql, (visit_id,))]
 
 
 def _holds(archive: Archive, url: str) -> bool:

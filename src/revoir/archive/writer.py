@@ -192,7 +192,8 @@ class Writer:
                 same = (
                     exchange.body if exchange.body and exchange.body.sha256 == copy.body.sha256 else None
                 )  # It heals.
-                return replace(exchange, status=200, headers=headers, body=same, error=None), copy.body.id
+                whole = replace(exchange, status=200, headers=headers, body=same, error=None, redacted=copy.redacted)
+                return whole, copy.body.id
         if exchange.body and exchange.body.size:
             return replace(exchange, status=200), None
         return replace(exchange, body=None, error=Gap(Cause.NO_EARLIER_COPY)), None
@@ -210,10 +211,18 @@ class Writer:
                 self._db.run(sql, (headers, exchange.error and exchange.error.code, found))
                 return int(found)
         sql = """INSERT INTO exchanges (url_id, seen, method, request_digest, status, body_id, headers, published, kind,
-            error) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
+            error, redacted) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
         second_clock = published(header(exchange.headers, "last-modified"), exchange.seen)
         return self._db.insert(
-            sql, (*identity, headers, second_clock, exchange.kind, exchange.error and exchange.error.code)
+            sql,
+            (
+                *identity,
+                headers,
+                second_clock,
+                exchange.kind,
+                exchange.error and exchange.error.code,
+                exchange.redacted,
+            ),
         )
 
     def _link(self, visit: VisitRow, ids: tuple[int, int], role: Role, body_id: int | None) -> None:

@@ -7,6 +7,7 @@ from typing import Self
 from aiohttp import web
 
 from revoir.archive.renderings.reading import Renderings
+from revoir.archive.stored_urls import redacted_urls
 from revoir.model.errors import BadInputError
 from revoir.model.moments import BEGINNING, END, LATEST, Clock, Moment, parse_moment, to_datetime
 from revoir.model.stored import StoredRendering, StoredVisit
@@ -119,6 +120,7 @@ def viewer_response(
         doubt=doubt_about(visits.states, visit, moment),
         has_dropped_text=bool(visits.dropped_text(visit.id)),
         gaps=_gaps(scope, documents, recent),
+        redacted=redacted_urls(scope.archive, visit.id),
     )
 
 
