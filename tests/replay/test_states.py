@@ -103,6 +103,20 @@ def test_text_that_left_the_screen_is_not_found_as_of_later(user, archive):
     assert is_found(archive, "approved")
 
 
+def test_of_two_tabs_the_one_that_changed_last_gives_the_state(user, archive):
+    older = record_page(user, URL, rendering=screen(1))
+    newer = record_page(user, URL, seen=older.started + 60 * SECOND, rendering=screen(2))
+    with Recorder(user) as recorder:
+        recorder.rendering(Rendering(screen(0), newer.started + SECOND), older)  # As a reload leaves one.
+        recorder.rendering(Rendering(screen(3), newer.started + 60 * SECOND), older)
+    for seconds, figure in ((30, 2), (90, 3)):
+        time = newer.started + seconds * SECOND
+        assert (as_of(archive, time), is_found(archive, f"figure{figure}x", Moment(time))) == (
+            (screen(figure), None),
+            True,
+        )
+
+
 @pytest.mark.parametrize("name", ["out.zip", "out.wacz", "out.warc.gz"])
 def test_states_travel_whole(user, archive, tmp_path, name):
     def states(archive):
@@ -149,6 +163,7 @@ def test_commands_give_the_state_or_say_why_not(user, account, tmp_path):
     exact, between = cat(21), cat(60)
     assert (exact.stdout.decode(), exact.stderr) == (screen(2), b"")
     assert (between.stdout.decode(), b"was 40 s old" in between.stderr) == (screen(2), True)
+    assert revoir("cat", f"#first#{URL}", "--rendered").stdout.decode() == screen(3)
     revoir("export", tmp_path / "page.html", URL, "--at", exact_stamp(account(11)))
     assert "figure1x" in (tmp_path / "page.html").read_text()
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from revoir.archive.database import Database
+from revoir.archive.renderings.reading import shown_at_sql
 from revoir.archive.search_index import Place
 from revoir.model.moments import BEGINNING, END, Clock, Moment
 from revoir.model.query import Phrase, Query
@@ -16,6 +17,7 @@ from revoir.model.query_terms import is_unspaced, terms_of
 
 # Ranking takes time for every text that holds a phrase, and one this common says next to nothing.
 _COMMON = 10_000
+_QUICK_TESTS = 4
 _MATCHING = "SELECT rowid FROM text_index WHERE text_index MATCH"
 _SCORES = "SELECT rowid AS id, -bm25(text_index, 2, 1) AS score FROM text_index WHERE text_index MATCH :ranked"
 _CANDIDATES = """(SELECT appearances.* FROM wanted0 CROSS JOIN appearances ON text_id = wanted0.rowid
@@ -27,9 +29,10 @@ _SCORED = """LEFT JOIN scores AS body ON body.id = found.text_id LEFT JOIN score
     LEFT JOIN scores AS change ON change.id = change_id LEFT JOIN scores AS note ON note.id = annotated.text_id"""
 _SCORE = """max(max(coalesce(body.score, 0), coalesce(change.score, 0))
     + coalesce(label.score, 0) + coalesce(note.score, 0))"""
-_IN_SNAPSHOT = """found.visit_id = (SELECT visits.id FROM visits LEFT JOIN exchanges AS source ON source.id = source_id
+_IN_SNAPSHOT = """found.visit_id = (SELECT {shown} FROM visits WHERE id = (
+    SELECT visits.id FROM visits LEFT JOIN exchanges AS source ON source.id = source_id
     WHERE visits.page_id = found.page_id AND {time} <= :moment
-    ORDER BY visits.version_id IS NULL, {time} DESC, started DESC, visits.id DESC LIMIT 1)"""
+    ORDER BY visits.version_id IS NULL, {time} DESC, started DESC, visits.id DESC LIMIT 1))"""
 _STATE_AT = "(SELECT id FROM renderings WHERE visit_id = found.visit_id AND taken <= :moment ORDER BY taken DESC)"
 # A page ranks by its best appearance, and opens at its latest. Only the listed pages are read a second time.
 _RESULTS = """
@@ -84,7 +87,7 @@ def find_hits(database: Database, query: Query, moment: Moment, limit: int, offs
     bindings["ranked"] = " OR ".join(map(_expression, telling + whole)) or '""'
     conditions = _limits(query, moment, bindings)
     texts = {f"wanted{number}": _expression(phrase) for number, phrase in enumerate(wanted)}
-    conditions += map(_has, list(texts)[1:])
+    conditions += _has_each(list(texts)[1:])
     if moment.until != END and moment.since == BEGINNING and moment.clock is Clock.SEEN:
         conditions.append(_on_screen(next(iter(texts), None)))
     if query.excluded:
@@ -145,9 +148,14 @@ def _in_text(appearance: str, texts: str) -> str:
 
 
 def _has(texts: str) -> str:
-    """The two rare texts share a test, or SQLite would refuse the longest query for its many subqueries."""
-    return f"""(+found.text_id IN {texts} OR +label_id IN {texts} OR coalesce(change_id, annotated.text_id) NOT NULL
-        AND EXISTS (SELECT 1 FROM json_each(json_array(change_id, annotated.text_id)) WHERE value IN {texts}))"""
+    return f"({_in_text('found', texts)} OR +label_id IN {texts} OR annotated.text_id IN {texts})"
+
+
+def _has_each(wanted: list[str]) -> list[str]:
+    """The later tests are slower but hold fewer subqueries, of which SQLite takes only so many."""
+    own = "json_each(json_array(found.text_id, change_id, label_id, annotated.text_id))"
+    later = (f"EXISTS (SELECT 1 FROM {own} WHERE value IN {texts})" for texts in wanted[_QUICK_TESTS:])
+    return [*map(_has, wanted[:_QUICK_TESTS]), *later]
 
 
 def _visits_with(texts: str, condition: str = "1") -> str:
@@ -174,7 +182,9 @@ def _limits(query: Query, moment: Moment, bindings: dict[str, Any]) -> list[str]
     conditions = [f"+found.{'seen' if is_seen else 'published'} BETWEEN :since AND :until"]
     if moment.until != END:
         bindings["moment"] = moment.until
-        conditions.append(_IN_SNAPSHOT.format(time="started" if is_seen else "coalesce(source.published, started)"))
+        time = "started" if is_seen else "coalesce(source.published, started)"
+        shown = shown_at_sql(":moment") if is_seen and moment.since == BEGINNING else "id"
+        conditions.append(_IN_SNAPSHOT.format(time=time, shown=shown))
     for kind, sites, test in (("site", query.sites, "IN"), ("other_site", query.excluded_sites, "NOT IN")):
         named = {f"{kind}{number}": f".{site}" for number, site in enumerate(sites)}
         bindings |= named

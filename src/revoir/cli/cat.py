@@ -10,7 +10,7 @@ from revoir.cli.failures import failure_note
 from revoir.cli.options import addressed, moment_options, pass_archive
 from revoir.model.commands import Command, Verb, parse_command, spell
 from revoir.model.errors import DamageError, FileDamageError, NotStoredError
-from revoir.model.moments import Clock, Moment, exact_stamp, local_time
+from revoir.model.moments import LATEST, Clock, Moment, exact_stamp, local_time
 from revoir.model.stored import StoredVisit
 from revoir.model.text import printable
 from revoir.model.urls import page_url, without_fragment
@@ -33,7 +33,9 @@ def cat(archive: Archive, url: str, rendered: bool, moment: Moment) -> None:
     if (command := parse_command(url)) and command.verb in (Verb.INDEX, Verb.SEARCH):
         _print_listing(archive, command, moment.clock)
         return
-    chunks = (_rendering if rendered else _body)(archive, *addressed(archive, url, moment))
+    url, moment = addressed(archive, url, moment)
+    names_visit = bool(command and command.verb is Verb.FIRST)
+    chunks = _rendering(archive, url, moment, names_visit) if rendered else _body(archive, url, moment)
     if sys.stdout.isatty():
         for line in b"".join(chunks).decode(errors="replace").splitlines():
             click.echo(printable(line.expandtabs()))
@@ -61,10 +63,11 @@ def _print_listing(archive: Archive, command: Command, clock: Clock) -> None:
     click.echo("\n".join(map(printable, lines)))
 
 
-def _rendering(archive: Archive, url: str, moment: Moment) -> Iterable[bytes]:
+def _rendering(archive: Archive, url: str, moment: Moment, names_visit: bool) -> Iterable[bytes]:
     resolver = Resolver(archive)
     visit = required_page(resolver, url, moment)
     _tell_of_failure(resolver, visit, moment)
+    moment = LATEST if names_visit else moment
     doubt = doubt_about(archive.visits.states, visit, moment)
     if rendering := resolver.rendering(visit, moment):
         if doubt:

@@ -74,7 +74,8 @@ def _viewer_address(user: User, url: str, moment: Moment) -> str:
         url, moment = addressed(archive, url, moment)
         visit = required_page(Resolver(archive), url, moment)
     is_past = moment.clock is Clock.SEEN and moment.until <= now()
-    return addresses.visit(visit.id) + (f"?at={exact_stamp(moment.until)}" if is_past else "")
+    names_state = is_past and not (command and command.verb is Verb.FIRST)
+    return addresses.visit(visit.id) + (f"?at={exact_stamp(moment.until)}" if names_state else "")
 
 
 def _show(link: str) -> None:

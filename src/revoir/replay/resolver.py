@@ -22,7 +22,7 @@ from revoir.model.urls import absolute, lookup_key, page_url, without_fragment
 from revoir.model.values import Kind, Request, Via
 from revoir.model.volatile import stable_key
 from revoir.replay.content import Content, content_of
-from revoir.replay.states import state_at
+from revoir.replay.states import state_at, tab_at
 from revoir.replay.variants import best_variant
 
 _CANDIDATES = 500
@@ -222,7 +222,7 @@ class Resolver:
         for pages, copies_only in (*((pages, True) for pages in groups), (list(chain(*groups)), False)):
             visits = (as_of(page.id, moment, copies_only=copies_only) for page in pages)
             if best := max(filter(None, visits), key=_merit, default=None):
-                return best
+                return tab_at(self._archive.visits, best, moment)
         return None
 
     def link(self, url: str, from_visit: StoredVisit, moment: Moment | None = None) -> Link | None:

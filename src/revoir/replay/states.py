@@ -1,6 +1,7 @@
 """Which state of a visit was on the screen at a moment, and what must be said where that is not known."""
 
 from revoir.archive.renderings.reading import Renderings
+from revoir.archive.visits import Visits
 from revoir.model import limits
 from revoir.model.moments import BEGINNING, END, SECOND, Clock, Moment, local_time, now
 from revoir.model.stored import StoredRendering, StoredVisit
@@ -17,6 +18,14 @@ def state_at(renderings: Renderings, visit: StoredVisit, moment: Moment) -> Stor
     """States have no time by the clock of publication, which gives the last."""
     time = moment.until if moment.clock is Clock.SEEN else END
     return next(iter(renderings.up_to(visit.id, time, 1)), None) or opening_state(renderings, visit)
+
+
+def tab_at(visits: Visits, latest: StoredVisit, moment: Moment) -> StoredVisit:
+    """Of a page that was open more than once, the visit that had changed last."""
+    if moment.clock is not Clock.SEEN or moment.until == END or moment.since != BEGINNING:
+        return latest
+    shown_id = visits.states.visit_shown_at(latest.id, moment.until)
+    return latest if shown_id == latest.id else visits.get(shown_id) or latest
 
 
 def time_of(renderings: Renderings, visit: StoredVisit, state: StoredRendering | None) -> int:

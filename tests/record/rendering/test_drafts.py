@@ -61,6 +61,7 @@ def test_a_message_that_was_sent_is_no_draft(tab, site):
     site["/"] = """<input id=f autofocus onkeydown="if (event.key == 'Enter') log.innerText = value, value = ''">
         <p id=log></p><input value="From the page"><input id=total readonly><script>total.value = 42</script>"""
     tab.go(site.url())
+    wait_for(tab.renderings)
     tab.click("#f")
     for message in ("first message", "second message"):
         tab.type(message)
@@ -84,3 +85,17 @@ def test_a_preview_that_is_drawn_later_holds_no_draft(own_tab, site):
     own_tab.evaluate("document.title = 'Cleared'")
     wait_for(lambda: "Cleared" in given(own_tab))
     assert "regret" not in given(own_tab)
+
+
+def test_a_counter_that_follows_the_keys_makes_no_state(own_tab, site):
+    site["/"] = """<textarea id=f></textarea><p id=count></p>
+        <script>f.oninput = () => requestAnimationFrame(() => (count.textContent = `${f.value.length} letters`))
+        </script>"""
+    own_tab.go(site.url())
+    own_tab.take()
+    own_tab.click("#f")
+    for letter in "two words":
+        own_tab.type(letter)
+        own_tab.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    assert "two words</textarea>" in own_tab.take()
+    assert len(own_tab.renderings()) == 2

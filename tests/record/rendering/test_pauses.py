@@ -48,7 +48,7 @@ def test_a_message_opened_in_a_pause_is_absent_though_it_stays_on_the_screen(rec
     wait_for(lambda: "Inbox has news" in everything(recorded))
     assert recorded.archive.database.value(thumbnails) == before
     recorded.evaluate(tab.session, "show('gardens', 3)")
-    wait_for(lambda: "Framed gardens" in everything(recorded) or "gardens</p>" in everything(recorded))
+    wait_for(lambda: "A letter on gardens" in everything(recorded) and "Framed gardens" in everything(recorded))
     recorded.close(tab)
     assert "diagnosis" not in everything(recorded)
     assert "data-revoir-paused" in everything(recorded)

@@ -1,10 +1,26 @@
 """Finding the states of a visit. One may have many thousands, so most questions read a single row."""
 
 from revoir.archive.database import Bindings, Database
+from revoir.model import limits
+from revoir.model.moments import SECOND
 from revoir.model.stored import StoredBody, StoredRendering
 
 _SELECT = """SELECT renderings.id, visit_id, taken, thumbnail_id, until, bodies.id, sha256, size
     FROM renderings CROSS JOIN bodies ON bodies.id = body_id"""
+_OPEN_TABS = 10
+
+
+def shown_at_sql(time: str) -> str:
+    """The id of the copy that showed a page at a time, where `visits` is the latest that had begun by then.
+
+    An older tab wins if it has changed more recently. The last state of a page that is reloaded does not count as that.
+    """
+    return f"""coalesce((
+        SELECT id FROM (
+            SELECT id, (SELECT max(taken) FROM renderings WHERE visit_id = tab.id AND taken <= {time}) AS changed
+            FROM visits AS tab WHERE page_id = visits.page_id AND started <= visits.started AND version_id NOT NULL
+            ORDER BY started DESC LIMIT {_OPEN_TABS})
+        WHERE changed > visits.started + {limits.LOADING_SECONDS * SECOND} ORDER BY changed DESC), visits.id)"""
 
 
 class Renderings:
@@ -29,6 +45,10 @@ class Renderings:
         """Those taken at that time or earlier, the latest first."""
         condition = "visit_id = ? AND taken <= ? ORDER BY taken DESC, renderings.id DESC LIMIT ?"
         return self._all(condition, (visit_id, time, limit))
+
+    def visit_shown_at(self, latest_id: int, time: int) -> int:
+        sql = f"SELECT {shown_at_sql(':time')} FROM visits WHERE id = :id"
+        return self._db.value(sql, {"id": latest_id, "time": time}) or latest_id
 
     def count(self, visit_id: int, up_to: int) -> int:
         sql = "SELECT count(*) FROM renderings WHERE visit_id = ? AND taken <= ?"

@@ -7,7 +7,7 @@ every `<` outside a style sheet begins a tag.
 
 import html
 import re
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterator
 
 from revoir.record.rendering.snapshot import Document, Snapshot, flagged
@@ -47,8 +47,9 @@ def _words(contents: set[str]) -> set[str]:
 class Veil:
     """Of one top-level document with its frames, through all its routes. A document is named by when it was `born`.
 
-    A text or value that was new in a pause is left out for good. Its new words are also left out of other texts, for as
-    long as the page holds them without a break, since a message is drawn again when its age or its flags change.
+    A text or value that was new in a pause is left out for good. A message is often drawn again, with another age or in
+    other pieces. So its new words are also left out of any text that has all of them, or that has nothing new to say
+    while they still stand on the page.
     """
 
     def __init__(self) -> None:
@@ -60,6 +61,8 @@ class Veil:
         self._contents: set[str] = set()
         self._words: set[str] = set()
         self._standing_words: set[str] = set()
+        self._known_words: set[str] = set()
+        self._word_sets: defaultdict[str, list[set[str]]] = defaultdict(list)  # Of each new text, by its longest word.
         self._is_covering = False
 
     @property
@@ -97,7 +100,11 @@ class Veil:
         self._unread.clear()
         known = set(_contents(self._recorded))
         self._contents |= seen - known
-        self._standing_words |= _words(seen - known) - _words(known)
+        self._known_words |= _words(known)
+        for content in seen - known:
+            if new := _words({content}) - self._known_words:
+                self._word_sets[max(new, key=len)].append(new)
+                self._standing_words |= new
         self._words |= self._standing_words
         self._is_covering = True
 
@@ -132,9 +139,13 @@ class Veil:
     def _text(self, text: str) -> str:
         if text.strip() in self._contents:
             return ""
-        if not self._standing_words or text.startswith("data:"):
+        words = _words({text})
+        if self._words.isdisjoint(words):
             return text
-        return _WORD.sub(lambda word: "" if word[0] in self._standing_words else word[0], text)
+        is_repeat = any(new <= words for word in words for new in self._word_sets.get(word, ()))
+        is_piece = all(word in self._words or word in self._known_words for word in words)
+        hidden = self._words if is_repeat else self._standing_words if is_piece else ()
+        return _WORD.sub(lambda word: "" if word[0] in hidden else word[0], text)
 
     def admits_line(self, line: str) -> bool:
         """Of dropped text."""

@@ -70,6 +70,7 @@ class Snapshot:
     width: int = 0
     hidden: bool = False
     moving: bool = False  # Its address changed a moment ago.
+    is_typed_over: bool = False  # Only typing has changed it since its last state.
     closed_roots: int = 0
     truncated: bool = False
     unknown_blobs: int = 0
@@ -87,6 +88,7 @@ class Snapshot:
             masks=tuple(Box(*box) for box in sent["masks"]),
             width=sent["width"],
             moving=sent["moving"],
+            is_typed_over=sent["isTypedOver"],
             hidden=sent["hidden"],
             closed_roots=sent["closedRoots"],
             truncated=sent["truncated"],

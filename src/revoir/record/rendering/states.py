@@ -2,7 +2,7 @@
 
 The rules:
 - A state's time is never earlier than its last change, and each state of a visit has a time of its own.
-- Scrolling and moving the focus make no state, except the last.
+- Typing, scrolling and moving the focus make no state, except the last.
 - A state that lacked its frames, blobs or closed roots is completed in place, if nothing has changed meanwhile.
 - Only the last state holds drafts. If the visit goes on after all, the next state takes its place.
 """
@@ -30,6 +30,7 @@ class Sight:
     at: int
     since: Mapping[float, int]
     known: Hashable = None
+    is_typed_over: bool = False
 
 
 class States:
@@ -59,8 +60,9 @@ class States:
             yield from self._add(sight.html, max(sight.since.values()), thumbnail)
             return
         has_changed = any(since != before.since.get(born, since) for born, since in sight.since.items())
-        if _is_alike(sight.html, latest.html) and not (self._has_ended and has_changed):
-            if thumbnail:
+        is_only_typed = sight.is_typed_over and not self._stale_at
+        if is_only_typed or (_is_alike(sight.html, latest.html) and not (self._has_ended and has_changed)):
+            if thumbnail and not is_only_typed:
                 yield from self._complete(latest.html, thumbnail)
         elif has_changed:
             yield from self._add(sight.html, max(sight.since.values()), thumbnail)

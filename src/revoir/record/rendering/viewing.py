@@ -112,7 +112,8 @@ class Viewing:
         self.veil.follow(document)
         html = well_formed(self.veil.cover(document.html()))
         self.characters, self.is_cut_short = len(html), "data-revoir-truncated=" in html
-        self._record(self._states.see(Sight(html, at, since, document.known()), thumbnail))
+        sight = Sight(html, at, since, document.known(), any(one.is_typed_over for one in snapshots))
+        self._record(self._states.see(sight, thumbnail))
         if is_last or self.is_over:
             left = well_formed(self.veil.cover(document.html(with_drafts=True), has_drafts=True))
             self._record(self._states.close(left, at, thumbnail))

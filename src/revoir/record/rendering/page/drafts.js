@@ -7,6 +7,7 @@ const SHORTEST_LONG_LINE = 12;
 const REMEMBERED_KEYS = 500;
 const REMEMBERED_DRAFTS = 20;
 const COMPARED_LINES = 200;
+const COUNTED_WITHIN = 1000;
 
 /** @param {string} text */
 const wordsOf = (text) => text.split(WORDS).filter((_, at) => at % 2);
@@ -62,6 +63,10 @@ class Drafts {
   /** @type {Set<Node>} */
   #fields = new Set();
   #keys = "";
+  /** @type {Node | null} */
+  #lastField = null;
+  /** @type {WeakMap<Node, number>} For a text that shows a number, that number plus the draft's length. */
+  #countdowns = new WeakMap();
   /** @type {Draft | null} */
   #current = null;
   /** @type {WeakMap<Node, string | null>} */
@@ -90,6 +95,7 @@ class Drafts {
    */
   typed(field, keys) {
     this.hasTyped = this.isTyping = true;
+    this.#lastField = field;
     this.#supplied.set(field, null);
     this.#fields.delete(field);
     this.#fields.add(field);
@@ -111,6 +117,21 @@ class Drafts {
   /** @param {Node} field */
   wasTypedIn(field) {
     return this.#fields.has(field) || Boolean(this.current?.isCopiedIn(this.#textOf(field)));
+  }
+
+  /**
+   * Whether a short text counts the letters or words that have been typed, or the letters that are left.
+   * @param {Node} holder
+   * @param {string} text
+   * @param {number} sinceKey In milliseconds.
+   */
+  isCounter(holder, text, sinceKey) {
+    const number = /\d+/.exec(text.replace(/(?<=\d)[,. ](?=\d{3})/g, ""));
+    if (!number || !this.#lastField || sinceKey > COUNTED_WITHIN) return false;
+    const [shown, typed] = [Number(number[0]), this.#textOf(this.#lastField)];
+    const limit = this.#countdowns.get(holder);
+    this.#countdowns.set(holder, shown + typed.length);
+    return shown === typed.length || shown + typed.length === limit || shown === (typed.match(/\S+/g) ?? []).length;
   }
 
   /** What is being typed, or else what still stands in fields of several lines. */

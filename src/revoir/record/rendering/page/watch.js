@@ -26,6 +26,7 @@ let changedAt = Date.now(); // Since when the page has been as it is.
 let staleAt = null; // When it stopped being as in the last snapshot.
 let isTypedOver = false;
 let changedUnseen = false;
+let hiddenAt = 0;
 let keyEvent = null;
 let reportedAt = -Infinity;
 let presentAt = -Infinity;
@@ -127,6 +128,8 @@ function isEcho({ type, target, addedNodes }) {
   if (!drafts.isTyping) return false;
   const text = type === "childList" ? [...addedNodes].map((node) => node.textContent).join(" ") : target.data;
   if (!text) return performance.now() - keyEvent.timeStamp < AFTER_KEY_MILLISECONDS;
+  const sinceKey = performance.now() - keyEvent.timeStamp;
+  if (text.length < SWAP_CHARACTERS && drafts.isCounter(target, text, sinceKey)) return true;
   const draft = drafts.current;
   return Boolean(draft) && text.length < 2 * draft.text.length + SWAP_CHARACTERS && draft.isEchoedBy(text);
 }
@@ -198,7 +201,7 @@ function commanded(submits = false) {
 
 /** Drawing on a canvas, and ticking a box by script, fire no event. */
 function lookAfterCommand() {
-  if (!isTypedOver && (latest.canvases.length || latest.cost < CHEAP_MILLISECONDS)) noteChange("look");
+  if (latest.canvases.length || (!isTypedOver && latest.cost < CHEAP_MILLISECONDS)) noteChange("look");
 }
 
 function isTyping(event, target) {
@@ -328,7 +331,8 @@ function snapshot(manner) {
       origin,
       base: document.baseURI,
       since: changedAt,
-      at: Date.now(),
+      at: isHidden() && !changedUnseen ? Math.max(hiddenAt, changedAt) : Date.now(),
+      isTypedOver: isTypedOver && !pace.waiting,
       width: innerWidth,
       hidden: isHidden(),
       moving: started - moves.at(-1) < MOVING_MILLISECONDS,
@@ -340,8 +344,9 @@ function snapshot(manner) {
   const cost = performance.now() - started;
   const { nodes, hasDrafts, canvases } = serialiser;
   latest = { cost, nodes, hasDrafts, canvases, secretValues };
+  isTypedOver &&= !pace.waiting && !pictureCharacters;
   if (pace.waiting) pace.kept(cost, serialiser.characters, pictureCharacters);
-  [changed, staleAt, isTypedOver, hasReportedAct, reportedAt] = [false, null, false, false, -Infinity];
+  [changed, staleAt, hasReportedAct, reportedAt] = [false, null, false, -Infinity];
   return lacks;
 }
 
@@ -397,7 +402,11 @@ function resized() {
 }
 
 function shownOrHidden() {
-  if (isHidden()) return void (changed && leave());
+  if (isHidden()) {
+    hiddenAt = Date.now();
+    if (changed) leave();
+    return;
+  }
   pace.commanded();
   acted();
   if (changedUnseen || pace.waiting) noteChange("content");
