@@ -36,6 +36,7 @@ COMMANDS = {
     "reindex": "search:reindex",
     "pin": "annotations:pin",
     "purge": "purge:purge",
+    "redact": "redact:redact",
     "resume": "settings:resume",
     "rules": "rules:rules",
     "save": "save:save",

@@ -1,0 +1,101 @@
+"""Putting stand-ins in the place of secrets that are already stored."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from revoir.archive.archive import Archive
+from revoir.archive.check.repair import rebuild_page
+from revoir.archive.derived import Derived
+from revoir.archive.merge import Merger
+from revoir.archive.packed_headers import pack
+from revoir.archive.renderings.replacing import TIME_OF, read_anew, replace_shown
+from revoir.archive.writer import Writer
+from revoir.model.body import Body
+from revoir.model.stored import StoredBody, StoredExchange
+from revoir.model.urls import lookup_key
+
+
+def visits_in_order(archive: Archive) -> Iterator[int]:
+    """No statement stays open between them, since they are changed on the way."""
+    sql = "SELECT started, id FROM visits WHERE (started, id) > (?, ?) ORDER BY started, id LIMIT 500"
+    after: tuple[int, ...] = (-(2**63), 0)
+    while rows := archive.database.run(sql, after):
+        yield from (visit_id for _, visit_id in rows)
+        after = rows[-1]
+
+
+def shown_by(archive: Archive, visit_id: int) -> Iterator[tuple[str, int, StoredBody]]:
+    """Its renderings and dropped text, each with its table and id."""
+    for table, time in TIME_OF.items():
+        sql = f"""SELECT {table}.id, bodies.id, sha256, size FROM {table} JOIN bodies ON bodies.id = body_id
+            WHERE visit_id = ? ORDER BY {time}"""
+        yield from ((table, row_id, StoredBody(*body)) for row_id, *body in archive.database.run(sql, (visit_id,)))
+
+
+class Replacer(Writer):
+    """Each change queues a scrubbing of the files, so that no trace stays even after a crash."""
+
+    @classmethod
+    @contextmanager
+    def transaction(cls, archive: Archive) -> Iterator["Replacer"]:
+        db = archive.database
+        with db.transaction():
+            db.run("INSERT INTO forget_queue (job) VALUES (NULL)")
+            yield cls(archive)
+
+    def __init__(self, archive: Archive) -> None:
+        super().__init__(archive.database, archive.bodies, archive.exchanges, Derived(archive.database, archive.bodies))
+        self._archive = archive
+
+    def replace_exchange(self, cleaned: StoredExchange, body: Body | None) -> None:
+        db = self._db
+        if not (row := db.row("SELECT url_id, body_id FROM exchanges WHERE id = ?", (cleaned.id,))):
+            return
+        old_url, old_body = row
+        url_id, body_id = self._url_id(cleaned.url), self._bodies.put(body) if body else old_body
+        headers, error = pack(cleaned.request_headers, cleaned.headers), cleaned.error and cleaned.error.code
+        sql = "UPDATE exchanges SET (url_id, body_id, headers, error, redacted) = (?, ?, ?, ?, ?) WHERE id = ?"
+        db.run(sql, (url_id, body_id, headers, error, cleaned.redacted, cleaned.id))
+        db.run("UPDATE components SET url_id = ? WHERE exchange_id = ?", (url_id, cleaned.id))
+        db.run("DELETE FROM urls WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM exchanges WHERE url_id = ?1)", (old_url,))
+        sql = "SELECT id, page_id FROM components JOIN visits ON id = visit_id WHERE exchange_id = ?"
+        for visit_id, page_id in db.run(sql, (cleaned.id,)):
+            self._derived.body_used(page_id, body_id)
+            self._derived.body_used(page_id, old_body, -1)
+            self._derived.merged(visit_id)  # Its components stay as they are.
+            self._derived.version_changed(visit_id)
+            read_anew(db, visit_id)
+        self._derived.apply()
+        if body:
+            self._bodies.delete_if_unused(old_body)
+
+    def replace_shown(self, visit_id: int, table: str, row_id: int, body: Body) -> None:
+        replace_shown(self._archive, table, row_id, body, keeps_thumbnail=True)
+        read_anew(self._db, visit_id)
+
+    def replace_title(self, visit_id: int, title: str) -> None:
+        for (page_id,) in self._db.run("UPDATE visits SET title = ? WHERE id = ? RETURNING page_id", (title, visit_id)):
+            self._db.run("UPDATE pages SET title = ? WHERE id = ?", (title, page_id))
+            self._derived.page_changed(page_id)
+        read_anew(self._db, visit_id)
+        self._derived.apply()
+
+    def replace_page_url(self, page_id: int, url: str) -> None:
+        db = self._db
+        for (visit_id,) in db.run("SELECT id FROM visits WHERE page_id = ?", (page_id,)):
+            read_anew(db, visit_id)
+        twin = db.value("SELECT id FROM pages WHERE url = ? AND id != ?", (url, page_id))
+        if twin:
+            self._join_pages(page_id, twin, url)
+        else:
+            db.run("UPDATE pages SET url = ?, key = ? WHERE id = ?", (url, lookup_key(url), page_id))
+
+    def _join_pages(self, page_id: int, twin: int, url: str) -> None:
+        """The page has been recorded since under its redacted address."""
+        db, marks = self._db, self._archive.annotations.of(page_id)
+        changed = db.value("SELECT changed FROM notes WHERE page_id = ?", (page_id,)) or 0
+        Merger(self).merge_marks(url, marks.pinned, marks.tags, marks.note, changed)
+        db.run("UPDATE OR IGNORE mutes SET page_id = ? WHERE page_id = ?", (twin, page_id))
+        db.run("UPDATE visits SET page_id = ?, version_id = NULL WHERE page_id = ?", (twin, page_id))
+        db.run("DELETE FROM versions WHERE page_id = ?1; DELETE FROM pages WHERE id = ?1", (page_id, page_id))
+        rebuild_page(self._archive, twin)
