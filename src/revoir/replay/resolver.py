@@ -13,6 +13,7 @@ from itertools import chain
 from revoir.archive.archive import Archive
 from revoir.archive.exchanges import StoredUrl
 from revoir.archive.failures import Failure, failures
+from revoir.archive.stored_urls import stored_urls
 from revoir.model import limits
 from revoir.model.gaps import is_abort, is_only_doubt
 from revoir.model.headers import Headers, header
@@ -54,7 +55,7 @@ class Link:
 class _Asked:
     """A request as the privacy filter would have stored it."""
 
-    url: str
+    urls: list[str]  # Usually one.
     method: str
     headers: Headers
     digest: bytes | None
@@ -101,23 +102,23 @@ class Resolver:
         return self._archive.exchanges.gap_after(found, moment.until)
 
     def first_exchange(self, url: str) -> StoredExchange | None:
-        return self._archive.exchanges.first(self._archive.secrets.url(without_fragment(url)))
+        return self._archive.exchanges.first(stored_urls(self._archive, without_fragment(url))[-1])
 
     def _asked(self, request: Request) -> _Asked:
         secrets = self._archive.secrets
-        url = secrets.url(without_fragment(request.url))
+        urls = stored_urls(self._archive, without_fragment(request.url))
         method = "GET" if request.method == "HEAD" else request.method
-        spellings = self._archive.exchanges.spellings(url)
-        return _Asked(url, method, secrets.headers(request.headers), secrets.request_digest(request), spellings)
+        spellings = [one for url in urls for one in self._archive.exchanges.spellings(url)]
+        return _Asked(urls, method, secrets.headers(request.headers), secrets.request_digest(request), spellings)
 
     def _by_spelling(
         self, asked: _Asked, answers: Callable[[int], Iterable[StoredExchange]]
     ) -> Iterator[tuple[Iterable[StoredExchange], Match]]:
         for spelling in asked.spellings:
-            if spelling.url == asked.url:
+            if spelling.url in asked.urls:
                 yield answers(spelling.id), Match.EXACT
         others = (
-            answer for spelling in asked.spellings if spelling.url != asked.url for answer in answers(spelling.id)
+            answer for spelling in asked.spellings if spelling.url not in asked.urls for answer in answers(spelling.id)
         )
         # Another spelling's redirect may point back at this one.
         yield sorted((one for one in others if not _respells(one)), key=lambda one: -one.seen), Match.EQUIVALENT
@@ -151,13 +152,13 @@ class Resolver:
         for candidates, match in self._by_spelling(asked, lambda url_id: exchanges.own(visit.id, url_id)):
             if found := _choose_own(asked, sorted(candidates, key=lambda one: one.seen), match, nth):
                 return found
-        if "?" not in asked.url:
+        if "?" not in asked.urls[0]:
             return None
         alike = [
             other
-            for other in exchanges.own_with_any_query(visit.id, asked.url)
+            for other in exchanges.own_with_any_query(visit.id, asked.urls[0])
             if other.kind is not Kind.DOCUMENT
-            and stable_key(other.url, other.kind) == stable_key(asked.url, other.kind)
+            and stable_key(other.url, other.kind) == stable_key(asked.urls[0], other.kind)
         ]
         return _choose_own(asked, alike, Match.INEXACT, nth)
 
@@ -213,9 +214,9 @@ class Resolver:
 
     def _pages(self, url: str) -> tuple[list[Page], list[Page]]:
         """The page at this very URL, and those at its other spellings."""
-        url = page_url(self._archive.secrets.url(url))
-        pages = self._archive.pages.spellings(url)
-        return [page for page in pages if page.url == url], [page for page in pages if page.url != url]
+        urls = stored_urls(self._archive, page_url(url))
+        pages = [page for url in urls for page in self._archive.pages.spellings(url)]
+        return [page for page in pages if page.url in urls], [page for page in pages if page.url not in urls]
 
     def _visit_as_of(self, url: str, moment: Moment) -> StoredVisit | None:
         groups, as_of = self._pages(url), self._archive.visits.as_of
