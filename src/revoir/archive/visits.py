@@ -5,6 +5,7 @@ from revoir.archive.bodies import Bodies
 from revoir.archive.counting import IS_VISIT
 from revoir.archive.database import Bindings, Database, Row
 from revoir.archive.renderings.reading import Renderings
+from revoir.archive.witness import is_listed, witnessed
 from revoir.model.gaps import stored_gap
 from revoir.model.moments import BEGINNING, Clock, Moment
 from revoir.model.outcomes import Outcome
@@ -116,9 +117,9 @@ class Visits:
         )
 
     def source(self, visit_id: int) -> StoredExchange | None:
-        sql = f"""SELECT {exchanges.COLUMNS} FROM visits JOIN exchanges ON exchanges.id = source_id {exchanges.JOINS}
-            WHERE visits.id = ?"""
-        row = self._db.row(sql, (visit_id,))
+        sql = f"""SELECT {exchanges.COLUMNS}, {is_listed("visits", "source_id", "visits_by_source")}
+            FROM visits JOIN exchanges ON exchanges.id = source_id {exchanges.JOINS} WHERE visits.id = ?"""
+        row = next(iter(witnessed(self._db, sql, (visit_id,))), None)
         return exchanges.exchange_from(row) if row else None
 
     def components(self, visit_id: int, kind: Kind | None = None) -> list[Component]:
@@ -136,6 +137,9 @@ class Visits:
     def renderings(self, visit_id: int) -> list[StoredRendering]:
         """All its states, the earliest first."""
         return self.states.since(visit_id, BEGINNING)
+
+    def has_dropped_text(self, visit_id: int) -> bool:
+        return bool(self._db.value("SELECT 1 FROM dropped_text WHERE visit_id = ? LIMIT 1", (visit_id,)))
 
     def dropped_text(self, visit_id: int) -> list[DroppedText]:
         rows = self._db.run("SELECT body_id, seen FROM dropped_text WHERE visit_id = ? ORDER BY seen, id", (visit_id,))

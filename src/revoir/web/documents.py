@@ -1,10 +1,11 @@
 """Stored documents, rewritten for a scope."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 from revoir.model import limits
-from revoir.model.errors import LimitError, NotStoredError
+from revoir.model.errors import DamageError, LimitError, NotStoredError
 from revoir.model.html import decode_html, html_codec
 from revoir.model.stored import StoredBody, StoredExchange, StoredRendering
 from revoir.replay.rewrite.context import Context
@@ -37,7 +38,8 @@ def read_for_parsing(scope: Scope, body: StoredBody) -> bytes:
 def page_codec(scope: Scope) -> str:
     source = scope.resolver.source(scope.visit) if scope.visit else None
     if source and source.body and is_html(source) and source.body.size <= limits.PARSED_BYTES:
-        return html_codec(read_for_parsing(scope, source.body), source.content_type)
+        with suppress(DamageError):  # Its rendering and style sheets may be sound.
+            return html_codec(read_for_parsing(scope, source.body), source.content_type)
     return "utf-8"
 
 

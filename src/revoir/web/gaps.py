@@ -2,12 +2,16 @@
 
 from dataclasses import dataclass
 
+from revoir.model.body import CHUNK_BYTES
+from revoir.model.gaps import is_damage
 from revoir.model.moments import human_time
+from revoir.model.stored import StoredBody, StoredRendering
 from revoir.model.values import Kind
 from revoir.replay.resolver import Match
 from revoir.web.recent import Recent
 from revoir.web.scope import Scope
 
+_DAMAGED = "What was stored is damaged."
 _SHOWN_KINDS = (Kind.FRAME, Kind.STYLE, Kind.IMAGE, Kind.FONT, Kind.MEDIA)
 
 
@@ -26,6 +30,22 @@ def find_gaps(scope: Scope, needed: set[str], recent: Recent) -> list[Gap]:
     return sorted(gap for url in urls if (gap := _gap(scope, url)))
 
 
+def damage_to_page(scope: Scope, rendering: StoredRendering | None) -> Gap | None:
+    assert scope.visit
+    source = scope.resolver.source(scope.visit)
+    if rendering:
+        is_damaged = _is_damaged(scope, rendering.body)
+    else:
+        is_damaged = bool(source and (is_damage(source.error) or _is_damaged(scope, source.body)))
+    return Gap("missing", scope.visit.url, _DAMAGED) if is_damaged else None
+
+
+def _is_damaged(scope: Scope, body: StoredBody | None) -> bool:
+    """A large one would take too long to read for this."""
+    archive = scope.archive
+    return bool(body and body.size <= CHUNK_BYTES and not archive.bodies.is_intact(body.id, body.sha256, archive.bases))
+
+
 def _gap(scope: Scope, url: str) -> Gap | None:
     resolution = scope.resolve(url)
     if resolution is None:
@@ -34,6 +54,8 @@ def _gap(scope: Scope, url: str) -> Gap | None:
     content = scope.resolver.content(resolution)
     if content is None or content.status >= 400:
         return Gap("missing", url, exchange.problem or "No body was stored.")
+    if _is_damaged(scope, exchange.body):
+        return Gap("missing", url, _DAMAGED)
     if not content.complete:
         return Gap("incomplete", url, exchange.problem or "Only the parts that were loaded are stored.")
     if exchange.error:

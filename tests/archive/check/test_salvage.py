@@ -150,6 +150,16 @@ def test_a_row_that_names_another_body_is_not_believed(user, revoir, stored):
     assert readable(user, stored) == set(stored)
 
 
+@plain_only
+def test_a_rendering_that_names_another_body_is_not_shown(user, revoir, stored):
+    with Archive.open(user.archive_path) as archive:
+        [(taken, body_id)] = archive.database.run("SELECT taken, body_id FROM renderings WHERE id = 2")
+    leaf = pages_of(user, "renderings")[0]
+    offset = user.archive_path.read_bytes().index(taken.to_bytes(8) + bytes([body_id]), leaf) + 8
+    overwrite(user.archive_path, offset, bytes([body_id + 3]))
+    assert revoir("cat", "--rendered", url := "https://site0.test/page0").stdout == stored[url] + b" shown"
+
+
 def test_what_a_crash_left_in_the_log_is_salvaged(user, stored):
     crash(user)
     overwrite(user.archive_path, 0, NOISE)

@@ -1,11 +1,13 @@
 """Finding the states of a visit. One may have many thousands, so most questions read a single row."""
 
 from revoir.archive.database import Bindings, Database
+from revoir.archive.witness import is_listed, witnessed
 from revoir.model import limits
 from revoir.model.moments import SECOND
 from revoir.model.stored import StoredBody, StoredRendering
 
-_SELECT = """SELECT renderings.id, visit_id, taken, thumbnail_id, until, bodies.id, sha256, size
+_SELECT = f"""SELECT renderings.id, visit_id, taken, thumbnail_id, until, bodies.id, sha256, size,
+    {is_listed("renderings", "body_id", "renderings_by_body")}
     FROM renderings CROSS JOIN bodies ON bodies.id = body_id"""
 _OPEN_TABS = 10
 
@@ -28,7 +30,7 @@ class Renderings:
         self._db = database
 
     def _all(self, condition: str, bindings: Bindings) -> list[StoredRendering]:
-        rows = self._db.run(f"{_SELECT} WHERE {condition}", bindings)
+        rows = witnessed(self._db, f"{_SELECT} WHERE {condition}", bindings)
         return [
             StoredRendering(rendering_id, visit_id, taken, StoredBody(*body), thumbnail_id, until)
             for rendering_id, visit_id, taken, thumbnail_id, until, *body in rows

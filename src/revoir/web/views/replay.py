@@ -5,6 +5,7 @@ import re
 from aiohttp import web
 
 from revoir.model.errors import BadInputError, LimitError, NotStoredError
+from revoir.model.gaps import is_damage
 from revoir.model.headers import charset, media_type
 from revoir.model.stored import StoredExchange, StoredRendering
 from revoir.model.values import Kind
@@ -96,7 +97,8 @@ def _document_response(
 ) -> web.Response:
     exchange, content = resolution.exchange, scope.resolver.content(resolution)
     if content is None or (exchange.problem and content.size == 0):
-        return notice(request, 502, "This page did not load", f"{exchange.url}: {exchange.problem or 'no body'}")
+        title = "This is damaged" if is_damage(exchange.error) else "This page did not load"
+        return notice(request, 502, title, f"{exchange.url}: {exchange.problem or 'no body'}")
     content_type, policy = exchange.content_type, policies.ARCHIVED
     if markup := Markup.of_exchange(scope, exchange, address):
         try:

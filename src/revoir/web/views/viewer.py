@@ -8,7 +8,7 @@ from aiohttp import web
 
 from revoir.archive.renderings.reading import Renderings
 from revoir.archive.stored_urls import redacted_urls
-from revoir.model.errors import BadInputError
+from revoir.model.errors import BadInputError, DamageError
 from revoir.model.moments import BEGINNING, END, LATEST, Clock, Moment, parse_moment, to_datetime
 from revoir.model.stored import StoredRendering, StoredVisit
 from revoir.replay.rewrite.document import Document
@@ -16,7 +16,7 @@ from revoir.replay.states import doubt_about
 from revoir.web import addresses
 from revoir.web.addresses import ID, SOURCE
 from revoir.web.documents import Markup
-from revoir.web.gaps import Gap, find_gaps
+from revoir.web.gaps import Gap, damage_to_page, find_gaps
 from revoir.web.reader import READER, Reader
 from revoir.web.recent import Recent
 from revoir.web.responses import is_navigation, notice, render, view
@@ -72,7 +72,7 @@ def visit(request: web.Request, reader: Reader) -> web.Response:
 def gaps(request: web.Request, reader: Reader) -> web.Response:
     scope = _scope(request, reader)
     rendering = chosen_rendering(scope, request.query.get("shown"))
-    found = _gaps(scope, _documents(scope, rendering, reader.recent), reader.recent)
+    found = _gaps(scope, rendering, _documents(scope, rendering, reader.recent), reader.recent)
     return render(request, "gaps.html", visit=scope.visit, gaps=found)
 
 
@@ -118,8 +118,8 @@ def viewer_response(
         following=following,
         steps=_Steps.around(visits.states, visit.id, rendering),
         doubt=doubt_about(visits.states, visit, moment),
-        has_dropped_text=bool(visits.dropped_text(visit.id)),
-        gaps=_gaps(scope, documents, recent),
+        has_dropped_text=visits.has_dropped_text(visit.id),
+        gaps=_gaps(scope, rendering, documents, recent),
         redacted=redacted_urls(scope.archive, visit.id),
     )
 
@@ -142,14 +142,16 @@ def _documents(scope: Scope, rendering: StoredRendering | None, recent: Recent) 
         markup: Markup | None = Markup.of_rendering(scope, rendering)
     else:
         markup = Markup.of_exchange(scope, source, addresses.document(scope.name, SOURCE)) if source else None
-    with suppress(BadInputError):  # The frame says what is wrong, and the bar still leads elsewhere.
+    with suppress(BadInputError, DamageError):  # The frame says what is wrong, and the bar still leads elsewhere.
         return list(markup.with_frames(recent)) if markup else []
     return []
 
 
-def _gaps(scope: Scope, documents: list[Document], recent: Recent) -> list[Gap]:
+def _gaps(scope: Scope, rendering: StoredRendering | None, documents: list[Document], recent: Recent) -> list[Gap]:
     assert scope.visit
     found = find_gaps(scope, {url for document in documents for url in document.needed}, recent)
+    if not documents and (gap := damage_to_page(scope, rendering)):
+        found.insert(0, gap)
     if any(document.is_truncated for document in documents):
         found.insert(0, Gap("incomplete", scope.visit.url, "The page was so large that its rendering was cut short."))
     if any(document.has_paused_parts for document in documents):
