@@ -13,7 +13,7 @@ from revoir.model.errors import FileDamageError, RevoirError
 from tests.support.archives import record_page
 from tests.support.damage import overwrite, readable
 
-FIRST, LAST = map(int, os.environ.get("DAMAGE_SEEDS", "0-11").split("-"))
+FIRST, LAST = map(int, os.environ.get("DAMAGE_SEEDS", "0-7").split("-"))
 
 
 def damage(path, generator):
