@@ -1,6 +1,8 @@
 """Secrets on their way through a real recorder into a real archive."""
 
 import base64
+import gzip
+import html
 import json
 from urllib.parse import urlencode
 
@@ -14,6 +16,8 @@ from revoir.record.recorder import Recorder
 from revoir.replay.resolver import Resolver
 from tests.support.archives import everything_stored, record_page
 from tests.support.command import Revoir
+from tests.support.proxy import Proxied
+from tests.support.site import Answer, Site
 
 SITE = "https://app.ferns.test/"
 TOKEN = "q7Zt4Lw9Xc2Vb8Nm5Kd3Hs6Rf1Gy0PaE"
@@ -180,3 +184,23 @@ def test_show_says_what_is_redacted_also_after_an_export_and_import(user, tmp_pa
         )
         shown = revoir.json("show", SITE)
         assert shown["redacted"] and [one["url"] for one in shown["components"] if one["redacted"]] == [SITE]
+
+
+def test_the_proxy_learns_a_secret_from_the_exchange_that_repeats_it(user):
+    page = gzip.compress(f"<title>{TOKEN} {html.escape(PASSWORD)}</title><p>{TOKEN}".encode())
+    with Proxied(user) as proxy, Site() as site:
+        site["/"] = Answer(page, headers={"Set-Cookie": f"x={TOKEN}; HttpOnly", "Content-Encoding": "gzip"})
+        headers = {"Sec-Fetch-Dest": "document", "Content-Type": "application/x-www-form-urlencoded"}
+        assert proxy.fetch(site.url(), headers, method="POST", body=urlencode({"password": PASSWORD})).body == page
+        proxy.flush()
+        [title] = [one.title for one in proxy.archive.pages.list()]
+    assert title.startswith("redacted-") and title.endswith(" redacted-password")
+    assert TOKEN.encode() not in everything_stored(user) and b"Tr0ub4dor" not in everything_stored(user)
+
+
+@pytest.mark.parametrize(
+    ("markup", "is_kept"), [(f"<p>Your token is {TOKEN}", False), (f'<a href="?token={TOKEN}">Feed</a>', True)]
+)
+def test_no_picture_is_kept_of_a_screen_that_shows_a_secret(user, markup, is_kept):
+    record_page(user, SITE, "<p>Keys", rendering=markup, thumbnail=b"JPEG-bytes")
+    assert (b"JPEG-bytes" in everything_stored(user)) == is_kept

@@ -17,6 +17,8 @@ def keep(fetched: Fetched, recorder: Recorder, archive: Archive) -> None:
         return
     title = outline(fetched.url, [fetched.data], fetched.content_type).title
     crawled = Visit(fetched.url, first.seen, Via.CRAWL, title)
+    for exchange in (*fetched.redirects, answer):
+        recorder.learn(exchange)
     recorder.visit(crawled)
     for redirect in fetched.redirects:
         recorder.exchange(redirect, crawled)

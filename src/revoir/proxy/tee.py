@@ -108,6 +108,7 @@ class Tee:
         place = self._place
         self._recording.grouping.answered(place, status, headers, self._recording.clock())
         if place.role is Role.SOURCE and place.visit and not self._is_visit_due:
+            self.recorder.learn(Exchange(place.request, place.seen, Kind.DOCUMENT, status, headers))
             self.recorder.visit(place.visit)
             if self._sharing and self._is_wanted:
                 self._sharing.source_answered(place.visit, place.request, status, headers)
@@ -211,6 +212,7 @@ class Tee:
         elif body and purposes.type_of(exchange.headers) == purposes.EVENT_STREAM and is_abort(exchange.error):
             exchange = replace(exchange, error=None)  # Leaving is the only way that such a stream ends.
         if place.role is Role.SOURCE:
+            self.recorder.learn(exchange)
             self._describe(exchange)  # First, since a large body cannot be read by two threads at once.
             self._store_due_visit()
         self._record(exchange, place.role)

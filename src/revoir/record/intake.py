@@ -15,7 +15,7 @@ from revoir.model.urls import without_fragment
 from revoir.model.values import DroppedText, Exchange, Kind, Provenance, Rendering, RenderingEnd, Role, Visit
 from revoir.model.versions import role_in_version
 from revoir.model.volatile import stable_key
-from revoir.record.privacy import PrivacyFilter
+from revoir.record.privacy import PrivacyFilter, shows_stand_in
 
 _VISITS_REMEMBERED = 1000
 _POLLS_REMEMBERED = 200
@@ -99,7 +99,8 @@ class Intake:
         return Write(lambda writer, _: writer.make_extra(visit.uid, url, exchange.seen))
 
     def rendering(self, rendering: Rendering, visit: Visit) -> Write:
-        cleaned = replace(rendering, html=self._privacy.rendering(rendering.html, visit.url))
+        markup = self._privacy.rendering(rendering.html, visit.url)
+        cleaned = replace(rendering, html=markup, thumbnail=None if shows_stand_in(markup) else rendering.thumbnail)
         return Write(lambda writer, _: writer.rendering(cleaned, visit.uid))
 
     def rendering_ended(self, end: RenderingEnd, visit: Visit) -> Write:

@@ -32,11 +32,21 @@ _REFERENCES = {
     "link": re.compile(r"<([^<>]*)>"),
     "refresh": re.compile(r"url\s*=\s*['\"]?([^'\"]+)", re.IGNORECASE),
 }
+_SHOWN_STAND_IN = re.compile(rf'(?:>[^<>]*?| value="){REDACTED}-(?:[0-9a-f]{{16}}|password)')
 _FRAME_URL = re.compile(r'data-revoir-url=(?:"|&(?:amp;)*quot;)(https?://[^/"&]+)')
 
 
 def is_own_response(headers: Headers) -> bool:
     return header(headers, OWN_HEADER) is not None
+
+
+def may_teach(exchange: Exchange) -> bool:
+    return bool(exchange.request.body) or any(learning.in_headers(exchange.request.headers + exchange.headers))
+
+
+def shows_stand_in(markup: str) -> bool:
+    """Whether one is in a rendering's text or in a field. A picture of that screen shows the secret itself."""
+    return REDACTED in markup and bool(_SHOWN_STAND_IN.search(markup))
 
 
 class PrivacyFilter:
@@ -76,6 +86,10 @@ class PrivacyFilter:
             error=exchange.error and replace(exchange.error, detail=self.text(exchange.error.detail, asked.url)),
             request_digest=digest,
         )
+
+    def learn(self, exchange: Exchange) -> None:
+        """Ahead of a visit whose address or title may repeat a secret of its own source."""
+        self._learn(exchange, self._known.of_site(exchange.request.url))
 
     def learn_password(self, password: str, url: str) -> None:
         self._known.of_site(url).add(well_formed(password), SecretKind.PASSWORD)

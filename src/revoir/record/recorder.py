@@ -14,7 +14,7 @@ from revoir.model.values import DroppedText, Exchange, Rendering, RenderingEnd, 
 from revoir.record.intake import Intake, Write
 from revoir.record.open_screens import OpenScreens
 from revoir.record.person import own_provenance
-from revoir.record.privacy import PrivacyFilter, is_own_response
+from revoir.record.privacy import PrivacyFilter, is_own_response, may_teach
 from revoir.record.room import Room
 from revoir.record.unfinished import Unfinished
 from revoir.record.writer_thread import WriterThread, never_failing
@@ -118,6 +118,11 @@ class Recorder:
     def visit(self, visit: Visit) -> None:
         if settings := self._settings_if_allowed(visit.url):
             self._writer.submit(lambda: self._intake.visit(visit, own_provenance(self._user, settings)))
+
+    def learn(self, source: Exchange) -> None:
+        """Stores nothing. Call it before the visit, so that the filter knows the secrets of its source in time."""
+        if may_teach(source):
+            self._writer.submit(lambda: self._privacy.learn(source))
 
     def typed_password(self, password: str, url: str) -> None:
         """It is not stored. The filter learns it even in a pause, since a page may repeat it afterwards."""

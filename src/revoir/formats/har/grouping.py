@@ -65,6 +65,7 @@ class Grouping:
         uid = derived_uid("har", url, source.seen)
         led_by = leader.uid if leader and leader.uid != uid else None
         visit = Visit(source.request.url, source.seen, Via.IMPORT, title, led_by=led_by, uid=uid)
+        self._importer.privacy.learn(source)
         self._importer.visit(visit)
         for redirect in self._take_redirects_to(url):
             self._importer.exchange(redirect, visit)

@@ -205,6 +205,8 @@ class Traffic:
 
     def _responded(self, found: OpenExchange, event: Json) -> None:
         found.answered(event["response"], event.get("hasExtraInfo", False))
+        if found.kind is Kind.DOCUMENT:
+            self._recorder.learn(found.exchange(None))
         if found.is_late:
             self._fill_in_request(found)
             found.stream = self._stream(found)
