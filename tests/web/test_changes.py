@@ -9,6 +9,7 @@ from revoir.web import listing
 from revoir.web.views import page
 from tests.support.archives import record_page
 from tests.support.chromium import chromium
+from tests.support.command import Revoir
 
 MARKUP = "<img src=x id=injected>"
 URL = f"https://a.test/?{MARKUP}"
@@ -85,7 +86,7 @@ def record_readers(user, url):
         record_page(user, url, f"<p>{day * 7} readers online<p>Price: {10 + day // 3}", f"2026010{day}")
 
 
-def test_a_part_is_muted_with_a_click_and_unmuted_with_another(user, client, tab, revoir):
+def test_a_part_is_muted_with_a_click_and_unmuted_with_another(user, client, tab, revoir, tmp_path):
     record_readers(user, "https://a.test/one")
     record_page(user, "https://a.test/two", "<h1>Two</h1><p>5 readers online", "2025")
     record_page(user, "https://a.test/two", "<h1>Two</h1><p>6 readers online", "2026")
@@ -108,6 +109,10 @@ def test_a_part_is_muted_with_a_click_and_unmuted_with_another(user, client, tab
     expect(rows).to_have_count(4)
     mute("on all of a.test")
     assert changed() == ["one"]
+    revoir("export", tmp_path / "all.zip")
+    elsewhere = Revoir(tmp_path / "elsewhere")
+    elsewhere("import", tmp_path / "all.zip")
+    assert len(elsewhere.json("timeline", "https://a.test/two")) == 1
     revoir("forget", "https://a.test/one", "--yes")
     assert changed() == ["two"]
 

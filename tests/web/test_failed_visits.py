@@ -10,10 +10,12 @@ from revoir.consistency.stored_pages import read_stored
 from revoir.model.gaps import Cause, Gap
 from revoir.model.moments import LATEST, now
 from revoir.model.query import parse_query
+from revoir.model.snapshot import Snapshot
 from revoir.model.thinning import parse_thinning
 from revoir.model.values import Kind, Rendering, Request, Via
 from revoir.record.recorder import Recorder
 from revoir.replay.resolver import Resolver
+from revoir.replay.snapshots import resolve_in
 from revoir.search.results import search
 from tests.support.archives import at, exchange, record_exchanges, record_page
 
@@ -182,3 +184,13 @@ def test_the_exact_time_of_an_error_still_gives_its_bytes(user, client):
     record_good(user)
     FAILURES["HTTP 503"](user)
     assert client.get(f"/web/{LATER}000000id_/{URL}").text == "<p>Down"
+
+
+def test_the_past_of_the_proxy_has_the_good_page_and_lacks_what_that_page_lacked(user, archive):
+    picture, snapshot = "https://a.test/a.png", Snapshot(LATEST)
+    record_page(user, URL, GOOD, "2019", components={picture: "old"})
+    record_page(user, URL, GOOD, FIRST, components={picture: exchange(picture, "Gone", FIRST, status=404)})
+    FAILURES["HTTP 503"](user)
+    opened = Resolver(archive).page(URL, LATEST)
+    statuses = [resolve_in(archive, snapshot, Request(url), opened, 0).exchange.status for url in (URL, picture)]
+    assert statuses == [200, 404]

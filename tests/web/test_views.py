@@ -182,7 +182,8 @@ def test_a_failed_page_gives_its_error(user, client):
     record_page(user, URL, document(URL, None, "text/html", status=None, error="net::ERR_CERT_DATE_INVALID"))
     for reply in (client.get("/visits/1"), client.get(f"/web/lastid_/{URL}")):
         assert (reply.status, "ERR_CERT_DATE_INVALID" in reply.text) == (502, True)
-    assert find(client.navigate("/visits/1"), ".bar > .missing") == ["net::ERR_CERT_DATE_INVALID"]
+    [notice] = find(client.navigate("/visits/1"), "#failure")
+    assert "net::ERR_CERT_DATE_INVALID" in notice
 
 
 def test_stored_bytes_status_and_type(user, client):

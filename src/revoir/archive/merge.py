@@ -10,6 +10,7 @@ from dataclasses import astuple
 from revoir.archive.archive import Archive
 from revoir.archive.database import Row
 from revoir.archive.delete import remove_unused_exchanges
+from revoir.archive.mutes import Mute, add_mute
 from revoir.archive.packed_headers import pack, unpack
 from revoir.archive.referrers import pages_named, without_referrers
 from revoir.archive.writer import VisitRow, Writer, window_columns
@@ -133,13 +134,17 @@ class Merger(Writer):
         if states := self._states_of(uid):
             states.merge(rendering)
 
-    def merge_marks(self, url: str, pinned: bool, tags: Sequence[str], note: str, changed: int) -> None:
+    def merge_marks(
+        self, url: str, pinned: bool, tags: Sequence[str], note: str, changed: int, mutes: Sequence[tuple[str, bool]]
+    ) -> None:
         if (page_id := self._db.value("SELECT id FROM pages WHERE url = ?", (url,))) is None:
             return
         if pinned:
             self._db.run("INSERT OR IGNORE INTO pins VALUES (?)", (page_id,))
         for tag in tags:
             self._db.run("INSERT OR IGNORE INTO tags VALUES (?, ?)", (page_id, tag))
+        for place, is_site_wide in mutes:
+            add_mute(self._db, Mute(page_id, place, is_site_wide))
         if note:
             ours = self._db.value("SELECT text FROM notes WHERE page_id = ?", (page_id,)) or ""
             sql = """INSERT INTO notes VALUES (?1, ?2, ?3)

@@ -25,6 +25,12 @@ def mutes_for(database: Database, page_id: int) -> list[Mute]:
     return [Mute(owner, place, bool(is_site_wide)) for owner, place, is_site_wide in database.run(sql, (page_id,))]
 
 
+def own_mutes(database: Database, page_id: int) -> tuple[tuple[str, bool], ...]:
+    """The places that were muted on this page, each with whether that is for the whole site."""
+    sql = "SELECT place, is_site_wide FROM mutes WHERE page_id = ?"
+    return tuple((place, bool(is_site_wide)) for place, is_site_wide in database.run(sql, (page_id,)))
+
+
 def muted_places(database: Database, page_id: int) -> set[str]:
     return {mute.place for mute in mutes_for(database, page_id)}
 

@@ -7,6 +7,7 @@ from revoir.archive.archive import Archive
 from revoir.archive.check.repair import rebuild_page
 from revoir.archive.derived import Derived
 from revoir.archive.merge import Merger
+from revoir.archive.mutes import own_mutes
 from revoir.archive.packed_headers import pack
 from revoir.archive.renderings.replacing import TIME_OF, read_anew, replace_shown
 from revoir.archive.writer import Writer
@@ -94,8 +95,7 @@ class Replacer(Writer):
         """The page has been recorded since under its redacted address."""
         db, marks = self._db, self._archive.annotations.of(page_id)
         changed = db.value("SELECT changed FROM notes WHERE page_id = ?", (page_id,)) or 0
-        Merger(self).merge_marks(url, marks.pinned, marks.tags, marks.note, changed)
-        db.run("UPDATE OR IGNORE mutes SET page_id = ? WHERE page_id = ?", (twin, page_id))
+        Merger(self).merge_marks(url, marks.pinned, marks.tags, marks.note, changed, own_mutes(db, page_id))
         db.run("UPDATE visits SET page_id = ?, version_id = NULL WHERE page_id = ?", (twin, page_id))
         db.run("DELETE FROM versions WHERE page_id = ?1; DELETE FROM pages WHERE id = ?1", (page_id, page_id))
         rebuild_page(self._archive, twin)

@@ -136,7 +136,10 @@ class _Merge:
         url, note = self._own_urls.get(record.url, record.url), tidy_note(record.note)
         tags = [clean_name(tag.lower()) for tag in record.tags]
         self._importer.write(
-            lambda writer: Merger(writer).merge_marks(url, record.pinned, tags, note, record.note_changed), len(note)
+            lambda writer: Merger(writer).merge_marks(
+                url, record.pinned, tags, note, record.note_changed, record.mutes
+            ),
+            len(note),
         )
 
     def _text(self, body: records.BodyAt) -> str:

@@ -19,6 +19,7 @@ Count = Annotated[int, Meta(ge=0, le=2**40)]
 Pixels = Annotated[int, Meta(ge=-(2**31), le=2**31)]
 Identifier = Annotated[bytes, Meta(min_length=1, max_length=64)]
 Name = Annotated[str, Meta(max_length=255)]
+MutedPlace = Annotated[str, Meta(pattern=r"^[0-9a-f]{16}\Z")]
 Headers = tuple[tuple[str, str], ...]
 
 
@@ -102,6 +103,7 @@ class MarksRecord(Struct, tag="marks"):
     tags: tuple[str, ...]
     note: str
     note_changed: Time
+    mutes: tuple[tuple[MutedPlace, bool], ...] = ()  # With whether each is for the whole site.
 
 
 class EndRecord(Struct, tag="end"):

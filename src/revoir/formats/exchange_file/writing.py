@@ -10,6 +10,7 @@ import msgspec
 import zstandard
 
 from revoir.archive import copies
+from revoir.archive.mutes import own_mutes
 from revoir.archive.scratch import Scratch
 from revoir.formats.exchange_file import records
 from revoir.formats.exchange_file.records import PART_BYTES, BodyAt, Record
@@ -124,10 +125,11 @@ class _Contents:
                 yield self._exchange(exchange, None)
         for page_id in self._job.chosen.page_ids:
             marks = self._archive.annotations.of(page_id)
-            if (marks.pinned or marks.tags or marks.note) and (page := self._archive.pages.get(page_id)):
+            mutes = own_mutes(self._db, page_id)
+            if (marks.pinned or marks.tags or marks.note or mutes) and (page := self._archive.pages.get(page_id)):
                 changed = copies.note_changed(self._db, page_id)
                 url = self._job.filter.page_url(page_id, page.url)
-                yield records.MarksRecord(url, marks.pinned, marks.tags, marks.note, changed)
+                yield records.MarksRecord(url, marks.pinned, marks.tags, marks.note, changed, mutes)
         yield records.EndRecord()
 
     def _visit(self, visit: StoredVisit) -> Record:
