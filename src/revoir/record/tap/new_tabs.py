@@ -11,11 +11,14 @@ from urllib.parse import urlsplit
 from revoir.browser.cdp import Json, Session
 from revoir.model import limits
 from revoir.model.headers import header
-from revoir.model.moments import now
+from revoir.model.moments import SECOND, now
 from revoir.model.urls import without_fragment
 from revoir.model.values import Request
 from revoir.record.tap.open_exchange import header_pairs, request_of
 
+_DOCUMENTS = [{"resourceType": "Document"}]
+_NEXT_CLICK = 2 * SECOND
+_LONGEST_ANSWER = 30 * SECOND
 _NOT_FROM_NETWORK = ("fromDiskCache", "fromPrefetchCache", "fromServiceWorker")
 
 
@@ -24,16 +27,24 @@ class NewTabRequests:
         self._root = root
         self._unreported: dict[str, list[tuple[Json, int]]] = {}
         self._hosts_with_login: set[int] = set()
+        self._is_started = False
+        self._last_new_tab = 0
 
     def start(self) -> None:
         self._root.on("Fetch.requestPaused", self._paused)
         self._root.connection.pipe.continue_requests()
-        self._root.send("Fetch.enable", patterns=[{"resourceType": "Document"}])
+        self._root.send("Fetch.enable", patterns=_DOCUMENTS)
+        self._is_started = True
 
     def watch(self, session: Session, top_frame: str) -> None:
         self._unreported[top_frame] = []
         session.on_close(lambda: self._unreported.pop(top_frame))
         session.on("Network.requestWillBeSentExtraInfo", self._sent)
+        session.on(
+            "Network.responseReceived",
+            lambda event: self._arrived(event["type"] == "Document" and event.get("frameId") == top_frame),
+        )
+        session.on("Page.frameNavigated", lambda event: self._arrived(event["frame"]["id"] == top_frame))
 
     def waiting_url(self, top_frame: str) -> str | None:
         """Of a request in this tab that nothing has reported yet."""
@@ -51,12 +62,25 @@ class NewTabRequests:
                 return replace(request, headers=(("Host", host), *request.headers)), seen
         return None
 
+    def _arrived(self, is_top_document: bool) -> None:
+        """A page is tied to the pausing that was on as it arrived, which slows all its requests until that ends.
+
+        So it is begun anew, unless that could lose a new tab's request.
+        """
+        waiting = (seen for requests in self._unreported.values() for _, seen in requests)
+        if not (is_top_document and self._is_started) or now() - self._last_new_tab < _NEXT_CLICK:
+            return
+        if now() - max(waiting, default=0) > _LONGEST_ANSWER:
+            self._root.send("Fetch.disable")
+            self._root.send("Fetch.enable", patterns=_DOCUMENTS)
+
     def _paused(self, event: Json) -> None:
         waiting = self._unreported.get(event["frameId"])
         if waiting is not None and "networkId" not in event:
             if "redirectedRequestId" not in event:
                 waiting.clear()
-            waiting.append((event["request"], now()))
+            self._last_new_tab = now()
+            waiting.append((event["request"], self._last_new_tab))
             del waiting[: -limits.REDIRECTS]
 
     def _sent(self, event: Json) -> None:
