@@ -103,7 +103,7 @@ def test_a_first_run_from_the_desktop_explains_itself_and_takes_exclusions(desk)
         wait_for(lambda: desk.screen.shows_anything((300, 400, 800, 600)))
         desk.screen.xdotool("type", "bank.test\n")
         wait_for(lambda: desk.user.settings().introduced)
-        assert {"bank.test", "1password.com"} <= set(desk.user.settings().excluded)
+        assert {"bank.test", "1password.com"} <= set(map(str, desk.user.settings().exclusions))
 
         statement = desk.page("Statement", site=bank)
         desk.screen.type_address(desk.window("Clicked"), statement)

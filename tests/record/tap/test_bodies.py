@@ -17,10 +17,12 @@ from PIL import ImageFont
 
 from revoir.model.gaps import Cause, Gap
 from revoir.model.headers import header
-from revoir.model.values import Kind, Role
+from revoir.model.moments import LATEST
+from revoir.model.values import Kind, Request, Role
 from revoir.record.tap.bodies import pdf_gap
 from revoir.record.tap.decoded import encoded_again
 from revoir.replay.content import content_of
+from revoir.replay.resolver import Resolver
 from revoir.replay.responses import stored_response
 from tests.support.command import wait_for
 from tests.support.recorded import RecordedBrowser
@@ -402,4 +404,5 @@ def test_a_script_that_a_service_worker_made_up_in_utf_16_says_that_it_may_not_b
     made = stored(browser, site, "/made.js")
     assert made.error == Gap(Cause.REENCODED)
     assert browser.body(made).decode("utf-16") == data.decode("utf-16")
-    assert stored_response(made, content_of(browser.archive, made), None).status == 200
+    resolution = Resolver(browser.archive).resolve(Request(made.url), LATEST, browser.visits(site.url())[-1])
+    assert stored_response(resolution, content_of(browser.archive, made), None).status == 200
