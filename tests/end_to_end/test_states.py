@@ -64,3 +64,10 @@ def test_the_viewer_steps_through_the_states_and_a_hit_opens_its_own(account):
         shows(SCREENS[1])
         page.click("#earlier-state")
         shows(SCREENS[0])
+
+
+def test_save_says_that_a_rendering_met_a_limit(account):
+    revoir = account[0]
+    with Site("deep.test") as site:
+        site["/"] = "<div>" * 500 + "At the bottom"
+        assert b"with a gap: its rendering was cut short" in revoir("save", site.url()).stderr

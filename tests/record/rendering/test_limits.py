@@ -37,6 +37,7 @@ def test_frames_past_the_limit_stay_blank(tab, site, monkeypatch):
     site["/"] = "<iframe srcdoc=Framed></iframe>" * 5
     tab.go(site.url())
     assert tab.take().count("Framed") == 3
+    assert "data-revoir-truncated" in tab.take()
 
 
 def test_the_frames_within_the_limit_stay_current_whichever_loaded_first(tab, site, monkeypatch):

@@ -54,6 +54,24 @@ def test_a_message_opened_in_a_pause_is_absent_though_it_stays_on_the_screen(rec
     assert "data-revoir-paused" in everything(recorded)
 
 
+def test_what_was_drawn_or_typed_in_a_pause_is_absent_when_more_is_added(own_tab, site):
+    site["/"] = """<textarea id=f></textarea><canvas id=c></canvas><p id=p></p><script>const pen = c.getContext("2d");
+        pen.fillRect(0, 0, 9, 9); f.onclick = () => { pen.fillRect(n * 9, 0, 9, 9); p.textContent = ++n };
+        n = 1</script>"""
+    own_tab.go(site.url())
+    own_tab.take()
+    own_tab.recorder.paused = True
+    own_tab.click("#f")
+    own_tab.type("diagnosis")
+    veil = own_tab.renderer._current.veil
+    wait_for(lambda: any("diagnosis" in str(one.parts) for one in tuple(veil._unread.values())))
+    own_tab.recorder.paused = False
+    own_tab.click("#f")
+    own_tab.type(" gardens")
+    html = own_tab.take()
+    assert [text in html for text in ("diagnosis", "data:image", "gardens", '"p">3<')] == [False, False, True, True]
+
+
 def test_a_title_from_a_pause_is_refused_with_any_count():
     titles = Titles()
     assert titles.admits("Inbox - Mail", is_paused=False)

@@ -57,6 +57,7 @@ class Frame:
         self._id = frame_id
         self._parent = parent
         self._children: dict[int, Frame | None] = {}  # By the serial of the element; None if it holds no document.
+        self._refused: set[int] = set()  # For the limit on frames.
         self._pictures: dict[int, str] = {}
         self._address = ("", "")
 
@@ -103,7 +104,9 @@ class Frame:
             self._children[serial] = child = None
         elif child is None or child._id != frame_id:
             if sum(1 for _ in self._top().walk()) > limits.RENDERING_FRAMES:
+                self._refused.add(serial)
                 return None
+            self._refused.discard(serial)
             self._children[serial] = child = Frame(self._tab, frame_id, self)
         return child
 
@@ -171,4 +174,5 @@ class Frame:
                     frames[hole.serial] = document
             elif hole.serial in self._children:
                 frames[hole.serial] = None
-        return Document(self.snapshot, frames, self._pictures, self.is_left)
+        is_cut = any(hole.serial in self._refused for hole in self.snapshot.frames)
+        return Document(self.snapshot, frames, self._pictures, self.is_left, is_cut)

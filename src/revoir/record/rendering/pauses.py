@@ -64,6 +64,7 @@ class Veil:
         self._known_words: set[str] = set()
         self._word_sets: defaultdict[str, list[set[str]]] = defaultdict(list)  # Of each new text, by its longest word.
         self._is_covering = False
+        self._hides_drawings = False  # A canvas or a video gives another picture each time, of much the same thing.
 
     @property
     def hides_anything(self) -> bool:
@@ -100,6 +101,7 @@ class Veil:
         self._unread.clear()
         known = set(_contents(self._recorded))
         self._contents |= seen - known
+        self._hides_drawings |= any(content.startswith("data:image/") for content in seen - known)
         self._known_words |= _words(known)
         for content in seen - known:
             if new := _words({content}) - self._known_words:
@@ -134,6 +136,8 @@ class Veil:
         if name == "srcdoc":
             nested = self._covered(_unquoted(value)).replace("&", "&amp;").replace('"', "&quot;")
             return f' srcdoc="{nested}"'
+        if self._hides_drawings and (name == "poster" or "data-revoir-canvas" in found.string):
+            return "" if value.startswith("data:") else found[0]
         return "" if _is_content(name, value) and self._text(value) != value else found[0]
 
     def _text(self, text: str) -> str:

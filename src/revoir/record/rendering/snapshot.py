@@ -141,11 +141,12 @@ class Document:
     frames: dict[int, "Document | None"] = field(default_factory=dict)
     pictures: dict[int, str] = field(default_factory=dict)
     is_left: bool = True
+    is_cut: bool = False
 
     def html(self, room: int = limits.RENDERING_CHARACTERS, *, with_drafts: bool = False) -> str:
         parts = list(self.snapshot.shown_parts(with_drafts and self.is_left))
         room -= sum(len(part) for part in parts if isinstance(part, str))
-        pieces, is_cut = [], False
+        pieces, is_cut = [], self.is_cut
         for part in parts:
             if not isinstance(part, str):
                 part = self._frame(part, room, with_drafts) if isinstance(part, FrameHole) else self._canvas(part)

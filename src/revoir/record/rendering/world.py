@@ -20,6 +20,7 @@ _LIMITS = {
     "nodes": limits.RENDERING_NODES,
     "depth": limits.RENDERING_DEPTH,
     "frames": limits.RENDERING_FRAMES,
+    "closedRoots": limits.RENDERING_CLOSED_ROOTS,
     "pixels": limits.RENDERING_PICTURE_PIXELS,
     "pictureMilliseconds": limits.RENDERING_PICTURE_MILLISECONDS,
 }

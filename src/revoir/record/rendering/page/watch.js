@@ -8,7 +8,7 @@ const COLLECT_MILLISECONDS = 500;
 const FOLLOW_UPS = 3;
 const CHEAP_MILLISECONDS = 30;
 const SMALL_NODES = 3000;
-const WATCHED_ATTRIBUTE_CHANGES = 20000;
+const WATCHED_ATTRIBUTE_CHANGES = 2000;
 const REPORT_MILLISECONDS = 200;
 const LATE_MILLISECONDS = 1500;
 const PRESENCE_MILLISECONDS = 30000;
@@ -31,7 +31,8 @@ let keyEvent = null;
 let reportedAt = -Infinity;
 let presentAt = -Infinity;
 let hasReportedAct = false;
-let attributeChanges = 0;
+let floods = 0;
+let lacksClosedRoots = false;
 let latest = { cost: 0, nodes: 0, hasDrafts: false, canvases: [], secretValues };
 let warming = null;
 let followUps = 0;
@@ -154,8 +155,7 @@ function attributesChanged(records) {
     drafts.notice(record);
   }
   // Some animations change thousands in each frame. Hearing of them all would cost more than starting afresh.
-  attributeChanges += records.length;
-  if (attributeChanges > WATCHED_ATTRIBUTE_CHANGES) attributeObserver.disconnect();
+  if (records.length > WATCHED_ATTRIBUTE_CHANGES && ++floods > 1) attributeObserver.disconnect();
   const followsKey = drafts.isTyping && performance.now() - keyEvent.timeStamp < AFTER_KEY_MILLISECONDS;
   noteChange(followsKey ? "typing" : "look");
 }
@@ -288,15 +288,16 @@ function followCanvases(pictures) {
 /** Null if it was `sliced` and needs more slices. */
 function serialise(manner) {
   for (const field of document.querySelectorAll("input[type=password]")) isSecret(field);
-  const wasUnwatched = attributeChanges > WATCHED_ATTRIBUTE_CHANGES || !watchedRoots.has(document);
+  const wasUnwatched = floods > 1 || !watchedRoots.has(document);
   if (wasUnwatched) changedAt = Date.now();
   const isStale = wasUnwatched || secretValues !== latest.secretValues;
   if (isStale || (manner.thorough && !warming && latest.nodes < SMALL_NODES)) cache.clear();
-  [attributeChanges, latest.secretValues] = [0, secretValues];
+  [floods, latest.secretValues] = [0, secretValues];
   watch(document);
   if (manner.sliced && warming && !warming.goOn()) return null;
   drafts.refresh();
   const serialiser = new Serialiser({ ...manner, sliced: manner.sliced && !warming }, watch);
+  serialiser.truncated = lacksClosedRoots;
   const parts = hasDom() ? serialiser.document() : null;
   warming = serialiser.leftovers.length ? serialiser : null;
   return warming ? null : { serialiser, parts };
@@ -472,6 +473,7 @@ return {
   frameElement: (serial) => frameElements.get(serial),
   removedFrames: (serials) => serials.filter((serial) => !frameElements.has(serial)),
   adoptClosedRoots(...roots) {
+    lacksClosedRoots = roots.length >= limits.closedRoots;
     for (const root of roots) {
       closedRoots.set(root.host, root);
       cache.touch(root.host);
