@@ -93,6 +93,16 @@ def test_with_nothing_excluded_in_it_a_profile_is_left_as_it_is(user, profile):
     assert files() == before
 
 
+def test_a_browser_that_keeps_site_storage_in_sqlite(user):
+    features = "--enable-features=DomStorageSqlite,IdbSqliteBackingStore"
+    with Site() as site, DrivenBrowser(features, "about:blank", profile=user.profile_path) as browser:
+        for name in ("zqxkept", "zqxgone"):
+            browse_and_store(browser, serve_marked_site(site, name))
+    assert forget_in_profile(user, parse_target("zqxgone.localhost", None, Secrets(b"")))
+    assert naming(user.folder, "zqxgone") == []
+    assert naming(user.folder, "zqxkeptlocal")
+
+
 def test_damaged_stores_do_not_stop_it(user, profile):
     for name in ("History", "Preferences", "Local Storage/leveldb/000003.log"):
         (profile / "Default" / name).write_bytes(b"zqxgone" * 1000)

@@ -21,7 +21,7 @@ _DERIVED = (
 _BY_SITE = ("DIPS", "MediaDeviceSalts", "SharedStorage", "InterestGroups", "Conversions", "Trust Tokens")
 _HISTORY_AND_CACHE = (
     *("History*", "Favicons*", "Shortcuts*", "Sessions*", "Session Storage", "Cache", "Code Cache", "GPUCache"),
-    *("DIPS*", "MediaDeviceSalts*"),
+    *("DIPS*", "MediaDeviceSalts*", "SessionStorage*"),
 )
 _LEARNT_ABOUT_SITES = ("site_engagement", "media_engagement", "app_banner", "client_hints", "formfill_metadata")
 

@@ -56,6 +56,14 @@ def remove_session_storage(profile: Path, covers: Covers) -> None:
     maps = {number for key, number in database.values.items() if key.startswith(b"namespace-")}
     database.remove(key for key in database.values if key.startswith(b"map-") and key.split(b"-")[1] not in maps)
     database.rewrite()
+    _remove_maps(profile / "SessionStorage", "session_metadata", "map_id", covers)
+
+
+def _remove_maps(path: Path, table: str, id_column: str, covers: Covers) -> None:
+    """Some versions keep Local and Session Storage in SQLite."""
+    with edited(path) as database:
+        database.delete_naming(table, covers)
+        database.delete_orphans("map_entries", "map_id", table, id_column)
 
 
 def remove_storage(profile: Path, covers: Covers) -> None:
@@ -70,6 +78,7 @@ def remove_storage(profile: Path, covers: Covers) -> None:
     local = LevelDb(profile / "Local Storage/leveldb")
     local.remove(key for key in local.values if names(key.partition(b"\0")[0], covers))
     local.rewrite()
+    _remove_maps(profile / "LocalStorage", "maps", "row_id", covers)
     for path in list(profile.glob("IndexedDB/*")):
         if _is_named_after(path.name, covers):
             remove(path)
