@@ -15,7 +15,7 @@ from revoir.archive.exchanges import StoredUrl
 from revoir.archive.failures import Failure, failures
 from revoir.archive.stored_urls import stored_urls
 from revoir.model import limits
-from revoir.model.gaps import is_abort, is_only_doubt
+from revoir.model.gaps import is_abort, is_only_doubt, lacks_content
 from revoir.model.headers import Headers, header
 from revoir.model.moments import LATEST, Moment
 from revoir.model.stored import Page, StoredExchange, StoredRendering, StoredVisit, failure_cause
@@ -267,7 +267,7 @@ def _respells(exchange: StoredExchange) -> bool:
 
 def _has_answer(exchange: StoredExchange) -> bool:
     is_usable_part = exchange.body is not None and (exchange.status == 206 or exchange.kind is Kind.MEDIA)
-    return exchange.error is None or is_usable_part
+    return not lacks_content(exchange.error) or is_usable_part
 
 
 def _was_carried_over(exchange: StoredExchange, visit: StoredVisit) -> bool:
