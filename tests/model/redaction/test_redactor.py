@@ -100,6 +100,10 @@ def test_also_inside_json_or_an_attribute(holder, nesting):
     assert TOKEN not in page(NESTINGS[nesting](filled(holder)))
 
 
+def test_a_link_between_a_caption_and_its_secret_is_searched_too():
+    assert HASH not in page(f'<th>Token</th><td><a href="/feed?token={HASH}">{TOKEN}</a>')
+
+
 def test_only_the_secret_changes_and_the_finding_names_its_key():
     data = f'{{ "id": "{HASH}",\r\n "token": "{TOKEN}", "socket": "/ws/{TOKEN}", "é": 1.0 }}'.encode("latin-1")
     redacted = REDACTOR.body(data, "application/json", Kind.API, URL)

@@ -185,9 +185,10 @@ class FormSearch:
             if not spans:
                 false_cues.append(start)
             yield from spans
-            # A field's value is read out of turn, and other attributes may come before it.
+            # Other attributes may come before a field's value, and other tags before the text that a caption names.
             is_field = self._data[start : start + 1].isspace()
-            position = start + 1 if is_field else max([start + 1, *(span.end for span in spans)])
+            ends = [span.end for span in spans if not is_field and self._data.find(b"<", start, span.start) < 0]
+            position = max([start + 1, *ends])
 
     def _match(self, pattern: re.Pattern[bytes], start: int) -> re.Match[bytes] | None:
         return pattern.match(self._data, start, self._reach)
