@@ -11,9 +11,10 @@ from revoir.archive.compact import compact
 from revoir.formats.exporting import export
 from revoir.formats.selection import Selection
 from revoir.home.user import User
+from revoir.model import limits
 from revoir.model.moments import LATEST, SECOND, Moment, exact_stamp, http_date
 from revoir.model.query import parse_query
-from revoir.model.values import DroppedText, Rendering, Via, Visit
+from revoir.model.values import DroppedText, Rendering, RenderingEnd, Via, Visit
 from revoir.record.recorder import Recorder
 from revoir.record.rendering.states import Sight, States
 from revoir.replay.resolver import Resolver
@@ -91,6 +92,14 @@ def test_states_cost_little_more_than_their_changes(user, archive):
     assert "figure77x" in result.snippet.text
     assert archive.bodies.stored_bytes() < 120 * 80
     assert archive.database.value("SELECT sum(length(data)) FROM texts") < 120 * 120
+
+
+def test_past_the_limit_the_latest_state_ends_and_only_the_last_is_added(monkeypatch):
+    monkeypatch.setattr(limits, "RENDERINGS_PER_VISIT", 3)
+    states = States(0)
+    entries = [entry for time in range(10, 60, 10) for entry in states.see(Sight(str(time), time, {0: time}))]
+    entries += states.close("last", 70)
+    assert entries == [Rendering("10", 10), Rendering("20", 20), RenderingEnd(20, 30), Rendering("last", 70)]
 
 
 def test_text_that_left_the_screen_is_not_found_as_of_later(user, archive):

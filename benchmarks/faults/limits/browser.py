@@ -13,6 +13,7 @@ from benchmarks.faults.child import uncapped, under_cap
 from benchmarks.faults.pages import URL
 from revoir.model import limits
 from revoir.model.limits import MIB
+from revoir.record.rendering.states import Sight, States
 from tests.support.archives import exchange, record_page
 from tests.support.command import wait_for
 from tests.support.recorded import RecordedBrowser
@@ -115,11 +116,10 @@ def _renderings(user, meter):
         assert Image.open(io.BytesIO(base64.b64decode(picture))).size == (4000, 4000)
         yield "RENDERING_PICTURE_PIXELS", meter()
         assert 0 < cut("canvases(2000, 1500)").count("base64,") < 2000
-        yield "RENDERING_MILLISECONDS", meter()
-        assert browser.evaluate(tab.session, "millisecondsToLeave()") < 4 * limits.RENDERING_LEAVING_MILLISECONDS
-        yield "RENDERING_LEAVING_MILLISECONDS", meter()
-        rendered(*["newText()"] * 110)
-        assert len(archive.visits.renderings(visit_id())) == limits.RENDERINGS_PER_VISIT
+        yield "RENDERING_PICTURE_MILLISECONDS", meter()
+        states, times = States(0), range(1, limits.RENDERINGS_PER_VISIT + 10)
+        entries = [entry for time in times for entry in states.see(Sight(str(time), time, {0: time}))]
+        assert len(entries) == limits.RENDERINGS_PER_VISIT  # One place is left for the last state; one entry is an end.
         yield "RENDERINGS_PER_VISIT", meter()
         rendered(*["dropLines(10000, 10)"] * 13)
         assert len(dropped()) == limits.DROPPED_LINES_PER_VISIT, len(dropped())

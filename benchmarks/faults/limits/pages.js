@@ -20,10 +20,9 @@ async function askForMissing(count) {
 }
 
 const longText = () => add("p", { title: "x".repeat(40e6) });
-const manyNodes = () => add("p", { hidden: true, innerHTML: "<br>".repeat(520000) });
+const manyNodes = () => add("p", { hidden: true, innerHTML: "<br>".repeat(2020000) });
 const manyFrames = () => Promise.all(times(110, () => new Promise((onload) => add("iframe", { srcdoc: "Framed", onload }))));
 const closedRoots = () => times(5100, () => add("div").attachShadow({ mode: "closed" }).append("Enclosed"));
-const newText = () => (document.body.textContent = times(1000, () => letters(8)).join(" "));
 
 function deepNesting() {
   let inner = add("div", { hidden: true });
@@ -35,13 +34,6 @@ function canvases(count, side) {
   for (const canvas of times(count, () => add("canvas", { width: side, height: side, style: "width: 9px" }))) {
     if (count === 1) canvas.getContext("2d").fillRect(0, 0, side / 2, side / 2);
   }
-}
-
-function millisecondsToLeave() {
-  add("p", { textContent: "Changed" });
-  const began = performance.now();
-  dispatchEvent(new Event("beforeunload"));
-  return performance.now() - began;
 }
 
 /** In screenfuls, each shown for a few frames. */
