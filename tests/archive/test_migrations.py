@@ -4,6 +4,7 @@ import hashlib
 import json
 import lzma
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -13,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from revoir.archive import heuristics
+from revoir.archive import database, heuristics
 from revoir.archive.archive import Archive
 from revoir.archive.check.verify import verify
 from revoir.archive.migrations import FORMAT_VERSION
@@ -150,6 +151,17 @@ def test_a_read_only_one_opens_whole_and_is_left_untouched(released, tmp_path, m
         with pytest.raises(UnwritableError, match="read-only"):
             archive.database.run("DELETE FROM tags")
     assert {path: path.read_bytes() for path in released.parent.iterdir()} == before
+
+
+def test_on_a_full_disk_it_borrows_the_reserve_and_gives_it_back(user, monkeypatch):
+    path, reserve, lent = lay(user), user.folder / "reserve", []
+    reserve.write_bytes(bytes(1_000_000))
+    full, migrate_to = shutil.disk_usage(user.folder)._replace(free=0), database.migrate_to
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: full)
+    monkeypatch.setattr(database, "migrate_to", lambda *step: (lent.append(reserve.stat().st_size), migrate_to(*step)))
+    with Archive.open(path):
+        assert (lent, path.with_suffix(".sqlite-wal").stat().st_size) == ([0], 0)
+    assert reserve.stat().st_size == 1_000_000
 
 
 def test_format_1_was_never_released(archive, user):

@@ -20,6 +20,7 @@ from revoir.archive.migrations.overlay import Overlay
 from revoir.archive.passphrase import find_key
 from revoir.archive.read_only import is_read_only
 from revoir.archive.reserve import OPENING_BYTES, Reserve
+from revoir.model import limits
 from revoir.model.errors import ArchiveBusyError, ArchiveError, DamageError, FileDamageError, UnwritableError
 
 APPLICATION_ID = int.from_bytes(b"Rvoi")
@@ -159,12 +160,30 @@ class Database:
             self.connection.set_busy_timeout(_UPGRADE_BUSY_MS)
             self.connection.pragma("query_only", False)
             try:
-                yield
+                with self._borrowing_room():
+                    yield
             finally:
                 self.connection.pragma("query_only", self.is_read_only)
                 self.connection.set_busy_timeout(self._busy_ms)
-        except apsw.Error as error:
-            raise explained(self.path, error) from None
+        except (apsw.Error, UnwritableError) as error:
+            if isinstance(cause := explained(self.path, error), UnwritableError):
+                raise UnwritableError(f"{cause} The archive needs a little room, once, to be upgraded.") from None
+            raise cause from None
+
+    @contextmanager
+    def _borrowing_room(self) -> Iterator[None]:
+        """An archive that has filled its disk must open, or it could not be purged."""
+        if self.is_read_only or shutil.disk_usage(self.path.parent).free >= limits.DISK_RESERVE_BYTES:
+            yield
+            return
+        pages = self.value("PRAGMA wal_autocheckpoint")
+        with Reserve(self.path).lending(limits.DISK_RESERVE_BYTES):
+            self.run("PRAGMA wal_autocheckpoint = 1")
+            try:
+                yield
+            finally:
+                self.connection.set_busy_timeout(self._busy_ms)
+                self.run(f"PRAGMA wal_autocheckpoint = {pages}; PRAGMA wal_checkpoint(TRUNCATE)")
 
     def _open_overlay(self) -> None:
         self.connection.close()
