@@ -16,7 +16,7 @@ from revoir.replay.states import doubt_about
 from revoir.web import addresses
 from revoir.web.addresses import ID, SOURCE
 from revoir.web.documents import Markup
-from revoir.web.gaps import Gap, damage_to_page, find_gaps
+from revoir.web.gaps import ShownGap, damage_to_page, find_gaps
 from revoir.web.reader import READER, Reader
 from revoir.web.recent import Recent
 from revoir.web.responses import is_navigation, notice, render, view
@@ -147,13 +147,15 @@ def _documents(scope: Scope, rendering: StoredRendering | None, recent: Recent) 
     return []
 
 
-def _gaps(scope: Scope, rendering: StoredRendering | None, documents: list[Document], recent: Recent) -> list[Gap]:
+def _gaps(scope: Scope, rendering: StoredRendering | None, documents: list[Document], recent: Recent) -> list[ShownGap]:
     assert scope.visit
     found = find_gaps(scope, {url for document in documents for url in document.needed}, recent)
     if not documents and (gap := damage_to_page(scope, rendering)):
         found.insert(0, gap)
     if any(document.is_truncated for document in documents):
-        found.insert(0, Gap("incomplete", scope.visit.url, "The page was so large that its rendering was cut short."))
+        found.insert(
+            0, ShownGap("incomplete", scope.visit.url, "The page was so large that its rendering was cut short.")
+        )
     if any(document.has_paused_parts for document in documents):
-        found.insert(0, Gap("incomplete", scope.visit.url, "What came while recording was paused is left out."))
+        found.insert(0, ShownGap("incomplete", scope.visit.url, "What came while recording was paused is left out."))
     return found
