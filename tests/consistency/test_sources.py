@@ -1,4 +1,5 @@
 import gzip
+from contextlib import nullcontext
 from itertools import pairwise
 
 import pytest
@@ -9,9 +10,12 @@ from revoir.consistency.sources import CrawlLimits, Pages
 from revoir.formats.selection import Selection
 from revoir.model import limits
 from revoir.model.errors import RevoirError
+from revoir.model.gaps import Cause, Gap
 from revoir.model.moments import LATEST, Moment, now
-from tests.support.archives import at, everything_stored, record_page
+from revoir.model.values import Kind
+from tests.support.archives import at, everything_stored, exchange, record_page
 from tests.support.lab_site import MEMBER_WRAPPERS, lab_files, serve_lab_site, write_lab_site
+from tests.support.raw_origin import RawOrigin
 from tests.support.site import Answer, Site
 
 QUICK = CrawlLimits(delay=0)
@@ -102,6 +106,27 @@ def test_certificates_are_checked(user, tmp_path, monkeypatch):
         ca.cert_pem.write_to_path(tmp_path / "ca.pem")
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
         assert load(user, site.url()).data == b"Secure"
+
+
+@pytest.mark.parametrize("end", [b"", b"</ul></html>\n<!-- cached -->\n"])
+def test_a_page_that_may_be_cut_is_read_only_if_it_has_its_last_tag(user, tmp_path, monkeypatch, end):
+    (ca := trustme.CA()).cert_pem.write_to_path(tmp_path / "ca.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+    page = b"<ul><li>Ann" + end
+    with RawOrigin(b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n" + page, ca) as origin:
+        for moment in (None, LATEST):
+            with Pages(user, moment) as pages, nullcontext() if end else pytest.raises(RevoirError, match="cut short"):
+                assert pages.load(origin.url).data == page
+
+
+def test_a_stored_page_is_read_though_encoded_again_but_a_wall_is_not(user):
+    url, gap = "https://a.test/", Gap(Cause.REENCODED)
+    record_page(user, url, "<title>Just a moment...</title><p>Wait", "2020")
+    record_page(user, url, exchange(url, "<li>Ann", "2021", kind=Kind.DOCUMENT, error=gap), "2021")
+    with Pages(user, LATEST) as latest, Pages(user, Moment(at("202006"))) as earlier:
+        assert latest.load(url).data == b"<li>Ann"
+        with pytest.raises(RevoirError, match="a check for robots"):
+            earlier.load(url)
 
 
 def test_an_upstream_proxy_is_used(user, site, monkeypatch):

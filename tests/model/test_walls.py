@@ -9,6 +9,7 @@ URL = "https://a.test/report"
 FIELDS = "<form><label>Name<input name=user></label><INPUT TYPE='Password'><button>Go</button></form>"
 PROSE = "<p>The committee met on Tuesday, and agreed on little. " * 50
 MENU = f"<nav>{'<a href=x>One of many sections</a>' * 50}</nav>"
+HEADLINES = "<li><a href=x>The council votes on the harbour plan at last</a>" * 30
 
 
 @pytest.mark.parametrize(
@@ -22,12 +23,17 @@ MENU = f"<nav>{'<a href=x>One of many sections</a>' * 50}</nav>"
         (Outcome.SIGN_IN, "<h2>Your session has expired</h2><a href=/sso>Continue</a>"),
         (Outcome.SIGN_IN, "<meta http-equiv=refresh content='0; url=/login?next=/report'>Redirecting…"),
         (Outcome.SIGN_IN, "<script>location.replace('/users/sign_in')</script>"),
+        (Outcome.SIGN_IN, f"<title>Acme Widgets Limited customer login</title>{FIELDS}{PROSE[:1000]}{HEADLINES}"),
+        (Outcome.SIGN_IN, f"<title>Acme</title><h2>Sign in</h2>{FIELDS}{PROSE[:500]}"),
+        (Outcome.CHALLENGE, "<title>Acme - Are you a robot?</title><div id=px-captcha></div><p>Press and hold"),
         (Outcome.CHALLENGE, "<title>Just a moment...</title><p>Enable JavaScript and cookies to continue"),
         (Outcome.CHALLENGE, "<title>Just a moment...</title><script>solve()</script>"),
         (Outcome.CHALLENGE, "<title>Acme</title><h1>Please verify you are a human</h1><div class=g-recaptcha></div>"),
         (Outcome.ERROR_PAGE, "<title>503 Service Unavailable</title><h1>Sorry</h1>"),
         (Outcome.BLANK, " \n"),
         (Outcome.BLANK, "<!doctype html><title>Report</title><style>p>a{}</style><body><!-- <p>x --></body>"),
+        (Outcome.BLANK, "<svg class=spinner><title>Busy</title><circle r=5 /></svg>"),
+        (Outcome.GOOD, "<svg><path d='M0 0'/><text>Confirmed dead: 3</text></svg>"),
         (Outcome.GOOD, "<p>Hi"),
         (Outcome.GOOD, "<img src=chart.png>"),
         (Outcome.GOOD, "<p>Loading bay 3 is closed"),
@@ -43,6 +49,14 @@ MENU = f"<nav>{'<a href=x>One of many sections</a>' * 50}</nav>"
         (Outcome.GOOD, "<h1>Welcome back, Ann</h1><p>Balance: 5 <a href=/out>Sign out</a>"),
         (Outcome.GOOD, "<h1>Login failures rise</h1><p>There were 12 today. <a href=/>Home</a>"),
         (Outcome.GOOD, f"<title>Are you a robot?</title>{PROSE}"),
+        (Outcome.GOOD, f"<title>Gazette</title><div id=top>{FIELDS}</div>{HEADLINES}"),
+        (Outcome.GOOD, f"<title>Gazette</title><div><h2>Log in</h2>{FIELDS}</div>{HEADLINES}"),
+        (Outcome.GOOD, f"<title>Minutes</title><div><h2>Log in</h2>{FIELDS}</div>{PROSE[:1500]}"),
+        (Outcome.GOOD, f"<h1>The bank's login fails for a third day</h1>{PROSE[:1500]}{FIELDS}"),
+        (Outcome.GOOD, f"<h1>Authentication</h1>{HEADLINES}"),
+        (Outcome.GOOD, f"<h1>Unusual traffic on the ring road</h1>{PROSE[:400]}"),
+        (Outcome.GOOD, "<h1>Are you a robot?</h1><img src=comic.png>"),
+        (Outcome.GOOD, f"<title>verify you are human - Search</title><input name=q>{HEADLINES}"),
         (Outcome.GOOD, "<title>Status</title><h1>Service unavailable</h1>"),
     ],
 )

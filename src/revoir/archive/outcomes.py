@@ -17,7 +17,7 @@ from revoir.model.outcomes import Outcome
 from revoir.model.purposes import HTML_TYPES
 from revoir.model.stored import StoredBody, StoredExchange, StoredRendering
 from revoir.model.values import Via
-from revoir.model.walls import has_content, look_of
+from revoir.model.walls import TAIL_BYTES, has_content, has_its_end, look_of
 
 _STATES_READ = 8
 # The browser had the whole source, though Revoir has not. So a rendering shows the whole page.
@@ -103,10 +103,8 @@ class Judge:
         return look_of(url, html, scripts_may_draw=via not in (Via.BROWSER, Via.SAVE))
 
     def _has_its_end(self, source: StoredExchange) -> bool:
-        """Many servers end an answer of no stated length by just hanging up."""
         if source.status == 206:
             return True
         if not source.body or header(source.headers, "content-length"):
             return False
-        end = b"".join(self._bodies.stream(source.body.id, max(source.body.size - 64, 0)))
-        return end.rstrip().lower().endswith(b"</html>")
+        return has_its_end(b"".join(self._bodies.stream(source.body.id, max(source.body.size - TAIL_BYTES, 0))))

@@ -23,6 +23,7 @@ from revoir.model.errors import BadInputError, LimitError, NotStoredError
 from revoir.model.moments import Moment
 from revoir.model.text import counted
 from revoir.model.urls import lookup_key, typed_url, without_fragment
+from revoir.model.walls import has_its_end
 from revoir.record.recorder import Recorder
 
 __all__ = ["CrawlLimits", "Pages", "Progress", "is_url"]
@@ -66,7 +67,7 @@ class Pages:
         fetched = self._fetched.get(url) or self._keep(url, self._fetcher.get(url))
         if fetched.problem:
             raise FetchError(f"cannot load {url}: {fetched.problem}.")
-        return _document(page, fetched)
+        return _document(page, _whole(fetched))
 
     def path_of(self, page: str) -> Path:
         spelled = url2pathname(urlsplit(page).path) if page.lower().startswith("file://") else page
@@ -155,7 +156,7 @@ class Pages:
         """With those that failed or may not be crawled, since a rule must not pass by overlooking a page."""
         crawl = Crawl(self._fetcher, folder, CrawlLimits(), self._fetched.get)
         try:
-            urls = {self._keep(fetched.url, fetched).url for fetched in crawl}
+            urls = {_whole(self._keep(fetched.url, fetched)).url for fetched in crawl}
         except NoPageError:
             return set()
         if crawl.cut_short:
@@ -181,6 +182,13 @@ class Pages:
         fetcher = Fetcher(CrawlLimits().delay)
         self._open.callback(fetcher.close)
         return fetcher
+
+
+def _whole(fetched: Fetched) -> Fetched:
+    """A rule would miss, or pass over, what was cut off."""
+    if (gap := fetched.answer.error) and not has_its_end(fetched.data):
+        raise FetchError(f"cannot load {fetched.url}: {gap}.")
+    return fetched
 
 
 def _document(name: str, fetched: Fetched) -> Document:

@@ -4,8 +4,10 @@ from revoir.archive.archive import Archive
 from revoir.consistency.document import Document
 from revoir.model import limits
 from revoir.model.errors import LimitError, NotStoredError
+from revoir.model.gaps import is_only_doubt, lacks_content
 from revoir.model.moments import Moment, local_time
-from revoir.model.stored import StoredExchange, StoredVisit
+from revoir.model.outcomes import Outcome
+from revoir.model.stored import StoredExchange, StoredVisit, problem
 from revoir.model.values import Request
 from revoir.replay.content import content_of
 from revoir.replay.resolver import Resolver
@@ -25,9 +27,14 @@ def read_stored(archive: Archive, url: str, moment: Moment) -> Document:
         first = resolver.first_visit(url)
         hint = f" at that moment. It was first seen at {local_time(first.started)}" if first else ""
         raise NotStoredError(f"{url} is not in the archive{hint}.")
-    if source.problem:
-        raise NotStoredError(f"{url} failed to load at {local_time(source.seen)}: {source.problem}.")
+    if cause := _problem(source, visit) or (visit and resolver.cause_of_failure(visit)):
+        raise NotStoredError(f"{url} failed to load at {local_time(source.seen)}: {cause}.")
     return (visit and _rendered(archive, url, visit, source, moment)) or _source(archive, url, source)
+
+
+def _problem(source: StoredExchange, visit: StoredVisit | None) -> str | None:
+    is_vouched_for = is_only_doubt(source.error) and visit is not None and visit.outcome is Outcome.GOOD
+    return problem(source.status, source.error if lacks_content(source.error) and not is_vouched_for else None)
 
 
 def _rendered(

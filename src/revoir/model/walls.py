@@ -1,6 +1,7 @@
 """Recognising what a site shows in place of a page under status 200: a login form, a challenge, an error, or nothing.
 
-Each has next to no prose, so an article about passwords, or one with a login box beside it, is not mistaken for one.
+Each has next to no prose and lists no headlines, so an article about passwords, or a front page with a login box, is
+not mistaken for one.
 This runs for every visit, so a document is parsed only if a quick scan finds a sign.
 """
 
@@ -15,11 +16,16 @@ from revoir.model.errors import LimitError
 from revoir.model.html import parse_html
 from revoir.model.outcomes import Outcome, is_sign_in_address
 
+TAIL_BYTES = 1024
+
 _BRIEF_CHARACTERS = 200
 _NOTICE_CHARACTERS = 600
 _SIGN_IN_PAGE_CHARACTERS = 2000
 _CONTENT_CHARACTERS = 40
 _HEADINGS_READ = 4
+_HEADLINE_CHARACTERS = 30
+_HEADLINES_OF_A_LIST = 5
+_NAME_WORDS = 3
 
 _SIGN_IN_WORDS = (
     r"\b(?:(?:log|sign)[ -]?(?:in|on)|signed out|logged out|session (?:has )?(?:expired|timed out)|authenticat\w+"
@@ -29,14 +35,18 @@ _SIGN_IN_WORDS = (
 _CHALLENGE_WORDS = (
     r"^just a moment\W*$|attention required!|checking (?:your browser|if the site)|pardon our interruption"
     r"|(?:verify|verifying|confirm|prove)(?: that)? you(?: are|['’]re) (?:a )?human|human verification|robot check"
-    r"|(?:are you|you(?: are|['’]re) not) a (?:ro)?bot|are you (?:a )?human|^ddos-guard$|unusual traffic|^captcha$"
+    r"|^ddos-guard$"
 )
+# These also head comics, films and traffic news.
+_ROBOT_WORDS = r"(?:are you|you(?: are|['’]re) not) a (?:ro)?bot|are you (?:a )?human|unusual traffic|^captcha$"
 _ERROR_WORDS = (
     r"^(?:error\W*)?(?:[45]\d\d\W*)?(?:(?:page |file )?not found|service (?:temporarily )?unavailable|bad gateway"
     r"|internal server error|gateway time-?out|too many requests|forbidden|unauthori[sz]ed|access denied"
     r"|(?:site )?(?:down for|under) maintenance|database error)\W*$"
 )
-_SIGN_IN, _CHALLENGE, _ERROR = (re.compile(words) for words in (_SIGN_IN_WORDS, _CHALLENGE_WORDS, _ERROR_WORDS))
+_SIGN_IN, _CHALLENGE, _ROBOTS, _ERROR = map(re.compile, (_SIGN_IN_WORDS, _CHALLENGE_WORDS, _ROBOT_WORDS, _ERROR_WORDS))
+_NAMES_SIGN_IN = re.compile(rf"^(?:{_SIGN_IN_WORDS}) \w{{1,4}}\b|(?:{_SIGN_IN_WORDS})(?: to continue)?\W*$")
+_BETWEEN_NAMES = re.compile(r" [-–—|·:‹›«»/] |[:,.!] ")
 _CALL_TO_SIGN_IN = re.compile(
     rf"(?:please |your |you have been |you must )?(?!welcome)(?:{_SIGN_IN_WORDS})"
     r"(?: (?:to|with|again|required)\b| ?[^\w ]|$)"
@@ -48,9 +58,7 @@ _WAITING = re.compile(r"(?:loading|redirecting|please wait)?\W*", re.IGNORECASE)
 _SIGNS = re.compile(
     r"<(?:input\s[^<>]*?password|(?:title|h1|h2)[^<>]*+>(?:\s*+<[a-z][^<>]*+>){0,5}+([^<]{1,200}))", re.IGNORECASE
 )
-_UNSHOWN = "|".join(
-    rf"<{name}\b[^<]*+(?:<(?!/{name})[^<]*+)*+" for name in ("script", "style", "title", "noscript", "svg")
-)
+_UNSHOWN = "|".join(rf"<{name}\b[^<]*+(?:<(?!/{name})[^<]*+)*+" for name in ("script", "style", "title", "noscript"))
 _SHOWN_TAG = r"img|canvas|video|audio|i?frame|embed|object|input|textarea|select"
 # Steps over markup that shows nothing, and takes the first text after it.
 _TO_FIRST_TEXT = re.compile(
@@ -59,11 +67,13 @@ _TO_FIRST_TEXT = re.compile(
 _FORWARD = re.compile(
     r"""url\s*=\s*['"]?([^'"<>\s]{1,2000})|location(?:\.\w{1,9})?\s*[=(]\s*['"`]([^'"`]{1,2000})""", re.IGNORECASE
 )
+_LAST_TAG = re.compile(rb"</(?:html|rss|feed|urlset)>\s*(?:(?><!--.*?-->)\s*)*+\Z", re.IGNORECASE | re.DOTALL)
 _UNSEEN = """head, script, style, noscript, svg, [hidden], dialog:not([open]), [aria-hidden=true],
     [style*="display:none"], [style*="display: none"]"""
 _AROUND = """nav, aside, footer, .sidebar, #sidebar,
     [role=navigation], [role=complementary], [role=contentinfo], [role=banner]"""
 _NOT_PROSE = "a, button, label, select"
+_TEST_FOR_ROBOTS = "input, button, iframe, [id*=captcha i], [class*=captcha i], [class*=turnstile]"
 
 
 class _Gist(NamedTuple):
@@ -71,9 +81,12 @@ class _Gist(NamedTuple):
 
     title: str
     heading: str
+    is_top_heading: bool  # A lesser one may be that of a login box.
     prose: str
+    is_list: bool
     passwords: int
     has_controls: bool
+    has_test: bool
 
 
 def look_of(url: str, html: str, *, scripts_may_draw: bool = False) -> Outcome:
@@ -92,7 +105,8 @@ def look_of(url: str, html: str, *, scripts_may_draw: bool = False) -> Outcome:
     if _asks_to_sign_in(url, gist):
         return Outcome.SIGN_IN
     if len(gist.prose) <= _NOTICE_CHARACTERS:
-        if _CHALLENGE.search(gist.title) or _CHALLENGE.search(gist.heading):
+        signs = (_CHALLENGE, _ROBOTS) if gist.has_test else (_CHALLENGE,)
+        if not gist.is_list and any(sign.search(gist.title) or sign.search(gist.heading) for sign in signs):
             return Outcome.CHALLENGE
         if _ERROR.search(gist.title or gist.heading):
             return Outcome.ERROR_PAGE
@@ -104,7 +118,12 @@ def has_content(url: str, html: str) -> bool:
     if look_of(url, html) is not Outcome.GOOD:
         return False
     gist = _gist(html)
-    return not gist or len(gist.prose) >= _CONTENT_CHARACTERS
+    return not gist or gist.is_list or len(gist.prose) >= _CONTENT_CHARACTERS
+
+
+def has_its_end(tail: bytes) -> bool:
+    """Many servers end an answer of no stated length by just hanging up. A document's last tag then vouches for it."""
+    return bool(_LAST_TAG.search(tail[-TAIL_BYTES:]))
 
 
 def _is_blank(html: str) -> bool:
@@ -123,15 +142,19 @@ def _has_signs(html: str) -> bool:
             return True
         if position < _HEADINGS_READ:
             text = _tidied(unescape(found[1]))
-            if _SIGN_IN.search(text) or _CHALLENGE.search(text) or _ERROR.search(text):
+            if any(sign.search(text) for sign in (_SIGN_IN, _CHALLENGE, _ROBOTS, _ERROR)):
                 return True
     return False
 
 
 def _asks_to_sign_in(url: str, gist: _Gist) -> bool:
-    says_so = is_sign_in_address(url) or bool(_SIGN_IN.search(gist.title) or _SIGN_IN.search(gist.heading))
-    if gist.passwords and (says_so or _WAY_BACK.search(url)):
+    names = (gist.title, gist.heading) if gist.is_top_heading else (gist.title,)
+    if gist.passwords and (is_sign_in_address(url) or _WAY_BACK.search(url) or any(map(_names_sign_in, names))):
         return len(gist.prose) <= _SIGN_IN_PAGE_CHARACTERS
+    if gist.is_list:
+        return False
+    if gist.passwords and (_SIGN_IN.search(gist.title) or _SIGN_IN.search(gist.heading)):
+        return len(gist.prose) <= _NOTICE_CHARACTERS
     if len(gist.prose) > _BRIEF_CHARACTERS:
         return False
     if gist.passwords:  # Several change a password, and a figure beside a login box is content.
@@ -141,6 +164,12 @@ def _asks_to_sign_in(url: str, gist: _Gist) -> bool:
     return is_only_that and gist.has_controls
 
 
+def _names_sign_in(title: str) -> bool:
+    """As "Log in to Acme" and "Acme | Customer login" do. A headline only mentions it."""
+    parts = filter(_SIGN_IN.search, _BETWEEN_NAMES.split(title))
+    return any(len(part.split()) <= _NAME_WORDS or _NAMES_SIGN_IN.search(part) for part in parts)
+
+
 def _gist(html: str) -> _Gist | None:
     try:
         tree = parse_html(html.encode(errors="replace"), "text/html; charset=utf-8")
@@ -148,12 +177,16 @@ def _gist(html: str) -> _Gist | None:
         return None
     title = _text_of(tree, "title")
     _remove(tree, f"{_UNSEEN}, {_AROUND}")
-    heading = _text_of(tree, "h1") or _text_of(tree, "h2")
+    top_heading = _text_of(tree, "h1")
+    heading = top_heading or _text_of(tree, "h2")
     _remove(tree, "header")
     passwords = len(tree.css("input[type=password i]"))
     has_controls = tree.css_first("input, button, a[href]") is not None
+    has_test = tree.css_first(_TEST_FOR_ROBOTS) is not None
+    headlines = sum(len(_tidied(link.text())) >= _HEADLINE_CHARACTERS for link in tree.css("a"))
     _remove(tree, _NOT_PROSE)
-    return _Gist(title, heading, _text_of(tree, "body"), passwords, has_controls)
+    prose, is_list = _text_of(tree, "body"), headlines >= _HEADLINES_OF_A_LIST
+    return _Gist(title, heading, bool(top_heading), prose, is_list, passwords, has_controls, has_test)
 
 
 def _remove(tree: LexborHTMLParser, selector: str) -> None:
