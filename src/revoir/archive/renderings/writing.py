@@ -48,11 +48,16 @@ class RenderingWriter:
 
     def merge(self, rendering: Rendering) -> None:
         """Of two copies of a state the fuller one stays, whichever came first, since recording only completes one."""
-        body = Body(rendering.html.encode())
-        theirs = (Body(rendering.thumbnail).sha256 if rendering.thumbnail else b"", body.size, body.sha256)
+        body, thumbnail = Body(rendering.html.encode()), Body(rendering.thumbnail) if rendering.thumbnail else None
+        theirs = (thumbnail.sha256 if thumbnail else b"", body.size, body.sha256)
         ours = self._at(rendering.taken)
         if not ours or (ours.thumbnail_sha256, ours.size, ours.sha256) < theirs:
             self.put(rendering)
+        else:
+            for same in (
+                one for one in (body, thumbnail) if one and one.sha256 in (ours.sha256, ours.thumbnail_sha256)
+            ):
+                self._bodies.put(same)  # It heals ours, if that is damaged.
         if rendering.until:
             self.end(RenderingEnd(rendering.taken, rendering.until))
 

@@ -25,7 +25,8 @@ _QUERIES = {
     "visits.started": f"""{_NEARNESS.format("seen")} FROM visits JOIN exchanges ON exchanges.id = source_id
         WHERE visits.id = :id""",
     "pages.url": "SELECT key = lookup_key(:value) FROM pages WHERE id = :id",
-    "urls.key": "SELECT :value = lookup_key(url) FROM urls WHERE id = :id",
+    # If neither key fits the address, it is the row that is damaged.
+    "urls.key": "SELECT 2 * (:value = lookup_key(url)) + (:value != key) FROM urls WHERE id = :id",
 }
 
 
