@@ -99,3 +99,20 @@ def test_a_counter_that_follows_the_keys_makes_no_state(own_tab, site):
         own_tab.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
     assert "two words</textarea>" in own_tab.take()
     assert len(own_tab.renderings()) == 2
+
+
+def test_a_draft_in_a_frame_is_in_no_thumbnail_and_one_in_the_title_in_no_state(own_tab, site):
+    site["/editor"] = f"{STYLE}<textarea id=f style='position: fixed; inset: 0'></textarea>"
+    site["/"] = """<title>New</title><iframe src=/editor></iframe><p id=p></p>
+        <input id=subject oninput="document.title = value">"""
+    own_tab.go(site.url())
+    own_tab.take()
+    own_tab.click("#subject")
+    own_tab.type("regrettable")
+    own_tab.click("iframe")
+    own_tab.type("WWWW")
+    own_tab.evaluate("p.append('News')")
+    wait_for(lambda: "News" in given(own_tab))
+    own_tab.browser.run(own_tab.renderer.take())
+    assert "regret" not in given(own_tab)
+    assert not any(shows_red(one.thumbnail) for one in own_tab.recorder.ever_given if one.thumbnail)

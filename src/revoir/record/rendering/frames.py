@@ -53,6 +53,7 @@ class Frame:
         self.born = 0.0
         self.snapshot: Snapshot | None = None
         self.is_left = False
+        self.was_used = False  # Since its snapshot, whose masks may then miss something that was typed.
         self._tab = tab
         self._id = frame_id
         self._parent = parent
@@ -114,7 +115,7 @@ class Frame:
         return self._parent._top() if self._parent else self
 
     def accept(self, snapshot: Snapshot) -> None:
-        self.snapshot = snapshot
+        self.snapshot, self.was_used = snapshot, False
         self._address = (snapshot.url, snapshot.origin)
         canvases = {part.serial for part in snapshot.parts if isinstance(part, CanvasHole)}
         self._pictures = {serial: picture for serial, picture in self._pictures.items() if serial in canvases}

@@ -212,7 +212,7 @@ class TabRenderer:
                 viewing.went_stale(from_milliseconds(message["staleAt"]))
                 viewing.end_state()
             case "acted":
-                viewing.acts, self._looks = viewing.acts + 1, 0
+                viewing.acts, self._looks, frame.was_used = viewing.acts + 1, 0, True
                 for one in viewing.top.walk() if not viewing.is_over else ():
                     one.is_left = False
             case "present":

@@ -80,7 +80,7 @@ class Viewing:
         """Gives a thumbnail, and pictures to the canvases that can be read only from the screen."""
         needs_screen = any(document.screen_canvases())
         needs_thumbnail = is_wanted or (self.is_settled and self._thumbnails < _THUMBNAILS)
-        if not document.snapshot.parts or self.veil.hides_anything:
+        if not document.snapshot.parts or self.veil.hides_anything or self._was_used(document):
             return None
         if not needs_screen and (not needs_thumbnail or hash(document.html(with_drafts=True)) == self._pictured):
             return None
@@ -101,6 +101,10 @@ class Viewing:
             return None
         self._thumbnails += 1
         return thumbnail
+
+    def _was_used(self, document: Document) -> bool:
+        shown = {one.snapshot.born for one, _ in document.walk()}
+        return any(frame.was_used for frame in self.top.walk() if frame.born in shown)
 
     def store(self, thumbnail: bytes | None = None, *, is_last: bool = False) -> None:
         """Records the latest snapshots, if they say anything new."""

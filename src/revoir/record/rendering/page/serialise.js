@@ -69,7 +69,7 @@ class Serialiser {
   }
 
   mask(element) {
-    if (this.thorough) this.masks.push(contentBox(element));
+    this.masks.push(contentBox(element));
   }
 
   /** Whether there is room for this many more characters. One oversized value does not cost the rest of the page. */
@@ -314,7 +314,10 @@ class Serialiser {
       if (isKept) this.write(`\n${escapeText(element.value)}`);
       return;
     }
-    if (element instanceof HTMLTitleElement) return this.text(element.text);
+    if (element instanceof HTMLTitleElement) {
+      for (const node of childrenOf(element).filter(isText)) this.textNode(node, place);
+      return;
+    }
     // The parser drops a first newline. The page's own may follow a comment or a script, which is left out.
     if (/^(pre|listing)$/.test(place.tag) && !place.foreign) this.write("\n");
     this.children(element, place);
