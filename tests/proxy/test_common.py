@@ -10,6 +10,7 @@ from revoir.home.group import Group, change_group
 from revoir.home.user import COMMON, User
 from revoir.home.users import add_user
 from revoir.model.moments import BEGINNING, END
+from revoir.model.urls import lookup_key
 from tests.support.command import Revoir, wait_for
 from tests.support.household import household
 from tests.support.site import Answer, Site
@@ -103,6 +104,24 @@ def test_forgetting_a_purged_page_takes_back_its_copy(people, revoir, monkeypatc
         revoir("--user", "ann", "forget", url, input=b"y\n")
         assert common_visits(ann) == [site.url()]
         assert not is_in_common_files(ann, "purged-marker")
+
+
+def test_redacting_an_address_takes_back_its_copy(people, revoir):
+    ann, token = people[0], "c4x9zq-0f3a9c1e7b5d42689a7c3e1f5b9d0a24"
+    with Site() as site, household(ann) as house:
+        site["/"] = site["/old"] = "ferns"
+        house.fetch(ann, site.url())
+        house.fetch(ann, site.url("/old"))
+        house.flush("ann", COMMON)
+    secret = site.url(f"/reset/MQ/{token}/")
+    for user in (ann, User(ann.home, COMMON)):  # As a filter that did not know this form left it.
+        with Archive.open(user.archive_path) as archive:
+            for table in ("urls", "pages"):
+                sql = f"UPDATE {table} SET url = ?, key = ? WHERE url = ?"
+                archive.database.run(sql, (secret, lookup_key(secret), site.url("/old")))
+    revoir("--user", "ann", "redact", "--yes")
+    assert common_visits(ann) == [site.url()]
+    assert not is_in_common_files(ann, token)
 
 
 def test_a_members_copies_go_when_they_forget_leave_or_are_removed(people, revoir):

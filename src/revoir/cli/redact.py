@@ -7,8 +7,10 @@ from revoir.archive.archive import Archive
 from revoir.archive.forget import finish_forgetting
 from revoir.cli.deleting import confirm
 from revoir.cli.options import echo_json, json_option, pass_archive
+from revoir.home.user import User
 from revoir.model.redaction.findings import Finding
 from revoir.model.text import counted, printable
+from revoir.record.common import withdraw_forgotten
 from revoir.record.redacting import Redaction, Survey
 
 _LISTED = 20
@@ -18,8 +20,9 @@ _LISTED = 20
 @click.option("--dry-run", is_flag=True, help="Only say what would be replaced, listing every address.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 @json_option
+@click.pass_obj
 @pass_archive
-def redact(archive: Archive, dry_run: bool, yes: bool, as_json: bool) -> None:
+def redact(archive: Archive, user: User, dry_run: bool, yes: bool, as_json: bool) -> None:
     """Find the passwords, tokens and keys that the archive holds, and replace them with stand-ins for good.
 
     Recording does this by itself. Run it once on an archive that an earlier Revoir made.
@@ -31,6 +34,7 @@ def redact(archive: Archive, dry_run: bool, yes: bool, as_json: bool) -> None:
     if survey.found and not dry_run:
         confirm("This cannot be undone. Replace them?", yes)
         survey = redaction.apply()
+        withdraw_forgotten(user, archive)  # A shared visit whose address has changed.
         click.echo("Replaced. Backups and earlier exports still hold them.", err=as_json)
     elif not dry_run:
         finish_forgetting(archive)  # An interrupted run may have left only the scrubbing.
