@@ -98,6 +98,15 @@ def test_commands_give_the_good_copy_and_tell_of_the_failure(user, revoir, tmp_p
     assert "balance" in (tmp_path / "page.html").read_text()
 
 
+def test_a_version_that_may_be_cut_says_so_on_the_time_line(user, revoir, client):
+    FAILURES["possibly cut short"](user)
+    [row] = revoir.json("timeline", URL)
+    problem = row["versions"][0]["problem"]
+    assert problem.startswith("possibly cut short")
+    assert problem in revoir("timeline", URL).stdout.decode()
+    assert problem in client.get("/pages/1").text.partition('<ol class="timeline">')[2].partition("</ol>")[0]
+
+
 def test_an_imported_empty_answer_hides_nothing(revoir, client, tmp_path):
     def record(second, body):
         block = f"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Length: {len(GOOD)}\r\n\r\n{body}"

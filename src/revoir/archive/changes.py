@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 from revoir.archive.counting import IS_VISIT
 from revoir.archive.database import Database
+from revoir.model.gaps import stored_gap
+from revoir.model.stored import problem
 
 _SIGHTINGS = f"""
     SELECT visits.id, version_id, started, dwell_ms / 1000.0, coalesce(last.body_id, source.body_id), last.taken,
         (SELECT total(DISTINCT late.body_id) FROM components CROSS JOIN exchanges AS late ON late.id = exchange_id
             WHERE components.visit_id = visits.id AND role = 'extra' AND late.kind = 'image'),
-        {IS_VISIT}
+        {IS_VISIT}, source.error
     FROM visits CROSS JOIN exchanges AS source ON source.id = source_id
     LEFT JOIN renderings AS last
         ON last.id = (SELECT id FROM renderings WHERE visit_id = visits.id ORDER BY taken DESC, id DESC LIMIT 1)
@@ -28,6 +30,12 @@ class Sighting(NamedTuple):
     rendered: int | None = None  # When that rendering was taken.
     late_pictures: float = 0  # A checksum of those that loaded after the page settled, and so are not in its version.
     is_visit: bool = True  # Else a crawl or a rule check fetched it.
+    gap_code: str | None = None
+
+    @property
+    def problem(self) -> str | None:
+        """What its source lacks. An error status makes no version."""
+        return problem(None, stored_gap(self.gap_code))
 
 
 class Step(NamedTuple):

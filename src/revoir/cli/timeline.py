@@ -58,7 +58,7 @@ def _entry_json(entry: Entry) -> dict[str, object]:
     return {
         "id": entry.shown.version_id,
         "number": entry.number,
-        "problem": None,
+        "problem": entry.shown.problem,
         "visits": [
             {"id": visit.id, "start": rfc3339(visit.started), "dwell_seconds": visit.dwell_seconds}
             for visit in entry.visits
@@ -71,7 +71,8 @@ def _lines(row: Row) -> Iterator[str]:
     visits, edits = row.visits, row.text_edits
     what = f"version {row.entries[0].number}" if row.versions == 1 else f"{row.versions:,} versions alike"
     until = f", until {local_time(visits[-1].started)}" if len(visits) > 1 else ""
-    yield f"{local_time(row.started)}  {what}, {counted(row.visit_count, 'visit')}{until}"
+    trouble = printable(visits[-1].problem or "")
+    yield f"{local_time(row.started)}  {what}, {counted(row.visit_count, 'visit')}{until}  {trouble}".rstrip()
     yield from (f"    {marked(edit.pieces)}" for edit in edits[:_EDITS_SHOWN])
     if len(edits) > _EDITS_SHOWN:
         yield "    …"
