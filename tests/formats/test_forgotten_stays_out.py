@@ -81,6 +81,17 @@ def test_an_imported_visit_stays_out_and_other_visits_to_its_page_come_in(user, 
     assert urls(archive) == [URL] * 3
 
 
+@pytest.mark.parametrize("what", [["zqxjkw.test"], [URL], ["--during", "May 2024"]])
+def test_an_imported_visit_comes_back_after_a_purge_but_not_once_it_is_forgotten(user, archive, revoir, what):
+    files = har(entry(URL, "zqxjkw")), warcs.response(URL, b"zqxjkw", date="2024-05-02T10:00:00Z")
+    for _ in range(2):
+        assert [imported(user, archive, file).tally.new_visits for file in files] == [1, 1]
+        revoir("purge", "--where", "site is zqxjkw.test", "--yes")
+    revoir("forget", *what, "--yes", expect=1)
+    assert [imported(user, archive, file).tally.deleted for file in files] == [1, 1]
+    assert b"zqxjkw" not in all_bytes(user)
+
+
 def test_a_forget_during_the_import_of_a_large_body_harms_neither(user, archive, revoir, monkeypatch):
     record_page(user, URL)
     body, require = bytes(range(256)) * 40_000, importing.Room.require

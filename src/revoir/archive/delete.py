@@ -8,7 +8,10 @@ from revoir.archive.archive import Archive
 from revoir.archive.counting import PAGE_FIGURES
 from revoir.archive.database import Database
 from revoir.archive.derived import Derived
+from revoir.archive.tombstones import Tombstones
 
+# The uid of such a visit is derived from its URL, so only a keyed digest of it may stay.
+FROM_ANOTHER_TOOL = "via IN ('import', 'history', 'bookmark')"
 _VISITS_AT_ONCE = 25
 _CHOSEN = "IN (SELECT value FROM json_each(?1))"
 _RECOUNT = f"""
@@ -94,7 +97,11 @@ def remove_exchanges(archive: Archive, exchange_ids: list[int]) -> None:
 
 def _remove_rows(db: Database, chosen: tuple[str]) -> None:
     uids = f"SELECT uid FROM visits WHERE id {_CHOSEN}"
-    db.run(f"INSERT OR IGNORE INTO deleted_visits {uids} AND via NOT IN ('import', 'history', 'bookmark')", chosen)
+    db.run(f"INSERT OR IGNORE INTO deleted_visits {uids} AND NOT {FROM_ANOTHER_TOOL}", chosen)
+    tombstones = Tombstones(db)
+    sql = f"SELECT url, started FROM visits JOIN pages ON pages.id = page_id WHERE visits.id {_CHOSEN}"
+    for url, started in db.run(f"{sql} AND {FROM_ANOTHER_TOOL}", chosen):
+        tombstones.add_purged(url, started)
     db.run(f"UPDATE visits SET led_by = NULL WHERE led_by IN ({uids})", chosen)
     db.run(f"DELETE FROM renderings WHERE visit_id {_CHOSEN}", chosen)
     db.run(f"DELETE FROM dropped_text WHERE visit_id {_CHOSEN}", chosen)

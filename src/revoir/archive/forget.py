@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 from revoir.archive import damaged_copies
 from revoir.archive.archive import Archive
 from revoir.archive.database import Database
-from revoir.archive.delete import in_batches, remove_exchanges, remove_visits
+from revoir.archive.delete import FROM_ANOTHER_TOOL, in_batches, remove_exchanges, remove_visits
 from revoir.archive.forget_mentions import IsForgotten, remove_headers, remove_redirects
 from revoir.archive.forget_plan import Plan
 from revoir.archive.forget_spans import forget_span
@@ -34,9 +34,8 @@ from revoir.model.urls import lookup_key, page_url, site_of
 _AT_ONCE = 25
 _WAL_SECONDS = 30
 _CHOSEN = "IN (SELECT value FROM json_each(?1))"
-# The uid of a visit from another tool is derived from its URL, so only a keyed digest of it may stay.
 _NEVER_RESTORE = f"""INSERT OR IGNORE INTO forgotten_visits
-    SELECT uid FROM visits WHERE id {_CHOSEN} AND via NOT IN ('import', 'history', 'bookmark')"""
+    SELECT uid FROM visits WHERE id {_CHOSEN} AND NOT {FROM_ANOTHER_TOOL}"""
 _GOING = f"""SELECT uid, url, started, max(started + visits.dwell_ms * 1000,
         coalesce((SELECT max(taken) FROM renderings WHERE visit_id = visits.id), started))
     FROM visits JOIN pages ON pages.id = page_id WHERE visits.id {_CHOSEN}"""

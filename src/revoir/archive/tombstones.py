@@ -67,6 +67,10 @@ class Tombstones:
     def add_visit(self, uid: bytes, url: str, started: int) -> None:
         self._add([("uid", uid.hex()), _sighting("visit", url, started)])
 
+    def add_purged(self, url: str, started: int) -> None:
+        """It may come back, unless its page, site or time is forgotten later."""
+        self._add([_sighting("purged", url, started)])
+
     def add_titles(self, page_urls: Iterable[str]) -> None:
         """Of pages that stay, and may have had another title in the forgotten time."""
         self._add(("title", lookup_key(url)) for url in page_urls)
@@ -76,6 +80,7 @@ class Tombstones:
 
     def remove_visit(self, visit: Visit) -> None:
         names = [("uid", visit.uid.hex()), *_sightings("visit", visit.url, visit.started)]
+        names += _sightings("purged", visit.url, visit.started)
         self._db.run(f"DELETE FROM forgotten_digests WHERE digest {_CHOSEN}", (self._listed(names),))
         self._db.run("DELETE FROM forgotten_spans WHERE uid = ?", (visit.uid,))
 
@@ -90,10 +95,12 @@ class Tombstones:
         if self.has_uid(visit.uid) or self._has(_sightings("visit", visit.url, visit.started)):
             return True
         # One that was purged before it was forgotten, or a browser's own note of it.
-        sql = f"""SELECT 1 FROM forgotten_targets WHERE digest {_CHOSEN} AND ?2 BETWEEN since AND until
-            AND (?3 IN deleted_visits OR ?4 AND ?2 <= last_seen)"""
+        sql = f"""SELECT max(?3 IN deleted_visits OR ?4 AND ?2 <= last_seen) FROM forgotten_targets
+            WHERE digest {_CHOSEN} AND ?2 BETWEEN since AND until"""
         names = [("everything",), ("page", lookup_key(visit.url)), *_sites_of(visit.url)]
-        return bool(self._db.value(sql, (self._listed(names), visit.started, visit.uid, not visit.via.brings_content)))
+        is_known = self._db.value(sql, (self._listed(names), visit.started, visit.uid, not visit.via.brings_content))
+        is_within_target = is_known is not None
+        return is_within_target and bool(is_known or self._has(_sightings("purged", visit.url, visit.started)))
 
     def may_have_title(self, visit: Visit) -> bool:
         """A browser's history gives every visit to a page the title of the last."""
