@@ -91,3 +91,12 @@ def test_discover_try_accept_and_be_told(user, tmp_path):
         tab.get_by_role("link", name="2 rule alerts").click()
         tab.get_by_role("button", name="Mark as seen").click()
         expect(tab.locator("#status-rules")).to_have_count(0, timeout=PATIENCE)
+
+        tab.goto(history)
+        remove = tab.get_by_role("button", name="Remove the rule")
+        expect(remove).to_be_hidden()
+        tab.get_by_text("Remove the rule…").click()
+        expect(tab.get_by_text("This deletes the rule")).to_be_visible()
+        with tab.expect_navigation():
+            remove.click()
+        expect(tab.locator("a[href^='/rules/history']")).to_have_count(0)
