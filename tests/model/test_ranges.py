@@ -58,6 +58,8 @@ def test_a_doubtful_range_is_refused(typed, cause):
         ("1930", "“19:30” or “the year 1930”"),
         ("2000-2130", "“20:00-21:30” or “the year 2000-the year 2130”"),
         ("since 1930", "“since 19:30”"),
+        ("older than 6m", "“6 minutes” or “6 months”"),
+        ("2020 to 6M ago", "“6 minutes” or “6 months”"),
         ("before 11:00", "“today before 11:00” or “before today 11:00”"),
     ],
 )

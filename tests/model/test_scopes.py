@@ -29,7 +29,13 @@ def test_what_a_scope_covers(typed, covered, spared):
     assert not parse_scope(typed).covers(spared)
 
 
-@pytest.mark.parametrize("typed", ["", "bank", "my bank.test", "*", "*bank*.test", "a.test/*/x", "a.test:99999", "/x"])
+def test_a_bare_ending_is_not_described_as_one_site():
+    assert parse_scope("*.org").description == "the site org and every site that ends in .org"
+
+
+@pytest.mark.parametrize(
+    "typed", ["", "bank", "my bank.test", "*", "*bank*.test", "a.test/*/x", "a.test:99999", "/x", "192.168.1.0/24"]
+)
 def test_what_names_no_part_of_the_web_is_refused(typed):
     with pytest.raises(BadInputError):
         parse_scope(typed)

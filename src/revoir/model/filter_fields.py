@@ -8,7 +8,7 @@ from revoir.model.durations import parse_milliseconds
 from revoir.model.errors import BadInputError
 from revoir.model.moments import BEGINNING, END, now, parse_period
 from revoir.model.moments.parsing import read
-from revoir.model.moments.readings import Kind, ambiguous
+from revoir.model.moments.readings import Kind, ambiguous, refuse_minutes_as_months
 from revoir.model.numerals import NUMBER, parse_decimal, plainly_spelled
 from revoir.model.sizes import parse_size
 
@@ -120,8 +120,7 @@ def span_of(type_: Type, operator: Operator, values: tuple[str, ...]) -> tuple[i
 
 def _times(operator: Operator, values: tuple[str, ...]) -> tuple[int, int]:
     text = " and ".join(values)
-    if amount := re.search(r"(?<![\w.])(\d+) ?m(?![a-z])", text):  # A purge that was meant for 6 months takes all.
-        raise ambiguous(amount[0], f"{amount[1]} minutes", f"{amount[1]} months")
+    refuse_minutes_as_months(plainly_spelled(text))
     if operator is not Operator.IS:
         return parse_period(f"{_BY_TIME[operator]} {text}")
     reading = read(text, now(), as_range=True)

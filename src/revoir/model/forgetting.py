@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from revoir.model.errors import BadInputError
 from revoir.model.moments import BEGINNING, END, describe_range
 from revoir.model.periods import parse_during
-from revoir.model.scopes import Scope, parse_scope
+from revoir.model.scopes import Scope, listed_scope, parse_scope
 from revoir.model.secrets import Secrets
 from revoir.model.text import counted
 from revoir.model.urls import lookup_key, page_url, site_of, typed_url
@@ -86,7 +86,7 @@ def target_between(address: str | None, since: int, until: int, secrets: Secrets
         return Target(parse_scope(typed), since=since, until=until)
     url = typed_url(address)
     if not re.search(r"[/?#]", typed):
-        return Target(parse_scope(f"{typed}/"), since=since, until=until)
+        return Target(listed_scope(typed), since=since, until=until)
     # Secret values in a stored URL are digests, and the user may have copied either form.
     keys = frozenset(
         lookup_key(page_url(spelling)) for spelling in (url, *secrets.stored_forms(url), *secrets.guessed_forms(url))

@@ -11,6 +11,7 @@ from revoir.model.urls import host_of, page_url, port_of, site_of, typed_url, wi
 _WILDCARD = re.compile(r"^(\w+://)?\*?\.")
 _PORT = re.compile(r"(?:\w+://)?[^/?#]*:(\d+)(?:[/?#]|$)")
 _HOST = re.compile(r"[\w-]+(\.[\w-]+)*|\[.*\]")
+_NETWORK = re.compile(r"(?:\d+\.){3}0/\d\d?")
 _WORD = re.compile(r"[\w-]+")
 
 
@@ -40,6 +41,8 @@ class Scope:
         port = "" if self.port is None else f" on port {self.port}"
         if self.path:
             return f"{self} and all below it"
+        if _is_stray_word(self.site):
+            return f"the site {self.site}{port} and every site that ends in .{self.site}"
         return f"the site {self.site}{port}" + " with its subdomains" * bool(re.search(r"\.\D", self.site))
 
 
@@ -50,6 +53,8 @@ def parse_scope(text: str) -> Scope:
         # `mybank` is a valid host, but would leave mybank.com recorded while the user believes it is not.
         advice = f", or {typed}/ for a host of that very name" if _WORD.fullmatch(typed) else ""
         raise BadInputError(f"{text!r} is not a whole site name. Write it like example.org{advice}.")
+    if _NETWORK.fullmatch(typed):  # As a path, it would leave the whole network recorded.
+        raise BadInputError(f"{text!r} is a network. Name each of its hosts, as in 192.168.1.10.")
     address = _WILDCARD.sub("", typed).removesuffix("/*")
     url = page_url(typed_url(address))
     if "*" in url or not _HOST.fullmatch(host_of(url)):

@@ -5,7 +5,7 @@ import re
 from revoir.model.errors import BadInputError
 from revoir.model.moments.describing import describe_range, local_day
 from revoir.model.moments.instants import BEGINNING, END, Clock, Moment, now
-from revoir.model.moments.readings import Kind, Reading, ambiguous, is_time_of_day
+from revoir.model.moments.readings import Kind, Reading, ambiguous, is_time_of_day, refuse_minutes_as_months
 from revoir.model.numerals import plainly_spelled
 
 
@@ -57,6 +57,8 @@ def _refuse_slips(text: str, reading: Reading, current: int) -> None:
     is_of_the_web = all(1990 <= int(year) <= local_day(current).year for year in years)
     if not is_of_the_web and all(map(is_time_of_day, years)):
         raise ambiguous(text, re.sub(r"(\d\d)(\d\d)", r"\1:\2", text), re.sub(r"\d{4}", r"the year \g<0>", text))
+    if reading.kind is Kind.RANGE and reading.until < current:  # Up to now, minutes are the smaller reading.
+        refuse_minutes_as_months(text)
     if reading.since > current:
         raise BadInputError(
             f"{text!r} has not come yet: it is {describe_range(reading.since, reading.until)}. "

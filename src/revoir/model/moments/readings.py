@@ -1,5 +1,6 @@
 """What the grammar makes of a text, and how it refuses one."""
 
+import re
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -57,6 +58,12 @@ def refuse_time_as_year(digits: str) -> None:
         raise BadInputError(
             f"{digits!r} is ambiguous: four digits are a year. For the time, write “{digits[:2]}:{digits[2:]}”."
         )
+
+
+def refuse_minutes_as_months(spelled: str) -> None:
+    """Deleting what is older than `6m` takes nearly everything from someone who meant months."""
+    if amount := re.search(r"(?<![\w.,])(\d[\d.,]*) ?m(?![a-z])", spelled):
+        raise ambiguous(amount[0], f"{amount[1]} minutes", f"{amount[1]} months")
 
 
 def is_time_of_day(digits: str) -> bool:
