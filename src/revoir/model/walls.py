@@ -183,7 +183,7 @@ def _gist(html: str) -> _Gist | None:
     passwords = len(tree.css("input[type=password i]"))
     has_controls = tree.css_first("input, button, a[href]") is not None
     has_test = tree.css_first(_TEST_FOR_ROBOTS) is not None
-    headlines = sum(len(_tidied(link.text())) >= _HEADLINE_CHARACTERS for link in tree.css("a"))
+    headlines = sum(len(_tidied(link.text())) >= _HEADLINE_CHARACTERS for link in tree.css("a:not(a a)"))
     _remove(tree, _NOT_PROSE)
     prose, is_list = _text_of(tree, "body"), headlines >= _HEADLINES_OF_A_LIST
     return _Gist(title, heading, bool(top_heading), prose, is_list, passwords, has_controls, has_test)
