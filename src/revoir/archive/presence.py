@@ -7,7 +7,7 @@ secret, and without which a file whose start is overwritten could never be decry
 from contextlib import suppress
 from pathlib import Path
 
-from revoir.model.errors import DamageError
+from revoir.model.errors import DamageError, broken_link
 
 
 def _mark_of(path: Path) -> Path:
@@ -18,13 +18,20 @@ def was_there(path: Path) -> bool:
     return _mark_of(path).exists()
 
 
+def require_its_disk(path: Path) -> None:
+    if path.is_symlink() and not path.resolve().parent.exists():
+        raise broken_link(path)
+
+
 def is_new(path: Path) -> bool:
     """Raises DamageError if the archive is gone or empty. SQLite would take either for a new one."""
+    require_its_disk(path)
     if not was_there(path) and not path.exists():  # In this order, since another process may be making both.
         return True
     if not path.exists() or not path.stat().st_size:
         raise DamageError(
-            f"the archive is damaged: {path} is {'empty' if path.exists() else 'missing'}. Put a backup in its place, "
+            f"the archive is damaged: {path} is {'empty' if path.exists() else 'missing'}. If it is on a disk that "
+            "is not connected, connect that. Otherwise put a backup in place of its folder, "
             "or run `revoir verify --repair` to begin a new archive."
         )
     return False

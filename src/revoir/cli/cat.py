@@ -8,8 +8,9 @@ import click
 from revoir.archive.archive import Archive
 from revoir.cli.failures import failure_note
 from revoir.cli.options import addressed, moment_options, pass_archive
+from revoir.cli.salvaging import amid_output
 from revoir.model.commands import Command, Verb, parse_command, spell
-from revoir.model.errors import DamageError, FileDamageError, NotStoredError
+from revoir.model.errors import NotStoredError
 from revoir.model.moments import LATEST, Clock, Moment, exact_stamp, local_time
 from revoir.model.stored import StoredVisit
 from revoir.model.text import printable
@@ -45,10 +46,8 @@ def cat(archive: Archive, url: str, rendered: bool, moment: Moment) -> None:
 
 def _write(chunks: Iterator[bytes]) -> None:
     sys.stdout.buffer.write(next(chunks, b""))
-    try:
+    with amid_output():
         sys.stdout.buffer.writelines(chunks)
-    except FileDamageError as error:  # A part has been written, so the command must not be run again unasked.
-        raise DamageError(str(error)) from None
 
 
 def _print_listing(archive: Archive, command: Command, clock: Clock) -> None:

@@ -11,6 +11,7 @@ import click
 from revoir.archive.archive import Archive
 from revoir.archive.pages import TEXT_SORTS
 from revoir.cli.options import echo_json, json_option, pass_archive, where_option
+from revoir.cli.salvaging import amid_output
 from revoir.model.annotations import Marks
 from revoir.model.filters import Filter
 from revoir.model.moments import local_time, rfc3339
@@ -82,14 +83,11 @@ def sites(archive: Archive, sort: str, reverse: bool, where: Filter, as_json: bo
 
 def echo_pages(archive: Archive, pages: Iterator[Page], as_json: bool, if_none: str) -> None:
     marked = _with_marks(archive, pages)
-    if as_json:
-        separator = "["
-        for page, marks in marked:
-            sys.stdout.write(f"{separator}\n{json.dumps(page_json(page, marks))}")
-            separator = ","
-        click.echo("[]" if separator == "[" else "\n]")
-    elif first := next(marked, None):
-        _print_table(itertools.chain([first], marked))
+    if first := next(marked, None):
+        with amid_output():
+            (_print_json if as_json else _print_table)(itertools.chain([first], marked))
+    elif as_json:
+        click.echo("[]")
     else:
         click.echo(if_none, err=True)
 
@@ -104,6 +102,12 @@ def _with_marks(archive: Archive, pages: Iterator[Page]) -> Iterator[tuple[Page,
     while batch := list(itertools.islice(pages, 500)):
         marks = archive.annotations.of_pages([page.id for page in batch])
         yield from ((page, marks[page.id]) for page in batch)
+
+
+def _print_json(marked: Iterable[tuple[Page, Marks]]) -> None:
+    for number, (page, marks) in enumerate(marked):
+        sys.stdout.write(f"{',' if number else '['}\n{json.dumps(page_json(page, marks))}")
+    click.echo("\n]")
 
 
 def _print_table(marked: Iterable[tuple[Page, Marks]]) -> None:

@@ -40,8 +40,18 @@ def salvaging(user: User, command: str | None) -> Iterator[None]:
         raise (SalvagedError if _may_repeat(command, error) else FileDamageError)(message) from None
 
 
+@contextmanager
+def amid_output() -> Iterator[None]:
+    """For reading on after a part has been printed. A second run would print that part twice."""
+    try:
+        yield
+    except FileDamageError as error:
+        error.is_amid_output = True
+        raise
+
+
 def _may_repeat(command: str | None, error: FileDamageError) -> bool:
-    if "-" in sys.argv:  # Standard input has been read.
+    if error.is_amid_output or "-" in sys.argv:  # Standard input cannot be read again.
         return False
     frees_an_amount = any(argument.startswith("--free") for argument in sys.argv)
     return error.is_on_opening or (command in _REPEATABLE and not frees_an_amount)

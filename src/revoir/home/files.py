@@ -7,6 +7,8 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
+from revoir.model.errors import broken_link
+
 _State = tuple[int, int, int] | None
 
 
@@ -20,6 +22,8 @@ _looking = _Looking()
 
 def private_folder(path: Path) -> Path:
     if not path.is_dir():
+        if path.is_symlink():
+            raise broken_link(path)
         private_folder(path.parent)
         path.mkdir(mode=0o700, exist_ok=True)
     return path

@@ -1,5 +1,7 @@
 """Errors that a user can act on. The command line prints their message, with no traceback."""
 
+from pathlib import Path
+
 
 class RevoirError(Exception):
     """A bad call, bad input, or something the machine refused."""
@@ -48,7 +50,12 @@ class FileDamageError(ArchiveError):
 
     exit_code = 1
     is_on_opening = False
+    is_amid_output = False
 
 
 class BrowserError(RevoirError):
     """The browser cannot be found, started or reached."""
+
+
+def broken_link(link: Path) -> ArchiveError:
+    return ArchiveError(f"{link} is a link to {link.resolve()}, which is not there. Is its disk connected?")

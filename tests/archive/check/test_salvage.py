@@ -1,5 +1,6 @@
 """A file that was cut, emptied or partly overwritten."""
 
+import json
 import os
 import random
 import signal
@@ -10,8 +11,10 @@ import pytest
 
 from revoir.archive import damaged_copies
 from revoir.archive.archive import Archive
+from revoir.archive.check.salvage import replacing
 from revoir.archive.check.salvage.replacing import salvage
 from revoir.archive.check.verify import verify
+from revoir.model.errors import ArchiveBusyError
 from revoir.model.values import Kind, Role, Via, Visit
 from revoir.record.recorder import Recorder
 from revoir.web.server import Manager
@@ -77,6 +80,46 @@ def test_the_last_4_kib_are_cut_off(user, revoir, stored):
     record_page(user, *NEW)
     revoir("verify")
     assert readable(user, NEW)
+
+
+def test_pages_that_lose_all_their_visits_cost_neither_the_rest_nor_their_notes(user, stored):
+    with Archive.open(user.archive_path) as archive:
+        archive.database.run("PRAGMA foreign_keys = OFF; DELETE FROM visits WHERE page_id IN (9, 10)")
+    lost = ["https://site2.test/page8", "https://site0.test/page9"]
+    assert sorted(salvage(user.archive_path).losses) == sorted(f"Lost, with all its visits: {url}" for url in lost)
+    with Archive.open(user.archive_path) as archive:
+        noted = {url for (url,) in archive.database.run("SELECT url FROM pages JOIN notes ON page_id = id")}
+        assert (archive.pages.count(), len(noted), lost[1] in noted) == (59, 6, True)
+    assert only_the_salvage_is_reported(user)
+
+
+@plain_only
+def test_a_file_that_is_still_being_copied_is_left_alone(user, stored, monkeypatch):
+    whole, build = user.archive_path.read_bytes(), replacing.build
+    os.truncate(user.archive_path, len(whole) // 2)
+    monkeypatch.setattr(replacing, "build", lambda *given: (build(*given), user.archive_path.write_bytes(whole))[0])
+    with pytest.raises(ArchiveBusyError, match="still being written"):
+        salvage(user.archive_path)
+    assert (readable(user, stored), damaged_copies.kept(user.archive_path)) == (set(stored), [])
+
+
+@pytest.mark.parametrize("link", ["archive", "archive/archive.sqlite"])
+def test_a_disk_that_is_not_connected_is_not_damage(user, revoir, link, tmp_path):
+    (user.folder / link).parent.mkdir(parents=True, exist_ok=True)
+    (user.folder / link).symlink_to(tmp_path / "disk" / link)
+    for command in ("list", "verify --repair"):
+        assert b"Is its disk connected?" in revoir(*command.split(), expect=2).stderr
+    assert not (tmp_path / "disk").exists()
+
+
+def test_a_list_that_was_partly_printed_is_not_printed_again(user, revoir):
+    with Recorder(user) as recorder:
+        for number in range(700):
+            recorder.visit(Visit(f"https://a.test/{number:03}", at("2026") + number, Via.HISTORY))
+    spoil_the_list(user)
+    command = ("list", "--json", "--sort", "url")
+    assert b"Run the command again" in revoir(*command, expect=1).stderr
+    assert len(json.loads(revoir(*command).stdout)) == 700
 
 
 @pytest.mark.parametrize("lose", [lambda path: os.truncate(path, 0), os.unlink], ids=["empty", "missing"])

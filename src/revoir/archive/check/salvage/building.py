@@ -17,10 +17,23 @@ from revoir.archive.check.verify import SALVAGE_NOTE, pages_whose_uses_differ
 from revoir.archive.keys import Key, connect
 from revoir.model.moments import local_time, now
 from revoir.model.text import counted
+from revoir.model.values import Via
 
 _TOLD_OTHERWISE = {"bodies", "chunks", "compact_queue", "heuristics", "page_bodies", "sqlite_sequence", "versions"}
 _OF_VISITS = {"visits", "components", "exchanges", "renderings", "dropped_text"}
-_DELETE_UNVISITED = "DELETE FROM pages WHERE NOT EXISTS (SELECT 1 FROM visits WHERE page_id = pages.id) RETURNING url"
+_UNVISITED = "NOT EXISTS (SELECT 1 FROM visits WHERE page_id = pages.id)"
+_ANNOTATED = "id IN (SELECT page_id FROM notes UNION SELECT page_id FROM tags UNION SELECT page_id FROM pins)"
+# What the user wrote is kept, on a page with no content, like one from a browser's history.
+_KEEP_ANNOTATED = f"""
+    INSERT OR IGNORE INTO provenances (person, machine) SELECT '', '' FROM pages WHERE {_UNVISITED} AND {_ANNOTATED};
+    INSERT INTO visits (uid, page_id, started, dwell_ms, title, via, provenance_id)
+        SELECT randomblob(16), id, last_visit, 0, title, '{Via.IMPORT}',
+            (SELECT id FROM provenances WHERE (person, machine) = ('', ''))
+        FROM pages WHERE {_UNVISITED} AND {_ANNOTATED}"""
+_DELETE_UNVISITED = f"""
+    UPDATE visits SET version_id = NULL WHERE page_id != (SELECT page_id FROM versions WHERE id = version_id);
+    DELETE FROM versions WHERE page_id IN (SELECT id FROM pages WHERE {_UNVISITED});
+    DELETE FROM pages WHERE {_UNVISITED}"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,9 +50,12 @@ def build(damaged: Path, key: Key | None, draft: Path) -> Salvage:
         found_anything, incomplete = trees.has_any, _copy(trees, key, draft)
     with Archive.open(draft) as archive:  # This upgrades it.
         db = archive.database
-        losses = [f"Lost, with all its visits: {url}" for (url,) in db.run(_DELETE_UNVISITED)]
+        unvisited = [url for (url,) in db.run(f"SELECT url FROM pages WHERE {_UNVISITED}")]
+        losses = [f"Lost, with all its visits: {url}" for url in unvisited]
+        db.run(f"{_KEEP_ANNOTATED}; {_DELETE_UNVISITED}")
         if incomplete & _OF_VISITS and "page_bodies" not in incomplete:
-            losses += [f"May have lost a visit, or a part of one: {url}" for url in pages_whose_uses_differ(archive)]
+            doubtful = sorted(set(pages_whose_uses_differ(archive)).difference(unvisited))
+            losses += [f"May have lost a visit, or a part of one: {url}" for url in doubtful]
         repair(archive)
         _delete_unused(archive)
         summary = _summary(archive, incomplete - _TOLD_OTHERWISE) if found_anything else _nothing_found(key)

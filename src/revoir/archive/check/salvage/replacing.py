@@ -34,6 +34,7 @@ def salvage(path: Path, *, may_begin_anew: bool = False) -> Salvage | None:
     """None if the file is sound. The damaged file is kept: see `damaged_copies`."""
     if is_read_only(path):
         raise UnwritableError(f"{path} is read-only. Copy the archive elsewhere to repair it.")
+    presence.require_its_disk(path)
     with damaged_copies.salvage_lock(path), _workshop(path) as draft:
         try:
             if not path.exists() and not presence.was_there(path):
@@ -75,8 +76,12 @@ def _workshop(path: Path) -> Iterator[Path]:
         shutil.rmtree(folder)
 
 
+def _size_of(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0
+
+
 def _has_bytes(path: Path) -> bool:
-    return path.exists() and path.stat().st_size > 0
+    return _size_of(path) > 0
 
 
 def _key(path: Path, draft: Path) -> Key | None:
@@ -108,7 +113,7 @@ def _is_sound(path: Path, key: Key | None) -> bool:
 
 
 def _require_room(path: Path, copies: int) -> None:
-    needed = copies * path.stat().st_size if path.exists() else 0
+    needed = copies * _size_of(path)
     if shutil.disk_usage(path.resolve().parent).free < needed:
         raise UnwritableError(f"{path} is damaged, and salvaging it needs {human_size(needed)} free on its disk.")
 
@@ -124,7 +129,10 @@ def _require_content(path: Path, salvaged: Salvage) -> None:
 def _by_renaming(path: Path, key: Key | None, draft: Path, may_begin_anew: bool) -> Salvage:
     real = path.resolve()
     _require_room(path, 2)
+    size = _size_of(real)
     salvaged = build(real, key, draft)
+    if _size_of(real) != size:  # It only seemed to be cut short.
+        raise ArchiveBusyError(f"{path} is still being written, as by a copy from a backup. Try again afterwards.")
     if not may_begin_anew:
         _require_content(path, salvaged)
     force_to_disk(draft)
