@@ -1,5 +1,8 @@
 import shutil
+import socket
 import sqlite3
+import sys
+import tempfile
 from contextlib import closing
 
 import pytest
@@ -44,6 +47,10 @@ def history(profile):
         return {url for (url,) in database.execute("SELECT urls.url FROM urls JOIN visits ON visits.url = urls.id")}
 
 
+def files(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
 def read_back(profile, url):
     with DrivenBrowser("about:blank", profile=profile) as browser:
         tab = browser.attach(browser.call("Target.createTarget", url=url)["targetId"])
@@ -84,13 +91,10 @@ def test_a_page_or_a_time_goes_and_signs_nobody_out(user, profile, used, is_time
 
 
 def test_with_nothing_excluded_in_it_a_profile_is_left_as_it_is(user, profile):
-    def files():
-        return {path: path.read_bytes() for path in profile.rglob("*") if path.is_file()}
-
-    before = files()
+    before = files(profile)
     note_browser_start(user)
     assert clear_if_closed(user)
-    assert files() == before
+    assert files(profile) == before
 
 
 def test_a_browser_that_keeps_site_storage_in_sqlite(user):
@@ -130,3 +134,47 @@ def test_with_the_browser_closed_it_is_done_at_once_and_sign_ins_stay(user):
         (profile / name).touch()
     assert clear_browsing_data(user)
     assert sorted(path.name for path in profile.iterdir()) == ["Bookmarks", "Cookies", "Login Data"]
+
+
+@pytest.mark.parametrize(
+    ("forgotten", "gone"),
+    [
+        ("https://redacted.example/", "https://redacted.example/"),
+        ("https://news.example/redacted-report", "https://news.example/redacted-report"),
+        ("https://news.example/redacted-0123456789abcdef/edit", "https://news.example/Zx81kQpLm92hTy7wRbV3/edit"),
+    ],
+)
+def test_one_address_takes_no_other_with_it(user, forgotten, gone):
+    kept = {"https://news.example/sport", "https://other.example/"}
+    (user.profile_path / "Default").mkdir()
+    with closing(sqlite3.connect(user.profile_path / "Default/History")) as database, database:
+        database.execute("CREATE TABLE urls (id INTEGER PRIMARY KEY, url, last_visit_time, visit_count)")
+        database.execute("CREATE TABLE visits (id INTEGER PRIMARY KEY, url, visit_time, visit_duration)")
+        database.executemany("INSERT INTO urls (url) VALUES (?)", [(url,) for url in (gone, *kept)])
+        database.execute("INSERT INTO visits SELECT id, id, 13400000000000000, 0 FROM urls")
+    assert forget_in_profile(user, parse_target(forgotten, None, Secrets(b"")))
+    assert history(user.profile_path) == kept
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege there")
+@pytest.mark.parametrize("linked", ["Default", "Default/*"])
+def test_no_link_is_followed_out_of_the_profile(user, profile, tmp_path, linked):
+    outside = tmp_path / "outside"
+    outside.mkdir()
+    for path in list(profile.glob(linked)):
+        path.symlink_to(path.rename(outside / path.name))
+    before = files(outside)
+    assert forget_in_profile(user, parse_target("zqxgone.localhost", None, Secrets(b"")))
+    assert clear_browsing_data(user)
+    assert files(outside) == before
+    assert all(path.is_symlink() for path in profile.glob(linked))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells a full queue from a closed socket")
+def test_a_browser_that_hangs_is_still_open(user, monkeypatch):
+    monkeypatch.setattr("revoir.home.browsing_data._EXIT_SECONDS", 0.5)
+    with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as never_accepting:
+        never_accepting.bind(f"{folder}/socket")
+        never_accepting.listen(0)
+        (user.profile_path / "SingletonSocket").symlink_to(f"{folder}/socket")
+        assert not clear_browsing_data(user)

@@ -34,3 +34,16 @@ def test_the_browser_reads_what_was_kept_of_its_compressed_tables(tmp_path):
         database.rewrite()
         found = run("[localStorage.length, localStorage.key2, localStorage.key299]")
     assert found == [298, "newer", "299," * 3000]
+
+
+def test_a_file_that_a_crash_left_behind_brings_no_value_back(tmp_path):
+    database = LevelDb(tmp_path)
+    database.values = {b"kept": b"1", b"signed out": b"2"}
+    database.rewrite()
+    old_logs = {path: path.read_bytes() for path in tmp_path.glob("*.log")}
+    database = LevelDb(tmp_path)
+    database.remove([b"signed out"])
+    database.rewrite()
+    for path, data in old_logs.items():
+        path.write_bytes(data)
+    assert LevelDb(tmp_path).values == {b"kept": b"1"}

@@ -3,6 +3,7 @@
 Its files can be changed only while the browser is closed. Until then each wish waits as a file, which outlives a crash.
 """
 
+import errno
 import os
 import socket
 import time
@@ -21,7 +22,8 @@ from revoir.home.user import User
 from revoir.model.errors import BrowserError
 from revoir.model.forgetting import Target
 from revoir.model.moments import now
-from revoir.model.secrets import REDACTED
+from revoir.model.redaction.matching import are_alike
+from revoir.model.redaction.stand_ins import has_stand_in
 from revoir.model.urls import lookup_key
 
 _ALL_SITES = "profile.clear"
@@ -102,8 +104,12 @@ def _removal(target: Target) -> Removal:
     if target.site and not target.is_timed:
         return Removal(target.covers, whole_sites=target.covers, signs_out=True)
     # The user may have copied an address from the archive, while the browser has it with its secret.
-    beginnings = tuple(key.partition(REDACTED)[0] for key in target.keys if REDACTED in key)
-    return Removal(lambda url: target.covers(url) or lookup_key(url).startswith(beginnings), target.since, target.until)
+    redacted = list(filter(has_stand_in, target.keys))
+
+    def covers(url: str) -> bool:
+        return target.covers(url) or any(are_alike(key, lookup_key(url)) for key in redacted)
+
+    return Removal(covers, target.since, target.until)
 
 
 def _exclusions(user: User) -> Removal:
@@ -128,4 +134,4 @@ def _is_in_use(root: Path) -> bool:
         return False
     with socket.socket(socket.AF_UNIX) as probe:
         probe.setblocking(False)
-        return probe.connect_ex(os.readlink(link)) == 0
+        return probe.connect_ex(os.readlink(link)) in (0, errno.EAGAIN)  # One that hangs lets its queue fill.

@@ -22,6 +22,7 @@ def cache_folder(profile: Path) -> Path:
     else:
         settings = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
         caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    settings, caches = settings.resolve(), caches.resolve()
     return caches / profile.relative_to(settings) if profile.is_relative_to(settings) else profile
 
 

@@ -4,9 +4,8 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from revoir.home.files import write_private
 from revoir.home.profile import caches, history, site_data
-from revoir.home.profile.stores import Covers, edited, names, remove, remove_matching, urls_in
+from revoir.home.profile.stores import Covers, edited, names, overwrite, remove, remove_matching, urls_in
 from revoir.model.moments import BEGINNING, END
 from revoir.model.urls import host_of, page_url
 
@@ -55,7 +54,7 @@ def clear_history_and_cache(root: Path) -> None:
 
 
 def _profiles(root: Path) -> list[Path]:
-    return [*root.glob("Default"), *root.glob("Profile *")]
+    return [profile for name in ("Default", "Profile *") for profile in root.resolve().glob(name)]
 
 
 def _remove(profile: Path, removal: Removal) -> None:
@@ -135,7 +134,7 @@ def _edit_preferences(profile: Path, covers: Covers, *, everything: bool) -> Non
     except FileNotFoundError:
         return
     except ValueError:  # The browser would discard it too.
-        path.unlink()
+        remove(path)
         return
     settings = preferences.get("profile", {}).get("content_settings", {})
     lists = [
@@ -146,4 +145,4 @@ def _edit_preferences(profile: Path, covers: Covers, *, everything: bool) -> Non
     for by_site in (sites for sites in lists if isinstance(sites, dict)):
         for site in [site for site in by_site if _is_about(site, covers)]:
             del by_site[site]
-    write_private(path, json.dumps(preferences).encode())
+    overwrite(path, json.dumps(preferences).encode())

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from revoir.home.files import write_private
-from revoir.home.profile.stores import Covers, Tables, edited, names, remove_matching, urls_in
+from revoir.home.profile.stores import Covers, Tables, edited, names, overwrite, remove_matching, urls_in
 from revoir.model.moments import SECOND
 
 _EPOCH = 11_644_473_600 * SECOND  # Chromium counts microseconds from 1601.
@@ -112,7 +111,7 @@ def remove_saved_tabs(profile: Path, covers: Covers) -> None:
         # The byte after a URL may be the length of the next field, and look like a letter.
         kept = [one for one in _commands(data) if not any(covers(url) or covers(url[:-1]) for url in urls_in(one))]
         if (cleaned := data[:_SESSION_HEADER_BYTES] + b"".join(kept)) != data:
-            write_private(path, cleaned)
+            overwrite(path, cleaned)
     remove_matching(profile, "Sessions_Encrypted")  # A second copy of the same.
 
 

@@ -13,6 +13,7 @@ import cramjam
 import google_crc32c
 
 from revoir.home.files import write_private
+from revoir.home.profile.stores import is_linked
 
 _BLOCK_BYTES = 32768
 _HEADER = struct.Struct("<IHB")  # Of a log's fragment: checksum, length and type.
@@ -23,6 +24,7 @@ _SNAPPY = 1
 _FOOTER_BYTES = 48
 _TABLE_MAGIC = struct.pack("<Q", 0xDB4775248B80FB57)
 _COMPARATOR, _LOG_NUMBER, _NEXT_FILE_NUMBER, _LAST_SEQUENCE = b"\1", b"\2", b"\3", b"\4"
+_COMPACTED_UP_TO, _DELETED_TABLE, _NEW_TABLE = b"\5", b"\6", b"\7"
 
 _Change = tuple[bytes, int, bytes | None]
 """A key, a sequence number, and the new value or None for a deletion."""
@@ -46,7 +48,7 @@ class LevelDb:
 
     def rewrite(self) -> None:
         """The database is whole at every step: until CURRENT is replaced, the new log only repeats what it holds."""
-        if not self._folder.is_dir():
+        if not self._folder.is_dir() or is_linked(self._folder):
             return
         old = [path for path in self._folder.iterdir() if path.name not in ("CURRENT", "LOCK")]
         numbers = (path.stem.removeprefix("MANIFEST-") for path in old)
@@ -75,12 +77,35 @@ def read_string(stream: BytesIO) -> bytes:
 
 
 def _changes(folder: Path) -> Iterator[_Change]:
-    for path in folder.glob("*.log"):
-        for record in _records(path.read_bytes()):
+    """A crash can leave files that are no longer in use, with values whose deletion no other file tells of."""
+    first_log, tables = _files_in_use(folder)
+    for path in folder.glob("[0-9]*.log"):
+        for record in _records(path.read_bytes()) if int(path.stem) >= first_log else ():
             yield from _batch_changes(record)
-    for path in folder.glob("*.ldb"):
-        if (data := path.read_bytes()).endswith(_TABLE_MAGIC):  # Else a crash left it unfinished, and unused.
-            yield from _table_changes(data)
+    for number in tables:
+        yield from _table_changes((folder / f"{number:06}.ldb").read_bytes())
+
+
+def _files_in_use(folder: Path) -> tuple[int, set[int]]:
+    """The numbers of the first log and of the tables, as the manifest gives them."""
+    current, first_log, tables = folder / "CURRENT", 0, set[int]()
+    manifest = (folder / current.read_text().strip()).read_bytes() if current.exists() else b""
+    for edit in map(BytesIO, _records(manifest)):
+        while tag := edit.read(1):
+            number = read_varint(edit)  # A length, a level or the value itself.
+            if tag == _COMPARATOR:
+                edit.read(number)
+            elif tag == _LOG_NUMBER:
+                first_log = number
+            elif tag == _COMPACTED_UP_TO:
+                read_string(edit)
+            elif tag == _DELETED_TABLE:
+                tables.discard(read_varint(edit))
+            elif tag == _NEW_TABLE:
+                tables.add(read_varint(edit))
+                for read in (read_varint, read_string, read_string):  # Its size, and its first and last key.
+                    read(edit)
+    return first_log, tables
 
 
 def _records(log: bytes) -> Iterator[bytes]:
@@ -111,6 +136,8 @@ def _batch_changes(record: bytes) -> Iterator[_Change]:
 
 
 def _table_changes(table: bytes) -> Iterator[_Change]:
+    if not table.endswith(_TABLE_MAGIC):
+        raise ValueError("a table is cut short")
     footer = BytesIO(table[-_FOOTER_BYTES:])
     _block(table, footer)  # The first lists filters.
     for _, handle in _entries(_block(table, footer)):

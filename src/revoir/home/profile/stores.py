@@ -1,5 +1,6 @@
 """What the profile's stores have in common: files, SQLite databases, and addresses inside other data."""
 
+import os
 import re
 import shutil
 from collections.abc import Callable, Iterator
@@ -9,13 +10,27 @@ from typing import Any
 
 import apsw
 
+from revoir.home.files import write_private
+
 Covers = Callable[[str], bool]
 """Whether a URL is one of those to remove."""
 
 _URL = re.compile(r"https?://[^\x00-\x20\x7f-\U0010ffff\"^]+")
 
 
+def is_linked(path: Path) -> bool:
+    """Whether the way to it leads through a link, perhaps into another browser's profile. It is then left alone."""
+    return Path(os.path.realpath(path)) != path
+
+
+def overwrite(path: Path, data: bytes) -> None:
+    if not is_linked(path):
+        write_private(path, data)
+
+
 def remove(path: Path) -> None:
+    if is_linked(path):
+        return
     if path.is_dir():
         shutil.rmtree(path)
     else:
@@ -75,7 +90,7 @@ def edited(path: Path) -> Iterator[Tables]:
 
 def _opened(path: Path) -> apsw.Connection:
     """A missing database is an empty one. So is one that cannot be read, which the browser would discard too."""
-    if path.is_file():
+    if path.is_file() and not is_linked(path):
         connection = apsw.Connection(str(path))
         try:
             connection.execute("SELECT count(*) FROM sqlite_schema").fetchall()
