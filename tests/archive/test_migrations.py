@@ -170,15 +170,17 @@ def test_format_1_was_never_released(archive, user):
         Archive.open(user.archive_path)
 
 
-def test_an_improved_heuristic_is_worked_out_again_and_is_no_damage(user, monkeypatch):
+def test_an_improved_heuristic_is_worked_out_again_and_is_no_damage(user, monkeypatch, caplog):
     expected = recorded(lay(user))
     with Archive.open(user.archive_path) as archive:  # As another method would have left them.
         archive.database.run("UPDATE urls SET key = upper(key); UPDATE pages SET key = upper(key)")
         archive.database.run("UPDATE versions SET digest = randomblob(32)")
         assert list(verify(archive))
     monkeypatch.setattr(heuristics, "_BATCH", 3)
+    monkeypatch.setattr(heuristics, "_NOTICED_VISITS", 3)
     monkeypatch.setattr(heuristics, "HEURISTICS", [replace(one, version=99) for one in heuristics.HEURISTICS])
     assert recorded(user.archive_path) == expected
+    assert "Upgrading the archive" in caplog.text
     with Archive.open(user.archive_path) as archive:
         assert archive.exchanges.first("http://www.a.test/s.css")
         assert [page.versions for page in archive.pages.spellings("http://a.test/")] == [3]

@@ -3,6 +3,7 @@
 That happens on opening, a batch to a transaction, so it survives a crash and other processes can take part.
 """
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ from revoir.archive.derived import Derived
 from revoir.model.urls import lookup_key
 
 _BATCH = 500
+_NOTICED_VISITS = 2000
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +73,11 @@ def outdated(db: Database) -> list[Heuristic]:
 
 
 def bring_up_to_date(db: Database) -> None:
-    for heuristic in outdated(db):
+    due = outdated(db)
+    if due and (db.value("SELECT max(id) FROM visits") or 0) > _NOTICED_VISITS:
+        how_often = "This is done at each opening, since it is read-only" if db.is_read_only else "This is done once"
+        logging.getLogger("revoir.archive").warning("Upgrading the archive. %s, and may take minutes.", how_often)
+    for heuristic in due:
         with db.upgrading():
             while _redo_batch(db, heuristic):
                 pass
