@@ -203,3 +203,12 @@ def test_the_past_of_the_proxy_has_the_good_page_and_lacks_what_that_page_lacked
     opened = Resolver(archive).page(URL, LATEST)
     statuses = [resolve_in(archive, snapshot, Request(url), opened, 0).exchange.status for url in (URL, picture)]
     assert statuses == [200, 404]
+
+
+@pytest.mark.parametrize("query", ["", "?access_token=q7Zt4Lw9Xc2Vb8Nm5Kd3Hs6Rf1Gy0PaE"])
+def test_only_an_address_that_can_be_sent_is_offered_again(user, client, query):
+    failure = exchange(URL + query, "<p>Down", LATER, content_type="text/html", kind=Kind.DOCUMENT, status=503)
+    record_page(user, URL + query, failure, LATER)
+    for path in ("/pages/1", "/visits/1"):
+        text = client.navigate(path).text
+        assert "failed: HTTP 503" in text and ("Try again" in text) == (not query)
