@@ -165,3 +165,22 @@ def test_a_text_is_like_its_redacted_copy_and_no_other(parts):
     redacted = "".join(kept + "redacted-0123456789abcdef" for kept, _ in parts)
     assert are_alike(original, redacted) and are_alike(redacted, original)
     assert not are_alike("!" + original, redacted)
+
+
+def test_a_secret_on_the_screen_goes_with_its_picture(user, archive, revoir, tmp_path):
+    url, password, picture = "https://app.test/login", SECRETS[3], b"\xff\xd8picture"
+    with archive.write() as writer:
+        writer.visit(visit := Visit(url, at("20260301"), Via.BROWSER))
+        markup = f'<input type="password" value="{password}">'
+        page = exchange(url, markup, visit.started, content_type="text/html", kind=Kind.DOCUMENT)
+        writer.exchange(page, visit.uid, Role.SOURCE)
+        writer.rendering(Rendering(f"<p>You tried {password}", visit.started + 5, picture), visit.uid)
+    before = recorded(archive)
+    for name in ("out.html", "out.zip"):
+        revoir("export", tmp_path / name)
+        assert password.encode() not in contents(tmp_path / name) and picture not in contents(tmp_path / name)
+    revoir("import", tmp_path / "out.zip")
+    assert recorded(archive) == before
+    revoir("redact", "--yes")
+    assert picture not in everything_stored(user)
+    revoir("verify")

@@ -6,6 +6,7 @@ from revoir.archive.archive import Archive
 from revoir.archive.check.verify import verify
 from revoir.model.values import Provenance, Role, Via, Visit
 from revoir.record import burst
+from revoir.record.hindsight import Hindsight
 from revoir.record.intake import Intake, Write
 from revoir.record.privacy import PrivacyFilter
 from revoir.record.recorder import Recorder
@@ -20,7 +21,8 @@ def always_a_burst(monkeypatch):
 
 
 def page(user, archive, url, text):
-    intake, visit = Intake(PrivacyFilter(archive.secrets)), Visit(url, 1, Via.PROXY, "A title")
+    intake = Intake(PrivacyFilter(archive.secrets), Hindsight(archive, lambda work: work()))
+    visit = Visit(url, 1, Via.PROXY, "A title")
     source = intake.exchange(exchange(url, text), visit, Role.SOURCE, user.settings())
     return [intake.visit(visit, Provenance("me", "here")), source]
 

@@ -4,6 +4,7 @@ import base64
 import gzip
 import html
 import json
+from dataclasses import replace
 from urllib.parse import urlencode
 
 import pytest
@@ -12,6 +13,7 @@ from revoir.archive.archive import Archive
 from revoir.model.body import Body
 from revoir.model.moments import LATEST, now
 from revoir.model.values import DroppedText, Exchange, Kind, Rendering, Request, Role, Via, Visit
+from revoir.record.privacy import shows_stand_in
 from revoir.record.recorder import Recorder
 from revoir.replay.resolver import Resolver
 from tests.support.archives import everything_stored, record_page
@@ -204,3 +206,30 @@ def test_the_proxy_learns_a_secret_from_the_exchange_that_repeats_it(user):
 def test_no_picture_is_kept_of_a_screen_that_shows_a_secret(user, markup, is_kept):
     record_page(user, SITE, "<p>Keys", rendering=markup, thumbnail=b"JPEG-bytes")
     assert (b"JPEG-bytes" in everything_stored(user)) == is_kept
+
+
+@pytest.mark.parametrize("is_stored_first", [True, False])
+def test_a_secret_goes_from_what_was_recorded_just_before_it_was_known(user, is_stored_first):
+    markup = f"<p>Ferns<p>{TOKEN}<script>boot('{TOKEN}')</script>"
+    with Recorder(user) as recorder:
+        recorder.visit(visit := Visit(SITE, now(), Via.BROWSER))
+        recorder.exchange(replace(answer(SITE, markup), kind=Kind.DOCUMENT), visit, Role.SOURCE)
+        recorder.exchange(answer(f"{SITE}me.png?t={TOKEN}", "PNG", content_type="image/png"), visit, Role.COMPONENT)
+        recorder.rendering(Rendering(markup + "<p>Drawn", now(), b"\xff\xd8picture"), visit)
+        if is_stored_first:
+            recorder.flush()
+        recorder.exchange(answer(Request(SITE + "api", "GET", (("Authorization", f"Bearer {TOKEN}"),)), "{}"), visit)
+    stored = everything_stored(user)
+    assert TOKEN.encode() not in stored and b"\xff\xd8picture" not in stored
+    revoir = Revoir(user.home)
+    assert revoir("cat", SITE).stdout.startswith(b"<p>Ferns<p>redacted-")
+    assert revoir("cat", SITE, "--rendered").stdout.endswith(b"<p>Drawn")
+    assert revoir.json("show", SITE)["components"][0]["redacted"]
+    revoir("verify")
+
+
+@pytest.mark.parametrize(
+    "field", ['<input value="https://a.test/invite/{}">', '<iframe srcdoc="<input value=&quot;{}&quot;>">']
+)
+def test_a_stand_in_is_seen_anywhere_in_a_field(field):
+    assert shows_stand_in(field.format("redacted-0123456789abcdef"))

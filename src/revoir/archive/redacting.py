@@ -14,6 +14,7 @@ from revoir.archive.writer import Writer
 from revoir.model.body import Body
 from revoir.model.stored import StoredBody, StoredExchange
 from revoir.model.urls import lookup_key
+from revoir.model.values import Exchange
 
 
 def visits_in_order(archive: Archive) -> Iterator[int]:
@@ -34,11 +35,10 @@ def shown_by(archive: Archive, visit_id: int) -> Iterator[tuple[str, int, Stored
 
 
 class Replacer(Writer):
-    """Each change queues a scrubbing of the files, so that no trace stays even after a crash."""
-
     @classmethod
     @contextmanager
     def transaction(cls, archive: Archive) -> Iterator["Replacer"]:
+        """It queues a scrubbing of the files, so that no trace stays even after a crash."""
         db = archive.database
         with db.transaction():
             db.run("INSERT INTO forget_queue (job) VALUES (NULL)")
@@ -47,6 +47,19 @@ class Replacer(Writer):
     def __init__(self, archive: Archive) -> None:
         super().__init__(archive.database, archive.bodies, archive.exchanges, Derived(archive.database, archive.bodies))
         self._archive = archive
+
+    def stored_as(self, exchange: Exchange) -> list[StoredExchange]:
+        """Nothing, if it has been deleted."""
+        url, body = exchange.request.url, exchange.body
+        sql = "SELECT exchanges.id FROM exchanges JOIN urls ON urls.id = url_id WHERE key = ? AND url = ? AND seen = ?"
+        found = [self._exchanges.get(one) for (one,) in self._db.run(sql, (lookup_key(url), url, exchange.seen))]
+        return [one for one in found if one and (not body or (one.body and one.body.sha256 == body.sha256))]
+
+    def renderings_of(self, visit_uid: bytes, html: str) -> list[tuple[int, int]]:
+        """The ids of the visit and of each of its states that has this content."""
+        sql = """SELECT visit_id, renderings.id FROM visits JOIN renderings ON visit_id = visits.id
+            JOIN bodies ON bodies.id = body_id WHERE uid = ? AND sha256 = ?"""
+        return [(visit_id, row_id) for visit_id, row_id in self._db.run(sql, (visit_uid, Body(html.encode()).sha256))]
 
     def replace_exchange(self, cleaned: StoredExchange, body: Body | None) -> None:
         db = self._db
@@ -70,8 +83,8 @@ class Replacer(Writer):
         if body:
             self._bodies.delete_if_unused(old_body)
 
-    def replace_shown(self, visit_id: int, table: str, row_id: int, body: Body) -> None:
-        replace_shown(self._archive, table, row_id, body, keeps_thumbnail=True)
+    def replace_shown(self, visit_id: int, table: str, row_id: int, body: Body, *, keeps_thumbnail: bool) -> None:
+        replace_shown(self._archive, table, row_id, body, keeps_thumbnail=keeps_thumbnail)
         read_anew(self._db, visit_id)
 
     def replace_title(self, visit_id: int, title: str) -> None:

@@ -15,6 +15,7 @@ from revoir.model.urls import without_fragment
 from revoir.model.values import DroppedText, Exchange, Kind, Provenance, Rendering, RenderingEnd, Role, Visit
 from revoir.model.versions import role_in_version
 from revoir.model.volatile import stable_key
+from revoir.record.hindsight import Hindsight
 from revoir.record.privacy import PrivacyFilter, shows_stand_in
 
 _VISITS_REMEMBERED = 1000
@@ -46,8 +47,9 @@ class _OpenVisit:
 
 
 class Intake:
-    def __init__(self, privacy: PrivacyFilter) -> None:
+    def __init__(self, privacy: PrivacyFilter, hindsight: Hindsight) -> None:
         self._privacy = privacy
+        self._hindsight = hindsight
         self._visits: OrderedDict[bytes, _OpenVisit] = OrderedDict()
 
     def visit(self, visit: Visit, own: Provenance) -> Write:
@@ -66,6 +68,7 @@ class Intake:
             if _repeats_last_answer(cleaned, state) and role is Role.EXTRA:
                 return None
             cleaned = _within_media_limit(cleaned, state, settings.media_limit(visit.url))
+        self._hindsight.keep_exchange(cleaned, self._privacy.known(exchange.request.url))
         uid, role = visit.uid if visit else None, role_in_version(cleaned, role)
         is_large = bool(cleaned.body and cleaned.body.size > CHUNK_BYTES)
         if uid and is_large:
@@ -101,6 +104,7 @@ class Intake:
     def rendering(self, rendering: Rendering, visit: Visit) -> Write:
         markup = self._privacy.rendering(rendering.html, visit.url)
         cleaned = replace(rendering, html=markup, thumbnail=None if shows_stand_in(markup) else rendering.thumbnail)
+        self._hindsight.keep_rendering(cleaned, visit.uid, self._privacy.known(visit.url))
         return Write(lambda writer, _: writer.rendering(cleaned, visit.uid))
 
     def rendering_ended(self, end: RenderingEnd, visit: Visit) -> Write:

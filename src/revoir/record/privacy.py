@@ -5,7 +5,7 @@ It learns secrets as they pass, before it cleans the exchange that shows them, a
 
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import chain
 
@@ -32,7 +32,9 @@ _REFERENCES = {
     "link": re.compile(r"<([^<>]*)>"),
     "refresh": re.compile(r"url\s*=\s*['\"]?([^'\"]+)", re.IGNORECASE),
 }
-_SHOWN_STAND_IN = re.compile(rf'(?:>[^<>]*?| value="){REDACTED}-(?:[0-9a-f]{{16}}|password)')
+_SHOWN_STAND_IN = re.compile(
+    rf'(?:>[^<>]*?| value=(?:"|&(?:amp;)*quot;)[^"<>]{{0,500}}?){REDACTED}-(?:[0-9a-f]{{16}}|password)'
+)
 _FRAME_URL = re.compile(r'data-revoir-url=(?:"|&(?:amp;)*quot;)(https?://[^/"&]+)')
 
 
@@ -50,9 +52,13 @@ def shows_stand_in(markup: str) -> bool:
 
 
 class PrivacyFilter:
-    """Returns values without their credentials, within the stated limits. For one thread."""
+    """Returns values without their credentials, within the stated limits. For one thread.
 
-    def __init__(self, secrets: Secrets) -> None:
+    `look_back` is given a site's secrets whenever there may be new ones among them.
+    """
+
+    def __init__(self, secrets: Secrets, look_back: Callable[[KnownValues], None] = lambda _: None) -> None:
+        self._look_back = look_back
         self._secrets = secrets
         self._redactor = Redactor(secrets.stand_ins)
         self._known = KnownSecrets()
@@ -79,6 +85,7 @@ class PrivacyFilter:
         if location := header(exchange.headers, "location"):  # The body of a redirect often repeats it.
             self.url(absolute(asked.url, location) or "")
         exchange = self._redactor.exchange(exchange, known, sent_password=sent.has_password).value
+        self._look_back(known)
         return replace(
             exchange,
             request=Request(url, asked.method, self._last_asked[1]),
@@ -86,6 +93,9 @@ class PrivacyFilter:
             error=exchange.error and replace(exchange.error, detail=self.text(exchange.error.detail, asked.url)),
             request_digest=digest,
         )
+
+    def known(self, url: str) -> KnownValues:
+        return self._known.of_site(url)
 
     def learn(self, exchange: Exchange) -> None:
         """Ahead of a visit whose address or title may repeat a secret of its own source."""
@@ -111,7 +121,10 @@ class PrivacyFilter:
 
     def text(self, text: str, url: str) -> str:
         """For a title or other text of the page at this URL."""
-        return text and self._redactor.text(well_formed(text), self._known.of_site(url)).value
+        known = self._known.of_site(url)
+        cleaned = text and self._redactor.text(well_formed(text), known).value
+        self._look_back(known)
+        return cleaned
 
     def _learn(self, exchange: Exchange, known: KnownValues) -> SentFields:
         """What a page sends to an API on another site is a secret of both."""
@@ -121,6 +134,8 @@ class PrivacyFilter:
         for value, kind in chain(learning.in_headers(asked.headers + exchange.headers), sent.secrets()):
             for site in [known] if kind is SecretKind.COOKIE else sites:
                 site.add(value, kind)
+        for site in sites:
+            self._look_back(site)
         return sent
 
     def _headers(self, headers: Headers, url: str, settings: Settings) -> Headers:

@@ -11,6 +11,7 @@ from revoir.model.body import CHUNK_BYTES
 from revoir.model.errors import RevoirError
 from revoir.model.urls import host_of, is_loopback, is_web, port_of
 from revoir.model.values import DroppedText, Exchange, Rendering, RenderingEnd, Role, Visit
+from revoir.record.hindsight import Hindsight
 from revoir.record.intake import Intake, Write
 from revoir.record.open_screens import OpenScreens
 from revoir.record.person import own_provenance
@@ -30,8 +31,9 @@ class Recorder:
         self._own_ports: set[int] = set()
         user.settings()  # A broken file is reported now, not as silence later.
         self._archive = Archive.open(user.archive_path, _BUSY_MS)
-        self._privacy = PrivacyFilter(self._archive.secrets)
-        self._intake = Intake(self._privacy)
+        hindsight = Hindsight(self._archive, self._after_this_batch)
+        self._privacy = PrivacyFilter(self._archive.secrets, hindsight.look_back)
+        self._intake = Intake(self._privacy, hindsight)
         notify = never_failing(notify)
         self._room = Room(self._archive, user, notify)
         self._writer = WriterThread(self._archive, user, notify, self._room)
@@ -39,6 +41,9 @@ class Recorder:
         self._unfinished = Unfinished(self._archive, self._privacy)
         if self._unfinished.were_left and not self.problem:
             self._writer.submit(self._unfinished.recovery)
+
+    def _after_this_batch(self, work: Callable[[], None]) -> None:
+        self._writer.submit(work)
 
     def __enter__(self) -> Self:
         return self

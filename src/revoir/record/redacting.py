@@ -14,6 +14,7 @@ from revoir.model.errors import DamageError, NotStoredError
 from revoir.model.redaction.findings import Finding
 from revoir.model.stored import StoredExchange, StoredVisit
 from revoir.model.urls import site_of
+from revoir.record.privacy import shows_stand_in
 from revoir.record.refilter import Refilter
 
 Change = Callable[[Replacer], None]
@@ -84,7 +85,15 @@ class Redaction:
         for table, row_id, stored in shown_by(self._archive, visit.id):
             with self._passing_over_damage():
                 if body := self._filter.shown(stored, visit.url):
-                    yield partial(Replacer.replace_shown, visit_id=visit.id, table=table, row_id=row_id, body=body)
+                    keeps = not shows_stand_in(body.read().decode())
+                    yield partial(
+                        Replacer.replace_shown,
+                        visit_id=visit.id,
+                        table=table,
+                        row_id=row_id,
+                        body=body,
+                        keeps_thumbnail=keeps,
+                    )
         cleaned = self._filter.visit(visit)
         if cleaned.title != visit.title:
             yield lambda replacer: replacer.replace_title(visit.id, cleaned.title)

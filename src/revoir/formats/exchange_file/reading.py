@@ -21,6 +21,7 @@ from revoir.model.gaps import stored_gap
 from revoir.model.text import printable
 from revoir.model.urls import normalised
 from revoir.model.values import DroppedText, Exchange, Provenance, Rendering, Request, Role, Visit, Window
+from revoir.record.privacy import shows_stand_in
 
 _URLS_REMEMBERED = 512
 
@@ -121,13 +122,10 @@ class _Merge:
         return True
 
     def _rendering(self, record: records.RenderingRecord, visit: Visit) -> None:
-        thumbnail = b"".join(self._parts.chunks(record.thumbnail)) if record.thumbnail else None
-        cleaned = Rendering(
-            self._importer.privacy.rendering(self._text(record.body), visit.url),
-            record.taken,
-            thumbnail,
-            until=record.until,
-        )
+        markup = self._importer.privacy.rendering(self._text(record.body), visit.url)
+        picture = None if shows_stand_in(markup) else record.thumbnail
+        thumbnail = b"".join(self._parts.chunks(picture)) if picture else None
+        cleaned = Rendering(markup, record.taken, thumbnail, until=record.until)
         cleaned = self._importer.originals.rendering(cleaned, visit)
         size = len(cleaned.html) + len(thumbnail or b"")
         self._importer.write(lambda writer: Merger(writer).merge_rendering(cleaned, visit.uid), size)

@@ -25,6 +25,7 @@ from revoir.model.gaps import is_damage
 from revoir.model.id_set import IdSet
 from revoir.model.stored import StoredBody, StoredExchange, StoredVisit
 from revoir.model.values import Role
+from revoir.record.privacy import shows_stand_in
 from revoir.record.refilter import ArchivedBody
 
 _OFFSETS = PART_BYTES + 1  # An empty body may stand at the very end of a full part.
@@ -153,21 +154,26 @@ class _Contents:
         for component in self._archive.visits.components(visit.id):
             yield self._exchange(component.exchange, component.role)
         for one in self._archive.visits.renderings(visit.id):
-            if body_at := self._body(one.body, f"a rendering of {visit.url}", one.taken, visit.url):
-                picture = copies.stored_body(self._db, one.thumbnail_id) if one.thumbnail_id else None
-                thumbnail = self._body(picture, f"a thumbnail of {visit.url}", one.taken) if picture else None
+            body_at, cleaned = self._shown(one.body, f"a rendering of {visit.url}", one.taken, visit.url)
+            if body_at:
+                shows_secret = cleaned and shows_stand_in(cleaned.read().decode())
+                picture = (
+                    copies.stored_body(self._db, one.thumbnail_id) if one.thumbnail_id and not shows_secret else None
+                )
+                thumbnail = self._shown(picture, f"a thumbnail of {visit.url}", one.taken)[0] if picture else None
                 yield records.RenderingRecord(one.taken, body_at, thumbnail, one.until)
         for seen, body in copies.dropped_bodies(self._db, visit.id):
-            if body_at := self._body(body, f"text that {visit.url} removed", seen, visit.url):
+            if body_at := self._shown(body, f"text that {visit.url} removed", seen, visit.url)[0]:
                 yield records.DroppedTextRecord(seen, body_at)
 
-    def _body(self, body: StoredBody, what: str, time: int, text_of: str = "") -> BodyAt | None:
+    def _shown(self, body: StoredBody, what: str, time: int, text_of: str = "") -> tuple[BodyAt | None, Body | None]:
+        """Where it was written, and what was written in its place if it held a secret."""
         try:
             cleaned = self._job.filter.shown(body, text_of) if text_of else None
-            return self._parts.add_body(cleaned or ArchivedBody.of(self._archive, body))
+            return self._parts.add_body(cleaned or ArchivedBody.of(self._archive, body)), cleaned
         except DamageError:
             report_missing(self._job.warn, what, time)
-            return None
+            return None, None
 
     def _exchange(self, stored: StoredExchange, role: Role | None) -> Record:
         stored = replace(stored, request_headers=self._request_headers.of(stored))

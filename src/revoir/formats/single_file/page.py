@@ -1,5 +1,6 @@
 """Choosing what to show of a page, and writing it."""
 
+from contextlib import suppress
 from html import escape
 from importlib.resources import files
 from typing import BinaryIO
@@ -55,6 +56,9 @@ def _markup(
     job: Export, inliner: Inliner, resolver: Resolver, visit: StoredVisit, rendering: StoredRendering | None
 ) -> str:
     source = resolver.source(visit)
+    if source:
+        with suppress(DamageError):  # It may name a secret that the rendering only shows, as in a password's input.
+            job.filter.exchange(source)
     if not (source and source.media_type == "application/pdf") and rendering:
         try:
             return inliner.html(inliner.read(rendering.body), UTF8_HTML, visit.url, visit.url, is_rendering=True)

@@ -1,7 +1,7 @@
 """Values that were just seen as secrets. They are held in memory only, and are looked for only on their own site."""
 
 import re
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from typing import Any
@@ -28,6 +28,7 @@ class KnownValues:
         self.handed_out: OrderedDict[str, str] = OrderedDict()
         # For each value, its longest run of letters and digits, which every spelling of it has.
         self._anchors: dict[SecretKind, OrderedDict[str, bytes | None]] = {}
+        self._new_anchors: deque[bytes] = deque(maxlen=limits.KNOWN_SECRETS_OF_A_KIND)
 
     def add(self, value: str, kind: SecretKind) -> None:
         if not value or len(value) > limits.SECRET_BYTES or REDACTED in value:
@@ -36,11 +37,18 @@ class KnownValues:
         if value in values:
             values.move_to_end(value)
         elif is_unusual_password(value) if kind is SecretKind.PASSWORD else is_unusual_token(value):
-            values[value] = max(_RUN.findall(value), key=len).encode()
+            values[value] = anchor = max(_RUN.findall(value), key=len).encode()
+            self._new_anchors.append(anchor)
         elif kind is SecretKind.PASSWORD:
             values[value] = None  # Too usual to look for, but known when a key names it.
         if len(values) > limits.KNOWN_SECRETS_OF_A_KIND:
             values.popitem(last=False)
+
+    def take_new_anchors(self) -> list[bytes]:
+        """Content that has none of these holds no value that was added since the last call."""
+        anchors = list(self._new_anchors)
+        self._new_anchors.clear()
+        return anchors
 
     def hand_out(self, value: str, stand_in: str) -> None:
         self.handed_out[value] = stand_in
