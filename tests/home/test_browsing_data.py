@@ -90,6 +90,14 @@ def test_a_page_or_a_time_goes_and_signs_nobody_out(user, profile, used, is_time
     assert naming(profile, "zqxgonelocal")
 
 
+def test_a_page_that_was_already_open_loses_the_title_that_it_may_have_got_then(user, profile, used):
+    assert forget_in_profile(user, Target(since=used[2] - 1, until=used[2]))
+    assert used[1] in history(profile)
+    stored = (profile / "Default/History").read_bytes()
+    assert b"zqxkepttitle" not in stored
+    assert b"zqxgonetitle" in stored
+
+
 def test_with_nothing_excluded_in_it_a_profile_is_left_as_it_is(user, profile):
     before = files(profile)
     note_browser_start(user)

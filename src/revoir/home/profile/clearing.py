@@ -82,6 +82,8 @@ def _remove(profile: Path, removal: Removal) -> None:
         site_data.remove_storage(profile, removal.whole_sites)
         _edit_preferences(profile, removal.whole_sites, everything=True)
     history.remove_downloads(profile, removal.covers, removal.since, removal.until)
+    if removal.is_timed:
+        history.remove_titles(profile, removal.covers, removal.since, removal.until)
     # Last, since after a crash it is the visits that tell what else is to go.
     history.remove_visits(profile, visits, covers)
 

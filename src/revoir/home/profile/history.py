@@ -32,6 +32,17 @@ def find_visits(profile: Path, covers: Covers, since: int, until: int) -> list[B
         return [BrowserVisit(*row) for row in rows if covers(row[1])]
 
 
+def remove_titles(profile: Path, covers: Covers, since: int, until: int) -> None:
+    """A page has one title for all its visits, so one that was open in this time may have its title from then."""
+    sql = """SELECT DISTINCT urls.id, urls.url FROM visits JOIN urls ON urls.id = visits.url
+        WHERE title != '' AND visit_time - ?1 <= ?3 AND visit_time + visit_duration - ?1 >= ?2"""
+    with edited(profile / "History") as history:
+        rows = list(history.connection.execute(sql, (_EPOCH, since, until))) if "visits" in history.names else []
+        for url_id, url in rows:
+            if covers(url):
+                history.connection.execute("UPDATE urls SET title = '' WHERE id = ?", (url_id,))
+
+
 def remove_visits(profile: Path, visits: list[BrowserVisit], covers: Covers) -> None:
     """A page that was also visited at other times keeps those visits."""
     ids = {visit.id for visit in visits}
