@@ -7,7 +7,7 @@ import pytest
 
 from revoir.archive.archive import Archive
 from revoir.home.user import User
-from tests.support.archives import record_page
+from tests.support.archives import exchange, record_page
 from tests.support.command import Revoir
 from tests.support.exports import SITE, record_hard_cases, records_in
 
@@ -80,15 +80,24 @@ def test_a_bad_call_names_its_cause_and_writes_nothing(filled, tmp_path, argumen
     assert not list(tmp_path.iterdir())
 
 
-def test_a_failed_export_keeps_the_file_that_was_there(user, revoir, tmp_path):
+def test_an_export_that_lacks_something_keeps_the_file_that_was_there(user, revoir, tmp_path):
     record_page(user, f"{SITE}/")
     with Archive.open(user.archive_path) as archive:
         archive.database.run("UPDATE chunks SET data = x'00'")
     out = tmp_path / "out.wacz"
     out.write_text("earlier")
-    assert b"damaged" in revoir("export", out, "--with-signed-in", expect=1).stderr
+    assert b"damaged" in revoir("export", out, "--with-signed-in").stderr
+    assert [path.read_text() for path in tmp_path.glob("before-*-out.wacz")] == ["earlier"]
+    assert out.read_bytes().startswith(b"PK")
+
+
+def test_a_failed_export_keeps_the_file_that_was_there(user, revoir, tmp_path):
+    record_page(user, f"{SITE}/", exchange(f"{SITE}/", b"%PDF-", content_type="application/pdf"))
+    out = tmp_path / "out.html"
+    out.write_text("earlier")
+    assert b"not HTML" in revoir("export", out, expect=2).stderr
     assert out.read_text() == "earlier"
-    assert {path.name for path in tmp_path.iterdir()} == {"home", "out.wacz"}
+    assert {path.name for path in tmp_path.iterdir()} == {"home", "out.html"}
 
 
 def test_an_encrypted_archive_gives_a_readable_file_only_when_asked(user, tmp_path):

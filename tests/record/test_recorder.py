@@ -126,7 +126,8 @@ def test_a_fault_in_one_value_loses_that_value_alone(user, archive):
         recorder.visit(visit)
         recorder.exchange(exchange(URL + "bad", status="not a number"), visit)
         recorder.exchange(exchange(URL), visit, Role.SOURCE)
-    assert [one.exchange.url for one in archive.visits.components(1)] == [URL]
+    stored = [(one.exchange.url, one.exchange.problem) for one in archive.visits.components(1)]
+    assert stored == [(URL + "bad", "not kept: a fault in Revoir"), (URL, None)]
     assert "fault in Revoir" in told[0]
 
 

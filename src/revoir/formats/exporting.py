@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import BinaryIO
 
 from revoir.archive.archive import Archive
+from revoir.formats.missing import MISSING
 from revoir.formats.selection import Chosen, ExportProgress, no_progress
 from revoir.model.errors import BadInputError, NotStoredError
+from revoir.model.moments import exact_stamp, now
 from revoir.record.refilter import Refilter
 
 
@@ -90,8 +92,18 @@ def export(
     module, _, function = found.writer.partition(":")
     write = getattr(importlib.import_module(f"{__package__}.{module}"), function)
     refilter = Refilter(chosen.archive, csrf=found.is_for_others)
+    lacks_something = False
+
+    def note(message: str) -> None:
+        nonlocal lacks_something
+        lacks_something |= message.startswith(MISSING)
+        warn(message)
+
     with _replacing(path) as file:
-        write(Export(chosen, path.name, progress, warn, refilter, key.passphrase if key else None), file)
+        write(Export(chosen, path.name, progress, note, refilter, key.passphrase if key else None), file)
+        if lacks_something and (earlier := path.resolve()).exists():
+            kept = earlier.rename(earlier.with_name(f"before-{exact_stamp(now())}-{earlier.name}"))
+            warn(f"the file that was there may hold what is missing, so it is kept as {kept.name}.")
 
 
 @contextmanager
