@@ -261,3 +261,8 @@ PIECES = [*map(filled, HOLDERS), *"\"'<>&?=/\\ \n%.:", TOKEN, "token", "password
 def test_redacting_again_under_another_key_changes_nothing(markup):
     cleaned = page(markup)
     assert page(cleaned, redactor=Redactor(StandIns(b"another key"))) == cleaned
+
+
+@pytest.mark.parametrize("start", ["", "a"])
+def test_text_is_not_lost_where_a_search_stops_within_a_character(start):
+    assert REDACTOR.text(f"<p>Before ?password={start}{'é' * 9000} after").value.endswith(" after")

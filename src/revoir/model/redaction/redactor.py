@@ -102,10 +102,10 @@ class Redactor:
         return self._text(without_claims(url), Reading(known, is_url=True))
 
     def _text(self, text: str, reading: Reading) -> Redacted[str]:
-        data = text.encode(errors="surrogatepass")
+        data = text.encode(errors="replace")
         if not (spans := self.spans(data, reading)):
             return Redacted(text)
-        changed = self.replaced(data, spans, reading).decode(errors="surrogatepass")
+        changed = self.replaced(data, spans, reading).decode(errors="replace")  # A span may end within a character.
         return Redacted(changed, tuple(reading.findings))
 
     def _body(self, body: Body, content_type: str | None, treatment: Treatment, reading: Reading) -> Body | None:
