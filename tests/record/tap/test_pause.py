@@ -1,5 +1,6 @@
 from revoir.model.headers import header
 from tests.support.archives import everything_stored
+from tests.support.browser import wait_for
 from tests.support.site import Site
 
 COUNTER = "<script>fetch('/count?from=' + encodeURIComponent(document.referrer))</script>"
@@ -37,3 +38,15 @@ def test_nor_is_a_route_that_a_recorded_page_took_in_a_pause(browser, site):
     browser.act(tab, "location = '/next'", site.url("/next"))
     assert "zqxmessage" in next(one for one in site.received if one.path == "/next").headers["Referer"]
     assert b"zqxmessage" not in everything_stored(browser.user)
+
+
+def test_a_title_from_a_pause_costs_no_later_page_its_own(browser, site):
+    site["/python"], site["/history"] = "<title>Python</title>", "<title>History of Python</title>"
+    browser.user.change_settings(paused=True)
+    try:
+        tab = browser.open(site.url("/python"))
+        wait_for(lambda: tab.document.titles._paused)
+    finally:
+        browser.user.change_settings(paused=False)
+    browser.go(tab, site.url("/history"))
+    assert [visit.title for visit in browser.visits(site.url("/history"))] == ["History of Python"]

@@ -158,7 +158,7 @@ class Veil:
 
 
 class Titles:
-    """A tab's titles. One that came in a pause is refused afterwards too, also with another count of unread mail."""
+    """Of one document. One that came in a pause is refused afterwards too, also with another count of unread mail."""
 
     def __init__(self) -> None:
         self._recorded = ""

@@ -16,7 +16,6 @@ from revoir.model.urls import page_url
 from revoir.model.values import Visit
 from revoir.record.recorder import Recorder
 from revoir.record.rendering.frames import Frame, Tab, frame_id_of
-from revoir.record.rendering.pauses import Titles
 from revoir.record.rendering.snapshot import Snapshot, from_milliseconds
 from revoir.record.rendering.viewing import Viewing
 from revoir.record.rendering.world import BINDING
@@ -70,7 +69,6 @@ class TabRenderer:
         self._store = _Timer(self._loop, self._store_now)
         self._looks = 0  # Since the user last acted.
         self._stored_at = 0.0
-        self._titles = Titles()
         self._listen(session)
 
     def attach_frame(self, session: Session) -> None:
@@ -104,9 +102,6 @@ class TabRenderer:
         if not self._current.top.snapshot:
             return "the page was too busy to give a rendering"
         return "its rendering was cut short at a limit" if self._current.is_cut_short else None
-
-    def admits_title(self, title: str, url: str) -> bool:
-        return self._titles.admits(title, is_paused=not self._recorder.allows(url))
 
     def close(self) -> None:
         self._end()

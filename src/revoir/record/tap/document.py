@@ -5,6 +5,7 @@ from collections.abc import Callable
 from urllib.parse import urlsplit
 
 from revoir.model.urls import is_web
+from revoir.record.rendering.pauses import Titles
 from revoir.record.tap.open_visit import OpenVisit
 
 _REMEMBERED_ROUTES = 200
@@ -26,6 +27,7 @@ class Document:
         self.failed = False
         """The browser shows its error page."""
         self.origins: set[str] = set()
+        self.titles = Titles()
         self._allows = allows
         self._hidden_origins: set[str] = set()
         self._parents: dict[str, str] = {}

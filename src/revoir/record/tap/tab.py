@@ -292,7 +292,7 @@ class Tab:
             document.url = report.url
         if url != page_url(document.url):
             return
-        if self._renderer.admits_title(report.title, report.url):
+        if document.titles.admits(report.title, is_paused=not self._recorder.allows(report.url)):
             self._title = report.title
             if not self._routes.is_waiting:
                 document.visit.describe(title=report.title)
