@@ -12,6 +12,7 @@ import pytest
 from revoir.archive.archive import Archive
 from revoir.model.body import Body
 from revoir.model.moments import LATEST, now
+from revoir.model.purposes import kind_answered
 from revoir.model.values import DroppedText, Exchange, Kind, Rendering, Request, Role, Via, Visit
 from revoir.record.privacy import shows_stand_in
 from revoir.record.recorder import Recorder
@@ -233,3 +234,17 @@ def test_a_secret_goes_from_what_was_recorded_just_before_it_was_known(user, is_
 )
 def test_a_stand_in_is_seen_anywhere_in_a_field(field):
     assert shows_stand_in(field.format("redacted-0123456789abcdef"))
+
+
+@pytest.mark.parametrize("sent", [html.escape(PASSWORD), f"<![CDATA[{PASSWORD}]]>"])
+def test_a_password_that_was_sent_in_xml_is_known(user, sent):
+    asked = Request(
+        SITE + "soap", "POST", (), f"<a:Login><a:Password kind='text'>{sent}</a:Password></a:Login>".encode()
+    )
+    assert record(user, answer(asked, f"<e>Not {html.escape(PASSWORD)}</e>"))[1] == "<e>Not redacted-password</e>"
+
+
+def test_a_sign_in_that_answers_json_as_javascript_is_no_script(user):
+    label = "text/javascript"
+    answered = answer(SIGN_IN, json.dumps({"token": TOKEN}), content_type=label)
+    assert TOKEN not in record(user, replace(answered, kind=kind_answered(SIGN_IN, label)))[1]

@@ -73,7 +73,8 @@ def kind_asked(request: Request) -> Kind | None:
 def kind_answered(request: Request, content_type: str) -> Kind:
     """For a request that did not say. A client such as curl gets a page for whatever a person could read."""
     if kind := _kind_of_type(content_type):
-        return _icon_or(kind, request)
+        is_data = kind is Kind.SCRIPT and request.method == "POST"  # Older servers send JSON as JavaScript.
+        return Kind.API if is_data else _icon_or(kind, request)
     is_readable = content_type.startswith(("text/", "application/pdf", *HTML_TYPES)) and content_type != EVENT_STREAM
     return Kind.DOCUMENT if is_readable and request.method == "GET" and not is_from_browser(request) else Kind.API
 

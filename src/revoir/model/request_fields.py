@@ -1,8 +1,9 @@
-"""The fields of a request's body, whether it is a form, JSON or multipart.
+"""The fields of a request's body, whether it is a form, JSON, multipart or XML.
 
 Stored digests of requests depend on what `matched_content` gives, so that must not change.
 """
 
+import html
 import json
 import re
 from collections.abc import Callable
@@ -17,6 +18,7 @@ PASSWORD_FIELD = re.compile(
     r"|(user|new|old)?(pass|pw)\d?|pin|t?otp|otpcode|mfacode|(card|cc)?(cvv|cvc|csc)\d?|ssn"
 )
 _CHANGES_WITH_SESSION = re.compile("secret|csrf|xsrf|authenticitytoken")
+_XML_TEXT = re.compile(r"<(?:[\w.-]++:)?([\w.-]++)[^<>]*+>(?:<!\[CDATA\[(.{1,200}?)\]\]>|([^<]++))</")
 _NOT_PLAIN = re.compile(r"[^a-z0-9]")
 
 
@@ -39,6 +41,9 @@ def is_matched(name: str) -> bool:
 
 def text_fields(body: bytes, content_type: str) -> list[tuple[str, str]]:
     """Names and values, at any depth."""
+    if body.lstrip().startswith(b"<"):
+        elements = _XML_TEXT.findall(body[: limits.PARSED_REQUEST_BYTES].decode(errors="replace"))
+        return [(name, literal or html.unescape(text)) for name, literal, text in elements]
     fields: list[tuple[str, str]] = []
     is_json = _is_json(body)
 

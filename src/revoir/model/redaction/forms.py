@@ -317,8 +317,7 @@ class FormSearch:
             return
         is_named = names.meaning_of(name) is Meaning.PASSWORD and held == b"value" and value not in ("0", "1", "true")
         if kind_of_input == "password" or "password" in text(b"autocomplete") or is_named:
-            is_template = value.startswith(("{{", "${", "<%", "' +", '" +', "'+", '"+'))
-            kind = None if is_template else SecretKind.PASSWORD
+            kind = None if names.is_blank_for_password(value) else SecretKind.PASSWORD
         else:
             kind = names.secret_under_key(name, value) or names.secret_under_key(text(b"id"), value)
         if kind:

@@ -5,7 +5,7 @@ from enum import Enum, auto
 from functools import lru_cache
 
 from revoir.model.redaction.findings import SecretKind
-from revoir.model.redaction.randomness import is_opaque, is_random, is_unusual_password
+from revoir.model.redaction.randomness import is_opaque, is_random, is_unusual_password, is_uuid
 from revoir.model.redaction.stand_ins import PASSWORD_STAND_IN, REDACTED
 from revoir.model.request_fields import plain_name
 
@@ -41,7 +41,7 @@ ONLY_IN_URL_ENDINGS = (
 
 _MEANINGS = {
     Meaning.ORDINARY: r".*(page|paging|pagination|next|prev|previous|continuation|continue|cursor|sync|delta|resume"
-    r"|scroll|start|end|after|before|offset|marker|change|version|cache|tracking|idempotency|design|public)tokens?",
+    r"|resumption|scroll|start|end|after|before|offset|marker|change|version|cache|tracking|idempotency|design|public)tokens?",
     Meaning.CSRF: r".*(csrf|xsrf|antiforgery|authenticity|requestverification).*"
     r"|.*(edit|patrol|watch|rollback|form|wplogin|createaccount)token"
     r"|.*nonce|sesskey|fbdtsg|formkey|requesttoken",
@@ -62,6 +62,9 @@ _NO_TOKEN = re.compile(
     r".*(ids?|hash|sha\d*|md5|digest|checksum|etag|cursor|version|revision|commit|build|ref|avatar|image|photo|picture"
     r"|url|uri|name|fingerprint|publickey|address|salt|sub|slug|number)"
 )
+_THING_WITH_ID = re.compile(
+    r".*(user|account|profile|owner|customer|org|organi[sz]ation|company|tenant|workspace|team|group|role|project)s?"
+)
 _SIGNING_IN = re.compile(
     r"(?<![a-z])(?:log[_-]?[io]n|sign[_-]?(?:in|on|up)|o?auth(?:enticate|orize|n)?|token|session)(?![a-z])",
     re.IGNORECASE,
@@ -71,6 +74,10 @@ _FOLDER = re.compile(r"[/~]|\.\.?(?:/|$)|[A-Za-z]:[\\/]|[\w.-]+/[\w./-]*$")
 _SWITCHES = ("true", "false", "yes", "no", "on", "off", "null", "undefined")
 _PLACEHOLDER = re.compile(
     r"[A-Z]+(?:_[A-Z]+)+|[xX*._-]{3,}|.*(?:\.{3}|…)|[<\[{$:].*|(?i:your|my|example|insert)[A-Za-z_-]+"
+)
+
+_BLANK_FOR_PASSWORD = re.compile(
+    r"""\{[{%]|[$#]\{|<[%?]|['"] ?[+.]|\{[A-Za-z_.]*(?:\}/?)?$|(?:<[A-Za-z_ -]+>|\$?(?:[A-Z]+_)*PASSWORD)$"""
 )
 
 
@@ -109,8 +116,15 @@ def secret_under_key(name: str, value: str, *, signs_in: bool = False) -> Secret
 def is_handed_out(name: str, value: str) -> bool:
     """For a key that says nothing, in the data that answers a password. A user's id or picture is there too."""
     is_named = meaning_of(name) is Meaning.CSRF or _NO_TOKEN.fullmatch(plain_name(name)) or "token" in name.lower()
+    if is_uuid(value) and _THING_WITH_ID.fullmatch(plain_name(name)):
+        return False
     is_too_long_for_id = name == "id" and len(value) >= 64 and not value.islower()
     return (not is_named or is_too_long_for_id) and is_random(value, 20) and REDACTED not in value
+
+
+def is_blank_for_password(value: str) -> bool:
+    """What a template, a script or a manual has where the password goes."""
+    return bool(_BLANK_FOR_PASSWORD.match(value))
 
 
 def _is_made_up(value: str, shortest: int) -> bool:
@@ -135,7 +149,7 @@ def secret_in_query(name: str, value: str, url: str) -> SecretKind | None:
     match meaning_of(name):
         case Meaning.PASSWORD:
             is_switch = value in ("0", "1") and not plain_name(name).startswith("pass")
-            return None if is_switch or value.startswith(("{", "${")) else SecretKind.PASSWORD
+            return None if is_switch or is_blank_for_password(value) else SecretKind.PASSWORD
         case Meaning.MAYBE_PASSWORD:
             return _maybe_password(plain_name(name), value, url)
         case Meaning.CREDENTIAL:

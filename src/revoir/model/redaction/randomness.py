@@ -9,12 +9,13 @@ _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 # A word in any usual case with perhaps a number, a number, or something as short as `v2`.
 _READABLE = re.compile(
     r"(?:[A-Z]{1,16}|[A-Z]?[a-z]{1,20}|(?:[a-z]{2,16}|[A-Z][a-z]{2,16})(?:[A-Z][a-z]{2,16}|Id|Of|To|By|In|Is|URL|ID){1,6})\d{0,5}"
-    r"|[A-Z]{3,12}\d{2,4}[A-Z]{3,12}|\d{1,14}|\d{1,4}[A-Za-z]{1,2}|\d{4,8}T\d{2,6}Z?"
+    r"|[A-Z]{3,12}\d{2,4}[A-Z]{3,12}\d{0,3}|\d{1,14}|\d{1,4}[A-Za-z]{1,2}|\d{4,8}T\d{2,6}Z?"
 )
 _UNSPEAKABLE = re.compile(r"[b-df-hj-np-tv-xz]{6}|[jqvx][b-df-hj-np-tv-xz]{3}|q[^u\d]|^[b-df-hj-np-tv-xz]{4}")
-# An address, a file, a template's blank, a hash that says it is one, or an account on a public ledger.
+# An address, a file, a template's blank, a time, a hash that says it is one, or an account on a public ledger.
 _SOMETHING_ELSE = re.compile(
     r"://|^(?:data|urn|arn|mailto):|[$#{]\{|^sha\d+[-:]|^0x[0-9a-fA-F]{40}$|@[a-z0-9-]+\.[a-z]"
+    r"|^\d{4}-\d\d-\d\dT[\d:.+-]+Z?$"
     r"|\.{3}$|\.(?:html?|php|json|xml|m?js|css|pdf|txt|csv|zip|png|jpe?g|gif|webp|avif|svg|mp[34]|webm|woff2?)$"
 )
 _COMMON_PASSWORD = re.compile(
