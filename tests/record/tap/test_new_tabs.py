@@ -55,17 +55,27 @@ def test_a_link_opened_in_a_new_tab_has_its_headers_and_redirects(browser, way):
         assert is_signed_in(browser, inbox)
 
 
+def guarded(html, has_login=True):
+    challenge = Answer("Who?", status=401, headers={"WWW-Authenticate": "Basic"})
+    return lambda request: challenge if has_login and not request.headers["Authorization"] else Answer(html)
+
+
 @pytest.mark.parametrize("has_login", [False, True])
 def test_a_page_with_no_cookie_is_public_unless_its_site_has_an_http_login(browser, has_login):
-    def guarded(html):
-        challenge = Answer("Who?", status=401, headers={"WWW-Authenticate": "Basic"})
-        return lambda request: challenge if has_login and not request.headers["Authorization"] else Answer(html)
-
     with Site("public.test") as site:
-        site["/"], site["/link"] = guarded(LINK), guarded("<p>Read me")
+        site["/"], site["/link"] = guarded(LINK, has_login), guarded("<p>Read me", has_login)
         middle_click(browser, browser.open(site.url().replace("//", "//ann:pw@" if has_login else "//")))
         wait_for(lambda: (page := browser.page(site.url("/link"))) and page.versions)
         assert is_signed_in(browser, site.url("/link")) == has_login
+
+
+def test_a_link_that_holds_its_own_login_is_signed_in(browser, site):
+    with Site("intranet.test") as intranet:
+        intranet["/pay"] = guarded("<p>Salaries")
+        site["/"] = LINK.replace("/link", intranet.url("/pay").replace("//", "//ann:pw@"))
+        middle_click(browser, browser.open(site.url()))
+        wait_for(lambda: (page := browser.page(intranet.url("/pay"))) and page.versions)
+        assert is_signed_in(browser, intranet.url("/pay"))
 
 
 def test_a_link_that_fails_in_a_new_tab_has_its_cause(browser, site):

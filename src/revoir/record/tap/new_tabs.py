@@ -76,6 +76,9 @@ class NewTabRequests:
 
     def _paused(self, event: Json) -> None:
         waiting = self._unreported.get(event["frameId"])
+        login, _, host = urlsplit(event["request"]["url"]).netloc.rpartition("@")
+        if login and waiting is not None:  # The browser sends it if the site asks, and reports no second request.
+            self._hosts_with_login.add(hash(host))
         if waiting is not None and "networkId" not in event:
             if "redirectedRequestId" not in event:
                 waiting.clear()
