@@ -94,6 +94,19 @@ def test_pages_that_lose_all_their_visits_cost_neither_the_rest_nor_their_notes(
 
 
 @plain_only
+@pytest.mark.parametrize("tables", [("visits",), ("visits", "pages", "components")], ids=" ".join)
+def test_documents_that_lose_their_visits_are_listed_again(user, revoir, stored, tables):
+    with Archive.open(user.archive_path) as archive:
+        trees = archive.database.run("SELECT name, tbl_name FROM sqlite_schema WHERE rootpage")
+    for offset in [offset for tree, table in trees if table in tables for offset in pages_of(user, tree)]:
+        overwrite(user.archive_path, offset, NOISE)
+    assert "60 pages with 120 visits" in salvage(user.archive_path).summary
+    assert only_the_salvage_is_reported(user)
+    assert b"https://site1.test/page7 " in revoir("search", "word7").stdout
+    assert len(notes(user)) == ("pages" not in tables)  # None passes to another page.
+
+
+@plain_only
 def test_a_file_that_is_still_being_copied_is_left_alone(user, stored, monkeypatch):
     whole, build = user.archive_path.read_bytes(), replacing.build
     os.truncate(user.archive_path, len(whole) // 2)

@@ -78,7 +78,7 @@ def _copy(trees: Trees, key: Key | None, draft: Path) -> set[str]:
             copier.copy(roots, usual_roots(version))
             if key:
                 copier.copy_altered_chunks()
-            dropped = mend_references(connection)
+            dropped = mend_references(connection, copier.incomplete)
         connection.pragma("journal_mode", "WAL")
     return copier.incomplete | set(dropped)
 

@@ -57,11 +57,25 @@ def _size_in_frame(frame: bytes) -> int:
     return 0
 
 
-def mend_references(draft: apsw.Connection) -> Counter[str]:
+def _script(name: str) -> str:
+    return files(__package__).joinpath(name).read_text("utf-8")
+
+
+def _unused_id(draft: apsw.Connection, references: list[Row], table: str) -> int:
+    """Above even the ids of lost rows, whose notes or states would otherwise pass to a new one."""
+    columns = [(table, "id"), *((child, column) for child, column, parent, _ in references if parent == table)]
+    highest = " UNION ".join(f"SELECT max({column}) AS id FROM {child}" for child, column in columns)
+    return int(draft.execute(f"SELECT coalesce(max(id), 0) + 1 FROM ({highest})").get)
+
+
+def mend_references(draft: apsw.Connection, incomplete: set[str]) -> Counter[str]:
     """Returns how many rows of each table had to go."""
-    draft.execute(files(__package__).joinpath("references.sql").read_text("utf-8")).fetchall()
-    draft.execute("INSERT OR IGNORE INTO meta VALUES ('digest_key', ?)", (os.urandom(32),))
     references: list[Row] = draft.execute(_REFERENCES).fetchall()
+    if "visits" in incomplete:
+        unused = {"visit": _unused_id(draft, references, "visits"), "page": _unused_id(draft, references, "pages")}
+        draft.execute(_script("lost_visits.sql"), unused | {"lacks_components": "components" in incomplete})
+    draft.execute(_script("references.sql")).fetchall()
+    draft.execute("INSERT OR IGNORE INTO meta VALUES ('digest_key', ?)", (os.urandom(32),))
     dropped: Counter[str] = Counter()
     before = None
     while before != (before := draft.total_changes()):

@@ -24,7 +24,7 @@ CREATE TEMP TABLE homeless AS SELECT visits.id, page_id, url, key
     FROM visits JOIN exchanges ON exchanges.id = source_id JOIN urls ON urls.id = url_id
     WHERE page_id NOT IN (SELECT id FROM pages);
 INSERT OR IGNORE INTO pages (id, url, key, site, first_visit, last_visit)
-    SELECT nullif(page_id, 0), url, key, site_of(url), 0, 0 FROM homeless ORDER BY page_id DESC;
+    SELECT nullif(page_id, 0), url, key, site_of(url), 0, 0 FROM homeless ORDER BY page_id = 0, page_id;
 UPDATE visits SET page_id = pages.id, version_id = NULL FROM homeless JOIN pages USING (url)
     WHERE visits.id = homeless.id;
 DROP TABLE homeless;
