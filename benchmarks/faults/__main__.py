@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchmarks.faults import fuzzing, kills, live, machine, nesting, network
 from benchmarks.faults.child import CAP_SECONDS, Child
-from benchmarks.faults.limits import browser, commands, manager, proxy, rules, waits
+from benchmarks.faults.limits import browser, commands, manager, proxy, recording, rules, waits
 from revoir.model.limits import GIB
 
 _KILLS_OF_RECORDING = 40
@@ -95,7 +95,7 @@ PARTS = {
     "nesting": _nesting,
     **{
         f"limits-{module.__name__.rpartition('.')[2]}": partial(_limits, module.trials)
-        for module in (commands, rules, manager, browser, proxy, waits)
+        for module in (commands, rules, manager, recording, browser, proxy, waits)
     },
     "fuzzing": _fuzzing,
 }

@@ -45,6 +45,7 @@ def _typed(page):
     yield "URL_CHARACTERS", ("cat", URL + "x" * limits.URL_CHARACTERS), 2, "65,536"
     yield "QUERY_CHARACTERS", ("search", "one " * 20_000), 0, "first 32 parts"
     yield "SEARCH_KEYS", ("cat", "#search=" + "-".join(f"k{n}" for n in range(1000)) + "#"), 2, "32"
+    yield "MOMENT_CHARACTERS", ("cat", URL, "--at", "1 day " * 20_000), 2, "200 characters"
     yield "FILTER_CHARACTERS", ("list", "--where", "title is " + "x" * 100_000), 2, "4,000"
     yield "FILTER_TESTS", ("list", "--where", " or ".join(["pinned"] * 300)), 2, "100"
     yield "FILTER_DEPTH", ("list", "--where", "(" * 1900 + "pinned" + ")" * 1900), 2, "20"

@@ -26,7 +26,7 @@ def trials(folder):
     home = folder / "home"
     call(home, _fill)
     with Served(home) as served:
-        for group in (_viewer, _indexes, _past):
+        for group in (_viewer, _indexes, _forms, _past):
             yield from group(served)
     verified(home)
     yield from under_cap(folder / "recorder", _recorder)
@@ -92,6 +92,14 @@ def _indexes(served):
     for option in ("closest=2020", "limit=-60000"):
         _is_refused(get(f"{cdx}&{option}"), "50,000")
     yield "CDX_HELD_LINES", served.meter()
+
+
+def _forms(served):
+    client = served.client
+    headers = client.bearer | {"Origin": client.origin, "Content-Type": "application/x-www-form-urlencoded"}
+    reply = client.send("/purge/preview", headers, "POST", b"where=".ljust(limits.FORM_BYTES + 1, b"x"))
+    assert reply.status == 413, (reply.status, reply.text[-1500:])
+    yield "FORM_BYTES", served.meter()
 
 
 def _past(served):

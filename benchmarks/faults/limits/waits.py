@@ -13,6 +13,7 @@ from benchmarks.faults.child import Child, command, revoir, verified
 from benchmarks.faults.limits.rules import crawl_arguments, linking
 from benchmarks.faults.pages import URL, written
 from benchmarks.faults.served import Served, answer_on
+from revoir.cli.stopping import until_stopped, wait_until_stopped
 from revoir.home.user import User
 from revoir.model import limits
 from revoir.model.values import Kind
@@ -31,7 +32,8 @@ def trials(folder):
     with Served(folder / "home") as served, ThreadPoolExecutor(10) as pool:
         served.meter()
         groups = [group(served) for group in (_no_connection, _no_head, _no_answer, _no_body, _no_upload, _kept)]
-        groups += [group(folder / group.__name__) for group in (_slow_page, _long_crawl, _stuck_extraction, _stuck_pdf)]
+        alone = (_slow_page, _long_crawl, _stuck_extraction, _stuck_pdf, _stuck_ending)
+        groups += [group(folder / group.__name__) for group in alone]
         for results in pool.map(list, groups):
             yield from results
     verified(folder / "home")
@@ -158,6 +160,26 @@ def _stuck_pdf(home):
         assert "120 seconds" in viewing.result().text
         yield "EXTRACTION_SECONDS of a PDF", served.meter()
     verified(home)
+
+
+def _never_end(_user):
+    with until_stopped():
+        try:
+            wait_until_stopped()
+        finally:
+            print("Stuck.", flush=True)
+            time.sleep(_PATIENCE)
+
+
+def _stuck_ending(home):
+    """No ending is known that hangs, so one is made."""
+    child = Child(home, _never_end)
+    for sign in ("is running", "Stuck."):
+        wait_for(lambda sign=sign: sign in child.output)
+        child.process.terminate()
+    ended = _after(limits.STOPPING_SECONDS, child.end)
+    assert ended.code == 2 and "without waiting" in ended.output
+    yield "STOPPING_SECONDS", ended
 
 
 def _pdf_reader(parent):

@@ -1,0 +1,88 @@
+"""The limits of what the recorder takes for a secret, a failed visit or a page that is still loading."""
+
+import json
+import random
+
+from benchmarks.faults.child import under_cap
+from benchmarks.faults.pages import URL, view
+from revoir.archive.archive import Archive
+from revoir.model import limits
+from revoir.model.moments import SECOND
+from revoir.model.outcomes import Outcome
+from revoir.model.values import Rendering, Request, Via, Visit
+from revoir.record.recorder import Recorder
+from revoir.replay.states import opening_state
+from tests.support.archives import at, exchange
+
+_LOGIN = "<title>Log in</title><form><input name=user><input type=password><button>Go</button></form>"
+
+
+def trials(folder):
+    yield from under_cap(folder / "secrets", _secrets)
+    yield from under_cap(folder / "visits", _visits)
+
+
+def _token(seed, size=20):
+    return random.Random(seed).randbytes(size).hex()
+
+
+def _secrets(user, meter):
+    with Recorder(user) as recorder, Archive.open(user.archive_path) as archive:
+
+        def stored(url, text):
+            recorder.exchange(exchange(url, text, content_type="application/json"))
+            recorder.flush()
+            return archive.bodies.read(archive.exchanges.last(url).body.id).decode()
+
+        def send(url, token):
+            recorder.exchange(
+                exchange(url, "{}", request=Request(url, headers=(("Authorization", f"Bearer {token}"),)))
+            )
+
+        def is_known(url, token):
+            return token not in stored(url + token[:4], json.dumps({"echo": token}))
+
+        longer = _token(0, limits.SECRET_BYTES)
+        kept = stored(URL + "long", json.dumps({"access_token": longer}))
+        assert longer[limits.SECRET_BYTES - 40 : limits.SECRET_BYTES] not in kept and "redacted-" in kept
+        yield "SECRET_BYTES", meter()
+        tokens = [_token(number) for number in range(1, limits.KNOWN_SECRETS_OF_A_KIND + 2)]
+        for token in tokens:
+            send("https://tokens.test/", token)
+        assert [is_known("https://tokens.test/", token) for token in tokens[:2]] == [False, True]
+        yield "KNOWN_SECRETS_OF_A_KIND", meter()
+        for number in range(limits.SITES_WITH_KNOWN_SECRETS + 1):
+            send(f"https://site{number}.test/", tokens[0])
+        assert [is_known(f"https://site{number}.test/", tokens[0]) for number in (1, 0)] == [True, False]
+        yield "SITES_WITH_KNOWN_SECRETS", meter()
+
+
+def _visits(user, meter):
+    def displaces(name, login):
+        with Recorder(user) as recorder:
+            view(recorder, URL + name, "<p>The page itself")
+            view(recorder, URL + name, login)
+        with Archive.open(user.archive_path) as archive:
+            return archive.database.value("SELECT outcome FROM visits ORDER BY id DESC") == Outcome.GOOD
+
+    def of_size(size):
+        return _LOGIN.ljust(size)
+
+    def with_tags(count):
+        return _LOGIN + "<br>" * (count - _LOGIN.count("<"))
+
+    assert [displaces(f"size{more}", of_size(limits.WALL_BYTES + more)) for more in (0, 1)] == [False, True]
+    yield "WALL_BYTES", meter()
+    assert [displaces(f"tags{more}", with_tags(limits.WALL_TAGS + more)) for more in (0, 1)] == [False, True]
+    yield "WALL_TAGS", meter()
+
+    def opens_with_its_first_state(delay):
+        with Recorder(user) as recorder:
+            recorder.visit(visit := Visit(f"{URL}slow{delay}", at("2026"), Via.BROWSER))
+            recorder.rendering(Rendering("<p>Loaded", visit.started + delay), visit)
+        with Archive.open(user.archive_path) as archive:
+            stored = archive.visits.get(archive.database.value("SELECT max(id) FROM visits"))
+            return bool(opening_state(archive.visits.states, stored))
+
+    assert [opens_with_its_first_state(limits.LOADING_SECONDS * SECOND + more) for more in (0, 1)] == [True, False]
+    yield "LOADING_SECONDS", meter()
