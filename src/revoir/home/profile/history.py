@@ -1,6 +1,7 @@
 """The browser's record of where the user went: visits, downloads, icons, suggestions and saved tabs."""
 
 import struct
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -104,9 +105,12 @@ def remove_icons_and_suggestions(profile: Path, visits: list[BrowserVisit], cove
     with edited(profile / "Shortcuts") as shortcuts:
         shortcuts.delete_naming("omni_box_shortcuts", covers)
 
+    starts = sorted(visit.started // SECOND for visit in visits)
+    ends = sorted(visit.ended // SECOND for visit in visits)
+
     def was_typed_there(created: int) -> bool:
         """The browser does not note on which site a form was filled in, only in which second."""
-        return any(visit.started // SECOND <= created <= visit.ended // SECOND for visit in visits)
+        return bisect_right(starts, created) > bisect_left(ends, created)  # More had begun than had ended.
 
     with edited(profile / "Web Data") as forms:
         forms.delete("autofill", was_typed_there, "date_created")
