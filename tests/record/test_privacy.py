@@ -13,8 +13,9 @@ from revoir.archive.archive import Archive
 from revoir.model.body import Body
 from revoir.model.moments import LATEST, now
 from revoir.model.purposes import kind_answered
+from revoir.model.secrets import Secrets
 from revoir.model.values import DroppedText, Exchange, Kind, Rendering, Request, Role, Via, Visit
-from revoir.record.privacy import shows_stand_in
+from revoir.record.privacy import PrivacyFilter, shows_stand_in
 from revoir.record.recorder import Recorder
 from revoir.replay.resolver import Resolver
 from tests.support.archives import everything_stored, record_page
@@ -108,6 +109,17 @@ def test_a_password_input_with_any_name_is_known_when_its_form_is_sent(user):
     form = answer(SITE, '<input name="j_cred" type="password">')
     sent = answer(asking(form={"j_cred": PASSWORD}), f"<p>{PASSWORD.replace('&', '&amp;')} is wrong")
     assert record(user, form, sent)[1] == "<p>redacted-password is wrong"
+
+
+def test_a_typed_password_makes_a_sign_in_of_a_request_that_gives_it_any_name(user):
+    def stored(password):
+        privacy, body = PrivacyFilter(Secrets(b"key")), json.dumps({"u": "ann", "p": password}).encode()
+        privacy.learn_password(password, SITE)
+        exchange = answer(replace(SIGN_IN, body=body), json.dumps({"t": TOKEN}), content_type="application/json")
+        return privacy.exchange(exchange, user.settings())
+
+    assert TOKEN.encode() not in stored(PASSWORD).body.read()
+    assert stored(PASSWORD).request_digest == stored("c0rrect-Horse9").request_digest
 
 
 def test_a_usual_password_goes_from_its_input_and_nowhere_else(user):

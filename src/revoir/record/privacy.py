@@ -130,7 +130,7 @@ class PrivacyFilter:
         """What a page sends to an API on another site is a secret of both."""
         asked, origin = exchange.request, header(exchange.request.headers, "origin") or ""
         sites = {known, self._known.of_site(origin)} if is_web(origin) else {known}
-        sent = SentFields(asked, set().union(*[site.password_fields for site in sites]))
+        sent = SentFields(asked, sites)
         for value, kind in chain(learning.in_headers(asked.headers + exchange.headers), sent.secrets()):
             for site in [known] if kind is SecretKind.COOKIE else sites:
                 site.add(value, kind)

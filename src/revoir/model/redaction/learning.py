@@ -15,6 +15,7 @@ from revoir.model.redaction.findings import SecretKind
 from revoir.model.redaction.forms import FormSearch
 from revoir.model.redaction.known import KnownValues, is_worth_knowing
 from revoir.model.redaction.names import Meaning, meaning_of
+from revoir.model.redaction.randomness import is_unusual_password
 from revoir.model.redaction.stand_ins import PASSWORD_STAND_IN
 from revoir.model.request_fields import is_matched, text_fields
 from revoir.model.values import Request
@@ -76,10 +77,10 @@ def _credentials(value: str) -> Iterator[Secret]:
 class SentFields:
     """The secrets in a request's body."""
 
-    def __init__(self, request: Request, password_fields: set[str]) -> None:
+    def __init__(self, request: Request, sites: set[KnownValues]) -> None:
         self._body = request.body or b""
         fields = text_fields(self._body, header(request.headers, "content-type") or "") if self._body else []
-        self._passwords = [(name, value) for name, value in fields if _is_password(name, value, password_fields)]
+        self._passwords = [(name, value) for name, value in fields if _is_password(name, value, sites)]
 
     @property
     def has_password(self) -> bool:
@@ -102,8 +103,11 @@ class SentFields:
         return body
 
 
-def _is_password(name: str, value: str, password_fields: set[str]) -> bool:
-    is_named = name in password_fields or meaning_of(name) in _CHOSEN_BY_PERSON
+def _is_password(name: str, value: str, sites: set[KnownValues]) -> bool:
+    """A script may send what was typed into a password input under any name."""
+    if any(site.is_password(value) for site in sites) and is_unusual_password(value):
+        return True
+    is_named = any(name in site.password_fields for site in sites) or meaning_of(name) in _CHOSEN_BY_PERSON
     return bool(value) and is_named and not _PATH.fullmatch(value)
 
 
