@@ -7,6 +7,7 @@ from benchmarks.faults.child import under_cap
 from benchmarks.faults.pages import URL, view
 from revoir.archive.archive import Archive
 from revoir.model import limits
+from revoir.model.limits import MIB
 from revoir.model.moments import SECOND
 from revoir.model.outcomes import Outcome
 from revoir.model.values import Rendering, Request, Via, Visit
@@ -55,6 +56,20 @@ def _secrets(user, meter):
             send(f"https://site{number}.test/", tokens[0])
         assert [is_known(f"https://site{number}.test/", tokens[0]) for number in (1, 0)] == [True, False]
         yield "SITES_WITH_KNOWN_SECRETS", meter()
+
+        def is_caught_later(site, fillers):
+            url, token = f"https://{site}/", _token(site)
+            stored(url + "early", json.dumps({"echo": token}))
+            for number, filler in enumerate(fillers):
+                recorder.exchange(exchange(f"{url}{number}", filler, content_type="application/json"))
+            send(url, token)
+            recorder.flush()
+            return token.encode() not in archive.bodies.read(archive.exchanges.last(url + "early").body.id)
+
+        for filler, most in (("{}", limits.HINDSIGHT_ITEMS), (" " * MIB, limits.HINDSIGHT_BYTES // MIB)):
+            caught = [is_caught_later(f"after{count}.test", [filler] * count) for count in (most - 1, most)]
+            assert caught == [True, False], (most, caught)
+        yield "HINDSIGHT_ITEMS, HINDSIGHT_BYTES", meter()
 
 
 def _visits(user, meter):
