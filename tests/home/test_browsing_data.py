@@ -15,6 +15,7 @@ from revoir.home.browsing_data import (
     note_browser_start,
 )
 from revoir.home.instance import Instance
+from revoir.home.profile.site_data import remove_storage
 from revoir.model.forgetting import Target, parse_target
 from revoir.model.moments import now
 from revoir.model.secrets import Secrets
@@ -113,6 +114,16 @@ def test_a_browser_that_keeps_site_storage_in_sqlite(user):
     assert forget_in_profile(user, parse_target("zqxgone.localhost", None, Secrets(b"")))
     assert naming(user.folder, "zqxgone") == []
     assert naming(user.folder, "zqxkeptlocal")
+
+
+def test_a_declined_offer_to_save_a_password_goes_with_its_site(user):
+    path = user.profile_path / "Default/Login Data"
+    path.parent.mkdir(parents=True)
+    with closing(sqlite3.connect(path)) as logins:
+        logins.executescript("""CREATE TABLE stats (origin_domain, username_value);
+            INSERT INTO stats VALUES ('https://zqxgone.test/', 'ann'), ('https://zqxkept.test/', 'ann')""")
+    remove_storage(path.parent, lambda url: "zqxgone" in url)
+    assert b"zqxgone" not in path.read_bytes() and b"zqxkept" in path.read_bytes()
 
 
 def test_damaged_stores_do_not_stop_it(user, profile):

@@ -51,7 +51,7 @@ def remove_visits(archive: Archive, visit_ids: list[int]) -> None:
             derived.body_used(page_id, body_id, -1)
     exchanges = db.run(f"DELETE FROM components WHERE visit_id {_CHOSEN} RETURNING exchange_id", chosen)
     _remove_rows(db, chosen)
-    db.run("INSERT INTO meta VALUES ('deletions', 1) ON CONFLICT DO UPDATE SET value = value + 1")
+    note_deletion(db)
     remove_unused_exchanges(db, [exchange_id for (exchange_id,) in exchanges])
     sql = "DELETE FROM versions WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM visits WHERE version_id = ?1)"
     for version_id in {version_id for _, _, version_id in visits}:
@@ -63,6 +63,10 @@ def remove_visits(archive: Archive, visit_ids: list[int]) -> None:
         derived.page_changed(page_id)
     derived.apply()
     db.run(f"DELETE FROM pages WHERE id {_CHOSEN}", (json.dumps(list(pages - kept)),))
+
+
+def note_deletion(db: Database) -> None:
+    db.run("INSERT INTO meta VALUES ('deletions', 1) ON CONFLICT DO UPDATE SET value = value + 1")
 
 
 def deletions_to_clean_up(db: Database) -> int:

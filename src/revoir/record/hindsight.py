@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from revoir.archive.archive import Archive
+from revoir.archive.delete import note_deletion
 from revoir.archive.redacting import Replacer
 from revoir.model import limits
 from revoir.model.body import CHUNK_BYTES, Body
@@ -85,6 +86,7 @@ class Hindsight:
     def _write(self, correction: Correction) -> None:
         with self._archive.database.transaction():
             correction(Replacer(self._archive))
+            note_deletion(self._archive.database)  # The index may have the secret already.
 
 
 def _searched(content: Exchange | Rendering) -> tuple[bytes, ...]:

@@ -75,6 +75,8 @@ def remove_storage(profile: Path, covers: Covers) -> None:
                 lambda host, port, top: covers(f"https://{host.lstrip('.')}:{max(port, 0)}/") or names(top, covers),
                 "host_key, source_port, top_frame_site_key",
             )
+    with edited(profile / "Login Data") as logins:  # Saved passwords stay. This counts the offers that were declined.
+        logins.delete_naming("stats", covers)
     local = LevelDb(profile / "Local Storage/leveldb")
     local.remove(key for key in local.values if names(key.partition(b"\0")[0], covers))
     local.rewrite()
