@@ -23,6 +23,8 @@ from revoir.record.privacy import shows_stand_in
 
 Correction = Callable[[Replacer], None]
 
+_CODE = (Kind.SCRIPT, Kind.STYLE)
+
 
 @dataclass(slots=True)
 class _Recent:
@@ -44,7 +46,8 @@ class Hindsight:
 
     def keep_exchange(self, cleaned: Exchange, known: KnownValues) -> None:
         body = cleaned.body
-        if body and (body.size > CHUNK_BYTES or is_static_type(header(cleaned.headers, "content-type"))):
+        is_left_alone = cleaned.kind in _CODE or is_static_type(header(cleaned.headers, "content-type"))
+        if body and (body.size > CHUNK_BYTES or is_left_alone):
             cleaned = replace(cleaned, body=None)
         self._keep(_Recent(known, cleaned, _searched(cleaned)))
 
@@ -52,8 +55,10 @@ class Hindsight:
         self._keep(_Recent(known, replace(cleaned, thumbnail=None), _searched(cleaned), visit_uid))
 
     def _keep(self, recent: _Recent) -> None:
+        if (size := sum(map(len, recent.searched))) > limits.HINDSIGHT_BYTES:
+            return
         self._recent.append(recent)
-        self._bytes += sum(map(len, recent.searched))
+        self._bytes += size
         while len(self._recent) > limits.HINDSIGHT_ITEMS or self._bytes > limits.HINDSIGHT_BYTES:
             self._bytes -= sum(map(len, self._recent.popleft().searched))
 
