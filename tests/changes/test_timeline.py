@@ -1,7 +1,12 @@
 import pytest
 
+from revoir.changes.comparison import last_two_versions
 from revoir.changes.folding import fold
-from revoir.changes.timeline import compared_entries
+from revoir.changes.timeline import TimeLine, compared_entries
+from revoir.model.errors import NotStoredError
+from revoir.model.moments import SECOND
+from revoir.model.values import Rendering
+from revoir.record.recorder import Recorder
 from tests.support.archives import exchange, record_exchanges, record_page
 
 URL = "https://a.test/"
@@ -42,6 +47,39 @@ def test_only_what_a_script_drew_differently_makes_a_row(user, archive):
     rows = rows_after(user, archive, *((rendering, {}) for rendering in drawn))
     assert [[len(entry.visits) for entry in row.entries] for row in rows] == [[3], [1]]
     assert [(edit.old, edit.new) for edit in rows[1].edits] == [("Open", "Closed")]
+
+
+@pytest.mark.parametrize(
+    "drawn",
+    [
+        ("<h2><a>Ads: Maker fined 3 billion</a></h2>", "<h2><a>Ads: Maker fined 4 billion</a></h2>"),
+        ("<li><input type=checkbox disabled> Ship it", "<li><input type=checkbox disabled checked> Ship it"),
+    ],
+)
+def test_a_headline_about_advertisements_and_a_ticked_task_are_changes(user, archive, drawn):
+    assert len(rows_after(user, archive, *((rendering, {}) for rendering in drawn))) == 2
+
+
+def test_a_lone_visit_is_compared_with_what_it_showed_before_but_not_while_loading(user, archive):
+    visit = record_page(user, URL, "<script></script>", rendering="<p>Loading")
+
+    def show(html, seconds):
+        with Recorder(user) as recorder:
+            recorder.rendering(Rendering(html, visit.started + seconds * SECOND), visit)
+
+    show("<p>Open", 1)
+    with pytest.raises(NotStoredError, match="only one version"):
+        last_two_versions(archive, 1)
+    show("<p>Closed", 60)
+    show("<p data-revoir-scroll=0,9>Closed", 70)
+    assert [(side.rendering.taken - visit.started) // SECOND for side in last_two_versions(archive, 1)] == [1, 70]
+
+
+def test_the_viewer_steps_to_what_a_script_drew_differently(user, archive):
+    drawn = ("<p>Open", "<p data-revoir-scroll=0,9>Open", "<p>Closed", "<p data-revoir-scroll=0,9>Closed")
+    rows_after(user, archive, *((rendering, {}) for rendering in drawn))
+    steps = [TimeLine(archive, 1).neighbours(archive.visits.get(number)) for number in (1, 2, 3, 4)]
+    assert [[one and one.id for one in step] for step in steps] == [[None, 3], [None, 3], [2, None], [2, None]]
 
 
 @pytest.mark.parametrize(

@@ -107,15 +107,6 @@ class Visits:
         condition = f"visits.page_id = ? AND visits.started > ? AND {IS_COPY} ORDER BY visits.started"
         return self._one(condition, (visit.page_id, visit.started))
 
-    def neighbour_versions(self, visit: StoredVisit) -> tuple[StoredVisit | None, StoredVisit | None]:
-        """The nearest earlier and later visits at which the page was another version."""
-        other = "visits.page_id = ? AND visits.version_id != ?"
-        bindings = (visit.page_id, visit.version_id or 0, visit.started)
-        return (
-            self._one(f"{other} AND visits.started < ? ORDER BY visits.started DESC", bindings),
-            self._one(f"{other} AND visits.started > ? ORDER BY visits.started", bindings),
-        )
-
     def source(self, visit_id: int) -> StoredExchange | None:
         sql = f"""SELECT {exchanges.COLUMNS}, {is_listed("visits", "source_id", "visits_by_source")}
             FROM visits JOIN exchanges ON exchanges.id = source_id {exchanges.JOINS} WHERE visits.id = ?"""

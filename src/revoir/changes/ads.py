@@ -24,8 +24,11 @@ _SLOT_ELEMENTS = 100
 _SLOT_DEPTH = 4
 
 
-def is_labelled_line(text: str) -> bool:
-    return len(text) <= _SLOT_CHARACTERS and bool(_LABELLED_LINE.match(text))
+def is_labelled_line(text: str, node: LexborNode) -> bool:
+    """In a headline, such a word may name the topic."""
+    if len(text) > _SLOT_CHARACTERS or not _LABELLED_LINE.match(text):
+        return False
+    return not any(one.tag in _HEADINGS.split(", ") for one in islice(ancestors(node), _SLOT_DEPTH))
 
 
 def is_label(text: str) -> bool:

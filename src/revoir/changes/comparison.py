@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from revoir.archive.archive import Archive
 from revoir.changes.components import ComponentChange, component_changes
@@ -10,11 +11,14 @@ from revoir.changes.pictures import picture_differences, pictures_of
 from revoir.changes.shown import shown_in
 from revoir.changes.timeline import TimeLine, is_repeat
 from revoir.changes.words import TextDiff, diff_text
+from revoir.model import limits
 from revoir.model.errors import NotStoredError
-from revoir.model.moments import LATEST, SECOND, Moment
+from revoir.model.moments import END, LATEST, SECOND, Moment
 from revoir.model.stored import StoredRendering, StoredVisit
 from revoir.replay.absent import required_page
 from revoir.replay.resolver import Resolver
+
+_STATES_COMPARED = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,10 +65,27 @@ def compare(archive: Archive, old: Side, new: Side) -> Comparison:
 
 
 def last_two_versions(archive: Archive, page_id: int) -> tuple[Side, Side]:
-    """The latest copy, and the last before it that was another version or showed something else."""
+    """The latest copy, and the last before it that was another version or showed something else.
+
+    Failing that, the last change while it was open.
+    """
     line = TimeLine(archive, page_id)
     earlier = next((old for old, new in line.compare() if not is_repeat(old, new)), None)
     visits = [archive.visits.get(entry.shown.id) for entry in (earlier, line.entries[-1])] if earlier else [None]
     if visits[0] and visits[1]:
         return side_of(archive, visits[0]), side_of(archive, visits[1])
+    for sighting in line.sightings[-1:]:
+        if (visit := archive.visits.get(sighting.id)) and (sides := _last_change_within(archive, visit)):
+            return sides
     raise NotStoredError("this page has only one version, so there is nothing to compare it with yet.")
+
+
+def _last_change_within(archive: Archive, visit: StoredVisit) -> tuple[Side, Side] | None:
+    """The last state, and the latest with other text. What gave way while the page was loading does not count."""
+    loaded = visit.started + limits.LOADING_SECONDS * SECOND
+    states = archive.visits.states.up_to(visit.id, END, _STATES_COMPARED)
+    last = shown_in(archive, visit, states[0]).all_lines if states[1:] else None
+    for later, earlier in pairwise(states):
+        if later.taken > loaded and shown_in(archive, visit, earlier).all_lines != last:
+            return Side(visit, earlier), Side(visit, states[0])
+    return None

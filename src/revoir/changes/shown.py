@@ -81,7 +81,7 @@ def shown_by(data: bytes, content_type: str | None = UTF8_HTML, url: str = "") -
             nodes = [frame or node for text, node, frame in block if node and not text.isspace()]
             for line in lines_of(block) if nodes else ():
                 shown.all_lines.append(line)
-                if is_labelled_line(line) or all(map(is_ad, nodes)):
+                if is_labelled_line(line, nodes[0]) or all(map(is_ad, nodes)):
                     shown.ads.append(line)
                 else:
                     shown.lines.append(Line(line, nodes[0]))
@@ -93,10 +93,16 @@ def shown_by(data: bytes, content_type: str | None = UTF8_HTML, url: str = "") -
             label = node.attributes.get("alt") or name
             shown.pictures.append(Picture(address, label, frame or node, is_ad(frame or node) or is_label(label)))
     for gauge in tree.css(_GAUGES):
-        if value := " ".join((gauge.attributes.get("value") or "").split()):
+        if value := _reading(gauge):
             shown.lines.append(Line(value, gauge))
             shown.all_lines.append(value)
     return shown
+
+
+def _reading(gauge: LexborNode) -> str:
+    if gauge.attributes.get("type") in ("checkbox", "radio"):
+        return "☑" if "checked" in gauge.attributes else "☐"
+    return " ".join((gauge.attributes.get("value") or "").split())
 
 
 def _address(node: LexborNode, base: str) -> str | None:

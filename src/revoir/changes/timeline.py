@@ -4,7 +4,7 @@ import functools
 import json
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, pairwise
 
@@ -18,12 +18,14 @@ from revoir.changes.pictures import Pictures, picture_differences, pictures_of
 from revoir.changes.places import place_of
 from revoir.changes.shown import Shown, shown_in
 from revoir.model.errors import ArchiveError, BadInputError, DamageError, NotStoredError
+from revoir.model.stored import StoredVisit
 from revoir.model.values import Kind
 from revoir.replay.resolver import Resolver
 from revoir.search.extractor import UnreadTextError
 
 _STEPS_PER_TRANSACTION = 500
 _ADDRESS_CHARACTERS = 200
+_STEP_SECONDS = 0.1  # The viewer waits for its arrows.
 
 
 class TimeLine:
@@ -42,19 +44,44 @@ class TimeLine:
         """Each pair that now has its differences, newest first. After about this long, only kept ones are read."""
         deadline, has_time = time.monotonic() + seconds, True
         for old, new in reversed(list(pairwise(self.entries))):
-            step = Step.between(old.shown, new.first_shown)
-            if step in self._kept:
-                new.differences = [Difference(Nature(nature), *rest) for nature, *rest in json.loads(self._kept[step])]
-            elif has_time:
-                try:
-                    new.differences = self._differences(old.shown, new.first_shown)
-                    self._found.append((step, json.dumps(new.differences)))
-                except (DamageError, NotStoredError, UnreadTextError):  # That may pass, so the result is not kept.
-                    new.differences, self.is_damaged = [Difference(Nature.FILE)], True
-                has_time = time.monotonic() < deadline
-            else:
-                continue
-            yield old, new
+            is_kept = Step.between(old.shown, new.first_shown) in self._kept
+            if is_kept or has_time:
+                self._compare_pair(old, new)
+                has_time = has_time and (is_kept or time.monotonic() < deadline)
+                yield old, new
+
+    def neighbours(self, visit: StoredVisit) -> tuple[Sighting | None, Sighting | None]:
+        """The nearest earlier and later copies that were another version, or showed something else."""
+        order = visit.started, visit.id
+        before = [entry for entry in self.entries if (entry.visits[0].started, entry.visits[0].id) <= order]
+        after = self.entries[len(before) :]
+        if not visit.is_copy:
+            earlier = [one for one in self.sightings if (one.started, one.id) < order]
+            return next(reversed(earlier), None), next(iter(self.sightings[len(earlier) :]), None)
+        old, _ = self._first_change((old, new) for new, old in pairwise(reversed(before)))
+        _, new = self._first_change(pairwise(before[-1:] + after))
+        return old.visits[-1] if old else None, new.visits[0] if new else None
+
+    def _first_change(self, pairs: Iterable[tuple[Entry, Entry]]) -> tuple[Entry, Entry] | tuple[None, None]:
+        """Once time is up, a pair that was not compared counts as one."""
+        deadline = time.monotonic() + _STEP_SECONDS
+        for old, new in pairs:
+            if old.number == new.number and time.monotonic() < deadline:
+                self._compare_pair(old, new)
+            if not is_repeat(old, new):
+                return old, new
+        return None, None
+
+    def _compare_pair(self, old: Entry, new: Entry) -> None:
+        step = Step.between(old.shown, new.first_shown)
+        if step in self._kept:
+            new.differences = [Difference(Nature(nature), *rest) for nature, *rest in json.loads(self._kept[step])]
+            return
+        try:
+            new.differences = self._differences(old.shown, new.first_shown)
+            self._found.append((step, json.dumps(new.differences)))
+        except (DamageError, NotStoredError, UnreadTextError):  # That may pass, so the result is not kept.
+            new.differences, self.is_damaged = [Difference(Nature.FILE)], True
 
     def keep(self) -> None:
         with suppress(ArchiveError):  # A locked, full or read-only archive can still be read.

@@ -116,3 +116,16 @@ def test_a_draft_in_a_frame_is_in_no_thumbnail_and_one_in_the_title_in_no_state(
     own_tab.browser.run(own_tab.renderer.take())
     assert "regret" not in given(own_tab)
     assert not any(shows_red(one.thumbnail) for one in own_tab.recorder.ever_given if one.thumbnail)
+
+
+def test_the_rows_of_a_filtered_list_are_no_draft(own_tab, site):
+    site["/"] = f"""<input id=f><ul id=list></ul>{AROUND}<script>(f.oninput = () => {{
+        const rows = ["apple pie", "banana split"].filter((row) => row.includes(f.value));
+        list.innerHTML = rows.map((row) => `<li>${{row}}`).join("");
+        echo.textContent = `Only ${{f.value}}` }})()</script>"""
+    own_tab.go(site.url())
+    own_tab.take()
+    own_tab.click("#f")
+    own_tab.type("banana")
+    show_more(own_tab, 1)
+    assert '<ul id="list"><li>banana split</li></ul><p id="echo">Only </p>' in own_tab.renderings()[-1].html

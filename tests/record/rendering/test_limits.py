@@ -5,6 +5,7 @@ import pytest
 from revoir.model import limits
 from revoir.record.rendering import frames, world
 from revoir.record.rendering import tab as tab_module
+from tests.support.browser import wait_for
 
 HOSTILE = {
     "deep": """let inner = document.body.appendChild(document.createElement("div"));
@@ -75,6 +76,15 @@ def test_a_hung_frame_costs_only_itself(own_tab, site, other_site, monkeypatch):
     own_tab.go(site.url())
     own_tab.evaluate("new Promise((done) => { onmessage = () => done(); frames[0].postMessage(0, '*') })")
     assert "Well" in own_tab.take()
+
+
+def test_a_frame_that_never_answers_is_a_gap(own_tab, site, other_site, monkeypatch):
+    monkeypatch.setattr(frames, "_FRAME_SECONDS", 0.3)
+    other_site["/"] = "<script>for (;;);</script>"
+    site["/"] = "<p>Well</p>"
+    own_tab.go(site.url())
+    own_tab.evaluate(f"document.body.appendChild(document.createElement('iframe')).src = '{other_site.url()}'")
+    wait_for(lambda: "data-revoir-truncated" in own_tab.take())
 
 
 def test_take_gives_up_on_a_page_in_a_dialog(own_tab, site, monkeypatch):

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 
 from revoir.browser.cdp import CdpError, Session
 from revoir.model import limits
@@ -59,6 +59,7 @@ class Frame:
         self._parent = parent
         self._children: dict[int, Frame | None] = {}  # By the serial of the element; None if it holds no document.
         self._refused: set[int] = set()  # For the limit on frames.
+        self._hung: set[int] = set()
         self._pictures: dict[int, str] = {}
         self._address = ("", "")
 
@@ -90,10 +91,19 @@ class Frame:
         await asyncio.gather(*map(self.connect_child, await world.call("begin", self.key)))
 
     async def connect_child(self, serial: int) -> None:
-        with contextlib.suppress(CdpError, TimeoutError):
+        async with self._waiting_for(serial):
+            if child := await self._child(serial):
+                await child.connect()
+
+    @contextlib.asynccontextmanager
+    async def _waiting_for(self, serial: int) -> AsyncIterator[None]:
+        try:
             async with asyncio.timeout(_FRAME_SECONDS):
-                if child := await self._child(serial):
-                    await child.connect()
+                yield
+        except TimeoutError:
+            self._hung.add(serial)
+        except CdpError:
+            pass  # It has gone.
 
     async def _child(self, serial: int) -> "Frame | None":
         """Asks each time, because an element that is moved or reloaded may hold another frame."""
@@ -146,10 +156,11 @@ class Frame:
         await asyncio.gather(*(self._refresh_child(serial, even_if_typed) for serial in serials))
 
     async def _refresh_child(self, serial: int, even_if_typed: bool) -> None:
-        with contextlib.suppress(CdpError, TimeoutError):
-            async with asyncio.timeout(_FRAME_SECONDS):
-                child = await self._serialised_child(serial, even_if_typed)
-            if child:
+        child = None
+        async with self._waiting_for(serial):
+            child = await self._serialised_child(serial, even_if_typed)
+        if child:
+            with contextlib.suppress(CdpError):
                 await child.refresh_children(even_if_typed=even_if_typed)
 
     async def _serialised_child(self, serial: int, even_if_typed: bool) -> "Frame | None":
@@ -175,5 +186,6 @@ class Frame:
                     frames[hole.serial] = document
             elif hole.serial in self._children:
                 frames[hole.serial] = None
-        is_cut = any(hole.serial in self._refused for hole in self.snapshot.frames)
+        lacking = self._refused | (self._hung - frames.keys())
+        is_cut = any(hole.serial in lacking for hole in self.snapshot.frames)
         return Document(self.snapshot, frames, self._pictures, self.is_left, is_cut)

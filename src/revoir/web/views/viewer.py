@@ -8,6 +8,7 @@ from aiohttp import web
 
 from revoir.archive.renderings.reading import Renderings
 from revoir.archive.stored_urls import redacted_urls
+from revoir.changes.timeline import TimeLine
 from revoir.model.errors import BadInputError, DamageError
 from revoir.model.moments import BEGINNING, END, LATEST, Clock, Moment, parse_moment, to_datetime
 from revoir.model.stored import StoredRendering, StoredVisit
@@ -99,7 +100,7 @@ def viewer_response(
     documents = _documents(scope, rendering, recent)
     source = scope.resolver.source(visit)
     failure = scope.resolver.cause_of_failure(visit)
-    previous, following = visits.neighbour_versions(visit)
+    previous, following = TimeLine(scope.archive, visit.page_id).neighbours(visit)
     return render(
         request,
         "viewer.html",
@@ -153,9 +154,8 @@ def _gaps(scope: Scope, rendering: StoredRendering | None, documents: list[Docum
     if not documents and (gap := damage_to_page(scope, rendering)):
         found.insert(0, gap)
     if any(document.is_truncated for document in documents):
-        found.insert(
-            0, ShownGap("incomplete", scope.visit.url, "The page was so large that its rendering was cut short.")
-        )
+        cause = "Its rendering was cut short: the page was too large, or one of its frames did not answer."
+        found.insert(0, ShownGap("incomplete", scope.visit.url, cause))
     if any(document.has_paused_parts for document in documents):
         found.insert(0, ShownGap("incomplete", scope.visit.url, "What came while recording was paused is left out."))
     return found

@@ -8,6 +8,7 @@ const REMEMBERED_KEYS = 500;
 const REMEMBERED_DRAFTS = 20;
 const COMPARED_LINES = 200;
 const COUNTED_WITHIN = 1000;
+const REMEMBERED_TEXTS = 20000;
 
 /** @param {string} text */
 const wordsOf = (text) => text.split(WORDS).filter((_, at) => at % 2);
@@ -77,6 +78,8 @@ class Drafts {
   #attributeEchoes = new WeakMap();
   /** @type {Map<Node, Draft>} Copies that came later, as after a click on "Preview". */
   #copies = new Map();
+  /** @type {Set<string>} The page's own texts that typing took away. A filtered list draws them again. */
+  #pageTexts = new Set();
   #textOf;
   #parentOf;
 
@@ -154,9 +157,22 @@ class Drafts {
   notice(record) {
     if (!this.hasTyped) return;
     const draft = this.isTyping ? this.current : null;
+    if (draft) for (const node of record.removedNodes) this.#rememberPageTexts(node, record.target);
     if (record.type === "characterData") this.#echoes.set(record.target, draft);
     else if (record.type === "childList") for (const node of record.addedNodes) this.#echoes.set(node, draft);
     else if (draft) this.#attributeEchoes.set(record.target, draft);
+  }
+
+  /**
+   * @param {Node} removed
+   * @param {Node} parent The one that it had.
+   */
+  #rememberPageTexts(removed, parent) {
+    if (this.#isNew(parent) || [...this.#fields].some((field) => removed.contains(field))) return;
+    const texts = document.createNodeIterator(removed, NodeFilter.SHOW_TEXT);
+    for (let text; this.#pageTexts.size < REMEMBERED_TEXTS && (text = texts.nextNode()); ) {
+      if (!this.#isNew(text)) this.#pageTexts.add(text.nodeValue ?? "");
+    }
   }
 
   /**
@@ -175,7 +191,7 @@ class Drafts {
    * @param {Draft | null} inherited
    */
   echoedBy(node, inherited) {
-    if (!this.hasTyped) return null;
+    if (!this.hasTyped || this.#pageTexts.has(node.data)) return null;
     const draft = this.around(node, inherited);
     if (draft?.isEchoedBy(node.data)) return draft;
     const standing = this.isTyping ? null : this.current;
