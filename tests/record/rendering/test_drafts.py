@@ -129,3 +129,6 @@ def test_the_rows_of_a_filtered_list_are_no_draft(own_tab, site):
     own_tab.type("banana")
     show_more(own_tab, 1)
     assert '<ul id="list"><li>banana split</li></ul><p id="echo">Only </p>' in own_tab.renderings()[-1].html
+    *_, whole_list, filtered = own_tab.renderings()
+    assert "apple pie" in whole_list.html
+    assert whole_list.until < filtered.taken, "a moment in between must not get the whole list without a remark"

@@ -47,11 +47,11 @@ class States:
         """The screen has stopped being as in the latest state."""
         self._stale_at = min(at, self._stale_at or at)
 
-    def end(self) -> Iterator[Entry]:
-        """For when the next state will be a while in coming."""
-        if self._latest and self._stale_at and not self._has_ended:
+    def end(self, typed_over_at: int | None = None) -> Iterator[Entry]:
+        """For when the next state will be a while in coming, or typing has redrawn the page and so makes none."""
+        if self._latest and (at := self._stale_at or typed_over_at) and not self._has_ended:
             self._has_ended = True
-            yield RenderingEnd(self._latest.taken, max(self._stale_at, self._latest.taken + 1))
+            yield RenderingEnd(self._latest.taken, max(at, self._latest.taken + 1))
 
     def see(self, sight: Sight, thumbnail: bytes | None = None) -> Iterator[Entry]:
         latest, before = self._latest, self._sight

@@ -206,6 +206,8 @@ class TabRenderer:
             case "changed" if message["isLate"] and not viewing.is_over:
                 viewing.went_stale(from_milliseconds(message["staleAt"]))
                 viewing.end_state()
+            case "redrawn" if not viewing.is_over:
+                viewing.end_state(from_milliseconds(message["at"]))
             case "acted":
                 viewing.acts, self._looks, frame.was_used = viewing.acts + 1, 0, True
                 for one in viewing.top.walk() if not viewing.is_over else ():

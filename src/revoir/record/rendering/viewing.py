@@ -56,8 +56,8 @@ class Viewing:
     def went_stale(self, at: int) -> None:
         self._states.went_stale(at)
 
-    def end_state(self) -> None:
-        self._record(self._states.end())
+    def end_state(self, typed_over_at: int | None = None) -> None:
+        self._record(self._states.end(typed_over_at))
 
     async def render(self, *, is_wanted: bool, is_last: bool) -> None:
         """Looks closely at every frame. Unless a state `is_wanted`, one that only typing has changed is left alone."""

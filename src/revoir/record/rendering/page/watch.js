@@ -25,6 +25,7 @@ let changed = true; // In any way, even by scrolling.
 let changedAt = Date.now(); // Since when the page has been as it is.
 let staleAt = null; // When it stopped being as in the last snapshot.
 let isTypedOver = false;
+let hasReportedRedraw = false;
 let changedUnseen = false;
 let hiddenAt = 0;
 let keyEvent = null;
@@ -135,6 +136,18 @@ function isEcho({ type, target, addedNodes }) {
   return Boolean(draft) && text.length < 2 * draft.text.length + SWAP_CHARACTERS && draft.isEchoedBy(text);
 }
 
+/** Typing makes no state. Where it redraws the page, as in filtering a list, the last one has left the screen. */
+function noteRedrawByTyping(records) {
+  if (hasReportedRedraw || isHidden() || !records.some(redraws)) return;
+  hasReportedRedraw = true;
+  send({ type: "redrawn", at: Date.now() });
+}
+
+function redraws({ target, attributeName, addedNodes, removedNodes }) {
+  if (!attributeName) return [...addedNodes, ...removedNodes].some(isElement);
+  return /^(hidden|style)$/.test(attributeName) && !isTextField(target) && !isInEditor(target);
+}
+
 function mutated(records) {
   if (!records.length || key === null) return;
   for (const record of records) {
@@ -144,7 +157,9 @@ function mutated(records) {
   }
   const outside = records.filter((record) => !isInEditor(record.target));
   for (const record of outside) drafts.notice(record);
-  noteChange(isInKeyHandler() || outside.every(isEcho) ? "typing" : "content");
+  const isTyped = isInKeyHandler() || outside.every(isEcho);
+  if (isTyped) noteRedrawByTyping(outside);
+  noteChange(isTyped ? "typing" : "content");
   readBlocks();
 }
 
@@ -157,6 +172,7 @@ function attributesChanged(records) {
   // Some animations change thousands in each frame. Hearing of them all would cost more than starting afresh.
   if (records.length > WATCHED_ATTRIBUTE_CHANGES && ++floods > 1) attributeObserver.disconnect();
   const followsKey = drafts.isTyping && performance.now() - keyEvent.timeStamp < AFTER_KEY_MILLISECONDS;
+  if (followsKey) noteRedrawByTyping(records);
   noteChange(followsKey ? "typing" : "look");
 }
 
@@ -347,7 +363,7 @@ function snapshot(manner) {
   latest = { cost, nodes, hasDrafts, canvases, secretValues };
   isTypedOver &&= !pace.waiting && !pictureCharacters;
   if (pace.waiting) pace.kept(cost, serialiser.characters, pictureCharacters);
-  [changed, staleAt, hasReportedAct, reportedAt] = [false, null, false, -Infinity];
+  [changed, staleAt, hasReportedAct, hasReportedRedraw, reportedAt] = [false, null, false, false, -Infinity];
   return lacks;
 }
 
