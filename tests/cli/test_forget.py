@@ -105,6 +105,7 @@ def test_nothing_goes_without_consent_or_on_bad_input(user, archive, revoir):
     revoir("forget", "", "--yes", expect=2)
     revoir("forget", "--during", "", "--yes", expect=2)
     revoir("forget", "a.test", "--during", "2001", "--yes", expect=1)
+    revoir("forget", "--during", "2001", "--during", "2026", "--yes", expect=2)
     assert archive.pages.count() == 1
 
 

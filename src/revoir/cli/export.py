@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 from revoir.archive.archive import Archive
-from revoir.cli.options import addressed, moment_options, pass_archive, where_option
+from revoir.cli.options import addressed, given_once, moment_options, pass_archive, where_option
 from revoir.formats import exporting
 from revoir.formats.selection import Chosen, Selection
 from revoir.model.errors import BadInputError, NotStoredError
@@ -25,7 +25,13 @@ from revoir.replay.resolver import Resolver
 @click.argument("out", type=click.Path(dir_okay=False, readable=False, path_type=Path))
 @click.argument("url", required=False)
 @where_option
-@click.option("--during", metavar="RANGE", help="Only the visits of this period: yesterday, 2026-11…")
+@click.option(
+    "--during",
+    metavar="RANGE",
+    multiple=True,
+    callback=given_once,
+    help="Only the visits of this period: yesterday, 2026-11…",
+)
 @moment_options
 @click.option(
     "--without-signed-in/--with-signed-in",

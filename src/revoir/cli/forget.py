@@ -5,6 +5,7 @@ import click
 from revoir.archive.archive import Archive
 from revoir.archive.forget import finish_forgetting, is_forgetting
 from revoir.archive.forget_plan import Plan
+from revoir.cli.options import given_once
 from revoir.home.user import User
 from revoir.model.errors import BadInputError, NotStoredError
 from revoir.model.forgetting import Target, parse_target
@@ -18,7 +19,11 @@ _LISTED = 20
 @click.command()
 @click.argument("address", required=False, metavar="[URL-OR-SITE]")
 @click.option(
-    "--during", metavar="RANGE", help="Only what was seen then: 'last hour', yesterday, 2026-11, '14:00 to 15:30'."
+    "--during",
+    metavar="RANGE",
+    multiple=True,
+    callback=given_once,
+    help="Only what was seen then: 'last hour', yesterday, 2026-11, '14:00 to 15:30'.",
 )
 @click.option("--dry-run", is_flag=True, help="Only say what would go, listing every page.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")

@@ -20,6 +20,13 @@ from revoir.replay.snapshots import snapshot_for
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
+def given_once(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -> str | None:
+    """For an option that narrows what is deleted or exported. Otherwise all but the last would be dropped unsaid."""
+    if len(values) > 1:
+        raise BadInputError(f"{option.opts[0]} is given more than once. Give one range, such as 'monday to friday'.")
+    return values[0] if values else None
+
+
 def moment_options(command: Callable[..., None]) -> Callable[..., None]:
     """Adds --at and --clock, and passes the command one `moment`."""
 

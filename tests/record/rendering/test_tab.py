@@ -210,7 +210,7 @@ def test_a_page_from_the_back_forward_cache_is_rendered_for_its_new_visit(tab, s
     tab.evaluate("p.append(', remembered')")
     tab.take()
     tab.go(other_site.url())
-    tab.evaluate("history.back()")
+    tab.evaluate("setTimeout(() => history.back(), 100)")  # Once the answer is out, or leaving may cancel it.
     wait_for(lambda: len(tab.visits) == 3)
     assert "First, remembered" in tab.take()
 
