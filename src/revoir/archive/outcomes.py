@@ -17,9 +17,10 @@ from revoir.model.outcomes import Outcome
 from revoir.model.purposes import HTML_TYPES
 from revoir.model.stored import StoredBody, StoredExchange, StoredRendering
 from revoir.model.values import Via
-from revoir.model.walls import TAIL_BYTES, has_content, has_its_end, look_of
+from revoir.model.walls import TAIL_BYTES, has_content, has_its_end, hints_in, look_of
 
 _STATES_READ = 8
+_LOOKS_REMEMBERED = 2048
 # The browser had the whole source, though Revoir has not. So a rendering shows the whole page.
 _ONLY_NOT_KEPT = {
     Cause.MISSED,
@@ -39,6 +40,8 @@ _ONLY_NOT_KEPT = {
     Cause.ORIGINAL_ABSENT,
     Cause.HAR_NO_BODY,
 }
+# A source comes again with each revisit and each route, and reading it would cost more than storing the visit.
+_looks: dict[object, Outcome] = {}
 
 
 class Judge:
@@ -99,8 +102,14 @@ class Judge:
     def _look_of_source(self, url: str, source: StoredExchange, body: StoredBody, via: Via) -> Outcome:
         if source.media_type not in ("", *HTML_TYPES) or source.status == 206 or body.size > limits.WALL_BYTES:
             return Outcome.GOOD
-        html = decode_html(self._bodies.read(body.id), source.content_type)
-        return look_of(url, html, scripts_may_draw=via not in (Via.BROWSER, Via.SAVE))
+        scripts_may_draw = via not in (Via.BROWSER, Via.SAVE)
+        case = (body.sha256, source.content_type, hints_in(url), scripts_may_draw)
+        if (look := _looks.get(case)) is None:
+            if len(_looks) >= _LOOKS_REMEMBERED:
+                _looks.clear()
+            html = decode_html(self._bodies.read(body.id), source.content_type)
+            look = _looks[case] = look_of(url, html, scripts_may_draw=scripts_may_draw)
+        return look
 
     def _has_its_end(self, source: StoredExchange) -> bool:
         if source.status == 206:

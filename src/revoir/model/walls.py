@@ -113,6 +113,11 @@ def look_of(url: str, html: str, *, scripts_may_draw: bool = False) -> Outcome:
     return otherwise
 
 
+def hints_in(url: str) -> tuple[bool, bool]:
+    """All that `look_of` takes from an address."""
+    return is_sign_in_address(url), bool(_WAY_BACK.search(url))
+
+
 def has_content(url: str, html: str) -> bool:
     """More than a page shows while it finds out whether the user is signed in."""
     if look_of(url, html) is not Outcome.GOOD:
@@ -149,7 +154,7 @@ def _has_signs(html: str) -> bool:
 
 def _asks_to_sign_in(url: str, gist: _Gist) -> bool:
     names = (gist.title, gist.heading) if gist.is_top_heading else (gist.title,)
-    if gist.passwords and (is_sign_in_address(url) or _WAY_BACK.search(url) or any(map(_names_sign_in, names))):
+    if gist.passwords and (any(hints_in(url)) or any(map(_names_sign_in, names))):
         return len(gist.prose) <= _SIGN_IN_PAGE_CHARACTERS
     if gist.is_list:
         return False
