@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from revoir.archive.annotations import Annotations, SavedFilters
 from revoir.archive.bases import NO_BASES, Bases
@@ -18,7 +18,9 @@ from revoir.archive.pages import Pages
 from revoir.archive.visits import Visits
 from revoir.archive.writer import Writer
 from revoir.model.errors import DamageError, FileDamageError
-from revoir.model.secrets import Secrets
+
+if TYPE_CHECKING:
+    from revoir.model.secrets import Secrets
 
 
 class Archive:
@@ -58,7 +60,9 @@ class Archive:
         self.close()
 
     @cached_property
-    def secrets(self) -> Secrets:
+    def secrets(self) -> "Secrets":
+        from revoir.model.secrets import Secrets  # Slow to import, and a listing does not need it.
+
         return Secrets(self.database.value("SELECT value FROM meta WHERE name = 'digest_key'"))
 
     @contextmanager

@@ -5,7 +5,7 @@ The rules lean towards "not volatile". A missed one shows as a missing component
 
 import re
 
-from revoir.model.secrets import is_redacted
+from revoir.model.redaction.stand_ins import is_redacted
 from revoir.model.urls import lookup_key, query_pairs
 from revoir.model.values import Kind
 
