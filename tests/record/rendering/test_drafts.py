@@ -132,3 +132,17 @@ def test_the_rows_of_a_filtered_list_are_no_draft(own_tab, site):
     *_, whole_list, filtered = own_tab.renderings()
     assert "apple pie" in whole_list.html
     assert whole_list.until < filtered.taken, "a moment in between must not get the whole list without a remark"
+
+
+def test_a_message_is_kept_if_its_field_is_emptied_only_after_it_is_shown(own_tab, site):
+    site["/"] = (
+        """<p id=log></p><textarea id=f></textarea><button id=b onclick="log.innerText = f.value">Send</button>"""
+    )
+    own_tab.go(site.url())
+    own_tab.take()
+    own_tab.click("#f")
+    own_tab.type("meet me at the harbour")
+    own_tab.click("#b")
+    wait_for(lambda: '<p id="log"> ' in given(own_tab))
+    own_tab.evaluate("f.value = ''")
+    wait_for(lambda: '<p id="log">meet me at the harbour</p>' in given(own_tab))

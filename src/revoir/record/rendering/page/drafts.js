@@ -76,7 +76,7 @@ class Drafts {
   #echoes = new WeakMap();
   /** @type {WeakMap<Node, Draft>} */
   #attributeEchoes = new WeakMap();
-  /** @type {Map<Node, Draft>} Copies that came later, as after a click on "Preview". */
+  /** @type {Map<Text, Draft>} Copies that came later, as after a click on "Preview". */
   #copies = new Map();
   /** @type {Set<string>} The page's own texts that typing took away. A filtered list draws them again. */
   #pageTexts = new Set();
@@ -151,6 +151,19 @@ class Drafts {
   refresh() {
     this.#current = null;
     this.#copies.clear();
+  }
+
+  get hasCopies() {
+    return this.#copies.size > 0;
+  }
+
+  /** A copy that stays when the page has emptied the field is a message that was sent. Says whether there was one. */
+  releaseSent() {
+    if (!this.hasCopies || this.isTyping) return false;
+    this.#current = null;
+    const sent = [...this.#copies.keys()].filter((node) => node.isConnected && !this.current?.isEchoedBy(node.data));
+    for (const node of sent) this.#copies.delete(node);
+    return sent.length > 0;
   }
 
   /** @param {MutationRecord} record */

@@ -17,6 +17,7 @@ const REMEMBERED_BLOBS = 200;
 const ROUTE_MILLISECONDS = 1500;
 const MOVING_MILLISECONDS = 2500;
 const ROUTES_IN_BURST = 6;
+const SENDING_MILLISECONDS = 100;
 const SWAP_MILLISECONDS = 100;
 const SWAP_CHARACTERS = 100;
 
@@ -46,6 +47,7 @@ let unknownSheets = new Set();
 let due = { at: Infinity, timer: 0 };
 let workTimer = 0;
 let collectTimer = 0;
+let sendingTimer = 0;
 
 const watchedRoots = new WeakSet();
 const cache = new MarkupCache(parentOf);
@@ -143,9 +145,8 @@ function noteRedrawByTyping(records) {
   send({ type: "redrawn", at: Date.now() });
 }
 
-function redraws({ target, attributeName, addedNodes, removedNodes }) {
-  if (!attributeName) return [...addedNodes, ...removedNodes].some(isElement);
-  return /^(hidden|style)$/.test(attributeName) && !isTextField(target) && !isInEditor(target);
+function redraws({ target, attributeName }) {
+  return (!attributeName || /^(hidden|style)$/.test(attributeName)) && !isTextField(target) && !isInEditor(target);
 }
 
 function mutated(records) {
@@ -205,10 +206,20 @@ function acted() {
   hasReportedAct = true;
 }
 
+/** A chat may show a message first, and empty its field only later, which fires no event. */
+function lookForSent() {
+  clearTimeout(sendingTimer);
+  const isSent = drafts.releaseSent();
+  if (isSent) noteChange("content");
+  else if (drafts.hasCopies && navigator.userActivation.isActive) sendingTimer = setTimeout(lookForSent, SENDING_MILLISECONDS);
+  return isSent;
+}
+
 /** Before the page hears of a click or a command, which may take away what is on the screen. */
 function commanded(submits = false) {
   if (key === null) return;
   catchUp();
+  lookForSent();
   if (pace.waiting && (pace.isPrompted || latest.cost < CHEAP_MILLISECONDS)) snapshot({ hurried: true });
   pace.commanded();
   drafts.commanded(submits);
@@ -241,7 +252,7 @@ function keyed(event) {
   }
   if (event.type === "keyup" && !drafts.isTyping) return;
   // What a command or the page has just shown is kept before typing changes it.
-  if (event.type === "keydown" && pace.isPrompted && !drafts.isTyping) commanded();
+  if (event.type === "keydown" && !drafts.isTyping && (lookForSent() || pace.isPrompted)) commanded();
   keyEvent = event;
   if (event instanceof KeyboardEvent) drafts.isTyping = true;
   else {
@@ -364,6 +375,7 @@ function snapshot(manner) {
   isTypedOver &&= !pace.waiting && !pictureCharacters;
   if (pace.waiting) pace.kept(cost, serialiser.characters, pictureCharacters);
   [changed, staleAt, hasReportedAct, hasReportedRedraw, reportedAt] = [false, null, false, false, -Infinity];
+  lookForSent();
   return lacks;
 }
 
