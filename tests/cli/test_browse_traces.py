@@ -53,6 +53,7 @@ def test_after_a_crash_it_happens_at_the_next_start_and_other_tabs_are_restored(
     desk.recorded(kept)
     desk.recorded(gone)
     desk.revoir("forget", "zqxgone.test", "--yes")
+    desk.revoir("forget", "--during", "2001", "--yes", expect=1)  # Leaves the saved tabs only their addresses.
     wait_for(lambda: naming(desk.user.profile_path / "Default/Sessions", "zqxgonepage"))
     desk.stop(signal.SIGKILL)
     desk.start("browse")

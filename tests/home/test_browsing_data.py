@@ -13,6 +13,7 @@ from revoir.home.browsing_data import (
     clear_if_closed,
     forget_in_profile,
     note_browser_start,
+    note_pause,
 )
 from revoir.home.instance import Instance
 from revoir.home.profile.site_data import remove_storage
@@ -167,7 +168,7 @@ def test_one_address_takes_no_other_with_it(user, forgotten, gone):
     kept = {"https://news.example/sport", "https://other.example/"}
     (user.profile_path / "Default").mkdir()
     with closing(sqlite3.connect(user.profile_path / "Default/History")) as database, database:
-        database.execute("CREATE TABLE urls (id INTEGER PRIMARY KEY, url, last_visit_time, visit_count)")
+        database.execute("CREATE TABLE urls (id INTEGER PRIMARY KEY, url, title, last_visit_time, visit_count)")
         database.execute("CREATE TABLE visits (id INTEGER PRIMARY KEY, url, visit_time, visit_duration)")
         database.executemany("INSERT INTO urls (url) VALUES (?)", [(url,) for url in (gone, *kept)])
         database.execute("INSERT INTO visits SELECT id, id, 13400000000000000, 0 FROM urls")
@@ -197,3 +198,30 @@ def test_a_browser_that_hangs_is_still_open(user, monkeypatch):
         never_accepting.listen(0)
         (user.profile_path / "SingletonSocket").symlink_to(f"{folder}/socket")
         assert not clear_browsing_data(user)
+
+
+@pytest.mark.parametrize("how", ["excluded", "paused"])
+def test_an_app_keeps_no_title_of_an_excluded_route_or_of_a_pause(user, how):
+    with Site() as site:
+        site["/app"] = "<title>Start</title><input name=a>"
+        with DrivenBrowser("about:blank", profile=user.profile_path) as browser:
+            tab = browser.attach(browser.call("Target.createTarget", url=site.url("/app"))["targetId"])
+            wait_for(lambda: browser.evaluate(tab, "document.title && document.readyState === 'complete'"))
+            since = now()
+            browser.evaluate(tab, "document.title = 'zqxtitle'; document.querySelector('input').value = 'zqxstate'")
+            for route in ("/private", "/public") if how == "excluded" else ():
+                browser.evaluate(tab, f"history.pushState(null, '', '{route}')")
+            wait_for(lambda: naming(user.profile_path / "Default/Sessions", "zqxtitle"), 20)
+            note_pause(user, since, now()) if how == "paused" else note_browser_start(user)
+        user.change_settings(excluded=[site.url("/private")])
+        assert clear_if_closed(user)
+        assert naming(user.profile_path, "zqxtitle") == naming(user.profile_path, "zqxstate") == []
+        assert naming(user.profile_path / "Default/Sessions", site.url("/app"))
+
+
+@pytest.mark.parametrize("clear", [clear_browsing_data, lambda user: forget_in_profile(user, Target(since=now()))])
+def test_what_a_killed_clearing_left_half_written_is_removed(user, profile, clear):
+    for name in (".Preferences.k3j_x9ab", "Sessions/.Session_1.k3j_x9ab"):
+        (profile / "Default" / name).write_text("zqxleft")
+    assert clear(user)
+    assert naming(profile, "zqxleft") == []

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from revoir.home.profile import caches, history, site_data
+from revoir.home.profile.saved_tabs import remove_saved_tabs
 from revoir.home.profile.stores import Covers, edited, names, overwrite, remove, remove_matching, urls_in
 from revoir.model.moments import BEGINNING, END
 from revoir.model.urls import host_of, page_url
@@ -22,6 +23,7 @@ _HISTORY_AND_CACHE = (
     *("History*", "Favicons*", "Shortcuts*", "Sessions*", "Session Storage", "Cache", "Code Cache", "GPUCache"),
     *("DIPS*", "MediaDeviceSalts*", "SessionStorage*"),
 )
+_HALF_WRITTEN = (".Preferences.*", "Sessions/.*")  # What `overwrite` leaves if Revoir is killed in it.
 _LEARNT_ABOUT_SITES = ("site_engagement", "media_engagement", "app_banner", "client_hints", "formfill_metadata")
 
 
@@ -44,12 +46,13 @@ class Removal:
 def remove_from(root: Path, removal: Removal) -> None:
     """`root` is the browser's folder, which may hold several profiles."""
     for profile in _profiles(root):
+        remove_matching(profile, *_HALF_WRITTEN)
         _remove(profile, removal)
 
 
 def clear_history_and_cache(root: Path) -> None:
     for profile in _profiles(root):
-        _remove_stores(profile, *_HISTORY_AND_CACHE, *_DERIVED)
+        _remove_stores(profile, *_HISTORY_AND_CACHE, *_DERIVED, *_HALF_WRITTEN)
         _edit_preferences(profile, lambda _: True, everything=False)
 
 
@@ -73,11 +76,13 @@ def _remove(profile: Path, removal: Removal) -> None:
         for cache in site_data.offline_caches(profile):
             caches.remove_entries(cache, lambda key, _: names(key, covers))
         history.remove_icons_and_suggestions(profile, visits, covers)
-        history.remove_saved_tabs(profile, covers)
         site_data.remove_session_storage(profile, is_on_their_hosts)
         _remove_stores(profile, *_DERIVED)
         _remove_rows_by_site(profile, is_on_their_hosts, *(_BY_SITE if removal.signs_out else ["DIPS"]))
         _edit_preferences(profile, is_on_their_hosts, everything=False)
+    if visits or was_cached or removal.signs_out or removal.is_timed:
+        # A saved tab does not say when it got its title.
+        remove_saved_tabs(profile, covers, lambda url: removal.is_timed and removal.covers(page_url(url)))
     if removal.signs_out:
         site_data.remove_storage(profile, removal.whole_sites)
         _edit_preferences(profile, removal.whole_sites, everything=True)

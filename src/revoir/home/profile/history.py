@@ -1,19 +1,16 @@
-"""The browser's record of where the user went: visits, downloads, icons, suggestions and saved tabs."""
+"""The browser's record of where the user went: visits, downloads, icons and suggestions."""
 
-import struct
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from revoir.home.profile.stores import Covers, Tables, edited, names, overwrite, remove_matching, urls_in
+from revoir.home.profile.stores import Covers, Tables, edited, names
 from revoir.model.moments import SECOND
+from revoir.model.urls import host_of
 
 _EPOCH = 11_644_473_600 * SECOND  # Chromium counts microseconds from 1601.
 _OF_A_VISIT = ("content_annotations", "context_annotations", "clusters_and_visits", "cluster_visit_duplicates")
 _SUMMARIES = ("journeys", "journey_history_entries", "journey_continuation_queries")
-_SESSION_HEADER_BYTES = 8
-_COMMAND_SIZE = struct.Struct("<H")
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,12 +45,23 @@ def remove_visits(profile: Path, visits: list[BrowserVisit], covers: Covers) -> 
     """A page that was also visited at other times keeps those visits."""
     ids = {visit.id for visit in visits}
     with edited(profile / "History") as history:
+        _remove_shared_titles(history, {visit.url for visit in visits})
         history.delete("visits", ids.__contains__, "id")
         visited = {url_id for (url_id,) in history.select("visits", "DISTINCT url")}
         history.delete("urls", lambda url_id, url: url_id not in visited and covers(url), "id, url")
         history.delete_naming("visited_links", covers)
         if history.connection.total_changes():
             _remove_what_hung_on_them(history, ids, covers)
+
+
+def _remove_shared_titles(history: Tables, urls: set[str]) -> None:
+    """An app sets a route's title before or after its address, so the routes next to it may have that title too."""
+    pages = history.select("urls", "id, url, title") if urls else []
+    theirs = {(title, host_of(url)) for _, url, title in pages if title and url in urls}
+    titles = {title for title, _ in theirs}
+    for url_id, url, title in pages:
+        if title in titles and url not in urls and (title, host_of(url)) in theirs:
+            history.connection.execute("UPDATE urls SET title = '' WHERE id = ?", (url_id,))
 
 
 def _remove_what_hung_on_them(history: Tables, visit_ids: set[int], covers: Covers) -> None:
@@ -117,22 +125,3 @@ def remove_icons_and_suggestions(profile: Path, visits: list[BrowserVisit], cove
         forms.delete(
             "keywords", lambda found, url: bool(found and url) and covers(url), "safe_for_autoreplace, originating_url"
         )
-
-
-def remove_saved_tabs(profile: Path, covers: Covers) -> None:
-    """Other tabs can still be restored: each step of a tab's history is one command of a session file."""
-    for path in profile.glob("Sessions/*"):
-        data = path.read_bytes()
-        # The byte after a URL may be the length of the next field, and look like a letter.
-        kept = [one for one in _commands(data) if not any(covers(url) or covers(url[:-1]) for url in urls_in(one))]
-        if (cleaned := data[:_SESSION_HEADER_BYTES] + b"".join(kept)) != data:
-            overwrite(path, cleaned)
-    remove_matching(profile, "Sessions_Encrypted")  # A second copy of the same.
-
-
-def _commands(session: bytes) -> Iterator[bytes]:
-    start = _SESSION_HEADER_BYTES
-    while start + _COMMAND_SIZE.size <= len(session):
-        end = start + _COMMAND_SIZE.size + _COMMAND_SIZE.unpack_from(session, start)[0]
-        yield session[start:end]
-        start = end
