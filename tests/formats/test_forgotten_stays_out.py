@@ -105,3 +105,17 @@ def test_a_forget_during_the_import_of_a_large_body_harms_neither(user, archive,
     assert imported(user, archive, warcs.response("https://kept.test/film.mp4", body)).problem is None
     assert stored_bodies(archive) == {("https://kept.test/film.mp4", body)}
     assert list(verify(archive)) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "path"), [("out.warc.gz", "/r/secret/*"), ("out.zip", "/R/Secret?b=2/*"), ("out.zip", "/r#/mail/*")]
+)
+def test_pages_that_were_purged_before_their_path_was_forgotten(user, archive, revoir, tmp_path, name, path):
+    gone, kept = "https://old.a.test/r/secret/1?a=1&b=2#/mail/7", "https://old.a.test/r/secrets?b=2"
+    record_page(user, gone, exchange(gone.partition("#")[0], "<p>One", NOON, kind=Kind.DOCUMENT), NOON)
+    record_page(user, kept, "<p>Two", NOON + 9 * SECOND)
+    revoir("export", tmp_path / name, "--with-signed-in")
+    revoir("purge", "--where", "site is old.a.test", "--yes")
+    revoir("forget", f"a.test{path}", "--yes", expect=1)
+    imported(user, archive, tmp_path / name)
+    assert urls(archive) == [kept]

@@ -12,6 +12,7 @@ from revoir.archive.referrers import REFERRERS, pages_named
 from revoir.model.forgetting import Target
 from revoir.model.headers import Headers
 from revoir.model.moments import SECOND, now
+from revoir.model.scopes import place_of, places_above
 from revoir.model.urls import host_of, lookup_key, port_of, site_of, without_fragment
 from revoir.model.values import Via, Visit
 
@@ -21,7 +22,7 @@ _EXIST = "SELECT EXISTS (SELECT 1 FROM forgotten_targets) OR EXISTS (SELECT 1 FR
 _NEAR = (0, -1, 1)  # Seconds. Formats round times, and tools read their clocks a moment apart.
 _HISTORY_LAG = 120 * SECOND  # A browser dates a visit when the page arrives, and notes its later addresses too.
 
-_Name = tuple[str | int | None, ...]
+_Name = tuple[object, ...]
 
 
 class Span(NamedTuple):
@@ -40,6 +41,7 @@ class Tombstones:
     def __init__(self, database: Database) -> None:
         self._db = database
         self._spans: dict[bytes | None, list[Span]] = {}
+        self._sites_in_part: dict[tuple[str, int | None], list[_Name]] = {}
         self._referrers: dict[str, tuple[bool, bool]] = {}  # Whether its site was forgotten, and its page.
 
     @cached_property
@@ -56,7 +58,11 @@ class Tombstones:
         names: list[_Name] = [("page", key) for key in keys]
         if target.site:
             names = [("site", target.site, target.port)]
-        elif not (target.keys or target.scope):
+        elif scope := target.scope:
+            site = ("site", scope.site, scope.port)
+            names.append((*site, *place_of(scope.path)))
+            self._add([("part of", *site)])
+        elif not target.keys:
             names = [("everything",)]
         times = (target.since, min(target.until, now()), last_seen + _HISTORY_LAG)
         for name in names:
@@ -97,10 +103,16 @@ class Tombstones:
         # One that was purged before it was forgotten, or a browser's own note of it.
         sql = f"""SELECT max(?3 IN deleted_visits OR ?4 AND ?2 <= last_seen) FROM forgotten_targets
             WHERE digest {_CHOSEN} AND ?2 BETWEEN since AND until"""
-        names = [("everything",), ("page", lookup_key(visit.url)), *_sites_of(visit.url)]
+        names = [("everything",), ("page", lookup_key(visit.url)), *_sites_of(visit.url), *self._paths_of(visit.url)]
         is_known = self._db.value(sql, (self._listed(names), visit.started, visit.uid, not visit.via.brings_content))
         is_within_target = is_known is not None
         return is_within_target and bool(is_known or self._has(_sightings("purged", visit.url, visit.started)))
+
+    def _paths_of(self, url: str) -> list[_Name]:
+        """A URL is below many paths, so they are tried only on sites of which a part was forgotten."""
+        if (origin := (host_of(url), port_of(url))) not in self._sites_in_part:
+            self._sites_in_part[origin] = [site for site in _sites_of(url) if self._has([("part of", *site)])]
+        return [(*site, *place) for site in self._sites_in_part[origin] for place in places_above(url)]
 
     def may_have_title(self, visit: Visit) -> bool:
         """A browser's history gives every visit to a page the title of the last."""

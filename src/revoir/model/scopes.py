@@ -1,8 +1,11 @@
 """A part of the web, as the user names it to exclude or forget it: a site, a port of it, or a path and all below it."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain, combinations, islice, product, starmap
+from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from revoir.model.errors import BadInputError
@@ -13,6 +16,7 @@ _PORT = re.compile(r"(?:\w+://)?[^/?#]*:(\d+)(?:[/?#]|$)")
 _HOST = re.compile(r"[\w-]+(\.[\w-]+)*|\[.*\]")
 _NETWORK = re.compile(r"(?:\d+\.){3}0/\d\d?")
 _WORD = re.compile(r"[\w-]+")
+_MOST_CHOICES = 32  # Of a path's beginnings, or of a query's parts. People name the first few.
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,15 +91,39 @@ def _is_stray_word(text: str) -> bool:
     return bool(_WORD.fullmatch(text)) and text.lower() != "localhost"
 
 
-def _is_below(url: str, prefix: str) -> bool:
+class Place(NamedTuple):
+    """What follows the port in an address, spelled as it is compared."""
+
+    path: str
+    query: tuple[tuple[str, str], ...]
+    route: str
+
+
+def place_of(address: str) -> Place:
+    """Of a URL, or of a scope's path."""
     # Only the part after the host is parsed, which cannot fail.
-    rest = re.sub(r"^[^/]*//[^/?#]*", "", url)
-    found, wanted = urlsplit(f"//host{rest}"), urlsplit(f"//host{prefix}")
-    pairs, wanted_pairs = (set(parse_qsl(each.query.lower(), keep_blank_values=True)) for each in (found, wanted))
-    return _begins(found.path, wanted.path) and wanted_pairs <= pairs and _begins(found.fragment, wanted.fragment)
+    parts = urlsplit("//host" + re.sub(r"^[^/?#]+//[^/?#]*", "", address))
+    path, route = (re.sub("/+", "/", unquote(each)).casefold().rstrip("/") for each in (parts.path, parts.fragment))
+    return Place(path, tuple(sorted(set(parse_qsl(parts.query.lower(), keep_blank_values=True)))), route)
+
+
+def places_above(url: str) -> Iterator[Place]:
+    """Those of the scopes that cover a URL, for looking up scopes of which only digests are kept."""
+    path, query, route = place_of(url)
+    queries = chain([query], *(combinations(query, size) for size in range(min(len(query), _MOST_CHOICES))))
+    choices = (islice(each, _MOST_CHOICES) for each in (_beginnings(path), queries, _beginnings(route)))
+    return starmap(Place, product(*choices))
+
+
+def _beginnings(path: str) -> Iterator[str]:
+    return (path[:end] for end in range(len(path) + 1) if not end or not _WORD.match(path[end : end + 1]))
+
+
+def _is_below(url: str, prefix: str) -> bool:
+    found, wanted = place_of(url), place_of(prefix)
+    return _begins(found.path, wanted.path) and {*wanted.query} <= {*found.query} and _begins(found.route, wanted.route)
 
 
 def _begins(path: str, prefix: str) -> bool:
     """`/r/secret` begins `/R/Secret/1` and `/r/secret.json`, which many servers read alike, but not `/r/secrets`."""
-    path, prefix = (re.sub("/+", "/", unquote(each)).casefold().rstrip("/") for each in (path, prefix))
     return not prefix or (path.startswith(prefix) and not _WORD.match(path, len(prefix)))
