@@ -3,11 +3,12 @@
 import pytest
 
 from revoir.archive.archive import Archive
+from revoir.archive.delete import remove_exchanges
 from revoir.formats.exporting import export
 from revoir.formats.selection import Selection
 from revoir.home.user import User
 from revoir.model.values import Kind, Request
-from tests.support.archives import exchange, record_page
+from tests.support.archives import exchange, record_exchanges, record_page
 from tests.support.exports import records_in
 from tests.support.importing import all_visits, imported, row_counts, stored_bodies
 from tests.support.samples import sample
@@ -34,9 +35,9 @@ def test_an_exchange_file_carries_screenshots_and_other_attachments(user, archiv
 def test_imported_visits_are_not_doubled_by_their_own_export(user, archive, tmp_path, name):
     for one in SAMPLES:
         imported(user, archive, sample(one))
-    before = all_visits(archive), stored_bodies(archive), row_counts(archive)["components"]
+    before = all_visits(archive), stored_bodies(archive), row_counts(archive)
     assert imported(user, archive, exported(archive, tmp_path / name)).problem is None
-    assert (all_visits(archive), stored_bodies(archive), row_counts(archive)["components"]) == before
+    assert (all_visits(archive), stored_bodies(archive), row_counts(archive)) == before
 
 
 def test_a_warc_of_a_selection_does_not_name_the_pages_left_out(user, archive, tmp_path):
@@ -64,3 +65,25 @@ def test_an_import_counts_a_shared_exchange_once_and_no_rendering(user, archive,
         tally = imported(other, theirs, exported(archive, tmp_path / name)).tally
         assert tally.exchanges == row_counts(theirs)["exchanges"]
     assert tally.summary == "2 visits, 4 exchanges, 1 gap"
+
+
+@pytest.mark.parametrize("name", ["out.warc.gz", "out.wacz"])
+def test_exchanges_of_no_visit_are_not_doubled_by_their_own_export(user, archive, revoir, tmp_path, name):
+    record_page(user, "https://a.test/", "<p>Shared")
+    record_exchanges(
+        user,
+        exchange("https://a.test/stray", "<p>Shared", kind=Kind.DOCUMENT),
+        exchange("https://a.test/form", '<input name="_token" value="q7Zt4Lw9Xc2Vb8Nm5Kd3Hs6Rf1Gy0PaE">'),
+        exchange("https://a.test/ping", None, status=204),
+        exchange("https://a.test/send", "Sent", request=Request("https://a.test/send", "POST", body=b"a=1")),
+        exchange("https://a.test/first.css", "p {}"),
+        exchange("https://a.test/again.css", "p {}"),
+    )
+    before = stored_bodies(archive), row_counts(archive)
+    revoir("export", tmp_path / name, "--with-signed-in")
+    revoir("import", tmp_path / name)
+    assert (stored_bodies(archive), row_counts(archive)) == before
+    with archive.database.transaction():
+        remove_exchanges(archive, [archive.exchanges.first("https://a.test/again.css").id])
+    revoir("import", tmp_path / name)
+    assert (stored_bodies(archive), row_counts(archive)) == before

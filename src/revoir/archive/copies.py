@@ -57,3 +57,7 @@ def shown_at(database: Database, uid: bytes, time: int) -> list[StoredBody]:
 def exchanges_seen_at(database: Database, seen: int, method: str) -> list[StoredExchange]:
     sql = f"SELECT {COLUMNS} FROM exchanges {JOINS} WHERE seen + 0 = ? AND method = ?"
     return [exchange_from(row) for row in database.run(sql, (seen, method))]
+
+
+def last_exchange_id(database: Database) -> int:
+    return database.value("SELECT max(id) FROM exchanges") or 0

@@ -8,9 +8,11 @@ from dataclasses import replace
 
 from revoir.archive import copies
 from revoir.archive.archive import Archive
+from revoir.formats.warc_export.messages import as_uri
 from revoir.model import limits
 from revoir.model.body import Body
 from revoir.model.errors import DamageError
+from revoir.model.gaps import is_damage
 from revoir.model.headers import Headers, without
 from revoir.model.redaction.matching import are_alike
 from revoir.model.redaction.redactor import Redactor
@@ -24,6 +26,7 @@ class Originals:
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
         self._redactor = Redactor(archive.secrets.stand_ins, csrf=True)
+        self._last_id = copies.last_exchange_id(archive.database)  # Later ones came with this import.
 
     def visit(self, visit: Visit) -> Visit:
         if REDACTED not in visit.url + visit.title or not (
@@ -42,6 +45,19 @@ class Originals:
         """Whether a record is a copy of a state of our own, whatever its address has become."""
         bodies = copies.shown_at(self._archive.database, uid, taken)
         return any(self._archive.bodies.is_intact(body.id, body.sha256) for body in bodies)
+
+    def held(self, exchange: Exchange, sha256: bytes | None) -> StoredExchange | None:
+        """Our own whole copy of an exchange that Revoir exported. `sha256` names the body of a revisit."""
+        exchange = self.exchange(exchange)
+        request, sha256 = exchange.request, exchange.body.sha256 if exchange.body else sha256
+        for ours in copies.exchanges_seen_at(self._archive.database, exchange.seen, request.method):
+            if ours.id > self._last_id or ours.status != exchange.status or as_uri(ours.url) != as_uri(request.url):
+                continue
+            if ours.body and ours.body.sha256 == sha256 and not is_damage(ours.error):
+                return ours if self._archive.bodies.is_intact(ours.body.id, sha256) else None
+            if not (ours.body or ours.error or (exchange.body and exchange.body.size)):
+                return ours
+        return None
 
     def _shown(self, text: str, visit: Visit, time: int) -> str:
         for body in copies.shown_at(self._archive.database, visit.uid, time) if REDACTED in text else ():

@@ -2,7 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from typing import IO, BinaryIO
 
 from revoir.archive.capture_queries import CaptureQueries
@@ -13,9 +15,11 @@ from revoir.formats.warc.pairing import pairs
 from revoir.formats.warc.records import Record, records
 from revoir.model.captures import RENDERING_URN
 from revoir.model.errors import BadInputError
+from revoir.model.stored import StoredBody
 from revoir.model.text import counted
 from revoir.model.urls import absolute
 from revoir.model.values import Exchange, Kind, Via, Visit, new_uid
+from revoir.record.refilter import ArchivedBody
 
 _REFERS = (Kind.FRAME, Kind.STYLE, Kind.SCRIPT)
 _UID = re.compile("[0-9a-f]{32}")
@@ -44,17 +48,25 @@ class Loader:
         self._unusable: Counter[str] = Counter()
         self._excluded: set[int] = set()  # Hashes of page ids, and of URLs that may be referrers.
         self._forgotten: set[bytes] = set()
+        self._is_ours = False
+        self._held: dict[int | None, StoredBody] = {}  # The bodies of records that were passed over, for revisits.
         self._revisited: tuple[int, int] | None = None
 
     def exclude(self, page_ids: Iterable[str]) -> None:
         self._excluded.update(map(hash, page_ids))
 
     def load(self, file: IO[bytes]) -> None:
-        for request, answer in pairs(records(file)):
+        for request, answer in pairs(self._noting_writer(records(file))):
             try:
                 self._add(request, answer)
             except BadInputError as error:
                 self._unusable[str(error)] += 1
+
+    def _noting_writer(self, found: Iterable[Record]) -> Iterator[Record]:
+        for record in found:
+            if record.type == "warcinfo":
+                self._is_ours = next(record.block.chunks()).startswith(b"software: Revoir ")
+            yield record
 
     def _add(self, request_record: Record | None, answer: Record) -> None:
         if not (url := url_of(answer)):
@@ -71,6 +83,8 @@ class Loader:
         elif exchange.kind is not Kind.DOCUMENT and self._is_excluded(referrer, page):
             if exchange.kind in _REFERS:
                 self._excluded.add(hash(url))
+        elif self._is_ours and not page and self._is_held(exchange, answer):
+            self._importer.tally.exchanges += 1
         elif not (url.startswith(RENDERING_URN) and self._importer.originals.has_state(uid_of(page), exchange.seen)):
             self._excluded.discard(hash(url))
             if exchange.kind is Kind.DOCUMENT:
@@ -78,7 +92,24 @@ class Loader:
             if answer.type == "revisit":
                 times = (exchange.seen, *(self._revisited or ()))
                 self._revisited = min(times), max(times)
-            self._importer.exchange(exchange, is_counted=not url.startswith(RENDERING_URN))
+            self._importer.exchange(self._with_held_body(exchange), is_counted=not url.startswith(RENDERING_URN))
+
+    def _is_held(self, exchange: Exchange, answer: Record) -> bool:
+        """For an exchange of no visit, whose copy nothing would later find to be surplus."""
+        sha256 = None
+        with suppress(ValueError):
+            sha256 = bytes.fromhex(answer.field("warc-payload-digest").removeprefix("sha256:"))
+        ours = self._importer.originals.held(exchange, sha256)
+        if ours and ours.body and exchange.capture:
+            self._held[exchange.capture.record] = ours.body
+        return ours is not None
+
+    def _with_held_body(self, exchange: Exchange) -> Exchange:
+        capture = exchange.capture
+        if not (capture and capture.is_revisit and (body := self._held.get(capture.payload.record))):
+            return exchange
+        whole = ArchivedBody.of(self._importer.archive, body)
+        return replace(exchange, body=whole, capture=replace(capture, is_revisit=False))
 
     def _leave_out(self, url: str, page: str) -> None:
         """With what that document loads. Requests to other sites name only its origin."""
