@@ -38,7 +38,7 @@ def test_cut_and_false_streams_are_errors_and_an_empty_one_is_not(name, encode):
         list(decoded([encode(bytes(range(256)) * 9)[:-3]], name))
     with pytest.raises(UndecodableError):
         list(decoded([b"\xff" * 50], name))
-    assert not list(decoded([b""], name))
+    assert not any(decoded([b""], name))
 
 
 @pytest.mark.parametrize(("name", "encode"), ENCODERS)

@@ -1,8 +1,14 @@
 import threading
+import zlib
 from itertools import chain
+
+import brotli
+import pytest
+import zstandard
 
 from revoir.archive.check.verify import verify
 from revoir.archive.pieces import OPEN
+from revoir.model.encodings import OpenDecoder
 from revoir.record.recorder import Recorder
 from tests.support.archives import everything_stored
 from tests.support.command import Revoir, wait_for
@@ -10,10 +16,38 @@ from tests.support.proxy import Proxied
 from tests.support.site import Answer, Site
 
 
-def test_an_open_stream_is_in_the_archive_and_is_replaced_when_it_ends(user):
+def compressed(encoding, *events):
+    """Each event can be decoded as it comes. The last piece ends the stream."""
+    if encoding == "br":
+        packer = brotli.Compressor()
+        return [*(packer.process(event) + packer.flush() for event in events), packer.finish()]
+    if encoding == "zstd":
+        packer, flush = zstandard.ZstdCompressor().compressobj(), zstandard.COMPRESSOBJ_FLUSH_BLOCK
+    else:
+        packer, flush = zlib.compressobj(wbits=31 if encoding == "gzip" else 15), zlib.Z_SYNC_FLUSH
+    return [*(packer.compress(event) + packer.flush(flush) for event in events), packer.flush()]
+
+
+@pytest.mark.parametrize("encoding", ["gzip", "deflate", "br", "zstd"])
+@pytest.mark.parametrize("size", [1, 7, 10**6])
+def test_each_event_is_decoded_once_it_has_come(encoding, size):
+    events, decoder = [b"data: 1\n\n", b"x" * 600_000, b"data: 3\n\n"], OpenDecoder(encoding)
+    for event, sent in zip([*events, b""], compressed(encoding, *events), strict=True):
+        assert (
+            b"".join(piece for at in range(0, len(sent), size) for piece in decoder.feed(sent[at : at + size])) == event
+        )
+    assert not any(chain(decoder.feed(b"no such coding"), decoder.feed(b"more")))
+
+
+@pytest.mark.parametrize("encoding", ["identity", "gzip"])
+def test_an_open_stream_is_in_the_archive_and_is_replaced_when_it_ends(user, encoding):
+    events = [b"data: 1\n\n", b"data: 2\n\n"]
+    first, *rest = compressed(encoding, *events) if encoding == "gzip" else events
     end = threading.Event()
     with Proxied(user) as proxy, Site() as site, proxy.socket() as client:
-        site["/"] = Answer(chain([b"data: 1\n\n"], iter(end.wait, True), [b"data: 2\n\n"]), "text/event-stream")
+        site["/"] = Answer(
+            chain([first], iter(end.wait, True), rest), "text/event-stream", headers={"Content-Encoding": encoding}
+        )
         client.sendall(proxy.head(f"GET {site.url()} HTTP/1.1", "Host: a"))
         archive = proxy.archive
 

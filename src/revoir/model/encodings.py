@@ -1,7 +1,9 @@
 """Removing Content-Encoding as a stream: memory stays flat however far a body expands."""
 
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from itertools import chain
 
@@ -35,7 +37,10 @@ def only_decodable(accept_encoding: str) -> str:
 
 
 def decoded(chunks: Iterable[bytes], content_encoding: str | None) -> Iterator[bytes]:
-    """Yields what can be decoded, then raises UndecodableError or LimitError if that was not all."""
+    """Yields what can be decoded, then raises UndecodableError or LimitError if that was not all.
+
+    It yields between any two chunks that it takes, if only nothing, so that it can be fed as they arrive.
+    """
     names = codings(content_encoding)
     if len(names) > limits.STACKED_ENCODINGS:
         raise BodyLimitError(Cause.TOO_MANY_ENCODINGS, str(limits.STACKED_ENCODINGS))
@@ -53,6 +58,27 @@ def decoded(chunks: Iterable[bytes], content_encoding: str | None) -> Iterator[b
     yield from stream
 
 
+class OpenDecoder:
+    """Decodes a body that is still arriving. It stops at a fault, which shows when the whole body is decoded."""
+
+    def __init__(self, content_encoding: str | None) -> None:
+        self._waiting: deque[bytes] = deque()
+        self._is_starved = False
+        self._pieces = decoded(iter(self._next_chunk, None), content_encoding)
+
+    def feed(self, data: bytes) -> Iterator[bytes]:
+        self._waiting.append(data)
+        self._is_starved = False
+        with suppress(UndecodableError, BodyLimitError):
+            while not self._is_starved and (piece := next(self._pieces, None)) is not None:
+                yield piece
+        self._waiting.clear()
+
+    def _next_chunk(self) -> bytes:
+        self._is_starved = not self._waiting
+        return self._waiting.popleft() if self._waiting else b""
+
+
 def _within_limit(pieces: Iterator[bytes], taken: Callable[[], int]) -> Iterator[bytes]:
     size = 0
     for piece in pieces:
@@ -66,7 +92,7 @@ def _within_limit(pieces: Iterator[bytes], taken: Callable[[], int]) -> Iterator
 def _decode(name: str, chunks: Iterator[bytes]) -> Iterator[bytes]:
     if name not in _DECODERS:
         raise UndecodableError(Cause.UNKNOWN_ENCODING, name)
-    if not (start := _at_least(2, b"", chunks)):
+    if not (start := (yield from _at_least(2, b"", chunks))):
         return
     try:
         yield from _DECODERS[name](start, chunks)
@@ -76,9 +102,10 @@ def _decode(name: str, chunks: Iterator[bytes]) -> Iterator[bytes]:
         raise UndecodableError(Cause.ENCODING_CUT, name) from None
 
 
-def _at_least(size: int, start: bytes, chunks: Iterator[bytes]) -> bytes:
+def _at_least(size: int, start: bytes, chunks: Iterator[bytes]) -> Generator[bytes, None, bytes]:
     while len(start) < size and (more := next(chunks, None)) is not None:
         start += more
+        yield b""
     return start
 
 
@@ -100,7 +127,7 @@ def _gzip(start: bytes, chunks: Iterator[bytes]) -> Iterator[bytes]:
     while True:
         unused: list[bytes] = []
         yield from _inflate(16 + zlib.MAX_WBITS, start, chunks, unused)
-        if not (start := _at_least(2, unused[0], chunks)).startswith(_GZIP_MAGIC):
+        if not (start := (yield from _at_least(2, unused[0], chunks))).startswith(_GZIP_MAGIC):
             return
 
 
@@ -118,6 +145,7 @@ def _brotli(start: bytes, chunks: Iterator[bytes]) -> Iterator[bytes]:
             yield piece
             if decompressor.is_finished():
                 return
+        yield b""
     raise EOFError
 
 
@@ -132,6 +160,7 @@ def _zstd(start: bytes, chunks: Iterator[bytes]) -> Iterator[bytes]:
                     frame = decompressor.decompressobj()
                 yield frame.decompress(data)
                 data = frame.unused_data
+        yield b""
     if not frame.eof:
         raise EOFError
 

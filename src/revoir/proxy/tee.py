@@ -101,7 +101,7 @@ class Tee:
             self._media_limit = self.recorder.media_limit((place.visit or place.request).url)
         elif not is_whole and _is_stream(place.kind, headers):
             self._is_stream = True
-            self._backlog = None if header(headers, "content-encoding") else Backlog()
+            self._backlog = Backlog(header(headers, "content-encoding"))
         self._gap = None
 
     def _answered(self, status: int | None, headers: Headers) -> None:

@@ -1,6 +1,7 @@
 """Which bytes of an open stream are to be stored now, so that a crash loses none older than a second. Free of I/O."""
 
 from revoir.model import limits
+from revoir.model.encodings import OpenDecoder
 from revoir.model.gaps import Cause, Gap
 
 PAUSED = Gap(Cause.PAUSED)
@@ -9,8 +10,9 @@ _WAITING_SECONDS = 0.3  # Most answers have ended by then, and are written only 
 
 
 class Backlog:
-    def __init__(self) -> None:
+    def __init__(self, content_encoding: str | None = None) -> None:
         self.taken = 0
+        self._decoder = OpenDecoder(content_encoding)
         self._data = bytearray()
         self._since = 0.0
         self._is_closed = False
@@ -28,7 +30,11 @@ class Backlog:
         """The offset and the bytes, if any are due."""
         if not self._data or moment - self._since < _WAITING_SECONDS:
             return None
-        offset, data = self.taken, bytes(self._data)
+        offset, data = self.taken, bytearray()
+        for piece in self._decoder.feed(bytes(self._data)):
+            data += piece[: limits.OPEN_STREAM_BYTES - offset - len(data)]
+            if offset + len(data) == limits.OPEN_STREAM_BYTES:
+                break
         self.taken += len(data)
         self._data.clear()
-        return offset, data
+        return (offset, bytes(data)) if data else None
