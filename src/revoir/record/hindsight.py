@@ -46,7 +46,7 @@ class Hindsight:
 
     def keep_exchange(self, cleaned: Exchange, known: KnownValues) -> None:
         body = cleaned.body
-        is_left_alone = cleaned.kind in _CODE or is_static_type(header(cleaned.headers, "content-type"))
+        is_left_alone = cleaned.kind in _CODE or is_static_type(header(cleaned.headers, "content-type"), cleaned.kind)
         if body and (body.size > CHUNK_BYTES or is_left_alone):
             cleaned = replace(cleaned, body=None)
         self._keep(_Recent(known, cleaned, _searched(cleaned)))

@@ -56,6 +56,10 @@ HOLDERS = [
     "<script>window.config = {apiKey: '@'}; var client_secret = '@';</script>",
     "<script>localStorage.setItem('auth', '@')</script>",
     '<body data-jupyter-api-token="@">',
+    "<user-menu :token=\"'@'\">",
+    "<app-map [apiKey]='\"@\"'>",
+    '<x-chat v-bind:access-token="&quot;@&quot;">',
+    '{"ticket":"ST-1856339-@"}',
     '<meta content="@" name="api-token">',
     '<input value="@" readonly id="api_key">',
     "<input type=password value=@>",
@@ -116,6 +120,9 @@ def test_only_the_secret_changes_and_the_finding_names_its_key():
     [
         f'{{"nextPageToken":"{TOKEN}","continuation_token":"{TOKEN}","cursor":"{TOKEN}"}}',
         f'{{"id":"{HASH}","sha":"{HASH}","key":"{HASH}","etag":"{HASH}","signature":"{TOKEN}"}}',
+        f'{{"ticket":"{HASH}"}} {{"ticket":"{TOKEN}"}} {{"ticket":"SUPPORT-3f2b8c1e-9d4a-4e7b-a6c5-0b1d2e3f4a5b"}}',
+        f'{{"ticket":"{base64url("gid://helpdesk/Ticket/20260412345678")}"}}',
+        """<a :token="'ETH'" :auth="session.user.token"><script>'<a token="'+e.x9Zq7Wk2Lm4Vb8Nt+'">'</script>""",
         '{"token":"ETH","access":"read-only-for-members","session":"2026-autumn-plenary-14"}',
         '{"page":"Special:ResetTokens","wgRelevantArticleId":0,"oldpassword":"恢复账户没被启动。望$1来进行更多设置。"}',
         '{"token":"0x1f9840a85d5aF5bf1D1762F925BDADdC4201F984"}',
@@ -155,12 +162,18 @@ def test_csrf_values_go_only_for_others(holder):
         ("text/javascript", Kind.API, "app"),
         ("text/plain", Kind.API, "app.js"),
         ("text/css", Kind.OTHER, "style"),
-        ("image/svg+xml", Kind.DOCUMENT, "logo"),
+        ("image/svg+xml", Kind.IMAGE, "logo"),
     ],
 )
 def test_scripts_sheets_and_media_are_left_alone(content_type, kind, path):
     data = f'var token = "{TOKEN}"'.encode()
     assert REDACTOR.body(data, content_type, kind, f"{URL}/{path}", knowing(TOKEN)).value == data
+
+
+def test_a_drawing_that_is_opened_as_a_page_is_a_document():
+    drawing = Body(f'<svg><script>var token = "{TOKEN}"</script></svg>'.encode())
+    opened = Exchange(Request(f"{URL}.svg"), 0, Kind.DOCUMENT, 200, (("Content-Type", "image/svg+xml"),), drawing)
+    assert TOKEN.encode() not in REDACTOR.exchange(opened).value.body.read()
 
 
 PASSWORD = 'Grüße & "Kü/sse" <7\'€>'

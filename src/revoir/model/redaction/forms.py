@@ -42,6 +42,8 @@ _TO_TEXT = (
     rf"(?:{QUOTE}?(?: [a-z:-]+=\"[^\"<>]*\"){{0,3}}>|\sis:?|:)?\s*(?:<[^<>]*>\s*){{0,5}}"
     r'(?:<!\[CDATA\[|<input(?: [a-z-]+(?:="[^"<>]*")?){0,6} value=")?'
 )
+# In a component's attribute the value is a script's string, as in `:token="'…'"`. Not so in `token="'+token+'"`.
+_TO_BOUND_STRING = r"""\]?=(?:"(?:['`]|&quot;|&#(?:0?39|x27);)|'")"""
 _SCHEME = r"(?:(?:Bearer|[Tt]oken|Basic|JWT)(?: |%20))?"
 _IN_VALUE = r"""[^\s"'&<>]"""
 _RESET_WORDS = (
@@ -89,7 +91,8 @@ class _Patterns:
             r"(?:^|[>\n])\s*(?:(?:your|new|api|access|personal|secret|client|auth)\s)*\w+:?$", re.I
         )
         self.value = _compiled(
-            rf"{_TO_VALUE}(?:{QUOTE}{_SCHEME}(?P<quoted>{quoted})(?={QUOTE}|$)|{_SCHEME}(?P<bare>{token}))"
+            rf"(?:{_TO_VALUE}{QUOTE}|{_TO_BOUND_STRING}(?![+,.${{])){_SCHEME}(?P<quoted>{quoted})(?={QUOTE}|$)"
+            rf"|{_TO_VALUE}{_SCHEME}(?P<bare>{token})"
         )
         self.next_value = _compiled(rf"{QUOTE}{_COMMA}{QUOTE}(?P<quoted>{quoted})(?={QUOTE}(?!{_COLON}))")
         self.text = _compiled(rf"{_TO_TEXT}(?P<bare>{token})")
@@ -127,7 +130,8 @@ def _cues(signs_in: bool) -> dict[str, str]:
         "parameter": _parameter_cue(f"{_NAMES}|{names.ONLY_IN_URL_ENDINGS}", _IN_VALUE)
         + "|"
         + _parameter_cue(names.VAGUE_ENDINGS, _IN_VALUE + "{10}"),
-        "key": rf"(?i:{keys})(?:{_TO_VALUE}(?:{QUOTE}[^\s\"'<>]{{3}}|{_SCHEME}[\w+/-]{{10}})|{_TO_TEXT}[\w+/-]{{12}})",
+        "key": rf"(?i:{keys})(?:{_TO_VALUE}(?:{QUOTE}[^\s\"'<>]{{3}}|{_SCHEME}[\w+/-]{{10}})|{_TO_TEXT}[\w+/-]{{12}}"
+        rf"|{_TO_BOUND_STRING}[\w/-])|(?i:ticket){QUOTE}{_COLON}{QUOTE}[^\s\"'<>]{{{names.TICKET_CHARACTERS}}}",
         "bearer": r"Bearer(?: |%20)[\w+/-]{8}",
         "path": rf"[/_Ff;-](?i:(?:{_RESET_WORDS})(?:[_-]?(?:password|e?mail|account))?){SLASH}[\w=-]",
         "secret_address": _SECRET_ADDRESSES,

@@ -1,5 +1,6 @@
 """What the name of a key, a field or a cookie says about its value, and so whether that value is a secret."""
 
+import base64
 import re
 from enum import Enum, auto
 from functools import lru_cache
@@ -34,6 +35,7 @@ CREDENTIAL_ENDINGS = (
     r"(?:[_-]?v?\d|_base|__)?"
 )
 PASSWORD_ENDINGS = r"pass(?:word|wd|phrase|code)(?:[_-]?confirm(?:ation)?|\d)?|pwd|pass"
+TICKET_CHARACTERS = 40  # A help desk's ids are shorter, or in one case.
 VAGUE_ENDINGS = r"code|key|ticket|reset|magic"
 ONLY_IN_URL_ENDINGS = (
     r"signature|sig|hmac|pass\d?|pw\d?|pin|otp|cv[vc]\d?|csc|ssn|card_?number|cc_?num(?:ber)?|credit_?card"
@@ -107,7 +109,7 @@ def secret_under_key(name: str, value: str, *, signs_in: bool = False) -> Secret
         case Meaning.TOKEN:
             is_secret = is_random(value) or (signs_in and (is_random(value, 8) or _is_made_up(value, 12)))
         case Meaning.MAYBE_TOKEN:
-            is_secret = signs_in and is_random(value)
+            is_secret = is_random(value) and (signs_in or (plain_name(name) == "ticket" and _is_no_id(value)))
         case _:
             return None
     return SecretKind.TOKEN if is_secret else None
@@ -130,6 +132,14 @@ def is_blank_for_password(value: str) -> bool:
 def _is_made_up(value: str, shortest: int) -> bool:
     has_digit = any(map(str.isdigit, value))
     return is_opaque(value, shortest) and has_digit and not value.isdigit() and not _PLACEHOLDER.fullmatch(value)
+
+
+def _is_no_id(value: str) -> bool:
+    """An id that is as long is a UUID, a hash, a title, or text in Base64, as GraphQL's ids are."""
+    drawn = max(re.split(r"[^A-Za-z0-9]", value), key=len)
+    is_mixed = all(re.search(kind, drawn) for kind in ("[a-z]", "[A-Z]", "[0-9]")) and is_random(drawn)
+    is_text = base64.b64decode(drawn[: len(drawn) // 4 * 4]).isascii()
+    return len(value) >= TICKET_CHARACTERS and is_mixed and not is_text
 
 
 def _is_no_label(value: str) -> bool:

@@ -77,7 +77,7 @@ class Redactor:
     ) -> Redacted[Exchange]:
         """Its body, of any size, and the headers that describe that body."""
         content_type = header(exchange.headers, "content-type")
-        if not exchange.body or not exchange.body.size or is_static_type(content_type):
+        if not exchange.body or not exchange.body.size or is_static_type(content_type, exchange.kind):
             return Redacted(exchange)
         reading = reading_of(exchange, known, sent_password=sent_password)
         if self._is_plain(exchange.body.sha256, reading) and not (known and any(known.values())):

@@ -27,16 +27,22 @@ _MARKED = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _LABELLED = {"utf-16": "utf-16-le", "utf-16le": "utf-16-le", "utf-16be": "utf-16-be"}
 
 
-def is_static_type(content_type: str | None) -> bool:
-    return bool(_STATIC_TYPE.search(media_type(content_type)))
+def is_static_type(content_type: str | None, kind: Kind) -> bool:
+    content = media_type(content_type)
+    return bool(_STATIC_TYPE.search(content)) and not _is_page(content, kind)
+
+
+def _is_page(content: str, kind: Kind) -> bool:
+    """An SVG file that is opened by itself runs scripts and has links, as HTML does."""
+    return content in ("text/html", "image/svg+xml") and kind in (Kind.DOCUMENT, Kind.FRAME)
 
 
 def treatment_of(content_type: str | None, kind: Kind, url: str, start: bytes) -> Treatment:
     """Servers mislabel, and pages fetch scripts as data, so the type, the purpose and the address all count."""
     content = media_type(content_type)
-    if is_static_type(content_type):
+    if is_static_type(content_type, kind):
         return Treatment.LEFT_ALONE
-    if content == "text/html" and kind in (Kind.DOCUMENT, Kind.FRAME):
+    if _is_page(content, kind):
         return Treatment.TEXT
     if _STATIC_PATH.search(url.partition("?")[0]) and "json" not in content:
         return Treatment.LEFT_ALONE
