@@ -2,12 +2,12 @@ import pytest
 
 from revoir.changes.comparison import last_two_versions
 from revoir.changes.folding import fold
-from revoir.changes.timeline import TimeLine, compared_entries
+from revoir.changes.timeline import compared_entries, neighbours_of
 from revoir.model.errors import NotStoredError
 from revoir.model.moments import SECOND
 from revoir.model.values import Rendering
 from revoir.record.recorder import Recorder
-from tests.support.archives import exchange, record_exchanges, record_page
+from tests.support.archives import at, exchange, record_exchanges, record_page
 
 URL = "https://a.test/"
 
@@ -78,7 +78,7 @@ def test_a_lone_visit_is_compared_with_what_it_showed_before_but_not_while_loadi
 def test_the_viewer_steps_to_what_a_script_drew_differently(user, archive):
     drawn = ("<p>Open", "<p data-revoir-scroll=0,9>Open", "<p>Closed", "<p data-revoir-scroll=0,9>Closed")
     rows_after(user, archive, *((rendering, {}) for rendering in drawn))
-    steps = [TimeLine(archive, 1).neighbours(archive.visits.get(number)) for number in (1, 2, 3, 4)]
+    steps = [neighbours_of(archive, archive.visits.get(number)) for number in (1, 2, 3, 4)]
     assert [[one and one.id for one in step] for step in steps] == [[None, 3], [None, 3], [2, None], [2, None]]
 
 
@@ -115,3 +115,9 @@ def test_data_counts_only_where_no_rendering_shows_its_effect(user, archive):
         record_page(user, URL, "<p>Shop", year, rendering=rendering, components={f"{URL}stock.json": year})
     rows = fold(compared_entries(archive, 1))
     assert [(len(row.entries), "data" in row.remark) for row in rows] == [(1, False), (1, True), (2, True)]
+
+
+def test_the_arrows_reach_past_a_long_run_of_repeats(user, archive):
+    for hour, text in enumerate(["first", *["same"] * 50, "last"]):
+        record_page(user, "https://long.test/", f"<p>The {text} edition", at("2026") + hour * 3_600_000_000)
+    assert [one.id for one in neighbours_of(archive, archive.visits.get(26))] == [1, 52]

@@ -6,8 +6,10 @@ from typing import NamedTuple
 from revoir.archive.counting import IS_VISIT
 from revoir.archive.database import Database
 from revoir.model.gaps import stored_gap
+from revoir.model.moments import BEGINNING, END
 from revoir.model.stored import problem
 
+ALL_TIME = (BEGINNING, END)
 _SIGHTINGS = f"""
     SELECT visits.id, version_id, started, dwell_ms / 1000.0, coalesce(last.body_id, source.body_id), last.taken,
         (SELECT total(DISTINCT late.body_id) FROM components CROSS JOIN exchanges AS late ON late.id = exchange_id
@@ -16,7 +18,7 @@ _SIGHTINGS = f"""
     FROM visits CROSS JOIN exchanges AS source ON source.id = source_id
     LEFT JOIN renderings AS last
         ON last.id = (SELECT id FROM renderings WHERE visit_id = visits.id ORDER BY taken DESC, id DESC LIMIT 1)
-    WHERE page_id = ? AND version_id IS NOT NULL ORDER BY started, visits.id"""
+    WHERE page_id = ? AND version_id IS NOT NULL AND started BETWEEN ? AND ? ORDER BY started, visits.id"""
 
 
 class Sighting(NamedTuple):
@@ -51,14 +53,22 @@ class Step(NamedTuple):
         return cls(old.id, old.body_id, new.id, new.body_id, basis)
 
 
-def sightings(database: Database, page_id: int) -> list[Sighting]:
-    return list(map(Sighting._make, database.run(_SIGHTINGS, (page_id,))))
+def sightings(database: Database, page_id: int, period: tuple[int, int] = ALL_TIME) -> list[Sighting]:
+    return list(map(Sighting._make, database.run(_SIGHTINGS, (page_id, *period))))
 
 
-def kept_differences(database: Database, page_id: int) -> dict[Step, str]:
+def period_around(database: Database, page_id: int, time: int, visits: int) -> tuple[int, int]:
+    """It takes in about so many of the page's visits on each side of that time."""
+    sql = "SELECT started FROM visits WHERE page_id = ? AND started {} ? ORDER BY started {} LIMIT 1 OFFSET ?"
+    since, until = (database.value(sql.format(*way), (page_id, time, visits)) for way in (("<", "DESC"), (">", "ASC")))
+    return BEGINNING if since is None else since, END if until is None else until
+
+
+def kept_differences(database: Database, page_id: int, period: tuple[int, int]) -> dict[Step, str]:
     sql = """SELECT old_visit, old_body, new_visit, new_body, basis, differences
-        FROM visits CROSS JOIN text_differences ON new_visit = visits.id WHERE page_id = ?"""
-    return {Step._make(row[:5]): row[5] for row in database.run(sql, (page_id,))}
+        FROM visits CROSS JOIN text_differences ON new_visit = visits.id
+        WHERE page_id = ? AND started BETWEEN ? AND ?"""
+    return {Step._make(row[:5]): row[5] for row in database.run(sql, (page_id, *period))}
 
 
 def keep_differences(database: Database, found: Iterable[tuple[Step, str]]) -> None:

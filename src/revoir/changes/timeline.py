@@ -9,7 +9,15 @@ from contextlib import suppress
 from itertools import chain, pairwise
 
 from revoir.archive.archive import Archive
-from revoir.archive.changes import Sighting, Step, keep_differences, kept_differences, sightings
+from revoir.archive.changes import (
+    ALL_TIME,
+    Sighting,
+    Step,
+    keep_differences,
+    kept_differences,
+    period_around,
+    sightings,
+)
 from revoir.changes.clocks import Seen
 from revoir.changes.components import component_changes
 from revoir.changes.differences import Difference, Nature, bounded, text_differences
@@ -25,17 +33,18 @@ from revoir.search.extractor import UnreadTextError
 
 _STEPS_PER_TRANSACTION = 500
 _ADDRESS_CHARACTERS = 200
+_FIRST_REACH = 20
 _STEP_SECONDS = 0.1  # The viewer waits for its arrows.
 
 
 class TimeLine:
     """`entries` are oldest first. Each has its differences if they were kept, or once `compare` has reached it."""
 
-    def __init__(self, archive: Archive, page_id: int) -> None:
+    def __init__(self, archive: Archive, page_id: int, period: tuple[int, int] = ALL_TIME) -> None:
         self._archive = archive
-        self.sightings = sightings(archive.database, page_id)
+        self.sightings = sightings(archive.database, page_id, period)
         self.entries = _entries(self.sightings)
-        self._kept = kept_differences(archive.database, page_id) if len(self.entries) > 1 else {}
+        self._kept = kept_differences(archive.database, page_id, period) if len(self.entries) > 1 else {}
         self._found: list[tuple[Step, str]] = []
         self._read = functools.lru_cache(2)(functools.partial(_read, archive))
         self.is_damaged = False
@@ -107,6 +116,17 @@ class TimeLine:
             if change == "changed" and latest.kind in (Kind.API, Kind.FRAME) and latest != source:
                 address = latest.url.partition("?")[0][:_ADDRESS_CHARACTERS]
                 yield Difference(Nature.DATA, place_of("data", address), old=address, new=address)
+
+
+def neighbours_of(archive: Archive, visit: StoredVisit) -> tuple[Sighting | None, Sighting | None]:
+    """As `TimeLine.neighbours`. It reads no more of a long history than it must."""
+    reach = _FIRST_REACH
+    while True:
+        period = period_around(archive.database, visit.page_id, visit.started, reach)
+        found = TimeLine(archive, visit.page_id, period).neighbours(visit)
+        if all(one or end in ALL_TIME for one, end in zip(found, period, strict=True)):
+            return found
+        reach *= _FIRST_REACH
 
 
 def compared_entries(archive: Archive, page_id: int, seconds: float = math.inf) -> list[Entry]:

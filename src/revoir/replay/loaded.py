@@ -1,10 +1,13 @@
 """Which URLs a visit loaded."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from revoir.archive.archive import Archive
-from revoir.model.secrets import Secrets
 from revoir.model.stored import StoredVisit
+
+if TYPE_CHECKING:
+    from revoir.model.secrets import Secrets
 
 
 @dataclass(frozen=True, slots=True)
@@ -12,7 +15,7 @@ class LoadedUrls:
     """The URLs that a visit loaded. They were stored without their secrets, which the page's markup still has."""
 
     urls: frozenset[str]
-    secrets: Secrets
+    secrets: "Secrets"
 
     @classmethod
     def of_visit(cls, archive: Archive, visit: StoredVisit | None) -> "LoadedUrls":

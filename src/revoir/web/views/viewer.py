@@ -8,7 +8,7 @@ from aiohttp import web
 
 from revoir.archive.renderings.reading import Renderings
 from revoir.archive.stored_urls import redacted_urls
-from revoir.changes.timeline import TimeLine
+from revoir.changes.timeline import neighbours_of
 from revoir.model.errors import BadInputError, DamageError
 from revoir.model.moments import BEGINNING, END, LATEST, Clock, Moment, parse_moment, to_datetime
 from revoir.model.stored import StoredRendering, StoredVisit
@@ -100,7 +100,7 @@ def viewer_response(
     documents = _documents(scope, rendering, recent)
     source = scope.resolver.source(visit)
     failure = scope.resolver.cause_of_failure(visit)
-    previous, following = TimeLine(scope.archive, visit.page_id).neighbours(visit)
+    previous, following = neighbours_of(scope.archive, visit)
     return render(
         request,
         "viewer.html",
