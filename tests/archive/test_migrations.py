@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from revoir.archive import database, heuristics
+from revoir.archive import database, heuristics, migrations
 from revoir.archive.archive import Archive
 from revoir.archive.check.verify import verify
 from revoir.archive.migrations import FORMAT_VERSION
@@ -32,6 +32,7 @@ COLUMNS = """SELECT sqlite_schema.type, sqlite_schema.name, columns.name, column
 OTHER_PARTS = "SELECT sql FROM sqlite_schema WHERE type != 'table' AND sql NOT NULL ORDER BY name"
 KILLED_AT_STEP = """
 import itertools, os, pathlib, sys, apsw
+from revoir.archive import migrations
 from revoir.archive.archive import Archive
 steps = itertools.count()
 def step(*_):
@@ -184,3 +185,11 @@ def test_an_improved_heuristic_is_worked_out_again_and_is_no_damage(user, monkey
     with Archive.open(user.archive_path) as archive:
         assert archive.exchanges.first("http://www.a.test/s.css")
         assert [page.versions for page in archive.pages.spellings("http://a.test/")] == [3]
+
+
+def test_the_migrations_up_to_format_3_are_frozen():
+    """An archive that has had one never has it again, so a change belongs in the files of the next format."""
+    scripts = sorted(Path(migrations.__file__).parent.glob("00[23]_*.sql"))
+    words = " ".join(word for script in scripts for word in script.read_text().split())
+    digest = hashlib.sha256(words.encode()).hexdigest()
+    assert digest == "d6608966210c8d571abb790a4a722c70e812546740480474d5bdcf4bbe60835f"

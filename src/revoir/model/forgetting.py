@@ -2,14 +2,17 @@
 
 import re
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from revoir.model.errors import BadInputError
 from revoir.model.moments import BEGINNING, END, describe_range
 from revoir.model.periods import parse_during
 from revoir.model.scopes import Scope, listed_scope, parse_scope
-from revoir.model.secrets import Secrets
 from revoir.model.text import counted
 from revoir.model.urls import lookup_key, page_url, site_of, typed_url
+
+if TYPE_CHECKING:
+    from revoir.model.secrets import Secrets  # Slow to import.
 
 _WILDCARD = re.compile(r"^(\w+://)?\*?\.|/\*$")
 
@@ -71,12 +74,12 @@ class Target:
         return False
 
 
-def parse_target(address: str | None, during: str | None, secrets: Secrets) -> Target:
+def parse_target(address: str | None, during: str | None, secrets: "Secrets") -> Target:
     moment = None if during is None else parse_during(during, to_delete=True)
     return target_between(address, moment.since if moment else BEGINNING, moment.until if moment else END, secrets)
 
 
-def target_between(address: str | None, since: int, until: int, secrets: Secrets) -> Target:
+def target_between(address: str | None, since: int, until: int, secrets: "Secrets") -> Target:
     """A bare host is a site with its subdomains, and a wildcard what it matches. Anything else is one URL."""
     if address is None:
         if (since, until) == (BEGINNING, END):
