@@ -80,6 +80,7 @@ def test_a_preview_that_is_drawn_later_holds_no_draft(own_tab, site):
     own_tab.type("regrettable words")
     own_tab.click("#b")
     wait_for(lambda: "<h1>Preview" in given(own_tab))
+    assert all(("<h1>Preview" in one.html) == ("data-revoir-echoes" in one.html) for one in own_tab.renderings())
     own_tab.click("#f")
     own_tab.clear_field()
     own_tab.evaluate("document.title = 'Cleared'")

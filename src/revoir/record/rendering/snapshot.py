@@ -45,8 +45,9 @@ class CanvasHole:
 class DraftMark(Enum):
     """What lies between two of these is for a visit's last state only."""
 
-    START = 1
-    END = -1
+    FIELD = "draft"
+    ECHO = "echo"  # Words outside a field that seem to repeat it. They may be the page's own.
+    END = "end"
 
 
 Part = str | FrameHole | CanvasHole | DraftMark
@@ -99,7 +100,7 @@ class Snapshot:
         depth = 0
         for part in self.parts:
             if isinstance(part, DraftMark):
-                depth += part.value
+                depth += -1 if part is DraftMark.END else 1
             elif with_drafts or not depth:
                 yield part
 
@@ -124,8 +125,8 @@ def _part(sent: str | Json, base: str) -> Part:
         return FrameHole(sent["serial"], sent["url"], sent["naming"], Box(*sent["box"]))
     if sent["kind"] == "canvas":
         return CanvasHole(sent["serial"], sent["source"], Box(*sent["box"]) if sent["box"] else None)
-    if sent["kind"] in ("draft", "end"):
-        return DraftMark.START if sent["kind"] == "draft" else DraftMark.END
+    if sent["kind"] in ("draft", "echo", "end"):
+        return DraftMark(sent["kind"])
     return f'<base href="{escape(base)}">'
 
 
@@ -144,7 +145,8 @@ class Document:
     is_cut: bool = False
 
     def html(self, room: int = limits.RENDERING_CHARACTERS, *, with_drafts: bool = False) -> str:
-        parts = list(self.snapshot.shown_parts(with_drafts and self.is_left))
+        has_drafts = with_drafts and self.is_left
+        parts = list(self.snapshot.shown_parts(has_drafts))
         room -= sum(len(part) for part in parts if isinstance(part, str))
         pieces, is_cut = [], self.is_cut
         for part in parts:
@@ -154,7 +156,10 @@ class Document:
                     part, is_cut = "", True
                 room -= len(part)
             pieces.append(part)
-        return flagged("".join(pieces), "truncated") if is_cut and not self.snapshot.truncated else "".join(pieces)
+        markup = "".join(pieces)
+        if not has_drafts and DraftMark.ECHO in self.snapshot.parts:
+            markup = flagged(markup, "echoes")
+        return flagged(markup, "truncated") if is_cut and not self.snapshot.truncated else markup
 
     def _canvas(self, hole: CanvasHole) -> str:
         picture = (hole.box and self.pictures.get(hole.serial)) or hole.source

@@ -34,6 +34,7 @@ class Document:
     is_dark: bool = False
     is_truncated: bool = False
     has_paused_parts: bool = False
+    lacks_echoes: bool = False
 
     def add_tag(self, opening: str, link: str | None, ending: str = ">") -> None:
         if link:

@@ -138,6 +138,7 @@ class _Writer:
             self._document.is_dark |= original.get("data-revoir-scheme") == "dark"
             self._document.is_truncated |= "data-revoir-truncated" in original
             self._document.has_paused_parts |= "data-revoir-paused" in original
+            self._document.lacks_echoes |= "data-revoir-echoes" in original
         elif tag == "base" and "href" in original and not self._has_base:
             self._context, self._has_base = self._context.with_base(original["href"]), True
             self._stems.clear()

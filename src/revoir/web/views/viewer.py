@@ -158,4 +158,7 @@ def _gaps(scope: Scope, rendering: StoredRendering | None, documents: list[Docum
         found.insert(0, ShownGap("incomplete", scope.visit.url, cause))
     if any(document.has_paused_parts for document in documents):
         found.insert(0, ShownGap("incomplete", scope.visit.url, "What came while recording was paused is left out."))
+    if any(document.lacks_echoes for document in documents):
+        cause = "Words that repeat what you were typing are left out, since they may be a draft."
+        found.insert(0, ShownGap("incomplete", scope.visit.url, cause))
     return found

@@ -61,9 +61,9 @@ class Serialiser {
   }
 
   /** What `write` adds is only for a visit's last state. */
-  draft(write) {
+  draft(write, kind = "draft") {
     this.hasDrafts = true;
-    this.hole({ kind: "draft" });
+    this.hole({ kind });
     write();
     this.hole({ kind: "end" });
   }
@@ -199,7 +199,7 @@ class Serialiser {
     if (!echoed) return this.text(node.data);
     if (isElement(parentOf(node))) this.mask(parentOf(node));
     for (const { piece, isDraft } of echoed.split(node.data)) {
-      if (isDraft) this.draft(() => this.text(piece));
+      if (isDraft) this.draft(() => this.text(piece), "echo");
       else this.text(piece);
     }
   }
