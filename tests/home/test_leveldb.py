@@ -26,8 +26,11 @@ def test_the_browser_reads_what_was_kept_of_its_compressed_tables(tmp_path):
     folder = tmp_path / "Default/Local Storage/leveldb"
     with Site() as site:
         site["/"] = "<title>Stores</title>"
-        run("for (let i = 0; i < 300; i++) localStorage['key' + i] = `${i},`.repeat(3000)")
-        run("localStorage.removeItem('key1'); localStorage.key2 = 'newer'")
+        # A browser that closes drops the writes still on their way, so each goes on until the next one finds it done.
+        fill = "for (let i = 0; i < 300; i++) localStorage['key' + i] ??= `${i},`.repeat(3000)"
+        wait_for(lambda: run(f"{{ const found = localStorage.length; {fill}; found }}") == 300)
+        edit = "localStorage.removeItem('key1'); localStorage.key2 = 'newer'"
+        wait_for(lambda: run(f"{{ const found = localStorage.key2; {edit}; found }}") == "newer")
         assert list(folder.glob("*.ldb"))
         database = LevelDb(folder)
         database.remove(key for key in database.values if key.endswith(b"key3"))

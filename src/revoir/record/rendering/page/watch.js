@@ -252,7 +252,8 @@ function keyed(event) {
   }
   if (event.type === "keyup" && !drafts.isTyping) return;
   // What a command or the page has just shown is kept before typing changes it.
-  if (event.type === "keydown" && !drafts.isTyping && (lookForSent() || pace.isPrompted)) commanded();
+  const begins = event.type === "keydown" || event.type === "beforeinput"; // Dictation and pasting need no key.
+  if (begins && !drafts.isTyping && (lookForSent() || pace.isPrompted)) commanded();
   keyEvent = event;
   if (event instanceof KeyboardEvent) drafts.isTyping = true;
   else {
