@@ -131,6 +131,18 @@ def test_config_previews_a_thinning_policy_before_it_saves_it(user, archive, rev
     assert user.settings().thinning == ("a.test daily",)
 
 
+def test_a_policy_for_minutes_or_months_deletes_nothing(user, archive, revoir):
+    for age in (DAY, DAY + 1, DAY + 2):
+        record_page(user, "https://a.test/", f"<p>{age}", now() - age)
+    for typed in (("thin", "a.test", "all for 6m, daily"), ("config", "thinning", "a.test all for 6m, daily")):
+        assert "“6 minutes” or “6 months”" in revoir(*typed, "--yes", expect=2).stderr.decode()
+    assert (user.settings().thinning, [page.visits for page in archive.pages.list()]) == ((), [3])
+    (user.folder / "settings.toml").write_text('thinning = ["a.test all for 6m, daily"]')
+    revoir("thin", "b.test", "--yes")
+    revoir("thin", "a.test", "--remove")
+    assert len(user.settings().thinning) == 1
+
+
 def test_removing_a_policy_asks_if_a_harsher_one_takes_over(user, archive, revoir):
     for hour in (10, 11, 12):
         record_page(user, "https://a.test/x", f"<p>{hour}", f"20200101{hour}")

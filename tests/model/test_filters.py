@@ -100,6 +100,7 @@ def test_reads_as_typed(typed, printed):
         ("last_visit from 2020", 17, "“since 2020” or “in 2020”"),
         ("last_visit = 30 days", 14, "ambiguous"),
         ("last_visit older than 6m", 23, "“6 minutes” or “6 months”"),
+        ("last_visit older than 1y6m", 23, "“6 minutes” or “6 months”"),
         ("last_visit older than 1.5M", 23, "“1.5 minutes” or “1.5 months”"),
         ("visited between 15:00 and 14:00", 17, "ends before"),
         ("size > 1,500 MB", 8, "1500 or 1.500"),

@@ -4,7 +4,15 @@ from hypothesis import strategies as st
 
 from revoir.model.errors import BadInputError
 from revoir.model.moments import DAY, HOUR
-from revoir.model.thinning import DEFAULT_POLICY, Seen, parse_policy, parse_thinning, thinned, thinning_for
+from revoir.model.thinning import (
+    DEFAULT_POLICY,
+    Seen,
+    parse_policy,
+    parse_thinning,
+    refuse_ambiguous_span,
+    thinned,
+    thinning_for,
+)
 
 MIDNIGHT = 20_000 * DAY
 NOW = MIDNIGHT + 12 * HOUR
@@ -66,6 +74,29 @@ def test_a_policy_that_is_unclear_is_refused(text):
 )
 def test_a_policy_in_words(typed, words):
     assert parse_thinning(typed).description == f"the site a.test with its subdomains, to keep {words}"
+
+
+@pytest.mark.parametrize(
+    "policy",
+    [
+        "all for 6m, daily",
+        "all for the last 6 M, daily",
+        "all for 1y6m, daily",
+        "every 15m for 6m, daily",
+        "all for 7 days, daily for 6m, weekly",
+    ],
+)
+def test_a_span_that_may_be_months_is_refused_or_else_read_as_months(policy):
+    thinning = parse_thinning(f"a.test {policy}")
+    assert thinning.tiers[-2].span >= 180 * DAY
+    with pytest.raises(BadInputError, match="“6 minutes” or “6 months”"):
+        refuse_ambiguous_span(thinning)
+
+
+@pytest.mark.parametrize("policy", ["every 30m", "all for 1h 30m, daily", "all for 30m, hourly for 7 days, daily"])
+def test_m_is_minutes_where_months_would_delete_more_or_make_no_sense(policy):
+    refuse_ambiguous_span(thinning := parse_thinning(f"a.test {policy}"))
+    assert thinning.tiers == parse_policy(policy.replace("30m", "30 min"))
 
 
 def test_a_policy_for_one_port_spares_the_others():

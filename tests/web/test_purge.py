@@ -76,6 +76,12 @@ def test_a_thinning_policy_is_saved_only_as_it_was_previewed(user, archive, clie
     assert (user.settings().thinning, user.settings().person) == (("a.test daily",), "Ada")
 
 
+def test_a_policy_for_minutes_or_months_comes_back_as_typed(user, client):
+    reply = client.post("/settings", urlencode({"thinning": "a.test all for 6m, daily"}))
+    assert (reply.status, user.settings().thinning) == (400, ())
+    assert "“6 minutes” or “6 months”" in reply.text and "a.test all for 6m, daily" in reply.text
+
+
 def test_a_quota_that_would_begin_an_automatic_purge_is_previewed(user, archive, client):
     for number in range(6):
         record_page(user, f"https://a.test/{number}", random.Random(number).randbytes(300_000), f"201{number}")

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from revoir.model.durations import describe_duration, parse_milliseconds
 from revoir.model.errors import BadInputError
 from revoir.model.moments import DAY, END, HOUR
+from revoir.model.moments.readings import MINUTES_OR_MONTHS, refuse_minutes_as_months
 from revoir.model.numerals import plainly_spelled
 from revoir.model.scopes import Scope
 from revoir.model.urls import lookup_key, site_of, typed_url
@@ -79,7 +80,25 @@ def parse_thinning(line: str) -> Thinning:
 
 
 def parse_policy(text: str) -> tuple[Tier, ...]:
-    tiers = tuple(_tier(part.strip()) for part in _BETWEEN_TIERS.split(plainly_spelled(text).removeprefix("then ")))
+    """`for 6m` is months if that makes a policy, so that one from the settings file deletes no more than was meant."""
+    try:
+        return _in_order(tuple(_tier(part, m_unit="months") for part in _parts(text)))
+    except BadInputError:
+        return _in_order(tuple(map(_tier, _parts(text))))
+
+
+def refuse_ambiguous_span(thinning: Thinning) -> None:
+    """For a policy that has just been typed, whose author can say what `for 6m` means."""
+    for part, tier in zip(_parts(thinning.policy), thinning.tiers, strict=True):
+        if tier != _tier(part):
+            refuse_minutes_as_months(part.partition(" for ")[2])
+
+
+def _parts(policy: str) -> list[str]:
+    return [part.strip() for part in _BETWEEN_TIERS.split(plainly_spelled(policy).removeprefix("then "))]
+
+
+def _in_order(tiers: tuple[Tier, ...]) -> tuple[Tier, ...]:
     spans = [DAY - 1 if tier.span is None else tier.span for tier in tiers]
     steps = [tier.step for tier in tiers]
     if spans[-1] != END or spans != sorted(set(spans)) or steps != sorted(steps):
@@ -90,12 +109,12 @@ def parse_policy(text: str) -> tuple[Tier, ...]:
     return tiers
 
 
-def _tier(text: str) -> Tier:
+def _tier(text: str, m_unit: str = "m") -> Tier:
     if not (found := _TIER.fullmatch(text)):
         raise BadInputError(f"{text!r} is not part of a policy. Write one like '{DEFAULT_POLICY}'.")
     named, every, today, span = found.groups()
     step = _STEPS[named] if named else _length(every)
-    return Tier(step, None if today else _length(span) if span else END)
+    return Tier(step, None if today else _length(MINUTES_OR_MONTHS.sub(rf"\1 {m_unit}", span)) if span else END)
 
 
 def _length(text: str) -> int:

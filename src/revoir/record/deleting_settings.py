@@ -11,7 +11,7 @@ from revoir.home.user import User
 from revoir.model.moments import now
 from revoir.model.purge import Purge, parse_weights
 from revoir.model.text import human_size, visits_and_crawls
-from revoir.model.thinning import Thinning, parse_thinning, thinning_for
+from revoir.model.thinning import Thinning, parse_thinning, refuse_ambiguous_span, thinning_for
 from revoir.record.room import automatic_purge_size, quota_of
 
 DELETING = ("thinning", "quota", "purge", "purge_weights")
@@ -55,6 +55,8 @@ def preview_of(user: User, present: Settings, changes: Mapping[str, object]) -> 
     changed = replace(present, **{name: value for name, value in checked(changes).items() if name in DELETING})
     before, after = (list(map(parse_thinning, each.thinning)) for each in (present, changed))
     preview = Preview([each for each in after if each not in before])
+    for policy in preview.policies:
+        refuse_ambiguous_span(policy)
     may_purge = _purging(changed) not in (None, _purging(present))
     if user.archive_path.exists() and (may_purge or (after and after != before)):
         with Archive.open(user.archive_path) as archive:

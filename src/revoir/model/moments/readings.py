@@ -7,6 +7,8 @@ from typing import NamedTuple
 from revoir.model.errors import BadInputError
 from revoir.model.moments.instants import HOUR
 
+MINUTES_OR_MONTHS = re.compile(r"(?:(?<![\w.,])|(?<=[yr]))(\d[\d.,]*) ?m(?![a-z])")  # `6m`, and the end of `1y6m`
+
 
 class Kind(Enum):
     PERIOD = auto()  # `yesterday`, `2026-11`, `14:05`
@@ -62,7 +64,7 @@ def refuse_time_as_year(digits: str) -> None:
 
 def refuse_minutes_as_months(spelled: str) -> None:
     """Deleting what is older than `6m` takes nearly everything from someone who meant months."""
-    if amount := re.search(r"(?<![\w.,])(\d[\d.,]*) ?m(?![a-z])", spelled):
+    if amount := MINUTES_OR_MONTHS.search(spelled):
         raise ambiguous(amount[0], f"{amount[1]} minutes", f"{amount[1]} months")
 
 
