@@ -15,6 +15,7 @@ from revoir.archive.check.verify import verify
 from revoir.home.user import User
 from revoir.model.redaction.matching import are_alike
 from revoir.model.values import DroppedText, Kind, Rendering, Request, Role, Via, Visit
+from revoir.record.refilter import Refilter
 from tests.support.archives import at, everything_stored, exchange, record_page
 from tests.support.command import Revoir
 
@@ -184,3 +185,13 @@ def test_a_secret_on_the_screen_goes_with_its_picture(user, archive, revoir, tmp
     revoir("redact", "--yes")
     assert picture not in everything_stored(user)
     revoir("verify")
+
+
+def test_an_address_and_a_header_that_looked_plain_are_filtered_once_their_secret_is_known(archive):
+    url = f"https://app.test/files/{TOKEN}"
+    with archive.write() as writer:
+        writer.exchange(exchange(url, "plain", "20260301", headers={"Link": f"<{url}>"}), None)
+    stored, refilter = archive.exchanges.first(url), Refilter(archive)
+    assert refilter.exchange(stored).exchange == stored
+    refilter.text(f'{{"token":"{TOKEN}"}}', "https://app.test/")
+    assert TOKEN not in repr(refilter.exchange(stored).exchange)

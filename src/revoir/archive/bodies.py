@@ -16,7 +16,7 @@ import zstandard
 from revoir.archive.bases import NO_BASES, Bases
 from revoir.archive.database import Database
 from revoir.archive.deltas import DAMAGED, QUICK_LEVEL, Deltas, Encoded, decode
-from revoir.model.body import CHUNK_BYTES, Body
+from revoir.model.body import CHUNK_BYTES, Body, LazyBody
 from revoir.model.errors import DamageError, NotStoredError
 from revoir.model.moments import DAY, now
 from revoir.model.stored import StoredBody
@@ -87,6 +87,9 @@ class Bodies:
 
     def read(self, body_id: int) -> bytes:
         return b"".join(self.stream(body_id))
+
+    def lazy(self, body: StoredBody) -> LazyBody:
+        return LazyBody(body.size, body.sha256, partial(self.stream, body.id))
 
     def stream(self, body_id: int, start: int = 0, end: int | None = None) -> Iterator[bytes]:
         """The bytes from `start` up to, and not including, `end`. Each step may run on any thread."""

@@ -10,14 +10,16 @@ from pathlib import Path
 from typing import BinaryIO
 
 from revoir.archive.archive import Archive
-from revoir.formats.missing import MISSING
 from revoir.formats.selection import Chosen, ExportProgress, no_progress
 from revoir.model.errors import BadInputError, NotStoredError
-from revoir.model.moments import exact_stamp, now
+from revoir.model.gaps import Cause, Gap
+from revoir.model.moments import exact_stamp, now, rfc3339
 from revoir.record.refilter import Refilter
 
+LOST_BODY = Gap(Cause.DAMAGED_BODY)
 
-@dataclass(frozen=True, slots=True)
+
+@dataclass(slots=True)
 class Export:
     """What a writer is given. All content passes `filter`. `passphrase` is set only if the file is encrypted."""
 
@@ -27,10 +29,16 @@ class Export:
     warn: Callable[[str], None]
     filter: Refilter
     passphrase: str | None = None
+    lacks_something: bool = False
 
     @property
     def archive(self) -> Archive:
         return self.chosen.archive
+
+    def report_missing(self, what: str, time: int, gap: Gap | None = LOST_BODY) -> None:
+        """For what damage to the archive has cost the file. The rest is written all the same."""
+        self.lacks_something = True
+        self.warn(f"missing from the export: {what} ({rfc3339(time)}): {gap}.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,18 +51,14 @@ class Format:
     can_encrypt: bool = False
     is_for_others: bool = True
     is_one_page: bool = False
-
-    @property
-    def is_web_archive(self) -> bool:
-        """Such files hold whole pages, and are made to be passed on."""
-        return self.writer.startswith("warc_export.")
+    is_web_archive: bool = False  # Such files hold many whole pages, and are made to be passed on.
 
 
 FORMATS = (
     Format(".zip", "Revoir's exchange file", "exchange_file.writing:write", can_encrypt=True, is_for_others=False),
-    Format(".warc.gz", "WARC", "warc_export.warc:write"),
-    Format(".warc", "uncompressed WARC", "warc_export.warc:write_uncompressed"),
-    Format(".wacz", "WACZ", "warc_export.wacz:write"),
+    Format(".warc.gz", "WARC", "warc_export.warc:write", is_web_archive=True),
+    Format(".warc", "uncompressed WARC", "warc_export.warc:write_uncompressed", is_web_archive=True),
+    Format(".wacz", "WACZ", "warc_export.wacz:write", is_web_archive=True),
     Format(".html", "HTML", "single_file.page:write", is_one_page=True),
     Format(".csv", "CSV", "page_list:write"),
 )
@@ -92,16 +96,10 @@ def export(
     module, _, function = found.writer.partition(":")
     write = getattr(importlib.import_module(f"{__package__}.{module}"), function)
     refilter = Refilter(chosen.archive, csrf=found.is_for_others)
-    lacks_something = False
-
-    def note(message: str) -> None:
-        nonlocal lacks_something
-        lacks_something |= message.startswith(MISSING)
-        warn(message)
-
+    job = Export(chosen, path.name, progress, warn, refilter, key.passphrase if key else None)
     with _replacing(path) as file:
-        write(Export(chosen, path.name, progress, note, refilter, key.passphrase if key else None), file)
-        if lacks_something and (earlier := path.resolve()).exists():
+        write(job, file)
+        if job.lacks_something and (earlier := path.resolve()).exists():
             kept = earlier.rename(earlier.with_name(f"before-{exact_stamp(now())}-{earlier.name}"))
             warn(f"the file that was there may hold what is missing, so it is kept as {kept.name}.")
 

@@ -19,7 +19,6 @@ from revoir.model.redaction.redactor import Redactor
 from revoir.model.redaction.stand_ins import REDACTED
 from revoir.model.stored import StoredBody, StoredExchange
 from revoir.model.values import DroppedText, Exchange, Rendering, Visit
-from revoir.record.refilter import ArchivedBody
 
 
 class Originals:
@@ -84,7 +83,7 @@ class Originals:
         if body and not _has_body(ours, body):
             if not (ours.body and self._is_alike(theirs, body, ours.body)):
                 return None
-            body = ArchivedBody.of(self._archive, ours.body)
+            body = self._archive.bodies.lazy(ours.body)
             # Redacting a body also changes the headers that describe it. A WARC has written them all anew.
             headers = (*without(headers, {"content-length"}), ("Content-Length", str(body.size)))
             headers = headers if theirs.capture else ours.headers
@@ -96,7 +95,7 @@ class Originals:
         if max(body.size, ours.size) > limits.PARSED_BYTES:
             return theirs.redacted
         with suppress(DamageError):
-            both = (replace(theirs, body=one) for one in (body, ArchivedBody.of(self._archive, ours)))
+            both = (replace(theirs, body=one) for one in (body, self._archive.bodies.lazy(ours)))
             first, second = (self._redactor.exchange(one).value.body or Body() for one in both)
             return are_alike(*(one.read().replace(b"\0", b"").decode("latin-1") for one in (first, second)))
         return False

@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from revoir.archive import selections
@@ -10,7 +10,6 @@ from revoir.archive.archive import Archive
 from revoir.archive.referrers import REFERRERS, pages_named
 from revoir.formats.signed_in import SignedIn
 from revoir.model.filters import EVERYTHING, Filter
-from revoir.model.headers import Headers
 from revoir.model.id_set import IdSet
 from revoir.model.moments import LATEST, Moment
 from revoir.model.signed_in import has_credential
@@ -90,14 +89,15 @@ class RequestHeaders:
         self._chosen, self._pages = chosen, IdSet(chosen.page_ids)
         self._is_left_out = lru_cache(maxsize=1024)(self._names_only_other_pages)
 
-    def of(self, exchange: StoredExchange) -> Headers:
+    def applied_to(self, exchange: StoredExchange) -> StoredExchange:
         if self._chosen.is_whole:
-            return exchange.request_headers
-        return tuple(
+            return exchange
+        kept = tuple(
             (name, value)
             for name, value in exchange.request_headers
             if name.lower() not in REFERRERS or not self._is_left_out(value)
         )
+        return exchange if kept == exchange.request_headers else replace(exchange, request_headers=kept)
 
     def _names_only_other_pages(self, referrer: str) -> bool:
         named = pages_named(self._chosen.archive.database, referrer)

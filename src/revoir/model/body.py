@@ -8,7 +8,7 @@ import shutil
 import tempfile
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import IO, TYPE_CHECKING
 
 from revoir.model import limits
@@ -92,3 +92,18 @@ class Body:
         from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes  # Slow to import; rarely needed.
 
         return Cipher(algorithms.AES(self._key), modes.CTR(position.to_bytes(8) + bytes(8))).encryptor()
+
+
+class LazyBody(Body):
+    """One that lies in an archive or a file, and is read only when it is needed. `stream` cuts it as `chunks` does."""
+
+    def __init__(self, size: int, sha256: bytes, stream: Callable[[], Iterator[bytes]]) -> None:
+        super().__init__()
+        self.size, self._sha256, self._stream = size, sha256, stream
+
+    @property
+    def sha256(self) -> bytes:
+        return self._sha256
+
+    def chunks(self) -> Iterator[bytes]:
+        return self._stream() if self.size else iter([b""])

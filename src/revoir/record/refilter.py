@@ -1,40 +1,25 @@
 """Passing what is already stored through today's search for secrets. It changes nothing in the archive."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
 from revoir.archive.archive import Archive
 from revoir.archive.scratch import Scratch
 from revoir.model.body import Body
+from revoir.model.headers import Headers
 from revoir.model.id_set import IdSet
 from revoir.model.redaction.findings import Finding, SecretKind
-from revoir.model.redaction.known import KnownSecrets
+from revoir.model.redaction.known import KnownSecrets, KnownValues
 from revoir.model.redaction.redactor import Redacted, Redactor
+from revoir.model.redaction.scope import is_static_type
 from revoir.model.stored import StoredBody, StoredExchange, StoredVisit
 from revoir.model.values import Exchange, Request
 
 T = TypeVar("T")
 
-
-class ArchivedBody(Body):
-    """Read only when it is needed."""
-
-    def __init__(self, size: int, sha256: bytes, stream: Callable[[], Iterator[bytes]]) -> None:
-        super().__init__()
-        self.size, self._sha256, self._stream = size, sha256, stream
-
-    @classmethod
-    def of(cls, archive: Archive, body: StoredBody) -> "ArchivedBody":
-        return cls(body.size, body.sha256, partial(archive.bodies.stream, body.id))
-
-    @property
-    def sha256(self) -> bytes:
-        return self._sha256
-
-    def chunks(self) -> Iterator[bytes]:
-        return self._stream() if self.size else iter([b""])
+_RESULTS_REMEMBERED = 512
 
 
 class Refiltered(NamedTuple):
@@ -57,6 +42,9 @@ class Refilter:
         self._redactor = Redactor(archive.secrets.stand_ins, csrf=csrf)
         self._known = KnownSecrets()
         self._found = found
+        # A site's pages load the same components again and again. These last until a secret is found.
+        self._url = lru_cache(_RESULTS_REMEMBERED)(self._redactor.url)
+        self._headers = lru_cache(_RESULTS_REMEMBERED)(self._redact_headers)
         self.begin_again()
 
     def begin_again(self) -> None:
@@ -66,7 +54,7 @@ class Refilter:
         self._page_urls: dict[int, str] = {}
 
     def url(self, url: str) -> str:
-        return self._told(self._redactor.url(url, self._known.of_site(url)))
+        return self._told(self._url(url, self._known.of_site(url)))
 
     def page_url(self, page_id: int, url: str) -> str:
         """The same throughout a pass, whatever is learnt meanwhile."""
@@ -90,18 +78,20 @@ class Refilter:
 
     def exchange(self, stored: StoredExchange, joined: Body | None = None) -> Refiltered:
         """`joined` is the whole of which its own body is a piece."""
-        url, known = self.url(stored.url), self._known.of_site(stored.url)
-        asked, answered = (
-            self._archive.secrets.headers(one, known) for one in (stored.request_headers, stored.headers)
-        )
-        for before, after in zip(stored.request_headers + stored.headers, asked + answered, strict=False):
-            if before != after:
-                self._found(Finding(SecretKind.IN_URL, before[0]))
+        known = self._known.of_site(stored.url)
+        url = self._told(self._url(stored.url, known))
+        asked = self._told(self._headers(stored.request_headers, known))
+        answered = self._told(self._headers(stored.headers, known))
         error = stored.error and replace(stored.error, detail=self.text(stored.error.detail, stored.url))
-        cleaned = replace(stored, url=url, request_headers=asked, headers=answered, error=error)
-        if not (body := joined or (stored.body and ArchivedBody.of(self._archive, stored.body))):
+        cleaned = stored
+        if (url, asked, answered, error) != (stored.url, stored.request_headers, stored.headers, stored.error):
+            cleaned = replace(stored, url=url, request_headers=asked, headers=answered, error=error)
+        content_type = stored.content_type
+        if is_static_type(content_type, stored.kind):
             return Refiltered(cleaned)
-        use = f"{body.sha256.hex()} {stored.kind} {stored.content_type} {stored.method} {url}".encode()
+        if not (body := joined or (stored.body and self._archive.bodies.lazy(stored.body))):
+            return Refiltered(cleaned)
+        use = f"{body.sha256.hex()} {stored.kind} {content_type} {stored.method} {url}".encode()
         if self._clean_bodies.get(use):
             return Refiltered(cleaned)
         request, status = Request(stored.url, stored.method), 200 if joined else stored.status
@@ -111,7 +101,15 @@ class Refilter:
             return Refiltered(cleaned)
         return Refiltered(replace(cleaned, headers=result.value.headers, redacted=True), self._told(result).body)
 
+    def _redact_headers(self, headers: Headers, known: KnownValues) -> Redacted[Headers]:
+        cleaned = self._archive.secrets.headers(headers, known)
+        changed = (before[0] for before, after in zip(headers, cleaned, strict=False) if before != after)
+        return Redacted(cleaned, tuple(Finding(SecretKind.IN_URL, name) for name in changed))
+
     def _told(self, result: Redacted[T]) -> T:
+        if result.findings:
+            self._url.cache_clear()
+            self._headers.cache_clear()
         for finding in result.findings:
             self._found(finding)
         return result.value

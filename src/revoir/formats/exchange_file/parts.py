@@ -16,7 +16,7 @@ from revoir.formats.exchange_file import records
 from revoir.formats.exchange_file.records import PART_BYTES, BodyAt, Record
 from revoir.formats.exchange_file.sealing import find_key, unsealed
 from revoir.model import limits
-from revoir.model.body import CHUNK_BYTES, Body
+from revoir.model.body import CHUNK_BYTES, LazyBody
 from revoir.model.errors import BadInputError, LimitError
 from revoir.model.text import human_size
 
@@ -59,6 +59,10 @@ class Parts:
                 if isinstance(record, records.EndRecord):
                     return
                 yield record
+
+    def lazy(self, body: BodyAt) -> LazyBody:
+        """One that the archive already holds is seldom read."""
+        return LazyBody(body.size, bytes.fromhex(body.sha256), partial(self.chunks, body))
 
     def chunks(self, body: BodyAt) -> Iterator[bytes]:
         """As `Body.chunks` cuts them. Raises at the end unless they have the body's hash and size."""
@@ -120,22 +124,6 @@ class _Pieces:
 
     def read(self, size: int) -> bytes:
         return next(self._pieces, b"")
-
-
-class PackedBody(Body):
-    """Read only when it is needed, which a body that the archive already holds seldom is."""
-
-    def __init__(self, parts: Parts, place: BodyAt) -> None:
-        super().__init__()
-        self.size = place.size
-        self._parts, self._place = parts, place
-
-    @property
-    def sha256(self) -> bytes:
-        return bytes.fromhex(self._place.sha256)
-
-    def chunks(self) -> Iterator[bytes]:
-        return self._parts.chunks(self._place)
 
 
 class Budget:

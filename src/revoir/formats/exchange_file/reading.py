@@ -12,7 +12,7 @@ from revoir.archive.scratch import Scratch
 from revoir.archive.writer import Writer
 from revoir.formats.exchange_file import records
 from revoir.formats.exchange_file.checking import check
-from revoir.formats.exchange_file.parts import Budget, PackedBody, Parts
+from revoir.formats.exchange_file.parts import Budget, Parts
 from revoir.formats.importing import Importer, is_attachment
 from revoir.formats.warc.exchanges import ABOUT_PAGE
 from revoir.formats.zips import open_zip
@@ -106,7 +106,7 @@ class _Merge:
             record.kind,
             record.status,
             record.headers,
-            PackedBody(self._parts, record.body) if record.body else None,
+            self._parts.lazy(record.body) if record.body else None,
             stored_gap(record.cause or (record.error and code_of(record.error))),
             record.request_digest,
             redacted=record.redacted,

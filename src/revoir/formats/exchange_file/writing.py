@@ -15,8 +15,7 @@ from revoir.archive.scratch import Scratch
 from revoir.formats.exchange_file import records
 from revoir.formats.exchange_file.records import PART_BYTES, BodyAt, Record
 from revoir.formats.exchange_file.sealing import new_key, sealed
-from revoir.formats.exporting import Export
-from revoir.formats.missing import LOST_BODY, report_missing
+from revoir.formats.exporting import LOST_BODY, Export
 from revoir.formats.selection import RequestHeaders
 from revoir.model import limits
 from revoir.model.body import Body
@@ -26,7 +25,6 @@ from revoir.model.id_set import IdSet
 from revoir.model.stored import StoredBody, StoredExchange, StoredVisit
 from revoir.model.values import Role
 from revoir.record.privacy import shows_stand_in
-from revoir.record.refilter import ArchivedBody
 
 _OFFSETS = PART_BYTES + 1  # An empty body may stand at the very end of a full part.
 
@@ -170,21 +168,21 @@ class _Contents:
         """Where it was written, and what was written in its place if it held a secret."""
         try:
             cleaned = self._job.filter.shown(body, text_of) if text_of else None
-            return self._parts.add_body(cleaned or ArchivedBody.of(self._archive, body)), cleaned
+            return self._parts.add_body(cleaned or self._archive.bodies.lazy(body)), cleaned
         except DamageError:
-            report_missing(self._job.warn, what, time)
+            self._job.report_missing(what, time)
             return None, None
 
     def _exchange(self, stored: StoredExchange, role: Role | None) -> Record:
-        stored = replace(stored, request_headers=self._request_headers.of(stored))
+        stored = self._request_headers.applied_to(stored)
         try:
             exchange, cleaned = self._job.filter.exchange(stored)
-            body = cleaned or (stored.body and ArchivedBody.of(self._archive, stored.body))
+            body = cleaned or (stored.body and self._archive.bodies.lazy(stored.body))
             body_at = self._parts.add_body(body) if body else None
         except DamageError:
             exchange, body_at = self._job.filter.exchange(replace(stored, body=None, error=LOST_BODY)).exchange, None
         if is_damage(exchange.error):
-            report_missing(self._job.warn, exchange.url, exchange.seen, exchange.error)
+            self._job.report_missing(exchange.url, exchange.seen, exchange.error)
         return records.ExchangeRecord(
             role=role,
             url=exchange.url,

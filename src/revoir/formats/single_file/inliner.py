@@ -12,7 +12,7 @@ from html import escape
 from secrets import token_hex
 
 from revoir.archive.archive import Archive
-from revoir.formats.missing import LOST_BODY
+from revoir.formats.exporting import LOST_BODY
 from revoir.formats.single_file import sprites
 from revoir.model import limits
 from revoir.model.body import Body

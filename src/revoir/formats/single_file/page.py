@@ -6,7 +6,6 @@ from importlib.resources import files
 from typing import BinaryIO
 
 from revoir.formats.exporting import Export
-from revoir.formats.missing import report_missing
 from revoir.formats.single_file.inliner import UTF8_HTML, Inliner
 from revoir.model.errors import BadInputError, DamageError, NotStoredError
 from revoir.model.gaps import is_damage
@@ -37,7 +36,7 @@ def write(job: Export, file: BinaryIO) -> None:
     file.write(markup.replace(_CHARSET, _CHARSET + _HEAD + origin, 1).encode("utf-8-sig", "replace"))
     job.progress(1, 1)
     for url, gap in inliner.damaged.items():
-        report_missing(job.warn, url, visit.started, gap)
+        job.report_missing(url, visit.started, gap)
     if left_out := {url: cause for url, cause in inliner.left_out.items() if url not in inliner.damaged}:
         url, cause = next(iter(left_out.items()))
         job.warn(f"left out {counted(len(left_out), 'component')}, such as {url}: {cause}.")
@@ -63,7 +62,7 @@ def _markup(
         try:
             return inliner.html(inliner.read(rendering.body), UTF8_HTML, visit.url, visit.url, is_rendering=True)
         except DamageError:
-            report_missing(job.warn, f"the rendering of {visit.url}, so the file shows its source", rendering.taken)
+            job.report_missing(f"the rendering of {visit.url}, so the file shows its source", rendering.taken)
     if not (source or rendering):
         raise NotStoredError("the archive holds nothing of that page from so early a moment.")
     if not (source and source.body):

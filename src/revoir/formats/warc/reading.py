@@ -19,7 +19,6 @@ from revoir.model.stored import StoredBody
 from revoir.model.text import counted
 from revoir.model.urls import absolute
 from revoir.model.values import Exchange, Kind, Via, Visit, new_uid
-from revoir.record.refilter import ArchivedBody
 
 _REFERS = (Kind.FRAME, Kind.STYLE, Kind.SCRIPT)
 _UID = re.compile("[0-9a-f]{32}")
@@ -108,7 +107,7 @@ class Loader:
         capture = exchange.capture
         if not (capture and capture.is_revisit and (body := self._held.get(capture.payload.record))):
             return exchange
-        whole = ArchivedBody.of(self._importer.archive, body)
+        whole = self._importer.archive.bodies.lazy(body)
         return replace(exchange, body=whole, capture=replace(capture, is_revisit=False))
 
     def _leave_out(self, url: str, page: str) -> None:

@@ -8,11 +8,10 @@ from string import punctuation
 from urllib.parse import quote, urlsplit
 
 from revoir.formats.exporting import Export
-from revoir.model.body import Body
+from revoir.model.body import Body, LazyBody
 from revoir.model.headers import Headers, header, without
 from revoir.model.secrets import REDACTED, is_redacted
 from revoir.model.stored import StoredExchange
-from revoir.record.refilter import ArchivedBody
 from revoir.replay.content import content_of
 
 _OF_THE_TRANSFER = frozenset(
@@ -44,10 +43,10 @@ def messages_of(job: Export, stored: StoredExchange) -> Messages | None:
     if content is None:
         return None
     assert stored.status is not None
-    status, body = stored.status, ArchivedBody.of(job.archive, stored.body) if stored.body else Body()
+    status, body = stored.status, job.archive.bodies.lazy(stored.body) if stored.body else Body()
     is_joined = content.complete and (content.status, content.size) != (status, body.size)
     if is_joined:  # Named by its pieces, since only reading them all gives its digest.
-        status, body = content.status, ArchivedBody(content.size, content.fingerprint, content.stream)
+        status, body = content.status, LazyBody(content.size, content.fingerprint, content.stream)
     exchange, cleaned = job.filter.exchange(stored, body if is_joined else None)
     body = cleaned or body
     asked, answered = without(exchange.request_headers, _OF_THE_TRANSFER), without(exchange.headers, _OF_THE_TRANSFER)

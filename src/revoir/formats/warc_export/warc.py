@@ -3,14 +3,13 @@
 import hashlib
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from importlib.metadata import version
 from typing import BinaryIO
 
 from revoir.archive.scratch import Scratch
 from revoir.formats.exporting import Export
-from revoir.formats.missing import report_missing
 from revoir.formats.selection import RequestHeaders
 from revoir.formats.warc_export.messages import Messages, as_uri, messages_of
 from revoir.formats.warc_export.records import Place, Records, labelled, measure
@@ -21,7 +20,6 @@ from revoir.model.headers import Headers
 from revoir.model.moments import now, rfc3339
 from revoir.model.stored import StoredExchange, StoredRendering, StoredVisit
 from revoir.model.text import counted
-from revoir.record.refilter import ArchivedBody
 
 SOFTWARE = f"Revoir {version('revoir')}"
 _REFERENCES_REMEMBERED = 1024
@@ -87,7 +85,7 @@ class WarcWriter:
             try:
                 self._rendering(visit, rendering)
             except DamageError:
-                report_missing(self._job.warn, f"a rendering of {visit.url}", rendering.taken)
+                self._job.report_missing(f"a rendering of {visit.url}", rendering.taken)
 
     def _exchange(self, exchange: StoredExchange, page: Headers, joined: set[tuple[str, bytes]]) -> None:
         """`joined` holds the downloads that other pieces of this visit have already stood for."""
@@ -96,16 +94,14 @@ class WarcWriter:
         self._done.put(exchange.id, 1)
         try:
             if is_damage(exchange.error):
-                report_missing(self._job.warn, exchange.url, exchange.seen, exchange.error)
+                self._job.report_missing(exchange.url, exchange.seen, exchange.error)
             else:
                 self._messages(exchange, page, joined)
         except DamageError:  # A record is read whole before any of it is written.
-            report_missing(self._job.warn, exchange.url, exchange.seen)
+            self._job.report_missing(exchange.url, exchange.seen)
 
     def _messages(self, exchange: StoredExchange, page: Headers, joined: set[tuple[str, bytes]]) -> None:
-        asked = self._request_headers.of(exchange)
-        is_same = asked == exchange.request_headers
-        messages = messages_of(self._job, exchange if is_same else replace(exchange, request_headers=asked))
+        messages = messages_of(self._job, self._request_headers.applied_to(exchange))
         if messages is None:
             self._gaps += 1
             return
@@ -177,7 +173,7 @@ class WarcWriter:
             *(((UNTIL_FIELD, rfc3339(rendering.until)),) if rendering.until else ()),
             *_page_field(visit),
         )
-        body = self._job.filter.shown(rendering.body, visit.url) or ArchivedBody.of(self._archive, rendering.body)
+        body = self._job.filter.shown(rendering.body, visit.url) or self._archive.bodies.lazy(rendering.body)
         self._records.add(fields, b"", body.chunks)
 
     def _fields(self, kind: str, number: int, time: int) -> Headers:
