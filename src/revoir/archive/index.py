@@ -23,7 +23,7 @@ _FIRST_BATCH, _LARGEST_BATCH = 8, 2048
 # What a plain GET can be answered with.
 _IS_ANSWER = f"""method = 'GET' AND request_digest IS NULL AND exchanges.status IS NOT NULL
     AND (exchanges.error IS NULL OR (body_id IS NOT NULL AND (exchanges.status = 206 OR kind = 'media'
-        OR exchanges.error IN ('{Cause.POSSIBLY_CUT}', '{Cause.REENCODED}'))))"""
+        OR exchanges.error IN ('{Cause.POSSIBLY_CUT}', '{Cause.DIGEST_DIFFERS}', '{Cause.REENCODED}'))))"""
 _SHOWS_FAILURES = f"""(:with_failures OR NOT EXISTS (SELECT 1 FROM pages WHERE key = :key AND versions > 0)
     AND NOT EXISTS (SELECT 1 FROM urls CROSS JOIN exchanges ON url_id = urls.id
         WHERE key = :key AND method = 'GET' AND exchanges.status < 300 AND {IS_GOOD}))"""

@@ -98,6 +98,7 @@ class Cause(StrEnum):
     # An imported file lacks it.
     ORIGINAL_ABSENT = "original-absent", "a revisit whose original has not been imported"
     CUT_BY_OTHER_TOOL = "cut-by-other-tool", "cut short by the other tool ({detail})"
+    DIGEST_DIFFERS = "digest-differs", "possibly altered: it does not match the digest that its file gives"
     SEGMENTED = "segmented", "only the first segment of a segmented record is read"
     FILE_HOLDS_PART = "file-holds-part", "the file holds {detail} bytes"
     FILE_HOLDS_NOTHING = "file-holds-nothing", "the other tool recorded no answer"
@@ -178,8 +179,8 @@ def is_damage(gap: Gap | None) -> bool:
 
 
 def lacks_content(gap: Gap | None) -> bool:
-    """A body that was encoded again has all its text, though perhaps in other bytes."""
-    return gap is not None and gap.cause is not Cause.REENCODED
+    """A body that was encoded again, or fails its file's digest, is all there, though perhaps in other bytes."""
+    return gap is not None and gap.cause not in (Cause.REENCODED, Cause.DIGEST_DIFFERS)
 
 
 def unconfirmed_end(status: int) -> Gap | None:

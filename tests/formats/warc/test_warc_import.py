@@ -23,6 +23,7 @@ from tests.support.warcs import (
     exchanges,
     gzipped,
     load,
+    message,
     record,
     request,
     response,
@@ -98,6 +99,24 @@ def test_encodings_are_removed_whether_or_not_the_tool_had_done_so(user, payload
 def test_part_of_a_body_is_a_gap(user, given):
     assert load(user, given).tally.gaps == 1
     assert stored(user)[0][1]
+
+
+@pytest.mark.parametrize("field", ["Payload_Digest", "Block_Digest"])
+def test_an_altered_record_opens_with_a_mark_until_the_sound_one_is_imported(user, field):
+    def opened():
+        with Archive.open(user.archive_path) as archive:
+            found = Resolver(archive).resolve(Request(SITE), LATEST).exchange
+            return archive.bodies.read(found.body.id), found.problem
+
+    block = message("HTTP/1.1 200 OK", HTML, body=TEXT)
+    sound = record("response", SITE, block, **{field: digest(block if field == "Block_Digest" else TEXT)})
+    assert load(user, sound.replace(b"noon", b"nine")).tally.gaps == 1
+    assert opened() == (
+        TEXT.replace(b"noon", b"nine"),
+        "possibly altered: it does not match the digest that its file gives",
+    )
+    assert load(user, sound).tally.gaps == 0
+    assert opened() == (TEXT, None)
 
 
 @pytest.mark.parametrize("version", ["0.17", "0.18", "1.0", "1.1"])

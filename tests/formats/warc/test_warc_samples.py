@@ -15,6 +15,7 @@ from warcio.bufferedreaders import ChunkedDataReader
 from revoir.archive.archive import Archive
 from revoir.home.user import User
 from revoir.model.captures import name_of
+from revoir.model.gaps import lacks_content
 from tests.support.samples import sample
 from tests.support.warcs import contents, exchanges, load
 
@@ -58,7 +59,7 @@ def test_every_sample_gives_the_bodies_that_warcio_does_and_importing_again_adds
         with Archive.open(user.archive_path) as archive:
             sql = "SELECT exchange_id FROM captures WHERE body_record IS record OR record = ?"  # ARC has no ids.
             originals = {exchange_id for (exchange_id,) in archive.database.run(sql, (name_of(""),))}
-            stored = [one for one in exchanges(archive) if one.id in originals and not one.error]
+            stored = [one for one in exchanges(archive) if one.id in originals and not lacks_content(one.error)]
             bodies = Counter(archive.bodies.read(one.body.id) for one in stored if one.body)
         data = path.read_bytes()
         if "non-chunked" in path.name:  # warcio refuses a file that is one gzip member.

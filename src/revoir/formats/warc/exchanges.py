@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 
 from revoir.formats.importing import Importer
@@ -90,7 +91,20 @@ def _body(request: Request, answer: Record, message: Message) -> tuple[Body | No
         error = Gap(Cause.CUT_BY_OTHER_TOOL, reason[:40])
     elif answer.field("warc-segment-number"):
         error = Gap(Cause.SEGMENTED)
+    elif body and not (error or answer.was_gzipped or _fits_digests(answer, message, body)):
+        error = Gap(Cause.DIGEST_DIFFERS)
     return (None if error and body and not body.size else body), error
+
+
+def _fits_digests(answer: Record, message: Message, body: Body) -> bool:
+    """Tools differ in what they take for the payload, so any reading will do."""
+    if (digest := parse_digest(answer.field("warc-block-digest"))) and digest[0] != "other":
+        readings = [answer.block.chunks]
+    elif (digest := parse_digest(answer.field("warc-payload-digest"))) and digest[0] != "other":
+        readings = [message.payload, message.unframed, body.chunks]
+    else:
+        return True
+    return any(_digest(digest[0], read()) == digest for read in readings)
 
 
 def _capture(exchange: Exchange, answer: Record, message: Message, importer: Importer) -> Capture:
@@ -128,7 +142,11 @@ def _capture(exchange: Exchange, answer: Record, message: Message, importer: Imp
 
 def _sha1(message: Message) -> tuple[str, str]:
     """ARC has no digests, yet revisits in later WARCs name its bodies by theirs."""
-    digest = hashlib.sha1(usedforsecurity=False)
-    for chunk in message.payload():
+    return _digest("sha1", message.payload())
+
+
+def _digest(algorithm: str, chunks: Iterable[bytes]) -> tuple[str, str]:
+    digest = hashlib.new(algorithm, usedforsecurity=False)
+    for chunk in chunks:
         digest.update(chunk)
-    return "sha1", digest.hexdigest()
+    return algorithm, digest.hexdigest()

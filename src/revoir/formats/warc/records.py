@@ -29,6 +29,7 @@ class Record:
 
     fields: Headers
     block: Body
+    was_gzipped: bool  # Then a checksum vouches for it.
 
     def field(self, name: str) -> str:
         return (header(self.fields, name) or "").removeprefix("<").removesuffix(">")
@@ -120,7 +121,7 @@ class _Reader:
         fields = _arc_fields(start) if self._is_arc else self._warc_fields()
         if not re.fullmatch(r"[0-9]{1,18}", length := header(fields, "content-length") or ""):
             raise _DamageError("a record has no length")
-        return Record(fields, self._block(int(length)))
+        return Record(fields, self._block(int(length)), self._stream is not self._file)
 
     def _warc_fields(self) -> Headers:
         lines, size = [], 0
