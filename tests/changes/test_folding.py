@@ -85,6 +85,14 @@ def test_a_figure_or_a_wording_gets_its_own_row(parts, minutes):
     assert sizes(parts, minutes) == [1] * len(parts)
 
 
+def test_a_front_page_whose_headlines_are_replaced_daily_gets_a_row_each_day():
+    # A line-by-line swap in a small part of a page also fits a rotating advertisement.
+    sections = listed(f"Section {number}" for number in range(40))
+    days = ("Storm", "Strike", "Vote", "Flood", "Truce", "Budget")
+    parts = [listed(f"{topic} {topic}{'x' * n}" for n in range(15)) + sections for topic in days]
+    assert sizes(parts) == [1] * 6
+
+
 @given(
     st.lists(st.text("ab 1:2.", min_size=1, max_size=8), min_size=1, max_size=6),
     st.integers(0, 5),
