@@ -13,7 +13,7 @@ WORLD = "revoir-rendering"
 BINDING = "revoirRendering"
 _SCRIPTS = (
     *("dom", "secrets", "styles", "structure", "pictures", "elements"),
-    *("cache", "drafts", "pace", "serialise", "dropped", "watch"),
+    *("cache", "drafts", "typing", "pace", "serialise", "dropped", "watch"),
 )
 _LIMITS = {
     "characters": limits.RENDERING_CHARACTERS,

@@ -2,8 +2,6 @@
 
 const TYPING_EVENTS = ["keydown", "keypress", "keyup", "beforeinput", "input"];
 const PAGE_EVENTS = ["load", "scroll", "toggle", "transitionend", "animationend"];
-const MODIFIERS = words("Shift Control Alt AltGraph Meta CapsLock");
-const COMMAND_KEYS = /^(Enter|Escape|Tab|F\d+)$/;
 const COLLECT_MILLISECONDS = 500;
 const FOLLOW_UPS = 3;
 const CHEAP_MILLISECONDS = 30;
@@ -12,7 +10,6 @@ const WATCHED_ATTRIBUTE_CHANGES = 2000;
 const REPORT_MILLISECONDS = 200;
 const LATE_MILLISECONDS = 1500;
 const PRESENCE_MILLISECONDS = 30000;
-const AFTER_KEY_MILLISECONDS = 500;
 const REMEMBERED_BLOBS = 200;
 const ROUTE_MILLISECONDS = 1500;
 const MOVING_MILLISECONDS = 2500;
@@ -29,7 +26,6 @@ let isTypedOver = false;
 let hasReportedRedraw = false;
 let changedUnseen = false;
 let hiddenAt = 0;
-let keyEvent = null;
 let reportedAt = -Infinity;
 let presentAt = -Infinity;
 let hasReportedAct = false;
@@ -52,6 +48,7 @@ let sendingTimer = 0;
 const watchedRoots = new WeakSet();
 const cache = new MarkupCache(parentOf);
 const drafts = new Drafts(fieldText, parentOf);
+const typing = new Typing(drafts, (node) => isTextField(node) || isInEditor(node));
 const pace = new Pace();
 const dropped = new DroppedText(watch);
 const observer = new MutationObserver(mutated);
@@ -125,28 +122,11 @@ function catchUp() {
   attributesChanged(attributeObserver.takeRecords());
 }
 
-const isInKeyHandler = () => drafts.isTyping && Boolean(keyEvent?.eventPhase);
-
-/** Whether a change only shows the draft again, as a preview does that waits for a gap in the typing. */
-function isEcho({ type, target, addedNodes }) {
-  if (!drafts.isTyping) return false;
-  const text = type === "childList" ? [...addedNodes].map((node) => node.textContent).join(" ") : target.data;
-  if (!text) return performance.now() - keyEvent.timeStamp < AFTER_KEY_MILLISECONDS;
-  const sinceKey = performance.now() - keyEvent.timeStamp;
-  if (text.length < SWAP_CHARACTERS && drafts.isCounter(target, text, sinceKey)) return true;
-  const draft = drafts.current;
-  return Boolean(draft) && text.length < 2 * draft.text.length + SWAP_CHARACTERS && draft.isEchoedBy(text);
-}
-
 /** Typing makes no state. Where it redraws the page, as in filtering a list, the last one has left the screen. */
 function noteRedrawByTyping(records) {
-  if (hasReportedRedraw || isHidden() || !records.some(redraws)) return;
+  if (hasReportedRedraw || isHidden() || !typing.redraws(records)) return;
   hasReportedRedraw = true;
   send({ type: "redrawn", at: Date.now() });
-}
-
-function redraws({ target, attributeName }) {
-  return (!attributeName || /^(hidden|style)$/.test(attributeName)) && !isTextField(target) && !isInEditor(target);
 }
 
 function mutated(records) {
@@ -158,7 +138,7 @@ function mutated(records) {
   }
   const outside = records.filter((record) => !isInEditor(record.target));
   for (const record of outside) drafts.notice(record);
-  const isTyped = isInKeyHandler() || outside.every(isEcho);
+  const isTyped = typing.explains(outside);
   if (isTyped) noteRedrawByTyping(outside);
   noteChange(isTyped ? "typing" : "content");
   readBlocks();
@@ -172,7 +152,7 @@ function attributesChanged(records) {
   }
   // Some animations change thousands in each frame. Hearing of them all would cost more than starting afresh.
   if (records.length > WATCHED_ATTRIBUTE_CHANGES && ++floods > 1) attributeObserver.disconnect();
-  const followsKey = drafts.isTyping && performance.now() - keyEvent.timeStamp < AFTER_KEY_MILLISECONDS;
+  const { followsKey } = typing;
   if (followsKey) noteRedrawByTyping(records);
   noteChange(followsKey ? "typing" : "look");
 }
@@ -231,30 +211,17 @@ function lookAfterCommand() {
   if (latest.canvases.length || (!isTypedOver && latest.cost < CHEAP_MILLISECONDS)) noteChange("look");
 }
 
-function isTyping(event, target) {
-  if (event instanceof KeyboardEvent) {
-    const isShortcut = (event.ctrlKey && !event.altKey) || event.metaKey || COMMAND_KEYS.test(event.key);
-    return !isShortcut && (isTextField(target) || isInEditor(target));
-  }
-  // Whether Enter sends a message or starts a line is known only once the line is there.
-  if (event.type === "beforeinput" && /^insert(Paragraph|LineBreak)$/.test(event.inputType)) return false;
-  return Boolean(event.inputType) || isTextField(target) || isInEditor(target);
-}
-
 function keyed(event) {
   const [target] = event.composedPath();
-  if (MODIFIERS.has(event.key) || !(target instanceof Element)) return;
+  if (!(target instanceof Element)) return;
   if (target instanceof HTMLInputElement) isSecret(target, event.type === "input");
-  if (!isTyping(event, target)) {
-    if (event.type === "keydown" && !event.repeat) commanded(event.key === "Enter" && target instanceof HTMLInputElement);
-    else if (event.type === "keyup" && !isTextField(target) && !isInEditor(target)) lookAfterCommand();
-    return;
-  }
-  if (event.type === "keyup" && !drafts.isTyping) return;
+  const meaning = typing.meaningOf(event, target);
+  if (meaning === "command" || meaning === "submit") commanded(meaning === "submit");
+  if (meaning === "release") lookAfterCommand();
+  if (meaning !== "start" && meaning !== "typing") return;
   // What a command or the page has just shown is kept before typing changes it.
-  const begins = event.type === "keydown" || event.type === "beforeinput"; // Dictation and pasting need no key.
-  if (begins && !drafts.isTyping && (lookForSent() || pace.isPrompted)) commanded();
-  keyEvent = event;
+  if (meaning === "start" && (lookForSent() || pace.isPrompted)) commanded();
+  typing.heard(event);
   if (event instanceof KeyboardEvent) drafts.isTyping = true;
   else {
     drafts.typed(target, (event.type === "beforeinput" && !secretFields.has(target) && event.data) || "");
