@@ -1,6 +1,8 @@
 """Typing makes no state, and what was typed and deleted is never handed to the archive."""
 
+import base64
 import io
+import re
 
 import pytest
 from PIL import Image
@@ -55,6 +57,42 @@ def test_only_the_last_state_has_typed_text(own_tab, site, field):
     assert ["polite" in one.html for one in tab.renderings()[:-1]] == [False] * (len(tab.renderings()) - 1)
     assert "regret" not in given(tab)
     assert not any(shows_red(one.thumbnail) for one in tab.recorder.ever_given[2:] if one.thumbnail)
+
+
+CANVASES = """<input id=f> <a id=away href=/next>Next</a><br><canvas id=webgl></canvas><canvas id=plain></canvas><script>
+  const gl = webgl.getContext("webgl"), pen = plain.getContext("2d");
+  (f.oninput = () => { const colour = { "": [0, 0, 1], regret: [1, 0, 0], polite: [0, 1, 0] }[f.value] ?? [1, 1, 1];
+    gl.clearColor(...colour, 1); gl.clear(gl.COLOR_BUFFER_BIT);
+    pen.fillStyle = `rgb(${colour.map((part) => part * 255)})`; pen.fillRect(0, 0, 300, 150) })()</script>"""
+RED, GREEN, BLUE = (255, 0, 0), (0, 255, 0), (0, 0, 255)
+
+
+def colours(html):
+    pictures = (Image.open(io.BytesIO(base64.b64decode(data))) for data in re.findall('png;base64,([^"]+)', html))
+    return [picture.convert("RGB").getpixel((50, 50)) for picture in pictures]
+
+
+def type_until_photographed(tab, text, colour):
+    tab.type(text)
+    wait_for(lambda: colours("".join(tab.renderer._current.top.typed_pictures.values())) == [colour])
+
+
+@pytest.mark.parametrize("leaving", ["close", "link", "close after deleting"])
+def test_a_canvas_from_the_screen_shows_typing_only_in_the_last_state(own_tab, site, leaving):
+    tab = own_tab
+    site["/"], site["/next"] = CANVASES, "<p>Next"
+    tab.go(site.url())
+    wait_for(lambda: tab.browser.run(tab.renderer.take()) or colours(tab.renderings()[-1].html) == [BLUE, BLUE])
+    tab.click("#f")
+    type_until_photographed(tab, "regret", RED)
+    tab.browser.run(tab.renderer.take())
+    tab.clear_field()
+    if leaving != "close after deleting":
+        type_until_photographed(tab, "polite", GREEN)
+    tab.click("#away") if leaving == "link" else tab.close()
+    last = BLUE if leaving == "close after deleting" else GREEN
+    wait_for(lambda: colours(tab.renderings(0)[-1].html) == [last, last])
+    assert RED not in colours(given(tab))
 
 
 def test_a_message_that_was_sent_is_no_draft(tab, site):

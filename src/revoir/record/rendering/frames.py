@@ -54,6 +54,7 @@ class Frame:
         self.snapshot: Snapshot | None = None
         self.is_left = False
         self.was_used = False  # Since its snapshot, whose masks may then miss something that was typed.
+        self.typed_pictures: dict[int, str] = {}
         self._tab = tab
         self._id = frame_id
         self._parent = parent
@@ -84,6 +85,7 @@ class Frame:
         url, origin, self.born = await world.call("address")
         if self._parent and not world.is_same(self.world):
             self.snapshot, self._children, self._pictures, self.is_left = None, {}, {}, False
+            self.typed_pictures = {}
         self.world, self._address = world, (url, origin)
         if not self.is_allowed:
             self.world = None
@@ -188,4 +190,4 @@ class Frame:
                 frames[hole.serial] = None
         lacking = self._refused | (self._hung - frames.keys())
         is_cut = any(hole.serial in lacking for hole in self.snapshot.frames)
-        return Document(self.snapshot, frames, self._pictures, self.is_left, is_cut)
+        return Document(self.snapshot, frames, self._pictures, self.is_left, is_cut, self.typed_pictures)

@@ -130,12 +130,18 @@ def _part(sent: str | Json, base: str) -> Part:
     return f'<base href="{escape(base)}">'
 
 
+def _canvas(hole: CanvasHole, pictures: dict[int, str]) -> str:
+    picture = (hole.box and pictures.get(hole.serial)) or hole.source
+    return f' src="{picture}"' if picture else ""
+
+
 @dataclass(slots=True)
 class Document:
     """A snapshot with the documents of its frames. A frame that is absent from `frames` stays blank and unnamed.
 
     `None` stands for an element that holds no document, such as an <object> that shows an image. `pictures` are those
-    of canvases, cut from the screen. `is_left` once the user has left it and done nothing more in it.
+    of canvases, cut from the screen. `typed_pictures` were cut after typing and may show it, so they count as drafts.
+    `is_left` once the user has left it and done nothing more in it.
     """
 
     snapshot: Snapshot
@@ -143,15 +149,17 @@ class Document:
     pictures: dict[int, str] = field(default_factory=dict)
     is_left: bool = True
     is_cut: bool = False
+    typed_pictures: dict[int, str] = field(default_factory=dict)
 
     def html(self, room: int = limits.RENDERING_CHARACTERS, *, with_drafts: bool = False) -> str:
         has_drafts = with_drafts and self.is_left
         parts = list(self.snapshot.shown_parts(has_drafts))
         room -= sum(len(part) for part in parts if isinstance(part, str))
         pieces, is_cut = [], self.is_cut
+        pictures = self.pictures | self.typed_pictures if has_drafts else self.pictures
         for part in parts:
             if not isinstance(part, str):
-                part = self._frame(part, room, with_drafts) if isinstance(part, FrameHole) else self._canvas(part)
+                part = self._frame(part, room, with_drafts) if isinstance(part, FrameHole) else _canvas(part, pictures)
                 if part and len(part) > room:
                     part, is_cut = "", True
                 room -= len(part)
@@ -160,10 +168,6 @@ class Document:
         if not has_drafts and DraftMark.ECHO in self.snapshot.parts:
             markup = flagged(markup, "echoes")
         return flagged(markup, "truncated") if is_cut and not self.snapshot.truncated else markup
-
-    def _canvas(self, hole: CanvasHole) -> str:
-        picture = (hole.box and self.pictures.get(hole.serial)) or hole.source
-        return f' src="{picture}"' if picture else ""
 
     def _frame(self, hole: FrameHole, room: int, with_drafts: bool) -> str:
         if hole.serial not in self.frames:
@@ -198,6 +202,10 @@ class Document:
             one.snapshot.unknown_blobs or any(hole.serial not in one.frames for hole in one.snapshot.frames)
             for one, _ in self.walk()
         ) or any(serial not in one.pictures for one, serial, _ in self.screen_canvases())
+
+    @property
+    def is_typed_over(self) -> bool:
+        return any(one.snapshot.is_typed_over for one, _ in self.walk())
 
     def masks(self) -> Iterator[Box]:
         """What no picture of the screen may show: secrets, and frames that are not recorded."""

@@ -195,7 +195,8 @@ class TabRenderer:
         if kind == "snapshot":
             viewing.veil.learn(Snapshot.from_page(message))
         elif kind == "acted":
-            viewing.acts, frame.is_left = viewing.acts + 1, False
+            viewing.acted(may_edit=message["mayEdit"])
+            frame.is_left = False
         if (kind == "acted" or message.get("isLate")) and frame.world:  # No snapshot would come of itself.
             self._spawn(_unless_gone(_soon(frame)))
 
@@ -209,7 +210,8 @@ class TabRenderer:
             case "redrawn" if not viewing.is_over:
                 viewing.end_state(from_milliseconds(message["at"]))
             case "acted":
-                viewing.acts, self._looks, frame.was_used = viewing.acts + 1, 0, True
+                viewing.acted(may_edit=message["mayEdit"])
+                self._looks, frame.was_used = 0, True
                 for one in viewing.top.walk() if not viewing.is_over else ():
                     one.is_left = False
             case "present":
@@ -218,6 +220,8 @@ class TabRenderer:
                         self._spawn(_unless_gone(other.world.call("present")))
             case "drawing" if viewing is self._current:
                 self._look.set(_LOOK_SECONDS)
+            case "rested" if viewing is self._current and viewing.has_screen_canvases:
+                self._look.set(viewing.characters / _CHARACTERS_STORED_A_SECOND)
             case "frame" if not viewing.is_over:
                 self._spawn(frame.connect_child(message["serial"]))
             case "dropped" if frame.is_allowed and not viewing.veil.awaits(frame.born):

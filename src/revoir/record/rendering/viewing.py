@@ -53,6 +53,20 @@ class Viewing:
         is_undecided = self.is_over or self.top.snapshot is not None
         return snapshot.moving and is_undecided and page_url(snapshot.url) != page_url(self.visit.url)
 
+    @property
+    def has_screen_canvases(self) -> bool:
+        document = self.top.document()
+        return bool(document and any(document.screen_canvases()))
+
+    def acted(self, *, may_edit: bool) -> None:
+        self.acts += 1
+        if may_edit:
+            self._drop_typed_pictures()  # What they show may be deleted by now.
+
+    def _drop_typed_pictures(self) -> None:
+        for frame in self.top.walk():
+            frame.typed_pictures.clear()
+
     def went_stale(self, at: int) -> None:
         self._states.went_stale(at)
 
@@ -60,26 +74,27 @@ class Viewing:
         self._record(self._states.end(typed_over_at))
 
     async def render(self, *, is_wanted: bool, is_last: bool) -> None:
-        """Looks closely at every frame. Unless a state `is_wanted`, one that only typing has changed is left alone."""
+        """Looks closely at every frame. One that only typing has changed is read only for the last state's sake."""
         top = self.top
         if not top.world:
             await top.connect()
-        thumbnail = None
-        if not await top.serialise(even_if_typed=is_last):
+        thumbnail, even_if_typed = None, is_last or self.has_screen_canvases
+        if not await top.serialise(even_if_typed=even_if_typed):
             return
         try:
-            await top.refresh_children(even_if_typed=is_last)
+            await top.refresh_children(even_if_typed=even_if_typed)
             if (document := top.document()) and not document.snapshot.hidden and not self.is_over:
-                thumbnail = await self._photograph(document, is_wanted)
+                thumbnail = await self._photograph(document, is_wanted, is_last)
         finally:  # Also when time is up, or the page has gone.
             for frame in top.walk() if is_last else ():
                 frame.is_left = True
             self.store(thumbnail, is_last=is_last)
 
-    async def _photograph(self, document: Document, is_wanted: bool) -> bytes | None:
+    async def _photograph(self, document: Document, is_wanted: bool, is_last: bool) -> bytes | None:
         """Gives a thumbnail, and pictures to the canvases that can be read only from the screen."""
         needs_screen = any(document.screen_canvases())
         needs_thumbnail = is_wanted or (self.is_settled and self._thumbnails < _THUMBNAILS)
+        needs_thumbnail &= is_last or not document.is_typed_over
         if not document.snapshot.parts or self.veil.hides_anything or self._was_used(document):
             return None
         if not needs_screen and (not needs_thumbnail or hash(document.html(with_drafts=True)) == self._pictured):
@@ -95,7 +110,12 @@ class Viewing:
         # It may show the next page, or something that was typed or opened since the masks were measured.
         if self.is_over or self.acts != acts or self.veil.hides_anything:
             return None
-        thumbnail = await asyncio.to_thread(_cut_pictures, base64.b64decode(shot["data"]), document)
+        thumbnail, pictures = await asyncio.to_thread(_cut_pictures, base64.b64decode(shot["data"]), document)
+        if document.is_typed_over and self.acts != acts:
+            return None
+        self._drop_typed_pictures()
+        for owner, serial, picture in pictures:
+            (owner.typed_pictures if document.is_typed_over else owner.pictures)[serial] = picture
         before, self._pictured = self._pictured, hash(document.html(with_drafts=True))
         if not needs_thumbnail or self._pictured == before or self.acts != acts:
             return None
@@ -116,7 +136,7 @@ class Viewing:
         self.veil.follow(document)
         html = well_formed(self.veil.cover(document.html()))
         self.characters, self.is_cut_short = len(html), "data-revoir-truncated=" in html
-        sight = Sight(html, at, since, document.known(), any(one.is_typed_over for one in snapshots))
+        sight = Sight(html, at, since, document.known(), document.is_typed_over)
         self._record(self._states.see(sight, thumbnail))
         if is_last or self.is_over:
             left = well_formed(self.veil.cover(document.html(with_drafts=True), has_drafts=True))
@@ -134,9 +154,7 @@ class Viewing:
             self._recorder.dropped_text(DroppedText(well_formed("\n".join(admitted)), now()), self.visit)
 
 
-def _cut_pictures(screenshot: bytes, top: Document) -> bytes:
+def _cut_pictures(screenshot: bytes, top: Document) -> tuple[bytes, list[tuple[Document, int, str]]]:
     screen = Screen(screenshot, top.snapshot.width, top.masks())
-    for document, serial, box in top.screen_canvases():
-        if picture := screen.picture(box):
-            document.pictures[serial] = picture
-    return screen.thumbnail()
+    cut = ((document, serial, screen.picture(box)) for document, serial, box in top.screen_canvases())
+    return screen.thumbnail(), [(document, serial, picture) for document, serial, picture in cut if picture]

@@ -109,3 +109,10 @@ class Typing {
     );
   }
 }
+
+/* exported leadsAway */
+/** @param {Event} event Whether it is a press on a link to another document, which edits nothing in this one. */
+function leadsAway(event) {
+  const link = event.composedPath().find((node) => node instanceof HTMLAnchorElement);
+  return Boolean(link?.protocol.startsWith("http") && link.href.split("#")[0] !== location.href.split("#")[0]);
+}

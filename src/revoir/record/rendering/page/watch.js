@@ -9,6 +9,7 @@ const SMALL_NODES = 3000;
 const WATCHED_ATTRIBUTE_CHANGES = 2000;
 const REPORT_MILLISECONDS = 200;
 const LATE_MILLISECONDS = 1500;
+const TYPING_REST_MILLISECONDS = 250;
 const PRESENCE_MILLISECONDS = 30000;
 const REMEMBERED_BLOBS = 200;
 const ROUTE_MILLISECONDS = 1500;
@@ -29,6 +30,7 @@ let hiddenAt = 0;
 let reportedAt = -Infinity;
 let presentAt = -Infinity;
 let hasReportedAct = false;
+let hasReportedEdit = false;
 let floods = 0;
 let lacksClosedRoots = false;
 let latest = { cost: 0, nodes: 0, hasDrafts: false, canvases: [], secretValues };
@@ -44,6 +46,7 @@ let due = { at: Infinity, timer: 0 };
 let workTimer = 0;
 let collectTimer = 0;
 let sendingTimer = 0;
+let restTimer = 0;
 
 const watchedRoots = new WeakSet();
 const cache = new MarkupCache(parentOf);
@@ -68,7 +71,7 @@ function noteChange(kind) {
   changedAt = Date.now();
   changedUnseen ||= isHidden();
   if (isHidden()) return;
-  if (kind === "typing") isTypedOver = true;
+  if (kind === "typing") typedOver();
   else {
     staleAt ??= changedAt;
     pace.changed(kind);
@@ -78,6 +81,13 @@ function noteChange(kind) {
   if (now - reportedAt < REPORT_MILLISECONDS) return;
   reportedAt = now;
   send({ type: "changed", staleAt, isLate: kind === "content" && pace.dueAt - now > LATE_MILLISECONDS });
+}
+
+/** A page that is left can no longer be photographed, so that is done at each rest in the typing. */
+function typedOver() {
+  isTypedOver = true;
+  clearTimeout(restTimer);
+  restTimer = setTimeout(() => send({ type: "rested" }), TYPING_REST_MILLISECONDS);
 }
 
 function schedule() {
@@ -179,11 +189,12 @@ function present() {
   send({ type: "present" });
 }
 
-function acted() {
+function acted(mayEdit = true) {
   present();
   followUps = 0;
-  if (!hasReportedAct) send({ type: "acted" });
+  if (!(mayEdit ? hasReportedEdit : hasReportedAct)) send({ type: "acted", mayEdit });
   hasReportedAct = true;
+  hasReportedEdit ||= mayEdit;
 }
 
 /** A chat may show a message first, and empty its field only later, which fires no event. */
@@ -196,14 +207,14 @@ function lookForSent() {
 }
 
 /** Before the page hears of a click or a command, which may take away what is on the screen. */
-function commanded(submits = false) {
+function commanded(submits = false, mayEdit = true) {
   if (key === null) return;
   catchUp();
   lookForSent();
   if (pace.waiting && (pace.isPrompted || latest.cost < CHEAP_MILLISECONDS)) snapshot({ hurried: true });
   pace.commanded();
   drafts.commanded(submits);
-  acted();
+  acted(mayEdit);
 }
 
 /** Drawing on a canvas, and ticking a box by script, fire no event. */
@@ -340,7 +351,8 @@ function snapshot(manner) {
   const cost = performance.now() - started;
   const { nodes, hasDrafts, canvases } = serialiser;
   latest = { cost, nodes, hasDrafts, canvases, secretValues };
-  isTypedOver &&= !pace.waiting && !pictureCharacters;
+  isTypedOver &&= !pace.waiting;
+  hasReportedEdit = false;
   if (pace.waiting) pace.kept(cost, serialiser.characters, pictureCharacters);
   [changed, staleAt, hasReportedAct, hasReportedRedraw, reportedAt] = [false, null, false, false, -Infinity];
   lookForSent();
@@ -385,7 +397,7 @@ function navigating({ destination, navigationType }) {
   }, ROUTE_MILLISECONDS);
 }
 
-const pressed = () => commanded();
+const pressed = (event) => commanded(false, !leadsAway(event));
 
 function clicked(event) {
   if (!event.isTrusted && (navigator.userActivation.isActive || latest.cost < CHEAP_MILLISECONDS)) commanded();
