@@ -73,3 +73,57 @@ def test_a_source_that_nobody_saw_run_may_draw_the_page():
 )
 def test_nothing_after_an_article_makes_it_a_wall(parts):
     assert look_of(URL, f"<div>{PROSE}</div>{''.join(parts)}") is Outcome.GOOD
+
+
+BOX = f"<h2>Log in</h2>{FIELDS}<a href=/lost>Forgot your password?</a>"
+NOTICE = "<p>The bridge is closed until further notice. Please use the ferry."
+TOPICS = "".join(f"<tr><td><a href=t>{name}</a><td>by Ann" for name in ("Chain slips", "Best tyres?", "Rides in May"))
+LEGAL = "<ul><li><a href=t>Terms of use</a><li><a href=p>Our privacy policy</a><li><a href=n>Create an account</a></ul>"
+PITCH = "<h1>Ship faster with us</h1><p>Thousands of teams plan their work here, in every corner of the world."
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        f"<title>Bike forum</title><table>{TOPICS}</table><div>{BOX}</div>",
+        f"<title>Bike forum</title><table>{TOPICS}</table><p>You must log in to post.{FIELDS}",
+        f"<title>Forum</title><table><tr><td class=leftcol>{BOX}<td>{NOTICE}</table>",
+        f"<title>Gazette</title><div id=content>{NOTICE}</div><div id=rightSidebar>{BOX}</div>",
+        f"<title>Gazette</title><div class='col-4 widget-area'><h1>Login</h1>{FIELDS}</div><div>{NOTICE}</div>",
+        f"<title>Gazette</title><main><p>No news today.</main><div>{BOX}</div>",
+        f"<title>Gazette</title><main><article>{NOTICE}</article><section>{BOX}</section></main>",
+        f"<title>Bridge closed - Gazette</title><h1>Bridge closed</h1>{NOTICE}<div>{BOX}</div>",
+        f"<title>Bridge closed - Gazette</title><div>{BOX}</div><h2>Bridge closed</h2>{NOTICE}",
+        f"<title>Thread</title><div class=post><p>Has anyone seen my cat?</div><p>Log in to reply{FIELDS}",
+        f"<title>Shop</title><div class=dropdown-menu>{BOX}</div><p>We are closed on Mondays.",
+        f"<title>Shop</title><div class='modal fade'>{BOX}</div><p>Sold out",
+        f"<title>Comic</title><main><img src=today.png></main><div class=block-user-login>{BOX}</div>",
+        f"<title>Club</title><form id=aspnetForm><div id=side_bar><input type=password></div>{NOTICE}</form>",
+        f"<title>Verein</title><div id=left><h2>Anmelden</h2>{FIELDS}</div><p>Das Training fällt heute aus.",
+    ],
+)
+def test_a_short_page_with_a_sign_in_box_beside_it_is_the_page(html):
+    assert look_of(URL, html) is Outcome.GOOD
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        f"<title>Acme</title><main>{BOX}</main>{LEGAL}",
+        f"<title>Acme</title><h1>Acme</h1><img src=logo.png>{FIELDS}<p>© Acme Limited. All rights reserved.",
+        f"<title>Acme</title><div class=left>{PITCH}</div><div class=right>{BOX}</div>",
+        f"<title>Sign in · Acme</title><main>{PITCH}</main><div class=side-panel>{FIELDS}</div>",
+        f"<title>Acme</title><div class='layout has-sidebar'><div>{BOX}</div></div>",
+        f"<title>Acme</title><div class=modal>{BOX}</div><p>Loading…",
+        f"<title>Bridge closed - Gazette</title><h1>Bridge closed</h1>{NOTICE}<p>Sign in to continue reading.{FIELDS}",
+        f"<title>Bike forum</title><main><p>You must be logged in to view this forum.</main><div>{BOX}</div>",
+        f"<title>Blog</title><article><p>This content is password protected.{FIELDS}</article>",
+        f"<title>Acme</title><main><p>Your session has expired.</main><div id=right>{BOX}</div>",
+        f"<title>Club</title><div id=left>{BOX}</div><div id=content><p>Access denied. This area is for members only.",
+        "<title>Router</title><table><tr><td>Name<td><input><tr><td>Key<td><input type=password></table>",
+        f"<title>Verein</title><div id=left>{FIELDS}</div><main><p>Bitte anmelden, um diese Seite zu sehen.</main>",
+        f"<title>Webmail</title><div class=right>{FIELDS}</div><p>Example Webmail",
+    ],
+)
+def test_a_sign_in_form_in_the_place_of_a_page_is_a_wall(html):
+    assert look_of(URL, html) is Outcome.SIGN_IN

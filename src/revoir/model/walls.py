@@ -14,6 +14,7 @@ from selectolax.lexbor import LexborHTMLParser
 from revoir.model import limits
 from revoir.model.errors import LimitError
 from revoir.model.html import parse_html
+from revoir.model.login_boxes import BETWEEN_NAMES, SIGN_IN_WORDS, has_content_beside
 from revoir.model.outcomes import Outcome, is_sign_in_address
 
 TAIL_BYTES = 1024
@@ -27,11 +28,6 @@ _HEADLINE_CHARACTERS = 30
 _HEADLINES_OF_A_LIST = 5
 _NAME_WORDS = 3
 
-_SIGN_IN_WORDS = (
-    r"\b(?:(?:log|sign)[ -]?(?:in|on)|signed out|logged out|session (?:has )?(?:expired|timed out)|authenticat\w+"
-    r"|welcome back|anmeld\w+|einloggen|connexion|connecte[rz]|identifiez|iniciar? sesi[oó]n|accedi|entrar"
-    r"|inloggen|logga in|zaloguj|logowanie|giriş|вход|войти)\b|ログイン|サインイン|登录|登入|로그인"
-)
 _CHALLENGE_WORDS = (
     r"^just a moment\W*$|attention required!|checking (?:your browser|if the site)|pardon our interruption"
     r"|(?:verify|verifying|confirm|prove)(?: that)? you(?: are|['’]re) (?:a )?human|human verification|robot check"
@@ -44,11 +40,10 @@ _ERROR_WORDS = (
     r"|internal server error|gateway time-?out|too many requests|forbidden|unauthori[sz]ed|access denied"
     r"|(?:site )?(?:down for|under) maintenance|database error)\W*$"
 )
-_SIGN_IN, _CHALLENGE, _ROBOTS, _ERROR = map(re.compile, (_SIGN_IN_WORDS, _CHALLENGE_WORDS, _ROBOT_WORDS, _ERROR_WORDS))
-_NAMES_SIGN_IN = re.compile(rf"^(?:{_SIGN_IN_WORDS}) \w{{1,4}}\b|(?:{_SIGN_IN_WORDS})(?: to continue)?\W*$")
-_BETWEEN_NAMES = re.compile(r" [-–—|·:‹›«»/] |[:,.!] ")
+_SIGN_IN, _CHALLENGE, _ROBOTS, _ERROR = map(re.compile, (SIGN_IN_WORDS, _CHALLENGE_WORDS, _ROBOT_WORDS, _ERROR_WORDS))
+_NAMES_SIGN_IN = re.compile(rf"^(?:{SIGN_IN_WORDS}) \w{{1,4}}\b|(?:{SIGN_IN_WORDS})(?: to continue)?\W*$")
 _CALL_TO_SIGN_IN = re.compile(
-    rf"(?:please |your |you have been |you must )?(?!welcome)(?:{_SIGN_IN_WORDS})"
+    rf"(?:please |your |you have been |you must )?(?!welcome)(?:{SIGN_IN_WORDS})"
     r"(?: (?:to|with|again|required)\b| ?[^\w ]|$)"
 )
 _WAY_BACK = re.compile(r"[?&](?:next|continue|destination|(?:return|redirect)[-_]?(?:to|ur[il])?)=", re.IGNORECASE)
@@ -85,6 +80,7 @@ class _Gist(NamedTuple):
     prose: str
     is_list: bool
     passwords: int
+    is_beside_login: bool  # It has content of its own, apart from its password field.
     has_controls: bool
     has_test: bool
 
@@ -123,7 +119,7 @@ def has_content(url: str, html: str) -> bool:
     if look_of(url, html) is not Outcome.GOOD:
         return False
     gist = _gist(html)
-    return not gist or gist.is_list or len(gist.prose) >= _CONTENT_CHARACTERS
+    return not gist or gist.is_list or gist.is_beside_login or len(gist.prose) >= _CONTENT_CHARACTERS
 
 
 def has_its_end(tail: bytes) -> bool:
@@ -153,10 +149,10 @@ def _has_signs(html: str) -> bool:
 
 
 def _asks_to_sign_in(url: str, gist: _Gist) -> bool:
-    names = (gist.title, gist.heading) if gist.is_top_heading else (gist.title,)
+    names = (gist.title, gist.heading) if gist.is_top_heading and not gist.is_beside_login else (gist.title,)
     if gist.passwords and (any(hints_in(url)) or any(map(_names_sign_in, names))):
         return len(gist.prose) <= _SIGN_IN_PAGE_CHARACTERS
-    if gist.is_list:
+    if gist.is_list or gist.is_beside_login:
         return False
     if gist.passwords and (_SIGN_IN.search(gist.title) or _SIGN_IN.search(gist.heading)):
         return len(gist.prose) <= _NOTICE_CHARACTERS
@@ -171,7 +167,7 @@ def _asks_to_sign_in(url: str, gist: _Gist) -> bool:
 
 def _names_sign_in(title: str) -> bool:
     """As "Log in to Acme" and "Acme | Customer login" do. A headline only mentions it."""
-    parts = filter(_SIGN_IN.search, _BETWEEN_NAMES.split(title))
+    parts = filter(_SIGN_IN.search, BETWEEN_NAMES.split(title))
     return any(len(part.split()) <= _NAME_WORDS or _NAMES_SIGN_IN.search(part) for part in parts)
 
 
@@ -185,13 +181,16 @@ def _gist(html: str) -> _Gist | None:
     top_heading = _text_of(tree, "h1")
     heading = top_heading or _text_of(tree, "h2")
     _remove(tree, "header")
-    passwords = len(tree.css("input[type=password i]"))
+    passwords = tree.css("input[type=password i]")
+    is_beside_login = bool(passwords) and has_content_beside(tree, passwords[0], title)
     has_controls = tree.css_first("input, button, a[href]") is not None
     has_test = tree.css_first(_TEST_FOR_ROBOTS) is not None
     headlines = sum(len(_tidied(link.text())) >= _HEADLINE_CHARACTERS for link in tree.css("a:not(a a)"))
     _remove(tree, _NOT_PROSE)
     prose, is_list = _text_of(tree, "body"), headlines >= _HEADLINES_OF_A_LIST
-    return _Gist(title, heading, bool(top_heading), prose, is_list, passwords, has_controls, has_test)
+    return _Gist(
+        title, heading, bool(top_heading), prose, is_list, len(passwords), is_beside_login, has_controls, has_test
+    )
 
 
 def _remove(tree: LexborHTMLParser, selector: str) -> None:
