@@ -47,6 +47,13 @@ def test_components_find_their_page_through_frames_style_sheets_and_bare_origins
     assert web.get(A + "i", "image", A + "page", address="2").visit is None
 
 
+def test_an_answer_with_no_content_is_a_visit_only_if_a_page_was_asked_for(web):
+    page = web.get(A, "document")
+    assert web.get(A + "report", "document", A, status=204).visit.url == A + "report"
+    assert web.get(A + "probe", status=204).visit is None
+    assert web.get("https://cdn.test/i", "image", A).visit == page.visit
+
+
 def test_polling_and_late_requests_are_extras(web):
     page = web.get(A, "document")
     calls = [web.get(f"{A}poll?_={number}", "empty", A) for number in range(2)]

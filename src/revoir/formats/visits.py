@@ -140,9 +140,10 @@ class VisitMaker:
 
 
 def _is_page(document: StoredExchange) -> bool:
-    is_shown = not document.is_redirect and document.status not in (204, 205) and document.method in ("GET", "POST")
-    is_prefetch = purposes.is_prefetch(Request(document.url, headers=document.request_headers))
-    return document.kind is Kind.DOCUMENT and is_shown and not is_prefetch
+    request = Request(document.url, method=document.method, headers=document.request_headers)
+    is_shown = not document.is_redirect and document.method in ("GET", "POST")
+    is_unseen = purposes.is_prefetch(request) or purposes.gives_no_visit(request, document.status)
+    return document.kind is Kind.DOCUMENT and is_shown and not is_unseen
 
 
 def _shown_until(record: StoredExchange) -> int | None:

@@ -27,6 +27,7 @@ _BY_TYPE = (
 _ICONS = ("favicon", "apple-touch-icon")
 _PURPOSES = ("sec-purpose", "purpose", "x-moz", "x-purpose")
 HTML_TYPES = ("text/html", "application/xhtml+xml")
+NO_CONTENT = (204, 205)
 EVENT_STREAM = "text/event-stream"
 
 
@@ -37,6 +38,11 @@ def type_of(headers: Headers) -> str:
 def is_prefetch(request: Request) -> bool:
     named = by_name(request.headers)
     return any(named[name].lower().startswith(("prefetch", "preview")) for name in _PURPOSES if name in named)
+
+
+def gives_no_visit(request: Request, status: int | None) -> bool:
+    """An empty answer to a browser that asked for a page is a failed visit. To a form or a probe, it is a receipt."""
+    return status in NO_CONTENT and not (request.method == "GET" and kind_asked(request) is Kind.DOCUMENT)
 
 
 def is_from_browser(request: Request) -> bool:

@@ -140,10 +140,15 @@ class Grouping:
             place.role = Role.EXTRA
         if place.kind is not Kind.DOCUMENT:
             self._remember_component(place)
-        elif purposes.is_prefetch(place.request) or place.request.method in ("HEAD", "OPTIONS") or status in (204, 205):
+        elif (
+            purposes.is_prefetch(place.request)
+            or place.request.method in ("HEAD", "OPTIONS")
+            or purposes.gives_no_visit(place.request, status)
+        ):
             place.owner = None
         elif not location:
-            self._begin_visit(place, now, has_components=content_type in ("", *purposes.HTML_TYPES))
+            is_markup = content_type in ("", *purposes.HTML_TYPES)
+            self._begin_visit(place, now, has_components=is_markup and status not in purposes.NO_CONTENT)
         else:
             place.owner = None
         if location and place.kind in (Kind.DOCUMENT, Kind.FRAME) and (target := absolute(place.request.url, location)):

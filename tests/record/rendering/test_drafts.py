@@ -59,8 +59,8 @@ def test_only_the_last_state_has_typed_text(own_tab, site, field):
     assert not any(shows_red(one.thumbnail) for one in tab.recorder.ever_given[2:] if one.thumbnail)
 
 
-CANVASES = """<input id=f> <a id=away href=/next>Next</a><br><canvas id=webgl></canvas><canvas id=plain></canvas><script>
-  const gl = webgl.getContext("webgl"), pen = plain.getContext("2d");
+CANVASES = """<input id=f> <a id=away href=/next>Next</a><br><canvas id=webgl></canvas><canvas id=plain></canvas>
+  <script>const gl = webgl.getContext("webgl"), pen = plain.getContext("2d");
   (f.oninput = () => { const colour = { "": [0, 0, 1], regret: [1, 0, 0], polite: [0, 1, 0] }[f.value] ?? [1, 1, 1];
     gl.clearColor(...colour, 1); gl.clear(gl.COLOR_BUFFER_BIT);
     pen.fillStyle = `rgb(${colour.map((part) => part * 255)})`; pen.fillRect(0, 0, 300, 150) })()</script>"""

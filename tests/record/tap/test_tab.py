@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from revoir.archive.failures import failures
 from revoir.model.values import Role
 from tests.support.command import wait_for
 from tests.support.site import Answer
@@ -33,6 +34,23 @@ def test_links_and_popups_lead_but_typing_and_history_do_not(browser, site):
     [redirect] = browser.components(site.url("/linked"), site.url("/moved"))
     assert (redirect.exchange.status, redirect.role) == (301, Role.EXTRA)
     assert browser.page(site.url("/moved")) is None
+
+
+def test_an_answer_with_no_content_is_a_failed_visit_unless_it_is_to_a_form(browser, site):
+    site["/"] = "<a href=/report>Report</a><form method=post action=/vote></form>"
+    site["/report"] = "<p>All is well"
+    tab = browser.open(site.url("/report"))
+    browser.go(tab, site.url())
+    site["/report"] = site["/vote"] = Answer(status=204)
+    browser.evaluate(tab.session, "document.forms[0].submit()")
+    wait_for(lambda: site.hits("/vote"))
+    browser.evaluate(tab.session, "document.links[0].click()")
+    page = browser.page(site.url("/report"))
+    [failure] = wait_for(lambda: failures(browser.archive, page.id))
+    assert (failure.cause, browser.source(page.url).status) == ("an empty answer", 204)
+    assert browser.visits(page.url)[-1].led_by == browser.visits(site.url())[0].id
+    assert (browser.page(page.url).versions, browser.page(site.url("/vote"))) == (1, None)
+    assert tab.document.visit.visit.url == site.url()
 
 
 def test_a_link_opened_from_its_menu_leads_even_through_a_redirect(browser, site):

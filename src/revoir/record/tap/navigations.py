@@ -9,7 +9,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from revoir.browser.cdp import Json, Session
-from revoir.model.urls import host_of, is_loopback, is_web, without_fragment
+from revoir.model.moments import now
+from revoir.model.purposes import NO_CONTENT
+from revoir.model.urls import host_of, is_loopback, is_web, page_url, without_fragment
+from revoir.model.values import Via, Visit
 from revoir.record.privacy import is_own_response
 from revoir.record.recorder import Recorder
 from revoir.record.referrers import Referrers
@@ -49,17 +52,25 @@ class Navigation:
     led_by: bytes | None
     is_own: bool
     """Whether it is one of Revoir's pages."""
+    method: str = "GET"
 
 
 class Navigations:
     """`shown` gives the tab's present document."""
 
     def __init__(
-        self, session: Session, top_frame: str, recorder: Recorder, across: AcrossTabs, shown: Callable[[], Document]
+        self,
+        session: Session,
+        top_frame: str,
+        recorder: Recorder,
+        via: Via,
+        across: AcrossTabs,
+        shown: Callable[[], Document],
     ) -> None:
         self.pending: dict[str, Navigation] = {}
         self.opened_from: OpenVisit | None = None
         self._top_frame, self._recorder, self._across, self._shown = top_frame, recorder, across, shown
+        self._via = via
         self._asked_by_page = False
         session.on("Page.frameRequestedNavigation", self._requested)
         session.on("Page.navigatedWithinDocument", self._stayed)
@@ -114,6 +125,13 @@ class Navigations:
             navigation.is_own = is_own_response(header_pairs(event["response"]["headers"]))
             if navigation.is_own and is_loopback(host_of(url)):
                 self._across.own_origins.add(origin_of(url))
+            if event["response"]["status"] in NO_CONTENT:
+                self._came_to_nothing(navigation, url)
+
+    def _came_to_nothing(self, navigation: Navigation, url: str) -> None:
+        """The tab stays as it is, but the page that was asked for has had a failed visit. A form has had a receipt."""
+        if navigation.method == "GET" and not navigation.is_own and self._recorder.allows(url):
+            navigation.document.visit.begin(Visit(page_url(url), now(), self._via, led_by=navigation.led_by))
 
     def _failed(self, event: Json) -> None:
         """A navigation that is cancelled, or turns into a download, shows nothing. Other failures show an error."""

@@ -58,7 +58,9 @@ class Tab:
         empty.visit.begin(None)
         self._documents = deque([empty], maxlen=_KEPT_DOCUMENTS)
         self._frames = Frames(self.id, self._documents, self._traffic, self._renderer, self._recorder.allows)
-        self._navigations = Navigations(session, self.id, self._recorder, self._across, lambda: self.document)
+        self._navigations = Navigations(
+            session, self.id, self._recorder, self._via, self._across, lambda: self.document
+        )
         if opener:
             hidden = opener.document.hides(target.get("openerFrameId"))
             self._navigations.opened_from = empty.visit if hidden else opener.document.visit
@@ -152,9 +154,10 @@ class Tab:
 
     def _owner(self, event: Json) -> OpenVisit | None:
         if event.get("type") == "Document" and event.get("frameId") == self.id:
-            return self._navigations.get(
-                event["loaderId"], event["request"]["url"], late="late" in event or "redirectResponse" in event
-            ).document.visit
+            is_late = "late" in event or "redirectResponse" in event
+            navigation = self._navigations.get(event["loaderId"], event["request"]["url"], late=is_late)
+            navigation.method = event["request"]["method"]
+            return navigation.document.visit
         owner, opener = self._frames.owner(event), self._navigations.opened_from
         if owner and not self.document.url and opener and opener.presence.left is None:
             return opener  # It is filling its empty popup.
