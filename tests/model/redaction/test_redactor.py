@@ -14,6 +14,7 @@ from revoir.model.body import CHUNK_BYTES, Body
 from revoir.model.headers import header
 from revoir.model.redaction.findings import Finding, SecretKind
 from revoir.model.redaction.known import KnownSecrets, KnownValues
+from revoir.model.redaction.learning import in_headers
 from revoir.model.redaction.randomness import is_random
 from revoir.model.redaction.redactor import Redactor
 from revoir.model.redaction.stand_ins import StandIns
@@ -79,6 +80,22 @@ HOLDERS = [
     '<link href="/api.php?action=feedwatchlist&amp;wlowner=Ann&amp;wltoken=@&amp;feedformat=atom">',
     '<a href="/login?next=%2Flab%3Ftoken%3D@%26a%3D1">',
     "postgres://ann:@\u0040db.test/",
+    "token: >-\n  @\n",
+    "tokens:\n  - @\n",
+    "- name: API_TOKEN\n  value: @\n",
+    "| API key | @ |",
+    '<add key="ApiKey" value="@"/>',
+    '<wsse:BinarySecurityToken Id="a">@</wsse:BinarySecurityToken>',
+    '<meta property="app:access_token" content="@">',
+    '<input readonly aria-label="API key" value="@">',
+    '{"apiKeys":["@"]}',
+    "Server=a;AccountKey=@;",
+    '<a href="/cb?oauth_verifier=@">',
+    '<a href="/auth/confirm?token_hash=@&amp;type=email">',
+    '<a href="/auth/magic?t=@">',
+    '<a href="/reset-password?id=4&amp;hash=@">',
+    '<a href="/reset#@">',
+    '<a href="/users/sign_in/@">',
     "export GH=ghp_@abcd",
     "-----BEGIN PRIVATE KEY-----\n@@\n@\n-----END PRIVATE KEY-----",
     f'<script id="__NEXT_DATA__">{{"props":{{"t":"{JWT}"}}}}</script>',
@@ -102,6 +119,56 @@ def test_a_secret_is_known_by_its_form(holder):
 @pytest.mark.parametrize("holder", [holder for holder in HOLDERS if not holder.startswith("<") or "href" in holder])
 def test_also_inside_json_or_an_attribute(holder, nesting):
     assert TOKEN not in page(NESTINGS[nesting](filled(holder)))
+
+
+@pytest.mark.parametrize(
+    ("holder", "secret"),
+    [
+        ('{"api_keys":[{"id":1,"name":"a","key":"@"},{"id":2,"name":"b","key":"@"}]}', TOKEN),
+        ('{"Name":"access_token","Type":"String","Value":"@"}', TOKEN),
+        ("<p>Secret key: <code>@</code>", "JBSW Y3DP EHPK 3PXP"),
+        ("db:\n  password: @\n", "Tr0ub4dor&3x"),
+        ("Server=a;Password=@;", "Tr0ub4dor!3x"),
+        ("<password>@</password>", "Tr0ub4dor!3x"),
+        ("<p>Your new password is <b>@</b>.", "k7Qz2xWp9"),
+        ('<h1>Backup codes</h1><p>@<br>5930 2168<br>6041 3279<br>7152 4380<a href="data:,%0A@">', "4829 1057"),
+    ],
+)
+def test_secrets_in_records_settings_and_messages(holder, secret):
+    assert secret not in page(holder.replace("@", secret))
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        "<r><status>ok</status><result>@</result></r>",
+        "<methodResponse><params><param><value><string>@</string></value></param></params></methodResponse>",
+        f"user_id={HASH}&t=@",
+        f"id: {HASH}\nhandle: @\n",
+        "OK @",
+        ')]}\'\n[["@"]]',
+        'data: {"d":"@"}\n\n',
+        '\ufeff{"d":"@"}',
+        '[1,"@"]',
+        '{"token_2fa":"@"}',
+        '{"tokenId":"@"}',
+    ],
+)
+def test_the_answer_to_a_password_may_have_any_format(shape):
+    answered = Exchange(Request(URL, "POST"), 0, Kind.API, 200, (), Body(filled(shape).encode()))
+    cleaned = REDACTOR.exchange(answered, sent_password=True).value.body.read().decode()
+    assert cleaned == shape.replace("@", STAND_INS.of(TOKEN))
+
+
+@pytest.mark.parametrize(
+    "cookie",
+    [f"s%3A@.{quote(TOKEN[::-1] + '+/x')}", f"@--{HASH}", f"@:1tQx9z:{TOKEN[::-1]}", "@.node0", f"ann|17|@|{HASH}"],
+)
+def test_the_id_in_a_signed_cookie_is_known_alone(cookie):
+    known = KnownValues()
+    for value, kind in in_headers((("Set-Cookie", f"c={filled(cookie)}; HttpOnly"),)):
+        known.add(value, kind)
+    assert page(f"<p>ann {TOKEN}", known) == f"<p>ann {STAND_INS.of(TOKEN)}"
 
 
 def test_a_link_between_a_caption_and_its_secret_is_searched_too():
@@ -179,7 +246,7 @@ def test_a_drawing_that_is_opened_as_a_page_is_a_document():
 PASSWORD = 'Grüße & "Kü/sse" <7\'€>'
 
 
-@pytest.mark.parametrize("codec", ["utf-8", "cp1252", "utf-16", "utf-16-be", "gb18030"])
+@pytest.mark.parametrize("codec", ["utf-8", "cp1252", "utf-16", "utf-16-be", "utf-32", "utf-32-be", "gb18030"])
 @pytest.mark.parametrize(
     "spelled",
     [

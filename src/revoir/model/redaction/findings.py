@@ -14,6 +14,12 @@ class SecretKind(StrEnum):
     IN_URL = "secret in a URL"
     COOKIE = "cookie"
     CSRF = "CSRF value"
+    RECOVERY_CODE = "recovery code"
+
+    @property
+    def is_guessable(self) -> bool:
+        """So short that a digest would give it away."""
+        return self in (SecretKind.PASSWORD, SecretKind.RECOVERY_CODE)
 
 
 class Span(NamedTuple):

@@ -11,7 +11,7 @@ from functools import cache
 from typing import Any
 
 from revoir.model import limits
-from revoir.model.redaction import names
+from revoir.model.redaction import names, recovery_codes, tables
 from revoir.model.redaction.escapes import EQUALS, ESCAPED_IN_TOKEN, QUOTE, SLASH, linear, unescaped
 from revoir.model.redaction.findings import SecretKind, Span
 from revoir.model.redaction.names import Meaning
@@ -30,26 +30,31 @@ _LEAST_READ = 256
 
 _NAMES = f"{names.CREDENTIAL_ENDINGS}|{names.PASSWORD_ENDINGS}"
 _BLANK = r"(?:\s|\\{1,2}[nt]|%20)*"
+_GAP = r"(?:\s|\\n)+"
 _COLON = rf"{_BLANK}(?::|%3[aA]){_BLANK}"
 _COMMA = rf"{_BLANK}(?:,|%2[cC]){_BLANK}"
-# From a key to its value: in JSON, a script or an attribute; in `setItem(…, …)`; and in `{name: …, value: …}`.
+# From a key to its value: in JSON, a script or an attribute; in YAML's blocks and lists; in `setItem(…, …)`;
+# and in `{name: …, value: …}`.
 _TO_VALUE = (
-    rf"(?:{QUOTE}?\]?(?:{_COLON}|\s*=>?\s*)(?:\[{_BLANK}|\{{{_BLANK}{QUOTE}?(?:value|id|key){QUOTE}?{_COLON})?"
-    rf"|{QUOTE}{_COMMA}(?:{QUOTE}?value{QUOTE}?{_COLON})?)"
+    rf"(?:{QUOTE}?\]?(?:{_COLON}|\s*=>?\s*)"
+    rf"(?:\[{_BLANK}|(?:[|>]|&gt;)-?{_GAP}|-\s|\{{{_BLANK}{QUOTE}?(?:value|id|key){QUOTE}?{_COLON})?"
+    rf"|{QUOTE}{_COMMA}(?:{QUOTE}?[vV]alue{QUOTE}?{_COLON})?|{QUOTE}?{_GAP}[vV]alue(?:=|: ))"
 )
 # From a caption or an XML tag to the text after it.
 _TO_TEXT = (
-    rf"(?:{QUOTE}?(?: [a-z:-]+=\"[^\"<>]*\"){{0,3}}>|\sis:?|:)?\s*(?:<[^<>]*>\s*){{0,5}}"
+    rf"(?:{QUOTE}?(?: [A-Za-z:-]+=\"[^\"<>]*\"){{0,3}}>|\sis:?|:| \|)?\s*(?:<[^<>]*>\s*){{0,5}}"
     r'(?:<!\[CDATA\[|<input(?: [a-z-]+(?:="[^"<>]*")?){0,6} value=")?'
 )
 # In a component's attribute the value is a script's string, as in `:token="'…'"`. Not so in `token="'+token+'"`.
 _TO_BOUND_STRING = r"""\]?=(?:"(?:['`]|&quot;|&#(?:0?39|x27);)|'")"""
 _SCHEME = r"(?:(?:Bearer|[Tt]oken|Basic|JWT)(?: |%20))?"
+_MEMBER = r'\s*"\w+"\s*:\s*(?:"[^"]*"|[\w.]+)\s*,'
 _IN_VALUE = r"""[^\s"'&<>]"""
 _RESET_WORDS = (
     r"reset|recover|recovery|password|verify|verification|confirm|confirmation|activate|activation|magic|magic-?link"
-    r"|invites?|invitations?|unsubscribe|token|login|signin|webhooks?|forgot|callback"
+    r"|invites?|invitations?|unsubscribe|token|(?:auto)?login|sign[_-]?in|webhooks?|forgot|callback|passwordless"
 )
+_RESET_STEP = rf"[/_Ff;-](?i:(?:{_RESET_WORDS})(?:[_-]?(?:password|e?mail|account))?)"
 _KEY_FORMATS = (
     r"(?:AKIA|ASIA)[A-Z2-7]{16}",  # Amazon
     r"gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,}|gl(?:pat|rt|dt|ptt)-[\w-]{20,}",  # GitHub, GitLab
@@ -95,6 +100,7 @@ class _Patterns:
             rf"|{_TO_VALUE}{_SCHEME}(?P<bare>{token})"
         )
         self.next_value = _compiled(rf"{QUOTE}{_COMMA}{QUOTE}(?P<quoted>{quoted})(?={QUOTE}(?!{_COLON}))")
+        self.key_end = _compiled(rf"{QUOTE}{_COLON}")
         self.text = _compiled(rf"{_TO_TEXT}(?P<bare>{token})")
         self.equals = _compiled(EQUALS)
         self.in_query = _compiled(in_query)
@@ -103,6 +109,12 @@ class _Patterns:
         self.url_backwards = _compiled(r"[^\s\"'<>]*")
         self.segments = _compiled(rf"(?:{SLASH}({segment}))(?:{SLASH}({segment}))?(?:{SLASH}({segment}))?")
         self.whole_segment = _compiled(r"[\w-]++(?!\.\w)")
+        self.records = _compiled(r'"\s*:\s*\[[^\]]*+|[^}]*+')
+        self.held = _compiled(r'"(?:key|value)"\s*:\s*"([^"]++)"', re.I)
+        self.link_rest = _compiled(r"[^\s\"'<>\\]{1,1000}")
+        self.link_secret = _compiled(r"(?:[?&;](?:[tckh]|hash|tk|link)=|^\?id=(?=[^&]*$)|^#)([\w.~%-]++=*+)")
+        self.unquoted = _compiled(r"(?:(?!&(?:\w+=|quot;|#|lt;|gt;))[^\s\"'`<>\\,;)}]){8,200}+(?![(\[])")
+        self.groups = _compiled(r"(?:[A-Z2-7]{4} ){3,15}[A-Z2-7]{4}\b|(?:[a-z2-7]{4} ){3,15}[a-z2-7]{4}\b")
         self.tag = _compiled(r"(?:<|\\u003c|\\x3c)(input|meta|textarea)(?=\s|\\[nt])", re.I)
         self.attribute = _compiled(
             rf"(?:[\s/]|\\{{1,2}}[nt])*+([^\s=<>/\\]++)(?:\s*=\s*(?:({QUOTE})(.*?)\2|([^\s>]*)))?", re.S
@@ -125,15 +137,22 @@ def _cues(signs_in: bool) -> dict[str, str]:
     """What to look for in the one pass, by the name of the reader that takes it from there."""
     keys = f"{_NAMES}|{names.VAGUE_ENDINGS}" if signs_in else _NAMES
     return {
-        "field": rf"\s(?i:(?:type|name|id|autocomplete)\s*=\s*{QUOTE}?[\w.:$\[\]-]*(?:{_NAMES})\]?"
-        rf"(?:{QUOTE}|[\s/>]))",
+        "field": rf"\s(?i:(?:(?:type|name|id|autocomplete|property)\s*=\s*{QUOTE}?[\w.:$\[\]-]*"
+        rf"|aria-label=\"[\w ]*)(?:{_NAMES})\]?(?:{QUOTE}|[\s/>]))",
         "parameter": _parameter_cue(f"{_NAMES}|{names.ONLY_IN_URL_ENDINGS}", _IN_VALUE)
         + "|"
         + _parameter_cue(names.VAGUE_ENDINGS, _IN_VALUE + "{10}"),
         "key": rf"(?i:{keys})(?:{_TO_VALUE}(?:{QUOTE}[^\s\"'<>]{{3}}|{_SCHEME}[\w+/-]{{10}})|{_TO_TEXT}[\w+/-]{{12}}"
         rf"|{_TO_BOUND_STRING}[\w/-])|(?i:ticket){QUOTE}{_COLON}{QUOTE}[^\s\"'<>]{{{names.TICKET_CHARACTERS}}}",
+        "record": rf'(?i:{names.CREDENTIAL_ENDINGS})"\s*(?::\s*(?:\[\s*)?\{{|,)(?:{_MEMBER}){{0,4}}\s*"(?i:key|value)"',
         "bearer": r"Bearer(?: |%20)[\w+/-]{8}",
-        "path": rf"[/_Ff;-](?i:(?:{_RESET_WORDS})(?:[_-]?(?:password|e?mail|account))?){SLASH}[\w=-]",
+        "path": rf"{_RESET_STEP}{SLASH}[\w=-]",
+        "link": rf"{_RESET_STEP}(?:\.php|{SLASH})?(?:\?\w|#[\w-]{{20}})",
+        "unquoted_password": r"(?i:passw(?:or)?d|passphrase)(?:>|\sis:?\s|:|\s?=)\s*(?:</?(?:b|strong|code|tt)>\s*)*"
+        r"[^\s\"'<>]{8}",
+        "grouped_secret": r"(?i:key|secret|manually):?\s*(?:<[^<>]*>\s*){0,5}(?:[A-Za-z2-7]{4} ){3}[A-Za-z2-7]{4}",
+        "recovery_codes": recovery_codes.NAME,
+        "column": rf"(?i:{_NAMES})\s*(?:</\w+>\s*){{0,3}}(?:<th[\s>]|</tr>\s*(?:</thead>|<tr))",
         "secret_address": _SECRET_ADDRESSES,
         "jwt": r"eyJ[\w-]{8}",
         "key_format": _KEY_STARTS,
@@ -174,6 +193,8 @@ class FormSearch:
         self._signs_in = signs_in
         self._is_password = is_password
         self._tags_read = 0
+        self._last_code = 0
+        self._read_for_codes = 0
         self._reach = 0
 
     def spans(self) -> Iterator[Span]:
@@ -225,11 +246,16 @@ class FormSearch:
         found = self._match(patterns.in_own_query if self._is_url else patterns.in_query, start)
         if not found or before not in ("?", "&", ";", "#", ""):
             return
+        is_assignment = before == ";" and "." in name and not self._is_url  # As in a script's `;this.password=e`.
+        if is_assignment and not self._data.endswith(b"&amp;" + name.encode(), 0, equals.start()):
+            return
         end = found.end()
         if equals[0].startswith(b"%") and (nested := patterns.nested_end.search(self._data, start, end)):
             end = nested.start()
         value = self._text(start, end)
-        if kind := names.secret_in_query(name, value, self._url_around(cue.start(), end)):
+        is_typed = names.meaning_of(name) in names.CHOSEN_BY_PERSON and self._is_password(value)
+        kind = names.secret_in_query(name, value, self._url_around(cue.start(), end))
+        if kind := kind or (SecretKind.PASSWORD if is_typed else None):
             yield Span(start, end, kind, value, name)
 
     def _url_around(self, start: int, end: int) -> str:
@@ -260,10 +286,13 @@ class FormSearch:
         if name == "nonce" and b"=" in lead:  # The attribute that a content security policy asks for.
             return
         # In a list of words, or where the name was itself a value, what follows is seldom its value.
-        if b"," in lead and b"value" not in lead and first["quoted"].isalpha():
+        if b"," in lead and b"alue" not in lead and first["quoted"].isalpha():
             return
-        if b"id" in lead and plain_name(name) != "session" and is_uuid(first["quoted"].decode("latin-1")):
-            return  # A token's id is not the token.
+        is_session = self._signs_in and plain_name(name) == "session"
+        if b"id" in lead and not is_session and is_uuid(first["quoted"].decode("latin-1")):
+            return  # A token's id is not the token, and a conference has sessions too.
+        if b"," in lead and _patterns().key_end.match(self._data, first.end()):
+            return
         found: re.Match[bytes] | None = first
         while found:
             value = self._text(*found.span("quoted"))
@@ -273,6 +302,15 @@ class FormSearch:
                 return
             yield Span(*found.span("quoted"), kind, value, name)
             found = _patterns().next_value.match(self._data, found.end()) if b"[" in lead else None
+
+    def _read_record(self, cue: re.Match[bytes]) -> Iterator[Span]:
+        """`"api_keys": [{"name": …, "key": …}]`, where other members stand between the name and the secret."""
+        patterns, start = _patterns(), cue.start() + cue[0].index(b'"')
+        name, records = self._name_ending_at(start)[0], self._match(patterns.records, start)
+        for found in patterns.held.finditer(self._data, start, records.end()) if records else ():
+            value = self._text(*found.span(1))
+            if not is_uuid(value) and (kind := names.secret_under_key(name, value)):
+                yield Span(*found.span(1), kind, value, name)
 
     def _bare_value(self, name: str, found: re.Match[bytes]) -> Iterator[Span]:
         """With no quotes it may be a script's expression, so it has to look more like a token."""
@@ -286,10 +324,13 @@ class FormSearch:
 
     def _is_caption(self, ending: re.Match[bytes]) -> bool:
         """A sentence that happens to end in `token` may be followed by anything, such as a commit's hash."""
-        before = self._name_ending_at(ending.end())[1]
-        if self._data.startswith((b">", b'"', b"'>", b" is", b":"), ending.end()) or before == "<":
-            return before != "/"
+        name, before = self._name_ending_at(ending.end())
         line = self._data[max(0, ending.start() - _LOOK_BACK) : ending.end()]
+        if before == ":" and re.search(rb"<\w+:$", line[: -len(name)]):
+            return True  # An element of XML with a prefix.
+        if self._data.startswith((b">", b'"', b"'>", b" is", b":", b" |"), ending.end()) or before == "<":
+            is_highlighted = self._data.endswith(b'class="token', 0, ending.end())  # As source code is marked up.
+            return before != "/" and not is_highlighted
         return ending[0].lower().endswith((b"token", b"key", b"secret")) and bool(_patterns().caption.search(line))
 
     def _read_field(self, cue: re.Match[bytes]) -> Iterator[Span]:
@@ -314,7 +355,11 @@ class FormSearch:
             return self._text(*attributes[name]) if name in attributes else ""
 
         held = b"value" if b"value" in attributes else b"content"
-        name, value, kind_of_input = text(b"name") or text(b"id"), text(held), text(b"type").lower()
+        name, value, kind_of_input = (
+            text(b"name") or text(b"id") or text(b"property"),
+            text(held),
+            text(b"type").lower(),
+        )
         if kind_of_input == "password" and name:
             self.password_fields.add(name)
         if not value or value.startswith(REDACTED) or kind_of_input in ("submit", "button", "checkbox", "radio"):
@@ -323,7 +368,8 @@ class FormSearch:
         if kind_of_input == "password" or "password" in text(b"autocomplete") or is_named:
             kind = None if names.is_blank_for_password(value) else SecretKind.PASSWORD
         else:
-            kind = names.secret_under_key(name, value) or names.secret_under_key(text(b"id"), value)
+            kinds = (names.secret_under_key(one, value) for one in (name, text(b"id"), text(b"aria-label")))
+            kind = next(filter(None, kinds), None)
         if kind:
             yield Span(*attributes[held], kind, value, name)
 
@@ -348,6 +394,44 @@ class FormSearch:
                 yield Span(*found.span(number), SecretKind.IN_URL, value, word[0].decode())
             elif len(value) > 3 and value.isalpha() and value.islower():
                 return  # Such as `/login/assets/…`.
+
+    def _read_link(self, cue: re.Match[bytes]) -> Iterator[Span]:
+        """`/verify?t=TOKEN` or `/reset#TOKEN`, where the path says what the parameter's name does not."""
+        patterns, start = _patterns(), cue.start() + max(cue[0].rfind(b"?"), cue[0].rfind(b"#"))
+        if self._begins_word(cue.start() + 1) and (rest := self._match(patterns.link_rest, start)):
+            for found in patterns.link_secret.finditer(rest[0]):
+                if is_random(value := unescaped(found[1].decode()), 20) and REDACTED not in value:
+                    yield Span(start + found.start(1), start + found.end(1), SecretKind.IN_URL, value)
+
+    def _read_unquoted_password(self, cue: re.Match[bytes]) -> Iterator[Span]:
+        name, before = self._name_ending_at(cue.start() + len(re.split(rb"\W", cue[0])[0]))
+        if before in ("?", "&", "/") or self._is_url or not (found := self._match(_patterns().unquoted, cue.end() - 8)):
+            return
+        end = found.start() + len(found[0].rstrip(b"."))
+        if names.is_unquoted_password(value := self._text(found.start(), end)):
+            yield Span(found.start(), end, SecretKind.PASSWORD, value, name)
+
+    def _read_grouped_secret(self, cue: re.Match[bytes]) -> Iterator[Span]:
+        """The seed of one-time codes, as it is shown for typing: `JBSW Y3DP EHPK 3PXP`."""
+        if found := self._match(_patterns().groups, cue.end() - len("XXXX XXXX XXXX XXXX")):
+            value = found[0].decode().replace(" ", "")
+            if re.search(r"[A-Za-z]\d+[A-Za-z]", found[0].decode()) and is_random(value):
+                yield Span(*found.span(), SecretKind.TOKEN, value)
+
+    def _read_recovery_codes(self, cue: re.Match[bytes]) -> Iterator[Span]:
+        start = cue.end()
+        # In all it reads little more than the content, however often the name comes.
+        end = min(self._reach, 2 * start + 8 * _LONGEST - self._read_for_codes)
+        if start >= self._last_code and not recovery_codes.is_only_mentioned(self._data, start, end):
+            self._read_for_codes += max(0, end - start)
+            for span in recovery_codes.codes_from(self._data, start, end):
+                self._last_code = span.end
+                yield span
+
+    def _read_column(self, cue: re.Match[bytes]) -> Iterator[Span]:
+        end = cue.start() + cue[0].index(b"<")
+        heading = self._data[max(0, end - _LOOK_BACK) : end].rpartition(b">")[2].decode(errors="replace").strip()
+        yield from tables.under_heading(self._data, heading, end, self._reach)
 
     def _read_secret_address(self, cue: re.Match[bytes]) -> Iterator[Span]:
         found = self._match(_patterns().whole_segment, cue.end())

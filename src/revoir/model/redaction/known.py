@@ -36,7 +36,7 @@ class KnownValues:
         values = self._anchors.setdefault(kind, OrderedDict())
         if value in values:
             values.move_to_end(value)
-        elif is_unusual_password(value) if kind is SecretKind.PASSWORD else is_unusual_token(value):
+        elif is_unusual_password(value) if kind.is_guessable else is_unusual_token(value):
             values[value] = anchor = max(_RUN.findall(value), key=len).encode()
             self._new_anchors.append(anchor)
         elif kind is SecretKind.PASSWORD:

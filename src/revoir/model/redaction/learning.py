@@ -14,8 +14,8 @@ from revoir.model.redaction.escapes import unescaped
 from revoir.model.redaction.findings import SecretKind
 from revoir.model.redaction.forms import FormSearch
 from revoir.model.redaction.known import KnownValues, is_worth_knowing
-from revoir.model.redaction.names import Meaning, meaning_of
-from revoir.model.redaction.randomness import is_unusual_password
+from revoir.model.redaction.names import CHOSEN_BY_PERSON, Meaning, meaning_of
+from revoir.model.redaction.randomness import is_random, is_unusual_password
 from revoir.model.redaction.stand_ins import PASSWORD_STAND_IN
 from revoir.model.request_fields import is_matched, text_fields
 from revoir.model.values import Request
@@ -25,8 +25,9 @@ Secret = tuple[str, SecretKind]
 # A request does not say which of its cookies are HttpOnly, and they may have been set before recording began.
 _SESSION_COOKIE = re.compile(r"sess|sid(?![a-z])|auth|token|jwt|login|remember|identity|^__(host|secure)-", re.I)
 _HTTP_ONLY = re.compile(r";\s*httponly", re.IGNORECASE)
-_CHOSEN_BY_PERSON = (Meaning.PASSWORD, Meaning.MAYBE_PASSWORD)
 _DRAWN = (Meaning.CREDENTIAL, Meaning.TOKEN)
+# Express has `s:ID.SIGNATURE`, Rails `ID--SIGNATURE`, Django `ID:TIME:SIGNATURE`; Jetty and Tomcat add `.node0`.
+_SIGNED = re.compile(r"([\w.:|+/=@-]{16,300})(?:[.:|!][\w+/=-]{3,200}|--[0-9a-f]{40,128})")
 _SHORTEST = 8
 _PATH = re.compile(r"(?:/[\w.-]+)+/?")
 
@@ -37,12 +38,12 @@ def in_headers(headers: Headers) -> Iterator[Secret]:
         match _role_of(name):
             case "cookie":
                 pairs = (pair.strip().partition("=") for pair in value.split(";"))
-                yield from (_cookie(value) for name, _, value in pairs if _is_session_cookie(name))
+                yield from (one for name, _, value in pairs if _is_session_cookie(name) for one in _cookie(value))
             case "set-cookie":
                 for line in value.splitlines():
                     name, _, value = line.partition(";")[0].strip().partition("=")
                     if _HTTP_ONLY.search(line) or _is_session_cookie(name):
-                        yield _cookie(value)
+                        yield from _cookie(value)
             case "credential":
                 yield from _credentials(value)
 
@@ -59,8 +60,13 @@ def _is_session_cookie(name: str) -> bool:
     return bool(_SESSION_COOKIE.search(name)) and meaning_of(name) is not Meaning.CSRF
 
 
-def _cookie(value: str) -> Secret:
-    return unescaped(value.strip().strip('"')), SecretKind.COOKIE
+@lru_cache(maxsize=256)
+def _cookie(value: str) -> tuple[Secret, ...]:
+    """A signed one gives its id too, which pages repeat without the signature."""
+    value = unescaped(value.strip().strip('"'))
+    signed = None if value.startswith("eyJ") and value.count(".") == 2 else _SIGNED.fullmatch(value)
+    ids = [part for part in re.split(r"[.:|]", signed[1]) if is_random(part)] if signed else []
+    return tuple((one, SecretKind.COOKIE) for one in (*ids[:2], value))
 
 
 def _credentials(value: str) -> Iterator[Secret]:
@@ -107,7 +113,7 @@ def _is_password(name: str, value: str, sites: set[KnownValues]) -> bool:
     """A script may send what was typed into a password input under any name."""
     if any(site.is_password(value) for site in sites) and is_unusual_password(value):
         return True
-    is_named = any(name in site.password_fields for site in sites) or meaning_of(name) in _CHOSEN_BY_PERSON
+    is_named = any(name in site.password_fields for site in sites) or meaning_of(name) in CHOSEN_BY_PERSON
     return bool(value) and is_named and not _PATH.fullmatch(value)
 
 

@@ -22,23 +22,25 @@ class Meaning(Enum):
     MAYBE_TOKEN = auto()  # `key` and `code` mostly name ordinary things.
 
 
+CHOSEN_BY_PERSON = (Meaning.PASSWORD, Meaning.MAYBE_PASSWORD)
 _KEYS = (
     "api|app|access|auth|private|secret|session|signing|encryption|licen[cs]e|master|client|subscription|stream|rss"
-    "|feed|otp|mfa|2fa"
+    "|feed|otp|mfa|2fa|webhook|admin|account|recovery"
 )
 _CODES = "auth|authorization|access|oob|device|recovery|backup"
 # How the names end, as patterns for a first, quick search of a body.
 CREDENTIAL_ENDINGS = (
-    rf"(?:(?:{_KEYS}|sess|form)[ ._-]?key|(?:{_CODES})[_-]?codes?|(?:auth|session|login)[_-]?ticket|otp[_-]?seed"
-    r"|tokens?|secret|jwt|bearer|auth|authorization|credentials?|access|refresh|sess(?:ion)?(?:[_-]?id)?|sid|cookie"
-    r"|code_?verifier|saml(?:response|art)|assertion|token[_-]?(?:value|string|key)|csrf|xsrf|nonce|fb_dtsg)"
+    rf"(?:(?:{_KEYS}|sess|form)[ ._-]?keys?|(?:{_CODES})[_-]?codes?|(?:auth|session|login)[_-]?ticket|otp[_-]?seed"
+    r"|tokens?|secrets?|jwt|bearer|auth|authorization|credentials?|access|refresh|sess(?:ion)?(?:[_-]?id)?|sid|cookie"
+    r"|(?:code|oauth)_?verifier|saml(?:response|art)|assertion|token[_-]?(?:value|string|key)|magic_?link"
+    r"|csrf|xsrf|nonce|fb_dtsg)"
     r"(?:[_-]?v?\d|_base|__)?"
 )
 PASSWORD_ENDINGS = r"pass(?:word|wd|phrase|code)(?:[_-]?confirm(?:ation)?|\d)?|pwd|pass"
 TICKET_CHARACTERS = 40  # A help desk's ids are shorter, or in one case.
 VAGUE_ENDINGS = r"code|key|ticket|reset|magic"
 ONLY_IN_URL_ENDINGS = (
-    r"signature|sig|hmac|pass\d?|pw\d?|pin|otp|cv[vc]\d?|csc|ssn|card_?number|cc_?num(?:ber)?|credit_?card"
+    r"token_?hash|signature|sig|hmac|pass\d?|pw\d?|pin|otp|cv[vc]\d?|csc|ssn|card_?number|cc_?num(?:ber)?|credit_?card"
 )
 
 _MEANINGS = {
@@ -52,10 +54,10 @@ _MEANINGS = {
     Meaning.MAYBE_PASSWORD: r".*pwd|(pass|pw)\d?|pin|csc",
     Meaning.CREDENTIAL: r".*(access|refresh|auth|authentication|session|bearer|api|private|security|jwt)token"
     r"|idtoken|.*(client|api|app|token|consumer)secret|.*(api|secret|secretaccess|private)key|(php|j|asp)sess(ion)?id",
-    Meaning.TOKEN: r".*(tokens?|token(value|string|key)|secret|jwt|credentials?|sess(ion)?id|authorization|cookie)"
-    rf"|.*(({_KEYS})key|(auth|session|login)ticket|otpseed)|o?auth|bearer|(jwt|tokens?)?(access|refresh)|sess(ion)?"
-    rf"|sid|({_CODES})codes?|codeverifier|saml(response|art)|assertion",
-    Meaning.SIGNATURE: r".*signature|sig|hmac",
+    Meaning.TOKEN: r".*(tokens?|token(value|string|key)|secrets?|jwt|credentials?|sess(ion)?id|authorization|cookie)"
+    rf"|.*(({_KEYS})keys?|(auth|session|login)ticket|otpseed)|o?auth|bearer|(jwt|tokens?)?(access|refresh)|sess(ion)?"
+    rf"|sid|({_CODES})codes?|(code|oauth)verifier|magiclink|saml(response|art)|assertion",
+    Meaning.SIGNATURE: r".*signature|sig|hmac|tokenhash",
     Meaning.MAYBE_TOKEN: rf"{VAGUE_ENDINGS}|(reset|activation|confirm(ation)?|verification|login|invite)(key|code)",
 }
 _MEANING = re.compile("|".join(f"(?P<{meaning.name}>{pattern})" for meaning, pattern in _MEANINGS.items()))
@@ -73,11 +75,28 @@ _SIGNING_IN = re.compile(
 )
 _ACCOUNT = re.compile(r"[?&;](?:u|usr|user_?(?:name|id)?|login|e?mail|account|card\w*)=", re.IGNORECASE)
 _FOLDER = re.compile(r"[/~]|\.\.?(?:/|$)|[A-Za-z]:[\\/]|[\w.-]+/[\w./-]*$")
+_USUAL_FOLDER = re.compile(
+    r"home|docs?|documents|downloads?|uploads?|files|images?|img|photos?|pictures|music|videos?|media|desktop|src|lib"
+    r"|bin|etc|var|usr|te?mp|www|data|logs?|backups?|archives?|assets|shared?|projects?|reports?",
+    re.IGNORECASE,
+)
+_BROWSES_FILES = re.compile(
+    r"(?<![a-z])(?:brows(?:e|er)|explorer|file_?manager|(?:dir|folder|file)list|listdir)(?![a-z])"
+    r"|[?&;](?:(?:cmd|do|op|action)=(?:ls|cd|dir|list)\b|(?:sort|order)(?:_?by)?=)",
+    re.IGNORECASE,
+)
+_PASSWORD_STEP = re.compile(
+    r"forgot(?:ten)?|lost|reset|recover|change|changed|update|updated|expired|invalid|wrong|incorrect|mismatch|required"
+    r"|failed|error|sent"
+)
 _SWITCHES = ("true", "false", "yes", "no", "on", "off", "null", "undefined")
 _PLACEHOLDER = re.compile(
     r"[A-Z]+(?:_[A-Z]+)+|[xX*._-]{3,}|.*(?:\.{3}|…)|[<\[{$:].*|(?i:your|my|example|insert)[A-Za-z_-]+"
 )
 
+_ASKS = re.compile(r"(?:has|is|needs?|requires?|forgot|reset|change|show|last)[ _A-Z]|(?i:has|is|last)[ _]")
+_SEED_COLUMN = re.compile(r".*totp|otpauth")
+_EXPRESSION = re.compile(r"^[_$!&*%]|[(\[{]|&&|\|\||==|^\w+(?:\.[A-Za-z_]\w*)+$")
 _BLANK_FOR_PASSWORD = re.compile(
     r"""\{[{%]|[$#]\{|<[%?]|['"] ?[+.]|\{[A-Za-z_.]*(?:\}/?)?$|(?:<[A-Za-z_ -]+>|\$?(?:[A-Z]+_)*PASSWORD)$"""
 )
@@ -117,11 +136,40 @@ def secret_under_key(name: str, value: str, *, signs_in: bool = False) -> Secret
 
 def is_handed_out(name: str, value: str) -> bool:
     """For a key that says nothing, in the data that answers a password. A user's id or picture is there too."""
-    is_named = meaning_of(name) is Meaning.CSRF or _NO_TOKEN.fullmatch(plain_name(name)) or "token" in name.lower()
-    if is_uuid(value) and _THING_WITH_ID.fullmatch(plain_name(name)):
+    plain = plain_name(name)
+    is_named = meaning_of(name) is Meaning.CSRF or _NO_TOKEN.fullmatch(plain) or plain.endswith(("token", "tokens"))
+    if is_uuid(value) and _THING_WITH_ID.fullmatch(plain):
         return False
     is_too_long_for_id = name == "id" and len(value) >= 64 and not value.islower()
-    return (not is_named or is_too_long_for_id) and is_random(value, 20) and REDACTED not in value
+    is_session = plain in ("tokenid", "sessionhash", "authhash", "loginhash") and not is_uuid(value)
+    return (not is_named or is_too_long_for_id or is_session) and is_random(value, 20) and REDACTED not in value
+
+
+def heads_secrets(heading: str) -> bool:
+    """Whether the cells of that column are worth a look. A sentence may end in `password` too."""
+    is_named = meaning_of(heading) in (*CHOSEN_BY_PERSON, Meaning.CREDENTIAL, Meaning.TOKEN)
+    is_name = heading.count(" ") < 4 and not _ASKS.match(heading) and not re.search(r"[=.?]", heading[-1:])
+    return is_name and (is_named or bool(_SEED_COLUMN.fullmatch(plain_name(heading))))
+
+
+def secret_in_column(heading: str, value: str) -> SecretKind | None:
+    """For a file of rows. Whatever stands under `password` is one, however plain."""
+    if not value or REDACTED in value or value.lower() in (*_SWITCHES, "0", "1", "-", "n/a", "none"):
+        return None
+    if _SEED_COLUMN.fullmatch(plain_name(heading)):
+        return SecretKind.TOKEN if is_random(value.replace(" ", "")) else None
+    if meaning_of(heading) is Meaning.PASSWORD or plain_name(heading) == "pw":
+        return None if is_blank_for_password(value) else SecretKind.PASSWORD
+    if plain_name(heading).endswith(("recoverycode", "backupcode", "recoverycodes", "backupcodes")):
+        return SecretKind.RECOVERY_CODE
+    return secret_under_key(heading, value)
+
+
+def is_unquoted_password(value: str) -> bool:
+    """After `password:` in a message or a file of settings. A script has an expression there."""
+    is_mixed = all(re.search(kind, value) for kind in ("[a-z]", "[A-Z]", "[0-9]"))
+    is_drawn = (is_mixed and is_random(value, 8)) or bool(re.search(r"[!@#%^*&]", value) and re.search(r"\d", value))
+    return is_drawn and _is_no_label(value) and not _EXPRESSION.search(value) and REDACTED not in value
 
 
 def is_blank_for_password(value: str) -> bool:
@@ -152,14 +200,15 @@ def _is_no_label(value: str) -> bool:
 
 def secret_in_query(name: str, value: str, url: str) -> SecretKind | None:
     """For a parameter of a URL, where its neighbours help to tell."""
-    if value == PASSWORD_STAND_IN and meaning_of(name) in (Meaning.PASSWORD, Meaning.MAYBE_PASSWORD):
+    if value == PASSWORD_STAND_IN and meaning_of(name) in CHOSEN_BY_PERSON:
         return SecretKind.PASSWORD  # A replayed page sends this, and a URL has a shorter constant.
     if not value or REDACTED in value or value.lower() in _SWITCHES:
         return None
     match meaning_of(name):
         case Meaning.PASSWORD:
             is_switch = value in ("0", "1") and not plain_name(name).startswith("pass")
-            return None if is_switch or is_blank_for_password(value) else SecretKind.PASSWORD
+            is_step = _PASSWORD_STEP.fullmatch(value) and not _ACCOUNT.search(url)  # As in `?password=forgot`.
+            return None if is_switch or is_step or is_blank_for_password(value) else SecretKind.PASSWORD
         case Meaning.MAYBE_PASSWORD:
             return _maybe_password(plain_name(name), value, url)
         case Meaning.CREDENTIAL:
@@ -183,6 +232,9 @@ def _maybe_password(name: str, value: str, url: str) -> SecretKind | None:
     if is_random(value, 20):
         return SecretKind.IN_URL  # Too long to be guessed from its digest, and it may pick the page.
     is_mixed = len(value) >= 6 and not value.isdigit() and not value.replace("-", "").isalpha()
-    if name.endswith("pwd") or _ACCOUNT.search(url) or is_for_signing_in(url) or (is_mixed and name != "pin"):
+    if _ACCOUNT.search(url) or is_for_signing_in(url) or (is_mixed and name != "pin"):
         return SecretKind.PASSWORD
+    if name.endswith("pwd"):  # In doubt it is a password, and a digest of a word would give the word away.
+        is_folder = name == "pwd" and (_USUAL_FOLDER.fullmatch(value) or _BROWSES_FILES.search(url))
+        return None if is_folder else SecretKind.PASSWORD
     return SecretKind.IN_URL if name == "pin" and value.isdigit() and len(value) == 4 else None

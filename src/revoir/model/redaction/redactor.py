@@ -12,7 +12,7 @@ from typing import Generic, TypeVar
 from revoir.model import limits
 from revoir.model.body import Body
 from revoir.model.headers import Headers, header, media_type, without
-from revoir.model.redaction import policy_hashes
+from revoir.model.redaction import policy_hashes, recovery_codes
 from revoir.model.redaction.findings import Finding, SecretKind, Span
 from revoir.model.redaction.forms import FormSearch
 from revoir.model.redaction.known import KnownValues, is_worth_knowing
@@ -20,6 +20,7 @@ from revoir.model.redaction.names import is_for_signing_in
 from revoir.model.redaction.scope import Treatment, declared_codec, is_static_type, treatment_of, wide_codec
 from revoir.model.redaction.sign_in import unnamed_tokens
 from revoir.model.redaction.stand_ins import PASSWORD_STAND_IN, REDACTED, StandIns, with_claims, without_claims
+from revoir.model.redaction.tables import DelimitedText
 from revoir.model.values import Exchange, Kind
 
 T = TypeVar("T")
@@ -47,6 +48,7 @@ class Reading:
     codec: str = "utf-8"
     signs_in: bool = False
     answers_password: bool = False
+    names_codes: bool = False  # Whether its address says that it holds recovery codes.
     is_url: bool = False
     keeps_length: bool = False  # For a range of a file, and for binary data that states its own lengths.
     is_for_replay: bool = False  # Whether the page's scripts will read the stand-ins.
@@ -69,6 +71,7 @@ class Redactor:
     ) -> Redacted[bytes]:
         """Scripts, style sheets and media come back as they are. `exchange` also minds the method and headers."""
         reading = Reading(known, signs_in=kind is Kind.API and is_for_signing_in(url))
+        reading.names_codes = recovery_codes.are_named_by(url)
         changed = self._body(Body(data), content_type, treatment_of(content_type, kind, url, data), reading)
         return Redacted(changed.read() if changed else data, tuple(reading.findings))
 
@@ -103,7 +106,7 @@ class Redactor:
 
     def _text(self, text: str, reading: Reading) -> Redacted[str]:
         data = text.encode(errors="replace")
-        if not (spans := self.spans(data, reading)):
+        if not (spans := self._spans_in_whole(data, reading)):
             return Redacted(text)
         changed = self.replaced(data, spans, reading).decode(errors="replace")  # A span may end within a character.
         return Redacted(changed, tuple(reading.findings))
@@ -136,16 +139,21 @@ class Redactor:
 
     def _is_plain(self, sha256: bytes, reading: Reading) -> bool:
         """Many bodies come again and again: from a cache, on a reload, or by polling."""
-        return sha256 in self._plain_bodies and not reading.signs_in
+        return sha256 in self._plain_bodies and not (reading.signs_in or reading.names_codes)
 
     def _spans_in_body(self, data: bytes, sha256: bytes, reading: Reading) -> list[Span]:
         if self._is_plain(sha256, reading):
             return _apart(list(reading.known.spans(data, reading.codec))) if reading.known else []
-        if not (spans := self.spans(data, reading)):
+        if not (spans := self._spans_in_whole(data, reading)):
             self._plain_bodies[sha256] = None
             if len(self._plain_bodies) > _BODIES_REMEMBERED:
                 self._plain_bodies.popitem(last=False)
         return spans
+
+    def _spans_in_whole(self, data: bytes, reading: Reading) -> list[Span]:
+        spans = self.spans(data, reading)
+        cells = [] if reading.is_url else list(DelimitedText().feed(data))
+        return _apart(spans + cells) if cells else spans
 
     def _in_windows(self, chunks: Iterable[bytes], reading: Reading) -> Iterator[bytes]:
         window = Window(self, reading)
@@ -160,6 +168,8 @@ class Redactor:
         spans = [span for span in search.spans() if self._csrf or span.kind is not SecretKind.CSRF]
         if reading.signs_in:
             spans += unnamed_tokens(data, answers_password=reading.answers_password)
+        if reading.names_codes:
+            spans += recovery_codes.codes_from(data, 0, limits.SECRET_BYTES)
         if search.password_fields:
             known.add_password_fields(search.password_fields)
         for span in spans:
@@ -184,7 +194,7 @@ class Redactor:
         return b"".join([*parts, data[position:]])
 
     def _stand_in(self, span: Span, reading: Reading) -> str:
-        if span.kind is SecretKind.PASSWORD:
+        if span.kind.is_guessable:
             return REDACTED if reading.is_url and span.name else PASSWORD_STAND_IN
         stand_in = self._stand_ins.of(span.value)
         claims = self._claims(span.value) if reading.is_for_replay else None
@@ -211,18 +221,22 @@ class Window:
         self._reading = reading
         self._data = b""
         self._given = 0  # What lies before this is kept only because it may name what follows.
+        self._table = DelimitedText()
+        self._cells: list[Span] = []
 
     def feed(self, piece: bytes, held_back: int, *, may_go_on: bool = True) -> bytes:
         """The next bytes. The last `held_back` wait for more, and so does a secret that reaches into them."""
         data, given = self._data + piece, self._given
-        end, spans = max(given, len(data) - held_back), []
-        for span in self._redactor.spans(data, self._reading):
+        self._cells += _moved(self._table.feed(piece, may_go_on=may_go_on), len(self._data))
+        end, spans = max(given, len(data) - max(held_back, self._table.unread)), []
+        for span in _apart(self._redactor.spans(data, self._reading) + self._cells):
             if span.start < end < span.end or (may_go_on and span.start < end == span.end == len(data)):
                 end = max(given, span.start)
             elif given < span.end <= end:
                 spans.append(span._replace(start=max(0, span.start - given), end=span.end - given))
         kept = max(0, end - limits.KIB)
         self._data, self._given = data[kept:], end - kept
+        self._cells = _moved((cell for cell in self._cells if cell.end > end), -kept)
         return self._redactor.replaced(data[given:end], spans, self._reading)
 
 
@@ -230,12 +244,22 @@ def reading_of(exchange: Exchange, known: KnownValues | None, *, sent_password: 
     request = exchange.request
     is_call = request.method != "GET" or exchange.kind is Kind.API
     signs_in = sent_password or (is_call and is_for_signing_in(request.url))
-    return Reading(known, signs_in=signs_in, answers_password=sent_password, keeps_length=exchange.status == 206)
+    return Reading(
+        known,
+        signs_in=signs_in,
+        answers_password=sent_password,
+        names_codes=recovery_codes.are_named_by(request.url),
+        keeps_length=exchange.status == 206,
+    )
+
+
+def _moved(spans: Iterable[Span], by: int) -> list[Span]:
+    return [span._replace(start=span.start + by, end=span.end + by) for span in spans]
 
 
 def _apart(spans: list[Span]) -> list[Span]:
     """Of two at one place, a password wins, and then the one that has a name. Those that overlap become one."""
-    spans.sort(key=lambda span: (span.start, -span.end, span.kind is not SecretKind.PASSWORD, not span.name))
+    spans.sort(key=lambda span: (span.start, -span.end, not span.kind.is_guessable, not span.name))
     kept = spans[:1]
     for span in spans[1:]:
         if span.start >= kept[-1].end:
@@ -246,13 +270,14 @@ def _apart(spans: list[Span]) -> list[Span]:
 
 
 def _recoded(chunks: Iterable[bytes], source: str, target: str) -> Iterator[bytes]:
-    decoder = codecs.getincrementaldecoder(source)("surrogatepass")
+    # Any two bytes are a unit of UTF-16, but most fours are none of UTF-32.
+    decoder = codecs.getincrementaldecoder(source)("replace" if "32" in source else "surrogatepass")
     return (decoder.decode(chunk).encode(target, "surrogatepass") for chunk in chunks)
 
 
 def _describing(headers: Headers, growth: int, reading: Reading) -> Headers:
     """A digest of the old bytes is false now. An ETag is often one too, and a password could be guessed from it."""
-    had_password = any(finding.kind is SecretKind.PASSWORD for finding in reading.findings)
+    had_password = any(finding.kind.is_guessable for finding in reading.findings)
     headers = without(headers, (*_DIGEST_HEADERS, "etag") if had_password else _DIGEST_HEADERS)
     length = header(headers, "content-length") or ""
     if header(headers, "content-encoding") or not (length.isascii() and length.isdigit() and len(length) < 19):

@@ -1,6 +1,5 @@
 """Which bodies are searched for secrets: documents and API answers, but no script, style sheet or media."""
 
-import codecs
 import re
 from enum import Enum, auto
 
@@ -23,8 +22,15 @@ _JSON_START = re.compile(rb"""\s*(?:for ?\(;;\);|while ?\(1\);|\)\]\}',?)?\s*(?:
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1d]")
 _SNIFFED_BYTES = 512
 _DECLARATION_BYTES = 4096
-_MARKED = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
-_LABELLED = {"utf-16": "utf-16-le", "utf-16le": "utf-16-le", "utf-16be": "utf-16-be"}
+# By a byte order mark, or by the zeros in the first characters.
+_WIDE_STARTS = {
+    "utf-32-le": rb"\xff\xfe\0\0|(?:[\t-~]\0\0\0){8}",
+    "utf-32-be": rb"\0\0\xfe\xff|(?:\0\0\0[\t-~]){8}",
+    "utf-16-le": rb"\xff\xfe|(?:[\t-~]\0){8}",
+    "utf-16-be": rb"\xfe\xff|(?:\0[\t-~]){8}",
+}
+_WIDE_START = re.compile(b"|".join(b"(%b)" % start for start in _WIDE_STARTS.values()))
+_LABELLED = {f"utf-{bits}{order}": f"utf-{bits}-{order or 'le'}" for bits in (16, 32) for order in ("", "le", "be")}
 
 
 def is_static_type(content_type: str | None, kind: Kind) -> bool:
@@ -53,6 +59,8 @@ def treatment_of(content_type: str | None, kind: Kind, url: str, start: bytes) -
         return Treatment.LEFT_ALONE
     if _BINARY_DATA_TYPE.search(content):
         return Treatment.BINARY
+    if wide := wide_codec(start, content_type):
+        start = start[:_SNIFFED_BYTES].decode(wide, "replace").replace("\ufffd", "\0").encode()
     is_text = content.startswith("text/") or not (_CONTROL.search(start, 0, _SNIFFED_BYTES) or start[:4] == b"%PDF")
     return Treatment.TEXT if is_text else Treatment.LEFT_ALONE
 
@@ -65,5 +73,6 @@ def declared_codec(start: bytes, content_type: str | None) -> str:
 
 def wide_codec(start: bytes, content_type: str | None) -> str | None:
     """The encoding, if it is one in which ASCII text has other bytes."""
-    has_wide_characters = b"\0" in start[:_SNIFFED_BYTES]
-    return _MARKED.get(start[:2]) or (_LABELLED.get(charset(content_type) or "") if has_wide_characters else None)
+    if (found := _WIDE_START.match(start)) and found.lastindex:
+        return list(_WIDE_STARTS)[found.lastindex - 1]
+    return _LABELLED.get(charset(content_type) or "") if b"\0" in start[:_SNIFFED_BYTES] else None

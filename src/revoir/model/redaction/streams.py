@@ -36,7 +36,7 @@ class StreamRedactor:
     def feed(self, piece: bytes) -> bytes:
         if self._treatment is Treatment.LEFT_ALONE:
             return piece
-        if self._is_wide:  # No page streams UTF-16. It is stored when it is whole.
+        if self._is_wide:  # No page streams UTF-16 or UTF-32. It is stored when it is whole.
             return b""
         self._tail = (self._tail + piece)[-limits.SECRET_BYTES :]
         return self._window.feed(piece, self._doubtful_end())
