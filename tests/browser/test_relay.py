@@ -1,5 +1,6 @@
 """The real relay, with the test in the places of both Revoir and the browser."""
 
+import json
 import os
 from itertools import chain
 
@@ -22,10 +23,15 @@ def test_while_revoir_reads_nothing_targets_are_resumed_and_the_backlog_is_bound
         assert next(commands)["method"] == "Browser.getVersion"
         with open(we_write, "wb") as browser:
             browser.write(b'{"method":"Network.dataReceived","params":{"data":"%b"}}\0' % (b"A" * 10_000) * 500)
+            for kind in ("snapshot", "changed", "dropped") * 100 + ("password",):
+                payload = json.dumps({"key": 1, "type": kind}, separators=(",", ":"))
+                browser.write(
+                    b'{"method":"Runtime.bindingCalled","params":{"payload":%b}}\0' % json.dumps(payload).encode()
+                )
             attached = b'{"sessionId":"new","targetInfo":{"type":"worker"},"waitingForDebugger":true}'
             browser.write(b'{"method":"Target.attachedToTarget","params":%b}\0' % attached)
             browser.flush()
             assert next(commands)["method"] == "Runtime.runIfWaitingForDebugger"
         passed = [message["method"] for message in messages(process.stdout)]
-    assert passed[-2:] == [relay.OVERFLOWED, "Target.attachedToTarget"]
+    assert passed[-3:] == [relay.OVERFLOWED, "Runtime.bindingCalled", "Target.attachedToTarget"]
     assert 0 < passed.count("Network.dataReceived") < 50

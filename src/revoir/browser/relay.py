@@ -9,8 +9,10 @@ import contextlib
 import json
 import os
 import queue
+import re
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from typing import IO, Any
 
@@ -19,13 +21,16 @@ UNANSWERED = 0
 CONFIGURE = "Relay.configure"
 """A command for the relay itself. Its parameters replace attributes of `Settings`."""
 OVERFLOWED = "Relay.overflowed"
-"""An event of the relay's own: network events are left out from here on, until Revoir has caught up."""
+"""An event of the relay's own: requests and snapshots are left out from here on, until Revoir has caught up."""
 
 _LONGEST_PAUSE_SECONDS = 0.3
 _READ_BYTES = 1 << 16  # What a pipe holds.
 _CONFIGURE = f'{{"id": {UNANSWERED}, "method": "{CONFIGURE}"'.encode()
 _UNWANTED = b'{"id":%d,' % UNANSWERED
 _NETWORK_EVENTS = (b'{"method":"Network.', b'{"method":"Fetch.')
+_FROM_PAGE = b'{"method":"Runtime.bindingCalled"'
+# What a page sends without its user, and so without end. A typed password must still pass, to be redacted.
+_CHANGE = re.compile(rb'\\"type\\":\\"(?:snapshot|changed|dropped|drawing)\\"')
 
 
 def batches(reader: IO[bytes]) -> Iterator[list[bytes]]:
@@ -106,13 +111,19 @@ class Relay:
         self._overflows = waiting > self._settings.backlog_bytes // (2 if overflowed else 1)
         if not self._overflows:
             return messages
-        notice = [] if overflowed else [json.dumps({"method": OVERFLOWED}).encode()]
-        return notice + [message for message in messages if not message.startswith(_NETWORK_EVENTS)]
+        notice = (
+            [] if overflowed else [json.dumps({"method": OVERFLOWED, "params": {"at": time.time() * 1000}}).encode()]
+        )
+        return notice + [message for message in messages if not _may_be_left_out(message)]
 
     def _send(self, *messages: bytes) -> None:
         with self._writing, contextlib.suppress(OSError):  # The browser has gone, which its reader finds.
             self._to_browser.write(b"\0".join([*messages, b""]))
             self._to_browser.flush()
+
+
+def _may_be_left_out(message: bytes) -> bool:
+    return message.startswith(_NETWORK_EVENTS) or (message.startswith(_FROM_PAGE) and bool(_CHANGE.search(message)))
 
 
 def parsed(message: bytes) -> dict[str, Any]:
