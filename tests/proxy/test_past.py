@@ -171,6 +171,47 @@ def test_a_live_tab_is_reckoned_with_after_a_restart(user, site):
         assert [proxy.fetch(site.url("/old"), asker).status for asker in (frame, tab)] == [404, 200]
 
 
+def asked_as(destination, **headers):
+    mode = "navigate" if destination == "document" else "no-cors"
+    return {"Sec-Fetch-Dest": destination, "Sec-Fetch-Mode": mode, "Sec-Fetch-Site": "same-origin"} | headers
+
+
+def test_a_live_tab_gets_only_the_components_of_pages_just_opened(ask, site, user):
+    url = site.url
+    cached = ["/img/logo.png", "/css/site.css", "/css/paper.png", "/app.js", "/7.5f3a9c.js", "/crop.png?w=1&id=2"]
+    private = ["/logo.png", "/private.png", "/private.css", "/private.js", "/crop.png?w=1&id=3", "/crop.png"]
+    bodies = {"/css/site.css": "p { background: url(paper.png) }", "/app.js": 'load({7: "5f3a9c"}, ".js")'}
+    record_page(
+        user, url("/other"), seen="1995", components={url(one): bodies.get(one, "x") for one in cached + private}
+    )
+    record_exchanges(user, exchange(url("/by-curl"), "private", "1995", kind=Kind.API))
+    html = "<img src=img/logo.png><link href=/css/site.css><img src='/crop.png?w=1&amp;id=2'><script src=app.js>"
+    record_page(user, url(), html, "1996", components={url("/lazy.png"): "x"})
+    record_page(user, url("/second"), seen="1996")
+    ask(url(), asked_as("document"))
+    ask("http://#date=1997#")
+
+    def given(paths, **headers):
+        return [path for path in paths if ask(url(path), asked_as("image", **headers)).status == 200]
+
+    ask(url(), asked_as("document"))
+    assert given(["/by-curl"], Referer=url()) == []
+    ask(url("/second"), asked_as("document"))  # In another tab.
+    for headers in ({}, {"Referer": url()}, {"Referer": url("/second")}):
+        assert given([*cached, "/lazy.png", *private], **headers) == [*cached, "/lazy.png"]
+    assert {ask(url(path), {"User-Agent": agent}).status for path in private for agent in ("curl", "Mozilla/5.0")} == {
+        200
+    }
+
+
+def test_a_service_worker_gets_no_page(ask, site, user):
+    record_page(user, site.url(), "private", "1996")
+    ask("http://#date=1997#")
+    for mark in ({"Sec-Fetch-Dest": "empty"}, {"Service-Worker-Navigation-Preload": "true"}):
+        assert "service worker" in ask(site.url(), asked_as("document") | mark).text
+    assert ask(site.url(), asked_as("document")).text == "private"
+
+
 def test_a_manager_in_another_process_shares_the_state(user, site):
     revoir = Revoir(user.home, DISPLAY="", WAYLAND_DISPLAY="")  # With no display, `open` prints its link.
     record_page(user, site.url(), "then", "1996")

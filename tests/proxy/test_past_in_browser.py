@@ -231,20 +231,43 @@ def test_a_live_tab_cannot_read_its_own_origins_past(chromium, user, monkeypatch
         html = f"<a href=/old>private link</a><script>{script}</script>"
         record_page(user, site.url(), html, "1996", components={"mail": mail})
         record_page(user, site.url("/old"), "<p>private page", "1996")
+        record_page(user, site.url("/album"), seen="1996", components={site.url("/me.svg"): "private picture"})
         site[live_path] = Answer("<p>Live", headers={"Cross-Origin-Opener-Policy": "same-origin"})
         with tab_through_proxy(chromium, user, routing, site.url(live_path)) as live:
             switch_to(user, "1997")
             past = live.context.new_page()
             past.goto(site.url())
             expect(past).to_have_title("private mail")
-            assert live.evaluate(READ_OWN_ORIGIN, ["/", "/old", "/mail"]) == []
+            assert live.evaluate(READ_OWN_ORIGIN, ["/", "/old", "/mail", "/album", "/me.svg"]) == []
             past.click("a")
             expect(past.locator("p")).to_have_text("private page")
             assert (past.url, live.evaluate(READ_OWN_ORIGIN, ["/", "/old", "/mail"])) == (site.url("/old"), [])
+            with live.expect_popup() as opening:
+                live.evaluate("() => { window.popup = open('/old') }")
             if routing is only_loopback:  # Browsers part a pop-up from its opener only at a secure origin.
-                with live.expect_popup():
-                    live.evaluate("() => { window.popup = open('/old') }")
                 live.wait_for_function("popup.closed")
+            else:
+                with live.context.expect_page() as parted:
+                    opening.value.click("text=in a new tab")
+                expect(parted.value.locator("p")).to_have_text("private page")
+                assert ":7388/" in opening.value.url
+
+
+def test_a_service_worker_stands_aside_until_the_web_is_live_again(chromium, user):
+    def comes_to_show(text):
+        """Chromium looks for an update once a page has been quiet for a while."""
+        wait_for(lambda: tab.reload().text() == text or tab.wait_for_timeout(2500))
+
+    with Site() as site:
+        site["/"] = "<script>navigator.serviceWorker.register('/worker.js')</script>"
+        site["/worker.js"] = "skipWaiting(); onfetch = event => event.respondWith(new Response('Today'))"
+        record_page(user, site.url(), "Then", "1996")
+        with tab_through_proxy(chromium, user, only_loopback, site.url()) as tab:
+            comes_to_show("Today")
+            switch_to(user, "1997")
+            comes_to_show("Then")
+            Modes(user).go_live(THIS_COMPUTER)
+            comes_to_show("Today")
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,10 @@ from revoir.replay.snapshots import resolve_in
 
 _USED_BY_PAGES = (Kind.STYLE, Kind.SCRIPT, Kind.FRAME)
 _NOT_FOR_THIS_PAGE = "Or it was, but the page that asks for it now did not. Reloading the page may help."
+_THROUGH_WORKER = (
+    "This site's service worker is from the live web, so it is given no page of the past. "
+    "Reload in a few seconds, or hold Shift and reload now."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,13 +38,17 @@ class Past:
 
     def answer(self, request: Request) -> web.Response:
         headers = request.headers
+        if header(headers, "service-worker") and header(headers, "referer") == request.url:
+            return past_pages.idle_worker()  # An installed worker looks for its update.
         if header(headers, "service-worker") or (header(headers, "upgrade") or "").lower() == "websocket":
             return self._not_seen(request, "Service workers and WebSockets are not replayed.")
+        if past_origins.is_through_worker(headers):
+            return past_pages.page(headers, 404, "Not seen", _THROUGH_WORKER, self.way_back)
         asker = asking_origin(headers)
         if asker is None and header(headers, "sec-fetch-site") == "same-origin":
             asker = origin_of(request.url)
         if self._may_be_a_pretence(request):
-            return live_pages.detour(self.opened, request.url) or self._unframed(self._for_anyone(request, asker))
+            return self._by_detour(request)
         if is_navigation(headers) or asker is None or not is_from_browser(headers):
             return self._for_anyone(request, asker)
         if (page := self.opened.pages.get(asker)) is None:
@@ -59,9 +67,15 @@ class Past:
         if url in self.opened.detours:
             return True
         is_contested = url.startswith("http:") and self.live.may_have_tab(origin_of(url))
-        return is_contested and not live_pages.is_frame_of_open_page(self.archive, self.opened, url)
+        return is_contested and not live_pages.is_due_frame(self.archive, self.opened, url)
 
-    def _unframed(self, response: web.Response) -> web.Response:
+    def _by_detour(self, request: Request) -> web.Response:
+        if waiting := self.opened.detours.get(request.url):
+            return past_pages.onward(waiting.url)
+        if not (first := self.opened.detours.get(header(request.headers, "referer") or "")):
+            return live_pages.detour(self.opened, request)
+        asked = first if first.url == request.url else request  # A stored redirect may have led on.
+        response = self._for_anyone(asked, asking_origin(first.headers))
         response.headers.extend(live_pages.NO_FRAMING)
         return response
 
@@ -123,6 +137,8 @@ class Past:
         if content is None or stored is None or stored.status == 304:
             return self._not_seen(request, f"It was asked for on {local_time(exchange.seen)}: {gap_cause(exchange)}.")
         headers = (*without(stored.headers, ("memento-datetime",)), ("Memento-Datetime", http_date(exchange.seen)))
+        if exchange.kind in live_pages.NAMING:
+            self.opened.texts.append(exchange)
         if seal:
             headers = past_origins.sealed(headers, request.headers)
         body = _in_threads(content.stream(stored.start, stored.end)) if stored.end > stored.start else None

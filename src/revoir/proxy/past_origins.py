@@ -9,7 +9,7 @@
 """
 
 import re
-from collections import Counter
+from collections import Counter, deque
 from dataclasses import dataclass, field
 
 from revoir.archive.archive import Archive
@@ -20,6 +20,8 @@ from revoir.model.urls import host_of, is_web, normalised, port_of
 from revoir.model.values import Request
 
 _OPEN_ORIGINS = 1000
+_RECENT_PAGES = 20
+_RECENT_TEXTS = 200
 _COUNTED_REQUESTS = 10_000
 _CANDIDATES = 500
 _CHROMIUM = re.compile(r"Chrome/(\d{1,4})")
@@ -56,15 +58,18 @@ class OpenOrigins:
 
     entered: int
     pages: dict[str, OpenPage] = field(default_factory=dict)
-    detours: dict[str, str] = field(default_factory=dict)
-    returning: set[str] = field(default_factory=set)
+    recent: deque[OpenPage] = field(default_factory=lambda: deque(maxlen=_RECENT_PAGES))
+    """The pages last opened, of which one origin may have several, in tabs of their own."""
+    texts: deque[StoredExchange] = field(default_factory=lambda: deque(maxlen=_RECENT_TEXTS))
+    """The answers last given that can name a component."""
+    detours: dict[str, Request] = field(default_factory=dict)
 
     def open(self, url: str, visit: StoredVisit | None = None, *, is_page: bool = False) -> None:
         origin = origin_of(url)
-        known = self.pages.pop(origin, None)
-        self.pages[origin] = (
-            OpenPage(visit or (known.visit if known else None), url) if is_page else known or OpenPage()
-        )
+        page = self.pages.pop(origin, None) or OpenPage()
+        if is_page:
+            self.recent.append(page := OpenPage(visit or page.visit, url))
+        self.pages[origin] = page
         for oldest in list(self.pages)[:-_OPEN_ORIGINS]:
             self.pages.pop(oldest, None)
 
@@ -93,6 +98,12 @@ def is_navigation(headers: Headers) -> bool:
 
 def is_tab(headers: Headers) -> bool:
     return header(headers, "sec-fetch-dest") == "document"
+
+
+def is_through_worker(headers: Headers) -> bool:
+    """Whether it is a navigation whose answer a service worker would get, and could keep as the live page."""
+    is_passed_on = is_navigation(headers) and header(headers, "sec-fetch-dest") == "empty"
+    return is_passed_on or header(headers, "service-worker-navigation-preload") is not None
 
 
 def no_opener(headers: Headers) -> dict[str, str]:

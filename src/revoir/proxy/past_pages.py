@@ -47,6 +47,21 @@ def page(asked: Headers, status: int, title: str, *paragraphs: str, rows: Sequen
     return web.Response(status=status, text="".join(f"{printable(line)}\n" for line in lines), headers=_headers(asked))
 
 
+def onward(url: str) -> web.Response:
+    """Leads a tab on to the URL, unless another page holds that tab. It is then the Referer, in full."""
+    policy = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; frame-ancestors 'none'"
+    headers = _HEADERS | {"Content-Security-Policy": policy, "Referrer-Policy": "unsafe-url"}
+    return web.Response(
+        text=_templates.get_template("onward.html").render(url=url), content_type="text/html", headers=headers
+    )
+
+
+def idle_worker() -> web.Response:
+    """Takes the place of a site's service worker, which would answer from its cache of the live web."""
+    script = _templates.get_template("idle-worker.js").render()
+    return web.Response(text=script, content_type="text/javascript", headers=_HEADERS | {"Service-Worker-Allowed": "/"})
+
+
 def index(asked: Headers, archive: Archive, url: str, clock: Clock) -> web.Response:
     times = times_of(archive, url, clock, limits.LISTED_ROWS + 1)
     if not times and (other := Resolver(archive).first_exchange(url)):
