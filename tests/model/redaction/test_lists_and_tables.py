@@ -29,6 +29,7 @@ SHAPES = [
     ("xxxxxxxx", BASE_36),
     ("xxxx-xxxx-xxxx", BASE_36.upper()),
     ("xxxx xxxx xxxx", BASE_36),
+    ("xxxx\xa0xxxx", string.digits),
     ("x" * 16, HEX),
 ]
 LISTS = [
@@ -39,6 +40,7 @@ LISTS = [
     ),
     lambda codes: "Your backup verification codes\r\n\r\n" + "".join(f"{n}. {c}\r\n" for n, c in enumerate(codes, 1)),
     lambda codes: "<p>Recovery codes help. " * 50 + "".join(f'<li class="recovery-code">{c}</li>' for c in codes),
+    lambda codes: "<h2>2FA codes</h2>" + "".join(f"<p><b>{code}</b><i>Not used</i></p>" for code in codes),
     lambda codes: json.dumps({"backup_codes": codes, "userId": "12345678"}),
     lambda codes: json.dumps({"recoveryCodes": [{"code": code, "consumed": False} for code in codes]}),
     lambda codes: json.dumps({"html": "<b>Scratch codes</b><pre>" + "\n".join(codes) + "</pre>"}),
@@ -93,7 +95,7 @@ TABLES = [
     "\ufeffUser name,Password,Access key ID,Secret access key,Link\r\nann,{0},A1,{1},https://a.test/\r\n",
     'name,note,password,login_totp\n"a, b","two\n""lines""","{0}",{1}\n\nc,,{0},\nd,,,',
     "sep=;\nURL;PASSWORD;api_key\nhttps://a.test/;{0};{1}",
-    "user\tpassword\ttoken\nann\t{0}\t{1}\n",
+    "# Exported today, by Ann\nuser\tpassword\ttoken\nann\t{0}\t{1}\n",
 ]
 
 

@@ -30,6 +30,7 @@ UUID = "f421318b-beae-4b6b-854f-f62847fa703f"
         f'<a href="/login?client_id={UUID}"><a href="/verify?utm_campaign={UUID}">',
         "password: ${DB_PASSWORD}\npassword: str = Field(min_length=8)\npassword: hashedPassword123,",
         "<script>f({password:e.target1.value,b:2});a.password=t1&&n2Xq9Zk;x={password:_0x4f2A1b9c}</script>",
+        "<script>var a;password=e;b();pwd=f.pwd.value;a&&password==b;c;password=prompt('?')</script>",
         "<password>changeme</password> The key idea here goes like this",
     ],
 )

@@ -109,6 +109,7 @@ class _Patterns:
         self.url_backwards = _compiled(r"[^\s\"'<>]*")
         self.segments = _compiled(rf"(?:{SLASH}({segment}))(?:{SLASH}({segment}))?(?:{SLASH}({segment}))?")
         self.whole_segment = _compiled(r"[\w-]++(?!\.\w)")
+        self.expression = _compiled(r"[a-z_$]{1,2}\}*$|[\w.$]+(?:\.value\b|\(\w*$)")
         self.records = _compiled(r'"\s*:\s*\[[^\]]*+|[^}]*+')
         self.held = _compiled(r'"(?:key|value)"\s*:\s*"([^"]++)"', re.I)
         self.link_rest = _compiled(r"[^\s\"'<>\\]{1,1000}")
@@ -246,8 +247,7 @@ class FormSearch:
         found = self._match(patterns.in_own_query if self._is_url else patterns.in_query, start)
         if not found or before not in ("?", "&", ";", "#", ""):
             return
-        is_assignment = before == ";" and "." in name and not self._is_url  # As in a script's `;this.password=e`.
-        if is_assignment and not self._data.endswith(b"&amp;" + name.encode(), 0, equals.start()):
+        if not self._is_url and self._is_script(name, before, equals.start(), found[0]):
             return
         end = found.end()
         if equals[0].startswith(b"%") and (nested := patterns.nested_end.search(self._data, start, end)):
@@ -257,6 +257,14 @@ class FormSearch:
         kind = names.secret_in_query(name, value, self._url_around(cue.start(), end))
         if kind := kind or (SecretKind.PASSWORD if is_typed else None):
             yield Span(start, end, kind, value, name)
+
+    def _is_script(self, name: str, before: str, name_end: int, value: bytes) -> bool:
+        """Such as `;this.password=e`, `;pwd=f.pwd.value` or `&&password==b`, which a stand-in would break."""
+        lead = self._data[max(0, name_end - len(name) - len("&amp;")) : max(0, name_end - len(name))]
+        if lead.endswith(b"&&") and value.startswith(b"="):
+            return True
+        is_statement = before == ";" and lead != b"&amp;"
+        return is_statement and ("." in name or bool(_patterns().expression.match(value)))
 
     def _url_around(self, start: int, end: int) -> str:
         run = _patterns().url_backwards

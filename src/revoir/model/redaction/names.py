@@ -36,7 +36,7 @@ CREDENTIAL_ENDINGS = (
     r"|csrf|xsrf|nonce|fb_dtsg)"
     r"(?:[_-]?v?\d|_base|__)?"
 )
-PASSWORD_ENDINGS = r"pass(?:word|wd|phrase|code)(?:[_-]?confirm(?:ation)?|\d)?|pwd|pass"
+PASSWORD_ENDINGS = r"pass(?:word|wd|phrase|code)(?:[_-]?confirm(?:ation)?|\d)?|pwd|pass|totp"
 TICKET_CHARACTERS = 40  # A help desk's ids are shorter, or in one case.
 VAGUE_ENDINGS = r"code|key|ticket|reset|magic"
 ONLY_IN_URL_ENDINGS = (

@@ -10,27 +10,30 @@ from revoir.model.redaction.randomness import is_random
 from revoir.model.redaction.stand_ins import PASSWORD_STAND_IN
 
 NAME = (
-    r"(?i:(?:recovery|backup|scratch|emergency|rescue|one[ _-]?time|single[ _-]?use)[ _-]?"
+    r"(?i:(?:recovery|backup|scratch|emergency|rescue|one[ _-]?time|single[ _-]?use|2fa|mfa)[ _-]?"
     r"(?:(?:verification|security|access|login)[ _-]?)?(?:codes?|keys|tokens)|recovery[ _-]?key|static[ _-]?tokens)"
 )
 _NAMED_ADDRESS = re.compile(NAME)
 _NAME_AGAIN = re.compile(NAME.encode())
 _FEWEST = 4
+_MOST_WORDS_BEFORE_ONE = 40
 _MOST_WORDS_BEFORE = 150
 
 # All that is no text of the page: tags but for a field's value, escapes, and the keys and constants of JSON.
 _NO_TEXT = re.compile(
-    rb'<input\b[^<>]*? value="|(?<=")[^<>"]*+(?:"[^<>"]*+"[^<>"]*+){0,9}(?<![\w:,])/?>|<[^<>]*+>|&#?\w{2,8};'
-    rb'|\\{1,4}(?:u00[0-9a-fA-F]{2}|[nrt])|\b\w++\\{0,3}"(?=\s*:)|\b(?i:true|false|null|(?:un)?used|copy|codes?)\b'
+    rb'<input\b[^<>]*? value="|(?<=")[^<>"]*+(?:"[^<>"]*+"[^<>"]*+){0,9}(?<![\w:,])/?>|<[^<>]*+>|&(?!nbsp;\d)#?\w{2,8};'
+    rb'|\\{1,4}(?:u00(?!a0\d)[0-9a-fA-F]{2}|[nrt])|\b\w++\\{0,3}"(?=\s*:)|\b(?i:true|false|null|(?:un)?used|copy|codes?)\b'
 )
 _ESCAPE = re.compile(rb"%[0-9A-Fa-f]{2}|\\{1,4}[nrt]")
 _CODE = re.compile(
     rb"(?<![\w./#-])(?!0x[0-9A-F]{8}\b)"
-    rb"(?:[A-Za-z0-9]{3,8}(?:-[A-Za-z0-9]{3,8}){1,7}|\d{3,5}(?: \d{3,5}){1,2}|[A-Za-z0-9]{6,40}"
+    rb"(?:[A-Za-z0-9]{3,8}(?:-[A-Za-z0-9]{3,8}){1,7}|\d{3,5}(?:(?: |\xc2\xa0|&nbsp;|\\u00a0)\d{3,5}){1,15}"
+    rb"|[A-Za-z0-9]{6,40}"
     rb"|(?:[a-z0-9]{4}|[A-Z0-9]{4})(?: [A-Za-z0-9]{4}\b){1,7})(?![\w/-]|\.\w)"
 )
 _YEARS_OR_DATE = re.compile(r"(?:19|20)\d\d(?:(?:19|20)\d\d|[01]\d[0-3]\d)")
 _VALUE_OF_KEY = re.compile(rb'\\*"\s*+:\s*+(?:\[[^\]]*+|\w++)')
+_LONG_CODE = re.compile(rb"(?:[A-Z0-9]{4,6}[ -]){4,}[A-Z0-9]{4,6}")
 _SYMBOL = re.compile(rb"[A-Za-z0-9]")
 _WORD = re.compile(rb"[A-Za-z]{2,}")
 
@@ -56,7 +59,7 @@ def codes_from(data: bytes, start: int, end: int) -> Iterator[Span]:
     lists: dict[bytes, list[list[re.Match[bytes]]]] = {}
     for code in _CODE.finditer(text):
         alike = lists.setdefault(_SYMBOL.sub(b"x", code[0]), [])
-        if alike and not _WORD.search(text, alike[-1][-1].end(), code.start()):
+        if alike and _is_next_in_list(alike[-1], code):
             alike[-1].append(code)
         else:
             alike.append([code])
@@ -68,13 +71,22 @@ def codes_from(data: bytes, start: int, end: int) -> Iterator[Span]:
         if (words := len(_WORD.findall(lead))) > _MOST_WORDS_BEFORE or PASSWORD_STAND_IN.encode() in lead:
             return
         is_value = not words and b":" in lead[:4]
-        if is_value or len({code[0] for code in codes}) >= _FEWEST:
+        is_long = words <= _MOST_WORDS_BEFORE_ONE and _LONG_CODE.fullmatch(codes[0][0])
+        if is_value or is_long or len({code[0] for code in codes}) >= _FEWEST:
             listed = {code[0] for code in codes}
             # A page has them again for its Copy and Download buttons.
             again = _CODE.finditer(_ESCAPE.sub(_blanked, data[start:end]))
             for code in chain(codes, (code for code in again if code[0] in listed)):
                 yield Span(start + code.start(), start + code.end(), SecretKind.RECOVERY_CODE, code[0].decode())
             return
+
+
+def _is_next_in_list(codes: list[re.Match[bytes]], code: re.Match[bytes]) -> bool:
+    """Between the items of a list there are no words, or always the same few."""
+    words = _WORD.findall(code.string, codes[-1].end(), code.start())
+    if not words or len(codes) == 1:
+        return len(words) <= 2
+    return words == _WORD.findall(code.string, codes[0].end(), codes[1].start())
 
 
 def _blanked(found: re.Match[bytes]) -> bytes:

@@ -12,7 +12,7 @@ _CELL_BYTES = limits.MIB
 _HEADING = rb'(?:"[^"<\r\n]{0,80}+"|[^",;\t<{\r\n]{0,80}+)'
 # A browser shows a text file in a `pre`.
 _HEADINGS = re.compile(
-    rb"(?:\xef\xbb\xbf|<.{0,1000}?<pre\b[^<>]*+>)?[\r\n]*+(?:sep=.\r?\n)?(?!sep=)"
+    rb"(?:\xef\xbb\xbf|<.{0,1000}?<pre\b[^<>]*+>)?(?:[\r\n]|(?:sep=|# )[^\n]*+\n)*+(?!sep=|# )"
     rb"(?P<row>%b(?P<separator>[,;\t])%b(?:(?P=separator)%b)*+)(?=[\r\n])" % (_HEADING, _HEADING, _HEADING),
     re.DOTALL,
 )
