@@ -19,7 +19,7 @@ from revoir.model.redaction.known import KnownValues
 from revoir.model.redaction.randomness import is_unusual_token
 from revoir.model.redaction.redactor import Redactor
 from revoir.model.redaction.stand_ins import PASSWORD_STAND_IN, REDACTED, StandIns, is_redacted
-from revoir.model.request_fields import matched_content
+from revoir.model.request_fields import matched_content, text_fields
 from revoir.model.values import Request
 
 __all__ = ["REDACTED", "LargeBodyDigest", "Secrets", "is_redacted", "without_login"]
@@ -108,3 +108,10 @@ class Secrets:
             return None
         content = matched_content(request.body, header(request.headers, "content-type") or "")
         return hmac.digest(self._key, content, "sha256")[:_DIGEST_BYTES]
+
+    def names_digest(self, request: Request) -> bytes | None:
+        """Names a request body by the names of its fields alone, for when any of their values may be a password."""
+        if not request.body:
+            return None
+        names = {name for name, _ in text_fields(request.body, header(request.headers, "content-type") or "")}
+        return hmac.digest(self._key, ascii(("names", sorted(names))).encode(), "sha256")[:_DIGEST_BYTES]

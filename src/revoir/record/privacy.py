@@ -11,6 +11,7 @@ from itertools import chain
 
 from revoir.home.settings import Settings
 from revoir.model import limits
+from revoir.model.body import CHUNK_BYTES
 from revoir.model.headers import Headers, header
 from revoir.model.redaction import learning
 from revoir.model.redaction.findings import SecretKind
@@ -22,6 +23,7 @@ from revoir.model.secrets import REDACTED, Secrets
 from revoir.model.text import well_formed
 from revoir.model.urls import absolute, host_of, is_web, page_url, without_fragment
 from revoir.model.values import Exchange, Provenance, Request, Visit
+from revoir.record.sign_ins import SentForm
 
 OWN_HEADER = "x-revoir"
 
@@ -77,7 +79,7 @@ class PrivacyFilter:
         asked, known = exchange.request, self._known.of_site(exchange.request.url)
         sent = self._learn(exchange, known)
         # Before the answer is read, since a replayed page will not have its stand-ins yet either.
-        digest = exchange.request_digest or self._secrets.request_digest(replace(asked, body=sent.as_replayed(known)))
+        replayed = replace(asked, body=sent.as_replayed(known))
         url = self.url(without_fragment(asked.url))
         asking = (asked.headers, settings, host_of(asked.url))
         if asking != self._last_asked[0]:  # A client repeats its headers.
@@ -91,8 +93,16 @@ class PrivacyFilter:
             request=Request(url, asked.method, self._last_asked[1]),
             headers=self._headers(exchange.headers, asked.url, settings),
             error=exchange.error and replace(exchange.error, detail=self.text(exchange.error.detail, asked.url)),
-            request_digest=digest,
+            request_digest=exchange.request_digest or self._digest(exchange, replayed, sent),
         )
+
+    def _digest(self, answered: Exchange, replayed: Request, sent: SentFields) -> bytes | None:
+        if not (asked := answered.request).body:
+            return None
+        form = SentForm(asked)
+        if form.holds_usual_password(self._sites_of(asked)) or (not sent.has_password and form.may_sign_in(answered)):
+            return self._secrets.names_digest(asked)
+        return self._secrets.request_digest(replayed)
 
     def known(self, url: str) -> KnownValues:
         return self._known.of_site(url)
@@ -100,6 +110,16 @@ class PrivacyFilter:
     def learn(self, exchange: Exchange) -> None:
         """Ahead of a visit whose address or title may repeat a secret of its own source."""
         self._learn(exchange, self._known.of_site(exchange.request.url))
+
+    def read_ahead(self, exchange: Exchange) -> None:
+        """Learns all that it shows, for the sake of earlier ones that are yet to be cleaned."""
+        known = self._known.of_site(exchange.request.url)
+        sent = self._learn(exchange, known)
+        self.url(exchange.request.url)
+        if exchange.body and exchange.body.size <= CHUNK_BYTES:
+            handed_out = known.handed_out.copy()  # The earlier requests were sent without its stand-ins.
+            self._redactor.exchange(exchange, known, sent_password=sent.has_password)
+            known.handed_out = handed_out
 
     def learn_password(self, password: str, url: str) -> None:
         self._known.of_site(url).add(well_formed(password), SecretKind.PASSWORD)
@@ -127,9 +147,7 @@ class PrivacyFilter:
         return cleaned
 
     def _learn(self, exchange: Exchange, known: KnownValues) -> SentFields:
-        """What a page sends to an API on another site is a secret of both."""
-        asked, origin = exchange.request, header(exchange.request.headers, "origin") or ""
-        sites = {known, self._known.of_site(origin)} if is_web(origin) else {known}
+        asked, sites = exchange.request, self._sites_of(exchange.request)
         sent = SentFields(asked, sites)
         for value, kind in chain(learning.in_headers(asked.headers + exchange.headers), sent.secrets()):
             for site in [known] if kind is SecretKind.COOKIE else sites:
@@ -137,6 +155,11 @@ class PrivacyFilter:
         for site in sites:
             self._look_back(site)
         return sent
+
+    def _sites_of(self, request: Request) -> set[KnownValues]:
+        """What a page sends to an API on another site is a secret of both."""
+        origin = header(request.headers, "origin") or ""
+        return set(map(self._known.of_site, (request.url, origin) if is_web(origin) else (request.url,)))
 
     def _headers(self, headers: Headers, url: str, settings: Settings) -> Headers:
         kept = []

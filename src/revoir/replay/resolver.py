@@ -71,6 +71,13 @@ class Resolver:
     ) -> Resolution | None:
         """`nth` counts the earlier requests with this method and URL in a replay. Without it, the latest wins."""
         asked = self._asked(request)
+        if (found := self._resolve(asked, moment, visit, nth)) or not request.body:
+            return found
+        # It may be a sign-in, of which only the names of the fields were digested.
+        found = self._resolve(replace(asked, digest=self._archive.secrets.names_digest(request)), moment, visit, nth)
+        return found and replace(found, match=Match.INEXACT)
+
+    def _resolve(self, asked: _Asked, moment: Moment, visit: StoredVisit | None, nth: int | None) -> Resolution | None:
         if visit is None:
             return self._on_time_line(asked, moment)
         own = self._own(asked, visit, nth)
