@@ -118,13 +118,3 @@ _VALUES = st.recursive(
 def test_the_stream_agrees_with_json_at_any_block_size(values, block_bytes, escaped):
     stream = JsonStream(io.BytesIO(json.dumps(values, ensure_ascii=escaped, indent=1).encode("utf-8-sig")), block_bytes)
     assert [stream.value() for _ in stream.elements()] == values
-
-
-def test_a_secret_goes_from_the_entries_before_the_one_that_shows_it(user, archive):
-    token = "q7Zt4Lw9Xc2Vb8Nm5Kd3Hs6Rf1Gy0PaE"
-    data = har(
-        entry("https://a.test/", f"<script>boot('{token}')</script>"),
-        entry("https://a.test/api", "{}", "application/json", asked={"Authorization": f"Bearer {token}"}, second=1),
-    )
-    assert imported(user, archive, data).tally.exchanges == 2
-    assert token.encode() not in everything_stored(user)

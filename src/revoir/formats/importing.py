@@ -9,12 +9,14 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import partial
 
 from revoir.archive.archive import Archive
 from revoir.archive.tombstones import Tombstones
 from revoir.archive.writer import Writer
 from revoir.formats.originals import Originals
 from revoir.formats.progress import Progress, Tally
+from revoir.formats.read_ahead import ReadAhead
 from revoir.home.status import importing_large_body
 from revoir.home.user import User
 from revoir.model import limits
@@ -62,6 +64,7 @@ class Importer:
         self._settings = user.settings()
         self._provenance = own_provenance(user, self._settings)
         self._room = Room(archive, user, self.warn)
+        self._ahead = ReadAhead()
         self._writes: list[Callable[[Writer], None]] = []
         self._held_bytes = 0
         self._kept_out: set[bytes | None] = set()
@@ -89,6 +92,9 @@ class Importer:
         return is_web(url) and len(url) <= limits.URL_CHARACTERS and not self._settings.excludes(url)
 
     def visit(self, visit: Visit, tags: Sequence[str] = ()) -> None:
+        self._ahead.add(partial(self._take_visit, visit, tags))
+
+    def _take_visit(self, visit: Visit, tags: Sequence[str]) -> None:
         if not self.allows(visit.url):
             self.tally.refused += 1
             return
@@ -140,6 +146,13 @@ class Importer:
         url = exchange.request.url
         if not (is_attachment(url) or self.allows(url)) or (visit and not self.allows(visit.url)):
             return
+        self.privacy.read_ahead(exchange)
+        held = len(exchange.request.body or b"") + min(exchange.body.size if exchange.body else 0, CHUNK_BYTES)
+        self._ahead.add(partial(self._take_exchange, exchange, visit, role, store, is_counted), held)
+
+    def _take_exchange(
+        self, exchange: Exchange, visit: Visit | None, role: Role, store: Store, is_counted: bool
+    ) -> None:
         cleaned = self.originals.exchange(self.privacy.exchange(self._room.fitted(exchange), self._settings))
         uid, role = visit.uid if visit else None, role_in_version(cleaned, role)
         if uid in self._kept_out:
@@ -168,18 +181,31 @@ class Importer:
             self.archive.bodies.discard(staged_id)  # Does nothing once the body has its name.
 
     def rendering(self, rendering: Rendering, visit: Visit) -> None:
+        self._ahead.add(partial(self._take_rendering, rendering, visit), len(rendering.html))
+
+    def _take_rendering(self, rendering: Rendering, visit: Visit) -> None:
         if self.may_show(visit, rendering.taken):
             cleaned = replace(rendering, html=self.privacy.rendering(rendering.html, visit.url))
             self.write(lambda writer: writer.rendering(cleaned, visit.uid), len(cleaned.html))
 
     def dropped_text(self, dropped: DroppedText, visit: Visit) -> None:
+        self._ahead.add(partial(self._take_text, dropped, visit), len(dropped.text))
+
+    def _take_text(self, dropped: DroppedText, visit: Visit) -> None:
         if self.may_show(visit, dropped.seen):
             cleaned = replace(dropped, text=self.privacy.text(dropped.text, visit.url))
             cleaned = self.originals.dropped_text(cleaned, visit)
             self.write(lambda writer: writer.dropped_text(cleaned, visit.uid), len(cleaned.text))
 
+    def in_turn(self, step: Callable[[], None], size: int) -> None:
+        """For a reader that uses `privacy` itself. By then it knows the secrets of what comes a little later."""
+        self._ahead.add(step, size)
+
     def write(self, apply: Callable[[Writer], None], size: int = 0) -> None:
         """Runs `apply` in its turn, inside a transaction. What it stores must have passed `privacy`."""
+        self._ahead.add(partial(self._add_to_batch, apply, size), size)
+
+    def _add_to_batch(self, apply: Callable[[Writer], None], size: int) -> None:
         self._writes.append(apply)
         self._held_bytes += size
         if len(self._writes) >= _BATCH_WRITES or self._held_bytes >= _BATCH_BYTES:
@@ -187,6 +213,7 @@ class Importer:
 
     def flush(self) -> None:
         """Stores all that was handed over, so that `archive` can read it."""
+        self._ahead.catch_up()
         writes, size = self._writes, self._held_bytes
         self._writes, self._held_bytes = [], 0
         if not writes:

@@ -1,7 +1,7 @@
 """Merging an exchange file into an archive."""
 
 import io
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import BinaryIO
 
 import msgspec
@@ -59,7 +59,7 @@ class _Merge:
             case records.ExchangeRecord() if self._visit or record.role is None:
                 self._exchange(record)
             case records.RenderingRecord() if self._visit and self._importer.may_show(self._visit, record.taken):
-                self._rendering(record, self._visit)
+                self._importer.in_turn(partial(self._rendering, record, self._visit), record.body.size)
             case records.DroppedTextRecord() if self._visit:
                 self._importer.dropped_text(DroppedText(self._text(record.body), record.seen), self._visit)
             case records.MarksRecord() if self._pages.get(record.url.encode()):

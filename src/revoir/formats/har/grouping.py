@@ -4,7 +4,6 @@ Entries that name a page belong to it: its first document is the source, and lat
 that they are not. Entries that name none are placed by their Referer.
 """
 
-from collections import deque
 from dataclasses import replace
 
 from revoir.formats.har.entries import REDIRECTS
@@ -18,8 +17,6 @@ from revoir.model.urls import absolute, without_fragment
 from revoir.model.values import Exchange, Kind, Role, Via, Visit
 
 _SETTLED_AFTER = 10 * SECOND
-_READ_AHEAD = 50
-_READ_AHEAD_BYTES = 16 * limits.MIB
 _REFERRED_TO = (Kind.FRAME, Kind.STYLE, Kind.SCRIPT)
 
 
@@ -31,20 +28,8 @@ class Grouping:
         self._by_referrer: dict[str, Visit] = {}
         self._frames: dict[str, Visit] = {}
         self._redirects: list[Exchange] = []
-        self._waiting: deque[tuple[Exchange, str]] = deque()
-        self._waiting_bytes = 0
 
     def add(self, exchange: Exchange, page: str) -> None:
-        """It waits for the next entries, whose requests may show that a value in it is a secret."""
-        self._importer.privacy.learn(exchange)
-        self._waiting.append((exchange, page))
-        self._waiting_bytes += _size(exchange)
-        while len(self._waiting) > _READ_AHEAD or self._waiting_bytes > _READ_AHEAD_BYTES:
-            self._place_next()
-
-    def _place_next(self) -> None:
-        exchange, page = self._waiting.popleft()
-        self._waiting_bytes -= _size(exchange)
         url = without_fragment(exchange.request.url)
         referrer = self._by_referrer.get(header(exchange.request.headers, "referer") or "")
         visit = self._by_page.get(page) if page else referrer
@@ -61,8 +46,6 @@ class Grouping:
             self._begin(exchange, page, referrer)
 
     def finish(self) -> None:
-        while self._waiting:
-            self._place_next()
         while self._redirects:
             self._importer.exchange(self._redirects.pop(0))
 
@@ -82,7 +65,6 @@ class Grouping:
         uid = derived_uid("har", url, source.seen)
         led_by = leader.uid if leader and leader.uid != uid else None
         visit = Visit(source.request.url, source.seen, Via.IMPORT, title, led_by=led_by, uid=uid)
-        self._importer.privacy.learn(source)
         self._importer.visit(visit)
         for redirect in self._take_redirects_to(url):
             self._importer.exchange(redirect, visit)
@@ -100,7 +82,3 @@ class Grouping:
                 chain.append(redirect)
                 url = without_fragment(redirect.request.url)
         return chain[::-1]
-
-
-def _size(exchange: Exchange) -> int:
-    return len(exchange.request.body or b"") + (exchange.body.size if exchange.body else 0)
