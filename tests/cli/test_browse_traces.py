@@ -59,3 +59,26 @@ def test_after_a_crash_it_happens_at_the_next_start_and_other_tabs_are_restored(
     desk.start("browse")
     desk.recorded(kept, 2)
     assert naming(desk.user.home, "zqxgone") == []
+
+
+def test_addresses_that_hold_a_secret_are_gone_when_the_browser_exits(desk):
+    query, reset, fragment, session = (f"q7Zt4Lw9Xc2Vb8Nm5Kd3Hs6Rf1Gy0Pa{end}" for end in "ABCD")
+    site, cached = f"http://zqxapp.test:{desk.site.port}", {"Cache-Control": "max-age=9999"}
+    desk.site["/icon.svg"] = '<svg xmlns="http://www.w3.org/2000/svg"><rect width="5" height="5"/></svg>'
+    paths = [
+        f"/lab?token={query}",
+        f"/reset/MQ/{reset}/",
+        f"/back#access_token={fragment}",
+        f"/files/{session}",
+        "/end",
+    ]
+    for path, following in zip(paths, [*paths[1:], None], strict=True):
+        going_on = f"<script>onload = () => setTimeout(() => location = '{following}', 300)</script>" * bool(following)
+        headers = cached | {"Set-Cookie": f"id={session}; HttpOnly"}
+        for served in (path.partition("#")[0], path.partition("?")[0]):
+            desk.site[served] = Answer(f"<link rel=icon href=/icon.svg><p>Page{going_on}", headers=headers)
+    desk.start("browse", marked_page(desk, "zqxkept"), site + paths[0])
+    desk.recorded(f"{site}/end")
+    assert desk.stop() == 0, desk.terminal
+    assert [naming(desk.user.home, secret) for secret in (query, reset, fragment, session)] == [[]] * 4
+    assert traces(desk, "zqxkept") == {"page", "title", "body", "cookie"}

@@ -1,4 +1,4 @@
-"""Clearing the recording browser's profile of what is forgotten, excluded or seen in a pause.
+"""Clearing the recording browser's profile of what is forgotten, excluded or seen in a pause, and of secrets.
 
 Its files can be changed only while the browser is closed. Until then each wish waits as a file, which outlives a crash.
 """
@@ -17,7 +17,8 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from revoir.home.files import write_private
-from revoir.home.profile.clearing import Removal, clear_history_and_cache, remove_from
+from revoir.home.profile.clearing import Removal, clear_history_and_cache, remove_from, remove_secrets
+from revoir.home.profile.stores import Covers
 from revoir.home.user import User
 from revoir.model.errors import BrowserError
 from revoir.model.forgetting import Target
@@ -28,6 +29,7 @@ from revoir.model.urls import lookup_key
 
 _ALL_SITES = "profile.clear"
 _EXCLUDED = "profile.excluded"
+_SECRETS = "profile.secrets"
 _TARGET = "profile.target-"
 _EXIT_SECONDS = 5
 _POLL_SECONDS = 0.1
@@ -46,8 +48,9 @@ def clear_browsing_data(user: User) -> bool:
 
 
 def note_browser_start(user: User) -> None:
-    """From now on, the profile may hold excluded sites."""
-    write_private(user.folder / _EXCLUDED, b"")
+    """From now on, the profile may hold excluded sites, and addresses with secrets."""
+    for wish in (_EXCLUDED, _SECRETS):
+        write_private(user.folder / wish, b"")
 
 
 def note_pause(user: User, since: int, until: int) -> None:
@@ -55,18 +58,21 @@ def note_pause(user: User, since: int, until: int) -> None:
     _wish_for(user, Target(since=since, until=until), f"pause-{since}")
 
 
-def clear_if_closed(user: User) -> bool:
+def clear_if_closed(user: User, holds_secret: Covers | None = None) -> bool:
     """Does all that waits, unless the browser is open."""
     with FileLock(user.folder / "profile.lock", mode=0o600):  # Another forget is not to be taken for the browser.
         try:
             with FileLock(user.folder / "browse.lock", timeout=0, mode=0o600):
-                return clear_if_asked(user)
+                return clear_if_asked(user, holds_secret)
         except Timeout:
             return False
 
 
-def clear_if_asked(user: User) -> bool:
-    """For the process that holds the browser's lock. False if a browser that outlived its Revoir is still there."""
+def clear_if_asked(user: User, holds_secret: Covers | None = None) -> bool:
+    """For the process that holds the browser's lock. False if a browser that outlived its Revoir is still there.
+
+    Addresses with secrets wait for a caller that can tell them, which takes the archive.
+    """
     root = user.profile_path
     if not _wait_for_exit(root):
         return False
@@ -74,6 +80,8 @@ def clear_if_asked(user: User) -> bool:
     for wish in list(user.folder.glob(f"{_TARGET}*")):
         _grant(wish, lambda data: remove_from(root, _removal(msgspec.json.decode(data, type=Target))))
     _grant(user.folder / _EXCLUDED, lambda _: remove_from(root, _exclusions(user)))
+    if holds_secret:
+        _grant(user.folder / _SECRETS, lambda _: remove_secrets(root, holds_secret))
     return True
 
 

@@ -2,20 +2,27 @@
 
 import asyncio
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from functools import lru_cache, partial
 
 import click
 
+from revoir.archive.archive import Archive
 from revoir.archive.encryption import is_encrypted, unlock
+from revoir.archive.stored_urls import stored_urls
 from revoir.home.browsing_data import clear_if_asked, clear_if_closed, clear_profile, note_browser_start, note_pause
 from revoir.home.instance import Instance
 from revoir.home.plain_traces import clear_scratch_folders
+from revoir.home.profile.stores import Covers
 from revoir.home.user import User
 from revoir.model.errors import RevoirError
 from revoir.model.moments import END, now
+from revoir.model.secrets import Secrets
 from revoir.model.text import printable
+from revoir.model.urls import is_web, page_url
 
 _POLL_SECONDS = 0.1
+_URLS_REMEMBERED = 10_000
 
 
 @contextmanager
@@ -30,12 +37,24 @@ def cleared_profile(user: User, instance: Instance) -> Iterator[None]:
         _clear(user, clear_if_closed)
 
 
-def _clear(user: User, clear: Callable[[User], bool]) -> None:
+def _clear(user: User, clear: Callable[[User, Covers], bool]) -> None:
     try:
-        clear(user)
+        with ExitStack() as stack:
+            archive = None
+            if user.archive_path.exists() and not is_encrypted(user.archive_path):  # Else all the history goes.
+                with suppress(RevoirError):  # The recorder reports it.
+                    archive = stack.enter_context(Archive.open(user.archive_path))
+            clear(user, lru_cache(_URLS_REMEMBERED)(partial(_holds_secret, Secrets(b""), archive)))
     except RevoirError as error:  # No reason to keep the user from browsing.
         with suppress(OSError):
             click.echo(f"revoir: {printable(str(error))}", err=True)
+
+
+def _holds_secret(secrets: Secrets, archive: Archive | None, url: str) -> bool:
+    """One that has no telling form was known while recording, so the archive has the address with a stand-in."""
+    if not is_web(url):
+        return False
+    return secrets.url(url) != url or bool(archive and page_url(url) not in stored_urls(archive, page_url(url)))
 
 
 async def note_pauses(user: User) -> None:

@@ -50,6 +50,12 @@ def remove_from(root: Path, removal: Removal) -> None:
         _remove(profile, removal)
 
 
+def remove_secrets(root: Path, holds_secret: Covers) -> None:
+    remove_from(root, Removal(holds_secret))
+    for profile in _profiles(root):
+        site_data.remove_cookies_by_path(profile, holds_secret)
+
+
 def clear_history_and_cache(root: Path) -> None:
     for profile in _profiles(root):
         _remove_stores(profile, *_HISTORY_AND_CACHE, *_DERIVED, *_HALF_WRITTEN)
@@ -65,7 +71,7 @@ def _remove(profile: Path, removal: Removal) -> None:
     pages, hosts = {page_url(visit.url) for visit in visits}, {host_of(visit.url) for visit in visits}
 
     def covers(url: str) -> bool:
-        return page_url(url) in pages if removal.is_timed else removal.covers(page_url(url))
+        return page_url(url) in pages if removal.is_timed else removal.covers(url) or removal.covers(page_url(url))
 
     def is_on_their_hosts(url: str) -> bool:
         return host_of(url) in hosts or covers(url)

@@ -8,6 +8,7 @@ from revoir.home.profile.caches import remove_entries
 from revoir.home.profile.leveldb import LevelDb, read_string, read_varint
 from revoir.home.profile.stores import Covers, edited, names, remove, remove_matching
 
+_SECURE = 2  # A cookie's source_scheme.
 _ORIGIN_AS_FILE_NAME = re.compile(r"(https?)_(.+)_(\d+)(?:\.indexeddb\..*)?")
 
 
@@ -64,6 +65,19 @@ def _remove_maps(path: Path, table: str, id_column: str, covers: Covers) -> None
     with edited(path) as database:
         database.delete_naming(table, covers)
         database.delete_orphans("map_entries", "map_id", table, id_column)
+
+
+def remove_cookies_by_path(profile: Path, covers: Covers) -> None:
+    """A cookie that names no path gets the folder of the page that set it, such as that of a reset link."""
+
+    def is_unwanted(host: str, port: int, path: str, scheme: int) -> bool:
+        name, usual = ("https", 443) if scheme == _SECURE else ("http", 80)
+        url = f"{name}://{host.lstrip('.')}{f':{port}' * (0 < port != usual)}{path}"
+        return covers(url) or covers(f"{url}/")
+
+    for folder in (profile, profile / "Network"):
+        with edited(folder / "Cookies") as cookies:
+            cookies.delete("cookies", is_unwanted, "host_key, source_port, path, source_scheme")
 
 
 def remove_storage(profile: Path, covers: Covers) -> None:
