@@ -4,8 +4,10 @@ import pytest
 
 from revoir.archive.check.verify import verify
 from revoir.formats import importing
+from revoir.model.captures import ROUTE_FIELD
 from revoir.model.moments import SECOND
-from revoir.model.values import Kind, Request
+from revoir.model.values import Kind, Rendering, Request, Visit
+from revoir.record.recorder import Recorder
 from tests.formats.test_har import entry, har
 from tests.formats.test_history import LINK, chrome_history
 from tests.support import warcs
@@ -119,3 +121,38 @@ def test_pages_that_were_purged_before_their_path_was_forgotten(user, archive, r
     revoir("forget", f"a.test{path}", "--yes", expect=1)
     imported(user, archive, tmp_path / name)
     assert urls(archive) == [kept]
+
+
+@pytest.mark.parametrize("what", ["a.test/app#/mail/*", "https://a.test/app#/mail/7"])
+@pytest.mark.parametrize("name", ["out.warc", "out.wacz", "older.warc"])
+def test_a_route_that_was_purged_before_it_was_forgotten(user, archive, revoir, tmp_path, name, what):
+    app, file, is_older = "https://a.test/app", tmp_path / name, name.startswith("older")
+    for number, (route, word) in enumerate((("#/mail/7", "zqxjkw"), ("#/help/1", "help"))):
+        source = exchange(app, f"<p>{word}", NOON + 9 * number * SECOND, kind=Kind.DOCUMENT)
+        parts = {f"https://a.test/{word}.png": word}
+        record_page(user, app + route, source, source.seen, components=parts, rendering=f"<p>{word} seen")
+    record_page(user, "https://a.test/other", "<p>Other", NOON + 99 * SECOND)
+    revoir("export", file, "--with-signed-in")
+    if is_older:
+        file.write_bytes(file.read_bytes().replace(ROUTE_FIELD.encode(), b"Unknown"))
+    revoir("purge", "--where", "site is a.test", "--yes")
+    revoir("forget", what, "--yes", expect=1)
+    imported(user, archive, file)
+    bodies = {body for _, body in stored_bodies(archive)}
+    assert bodies == {b"<p>Other"} | (set() if is_older else {b"<p>help", b"help"})
+    assert b"zqxjkw" not in all_bytes(user)
+
+
+def test_so_does_a_route_that_went_on_in_a_document_that_stays(user, archive, revoir, tmp_path):
+    first = record_page(user, "https://a.test/app", "<p>App", NOON)
+    route = Visit("https://a.test/app#/mail/7", NOON + 9 * SECOND, first.via, continues=first.uid)
+    with Recorder(user) as recorder:
+        recorder.visit(route)
+        recorder.exchange(exchange("https://a.test/zqxjkw", "zqxjkw", route.started, kind=Kind.API), route)
+        recorder.rendering(Rendering("<p>zqxjkw", route.started), route)
+    revoir("export", tmp_path / "out.warc", "--with-signed-in")
+    revoir("purge", "--where", "site is a.test", "--yes")
+    revoir("forget", "a.test/app#/mail/*", "--yes", expect=1)
+    assert imported(user, archive, tmp_path / "out.warc").tally.deleted == 1
+    assert urls(archive) == [first.url]
+    assert b"zqxjkw" not in all_bytes(user)

@@ -56,12 +56,15 @@ class Tombstones:
         """`page_urls` go entirely. `last_seen` is the end of the last visit that goes."""
         keys = {*target.keys, *map(lookup_key, page_urls)}
         names: list[_Name] = [("page", key) for key in keys]
+        names += [("route at", without_fragment(key)) for key in keys if "#" in key]
         if target.site:
             names = [("site", target.site, target.port)]
         elif scope := target.scope:
             site = ("site", scope.site, scope.port)
             names.append((*site, *place_of(scope.path)))
             self._add([("part of", *site)])
+            if (place := place_of(scope.path)).route:
+                names.append(("route at", *site, *place._replace(route="")))
         elif not target.keys:
             names = [("everything",)]
         times = (target.since, min(target.until, now()), last_seen + _HISTORY_LAG)
@@ -107,6 +110,13 @@ class Tombstones:
         is_known = self._db.value(sql, (self._listed(names), visit.started, visit.uid, not visit.via.brings_content))
         is_within_target = is_known is not None
         return is_within_target and bool(is_known or self._has(_sightings("purged", visit.url, visit.started)))
+
+    def may_have_route(self, visit: Visit) -> bool:
+        """For a purged visit whose route is not known: whether any route at its address was forgotten since."""
+        names = [("route at", lookup_key(visit.url)), *(("route at", *path) for path in self._paths_of(visit.url))]
+        sql = f"""SELECT 1 FROM forgotten_targets
+            WHERE digest {_CHOSEN} AND ?2 BETWEEN since AND until AND ?3 IN deleted_visits"""
+        return self.exist and bool(self._db.value(sql, (self._listed(names), visit.started, visit.uid)))
 
     def _paths_of(self, url: str) -> list[_Name]:
         """A URL is below many paths, so they are tried only on sites of which a part was forgotten."""

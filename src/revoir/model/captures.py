@@ -8,6 +8,7 @@ from revoir.model.gaps import Cause, Gap
 REDACTED_FIELD = ("Revoir-Redacted", "true")  # Secrets in the payload were replaced by stand-ins.
 CRAWL_FIELD = ("Revoir-Via", "crawl")  # Marks the WARC records of a page that nobody visited.
 RENDERING_URN = "urn:rendering:"  # Before the URL of its page.
+ROUTE_FIELD = "Revoir-Route"  # The address of a record's page if that has a `#route`, which no request has; or "none".
 UNTIL_FIELD = "Revoir-Shown-Until"  # Of a rendering that left the screen some time before the next.
 ORIGINAL_ABSENT = Gap(Cause.ORIGINAL_ABSENT)
 

@@ -13,11 +13,11 @@ from revoir.formats.visits import VisitMaker
 from revoir.formats.warc.exchanges import exchange_of, referrer_of, url_of
 from revoir.formats.warc.pairing import pairs
 from revoir.formats.warc.records import Record, records
-from revoir.model.captures import RENDERING_URN
+from revoir.model.captures import RENDERING_URN, ROUTE_FIELD
 from revoir.model.errors import BadInputError
 from revoir.model.stored import StoredBody
 from revoir.model.text import counted
-from revoir.model.urls import absolute
+from revoir.model.urls import absolute, is_web
 from revoir.model.values import Exchange, Kind, Via, Visit, new_uid
 
 _REFERS = (Kind.FRAME, Kind.STYLE, Kind.SCRIPT)
@@ -76,7 +76,7 @@ class Loader:
             if exchange.kind is Kind.DOCUMENT:
                 self._importer.tally.refused += 1
                 self._leave_out(url, page)
-        elif self._was_forgotten(exchange, page):
+        elif self._was_forgotten(exchange, page, answer.field(ROUTE_FIELD.lower())):
             if exchange.kind is Kind.DOCUMENT:
                 self._leave_out(url, page)
         elif exchange.kind is not Kind.DOCUMENT and self._is_excluded(referrer, page):
@@ -114,14 +114,19 @@ class Loader:
         """With what that document loads. Requests to other sites name only its origin."""
         self._excluded.update(map(hash, filter(None, (page, url, absolute(url, "/")))))
 
-    def _was_forgotten(self, exchange: Exchange, page: str) -> bool:
+    def _was_forgotten(self, exchange: Exchange, page: str, route: str) -> bool:
         importer, url = self._importer, exchange.request.url
         if not importer.tombstones.exist:
             return False
         uid = uid_of(page)
         is_document = exchange.kind is Kind.DOCUMENT and (exchange.status or 0) // 100 != 3
-        visit = importer.privacy.visit(Visit(url, exchange.seen, Via.IMPORT, uid=uid))
-        if importer.tombstones.has_uid(uid) or (is_document and importer.tombstones.has_visit(visit)):
+        route = url.removeprefix(RENDERING_URN) if url.startswith(RENDERING_URN) else route
+        is_route = is_web(route) and "#" in route
+        visit = importer.privacy.visit(Visit(route if is_route else url, exchange.seen, Via.IMPORT, uid=uid))
+        is_named = (is_document or is_route) and importer.tombstones.has_visit(visit)
+        # An earlier release's file does not say which route a document was opened at.
+        may_be = is_document and not route and importer.tombstones.may_have_route(visit)
+        if importer.tombstones.has_uid(uid) or is_named or may_be:
             importer.tally.deleted += uid not in self._forgotten
             self._forgotten.add(uid)
             return True

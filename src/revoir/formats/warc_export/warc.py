@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib.metadata import version
@@ -13,7 +14,7 @@ from revoir.formats.exporting import Export
 from revoir.formats.selection import RequestHeaders
 from revoir.formats.warc_export.messages import Messages, as_uri, messages_of
 from revoir.formats.warc_export.records import Place, Records, labelled, measure
-from revoir.model.captures import CRAWL_FIELD, REDACTED_FIELD, RENDERING_URN, UNTIL_FIELD
+from revoir.model.captures import CRAWL_FIELD, REDACTED_FIELD, RENDERING_URN, ROUTE_FIELD, UNTIL_FIELD
 from revoir.model.errors import DamageError
 from revoir.model.gaps import is_damage
 from revoir.model.headers import Headers
@@ -79,13 +80,23 @@ class WarcWriter:
         components, renderings = self._archive.visits.components(visit.id), self._archive.visits.renderings(visit.id)
         self._empty_visits += not (components or renderings)
         joined: set[tuple[str, bytes]] = set()
+        route = self._route(visit, [one.exchange for one in components])
         for component in components:
-            self._exchange(component.exchange, _page_field(visit), joined)
+            self._exchange(component.exchange, (*_page_field(visit), (ROUTE_FIELD, route)), joined)
         for rendering in renderings:
             try:
                 self._rendering(visit, rendering)
             except DamageError:
                 self._job.report_missing(f"a rendering of {visit.url}", rendering.taken)
+
+    def _route(self, visit: StoredVisit, exchanges: list[StoredExchange]) -> str:
+        if "#" not in visit.url:
+            return "none"
+        for exchange in exchanges:  # They may show that a part of the address is a secret.
+            with suppress(DamageError):
+                if not self._done.get(exchange.id):
+                    self._job.filter.exchange(exchange)
+        return as_uri(self._job.filter.page_url(visit.page_id, visit.url))
 
     def _exchange(self, exchange: StoredExchange, page: Headers, joined: set[tuple[str, bytes]]) -> None:
         """`joined` holds the downloads that other pieces of this visit have already stood for."""
