@@ -60,8 +60,8 @@ def test_what_filters_select(user, archive):
         assert archive.pages.count(where) == len(archive.pages.ids(where)) == len(urls)
 
 
-def test_every_sort_reads_an_index(archive):
-    for sort in SORT_COLUMNS:
+def test_every_sort_by_a_stored_column_reads_an_index(archive):
+    for sort in SORT_COLUMNS.keys() - {"versions"}:  # Its count takes in the kept differences.
         statements = []
         archive.database.connection.exec_trace = lambda _, *call, seen=statements: seen.append(call) or True
         list(archive.pages.list(sort, limit=50))

@@ -112,3 +112,10 @@ def test_bad_forms_are_refused(user, client):
         assert client.post(address, body).status == 400, body
     for address in ("/?sort=id", "/sites?where=(", "/filter?field=url", "/filter?field=x&test=is&value=&other="):
         assert client.get(address).status == 400, address
+
+
+def test_the_table_and_the_page_count_what_scripts_drew(user, client):
+    for day, text in enumerate(("Open", "Closed", "Sold"), 1):
+        record_page(user, "https://a.test/app", "<script></script>", f"2026010{day}", rendering=f"<p>{text}")
+    assert '"Compare the last two">3</a>' in client.get("/").text
+    assert "<dt>Versions</dt><dd>3</dd>" in client.get("/pages/1").text

@@ -81,6 +81,12 @@ def keep_differences(database: Database, found: Iterable[tuple[Step, str]]) -> N
             database.run(sql, (*step, differences))
 
 
+def drop_differences(database: Database, steps: Iterable[Step]) -> None:
+    sql = "DELETE FROM text_differences WHERE (old_visit, old_body, new_visit, new_body, basis) IS (?, ?, ?, ?, ?)"
+    for step in steps:
+        database.run(sql, step)
+
+
 def uncompared_pages(database: Database) -> list[int]:
     """Those that may have changed, and were not compared since they were last written to. The latest first."""
     sql = """SELECT id FROM pages WHERE max(visits, versions) > 1 AND id NOT IN (SELECT page_id FROM page_changes)

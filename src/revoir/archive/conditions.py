@@ -5,7 +5,7 @@ from urllib.parse import unquote
 
 import apsw
 
-from revoir.archive.counting import IS_VISIT
+from revoir.archive.counting import ALL_VERSIONS, IS_VISIT
 from revoir.model.annotations import bare_tag
 from revoir.model.errors import BadInputError
 from revoir.model.filter_fields import Operator, Type
@@ -20,7 +20,13 @@ _FLAGS = {
     "valid": f"{_PROBLEM} IS NULL",
     "content": f"versions > 0 OR {_PROBLEM} NOT NULL",
 }
-_COLUMNS = {"dwell_seconds": "dwell_ms", "note": "text", "visited": "started", "problem": _PROBLEM}
+_COLUMNS = {
+    "dwell_seconds": "dwell_ms",
+    "note": "text",
+    "visited": "started",
+    "problem": _PROBLEM,
+    "versions": ALL_VERSIONS,
+}
 _OTHER_TABLES = {"note": "notes", "tag": "tags", "visited": f"(SELECT * FROM visits WHERE {IS_VISIT})"}
 _BY_PROVENANCE = "id IN (SELECT page_id FROM visits WHERE provenance_id IN (SELECT id FROM provenances WHERE {}))"
 _TEXT_TESTS = {

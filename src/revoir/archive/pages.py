@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from revoir.archive.conditions import Where
-from revoir.archive.counting import IS_VISIT
+from revoir.archive.counting import ALL_VERSIONS, IS_VISIT
 from revoir.archive.database import Database, Row
 from revoir.model.errors import BadInputError
 from revoir.model.filters import EVERYTHING, Filter
@@ -19,7 +19,7 @@ SORT_COLUMNS = {
     "title": "title COLLATE NOCASE",
     "site": "site",
     "visits": "visits",
-    "versions": "versions",
+    "versions": ALL_VERSIONS,
     "first_visit": "first_visit",
     "last_visit": "last_visit",
     "dwell_seconds": "dwell_ms",

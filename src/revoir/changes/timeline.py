@@ -4,7 +4,7 @@ import functools
 import json
 import math
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, pairwise
 
@@ -13,6 +13,7 @@ from revoir.archive.changes import (
     ALL_TIME,
     Sighting,
     Step,
+    drop_differences,
     keep_differences,
     kept_differences,
     period_around,
@@ -44,7 +45,8 @@ class TimeLine:
         self._archive = archive
         self.sightings = sightings(archive.database, page_id, period)
         self.entries = _entries(self.sightings)
-        self._kept = kept_differences(archive.database, page_id, period) if len(self.entries) > 1 else {}
+        self._kept = kept_differences(archive.database, page_id, period) if len(self.sightings) > 1 else {}
+        self._is_whole = period == ALL_TIME
         self._found: list[tuple[Step, str]] = []
         self._read = functools.lru_cache(2)(functools.partial(_read, archive))
         self.is_damaged = False
@@ -58,6 +60,16 @@ class TimeLine:
                 self._compare_pair(old, new)
                 has_time = has_time and (is_kept or time.monotonic() < deadline)
                 yield old, new
+
+    def compare_redraws(self, may_go_on: Callable[[], bool]) -> bool:
+        """Compares the successive entries of one version. Says whether all of them now are."""
+        for old, new in pairwise(self.entries):
+            is_known = new.differences is not None or Step.between(old.shown, new.first_shown) in self._kept
+            if old.number == new.number and not is_known:
+                if not may_go_on():
+                    return False
+                self._compare_pair(old, new)
+        return True
 
     def neighbours(self, visit: StoredVisit) -> tuple[Sighting | None, Sighting | None]:
         """The nearest earlier and later copies that were another version, or showed something else."""
@@ -82,6 +94,8 @@ class TimeLine:
         return None, None
 
     def _compare_pair(self, old: Entry, new: Entry) -> None:
+        if new.differences is not None:
+            return
         step = Step.between(old.shown, new.first_shown)
         if step in self._kept:
             new.differences = [Difference(Nature(nature), *rest) for nature, *rest in json.loads(self._kept[step])]
@@ -94,6 +108,9 @@ class TimeLine:
 
     def keep(self) -> None:
         with suppress(ArchiveError):  # A locked, full or read-only archive can still be read.
+            if self._is_whole:  # A visit that went on may have come to show the same as its neighbour.
+                steps = {Step.between(old.shown, new.first_shown) for old, new in pairwise(self.entries)}
+                drop_differences(self._archive.database, self._kept.keys() - steps)
             for start in range(0, len(self._found), _STEPS_PER_TRANSACTION):
                 keep_differences(self._archive.database, self._found[start : start + _STEPS_PER_TRANSACTION])
 

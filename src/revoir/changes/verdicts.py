@@ -5,10 +5,12 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from itertools import takewhile
 
 from revoir.archive.archive import Archive
 from revoir.archive.changes import keep_verdict, sightings, uncompared_pages
 from revoir.archive.mutes import muted_places
+from revoir.archive.redraws import uncounted_pages
 from revoir.changes.timeline import TimeLine
 from revoir.model.errors import ArchiveError
 from revoir.model.filters import Condition, Filter, Group, Not, fields_in
@@ -19,9 +21,11 @@ def with_verdicts(archive: Archive, where: Filter, seconds: float = math.inf) ->
 
     Those match neither `changed` nor `not changed`. The filter takes along what the archive could not keep.
     """
+    deadline = time.monotonic() + seconds
+    if "versions" in fields_in(where):
+        compare_redraws(archive, uncounted_pages(archive.database, None), seconds)
     if "changed" not in fields_in(where):
         return where, 0
-    deadline = time.monotonic() + seconds
     verdicts, left = compare_pages(archive, lambda: time.monotonic() < deadline)
     return _knowing(where, tuple(verdicts.items())), left
 
@@ -31,13 +35,26 @@ def compare_pages(archive: Archive, may_go_on: Callable[[], bool]) -> tuple[dict
     for page_id in page_ids:
         if not may_go_on():
             break
-        if (verdict := _verdict(archive, page_id, may_go_on)) is not None:
+        if (verdict := _verdict(archive, page_id, TimeLine(archive, page_id), may_go_on)) is not None:
             verdicts[page_id] = verdict
     return verdicts, len(page_ids) - len(verdicts)
 
 
-def _verdict(archive: Archive, page_id: int, may_go_on: Callable[[], bool]) -> bool | None:
-    db, line = archive.database, TimeLine(archive, page_id)
+def compare_redraws(archive: Archive, page_ids: list[int], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+
+    def may_go_on() -> bool:
+        return time.monotonic() < deadline
+
+    for page_id in takewhile(lambda _: may_go_on(), page_ids):
+        line = TimeLine(archive, page_id)
+        line.compare_redraws(may_go_on)
+        _verdict(archive, page_id, line, may_go_on)
+
+
+def _verdict(archive: Archive, page_id: int, line: TimeLine, may_go_on: Callable[[], bool]) -> bool | None:
+    """One that is kept also says that the page's redraws are all known."""
+    db = archive.database
     muted, verdict = muted_places(db, page_id), None
     for _, entry in line.compare():
         if line.is_damaged:
@@ -49,7 +66,7 @@ def _verdict(archive: Archive, page_id: int, may_go_on: Callable[[], bool]) -> b
     else:
         verdict = False
     line.keep()
-    if verdict is not None:
+    if verdict is not None and line.compare_redraws(lambda: False):
         with suppress(ArchiveError), db.transaction():
             if (line.sightings, muted) == (sightings(db, page_id), muted_places(db, page_id)):
                 keep_verdict(db, page_id, verdict)

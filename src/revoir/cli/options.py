@@ -55,7 +55,7 @@ def where_option(command: Callable[..., None]) -> Callable[..., None]:
         if EVERYTHING in parts:  # An unset shell variable must not select every page.
             raise BadInputError("--where is empty. Write it like 'url contains 2003'.")
         where = joined("and", parts)
-        if "changed" in fields_in(where):
+        if {"changed", "versions"} & fields_in(where):
             from revoir.changes.verdicts import with_verdicts
 
             with Archive.open(user.archive_path) as archive:

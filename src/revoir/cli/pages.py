@@ -10,6 +10,7 @@ import click
 
 from revoir.archive.archive import Archive
 from revoir.archive.pages import TEXT_SORTS
+from revoir.changes.counts import find_redraws, with_redraws
 from revoir.cli.options import echo_json, json_option, pass_archive, where_option
 from revoir.cli.salvaging import amid_output
 from revoir.model.annotations import Marks
@@ -18,6 +19,8 @@ from revoir.model.moments import local_time, rfc3339
 from revoir.model.stored import Page
 from revoir.model.text import human_duration, human_size, printable
 from revoir.model.urls import site_of
+
+_BATCH = 500
 
 
 def page_json(page: Page, marks: Marks) -> dict[str, object]:
@@ -50,6 +53,8 @@ def page_json(page: Page, marks: Marks) -> dict[str, object]:
 @pass_archive
 def list_pages(archive: Archive, sort: str, reverse: bool, limit: int | None, where: Filter, as_json: bool) -> None:
     """List the stored pages."""
+    if sort == "versions" or limit is None or limit >= _BATCH:  # Nothing can be kept while a list is being read.
+        find_redraws(archive, archive.pages.ids(where))
     pages = archive.pages.list(sort, (sort not in TEXT_SORTS) != reverse, limit, where=where)
     echo_pages(archive, pages, as_json, _why_none(archive))
 
@@ -99,7 +104,7 @@ def _why_none(archive: Archive) -> str:
 
 
 def _with_marks(archive: Archive, pages: Iterator[Page]) -> Iterator[tuple[Page, Marks]]:
-    while batch := list(itertools.islice(pages, 500)):
+    while batch := with_redraws(archive, list(itertools.islice(pages, _BATCH))):
         marks = archive.annotations.of_pages([page.id for page in batch])
         yield from ((page, marks[page.id]) for page in batch)
 

@@ -6,6 +6,7 @@ import re
 from dataclasses import replace
 from typing import BinaryIO
 
+from revoir.changes.counts import with_redraws
 from revoir.formats.exporting import Export
 from revoir.model.annotations import Marks
 from revoir.model.moments import to_datetime
@@ -29,6 +30,7 @@ def write(job: Export, file: BinaryIO) -> None:
     page_ids = job.chosen.page_ids
     for done, page_id in enumerate(page_ids, 1):
         if page := job.archive.pages.get(page_id):
+            [page] = with_redraws(job.archive, [page])
             page = replace(page, url=job.filter.url(page.url), title=job.filter.text(page.title, page.url))
             cells = _cells(page, job.archive.annotations.of(page_id))
             if any(isinstance(cell, str) and len(cell) > _CELL_CHARACTERS for cell in cells):

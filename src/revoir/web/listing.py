@@ -10,6 +10,7 @@ from aiohttp import web
 
 from revoir.archive.archive import Archive
 from revoir.archive.pages import TEXT_SORTS
+from revoir.changes.counts import find_redraws
 from revoir.changes.verdicts import with_verdicts
 from revoir.model.errors import BadInputError
 from revoir.model.filters import Filter, parse_filter
@@ -40,6 +41,8 @@ class Listing:
         where, problem, uncompared = None, None, 0
         try:
             seconds = math.inf if "wait" in query else _SECONDS_TO_COMPARE
+            if sort == "versions":
+                find_redraws(archive, seconds=seconds)
             where, uncompared = with_verdicts(archive, parse_filter(text), seconds)
         except BadInputError as error:
             problem = error

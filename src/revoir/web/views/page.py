@@ -8,6 +8,7 @@ from aiohttp import web
 
 from revoir.archive.failures import failures
 from revoir.archive.mutes import Mute, add_mute, mutes_for, remove_mute
+from revoir.archive.redraws import with_kept_redraws
 from revoir.changes.folding import Row, fold, with_outages
 from revoir.changes.muting import muted_parts
 from revoir.changes.strip import strip
@@ -45,7 +46,7 @@ def page(request: web.Request, reader: Reader) -> web.Response:
     return render(
         request,
         "page.html",
-        page=shown,
+        page=with_kept_redraws(archive.database, [shown])[0],
         entries=entries,
         cells=strip(folded, failed),
         events=events[start : start + _ROWS],

@@ -3,6 +3,7 @@
 from aiohttp import web
 
 from revoir.archive.pages import SORT_COLUMNS
+from revoir.changes.counts import with_redraws
 from revoir.model.errors import NotStoredError
 from revoir.model.moments import LATEST, Clock
 from revoir.model.stored import Page
@@ -16,6 +17,8 @@ from revoir.web.views.selection import ACTIONS
 
 routes = web.RouteTableDef()
 
+_SECONDS_TO_COUNT = 0.3
+
 
 @routes.get("/")
 @view
@@ -28,7 +31,7 @@ def pages(request: web.Request, reader: Reader) -> web.Response:
         request,
         "pages.html",
         400 if listing.problem else 200,
-        rows=rows,
+        rows=with_redraws(archive, rows, _SECONDS_TO_COUNT),
         marks=archive.annotations.of_pages([page.id for page in rows]),
         actions=ACTIONS,
         tag_filter=tag_filter,

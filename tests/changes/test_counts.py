@@ -1,0 +1,56 @@
+"""The number of versions in lists agrees with the time line."""
+
+from revoir.archive.mutes import Mute, add_mute, remove_mute
+from revoir.changes.counts import with_redraws
+from revoir.changes.differences import Nature
+from revoir.changes.folding import fold
+from revoir.changes.timeline import compared_entries
+from revoir.changes.verdicts import with_verdicts
+from revoir.model.filters import parse_filter
+from revoir.model.moments import SECOND
+from revoir.model.values import Rendering
+from revoir.record.recorder import Recorder
+from tests.support.archives import record_page
+
+APP, PLAIN = "https://a.test/app", "https://a.test/plain"
+
+
+def draw(user, *renderings):
+    return [
+        record_page(user, APP, "<script></script>", f"2026010{day}", rendering=rendering)
+        for day, rendering in enumerate(renderings, 1)
+    ]
+
+
+def versions(archive):
+    return with_redraws(archive, [archive.pages.get(1)])[0].versions
+
+
+def test_what_scripts_drew_is_listed_sorted_and_filtered_by(user, archive, revoir):
+    draw(user, "<p>Open", "<p data-revoir-scroll=0,9>Open", "<p>Closed", "<p>Sold")
+    for day, text in enumerate(("<p>One", "<p>Two"), 1):
+        record_page(user, PLAIN, text, f"2026020{day}")
+    with_verdicts(archive, parse_filter("changed"))  # It stops at the first change that it finds.
+    listed = revoir.json("list", "--sort", "versions")
+    assert [(page["url"], page["versions"]) for page in listed] == [(APP, 3), (PLAIN, 2)]
+    assert len(fold(compared_entries(archive, 1))) == 3
+    assert [page["url"] for page in revoir.json("list", "--where", "versions > 2")] == [APP]
+
+
+def test_noise_and_muted_parts_do_not_count(user, archive):
+    assert {nature for nature in Nature if nature.is_noise} == {"clock", "ad"}, "as archive/counting.py has them"
+    draw(user, *(f"<p>Posted {age} minutes ago</p><h2>Seen by {seen}</h2>" for age, seen in ((2, 5), (7, 5), (9, 6))))
+    assert versions(archive) == 2
+    [edit] = fold(compared_entries(archive, 1))[1].edits
+    add_mute(archive.database, Mute(1, edit.place, False))
+    assert versions(archive) == 1
+    remove_mute(archive.database, 1, edit.place)
+    assert versions(archive) == 2
+
+
+def test_a_visit_that_comes_to_show_the_same_stops_counting(user, archive):
+    _, visit = draw(user, "<p>Open", "<p>One moment")
+    assert versions(archive) == 2
+    with Recorder(user) as recorder:
+        recorder.rendering(Rendering("<p>Open", visit.started + 60 * SECOND), visit)
+    assert versions(archive) == 1
