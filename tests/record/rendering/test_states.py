@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from revoir.browser.relay import OVERFLOWED
 from revoir.model.moments import now
 from revoir.record.rendering import world
 from tests.support.browser import wait_for
@@ -33,6 +34,15 @@ def test_each_of_many_quick_commands_gives_a_state_with_its_time(tab, site, act)
     wait_for(lambda: screens(tab)[-1] == 30)
     assert screens(tab) == list(range(31))
     assert all(early <= one.taken <= late for one, (early, late) in zip(tab.renderings()[1:], times, strict=True))
+
+
+def test_a_state_ends_where_the_relay_began_to_leave_snapshots_out(tab, site):
+    site["/"] = COUNTER
+    tab.go(site.url())
+    tab.take()
+    at = now() // 1000 + 1
+    tab.browser.loop.call_soon_threadsafe(tab.session.connection.root.emit, OVERFLOWED, {"at": at})
+    assert wait_for(lambda: tab.renderings()[-1].until) == at * 1000
 
 
 def test_commands_within_one_frame_are_kept_too(tab, site):

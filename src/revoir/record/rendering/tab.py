@@ -11,6 +11,7 @@ import json
 from collections.abc import Awaitable, Callable
 
 from revoir.browser.cdp import CdpError, Json, Session
+from revoir.browser.relay import OVERFLOWED
 from revoir.model.moments import now
 from revoir.model.urls import page_url
 from revoir.model.values import Visit
@@ -70,6 +71,8 @@ class TabRenderer:
         self._looks = 0  # Since the user last acted.
         self._stored_at = 0.0
         self._listen(session)
+        session.connection.root.on(OVERFLOWED, self._overflowed)
+        session.on_close(lambda: session.connection.root.off(OVERFLOWED, self._overflowed))
 
     def attach_frame(self, session: Session) -> None:
         """An out-of-process frame of this tab, at any depth."""
@@ -157,6 +160,13 @@ class TabRenderer:
         self._stored_at = self._loop.time()
         if self._current:
             self._current.store()
+
+    def _overflowed(self, event: Json) -> None:
+        """Snapshots were left out from then on, so the latest state must not pass for that time."""
+        if viewing := self._current:
+            viewing.went_stale(from_milliseconds(event["at"]))
+            viewing.end_state()
+            self._look.set(_LOOK_SECONDS)
 
     def _heard(self, event: Json) -> None:
         if event["name"] != BINDING:
