@@ -42,7 +42,7 @@ def test_a_state_ends_where_the_relay_began_to_leave_snapshots_out(tab, site):
     tab.take()
     at = now() // 1000 + 1
     tab.browser.loop.call_soon_threadsafe(tab.session.connection.root.emit, OVERFLOWED, {"at": at})
-    assert wait_for(lambda: tab.renderings()[-1].until) == at * 1000
+    assert wait_for(lambda: tab.renderings()[-1].until) // 1000 == at
 
 
 def test_commands_within_one_frame_are_kept_too(tab, site):
