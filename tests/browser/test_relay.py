@@ -32,6 +32,6 @@ def test_while_revoir_reads_nothing_targets_are_resumed_and_the_backlog_is_bound
             browser.write(b'{"method":"Target.attachedToTarget","params":%b}\0' % attached)
             browser.flush()
             assert next(commands)["method"] == "Runtime.runIfWaitingForDebugger"
-        passed = [message["method"] for message in messages(process.stdout)]
+        passed = [message["method"] for message in messages(process.stdout) if message["method"] != relay.HEARD]
     assert passed[-3:] == [relay.OVERFLOWED, "Runtime.bindingCalled", "Target.attachedToTarget"]
     assert 0 < passed.count("Network.dataReceived") < 50

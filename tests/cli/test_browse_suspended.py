@@ -2,6 +2,7 @@ import signal
 import threading
 
 from revoir.model.headers import header
+from revoir.model.moments import now
 from tests.support.command import wait_for
 from tests.support.desk import Desk
 from tests.support.screen import needs_screen
@@ -34,8 +35,11 @@ def test_workers_frames_and_tabs_go_on_while_revoir_is_suspended(tmp_path):
             wait_for(lambda: site.hits("/tab") or desk.screen.xdotool("click", 2, "sleep", 1))
             wait_for(lambda: site.hits("/from-tab"))
         finally:
+            continued = now()
             desk.process.send_signal(signal.SIGCONT)
-        desk.recorded(site.url("/tab"))
+        assert desk.recorded(site.url("/tab")).started < continued
+        for path in ("/tab", "/from-worker"):
+            assert wait_for(lambda path=path: desk.archive.exchanges.first(site.url(path))).seen < continued
         assert (
             header(wait_for(lambda: desk.archive.exchanges.first(site.url("/tab"))).request_headers, "referer") == url
         )

@@ -15,7 +15,9 @@ from pathlib import Path
 from typing import IO, Any
 
 from revoir.browser.pipe import Json, Pipe
+from revoir.browser.relay import HEARD
 from revoir.model.errors import BrowserError
+from revoir.model.moments import now
 
 __all__ = ["CdpError", "Connection", "Handler", "Json", "Session"]
 
@@ -114,7 +116,16 @@ class Connection:
         self._answers: dict[int, asyncio.Future[Json]] = {}
         self._tasks: set[asyncio.Task[object]] = set()
         self._reported: set[str] = set()
+        self._heard_at = now()
+        self._is_dispatching = False
         self.pipe = Pipe(reader, writer, self._deliver)
+
+    def now(self) -> int:
+        """In a handler, when its event left the browser. That is long ago if Revoir was suspended or is behind."""
+        if not self._is_dispatching:
+            return now()
+        self._heard_at += 1  # Events that came together keep their order.
+        return self._heard_at
 
     def request(self, session: Session, method: str, params: Json, answer: "asyncio.Future[Json]") -> None:
         message_id = next(self._ids)
@@ -166,11 +177,17 @@ class Connection:
         self.closed.set()
 
     def _dispatch(self, messages: list[Json]) -> None:
-        for message in messages:
-            if "id" in message:
-                self._answer(message)
-            elif session := self.sessions.get(message.get("sessionId")):
-                self._event(session, message["method"], message.get("params", {}))
+        self._is_dispatching = True
+        try:
+            for message in messages:
+                if "id" in message:
+                    self._answer(message)
+                elif message["method"] == HEARD:
+                    self._heard_at = message["params"]["at"]
+                elif session := self.sessions.get(message.get("sessionId")):
+                    self._event(session, message["method"], message.get("params", {}))
+        finally:
+            self._is_dispatching = False
 
     def _answer(self, message: Json) -> None:
         answer = self._answers.get(message["id"])

@@ -22,6 +22,8 @@ CONFIGURE = "Relay.configure"
 """A command for the relay itself. Its parameters replace attributes of `Settings`."""
 OVERFLOWED = "Relay.overflowed"
 """An event of the relay's own: requests and snapshots are left out from here on, until Revoir has caught up."""
+HEARD = "Relay.heard"
+"""Another: the messages that follow left the browser `at` this time, in microseconds."""
 
 _LONGEST_PAUSE_SECONDS = 0.3
 _READ_BYTES = 1 << 16  # What a pipe holds.
@@ -79,7 +81,8 @@ class Relay:
             for message in messages:
                 self._let_go_on(message)
             if passed := self._fitting([message for message in messages if not message.startswith(_UNWANTED)]):
-                data = b"\0".join([*passed, b""])
+                heard = b'{"method":"%b","params":{"at":%d}}' % (HEARD.encode(), time.time_ns() // 1000)
+                data = b"\0".join([heard, *passed, b""])
                 self._queued_bytes += len(data)
                 self._backlog.put(data)
         self._backlog.put(None)

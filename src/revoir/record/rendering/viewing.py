@@ -5,7 +5,6 @@ import base64
 from collections.abc import Iterable
 
 from revoir.browser.cdp import CdpError
-from revoir.model.moments import now
 from revoir.model.text import well_formed
 from revoir.model.urls import page_url
 from revoir.model.values import DroppedText, Rendering, Visit
@@ -151,7 +150,8 @@ class Viewing:
 
     def drop(self, lines: Iterable[tuple[str, bool]]) -> None:
         if admitted := self._dropped.admit(line for line in lines if self.veil.admits_line(line[0])):
-            self._recorder.dropped_text(DroppedText(well_formed("\n".join(admitted)), now()), self.visit)
+            seen = self._tab.session.connection.now()
+            self._recorder.dropped_text(DroppedText(well_formed("\n".join(admitted)), seen), self.visit)
 
 
 def _cut_pictures(screenshot: bytes, top: Document) -> tuple[bytes, list[tuple[Document, int, str]]]:

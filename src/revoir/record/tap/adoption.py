@@ -14,7 +14,6 @@ from importlib.resources import files
 from revoir.browser.cdp import CdpError, Json, Session
 from revoir.model.body import Body
 from revoir.model.gaps import Gap
-from revoir.model.moments import now
 from revoir.model.urls import is_web, without_fragment
 from revoir.model.values import Exchange, Kind, Request, Role
 from revoir.record.tap.bodies import MISSED, page_charset, shows_own_bytes
@@ -28,7 +27,7 @@ _ARRIVAL = files("revoir.record.tap").joinpath("arrival.js").read_text(encoding=
 
 def adopt(session: Session, document: Document) -> None:
     """Call as the document's first visit begins. That visit will not settle until this work is done."""
-    visit, seen = document.visit, now()
+    visit, seen = document.visit, session.connection.now()
     source = Request(without_fragment(document.url))
     lacks_source = source.url not in visit.asked
     waiting = visit.claim(source, Kind.OTHER, Role.COMPONENT)

@@ -12,7 +12,6 @@ from revoir.model import limits
 from revoir.model.body import CHUNK_BYTES, Body
 from revoir.model.errors import LimitError
 from revoir.model.gaps import Cause, Gap, gap_from
-from revoir.model.moments import now
 from revoir.model.urls import is_web, without_fragment
 from revoir.model.values import Exchange, Kind, Request, Role
 from revoir.record.tap.open_visit import Claim, OpenVisit
@@ -54,7 +53,7 @@ class Downloads:
         if not is_web(url):
             return
         # For <a download>, the browser reports neither request nor response.
-        exchange = Exchange(Request(url), now(), Kind.OTHER, 200)
+        exchange = Exchange(Request(url), self._root.connection.now(), Kind.OTHER, 200)
         if answer := next((answer for answer in self._answers if answer.request.url == url), None):
             self._answers.remove(answer)
             exchange = answer

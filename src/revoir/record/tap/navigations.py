@@ -9,7 +9,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from revoir.browser.cdp import Json, Session
-from revoir.model.moments import now
 from revoir.model.purposes import NO_CONTENT
 from revoir.model.urls import host_of, is_loopback, is_web, page_url, without_fragment
 from revoir.model.values import Via, Visit
@@ -70,7 +69,7 @@ class Navigations:
         self.pending: dict[str, Navigation] = {}
         self.opened_from: OpenVisit | None = None
         self._top_frame, self._recorder, self._across, self._shown = top_frame, recorder, across, shown
-        self._via = via
+        self._via, self._now = via, session.connection.now
         self._asked_by_page = False
         session.on("Page.frameRequestedNavigation", self._requested)
         session.on("Page.navigatedWithinDocument", self._stayed)
@@ -131,7 +130,7 @@ class Navigations:
     def _came_to_nothing(self, navigation: Navigation, url: str) -> None:
         """The tab stays as it is, but the page that was asked for has had a failed visit. A form has had a receipt."""
         if navigation.method == "GET" and not navigation.is_own and self._recorder.allows(url):
-            navigation.document.visit.begin(Visit(page_url(url), now(), self._via, led_by=navigation.led_by))
+            navigation.document.visit.begin(Visit(page_url(url), self._now(), self._via, led_by=navigation.led_by))
 
     def _failed(self, event: Json) -> None:
         """A navigation that is cancelled, or turns into a download, shows nothing. Other failures show an error."""

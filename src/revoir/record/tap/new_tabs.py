@@ -82,7 +82,7 @@ class NewTabRequests:
         if waiting is not None and "networkId" not in event:
             if "redirectedRequestId" not in event:
                 waiting.clear()
-            self._last_new_tab = now()
+            self._last_new_tab = self._root.connection.now()
             waiting.append((event["request"], self._last_new_tab))
             del waiting[: -limits.REDIRECTS]
 

@@ -11,7 +11,6 @@ from revoir.model import limits
 from revoir.model.body import Body
 from revoir.model.gaps import Gap
 from revoir.model.headers import Headers, header
-from revoir.model.moments import now
 from revoir.model.urls import without_fragment
 from revoir.model.values import Exchange, Kind, Request
 from revoir.record.referrers import Referrers
@@ -74,7 +73,7 @@ class OpenExchange:
     kind: Kind
     wire: Wire
     referrers: Referrers
-    seen: int = field(default_factory=now)
+    seen: int
     response: Json | None = None
     wire_index: int | None = None
     """Which of the wire's header sets is this exchange's. None if it never reached the network."""

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 
 from revoir.browser.cdp import CdpError, Json, Session
 from revoir.model.gaps import Cause, Gap
-from revoir.model.moments import now
 from revoir.model.urls import is_web, page_url
 from revoir.model.values import Role, Via, Visit, Window
 from revoir.record.recorder import Recorder
@@ -129,7 +128,7 @@ class Tab:
             visit = self._navigations.opened_from
         elif self.has_navigated and self._recorder.allows(url):
             self.document.visit = self._rendered = visit = OpenVisit(self._recorder)
-            visit.begin(Visit(url, now(), self._via))
+            visit.begin(Visit(url, self.session.connection.now(), self._via))
             visit.end()
             return visit, Role.SOURCE
         else:
@@ -203,7 +202,9 @@ class Tab:
     def _begin(self, url: str | None, led_by: bytes | None, continues: bytes | None = None) -> None:
         document, visit = self.document, None
         if url:
-            visit = Visit(url, now(), self._via, window=self._window, led_by=led_by, continues=continues)
+            visit = Visit(
+                url, self.session.connection.now(), self._via, window=self._window, led_by=led_by, continues=continues
+            )
             document.shown_in(url, visit.uid)
         if document.loaded:
             document.visit.page_loaded()

@@ -165,7 +165,8 @@ class Traffic:
         )
         visit.seen_from_start |= role is Role.SOURCE and not is_late
         claim = visit.claim(request, kind, Role.EXTRA if shared else role)
-        found = OpenExchange(request_id, session, visit, claim, request, kind, wire, self._referrers)
+        seen = session.connection.now()
+        found = OpenExchange(request_id, session, visit, claim, request, kind, wire, self._referrers, seen)
         self._open[request_id], found.late_in = found, top_frame if is_late else None
         if resource_type in _STREAMED:
             found.stream = stream or self._stream(found)
