@@ -74,3 +74,22 @@ def test_rules_added_at_once_are_all_kept(tmp_path):
         list(pool.map(lambda name: file.add(replace(NEW, name=name)), names))
     assert sorted(rule.name for rule in file.read()) == names
     assert list(tmp_path.iterdir()) == [file.path]
+
+
+@pytest.mark.parametrize("layout", ["{folders}\n{a}\n{b}", "{a}\n{folders}\n{b}", "{a}\n{b}\n{folders}", "{a}\n{b}"])
+def test_folders_outlive_changes_to_rules_wherever_they_stand(tmp_path, layout):
+    rule = '[[rule]]\nname = "{0}"\ndependent = {{page="a", wrapper="li"}}\nreferenced = {{page="b", wrapper="li"}}\n'
+    folders = '[Folders]\n"https://Lab.example/Team" = "old"  # mine\n'
+    file = RuleFile(tmp_path / "rules.toml")
+    file.path.write_text(layout.format(folders=folders, a=rule.format("a"), b=rule.format("b")))
+    (tmp_path / "public").mkdir()
+    file.set_folder("https://lab.example/Team/", str(tmp_path / "public"))
+    file.set_folder("https://other.example", str(tmp_path))
+    file.accept("a", "x")
+    file.accept("b", "y")
+    file.remove("a")
+    file.set_folder("https://other.example/", None)
+    [left] = file.read()
+    assert left.exceptions == ("y",)
+    assert [(one.url, one.path) for one in left.folders] == [("https://lab.example/Team/", "public")]
+    assert ("# mine" in file.path.read_text()) == ("folders" in layout)

@@ -5,10 +5,11 @@ import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path, PurePosixPath
 from typing import Any
+from urllib.parse import urlsplit
 
 import msgspec
 import tomlkit
@@ -22,8 +23,10 @@ from revoir.model import limits
 from revoir.model.durations import parse_milliseconds
 from revoir.model.errors import BadInputError, LimitError
 from revoir.model.text import human_size
+from revoir.model.urls import typed_url
 
 _HEADER = re.compile(r"""^(?=[ \t]*\[\[[ \t]*["']?rules?["']?[ \t]*\]\])""", re.IGNORECASE | re.MULTILINE)
+_FOLDERS_HEADER = re.compile(r"""^[ \t]*\[[ \t]*["']?folders["']?[ \t]*\]""", re.IGNORECASE | re.MULTILINE)
 _URL = re.compile(r"https?://", re.IGNORECASE)
 _SHARED_MODE = 0o644  # A file kept with a site is read by its CI too.
 
@@ -31,6 +34,14 @@ _SHARED_MODE = 0o644  # A file kept with a site is read by its CI too.
 class Side(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     page: str  # A URL, or a path from the rules file's folder. It may be a pattern.
     wrapper: str
+
+
+@dataclass(frozen=True)
+class SiteFolder:
+    """The pages under `url` are published from the files under `path`."""
+
+    url: str  # It ends with a slash.
+    path: str  # From the rules file's folder.
 
 
 @dataclass(frozen=True)
@@ -43,6 +54,7 @@ class Rule:
     tolerance: Fraction | None = None  # If given, the containment test decides, and not the items.
     n: int = N
     every: str | None = None
+    folders: tuple[SiteFolder, ...] = ()  # Those of its file.
 
 
 class _Entry(msgspec.Struct, forbid_unknown_fields=True):
@@ -115,6 +127,32 @@ class RuleFile:
             sections[index] = tomlkit.dumps(document) + following
             self._write("".join(sections))
 
+    def folders(self) -> tuple[SiteFolder, ...]:
+        text = self._text()
+        with self._explained():
+            return _folders(tomllib.loads(text))
+
+    def set_folder(self, url: str, folder: str | None) -> None:
+        """Says which folder, as typed in the current one, a site comes from. None takes that back."""
+        url = _site_url(url)
+        if folder is not None and not os.path.isdir(os.path.expanduser(folder)):
+            raise BadInputError(f"there is no folder {folder}.")
+        with self._changing() as text:
+            head, *sections = self._sections(text)
+            parts = [head, *(part for section in sections for part in _parted(section))]
+            index = next((n for n in range(0, len(parts), 2) if tomllib.loads(parts[n])), 0)
+            document = tomlkit.parse(parts[index])
+            if not document:  # Above any comment, which may be about the first rule.
+                document, parts = tomlkit.parse("[folders]\n"), ["", "\n" * bool(text), *parts]
+            [table] = document.values()
+            spelled = next((key for key in table if _site_url(key) == url), url)
+            if folder is not None:
+                table[spelled] = self.located(folder)
+            elif table.pop(spelled, None) is None:
+                raise BadInputError(f"{self.path} has no folder for {url}.")
+            parts[index] = tomlkit.dumps(document)
+            self._write("".join(parts))
+
     def _sections(self, text: str) -> list[str]:
         sections = _HEADER.split(text)
         if len(sections) != len(self._parse(text)) + 1:
@@ -132,8 +170,13 @@ class RuleFile:
             raise BadInputError(f"{self.path} is not UTF-8, which TOML requires. Save it as UTF-8.") from None
 
     def _parse(self, text: str) -> list[Rule]:
-        try:
+        with self._explained():
             return _rules(tomllib.loads(text))
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
         except (ValueError, RecursionError, BadInputError) as error:
             raise BadInputError(f"{self.path}: {error}") from None
 
@@ -164,16 +207,35 @@ def default_file(user: User) -> RuleFile:
     return RuleFile(user.folder / "rules.toml", private=True)
 
 
+def _site_url(url: str) -> str:
+    parts = urlsplit(typed_url(url.strip())) if _URL.match(url.strip()) else None
+    if parts is None or parts.query or parts.fragment or "*" in url:
+        raise BadInputError(f"{url!r} is not the address of a site, such as https://example.org/lab/.")
+    return parts.geturl().removesuffix("/") + "/"
+
+
+def _folders(document: Mapping[str, Any]) -> tuple[SiteFolder, ...]:
+    table: object = next((value for key, value in document.items() if key.lower() == "folders"), {})
+    if not isinstance(table, dict) or not all(isinstance(path, str) and path.strip() for path in table.values()):
+        raise BadInputError('under [folders], write lines such as "https://example.org/" = "public".')
+    folders = {_site_url(url): path.strip() for url, path in table.items()}
+    if len(folders) < len(table):
+        raise BadInputError("[folders] names one site twice.")
+    return tuple(SiteFolder(*entry) for entry in folders.items())
+
+
 def _rules(document: Mapping[str, Any]) -> list[Rule]:
+    folders = _folders(document)
+    document = {key: value for key, value in document.items() if key.lower() != "folders"}
     if len(document) > 1 or any(key.lower() not in ("rule", "rules") for key in document):
-        raise BadInputError(f"expected only [[rule]] tables, but found {', '.join(map(repr, document))}.")
+        raise BadInputError(f"expected only [[rule]] and [folders], but found {', '.join(map(repr, document))}.")
     tables: object = next(iter(document.values()), [])
     if not isinstance(tables, list):
         raise BadInputError("start each rule with [[rule]], in two pairs of brackets.")
     rules: dict[str, Rule] = {}
     for number, table in enumerate(tables, 1):
         try:
-            rule = _rule(msgspec.convert(_lowered(table), _Entry, strict=False))
+            rule = replace(_rule(msgspec.convert(_lowered(table), _Entry, strict=False)), folders=folders)
         except (msgspec.ValidationError, BadInputError) as error:
             raise BadInputError(f"rule {number}: {error}") from None
         if rules.setdefault(rule.name, rule) is not rule:
@@ -229,7 +291,8 @@ def _spelled(rule: Rule) -> str:
 
 
 def _parted(section: str) -> tuple[str, str]:
-    """A rule's own lines, and the comments after them, which most often head the next rule."""
-    lines = section.splitlines(keepends=True)
+    """A rule's own lines, and what follows: [folders], and comments, which most often head the next rule."""
+    lines = _FOLDERS_HEADER.split(section)[0].splitlines(keepends=True)
     last = max(index for index, line in enumerate(lines) if line.strip() and not line.lstrip().startswith("#"))
-    return "".join(lines[: last + 1]), "".join(lines[last + 1 :])
+    own = "".join(lines[: last + 1])
+    return own, section[len(own) :]
