@@ -31,6 +31,9 @@ _STOP_SECONDS = 5.0
 # The real error would write the page's address back into the archive.
 _NAMELESS = Fault(WHOLE_RULE, "it cannot be checked since one of its pages was forgotten.", is_broken=True)
 
+# Told the key of each rule whose state has been saved, the time of that state, and what it was made from.
+OnChecked = Callable[[str, int, Result], None]
+
 
 @dataclass
 class _Finding:
@@ -50,8 +53,8 @@ class _Signs:
 
 
 class Watcher:
-    def __init__(self, user: User, archive: Archive, *, is_owner: bool) -> None:
-        self._user, self._archive, self._is_owner = user, archive, is_owner
+    def __init__(self, user: User, archive: Archive, *, is_owner: bool, on_checked: OnChecked | None = None) -> None:
+        self._user, self._archive, self._is_owner, self._on_checked = user, archive, is_owner, on_checked
         self._history = RuleHistory(archive.database)
         self._signs: dict[str, _Signs] = {}
         self._forgotten = forgetting_state(archive)
@@ -117,6 +120,8 @@ class Watcher:
             if (forgetting_state(self._archive), self._history.state(watched.key)) != (forgotten, earlier):
                 return False  # Or another process has just reported the same.
             self._history.save(watched.key, state, events, channels)
+        if self._on_checked and finding.result and not state.is_forgotten:
+            self._on_checked(watched.key, state.checked, finding.result)
         return True
 
     def _find(self, watched: Watched, rule: Rule) -> _Finding:
@@ -181,9 +186,11 @@ def _file_signs(pages: Pages, pattern: str) -> object:
 
 
 @contextmanager
-def watching(user: User, archive: Archive, origin: str, *, is_owner: bool) -> Iterator[None]:
+def watching(
+    user: User, archive: Archive, origin: str, *, is_owner: bool, on_checked: OnChecked | None = None
+) -> Iterator[None]:
     """Checks and deliveries have a thread each, so that a slow server holds up only its own kind."""
-    watcher, history = Watcher(user, archive, is_owner=is_owner), RuleHistory(archive.database)
+    watcher, history = Watcher(user, archive, is_owner=is_owner, on_checked=on_checked), RuleHistory(archive.database)
 
     def deliver() -> None:
         courier = Courier(user, read_watch_settings(user), origin, is_confined=not is_owner)
