@@ -231,3 +231,34 @@ def test_searches_within_the_limit_are_taken():
 
 def test_short_chains_do_not_backtrack_on_deep_pages_and_long_lists():
     assert keys("p div div div", "<div>" * 3000) == keys("p ~ li ~ li ~ li", "<li>" * 3000) == []
+
+
+def test_either_takes_the_first_alternative_with_text():
+    assert keys("div | either(li; p; b)", "<div><li><li>1<p>2</div><div><li> </li><p>3<b>4</div>") == ["", "1 2", "34"]
+
+
+@pytest.mark.parametrize(
+    ("page", "is_named"),
+    [
+        ("people/ann.html", True),
+        ("ann.html", True),
+        ("https://lab.test/people/", True),
+        ("/site/people/index.html", True),
+        ("https://lab.test/people/ren%C3%A9.html", True),
+        ("people/joann.html", False),
+        ("https://lab.test/people/ann/", False),
+    ],
+)
+def test_pages_are_named_by_the_end_of_their_path(page, is_named):
+    names = '("ann.html", "people/index.html"; "rené.html")'
+    optional, skipping = parse_wrapper(f"li | optional{names}"), parse_wrapper(f"li | skip{names}")
+    assert (optional.is_optional_on(page), optional.skips(page)) == (is_named, False)
+    assert (skipping.is_optional_on(page), skipping.skips(page)) == (False, is_named)
+    document = Document(page, URL, b"<li>One")
+    assert (len(optional.items(document)), len(skipping.items(document))) == (1, 0 if is_named else 1)
+
+
+@pytest.mark.parametrize("text", ['skip("a")', "li | skip()", 'li | optional("")', "li | skip(a)", 'with(skip("a"))'])
+def test_pages_are_named_in_quotes_and_for_the_whole_wrapper(text):
+    with pytest.raises(WrapperSyntaxError, match=r"in quotes|at the end of the wrapper"):
+        parse_wrapper(text)

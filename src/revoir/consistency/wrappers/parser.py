@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from functools import partial
+from urllib.parse import unquote
 
 from revoir.consistency.document import Document
 from revoir.consistency.wrappers import patterns, selectors, steps
@@ -14,7 +15,8 @@ from revoir.model import limits
 _NAME = r"[^\W\d][\w-]*"
 _STARTS_PATTERN = r"""["'%]|/(?!\*)"""
 _PLAIN_CALLS: dict[str, Step] = {"section": steps.section, "blocks": steps.blocks, "absolute": steps.absolute_link}
-_CALLS = sorted([*_PLAIN_CALLS, "until", "split", "with", "without", "key"])
+_PAGE_CALLS = ("optional", "skip")
+_CALLS = sorted([*_PLAIN_CALLS, *_PAGE_CALLS, "until", "split", "with", "without", "key", "either"])
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0e-\x1f\ud800-\udfff]")
 _TOO_SLOW = (
     f"inside a selector's brackets, at most {limits.WRAPPER_SEARCHES} searches (a space, ~, :has or of) may build on "
@@ -31,14 +33,31 @@ _MISPLACED = {
 class Wrapper:
     text: str
     steps: list[Step] = field(compare=False, repr=False)
+    pages: dict[str, list[str]] = field(compare=False, repr=False)  # What optional() and skip() name.
 
     def __str__(self) -> str:
         return self.text
 
+    def skips(self, page: str) -> bool:
+        return _is_among(page, self.pages["skip"])
+
+    def is_optional_on(self, page: str) -> bool:
+        """Whether finding nothing there is no fault."""
+        return _is_among(page, self.pages["optional"])
+
     def items(self, document: Document) -> list[Item]:
         """Raises BadInputError if the document cannot be parsed, and past a limit."""
+        if self.skips(document.name):
+            return []
         run = Run(document)
         return list(map(run.item, run.through(self.steps, run.page)))
+
+
+def _is_among(page: str, endings: list[str]) -> bool:
+    """A file and its URL are one page, so a folder stands for its index."""
+
+    whole, *others = (re.sub("/$", "/index.html", "/" + unquote(name).lstrip("/")) for name in (page, *endings))
+    return whole.endswith(tuple(others))
 
 
 def parse_wrapper(text: str) -> Wrapper:
@@ -50,10 +69,14 @@ def parse_wrapper(text: str) -> Wrapper:
         raise parser.error("this character is not text.", forbidden.start())
     parsed = parser.pipeline(set(), 0)
     parser.need(r"\Z", 'expected " | " or the end.')
-    return Wrapper(text, parsed)
+    return Wrapper(text, parsed, parser.pages)
 
 
 class _Parser(Scanner):
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self.pages: dict[str, list[str]] = {name: [] for name in _PAGE_CALLS}
+
     def pipeline(self, outer_fields: set[str], depth: int) -> list[Step]:
         if depth > limits.WRAPPER_DEPTH:
             raise self.error(f"brackets are nested more than {limits.WRAPPER_DEPTH} deep.")
@@ -81,9 +104,11 @@ class _Parser(Scanner):
         if call := self.take(r"([A-Za-z]+)\("):
             if call[1] not in _CALLS:
                 raise self.error(f"there is no step {call[1]}(). There are {', '.join(_CALLS)}.", start)
-            step = self._call(call[1], known, depth + 1)
+            if call[1] in _PAGE_CALLS and (depth or not self.text[:start].strip()):
+                raise self.error(f"{call[1]}() stands at the end of the wrapper, outside any brackets.", start)
+            made = self._name_pages(call[1]) if call[1] in _PAGE_CALLS else [self._call(call[1], known, depth + 1)]
             self.need(r"\)", f"expected the ) that ends {call[1]}().")
-            return [step]
+            return made
         return self._relative_selector() if self.sees("[>+~]") else [partial(steps.select, self._selector())]
 
     def _call(self, name: str, known: set[str], depth: int) -> Step:
@@ -95,12 +120,22 @@ class _Parser(Scanner):
             return partial(steps.split_at_elements, self._selector())
         if name in ("with", "without"):
             return partial(steps.keep, name == "with", self.pipeline(known, depth))
-        if name == "key":
+        if name in ("key", "either"):
             sources = [self.pipeline(known, depth)]
             while self.take("[;,]"):
                 sources.append(self.pipeline(known, depth))
-            return partial(steps.with_key, sources)
+            return partial(steps.with_key if name == "key" else steps.either, sources)
         return _PLAIN_CALLS[name]
+
+    def _name_pages(self, call: str) -> list[Step]:
+        """They are a matter for the whole wrapper, so there is no step."""
+        while True:
+            start = self.index
+            if not (self.sees("[\"']") and (page := self.string())):
+                raise self.error('expected the name of a page in quotes, such as "index.html".', start)
+            self.pages[call].append(page)
+            if not self.take("[;,]"):
+                return []
 
     def _fields(self, known: set[str], depth: int) -> Step:
         fields: dict[str, list[Step]] = {}

@@ -183,6 +183,11 @@ def keep(is_wanted: bool, test: Sequence[Step], run: Run, part: Part) -> list[Pa
     return [part] if bool(run.through(test, part)) == is_wanted else []
 
 
+def either(alternatives: list[list[Step]], run: Run, part: Part) -> list[Part]:
+    results = (run.through(steps, part) for steps in alternatives)
+    return next((parts for parts in results if any(found.text for found in parts)), [])
+
+
 def with_fields(fields: dict[str, list[Step]], run: Run, part: Part) -> Iterator[Part]:
     made = copy(part)
     for name, steps in fields.items():
