@@ -43,3 +43,13 @@ def test_the_users_own_file(run, tmp_path):
     assert run.json("rules", "list")[0]["dependent"]["page"] == str(tmp_path / "site/mine.html")
     run("rules", "remove", "papers", "--yes")
     assert b"has no rules" in run("rules", "check", expect=2).stderr
+
+
+def test_sames_and_exceptions_are_listed_and_undone(run):
+    run("rules", "add", *SIDES, "--name", "papers", "--except", "Thesis")
+    assert b"both texts" in run("rules", "same", "papers", "a<b", expect=2).stderr
+    run("rules", "same", "papers", "a<b", "Graph sketching")
+    assert b"except   Thesis\n  same     a<b\n    as     Graph sketching\n" in run("rules", "list").stdout
+    run("rules", "same", "--undo", "papers", "a<b")
+    run("rules", "accept", "--undo", "papers", "Thesis")
+    assert len(run("rules", "list").stdout.splitlines()) == 3

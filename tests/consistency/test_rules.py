@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import pytest
 
-from revoir.consistency.rules import Rule, RuleFile, Side
+from revoir.consistency.rules import Rule, RuleFile, Same, Side
 from revoir.model.errors import BadInputError
 
 WRITTEN = """# The lab's rules
@@ -27,6 +27,7 @@ page = "index.html"
 wrapper = "li"
 """
 NEW = Rule('a "b"', Side("あ.html", r'li | /\d"/'), Side("b.html", "p"), ("x\ny",), True, Fraction(29, 100), 3, "6h")
+NEW = replace(NEW, same=(Same("Bob", "Robert"),))
 
 
 @pytest.mark.parametrize("saved", [str.encode, lambda text: text.replace("\n", "\r\n").encode("utf-8-sig")])
@@ -93,3 +94,54 @@ def test_folders_outlive_changes_to_rules_wherever_they_stand(tmp_path, layout):
     assert left.exceptions == ("y",)
     assert [(one.url, one.path) for one in left.folders] == [("https://lab.example/Team/", "public")]
     assert ("# mine" in file.path.read_text()) == ("folders" in layout)
+
+
+DOTTED = """[[Rule]]
+Dependent.Page = "staff.html"  # one
+Dependent.wrapper = "td"
+referenced = { page = "index.html", wrapper = "li" }  # two
+Same = [
+    # three
+    { Dependent = "Bob", referenced = "Robert" },  # four
+]
+"""
+TABLES = DOTTED.partition("Same")[0] + '[[Rule.same]]\ndependent = "Bob"\nreferenced = "Robert"\n'
+
+
+@pytest.mark.parametrize("saved", [str.encode, lambda text: text.replace("\n", "\r\n").encode("utf-8-sig")])
+@pytest.mark.parametrize("text", [WRITTEN, DOTTED, TABLES])
+def test_undoing_gives_back_the_file_as_written(tmp_path, text, saved):
+    file, pair = RuleFile(tmp_path / "rules.toml"), Same('Ann "A." Lee \\ \x1b', "Lee, Ann # é")
+    file.path.write_bytes(saved(text))
+    for rule in file.read():
+        file.accept(rule.name, "Thesis, 2011 \x1b")
+        file.declare_same(rule.name, pair)
+        file.declare_same(rule.name, pair)
+        [changed] = file.named([rule.name])
+        assert changed == replace(rule, exceptions=(*rule.exceptions, "Thesis, 2011 \x1b"), same=(*rule.same, pair))
+        file.undo_accept(rule.name, "thesis 2011")
+        with pytest.raises(BadInputError, match="no such pair"):
+            file.undo_same(rule.name, pair.dependent, "Somebody else")
+        file.undo_same(rule.name, pair.dependent)
+        with pytest.raises(BadInputError, match="no exception"):
+            file.undo_accept(rule.name, "Thesis")
+    lines = [[line for line in data.split(b"\n") if line.strip()] for data in (file.path.read_bytes(), saved(text))]
+    assert lines[0] == lines[1]
+
+
+@pytest.mark.parametrize("text", [WRITTEN, DOTTED, TABLES])
+def test_an_edit_keeps_comments_and_the_name_and_overwrites_no_other_edit(tmp_path, text):
+    file = RuleFile(tmp_path / "rules.toml")
+    file.path.write_bytes(text.replace("\n", "\r\n").encode())
+    for old in file.read():
+        new = replace(old, dependent=Side("team.html", 'td[a="b"]'), every="2h", fix=True, tolerance=Fraction(1, 10))
+        file.edit(old, new)
+        assert file.named([old.name]) == [new]
+        with pytest.raises(BadInputError, match="changed elsewhere"):
+            file.edit(old, replace(old, every="3h"))
+        with pytest.raises(BadInputError, match="soon"):
+            file.edit(new, replace(new, every="soon"))
+        file.edit(new, old)
+        assert file.named([old.name]) == [old]
+    data = file.path.read_bytes()
+    assert (data.count(b"#"), data.count(b"\n")) == (text.count("#"), data.count(b"\r\n"))

@@ -17,7 +17,7 @@ from revoir.consistency.checking import Outcome, check_rule
 from revoir.consistency.containment import parse_tolerance
 from revoir.consistency.fixing import fix_rule
 from revoir.consistency.grams import N
-from revoir.consistency.rules import Rule, RuleFile, Side, default_file
+from revoir.consistency.rules import Rule, RuleFile, Same, Side, default_file
 from revoir.consistency.since import since_json, since_lines
 from revoir.consistency.sources import Pages
 from revoir.consistency.wrappers import parse_wrapper
@@ -130,7 +130,10 @@ def list_rules(rule_file: RuleFile, as_json: bool) -> None:
         lines = [rule.name + (" (fixes itself)" if rule.fix else "")]
         lines.append(f"  each of  {rule.dependent.page}  {rule.dependent.wrapper}")
         lines.append(f"  is in    {rule.referenced.page}  {rule.referenced.wrapper}")
-        click.echo("\n".join(map(printable, lines + [f"  except   {text}" for text in rule.exceptions])))
+        lines += [f"  except   {text}" for text in rule.exceptions]
+        for pair in rule.same:
+            lines += [f"  same     {pair.dependent}", f"    as     {pair.referenced}"]
+        click.echo("\n".join(map(printable, lines)))
 
 
 @rules.command()
@@ -149,10 +152,27 @@ def remove(rule_file: RuleFile, names: tuple[str, ...], yes: bool) -> None:
 @rules.command()
 @click.argument("name")
 @click.argument("items", nargs=-1, required=True, metavar="ITEM...")
+@click.option("--undo", is_flag=True, help="Take these exceptions back.")
 @file_option
-def accept(rule_file: RuleFile, name: str, items: tuple[str, ...]) -> None:
-    """Let a rule hold although these items are missing. Give each as `check` prints it."""
-    rule_file.accept(name, *items)
+def accept(rule_file: RuleFile, name: str, items: tuple[str, ...], undo: bool) -> None:
+    """Let a rule hold although these items are missing or differ. Give each as `check` prints it."""
+    (rule_file.undo_accept if undo else rule_file.accept)(name, *items)
+
+
+@rules.command()
+@click.argument("name")
+@click.argument("item")
+@click.argument("other", required=False)
+@click.option("--undo", is_flag=True, help="Take that back. OTHER may then be left out.")
+@file_option
+def same(rule_file: RuleFile, name: str, item: str, other: str | None, undo: bool) -> None:
+    """Say that ITEM, on the dependent page, and OTHER, on the referenced page, are the same."""
+    if undo:
+        rule_file.undo_same(name, item, other)
+    elif other is None:
+        raise BadInputError("give both texts: the item, and what the referenced page has for it.")
+    else:
+        rule_file.declare_same(name, Same(item, other))
 
 
 @rules.command()

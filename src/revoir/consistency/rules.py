@@ -7,16 +7,20 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 import msgspec
 import tomlkit
 from filelock import FileLock
+from tomlkit.items import Table
 
 from revoir.consistency.containment import parse_tolerance
 from revoir.consistency.grams import N
+from revoir.consistency.tokens import normal_form
+from revoir.consistency.toml_edits import array_in, key_in, remove_where, set_value
 from revoir.home.files import write_private
 from revoir.home.user import User
 from revoir.model import limits
@@ -34,6 +38,13 @@ _SHARED_MODE = 0o644  # A file kept with a site is read by its CI too.
 class Side(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     page: str  # A URL, or a path from the rules file's folder. It may be a pattern.
     wrapper: str
+
+
+class Same(NamedTuple):
+    """Two texts that the user says are one item."""
+
+    dependent: str
+    referenced: str
 
 
 @dataclass(frozen=True)
@@ -55,6 +66,12 @@ class Rule:
     n: int = N
     every: str | None = None
     folders: tuple[SiteFolder, ...] = ()  # Those of its file.
+    same: tuple[Same, ...] = ()
+
+
+class _SameEntry(msgspec.Struct, forbid_unknown_fields=True):
+    dependent: str
+    referenced: str
 
 
 class _Entry(msgspec.Struct, forbid_unknown_fields=True):
@@ -62,6 +79,7 @@ class _Entry(msgspec.Struct, forbid_unknown_fields=True):
     referenced: Side
     name: str = ""
     exceptions: tuple[str, ...] | str = ()
+    same: tuple[_SameEntry, ...] = ()
     fix: bool = False
     tolerance: float | str | None = None
     n: int = N
@@ -113,19 +131,43 @@ class RuleFile:
 
     def accept(self, name: str, *texts: str) -> None:
         """Adds exceptions to a rule."""
-        with self._changing() as text:
-            [rule] = self.named([name])
-            sections = self._sections(text)
-            index = self._parse(text).index(rule) + 1
-            own, following = _parted(sections[index])
-            document = tomlkit.parse(own)
-            [[table]] = document.values()
-            key = next((key for key in table if key.lower() == "exceptions"), "exceptions")
-            if not isinstance(table.get(key), list):
-                table[key] = tomlkit.item(list(rule.exceptions)).multiline(True)
-            table[key].extend(new for new in dict.fromkeys(texts) if new not in rule.exceptions)
-            sections[index] = tomlkit.dumps(document) + following
-            self._write("".join(sections))
+        if not all(map(str.strip, texts)):
+            raise BadInputError("an item is empty.")
+        with self._changing_rule(name) as (rule, table):
+            array_in(table, "exceptions").extend(new for new in dict.fromkeys(texts) if new not in rule.exceptions)
+
+    def undo_accept(self, name: str, *texts: str) -> None:
+        with self._changing_rule(name) as (_, table):
+            for text in dict.fromkeys(texts):
+                if not remove_where(table, "exceptions", partial(_is_spelled_alike, text)):
+                    raise BadInputError(f"{name} has no exception {text!r}.")
+
+    def declare_same(self, name: str, pair: Same) -> None:
+        with self._changing_rule(name) as (rule, table):
+            if pair not in rule.same:
+                array_in(table, "same").append(pair._asdict())
+
+    def undo_same(self, name: str, dependent: str, referenced: str | None = None) -> None:
+        """Without `referenced`, takes back all that the item was declared the same as."""
+
+        def is_meant(entry: Mapping[str, str]) -> bool:
+            ours, theirs = (entry[key_in(entry, side)] for side in Same._fields)
+            return _is_spelled_alike(dependent, ours) and _is_spelled_alike(referenced or theirs, theirs)
+
+        with self._changing_rule(name) as (_, table):
+            if not remove_where(table, "same", is_meant):
+                raise BadInputError(f"{name} has no such pair for {dependent!r}. `revoir rules list` shows its pairs.")
+
+    def edit(self, old: Rule, new: Rule) -> None:
+        """Writes those of a rule's settings that differ, unless the file no longer holds `old`."""
+        before, after = _settings(old), _settings(new)
+        with self._changing_rule(old.name) as (saved, table):
+            if _settings(saved) != before:
+                raise BadInputError(f"{old.name} has just been changed elsewhere. Look at it again.")
+            for path, value in after.items():
+                # A name that is not written is made from the pages, and must outlast a change to them.
+                if value != before[path] or (path == "name" and key_in(table, path) not in table):
+                    set_value(table, path, value)
 
     def folders(self) -> tuple[SiteFolder, ...]:
         text = self._text()
@@ -152,6 +194,19 @@ class RuleFile:
                 raise BadInputError(f"{self.path} has no folder for {url}.")
             parts[index] = tomlkit.dumps(document)
             self._write("".join(parts))
+
+    @contextmanager
+    def _changing_rule(self, name: str) -> Iterator[tuple[Rule, Table]]:
+        with self._changing() as text:
+            [rule] = self.named([name])
+            sections = self._sections(text)
+            index = self._parse(text).index(rule) + 1
+            own, following = _parted(sections[index])
+            document = tomlkit.parse(own if own.endswith("\n") else own + "\n")
+            [[table]] = document.values()
+            yield rule, table
+            sections[index] = tomlkit.dumps(document) + following
+            self._write("".join(sections))
 
     def _sections(self, text: str) -> list[str]:
         sections = _HEADER.split(text)
@@ -244,6 +299,8 @@ def _rules(document: Mapping[str, Any]) -> list[Rule]:
 
 
 def _lowered(value: object) -> object:
+    if isinstance(value, list):
+        return list(map(_lowered, value))
     return {key.lower(): _lowered(inner) for key, inner in value.items()} if isinstance(value, dict) else value
 
 
@@ -251,6 +308,8 @@ def _rule(entry: _Entry) -> Rule:
     dependent, referenced = (Side(side.page.strip(), side.wrapper) for side in (entry.dependent, entry.referenced))
     if not (dependent.page and referenced.page):
         raise BadInputError("`page` is empty.")
+    if not all(pair.dependent.strip() and pair.referenced.strip() for pair in entry.same):
+        raise BadInputError("a text in `same` is empty.")
     if not 1 <= entry.n <= limits.GRAM_CHARACTERS:
         raise BadInputError(f"`n` must be from 1 to {limits.GRAM_CHARACTERS}.")
     if entry.every is not None:
@@ -264,6 +323,7 @@ def _rule(entry: _Entry) -> Rule:
         tolerance=None if entry.tolerance is None else parse_tolerance(str(entry.tolerance)),
         n=entry.n,
         every=entry.every,
+        same=tuple(Same(pair.dependent, pair.referenced) for pair in entry.same),
     )
 
 
@@ -275,19 +335,33 @@ def _short(page: str) -> str:
     return "page"
 
 
-def _spelled(rule: Rule) -> str:
-    values: dict[str, object] = {"name": rule.name}
-    for key, side in (("dependent", rule.dependent), ("referenced", rule.referenced)):
-        values[key] = table = tomlkit.inline_table()
-        table.update({"page": side.page, "wrapper": side.wrapper})
-    optional = {
-        "exceptions": tomlkit.item(list(rule.exceptions)).multiline(True) if rule.exceptions else None,
+def _is_spelled_alike(one: str, other: str) -> bool:
+    return normal_form(one) == normal_form(other)
+
+
+def _settings(rule: Rule) -> dict[str, object]:
+    """By their dotted keys. None stands for a default, which is not written."""
+    return {
+        "name": rule.name,
+        "dependent.page": rule.dependent.page,
+        "dependent.wrapper": rule.dependent.wrapper,
+        "referenced.page": rule.referenced.page,
+        "referenced.wrapper": rule.referenced.wrapper,
         "fix": rule.fix or None,
         "tolerance": None if rule.tolerance is None else float(rule.tolerance),
         "n": None if rule.n == N else rule.n,
         "every": rule.every,
     }
-    return "[[rule]]\n" + tomlkit.dumps(values | {key: value for key, value in optional.items() if value is not None})
+
+
+def _spelled(rule: Rule) -> str:
+    table = tomlkit.table()
+    for path, value in _settings(rule).items():
+        set_value(table, path, value)
+    for key, entries in (("exceptions", rule.exceptions), ("same", [pair._asdict() for pair in rule.same])):
+        if entries:
+            array_in(table, key).extend(entries)
+    return "[[rule]]\n" + table.as_string()
 
 
 def _parted(section: str) -> tuple[str, str]:
