@@ -136,3 +136,47 @@ def test_a_table_on_the_screen(markup):
 def test_bytes_that_only_begin_like_utf_32_come_back():
     data = b"\xff\xfe\0\0" + bytes(range(256))
     assert REDACTOR.body(data, "text/plain", Kind.API, "https://a.test/").value == data
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        *("Codes de récupération", "Codes de r&eacute;cup&eacute;ration", "Vos codes de secours"),
+        *("Wiederherstellungscodes", "Notfall-Codes", "Códigos de recuperación", "Códigos de respaldo"),
+        *("リカバリーコード", "バックアップ コード"),
+    ],
+)
+def test_recovery_codes_are_known_in_other_languages(heading):
+    def listed(codes):
+        return f"<h2>{heading}</h2><ul>" + "".join(f"<li>{code}</li>" for code in codes)
+
+    assert cleaned(listed(drawn(*SHAPES[0], 1))) == listed([GONE] * 10)
+
+
+@pytest.mark.parametrize("shaped", [lambda codes: codes, lambda codes: [{"code": code} for code in codes]])
+@pytest.mark.parametrize("indent", [None, 2])
+def test_json_stays_valid_when_its_recovery_codes_are_numbers(shaped, indent):
+    sent = json.dumps({"backup_codes": shaped([48291057, 91827364, 57102938, 30495867])}, indent=indent)
+    expected = {"backup_codes": shaped([GONE] * 4)}
+    assert json.loads(cleaned(sent)) == expected
+    assert json.loads(json.loads(cleaned(json.dumps({"data": sent})))["data"]) == expected
+
+
+@pytest.mark.parametrize(
+    ("holder", "secret"),
+    [
+        ("<pre>curl -X POST -u ann:%s https://a.test/</pre>", "hunter2x"),
+        ("curl https://a.test/ \\\n  --user 'ann:%s'", "Tr0ub4dor-3"),
+        ("curl -u %s: https://a.test/", "q7Zt4Lw9Xc2Vb8Nm5Kd3Hs6R"),
+        ('<button data-clipboard-text="%s" aria-label="Copy API key">', "q7Zt4Lw9Xc2Vb8Nm5Kd3Hs6R"),
+        ('<h3>Your token</h3><p>••••<button class="copy" data-clipboard-text="%s">', "q7Zt4Lw9Xc2Vb8Nm5Kd3Hs6R"),
+        ("https://a.test/auth/link/%s", "q7Zt4Lw9Xc2Vb8Nm5Kd3Hs6R"),
+        ('{"login": {"uris": [{"uri": "https://b.test"}], "username": "ann", "password": "%s"}}', "sunshine"),
+        ('[{"password": "%s", "email": "ann@ferns.org"}]', "sunshine"),
+    ],
+)
+def test_what_stands_around_a_value_may_show_it_to_be_a_secret(holder, secret):
+    before, after = holder.split("%s")
+    result = cleaned(holder % secret)
+    assert secret not in result and result.startswith(before + "redacted-") and result.endswith(after)
+    assert cleaned(result) == result

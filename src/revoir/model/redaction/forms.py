@@ -66,8 +66,11 @@ _KEY_FORMATS = (
     r"SG\.[\w-]{22}\.[\w-]{43}|shp(?:at|ca|pa|ss)_[0-9a-f]{32}|do[opr]_v1_[0-9a-f]{64}|hvs\.[\w-]{24,}",
     r"AGE-SECRET-KEY-1[A-Z0-9]{58}",
 )
-# Slack's webhooks, Telegram's bots and private calendars: what follows is the secret.
-_SECRET_ADDRESSES = rf"services{SLASH}T[A-Z0-9]+{SLASH}B[A-Z0-9]+{SLASH}|/bot\d+:|/private-"
+# Slack's webhooks, Telegram's bots, private calendars and links that sign in: what follows is the secret.
+_SECRET_ADDRESSES = (
+    rf"services{SLASH}T[A-Z0-9]+{SLASH}B[A-Z0-9]+{SLASH}|/bot\d+:|/private-"
+    rf"|(?:auth|login|sign[_-]?in){SLASH}(?:link|e?mail|otp|code){SLASH}"
+)
 _KEY_STARTS = (
     r"AKIA|ASIA[A-Z2-7]{4}|gh[pousr]_|github_pat_|gl(?:pat|rt|dt|ptt)-|xox[abeprs]-|xapp-|[sr]k_(?:live|test)_|whsec_"
     r"|sk-(?:proj-|ant-|svcacct-|or-|[A-Za-z0-9]{12})|AIza|ya29\.|GOCSPX-|npm_|pypi-AgE|hf_|dckr_pat_|SG\."
@@ -124,6 +127,13 @@ class _Patterns:
         self.jwt = _compiled(r"eyJ[\w-]{8,}+=*\.(?:e[wy][\w-]{8,}+=*\.[\w-]*+|[\w-]*+(?:\.[\w-]{8,}+){3})")
         self.key = _compiled(rf"(?:{'|'.join(_KEY_FORMATS)})(?![A-Za-z0-9])")
         self.private_key = _compiled(r"(?:\s|\\+[rn]|<br ?/?>)*+((?:[^-]|-(?!-)){60,}+)(?:-----END|$)")
+        self.user_option = _compiled(r"([^\s:\"'<>&]++):((?:(?!&(?:quot|#\w+|lt);)[^\s\"'`<>\\])*+)")
+        self.credential_word = _compiled(r"\b(?:token|secret|password|(?:api|access|private)[ _-]?key)\b", re.I)
+        self.search_before = _compiled(r"[?&;](?:q|query|search)=$")
+        self.condition_before = _compiled(r"(?:[;{}(,&|!>]|\)(?=\?))[\w.$]*\?$")
+        self.branch = _compiled(r"(?:!?[\w$]{1,2}|[\w$]+\.[A-Za-z_.$]+):")
+        self.account = _compiled(r'"(?:user(?:_?name)?|login|e?mail)"\s*:\s*"([^"]++)"', re.I)
+        self.site = _compiled(r'"(?:ur[il]|origin|hostname|website)"\s*:\s*"http', re.I)
         self.login = _compiled(r"[^\s/:@\"'<>\\]{0,100}+:([^\s/@\"'<>\\]{1,200}+)@[\w\[]")
 
 
@@ -155,6 +165,8 @@ def _cues(signs_in: bool) -> dict[str, str]:
         "recovery_codes": recovery_codes.NAME,
         "column": rf"(?i:{_NAMES})\s*(?:</\w+>\s*){{0,3}}(?:<th[\s>]|</tr>\s*(?:</thead>|<tr))",
         "secret_address": _SECRET_ADDRESSES,
+        "user_option": rf"\s(?:-u\s?|--user[\s=]){QUOTE}?[\w.@+-]+:",
+        "clipboard": r"data-clipboard-text=[\"'][\w+/-]{10}",
         "jwt": r"eyJ[\w-]{8}",
         "key_format": _KEY_STARTS,
         "private_key": r"PRIVATE KEY(?: BLOCK)?-----",
@@ -260,11 +272,16 @@ class FormSearch:
 
     def _is_script(self, name: str, before: str, name_end: int, value: bytes) -> bool:
         """Such as `;this.password=e`, `;pwd=f.pwd.value` or `&&password==b`, which a stand-in would break."""
+        if before == "?" and _patterns().branch.match(value):  # As in `a?password=b:c`.
+            return self._follows(_patterns().condition_before, name_end - len(name))
         lead = self._data[max(0, name_end - len(name) - len("&amp;")) : max(0, name_end - len(name))]
         if lead.endswith(b"&&") and value.startswith(b"="):
             return True
         is_statement = before == ";" and lead != b"&amp;"
         return is_statement and ("." in name or bool(_patterns().expression.match(value)))
+
+    def _follows(self, pattern: re.Pattern[bytes], start: int) -> bool:
+        return bool(pattern.search(self._data, max(0, start - _LOOK_BACK), start))
 
     def _url_around(self, start: int, end: int) -> str:
         run = _patterns().url_backwards
@@ -278,6 +295,8 @@ class FormSearch:
         if not (ending := patterns.name_end.match(self._data, cue.start())):
             return
         name, before = self._name_ending_at(ending.end())
+        if before == "=" and self._follows(_patterns().search_before, ending.end() - len(name)):
+            return  # An operator of a search, as in `?q=token:…`.
         if b" " in ending[0]:  # A caption, such as `API key`.
             name = ending[0].decode()
         found = self._match(patterns.value, ending.end())
@@ -304,12 +323,22 @@ class FormSearch:
         found: re.Match[bytes] | None = first
         while found:
             value = self._text(*found.span("quoted"))
-            is_typed = names.meaning_of(name) is Meaning.PASSWORD and b"," not in lead and self._is_password(value)
-            kind = SecretKind.PASSWORD if is_typed else names.secret_under_key(name, value, signs_in=self._signs_in)
+            is_named = names.meaning_of(name) is Meaning.PASSWORD and b"," not in lead
+            is_password = is_named and (self._is_password(value) or self._is_saved_login(name, value, found.start()))
+            kind = SecretKind.PASSWORD if is_password else names.secret_under_key(name, value, signs_in=self._signs_in)
             if not kind:
                 return
             yield Span(*found.span("quoted"), kind, value, name)
             found = _patterns().next_value.match(self._data, found.end()) if b"[" in lead else None
+
+    def _is_saved_login(self, name: str, value: str, start: int) -> bool:
+        """A plain word under `password` is mostly a caption. Not so beside a real account, as in an export."""
+        if name.lower() != "password" or _BLANK_TO_FILL_IN.search(value) or not names.may_be_plain_password(value):
+            return False
+        first, end = max(0, start - _NEIGHBOURS), start + _NEIGHBOURS
+        accounts = [found[1] for found in _patterns().account.finditer(self._data, first, end)]
+        has_address = any(re.search(rb"\w@(?!example\.)[\w-]+\.\w", account) for account in accounts)
+        return has_address or bool(accounts and _patterns().site.search(self._data, first, end))
 
     def _read_record(self, cue: re.Match[bytes]) -> Iterator[Span]:
         """`"api_keys": [{"name": …, "key": …}]`, where other members stand between the name and the secret."""
@@ -445,6 +474,29 @@ class FormSearch:
         found = self._match(_patterns().whole_segment, cue.end())
         if found and is_random(value := found[0].decode(), 24) and REDACTED not in value:
             yield Span(*found.span(), SecretKind.IN_URL, value)
+
+    def _read_user_option(self, cue: re.Match[bytes]) -> Iterator[Span]:
+        """`curl -u name:password`, or `curl -u KEY:`."""
+        name = re.search(rb"(?<=[\s\"';=u])[\w.@+-]+:$", cue[0])
+        is_curl = b"curl " in self._data[max(0, cue.start() - _NEIGHBOURS) : cue.start() + 1]
+        if not (name and is_curl and (found := self._match(_patterns().user_option, cue.start() + name.start()))):
+            return
+        account, password = self._text(*found.span(1)), self._text(*found.span(2))
+        if is_random(account, 20) and REDACTED not in account:
+            yield Span(*found.span(1), SecretKind.TOKEN, account)
+        elif not _BLANK_TO_FILL_IN.search(password) and names.may_be_plain_password(password):
+            yield Span(*found.span(2), SecretKind.PASSWORD, password)
+
+    def _read_clipboard(self, cue: re.Match[bytes]) -> Iterator[Span]:
+        """A Copy button mostly holds a hash or an address, unless it or the text just before it names a credential."""
+        if not (found := self._match(_patterns().token, cue.end() - 10)):
+            return
+        value, tag_end = self._text(*found.span()), self._data.find(b">", found.end(), found.end() + _NEIGHBOURS)
+        is_named = _patterns().credential_word.search(
+            self._data, max(0, cue.start() - 2 * _LOOK_BACK), max(tag_end, cue.start())
+        )
+        if is_named and is_random(value, 20) and REDACTED not in value:
+            yield Span(*found.span(), SecretKind.TOKEN, value)
 
     def _read_jwt(self, cue: re.Match[bytes]) -> Iterator[Span]:
         if self._begins_word(cue.start()) and (found := self._match(_patterns().jwt, cue.start())):

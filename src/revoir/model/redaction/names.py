@@ -172,6 +172,12 @@ def is_unquoted_password(value: str) -> bool:
     return is_drawn and _is_no_label(value) and not _EXPRESSION.search(value) and REDACTED not in value
 
 
+def may_be_plain_password(value: str) -> bool:
+    """Where a password belongs: whether this is more than a type, a switch or a manual's blank."""
+    is_type = value.lower() in (*_SWITCHES, "string", "text", "required", "optional", "hidden", "none")
+    return len(value) > 3 and not (is_type or _PLACEHOLDER.fullmatch(value) or value.startswith(("/", "http")))
+
+
 def is_blank_for_password(value: str) -> bool:
     """What a template, a script or a manual has where the password goes."""
     return bool(_BLANK_FOR_PASSWORD.match(value))

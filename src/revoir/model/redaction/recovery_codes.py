@@ -11,7 +11,12 @@ from revoir.model.redaction.stand_ins import PASSWORD_STAND_IN
 
 NAME = (
     r"(?i:(?:recovery|backup|scratch|emergency|rescue|one[ _-]?time|single[ _-]?use|2fa|mfa)[ _-]?"
-    r"(?:(?:verification|security|access|login)[ _-]?)?(?:codes?|keys|tokens)|recovery[ _-]?key|static[ _-]?tokens)"
+    r"(?:(?:verification|security|access|login)[ _-]?)?(?:codes?|keys|tokens)|recovery[ _-]?key|static[ _-]?tokens"
+    # A letter with an accent has many spellings.
+    r"|codes de (?:secours|sauvegarde|r[^\s<>]{1,8}cup[^\s<>]{1,8}ration)"
+    r"|(?:wiederherstellungs|sicherungs|notfall|ersatz)-?codes"
+    r"|digos de (?:recupera|respaldo|reserva|emergencia)"
+    r"|(?:リカバリ(?:ー)?|バックアップ|回復|復旧|復元)(?: |用)?コード)"
 )
 _NAMED_ADDRESS = re.compile(NAME)
 _NAME_AGAIN = re.compile(NAME.encode())

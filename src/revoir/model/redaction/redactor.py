@@ -28,6 +28,9 @@ T = TypeVar("T")
 _DIGEST_HEADERS = ("content-md5", "content-digest", "digest", "repr-digest")
 _SIGNED_JWT = re.compile(r"eyJ[\w-]+=*\.([\w-]+)=*\.[\w-]{16,}")
 _ROOM_FOR_SECRET = re.compile(r"[=%@]|[^/]{16}")
+_BEFORE_NUMBERS = re.compile(rb'(?:(\\*"|&quot;)\s*:\s*\[?|^\s*\[)$')
+_AFTER_NUMBER = re.compile(rb"(?:\s|\\n)*+[,\]}]")
+_KEY_END_BYTES = 40
 _BODIES_REMEMBERED = 2000
 _OVERLAP = 2 * limits.SECRET_BYTES
 
@@ -187,6 +190,8 @@ class Redactor:
                 reading.known.hand_out(span.value, stand_in.decode())
             if reading.keeps_length:
                 stand_in = stand_in.ljust(span.end - span.start, b"-")[: span.end - span.start]
+            elif quote := _quote_for_number(data, span):
+                stand_in = quote + stand_in + quote
             if stand_in != data[span.start : span.end]:
                 reading.findings[Finding(span.kind, span.name)] = None
             parts += data[position : span.start], stand_in
@@ -251,6 +256,15 @@ def reading_of(exchange: Exchange, known: KnownValues | None, *, sent_password: 
         names_codes=recovery_codes.are_named_by(request.url),
         keeps_length=exchange.status == 206,
     )
+
+
+def _quote_for_number(data: bytes, span: Span) -> bytes:
+    """If it is a number in JSON, its stand-in must be a string, quoted as the keys there are."""
+    if not (data[span.start : span.end].isdigit() and _AFTER_NUMBER.match(data, span.end)):
+        return b""
+    lead = data[max(0, span.start - limits.KIB) : span.start].replace(b"\\n", b"").rstrip(b"0123456789, \t\r\n")
+    found = _BEFORE_NUMBERS.search(lead[-_KEY_END_BYTES:])
+    return (found[1] or b'"') if found else b""
 
 
 def _moved(spans: Iterable[Span], by: int) -> list[Span]:
