@@ -3,6 +3,7 @@ import threading
 
 from revoir.model.headers import header
 from revoir.model.moments import now
+from tests.support.archives import everything_stored
 from tests.support.command import wait_for
 from tests.support.desk import Desk
 from tests.support.screen import needs_screen
@@ -43,3 +44,33 @@ def test_workers_frames_and_tabs_go_on_while_revoir_is_suspended(tmp_path):
         assert (
             header(wait_for(lambda: desk.archive.exchanges.first(site.url("/tab"))).request_headers, "referer") == url
         )
+
+
+def test_a_pause_that_begins_and_ends_while_revoir_is_suspended_is_not_recorded(tmp_path):
+    paused, resumed = threading.Event(), threading.Event()
+    with Desk(tmp_path) as desk:
+        desk.user.change_settings(introduced=True)
+        site = desk.site
+        site["/paused"] = lambda _: Answer(f"Confidential {paused.wait(120)}")
+        site["/resumed"] = lambda _: Answer(str(resumed.wait(120)))
+        onward = "fetch('/resumed').then(() => location = '/after')"
+        site["/private"] = f"<title>Confidential</title><p>Confidential<script>{onward}</script>"
+        site["/after"] = "<title>After</title>"
+        script = "fetch('/paused').then((answer) => answer.text()).then(() => location = '/private')"
+        desk.start("browse", url := desk.page("Start", f"<script>{script}</script>"))
+        wait_for(lambda: site.hits("/paused") and desk.visits(url))
+        desk.process.send_signal(signal.SIGSTOP)
+        try:
+            desk.user.change_settings(paused=True)
+            paused.set()
+            wait_for(lambda: site.hits("/resumed"))
+            desk.window("Confidential")
+            desk.user.change_settings(paused=False)
+            resumed.set()
+            desk.window("After")
+        finally:
+            desk.process.send_signal(signal.SIGCONT)
+        desk.recorded(site.url("/after"))
+        desk.stop()
+        assert not desk.visits(site.url("/private"))
+        assert b"Confidential" not in everything_stored(desk.user)

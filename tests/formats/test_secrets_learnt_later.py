@@ -6,6 +6,7 @@ import zipfile
 
 import pytest
 
+from revoir.model import limits
 from tests.formats.test_har import entry, har
 from tests.support import warcs
 from tests.support.archives import everything_stored
@@ -59,3 +60,13 @@ def test_it_is_never_written_and_a_second_import_adds_nothing(user, archive, wri
         assert len(warcs.exchanges(archive)) == 212
     assert [visit.title[:15] for visit in all_visits(archive) if visit.url == SITE] == ["Hello redacted-"]
     assert TOKEN.encode() not in everything_stored(user) + all_bytes(user)
+
+
+@pytest.mark.parametrize("written", [as_har, as_warc])
+def test_beyond_what_is_read_ahead_it_is_replaced_afterwards(user, archive, written, monkeypatch):
+    monkeypatch.setattr(limits, "HINDSIGHT_ITEMS", 10)
+    for _ in range(2):
+        imported(user, archive, written(*LATER["header"]))
+        assert len(warcs.exchanges(archive)) == 212
+        assert [visit.title[:15] for visit in all_visits(archive) if visit.url == SITE] == ["Hello redacted-"]
+        assert TOKEN.encode() not in everything_stored(user)

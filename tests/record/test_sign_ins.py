@@ -93,3 +93,11 @@ def test_a_replay_signs_in_with_any_password_and_still_tells_other_requests_apar
 
     assert replayed(asking(u="ann", k="hunter2")) == replayed(asking(u="ann", k="x")) == (b"in", Match.INEXACT)
     assert [replayed(asking(q=q)) for q in "abc"] == [(b"A", Match.EXACT), (b"B", Match.EXACT), None]
+
+
+@pytest.mark.parametrize(("sent", "is_redacted"), [("4711", True), ("ferns", False)])
+def test_the_answer_to_a_short_password_under_any_name_loses_its_unnamed_token(user, sent, is_redacted):
+    privacy = PrivacyFilter(Secrets(b"key"))
+    privacy.learn_password("4711", SITE)
+    answered = answer(post("rpc", json.dumps({"k": sent})), json.dumps({"r": TOKEN}), content_type="application/json")
+    assert privacy.exchange(answered, user.settings()).redacted == is_redacted

@@ -2,6 +2,7 @@
 
 import json
 import random
+from unittest.mock import patch
 
 from benchmarks.faults.child import under_cap
 from benchmarks.faults.pages import URL, view
@@ -11,6 +12,7 @@ from revoir.model.limits import MIB
 from revoir.model.moments import SECOND
 from revoir.model.outcomes import Outcome
 from revoir.model.values import Rendering, Request, Via, Visit
+from revoir.record.late_secrets import LateSecrets
 from revoir.record.recorder import Recorder
 from revoir.replay.states import opening_state
 from tests.support.archives import at, exchange
@@ -28,7 +30,8 @@ def _token(seed, size=20):
 
 
 def _secrets(user, meter):
-    with Recorder(user) as recorder, Archive.open(user.archive_path) as archive:
+    no_sweep_until_the_end = patch.object(LateSecrets, "work_a_little")
+    with no_sweep_until_the_end, Recorder(user) as recorder, Archive.open(user.archive_path) as archive:
 
         def stored(url, text):
             recorder.exchange(exchange(url, text, content_type="application/json"))
@@ -70,6 +73,14 @@ def _secrets(user, meter):
             caught = [is_caught_later(f"after{count}.test", [filler] * count) for count in (most - 1, most)]
             assert caught == [True, False], (most, caught)
         yield "HINDSIGHT_ITEMS, HINDSIGHT_BYTES", meter()
+        url, tokens = "https://rotating.test/", [_token(number) for number in range(limits.LATE_SECRETS + 1)]
+        stored(url + "early", json.dumps([tokens[-2], tokens[-1]]))
+        for number, token in enumerate(tokens):
+            send(f"{url}{number}", token)
+    with Archive.open(user.archive_path) as archive:
+        kept = archive.bodies.read(archive.exchanges.last(url + "early").body.id).decode()
+    assert [token in kept for token in tokens[-2:]] == [False, True]
+    yield "LATE_SECRETS", meter()
 
 
 def _visits(user, meter):

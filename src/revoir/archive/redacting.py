@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from revoir.archive.archive import Archive
 from revoir.archive.check.repair import rebuild_page
+from revoir.archive.delete import note_deletion
 from revoir.archive.derived import Derived
 from revoir.archive.merge import Merger
 from revoir.archive.mutes import own_mutes
@@ -15,6 +16,35 @@ from revoir.model.body import Body
 from revoir.model.stored import StoredBody, StoredExchange
 from revoir.model.urls import lookup_key
 from revoir.model.values import Exchange
+
+_OF_VISIT = "JOIN visits ON visits.id = visit_id JOIN pages ON pages.id = page_id WHERE"
+# How the rows that may hold a secret get their address. An open stream is cleaned when it ends.
+_WITH_URL = {
+    "exchanges": "JOIN urls ON urls.id = url_id WHERE own.id NOT IN (SELECT exchange_id FROM pieces) AND",
+    "visits": "JOIN pages ON pages.id = page_id WHERE",
+    **dict.fromkeys(TIME_OF, _OF_VISIT),
+}
+
+
+def last_ids(archive: Archive) -> dict[str, int]:
+    """For each table whose rows may hold a secret."""
+    return {table: archive.database.value(f"SELECT max(id) FROM {table}") or 0 for table in _WITH_URL}
+
+
+def rows_between(archive: Archive, table: str, after: int, last: int) -> Iterator[tuple[int, str]]:
+    """The id and the address of each. No statement stays open between them."""
+    sql = f"""SELECT own.id, url FROM {table} AS own {_WITH_URL[table]} own.id > ? AND own.id <= ?
+        ORDER BY own.id LIMIT 500"""
+    while rows := archive.database.run(sql, (after, last)):
+        yield from ((row_id, url) for row_id, url in rows)
+        after = rows[-1][0]
+
+
+def shown_in(archive: Archive, table: str, row_id: int) -> tuple[int, StoredBody] | None:
+    """The visit and the body of one rendering or dropped text."""
+    sql = f"SELECT visit_id, body_id, sha256, size FROM {table} JOIN bodies ON bodies.id = body_id WHERE {table}.id = ?"
+    row = archive.database.row(sql, (row_id,))
+    return (row[0], StoredBody(*row[1:])) if row else None
 
 
 def visits_in_order(archive: Archive) -> Iterator[int]:
@@ -43,6 +73,14 @@ class Replacer(Writer):
         with db.transaction():
             db.run("INSERT INTO forget_queue (job) VALUES (NULL)")
             yield cls(archive)
+
+    @classmethod
+    @contextmanager
+    def while_recording(cls, archive: Archive) -> Iterator["Replacer"]:
+        """The index may have the secret already. That is left to upkeep, since scrubbing it takes long."""
+        with archive.database.transaction():
+            yield cls(archive)
+            note_deletion(archive.database)
 
     def __init__(self, archive: Archive) -> None:
         super().__init__(archive.database, archive.bodies, archive.exchanges, Derived(archive.database, archive.bodies))

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from revoir.archive.archive import Archive
+from revoir.archive.delete import deletions_to_clean_up
+from revoir.archive.scrub import release_space
 from revoir.archive.sums import catch_up_sums
 from revoir.formats.detect import UnknownFormatError, reader_for
 from revoir.formats.importing import Importer
@@ -83,6 +85,9 @@ def import_files(
         except ArchiveError as error:
             raise type(error)(f"{source.name} was not imported to its end: {error}") from None
         yield outcome
+    importer.late_secrets.finish()
+    if deletions_to_clean_up(archive.database):  # The write-ahead log may still hold what was replaced.
+        release_space(archive)
     catch_up_sums(archive.database)
 
 

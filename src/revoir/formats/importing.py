@@ -25,6 +25,7 @@ from revoir.model.errors import ArchiveError
 from revoir.model.urls import is_web
 from revoir.model.values import DroppedText, Exchange, Rendering, Role, Visit
 from revoir.model.versions import role_in_version
+from revoir.record.late_secrets import LateSecrets
 from revoir.record.person import own_provenance
 from revoir.record.privacy import PrivacyFilter
 from revoir.record.room import Room
@@ -56,7 +57,8 @@ class Importer:
         self.user = user
         self.archive = archive
         self.restore = restore
-        self.privacy = PrivacyFilter(archive.secrets)
+        self.late_secrets = LateSecrets(archive)
+        self.privacy = PrivacyFilter(archive.secrets, learnt=self.late_secrets.learnt)
         self.originals = Originals(archive)
         self.tally = Tally()
         self.passphrase: Callable[[], str | None] = lambda: None  # For an encrypted file.

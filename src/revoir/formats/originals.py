@@ -28,9 +28,7 @@ class Originals:
         self._last_id = copies.last_exchange_id(archive.database)  # Later ones came with this import.
 
     def visit(self, visit: Visit) -> Visit:
-        if REDACTED not in visit.url + visit.title or not (
-            ours := copies.url_and_title(self._archive.database, visit.uid)
-        ):
+        if not (ours := copies.url_and_title(self._archive.database, visit.uid)):
             return visit
         return replace(visit, url=_ours_if_alike(visit.url, ours[0]), title=_ours_if_alike(visit.title, ours[1]))
 
@@ -67,9 +65,14 @@ class Originals:
 
     def exchange(self, exchange: Exchange) -> Exchange:
         request = exchange.request
-        if not (exchange.redacted or REDACTED in repr((request.url, request.headers, exchange.headers))):
+        is_redacted = exchange.redacted or REDACTED in repr((request.url, request.headers, exchange.headers))
+        if not (is_redacted or self._last_id):
             return exchange
         candidates = copies.exchanges_seen_at(self._archive.database, exchange.seen, request.method)
+        if not is_redacted:  # Ours may have been redacted since the file was first imported.
+            candidates = [
+                one for one in candidates if one.id <= self._last_id and (one.redacted or REDACTED in one.url)
+            ]
         for ours in sorted(candidates, key=lambda one: not _has_body(one, exchange.body)):
             is_same_request = exchange.request_digest in (None, ours.request_digest) and are_alike(
                 request.url, ours.url

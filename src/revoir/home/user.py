@@ -4,12 +4,16 @@ import hmac
 import os
 import re
 import secrets
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from revoir.home.files import private_folder, state_of, write_private
-from revoir.home.settings import Edit, Settings, read_settings, write_settings
+from revoir.home.pause_log import Pause, PauseLog
+from revoir.home.settings import Edit, Settings, checked, read_settings, write_settings
 from revoir.model.errors import BadInputError
+from revoir.model.moments import END
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -42,6 +46,8 @@ class User:
         self._settings_path = self._folder / "settings.toml"
         self._token_path = self._folder / "token"
         self._settings: tuple[object, Settings] = (None, _DEFAULTS)
+        self.pause_log = PauseLog(self._folder / "pauses")
+        self._pauses: tuple[Settings | None, list[Pause]] = (None, [])
         self._token: tuple[object, str] = ((), "")
 
     @classmethod
@@ -108,13 +114,26 @@ class User:
             self._settings = (state, read_settings(self._settings_path))
         return self._settings[1]
 
+    def ended_pauses(self) -> list[Pause]:
+        """Those since the recording browser started."""
+        if (settings := self.settings()) is not self._pauses[0]:
+            self._pauses = settings, [pause for pause in self.pause_log.read() if pause[1] != END]
+        return self._pauses[1]
+
     def change_settings(self, **changes: object) -> None:
         self.edit_settings(lambda _: changes)
 
     def edit_settings(self, edit: Edit) -> None:
         """For changes that build on the present settings: nobody else can change those meanwhile."""
         with self._lock():
-            write_settings(self._settings_path, edit)
+            write_settings(self._settings_path, partial(self._noting_pause, edit))
+
+    def _noting_pause(self, edit: Edit, settings: Settings) -> Mapping[str, object]:
+        """Ahead of the settings, so that whoever reads the new ones finds the pause."""
+        changes = edit(settings)
+        if "paused" in (values := checked(changes)):
+            self.pause_log.note(is_paused=bool(values["paused"]))
+        return changes
 
     def _lock(self) -> "BaseFileLock":
         from filelock import FileLock  # Slow to import, and only needed to write.

@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from revoir.archive.archive import Archive
-from revoir.archive.delete import note_deletion
 from revoir.archive.redacting import Replacer
 from revoir.model import limits
 from revoir.model.body import CHUNK_BYTES, Body
@@ -80,7 +79,9 @@ class Hindsight:
         else:
             # A page's address has been handed out, and other pages' links lead to it.
             url = old.request.url if old.kind is Kind.DOCUMENT else self._redactor.url(old.request.url, known).value
-            recent.content = replace(self._redactor.exchange(old, known).value, request=replace(old.request, url=url))
+            new = self._redactor.exchange(old, known).value
+            headers = self._archive.secrets.headers(new.headers, known)
+            recent.content = replace(new, headers=headers, request=replace(old.request, url=url))
             correction = partial(_replace_exchange, old, recent.content)
         if recent.content != old:
             self._bytes -= sum(map(len, recent.searched))
@@ -89,9 +90,8 @@ class Hindsight:
             self._schedule(partial(self._write, correction))
 
     def _write(self, correction: Correction) -> None:
-        with self._archive.database.transaction():
-            correction(Replacer(self._archive))
-            note_deletion(self._archive.database)  # The index may have the secret already.
+        with Replacer.while_recording(self._archive) as replacer:
+            correction(replacer)
 
 
 def _searched(content: Exchange | Rendering) -> tuple[bytes, ...]:

@@ -15,7 +15,7 @@ from revoir.model.body import CHUNK_BYTES
 from revoir.model.headers import Headers, header
 from revoir.model.redaction import learning
 from revoir.model.redaction.findings import SecretKind
-from revoir.model.redaction.known import KnownSecrets, KnownValues
+from revoir.model.redaction.known import KnownSecrets, KnownValues, Learnt
 from revoir.model.redaction.learning import SentFields
 from revoir.model.redaction.redactor import Redactor, reading_of
 from revoir.model.redaction.streams import StreamRedactor
@@ -59,11 +59,16 @@ class PrivacyFilter:
     `look_back` is given a site's secrets whenever there may be new ones among them.
     """
 
-    def __init__(self, secrets: Secrets, look_back: Callable[[KnownValues], None] = lambda _: None) -> None:
+    def __init__(
+        self,
+        secrets: Secrets,
+        look_back: Callable[[KnownValues], None] = lambda _: None,
+        learnt: Learnt = lambda *_: None,
+    ) -> None:
         self._look_back = look_back
         self._secrets = secrets
         self._redactor = Redactor(secrets.stand_ins)
-        self._known = KnownSecrets()
+        self._known = KnownSecrets(learnt)
         self._last_asked: tuple[object, Headers] = (None, ())
 
     def visit(self, visit: Visit, own: Provenance | None = None) -> Visit:
@@ -86,7 +91,7 @@ class PrivacyFilter:
             self._last_asked = asking, self._headers(asked.headers, asked.url, settings)
         if location := header(exchange.headers, "location"):  # The body of a redirect often repeats it.
             self.url(absolute(asked.url, location) or "")
-        exchange = self._redactor.exchange(exchange, known, sent_password=sent.has_password).value
+        exchange = self._redactor.exchange(exchange, known, sent_password=self._sends_password(asked, sent)).value
         self._look_back(known)
         return replace(
             exchange,
@@ -95,6 +100,9 @@ class PrivacyFilter:
             error=exchange.error and replace(exchange.error, detail=self.text(exchange.error.detail, asked.url)),
             request_digest=exchange.request_digest or self._digest(exchange, replayed, sent),
         )
+
+    def _sends_password(self, asked: Request, sent: SentFields) -> bool:
+        return sent.has_password or (bool(asked.body) and SentForm(asked).holds_usual_password(self._sites_of(asked)))
 
     def _digest(self, answered: Exchange, replayed: Request, sent: SentFields) -> bytes | None:
         if not (asked := answered.request).body:
@@ -118,7 +126,7 @@ class PrivacyFilter:
         self.url(exchange.request.url)
         if exchange.body and exchange.body.size <= CHUNK_BYTES:
             handed_out = known.handed_out.copy()  # The earlier requests were sent without its stand-ins.
-            self._redactor.exchange(exchange, known, sent_password=sent.has_password)
+            self._redactor.exchange(exchange, known, sent_password=self._sends_password(exchange.request, sent))
             known.handed_out = handed_out
 
     def learn_password(self, password: str, url: str) -> None:
@@ -127,7 +135,8 @@ class PrivacyFilter:
     def stream(self, first_piece: Exchange) -> StreamRedactor:
         """For the pieces of a body that is stored before it has ended."""
         known = self._known.of_site(first_piece.request.url)
-        reading = reading_of(first_piece, known, sent_password=self._learn(first_piece, known).has_password)
+        sent_password = self._sends_password(first_piece.request, self._learn(first_piece, known))
+        reading = reading_of(first_piece, known, sent_password=sent_password)
         return StreamRedactor(self._redactor, first_piece, reading, known)
 
     def rendering(self, markup: str, url: str) -> str:

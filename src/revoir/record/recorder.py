@@ -9,10 +9,12 @@ from revoir.home.user import User
 from revoir.model import limits
 from revoir.model.body import CHUNK_BYTES
 from revoir.model.errors import RevoirError
+from revoir.model.moments import now
 from revoir.model.urls import host_of, is_loopback, is_web, port_of
 from revoir.model.values import DroppedText, Exchange, Rendering, RenderingEnd, Role, Visit
 from revoir.record.hindsight import Hindsight
 from revoir.record.intake import Intake, Write
+from revoir.record.late_secrets import LateSecrets
 from revoir.record.open_screens import OpenScreens
 from revoir.record.person import own_provenance
 from revoir.record.privacy import PrivacyFilter, is_own_response, may_teach
@@ -28,15 +30,18 @@ class Recorder:
 
     def __init__(self, user: User, notify: Callable[[str], None] = lambda _: None) -> None:
         self._user = user
+        self.clock: Callable[[], int] = now
+        """When what is being handed over happened. That is long ago if Revoir was suspended."""
         self._own_ports: set[int] = set()
         user.settings()  # A broken file is reported now, not as silence later.
         self._archive = Archive.open(user.archive_path, _BUSY_MS)
         hindsight = Hindsight(self._archive, self._after_this_batch)
-        self._privacy = PrivacyFilter(self._archive.secrets, hindsight.look_back)
+        late_secrets = LateSecrets(self._archive)
+        self._privacy = PrivacyFilter(self._archive.secrets, hindsight.look_back, late_secrets.learnt)
         self._intake = Intake(self._privacy, hindsight)
         notify = never_failing(notify)
         self._room = Room(self._archive, user, notify)
-        self._writer = WriterThread(self._archive, user, notify, self._room)
+        self._writer = WriterThread(self._archive, user, notify, self._room, late_secrets)
         self._screens = OpenScreens(self._archive)
         self._unfinished = Unfinished(self._archive, self._privacy)
         if self._unfinished.were_left and not self.problem:
@@ -104,7 +109,7 @@ class Recorder:
 
     def _settings_if_allowed(self, *urls: str) -> Settings | None:
         try:
-            settings = self._user.settings()
+            settings, pauses = self._user.settings(), self._user.ended_pauses()
         except (RevoirError, OSError) as error:
             # Without the list of excluded sites, nothing is safe to record.
             self._writer.report_settings(str(error))
@@ -113,7 +118,9 @@ class Recorder:
         for url in set(urls):
             if self._refuses(url, settings):
                 return None
-        return None if settings.paused else settings
+        # One that seems to end in the future would stop recording after the clock was set back.
+        was_paused = any(since <= self.clock() < until <= now() for since, until in pauses)
+        return None if settings.paused or was_paused else settings
 
     def _refuses(self, url: str, settings: Settings) -> bool:
         if not is_web(url) or len(url) > limits.URL_CHARACTERS or settings.excludes(url):

@@ -36,11 +36,16 @@ class Refilter:
     """
 
     def __init__(
-        self, archive: Archive, *, csrf: bool = False, found: Callable[[Finding], None] = lambda _: None
+        self,
+        archive: Archive,
+        *,
+        csrf: bool = False,
+        found: Callable[[Finding], None] = lambda _: None,
+        known: KnownSecrets | None = None,
     ) -> None:
         self._archive = archive
         self._redactor = Redactor(archive.secrets.stand_ins, csrf=csrf)
-        self._known = KnownSecrets()
+        self._known = known or KnownSecrets()
         self._found = found
         # A site's pages load the same components again and again. These last until a secret is found.
         self._url = lru_cache(_RESULTS_REMEMBERED)(self._redactor.url)

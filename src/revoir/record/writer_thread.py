@@ -25,6 +25,7 @@ from revoir.model.errors import ArchiveBusyError, ArchiveError, DamageError, Fil
 from revoir.model.text import printable
 from revoir.record.burst import BurstWriter
 from revoir.record.intake import Write
+from revoir.record.late_secrets import LateSecrets
 from revoir.record.room import NoRoomError, Room
 from revoir.record.salvaging import Salvager
 
@@ -67,7 +68,10 @@ def never_failing(notify: Callable[[str], None]) -> Callable[[str], None]:
 
 
 class WriterThread:
-    def __init__(self, archive: Archive, user: User, notify: Callable[[str], None], room: Room) -> None:
+    def __init__(
+        self, archive: Archive, user: User, notify: Callable[[str], None], room: Room, late_secrets: LateSecrets
+    ) -> None:
+        self._late_secrets = late_secrets
         self.lost = 0
         self._room = room
         self._archive = archive
@@ -151,6 +155,7 @@ class WriterThread:
             self._changed.notify_all()
         self._thread.join()
         self._burst.close()
+        self._finish_sweeping()
         self._status.close()
         if self.lost:
             self.report_error(f"{self.lost:,} recorded items could not be stored. {self.problem or ''}".strip())
@@ -180,6 +185,16 @@ class WriterThread:
             self._archive.bodies.sweep()
             self._has_swept = True
         self._tend_room()
+        if not self._large:  # One that is half stored would be missed.
+            with suppress(Exception):  # It is tried again, and reported if it still fails at the end.
+                self._late_secrets.work_a_little()
+
+    def _finish_sweeping(self) -> None:
+        try:
+            self._late_secrets.finish()
+        except Exception as error:  # noqa: BLE001 - reported
+            cause = str(error) if isinstance(error, ArchiveError | OSError) else _fault(error)
+            self.report_error(f"Pages were not searched again for secrets that were learnt later: {cause}")
 
     def _tend_room(self) -> None:
         with suppress(ArchiveBusyError):  # Both are tried again.

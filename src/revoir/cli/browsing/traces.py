@@ -59,6 +59,11 @@ def _holds_secret(secrets: Secrets, archive: Archive | None, url: str) -> bool:
 
 async def note_pauses(user: User) -> None:
     """Runs until it is cancelled. The browser's history of each pause is cleared when the browser ends."""
+    with user.pause_log.kept(is_paused=user.settings().paused):
+        await _follow_pauses(user)
+
+
+async def _follow_pauses(user: User) -> None:
     since, last_look = None, now()
     while True:
         look = now()
@@ -70,6 +75,9 @@ async def note_pauses(user: User) -> None:
             elif since is not None and not is_paused:
                 note_pause(user, since, look)
                 since = None
+            for pause in user.ended_pauses():
+                if pause[0] > last_look:  # Revoir was suspended all through it.
+                    note_pause(user, *pause)
         last_look = look
         await asyncio.sleep(_POLL_SECONDS)
 

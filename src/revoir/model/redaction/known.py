@@ -1,9 +1,9 @@
 """Values that were just seen as secrets. They are held in memory only, and are looked for only on their own site."""
 
 import re
-from collections import OrderedDict, deque
-from collections.abc import Iterable, Iterator
-from functools import cache, lru_cache
+from collections import OrderedDict, defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, lru_cache, partial
 from typing import Any
 
 from revoir.model import limits
@@ -14,6 +14,11 @@ from revoir.model.redaction.randomness import is_unusual_password, is_unusual_to
 from revoir.model.redaction.stand_ins import REDACTED
 from revoir.model.urls import host_of
 
+Secret = tuple[str, SecretKind]
+Learnt = Callable[[str, str, SecretKind], None]
+"""Is told the site, the value and the kind of each new secret."""
+
+_SIEVED_BYTES = 8
 _RUN = re.compile(r"[A-Za-z0-9]*")
 _MATCHERS_KEPT = 64
 _MOST_ESCAPES = 300  # No real secret has more punctuation, and the pattern for one would take seconds to build.
@@ -22,7 +27,8 @@ _MOST_ESCAPES = 300  # No real secret has more punctuation, and the pattern for 
 class KnownValues:
     """Those of one site. Each kind has its own room, so that a flood of one pushes out no other."""
 
-    def __init__(self) -> None:
+    def __init__(self, learnt: Callable[[str, SecretKind], None] = lambda *_: None) -> None:
+        self._learnt = learnt
         self.password_fields: set[str] = set()
         # What a replayed application will hold, and send back, in place of a value.
         self.handed_out: OrderedDict[str, str] = OrderedDict()
@@ -37,8 +43,9 @@ class KnownValues:
         if value in values:
             values.move_to_end(value)
         elif is_unusual_password(value) if kind.is_guessable else is_unusual_token(value):
-            values[value] = anchor = max(_RUN.findall(value), key=len).encode()
+            values[value] = anchor = _anchor(value)
             self._new_anchors.append(anchor)
+            self._learnt(value, kind)
         elif kind is SecretKind.PASSWORD:
             values[value] = None  # Too usual to look for, but known when a key names it.
         if len(values) > limits.KNOWN_SECRETS_OF_A_KIND:
@@ -82,6 +89,29 @@ class KnownValues:
                         yield Span(start, end, kind, value)
 
 
+def _anchor(value: str) -> bytes:
+    return str(max(_RUN.findall(value), key=len)).encode()
+
+
+class Sieve:
+    """Tells in one pass which of thousands of secrets some bytes may hold."""
+
+    def __init__(self, secrets: dict[str, SecretKind]) -> None:
+        self._by_ending: defaultdict[bytes, list[Secret]] = defaultdict(list)
+        for value, kind in secrets.items():
+            self._by_ending[_anchor(value)[-_SIEVED_BYTES:]].append((value, kind))
+        self._short = [ending for ending in self._by_ending if len(ending) < _SIEVED_BYTES]
+        endings = sorted(ending.decode() for ending in self._by_ending if len(ending) == _SIEVED_BYTES)
+        self._search = linear("|".join(endings)) if endings else None
+
+    def held_in(self, data: bytes) -> set[Secret]:
+        endings, position = {ending for ending in self._short if ending in data}, 0
+        while self._search and (found := self._search.search(data, position)):
+            endings.add(found[0])
+            position = found.start() + 1
+        return {secret for ending in endings for secret in self._by_ending[ending] if _anchor(secret[0]) in data}
+
+
 def is_worth_knowing(span: Span) -> bool:
     """A page may hold thousands of signed links, each with a signature that opens nothing else."""
     return span.kind is not SecretKind.CSRF and meaning_of(span.name) not in (Meaning.SIGNATURE, Meaning.CSRF)
@@ -104,18 +134,23 @@ def _matcher(value: str, codec: str) -> Any:
 class KnownSecrets:
     """Those of the sites last seen. A site is a registrable domain, as for cookies."""
 
-    def __init__(self) -> None:
+    def __init__(self, learnt: Learnt = lambda *_: None) -> None:
+        self._learnt = learnt
         self._sites: OrderedDict[str, KnownValues] = OrderedDict()
 
     def of_site(self, url: str) -> KnownValues:
-        site = _site(host_of(url))
+        site = cookie_site(url)
         if site in self._sites:
             self._sites.move_to_end(site)
         else:
-            self._sites[site] = KnownValues()
+            self._sites[site] = KnownValues(partial(self._learnt, site))
             if len(self._sites) > limits.SITES_WITH_KNOWN_SECRETS:
                 self._sites.popitem(last=False)
         return self._sites[site]
+
+
+def cookie_site(url: str) -> str:
+    return _site(host_of(url))
 
 
 @lru_cache(maxsize=1024)

@@ -12,7 +12,6 @@ from collections.abc import Awaitable, Callable
 
 from revoir.browser.cdp import CdpError, Json, Session
 from revoir.browser.relay import OVERFLOWED
-from revoir.model.moments import now
 from revoir.model.urls import page_url
 from revoir.model.values import Visit
 from revoir.record.recorder import Recorder
@@ -199,7 +198,7 @@ class TabRenderer:
     def _overhear(self, message: Json, viewing: Viewing, frame: Frame) -> None:
         """Recording is paused, or the route is excluded."""
         kind = message["type"]
-        viewing.veil.paused(now() / 1000, frame.born if kind == "changed" else None)
+        viewing.veil.paused(self._tab.session.connection.now() / 1000, frame.born if kind == "changed" else None)
         if kind in ("changed", "snapshot") and message["staleAt"] and not viewing.is_over:
             viewing.went_stale(from_milliseconds(message["staleAt"]))
         if kind == "snapshot":

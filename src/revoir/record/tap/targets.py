@@ -86,6 +86,7 @@ class Tap:
 
     async def start(self) -> None:
         self._root.connection.report = self._recorder.report_error
+        self._recorder.clock = self._root.connection.now
         self._root.connection.pipe.prepare(_PREPARATION)
         self._ordinary_context = (await self._root.call("Target.getBrowserContexts")).get("defaultBrowserContextId")
         self._root.on("Target.attachedToTarget", self._attached)

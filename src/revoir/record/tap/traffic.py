@@ -17,6 +17,7 @@ from revoir.model.gaps import Cause, Gap
 from revoir.model.purposes import EVENT_STREAM
 from revoir.model.urls import is_web
 from revoir.model.values import Exchange, Kind, Role
+from revoir.record.backlog import PAUSED
 from revoir.record.recorder import Recorder
 from revoir.record.referrers import Referrers
 from revoir.record.tap import bodies
@@ -282,13 +283,16 @@ class Traffic:
 
     def _store(self, found: OpenExchange, outcome: Awaitable[Exchange]) -> None:
         self._storing[found.visit] += 1
-        self._connection.spawn(self._complete(found, outcome))
+        # Asked now, since by the time that the body has been fetched, a pause in which it came may be over.
+        self._connection.spawn(self._complete(found, outcome, self._recorder.allows(found.request.url)))
 
-    async def _complete(self, found: OpenExchange, outcome: Awaitable[Exchange]) -> None:
+    async def _complete(self, found: OpenExchange, outcome: Awaitable[Exchange], is_allowed: bool) -> None:
         try:
             if found.can_wait:
                 await found.visit.yield_to_page()
             exchange = await outcome
+            if not is_allowed and exchange.error != PAUSED:
+                exchange = replace(exchange, body=None, error=PAUSED)
             if found.request_body:
                 with contextlib.suppress(CdpError):
                     found.request = replace(found.request, body=bodies.bytes_of(await found.request_body, "postData"))

@@ -1,0 +1,80 @@
+"""A secret that is learnt long after the content that holds it was stored."""
+
+import random
+from dataclasses import replace
+
+import pytest
+
+from revoir.archive.bodies import Bodies
+from revoir.model import limits
+from revoir.model.body import CHUNK_BYTES, Body
+from revoir.model.moments import now
+from revoir.model.values import DroppedText, Kind, Rendering, Request, Role, Via, Visit
+from revoir.record.recorder import Recorder
+from tests.record.test_privacy import SITE, TOKEN, answer
+from tests.support.archives import everything_stored
+from tests.support.command import Revoir, wait_for
+from tests.support.traces import all_bytes
+
+
+@pytest.fixture(autouse=True)
+def short_memory(monkeypatch):
+    monkeypatch.setattr(limits, "HINDSIGHT_ITEMS", 0)
+
+
+def sending(token, text="{}"):
+    return answer(Request(SITE + "api", "GET", (("Authorization", f"Bearer {token}"),)), text)
+
+
+def tokens(count):
+    draw = random.Random(1)
+    return [draw.randbytes(16).hex() for _ in range(count)]
+
+
+def text_of(archive, url):
+    return archive.bodies.read(archive.exchanges.last(url).body.id)
+
+
+def test_it_goes_from_all_that_the_run_stored(user):
+    markup = f"<p>Ferns<p>{TOKEN}"
+    with Recorder(user) as recorder:
+        recorder.visit(visit := Visit(SITE, now(), Via.BROWSER, title=f"Hello {TOKEN}"))
+        recorder.exchange(replace(answer(SITE, markup), kind=Kind.DOCUMENT), visit, Role.SOURCE)
+        recorder.exchange(answer(f"{SITE}me.png?t={TOKEN}", "PNG", content_type="image/png"), visit, Role.COMPONENT)
+        recorder.exchange(answer(SITE + "away", "", ("Location", f"/next/{TOKEN}"), status=302), visit)
+        recorder.exchange(answer(SITE + "large", " " * (CHUNK_BYTES - 9) + TOKEN), visit)
+        recorder.rendering(Rendering(markup + "<p>Drawn", now(), b"\xff\xd8picture"), visit)
+        recorder.dropped_text(DroppedText(f"Gone {TOKEN}", now()), visit)
+        recorder.flush()
+        Revoir(user.home)("reindex")
+        for token in (TOKEN, *tokens(2 * limits.KNOWN_SECRETS_OF_A_KIND)):
+            recorder.exchange(sending(token))
+    revoir = Revoir(user.home)
+    revoir("compact")
+    stored = everything_stored(user) + all_bytes(user)
+    assert TOKEN.lower().encode() not in stored.lower() and b"\xff\xd8picture" not in stored
+    assert revoir("cat", SITE).stdout.startswith(b"<p>Ferns<p>redacted-")
+    revoir("verify")
+
+
+def test_it_goes_while_recording_goes_on_but_not_from_scripts_or_other_sites(user, archive):
+    wide = replace(answer(SITE, "", content_type="text/html; charset=utf-16"), body=Body(TOKEN.encode("utf-16")))
+    kept = answer("https://other.test/", TOKEN), answer(SITE + "a.js", TOKEN, content_type="text/javascript")
+    with Recorder(user) as recorder:
+        for exchange in (*kept, wide, sending(TOKEN)):
+            recorder.exchange(exchange)
+        recorder.flush()
+        wait_for(lambda: archive.exchanges.last(SITE).redacted)
+    assert text_of(archive, SITE).decode("utf-16").startswith("redacted-")
+    assert [text_of(archive, one.request.url) for one in kept] == [TOKEN.encode()] * 2
+
+
+def test_a_new_token_with_every_request_does_not_have_the_site_read_each_time(user, archive, monkeypatch):
+    reads, stream, rotated = [], Bodies.stream, tokens(300)
+    monkeypatch.setattr(Bodies, "stream", lambda *arguments: reads.append(1) or stream(*arguments))
+    with Recorder(user) as recorder:
+        recorder.exchange(answer(SITE, " ".join(rotated)))
+        for number, token in enumerate(rotated):
+            recorder.exchange(sending(token, f"[{number}]"))
+    assert len(reads) < 10 * len(rotated)
+    assert text_of(archive, SITE).count(b"redacted-") == len(rotated)
