@@ -56,6 +56,18 @@ FAILURES = {
 }
 
 
+BULKS = ["<script>" + "x" * 3_000_000 + "</script>", "<nav>" + "<a href=/>Menu</a>" * 5000 + "</nav>"]
+
+
+@pytest.mark.parametrize("bulk", BULKS, ids=["bytes", "tags"])
+@pytest.mark.parametrize("is_drawn", [False, True])
+def test_a_large_login_form_is_no_version_and_a_large_page_is(user, archive, bulk, is_drawn):
+    record_page(user, URL, GOOD + bulk, FIRST, rendering=GOOD + bulk if is_drawn else None)
+    record_page(user, URL, FORM + bulk, LATER, rendering=FORM + bulk if is_drawn else None)
+    visits = archive.database.run("SELECT outcome, version_id NOT NULL FROM visits ORDER BY started")
+    assert visits == [("good", 1), ("sign-in", 0)]
+
+
 def record_good(user, seen=FIRST):
     return record_page(user, URL, GOOD, seen, title="Account", rendering=GOOD, thumbnail=b"good")
 

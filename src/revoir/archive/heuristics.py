@@ -61,7 +61,7 @@ _LOOKUP_KEYS = 1
 HEURISTICS = (
     Heuristic("url_keys", _LOOKUP_KEYS, "urls", _redo_keys),
     Heuristic("page_keys", _LOOKUP_KEYS, "pages", _redo_keys),
-    Heuristic("outcomes", 2, "pages", _redo_outcomes),
+    Heuristic("outcomes", 3, "pages", _redo_outcomes),
     Heuristic("differences", 2, "pages", _drop_differences),
     Heuristic("version_digests", 1, "visits", _redo_versions),  # They hold look-up keys too.
 )

@@ -17,10 +17,11 @@ from revoir.model.outcomes import Outcome
 from revoir.model.purposes import HTML_TYPES
 from revoir.model.stored import StoredBody, StoredExchange, StoredRendering
 from revoir.model.values import Via
-from revoir.model.walls import TAIL_BYTES, has_content, has_its_end, hints_in, look_of
+from revoir.model.walls import TAIL_BYTES, has_content, has_its_end, hints_in, look_of, may_be_wall
 
 _STATES_READ = 8
 _LOOKS_REMEMBERED = 2048
+_LARGE_BYTES = 256 * limits.KIB
 # The browser had the whole source, though Revoir has not. So a rendering shows the whole page.
 _ONLY_NOT_KEPT = {
     Cause.MISSED,
@@ -42,6 +43,7 @@ _ONLY_NOT_KEPT = {
 }
 # A source comes again with each revisit and each route, and reading it would cost more than storing the visit.
 _looks: dict[object, Outcome] = {}
+_with_content: dict[object, bool] = {}
 
 
 class Judge:
@@ -87,20 +89,30 @@ class Judge:
 
     def _look_of_states(self, url: str, states: list[StoredRendering]) -> Outcome:
         """A visit that showed the page is good, even if it ended at a login form. The latest state is first."""
-        if states[0].body.size > limits.WALL_BYTES:
+        latest, *earlier = states
+        html = self._html(latest)
+        # A large page with a login box is not parsed at each new state, while one that showed it is among the last few.
+        if latest.body.size > _LARGE_BYTES and may_be_wall(url, html) and self._any_has_content(url, earlier):
             return Outcome.GOOD
-        look = look_of(url, self._html(states[0]))
-        if look is not Outcome.GOOD and any(
-            state.body.size > limits.WALL_BYTES or has_content(url, self._html(state)) for state in states[1:]
-        ):
-            return Outcome.GOOD
-        return look
+        look = look_of(url, html)
+        return Outcome.GOOD if look is Outcome.GOOD or self._any_has_content(url, earlier) else look
+
+    def _any_has_content(self, url: str, states: list[StoredRendering]) -> bool:
+        cases = {(state.body.sha256, hints_in(url)): state for state in states}
+        if len(_with_content) >= _LOOKS_REMEMBERED:
+            _with_content.clear()
+        for case in sorted(cases, key=lambda case: case not in _with_content):
+            if (has_it := _with_content.get(case)) is None:
+                has_it = _with_content[case] = has_content(url, self._html(cases[case]))
+            if has_it:
+                return True
+        return False
 
     def _html(self, state: StoredRendering) -> str:
         return self._bodies.read(state.body.id).decode(errors="replace")
 
     def _look_of_source(self, url: str, source: StoredExchange, body: StoredBody, via: Via) -> Outcome:
-        if source.media_type not in ("", *HTML_TYPES) or source.status == 206 or body.size > limits.WALL_BYTES:
+        if source.media_type not in ("", *HTML_TYPES) or source.status == 206 or body.size > limits.PARSED_BYTES:
             return Outcome.GOOD
         scripts_may_draw = via not in (Via.BROWSER, Via.SAVE)
         case = (body.sha256, source.content_type, hints_in(url), scripts_may_draw)

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser
 
-from revoir.model import limits
 from revoir.model.errors import LimitError
 from revoir.model.html import parse_html
 from revoir.model.login_boxes import BETWEEN_NAMES, SIGN_IN_WORDS, has_content_beside
@@ -27,6 +26,7 @@ _HEADINGS_READ = 4
 _HEADLINE_CHARACTERS = 30
 _HEADLINES_OF_A_LIST = 5
 _NAME_WORDS = 3
+_TAGS_OF_A_DRAWING = 6000  # So many show something, even with no text.
 
 _CHALLENGE_WORDS = (
     r"^just a moment\W*$|attention required!|checking (?:your browser|if the site)|pardon our interruption"
@@ -88,15 +88,13 @@ class _Gist(NamedTuple):
 def look_of(url: str, html: str, *, scripts_may_draw: bool = False) -> Outcome:
     """`scripts_may_draw` is for a source of which nobody saw what the browser made."""
     otherwise = Outcome.GOOD
-    if html.count("<") > limits.WALL_TAGS:
-        return otherwise
     if _is_blank(html):
         targets = map("".join, _FORWARD.findall(html[:_SIGN_IN_PAGE_CHARACTERS]))
         if any(map(is_sign_in_address, (url, *targets))):
             return Outcome.SIGN_IN
-        if not (scripts_may_draw and "<script" in html.lower()):
+        if not (html.count("<") > _TAGS_OF_A_DRAWING or (scripts_may_draw and "<script" in html.lower())):
             otherwise = Outcome.BLANK
-    if not (is_sign_in_address(url) or _has_signs(html)) or not (gist := _gist(html)):
+    if not may_be_wall(url, html) or not (gist := _gist(html)):
         return otherwise
     if _asks_to_sign_in(url, gist):
         return Outcome.SIGN_IN
@@ -107,6 +105,11 @@ def look_of(url: str, html: str, *, scripts_may_draw: bool = False) -> Outcome:
         if _ERROR.search(gist.title or gist.heading):
             return Outcome.ERROR_PAGE
     return otherwise
+
+
+def may_be_wall(url: str, html: str) -> bool:
+    """The quick scan."""
+    return is_sign_in_address(url) or _has_signs(html)
 
 
 def hints_in(url: str) -> tuple[bool, bool]:
