@@ -120,7 +120,7 @@ def test_a_body_that_takes_too_long_is_an_error(monkeypatch):
         with pytest.raises(UnreadTextError, match="took over"):
             extractor.extract(b"<p>word" * 2_000_000, "text/html")
         patch.undo()
-        assert extractor.extract(b"<p>Word", "text/html") == ("Word", "word")
+        assert extractor.extract(b"<p>Word", "text/html") == ("Word", "word", None)
 
 
 @pytest.mark.parametrize("content", [{"source": "<p>lichen"}, {"rendering": "<p>lichen"}])
@@ -161,3 +161,18 @@ def test_frames_are_searched_where_no_rendering_holds_them(user, archive):
     assert [total(archive, text) for text in ("first securite", "first", "second", "outer")] == [1, 1, 1, 2]
     archive.database.run("DELETE FROM components WHERE url_id = (SELECT id FROM urls WHERE url = ?)", (URL + "b.html",))
     assert (total(archive, "securite"), total(archive, "first")) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [("<p>" + "-" * 5_000_001, "its text is over the limit"), ("<div>" * 20_000, "deep"), ("x" * 7_000_000, "6 MiB")],
+    ids=["text", "depth", "body"],
+)
+def test_text_past_a_limit_is_said_to_be_unsearched(user, archive, monkeypatch, source, cause):
+    monkeypatch.setattr(limits, "PARSED_BYTES", 6 * limits.MIB)
+    for url in (URL, f"{URL}?twin"):
+        record_page(user, url, source)
+        found = search(archive, parse_query("lichen"))
+    assert len(found.unread) == 2
+    assert cause in found.about_unread
+    assert "tried again" not in found.about_unread

@@ -46,7 +46,8 @@ class Collector:
         kept[:] = [replace(one, until=end.until) if one.taken == end.taken else one for one in kept]
 
     def dropped_text(self, dropped, visit):
-        self.dropped[visit.uid] += dropped.text.split("\n")
+        self.dropped[visit.uid] += dropped.lines
+        self.dropped["gaps"] += dropped.gaps
 
 
 class PlainTab:

@@ -45,6 +45,7 @@ _UNREAD_AT_ONCE = 20
 _TEXTS_AT_ONCE = 500
 _MERGED_PAGES = 200
 _LONGEST_WAIT = 7 * DAY
+_NEVER = 1000 * 366 * DAY  # Another try would meet the same limit.
 _SIGNS_OF_DAMAGE = ("text_index", "fts5 file format", "SQL logic error")
 
 
@@ -103,6 +104,10 @@ class Failure(NamedTuple):
     error: str
     wait: int
 
+    @classmethod
+    def of_limit(cls, error: str) -> "Failure":
+        return cls(error, _NEVER)
+
 
 class Unread(NamedTuple):
     """A state or a dropped text that is not in the index."""
@@ -151,10 +156,17 @@ class SearchIndex:
     def waiting_visits(self) -> int:
         return int(self._db.value("SELECT count(DISTINCT item_id) FROM index_queue WHERE kind = 'visit'"))
 
-    def failures(self) -> list[tuple[str, str]]:
-        """The pages with text that could not be read, each with the cause."""
-        return self._db.run("""SELECT url, max(index_failures.error) FROM index_failures
+    def failures(self) -> list[tuple[str, str, bool]]:
+        """The pages with text that could not be read, each with the cause and whether it will be tried again."""
+        return self._db.run(f"""SELECT url, index_failures.error, min(wait) < {_NEVER} FROM index_failures
             CROSS JOIN visits ON visits.id = visit_id JOIN pages ON pages.id = page_id GROUP BY url""")
+
+    def limit_met_by(self, origin: bytes) -> Failure | None:
+        """For a text that is not read again, because another visit has the same body."""
+        sql = f"""SELECT error FROM appearances CROSS JOIN index_failures USING (visit_id)
+            WHERE origin = ? AND wait = {_NEVER} LIMIT 1"""
+        has_any = self._db.value(f"SELECT 1 FROM index_failures WHERE wait = {_NEVER} LIMIT 1")
+        return Failure.of_limit(error) if has_any and (error := self._db.value(sql, (origin,))) else None
 
     def queue_retries(self) -> None:
         due = f"""SELECT 'visit', visit_id FROM index_failures WHERE {_IS_DUE}
@@ -221,10 +233,10 @@ class SearchIndex:
             self._db.run(_APPEAR, (*where, one.seen, one.published, text_id, label_id, one.origin, change_id))
         self._db.run(_RELABEL, (visit.id, visit.page_id, appearances[0].published, label_id))
         if failure:
-            waits = {"wait": failure.wait, "least": MINUTE, "most": _LONGEST_WAIT}
+            waits = {"wait": failure.wait, "least": MINUTE, "most": max(_LONGEST_WAIT, failure.wait)}
             self._db.run(_FAILED, {"visit": visit.id, "error": failure.error, "now": now(), **waits})
         else:
-            self._db.run("DELETE FROM index_failures WHERE visit_id = ?", (visit.id,))
+            self._db.run(f"DELETE FROM index_failures WHERE visit_id = ? AND wait < {_NEVER}", (visit.id,))
         return len(appearances) <= _UNREAD_AT_ONCE or not self._unread(visit.id, _IS_NEW, 1)
 
     def _put_annotations(self, page_id: int, added: list[tuple[int, Text]]) -> None:

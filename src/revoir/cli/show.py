@@ -53,7 +53,8 @@ def _as_json(archive: Archive, page: Page, shown: StoredVisit) -> dict[str, obje
         "redacted": any(component["redacted"] for component in components),
         "gaps": [component for component in components if component["error"]],
         "renderings": [{"taken": rfc3339(one.taken)} for one in archive.visits.renderings(shown.id)],
-        "dropped_text": [line for one in archive.visits.dropped_text(shown.id) for line in one.text.splitlines()],
+        "dropped_text": [line for one in archive.visits.dropped_text(shown.id) for line in one.lines],
+        "dropped_text_gaps": [gap for one in archive.visits.dropped_text(shown.id) for gap in one.gaps],
     }
 
 

@@ -9,6 +9,8 @@ from revoir.model.captures import Capture
 from revoir.model.gaps import Gap
 from revoir.model.headers import Headers
 
+GAP_MARK = "\t"  # No line of a page's own begins with white space.
+
 
 class Kind(StrEnum):
     """What an exchange was for."""
@@ -156,7 +158,15 @@ class RenderingEnd:
 
 @dataclass(frozen=True, slots=True)
 class DroppedText:
-    """Text that the user saw and the page then removed, one block to a line."""
+    """Text that the user saw and the page then removed, one block to a line. A marked line says what is missing."""
 
     text: str
     seen: int
+
+    @property
+    def lines(self) -> list[str]:
+        return [line for line in self.text.splitlines() if not line.startswith(GAP_MARK)]
+
+    @property
+    def gaps(self) -> list[str]:
+        return [line.strip() for line in self.text.splitlines() if line.startswith(GAP_MARK)]

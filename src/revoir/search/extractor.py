@@ -2,6 +2,7 @@
 
 import threading
 import time
+from typing import NamedTuple
 
 from revoir.home.child import Child, ChildEndedError
 from revoir.model import limits
@@ -21,6 +22,14 @@ class UnreadTextError(RevoirError):
         self.timed_out = timed_out
 
 
+class Extracted(NamedTuple):
+    """The text and its index terms. `limit` says why some of it is missing."""
+
+    text: str
+    terms: str
+    limit: str | None = None
+
+
 class Extractor:
     """For one thread; only `interrupt` may come from another. The child starts on first use."""
 
@@ -28,8 +37,7 @@ class Extractor:
         self._child: Child | None = None
         self._is_interrupted = False
 
-    def extract(self, data: bytes, content_type: str | None) -> tuple[str, str]:
-        """The text and its index terms."""
+    def extract(self, data: bytes, content_type: str | None) -> Extracted:
         child = self._running()
         if self._is_interrupted:  # It came while the child was starting.
             child.kill()
@@ -37,14 +45,13 @@ class Extractor:
         deadline = time.monotonic() + limits.EXTRACTION_SECONDS
         watchdog.start()
         try:
-            text, terms = child.ask((data, content_type))
+            return Extracted(*child.ask((data, content_type)))
         except ChildEndedError:
             if self._is_interrupted:
                 raise ExtractorError("indexing was stopped.") from None
             raise UnreadTextError(timed_out=time.monotonic() >= deadline) from None
         finally:
             watchdog.cancel()
-        return text, terms
 
     def interrupt(self) -> None:
         self._is_interrupted = True

@@ -11,12 +11,12 @@ from urllib.parse import unquote
 from revoir.archive.archive import Archive
 from revoir.archive.search_index import Appearance, Failure, Job, Place, SearchIndex, Text, VisitTexts, noticing_damage
 from revoir.model import limits
-from revoir.model.errors import DamageError, NotStoredError
+from revoir.model.errors import DamageError, LimitError, NotStoredError
 from revoir.model.moments import BEGINNING, MINUTE, now
 from revoir.model.stored import StoredExchange, StoredVisit
 from revoir.model.urls import lookup_key, without_fragment
-from revoir.model.values import Kind
-from revoir.search.extractor import Extractor, UnreadTextError
+from revoir.model.values import DroppedText, Kind
+from revoir.search.extractor import Extracted, Extractor, UnreadTextError
 from revoir.search.markup import UTF8_HTML
 from revoir.search.state_texts import split_text
 from revoir.search.text import source_bytes
@@ -60,6 +60,7 @@ class Indexer:
         self._extractor = extractor
         self._index = SearchIndex(archive.database)
         self._unwritten: dict[bytes | None, Text] = {}  # The batch's new texts, by origin.
+        self._limits: dict[bytes | None, Failure | None] = {}  # Those that they met.
         self._failed: dict[object, tuple[int, Failure]] = {}  # When and why, by body, which many visits may share.
         self._failure: Failure | None = None  # Of the visit in hand.
 
@@ -75,6 +76,7 @@ class Indexer:
         """As many as make one short write. False if told to stop."""
         batch: list[tuple[Job, VisitTexts | None]] = []
         self._unwritten.clear()
+        self._limits.clear()
         deadline = time.monotonic() + _BATCH_SECONDS
         for job in jobs:
             if not (goes_on := may_go_on()):
@@ -96,7 +98,7 @@ class Indexer:
 
     def _appearances(self, visit: StoredVisit) -> Iterator[Appearance]:
         """Always the source, even with no text, so that the visit is found by its title and URL."""
-        visits, read = self._archive.visits, self._archive.bodies.read
+        visits, bodies = self._archive.visits, self._archive.bodies
         source, renderings = visits.source(visit.id), visits.states.since(visit.id, BEGINNING, 1)
         published = source.published if source else visit.started
         found: tuple[Text | int, bytes | None] = (_NO_TEXT, None)
@@ -106,13 +108,16 @@ class Indexer:
         yield Appearance(Place.SOURCE, 0, visit.started, published, *found)
         shared: Text | int | None = self._index.shared_text_id(visit.id)
         for place, place_id, seen, body_id in self._index.unread(visit.id):
-            content_type = UTF8_HTML if place is Place.RENDERING else _UTF8_TEXT
+            content_type, read = (UTF8_HTML, bodies.read) if place is Place.RENDERING else (_UTF8_TEXT, self._dropped)
             text, origin = self._text(_Part(body_id, content_type, partial(read, body_id)))
             change = None
             if place is Place.RENDERING:
                 text, change = self._as_delta(text, shared)
                 shared = text
             yield Appearance(place, place_id, seen, published, text, origin, change)
+
+    def _dropped(self, body_id: int) -> bytes:
+        return "\n".join(DroppedText(self._archive.bodies.read(body_id).decode(errors="replace"), 0).lines).encode()
 
     def _as_delta(self, text: Text | int, shared: Text | int | None) -> tuple[Text | int, Text | None]:
         if shared is None or isinstance(text, int):
@@ -129,6 +134,8 @@ class Indexer:
             body = frame.body if frame.status == 200 else None
             if body and body.id not in frames and body.size <= room:
                 frames[body.id], room = frame, room - body.size
+            elif body and body.id not in frames:
+                self._failure = Failure.of_limit(f"its frames are over the limit of {limits.PARSED_BYTES >> 20} MiB")
         return list(frames.values())
 
     def _part(self, exchange: StoredExchange) -> _Part:
@@ -139,22 +146,28 @@ class Indexer:
         names = "".join(ascii((part.body_id, part.content_type)) for part in parts)
         origin = hashlib.sha256(names.encode()).digest()[:10] if all(part.body_id for part in parts) else None
         if origin and (known := self._unwritten.get(origin) or self._index.text_from(origin)):
+            self._failure = self._failure or self._limits.get(origin) or self._index.limit_met_by(origin)
             return known, origin
-        found = []
+        found, limit = [], None
         for part in parts:
             try:
                 data = part.read()
             except (NotStoredError, DamageError):  # Replaced, incomplete, or for `revoir verify` to report.
                 data, origin = b"", None
+            except LimitError as error:
+                data, limit = b"", str(error)
             if data and (extracted := self._extracted(data, part)):
                 found.append(extracted)
+                limit = limit or extracted.limit
             elif data:
                 origin = None  # So that it is read again.
-        text = "\n".join(text for text, _ in found if text)
-        self._unwritten[origin] = Text.of(text, " ".join(terms for _, terms in found))
+        self._limits[origin] = Failure.of_limit(limit.removesuffix(".")) if limit else None
+        self._failure = self._failure or self._limits[origin]
+        text = "\n".join(one.text for one in found if one.text)
+        self._unwritten[origin] = Text.of(text, " ".join(one.terms for one in found))
         return self._unwritten[origin], origin
 
-    def _extracted(self, data: bytes, part: _Part) -> tuple[str, str] | None:
+    def _extracted(self, data: bytes, part: _Part) -> Extracted | None:
         body = part.body_id or hashlib.sha256(data).digest()
         if body not in self._failed:
             try:

@@ -37,15 +37,15 @@ class Results:
     listed: list[Result]
     total: int
     waiting: int
-    unread: list[tuple[str, str]]
+    unread: list[tuple[str, str, bool]]
 
     @property
     def about_unread(self) -> str | None:
         if not self.unread:
             return None
-        url, cause = self.unread[0]
+        url, cause, is_tried_again = max(self.unread, key=lambda page: page[2])
         pages = url if len(self.unread) == 1 else f"{len(self.unread):,} pages, such as {url},"
-        return f"Some text of {pages} is not searched: {cause}. It will be tried again."
+        return f"Some text of {pages} is not searched: {cause}.{' It will be tried again.' * is_tried_again}"
 
 
 def search(

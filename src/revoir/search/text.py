@@ -29,24 +29,25 @@ def has_text(content_type: str | None) -> bool:
 def visible_text(data: bytes, content_type: str | None) -> str:
     """Empty for what has no text, cannot be read, or is past a limit."""
     if media_type(content_type) != _PDF:
-        return unguarded_text(data, content_type)
+        with suppress(LimitError):
+            return unguarded_text(data, content_type)
+        return ""
     with closing(Extractor()) as extractor:
-        return extractor.extract(data, content_type)[0]
+        return extractor.extract(data, content_type).text
 
 
 def unguarded_text(data: bytes, content_type: str | None) -> str:
-    """Reads even a PDF in this process, which a bad one can hang or crash."""
+    """Reads even a PDF in this process, which a bad one can hang or crash. Raises LimitError."""
     kind = media_type(content_type)
     if kind == _PDF:
         from revoir.search.pdf import pdf_text
 
         return pdf_text(data)
     if kind in _HTML:
-        with suppress(LimitError):
-            return html_text(data, content_type) if is_html(data, content_type) else ""
-    elif _XML.fullmatch(kind):
+        return html_text(data, content_type) if is_html(data, content_type) else ""
+    if _XML.fullmatch(kind):
         return tidied([unescape(part) for part in _XML_TAG.split(decode_html(data, content_type))])
-    elif _PLAIN.fullmatch(kind):
+    if _PLAIN.fullmatch(kind):
         return tidied(decode_html(data, content_type).splitlines())
     return ""
 
@@ -61,10 +62,17 @@ def shown_bytes(archive: Archive, visit: StoredVisit, rendering: StoredRendering
     if rendering:
         return archive.bodies.read(rendering.body.id), UTF8_HTML
     source = Resolver(archive).source(visit)
-    return (source_bytes(archive, source), source.content_type) if source else (b"", None)
+    if not source:
+        return b"", None
+    try:
+        return source_bytes(archive, source), source.content_type
+    except LimitError:
+        return b"", source.content_type
 
 
 def source_bytes(archive: Archive, source: StoredExchange) -> bytes:
-    """Joined, if it came in pieces. Empty if it can have no text or is too large to parse."""
+    """Joined, if it came in pieces. Empty if it can have no text. Raises LimitError if it is too large to parse."""
     content = has_text(source.content_type) and Resolver(archive).content(Resolution(source, Match.EXACT, False))
-    return b"".join(content.stream(0, content.size)) if content and content.size <= limits.PARSED_BYTES else b""
+    if content and content.size > limits.PARSED_BYTES:
+        raise LimitError(f"the document is over the limit of {limits.PARSED_BYTES // limits.MIB} MiB")
+    return b"".join(content.stream(0, content.size)) if content else b""

@@ -176,6 +176,17 @@ def test_a_clock_drops_few_lines(tab, site):
     assert 0 < len(tab.dropped()) <= 30
 
 
+def test_a_cut_line_and_unwatched_text_that_left_are_marked(tab, site):
+    site["/"] = f"<p>{'long ' * 5000}" + "<p>Row" * 600
+    tab.go(site.url())
+    tab.take()
+    tab.evaluate("(async () => { for (let n = 0; n < 20; n++) await new Promise(requestAnimationFrame) })()")
+    tab.evaluate("document.body.replaceChildren('Gone')")
+    tab.take()
+    assert any(line.endswith("long […]") for line in tab.dropped())
+    assert any("could be watched" in gap for gap in tab.recorder.dropped["gaps"])
+
+
 def test_a_route_whose_visit_has_not_begun_does_not_pass_for_the_old_one(own_tab, site):
     site["/"] = "<p id=p>Old"
     own_tab.go(site.url())

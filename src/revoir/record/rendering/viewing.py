@@ -149,7 +149,8 @@ class Viewing:
                 self._recorder.rendering_ended(entry, self.visit)
 
     def drop(self, lines: Iterable[tuple[str, bool]]) -> None:
-        if admitted := self._dropped.admit(line for line in lines if self.veil.admits_line(line[0])):
+        admitted = self._dropped.admit(line for line in lines if not line[0] or self.veil.admits_line(line[0]))
+        if admitted := admitted + self._dropped.new_gaps():
             seen = self._tab.session.connection.now()
             self._recorder.dropped_text(DroppedText(well_formed("\n".join(admitted)), seen), self.visit)
 

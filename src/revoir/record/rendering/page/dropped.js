@@ -34,21 +34,20 @@ function blockText(block) {
     else if (isElement(node) && INLINE.has(nameOf(node)) && firstChildOf(node)) resume.push(firstChildOf(node));
     else if (isElement(node)) text += " ";
   }
-  return text.replace(/\s+/g, " ").trim();
+  const isCut = resume.some(Boolean) || text.length >= BLOCK_CHARACTERS;
+  text = text.replace(/\s+/g, " ").trim();
+  return text && isCut ? `${text} […]` : text;
 }
 
 const oldest = (map) => map.keys().next().value;
-
-function setBounded(map, block, text) {
-  map.set(block, text);
-  if (map.size > SEEN_BLOCKS) map.delete(oldest(map));
-}
 
 class DroppedText {
   waiting = new Map();
   seen = new Map();
   unwatched = new Map();
   hasRemovals = false;
+  hasLostTrack = false;
+  hasMissed = false;
   added = new Set();
   touched = new Set();
   lines = [];
@@ -59,11 +58,16 @@ class DroppedText {
     this.onRoot = onRoot;
   }
 
+  setBounded(map, block, text) {
+    map.set(block, text);
+    if (map.size > SEEN_BLOCKS) this.hasLostTrack = map.delete(oldest(map));
+  }
+
   sighted(entries) {
     for (const { target, isIntersecting } of entries) {
       if (!isIntersecting || !this.waiting.has(target)) continue;
       const isShown = !isConnected(target) || isVisible(target, { visibilityProperty: true });
-      if (isShown) setBounded(this.seen, target, this.waiting.get(target));
+      if (isShown) this.setBounded(this.seen, target, this.waiting.get(target));
       this.forget(target);
     }
   }
@@ -126,7 +130,7 @@ class DroppedText {
     if (!text) return;
     if (this.waiting.size >= WAITING_BLOCKS) {
       const overflow = mayEvict ? oldest(this.waiting) : block;
-      setBounded(this.unwatched, overflow, this.waiting.get(overflow) ?? text);
+      this.setBounded(this.unwatched, overflow, this.waiting.get(overflow) ?? text);
       this.forget(overflow);
       if (!mayEvict) return;
     }
@@ -139,19 +143,22 @@ class DroppedText {
     const isScrolling = performance.now() - this.scrolledAt < SCROLL_MILLISECONDS;
     const text = this.seen.get(block) ?? (isScrolling && this.unwatched.get(block));
     this.seen.delete(block);
-    this.unwatched.delete(block);
+    const wasUnwatched = this.unwatched.delete(block);
     this.forget(block);
+    if (isGone && (text ? this.lines.length >= SEEN_BLOCKS : wasUnwatched)) this.hasMissed = true;
     if (!isGone || !text || this.lines.length >= SEEN_BLOCKS) return;
     if (![...secretValues].some((secret) => text.includes(secret))) this.lines.push([text, isScrolling]);
   }
 
-  /** The lines dropped since the last call, each with whether the page was being scrolled. */
+  /** The lines dropped since the last call, each with whether the page was being scrolled.
+   *  An empty one says that some may have been missed. */
   collect() {
     this.sighted(this.screen.takeRecords());
     for (const blocks of this.hasRemovals ? [this.seen, this.unwatched, this.waiting] : []) {
       for (const block of blocks.keys()) if (!isConnected(block)) this.release(block, true);
     }
-    this.hasRemovals = false;
+    if (this.hasMissed || (this.hasLostTrack && this.hasRemovals)) this.lines.push(["", false]);
+    this.hasRemovals = this.hasMissed = false;
     return this.lines.splice(0);
   }
 }
