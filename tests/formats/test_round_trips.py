@@ -7,10 +7,11 @@ from revoir.archive.delete import remove_exchanges
 from revoir.formats.exporting import export
 from revoir.formats.selection import Selection
 from revoir.home.user import User
-from revoir.model.values import Kind, Request
+from revoir.model.values import Kind, Rendering, Request
 from tests.support.archives import exchange, record_exchanges, record_page
 from tests.support.exports import records_in
 from tests.support.importing import all_visits, imported, row_counts, stored_bodies
+from tests.support.merging import dump, export_to, merge
 from tests.support.samples import sample
 
 SAMPLES = ("pywb/example.warc.gz", "mitmproxy/charles.har", "mhtml-parser/example.com.mhtml")
@@ -87,3 +88,30 @@ def test_exchanges_of_no_visit_are_not_doubled_by_their_own_export(user, archive
         remove_exchanges(archive, [archive.exchanges.first("https://a.test/again.css").id])
     revoir("import", tmp_path / name)
     assert (stored_bodies(archive), row_counts(archive)) == before
+
+
+@pytest.mark.parametrize("name", ["out.warc.gz", "out.wacz"])
+def test_visits_from_our_warc_unite_with_their_originals(user, archive, tmp_path, name):
+    site, other = "https://a.test/", User(tmp_path / "other")
+    first = record_page(user, site, "<img src=a.png>", components={f"{site}a.png": "png"}, rendering="<p>Drawn")
+    for number, route in enumerate(("route", "#/hash", ""), 1):
+        record_page(
+            user, site + route, None, first.started + number * 10**7, rendering=route or "Back", continues=first.uid
+        )
+    last = record_page(user, f"{site}plain", "<p>Plain", "2027")
+    earlier = export_to(tmp_path / "earlier.zip", user)
+    with archive.write() as writer:
+        writer.rendering(Rendering("<p>Only in the WARC", last.started + 5), last.uid)
+        writer.exchange(exchange(f"{site}late.css", "p {}", last.started + 6), last.uid)
+    warc, ours = exported(archive, tmp_path / name), dump(user)
+
+    merge(other, warc)
+    back = export_to(tmp_path / "back.zip", other)
+    for _ in range(2):
+        merge(other, earlier)
+        theirs = dump(other)
+        assert (theirs["visits"], theirs["renderings"]) == (ours["visits"], ours["renderings"])
+        assert len(theirs["exchanges"]) == len(ours["exchanges"])
+        merge(other, warc)
+    assert merge(user, back).new_visits == 0
+    assert (dump(user)["visits"], dump(user)["exchanges"]) == (ours["visits"], ours["exchanges"])

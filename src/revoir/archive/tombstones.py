@@ -87,6 +87,13 @@ class Tombstones:
     def add_exchange(self, url: str, seen: int) -> None:
         self._add([_sighting("exchange", url, seen)])
 
+    def add_note(self, url: str, text: str, changed: int) -> None:
+        """A version of a note that was removed or written over. The same words written at another time are another."""
+        self._add([("note", url, text, changed)])
+
+    def has_note(self, url: str, text: str, changed: int) -> bool:
+        return self._has([("note", url, text, changed)])
+
     def remove_visit(self, visit: Visit) -> None:
         names = [("uid", visit.uid.hex()), *_sightings("visit", visit.url, visit.started)]
         names += _sightings("purged", visit.url, visit.started)

@@ -6,6 +6,7 @@ from typing import BinaryIO
 
 import msgspec
 
+from revoir.archive.duplicates import unite_duplicates
 from revoir.archive.merge import Merger, conflicts
 from revoir.archive.migrations.sentences import code_of
 from revoir.archive.scratch import Scratch
@@ -40,6 +41,7 @@ def read(file: BinaryIO, name: str, importer: Importer) -> None:
             merge.end_visit()
         finally:
             importer.flush()  # Bodies are read as they are stored, so the zip must still be open.
+    importer.tally.new_visits = max(importer.tally.new_visits - unite_duplicates(importer.archive), 0)
 
 
 class _Merge:
@@ -133,6 +135,8 @@ class _Merge:
     def _marks(self, record: records.MarksRecord) -> None:
         url, note = self._own_urls.get(record.url, record.url), tidy_note(record.note)
         tags = [clean_name(tag.lower()) for tag in record.tags]
+        if not self._importer.restore and self._importer.tombstones.has_note(url, note, record.note_changed):
+            note = ""
         self._importer.write(
             lambda writer: Merger(writer).merge_marks(
                 url, record.pinned, tags, note, record.note_changed, record.mutes
