@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 
 from revoir.archive.database import Database
+from revoir.archive.tombstones import Tombstones
 from revoir.model.annotations import Marks, clean_name, clean_note
 from revoir.model.errors import BadInputError, NotStoredError
 from revoir.model.filters import EVERYTHING, Filter
@@ -14,7 +15,7 @@ _CHOSEN = "IN (SELECT value FROM json_each(?1))"
 
 
 class Annotations:
-    """Each change is one statement, so it is all or nothing, and it passes over pages that have gone."""
+    """Each change is all or nothing, and it passes over pages that have gone."""
 
     def __init__(self, database: Database) -> None:
         self._db = database
@@ -48,8 +49,12 @@ class Annotations:
         self._db.run(sql, (json.dumps(page_ids), json.dumps(tags)))
 
     def write_note(self, page_id: int, text: str) -> None:
-        """An empty note is removed."""
-        if note := clean_note(text):
+        """An empty note is removed. What it replaces does not come back with an earlier exchange file."""
+        note = clean_note(text)
+        sql = "SELECT url, text, changed FROM notes JOIN pages ON pages.id = page_id WHERE page_id = ? AND text != ?"
+        for replaced in self._db.run(sql, (page_id, note)):
+            Tombstones(self._db).add_note(*replaced)
+        if note:
             sql = """INSERT INTO notes SELECT id, ?2, ?3 FROM pages WHERE id = ?1
                 ON CONFLICT DO UPDATE SET text = ?2, changed = ?3 WHERE text != ?2"""
             self._db.run(sql, (page_id, note, now()))

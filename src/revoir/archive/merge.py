@@ -146,10 +146,16 @@ class Merger(Writer):
         for place, is_site_wide in mutes:
             add_mute(self._db, Mute(page_id, place, is_site_wide))
         if note:
-            ours = self._db.value("SELECT text FROM notes WHERE page_id = ?", (page_id,)) or ""
-            sql = """INSERT INTO notes VALUES (?1, ?2, ?3)
-                ON CONFLICT DO UPDATE SET text = ?2, changed = max(changed, ?3) WHERE text != ?2 OR changed < ?3"""
-            self._db.run(sql, (page_id, merged_notes(ours, note), changed))
+            self._merge_note(page_id, url, (note, changed))
+
+    def _merge_note(self, page_id: int, url: str, theirs: tuple[str, int]) -> None:
+        ours = self._db.row("SELECT text, changed FROM notes WHERE page_id = ?", (page_id,)) or theirs
+        merged = (merged_notes(ours[0], theirs[0]), max(ours[1], theirs[1]))
+        for text, changed in {ours, theirs} - {merged}:  # Removing the merged note must keep these out too.
+            self.tombstones.add_note(url, text, changed)
+        sql = """INSERT INTO notes VALUES (?1, ?2, ?3)
+            ON CONFLICT DO UPDATE SET text = ?2, changed = ?3 WHERE text != ?2 OR changed < ?3"""
+        self._db.run(sql, (page_id, *merged))
 
 
 def _rank(description: Row) -> list[tuple[bool, object]]:

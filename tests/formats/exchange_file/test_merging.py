@@ -175,3 +175,24 @@ def test_the_importing_archive_excludes_and_filters(tmp_path, user, other, archi
     assert merge(other, export_to(tmp_path / "x.zip", user)).refused == 1
     stored = everything_stored(other)
     assert b"token=redacted" in stored and b"hunter2" not in stored and b"secret-plans" not in stored
+
+
+def test_a_removed_note_stays_out_unless_restored_or_written_anew(user, archive, other, tmp_path):
+    record_page(user, A)
+    page, marks, files = page_id(archive, A), archive.annotations, []
+    for number, note in enumerate(("Ask Jo", "Pay")):
+        marks.write_note(page, note)
+        files.append(export_to(tmp_path / f"{number}.zip", user))
+    merge(user, *files)
+    assert marks.of(page).note == "Pay"
+    marks.write_note(page, "")
+    merge(user, *files)
+    assert marks.of(page).note == ""
+
+    merge(other, files[1])
+    with Archive.open(other.archive_path) as theirs:
+        theirs.annotations.write_note(page_id(theirs, A), "Ask Jo")
+    merge(user, export_to(tmp_path / "theirs.zip", other))
+    assert marks.of(page).note == "Ask Jo"
+    merge(user, *files, restore=True)
+    assert marks.of(page).note == "Ask Jo\n\n⁂\n\nPay"
