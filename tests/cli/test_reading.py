@@ -67,7 +67,9 @@ def test_cat_says_why_it_has_nothing(revoir, arguments, code, message):
 
 def test_stats_and_verify(revoir):
     assert {"pages": 2, "versions": 3, "visits": 3, "exchanges": 3}.items() <= revoir.json("stats").items()
-    assert b"whole" in revoir("verify", "--deep").stdout
+    said = revoir("verify", "--deep").stdout
+    assert said.startswith(b"Every body and header is whole.")
+    assert b"no checksum for titles, notes" in said
 
 
 def test_cat_says_when_it_passes_over_a_gap(user, revoir):

@@ -52,12 +52,20 @@ def verify(user: User, repair: bool) -> None:
         if not is_sound:
             click.echo(_WHAT_TO_DO, err=True)
             sys.exit(DamageError.exit_code)
-        losses = pages_with_losses(archive)
+        losses, is_encrypted = pages_with_losses(archive), bool(archive.database.key)
     if losses:
         _list("These lack what damage destroyed, until you visit them or import a backup:", losses)
     for copy in damaged_copies.kept(path):
         click.echo(printable(f"A damaged file is kept at {copy}. Delete it when you no longer need it."))
-    click.echo("All the rest is sound." if losses else "The archive is whole.")
+    if is_encrypted:
+        click.echo("All the rest is sound." if losses else "The archive is whole.")
+    else:
+        click.echo(
+            "All the rest is sound, as far as it has checksums." if losses else "Every body and header is whole."
+        )
+        click.echo(
+            "A plain archive has no checksum for titles, notes, tags or times, so a change to one may be missed."
+        )
 
 
 def _reset_a_damaged_index(archive: Archive) -> None:
