@@ -1,6 +1,5 @@
 """Checks a rule against its pages. Whatever keeps it from comparing items breaks the rule, and is never a pass."""
 
-import dataclasses
 import enum
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -9,8 +8,8 @@ from typing import Protocol
 from revoir.consistency.containment import is_contained, miss_ratio
 from revoir.consistency.document import Document
 from revoir.consistency.grams import grams
-from revoir.consistency.matching import Match, State, match_items
-from revoir.consistency.reference import Reference, blocks_of
+from revoir.consistency.matching import Match, Reference, State, blocks_of, match_items
+from revoir.consistency.matching.matches import of_whole_list
 from revoir.consistency.rules import Rule, Side
 from revoir.consistency.tokens import normal_form
 from revoir.consistency.wrappers import Item, Wrapper, parse_wrapper
@@ -40,16 +39,17 @@ class PageResult:
     holds: bool = False
     problem: str | None = None
 
-    def distinct(self, state: State) -> list[Match]:
+    def distinct(self, *states: State) -> list[Match]:
         found: dict[str, Match] = {}
         for match in self.matches:
-            if match.state is state:
+            if match.state in states:
                 found.setdefault(match.item.key, match)
         return list(found.values())
 
     @property
     def missing(self) -> list[Match]:
-        return self.distinct(State.MISSING)
+        """Also those that differ."""
+        return self.distinct(State.MISSING, State.DIFFERS)
 
     @property
     def variants(self) -> list[Match]:
@@ -110,23 +110,21 @@ class _Comparison:
         self._exceptions = set(map(normal_form, rule.exceptions))
 
     def of(self, name: str, document: Document, items: Sequence[Item]) -> PageResult:
-        matches = [self._excused(match) for match in match_items(items, self._reference)]
+        matches = [self._excused(match) for match in match_items(items, self._reference, self.rule.same)]
         counted = [match.item for match in matches if match.state is not State.ACCEPTED]
         ours = grams((block for item in counted for block in blocks_of(item)), self.rule.n)
         if self.rule.tolerance is None:
-            holds = all(match.state is not State.MISSING for match in matches)
+            holds = not any(match.is_fault for match in matches)
         else:
             holds = is_contained(ours, self._grams, self.rule.tolerance)
         return PageResult(name, document, matches, miss_ratio(ours, self._grams), holds)
 
     def _excused(self, match: Match) -> Match:
-        if match.state is not State.MISSING or not self._exceptions:
+        if not match.is_fault or not self._exceptions:
             return match
-        lacking = tuple(block for block in match.lacking if normal_form(block) not in self._exceptions)
-        is_named = not self._exceptions.isdisjoint(map(normal_form, (match.item.text, match.item.key)))
-        if is_named or (match.lacking and not lacking):
+        if not self._exceptions.isdisjoint(map(normal_form, (match.item.text, match.item.key))):
             return Match(match.item, State.ACCEPTED)
-        return dataclasses.replace(match, lacking=lacking)
+        return of_whole_list(match.item, map(self._excused, match.parts)) if match.parts else match
 
 
 def _check_page(name: str, wrapper: Wrapper, comparison: _Comparison, pages: PageSource) -> PageResult:

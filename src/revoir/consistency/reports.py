@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from xml.etree import ElementTree
 
 from revoir.consistency.checking import Outcome, PageResult, Result
-from revoir.consistency.matching import State
+from revoir.consistency.matching import Match, State
 from revoir.consistency.rules import Rule
 from revoir.model.text import counted, printable
 
@@ -38,11 +38,21 @@ def _page_lines(page: PageResult) -> Iterator[str]:
         return
     counts = ", ".join(f"{len(found):,} {state}" for state in State if (found := page.distinct(state)))
     yield f"{page.name}: {counts} (miss ratio {page.miss_ratio:.1%})"
-    for match in page.missing:
-        yield from (f"  missing: {text}" for text in match.lacking or [match.item.text])
+    for fault in _faults([page]):
+        if fault.difference:
+            yield from (
+                f"  {label} {line}"
+                for label, line in zip(("differs:", "   from:"), fault.difference.lines(), strict=True)
+            )
+        else:
+            yield f"  missing: {fault.item.text}"
     for match in page.variants:
         yield f"  variant: {match.item.key}"
         yield f"       as: {_one_line(match.spelling)}"
+
+
+def _faults(pages: Sequence[PageResult]) -> list[Match]:
+    return [fault for page in pages for match in page.missing for fault in match.faults]
 
 
 def _one_line(spelling: str | None) -> str:
@@ -55,6 +65,7 @@ def rule_json(rule: Rule) -> dict[str, object]:
         "dependent": {"page": rule.dependent.page, "wrapper": rule.dependent.wrapper},
         "referenced": {"page": rule.referenced.page, "wrapper": rule.referenced.wrapper},
         "exceptions": list(rule.exceptions),
+        "same": [pair._asdict() for pair in rule.same],
         "fix": rule.fix,
         "tolerance": None if rule.tolerance is None else float(rule.tolerance),
         "n": rule.n,
@@ -82,6 +93,11 @@ def result_json(result: Result) -> dict[str, object]:
 def _findings(pages: Sequence[PageResult]) -> dict[str, object]:
     return {
         "missing": list(dict.fromkeys(match.item.text for page in pages for match in page.missing)),
+        "differs": [
+            {"dependent": fault.item.text, "referenced": fault.spelling, "marked": list(fault.difference.lines())}
+            for fault in _faults(pages)
+            if fault.difference
+        ],
         "variants": [
             {"dependent": match.item.key, "referenced": _one_line(match.spelling)}
             for page in pages
@@ -114,7 +130,7 @@ def _verdict(case: ElementTree.Element, page: PageResult, rule: Rule) -> Element
     if page.holds:
         return ElementTree.SubElement(case, "system-out")
     if rule.tolerance is None:
-        message = f"{counted(len(page.missing), 'item')} missing from {rule.referenced.page}"
+        message = f"{counted(len(page.missing), 'item')} missing from, or different in, {rule.referenced.page}"
     else:
         message = f"{page.miss_ratio:.1%} of the grams are missing from {rule.referenced.page}"
     return ElementTree.SubElement(case, "failure", message=_clean(message))

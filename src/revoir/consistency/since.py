@@ -18,7 +18,7 @@ from revoir.model.stored import StoredVisit
 
 def missing_items(result: Result) -> list[Fault]:
     failing = [(page, match) for page, match in result.missing if not page.holds]
-    return [Fault(page.name, text) for page, match in failing for text in match.lacking or [match.item.text]]
+    return [Fault(page.name, fault.item.text) for page, match in failing for fault in match.faults]
 
 
 def since_when(

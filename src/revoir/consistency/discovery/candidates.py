@@ -10,8 +10,7 @@ from revoir.consistency.discovery.groups import Group, Shape, groups_of
 from revoir.consistency.discovery.pairs import likely_pairs
 from revoir.consistency.discovery.ranking import Pair, best_first, score
 from revoir.consistency.document import Document
-from revoir.consistency.matching import Match, State, match_items
-from revoir.consistency.reference import Reference
+from revoir.consistency.matching import Match, Reference, State, match_items
 from revoir.consistency.rules import Side
 from revoir.consistency.wrappers import Item, parse_wrapper
 from revoir.model.errors import BadInputError
@@ -65,15 +64,15 @@ def _unscored(pair: Pair) -> Pair:
 
 
 def _real_score(pair: Pair, matches: list[Match], furniture: Furniture) -> float:
-    weights = [furniture.weight(match.item.text) for match in matches if match.state is not State.MISSING]
+    weights = [furniture.weight(match.item.text) for match in matches if not match.is_fault]
     if not weights and pair.dependent.shape is Shape.BLOCK and len(matches) == 1:
         weights = [furniture.weight(matches[0].item.text) / 2]  # A copy that has drifted.
     return score(pair.dependent, pair.referenced, weights, len(matches))
 
 
 def _candidate(pair: Pair, matches: list[Match]) -> Candidate:
-    found = [match.item.text for match in matches if match.state is not State.MISSING]
-    missing = [match.item.text for match in matches if match.state is State.MISSING]
+    found = [match.item.text for match in matches if not match.is_fault]
+    missing = [match.item.text for match in matches if match.is_fault]
     dependent, referenced = (Side(group.page, group.wrapper) for group in (pair.dependent, pair.referenced))
     return Candidate(dependent, referenced, len(found), missing, found[:_EXAMPLES])
 

@@ -13,7 +13,7 @@ from revoir.consistency.fixing.markup import LineWriter, Wanted
 from revoir.consistency.fixing.places import Headings, Place, place_for, year_in
 from revoir.consistency.fixing.positions import CannotFixError, Positions, ancestors, text_in
 from revoir.consistency.fixing.source_file import SourceFile
-from revoir.consistency.matching import State, match_items
+from revoir.consistency.matching import match_items
 from revoir.consistency.wrappers import Item, Wrapper
 
 _NEAREST = 20
@@ -98,4 +98,4 @@ def _gained_only(wanted: Item, before: Sequence[Item], after: Sequence[Item]) ->
     if old - new or len(after) != len(before) + 1:
         return False
     gained = new - old
-    return match_items([wanted], [item for item in after if item.text in gained])[0].state is not State.MISSING
+    return not match_items([wanted], [item for item in after if item.text in gained])[0].is_fault

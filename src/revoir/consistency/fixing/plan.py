@@ -1,6 +1,5 @@
 """From checked rules to changed files."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,8 +12,7 @@ from revoir.consistency.fixing.markup import Wanted
 from revoir.consistency.fixing.places import Headings, year_in
 from revoir.consistency.fixing.positions import CannotFixError
 from revoir.consistency.fixing.source_file import patch_for, replace_file
-from revoir.consistency.matching import Match, State, match_items
-from revoir.consistency.reference import is_list
+from revoir.consistency.matching import Match, State, is_list, match_items
 from revoir.consistency.rules import Rule
 from revoir.consistency.sources import Pages
 from revoir.consistency.wrappers import Item, Wrapper, parse_wrapper
@@ -86,8 +84,6 @@ class Plan:
         items = [match.item for match in page.matches]
         holders = Holders(items)
         headings = Headings(source, [node for item in items for node in [holders.of(item)] if node])
-        matched = {one.other.text for each in result.pages for one in each.matches if one.other}
-        unmatched = [other for other in result.referenced_items if other.text not in matched]
         placed: dict[str, str] = {}  # For each item that was added, its text on the referenced side.
         for match in _still_missing(page, result, change, wrapper):
             item = match.item
@@ -95,7 +91,8 @@ class Plan:
             heading = headings.above(wanted.holder or item.nodes[0]) if item.nodes else None
             try:
                 _refuse_a_block(items, item, result.referenced_items)
-                _refuse_a_second_row(item, unmatched)
+                if match.state is State.DIFFERS:
+                    raise CannotFixError(f"it is there as “{match.spelling}”, and only you know which is right")
                 known = {other.text for other in wrapper.items(change.document)}
                 neighbour = _neighbour(match, page, placed)
                 change.document = with_item(change.document, wrapper, wanted, heading, neighbour)
@@ -120,15 +117,6 @@ def _refuse_a_block(own: list[Item], item: Item, referenced: list[Item]) -> None
     is_alone = len(own) == 1 and (len(referenced) == 1 or year_in(item.text) is None)  # Else a sole citation.
     if is_list(item) or (is_alone and not any(_is_entry(one) for one in (item, *referenced))):
         raise CannotFixError("the rule compares whole blocks, which must be mended by hand. For a list, name its items")
-
-
-def _refuse_a_second_row(item: Item, unmatched: list[Item]) -> None:
-    """Adding a row whose price has changed would leave the list with both prices."""
-    for other in unmatched:
-        if len(item.blocks) == len(other.blocks) > 1 and item.blocks[0] == other.blocks[0]:
-            changed = [cells for cells in zip(item.blocks, other.blocks, strict=True) if cells[0] != cells[1]]
-            if len(changed) == 1 and len({re.sub(r"\d[\d.,]*", "0", cell) for cell in changed[0]}) == 1:
-                raise CannotFixError(f"it is there as “{other.text}”, and only you know which figure is right")
 
 
 def _is_entry(item: Item) -> bool:

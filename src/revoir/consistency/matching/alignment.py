@@ -1,0 +1,194 @@
+"""Pairs the terms of two items. Each pair is one thing in two styles; what stays unpaired is for `conflicts`."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from revoir.consistency.matching import abbreviations
+from revoir.consistency.matching.reading import Reading
+from revoir.consistency.matching.reading.terms import NUMBER, Field, Role, Term
+
+_MOST_JOINED = 4
+_LONGEST_ACRONYM = 10
+_ORGANISATIONS = ("unit", "venue", "other_venue")
+_Run = list[tuple[Term, Term]]
+
+
+class Alignment:
+    def __init__(self, ours: Reading, theirs: Reading) -> None:
+        self.partner: dict[Term, Term] = {}  # Both ways.
+        self.linked: dict[Field, set[Field]] = {}  # The fields with which each shares a word.
+        self.respelled: set[Term] = set()  # Paired as several words with one, so their order says nothing.
+        self._is_code = ours.is_code or theirs.is_code
+        self._is_citation = ours.is_citation or theirs.is_citation
+        self._subjects = {*ours.subject, *theirs.subject}
+        sides = ((ours, theirs), (theirs, ours))
+        for one, other in sides:
+            self._pair_japanese_abbreviations(one, other)
+        self._pair_equals(ours.terms, theirs.terms)
+        for step in (self._pair_joined, self._pair_initials, self._pair_acronyms, self._pair_abbreviations):
+            for one, other in sides:
+                step(one, other)
+
+    def role(self, field: Field) -> Role | None:
+        """Its own, or else that of its counterpart."""
+        roles = (other.role for other in self.linked.get(field, ()) if other.role)
+        return field.role or min(roles, key=lambda role: role.value, default=None)
+
+    def _free(self, terms: Iterable[Term]) -> list[Term]:
+        return [term for term in terms if term not in self.partner]
+
+    def _pair(self, ours: Sequence[Term], theirs: Sequence[Term]) -> None:
+        for one, other in itertools.product(ours, theirs):
+            self.partner.setdefault(one, other)
+            self.partner.setdefault(other, one)
+            if one.is_word and other.is_word and (one.is_content or other.is_content):
+                self.linked.setdefault(one.field, set()).add(other.field)
+                self.linked.setdefault(other.field, set()).add(one.field)
+        if len(ours) + len(theirs) > 2:
+            self.respelled.update(ours, theirs)
+
+    def _pair_equals(self, ours: list[Term], theirs: list[Term]) -> None:
+        """The longest runs first, so that a word that occurs twice goes with the right one."""
+        for run in sorted(_runs(ours, theirs), key=_rank):
+            free = [(one, other) for one, other in run if one not in self.partner and other not in self.partner]
+            if len(free) > 1 or (free and all(map(_stands_alone, free[0]))):
+                for one, other in free:
+                    self._pair([one], [other])
+
+    def _pair_joined(self, reading: Reading, other: Reading) -> None:
+        """`database` is `data base`, and a journal's `41.2` is its `41(2)`."""
+        wholes = {term.key: term for term in self._free(reading.terms) if term.is_word or self._is_citation}
+        for first in other.terms if wholes else ():
+            joint, parts = "." if first.kind == NUMBER else "", [first]
+            following = (one for one in first.following() if not (joint and one.is_optional))
+            for part in itertools.islice(following, _MOST_JOINED - 1):
+                parts.append(part)
+                whole = wholes.get(joint.join(part.key for part in parts))
+                if whole and whole not in self.partner and all(one.is_optional for one in parts if one in self.partner):
+                    self._pair([whole], parts)
+
+    def _pair_initials(self, reading: Reading, other: Reading) -> None:
+        for term in self._free(reading.terms):
+            is_person = self.role(term.field) is Role.PERSON
+            if term not in self.partner and term.text.isupper() and len(term.text) <= (3 if is_person else 1):
+                names, found = list(self._given_names(term.field)), []
+                for letter in term.key:
+                    if not (name := next((word for word in names if word.key[0] == letter), None)):
+                        break
+                    found.append(names.pop(names.index(name)))
+                if found and (is_person or term.is_dotted or found[0].is_initial):
+                    self._pair([term], found)
+
+    def _given_names(self, field: Field) -> Iterator[Term]:
+        """The free words beside the surname on the other side, also across the comma of `Quill, Mara`."""
+        for counterpart in sorted(self.linked.get(field, ()), key=lambda one: one.terms[0].index):
+            after = counterpart.after
+            is_inverted = after and after.gap.strip() in (",", "(") and counterpart.terms[-1] in self.partner
+            terms = [*counterpart.terms, *(after.terms if after and is_inverted else ())]
+            yield from (word for word in self._free(terms) if word.is_capitalised or word.gap == "-")
+
+    def _pair_acronyms(self, reading: Reading, other: Reading) -> None:
+        """One that is paired already may still explain the name in `Very Large Data Bases (VLDB)`."""
+        for term in reading.terms:
+            is_acronym = term.is_acronym or (term.is_word and not term.text.isalpha() and len(term.text) == 3)
+            if not is_acronym or len(term.key) > _LONGEST_ACRONYM or term.field.role is Role.PERSON:
+                continue
+            for first in other.terms:
+                if first.is_word and first not in self.partner and first.key[0] == term.key[0]:
+                    free = itertools.takewhile(
+                        lambda one: one.is_optional or one not in self.partner, first.following()
+                    )
+                    words = [first, *itertools.islice(free, 2 * _LONGEST_ACRONYM)]
+                    found = abbreviations.spelled_by(term.key, words) or []
+                    is_state = len(term.key) == 2 and term not in self.partner and term.field.words == [term]
+                    if len(found) > 1 or (found and is_state):
+                        self._pair([term], found)
+
+    def _pair_abbreviations(self, reading: Reading, other: Reading) -> None:
+        words = [word for word in self._free(other.terms) if word.is_word and not word.is_filler]
+        for term in self._free(reading.terms):
+            if term.is_word and not term.is_filler and not term.is_unspaced and self.role(term.field) is not Role.TITLE:
+                fitting = (word for word in self._free(words) if word.key[0] == term.key[0])
+                if word := next((word for word in fitting if self._is_short_for(term, word)), None):
+                    self._pair([term], [word])
+
+    def _is_short_for(self, short: Term, long: Term) -> bool:
+        roles = (self.role(short.field), self.role(long.field))
+        is_identifier = self._is_code and (long.field in self._subjects or not long.text[1:].islower())
+        if (
+            is_identifier
+            or (long.is_a("qualifier") and not short.is_dotted)
+            or (Role.PERSON in roles and self._is_citation and not short.is_dotted)
+        ):
+            return False
+        if abbreviations.is_plural(short.key, long.key):
+            return Role.PERSON not in roles and not (short.is_capitalised and long.is_capitalised and short.index)
+        if abbreviations.is_contracted(short.key, long.key):
+            return True
+        if any(self.partner.get(one) in long.neighbours for one in short.neighbours if not one.is_word):
+            return abbreviations.is_drawn_from(short.key, long.key) and (len(short.key) <= 2 or short.text.islower())
+        return abbreviations.is_clipped(short.key, long.key) and self._may_be_clipped(short, long, roles)
+
+    def _may_be_clipped(self, short: Term, long: Term, roles: Sequence[Role | None]) -> bool:
+        """Without a full stop or a venue around it, `Java` is not short for `JavaScript`."""
+        if Role.VENUE in roles:
+            return not short.is_acronym
+        saved = len(long.key) - len(short.key)
+        # The stop that ends a sentence makes no abbreviation, unless there is another in the field.
+        if short.is_dotted and not long.is_dotted and (short.after or (short.before and short.before.is_dotted)):
+            return saved > 1 and not short.is_initial
+        has_figures = any(not term.is_word for term in self.partner)
+        return (
+            short.text.islower() and len(short.key) > 2 < saved and (has_figures or short.field not in self._subjects)
+        )
+
+    def _pair_japanese_abbreviations(self, reading: Reading, other: Reading) -> None:
+        """An organisation's name is shortened to some of its characters."""
+        names = [field for field in other.fields if field.terms[0].is_unspaced and field.has(*_ORGANISATIONS)]
+        for name, field in itertools.product(names, reading.fields):
+            short, long = ("".join(word.text for word in one.words) for one in (field, name))
+            is_short = 1 < len(short) <= len(long) * 0.7 and not long.startswith(short) and not long.endswith(short)
+            if is_short and abbreviations.is_drawn_from(short, long) and not field.has("unit"):
+                self._pair(field.words, name.words)
+
+
+def _runs(ours: list[Term], theirs: list[Term]) -> Iterator[_Run]:
+    """The stretches of terms that are equal one for one."""
+    by_key: dict[str, list[Term]] = defaultdict(list)
+    for term in theirs:
+        for key in {term.key, *term.also}:
+            by_key[key].append(term)
+    equal = {
+        (one.index, other.index)
+        for one in ours
+        for key in {one.key, *one.also}
+        for other in by_key.get(key, ())
+        if one.key == other.key
+        or (one.equals(other) and not _is_persons_initial(one) and not _is_persons_initial(other))
+    }
+    for start, other_start in equal:
+        if (start - 1, other_start - 1) not in equal:
+            length = next(n for n in itertools.count(1) if (start + n, other_start + n) not in equal)
+            yield list(zip(ours[start : start + length], theirs[other_start : other_start + length], strict=True))
+
+
+def _rank(run: _Run) -> tuple[int, bool, bool, int, int]:
+    one, other = run[0]
+    weight = sum(not term.is_filler and not term.is_initial for term, _ in run)
+    has_same_label = any(label.equals(theirs) for label in one.labels for theirs in other.labels)
+    return -weight, not has_same_label, one.key != other.key or one.kind != other.kind, one.index, other.index
+
+
+def _is_persons_initial(term: Term) -> bool:
+    return term.is_initial and term.field.role is Role.PERSON
+
+
+def _stands_alone(term: Term) -> bool:
+    """A filler, a person's initial and one character of a Japanese word are paired only beside other pairs."""
+    if term.is_filler or _is_persons_initial(term):
+        return False
+    if not term.is_unspaced or term.classes:
+        return True
+    touching = [one for one in term.neighbours if not (term.gap if one is term.before else one.gap)]
+    return not any(one.is_unspaced and not one.classes for one in touching)

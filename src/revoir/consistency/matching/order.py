@@ -1,0 +1,141 @@
+"""Finds where two items have the same terms in an order that changes the meaning."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator
+
+import regex
+
+from revoir.consistency.matching.alignment import Alignment
+from revoir.consistency.matching.reading import Reading
+from revoir.consistency.matching.reading.terms import Role, Term, size
+
+_LEG = regex.compile(r"[-–—~〜→⇒>]")
+_SEPARATORS = "\n;,、/ "  # The strongest first.
+_LONGEST_NAME = 4
+_CONNECTORS = (
+    "to",
+    "into",
+    "from",
+    "v",
+    "vs",
+    "before",
+    "after",
+    "vers",
+    "en",
+    "sur",
+    "on",
+    "over",
+    "カラ",
+    "ヘ",
+    "発",
+)
+_JOINTS = ("-", "–", ".", "/", "::", "~", "〜")
+
+
+def misplaced(ours: Reading, theirs: Reading, alignment: Alignment) -> Iterator[Term]:
+    """Our terms that have changed places."""
+    partner = alignment.partner
+    words = [term for term in ours.terms if term.is_content and term in partner and term not in alignment.respelled]
+    yield from _swapped_in_a_field(words, alignment)
+    yield from _swapped_between_fields(words, partner)
+    yield from _reversed_legs(words, theirs, partner)
+    for kind in {term.kind for term in ours.terms if term in partner} - {"word", "weekday"}:
+        yield from _swapped_figures(kind, ours, theirs, partner)
+
+
+def _swapped_in_a_field(words: list[Term], alignment: Alignment) -> Iterator[Term]:
+    """`English into Japanese`, `milk chocolate`. A name may be turned round, and a brand may come first or last."""
+    for one, other in itertools.pairwise(words):
+        second, first = alignment.partner[one], alignment.partner[other]
+        if one.field is other.field and first.field is second.field and first.index < second.index:
+            role = alignment.role(one.field)
+            is_compound = all(len(last.field.terms) == 2 and last.text.islower() for last in (other, second))
+            is_directed = _is_directed(one, other) and _is_directed(first, second)
+            if role in (Role.TITLE, Role.SUBTITLE) or (role is None and (is_compound or is_directed)):
+                yield from (one, other)
+
+
+def _is_directed(first: Term, last: Term) -> bool:
+    terms = [term for term in first.field.terms if first.index <= term.index <= last.index]
+    return any(term.key in _CONNECTORS for term in terms) or all(term.gap in _JOINTS for term in terms[1:])
+
+
+def _swapped_between_fields(words: list[Term], partner: dict[Term, Term]) -> Iterator[Term]:
+    """`Ann Lee, Bob Roy` and `Ann Roy, Bob Lee`. A field may be split or joined, but two may not trade words."""
+    seen: dict[tuple[int, int], Term] = {}
+    for one, other in itertools.pairwise(words):
+        if one.field is other.field and partner[one].field is not partner[other].field:
+            first, second = sorted(id(partner[term].field) for term in (one, other))
+            earlier = seen.setdefault((first, second), other)
+            if earlier.field is not other.field:
+                yield from (earlier, other)
+
+
+def _reversed_legs(words: list[Term], theirs: Reading, partner: dict[Term, Term]) -> Iterator[Term]:
+    """`Paris – Lyon` beside a time is a journey, which has a direction."""
+    has_time = any(term.kind == "time" for term in theirs.terms)
+    for one, other in itertools.pairwise(words):
+        first, second = partner[other], partner[one]
+        if first.index < second.index and _is_leg(other, has_time):
+            between = [term for term in theirs.terms[first.index + 1 : second.index + 1] if term.is_content]
+            if size(between) <= _LONGEST_NAME + 1 and any(_is_leg(term, has_time) for term in between):
+                yield from (one, other)
+
+
+def _is_leg(term: Term, has_time: bool) -> bool:
+    is_named = any("to" in label.also for label in term.labels)
+    return is_named or bool(regex.search("[→⇒>]", term.gap)) or (has_time and bool(_LEG.search(term.gap)))
+
+
+def _swapped_figures(kind: str, ours: Reading, theirs: Reading, partner: dict[Term, Term]) -> Iterator[Term]:
+    """Two figures of a kind may change places only together with what each belongs to: `adults £12, children £6`."""
+    figures = [term for term in ours.terms if term.kind == kind and term in partner]
+    if len(figures) < 2:
+        return
+    our_parts, their_parts = _parts(ours, figures), _parts(theirs, [partner[figure] for figure in figures])
+    owners: dict[int, list[Term]] = defaultdict(list)
+    for term in ours.terms:
+        if term in partner and term.kind != kind and not term.is_filler:
+            owners[our_parts[term.index]].append(term)
+
+    def home(figure: Term) -> int | None:
+        """The part of their text that has the figure's owner."""
+        nearest = min(
+            owners[our_parts[figure.index]],
+            key=lambda term: (term.field is not figure.field, abs(term.index - figure.index + 0.1)),
+            default=None,
+        )
+        return their_parts[partner[nearest].index] if nearest else None
+
+    for one, other in itertools.pairwise(figures):
+        places = [their_parts[partner[figure].index] for figure in (one, other)]
+        homes = [home(one), home(other)]
+        is_apart = places[0] != places[1] and our_parts[one.index] != our_parts[other.index]
+        is_inverted = partner[one].index > partner[other].index and one.key != other.key
+        is_labelled = any(_keeps_its_label(figure, partner) for figure in (one, other))
+        if (is_apart and homes == places[::-1] and one.key != other.key) or (
+            is_inverted and not is_labelled and not (is_apart and (homes[0] == places[0] or homes[1] == places[1]))
+        ):
+            yield from (one, other)
+
+
+def _keeps_its_label(figure: Term, partner: dict[Term, Term]) -> bool:
+    """A word that it touches on both sides does as well as a label: `TD-180`."""
+    theirs = partner[figure]
+    is_coded = figure.gap in ("", "-") and figure.before is not None and partner.get(figure.before) is theirs.before
+    return bool(figure.labels and theirs.labels) or (is_coded and figure.before is not None and figure.before.is_word)
+
+
+def _parts(reading: Reading, figures: list[Term]) -> list[int]:
+    """For each term, the number of its part, if the text is cut once between each two of the figures."""
+    cuts = set()
+    for one, other in itertools.pairwise(sorted(figures, key=lambda term: term.index)):
+        if not other.ends_range and other.index > one.index:
+            between = reading.terms[one.index + 1 : other.index + 1]
+            cuts.add(min(between, key=_weakness).index)
+    return list(itertools.accumulate(int(term.index in cuts) for term in reading.terms))
+
+
+def _weakness(term: Term) -> int:
+    return next((rank for rank, separator in enumerate(_SEPARATORS) if separator in term.gap), len(_SEPARATORS))

@@ -1,0 +1,79 @@
+"""Settles which of its senses a word has where it stands, and gives each label to the term that it names."""
+
+import regex
+
+from revoir.consistency.matching.reading.calendar import place_in_the_day
+from revoir.consistency.matching.reading.terms import LABELS, NUMBER, Term
+
+_ALWAYS_OPTIONAL = ("article", "filler", "about", "others", "with", "suffix", "generic", "aside")
+_DASH = regex.compile(r"\.? ?[-–—~〜]+ ?")
+_BETWEEN_LABEL_AND_VALUE = regex.compile(r"[ .#'’]*(?::\s*)?|\.?\n")
+_LONGEST_CODE = 2  # Letters, as in Room B12.
+
+
+def settle(terms: list[Term]) -> None:
+    for term in terms:
+        if term.classes:
+            term.classes -= _senses_it_lacks(term)
+            term.is_optional = term.is_a(*_ALWAYS_OPTIONAL)
+    for term in terms:
+        if term.is_a(*LABELS) and (named := _named_by(term)):
+            _give_label(term, named)
+    for term in terms:
+        term.ends_range = not term.is_word and _ends_a_range(term)
+    place_in_the_day([term for term in terms if term.kind == "time"])
+
+
+def _senses_it_lacks(term: Term) -> frozenset[str]:
+    after = term.after if term.after in term.neighbours else None
+    if term.is_initial:
+        if term.key == "a" and after and after.is_word and not term.is_dotted and (term.gap.strip() or not term.before):
+            return frozenset()
+        is_monsieur = term.key == "m" and after and after.is_capitalised and after.after in after.neighbours
+        is_label = (after and not after.is_word) or (term.after and term.after.kind == "phone")
+        kept = {"honorific"} if is_monsieur and not (after and after.is_initial) else set(LABELS if is_label else ())
+        return term.classes - kept - ({"article"} if term.after and term.after.gap in ("'", "’") else set())
+    if term.key == "no":
+        is_number = term.is_dotted or (after is not None and not after.is_word)
+        return frozenset(["qualifier" if is_number else "generic"])
+    return frozenset()
+
+
+def _named_by(label: Term) -> Term | None:
+    before = label.before if label.before in label.neighbours else None
+    if before and label.is_unspaced and not label.gap and (not before.is_word or label.is_a("direction")):
+        return before
+    if before and before.kind == "ordinal":
+        return before
+    for term in label.following():
+        if not _BETWEEN_LABEL_AND_VALUE.fullmatch(term.gap) or ("\n" in term.gap and term.is_word):
+            break
+        is_code = term.is_capitalised and len(term.text) <= _LONGEST_CODE and len(label.text) > 1
+        is_place = label.is_a("direction") and term.is_capitalised
+        if not term.is_word or is_code or is_place or ":" in term.gap:
+            return term
+        if not (term.is_optional or term.is_a(*LABELS)):
+            break
+    return before if before and not before.is_word else None
+
+
+def _give_label(label: Term, named: Term) -> None:
+    label.is_optional = True
+    is_counted = named.index < label.index and named.kind == NUMBER and not label.is_unspaced  # 2 vols
+    if label.is_a("instalment") and (is_counted or named.kind not in (NUMBER, "ordinal", "year", "word")):
+        return
+    named.labels.append(label)
+    if label.is_a("instalment") and named.is_word and (numeral := next(filter(str.isdigit, named.also), None)):
+        named.kind, named.key = NUMBER, numeral
+    if named.kind == "year" and label.is_a("line", "position", "page"):
+        named.kind = NUMBER
+
+
+def _ends_a_range(end: Term) -> bool:
+    """The 5 of `9–5`, `from 9 to 5`, `de 9 à 17` and `9時から5時まで`."""
+    before = end.before
+    if before and (before.is_a("direction") or before.key in ("a", "au")):
+        before = before.before
+    elif not _DASH.fullmatch(end.gap):
+        return False
+    return before is not None and not before.is_word

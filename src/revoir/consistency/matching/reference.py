@@ -1,0 +1,107 @@
+"""The referenced side of a rule, indexed so that looking for an item does not mean reading all the others."""
+
+import functools
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from revoir.consistency.matching.entries import entries_of
+from revoir.consistency.matching.reading import Reading, read
+from revoir.consistency.wrappers import Item
+
+_CANDIDATES = 8
+_POSTINGS = 400
+_MOST_WIDENED = 4  # Entries on each side.
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A referenced item, or a part of a big one, that may stand for one dependent item."""
+
+    item: Item
+    text: str
+    start: int  # In the text of all entries, with a newline after each.
+    index: int
+
+    @functools.cached_property
+    def reading(self) -> Reading:
+        return read(self.text)
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+
+class Reference:
+    def __init__(self, items: Sequence[Item]) -> None:
+        self.entries: list[Entry] = []
+        self.by_text: dict[str, list[Entry]] = defaultdict(list)  # With spaces for newlines.
+        self.length = 0
+        for item in items:
+            first = len(self.entries)
+            for text in entries_of(item, is_alone=len(items) == 1):
+                self.entries.append(entry := Entry(item, text, self.length, len(self.entries)))
+                self.by_text[text.replace("\n", " ")].append(entry)
+                self.length += len(text) + 1
+            if len(self.entries) > first + 1:
+                self.by_text[item.key].append(self._joined(first, len(self.entries) - 1))
+
+    def candidates(self, reading: Reading) -> list[Entry]:
+        """The few entries that share the most of its rarest words, pairs of words and whole fields."""
+        votes: Counter[int] = Counter(range(len(self.entries)) if len(self.entries) <= _CANDIDATES // 2 else ())
+        budget = _POSTINGS
+        for indexes in sorted((self._postings.get(key, []) for key in _keys(reading)), key=len):
+            if votes and len(indexes) > budget:
+                break
+            votes.update(indexes[:_POSTINGS])
+            budget -= len(indexes)
+        words = {term.key for term in reading.terms}
+        spans = dict.fromkeys(self._widened(index, words) for index, _ in votes.most_common(_CANDIDATES))
+        return [self._joined(*span) for span in spans]
+
+    def _widened(self, index: int, words: set[str]) -> tuple[int, int]:
+        """An item that also names the lines around an entry, as an address does, is compared with them all."""
+        entry = self.entries[index]
+        first = last = index
+        while index - first < _MOST_WIDENED and first > 0 and _is_named(self.entries[first - 1], entry, words):
+            first -= 1
+        while last - index < _MOST_WIDENED and last + 1 < len(self.entries):
+            if not _is_named(self.entries[last + 1], entry, words):
+                break
+            last += 1
+        return first, last
+
+    def _joined(self, first: int, last: int) -> Entry:
+        entry = self.entries[first]
+        if first == last:
+            return entry
+        return Entry(entry.item, "\n".join(one.text for one in self.entries[first : last + 1]), entry.start, first)
+
+    @functools.cached_property
+    def _postings(self) -> dict[str, list[int]]:
+        found = defaultdict(list)
+        for entry in self.entries:
+            for key in _keys(entry.reading):
+                found[key].append(entry.index)
+        return found
+
+
+def _is_named(neighbour: Entry, entry: Entry, words: set[str]) -> bool:
+    if neighbour.item is not entry.item or neighbour.reading.is_citation or entry.reading.is_citation:
+        return False
+    first = next((field.words for field in neighbour.reading.fields if field.words), [])
+    own = {word.key for word in first} - {term.key for term in entry.reading.terms}
+    return len(own & words) * 2 > len(own) and _first_words(entry) & words != set()
+
+
+def _first_words(entry: Entry) -> set[str]:
+    return {word.key for field in entry.reading.fields[:2] for word in field.words}
+
+
+def _keys(reading: Reading) -> Iterator[str]:
+    terms = [term for term in reading.terms if not term.is_filler]
+    pairs = (one.key + other.key for one, other in itertools.pairwise(terms))
+    others = (key for term in terms if not term.is_word for key in term.also)
+    fields = (f"\n{''.join(word.key for word in field.words)}" for field in reading.fields if field.words)
+    return iter(dict.fromkeys(itertools.chain((term.key for term in terms), pairs, others, fields)))

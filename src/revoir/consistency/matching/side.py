@@ -1,0 +1,42 @@
+"""One of two items, seen from the other: what it shares, and what it has left over."""
+
+from revoir.consistency.matching.alignment import Alignment
+from revoir.consistency.matching.reading import Reading
+from revoir.consistency.matching.reading.terms import Field, Role, Term, size
+
+
+class Side:
+    def __init__(self, reading: Reading, other: Reading, alignment: Alignment, is_dependent: bool) -> None:
+        self.reading, self.other, self.is_dependent = reading, other, is_dependent
+        self.partner, self.linked, self.role = alignment.partner, alignment.linked, alignment.role
+        # An item such as `Price` or `The The` has nothing but words that are optional elsewhere.
+        self._has_only_optional = all(term.is_optional for term in reading.terms)
+        self.paired = [term for term in reading.terms if term in self.partner and not self._is_optional(term)]
+        self.shared_roles = {self.role(term.field) for term in self.paired if term.is_word}
+        self.has_subject = bool(reading.subject) and all(field in self.linked for field in reading.subject)
+        counterparts = (field for one in other.subject for field in self.linked.get(one, ()))
+        self.naming_fields: set[Field] = {*reading.subject, *counterparts}
+        said = {term.key for term in self.paired}
+        unpaired = (term for term in reading.terms if term not in self.partner and not self._is_optional(term))
+        self.left_over = [term for term in unpaired if not _is_repeated(term, said)]
+
+    def _is_optional(self, term: Term) -> bool:
+        if not term.is_optional or self._has_only_optional:
+            return False
+        if term.field.role is Role.TITLE and term.field.terms.index(term) > 0 and not term.is_unspaced:
+            return term.is_a("article", "instalment")
+        is_alone = len(self.reading.fields) == 1 == len(self.other.fields)  # `Price list` is not `List`.
+        return not (is_alone and term.is_a("generic", "aside") and all(one.is_word for one in self.reading.terms))
+
+    @property
+    def shared_size(self) -> float:
+        return size(self.paired)
+
+    @property
+    def shares_figures(self) -> bool:
+        return any(not term.is_word for term in self.paired)
+
+
+def _is_repeated(term: Term, said: set[str]) -> bool:
+    """As the year is in `VLDB '19, 2019`, and the N in `-j N, --jobs N`."""
+    return term.key in said and (term.kind in ("year", "date") or (term.is_initial and term.field.role is None))

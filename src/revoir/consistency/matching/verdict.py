@@ -1,0 +1,90 @@
+"""Whether two items agree, and if not, whether they are still plainly the same thing."""
+
+from dataclasses import dataclass
+
+from rapidfuzz.distance import OSA
+
+from revoir.consistency.matching.alignment import Alignment
+from revoir.consistency.matching.conflicts import conflicts
+from revoir.consistency.matching.order import misplaced
+from revoir.consistency.matching.reading import Reading
+from revoir.consistency.matching.reading.terms import Role, Term, size
+from revoir.consistency.matching.side import Side
+
+_TELLING = 3  # Words. So many in common are no chance, and so many of its own make an item another one.
+_IDENTIFIERS = ("phone", "email", "link", "doi", "code")
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    agrees: bool
+    is_same_thing: bool  # Even if a figure, venue, edition or qualifier differs.
+    fit: tuple[float, float]  # How much is paired, and less how much is not.
+    is_complete: bool  # Whether the other side has all that this one says.
+    used: list[Term]  # Their terms that this rests on.
+    our_conflicts: set[Term]
+    their_conflicts: set[Term]
+
+
+def compare(dependent: Reading, referenced: Reading) -> Verdict:
+    alignment = Alignment(dependent, referenced)
+    ours, theirs = Side(dependent, referenced, alignment, True), Side(referenced, dependent, alignment, False)
+    is_excerpt = not ours.left_over and (len(dependent.fields) == 1 or not theirs.has_subject)
+    our_conflicts, their_conflicts = set(conflicts(ours, theirs, False)), set(conflicts(theirs, ours, is_excerpt))
+    for term in misplaced(dependent, referenced, alignment):
+        our_conflicts.add(term)
+        their_conflicts.add(alignment.partner[term])
+    is_about_it = bool(ours.paired) and (not ours.left_over or _share_a_subject(ours, theirs))
+    agrees = is_about_it and not our_conflicts and not their_conflicts
+    return Verdict(
+        agrees=agrees,
+        is_same_thing=agrees or _are_the_same_thing(ours, theirs),
+        fit=(ours.shared_size, -size(ours.left_over) - size(theirs.left_over)),
+        is_complete=not ours.left_over,
+        used=[term for term in referenced.terms if term in alignment.partner and not term.is_filler] or theirs.paired,
+        our_conflicts=our_conflicts if our_conflicts or their_conflicts else set(ours.left_over),
+        their_conflicts=their_conflicts,
+    )
+
+
+def _share_a_subject(ours: Side, theirs: Side) -> bool:
+    """Details may be left out, but not the very thing. A column of categories before it is a detail."""
+    if ours.has_subject and (theirs.has_subject or ours.reading.is_citation):
+        return True
+    if not ours.reading.subject:
+        has_words = any(term.is_word for term in ours.left_over)
+        return not has_words or any(term.is_word for term in ours.paired)
+    if ours.reading.is_citation and theirs.reading.is_citation:
+        return False
+    return (ours.has_subject or theirs.has_subject) and ours.shared_size >= _TELLING
+
+
+def _are_the_same_thing(ours: Side, theirs: Side) -> bool:
+    sides = (ours, theirs)
+    strays = [[term for term in side.left_over if _is_stray(term)] for side in sides]
+    if not ours.reading.subject or not theirs.reading.subject:
+        return any(term.is_word for term in ours.paired) and not any(strays)
+    if not ours.has_subject or not (theirs.has_subject or not strays[1] or ours.shared_size >= _TELLING):
+        return False
+    names = [
+        [word for word in words if word.field in side.naming_fields] for side, words in zip(sides, strays, strict=True)
+    ]
+    if any(names):
+        return _is_slip(*names) and ours.shared_size >= _TELLING
+    if ours.reading.is_citation or theirs.reading.is_citation:
+        is_telling = sum(size(field.words) for field in ours.reading.subject) >= _TELLING
+        have_authors = all(any(field.role is Role.PERSON for field in side.reading.fields) for side in sides)
+        return is_telling or not have_authors or Role.PERSON in ours.shared_roles
+    own_text = min(size(word for word in words if not word.field.topic) for words in strays)
+    return own_text < _TELLING or any(term.kind in _IDENTIFIERS for term in ours.paired)
+
+
+def _is_stray(term: Term) -> bool:
+    return (term.is_content and not term.is_a("qualifier", "modifier", "colour") and not term.is_initial) or (
+        term.is_initial and term.field.role is Role.PERSON
+    )
+
+
+def _is_slip(ours: list[Term], theirs: list[Term]) -> bool:
+    """One wrong letter. It is no style, but to add the item again would be worse."""
+    return len(ours) == len(theirs) == 1 and len(ours[0].key) > 3 and OSA.distance(ours[0].key, theirs[0].key) == 1
