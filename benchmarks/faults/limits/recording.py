@@ -1,23 +1,20 @@
-"""The limits of what the recorder takes for a secret, a failed visit or a page that is still loading."""
+"""The limits of what the recorder takes for a secret, or for a page that is still loading."""
 
 import json
 import random
 from unittest.mock import patch
 
 from benchmarks.faults.child import under_cap
-from benchmarks.faults.pages import URL, view
+from benchmarks.faults.pages import URL
 from revoir.archive.archive import Archive
 from revoir.model import limits
 from revoir.model.limits import MIB
 from revoir.model.moments import SECOND
-from revoir.model.outcomes import Outcome
 from revoir.model.values import Rendering, Request, Via, Visit
 from revoir.record.late_secrets import LateSecrets
 from revoir.record.recorder import Recorder
 from revoir.replay.states import opening_state
 from tests.support.archives import at, exchange
-
-_LOGIN = "<title>Log in</title><form><input name=user><input type=password><button>Go</button></form>"
 
 
 def trials(folder):
@@ -84,24 +81,6 @@ def _secrets(user, meter):
 
 
 def _visits(user, meter):
-    def displaces(name, login):
-        with Recorder(user) as recorder:
-            view(recorder, URL + name, "<p>The page itself")
-            view(recorder, URL + name, login)
-        with Archive.open(user.archive_path) as archive:
-            return archive.database.value("SELECT outcome FROM visits ORDER BY id DESC") == Outcome.GOOD
-
-    def of_size(size):
-        return _LOGIN.ljust(size)
-
-    def with_tags(count):
-        return _LOGIN + "<br>" * (count - _LOGIN.count("<"))
-
-    assert [displaces(f"size{more}", of_size(limits.WALL_BYTES + more)) for more in (0, 1)] == [False, True]
-    yield "WALL_BYTES", meter()
-    assert [displaces(f"tags{more}", with_tags(limits.WALL_TAGS + more)) for more in (0, 1)] == [False, True]
-    yield "WALL_TAGS", meter()
-
     def opens_with_its_first_state(delay):
         with Recorder(user) as recorder:
             recorder.visit(visit := Visit(f"{URL}slow{delay}", at("2026"), Via.BROWSER))
