@@ -95,6 +95,26 @@ def test_a_canvas_from_the_screen_shows_typing_only_in_the_last_state(own_tab, s
     assert RED not in colours(given(tab))
 
 
+def test_a_draft_on_a_canvas_stays_out_of_the_state_that_a_click_makes_until_it_is_sent(own_tab, site):
+    tab = own_tab
+    site["/"] = CANVASES + AROUND
+    tab.go(site.url())
+    wait_for(lambda: tab.browser.run(tab.renderer.take()) or colours(tab.renderings()[-1].html) == [BLUE, BLUE])
+    tab.click("#f")
+    tab.type("regret")
+    show_more(tab, 1)
+    tab.browser.run(tab.renderer.take())
+    assert colours(tab.renderings()[-1].html) == [BLUE, BLUE] and "data-revoir-echoes" in tab.renderings()[-1].html
+    tab.click("#f")
+    tab.clear_field()
+    tab.type("polite")
+    tab.press("Enter")
+    show_more(tab, 2)
+    wait_for(lambda: tab.browser.run(tab.renderer.take()) or colours(tab.renderings()[-1].html) == [GREEN, GREEN])
+    assert RED not in colours(given(tab))
+    assert not any(shows_red(one.thumbnail) for one in tab.recorder.ever_given if one.thumbnail)
+
+
 def test_a_message_that_was_sent_is_no_draft(tab, site):
     site["/"] = """<input id=f autofocus onkeydown="if (event.key == 'Enter') log.innerText = value, value = ''">
         <p id=log></p><input value="From the page"><input id=total readonly><script>total.value = 42</script>"""

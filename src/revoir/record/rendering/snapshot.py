@@ -35,11 +35,15 @@ class FrameHole:
 
 @dataclass(frozen=True, slots=True)
 class CanvasHole:
-    """The place for a canvas's picture. It has a `box` if only the screen can tell what it shows."""
+    """The place for a canvas's picture. It has a `box` if only the screen can tell what it shows.
+
+    If a draft may be drawn on it, `before` is its picture from before the typing.
+    """
 
     serial: int
     source: str
     box: Box | None
+    before: str | None = None
 
 
 class DraftMark(Enum):
@@ -105,6 +109,10 @@ class Snapshot:
                 yield part
 
     @property
+    def drafted_canvases(self) -> set[int]:
+        return {part.serial for part in self.parts if isinstance(part, CanvasHole) and part.before is not None}
+
+    @property
     def frames(self) -> list[FrameHole]:
         return [part for part in self.parts if isinstance(part, FrameHole)]
 
@@ -124,14 +132,17 @@ def _part(sent: str | Json, base: str) -> Part:
     if sent["kind"] == "frame":
         return FrameHole(sent["serial"], sent["url"], sent["naming"], Box(*sent["box"]))
     if sent["kind"] == "canvas":
-        return CanvasHole(sent["serial"], sent["source"], Box(*sent["box"]) if sent["box"] else None)
+        return CanvasHole(
+            sent["serial"], sent["source"], Box(*sent["box"]) if sent["box"] else None, sent.get("before")
+        )
     if sent["kind"] in ("draft", "echo", "end"):
         return DraftMark(sent["kind"])
     return f'<base href="{escape(base)}">'
 
 
-def _canvas(hole: CanvasHole, pictures: dict[int, str]) -> str:
-    picture = (hole.box and pictures.get(hole.serial)) or hole.source
+def _canvas(hole: CanvasHole, pictures: dict[int, str], has_drafts: bool) -> str:
+    source = hole.source if has_drafts or hole.before is None else hole.before
+    picture = (hole.box and pictures.get(hole.serial)) or source
     return f' src="{picture}"' if picture else ""
 
 
@@ -159,13 +170,20 @@ class Document:
         pictures = self.pictures | self.typed_pictures if has_drafts else self.pictures
         for part in parts:
             if not isinstance(part, str):
-                part = self._frame(part, room, with_drafts) if isinstance(part, FrameHole) else _canvas(part, pictures)
+                part = (
+                    self._frame(part, room, with_drafts)
+                    if isinstance(part, FrameHole)
+                    else _canvas(part, pictures, has_drafts)
+                )
                 if part and len(part) > room:
                     part, is_cut = "", True
                 room -= len(part)
             pieces.append(part)
         markup = "".join(pieces)
-        if not has_drafts and DraftMark.ECHO in self.snapshot.parts:
+        if not has_drafts and (
+            DraftMark.ECHO in self.snapshot.parts
+            or (self.snapshot.drafted_canvases and not self.snapshot.is_typed_over)
+        ):
             markup = flagged(markup, "echoes")
         return flagged(markup, "truncated") if is_cut and not self.snapshot.truncated else markup
 
@@ -201,7 +219,9 @@ class Document:
         return any(
             one.snapshot.unknown_blobs or any(hole.serial not in one.frames for hole in one.snapshot.frames)
             for one, _ in self.walk()
-        ) or any(serial not in one.pictures for one, serial, _ in self.screen_canvases())
+        ) or any(
+            serial not in {*one.pictures, *one.snapshot.drafted_canvases} for one, serial, _ in self.screen_canvases()
+        )
 
     @property
     def is_typed_over(self) -> bool:

@@ -94,6 +94,8 @@ class Viewing:
         needs_screen = any(document.screen_canvases())
         needs_thumbnail = is_wanted or (self.is_settled and self._thumbnails < _THUMBNAILS)
         needs_thumbnail &= is_last or not document.is_typed_over
+        has_drawn_drafts = any(one.snapshot.drafted_canvases for one, _ in document.walk())
+        needs_thumbnail &= not has_drawn_drafts
         if not document.snapshot.parts or self.veil.hides_anything or self._was_used(document):
             return None
         if not needs_screen and (not needs_thumbnail or hash(document.html(with_drafts=True)) == self._pictured):
@@ -110,11 +112,12 @@ class Viewing:
         if self.is_over or self.acts != acts or self.veil.hides_anything:
             return None
         thumbnail, pictures = await asyncio.to_thread(_cut_pictures, base64.b64decode(shot["data"]), document)
-        if document.is_typed_over and self.acts != acts:
+        if (document.is_typed_over or has_drawn_drafts) and self.acts != acts:
             return None
         self._drop_typed_pictures()
         for owner, serial, picture in pictures:
-            (owner.typed_pictures if document.is_typed_over else owner.pictures)[serial] = picture
+            is_typed = document.is_typed_over or serial in owner.snapshot.drafted_canvases
+            (owner.typed_pictures if is_typed else owner.pictures)[serial] = picture
         before, self._pictured = self._pictured, hash(document.html(with_drafts=True))
         if not needs_thumbnail or self._pictured == before or self.acts != acts:
             return None

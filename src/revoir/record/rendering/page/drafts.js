@@ -80,6 +80,13 @@ class Drafts {
   #copies = new Map();
   /** @type {Set<string>} The page's own texts that typing took away. A filtered list draws them again. */
   #pageTexts = new Set();
+  /** @type {Map<HTMLCanvasElement, {picture: string | null, holdsDraft: boolean}>} Each as it was before it had one. */
+  #canvases = new Map();
+  /** @type {WeakSet<Node>} Fields that are emptied after each key, by an editor that draws the text itself. */
+  #relays = new WeakSet();
+  /** @type {Node | null} The field that the latest key added to, until anything else is done. */
+  #lastKeyField = null;
+  #wasSubmitted = false;
   #textOf;
   #parentOf;
 
@@ -97,7 +104,10 @@ class Drafts {
    * @param {string} keys Some editors empty their field at once, and draw the text themselves.
    */
   typed(field, keys) {
+    if (keys && this.#lastKeyField === field && !this.#textOf(field)) this.#relays.add(field);
+    if (keys) this.#lastKeyField = field;
     this.hasTyped = this.isTyping = true;
+    this.#wasSubmitted = false;
     this.#lastField = field;
     this.#supplied.set(field, null);
     this.#fields.delete(field);
@@ -109,12 +119,44 @@ class Drafts {
     this.#copies.clear();
   }
 
+  deleted() {
+    this.#lastKeyField = null;
+  }
+
   /** @param {boolean} submits Whether it is Enter in a one-line field, after which its text is no draft. */
   commanded(submits) {
     this.isTyping = false;
     this.#keys = "";
-    this.#current = null;
+    this.#current = this.#lastKeyField = null;
+    this.#wasSubmitted ||= submits;
     if (submits) this.#echoes = new WeakMap();
+  }
+
+  /**
+   * What states other than the last may show of a canvas that may have a draft drawn on it. Undefined if it has none.
+   * @param {HTMLCanvasElement} canvas
+   * @param {string | null} picture Null if only the screen has it.
+   */
+  canvasBefore(canvas, picture) {
+    const known = this.#canvases.get(canvas) ?? { picture: "", holdsDraft: false };
+    const field = this.#lastField;
+    const isSearch = field instanceof Element && field.matches("[type=search], [role=searchbox], [role=combobox]");
+    if (this.isTyping && field) known.holdsDraft ||= picture === null ? !isSearch : picture !== known.picture;
+    else known.holdsDraft &&= this.#standsUnsent();
+    if (!known.holdsDraft) known.picture = picture;
+    this.#canvases.set(canvas, known);
+    return known.holdsDraft ? (known.picture ?? "") : undefined;
+  }
+
+  /** The canvases that have shown no draft so far. */
+  plainCanvases() {
+    for (const canvas of this.#canvases.keys()) if (!canvas.isConnected) this.#canvases.delete(canvas);
+    return [...this.#canvases].filter(([, known]) => !known.holdsDraft).map(([canvas]) => canvas);
+  }
+
+  #standsUnsent() {
+    const stands = (/** @type {Node} */ field) => field.isConnected && (this.#relays.has(field) || this.#textOf(field));
+    return !this.#wasSubmitted && [...this.#fields].some(stands);
   }
 
   /** @param {Node} field */

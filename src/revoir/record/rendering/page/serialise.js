@@ -384,7 +384,9 @@ class Serialiser {
     const box = isShown && hidesItsPixels(canvas) ? contentBox(canvas) : null;
     this.characters += source.length;
     if (isShown) this.canvases.push(box ? null : source);
-    this.hole({ kind: "canvas", serial: serialOf(canvas), source, box });
+    const before = isShown ? drafts.canvasBefore(canvas, box ? null : source) : undefined;
+    this.characters += before?.length ?? 0;
+    this.hole({ kind: "canvas", serial: serialOf(canvas), source, box, before });
     this.write(">");
   }
 

@@ -206,12 +206,15 @@ function lookForSent() {
   return isSent;
 }
 
+const readablePicture = (canvas) => (hidesItsPixels(canvas) ? null : pictureOf(canvas, canvas.width, canvas.height));
+
 /** Before the page hears of a click or a command, which may take away what is on the screen. */
 function commanded(submits = false, mayEdit = true) {
   if (key === null) return;
   catchUp();
   lookForSent();
   if (pace.waiting && (pace.isPrompted || latest.cost < CHEAP_MILLISECONDS)) snapshot({ hurried: true });
+  for (const canvas of drafts.plainCanvases()) if (drafts.isTyping) drafts.canvasBefore(canvas, readablePicture(canvas));
   pace.commanded();
   drafts.commanded(submits);
   acted(mayEdit);
@@ -236,6 +239,7 @@ function keyed(event) {
   if (event instanceof KeyboardEvent) drafts.isTyping = true;
   else {
     drafts.typed(target, (event.type === "beforeinput" && !secretFields.has(target) && event.data) || "");
+    if (event.type === "beforeinput" && !event.data) drafts.deleted();
     noteChange("typing");
   }
   acted();
