@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import pytest
@@ -8,10 +9,10 @@ from revoir.consistency.alerts import Courier, DeliveryError
 from revoir.consistency.watch_settings import EMAIL, WEBHOOK, WatchSettings
 from revoir.model.errors import BadInputError
 from revoir.model.moments import now
-from revoir.model.rule_events import Change, Event, Fault
+from revoir.model.rule_events import Change, Event, Fault, Since
 from tests.support.command import Revoir
 from tests.support.mailbox import mailbox
-from tests.support.site import Site
+from tests.support.site import Answer, Site
 
 HOSTILE = "論文\r\nBcc: b@b.test\u2028=?utf-8?q?=0D=0ACc:_c@b.test?=\r\n.\r\n"
 EVENT = Event(HOSTILE, Change.VIOLATED, 1_800_000_000_000_000, (Fault("a.html", HOSTILE),))
@@ -119,3 +120,51 @@ def test_a_postponed_alert_is_not_stranded_when_the_clock_steps_back(user, archi
     for seconds, is_due in ((50, False), (10**7, True)):
         history.postpone(alert, now() + seconds * 1_000_000, "refused")
         assert courier(user).deliver_due(history) == is_due
+
+
+def discord(request):
+    text = json.loads(request.body).get("content", "")
+    return Answer(status=204 if 0 < len(text.encode("utf-16-le")) <= 2 * 2000 else 400)
+
+
+def slack(request):
+    return Answer("ok", status=200 if json.loads(request.body).get("text") else 400)
+
+
+@pytest.mark.parametrize(("service", "field"), [(discord, "content"), (slack, "text")])
+def test_chat_services_take_a_long_alert_and_mention_nobody(user, service, field):
+    faults = tuple(Fault("a.html", f"<!channel> @everyone {n} " + "𠮷" * 400) for n in range(150))
+    with Site() as hook:
+        hook["/"] = service
+        courier(user, webhook=hook.url("/")).send(WEBHOOK, Event("r", Change.VIOLATED, 1, faults, since=Since(1, "")))
+    sent = json.loads(hook.received[0].body)
+    assert sent[field].startswith("r: 150 items missing")
+    assert sent[field].endswith("or earlier.\nhttp://manager.test/rules")
+    assert ("<" in sent["text"], sent["allowed_mentions"], len(sent["faults"])) == (False, {"parse": []}, 150)
+
+
+@pytest.mark.parametrize(("status", "is_given_up"), [(400, True), (429, False), (503, False)])
+def test_a_lasting_refusal_is_given_up_on_and_holds_up_nothing(user, archive, revoir, status, is_given_up):
+    history = RuleHistory(archive.database)
+    history.save("rule", RuleState(now(), [], []), [EVENT, replace(EVENT, change=Change.REPAIRED)], [WEBHOOK])
+    with Site() as hook:
+        hook["/"] = lambda request: Answer(status=status if json.loads(request.body)["event"] == "violated" else 200)
+        for _ in range(4):
+            archive.database.run("UPDATE alert_queue SET due = 0 WHERE due > 0")
+            courier(user, webhook=hook.url("/")).deliver_due(history)
+    assert json.loads(hook.received[-1].body)["event"] == ("repaired" if is_given_up else "violated")
+    assert [alert.is_given_up for alert in history.failed_alerts()] == [is_given_up]
+    if is_given_up:
+        assert b"given up on: the webhook answered HTTP 400" in revoir("rules", "watch").stderr
+        history.retry_now()  # The repair has made it untrue.
+        assert history.next_alerts() == []
+
+
+def test_history_of_the_first_release_is_read(archive):
+    fault = {"page": "a", "text": "b", "is_broken": False}
+    event = {"rule": "r", "change": "violated", "time": 1, "faults": [fault], "referenced": "", "remaining": 1}
+    event["since"] = {"time": 1, "page": "a", "before": None, "after": 2}
+    archive.database.run("INSERT INTO rule_states VALUES ('r', 1, '[]', ?)", (json.dumps([fault]),))
+    archive.database.run("INSERT INTO rule_events (rule, time, event) VALUES ('r', 1, ?)", (json.dumps(event),))
+    history = RuleHistory(archive.database)
+    assert (history.state("r").faults, history.events("r", 1)[0].since) == ([Fault("a", "b")], Since(1, "a", None, 2))

@@ -188,7 +188,7 @@ def test_writing_keeps_mode_and_link_and_spares_a_newer_edit(user, tmp_path):
     real.write_text("<ul><li>Zebra</ul>")
     (tmp_path / "all.html").symlink_to(real)
     with Pages(user, base=tmp_path) as pages:
-        stale = Plan([check_rule(rule, pages)])
+        stale = Plan([check_rule(rule, pages)], pages)
         real.write_text("<ul><li>Yak</ul>")
         assert stale.apply() == [] and "changed" in stale.problems[0]
         real.chmod(0o444)
@@ -249,7 +249,7 @@ def test_a_row_with_another_price_is_not_added_beside_the_old_one(fix):
     old = "<table><tr><td>Sencha<td>100 g<td>7,50<tr><td>Assam<td>100 g<td>9,80</table>"
     fixed, data = fix(old.replace("9,80", "8,90"), old, "tr", "tr")
     assert data.decode() == old
-    assert "it is there as “Assam 100 g 9,80”" in fixed.problems[0]
+    assert "all.html: Assam 100 g [[9,80]]" in fixed.conflicts[2]
 
 
 def test_a_row_is_added_if_its_like_is_on_both_pages(fix):
@@ -260,3 +260,35 @@ def test_a_row_is_added_if_its_like_is_on_both_pages(fix):
 def test_items_that_follow_each_other_keep_their_order(fix):
     source = "<ul><li>Zebra<li>Newt<li>Otter<li>Apple</ul>"
     expect(fix, source, "<ul><li>Zebra⟦<li>Newt<li>Otter⟧<li>Apple</ul>")
+
+
+def test_an_item_that_differs_is_a_conflict_and_the_rest_is_added(revoir, tmp_path):
+    (tmp_path / "a.html").write_text(f"<ul><li>Zebra<li>Merlot 2019, 12 €<li>{NEW}</ul>", "utf-8")
+    (tmp_path / "all.html").write_text("<ul><li>Zebra<li>Merlot 2019, 14 €</ul>", "utf-8")
+    RuleFile(tmp_path / "rules.toml").add(Rule("r", Side("a.html", "li"), Side("all.html", "li")))
+    for options in ((), ("--apply",), ()):
+        said = revoir("rules", "fix", "-f", tmp_path / "rules.toml", *options, expect=1).stderr.decode()
+        assert "  a.html: Merlot 2019, [[12" in said and "  all.html: Merlot 2019, [[14" in said
+    assert (tmp_path / "all.html").read_text("utf-8") == f"<ul><li>Zebra<li>Merlot 2019, 14 €<li>{NEW}</ul>"
+
+
+PAPER = "Mara Quill. Sketching large graphs. VLDB 2019, pp. 10-22."
+RESTYLED = "Quill, M. (2019) Sketching Large Graphs. VLDB."
+
+
+@pytest.mark.parametrize(
+    ("members", "listed", "conflicts"),
+    [
+        ([[PAPER], [RESTYLED]], [], False),
+        ([[PAPER], [PAPER.replace("10-22", "10-28")]], [], True),
+        ([[PAPER, RESTYLED]], [], False),
+        ([[PAPER, RESTYLED]], [PAPER], False),
+    ],
+)
+def test_a_paper_is_never_listed_twice(user, tmp_path, members, listed, conflicts):
+    for name, items in {"all": listed, **{f"m{n}": items for n, items in enumerate(members)}}.items():
+        (tmp_path / f"{name}.html").write_text("<ul><li>Zebra" + "".join(f"<li>{item}" for item in items) + "</ul>")
+    with Pages(user, base=tmp_path) as pages:
+        fixed = fix_rule(Rule("r", Side("m*.html", "li"), Side("all.html", "li")), pages)
+    assert (tmp_path / "all.html").read_text().count("Sketching") == 1
+    assert bool(fixed.conflicts) == conflicts

@@ -6,12 +6,17 @@ import pytest
 from revoir.archive.archive import Archive
 from revoir.archive.forget_plan import plan_forgetting
 from revoir.archive.rule_history import RuleHistory
+from revoir.consistency.alert_text import alert_text
 from revoir.consistency.alerts import Courier
-from revoir.consistency.rules import Rule, RuleFile, Side, default_file
+from revoir.consistency.checking import check_rule
+from revoir.consistency.rules import Rule, RuleFile, Same, Side, default_file
+from revoir.consistency.since import since_json
+from revoir.consistency.sources import Pages
 from revoir.consistency.watch_settings import change_watch_settings
 from revoir.consistency.watched import archive_file
 from revoir.consistency.watching import Watcher
 from revoir.model.forgetting import parse_target
+from revoir.model.moments import now
 from revoir.record.forgetting import forget
 from tests.support.archives import at, everything_stored, record_page
 from tests.support.site import Answer, Site
@@ -133,3 +138,122 @@ def test_the_commands_say_since_when_and_keep_settings(user, revoir):
         assert b"every: 5m" in revoir("rules", "watch", "--every", "5m", "--webhook", hook.url("/"), "--test").stdout
     sent = json.loads(hook.received[0].body)
     assert (sent["rule"], sent["event"]) == ("Test alert", "test")
+
+
+PHONE, OLD_PHONE = "Ann Quill, tel. 555 0142", "Ann Quill, tel. 555 0199"
+
+
+@pytest.fixture
+def edit(user, store, tmp_path):
+    """Gives the two files of a watched rule these items, and returns the events that follow."""
+    ann, lab, watcher = tmp_path / "ann.html", tmp_path / "lab.html", Watcher(user, store, is_owner=True)
+
+    def run(dependent=None, referenced=None):
+        known = len(events(store))
+        for path, items in ((ann, dependent), (lab, referenced)):
+            if items:
+                path.write_text(listing(*items))
+        settle(watcher)
+        return events(store)[known:]
+
+    default_file(user).add(rule(ann, lab))
+    assert run(["Ferns", OLD_PHONE], ["Ferns", OLD_PHONE]) == []
+    return run
+
+
+def test_one_alert_names_all_new_faults_and_the_next_what_is_left(edit):
+    began = now()
+    [violated] = edit(["Ferns", "Mosses", PHONE])
+    text = alert_text(violated, "http://manager.test")
+    assert text.startswith("papers: 1 item missing, 1 item differing")
+    assert all(part in text for part in ("- Mosses", "0142]]", "0199]]", "some time between"))
+    assert violated.since.held < began < violated.since.time
+    [repaired] = edit(referenced=["Ferns", "Mosses", OLD_PHONE])
+    assert (repaired.change, [fault.text for fault in repaired.faults]) == ("repaired", ["Mosses"])
+    assert [(fault.text, fault.other, fault.since) for fault in repaired.left] == [(PHONE, OLD_PHONE, violated.since)]
+    assert "0142]]" in alert_text(repaired, "").partition("Still to mend:")[2]
+
+
+def test_what_the_user_excuses_is_not_repaired(edit, user):
+    edit(["Ferns", "Mosses", PHONE])
+    default_file(user).accept("papers", "Mosses")
+    assert edit() == []
+    default_file(user).declare_same("papers", Same(PHONE, OLD_PHONE))
+    assert edit() == []
+    assert [event.remaining for event in edit(["Ferns", "Mosses", "Pines", PHONE])] == [1]
+
+
+def test_a_reworded_item_is_the_same_fault(edit):
+    [violated] = edit(["Ferns", "Mosess of Wales, 2019"])
+    assert edit(["Ferns", "Mosses of Wales, 2019"]) == []
+    [again] = edit(["Ferns", "Mosses of Wales, 2020"])
+    assert (again.change, again.since) == ("violated", violated.since)
+    changes = edit(["Mosses of Wales, 2020", "Mosses of Yale, 2020"], ["Ferns", "Mosses of Wales, 2020"])
+    assert [event.change for event in changes] == ["repaired", "violated"]
+
+
+@pytest.mark.parametrize("by_hand", [True, False])
+def test_a_rule_that_is_added_again_alerts_again(edit, user, store, revoir, by_hand):
+    [first] = edit(["Ferns", "Mosses"])
+    file = default_file(user)
+    [kept] = file.read()
+    if by_hand:
+        file.remove("papers")
+        edit()
+        file.add(kept)
+    else:
+        revoir("rules", "remove", "papers", "--yes")
+        revoir("rules", "add", kept.dependent.page, "li", kept.referenced.page, "li", "--name", "papers")
+    edit()
+    [again] = events(store)
+    assert (again.change, again.time > first.time, again.since) == ("violated", True, first.since)
+
+
+def test_the_command_dates_files_by_the_last_check_and_swallows_no_alert(edit, revoir, tmp_path):
+    began = now()
+    revoir("rules", "check")
+    (tmp_path / "ann.html").write_text(listing("Ferns", "Mosses"))
+    [report] = json.loads(revoir("rules", "check", "--json", expect=1).stdout)
+    [event] = edit()
+    assert began < event.since.held < event.since.time
+    assert report["since"] == since_json(event.since, "")
+
+
+def test_a_broken_check_is_not_one_that_held(edit, tmp_path):
+    began = now()
+    (tmp_path / "lab.html").unlink()
+    edit(["Ferns", "Mosses"])
+    assert edit(referenced=["Ferns"])[-1].since.held < began
+
+
+def test_archive_only_rules_are_listed_checked_and_removed(user, revoir):
+    record_page(user, ANN, listing("Ferns"))
+    record_page(user, LAB, listing("Ferns"))
+    archive_file(user).add(rule(ANN, LAB))
+    [listed] = json.loads(revoir("rules", "list", "--json").stdout)
+    assert (listed["name"], listed["archive_only"]) == ("papers", True)
+    assert b"papers: holds" in revoir("rules", "check", "papers").stdout
+    revoir("rules", "remove", "papers", "--yes")
+    assert archive_file(user).read() == []
+
+
+WALL = "<title>Sign in</title><ul><li>Ferns</ul><form><input name=user><input type=password></form>"
+TO_WALL = Answer(status=302, headers={"Location": "/login"})
+
+
+@pytest.mark.parametrize(
+    ("path", "answer", "page"),
+    [
+        ("/people/ann", WALL, "/people/ann"),
+        ("/people/ann", WALL, "/people/*"),
+        ("/people/ann", TO_WALL, "/people/*"),
+        ("/people/", WALL, "/people/a*"),
+    ],
+)
+def test_a_sign_in_wall_breaks_a_live_rule(user, path, answer, page):
+    with Site() as site, Pages(user) as pages:
+        site["/lab"] = site["/people/ann"] = site["/people/bob"] = listing("Ferns")
+        site["/people/"], site["/login"] = listing("Ferns") + "<a href=ann></a><a href=bob></a>", WALL
+        site[path] = answer
+        [problem] = check_rule(rule(site.url(page), site.url("/lab")), pages).problems
+    assert problem == f"cannot load {site.url(path)}: the site shows a sign-in form in its place."

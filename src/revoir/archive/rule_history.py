@@ -3,12 +3,14 @@
 import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
+from typing import Any
 
 from revoir.archive.database import Database, Row
 from revoir.model.errors import RevoirError
-from revoir.model.rule_events import Change, Event, Fault, Since
+from revoir.model.rule_events import Change, Event, Fault, Since, oldest_since
 from revoir.model.urls import is_web, lookup_key, normalised
 
+_GIVEN_UP = -1  # As the time at which an alert is due.
 _PAGES = """SELECT id FROM pages WHERE key BETWEEN ?1 AND ?2
     UNION SELECT page_id FROM urls CROSS JOIN exchanges ON exchanges.url_id = urls.id
         CROSS JOIN components ON exchange_id = exchanges.id CROSS JOIN visits ON visits.id = visit_id
@@ -32,6 +34,10 @@ class RuleState:
         return not self.checked
 
     @property
+    def since(self) -> Since | None:
+        return oldest_since(self.faults)
+
+    @property
     def label(self) -> str:
         if self.is_forgotten and not self.faults:
             return "unchecked"
@@ -49,11 +55,25 @@ class Alert:
     error: str | None
     event: Event
 
+    @property
+    def is_given_up(self) -> bool:
+        return self.due == _GIVEN_UP
+
+
+def _fault(fields: dict[str, Any]) -> Fault:
+    since = fields.get("since")
+    fields |= {"marked": tuple(fields.get("marked", ())), "since": since and Since(**since)}
+    return Fault(**fields)
+
+
+def _alert(row: Row) -> Alert:
+    return Alert(row[0], row[1], row[2], row[3], row[4], _event(row[5]))
+
 
 def _event(text: str) -> Event:
     fields = json.loads(text)
     fields["change"] = Change(fields["change"])
-    fields["faults"] = tuple(Fault(**fault) for fault in fields["faults"])
+    fields |= {name: tuple(map(_fault, fields.get(name, ()))) for name in ("faults", "left")}
     fields["since"] = fields["since"] and Since(**fields["since"])
     return Event(**fields)
 
@@ -64,7 +84,7 @@ class RuleHistory:
 
     def state(self, rule: str) -> RuleState | None:
         row = self._db.row("SELECT checked, pages, faults FROM rule_states WHERE rule = ?", (rule,))
-        return RuleState(row[0], json.loads(row[1]), [Fault(**each) for each in json.loads(row[2])]) if row else None
+        return RuleState(row[0], json.loads(row[1]), list(map(_fault, json.loads(row[2])))) if row else None
 
     def save(self, rule: str, state: RuleState, events: Iterable[Event], channels: Sequence[str]) -> None:
         """Call it in the transaction that read the earlier state, so that two processes report an event once."""
@@ -99,14 +119,25 @@ class RuleHistory:
 
     def mark_seen(self, up_to: int) -> None:
         self._db.run("UPDATE rule_events SET is_seen = 1 WHERE id <= ? AND NOT is_seen", (up_to,))
+        self._db.run("DELETE FROM alert_queue WHERE event_id <= ? AND due = ?", (up_to, _GIVEN_UP))
 
     def next_alerts(self) -> list[Alert]:
         """The oldest of each channel: a repair must not overtake its violation."""
         rows = self._db.run(
             """SELECT min(event_id), channel, attempts, due, error, event
-                FROM alert_queue JOIN rule_events ON id = event_id GROUP BY channel"""
+                FROM alert_queue JOIN rule_events ON id = event_id WHERE due != ? GROUP BY channel""",
+            (_GIVEN_UP,),
         )
-        return [Alert(row[0], row[1], row[2], row[3], row[4], _event(row[5])) for row in rows]
+        return list(map(_alert, rows))
+
+    def failed_alerts(self) -> list[Alert]:
+        """Of each channel, the one that is being tried again, and the latest that was given up on."""
+        rows = self._db.run(
+            """SELECT max(event_id), channel, attempts, due, error, event
+                FROM alert_queue JOIN rule_events ON id = event_id WHERE attempts GROUP BY channel, due = ?""",
+            (_GIVEN_UP,),
+        )
+        return list(map(_alert, rows))
 
     def remove_alert(self, alert: Alert) -> None:
         self._db.run("DELETE FROM alert_queue WHERE (event_id, channel) = (?, ?)", (alert.event_id, alert.channel))
@@ -115,7 +146,19 @@ class RuleHistory:
         sql = "UPDATE alert_queue SET attempts = attempts + 1, due = ?, error = ? WHERE (event_id, channel) = (?, ?)"
         self._db.run(sql, (due, error, alert.event_id, alert.channel))
 
+    def give_up(self, alert: Alert, error: str) -> None:
+        """It stays on show, and those behind it go ahead."""
+        self.postpone(alert, _GIVEN_UP, error)
+
     def retry_now(self) -> None:
+        """Also what was given up on, unless later news of its rule has arrived and made it untrue."""
+        self._db.run(
+            """DELETE FROM alert_queue AS stale WHERE due = ? AND EXISTS (
+                SELECT 1 FROM rule_events AS own JOIN rule_events AS later USING (rule)
+                WHERE own.id = stale.event_id AND later.id > own.id
+                    AND later.id NOT IN (SELECT event_id FROM alert_queue WHERE channel = stale.channel))""",
+            (_GIVEN_UP,),
+        )
         self._db.run("UPDATE alert_queue SET due = 0")
 
     def page_ids(self, pattern: str) -> list[int]:

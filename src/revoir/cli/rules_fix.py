@@ -5,13 +5,14 @@ from collections.abc import Iterable
 
 import click
 
-from revoir.cli.rules import chosen_rules, file_option
+from revoir.cli.rules import chosen_rules, file_option, is_archive_only
 from revoir.consistency import reports
 from revoir.consistency.checking import Outcome, check_rule
 from revoir.consistency.fixing import Plan
 from revoir.consistency.rules import RuleFile
 from revoir.consistency.sources import Pages
 from revoir.home.user import User
+from revoir.model.errors import BadInputError
 from revoir.model.html import html_codec
 from revoir.model.text import counted, printable
 
@@ -24,20 +25,22 @@ from revoir.model.text import counted, printable
 def fix(user: User, rule_file: RuleFile, names: tuple[str, ...], writes: bool) -> None:
     """Print a patch that adds the rules' missing items to local files. Exits 1 if something cannot be fixed."""
     chosen = chosen_rules(rule_file, names)
+    if is_archive_only(user, rule_file):
+        raise BadInputError(f"{chosen[0].name} reads only the archive, so it has no file to fix.")
     with Pages(user, base=rule_file.base) as pages:
-        plan = Plan([check_rule(rule, pages) for rule in chosen])
+        plan = Plan([check_rule(rule, pages) for rule in chosen], pages)
         _print_patch(plan)
         if writes:
             _tell(f"Added {counted(len(one.added), 'item')} to {one.document.name}." for one in plan.apply())
         elif plan.changes:
             _tell(["Nothing was written. Add --apply to write this."])
-        elif not plan.problems:
+        elif not (plan.problems or plan.conflicts or plan.unpublished):
             _tell(["Nothing is missing."])
         again = [check_rule(rule, pages) for rule in chosen] if writes else []
-    _tell([*pages.warnings, *plan.problems])
+    _tell([*pages.warnings, *plan.problems, *plan.conflicts, *plan.unpublished])
     if again:
         click.echo(reports.as_text(again), err=True)
-    sys.exit(1 if plan.problems or any(result.state is not Outcome.HOLDS for result in again) else 0)
+    sys.exit(1 if plan.problems or plan.conflicts or any(result.state is not Outcome.HOLDS for result in again) else 0)
 
 
 def _print_patch(plan: Plan) -> None:

@@ -1,23 +1,64 @@
-"""What the archive adds to the report of `revoir rules check`."""
+"""What the archive adds to the commands on rules."""
 
 from collections.abc import Sequence
 
+import click
+
 from revoir.archive.archive import Archive
+from revoir.archive.rule_history import RuleHistory
+from revoir.consistency.check_log import is_on_files, log_check
 from revoir.consistency.checking import Result
-from revoir.consistency.since import missing_items, since_when
+from revoir.consistency.faults import missing_items
+from revoir.consistency.rules import RuleFile
+from revoir.consistency.since import dated_by_versions
 from revoir.consistency.sources import is_url
+from revoir.consistency.watched import history_key
 from revoir.home.user import User
-from revoir.model.rule_events import Since
+from revoir.model.errors import RevoirError
+from revoir.model.moments import now
+from revoir.model.rule_events import Since, oldest_since
+from revoir.model.text import printable
 
 
-def since_by_rule(user: User, results: Sequence[Result], until: int) -> dict[str, Since]:
-    """Rules on files leave the archive unopened, as a site's CI has none."""
+def since_by_versions(user: User, results: Sequence[Result], until: int) -> dict[str, Since]:
+    """For the rules on URLs, by name."""
     on_web = [each for each in results if is_url(each.rule.dependent.page) and is_url(each.rule.referenced.page)]
     if not any(map(missing_items, on_web)):
         return {}
     with Archive.open(user.archive_path) as archive:
-        found = {each.rule.name: since_when(user, archive, each, missing_items(each), until) for each in on_web}
-    return {name: since for name, since in found.items() if since}
+        found = {each.rule.name: dated_by_versions(user, archive, each, missing_items(each), until) for each in on_web}
+    return {name: since for name, faults in found.items() if (since := oldest_since(faults))}
+
+
+def since_by_checks(user: User, file: RuleFile, results: Sequence[Result]) -> dict[str, Since]:
+    """For the rules on files, by name. It notes this check. Their verdicts need no archive, as in a site's CI."""
+    if not (on_files := [result for result in results if is_on_files(result.rule)]):
+        return {}
+    time = now()
+    try:
+        with Archive.open(user.archive_path) as archive:
+            found = {each.rule.name: oldest_since(log_check(archive, file, each, time)) for each in on_files}
+    except (RevoirError, OSError) as error:
+        click.echo(printable(f"This check is not dated or remembered: {error}"), err=True)
+        return {}
+    return {name: since for name, since in found.items() if since and (since.held or since.time < time)}
+
+
+def drop_history(user: User, file: RuleFile, *names: str) -> None:
+    """So that another rule of the same name starts afresh, and alerts."""
+    if user.exists and user.archive_path.exists() and not user.is_read_only:
+        with Archive.open(user.archive_path) as archive:
+            for key in {history_key(path, name) for path in (file.path, file.path.resolve()) for name in names}:
+                RuleHistory(archive.database).remove(key)
+
+
+def failed_deliveries(user: User) -> list[str]:
+    if not user.archive_path.exists():
+        return []
+    with Archive.open(user.archive_path) as archive:
+        alerts = RuleHistory(archive.database).failed_alerts()
+    fates = {True: "was given up on", False: "will be tried again"}
+    return [f"An alert by {alert.channel} {fates[alert.is_given_up]}: {alert.error}" for alert in alerts]
 
 
 def manager_origin(user: User) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from revoir.cli.rules_since import manager_origin
+from revoir.cli.rules_since import failed_deliveries, manager_origin
 from revoir.consistency.alerts import KEYRING_SERVICE, Courier, keyring_name
 from revoir.consistency.rules import RuleFile
 from revoir.consistency.watch_settings import WatchSettings, change_watch_settings, read_watch_settings
@@ -44,6 +44,8 @@ def watch(
         _keep_password(user, settings)
     for name, value in asdict(settings).items():
         click.echo(printable(f"{name}: {(', '.join(value) if name == 'files' else value) or 'none'}"))
+    for line in failed_deliveries(user):
+        click.echo(printable(line), err=True)
     if test:
         Courier(user, settings, manager_origin(user), is_confined=False).send_test()
         click.echo(f"A test alert was sent by {' and '.join(settings.channels)}.")

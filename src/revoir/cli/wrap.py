@@ -31,7 +31,7 @@ def wrap(user: User, page: str, wrapper: str, moment: Moment, as_json: bool) -> 
     """
     parsed = parse_wrapper(wrapper)
     with Pages(user, moment=None if moment.until == END else moment, base=Path.cwd()) as pages:
-        document = pages.load(page)
+        document = pages.load(page, even_a_wall=True)
     items = parsed.items(document)
     if as_json:
         echo_json(list(map(output.as_json, items)))

@@ -1,11 +1,12 @@
 """Delivering events by e-mail and to a webhook.
 
-An alert leaves its queue only once it has arrived. A crash between the two sends it again, under the same id.
+An alert leaves its queue only once it has arrived. A crash between the two sends it again, under the same id. One that
+the receiver keeps refusing is set aside, so that it holds up no other.
 """
 
-import hashlib
 import http.client
 import json
+import logging
 import smtplib
 import socket
 import ssl
@@ -17,38 +18,32 @@ from email.utils import format_datetime
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from revoir.archive.rule_history import RuleHistory
-from revoir.consistency.since import since_json, since_lines
+from revoir.archive.rule_history import Alert, RuleHistory
+from revoir.consistency.alert_text import alert_text, event_id, headline, one_line, webhook_payload
 from revoir.consistency.watch_settings import EMAIL, WatchSettings
 from revoir.home.user import User
 from revoir.model.environment import SMTP_PASSWORD, given_passphrase
 from revoir.model.errors import BadInputError, RevoirError
-from revoir.model.moments import now, rfc3339, to_datetime
+from revoir.model.moments import now, to_datetime
 from revoir.model.rule_events import Change, Event
-from revoir.model.text import counted, printable, well_formed
+from revoir.model.text import well_formed
 from revoir.proxy.reach import is_inside
+
+__all__ = ["KEYRING_SERVICE", "Courier", "DeliveryError", "headline", "keyring_name"]
 
 KEYRING_SERVICE = "revoir-smtp"
 _TIMEOUT_SECONDS = 15
 _FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 5, 3600
-_LISTED = 100
+_REFUSALS_BORNE = 3
+_PASSING_4XX = (408, 425, 429)
 
 
 class DeliveryError(RevoirError):
     """An alert did not arrive."""
 
 
-def headline(event: Event) -> str:
-    items = counted(sum(not fault.is_broken for fault in event.faults), "item")
-    if event.change is Change.VIOLATED:
-        return f"{items} missing"
-    if event.change is Change.BROKEN:
-        return "the rule is broken"
-    if event.change is Change.FIXED:
-        return f"{items} added"
-    if event.change is Change.TEST:
-        return "alerts arrive here"
-    return f"partly repaired, {counted(event.remaining, 'fault')} left" if event.remaining else "repaired"
+class RefusalError(DeliveryError):
+    """The receiver turned it down, and is likely to do so again."""
 
 
 def keyring_name(user: User, settings: WatchSettings) -> str:
@@ -74,8 +69,7 @@ class Courier:
                 if alert.channel in self.settings.channels:
                     self.send(alert.channel, alert.event)
             except DeliveryError as error:
-                wait = min(_FIRST_RETRY_SECONDS * 2**alert.attempts, _LONGEST_RETRY_SECONDS)
-                history.postpone(alert, now() + wait * 1_000_000, str(error))
+                _note_failure(history, alert, error)
             else:
                 history.remove_alert(alert)
         return bool(due)
@@ -93,26 +87,19 @@ class Courier:
         try:
             (self._mail if channel == EMAIL else self._post)(event)
         except (OSError, UnicodeError, http.client.HTTPException) as error:
-            raise DeliveryError(_one_line(_cause(error))[:300]) from error
-
-    def _text(self, event: Event) -> str:
-        lines = [f"{event.rule}: {headline(event)}"]
-        lines += [f"Referenced page: {event.referenced}"] * bool(event.referenced) + [""] * bool(event.faults)
-        lines += [f"- {fault.text}" + f" ({fault.page})" * bool(fault.page) for fault in event.faults[:_LISTED]]
-        lines += [f"and {len(event.faults) - _LISTED:,} more"] * (len(event.faults) > _LISTED)
-        lines += ["", *(since_lines(event.since, self.origin) if event.since else ()), f"{self.origin}/rules"]
-        return well_formed("\n".join(map(_one_line, lines)))
+            is_refusal = isinstance(error, smtplib.SMTPDataError) and error.smtp_code >= 500
+            raise (RefusalError if is_refusal else DeliveryError)(one_line(_cause(error))[:300]) from error
 
     def _message(self, event: Event) -> EmailMessage:
         message = EmailMessage()
         message["From"], message["To"] = self.settings.sender or self.settings.email, self.settings.email
         # The library decodes encoded words, and these can hold line ends.
-        name = well_formed(_one_line(event.rule))[:120].replace("=?", "= ?")
+        name = well_formed(one_line(event.rule))[:120].replace("=?", "= ?")
         message["Subject"] = f"[Revoir] {name}: {headline(event)}"
         message["Date"] = format_datetime(to_datetime(event.time))
-        message["Message-ID"] = f"<{_event_id(event)}@revoir.invalid>"
+        message["Message-ID"] = f"<{event_id(event)}@revoir.invalid>"
         message["Auto-Submitted"] = "auto-generated"
-        message.set_content(self._text(event), cte="quoted-printable")
+        message.set_content(alert_text(event, self.origin), cte="quoted-printable")
         return message
 
     def _mail(self, event: Event) -> None:
@@ -155,26 +142,12 @@ class Courier:
             closing(http.client.HTTPConnection(host)) as client,
         ):
             client.sock = ssl.create_default_context().wrap_socket(plain, server_hostname=host) if is_secure else plain
-            client.request("POST", target, json.dumps(self._payload(event)), headers)
+            client.request("POST", target, json.dumps(webhook_payload(event, self.origin)), headers)
             with client.getresponse() as response:
                 status = response.status
         if not 200 <= status < 300:
-            raise DeliveryError(f"the webhook answered HTTP {status}.")
-
-    def _payload(self, event: Event) -> dict[str, object]:
-        since = event.since
-        return {
-            "id": _event_id(event),
-            "event": event.change,
-            "rule": event.rule,
-            "time": rfc3339(event.time),
-            "referenced": event.referenced,
-            "faults": [{"page": each.page, "text": each.text, "broken": each.is_broken} for each in event.faults],
-            "remaining": event.remaining,
-            "since": since_json(since, self.origin) if since else None,
-            # Chat services show this field, and read <...> in it as a mention or a link.
-            "text": self._text(event).replace("<", "&lt;"),
-        }
+            is_refusal = 400 <= status < 500 and status not in _PASSING_4XX
+            raise (RefusalError if is_refusal else DeliveryError)(f"the webhook answered HTTP {status}.")
 
     def _connect(self, host: str, port: int) -> socket.socket:
         """Connects to the very addresses that were judged, so a name cannot change its answer in between."""
@@ -185,6 +158,15 @@ class Courier:
             with suppress(OSError):
                 return socket.create_connection((address, port), _TIMEOUT_SECONDS)
         return socket.create_connection((addresses[-1], port), _TIMEOUT_SECONDS)
+
+
+def _note_failure(history: RuleHistory, alert: Alert, error: DeliveryError) -> None:
+    if isinstance(error, RefusalError) and str(error) == alert.error and alert.attempts + 1 >= _REFUSALS_BORNE:
+        history.give_up(alert, str(error))
+        logging.getLogger("revoir.consistency").warning("An alert by %s was given up on: %s", alert.channel, error)
+    else:
+        wait = min(_FIRST_RETRY_SECONDS * 2**alert.attempts, _LONGEST_RETRY_SECONDS)
+        history.postpone(alert, now() + wait * 1_000_000, str(error))
 
 
 class _Session(smtplib.SMTP):
@@ -219,11 +201,3 @@ def _cause(error: Exception) -> str:
     answer = error.smtp_error
     words = answer.decode(errors="replace") if isinstance(answer, bytes) else answer
     return f"the SMTP server answered {error.smtp_code} {words}"
-
-
-def _event_id(event: Event) -> str:
-    return hashlib.sha256(ascii((event.rule, event.change.value, event.time)).encode()).hexdigest()[:32]
-
-
-def _one_line(text: str) -> str:
-    return printable(" ".join(text.split()))

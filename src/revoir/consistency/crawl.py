@@ -13,6 +13,7 @@ from revoir.consistency.fetching import AGENT, Fetched, Fetcher, FetchError, NoP
 from revoir.model import limits
 from revoir.model.errors import LimitError
 from revoir.model.html import parse_html
+from revoir.model.outcomes import is_sign_in_address
 from revoir.model.text import counted, human_duration, human_size
 from revoir.model.urls import absolute, without_fragment
 
@@ -60,6 +61,7 @@ class Crawl:
     def __init__(self, fetcher: Fetcher, start: str, bounds: CrawlLimits, known: Callable[[str], Fetched | None]):
         self.failed: dict[str, str] = {}
         self.disallowed: set[str] = set()
+        self.sent_to_sign_in: set[str] = set()  # Linked pages that redirect to a sign-in address.
         self.cut_short: str | None = None
         self.waiting: deque[str] = deque()
         self._fetcher, self._start, self._bounds, self._known = fetcher, start, bounds, known
@@ -95,8 +97,14 @@ class Crawl:
         if url in self._had:
             return None
         self._requests += 1
+
+        def may_follow(target: str) -> bool:
+            if is_sign_in_address(target):
+                self.sent_to_sign_in.add(url)
+            return self._may_ask(target)
+
         try:
-            fetched = self._known(url) or self._fetcher.get(url, self._may_ask, only_pages=True)
+            fetched = self._known(url) or self._fetcher.get(url, may_follow, only_pages=True)
         except NoPageError:
             return None
         except FetchError as error:

@@ -11,7 +11,7 @@ from revoir.model.errors import BadInputError, LimitError
 _TYPES = dict.fromkeys((".html", ".htm", ".shtml", ".xhtml"), "text/html") | dict.fromkeys(
     (".xml", ".rss", ".atom", ".rdf"), "application/xml"
 )
-_INDEXES = ("index.html", "index.htm", "index.shtml", "index.xhtml")
+INDEXES = ("index.html", "index.htm", "index.shtml", "index.xhtml")
 
 
 def read_file(name: str, path: Path) -> Document:
@@ -33,7 +33,7 @@ def read_file(name: str, path: Path) -> Document:
 
 
 def _index_of(name: str, folder: Path) -> Path:
-    for index in _INDEXES:
+    for index in INDEXES:
         if (folder / index).is_file():
             return folder / index
     raise BadInputError(f"{name} is a folder with no index.html. Name a file in it.")

@@ -7,6 +7,7 @@ from itertools import groupby
 from revoir.archive.archive import Archive
 from revoir.archive.rule_history import RuleHistory
 from revoir.consistency.checking import PageResult, Result, check_rule
+from revoir.consistency.faults import missing_items
 from revoir.consistency.rules import Rule, Side
 from revoir.consistency.sources import Pages, is_url
 from revoir.home.user import User
@@ -16,31 +17,28 @@ from revoir.model.rule_events import Fault, Since
 from revoir.model.stored import StoredVisit
 
 
-def missing_items(result: Result) -> list[Fault]:
-    failing = [(page, match) for page, match in result.missing if not page.holds]
-    return [Fault(page.name, fault.item.text) for page, match in failing for fault in match.faults]
-
-
-def since_when(
+def dated_by_versions(
     user: User, archive: Archive, result: Result, faults: Collection[Fault], until: int = END
-) -> Since | None:
-    """When the oldest of these missing items went missing. None if the archive does not hold both sides."""
-    wanted, found = set(faults), []
-    names = {fault.page for fault in faults}
+) -> list[Fault]:
+    """Those of these missing items that the archive can date, since it holds both sides."""
+    dates: dict[Fault, Since] = {}
     for page in result.pages:
-        if page.name in names and (since := _since_on(user, archive, _narrowed(result.rule, page), wanted, until)):
-            found.append(since)
-    return min(found, key=lambda since: since.time, default=None)
+        if wanted := {fault for fault in faults if fault.page == page.name and not fault.is_broken}:
+            dates |= _dates_on(user, archive, _narrowed(result.rule, page), wanted, until)
+    return [replace(fault, since=dates[fault]) for fault in faults if fault in dates]
 
 
 def since_lines(since: Since, origin: str) -> list[str]:
     """`origin` is the manager's."""
+    opening, time = "The pages have disagreed since", local_time(since.time)
+    if since.held is not None:
+        return [f"{opening} some time between {local_time(since.held)}, the last check without this fault, and {time}."]
     if since.before is None:
-        return [f"The pages have disagreed since {local_time(since.time)} or earlier: {origin}/visits/{since.after}"]
+        return [f"{opening} {time} or earlier" + (f": {_link(since.after, origin)}" if since.after else ".")]
     return [
-        f"The pages have disagreed since {local_time(since.time)}, when {since.page} was seen changed.",
-        f"Before: {origin}/visits/{since.before}",
-        f"After: {origin}/visits/{since.after}",
+        f"{opening} {time}, when {since.page} was seen changed.",
+        f"Before: {_link(since.before, origin)}",
+        f"After: {_link(since.after, origin)}",
     ]
 
 
@@ -48,34 +46,43 @@ def since_json(since: Since, origin: str) -> dict[str, str | None]:
     return {
         "time": rfc3339(since.time),
         "page": since.page,
-        "before": None if since.before is None else f"{origin}/visits/{since.before}",
-        "after": f"{origin}/visits/{since.after}",
+        "before": _link(since.before, origin),
+        "after": _link(since.after, origin),
+        "held": None if since.held is None else rfc3339(since.held),
     }
+
+
+def _link(visit_id: int | None, origin: str) -> str | None:
+    return None if visit_id is None else f"{origin}/visits/{visit_id}"
 
 
 def _narrowed(rule: Rule, page: PageResult) -> Rule:
     return replace(rule, dependent=Side(page.name, rule.dependent.wrapper))
 
 
-def _since_on(user: User, archive: Archive, rule: Rule, faults: set[Fault], until: int) -> Since | None:
+def _dates_on(user: User, archive: Archive, rule: Rule, faults: set[Fault], until: int) -> dict[Fault, Since]:
     sides = [_new_versions(archive, side.page, until) for side in (rule.dependent, rule.referenced)]
     if not all(sides):
-        return None
+        return {}
     both_known = max(visits[0].started for visits in sides)
     changes = sorted((visit for visits in sides for visit in visits), key=lambda visit: (visit.started, visit.id))
-    first: StoredVisit | None = None
+    first: dict[Fault, StoredVisit] = {}
+    unbounded = set(faults)  # Those that every version so far has had.
     for visit in reversed(changes[-limits.RULE_VERSIONS_SEARCHED :]):
-        if visit.started < both_known:
+        if visit.started < both_known or not unbounded:
             break
         with Pages(user, Moment(until)) as pages:
             then = check_rule(rule, pages)
-        if not faults.isdisjoint(missing_items(then)):
-            first = visit
-        elif not then.problems:  # A page that was down says nothing either way.
-            before = archive.visits.as_of(first.page_id, Moment(first.started - 1), copies_only=True) if first else None
-            return Since(first.started, first.url, before.id if before else None, first.id) if first else None
+        if not then.problems:  # A page that was down says nothing either way.
+            unbounded.intersection_update(missing_items(then))
+            first |= dict.fromkeys(unbounded, visit)
         until = visit.started - 1
-    return Since(first.started, first.url, None, first.id) if first else None
+    return {fault: _since(archive, visit, is_bounded=fault not in unbounded) for fault, visit in first.items()}
+
+
+def _since(archive: Archive, first: StoredVisit, *, is_bounded: bool) -> Since:
+    before = archive.visits.as_of(first.page_id, Moment(first.started - 1), copies_only=True) if is_bounded else None
+    return Since(first.started, first.url, before.id if before else None, first.id)
 
 
 def _visits_to(archive: Archive, url: str, until: int = END) -> list[StoredVisit]:

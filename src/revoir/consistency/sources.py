@@ -18,15 +18,20 @@ from revoir.consistency.document import Document
 from revoir.consistency.fetching import Fetched, Fetcher, FetchError, NoPageError, is_page_type
 from revoir.consistency.keeping import keep
 from revoir.consistency.stored_pages import read_stored, stored_under
+from revoir.consistency.xml_tree import is_xml
 from revoir.home.user import User
 from revoir.model.errors import BadInputError, LimitError, NotStoredError
+from revoir.model.html import decode_html
 from revoir.model.moments import Moment
+from revoir.model.outcomes import Outcome, is_sign_in_address
 from revoir.model.text import counted
 from revoir.model.urls import lookup_key, typed_url, without_fragment
-from revoir.model.walls import has_its_end
+from revoir.model.walls import has_its_end, look_of
 from revoir.record.recorder import Recorder
 
 __all__ = ["CrawlLimits", "Pages", "Progress", "is_url"]
+
+_WALLS = (Outcome.SIGN_IN, Outcome.CHALLENGE, Outcome.ERROR_PAGE)
 
 # Told how many pages are done, and how many are known so far. It may raise to stop the work.
 Progress = Callable[[int, int], None]
@@ -50,6 +55,7 @@ class Pages:
         self._user = user
         self._open = ExitStack()
         self._fetched: dict[str, Fetched] = {}
+        self._starts: dict[str, Fetched] = {}  # The first page of each crawl for a pattern.
         self._expanded: dict[str, list[str]] = {}
 
     def __enter__(self) -> Self:
@@ -58,7 +64,8 @@ class Pages:
     def __exit__(self, *_: object) -> None:
         self._open.close()
 
-    def load(self, page: str) -> Document:
+    def load(self, page: str, *, even_a_wall: bool = False) -> Document:
+        """A live site's sign-in form, check for robots or error page is an error, whatever its status."""
         if not is_url(page):
             return local_files.read_file(page, self.path_of(page))
         if self.moment:
@@ -67,7 +74,13 @@ class Pages:
         fetched = self._fetched.get(url) or self._keep(url, self._fetcher.get(url))
         if fetched.problem:
             raise FetchError(f"cannot load {url}: {fetched.problem}.")
+        if not even_a_wall:
+            _refuse_a_wall(url, fetched)
         return _document(page, _whole(fetched))
+
+    def expire(self, url: str) -> None:
+        """The next load of this page fetches it again, also under any address that led to it."""
+        self._fetched = {asked: fetched for asked, fetched in self._fetched.items() if fetched.url != url}
 
     def path_of(self, page: str) -> Path:
         spelled = url2pathname(urlsplit(page).path) if page.lower().startswith("file://") else page
@@ -146,8 +159,13 @@ class Pages:
         if self.moment:
             return sorted(url for url in stored_under(self._archive, folder, self.moment) if _fits(url, pattern))
         # A folder often has no index page. Then its pages are linked from further up.
+        tried = []
         while not (found := [url for url in self._linked_under(folder) if _fits(url, pattern)]):
+            tried.append(folder)
             if urlsplit(folder).path == "/":
+                for start in tried:  # A wall may be why no link was found.
+                    if fetched := self._starts.get(start):
+                        _refuse_a_wall(start, fetched)
                 break
             folder = folder[:-1].rpartition("/")[0] + "/"
         return sorted(found)
@@ -155,13 +173,16 @@ class Pages:
     def _linked_under(self, folder: str) -> set[str]:
         """With those that failed or may not be crawled, since a rule must not pass by overlooking a page."""
         crawl = Crawl(self._fetcher, folder, CrawlLimits(), self._fetched.get)
+        urls = set()
         try:
-            urls = {_whole(self._keep(fetched.url, fetched)).url for fetched in crawl}
+            for fetched in crawl:
+                self._starts.setdefault(folder, fetched)
+                urls.add(_whole(self._keep(fetched.url, fetched)).url)
         except NoPageError:
             return set()
         if crawl.cut_short:
             raise LimitError(f"not every page under {folder} could be listed: {crawl.cut_short}.")
-        return urls | crawl.failed.keys() | crawl.disallowed
+        return urls | crawl.failed.keys() | crawl.disallowed | crawl.sent_to_sign_in
 
     def _keep(self, url: str, fetched: Fetched) -> Fetched:
         if url not in self._fetched:
@@ -182,6 +203,14 @@ class Pages:
         fetcher = Fetcher(CrawlLimits().delay)
         self._open.callback(fetcher.close)
         return fetcher
+
+
+def _refuse_a_wall(asked: str, fetched: Fetched) -> None:
+    if is_sign_in_address(asked) or is_xml(fetched.data, fetched.content_type):
+        return
+    look = look_of(fetched.url, decode_html(fetched.data, fetched.content_type), scripts_may_draw=True)
+    if look in _WALLS:
+        raise FetchError(f"cannot load {asked}: the site shows {look.sentence} in its place.")
 
 
 def _whole(fetched: Fetched) -> Fetched:

@@ -32,7 +32,11 @@ class Watched:
 
     @property
     def key(self) -> str:
-        return hashlib.sha256(os.fsencode(self.file.path) + ascii(self.name).encode()).hexdigest()[:20]
+        return history_key(self.file.path, self.name)
+
+
+def history_key(path: Path, name: object) -> str:
+    return hashlib.sha256(os.fsencode(path) + ascii(name).encode()).hexdigest()[:20]
 
 
 def archive_file(user: User) -> RuleFile:

@@ -5,16 +5,19 @@ import re
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from revoir.archive.archive import Archive
 from revoir.archive.forget import forgetting_state, is_forgetting
 from revoir.archive.rule_history import RuleHistory, RuleState
 from revoir.consistency.alerts import Courier
+from revoir.consistency.check_log import is_on_files, log_check
 from revoir.consistency.checking import Result, check_rule
+from revoir.consistency.faults import excused_items, faults_of, listed_items, missing_items
 from revoir.consistency.fixing import fix_rule
 from revoir.consistency.rules import Rule
-from revoir.consistency.since import missing_items, since_when
+from revoir.consistency.since import dated_by_versions
 from revoir.consistency.sources import Pages, is_url
 from revoir.consistency.watch_settings import read_watch_settings
 from revoir.consistency.watched import Watched, refuse_files, watched_rules
@@ -23,7 +26,7 @@ from revoir.home.user import User
 from revoir.model.durations import parse_milliseconds
 from revoir.model.errors import RevoirError
 from revoir.model.moments import END, Moment, now
-from revoir.model.rule_events import WHOLE_RULE, Change, Event, Fault, news, standing
+from revoir.model.rule_events import WHOLE_RULE, Change, Event, Fault, Succession, oldest_since
 
 POLL_SECONDS = 1.0
 _AFTER_FAILURE_SECONDS = 10.0
@@ -41,12 +44,14 @@ class _Finding:
     fixed: list[Fault] = field(default_factory=list)
     pages: set[str] = field(default_factory=set)
     result: Result | None = None
+    note: str = ""
 
 
 @dataclass
 class _Signs:
     """Of change: what they were at the last check, and at the last look."""
 
+    file: Path
     checked: int
     at_check: object
     at_look: object
@@ -66,14 +71,16 @@ class Watcher:
         settings = read_watch_settings(self._user)
         forgotten, self._forgotten = self._forgotten, forgetting_state(self._archive)
         known_visit = self._history.last_visit_id()
-        for watched in watched_rules(self._user, settings, is_owner=self._is_owner):
+        all_watched = list(watched_rules(self._user, settings, is_owner=self._is_owner))
+        self._drop_removed(all_watched)
+        for watched in all_watched:
             if self.stop.is_set():
                 return
             current, last_crawl = self._signs_of(watched)
-            signs = self._signs.setdefault(watched.key, _Signs(0, None, current))
+            signs = self._signs.setdefault(watched.key, _Signs(watched.file.path, 0, None, current))
             if forgotten != self._forgotten:  # That is no new version, and no reason to fetch the page again.
                 signs.at_check = current
-            elif self._known_visit < last_crawl <= known_visit:
+            elif self._known_visit < last_crawl <= known_visit or self._has_no_history(watched):
                 signs.at_check = None
             every = (watched.rule and watched.rule.every) or settings.every
             waited = now() - signs.checked  # Negative if the clock has stepped back.
@@ -83,6 +90,22 @@ class Watcher:
             signs.at_look = current
         # What our own checks recorded starts none, or a page that differs at each fetch would be fetched for ever.
         self._known_visit = self._history.last_visit_id()
+
+    def _drop_removed(self, all_watched: list[Watched]) -> None:
+        """Drops the history of a rule that its file, though readable, has lacked for two looks."""
+        readable = {each.file.path for each in all_watched if not each.problem}
+        for key in self._signs.keys() - {each.key for each in all_watched}:
+            if self._signs[key].file not in readable:
+                continue
+            if self._signs[key].at_look is None:
+                self._history.remove(key)
+                del self._signs[key]
+            else:
+                self._signs[key].at_look = None
+
+    def _has_no_history(self, watched: Watched) -> bool:
+        """As when it was removed and added again between two looks."""
+        return watched.rule is not None and self._history.state(watched.key) is None
 
     def _signs_of(self, watched: Watched) -> tuple[object, int]:
         """With the last version that a crawl added, as a visit's id."""
@@ -109,10 +132,10 @@ class Watcher:
         earlier = self._history.state(watched.key)
         if not (watched.rule or finding.faults or earlier):
             return True
-        events = self._events(watched, earlier.faults if earlier else [], finding)
+        standing, events = self._compared(watched, earlier or RuleState(0, [], []), finding)
         channels = read_watch_settings(self._user).channels
         pages = sorted(finding.pages.union(earlier.pages if earlier else ()))
-        state = RuleState(now(), pages, standing(earlier.faults if earlier else [], finding.faults))
+        state = RuleState(now(), pages, standing)
         if earlier and earlier.is_forgotten and state.label == "broken":
             state = RuleState(0, [], [_NAMELESS])
             events = [] if earlier.faults else [Event("A rule", Change.BROKEN, now(), (_NAMELESS,), remaining=1)]
@@ -145,36 +168,62 @@ class Watcher:
             name for each in documents if each for name in (each.name, each.url)
         }
         finding.result = result
-        finding.faults += _problems(result) + missing_items(result)
+        finding.faults += faults_of(result)
         # An error can name a page that no document does.
         finding.pages.update(url.rstrip(".:") for url in re.findall(r"https?://\S+", " ".join(result.problems)))
         return finding
 
-    def _events(self, watched: Watched, earlier: list[Fault], finding: _Finding) -> list[Event]:
-        current = standing(earlier, finding.faults)
-        changes = news([fault for fault in earlier if fault not in finding.fixed], current)
-        if finding.fixed:
-            changes[Change.FIXED] = tuple(finding.fixed)
-        referenced, events = watched.rule.referenced.page if watched.rule else "", []
-        for change, faults in changes.items():
-            result = finding.result if change is Change.VIOLATED else None
-            since = since_when(self._user, self._archive, result, faults) if result else None
-            events.append(Event(watched.name, change, now(), faults, referenced, len(current), since))
-        return events
+    def _compared(self, watched: Watched, earlier: RuleState, finding: _Finding) -> tuple[list[Fault], list[Event]]:
+        """The faults that stand, with their dates, and what is news. All new faults make one event."""
+        result = finding.result
+        succession = Succession(earlier.faults, finding.faults, listed_items(result) if result else ())
+        standing = self._dated(watched, result, succession, earlier)
+        unrepaired = {*finding.fixed, *(excused_items(result) if result else ())}
+        new = [fault for fault in standing if succession.is_news(fault)]
+        old = [fault for fault in standing if not succession.is_news(fault)]
+        referenced = watched.rule.referenced.page if watched.rule else ""
+
+        def event(change: Change, faults: list[Fault], left: list[Fault]) -> Event:
+            since = oldest_since(faults if faults is new else left)
+            note = finding.note if change is Change.FIXED else ""
+            return Event(
+                watched.name, change, now(), tuple(faults), referenced, len(standing), since, tuple(left), note
+            )
+
+        events = [
+            event(Change.REPAIRED, [fault for fault in succession.gone if fault not in unrepaired], standing),
+            event(Change.BROKEN if any(fault.is_broken for fault in new) else Change.VIOLATED, new, old),
+            event(Change.FIXED, finding.fixed, standing),
+        ]
+        return standing, [each for each in events if each.faults]
+
+    def _dated(
+        self, watched: Watched, result: Result | None, succession: Succession, earlier: RuleState
+    ) -> list[Fault]:
+        """Versions and the log of checks know better than the rule's own last check."""
+        standing = succession.dated(earlier.checked or None, now())
+        if result is None:
+            return standing
+        if is_on_files(result.rule):
+            better = log_check(self._archive, watched.file, result, now())
+        else:
+            undated = {fault for fault in earlier.faults if not fault.since}  # Kept by an earlier release.
+            wanted = [fault for fault in standing if succession.is_news(fault) or fault in undated]
+            better = dated_by_versions(self._user, self._archive, result, wanted)
+        dates = {fault: fault.since for fault in better}
+        return [replace(fault, since=dates.get(fault, fault.since)) for fault in standing]
 
 
 def _fixed(before: Result, pages: Pages, finding: _Finding) -> Result:
+    """An item that differs is no failure of the fix: it is reported as a violation."""
     fixed = fix_rule(before.rule, pages)
     left = set(missing_items(fixed.result))
-    finding.fixed = [fault for fault in missing_items(before) if fault not in left] if fixed.added else []
+    if fixed.added:
+        finding.fixed = [fault for fault in missing_items(before) if fault not in left or fault.text in fixed.added]
+        finding.note = " ".join(fixed.unpublished)
     if fixed.problems:
         finding.faults.append(Fault(before.rule.name, f"it cannot fix itself: {fixed.problems[0]}", is_broken=True))
     return fixed.result
-
-
-def _problems(result: Result) -> list[Fault]:
-    problems = [(WHOLE_RULE, result.problem), *((page.name, page.problem) for page in result.pages)]
-    return [Fault(page, problem, is_broken=True) for page, problem in problems if problem]
 
 
 def _file_signs(pages: Pages, pattern: str) -> object:

@@ -1,10 +1,16 @@
-"""What watching finds, and which findings are news."""
+"""What watching finds, and which findings are news.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+A fault is repaired only if the pages came to agree. One that the user excused, or whose item was merely reworded, is
+not; the reworded one lives on under its new text, with its old date.
+"""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 WHOLE_RULE = ""  # As the page of a fault.
+_REWORDED_SIMILARITY = 0.75
 
 
 class Change(StrEnum):
@@ -16,25 +22,30 @@ class Change(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
+class Since:
+    """When the pages were first seen to disagree.
+
+    The archive's versions give the visits to `page` `before` and `after` its change. Without versions, `held` is the
+    time of the last check that did not find the fault. With neither `before` nor `held`, it may be older.
+    """
+
+    time: int
+    page: str
+    before: int | None = None
+    after: int | None = None
+    held: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Fault:
     """An item of `page` that is missing from the referenced page; if `is_broken`, why the rule cannot be checked."""
 
     page: str
     text: str
     is_broken: bool = False
-
-
-@dataclass(frozen=True, slots=True)
-class Since:
-    """When the pages began to disagree, and the visits to `page` before and after its change.
-
-    Without `before`, they disagree as far back as the archive can tell.
-    """
-
-    time: int
-    page: str
-    before: int | None
-    after: int
+    other: str = field(default="", compare=False)  # The referenced side's text, for an item that differs.
+    marked: tuple[str, ...] = field(default=(), compare=False)  # Then both texts, with the difference in [[ ]].
+    since: Since | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,26 +57,73 @@ class Event:
     referenced: str = ""
     remaining: int = 0
     since: Since | None = None
+    left: tuple[Fault, ...] = ()  # The faults that remain, but for those that a violation or a breakage announces.
+    note: str = ""
 
 
-def standing(earlier: Sequence[Fault], found: Sequence[Fault]) -> list[Fault]:
-    """A broken rule cannot tell that an item is back, so what was missing stays so."""
-    broken = {fault.page for fault in found if fault.is_broken}
-    unknown = [fault for fault in earlier if not fault.is_broken and broken & {fault.page, WHOLE_RULE}]
-    return list(dict.fromkeys([*found, *unknown]))
+def oldest_since(faults: Iterable[Fault]) -> Since | None:
+    dates = (fault.since for fault in faults if fault.since and not fault.is_broken)
+    return min(dates, key=lambda since: since.time, default=None)
 
 
-def news(earlier: Sequence[Fault], current: Sequence[Fault]) -> dict[Change, tuple[Fault, ...]]:
-    """A page that stays broken is no news, though the wording of its error changes."""
-    known, still = set(map(_identity, earlier)), set(map(_identity, current))
-    new = [fault for fault in current if _identity(fault) not in known]
-    changes = {
-        Change.REPAIRED: tuple(fault for fault in earlier if _identity(fault) not in still),
-        Change.BROKEN: tuple(fault for fault in new if fault.is_broken),
-        Change.VIOLATED: tuple(fault for fault in new if not fault.is_broken),
-    }
-    return {change: faults for change, faults in changes.items() if faults}
+class Succession:
+    """How the faults that a check found follow from those of the check before.
+
+    `listed` has the items that the dependent pages now hold, as faults would name them.
+    """
+
+    def __init__(self, earlier: Sequence[Fault], found: Sequence[Fault], listed: Collection[Fault] = ()) -> None:
+        # A broken rule cannot tell that an item is back, so what was missing stays so.
+        broken = {fault.page for fault in found if fault.is_broken}
+        unknown = [fault for fault in earlier if not fault.is_broken and broken & {fault.page, WHOLE_RULE}]
+        self._current = list(dict.fromkeys([*found, *unknown]))
+        self._was_broken = {fault.page: fault for fault in earlier if fault.is_broken}
+        known = {_identity(fault): fault for fault in earlier}
+        self._forebears = {fault: known.pop(_identity(fault)) for fault in self._current if _identity(fault) in known}
+        withdrawn = [fault for fault in known.values() if not fault.is_broken and fault not in listed]
+        fresh = [fault for fault in self._current if not fault.is_broken and fault not in self._forebears]
+        self._forebears |= _reworded(fresh, withdrawn)
+        living = set(self._forebears.values())
+        self.gone = [fault for fault in known.values() if fault not in living]
+
+    def is_news(self, fault: Fault) -> bool:
+        """A page that stays broken is no news, though the wording of its error changes. Another figure is."""
+        forebear = self._forebears.get(fault)
+        return forebear is None or (not fault.is_broken and _substance(fault) != _substance(forebear))
+
+    def dated(self, last_check: int | None, time: int) -> list[Fault]:
+        """The faults that stand. Each has its forebear's date, or else one between the two checks."""
+        return [replace(fault, since=self._since(fault, last_check, time)) for fault in self._current]
+
+    def _since(self, fault: Fault, last_check: int | None, time: int) -> Since:
+        if forebear := self._forebears.get(fault):
+            return forebear.since or Since(last_check or time, fault.page)
+        blind = self._was_broken.get(WHOLE_RULE) or self._was_broken.get(fault.page)
+        if fault.page == WHOLE_RULE:
+            blind = next(iter(self._was_broken.values()), None)
+        if blind:  # The last check could not have found it.
+            return Since(time, fault.page, held=blind.since.held if blind.since else None)
+        return Since(time, fault.page, held=last_check)
 
 
 def _identity(fault: Fault) -> tuple[str, str | None]:
     return fault.page, None if fault.is_broken else fault.text
+
+
+def _substance(fault: Fault) -> tuple[bool, list[str]]:
+    return bool(fault.other), re.findall(r"\d+", f"{fault.text} {fault.other}")
+
+
+def _reworded(fresh: Sequence[Fault], withdrawn: Sequence[Fault]) -> dict[Fault, Fault]:
+    """Pairs new faults with nearly equal ones whose text has left its page."""
+    if not (fresh and withdrawn):
+        return {}
+    from rapidfuzz import distance, process  # Every command imports this module.
+
+    texts = dict(enumerate(fault.text for fault in withdrawn))
+    scorer, pairs = distance.OSA.normalized_similarity, {}
+    for fault in fresh:
+        if best := process.extractOne(fault.text, texts, scorer=scorer, score_cutoff=_REWORDED_SIMILARITY):
+            pairs[fault] = withdrawn[best[2]]
+            del texts[best[2]]
+    return pairs

@@ -36,10 +36,17 @@ def rebased(reference: str, source: Document, target: Document) -> str | None:
     if source.path and reference.startswith("/"):  # The site's root is not the disk's.
         return reference
     if parts.scheme in _SCHEMES:
-        return reference if reference.lower().startswith(f"{parts.scheme}:") else url
-    if parts.scheme != "file" or source.path is None:
+        if reference.lower().startswith(f"{parts.scheme}:"):
+            return reference
+        if parts[:2] != urlsplit(target.base_url)[:2] or source.path:
+            return url
+        if reference.startswith("/"):
+            return reference
+        here = urlsplit(target.base_url).path
+    elif parts.scheme == "file" and source.path and target.path:
+        here = urlsplit(target.base_url if target.base_url.startswith("file:") else target.path.as_uri()).path
+    else:
         return None
-    here = urlsplit(target.base_url if target.base_url.startswith("file:") else target.url).path
     path = posixpath.relpath(parts.path, posixpath.dirname(here)) + "/" * parts.path.endswith("/")
     if parts.path == here and parts.fragment and not parts.query:
         path = ""

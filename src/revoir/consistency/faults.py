@@ -1,0 +1,39 @@
+"""A check's result, in the terms that histories and alerts keep."""
+
+from collections.abc import Iterator
+
+from revoir.consistency.checking import Result
+from revoir.consistency.matching import Match, State
+from revoir.model.rule_events import WHOLE_RULE, Fault
+
+
+def faults_of(result: Result) -> list[Fault]:
+    problems = [(WHOLE_RULE, result.problem), *((page.name, page.problem) for page in result.pages)]
+    return [Fault(page, problem, is_broken=True) for page, problem in problems if problem] + missing_items(result)
+
+
+def missing_items(result: Result) -> list[Fault]:
+    """Also those that differ."""
+    return [_fault(page.name, fault) for page, match in result.missing if not page.holds for fault in match.faults]
+
+
+def listed_items(result: Result) -> set[Fault]:
+    """Every item of the dependent pages, as a fault would name it."""
+    return {item for item, _ in _entries(result)}
+
+
+def excused_items(result: Result) -> set[Fault]:
+    """Those that are no faults only because the user says so: by an exception, a declaration or a tolerance."""
+    unresolved = (State.ACCEPTED, State.MISSING, State.DIFFERS)
+    return {item for item, match in _entries(result) if match.state in unresolved or match.is_declared}
+
+
+def _entries(result: Result) -> Iterator[tuple[Fault, Match]]:
+    for page in result.pages:
+        for match in page.matches:
+            yield from ((Fault(page.name, entry.item.text), entry) for entry in (match, *match.parts))
+
+
+def _fault(page: str, match: Match) -> Fault:
+    marked = match.difference.lines() if match.difference else ()
+    return Fault(page, match.item.text, other=match.spelling or "", marked=marked)
