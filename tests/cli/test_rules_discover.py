@@ -5,7 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from revoir.cli.main import revoir
-from tests.support.lab_site import ADDRESS, LAB_PAGE, OMITTED, PAPERS, write_lab_site
+from tests.support.lab_site import ADDRESS, LAB_PAGE, LAB_WRAPPER, OMITTED, PAPERS, write_lab_site
 
 
 @pytest.fixture
@@ -14,14 +14,16 @@ def run(tmp_path, monkeypatch):
     return lambda *words: CliRunner().invoke(revoir, ["rules", *words], env={"REVOIR_HOME": str(tmp_path / "home")})
 
 
-def test_the_member_rules_are_in_the_top_ten_and_try_agrees(run):
+def test_the_family_rule_comes_first_and_try_agrees(run):
     found = json.loads(run("discover", ".", "--json").stdout)
-    to_lab = {one["dependent"]["page"]: one for one in reversed(found[:10]) if one["referenced"]["page"] == LAB_PAGE}
-    for letter, papers in PAPERS.items():
-        one, omitted = to_lab[f"people/{letter}.html"], OMITTED[f"people/{letter}.html"]
-        assert one["matched"] == len(papers) - len(omitted)
-        assert all(paper.title in text for paper, text in zip(omitted, one["missing"], strict=True))
-    assert [ADDRESS] in [one["examples"] for one in found[5:]]
+    best, omitted = found[0], [paper for papers in OMITTED.values() for paper in papers]
+    assert best["dependent"]["page"] == "people/*.html"
+    assert best["referenced"] == {"page": LAB_PAGE, "wrapper": LAB_WRAPPER}
+    assert best["pages"] == list(OMITTED)
+    assert best["matched"] == sum(map(len, PAPERS.values())) - len(omitted)
+    assert all(paper.title in text for paper, text in zip(omitted, best["missing"], strict=True))
+    assert not [one for one in found[1:] if one["referenced"]["page"] == LAB_PAGE]
+    assert [ADDRESS] in [one["examples"] for one in found[1:]]
     for one in found:
         tried = run("try", *one["dependent"].values(), *one["referenced"].values(), "--json")
         assert json.loads(tried.stdout)["missing"] == one["missing"]

@@ -18,7 +18,7 @@ from revoir.model.text import counted, printable
 if TYPE_CHECKING:
     from revoir.consistency.discovery import Candidate
 
-_MISSING_SHOWN = 5
+_SHOWN = 5
 _LINE = 160
 
 
@@ -36,7 +36,7 @@ def discover(user: User, site: str, limit: int, max_pages: int, moment: Moment, 
     gc.set_threshold(100_000)  # Millions of small objects stay alive, and the collector would walk them all.
     with Pages(user, None if moment.until == END else moment) as pages:
         documents = pages.site(site, _show_progress, replace(CrawlLimits(), pages=max_pages))
-        candidates = discovery.discover(documents, limit, pages.warnings.append)
+        candidates = discovery.discover(documents, limit, pages.warnings.append, source=pages)
         for warning in dict.fromkeys(pages.warnings):
             click.echo(printable(warning), err=True)
     if as_json:
@@ -54,10 +54,14 @@ def _show_progress(done: int, known: int) -> None:
 
 
 def _lines(number: int, candidate: "Candidate") -> Iterator[str]:
-    dependent, referenced, missing = candidate.dependent, candidate.referenced, candidate.missing
-    yield f"{number}. {dependent.page} in {referenced.page}: {candidate.matched:,} matched, {len(missing):,} missing"
-    for label, texts in (("such as", candidate.examples[:2]), ("missing", missing[:_MISSING_SHOWN])):
-        yield from (f"   {label}  {text if len(text) <= _LINE else text[:_LINE] + '…'}" for text in texts)
-    if len(missing) > _MISSING_SHOWN:
-        yield f"   missing  and {len(missing) - _MISSING_SHOWN:,} more"
+    dependent, referenced, differs = candidate.dependent, candidate.referenced, set(candidate.differs)
+    pages = "" if candidate.pages == [dependent.page] else f" ({counted(len(candidate.pages), 'page')})"
+    lacking = [text for text in candidate.missing if text not in differs]
+    counts = f"{candidate.matched:,} matched, {len(lacking):,} missing"
+    counts += f", {len(candidate.differs):,} different" if candidate.differs else ""
+    yield f"{number}. {dependent.page}{pages} in {referenced.page}: {counts}"
+    for label, texts in (("such as", candidate.examples[:2]), ("missing", lacking), ("differs", candidate.differs)):
+        yield from (f"   {label}  {text if len(text) <= _LINE else text[:_LINE] + '…'}" for text in texts[:_SHOWN])
+        if len(texts) > _SHOWN:
+            yield f"   {label}  and {len(texts) - _SHOWN:,} more"
     yield "   revoir rules add " + shlex.join([dependent.page, dependent.wrapper, referenced.page, referenced.wrapper])

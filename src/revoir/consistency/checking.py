@@ -89,17 +89,22 @@ def check_rule(rule: Rule, pages: PageSource) -> Result:
     items: list[Item] = []
     try:
         dependent, referenced = _wrapper(rule.dependent, "dependent"), _wrapper(rule.referenced, "referenced")
-        for name in _names(rule.referenced, pages):
+        for name in _names(rule.referenced, referenced, pages):
             documents.append(pages.load(name))
             items += _items(referenced, documents[-1], rule.referenced, name)
-        names = _names(rule.dependent, pages)
+        if not items:
+            raise _empty(rule.referenced, rule.referenced.page)
+        names = _names(rule.dependent, dependent, pages)
         if names != [rule.dependent.page]:  # `*.html` also matches the page that holds the full list.
-            own = set(_names(rule.referenced, pages))
+            own = set(_names(rule.referenced, referenced, pages))
             names = [name for name in names if name not in own] or names
     except (RevoirError, OSError) as error:
         return Result(rule, referenced_pages=documents, problem=_reason(error))
     comparison = _Comparison(rule, items)
-    return Result(rule, [_check_page(name, dependent, comparison, pages) for name in names], documents, items)
+    checked = [_check_page(name, dependent, comparison, pages) for name in names]
+    if not any(page.matches or page.problem for page in checked):
+        return Result(rule, checked, documents, items, problem=str(_empty(rule.dependent, rule.dependent.page)))
+    return Result(rule, checked, documents, items)
 
 
 class _Comparison:
@@ -143,16 +148,22 @@ def _wrapper(side: Side, role: str) -> Wrapper:
         raise BadInputError(f"the {role} wrapper: {error}") from None
 
 
-def _names(side: Side, pages: PageSource) -> list[str]:
-    if names := list(pages.expand(side.page)):
+def _names(side: Side, wrapper: Wrapper, pages: PageSource) -> list[str]:
+    if names := [name for name in pages.expand(side.page) if not wrapper.skips(name)]:
         return names
     raise BadInputError(f"no page matches {side.page}.")
 
 
 def _items(wrapper: Wrapper, document: Document, side: Side, name: str) -> list[Item]:
-    if items := [item for item in wrapper.items(document) if item.key.strip()]:
-        return items
-    raise BadInputError(f"{side.wrapper!r} finds no text on {name}.")
+    items = [item for item in wrapper.items(document) if item.key.strip()]
+    if not items and not wrapper.is_optional_on(name):
+        raise _empty(side, name)
+    return items
+
+
+def _empty(side: Side, name: str) -> BadInputError:
+    advice = "" if name == side.page else " If that page has no such list yet, name it in the wrapper's optional()."
+    return BadInputError(f"{side.wrapper!r} finds no text on {name}.{advice}")
 
 
 def _reason(error: RevoirError | OSError) -> str:

@@ -1,25 +1,27 @@
-"""From a site's pages to proposed rules. Whatever a candidate reports comes from running its own wrappers."""
+"""From a site's pages to proposed rules."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
-from itertools import groupby
+from functools import cache
+from itertools import islice
 
+from revoir.consistency.checking import PageSource
+from revoir.consistency.discovery.budget import Budget
+from revoir.consistency.discovery.families import likely_families
 from revoir.consistency.discovery.furniture import Furniture
-from revoir.consistency.discovery.groups import Group, Shape, groups_of
+from revoir.consistency.discovery.groups import Group
 from revoir.consistency.discovery.pairs import likely_pairs
-from revoir.consistency.discovery.ranking import Pair, best_first, score
+from revoir.consistency.discovery.ranking import Pair, best_first, rank, score, with_omissions
+from revoir.consistency.discovery.site import Site, Warn
+from revoir.consistency.discovery.trials import Findings, Trials
 from revoir.consistency.document import Document
-from revoir.consistency.matching import Match, Reference, State, match_items
 from revoir.consistency.rules import Side
-from revoir.consistency.wrappers import Item, parse_wrapper
-from revoir.model.errors import BadInputError
 
 LIMIT = 100
 _EXAMPLES = 3
 _ROUNDS = 2
-
-Warn = Callable[[str], None]
+_FAMILIES = 20
+_LOOKED_AT = 10  # For each rule that is wanted, since some are too large to try.
 
 
 @dataclass(frozen=True)
@@ -27,89 +29,78 @@ class Candidate:
     dependent: Side
     referenced: Side
     matched: int
-    missing: list[str]
+    missing: list[str]  # With those that differ.
     examples: list[str]
+    differs: list[str]
+    pages: list[str]  # The dependent pages that have items: one, unless it is a rule for a family.
 
 
-def discover(documents: Iterable[Document], limit: int = LIMIT, warn: Warn = lambda _: None) -> list[Candidate]:
-    """Best first. `warn` is told of each page that had to be left out."""
-    pages = read_pages(documents, warn)
-    furniture = Furniture([groups for _, groups in pages.values()])
-    likely, weight = [], cache(furniture.weight)
+_Ranked = tuple[float, Candidate]
+
+
+def discover(
+    documents: Iterable[Document], limit: int = LIMIT, warn: Warn = lambda _: None, source: PageSource | None = None
+) -> list[Candidate]:
+    """Best first. `warn` is told of what had to be left out.
+
+    `source` is where the documents came from, if it may have more: a rule must fit every page that a check will find.
+    """
+    site = Site(documents, warn)
+    furniture = Furniture([page.groups for page in site.pages.values()])
+    likely = _likely(site, furniture)
+    trials = Trials(site, source or site, furniture, warn)
+    wanted = max(LIMIT, limit)
+    ranked: list[_Ranked] = []
+    covered: list[Pair] = []
+    budget = Budget(site, wanted // 2)
+    for family in likely_families(likely, site)[:_FAMILIES]:
+        if budget.allows(family.members) and (rule := trials.of_family(family)):
+            covered += (pair for pair in family.views if pair.dependent.page in rule.findings)
+            dependent = Side(family.pattern, rule.wrapper)
+            ranked.append(_ranked(rank(rule.members), dependent, family.referenced, rule.findings))
+    ranked += _single_pages(likely, covered, trials, Budget(site, wanted), wanted)
+    return [candidate for _, candidate in sorted(ranked, key=lambda one: -round(one[0], 9))[:limit]]
+
+
+def _likely(site: Site, furniture: Furniture) -> list[Pair]:
+    scored, weight = [], cache(furniture.weight)
     for dependent, referenced, texts in likely_pairs(list(furniture.content())):
         if value := score(dependent, referenced, list(map(weight, texts)), len(dependent.texts)):
-            likely.append(Pair(dependent, referenced, value))
-    by_name = {name: document for name, (document, _) in pages.items()}
-    confirmed: dict[Pair, Candidate] = {}
-    tried: set[Pair] = set()
+            scored.append((dependent, referenced, value))
+    site.note_copies({(dependent.page, referenced.page) for dependent, referenced, _ in scored})
+    return [Pair(one, other, value, site.worth(one, other)) for one, other, value in scored]
+
+
+def _single_pages(
+    likely: list[Pair], covered: list[Pair], trials: Trials, budget: Budget, wanted: int
+) -> Iterator[_Ranked]:
+    tried: dict[tuple[Group, Group], tuple[float, Findings]] = {}
     # A pair that fails the real check makes way for the next view of the same lists.
     for _ in range(_ROUNDS):
-        finalists = [pair for pair in best_first(likely)[: max(LIMIT, limit)] if _unscored(pair) not in tried]
-        failed = set()
-        for pair, matches in _checked(finalists, by_name, warn):
-            tried.add(_unscored(pair))
-            if value := _real_score(pair, matches, furniture):
-                confirmed[replace(pair, score=value)] = _candidate(pair, matches)
-            else:
-                failed.add((pair.dependent, pair.referenced))
-        if not failed or 2 * len(confirmed) > max(LIMIT, limit):
+        best = best_first(likely, covered)[: _LOOKED_AT * wanted]
+        affordable = islice((pair for pair in best if _sides(pair) in tried or budget.allows([pair])), wanted)
+        finalists = [pair for pair in affordable if _sides(pair) not in tried]
+        for pair in sorted(finalists, key=lambda pair: (pair.referenced.page, pair.referenced.wrapper)):
+            real, findings = trials.of_pair(pair)
+            tried[_sides(pair)] = real.score, findings
+        failed = {sides for sides, (value, _) in tried.items() if not value}
+        if not failed or 2 * (len(tried) - len(failed)) > wanted:
             break
-        likely = [pair for pair in likely if (pair.dependent, pair.referenced) not in failed]
-    candidates = {_unscored(pair): candidate for pair, candidate in confirmed.items()}
-    return [candidates[_unscored(pair)] for pair in best_first(confirmed)[:limit]]
+        likely = [pair for pair in likely if _sides(pair) not in failed]
+    confirmed = (replace(pair, score=tried[_sides(pair)][0]) for pair in likely if _sides(pair) in tried)
+    for pair in best_first((pair for pair in confirmed if pair.score), covered):
+        page, (_, findings) = pair.dependent.page, tried[_sides(pair)]
+        yield _ranked(pair.rank, Side(page, pair.dependent.wrapper), pair.referenced, {page: findings})
 
 
-def _unscored(pair: Pair) -> Pair:
-    return replace(pair, score=0)
+def _sides(pair: Pair) -> tuple[Group, Group]:
+    return pair.dependent, pair.referenced
 
 
-def _real_score(pair: Pair, matches: list[Match], furniture: Furniture) -> float:
-    weights = [furniture.weight(match.item.text) for match in matches if not match.is_fault]
-    if not weights and pair.dependent.shape is Shape.BLOCK and len(matches) == 1:
-        weights = [furniture.weight(matches[0].item.text) / 2]  # A copy that has drifted.
-    return score(pair.dependent, pair.referenced, weights, len(matches))
-
-
-def _candidate(pair: Pair, matches: list[Match]) -> Candidate:
-    found = [match.item.text for match in matches if not match.is_fault]
-    missing = [match.item.text for match in matches if match.is_fault]
-    dependent, referenced = (Side(group.page, group.wrapper) for group in (pair.dependent, pair.referenced))
-    return Candidate(dependent, referenced, len(found), missing, found[:_EXAMPLES])
-
-
-def read_pages(documents: Iterable[Document], warn: Warn) -> dict[str, tuple[Document, list[Group]]]:
-    """By name. Of pages with the same text, only the one with the shortest name is kept."""
-    by_text: dict[int, tuple[Document, list[Group]]] = {}
-    for document in documents:
-        try:
-            groups, text = groups_of(document)
-        except BadInputError as error:
-            warn(str(error))
-            continue
-        twin = by_text.get(hash(text))
-        if twin is None or len(document.name) < len(twin[0].name):
-            by_text[hash(text)] = (replace(document), groups)  # The copy has no tree to keep in memory.
-    return {page[0].name: page for page in sorted(by_text.values(), key=lambda page: page[0].name)}
-
-
-def _checked(pairs: list[Pair], documents: dict[str, Document], warn: Warn) -> Iterator[tuple[Pair, list[Match]]]:
-    parsed = lru_cache(maxsize=8)(lambda name: replace(documents[name]))
-
-    def items(group: Group) -> list[Item]:
-        try:
-            return [item for item in parse_wrapper(group.wrapper).items(parsed(group.page)) if item.key.strip()]
-        except BadInputError as error:
-            warn(f"{group.page}: left out a list: {error}")
-            return []
-
-    in_order = sorted(pairs, key=lambda pair: (pair.referenced.page, pair.referenced.wrapper))
-    for referenced, sharing in groupby(in_order, key=lambda pair: pair.referenced):
-        others = items(referenced)
-        keys, reference = {item.key for item in others}, None
-        for pair in sharing:
-            distinct = {item.key: item for item in items(pair.dependent)}
-            if keys.issuperset(distinct):  # Indexing a long list is the slowest step.
-                yield pair, [Match(item, State.PRESENT) for item in distinct.values()]
-            else:
-                reference = reference or Reference(others)
-                yield pair, match_items(list(distinct.values()), reference)
+def _ranked(value: float, dependent: Side, referenced: Group, pages: dict[str, Findings]) -> _Ranked:
+    matched = [text for findings in pages.values() for text in findings.matched]
+    missing = [text for findings in pages.values() for text in findings.missing]
+    differs = [text for findings in pages.values() for text in findings.differs]
+    other = Side(referenced.page, referenced.wrapper)
+    candidate = Candidate(dependent, other, len(matched), missing, matched[:_EXAMPLES], differs, list(pages))
+    return with_omissions(value, len(matched), len(missing), len(differs)), candidate

@@ -1,12 +1,13 @@
 """Tells a site's content from the menus and footers that are repeated around it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from revoir.consistency.discovery.groups import SHORTEST_BLOCK, Group, Shape
 
 _COMMON_SHARE = 0.3
+_COMMON_IN_FOLDER = 0.6
 _COMMON_PAGES = 10  # Or a small site would lose everything.
 _COPIES = 4  # Of one group. More would only give pairs in the square of their number.
 
@@ -14,14 +15,23 @@ _COPIES = 4  # Of one group. More would only give pairs in the square of their n
 class Furniture:
     def __init__(self, pages: Sequence[Sequence[Group]]) -> None:
         self._pages = pages
-        self._spread = Counter(text for groups in pages for text in {text for one in groups for text in one.texts})
+        self._spread: Counter[str] = Counter()
+        self._common: set[str] = set()
+        folders = defaultdict(list)
+        for groups in filter(None, pages):
+            folders[groups[0].page.rpartition("/")[0]].append(groups)
+        for alike in folders.values():  # A part of a site may have menus of its own.
+            spread = Counter(text for groups in alike for text in {text for one in groups for text in one.texts})
+            self._spread.update(spread)
+            self._common.update(_common(spread, _COMMON_IN_FOLDER * len(alike)))
+        self._common.update(_common(self._spread, _COMMON_SHARE * len(pages)))
 
     def content(self) -> Iterator[Group]:
         """The groups that are not furniture, each without its repeats and common texts."""
         copies: Counter[tuple[bool, tuple[str, ...]]] = Counter()
         for group in (group for groups in self._pages for group in groups):
             distinct = dict.fromkeys(filter(None, group.texts))
-            texts = tuple(text for text in distinct if not self._is_common(text))
+            texts = tuple(text for text in distinct if text not in self._common)
             if 2 * len(texts) <= len(distinct) or self._is_menu(texts):
                 continue
             copies[key := (group.shape is Shape.BLOCK, texts)] += 1
@@ -33,9 +43,6 @@ class Furniture:
         rarity = 0.2 if self._is_on_most(text) and self._spread[text] > 3 else 3 / max(3, self._spread[text])
         return float(rarity * min(1, _width(text) / SHORTEST_BLOCK) ** 0.5)
 
-    def _is_common(self, text: str) -> bool:
-        return self._spread[text] >= _COMMON_PAGES and self._spread[text] > _COMMON_SHARE * len(self._pages)
-
     def _is_on_most(self, text: str) -> bool:
         return self._spread[text] >= 3 and 2 * self._spread[text] > len(self._pages)
 
@@ -45,6 +52,10 @@ class Furniture:
         if len(texts) == 1:
             return bool(entries)
         return 4 * sum(_width(text) < SHORTEST_BLOCK for text in entries) >= 3 * len(texts)
+
+
+def _common(spread: Counter[str], most: float) -> Iterator[str]:
+    return (text for text, pages in spread.items() if pages >= _COMMON_PAGES and pages > most)
 
 
 def _width(text: str) -> int:

@@ -21,6 +21,7 @@ LONGEST_ITEM = 1000
 SHORTEST_BLOCK = 30
 
 _LONG_LIST = 20
+_LONGEST_WRAPPER = 1200
 _BREAK = "\u2029"
 _HEADINGS = frozenset(["h1", "h2", "h3", "h4", "h5", "h6"])
 _LISTS = frozenset(["ul", "ol", "dl", "table"])
@@ -46,8 +47,9 @@ class Basis(enum.IntEnum):
     HEADING = 1
     OUTER_HEADING = 2
     ANCESTOR = 3
-    TAG = 4
-    WORDS = 5
+    TITLE = 4  # The only <h1>, which has the whole page under it.
+    TAG = 5
+    WORDS = 6
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -57,6 +59,9 @@ class Group:
     shape: Shape
     texts: tuple[str, ...]  # One block to a line.
     places: tuple[int, ...]  # Which elements of the page, to tell when two groups are one list.
+    basis: Basis
+    characters: int  # Of all its items, furniture included.
+    by_heading: str | None  # A wrapper that gives the same items by the heading above them.
 
 
 class _Scope(NamedTuple):
@@ -65,6 +70,8 @@ class _Scope(NamedTuple):
     sections: tuple[str, ...] = ()
     ancestor: str | None = None
     is_in_item: bool = False
+    path: str = ""  # From the nearest named ancestor down to its parent.
+    title: str | None = None  # The section that is the whole page.
 
 
 def groups_of(document: Document) -> tuple[list[Group], str]:
@@ -77,7 +84,7 @@ def groups_of(document: Document) -> tuple[list[Group], str]:
     for node in tree.css("* > *" if document.is_xml else ",".join(_BLOCKS)):
         node.insert_before(_BREAK)
         node.insert_after(_BREAK)
-    finder = _Finder([_lines(node.text()) for node in tree.css(",".join(_HEADINGS))])
+    finder = _Finder(tree.css(",".join(_HEADINGS)))
     if document.is_xml:
         finder.read_xml(tree.css("* > *"))
     else:
@@ -92,14 +99,21 @@ def _lines(text: str) -> str:
 
 
 class _Finder:
-    def __init__(self, headings: list[str]) -> None:
-        self._headings = headings
+    def __init__(self, headings: list[LexborNode]) -> None:
+        self._headings = [_lines(node.text()) for node in headings]
+        self._has_one_title = sum(node.tag == "h1" for node in headings) == 1
         self._filed: dict[tuple[Basis, str, Shape], list[tuple[int, str]]] = defaultdict(list)
 
     def groups(self, page: str) -> Iterator[Group]:
         known: set[tuple[bool, tuple[str, ...]]] = set()
         long: list[set[str]] = []
-        for (_, wrapper, shape), found in sorted(self._filed.items(), key=lambda filed: filed[0][0]):
+        filed = sorted(self._filed.items(), key=lambda entry: entry[0][0])
+        headed = {
+            tuple(found): wrapper
+            for (basis, wrapper, _), found in reversed(filed)
+            if basis < Basis.TITLE and naming.is_under_heading(wrapper)
+        }
+        for (basis, wrapper, shape), found in filed:
             items = [item for item in found if not naming.YEAR_LINE.match(item[1])]
             texts = tuple(text for _, text in items)
             if not texts or (len(texts) == 1 and len(texts[0]) < SHORTEST_BLOCK):
@@ -113,8 +127,11 @@ class _Finder:
                 if _is_nearly_one_of(set(texts), long):
                     continue
                 long.append(set(texts))
-            wrapper += naming.WITHOUT_YEAR_LINES if len(items) < len(found) else ""
-            yield Group(page, wrapper, shape, texts, tuple(place for place, _ in items))
+            if len(wrapper) > _LONGEST_WRAPPER:
+                continue
+            ending, heading = naming.WITHOUT_YEAR_LINES * (len(items) < len(found)), headed.get(tuple(found))
+            places, characters = tuple(place for place, _ in items), sum(map(len, texts))
+            yield Group(page, wrapper + ending, shape, texts, places, basis, characters, heading and heading + ending)
 
     def read_xml(self, nodes: list[LexborNode]) -> None:
         for node in nodes:
@@ -136,7 +153,9 @@ class _Finder:
             return
         parent_tag = naming.tag_of(parent)
         name = naming.named(parent, parent_tag)
-        scope = outer = _Scope(around.sections, name or around.ancestor, around.is_in_item or parent_tag == "li")
+        path = name or (parent_tag if parent_tag in ("html", "body") else f"{around.path} > {parent_tag}")
+        is_in_item = around.is_in_item or parent_tag == "li"
+        scope = outer = _Scope(around.sections, name or around.ancestor, is_in_item, path, around.title)
         has_breaks = any(child.tag == "br" for child in children)
         if has_breaks:
             is_item = parent_tag in _ITEMS and not any(child.tag in _HEADINGS for child in children)
@@ -162,13 +181,16 @@ class _Finder:
                 section = None if naming.DATED.search(text) else self._section(rank, text)
                 headings = [*(heading for heading in headings if _level(heading[0]) < _level(rank)), (rank, section)]
                 scope = outer._replace(sections=(*outer.sections, *(found for _, found in headings if found)))
+                if is_title := rank == "h1" and self._has_one_title:
+                    scope, outer = scope._replace(title=section), outer._replace(title=section)
                 if section and has_breaks:
-                    self._file_lines(_until_heading(child, rank), [(Basis.HEADING, section)])
+                    basis = Basis.TITLE if is_title else Basis.HEADING
+                    self._file_lines(_until_heading(child, rank), [(basis, section)])
             elif text and len(text) < SHORTEST_BLOCK and tag in ("p", "b", "strong", "div", "font"):
                 label = naming.label(tag, text)
 
     def _section(self, tag: str, text: str) -> str:
-        return f"{naming.by_text(tag, text.replace(chr(10), ' '), self._headings)} | section()"
+        return naming.by_text(tag, text.replace("\n", " "), self._headings) + naming.SECTION
 
     def _file(
         self, node: LexborNode, number: int, text: str | None, parent: LexborNode, name: str | None, scope: _Scope
@@ -187,6 +209,8 @@ class _Finder:
             selector = "tr:has(td)"
         own = naming.classed(node, tag)
         wrappers = self._wrappers(selector, own, name if tag in _ITEMS else None, scope)
+        if tag == "div" and text and len(node.css("div")) == 1:
+            wrappers += _under_headings("div:not(:has(div))", scope)
         if tag == "li":
             wrappers.append((Basis.TAG, "li li" if scope.is_in_item else f"{parent_tag} > li"))
         if tag != "span" or own:
@@ -200,15 +224,18 @@ class _Finder:
     @staticmethod
     def _wrappers(selector: str, own: str | None, parent: str | None, scope: _Scope) -> list[tuple[Basis, str]]:
         wrappers = [(Basis.TAG, selector)]
+        if selector in ("div", "div:has(> br)"):  # Most of a page's divs are no items, so only their place tells.
+            is_near = scope.ancestor and scope.path.count(">") < 2
+            wrappers = [(Basis.NAME if is_near else Basis.TAG, f"{scope.path} > {selector}")]
         if own:
             wrappers.append((Basis.NAME, own))
         if parent:
             wrappers.append((Basis.NAME, f"{parent} > {selector}"))
+        if selector == "div":
+            return wrappers
         if scope.ancestor:
             wrappers.append((Basis.ANCESTOR, f"{scope.ancestor} {selector}"))
-        for basis, section in zip((Basis.HEADING, Basis.OUTER_HEADING), reversed(scope.sections), strict=False):
-            wrappers.append((basis, f"{section} | {selector}"))
-        return wrappers
+        return wrappers + _under_headings(selector, scope)
 
     def _file_lines(self, nodes: list[LexborNode], wrappers: list[tuple[Basis, str]], place: int = 0) -> None:
         """Text between <br>s. Blocks among it are separators too, which keeps subheadings out of the items."""
@@ -218,6 +245,11 @@ class _Finder:
         items = [(place or hash(line), line if len(line) <= LONGEST_ITEM else "") for line in lines]
         for basis, wrapper in wrappers:
             self._filed[basis, f"{wrapper} | split({', '.join(['br', *separators])})", Shape.LIST] += items
+
+
+def _under_headings(selector: str, scope: _Scope) -> list[tuple[Basis, str]]:
+    sections = zip((Basis.HEADING, Basis.OUTER_HEADING), reversed(scope.sections), strict=False)
+    return [(Basis.TITLE if one == scope.title else basis, f"{one} | {selector}") for basis, one in sections]
 
 
 def _may_matter(inline_tag: str, parent_tag: str) -> bool:

@@ -10,6 +10,7 @@ from revoir.consistency.wrappers import quoted
 # Such a heading or name splits a list and does not start one: a rule for 2024 alone would never see 2025.
 DATED = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)|(?:平成|令和)\s*[\d元]")
 YEAR_LINE = re.compile(r"^\W*(19|20)\d\d(年度?)?\W*$")
+SECTION = " | section()"
 WITHOUT_YEAR_LINES = f" | without(/{YEAR_LINE.pattern}/)"
 
 _LASTING_NAME = re.compile(r"(?!(?:odd|even|first|last|new|active|current|selected)$)[A-Za-z][A-Za-z_-]{0,40}")
@@ -52,3 +53,37 @@ def label(tag: str, text: str) -> str | None:
 def by_opening(tag: str, line: str) -> str:
     opening = _OPENING.match(line)
     return f"{tag} | with({quoted(opening[0].strip() if opening else line)})"
+
+
+def either(alternatives: Iterable[str]) -> str:
+    distinct = list(dict.fromkeys(alternatives))
+    return distinct[0] if len(distinct) == 1 else f"either({'; '.join(distinct)})"
+
+
+def is_under_heading(wrapper: str) -> bool:
+    return f"{SECTION} | " in wrapper
+
+
+def under_any_heading(wrappers: Iterable[str]) -> str:
+    """Joins wrappers that rest on headings, so that each of their headings goes with each kind of item."""
+    tags, tests, items = set(), [], []
+    for wrapper in wrappers:
+        heading, _, item = wrapper.rpartition(SECTION + " | ")
+        tag, _, test = heading.partition(" | with(")
+        tags.add(tag)
+        tests.append(test.removesuffix(")"))
+        items.append(item)
+    words = [test[1:-1].casefold() for test in tests if test.startswith('"')]
+    # "Papers" also finds "Selected papers".
+    tests = [
+        test for test in tests if not any(one in test.casefold() and one != test[1:-1].casefold() for one in words)
+    ]
+    items.sort(
+        key=lambda item: (item.startswith("split("), re.match(r"p\b", item) is not None)
+    )  # Prose is the last resort.
+    return f"{', '.join(sorted(tags))} | with({either(tests)}){SECTION} | {either(items)}"
+
+
+def for_pages(step: str, names: Iterable[str]) -> str:
+    listed = ", ".join(map(quoted, names))
+    return listed and f" | {step}({listed})"

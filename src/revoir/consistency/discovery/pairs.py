@@ -27,6 +27,7 @@ _SMALLEST_SET = 4
 _SHORT_ITEM = 80
 _STOCK_PAGES = 15
 _ITEM_SHARE = 0.25  # Of an item's runs of words: a title is about that much of a citation.
+_EXPECTED_SHARE = 0.12  # Less will do where the two pages are known to be related.
 _WORD = regex.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
 _ASCII_SEPARATORS = {code: " " for code in range(128) if not (chr(code).isalnum() or chr(code) == "_")}
 _MULTIPLIER = 0x1E3779B97F4A7C15
@@ -112,18 +113,20 @@ def likely_pairs(groups: Sequence[Group]) -> Iterator[tuple[Group, Group, list[s
     for dependent, referenced in _pairs(groups, runs):
         dependents[referenced][dependent] = None
     for referenced, found in dependents.items():
-        present = _likely_present({text for group in found for text in group.texts}, referenced, runs, openings)
+        present = _likely_present(
+            {text for group in found for text in group.texts}, referenced, runs, openings, _ITEM_SHARE
+        )
         for dependent in found:
             if 2 * len(texts := list(filter(present.__contains__, dependent.texts))) >= len(dependent.texts):
                 yield dependent, referenced, texts
 
 
 def _likely_present(
-    texts: set[str], referenced: Group, runs: _Runs, openings: Callable[[str], Iterable[int]]
+    texts: set[str], referenced: Group, runs: _Runs, openings: Callable[[str], Iterable[int]], share: float
 ) -> set[str]:
     known = set(chain.from_iterable(map(runs.__getitem__, referenced.texts)))
     touching = (text for text in texts if not known.isdisjoint(runs[text]))
-    present = {text for text in touching if len(known.intersection(runs[text])) >= _ITEM_SHARE * len(runs[text])}
+    present = {text for text in touching if len(known.intersection(runs[text])) >= share * len(runs[text])}
     if names := [text for text in texts - present if len(runs[text]) == 1]:
         # A name counts where it opens a line, as in an index. In the middle of prose it would be chance.
         known = set(chain.from_iterable(map(openings, referenced.texts)))
@@ -134,3 +137,8 @@ def _likely_present(
 def _openings(text: str) -> "array[int]":
     lines = [tuple(_words(line[:_SHORT_ITEM])) for line in text.split("\n")]
     return array("q", {hash(words[:length]) for words in lines for length in (1, 2, 3)})
+
+
+def likely_present(texts: set[str], referenced: Group) -> set[str]:
+    """Those that seem to be in a list where their page's items belong, by a test much quicker than matching."""
+    return _likely_present(texts, referenced, _Runs(), _openings, _EXPECTED_SHARE)

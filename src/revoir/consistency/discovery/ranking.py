@@ -3,12 +3,18 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from revoir.consistency.discovery.groups import SHORTEST_BLOCK, Group, Shape
+from revoir.consistency.discovery.groups import SHORTEST_BLOCK, Basis, Group, Shape
 
 _SHAPE_FACTORS = {Shape.LIST: 1.0, Shape.FIELD: 0.7, Shape.RECORD: 0.5, Shape.BLOCK: 0.4}
+_BASIS_FACTORS = {
+    Basis.ANCESTOR: 0.98,
+    Basis.TITLE: 0.95,
+    Basis.TAG: 0.93,
+}  # They take in whatever is added to the page later.
 _REPEAT_FACTOR = 0.3
+_OMISSION_FACTOR = 3
 _REFERENCES_PER_LIST = 3
 
 
@@ -16,7 +22,24 @@ _REFERENCES_PER_LIST = 3
 class Pair:
     dependent: Group
     referenced: Group
-    score: float
+    score: float  # About the number of items that speak for it.
+    worth: float  # What kind of finding it is: 1 for a new one, between lists that are kept by hand.
+
+    @property
+    def rank(self) -> float:
+        return rank([self])
+
+
+def rank(pairs: Sequence[Pair]) -> float:
+    """Of one rule for all these pages. Length counts for little, or the longest indexes would always come first."""
+    total = sum(pair.score for pair in pairs)
+    worth = sum(pair.worth * pair.score for pair in pairs) / total
+    return worth * math.log2(1 + total) * (1 + math.log2(len(pairs)) / 2)
+
+
+def with_omissions(value: float, matched: int, missing: int, differing: int) -> float:
+    """A rule that already fails is the one that the user most needs to see, if enough agrees to show that it is one."""
+    return value * (_OMISSION_FACTOR if missing and 3 * (missing - differing) <= matched else 1)
 
 
 def score(dependent: Group, referenced: Group, weights: Sequence[float], total: int) -> float:
@@ -31,23 +54,40 @@ def score(dependent: Group, referenced: Group, weights: Sequence[float], total: 
     value = sum(weights) / len(weights) * matched * agreement * _SHAPE_FACTORS[dependent.shape]
     value *= 0.5 if total < 3 else 1
     value *= min(1, len(referenced.texts) / matched) * (0.9 if referenced.shape is Shape.FIELD else 1)
-    # Of two lists that hold the same items, the longer is more likely the one that should hold them all.
+    value *= _BASIS_FACTORS.get(dependent.basis, 1) * _BASIS_FACTORS.get(referenced.basis, 1)
+    # Of two pages that hold the same items, that with the longer list is more likely the one that should hold them all.
     return value * (1 + math.log(len(referenced.texts)) / 100)
 
 
-def best_first(pairs: Iterable[Pair]) -> list[Pair]:
-    """Drops other views of a better pair, and lowers the scores of those that partly repeat one."""
+def fit(value: float, referenced: Group) -> float:
+    """Compares views of one referenced page: of those that hold the same items, the narrowest is the list itself."""
+    return float(value * referenced.characters**-0.03)
+
+
+def best_first(pairs: Iterable[Pair], covered: Iterable[Pair] = ()) -> list[Pair]:
+    """Drops other views of a better or a covered pair, and lowers the worth of those that partly repeat one."""
+    views: dict[tuple[Group, str], list[Pair]] = defaultdict(list)
+    for pair in pairs:
+        views[pair.dependent, pair.referenced.page].append(pair)
+    narrowest = (max(alike, key=lambda pair: fit(pair.score, pair.referenced)) for alike in views.values())
     kept: dict[str, list[Pair]] = defaultdict(list)
+    for pair in covered:
+        kept[pair.dependent.page].append(pair)
     ranked = []
-    for pair in sorted(pairs, key=_order):
+    for pair in sorted(narrowest, key=lambda pair: _order(pair.score * pair.worth, pair)):
         if factor := _novelty(pair, kept[pair.dependent.page], kept[pair.referenced.page]):
             kept[pair.dependent.page].append(pair)
-            ranked.append(Pair(pair.dependent, pair.referenced, pair.score * factor))
-    return sorted(ranked, key=_order)
+            ranked.append(replace(pair, worth=pair.worth * factor))
+    return sorted(ranked, key=lambda pair: _order(pair.rank, pair))
 
 
-def _order(pair: Pair) -> tuple[float, int, str, str]:
-    return -round(pair.score, 9), len(pair.referenced.page), pair.referenced.page, pair.dependent.page
+def overlap(one: Group, other: Group) -> bool:
+    """Whether two groups of one page are views of the same list."""
+    return not set(one.places).isdisjoint(other.places)
+
+
+def _order(value: float, pair: Pair) -> tuple[float, int, str, str]:
+    return -round(value, 9), len(pair.referenced.page), pair.referenced.page, pair.dependent.page
 
 
 def _novelty(pair: Pair, from_dependent: list[Pair], from_referenced: list[Pair]) -> float:
@@ -55,12 +95,14 @@ def _novelty(pair: Pair, from_dependent: list[Pair], from_referenced: list[Pair]
     dependent, referenced = pair.dependent, pair.referenced
     places = set(dependent.places)
     same_list = [other for other in from_dependent if not places.isdisjoint(other.dependent.places)]
-    if len(same_list) >= _REFERENCES_PER_LIST or any(other.referenced.page == referenced.page for other in same_list):
+    references = {other.referenced.page: len(other.referenced.texts) for other in same_list}
+    if len(references) >= _REFERENCES_PER_LIST or referenced.page in references:
         return 0
     back = [other for other in from_referenced if other.referenced.page == dependent.page]
     mirrors = [other for other in back if not places.isdisjoint(other.referenced.places)]
     if mirrors and (dependent.shape is Shape.BLOCK or set(dependent.texts) == set(referenced.texts)):
         return 0
     repeats = len(back) + sum(other.referenced.page == referenced.page for other in from_dependent) / 2
-    repeats += sum(len(other.referenced.texts) >= len(referenced.texts) for other in same_list)
+    # What a list lacks of a second, shorter one is no omission: it belongs in the first.
+    repeats += sum(2 if length >= len(referenced.texts) else 1 for length in references.values())
     return float(_REPEAT_FACTOR ** min(repeats, 20))

@@ -1,0 +1,102 @@
+"""The pages that discovery works on, and how likely each is to be kept by hand."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cache
+
+from revoir.consistency.discovery.groups import SHORTEST_BLOCK, Group, groups_of
+from revoir.consistency.discovery.patterns import patterns_of
+from revoir.consistency.document import Document
+from revoir.model.errors import BadInputError
+
+Warn = Callable[[str], None]
+
+# Site builders and editors also sign their pages, but people still keep those pages' lists by hand.
+_GENERATED = re.compile(
+    rb"sphinx_?doc|_static/doctools|docutils|doxygen|javadoc|docbook|rustdoc|\bpdoc|\bjsdoc|typedoc|makeinfo|texi2|pod2html"
+    rb"|latex2html|do not edit|(?:automatically |auto-?)generated|(?:file|page) (?:is|was) generated"
+)
+_SIGNED_BYTES = 3000  # At each end of a page.
+_CODE = re.compile(r"[a-z]_[a-z]|[a-z]\((?!s\))|[{}]|::|[=-]>|\w ?= ?[\w'\"(\[]|^[$#>]+ |^\s*<\w", re.IGNORECASE)
+_SPARE_NAME = re.compile(r"(?<![a-z])(?:old|bak|backup|copy|draft|print|test|tmp|orig)(?![a-z])|\d", re.IGNORECASE)
+_COPY_SHARE = 0.7
+_COPY_LINES = 5
+_SAMPLE = 20
+
+_GENERATED_FACTOR = 0.2  # For each of the two pages.
+_CODE_FACTOR = 0.1
+_COPY_FACTOR = 0.05
+
+
+@dataclass(frozen=True)
+class Page:
+    document: Document
+    groups: list[Group]
+    lines: frozenset[int]  # The hashes of its longer blocks.
+    is_generated: bool
+
+
+class Site:
+    def __init__(self, documents: Iterable[Document], warn: Warn) -> None:
+        self.documents: dict[str, Document] = {}
+        by_text: dict[int, Page] = {}
+        for document in documents:
+            self.documents[document.name] = document = replace(document)  # The copy has no tree to keep in memory.
+            try:
+                groups, text = groups_of(document)
+            except BadInputError as error:
+                warn(str(error))
+                continue
+            twin = by_text.get(hash(text))
+            if twin is None or _as_original(document.name) < _as_original(twin.document.name):
+                lines = frozenset(hash(line) for line in text.split("\n") if len(line) >= SHORTEST_BLOCK)
+                by_text[hash(text)] = Page(document, groups, lines, _is_generated(document.data))
+        # Of pages with the same text, only one.
+        self.pages = {page.document.name: page for page in sorted(by_text.values(), key=lambda one: one.document.name)}
+        self.patterns = {name: list(patterns_of(name)) for name in self.documents}
+        self._named: dict[str, list[str]] = defaultdict(list)
+        for name in sorted(self.documents):
+            for pattern in self.patterns[name]:
+                self._named[pattern].append(name)
+        self._copies: set[str] = set()
+        self._code_share = cache(_code_share)
+
+    def load(self, page: str) -> Document:
+        return self.documents[page]
+
+    def expand(self, pattern: str) -> list[str]:
+        return self._named[pattern]
+
+    def note_copies(self, related: Iterable[tuple[str, str]]) -> None:
+        """Of two such pages that are nearly the same, one is taken for a spare copy of the other."""
+        for names in related:
+            one, other = (self.pages[name].lines for name in names)
+            least = max(_COPY_LINES, _COPY_SHARE * max(len(one), len(other)))
+            if min(len(one), len(other)) >= least and len(one & other) >= least:
+                self._copies.add(max(names, key=self._as_original))
+
+    def worth(self, dependent: Group, referenced: Group) -> float:
+        """1 for lists that people keep by hand. What a program writes does not drift, and a copy needs no rule."""
+        generated = self.pages[dependent.page].is_generated + self.pages[referenced.page].is_generated
+        is_copy = dependent.page in self._copies or referenced.page in self._copies
+        return float(_GENERATED_FACTOR**generated * _CODE_FACTOR ** self._code_share(dependent) * _COPY_FACTOR**is_copy)
+
+    def _as_original(self, name: str) -> tuple[int, int, int, str]:
+        spare, length, _ = _as_original(name)
+        return spare, -len(self.pages[name].lines), length, name
+
+
+def _as_original(name: str) -> tuple[int, int, str]:
+    """Sorts `papers.html` before `old/papers.html` and `papers2.html`."""
+    return len(_SPARE_NAME.findall(name)), len(name), name
+
+
+def _is_generated(data: bytes) -> bool:
+    return bool(_GENERATED.search((data[:_SIGNED_BYTES] + data[-_SIGNED_BYTES:]).lower()))
+
+
+def _code_share(group: Group) -> float:
+    sample = group.texts[:: 1 + len(group.texts) // _SAMPLE]
+    return sum(_CODE.search(re.sub(r"\S+(?:://|@)\S+", "", text)) is not None for text in sample) / len(sample)
