@@ -7,6 +7,7 @@ from unittest.mock import patch
 from benchmarks.faults.child import under_cap
 from benchmarks.faults.pages import URL
 from revoir.archive.archive import Archive
+from revoir.formats.importing import Importer
 from revoir.model import limits
 from revoir.model.limits import MIB
 from revoir.model.moments import SECOND
@@ -19,6 +20,7 @@ from tests.support.archives import at, exchange
 
 def trials(folder):
     yield from under_cap(folder / "secrets", _secrets)
+    yield from under_cap(folder / "ahead", _read_ahead)
     yield from under_cap(folder / "visits", _visits)
 
 
@@ -78,6 +80,27 @@ def _secrets(user, meter):
         kept = archive.bodies.read(archive.exchanges.last(url + "early").body.id).decode()
     assert [token in kept for token in tokens[-2:]] == [False, True]
     yield "LATE_SECRETS", meter()
+
+
+def _read_ahead(user, meter):
+    def is_never_written(megabytes):
+        url, token = f"https://after{megabytes}.test/", _token(megabytes)
+        importer = Importer(user, archive)
+        importer.exchange(exchange(url, json.dumps({"echo": token}), content_type="application/json"))
+        for number in range(megabytes):
+            importer.exchange(exchange(f"{url}{number}", " " * MIB, content_type="application/json"))
+        asked = Request(url + "api", headers=(("Authorization", f"Bearer {token}"),))
+        importer.exchange(exchange(asked.url, "{}", request=asked))
+        importer.flush()
+        was_redacted = archive.exchanges.last(url).redacted
+        importer.late_secrets.finish()
+        assert archive.exchanges.last(url).redacted
+        return was_redacted
+
+    most = limits.READ_AHEAD_BYTES // MIB
+    with Archive.open(user.archive_path) as archive:
+        assert [is_never_written(megabytes) for megabytes in (most - 1, most)] == [True, False]
+    yield "READ_AHEAD_BYTES", meter()
 
 
 def _visits(user, meter):
