@@ -40,8 +40,9 @@ class Furniture:
 
     def weight(self, text: str) -> float:
         """How much it says that two pages share this text: less if it is short, or on many others."""
-        rarity = 0.2 if self._is_on_most(text) and self._spread[text] > 3 else 3 / max(3, self._spread[text])
-        return float(rarity * min(1, _width(text) / SHORTEST_BLOCK) ** 0.5)
+        length, spread = min(1, _width(text) / SHORTEST_BLOCK), self._spread[text]
+        may_be_menu = self._is_on_most(text) and (spread > 3 or (length < 1 and spread == len(self._pages)))
+        return float((0.2 if may_be_menu else 3 / max(3, spread)) * length**0.5)
 
     def _is_on_most(self, text: str) -> bool:
         return self._spread[text] >= 3 and 2 * self._spread[text] > len(self._pages)

@@ -26,7 +26,7 @@ _BLOCK_TOLERANCE = Fraction(40, 100)
 _SMALLEST_SET = 4
 _SHORT_ITEM = 80
 _STOCK_PAGES = 15
-_ITEM_SHARE = 0.25  # Of an item's runs of words: a title is about that much of a citation.
+_ITEM_SHARE = 0.17  # Of an item's runs of words: a short title is about that much of a citation.
 _EXPECTED_SHARE = 0.12  # Less will do where the two pages are known to be related.
 _WORD = regex.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
 _ASCII_SEPARATORS = {code: " " for code in range(128) if not (chr(code).isalnum() or chr(code) == "_")}
