@@ -124,6 +124,8 @@ class Alignment:
             return False
         if abbreviations.is_plural(short.key, long.key):
             return Role.PERSON not in roles and not (short.is_capitalised and long.is_capitalised and short.index)
+        if short.is_a("job", "place", "unit") and len(short.also) > 1:  # The vocabulary says what it is short for.
+            return False
         if abbreviations.is_contracted(short.key, long.key):
             return True
         if any(self.partner.get(one) in long.neighbours for one in short.neighbours if not one.is_word):

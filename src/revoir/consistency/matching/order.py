@@ -41,7 +41,9 @@ def misplaced(ours: Reading, theirs: Reading, alignment: Alignment) -> Iterator[
     yield from _swapped_between_fields(words, partner)
     yield from _reversed_legs(words, theirs, partner)
     for kind in {term.kind for term in ours.terms if term in partner} - {"word", "weekday"}:
-        yield from _swapped_figures(kind, ours, theirs, partner)
+        yield from _swapped([term for term in ours.terms if term.kind == kind and term in partner], ours, theirs, partner)
+    for name in ("colour", "sex"):
+        yield from _swapped([word for word in words if word.is_a(name)], ours, theirs, partner)
 
 
 def _swapped_in_a_field(words: list[Term], alignment: Alignment) -> Iterator[Term]:
@@ -88,15 +90,14 @@ def _is_leg(term: Term, has_time: bool) -> bool:
     return is_named or bool(regex.search("[→⇒>]", term.gap)) or (has_time and bool(_LEG.search(term.gap)))
 
 
-def _swapped_figures(kind: str, ours: Reading, theirs: Reading, partner: dict[Term, Term]) -> Iterator[Term]:
+def _swapped(figures: list[Term], ours: Reading, theirs: Reading, partner: dict[Term, Term]) -> Iterator[Term]:
     """Two figures of a kind may change places only together with what each belongs to: `adults £12, children £6`."""
-    figures = [term for term in ours.terms if term.kind == kind and term in partner]
     if len(figures) < 2:
         return
     our_parts, their_parts = _parts(ours, figures), _parts(theirs, [partner[figure] for figure in figures])
     owners: dict[int, list[Term]] = defaultdict(list)
     for term in ours.terms:
-        if term in partner and term.kind != kind and not term.is_filler:
+        if term in partner and term not in figures and not term.is_filler:
             owners[our_parts[term.index]].append(term)
 
     def home(figure: Term) -> int | None:

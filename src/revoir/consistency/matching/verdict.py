@@ -29,7 +29,8 @@ class Verdict:
 def compare(dependent: Reading, referenced: Reading) -> Verdict:
     alignment = Alignment(dependent, referenced)
     ours, theirs = Side(dependent, referenced, alignment, True), Side(referenced, dependent, alignment, False)
-    is_excerpt = not ours.left_over and (len(dependent.fields) == 1 or not theirs.has_subject)
+    is_one_name = len(dependent.fields) == 1 and not ours.shares_figures
+    is_excerpt = not ours.left_over and (is_one_name or (bool(referenced.subject) and not theirs.has_subject))
     our_conflicts, their_conflicts = set(conflicts(ours, theirs, False)), set(conflicts(theirs, ours, is_excerpt))
     for term in misplaced(dependent, referenced, alignment):
         our_conflicts.add(term)

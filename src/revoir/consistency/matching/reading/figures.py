@@ -19,9 +19,7 @@ from revoir.consistency.matching.reading.vocabulary import (
     MULTIPLIERS,
     NUMERALS,
     PERIODS,
-    TENS,
-    UNITS,
-    any_of,
+    SENSES, TENS, UNITS, Sense, any_of,
 )
 from revoir.consistency.tokens import MINUS, plain
 
@@ -37,7 +35,7 @@ _NUMBER = rf"(?P<number>(?:{MINUS})?(?:{_SPACED}|{_FRACTION}|{_DIGITS}|\.\d+))"
 _TIMES = rf"(?: ?(?P<times>{any_of(MULTIPLIERS)}){_NO_LETTER}(?P<rest>(?<=万)\d,?\d{{0,3}}千?)?)?"
 _CURRENCY = rf"(?P<currency>(?<![a-z]){any_of(CURRENCIES)}{_NO_LETTER}|\p{{Sc}})"
 _AT_LEAST = r"(?P<least>\b(?:from|dès|[àa] partir de) )?"
-_UNIT = rf"(?P<unit>{any_of(UNITS)})(?![a-wyzà-ÿ目]|['’]\w|(?<=in) \w|(?<=')\d)"
+_UNIT = rf"(?P<unit>{any_of(UNITS)})(?![a-wyzà-ÿ目]|['’]\w|(?<=in) \w|(?<= w)\. \w|(?<=')\d)"
 _HALVES = r"(?<![\d/])\d[/⁄]\d(?![\d/])"
 _ROMAN_DIGITS = {"I": 1, "V": 5, "X": 10}
 _NUMERALS = {plain(name): number for name, number in (NUMERALS | TENS).items()}
@@ -61,6 +59,8 @@ def _arguments(found: _Found) -> Iterator[Term]:
     untyped = regex.sub(r":[^,=)]*", "", key)
     if key != "()":
         also = {untyped, regex.sub(r"=[^,)]*", "", key), regex.sub(r"=[^,)]*", "", untyped)}
+        declared = r"(?<=[(,])([^,]*?[\w\]>])([ *&]+)(\w+)(?=\s*[,)])"  # As in C and Java
+        also |= {regex.sub(r"[\s\[\]]", "", regex.sub(declared, kept, found[0])) for kept in (r"\1\2", r"\3")}
         yield Term(found.span(), "arguments", key, frozenset(also))
 
 
@@ -100,8 +100,10 @@ def _money(found: _Found) -> Iterator[Term]:
 
 def _period(found: _Found) -> Iterator[Term]:
     """`per month` is the measure `1 month`."""
-    unit = UNITS[_PERIODS[plain(found["period"])].removeprefix("1 ")]
-    yield Term(found.span(), "period", _spelled(unit.factor) + unit.base, frozenset([plain(found["period"])]))
+    word = plain(found["period"])
+    unit = UNITS.get(_PERIODS.get(word, "").removeprefix("1 "))
+    key = _spelled(unit.factor) + unit.base if unit else word
+    yield Term(found.span(), "period", key, SENSES.get(word, Sense()).synonyms | {word})
 
 
 def _spelled_number(found: _Found) -> Iterator[Term]:
@@ -140,6 +142,10 @@ def _range(found: _Found) -> Iterator[Term]:
 
 def _dotted(found: _Found) -> Iterator[Term]:
     yield Term(found.span(), NUMBER, found[0])
+
+
+def _hexadecimal(found: _Found) -> Iterator[Term]:
+    yield Term(found.span(), NUMBER, str(int(found[0], 16)))
 
 
 def _ordinal(found: _Found) -> Iterator[Term]:
@@ -185,7 +191,7 @@ def _spelled(value: Decimal) -> str:
 _Reader = Callable[[_Found], Iterator[Term]]
 _URL_END = r"""[^\s<>"“”()、。]*(?<![.,;:\]])"""
 _FUNCTION = r"(?-i:(?<!-)\b[a-z_][\da-zA-Z_]*|[a-z][A-Z][\da-zA-Z]*|\.[A-Z]\w*)"
-_CENTS = r"(?P<cents>(?<=€) ?\d\d(?![\d.,]\d|\d| ?\w))?"
+_CENTS = r"(?P<cents>(?<=€)(?:\d\d| \d\d(?! ?\w))(?![.,]?\d))?"
 _ONWARDS = r"(?P<least>(?:(?<=円)[~〜]|(?<=円|\d)から)(?! ?[\d¥]))?"
 _ORDINAL = "(?:st|nd|rd|th|i?[èe]mes?|[èe]res?|ers?|re|es?)"
 _SPELLED = any_of(name for name in NUMERALS if name not in ("un", "une", "sept", "neuf") and name[0].isascii())
@@ -198,10 +204,11 @@ _ADDRESSES: list[tuple[str, _Reader]] = [
 ]
 _WITH_DIGITS: list[tuple[str, _Reader]] = [
     (r"(?<![\d-])97[89](?:[ -]?\d){10}(?!\d)|(?<=isbn:? ?)\d(?:[ -]?[\dx]){9}|(?<=〒 ?)\d{3}-?\d{4}", _code),
+    (r"\b0x[\da-f]{1,16}\b", _hexadecimal),
     *calendar.DATES,
     (r"(?<![a-z\d.,-])\(?(?:\+|00)[1-9](?:[ .()-]{0,3}\d){6,14}(?!\d)", _phone),
     (
-        r"(?<![\d.,:-])(?!\d\d[.:]\d\d ?[-,/ ] ?\d\d[.:]|\d{4} ?- ?\d{4}(?!-))\(?0[1-9](?:[ .()-]{0,2}\d){7,9}(?![\d:])",
+        r"(?<![\d.,:-])(?!\d\d[.:]\d\d ?[-,/ ] ?\d\d[.:]|\d{4} ?- ?\d{4}(?!-))\(?0[1-9](?:(?:[ .-]|\) ?|\((?=\d+\)\d))?\d){7,9}(?![\d:])",
         _phone,
     ),
     (r"(?<![\d.,:-])(?:1[ .-])?(?:\(\d{3}\) ?|\d{3}[ .-])\d{3}[ .-]\d{4}(?!\d)", _phone),
@@ -222,6 +229,7 @@ _IN_WORDS: list[tuple[str, _Reader]] = [
     (rf"(?:(?<=\bper |\bpar |\bau |{TAKEN} ?/ ?|\p{{L}}/|{TAKEN} (?:an?|le|l')? ?)(?P<period>{any_of(PERIODS)})"
      r"|(?P<period>\b(?:hourly|weekly|monthly|yearly|annually)|[月年]額))(?![a-zà-ÿ\d]|['’/]\w)", _period),
     *calendar.NAMES,
+    (rf"(?<=(?:\bper|{TAKEN} par) )(?P<period>(?-i:\p{{Ll}}+))\b", _period),
     (rf"\b(?P<number>{_SPELLED})[ -]{_UNIT}", _measure),
     (rf"\b(?:(?P<tens>{any_of(TENS)})(?:[ -](?P<ones>{_SPELLED}))?|(?P<ones>{_SPELLED})(?:(?<=me)s)?)\b", _spelled_number),
     (rf"(?-i:\b(?P<roman>(?=[IVX]{{2}})X{{0,3}}(?:IX|IV|V?I{{0,3}}))(?<=[IVX]))(?P<suffix>{_ORDINAL})?(?![a-z])", _roman),

@@ -34,7 +34,7 @@ _WORD = regex.compile(
     rf"|(?P<flag>(?<![^\s(\[,`/])(?:--[a-z][a-z{TAKEN}-]+|-[a-zA-Z](?![\w-])))"
     rf"|(?P<path>(?<![^\s(`])/[a-z{{:<][\w{{}}:<>/.{TAKEN}-]*(?<![.:]))"
     r"|(?P<letters>\b[a-zA-Z](?:[/&][a-zA-Z])+\b)"
-    rf"|{_LETTER}+(?:(?:\+\+?|#|(?<=\b[a-z]+)\*)(?![\w{TAKEN}]))?"
+    rf"|{_LETTER}+(?:(?:\+\+?|#|(?<=\b[a-z]+)\*(?! \w))(?![\w{TAKEN}]))?"
     rf"|(?<={TAKEN})\+(?!\w)|[<>!]=|[≤≥≠]|(?<![-=\w])[<>](?= ?{TAKEN})|[&✓✔✗✘★☆×△☎]|○(?!\w)",
     regex.V1,
 )
@@ -73,7 +73,7 @@ def words(text: str, unmasked: str) -> Iterator[Term]:
     """`text` is `unmasked` without its figures."""
     for found in _WORD.finditer(text):
         if found["flag"] or found["path"]:
-            yield Term(found.span(), WORD, _PLACEHOLDER.sub("", unmasked[slice(*found.span())]))
+            yield Term(found.span(), WORD, _PLACEHOLDER.sub("", unmasked[slice(*found.span())]) or found[0])
             continue
         spelled = _JOINT.sub(" ", plain(found[0]))
         sense = SENSES.get("x" if spelled == "×" and text[found.end() : found.end() + 2].strip() else spelled, Sense())
@@ -84,4 +84,4 @@ def words(text: str, unmasked: str) -> Iterator[Term]:
             _ROMAN.get(key, key),
         }
         classes = sense.classes or frozenset(["filler"] if _ENDING.match(text, found.start()) else [])
-        yield Term(found.span(), WORD, key, frozenset(also), classes, _UNSPACED.match(spelled) is not None)
+        yield Term(found.span(), WORD, key or found[0], frozenset(also), classes, _UNSPACED.match(spelled) is not None)
