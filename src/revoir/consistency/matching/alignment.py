@@ -59,7 +59,8 @@ class Alignment:
     def _pair_joined(self, reading: Reading, other: Reading) -> None:
         """`database` is `data base`, and a journal's `41.2` is its `41(2)`."""
         wholes = {term.key: term for term in self._free(reading.terms) if term.is_word or self._is_citation}
-        for first in other.terms if wholes else ():
+        beginnings = {key[:length] for key in wholes for length in range(1, len(key))}
+        for first in (term for term in other.terms if term.key in beginnings):
             joint, parts = "." if first.kind == NUMBER else "", [first]
             following = (one for one in first.following() if not (joint and one.is_optional))
             for part in itertools.islice(following, _MOST_JOINED - 1):
@@ -106,10 +107,13 @@ class Alignment:
                         self._pair([term], found)
 
     def _pair_abbreviations(self, reading: Reading, other: Reading) -> None:
-        words = [word for word in self._free(other.terms) if word.is_word and not word.is_filler]
+        by_letter: dict[str, list[Term]] = defaultdict(list)
+        for word in self._free(other.terms):
+            if word.is_word and not word.is_filler:
+                by_letter[word.key[0]].append(word)
         for term in self._free(reading.terms):
             if term.is_word and not term.is_filler and not term.is_unspaced and self.role(term.field) is not Role.TITLE:
-                fitting = (word for word in self._free(words) if word.key[0] == term.key[0])
+                fitting = (word for word in self._free(by_letter[term.key[0]]) if len(word.key) > len(term.key))
                 if word := next((word for word in fitting if self._is_short_for(term, word)), None):
                     self._pair([term], [word])
 

@@ -164,7 +164,13 @@ def _lengthens_a_name(side: Side, word: Term) -> bool:
         return not is_apart or (word.is_capitalised and not any(one.is_optional for one in between))
     is_hyphenated = nearest in word.neighbours and "-" in (word.gap if nearest is word.before else nearest.gap)
     is_proper = word.is_capitalised and nearest.is_capitalised and not is_apart
-    return bool(field.topic) or (word.is_unspaced and not is_apart) or is_proper or is_hyphenated or size(field.words) > 2 * _SENTENCE
+    return (
+        bool(field.topic)
+        or (word.is_unspaced and not is_apart)
+        or is_proper
+        or is_hyphenated
+        or size(field.words) > 2 * _SENTENCE
+    )
 
 
 def _is_given_name(side: Side, word: Term) -> bool:

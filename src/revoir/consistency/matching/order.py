@@ -41,7 +41,9 @@ def misplaced(ours: Reading, theirs: Reading, alignment: Alignment) -> Iterator[
     yield from _swapped_between_fields(words, partner)
     yield from _reversed_legs(words, theirs, partner)
     for kind in {term.kind for term in ours.terms if term in partner} - {"word", "weekday"}:
-        yield from _swapped([term for term in ours.terms if term.kind == kind and term in partner], ours, theirs, partner)
+        yield from _swapped(
+            [term for term in ours.terms if term.kind == kind and term in partner], ours, theirs, partner
+        )
     for name in ("colour", "sex"):
         yield from _swapped([word for word in words if word.is_a(name)], ours, theirs, partner)
 

@@ -12,7 +12,7 @@ from revoir.consistency.matching.entries import entries_of
 from revoir.consistency.matching.matches import Difference, Match, State, marked, of_whole_list
 from revoir.consistency.matching.reading import Reading, read
 from revoir.consistency.matching.reference import Entry, Reference
-from revoir.consistency.matching.verdict import Verdict, compare
+from revoir.consistency.matching.verdict import Verdict, compare, may_be_related
 from revoir.consistency.wrappers import Item
 
 _SHORTEST_REPEAT = 30  # Characters. `M. Quill` twice may be two people, but a long title twice is one paper.
@@ -96,8 +96,7 @@ class _Pairing:
         """The best first."""
         reading, options = read(text), []
         for entry in self._reference.candidates(reading):
-            verdict = compare(reading, entry.reading)
-            if verdict.is_same_thing:
+            if may_be_related(reading, entry.reading) and (verdict := compare(reading, entry.reading)).is_same_thing:
                 spans = [entry.reading.span(term) for term in verdict.used]
                 options.append(_Option(text, entry, verdict, [(entry.start + a, entry.start + b) for a, b in spans]))
         return sorted(options, key=_fit, reverse=True)

@@ -12,6 +12,7 @@ from revoir.consistency.matching.reading.terms import Role, Term, size
 from revoir.consistency.matching.side import Side
 
 _TELLING = 3  # Words. So many in common are no chance, and so many of its own make an item another one.
+_LONG = 8  # Words
 _IDENTIFIERS = ("phone", "email", "link", "doi", "code")
 
 
@@ -24,6 +25,21 @@ class Verdict:
     used: list[Term]  # Their terms that this rests on.
     our_conflicts: set[Term]
     their_conflicts: set[Term]
+
+
+def may_be_related(one: Reading, other: Reading) -> bool:
+    """A quick test that spares most comparisons: one has much of the other's subject, and long texts share much."""
+    (ours, our_subject), (theirs, their_subject) = one.stems, other.stems
+    fewest = min(len(ours), len(theirs))
+    if fewest > _LONG and len(ours & theirs) < fewest / 3:
+        return False
+    sides = ((our_subject, theirs), (their_subject, ours))
+    return (
+        len(our_subject) < _TELLING
+        or any(subject and len(subject & stems) * 2 > len(subject) for subject, stems in sides)
+        or (not their_subject
+        and fewest < _TELLING)
+    )
 
 
 def compare(dependent: Reading, referenced: Reading) -> Verdict:

@@ -16,7 +16,7 @@ from revoir.consistency.matching.reading.words import normalised, words
 _CODE = regex.compile(r"[a-z][A-Z]|[a-z]\.[a-z]{2}|[a-z]\(|_|::|(?:^|\s)(?:--?|/)[a-z]")
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Reading:
     text: str
     places: list[int] | None  # For each position of the terms, that in the text, if normalising moved any.
@@ -25,6 +25,12 @@ class Reading:
     subject: list[Field]  # The fields that say which thing it is.
     is_citation: bool
     is_code: bool  # It may name something in a program, where every letter counts.
+
+    @functools.cached_property
+    def stems(self) -> tuple[set[str], set[str]]:
+        """The beginnings of all its words, and of its subject's, which abbreviating mostly keeps."""
+        subject = (word for field in self.subject for word in field.words)
+        return {term.key[:3] for term in self.terms if not term.is_optional}, {word.key[:3] for word in subject}
 
     def span(self, term: Term) -> tuple[int, int]:
         start, end = term.span

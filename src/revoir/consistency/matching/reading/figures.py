@@ -19,7 +19,11 @@ from revoir.consistency.matching.reading.vocabulary import (
     MULTIPLIERS,
     NUMERALS,
     PERIODS,
-    SENSES, TENS, UNITS, Sense, any_of,
+    SENSES,
+    TENS,
+    UNITS,
+    Sense,
+    any_of,
 )
 from revoir.consistency.tokens import MINUS, plain
 
@@ -229,7 +233,7 @@ _IN_WORDS: list[tuple[str, _Reader]] = [
     (rf"(?:(?<=\bper |\bpar |\bau |{TAKEN} ?/ ?|\p{{L}}/|{TAKEN} (?:an?|le|l')? ?)(?P<period>{any_of(PERIODS)})"
      r"|(?P<period>\b(?:hourly|weekly|monthly|yearly|annually)|[月年]額))(?![a-zà-ÿ\d]|['’/]\w)", _period),
     *calendar.NAMES,
-    (rf"(?<=(?:\bper|{TAKEN} par) )(?P<period>(?-i:\p{{Ll}}+))\b", _period),
+    (rf"(?<=\bper |{TAKEN}(?: par | ?/ ?))(?P<period>(?-i:\p{{Ll}}+))\b", _period),
     (rf"\b(?P<number>{_SPELLED})[ -]{_UNIT}", _measure),
     (rf"\b(?:(?P<tens>{any_of(TENS)})(?:[ -](?P<ones>{_SPELLED}))?|(?P<ones>{_SPELLED})(?:(?<=me)s)?)\b", _spelled_number),
     (rf"(?-i:\b(?P<roman>(?=[IVX]{{2}})X{{0,3}}(?:IX|IV|V?I{{0,3}}))(?<=[IVX]))(?P<suffix>{_ORDINAL})?(?![a-z])", _roman),

@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+import functools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -83,7 +84,7 @@ class Term:
         return self.kind == WORD and sum(map(str.isupper, self.text)) > max(1, len(self.key) / 2)
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(eq=False)
 class Field:
     terms: list[Term]
     line: int
@@ -110,13 +111,14 @@ class Field:
     def has(self, *classes: str) -> bool:
         return any(term.is_a(*classes) for term in self.terms)
 
-    @property
+    @functools.cached_property
     def topic(self) -> str | None:
         """What kind of detail it is, if one of its words tells."""
         words = self.words
         if words and all(word.is_a("colour") for word in words):
             return "colour"
-        return next((name for name in TOPICS if any(name in word.classes for word in words)), None)
+        classes = frozenset().union(*(word.classes for word in words))
+        return next((name for name in TOPICS if name in classes), None)
 
 
 def size(terms: Iterable[Term]) -> float:
