@@ -123,7 +123,7 @@ class Alignment:
         if (
             is_identifier
             or (long.is_a("qualifier") and not short.is_dotted)
-            or (Role.PERSON in roles and self._is_citation and not short.is_dotted)
+            or (roles == (Role.PERSON,) * 2 and self._is_citation)
         ):
             return False
         if abbreviations.is_plural(short.key, long.key):
@@ -134,7 +134,10 @@ class Alignment:
             return True
         if any(self.partner.get(one) in long.neighbours for one in short.neighbours if not one.is_word):
             return abbreviations.is_drawn_from(short.key, long.key) and (len(short.key) <= 2 or short.text.islower())
-        return abbreviations.is_clipped(short.key, long.key) and self._may_be_clipped(short, long, roles)
+        if short.after and short.after.gap == "/" and short.is_initial:  # S/steel
+            return True
+        is_drawn = short.is_dotted and short.after is not None and abbreviations.is_drawn_from(short.key, long.key)
+        return (is_drawn or abbreviations.is_clipped(short.key, long.key)) and self._may_be_clipped(short, long, roles)
 
     def _may_be_clipped(self, short: Term, long: Term, roles: Sequence[Role | None]) -> bool:
         """Without a full stop or a venue around it, `Java` is not short for `JavaScript`."""

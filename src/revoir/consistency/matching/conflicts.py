@@ -120,7 +120,7 @@ def _may_lack_its_unit(bare: Term, other: Term) -> bool:
 
 def _are_labelled_apart(one: Term, other: Term) -> bool:
     """`Tel` and `Fax`, `Dr` and `Prof`."""
-    for family in (*LABELS, "honorific"):
+    for family in (*LABELS, "honorific", "ending"):
         ours, theirs = ([label for label in term.labels if label.is_a(family)] for term in (one, other))
         if ours and theirs and not any(label.equals(rival) for label in ours for rival in theirs):
             return True

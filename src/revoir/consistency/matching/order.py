@@ -8,7 +8,7 @@ import regex
 
 from revoir.consistency.matching.alignment import Alignment
 from revoir.consistency.matching.reading import Reading
-from revoir.consistency.matching.reading.terms import Role, Term, size
+from revoir.consistency.matching.reading.terms import NUMBER, Role, Term, size
 
 _LEG = regex.compile(r"[-–—~〜→⇒>]")
 _SEPARATORS = "\n;,、/ "  # The strongest first.
@@ -112,15 +112,19 @@ def _swapped(figures: list[Term], ours: Reading, theirs: Reading, partner: dict[
         return their_parts[partner[nearest].index] if nearest else None
 
     for one, other in itertools.pairwise(figures):
-        places = [their_parts[partner[figure].index] for figure in (one, other)]
-        homes = [home(one), home(other)]
+        places, homes = [their_parts[partner[figure].index] for figure in (one, other)], [home(one), home(other)]
         is_apart = places[0] != places[1] and our_parts[one.index] != our_parts[other.index]
-        is_inverted = partner[one].index > partner[other].index and one.key != other.key
-        is_labelled = any(_keeps_its_label(figure, partner) for figure in (one, other))
-        if (is_apart and homes == places[::-1] and one.key != other.key) or (
-            is_inverted and not is_labelled and not (is_apart and (homes[0] == places[0] or homes[1] == places[1]))
-        ):
+        has_traded = is_apart and homes == places[::-1] and not ours.is_citation
+        has_moved_with_it = is_apart and (homes[0] == places[0] or homes[1] == places[1])
+        is_named = has_moved_with_it or any(_keeps_its_label(figure, partner) for figure in (one, other))
+        is_series = one.kind != NUMBER or (_are_next(one, other) and _are_next(partner[other], partner[one]))
+        is_inverted = partner[one].index > partner[other].index and is_series and not is_named
+        if one.key != other.key and (has_traded or is_inverted):
             yield from (one, other)
+
+
+def _are_next(first: Term, second: Term) -> bool:
+    return next((term for term in first.following() if not term.is_optional), None) is second
 
 
 def _keeps_its_label(figure: Term, partner: dict[Term, Term]) -> bool:

@@ -57,7 +57,8 @@ class Reference:
             votes.update(indexes[:_POSTINGS])
             budget -= len(indexes)
         words = {term.key for term in reading.terms}
-        spans = dict.fromkeys(self._widened(index, words) for index, _ in votes.most_common(_CANDIDATES))
+        best = votes.most_common(_CANDIDATES)
+        spans = dict.fromkeys(self._widened(index, words) for index, count in best if count * 3 >= best[0][1])
         return [self._joined(*span) for span in spans]
 
     def _widened(self, index: int, words: set[str]) -> tuple[int, int]:

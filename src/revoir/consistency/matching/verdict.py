@@ -34,12 +34,8 @@ def may_be_related(one: Reading, other: Reading) -> bool:
     if fewest > _LONG and len(ours & theirs) < fewest / 3:
         return False
     sides = ((our_subject, theirs), (their_subject, ours))
-    return (
-        len(our_subject) < _TELLING
-        or any(subject and len(subject & stems) * 2 > len(subject) for subject, stems in sides)
-        or (not their_subject
-        and fewest < _TELLING)
-    )
+    is_named = any(subject and len(subject & stems) * 2 >= len(subject) for subject, stems in sides)
+    return is_named or len(our_subject) < _TELLING or fewest < _TELLING
 
 
 def compare(dependent: Reading, referenced: Reading) -> Verdict:

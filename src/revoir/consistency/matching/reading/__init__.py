@@ -29,8 +29,8 @@ class Reading:
     @functools.cached_property
     def stems(self) -> tuple[set[str], set[str]]:
         """The beginnings of all its words, and of its subject's, which abbreviating mostly keeps."""
-        subject = (word for field in self.subject for word in field.words)
-        return {term.key[:3] for term in self.terms if not term.is_optional}, {word.key[:3] for word in subject}
+        subject = (word for field in self.subject for word in field.words if not word.is_initial)
+        return {term.key[:3] for term in self.terms if not term.is_filler}, {word.key[:3] for word in subject}
 
     def span(self, term: Term) -> tuple[int, int]:
         start, end = term.span

@@ -21,6 +21,7 @@ _WEEKDAY = any_of(name for name in WEEKDAYS if name.isascii())
 _YOUBI = "[月火水木金土日]"
 _HOUR = r"(?<![\d:.,])(?P<hour>2[0-4]|[01]?\d)"
 _HALF = r"(?P<half>[ap])\.? ?m\b"
+_HALVES = {"午前": "a", "朝": "a", "午後": "p", "夕方": "p", "夜": "p"}
 _NOON = 12
 _EITHER = " am or pm"
 
@@ -60,7 +61,7 @@ def _slashed(found: _Found) -> Iterator[Term]:
 def _time(found: _Found) -> Iterator[Term]:
     groups = found.groupdict()
     hour, minute = int(found["hour"]), 30 if groups.get("minute") == "半" else int(groups.get("minute") or 0)
-    half = {"午前": "a", "午後": "p"}.get(groups.get("half") or "", (groups.get("half") or "").lower())
+    half = _HALVES.get(groups.get("half") or "", (groups.get("half") or "").lower())
     if groups.get("until") and hour % _NOON > int(found["until"]) % _NOON:  # 9-5pm
         half = "a"
     is_certain = half or found["hour"].startswith("0") or hour > _NOON
@@ -129,19 +130,20 @@ DATES: _Table = [
     (rf"{_MONTH}(?=\.?,? (?:19|20)\d\d)|(?<=(?:19|20)\d\d,? ){_MONTH}(?! \p{{L}})", _date),
 ]  # fmt: skip
 TIMES: _Table = [
+    (r"\b12(?::00)? ?(?:noon|(?P<night>midnight))\b", _noon),
     (r"(?<!\d)(?P<hours>\d\d?) ?(?:hrs?|hours?|時間) ?(?:(?P<minutes>\d\d?) ?(?:min(?:ute)?s?\b|分)|半)", _duration),
     (rf"{_HOUR}(?:[:.](?P<minute>[0-5]\d))?(?={_TO}(?P<until>\d\d?)(?:[:.]\d\d)? ?{_HALF})", _time),
     (rf"{_HOUR}(?:[:.](?P<minute>[0-5]\d))? ?{_HALF}", _time),
-    (rf"(?:(?P<half>午前|午後) ?)?{_HOUR}(?: ?時(?!間|限) ?(?:(?P<minute>[0-5]?\d) ?分|(?P<minute>半))?"
+    (rf"(?:(?P<half>午前|午後|朝|夜|夕方) ?)?{_HOUR}(?: ?時(?!間|限) ?(?:(?P<minute>[0-5]?\d) ?分|(?P<minute>半))?"
      # Not a volume and its pages, as in 17:10-19.
      r"|:(?P<minute>[0-5]\d)(?::00)?(?!\d|[-–]\d+\b(?![:.]\d| ?[aph]))(?: ?h(?:rs)?\b)?)", _time),
     (rf"{_HOUR} ?(?P<h>h|heures?|uhr|o['’]clock)(?: ?(?P<minute>[0-5]\d)(?![\d.,]?\d)(?: ?min\b)?|\b)", _time),
 ]  # fmt: skip
 NAMES: _Table = [
-    (r"\b(?:\0*12 )?(?:noon|midday|(?<!-)midi|(?P<night>midnight|minuit))\b(?! ?-?(?!to|till|until|and|et|à)\p{L})|正午", _noon),
+    (r"\b(?:noon|midday|(?<!-)midi|(?P<night>midnight|minuit))\b(?! ?-?(?!to|till|until|and|et|à)\p{L})|正午", _noon),
     (rf"\b(?P<day>{_WEEKDAY})s?\.?{_TO}(?P<day>{_WEEKDAY})s?\b", _weekday_range),
     (rf"(?<!\p{{Han}})(?P<day>{_YOUBI})(?:曜日?)?{_TO}(?P<day>{_YOUBI})(?:曜日?|(?!\p{{Han}}))", _weekday_range),
-    (rf"(?P<day>{_YOUBI})曜日?|(?<!(?<!毎)\p{{Han}}|\d|\p{{Hiragana}})(?P<day>{_YOUBI})+(?![^\P{{Han}}祝]|\p{{Hiragana}})", _weekdays),
+    (rf"(?P<day>{_YOUBI})曜日?|(?<!(?<!毎)\p{{Han}}|\d|\0(?=日)|\p{{Hiragana}})(?P<day>{_YOUBI})+(?![^\P{{Han}}祝]|\p{{Hiragana}})", _weekdays),
     # "Sun" in "Sun hat" stays a word, which can still be paired with a Sunday.
     (rf"\b(?P<day>{_WEEKDAY})(?:(?<=\w{{6}})s)?\b(?!(?<!\w{{6}}) (?!(?:and|et|at|de|à|from|{_WEEKDAY})\b)\p{{L}})", _weekdays),
     (rf"(?<![a-z]){any_of(WEEKS)}(?![a-z])", _week),

@@ -95,10 +95,15 @@ def _assign_rest(rest: list[Field], title: Field, has_opening: bool) -> None:
             _is_name(field)
             and (field.has("with", "aside") or not (has_opening or has_venue))
             and (
-                _is_author(field) or field.is_listed or field.terms[0].is_optional or (after and size(field.words) > 1)
+                _is_author(field)
+                or field.is_listed
+                or field.terms[0].is_optional
+                or (after and size(field.words) > 1 and not _has_initial(last))
             )
         ):
             field.role = Role.PERSON
+        elif has_venue and _is_author(field) and not any(term.is_dotted for term in field.terms[:-1]):
+            field.role = None  # Series B
         elif _is_venue(field) or not (has_venue or _is_publisher(field) or _is_publisher(after)):
             field.role, has_venue = Role.VENUE, True
         last = field
@@ -164,7 +169,7 @@ def _is_name(field: Field) -> bool:
 
 def _has_initial(field: Field) -> bool:
     """Dotted, or last as in `Quill MJ`."""
-    words = field.words
+    words = field.words or field.terms
     is_last = words[-1].text.isupper() and len(words[-1].text) <= 2 and not field.topic
     is_dotted = any(term.is_initial and term.is_dotted for term in field.terms)
     return len(field.terms) > 1 and any(len(word.text) > 1 for word in words) and (is_last or is_dotted)

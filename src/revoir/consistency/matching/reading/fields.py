@@ -47,13 +47,14 @@ def _joins_names(term: Term, field: Field) -> bool:
         return True
     names = [word for word in field.words if len(word.text) > 3]
     is_name = 1 < len(field.words) <= _LONGEST_NAME and all(word.is_capitalised for word in names)
-    return is_name and term.after.after in term.after.neighbours
+    surname = term.after.after
+    return is_name and surname is not None and surname.is_word and surname in term.after.neighbours
 
 
 def _starts_field(before: Term, term: Term, field: Field) -> bool:
     if (before in term.labels and ":" not in term.gap) or term.span == before.span:
         return False
-    if term.is_initial and term.gap.strip() == "," and before.is_capitalised:
+    if term.is_initial and term.gap.strip() in (",", "(") and before.is_capitalised:
         return not _are_initials_after_a_surname(term, field)
     if _BREAK.search(term.gap) or before.kind in _ENDS_A_FIELD:
         return True

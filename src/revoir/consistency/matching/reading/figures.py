@@ -40,9 +40,10 @@ _TIMES = rf"(?: ?(?P<times>{any_of(MULTIPLIERS)}){_NO_LETTER}(?P<rest>(?<=万)\d
 _CURRENCY = rf"(?P<currency>(?<![a-z]){any_of(CURRENCIES)}{_NO_LETTER}|\p{{Sc}})"
 _AT_LEAST = r"(?P<least>\b(?:from|dès|[àa] partir de) )?"
 _UNIT = rf"(?P<unit>{any_of(UNITS)})(?![a-wyzà-ÿ目]|['’]\w|(?<=in) \w|(?<= w)\. \w|(?<=')\d)"
-_HALVES = r"(?<![\d/])\d[/⁄]\d(?![\d/])"
+_HALVES = r"(?:\d{1,2} (?=\d⁄))?(?<![\d/])\d[/⁄]\d(?![\d/])"
 _ROMAN_DIGITS = {"I": 1, "V": 5, "X": 10}
 _NUMERALS = {plain(name): number for name, number in (NUMERALS | TENS).items()}
+_HALF = dict.fromkeys(("half", "demi", "demie"), "0.5")
 _UNITS = {plain(name): unit for name, unit in UNITS.items()}
 _PERIODS = {plain(name): period for name, period in PERIODS.items()}
 TAKEN = "\0"
@@ -137,11 +138,13 @@ def _measure(found: _Found) -> Iterator[Term]:
 
 
 def _range(found: _Found) -> Iterator[Term]:
-    """Pages 100–12 end at 112."""
+    """Pages 100–12 may end at 112."""
     first, last = found["first"], found["last"]
     whole = first[: max(0, len(first) - len(last))] + last
     yield _plain_number(first, found.span("first"))
-    yield _plain_number(whole if int(whole) > int(first) else last, found.span("last"))
+    end = _plain_number(last, found.span("last"))
+    end.also |= {whole}
+    yield end
 
 
 def _dotted(found: _Found) -> Iterator[Term]:
@@ -177,7 +180,7 @@ def _plain_number(text: str, span: tuple[int, int]) -> Term:
 
 def _values(number: str) -> list[Decimal]:
     """The likelier reading first: 1,250 is most often over a thousand."""
-    number = str(_NUMERALS.get(plain(number), number.replace("−", "-")))
+    number = str(_NUMERALS.get(plain(number)) or _HALF.get(plain(number)) or number.replace("−", "-"))
     if fraction := regex.fullmatch(r"(-?\d*?) ?(\d)[/⁄]([1-9])", number):
         whole = Decimal(fraction[1].strip("-") or 0) + Decimal(fraction[2]) / Decimal(fraction[3])
         return [-whole if number.startswith("-") else whole]
@@ -209,15 +212,16 @@ _ADDRESSES: list[tuple[str, _Reader]] = [
 _WITH_DIGITS: list[tuple[str, _Reader]] = [
     (r"(?<![\d-])97[89](?:[ -]?\d){10}(?!\d)|(?<=isbn:? ?)\d(?:[ -]?[\dx]){9}|(?<=〒 ?)\d{3}-?\d{4}", _code),
     (r"\b0x[\da-f]{1,16}\b", _hexadecimal),
+    (r"(?<![\d月])1(?P<period>日|時間|分)(?:あたり|当たり|につき|(?=\d+[万千回円]))", _period),
     *calendar.DATES,
-    (r"(?<![a-z\d.,-])\(?(?:\+|00)[1-9](?:[ .()-]{0,3}\d){6,14}(?!\d)", _phone),
+    (r"(?<![a-z\d.,-])\(?(?:\+|00)[1-9](?:(?:[ .-]|\)[ -]?|[ -]?\((?=\d+\) ?\d))?\d){6,14}(?!\d)", _phone),
     (
         r"(?<![\d.,:-])(?!\d\d[.:]\d\d ?[-,/ ] ?\d\d[.:]|\d{4} ?- ?\d{4}(?!-))\(?0[1-9](?:(?:[ .-]|\) ?|\((?=\d+\)\d))?\d){7,9}(?![\d:])",
         _phone,
     ),
     (r"(?<![\d.,:-])(?:1[ .-])?(?:\(\d{3}\) ?|\d{3}[ .-])\d{3}[ .-]\d{4}(?!\d)", _phone),
     *calendar.TIMES,
-    (rf"{_AT_LEAST}(?<!\d){_CURRENCY} ?{_NUMBER}{_TIMES}(?:[.,][-–](?!\d))?{_ONWARDS}", _money),
+    (rf"{_AT_LEAST}(?<!\d| \d{{1,3}} (?=€ )){_CURRENCY} ?{_NUMBER}{_TIMES}(?:[.,][-–](?!\d))?{_ONWARDS}", _money),
     (rf"{_AT_LEAST}{_NUMBER}{_TIMES}(?:[.,][-–])? ?{_CURRENCY}{_CENTS}{_ONWARDS}", _money),
     (r"(?<![\d.])(?P<number>\d\d?)(?P<pence>p)\b(?!\.)", _money),
     (rf"(?:(?<![a-z]){_NUMBER} ?[x×*] ?){{0,2}}{_NUMBER}[ -]?{_UNIT}(?<!(?-i:go|mo|\d{{4}}s))", _measure),
@@ -225,7 +229,7 @@ _WITH_DIGITS: list[tuple[str, _Reader]] = [
     (r"(?<![\d.,])(?P<first>\d{1,6})(?:--?|–)(?P<last>\d{1,6})(?![.,]?\d)", _range),
     (rf"(?<![\d.,])(?P<count>[1-9]\d{{0,3}}){_ORDINAL}\b|(?<=第 ?)(?P<count>\d+)(?= ?回)", _ordinal),
     (
-        rf"(?P<number>(?:{MINUS})?(?:{_HALVES}|{_SPACED}(?<= [05]00)|{_DIGITS}))(?: ?(?P<times>万|億|[mb]illion))?",
+        rf"(?P<number>(?:{MINUS})?(?:{_HALVES}|{_SPACED}(?<= [05]00)|{_DIGITS}))(?: ?(?P<times>万|億|[mb]illion|doz(?:en)?\b))?",
         _number,
     ),
 ]
@@ -233,8 +237,8 @@ _IN_WORDS: list[tuple[str, _Reader]] = [
     (rf"(?:(?<=\bper |\bpar |\bau |{TAKEN} ?/ ?|\p{{L}}/|{TAKEN} (?:an?|le|l')? ?)(?P<period>{any_of(PERIODS)})"
      r"|(?P<period>\b(?:hourly|weekly|monthly|yearly|annually)|[月年]額))(?![a-zà-ÿ\d]|['’/]\w)", _period),
     *calendar.NAMES,
-    (rf"(?<=\bper |{TAKEN}(?: par | ?/ ?))(?P<period>(?-i:\p{{Ll}}+))\b", _period),
-    (rf"\b(?P<number>{_SPELLED})[ -]{_UNIT}", _measure),
+    (rf"(?<=\bper |{TAKEN}(?: par |/)|{TAKEN} / (?=\w+tre\b))(?P<period>(?-i:\p{{Ll}}+))\b", _period),
+    (rf"\b(?P<number>{_SPELLED}|half|demie?)(?: an?)?[ -]{_UNIT}", _measure),
     (rf"\b(?:(?P<tens>{any_of(TENS)})(?:[ -](?P<ones>{_SPELLED}))?|(?P<ones>{_SPELLED})(?:(?<=me)s)?)\b", _spelled_number),
     (rf"(?-i:\b(?P<roman>(?=[IVX]{{2}})X{{0,3}}(?:IX|IV|V?I{{0,3}}))(?<=[IVX]))(?P<suffix>{_ORDINAL})?(?![a-z])", _roman),
 ]  # fmt: skip

@@ -5,7 +5,7 @@ import regex
 from revoir.consistency.matching.reading.calendar import place_in_the_day
 from revoir.consistency.matching.reading.terms import LABELS, NUMBER, Term
 
-_ALWAYS_OPTIONAL = ("article", "filler", "about", "others", "with", "suffix", "generic", "aside")
+_ALWAYS_OPTIONAL = ("article", "filler", "about", "others", "with", "suffix", "generic", "aside", "ending")
 _DASH = regex.compile(r"\.? ?[-–—~〜]+ ?")
 _BETWEEN_LABEL_AND_VALUE = regex.compile(r"[ .#'’]*(?::\s*)?|\.?\n")
 _LONGEST_CODE = 2  # Letters, as in Room B12.
@@ -17,7 +17,9 @@ def settle(terms: list[Term]) -> None:
             term.classes -= _senses_it_lacks(term)
             term.is_optional = term.is_a(*_ALWAYS_OPTIONAL)
     for term in terms:
-        if term.is_a(*LABELS) and (named := _named_by(term)):
+        if term.is_a("ending") and term.before:
+            term.before.labels.append(term)
+        elif term.is_a(*LABELS) and (named := _named_by(term)):
             _give_label(term, named)
     for term in terms:
         term.ends_range = not term.is_word and _ends_a_range(term)

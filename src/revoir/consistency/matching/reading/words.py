@@ -21,16 +21,19 @@ _IGNORED = regex.compile(
 _COMMA = regex.compile(r"，(?!\d{3}(?!\d))")
 _SAME_SIGNS = str.maketrans({_DROPPED: "", "‐": "-", "ヶ": "ケ", "髙": "高", "﨑": "崎"})
 _KANJI = r"(?<!\d)[〇一二三四五六七八九十百千][〇一二三四五六七八九十百千万]{0,11}"
-_COUNTER = "丁目|[円年階巻号番月日時分秒個本枚名人回泊歳合袋箱組限]"
+_COUNTER = "丁目|[円年階巻号番月日時分秒個本枚名人回泊歳合袋箱組限束杯冊台点]"
 _CLUSTER = regex.compile(rf"(?P<number>(?<=第|その|単){_KANJI}|{_KANJI}(?={_COUNTER}))|\X")
 _KANJI_DIGITS = str.maketrans("〇一二三四五六七八九", "0123456789")
 _KANJI_POWERS = {"万": 10_000, "千": 1000, "百": 100, "十": 10}
 
 _LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}_]--[{UNSPACED}0-9]]"
 _PHRASE = any_of(word for word in SENSES if " " in word).replace(r"\ ", r"(?:\. ?|[ /'’-])")
+_PARTICLES = tuple("のにはをがでとら")
+_HIRAGANA_WORD = any_of(word for word in SENSES if regex.fullmatch(r"\p{Hiragana}{2,}", word))
 _WORD = regex.compile(
     rf"(?<!{_LETTER})(?i:{_PHRASE}|n°)(?:(?<=°)|(?!{_LETTER}))"
-    rf"|{any_of(word for word in SENSES if _UNSPACED.match(word))}|[{UNSPACED}]\p{{M}}*"
+    rf"|{any_of(word for word in SENSES if _UNSPACED.match(word) and word not in _PARTICLES)}"
+    rf"|(?P<ending>(?<=[\p{{Han}}{TAKEN}])(?:(?!{_HIRAGANA_WORD})\p{{Hiragana}}){{1,3}})|[{UNSPACED}]\p{{M}}*"
     rf"|(?P<flag>(?<![^\s(\[,`/])(?:--[a-z][a-z{TAKEN}-]+|-[a-zA-Z](?![\w-])))"
     rf"|(?P<path>(?<![^\s(`])/[a-z{{:<][\w{{}}:<>/.{TAKEN}-]*(?<![.:]))"
     r"|(?P<letters>\b[a-zA-Z](?:[/&][a-zA-Z])+\b)"
@@ -41,7 +44,6 @@ _WORD = regex.compile(
 _JOINT = regex.compile(r"(?<=.)[ ./'’-]+")
 _PLACEHOLDER = regex.compile(r"[{}<>:]|/$")
 _BRITISH = regex.compile(r"(?<=\w{3})(?:is(?=e[ds]?$|ation|ing)|our)")
-_ENDING = regex.compile(rf"(?<=[\p{{Han}}{TAKEN}]\p{{Hiragana}}{{0,2}})\p{{Hiragana}}")  # A particle, or a verb's end
 _TO_KATAKANA = {code: code + 0x60 for code in range(0x3041, 0x3097)}
 _ROMAN = {"i": "1", "v": "5", "x": "10"}  # Those of one letter, which may be initials too.
 
@@ -54,6 +56,7 @@ def normalised(text: str) -> tuple[str, list[int] | None]:
     parts, places = [], []
     for found in _CLUSTER.finditer(_COMMA.sub("、", text)):
         part = unicodedata.normalize("NFKC", found[0]).translate(_SAME_SIGNS)
+        part = f" {part}" if "⁄" in part else part  # 5½ is not 51/2.
         if found["number"] or part.isdecimal():
             part = str(_number(part))
         parts.append(part)
@@ -83,5 +86,7 @@ def words(text: str, unmasked: str) -> Iterator[Term]:
             _BRITISH.sub(lambda ending: "iz" if ending[0] == "is" else "or", key),
             _ROMAN.get(key, key),
         }
-        classes = sense.classes or frozenset(["filler"] if _ENDING.match(text, found.start()) else [])
+        classes = sense.classes
+        if found["ending"] and not classes:  # A particle or a verb's end, which may be spelled with fewer letters.
+            classes, also = frozenset(["ending"]), {key[start:] for start in range(len(key))}
         yield Term(found.span(), WORD, key or found[0], frozenset(also), classes, _UNSPACED.match(spelled) is not None)
