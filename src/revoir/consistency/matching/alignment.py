@@ -58,7 +58,8 @@ class Alignment:
 
     def _pair_joined(self, reading: Reading, other: Reading) -> None:
         """`database` is `data base`, and a journal's `41.2` is its `41(2)`."""
-        wholes = {term.key: term for term in self._free(reading.terms) if term.is_word or self._is_citation}
+        free = (term for term in reading.terms if term not in self.partner or term.is_a("ending"))
+        wholes = {term.key: term for term in free if term.is_word or self._is_citation}
         beginnings = {key[:length] for key in wholes for length in range(1, len(key))}
         for first in (term for term in other.terms if term.key in beginnings):
             joint, parts = "." if first.kind == NUMBER else "", [first]
@@ -66,7 +67,7 @@ class Alignment:
             for part in itertools.islice(following, _MOST_JOINED - 1):
                 parts.append(part)
                 whole = wholes.get(joint.join(part.key for part in parts))
-                if whole and whole not in self.partner and all(one.is_optional for one in parts if one in self.partner):
+                if whole and all(one.is_optional or one.is_unspaced for one in (whole, *parts) if one in self.partner):
                     self._pair([whole], parts)
 
     def _pair_initials(self, reading: Reading, other: Reading) -> None:
@@ -114,8 +115,8 @@ class Alignment:
         for term in self._free(reading.terms):
             if term.is_word and not term.is_filler and not term.is_unspaced and self.role(term.field) is not Role.TITLE:
                 fitting = (word for word in self._free(by_letter[term.key[0]]) if len(word.key) > len(term.key))
-                if word := next((word for word in fitting if self._is_short_for(term, word)), None):
-                    self._pair([term], [word])
+                if long := next((word for word in fitting if self._is_short_for(term, word)), None):
+                    self._pair([term], [long])
 
     def _is_short_for(self, short: Term, long: Term) -> bool:
         roles = (self.role(short.field), self.role(long.field))

@@ -39,4 +39,4 @@ class Side:
 
 def _is_repeated(term: Term, said: set[str]) -> bool:
     """As the year is in `VLDB '19, 2019`, and the N in `-j N, --jobs N`."""
-    return term.key in said and (term.kind in ("year", "date") or (term.is_initial and term.field.role is None))
+    return term.key in said and (term.kind in ("year", "date") or (term.text.isupper() and term.field.role is None))

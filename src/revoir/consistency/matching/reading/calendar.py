@@ -15,11 +15,11 @@ _Found: TypeAlias = "regex.Match[str]"
 _Table = list[tuple[str, Callable[[_Found], Iterator[Term]]]]
 _MONTHS = {plain(name): number for name, number in MONTHS.items()}
 _MONTH = rf"(?<!\p{{L}})(?P<month>{any_of(MONTHS)})(?!\p{{L}})"
-_DAY = r"(?<![\d.:])(?P<day>3[01]|[12]\d|0?[1-9])(?:st|nd|rd|th|er)?(?!\d|[:.]\d\d\b|h| ?[ap]m\b)"
+_DAY = r"(?<!\d[.:]?)(?P<day>3[01]|[12]\d|0?[1-9])(?:st|nd|rd|th|er)?(?!\d|[:.]\d\d\b|h| ?[ap]m\b)"
 _TO = r" ?(?:[-–—~〜]|\b(?:to|until|till|through|thru|au|à)\b|から) ?"
 _WEEKDAY = any_of(name for name in WEEKDAYS if name.isascii())
 _YOUBI = "[月火水木金土日]"
-_HOUR = r"(?<![\d:.,])(?P<hour>2[0-4]|[01]?\d)"
+_HOUR = r"(?<!\d[:.,]?)(?P<hour>2[0-4]|[01]?\d)"
 _HALF = r"(?P<half>[ap])\.? ?m\b"
 _HALVES = {"午前": "a", "朝": "a", "午後": "p", "夕方": "p", "夜": "p"}
 _NOON = 12
@@ -117,11 +117,11 @@ def _week(found: _Found) -> Iterator[Term]:
 
 
 DATES: _Table = [
-    (r"(?<![\d.-])(?P<year>(?:19|20)\d\d)([-/.])(?P<month>1[0-2]|0?[1-9])\2(?P<day>3[01]|[0-2]?\d)(?![-.]?\d)T?", _date),
+    (r"(?<!\d[.-]?)(?P<year>(?:19|20)\d\d)([-/.])(?P<month>1[0-2]|0?[1-9])\2(?P<day>3[01]|[0-2]?\d)(?![-.]?\d)T?", _date),
     (r"(?<![\d.])(?P<day>3[01]|[0-2]?\d)([.-]) ?(?P<month>1[0-2]|0?[1-9])\2 ?(?P<year>(?:19|20)\d\d)(?![-.]?\d)", _date),
     (r"(?<![\d/])(?P<one>3[01]|[0-2]?\d)/(?P<other>3[01]|[0-2]?\d)/(?P<year>(?:19|20)?\d\d)(?!\d)", _slashed),
     (r"(?<![\d/.,])(?!\d/\d(?!\d| ?\()|24/7)(?P<one>3[01]|[0-2]?\d)/(?P<other>3[01]|[0-2]?\d)(?![\d/]|[.,:]\d)", _slashed),
-    (r"(?<![\d.-])(?P<year>(?:19|20)\d\d)[/.](?P<month>1[0-2]|0?[1-9])(?![\d/]|\.\d)", _date),
+    (r"(?<!\d[.-]?)(?P<year>(?:19|20)\d\d)[/.](?P<month>1[0-2]|0?[1-9])(?![\d/]|\.\d)", _date),
     (r"(?<![\d/])(?P<month>1[0-2]|0[1-9])/(?P<year>(?:19|20)\d\d)(?!\d)", _date),
     (rf"(?P<era>{any_of(ERAS)}) ?(?P<year>\d\d?|元) ?年|(?<!\d)(?P<year>\d{{4}}) ?年|(?<=\p{{L}} ?['’])(?P<year>\d\d)\b", _year),
     (rf"(?<!\d)(?P<month>1[0-2]|0?[1-9]) ?月(?!曜)(?: ?(?P<day>\d\d?)(?: ?日)?(?:{_TO}(?P<day>\d\d?)(?= ?日))?(?:(?<=日)| ?日))?", _date),

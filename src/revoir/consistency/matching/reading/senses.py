@@ -43,6 +43,8 @@ def _senses_it_lacks(term: Term) -> frozenset[str]:
 
 def _named_by(label: Term) -> Term | None:
     before = label.before if label.before in label.neighbours else None
+    if before and before.is_a("generic") and before.is_unspaced:  # 2本セット
+        before = before.before
     if before and label.is_unspaced and not label.gap and (not before.is_word or label.is_a("direction")):
         return before
     if before and before.kind == "ordinal":
