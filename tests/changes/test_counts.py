@@ -1,11 +1,15 @@
 """The number of versions in lists agrees with the time line."""
 
+from click.testing import CliRunner
+
 from revoir.archive.mutes import Mute, add_mute, remove_mute
+from revoir.archive.redraws import uncounted_pages
 from revoir.changes.counts import with_redraws
 from revoir.changes.differences import Nature
 from revoir.changes.folding import fold
 from revoir.changes.timeline import compared_entries
 from revoir.changes.verdicts import with_verdicts
+from revoir.cli import pages
 from revoir.model.filters import parse_filter
 from revoir.model.moments import SECOND
 from revoir.model.values import Rendering
@@ -54,3 +58,18 @@ def test_a_visit_that_comes_to_show_the_same_stops_counting(user, archive):
     with Recorder(user) as recorder:
         recorder.rendering(Rendering("<p>Open", visit.started + 60 * SECOND), visit)
     assert versions(archive) == 1
+
+
+def test_a_list_compares_each_batch_only_when_it_is_about_to_print_it(user, archive, monkeypatch):
+    for url in (APP, PLAIN):
+        for day, text in enumerate(("<p>Open", "<p>Closed"), 1):
+            record_page(user, url, "<script></script>", f"2026010{day}", rendering=text)
+    printed = []
+
+    def note_what_is_left(page, _marks):
+        printed.append((page.versions, uncounted_pages(archive.database, None)))
+
+    monkeypatch.setattr(pages, "_BATCH", 1)
+    monkeypatch.setattr(pages, "page_json", note_what_is_left)
+    CliRunner().invoke(pages.list_pages, ["--sort", "url", "--json"], obj=user, catch_exceptions=False)
+    assert printed == [(2, [2]), (2, [])]

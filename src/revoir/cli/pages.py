@@ -53,7 +53,7 @@ def page_json(page: Page, marks: Marks) -> dict[str, object]:
 @pass_archive
 def list_pages(archive: Archive, sort: str, reverse: bool, limit: int | None, where: Filter, as_json: bool) -> None:
     """List the stored pages."""
-    if sort == "versions" or limit is None or limit >= _BATCH:  # Nothing can be kept while a list is being read.
+    if sort == "versions":
         find_redraws(archive, archive.pages.ids(where))
     pages = archive.pages.list(sort, (sort not in TEXT_SORTS) != reverse, limit, where=where)
     echo_pages(archive, pages, as_json, _why_none(archive))
@@ -87,14 +87,16 @@ def sites(archive: Archive, sort: str, reverse: bool, where: Filter, as_json: bo
 
 
 def echo_pages(archive: Archive, pages: Iterator[Page], as_json: bool, if_none: str) -> None:
-    marked = _with_marks(archive, pages)
-    if first := next(marked, None):
-        with amid_output():
-            (_print_json if as_json else _print_table)(itertools.chain([first], marked))
-    elif as_json:
-        click.echo("[]")
-    else:
-        click.echo(if_none, err=True)
+    # Counting versions keeps what it compared, and the connection that is reading the list cannot commit.
+    with Archive.open(archive.database.path) as writable:
+        marked = _with_marks(writable, pages)
+        if first := next(marked, None):
+            with amid_output():
+                (_print_json if as_json else _print_table)(itertools.chain([first], marked))
+        elif as_json:
+            click.echo("[]")
+        else:
+            click.echo(if_none, err=True)
 
 
 def _why_none(archive: Archive) -> str:
