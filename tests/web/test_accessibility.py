@@ -62,7 +62,7 @@ VIEWS = [
 ]
 LAYOUTS = {"component.html", "index.html"}  # Checked through the views that extend them.
 ELSEWHERE = {"export.html", "no_content.html"}  # Checked in test_transfer.py, where a form and an import lead to them.
-ELSEWHERE |= {"rule.html"}  # In test_rules.py.
+ELSEWHERE |= {"rule.html", "rule_same.html"}  # In test_rules.py.
 RULES_OF_COLOUR = ["color-contrast", "link-in-text-block"]
 
 

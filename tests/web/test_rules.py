@@ -61,11 +61,14 @@ def test_discover_try_accept_and_be_told(user, tmp_path):
             tab.get_by_role("button", name="Save", exact=True).click()
         tab.get_by_label("Site", exact=True).fill(str(lab))
         tab.get_by_role("button", name="Discover").click()
-        candidate = tab.locator("#candidates li", has_text=" 1 missing").first
+        candidate = tab.locator("#candidates li", has_text="4 missing").first
         address = candidate.locator("a").evaluate("link => link.href")
-        candidate.get_by_role("button").click()
+        with tab.expect_navigation():
+            candidate.get_by_role("button").click()
         assert json.loads(alerts.get(timeout=PATIENCE / 1000))["event"] == "violated"
-        history = candidate.get_by_role("link", name="Accepted").evaluate("link => link.href")
+        history = tab.url
+        tab.go_back()
+        assert candidate.get_by_role("link", name="Accepted").evaluate("link => link.href") == history
 
         tab.goto(address)
         expect(tab.frame_locator("iframe").first.locator("[data-revoir-mark=missing]").first).to_be_visible(
@@ -86,9 +89,7 @@ def test_discover_try_accept_and_be_told(user, tmp_path):
 
         assert [each for view in (address, history) for each in findings(tab, view)] == []
         tab.set_viewport_size({"width": 1280, "height": 720})
-        tab.get_by_role("button", name="Make an exception").click()
-        expect(tab.locator(".rule-holds")).to_be_visible(timeout=PATIENCE)
-        tab.get_by_role("link", name="2 rule alerts").click()
+        tab.get_by_role("link", name="1 rule alert").click()
         tab.get_by_role("button", name="Mark as seen").click()
         expect(tab.locator("#status-rules")).to_have_count(0, timeout=PATIENCE)
 

@@ -173,6 +173,15 @@ class RuleHistory:
     def last_visit_id(self) -> int:
         return int(self._db.value("SELECT coalesce(max(id), 0) FROM visits"))
 
+    def rename(self, rule: str, new: str) -> None:
+        with self._db.transaction():
+            self.remove(new)
+            self._db.run(
+                "INSERT INTO rule_states SELECT ?, checked, pages, faults FROM rule_states WHERE rule = ?", (new, rule)
+            )
+            self._db.run("UPDATE rule_events SET rule = ? WHERE rule = ?", (new, rule))
+            self.remove(rule)
+
     def remove(self, rule: str) -> None:
         self._db.run("DELETE FROM rule_states WHERE rule = ?", (rule,))
 

@@ -33,7 +33,7 @@ def marked_html(document: Document, marks: Sequence[Mark]) -> str:
     for node in document.tree.css(f"[{_MARK}]"):
         del node.attrs[_MARK]
     texts: dict[int, tuple[LexborNode, list[Mark]]] = {}
-    for item, label in sorted(marks, key=lambda mark: mark[1] == "missing"):
+    for item, label in sorted(marks, key=lambda mark: mark[1] in ("missing", "differs")):
         for node in item.nodes:
             if node.is_element_node:
                 node.attrs[_MARK] = label

@@ -8,6 +8,8 @@ from aiohttp import web
 
 from revoir.archive.archive import Archive
 from revoir.archive.forget import forgetting_state
+from revoir.consistency.checking import Result
+from revoir.consistency.findings import findings_of
 from revoir.home.roster import Roster
 from revoir.home.user import User
 from revoir.replay.resolver import Resolver
@@ -35,6 +37,10 @@ class Reader:
     def drop_the_forgotten(self) -> None:
         """For every view to call first, since any process may have forgotten something."""
         self.recent.clear_if_changed(forgetting_state(self.archive))
+
+    def note_check(self, key: str, checked: int, result: Result) -> None:
+        self.drop_the_forgotten()  # Or the next view would drop this too.
+        self.recent.rules.findings[key] = findings_of(result, checked)
 
 
 RUN = web.AppKey("run", Run)

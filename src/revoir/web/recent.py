@@ -8,6 +8,7 @@ from typing import NamedTuple
 from revoir.archive.bases import Bases
 from revoir.model.values import Kind
 from revoir.replay.rewrite.document import Document
+from revoir.web.rule_memory import RuleMemory
 
 _DOCUMENTS = 6  # Whatever their sizes.
 _DOCUMENT_CHARACTERS = 16_000_000
@@ -30,9 +31,11 @@ class Recent:
         self._requested: OrderedDict[str, dict[str, Kind]] = OrderedDict()
         self._state: object = None
         self.bases = Bases()
+        self.rules = RuleMemory()
 
     def clear(self) -> None:
         self.bases.clear()
+        self.rules = RuleMemory()  # Work that is under way then writes to the old one.
         with self._lock:
             self._documents.clear()
             self._characters = 0

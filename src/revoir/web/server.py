@@ -105,12 +105,14 @@ class Manager:
             if archive.database.is_read_only:
                 yield Reader(user, archive, rewriters, recent, self._record_now, False)
                 return
+            reader = Reader(user, archive, rewriters, recent, self._record_now, is_watching)
+            watch = watching(user, archive, self._run.origin, is_owner=is_owner, on_checked=reader.note_check)
             with (
                 indexing(archive),
                 compacting(archive, CleanUp(user, archive).steps),
-                watching(user, archive, self._run.origin, is_owner=is_owner) if is_watching else nullcontext(),
+                watch if is_watching else nullcontext(),
             ):
-                yield Reader(user, archive, rewriters, recent, self._record_now, is_watching)
+                yield reader
 
     def link(self, path: str = "/", *, once: bool = False) -> str:
         """A start-up link, which signs a browser in. See `Run.link` for `once`."""

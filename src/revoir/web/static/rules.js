@@ -25,19 +25,9 @@ async function lastReport(response, onProgress) {
   return { error: LOST };
 }
 
-async function accept(button, query) {
-  button.disabled = true;
-  const response = await fetch("/rules/accept", { method: "POST", body: new URLSearchParams(query) }).catch(() => null);
-  if (response?.ok) return button.replaceWith(element("a", { href: response.url }, "Accepted"));
-  button.disabled = false;
-  button.closest("li").append(banner(response ? await response.text() : LOST));
-}
-
-function candidateEntry({ title, summary, example, query }) {
-  const button = element("button", { className: "button", onclick: () => accept(button, query) }, "Accept");
-  const link = element("a", { href: `/rules/try?${query}`, target: "_blank", className: "title" }, title);
-  const about = element("span", {}, link, element("div", {}, summary), element("small", {}, example));
-  return element("li", { className: "spread" }, about, button);
+async function freshPart(address, id, signal) {
+  const html = await fetch(address, { signal }).then((response) => response.text()).catch(() => "");
+  return new DOMParser().parseFromString(html, "text/html").getElementById(id)?.children ?? [banner(LOST)];
 }
 
 async function discover(event) {
@@ -49,12 +39,11 @@ async function discover(event) {
   show({ done: 0 });
   working.hidden = false;
   shown.replaceChildren();
-  const { error, message, candidates } = await fetch("/rules/discover", { method: "POST", body: new URLSearchParams(new FormData(form)) })
+  const { error } = await fetch("/rules/discover", { method: "POST", body: new URLSearchParams(new FormData(form)) })
     .then((response) => lastReport(response, show))
     .catch(() => ({ error: LOST }));
+  shown.replaceChildren(...(error ? [banner(error)] : await freshPart("/rules", "candidates")));
   working.hidden = true;
-  if (error) shown.append(banner(error));
-  else shown.append(element("p", {}, message), element("ol", { className: "entries" }, ...candidates.map(candidateEntry)));
 }
 
 let timer, asking;
@@ -63,16 +52,15 @@ async function preview(form) {
   asking?.abort();
   const { signal } = (asking = new AbortController());
   const query = new URLSearchParams(new FormData(form));
-  const html = await fetch(`/rules/try?${query}&again=1`, { signal }).then((response) => response.text()).catch(() => "");
+  const fresh = await freshPart(`/rules/try?${query}&again=1`, "preview", signal);
   if (signal.aborted) return;
-  const fresh = new DOMParser().parseFromString(html, "text/html").getElementById("preview");
-  document.getElementById("preview").replaceChildren(...(fresh?.children ?? [banner(LOST)]));
+  document.getElementById("preview").replaceChildren(...fresh);
   history.replaceState(null, "", `?${query}`);
 }
 
 function showFirstMark({ target }) {
   const page = target.contentDocument;
-  const mark = page?.querySelector('[data-revoir-mark="missing"]') ?? page?.querySelector("[data-revoir-mark]");
+  const mark = page?.querySelector('[data-revoir-mark="missing"], [data-revoir-mark="differs"]') ?? page?.querySelector("[data-revoir-mark]");
   if (mark) target.contentWindow.scrollBy(0, mark.getBoundingClientRect().top - target.clientHeight / 2);
 }
 

@@ -1,0 +1,89 @@
+"""What a check found, as plain values that can be kept without the pages that they came from."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from rapidfuzz import fuzz, process, utils
+
+from revoir.consistency.checking import Outcome, PageResult, Result
+from revoir.consistency.matching import Difference, Match, Reference, State
+from revoir.consistency.rules import Rule
+from revoir.consistency.tokens import normal_form
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """One item, or one entry of a whole list. `key` and `other` are the two texts that were compared."""
+
+    page: str
+    text: str
+    key: str
+    state: State
+    other: str
+    difference: Difference | None
+    is_declared: bool
+
+
+@dataclass(frozen=True, slots=True)
+class PageFindings:
+    name: str
+    problem: str | None
+    outcome: Outcome
+    items: list[Finding]
+
+    @property
+    def counts(self) -> list[tuple[State, int]]:
+        found = Counter(item.state for item in self.items)
+        return [(state, found[state]) for state in State if found[state]]
+
+
+@dataclass(frozen=True, slots=True)
+class Findings:
+    rule: Rule
+    checked: int
+    outcome: Outcome
+    problems: list[str]
+    pages: list[PageFindings]
+    referenced: list[str]  # Only if an item is at fault, which one of them may be the same as.
+
+    def having(self, *states: State) -> list[Finding]:
+        return [item for page in self.pages for item in page.items if item.state in states]
+
+    def excused(self) -> dict[str, list[str]]:
+        """For each exception, the pages that need it."""
+        pages: dict[str, list[str]] = {normal_form(text): [] for text in self.rule.exceptions}
+        for item in self.having(State.ACCEPTED):
+            for text in pages.keys() & {normal_form(item.text), normal_form(item.key)}:
+                pages[text].append(item.page)
+        return {text: pages[normal_form(text)] for text in self.rule.exceptions}
+
+    def declared(self) -> dict[tuple[str, str], list[str]]:
+        """For each pair that is declared the same, the pages that need it."""
+        pages: dict[tuple[str, str], list[str]] = {pair: [] for pair in self.rule.same}
+        for item in self.having(State.VARIANT):
+            pages.get((item.key, item.other), []).append(item.page)
+        return pages
+
+    def nearest(self, page: str, text: str, limit: int) -> list[str]:
+        """The referenced texts that are most like this one, less those that the page has word for word."""
+        taken = {item.key for item in self.having(State.PRESENT) if item.page == page}
+        free = [other for other in self.referenced if other not in taken]
+        found = process.extract(text, free, scorer=fuzz.token_set_ratio, processor=utils.default_process, limit=limit)
+        return [other for other, _, _ in found]
+
+
+def findings_of(result: Result, checked: int) -> Findings:
+    referenced = list(Reference(result.referenced_items).by_text) if result.missing else []
+    pages = list(map(page_findings, result.pages))
+    return Findings(result.rule, checked, result.state, result.problems, pages, referenced)
+
+
+def page_findings(page: PageResult) -> PageFindings:
+    entries = {entry.item.key: entry for match in page.matches for entry in match.parts or [match]}
+    outcome = Outcome.BROKEN if page.problem else Outcome.HOLDS if page.holds else Outcome.VIOLATED
+    return PageFindings(page.name, page.problem, outcome, [_finding(page.name, entry) for entry in entries.values()])
+
+
+def _finding(page: str, match: Match) -> Finding:
+    key, other = (text.replace("\n", " ") for text in (match.item.key, match.spelling or ""))
+    return Finding(page, match.item.text, key, match.state, other, match.difference, match.is_declared)
