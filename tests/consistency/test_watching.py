@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from itertools import count
 
 import pytest
@@ -183,11 +184,29 @@ def test_what_the_user_excuses_is_not_repaired(edit, user):
     assert [event.remaining for event in edit(["Ferns", "Mosses", "Pines", PHONE])] == [1]
 
 
+def test_excusing_what_could_not_be_fixed_repairs_nothing(edit, user, tmp_path):
+    (tmp_path / "lab.html").chmod(0o444)
+    [kept] = default_file(user).read()
+    default_file(user).edit(kept, replace(kept, fix=True))
+    assert [(event.change, len(event.faults)) for event in edit(["Ferns", "Mosses"])] == [("broken", 2)]
+    default_file(user).accept("papers", "Mosses")
+    assert edit() == []
+
+
+def test_files_are_checked_though_the_archive_is_damaged(user, revoir, tmp_path):
+    (tmp_path / "a.html").write_text(listing("Ferns"))
+    user.archive_path.write_text("no archive" * 500)
+    revoir("rules", "add", tmp_path / "a.html", "li", tmp_path / "a.html", "li")
+    assert b"not dated" in revoir("rules", "check").stderr
+
+
 def test_a_reworded_item_is_the_same_fault(edit):
     [violated] = edit(["Ferns", "Mosess of Wales, 2019"])
     assert edit(["Ferns", "Mosses of Wales, 2019"]) == []
     [again] = edit(["Ferns", "Mosses of Wales, 2020"])
     assert (again.change, again.since) == ("violated", violated.since)
+    assert [event.change for event in edit(["Ferns", "Mosses of Old Wales, 2020"])] == ["violated"]
+    edit(["Ferns", "Mosses of Wales, 2020"])
     changes = edit(["Mosses of Wales, 2020", "Mosses of Yale, 2020"], ["Ferns", "Mosses of Wales, 2020"])
     assert [event.change for event in changes] == ["repaired", "violated"]
 
@@ -206,7 +225,7 @@ def test_a_rule_that_is_added_again_alerts_again(edit, user, store, revoir, by_h
         revoir("rules", "add", kept.dependent.page, "li", kept.referenced.page, "li", "--name", "papers")
     edit()
     [again] = events(store)
-    assert (again.change, again.time > first.time, again.since) == ("violated", True, first.since)
+    assert (again.change, again.time > first.time) == ("violated", True)
 
 
 def test_the_command_dates_files_by_the_last_check_and_swallows_no_alert(edit, revoir, tmp_path):

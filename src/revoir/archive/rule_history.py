@@ -183,7 +183,8 @@ class RuleHistory:
             self.remove(rule)
 
     def remove(self, rule: str) -> None:
-        self._db.run("DELETE FROM rule_states WHERE rule = ?", (rule,))
+        """With the states whose keys begin with its own and a slash."""
+        self._db.run("DELETE FROM rule_states WHERE rule = ?1 OR rule GLOB ?1 || '/*'", (rule,))
 
     def forget(self, is_forgotten: Callable[[str], bool]) -> None:
         """A rule's whole history goes, since any event may quote either side."""

@@ -1,6 +1,7 @@
 """What the archive adds to the commands on rules."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import click
 
@@ -34,31 +35,36 @@ def since_by_checks(user: User, file: RuleFile, results: Sequence[Result]) -> di
     """For the rules on files, by name. It notes this check. Their verdicts need no archive, as in a site's CI."""
     if not (on_files := [result for result in results if is_on_files(result.rule)]):
         return {}
-    time = now()
-    try:
-        with Archive.open(user.archive_path) as archive:
-            found = {each.rule.name: oldest_since(log_check(archive, file, each, time)) for each in on_files}
-    except (RevoirError, OSError) as error:
-        click.echo(printable(f"This check is not dated or remembered: {error}"), err=True)
-        return {}
+    time, found = now(), {}
+    with _or_warn("This check is not dated or remembered"), Archive.open(user.archive_path) as archive:
+        found = {each.rule.name: oldest_since(log_check(archive, file, each, time)) for each in on_files}
     return {name: since for name, since in found.items() if since and (since.held or since.time < time)}
 
 
 def drop_history(user: User, file: RuleFile, *names: str) -> None:
     """So that another rule of the same name starts afresh, and alerts."""
     if user.exists and user.archive_path.exists() and not user.is_read_only:
-        with Archive.open(user.archive_path) as archive:
+        with _or_warn("Any earlier history of the rule was kept"), Archive.open(user.archive_path) as archive:
             for key in {history_key(path, name) for path in (file.path, file.path.resolve()) for name in names}:
                 RuleHistory(archive.database).remove(key)
 
 
 def failed_deliveries(user: User) -> list[str]:
-    if not user.archive_path.exists():
-        return []
-    with Archive.open(user.archive_path) as archive:
-        alerts = RuleHistory(archive.database).failed_alerts()
+    alerts = []
+    if user.archive_path.exists():
+        with _or_warn("Failed alerts cannot be listed"), Archive.open(user.archive_path) as archive:
+            alerts = RuleHistory(archive.database).failed_alerts()
     fates = {True: "was given up on", False: "will be tried again"}
     return [f"An alert by {alert.channel} {fates[alert.is_given_up]}: {alert.error}" for alert in alerts]
+
+
+@contextmanager
+def _or_warn(consequence: str) -> Iterator[None]:
+    """Rule files and settings stay usable while the archive is locked, damaged or read-only."""
+    try:
+        yield
+    except (RevoirError, OSError) as error:
+        click.echo(printable(f"{consequence}: {error}"), err=True)
 
 
 def manager_origin(user: User) -> str:

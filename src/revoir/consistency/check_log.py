@@ -9,8 +9,9 @@ from revoir.consistency.checking import Result
 from revoir.consistency.faults import faults_of, listed_items
 from revoir.consistency.rules import Rule, RuleFile
 from revoir.consistency.sources import is_url
+from revoir.consistency.succession import Succession
 from revoir.consistency.watched import history_key
-from revoir.model.rule_events import Fault, Succession
+from revoir.model.rule_events import Fault
 
 
 def is_on_files(rule: Rule) -> bool:
@@ -21,7 +22,8 @@ def log_check(archive: Archive, file: RuleFile, result: Result, time: int) -> li
     """Returns the faults, with their dates."""
     rule, history = result.rule, RuleHistory(archive.database)
     sides = [(side.page, side.wrapper) for side in (rule.dependent, rule.referenced)]
-    key, found, listed = history_key(file.path.resolve(), (rule.name, sides)), faults_of(result), listed_items(result)
+    key = "/".join(history_key(file.path.resolve(), part) for part in (rule.name, sides))  # It goes with the rule.
+    found, listed = faults_of(result), listed_items(result)
     with archive.database.transaction():
         last = history.state(key) or RuleState(0, [], [])
         faults = Succession(last.faults, found, listed).dated(last.checked or None, time)

@@ -19,6 +19,7 @@ from revoir.consistency.fixing import fix_rule
 from revoir.consistency.rules import Rule
 from revoir.consistency.since import dated_by_versions
 from revoir.consistency.sources import Pages, is_url
+from revoir.consistency.succession import Succession
 from revoir.consistency.watch_settings import read_watch_settings
 from revoir.consistency.watched import Watched, refuse_files, watched_rules
 from revoir.home.files import state_of
@@ -26,7 +27,7 @@ from revoir.home.user import User
 from revoir.model.durations import parse_milliseconds
 from revoir.model.errors import RevoirError
 from revoir.model.moments import END, Moment, now
-from revoir.model.rule_events import WHOLE_RULE, Change, Event, Fault, Succession, oldest_since
+from revoir.model.rule_events import WHOLE_RULE, Change, Event, Fault, oldest_since
 
 POLL_SECONDS = 1.0
 _AFTER_FAILURE_SECONDS = 10.0
@@ -179,6 +180,9 @@ class Watcher:
         succession = Succession(earlier.faults, finding.faults, listed_items(result) if result else ())
         standing = self._dated(watched, result, succession, earlier)
         unrepaired = {*finding.fixed, *(excused_items(result) if result else ())}
+        repaired = [fault for fault in succession.gone if fault not in unrepaired]
+        if len(repaired) < len(succession.gone):  # A fix that has nothing left to fail at was not repaired either.
+            repaired = [fault for fault in repaired if not (fault.is_broken and fault.page == watched.name)]
         new = [fault for fault in standing if succession.is_news(fault)]
         old = [fault for fault in standing if not succession.is_news(fault)]
         referenced = watched.rule.referenced.page if watched.rule else ""
@@ -191,7 +195,7 @@ class Watcher:
             )
 
         events = [
-            event(Change.REPAIRED, [fault for fault in succession.gone if fault not in unrepaired], standing),
+            event(Change.REPAIRED, repaired, standing),
             event(Change.BROKEN if any(fault.is_broken for fault in new) else Change.VIOLATED, new, old),
             event(Change.FIXED, finding.fixed, standing),
         ]

@@ -1,16 +1,10 @@
-"""What watching finds, and which findings are news.
+"""What watching finds."""
 
-A fault is repaired only if the pages came to agree. One that the user excused, or whose item was merely reworded, is
-not; the reworded one lives on under its new text, with its old date.
-"""
-
-import re
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 WHOLE_RULE = ""  # As the page of a fault.
-_REWORDED_SIMILARITY = 0.75
 
 
 class Change(StrEnum):
@@ -64,66 +58,3 @@ class Event:
 def oldest_since(faults: Iterable[Fault]) -> Since | None:
     dates = (fault.since for fault in faults if fault.since and not fault.is_broken)
     return min(dates, key=lambda since: since.time, default=None)
-
-
-class Succession:
-    """How the faults that a check found follow from those of the check before.
-
-    `listed` has the items that the dependent pages now hold, as faults would name them.
-    """
-
-    def __init__(self, earlier: Sequence[Fault], found: Sequence[Fault], listed: Collection[Fault] = ()) -> None:
-        # A broken rule cannot tell that an item is back, so what was missing stays so.
-        broken = {fault.page for fault in found if fault.is_broken}
-        unknown = [fault for fault in earlier if not fault.is_broken and broken & {fault.page, WHOLE_RULE}]
-        self._current = list(dict.fromkeys([*found, *unknown]))
-        self._was_broken = {fault.page: fault for fault in earlier if fault.is_broken}
-        known = {_identity(fault): fault for fault in earlier}
-        self._forebears = {fault: known.pop(_identity(fault)) for fault in self._current if _identity(fault) in known}
-        withdrawn = [fault for fault in known.values() if not fault.is_broken and fault not in listed]
-        fresh = [fault for fault in self._current if not fault.is_broken and fault not in self._forebears]
-        self._forebears |= _reworded(fresh, withdrawn)
-        living = set(self._forebears.values())
-        self.gone = [fault for fault in known.values() if fault not in living]
-
-    def is_news(self, fault: Fault) -> bool:
-        """A page that stays broken is no news, though the wording of its error changes. Another figure is."""
-        forebear = self._forebears.get(fault)
-        return forebear is None or (not fault.is_broken and _substance(fault) != _substance(forebear))
-
-    def dated(self, last_check: int | None, time: int) -> list[Fault]:
-        """The faults that stand. Each has its forebear's date, or else one between the two checks."""
-        return [replace(fault, since=self._since(fault, last_check, time)) for fault in self._current]
-
-    def _since(self, fault: Fault, last_check: int | None, time: int) -> Since:
-        if forebear := self._forebears.get(fault):
-            return forebear.since or Since(last_check or time, fault.page)
-        blind = self._was_broken.get(WHOLE_RULE) or self._was_broken.get(fault.page)
-        if fault.page == WHOLE_RULE:
-            blind = next(iter(self._was_broken.values()), None)
-        if blind:  # The last check could not have found it.
-            return Since(time, fault.page, held=blind.since.held if blind.since else None)
-        return Since(time, fault.page, held=last_check)
-
-
-def _identity(fault: Fault) -> tuple[str, str | None]:
-    return fault.page, None if fault.is_broken else fault.text
-
-
-def _substance(fault: Fault) -> tuple[bool, list[str]]:
-    return bool(fault.other), re.findall(r"\d+", f"{fault.text} {fault.other}")
-
-
-def _reworded(fresh: Sequence[Fault], withdrawn: Sequence[Fault]) -> dict[Fault, Fault]:
-    """Pairs new faults with nearly equal ones whose text has left its page."""
-    if not (fresh and withdrawn):
-        return {}
-    from rapidfuzz import distance, process  # Every command imports this module.
-
-    texts = dict(enumerate(fault.text for fault in withdrawn))
-    scorer, pairs = distance.OSA.normalized_similarity, {}
-    for fault in fresh:
-        if best := process.extractOne(fault.text, texts, scorer=scorer, score_cutoff=_REWORDED_SIMILARITY):
-            pairs[fault] = withdrawn[best[2]]
-            del texts[best[2]]
-    return pairs
