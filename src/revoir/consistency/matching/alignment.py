@@ -73,7 +73,12 @@ class Alignment:
     def _pair_initials(self, reading: Reading, other: Reading) -> None:
         for term in self._free(reading.terms):
             is_person = self.role(term.field) is Role.PERSON
-            if term not in self.partner and term.text.isupper() and len(term.text) <= (3 if is_person else 1):
+            if (
+                term not in self.partner
+                and not term.is_optional
+                and term.text.isupper()
+                and len(term.text) <= (3 if is_person else 1)
+            ):
                 names, found = list(self._given_names(term.field)), []
                 for letter in term.key:
                     if not (name := next((word for word in names if word.key[0] == letter), None)):
@@ -88,7 +93,9 @@ class Alignment:
             after = counterpart.after
             is_inverted = after and after.gap.strip() in (",", "(") and counterpart.terms[-1] in self.partner
             terms = [*counterpart.terms, *(after.terms if after and is_inverted else ())]
-            yield from (word for word in self._free(terms) if word.is_capitalised or word.gap == "-")
+            yield from (
+                word for word in self._free(terms) if word.is_content and (word.is_capitalised or word.gap == "-")
+            )
 
     def _pair_acronyms(self, reading: Reading, other: Reading) -> None:
         """One that is paired already may still explain the name in `Very Large Data Bases (VLDB)`."""
@@ -133,8 +140,9 @@ class Alignment:
             return False
         if abbreviations.is_contracted(short.key, long.key):
             return True
-        if any(self.partner.get(one) in long.neighbours for one in short.neighbours if not one.is_word):
-            return abbreviations.is_drawn_from(short.key, long.key) and (len(short.key) <= 2 or short.text.islower())
+        is_by_one_figure = any(self.partner.get(one) in long.neighbours for one in short.neighbours if not one.is_word)
+        if is_by_one_figure and (len(short.key) <= 2 or short.text.islower()):
+            return abbreviations.is_drawn_from(short.key, long.key)
         if short.after and short.after.gap == "/" and short.is_initial:  # S/steel
             return True
         is_drawn = short.is_dotted and short.after is not None and abbreviations.is_drawn_from(short.key, long.key)

@@ -120,7 +120,7 @@ def _may_lack_its_unit(bare: Term, other: Term) -> bool:
 
 def _are_labelled_apart(one: Term, other: Term) -> bool:
     """`Tel` and `Fax`, `Dr` and `Prof`."""
-    for family in (*LABELS, "honorific", "ending"):
+    for family in (*LABELS, "honorific", "ending", "generic"):
         ours, theirs = ([label for label in term.labels if label.is_a(family)] for term in (one, other))
         if ours and theirs and not any(label.equals(rival) for label in ours for rival in theirs):
             return True
@@ -161,8 +161,9 @@ def _lengthens_a_name(side: Side, word: Term) -> bool:
     between = side.reading.terms[min(nearest.index, word.index) + 1 : max(nearest.index, word.index)]
     is_apart = any(not one.is_word or (one.is_optional and not one.is_unspaced) for one in between)
     if field in side.naming_fields:
-        return not is_apart or (word.is_capitalised and not any(one.is_optional for one in between))
-    is_hyphenated = nearest in word.neighbours and "-" in (word.gap if nearest is word.before else nearest.gap)
+        is_head = word.index < nearest.index and all(one.is_word for one in between)  # `Case for camera`
+        return not is_apart or is_head or (word.is_capitalised and not any(one.is_optional for one in between))
+    is_hyphenated = not between and (word.gap if nearest is word.before else nearest.gap) in ("-", ".", "::")
     is_proper = word.is_capitalised and nearest.is_capitalised and not is_apart
     return (
         bool(field.topic)
@@ -232,6 +233,8 @@ def _qualifies(side: Side, word: Term, is_excerpt: bool) -> bool:
         return field in side.linked or any(one in side.partner for one in word.neighbours)
     if not word.is_a("qualifier") or (role not in (None, Role.SUBTITLE) and size(field.words) > 2):
         return False
+    if word.is_a("notice") and role is None and size(field.terms) > _SENTENCE and field not in side.linked:
+        return False
     is_beside = role is not Role.TITLE and any(one in side.linked for one in (field.before, field, field.after))
     return not is_excerpt or side.has_subject or is_beside
 
@@ -289,10 +292,9 @@ def _is_lacking_from_a_series(side: Side, figure: Term) -> bool:
     if figure.kind == "time":  # An end may be left out.
         return not (len(peers) == 1 and peers[0].index < figure.index and (figure.ends_range or "\n" in figure.gap))
     if figure.kind == NUMBER:
-        return (
-            not side.reading.is_citation
-            and not figure.labels
-            and any(one in (figure.before, figure.after) and one.field.line == figure.field.line for one in peers)
+        is_counting = figure.after is not None and figure.after.is_word and figure.after in figure.neighbours
+        return not (side.reading.is_citation or figure.labels or is_counting) and any(
+            one in (figure.before, figure.after) and one.field.line == figure.field.line for one in peers
         )
     return figure.kind in ("weekday", "date", "year") or any(one.field.line == figure.field.line for one in peers)
 

@@ -56,7 +56,8 @@ def _swapped_in_a_field(words: list[Term], alignment: Alignment) -> Iterator[Ter
             role = alignment.role(one.field)
             is_compound = all(len(last.field.terms) == 2 and last.text.islower() for last in (other, second))
             is_directed = _is_directed(one, other) and _is_directed(first, second)
-            if role in (Role.TITLE, Role.SUBTITLE) or (role is None and (is_compound or is_directed)):
+            is_title = {one.field.role, first.field.role} <= {Role.TITLE, Role.SUBTITLE}
+            if is_title or (role not in (Role.PERSON, Role.VENUE) and (is_compound or is_directed)):
                 yield from (one, other)
 
 
@@ -114,10 +115,14 @@ def _swapped(figures: list[Term], ours: Reading, theirs: Reading, partner: dict[
     for one, other in itertools.pairwise(figures):
         places, homes = [their_parts[partner[figure].index] for figure in (one, other)], [home(one), home(other)]
         is_apart = places[0] != places[1] and our_parts[one.index] != our_parts[other.index]
-        has_traded = is_apart and homes == places[::-1] and not ours.is_citation
+        has_traded = (
+            is_apart and homes == places[::-1] and not ours.is_citation and partner[one].kind == partner[other].kind
+        )
         has_moved_with_it = is_apart and (homes[0] == places[0] or homes[1] == places[1])
         is_named = has_moved_with_it or any(_keeps_its_label(figure, partner) for figure in (one, other))
-        is_series = one.kind != NUMBER or (_are_next(one, other) and _are_next(partner[other], partner[one]))
+        is_series = NUMBER not in (one.kind, partner[one].kind) or (
+            _are_next(one, other) and _are_next(partner[other], partner[one])
+        )
         is_inverted = partner[one].index > partner[other].index and is_series and not is_named
         if one.key != other.key and (has_traded or is_inverted):
             yield from (one, other)

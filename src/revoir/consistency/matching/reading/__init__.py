@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import regex
@@ -30,7 +31,7 @@ class Reading:
     def stems(self) -> tuple[set[str], set[str]]:
         """The beginnings of all its words, and of its subject's, which abbreviating mostly keeps."""
         subject = (word for field in self.subject for word in field.words if not word.is_initial)
-        return {term.key[:3] for term in self.terms if not term.is_filler}, {word.key[:3] for word in subject}
+        return _stems(term for term in self.terms if not term.is_filler), _stems(subject)
 
     def span(self, term: Term) -> tuple[int, int]:
         start, end = term.span
@@ -41,7 +42,7 @@ class Reading:
 def read(text: str) -> Reading:
     normal, places = normalised(text)
     found, rest = figures(normal)
-    terms = sorted([*found, *words(rest, normal)], key=lambda term: term.span)
+    terms = sorted([*found, *words(rest)], key=lambda term: term.span)
     for index, (before, term) in enumerate(zip([None, *terms], terms, strict=False)):
         start, end = term.span
         term.index, term.before, term.text = index, before, normal[start:end]
@@ -53,6 +54,10 @@ def read(text: str) -> Reading:
     is_citation = assign_roles(fields)
     subject = [field for field in fields if field.role is Role.TITLE] if is_citation else _subject(fields)
     return Reading(text, places, terms, fields, subject, is_citation, len(terms) == 1 or bool(_CODE.search(text)))
+
+
+def _stems(terms: Iterable[Term]) -> set[str]:
+    return {stem for term in terms for stem in (term.key if term.is_unspaced else [term.key[:3]])}
 
 
 def _subject(fields: list[Field]) -> list[Field]:

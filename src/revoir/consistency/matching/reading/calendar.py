@@ -140,10 +140,11 @@ TIMES: _Table = [
     (rf"{_HOUR} ?(?P<h>h|heures?|uhr|o['’]clock)(?: ?(?P<minute>[0-5]\d)(?![\d.,]?\d)(?: ?min\b)?|\b)", _time),
 ]  # fmt: skip
 NAMES: _Table = [
+    (rf"{_MONTH}(?=\.?{_TO}{any_of(MONTHS)}\b)|(?<=\b{any_of(MONTHS)}\.?{_TO}){_MONTH}", _date),
     (r"\b(?:noon|midday|(?<!-)midi|(?P<night>midnight|minuit))\b(?! ?-?(?!to|till|until|and|et|à)\p{L})|正午", _noon),
     (rf"\b(?P<day>{_WEEKDAY})s?\.?{_TO}(?P<day>{_WEEKDAY})s?\b", _weekday_range),
     (rf"(?<!\p{{Han}})(?P<day>{_YOUBI})(?:曜日?)?{_TO}(?P<day>{_YOUBI})(?:曜日?|(?!\p{{Han}}))", _weekday_range),
-    (rf"(?P<day>{_YOUBI})曜日?|(?<!(?<!毎)\p{{Han}}|\d|\0(?=日)|\p{{Hiragana}})(?P<day>{_YOUBI})+(?![^\P{{Han}}祝]|\p{{Hiragana}})", _weekdays),
+    (rf"(?P<day>{_YOUBI})曜日?|(?<!(?<!毎)\p{{Han}}|\d|\0(?=日)|\p{{Hiragana}})(?P<day>{_YOUBI})+(?![^\P{{Han}}祝]|\p{{Hiragana}}|\p{{Katakana}})", _weekdays),
     # "Sun" in "Sun hat" stays a word, which can still be paired with a Sunday.
     (rf"\b(?P<day>{_WEEKDAY})(?:(?<=\w{{6}})s)?\b(?!(?<!\w{{6}}) (?!(?:and|et|at|de|à|from|{_WEEKDAY})\b)\p{{L}})", _weekdays),
     (rf"(?<![a-z]){any_of(WEEKS)}(?![a-z])", _week),

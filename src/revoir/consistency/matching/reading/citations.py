@@ -33,6 +33,10 @@ def assign_roles(fields: list[Field]) -> bool:
         _assign_rest(worded[worded.index(title) + 1 :], title, has_opening=title is not worded[0])
         fields[:] = [field for field in fields if field.terms]
         _mark_pages(fields)
+        for term in (term for field in fields if _is_author(field) for term in field.terms):
+            term.is_optional &= not (
+                term.is_capitalised and term.is_a("filler", "generic") and term.key not in ("by", "with", "in")
+            )
         return True
     for field in people:  # Elsewhere, the C of `Vitamin C` is no initial.
         field.role = Role.PERSON if any(word.is_initial and word.is_dotted for word in field.words) else None
@@ -66,6 +70,7 @@ def _is_cited(title: Field, worded: list[Field], fields: list[Field]) -> bool:
     if is_job or not kinds.isdisjoint(_NOT_IN_CITATIONS):
         return False
     is_set_apart = title.is_quoted or (title is not worded[0] and _follows_stop(title) and _is_name(worded[0]))
+    is_set_apart &= title.is_quoted or "\n" not in title.gap or not _is_name(title)  # Else a row of names
     has_authors = is_set_apart or any(_is_author(field) or field.has("others") for field in fields)
     return sum(("year" in kinds, has_venue, has_authors)) > 1
 

@@ -13,7 +13,7 @@ import phonenumbers
 import regex
 
 from revoir.consistency.matching.reading import calendar
-from revoir.consistency.matching.reading.terms import NUMBER, Term
+from revoir.consistency.matching.reading.terms import NUMBER, WORD, Term
 from revoir.consistency.matching.reading.vocabulary import (
     CURRENCIES,
     MULTIPLIERS,
@@ -56,6 +56,11 @@ def _link(found: _Found) -> Iterator[Term]:
 
 def _email(found: _Found) -> Iterator[Term]:
     yield Term(found.span(), "email", f"{found['name']}@{found['host']}".lower())
+
+
+def _identifier(found: _Found) -> Iterator[Term]:
+    """An option or a path is one word. `{id}` is `:id`, and `-v` is not `-V`."""
+    yield Term(found.span(), WORD, regex.sub(r"[{}<>:]|/$", "", found[0]) or found[0])
 
 
 def _arguments(found: _Found) -> Iterator[Term]:
@@ -197,7 +202,7 @@ def _spelled(value: Decimal) -> str:
 
 _Reader = Callable[[_Found], Iterator[Term]]
 _URL_END = r"""[^\s<>"“”()、。]*(?<![.,;:\]])"""
-_FUNCTION = r"(?-i:(?<!-)\b[a-z_][\da-zA-Z_]*|[a-z][A-Z][\da-zA-Z]*|\.[A-Z]\w*)"
+_FUNCTION = r"(?-i:(?<!-)\b[a-z_][\da-zA-Z_]*|[a-z][A-Z][\da-zA-Z]*|\.[A-Z]\w*|\b[A-Z_]{2,}(?=\( ?[a-z*]))"
 _CENTS = r"(?P<cents>(?<=€)(?:\d\d| \d\d(?! ?\w))(?![.,]?\d))?"
 _ONWARDS = r"(?P<least>(?:(?<=円)[~〜]|(?<=円|\d)から)(?! ?[\d¥]))?"
 _ORDINAL = "(?:st|nd|rd|th|i?[èe]mes?|[èe]res?|ers?|re|es?)"
@@ -207,7 +212,9 @@ _ADDRESSES: list[tuple[str, _Reader]] = [
     (r"(?<![\w.+-])(?P<name>[a-z\d._+-]+)(?:@| ?[\[(]at[\])] ?)(?P<host>[a-z\d-]+(?:\.[a-z\d-]+)+)", _email),
     (rf"(?:https?://|\bwww\.|\b10\.\d{{4,9}}/){_URL_END}", _link),
     (rf"(?<![\w.-])(?:[a-z\d-]+\.)+(?:com|org|edu|gov|fr|jp|uk)(?!\.?\w)(?:/{_URL_END})?", _link),
-    (rf"\((?<={_FUNCTION}\()(?!\d{{4}}\)|-)(?:[ -'*-~]|\([ -'*-~]*\))*\)", _arguments),
+    (r"(?<![^\s(\[,`/])(?:--[a-z][a-z\d-]+|-[a-z](?![\w-]))", _identifier),
+    (r"""(?<![^\s(`"'])/[a-z{:<][a-z\d_{}:<>/.-]*(?<![.:])""", _identifier),
+    (rf"\((?<={_FUNCTION}\()(?![\d, ]+\)|-)(?:[ -'*-~]|\([ -'*-~]*\))*\)", _arguments),
 ]
 _WITH_DIGITS: list[tuple[str, _Reader]] = [
     (r"(?<![\d-])97[89](?:[ -]?\d){10}(?!\d)|(?<=isbn:? ?)\d(?:[ -]?[\dx]){9}|(?<=〒 ?)\d{3}-?\d{4}", _code),
@@ -234,11 +241,11 @@ _WITH_DIGITS: list[tuple[str, _Reader]] = [
     ),
 ]
 _IN_WORDS: list[tuple[str, _Reader]] = [
-    (rf"(?:(?<=\bper |\bpar |\bau |{TAKEN} ?/ ?|\p{{L}}/|{TAKEN} (?:an?|le|l')? ?)(?P<period>{any_of(PERIODS)})"
+    (rf"(?:(?<=\bper |\bpar |\bau |{TAKEN} ?/ ?|\p{{L}} ?/ ?|{TAKEN} (?:an?|le|l')? ?)(?P<period>{any_of(PERIODS)})"
      r"|(?P<period>\b(?:hourly|weekly|monthly|yearly|annually)|[月年]額))(?![a-zà-ÿ\d]|['’/]\w)", _period),
     *calendar.NAMES,
     (rf"(?<=\bper |{TAKEN}(?: par |/)|{TAKEN} / (?=\w+tre\b))(?P<period>(?-i:\p{{Ll}}+))\b", _period),
-    (rf"\b(?P<number>{_SPELLED}|half|demie?)(?: an?)?[ -]{_UNIT}", _measure),
+    (rf"\b(?P<number>{_SPELLED}(?<!th|first|seconde?|third|me|ier|re)|{any_of(TENS)}|half|demie?)(?: an?)?[ -]{_UNIT}(?<!\b(?:sec|in|an|.))", _measure),
     (rf"\b(?:(?P<tens>{any_of(TENS)})(?:[ -](?P<ones>{_SPELLED}))?|(?P<ones>{_SPELLED})(?:(?<=me)s)?)\b", _spelled_number),
     (rf"(?-i:\b(?P<roman>(?=[IVX]{{2}})X{{0,3}}(?:IX|IV|V?I{{0,3}}))(?<=[IVX]))(?P<suffix>{_ORDINAL})?(?![a-z])", _roman),
 ]  # fmt: skip

@@ -8,6 +8,7 @@ from revoir.consistency.matching.reading.terms import LABELS, NUMBER, Term
 _ALWAYS_OPTIONAL = ("article", "filler", "about", "others", "with", "suffix", "generic", "aside", "ending")
 _DASH = regex.compile(r"\.? ?[-–—~〜]+ ?")
 _BETWEEN_LABEL_AND_VALUE = regex.compile(r"[ .#'’]*(?::\s*)?|\.?\n")
+_PRICE = regex.compile(r"\d+\.[1-9]0")
 _LONGEST_CODE = 2  # Letters, as in Room B12.
 
 
@@ -17,17 +18,24 @@ def settle(terms: list[Term]) -> None:
             term.classes -= _senses_it_lacks(term)
             term.is_optional = term.is_a(*_ALWAYS_OPTIONAL)
     for term in terms:
-        if term.is_a("ending") and term.before:
+        is_surname = term.is_a("generic") and term.is_capitalised and term.gap == " "  # Ann Price
+        if term.before and (term.is_a("ending") or (is_surname and term.before.is_capitalised)):
             term.before.labels.append(term)
         elif term.is_a(*LABELS) and (named := _named_by(term)):
             _give_label(term, named)
     for term in terms:
+        if term.kind == NUMBER and _PRICE.fullmatch(term.text) and term.before not in term.neighbours:
+            term.also |= {term.key.rstrip("0")}  # 6.50 is 6.5, though Python 3.10 is not 3.1.
         term.ends_range = not term.is_word and _ends_a_range(term)
     place_in_the_day([term for term in terms if term.kind == "time"])
 
 
 def _senses_it_lacks(term: Term) -> frozenset[str]:
     after = term.after if term.after in term.neighbours else None
+    if _is_in_an_identifier(term):
+        return term.classes
+    if term.is_a("about") and not term.is_unspaced and not (after and not after.is_word):
+        return frozenset(["about"]) | (term.classes if term.is_initial else frozenset())
     if term.is_initial:
         if term.key == "a" and after and after.is_word and not term.is_dotted and (term.gap.strip() or not term.before):
             return frozenset()
@@ -39,6 +47,15 @@ def _senses_it_lacks(term: Term) -> frozenset[str]:
         is_number = term.is_dotted or (after is not None and not after.is_word)
         return frozenset(["qualifier" if is_number else "generic"])
     return frozenset()
+
+
+def _is_in_an_identifier(term: Term) -> bool:
+    """The `item` of `order.item.created`."""
+    joints = ((term.before, term.gap), (term.after, term.after.gap if term.after else ""))
+    return len(term.text) > 2 and any(
+        other and other.is_word and gap in (".", "::") and len(other.text) > 1 and term.text.islower()
+        for other, gap in joints
+    )
 
 
 def _named_by(label: Term) -> Term | None:

@@ -16,7 +16,7 @@ _IGNORED = regex.compile(
     r"^(?:\[\w{1,4}\]|\d{1,3}[.)]) (?=\p{Lu}|\p{Lo})"  # Its number in a list
     r"|[™®©]|\.prototype(?=\.)"
     r"|(?<=[\p{Katakana}ー]{2}[ァィタダサザカガバパラヤャナマア])ー"  # サーバー is サーバ.
-    r"|(?<=\p{Han})[(（][\p{Hiragana}\s]{5,}[)）]"  # How a name is read
+    r"|(?<=\p{Han})[(（][\p{Hiragana}\s・]{5,}[)）]"  # How a name is read
 )
 _COMMA = regex.compile(r"，(?!\d{3}(?!\d))")
 _SAME_SIGNS = str.maketrans({_DROPPED: "", "‐": "-", "ヶ": "ケ", "髙": "高", "﨑": "崎"})
@@ -34,15 +34,12 @@ _WORD = regex.compile(
     rf"(?<!{_LETTER})(?i:{_PHRASE}|n°)(?:(?<=°)|(?!{_LETTER}))"
     rf"|{any_of(word for word in SENSES if _UNSPACED.match(word) and word not in _PARTICLES)}"
     rf"|(?P<ending>(?<=[\p{{Han}}{TAKEN}])(?:(?!{_HIRAGANA_WORD})\p{{Hiragana}}){{1,3}})|[{UNSPACED}]\p{{M}}*"
-    rf"|(?P<flag>(?<![^\s(\[,`/])(?:--[a-z][a-z{TAKEN}-]+|-[a-zA-Z](?![\w-])))"
-    rf"|(?P<path>(?<![^\s(`])/[a-z{{:<][\w{{}}:<>/.{TAKEN}-]*(?<![.:]))"
     r"|(?P<letters>\b[a-zA-Z](?:[/&][a-zA-Z])+\b)"
     rf"|{_LETTER}+(?:(?:\+\+?|#|(?<=\b[a-z]+)\*(?! \w))(?![\w{TAKEN}]))?"
-    rf"|(?<={TAKEN})\+(?!\w)|[<>!]=|[≤≥≠]|(?<![-=\w])[<>](?= ?{TAKEN})|[&✓✔✗✘★☆×△☎]|○(?!\w)",
+    rf"|(?<={TAKEN})\+(?!\w)|[<>!]=|[≤≥≠]|(?<![-=\w])[<>](?= ?{TAKEN}++(?!>))|[&✓✔✗✘★☆×△☎]|○(?!\w)",
     regex.V1,
 )
 _JOINT = regex.compile(r"(?<=.)[ ./'’-]+")
-_PLACEHOLDER = regex.compile(r"[{}<>:]|/$")
 _BRITISH = regex.compile(r"(?<=\w{3})(?:is(?=e[ds]?$|ation|ing)|our)")
 _TO_KATAKANA = {code: code + 0x60 for code in range(0x3041, 0x3097)}
 _ROMAN = {"i": "1", "v": "5", "x": "10"}  # Those of one letter, which may be initials too.
@@ -72,12 +69,9 @@ def _number(numeral: str) -> int:
     return int(numeral.translate(_KANJI_DIGITS) or 0)
 
 
-def words(text: str, unmasked: str) -> Iterator[Term]:
-    """`text` is `unmasked` without its figures."""
+def words(text: str) -> Iterator[Term]:
+    """Those of a text whose figures are taken."""
     for found in _WORD.finditer(text):
-        if found["flag"] or found["path"]:
-            yield Term(found.span(), WORD, _PLACEHOLDER.sub("", unmasked[slice(*found.span())]) or found[0])
-            continue
         spelled = _JOINT.sub(" ", plain(found[0]))
         sense = SENSES.get("x" if spelled == "×" and text[found.end() : found.end() + 2].strip() else spelled, Sense())
         key = spelled.replace(" ", "").replace("&", "" if found["letters"] else "&").translate(_TO_KATAKANA)
