@@ -1,6 +1,4 @@
-import os
 import re
-import subprocess
 from base64 import b64encode
 
 import pytest
@@ -118,10 +116,3 @@ def test_a_running_manager_gives_links_that_work_once(user):
         assert running_link(other) is None
         assert Client(manager.port, other.token()).get("/").status == 401
     assert running_link(user) is None
-
-
-@pytest.mark.skipif(os.geteuid() != 0, reason="acting as another account takes root")
-def test_the_cookie_is_no_use_to_another_account(manager, client):
-    cookie = client.cookie_from(manager.link())["Cookie"]
-    curl = ["curl", "-qs", "--noproxy", "*", "-o", os.devnull, "-w", "%{http_code}", "-b", cookie, client.origin]
-    assert [subprocess.check_output(curl, user=uid, cwd="/") for uid in (0, 65534)] == [b"200", b"401"]

@@ -49,7 +49,7 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
     if request.path == PAC_PATH and request.method == "GET":
         return pac_file(request)
     stamp = await _read_page_fields(request)
-    user = _sender(request)
+    user = await _sender(request)
     if user is None:
         return _ask_for_credential(request)
     if _is_write(request) and "Origin" not in request.headers and "Authorization" not in request.headers:
@@ -141,7 +141,7 @@ def cookie_of(request: web.Request) -> str:
     return request.cookies.get(request.app[RUN].cookie_name, "")
 
 
-def _sender(request: web.Request) -> User | None:
+async def _sender(request: web.Request) -> User | None:
     scheme, _, value = request.headers.get("Authorization", "").partition(" ")
     if scheme.lower() == "bearer":
         readers, token = request.app[READERS], value.strip()
@@ -153,7 +153,7 @@ def _sender(request: web.Request) -> User | None:
             name, _, token = b64decode(value).decode().partition(":")
             return _holder(request, name, token)
     session = None if scheme else request.app[RUN].session(cookie_of(request))
-    return session.user if session and session.account == _account(request) else None
+    return session.user if session and session.account == await _account(request) else None
 
 
 def _holder(request: web.Request, name: str, token: str) -> User | None:
@@ -167,9 +167,9 @@ def _accepts(request: web.Request, user: User, token: str) -> bool:
     return not (request.secure and is_overheard(user)) or is_this_machine(request.remote or "")
 
 
-def _account(request: web.Request) -> str:
+async def _account(request: web.Request) -> str:
     """Over TLS, a browser gives the cookie only to a server with a certificate for this host."""
-    return "" if request.secure else peer_account(request.transport)
+    return "" if request.secure else await peer_account(request.transport)
 
 
 def _sign_in_by_link(request: web.Request) -> web.Response:
@@ -187,7 +187,7 @@ async def _sign_in_by_form(request: web.Request) -> web.Response:
         return _ask_for_credential(request)
     name, token, path = (str(form.get(field, "")).strip() for field in ("name", "token", "next"))
     if user := _holder(request, name.lower(), token):
-        return _sign_in(request, Session(user, token, _account(request)), path)
+        return _sign_in(request, Session(user, token, await _account(request)), path)
     return _sign_in_form(request, path, has_failed=True)
 
 

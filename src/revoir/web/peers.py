@@ -1,38 +1,60 @@
 """Which account of this machine is at the other end of a loopback connection.
 
 Browsers send a cookie to every port of its host, so another account's server can come by the manager's cookie. It is
-no use to them if the cookie counts only on connections of the account that signed in. Only Linux tells who made one.
+no use to them if the cookie counts only on connections of the account that signed in.
+
+Linux lists the owner of each socket, also for a sandboxed browser whose processes cannot be read. Elsewhere, all that
+can be learnt without privileges is whether one of this account's processes holds it.
 """
 
 import asyncio
+import functools
 import os
 import socket
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
+if TYPE_CHECKING:
+    from revoir.web.peer_processes import Address, OwnProcesses
+
+_LISTS_OWNERS = sys.platform == "linux"
 _TABLES = (Path("/proc/net/tcp"), Path("/proc/net/tcp6"))
 _ESTABLISHED = "01"
 _ROOT = 0
 _known: WeakKeyDictionary[asyncio.BaseTransport, str] = WeakKeyDictionary()
 
 
-def peer_account(transport: asyncio.BaseTransport | None) -> str:
-    """Empty for this process's own account, for root, and where the system does not tell."""
+async def peer_account(transport: asyncio.BaseTransport | None) -> str:
+    """Empty for this process's own account. On Linux also for root, and where the kernel does not tell."""
     if transport is None:
         return "gone"
-    if sys.platform != "linux":
-        return ""
     if transport not in _known:
-        ours, theirs = (_spelled(transport.get_extra_info(end)) for end in ("sockname", "peername"))
-        owners = _owners()
-        # A sandboxed kernel may list no sockets, and then not ours either.
-        owner = owners.get((theirs, ours))
-        _known[transport] = str(owner) if (ours, theirs) in owners and owner not in (os.getuid(), _ROOT) else ""
+        ours, theirs = (transport.get_extra_info(end)[:2] for end in ("sockname", "peername"))
+        _known[transport] = await asyncio.to_thread(_by_owner if _LISTS_OWNERS else _by_process, ours, theirs)
     return _known[transport]
 
 
-def _spelled(address: tuple[str, int]) -> str:
+def _by_process(ours: "Address", theirs: "Address") -> str:
+    return "" if _own_processes().have_connection(theirs, ours) else "other"
+
+
+@functools.cache
+def _own_processes() -> "OwnProcesses":
+    from revoir.web.peer_processes import OwnProcesses  # It needs psutil, which is not installed on Linux.
+
+    return OwnProcesses()
+
+
+def _by_owner(our_address: "Address", their_address: "Address") -> str:
+    ours, theirs, owners = _spelled(our_address), _spelled(their_address), _owners()
+    owner = owners.get((theirs, ours))
+    # A sandboxed kernel may list no sockets, and then not ours either.
+    return str(owner) if (ours, theirs) in owners and owner not in (os.getuid(), _ROOT) else ""
+
+
+def _spelled(address: "Address") -> str:
     return f"{int.from_bytes(socket.inet_aton(address[0]), sys.byteorder):08X}:{address[1]:04X}"
 
 
