@@ -37,7 +37,10 @@ class Annotations:
         self._db.run(f"INSERT OR IGNORE INTO pins SELECT id FROM pages WHERE id {_CHOSEN}", (json.dumps(page_ids),))
 
     def unpin(self, page_ids: Sequence[int]) -> None:
-        self._db.run(f"DELETE FROM pins WHERE page_id {_CHOSEN}", (json.dumps(page_ids),))
+        chosen = (json.dumps(page_ids),)
+        sql = f"SELECT url, '' FROM pins JOIN pages ON pages.id = page_id WHERE page_id {_CHOSEN}"
+        Tombstones(self._db).add_marks("pin", self._db.run(sql, chosen))
+        self._db.run(f"DELETE FROM pins WHERE page_id {_CHOSEN}", chosen)
 
     def tag(self, page_ids: Sequence[int], tags: Sequence[str]) -> None:
         sql = f"""INSERT OR IGNORE INTO tags SELECT pages.id, named.value FROM pages, json_each(?2) AS named
@@ -45,8 +48,11 @@ class Annotations:
         self._db.run(sql, (json.dumps(page_ids), json.dumps(tags)))
 
     def untag(self, page_ids: Sequence[int], tags: Sequence[str]) -> None:
-        sql = f"DELETE FROM tags WHERE page_id {_CHOSEN} AND tag IN (SELECT value FROM json_each(?2))"
-        self._db.run(sql, (json.dumps(page_ids), json.dumps(tags)))
+        where = f"page_id {_CHOSEN} AND tag IN (SELECT value FROM json_each(?2))"
+        chosen = json.dumps(page_ids), json.dumps(tags)
+        sql = f"SELECT url, tag FROM tags JOIN pages ON pages.id = page_id WHERE {where}"
+        Tombstones(self._db).add_marks("tag", self._db.run(sql, chosen))
+        self._db.run(f"DELETE FROM tags WHERE {where}", chosen)
 
     def write_note(self, page_id: int, text: str) -> None:
         """An empty note is removed. What it replaces does not come back with an earlier exchange file."""

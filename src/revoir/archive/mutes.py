@@ -7,6 +7,7 @@ import re
 from typing import NamedTuple
 
 from revoir.archive.database import Database
+from revoir.archive.tombstones import Tombstones
 from revoir.model.errors import BadInputError, NotStoredError
 
 _PLACE = re.compile(r"[0-9a-f]{16}")
@@ -46,4 +47,6 @@ def add_mute(database: Database, mute: Mute) -> None:
 
 
 def remove_mute(database: Database, page_id: int, place: str) -> None:
+    sql = "SELECT url, place FROM mutes JOIN pages ON pages.id = page_id WHERE page_id = ? AND place = ?"
+    Tombstones(database).add_marks("mute", database.run(sql, (page_id, place)))
     database.run("DELETE FROM mutes WHERE page_id = ? AND place = ?", (page_id, place))

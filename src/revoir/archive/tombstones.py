@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from revoir.archive.database import Database
 from revoir.archive.referrers import REFERRERS, pages_named
@@ -21,7 +21,13 @@ _CHOSEN = "IN (SELECT unhex(value) FROM json_each(?1))"
 _EXIST = "SELECT EXISTS (SELECT 1 FROM forgotten_targets) OR EXISTS (SELECT 1 FROM forgotten_visits)"
 _NEAR = (0, -1, 1)  # Seconds. Formats round times, and tools read their clocks a moment apart.
 _HISTORY_LAG = 120 * SECOND  # A browser dates a visit when the page arrives, and notes its later addresses too.
+_MARKS = {
+    "pin": "SELECT 1 FROM pins WHERE page_id = pages.id",
+    "tag": "SELECT 1 FROM tags WHERE page_id = pages.id AND tag = :name",
+    "mute": "SELECT 1 FROM mutes WHERE page_id = pages.id AND place = :name",
+}
 
+MarkKind = Literal["pin", "tag", "mute"]
 _Name = tuple[object, ...]
 
 
@@ -93,6 +99,15 @@ class Tombstones:
 
     def has_note(self, url: str, text: str, changed: int) -> bool:
         return self._has([("note", url, text, changed)])
+
+    def add_marks(self, kind: MarkKind, removed: Iterable[tuple[str, str]]) -> None:
+        """Each is a page's URL with a tag, a muted place, or nothing for a pin. Files do not date these."""
+        self._add((kind, url, name) for url, name in removed)
+
+    def has_mark(self, kind: MarkKind, url: str, name: str = "") -> bool:
+        """Whether it was removed from this page, and has not been put back."""
+        sql = f"SELECT 1 FROM pages WHERE url = :url AND EXISTS ({_MARKS[kind]})"
+        return self._has([(kind, url, name)]) and not self._db.value(sql, {"url": url, "name": name})
 
     def remove_visit(self, visit: Visit) -> None:
         names = [("uid", visit.uid.hex()), *_sightings("visit", visit.url, visit.started)]

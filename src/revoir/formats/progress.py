@@ -86,6 +86,7 @@ class Tally:
     gaps: int = 0
     refused: int = 0
     deleted: int = 0
+    removed_marks: int = 0
     warnings: list[str] = field(default_factory=list)
     more_warnings: int = 0
 
@@ -108,5 +109,10 @@ class Tally:
             (self.more_warnings, f"and {self.more_warnings:,} more like these"),
             (self.refused, f"left out {counted(self.refused, 'visit')} to excluded sites or not to the web"),
             (self.deleted, f"left out {counted(self.deleted, 'visit')} that you once forgot; --restore takes them in"),
+            (
+                self.removed_marks,
+                f"left out {self.removed_marks:,} of its tags, pins and mutes that you once removed;"
+                " --restore takes them in",
+            ),
         )
         return self.warnings + [remark for count, remark in counts if count]

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from revoir.archive.archive import Archive
 from revoir.archive.delete import delete_pages
+from revoir.archive.mutes import Mute, add_mute, own_mutes, remove_mute
 from revoir.home.user import User
-from revoir.model.annotations import merged_notes
+from revoir.model.annotations import Marks, merged_notes
 from revoir.model.body import CHUNK_BYTES
 from revoir.model.moments import SECOND
 from revoir.model.values import DroppedText, Kind, Provenance, Rendering, Request, Role, Via, Visit, Window
@@ -196,3 +197,38 @@ def test_a_removed_note_stays_out_unless_restored_or_written_anew(user, archive,
     assert marks.of(page).note == "Ask Jo"
     merge(user, *files, restore=True)
     assert marks.of(page).note == "Ask Jo\n\n⁂\n\nPay"
+
+
+def test_removed_tags_pins_and_mutes_stay_out_unless_restored(user, archive, tmp_path):
+    record_page(user, A)
+    page, marks, place = page_id(archive, A), archive.annotations, "0" * 16
+
+    def held():
+        return marks.of(page).pinned, marks.of(page).tags, own_mutes(archive.database, page)
+
+    marks.pin([page])
+    marks.tag([page], ["divorce", "kept"])
+    add_mute(archive.database, Mute(page, place, False))
+    before, file = held(), export_to(tmp_path / "x.zip", user)
+    marks.unpin([page])
+    marks.untag([page], ["divorce"])
+    remove_mute(archive.database, page, place)
+
+    assert "left out 3 of its tags, pins and mutes" in merge(user, file).remarks[0]
+    assert held() == (False, ("kept",), ())
+    merge(user, file, restore=True)
+    assert held() == before
+    assert merge(user, file).remarks == []
+
+
+def test_removing_what_a_page_never_had_keeps_nothing_out(user, archive, other, tmp_path):
+    for each in (user, other):
+        record_page(each, A)
+    page = page_id(archive, A)
+    archive.annotations.unpin([page])
+    archive.annotations.untag([page], ["new"])
+    with Archive.open(other.archive_path) as theirs:
+        theirs.annotations.pin([page_id(theirs, A)])
+        theirs.annotations.tag([page_id(theirs, A)], ["new"])
+    merge(user, export_to(tmp_path / "x.zip", other))
+    assert archive.annotations.of(page) == Marks(True, ("new",), "")

@@ -10,6 +10,7 @@ from revoir.archive.duplicates import unite_duplicates
 from revoir.archive.merge import Merger, conflicts
 from revoir.archive.migrations.sentences import code_of
 from revoir.archive.scratch import Scratch
+from revoir.archive.tombstones import MarkKind
 from revoir.archive.writer import Writer
 from revoir.formats.exchange_file import records
 from revoir.formats.exchange_file.checking import check
@@ -135,14 +136,19 @@ class _Merge:
     def _marks(self, record: records.MarksRecord) -> None:
         url, note = self._own_urls.get(record.url, record.url), tidy_note(record.note)
         tags = [clean_name(tag.lower()) for tag in record.tags]
+        tags = [tag for tag in tags if self._admits("tag", url, tag)]
+        is_pinned = record.pinned and self._admits("pin", url)
+        mutes = [mute for mute in record.mutes if self._admits("mute", url, mute[0])]
         if not self._importer.restore and self._importer.tombstones.has_note(url, note, record.note_changed):
             note = ""
         self._importer.write(
-            lambda writer: Merger(writer).merge_marks(
-                url, record.pinned, tags, note, record.note_changed, record.mutes
-            ),
-            len(note),
+            lambda writer: Merger(writer).merge_marks(url, is_pinned, tags, note, record.note_changed, mutes), len(note)
         )
+
+    def _admits(self, kind: MarkKind, url: str, name: str = "") -> bool:
+        is_removed = not self._importer.restore and self._importer.tombstones.has_mark(kind, url, name)
+        self._importer.tally.removed_marks += is_removed
+        return not is_removed
 
     def _text(self, body: records.BodyAt) -> str:
         return b"".join(self._parts.chunks(body)).decode(errors="replace")
