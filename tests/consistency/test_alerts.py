@@ -5,8 +5,8 @@ import pytest
 import trustme
 
 from revoir.archive.rule_history import RuleHistory, RuleState
-from revoir.consistency.alerts import Courier, DeliveryError
-from revoir.consistency.watch_settings import EMAIL, WEBHOOK, WatchSettings
+from revoir.consistency.watching.alerts import Courier, DeliveryError
+from revoir.consistency.watching.settings import EMAIL, WEBHOOK, WatchSettings
 from revoir.model.errors import BadInputError
 from revoir.model.moments import now
 from revoir.model.rule_events import Change, Event, Fault, Since

@@ -5,8 +5,8 @@ import pytest
 from revoir.archive.archive import Archive
 from revoir.consistency.rules import Rule, RuleFile, Side, SiteFolder, default_file
 from revoir.consistency.site_folders import file_for
-from revoir.consistency.watched import archive_file
-from revoir.consistency.watching import Watcher
+from revoir.consistency.watching.watched import archive_file
+from revoir.consistency.watching.watcher import Watcher
 from revoir.model.errors import BadInputError
 from tests.consistency.test_watching import ANN, LAB, events, listing, rule, settle
 from tests.support.archives import record_page

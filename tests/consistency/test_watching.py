@@ -7,15 +7,15 @@ import pytest
 from revoir.archive.archive import Archive
 from revoir.archive.forget_plan import plan_forgetting
 from revoir.archive.rule_history import RuleHistory
-from revoir.consistency.alert_text import alert_text
-from revoir.consistency.alerts import Courier
 from revoir.consistency.checking import check_rule
 from revoir.consistency.rules import Rule, RuleFile, Same, Side, default_file
-from revoir.consistency.since import since_json
 from revoir.consistency.sources import Pages
-from revoir.consistency.watch_settings import change_watch_settings
-from revoir.consistency.watched import archive_file
-from revoir.consistency.watching import Watcher
+from revoir.consistency.watching.alert_text import alert_text
+from revoir.consistency.watching.alerts import Courier
+from revoir.consistency.watching.settings import change_watch_settings
+from revoir.consistency.watching.since import since_json
+from revoir.consistency.watching.watched import archive_file
+from revoir.consistency.watching.watcher import Watcher
 from revoir.model.forgetting import parse_target
 from revoir.model.moments import now
 from revoir.record.forgetting import forget
@@ -103,10 +103,10 @@ def test_live_pages_are_fetched_when_due_and_not_for_ever(user, store, monkeypat
         record_page(user, site.url("/ann"), listing("Ferns", "Mosses"))
         settle(watcher)
         assert site.hits("/lab") == 2
-        monkeypatch.setattr("revoir.consistency.watching.now", lambda: at("2100"))
+        monkeypatch.setattr("revoir.consistency.watching.watcher.now", lambda: at("2100"))
         settle(watcher)
         assert site.hits("/lab") == 3
-        monkeypatch.setattr("revoir.consistency.watching.now", lambda: at("2099"))  # The clock steps back.
+        monkeypatch.setattr("revoir.consistency.watching.watcher.now", lambda: at("2099"))  # The clock steps back.
         settle(watcher)
         assert site.hits("/lab") == 4
 

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from revoir.consistency.watch_settings import change_watch_settings, read_watch_settings
+from revoir.consistency.watching.settings import change_watch_settings, read_watch_settings
 from revoir.home.users import add_user
 from revoir.model import limits
 from revoir.model.filters import parse_filter

@@ -7,13 +7,13 @@ import click
 
 from revoir.archive.archive import Archive
 from revoir.archive.rule_history import RuleHistory
-from revoir.consistency.check_log import is_on_files, log_check
 from revoir.consistency.checking import Result
-from revoir.consistency.faults import missing_items
 from revoir.consistency.rules import RuleFile
-from revoir.consistency.since import dated_by_versions
 from revoir.consistency.sources import is_url
-from revoir.consistency.watched import history_key
+from revoir.consistency.watching.check_log import is_on_files, log_check
+from revoir.consistency.watching.faults import missing_items
+from revoir.consistency.watching.since import dated_by_versions
+from revoir.consistency.watching.watched import history_key
 from revoir.home.user import User
 from revoir.model.errors import RevoirError
 from revoir.model.moments import now

@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 
 from revoir.cli.rules_since import failed_deliveries, manager_origin
-from revoir.consistency.alerts import KEYRING_SERVICE, Courier, keyring_name
 from revoir.consistency.rules import RuleFile
-from revoir.consistency.watch_settings import WatchSettings, change_watch_settings, read_watch_settings
+from revoir.consistency.watching.alerts import KEYRING_SERVICE, Courier, keyring_name
+from revoir.consistency.watching.settings import WatchSettings, change_watch_settings, read_watch_settings
 from revoir.home.user import User
 from revoir.model.errors import BadInputError, RevoirError
 from revoir.model.text import printable

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 from revoir.consistency.document import Document
 from revoir.consistency.findings import Findings
 from revoir.consistency.sources import Pages, is_url
-from revoir.consistency.watched import refuse_files
+from revoir.consistency.watching.watched import refuse_files
 from revoir.model.moments import now
 
 if TYPE_CHECKING:

@@ -16,7 +16,7 @@ from aiohttp.typedefs import Handler, Middleware
 
 from revoir.archive.archive import Archive
 from revoir.archive.compact_background import compacting
-from revoir.consistency.watching import watching
+from revoir.consistency.watching.watcher import watching
 from revoir.home.files import look_once_a_turn
 from revoir.home.roster import Roster
 from revoir.home.user import COMMON, User

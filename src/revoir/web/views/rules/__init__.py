@@ -1,4 +1,4 @@
-"""The rule pages. `consistency.watched` says what a rule may touch, and `access` who may change it."""
+"""The rule pages. `consistency.watching.watched` says what a rule may touch, and `access` who may change it."""
 
 from revoir.web.views.rules import discovery, editing, overview, rule, trial
 

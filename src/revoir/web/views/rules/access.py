@@ -9,9 +9,9 @@ from pathlib import Path
 from aiohttp import web
 
 from revoir.consistency.sources import Pages
-from revoir.consistency.watch_settings import read_watch_settings
-from revoir.consistency.watched import Watched, watched_rules
-from revoir.consistency.watching import Watcher
+from revoir.consistency.watching.settings import read_watch_settings
+from revoir.consistency.watching.watched import Watched, watched_rules
+from revoir.consistency.watching.watcher import Watcher
 from revoir.model.errors import BadInputError, NotStoredError
 from revoir.model.moments import END, Moment
 from revoir.web.access import is_at_server, is_owner

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from aiohttp import web
 
 from revoir.consistency.sources import is_url
-from revoir.consistency.watched import Watched, refuse_files
+from revoir.consistency.watching.watched import Watched, refuse_files
 from revoir.formats.progress import Progress, StoppedError
 from revoir.model.errors import BadInputError
 from revoir.model.text import counted

@@ -12,7 +12,7 @@ from revoir.consistency.containment import parse_tolerance
 from revoir.consistency.rules import Rule, Side
 from revoir.consistency.site_folders import folder_of
 from revoir.consistency.sources import is_url
-from revoir.consistency.watched import Watched, refuse_files
+from revoir.consistency.watching.watched import Watched, refuse_files
 from revoir.consistency.wrappers import parse_wrapper
 from revoir.model.durations import parse_milliseconds
 from revoir.model.errors import BadInputError

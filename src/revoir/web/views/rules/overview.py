@@ -6,10 +6,10 @@ from typing import Any
 from aiohttp import web
 
 from revoir.archive.rule_history import RuleHistory
-from revoir.consistency.alert_text import headline
-from revoir.consistency.alerts import Courier
-from revoir.consistency.watch_settings import WatchSettings, change_watch_settings, read_watch_settings
-from revoir.consistency.watched import watched_rules
+from revoir.consistency.watching.alert_text import headline
+from revoir.consistency.watching.alerts import Courier
+from revoir.consistency.watching.settings import WatchSettings, change_watch_settings, read_watch_settings
+from revoir.consistency.watching.watched import watched_rules
 from revoir.model.errors import BadInputError
 from revoir.web.access import is_at_server, is_owner
 from revoir.web.forms import Form, form_view

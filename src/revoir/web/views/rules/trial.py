@@ -17,7 +17,7 @@ from revoir.consistency.marking import Mark, marked_html
 from revoir.consistency.matching import State
 from revoir.consistency.rules import Rule, Side, default_file
 from revoir.consistency.sources import Pages, is_url
-from revoir.consistency.watched import Watched, archive_file, refuse_files
+from revoir.consistency.watching.watched import Watched, archive_file, refuse_files
 from revoir.consistency.wrappers import parse_wrapper
 from revoir.model.errors import BadInputError, RevoirError
 from revoir.model.text import printable, well_formed

@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterator, Sequence
 
-from revoir.consistency.since import since_json, since_lines
+from revoir.consistency.watching.since import since_json, since_lines
 from revoir.model.moments import rfc3339
 from revoir.model.rule_events import Change, Event, Fault
 from revoir.model.text import counted, printable, well_formed

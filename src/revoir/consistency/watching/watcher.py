@@ -11,17 +11,17 @@ from pathlib import Path
 from revoir.archive.archive import Archive
 from revoir.archive.forget import forgetting_state, is_forgetting
 from revoir.archive.rule_history import RuleHistory, RuleState
-from revoir.consistency.alerts import Courier
-from revoir.consistency.check_log import is_on_files, log_check
 from revoir.consistency.checking import Result, check_rule
-from revoir.consistency.faults import excused_items, faults_of, listed_items, missing_items
 from revoir.consistency.fixing import fix_rule
 from revoir.consistency.rules import Rule
-from revoir.consistency.since import dated_by_versions
 from revoir.consistency.sources import Pages, is_url
-from revoir.consistency.succession import Succession
-from revoir.consistency.watch_settings import read_watch_settings
-from revoir.consistency.watched import Watched, refuse_files, watched_rules
+from revoir.consistency.watching.alerts import Courier
+from revoir.consistency.watching.check_log import is_on_files, log_check
+from revoir.consistency.watching.faults import excused_items, faults_of, listed_items, missing_items
+from revoir.consistency.watching.settings import read_watch_settings
+from revoir.consistency.watching.since import dated_by_versions
+from revoir.consistency.watching.succession import Succession
+from revoir.consistency.watching.watched import Watched, refuse_files, watched_rules
 from revoir.home.files import state_of
 from revoir.home.user import User
 from revoir.model.durations import parse_milliseconds

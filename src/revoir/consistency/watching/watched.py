@@ -12,7 +12,7 @@ from pathlib import Path
 
 from revoir.consistency.rules import Rule, RuleFile, default_file
 from revoir.consistency.sources import is_url
-from revoir.consistency.watch_settings import WatchSettings
+from revoir.consistency.watching.settings import WatchSettings
 from revoir.home.user import User
 from revoir.model.errors import BadInputError, RevoirError
 
