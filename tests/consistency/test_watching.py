@@ -17,7 +17,7 @@ from revoir.consistency.watching.since import since_json
 from revoir.consistency.watching.watched import archive_file
 from revoir.consistency.watching.watcher import Watcher
 from revoir.model.forgetting import parse_target
-from revoir.model.moments import now
+from revoir.model.moments import now, rfc3339
 from revoir.record.forgetting import forget
 from tests.support.archives import at, everything_stored, record_page
 from tests.support.site import Answer, Site
@@ -236,6 +236,14 @@ def test_the_command_dates_files_by_the_last_check_and_swallows_no_alert(edit, r
     [event] = edit()
     assert began < event.since.held < event.since.time
     assert report["since"] == since_json(event.since, "")
+
+
+def test_an_item_that_goes_again_after_a_fix_is_dated_anew(edit, revoir, tmp_path):
+    edit(["Ferns", "Mosses"])
+    before_fix = rfc3339(now())
+    revoir("rules", "fix", "--apply")
+    (tmp_path / "lab.html").write_text(listing("Ferns"))
+    assert json.loads(revoir("rules", "check", "--json", expect=1).stdout)[0]["since"]["held"] >= before_fix
 
 
 def test_a_broken_check_is_not_one_that_held(edit, tmp_path):

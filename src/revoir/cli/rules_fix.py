@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import click
 
 from revoir.cli.rules import chosen_rules, file_option, is_archive_only
+from revoir.cli.rules_since import since_by_checks
 from revoir.consistency import reports
 from revoir.consistency.checking import Outcome, check_rule
 from revoir.consistency.fixing import Plan
@@ -39,6 +40,7 @@ def fix(user: User, rule_file: RuleFile, names: tuple[str, ...], writes: bool) -
         again = [check_rule(rule, pages) for rule in chosen] if writes else []
     _tell([*pages.warnings, *plan.problems, *plan.conflicts, *plan.unpublished])
     if again:
+        since_by_checks(user, rule_file, again)  # A later fault is dated from this check.
         click.echo(reports.as_text(again), err=True)
     sys.exit(1 if plan.problems or plan.conflicts or any(result.state is not Outcome.HOLDS for result in again) else 0)
 
