@@ -98,3 +98,9 @@ def test_a_side_whose_pages_are_all_excused_is_no_pass(user, tmp_path, step, sid
     sides[side] = Side("people/d*.html", f'ol li | {step}("dan.html")')
     with Pages(user, base=tmp_path / "lab") as pages:
         assert check_rule(Rule("papers", *sides), pages).state is Outcome.BROKEN
+
+
+def test_the_wrapper_names_no_member():
+    bodies = {name: f"<h1>{name}</h1><ul>{each('<li>{}', papers)}</ul>" for name, papers in LISTS.items()}
+    best = discover([lab(), *(page(f"people/{name}.html", body) for name, body in bodies.items())])[0]
+    assert best.dependent == Side("people/*.html", "h1 | section() | li")

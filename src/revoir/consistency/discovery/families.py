@@ -13,6 +13,7 @@ from revoir.consistency.discovery.ranking import Pair, fit, overlap, rank
 from revoir.consistency.discovery.site import Site
 
 _PAGES_PER_MEMBER = 6  # A pattern may match so many pages for each one that has the list.
+_LEAST_SCORE = 0.1  # What is less may be the menu of a very small site.
 _REPEAT_FACTOR = 0.05
 _INDEX = re.compile(r"(?:^|/)(?:index\.\w+)?$")
 
@@ -68,7 +69,7 @@ def likely_families(pairs: Iterable[Pair], site: Site) -> list[Family]:
     """Best first, with one view of each referenced list."""
     alike: dict[tuple[str, Group], list[Pair]] = defaultdict(list)
     for pair in pairs:
-        if pair.dependent.shape is not Shape.BLOCK:
+        if pair.dependent.shape is not Shape.BLOCK and pair.score >= _LEAST_SCORE:
             for pattern in site.patterns[pair.dependent.page]:
                 alike[pattern, pair.referenced].append(pair)
     found = []
@@ -76,6 +77,8 @@ def likely_families(pairs: Iterable[Pair], site: Site) -> list[Family]:
         best = {pair.dependent.page: pair for pair in sorted(views, key=lambda pair: pair.score)}
         family = Family(pattern, referenced, [best[page] for page in sorted(best) if len(best) > 1], views)
         members = [pair for pair in family.members if not family.is_index(pair.dependent.page)]
+        if len({text for pair in members for text in pair.dependent.texts}) < 2:  # A footer is no list.
+            continue
         pages, is_beside = len(site.expand(pattern)), pattern in site.patterns[referenced.page]
         if are_enough(len(members), pages) and (not is_beside or _is_their_head(referenced, members, pages)):
             found.append(replace(family, members=members))

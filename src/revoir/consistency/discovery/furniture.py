@@ -9,6 +9,7 @@ from revoir.consistency.discovery.groups import SHORTEST_BLOCK, Group, Shape
 _COMMON_SHARE = 0.3
 _COMMON_IN_FOLDER = 0.6
 _COMMON_PAGES = 10  # Or a small site would lose everything.
+_MENU_WEIGHT = 0.005
 _COPIES = 4  # Of one group. More would only give pairs in the square of their number.
 
 
@@ -25,6 +26,7 @@ class Furniture:
             self._spread.update(spread)
             self._common.update(_common(spread, _COMMON_IN_FOLDER * len(alike)))
         self._common.update(_common(self._spread, _COMMON_SHARE * len(pages)))
+        self._common.update(text for text in self._spread if self._is_on_most(text) and _width(text) < SHORTEST_BLOCK)
 
     def content(self) -> Iterator[Group]:
         """The groups that are not furniture, each without its repeats and common texts."""
@@ -32,7 +34,7 @@ class Furniture:
         for group in (group for groups in self._pages for group in groups):
             distinct = dict.fromkeys(filter(None, group.texts))
             texts = tuple(text for text in distinct if text not in self._common)
-            if 2 * len(texts) <= len(distinct) or self._is_menu(texts):
+            if 2 * len(texts) <= len(distinct) or (len(texts) == 1 and self._is_on_most(texts[0])):
                 continue
             copies[key := (group.shape is Shape.BLOCK, texts)] += 1
             if copies[key] <= _COPIES:
@@ -41,18 +43,13 @@ class Furniture:
     def weight(self, text: str) -> float:
         """How much it says that two pages share this text: less if it is short, or on many others."""
         length, spread = min(1, _width(text) / SHORTEST_BLOCK), self._spread[text]
-        may_be_menu = self._is_on_most(text) and (spread > 3 or (length < 1 and spread == len(self._pages)))
-        return float((0.2 if may_be_menu else 3 / max(3, spread)) * length**0.5)
+        if text in self._common or (length < 1 and spread == len(self._pages) > 2):
+            return _MENU_WEIGHT
+        return float((0.2 if self._is_on_most(text) else 3 / max(3, spread)) * length**0.5)
 
     def _is_on_most(self, text: str) -> bool:
-        return self._spread[text] >= 3 and 2 * self._spread[text] > len(self._pages)
-
-    def _is_menu(self, texts: Sequence[str]) -> bool:
         """Only what is on four pages or more: three may well be a list and its two translations."""
-        entries = [text for text in texts if self._is_on_most(text) and self._spread[text] > 3]
-        if len(texts) == 1:
-            return bool(entries)
-        return 4 * sum(_width(text) < SHORTEST_BLOCK for text in entries) >= 3 * len(texts)
+        return self._spread[text] > 3 and 2 * self._spread[text] > len(self._pages)
 
 
 def _common(spread: Counter[str], most: float) -> Iterator[str]:

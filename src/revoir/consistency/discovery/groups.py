@@ -20,6 +20,7 @@ from revoir.consistency.document import Document
 LONGEST_ITEM = 1000
 SHORTEST_BLOCK = 30
 
+_WHOLE_PAGE = f"h1{naming.SECTION}"
 _LONG_LIST = 20
 _LONGEST_WRAPPER = 1200
 _BREAK = "\u2029"
@@ -71,7 +72,6 @@ class _Scope(NamedTuple):
     ancestor: str | None = None
     is_in_item: bool = False
     path: str = ""  # From the nearest named ancestor down to its parent.
-    title: str | None = None  # The section that is the whole page.
 
 
 def groups_of(document: Document) -> tuple[list[Group], str]:
@@ -155,7 +155,7 @@ class _Finder:
         name = naming.named(parent, parent_tag)
         path = name or (parent_tag if parent_tag in ("html", "body") else f"{around.path} > {parent_tag}")
         is_in_item = around.is_in_item or parent_tag == "li"
-        scope = outer = _Scope(around.sections, name or around.ancestor, is_in_item, path, around.title)
+        scope = outer = _Scope(around.sections, name or around.ancestor, is_in_item, path)
         has_breaks = any(child.tag == "br" for child in children)
         if has_breaks:
             is_item = parent_tag in _ITEMS and not any(child.tag in _HEADINGS for child in children)
@@ -178,18 +178,19 @@ class _Finder:
                 yield child, scope._replace(sections=labelled)
             label = None
             if text and (rank := _heading_rank(child, text, has_breaks)):
-                section = None if naming.DATED.search(text) else self._section(rank, text)
+                is_title = rank == "h1" and self._has_one_title
+                section = _WHOLE_PAGE if is_title else self._section(rank, text)
                 headings = [*(heading for heading in headings if _level(heading[0]) < _level(rank)), (rank, section)]
                 scope = outer._replace(sections=(*outer.sections, *(found for _, found in headings if found)))
-                if is_title := rank == "h1" and self._has_one_title:
-                    scope, outer = scope._replace(title=section), outer._replace(title=section)
                 if section and has_breaks:
                     basis = Basis.TITLE if is_title else Basis.HEADING
                     self._file_lines(_until_heading(child, rank), [(basis, section)])
             elif text and len(text) < SHORTEST_BLOCK and tag in ("p", "b", "strong", "div", "font"):
                 label = naming.label(tag, text)
 
-    def _section(self, tag: str, text: str) -> str:
+    def _section(self, tag: str, text: str) -> str | None:
+        if naming.DATED.search(text):
+            return None
         return naming.by_text(tag, text.replace("\n", " "), self._headings) + naming.SECTION
 
     def _file(
@@ -249,7 +250,7 @@ class _Finder:
 
 def _under_headings(selector: str, scope: _Scope) -> list[tuple[Basis, str]]:
     sections = zip((Basis.HEADING, Basis.OUTER_HEADING), reversed(scope.sections), strict=False)
-    return [(Basis.TITLE if one == scope.title else basis, f"{one} | {selector}") for basis, one in sections]
+    return [(Basis.TITLE if one == _WHOLE_PAGE else basis, f"{one} | {selector}") for basis, one in sections]
 
 
 def _may_matter(inline_tag: str, parent_tag: str) -> bool:
