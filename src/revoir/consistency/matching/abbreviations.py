@@ -15,7 +15,11 @@ def is_drawn_from(short: str, long: str) -> bool:
 
 def is_clipped(short: str, long: str) -> bool:
     """`Knowl` for `Knowledge`, and `Dept` for `Department`."""
-    return short[0] == long[0] and is_drawn_from(short, long) and (long.startswith(short) or short[-1] == long[-1])
+    return (
+        short[0] == long[0]
+        and is_drawn_from(short, long)
+        and (long.startswith(short.removesuffix("s")) or short[-1] == long[-1])
+    )
 
 
 def is_contracted(short: str, long: str) -> bool:

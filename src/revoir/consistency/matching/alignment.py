@@ -52,7 +52,7 @@ class Alignment:
         """The longest runs first, so that a word that occurs twice goes with the right one."""
         for run in sorted(_runs(ours, theirs), key=_rank):
             free = [(one, other) for one, other in run if one not in self.partner and other not in self.partner]
-            if len(free) > 1 or (free and all(map(_stands_alone, free[0]))):
+            if len(free) > 1 or (free and _may_pair_alone(*free[0])):
                 for one, other in free:
                     self._pair([one], [other])
 
@@ -120,14 +120,23 @@ class Alignment:
             if word.is_word and not word.is_filler:
                 by_letter[word.key[0]].append(word)
         for term in self._free(reading.terms):
-            if term.is_word and not term.is_filler and not term.is_unspaced and self.role(term.field) is not Role.TITLE:
+            if (
+                term.is_word
+                and not term.is_unspaced
+                and (not term.is_filler or (term.is_dotted and term.is_capitalised))
+            ):
                 fitting = (word for word in self._free(by_letter[term.key[0]]) if len(word.key) > len(term.key))
                 if long := next((word for word in fitting if self._is_short_for(term, word)), None):
                     self._pair([term], [long])
 
     def _is_short_for(self, short: Term, long: Term) -> bool:
         roles = (self.role(short.field), self.role(long.field))
-        is_identifier = self._is_code and (long.field in self._subjects or not long.text[1:].islower())
+        if all(term.field.role in (Role.TITLE, Role.SUBTITLE) for term in (short, long)):
+            return False
+        is_dotted_short = short.is_dotted and short.after is not None and short.after.gap != "."
+        is_identifier = self._is_code and (
+            not long.text[1:].islower() or (long.field in self._subjects and not is_dotted_short)
+        )
         if (
             is_identifier
             or (long.is_a("qualifier") and not short.is_dotted)
@@ -200,6 +209,11 @@ def _rank(run: _Run) -> tuple[int, bool, bool, int, int]:
 
 def _is_persons_initial(term: Term) -> bool:
     return term.is_initial and term.field.role is Role.PERSON
+
+
+def _may_pair_alone(one: Term, other: Term) -> bool:
+    is_a_field = one.is_unspaced and any(term.field.terms == [term] for term in (one, other))
+    return is_a_field or (_stands_alone(one) and _stands_alone(other))
 
 
 def _stands_alone(term: Term) -> bool:

@@ -103,7 +103,7 @@ def _has_a_rival(side: Side, kind: str | None, rivals: set[str | None]) -> bool:
 def _may_be_one_detail(one: Term, other: Term) -> bool:
     if one.kind == other.kind == NUMBER and one.labels and other.labels:
         return any(label.equals(theirs) for label in one.labels for theirs in other.labels)
-    if one.kind == other.kind or not one.also.isdisjoint(other.also):
+    if one.kind == other.kind or (one.ends_range and other.ends_range) or not one.also.isdisjoint(other.also):
         return True
     if {one.kind, other.kind} in _KINDRED:
         return Role.VENUE not in (one.field.role, other.field.role)
@@ -111,7 +111,8 @@ def _may_be_one_detail(one: Term, other: Term) -> bool:
 
 
 def _may_lack_its_unit(bare: Term, other: Term) -> bool:
-    if bare.kind != NUMBER or bare.labels or (bare.after in bare.neighbours and bare.after and bare.after.is_word):
+    is_counting = bare.after is not None and bare.after.is_word and bare.after in bare.neighbours
+    if bare.kind != NUMBER or bare.labels or (is_counting and other.kind in ("money", "time")):
         return False
     digits = len(bare.key) if bare.key.isdigit() else 0
     is_as_long = digits == 4 if other.kind == "year" else other.kind in ("phone", "code") and digits > _POSTCODE_DIGITS
@@ -120,7 +121,7 @@ def _may_lack_its_unit(bare: Term, other: Term) -> bool:
 
 def _are_labelled_apart(one: Term, other: Term) -> bool:
     """`Tel` and `Fax`, `Dr` and `Prof`."""
-    for family in (*LABELS, "honorific", "ending", "generic"):
+    for family in (*LABELS, "honorific", "ending", "generic", "suffix"):
         ours, theirs = ([label for label in term.labels if label.is_a(family)] for term in (one, other))
         if ours and theirs and not any(label.equals(rival) for label in ours for rival in theirs):
             return True
@@ -133,7 +134,8 @@ def _are_labelled_apart(one: Term, other: Term) -> bool:
 def _lengthens(side: Side, word: Term) -> bool:
     field, role = word.field, side.role(word.field)
     if role is Role.TITLE:
-        return Role.TITLE in side.shared_roles
+        is_other_title_shared = side.other.is_citation and any(one in side.linked for one in side.other.subject)
+        return is_other_title_shared or not side.shared_roles.isdisjoint((Role.TITLE, Role.SUBTITLE))
     if field in side.linked:
         if role is Role.PERSON:
             return not _is_given_name(side, word)
@@ -236,7 +238,9 @@ def _qualifies(side: Side, word: Term, is_excerpt: bool) -> bool:
     if word.is_a("notice") and role is None and size(field.terms) > _SENTENCE and field not in side.linked:
         return False
     is_beside = role is not Role.TITLE and any(one in side.linked for one in (field.before, field, field.after))
-    return not is_excerpt or side.has_subject or is_beside
+    is_only_that = all(one.is_a("qualifier") for one in field.words)
+    is_heading = is_only_that and field.after is not None and ":" in field.after.gap  # Free from: milk, nuts
+    return not is_excerpt or side.has_subject or is_beside or is_heading
 
 
 def _is_instalment(side: Side, figure: Term) -> bool:
@@ -244,7 +248,7 @@ def _is_instalment(side: Side, figure: Term) -> bool:
     labels = [label for label in figure.labels if label.is_a("instalment")]
     if any("volume" in label.also for label in labels):
         return not any(term.field.role is Role.VENUE for term in side.reading.terms[: figure.index])
-    return bool(labels)
+    return bool(labels) and not (side.reading.is_code and any("version" in label.also for label in labels))
 
 
 # Both sides list such things.

@@ -17,7 +17,11 @@ _MONTHS = {plain(name): number for name, number in MONTHS.items()}
 _MONTH = rf"(?<!\p{{L}})(?P<month>{any_of(MONTHS)})(?!\p{{L}})"
 _DAY = r"(?<!\d[.:]?)(?P<day>3[01]|[12]\d|0?[1-9])(?:st|nd|rd|th|er)?(?!\d|[:.]\d\d\b|h| ?[ap]m\b)"
 _TO = r" ?(?:[-–—~〜]|\b(?:to|until|till|through|thru|au|à)\b|から) ?"
-_WEEKDAY = any_of(name for name in WEEKDAYS if name.isascii())
+# Two letters name a day only beside another day.
+_TWO_LETTERS = (
+    "(?-i:(?:Mo|Tu|We|Th|Fr|Sa|Su)(?=[-–/,] ?[MTWFS][a-z]\\b)|(?<=\\b[MTWFS][a-z][-–/,] ?)(?:Mo|Tu|We|Th|Fr|Sa|Su))"
+)
+_WEEKDAY = f"(?:{any_of(name for name in WEEKDAYS if name.isascii() and len(name) > 2)}|{_TWO_LETTERS})"
 _YOUBI = "[月火水木金土日]"
 _HOUR = r"(?<!\d[:.,]?)(?P<hour>2[0-4]|[01]?\d)"
 _HALF = r"(?P<half>[ap])\.? ?m\b"
@@ -116,6 +120,7 @@ def _week(found: _Found) -> Iterator[Term]:
     return _days(found, WEEKS[found[0].lower()])
 
 
+_MONTH_IN_A_RANGE = (rf"{_MONTH}(?=\.?{_TO}{any_of(MONTHS)}\b)|(?<=\b{any_of(MONTHS)}\.?{_TO}){_MONTH}", _date)
 DATES: _Table = [
     (r"(?<!\d[.-]?)(?P<year>(?:19|20)\d\d)([-/.])(?P<month>1[0-2]|0?[1-9])\2(?P<day>3[01]|[0-2]?\d)(?![-.]?\d)T?", _date),
     (r"(?<![\d.])(?P<day>3[01]|[0-2]?\d)([.-]) ?(?P<month>1[0-2]|0?[1-9])\2 ?(?P<year>(?:19|20)\d\d)(?![-.]?\d)", _date),
@@ -123,10 +128,11 @@ DATES: _Table = [
     (r"(?<![\d/.,])(?!\d/\d(?!\d| ?\()|24/7)(?P<one>3[01]|[0-2]?\d)/(?P<other>3[01]|[0-2]?\d)(?![\d/]|[.,:]\d)", _slashed),
     (r"(?<!\d[.-]?)(?P<year>(?:19|20)\d\d)[/.](?P<month>1[0-2]|0?[1-9])(?![\d/]|\.\d)", _date),
     (r"(?<![\d/])(?P<month>1[0-2]|0[1-9])/(?P<year>(?:19|20)\d\d)(?!\d)", _date),
-    (rf"(?P<era>{any_of(ERAS)}) ?(?P<year>\d\d?|元) ?年|(?<!\d)(?P<year>\d{{4}}) ?年|(?<=\p{{L}} ?['’])(?P<year>\d\d)\b", _year),
+    (rf"(?P<era>{any_of(ERAS)}) ?(?P<year>\d\d?|元) ?年|(?<!\d)(?P<year>\d{{4}}) ?年|(?<=\p{{L}}\.? ?['’])(?P<year>\d\d)\b", _year),
     (rf"(?<!\d)(?P<month>1[0-2]|0?[1-9]) ?月(?!曜)(?: ?(?P<day>\d\d?)(?: ?日)?(?:{_TO}(?P<day>\d\d?)(?= ?日))?(?:(?<=日)| ?日))?", _date),
     (rf"(?:{_DAY}(?:{_TO}| ?[,&] ?| and | et ))?{_DAY}\.?[ -]?(?:of )?{_MONTH}", _date),
-    (rf"{_MONTH}\.? ?{_DAY}(?:{_TO}{_DAY})?", _date),
+    (rf"{_MONTH}\.? ?{_DAY}(?:(?:{_TO}| ?& ?| and ){_DAY})?", _date),
+    _MONTH_IN_A_RANGE,
     (rf"{_MONTH}(?=\.?,? (?:19|20)\d\d)|(?<=(?:19|20)\d\d,? ){_MONTH}(?! \p{{L}})", _date),
 ]  # fmt: skip
 TIMES: _Table = [
@@ -140,7 +146,7 @@ TIMES: _Table = [
     (rf"{_HOUR} ?(?P<h>h|heures?|uhr|o['’]clock)(?: ?(?P<minute>[0-5]\d)(?![\d.,]?\d)(?: ?min\b)?|\b)", _time),
 ]  # fmt: skip
 NAMES: _Table = [
-    (rf"{_MONTH}(?=\.?{_TO}{any_of(MONTHS)}\b)|(?<=\b{any_of(MONTHS)}\.?{_TO}){_MONTH}", _date),
+    _MONTH_IN_A_RANGE,
     (r"\b(?:noon|midday|(?<!-)midi|(?P<night>midnight|minuit))\b(?! ?-?(?!to|till|until|and|et|à)\p{L})|正午", _noon),
     (rf"\b(?P<day>{_WEEKDAY})s?\.?{_TO}(?P<day>{_WEEKDAY})s?\b", _weekday_range),
     (rf"(?<!\p{{Han}})(?P<day>{_YOUBI})(?:曜日?)?{_TO}(?P<day>{_YOUBI})(?:曜日?|(?!\p{{Han}}))", _weekday_range),

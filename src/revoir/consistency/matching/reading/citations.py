@@ -26,7 +26,7 @@ def assign_roles(fields: list[Field]) -> bool:
         if field.role is None and _is_name(field) and (is_credited or _has_initial(field)):
             field.role = Role.PERSON
             people.append(field)
-    worded = [field for field in fields if field.words]
+    worded = [field for field in fields if any(not word.is_a("qualifier") for word in field.words)]
     if len(worded) > 1 and (title := _title(worded)) and _is_cited(title, worded, fields):
         title.role = Role.TITLE
         _assign_opening(worded[: worded.index(title)], title)

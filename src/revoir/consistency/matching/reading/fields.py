@@ -9,7 +9,7 @@ from revoir.consistency.matching.reading.terms import NUMBER, Field, Role, Term,
 _BREAK = regex.compile(
     r"""[,;!?()\[\]{}"“”„«»「」『』【】〈〉《》、。|\n—―•·→⇒]|(?<!:):(?!:)|\s[-–/]+\s|->|\.\.|\s['‘]|['’](?:\s|\.)"""
 )
-_OPENING_QUOTE = regex.compile(r"""(?:^|[\s(,:.])["'‘]$|[“„«「『] ?$""")
+_OPENING_QUOTE = regex.compile(r"""[\s(,:.]["'‘]$|[“„«「『] ?$""")
 _CLOSING_QUOTE = regex.compile(r"""["”»」』]|['’](?:\W|$)""")
 _HALF_A_NAME = regex.compile(r"[\p{Han}\p{Hiragana}]{1,3}")
 _KATAKANA = regex.compile(r"\p{Katakana}")
@@ -22,11 +22,13 @@ def split_into_fields(terms: list[Term]) -> list[Field]:
     line, is_quoted, is_in_list = 0, False, False
     for term in terms:
         line += term.gap.count("\n")
-        is_quoted = bool(_OPENING_QUOTE.search(term.gap)) or (is_quoted and not _CLOSING_QUOTE.search(term.gap))
+        is_quoted = bool(_OPENING_QUOTE.search(term.gap if term.before else f" {term.gap}")) or (
+            is_quoted and not _CLOSING_QUOTE.search(term.gap)
+        )
         if not term.before:
             fields.append(Field([], line, is_quoted=is_quoted))
         elif (is_listed := _joins_names(term, fields[-1])) or _starts_field(term.before, term, fields[-1]):
-            is_alike = term.text[0].islower() and fields[-1].terms[0].text[0].islower()
+            is_alike = len(fields[-1].terms) <= 2 and term.text[0].islower() and fields[-1].terms[0].text[0].islower()
             is_listed |= is_in_list and is_alike and term.gap.strip() == ","
             is_in_list = ":" in term.gap or (is_in_list and is_listed)
             fields.append(Field([], line, is_quoted=is_quoted, is_listed=is_listed))
@@ -81,6 +83,7 @@ def _is_within_a_name(before: Term, term: Term, field: Field) -> bool:
     """Whether the full stop between them belongs to an initial or a known abbreviation, and so ends nothing."""
     if not before.is_initial:
         is_short = any(len(other) > len(before.key) and other[0] == before.key[0] for other in before.also)
+        is_short &= before.text[1:].islower()
         is_last = before.before is not None and before in before.before.labels  # 2nd ed. Leeds
         return before.is_word and is_short and bool(before.classes) and not before.is_a("others") and not is_last
     if (term.is_initial and term.is_dotted) or all(word.is_initial for word in field.words):

@@ -35,7 +35,7 @@ _DIGITS = (
 )
 _SPACED = r"(?<![\d\w.,])[1-9]\d{0,2}(?: \d{3}){1,4}(?!\d)(?:[.,]\d\d?(?!\d))?"
 _FRACTION = r"(?:(?<!\d)\d{1,2} ?)??\d[/⁄]\d"
-_NUMBER = rf"(?P<number>(?:{MINUS})?(?:{_SPACED}|{_FRACTION}|{_DIGITS}|\.\d+))"
+_NUMBER = rf"(?P<number>(?:{MINUS})?(?:{_SPACED}|{_FRACTION}|{_DIGITS}|(?<!\.)\.\d+))"
 _TIMES = rf"(?: ?(?P<times>{any_of(MULTIPLIERS)}){_NO_LETTER}(?P<rest>(?<=万)\d,?\d{{0,3}}千?)?)?"
 _CURRENCY = rf"(?P<currency>(?<![a-z]){any_of(CURRENCIES)}{_NO_LETTER}|\p{{Sc}})"
 _AT_LEAST = r"(?P<least>\b(?:from|dès|[àa] partir de) )?"
@@ -112,7 +112,7 @@ def _period(found: _Found) -> Iterator[Term]:
     """`per month` is the measure `1 month`."""
     word = plain(found["period"])
     unit = UNITS.get(_PERIODS.get(word, "").removeprefix("1 "))
-    key = _spelled(unit.factor) + unit.base if unit else word
+    key = _spelled(unit.factor) + unit.base if unit else _PERIODS.get(word, word)
     yield Term(found.span(), "period", key, SENSES.get(word, Sense()).synonyms | {word})
 
 
@@ -120,6 +120,10 @@ def _spelled_number(found: _Found) -> Iterator[Term]:
     value = sum(_NUMERALS[plain(word)] for word in (found["tens"], found["ones"]) if word)
     kind = "ordinal" if regex.search("(?:first|seconde?|third|th|mes?|ier|res?)$", found[0].lower()) else NUMBER
     yield Term(found.span(), kind, str(value), frozenset([plain(found[0])]))
+
+
+def _half_dozen(found: _Found) -> Iterator[Term]:
+    yield Term(found.span(), NUMBER, "6")
 
 
 def _roman(found: _Found) -> Iterator[Term]:
@@ -173,7 +177,7 @@ def _number(found: _Found) -> Iterator[Term]:
 
 def _plain_number(text: str, span: tuple[int, int]) -> Term:
     """Version 3.10 is not 3.1, so a zero counts unless all decimals are zeros. 8,50 can only be 8.5."""
-    if regex.fullmatch(r"(?:19|20)\d\d", text):
+    if regex.fullmatch(r"(?:1[89]|20)\d\d", text):
         return Term(span, "year", text)
     first, *others = _values(text)
     is_exact = regex.fullmatch(r"[1-9]\d*\.\d*[1-9]0", text) or regex.fullmatch(r"0\d\d+", text)
@@ -236,13 +240,15 @@ _WITH_DIGITS: list[tuple[str, _Reader]] = [
     (r"(?<![\d.,])(?P<first>\d{1,6})(?:--?|–)(?P<last>\d{1,6})(?![.,]?\d)", _range),
     (rf"(?<![\d.,])(?P<count>[1-9]\d{{0,3}}){_ORDINAL}\b|(?<=第 ?)(?P<count>\d+)(?= ?回)", _ordinal),
     (
-        rf"(?P<number>(?:{MINUS})?(?:{_HALVES}|{_SPACED}(?<= [05]00)|{_DIGITS}))(?: ?(?P<times>万|億|[mb]illion|doz(?:en)?\b))?",
+        rf"(?P<number>(?:{MINUS})?(?:{_HALVES}|{_SPACED}(?<= [05]00)|{_DIGITS}))(?: ?(?P<times>万|億|(?-i:k)\b|[mb]illion|doz(?:en)?\b))?",
         _number,
     ),
 ]
 _IN_WORDS: list[tuple[str, _Reader]] = [
     (rf"(?:(?<=\bper |\bpar |\bau |{TAKEN} ?/ ?|\p{{L}} ?/ ?|{TAKEN} (?:an?|le|l')? ?)(?P<period>{any_of(PERIODS)})"
      r"|(?P<period>\b(?:hourly|weekly|monthly|yearly|annually)|[月年]額))(?![a-zà-ÿ\d]|['’/]\w)", _period),
+    (rf"(?<={TAKEN} )(?P<period>each|ea|apiece|pi[èe]ce)\b(?! \w)", _period),
+    (r"\b(?:half(?: a)?[ -]dozen|demi-douzaine)\b", _half_dozen),
     *calendar.NAMES,
     (rf"(?<=\bper |{TAKEN}(?: par |/)|{TAKEN} / (?=\w+tre\b))(?P<period>(?-i:\p{{Ll}}+))\b", _period),
     (rf"\b(?P<number>{_SPELLED}(?<!th|first|seconde?|third|me|ier|re)|{any_of(TENS)}|half|demie?)(?: an?)?[ -]{_UNIT}(?<!\b(?:sec|in|an|.))", _measure),

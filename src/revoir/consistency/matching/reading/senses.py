@@ -19,7 +19,9 @@ def settle(terms: list[Term]) -> None:
             term.is_optional = term.is_a(*_ALWAYS_OPTIONAL)
     for term in terms:
         is_surname = term.is_a("generic") and term.is_capitalised and term.gap == " "  # Ann Price
-        if term.before and (term.is_a("ending") or (is_surname and term.before.is_capitalised)):
+        if (term.before and (term.is_a("ending") or (is_surname and term.before.is_capitalised))) or (
+            term.is_a("suffix") and term.before and not term.is_unspaced and term.after not in term.neighbours
+        ):
             term.before.labels.append(term)
         elif term.is_a(*LABELS) and (named := _named_by(term)):
             _give_label(term, named)
@@ -40,8 +42,14 @@ def _senses_it_lacks(term: Term) -> frozenset[str]:
         if term.key == "a" and after and after.is_word and not term.is_dotted and (term.gap.strip() or not term.before):
             return frozenset()
         is_monsieur = term.key == "m" and after and after.is_capitalised and after.after in after.neighbours
-        is_label = (after and not after.is_word) or (term.after and term.after.kind == "phone")
-        kept = {"honorific"} if is_monsieur and not (after and after.is_initial) else set(LABELS if is_label else ())
+        is_label = (after and not after.is_word) or (
+            term.after and term.after.kind == "phone" and term.after.gap == ": "
+        )
+        kept = (
+            {"honorific"}
+            if is_monsieur and not (after and after.is_initial and after.after and "-" not in after.after.gap)
+            else set(LABELS if is_label else ())
+        )
         return term.classes - kept - ({"article"} if term.after and term.after.gap in ("'", "’") else set())
     if term.key == "no":
         is_number = term.is_dotted or (after is not None and not after.is_word)

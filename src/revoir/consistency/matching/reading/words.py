@@ -16,7 +16,7 @@ _IGNORED = regex.compile(
     r"^(?:\[\w{1,4}\]|\d{1,3}[.)]) (?=\p{Lu}|\p{Lo})"  # Its number in a list
     r"|[™®©]|\.prototype(?=\.)"
     r"|(?<=[\p{Katakana}ー]{2}[ァィタダサザカガバパラヤャナマア])ー"  # サーバー is サーバ.
-    r"|(?<=\p{Han})[(（][\p{Hiragana}\s・]{5,}[)）]"  # How a name is read
+    r"|(?<=\p{Han}\s?\p{Hiragana}*)[(（][\p{Hiragana}\s・]{5,}[)）]"  # How a name is read
 )
 _COMMA = regex.compile(r"，(?!\d{3}(?!\d))")
 _SAME_SIGNS = str.maketrans({_DROPPED: "", "‐": "-", "ヶ": "ケ", "髙": "高", "﨑": "崎"})
