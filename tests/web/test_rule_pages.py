@@ -185,3 +185,20 @@ def test_what_is_forgotten_leaves_the_rule_pages(client, user):
     assert "Relational Model" in client.get(views[0]).text and texts(client.get(views[1]), "#pages")
     Revoir(user.home)("forget", "https://a.test/a.html", "--yes")
     assert "Relational Model" not in client.get(views[0]).text and not texts(client.get(views[1]), "#pages")
+
+
+def test_only_free_entries_of_a_list_can_be_chosen_as_the_same(client, tmp_path):
+    (mine := tmp_path / "mine.html").write_text("<li>Oolong<li>Samovar<li>Gift card")
+    (full := tmp_path / "all.html").write_text("<ul><li>Oolong<li>Tea urn<li>Voucher</ul>")
+    query = urlencode(sides(mine, full) | {"referenced_wrapper": "ul"})
+    rule = client.post("/rules/accept", query).headers["Location"].partition("?")[2]
+    client.post("/rules/same", f"{rule}&item=Samovar&other=Tea+urn")
+    choosing = client.get(f"/rules/same?{rule}&{urlencode({'page': mine, 'item': 'Gift card'})}")
+    assert texts(choosing, "#choices bdi") == ["Voucher"]
+
+
+def test_a_file_whose_name_is_not_utf8_is_shown(client, shop, tmp_path):
+    (tmp_path / "shop/z\udcff.html").write_text("<li>Mosses")
+    link = LexborHTMLParser(client.get(f"/rules/history?rule={shop.key}").text).css("#pages a")[-1]
+    frame = LexborHTMLParser(client.get(link.attributes["href"]).text).css_first("iframe")
+    assert texts(client.get(frame.attributes["src"]), "[data-revoir-mark=missing]") == ["Mosses"]

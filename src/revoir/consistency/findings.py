@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from rapidfuzz import fuzz, process, utils
 
 from revoir.consistency.checking import Outcome, PageResult, Result
-from revoir.consistency.matching import Difference, Match, Reference, State
+from revoir.consistency.matching import Difference, Match, Reference, State, is_list
 from revoir.consistency.rules import Rule
 from revoir.consistency.tokens import normal_form
 
@@ -65,17 +65,29 @@ class Findings:
         return pages
 
     def nearest(self, page: str, text: str, limit: int) -> list[str]:
-        """The referenced texts that are most like this one, less those that the page has word for word."""
-        taken = {item.key for item in self.having(State.PRESENT) if item.page == page}
+        """The referenced texts that are most like this one, less those that another item of the page stands for."""
+        items = [item for each in self.pages if each.name == page for item in each.items]
+        taken = {
+            item.other if item.is_declared else item.key
+            for item in items
+            if item.is_declared or item.state is State.PRESENT
+        }
         free = [other for other in self.referenced if other not in taken]
         found = process.extract(text, free, scorer=fuzz.token_set_ratio, processor=utils.default_process, limit=limit)
         return [other for other, _, _ in found]
 
 
 def findings_of(result: Result, checked: int) -> Findings:
-    referenced = list(Reference(result.referenced_items).by_text) if result.missing else []
+    referenced = _entries(Reference(result.referenced_items)) if result.missing else []
     pages = list(map(page_findings, result.pages))
     return Findings(result.rule, checked, result.state, result.problems, pages, referenced)
+
+
+def _entries(reference: Reference) -> list[str]:
+    """A whole list is not among them."""
+    return [
+        text for text, [first, *_] in reference.by_text.items() if text != first.item.key or not is_list(first.item)
+    ]
 
 
 def page_findings(page: PageResult) -> PageFindings:

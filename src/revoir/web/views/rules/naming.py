@@ -4,6 +4,7 @@ import re
 from typing import Protocol
 
 from revoir.consistency.rules import Side
+from revoir.model.text import well_formed
 
 
 class _Sided(Protocol):
@@ -15,12 +16,13 @@ class _Sided(Protocol):
 
 
 def rule_query(dependent: Side, referenced: Side, is_stored: bool) -> dict[str, str]:
-    return {
+    query = {
         "dependent": dependent.page,
         "dependent_wrapper": dependent.wrapper,
         "referenced": referenced.page,
         "referenced_wrapper": referenced.wrapper,
-    } | ({"stored": "1"} if is_stored else {})
+    }
+    return {name: well_formed(text) for name, text in query.items()} | ({"stored": "1"} if is_stored else {})
 
 
 def shared_folder(rule: _Sided) -> str:

@@ -70,7 +70,7 @@ def one_rule(request: web.Request, reader: Reader) -> web.Response:
 def _trial_address(watched: Watched) -> str:
     assert watched.rule
     query = rule_query(watched.rule.dependent, watched.rule.referenced, watched.is_confined)
-    return f"/rules/try?{urlencode(query | {'rule': watched.key}, errors='replace')}"
+    return f"/rules/try?{urlencode(query | {'rule': watched.key})}"
 
 
 @routes.post("/rules/check")

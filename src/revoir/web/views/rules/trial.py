@@ -1,7 +1,7 @@
 """Trying a rule on its pages, and accepting it. The preview is a real check, so the saved rule cannot disagree."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from importlib.resources import files
 from pathlib import Path
@@ -87,12 +87,17 @@ def _panes(rule: Rule, pages: PreviewPages, query: Mapping[str, str]) -> tuple[l
     return panes, result
 
 
+def _named(chosen: str, pages: list[str]) -> list[str]:
+    """A file's name may hold bytes that a link cannot."""
+    return [page for page in pages if printable(page) == printable(chosen)]
+
+
 def _fill(pane: _Pane, pages: PreviewPages, chosen: str) -> None:
     pane.pages = list(pane.checked) or pages.expand(pane.side.page)
     if not pane.pages:
         raise BadInputError(f"no page matches {pane.side.page}.")
     failing = [name for name, page in pane.checked.items() if page.outcome is not Outcome.HOLDS]
-    pane.shown = chosen if chosen in pane.pages else (failing or pane.pages)[0]
+    pane.shown = (_named(chosen, pane.pages) or failing or pane.pages)[0]
     pane.document = pages.load(pane.shown)
     if pane.side.wrapper:
         pane.marks = [(item, "item") for item in parse_wrapper(pane.side.wrapper).items(pane.document)]
@@ -109,7 +114,7 @@ def trial(request: web.Request, reader: Reader) -> web.Response:
         "rule_trial.html",
         panes=panes,
         result=result,
-        query=query | {f"{pane.name}_shown": pane.shown for pane in panes},
+        query=query | {f"{pane.name}_shown": printable(pane.shown) for pane in panes},
         folder=shared_folder(rule),
         listed=LISTED,
         is_unsaved="unsaved" in request.query,
@@ -121,9 +126,11 @@ def trial(request: web.Request, reader: Reader) -> web.Response:
 @routes.get("/rules/marked")
 @view
 def marked(request: web.Request, reader: Reader) -> web.Response:
-    query = dict(request.query)
-    query["dependent"] = query.get("dependent_shown") or query.get("dependent", "")  # The other pages add no mark.
+    query = request.query
     with _preview(request, query, again=True) as (rule, pages):
+        with suppress(RevoirError, OSError):  # Its pane says what is wrong.
+            for page in _named(query.get("dependent_shown", ""), pages.expand(rule.dependent.page))[:1]:
+                rule = replace(rule, dependent=Side(page, rule.dependent.wrapper))  # The other pages add no mark.
         pane = _panes(rule, pages, query)[0][query.get("side") == "referenced"]
     if not pane.document:
         raise BadInputError(pane.problem or "name a page.")
