@@ -17,10 +17,15 @@ def _names(text: bytes) -> frozenset[bytes]:
     return frozenset(text.split())
 
 
+# Closed inline elements around text change nothing, and come by the thousand.
+_SPANS = rb"""(?:<span(?: class="[^"<>]*+")?>[^<]*+</span>[^<]*+)"""
+_ATTRIBUTES = rb"""(?: [a-z]++="[^"<>]*+")*+"""
+_CODE = rb"(?:<code%b>[^<]*+%b*+</code>[^<]*+)" % (_ATTRIBUTES, _SPANS)
+_LINK = rb"(?:<a%b>[^<]*+(?:%b|%b)*+</a>[^<]*+)" % (_ATTRIBUTES, _SPANS, _CODE)
 _MARKUP = re.compile(
     rb"""<!--(?:-?>|.*?(?:--!?>|\Z))|<[!?][^>]*+"""
-    rb"""|(?:<span(?: class="[^"<>]*+")?>[^<]*+</span>[^<]*+)++"""  # These change nothing, and come by the thousand.
-    rb"""|<(/?)([a-zA-Z][^\s/>]*+)(?:[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))*+""",
+    rb"""|(?:%b|%b|%b)++"""
+    rb"""|<(/?)([a-zA-Z][^\s/>]*+)(?:[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))*+""" % (_SPANS, _CODE, _LINK),
     re.S,
 )
 _RAW_TEXT_ENDS = {

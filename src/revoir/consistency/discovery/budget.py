@@ -9,7 +9,7 @@ from revoir.consistency.discovery.site import Site
 # Costs are in characters of dependent items that have to be matched.
 _FOR_EACH_RULE = 800
 _BYTES_FOR_EACH = 600  # A larger site has more to spend.
-_LARGEST_SHARE = 0.15
+_LARGEST_SHARE = 0.08
 _PAGE_BYTES = 200
 _ITEM_CHARACTERS = 20
 _INDEXED_CHARACTERS = 4

@@ -10,6 +10,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
@@ -22,6 +23,7 @@ SHORTEST_BLOCK = 30
 
 _WHOLE_PAGE = f"h1{naming.SECTION}"
 _LONG_LIST = 20
+_YEAR_LINE = 30  # At most.
 _LONGEST_WRAPPER = 1200
 _BREAK = "\u2029"
 _HEADINGS = frozenset(["h1", "h2", "h3", "h4", "h5", "h6"])
@@ -31,6 +33,8 @@ _ITEMS = _PROSE | _HEADINGS | {"li", "tr", "dt", "article", "section", "option",
 _BLOCKS = _ITEMS | _LISTS | {"br", "hr", "th", "pre", "form", "main", "nav", "header", "footer", "aside", "select"}
 _FIELDS = frozenset(["a", "b", "i", "em", "strong", "cite", "code", "span", "q"])
 _HAS_FIELDS = _HEADINGS | {"li", "td", "dt", "div"}
+_AROUND_HEADINGS = frozenset(["div", "center", "a", "font", "header"])
+_MAY_HEAD = _HEADINGS | _AROUND_HEADINGS | {"b", "strong"}
 _SKIPPED = frozenset(["nav", "footer", "pre", "head", "svg", "br", "hr"])
 
 
@@ -74,8 +78,14 @@ class _Scope(NamedTuple):
     path: str = ""  # From the nearest named ancestor down to its parent.
 
 
-def groups_of(document: Document) -> tuple[list[Group], str]:
-    """The groups, and the page's whole text. Raises BadInputError if it cannot be parsed."""
+_Found = list[tuple[int, str]]  # Places and texts.
+
+
+def groups_of(document: Document, has_prose: bool = True) -> tuple[list[Group], str]:
+    """The groups, and the page's whole text. Raises BadInputError if it cannot be parsed.
+
+    Without `has_prose`, paragraphs are neither items nor blocks, which is much quicker on a manual.
+    """
     tree = replace(document).tree  # A tree of its own, to mark up and then to free.
     if tree.root is None:
         return [], ""
@@ -84,7 +94,7 @@ def groups_of(document: Document) -> tuple[list[Group], str]:
     for node in tree.css("* > *" if document.is_xml else ",".join(_BLOCKS)):
         node.insert_before(_BREAK)
         node.insert_after(_BREAK)
-    finder = _Finder(tree.css(",".join(_HEADINGS)))
+    finder = _Finder(tree.css(",".join(_HEADINGS)), has_prose)
     if document.is_xml:
         finder.read_xml(tree.css("* > *"))
     else:
@@ -99,22 +109,22 @@ def _lines(text: str) -> str:
 
 
 class _Finder:
-    def __init__(self, headings: list[LexborNode]) -> None:
+    def __init__(self, headings: list[LexborNode], has_prose: bool) -> None:
+        self._has_prose = has_prose
         self._headings = [_lines(node.text()) for node in headings]
         self._has_one_title = sum(node.tag == "h1" for node in headings) == 1
-        self._filed: dict[tuple[Basis, str, Shape], list[tuple[int, str]]] = defaultdict(list)
+        self._filed: dict[tuple[Basis, str, Shape], _Found] = defaultdict(list)
+        self._lists: dict[tuple[object, ...], list[_Found]] = {}  # Where each kind of element is filed.
 
     def groups(self, page: str) -> Iterator[Group]:
         known: set[tuple[bool, tuple[str, ...]]] = set()
         long: list[set[str]] = []
-        filed = sorted(self._filed.items(), key=lambda entry: entry[0][0])
-        headed = {
-            tuple(found): wrapper
-            for (basis, wrapper, _), found in reversed(filed)
-            if basis < Basis.TITLE and naming.is_under_heading(wrapper)
-        }
-        for (basis, wrapper, shape), found in filed:
-            items = [item for item in found if not naming.YEAR_LINE.match(item[1])]
+        alike: dict[tuple[bool, tuple[tuple[int, str], ...]], list[tuple[Basis, str, Shape]]] = defaultdict(list)
+        for way in sorted(self._filed, key=itemgetter(0)):
+            alike[way[2] is Shape.BLOCK, tuple(self._filed[way])].append(way)
+        for (_, found), ways in alike.items():
+            basis, wrapper, shape = ways[0]
+            items = [item for item in found if len(item[1]) > _YEAR_LINE or not naming.YEAR_LINE.match(item[1])]
             texts = tuple(text for _, text in items)
             if not texts or (len(texts) == 1 and len(texts[0]) < SHORTEST_BLOCK):
                 continue
@@ -129,7 +139,8 @@ class _Finder:
                 long.append(set(texts))
             if len(wrapper) > _LONGEST_WRAPPER:
                 continue
-            ending, heading = naming.WITHOUT_YEAR_LINES * (len(items) < len(found)), headed.get(tuple(found))
+            ending = naming.WITHOUT_YEAR_LINES * (len(items) < len(found))
+            heading = next((way[1] for way in ways if way[0] < Basis.TITLE and naming.is_under_heading(way[1])), None)
             places, characters = tuple(place for place, _ in items), sum(map(len, texts))
             yield Group(page, wrapper + ending, shape, texts, places, basis, characters, heading and heading + ending)
 
@@ -148,7 +159,7 @@ class _Finder:
 
     def _read_children(self, parent: LexborNode, around: _Scope) -> Iterator[tuple[LexborNode, _Scope]]:
         """Files them, and gives those that are worth going into."""
-        children = [child for child in parent.iter() if child.is_element_node]
+        children = [(child, child.tag or "") for child in parent.iter() if child.is_element_node]
         if not children:
             return
         parent_tag = naming.tag_of(parent)
@@ -156,28 +167,30 @@ class _Finder:
         path = name or (parent_tag if parent_tag in ("html", "body") else f"{around.path} > {parent_tag}")
         is_in_item = around.is_in_item or parent_tag == "li"
         scope = outer = _Scope(around.sections, name or around.ancestor, is_in_item, path)
-        has_breaks = any(child.tag == "br" for child in children)
-        if has_breaks:
-            is_item = parent_tag in _ITEMS and not any(child.tag in _HEADINGS for child in children)
+        tags = {tag for _, tag in children}
+        if has_breaks := "br" in tags:
+            is_item = parent_tag in _ITEMS and _HEADINGS.isdisjoint(tags)
             wrappers = self._wrappers(f"{parent_tag}:has(> br)" if is_item else parent_tag, name, None, around)
             self._file_lines(list(parent.iter(include_text=True)), wrappers, parent.mem_id if is_item else 0)
         headings: list[tuple[str, str | None]] = []
         label = None
-        for number, child in enumerate(children, 1):
-            tag = child.tag or ""
+        for number, (child, tag) in enumerate(children, 1):
+            if tag == "p" and not self._has_prose:
+                label = None
+                continue
             if tag in _SKIPPED or (tag == "div" and child.attrs.get("role") in ("navigation", "contentinfo")):
                 continue
             raw = child.text()
             if tag not in _BLOCKS and _BREAK not in raw and not (has_breaks or _may_matter(tag, parent_tag)):
                 continue
             text = _lines(raw) if len(raw) < 4 * LONGEST_ITEM else None
-            if text != "" and (tag in _ITEMS or parent_tag in _HAS_FIELDS):
+            if text != "" and (tag in _ITEMS or (tag in _FIELDS and parent_tag in _HAS_FIELDS)):
                 self._file(child, number, text, parent, name, scope)
             if tag in _HAS_FIELDS or _BREAK in raw:
-                labelled = (*scope.sections, f"{label} | + {tag}") if label and tag in _LISTS else scope.sections
-                yield child, scope._replace(sections=labelled)
+                is_labelled = label and tag in _LISTS
+                yield child, scope._replace(sections=(*scope.sections, f"{label} | + {tag}")) if is_labelled else scope
             label = None
-            if text and (rank := _heading_rank(child, text, has_breaks)):
+            if text and tag in _MAY_HEAD and (rank := _heading_rank(child, text, has_breaks)):
                 is_title = rank == "h1" and self._has_one_title
                 section = _WHOLE_PAGE if is_title else self._section(rank, text)
                 headings = [*(heading for heading in headings if _level(heading[0]) < _level(rank)), (rank, section)]
@@ -199,25 +212,32 @@ class _Finder:
         tag, parent_tag = node.tag or "", parent.tag or ""
         text = sys.intern(text) if text and len(text) <= LONGEST_ITEM else ""  # Too long to be an item.
         shape, place, selector = Shape.LIST, node.mem_id, tag
-        if tag == "td" or (tag in _FIELDS and parent_tag in _HAS_FIELDS):
+        if tag == "td" or tag in _FIELDS:
             shape, place = Shape.FIELD, ((parent_tag == "td" and parent.parent) or parent).mem_id
             selector = f"td:nth-child({number})" if tag == "td" else f"{parent_tag} > {tag}"
-        elif tag not in _ITEMS or (tag == "tr" and node.css_first("td") is None):
-            return
+        elif tag == "tr":
+            if node.css_first("td") is None:
+                return
+            selector = "tr:has(td)"
         elif tag == "li" and 0 < text.find("\n") < SHORTEST_BLOCK and node.css_first("ul, ol") is not None:
             text = ""  # It only labels a list inside it.
-        elif tag == "tr":
-            selector = "tr:has(td)"
+        elif tag in _PROSE and not self._has_prose:
+            return
         own = naming.classed(node, tag)
-        wrappers = self._wrappers(selector, own, name if tag in _ITEMS else None, scope)
-        if tag == "div" and text and len(node.css("div")) == 1:
-            wrappers += _under_headings("div:not(:has(div))", scope)
-        if tag == "li":
-            wrappers.append((Basis.TAG, "li li" if scope.is_in_item else f"{parent_tag} > li"))
-        if tag != "span" or own:
-            for basis, wrapper in wrappers:
-                self._filed[basis, wrapper, shape].append((place, text))
-        if tag in _PROSE and len(text) >= SHORTEST_BLOCK and not any(inner.tag in _ITEMS for inner in node.iter()):
+        if tag == "span" and not own:
+            return
+        is_leaf = tag == "div" and bool(text) and len(node.css("div")) == 1
+        if (lists := self._lists.get(kind := (selector, own, name, scope, is_leaf))) is None:
+            wrappers = self._wrappers(selector, own, name if tag in _ITEMS else None, scope)
+            if is_leaf:
+                wrappers += _under_headings("div:not(:has(div))", scope)
+            if tag == "li":
+                wrappers.append((Basis.TAG, "li li" if scope.is_in_item else f"{parent_tag} > li"))
+            lists = self._lists[kind] = [self._filed[basis, wrapper, shape] for basis, wrapper in wrappers]
+        for found in lists:
+            found.append((place, text))
+        is_prose = self._has_prose and tag in _PROSE and len(text) >= SHORTEST_BLOCK
+        if is_prose and not any(inner.tag in _ITEMS for inner in node.iter()):
             opening = naming.by_opening(tag, text.partition("\n")[0])
             for basis, wrapper in [*self._wrappers(tag, naming.named(node, tag), None, scope), (Basis.WORDS, opening)]:
                 self._filed[basis, wrapper, Shape.BLOCK].append((place, text))
@@ -272,7 +292,7 @@ def _heading_rank(node: LexborNode, text: str, has_breaks: bool) -> str | None:
     if node.tag in ("b", "strong") and has_breaks:
         beside = [side.text() for side in (node.prev, node.next) if side is not None]
         return None if any(map(str.strip, beside)) else node.tag
-    if node.tag in ("div", "center", "a", "font", "header"):
+    if node.tag in _AROUND_HEADINGS:
         inner = node.css_first("h1, h2, h3, h4, h5, h6")
         return inner.tag if inner is not None and _lines(inner.text()) == text else None
     return None

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from selectolax.lexbor import LexborNode
 
@@ -18,7 +19,8 @@ _OPENING = re.compile(r".{0,24}\S{0,8}")
 
 
 def tag_of(node: LexborNode) -> str:
-    return re.sub(r"[^\w-]", r"\\\g<0>", node.tag or "")
+    tag = node.tag or ""
+    return tag if tag.isalnum() else re.sub(r"[^\w-]", r"\\\g<0>", tag)
 
 
 def named(node: LexborNode, tag: str) -> str | None:
@@ -32,8 +34,12 @@ def named(node: LexborNode, tag: str) -> str | None:
 
 
 def classed(node: LexborNode, tag: str) -> str | None:
-    names = (node.attrs.get("class") or "").split()
-    return next((f"{tag}.{name}" for name in names if _LASTING_NAME.fullmatch(name)), None)
+    return _by_class(tag, node.attributes.get("class") or "")
+
+
+@lru_cache(maxsize=1000)
+def _by_class(tag: str, names: str) -> str | None:
+    return next((f"{tag}.{name}" for name in names.split() if _LASTING_NAME.fullmatch(name)), None)
 
 
 def by_text(tag: str, text: str, others: Iterable[str]) -> str:

@@ -9,6 +9,7 @@ from functools import cache
 from revoir.consistency.discovery.groups import SHORTEST_BLOCK, Group, groups_of
 from revoir.consistency.discovery.patterns import patterns_of
 from revoir.consistency.document import Document
+from revoir.model import limits
 from revoir.model.errors import BadInputError
 
 Warn = Callable[[str], None]
@@ -19,6 +20,7 @@ _GENERATED = re.compile(
     rb"|latex2html|do not edit|(?:automatically |auto-?)generated|(?:file|page) (?:is|was) generated"
 )
 _SIGNED_BYTES = 3000  # At each end of a page.
+_GENERATED_PROSE = 2 * limits.MIB  # Past so much of such pages, only their lists and tables are read.
 _CODE = re.compile(r"[a-z]_[a-z]|[a-z]\((?!s\))|[{}]|::|[=-]>|\w ?= ?[\w'\"(\[]|^[$#>]+ |^\s*<\w", re.IGNORECASE)
 _SPARE_NAME = re.compile(r"(?<![a-z])(?:old|bak|backup|copy|draft|print|test|tmp|orig)(?![a-z])|\d", re.IGNORECASE)
 _COPY_SHARE = 0.7
@@ -42,17 +44,20 @@ class Site:
     def __init__(self, documents: Iterable[Document], warn: Warn) -> None:
         self.documents: dict[str, Document] = {}
         by_text: dict[int, Page] = {}
+        generated = 0
         for document in documents:
             self.documents[document.name] = document = replace(document)  # The copy has no tree to keep in memory.
+            if is_generated := _is_generated(document.data):
+                generated += len(document.data)
             try:
-                groups, text = groups_of(document)
+                groups, text = groups_of(document, has_prose=not is_generated or generated <= _GENERATED_PROSE)
             except BadInputError as error:
                 warn(str(error))
                 continue
             twin = by_text.get(hash(text))
             if twin is None or _as_original(document.name) < _as_original(twin.document.name):
                 lines = frozenset(hash(line) for line in text.split("\n") if len(line) >= SHORTEST_BLOCK)
-                by_text[hash(text)] = Page(document, groups, lines, _is_generated(document.data))
+                by_text[hash(text)] = Page(document, groups, lines, is_generated)
         # Of pages with the same text, only one.
         self.pages = {page.document.name: page for page in sorted(by_text.values(), key=lambda one: one.document.name)}
         self.patterns = {name: list(patterns_of(name)) for name in self.documents}
