@@ -1,4 +1,4 @@
-"""Discovery on 500 real pages, and its join beside SetSimilaritySearch: `python -m benchmarks.discovery [FOLDER]`."""
+"""Discovery on 500 and 5,000 real pages, and its join beside SetSimilaritySearch: `python -m benchmarks.discovery`."""
 
 import json
 import os
@@ -13,37 +13,44 @@ from pathlib import Path
 from SetSimilaritySearch import SearchIndex
 
 from revoir.consistency.containment import TOLERANCE
-from revoir.consistency.discovery.candidates import read_pages
 from revoir.consistency.discovery.furniture import Furniture
 from revoir.consistency.discovery.join import containment_join
 from revoir.consistency.discovery.pairs import gram_set, lists_for_grams
+from revoir.consistency.discovery.site import Site
 from revoir.consistency.document import Document
 
-DOCS = Path("/usr/share/doc/python3.11/html")
-PAGES = 500
+DOCS = Path("/usr/share/doc")
+MANUALS = ["python3.11", "apache2-doc", "postgresql-doc-15", "python-django-doc", "linux-doc-6.1"]
+PACKAGES = "python3.11-doc apache2-doc postgresql-doc-15 python-django-doc linux-doc-6.1"
+SIZES = (500, 5000)
 EVERY = 40  # The baseline answers one query in so many, and its time for all is worked out from those.
 
 
-def whole_command(root: Path, files: list[Path]) -> None:
+def whole_command(files: list[Path]) -> float:
     with tempfile.TemporaryDirectory() as scratch:
         for file in files:
-            copy = Path(scratch, "site", file.relative_to(root))
+            copy = Path(scratch, "site", file.relative_to(DOCS))
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, copy)
         command = [str(Path(sys.executable).with_name("revoir")), "rules", "discover", "site", "--json"]
-        start = time.perf_counter()
+        command += ["--max-pages", str(len(files))]
+        start, before = time.perf_counter(), resource.getrusage(resource.RUSAGE_CHILDREN)
         done = subprocess.run(
             command, cwd=scratch, env=os.environ | {"REVOIR_HOME": f"{scratch}/home"}, capture_output=True, check=True
         )
         wall, usage = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+    if b"Only the first" in done.stderr:
+        raise SystemExit(done.stderr.decode())
     size = sum(file.stat().st_size for file in files)
-    print(f"{len(files)} pages, {size / 1e6:.0f} MB: {len(json.loads(done.stdout))} rules")
-    print(f"  {wall:.1f} s, {usage.ru_utime + usage.ru_stime:.1f} s of CPU, {usage.ru_maxrss / 1024:.0f} MiB at most")
+    cpu = usage.ru_utime + usage.ru_stime - before.ru_utime - before.ru_stime
+    print(f"{len(files):,} pages, {size / 1e6:.0f} MB: {len(json.loads(done.stdout))} rules")
+    print(f"  {wall:.1f} s, {cpu:.1f} s of CPU, {usage.ru_maxrss / 1024:.0f} MiB at most", flush=True)
+    return wall
 
 
 def joins(files: list[Path]) -> None:
-    pages = read_pages((Document(str(file), file.as_uri(), file.read_bytes()) for file in files), print)
-    groups = list(Furniture([groups for _, groups in pages.values()]).content())
+    site = Site((Document(str(file), file.as_uri(), file.read_bytes()) for file in files), print)
+    groups = list(Furniture([page.groups for page in site.pages.values()]).content())
     sets = [gram_set(group.texts) for group in lists_for_grams(groups)]
     start = time.process_time()
     ours = set(containment_join(sets, TOLERANCE))
@@ -63,7 +70,9 @@ def joins(files: list[Path]) -> None:
 
 
 if __name__ == "__main__":
-    folder = Path(sys.argv[1]).resolve() if len(sys.argv) > 1 else DOCS
-    chosen = sorted(folder.rglob("*.html"))[:PAGES]
-    whole_command(folder, chosen)
-    joins(chosen)
+    pages = [file for manual in MANUALS for file in sorted((DOCS / manual).rglob("*.html")) if not file.is_symlink()]
+    if len(pages) < max(SIZES):
+        raise SystemExit(f"This needs {max(SIZES):,} pages: apt-get install {PACKAGES}")
+    small, large = (whole_command(pages[:size]) for size in SIZES)
+    print(f"  {large / small:.1f} times as long")
+    joins(pages[: SIZES[0]])

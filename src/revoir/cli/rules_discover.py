@@ -35,7 +35,7 @@ def discover(user: User, site: str, limit: int, max_pages: int, moment: Moment, 
 
     gc.set_threshold(100_000)  # Millions of small objects stay alive, and the collector would walk them all.
     with Pages(user, None if moment.until == END else moment) as pages:
-        documents = pages.site(site, _show_progress, replace(CrawlLimits(), pages=max_pages))
+        documents = pages.site(site, _show_progress, _limits_for(max_pages))
         candidates = discovery.discover(documents, limit, pages.warnings.append, source=pages)
         for warning in dict.fromkeys(pages.warnings):
             click.echo(printable(warning), err=True)
@@ -46,6 +46,13 @@ def discover(user: User, site: str, limit: int, max_pages: int, moment: Moment, 
     else:
         for number, candidate in enumerate(candidates, 1):
             click.echo("\n".join(map(printable, _lines(number, candidate))) + "\n")
+
+
+def _limits_for(pages: int) -> CrawlLimits:
+    """Whoever asks for more pages needs more bytes and time too."""
+    usual = CrawlLimits()
+    times = max(1, pages / usual.pages)
+    return replace(usual, pages=pages, size=int(usual.size * times), seconds=usual.seconds * times)
 
 
 def _show_progress(done: int, known: int) -> None:

@@ -9,8 +9,8 @@ from revoir.consistency.discovery.site import Site
 # Costs are in characters of dependent items that have to be matched.
 _FOR_EACH_RULE = 800
 _BYTES_FOR_EACH = 600  # A larger site has more to spend.
-_LARGEST_SHARE = 0.08
-_PAGE_BYTES = 200
+_LARGEST_SHARE = 0.08  # For one page. A family may take up to half.
+_PAGE_BYTES = 500
 _ITEM_CHARACTERS = 20
 _INDEXED_CHARACTERS = 4
 _ALWAYS_TRIED = 5
@@ -32,13 +32,15 @@ class Budget:
             self._free -= 1
             return True
         referenced = pairs[0].referenced
+        if (reading := sum(self._to_read(pair.dependent) for pair in pairs)) > self._left:
+            return False
         verbatim = set(referenced.texts)
         matched = sum(len(text) for pair in pairs for text in pair.dependent.texts if text not in verbatim)
         shared = {(referenced, False): self._to_read(referenced)}
         shared[referenced, True] = referenced.characters / _INDEXED_CHARACTERS if matched else 0
         unpaid = {key: cost for key, cost in shared.items() if cost and key not in self._paid}
-        cost = matched + sum(self._to_read(pair.dependent) for pair in pairs) + sum(unpaid.values())
-        if cost > min(self._left, _LARGEST_SHARE * self._whole):
+        cost = matched + reading + sum(unpaid.values())
+        if cost > min(self._left, min(0.5, _LARGEST_SHARE * len(pairs)) * self._whole):
             return False
         self._left -= cost
         self._paid.update(unpaid)

@@ -39,7 +39,8 @@ def rank(pairs: Sequence[Pair]) -> float:
 
 def with_omissions(value: float, matched: int, missing: int, differing: int) -> float:
     """A rule that already fails is the one that the user most needs to see, if enough agrees to show that it is one."""
-    return value * (_OMISSION_FACTOR if missing and 3 * (missing - differing) <= matched else 1)
+    is_clear = 3 * (missing - differing) <= matched and differing <= matched + 1
+    return value * (_OMISSION_FACTOR if missing and is_clear else 1)
 
 
 def score(dependent: Group, referenced: Group, weights: Sequence[float], total: int) -> float:

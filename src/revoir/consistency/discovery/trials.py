@@ -107,10 +107,11 @@ class Trials:
         return FamilyRule(wrapper, fitted, kept)
 
     def _rescored(self, pair: Pair, findings: Findings) -> Pair:
-        weights = list(map(self._furniture.weight, [*findings.matched, *findings.differs]))
+        weight = self._furniture.weight
+        weights = [*map(weight, findings.matched), *(weight(text) / 2 for text in findings.differs)]
         total = len(findings.matched) + len(findings.missing)
         if not weights and pair.dependent.shape is Shape.BLOCK and findings.missing:
-            weights, total = [self._furniture.weight(findings.missing[0]) / 2], 1  # A copy that has drifted.
+            weights, total = [weight(findings.missing[0]) / 2], 1  # A copy that has drifted.
         return replace(pair, score=score(pair.dependent, pair.referenced, weights, total))
 
     def _compared(self, items: list[Item], referenced: Group) -> Findings:
