@@ -66,3 +66,11 @@ def test_a_small_page_whose_unclosed_tags_multiply_is_refused():
         parse_html(paragraphs(3000), None)
     with pytest.raises(LimitError, match="unclosed"):
         parse_html(b"<p>" + b"".join(b"<b id=%d>" % number for number in range(300)) + b"<p>x</p>" * 10_000, None)
+
+
+@pytest.mark.parametrize(
+    "nested", ['<div><a href="a"><code><span>x</span></code></a>', "<code><a>x</a>", "<code><div></code>"]
+)
+def test_closed_links_and_code_hide_no_nesting(nested):
+    with pytest.raises(LimitError, match="nested"):
+        refuse_deep_nesting(nested.encode() * 11_000)

@@ -4,47 +4,64 @@ from collections.abc import Sequence
 
 from revoir.consistency.discovery.groups import Group
 from revoir.consistency.discovery.ranking import Pair
-from revoir.consistency.discovery.site import Site
+from revoir.consistency.discovery.site import Site, Warn
 
-# Costs are in characters of dependent items that have to be matched.
-_FOR_EACH_RULE = 800
-_BYTES_FOR_EACH = 600  # A larger site has more to spend.
-_LARGEST_SHARE = 0.08  # For one page. A family may take up to half.
-_PAGE_BYTES = 500
-_ITEM_CHARACTERS = 20
-_INDEXED_CHARACTERS = 4
-_ALWAYS_TRIED = 5
+# The unit is the work of matching one character of a citation.
+_FOR_EACH_RULE = 600
+_SITE_BYTES = 800  # A larger site has a unit to spend for so many bytes.
+_PAGE_BYTES = 500  # Parsing so many bytes takes a unit,
+_ITEM_CHARACTERS = 20  # and so does wrapping so many characters,
+_INDEXED_CHARACTERS = 4  # or indexing so many of the referenced side.
+_CITATION = 150  # Longer items take time in the square of their length.
+
+_PAGE_SHARE = 0.08  # The most that a rule may take for each of its pages,
+_RULE_SHARE = 0.7  # and in all.
+_FAVOURED = 5  # The best hand-kept lists are what discovery is for, so they have a reserve of their own.
+_RESERVE = 4
 _HAND_KEPT = 0.5
 
 
 class Budget:
     """Ask it about rules best first."""
 
-    def __init__(self, site: Site, rules: int) -> None:
+    def __init__(self, site: Site, rules: int, warn: Warn) -> None:
         self._sizes = {name: len(document.data) for name, document in site.documents.items()}
-        self._left = self._whole = max(rules * _FOR_EACH_RULE, sum(self._sizes.values()) / _BYTES_FOR_EACH)
-        self._free = _ALWAYS_TRIED
-        self._paid: set[tuple[Group, bool]] = set()
+        self._left = self._whole = max(rules * _FOR_EACH_RULE, sum(self._sizes.values()) / _SITE_BYTES)
+        self._favoured, self._reserve = _FAVOURED, _RESERVE * self._whole
+        self._wrapped: set[Group] = set()
+        self._indexed: set[Group] = set()
+        self._warn = warn
 
-    def allows(self, pairs: Sequence[Pair]) -> bool:
+    def allows(self, pages: str, pairs: Sequence[Pair]) -> bool:
         """Whether to try one rule for these, which share their referenced side."""
-        if self._free and max(pair.worth for pair in pairs) >= _HAND_KEPT:
-            self._free -= 1
-            return True
         referenced = pairs[0].referenced
-        if (reading := sum(self._to_read(pair.dependent) for pair in pairs)) > self._left:
+        is_favoured = self._favoured > 0 and max(pair.worth for pair in pairs) >= _HAND_KEPT
+        most = min(self._left, min(_RULE_SHARE, _PAGE_SHARE * len(pairs)) * self._whole)
+        cost = sum(self._to_wrap(pair.dependent) for pair in pairs)
+        cost += self._to_wrap(referenced) * (referenced not in self._wrapped)
+        if cost > most and not is_favoured:
             return False
-        verbatim = set(referenced.texts)
-        matched = sum(len(text) for pair in pairs for text in pair.dependent.texts if text not in verbatim)
-        shared = {(referenced, False): self._to_read(referenced)}
-        shared[referenced, True] = referenced.characters / _INDEXED_CHARACTERS if matched else 0
-        unpaid = {key: cost for key, cost in shared.items() if cost and key not in self._paid}
-        cost = matched + reading + sum(unpaid.values())
-        if cost > min(self._left, min(0.5, _LARGEST_SHARE * len(pairs)) * self._whole):
+        if matching := _to_match(pairs):
+            cost += matching + referenced.characters / _INDEXED_CHARACTERS * (referenced not in self._indexed)
+        self._favoured -= is_favoured
+        if is_favoured and cost <= self._reserve:
+            self._reserve -= cost
+        elif cost <= most:
+            self._left -= cost
+        else:
+            if is_favoured:
+                self._warn(f"{pages} in {referenced.page} is too long to try. A higher --limit allows more work.")
             return False
-        self._left -= cost
-        self._paid.update(unpaid)
+        self._wrapped.add(referenced)
+        self._indexed.update([referenced] if matching else [])
         return True
 
-    def _to_read(self, group: Group) -> float:
+    def _to_wrap(self, group: Group) -> float:
         return self._sizes[group.page] / _PAGE_BYTES + group.characters / _ITEM_CHARACTERS
+
+
+def _to_match(pairs: Sequence[Pair]) -> float:
+    """Items that the other side has word for word cost next to nothing."""
+    verbatim = set(pairs[0].referenced.texts)
+    lengths = (len(text) for pair in pairs for text in pair.dependent.texts if text not in verbatim)
+    return sum(length * max(1, length / _CITATION) for length in lengths)

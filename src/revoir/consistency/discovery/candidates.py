@@ -11,7 +11,7 @@ from revoir.consistency.discovery.families import likely_families
 from revoir.consistency.discovery.furniture import Furniture
 from revoir.consistency.discovery.groups import Group
 from revoir.consistency.discovery.pairs import likely_pairs
-from revoir.consistency.discovery.ranking import Pair, best_first, rank, score, with_omissions
+from revoir.consistency.discovery.ranking import Pair, best_first, rank, score, urgency
 from revoir.consistency.discovery.site import Site, Warn
 from revoir.consistency.discovery.trials import Findings, Trials
 from revoir.consistency.document import Document
@@ -52,14 +52,23 @@ def discover(
     wanted = max(LIMIT, limit)
     ranked: list[_Ranked] = []
     covered: list[Pair] = []
-    budget = Budget(site, wanted // 2)
-    for family in likely_families(likely, site)[:_FAMILIES]:
-        if budget.allows(family.members) and (rule := trials.of_family(family)):
+    budget = Budget(site, wanted, warn)
+    families = likely_families(likely, site, lambda family: budget.allows(family.pattern, family.members))
+    for family in islice(families, _FAMILIES):
+        if rule := trials.of_family(family):
             covered += (pair for pair in family.views if pair.dependent.page in rule.findings)
             dependent = Side(family.pattern, rule.wrapper)
             ranked.append(_ranked(rank(rule.members), dependent, family.referenced, rule.findings))
-    ranked += _single_pages(likely, covered, trials, Budget(site, wanted), wanted)
-    return [candidate for _, candidate in sorted(ranked, key=lambda one: -round(one[0], 9))[:limit]]
+    ranked += _single_pages(likely, covered, trials, Budget(site, wanted, warn), wanted)
+    ranked.sort(key=lambda one: -round(one[0] * _urgency(one[1], site), 9))
+    return [candidate for _, candidate in ranked[:limit]]
+
+
+def _urgency(candidate: Candidate, site: Site) -> float:
+    """A program forgets nothing: where two of its lists differ, they were not meant to agree."""
+    if all(map(site.is_generated, [*candidate.pages, candidate.referenced.page])):
+        return 1
+    return urgency(candidate.matched, len(candidate.missing), len(candidate.differs))
 
 
 def _likely(site: Site, furniture: Furniture) -> list[Pair]:
@@ -78,8 +87,8 @@ def _single_pages(
     # A pair that fails the real check makes way for the next view of the same lists.
     for _ in range(_ROUNDS):
         best = best_first(likely, covered)[: _LOOKED_AT * wanted]
-        affordable = islice((pair for pair in best if _sides(pair) in tried or budget.allows([pair])), wanted)
-        finalists = [pair for pair in affordable if _sides(pair) not in tried]
+        affordable = (pair for pair in best if _sides(pair) in tried or budget.allows(pair.dependent.page, [pair]))
+        finalists = [pair for pair in islice(affordable, wanted) if _sides(pair) not in tried]
         for pair in sorted(finalists, key=lambda pair: (pair.referenced.page, pair.referenced.wrapper)):
             real, findings = trials.of_pair(pair)
             tried[_sides(pair)] = real.score, findings
@@ -103,4 +112,4 @@ def _ranked(value: float, dependent: Side, referenced: Group, pages: dict[str, F
     differs = [text for findings in pages.values() for text in findings.differs]
     other = Side(referenced.page, referenced.wrapper)
     candidate = Candidate(dependent, other, len(matched), missing, matched[:_EXAMPLES], differs, list(pages))
-    return with_omissions(value, len(matched), len(missing), len(differs)), candidate
+    return value, candidate

@@ -2,14 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from statistics import median
 
 from revoir.consistency.discovery import naming
 from revoir.consistency.discovery.groups import Basis, Group, Shape
 from revoir.consistency.discovery.pairs import likely_present
-from revoir.consistency.discovery.ranking import Pair, fit, overlap, rank
+from revoir.consistency.discovery.ranking import Pair, fit, overlap
 from revoir.consistency.discovery.site import Site
 
 _PAGES_PER_MEMBER = 6  # A pattern may match so many pages for each one that has the list.
@@ -24,10 +24,6 @@ class Family:
     referenced: Group
     members: list[Pair]  # The best for each page.
     views: list[Pair]  # With the other groups that show the same lists.
-
-    @property
-    def rank(self) -> float:
-        return rank(self.members)
 
     def wrappers(self, site: Site) -> list[str]:
         """Ways to cover all members. The first rests on headings, and so is the most likely to fit a new page."""
@@ -65,15 +61,17 @@ class Family:
         return bool(_INDEX.search(page)) and "/" not in self.short_name(page)
 
 
-def likely_families(pairs: Iterable[Pair], site: Site) -> list[Family]:
-    """Best first, with one view of each referenced list."""
-    alike: dict[tuple[str, Group], list[Pair]] = defaultdict(list)
+def likely_families(pairs: Iterable[Pair], site: Site, may_try: Callable[[Family], bool]) -> Iterator[Family]:
+    """Those with the most evidence first, in one view of each referenced list."""
+    alike: dict[tuple[str, Group, str], list[Pair]] = defaultdict(list)
     for pair in pairs:
         if pair.dependent.shape is not Shape.BLOCK and pair.score >= _LEAST_SCORE:
+            # A program writes the same list in the same way, so one wrapper must find it.
+            wrapper = pair.dependent.wrapper if site.is_generated(pair.dependent.page) else ""
             for pattern in site.patterns[pair.dependent.page]:
-                alike[pattern, pair.referenced].append(pair)
+                alike[pattern, pair.referenced, wrapper].append(pair)
     found = []
-    for (pattern, referenced), views in alike.items():
+    for (pattern, referenced, _), views in alike.items():
         best = {pair.dependent.page: pair for pair in sorted(views, key=lambda pair: pair.score)}
         family = Family(pattern, referenced, [best[page] for page in sorted(best) if len(best) > 1], views)
         members = [pair for pair in family.members if not family.is_index(pair.dependent.page)]
@@ -83,7 +81,7 @@ def likely_families(pairs: Iterable[Pair], site: Site) -> list[Family]:
         if are_enough(len(members), pages) and (not is_beside or _is_their_head(referenced, members, pages)):
             found.append(replace(family, members=members))
     found.sort(key=lambda family: (-_evidence(family), len(site.expand(family.pattern)), len(family.pattern)))
-    return sorted(_distinct(found), key=lambda family: -family.rank)
+    return _distinct(found, may_try)
 
 
 def agreement(texts: Iterable[str], present: set[str]) -> float:
@@ -106,15 +104,18 @@ def _evidence(family: Family) -> float:
     return round(fit(sum(pair.score * pair.worth for pair in family.members), family.referenced), 9)
 
 
-def _distinct(families: Iterable[Family]) -> Iterator[Family]:
+def _distinct(families: Iterable[Family], may_try: Callable[[Family], bool]) -> Iterator[Family]:
     taken: dict[str, list[Pair]] = defaultdict(list)
     for family in families:
         before = [
             [other.referenced.page for other in taken[pair.dependent.page] if overlap(pair.dependent, other.dependent)]
             for pair in family.members
         ]
-        if 2 * sum(family.referenced.page in pages or len(pages) > 1 for pages in before) < len(before):
+        if 2 * sum(family.referenced.page in pages or len(pages) > 1 for pages in before) >= len(before):
+            continue
+        factor = _REPEAT_FACTOR if 2 * sum(map(bool, before)) >= len(before) else 1
+        weighed = replace(family, members=[replace(pair, worth=pair.worth * factor) for pair in family.members])
+        if may_try(weighed):
             for pair in family.members:
                 taken[pair.dependent.page].append(pair)
-            factor = _REPEAT_FACTOR if 2 * sum(map(bool, before)) >= len(before) else 1
-            yield replace(family, members=[replace(pair, worth=pair.worth * factor) for pair in family.members])
+            yield weighed

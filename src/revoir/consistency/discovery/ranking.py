@@ -37,10 +37,10 @@ def rank(pairs: Sequence[Pair]) -> float:
     return worth * math.log2(1 + total) * (1 + math.log2(len(pairs)) / 2)
 
 
-def with_omissions(value: float, matched: int, missing: int, differing: int) -> float:
+def urgency(matched: int, missing: int, differing: int) -> float:
     """A rule that already fails is the one that the user most needs to see, if enough agrees to show that it is one."""
     is_clear = 3 * (missing - differing) <= matched and differing <= matched + 1
-    return value * (_OMISSION_FACTOR if missing and is_clear else 1)
+    return _OMISSION_FACTOR if missing and is_clear else 1
 
 
 def score(dependent: Group, referenced: Group, weights: Sequence[float], total: int) -> float:

@@ -37,17 +37,18 @@ class Page:
     document: Document
     groups: list[Group]
     lines: frozenset[int]  # The hashes of its longer blocks.
-    is_generated: bool
 
 
 class Site:
     def __init__(self, documents: Iterable[Document], warn: Warn) -> None:
         self.documents: dict[str, Document] = {}
         by_text: dict[int, Page] = {}
+        self._generated: set[str] = set()
         generated = 0
         for document in documents:
             self.documents[document.name] = document = replace(document)  # The copy has no tree to keep in memory.
             if is_generated := _is_generated(document.data):
+                self._generated.add(document.name)
                 generated += len(document.data)
             try:
                 groups, text = groups_of(document, has_prose=not is_generated or generated <= _GENERATED_PROSE)
@@ -57,7 +58,7 @@ class Site:
             twin = by_text.get(hash(text))
             if twin is None or _as_original(document.name) < _as_original(twin.document.name):
                 lines = frozenset(hash(line) for line in text.split("\n") if len(line) >= SHORTEST_BLOCK)
-                by_text[hash(text)] = Page(document, groups, lines, is_generated)
+                by_text[hash(text)] = Page(document, groups, lines)
         # Of pages with the same text, only one.
         self.pages = {page.document.name: page for page in sorted(by_text.values(), key=lambda one: one.document.name)}
         self.patterns = {name: list(patterns_of(name)) for name in self.documents}
@@ -74,6 +75,9 @@ class Site:
     def expand(self, pattern: str) -> list[str]:
         return self._named[pattern]
 
+    def is_generated(self, page: str) -> bool:
+        return page in self._generated
+
     def note_copies(self, related: Iterable[tuple[str, str]]) -> None:
         """Of two such pages that are nearly the same, one is taken for a spare copy of the other."""
         for names in related:
@@ -84,7 +88,7 @@ class Site:
 
     def worth(self, dependent: Group, referenced: Group) -> float:
         """1 for lists that people keep by hand. What a program writes does not drift, and a copy needs no rule."""
-        generated = self.pages[dependent.page].is_generated + self.pages[referenced.page].is_generated
+        generated = self.is_generated(dependent.page) + self.is_generated(referenced.page)
         is_copy = dependent.page in self._copies or referenced.page in self._copies
         return float(_GENERATED_FACTOR**generated * _CODE_FACTOR ** self._code_share(dependent) * _COPY_FACTOR**is_copy)
 
