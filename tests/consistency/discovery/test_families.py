@@ -104,3 +104,12 @@ def test_the_wrapper_names_no_member():
     bodies = {name: f"<h1>{name}</h1><ul>{each('<li>{}', papers)}</ul>" for name, papers in LISTS.items()}
     best = discover([lab(), *(page(f"people/{name}.html", body) for name, body in bodies.items())])[0]
     assert best.dependent == Side("people/*.html", "h1 | section() | li")
+
+
+def test_a_heading_that_repeats_the_title_is_not_relied_on():
+    def member(name, body):
+        return page(f"people/{name}.html", f"<h1>Lab</h1><h2>people/{name}.html</h2>{body}")
+
+    ben = member("ben", each("<p class=paper>{}", PAPERS["b"]))
+    cat = member("cat", f"<h3>Papers</h3><ul>{each('<li>{}', PAPERS['c'])}</ul>")
+    assert discover([lab(), ben, cat])[0].dependent.wrapper == 'either(h3 | with("Papers") | section() | li; p.paper)'

@@ -32,6 +32,10 @@ class Budget:
         self._indexed: set[Group] = set()
         self._warn = warn
 
+    def renew(self) -> None:
+        """All but the reserve, so that families do not leave single pages with nothing."""
+        self._left, self._favoured = self._whole, _FAVOURED
+
     def allows(self, pages: str, pairs: Sequence[Pair]) -> bool:
         """Whether to try one rule for these, which share their referenced side."""
         referenced = pairs[0].referenced

@@ -59,7 +59,8 @@ def discover(
             covered += (pair for pair in family.views if pair.dependent.page in rule.findings)
             dependent = Side(family.pattern, rule.wrapper)
             ranked.append(_ranked(rank(rule.members), dependent, family.referenced, rule.findings))
-    ranked += _single_pages(likely, covered, trials, Budget(site, wanted, warn), wanted)
+    budget.renew()
+    ranked += _single_pages(likely, covered, trials, budget, wanted)
     ranked.sort(key=lambda one: -round(one[0] * _urgency(one[1], site), 9))
     return [candidate for _, candidate in ranked[:limit]]
 

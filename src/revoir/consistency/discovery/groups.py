@@ -94,7 +94,8 @@ def groups_of(document: Document, has_prose: bool = True) -> tuple[list[Group], 
     for node in tree.css("* > *" if document.is_xml else ",".join(_BLOCKS)):
         node.insert_before(_BREAK)
         node.insert_after(_BREAK)
-    finder = _Finder(tree.css(",".join(_HEADINGS)), has_prose)
+    title = tree.css_first("title")
+    finder = _Finder(tree.css(",".join(_HEADINGS)), _lines(title.text()) if title else "", has_prose)
     if document.is_xml:
         finder.read_xml(tree.css("* > *"))
     else:
@@ -109,8 +110,9 @@ def _lines(text: str) -> str:
 
 
 class _Finder:
-    def __init__(self, headings: list[LexborNode], has_prose: bool) -> None:
-        self._has_prose = has_prose
+    def __init__(self, headings: list[LexborNode], title: str, has_prose: bool) -> None:
+        self._title, self._has_prose = title, has_prose
+        self._own_sections: tuple[str, ...] = (_WHOLE_PAGE,)  # Their headings name this page, and so no other.
         self._headings = [_lines(node.text()) for node in headings]
         self._has_one_title = sum(node.tag == "h1" for node in headings) == 1
         self._filed: dict[tuple[Basis, str, Shape], _Found] = defaultdict(list)
@@ -140,7 +142,8 @@ class _Finder:
             if len(wrapper) > _LONGEST_WRAPPER:
                 continue
             ending = naming.WITHOUT_YEAR_LINES * (len(items) < len(found))
-            heading = next((way[1] for way in ways if way[0] < Basis.TITLE and naming.is_under_heading(way[1])), None)
+            headed = (way for _, way, _ in ways if naming.is_under_heading(way))
+            heading = next((way for way in headed if not way.startswith(self._own_sections)), None)
             places, characters = tuple(place for place, _ in items), sum(map(len, texts))
             yield Group(page, wrapper + ending, shape, texts, places, basis, characters, heading and heading + ending)
 
@@ -204,7 +207,10 @@ class _Finder:
     def _section(self, tag: str, text: str) -> str | None:
         if naming.DATED.search(text):
             return None
-        return naming.by_text(tag, text.replace("\n", " "), self._headings) + naming.SECTION
+        section = naming.by_text(tag, text.replace("\n", " "), self._headings) + naming.SECTION
+        if self._title.startswith(text) and len(self._own_sections) == 1:
+            self._own_sections += (section,)
+        return section
 
     def _file(
         self, node: LexborNode, number: int, text: str | None, parent: LexborNode, name: str | None, scope: _Scope

@@ -101,7 +101,7 @@ def _novelty(pair: Pair, from_dependent: list[Pair], from_referenced: list[Pair]
         return 0
     back = [other for other in from_referenced if other.referenced.page == dependent.page]
     mirrors = [other for other in back if not places.isdisjoint(other.referenced.places)]
-    if mirrors and (dependent.shape is Shape.BLOCK or set(dependent.texts) == set(referenced.texts)):
+    if mirrors and (len(dependent.texts) == 1 or set(dependent.texts) == set(referenced.texts)):
         return 0
     repeats = len(back) + sum(other.referenced.page == referenced.page for other in from_dependent) / 2
     # What a list lacks of a second, shorter one is no omission: it belongs in the first.

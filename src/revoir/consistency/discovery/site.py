@@ -17,7 +17,7 @@ Warn = Callable[[str], None]
 # Site builders and editors also sign their pages, but people still keep those pages' lists by hand.
 _GENERATED = re.compile(
     rb"sphinx_?doc|_static/doctools|docutils|doxygen|javadoc|docbook|rustdoc|\bpdoc|\bjsdoc|typedoc|makeinfo|texi2|pod2html"
-    rb"|latex2html|do not edit|(?:automatically |auto-?)generated|(?:file|page) (?:is|was) generated"
+    rb"|asciidoc|latex2html|do not edit|(?:automatically |auto-?)generated|(?:file|page) (?:is|was) generated"
 )
 _SIGNED_BYTES = 3000  # At each end of a page.
 _GENERATED_PROSE = 2 * limits.MIB  # Past so much of such pages, only their lists and tables are read.
