@@ -157,7 +157,7 @@ def _lengthens_a_name(side: Side, word: Term) -> bool:
     if field.topic == "job" or (len(side.other.fields) == 1 and not side.shares_figures):
         return True
     shared = [one for one in field.terms if one in side.partner and one.is_word]
-    if word.is_a("place", "unit") or not shared:
+    if (word.is_a("place", "unit") and not word.is_a("street")) or not shared:
         return False
     nearest = min(shared, key=lambda one: abs(one.index - word.index))
     between = side.reading.terms[min(nearest.index, word.index) + 1 : max(nearest.index, word.index)]
