@@ -1,5 +1,6 @@
 """Pairs the terms of two items. Each pair is one thing in two styles; what stays unpaired is for `conflicts`."""
 
+import bisect
 import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,6 +10,7 @@ from revoir.consistency.matching.reading import Reading
 from revoir.consistency.matching.reading.terms import NUMBER, Field, Role, Term
 
 _MOST_JOINED = 4
+_MOST_REPEATS = 12
 _LONGEST_ACRONYM = 10
 _ORGANISATIONS = ("unit", "venue", "other_venue")
 _Run = list[tuple[Term, Term]]
@@ -190,7 +192,7 @@ def _runs(ours: list[Term], theirs: list[Term]) -> Iterator[_Run]:
         (one.index, other.index)
         for one in ours
         for key in {one.key, *one.also}
-        for other in by_key.get(key, ())
+        for other in _nearest(by_key.get(key, []), one.index * len(theirs) / len(ours))
         if one.key == other.key
         or (one.equals(other) and not _is_persons_initial(one) and not _is_persons_initial(other))
     }
@@ -198,6 +200,14 @@ def _runs(ours: list[Term], theirs: list[Term]) -> Iterator[_Run]:
         if (start - 1, other_start - 1) not in equal:
             length = next(n for n in itertools.count(1) if (start + n, other_start + n) not in equal)
             yield list(zip(ours[start : start + length], theirs[other_start : other_start + length], strict=True))
+
+
+def _nearest(terms: list[Term], index: float) -> list[Term]:
+    """A word that occurs very often is paired only about its own place, or the time would grow as the square."""
+    if len(terms) <= _MOST_REPEATS:
+        return terms
+    start = max(0, bisect.bisect(terms, index, key=lambda term: term.index) - _MOST_REPEATS // 2)
+    return terms[start : start + _MOST_REPEATS]
 
 
 def _rank(run: _Run) -> tuple[int, bool, bool, int, int]:
@@ -222,5 +232,5 @@ def _stands_alone(term: Term) -> bool:
         return False
     if not term.is_unspaced or term.classes:
         return True
-    touching = [one for one in term.neighbours if not (term.gap if one is term.before else one.gap)]
+    touching = [one for one in term.neighbours if not term.gap_to(one)]
     return not any(one.is_unspaced and not one.classes for one in touching)

@@ -14,6 +14,7 @@ from revoir.consistency.wrappers.layout import Layout
 LONGEST_ENTRY = 3000  # Characters. A longer text is compared sentence by sentence.
 _MOST_LINES = 12
 _SHORTEST_CITATION = 30
+_CITATION_LINES = range(2, 5)
 _OPENING = 300  # Characters that show whether a citation starts.
 _LISTS = ("ul", "ol", "dl", "table", "tbody", "select")
 _ROWS = ("tr", "li", "option")
@@ -37,7 +38,10 @@ def is_list(item: Item) -> bool:
 def entries_of(item: Item, is_alone: bool) -> list[str]:
     """Each with a newline between its cells or lines. An item that is alone on its side may be any sort of list."""
     whole = "\n".join(blocks_of(item))
-    if is_list(item) or (is_alone and _tag(item) not in _ROWS and not _is_citation(whole)):
+    is_one_citation = (
+        is_alone and len(item.blocks) in _CITATION_LINES and _is_citation(whole) and not _are_alike(item.blocks)
+    )
+    if is_list(item) or (is_alone and _tag(item) not in _ROWS and not is_one_citation):
         return [entry for text in _with_their_figures(_rows(item)) for entry in _run_on(text, by_semicolons=True)]
     return _run_on(whole, by_semicolons=False)
 
@@ -111,7 +115,7 @@ def _run_on(text: str, by_semicolons: bool) -> list[str]:
     if len(text) > LONGEST_ENTRY:
         return [sentence.strip() for line in text.split("\n") for sentence in _SENTENCE.findall(line)]
     pieces = [piece.strip() for piece in regex.split("[;；]", text) if piece.strip()] if by_semicolons else []
-    return pieces if "\n" not in text and _are_alike(pieces) and not _is_citation(text) else [text]
+    return pieces if "\n" not in text and _are_alike(pieces) else [text]
 
 
 def _citations(text: str) -> Iterator[str]:

@@ -13,23 +13,6 @@ from revoir.consistency.matching.reading.terms import NUMBER, Role, Term, size
 _LEG = regex.compile(r"[-–—~〜→⇒>]")
 _SEPARATORS = "\n;,、/ "  # The strongest first.
 _LONGEST_NAME = 4
-_CONNECTORS = (
-    "to",
-    "into",
-    "from",
-    "v",
-    "vs",
-    "before",
-    "after",
-    "vers",
-    "en",
-    "sur",
-    "on",
-    "over",
-    "カラ",
-    "ヘ",
-    "発",
-)
 _JOINTS = ("-", "–", ".", "/", "::", "~", "〜")
 
 
@@ -63,7 +46,7 @@ def _swapped_in_a_field(words: list[Term], alignment: Alignment) -> Iterator[Ter
 
 def _is_directed(first: Term, last: Term) -> bool:
     terms = [term for term in first.field.terms if first.index <= term.index <= last.index]
-    return any(term.key in _CONNECTORS for term in terms) or all(term.gap in _JOINTS for term in terms[1:])
+    return any(term.is_a("connector") for term in terms) or all(term.gap in _JOINTS for term in terms[1:])
 
 
 def _swapped_between_fields(words: list[Term], partner: dict[Term, Term]) -> Iterator[Term]:

@@ -80,6 +80,8 @@ class _Pairing:
 
     def _take_verbatim(self, text: str, spelling: str, state: State) -> None:
         entries = self._reference.by_text.get(spelling, [])
+        if state is State.VARIANT and not entries:  # Several lines of a big element
+            entries = [one for one in self._reference.candidates(read(text)) if _one_line(one.text) == spelling]
         if entry := next((entry for entry in entries if self._is_free([(entry.start, entry.end)])), None):
             is_declared = state is State.VARIANT
             self._found[text] = Match(_as_item(text), state, entry.item, spelling, is_declared=is_declared)

@@ -8,7 +8,7 @@ from revoir.consistency.matching.alignment import Alignment
 from revoir.consistency.matching.conflicts import conflicts
 from revoir.consistency.matching.order import misplaced
 from revoir.consistency.matching.reading import Reading
-from revoir.consistency.matching.reading.terms import Role, Term, size
+from revoir.consistency.matching.reading.terms import VENUE_STYLE, Role, Term, size
 from revoir.consistency.matching.side import Side
 
 _TELLING = 3  # Words. So many in common are no chance, and so many of its own make an item another one.
@@ -53,7 +53,7 @@ def compare(dependent: Reading, referenced: Reading) -> Verdict:
         agrees=agrees,
         is_same_thing=agrees or _are_the_same_thing(ours, theirs),
         fit=(ours.shared_size, -size(ours.left_over) - size(theirs.left_over)),
-        is_complete=not ours.left_over,
+        is_complete=all(term.is_a(*VENUE_STYLE) for term in ours.left_over),
         used=[term for term in referenced.terms if term in alignment.partner and not term.is_filler] or theirs.paired,
         our_conflicts=our_conflicts if our_conflicts or their_conflicts else set(ours.left_over),
         their_conflicts=their_conflicts,

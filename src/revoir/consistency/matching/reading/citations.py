@@ -7,12 +7,13 @@ import itertools
 
 import regex
 
-from revoir.consistency.matching.reading.terms import NUMBER, Field, Role, size
+from revoir.consistency.matching.reading.terms import NUMBER, SENTENCE, Field, Role, size
 
 _PARTICLES = ("van", "von", "der", "den", "del", "dos", "ten", "ter", "bin")
 _VENUE_WORDS = ("ceremonial", "meeting", "society", "venue", "other_venue", "alias")
 _NOT_IN_CITATIONS = ("money", "phone", "email", "arguments", "weekday")
 _JAPANESE_NAME = regex.compile(r"\p{Han}[\p{Han}\p{Hiragana}]{0,5}")
+_PRICE = regex.compile(r"\d+[.,]\d\d")
 _STOP = regex.compile(r"[.:。\n–—]")
 _LONGEST_NAME = 3
 _LONGEST_ABBREVIATION = 7
@@ -67,10 +68,12 @@ def _is_cited(title: Field, worded: list[Field], fields: list[Field]) -> bool:
     kinds = {term.kind for field in fields for term in field.terms}
     has_venue = any(_is_venue(field) or field.topic == "publisher" for field in worded[worded.index(title) + 1 :])
     is_job = title.topic and not title.is_quoted and size(title.words) <= _LONGEST_NAME + 1 and not has_venue
-    if is_job or not kinds.isdisjoint(_NOT_IN_CITATIONS):
+    has_price = any(_PRICE.fullmatch(term.text) for term in fields[-1].terms) and not has_venue
+    if is_job or has_price or not kinds.isdisjoint(_NOT_IN_CITATIONS):
         return False
     is_set_apart = title.is_quoted or (title is not worded[0] and _follows_stop(title) and _is_name(worded[0]))
-    is_set_apart &= title.is_quoted or "\n" not in title.gap or not _is_name(title)  # Else a row of names
+    if "\n" in title.gap and not title.is_quoted:  # Any table's row has cells.
+        is_set_apart &= worded.index(title) > 1 or size(title.words) > SENTENCE
     has_authors = is_set_apart or any(_is_author(field) or field.has("others") for field in fields)
     return sum(("year" in kinds, has_venue, has_authors)) > 1
 

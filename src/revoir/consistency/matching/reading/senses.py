@@ -2,7 +2,7 @@
 
 import regex
 
-from revoir.consistency.matching.reading.calendar import place_in_the_day
+from revoir.consistency.matching.reading.figures.times import place_in_the_day
 from revoir.consistency.matching.reading.terms import LABELS, NUMBER, Term
 
 _ALWAYS_OPTIONAL = ("article", "filler", "about", "others", "with", "suffix", "generic", "aside", "ending")
@@ -15,13 +15,10 @@ _LONGEST_CODE = 2  # Letters, as in Room B12.
 def settle(terms: list[Term]) -> None:
     for term in terms:
         if term.classes:
-            term.classes -= _senses_it_lacks(term)
+            term.classes = _senses_here(term)
             term.is_optional = term.is_a(*_ALWAYS_OPTIONAL)
     for term in terms:
-        is_surname = term.is_a("generic") and term.is_capitalised and term.gap == " "  # Ann Price
-        if (term.before and (term.is_a("ending") or (is_surname and term.before.is_capitalised))) or (
-            term.is_a("suffix") and term.before and not term.is_unspaced and term.after not in term.neighbours
-        ):
+        if term.before and _trails(term, term.before):
             term.before.labels.append(term)
         elif term.is_a(*LABELS) and (named := _named_by(term)):
             _give_label(term, named)
@@ -32,29 +29,33 @@ def settle(terms: list[Term]) -> None:
     place_in_the_day([term for term in terms if term.kind == "time"])
 
 
-def _senses_it_lacks(term: Term) -> frozenset[str]:
-    after = term.after if term.after in term.neighbours else None
+def _senses_here(term: Term) -> frozenset[str]:
+    is_before_figure = term.next is not None and not term.next.is_word
     if _is_in_an_identifier(term):
-        return term.classes
-    if term.is_a("about") and not term.is_unspaced and not (after and not after.is_word):
-        return frozenset(["about"]) | (term.classes if term.is_initial else frozenset())
+        return frozenset()
     if term.is_initial:
-        if term.key == "a" and after and after.is_word and not term.is_dotted and (term.gap.strip() or not term.before):
-            return frozenset()
-        is_monsieur = term.key == "m" and after and after.is_capitalised and after.after in after.neighbours
-        is_label = (after and not after.is_word) or (
-            term.after and term.after.kind == "phone" and term.after.gap == ": "
-        )
-        kept = (
-            {"honorific"}
-            if is_monsieur and not (after and after.is_initial and after.after and "-" not in after.after.gap)
-            else set(LABELS if is_label else ())
-        )
-        return term.classes - kept - ({"article"} if term.after and term.after.gap in ("'", "’") else set())
+        return term.classes & _senses_of_a_capital(term, is_before_figure)
     if term.key == "no":
-        is_number = term.is_dotted or (after is not None and not after.is_word)
-        return frozenset(["qualifier" if is_number else "generic"])
-    return frozenset()
+        return term.classes - {"qualifier" if term.is_dotted or is_before_figure else "generic"}
+    return term.classes if is_before_figure or term.is_unspaced else term.classes - {"about"}
+
+
+def _senses_of_a_capital(term: Term, is_before_figure: bool) -> set[str]:
+    """One capital letter is mostly an initial or a code, but for `A survey`, `L'eau`, `M. Jean Roy` and `T: 020…`."""
+    after, word = term.after, term.counted
+    opens_phrase = word and not term.is_dotted and (term.gap.strip() or not term.before)
+    if (term.key == "a" and opens_phrase) or (after and after.gap in ("'", "’")):
+        return {"article", "filler"}
+    if is_before_figure or (after and after.kind == "phone" and after.gap == ": "):
+        return set(LABELS)
+    is_before_name = word and word.is_capitalised and word.next and (not word.is_initial or "-" in word.next.gap)
+    return {"honorific"} if is_before_name else set()
+
+
+def _trails(term: Term, before: Term) -> bool:
+    """It may be left out, but not exchanged: a verb's ending, a degree, or a surname such as Price."""
+    is_surname = term.is_a("generic") and term.is_capitalised and term.gap == " " and before.is_capitalised
+    return is_surname or term.is_a("ending") or (term.is_a("suffix") and not term.is_unspaced and not term.next)
 
 
 def _is_in_an_identifier(term: Term) -> bool:

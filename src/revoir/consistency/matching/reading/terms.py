@@ -9,6 +9,8 @@ from dataclasses import dataclass
 WORD = "word"  # The kind of a term that is no figure.
 NUMBER = "number"  # The kind of a figure with no unit.
 LABELS = ("line", "position", "dimension", "direction", "page", "instalment", "packing")  # Classes in the vocabulary.
+VENUE_STYLE = ("ceremonial", "meeting", "society")
+SENTENCE = 4  # A field with more words than this is prose.
 TOPICS = ("job", "publisher", "unit", "place")
 
 
@@ -58,6 +60,19 @@ class Term:
         """Those with no punctuation between."""
         gaps = ((self.before, self.gap), (self.after, self.after.gap if self.after else ""))
         return [term for term, gap in gaps if term and gap.strip(".") in ("", " ", "-")]
+
+    def gap_to(self, neighbour: "Term") -> str:
+        return self.gap if neighbour is self.before else neighbour.gap
+
+    @property
+    def next(self) -> "Term | None":
+        """What follows with no punctuation between."""
+        return self.after if self.after in self.neighbours else None
+
+    @property
+    def counted(self) -> "Term | None":
+        """The `steps` of `5 steps`."""
+        return self.next if self.next and self.next.is_word else None
 
     @property
     def is_word(self) -> bool:

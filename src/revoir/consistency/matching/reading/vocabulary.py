@@ -1,17 +1,19 @@
-"""The words, names of days and units in vocabulary.toml, arranged for looking up."""
+"""The words, names of days and units in vocabulary.toml, arranged for looking up by their `plain` form."""
 
 import tomllib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from importlib import resources
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import regex
 
 from revoir.consistency.tokens import plain
 
 _TABLES = tomllib.loads(resources.files(__package__).joinpath("vocabulary.toml").read_text("utf-8"))
+_WRITTEN: dict[str, set[str]] = defaultdict(set)  # For a plain form, its spellings with accents.
+_Value = TypeVar("_Value")
 
 
 class Sense(NamedTuple):
@@ -25,16 +27,33 @@ class Unit(NamedTuple):
     factor: Decimal
 
 
+def any_of(words: Iterable[str]) -> str:
+    """A pattern that prefers the longest, with or without its accents."""
+    spellings = {spelling for word in words for spelling in (word, *_WRITTEN[word])}
+    return f"(?:{'|'.join(map(regex.escape, sorted(spellings, key=lambda spelling: (-len(spelling), spelling))))})"
+
+
 def _spellings(entry: str) -> list[str]:
-    return [spelling.strip() for spelling in entry.split(" = ")]
+    written = [spelling.strip() for spelling in entry.split(" = ")]
+    for spelling in written:
+        _WRITTEN[plain(spelling)].add(spelling)
+    return list(map(plain, written))
 
 
 def _entries(text: str) -> list[list[str]]:
     return [_spellings(entry) for entry in " ".join(text.split()).split(",")]
 
 
-def _numbered(text: str) -> dict[str, int]:
-    return {spelling: number for number, entry in enumerate(_entries(text), 1) for spelling in entry}
+def _numbered(text: str, step: int = 1) -> dict[str, int]:
+    return {spelling: number * step for number, entry in enumerate(_entries(text), 1) for spelling in entry}
+
+
+def _by_key(table: Mapping[str, _Value]) -> dict[str, _Value]:
+    return {spelling: value for entry, value in table.items() for spelling in _spellings(entry)}
+
+
+def _by_value(table: Mapping[str, str]) -> dict[str, str]:
+    return _by_key({entry: name for name, entry in table.items()})
 
 
 def _senses() -> dict[str, Sense]:
@@ -42,35 +61,29 @@ def _senses() -> dict[str, Sense]:
     synonyms: dict[str, set[str]] = defaultdict(set)
     for name, text in _TABLES["words"].items():
         for entry in _entries(text):
-            for spelling in map(plain, entry):
+            for spelling in entry:
                 classes[spelling].add(name)
-                synonyms[spelling].update(plain(other).replace(" ", "") for other in entry)
-    for prefix, table in (("", NUMERALS), ("weekday ", WEEKDAYS), ("month ", MONTHS)):
+                synonyms[spelling].update(other.replace(" ", "") for other in entry)
+    for prefix, table in (("", CARDINALS | ORDINALS), ("weekday ", WEEKDAYS), ("month ", MONTHS)):
         for spelling, number in table.items():
-            synonyms[plain(spelling)].add(f"{prefix}{number}")
+            synonyms[spelling].add(f"{prefix}{number}")
     return {word: Sense(frozenset(classes[word]), frozenset(synonyms[word])) for word in synonyms}
-
-
-def any_of(spellings: Iterable[str]) -> str:
-    """A pattern that prefers the longest, with or without its accents."""
-    both = {form for spelling in spellings for form in (spelling, plain(spelling))}
-    return f"(?:{'|'.join(regex.escape(form) for form in sorted(both, key=lambda form: (-len(form), form)))})"
 
 
 MONTHS = _numbered(_TABLES["calendar"]["months"])
 WEEKDAYS = _numbered(_TABLES["calendar"]["weekdays"])
-TENS = {name: number * 10 for name, number in _numbered(_TABLES["numerals"]["tens"]).items()}
-NUMERALS = _numbered(_TABLES["numerals"]["cardinals"]) | _numbered(_TABLES["numerals"]["ordinals"])
-PERIODS = {name: period for period, entry in _TABLES["periods"].items() for name in _spellings(entry)}
-WEEKS: dict[str, list[int]] = {name: days for entry, days in _TABLES["weeks"].items() for name in _spellings(entry)}
+WEEKS: dict[str, list[int]] = _by_key(_TABLES["weeks"])
 ERAS: dict[str, int] = _TABLES["eras"]
-MULTIPLIERS = {name: int(factor) for entry, factor in _TABLES["multipliers"].items() for name in _spellings(entry)}
-CURRENCIES = {name: sign for sign, entry in _TABLES["currencies"].items() for name in _spellings(entry)}
+CARDINALS = _numbered(_TABLES["numerals"]["cardinals"])
+ORDINALS = _numbered(_TABLES["numerals"]["ordinals"])
+TENS = _numbered(_TABLES["numerals"]["tens"], step=10)
+MULTIPLIERS = {name: int(factor) for name, factor in _by_key(_TABLES["multipliers"]).items()}
+PERIODS = _by_value(_TABLES["periods"])
+CURRENCIES = _by_value(_TABLES["currencies"])
 UNITS = {
-    name.lower(): Unit(kind, base, Decimal(str(factor)))
+    name: Unit(kind, base, Decimal(str(factor)))
     for kind, bases in _TABLES["units"].items()
     for base, units in bases.items()
-    for entry, factor in units.items()
-    for name in _spellings(entry)
+    for name, factor in _by_key(units).items()
 }
 SENSES = _senses()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import regex
 
-from revoir.consistency.matching.reading.figures import TAKEN
+from revoir.consistency.matching.reading.figures.patterns import TAKEN
 from revoir.consistency.matching.reading.terms import WORD, Term
 from revoir.consistency.matching.reading.vocabulary import SENSES, Sense, any_of
 from revoir.consistency.tokens import UNSPACED, plain

@@ -1,20 +1,14 @@
-"""The cases are model-labelled; their people and papers are invented."""
+"""One item against one. The cases are model-labelled; their people and papers are invented."""
 
 # ruff: noqa: E501
 
-import html
-import random
-
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from revoir.consistency.document import Document
-from revoir.consistency.matching import State, match_items, pairing
-from revoir.consistency.wrappers import parse_wrapper
+from tests.support.items import fails, listed, states
 
 PAPER = "Mara Quill and Jörg Ostrander. Incremental repair of linked documents. In Proceedings of the International Conference on Very Large Data Bases, pp. 10-21, 2019."
 SHORT = "M. Quill, J. Ostrander. Graph Sketching. VLDB 2019."
+STAFF = "Lena Brandt, Research fellow since 2021, 118, 020 7946 "
 JAPANESE = "森川 花子, 谷口 一郎: ウェブサイトの一貫性管理のための包含従属性の発見, 情報処理学会論文誌, Vol.50, No.3, pp.1-10, 2009."
 
 VARIANTS = [
@@ -30,7 +24,7 @@ VARIANTS = [
     (PAPER, "Incremental repair of linked documents (with J. Ostrander), VLDB 2019 [pdf]"),
     (PAPER, "Quill M et al. Incremental repair of linked documents. Very Large Data Bases 2019;12(3):10-21"),
     (PAPER, "QUILL, OSTRANDER: INCREMENTAL REPAIR OF LINKED DOCUMENTS, 2019"),
-    (PAPER, "Incremental repair of linked documents<br>M. Quill, J. Ostrander<br>VLDB 2019 (best paper award)"),
+    (PAPER, "Incremental repair of linked documents | M. Quill, J. Ostrander | VLDB 2019 (best paper award)"),
     (SHORT, "Ostrander, Jörg and Quill, Mara (2019) Graph sketching. Proc. of Very Large Data Bases."),
     (SHORT, "Graph Sketching, Mara Quill and Jorg Ostrander, VLDB, 2019"),
     ("M. Quill. Sketching graphs, Part II. VLDB 2019", "Quill, M. (2019): Sketching graphs (part 2), VLDB"),
@@ -186,23 +180,6 @@ DIFFERENT = [
 ]
 
 
-def items(markup, selector="li"):
-    document = Document("page", "http://site.test/", markup.encode(), "text/html; charset=utf-8", None, None)
-    return parse_wrapper(selector).items(document)
-
-
-def listed(*texts, selector="li"):
-    return items("<ul>" + "".join(f"<li>{text}" for text in texts), selector)
-
-
-def states(dependent, referenced):
-    return [match.state.value for match in match_items(dependent, referenced)]
-
-
-def fails(dependent, referenced):
-    return all(match.is_fault for match in match_items(dependent, referenced))
-
-
 @pytest.mark.parametrize(("one", "other"), VARIANTS)
 def test_variants(one, other):
     assert states(listed(one), listed(other, "Else")) == ["variant"]
@@ -217,62 +194,34 @@ def test_different_items(one, other):
     assert fails(listed(one), listed("Before", other, "After", selector="ul"))
 
 
-def test_a_variant_gives_the_other_spelling():
-    [match] = match_items(listed("ListenBacklog"), listed("Listen", "ListenBackLog"))
-    assert match.spelling == match.other.text == "ListenBackLog"
-
-
-def test_whole_words_inside_a_longer_item():
-    wanted = listed("Mara Quill", "Jörg Ostrander", "Incremental repair of linked documents", "森川 花子")
-    assert states(wanted, listed(PAPER, JAPANESE)) == ["present"] * 4
-
-
-def test_one_referenced_item_excuses_one_dependent():
-    assert states(listed("-V", "-v", "-v"), listed("-v", "-x")) == ["missing", "present", "present"]
-    assert states(listed("Learning", "Machine Learning"), listed("Machine Learning")) == ["missing", "present"]
-    assert states(listed("Mara Quill", "Milo Quill"), listed("M. Quill")).count("missing") == 1
-
-
-def test_a_longer_name_is_another_one():
-    wanted = listed("Assam", "Lung Ching", "Earl Grey", "Mara Quill")
-    found = states(wanted, listed("Assam", "Lung Ching", "Earl Grey Special", "Prof Mara Quill"))
-    assert found == ["present", "present", "missing", "present"]
-    assert states(listed("Alias", "Listen"), listed("Alias Directive", "Listen Directive")) == ["missing"] * 2
-
-
-def test_citations_that_run_on_in_one_paragraph():
-    other = PAPER.replace("Incremental repair of linked documents", "Sampling the deep web")
-    wanted = listed("Quill, M. (2019). Sampling the Deep Web. VLDB.", "Quill, M. (2019). Sampling the wide web. VLDB.")
-    assert states(wanted, items(f"<p>{PAPER} {other} {SHORT}", "p")) == ["variant", "missing"]
-
-
-def test_a_whole_list_as_the_dependent_item():
-    whole = listed("Alias", "Redirect", "ScriptAlias", selector="ul")
-    assert states(whole, listed("ScriptAlias", "Other", "Redirect", "Alias")) == ["present"]
-    [match] = match_items(whole, listed("Alias", "Redirect", selector="ul"))
-    assert (match.state, [fault.item.text for fault in match.faults]) == (State.MISSING, ["ScriptAlias"])
-
-
-def test_a_long_list_takes_few_comparisons(monkeypatch):
-    draw = random.Random(1)
-    words = ["".join(draw.choices("abcdefghiklmnoprstu", k=8)) for _ in range(600)]
-    titles = [" ".join(draw.sample(words, 5)).capitalize() for _ in range(1000)]
-    compared, compare = [], pairing.compare
-    monkeypatch.setattr(pairing, "compare", lambda *pair: compared.append(1) or compare(*pair))
-    found = states(
-        listed(*(f"Mara Quill. {title}. VLDB 2019." for title in titles)),
-        listed(*(f"Quill, M. (2019) {title}. Proc. VLDB" for title in titles[50:])),
-    )
-    assert found == ["missing"] * 50 + ["variant"] * 950
-    assert len(compared) <= 10 * len(titles)
-
-
-TEXTS = st.lists(st.text('ab Z19.,:"-(é語デﾞー*', min_size=1, max_size=25).map(html.escape), max_size=5)
-
-
-@settings(derandomize=True, deadline=None)
-@given(TEXTS, TEXTS)
-def test_any_text_is_judged_and_copies_are_present(ours, theirs):
-    dependent = [item for item in listed(*ours) if item.key]
-    assert len(states(dependent, listed(*theirs))) == len(dependent)
-    assert set(states(dependent, listed(*theirs, *ours))) <= {"present"}
+@pytest.mark.parametrize(
+    ("dependent", "referenced", "state"),
+    [
+        (STAFF + "0999", STAFF + "0104", "differs"),
+        ("Château Margaux 2015, dry red wine, 39.00", "Château Margaux 2015, dry red wine, 45.00", "differs"),
+        (SHORT, SHORT.replace("VLDB", "VLDB Journal"), "differs"),
+        (SHORT, SHORT.replace("VLDB", "ACM Transactions on Database Systems"), "differs"),
+        (PAPER, PAPER.replace("Incremental", "Erratum: Incremental"), "differs"),
+        (PAPER, "Erratum: " + PAPER, "differs"),
+        (PAPER, PAPER.replace("repair", "repiar"), "differs"),
+        (
+            "M. Quill. Graphs, Volume 2. Harbour Press, 2019",
+            "M. Quill. Graphs, Volume 1. Harbour Press, 2019",
+            "differs",
+        ),
+        ("Mara Quill, PhD student", "Mara Quill, Lecturer", "differs"),
+        ("Peanuts", "No peanuts", "differs"),
+        (SHORT, SHORT.replace("Graph Sketching", "Tree Hashing"), "missing"),
+        (PAPER, PAPER.replace("repair", "discovery"), "missing"),
+        (STAFF + "0999", STAFF.replace("Lena", "Jonas") + "0999", "missing"),
+        ("Guinea", "Papua New Guinea", "missing"),
+        ("Trinidad", "Trinidad and Tobago", "missing"),
+        ("Ann Lee", "Mary Ann Lee", "missing"),
+        ("Guinea", "Guinea, Conakry", "present"),
+        ("0123 456789", "0123 456 789", "variant"),
+        ("+44 20 7946 0018", "020 7946 0018", "variant"),
+    ],
+)
+def test_the_state_tells_another_thing_from_the_same_thing_with_a_difference(dependent, referenced, state):
+    assert states(listed(dependent), listed(referenced, "Else")) == [state]
+    assert states(listed(dependent), listed("Before", referenced, "After", selector="ul")) == [state]

@@ -1,0 +1,91 @@
+"""Words and numbers that make a name or a title another one."""
+
+from revoir.consistency.matching.reading.terms import NUMBER, SENTENCE, VENUE_STYLE, Role, Term, size
+from revoir.consistency.matching.side import Side
+
+_POSTCODE_DIGITS = 5
+
+
+def lengthens(side: Side, word: Term) -> bool:
+    field, role = word.field, side.role(word.field)
+    if role is Role.TITLE:
+        is_other_title_shared = side.other.is_citation and any(one in side.linked for one in side.other.subject)
+        return is_other_title_shared or not side.shared_roles.isdisjoint((Role.TITLE, Role.SUBTITLE))
+    if field in side.linked:
+        if role is Role.PERSON:
+            return not _is_given_name(side, word)
+        if role is Role.VENUE:
+            return not word.is_a(*VENUE_STYLE, "unit")
+        return role is not None or _lengthens_a_name(side, word)
+    if (
+        not word.is_unspaced
+        and len(word.key) <= 2
+        and any(one.kind == NUMBER and one in side.partner for one in word.neighbours)
+    ):
+        return True  # Room 118a
+    return role is None and (_heads_what_is_shared(side, word) or _is_added_to_prose(side))
+
+
+def _lengthens_a_name(side: Side, word: Term) -> bool:
+    """`Guinea` is not `Papua New Guinea`. A description may say less, as `stainless` does of `stainless steel`."""
+    field = word.field
+    if field.topic == "job" or (len(side.other.fields) == 1 and not side.shares_figures):
+        return True
+    shared = [one for one in field.terms if one in side.partner and one.is_word]
+    if (word.is_a("place", "unit") and not word.is_a("street")) or not shared:
+        return False
+    nearest = min(shared, key=lambda one: abs(one.index - word.index))
+    between = side.reading.terms[min(nearest.index, word.index) + 1 : max(nearest.index, word.index)]
+    is_apart = any(not one.is_word or (one.is_optional and not one.is_unspaced) for one in between)
+    if field in side.naming_fields:
+        is_head = word.index < nearest.index and all(one.is_word for one in between)  # `Case for camera`
+        return not is_apart or is_head or (word.is_capitalised and not any(one.is_optional for one in between))
+    is_hyphenated = not between and word.gap_to(nearest) in ("-", ".", "::")
+    is_proper = word.is_capitalised and nearest.is_capitalised and not is_apart
+    return (
+        bool(field.topic)
+        or (word.is_unspaced and not is_apart)
+        or is_proper
+        or is_hyphenated
+        or size(field.words) > 2 * SENTENCE
+    )
+
+
+def _is_given_name(side: Side, word: Term) -> bool:
+    """A middle name may be left out. So may the first, beside a title or an honorific, if the surname is alone."""
+    shared = [one for one in word.field.words if one in side.partner]
+    is_vouched = Role.TITLE in side.shared_roles or any(side.partner[one].labels for one in shared)
+    if not shared or word.is_unspaced:
+        return is_vouched and (not shared or word.index > shared[-1].index)
+    is_hyphenated = any(one in side.partner and "-" in word.gap_to(one) for one in word.neighbours)
+    if is_hyphenated and not word.is_initial:
+        return False
+    if size(shared) == 1 or any("and" in one.also for one in word.field.terms[1:]):
+        return is_vouched
+    return word.index > shared[0].index and (word.is_initial or word.index < shared[-1].index)
+
+
+def _heads_what_is_shared(side: Side, word: Term) -> bool:
+    """`Reflections on: …` opens another work, whatever the words before the colon."""
+    field, after = word.field, word.field.after
+    is_heading = field.before is None and not field.topic and after is not None and ":" in after.gap
+    return is_heading and after in side.linked and side.other.is_citation
+
+
+def _is_added_to_prose(side: Side) -> bool:
+    """Prose has no details to leave out."""
+    is_prose = any(size(field.terms) > SENTENCE and field.terms[-1].is_dotted for field in side.reading.subject)
+    return is_prose and not side.reading.is_citation and not side.other.is_citation and side.is_dependent
+
+
+def is_part_of_a_name(side: Side, figure: Term) -> bool:
+    """The 15 of `iPhone 15`, and not the 5 of `ladder 5 steps`."""
+    if figure.kind not in (NUMBER, "ordinal") or figure.labels or side.role(figure.field) is Role.VENUE:
+        return False
+    if figure.key.isdigit() and len(figure.key) >= _POSTCODE_DIGITS:
+        return False
+    is_a_count = figure.counted and figure.gap and (figure.counted not in side.partner or figure.key == "1")
+    if is_a_count and side.role(figure.field) is None:
+        return False
+    follows_title = "(" in figure.gap and figure.before is not None and figure.before.field.role is Role.TITLE
+    return figure.field in side.linked or follows_title

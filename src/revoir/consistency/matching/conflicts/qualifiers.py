@@ -1,0 +1,28 @@
+"""Words and numbers that change what the rest of an item says."""
+
+from revoir.consistency.matching.reading.terms import SENTENCE, Role, Term, size
+from revoir.consistency.matching.side import Side
+
+
+def qualifies(side: Side, word: Term, is_excerpt: bool) -> bool:
+    field, role = word.field, side.role(word.field)
+    if word.is_a("other_venue") and role is not Role.PERSON:
+        return Role.VENUE in side.shared_roles and not is_excerpt
+    if word.is_a("modifier") and role is None:
+        return field in side.linked or any(one in side.partner for one in word.neighbours)
+    if not word.is_a("qualifier") or (role not in (None, Role.SUBTITLE) and size(field.words) > 2):
+        return False
+    if word.is_a("notice") and role is None and size(field.terms) > SENTENCE and field not in side.linked:
+        return False
+    is_beside = role is not Role.TITLE and any(one in side.linked for one in (field.before, field, field.after))
+    is_only_that = all(one.is_a("qualifier") for one in field.words)
+    is_heading = is_only_that and field.after is not None and ":" in field.after.gap  # Free from: milk, nuts
+    return not is_excerpt or side.has_subject or is_beside or is_heading
+
+
+def is_instalment(side: Side, figure: Term) -> bool:
+    """A volume after a venue is the journal's, and a program's version is mostly a note."""
+    labels = [label for label in figure.labels if label.is_a("instalment")]
+    if any("volume" in label.also for label in labels):
+        return not any(term.field.role is Role.VENUE for term in side.reading.terms[: figure.index])
+    return bool(labels) and not (side.reading.is_code and any("version" in label.also for label in labels))

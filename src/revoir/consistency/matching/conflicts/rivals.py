@@ -1,0 +1,78 @@
+"""Details that both sides give, and give differently."""
+
+from revoir.consistency.matching.reading.terms import LABELS, NUMBER, TOPICS, VENUE_STYLE, Role, Term
+from revoir.consistency.matching.side import Side
+
+_UNKNOWN = "words"  # The kind of a detail whose words do not tell what it is.
+_KINDRED = ({"time", "duration"}, {"period", "duration"}, {"period", "amount"}, {"ordinal", NUMBER})
+# Kinds of figure that a bare number cannot be.
+_NEVER_BARE = {"year", "date", "weekday", "period", "ordinal", "pages"} | {
+    "phone",
+    "email",
+    "link",
+    "doi",
+    "code",
+    "arguments",
+}
+_SHORTEST_PHONE = 6
+
+
+def kind_of(side: Side, word: Term) -> str | None:
+    """What kind of detail it is part of. None for what contradicts nothing."""
+    field, role = word.field, side.role(word.field)
+    if role is Role.VENUE and (style := next((name for name in VENUE_STYLE if word.is_a(name)), None)):
+        return None if style == "ceremonial" else style
+    if role is Role.PERSON and Role.TITLE in side.shared_roles:
+        return "initial" if word.is_initial and field in side.linked and _has_given_name(side, word) else "author"
+    if role is Role.SUBTITLE:
+        return "subtitle"
+    if word.is_a("colour"):
+        return "colour"
+    has_own_figure = any(not term.is_word and term.kind != "year" for term in field.terms)
+    if has_own_figure and role is None and not any(term in side.partner for term in field.terms):
+        return "caption"
+    is_settled = Role.VENUE in side.shared_roles or any(term.is_a("publisher") for term in side.paired)
+    if is_settled and field not in side.linked and not field.topic:  # Notes, such as a town or a prize.
+        return "town" if all(one.is_capitalised for one in field.words) else None
+    return field.topic or _UNKNOWN
+
+
+def _has_given_name(side: Side, word: Term) -> bool:
+    return sum(one in side.partner for one in word.field.words) > 1
+
+
+def has_a_rival(side: Side, kind: str | None, rivals: set[str | None]) -> bool:
+    if kind is None or kind in rivals:
+        return kind is not None
+    may_be_anything = Role.VENUE not in side.shared_roles
+    known = (*TOPICS, "colour")
+    return may_be_anything and (
+        not rivals.isdisjoint(known) if kind == _UNKNOWN else kind in known and _UNKNOWN in rivals
+    )
+
+
+def may_be_one_detail(one: Term, other: Term) -> bool:
+    if one.kind == other.kind == NUMBER and one.labels and other.labels:
+        return any(label.equals(theirs) for label in one.labels for theirs in other.labels)
+    if one.kind == other.kind or (one.ends_range and other.ends_range) or not one.also.isdisjoint(other.also):
+        return True
+    if {one.kind, other.kind} in _KINDRED:
+        return Role.VENUE not in (one.field.role, other.field.role)
+    return _may_lack_its_unit(one, other) or _may_lack_its_unit(other, one)
+
+
+def _may_lack_its_unit(bare: Term, other: Term) -> bool:
+    if bare.kind != NUMBER or bare.labels or (bare.counted and other.kind in ("money", "time")):
+        return False
+    digits = len(bare.key) if bare.key.isdigit() else 0
+    is_as_long = digits == 4 if other.kind == "year" else other.kind in ("phone", "code") and digits >= _SHORTEST_PHONE
+    return other.kind not in _NEVER_BARE or is_as_long
+
+
+def are_labelled_apart(one: Term, other: Term) -> bool:
+    """`Tel` and `Fax`, `Dr` and `Prof`."""
+    for family in (*LABELS, "honorific", "ending", "generic", "suffix"):
+        ours, theirs = ([label for label in term.labels if label.is_a(family)] for term in (one, other))
+        if ours and theirs and not any(label.equals(rival) for label in ours for rival in theirs):
+            return True
+    return False
