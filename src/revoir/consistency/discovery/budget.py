@@ -65,7 +65,8 @@ class Budget:
 
 
 def _to_match(pairs: Sequence[Pair]) -> float:
-    """Items that the other side has word for word cost next to nothing."""
+    """Items that the other side has word for word cost next to nothing. Those not compared yet may not be such."""
+    unknown = len(pairs) - 1 + sum(len(pair.dependent.places) - len(pair.dependent.texts) for pair in pairs)
     verbatim = set(pairs[0].referenced.texts)
     lengths = (len(text) for pair in pairs for text in pair.dependent.texts if text not in verbatim)
-    return sum(length * max(1, length / _CITATION) for length in lengths)
+    return unknown + sum(length * max(1, length / _CITATION) for length in lengths)

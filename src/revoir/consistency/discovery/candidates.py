@@ -66,8 +66,9 @@ def discover(
 
 
 def _urgency(candidate: Candidate, site: Site) -> float:
-    """A program forgets nothing: where two of its lists differ, they were not meant to agree."""
-    if all(map(site.is_generated, [*candidate.pages, candidate.referenced.page])):
+    """What an old copy lacks is no omission. Nor is what a generated list lacks, since a program forgets nothing."""
+    referenced = candidate.referenced.page
+    if site.is_copy(referenced) or all(map(site.is_generated, [*candidate.pages, referenced])):
         return 1
     return urgency(candidate.matched, len(candidate.missing), len(candidate.differs))
 

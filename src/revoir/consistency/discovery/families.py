@@ -65,7 +65,8 @@ def likely_families(pairs: Iterable[Pair], site: Site, may_try: Callable[[Family
     """Those with the most evidence first, in one view of each referenced list."""
     alike: dict[tuple[str, Group, str], list[Pair]] = defaultdict(list)
     for pair in pairs:
-        if pair.dependent.shape is not Shape.BLOCK and pair.score >= _LEAST_SCORE:
+        is_list = pair.dependent.shape is not Shape.BLOCK and pair.score >= _LEAST_SCORE
+        if is_list and not site.is_copy(pair.referenced.page):
             # A program writes the same list in the same way, so one wrapper must find it.
             wrapper = pair.dependent.wrapper if site.is_generated(pair.dependent.page) else ""
             for pattern in site.patterns[pair.dependent.page]:

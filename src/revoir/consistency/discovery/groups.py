@@ -34,7 +34,7 @@ _BLOCKS = _ITEMS | _LISTS | {"br", "hr", "th", "pre", "form", "main", "nav", "he
 _FIELDS = frozenset(["a", "b", "i", "em", "strong", "cite", "code", "span", "q"])
 _HAS_FIELDS = _HEADINGS | {"li", "td", "dt", "div"}
 _AROUND_HEADINGS = frozenset(["div", "center", "a", "font", "header"])
-_MAY_HEAD = _HEADINGS | _AROUND_HEADINGS | {"b", "strong"}
+_MAY_HEAD = _HEADINGS | {"b", "strong"}
 _SKIPPED = frozenset(["nav", "footer", "pre", "head", "svg", "br", "hr"])
 
 
@@ -183,6 +183,11 @@ class _Finder:
                 continue
             if tag in _SKIPPED or (tag == "div" and child.attrs.get("role") in ("navigation", "contentinfo")):
                 continue
+            if tag in _LISTS or (tag == "dd" and not self._has_prose):  # Only what is in it matters.
+                is_labelled = label and tag in _LISTS
+                yield child, scope._replace(sections=(*scope.sections, f"{label} | + {tag}")) if is_labelled else scope
+                label = None
+                continue
             raw = child.text()
             if tag not in _BLOCKS and _BREAK not in raw and not (has_breaks or _may_matter(tag, parent_tag)):
                 continue
@@ -190,10 +195,10 @@ class _Finder:
             if text != "" and (tag in _ITEMS or (tag in _FIELDS and parent_tag in _HAS_FIELDS)):
                 self._file(child, number, text, parent, name, scope)
             if tag in _HAS_FIELDS or _BREAK in raw:
-                is_labelled = label and tag in _LISTS
-                yield child, scope._replace(sections=(*scope.sections, f"{label} | + {tag}")) if is_labelled else scope
+                yield child, scope
             label = None
-            if text and tag in _MAY_HEAD and (rank := _heading_rank(child, text, has_breaks)):
+            may_head = tag in _MAY_HEAD or (tag in _AROUND_HEADINGS and _BREAK in raw)
+            if text and may_head and (rank := _heading_rank(child, text, has_breaks)):
                 is_title = rank == "h1" and self._has_one_title
                 section = _WHOLE_PAGE if is_title else self._section(rank, text)
                 headings = [*(heading for heading in headings if _level(heading[0]) < _level(rank)), (rank, section)]
@@ -250,7 +255,7 @@ class _Finder:
 
     @staticmethod
     def _wrappers(selector: str, own: str | None, parent: str | None, scope: _Scope) -> list[tuple[Basis, str]]:
-        wrappers = [(Basis.TAG, selector)]
+        wrappers = [(Basis.NAME if selector == "address" else Basis.TAG, selector)]
         if selector in ("div", "div:has(> br)"):  # Most of a page's divs are no items, so only their place tells.
             is_near = scope.ancestor and scope.path.count(">") < 2
             wrappers = [(Basis.NAME if is_near else Basis.TAG, f"{scope.path} > {selector}")]

@@ -78,6 +78,9 @@ class Site:
     def is_generated(self, page: str) -> bool:
         return page in self._generated
 
+    def is_copy(self, page: str) -> bool:
+        return page in self._copies
+
     def note_copies(self, related: Iterable[tuple[str, str]]) -> None:
         """Of two such pages that are nearly the same, one is taken for a spare copy of the other."""
         for names in related:
@@ -89,7 +92,7 @@ class Site:
     def worth(self, dependent: Group, referenced: Group) -> float:
         """1 for lists that people keep by hand. What a program writes does not drift, and a copy needs no rule."""
         generated = self.is_generated(dependent.page) + self.is_generated(referenced.page)
-        is_copy = dependent.page in self._copies or referenced.page in self._copies
+        is_copy = self.is_copy(dependent.page) or self.is_copy(referenced.page)
         return float(_GENERATED_FACTOR**generated * _CODE_FACTOR ** self._code_share(dependent) * _COPY_FACTOR**is_copy)
 
     def _as_original(self, name: str) -> tuple[int, int, int, str]:
