@@ -1,10 +1,12 @@
 import json
 import shlex
+from functools import partial
 
 import pytest
 from click.testing import CliRunner
 
 from revoir.cli.main import revoir
+from revoir.consistency.sources import CrawlLimits
 from tests.support.lab_site import ADDRESS, LAB_PAGE, LAB_WRAPPER, OMITTED, PAPERS, write_lab_site
 
 
@@ -33,3 +35,9 @@ def test_the_printed_command_keeps_the_rule(run):
     command = next(line for line in run("discover", ".", "--limit", "1").stdout.splitlines() if "rules add" in line)
     assert run(*shlex.split(command)[2:]).exit_code == 0
     assert len(json.loads(run("list", "--json").stdout)) == 1
+
+
+def test_more_pages_may_take_more_bytes(run, monkeypatch):
+    monkeypatch.setattr("revoir.cli.rules_discover.CrawlLimits", partial(CrawlLimits, pages=1, size=2000))
+    assert "Only the first 3 of 9 pages" in run("discover", ".", "--max-pages", "3").stderr
+    assert "Only the first" not in run("discover", ".", "--max-pages", "9").stderr
