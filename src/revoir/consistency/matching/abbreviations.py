@@ -24,7 +24,7 @@ def is_clipped(short: str, long: str) -> bool:
 
 def is_contracted(short: str, long: str) -> bool:
     """`Mgmt`, which can be no word of its own."""
-    has_no_vowel = short.isascii() and set(short[1:]).isdisjoint("aeiouy")
+    has_no_vowel = short.isascii() and set(short[1:].removesuffix("le")).isdisjoint("aeiouy")
     return has_no_vowel and 2 < len(short) < len(long) - 1 and short[0] == long[0] and is_drawn_from(short, long)
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from revoir.consistency.matching import abbreviations
 from revoir.consistency.matching.reading import Reading
 from revoir.consistency.matching.reading.terms import NUMBER, Field, Role, Term
+from revoir.consistency.matching.reading.vocabulary import MEASURES
 
 _MOST_JOINED = 4
 _MOST_REPEATS = 12
@@ -121,12 +122,9 @@ class Alignment:
         for word in self._free(other.terms):
             if word.is_word and not word.is_filler:
                 by_letter[word.key[0]].append(word)
-        for term in self._free(reading.terms):
-            if (
-                term.is_word
-                and not term.is_unspaced
-                and (not term.is_filler or (term.is_dotted and term.is_capitalised))
-            ):
+        for term in sorted(self._free(reading.terms), key=lambda term: -len(term.key)):
+            is_plain = term.is_word and not term.is_unspaced and not _is_persons_initial(term)
+            if is_plain and (not term.is_filler or (term.is_dotted and term.is_capitalised)):
                 fitting = (word for word in self._free(by_letter[term.key[0]]) if len(word.key) > len(term.key))
                 if long := next((word for word in fitting if self._is_short_for(term, word)), None):
                     self._pair([term], [long])
@@ -193,8 +191,7 @@ def _runs(ours: list[Term], theirs: list[Term]) -> Iterator[_Run]:
         for one in ours
         for key in {one.key, *one.also}
         for other in _nearest(by_key.get(key, []), one.index * len(theirs) / len(ours))
-        if one.key == other.key
-        or (one.equals(other) and not _is_persons_initial(one) and not _is_persons_initial(other))
+        if one.key == other.key or (one.equals(other) and not _is_literal(one, other) and not _is_literal(other, one))
     }
     for start, other_start in equal:
         if (start - 1, other_start - 1) not in equal:
@@ -215,6 +212,13 @@ def _rank(run: _Run) -> tuple[int, bool, bool, int, int]:
     weight = sum(not term.is_filler and not term.is_initial for term, _ in run)
     has_same_label = any(label.equals(theirs) for label in one.labels for theirs in other.labels)
     return -weight, not has_same_label, one.key != other.key or one.kind != other.kind, one.index, other.index
+
+
+def _is_literal(term: Term, other: Term) -> bool:
+    """The M of `M. Quill` is no `medium`, and the 30 of `30 sheets` no `30 litres`."""
+    word = term.counted if term.kind == NUMBER and other.kind in MEASURES else None
+    is_a_unit = word is not None and not (word.is_filler or word.is_capitalised or word.is_a("dimension"))
+    return is_a_unit or _is_persons_initial(term)
 
 
 def _is_persons_initial(term: Term) -> bool:

@@ -89,15 +89,18 @@ class Reference:
 
 
 def _is_named(neighbour: Entry, entry: Entry, words: set[str]) -> bool:
+    """Whether the words name both, and not just what the two have in common."""
     if neighbour.item is not entry.item or neighbour.reading.is_citation or entry.reading.is_citation:
         return False
-    first = next((field.words for field in neighbour.reading.fields if field.words), [])
-    own = {word.key for word in first} - {term.key for term in entry.reading.terms}
-    return len(own & words) * 2 > len(own) and _first_words(entry) & words != set()
+    own = [
+        _first_words(one) - {term.key for term in other.reading.terms}
+        for one, other in ((neighbour, entry), (entry, neighbour))
+    ]
+    return all(len(name & words) * 2 > len(name) for name in own)
 
 
 def _first_words(entry: Entry) -> set[str]:
-    return {word.key for field in entry.reading.fields[:2] for word in field.words}
+    return {word.key for word in next((field.words for field in entry.reading.fields if field.words), [])}
 
 
 def _keys(reading: Reading) -> Iterator[str]:

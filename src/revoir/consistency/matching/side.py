@@ -28,6 +28,11 @@ class Side:
         is_alone = len(self.reading.fields) == 1 == len(self.other.fields)  # `Price list` is not `List`.
         return not (is_alone and term.is_a("generic", "aside") and all(one.is_word for one in self.reading.terms))
 
+    def follows_shared_surname(self, field: Field) -> bool:
+        """As the Mara of `Quill, Mara` does."""
+        surname = [word for word in field.before.words if word.is_capitalised] if field.before else []
+        return field.gap.strip() in (",", "(") and size(surname) == 1 and surname[-1] in self.partner
+
     @property
     def shared_size(self) -> float:
         return size(self.paired)

@@ -19,9 +19,7 @@ from revoir.consistency.matching.side import Side
 
 def conflicts(side: Side, other: Side, is_excerpt: bool) -> Iterator[Term]:
     """`is_excerpt` if the other item is only a field or two of this one, and so claims nothing about the rest."""
-    for term in side.reading.terms:
-        if term.labels and term in side.partner and rivals.are_labelled_apart(term, side.partner[term]):
-            yield from term.labels
+    yield from rivals.other_labels(side, other)
     rival_words = {rivals.kind_of(other, rival) for rival in other.left_over if rival.is_word}
     rival_figures = [rival for rival in other.left_over if not rival.is_word]
     for term in side.left_over:

@@ -37,15 +37,18 @@ def _lengthens_a_name(side: Side, word: Term) -> bool:
     nearest = min(shared, key=lambda one: abs(one.index - word.index))
     between = side.reading.terms[min(nearest.index, word.index) + 1 : max(nearest.index, word.index)]
     is_apart = any(not one.is_word or (one.is_optional and not one.is_unspaced) for one in between)
+    is_proper = word.is_capitalised or (word.is_unspaced and all(one.is_word or one.kind == NUMBER for one in between))
     if field in side.naming_fields:
         is_head = word.index < nearest.index and all(one.is_word for one in between)  # `Case for camera`
-        return not is_apart or is_head or (word.is_capitalised and not any(one.is_optional for one in between))
+        return not is_apart or is_head or (is_proper and not any(one.is_filler for one in between))
     is_hyphenated = not between and word.gap_to(nearest) in ("-", ".", "::")
-    is_proper = word.is_capitalised and nearest.is_capitalised and not is_apart
     return (
         bool(field.topic)
-        or (word.is_unspaced and not is_apart)
-        or is_proper
+        or (
+            is_proper
+            and (nearest.is_capitalised or word.is_unspaced)
+            and not any(one.is_filler and not one.is_unspaced for one in between)
+        )
         or is_hyphenated
         or size(field.words) > 2 * SENTENCE
     )

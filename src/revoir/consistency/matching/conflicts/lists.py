@@ -1,6 +1,6 @@
 """Both sides give authors, days, times or prices, and one gives more of them."""
 
-from revoir.consistency.matching.reading.terms import NUMBER, Field, Role, Term, size
+from revoir.consistency.matching.reading.terms import NUMBER, Role, Term
 from revoir.consistency.matching.side import Side
 
 _MAY_REPEAT = ("phone", "email", "link", "ordinal", "pages")
@@ -11,20 +11,14 @@ def is_lacking_from_a_list(side: Side, word: Term) -> bool:
     if side.role(field) is Role.PERSON and field in side.linked:
         return False
     if field.role is Role.PERSON and side.reading.is_citation:
-        return Role.PERSON in side.shared_roles and not (_is_given_name(side, field) or _is_cut_short(side))
+        return Role.PERSON in side.shared_roles and not (side.follows_shared_surname(field) or _is_cut_short(side))
     return (field.is_listed and field.before in side.linked) or bool(after and after.is_listed and after in side.linked)
-
-
-def _is_given_name(side: Side, field: Field) -> bool:
-    """The Mara of `Quill, Mara`."""
-    surname = [word for word in field.before.words if word.is_capitalised] if field.before else []
-    return field.gap.strip() in (",", "(") and size(surname) == 1 and surname[-1] in side.partner
 
 
 def _is_cut_short(side: Side) -> bool:
     """To write "et al." or name a paper by its first author is a style. To drop the second of three is not."""
     authors = [field for field in side.reading.fields if field.role is Role.PERSON]
-    is_first_only = not any(field in side.linked and not _is_given_name(side, field) for field in authors[1:])
+    is_first_only = not any(field in side.linked and not side.follows_shared_surname(field) for field in authors[1:])
     return is_first_only or any(field.has("others", "with") for field in side.other.fields)
 
 
@@ -41,7 +35,14 @@ def is_lacking_from_a_series(side: Side, figure: Term) -> bool:
         return not (side.reading.is_citation or figure.labels or figure.counted) and any(
             one in (figure.before, figure.after) and one.field.line == figure.field.line for one in peers
         )
-    return figure.kind in ("weekday", "date", "year") or any(one.field.line == figure.field.line for one in peers)
+    if figure.kind in ("date", "year"):
+        return any(_have_no_words_between(side, figure, one) for one in peers)
+    return figure.kind == "weekday" or any(one.field.line == figure.field.line for one in peers)
+
+
+def _have_no_words_between(side: Side, one: Term, other: Term) -> bool:
+    first, last = sorted((one.index, other.index))
+    return side.reading.is_citation or not any(term.is_content for term in side.reading.terms[first:last])
 
 
 def _is_of_the_next_row(side: Side, shared: Term, own: Term) -> bool:

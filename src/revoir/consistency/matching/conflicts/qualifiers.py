@@ -25,4 +25,9 @@ def is_instalment(side: Side, figure: Term) -> bool:
     labels = [label for label in figure.labels if label.is_a("instalment")]
     if any("volume" in label.also for label in labels):
         return not any(term.field.role is Role.VENUE for term in side.reading.terms[: figure.index])
-    return bool(labels) and not (side.reading.is_code and any("version" in label.also for label in labels))
+    subject = side.reading.subject
+    if any("version" in label.also for label in labels) and side.reading.is_code:
+        return figure.field in subject
+    if any("level" in label.also for label in labels):  # Further off, it is a floor or a grade.
+        return figure.field in subject or figure.field.before in subject
+    return bool(labels)

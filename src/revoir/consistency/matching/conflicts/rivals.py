@@ -1,5 +1,7 @@
 """Details that both sides give, and give differently."""
 
+from collections.abc import Iterator
+
 from revoir.consistency.matching.reading.terms import LABELS, NUMBER, TOPICS, VENUE_STYLE, Role, Term
 from revoir.consistency.matching.side import Side
 
@@ -23,7 +25,7 @@ def kind_of(side: Side, word: Term) -> str | None:
     if role is Role.VENUE and (style := next((name for name in VENUE_STYLE if word.is_a(name)), None)):
         return None if style == "ceremonial" else style
     if role is Role.PERSON and Role.TITLE in side.shared_roles:
-        return "initial" if word.is_initial and field in side.linked and _has_given_name(side, word) else "author"
+        return "given name" if field in side.linked or side.follows_shared_surname(field) else "author"
     if role is Role.SUBTITLE:
         return "subtitle"
     if word.is_a("colour"):
@@ -35,10 +37,6 @@ def kind_of(side: Side, word: Term) -> str | None:
     if is_settled and field not in side.linked and not field.topic:  # Notes, such as a town or a prize.
         return "town" if all(one.is_capitalised for one in field.words) else None
     return field.topic or _UNKNOWN
-
-
-def _has_given_name(side: Side, word: Term) -> bool:
-    return sum(one in side.partner for one in word.field.words) > 1
 
 
 def has_a_rival(side: Side, kind: str | None, rivals: set[str | None]) -> bool:
@@ -69,7 +67,20 @@ def _may_lack_its_unit(bare: Term, other: Term) -> bool:
     return other.kind not in _NEVER_BARE or is_as_long
 
 
-def are_labelled_apart(one: Term, other: Term) -> bool:
+def other_labels(side: Side, other: Side) -> Iterator[Term]:
+    """Labels in whose place the other side has another."""
+    for term in side.reading.terms:
+        if term.labels and term in side.partner and _are_labelled_apart(term, side.partner[term]):
+            yield from term.labels
+    # `arrives` and `departs` need not stand next to their time.
+    ours, theirs = (
+        [t for t in one.reading.terms if t.is_a("travel") and t not in one.partner] for one in (side, other)
+    )
+    if theirs and not any(term.equals(rival) for term in ours for rival in theirs):
+        yield from ours
+
+
+def _are_labelled_apart(one: Term, other: Term) -> bool:
     """`Tel` and `Fax`, `Dr` and `Prof`."""
     for family in (*LABELS, "honorific", "ending", "generic", "suffix"):
         ours, theirs = ([label for label in term.labels if label.is_a(family)] for term in (one, other))

@@ -129,7 +129,12 @@ def _is_abbreviated_on(field: Field, venue: Field) -> bool:
     """`Phys. Rev. Lett.` is one name."""
     last = venue.terms[-1]
     is_short = all(len(word.text) <= _LONGEST_ABBREVIATION for word in venue.words) and not last.is_acronym
-    return field.gap == ". " and last.is_word and is_short and not _is_publisher(field.after)
+    return (
+        field.gap == ". "
+        and last.is_word
+        and is_short
+        and not (field.after and ":" in field.after.gap and field.after.words)
+    )
 
 
 def _mark_pages(fields: list[Field]) -> None:

@@ -86,7 +86,7 @@ def _is_within_a_name(before: Term, term: Term, field: Field) -> bool:
         is_short &= before.text[1:].islower()
         is_last = before.before is not None and before in before.before.labels  # 2nd ed. Leeds
         return before.is_word and is_short and bool(before.classes) and not before.is_a("others") and not is_last
-    if (term.is_initial and term.is_dotted) or all(word.is_initial for word in field.words):
+    if (term.is_initial and term.is_dotted) or all(word.is_initial or word.is_a("honorific") for word in field.words):
         return True
     if not term.is_capitalised or any("," in one.gap for one in field.terms[1:]):
         return False

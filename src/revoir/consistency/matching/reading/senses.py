@@ -31,7 +31,8 @@ def settle(terms: list[Term]) -> None:
 
 def _senses_here(term: Term) -> frozenset[str]:
     is_before_figure = term.next is not None and not term.next.is_word
-    if _is_in_an_identifier(term):
+    is_code = term.text.isupper() and len(term.text) == 3 and term.before is not None and not term.before.is_word  # EST
+    if _is_in_an_identifier(term) or (term.key == "s" and term.gap not in ("'", "’")) or (is_code and term.is_filler):
         return frozenset()
     if term.is_initial:
         return term.classes & _senses_of_a_capital(term, is_before_figure)
@@ -46,7 +47,8 @@ def _senses_of_a_capital(term: Term, is_before_figure: bool) -> set[str]:
     opens_phrase = word and not term.is_dotted and (term.gap.strip() or not term.before)
     if (term.key == "a" and opens_phrase) or (after and after.gap in ("'", "’")):
         return {"article", "filler"}
-    if is_before_figure or (after and after.kind == "phone" and after.gap == ": "):
+    is_initial = term.is_dotted and term.before is not None and term.before.is_capitalised  # Baro, T. 2009
+    if (is_before_figure and not is_initial) or (after and after.kind == "phone" and after.gap == ": "):
         return set(LABELS)
     is_before_name = word and word.is_capitalised and word.next and (not word.is_initial or "-" in word.next.gap)
     return {"honorific"} if is_before_name else set()

@@ -86,4 +86,5 @@ UNITS = {
     for base, units in bases.items()
     for name, factor in _by_key(units).items()
 }
+MEASURES = frozenset(_TABLES["units"])
 SENSES = _senses()

@@ -26,16 +26,16 @@ _SUM = rf"{BEFORE_A_UNIT}(?: ?(?P<times>{any_of(MULTIPLIERS)}){_NO_LETTER}(?P<re
 _CURRENCY = rf"(?P<currency>(?<![a-z]){any_of(CURRENCIES)}{_NO_LETTER}|\p{{Sc}})"
 _CENTS = r"(?P<cents>(?<=€)(?:\d\d| \d\d(?! ?\w))(?![.,]?\d))?"
 _FROM = r"(?P<least>\b(?:from|dès|[àa] partir de) )?"
-_ONWARDS = r"(?P<least>(?:(?<=円)[~〜]|(?<=円|\d)から)(?! ?[\d¥]))?"
+_ONWARDS = r"(?P<least>(?:(?<=円|¥ ?[\d,]+)[~〜]|(?<=円|\d)から)(?! ?[\d¥]))?"
 # Not `5 in stock`, `220 W. 5th Street`, `5 go free` or `1990s`.
-_UNIT = rf"(?P<unit>{any_of(UNITS)})(?![a-wyzà-ÿ目]|['’]\w|(?<=in) \w|(?<= w)\. \w|(?<=')\d)(?<!(?-i:go|mo|\d{{4}}s))"
-_AFTER_PER = rf"(?<=\bper |\bpar |\bau |[{TAKEN}\p{{L}}] ?/ ?|{TAKEN} (?:an?|le|l')? ?)"
+_UNIT = rf"(?P<unit>{any_of(UNITS)})(?![a-wyzà-ÿ目隔]|['’]\w|(?<=in) \w|(?<= w)\. \w|(?<=')\d)(?<!(?-i:go|mo|\d{{4}}s|[A-Z]\d+ ?[SVv]))"
+_AFTER_PER = rf"(?<=\bper |\bpar |\bau |{TAKEN} ?/ ?|[a-z回件]\.? ?/ ?|{TAKEN} (?:an?|le|l')? ?)"
 
 
 @written_as(
     rf"{_FROM}(?<!\d| \d{{1,3}} (?=€ )){_CURRENCY} ?{_SUM}(?:[.,][-–](?!\d))?{_ONWARDS}",
-    rf"{_FROM}{_SUM}(?:[.,][-–])? ?{_CURRENCY}{_CENTS}{_ONWARDS}",
-    r"(?<![\d.])(?P<number>\d\d?)(?P<pence>p)\b(?!\.)",
+    rf"{_FROM}{_SUM}(?:[.,][-–])? ?(?!¢){_CURRENCY}{_CENTS}{_ONWARDS}",
+    r"(?<![\d.])(?P<number>\d\d?)(?P<pence>p\b(?!\.)| ?¢| cents\b)",
 )
 def money(found: Found) -> Iterator[Term]:
     parts = defaultdict(str, {name: plain(text) for name, text in found.groupdict().items() if text})
@@ -43,7 +43,7 @@ def money(found: Found) -> Iterator[Term]:
     value += Decimal(parts["rest"].replace(",", "").replace("千", "000") or 0) + Decimal(parts["cents"] or 0) / 100
     sign = CURRENCIES.get(parts["currency"], parts["currency"])
     if parts["pence"]:
-        sign, value = "£", value / 100
+        sign, value = "£" if parts["pence"] == "p" else "$", value / 100
     key = f"{'from ' if parts['least'] else ''}{sign}{as_key(value)}"
     yield Term(found.span(), "money", key, frozenset([as_key(value), f"{value:.2f}"]))
 
@@ -59,9 +59,11 @@ def measure(found: Found) -> Iterator[Term]:
     yield _in_unit((start, found.end()), values(last), unit)
 
 
-@written_as(rf"\b(?P<number>{CARDINAL}|{any_of(TENS)}|half|demie?)(?: an?)?[ -]{_UNIT}(?<!\b(?:sec|in|an|.))")
+@written_as(
+    rf"\b(?P<number>{any_of(TENS)}(?:-{CARDINAL})?|{CARDINAL}|half|demie?)(?: an?)?[ -]{_UNIT}(?<!\b(?:sec|in|an|.))"
+)
 def measure_in_words(found: Found) -> Iterator[Term]:
-    count = Decimal((CARDINALS | TENS).get(plain(found["number"]), "0.5"))
+    count = sum((Decimal((CARDINALS | TENS).get(word, "0.5")) for word in plain(found["number"]).split("-")), Decimal())
     yield _in_unit(found.span(), [count], UNITS[plain(found["unit"])])
 
 

@@ -97,7 +97,7 @@ def half_dozen(found: Found) -> Iterator[Term]:
     yield Term(found.span(), NUMBER, "6")
 
 
-@written_as(rf"\b(?:(?P<tens>{any_of(TENS)})(?:[ -](?P<ones>{_ONES}))?|(?P<ones>{_ONES})(?:(?<=me)s)?)\b")
+@written_as(rf"\b(?:(?P<tens>{any_of(TENS)})(?:[ -](?P<ones>{_ONES}|sept|neuf))?|(?P<ones>{_ONES})(?:(?<=me)s)?)\b")
 def _spelled(found: Found) -> Iterator[Term]:
     words = [plain(word) for word in (found["tens"], found["ones"]) if word]
     kind = "ordinal" if words[-1] in ORDINALS or words[-1].endswith(("th", "me")) else NUMBER

@@ -34,7 +34,7 @@ def _duration(found: Found) -> Iterator[Term]:
 @written_as(
     rf"{_HOUR}(?:[:.]{_MINUTE})?(?={TO}(?P<until>\d\d?)(?:[:.]\d\d)? ?{_AM_OR_PM})",
     rf"{_HOUR}(?:[:.]{_MINUTE})? ?{_AM_OR_PM}",
-    rf"{_JAPANESE_HALF}{_HOUR} ?時(?!間|限) ?(?:(?P<minute>[0-5]?\d) ?分|(?P<minute>半))?",
+    rf"{_JAPANESE_HALF}{_HOUR} ?時(?!間|限) ?(?:(?P<minute>[0-5]?\d) ?分(?!間|おき|毎|ごと)|(?P<minute>半))?",
     rf"{_JAPANESE_HALF}{_HOUR}:{_MINUTE}(?::00)?{_NO_PAGES}(?: ?h(?:rs)?\b)?",
     rf"{_HOUR} ?(?P<h>h|heures?|uhr|o['’]clock)(?: ?{_MINUTE}(?![\d.,]?\d)(?: ?min\b)?|\b)",
 )
@@ -59,6 +59,8 @@ def place_in_the_day(times: list[Term]) -> None:
     clocks = [tuple(map(int, term.key.removesuffix(_EITHER).split(":"))) for term in times]
     ends_in_pm = bool(times) and times[-1].text.lower().replace(".", "").endswith("pm")
     for index, (term, (hour, minute)) in enumerate(zip(times, clocks, strict=True)):
+        if term.ends_range and hour > _NOON:  # The 4 of a bare 8-4
+            term.also |= _keys(hour - _NOON, minute)
         follows_later = term.ends_range and index > 0 and hour < clocks[index - 1][0]
         leads_to_pm = ends_in_pm and hour + _NOON <= clocks[-1][0]
         if term.key.endswith(_EITHER) and hour < _NOON and (follows_later or leads_to_pm):
