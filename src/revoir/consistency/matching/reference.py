@@ -96,7 +96,7 @@ def _is_named(neighbour: Entry, entry: Entry, words: set[str]) -> bool:
         _first_words(one) - {term.key for term in other.reading.terms}
         for one, other in ((neighbour, entry), (entry, neighbour))
     ]
-    return all(len(name & words) * 2 > len(name) for name in own)
+    return all(len(name & words) * 2 >= len(name) for name in own)
 
 
 def _first_words(entry: Entry) -> set[str]:

@@ -14,10 +14,18 @@ def qualifies(side: Side, word: Term, is_excerpt: bool) -> bool:
         return False
     if word.is_a("notice") and role is None and size(field.terms) > SENTENCE and field not in side.linked:
         return False
+    if word.is_a("closure") and _is_about_something_else(side, word):
+        return False
     is_beside = role is not Role.TITLE and any(one in side.linked for one in (field.before, field, field.after))
     is_only_that = all(one.is_a("qualifier") for one in field.words)
     is_heading = is_only_that and field.after is not None and ":" in field.after.gap  # Free from: milk, nuts
     return not is_excerpt or side.has_subject or is_beside or is_heading
+
+
+def _is_about_something_else(side: Side, word: Term) -> bool:
+    """`closed on Sundays`, beside the hours of other days."""
+    company = [term for term in (*word.field.terms, *word.neighbours) if term is not word and not term.is_optional]
+    return bool(company) and not any(term in side.partner for term in company)
 
 
 def is_instalment(side: Side, figure: Term) -> bool:

@@ -27,8 +27,11 @@ _CURRENCY = rf"(?P<currency>(?<![a-z]){any_of(CURRENCIES)}{_NO_LETTER}|\p{{Sc}})
 _CENTS = r"(?P<cents>(?<=€)(?:\d\d| \d\d(?! ?\w))(?![.,]?\d))?"
 _FROM = r"(?P<least>\b(?:from|dès|[àa] partir de) )?"
 _ONWARDS = r"(?P<least>(?:(?<=円|¥ ?[\d,]+)[~〜]|(?<=円|\d)から)(?! ?[\d¥]))?"
-# Not `5 in stock`, `220 W. 5th Street`, `5 go free` or `1990s`.
-_UNIT = rf"(?P<unit>{any_of(UNITS)})(?![a-wyzà-ÿ目隔]|['’]\w|(?<=in) \w|(?<= w)\. \w|(?<=')\d)(?<!(?-i:go|mo|\d{{4}}s|[A-Z]\d+ ?[SVv]))"
+# Not `5 in stock`, `220 W. 5th Street`, `5 go free`, `1990s` or the model `X2S`.
+_UNIT = (
+    rf"(?P<unit>{any_of(UNITS)})(?![a-wyzà-ÿ目隔]|['’]\w|(?<=in) \w|(?<= w)\. \w|(?<=')\d)"
+    r"(?<!(?-i:go|mo|\d{4}s|[A-Z]\d+ ?[SVv]))"
+)
 _AFTER_PER = rf"(?<=\bper |\bpar |\bau |{TAKEN} ?/ ?|[a-z回件]\.? ?/ ?|{TAKEN} (?:an?|le|l')? ?)"
 
 
