@@ -17,7 +17,7 @@ from revoir.consistency.discovery.furniture import Furniture
 from revoir.consistency.discovery.join import containment_join
 from revoir.consistency.discovery.pairs import gram_set, lists_for_grams
 from revoir.consistency.discovery.site import Site
-from revoir.consistency.document import Document
+from revoir.consistency.pages.document import Document
 
 DOCS = Path("/usr/share/doc")
 MANUALS = ["python3.11", "apache2-doc", "postgresql-doc-15", "python-django-doc", "linux-doc-6.1"]

@@ -10,7 +10,7 @@ import zstandard
 
 from revoir.archive.archive import Archive
 from revoir.archive.check.verify import verify
-from revoir.consistency.document import Document
+from revoir.consistency.pages.document import Document
 from revoir.consistency.wrappers import parse_wrapper
 from revoir.home.user import User
 from revoir.model.commands import parse_command

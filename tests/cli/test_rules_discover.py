@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from revoir.cli.main import revoir
-from revoir.consistency.sources import CrawlLimits
+from revoir.consistency.pages.sources import CrawlLimits
 from tests.support.lab_site import ADDRESS, LAB_PAGE, LAB_WRAPPER, OMITTED, PAPERS, write_lab_site
 
 

@@ -4,8 +4,8 @@ import pytest
 
 from revoir.consistency import reports
 from revoir.consistency.checking import Outcome, check_rule
+from revoir.consistency.pages.sources import Pages
 from revoir.consistency.rules import Rule, Side
-from revoir.consistency.sources import Pages
 from revoir.home.user import User
 from tests.support.lab_site import LAB_PAGE, LAB_WRAPPER, MEMBER_WRAPPERS, OMITTED, write_lab_site
 

@@ -1,6 +1,6 @@
 import pytest
 
-from revoir.consistency.document import Document
+from revoir.consistency.pages.document import Document
 from revoir.consistency.wrappers import parse_wrapper
 from revoir.model.errors import BadInputError, LimitError
 

@@ -8,8 +8,8 @@ from selectolax.lexbor import LexborHTMLParser
 from revoir.consistency.checking import Outcome, check_rule
 from revoir.consistency.fixing import Plan, fix_rule
 from revoir.consistency.fixing.positions import Positions, text_in
+from revoir.consistency.pages.sources import Pages
 from revoir.consistency.rules import Rule, RuleFile, Side
-from revoir.consistency.sources import Pages
 from tests.support import lab_site
 from tests.support.site import Site
 

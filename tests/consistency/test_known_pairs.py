@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from revoir.consistency.containment import TOLERANCE, is_contained
-from revoir.consistency.document import Document
 from revoir.consistency.grams import grams
 from revoir.consistency.matching import State, match_items
+from revoir.consistency.pages.document import Document
 from revoir.consistency.wrappers import parse_wrapper
 from tests.support.samples import shared
 

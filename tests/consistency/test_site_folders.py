@@ -3,8 +3,8 @@ import json
 import pytest
 
 from revoir.archive.archive import Archive
+from revoir.consistency.pages.site_folders import file_for
 from revoir.consistency.rules import Rule, RuleFile, Side, SiteFolder, default_file
-from revoir.consistency.site_folders import file_for
 from revoir.consistency.watching.watched import archive_file
 from revoir.consistency.watching.watcher import Watcher
 from revoir.model.errors import BadInputError

@@ -6,7 +6,7 @@ import pytest
 import trustme
 
 from revoir.archive import activity, statistics, trails
-from revoir.consistency.sources import CrawlLimits, Pages
+from revoir.consistency.pages.sources import CrawlLimits, Pages
 from revoir.formats.selection import Selection
 from revoir.model import limits
 from revoir.model.errors import RevoirError

@@ -8,8 +8,8 @@ from revoir.archive.archive import Archive
 from revoir.archive.forget_plan import plan_forgetting
 from revoir.archive.rule_history import RuleHistory
 from revoir.consistency.checking import check_rule
+from revoir.consistency.pages.sources import Pages
 from revoir.consistency.rules import Rule, RuleFile, Same, Side, default_file
-from revoir.consistency.sources import Pages
 from revoir.consistency.watching.alert_text import alert_text
 from revoir.consistency.watching.alerts import Courier
 from revoir.consistency.watching.settings import change_watch_settings

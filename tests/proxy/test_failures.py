@@ -12,7 +12,7 @@ from contextlib import closing, suppress
 import pytest
 import trustme
 
-from revoir.consistency.fetching import Fetcher
+from revoir.consistency.pages.fetching import Fetcher
 from revoir.home.user import User
 from revoir.proxy.failures import Timeouts
 from tests.support.proxy import Proxied

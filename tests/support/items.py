@@ -2,8 +2,8 @@
 
 import html
 
-from revoir.consistency.document import Document
 from revoir.consistency.matching import match_items
+from revoir.consistency.pages.document import Document
 from revoir.consistency.wrappers import parse_wrapper
 
 

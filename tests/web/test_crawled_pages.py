@@ -1,4 +1,4 @@
-from revoir.consistency.sources import Pages
+from revoir.consistency.pages.sources import Pages
 from tests.support.command import Revoir
 from tests.support.site import Site
 

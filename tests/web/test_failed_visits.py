@@ -6,7 +6,7 @@ from revoir.archive.archive import Archive
 from revoir.archive.check.verify import verify
 from revoir.archive.delete import delete_visits
 from revoir.archive.thinning import surpluses
-from revoir.consistency.stored_pages import read_stored
+from revoir.consistency.pages.stored_pages import read_stored
 from revoir.model.gaps import Cause, Gap
 from revoir.model.moments import LATEST, now
 from revoir.model.query import parse_query

@@ -6,7 +6,7 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from revoir.archive.archive import Archive
-from revoir.consistency.sources import Pages
+from revoir.consistency.pages.sources import Pages
 from revoir.model.errors import RevoirError
 from tests.support.archives import record_page
 from tests.support.browser import browser_script

@@ -17,8 +17,8 @@ from revoir.consistency.checking import Outcome, check_rule
 from revoir.consistency.containment import parse_tolerance
 from revoir.consistency.fixing import fix_rule
 from revoir.consistency.grams import N
+from revoir.consistency.pages.sources import Pages
 from revoir.consistency.rules import Rule, RuleFile, Same, Side, default_file
-from revoir.consistency.sources import Pages
 from revoir.consistency.watching.since import since_json, since_lines
 from revoir.consistency.watching.watched import archive_file
 from revoir.consistency.wrappers import parse_wrapper

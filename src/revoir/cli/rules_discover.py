@@ -10,7 +10,7 @@ import click
 import msgspec
 
 from revoir.cli.options import echo_json, json_option, moment_options
-from revoir.consistency.sources import CrawlLimits, Pages
+from revoir.consistency.pages.sources import CrawlLimits, Pages
 from revoir.home.user import User
 from revoir.model.moments import END, Moment
 from revoir.model.text import counted, printable

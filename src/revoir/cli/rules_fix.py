@@ -10,8 +10,8 @@ from revoir.cli.rules_since import since_by_checks
 from revoir.consistency import reports
 from revoir.consistency.checking import Outcome, check_rule
 from revoir.consistency.fixing import Plan
+from revoir.consistency.pages.sources import Pages
 from revoir.consistency.rules import RuleFile
-from revoir.consistency.sources import Pages
 from revoir.home.user import User
 from revoir.model.errors import BadInputError
 from revoir.model.html import html_codec

@@ -8,8 +8,8 @@ import click
 from revoir.archive.archive import Archive
 from revoir.archive.rule_history import RuleHistory
 from revoir.consistency.checking import Result
+from revoir.consistency.pages.sources import is_url
 from revoir.consistency.rules import RuleFile
-from revoir.consistency.sources import is_url
 from revoir.consistency.watching.check_log import is_on_files, log_check
 from revoir.consistency.watching.faults import missing_items
 from revoir.consistency.watching.since import dated_by_versions

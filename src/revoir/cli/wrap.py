@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from revoir.cli.options import echo_json, json_option, moment_options
-from revoir.consistency.sources import Pages
+from revoir.consistency.pages.sources import Pages
 from revoir.consistency.wrappers import output, parse_wrapper
 from revoir.home.user import User
 from revoir.model.moments import END, Moment

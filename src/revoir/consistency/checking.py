@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from revoir.consistency.containment import is_contained, miss_ratio
-from revoir.consistency.document import Document
 from revoir.consistency.grams import grams
 from revoir.consistency.matching import Match, Reference, State, blocks_of, match_items
 from revoir.consistency.matching.matches import of_whole_list
+from revoir.consistency.pages.document import Document
 from revoir.consistency.rules import Rule, Side
 from revoir.consistency.tokens import normal_form
 from revoir.consistency.wrappers import Item, Wrapper, parse_wrapper

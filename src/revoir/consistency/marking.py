@@ -5,7 +5,7 @@ from html import escape
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from revoir.consistency.document import Document
+from revoir.consistency.pages.document import Document
 from revoir.consistency.wrappers import Item
 from revoir.model.values import Kind
 from revoir.replay.rewrite.context import BLANK_FRAME, NOTHING, Context

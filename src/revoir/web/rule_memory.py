@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, TypeVar
 
-from revoir.consistency.document import Document
 from revoir.consistency.findings import Findings
-from revoir.consistency.sources import Pages, is_url
+from revoir.consistency.pages.document import Document
+from revoir.consistency.pages.sources import Pages, is_url
 from revoir.consistency.watching.watched import refuse_files
 from revoir.model.moments import now
 

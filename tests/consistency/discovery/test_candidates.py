@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from revoir.consistency.discovery import discover
 from revoir.consistency.discovery.pairs import gram_set
-from revoir.consistency.document import Document
 from revoir.consistency.grams import grams
+from revoir.consistency.pages.document import Document
 from revoir.consistency.wrappers import parse_wrapper
 from tests.support.lab_site import PAPERS
 

@@ -2,8 +2,8 @@ import pytest
 
 from revoir.consistency.checking import Outcome, check_rule
 from revoir.consistency.discovery import discover
+from revoir.consistency.pages.sources import Pages
 from revoir.consistency.rules import Rule, Side
-from revoir.consistency.sources import Pages
 from revoir.model import limits
 from revoir.model.moments import END, Moment
 from tests.consistency.discovery.test_candidates import ALL, HOBBIES, LAYOUTS, MINE, each, lab, page
@@ -52,7 +52,7 @@ def test_families_are_named_in_many_ways(user, tmp_path, name):
 
 @pytest.mark.parametrize("name", ["people/{}.html", "people/{}/", "people/{}", "person.php?id={}"])
 def test_the_rule_works_live_and_in_the_archive_despite_a_dead_link(user, monkeypatch, name):
-    monkeypatch.setattr("revoir.consistency.fetching.time.sleep", lambda _: None)
+    monkeypatch.setattr("revoir.consistency.pages.fetching.time.sleep", lambda _: None)
     with Site() as site:
         for path, data in (named := files(name=name)).items():
             site[f"/{path}"] = data.decode()

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from revoir.consistency.document import Document
+from revoir.consistency.pages.document import Document
 from revoir.consistency.wrappers import WrapperSyntaxError, output, parse_wrapper, quoted
 from revoir.model import limits
 from revoir.model.errors import LimitError

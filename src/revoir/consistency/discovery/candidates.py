@@ -14,7 +14,7 @@ from revoir.consistency.discovery.pairs import likely_pairs
 from revoir.consistency.discovery.ranking import Pair, best_first, rank, score, urgency
 from revoir.consistency.discovery.site import Site, Warn
 from revoir.consistency.discovery.trials import Findings, Trials
-from revoir.consistency.document import Document
+from revoir.consistency.pages.document import Document
 from revoir.consistency.rules import Side
 
 LIMIT = 100

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborNode
 
 from revoir.consistency.discovery import naming
-from revoir.consistency.document import Document
+from revoir.consistency.pages.document import Document
 
 LONGEST_ITEM = 1000
 SHORTEST_BLOCK = 30

@@ -8,7 +8,7 @@ from functools import cache
 
 from revoir.consistency.discovery.groups import SHORTEST_BLOCK, Group, groups_of
 from revoir.consistency.discovery.patterns import patterns_of
-from revoir.consistency.document import Document
+from revoir.consistency.pages.document import Document
 from revoir.model import limits
 from revoir.model.errors import BadInputError
 

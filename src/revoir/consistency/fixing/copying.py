@@ -8,7 +8,7 @@ from urllib.parse import urlsplit, urlunsplit
 
 from selectolax.lexbor import LexborNode
 
-from revoir.consistency.document import Document
+from revoir.consistency.pages.document import Document
 from revoir.model.urls import absolute
 
 _KEPT = re.compile("a|abbr|b|cite|code|em|i|img|kbd|q|rp|rt|ruby|small|strong|sub|sup|tt|u|var")

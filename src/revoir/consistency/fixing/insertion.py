@@ -7,13 +7,13 @@ from dataclasses import replace
 
 from selectolax.lexbor import LexborNode
 
-from revoir.consistency.document import Document
 from revoir.consistency.fixing.lines import Line, line_break_before, lines_of, separator_at
 from revoir.consistency.fixing.markup import LineWriter, Wanted
 from revoir.consistency.fixing.places import Headings, Place, place_for, year_in
 from revoir.consistency.fixing.positions import CannotFixError, Positions, ancestors, text_in
 from revoir.consistency.fixing.source_file import SourceFile
 from revoir.consistency.matching import match_items
+from revoir.consistency.pages.document import Document
 from revoir.consistency.wrappers import Item, Wrapper
 
 _NEAREST = 20

@@ -8,11 +8,11 @@ from itertools import takewhile
 
 from selectolax.lexbor import LexborNode
 
-from revoir.consistency.document import Document
 from revoir.consistency.fixing.copying import Copier, escaped
 from revoir.consistency.fixing.lines import Line, definitions_of
 from revoir.consistency.fixing.places import year_in
 from revoir.consistency.fixing.positions import SPACE, Positions, ancestors, elements
+from revoir.consistency.pages.document import Document
 from revoir.consistency.wrappers import Item, text_blocks
 
 _ATTRIBUTE = re.compile(r"""\s+([^\s=/>]+)(?:\s*=\s*(?:"[^"]*"|'[^']*'|[^\s>]*))?""")

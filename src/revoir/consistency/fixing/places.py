@@ -10,9 +10,9 @@ from itertools import groupby, pairwise
 from rapidfuzz.distance import Prefix
 from selectolax.lexbor import LexborNode
 
-from revoir.consistency.document import Document
 from revoir.consistency.fixing.lines import Line
 from revoir.consistency.fixing.positions import ancestors, elements
+from revoir.consistency.pages.document import Document
 from revoir.consistency.wrappers import Item
 
 # Not a page number, nor a part of a range or an identifier.

@@ -6,8 +6,8 @@ The notes are apart from a watched rule's state, so that `revoir rules check` sw
 from revoir.archive.archive import Archive
 from revoir.archive.rule_history import RuleHistory, RuleState
 from revoir.consistency.checking import Result
+from revoir.consistency.pages.sources import is_url
 from revoir.consistency.rules import Rule, RuleFile
-from revoir.consistency.sources import is_url
 from revoir.consistency.watching.faults import faults_of, listed_items
 from revoir.consistency.watching.succession import Succession
 from revoir.consistency.watching.watched import history_key

@@ -7,8 +7,8 @@ from itertools import groupby
 from revoir.archive.archive import Archive
 from revoir.archive.rule_history import RuleHistory
 from revoir.consistency.checking import PageResult, Result, check_rule
+from revoir.consistency.pages.sources import Pages, is_url
 from revoir.consistency.rules import Rule, Side
-from revoir.consistency.sources import Pages, is_url
 from revoir.consistency.watching.faults import missing_items
 from revoir.home.user import User
 from revoir.model import limits

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from revoir.consistency.pages.sources import is_url
 from revoir.consistency.rules import Rule, RuleFile, default_file
-from revoir.consistency.sources import is_url
 from revoir.consistency.watching.settings import WatchSettings
 from revoir.home.user import User
 from revoir.model.errors import BadInputError, RevoirError

@@ -13,8 +13,8 @@ from revoir.archive.forget import forgetting_state, is_forgetting
 from revoir.archive.rule_history import RuleHistory, RuleState
 from revoir.consistency.checking import Result, check_rule
 from revoir.consistency.fixing import fix_rule
+from revoir.consistency.pages.sources import Pages, is_url
 from revoir.consistency.rules import Rule
-from revoir.consistency.sources import Pages, is_url
 from revoir.consistency.watching.alerts import Courier
 from revoir.consistency.watching.check_log import is_on_files, log_check
 from revoir.consistency.watching.faults import excused_items, faults_of, listed_items, missing_items

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from urllib.parse import unquote
 
-from revoir.consistency.document import Document
+from revoir.consistency.pages.document import Document
 from revoir.consistency.wrappers import patterns, selectors, steps
 from revoir.consistency.wrappers.items import Item
 from revoir.consistency.wrappers.scanner import Scanner, WrapperSyntaxError

@@ -7,7 +7,7 @@ from copy import copy
 
 from selectolax.lexbor import LexborNode
 
-from revoir.consistency.document import Document
+from revoir.consistency.pages.document import Document
 from revoir.consistency.wrappers.items import Item, Part, Reading
 from revoir.consistency.wrappers.patterns import Found, Pattern
 from revoir.consistency.wrappers.selectors import Selector

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from aiohttp import web
 
-from revoir.consistency.sources import Pages
+from revoir.consistency.pages.sources import Pages
 from revoir.consistency.watching.settings import read_watch_settings
 from revoir.consistency.watching.watched import Watched, watched_rules
 from revoir.consistency.watching.watcher import Watcher

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from aiohttp import web
 
-from revoir.consistency.sources import is_url
+from revoir.consistency.pages.sources import is_url
 from revoir.consistency.watching.watched import Watched, refuse_files
 from revoir.formats.progress import Progress, StoppedError
 from revoir.model.errors import BadInputError

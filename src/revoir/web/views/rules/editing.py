@@ -9,9 +9,9 @@ from aiohttp import web
 from revoir.archive.rule_history import RuleHistory
 from revoir.consistency.checking import check_rule
 from revoir.consistency.containment import parse_tolerance
+from revoir.consistency.pages.site_folders import folder_of
+from revoir.consistency.pages.sources import is_url
 from revoir.consistency.rules import Rule, Side
-from revoir.consistency.site_folders import folder_of
-from revoir.consistency.sources import is_url
 from revoir.consistency.watching.watched import Watched, refuse_files
 from revoir.consistency.wrappers import parse_wrapper
 from revoir.model.durations import parse_milliseconds

@@ -7,8 +7,8 @@ from aiohttp import web
 from revoir.archive.rule_history import RuleHistory, RuleState
 from revoir.consistency.checking import check_rule
 from revoir.consistency.findings import Findings, findings_of
+from revoir.consistency.pages.sources import is_url
 from revoir.consistency.rules import Same
-from revoir.consistency.sources import is_url
 from revoir.consistency.watching.alert_text import headline
 from revoir.consistency.watching.watched import Watched
 from revoir.model.errors import NotStoredError

@@ -11,12 +11,12 @@ from aiohttp import web
 
 from revoir.archive.rule_history import RuleHistory
 from revoir.consistency.checking import Outcome, Result, check_rule
-from revoir.consistency.document import Document
 from revoir.consistency.findings import Finding, PageFindings, page_findings
 from revoir.consistency.marking import Mark, marked_html
 from revoir.consistency.matching import State
+from revoir.consistency.pages.document import Document
+from revoir.consistency.pages.sources import Pages, is_url
 from revoir.consistency.rules import Rule, Side, default_file
-from revoir.consistency.sources import Pages, is_url
 from revoir.consistency.watching.watched import Watched, archive_file, refuse_files
 from revoir.consistency.wrappers import parse_wrapper
 from revoir.model.errors import BadInputError, RevoirError

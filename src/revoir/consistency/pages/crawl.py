@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from protego import Protego
 
-from revoir.consistency.fetching import AGENT, Fetched, Fetcher, FetchError, NoPageError
+from revoir.consistency.pages.fetching import AGENT, Fetched, Fetcher, FetchError, NoPageError
 from revoir.model import limits
 from revoir.model.errors import LimitError
 from revoir.model.html import parse_html

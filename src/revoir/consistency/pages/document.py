@@ -6,7 +6,7 @@ from pathlib import Path
 
 from selectolax.lexbor import LexborHTMLParser
 
-from revoir.consistency.xml_tree import is_xml, parse_xml
+from revoir.consistency.pages.xml_tree import is_xml, parse_xml
 from revoir.model.errors import BadInputError
 from revoir.model.html import parse_html
 from revoir.model.urls import absolute

@@ -1,7 +1,7 @@
 """Pages as the archive held them at a moment."""
 
 from revoir.archive.archive import Archive
-from revoir.consistency.document import Document
+from revoir.consistency.pages.document import Document
 from revoir.model import limits
 from revoir.model.errors import LimitError, NotStoredError
 from revoir.model.gaps import is_only_doubt, lacks_content

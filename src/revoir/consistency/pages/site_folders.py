@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
-from revoir.consistency.local_files import INDEXES
+from revoir.consistency.pages.local_files import INDEXES
 from revoir.consistency.rules import SiteFolder
 from revoir.model.errors import BadInputError
 from revoir.model.urls import lookup_key

@@ -1,7 +1,7 @@
 """Recording what crawls and rule checks fetch. They add versions, never visits, and nothing for an unchanged page."""
 
 from revoir.archive.archive import Archive
-from revoir.consistency.fetching import Fetched
+from revoir.consistency.pages.fetching import Fetched
 from revoir.home.settings import Settings
 from revoir.model.moments import LATEST
 from revoir.model.sources import outline

@@ -4,7 +4,7 @@ import glob
 import os
 from pathlib import Path
 
-from revoir.consistency.document import Document
+from revoir.consistency.pages.document import Document
 from revoir.model import limits
 from revoir.model.errors import BadInputError, LimitError
 

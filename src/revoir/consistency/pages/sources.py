@@ -12,13 +12,13 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from revoir.archive.archive import Archive
-from revoir.consistency import local_files
-from revoir.consistency.crawl import Crawl, CrawlLimits, prefix_of
-from revoir.consistency.document import Document
-from revoir.consistency.fetching import Fetched, Fetcher, FetchError, NoPageError, is_page_type
-from revoir.consistency.keeping import keep
-from revoir.consistency.stored_pages import read_stored, stored_under
-from revoir.consistency.xml_tree import is_xml
+from revoir.consistency.pages import local_files
+from revoir.consistency.pages.crawl import Crawl, CrawlLimits, prefix_of
+from revoir.consistency.pages.document import Document
+from revoir.consistency.pages.fetching import Fetched, Fetcher, FetchError, NoPageError, is_page_type
+from revoir.consistency.pages.keeping import keep
+from revoir.consistency.pages.stored_pages import read_stored, stored_under
+from revoir.consistency.pages.xml_tree import is_xml
 from revoir.home.user import User
 from revoir.model.errors import BadInputError, LimitError, NotStoredError
 from revoir.model.html import decode_html

@@ -1,0 +1,1 @@
+"""Where wrappers and rules get their pages: files, live sites and the archive."""
