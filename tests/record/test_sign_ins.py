@@ -57,6 +57,19 @@ def test_one_that_nobody_saw_typed_even_if_it_is_hashed(user, path, headers, sta
     assert len({digest(user, answer(post(path, body), "{}", *headers, status=status)) for body in bodies}) == 1
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "action=enter&user=ann&k=%s",
+        '{"user": "ann", "k": %s}',
+        '{"method": "enter", "user": "ann", "params": ["%s"]}',
+        '{"query": "mutation { enter(k: %s) }", "variables": {"user": "ann"}}',
+    ],
+)
+def test_one_that_nobody_saw_typed_among_ordinary_fields(user, body):
+    assert len({digest(user, answer(post("rpc", body % pin), "{}", SESSION)) for pin in ("4711", "2580")}) == 1
+
+
 def test_one_from_a_password_input_leaves_no_holes_in_other_fields(user):
     form = answer(SITE, "<input name=k type=password>")
     sent = (answer(post("rpc", f"who=administrator&k={password}"), "{}") for password in ("admin", "other"))
@@ -68,6 +81,9 @@ def test_one_from_a_password_input_leaves_no_holes_in_other_fields(user):
     [
         ("search", "q=the admin", ()),
         ("search", "q=ferns&page=2", (SESSION,)),
+        ("find", '{"userId": "ann", "q": "ferns", "page": 2}', (SESSION,)),
+        ("contact", "email=ann@a.test&subject=Ferns&message=Hello", (SESSION,)),
+        ("graphql", '{"query": "query Profile { bio }", "variables": {"username": "bob"}}', (SESSION,)),
         ("api/session/7/query", '{"admin": "ferns", "page": 2}', ()),
         ("authors", "user=ann&sort=new", ()),
         ("login", "user=admin&password=admin", (SESSION,)),

@@ -16,6 +16,11 @@ from revoir.model.request_fields import is_matched, plain_name, text_fields
 from revoir.model.values import Exchange, Request
 
 _ACCOUNT = re.compile(r"u|usr|.*(user(name|id)?|login(name|id)?|e?mail(address)?)|account(name)?|identifier")
+# What a search, a list or a message sends along with the account's name.
+_ORDINARY = re.compile(
+    r"q|search.*|keywords?|terms?|page.*|offset|cursor|after|before|limit|sort.*|order.*|filter.*|category|status|type"
+    r"|.*ids?|date|from|to|lang|locale|action|method|operationname|submit|name|title|subject|message|comment|text"
+)
 _SIGN_IN_PATH = re.compile(
     r"[^?#]*//[^?#]*/[\w-]{0,20}?(?<![a-z])(?:log[_-]?[io]n|sign[_-]?(?:in|on|up)|auth(?:enticate)?|register|sessions?)"
     r"(?:\.\w+|/)?(?:[?#]|$)",
@@ -34,14 +39,16 @@ class SentForm:
         self._has_account = any(_is_account(name) for name, _ in fields)
         # A password may be the account's name too, which leaving that out would tell.
         self._values = {value for name, value in fields if value and is_matched(name) and not _is_account(name)}
+        self._has_unexplained_value = any(
+            value in self._values and not _is_ordinary(name, value) for name, value in fields
+        )
         self._has_fields = bool(fields)
 
     def holds_usual_password(self, sites: Iterable[KnownValues]) -> bool:
         """One that was typed or sent, and is too usual to be replaced wherever it stands."""
-        text = self._body.decode(errors="replace")
-        values = self._values | ({text} if not self._has_fields else set())
-        if text.lstrip().startswith(("{", "[")):
-            values |= {string or number for string, number in _NESTED_VALUE.findall(text)}
+        values = self._values | self._nested_values()
+        if not self._has_fields:
+            values.add(self._body.decode(errors="replace"))
         return any(site.is_password(value) and not is_unusual_password(value) for site in sites for value in values)
 
     def may_sign_in(self, answered: Exchange) -> bool:
@@ -50,8 +57,21 @@ class SentForm:
             return False
         if _SIGN_IN_PATH.match(self._url):
             return True
-        is_judged = answered.status == _REFUSED or answered.redacted or any(learning.in_headers(answered.headers))
-        return self._has_account and bool(self._values) and is_judged
+        if not (self._has_account and (self._has_unexplained_value or self._nested_values())):
+            return False
+        return answered.status == _REFUSED or answered.redacted or any(learning.in_headers(answered.headers))
+
+    def _nested_values(self) -> set[str]:
+        text = self._body.decode(errors="replace")
+        found = _NESTED_VALUE.findall(text) if text.lstrip().startswith(("{", "[")) else []
+        return {string or number for string, number in found}
+
+
+def _is_ordinary(name: str, value: str) -> bool:
+    """Many sites renew their session's cookie with every answer, so that alone tells no sign-in."""
+    if plain_name(name) == "query":  # GraphQL signs in by a mutation.
+        return "mutation" not in value
+    return bool(_ORDINARY.fullmatch(plain_name(name)))
 
 
 def _is_account(name: str) -> bool:
