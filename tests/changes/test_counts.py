@@ -2,8 +2,11 @@
 
 from click.testing import CliRunner
 
+from revoir.archive.archive import Archive
+from revoir.archive.database import BUSY_MS
 from revoir.archive.mutes import Mute, add_mute, remove_mute
 from revoir.archive.redraws import uncounted_pages
+from revoir.changes import counts
 from revoir.changes.counts import with_redraws
 from revoir.changes.differences import Nature
 from revoir.changes.folding import fold
@@ -73,3 +76,22 @@ def test_a_list_compares_each_batch_only_when_it_is_about_to_print_it(user, arch
     monkeypatch.setattr(pages, "page_json", note_what_is_left)
     CliRunner().invoke(pages.list_pages, ["--sort", "url", "--json"], obj=user, catch_exceptions=False)
     assert printed == [(2, [2]), (2, [])]
+
+
+def test_a_locked_archive_is_waited_for_once_and_counted_afterwards(user, archive, monkeypatch):
+    for url in (APP, PLAIN):
+        for day, text in enumerate(("<p>Open", "<p>Closed"), 1):
+            record_page(user, url, "<script></script>", f"2026010{day}", rendering=text)
+    waits, transaction = [], archive.database.transaction
+
+    def noted(**options):
+        waits.append(archive.database.value("PRAGMA busy_timeout"))
+        return transaction(**options)
+
+    monkeypatch.setattr(counts, "_BUSY_MS", 7)
+    monkeypatch.setattr(archive.database, "transaction", noted)
+    listed = list(archive.pages.list())
+    with Archive.open(user.archive_path) as other, other.database.transaction():
+        assert len(with_redraws(archive, listed)) == 2
+    assert waits == [7] and archive.database.value("PRAGMA busy_timeout") == BUSY_MS
+    assert [page.versions for page in with_redraws(archive, listed)] == [2, 2]

@@ -116,6 +116,16 @@ class Database:
             if self.connection.in_transaction:
                 self.run("ROLLBACK")
 
+    @contextmanager
+    def waiting_at_most(self, busy_ms: int) -> Iterator[None]:
+        """For another program's lock, on this thread."""
+        before = self.value("PRAGMA busy_timeout")
+        self.connection.set_busy_timeout(min(before, busy_ms))
+        try:
+            yield
+        finally:
+            self.connection.set_busy_timeout(before)
+
     def _connect(self) -> apsw.Connection:
         if self._overlay:
             connection = self._overlay.connect()

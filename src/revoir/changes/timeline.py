@@ -5,7 +5,6 @@ import json
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from itertools import chain, pairwise
 
 from revoir.archive.archive import Archive
@@ -50,6 +49,7 @@ class TimeLine:
         self._found: list[tuple[Step, str]] = []
         self._read = functools.lru_cache(2)(functools.partial(_read, archive))
         self.is_damaged = False
+        self.was_refused = False  # The archive would not keep what was found.
 
     def compare(self, seconds: float = math.inf) -> Iterator[tuple[Entry, Entry]]:
         """Each pair that now has its differences, newest first. After about this long, only kept ones are read."""
@@ -107,12 +107,14 @@ class TimeLine:
             new.differences, self.is_damaged = [Difference(Nature.FILE)], True
 
     def keep(self) -> None:
-        with suppress(ArchiveError):  # A locked, full or read-only archive can still be read.
+        try:
             if self._is_whole:  # A visit that went on may have come to show the same as its neighbour.
                 steps = {Step.between(old.shown, new.first_shown) for old, new in pairwise(self.entries)}
                 drop_differences(self._archive.database, self._kept.keys() - steps)
             for start in range(0, len(self._found), _STEPS_PER_TRANSACTION):
                 keep_differences(self._archive.database, self._found[start : start + _STEPS_PER_TRANSACTION])
+        except ArchiveError:  # A locked, full or read-only archive can still be read.
+            self.was_refused = True
 
     def _differences(self, old: Sighting, new: Sighting) -> list[Difference]:
         (new_shown, new_pictures), (old_shown, old_pictures) = self._read(new.id), self._read(old.id)

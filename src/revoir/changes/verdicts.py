@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
 
@@ -50,6 +49,8 @@ def compare_redraws(archive: Archive, page_ids: list[int], seconds: float) -> No
         line = TimeLine(archive, page_id)
         line.compare_redraws(may_go_on)
         _verdict(archive, page_id, line, may_go_on)
+        if line.was_refused:  # Only what is kept is counted, and each further page would wait for the lock.
+            break
 
 
 def _verdict(archive: Archive, page_id: int, line: TimeLine, may_go_on: Callable[[], bool]) -> bool | None:
@@ -66,10 +67,13 @@ def _verdict(archive: Archive, page_id: int, line: TimeLine, may_go_on: Callable
     else:
         verdict = False
     line.keep()
-    if verdict is not None and line.compare_redraws(lambda: False):
-        with suppress(ArchiveError), db.transaction():
-            if (line.sightings, muted) == (sightings(db, page_id), muted_places(db, page_id)):
-                keep_verdict(db, page_id, verdict)
+    if verdict is not None and not line.was_refused and line.compare_redraws(lambda: False):
+        try:
+            with db.transaction():
+                if (line.sightings, muted) == (sightings(db, page_id), muted_places(db, page_id)):
+                    keep_verdict(db, page_id, verdict)
+        except ArchiveError:
+            line.was_refused = True
     return verdict
 
 

@@ -20,7 +20,7 @@ from revoir.model.stored import Page
 from revoir.model.text import human_duration, human_size, printable
 from revoir.model.urls import site_of
 
-_BATCH = 500
+_BATCH = 100
 
 
 def page_json(page: Page, marks: Marks) -> dict[str, object]:
