@@ -6,6 +6,7 @@ import zipfile
 
 import pytest
 
+from revoir.archive import copies
 from revoir.model import limits
 from tests.formats.test_har import entry, har
 from tests.support import warcs
@@ -70,3 +71,11 @@ def test_beyond_what_is_read_ahead_it_is_replaced_afterwards(user, archive, writ
         assert len(warcs.exchanges(archive)) == 212
         assert [visit.title[:15] for visit in all_visits(archive) if visit.url == SITE] == ["Hello redacted-"]
         assert TOKEN.encode() not in everything_stored(user)
+
+
+def test_a_second_import_does_not_read_all_of_one_second_for_each_record(user, archive, monkeypatch):
+    file, read, exchange_from = as_har(*LATER["address"]), [], copies.exchange_from
+    imported(user, archive, file)
+    monkeypatch.setattr(copies, "exchange_from", lambda row: read.append(row) or exchange_from(row))
+    imported(user, archive, file)
+    assert len(warcs.exchanges(archive)) == 212 and len(read) <= 2 * 212

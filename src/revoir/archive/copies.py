@@ -2,6 +2,7 @@
 
 from revoir.archive.database import Database, Row
 from revoir.archive.exchanges import COLUMNS, JOINS, exchange_from
+from revoir.model.redaction.stand_ins import REDACTED
 from revoir.model.stored import StoredBody, StoredExchange
 from revoir.model.values import Provenance
 
@@ -54,9 +55,12 @@ def shown_at(database: Database, uid: bytes, time: int) -> list[StoredBody]:
     return [StoredBody(*row) for row in database.run(sql, (uid, time))]
 
 
-def exchanges_seen_at(database: Database, seen: int, method: str) -> list[StoredExchange]:
-    sql = f"SELECT {COLUMNS} FROM exchanges {JOINS} WHERE seen + 0 = ? AND method = ?"
-    return [exchange_from(row) for row in database.run(sql, (seen, method))]
+def exchanges_seen_at(database: Database, seen: int, method: str, like_url: str = "") -> list[StoredExchange]:
+    """Their URLs agree with `like_url` up to either's first stand-in. A file dated in seconds has many of one time."""
+    sql = f"""SELECT {COLUMNS} FROM exchanges {JOINS} WHERE seen + 0 = ?1 AND method = ?2 AND (
+        substr(url, 1, length(?4)) = ?4 OR instr(url, ?5) AND instr(?3, substr(url, 1, instr(url, ?5) - 1)) = 1)"""
+    bindings = (seen, method, like_url, like_url.partition(REDACTED)[0], REDACTED)
+    return [exchange_from(row) for row in database.run(sql, bindings)]
 
 
 def last_exchange_id(database: Database) -> int:

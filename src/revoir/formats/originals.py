@@ -68,7 +68,7 @@ class Originals:
         is_redacted = exchange.redacted or REDACTED in repr((request.url, request.headers, exchange.headers))
         if not (is_redacted or self._last_id):
             return exchange
-        candidates = copies.exchanges_seen_at(self._archive.database, exchange.seen, request.method)
+        candidates = copies.exchanges_seen_at(self._archive.database, exchange.seen, request.method, request.url)
         if not is_redacted:  # Ours may have been redacted since the file was first imported.
             candidates = [
                 one for one in candidates if one.id <= self._last_id and (one.redacted or REDACTED in one.url)
