@@ -178,3 +178,12 @@ def test_the_users_word_may_cover_several_lines_of_a_big_element():
     [match] = match_items(line, block)
     assert match.state is State.DIFFERS
     assert states(line, block, [(match.item.text, match.spelling)]) == ["variant"]
+
+
+def test_a_row_with_a_longer_name_and_all_else_the_same_differs():
+    [match] = match_items(listed("Rioja Gran Reserva 2017, red, 21.00"), listed("Rioja Reserva 2017 | red | 21.00"))
+    assert match.difference.lines()[0] == "Rioja [[Gran]] Reserva 2017, red, 21.00"
+
+
+def test_a_citation_may_leave_out_its_title():
+    assert states(listed("Mara Quill, Jörg Ostrander. Proc. VLDB, 2019"), listed(PAPER, JAPANESE)) == ["variant"]

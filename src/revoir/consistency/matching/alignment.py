@@ -29,9 +29,10 @@ class Alignment:
         for one, other in sides:
             self._pair_japanese_abbreviations(one, other)
         self._pair_equals(ours.terms, theirs.terms)
-        for step in (self._pair_joined, self._pair_initials, self._pair_acronyms, self._pair_abbreviations):
+        for step in (self._pair_joined, self._pair_initials, self._pair_acronyms):
             for one, other in sides:
                 step(one, other)
+        self._pair_abbreviations(ours, theirs)
 
     def role(self, field: Field) -> Role | None:
         """Its own, or else that of its counterpart."""
@@ -117,17 +118,19 @@ class Alignment:
                     if len(found) > 1 or (found and is_state):
                         self._pair([term], found)
 
-    def _pair_abbreviations(self, reading: Reading, other: Reading) -> None:
-        by_letter: dict[str, list[Term]] = defaultdict(list)
-        for word in self._free(other.terms):
-            if word.is_word and not word.is_filler:
-                by_letter[word.key[0]].append(word)
-        for term in sorted(self._free(reading.terms), key=lambda term: -len(term.key)):
-            is_plain = term.is_word and not term.is_unspaced and not _is_persons_initial(term)
-            if is_plain and (not term.is_filler or (term.is_dotted and term.is_capitalised)):
-                fitting = (word for word in self._free(by_letter[term.key[0]]) if len(word.key) > len(term.key))
-                if long := next((word for word in fitting if self._is_short_for(term, word)), None):
-                    self._pair([term], [long])
+    def _pair_abbreviations(self, ours: Reading, theirs: Reading) -> None:
+        """The longest first, since a short one fits many words."""
+        words = [
+            (term, side) for side in (ours, theirs) for term in self._free(side.terms) if _may_be_abbreviated(term)
+        ]
+        by_letter: dict[tuple[str, Reading], list[Term]] = defaultdict(list)
+        for word, side in words:
+            by_letter[word.key[0], side].append(word)
+        for short, side in sorted(words, key=lambda word: -len(word[0].key)):
+            others = self._free(by_letter[short.key[0], theirs if side is ours else ours])
+            longer = (word for word in others if len(word.key) > len(short.key) and short not in self.partner)
+            if long := next((word for word in longer if self._is_short_for(short, word)), None):
+                self._pair([short], [long])
 
     def _is_short_for(self, short: Term, long: Term) -> bool:
         roles = (self.role(short.field), self.role(long.field))
@@ -135,7 +138,7 @@ class Alignment:
             return False
         is_dotted_short = short.is_dotted and short.after is not None and short.after.gap != "."
         is_identifier = self._is_code and (
-            not long.text[1:].islower() or (long.field in self._subjects and not is_dotted_short)
+            not long.text[1:].islower() or "_" in long.text or (long.field in self._subjects and not is_dotted_short)
         )
         if (
             is_identifier
@@ -219,6 +222,11 @@ def _is_literal(term: Term, other: Term) -> bool:
     word = term.counted if term.kind == NUMBER and other.kind in MEASURES else None
     is_a_unit = word is not None and not (word.is_filler or word.is_capitalised or word.is_a("dimension"))
     return is_a_unit or _is_persons_initial(term)
+
+
+def _may_be_abbreviated(term: Term) -> bool:
+    is_filler = term.is_filler and not (term.is_dotted and term.is_capitalised)  # Est.
+    return term.is_word and not (term.is_unspaced or is_filler or _is_persons_initial(term))
 
 
 def _is_persons_initial(term: Term) -> bool:

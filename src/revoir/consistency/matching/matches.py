@@ -1,11 +1,13 @@
 """What matching says of one dependent item."""
 
 import enum
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from revoir.consistency.wrappers import Item
 
+_IN_A_CODE = re.compile("[A-Za-z][A-Za-z0-9]")
 Marked = tuple[tuple[str, bool], ...]  # A text in pieces, each with whether it is marked.
 
 
@@ -61,6 +63,8 @@ def marked(text: str, spans: Iterable[tuple[int, int]]) -> Marked:
     text = text.replace("\n", " ")
     edges = [0]
     for start, end in sorted(spans):
+        while start and _IN_A_CODE.fullmatch(text, start - 1, start + 1):  # Of A4, and not only its 4
+            start -= 1
         if len(edges) > 1 and not text[edges[-1] : start].strip():
             edges[-1] = max(edges[-1], end)
         else:

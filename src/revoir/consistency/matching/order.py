@@ -107,7 +107,8 @@ def _swapped(figures: list[Term], ours: Reading, theirs: Reading, partner: dict[
             _are_next(one, other) and _are_next(partner[other], partner[one])
         )
         is_inverted = partner[one].index > partner[other].index and is_series and not is_named
-        if one.key != other.key and (has_traded or is_inverted):
+        is_labelled = all(_keeps_its_label(figure, partner) for figure in (one, other))
+        if one.key != other.key and ((has_traded and not is_labelled) or is_inverted):
             yield from (one, other)
 
 
@@ -119,7 +120,13 @@ def _keeps_its_label(figure: Term, partner: dict[Term, Term]) -> bool:
     """A word that it touches on both sides does as well as a label: `TD-180`."""
     theirs = partner[figure]
     is_coded = figure.gap in ("", "-") and figure.before is not None and partner.get(figure.before) is theirs.before
-    return bool(figure.labels and theirs.labels) or (is_coded and figure.before is not None and figure.before.is_word)
+    word = figure.counted
+    is_suffixed = word is not None and word in partner and partner[word] is theirs.counted and not word.gap
+    return (
+        bool(figure.labels and theirs.labels)
+        or is_suffixed
+        or (is_coded and figure.before is not None and figure.before.is_word)
+    )
 
 
 def _parts(reading: Reading, figures: list[Term]) -> list[int]:

@@ -1,5 +1,7 @@
 """One of two items, seen from the other: what it shares, and what it has left over."""
 
+import itertools
+
 from revoir.consistency.matching.alignment import Alignment
 from revoir.consistency.matching.reading import Reading
 from revoir.consistency.matching.reading.terms import Field, Role, Term, size
@@ -30,8 +32,10 @@ class Side:
 
     def follows_shared_surname(self, field: Field) -> bool:
         """As the Mara of `Quill, Mara` does."""
-        surname = [word for word in field.before.words if word.is_capitalised] if field.before else []
-        return field.gap.strip() in (",", "(") and size(surname) == 1 and surname[-1] in self.partner
+        terms = reversed(field.before.terms) if field.before else ()
+        last_name = itertools.takewhile(lambda term: "and" not in term.also, terms)
+        surname = [word for word in last_name if word.is_content and word.is_capitalised]
+        return field.gap.strip() in (",", "(") and size(surname) == 1 and surname[0] in self.partner
 
     @property
     def shared_size(self) -> float:
@@ -44,4 +48,5 @@ class Side:
 
 def _is_repeated(term: Term, said: set[str]) -> bool:
     """As the year is in `VLDB '19, 2019`, and the N in `-j N, --jobs N`."""
-    return term.key in said and (term.kind in ("year", "date") or (term.text.isupper() and term.field.role is None))
+    may_repeat = term.kind in ("year", "date") or term.is_a("closure") or (term.text.isupper() and not term.field.role)
+    return may_repeat and term.key in said

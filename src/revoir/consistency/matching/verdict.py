@@ -83,7 +83,10 @@ def _are_the_same_thing(ours: Side, theirs: Side) -> bool:
         [word for word in words if word.field in side.naming_fields] for side, words in zip(sides, strays, strict=True)
     ]
     if any(names):
-        return _is_slip(*names) and ours.shared_size >= _TELLING
+        is_longer = (
+            not all(names) and ours.shares_figures and not (ours.reading.is_citation or theirs.reading.is_citation)
+        )
+        return (_is_slip(*names) or (is_longer and strays == names)) and ours.shared_size >= _TELLING
     if ours.reading.is_citation or theirs.reading.is_citation:
         is_telling = sum(size(field.words) for field in ours.reading.subject) >= _TELLING
         have_authors = all(any(field.role is Role.PERSON for field in side.reading.fields) for side in sides)

@@ -26,13 +26,14 @@ def conflicts(side: Side, other: Side, is_excerpt: bool) -> Iterator[Term]:
         if term.is_word:
             is_conflict = (
                 rivals.has_a_rival(side, rivals.kind_of(side, term), rival_words)
+                or rivals.is_another_figure(term, rival_figures)
                 or lengthening.lengthens(side, term)
                 or qualifiers.qualifies(side, term, is_excerpt)
                 or (not is_excerpt and lists.is_lacking_from_a_list(side, term))
             )
         else:
             is_conflict = (
-                any(rivals.may_be_one_detail(term, rival) for rival in rival_figures)
+                any(rivals.may_be_one_detail(side, term, rival) for rival in rival_figures)
                 or lengthening.is_part_of_a_name(side, term)
                 or (qualifiers.is_instalment(side, term) and (side.has_subject or not is_excerpt))
                 or (not is_excerpt and lists.is_lacking_from_a_series(side, term))

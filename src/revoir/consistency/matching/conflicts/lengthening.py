@@ -9,13 +9,16 @@ _POSTCODE_DIGITS = 5
 def lengthens(side: Side, word: Term) -> bool:
     field, role = word.field, side.role(word.field)
     if role is Role.TITLE:
-        is_other_title_shared = side.other.is_citation and any(one in side.linked for one in side.other.subject)
-        return is_other_title_shared or not side.shared_roles.isdisjoint((Role.TITLE, Role.SUBTITLE))
+        shared = {one.field for one in side.paired if one.is_word and one.field.role is not Role.PERSON}
+        return any(one.role in (Role.TITLE, Role.SUBTITLE) or side.role(one) is Role.TITLE for one in shared) or (
+            side.other.is_citation
+            and any(not shared.isdisjoint(side.linked.get(one, ())) for one in side.other.subject)
+        )
     if field in side.linked:
         if role is Role.PERSON:
             return not _is_given_name(side, word)
         if role is Role.VENUE:
-            return not word.is_a(*VENUE_STYLE, "unit")
+            return not word.is_a(*VENUE_STYLE, "unit", "publisher")
         return role is not None or _lengthens_a_name(side, word)
     if (
         not word.is_unspaced
@@ -64,7 +67,7 @@ def _is_given_name(side: Side, word: Term) -> bool:
     if is_hyphenated and not word.is_initial:
         return False
     if size(shared) == 1 or any("and" in one.also for one in word.field.terms[1:]):
-        return is_vouched
+        return is_vouched or (word.is_initial and side.follows_shared_surname(word.field))
     return word.index > shared[0].index and (word.is_initial or word.index < shared[-1].index)
 
 

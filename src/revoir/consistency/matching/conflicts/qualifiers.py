@@ -8,7 +8,7 @@ def qualifies(side: Side, word: Term, is_excerpt: bool) -> bool:
     field, role = word.field, side.role(word.field)
     if word.is_a("other_venue") and role is not Role.PERSON:
         return Role.VENUE in side.shared_roles and not is_excerpt
-    if word.is_a("modifier") and role is None:
+    if word.is_a("modifier") and role is None and word.gap != "-":
         return field in side.linked or any(one in side.partner for one in word.neighbours)
     if not word.is_a("qualifier") or (role not in (None, Role.SUBTITLE) and size(field.words) > 2):
         return False
@@ -31,11 +31,11 @@ def _is_about_something_else(side: Side, word: Term) -> bool:
 def is_instalment(side: Side, figure: Term) -> bool:
     """A volume after a venue is the journal's, and a program's version is mostly a note."""
     labels = [label for label in figure.labels if label.is_a("instalment")]
-    if any("volume" in label.also for label in labels):
-        return not any(term.field.role is Role.VENUE for term in side.reading.terms[: figure.index])
     subject = side.reading.subject
     if any("version" in label.also for label in labels) and side.reading.is_code:
         return figure.field in subject
+    if any("volume" in label.also for label in labels):
+        return not any(term.field.role is Role.VENUE for term in side.reading.terms[: figure.index])
     if any("level" in label.also for label in labels):  # Further off, it is a floor or a grade.
         return figure.field in subject or figure.field.before in subject
     return bool(labels)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from revoir.consistency.matching.reading.terms import LABELS, NUMBER, TOPICS, VENUE_STYLE, Role, Term
+from revoir.consistency.matching.reading.vocabulary import UNITS
 from revoir.consistency.matching.side import Side
 
 _UNKNOWN = "words"  # The kind of a detail whose words do not tell what it is.
@@ -30,7 +31,7 @@ def kind_of(side: Side, word: Term) -> str | None:
         return "subtitle"
     if word.is_a("colour"):
         return "colour"
-    has_own_figure = any(not term.is_word and term.kind != "year" for term in field.terms)
+    has_own_figure = any(term.kind not in ("word", "year") and not term.text.isalpha() for term in field.terms)
     if has_own_figure and role is None and not any(term in side.partner for term in field.terms):
         return "caption"
     is_settled = Role.VENUE in side.shared_roles or any(term.is_a("publisher") for term in side.paired)
@@ -49,7 +50,17 @@ def has_a_rival(side: Side, kind: str | None, rivals: set[str | None]) -> bool:
     )
 
 
-def may_be_one_detail(one: Term, other: Term) -> bool:
+def is_another_figure(word: Term, figures: list[Term]) -> bool:
+    """A word that may be a figure itself: the numeral 六, or the `day` beside `half a day`."""
+    kinds = {NUMBER, "ordinal"} if any(map(str.isdigit, word.also)) else set()
+    if (unit := UNITS.get(word.key)) and len(word.key) > 2:
+        kinds |= {unit.kind, "period"}
+    return any(figure.kind in kinds for figure in figures)
+
+
+def may_be_one_detail(side: Side, one: Term, other: Term) -> bool:
+    if one.before and side.partner.get(one.before) is other.before and one.gap == other.gap in ("/", "-", ".", ":"):
+        return True
     if one.kind == other.kind == NUMBER and one.labels and other.labels:
         return any(label.equals(theirs) for label in one.labels for theirs in other.labels)
     if one.kind == other.kind or (one.ends_range and other.ends_range) or not one.also.isdisjoint(other.also):

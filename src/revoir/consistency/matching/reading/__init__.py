@@ -14,7 +14,7 @@ from revoir.consistency.matching.reading.senses import settle
 from revoir.consistency.matching.reading.terms import Field, Role, Term
 from revoir.consistency.matching.reading.words import normalised, words
 
-_CODE = regex.compile(r"[a-z][A-Z]|[a-z]\.[a-z]{2}|[a-z]\(|_|::|(?:^|\s)(?:--?|/)[a-z]")
+_CODE = regex.compile(r"[a-z][A-Z]|[a-z]\.[a-z]{2}|[a-z]\(|_|::|(?:^|[\s`])(?:--?|/)[a-z]")
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,8 @@ class Reading:
     def stems(self) -> tuple[set[str], set[str]]:
         """The beginnings of all its words, and of its subject's, which abbreviating mostly keeps."""
         subject = (word for field in self.subject for word in field.words if not word.is_initial)
-        return _stems(term for term in self.terms if not term.is_filler), _stems(subject)
+        acronyms = {"".join(word.key[0] for word in field.words)[:3] for field in self.subject}
+        return _stems(term for term in self.terms if not term.is_filler) | acronyms, _stems(subject)
 
     def span(self, term: Term) -> tuple[int, int]:
         start, end = term.span

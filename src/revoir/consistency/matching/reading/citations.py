@@ -36,7 +36,10 @@ def assign_roles(fields: list[Field]) -> bool:
         _mark_pages(fields)
         for term in (term for field in fields if _is_author(field) for term in field.terms):
             term.is_optional &= not (
-                term.is_capitalised and term.is_a("filler", "generic") and term.key not in ("by", "with", "in")
+                (term.text.istitle() or term is term.field.terms[-1])
+                and term.is_capitalised
+                and term.is_a("filler", "generic")
+                and term.key not in ("by", "with", "in")
             )
         return True
     for field in people:  # Elsewhere, the C of `Vitamin C` is no initial.

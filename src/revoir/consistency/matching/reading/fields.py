@@ -74,6 +74,14 @@ def _are_initials_after_a_surname(first: Term, field: Field) -> bool:
     if any(word.is_initial for word in field.words) or size(field.words) > _LONGEST_NAME:
         return False
     after = next((term for term in first.following() if not term.is_initial), None)
+    if (
+        after
+        and after.is_capitalised
+        and after.gap == ". "
+        and not after.next
+        and not (after.after and after.after.gap[:1] in ".:")
+    ):
+        return False  # Keynote, M. Quill, 9:00
     if size(word for word in field.words if word.is_capitalised) == 1:
         return first.is_dotted or (after is not None and after.gap.strip() in (",", ".", ";"))
     return first.is_dotted and (after is None or _BREAK.search(after.gap) is not None)

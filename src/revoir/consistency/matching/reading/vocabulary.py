@@ -78,6 +78,7 @@ CARDINALS = _numbered(_TABLES["numerals"]["cardinals"])
 ORDINALS = _numbered(_TABLES["numerals"]["ordinals"])
 TENS = _numbered(_TABLES["numerals"]["tens"], step=10)
 MULTIPLIERS = {name: int(factor) for name, factor in _by_key(_TABLES["multipliers"]).items()}
+PARTS = _by_value(_TABLES["parts"])
 PERIODS = _by_value(_TABLES["periods"])
 CURRENCIES = _by_value(_TABLES["currencies"])
 UNITS = {

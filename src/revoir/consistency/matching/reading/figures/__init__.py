@@ -21,10 +21,11 @@ _IN_DIGITS = [
 ]
 _IN_WORDS = [
     *amounts.known_period,
-    *numbers.half_dozen,
+    *amounts.nothing_to_pay,
     *dates.in_words,
     *times.noon_in_words,
     *amounts.any_period,
+    *numbers.fraction_in_words,
     *amounts.measure_in_words,
     *numbers.in_words,
 ]

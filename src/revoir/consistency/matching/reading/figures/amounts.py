@@ -30,13 +30,13 @@ _ONWARDS = r"(?P<least>(?:(?<=円|¥ ?[\d,]+)[~〜]|(?<=円|\d)から)(?! ?[\d¥
 # Not `5 in stock`, `220 W. 5th Street`, `5 go free`, `1990s` or the model `X2S`.
 _UNIT = (
     rf"(?P<unit>{any_of(UNITS)})(?![a-wyzà-ÿ目隔]|['’]\w|(?<=in) \w|(?<= w)\. \w|(?<=')\d)"
-    r"(?<!(?-i:go|mo|\d{4}s|[A-Z]\d+ ?[SVv]))"
+    r"(?<!(?-i:go|mo|\d{4}s|\dM(?= [a-z])|[A-Z]\d+ ?[SVv]))"
 )
-_AFTER_PER = rf"(?<=\bper |\bpar |\bau |{TAKEN} ?/ ?|[a-z回件]\.? ?/ ?|{TAKEN} (?:an?|le|l')? ?)"
+_AFTER_PER = rf"(?<=\bper |\bpar |\bau |{TAKEN} ?/ ?|[a-z回件]\.? ?/ ?|{TAKEN} (?:an? |le |l'))"
 
 
 @written_as(
-    rf"{_FROM}(?<!\d| \d{{1,3}} (?=€ )){_CURRENCY} ?{_SUM}(?:[.,][-–](?!\d))?{_ONWARDS}",
+    rf"{_FROM}(?<!\d|(?<!\w)\d{{1,3}} (?=€ )){_CURRENCY} ?{_SUM}(?:[.,][-–](?!\d))?{_ONWARDS}",
     rf"{_FROM}{_SUM}(?:[.,][-–])? ?(?!¢){_CURRENCY}{_CENTS}{_ONWARDS}",
     r"(?<![\d.])(?P<number>\d\d?)(?P<pence>p\b(?!\.)| ?¢| cents\b)",
 )
@@ -63,11 +63,16 @@ def measure(found: Found) -> Iterator[Term]:
 
 
 @written_as(
-    rf"\b(?P<number>{any_of(TENS)}(?:-{CARDINAL})?|{CARDINAL}|half|demie?)(?: an?)?[ -]{_UNIT}(?<!\b(?:sec|in|an|.))"
+    rf"\b(?P<number>{any_of(TENS)}(?:-{CARDINAL})?|{CARDINAL}|half|demie?|une?(?= kilo| litre))(?: an?)?[ -]{_UNIT}(?<!\b(?:sec|in|an|.))"
 )
 def measure_in_words(found: Found) -> Iterator[Term]:
     count = sum((Decimal((CARDINALS | TENS).get(word, "0.5")) for word in plain(found["number"]).split("-")), Decimal())
     yield _in_unit(found.span(), [count], UNITS[plain(found["unit"])])
+
+
+@written_as(r"(?<=(?:^|[\n,:(–—-]) ?)(?:free|gratuite?|無料)(?=$| ?[\n,)])(?<!\w-\w+)")
+def nothing_to_pay(found: Found) -> Iterator[Term]:
+    yield Term(found.span(), "money", "0", frozenset([plain(found[0]), *(f"{sign}0" for sign in CURRENCIES.values())]))
 
 
 def _in_unit(span: tuple[int, int], readings: list[Decimal], unit: Unit) -> Term:

@@ -11,7 +11,7 @@ from revoir.consistency.matching.reading.terms import WORD, Term
 _URL_END = r"""[^\s<>"“”()、。]*(?<![.,;:\]])"""
 _FUNCTION = r"(?-i:(?<!-)\b[a-z_][\da-zA-Z_]*|[a-z][A-Z][\da-zA-Z]*|\.[A-Z]\w*|\b[A-Z_]{2,}(?=\( ?[a-z*]))"
 _DECLARED = regex.compile(r"(?<=[(,])([^,]*?[\w\]>])([ *&]+)(\w+)(?=\s*[,)])")  # A type and a name, as in C
-_LAYOUT = regex.compile(r"[\s\[\]]")
+_LAYOUT = regex.compile(r"[\s\[\]]|(?<=\d)_(?=\d{3})")
 _NOT_IN_A_NUMBER = r"(?<!\d[.,:-]?)"
 _NO_TIMES = r"(?!\d\d[.:]\d\d ?[-,/ ] ?\d\d[.:]|\d{4} ?- ?\d{4}(?!-))"  # 09.00-12.30, 0900-1230
 _NANP_WITH_TRUNK = 11

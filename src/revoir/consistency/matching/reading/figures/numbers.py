@@ -7,7 +7,7 @@ import regex
 
 from revoir.consistency.matching.reading.figures.patterns import Found, written_as
 from revoir.consistency.matching.reading.terms import NUMBER, Term
-from revoir.consistency.matching.reading.vocabulary import CARDINALS, MULTIPLIERS, ORDINALS, TENS, any_of
+from revoir.consistency.matching.reading.vocabulary import CARDINALS, MULTIPLIERS, ORDINALS, PARTS, TENS, any_of
 from revoir.consistency.tokens import MINUS, plain
 
 _GROUPED = r"[1-9]\d{0,2}(?P<sep>[,.'’_])\d{3}(?:(?P=sep)\d{3}){0,5}(?!\d)(?:(?!(?P=sep))[.,]\d\d?(?!\d))?"
@@ -65,12 +65,13 @@ def _version(found: Found) -> Iterator[Term]:
     yield Term(found.span(), NUMBER, found[0])
 
 
-@written_as(r"(?<![\d.,])(?P<first>\d{1,6})(?:--?|–)(?P<last>\d{1,6})(?![.,]?\d)")
+@written_as(r"(?<![\d.,])(?P<first>\d{1,6})(?:--?|–|(?<=(?:19|20)\d\d)/)(?P<last>\d{1,6})(?![.,]?\d)")
 def _range(found: Found) -> Iterator[Term]:
-    """Pages 100–12 may end at 112."""
+    """Pages 100–12 may end at 112, and 1998–03 in 2003."""
     first, last = found["first"], found["last"]
     end = _plain_number(last, found.span("last"))
-    end.also |= {first[: max(0, len(first) - len(last))] + last}
+    whole = int(first[: max(0, len(first) - len(last))] + last)
+    end.also |= {str(whole + 10 ** len(last) if whole < int(first) else whole)}
     yield from (_plain_number(first, found.span("first")), end)
 
 
@@ -79,7 +80,7 @@ def _ordinal(found: Found) -> Iterator[Term]:
     yield Term(found.span(), "ordinal", found["count"])
 
 
-@written_as(rf"{_ALONE}(?: ?(?P<times>万|億|(?-i:k)\b|[mb]illion|doz(?:en)?\b))?")
+@written_as(rf"{_ALONE}(?: ?(?P<times>万|億|(?-i:k|M)\b|[mb]illion|doz(?:en)?\b))?")
 def _number(found: Found) -> Iterator[Term]:
     if found["times"]:
         yield Term(found.span(), NUMBER, as_key(values(found["number"])[0] * MULTIPLIERS[plain(found["times"])]))
@@ -92,9 +93,9 @@ def _too_long_to_count(found: Found) -> Iterator[Term]:
     yield Term(found.span(), NUMBER, found[0])
 
 
-@written_as(r"\b(?:half(?: a)?[ -]dozen|demi-douzaine)\b")
-def half_dozen(found: Found) -> Iterator[Term]:
-    yield Term(found.span(), NUMBER, "6")
+@written_as(rf"\b{any_of(PARTS)}\b")
+def fraction_in_words(found: Found) -> Iterator[Term]:
+    yield Term(found.span(), NUMBER, PARTS[plain(found[0])], frozenset([plain(found[0])]))
 
 
 @written_as(rf"\b(?:(?P<tens>{any_of(TENS)})(?:[ -](?P<ones>{_ONES}|sept|neuf))?|(?P<ones>{_ONES})(?:(?<=me)s)?)\b")
