@@ -32,6 +32,7 @@ _UNIT = (
     rf"(?P<unit>{any_of(UNITS)})(?![a-wyzà-ÿ目隔]|['’]\w|(?<=in) \w|(?<= w)\. \w|(?<=')\d)"
     r"(?<!(?-i:go|mo|\d{4}s|\dM(?= [a-z])|[A-Z]\d+ ?[SVv]))"
 )
+_COUNT = rf"(?P<number>{any_of(TENS)}(?:-{CARDINAL})?|{CARDINAL}|half|demie?|une?(?= kilo| litre))"
 _AFTER_PER = rf"(?<=\bper |\bpar |\bau |{TAKEN} ?/ ?|[a-z回件]\.? ?/ ?|{TAKEN} (?:an? |le |l'))"
 
 
@@ -62,9 +63,7 @@ def measure(found: Found) -> Iterator[Term]:
     yield _in_unit((start, found.end()), values(last), unit)
 
 
-@written_as(
-    rf"\b(?P<number>{any_of(TENS)}(?:-{CARDINAL})?|{CARDINAL}|half|demie?|une?(?= kilo| litre))(?: an?)?[ -]{_UNIT}(?<!\b(?:sec|in|an|.))"
-)
+@written_as(rf"\b{_COUNT}(?: an?)?[ -]{_UNIT}(?<!\b(?:sec|in|an|.))")
 def measure_in_words(found: Found) -> Iterator[Term]:
     count = sum((Decimal((CARDINALS | TENS).get(word, "0.5")) for word in plain(found["number"]).split("-")), Decimal())
     yield _in_unit(found.span(), [count], UNITS[plain(found["unit"])])
