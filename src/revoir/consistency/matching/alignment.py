@@ -22,9 +22,9 @@ class Alignment:
         self.partner: dict[Term, Term] = {}  # Both ways.
         self.linked: dict[Field, set[Field]] = {}  # The fields with which each shares a word.
         self.respelled: set[Term] = set()  # Paired as several words with one, so their order says nothing.
-        self._is_code = ours.is_code or theirs.is_code
-        self._is_citation = ours.is_citation or theirs.is_citation
-        self._subjects = {*ours.subject, *theirs.subject}
+        self.is_code = ours.is_code or theirs.is_code
+        self.is_citation = ours.is_citation or theirs.is_citation
+        self.subjects = {*ours.subject, *theirs.subject}
         sides = ((ours, theirs), (theirs, ours))
         for one, other in sides:
             self._pair_japanese_abbreviations(one, other)
@@ -63,7 +63,7 @@ class Alignment:
     def _pair_joined(self, reading: Reading, other: Reading) -> None:
         """`database` is `data base`, and a journal's `41.2` is its `41(2)`."""
         free = (term for term in reading.terms if term not in self.partner or term.is_a("ending"))
-        wholes = {term.key: term for term in free if term.is_word or self._is_citation}
+        wholes = {term.key: term for term in free if term.is_word or self.is_citation}
         beginnings = {key[:length] for key in wholes for length in range(1, len(key))}
         for first in (term for term in other.terms if term.key in beginnings):
             joint, parts = "." if first.kind == NUMBER else "", [first]
@@ -129,49 +129,9 @@ class Alignment:
         for short, side in sorted(words, key=lambda word: -len(word[0].key)):
             others = self._free(by_letter[short.key[0], theirs if side is ours else ours])
             longer = (word for word in others if len(word.key) > len(short.key) and short not in self.partner)
-            if long := next((word for word in longer if self._is_short_for(short, word)), None):
-                self._pair([short], [long])
-
-    def _is_short_for(self, short: Term, long: Term) -> bool:
-        roles = (self.role(short.field), self.role(long.field))
-        if all(term.field.role in (Role.TITLE, Role.SUBTITLE) for term in (short, long)):
-            return False
-        is_dotted_short = short.is_dotted and short.after is not None and short.after.gap != "."
-        is_identifier = self._is_code and (
-            not long.text[1:].islower() or "_" in long.text or (long.field in self._subjects and not is_dotted_short)
-        )
-        if (
-            is_identifier
-            or (long.is_a("qualifier") and not short.is_dotted)
-            or (roles == (Role.PERSON,) * 2 and self._is_citation)
-        ):
-            return False
-        if abbreviations.is_plural(short.key, long.key):
-            return Role.PERSON not in roles and not (short.is_capitalised and long.is_capitalised and short.index)
-        if short.is_a("job", "place", "unit") and len(short.also) > 1:  # The vocabulary says what it is short for.
-            return False
-        if abbreviations.is_contracted(short.key, long.key):
-            return True
-        is_by_one_figure = any(self.partner.get(one) in long.neighbours for one in short.neighbours if not one.is_word)
-        if is_by_one_figure and (len(short.key) <= 2 or short.text.islower()):
-            return abbreviations.is_drawn_from(short.key, long.key)
-        if short.after and short.after.gap == "/" and short.is_initial:  # S/steel
-            return True
-        is_drawn = short.is_dotted and short.after is not None and abbreviations.is_drawn_from(short.key, long.key)
-        return (is_drawn or abbreviations.is_clipped(short.key, long.key)) and self._may_be_clipped(short, long, roles)
-
-    def _may_be_clipped(self, short: Term, long: Term, roles: Sequence[Role | None]) -> bool:
-        """Without a full stop or a venue around it, `Java` is not short for `JavaScript`."""
-        if Role.VENUE in roles:
-            return not short.is_acronym
-        saved = len(long.key) - len(short.key)
-        # The stop that ends a sentence makes no abbreviation, unless there is another in the field.
-        if short.is_dotted and not long.is_dotted and (short.after or (short.before and short.before.is_dotted)):
-            return saved > 1 and not short.is_initial
-        has_figures = any(not term.is_word for term in self.partner)
-        return (
-            short.text.islower() and len(short.key) > 2 < saved and (has_figures or short.field not in self._subjects)
-        )
+            fitting = [word for word in longer if abbreviations.is_short_for(short, word, self)]
+            if fitting:
+                self._pair([short], [max(fitting, key=lambda word: word.key.startswith(short.key))])
 
     def _pair_japanese_abbreviations(self, reading: Reading, other: Reading) -> None:
         """An organisation's name is shortened to some of its characters."""
@@ -221,7 +181,7 @@ def _is_literal(term: Term, other: Term) -> bool:
     """The M of `M. Quill` is no `medium`, and the 30 of `30 sheets` no `30 litres`."""
     word = term.counted if term.kind == NUMBER and other.kind in MEASURES else None
     is_a_unit = word is not None and not (word.is_filler or word.is_capitalised or word.is_a("dimension"))
-    return is_a_unit or _is_persons_initial(term)
+    return is_a_unit or (_is_persons_initial(term) and other.is_word)
 
 
 def _may_be_abbreviated(term: Term) -> bool:

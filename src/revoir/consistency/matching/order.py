@@ -108,7 +108,8 @@ def _swapped(figures: list[Term], ours: Reading, theirs: Reading, partner: dict[
         )
         is_inverted = partner[one].index > partner[other].index and is_series and not is_named
         is_labelled = all(_keeps_its_label(figure, partner) for figure in (one, other))
-        if one.key != other.key and ((has_traded and not is_labelled) or is_inverted):
+        is_in_one_series = _are_next(one, other) and _are_next(partner[one], partner[other])
+        if one.key != other.key and ((has_traded and not is_labelled and not is_in_one_series) or is_inverted):
             yield from (one, other)
 
 

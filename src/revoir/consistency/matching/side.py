@@ -47,6 +47,12 @@ class Side:
 
 
 def _is_repeated(term: Term, said: set[str]) -> bool:
-    """As the year is in `VLDB '19, 2019`, and the N in `-j N, --jobs N`."""
-    may_repeat = term.kind in ("year", "date") or term.is_a("closure") or (term.text.isupper() and not term.field.role)
+    """As the year is in `VLDB '19, 2019`, the N in `-j N, --jobs N`, and a couple's surname."""
+    is_surname = term.is_capitalised and term is term.field.terms[-1] and term.field.role is not Role.TITLE
+    may_repeat = (
+        is_surname
+        or term.kind in ("year", "date")
+        or term.is_a("closure")
+        or (term.text.isupper() and not term.field.role)
+    )
     return may_repeat and term.key in said

@@ -1,5 +1,6 @@
 """Whether two items agree, and if not, whether they are still plainly the same thing."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from rapidfuzz.distance import OSA
@@ -7,7 +8,7 @@ from rapidfuzz.distance import OSA
 from revoir.consistency.matching.alignment import Alignment
 from revoir.consistency.matching.conflicts import conflicts
 from revoir.consistency.matching.order import misplaced
-from revoir.consistency.matching.reading import Reading
+from revoir.consistency.matching.reading import Reading, read
 from revoir.consistency.matching.reading.terms import VENUE_STYLE, Role, Term, size
 from revoir.consistency.matching.side import Side
 
@@ -39,7 +40,28 @@ def may_be_related(one: Reading, other: Reading) -> bool:
 
 
 def compare(dependent: Reading, referenced: Reading) -> Verdict:
-    alignment = Alignment(dependent, referenced)
+    verdict = _verdict(dependent, referenced, alignment := Alignment(dependent, referenced))
+    if not verdict.agrees:
+        for ours, theirs in _retitled(dependent, referenced, alignment):
+            if (again := _verdict(ours, theirs, Alignment(ours, theirs))).agrees:
+                return again
+    return verdict
+
+
+def _retitled(dependent: Reading, referenced: Reading, alignment: Alignment) -> Iterator[tuple[Reading, Reading]]:
+    """Punctuation does not always show a citation's title, but the other side's may."""
+    for known, other in ((dependent, referenced), (referenced, dependent)):
+        title = [word for field in known.subject for word in field.words]
+        own = [word for field in other.subject for word in field.words if word not in alignment.partner]
+        is_there = known.is_citation and size(title) > 1 and all(word in alignment.partner for word in title)
+        if is_there and (not other.is_citation or size(own) <= 1):
+            first = alignment.partner[title[0]]
+            if first.field.role is not Role.TITLE:
+                again = read(other.text, first.index)
+                yield (known, again) if known is dependent else (again, known)
+
+
+def _verdict(dependent: Reading, referenced: Reading, alignment: Alignment) -> Verdict:
     ours, theirs = Side(dependent, referenced, alignment, True), Side(referenced, dependent, alignment, False)
     is_one_name = len(dependent.fields) == 1 and not ours.shares_figures
     is_excerpt = not ours.left_over and (is_one_name or (bool(referenced.subject) and not theirs.has_subject))

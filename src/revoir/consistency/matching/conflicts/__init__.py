@@ -26,6 +26,7 @@ def conflicts(side: Side, other: Side, is_excerpt: bool) -> Iterator[Term]:
         if term.is_word:
             is_conflict = (
                 rivals.has_a_rival(side, rivals.kind_of(side, term), rival_words)
+                or rivals.replaces_a_word(side, term)
                 or rivals.is_another_figure(term, rival_figures)
                 or lengthening.lengthens(side, term)
                 or qualifiers.qualifies(side, term, is_excerpt)

@@ -14,7 +14,8 @@ def qualifies(side: Side, word: Term, is_excerpt: bool) -> bool:
         return False
     if word.is_a("notice") and role is None and size(field.terms) > SENTENCE and field not in side.linked:
         return False
-    if word.is_a("closure") and _is_about_something_else(side, word):
+    is_afterthought = word.is_a("negation") and field.before not in side.naming_fields and field.after is None
+    if (word.is_a("closure") or is_afterthought) and _is_about_something_else(side, word):
         return False
     is_beside = role is not Role.TITLE and any(one in side.linked for one in (field.before, field, field.after))
     is_only_that = all(one.is_a("qualifier") for one in field.words)
@@ -23,8 +24,8 @@ def qualifies(side: Side, word: Term, is_excerpt: bool) -> bool:
 
 
 def _is_about_something_else(side: Side, word: Term) -> bool:
-    """`closed on Sundays`, beside the hours of other days."""
-    company = [term for term in (*word.field.terms, *word.neighbours) if term is not word and not term.is_optional]
+    """`closed on Sundays` beside the hours of other days, or `no booking needed` at the end."""
+    company = [term for term in (*word.field.terms, *word.neighbours) if term is not word and not term.is_filler]
     return bool(company) and not any(term in side.partner for term in company)
 
 

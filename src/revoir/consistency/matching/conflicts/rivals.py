@@ -17,6 +17,7 @@ _NEVER_BARE = {"year", "date", "weekday", "period", "ordinal", "pages"} | {
     "code",
     "arguments",
 }
+_MAY_BE_REPLACED = ("generic", "dimension", "instalment", "packing")
 _SHORTEST_PHONE = 6
 
 
@@ -36,18 +37,31 @@ def kind_of(side: Side, word: Term) -> str | None:
         return "caption"
     is_settled = Role.VENUE in side.shared_roles or any(term.is_a("publisher") for term in side.paired)
     if is_settled and field not in side.linked and not field.topic:  # Notes, such as a town or a prize.
-        return "town" if all(one.is_capitalised for one in field.words) else None
+        return "town" if all(one.is_capitalised or one.is_unspaced for one in field.words) else None
     return field.topic or _UNKNOWN
 
 
 def has_a_rival(side: Side, kind: str | None, rivals: set[str | None]) -> bool:
     if kind is None or kind in rivals:
         return kind is not None
+    if kind in ("town", _UNKNOWN) and not rivals.isdisjoint(("town", _UNKNOWN)):
+        return True
     may_be_anything = Role.VENUE not in side.shared_roles
     known = (*TOPICS, "colour")
     return may_be_anything and (
         not rivals.isdisjoint(known) if kind == _UNKNOWN else kind in known and _UNKNOWN in rivals
     )
+
+
+def replaces_a_word(side: Side, word: Term) -> bool:
+    """`low season` and `high season`, even where the other's word could have been left out."""
+    for ours in word.neighbours:
+        anchor = side.partner.get(ours)
+        if anchor and anchor.is_word and not anchor.is_filler and not word.is_a("place", "unit"):
+            rival = anchor.before if ours is word.after else anchor.after
+            if rival and rival in anchor.neighbours and rival not in side.partner and rival.is_a(*_MAY_BE_REPLACED):
+                return True
+    return False
 
 
 def is_another_figure(word: Term, figures: list[Term]) -> bool:

@@ -40,7 +40,8 @@ class Reading:
 
 
 @functools.lru_cache(maxsize=20_000)
-def read(text: str) -> Reading:
+def read(text: str, title_at: int | None = None) -> Reading:
+    """`title_at` is the index of a term that is known to be in a citation's title."""
     normal, places = normalised(text)
     found, rest = figures(normal)
     terms = sorted([*found, *words(rest)], key=lambda term: term.span)
@@ -52,7 +53,7 @@ def read(text: str) -> Reading:
             before.after = term
     settle(terms)
     fields = split_into_fields(terms)
-    is_citation = assign_roles(fields)
+    is_citation = assign_roles(fields, None if title_at is None else terms[title_at].field)
     subject = [field for field in fields if field.role is Role.TITLE] if is_citation else _subject(fields)
     return Reading(text, places, terms, fields, subject, is_citation, len(terms) == 1 or bool(_CODE.search(text)))
 

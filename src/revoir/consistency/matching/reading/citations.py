@@ -19,7 +19,7 @@ _LONGEST_NAME = 3
 _LONGEST_ABBREVIATION = 7
 
 
-def assign_roles(fields: list[Field]) -> bool:
+def assign_roles(fields: list[Field], known_title: Field | None) -> bool:
     """Whether the fields make a citation."""
     people = []
     for field in fields:
@@ -28,7 +28,8 @@ def assign_roles(fields: list[Field]) -> bool:
             field.role = Role.PERSON
             people.append(field)
     worded = [field for field in fields if any(not word.is_a("qualifier") for word in field.words)]
-    if len(worded) > 1 and (title := _title(worded)) and _is_cited(title, worded, fields):
+    title = known_title or (_title(worded) if len(worded) > 1 else None)
+    if title and title in worded and (known_title or _is_cited(title, worded, fields)):
         title.role = Role.TITLE
         _assign_opening(worded[: worded.index(title)], title)
         _assign_rest(worded[worded.index(title) + 1 :], title, has_opening=title is not worded[0])

@@ -58,6 +58,8 @@ def _starts_field(before: Term, term: Term, field: Field) -> bool:
         return False
     if term.is_initial and term.gap.strip() in (",", "(") and before.is_capitalised:
         return not _are_initials_after_a_surname(term, field)
+    if before.key == "no" and before.is_optional and not term.is_word:
+        return False
     if _BREAK.search(term.gap) or before.kind in _ENDS_A_FIELD:
         return True
     if "." in term.gap and (" " in term.gap or term.is_unspaced):

@@ -36,6 +36,8 @@ def _senses_here(term: Term) -> frozenset[str]:
         return frozenset()
     if term.is_initial:
         return term.classes & _senses_of_a_capital(term, is_before_figure)
+    if term.key == "a" and not term.gap and term.before:  # 22a
+        return frozenset()
     if term.key == "no":
         return term.classes - {"qualifier" if term.is_dotted or is_before_figure else "generic"}
     return term.classes if is_before_figure or term.is_unspaced else term.classes - {"about"}
@@ -84,7 +86,7 @@ def _named_by(label: Term) -> Term | None:
         is_place = label.is_a("direction") and term.is_capitalised
         if not term.is_word or is_code or is_place or ":" in term.gap:
             return term
-        if not (term.is_optional or term.is_a(*LABELS)):
+        if not (term.is_optional or term.is_a(*LABELS)) or (term.is_a(*LABELS) and label.is_a("dimension")):
             break
     return before if before and not before.is_word else None
 

@@ -15,13 +15,13 @@ _DROPPED = "\u200b"
 _IGNORED = regex.compile(
     r"^(?:\[\w{1,4}\]|\d{1,3}[.)]) (?=\p{Lu}|\p{Lo})"  # Its number in a list
     r"|[™®©]|\.prototype(?=\.)"
-    r"|(?<=[\p{Katakana}ー・]{2}[ァィタダサザカガバパラヤャナマア])ー"  # サーバー is サーバ.
+    r"|(?<=[\p{Katakana}ー]{2}[ァィタダサザカガバパラヤャナマア])ー"  # サーバー is サーバ.
     r"|(?<=\p{Han}\s?\p{Hiragana}*)[(（][\p{Hiragana}\s・]{5,}[)）]"  # How a name is read
 )
 _COMMA = regex.compile(r"，(?!\d{3}(?!\d))")
 _SAME_SIGNS = str.maketrans({_DROPPED: "", "‐": "-", "ヶ": "ケ", "髙": "高", "﨑": "崎"})
 _KANJI = r"(?<!\d)[〇一二三四五六七八九十百千][〇一二三四五六七八九十百千万]{0,11}"
-_COUNTER = "丁目|[円年階巻号番月日時分秒個本枚名人回泊歳合袋箱組限束杯冊台点畳食条段級]"
+_COUNTER = "丁目|[円年階巻号番月日時分秒個本枚名人回泊歳合袋箱組限束杯冊台点畳食条段級周]"
 _CLUSTER = regex.compile(rf"(?P<number>(?<=第|その|単){_KANJI}|{_KANJI}(?={_COUNTER}))|\X")
 _KANJI_DIGITS = str.maketrans("〇一二三四五六七八九", "0123456789")
 _KANJI_POWERS = {"万": 10_000, "千": 1000, "百": 100, "十": 10}
@@ -35,8 +35,8 @@ _WORD = regex.compile(
     rf"|{any_of(word for word in SENSES if _UNSPACED.match(word) and word not in _PARTICLES)}"
     rf"|(?P<ending>(?<=[\p{{Han}}{TAKEN}])(?:(?!{_HIRAGANA_WORD})\p{{Hiragana}}){{1,3}})|[{UNSPACED}]\p{{M}}*"
     r"|(?P<letters>\b[a-zA-Z](?:[/&][a-zA-Z])+\b)"
-    rf"|{_LETTER}+(?:(?:\+\+?|#|(?<=\b[a-z]+)\*(?! \w))(?![\w{TAKEN}]))?"
-    rf"|(?<={TAKEN})\+(?!\w)|[<>!]=|[≤≥≠]|(?<![-=\w])[<>](?= ?{TAKEN}++(?!>))|[&✓✔✗✘★☆×△☎]|○(?!\w)",
+    rf"|(?:O['’](?=\p{{Lu}}))?{_LETTER}+(?:(?:\+\+?|#|(?<=\b[a-z]+)\*(?! \w))(?![\w{TAKEN}]))?"
+    rf"|(?<={TAKEN})\+(?!\w)|(?<=\w)\[\]|[<>!]=|[≤≥≠]|(?<![-=\w])[<>](?= ?{TAKEN}++(?!>))|[&✓✔✗✘★☆×△☎]|○(?!\w)",
     regex.V1,
 )
 _JOINT = regex.compile(r"(?<=.)[ ./'’-]+")

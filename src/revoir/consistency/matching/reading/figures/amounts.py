@@ -29,8 +29,8 @@ _FROM = r"(?P<least>\b(?:from|dès|[àa] partir de) )?"
 _ONWARDS = r"(?P<least>(?:(?<=円|¥ ?[\d,]+)[~〜]|(?<=円|\d)から)(?! ?[\d¥]))?"
 # Not `5 in stock`, `220 W. 5th Street`, `5 go free`, `1990s` or the model `X2S`.
 _UNIT = (
-    rf"(?P<unit>{any_of(UNITS)})(?![a-wyzà-ÿ目隔]|['’]\w|(?<=in) \w|(?<= w)\. \w|(?<=')\d)"
-    r"(?<!(?-i:go|mo|\d{4}s|\dM(?= [a-z])|[A-Z]\d+ ?[SVv]))"
+    rf"(?P<unit>{any_of(UNITS)})(?![a-wyzà-ÿ目隔]|['’]\w|(?<=[\d ]in) \w|(?<= w)\. \w|(?<=')\d)"
+    r"(?<!(?-i:go|mo|\d{4}s|\dM(?= [a-z])|\dS|[A-Z]\d+ ?[Vv]))"
 )
 _COUNT = rf"(?P<number>{any_of(TENS)}(?:-{CARDINAL})?|{CARDINAL}|half|demie?|une?(?= kilo| litre))"
 _AFTER_PER = rf"(?<=\bper |\bpar |\bau |{TAKEN} ?/ ?|[a-z回件]\.? ?/ ?|{TAKEN} (?:an? |le |l'))"
@@ -39,7 +39,7 @@ _AFTER_PER = rf"(?<=\bper |\bpar |\bau |{TAKEN} ?/ ?|[a-z回件]\.? ?/ ?|{TAKEN}
 @written_as(
     rf"{_FROM}(?<!\d|(?<!\w)\d{{1,3}} (?=€ )){_CURRENCY} ?{_SUM}(?:[.,][-–](?!\d))?{_ONWARDS}",
     rf"{_FROM}{_SUM}(?:[.,][-–])? ?(?!¢){_CURRENCY}{_CENTS}{_ONWARDS}",
-    r"(?<![\d.])(?P<number>\d\d?)(?P<pence>p\b(?!\.)| ?¢| cents\b)",
+    r"(?<![\w.])(?P<number>\d\d?)(?P<pence>p\b(?!\.)| ?¢| cents\b)",
 )
 def money(found: Found) -> Iterator[Term]:
     parts = defaultdict(str, {name: plain(text) for name, text in found.groupdict().items() if text})
@@ -60,7 +60,10 @@ def measure(found: Found) -> Iterator[Term]:
     for number, span in factors:
         is_length = unit.kind == "length"
         yield _in_unit(span, values(number), unit) if is_length else Term(span, NUMBER, as_key(values(number)[0]))
-    yield _in_unit((start, found.end()), values(last), unit)
+    term = _in_unit((start, found.end()), values(last), unit)
+    if found["unit"] == "キロ":  # Also kilometres
+        term.also |= {_in_unit(term.span, values(last), UNITS["km"]).key}
+    yield term
 
 
 @written_as(rf"\b{_COUNT}(?: an?)?[ -]{_UNIT}(?<!\b(?:sec|in|an|.))")
@@ -93,4 +96,6 @@ known_period = written_as(
     rf"{_AFTER_PER}(?P<period>{any_of(PERIODS)})(?![a-zà-ÿ\d]|['’/]\w)",
     rf"(?P<period>\b(?:hourly|weekly|monthly|yearly|annually)\b|[月年]額|(?<={TAKEN} )(?:each|ea|apiece)\b(?! \w))",
 )(_period)
-any_period = written_as(rf"(?<=\bper |{TAKEN}(?: par |/)|{TAKEN} / (?=\w+tre\b))(?P<period>(?-i:\p{{Ll}}+))\b")(_period)
+any_period = written_as(
+    rf"(?<=\bper |{TAKEN}(?: par (?!d[ée]f)|/)|{TAKEN} / (?=\w+tre\b))(?P<period>(?-i:\p{{Ll}}+))\b"
+)(_period)

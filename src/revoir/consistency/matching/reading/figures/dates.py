@@ -49,7 +49,7 @@ def _date(found: Found) -> Iterator[Term]:
 
 @written_as(
     rf"(?<![\d/]){_SLASHED}/(?P<year>(?:19|20)?\d\d)(?!\d)",
-    rf"(?<![\d/.,])(?!\d/\d(?!\d| ?\()|24/7){_SLASHED}(?![\d/]|[.,:]\d)",
+    rf"(?<![a-z\d/.,])(?!\d/\d(?!\d| ?\()|24/7){_SLASHED}(?![\d/]|[.,:]\d)",
 )
 def _slashed(found: Found) -> Iterator[Term]:
     """Either of day and month may come first, but two such dates must agree as they are written."""
@@ -85,7 +85,7 @@ def _weekdays(found: Found) -> Iterator[Term]:
     return _days(found, (WEEKDAYS[plain(name)] for name in found.captures("day")))
 
 
-@written_as(rf"(?<![a-z]){any_of(WEEKS)}(?![a-z])")
+@written_as(rf"(?<![a-z定]){any_of(WEEKS)}(?![a-z])")
 def _week(found: Found) -> Iterator[Term]:
     return _days(found, WEEKS[plain(found[0])])
 
@@ -102,7 +102,7 @@ _year_alone = written_as(
     r"['’](?<=\p{L}\.? ?.)(?P<year>\d\d)\b",
 )(_year)
 _with_a_named_month = written_as(
-    rf"(?<!\d){_MONTH_NUMBER} ?月(?!曜)(?: ?(?P<day>\d\d?)(?: ?日)?(?:{TO}(?P<day>\d\d?)(?= ?日))?(?:(?<=日)| ?日))?",
+    rf"(?<!\d){_MONTH_NUMBER} ?月(?!曜)(?: ?(?P<day>\d\d?)(?: ?日)?(?:(?:{TO}|・)(?P<day>\d\d?)(?= ?日))?(?:(?<=日)| ?日))?",
     rf"(?:{_DAY}(?:{TO}| ?[,&] ?| and | et ))?{_DAY}\.?[ -]?(?:of )?{_MONTH}",
     rf"{_MONTH}\.? ?{_DAY}(?:(?:{TO}| ?& ?| and ){_DAY})?",
     _MONTH_IN_A_RANGE,

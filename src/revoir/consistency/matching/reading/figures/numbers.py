@@ -14,15 +14,19 @@ _GROUPED = r"[1-9]\d{0,2}(?P<sep>[,.'’_])\d{3}(?:(?P=sep)\d{3}){0,5}(?!\d)(?:(
 _DIGITS = rf"(?<!\d)(?:{_GROUPED}|\d{{1,25}}(?:[.,]\d{{1,25}})?(?!\d))"
 _SPACED = r"(?<![\w.,])[1-9]\d{0,2}(?: \d{3}){1,4}(?!\d)(?:[.,]\d\d?(?!\d))?"
 # Before a unit, `1 1/2` and `2 140` are each one number. Without one, they are more often two.
-BEFORE_A_UNIT = rf"(?P<number>(?:{MINUS})?(?:{_SPACED}|(?:(?<!\d)\d\d? )?(?<!\d)\d[/⁄]\d|{_DIGITS}|(?<!\.)\.\d{{1,9}}))"
+BEFORE_A_UNIT = (
+    rf"(?P<number>(?:{MINUS})?(?:{_SPACED}|(?:(?<!\d)\d\d? )?(?<!\d)\d[/⁄]\d|{_DIGITS}|(?<![.\p{{L}}])\.\d{{1,9}}))"
+)
 _FRACTION = r"(?:\d\d? (?=\d⁄))?(?<![\d/])\d[/⁄]\d(?![\d/])"
-_ALONE = rf"(?P<number>(?:{MINUS})?(?:{_FRACTION}|{_SPACED}(?<= [05]00)|{_DIGITS}))"
+_ALONE = (
+    rf"(?P<number>(?:{MINUS}|(?<=\.\.|[~〜:=])[-−])?(?:{_FRACTION}|{_SPACED}(?<= [05]00)|{_DIGITS}|(?<!\S)\.\d{{1,9}}))"
+)
 _ORDINAL_ENDING = "(?:st|nd|rd|th|i?[èe]mes?|[èe]res?|ers?|re|es?)"
 _ALSO_OTHER_WORDS = ("un", "une", "sept", "neuf")
 _NUMERALS = CARDINALS | ORDINALS | TENS
 CARDINAL = any_of(name for name in CARDINALS if name.isascii() and name not in _ALSO_OTHER_WORDS)
 _ONES = f"(?:{any_of(ORDINALS)}|{CARDINAL})"
-_ROMAN_DIGITS = {"I": 1, "V": 5, "X": 10}
+_ROMAN_DIGITS = {"i": 1, "v": 5, "x": 10, "l": 50}
 
 
 def values(number: str) -> list[Decimal]:
@@ -45,7 +49,7 @@ def as_key(value: Decimal) -> str:
 
 def _plain_number(text: str, span: tuple[int, int]) -> Term:
     """Version 3.10 is not 3.1, so a zero counts unless all decimals are zeros. 8,50 can only be 8.5."""
-    if regex.fullmatch(r"(?:1[89]|20)\d\d", text):
+    if regex.fullmatch(r"(?:1[789]|20)\d\d", text):
         return Term(span, "year", text)
     first, *others = values(text)
     also = [*map(as_key, others), *([f"{first:.2f}"] if regex.search(r",\d\d$", text) else [])]
@@ -88,6 +92,11 @@ def _number(found: Found) -> Iterator[Term]:
         yield _plain_number(found["number"], found.span())
 
 
+@written_as(r"(?<![\w.])\d(?:\.\d{1,9})?e[-+]?\d\d?\b")
+def _with_exponent(found: Found) -> Iterator[Term]:
+    yield Term(found.span(), NUMBER, as_key(Decimal(found[0])))
+
+
 @written_as(r"\d+")
 def _too_long_to_count(found: Found) -> Iterator[Term]:
     yield Term(found.span(), NUMBER, found[0])
@@ -105,12 +114,15 @@ def _spelled(found: Found) -> Iterator[Term]:
     yield Term(found.span(), kind, str(sum(_NUMERALS[word] for word in words)), frozenset([plain(found[0])]))
 
 
-@written_as(rf"(?-i:\b(?P<roman>(?=[IVX]{{2}})X{{0,3}}(?:IX|IV|V?I{{0,3}}))(?<=[IVX]))({_ORDINAL_ENDING})?(?![a-z])")
+@written_as(
+    rf"(?-i:\b(?P<roman>(?=[IVX]{{2}})X{{0,3}}(?:IX|IV|V?I{{0,3}}))(?<=[IVX]))({_ORDINAL_ENDING})?(?![a-z])",
+    r"(?<=\.?, )(?P<roman>(?=[ivxl]{2})(?:xl|l?x{0,3})(?:ix|iv|v?i{0,3}))(?<=[ivxl])(e)?(?= \(\d)",  # A journal's volume
+)
 def _roman(found: Found) -> Iterator[Term]:
-    digits = [_ROMAN_DIGITS[letter] for letter in found["roman"]]
+    digits = [_ROMAN_DIGITS[letter] for letter in plain(found["roman"])]
     value = sum(-digit if digit < after else digit for digit, after in zip(digits, [*digits[1:], 0], strict=True))
     yield Term(found.span(), "ordinal" if found[2] else NUMBER, str(value), frozenset([found["roman"].lower()]))
 
 
-in_digits = [*_version, *_range, *_ordinal, *_number, *_too_long_to_count]
+in_digits = [*_with_exponent, *_version, *_range, *_ordinal, *_number, *_too_long_to_count]
 in_words = [*_spelled, *_roman]

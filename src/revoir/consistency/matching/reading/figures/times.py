@@ -36,6 +36,7 @@ def _duration(found: Found) -> Iterator[Term]:
     rf"{_HOUR}(?:[:.]{_MINUTE})? ?{_AM_OR_PM}",
     rf"{_JAPANESE_HALF}{_HOUR} ?時(?!間|限) ?(?:(?P<minute>[0-5]?\d) ?分(?!間|おき|毎|ごと)|(?P<minute>半))?",
     rf"{_JAPANESE_HALF}{_HOUR}:{_MINUTE}(?::00)?{_NO_PAGES}(?: ?h(?:rs)?\b)?",
+    rf"(?<![\d.,])(?P<hour>[01]\d|2[0-3]){_MINUTE} ?hrs\b",
     rf"{_HOUR} ?(?P<h>h|heures?|uhr|o['’]clock)(?: ?{_MINUTE}(?![\d.,]?\d)(?: ?min\b)?|\b)",
 )
 def _time(found: Found) -> Iterator[Term]:
