@@ -116,7 +116,7 @@ def _spelled(found: Found) -> Iterator[Term]:
 
 @written_as(
     rf"(?-i:\b(?P<roman>(?=[IVX]{{2}})X{{0,3}}(?:IX|IV|V?I{{0,3}}))(?<=[IVX]))({_ORDINAL_ENDING})?(?![a-z])",
-    r"(?<=\.?, )(?P<roman>(?=[ivxl]{2})(?:xl|l?x{0,3})(?:ix|iv|v?i{0,3}))(?<=[ivxl])(e)?(?= \(\d)",  # A journal's volume
+    r"(?<=\.?, )(?P<roman>(?=[ivxl]{2})(?:xl|l?x{0,3})(?:ix|iv|v?i{0,3}))(?<=[ivxl])(e)?(?= \(\d)",  # A volume
 )
 def _roman(found: Found) -> Iterator[Term]:
     digits = [_ROMAN_DIGITS[letter] for letter in plain(found["roman"])]
