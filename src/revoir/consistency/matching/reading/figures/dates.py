@@ -20,6 +20,7 @@ _WEEKDAY = (
     rf"(?:{any_of(name for name in WEEKDAYS if len(name) > 2)}"
     rf"|(?-i:{_TWO_LETTERS}(?=[-–/,] ?{_TWO_LETTERS}\b)|(?<=\b{_TWO_LETTERS}[-–/,] ?){_TWO_LETTERS}))"
 )
+_JAPANESE_DAYS = rf" ?(?P<day>\d\d?)(?: ?日)?(?:(?:{TO}|・)(?P<day>\d\d?)(?= ?日))?(?:(?<=日)| ?日)"
 _JAPANESE_WEEKDAY = "(?P<day>[月火水木金土日])"
 _LAST_SHORT_YEAR = 60  # '60 is 2060, and '61 is 1961.
 
@@ -102,7 +103,7 @@ _year_alone = written_as(
     r"['’](?<=\p{L}\.? ?.)(?P<year>\d\d)\b",
 )(_year)
 _with_a_named_month = written_as(
-    rf"(?<!\d){_MONTH_NUMBER} ?月(?!曜)(?: ?(?P<day>\d\d?)(?: ?日)?(?:(?:{TO}|・)(?P<day>\d\d?)(?= ?日))?(?:(?<=日)| ?日))?",
+    rf"(?<!\d){_MONTH_NUMBER} ?月(?!曜)(?:{_JAPANESE_DAYS})?",
     rf"(?:{_DAY}(?:{TO}| ?[,&] ?| and | et ))?{_DAY}\.?[ -]?(?:of )?{_MONTH}",
     rf"{_MONTH}\.? ?{_DAY}(?:(?:{TO}| ?& ?| and ){_DAY})?",
     _MONTH_IN_A_RANGE,
