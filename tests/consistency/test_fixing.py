@@ -292,3 +292,20 @@ def test_a_paper_is_never_listed_twice(user, tmp_path, members, listed, conflict
         fixed = fix_rule(Rule("r", Side("m*.html", "li"), Side("all.html", "li")), pages)
     assert (tmp_path / "all.html").read_text().count("Sketching") == 1
     assert bool(fixed.conflicts) == conflicts
+
+
+def test_a_term_whose_key_has_its_definition_brings_that_along(fix):
+    marked = f"<ul><li>Zebra⟦<li>{NEW}, Ken Thompson, 1984⟧</ul>"
+    expect(fix, f"<dl><dt>{NEW}<dd>Ken Thompson, 1984</dl>", marked, "li", "dt | key(/.+/; + dd)")
+
+
+@pytest.mark.parametrize(
+    ("line", "row"),
+    [
+        ("Fleurie 2022, light red, 19.50", "<td>Fleurie 2022<td>light red<td>19.50"),
+        ("Fleurie 2022, 19.50, light red", "<td>Fleurie 2022, 19.50, light red<td><td>"),
+    ],
+)
+def test_a_line_is_parted_into_cells_if_its_figures_fit_the_columns(fix, line, row):
+    marked = f"<table><tr><td>Barolo Cannubi 2016<td>dry red<td>58.00⟦<tr>{row}⟧</table>"
+    expect(fix, f"<ul><li>{line}</ul>", marked, "tr")

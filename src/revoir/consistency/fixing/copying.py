@@ -85,7 +85,7 @@ class Copier:
 
     def _tags(self, node: LexborNode) -> tuple[str, str]:
         tag = node.tag or ""
-        if tag in ("td", "th"):
+        if tag in ("td", "th", "dt"):
             return "", _CELL_END
         if not _KEPT.fullmatch(tag):
             return (" ", " ") if _SEPARATE.fullmatch(tag) else ("", "")

@@ -22,6 +22,7 @@ _OF_LOOK = re.compile(
     re.IGNORECASE,
 )
 _BULLET = re.compile(r"[-*•·・●○■□◆◇–]\s*")
+_FIGURE = re.compile(r"\W*\d[\d\W]*")
 _NO_SHELL = ("script", "style", "img", "br", "iframe", "svg")
 
 
@@ -60,6 +61,8 @@ class LineWriter:
             if not is_whole and self._wanted.holder:  # Both wrappers may pick a part of the line, such as its title.
                 yield self._inside(_only_children(element), [self._wanted.holder]) + definitions
             yield self._inside(self._path(element), _nodes_of(item)) + definitions
+            if not definitions and item.is_element and (own := list(definitions_of(item.nodes[0]))):
+                yield self._inside(self._path(element), [*item.nodes, *own])  # Its key has more than the term.
 
     def _look(self, line: Line) -> tuple[str, ...]:
         return tuple(map(self._opening, _only_children(line.element))) if line.element else ()
@@ -139,6 +142,8 @@ class LineWriter:
                 self._inside(_only_children(cell), [one]) if one else self._wrapped(cell, "") for cell, one in pairs
             )
             yield self._wrapped(row, gap.join(written))
+        if len(parts := self._wanted.item.text.split(", ")) == len(cells) > 1 and self._fit_columns(parts):
+            yield self._wrapped(row, gap.join(map(self._wrapped, cells, map(escaped, parts))))
         if cells:
             yield self._wrapped(row, gap.join(self._filled_cells(cells)))
 
@@ -153,12 +158,19 @@ class LineWriter:
             return [named.get(name) for name in theirs]
         return own if len(own) == len(_cells(row)) else []
 
+    def _columns(self, width: int) -> list[tuple[str, ...]]:
+        rows = (_cells(line.element) for line in self._siblings if line.element)
+        return list(zip(*([one.text().strip() for one in row] for row in rows if len(row) == width), strict=True))
+
+    def _fit_columns(self, parts: Sequence[str]) -> bool:
+        """Whether a plain line's parts are in the table's order, as far as a column of figures can tell."""
+        has_figures = [all(map(_FIGURE.fullmatch, column)) for column in self._columns(len(parts))]
+        is_plain = not self._copier.links(_nodes_of(self._wanted.item) or ())
+        return is_plain and any(has_figures) and has_figures == [bool(_FIGURE.fullmatch(part)) for part in parts]
+
     def _filled_cells(self, cells: Sequence[LexborNode]) -> Iterator[str]:
         """The item goes in the column that the wrapper reads, else the widest. A column of years gets its year."""
-        rows = (_cells(line.element) for line in self._siblings if line.element)
-        columns = list(
-            zip(*([one.text().strip() for one in row] for row in rows if len(row) == len(cells)), strict=True)
-        )
+        columns = self._columns(len(cells))
         holding = {node.mem_id for node in ancestors(self._model.item.nodes[0])}
         main = max(range(len(cells)), key=lambda at: (cells[at].mem_id in holding, sum(map(len, columns[at]))))
         for index, cell in enumerate(cells):
