@@ -145,3 +145,12 @@ def test_an_edit_keeps_comments_and_the_name_and_overwrites_no_other_edit(tmp_pa
         assert file.named([old.name]) == [old]
     data = file.path.read_bytes()
     assert (data.count(b"#"), data.count(b"\n")) == (text.count("#"), data.count(b"\r\n"))
+
+
+@pytest.mark.parametrize(
+    ("referenced", "name"),
+    [("http://127.0.0.1:8000/", "home"), ("index.html", "home"), ("https://example.org/caf%C3%A9/?page=1", "café")],
+)
+def test_a_new_rule_is_named_by_its_pages_paths(tmp_path, referenced, name):
+    sides = Side("https://example.org/people/*.html", "li"), Side(referenced, "li")
+    assert RuleFile(tmp_path / "rules.toml").free_name(*sides) == f"people-in-{name}"

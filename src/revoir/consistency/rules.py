@@ -10,7 +10,7 @@ from fractions import Fraction
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import msgspec
 import tomlkit
@@ -112,7 +112,7 @@ class RuleFile:
 
     def free_name(self, dependent: Side, referenced: Side) -> str:
         taken = {rule.name for rule in self.read()}
-        stem = f"{_short(dependent.page)}-in-{_short(referenced.page)}"
+        stem = "-in-".join(_short(_path_of(side.page), "home") for side in (dependent, referenced))
         return next(name for n in range(1, len(taken) + 2) if (name := f"{stem}-{n}" if n > 1 else stem) not in taken)
 
     def add(self, rule: Rule) -> None:
@@ -327,12 +327,16 @@ def _rule(entry: _Entry) -> Rule:
     )
 
 
-def _short(page: str) -> str:
+def _path_of(page: str) -> str:
+    return unquote(urlsplit(page).path) if _URL.match(page) else page
+
+
+def _short(page: str, nameless: str = "page") -> str:
     path = PurePosixPath(page)
     for part in (path.stem, *reversed(path.parent.parts)):
         if part != "index" and (words := re.findall(r"[^\W_]+", part)):
             return "-".join(words)
-    return "page"
+    return nameless
 
 
 def _is_spelled_alike(one: str, other: str) -> bool:
