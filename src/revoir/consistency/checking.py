@@ -9,6 +9,7 @@ from revoir.consistency.containment import is_contained, miss_ratio
 from revoir.consistency.grams import grams
 from revoir.consistency.matching import Match, Reference, State, blocks_of, match_items
 from revoir.consistency.matching.matches import of_whole_list
+from revoir.consistency.overlooked import lines_like_items
 from revoir.consistency.pages.document import Document
 from revoir.consistency.rules import Rule, Side
 from revoir.consistency.tokens import normal_form
@@ -63,6 +64,7 @@ class Result:
     referenced_pages: list[Document] = field(default_factory=list)
     referenced_items: list[Item] = field(default_factory=list)
     problem: str | None = None  # What kept every page from being checked.
+    skipped: list[str] = field(default_factory=list)  # Dependent pages that the wrapper's skip() names.
 
     @property
     def referenced(self) -> Document | None:
@@ -89,14 +91,14 @@ def check_rule(rule: Rule, pages: PageSource) -> Result:
     items: list[Item] = []
     try:
         dependent, referenced = _wrapper(rule.dependent, "dependent"), _wrapper(rule.referenced, "referenced")
-        for name in _names(rule.referenced, referenced, pages):
+        own, _ = _names(rule.referenced, referenced, pages)
+        for name in own:
             documents.append(pages.load(name))
             items += _items(referenced, documents[-1], rule.referenced, name)
         if not items:
             raise _empty(rule.referenced, rule.referenced.page)
-        names = _names(rule.dependent, dependent, pages)
+        names, skipped = _names(rule.dependent, dependent, pages)
         if names != [rule.dependent.page]:  # `*.html` also matches the page that holds the full list.
-            own = set(_names(rule.referenced, referenced, pages))
             names = [name for name in names if name not in own] or names
     except (RevoirError, OSError) as error:
         return Result(rule, referenced_pages=documents, problem=_reason(error))
@@ -104,12 +106,13 @@ def check_rule(rule: Rule, pages: PageSource) -> Result:
     checked = [_check_page(name, dependent, comparison, pages) for name in names]
     if not any(page.matches or page.problem for page in checked):
         return Result(rule, checked, documents, items, problem=str(_empty(rule.dependent, rule.dependent.page)))
-    return Result(rule, checked, documents, items)
+    return Result(rule, checked, documents, items, skipped=skipped)
 
 
 class _Comparison:
     def __init__(self, rule: Rule, referenced: Sequence[Item]) -> None:
         self.rule = rule
+        self._referenced = referenced
         self._reference = Reference(referenced)
         self._grams = grams((block for item in referenced for block in blocks_of(item)), rule.n)
         self._exceptions = set(map(normal_form, rule.exceptions))
@@ -124,6 +127,10 @@ class _Comparison:
             holds = is_contained(ours, self._grams, self.rule.tolerance)
         return PageResult(name, document, matches, miss_ratio(ours, self._grams), holds)
 
+    def overlooked(self, document: Document) -> str | None:
+        lines = lines_like_items(document, self._referenced, self._reference)
+        return next((line for line in lines if normal_form(line) not in self._exceptions), None)
+
     def _excused(self, match: Match) -> Match:
         if not match.is_fault or not self._exceptions:
             return match
@@ -136,7 +143,13 @@ def _check_page(name: str, wrapper: Wrapper, comparison: _Comparison, pages: Pag
     document = None
     try:
         document = pages.load(name)
-        return comparison.of(name, document, _items(wrapper, document, comparison.rule.dependent, name))
+        items = _items(wrapper, document, comparison.rule.dependent, name)
+        if not items and (text := comparison.overlooked(document)):
+            raise BadInputError(
+                f"the wrapper finds nothing on {name}, but that page has what looks like an item: “{text}” "
+                "Widen the wrapper, or excuse that text with `revoir rules accept`."
+            )
+        return comparison.of(name, document, items)
     except (RevoirError, OSError) as error:
         return PageResult(name, document, problem=_reason(error))
 
@@ -148,9 +161,11 @@ def _wrapper(side: Side, role: str) -> Wrapper:
         raise BadInputError(f"the {role} wrapper: {error}") from None
 
 
-def _names(side: Side, wrapper: Wrapper, pages: PageSource) -> list[str]:
-    if names := [name for name in pages.expand(side.page) if not wrapper.skips(name)]:
-        return names
+def _names(side: Side, wrapper: Wrapper, pages: PageSource) -> tuple[list[str], list[str]]:
+    """The pages to read, and those to skip."""
+    matching = list(pages.expand(side.page))
+    if names := [name for name in matching if not wrapper.skips(name)]:
+        return names, list(filter(wrapper.skips, matching))
     raise BadInputError(f"no page matches {side.page}.")
 
 

@@ -30,6 +30,8 @@ def details(result: Result) -> Iterator[str]:
         yield from result.problem.split("\n")
     for page in result.pages:
         yield from _page_lines(page)
+    for name in result.skipped:
+        yield f"{name}: not checked, since the wrapper skips it"
 
 
 def _page_lines(page: PageResult) -> Iterator[str]:
@@ -37,7 +39,7 @@ def _page_lines(page: PageResult) -> Iterator[str]:
         yield from page.problem.split("\n")
         return
     counts = ", ".join(f"{len(found):,} {state}" for state in State if (found := page.distinct(state)))
-    yield f"{page.name}: {counts} (miss ratio {page.miss_ratio:.1%})"
+    yield f"{page.name}: {counts} (miss ratio {page.miss_ratio:.1%})" if counts else f"{page.name}: no items"
     for fault in _faults([page]):
         if fault.difference:
             yield from (

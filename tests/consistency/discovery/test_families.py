@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import pytest
 
 from revoir.consistency.checking import Outcome, check_rule
 from revoir.consistency.discovery import discover
 from revoir.consistency.pages.sources import Pages
+from revoir.consistency.reports import as_text
 from revoir.consistency.rules import Rule, Side
 from revoir.model import limits
 from revoir.model.moments import END, Moment
@@ -74,6 +77,47 @@ def test_a_first_paper_is_checked_and_a_lost_list_breaks_the_rule(user, tmp_path
         assert (result.state, ["people/ben.html" in problem for problem in result.problems]) == (Outcome.BROKEN, [True])
 
 
+NEW = "D. Roe and A. Ito. Tardigrades in roof gutters. Journal of Ecology, 2024."
+
+
+@pytest.mark.parametrize(
+    "markup", ["<h2>Preprints</h2><ul><li>{}</ul>", "<div>{}</div>", "Hi<br>{}<br>", "<table><tr><td>{}</table>"]
+)
+def test_a_first_paper_in_unknown_markup_breaks_the_rule_until_it_is_excused(user, tmp_path, markup):
+    write(folder := tmp_path / "lab", files(["list"] * 3))
+    with Pages(user, base=folder) as pages:
+        rule = best_rule(pages, ".")
+        write(folder, {"people/dan.html": page("", markup.format(NEW)).data})
+        assert [NEW in problem for problem in check_rule(rule, pages).problems] == [True]
+        report = as_text([check_rule(replace(rule, exceptions=(NEW,)), pages)])
+    assert "people/dan.html: no items" in report
+    assert "people/index.html: not checked" in report
+
+
+def test_a_page_that_gains_a_second_kind_of_markup_has_both_checked(user, tmp_path):
+    write(folder := tmp_path / "lab", files())
+    with Pages(user, base=folder) as pages:
+        rule = best_rule(pages, ".")
+        body = f"{LAYOUTS['rows'](LISTS['cat'])}<h2>Papers</h2><ul><li>{NEW}</ul>"
+        write(folder, {"people/cat.html": page("", body).data})
+        [cat] = [one for one in check_rule(rule, pages).pages if one.name == "people/cat.html"]
+    assert (len(cat.matches), [match.item.text for match in cat.missing]) == (len(LISTS["cat"]) + 1, [NEW])
+
+
+def test_a_member_whose_papers_are_all_missing_is_not_skipped():
+    lists = {name: each("<li>{}", papers) for name, papers in LISTS.items()} | {"dan": f"<li>{NEW}"}
+    members = [page(f"people/{name}.html", f"<h1>{name}</h1><ul>{items}</ul>") for name, items in lists.items()]
+    best = discover([lab(), *members])[0]
+    assert (best.dependent.page, NEW in best.missing) == ("people/*.html", True)
+
+
+def test_a_title_and_its_definition_are_one_item(user, tmp_path):
+    entries = "".join(f"<dt>{paper.title}<dd>{paper.venue}, {paper.year}" for paper in PAPERS["b"])
+    write(tmp_path / "lab", files() | {"people/ben.html": page("", f"<h2>Papers</h2><dl>{entries}</dl>").data})
+    with Pages(user, base=tmp_path / "lab") as pages:
+        assert "dt | key(/.+/; + dd)" in best_rule(pages, ".").dependent.wrapper
+
+
 def test_a_list_in_two_sections_is_covered_whole(user, tmp_path):
     first, second = each("<li>{}", PAPERS["b"][:4]), each("<li>{}", PAPERS["b"][4:])
     split = f"<h2>Journals</h2><ul>{first}</ul><h2>Conferences</h2><ul>{second}</ul>{HOBBIES}"
@@ -112,4 +156,4 @@ def test_a_heading_that_repeats_the_title_is_not_relied_on():
 
     ben = member("ben", each("<p class=paper>{}", PAPERS["b"]))
     cat = member("cat", f"<h3>Papers</h3><ul>{each('<li>{}', PAPERS['c'])}</ul>")
-    assert discover([lab(), ben, cat])[0].dependent.wrapper == 'either(h3 | with("Papers") | section() | li; p.paper)'
+    assert discover([lab(), ben, cat])[0].dependent.wrapper == 'all(h3 | with("Papers") | section() | li; p.paper)'

@@ -25,19 +25,16 @@ class Family:
     members: list[Pair]  # The best for each page.
     views: list[Pair]  # With the other groups that show the same lists.
 
-    def wrappers(self, site: Site) -> list[str]:
-        """Ways to cover all members. The first rests on headings, and so is the most likely to fit a new page."""
+    def wrappers(self, site: Site) -> dict[str, str]:
+        """Ways to cover all members. The first rests on headings, and so is the most likely to fit a new page.
+
+        Each takes the first kind of markup that a page has, and maps to its twin that takes every kind.
+        """
         groups = sorted((pair.dependent for pair in self.members), key=lambda group: (group.basis, -len(group.wrapper)))
-        own = [group.wrapper for group in groups]
-        if len(set(own)) == 1 and groups[0].basis < Basis.TITLE:
-            return own[:1]
-        ways = [naming.either(own), naming.either(reversed(own))]
-        for parts in (list(self._sections(site)), groups):
-            if headed := [group for group in parts if group.by_heading]:
-                pages = {group.page for group in headed}
-                joined = naming.under_any_heading(group.by_heading for group in headed if group.by_heading)
-                ways.insert(0, naming.either([joined, *(one.wrapper for one in groups if one.page not in pages)]))
-        return list(dict.fromkeys(ways))
+        if len({group.wrapper for group in groups}) == 1 and groups[0].basis < Basis.TITLE:
+            return {groups[0].wrapper: groups[0].wrapper}
+        sections = list(self._sections(site))
+        return dict(zip(_ways("either", groups, sections), _ways("all", groups, sections), strict=True))
 
     def _sections(self, site: Site) -> Iterator[Group]:
         """Each member's list as the parts that have headings, such as its journal papers and its conference papers."""
@@ -59,6 +56,16 @@ class Family:
     def is_index(self, page: str) -> bool:
         """The page that lists the members is not one of them."""
         return bool(_INDEX.search(page)) and "/" not in self.short_name(page)
+
+
+def _ways(call: str, groups: list[Group], sections: list[Group]) -> Iterator[str]:
+    for parts in (groups, sections):
+        if headed := [group.by_heading for group in parts if group.by_heading]:
+            pages = {group.page for group in parts if group.by_heading}
+            rest = (group.wrapper for group in groups if group.page not in pages)
+            yield naming.joined(call, [naming.under_any_heading(call, headed), *rest])
+    for order in (groups, groups[::-1]):
+        yield naming.joined(call, (group.wrapper for group in order))
 
 
 def likely_families(pairs: Iterable[Pair], site: Site, may_try: Callable[[Family], bool]) -> Iterator[Family]:

@@ -24,6 +24,7 @@ SHORTEST_BLOCK = 30
 _WHOLE_PAGE = f"h1{naming.SECTION}"
 _LONG_LIST = 20
 _YEAR_LINE = 30  # At most.
+_LABEL_WORDS = 3
 _LONGEST_WRAPPER = 1200
 _BREAK = "\u2029"
 _HEADINGS = frozenset(["h1", "h2", "h3", "h4", "h5", "h6"])
@@ -177,7 +178,15 @@ class _Finder:
             self._file_lines(list(parent.iter(include_text=True)), wrappers, parent.mem_id if is_item else 0)
         headings: list[tuple[str, str | None]] = []
         label = None
+        has_entries = self._has_prose and "dd" in tags and _terms_are_titles(children)
         for number, (child, tag) in enumerate(children, 1):
+            if has_entries and tag in ("dt", "dd"):
+                if tag == "dt":
+                    self._file_entry(
+                        [child, *(dd for dd, kind in children[number : number + 1] if kind == "dd")], name, scope
+                    )
+                yield child, scope
+                continue
             if tag == "p" and not self._has_prose:
                 label = None
                 continue
@@ -253,6 +262,12 @@ class _Finder:
             for basis, wrapper in [*self._wrappers(tag, naming.named(node, tag), None, scope), (Basis.WORDS, opening)]:
                 self._filed[basis, wrapper, Shape.BLOCK].append((place, text))
 
+    def _file_entry(self, nodes: list[LexborNode], name: str | None, scope: _Scope) -> None:
+        """A title in <dt> and its authors in <dd> are one item: either alone would leave the other unchecked."""
+        text = _lines("".join(node.text() for node in nodes))
+        for basis, wrapper in self._wrappers(naming.TERM_AND_DEFINITION, None, name, scope):
+            self._filed[basis, wrapper, Shape.LIST].append((nodes[0].mem_id, text if len(text) <= LONGEST_ITEM else ""))
+
     @staticmethod
     def _wrappers(selector: str, own: str | None, parent: str | None, scope: _Scope) -> list[tuple[Basis, str]]:
         wrappers = [(Basis.NAME if selector == "address" else Basis.TAG, selector)]
@@ -282,6 +297,12 @@ class _Finder:
 def _under_headings(selector: str, scope: _Scope) -> list[tuple[Basis, str]]:
     sections = zip((Basis.HEADING, Basis.OUTER_HEADING), reversed(scope.sections), strict=False)
     return [(Basis.TITLE if one == _WHOLE_PAGE else basis, f"{one} | {selector}") for basis, one in sections]
+
+
+def _terms_are_titles(children: list[tuple[LexborNode, str]]) -> bool:
+    """A shorter <dt> is a name, or a label such as a year."""
+    lengths = [len(child.text().split()) for child, tag in children if tag == "dt"]
+    return sum(lengths) > _LABEL_WORDS * len(lengths)
 
 
 def _may_matter(inline_tag: str, parent_tag: str) -> bool:

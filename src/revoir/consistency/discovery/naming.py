@@ -12,6 +12,7 @@ from revoir.consistency.wrappers import quoted
 DATED = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)|(?:平成|令和)\s*[\d元]")
 YEAR_LINE = re.compile(r"^\W*(19|20)\d\d(年度?)?\W*$")
 SECTION = " | section()"
+TERM_AND_DEFINITION = "dt | key(/.+/; + dd)"
 WITHOUT_YEAR_LINES = f" | without(/{YEAR_LINE.pattern}/)"
 
 _LASTING_NAME = re.compile(r"(?!(?:odd|even|first|last|new|active|current|selected)$)[A-Za-z][A-Za-z_-]{0,40}")
@@ -61,16 +62,17 @@ def by_opening(tag: str, line: str) -> str:
     return f"{tag} | with({quoted(opening[0].strip() if opening else line)})"
 
 
-def either(alternatives: Iterable[str]) -> str:
+def joined(call: str, alternatives: Iterable[str]) -> str:
+    """`call` is `either` or `all`."""
     distinct = list(dict.fromkeys(alternatives))
-    return distinct[0] if len(distinct) == 1 else f"either({'; '.join(distinct)})"
+    return distinct[0] if len(distinct) == 1 else f"{call}({'; '.join(distinct)})"
 
 
 def is_under_heading(wrapper: str) -> bool:
     return f"{SECTION} | " in wrapper
 
 
-def under_any_heading(wrappers: Iterable[str]) -> str:
+def under_any_heading(call: str, wrappers: Iterable[str]) -> str:
     """Joins wrappers that rest on headings, so that each of their headings goes with each kind of item."""
     tags, tests, items = set(), [], []
     for wrapper in wrappers:
@@ -87,7 +89,7 @@ def under_any_heading(wrappers: Iterable[str]) -> str:
     items.sort(
         key=lambda item: (item.startswith("split("), re.match(r"p\b", item) is not None)
     )  # Prose is the last resort.
-    return f"{', '.join(sorted(tags))} | with({either(tests)}){SECTION} | {either(items)}"
+    return f"{', '.join(sorted(tags))} | with({joined('either', tests)}){SECTION} | {joined(call, items)}"
 
 
 def for_pages(step: str, names: Iterable[str]) -> str:

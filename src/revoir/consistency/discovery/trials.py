@@ -13,6 +13,7 @@ from revoir.consistency.discovery.pairs import likely_present
 from revoir.consistency.discovery.ranking import Pair, score
 from revoir.consistency.discovery.site import Site, Warn
 from revoir.consistency.matching import Match, Reference, State, match_items
+from revoir.consistency.overlooked import are_citations
 from revoir.consistency.wrappers import Item, Wrapper, parse_wrapper
 from revoir.model import limits
 from revoir.model.errors import RevoirError
@@ -66,9 +67,12 @@ class Trials:
             return None
         if not are_enough(len(family.members), len(names)):
             return None
-        if not (wrappers := [one for one in family.wrappers(self._site) if len(one) <= limits.WRAPPER_CHARACTERS]):
+        ways = family.wrappers(self._site)
+        if not (wrappers := [one for one in ways if len(one) <= limits.WRAPPER_CHARACTERS]):
             return None
-        wrapper = self._best_fitting(wrappers, names, family.referenced) if wrappers[1:] else wrappers[0]
+        wrapper = self._best_fitting(wrappers, names, family.referenced)
+        # With either(), a page that gains a second kind of markup would have only one kind checked.
+        wrapper = self._best_fitting([ways[wrapper], wrapper], names, family.referenced)
         parsed, found = parse_wrapper(wrapper), {}
         for name in names:
             items = None if family.is_index(name) else self._items(name, parsed)
@@ -79,6 +83,8 @@ class Trials:
         return rule if is_sound and rule.members[1:] and len(rule.wrapper) <= limits.WRAPPER_CHARACTERS else None
 
     def _best_fitting(self, wrappers: list[str], names: list[str], referenced: Group) -> str:
+        if len(set(wrappers)) == 1:
+            return wrappers[0]
         found: dict[Wrapper, list[str]] = {parse_wrapper(wrapper): [] for wrapper in wrappers}
         for name in names:
             for wrapper, keys in found.items():
@@ -98,7 +104,7 @@ class Trials:
                 kept[name] = findings
             elif not (findings.matched or findings.missing):
                 optional.append(name)
-            elif findings.matched or findings.differs or is_named:
+            elif findings.matched or findings.differs or is_named or are_citations(findings.missing):
                 kept[name] = findings
             else:  # A bare tag finds some other list there.
                 skipped.append(name)

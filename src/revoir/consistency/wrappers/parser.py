@@ -16,7 +16,8 @@ _NAME = r"[^\W\d][\w-]*"
 _STARTS_PATTERN = r"""["'%]|/(?!\*)"""
 _PLAIN_CALLS: dict[str, Step] = {"section": steps.section, "blocks": steps.blocks, "absolute": steps.absolute_link}
 _PAGE_CALLS = ("optional", "skip")
-_CALLS = sorted([*_PLAIN_CALLS, *_PAGE_CALLS, "until", "split", "with", "without", "key", "either"])
+_LIST_CALLS = {"key": steps.with_key, "either": steps.either, "all": steps.union}
+_CALLS = sorted([*_PLAIN_CALLS, *_PAGE_CALLS, *_LIST_CALLS, "until", "split", "with", "without"])
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0e-\x1f\ud800-\udfff]")
 _TOO_SLOW = (
     f"inside a selector's brackets, at most {limits.WRAPPER_SEARCHES} searches (a space, ~, :has or of) may build on "
@@ -120,11 +121,11 @@ class _Parser(Scanner):
             return partial(steps.split_at_elements, self._selector())
         if name in ("with", "without"):
             return partial(steps.keep, name == "with", self.pipeline(known, depth))
-        if name in ("key", "either"):
+        if name in _LIST_CALLS:
             sources = [self.pipeline(known, depth)]
             while self.take("[;,]"):
                 sources.append(self.pipeline(known, depth))
-            return partial(steps.with_key if name == "key" else steps.either, sources)
+            return partial(_LIST_CALLS[name], sources)
         return _PLAIN_CALLS[name]
 
     def _name_pages(self, call: str) -> list[Step]:

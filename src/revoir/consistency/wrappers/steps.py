@@ -188,6 +188,30 @@ def either(alternatives: list[list[Step]], run: Run, part: Part) -> list[Part]:
     return next((parts for parts in results if any(found.text for found in parts)), [])
 
 
+def union(alternatives: list[list[Step]], run: Run, part: Part) -> Iterator[Part]:
+    """What each finds, unless that lies in or around something that an earlier one found."""
+    taken: set[int] = set()
+    around: set[int] = set()
+    for steps in alternatives:
+        found = [one for one in _with_text(run.through(steps, part)) if not _overlaps(one, taken, around)]
+        for one in found:
+            run.check_time()
+            taken.update(node.mem_id for node in one.nodes)
+            around.update(outer for node in one.nodes for outer in _ancestry(node))
+        yield from found
+
+
+def _overlaps(part: Part, taken: set[int], around: set[int]) -> bool:
+    return bool(taken) and any(node.mem_id in around or not taken.isdisjoint(_ancestry(node)) for node in part.nodes)
+
+
+def _ancestry(start: LexborNode) -> Iterator[int]:
+    node: LexborNode | None = start
+    while node is not None:
+        yield node.mem_id
+        node = node.parent
+
+
 def with_fields(fields: dict[str, list[Step]], run: Run, part: Part) -> Iterator[Part]:
     made = copy(part)
     for name, steps in fields.items():
