@@ -69,7 +69,13 @@ def test_a_small_page_whose_unclosed_tags_multiply_is_refused():
 
 
 @pytest.mark.parametrize(
-    "nested", ['<div><a href="a"><code><span>x</span></code></a>', "<code><a>x</a>", "<code><div></code>"]
+    "nested",
+    [
+        '<div><a href="a"><code><span>x</span></code></a>',
+        "<code><a>x</a>",
+        "<code><div></code>",
+        "<a><a>x</a><span></a>",  # The second link closes the first, so the last tag closes nothing.
+    ],
 )
 def test_closed_links_and_code_hide_no_nesting(nested):
     with pytest.raises(LimitError, match="nested"):

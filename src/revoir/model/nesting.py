@@ -67,6 +67,9 @@ def _depth_at_end(data: bytes) -> int:
     elements, position = _OpenElements(), 0
     while found := _MARKUP.search(data, position):
         position = found.end()
+        if not found[2] and elements.has_link and found[0][1] not in b"!?" and b"</a>" in found[0]:
+            elements.open(b"a", b"<a>")  # Even a closed link ends the one that was open.
+            elements.close(b"a")
         if not found[2] or (name := found[2].lower()) in _EMPTY:
             continue
         name = b"h1" if name in _HEADINGS else name  # Any heading's end tag closes any other.
@@ -151,6 +154,10 @@ class _OpenElements:
     @property
     def depth(self) -> int:
         return len(self._stack)
+
+    @property
+    def has_link(self) -> bool:
+        return bool(self._places[b"a"])
 
     @property
     def is_foreign(self) -> bool:
