@@ -74,3 +74,27 @@ def test_a_rule_too_long_to_try_is_named_and_a_higher_limit_allows_it(monkeypatc
     assert discover(pages, warn=warnings.append) == []
     assert re.match(r"me\.html in lab\.html is too long to try", warnings[0])
     assert discover(pages, limit=1000)[0].examples == list(map(cite, PAPERS["c"][:3]))
+
+
+def topic(number):
+    texts = [" ".join(f"{word}{number}x{line}" for word in ("oak", "elm", "ash", "fir")) for line in range(4)]
+    prose = OWN_PROSE.replace("Paragraph", f"Note {number} and")
+    yield page(f"part{number}/a.html", listed(texts[:3]).replace("Entries", f"Part {number}") + prose)
+    yield page(f"whole{number}/b{number}.html", listed(texts))
+
+
+def test_every_hand_kept_list_is_tried_or_counted(monkeypatch):
+    pages, warnings = [one for number in range(8) for one in topic(number)], []
+    monkeypatch.setattr(budget, "_FOR_EACH_RULE", 0.5)
+    assert len({one.dependent.page for one in discover(pages) if one.dependent.page.startswith("part")}) == 8
+    monkeypatch.setattr(budget, "_FOR_EACH_RULE", 0.001)
+    monkeypatch.setattr(budget, "_SITE_BYTES", 10**9)
+    assert discover(pages, warn=warnings.append) == []
+    assert re.search(r"too long to try, as are \d+ more", warnings[0])
+
+
+def test_a_long_index_is_tried_while_the_allowance_lasts(monkeypatch):
+    monkeypatch.setattr(budget, "_FOR_EACH_RULE", 10)  # The index alone takes more than that.
+    index = page("index.html", SIGNED + listed([*SENTENCES, "More"]) + f"<!--{' ' * 700_000}-->")
+    found = discover([page("part.html", SIGNED + listed(SENTENCES[:5]) + OWN_PROSE), index, *FILLERS])
+    assert [(one.dependent.page, one.referenced.page) for one in found] == [("part.html", "index.html")]

@@ -15,50 +15,64 @@ _INDEXED_CHARACTERS = 4  # or indexing so many of the referenced side.
 _CITATION = 150  # Longer items take time in the square of their length.
 
 _PAGE_SHARE = 0.08  # The most that a rule may take for each of its pages,
-_RULE_SHARE = 0.7  # and in all.
-_FAVOURED = 5  # The best hand-kept lists are what discovery is for, so they have a reserve of their own.
-_RESERVE = 4
+_RULE_SHARE = 0.7  # and in all. Its referenced side may serve other rules too, so that is no part of its share.
+_RESERVE = 4  # Hand-kept lists are what discovery is for, so they have a reserve of their own.
 _HAND_KEPT = 0.5
+_SPARE = 3  # A small site is quickly read, which leaves time for its long indexes.
+_SMALL_SITE = 40_000_000  # Bytes
 
 
 class Budget:
     """Ask it about rules best first."""
 
-    def __init__(self, site: Site, rules: int, warn: Warn) -> None:
+    def __init__(self, site: Site, rules: int) -> None:
         self._sizes = {name: len(document.data) for name, document in site.documents.items()}
-        self._left = self._whole = max(rules * _FOR_EACH_RULE, sum(self._sizes.values()) / _SITE_BYTES)
-        self._favoured, self._reserve = _FAVOURED, _RESERVE * self._whole
+        size = sum(self._sizes.values())
+        self._left = self._whole = max(rules * _FOR_EACH_RULE, size / _SITE_BYTES)
+        self._spare = _SPARE * self._whole * max(0, 1 - size / _SMALL_SITE)
+        self._reserve = _RESERVE * self._whole
         self._wrapped: set[Group] = set()
         self._indexed: set[Group] = set()
-        self._warn = warn
+        self._allowed: set[str] = set()
+        self._refused: dict[str, float] = {}  # With each rule's worth.
 
     def renew(self) -> None:
-        """All but the reserve, so that families do not leave single pages with nothing."""
-        self._left, self._favoured = self._whole, _FAVOURED
+        """All but the reserve and the spare time, so that families do not leave single pages with nothing."""
+        self._left = self._whole
 
     def allows(self, pages: str, pairs: Sequence[Pair]) -> bool:
         """Whether to try one rule for these, which share their referenced side."""
-        referenced = pairs[0].referenced
-        is_favoured = self._favoured > 0 and max(pair.worth for pair in pairs) >= _HAND_KEPT
-        most = min(self._left, min(_RULE_SHARE, _PAGE_SHARE * len(pairs)) * self._whole)
-        cost = sum(self._to_wrap(pair.dependent) for pair in pairs)
-        cost += self._to_wrap(referenced) * (referenced not in self._wrapped)
-        if cost > most and not is_favoured:
-            return False
-        if matching := _to_match(pairs):
-            cost += matching + referenced.characters / _INDEXED_CHARACTERS * (referenced not in self._indexed)
-        self._favoured -= is_favoured
-        if is_favoured and cost <= self._reserve:
+        referenced, worth = pairs[0].referenced, max(pair.worth for pair in pairs)
+        name, matching = f"{pages} in {referenced.page}", _to_match(pairs)
+        cost = own = matching + sum(self._to_wrap(pair.dependent) for pair in pairs)
+        if referenced not in self._wrapped:
+            cost += self._to_wrap(referenced)
+        if matching and referenced not in self._indexed:
+            cost += referenced.characters / _INDEXED_CHARACTERS
+        spared = min(self._spare, cost - own)
+        if worth >= _HAND_KEPT and cost <= self._reserve:
             self._reserve -= cost
-        elif cost <= most:
-            self._left -= cost
+        elif cost - spared <= self._left and own <= min(_RULE_SHARE, _PAGE_SHARE * len(pairs)) * self._whole:
+            self._left -= cost - spared
+            self._spare -= spared
         else:
-            if is_favoured:
-                self._warn(f"{pages} in {referenced.page} is too long to try. A higher --limit allows more work.")
+            self._refused.setdefault(name, worth)
             return False
+        self._allowed.add(name)
         self._wrapped.add(referenced)
         self._indexed.update([referenced] if matching else [])
         return True
+
+    def report(self, warn: Warn) -> None:
+        """Names the best rule that was not tried, and counts the others."""
+        if names := [name for name in self._refused if name not in self._allowed]:
+            best = max(names, key=lambda name: self._refused[name] >= _HAND_KEPT)
+            others = (
+                f", as are {len(names) - 1:,} more"
+                if len(names) > 2
+                else "".join(f", as is {name}" for name in names if name != best)
+            )
+            warn(f"{best} is too long to try{others}. A higher --limit allows more work.")
 
     def _to_wrap(self, group: Group) -> float:
         return self._sizes[group.page] / _PAGE_BYTES + group.characters / _ITEM_CHARACTERS

@@ -52,7 +52,7 @@ def discover(
     wanted = max(LIMIT, limit)
     ranked: list[_Ranked] = []
     covered: list[Pair] = []
-    budget = Budget(site, wanted, warn)
+    budget = Budget(site, wanted)
     families = likely_families(likely, site, lambda family: budget.allows(family.pattern, family.members))
     for family in islice(families, _FAMILIES):
         if rule := trials.of_family(family):
@@ -61,6 +61,7 @@ def discover(
             ranked.append(_ranked(rank(rule.members), dependent, family.referenced, rule.findings))
     budget.renew()
     ranked += _single_pages(likely, covered, trials, budget, wanted)
+    budget.report(warn)
     ranked.sort(key=lambda one: -round(one[0] * _urgency(one[1], site), 9))
     return [candidate for _, candidate in ranked[:limit]]
 
