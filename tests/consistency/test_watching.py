@@ -211,6 +211,32 @@ def test_a_reworded_item_is_the_same_fault(edit):
     assert [event.change for event in changes] == ["repaired", "violated"]
 
 
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("Mosses of Wales, Part I", "Mosses of Wales, Part II"),
+        ("Mosses of Wales, Part XVIII", "Mosses of Wales, Part XXVIII"),
+        ("Ann Leeson", "Ian Leeson"),
+        ("Mosses with spores", "Mosses without spores"),
+        ("日本の苔の研究上巻", "日本の苔の研究下巻"),
+    ],
+)
+def test_another_item_that_is_spelled_much_alike_is_news(edit, old, new):
+    edit(["Ferns", old])
+    assert [fault.text for event in edit(["Ferns", new]) if event.change == "violated" for fault in event.faults] == [
+        new
+    ]
+
+
+def test_a_fault_that_an_edited_wrapper_no_longer_sees_is_not_repaired(edit, user):
+    edit(["Ferns", "Mosses", "Lichens"])
+    [old] = default_file(user).read()
+    default_file(user).edit(old, replace(old, dependent=Side(old.dependent.page, "li:not(:last-child)")))
+    assert edit() == []
+    [repaired] = edit(referenced=["Ferns", "Mosses"])
+    assert (repaired.change, [fault.text for fault in repaired.faults]) == ("repaired", ["Mosses"])
+
+
 @pytest.mark.parametrize("by_hand", [True, False])
 def test_a_rule_that_is_added_again_alerts_again(edit, user, store, revoir, by_hand):
     [first] = edit(["Ferns", "Mosses"])

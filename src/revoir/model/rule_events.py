@@ -40,6 +40,7 @@ class Fault:
     other: str = field(default="", compare=False)  # The referenced side's text, for an item that differs.
     marked: tuple[str, ...] = field(default=(), compare=False)  # Then both texts, with the difference in [[ ]].
     since: Since | None = field(default=None, compare=False)
+    sides: int | None = field(default=None, compare=False)  # A checksum of the pages and wrappers that found it.
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,9 +1,11 @@
 """A check's result, in the terms that histories and alerts keep."""
 
+import zlib
 from collections.abc import Iterator
 
 from revoir.consistency.checking import Result
 from revoir.consistency.matching import Match, State
+from revoir.consistency.rules import Rule
 from revoir.model.rule_events import WHOLE_RULE, Fault
 
 
@@ -14,7 +16,15 @@ def faults_of(result: Result) -> list[Fault]:
 
 def missing_items(result: Result) -> list[Fault]:
     """Also those that differ."""
-    return [_fault(page.name, fault) for page, match in result.missing if not page.holds for fault in match.faults]
+    sides = checksum_of_sides(result.rule)
+    return [
+        _fault(page.name, fault, sides) for page, match in result.missing if not page.holds for fault in match.faults
+    ]
+
+
+def checksum_of_sides(rule: Rule) -> int:
+    texts = (text for side in (rule.dependent, rule.referenced) for text in (side.page, side.wrapper))
+    return zlib.crc32("\n".join(texts).encode(errors="replace"))
 
 
 def listed_items(result: Result) -> set[Fault]:
@@ -34,6 +44,6 @@ def _entries(result: Result) -> Iterator[tuple[Fault, Match]]:
             yield from ((Fault(page.name, entry.item.text), entry) for entry in (match, *match.parts))
 
 
-def _fault(page: str, match: Match) -> Fault:
+def _fault(page: str, match: Match, sides: int) -> Fault:
     marked = match.difference.lines() if match.difference else ()
-    return Fault(page, match.item.text, other=match.spelling or "", marked=marked)
+    return Fault(page, match.item.text, other=match.spelling or "", marked=marked, sides=sides)

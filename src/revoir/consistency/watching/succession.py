@@ -4,17 +4,19 @@ A fault is repaired only if the pages came to agree. One that the user excused, 
 not; the reworded one lives on under its new text, with its old date.
 """
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import zip_longest
 
+import regex
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from revoir.model.rule_events import WHOLE_RULE, Fault, Since
 
 _REWORDED_SIMILARITY = 0.75
-_TYPO_EDITS = 3
+_TYPO_EDITS = 2
+_SPELLED_WORD = regex.compile(r"\p{L}(?![IVXLCDMivxlcdm]+$)\p{Ll}{4,}")  # No figure, numeral, initial or short name.
 
 
 class Succession:
@@ -62,9 +64,11 @@ def _identity(fault: Fault) -> tuple[str, str | None]:
 
 
 def _is_but_respelled(fault: Fault, forebear: Fault) -> bool:
-    new, old = (f"{each.text}\n{each.other}" for each in (fault, forebear))
-    is_near = OSA.distance(new, old, score_cutoff=_TYPO_EDITS) <= _TYPO_EDITS
-    return is_near and re.findall(r"\d+", new) == re.findall(r"\d+", old)
+    """A few letters also tell `Part I` from `Part II`, and `Ann` from `Ian`, so only a long word has typos."""
+    new, old = (regex.findall(r"\w+", f"{each.text}\n{each.other}") for each in (fault, forebear))
+    changed = [pair for pair in zip_longest(new, old, fillvalue="") if pair[0] != pair[1]]
+    are_words = all(_SPELLED_WORD.fullmatch(word) for pair in changed for word in pair)
+    return are_words and sum(OSA.distance(*pair, score_cutoff=_TYPO_EDITS) for pair in changed) <= _TYPO_EDITS
 
 
 def _reworded(fresh: Sequence[Fault], withdrawn: Sequence[Fault]) -> dict[Fault, Fault]:

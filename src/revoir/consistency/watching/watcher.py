@@ -17,7 +17,7 @@ from revoir.consistency.pages.sources import Pages, is_url
 from revoir.consistency.rules import Rule
 from revoir.consistency.watching.alerts import Courier
 from revoir.consistency.watching.check_log import is_on_files, log_check
-from revoir.consistency.watching.faults import excused_items, faults_of, listed_items, missing_items
+from revoir.consistency.watching.faults import checksum_of_sides, excused_items, faults_of, listed_items, missing_items
 from revoir.consistency.watching.settings import read_watch_settings
 from revoir.consistency.watching.since import dated_by_versions
 from revoir.consistency.watching.succession import Succession
@@ -180,7 +180,8 @@ class Watcher:
         succession = Succession(earlier.faults, finding.faults, listed_items(result) if result else ())
         standing = self._dated(watched, result, succession, earlier)
         unrepaired = {*finding.fixed, *(excused_items(result) if result else ())}
-        repaired = [fault for fault in succession.gone if fault not in unrepaired]
+        sides = checksum_of_sides(watched.rule) if watched.rule else None  # An edit to the rule repairs no page.
+        repaired = [fault for fault in succession.gone if fault not in unrepaired and fault.sides in (None, sides)]
         if len(repaired) < len(succession.gone):  # A fix that has nothing left to fail at was not repaired either.
             repaired = [fault for fault in repaired if not (fault.is_broken and fault.page == watched.name)]
         new = [fault for fault in standing if succession.is_news(fault)]
