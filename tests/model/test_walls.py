@@ -1,7 +1,10 @@
+from types import SimpleNamespace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from revoir.model import login_boxes
 from revoir.model.outcomes import Outcome
 from revoir.model.walls import look_of
 
@@ -127,3 +130,12 @@ def test_a_short_page_with_a_sign_in_box_beside_it_is_the_page(html):
 )
 def test_a_sign_in_form_in_the_place_of_a_page_is_a_wall(html):
     assert look_of(URL, html) is Outcome.SIGN_IN
+
+
+def test_parts_within_each_other_are_not_each_searched_to_the_end_of_the_page(monkeypatch):
+    searched, pattern = [], login_boxes._SMALL_PRINT
+    noting = SimpleNamespace(search=lambda text: searched.append(len(text)) or pattern.search(text))
+    monkeypatch.setattr(login_boxes, "_SMALL_PRINT", noting)
+    lists = f"<ul><li><p>{'some plain words ' * 60}</p>" * 400 + "<a href=/more>More</a>"
+    assert look_of(URL, f"<title>Acme</title>{FIELDS}{lists}") is Outcome.GOOD
+    assert 0 < sum(searched) < len(lists)

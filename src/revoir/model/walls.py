@@ -67,7 +67,7 @@ _UNSEEN = """head, script, style, noscript, svg, [hidden], dialog:not([open]), [
     [style*="display:none"], [style*="display: none"]"""
 _AROUND = """nav, aside, footer, .sidebar, #sidebar,
     [role=navigation], [role=complementary], [role=contentinfo], [role=banner]"""
-_NOT_PROSE = "a, button, label, select"
+_NOT_PROSE = "button, label, select"
 _TEST_FOR_ROBOTS = "input, button, iframe, [id*=captcha i], [class*=captcha i], [class*=turnstile]"
 
 
@@ -188,7 +188,10 @@ def _gist(html: str) -> _Gist | None:
     is_beside_login = bool(passwords) and has_content_beside(tree, passwords[0], title)
     has_controls = tree.css_first("input, button, a[href]") is not None
     has_test = tree.css_first(_TEST_FOR_ROBOTS) is not None
-    headlines = sum(len(_tidied(link.text())) >= _HEADLINE_CHARACTERS for link in tree.css("a:not(a a)"))
+    headlines = 0
+    for link in reversed(tree.css("a")):  # Inner ones go first, so that no text is read twice.
+        headlines += len(_tidied(link.text())) >= _HEADLINE_CHARACTERS
+        link.decompose(recursive=False)
     _remove(tree, _NOT_PROSE)
     prose, is_list = _text_of(tree, "body"), headlines >= _HEADLINES_OF_A_LIST
     return _Gist(
