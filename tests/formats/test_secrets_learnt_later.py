@@ -7,6 +7,7 @@ import zipfile
 import pytest
 
 from revoir.archive import copies
+from revoir.formats import files
 from revoir.model import limits
 from tests.formats.test_har import entry, har
 from tests.support import warcs
@@ -71,6 +72,21 @@ def test_beyond_what_is_read_ahead_it_is_replaced_afterwards(user, archive, writ
         assert len(warcs.exchanges(archive)) == 212
         assert [visit.title[:15] for visit in all_visits(archive) if visit.url == SITE] == ["Hello redacted-"]
         assert TOKEN.encode() not in everything_stored(user)
+
+
+def test_an_interrupted_import_still_replaces_what_it_has_learnt(user, archive, monkeypatch):
+    attempt = files._attempt
+
+    def interrupted(*arguments):
+        attempt(*arguments)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(limits, "HINDSIGHT_ITEMS", 0)
+    monkeypatch.setattr(files, "_attempt", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        imported(user, archive, as_har(*LATER["header"]))
+    assert [visit.title[:15] for visit in all_visits(archive) if visit.url == SITE] == ["Hello redacted-"]
+    assert TOKEN.lower().encode() not in all_bytes(user)
 
 
 def test_a_second_import_does_not_read_all_of_one_second_for_each_record(user, archive, monkeypatch):

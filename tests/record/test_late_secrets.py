@@ -12,7 +12,6 @@ from revoir.model.moments import now
 from revoir.model.values import DroppedText, Kind, Rendering, Request, Role, Via, Visit
 from revoir.record.recorder import Recorder
 from tests.record.test_privacy import SITE, TOKEN, answer
-from tests.support.archives import everything_stored
 from tests.support.command import Revoir, wait_for
 from tests.support.traces import all_bytes
 
@@ -35,7 +34,8 @@ def text_of(archive, url):
     return archive.bodies.read(archive.exchanges.last(url).body.id)
 
 
-def test_it_goes_from_all_that_the_run_stored(user):
+def test_it_goes_from_all_that_the_run_stored(user, archive):
+    assert archive.pages.count() == 0  # With another connection open, SQLite leaves its log as it is.
     markup = f"<p>Ferns<p>{TOKEN}"
     with Recorder(user) as recorder:
         recorder.visit(visit := Visit(SITE, now(), Via.BROWSER, title=f"Hello {TOKEN}"))
@@ -50,8 +50,7 @@ def test_it_goes_from_all_that_the_run_stored(user):
         for token in (TOKEN, *tokens(2 * limits.KNOWN_SECRETS_OF_A_KIND)):
             recorder.exchange(sending(token))
     revoir = Revoir(user.home)
-    revoir("compact")
-    stored = everything_stored(user) + all_bytes(user)
+    stored = all_bytes(user)
     assert TOKEN.lower().encode() not in stored.lower() and b"\xff\xd8picture" not in stored
     assert revoir("cat", SITE).stdout.startswith(b"<p>Ferns<p>redacted-")
     revoir("verify")

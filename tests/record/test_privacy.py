@@ -235,7 +235,6 @@ def test_a_secret_goes_from_what_was_recorded_just_before_it_was_known(user, is_
             Revoir(user.home)("reindex")
         recorder.exchange(answer(Request(SITE + "api", "GET", (("Authorization", f"Bearer {TOKEN}"),)), "{}"), visit)
     revoir = Revoir(user.home)
-    revoir("compact")
     stored = all_bytes(user)
     assert TOKEN.lower().encode() not in stored and b"\xff\xd8picture" not in stored
     assert revoir("cat", SITE).stdout.startswith(b"<p>Ferns<p>redacted-")

@@ -65,17 +65,20 @@ def remove_visits(archive: Archive, visit_ids: list[int]) -> None:
     db.run(f"DELETE FROM pages WHERE id {_CHOSEN}", (json.dumps(list(pages - kept)),))
 
 
-def note_deletion(db: Database) -> None:
-    db.run("INSERT INTO meta VALUES ('deletions', 1) ON CONFLICT DO UPDATE SET value = value + 1")
+INDEXED_SECRETS = "indexed_secrets"  # The name for replacements in visits that the index had read.
 
 
-def deletions_to_clean_up(db: Database) -> int:
+def note_deletion(db: Database, name: str = "deletions") -> None:
+    db.run("INSERT INTO meta VALUES (?, 1) ON CONFLICT DO UPDATE SET value = value + 1", (name,))
+
+
+def deletions_to_clean_up(db: Database, name: str = "deletions") -> int:
     """How often visits were deleted since their traces in the index and elsewhere were last removed."""
-    return db.value("SELECT value FROM meta WHERE name = 'deletions'") or 0
+    return db.value("SELECT value FROM meta WHERE name = ?", (name,)) or 0
 
 
-def note_cleaned_up(db: Database, deletions: int) -> None:
-    db.run("DELETE FROM meta WHERE name = 'deletions' AND value = ?", (deletions,))
+def note_cleaned_up(db: Database, deletions: int, name: str = "deletions") -> None:
+    db.run("DELETE FROM meta WHERE name = ? AND value = ?", (name, deletions))
 
 
 def remove_exchanges(archive: Archive, exchange_ids: list[int]) -> None:

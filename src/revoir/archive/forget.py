@@ -15,7 +15,15 @@ from filelock import FileLock, Timeout
 from revoir.archive import damaged_copies
 from revoir.archive.archive import Archive
 from revoir.archive.database import Database
-from revoir.archive.delete import FROM_ANOTHER_TOOL, in_batches, remove_exchanges, remove_visits
+from revoir.archive.delete import (
+    FROM_ANOTHER_TOOL,
+    INDEXED_SECRETS,
+    deletions_to_clean_up,
+    in_batches,
+    note_cleaned_up,
+    remove_exchanges,
+    remove_visits,
+)
 from revoir.archive.forget_mentions import IsForgotten, remove_headers, remove_redirects
 from revoir.archive.forget_plan import Plan
 from revoir.archive.forget_spans import forget_span
@@ -165,11 +173,12 @@ def _recogniser(archive: Archive, job: dict[str, Any]) -> IsForgotten:
 
 
 def scrub_index(db: Database) -> Iterator[None]:
-    index = SearchIndex(db)
+    index, secrets = SearchIndex(db), deletions_to_clean_up(db, INDEXED_SECRETS)
     try:
         yield from index.scrubbing_steps()
     except DamageError:
         index.reset()
+    note_cleaned_up(db, secrets, INDEXED_SECRETS)
 
 
 def _empty_wal(archive: Archive) -> None:

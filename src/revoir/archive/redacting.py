@@ -5,12 +5,15 @@ from contextlib import contextmanager
 
 from revoir.archive.archive import Archive
 from revoir.archive.check.repair import rebuild_page
-from revoir.archive.delete import note_deletion
+from revoir.archive.delete import INDEXED_SECRETS, deletions_to_clean_up, note_deletion
 from revoir.archive.derived import Derived
+from revoir.archive.forget import scrub_index
 from revoir.archive.merge import Merger
 from revoir.archive.mutes import own_mutes
 from revoir.archive.packed_headers import pack
 from revoir.archive.renderings.replacing import TIME_OF, read_anew, replace_shown
+from revoir.archive.scrub import release_space
+from revoir.archive.turns import run_in_turns
 from revoir.archive.writer import Writer
 from revoir.model.body import Body
 from revoir.model.stored import StoredBody, StoredExchange
@@ -64,6 +67,14 @@ def shown_by(archive: Archive, visit_id: int) -> Iterator[tuple[str, int, Stored
         yield from ((table, row_id, StoredBody(*body)) for row_id, *body in archive.database.run(sql, (visit_id,)))
 
 
+def scrub_replaced(archive: Archive) -> None:
+    """Takes what was replaced while recording out of the search index and the write-ahead log."""
+    if deletions_to_clean_up(archive.database, INDEXED_SECRETS):
+        run_in_turns(scrub_index(archive.database))
+    if deletions_to_clean_up(archive.database):
+        release_space(archive)
+
+
 class Replacer(Writer):
     @classmethod
     @contextmanager
@@ -77,7 +88,7 @@ class Replacer(Writer):
     @classmethod
     @contextmanager
     def while_recording(cls, archive: Archive) -> Iterator["Replacer"]:
-        """The index may have the secret already. That is left to upkeep, since scrubbing it takes long."""
+        """Scrubbing takes long, so it is left to upkeep, or to `scrub_replaced` at the end of the run."""
         with archive.database.transaction():
             yield cls(archive)
             note_deletion(archive.database)
@@ -116,31 +127,36 @@ class Replacer(Writer):
             self._derived.body_used(page_id, old_body, -1)
             self._derived.merged(visit_id)  # Its components stay as they are.
             self._derived.version_changed(visit_id)
-            read_anew(db, visit_id)
+            self._read_anew(visit_id)
         self._derived.apply()
         if body:
             self._bodies.delete_if_unused(old_body)
 
     def replace_shown(self, visit_id: int, table: str, row_id: int, body: Body, *, keeps_thumbnail: bool) -> None:
         replace_shown(self._archive, table, row_id, body, keeps_thumbnail=keeps_thumbnail)
-        read_anew(self._db, visit_id)
+        self._read_anew(visit_id)
 
     def replace_title(self, visit_id: int, title: str) -> None:
         for (page_id,) in self._db.run("UPDATE visits SET title = ? WHERE id = ? RETURNING page_id", (title, visit_id)):
             self._db.run("UPDATE pages SET title = ? WHERE id = ?", (title, page_id))
             self._derived.page_changed(page_id)
-        read_anew(self._db, visit_id)
+        self._read_anew(visit_id)
         self._derived.apply()
 
     def replace_page_url(self, page_id: int, url: str) -> None:
         db = self._db
         for (visit_id,) in db.run("SELECT id FROM visits WHERE page_id = ?", (page_id,)):
-            read_anew(db, visit_id)
+            self._read_anew(visit_id)
         twin = db.value("SELECT id FROM pages WHERE url = ? AND id != ?", (url, page_id))
         if twin:
             self._join_pages(page_id, twin, url)
         else:
             db.run("UPDATE pages SET url = ?, key = ? WHERE id = ?", (url, lookup_key(url), page_id))
+
+    def _read_anew(self, visit_id: int) -> None:
+        if self._db.value("SELECT 1 FROM appearances WHERE visit_id = ?", (visit_id,)):
+            note_deletion(self._db, INDEXED_SECRETS)
+        read_anew(self._db, visit_id)
 
     def _join_pages(self, page_id: int, twin: int, url: str) -> None:
         """The page has been recorded since under its redacted address."""

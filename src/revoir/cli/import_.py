@@ -1,7 +1,9 @@
 """`revoir import`."""
 
 import functools
+import signal
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import click
@@ -47,14 +49,17 @@ def import_(user: User, paths: tuple[Path, ...], restore: bool) -> None:
     sources, progress = list(sources_in(paths)), Progress()
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
     failed = skipped = 0
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that secrets that were learnt late still go.
     with Archive.open(user.archive_path) as archive, _Bar(progress, console) as bar:
         passphrase = functools.partial(_passphrase, archive, bar, progress)
-        for outcome in import_files(user, archive, sources, progress, restore=restore, passphrase=passphrase):
-            console.print(printable("revoir: " * bool(outcome.problem) + outcome.line))
-            for remark in outcome.tally.remarks:
-                console.print(printable(f"  {remark}"))
-            failed += bool(outcome.problem)
-            skipped += outcome.is_skipped
+        outcomes = import_files(user, archive, sources, progress, restore=restore, passphrase=passphrase)
+        with closing(outcomes):
+            for outcome in outcomes:
+                console.print(printable("revoir: " * bool(outcome.problem) + outcome.line))
+                for remark in outcome.tally.remarks:
+                    console.print(printable(f"  {remark}"))
+                failed += bool(outcome.problem)
+                skipped += outcome.is_skipped
     if skipped == len(sources):
         raise BadInputError(f"there is nothing to import in {', '.join(map(str, paths))}.")
     if failed and len(sources) > 1:

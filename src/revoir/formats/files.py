@@ -3,13 +3,12 @@
 import io
 import os
 import stat
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from revoir.archive.archive import Archive
-from revoir.archive.delete import deletions_to_clean_up
-from revoir.archive.scrub import release_space
 from revoir.archive.sums import catch_up_sums
 from revoir.formats.detect import UnknownFormatError, reader_for
 from revoir.formats.importing import Importer
@@ -70,24 +69,27 @@ def import_files(
     *,
     restore: bool = False,
     passphrase: Callable[[], str | None] = lambda: None,
-) -> Iterator[Outcome]:
-    """Raises ArchiveError if the archive can take no more."""
+) -> Generator[Outcome, None, None]:
+    """Raises ArchiveError if the archive can take no more. Close it before the archive."""
     importer = Importer(user, archive, progress, restore)
     importer.passphrase = passphrase
     sizes = [source.size for source in sources]
     progress.total = sum(sizes)
-    for source, size in zip(sources, sizes, strict=True):
-        progress.begin(source.name, size)
-        importer.tally = Tally()
-        try:
-            outcome = _attempt(source, importer, progress)
-            importer.flush()
-        except ArchiveError as error:
-            raise type(error)(f"{source.name} was not imported to its end: {error}") from None
-        yield outcome
-    importer.late_secrets.finish()
-    if deletions_to_clean_up(archive.database):  # The write-ahead log may still hold what was replaced.
-        release_space(archive)
+    try:
+        for source, size in zip(sources, sizes, strict=True):
+            progress.begin(source.name, size)
+            importer.tally = Tally()
+            try:
+                outcome = _attempt(source, importer, progress)
+                importer.flush()
+            except ArchiveError as error:
+                raise type(error)(f"{source.name} was not imported to its end: {error}") from None
+            yield outcome
+        importer.late_secrets.finish()
+    except BaseException:
+        with suppress(ArchiveError):  # What was imported stays, even after Ctrl-C.
+            importer.late_secrets.finish()
+        raise
     catch_up_sums(archive.database)
 
 

@@ -13,7 +13,7 @@ from dataclasses import replace
 from functools import partial
 
 from revoir.archive.archive import Archive
-from revoir.archive.redacting import Replacer, last_ids, rows_between, shown_in
+from revoir.archive.redacting import Replacer, last_ids, rows_between, scrub_replaced, shown_in
 from revoir.model import limits
 from revoir.model.errors import DamageError, NotStoredError
 from revoir.model.id_set import IdSet
@@ -61,11 +61,13 @@ class LateSecrets:
                 self._worked = 0
 
     def finish(self) -> None:
+        """It also removes the traces of what `Hindsight` replaced."""
         if self._steps:
             self._steps.close()
             self._steps = None
         for _ in self._sweep():
             pass
+        scrub_replaced(self._archive)
 
     def _sweep(self) -> Generator[None, None, None]:
         taken, self._waiting = self._waiting, defaultdict(dict)

@@ -194,7 +194,7 @@ class WriterThread:
             self._late_secrets.finish()
         except Exception as error:  # noqa: BLE001 - reported
             cause = str(error) if isinstance(error, ArchiveError | OSError) else _fault(error)
-            self.report_error(f"Pages were not searched again for secrets that were learnt later: {cause}")
+            self.report_error(f"Secrets that were learnt after their pages may not all be removed: {cause}")
 
     def _tend_room(self) -> None:
         with suppress(ArchiveBusyError):  # Both are tried again.
