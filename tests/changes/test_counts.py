@@ -1,23 +1,26 @@
 """The number of versions in lists agrees with the time line."""
 
-from click.testing import CliRunner
+import math
+
+import pytest
 
 from revoir.archive.archive import Archive
 from revoir.archive.database import BUSY_MS
 from revoir.archive.mutes import Mute, add_mute, remove_mute
 from revoir.archive.redraws import uncounted_pages
 from revoir.changes import counts
-from revoir.changes.counts import with_redraws
+from revoir.changes.counts import BackgroundCounter, VersionCounter
 from revoir.changes.differences import Nature
 from revoir.changes.folding import fold
 from revoir.changes.timeline import compared_entries
 from revoir.changes.verdicts import with_verdicts
-from revoir.cli import pages
 from revoir.model.filters import parse_filter
 from revoir.model.moments import SECOND
 from revoir.model.values import Rendering
 from revoir.record.recorder import Recorder
+from revoir.search.background import indexing
 from tests.support.archives import record_page
+from tests.support.command import wait_for
 
 APP, PLAIN = "https://a.test/app", "https://a.test/plain"
 
@@ -27,6 +30,10 @@ def draw(user, *renderings):
         record_page(user, APP, "<script></script>", f"2026010{day}", rendering=rendering)
         for day, rendering in enumerate(renderings, 1)
     ]
+
+
+def with_redraws(archive, pages):
+    return VersionCounter(archive, math.inf).counted(pages)
 
 
 def versions(archive):
@@ -63,25 +70,42 @@ def test_a_visit_that_comes_to_show_the_same_stops_counting(user, archive):
     assert versions(archive) == 1
 
 
-def test_a_list_compares_each_batch_only_when_it_is_about_to_print_it(user, archive, monkeypatch):
+def draw_two_pages(user):
     for url in (APP, PLAIN):
         for day, text in enumerate(("<p>Open", "<p>Closed"), 1):
             record_page(user, url, "<script></script>", f"2026010{day}", rendering=text)
-    printed = []
 
-    def note_what_is_left(page, _marks):
-        printed.append((page.versions, uncounted_pages(archive.database, None)))
 
-    monkeypatch.setattr(pages, "_BATCH", 1)
-    monkeypatch.setattr(pages, "page_json", note_what_is_left)
-    CliRunner().invoke(pages.list_pages, ["--sort", "url", "--json"], obj=user, catch_exceptions=False)
-    assert printed == [(2, [2]), (2, [])]
+def test_a_list_has_one_allowance_for_all_its_pages_and_compact_does_the_rest(user, archive, revoir):
+    draw_two_pages(user)
+    counter = VersionCounter(archive, 1e-9)
+    assert [counter.counted([page])[0].versions for page in list(archive.pages.list())] == [1, 1]
+    assert "not final for 2 pages" in counter.notice
+    revoir("compact")
+    assert [page.versions for page in VersionCounter(archive, 0).counted(list(archive.pages.list()))] == [2, 2]
+
+
+def test_upkeep_counts_in_the_background(user, archive):
+    draw_two_pages(user)
+    with indexing(archive, BackgroundCounter(archive).work_a_little):
+        wait_for(lambda: not uncounted_pages(archive.database, None))
+    assert [page.versions for page in VersionCounter(archive, 0).counted(list(archive.pages.list()))] == [2, 2]
+
+
+@pytest.mark.parametrize("text", ["versions = 1", "not versions > 1", "not (versions > 1 or pinned)", "versions > 1"])
+def test_no_filter_selects_a_page_by_a_count_that_is_not_final(user, archive, text):
+    draw_two_pages(user)
+    where, left = with_verdicts(archive, parse_filter(text), 0)
+    assert (archive.pages.ids(where), left) == ([], 2)
+    with Archive.open(user.archive_path) as other, other.database.transaction(), archive.database.waiting_at_most(1):
+        where, left = with_verdicts(archive, parse_filter(text))
+    assert (archive.pages.ids(where), left) == ([], 2)
+    where, left = with_verdicts(archive, parse_filter(text))
+    assert (archive.pages.count(where), left) == (2 * (text == "versions > 1"), 0)
 
 
 def test_a_locked_archive_is_waited_for_once_and_counted_afterwards(user, archive, monkeypatch):
-    for url in (APP, PLAIN):
-        for day, text in enumerate(("<p>Open", "<p>Closed"), 1):
-            record_page(user, url, "<script></script>", f"2026010{day}", rendering=text)
+    draw_two_pages(user)
     waits, transaction = [], archive.database.transaction
 
     def noted(**options):

@@ -51,7 +51,8 @@ def add_functions(connection: apsw.Connection) -> None:
 class Where:
     """`sql` is never NULL for a page, so a filter and its negation divide the pages between them.
 
-    The exception is a page that is not compared yet. It is never selected for being `changed`, nor for not being so.
+    The exception is a page that is not compared yet. It passes neither a test of `changed` or `versions`, nor its
+    negation.
     """
 
     def __init__(self, where: Filter) -> None:
@@ -65,6 +66,9 @@ class Where:
             case Group(joiner, parts):
                 tests = (f"({self._filter(part, negated)})" for part in parts)
                 return (" OR " if joiner == "or" else " AND ").join(tests) or "1"
+            case Condition() if where.uncounted:
+                is_uncounted = f"id IN (SELECT value FROM json_each({self._bound(json.dumps(where.uncounted))}))"
+                return f"iif({is_uncounted}, {negated}, {self._condition(where)})"
             case Condition():
                 return self._changed(where, negated) if where.field.name == "changed" else self._condition(where)
 

@@ -4,7 +4,6 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import takewhile
 
 from revoir.archive.archive import Archive
 from revoir.archive.changes import keep_verdict, sightings, uncompared_pages
@@ -18,15 +17,19 @@ from revoir.model.filters import Condition, Filter, Group, Not, fields_in
 def with_verdicts(archive: Archive, where: Filter, seconds: float = math.inf) -> tuple[Filter, int]:
     """Compares the pages that the filter needs compared, for about this long. Gives how many are left.
 
-    Those match neither `changed` nor `not changed`. The filter takes along what the archive could not keep.
+    Those match neither a test of `changed` or `versions` nor its negation, so nothing is deleted on a guess. The filter
+    takes along what the archive could not keep.
     """
     deadline = time.monotonic() + seconds
-    if "versions" in fields_in(where):
-        compare_redraws(archive, uncounted_pages(archive.database, None), seconds)
-    if "changed" not in fields_in(where):
-        return where, 0
-    verdicts, left = compare_pages(archive, lambda: time.monotonic() < deadline)
-    return _knowing(where, tuple(verdicts.items())), left
+
+    def may_go_on() -> bool:
+        return time.monotonic() < deadline
+
+    fields = fields_in(where)
+    due = uncounted_pages(archive.database, None) if "versions" in fields else []
+    uncounted, _ = compare_redraws(archive, due, may_go_on)
+    verdicts, left = compare_pages(archive, may_go_on) if "changed" in fields else ({}, 0)
+    return _knowing(where, tuple(verdicts.items()), tuple(uncounted)), max(left, len(uncounted))
 
 
 def compare_pages(archive: Archive, may_go_on: Callable[[], bool]) -> tuple[dict[int, bool], int]:
@@ -39,18 +42,24 @@ def compare_pages(archive: Archive, may_go_on: Callable[[], bool]) -> tuple[dict
     return verdicts, len(page_ids) - len(verdicts)
 
 
-def compare_redraws(archive: Archive, page_ids: list[int], seconds: float) -> None:
-    deadline = time.monotonic() + seconds
-
-    def may_go_on() -> bool:
-        return time.monotonic() < deadline
-
-    for page_id in takewhile(lambda _: may_go_on(), page_ids):
+def compare_redraws(
+    archive: Archive, page_ids: list[int], may_go_on: Callable[[], bool]
+) -> tuple[list[int], list[int]]:
+    """Gives the pages whose counts are still not final, and the damaged ones among them."""
+    finished, damaged = set(), []
+    for page_id in page_ids:
+        if not may_go_on():
+            break
         line = TimeLine(archive, page_id)
-        line.compare_redraws(may_go_on)
+        is_compared = line.compare_redraws(may_go_on)
         _verdict(archive, page_id, line, may_go_on)
         if line.was_refused:  # Only what is kept is counted, and each further page would wait for the lock.
             break
+        if line.is_damaged:
+            damaged.append(page_id)
+        elif is_compared:
+            finished.add(page_id)
+    return [page_id for page_id in page_ids if page_id not in finished], damaged
 
 
 def _verdict(archive: Archive, page_id: int, line: TimeLine, may_go_on: Callable[[], bool]) -> bool | None:
@@ -77,11 +86,13 @@ def _verdict(archive: Archive, page_id: int, line: TimeLine, may_go_on: Callable
     return verdict
 
 
-def _knowing(where: Filter, verdicts: tuple[tuple[int, bool], ...]) -> Filter:
+def _knowing(where: Filter, verdicts: tuple[tuple[int, bool], ...], uncounted: tuple[int, ...]) -> Filter:
     match where:
         case Not(part):
-            return Not(_knowing(part, verdicts))
+            return Not(_knowing(part, verdicts, uncounted))
         case Group(joiner, parts):
-            return Group(joiner, tuple(_knowing(part, verdicts) for part in parts))
+            return Group(joiner, tuple(_knowing(part, verdicts, uncounted) for part in parts))
+        case Condition() if where.field.name == "versions":
+            return replace(where, uncounted=uncounted)
         case Condition():
             return replace(where, verdicts=verdicts) if where.field.name == "changed" else where

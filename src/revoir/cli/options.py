@@ -61,7 +61,8 @@ def where_option(command: Callable[..., None]) -> Callable[..., None]:
             with Archive.open(user.archive_path) as archive:
                 where, left = with_verdicts(archive, where)
             if left:
-                click.echo(f"Left out {counted(left, 'page')} too damaged to compare. Run `revoir verify`.", err=True)
+                cause = "The archive is locked, full or damaged; `revoir verify` finds damage."
+                click.echo(f"Left out {counted(left, 'page')} that could not be compared. {cause}", err=True)
         command(*args, where=where, **options)
 
     return with_where

@@ -10,7 +10,7 @@ import click
 
 from revoir.archive.archive import Archive
 from revoir.archive.pages import TEXT_SORTS
-from revoir.changes.counts import find_redraws, with_redraws
+from revoir.changes.counts import VersionCounter
 from revoir.cli.options import echo_json, json_option, pass_archive, where_option
 from revoir.cli.salvaging import amid_output
 from revoir.model.annotations import Marks
@@ -54,7 +54,7 @@ def page_json(page: Page, marks: Marks) -> dict[str, object]:
 def list_pages(archive: Archive, sort: str, reverse: bool, limit: int | None, where: Filter, as_json: bool) -> None:
     """List the stored pages."""
     if sort == "versions":
-        find_redraws(archive, archive.pages.ids(where))
+        VersionCounter(archive).compare(archive.pages.ids(where))
     pages = archive.pages.list(sort, (sort not in TEXT_SORTS) != reverse, limit, where=where)
     echo_pages(archive, pages, as_json, _why_none(archive))
 
@@ -89,7 +89,8 @@ def sites(archive: Archive, sort: str, reverse: bool, where: Filter, as_json: bo
 def echo_pages(archive: Archive, pages: Iterator[Page], as_json: bool, if_none: str) -> None:
     # Counting versions keeps what it compared, and the connection that is reading the list cannot commit.
     with Archive.open(archive.database.path) as writable:
-        marked = _with_marks(writable, pages)
+        counter = VersionCounter(writable)
+        marked = _with_marks(writable, counter, pages)
         if first := next(marked, None):
             with amid_output():
                 (_print_json if as_json else _print_table)(itertools.chain([first], marked))
@@ -97,6 +98,8 @@ def echo_pages(archive: Archive, pages: Iterator[Page], as_json: bool, if_none: 
             click.echo("[]")
         else:
             click.echo(if_none, err=True)
+    if counter.unfinished:
+        click.echo(f"revoir: {counter.notice}", err=True)
 
 
 def _why_none(archive: Archive) -> str:
@@ -105,8 +108,8 @@ def _why_none(archive: Archive) -> str:
     return "Nothing is stored yet. Run `revoir browse`, or `revoir save URL`."
 
 
-def _with_marks(archive: Archive, pages: Iterator[Page]) -> Iterator[tuple[Page, Marks]]:
-    while batch := with_redraws(archive, list(itertools.islice(pages, _BATCH))):
+def _with_marks(archive: Archive, counter: VersionCounter, pages: Iterator[Page]) -> Iterator[tuple[Page, Marks]]:
+    while batch := counter.counted(list(itertools.islice(pages, _BATCH))):
         marks = archive.annotations.of_pages([page.id for page in batch])
         yield from ((page, marks[page.id]) for page in batch)
 

@@ -1,12 +1,13 @@
 """`revoir show`."""
 
+import math
 from dataclasses import asdict
 
 import click
 
 from revoir.archive.archive import Archive
 from revoir.archive.redraws import with_kept_redraws
-from revoir.changes.counts import find_redraws
+from revoir.changes.counts import VersionCounter
 from revoir.cli.failures import failure_json, failure_note
 from revoir.cli.options import addressed, echo_json, json_option, moment_options, pass_archive
 from revoir.cli.pages import page_json
@@ -24,7 +25,8 @@ from revoir.replay.resolver import Resolver
 @pass_archive
 def show(archive: Archive, url: str, as_json: bool, moment: Moment) -> None:
     """Show a page's versions and visits, and the components and gaps of one visit."""
-    find_redraws(archive, [required_page(Resolver(archive), *addressed(archive, url, moment)).page_id])
+    page_id = required_page(Resolver(archive), *addressed(archive, url, moment)).page_id
+    VersionCounter(archive, math.inf).compare([page_id])
     with archive.database.transaction(write=False):
         visit = required_page(Resolver(archive), *addressed(archive, url, moment))
         page = archive.pages.get(visit.page_id)

@@ -1,5 +1,6 @@
 """`revoir verify` and `revoir compact`."""
 
+import math
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -18,6 +19,7 @@ from revoir.archive.compact import compact as compact_bodies
 from revoir.archive.scrub import release_space
 from revoir.archive.search_index import SearchIndex
 from revoir.archive.turns import run_in_turns
+from revoir.changes.counts import VersionCounter
 from revoir.cli.options import pass_archive
 from revoir.home.user import User
 from revoir.model.errors import DamageError, FileDamageError
@@ -98,6 +100,7 @@ def _list(heading: str, urls: Sequence[str]) -> None:
 def compact(user: User, archive: Archive) -> None:
     """Store similar bodies against each other, clean up after purges, and give free space back to the disk."""
     run_in_turns(CleanUp(user, archive).steps())
+    VersionCounter(archive, math.inf).compare()
     before = archive.bodies.stored_bytes()
     archive.bodies.sweep()
     compact_bodies(archive)

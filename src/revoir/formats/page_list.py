@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 from typing import BinaryIO
 
-from revoir.changes.counts import with_redraws
+from revoir.changes.counts import VersionCounter
 from revoir.formats.exporting import Export
 from revoir.model.annotations import Marks
 from revoir.model.moments import to_datetime
@@ -27,16 +27,18 @@ def write(job: Export, file: BinaryIO) -> None:
     # Without a byte order mark, Excel reads UTF-8 as the system's code page.
     rows = csv.writer(codecs.getwriter("utf-8-sig")(file), quoting=csv.QUOTE_NONNUMERIC)
     rows.writerow(_COLUMNS)
-    page_ids = job.chosen.page_ids
+    page_ids, counter = job.chosen.page_ids, VersionCounter(job.archive)
     for done, page_id in enumerate(page_ids, 1):
         if page := job.archive.pages.get(page_id):
-            [page] = with_redraws(job.archive, [page])
+            [page] = counter.counted([page])
             page = replace(page, url=job.filter.url(page.url), title=job.filter.text(page.title, page.url))
             cells = _cells(page, job.archive.annotations.of(page_id))
             if any(isinstance(cell, str) and len(cell) > _CELL_CHARACTERS for cell in cells):
                 job.warn(f"cut a cell of {page.url[:200]} to {_CELL_CHARACTERS:,} characters, a spreadsheet's limit.")
             rows.writerow(cell[:_CELL_CHARACTERS] if isinstance(cell, str) else cell for cell in cells)
         job.progress(done, len(page_ids))
+    if counter.unfinished:
+        job.warn(counter.notice)
 
 
 def _cells(page: Page, marks: Marks) -> list[str | float]:

@@ -29,6 +29,7 @@ class Condition:
     operator: Operator = Operator.IS
     values: tuple[str, ...] = ()
     verdicts: tuple[tuple[int, bool], ...] = ()  # For `changed`: pages just compared, which an archive may not hold.
+    uncounted: tuple[int, ...] = ()  # For `versions`: pages whose count is not final.
 
     def test(self, negated: bool = False) -> str:
         words = TESTS[self.field.type][self.operator]

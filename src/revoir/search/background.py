@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
 from revoir.archive.archive import Archive
@@ -18,11 +18,14 @@ _POLL_SECONDS = 1.0
 _BETWEEN_STEPS_SECONDS = 0.005  # Lets a writer that waits for the lock have it.
 _AFTER_FAILURE_SECONDS = 60.0
 
+Work = Callable[[Callable[[], bool]], None]  # It is given a test of whether it may go on.
+
 
 @contextmanager
-def indexing(archive: Archive) -> Iterator[None]:
+def indexing(archive: Archive, then: Work = lambda _: None) -> Iterator[None]:
+    """`then` is other work to do at the same pace, after each round."""
     stop, extractor = threading.Event(), Extractor()
-    thread = threading.Thread(target=_run, args=(archive, extractor, stop), name="indexer", daemon=True)
+    thread = threading.Thread(target=_run, args=(archive, extractor, then, stop), name="indexer", daemon=True)
     thread.start()
     try:
         yield
@@ -49,7 +52,7 @@ def _salvage(salvager: Salvager, stop: threading.Event) -> None:
         stop.wait(_AFTER_FAILURE_SECONDS)
 
 
-def _run(archive: Archive, extractor: Extractor, stop: threading.Event) -> None:
+def _run(archive: Archive, extractor: Extractor, then: Work, stop: threading.Event) -> None:
     _finish_interrupted_forget(archive, stop)
     archive.database.connection.set_busy_timeout(BRIEF_BUSY_MS)
     indexer, pace = Indexer(archive, extractor), Pace(archive, stop)
@@ -60,6 +63,8 @@ def _run(archive: Archive, extractor: Extractor, stop: threading.Event) -> None:
             try:
                 if pace.may_begin():
                     rebuilding(archive, lambda: indexer.work(pace.may_go_on))
+                    if pace.may_begin():
+                        then(pace.may_go_on)
             except FileDamageError:
                 _salvage(salvager, stop)
             except ArchiveBusyError:

@@ -10,10 +10,10 @@ from aiohttp import web
 
 from revoir.archive.archive import Archive
 from revoir.archive.pages import TEXT_SORTS
-from revoir.changes.counts import find_redraws
+from revoir.changes.counts import SECONDS_TO_COUNT, VersionCounter
 from revoir.changes.verdicts import with_verdicts
 from revoir.model.errors import BadInputError
-from revoir.model.filters import Filter, parse_filter
+from revoir.model.filters import Filter, fields_in, parse_filter
 
 ROWS = 50
 _SECONDS_TO_COMPARE = 2
@@ -28,7 +28,7 @@ class Listing:
     sort: str
     reverse: bool
     start: int
-    uncompared: int  # Pages that a filter on `changed` leaves out for now.
+    uncompared: int  # Pages that a filter on `changed` or `versions` leaves out for now.
 
     @classmethod
     def asked(cls, request: web.Request, archive: Archive, sorts: Collection[str], usual: str) -> Self:
@@ -40,10 +40,12 @@ class Listing:
             raise BadInputError(f"“sort” must be one of {', '.join(sorts)}.")
         where, problem, uncompared = None, None, 0
         try:
-            seconds = math.inf if "wait" in query else _SECONDS_TO_COMPARE
+            asked = parse_filter(text)
+            usual_seconds = _SECONDS_TO_COMPARE if "changed" in fields_in(asked) else SECONDS_TO_COUNT
+            seconds = math.inf if "wait" in query else usual_seconds
             if sort == "versions":
-                find_redraws(archive, seconds=seconds)
-            where, uncompared = with_verdicts(archive, parse_filter(text), seconds)
+                VersionCounter(archive, seconds).compare()
+            where, uncompared = with_verdicts(archive, asked, seconds)
         except BadInputError as error:
             problem = error
         return cls(request.path, text, where, problem, sort, bool(query.get("reverse")), int(start), uncompared)

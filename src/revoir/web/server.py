@@ -16,6 +16,7 @@ from aiohttp.typedefs import Handler, Middleware
 
 from revoir.archive.archive import Archive
 from revoir.archive.compact_background import compacting
+from revoir.changes.counts import BackgroundCounter
 from revoir.consistency.watching.watcher import watching
 from revoir.home.files import look_once_a_turn
 from revoir.home.roster import Roster
@@ -108,7 +109,7 @@ class Manager:
             reader = Reader(user, archive, rewriters, recent, self._record_now, is_watching)
             watch = watching(user, archive, self._run.origin, is_owner=is_owner, on_checked=reader.note_check)
             with (
-                indexing(archive),
+                indexing(archive, BackgroundCounter(archive).work_a_little),
                 compacting(archive, CleanUp(user, archive).steps),
                 watch if is_watching else nullcontext(),
             ):

@@ -3,7 +3,7 @@
 from aiohttp import web
 
 from revoir.archive.pages import SORT_COLUMNS
-from revoir.changes.counts import with_redraws
+from revoir.changes.counts import VersionCounter
 from revoir.model.errors import NotStoredError
 from revoir.model.moments import LATEST, Clock
 from revoir.model.stored import Page
@@ -17,8 +17,6 @@ from revoir.web.views.selection import ACTIONS
 
 routes = web.RouteTableDef()
 
-_SECONDS_TO_COUNT = 0.3
-
 
 @routes.get("/")
 @view
@@ -31,7 +29,7 @@ def pages(request: web.Request, reader: Reader) -> web.Response:
         request,
         "pages.html",
         400 if listing.problem else 200,
-        rows=with_redraws(archive, rows, _SECONDS_TO_COUNT),
+        rows=VersionCounter(archive).counted(rows),
         marks=archive.annotations.of_pages([page.id for page in rows]),
         actions=ACTIONS,
         tag_filter=tag_filter,
