@@ -128,6 +128,15 @@ def test_history_says_since_when_and_can_be_forgotten(user, store, forgotten):
     assert [each for each in (b"Liverworts", b"ann.test") if each in everything_stored(user)] == []
 
 
+def test_the_first_item_of_an_optional_page_is_dated(user, revoir):
+    record_page(user, LAB, listing("Ferns"), "202601")
+    record_page(user, ANN, "<p>I am new here.", "202602")
+    record_page(user, ANN, listing("Mosses"), "202603")
+    default_file(user).add(Rule("papers", Side(ANN, f'li | optional("{ANN}")'), Side(LAB, "li")))
+    [report] = json.loads(revoir("rules", "check", "--at", "2026", "--json", expect=1).stdout)
+    assert (report["since"]["before"] or "").endswith("/visits/2")
+
+
 def test_the_commands_say_since_when_and_keep_settings(user, revoir):
     for month, (url, *items) in enumerate([(ANN, "Ferns"), (LAB, "Ferns"), (LAB, "Pines")], 1):
         record_page(user, url, listing(*items), f"20260{month}")
@@ -310,3 +319,10 @@ def test_a_sign_in_wall_breaks_a_live_rule(user, path, answer, page):
         site[path] = answer
         [problem] = check_rule(rule(site.url(page), site.url("/lab")), pages).problems
     assert problem == f"cannot load {site.url(path)}: the site shows a sign-in form in its place."
+
+
+def test_a_site_that_is_down_is_named_in_plain_words(user):
+    with Site() as site:
+        url = site.url("/lab")
+    with Pages(user) as pages:
+        assert check_rule(rule(url, url), pages).problems == [f"cannot load {url}: the connection was refused."]

@@ -121,7 +121,8 @@ class Fetcher:
         except aiohttp.ClientConnectorCertificateError as error:
             raise FetchError(f"cannot load {url}: {explained(error.certificate_error)}.") from None
         except (aiohttp.ClientError, RelayError, UnicodeError) as error:
-            raise FetchError(f"cannot load {url}: {error}") from None
+            is_refused = isinstance(error.__cause__, ConnectionRefusedError)
+            raise FetchError(f"cannot load {url}: {'the connection was refused.' if is_refused else error}") from None
         finally:
             self._last_answer[host] = time.monotonic()
 

@@ -73,7 +73,8 @@ def _dates_on(user: User, archive: Archive, rule: Rule, faults: set[Fault], unti
             break
         with Pages(user, Moment(until)) as pages:
             then = check_rule(rule, pages)
-        if not then.problems:  # A page that was down says nothing either way.
+        # A page that was down says nothing either way. An optional one that had no items does.
+        if then.pages and not any(page.problem for page in then.pages):
             unbounded.intersection_update(missing_items(then))
             first |= dict.fromkeys(unbounded, visit)
         until = visit.started - 1
