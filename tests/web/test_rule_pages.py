@@ -103,6 +103,13 @@ def test_an_edit_loses_neither_what_was_typed_nor_another_edit(tab, shop):
     assert 'wrapper = "td"' in path.read_text() and 'every = "3h"  # mine\ntolerance = 0.5\n' in path.read_text()
 
 
+def test_a_rules_page_names_the_pages_that_it_skips(client, shop):
+    skipping = replace(shop.rule, dependent=Side(shop.rule.dependent.page, 'li | skip("b.html")'))
+    shop.file.edit(shop.rule, skipping)
+    shown = client.get(f"/rules/history?rule={Watched(shop.file, skipping, False).key}")
+    assert texts(shown, "#pages li:last-child > *") == ["b.html", "Not checked: the wrapper skips it"]
+
+
 def test_the_preview_has_every_page_of_a_pattern(client, shop):
     query = sides(shop.rule.dependent.page, shop.rule.referenced.page)
     first = client.get(f"/rules/try?{urlencode(query)}")

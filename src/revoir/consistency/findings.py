@@ -44,6 +44,7 @@ class Findings:
     outcome: Outcome
     problems: list[str]
     pages: list[PageFindings]
+    skipped: list[str]
     referenced: list[str]  # Only if an item is at fault, which one of them may be the same as.
 
     def having(self, *states: State) -> list[Finding]:
@@ -80,7 +81,7 @@ class Findings:
 def findings_of(result: Result, checked: int) -> Findings:
     referenced = _entries(Reference(result.referenced_items)) if result.missing else []
     pages = list(map(page_findings, result.pages))
-    return Findings(result.rule, checked, result.state, result.problems, pages, referenced)
+    return Findings(result.rule, checked, result.state, result.problems, pages, result.skipped, referenced)
 
 
 def _entries(reference: Reference) -> list[str]:
