@@ -98,3 +98,15 @@ def test_a_long_index_is_tried_while_the_allowance_lasts(monkeypatch):
     index = page("index.html", SIGNED + listed([*SENTENCES, "More"]) + f"<!--{' ' * 700_000}-->")
     found = discover([page("part.html", SIGNED + listed(SENTENCES[:5]) + OWN_PROSE), index, *FILLERS])
     assert [(one.dependent.page, one.referenced.page) for one in found] == [("part.html", "index.html")]
+
+
+def test_a_family_pays_for_the_pages_that_are_no_members(monkeypatch):
+    monkeypatch.setattr(budget, "_FOR_EACH_RULE", 5)
+    monkeypatch.setattr(budget, "_SITE_BYTES", 10**9)
+    members = [page(f"people/{name}.html", LAYOUTS["list"](PAPERS[name][:2])) for name in "abc"]
+
+    def patterns(size):
+        other = page("people/d.html", f"<p>Away<!--{' ' * size}-->")
+        return [one.dependent.page for one in discover([*members, other, lab(), *FILLERS]) if one.pages[1:]]
+
+    assert (patterns(0), patterns(3_000_000)) == (["people/*.html"], [])
