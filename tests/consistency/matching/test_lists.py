@@ -187,3 +187,66 @@ def test_a_row_with_a_longer_name_and_all_else_the_same_differs():
 
 def test_a_citation_may_leave_out_its_title():
     assert states(listed("Mara Quill, Jörg Ostrander. Proc. VLDB, 2019"), listed(PAPER, JAPANESE)) == ["variant"]
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "<div><h3>Ann Lee</h3><p>{}</p><h3>Bob Roy</h3><p>{}</p></div>",
+        "<div><h2>Staff</h2><h3>2020</h3><ul><li>{}<li>Clerk</ul><h3>2021</h3><ul><li>{}<li>Cook</ul></div>",
+        "<ul><li>North<ul><li>{}<li>Clerk</ul><li>South<ul><li>{}<li>Cook</ul></ul>",
+        "<table><tr><td rowspan=2>North<td>Clerk<tr><td>{}<tr><td rowspan=2>South<td>Cook<tr><td>{}</table>",
+    ],
+)
+def test_a_row_belongs_under_its_heading_where_both_sides_have_that_heading(layout):
+    ours, swapped = (
+        items(layout.format(*jobs), "body > *") for jobs in (("Director", "Treasurer"), ("Treasurer", "Director"))
+    )
+    [match] = match_items(ours, swapped)
+    assert [(fault.state, fault.item.text) for fault in match.faults] == [
+        ("differs", "Director"),
+        ("differs", "Treasurer"),
+    ]
+    assert all(line.startswith("[[") for line in match.faults[0].difference.lines())
+
+
+def test_a_heading_that_the_other_side_lacks_says_nothing():
+    ours = items("<div><h2>Selected</h2><ul><li>Director<li>Clerk</ul></div>", "div")
+    [match] = match_items(ours, items("<div><h2>2020</h2><ul><li>Clerk<li>Director</ul></div>", "div"))
+    assert [fault.item.text for fault in match.faults] == ["Selected"]
+
+
+@pytest.mark.parametrize("selector", [".card", "main"])
+def test_the_lines_of_a_lone_card_are_not_found_on_other_peoples_cards(selector):
+    card = "<div class=card><b>{}</b><br>{}<br>Tel. 020 7946 {}</div>"
+    everyone = items(
+        f"<main>{card.format('Ann Lee', 'Treasurer', '0001')}{card.format('Bob Roy', 'Director', '0002')}", selector
+    )
+    for job, phone, state in (
+        ("Treasurer", "0001", "present"),
+        ("Director", "0001", "differs"),
+        ("Treasurer", "0002", "differs"),
+    ):
+        assert states(items(card.format("Ann Lee", job, phone), ".card"), everyone) == [state]
+
+
+def test_the_first_line_of_a_plain_list_heads_nothing():
+    rows = items("<table><tr><td>Alias<td>Maps a URL<tr><td>Redirect<td>Sends elsewhere</table>", "tr")
+    assert states(items("<p>Alias<br>Redirect", "p"), rows) == ["present"]
+
+
+def test_a_bare_name_does_not_hide_a_row_with_another_phone_number():
+    assert states(listed("Ann Lee, 020 7946 0999"), listed("Ann Lee", "Ann Lee, 020 7946 0104")) == ["differs"]
+
+
+def test_many_people_with_one_surname_are_told_apart_by_their_initials():
+    names = ["Ann", "Bob", "Carl", "Dora", "Emil", "Fay", "Gus", "Hal", "Ida", "Joe", "Kim", "Lou"]
+    wanted = listed(*(f"{name[0]}. Smith" for name in names))
+    assert states(wanted, listed(*(f"{name} Smith" for name in names))) == ["variant"] * len(names)
+
+
+def test_a_very_long_list_between_commas_is_cut_at_them():
+    draw = random.Random(2)
+    names = [["".join(draw.choices("bcdfglmnaeiou", k=7)).title() for _ in range(2)] for _ in range(300)]
+    paragraph = items("<p>" + ", ".join(f"{family} {given}" for given, family in names), "p")
+    assert set(states(listed(*map(" ".join, names)), paragraph)) == {"variant"}

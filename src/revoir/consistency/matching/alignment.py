@@ -121,7 +121,10 @@ class Alignment:
     def _pair_abbreviations(self, ours: Reading, theirs: Reading) -> None:
         """The longest first, since a short one fits many words."""
         words = [
-            (term, side) for side in (ours, theirs) for term in self._free(side.terms) if _may_be_abbreviated(term)
+            (term, side)
+            for side in (ours, theirs)
+            for term in self._free(side.terms)
+            if _may_be_abbreviated(term) and not term.is_a("generic")
         ]
         by_letter: dict[tuple[str, Reading], list[Term]] = defaultdict(list)
         for word, side in words:
@@ -180,7 +183,10 @@ def _rank(run: _Run) -> tuple[int, bool, bool, int, int]:
 def _is_literal(term: Term, other: Term) -> bool:
     """The M of `M. Quill` is no `medium`, and the 30 of `30 sheets` no `30 litres`."""
     word = term.counted if term.kind == NUMBER and other.kind in MEASURES else None
-    is_a_unit = word is not None and not (word.is_filler or word.is_capitalised or word.is_a("dimension"))
+    is_a_side = term.before is not None and term.before.key in ("x", "×")  # 140x190 cotton
+    is_a_unit = (
+        word is not None and not is_a_side and not (word.is_filler or word.is_capitalised or word.is_a("dimension"))
+    )
     return is_a_unit or (_is_persons_initial(term) and other.is_word)
 
 

@@ -23,11 +23,12 @@ def misplaced(ours: Reading, theirs: Reading, alignment: Alignment) -> Iterator[
     yield from _swapped_in_a_field(words, alignment)
     yield from _swapped_between_fields(words, partner)
     yield from _reversed_legs(words, theirs, partner)
+    yield from _moved_qualifiers(words, partner)
     for kind in {term.kind for term in ours.terms if term in partner} - {"word", "weekday"}:
         yield from _swapped(
             [term for term in ours.terms if term.kind == kind and term in partner], ours, theirs, partner
         )
-    for name in ("colour", "sex"):
+    for name in ("colour", "sex", "job"):
         yield from _swapped([word for word in words if word.is_a(name)], ours, theirs, partner)
 
 
@@ -60,6 +61,13 @@ def _swapped_between_fields(words: list[Term], partner: dict[Term, Term]) -> Ite
                 yield from (earlier, other)
 
 
+def _moved_qualifiers(words: list[Term], partner: dict[Term, Term]) -> Iterator[Term]:
+    """The `non` of `members $5, non-members $9` belongs to the $9."""
+    for word in (word for word in words if word.is_a("negation") and word.counted in partner):
+        if word.counted and partner[word].counted and partner[word.counted] is not partner[word].counted:
+            yield word
+
+
 def _reversed_legs(words: list[Term], theirs: Reading, partner: dict[Term, Term]) -> Iterator[Term]:
     """`Paris – Lyon` beside a time is a journey, which has a direction."""
     has_time = any(term.kind == "time" for term in theirs.terms)
@@ -83,7 +91,7 @@ def _swapped(figures: list[Term], ours: Reading, theirs: Reading, partner: dict[
     our_parts, their_parts = _parts(ours, figures), _parts(theirs, [partner[figure] for figure in figures])
     owners: dict[int, list[Term]] = defaultdict(list)
     for term in ours.terms:
-        if term in partner and term not in figures and not term.is_filler:
+        if term in partner and term not in figures and not term.is_optional:
             owners[our_parts[term.index]].append(term)
 
     def home(figure: Term) -> int | None:
@@ -103,11 +111,11 @@ def _swapped(figures: list[Term], ours: Reading, theirs: Reading, partner: dict[
         )
         has_moved_with_it = is_apart and (homes[0] == places[0] or homes[1] == places[1])
         is_named = has_moved_with_it or any(_keeps_its_label(figure, partner) for figure in (one, other))
-        is_series = NUMBER not in (one.kind, partner[one].kind) or (
+        is_series = {NUMBER, "length", "year"}.isdisjoint((one.kind, partner[one].kind)) or (
             _are_next(one, other) and _are_next(partner[other], partner[one])
         )
         is_inverted = partner[one].index > partner[other].index and is_series and not is_named
-        is_labelled = all(_keeps_its_label(figure, partner) for figure in (one, other))
+        is_labelled = one.kind == NUMBER and all(_keeps_its_label(figure, partner) for figure in (one, other))
         is_in_one_series = _are_next(one, other) and _are_next(partner[one], partner[other])
         if one.key != other.key and ((has_traded and not is_labelled and not is_in_one_series) or is_inverted):
             yield from (one, other)

@@ -12,19 +12,27 @@ from revoir.consistency.matching.entries import entries_of
 from revoir.consistency.matching.matches import Difference, Match, State, marked, of_whole_list
 from revoir.consistency.matching.reading import Reading, read
 from revoir.consistency.matching.reference import Entry, Reference
+from revoir.consistency.matching.rows import Row
 from revoir.consistency.matching.verdict import Verdict, compare, may_be_related
 from revoir.consistency.wrappers import Item
 
 _SHORTEST_REPEAT = 30  # Characters. `M. Quill` twice may be two people, but a long title twice is one paper.
 _LONGEST_CHAIN = 50  # Items that may be moved to make room for one.
+_SMALL_SECTION = 8  # Entries. All of them are compared with a row under the same heading.
+_FEW = 2
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class _Option:
-    text: str
+    row: Row
     entry: Entry
     verdict: Verdict
     spans: list[tuple[int, int]]  # What it would take of the referenced text.
+    is_misplaced: bool  # It stands under another heading.
+
+    @property
+    def agrees(self) -> bool:
+        return self.verdict.agrees and not self.is_misplaced
 
     def overlaps(self, other: "_Option") -> bool:
         return not {start for start, _ in self.spans}.isdisjoint(start for start, _ in other.spans)
@@ -38,53 +46,52 @@ def match_items(
     `same` has the pairs of texts, dependent and referenced, that the user says are one thing.
     """
     reference = referenced if isinstance(referenced, Reference) else Reference(referenced)
-    entries = [
-        [item.key] if item.key in reference.by_text else entries_of(item, is_alone=len(dependent) == 1)
+    cut = [
+        [Row(item.key)] if item.key in reference.by_text else entries_of(item, is_alone=len(dependent) == 1)
         for item in dependent
     ]
-    found = _Pairing(reference).find(list(dict.fromkeys(text for texts in entries for text in texts)), same)
+    # A heading that the other side lacks says nothing, so rows that differ only in it are one.
+    cut = [[row if reference.section_for(row) else Row(row.text) for row in rows] for rows in cut]
+    found = _Pairing(reference).find(list(dict.fromkeys(row for rows in cut for row in rows)), same)
     return [
-        replace(found[texts[0]], item=item) if len(texts) == 1 else of_whole_list(item, map(found.__getitem__, texts))
-        for item, texts in zip(dependent, entries, strict=True)
+        replace(found[rows[0]], item=item) if len(rows) == 1 else of_whole_list(item, map(found.__getitem__, rows))
+        for item, rows in zip(dependent, cut, strict=True)
     ]
-
-
-def _one_line(text: str) -> str:
-    return text.replace("\n", " ")
-
-
-def _as_item(text: str) -> Item:
-    return Item(_one_line(text), text.split("\n"), _one_line(text))
 
 
 class _Pairing:
     def __init__(self, reference: Reference) -> None:
         self._reference = reference
-        self._found: dict[str, Match] = {}
+        self._found: dict[Row, Match] = {}
         self._taken = bytearray(reference.length)
-        self._options: dict[str, list[_Option]] = {}
+        self._options: dict[Row, list[_Option]] = {}
         self._placed: dict[int, list[_Option]] = defaultdict(list)  # By their entry's start.
 
-    def find(self, texts: list[str], same: Iterable[tuple[str, str]]) -> dict[str, Match]:
-        for text in texts:
-            self._take_verbatim(text, _one_line(text), State.PRESENT)
-        by_line = {_one_line(text): text for text in texts}
+    def find(self, rows: list[Row], same: Iterable[tuple[str, str]]) -> dict[Row, Match]:
+        for row in rows:
+            entries = self._reference.by_text.get(_one_line(row.text), [])
+            self._take_whole(row, (entry for entry in entries if self._is_in_place(row, entry)), State.PRESENT)
+        declared = defaultdict(list)
         for ours, theirs in same:
-            if ours in by_line and by_line[ours] not in self._found:
-                self._take_verbatim(by_line[ours], theirs, State.VARIANT)
-        self._options = {text: self._options_for(text) for text in texts if text not in self._found}
+            declared[ours].append(theirs)
+        for row in rows:
+            for spelling in declared[_one_line(row.text)]:
+                entries = self._reference.by_text.get(spelling) or self._reference.candidates(read(row.text))
+                self._take_whole(row, (entry for entry in entries if _one_line(entry.text) == spelling), State.VARIANT)
+        self._options = {row: self._options_for(row) for row in rows if row not in self._found}
         self._find_variants()
         self._find_repeats()
         self._find_differing()
-        return {text: self._found.get(text) or Match(_as_item(text), State.MISSING) for text in texts}
+        return {row: self._found.get(row) or Match(_as_item(row), State.MISSING) for row in rows}
 
-    def _take_verbatim(self, text: str, spelling: str, state: State) -> None:
-        entries = self._reference.by_text.get(spelling, [])
-        if state is State.VARIANT and not entries:  # Several lines of a big element
-            entries = [one for one in self._reference.candidates(read(text)) if _one_line(one.text) == spelling]
-        if entry := next((entry for entry in entries if self._is_free([(entry.start, entry.end)])), None):
+    def _is_in_place(self, row: Row, entry: Entry) -> bool:
+        return not row.headings or self._reference.is_under(entry, row.headings[-1])
+
+    def _take_whole(self, row: Row, entries: Iterable[Entry], state: State) -> None:
+        entry = next((entry for entry in entries if self._is_free([(entry.start, entry.end)])), None)
+        if entry and row not in self._found:
             is_declared = state is State.VARIANT
-            self._found[text] = Match(_as_item(text), state, entry.item, spelling, is_declared=is_declared)
+            self._found[row] = Match(_as_item(row), state, entry.item, _one_line(entry.text), is_declared=is_declared)
             self._take([(entry.start, entry.end)])
 
     def _is_free(self, spans: list[tuple[int, int]]) -> bool:
@@ -94,50 +101,46 @@ class _Pairing:
         for start, end in spans:
             self._taken[start:end] = b"\1" * (end - start)
 
-    def _options_for(self, text: str) -> list[_Option]:
+    def _options_for(self, row: Row) -> list[_Option]:
         """The best first."""
-        reading, options = read(text), []
-        for entry in self._reference.candidates(reading):
-            if may_be_related(reading, entry.reading) and (verdict := compare(reading, entry.reading)).is_same_thing:
-                spans = [entry.reading.span(term) for term in verdict.used]
-                options.append(_Option(text, entry, verdict, [(entry.start + a, entry.start + b) for a, b in spans]))
+        reading, options = read(row.text), []
+        section = self._reference.section_for(row)
+        near = [*self._reference.candidates(reading), *(section if len(section) <= _SMALL_SECTION else ())]
+        for entry in {(entry.start, entry.end): entry for entry in near}.values():
+            if may_be_related(reading, entry.reading):
+                verdict = compare(reading, entry.reading)
+                is_its_card = section == [entry] and bool(verdict.their_conflicts)
+                if verdict.is_same_thing or is_its_card:
+                    spans = map(entry.reading.span, verdict.used)
+                    taken = [(entry.start + start, entry.start + end) for start, end in spans]
+                    options.append(_Option(row, entry, verdict, taken, not self._is_in_place(row, entry)))
         return sorted(options, key=_fit, reverse=True)
 
     def _find_variants(self) -> None:
-        agreeing = {text: self._agreeing(text) for text in self._options}
-        for text in sorted(
-            filter(agreeing.__getitem__, agreeing), key=lambda text: _fit(agreeing[text][0]), reverse=True
-        ):
-            self._place(text, agreeing, set())
+        agreeing = {row: options for row in self._options if (options := self._agreeing(row))}
+        for row in sorted(agreeing, key=lambda row: _fit(agreeing[row][0]), reverse=True):
+            self._place(row, agreeing, set())
         for option in (option for options in self._placed.values() for option in options):
-            self._found[option.text] = _agreement(option)
+            self._found[option.row] = _agreement(option)
             self._take(option.spans)
 
-    def _agreeing(self, text: str) -> list[_Option]:
-        """An entry that leaves the price out does not excuse an item whose price another entry gives differently."""
-        options = [option for option in self._options[text] if self._is_free(option.spans)]
-        return [
-            option
-            for option in options
-            if option.verdict.agrees
-            and not any(_contradicts_what_is_left_out(other.verdict, option.verdict) for other in options)
-        ]
+    def _agreeing(self, row: Row) -> list[_Option]:
+        options = [option for option in self._options[row] if self._is_free(option.spans)]
+        return [one for one in options if one.agrees and not any(_contradicts(other, one) for other in options)]
 
-    def _place(self, text: str, agreeing: dict[str, list[_Option]], moved: set[str]) -> bool:
+    def _place(self, row: Row, agreeing: dict[Row, list[_Option]], moved: set[Row]) -> bool:
         """Gives it a free option, or else one whose holder can move to another."""
-        moved.add(text)
-        holders = {option: self._holders(option) for option in agreeing[text]}
-        for option in sorted(holders, key=lambda option: bool(holders[option])):
-            placed = self._placed[option.entry.start]
-            if not holders[option]:
+        moved.add(row)
+        for option in sorted(agreeing[row], key=lambda option: bool(self._holders(option))):
+            placed, holders = self._placed[option.entry.start], self._holders(option)
+            if not holders:
                 placed.append(option)
                 return True
-            holder, *more = holders[option]
-            if not more and holder.text not in moved and len(moved) < _LONGEST_CHAIN:
-                placed[placed.index(holder)] = option
-                if self._place(holder.text, agreeing, moved):
+            if len(holders) == 1 and holders[0].row not in moved and len(moved) < _LONGEST_CHAIN:
+                placed[placed.index(holders[0])] = option
+                if self._place(holders[0].row, agreeing, moved):
                     return True
-                placed[placed.index(option)] = holder
+                placed[placed.index(option)] = holders[0]
         return False
 
     def _holders(self, option: _Option) -> list[_Option]:
@@ -145,56 +148,69 @@ class _Pairing:
 
     def _find_repeats(self) -> None:
         """A long item that is listed twice, with nothing but the style changed, is one item."""
-        if not (open_texts := [text for text in self._open() if len(text) > _SHORTEST_REPEAT]):
-            return
-        users: dict[str | None, list[str]] = defaultdict(list)
-        for text, match in self._found.items():
-            users[match.other.key if match.other else None].append(text)
-        for text in open_texts:
-            for option in (option for option in self._options[text] if option.verdict.agrees):
-                if any(_say_the_same(read(text), read(user)) for user in users[option.entry.item.key][:_LONGEST_CHAIN]):
-                    self._found.setdefault(text, _agreement(option))
+        users: dict[str | None, list[Row]] = defaultdict(list)
+        for row, match in self._found.items():
+            users[match.spelling].append(row)
+        for row in (row for row in self._open() if len(row.text) > _SHORTEST_REPEAT):
+            for option in (option for option in self._options[row] if option.agrees):
+                others = users[_one_line(option.entry.text)][:_FEW]
+                if any(_say_the_same(read(row.text), read(other.text)) for other in others):
+                    self._found.setdefault(row, _agreement(option))
 
     def _find_differing(self) -> None:
-        options = [option for text in self._open() for option in self._differing(text)]
+        options = [option for row in self._open() for option in self._differing(row)]
         for option in sorted(options, key=_fit, reverse=True):
-            if option.text not in self._found and self._is_free(option.spans):
-                ours, theirs = read(option.text), option.entry.reading
-                difference = Difference(
-                    marked(ours.text, map(ours.span, option.verdict.our_conflicts)),
-                    marked(theirs.text, map(theirs.span, option.verdict.their_conflicts)),
-                )
-                spelling = _one_line(option.entry.text)
-                self._found[option.text] = Match(
-                    _as_item(option.text), State.DIFFERS, option.entry.item, spelling, difference
+            if option.row not in self._found and self._is_free(option.spans):
+                spelling, difference = _one_line(option.entry.text), _difference(option)
+                self._found[option.row] = Match(
+                    _as_item(option.row), State.DIFFERS, option.entry.item, spelling, difference
                 )
                 self._take(option.spans)
 
-    def _differing(self, text: str) -> list[_Option]:
+    def _differing(self, row: Row) -> list[_Option]:
         """Where many entries have its name, as a series of seminars does, only a near one is plainly the same."""
-        options = self._options[text]
-        return [o for o in options if not o.verdict.agrees and (len(options) <= 2 or len(o.verdict.our_conflicts) <= 2)]
+        options = self._options[row]
+        is_series = len(options) > _FEW
+        return [one for one in options if not one.agrees and not (is_series and len(one.verdict.our_conflicts) > _FEW)]
 
-    def _open(self) -> list[str]:
-        return [text for text in self._options if text not in self._found]
+    def _open(self) -> list[Row]:
+        return [row for row in self._options if row not in self._found]
 
 
-def _fit(option: _Option) -> tuple[float, float]:
-    return option.verdict.fit
+def _one_line(text: str) -> str:
+    return text.replace("\n", " ")
+
+
+def _as_item(row: Row) -> Item:
+    return Item(_one_line(row.text), row.text.split("\n"), _one_line(row.text))
+
+
+def _fit(option: _Option) -> tuple[bool, float, float]:
+    return not option.is_misplaced, *option.verdict.fit
 
 
 def _agreement(option: _Option) -> Match:
-    item, spelling = _as_item(option.text), _one_line(option.entry.text)
-    return Match(
-        item,
-        State.PRESENT if item.text in spelling and option.verdict.is_complete else State.VARIANT,
-        option.entry.item,
-        spelling,
+    item, spelling = _as_item(option.row), _one_line(option.entry.text)
+    is_verbatim = item.text in spelling and option.verdict.is_complete
+    return Match(item, State.PRESENT if is_verbatim else State.VARIANT, option.entry.item, spelling)
+
+
+def _difference(option: _Option) -> Difference:
+    sides = (
+        (read(option.row.text), option.verdict.our_conflicts),
+        (option.entry.reading, option.verdict.their_conflicts),
     )
+    ours, theirs = (marked(reading.text, map(reading.span, terms)) for reading, terms in sides)
+    if option.is_misplaced:
+        ours = ((option.row.headings[-1], True), (": ", False), *ours)
+        theirs = ((option.entry.headings[-1], True), (": ", False), *theirs) if option.entry.headings else theirs
+    return Difference(ours, theirs)
 
 
-def _contradicts_what_is_left_out(other: Verdict, agreeing: Verdict) -> bool:
-    return not other.agrees and not agreeing.is_complete and other.fit[0] > agreeing.fit[0]
+def _contradicts(other: _Option, agreeing: _Option) -> bool:
+    """An entry that leaves the price out does not excuse an item whose price another entry gives differently."""
+    is_as_near = not other.is_misplaced and other.verdict.fit[0] >= agreeing.verdict.fit[0]
+    return is_as_near and not other.agrees and not agreeing.verdict.is_complete
 
 
 def _say_the_same(one: Reading, other: Reading) -> bool:

@@ -4,10 +4,12 @@ import functools
 import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from revoir.consistency.matching.entries import entries_of
 from revoir.consistency.matching.reading import Reading, read
+from revoir.consistency.matching.rows import Row
+from revoir.consistency.tokens import token_texts
 from revoir.consistency.wrappers import Item
 
 _CANDIDATES = 8
@@ -23,6 +25,7 @@ class Entry:
     text: str
     start: int  # In the text of all entries, with a newline after each.
     index: int
+    headings: tuple[str, ...]  # With its own first line, if it has more.
 
     @functools.cached_property
     def reading(self) -> Reading:
@@ -40,8 +43,9 @@ class Reference:
         self.length = 0
         for item in items:
             first = len(self.entries)
-            for text in entries_of(item, is_alone=len(items) == 1):
-                self.entries.append(entry := Entry(item, text, self.length, len(self.entries)))
+            for text, above in entries_of(item, is_alone=len(items) == 1):
+                headings = (*above, text.partition("\n")[0]) if "\n" in text else above
+                self.entries.append(entry := Entry(item, text, self.length, len(self.entries), headings))
                 self.by_text[text.replace("\n", " ")].append(entry)
                 self.length += len(text) + 1
             if len(self.entries) > first + 1:
@@ -77,7 +81,27 @@ class Reference:
         entry = self.entries[first]
         if first == last:
             return entry
-        return Entry(entry.item, "\n".join(one.text for one in self.entries[first : last + 1]), entry.start, first)
+        return replace(entry, text="\n".join(one.text for one in self.entries[first : last + 1]))
+
+    @functools.cached_property
+    def _sections(self) -> dict[frozenset[str], list[Entry]]:
+        found = defaultdict(list)
+        for entry in self.entries:
+            for heading in entry.headings:
+                found[_words(heading)].append(entry)
+        return found
+
+    def is_under(self, entry: Entry, heading: str) -> bool:
+        return _words(heading) in map(_words, entry.headings)
+
+    def section_for(self, row: Row) -> list[Entry]:
+        """The entries under the row's nearest heading, if this side has that heading too. It must be among them."""
+        if not row.headings or not (section := self._sections.get(_words(row.headings[-1]))):
+            return []
+        name = row.text.partition("\n")[0]
+        own = self._sections.get(_words(name))  # In a plain list, the first line heads nothing.
+        is_its_peer = own and _depth(own[0], name) <= _depth(section[0], row.headings[-1])
+        return [] if is_its_peer else section
 
     @functools.cached_property
     def _postings(self) -> dict[str, list[int]]:
@@ -88,6 +112,15 @@ class Reference:
         return found
 
 
+@functools.lru_cache(maxsize=4096)
+def _words(heading: str) -> frozenset[str]:
+    return frozenset(token_texts(heading))
+
+
+def _depth(entry: Entry, heading: str) -> int:
+    return list(map(_words, entry.headings)).index(_words(heading))
+
+
 def _is_named(neighbour: Entry, entry: Entry, words: set[str]) -> bool:
     """Whether the words name both, and not just what the two have in common."""
     if neighbour.item is not entry.item or neighbour.reading.is_citation or entry.reading.is_citation:
@@ -96,7 +129,7 @@ def _is_named(neighbour: Entry, entry: Entry, words: set[str]) -> bool:
         _first_words(one) - {term.key for term in other.reading.terms}
         for one, other in ((neighbour, entry), (entry, neighbour))
     ]
-    return all(len(name & words) * 2 >= len(name) for name in own)
+    return all(name and len(name & words) * 2 >= len(name) for name in own)
 
 
 def _first_words(entry: Entry) -> set[str]:
@@ -108,4 +141,6 @@ def _keys(reading: Reading) -> Iterator[str]:
     pairs = (one.key + other.key for one, other in itertools.pairwise(terms))
     others = (key for term in terms if not term.is_word for key in term.also)
     fields = (f"\n{''.join(word.key for word in field.words)}" for field in reading.fields if field.words)
-    return iter(dict.fromkeys(itertools.chain((term.key for term in terms), pairs, others, fields)))
+    names = [(one, other) for one, other in itertools.pairwise(terms) if one.is_capitalised and other.is_capitalised]
+    initials = (f"{given.key[0]}. {family.key}" for name in names for given, family in (name, name[::-1]))
+    return iter(dict.fromkeys(itertools.chain((term.key for term in terms), pairs, others, fields, initials)))

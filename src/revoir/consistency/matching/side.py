@@ -25,7 +25,7 @@ class Side:
     def _is_optional(self, term: Term) -> bool:
         if not term.is_optional or self._has_only_optional:
             return False
-        if term.field.role is Role.TITLE and term is not term.field.terms[0] and not term.is_unspaced:
+        if term.field.role is Role.TITLE and term is not term.field.terms[0] and term.counted and not term.is_unspaced:
             return term.is_a("article", "instalment") or "number" in term.also
         is_alone = len(self.reading.fields) == 1 == len(self.other.fields)  # `Price list` is not `List`.
         return not (is_alone and term.is_a("generic", "aside") and all(one.is_word for one in self.reading.terms))

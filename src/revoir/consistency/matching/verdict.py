@@ -69,7 +69,11 @@ def _verdict(dependent: Reading, referenced: Reading, alignment: Alignment) -> V
     for term in misplaced(dependent, referenced, alignment):
         our_conflicts.add(term)
         their_conflicts.add(alignment.partner[term])
-    is_about_it = bool(ours.paired) and (not ours.left_over or _share_a_subject(ours, theirs))
+    is_about_it = (
+        bool(ours.paired)
+        and not (is_one_name and _is_scattered(theirs))
+        and (not ours.left_over or _share_a_subject(ours, theirs))
+    )
     agrees = is_about_it and not our_conflicts and not their_conflicts
     return Verdict(
         agrees=agrees,
@@ -79,6 +83,14 @@ def _verdict(dependent: Reading, referenced: Reading, alignment: Alignment) -> V
         used=[term for term in referenced.terms if term in alignment.partner and not term.is_filler] or theirs.paired,
         our_conflicts=our_conflicts if our_conflicts or their_conflicts else set(ours.left_over),
         their_conflicts=their_conflicts,
+    )
+
+
+def _is_scattered(side: Side) -> bool:
+    """`Dan Lee` is not in `Lee, Ann; Roy, Dan`."""
+    shared = [index for index, field in enumerate(side.reading.fields) if field in side.linked]
+    return bool(shared) and any(
+        field.words and field not in side.linked for field in side.reading.fields[shared[0] : shared[-1]]
     )
 
 

@@ -19,7 +19,7 @@ def lengthens(side: Side, word: Term) -> bool:
             return not _is_given_name(side, word)
         if role is Role.VENUE:
             return not word.is_a(*VENUE_STYLE, "unit", "publisher")
-        return role is not None or _lengthens_a_name(side, word)
+        return role is not None or _lengthens_a_name(side, word) or _is_added_to_prose(side)
     if (
         not word.is_unspaced
         and len(word.key) <= 2
@@ -32,7 +32,8 @@ def lengthens(side: Side, word: Term) -> bool:
 def _lengthens_a_name(side: Side, word: Term) -> bool:
     """`Guinea` is not `Papua New Guinea`. A description may say less, as `stainless` does of `stainless steel`."""
     field = word.field
-    if field.topic == "job" or (len(side.other.fields) == 1 and not side.shares_figures):
+    is_of_what = any(one.key in ("of", "de", "en", "in") for one in field.terms[: field.terms.index(word)])
+    if (field.topic == "job" and not is_of_what) or (len(side.other.fields) == 1 and not side.shares_figures):
         return True
     shared = [one for one in field.terms if one in side.partner and one.is_word]
     if (word.is_a("place", "unit") and not word.is_a("street")) or not shared:
@@ -46,7 +47,7 @@ def _lengthens_a_name(side: Side, word: Term) -> bool:
         return not is_apart or is_head or (is_proper and not any(one.is_filler for one in between))
     is_hyphenated = not between and word.gap_to(nearest) in ("-", ".", "::")
     return (
-        bool(field.topic)
+        field.topic not in (None, "job")
         or (
             is_proper
             and (nearest.is_capitalised or word.is_unspaced)
@@ -63,9 +64,14 @@ def _is_given_name(side: Side, word: Term) -> bool:
     is_vouched = Role.TITLE in side.shared_roles or any(side.partner[one].labels for one in shared)
     if not shared or word.is_unspaced:
         return is_vouched and (not shared or word.index > shared[-1].index)
+    if all(one.is_initial or side.partner[one].is_initial for one in shared) and not word.is_initial:
+        return False  # Then it is the surname.
     is_hyphenated = any(one in side.partner and "-" in word.gap_to(one) for one in word.neighbours)
     if is_hyphenated and not word.is_initial:
         return False
+    between = side.reading.terms[min(word.index, shared[-1].index) : max(word.index, shared[0].index)]
+    if any("and" in one.also for one in between):  # Another author
+        return True
     if size(shared) == 1 or any("and" in one.also for one in word.field.terms[1:]):
         return is_vouched or (word.is_initial and side.follows_shared_surname(word.field))
     return word.index > shared[0].index and (word.is_initial or word.index < shared[-1].index)
@@ -80,7 +86,9 @@ def _heads_what_is_shared(side: Side, word: Term) -> bool:
 
 def _is_added_to_prose(side: Side) -> bool:
     """Prose has no details to leave out."""
-    is_prose = any(size(field.terms) > SENTENCE and field.terms[-1].is_dotted for field in side.reading.subject)
+    is_prose = side.reading.text.endswith(".") and any(
+        size(field.terms) > SENTENCE for field in side.reading.fields[:1]
+    )
     return is_prose and not side.reading.is_citation and not side.other.is_citation and side.is_dependent
 
 
@@ -88,7 +96,7 @@ def is_part_of_a_name(side: Side, figure: Term) -> bool:
     """The 15 of `iPhone 15`, and not the 5 of `ladder 5 steps`."""
     if figure.kind not in (NUMBER, "ordinal") or figure.labels or side.role(figure.field) is Role.VENUE:
         return False
-    if figure.key.isdigit() and len(figure.key) >= _POSTCODE_DIGITS:
+    if figure.field.topic == "place" or (figure.key.isdigit() and len(figure.key) >= _POSTCODE_DIGITS):
         return False
     is_a_count = figure.counted and figure.gap and (figure.counted not in side.partner or figure.key == "1")
     if is_a_count and side.role(figure.field) is None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from revoir.consistency.matching.reading.terms import LABELS, NUMBER, TOPICS, VENUE_STYLE, Role, Term
+from revoir.consistency.matching.reading.terms import LABELS, NUMBER, TOPICS, VENUE_STYLE, Field, Role, Term, size
 from revoir.consistency.matching.reading.vocabulary import UNITS
 from revoir.consistency.matching.side import Side
 
@@ -18,6 +18,7 @@ _NEVER_BARE = {"year", "date", "weekday", "period", "ordinal", "pages"} | {
     "arguments",
 }
 _MAY_BE_REPLACED = ("generic", "dimension", "instalment", "packing")
+_CALENDAR = {"weekday ": "weekday", "month ": "date"}
 _SHORTEST_PHONE = 6
 
 
@@ -27,7 +28,10 @@ def kind_of(side: Side, word: Term) -> str | None:
     if role is Role.VENUE and (style := next((name for name in VENUE_STYLE if word.is_a(name)), None)):
         return None if style == "ceremonial" else style
     if role is Role.PERSON and Role.TITLE in side.shared_roles:
-        return "given name" if field in side.linked or side.follows_shared_surname(field) else "author"
+        if field in side.linked or side.follows_shared_surname(field):
+            return "given name"
+        is_after_title = any(one.terms[0].index < word.index for one in side.reading.subject)
+        return "town" if is_after_title and len(field.words) == 1 and not field.is_listed else "author"
     if role is Role.SUBTITLE:
         return "subtitle"
     if word.is_a("colour"):
@@ -37,7 +41,7 @@ def kind_of(side: Side, word: Term) -> str | None:
         return "caption"
     is_settled = Role.VENUE in side.shared_roles or any(term.is_a("publisher") for term in side.paired)
     if is_settled and field not in side.linked and not field.topic:  # Notes, such as a town or a prize.
-        return "town" if all(one.is_capitalised or one.is_unspaced for one in field.words) else None
+        return "town" if all(one.is_capitalised or one.is_unspaced for one in field.words) else _short_note(field)
     return field.topic or _UNKNOWN
 
 
@@ -59,7 +63,13 @@ def replaces_a_word(side: Side, word: Term) -> bool:
         anchor = side.partner.get(ours)
         if anchor and anchor.is_word and not anchor.is_filler and not word.is_a("place", "unit"):
             rival = anchor.before if ours is word.after else anchor.after
-            if rival and rival in anchor.neighbours and rival not in side.partner and rival.is_a(*_MAY_BE_REPLACED):
+            if (
+                rival
+                and rival.field is anchor.field
+                and ours.field is word.field
+                and rival not in side.partner
+                and rival.is_a(*_MAY_BE_REPLACED)
+            ):
                 return True
     return False
 
@@ -67,6 +77,8 @@ def replaces_a_word(side: Side, word: Term) -> bool:
 def is_another_figure(word: Term, figures: list[Term]) -> bool:
     """A word that may be a figure itself: the numeral 六, or the `day` beside `half a day`."""
     kinds = {NUMBER, "ordinal"} if any(map(str.isdigit, word.also)) else set()
+    if len(word.key) > 2:  # Two letters may be short for anything.
+        kinds |= {kind for prefix, kind in _CALENDAR.items() if any(key.startswith(prefix) for key in word.also)}
     if (unit := UNITS.get(word.key)) and len(word.key) > 2:
         kinds |= {unit.kind, "period"}
     return any(figure.kind in kinds for figure in figures)
@@ -90,6 +102,11 @@ def _may_lack_its_unit(bare: Term, other: Term) -> bool:
     digits = len(bare.key) if bare.key.isdigit() else 0
     is_as_long = digits == 4 if other.kind == "year" else other.kind in ("phone", "code") and digits >= _SHORTEST_PHONE
     return other.kind not in _NEVER_BARE or is_as_long
+
+
+def _short_note(field: Field) -> str | None:
+    """`paperback` may stand against `hardback`, but hardly a remark of several words."""
+    return _UNKNOWN if size(field.words) <= 1 else None
 
 
 def other_labels(side: Side, other: Side) -> Iterator[Term]:

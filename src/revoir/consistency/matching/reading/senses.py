@@ -36,7 +36,7 @@ def _senses_here(term: Term) -> frozenset[str]:
         return frozenset()
     if term.is_initial:
         return term.classes & _senses_of_a_capital(term, is_before_figure)
-    if term.key == "a" and not term.gap and term.before:  # 22a
+    if term.is_filler and not term.gap and term.before and term.text.isascii() and term.key not in ("x", "&"):  # 22a
         return frozenset()
     if term.key == "no":
         return term.classes - {"qualifier" if term.is_dotted or is_before_figure else "generic"}
@@ -110,4 +110,5 @@ def _ends_a_range(end: Term) -> bool:
         before = before.before
     elif not _DASH.fullmatch(end.gap):
         return False
-    return before is not None and not before.is_word
+    is_aside = " " in end.gap and before is not None and before.kind == "year" != end.kind  # 2014 — 288 pages
+    return before is not None and not before.is_word and not is_aside

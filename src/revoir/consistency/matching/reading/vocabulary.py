@@ -67,6 +67,8 @@ def _senses() -> dict[str, Sense]:
     for prefix, table in (("", CARDINALS | ORDINALS), ("weekday ", WEEKDAYS), ("month ", MONTHS)):
         for spelling, number in table.items():
             synonyms[spelling].add(f"{prefix}{number}")
+    for spelling, number in CARDINALS.items():  # The under-fives
+        synonyms[f"{spelling}s"].add(f"{number}s")
     return {word: Sense(frozenset(classes[word]), frozenset(synonyms[word])) for word in synonyms}
 
 

@@ -33,7 +33,7 @@ _UNIT = (
     r"(?<!(?-i:go|mo|\d{4}s|\dM(?= [a-z])|\dS|[A-Z]\d+ ?[Vv]))"
 )
 _COUNT = rf"(?P<number>{any_of(TENS)}(?:-{CARDINAL})?|{CARDINAL}|half|demie?|une?(?= kilo| litre))"
-_AFTER_PER = rf"(?<=\bper |\bpar |\bau |{TAKEN} ?/ ?|[a-z回件]\.? ?/ ?|{TAKEN} (?:an? |le |l'))"
+_AFTER_PER = rf"(?<=\bper |\bpar |\bau |{TAKEN} ?/ ?|[a-z回件]\.? ?/ ?|{TAKEN} (?:an? |l[ea] |l'))"
 
 
 @written_as(
@@ -93,7 +93,7 @@ def _period(found: Found) -> Iterator[Term]:
 
 period_in_digits = written_as(r"(?<![\d月])1(?P<period>日|時間|分)(?:あたり|当たり|につき|(?=\d+[万千回円]))")(_period)
 known_period = written_as(
-    rf"{_AFTER_PER}(?P<period>{any_of(PERIODS)})(?![a-zà-ÿ\d]|['’/]\w)",
+    rf"{_AFTER_PER}(?P<period>{any_of(PERIODS)})(?![a-zà-ÿ\d]|['’/]\w)(?<! (?-i:[A-Z]))",
     rf"(?P<period>\b(?:hourly|weekly|monthly|yearly|annually)\b|[月年]額|(?<={TAKEN} )(?:each|ea|apiece)\b(?! \w))",
 )(_period)
 any_period = written_as(

@@ -8,7 +8,7 @@ from revoir.consistency.matching.reading.vocabulary import ERAS, MONTHS, WEEKDAY
 from revoir.consistency.tokens import plain
 
 TO = r" ?(?:[-–—~〜]|\b(?:to|until|till|through|thru|au|à)\b|から) ?"
-_YEAR = r"(?P<year>(?:19|20)\d\d)"
+_YEAR = r"(?P<year>(?:1[789]|20)\d\d)"
 _MONTH_NUMBER = r"(?P<month>1[0-2]|0?[1-9])"
 _MONTH = rf"(?<!\p{{L}})(?P<month>{any_of(MONTHS)})(?!\p{{L}})"
 _UP_TO_31 = r"3[01]|[0-2]?\d"
@@ -49,7 +49,7 @@ def _date(found: Found) -> Iterator[Term]:
 
 
 @written_as(
-    rf"(?<![\d/]){_SLASHED}/(?P<year>(?:19|20)?\d\d)(?!\d)",
+    rf"(?<![\d/]){_SLASHED}/(?P<year>(?:1[789]|20)?\d\d)(?!\d)",
     rf"(?<![a-z\d/.,])(?!\d/\d(?!\d| ?\()|24/7){_SLASHED}(?![\d/]|[.,:]\d)",
 )
 def _slashed(found: Found) -> Iterator[Term]:

@@ -19,7 +19,7 @@ BEFORE_A_UNIT = (
 )
 _FRACTION = r"(?:\d\d? (?=\d⁄))?(?<![\d/])\d[/⁄]\d(?![\d/])"
 _ALONE = (
-    rf"(?P<number>(?:{MINUS}|(?<=\.\.|[~〜:=])[-−])?(?:{_FRACTION}|{_SPACED}(?<= [05]00)|{_DIGITS}|(?<!\S)\.\d{{1,9}}))"
+    rf"(?P<number>(?:{MINUS}|(?<=\.\.|[~〜:=])[-−])?(?:{_FRACTION}|{_SPACED}(?<= \d00)|{_DIGITS}|(?<!\S)\.\d{{1,9}}))"
 )
 _ORDINAL_ENDING = "(?:st|nd|rd|th|i?[èe]mes?|[èe]res?|ers?|re|es?)"
 _ALSO_OTHER_WORDS = ("un", "une", "sept", "neuf")

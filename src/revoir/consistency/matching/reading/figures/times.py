@@ -23,7 +23,12 @@ def _keys(hour: int, minute: int) -> set[str]:
 
 
 def _noon(found: Found) -> Iterator[Term]:
-    yield Term(found.span(), "time", "0:00" if found["night"] else "12:00", frozenset([f"12:00{_EITHER}", "12"]))
+    yield Term(
+        found.span(),
+        "time",
+        "0:00" if found["night"] else "12:00",
+        frozenset([f"12:00{_EITHER}", "12", found[0].lower()]),
+    )
 
 
 @written_as(r"(?<!\d)(?P<hours>\d\d?) ?(?:hrs?|hours?|時間) ?(?:(?P<minutes>\d\d?) ?(?:min(?:ute)?s?\b|分)|半)")
@@ -46,7 +51,8 @@ def _time(found: Found) -> Iterator[Term]:
     if "until" in groups and hour % _NOON > int(groups["until"]) % _NOON:  # 9-5pm
         half = "a"
     is_certain = half or groups["hour"].startswith("0") or hour > _NOON
-    also = {f"{hour}:{minute:02}{_EITHER}", *_keys(hour, minute)}
+    is_24_hour_land = half == "p" and groups["half"] in _JAPANESE_HALVES  # There, a bare 8:40 is in the morning.
+    also = set() if is_24_hour_land else {f"{hour}:{minute:02}{_EITHER}", *_keys(hour, minute)}
     if "h" in groups:  # 1h30 may be a duration.
         also.add(f"{(hour * 60 + minute) * 60}s")
     if half:
@@ -70,5 +76,5 @@ def place_in_the_day(times: list[Term]) -> None:
 
 in_digits = [*written_as(r"\b12(?::00)? ?(?:noon|(?P<night>midnight))\b")(_noon), *_duration, *_time]
 noon_in_words = written_as(
-    r"\b(?:noon|midday|(?<!-)midi|(?P<night>midnight|minuit))\b(?! ?-?(?!to|till|until|and|et|à)\p{L})|正午"
+    r"\b(?:noon|midday|(?<!-)(?-i:midi)|(?P<night>midnight|minuit))\b(?! ?-?(?!to|till|until|and|et|à)\p{L})|正午"
 )(_noon)
