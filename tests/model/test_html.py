@@ -80,3 +80,11 @@ def test_a_small_page_whose_unclosed_tags_multiply_is_refused():
 def test_closed_links_and_code_hide_no_nesting(nested):
     with pytest.raises(LimitError, match="nested"):
         refuse_deep_nesting(nested.encode() * 11_000)
+
+
+@pytest.mark.parametrize("tag", ["code", "CODE"])
+def test_only_closed_code_spares_a_small_page_the_check(tag):
+    page = "".join(f'<p><{tag} class="c{number}">x</p>' for number in range(3000)).encode()
+    for _ in range(2):  # A refused page is not remembered as passed.
+        with pytest.raises(LimitError, match="unclosed"):
+            parse_html(page, None)

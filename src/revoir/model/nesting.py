@@ -6,8 +6,9 @@ elements that do not close over a block, and blocks that do not close over a tab
 A parser also reopens every unclosed formatting element in each later block, so a small page can make a huge tree.
 """
 
+import hashlib
 import re
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 
 from revoir.model import limits
 from revoir.model.errors import LimitError
@@ -37,7 +38,9 @@ _EMPTY_TAG = re.compile(r"<(?=(?:br|hr|img|input|link|meta)[ />])")
 _CLOSED_BY_SIBLING = _names(b"a button dd dt li nobr optgroup option p rp rt tbody td th tr")
 _CONTAINERS = _names(b"dl ol table ul")
 _FORMATTING = _names(b"a b big code em font i nobr s small strike strong tt u")
-_REOPENED_WITH_ATTRIBUTES = re.compile(rb"<(?:%b)[\s/]" % b"|".join(sorted(_FORMATTING - {b"a"})), re.I)
+_REOPENED_WITH_ATTRIBUTES = re.compile(
+    rb"<(?=(?i:%b)[\s/])(?!%b)" % (b"|".join(sorted(_FORMATTING - {b"a"})), _CODE.replace(b"<", b"", 1))
+)
 _FORMATTING_TAG = re.compile(rf"<(/?+)(?:{b'|'.join(sorted(_FORMATTING - {b'a'})).decode()})[\s/>]", re.I | re.A)
 _REOPENED_ALIKE = 3
 _STRETCH = 8192
@@ -54,13 +57,17 @@ _ITEMS = _names(b"dd dt li")
 _AROUND_ITEMS = _BLOCKS - _ITEMS - _names(b"address div p")
 _HEADINGS = _names(b"h1 h2 h3 h4 h5 h6")
 
+_passed: deque[bytes] = deque(maxlen=256)  # Digests. A long page is often parsed again, and is slow to check.
+
 
 def refuse_deep_nesting(data: bytes) -> None:
     """Raises LimitError."""
     tags = data.count(b"<")
     if tags <= 2 * limits.HTML_DEPTH and tags * len(_REOPENED_WITH_ATTRIBUTES.findall(data)) <= limits.HTML_REOPENED:
         return
-    _depth_at_end(data)
+    if (digest := hashlib.sha256(data).digest()) not in _passed:
+        _depth_at_end(data)
+        _passed.append(digest)
 
 
 def _depth_at_end(data: bytes) -> int:

@@ -1,6 +1,7 @@
 """Bounds the work of trying rules. Matching is slow, and a manual's indexes could take minutes for little gain."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
+from functools import cache
 
 from revoir.consistency.discovery.groups import Group
 from revoir.consistency.discovery.ranking import Pair
@@ -33,6 +34,7 @@ class Budget:
         self._left = self._whole = max(rules * _FOR_EACH_RULE, size / _SITE_BYTES)
         self._spare = _SPARE * self._whole * max(0, 1 - size / _SMALL_SITE)
         self._reserve = _RESERVE * self._whole
+        self._texts_of = cache(lambda group: frozenset(group.texts))
         self._wrapped: set[Group] = set()
         self._indexed: set[Group] = set()
         self._allowed: set[str] = set()
@@ -45,7 +47,7 @@ class Budget:
     def allows(self, pages: str, pairs: Sequence[Pair]) -> bool:
         """Whether to try one rule for these, which share their referenced side."""
         referenced, worth = pairs[0].referenced, max(pair.worth for pair in pairs)
-        name, matching = f"{pages} in {referenced.page}", _to_match(pairs)
+        name, matching = f"{pages} in {referenced.page}", _to_match(pairs, self._texts_of(referenced))
         cost = own = matching + sum(self._to_wrap(pair.dependent) for pair in pairs) + self._to_fit(pages, pairs)
         if referenced not in self._wrapped:
             cost += self._to_wrap(referenced)
@@ -89,9 +91,8 @@ class Budget:
         return self._sizes[group.page] / _PAGE_BYTES + group.characters / _ITEM_CHARACTERS
 
 
-def _to_match(pairs: Sequence[Pair]) -> float:
+def _to_match(pairs: Sequence[Pair], verbatim: Set[str]) -> float:
     """Items that the other side has word for word cost next to nothing. Those not compared yet may not be such."""
     unknown = len(pairs) - 1 + sum(len(pair.dependent.places) - len(pair.dependent.texts) for pair in pairs)
-    verbatim = set(pairs[0].referenced.texts)
     lengths = (len(text) for pair in pairs for text in pair.dependent.texts if text not in verbatim)
     return unknown + sum(length * max(1, length / _CITATION) for length in lengths)

@@ -92,13 +92,16 @@ def groups_of(document: Document, has_prose: bool = True) -> tuple[list[Group], 
         return [], ""
     if not document.is_xml:
         tree.strip_tags(["script", "style", "template", "rt", "rp"])
-    for node in tree.css("* > *" if document.is_xml else ",".join(_BLOCKS)):
+    blocks = tree.css("* > *") if document.is_xml else [node for node in tree.root.traverse() if node.tag in _BLOCKS]
+    for node in blocks:
         node.insert_before(_BREAK)
         node.insert_after(_BREAK)
     title = tree.css_first("title")
-    finder = _Finder(tree.css(",".join(_HEADINGS)), _lines(title.text()) if title else "", has_prose)
+    finder = _Finder(
+        [node for node in blocks if node.tag in _HEADINGS], _lines(title.text()) if title else "", has_prose
+    )
     if document.is_xml:
-        finder.read_xml(tree.css("* > *"))
+        finder.read_xml(blocks)
     else:
         finder.read_html(tree.root)
     return list(finder.groups(document.name)), _lines(tree.root.text())
@@ -107,7 +110,7 @@ def groups_of(document: Document, has_prose: bool = True) -> tuple[list[Group], 
 def _lines(text: str) -> str:
     if _BREAK not in text:
         return " ".join(text.split())
-    return "\n".join(filter(None, [" ".join(line.split()) for line in text.split(_BREAK)]))
+    return "\n".join(filter(None, map(" ".join, map(str.split, text.split(_BREAK)))))
 
 
 class _Finder:

@@ -35,7 +35,7 @@ def named(node: LexborNode, tag: str) -> str | None:
 
 
 def classed(node: LexborNode, tag: str) -> str | None:
-    return _by_class(tag, node.attributes.get("class") or "")
+    return _by_class(tag, node.attrs.get("class") or "")
 
 
 @lru_cache(maxsize=1000)
