@@ -23,7 +23,6 @@ from revoir.replay.resolver import Resolver
 from revoir.replay.window.answers import Gap
 from revoir.replay.window.window import replay_window
 from revoir.web import addresses
-from revoir.web.server import Manager
 from revoir.web.sign_in import running_link
 
 
@@ -42,6 +41,8 @@ def open_page(user: User, url: str | None, moment: Moment, interactive: bool) ->
         _show(link)
         return
     unlock(user.archive_path)  # The manager's thread cannot ask.
+    from revoir.web.server import Manager  # Slow to import.
+
     with until_stopped(), Manager(user, port=0) as manager:
         # A browser that was not yet running may keep its caller waiting until it closes.
         threading.Thread(target=_show, args=(manager.link(path, once=has_display()),), daemon=True).start()

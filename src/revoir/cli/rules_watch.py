@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 
-from revoir.cli.rules_since import failed_deliveries, manager_origin
+from revoir.cli.rules_history import failed_deliveries
+from revoir.cli.rules_since import manager_origin
 from revoir.consistency.rules import RuleFile
 from revoir.consistency.watching.alerts import KEYRING_SERVICE, Courier, keyring_name
 from revoir.consistency.watching.settings import WatchSettings, change_watch_settings, read_watch_settings

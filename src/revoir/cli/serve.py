@@ -10,7 +10,7 @@ from revoir.home.user import User
 from revoir.model.errors import BadInputError
 from revoir.proxy.server import DEFAULT_PROXY_PORT, LOOPBACK, Proxy
 from revoir.web.exposure import Exposure
-from revoir.web.server import DEFAULT_PORT, Manager
+from revoir.web.sign_in import DEFAULT_PORT
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -50,6 +50,8 @@ def serve(
     key: Path | None,
 ) -> None:
     """Run the manager and the recording proxy for all users, and print a link that signs a browser in as you."""
+    from revoir.web.server import Manager  # Slow to import.
+
     if key and not certificate:
         raise BadInputError("--key needs --certificate.")
     if host == LOOPBACK and (name or certificate):

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 from revoir.consistency.checking import Outcome, PageResult, Result
 from revoir.consistency.matching import Match, State
-from revoir.consistency.rules import Rule
+from revoir.consistency.rules import Rule, rule_json
 from revoir.model.text import counted, printable
 
 _NOT_XML = re.compile("[\ufffe\uffff]")
@@ -59,20 +59,6 @@ def _faults(pages: Sequence[PageResult]) -> list[Match]:
 
 def _one_line(spelling: str | None) -> str:
     return (spelling or "").replace("\n", " ")
-
-
-def rule_json(rule: Rule) -> dict[str, object]:
-    return {
-        "name": rule.name,
-        "dependent": {"page": rule.dependent.page, "wrapper": rule.dependent.wrapper},
-        "referenced": {"page": rule.referenced.page, "wrapper": rule.referenced.wrapper},
-        "exceptions": list(rule.exceptions),
-        "same": [pair._asdict() for pair in rule.same],
-        "fix": rule.fix,
-        "tolerance": None if rule.tolerance is None else float(rule.tolerance),
-        "n": rule.n,
-        "every": rule.every,
-    }
 
 
 def as_json(results: Sequence[Result]) -> list[dict[str, object]]:

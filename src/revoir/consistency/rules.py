@@ -69,6 +69,20 @@ class Rule:
     same: tuple[Same, ...] = ()
 
 
+def rule_json(rule: Rule) -> dict[str, object]:
+    return {
+        "name": rule.name,
+        "dependent": {"page": rule.dependent.page, "wrapper": rule.dependent.wrapper},
+        "referenced": {"page": rule.referenced.page, "wrapper": rule.referenced.wrapper},
+        "exceptions": list(rule.exceptions),
+        "same": [pair._asdict() for pair in rule.same],
+        "fix": rule.fix,
+        "tolerance": None if rule.tolerance is None else float(rule.tolerance),
+        "n": rule.n,
+        "every": rule.every,
+    }
+
+
 class _SameEntry(msgspec.Struct, forbid_unknown_fields=True):
     dependent: str
     referenced: str

@@ -31,9 +31,8 @@ from revoir.web.exposure import Exposure
 from revoir.web.reader import COMMON_PORT, PROXY, READER, Reader
 from revoir.web.recent import Recent
 from revoir.web.rewriters import Rewriters
-from revoir.web.sign_in import Run, announced
+from revoir.web.sign_in import DEFAULT_PORT, Run, announced
 
-DEFAULT_PORT = 7386
 _Result = TypeVar("_Result")
 
 

@@ -17,6 +17,7 @@ from filelock import FileLock, Timeout
 from revoir.home.files import write_private
 from revoir.home.user import User
 
+DEFAULT_PORT = 7386
 LOOPBACK = "127.0.0.1"
 _LASTING = "start"
 

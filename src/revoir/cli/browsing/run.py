@@ -21,7 +21,8 @@ from revoir.model.errors import BrowserError
 from revoir.model.text import printable
 from revoir.record.recorder import Recorder
 from revoir.record.tap import Tap, recording
-from revoir.web.server import DEFAULT_PORT, Manager, PortTakenError
+from revoir.web.server import Manager, PortTakenError
+from revoir.web.sign_in import DEFAULT_PORT
 
 _POLL_SECONDS = 0.2
 _EXIT_SECONDS = 15
