@@ -130,7 +130,8 @@ def _keeps_its_label(figure: Term, partner: dict[Term, Term]) -> bool:
     theirs = partner[figure]
     is_coded = figure.gap in ("", "-") and figure.before is not None and partner.get(figure.before) is theirs.before
     word = figure.counted
-    is_suffixed = word is not None and word in partner and partner[word] is theirs.counted and not word.gap
+    is_suffixed = word is not None and word in partner and partner[word] is theirs.counted
+    is_suffixed &= word is not None and not (word.gap and word.is_capitalised)
     return (
         bool(figure.labels and theirs.labels)
         or is_suffixed

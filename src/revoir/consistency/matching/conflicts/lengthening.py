@@ -8,6 +8,8 @@ _POSTCODE_DIGITS = 5
 
 def lengthens(side: Side, word: Term) -> bool:
     field, role = word.field, side.role(word.field)
+    if role is Role.TITLE and _is_cited_by_its_journal(side):
+        return False
     if role is Role.TITLE:
         shared = {one.field for one in side.paired if one.is_word and one.field.role is not Role.PERSON}
         return any(one.role in (Role.TITLE, Role.SUBTITLE) or side.role(one) is Role.TITLE for one in shared) or (
@@ -18,7 +20,8 @@ def lengthens(side: Side, word: Term) -> bool:
         if role is Role.PERSON:
             return not _is_given_name(side, word)
         if role is Role.VENUE:
-            return not word.is_a(*VENUE_STYLE, "unit", "publisher")
+            is_editors = word.is_initial and word.is_dotted and word.counted in side.partner
+            return not (is_editors or word.is_a(*VENUE_STYLE, "unit", "publisher"))
         return role is not None or _lengthens_a_name(side, word) or _is_added_to_prose(side)
     if (
         not word.is_unspaced
@@ -27,6 +30,13 @@ def lengthens(side: Side, word: Term) -> bool:
     ):
         return True  # Room 118a
     return role is None and (_heads_what_is_shared(side, word) or _is_added_to_prose(side))
+
+
+def _is_cited_by_its_journal(side: Side) -> bool:
+    """Physicists leave the title out, and what looks like one is the journal, abbreviated."""
+    venue = [term for term in side.paired if term.is_word and term.field.role is Role.VENUE]
+    is_abbreviated = any(len(side.partner[word].key) < len(word.key) for word in venue)
+    return is_abbreviated and not any(field in side.linked for field in side.reading.subject)
 
 
 def _lengthens_a_name(side: Side, word: Term) -> bool:
@@ -61,7 +71,8 @@ def _lengthens_a_name(side: Side, word: Term) -> bool:
 def _is_given_name(side: Side, word: Term) -> bool:
     """A middle name may be left out. So may the first, beside a title or an honorific, if the surname is alone."""
     shared = [one for one in word.field.words if one in side.partner]
-    is_vouched = Role.TITLE in side.shared_roles or any(side.partner[one].labels for one in shared)
+    is_cited = not side.shared_roles.isdisjoint((Role.TITLE, Role.VENUE))
+    is_vouched = is_cited or any(side.partner[one].labels for one in shared)
     if not shared or word.is_unspaced:
         return is_vouched and (not shared or word.index > shared[-1].index)
     if all(one.is_initial or side.partner[one].is_initial for one in shared) and not word.is_initial:

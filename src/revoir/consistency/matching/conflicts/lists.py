@@ -42,7 +42,7 @@ def is_lacking_from_a_series(side: Side, figure: Term) -> bool:
 
 def _have_no_words_between(side: Side, one: Term, other: Term) -> bool:
     first, last = sorted((one.index, other.index))
-    return side.reading.is_citation or not any(term.is_content for term in side.reading.terms[first:last])
+    return not any(term.is_content for term in side.reading.terms[first:last])
 
 
 def _is_of_the_next_row(side: Side, shared: Term, own: Term) -> bool:

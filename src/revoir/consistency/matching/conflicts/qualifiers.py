@@ -9,6 +9,8 @@ def qualifies(side: Side, word: Term, is_excerpt: bool) -> bool:
     if word.is_a("other_venue") and role is not Role.PERSON:
         return Role.VENUE in side.shared_roles and not is_excerpt
     if word.is_a("modifier") and role is None and word.gap != "-":
+        if word.key in ("or", "ou"):  # It may stand for a comma, but not for "and".
+            return any("and" in term.also and term not in side.partner for term in side.other.terms)
         return field in side.linked or any(one in side.partner for one in word.neighbours)
     if not word.is_a("qualifier") or (role not in (None, Role.SUBTITLE) and size(field.words) > 2):
         return False

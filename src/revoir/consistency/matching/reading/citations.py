@@ -78,7 +78,8 @@ def _is_cited(title: Field, worded: list[Field], fields: list[Field]) -> bool:
     is_set_apart = title.is_quoted or (title is not worded[0] and _follows_stop(title) and _is_name(worded[0]))
     if "\n" in title.gap and not title.is_quoted:  # Any table's row has cells.
         is_set_apart &= worded.index(title) > 1 or size(title.words) > SENTENCE
-    has_authors = is_set_apart or any(_is_author(field) or field.has("others") for field in fields)
+    is_a_team = _is_name(worded[0]) and any("and" in term.also for term in worded[0].terms) and title is not worded[0]
+    has_authors = is_set_apart or is_a_team or any(_is_author(field) or field.has("others") for field in fields)
     return sum(("year" in kinds, has_venue, has_authors)) > 1
 
 

@@ -42,7 +42,7 @@ def split_into_fields(terms: list[Term]) -> list[Field]:
 def _joins_names(term: Term, field: Field) -> bool:
     """`Ann Lee and Bob Roy` is two fields, and `Trinidad and Tobago` is one."""
     if term.is_unspaced:
-        return term.gap == "・" and not _KATAKANA.match(term.text)
+        return term.gap == "・" and not _KATAKANA.match(term.text) and all(one.is_word for one in field.terms)
     if "and" not in term.also or not (term.before and term.after and term.after.is_capitalised):
         return False
     if term.before.is_initial and term.before.is_dotted:
@@ -66,6 +66,8 @@ def _starts_field(before: Term, term: Term, field: Field) -> bool:
         return not _is_within_a_name(before, term, field)
     if term.is_unspaced and before.is_unspaced:
         return _parts_unspaced(term, field)
+    if term.is_unspaced and term.gap == " " and before.gap == "-" and not before.is_word:  # After a street number
+        return True
     if not before.is_word and before.kind not in (NUMBER, "ordinal"):
         return term.is_capitalised or (term.is_unspaced and bool(term.gap))
     return term.is_a("with") and not term.is_capitalised and bool(term.after and term.after.is_capitalised)
@@ -104,7 +106,7 @@ def _is_within_a_name(before: Term, term: Term, field: Field) -> bool:
     after = next((one for one in term.following() if one.gap != "-"), None)
     if after and "and" in after.also:
         return bool(after.after and after.after.is_capitalised)
-    return not (after and after.is_word and after.gap == " ")
+    return not (after and after.is_word and after.gap == " ") or after.is_acronym or after.key in ("jr", "sr")
 
 
 def _parts_unspaced(term: Term, field: Field) -> bool:

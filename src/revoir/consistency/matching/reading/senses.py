@@ -31,8 +31,7 @@ def settle(terms: list[Term]) -> None:
 
 def _senses_here(term: Term) -> frozenset[str]:
     is_before_figure = term.next is not None and not term.next.is_word
-    is_code = term.text.isupper() and len(term.text) == 3 and term.before is not None and not term.before.is_word  # EST
-    if _is_in_an_identifier(term) or (term.key == "s" and term.gap not in ("'", "’")) or (is_code and term.is_filler):
+    if _is_in_an_identifier(term) or _is_an_acronym(term) or (term.key == "s" and term.gap not in ("'", "’")):
         return frozenset()
     if term.is_initial:
         return term.classes & _senses_of_a_capital(term, is_before_figure)
@@ -46,7 +45,7 @@ def _senses_here(term: Term) -> frozenset[str]:
 def _senses_of_a_capital(term: Term, is_before_figure: bool) -> set[str]:
     """One capital letter is mostly an initial or a code, but for `A survey`, `L'eau`, `M. Jean Roy` and `T: 020…`."""
     after, word = term.after, term.counted
-    opens_phrase = word and not term.is_dotted and (term.gap.strip() or not term.before)
+    opens_phrase = word and not term.is_dotted and (term.gap.strip(" -") or not term.before)
     if (term.key == "a" and opens_phrase) or (after and after.gap in ("'", "’")):
         return {"article", "filler"}
     is_initial = term.is_dotted and term.before is not None and term.before.is_capitalised  # Baro, T. 2009
@@ -60,6 +59,13 @@ def _trails(term: Term, before: Term) -> bool:
     """It may be left out, but not exchanged: a verb's ending, a degree, or a surname such as Price."""
     is_surname = term.is_a("generic") and term.is_capitalised and term.gap == " " and before.is_capitalised
     return is_surname or term.is_a("ending") or (term.is_a("suffix") and not term.is_unspaced and not term.next)
+
+
+def _is_an_acronym(term: Term) -> bool:
+    """The time zones `ET` and `EST` are no French words, unless all around them is in capitals too."""
+    is_shouted = any(one.is_word and len(one.text) > 1 and one.text.isupper() for one in term.neighbours)
+    is_small_word = term.is_filler or (term.is_a("instalment") and not (term.next and not term.next.is_word))
+    return is_small_word and len(term.text) in (2, 3) and term.text.isupper() and not is_shouted
 
 
 def _is_in_an_identifier(term: Term) -> bool:

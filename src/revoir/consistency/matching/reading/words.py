@@ -21,7 +21,7 @@ _IGNORED = regex.compile(
 _COMMA = regex.compile(r"，(?!\d{3}(?!\d))")
 _SAME_SIGNS = str.maketrans({_DROPPED: "", "‐": "-", "ヶ": "ケ", "髙": "高", "﨑": "崎"})
 _KANJI = r"(?<!\d)[〇一二三四五六七八九十百千][〇一二三四五六七八九十百千万]{0,11}"
-_COUNTER = "丁目|[円年階巻号番月日時分秒個本枚名人回泊歳合袋箱組限束杯冊台点畳食条段級周]"
+_COUNTER = "丁目|[円年階巻号番月日時分秒個本枚名人回泊歳合袋箱組限束杯冊台点畳食条段級周]|文字"
 _CLUSTER = regex.compile(rf"(?P<number>(?<=第|その|単){_KANJI}|{_KANJI}(?={_COUNTER}))|\X")
 _KANJI_DIGITS = str.maketrans("〇一二三四五六七八九", "0123456789")
 _KANJI_POWERS = {"万": 10_000, "千": 1000, "百": 100, "十": 10}

@@ -24,15 +24,17 @@ from revoir.consistency.tokens import plain
 _NO_LETTER = r"(?![a-zà-ÿ])"
 _SUM = rf"{BEFORE_A_UNIT}(?: ?(?P<times>{any_of(MULTIPLIERS)}){_NO_LETTER}(?P<rest>(?<=万)\d,?\d{{0,3}}千?)?)?"
 _CURRENCY = rf"(?P<currency>(?<![a-z]){any_of(CURRENCIES)}{_NO_LETTER}|\p{{Sc}})"
-_CENTS = r"(?P<cents>(?<=€)(?:\d\d| \d\d(?! ?\w))(?![.,]?\d))?"
+_CENTS = r"(?P<cents>(?<=€)(?:\d\d| \d\d(?! ?(?!l[ea] |par )\w))(?![.,]?\d))?"
 _FROM = r"(?P<least>\b(?:from|dès|[àa] partir de) )?"
 _ONWARDS = r"(?P<least>(?:(?<=円|¥ ?[\d,]+)[~〜]|(?<=円|\d)から)(?! ?[\d¥]))?"
 # Not `5 in stock`, `220 W. 5th Street`, `5 go free`, `1990s` or the model `X2S`.
 _UNIT = (
     rf"(?P<unit>{any_of(UNITS)})(?![a-wyzà-ÿ目隔]|['’]\w|(?<=[\d ]in) \w|(?<= w)\. \w|(?<=')\d)"
-    r"(?<!(?-i:go|mo|\d{4}s|\dM(?= [a-z])|\dS|[A-Z]\d+ ?[Vv]))"
+    r"(?<!(?-i:go|mo|(?:19|20)\d0s|\dM(?= [a-z])|\dS|[A-Z]\d+ ?[Vv]))"
 )
-_COUNT = rf"(?P<number>{any_of(TENS)}(?:-{CARDINAL})?|{CARDINAL}|half|demie?|une?(?= kilo| litre))"
+_COUNT = (
+    rf"(?:(?:one|a) (?=hundred))?(?P<number>{any_of(TENS)}(?:-{CARDINAL})?|{CARDINAL}|half|demie?|une?(?= kilo| litre))"
+)
 _AFTER_PER = rf"(?<=\bper |\bpar |\bau |{TAKEN} ?/ ?|[a-z回件]\.? ?/ ?|{TAKEN} (?:an? |l[ea] |l'))"
 
 
@@ -52,10 +54,14 @@ def money(found: Found) -> Iterator[Term]:
     yield Term(found.span(), "money", key, frozenset([as_key(value), f"{value:.2f}"]))
 
 
-@written_as(rf"(?:(?<![a-z]){BEFORE_A_UNIT} ?[x×*] ?){{0,2}}{BEFORE_A_UNIT}[ -]?{_UNIT}")
+@written_as(
+    rf"(?:(?<![a-z]){BEFORE_A_UNIT} ?[x×*] ?(?:奥行き?|高さ|[DHP](?=\d))?){{0,2}}{BEFORE_A_UNIT}(?P<thousands>k(?= mi))?[ -]?{_UNIT}"
+)
 def measure(found: Found) -> Iterator[Term]:
     """`30 x 40 cm` is two lengths, and `6 x 75 cl` a count and an amount."""
     unit = UNITS[plain(found["unit"])]
+    if found["thousands"]:  # 42k miles
+        unit = unit._replace(factor=unit.factor * 1000)
     *factors, (last, (start, _)) = zip(found.captures("number"), found.spans("number"), strict=True)
     for number, span in factors:
         is_length = unit.kind == "length"

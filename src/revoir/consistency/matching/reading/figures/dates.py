@@ -104,7 +104,7 @@ _year_alone = written_as(
 )(_year)
 _with_a_named_month = written_as(
     rf"(?<!\d){_MONTH_NUMBER} ?月(?!曜)(?:{_JAPANESE_DAYS})?",
-    rf"(?:{_DAY}(?:{TO}| ?[,&] ?| and | et ))?{_DAY}\.?[ -]?(?:of )?{_MONTH}",
+    rf"(?:{_DAY}(?:{TO}| ?& ?| and | et ))?{_DAY}\.?[ -]?(?:of )?{_MONTH}",
     rf"{_MONTH}\.? ?{_DAY}(?:(?:{TO}| ?& ?| and ){_DAY})?",
     _MONTH_IN_A_RANGE,
     rf"{_MONTH}(?=\.?,? (?:19|20)\d\d)|(?<=(?:19|20)\d\d,? ){_MONTH}(?! \p{{L}})",

@@ -64,7 +64,7 @@ def hexadecimal(found: Found) -> Iterator[Term]:
     yield Term(found.span(), NUMBER, str(int(found[0], 16)))
 
 
-@written_as(r"(?<![\d.])\d+(?:\.\d+){2,9}(?<!^\d\d?\d?(?:\.\d{3})+)")
+@written_as(r"(?<!\d\.?)\d+(?:\.\d+){2,9}(?<!^\d\d?\d?(?:\.\d{3})+)")
 def _version(found: Found) -> Iterator[Term]:
     yield Term(found.span(), NUMBER, found[0])
 

@@ -11,7 +11,7 @@ _MINUTE = r"(?P<minute>[0-5]\d)"
 _AM_OR_PM = r"(?P<half>[ap])\.? ?m\b"
 _JAPANESE_HALVES = {"午前": "a", "朝": "a", "午後": "p", "夕方": "p", "夜": "p"}
 _JAPANESE_HALF = rf"(?:(?P<half>{'|'.join(_JAPANESE_HALVES)}) ?)?"
-_NO_PAGES = r"(?!\d|[-–]\d+\b(?![:.]\d| ?[aph]))"  # 17:10-19 is a volume and its pages.
+_NO_PAGES = r"(?!\d|,\d{3}|[-–]\d+\b(?![:.]\d| ?[aph]))"  # 17:10-19 is a volume and its pages.
 _NOON = 12
 _EITHER = " am or pm"
 
@@ -38,6 +38,7 @@ def _duration(found: Found) -> Iterator[Term]:
 
 @written_as(
     rf"{_HOUR}(?:[:.]{_MINUTE})?(?={TO}(?P<until>\d\d?)(?:[:.]\d\d)? ?{_AM_OR_PM})",
+    rf"{_HOUR}\.{_MINUTE}(?=(?:(?:,| and| &| for| /) \d\d?[.:]\d\d)+ ?[ap]\.?m\b)",
     rf"{_HOUR}(?:[:.]{_MINUTE})? ?{_AM_OR_PM}",
     rf"{_JAPANESE_HALF}{_HOUR} ?時(?!間|限) ?(?:(?P<minute>[0-5]?\d) ?分(?!間|おき|毎|ごと)|(?P<minute>半))?",
     rf"{_JAPANESE_HALF}{_HOUR}:{_MINUTE}(?::00)?{_NO_PAGES}(?: ?h(?:rs)?\b)?",
