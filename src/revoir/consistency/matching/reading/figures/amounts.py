@@ -32,6 +32,7 @@ _UNIT = (
     rf"(?P<unit>{any_of(UNITS)})(?![a-wyzà-ÿ目隔]|['’]\w|(?<=[\d ]in) \w|(?<= w)\. \w|(?<=')\d)"
     r"(?<!(?-i:go|mo|(?:19|20)\d0s|\dM(?= [a-z])|\dS|[A-Z]\d+ ?[Vv]))"
 )
+_FACTOR = rf"(?<![a-z]){BEFORE_A_UNIT} ?[x×*] ?(?:奥行き?|高さ|[DHP](?=\d))?"
 _COUNT = (
     rf"(?:(?:one|a) (?=hundred))?(?P<number>{any_of(TENS)}(?:-{CARDINAL})?|{CARDINAL}|half|demie?|une?(?= kilo| litre))"
 )
@@ -54,9 +55,7 @@ def money(found: Found) -> Iterator[Term]:
     yield Term(found.span(), "money", key, frozenset([as_key(value), f"{value:.2f}"]))
 
 
-@written_as(
-    rf"(?:(?<![a-z]){BEFORE_A_UNIT} ?[x×*] ?(?:奥行き?|高さ|[DHP](?=\d))?){{0,2}}{BEFORE_A_UNIT}(?P<thousands>k(?= mi))?[ -]?{_UNIT}"
-)
+@written_as(rf"(?:{_FACTOR}){{0,2}}{BEFORE_A_UNIT}(?P<thousands>k(?= mi))?[ -]?{_UNIT}")
 def measure(found: Found) -> Iterator[Term]:
     """`30 x 40 cm` is two lengths, and `6 x 75 cl` a count and an amount."""
     unit = UNITS[plain(found["unit"])]
