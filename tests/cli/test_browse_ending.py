@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 
 import pytest
 
@@ -101,8 +102,17 @@ def test_a_first_run_from_the_desktop_explains_itself_and_takes_exclusions(desk)
         window = desk.window("Welcome to Revoir")
         desk.screen.focus(window)
         wait_for(lambda: desk.screen.shows_anything((300, 400, 800, 600)))
-        desk.screen.xdotool("type", "bank.test\n")
-        wait_for(lambda: desk.user.settings().introduced)
+
+        def is_answered():
+            """Keys are lost until the field has the focus, which comes after the page is drawn."""
+            if not desk.user.settings().introduced:
+                for text in ("bank.test", "bank.test\n"):
+                    desk.screen.xdotool("key", "ctrl+a")
+                    desk.screen.xdotool("type", text)
+                time.sleep(2)
+            return desk.user.settings().introduced
+
+        wait_for(is_answered)
         assert {"bank.test", "1password.com"} <= set(map(str, desk.user.settings().exclusions))
 
         statement = desk.page("Statement", site=bank)

@@ -15,7 +15,7 @@ from functools import partial
 from revoir.archive.archive import Archive
 from revoir.archive.redacting import Replacer, last_ids, rows_between, scrub_replaced, shown_in
 from revoir.model import limits
-from revoir.model.errors import DamageError, NotStoredError
+from revoir.model.errors import DamageError, FileDamageError, NotStoredError
 from revoir.model.id_set import IdSet
 from revoir.model.redaction.findings import SecretKind
 from revoir.model.redaction.known import KnownSecrets, Secret, Sieve, cookie_site
@@ -35,7 +35,9 @@ class LateSecrets:
 
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
-        self._before_run = last_ids(archive)
+        self._before_run: defaultdict[str, int] = defaultdict(int)
+        with suppress(FileDamageError):  # Recording must start. The writer salvages, and then all rows are searched.
+            self._before_run |= last_ids(archive)
         self._waiting: defaultdict[str, dict[str, SecretKind]] = defaultdict(dict)
         self._steps: Generator[None, None, None] | None = None
         self._worked = 0.0

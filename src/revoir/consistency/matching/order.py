@@ -126,17 +126,14 @@ def _are_next(first: Term, second: Term) -> bool:
 
 
 def _keeps_its_label(figure: Term, partner: dict[Term, Term]) -> bool:
-    """A word that it touches on both sides does as well as a label: `TD-180`."""
-    theirs = partner[figure]
-    is_coded = figure.gap in ("", "-") and figure.before is not None and partner.get(figure.before) is theirs.before
-    word = figure.counted
-    is_suffixed = word is not None and word in partner and partner[word] is theirs.counted
-    is_suffixed &= word is not None and not (word.gap and word.is_capitalised)
-    return (
-        bool(figure.labels and theirs.labels)
-        or is_suffixed
-        or (is_coded and figure.before is not None and figure.before.is_word)
+    """A word that it touches on both sides does as well as a label: `TD-180`, `2 adults`."""
+    theirs, before, word = partner[figure], figure.before, figure.counted
+    if word and word in partner and partner[word] is theirs.counted and not (word.gap and word.is_capitalised):
+        return True
+    is_coded = (
+        before is not None and before.is_word and figure.gap in ("", "-") and partner.get(before) is theirs.before
     )
+    return is_coded or bool(figure.labels and theirs.labels)
 
 
 def _parts(reading: Reading, figures: list[Term]) -> list[int]:

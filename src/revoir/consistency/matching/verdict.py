@@ -130,9 +130,10 @@ def _are_the_same_thing(ours: Side, theirs: Side) -> bool:
 
 
 def _is_stray(term: Term) -> bool:
-    return (term.is_content and not term.is_a("qualifier", "modifier", "colour") and not term.is_initial) or (
-        term.is_initial and term.field.role is Role.PERSON
-    )
+    """Whether a word that is left over may make the item another thing, and not just the same with a difference."""
+    if term.is_initial:
+        return term.field.role is Role.PERSON
+    return term.is_content and not term.is_a("qualifier", "modifier", "colour")
 
 
 def _is_slip(ours: list[Term], theirs: list[Term]) -> bool:
