@@ -77,3 +77,21 @@ def test_a_new_token_with_every_request_does_not_have_the_site_read_each_time(us
             recorder.exchange(sending(token, f"[{number}]"))
     assert len(reads) < 10 * len(rotated)
     assert text_of(archive, SITE).count(b"redacted-") == len(rotated)
+
+
+@pytest.mark.parametrize("is_swept_while_recording", [False, True])
+def test_it_goes_from_a_pages_own_address_when_the_run_ends(user, archive, is_swept_while_recording):
+    address = f"{SITE}inbox/{TOKEN}/all"
+    with Recorder(user) as recorder:
+        recorder.visit(visit := Visit(address, now(), Via.BROWSER))
+        recorder.exchange(replace(answer(address, f"<p>Ferns {TOKEN}"), kind=Kind.DOCUMENT), visit, Role.SOURCE)
+        recorder.flush()
+        assert [page.url for page in archive.pages.list()] == [address]
+        recorder.exchange(sending(TOKEN), visit)
+        if is_swept_while_recording:
+            wait_for(lambda: TOKEN.encode() not in text_of(archive, address))
+            assert [page.url for page in archive.pages.list()] == [address]
+    assert TOKEN.lower().encode() not in all_bytes(user)
+    [page] = archive.pages.list()
+    assert b"Ferns redacted-" in Revoir(user.home)("cat", page.url).stdout
+    Revoir(user.home)("verify", "--deep")

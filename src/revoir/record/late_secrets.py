@@ -39,6 +39,8 @@ class LateSecrets:
         with suppress(FileDamageError):  # Recording must start. The writer salvages, and then all rows are searched.
             self._before_run |= last_ids(archive)
         self._waiting: defaultdict[str, dict[str, SecretKind]] = defaultdict(dict)
+        # A page's address has been handed out and links lead to it, so it changes only when the run ends.
+        self._in_addresses: defaultdict[str, dict[str, SecretKind]] = defaultdict(dict)
         self._steps: Generator[None, None, None] | None = None
         self._worked = 0.0
         self._rest_until = time.monotonic() + _LEAST_REST_SECONDS
@@ -52,7 +54,7 @@ class LateSecrets:
         if not self._steps and (not self._waiting or started < self._rest_until):
             return
         # A step that fails ends its generator, so the next try starts the sweep again.
-        steps, self._steps = self._steps or self._sweep(), None
+        steps, self._steps = self._steps or self._sweep(is_last=False), None
         try:
             if any(time.monotonic() > started + _SLICE_SECONDS for _ in steps):
                 self._steps = steps
@@ -67,14 +69,20 @@ class LateSecrets:
         if self._steps:
             self._steps.close()
             self._steps = None
-        for _ in self._sweep():
+        while self._in_addresses:
+            site, secrets = self._in_addresses.popitem()
+            self._waiting[site] |= secrets
+        for _ in self._sweep(is_last=True):
             pass
         scrub_replaced(self._archive)
 
-    def _sweep(self) -> Generator[None, None, None]:
+    def _sweep(self, is_last: bool) -> Generator[None, None, None]:
         taken, self._waiting = self._waiting, defaultdict(dict)
         try:
-            sites = {site: _SiteSweep(self._archive, secrets) for site, secrets in taken.items()}
+            sites = {
+                site: _SiteSweep(self._archive, secrets, None if is_last else self._in_addresses[site])
+                for site, secrets in taken.items()
+            }
             for table, last in last_ids(self._archive).items() if sites else ():
                 for row_id, url in rows_between(self._archive, table, self._before_run[table], last):
                     if site := sites.get(cookie_site(url)):
@@ -88,8 +96,10 @@ class LateSecrets:
 
 
 class _SiteSweep:
-    def __init__(self, archive: Archive, secrets: dict[str, SecretKind]) -> None:
+    def __init__(self, archive: Archive, secrets: dict[str, SecretKind], later: dict[str, SecretKind] | None) -> None:
+        """Secrets in pages' addresses are put off into `later`, if it is given."""
         self._archive = archive
+        self._later = later
         self._sieve = Sieve(secrets)
         self._clean_bodies = IdSet()
 
@@ -98,8 +108,8 @@ class _SiteSweep:
         redact: Callable[[Refilter], None]
         if table == "visits":
             visit = self._archive.visits.get(row_id)
-            found |= self._sieve.held_in(visit.title.encode() if visit else b"")
-            redact = partial(self._redact_title, row_id)
+            found |= self._sieve.held_in(f"{visit.title if visit else ''}\n{url}".encode(errors="replace"))
+            redact = partial(self._redact_visit, row_id)
         elif table == "exchanges":
             if not (stored := self._archive.exchanges.get(row_id)):
                 return
@@ -140,17 +150,26 @@ class _SiteSweep:
                 known.of_site(url).add(*secret)
             yield Refilter(self._archive, known=known)
 
-    def _redact_title(self, visit_id: int, refilter: Refilter) -> None:
-        visit = self._archive.visits.get(visit_id)
-        if visit and (title := refilter.text(visit.title, visit.url)) != visit.title:
+    def _redact_visit(self, visit_id: int, refilter: Refilter) -> None:
+        if not (visit := self._archive.visits.get(visit_id)):
+            return
+        if (title := refilter.text(visit.title, visit.url)) != visit.title:
             with Replacer.while_recording(self._archive) as replacer:
                 replacer.replace_title(visit_id, title)
+        if not self._puts_off(visit.url) and (url := refilter.page_url(visit.page_id, visit.url)) != visit.url:
+            with Replacer.while_recording(self._archive) as replacer:
+                replacer.replace_page_url(visit.page_id, url)
+
+    def _puts_off(self, address: str) -> bool:
+        if self._later is not None:
+            self._later.update(self._sieve.held_in(address.encode(errors="replace")))
+        return self._later is not None
 
     def _redact_exchange(self, exchange_id: int, refilter: Refilter) -> None:
         if not (stored := self._archive.exchanges.get(exchange_id)):
             return
         cleaned, body = refilter.exchange(stored)
-        if stored.kind is Kind.DOCUMENT:  # A page's address has been handed out, and other pages' links lead to it.
+        if stored.kind is Kind.DOCUMENT and self._puts_off(stored.url):
             cleaned = replace(cleaned, url=stored.url)
         if body or cleaned != stored:
             with Replacer.while_recording(self._archive) as replacer:
