@@ -50,15 +50,11 @@ def _page_lines(page: PageResult) -> Iterator[str]:
             yield f"  missing: {fault.item.text}"
     for match in page.variants:
         yield f"  variant: {match.item.key}"
-        yield f"       as: {_one_line(match.spelling)}"
+        yield f"       as: {match.spelling}"
 
 
 def _faults(pages: Sequence[PageResult]) -> list[Match]:
     return [fault for page in pages for match in page.missing for fault in match.faults]
-
-
-def _one_line(spelling: str | None) -> str:
-    return (spelling or "").replace("\n", " ")
 
 
 def as_json(results: Sequence[Result]) -> list[dict[str, object]]:
@@ -87,9 +83,7 @@ def _findings(pages: Sequence[PageResult]) -> dict[str, object]:
             if fault.difference
         ],
         "variants": [
-            {"dependent": match.item.key, "referenced": _one_line(match.spelling)}
-            for page in pages
-            for match in page.variants
+            {"dependent": match.item.key, "referenced": match.spelling} for page in pages for match in page.variants
         ],
         "accepted": [match.item.text for page in pages for match in page.distinct(State.ACCEPTED)],
         "present": sum(len(page.distinct(State.PRESENT)) for page in pages),

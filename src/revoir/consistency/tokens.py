@@ -2,7 +2,6 @@
 
 import functools
 import unicodedata
-from typing import NamedTuple
 
 import regex
 
@@ -20,22 +19,12 @@ _STROKED = str.maketrans({"−": "-", "ø": "o", "ł": "l", "đ": "d", "ı": "i"
 _DIGITS_MEET = regex.compile(r"(?<!\d) | (?!\d)")
 
 
-class Token(NamedTuple):
-    text: str
-    start: int
-    end: int
-
-
 @functools.lru_cache(maxsize=65536)
 def plain(word: str) -> str:
     if word.isascii():
         return word.lower()
     bare = _ACCENT.sub("", unicodedata.normalize("NFKD", word).casefold()).translate(_STROKED)
     return unicodedata.normalize("NFC", bare)
-
-
-def tokens(text: str) -> list[Token]:
-    return [Token(plain(found[0]), *found.span()) for found in _TOKEN.finditer(text)]
 
 
 def token_texts(text: str) -> list[str]:
