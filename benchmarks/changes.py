@@ -8,12 +8,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from revoir.archive.archive import Archive
+from revoir.changes.diff.words import diff_text
 from revoir.changes.folding import fold
 from revoir.changes.strip import strip
 from revoir.changes.timeline import compared_entries
-from revoir.changes.words import diff_text
 from revoir.home.user import User
-from revoir.model.body import Body
+from revoir.model.http.body import Body
 from revoir.model.moments import now
 from revoir.model.values import Exchange, Kind, Request, Role, Via, Visit
 from revoir.record.recorder import Recorder

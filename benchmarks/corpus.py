@@ -25,8 +25,8 @@ import click
 import trustme
 
 from revoir.home.user import User
-from revoir.model.body import Body
-from revoir.model.html import parse_html
+from revoir.model.http.body import Body
+from revoir.model.markup.html import parse_html
 from revoir.model.moments import now
 from revoir.model.values import Exchange, Kind, Request, Role, Via, Visit
 from revoir.record.recorder import Recorder

@@ -8,11 +8,11 @@ import time
 from pathlib import Path
 
 from revoir.archive.archive import Archive
-from revoir.archive.forget import begin_forgetting, forgetting_steps
-from revoir.archive.forget_plan import plan_forgetting
+from revoir.archive.removal.forget import begin_forgetting, forgetting_steps
+from revoir.archive.removal.forget_plan import plan_forgetting
 from revoir.home.user import User
-from revoir.model.body import Body
-from revoir.model.forgetting import parse_target
+from revoir.model.http.body import Body
+from revoir.model.retention.forgetting import parse_target
 from revoir.model.values import Exchange, Kind, Request, Role, Via, Visit
 
 _EXCHANGES_A_PAGE = 10

@@ -16,7 +16,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from revoir.archive.archive import Archive
-from revoir.formats.selection import Selection
+from revoir.formats.exporting.selection import Selection
 from revoir.home.user import User
 from revoir.model.moments import stamp
 from tests.support.command import Revoir, wait_for

@@ -20,14 +20,14 @@ import apsw
 import zstandard
 
 from revoir.archive.archive import Archive
-from revoir.archive.deltas import QUICK_LEVEL
-from revoir.archive.derived import digest_of_visit
-from revoir.archive.search_index import SearchIndex, Text
-from revoir.archive.sums import catch_up_sums
-from revoir.archive.writer import Writer
+from revoir.archive.bodies.deltas import QUICK_LEVEL
+from revoir.archive.fulltext.index import SearchIndex, Text
+from revoir.archive.statistics.sums import catch_up_sums
+from revoir.archive.write.derived import digest_of_visit
+from revoir.archive.write.writer import Writer
 from revoir.home.user import User
-from revoir.model.body import Body
-from revoir.model.headers import Headers
+from revoir.model.http.body import Body
+from revoir.model.http.headers import Headers
 from revoir.model.moments import DAY, now
 from revoir.model.values import Exchange, Kind, Rendering, Request, Role, Via, Visit
 from revoir.search.indexer import catch_up

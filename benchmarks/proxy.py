@@ -18,7 +18,7 @@ from statistics import median
 from benchmarks import peers
 from benchmarks.load import PAGES, cpu_seconds, direct, fetch, origin, peak_megabytes, serving
 from revoir.archive.archive import Archive
-from revoir.archive.search_index import SearchIndex
+from revoir.archive.fulltext.index import SearchIndex
 from tests.support.command import Revoir, wait_for
 
 CONNECTIONS = 32

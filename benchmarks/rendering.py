@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from revoir.archive.compact import compact
+from revoir.archive.bodies.compact import compact
 from revoir.home.user import User
 from revoir.search.indexer import catch_up
 from tests.support.browser import DrivenBrowser, wait_for

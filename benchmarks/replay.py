@@ -15,7 +15,7 @@ from benchmarks.interchange import pywb
 from benchmarks.load import cpu_seconds, fetch, origin, peak_megabytes, serving
 from benchmarks.proxy import BROWSER, manual
 from revoir.archive.archive import Archive
-from revoir.archive.search_index import SearchIndex
+from revoir.archive.fulltext.index import SearchIndex
 from revoir.model.moments import END, Moment, now
 from revoir.replay.resolver import Resolver
 from revoir.web import addresses

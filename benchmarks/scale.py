@@ -22,7 +22,7 @@ from selectolax.lexbor import LexborHTMLParser
 from benchmarks import lifetime
 from benchmarks.scale_bulk import bulk, locking, print_row, revoir, verdict
 from revoir.archive.archive import Archive
-from revoir.archive.pages import SORT_COLUMNS
+from revoir.archive.read.pages import SORT_COLUMNS
 from revoir.home.user import User
 from revoir.model.moments import SECOND, to_datetime
 from revoir.model.stored import Page

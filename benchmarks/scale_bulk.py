@@ -13,7 +13,7 @@ from pathlib import Path
 from benchmarks import lifetime
 from revoir.archive.archive import Archive
 from revoir.home.user import User
-from revoir.model.body import Body
+from revoir.model.http.body import Body
 from revoir.model.moments import now
 from revoir.model.values import Exchange, Kind, Request, Role, Via, Visit
 from revoir.record.recorder import Recorder

@@ -8,9 +8,9 @@ import time
 from pathlib import Path
 
 from revoir.archive.archive import Archive
-from revoir.archive.search_index import SearchIndex
+from revoir.archive.fulltext.index import SearchIndex
 from revoir.home.user import User
-from revoir.model.query import parse_query
+from revoir.model.query.search_query import parse_query
 from revoir.search.indexer import catch_up
 from revoir.search.related import related_pages
 from revoir.search.results import search

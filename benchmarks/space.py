@@ -12,9 +12,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from revoir.archive.archive import Archive
-from revoir.archive.compact import compact
+from revoir.archive.bodies.compact import compact
 from revoir.home.user import DEFAULT_USER, User
-from revoir.model.body import Body
+from revoir.model.http.body import Body
 from revoir.model.moments import now
 from revoir.model.values import Exchange, Kind, Request, Role, Via, Visit
 from revoir.record.recorder import Recorder

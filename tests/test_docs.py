@@ -6,7 +6,7 @@ import pytest
 
 from revoir.cli.main import COMMANDS, revoir
 from revoir.home.settings import NAMES
-from revoir.model.filters import parse_filter
+from revoir.model.query.filters import parse_filter
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -7,7 +7,7 @@ from html import unescape
 
 from benchmarks.faults.child import Child, Meter, command
 from revoir.archive.archive import Archive
-from revoir.archive.pieces import OPEN
+from revoir.archive.bodies.pieces import OPEN
 from revoir.home.user import User
 from tests.support.command import wait_for
 from tests.support.manager import Client, Reply

@@ -11,10 +11,10 @@ from urllib.parse import quote_plus
 from benchmarks.privacy import applications
 from revoir.archive.archive import Archive
 from revoir.home.user import User
-from revoir.model.headers import header
-from revoir.model.secrets import without_login
-from revoir.model.urls import without_fragment
-from revoir.record.privacy import PrivacyFilter
+from revoir.model.addresses.urls import without_fragment
+from revoir.model.http.headers import header
+from revoir.model.redaction.secrets import without_login
+from revoir.record.privacy.filter import PrivacyFilter
 from tests.support.archives import everything_stored
 from tests.support.command import wait_for
 from tests.support.recorded import RecordedBrowser

@@ -4,10 +4,10 @@ import time
 
 from benchmarks.load import PAGES
 from revoir.home.settings import Settings
-from revoir.model.body import Body
-from revoir.model.secrets import Secrets
+from revoir.model.http.body import Body
+from revoir.model.redaction.secrets import Secrets
 from revoir.model.values import Exchange, Kind, Request
-from revoir.record.privacy import PrivacyFilter
+from revoir.record.privacy.filter import PrivacyFilter
 
 ASKED = (("User-Agent", "Mozilla/5.0 (X11; Linux x86_64)"), ("Accept", "text/html,*/*;q=0.8"))
 SIGNED_IN = (*ASKED, ("Cookie", "sessionid=q7Zt4Lw9Xc2Vb8Nm5Kd3Hs6Rf1Gy0PaE; theme=dark"))

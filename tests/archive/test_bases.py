@@ -2,12 +2,12 @@ import random
 
 import pytest
 
-from revoir.archive import deltas
 from revoir.archive.archive import Archive
-from revoir.archive.bases import Bases
+from revoir.archive.bodies import deltas
+from revoir.archive.bodies.bases import Bases
+from revoir.archive.bodies.compact import compact
 from revoir.archive.check.verify import verify
-from revoir.archive.compact import compact
-from revoir.archive.delete import delete_visits
+from revoir.archive.removal.delete import delete_visits
 from revoir.model.errors import NotStoredError
 from tests.archive.test_compact import URL, record, record_versions, versions
 

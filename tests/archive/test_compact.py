@@ -7,12 +7,12 @@ import time
 
 import pytest
 
-from revoir.archive import compact_background, deltas
 from revoir.archive.archive import Archive
+from revoir.archive.bodies import compact_background, deltas
+from revoir.archive.bodies.compact import Compactor, compact
 from revoir.archive.check.verify import verify
-from revoir.archive.compact import Compactor, compact
-from revoir.archive.delete import delete_visits
-from revoir.model.body import Body
+from revoir.archive.removal.delete import delete_visits
+from revoir.model.http.body import Body
 from revoir.model.values import Kind, Role, Via, Visit
 from revoir.record.recorder import Recorder
 from tests.support.archives import at, exchange, record_page

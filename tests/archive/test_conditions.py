@@ -1,7 +1,7 @@
-from revoir.archive.conditions import Where
-from revoir.archive.pages import SORT_COLUMNS
+from revoir.archive.db.conditions import Where
+from revoir.archive.read.pages import SORT_COLUMNS
 from revoir.changes.verdicts import with_verdicts
-from revoir.model.filters import negation, parse_filter
+from revoir.model.query.filters import negation, parse_filter
 from revoir.model.values import Kind
 from tests.support.archives import exchange, record_page
 

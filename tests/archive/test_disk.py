@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from revoir.archive import compact_background
+from revoir.archive.bodies import compact_background
 from revoir.model import limits
 from revoir.search import background
 from tests.support.archives import record_page

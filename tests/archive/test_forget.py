@@ -5,21 +5,21 @@ from itertools import islice
 
 import pytest
 
-from revoir.archive import forget as forget_module
-from revoir.archive import scrub
 from revoir.archive.archive import Archive
+from revoir.archive.bodies.packed_headers import unpack
 from revoir.archive.check.verify import verify
-from revoir.archive.forget import begin_forgetting, finish_forgetting, forgetting_steps, is_forgetting
-from revoir.archive.forget_plan import plan_forgetting
-from revoir.archive.packed_headers import unpack
+from revoir.archive.removal import forget as forget_module
+from revoir.archive.removal import scrub
+from revoir.archive.removal.forget import begin_forgetting, finish_forgetting, forgetting_steps, is_forgetting
+from revoir.archive.removal.forget_plan import plan_forgetting
 from revoir.home.user import User
-from revoir.model.body import Body
 from revoir.model.errors import ArchiveBusyError
-from revoir.model.forgetting import parse_target
+from revoir.model.http.body import Body
+from revoir.model.retention.forgetting import parse_target
 from revoir.model.values import Kind, Request, Role, Via, Visit
-from revoir.record.forgetting import forget
 from revoir.record.recorder import Recorder
 from revoir.search.background import indexing
+from revoir.upkeep.forgetting import forget
 from tests.support.archives import exchange, record_exchanges, record_page
 from tests.support.command import wait_for
 from tests.support.traces import all_bytes

@@ -9,11 +9,11 @@ import pytest
 
 from revoir.archive.archive import Archive
 from revoir.archive.check.verify import verify
-from revoir.archive.forget import begin_forgetting, finish_forgetting, forgetting_steps
-from revoir.archive.forget_plan import plan_forgetting
+from revoir.archive.removal.forget import begin_forgetting, finish_forgetting, forgetting_steps
+from revoir.archive.removal.forget_plan import plan_forgetting
 from revoir.home.user import User
-from revoir.model.forgetting import parse_target
 from revoir.model.moments import now, rfc3339
+from revoir.model.retention.forgetting import parse_target
 from revoir.model.values import DroppedText, Rendering
 from revoir.record.recorder import Recorder
 from revoir.search.indexer import catch_up

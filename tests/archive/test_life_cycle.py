@@ -10,18 +10,18 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from revoir.archive.archive import Archive
+from revoir.archive.bodies.compact import compact
 from revoir.archive.check.verify import verify
-from revoir.archive.compact import compact
-from revoir.archive.forget_plan import plan_forgetting
-from revoir.archive.purge import purge, ranking
-from revoir.archive.scrub import release_space
+from revoir.archive.removal.forget_plan import plan_forgetting
+from revoir.archive.removal.purge import purge, ranking
+from revoir.archive.removal.scrub import release_space
 from revoir.home.user import User
-from revoir.model.forgetting import Target
-from revoir.model.purge import Weights
-from revoir.model.scopes import Scope
-from revoir.model.urls import lookup_key
+from revoir.model.addresses.scopes import Scope
+from revoir.model.addresses.urls import lookup_key
+from revoir.model.retention.forgetting import Target
+from revoir.model.retention.purge import Weights
 from revoir.model.values import Kind, Rendering, Role, Via, Visit
-from revoir.record.forgetting import forget
+from revoir.upkeep.forgetting import forget
 from tests.support.archives import exchange
 
 SITES = ["a.test", "b.test"]

@@ -14,10 +14,11 @@ from pathlib import Path
 
 import pytest
 
-from revoir.archive import database, heuristics, migrations
 from revoir.archive.archive import Archive
 from revoir.archive.check.verify import verify
-from revoir.archive.migrations import FORMAT_VERSION
+from revoir.archive.db import database, migrations
+from revoir.archive.db.migrations import FORMAT_VERSION
+from revoir.archive.write import heuristics
 from revoir.home.user import User
 from revoir.model.errors import ArchiveError, UnwritableError
 from revoir.model.gaps import Cause, Gap, is_abort
@@ -32,7 +33,7 @@ COLUMNS = """SELECT sqlite_schema.type, sqlite_schema.name, columns.name, column
 OTHER_PARTS = "SELECT sql FROM sqlite_schema WHERE type != 'table' AND sql NOT NULL ORDER BY name"
 KILLED_AT_STEP = """
 import itertools, os, pathlib, sys, apsw
-from revoir.archive import migrations
+from revoir.archive.db import migrations
 from revoir.archive.archive import Archive
 steps = itertools.count()
 def step(*_):

@@ -2,10 +2,10 @@ import random
 
 import pytest
 
-from revoir.archive import purge
-from revoir.archive.compact import compact
-from revoir.archive.statistics import disk_bytes, totals
-from revoir.model.purge import Weights
+from revoir.archive.bodies.compact import compact
+from revoir.archive.removal import purge
+from revoir.archive.statistics.totals import disk_bytes, totals
+from revoir.model.retention.purge import Weights
 from tests.support.archives import exchange, record_exchanges, record_page
 
 

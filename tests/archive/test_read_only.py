@@ -8,11 +8,11 @@ import pytest
 
 from revoir.archive.archive import Archive
 from revoir.archive.check.verify import verify
-from revoir.archive.encryption import rewrite, sole_use
-from revoir.archive.keys import Key
+from revoir.archive.crypto.encryption import rewrite, sole_use
+from revoir.archive.crypto.keys import Key
 from revoir.home.user import User
 from revoir.model.errors import UnwritableError
-from revoir.model.query import parse_query
+from revoir.model.query.search_query import parse_query
 from revoir.search.indexer import catch_up
 from revoir.search.results import search
 from revoir.web.server import Manager

@@ -4,8 +4,8 @@ import os
 import shutil
 
 from revoir.archive.archive import Archive
-from revoir.archive.disk import sparing_room
-from revoir.archive.reserve import OPENING_BYTES
+from revoir.archive.db.disk import sparing_room
+from revoir.archive.db.reserve import OPENING_BYTES
 from tests.support.archives import record_page
 
 

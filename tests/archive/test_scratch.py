@@ -1,6 +1,6 @@
 import apsw
 
-from revoir.archive.scratch import Scratch
+from revoir.archive.db.scratch import Scratch
 
 
 def test_more_entries_than_its_cache_holds_come_back():

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from revoir.archive import search_index
-from revoir.archive.search_index import SearchIndex
+from revoir.archive.fulltext import index as search_index
+from revoir.archive.fulltext.index import SearchIndex
 
 
 @pytest.mark.parametrize("is_merging", [False, True])

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from revoir.archive.archive import Archive
 from revoir.archive.check.verify import verify
-from revoir.archive.statistics import totals
-from revoir.model.body import CHUNK_BYTES, Body
+from revoir.archive.statistics.totals import totals
 from revoir.model.errors import ArchiveError
+from revoir.model.http.body import CHUNK_BYTES, Body
 from revoir.model.values import Kind, Rendering, Role, Via, Visit, Window
 from revoir.record.recorder import Recorder
 from tests.support.archives import at, exchange, record_exchanges, record_page

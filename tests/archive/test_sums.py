@@ -6,19 +6,20 @@ from datetime import date
 
 import pytest
 
-from revoir.archive import compact_background, sums
+from revoir.archive.bodies import compact_background
+from revoir.archive.bodies.compact import Compactor
 from revoir.archive.check.repair import repair
 from revoir.archive.check.verify import verify
-from revoir.archive.compact import Compactor
-from revoir.archive.delete import delete_visits, remove_exchanges
-from revoir.archive.forget_plan import plan_forgetting
-from revoir.archive.merge import Merger
-from revoir.archive.space import space
-from revoir.model.forgetting import Target
+from revoir.archive.removal.delete import delete_visits, remove_exchanges
+from revoir.archive.removal.forget_plan import plan_forgetting
+from revoir.archive.statistics import sums
+from revoir.archive.statistics.space import space
+from revoir.archive.write.merge import Merger
+from revoir.model.addresses.scopes import Scope
 from revoir.model.moments import DAY, local_day
-from revoir.model.scopes import Scope
+from revoir.model.retention.forgetting import Target
 from revoir.model.values import DroppedText, Kind, Rendering, Role, Via, Visit
-from revoir.record.forgetting import forget
+from revoir.upkeep.forgetting import forget
 from tests.support.archives import everything_stored, exchange, record_page
 
 TEXT = random.Random(0).randbytes(600).hex()

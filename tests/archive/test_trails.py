@@ -1,4 +1,4 @@
-from revoir.archive import trails
+from revoir.archive.read import trails
 from revoir.model.moments import Moment
 from revoir.model.trails import Move
 from revoir.model.values import Via, Visit

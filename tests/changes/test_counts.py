@@ -5,17 +5,17 @@ import math
 import pytest
 
 from revoir.archive.archive import Archive
-from revoir.archive.database import BUSY_MS
+from revoir.archive.db.database import BUSY_MS
 from revoir.archive.mutes import Mute, add_mute, remove_mute
-from revoir.archive.redraws import uncounted_pages
+from revoir.archive.write.redraws import uncounted_pages
 from revoir.changes import counts
 from revoir.changes.counts import BackgroundCounter, VersionCounter
-from revoir.changes.differences import Nature
+from revoir.changes.diff.differences import Nature
 from revoir.changes.folding import fold
 from revoir.changes.timeline import compared_entries
 from revoir.changes.verdicts import with_verdicts
-from revoir.model.filters import parse_filter
 from revoir.model.moments import SECOND
+from revoir.model.query.filters import parse_filter
 from revoir.model.values import Rendering
 from revoir.record.recorder import Recorder
 from revoir.search.background import indexing
@@ -52,7 +52,7 @@ def test_what_scripts_drew_is_listed_sorted_and_filtered_by(user, archive, revoi
 
 
 def test_noise_and_muted_parts_do_not_count(user, archive):
-    assert {nature for nature in Nature if nature.is_noise} == {"clock", "ad"}, "as archive/counting.py has them"
+    assert {nature for nature in Nature if nature.is_noise} == {"clock", "ad"}, "as archive/write/counting.py has them"
     draw(user, *(f"<p>Posted {age} minutes ago</p><h2>Seen by {seen}</h2>" for age, seen in ((2, 5), (7, 5), (9, 6))))
     assert versions(archive) == 2
     [edit] = fold(compared_entries(archive, 1))[1].edits

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from revoir.archive.changes import Sighting
 from revoir.changes.clocks import Seen
-from revoir.changes.differences import bounded, text_differences
+from revoir.changes.diff.differences import bounded, text_differences
 from revoir.changes.folding import Entry, fold
 from revoir.changes.shown import shown_by
 from revoir.changes.strip import strip

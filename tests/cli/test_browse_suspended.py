@@ -1,7 +1,7 @@
 import signal
 import threading
 
-from revoir.model.headers import header
+from revoir.model.http.headers import header
 from revoir.model.moments import now
 from tests.support.archives import everything_stored
 from tests.support.command import wait_for

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from revoir.archive.archive import Archive
-from revoir.archive.encryption import is_encrypted, sole_use
+from revoir.archive.crypto.encryption import is_encrypted, sole_use
 from revoir.model.errors import ArchiveBusyError
 from tests.support.archives import record_page
 from tests.support.command import Revoir
@@ -97,7 +97,7 @@ def test_a_crash_leaves_an_encrypted_wal_that_a_wrong_passphrase_does_not_harm(u
     record_page(user, "https://example.org/")
     revoir = having(user, PASSPHRASE)
     revoir("encrypt")
-    killed_at("revoir.archive.database.Database.close", revoir, "note", "https://example.org/", MARKER)
+    killed_at("revoir.archive.db.database.Database.close", revoir, "note", "https://example.org/", MARKER)
     assert Path(f"{user.archive_path}-wal").stat().st_size and holding(user.home) == []
     having(user, "other")("list", expect=2)
     monkeypatch.setenv("REVOIR_PASSPHRASE", PASSPHRASE)
@@ -109,10 +109,10 @@ def test_a_crash_leaves_an_encrypted_wal_that_a_wrong_passphrase_does_not_harm(u
 @pytest.mark.parametrize(
     ("step", "committed"),
     [
-        ("revoir.archive.encryption._copy", False),
-        ("revoir.archive.encryption._finish", False),
+        ("revoir.archive.crypto.encryption._copy", False),
+        ("revoir.archive.crypto.encryption._finish", False),
         ("pathlib.Path.replace", False),
-        ("revoir.archive.encryption.hold", True),
+        ("revoir.archive.crypto.encryption.hold", True),
     ],
 )
 def test_kill_at_each_step_leaves_one_whole_archive(user, step, committed):
@@ -129,7 +129,7 @@ def test_it_refuses_while_the_archive_is_open_and_keeps_others_out(user, monkeyp
     with Archive.open(user.archive_path):
         assert b"has the archive open" in having(user, PASSPHRASE)("encrypt", expect=2).stderr
     assert not is_encrypted(user.archive_path)
-    monkeypatch.setattr("revoir.archive.database.BUSY_MS", 1)
+    monkeypatch.setattr("revoir.archive.db.database.BUSY_MS", 1)
     with sole_use(user.archive_path), pytest.raises(ArchiveBusyError, match="rewriting"):
         Archive.open(user.archive_path, 1)
 

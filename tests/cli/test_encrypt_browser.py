@@ -3,7 +3,7 @@
 import pytest
 
 from revoir.archive.archive import Archive
-from revoir.archive.encryption import unlock
+from revoir.archive.crypto.encryption import unlock
 from revoir.web.server import Manager
 from tests.support.browser import browser_script
 from tests.support.command import Revoir

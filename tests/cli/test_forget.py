@@ -3,11 +3,11 @@ import subprocess
 import sys
 
 from revoir.archive.archive import Archive
-from revoir.archive.compact import compact
-from revoir.archive.delete import delete_pages
+from revoir.archive.bodies.compact import compact
+from revoir.archive.removal.delete import delete_pages
 from revoir.changes.timeline import compared_entries
 from revoir.home.error_log import ErrorLog
-from revoir.model.filters import parse_filter
+from revoir.model.query.filters import parse_filter
 from revoir.model.values import DroppedText, Kind, Request, Role, Via, Visit
 from revoir.record.recorder import Recorder
 from revoir.search.indexer import catch_up

@@ -4,15 +4,15 @@ import random
 import pytest
 from click.testing import CliRunner
 
-from revoir.archive.purge import plan, ranking, used_bytes
-from revoir.archive.purge import purge as purge_pages
-from revoir.archive.purge_ledger import Overhead
+from revoir.archive.removal.purge import plan, ranking, used_bytes
+from revoir.archive.removal.purge import purge as purge_pages
+from revoir.archive.removal.purge_ledger import Overhead
 from revoir.cli.purge import purge
 from revoir.model.moments import DAY, exact_stamp, now
-from revoir.model.purge import Weights
+from revoir.model.retention.purge import Weights
 from revoir.model.values import Role, Via, Visit
+from revoir.record.intake.quota import Room
 from revoir.record.recorder import Recorder
-from revoir.record.room import Room
 from revoir.search.indexer import catch_up
 from tests.support.archives import at, exchange, record_page
 from tests.support.command import Revoir

@@ -9,7 +9,7 @@ import trustme
 
 from revoir.home.instance import Instance
 from revoir.home.user import User
-from revoir.web.sign_in import running_link
+from revoir.web.guard.sign_in import running_link
 
 
 def test_users_are_added_listed_and_removed(user, revoir):

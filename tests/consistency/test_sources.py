@@ -5,9 +5,11 @@ from itertools import pairwise
 import pytest
 import trustme
 
-from revoir.archive import activity, statistics, trails
+from revoir.archive.read import trails
+from revoir.archive.statistics import activity
+from revoir.archive.statistics import totals as statistics
 from revoir.consistency.pages.sources import CrawlLimits, Pages
-from revoir.formats.selection import Selection
+from revoir.formats.exporting.selection import Selection
 from revoir.model import limits
 from revoir.model.errors import RevoirError
 from revoir.model.gaps import Cause, Gap

@@ -5,7 +5,7 @@ from itertools import count
 import pytest
 
 from revoir.archive.archive import Archive
-from revoir.archive.forget_plan import plan_forgetting
+from revoir.archive.removal.forget_plan import plan_forgetting
 from revoir.archive.rule_history import RuleHistory
 from revoir.consistency.checking import check_rule
 from revoir.consistency.pages.sources import Pages
@@ -16,9 +16,9 @@ from revoir.consistency.watching.settings import change_watch_settings
 from revoir.consistency.watching.since import since_json
 from revoir.consistency.watching.watched import archive_file
 from revoir.consistency.watching.watcher import Watcher
-from revoir.model.forgetting import parse_target
 from revoir.model.moments import now, rfc3339
-from revoir.record.forgetting import forget
+from revoir.model.retention.forgetting import parse_target
+from revoir.upkeep.forgetting import forget
 from tests.support.archives import at, everything_stored, record_page
 from tests.support.site import Answer, Site
 

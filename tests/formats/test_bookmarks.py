@@ -1,7 +1,7 @@
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from revoir.model.urls import normalised, page_url
+from revoir.model.addresses.urls import normalised, page_url
 from tests.support.importing import all_visits, imported, row_counts
 from tests.support.samples import sample
 

@@ -6,9 +6,9 @@ import zipfile
 
 import pytest
 
-from revoir.formats.files import import_files, sources_in
-from revoir.formats.progress import Progress, StoppedError
-from revoir.formats.sealed import SealedFile
+from revoir.formats.importing.files import import_files, sources_in
+from revoir.formats.importing.progress import Progress, StoppedError
+from revoir.formats.importing.sealed import SealedFile
 from revoir.model import limits
 from revoir.model.errors import ArchiveError
 from tests.formats.test_bookmarks import EXPORT

@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 
 from revoir.archive.check.verify import verify
-from revoir.formats import importing
+from revoir.formats.importing import importer as importing
 from revoir.model.captures import ROUTE_FIELD
 from revoir.model.moments import SECOND
 from revoir.model.values import Kind, Rendering, Request, Visit

@@ -3,8 +3,8 @@ from contextlib import closing
 
 import pytest
 
-from revoir.model.filters import parse_filter
 from revoir.model.moments import LATEST, Moment, rfc3339
+from revoir.model.query.filters import parse_filter
 from revoir.replay.resolver import Resolver
 from tests.support.archives import at, exchange, record_page
 from tests.support.browser import browser_script

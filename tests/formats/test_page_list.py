@@ -1,8 +1,8 @@
 import csv
 import io
 
-from revoir.formats.exporting import export
-from revoir.formats.selection import Selection
+from revoir.formats.exporting.export import export
+from revoir.formats.exporting.selection import Selection
 from tests.support.archives import record_page
 
 TITLES = {

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from revoir.archive.archive import Archive
 from revoir.archive.check.verify import verify
 from revoir.home.user import User
-from revoir.model.redaction.matching import are_alike
+from revoir.model.redaction.detection.matching import are_alike
 from revoir.model.values import DroppedText, Kind, Rendering, Request, Role, Via, Visit
-from revoir.record.refilter import Refilter
+from revoir.record.privacy.refilter import Refilter
 from tests.support.archives import at, everything_stored, exchange, record_page
 from tests.support.command import Revoir
 

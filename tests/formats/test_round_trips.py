@@ -3,9 +3,9 @@
 import pytest
 
 from revoir.archive.archive import Archive
-from revoir.archive.delete import remove_exchanges
-from revoir.formats.exporting import export
-from revoir.formats.selection import Selection
+from revoir.archive.removal.delete import remove_exchanges
+from revoir.formats.exporting.export import export
+from revoir.formats.exporting.selection import Selection
 from revoir.home.user import User
 from revoir.model.values import Kind, Rendering, Request
 from tests.support.archives import exchange, record_exchanges, record_page

@@ -6,8 +6,8 @@ import zipfile
 
 import pytest
 
-from revoir.archive import copies
-from revoir.formats import files
+from revoir.archive.read import copies
+from revoir.formats.importing import files
 from revoir.model import limits
 from tests.formats.test_har import entry, har
 from tests.support import warcs

@@ -1,7 +1,7 @@
 import pytest
 
 from revoir.archive.archive import Archive
-from revoir.formats.selection import Selection
+from revoir.formats.exporting.selection import Selection
 from revoir.model.values import Kind, Request, Via
 from tests.support.archives import exchange, record_exchanges, record_page
 

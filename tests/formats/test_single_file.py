@@ -6,8 +6,8 @@ import re
 import pytest
 from PIL import Image
 
-from revoir.formats.exporting import export
-from revoir.formats.selection import Selection
+from revoir.formats.exporting.export import export
+from revoir.formats.exporting.selection import Selection
 from revoir.model import limits
 from revoir.model.errors import RevoirError
 from revoir.model.values import Kind

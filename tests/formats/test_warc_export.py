@@ -8,8 +8,8 @@ import zipfile
 import pytest
 
 from revoir.archive.archive import Archive
-from revoir.formats.exporting import export
-from revoir.formats.selection import Selection
+from revoir.formats.exporting.export import export
+from revoir.formats.exporting.selection import Selection
 from revoir.formats.warc_export import wacz
 from revoir.home.user import User
 from revoir.model.values import Via

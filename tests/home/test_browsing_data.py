@@ -7,7 +7,8 @@ from contextlib import closing
 
 import pytest
 
-from revoir.home.browsing_data import (
+from revoir.home.instance import Instance
+from revoir.home.profile.browsing_data import (
     clear_browsing_data,
     clear_if_asked,
     clear_if_closed,
@@ -15,11 +16,10 @@ from revoir.home.browsing_data import (
     note_browser_start,
     note_pause,
 )
-from revoir.home.instance import Instance
 from revoir.home.profile.site_data import remove_storage
-from revoir.model.forgetting import Target, parse_target
 from revoir.model.moments import now
-from revoir.model.secrets import Secrets
+from revoir.model.redaction.secrets import Secrets
+from revoir.model.retention.forgetting import Target, parse_target
 from tests.support.browser import DrivenBrowser, wait_for
 from tests.support.profiles import READ_BACK, browse_and_store, naming, serve_marked_site
 from tests.support.site import Site
@@ -192,7 +192,7 @@ def test_no_link_is_followed_out_of_the_profile(user, profile, tmp_path, linked)
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells a full queue from a closed socket")
 def test_a_browser_that_hangs_is_still_open(user, monkeypatch):
-    monkeypatch.setattr("revoir.home.browsing_data._EXIT_SECONDS", 0.5)
+    monkeypatch.setattr("revoir.home.profile.browsing_data._EXIT_SECONDS", 0.5)
     with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as never_accepting:
         never_accepting.bind(f"{folder}/socket")
         never_accepting.listen(0)

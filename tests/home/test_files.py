@@ -1,7 +1,7 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
-from revoir.home.files import look_once_a_turn, state_of, write_private
+from revoir.system.files import look_once_a_turn, state_of, write_private
 
 
 def test_an_event_loop_sees_a_change_in_its_next_turn_and_other_threads_at_once(tmp_path):

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from revoir.model.commands import Command, Verb, has_command, parse_command, spell, without_command
+from revoir.model.addresses.commands import Command, Verb, has_command, parse_command, spell, without_command
+from revoir.model.addresses.urls import is_web
 from revoir.model.errors import BadInputError
 from revoir.model.moments import Clock, parse_moment
-from revoir.model.urls import is_web
 
 URL = "http://www.example.org/index.html"
 

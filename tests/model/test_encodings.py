@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from revoir.model import limits
-from revoir.model.encodings import UndecodableError, decoded, only_decodable
 from revoir.model.errors import LimitError
+from revoir.model.http.encodings import UndecodableError, decoded, only_decodable
 
 ENCODERS = [
     ("gzip", gzip.compress),

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from revoir.model.erasing import Eraser, Shown
+from revoir.model.markup.erasing import Eraser, Shown
 
 
 def eraser(forgotten, kept):

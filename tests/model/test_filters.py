@@ -2,12 +2,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from revoir.model.durations import parse_milliseconds
 from revoir.model.errors import BadInputError
-from revoir.model.filter_fields import FIELDS, TESTS, Operator, Type
-from revoir.model.filters import Condition, FilterError, describe_filter, joined, negation, parse_filter
-from revoir.model.sizes import parse_size
-from revoir.web.builder import builder_for, expression
+from revoir.model.query.filter_fields import FIELDS, TESTS, Operator, Type
+from revoir.model.query.filters import Condition, FilterError, describe_filter, joined, negation, parse_filter
+from revoir.model.units.durations import parse_milliseconds
+from revoir.model.units.sizes import parse_size
+from revoir.web.pages.filter_builder import builder_for, expression
 
 WORDS = [*FIELDS, *Operator, *"(),\"'“”=:3", "and", "or", "not", "has", "no", "!=", "2002", "June", "after", "true"]
 TEXTS = st.text(st.characters(codec="utf-8", exclude_characters="\0")) | st.sampled_from([*WORDS, "not-x", "equal_to"])

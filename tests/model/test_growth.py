@@ -1,6 +1,6 @@
 from datetime import date, timedelta
 
-from revoir.model.growth import Projection, explain, project
+from revoir.model.retention.growth import Projection, explain, project
 
 TODAY = date(2026, 6, 30)
 

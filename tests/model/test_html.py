@@ -2,8 +2,8 @@ import pytest
 
 from benchmarks.faults.nesting import NESTINGS
 from revoir.model.errors import LimitError
-from revoir.model.html import parse_html
-from revoir.model.nesting import refuse_deep_nesting, refuse_unclosed_nesting
+from revoir.model.markup.html import parse_html
+from revoir.model.markup.nesting import refuse_deep_nesting, refuse_unclosed_nesting
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from revoir.model.errors import BadInputError
 from revoir.model.moments import DAY
-from revoir.model.purge import Candidate, Ranking, Weights, parse_weights, quota_bytes, score
+from revoir.model.retention.purge import Candidate, Ranking, Weights, parse_weights, quota_bytes, score
 
 NOW = 20_000 * DAY
 PAGES = st.builds(

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from revoir.model.moments import parse_period
-from revoir.model.query import Phrase, parse_query
-from revoir.model.query_terms import index_terms, terms_of, words_of
+from revoir.model.query.query_terms import index_terms, terms_of, words_of
+from revoir.model.query.search_query import Phrase, parse_query
 
 
 @pytest.mark.parametrize(

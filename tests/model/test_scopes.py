@@ -3,8 +3,8 @@ import re
 
 import pytest
 
+from revoir.model.addresses.scopes import parse_scope
 from revoir.model.errors import BadInputError
-from revoir.model.scopes import parse_scope
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from revoir.model.secrets import Secrets
+from revoir.model.redaction.secrets import Secrets
 from revoir.model.values import Request
 
 SECRETS = Secrets(b"key")

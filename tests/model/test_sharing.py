@@ -1,6 +1,6 @@
 import pytest
 
-from revoir.model.sharing import impersonal, may_share
+from revoir.model.http.sharing import impersonal, may_share
 from revoir.model.values import Request
 
 SITES = {"a.test"}

@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 
-from revoir.model.sources import outline
+from revoir.model.markup.sources import outline
 
 BEFORE = [
     "<!doctype html>",

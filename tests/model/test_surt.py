@@ -1,6 +1,6 @@
 import pytest
 
-from revoir.model.surt import surt
+from revoir.model.addresses.surt import surt
 
 
 @pytest.mark.parametrize(

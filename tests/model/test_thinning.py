@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from revoir.model.errors import BadInputError
 from revoir.model.moments import DAY, HOUR
-from revoir.model.thinning import (
+from revoir.model.retention.thinning import (
     DEFAULT_POLICY,
     Seen,
     parse_policy,

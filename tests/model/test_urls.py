@@ -1,7 +1,7 @@
 import pytest
 
+from revoir.model.addresses.urls import lookup_key, page_url, typed_url
 from revoir.model.errors import BadInputError
-from revoir.model.urls import lookup_key, page_url, typed_url
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from revoir.model import login_boxes
+from revoir.model.markup import login_boxes
+from revoir.model.markup.walls import look_of
 from revoir.model.outcomes import Outcome
-from revoir.model.walls import look_of
 
 URL = "https://a.test/report"
 FIELDS = "<form><label>Name<input name=user></label><INPUT TYPE='Password'><button>Go</button></form>"

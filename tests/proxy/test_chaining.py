@@ -4,8 +4,8 @@ import pytest
 
 from revoir.home.user import User
 from revoir.model.errors import BadInputError
-from revoir.proxy.chaining import Chain
-from revoir.proxy.targets import parse_origin
+from revoir.proxy.live.chaining import Chain
+from revoir.proxy.wire.targets import parse_origin
 from revoir.web.server import Manager
 from tests.support.proxy import Proxied
 from tests.support.raw_origin import OK, RawOrigin

@@ -3,14 +3,14 @@ import subprocess
 
 import pytest
 
-from revoir.archive import compact_background
 from revoir.archive.archive import Archive
-from revoir.archive.encryption import is_encrypted, unlock
+from revoir.archive.bodies import compact_background
+from revoir.archive.crypto.encryption import is_encrypted, unlock
 from revoir.home.group import Group, change_group
 from revoir.home.user import COMMON, User
 from revoir.home.users import add_user
+from revoir.model.addresses.urls import lookup_key
 from revoir.model.moments import BEGINNING, END
-from revoir.model.urls import lookup_key
 from tests.support.command import Revoir, wait_for
 from tests.support.household import household
 from tests.support.site import Answer, Site

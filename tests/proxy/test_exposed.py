@@ -9,7 +9,7 @@ import trustme
 from revoir.home.error_log import ErrorLog
 from revoir.home.proxy_password import proxy_password
 from revoir.proxy.authority import Authority
-from revoir.web.exposure import Exposure
+from revoir.web.guard.exposure import Exposure
 from revoir.web.server import Manager
 from tests.support.archives import record_page
 from tests.support.command import Revoir

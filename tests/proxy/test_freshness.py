@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from revoir.model.values import Request
-from revoir.proxy.freshness import Freshness
+from revoir.proxy.past.freshness import Freshness
 from tests.support.proxy import Proxied
 from tests.support.site import Answer, Site
 

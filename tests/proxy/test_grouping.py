@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from revoir.model.values import Kind, Request, Role
-from revoir.proxy import grouping
-from revoir.proxy.grouping import QUIET, Grouping, OpenVisit
+from revoir.proxy.recording import grouping
+from revoir.proxy.recording.grouping import QUIET, Grouping, OpenVisit
 
 A, B, BANK = "https://a.test/", "https://b.test/", "https://bank.test/"
 PLAIN = {"User-Agent": "Mozilla/5.0", "Accept-Language": "en"}

@@ -6,9 +6,9 @@ import brotli
 import pytest
 import zstandard
 
+from revoir.archive.bodies.pieces import OPEN
 from revoir.archive.check.verify import verify
-from revoir.archive.pieces import OPEN
-from revoir.model.encodings import OpenDecoder
+from revoir.model.http.encodings import OpenDecoder
 from revoir.record.recorder import Recorder
 from tests.support.archives import everything_stored
 from tests.support.command import Revoir, wait_for

@@ -1,6 +1,6 @@
 import pytest
 
-from revoir.model.headers import header
+from revoir.model.http.headers import header
 from tests.support.archives import everything_stored
 from tests.support.proxy import Proxied
 from tests.support.site import Site

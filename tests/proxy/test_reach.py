@@ -1,6 +1,6 @@
 import pytest
 
-from revoir.proxy.reach import announced, is_own_port, may_reach
+from revoir.proxy.live.reach import announced, is_own_port, may_reach
 
 GUARDED = [
     *("127.0.0.1", "127.9.9.9", "0.0.0.0", "0.1.2.3", "::1", "::", "::ffff:127.0.0.1", "::ffff:0.0.0.0"),

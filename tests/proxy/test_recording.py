@@ -12,11 +12,11 @@ from revoir.model import limits
 from revoir.model.gaps import Cause, Gap
 from revoir.model.moments import LATEST
 from revoir.model.values import Request, Role, Via, Visit
-from revoir.proxy.recording import Recording
-from revoir.record import writer_thread
+from revoir.proxy.recording.traffic import Recording
 from revoir.record.backlog import PAUSED
+from revoir.record.intake import writer_thread
+from revoir.record.intake.quota import Room
 from revoir.record.recorder import Recorder
-from revoir.record.room import Room
 from revoir.replay.resolver import Resolver
 from tests.support.archives import at, everything_stored
 from tests.support.command import wait_for

@@ -6,9 +6,9 @@ from revoir.archive.archive import Archive
 from revoir.archive.check.verify import verify
 from revoir.model.values import Provenance, Role, Via, Visit
 from revoir.record import burst
-from revoir.record.hindsight import Hindsight
-from revoir.record.intake import Intake, Write
-from revoir.record.privacy import PrivacyFilter
+from revoir.record.intake.writes import Intake, Write
+from revoir.record.privacy.filter import PrivacyFilter
+from revoir.record.privacy.hindsight import Hindsight
 from revoir.record.recorder import Recorder
 from tests.support.archives import exchange, record_page
 from tests.support.command import Revoir, wait_for

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from revoir.archive.bodies import Bodies
+from revoir.archive.bodies.store import Bodies
 from revoir.model import limits
-from revoir.model.body import CHUNK_BYTES, Body
+from revoir.model.http.body import CHUNK_BYTES, Body
 from revoir.model.moments import now
 from revoir.model.values import DroppedText, Kind, Rendering, Request, Role, Via, Visit
 from revoir.record.recorder import Recorder

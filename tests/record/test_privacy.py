@@ -10,12 +10,12 @@ from urllib.parse import urlencode
 import pytest
 
 from revoir.archive.archive import Archive
-from revoir.model.body import Body
+from revoir.model.http.body import Body
+from revoir.model.http.purposes import kind_answered
 from revoir.model.moments import LATEST, now
-from revoir.model.purposes import kind_answered
-from revoir.model.secrets import Secrets
+from revoir.model.redaction.secrets import Secrets
 from revoir.model.values import DroppedText, Exchange, Kind, Rendering, Request, Role, Via, Visit
-from revoir.record.privacy import PrivacyFilter, shows_stand_in
+from revoir.record.privacy.filter import PrivacyFilter, shows_stand_in
 from revoir.record.recorder import Recorder
 from revoir.replay.resolver import Resolver
 from tests.support.archives import everything_stored, record_page

@@ -10,7 +10,7 @@ from revoir.archive.check.verify import verify
 from revoir.home.status import recording_problem
 from revoir.model import limits
 from revoir.model.values import Kind, Request, Role, Via, Visit
-from revoir.record import writer_thread
+from revoir.record.intake import writer_thread
 from revoir.record.recorder import Recorder
 from tests.support.archives import everything_stored, exchange, record_exchanges, record_page
 from tests.support.command import wait_for

@@ -3,9 +3,9 @@ import shutil
 
 import pytest
 
-from revoir.archive.purge import used_bytes
+from revoir.archive.removal.purge import used_bytes
 from revoir.model import limits
-from revoir.model.body import CHUNK_BYTES, Body
+from revoir.model.http.body import CHUNK_BYTES, Body
 from revoir.record.recorder import Recorder
 from revoir.record.status import current_status
 from tests.support.archives import exchange, record_page

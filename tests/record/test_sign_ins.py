@@ -6,9 +6,9 @@ import json
 import pytest
 
 from revoir.model.moments import LATEST
-from revoir.model.secrets import Secrets
+from revoir.model.redaction.secrets import Secrets
 from revoir.model.values import Request
-from revoir.record.privacy import PrivacyFilter
+from revoir.record.privacy.filter import PrivacyFilter
 from revoir.record.recorder import Recorder
 from revoir.replay.resolver import Match, Resolver
 from tests.record.test_privacy import SITE, TOKEN, answer

@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from revoir.model.body import CHUNK_BYTES, Body
 from revoir.model.gaps import Cause
+from revoir.model.http.body import CHUNK_BYTES, Body
 from revoir.model.values import Via, Visit
 from revoir.record.recorder import Recorder
 from tests.support.archives import at, exchange, record_exchanges

@@ -6,14 +6,14 @@ from dataclasses import replace
 import pytest
 
 from revoir.archive.archive import Archive
+from revoir.archive.bodies.compact import compact
 from revoir.archive.check.verify import verify
-from revoir.archive.compact import compact
-from revoir.formats.exporting import export
-from revoir.formats.selection import Selection
+from revoir.formats.exporting.export import export
+from revoir.formats.exporting.selection import Selection
 from revoir.home.user import User
 from revoir.model import limits
 from revoir.model.moments import LATEST, SECOND, Moment, exact_stamp, http_date
-from revoir.model.query import parse_query
+from revoir.model.query.search_query import parse_query
 from revoir.model.values import DroppedText, Rendering, RenderingEnd, Via, Visit
 from revoir.record.recorder import Recorder
 from revoir.record.rendering.states import Sight, States

@@ -5,16 +5,16 @@ from contextlib import closing
 import pytest
 
 from revoir.archive.archive import Archive
-from revoir.archive.search_index import SearchIndex
-from revoir.home.child import Child
+from revoir.archive.fulltext.index import SearchIndex
 from revoir.model import limits
-from revoir.model.query import parse_query
+from revoir.model.query.search_query import parse_query
 from revoir.model.values import Kind, Rendering, Role
 from revoir.record.recorder import Recorder
 from revoir.search.background import indexing
 from revoir.search.extractor import Extractor, ExtractorError, UnreadTextError
 from revoir.search.indexer import Indexer, catch_up
 from revoir.search.results import search
+from revoir.system.child import Child
 from tests.support.archives import everything_stored, exchange, record_exchanges, record_page
 from tests.support.command import wait_for
 from tests.support.pdf import pdf_with

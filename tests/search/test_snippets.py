@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from revoir.model.query import parse_query
+from revoir.model.query.search_query import parse_query
 from revoir.search.snippets import marked, snippet_of
 
 FILLER = st.text("œßﬁé\u0301猫ｶﾞ \n", max_size=30)

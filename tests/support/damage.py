@@ -4,9 +4,9 @@ import random
 from contextlib import suppress
 
 from revoir.archive.archive import Archive
-from revoir.archive.compact import compact
-from revoir.model.body import Body
+from revoir.archive.bodies.compact import compact
 from revoir.model.errors import RevoirError
+from revoir.model.http.body import Body
 from revoir.model.values import Kind, Rendering, Role, Via, Visit
 from revoir.record.recorder import Recorder
 from revoir.replay.content import content_of

@@ -1,7 +1,7 @@
 """Importing files in this process, and reading back what arrived."""
 
-from revoir.formats.files import import_files, sources_in
-from revoir.formats.progress import Progress
+from revoir.formats.importing.files import import_files, sources_in
+from revoir.formats.importing.progress import Progress
 
 
 def imported(user, archive, content, **options):

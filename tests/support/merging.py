@@ -1,13 +1,13 @@
 """Moving exchange files between archives, and comparing archives without regard to their row ids."""
 
 from revoir.archive.archive import Archive
+from revoir.archive.bodies.packed_headers import unpack
 from revoir.archive.check.verify import verify
-from revoir.archive.packed_headers import unpack
-from revoir.formats.exporting import export
-from revoir.formats.files import import_files, sources_in
-from revoir.formats.progress import Progress
-from revoir.formats.selection import Selection
-from revoir.model.filters import parse_filter
+from revoir.formats.exporting.export import export
+from revoir.formats.exporting.selection import Selection
+from revoir.formats.importing.files import import_files, sources_in
+from revoir.formats.importing.progress import Progress
+from revoir.model.query.filters import parse_filter
 
 _EXCHANGE = "urls.url, seen, published, method, request_digest, kind, status, error, sha256, headers"
 _JOINS = "JOIN urls ON urls.id = exchanges.url_id LEFT JOIN bodies ON bodies.id = exchanges.body_id"

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 import trustme
 
-from revoir.archive.pieces import OPEN
+from revoir.archive.bodies.pieces import OPEN
 from revoir.proxy.server import Proxy
 from tests.support.command import wait_for
 from tests.support.raw_origin import read_head

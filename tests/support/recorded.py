@@ -1,7 +1,7 @@
 """A real browser that is recorded into a real archive, driven from synchronous tests."""
 
 from revoir.archive.archive import Archive
-from revoir.archive.pieces import OPEN
+from revoir.archive.bodies.pieces import OPEN
 from revoir.model.values import Role, Via
 from revoir.record.recorder import Recorder
 from revoir.record.tap import recording

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from PIL import Image, ImageChops
 
+from revoir.model.addresses.urls import host_of, is_web
 from revoir.model.moments import now
-from revoir.model.urls import host_of, is_web
 from revoir.model.values import Via, Visit
 from revoir.record.rendering.tab import TabRenderer
 from tests.support.browser import wait_for

@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import urljoin
 
 from revoir.home.user import User
-from revoir.model.urls import page_url
+from revoir.model.addresses.urls import page_url
 from revoir.web.addresses import at_moment
 from tests.support.browser import REAL_BROWSER, TEST_FLAGS, TRUST_TEST_CERTIFICATES, browser_script
 from tests.support.command import Revoir, wait_for

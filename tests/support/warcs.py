@@ -7,8 +7,8 @@ import uuid
 
 from revoir.archive.archive import Archive
 from revoir.archive.check.verify import verify
-from revoir.formats.files import import_files, sources_in
-from revoir.formats.progress import Progress
+from revoir.formats.importing.files import import_files, sources_in
+from revoir.formats.importing.progress import Progress
 
 DATE = "2020-05-01T10:00:00Z"
 HTML = "Content-Type: text/html"

@@ -4,8 +4,8 @@ from base64 import b64encode
 import pytest
 
 from revoir.home.user import User
+from revoir.web.guard.sign_in import running_link
 from revoir.web.server import Manager
-from revoir.web.sign_in import running_link
 from tests.support.archives import record_page
 from tests.support.manager import NAVIGATION, Client
 

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from aiohttp import web
 
-from revoir.archive.bodies import Bodies
-from revoir.archive.compact import compact
+from revoir.archive.bodies.compact import compact
+from revoir.archive.bodies.store import Bodies
 from revoir.home.users import add_user
 from revoir.web import batches
 from revoir.web.batches import Batches, Step

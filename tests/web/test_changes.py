@@ -5,8 +5,7 @@ from urllib.parse import urlencode
 import pytest
 from playwright.sync_api import expect
 
-from revoir.web import listing
-from revoir.web.views import page
+from revoir.web.pages import listing, page
 from tests.support.archives import record_page
 from tests.support.chromium import chromium
 from tests.support.command import Revoir

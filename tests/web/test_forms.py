@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from revoir.consistency.watching.settings import change_watch_settings, read_watch_settings
 from revoir.home.users import add_user
 from revoir.model import limits
-from revoir.model.filters import parse_filter
+from revoir.model.query.filters import parse_filter
 from tests.support.archives import record_page
 from tests.support.household import household
 from tests.support.manager import Client

@@ -9,7 +9,7 @@ from revoir.model.moments import parse_moment
 from revoir.model.values import Kind, Role, Via, Visit
 from revoir.record.recorder import Recorder
 from revoir.replay.rewrite.document import LinkState
-from revoir.web.scope import Scope
+from revoir.web.viewer.scope import Scope
 from tests.support.archives import at, exchange
 
 PATHS = ("a", "b", "c", "d?token=secret0123456789", "e#/route", "e")

@@ -12,8 +12,8 @@ from selectolax.lexbor import LexborHTMLParser
 
 from revoir.model.moments import Clock, http_date
 from revoir.model.values import Kind
-from revoir.web.asked import Asked
-from revoir.web.views import indexes
+from revoir.web.viewer import indexes
+from revoir.web.viewer.moment_address import Asked
 from tests.support.archives import at, exchange, record_exchanges, record_page
 from tests.support.loopback_session import confined
 

@@ -3,14 +3,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from revoir.archive.compact import compact
+from revoir.archive.bodies.compact import compact
 from revoir.archive.handover import handed_over
 from revoir.home import standby as standby_module
 from revoir.web import rewriter_child, rewriters
-from revoir.web.documents import Markup
 from revoir.web.reader import READERS
-from revoir.web.scope import Scope
 from revoir.web.server import Manager
+from revoir.web.viewer.documents import Markup
+from revoir.web.viewer.scope import Scope
 from tests.support.archives import record_page
 from tests.support.command import Revoir, wait_for
 from tests.support.manager import Client

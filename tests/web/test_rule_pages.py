@@ -169,7 +169,7 @@ def test_a_folder_is_set_moved_and_taken_back_only_at_the_server(client, user, t
         assert edit(own, folder="") == (303, [])
         assert edit(confined, folder=tmp_path, fix="yes") == (303, [])
         assert edit(confined, dependent=tmp_path, anyway=1) == (400, [])
-        monkeypatch.setattr("revoir.web.access.is_local_client", lambda _: False)
+        monkeypatch.setattr("revoir.web.guard.access.is_local_client", lambda _: False)
         assert edit(own, folder=tmp_path) == (400, [])
         assert own.file.read() == confined.file.read() == [rule]
 

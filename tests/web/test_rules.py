@@ -40,7 +40,7 @@ def test_strangers_reach_no_file_and_no_server(user, tmp_path, monkeypatch):
             assert client.post("/rules/alerts", urlencode(ALERTS | {"webhook": site.url("/"), "test": 1})).status >= 400
 
         assert_confined(stranger)
-        monkeypatch.setattr("revoir.web.access.is_local_client", lambda _: False)
+        monkeypatch.setattr("revoir.web.guard.access.is_local_client", lambda _: False)
         assert_confined(owner)
     assert not site.received
 

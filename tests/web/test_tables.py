@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from revoir.web.views import filters, pages
+from revoir.web.pages import filters, pages
 from tests.support.archives import record_page
 from tests.support.chromium import chromium
 

@@ -9,8 +9,8 @@ from selectolax.lexbor import LexborHTMLParser
 from revoir.home.status import RecordingStatus
 from revoir.model.values import DroppedText, Kind, Rendering, Role
 from revoir.record.recorder import Recorder
+from revoir.web.pages import filters, pages
 from revoir.web.server import Manager
-from revoir.web.views import filters, pages
 from tests.support.archives import at, exchange, record_exchanges, record_page
 from tests.support.manager import Client
 

@@ -9,7 +9,7 @@ from benchmarks.faults.served import Served
 from revoir.archive.archive import Archive
 from revoir.home.error_log import ErrorLog
 from revoir.model import limits
-from revoir.model.commands import spell
+from revoir.model.addresses.commands import spell
 from revoir.model.limits import MIB
 from revoir.model.moments import DAY, now
 from revoir.model.values import Kind

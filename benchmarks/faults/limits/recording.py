@@ -7,12 +7,12 @@ from unittest.mock import patch
 from benchmarks.faults.child import under_cap
 from benchmarks.faults.pages import URL
 from revoir.archive.archive import Archive
-from revoir.formats.importing import Importer
+from revoir.formats.importing.importer import Importer
 from revoir.model import limits
 from revoir.model.limits import MIB
 from revoir.model.moments import SECOND
 from revoir.model.values import Rendering, Request, Via, Visit
-from revoir.record.late_secrets import LateSecrets
+from revoir.record.privacy.late_secrets import LateSecrets
 from revoir.record.recorder import Recorder
 from revoir.replay.states import opening_state
 from tests.support.archives import at, exchange

@@ -3,12 +3,12 @@
 import json
 from collections.abc import Sequence
 
-from revoir.archive.database import Database
-from revoir.archive.tombstones import Tombstones
+from revoir.archive.db.database import Database
+from revoir.archive.removal.tombstones import Tombstones
 from revoir.model.annotations import Marks, clean_name, clean_note
 from revoir.model.errors import BadInputError, NotStoredError
-from revoir.model.filters import EVERYTHING, Filter
 from revoir.model.moments import now
+from revoir.model.query.filters import EVERYTHING, Filter
 from revoir.model.text import caseless
 
 _CHOSEN = "IN (SELECT value FROM json_each(?1))"

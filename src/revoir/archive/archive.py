@@ -7,20 +7,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from revoir.archive.annotations import Annotations, SavedFilters
-from revoir.archive.bases import NO_BASES, Bases
-from revoir.archive.bodies import Bodies
-from revoir.archive.database import BUSY_MS, Database
-from revoir.archive.derived import Derived
-from revoir.archive.exchanges import Exchanges
-from revoir.archive.heuristics import bring_up_to_date
-from revoir.archive.index import Index
-from revoir.archive.pages import Pages
-from revoir.archive.visits import Visits
-from revoir.archive.writer import Writer
+from revoir.archive.bodies.bases import NO_BASES, Bases
+from revoir.archive.bodies.store import Bodies
+from revoir.archive.db.database import BUSY_MS, Database
+from revoir.archive.read.exchanges import Exchanges
+from revoir.archive.read.pages import Pages
+from revoir.archive.read.url_index import Index
+from revoir.archive.read.visits import Visits
+from revoir.archive.write.derived import Derived
+from revoir.archive.write.heuristics import bring_up_to_date
+from revoir.archive.write.writer import Writer
 from revoir.model.errors import DamageError, FileDamageError
 
 if TYPE_CHECKING:
-    from revoir.model.secrets import Secrets
+    from revoir.model.redaction.secrets import Secrets
 
 
 class Archive:
@@ -61,7 +61,7 @@ class Archive:
 
     @cached_property
     def secrets(self) -> "Secrets":
-        from revoir.model.secrets import Secrets  # Slow to import, and a listing does not need it.
+        from revoir.model.redaction.secrets import Secrets  # Slow to import, and a listing does not need it.
 
         return Secrets(self.database.value("SELECT value FROM meta WHERE name = 'digest_key'"))
 

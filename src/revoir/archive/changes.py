@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from revoir.archive.counting import IS_VISIT
-from revoir.archive.database import Database
+from revoir.archive.db.database import Database
+from revoir.archive.write.counting import IS_VISIT
 from revoir.model.gaps import stored_gap
 from revoir.model.moments import BEGINNING, END
 from revoir.model.stored import problem

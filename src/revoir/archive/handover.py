@@ -4,10 +4,10 @@ from functools import cache
 from pathlib import Path
 
 from revoir.archive.archive import Archive
-from revoir.archive.bases import NO_BASES, Bases
-from revoir.archive.database import BRIEF_BUSY_MS
-from revoir.archive.keys import Key
-from revoir.archive.passphrase import hold
+from revoir.archive.bodies.bases import NO_BASES, Bases
+from revoir.archive.crypto.keys import Key
+from revoir.archive.crypto.passphrase import hold
+from revoir.archive.db.database import BRIEF_BUSY_MS
 
 
 def handed_over(archive: Archive) -> object:

@@ -6,8 +6,8 @@ A mute holds no text of the page, and goes with the page on whose time line it w
 import re
 from typing import NamedTuple
 
-from revoir.archive.database import Database
-from revoir.archive.tombstones import Tombstones
+from revoir.archive.db.database import Database
+from revoir.archive.removal.tombstones import Tombstones
 from revoir.model.errors import BadInputError, NotStoredError
 
 _PLACE = re.compile(r"[0-9a-f]{16}")

@@ -4,8 +4,8 @@ import threading
 from time import monotonic
 
 from revoir.archive.archive import Archive
-from revoir.archive.disk import spare_bytes
-from revoir.archive.search_index import SearchIndex
+from revoir.archive.db.disk import spare_bytes
+from revoir.archive.fulltext.index import SearchIndex
 
 _SLICE_SECONDS = 0.04
 _BURST_JOBS_A_SECOND = 500  # No person reads so fast.

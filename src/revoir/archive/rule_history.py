@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from revoir.archive.database import Database, Row
+from revoir.archive.db.database import Database, Row
+from revoir.model.addresses.urls import is_web, lookup_key, normalised
 from revoir.model.errors import RevoirError
 from revoir.model.rule_events import Change, Event, Fault, Since, oldest_since
-from revoir.model.urls import is_web, lookup_key, normalised
 
 _GIVEN_UP = -1  # As the time at which an alert is due.
 _PAGES = """SELECT id FROM pages WHERE key BETWEEN ?1 AND ?2

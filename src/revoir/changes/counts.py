@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from revoir.archive.archive import Archive
-from revoir.archive.redraws import uncounted_pages, with_kept_redraws
+from revoir.archive.write.redraws import uncounted_pages, with_kept_redraws
 from revoir.model.stored import Page
 from revoir.model.text import counted
 

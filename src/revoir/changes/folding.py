@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from revoir.archive.changes import Sighting
-from revoir.archive.failures import Failure
-from revoir.changes.differences import Difference, Nature
+from revoir.archive.read.failures import Failure
+from revoir.changes.diff.differences import Difference, Nature
 
 
 @dataclass(slots=True)

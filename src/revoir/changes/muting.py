@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from revoir.archive.archive import Archive
 from revoir.archive.mutes import Mute
-from revoir.changes.differences import Difference
+from revoir.changes.diff.differences import Difference
 from revoir.changes.timeline import TimeLine
 
 

@@ -11,10 +11,10 @@ from selectolax.lexbor import LexborNode
 
 from revoir.archive.archive import Archive
 from revoir.changes.ads import ancestors, is_label, is_labelled_line, named_slots, slot_of
+from revoir.model.addresses.urls import absolute
 from revoir.model.errors import LimitError
-from revoir.model.html import parse_html
+from revoir.model.markup.html import parse_html
 from revoir.model.stored import StoredRendering, StoredVisit
-from revoir.model.urls import absolute
 from revoir.search.markup import BREAK, UTF8_HTML, Piece, lines_of, shown_pieces
 from revoir.search.text import is_html, shown_bytes, visible_text
 

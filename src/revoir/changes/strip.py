@@ -6,7 +6,7 @@ from datetime import date, timedelta
 
 from dateutil.relativedelta import relativedelta
 
-from revoir.archive.failures import Failure
+from revoir.archive.read.failures import Failure
 from revoir.changes.folding import Row
 from revoir.model.moments import to_datetime
 

@@ -19,11 +19,11 @@ from revoir.archive.changes import (
     sightings,
 )
 from revoir.changes.clocks import Seen
-from revoir.changes.components import component_changes
-from revoir.changes.differences import Difference, Nature, bounded, text_differences
+from revoir.changes.diff.components import component_changes
+from revoir.changes.diff.differences import Difference, Nature, bounded, text_differences
+from revoir.changes.diff.pictures import Pictures, picture_differences, pictures_of
+from revoir.changes.diff.places import place_of
 from revoir.changes.folding import Entry
-from revoir.changes.pictures import Pictures, picture_differences, pictures_of
-from revoir.changes.places import place_of
 from revoir.changes.shown import Shown, shown_in
 from revoir.model.errors import ArchiveError, BadInputError, DamageError, NotStoredError
 from revoir.model.stored import StoredVisit

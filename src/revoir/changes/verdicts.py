@@ -8,10 +8,10 @@ from dataclasses import replace
 from revoir.archive.archive import Archive
 from revoir.archive.changes import keep_verdict, sightings, uncompared_pages
 from revoir.archive.mutes import muted_places
-from revoir.archive.redraws import uncounted_pages
+from revoir.archive.write.redraws import uncounted_pages
 from revoir.changes.timeline import TimeLine
 from revoir.model.errors import ArchiveError
-from revoir.model.filters import Condition, Filter, Group, Not, fields_in
+from revoir.model.query.filters import Condition, Filter, Group, Not, fields_in
 
 
 def with_verdicts(archive: Archive, where: Filter, seconds: float = math.inf) -> tuple[Filter, int]:

@@ -8,12 +8,12 @@ from revoir.archive.archive import Archive
 from revoir.cli.options import echo_json, json_option, pass_archive, where_option
 from revoir.cli.pages import echo_pages
 from revoir.model import limits
+from revoir.model.addresses.urls import page_url, typed_url
 from revoir.model.annotations import parse_tags
 from revoir.model.errors import BadInputError, NotStoredError
-from revoir.model.filters import EVERYTHING, Filter, describe_filter, parse_filter
 from revoir.model.moments import LATEST
+from revoir.model.query.filters import EVERYTHING, Filter, describe_filter, parse_filter
 from revoir.model.text import counted, printable
-from revoir.model.urls import page_url, typed_url
 from revoir.replay.absent import required_page
 from revoir.replay.resolver import Resolver
 

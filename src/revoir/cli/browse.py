@@ -8,9 +8,9 @@ import click
 from revoir.cli.first_run import introduce_on_terminal
 from revoir.home.instance import Instance
 from revoir.home.user import User
-from revoir.model.environment import has_display
+from revoir.model.addresses.urls import absolute, typed_url
 from revoir.model.errors import BrowserError
-from revoir.model.urls import absolute, typed_url
+from revoir.system.environment import has_display
 
 
 @click.command()

@@ -9,12 +9,12 @@ from revoir.archive.archive import Archive
 from revoir.cli.failures import failure_note
 from revoir.cli.options import addressed, moment_options, pass_archive
 from revoir.cli.salvaging import amid_output
-from revoir.model.commands import Command, Verb, parse_command, spell
+from revoir.model.addresses.commands import Command, Verb, parse_command, spell
+from revoir.model.addresses.urls import page_url, without_fragment
 from revoir.model.errors import NotStoredError
 from revoir.model.moments import LATEST, Clock, Moment, exact_stamp, local_time
 from revoir.model.stored import StoredVisit
 from revoir.model.text import printable
-from revoir.model.urls import page_url, without_fragment
 from revoir.model.values import Kind, Request
 from revoir.replay.absent import required_page
 from revoir.replay.content import content_of

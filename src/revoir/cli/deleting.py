@@ -4,11 +4,11 @@ import sys
 
 import click
 
-from revoir.archive.purge import Plan
+from revoir.archive.removal.purge import Plan
 from revoir.model.errors import BadInputError
 from revoir.model.moments import local_time
 from revoir.model.text import human_size, printable
-from revoir.record.deleting_settings import Preview
+from revoir.record.intake.deleting_settings import Preview
 
 
 def confirm(question: str, yes: bool) -> None:

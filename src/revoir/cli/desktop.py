@@ -10,9 +10,9 @@ import click
 
 from revoir.cli.first_run import introduce_on_terminal
 from revoir.home.desktop_entry import entry_path, entry_text
-from revoir.home.files import write_private
 from revoir.home.user import User
 from revoir.model.errors import RevoirError
+from revoir.system.files import write_private
 
 
 @click.command()

@@ -6,14 +6,14 @@ import click
 
 from revoir.archive.archive import Archive
 from revoir.changes.comparison import Comparison, Side, compare, last_two_versions, sides_at
-from revoir.changes.passages import passages
-from revoir.changes.words import Piece
+from revoir.changes.diff.passages import passages
+from revoir.changes.diff.words import Piece
 from revoir.cli.options import echo_json, json_option, pass_archive
+from revoir.model.addresses.urls import typed_url
 from revoir.model.errors import BadInputError
 from revoir.model.moments import LATEST, Clock, local_time, parse_moment, rfc3339
 from revoir.model.stored import StoredExchange
 from revoir.model.text import counted, printable
-from revoir.model.urls import typed_url
 from revoir.replay.absent import required_page
 from revoir.replay.resolver import Resolver
 

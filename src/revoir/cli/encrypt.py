@@ -2,15 +2,16 @@
 
 import click
 
-from revoir.archive import damaged_copies, passphrase
 from revoir.archive.archive import Archive
-from revoir.archive.encryption import rewrite, sole_use
-from revoir.archive.keys import Key, normalised
+from revoir.archive.check import damaged_copies
+from revoir.archive.crypto import passphrase
+from revoir.archive.crypto.encryption import rewrite, sole_use
+from revoir.archive.crypto.keys import Key, normalised
 from revoir.home.plain_traces import clear_plain_traces
 from revoir.home.user import User
-from revoir.model.environment import NEW_PASSPHRASE, PASSPHRASE, given_passphrase
 from revoir.model.errors import PassphraseError
-from revoir.record.common import require_consent_to_encrypt
+from revoir.system.environment import NEW_PASSPHRASE, PASSPHRASE, given_passphrase
+from revoir.upkeep.common_archive import require_consent_to_encrypt
 
 _NO_RECOVERY = "Without the passphrase nobody can read the archive, you included: there is no way to recover it."
 

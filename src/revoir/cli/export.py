@@ -11,12 +11,12 @@ from rich.progress import Progress
 
 from revoir.archive.archive import Archive
 from revoir.cli.options import addressed, given_once, moment_options, pass_archive, where_option
-from revoir.formats import exporting
-from revoir.formats.selection import Chosen, Selection
+from revoir.formats.exporting import export as exporting
+from revoir.formats.exporting.selection import Chosen, Selection
 from revoir.model.errors import BadInputError, NotStoredError
-from revoir.model.filters import Filter
 from revoir.model.moments import END, LATEST, Moment
-from revoir.model.periods import parse_during
+from revoir.model.moments.periods import parse_during
+from revoir.model.query.filters import Filter
 from revoir.model.text import counted, human_size, printable
 from revoir.replay.resolver import Resolver
 

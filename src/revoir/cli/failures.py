@@ -1,6 +1,6 @@
 """Telling of an attempt to load a page that failed."""
 
-from revoir.archive.failures import Failure
+from revoir.archive.read.failures import Failure
 from revoir.model.moments import local_time, rfc3339
 
 

@@ -8,8 +8,8 @@ import click
 
 from revoir.home.settings import excluding
 from revoir.home.user import User
+from revoir.model.addresses.scopes import Scope, parse_scope
 from revoir.model.errors import BadInputError
-from revoir.model.scopes import Scope, parse_scope
 from revoir.model.text import printable
 
 QUESTION = "Other sites never to record, such as your bank or your mail"
@@ -52,7 +52,7 @@ def _offer_encryption(user: User) -> None:
     if _is_encrypted(user) or not click.confirm("Encrypt the archive now?", err=True):
         return
     from revoir.archive.archive import Archive
-    from revoir.archive.passphrase import has_keyring
+    from revoir.archive.crypto.passphrase import has_keyring
     from revoir.cli.encrypt import set_passphrase
 
     question = "Keep the passphrase in the system keyring, so that Revoir need not ask for it?"
@@ -61,7 +61,7 @@ def _offer_encryption(user: User) -> None:
 
 
 def _is_encrypted(user: User) -> bool:
-    from revoir.archive.encryption import is_encrypted  # Slow to import, and a link should open at once.
+    from revoir.archive.crypto.encryption import is_encrypted  # Slow to import, and a link should open at once.
 
     return is_encrypted(user.archive_path)
 

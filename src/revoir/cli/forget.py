@@ -3,15 +3,15 @@
 import click
 
 from revoir.archive.archive import Archive
-from revoir.archive.forget import finish_forgetting, is_forgetting
-from revoir.archive.forget_plan import Plan
+from revoir.archive.removal.forget import finish_forgetting, is_forgetting
+from revoir.archive.removal.forget_plan import Plan
 from revoir.cli.options import given_once
 from revoir.home.user import User
 from revoir.model.errors import BadInputError, NotStoredError
-from revoir.model.forgetting import Target, parse_target
+from revoir.model.retention.forgetting import Target, parse_target
 from revoir.model.text import printable
-from revoir.record import forgetting
-from revoir.record.common import withdraw_forgotten
+from revoir.upkeep import forgetting
+from revoir.upkeep.common_archive import withdraw_forgotten
 
 _LISTED = 20
 

@@ -11,12 +11,12 @@ from rich import progress as bars
 from rich.console import Console, RenderableType
 
 from revoir.archive.archive import Archive
-from revoir.formats.files import import_files, sources_in
-from revoir.formats.progress import Progress
+from revoir.formats.importing.files import import_files, sources_in
+from revoir.formats.importing.progress import Progress
 from revoir.home.user import COMMON, User
-from revoir.model.environment import FILE_PASSPHRASE, PASSPHRASE, given_passphrase
 from revoir.model.errors import BadInputError
 from revoir.model.text import counted, printable
+from revoir.system.environment import FILE_PASSPHRASE, PASSPHRASE, given_passphrase
 
 
 class _Bar(bars.Progress):

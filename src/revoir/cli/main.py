@@ -6,13 +6,13 @@ from contextlib import suppress
 
 import click
 
-from revoir.archive.reserve import OPENING_BYTES, Reserve
+from revoir.archive.db.reserve import OPENING_BYTES, Reserve
 from revoir.cli.lazy_group import LazyGroup
 from revoir.cli.salvaging import SalvagedError, salvaging
 from revoir.home.user import COMMON, DEFAULT_USER, User
-from revoir.model.environment import withdraw_passphrases
 from revoir.model.errors import BadInputError, RevoirError
 from revoir.model.text import printable
+from revoir.system.environment import withdraw_passphrases
 
 COMMANDS = {
     "browse": "browse:browse",

@@ -8,12 +8,11 @@ from urllib.parse import urlencode
 import click
 
 from revoir.archive.archive import Archive
-from revoir.archive.encryption import unlock
+from revoir.archive.crypto.encryption import unlock
 from revoir.cli.options import addressed, moment_options
 from revoir.cli.stopping import until_stopped, wait_until_stopped
 from revoir.home.user import User
-from revoir.model.commands import Verb, parse_command
-from revoir.model.environment import has_display
+from revoir.model.addresses.commands import Verb, parse_command
 from revoir.model.errors import BadInputError
 from revoir.model.moments import Clock, Moment, exact_stamp, local_time, now
 from revoir.model.stored import StoredVisit
@@ -22,8 +21,9 @@ from revoir.replay.absent import required_page
 from revoir.replay.resolver import Resolver
 from revoir.replay.window.answers import Gap
 from revoir.replay.window.window import replay_window
+from revoir.system.environment import has_display
 from revoir.web import addresses
-from revoir.web.sign_in import running_link
+from revoir.web.guard.sign_in import running_link
 
 
 @click.command("open")

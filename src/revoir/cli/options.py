@@ -9,12 +9,12 @@ import click
 
 from revoir.archive.archive import Archive
 from revoir.home.user import User
-from revoir.model.commands import Verb, parse_command
+from revoir.model.addresses.commands import Verb, parse_command
+from revoir.model.addresses.urls import typed_url
 from revoir.model.errors import BadInputError
-from revoir.model.filters import EVERYTHING, fields_in, joined, parse_filter
 from revoir.model.moments import END, LATEST, Clock, Moment, parse_moment
+from revoir.model.query.filters import EVERYTHING, fields_in, joined, parse_filter
 from revoir.model.text import counted
-from revoir.model.urls import typed_url
 from revoir.replay.snapshots import snapshot_for
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

@@ -9,16 +9,16 @@ from collections.abc import Iterable, Iterator
 import click
 
 from revoir.archive.archive import Archive
-from revoir.archive.pages import TEXT_SORTS
+from revoir.archive.read.pages import TEXT_SORTS
 from revoir.changes.counts import VersionCounter
 from revoir.cli.options import echo_json, json_option, pass_archive, where_option
 from revoir.cli.salvaging import amid_output
+from revoir.model.addresses.urls import site_of
 from revoir.model.annotations import Marks
-from revoir.model.filters import Filter
 from revoir.model.moments import local_time, rfc3339
+from revoir.model.query.filters import Filter
 from revoir.model.stored import Page
 from revoir.model.text import human_duration, human_size, printable
-from revoir.model.urls import site_of
 
 _BATCH = 100
 

@@ -4,23 +4,23 @@ from dataclasses import replace
 
 import click
 
-from revoir.archive import purge as purging
-from revoir.archive import thinning
 from revoir.archive.archive import Archive
-from revoir.archive.statistics import disk_bytes
+from revoir.archive.removal import purge as purging
+from revoir.archive.removal import thinning
+from revoir.archive.statistics.totals import disk_bytes
 from revoir.cli.deleting import confirm, show_plan, show_preview
 from revoir.cli.options import echo_json, json_option, where_option
 from revoir.home.settings import Settings
 from revoir.home.user import User
 from revoir.model.errors import BadInputError
-from revoir.model.filters import EVERYTHING, Filter, describe_filter
 from revoir.model.moments import rfc3339
-from revoir.model.purge import describe_choice, parse_weights
-from revoir.model.sizes import parse_size
+from revoir.model.query.filters import EVERYTHING, Filter, describe_filter
+from revoir.model.retention.purge import describe_choice, parse_weights
+from revoir.model.retention.thinning import parse_thinning
 from revoir.model.text import counted, human_size, printable, visits_and_crawls
-from revoir.model.thinning import parse_thinning
-from revoir.record.deleting_settings import preview_of
-from revoir.record.room import plan_for_quota, quota_of
+from revoir.model.units.sizes import parse_size
+from revoir.record.intake.deleting_settings import preview_of
+from revoir.record.intake.quota import plan_for_quota, quota_of
 
 _dry_run_option = click.option("--dry-run", is_flag=True, help="Only show what would be deleted.")
 _yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")

@@ -2,16 +2,16 @@
 
 import click
 
-from revoir.archive import damaged_copies
 from revoir.archive.archive import Archive
-from revoir.archive.forget import finish_forgetting
+from revoir.archive.check import damaged_copies
+from revoir.archive.removal.forget import finish_forgetting
 from revoir.cli.deleting import confirm
 from revoir.cli.options import echo_json, json_option, pass_archive
 from revoir.home.user import User
-from revoir.model.redaction.findings import Finding
+from revoir.model.redaction.detection.findings import Finding
 from revoir.model.text import counted, printable
-from revoir.record.common import withdraw_forgotten
-from revoir.record.redacting import Redaction, Survey
+from revoir.record.privacy.redacting import Redaction, Survey
+from revoir.upkeep.common_archive import withdraw_forgotten
 
 _LISTED = 20
 

@@ -14,7 +14,7 @@ from revoir.consistency.pages.sources import Pages
 from revoir.consistency.rules import RuleFile
 from revoir.home.user import User
 from revoir.model.errors import BadInputError
-from revoir.model.html import html_codec
+from revoir.model.markup.html import html_codec
 from revoir.model.text import counted, printable
 
 

@@ -13,7 +13,7 @@ from revoir.consistency.watching.since import dated_by_versions
 from revoir.home.user import User
 from revoir.model.moments import now
 from revoir.model.rule_events import Since, oldest_since
-from revoir.web.sign_in import DEFAULT_PORT, Run, running
+from revoir.web.guard.sign_in import DEFAULT_PORT, Run, running
 
 
 def since_by_versions(user: User, results: Sequence[Result], until: int) -> dict[str, Since]:

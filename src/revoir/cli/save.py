@@ -11,16 +11,16 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
 
 from revoir.archive.archive import Archive
-from revoir.archive.encryption import unlock
+from revoir.archive.crypto.encryption import unlock
 from revoir.cli.options import where_option
 from revoir.formats.url_list import read_url_list
 from revoir.home.user import User
 from revoir.model import limits
+from revoir.model.addresses.urls import typed_url
 from revoir.model.errors import BadInputError, LimitError, NotStoredError
-from revoir.model.filters import EVERYTHING, Filter
-from revoir.model.secrets import without_login
+from revoir.model.query.filters import EVERYTHING, Filter
+from revoir.model.redaction.secrets import without_login
 from revoir.model.text import counted, printable
-from revoir.model.urls import typed_url
 from revoir.record.save import PAGE_SECONDS, Saved, save_pages
 
 

@@ -5,11 +5,11 @@ import sys
 import click
 
 from revoir.archive.archive import Archive
-from revoir.archive.disk import spare_bytes
-from revoir.archive.search_index import SearchIndex
+from revoir.archive.db.disk import spare_bytes
+from revoir.archive.fulltext.index import SearchIndex
 from revoir.cli.options import echo_json, json_option, moment_options, pass_archive, unindexed
 from revoir.model.moments import Moment, local_time, rfc3339
-from revoir.model.query import parse_query
+from revoir.model.query.search_query import parse_query
 from revoir.model.text import counted, printable
 from revoir.search import results
 from revoir.search.indexer import catch_up

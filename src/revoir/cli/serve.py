@@ -9,8 +9,8 @@ from revoir.cli.stopping import until_stopped, wait_until_stopped
 from revoir.home.user import User
 from revoir.model.errors import BadInputError
 from revoir.proxy.server import DEFAULT_PROXY_PORT, LOOPBACK, Proxy
-from revoir.web.exposure import Exposure
-from revoir.web.sign_in import DEFAULT_PORT
+from revoir.web.guard.exposure import Exposure
+from revoir.web.guard.sign_in import DEFAULT_PORT
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 

@@ -11,9 +11,9 @@ from revoir.cli.options import echo_json, json_option
 from revoir.home.proxy_password import proxy_password
 from revoir.home.settings import NAMES, Settings, excluding, no_longer_excluding
 from revoir.home.user import User
+from revoir.model.addresses.scopes import Scope, parse_scope, typed_site
+from revoir.model.addresses.urls import typed_url
 from revoir.model.errors import BadInputError
-from revoir.model.scopes import Scope, parse_scope, typed_site
-from revoir.model.urls import typed_url
 
 
 @click.command()
@@ -46,8 +46,8 @@ def config(user: User, name: str | None, value: str | None, yes: bool, as_json: 
         return
     # Slow to import, and `pause` should be quick.
     from revoir.cli.deleting import confirm, show_preview
-    from revoir.record.deleting_settings import preview_of
-    from revoir.record.person import edit_settings
+    from revoir.record.intake.deleting_settings import preview_of
+    from revoir.record.intake.person import edit_settings
 
     def edit(present: Settings) -> dict[str, object]:
         return {setting: getattr(present, setting) | {typed_site(site): value} if site else value}

@@ -6,7 +6,7 @@ from dataclasses import asdict
 import click
 
 from revoir.archive.archive import Archive
-from revoir.archive.redraws import with_kept_redraws
+from revoir.archive.write.redraws import with_kept_redraws
 from revoir.changes.counts import VersionCounter
 from revoir.cli.failures import failure_json, failure_note
 from revoir.cli.options import addressed, echo_json, json_option, moment_options, pass_archive

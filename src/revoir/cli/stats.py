@@ -7,13 +7,13 @@ from typing import Any
 
 import click
 
-from revoir.archive.activity import Activity, Tally, activity
 from revoir.archive.archive import Archive
-from revoir.archive.space import Space, space
+from revoir.archive.statistics.activity import Activity, Tally, activity
+from revoir.archive.statistics.space import Space, space
 from revoir.cli.options import echo_json, json_option, pass_archive
-from revoir.model.growth import explain
 from revoir.model.moments import LATEST
-from revoir.model.periods import parse_during
+from revoir.model.moments.periods import parse_during
+from revoir.model.retention.growth import explain
 from revoir.model.text import human_duration, human_size, printable
 
 _TABLES = ("day", "hour", "site", "person", "machine", "type", "growth")

@@ -6,16 +6,16 @@ from itertools import chain
 import click
 
 from revoir.archive.archive import Archive
-from revoir.archive.failures import failures
 from revoir.archive.mutes import muted_places
+from revoir.archive.read.failures import failures
 from revoir.changes.folding import Entry, Outage, Row, fold, with_outages
 from revoir.changes.timeline import compared_entries
 from revoir.cli.diff import marked
 from revoir.cli.failures import failure_json
 from revoir.cli.options import echo_json, json_option, pass_archive
+from revoir.model.addresses.urls import typed_url
 from revoir.model.moments import LATEST, local_time, rfc3339
 from revoir.model.text import counted, printable
-from revoir.model.urls import typed_url
 from revoir.replay.absent import required_page
 from revoir.replay.resolver import Resolver
 

@@ -5,12 +5,13 @@ from dataclasses import asdict
 
 import click
 
-from revoir.archive import activity, trails
 from revoir.archive.archive import Archive
+from revoir.archive.read import trails
+from revoir.archive.statistics import activity
 from revoir.cli.options import addressed, echo_json, json_option, moment_options, pass_archive
 from revoir.model.errors import BadInputError, NotStoredError
 from revoir.model.moments import BEGINNING, END, Moment, local_day, local_time, now, rfc3339
-from revoir.model.periods import parse_during
+from revoir.model.moments.periods import parse_during
 from revoir.model.text import counted, printable
 from revoir.model.trails import Line, Step, lines, walk
 from revoir.replay.resolver import Resolver

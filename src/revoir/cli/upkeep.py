@@ -8,24 +8,24 @@ from pathlib import Path
 
 import click
 
-from revoir.archive import damaged_copies
 from revoir.archive.archive import Archive
+from revoir.archive.bodies.compact import compact as compact_bodies
+from revoir.archive.check import damaged_copies
 from revoir.archive.check.repair import repair as rebuild_derived
 from revoir.archive.check.repair import take_salvage_note
 from revoir.archive.check.salvage.replacing import salvage
 from revoir.archive.check.verify import pages_with_losses
 from revoir.archive.check.verify import verify as find_damage
-from revoir.archive.compact import compact as compact_bodies
-from revoir.archive.scrub import release_space
-from revoir.archive.search_index import SearchIndex
-from revoir.archive.turns import run_in_turns
+from revoir.archive.db.turns import run_in_turns
+from revoir.archive.fulltext.index import SearchIndex
+from revoir.archive.removal.scrub import release_space
 from revoir.changes.counts import VersionCounter
 from revoir.cli.options import pass_archive
 from revoir.home.user import User
 from revoir.model.errors import DamageError, FileDamageError
 from revoir.model.text import human_size, printable
-from revoir.record.upkeep import CleanUp
 from revoir.search.indexer import catch_up
+from revoir.upkeep.clean_up import CleanUp
 
 _WHAT_TO_DO = (
     "Visiting these pages again, or importing a backup, heals what has the same bytes. "

@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import click
 
-from revoir.archive.use import take_alone
+from revoir.archive.db.use_lock import take_alone
 from revoir.cli.options import echo_json, json_option
 from revoir.home.group import change_group, group_of, read_group
 from revoir.home.user import COMMON, User
 from revoir.home.users import add_user, all_users, delete_folder, required, shutting_out
+from revoir.model.addresses.scopes import listed_scope, parse_scope
 from revoir.model.errors import BadInputError
-from revoir.model.scopes import listed_scope, parse_scope
 from revoir.model.text import counted, human_size
-from revoir.record.common import PLAIN_TEXT, count_contributed, join, lacks_consent, leave
+from revoir.upkeep.common_archive import PLAIN_TEXT, count_contributed, join, lacks_consent, leave
 
 _yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 

@@ -21,13 +21,13 @@ from revoir.consistency.containment import parse_tolerance
 from revoir.consistency.grams import N
 from revoir.consistency.tokens import normal_form
 from revoir.consistency.toml_edits import array_in, key_in, remove_where, set_value
-from revoir.home.files import write_private
 from revoir.home.user import User
 from revoir.model import limits
-from revoir.model.durations import parse_milliseconds
+from revoir.model.addresses.urls import typed_url
 from revoir.model.errors import BadInputError, LimitError
 from revoir.model.text import human_size
-from revoir.model.urls import typed_url
+from revoir.model.units.durations import parse_milliseconds
+from revoir.system.files import write_private
 
 _HEADER = re.compile(r"""^(?=[ \t]*\[\[[ \t]*["']?rules?["']?[ \t]*\]\])""", re.IGNORECASE | re.MULTILINE)
 _FOLDERS_HEADER = re.compile(r"""^[ \t]*\[[ \t]*["']?folders["']?[ \t]*\]""", re.IGNORECASE | re.MULTILINE)

@@ -5,14 +5,14 @@ import re
 import unicodedata
 from typing import BinaryIO
 
-from revoir.formats.importing import Importer, derived_uid
+from revoir.formats.importing.importer import Importer, derived_uid
 from revoir.model import limits
+from revoir.model.addresses.urls import normalised
 from revoir.model.annotations import bare_tag, clean_name
 from revoir.model.errors import BadInputError, LimitError
-from revoir.model.html import decode_html
+from revoir.model.markup.html import decode_html
 from revoir.model.moments import DAY, SECOND, now
 from revoir.model.text import printable
-from revoir.model.urls import normalised
 from revoir.model.values import Via, Visit
 
 # The format leaves <DT> and <p> open, so an HTML tree says less about its nesting than the tags themselves do.

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO
 
+from revoir.archive.browser_histories import HistoryVisit, history_visits
 from revoir.archive.foreign import opened_copy
-from revoir.archive.histories import HistoryVisit, history_visits
-from revoir.formats.detect import UnknownFormatError
-from revoir.formats.importing import Importer, derived_uid
+from revoir.formats.importing.detect import UnknownFormatError
+from revoir.formats.importing.importer import Importer, derived_uid
+from revoir.model.addresses.urls import normalised
 from revoir.model.moments import DAY, SECOND, now
-from revoir.model.urls import normalised
 from revoir.model.values import Via, Visit
 
 _WAL_MARK = slice(18, 20)

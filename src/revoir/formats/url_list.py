@@ -11,8 +11,8 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from revoir.model import limits
+from revoir.model.addresses.urls import typed_url
 from revoir.model.errors import BadInputError, LimitError
-from revoir.model.urls import typed_url
 
 _INVISIBLE = " \t\xa0\u200b\u200e\u200f\ufeff\x1a"
 _BULLET = re.compile(r"(?:(?:[-*+>–—|]\s|[•◦▪‣·]|\d{1,6}[.)]\s|\[[ xX]\]\s)\s*)*")

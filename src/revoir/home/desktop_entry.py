@@ -7,8 +7,8 @@ from pathlib import Path
 
 import platformdirs
 
-from revoir.home.child import python_command
 from revoir.home.user import DEFAULT_USER, User
+from revoir.system.child import python_command
 
 WINDOW_CLASS = "revoir"
 

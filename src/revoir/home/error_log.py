@@ -8,11 +8,11 @@ from dataclasses import asdict, dataclass
 
 from filelock import FileLock
 
-from revoir.home.files import write_private
 from revoir.home.user import User
 from revoir.model import limits
 from revoir.model.moments import DAY, now
 from revoir.model.text import printable
+from revoir.system.files import write_private
 
 _URL = re.compile(r"\b[a-z][a-z0-9+.-]*://\S+", re.IGNORECASE)
 _MESSAGE_CHARACTERS = 300

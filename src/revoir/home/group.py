@@ -9,9 +9,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from revoir.home.files import state_of, write_private
 from revoir.home.user import COMMON, User
 from revoir.model.errors import BadInputError, RevoirError
+from revoir.system.files import state_of, write_private
 
 _FILE = "group.json"
 

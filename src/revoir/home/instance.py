@@ -12,8 +12,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from revoir.home.files import write_private
 from revoir.model.errors import BrowserError
+from revoir.system.files import write_private
 
 HAND_OVER_SECONDS = 60.0
 _POLL_SECONDS = 0.05

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from revoir.home.files import write_private
 from revoir.model.moments import END, now
+from revoir.system.files import write_private
 
 Pause = tuple[int, int]
 

@@ -1,8 +1,8 @@
 """What a user's folder may hold about their browsing outside the archive, where encryption does not reach."""
 
-from revoir.home.browsing_data import clear_browsing_data
 from revoir.home.error_log import ErrorLog
 from revoir.home.instance import Instance
+from revoir.home.profile.browsing_data import clear_browsing_data
 from revoir.home.scratch import scratch_folder
 from revoir.home.user import User
 

@@ -4,8 +4,8 @@ import hashlib
 import hmac
 from contextlib import suppress
 
-from revoir.home.files import write_private
 from revoir.home.user import User
+from revoir.system.files import write_private
 
 _OVERHEARD = "token-overheard"
 

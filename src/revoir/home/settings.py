@@ -7,16 +7,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from revoir.home.files import write_private
 from revoir.model import limits
+from revoir.model.addresses.scopes import Scope, listed_scope, parse_scope, typed_site
+from revoir.model.addresses.urls import host_of, within_site
 from revoir.model.errors import BadInputError
 from revoir.model.moments import Clock
-from revoir.model.purge import Purge, parse_weights, quota_bytes
-from revoir.model.scopes import Scope, listed_scope, parse_scope, typed_site
-from revoir.model.sizes import parse_size
+from revoir.model.retention.purge import Purge, parse_weights, quota_bytes
+from revoir.model.retention.thinning import DEFAULT_POLICY, parse_thinning
 from revoir.model.text import human_size, printable
-from revoir.model.thinning import DEFAULT_POLICY, parse_thinning
-from revoir.model.urls import host_of, within_site
+from revoir.model.units.sizes import parse_size
+from revoir.system.files import write_private
 
 PASSWORD_VAULTS = (
     "1password.ca",

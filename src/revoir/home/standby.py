@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing, suppress
 from time import monotonic
 from typing import Any
 
-from revoir.home.child import Child, ChildEndedError, Reducers
+from revoir.system.child import Child, ChildEndedError, Reducers
 
 
 class Standby:

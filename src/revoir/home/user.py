@@ -9,11 +9,11 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from revoir.home.files import private_folder, state_of, write_private
 from revoir.home.pause_log import Pause, PauseLog
 from revoir.home.settings import Edit, Settings, checked, read_settings, write_settings
 from revoir.model.errors import BadInputError
 from revoir.model.moments import END
+from revoir.system.files import private_folder, state_of, write_private
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock

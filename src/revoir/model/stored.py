@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from revoir.model.gaps import Gap, is_only_doubt
-from revoir.model.headers import Headers, header, media_type
+from revoir.model.http.headers import Headers, header, media_type
 from revoir.model.outcomes import Outcome
 from revoir.model.values import Kind, Role, Via, Window
 

@@ -4,10 +4,10 @@ import os
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from revoir.model.body import Body
 from revoir.model.captures import Capture
 from revoir.model.gaps import Gap
-from revoir.model.headers import Headers
+from revoir.model.http.body import Body
+from revoir.model.http.headers import Headers
 
 GAP_MARK = "\t"  # No line of a page's own begins with white space.
 

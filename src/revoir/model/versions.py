@@ -4,11 +4,11 @@ import hashlib
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from revoir.model.addresses.volatile import stable_key
 from revoir.model.gaps import is_abort, lacks_content
-from revoir.model.headers import content_range
+from revoir.model.http.headers import content_range
 from revoir.model.stored import StoredExchange
 from revoir.model.values import Exchange, Kind, Role
-from revoir.model.volatile import stable_key
 
 
 class Part(NamedTuple):

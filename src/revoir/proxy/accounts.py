@@ -15,9 +15,9 @@ from revoir.home.user import COMMON, User
 from revoir.model.errors import RevoirError
 from revoir.proxy.client import Peer, ProxyClient
 from revoir.proxy.failures import RelayError
-from revoir.proxy.freshness import Freshness
-from revoir.proxy.reach import is_local_client, is_this_machine
-from revoir.proxy.recording import Recording
+from revoir.proxy.live.reach import is_local_client, is_this_machine
+from revoir.proxy.past.freshness import Freshness
+from revoir.proxy.recording.traffic import Recording
 from revoir.record.recorder import Recorder
 
 _SUFFIXES = ("", "+past", f"+{COMMON}")

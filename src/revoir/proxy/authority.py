@@ -15,9 +15,9 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 from filelock import FileLock
 
-from revoir.home.files import private_folder, write_private
 from revoir.model import limits
 from revoir.model.errors import RevoirError
+from revoir.system.files import private_folder, write_private
 
 _AUTHORITY_LIFE = timedelta(days=3650)
 _LEAF_LIFE = timedelta(days=30)

@@ -15,15 +15,16 @@ from aiohttp.http_parser import HeadersParser
 
 from revoir.home.roster import Roster
 from revoir.model.errors import RevoirError
-from revoir.proxy import past, wire
 from revoir.proxy.accounts import Account, authenticate
 from revoir.proxy.authority import Authority
 from revoir.proxy.client import Peer, ProxyClient
-from revoir.proxy.connections import CLOSING, KEEPING_ALIVE, ClientConnection, sent_target
 from revoir.proxy.failures import RelayError, explained
-from revoir.proxy.relay import Network, Relay, asked
-from revoir.proxy.streams import Held, close
-from revoir.proxy.targets import Origin, parse_target, tunnel_origin
+from revoir.proxy.live.relay import Network, Relay, asked
+from revoir.proxy.past import snapshot_mode
+from revoir.proxy.wire import messages as wire
+from revoir.proxy.wire.connections import CLOSING, KEEPING_ALIVE, ClientConnection, sent_target
+from revoir.proxy.wire.streams import Held, close
+from revoir.proxy.wire.targets import Origin, parse_target, tunnel_origin
 
 _CONNECT = b"CONNECT "
 _ESTABLISHED = b"HTTP/1.1 200 Connection established\r\n\r\n"
@@ -76,7 +77,7 @@ class Front:
     async def _open_tunnel(self, held: Held, peer: Peer, host_and_port: str, credential: str) -> None:
         client, account = await authenticate(self._accounts, credential, peer)
         origin = tunnel_origin("https", host_and_port)
-        if _is_excluded(client, origin) and not past.is_in_past(client):
+        if _is_excluded(client, origin) and not snapshot_mode.is_in_past(client):
             with account.recording.unseen_tunnel(peer.address):
                 passing = self._pass_undecrypted(held, client, origin)
                 await self._network.live.admitted(client, held.transport, passing)
@@ -105,15 +106,15 @@ class Front:
             credential = tunnel.credential if tunnel else request.headers.get("Proxy-Authorization", "")
             client, account = await authenticate(self._accounts, credential, peer)
             await account.recording.pace()
-            if "Expect" in request.headers and past.is_in_past(client) and request.transport:
+            if "Expect" in request.headers and snapshot_mode.is_in_past(client) and request.transport:
                 request.transport.write(_CONTINUE)  # When live, that is for the origin to say.
-            if past.may_answer(client, target):
+            if snapshot_mode.may_answer(client, target):
                 await account.recording.catch_up()
-                if (response := await past.answer(client, request, target)) is not None:
+                if (response := await snapshot_mode.answer(client, request, target)) is not None:
                     return response
-            live = parse_target(past.plain_target(target))
+            live = parse_target(snapshot_mode.plain_target(target))
             question = asked(request, live)
-            past.note_live(client, question)
+            snapshot_mode.note_live(client, question)
             if request.transport and account.freshness.confirms(peer.address, question):
                 request.transport.write(_NOT_MODIFIED)
                 return KEEPING_ALIVE if request.keep_alive else CLOSING

@@ -15,27 +15,27 @@ from urllib.request import getproxies_environment
 from weakref import WeakSet
 
 from revoir.archive.archive import Archive
-from revoir.home.files import look_once_a_turn
 from revoir.home.roster import Roster
 from revoir.home.user import COMMON, User
 from revoir.model import limits
 from revoir.model.errors import BadInputError, RevoirError
 from revoir.proxy.accounts import Account
 from revoir.proxy.authority import Authority
-from revoir.proxy.chaining import Chain
 from revoir.proxy.client import Peer
-from revoir.proxy.connections import new_loop
 from revoir.proxy.failures import Timeouts
 from revoir.proxy.front import Front
-from revoir.proxy.live import LiveConnections
-from revoir.proxy.reach import announced, is_local_client
-from revoir.proxy.recording import Recording
-from revoir.proxy.relay import Network
-from revoir.proxy.sharing import Sharing
-from revoir.proxy.streams import Held
-from revoir.proxy.upstream import Upstream
+from revoir.proxy.live.chaining import Chain
+from revoir.proxy.live.reach import announced, is_local_client
+from revoir.proxy.live.relay import Network
+from revoir.proxy.live.tunnels import LiveConnections
+from revoir.proxy.live.upstream import Upstream
+from revoir.proxy.recording.sharing import Sharing
+from revoir.proxy.recording.traffic import Recording
+from revoir.proxy.wire.connections import new_loop
+from revoir.proxy.wire.streams import Held
 from revoir.record.recorder import Recorder
-from revoir.record.salvaging import despite_damage
+from revoir.system.files import look_once_a_turn
+from revoir.upkeep.salvaging import despite_damage
 
 DEFAULT_PROXY_PORT = 7387
 LOOPBACK = "127.0.0.1"

@@ -1,8 +1,8 @@
 """Which bytes of an open stream are to be stored now, so that a crash loses none older than a second. Free of I/O."""
 
 from revoir.model import limits
-from revoir.model.encodings import OpenDecoder
 from revoir.model.gaps import Cause, Gap
+from revoir.model.http.encodings import OpenDecoder
 
 PAUSED = Gap(Cause.PAUSED)
 

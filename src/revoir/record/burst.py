@@ -8,12 +8,12 @@ from collections.abc import Sequence
 
 from revoir.archive.archive import Archive
 from revoir.archive.handover import handed_over
-from revoir.home.child import by_fields
 from revoir.home.standby import Standby
-from revoir.model.body import Body
+from revoir.model.http.body import Body
 from revoir.model.values import Exchange, Provenance, Request, Visit
 from revoir.record.burst_child import Batch, SentBody
-from revoir.record.intake import Write
+from revoir.record.intake.writes import Write
+from revoir.system.child import by_fields
 
 _BURST_WRITES = 500  # In one second.
 _LINGER_SECONDS = 5

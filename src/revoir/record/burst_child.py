@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from revoir.archive.archive import Archive
-from revoir.home.child import confine, serve
-from revoir.model.body import Body
 from revoir.model.errors import NotStoredError, RevoirError
-from revoir.record.intake import Apply
+from revoir.model.http.body import Body
+from revoir.record.intake.writes import Apply
+from revoir.system.child import confine, serve
 
 
 class Batch(NamedTuple):

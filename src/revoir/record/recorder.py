@@ -7,20 +7,20 @@ from revoir.archive.archive import Archive
 from revoir.home.settings import Settings
 from revoir.home.user import User
 from revoir.model import limits
-from revoir.model.body import CHUNK_BYTES
+from revoir.model.addresses.urls import host_of, is_loopback, is_web, port_of
 from revoir.model.errors import RevoirError
+from revoir.model.http.body import CHUNK_BYTES
 from revoir.model.moments import now
-from revoir.model.urls import host_of, is_loopback, is_web, port_of
 from revoir.model.values import DroppedText, Exchange, Rendering, RenderingEnd, Role, Visit
-from revoir.record.hindsight import Hindsight
-from revoir.record.intake import Intake, Write
-from revoir.record.late_secrets import LateSecrets
-from revoir.record.open_screens import OpenScreens
-from revoir.record.person import own_provenance
-from revoir.record.privacy import PrivacyFilter, is_own_response, may_teach
-from revoir.record.room import Room
-from revoir.record.unfinished import Unfinished
-from revoir.record.writer_thread import WriterThread, never_failing
+from revoir.record.intake.open_screens import OpenScreens
+from revoir.record.intake.open_streams import Unfinished
+from revoir.record.intake.person import own_provenance
+from revoir.record.intake.quota import Room
+from revoir.record.intake.writer_thread import WriterThread, never_failing
+from revoir.record.intake.writes import Intake, Write
+from revoir.record.privacy.filter import PrivacyFilter, is_own_response, may_teach
+from revoir.record.privacy.hindsight import Hindsight
+from revoir.record.privacy.late_secrets import LateSecrets
 
 _BUSY_MS = 1000
 

@@ -15,11 +15,11 @@ from revoir.browser.cdp import CdpError, Json
 from revoir.browser.launch import Browser, launch
 from revoir.home.scratch import scratch_folder
 from revoir.home.user import User
+from revoir.model.addresses.urls import lookup_key, page_url
 from revoir.model.errors import BrowserError
 from revoir.model.moments import LATEST, local_time
 from revoir.model.outcomes import Outcome, is_sign_in_address
 from revoir.model.redaction.stand_ins import NOT_TO_BE_SENT, has_stand_in
-from revoir.model.urls import lookup_key, page_url
 from revoir.model.values import Via
 from revoir.record.recorder import Recorder
 from revoir.record.tap import Tab, Tap, recording

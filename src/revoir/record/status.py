@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from revoir.archive.archive import Archive
-from revoir.archive.statistics import disk_bytes
+from revoir.archive.statistics.totals import disk_bytes
 from revoir.home.error_log import ErrorLog, LoggedError
 from revoir.home.mode import THIS_COMPUTER, Modes
 from revoir.home.status import is_recorder_running, recording_problem

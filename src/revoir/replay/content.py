@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from revoir.archive.archive import Archive
-from revoir.archive.bodies import Bodies
-from revoir.archive.deltas import Encoded
+from revoir.archive.bodies.deltas import Encoded
+from revoir.archive.bodies.store import Bodies
 from revoir.model.errors import NotStoredError
 from revoir.model.gaps import is_only_doubt, lacks_content
-from revoir.model.headers import content_range, header
+from revoir.model.http.headers import content_range, header
 from revoir.model.moments import HOUR
 from revoir.model.stored import StoredBody, StoredExchange
 

@@ -7,7 +7,7 @@ from revoir.archive.archive import Archive
 from revoir.model.stored import StoredVisit
 
 if TYPE_CHECKING:
-    from revoir.model.secrets import Secrets
+    from revoir.model.redaction.secrets import Secrets
 
 
 @dataclass(frozen=True, slots=True)

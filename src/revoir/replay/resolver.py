@@ -11,17 +11,17 @@ from enum import StrEnum
 from itertools import chain
 
 from revoir.archive.archive import Archive
-from revoir.archive.exchanges import StoredUrl
-from revoir.archive.failures import Failure, failures
-from revoir.archive.stored_urls import stored_urls
+from revoir.archive.read.exchanges import StoredUrl
+from revoir.archive.read.failures import Failure, failures
+from revoir.archive.read.stored_urls import stored_urls
 from revoir.model import limits
+from revoir.model.addresses.urls import absolute, lookup_key, page_url, without_fragment
+from revoir.model.addresses.volatile import stable_key
 from revoir.model.gaps import is_abort, is_only_doubt, lacks_content
-from revoir.model.headers import Headers, header
+from revoir.model.http.headers import Headers, header
 from revoir.model.moments import LATEST, Moment
 from revoir.model.stored import Page, StoredExchange, StoredRendering, StoredVisit, failure_cause
-from revoir.model.urls import absolute, lookup_key, page_url, without_fragment
 from revoir.model.values import Kind, Request, Via
-from revoir.model.volatile import stable_key
 from revoir.replay.content import Content, content_of
 from revoir.replay.states import state_at, tab_at
 from revoir.replay.variants import best_variant

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from revoir.model.headers import Headers, header
+from revoir.model.http.headers import Headers, header
 from revoir.model.stored import StoredExchange
 from revoir.replay.content import Content, is_cut_short
 from revoir.replay.resolver import Resolution

@@ -1,7 +1,7 @@
 """Which state of a visit was on the screen at a moment, and what must be said where that is not known."""
 
+from revoir.archive.read.visits import Visits
 from revoir.archive.renderings.reading import Renderings
-from revoir.archive.visits import Visits
 from revoir.model import limits
 from revoir.model.moments import BEGINNING, END, SECOND, Clock, Moment, local_time, now
 from revoir.model.stored import StoredRendering, StoredVisit

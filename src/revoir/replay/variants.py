@@ -6,7 +6,7 @@ returned when there is no other, and said to be inexact.
 
 from collections.abc import Iterable
 
-from revoir.model.headers import Headers, header
+from revoir.model.http.headers import Headers, header
 from revoir.model.moments import HOUR
 from revoir.model.stored import StoredExchange
 

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
 from revoir.archive.archive import Archive
-from revoir.archive.database import BRIEF_BUSY_MS
-from revoir.archive.forget import forgetting_steps
+from revoir.archive.db.database import BRIEF_BUSY_MS
 from revoir.archive.pace import Pace
+from revoir.archive.removal.forget import forgetting_steps
 from revoir.model.errors import ArchiveBusyError, FileDamageError, RevoirError
-from revoir.record.salvaging import Salvager
 from revoir.search.extractor import Extractor
 from revoir.search.indexer import Indexer, rebuilding
+from revoir.upkeep.salvaging import Salvager
 
 _POLL_SECONDS = 1.0
 _BETWEEN_STEPS_SECONDS = 0.005  # Lets a writer that waits for the lock have it.

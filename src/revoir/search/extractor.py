@@ -4,9 +4,9 @@ import threading
 import time
 from typing import NamedTuple
 
-from revoir.home.child import Child, ChildEndedError
 from revoir.model import limits
 from revoir.model.errors import RevoirError
+from revoir.system.child import Child, ChildEndedError
 
 
 class ExtractorError(RevoirError):

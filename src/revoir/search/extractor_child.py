@@ -1,10 +1,10 @@
 """The other end of `Extractor`."""
 
-from revoir.home.child import confine, lower_priority, serve
 from revoir.model import limits
 from revoir.model.errors import LimitError
-from revoir.model.query_terms import index_terms
+from revoir.model.query.query_terms import index_terms
 from revoir.search.text import unguarded_text
+from revoir.system.child import confine, lower_priority, serve
 
 
 def _extracted(request: tuple[bytes, str | None]) -> tuple[str, str, str | None]:

@@ -9,12 +9,21 @@ from typing import NamedTuple, TypeVar
 from urllib.parse import unquote
 
 from revoir.archive.archive import Archive
-from revoir.archive.search_index import Appearance, Failure, Job, Place, SearchIndex, Text, VisitTexts, noticing_damage
+from revoir.archive.fulltext.index import (
+    Appearance,
+    Failure,
+    Job,
+    Place,
+    SearchIndex,
+    Text,
+    VisitTexts,
+    noticing_damage,
+)
 from revoir.model import limits
+from revoir.model.addresses.urls import lookup_key, without_fragment
 from revoir.model.errors import DamageError, LimitError, NotStoredError
 from revoir.model.moments import BEGINNING, MINUTE, now
 from revoir.model.stored import StoredExchange, StoredVisit
-from revoir.model.urls import lookup_key, without_fragment
 from revoir.model.values import DroppedText, Kind
 from revoir.search.extractor import Extracted, Extractor, UnreadTextError
 from revoir.search.markup import UTF8_HTML

@@ -4,7 +4,7 @@ import re
 
 from selectolax.lexbor import LexborNode
 
-from revoir.model.html import parse_html
+from revoir.model.markup.html import parse_html
 
 UTF8_HTML = "text/html; charset=utf-8"
 _UNSEEN = re.compile("head|title|script|style|noembed|noframes|datalist|rt|rp|desc|metadata|annotation")

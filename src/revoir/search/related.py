@@ -4,9 +4,9 @@ import math
 from collections import Counter
 
 from revoir.archive.archive import Archive
-from revoir.archive.search import count_texts, latest_text_id, pages_like, text_count
-from revoir.archive.search_index import SearchIndex
-from revoir.model.query_terms import index_terms, is_unspaced
+from revoir.archive.fulltext.index import SearchIndex
+from revoir.archive.fulltext.queries import count_texts, latest_text_id, pages_like, text_count
+from revoir.model.query.query_terms import index_terms, is_unspaced
 from revoir.model.stored import Page
 from revoir.search.results import asked
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from revoir.archive.archive import Archive
-from revoir.archive.search import Hit, find_hits
-from revoir.archive.search_index import SearchIndex
+from revoir.archive.fulltext.index import SearchIndex
+from revoir.archive.fulltext.queries import Hit, find_hits
 from revoir.model.errors import ArchiveBusyError, UnwritableError
 from revoir.model.moments import LATEST, Moment
-from revoir.model.query import Phrase, Query
-from revoir.model.query_terms import words_of
+from revoir.model.query.query_terms import words_of
+from revoir.model.query.search_query import Phrase, Query
 from revoir.model.stored import Page
 from revoir.search.indexer import catch_up, rebuilding
 from revoir.search.snippets import Snippet, snippet_of

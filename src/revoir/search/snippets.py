@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from revoir.model.query import Phrase
-from revoir.model.query_terms import LETTER, folded, is_unspaced
+from revoir.model.query.query_terms import LETTER, folded, is_unspaced
+from revoir.model.query.search_query import Phrase
 
 _LENGTH = 220
 _LEAD = 60

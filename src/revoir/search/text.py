@@ -7,8 +7,8 @@ from html import unescape
 from revoir.archive.archive import Archive
 from revoir.model import limits
 from revoir.model.errors import LimitError
-from revoir.model.headers import media_type
-from revoir.model.html import decode_html
+from revoir.model.http.headers import media_type
+from revoir.model.markup.html import decode_html
 from revoir.model.stored import StoredExchange, StoredRendering, StoredVisit
 from revoir.replay.resolver import Match, Resolution, Resolver
 from revoir.search.extractor import Extractor

@@ -8,45 +8,19 @@ from aiohttp.typedefs import Handler
 from revoir.home.roster import Roster
 from revoir.model import limits
 from revoir.model.errors import BadInputError, DamageError, FileDamageError, NotStoredError, RevoirError
-from revoir.record.salvaging import salvage_and_log
-from revoir.web.access import guard
+from revoir.upkeep.salvaging import salvage_and_log
+from revoir.web import rules, static_files
 from revoir.web.batches import batching
-from revoir.web.exposure import Exposure
 from revoir.web.forms import keep_typed
-from revoir.web.policies import add_headers
+from revoir.web.guard.access import guard
+from revoir.web.guard.exposure import Exposure
+from revoir.web.guard.policies import add_headers
+from revoir.web.guard.sign_in import Run
+from revoir.web.pages import annotations, compare, filters, page, pages, search, selection, sites, statistics, trails
 from revoir.web.reader import EXPOSURE, READER, READERS, RUN, Reader
 from revoir.web.responses import is_navigation, notice
-from revoir.web.sign_in import Run
-from revoir.web.views import (
-    account,
-    annotations,
-    cdx,
-    compare,
-    export,
-    filters,
-    forget,
-    links,
-    moments,
-    page,
-    pages,
-    past,
-    pdf,
-    proxy_setup,
-    purge,
-    replay,
-    rules,
-    search,
-    selection,
-    settings,
-    sites,
-    static,
-    statistics,
-    status,
-    trails,
-    transfer,
-    viewer,
-    window,
-)
+from revoir.web.upkeep import account, export, forget, past, proxy_setup, purge, settings, status, transfer
+from revoir.web.viewer import cdx, links, moments, pdf, replay, viewer, window
 
 
 def make_app(run: Run, readers: Roster[Reader], exposure: Exposure) -> web.Application:
@@ -78,7 +52,7 @@ def make_app(run: Run, readers: Roster[Reader], exposure: Exposure) -> web.Appli
         selection,
         settings,
         sites,
-        static,
+        static_files,
         status,
         statistics,
         trails,

@@ -11,8 +11,8 @@ from aiohttp.typedefs import Handler
 from msgspec.structs import replace
 
 from revoir.model.errors import BadInputError, NotStoredError, RevoirError
-from revoir.web.access import local_path
 from revoir.web.drafts import Draft, TypedField
+from revoir.web.guard.access import local_path
 from revoir.web.reader import READER, TYPED, Reader
 from revoir.web.responses import is_navigation, redirect
 

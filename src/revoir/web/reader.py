@@ -7,17 +7,17 @@ from functools import cached_property
 from aiohttp import web
 
 from revoir.archive.archive import Archive
-from revoir.archive.forget import forgetting_state
+from revoir.archive.removal.forget import forgetting_state
 from revoir.consistency.checking import Result
 from revoir.consistency.findings import findings_of
 from revoir.home.roster import Roster
 from revoir.home.user import User
 from revoir.replay.resolver import Resolver
 from revoir.web.drafts import Draft, Drafts
-from revoir.web.exposure import Exposure
+from revoir.web.guard.exposure import Exposure
+from revoir.web.guard.sign_in import Run
 from revoir.web.recent import Recent
 from revoir.web.rewriters import Rewriters
-from revoir.web.sign_in import Run
 
 
 @dataclass(frozen=True)

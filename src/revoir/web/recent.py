@@ -5,7 +5,7 @@ from collections import OrderedDict
 from collections.abc import Callable
 from typing import NamedTuple
 
-from revoir.archive.bases import Bases
+from revoir.archive.bodies.bases import Bases
 from revoir.model.values import Kind
 from revoir.replay.rewrite.document import Document
 from revoir.web.rule_memory import RuleMemory

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from aiohttp import web
 
-from revoir.formats.progress import Progress
+from revoir.formats.importing.progress import Progress
 from revoir.model.errors import RevoirError
 
 Report = dict[str, object]

@@ -11,11 +11,13 @@ from aiohttp.typedefs import Handler
 
 from revoir.archive.rule_history import RuleHistory
 from revoir.home.user import COMMON
-from revoir.model import moments, text, urls
+from revoir.model import moments, text
+from revoir.model.addresses import urls
 from revoir.model.redaction.stand_ins import has_stand_in
 from revoir.record.status import current_status
-from revoir.web import addresses, policies, stamps
+from revoir.web import addresses
 from revoir.web.drafts import Draft
+from revoir.web.guard import policies, stamps
 from revoir.web.reader import READER, SENDER, TYPED, Reader
 
 _EMBEDDED = ("embed", "object")

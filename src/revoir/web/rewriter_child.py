@@ -1,10 +1,10 @@
 """The other end of `Rewriters`. From one request to the next it keeps only bases, until something is forgotten."""
 
 from revoir.archive.archive import Archive
-from revoir.archive.forget import forgetting_state
-from revoir.home.child import confine, lower_priority, serve
+from revoir.archive.removal.forget import forgetting_state
 from revoir.model.errors import RevoirError
-from revoir.web.documents import Markup
+from revoir.system.child import confine, lower_priority, serve
+from revoir.web.viewer.documents import Markup
 
 _states: dict[Archive, object] = {}
 

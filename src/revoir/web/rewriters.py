@@ -7,13 +7,13 @@ import threading
 
 from revoir.archive.archive import Archive
 from revoir.archive.handover import handed_over
-from revoir.home.child import by_fields
 from revoir.home.standby import Standby
 from revoir.model import limits
 from revoir.model.moments import Moment
 from revoir.model.stored import StoredBody, StoredVisit
-from revoir.web.documents import Markup
-from revoir.web.scope import Scope
+from revoir.system.child import by_fields
+from revoir.web.viewer.documents import Markup
+from revoir.web.viewer.scope import Scope
 
 _CHILDREN = 2
 # A burst has at least this much in one second.

@@ -15,23 +15,23 @@ from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler, Middleware
 
 from revoir.archive.archive import Archive
-from revoir.archive.compact_background import compacting
+from revoir.archive.bodies.compact_background import compacting
 from revoir.changes.counts import BackgroundCounter
 from revoir.consistency.watching.watcher import watching
-from revoir.home.files import look_once_a_turn
 from revoir.home.roster import Roster
 from revoir.home.user import COMMON, User
 from revoir.model import limits
 from revoir.model.errors import RevoirError
-from revoir.record.salvaging import despite_damage
-from revoir.record.upkeep import CleanUp
 from revoir.search.background import indexing
+from revoir.system.files import look_once_a_turn
+from revoir.upkeep.clean_up import CleanUp
+from revoir.upkeep.salvaging import despite_damage
 from revoir.web.app import make_app
-from revoir.web.exposure import Exposure
+from revoir.web.guard.exposure import Exposure
+from revoir.web.guard.sign_in import DEFAULT_PORT, Run, announced
 from revoir.web.reader import COMMON_PORT, PROXY, READER, Reader
 from revoir.web.recent import Recent
 from revoir.web.rewriters import Rewriters
-from revoir.web.sign_in import DEFAULT_PORT, Run, announced
 
 _Result = TypeVar("_Result")
 

@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
-from revoir.archive.encryption import rewrite
-from revoir.archive.keys import Key
+from revoir.archive.crypto.encryption import rewrite
+from revoir.archive.crypto.keys import Key
 from revoir.home.user import User
 from tests.support.command import Revoir
 from tests.support.damage import PASSPHRASE, fill

@@ -3,7 +3,7 @@
 import random
 
 from revoir.archive.check.verify import verify
-from revoir.model.body import CHUNK_BYTES
+from revoir.model.http.body import CHUNK_BYTES
 from tests.support.archives import exchange, record_exchanges, record_page
 from tests.support.damage import BASE, DELTA, OTHER, PAGES, TEXT, flip_a_bit_of, record_chain, spoil_headers_of
 

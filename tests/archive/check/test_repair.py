@@ -2,9 +2,9 @@
 
 import pytest
 
+from revoir.archive.bodies.compact import compact
 from revoir.archive.check.repair import repair
 from revoir.archive.check.verify import verify
-from revoir.archive.compact import compact
 from revoir.search.indexer import catch_up
 from tests.support.archives import record_page
 from tests.support.damage import BASE, DELTA, TEXT, readable

@@ -9,8 +9,8 @@ import sys
 
 import pytest
 
-from revoir.archive import damaged_copies
 from revoir.archive.archive import Archive
+from revoir.archive.check import damaged_copies
 from revoir.archive.check.salvage import replacing
 from revoir.archive.check.salvage.replacing import salvage
 from revoir.archive.check.verify import verify

@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from revoir.archive.archive import Archive
-from revoir.archive.delete import delete_pages
 from revoir.archive.mutes import Mute, add_mute, own_mutes, remove_mute
+from revoir.archive.removal.delete import delete_pages
 from revoir.home.user import User
 from revoir.model.annotations import Marks, merged_notes
-from revoir.model.body import CHUNK_BYTES
+from revoir.model.http.body import CHUNK_BYTES
 from revoir.model.moments import SECOND
 from revoir.model.values import DroppedText, Kind, Provenance, Rendering, Request, Role, Via, Visit, Window
 from tests.support.archives import at, everything_stored, exchange, record_exchanges, record_page

@@ -8,7 +8,7 @@ import brotli
 import pytest
 
 from revoir.archive.archive import Archive
-from revoir.formats.importing import Importer
+from revoir.formats.importing.importer import Importer
 from revoir.home.user import User
 from revoir.model.captures import ORIGINAL_ABSENT, name_of
 from revoir.model.moments import LATEST

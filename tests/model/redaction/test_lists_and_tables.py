@@ -6,7 +6,7 @@ import string
 
 import pytest
 
-from revoir.model.body import CHUNK_BYTES
+from revoir.model.http.body import CHUNK_BYTES
 from revoir.model.redaction.redactor import Reading, Redactor, Window
 from revoir.model.redaction.stand_ins import StandIns
 from revoir.model.values import Kind

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from revoir.model.body import Body
-from revoir.model.redaction.findings import SecretKind
+from revoir.model.http.body import Body
+from revoir.model.redaction.detection.findings import SecretKind
 from revoir.model.redaction.known import KnownValues
 from revoir.model.redaction.redactor import Redactor
 from revoir.model.redaction.stand_ins import StandIns

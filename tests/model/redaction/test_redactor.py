@@ -10,12 +10,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from revoir.model.body import CHUNK_BYTES, Body
-from revoir.model.headers import header
-from revoir.model.redaction.findings import Finding, SecretKind
+from revoir.model.http.body import CHUNK_BYTES, Body
+from revoir.model.http.headers import header
+from revoir.model.redaction.detection.findings import Finding, SecretKind
+from revoir.model.redaction.detection.randomness import is_random
 from revoir.model.redaction.known import KnownSecrets, KnownValues
 from revoir.model.redaction.learning import in_headers
-from revoir.model.redaction.randomness import is_random
 from revoir.model.redaction.redactor import Redactor
 from revoir.model.redaction.stand_ins import StandIns
 from revoir.model.values import Exchange, Kind, Request

@@ -1,7 +1,7 @@
 import pytest
 
 from revoir.model.gaps import Cause, Gap
-from revoir.record.tap import buffers
+from revoir.record.tap.network import buffers
 from tests.support.command import wait_for
 from tests.support.site import Answer
 

@@ -1,7 +1,7 @@
 import pytest
 
-from revoir.formats.selection import Selection
-from revoir.model.headers import header
+from revoir.formats.exporting.selection import Selection
+from revoir.model.http.headers import header
 from tests.support.command import wait_for
 from tests.support.site import Answer, Site
 

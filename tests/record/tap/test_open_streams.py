@@ -1,8 +1,8 @@
 import threading
 from itertools import chain
 
+from revoir.archive.bodies.pieces import OPEN
 from revoir.archive.check.verify import verify
-from revoir.archive.pieces import OPEN
 from revoir.record.backlog import PAUSED
 from revoir.record.recorder import Recorder
 from tests.support.archives import everything_stored

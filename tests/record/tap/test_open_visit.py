@@ -3,7 +3,7 @@ import os
 import pytest
 
 from revoir.archive.check.verify import verify
-from revoir.model.body import CHUNK_BYTES
+from revoir.model.http.body import CHUNK_BYTES
 from revoir.model.values import Kind, Role, Via, Visit
 from revoir.record.recorder import Recorder
 from revoir.record.tap import open_visit

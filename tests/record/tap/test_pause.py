@@ -1,4 +1,4 @@
-from revoir.model.headers import header
+from revoir.model.http.headers import header
 from tests.support.archives import everything_stored
 from tests.support.browser import wait_for
 from tests.support.site import Site

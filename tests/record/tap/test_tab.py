@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from revoir.archive.failures import failures
+from revoir.archive.read.failures import failures
 from revoir.model.values import Role
 from tests.support.command import wait_for
 from tests.support.site import Answer

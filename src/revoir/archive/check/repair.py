@@ -6,6 +6,7 @@ A lost body keeps its name and its frames, so that it is healed if its bytes, or
 from contextlib import suppress
 
 from revoir.archive.archive import Archive
+from revoir.archive.bodies.packed_headers import pack
 from revoir.archive.check.verify import (
     BROKEN_CHAINS,
     SALVAGE_NOTE,
@@ -14,16 +15,15 @@ from revoir.archive.check.verify import (
     damaged_bodies,
     exchanges_with_damaged_headers,
 )
-from revoir.archive.counting import PAGE_FIGURES
-from revoir.archive.database import Database
-from revoir.archive.derived import Derived, digest_of_visit
-from revoir.archive.packed_headers import pack
-from revoir.archive.search_index import SearchIndex
-from revoir.archive.sums import catch_up_sums, reset_sums
-from revoir.model.body import CHUNK_BYTES
+from revoir.archive.db.database import Database
+from revoir.archive.fulltext.index import SearchIndex
+from revoir.archive.statistics.sums import catch_up_sums, reset_sums
+from revoir.archive.write.counting import PAGE_FIGURES
+from revoir.archive.write.derived import Derived, digest_of_visit
+from revoir.model.addresses.urls import lookup_key, url_with_key
 from revoir.model.errors import NotStoredError
 from revoir.model.gaps import Cause
-from revoir.model.urls import lookup_key, url_with_key
+from revoir.model.http.body import CHUNK_BYTES
 
 _ROW = f"""
     UPDATE pages SET

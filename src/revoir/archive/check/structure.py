@@ -7,8 +7,8 @@ from functools import cache
 
 import apsw
 
-from revoir.archive.database import APPLICATION_ID, Row, create_schema
-from revoir.archive.migrations import FORMAT_VERSION, OLDEST_FORMAT, migrate_to
+from revoir.archive.db.database import APPLICATION_ID, Row, create_schema
+from revoir.archive.db.migrations import FORMAT_VERSION, OLDEST_FORMAT, migrate_to
 from revoir.model.values import Kind, Role, Via
 
 KNOWN_VALUES: dict[str, set[str]] = {"exchanges.kind": set(Kind), "components.role": set(Role), "visits.via": set(Via)}

@@ -7,18 +7,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from revoir.archive.archive import Archive
-from revoir.archive.bases import Bases
+from revoir.archive.bodies.bases import Bases
+from revoir.archive.bodies.deltas import MAX_DEPTH
+from revoir.archive.bodies.packed_headers import unpack_if_intact
 from revoir.archive.check.structure import faults
-from revoir.archive.counting import PAGE_FIGURES
-from revoir.archive.deltas import MAX_DEPTH
-from revoir.archive.derived import digest_of_visit
-from revoir.archive.packed_headers import unpack_if_intact
-from revoir.archive.search_index import SearchIndex
-from revoir.archive.sums import are_sums_right
+from revoir.archive.fulltext.index import SearchIndex
+from revoir.archive.statistics.sums import are_sums_right
+from revoir.archive.write.counting import PAGE_FIGURES
+from revoir.archive.write.derived import digest_of_visit
 from revoir.model import limits
+from revoir.model.addresses.urls import lookup_key
 from revoir.model.errors import DamageError, FileDamageError, NotStoredError
 from revoir.model.gaps import Cause
-from revoir.model.urls import lookup_key
 
 SALVAGE_NOTE = "salvage"  # The row of `meta` that tells of a salvage, until a repair has shown it to the user.
 _BASES_BYTES = 64 * limits.MIB

@@ -3,9 +3,9 @@
 from typing import Any
 
 from revoir.archive.archive import Archive
-from revoir.archive.database import Database
-from revoir.archive.derived import Derived
-from revoir.model.body import Body
+from revoir.archive.db.database import Database
+from revoir.archive.write.derived import Derived
+from revoir.model.http.body import Body
 
 TIME_OF = {"renderings": "taken", "dropped_text": "seen"}
 

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from revoir.archive.bodies import Bodies
-from revoir.archive.database import Database
-from revoir.archive.derived import Derived
-from revoir.model.body import Body
+from revoir.archive.bodies.store import Bodies
+from revoir.archive.db.database import Database
+from revoir.archive.write.derived import Derived
+from revoir.model.http.body import Body
 from revoir.model.values import Rendering, RenderingEnd
 
 

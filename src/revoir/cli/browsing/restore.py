@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from revoir.home.files import write_private
+from revoir.system.files import write_private
 
 
 def restore_flags(profile: Path, crashed: bool) -> list[str]:

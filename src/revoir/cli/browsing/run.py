@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import click
 
-from revoir.archive.encryption import is_encrypted
+from revoir.archive.crypto.encryption import is_encrypted
 from revoir.browser.cdp import CdpError
 from revoir.browser.launch import Browser, launch
 from revoir.cli.browsing.notices import NOTICE_URL, Notice, show_stopped, welcome
@@ -21,8 +21,8 @@ from revoir.model.errors import BrowserError
 from revoir.model.text import printable
 from revoir.record.recorder import Recorder
 from revoir.record.tap import Tap, recording
+from revoir.web.guard.sign_in import DEFAULT_PORT
 from revoir.web.server import Manager, PortTakenError
-from revoir.web.sign_in import DEFAULT_PORT
 
 _POLL_SECONDS = 0.2
 _EXIT_SECONDS = 15

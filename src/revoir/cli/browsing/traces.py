@@ -8,18 +8,24 @@ from functools import lru_cache, partial
 import click
 
 from revoir.archive.archive import Archive
-from revoir.archive.encryption import is_encrypted, unlock
-from revoir.archive.stored_urls import stored_urls
-from revoir.home.browsing_data import clear_if_asked, clear_if_closed, clear_profile, note_browser_start, note_pause
+from revoir.archive.crypto.encryption import is_encrypted, unlock
+from revoir.archive.read.stored_urls import stored_urls
 from revoir.home.instance import Instance
 from revoir.home.plain_traces import clear_scratch_folders
+from revoir.home.profile.browsing_data import (
+    clear_if_asked,
+    clear_if_closed,
+    clear_profile,
+    note_browser_start,
+    note_pause,
+)
 from revoir.home.profile.stores import Covers
 from revoir.home.user import User
+from revoir.model.addresses.urls import is_web, page_url
 from revoir.model.errors import RevoirError
 from revoir.model.moments import END, now
-from revoir.model.secrets import Secrets
+from revoir.model.redaction.secrets import Secrets
 from revoir.model.text import printable
-from revoir.model.urls import is_web, page_url
 
 _POLL_SECONDS = 0.1
 _URLS_REMEMBERED = 10_000

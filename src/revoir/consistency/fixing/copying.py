@@ -9,7 +9,7 @@ from urllib.parse import urlsplit, urlunsplit
 from selectolax.lexbor import LexborNode
 
 from revoir.consistency.pages.document import Document
-from revoir.model.urls import absolute
+from revoir.model.addresses.urls import absolute
 
 _KEPT = re.compile("a|abbr|b|cite|code|em|i|img|kbd|q|rp|rt|ruby|small|strong|sub|sup|tt|u|var")
 _LEFT_OUT = re.compile(

@@ -15,7 +15,7 @@ from pathlib import Path
 from w3lib.encoding import html_body_declared_encoding
 
 from revoir.consistency.fixing.positions import CannotFixError
-from revoir.model.html import html_codec
+from revoir.model.markup.html import html_codec
 
 
 class SourceFile:

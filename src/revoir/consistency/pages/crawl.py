@@ -11,11 +11,11 @@ from protego import Protego
 
 from revoir.consistency.pages.fetching import AGENT, Fetched, Fetcher, FetchError, NoPageError
 from revoir.model import limits
+from revoir.model.addresses.urls import absolute, without_fragment
 from revoir.model.errors import LimitError
-from revoir.model.html import parse_html
+from revoir.model.markup.html import parse_html
 from revoir.model.outcomes import is_sign_in_address
 from revoir.model.text import counted, human_duration, human_size
-from revoir.model.urls import absolute, without_fragment
 
 _NO_PAGE = re.compile(
     r"\.(?:avif|bib|bz2|css|docx?|exe|gif|gz|ico|jpe?g|js|mov|mp[34]|pdf|png|pptx?|ps|svg|tar|tgz|txt|webm|webp"

@@ -7,9 +7,9 @@ from pathlib import Path
 from selectolax.lexbor import LexborHTMLParser
 
 from revoir.consistency.pages.xml_tree import is_xml, parse_xml
+from revoir.model.addresses.urls import absolute
 from revoir.model.errors import BadInputError
-from revoir.model.html import parse_html
-from revoir.model.urls import absolute
+from revoir.model.markup.html import parse_html
 
 
 @dataclass(frozen=True)

@@ -14,20 +14,20 @@ import aiohttp
 from yarl import URL
 
 from revoir.model import limits
-from revoir.model.body import Body
+from revoir.model.addresses.urls import absolute, host_of, is_loopback, is_web, without_fragment
 from revoir.model.errors import RevoirError
 from revoir.model.gaps import unconfirmed_end
-from revoir.model.headers import header, media_type
+from revoir.model.http.body import Body
+from revoir.model.http.headers import header, media_type
 from revoir.model.moments import now
 from revoir.model.redaction.stand_ins import NOT_TO_BE_SENT, has_stand_in
 from revoir.model.stored import problem
 from revoir.model.text import well_formed
-from revoir.model.urls import absolute, host_of, is_loopback, is_web, without_fragment
 from revoir.model.values import Exchange, Kind, Request
-from revoir.proxy.chaining import Chain
-from revoir.proxy.connections import AlertAwareConnector, new_loop
 from revoir.proxy.failures import RelayError, explained
-from revoir.proxy.targets import parse_target
+from revoir.proxy.live.chaining import Chain
+from revoir.proxy.wire.connections import AlertAwareConnector, new_loop
+from revoir.proxy.wire.targets import parse_target
 
 AGENT = "Revoir"
 _REDIRECTS = (301, 302, 303, 307, 308)

@@ -3,10 +3,10 @@
 from revoir.archive.archive import Archive
 from revoir.consistency.pages.fetching import Fetched
 from revoir.home.settings import Settings
+from revoir.model.markup.sources import outline
 from revoir.model.moments import LATEST
-from revoir.model.sources import outline
 from revoir.model.values import Role, Via, Visit
-from revoir.record.privacy import PrivacyFilter, is_own_response
+from revoir.record.privacy.filter import PrivacyFilter, is_own_response
 from revoir.record.recorder import Recorder
 from revoir.replay.resolver import Resolver
 

@@ -7,8 +7,8 @@ from urllib.parse import unquote
 
 from revoir.consistency.pages.local_files import INDEXES
 from revoir.consistency.rules import SiteFolder
+from revoir.model.addresses.urls import lookup_key
 from revoir.model.errors import BadInputError
-from revoir.model.urls import lookup_key
 
 _EXTENSIONS = (".html", ".htm", ".shtml", ".xhtml")
 

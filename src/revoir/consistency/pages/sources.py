@@ -20,13 +20,13 @@ from revoir.consistency.pages.keeping import keep
 from revoir.consistency.pages.stored_pages import read_stored, stored_under
 from revoir.consistency.pages.xml_tree import is_xml
 from revoir.home.user import User
+from revoir.model.addresses.urls import lookup_key, typed_url, without_fragment
 from revoir.model.errors import BadInputError, LimitError, NotStoredError
-from revoir.model.html import decode_html
+from revoir.model.markup.html import decode_html
+from revoir.model.markup.walls import has_its_end, look_of
 from revoir.model.moments import Moment
 from revoir.model.outcomes import Outcome, is_sign_in_address
 from revoir.model.text import counted
-from revoir.model.urls import lookup_key, typed_url, without_fragment
-from revoir.model.walls import has_its_end, look_of
 from revoir.record.recorder import Recorder
 
 __all__ = ["CrawlLimits", "Pages", "Progress", "is_url"]

@@ -8,8 +8,8 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from revoir.model import limits
 from revoir.model.errors import BadInputError, LimitError
-from revoir.model.headers import media_type
-from revoir.model.html import decode_html, parse_html
+from revoir.model.http.headers import media_type
+from revoir.model.markup.html import decode_html, parse_html
 
 _FEEDS = ("rss", "feed", "rdf:rdf")
 _FIRST_TAG = re.compile(r"<!--.*?-->|<([^\W\d][\w:.-]*)", re.S)

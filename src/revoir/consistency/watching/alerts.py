@@ -22,12 +22,12 @@ from revoir.archive.rule_history import Alert, RuleHistory
 from revoir.consistency.watching.alert_text import alert_text, event_id, headline, one_line, webhook_payload
 from revoir.consistency.watching.settings import EMAIL, WatchSettings
 from revoir.home.user import User
-from revoir.model.environment import SMTP_PASSWORD, given_passphrase
 from revoir.model.errors import BadInputError, RevoirError
 from revoir.model.moments import now, to_datetime
 from revoir.model.rule_events import Change, Event
 from revoir.model.text import well_formed
-from revoir.proxy.reach import is_inside
+from revoir.proxy.live.reach import is_inside
+from revoir.system.environment import SMTP_PASSWORD, given_passphrase
 
 KEYRING_SERVICE = "revoir-smtp"
 _TIMEOUT_SECONDS = 15

@@ -9,10 +9,10 @@ from urllib.parse import SplitResult, urlsplit
 
 from filelock import FileLock
 
-from revoir.home.files import write_private
 from revoir.home.user import User
-from revoir.model.durations import parse_milliseconds
 from revoir.model.errors import BadInputError
+from revoir.model.units.durations import parse_milliseconds
+from revoir.system.files import write_private
 
 EMAIL, WEBHOOK = "e-mail", "webhook"
 _ADDRESS = re.compile(r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w.-]+", re.ASCII)

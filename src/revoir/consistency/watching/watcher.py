@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from revoir.archive.archive import Archive
-from revoir.archive.forget import forgetting_state, is_forgetting
+from revoir.archive.removal.forget import forgetting_state, is_forgetting
 from revoir.archive.rule_history import RuleHistory, RuleState
 from revoir.consistency.checking import Result, check_rule
 from revoir.consistency.fixing import fix_rule
@@ -22,12 +22,12 @@ from revoir.consistency.watching.settings import read_watch_settings
 from revoir.consistency.watching.since import dated_by_versions
 from revoir.consistency.watching.succession import Succession
 from revoir.consistency.watching.watched import Watched, refuse_files, watched_rules
-from revoir.home.files import state_of
 from revoir.home.user import User
-from revoir.model.durations import parse_milliseconds
 from revoir.model.errors import RevoirError
 from revoir.model.moments import END, Moment, now
 from revoir.model.rule_events import WHOLE_RULE, Change, Event, Fault, oldest_since
+from revoir.model.units.durations import parse_milliseconds
+from revoir.system.files import state_of
 
 POLL_SECONDS = 1.0
 _AFTER_FAILURE_SECONDS = 10.0

@@ -12,8 +12,8 @@ from revoir.consistency.wrappers.items import Item, Part, Reading
 from revoir.consistency.wrappers.patterns import Found, Pattern
 from revoir.consistency.wrappers.selectors import Selector
 from revoir.model import limits
+from revoir.model.addresses.urls import absolute
 from revoir.model.errors import LimitError
-from revoir.model.urls import absolute
 
 Step = Callable[["Run", Part], Iterable[Part]]
 _HEADING = re.compile("h[1-6]")

@@ -1,6 +1,6 @@
 """Reading a whole exchange file before any of it is stored, so that a damaged one changes nothing."""
 
-from revoir.archive.scratch import Scratch
+from revoir.archive.db.scratch import Scratch
 from revoir.formats.exchange_file.parts import Budget, Parts, damaged
 from revoir.formats.exchange_file.records import (
     BodyAt,

@@ -16,8 +16,8 @@ from revoir.formats.exchange_file import records
 from revoir.formats.exchange_file.records import PART_BYTES, BodyAt, Record
 from revoir.formats.exchange_file.sealing import find_key, unsealed
 from revoir.model import limits
-from revoir.model.body import CHUNK_BYTES, LazyBody
 from revoir.model.errors import BadInputError, LimitError
+from revoir.model.http.body import CHUNK_BYTES, LazyBody
 from revoir.model.text import human_size
 
 _READ_BYTES = 64 * limits.KIB

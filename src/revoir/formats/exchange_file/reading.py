@@ -6,24 +6,24 @@ from typing import BinaryIO
 
 import msgspec
 
-from revoir.archive.duplicates import unite_duplicates
-from revoir.archive.merge import Merger, conflicts
-from revoir.archive.migrations.sentences import code_of
-from revoir.archive.scratch import Scratch
-from revoir.archive.tombstones import MarkKind
-from revoir.archive.writer import Writer
+from revoir.archive.db.migrations.sentences import code_of
+from revoir.archive.db.scratch import Scratch
+from revoir.archive.removal.tombstones import MarkKind
+from revoir.archive.write.duplicates import unite_duplicates
+from revoir.archive.write.merge import Merger, conflicts
+from revoir.archive.write.writer import Writer
 from revoir.formats.exchange_file import records
 from revoir.formats.exchange_file.checking import check
 from revoir.formats.exchange_file.parts import Budget, Parts
-from revoir.formats.importing import Importer, is_attachment
+from revoir.formats.importing.importer import Importer, is_attachment
+from revoir.formats.importing.zips import open_zip
 from revoir.formats.warc.exchanges import ABOUT_PAGE
-from revoir.formats.zips import open_zip
+from revoir.model.addresses.urls import normalised
 from revoir.model.annotations import clean_name, tidy_note
 from revoir.model.gaps import stored_gap
 from revoir.model.text import printable
-from revoir.model.urls import normalised
 from revoir.model.values import DroppedText, Exchange, Provenance, Rendering, Request, Role, Visit, Window
-from revoir.record.privacy import shows_stand_in
+from revoir.record.privacy.filter import shows_stand_in
 
 _URLS_REMEMBERED = 512
 

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from cryptography.cobblestone import Cobblestone256Decryptor, Cobblestone256Encryptor
 from cryptography.exceptions import InvalidTag
 
-from revoir.archive.keys import Key
+from revoir.archive.crypto.keys import Key
 from revoir.formats.exchange_file.records import MANIFEST, Encryption
-from revoir.model.environment import FILE_PASSPHRASE
 from revoir.model.errors import BadInputError
+from revoir.system.environment import FILE_PASSPHRASE
 
 
 def new_key(passphrase: str) -> tuple[bytes, Encryption]:

@@ -9,22 +9,22 @@ from typing import BinaryIO
 import msgspec
 import zstandard
 
-from revoir.archive import copies
+from revoir.archive.db.scratch import Scratch
 from revoir.archive.mutes import own_mutes
-from revoir.archive.scratch import Scratch
+from revoir.archive.read import copies
 from revoir.formats.exchange_file import records
 from revoir.formats.exchange_file.records import PART_BYTES, BodyAt, Record
 from revoir.formats.exchange_file.sealing import new_key, sealed
-from revoir.formats.exporting import LOST_BODY, Export
-from revoir.formats.selection import RequestHeaders
+from revoir.formats.exporting.export import LOST_BODY, Export
+from revoir.formats.exporting.selection import RequestHeaders
 from revoir.model import limits
-from revoir.model.body import Body
 from revoir.model.errors import DamageError
 from revoir.model.gaps import is_damage
+from revoir.model.http.body import Body
 from revoir.model.id_set import IdSet
 from revoir.model.stored import StoredBody, StoredExchange, StoredVisit
 from revoir.model.values import Role
-from revoir.record.privacy import shows_stand_in
+from revoir.record.privacy.filter import shows_stand_in
 
 _OFFSETS = PART_BYTES + 1  # An empty body may stand at the very end of a full part.
 

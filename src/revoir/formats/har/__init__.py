@@ -5,10 +5,10 @@ from typing import Any, BinaryIO
 
 from revoir.formats.har.entries import exchange_of
 from revoir.formats.har.grouping import Grouping
-from revoir.formats.importing import Importer
+from revoir.formats.importing.importer import Importer
 from revoir.formats.json_stream import JsonStream
+from revoir.model.addresses.urls import is_web
 from revoir.model.errors import BadInputError
-from revoir.model.urls import is_web
 
 
 def read(file: BinaryIO, name: str, importer: Importer) -> None:

@@ -9,14 +9,14 @@ from urllib.parse import urlencode
 from dateutil.parser import isoparse
 from w3lib.encoding import resolve_encoding
 
-from revoir.model.body import Body
+from revoir.model.addresses.urls import normalised
 from revoir.model.gaps import Cause, Gap
-from revoir.model.headers import Headers, charset, header, media_type, without
-from revoir.model.html import html_codec
+from revoir.model.http.body import Body
+from revoir.model.http.headers import Headers, charset, header, media_type, without
+from revoir.model.http.purposes import HTML_TYPES, is_prefetch, kind_answered, kind_asked
+from revoir.model.markup.html import html_codec
 from revoir.model.moments import from_datetime
-from revoir.model.purposes import HTML_TYPES, is_prefetch, kind_answered, kind_asked
 from revoir.model.text import well_formed
-from revoir.model.urls import normalised
 from revoir.model.values import Exchange, Kind, Request
 
 Json = dict[str, Any]

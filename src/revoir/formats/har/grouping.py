@@ -7,13 +7,13 @@ that they are not. Entries that name none are placed by their Referer.
 from dataclasses import replace
 
 from revoir.formats.har.entries import REDIRECTS
-from revoir.formats.importing import Importer, derived_uid
+from revoir.formats.importing.importer import Importer, derived_uid
 from revoir.model import limits
-from revoir.model.headers import header, media_type
+from revoir.model.addresses.urls import absolute, without_fragment
+from revoir.model.http.headers import header, media_type
+from revoir.model.http.purposes import HTML_TYPES, is_declared
+from revoir.model.markup.sources import outline
 from revoir.model.moments import SECOND
-from revoir.model.purposes import HTML_TYPES, is_declared
-from revoir.model.sources import outline
-from revoir.model.urls import absolute, without_fragment
 from revoir.model.values import Exchange, Kind, Role, Via, Visit
 
 _SETTLED_AFTER = 10 * SECOND

@@ -3,17 +3,17 @@
 from email.message import Message
 from typing import BinaryIO
 
-from revoir.formats.detect import UnknownFormatError
-from revoir.formats.importing import Importer, derived_uid
+from revoir.formats.importing.detect import UnknownFormatError
+from revoir.formats.importing.importer import Importer, derived_uid
 from revoir.formats.mhtml.inlining import rendering_of
 from revoir.formats.mhtml.parts import Part, header_text, read_header, read_parts
 from revoir.model import limits
-from revoir.model.body import Body
+from revoir.model.addresses.urls import absolute, is_web, normalised, without_fragment
 from revoir.model.errors import BadInputError
+from revoir.model.http.body import Body
+from revoir.model.http.purposes import kind_answered
+from revoir.model.markup.sources import outline
 from revoir.model.moments import now, parse_http_date
-from revoir.model.purposes import kind_answered
-from revoir.model.sources import outline
-from revoir.model.urls import absolute, is_web, normalised, without_fragment
 from revoir.model.values import Exchange, Kind, Rendering, Request, Role, Via, Visit
 
 

@@ -8,8 +8,8 @@ from urllib.parse import unquote
 
 from revoir.formats.mhtml.parts import Part
 from revoir.model import limits
-from revoir.model.html import decode_html
-from revoir.model.urls import is_web
+from revoir.model.addresses.urls import is_web
+from revoir.model.markup.html import decode_html
 from revoir.replay.rewrite.css import decode_css
 
 _FRAME_DEPTH = 8  # Each level escapes the one within it again.

@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from revoir.model import limits
 from revoir.model.errors import BadInputError, LimitError
-from revoir.model.headers import media_type
+from revoir.model.http.headers import media_type
 
 _CUT = "it is cut short: the last part does not end."
 _LINE_BYTES = 64 * limits.KIB

@@ -12,18 +12,18 @@ from html import escape
 from secrets import token_hex
 
 from revoir.archive.archive import Archive
-from revoir.formats.exporting import LOST_BODY
+from revoir.formats.exporting.export import LOST_BODY
 from revoir.formats.single_file import sprites
 from revoir.model import limits
-from revoir.model.body import Body
 from revoir.model.errors import BadInputError, DamageError, LimitError, NotStoredError, RevoirError
 from revoir.model.gaps import Gap, is_damage
-from revoir.model.headers import charset
-from revoir.model.html import decode_html, html_codec
+from revoir.model.http.body import Body
+from revoir.model.http.headers import charset
+from revoir.model.markup.html import decode_html, html_codec
 from revoir.model.moments import Moment
 from revoir.model.stored import StoredBody, StoredExchange, StoredVisit
 from revoir.model.values import Kind, Request
-from revoir.record.refilter import Refilter
+from revoir.record.privacy.refilter import Refilter
 from revoir.replay.loaded import LoadedUrls
 from revoir.replay.resolver import Resolver
 from revoir.replay.rewrite.context import BLANK_FRAME, NOTHING, Context

@@ -5,7 +5,7 @@ from html import escape
 from importlib.resources import files
 from typing import BinaryIO
 
-from revoir.formats.exporting import Export
+from revoir.formats.exporting.export import Export
 from revoir.formats.single_file.inliner import UTF8_HTML, Inliner
 from revoir.model.errors import BadInputError, DamageError, NotStoredError
 from revoir.model.gaps import is_damage

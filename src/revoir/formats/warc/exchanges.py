@@ -5,20 +5,20 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from revoir.formats.importing import Importer
-from revoir.formats.kinds import kind_of
+from revoir.formats.importing.importer import Importer
+from revoir.formats.visits.kinds import kind_of
 from revoir.formats.warc.fields import parse_date, parse_digest, parse_url
 from revoir.formats.warc.messages import Message, body_of, is_response, parse_message
 from revoir.formats.warc.records import Record
 from revoir.model import limits
-from revoir.model.body import Body
+from revoir.model.addresses.urls import absolute, is_web
 from revoir.model.captures import CRAWL_FIELD, REDACTED_FIELD, UNTIL_FIELD, Capture, Payload, name_of
 from revoir.model.errors import BadInputError
 from revoir.model.gaps import Cause, Gap
-from revoir.model.headers import header, media_type
-from revoir.model.request_body import RequestBody
-from revoir.model.secrets import Secrets
-from revoir.model.urls import absolute, is_web
+from revoir.model.http.body import Body
+from revoir.model.http.headers import header, media_type
+from revoir.model.http.request_body import RequestBody
+from revoir.model.redaction.secrets import Secrets
 from revoir.model.values import Exchange, Kind, Request
 
 _METHOD = re.compile(rb"[A-Z]{1,20}(?= )")

@@ -4,8 +4,8 @@ import base64
 import re
 from datetime import UTC, datetime
 
+from revoir.model.addresses.urls import normalised, without_fragment
 from revoir.model.moments import from_datetime
-from revoir.model.urls import normalised, without_fragment
 
 _DATE = re.compile(
     r"(\d{4})(?:-?(\d\d)(?:-?(\d\d)(?:[T ]?(\d\d)(?::?(\d\d)(?::?(\d\d)[.,]?(\d*))?)?)?)?)?(Z|[+-]\d\d(?::?\d\d)?)?",

@@ -7,11 +7,11 @@ from itertools import chain
 
 from revoir.formats.warc.records import parse_fields
 from revoir.model import limits
-from revoir.model.body import Body
-from revoir.model.encodings import UndecodableError, codings, decoded
 from revoir.model.errors import BadInputError
 from revoir.model.gaps import Cause, Gap, gap_from
-from revoir.model.headers import Headers, header
+from revoir.model.http.body import Body
+from revoir.model.http.encodings import UndecodableError, codings, decoded
+from revoir.model.http.headers import Headers, header
 
 _END_OF_HEAD = re.compile(rb"\n\r*\n")
 _STATUS = re.compile(rb"HTTP/[\d.]+ +(\d{1,3})\b", re.IGNORECASE)

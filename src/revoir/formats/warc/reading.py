@@ -7,17 +7,17 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import IO, BinaryIO
 
-from revoir.archive.capture_queries import CaptureQueries
-from revoir.formats.importing import Importer
-from revoir.formats.visits import VisitMaker
+from revoir.archive.read.capture_queries import CaptureQueries
+from revoir.formats.importing.importer import Importer
+from revoir.formats.visits.grouping import VisitMaker
 from revoir.formats.warc.exchanges import exchange_of, referrer_of, url_of
 from revoir.formats.warc.pairing import pairs
 from revoir.formats.warc.records import Record, records
+from revoir.model.addresses.urls import absolute, is_web
 from revoir.model.captures import RENDERING_URN, ROUTE_FIELD
 from revoir.model.errors import BadInputError
 from revoir.model.stored import StoredBody
 from revoir.model.text import counted
-from revoir.model.urls import absolute, is_web
 from revoir.model.values import Exchange, Kind, Via, Visit, new_uid
 
 _REFERS = (Kind.FRAME, Kind.STYLE, Kind.SCRIPT)

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from typing import IO
 
 from revoir.model import limits
-from revoir.model.body import Body
 from revoir.model.errors import BadInputError, LimitError
-from revoir.model.headers import Headers, header
+from revoir.model.http.body import Body
+from revoir.model.http.headers import Headers, header
 from revoir.model.text import counted
 
 _PIECE_BYTES = 256 * limits.KIB

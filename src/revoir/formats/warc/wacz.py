@@ -7,15 +7,15 @@ import zlib
 from collections.abc import Iterator
 from typing import IO, BinaryIO
 
-from revoir.formats.importing import Importer
-from revoir.formats.visits import ListedPage, VisitMaker
+from revoir.formats.importing.importer import Importer
+from revoir.formats.importing.zips import open_zip
+from revoir.formats.visits.grouping import ListedPage, VisitMaker
 from revoir.formats.warc.fields import parse_date
 from revoir.formats.warc.reading import Loader, uid_of
-from revoir.formats.zips import open_zip
 from revoir.model import limits
+from revoir.model.addresses.urls import normalised
 from revoir.model.errors import BadInputError
 from revoir.model.text import counted, well_formed
-from revoir.model.urls import normalised
 from revoir.model.values import Via, Visit
 
 _WARC = re.compile(r"archive/.+\.w?arc(?:\.gz)?", re.IGNORECASE)

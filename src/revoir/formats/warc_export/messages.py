@@ -7,10 +7,10 @@ from http.client import responses
 from string import punctuation
 from urllib.parse import quote, urlsplit
 
-from revoir.formats.exporting import Export
-from revoir.model.body import Body, LazyBody
-from revoir.model.headers import Headers, header, without
-from revoir.model.secrets import REDACTED, is_redacted
+from revoir.formats.exporting.export import Export
+from revoir.model.http.body import Body, LazyBody
+from revoir.model.http.headers import Headers, header, without
+from revoir.model.redaction.secrets import REDACTED, is_redacted
 from revoir.model.stored import StoredExchange
 from revoir.replay.content import content_of
 

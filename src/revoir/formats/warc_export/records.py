@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Protocol
 
 from revoir.formats.warc_export.messages import head
-from revoir.model.headers import Headers
+from revoir.model.http.headers import Headers
 
 _GZIP = 16 + zlib.MAX_WBITS
 _SMALL_BYTES, _SMALL_TABLES = 2048, 5

@@ -11,14 +11,14 @@ from contextlib import contextmanager
 from typing import IO, BinaryIO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
-from revoir.formats.exporting import Export
+from revoir.formats.exporting.export import Export
 from revoir.formats.warc_export.messages import as_uri
 from revoir.formats.warc_export.records import Records, labelled
 from revoir.formats.warc_export.warc import SOFTWARE, WarcWriter, Written
+from revoir.model.addresses.surt import surt
+from revoir.model.addresses.urls import without_fragment
 from revoir.model.id_set import IdSet
 from revoir.model.moments import now, rfc3339, stamp
-from revoir.model.surt import surt
-from revoir.model.urls import without_fragment
 
 _WARC = "data.warc.gz"
 _RUN_LINES = 20_000

@@ -9,15 +9,15 @@ from functools import lru_cache
 from importlib.metadata import version
 from typing import BinaryIO
 
-from revoir.archive.scratch import Scratch
-from revoir.formats.exporting import Export
-from revoir.formats.selection import RequestHeaders
+from revoir.archive.db.scratch import Scratch
+from revoir.formats.exporting.export import Export
+from revoir.formats.exporting.selection import RequestHeaders
 from revoir.formats.warc_export.messages import Messages, as_uri, messages_of
 from revoir.formats.warc_export.records import Place, Records, labelled, measure
 from revoir.model.captures import CRAWL_FIELD, REDACTED_FIELD, RENDERING_URN, ROUTE_FIELD, UNTIL_FIELD
 from revoir.model.errors import DamageError
 from revoir.model.gaps import is_damage
-from revoir.model.headers import Headers
+from revoir.model.http.headers import Headers
 from revoir.model.moments import now, rfc3339
 from revoir.model.stored import StoredExchange, StoredRendering, StoredVisit
 from revoir.model.text import counted

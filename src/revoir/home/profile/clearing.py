@@ -7,8 +7,8 @@ from pathlib import Path
 from revoir.home.profile import caches, history, site_data
 from revoir.home.profile.saved_tabs import remove_saved_tabs
 from revoir.home.profile.stores import Covers, edited, names, overwrite, remove, remove_matching, urls_in
+from revoir.model.addresses.urls import host_of, page_url
 from revoir.model.moments import BEGINNING, END
-from revoir.model.urls import host_of, page_url
 
 # What the browser works out for itself about sites, in formats of its own. It does without, or makes them again.
 _DERIVED = (

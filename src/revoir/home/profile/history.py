@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from revoir.home.profile.stores import Covers, Tables, edited, names
+from revoir.model.addresses.urls import host_of
 from revoir.model.moments import SECOND
-from revoir.model.urls import host_of
 
 _EPOCH = 11_644_473_600 * SECOND  # Chromium counts microseconds from 1601.
 _OF_A_VISIT = ("content_annotations", "context_annotations", "clusters_and_visits", "cluster_visit_duplicates")

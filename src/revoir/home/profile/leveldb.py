@@ -12,8 +12,8 @@ from pathlib import Path
 import cramjam
 import google_crc32c
 
-from revoir.home.files import write_private
 from revoir.home.profile.stores import is_linked
+from revoir.system.files import write_private
 
 _BLOCK_BYTES = 32768
 _HEADER = struct.Struct("<IHB")  # Of a log's fragment: checksum, length and type.

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from revoir.home.profile.stores import Covers, overwrite, remove_matching, urls_in
-from revoir.model.urls import host_of, is_web
+from revoir.model.addresses.urls import host_of, is_web
 
 _FILE_HEADER_BYTES = 8
 _COMMAND_SIZE = struct.Struct("<H")

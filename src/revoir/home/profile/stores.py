@@ -10,7 +10,7 @@ from typing import Any
 
 import apsw
 
-from revoir.home.files import write_private
+from revoir.system.files import write_private
 
 Covers = Callable[[str], bool]
 """Whether a URL is one of those to remove."""

@@ -3,11 +3,11 @@
 import re
 from enum import StrEnum
 
-from revoir.model.durations import length_in
 from revoir.model.errors import BadInputError
 from revoir.model.moments.instants import BEGINNING, END
 from revoir.model.moments.readings import Kind, Reading, ambiguous
-from revoir.model.numerals import plainly_spelled
+from revoir.model.units.durations import length_in
+from revoir.model.units.numerals import plainly_spelled
 
 AGO = "(?:ago|back|old)"
 _UP_TO_NOW = r"last (?:\d|half|hour|day|minute)|the (?:last|past|weekend)|past "

@@ -5,7 +5,6 @@ from contextlib import suppress
 from datetime import timedelta, timezone
 
 from revoir.model import limits
-from revoir.model.durations import length_in
 from revoir.model.errors import BadInputError
 from revoir.model.moments.bounds import AGO, BOUND_WORDS, Bound, bound_of
 from revoir.model.moments.dates import names_a_day, read_alone
@@ -15,7 +14,8 @@ from revoir.model.moments.instants import BEGINNING, END, to_datetime
 from revoir.model.moments.phrases import Phrase, read_phrase
 from revoir.model.moments.readings import Kind, NoMomentError, Reading, ambiguous, no_moment
 from revoir.model.moments.standalone import WITHOUT_YEAR, read_period
-from revoir.model.numerals import NUMBER, plainly_spelled
+from revoir.model.units.durations import length_in
+from revoir.model.units.numerals import NUMBER, plainly_spelled
 
 _TO = r" (?:up to|up until|to|until|till?|through|thru) | ?(?:\.{2,3}|->|→|~|〜) ?| -{1,2} |/(?=\d{4}-\d\d-)"
 _AND_BEFORE = r",? and until |(?<!\bday),? (?:and |but )?before "  # But not in `the day before yesterday`.

@@ -6,7 +6,7 @@ from revoir.model.errors import BadInputError
 from revoir.model.moments.describing import describe_range, local_day
 from revoir.model.moments.instants import BEGINNING, END, Clock, Moment, now
 from revoir.model.moments.readings import Kind, Reading, ambiguous, is_time_of_day, refuse_minutes_as_months
-from revoir.model.numerals import plainly_spelled
+from revoir.model.units.numerals import plainly_spelled
 
 
 def read(text: str, current: int, *, as_range: bool = False) -> Reading:

@@ -6,11 +6,11 @@ from datetime import UTC, date, datetime, time, timedelta
 
 from dateutil.relativedelta import relativedelta
 
-from revoir.model.durations import Length, length_in
 from revoir.model.moments.bounds import AGO
 from revoir.model.moments.describing import local_day
 from revoir.model.moments.instants import HOUR, MINUTE, SECOND, from_datetime, parse_http_date, to_datetime
 from revoir.model.moments.readings import Kind, Reading, ambiguous, refuse_time_as_year
+from revoir.model.units.durations import Length, length_in
 
 SHIFTS = {"last": -1, "previous": -1, "this": 0, "current": 0, "next": 1}
 SHIFT = f"({'|'.join(SHIFTS)})"

@@ -6,8 +6,8 @@ Those rules went by a parameter's name alone, so they also replaced ordinary val
 import re
 from urllib.parse import quote, unquote
 
+from revoir.model.http.request_fields import PASSWORD_FIELD, plain_name
 from revoir.model.redaction.stand_ins import REDACTED, StandIns
-from revoir.model.request_fields import PASSWORD_FIELD, plain_name
 
 _SECRET = re.compile(
     r".*(token|secret|signature|credential|apikey|accesskey|authkey|privatekey|sessionkey|sessionid|sessid|csrf|xsrf)"

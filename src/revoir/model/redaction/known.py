@@ -7,12 +7,12 @@ from functools import cache, lru_cache, partial
 from typing import Any
 
 from revoir.model import limits
-from revoir.model.redaction.escapes import any_spelling, linear
-from revoir.model.redaction.findings import SecretKind, Span
-from revoir.model.redaction.names import Meaning, meaning_of
-from revoir.model.redaction.randomness import is_unusual_password, is_unusual_token
+from revoir.model.addresses.urls import host_of
+from revoir.model.redaction.detection.escapes import any_spelling, linear
+from revoir.model.redaction.detection.findings import SecretKind, Span
+from revoir.model.redaction.detection.names import Meaning, meaning_of
+from revoir.model.redaction.detection.randomness import is_unusual_password, is_unusual_token
 from revoir.model.redaction.stand_ins import REDACTED
-from revoir.model.urls import host_of
 
 Secret = tuple[str, SecretKind]
 Learnt = Callable[[str, str, SecretKind], None]

@@ -9,15 +9,15 @@ from functools import lru_cache
 from urllib.parse import quote, quote_plus
 
 from revoir.model import limits
-from revoir.model.headers import Headers, header
-from revoir.model.redaction.escapes import unescaped
-from revoir.model.redaction.findings import SecretKind
-from revoir.model.redaction.forms import FormSearch
+from revoir.model.http.headers import Headers, header
+from revoir.model.http.request_fields import is_matched, text_fields
+from revoir.model.redaction.detection.escapes import unescaped
+from revoir.model.redaction.detection.findings import SecretKind
+from revoir.model.redaction.detection.forms import FormSearch
+from revoir.model.redaction.detection.names import CHOSEN_BY_PERSON, Meaning, meaning_of
+from revoir.model.redaction.detection.randomness import is_random, is_unusual_password
 from revoir.model.redaction.known import KnownValues, Secret, is_worth_knowing
-from revoir.model.redaction.names import CHOSEN_BY_PERSON, Meaning, meaning_of
-from revoir.model.redaction.randomness import is_random, is_unusual_password
 from revoir.model.redaction.stand_ins import PASSWORD_STAND_IN
-from revoir.model.request_fields import is_matched, text_fields
 from revoir.model.values import Request
 
 # A request does not say which of its cookies are HttpOnly, and they may have been set before recording began.

@@ -4,8 +4,8 @@ import base64
 import hashlib
 import re
 
-from revoir.model.body import Body
-from revoir.model.headers import Headers, header
+from revoir.model.http.body import Body
+from revoir.model.http.headers import Headers, header
 
 _ALGORITHMS = ("sha256", "sha384", "sha512")
 _SCRIPT = re.compile(rb"<script\b[^<>]*+>((?:[^<]++|<(?!/script))*+)", re.IGNORECASE)

@@ -10,17 +10,18 @@ from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
 
 from revoir.model import limits
-from revoir.model.body import Body
-from revoir.model.headers import Headers, header, media_type, without
-from revoir.model.redaction import policy_hashes, recovery_codes
-from revoir.model.redaction.findings import Finding, SecretKind, Span
-from revoir.model.redaction.forms import FormSearch
+from revoir.model.http.body import Body
+from revoir.model.http.headers import Headers, header, media_type, without
+from revoir.model.redaction import policy_hashes
+from revoir.model.redaction.detection import recovery_codes
+from revoir.model.redaction.detection.findings import Finding, SecretKind, Span
+from revoir.model.redaction.detection.forms import FormSearch
+from revoir.model.redaction.detection.names import is_for_signing_in
+from revoir.model.redaction.detection.tables import DelimitedText
 from revoir.model.redaction.known import KnownValues, is_worth_knowing
-from revoir.model.redaction.names import is_for_signing_in
 from revoir.model.redaction.scope import Treatment, declared_codec, is_static_type, treatment_of, wide_codec
 from revoir.model.redaction.sign_in import unnamed_tokens
 from revoir.model.redaction.stand_ins import PASSWORD_STAND_IN, REDACTED, StandIns, with_claims, without_claims
-from revoir.model.redaction.tables import DelimitedText
 from revoir.model.values import Exchange, Kind
 
 T = TypeVar("T")

@@ -3,7 +3,7 @@
 import re
 from enum import Enum, auto
 
-from revoir.model.headers import charset, media_type
+from revoir.model.http.headers import charset, media_type
 from revoir.model.values import Kind
 
 
@@ -66,7 +66,7 @@ def treatment_of(content_type: str | None, kind: Kind, url: str, start: bytes) -
 
 
 def declared_codec(start: bytes, content_type: str | None) -> str:
-    from revoir.model.html import html_codec  # Slow to import, and needed only for a password that is not ASCII.
+    from revoir.model.markup.html import html_codec  # Slow to import, and needed only for a password that is not ASCII.
 
     return html_codec(start[:_DECLARATION_BYTES], content_type)
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from revoir.model.redaction.escapes import unescaped
-from revoir.model.redaction.findings import SecretKind, Span
-from revoir.model.redaction.names import is_handed_out
+from revoir.model.redaction.detection.escapes import unescaped
+from revoir.model.redaction.detection.findings import SecretKind, Span
+from revoir.model.redaction.detection.names import is_handed_out
 
 _WHOLE_ANSWER = re.compile(rb'\s*+"?(?:Bearer )?([\w+/=.~|:-]{20,2000}+)"?\s*+')
 _JSON_START = re.compile(rb"""(?:\xef\xbb\xbf|\)\]\}',?|for ?\(;;\);|while ?\(1\);)?\s*+[{\[]\s*+["{\[\d]""")

@@ -3,9 +3,9 @@
 import re
 
 from revoir.model import limits
-from revoir.model.headers import header
+from revoir.model.http.headers import header
+from revoir.model.redaction.detection.randomness import is_random
 from revoir.model.redaction.known import KnownValues
-from revoir.model.redaction.randomness import is_random
 from revoir.model.redaction.redactor import Reading, Redactor, Window
 from revoir.model.redaction.scope import Treatment, treatment_of, wide_codec
 from revoir.model.values import Exchange

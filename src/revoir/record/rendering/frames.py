@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Callable, Iterator
 
 from revoir.browser.cdp import CdpError, Session
 from revoir.model import limits
-from revoir.model.urls import is_web
+from revoir.model.addresses.urls import is_web
 from revoir.record.rendering.loaded import Loaded
 from revoir.record.rendering.pauses import Veil
 from revoir.record.rendering.snapshot import CanvasHole, Document, Snapshot

@@ -12,7 +12,7 @@ from collections.abc import Awaitable, Callable
 
 from revoir.browser.cdp import CdpError, Json, Session
 from revoir.browser.relay import OVERFLOWED
-from revoir.model.urls import page_url
+from revoir.model.addresses.urls import page_url
 from revoir.model.values import Visit
 from revoir.record.recorder import Recorder
 from revoir.record.rendering.frames import Frame, Tab, frame_id_of

@@ -5,8 +5,8 @@ import base64
 from collections.abc import Iterable
 
 from revoir.browser.cdp import CdpError
+from revoir.model.addresses.urls import page_url
 from revoir.model.text import well_formed
-from revoir.model.urls import page_url
 from revoir.model.values import DroppedText, Rendering, Visit
 from revoir.record.recorder import Recorder
 from revoir.record.rendering.dropped import DroppedLines

@@ -12,14 +12,14 @@ from collections.abc import Iterable, Iterator
 from importlib.resources import files
 
 from revoir.browser.cdp import CdpError, Json, Session
-from revoir.model.body import Body
+from revoir.model.addresses.urls import is_web, without_fragment
 from revoir.model.gaps import Gap
-from revoir.model.urls import is_web, without_fragment
+from revoir.model.http.body import Body
 from revoir.model.values import Exchange, Kind, Request, Role
-from revoir.record.tap.bodies import MISSED, page_charset, shows_own_bytes
-from revoir.record.tap.decoded import encoded_again
 from revoir.record.tap.document import Document
-from revoir.record.tap.open_exchange import kind_of
+from revoir.record.tap.network.bodies import MISSED, page_charset, shows_own_bytes
+from revoir.record.tap.network.decoded import encoded_again
+from revoir.record.tap.network.open_exchange import kind_of
 from revoir.record.tap.open_visit import LONGEST_SETTLING_SECONDS, Claim, OpenVisit
 
 _ARRIVAL = files("revoir.record.tap").joinpath("arrival.js").read_text(encoding="utf-8")

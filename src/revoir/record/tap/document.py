@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from urllib.parse import urlsplit
 
-from revoir.model.urls import is_web
+from revoir.model.addresses.urls import is_web
 from revoir.record.rendering.pauses import Titles
 from revoir.record.tap.open_visit import OpenVisit
 

@@ -9,14 +9,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from revoir.browser.cdp import Json, Session
-from revoir.model.purposes import NO_CONTENT
-from revoir.model.urls import host_of, is_loopback, is_web, page_url, without_fragment
+from revoir.model.addresses.urls import host_of, is_loopback, is_web, page_url, without_fragment
+from revoir.model.http.purposes import NO_CONTENT
 from revoir.model.values import Via, Visit
-from revoir.record.privacy import is_own_response
+from revoir.record.privacy.filter import is_own_response
+from revoir.record.privacy.referrers import Referrers
 from revoir.record.recorder import Recorder
-from revoir.record.referrers import Referrers
 from revoir.record.tap.document import Document, origin_of
-from revoir.record.tap.open_exchange import header_pairs
+from revoir.record.tap.network.open_exchange import header_pairs
 from revoir.record.tap.open_visit import OpenVisit
 
 _REDIRECTED_LINK_SECONDS = 5

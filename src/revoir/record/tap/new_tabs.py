@@ -10,11 +10,11 @@ from urllib.parse import urlsplit
 
 from revoir.browser.cdp import Json, Session
 from revoir.model import limits
-from revoir.model.headers import header
+from revoir.model.addresses.urls import without_fragment
+from revoir.model.http.headers import header
 from revoir.model.moments import SECOND, now
-from revoir.model.urls import without_fragment
 from revoir.model.values import Request
-from revoir.record.tap.open_exchange import header_pairs, request_of
+from revoir.record.tap.network.open_exchange import header_pairs, request_of
 
 _DOCUMENTS = [{"resourceType": "Document"}]
 _NEXT_CLICK = 2 * SECOND

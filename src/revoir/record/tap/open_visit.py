@@ -12,8 +12,8 @@ import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 
+from revoir.model.addresses.volatile import stable_key
 from revoir.model.values import Exchange, Kind, Request, Role, Visit, Window
-from revoir.model.volatile import stable_key
 from revoir.record.recorder import Recorder
 
 QUIET_SECONDS = 0.6

@@ -8,8 +8,8 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from revoir.browser.cdp import CdpError, Json, Session
+from revoir.model.addresses.urls import is_web, page_url
 from revoir.model.gaps import Cause, Gap
-from revoir.model.urls import is_web, page_url
 from revoir.model.values import Role, Via, Visit, Window
 from revoir.record.recorder import Recorder
 from revoir.record.rendering.tab import TabRenderer
@@ -18,9 +18,9 @@ from revoir.record.tap.attention import Attention, Report
 from revoir.record.tap.document import Document, origin_of
 from revoir.record.tap.frames import Frames
 from revoir.record.tap.navigations import AcrossTabs, Navigations
+from revoir.record.tap.network.traffic import Traffic
 from revoir.record.tap.open_visit import OpenVisit
 from revoir.record.tap.routes import Routes
-from revoir.record.tap.traffic import Traffic
 
 _KEPT_DOCUMENTS = 10  # More than the back-forward cache holds.
 _LINGER_SECONDS = 1.5

@@ -12,16 +12,16 @@ from revoir.browser.relay import OVERFLOWED
 from revoir.model.errors import BrowserError
 from revoir.model.gaps import Cause, Gap
 from revoir.model.values import Role, Via
+from revoir.record.privacy.referrers import Referrers
 from revoir.record.recorder import Recorder
-from revoir.record.referrers import Referrers
-from revoir.record.tap.buffers import NETWORK
 from revoir.record.tap.document import Document, origin_of
-from revoir.record.tap.downloads import Downloads
 from revoir.record.tap.navigations import AcrossTabs
+from revoir.record.tap.network.buffers import NETWORK
+from revoir.record.tap.network.downloads import Downloads
+from revoir.record.tap.network.traffic import Traffic
 from revoir.record.tap.new_tabs import NewTabRequests
 from revoir.record.tap.open_visit import OpenVisit
 from revoir.record.tap.tab import Shared, Tab
-from revoir.record.tap.traffic import Traffic
 
 _TICK_SECONDS = 0.25
 _LONGEST_TICK_SECONDS = 3  # A longer one means that the machine slept.

@@ -10,8 +10,8 @@ from contextlib import closing
 import pypdfium2
 from pypdfium2 import raw
 
-from revoir.home.child import confine
 from revoir.model import limits
+from revoir.system.child import confine
 
 _WIDTH_PIXELS, _MOST_PIXELS = 1800, 8000
 _STEPS = 100_000  # PDFium maps a page onto whole numbers.

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import msgspec
 
-from revoir.home.child import python_command
 from revoir.model import limits
 from revoir.model.errors import BadInputError, LimitError
+from revoir.system.child import python_command
 
 Box = tuple[float, float, float, float]  # Left, top, width and height, in hundredths of the page's.
 

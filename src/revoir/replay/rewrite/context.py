@@ -4,7 +4,7 @@ from collections.abc import Container
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
-from revoir.model.urls import absolute, is_web, page_url, without_fragment
+from revoir.model.addresses.urls import absolute, is_web, page_url, without_fragment
 from revoir.model.values import Kind
 
 NOTHING = "data:,"

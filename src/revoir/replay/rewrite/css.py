@@ -13,7 +13,7 @@ from tinycss2.bytes import decode_stylesheet_bytes
 from tinycss2.serializer import serialize_string_value
 from webencodings import Encoding
 
-from revoir.model.headers import charset
+from revoir.model.http.headers import charset
 from revoir.model.values import Kind
 from revoir.replay.rewrite.context import SELECTED_ATTRIBUTES, Context, original_name
 

@@ -7,7 +7,7 @@ the main defence.
 
 import re
 
-from revoir.model.urls import absolute, is_web, page_url
+from revoir.model.addresses.urls import absolute, is_web, page_url
 from revoir.model.values import Kind
 from revoir.replay.rewrite.context import SELECTED_ATTRIBUTES, Context, original_name
 from revoir.replay.rewrite.css import rewrite_css

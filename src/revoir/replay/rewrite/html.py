@@ -9,8 +9,8 @@ import re
 from html import escape
 from importlib.resources import files
 
-from revoir.model.nesting import refuse_unclosed_nesting
-from revoir.model.urls import is_web
+from revoir.model.addresses.urls import is_web
+from revoir.model.markup.nesting import refuse_unclosed_nesting
 from revoir.replay.rewrite import tokens
 from revoir.replay.rewrite.context import Context, original_name
 from revoir.replay.rewrite.css import rewrite_css

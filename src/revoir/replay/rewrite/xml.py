@@ -8,7 +8,7 @@ from xml.parsers import expat
 import webencodings
 
 from revoir.model.errors import BadInputError
-from revoir.model.headers import charset
+from revoir.model.http.headers import charset
 from revoir.model.values import Kind
 from revoir.replay.rewrite.context import Context
 from revoir.replay.rewrite.css import rewrite_css

@@ -6,7 +6,7 @@ from http.client import responses
 
 from revoir.browser.cdp import Json
 from revoir.model import limits
-from revoir.model.headers import Headers, header
+from revoir.model.http.headers import Headers, header
 from revoir.model.moments import local_time
 from revoir.model.text import human_size
 from revoir.model.values import Request

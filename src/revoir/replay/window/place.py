@@ -10,12 +10,12 @@ from itertools import islice
 from urllib.parse import urlsplit
 
 from revoir.archive.archive import Archive
-from revoir.archive.stored_urls import stored_urls
+from revoir.archive.read.stored_urls import stored_urls
+from revoir.model.addresses.urls import absolute, page_url, without_fragment
+from revoir.model.addresses.volatile import stable_key
 from revoir.model.moments import Moment
 from revoir.model.stored import StoredExchange, StoredVisit
-from revoir.model.urls import absolute, page_url, without_fragment
 from revoir.model.values import Kind, Request
-from revoir.model.volatile import stable_key
 from revoir.replay.resolver import Match, Resolution, Resolver
 
 _ROUTES = 200

@@ -6,8 +6,8 @@ from importlib.resources import files
 
 from revoir.browser.cdp import Json, Session
 from revoir.browser.pipe import Command
+from revoir.model.addresses.urls import without_fragment
 from revoir.model.moments import Clock, local_time, now
-from revoir.model.urls import without_fragment
 from revoir.model.values import Request
 from revoir.replay.resolver import Match, Resolution
 from revoir.replay.window.answers import Answer, Gap, redirect, stored

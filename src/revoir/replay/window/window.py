@@ -12,7 +12,7 @@ from revoir.home.scratch import scratch_folder
 from revoir.home.user import User
 from revoir.model import limits
 from revoir.model.errors import RevoirError
-from revoir.model.headers import header
+from revoir.model.http.headers import header
 from revoir.model.moments import Moment
 from revoir.model.stored import StoredVisit
 from revoir.model.values import Request

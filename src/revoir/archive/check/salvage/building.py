@@ -14,7 +14,7 @@ from revoir.archive.check.salvage.references import add_functions, mend_referenc
 from revoir.archive.check.salvage.trees import Trees
 from revoir.archive.check.structure import blank
 from revoir.archive.check.verify import SALVAGE_NOTE, pages_whose_uses_differ
-from revoir.archive.keys import Key, connect
+from revoir.archive.crypto.keys import Key, connect
 from revoir.model.moments import local_time, now
 from revoir.model.text import counted
 from revoir.model.values import Via

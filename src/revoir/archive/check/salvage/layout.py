@@ -10,8 +10,8 @@ import apsw
 
 from revoir.archive.check.salvage.trees import Trees
 from revoir.archive.check.structure import blank, normalised, statements
-from revoir.archive.database import Row
-from revoir.archive.migrations import FORMAT_VERSION, OLDEST_FORMAT
+from revoir.archive.db.database import Row
+from revoir.archive.db.migrations import FORMAT_VERSION, OLDEST_FORMAT
 
 ROWID = "rowid"
 _TYPES: dict[str, type | UnionType] = {"INTEGER": int, "TEXT": str, "BLOB": bytes, "REAL": int | float}

@@ -11,9 +11,9 @@ import apsw
 import zstandard
 
 from revoir.archive.check.structure import KNOWN_VALUES
-from revoir.archive.database import Row
-from revoir.model.body import CHUNK_BYTES
-from revoir.model.urls import lookup_key, site_of, url_with_key
+from revoir.archive.db.database import Row
+from revoir.model.addresses.urls import lookup_key, site_of, url_with_key
+from revoir.model.http.body import CHUNK_BYTES
 from revoir.model.values import Role, Via
 
 # For a row of which only the indexes tell. Empty headers read as damaged, which makes their exchange a gap.

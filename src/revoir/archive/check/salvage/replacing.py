@@ -13,16 +13,17 @@ from pathlib import Path
 
 import apsw
 
-from revoir.archive import damaged_copies, presence, use
+from revoir.archive.check import damaged_copies
 from revoir.archive.check.salvage.building import Salvage, build
 from revoir.archive.check.salvage.trees import Trees
 from revoir.archive.check.structure import faults
-from revoir.archive.database import APPLICATION_ID, BUSY_MS, explained, newer_format
-from revoir.archive.encryption import force_to_disk
-from revoir.archive.keys import Key, connect, is_plain, opens, salt_of
-from revoir.archive.migrations import FORMAT_VERSION
-from revoir.archive.passphrase import find_key, key_that_fits
-from revoir.archive.read_only import is_read_only
+from revoir.archive.crypto.encryption import force_to_disk
+from revoir.archive.crypto.keys import Key, connect, is_plain, opens, salt_of
+from revoir.archive.crypto.passphrase import find_key, key_that_fits
+from revoir.archive.db import presence, use_lock
+from revoir.archive.db.database import APPLICATION_ID, BUSY_MS, explained, newer_format
+from revoir.archive.db.migrations import FORMAT_VERSION
+from revoir.archive.db.read_only import is_read_only
 from revoir.model.errors import ArchiveBusyError, DamageError, PassphraseError, UnwritableError
 from revoir.model.text import human_size
 
@@ -43,7 +44,7 @@ def salvage(path: Path, *, may_begin_anew: bool = False) -> Salvage | None:
             if _has_bytes(path) and _is_sound(path, key):
                 return None
             try:
-                alone = use.take_alone(path)
+                alone = use_lock.take_alone(path)
             except ArchiveBusyError:
                 return _in_place(path, key, draft)
             with closing(alone):
@@ -184,7 +185,7 @@ def _in_place(path: Path, key: Key | None, draft: Path) -> Salvage:
             with suppress(apsw.BusyError):
                 live.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
     except (*_UNREADABLE, apsw.CantOpenError):
-        raise ArchiveBusyError(f"{path} is damaged, and cannot be salvaged while {use.IN_USE}") from None
+        raise ArchiveBusyError(f"{path} is damaged, and cannot be salvaged while {use_lock.IN_USE}") from None
     return salvaged
 
 

@@ -15,8 +15,8 @@ from typing import Any
 
 import apsw
 
-from revoir.archive.database import Row
-from revoir.archive.keys import Key, connect
+from revoir.archive.crypto.keys import Key, connect
+from revoir.archive.db.database import Row
 
 Record = tuple[int | None, Row]  # The rowid is None in an index, and in a table WITHOUT ROWID.
 

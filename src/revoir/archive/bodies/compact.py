@@ -1,0 +1,88 @@
+"""Working through the queue of bodies to store more tightly. Only the swap of a frame takes the write lock."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+from revoir.archive.archive import Archive
+from revoir.archive.bodies.compact_candidates import candidates
+from revoir.archive.bodies.deltas import MAX_DEPTH, QUICK_LEVEL, Deltas, encode, encode_checked
+from revoir.archive.statistics.sums import catch_up_sums
+from revoir.model import limits
+from revoir.model.errors import DamageError, NotStoredError
+
+_SIBLINGS_TRIED = 5
+_SIBLING_DEPTH = 8  # Leaves most of a chain for the page's own versions.
+# A read decodes the whole chain, so a sibling's may hold three times the body's bytes. A little is always quick.
+_SIBLING_CHAIN_TIMES = 3
+_QUICK_CHAIN_BYTES = 64 * limits.KIB
+_CLOSE_ENOUGH = 0.2  # Of the stored size. Past this, no other base is tried.
+_WORTH_A_BASE = 0.95
+
+
+def compact(archive: Archive) -> None:
+    """Runs the queue to its end."""
+    for _ in Compactor(archive).steps():
+        pass
+    catch_up_sums(archive.database)
+
+
+class Compactor:
+    def __init__(self, archive: Archive) -> None:
+        self._db = archive.database
+        self._deltas = Deltas(archive.database)
+
+    def steps(self, added_before: int | None = None) -> Iterator[None]:
+        """One body to a step, oldest first. What is recorded meanwhile is left for the next run."""
+        last = self._db.value("SELECT max(body_id) FROM compact_queue")
+        sql = """SELECT id, sha256, stored_size, added FROM compact_queue CROSS JOIN bodies ON bodies.id = body_id
+            WHERE body_id <= ? ORDER BY body_id LIMIT 1"""
+        while row := self._db.row(sql, (last,)):
+            body_id, sha256, stored_size, added = row
+            if added_before is not None and added >= added_before:
+                return
+            frame, base_id = None, None
+            with suppress(NotStoredError, DamageError):  # Deleted meanwhile, or for `revoir verify` to report.
+                frame, base_id = self._tightest(body_id, sha256, stored_size)
+            self._finish(body_id, frame, base_id)
+            yield
+
+    def _tightest(self, body_id: int, sha256: bytes, stored_size: int) -> tuple[bytes, int | None]:
+        data = self._deltas.read(body_id)
+        if hashlib.sha256(data).digest() != sha256:
+            raise DamageError("a stored body does not match its hash.")
+        best_id, best, least = None, b"", stored_size * _WORTH_A_BASE
+        for base_id in self._bases(body_id, len(data)):
+            with suppress(NotStoredError, DamageError):
+                base = self._deltas.read(base_id)
+                if (size := len(encode(data, base, QUICK_LEVEL))) < least:
+                    best_id, best, least = base_id, base, size
+            if least < stored_size * _CLOSE_ENOUGH:
+                break
+        return encode_checked(data, best), best_id
+
+    def _bases(self, body_id: int, size: int) -> Iterator[int]:
+        own, siblings = candidates(self._db, body_id, size)
+        height = self._deltas.height(body_id)
+        for base_id in own:
+            # When a chain is full, a new one branches off near its start.
+            choices = [base_id, *reversed(self._deltas.chain(base_id)[1:])]
+            yield from islice((one for one in choices if self._fits(one, MAX_DEPTH - height)), 1)
+        depth = min(_SIBLING_DEPTH, MAX_DEPTH - height)
+        most_bytes = max(_SIBLING_CHAIN_TIMES * size, _QUICK_CHAIN_BYTES)
+        quick = (one for one in siblings if self._deltas.chain_bytes(one) <= most_bytes)
+        yield from islice((one for one in quick if self._fits(one, depth)), _SIBLINGS_TRIED)
+
+    def _fits(self, base_id: int, depth: int) -> bool:
+        return 0 < len(self._deltas.chain(base_id)) <= depth and self._deltas.has_room(base_id)
+
+    def _finish(self, body_id: int, frame: bytes | None, base_id: int | None) -> None:
+        """Ids are never reused, so a base that still exists has the bytes that the frame was made against."""
+        with self._db.transaction():
+            if base_id is not None and not self._fits(base_id, MAX_DEPTH - self._deltas.height(body_id)):
+                return  # Another process took the base away. The body stays queued.
+            is_ours = self._db.change("DELETE FROM compact_queue WHERE body_id = ?", (body_id,))
+            stored_size = self._db.value("SELECT stored_size FROM bodies WHERE id = ?", (body_id,))
+            if is_ours and frame is not None and len(frame) < stored_size:
+                self._deltas.replace(body_id, frame, base_id)

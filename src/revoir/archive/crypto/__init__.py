@@ -1,0 +1,1 @@
+"""Encryption of the whole file, and its passphrase."""

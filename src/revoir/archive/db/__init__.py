@@ -1,0 +1,1 @@
+"""The SQLite file: opening, locking and upgrading it, and the disk around it."""

@@ -1,0 +1,1 @@
+"""Questions about pages, visits and exchanges."""

@@ -1,0 +1,1 @@
+"""Purging, thinning and forgetting."""

@@ -1,0 +1,193 @@
+"""Forgetting: deleting, and then removing every trace.
+
+What is to go is first written into `forget_queue`, so that any process can finish the work. Each step may be repeated.
+The entry names what is forgotten, so it is emptied before the tables are written anew, and removed last of all.
+"""
+
+import json
+import time
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from revoir.archive.archive import Archive
+from revoir.archive.check import damaged_copies
+from revoir.archive.db.database import Database
+from revoir.archive.db.turns import run_in_turns
+from revoir.archive.fulltext.index import SearchIndex
+from revoir.archive.removal.delete import (
+    FROM_ANOTHER_TOOL,
+    INDEXED_SECRETS,
+    deletions_to_clean_up,
+    in_batches,
+    note_cleaned_up,
+    remove_exchanges,
+    remove_visits,
+)
+from revoir.archive.removal.forget_mentions import IsForgotten, remove_headers, remove_redirects
+from revoir.archive.removal.forget_plan import Plan
+from revoir.archive.removal.forget_spans import forget_span
+from revoir.archive.removal.scrub import release_space, rewrite_tables
+from revoir.archive.removal.tombstones import Span, Tombstones, burying
+from revoir.archive.rule_history import RuleHistory
+from revoir.archive.statistics.sums import requeued_steps
+from revoir.model.addresses.scopes import Scope
+from revoir.model.addresses.urls import lookup_key, page_url, site_of
+from revoir.model.errors import ArchiveBusyError, DamageError
+from revoir.model.moments import now
+from revoir.model.retention.forgetting import Target
+
+_AT_ONCE = 25
+_WAL_SECONDS = 30
+_CHOSEN = "IN (SELECT value FROM json_each(?1))"
+_NEVER_RESTORE = f"""INSERT OR IGNORE INTO forgotten_visits
+    SELECT uid FROM visits WHERE id {_CHOSEN} AND NOT {FROM_ANOTHER_TOOL}"""
+_GOING = f"""SELECT uid, url, started, max(started + visits.dwell_ms * 1000,
+        coalesce((SELECT max(taken) FROM renderings WHERE visit_id = visits.id), started))
+    FROM visits JOIN pages ON pages.id = page_id WHERE visits.id {_CHOSEN}"""
+
+
+def begin_forgetting(archive: Archive, plan: Plan) -> None:
+    """The commit point: after this, it will be forgotten."""
+    target, urls = plan.target, plan.whole_pages + plan.partial_pages
+    span = Span(target.since, min(target.until, now()))
+    job = {
+        "visits": sorted(plan.visit_ids, reverse=True),  # Deltas before their bases.
+        "spans": [(visit_id, *span) for visit_id in plan.open_visits],
+        "exchanges": plan.exchange_ids,
+        "is_timed": target.is_timed,
+        "site": None if target.is_timed else target.site,
+        "port": target.port,
+        "keys": list({*map(lookup_key, urls), *target.keys}),
+        "sites": list(set(map(site_of, urls))),
+    }
+    with archive.database.transaction():
+        archive.database.run("INSERT INTO forget_queue (job) VALUES (?)", (json.dumps(job),))
+        _leave_tombstones(archive.database, plan, span)
+        for name in plan.saved_filters:
+            archive.database.run("DELETE FROM saved_filters WHERE name = ?", (name,))
+
+
+def _leave_tombstones(db: Database, plan: Plan, span: Span) -> None:
+    tombstones, chosen, ends = Tombstones(db), (json.dumps(plan.visit_ids),), []
+    db.run(_NEVER_RESTORE, chosen)
+    db.run(f"DELETE FROM forgotten_spans WHERE uid IN (SELECT uid FROM visits WHERE id {_CHOSEN})", chosen)
+    sql = f"INSERT OR IGNORE INTO forgotten_spans SELECT uid, ?2, ?3 FROM visits WHERE id {_CHOSEN}"
+    db.run(sql, (json.dumps(list(plan.open_visits)), *span))
+    for uid, url, started, ended in db.run(_GOING, chosen):
+        tombstones.add_visit(uid, url, started)
+        ends.append(ended)
+    tombstones.add_titles([*plan.partial_pages, *plan.open_visits.values()])
+    if plan.target != Target():  # That stands for chosen visits.
+        last_seen = span.until if plan.target.is_timed else max(ends, default=span.until)
+        tombstones.add_target(plan.target, plan.whole_pages, last_seen)
+
+
+def is_forgetting(archive: Archive) -> bool:
+    return bool(archive.database.value("SELECT 1 FROM forget_queue LIMIT 1"))
+
+
+def forgetting_state(archive: Archive) -> object:
+    """Changes whenever something has been forgotten, for those who hold parts of the archive in memory."""
+    sql = "SELECT seq, (SELECT count(*) FROM forget_queue) FROM sqlite_sequence WHERE name = 'forget_queue'"
+    return archive.database.row(sql)
+
+
+def discard_half_written(archive: Archive, before: int) -> None:
+    """Nobody can tell whose they are. Only for when nobody is storing one."""
+    archive.database.run("DELETE FROM bodies WHERE sha256 IS NULL AND added < ?", (before,))
+
+
+def finish_forgetting(archive: Archive) -> None:
+    run_in_turns(forgetting_steps(archive))
+
+
+def forgetting_steps(archive: Archive, *, wait: bool = True) -> Iterator[None]:
+    """Without `wait`, leaves the work to another process that is already at it."""
+    if not is_forgetting(archive):
+        return
+    lock = FileLock(archive.database.path.parent.with_name("forget.lock"), mode=0o600)
+    try:
+        lock.acquire(blocking=wait)
+    except Timeout:
+        return
+    try:
+        yield from _steps(archive)
+    finally:
+        lock.release()
+
+
+def _steps(archive: Archive) -> Iterator[None]:
+    db = archive.database
+    if not (jobs := db.run("SELECT id, job FROM forget_queue ORDER BY id")):
+        return
+    for job_id, job in jobs:
+        if job:
+            yield from _delete(archive, json.loads(job))
+            db.run("UPDATE forget_queue SET job = NULL WHERE id = ?", (job_id,))
+    db.run("DELETE FROM provenances WHERE id NOT IN (SELECT provenance_id FROM visits)")
+    yield from requeued_steps(db)
+    yield from scrub_index(db)
+    yield from rewrite_tables(db)
+    _empty_wal(archive)
+    damaged_copies.remove(db.path)
+    db.run("DELETE FROM forget_queue WHERE id <= ?", (jobs[-1][0],))
+
+
+def _delete(archive: Archive, job: dict[str, Any]) -> Iterator[None]:
+    db = archive.database
+    for batch in in_batches(job["visits"], _AT_ONCE):
+        with db.transaction():
+            held = db.run(f"SELECT DISTINCT exchange_id FROM components WHERE visit_id {_CHOSEN}", (json.dumps(batch),))
+            with burying(db, [exchange_id for (exchange_id,) in held]):
+                remove_visits(archive, batch)
+        yield
+    for visit_id, since, until in job.get("spans", ()):  # A job that was begun in format 2 has none.
+        yield from forget_span(archive, visit_id, Span(since, until))
+    for batch in in_batches(job["exchanges"], _AT_ONCE):
+        with db.transaction(), burying(db, batch):
+            remove_exchanges(archive, batch)
+        yield
+    is_forgotten = _recogniser(archive, job)
+    RuleHistory(archive.database).forget(is_forgotten)
+    if not job["is_timed"]:
+        yield from remove_redirects(archive, is_forgotten)
+    yield from remove_headers(archive.database, is_forgotten)
+
+
+def _recogniser(archive: Archive, job: dict[str, Any]) -> IsForgotten:
+    keys, whole_site = set(job["keys"]), Scope(job["site"], job["port"]) if job["site"] else None
+    sql = "SELECT 1 FROM pages WHERE site = ? LIMIT 1"
+    emptied = {site for site in job["sites"] if not archive.database.value(sql, (site,))}
+
+    @lru_cache(maxsize=1024)
+    def is_forgotten(url: str) -> bool:
+        key = lookup_key(page_url(url))
+        # Between sites, a browser gives only the origin as the Referer.
+        is_emptied_origin = key.endswith(")/") and site_of(url) in emptied
+        return key in keys or is_emptied_origin or bool(whole_site and whole_site.covers(url))
+
+    return is_forgotten
+
+
+def scrub_index(db: Database) -> Iterator[None]:
+    index, secrets = SearchIndex(db), deletions_to_clean_up(db, INDEXED_SECRETS)
+    try:
+        yield from index.scrubbing_steps()
+    except DamageError:
+        index.reset()
+    note_cleaned_up(db, secrets, INDEXED_SECRETS)
+
+
+def _empty_wal(archive: Archive) -> None:
+    """A checkpoint waits for readers by itself, but gives way at once to another checkpoint."""
+    deadline = time.monotonic() + _WAL_SECONDS
+    while not release_space(archive):
+        if time.monotonic() > deadline:
+            raise ArchiveBusyError(
+                "it is deleted, but traces remain in the files while another program is in a long read of the archive. "
+                "When that has ended, run `revoir forget` again."
+            )
+        time.sleep(0.1)

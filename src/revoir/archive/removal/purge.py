@@ -1,0 +1,198 @@
+"""Purging: what may go, what its going would free, and deleting it. Pinned, tagged and noted pages never go."""
+
+import json
+import math
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import NamedTuple
+
+from revoir.archive.archive import Archive
+from revoir.archive.db.disk import sparing_room
+from revoir.archive.db.turns import run_in_turns, taking_turns
+from revoir.archive.fulltext.index import SearchIndex
+from revoir.archive.read.exchanges import LOOSE
+from revoir.archive.removal.delete import in_batches, remove_exchanges, remove_visits
+from revoir.archive.removal.purge_ledger import Ledger, Overhead
+from revoir.archive.removal.scrub import release_space
+from revoir.archive.statistics.sums import ALL_LOOSE, catch_up_sums
+from revoir.model.errors import DamageError, UnwritableError
+from revoir.model.moments import now
+from revoir.model.packed_list import PackedList
+from revoir.model.retention.purge import Candidate, Ranking, Weights
+from revoir.model.text import counted, human_size
+
+PROTECTED = "(SELECT page_id FROM pins UNION SELECT page_id FROM tags UNION SELECT page_id FROM notes)"
+_IS_PROTECTED = """SELECT 1 FROM pins WHERE page_id = ?1 UNION ALL SELECT 1 FROM tags WHERE page_id = ?1
+    UNION ALL SELECT 1 FROM notes WHERE page_id = ?1"""
+_PAGES = f"SELECT 1, id, url, title, physical_size, last_visit, visits FROM pages WHERE id NOT IN {PROTECTED}"
+_LOOSE_BY_URL = f"""
+    SELECT 0, min(first), url, '', coalesce(sum(stored_size), 0), max(last), sum(times) FROM (
+        SELECT url_id, body_id, min(id) AS first, max(seen) AS last, count(*) AS times
+        FROM exchanges NOT INDEXED WHERE {ALL_LOOSE} GROUP BY url_id, body_id
+    ) JOIN urls ON urls.id = url_id LEFT JOIN bodies ON bodies.id = body_id
+    WHERE url NOT IN (SELECT url FROM pages WHERE id IN {PROTECTED}) GROUP BY url_id"""
+_VISITS_AT_ONCE = 25
+_EXCHANGES_AT_ONCE = 200
+_PAGES_FOR_ONE_PURGED = 100  # Below this share, the words of deleted texts wait for the index to merge by itself.
+
+
+class Step(NamedTuple):
+    """`freed` is in stored bytes of bodies, given that the steps before have been taken. The others are estimates."""
+
+    candidate: Candidate
+    freed: int
+    rows: int
+    index_entries: int
+
+    @property
+    def overhead(self) -> int:
+        return self.rows + self.index_entries
+
+    @property
+    def room(self) -> int:
+        """What it counts for towards an amount to free. Imported history, for one, has rows and no bodies."""
+        return max(self.freed, self.rows)
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """It is not exact if a body that stays is stored against one that goes, and so must be stored anew."""
+
+    steps: PackedList[Step]
+    is_exact: bool
+
+    @property
+    def freed(self) -> int:
+        return sum(step.freed for step in self.steps)
+
+    @property
+    def overhead(self) -> int:
+        return sum(step.overhead for step in self.steps)
+
+    @property
+    def room(self) -> int:
+        """The amount to free that gives just these steps."""
+        return sum(step.room for step in self.steps)
+
+    @property
+    def amount(self) -> str:
+        visits = sum(each.visits for each in self.candidates if each.is_page)
+        bodies = ("" if self.is_exact else "about ") + human_size(self.freed)
+        sizes = f"{bodies} of bodies and about {human_size(self.overhead)} of rows and index"
+        return f"{counted(len(self.steps), 'URL')} ({counted(visits, 'visit')}, {sizes})"
+
+    @property
+    def candidates(self) -> Iterator[Candidate]:
+        return (step.candidate for step in self.steps)
+
+    def first_steps(self, count: int) -> list[Step]:
+        return list(islice(self.steps, count))
+
+
+def used_bytes(archive: Archive) -> int:
+    """What the quota counts: the database without its free pages."""
+    sql = """SELECT (page_count - freelist_count) * page_size
+        FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
+    return int(archive.database.value(sql))
+
+
+def protected_bytes(archive: Archive) -> int:
+    sql = f"""SELECT total(stored_size) FROM bodies
+        WHERE id IN (SELECT body_id FROM page_bodies WHERE page_id IN {PROTECTED})"""
+    return int(archive.database.value(sql))
+
+
+def ranking(archive: Archive, weights: Weights, page_ids: Iterable[int] | None = None) -> Ranking:
+    """Of those pages; or else of all pages, and of the exchanges that belong to no visit."""
+    db = archive.database
+    if page_ids is None:
+        rows = chain(db.rows(_PAGES), db.rows(_LOOSE_BY_URL))
+    else:
+        rows = chain(db.rows(f"{_PAGES} AND id IN (SELECT value FROM json_each(?))", (json.dumps(list(page_ids)),)))
+    return Ranking((Candidate(bool(is_page), *rest) for is_page, *rest in rows), weights, now())
+
+
+def plan(archive: Archive, candidates: Iterable[Candidate], target: int | None = None) -> Plan:
+    """Takes them in order, until `target` bytes are freed."""
+    return _plan(archive, candidates, math.inf if target is None else target, lambda step: step.room)
+
+
+def plan_down_to(archive: Archive, candidates: Iterable[Candidate], size: int) -> Plan:
+    """Takes them in order, until the whole database, with its rows and index, would be about that size."""
+    return _plan(archive, candidates, used_bytes(archive) - size, lambda step: step.freed + step.overhead)
+
+
+def _plan(archive: Archive, candidates: Iterable[Candidate], wanted: float, measure: Callable[[Step], int]) -> Plan:
+    ledger, steps = Ledger(archive.database), PackedList[Step]()
+    with archive.database.transaction(write=False):
+        overhead = Overhead(archive.database, used_bytes(archive), archive.bodies.stored_bytes())
+        for candidate in candidates:
+            if wanted <= 0:
+                break
+            freed = ledger.release(candidate)
+            steps.append(step := Step(candidate, freed, overhead.rows(candidate), overhead.index(freed)))
+            wanted -= measure(step)
+    return Plan(steps, ledger.is_exact)
+
+
+def purge(archive: Archive, candidates: Iterable[Candidate]) -> PackedList[Candidate]:
+    """Returns those that went: one that was visited, pinned, tagged or noted since it was ranked stays."""
+    with sparing_room(archive):
+        purged = PackedList(candidate for candidate in taking_turns(candidates) if _delete(archive, candidate))
+        release_space(archive)
+    if purged and _is_index_worth_rewriting(archive, len(purged)):
+        # The indexer rebuilds a damaged index, and takes the words out once there is room.
+        with suppress(DamageError, UnwritableError):
+            run_in_turns(SearchIndex(archive.database).scrubbing_steps())
+        release_space(archive)
+    catch_up_sums(archive.database)
+    return purged
+
+
+def purge_down_to(archive: Archive, size: int, weights: Weights) -> PackedList[Candidate]:
+    """In rounds: the index shrinks only at the end of each, so measuring alone would delete too much."""
+    purged = PackedList[Candidate]()
+    while used_bytes(archive) > size:
+        planned = plan_down_to(archive, ranking(archive, weights), size).candidates
+        if not (gone := purge(archive, (each for each in planned if used_bytes(archive) > size))):
+            break
+        purged.extend(gone)
+    return purged
+
+
+def _is_index_worth_rewriting(archive: Archive, purged: int) -> bool:
+    return purged * _PAGES_FOR_ONE_PURGED >= int(archive.database.value("SELECT count(*) FROM pages"))
+
+
+def delete_unless_protected(archive: Archive, page_id: int, visit_ids: Iterable[int]) -> bool:
+    for batch in taking_turns(in_batches(visit_ids, _VISITS_AT_ONCE)):
+        with archive.database.transaction():
+            if archive.database.run(_IS_PROTECTED, (page_id,)):
+                return False
+            remove_visits(archive, batch)
+    return True
+
+
+def _delete(archive: Archive, candidate: Candidate) -> bool:
+    if not candidate.is_page:
+        return _delete_loose(archive, candidate)
+    sql = """SELECT visits.id FROM visits JOIN pages ON pages.id = page_id
+        WHERE page_id = ? AND url = ? AND last_visit <= ? ORDER BY visits.id DESC"""
+    visits = archive.database.run(sql, (candidate.id, candidate.url, candidate.last_visit))
+    return bool(visits) and delete_unless_protected(archive, candidate.id, (visit_id for (visit_id,) in visits))
+
+
+def _delete_loose(archive: Archive, candidate: Candidate) -> bool:
+    db = archive.database
+    sql = f"""SELECT id FROM exchanges WHERE url_id = (SELECT url_id FROM exchanges WHERE id = ?)
+        AND {LOOSE} ORDER BY id DESC"""
+    exchange_ids = [exchange_id for (exchange_id,) in db.run(sql, (candidate.id,))]
+    still_loose = f"SELECT id FROM exchanges WHERE id IN (SELECT value FROM json_each(?)) AND {LOOSE}"
+    for batch in taking_turns(in_batches(exchange_ids, _EXCHANGES_AT_ONCE)):
+        with db.transaction():
+            if db.run(_IS_PROTECTED, (db.value("SELECT id FROM pages WHERE url = ?", (candidate.url,)),)):
+                return False
+            remove_exchanges(archive, [exchange_id for (exchange_id,) in db.run(still_loose, (json.dumps(batch),))])
+    return bool(exchange_ids)

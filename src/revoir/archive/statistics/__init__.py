@@ -1,0 +1,1 @@
+"""Totals and breakdowns of browsing and of space."""

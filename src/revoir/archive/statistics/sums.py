@@ -1,0 +1,200 @@
+"""Sums for the statistics of space, kept without slowing the recorder.
+
+`sums` always equals the total of `shares`, and `summed` the total of the exchanges up to its mark. A body's share is
+out of date only in these cases:
+
+- The body is in `share_queue`. Triggers put it there when something is changed or deleted.
+- It is newer than `last_body`, and so has no share.
+- An exchange newer than `last_exchange` was seen before its first use.
+- A page of another site has begun to use it, and so that page is not `is_summed`.
+
+A reader corrects the sums for those bodies, and writes nothing. Catching up only makes that quicker.
+"""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain
+
+from revoir.archive.db.database import Database
+from revoir.archive.db.turns import run_in_turns
+from revoir.archive.read.exchanges import LOOSE
+from revoir.archive.statistics.shares import SHARED, Amounts, Share, present_shares
+from revoir.model.errors import ArchiveBusyError, UnwritableError
+
+_EXCHANGES_AT_ONCE = 5000
+_BODIES_AT_ONCE = 1000
+_PAGES_AT_ONCE = 200
+_WORTH_CATCHING_UP = 2000  # Rows. A reader allows for this many in some 10 ms.
+
+_CHOSEN = "IN (SELECT value FROM json_each(?1))"
+_NEW_EXCHANGES = "exchanges.id > (SELECT last_exchange FROM summed)"
+# The same exchanges as LOOSE picks, without reading them all.
+ALL_LOOSE = f"""{LOOSE} AND exchanges.id IN (
+    SELECT exchange_id FROM maybe_loose UNION ALL SELECT id FROM exchanges WHERE {_NEW_EXCHANGES} AND {LOOSE})"""
+_NEW_BODIES = "SELECT id FROM bodies WHERE id > (SELECT last_body FROM summed)"
+_USED_EARLIER = """SELECT body_id FROM exchanges NOT INDEXED CROSS JOIN shares USING (body_id)
+    WHERE (type IS NULL OR (seen, kind) < (time, type))"""
+_USED_ELSEWHERE = f"""SELECT body_id FROM pages CROSS JOIN page_bodies ON page_id = pages.id
+    CROSS JOIN shares USING (body_id) WHERE shares.site NOT IN (pages.site, '{SHARED}')"""
+_OUT_OF_DATE = f"""SELECT body_id FROM share_queue UNION ALL {_NEW_BODIES}
+    UNION ALL {_USED_EARLIER} AND {_NEW_EXCHANGES} UNION ALL {_USED_ELSEWHERE} AND NOT is_summed"""
+_EXCHANGE_TOTALS = """SELECT count(*), coalesce(sum(size), 0)
+    FROM exchanges NOT INDEXED LEFT JOIN bodies ON bodies.id = body_id"""
+_SUMS = "SELECT kind, key, amount FROM sums"
+_BACKLOG = """SELECT coalesce((SELECT max(id) FROM exchanges), 0) - last_exchange
+    + (SELECT count(*) FROM (SELECT 1 FROM share_queue LIMIT ?)) FROM summed"""
+
+
+def current_sums(db: Database) -> Amounts:
+    """Inside a transaction. No amount is 0."""
+    amounts = _corrections(db)
+    for kind, key, amount in db.rows(_SUMS):
+        amounts[kind, key] += amount
+    return _without_zeros(amounts)
+
+
+def are_sums_right(db: Database) -> bool:
+    """Inside a transaction. Reads every exchange and body."""
+    kept = chain(_corrections(db).items(), (((kind, key), amount) for kind, key, amount in db.rows(_SUMS)))
+    loose = [db.value(f"SELECT count(*) FROM exchanges WHERE {condition}") for condition in (LOOSE, ALL_LOOSE)]
+    return _fingerprint(kept) == _fingerprint(_recounted(db)) and loose[0] == loose[1]
+
+
+def _corrections(db: Database) -> Amounts:
+    amounts = Amounts()
+    _correct(db, amounts, (db.value(f"SELECT json_group_array(body_id) FROM ({_OUT_OF_DATE})"),))
+    _add_exchanges(db, amounts, "SELECT exchanges, exchange_bytes FROM summed")
+    _add_exchanges(db, amounts, f"{_EXCHANGE_TOTALS} WHERE {_NEW_EXCHANGES}")
+    return amounts
+
+
+def _recounted(db: Database) -> Iterator[tuple[object, int]]:
+    """In parts, so a name may come more than once."""
+    amounts = Amounts()
+    _add_exchanges(db, amounts, _EXCHANGE_TOTALS)
+    for share in present_shares(db):
+        share.add_to(amounts)
+        if len(amounts) > _BODIES_AT_ONCE:
+            yield from amounts.items()
+            amounts.clear()
+    yield from amounts.items()
+
+
+def _fingerprint(amounts: Iterable[tuple[object, int]]) -> int:
+    """The same however an amount is split, so sums are compared without holding one for each site and quarter."""
+    return sum(hash(name) * amount for name, amount in amounts)
+
+
+def is_worth_catching_up(db: Database) -> bool:
+    return (db.value(_BACKLOG, (_WORTH_CATCHING_UP,)) or 0) >= _WORTH_CATCHING_UP
+
+
+def catch_up_sums(db: Database) -> None:
+    """For the end of a large job, which has succeeded even if the archive is now locked or full."""
+    with suppress(ArchiveBusyError, UnwritableError):
+        if is_worth_catching_up(db):
+            run_in_turns(summing_steps(db))
+
+
+def summing_steps(db: Database) -> Iterator[None]:
+    """One short transaction to a step. What is recorded meanwhile may be left for the next run."""
+    yield from _pass_exchanges(db)
+    yield from _pass_pages(db)
+    yield from _pass_bodies(db)
+    yield from requeued_steps(db)
+
+
+def requeued_steps(db: Database) -> Iterator[None]:
+    """After these, the sums say nothing of what had been deleted."""
+    sql = "SELECT body_id FROM share_queue WHERE body_id > ? ORDER BY body_id LIMIT ?"
+    for chosen in _batches(db, sql, _BODIES_AT_ONCE):
+        with db.transaction():
+            _renew_shares(db, chosen)
+        yield
+
+
+def reset_sums(db: Database) -> None:
+    with db.transaction():
+        db.run("DELETE FROM sums; DELETE FROM shares; DELETE FROM share_queue; DELETE FROM maybe_loose")
+        db.run("DELETE FROM summed; INSERT INTO summed DEFAULT VALUES")
+
+
+def _pass_exchanges(db: Database) -> Iterator[None]:
+    within = f"{_NEW_EXCHANGES} AND exchanges.id <= ?1"
+    for last in _marks(db, "exchanges", "last_exchange", _EXCHANGES_AT_ONCE):
+        with db.transaction():
+            db.run(f"INSERT OR IGNORE INTO share_queue {_USED_EARLIER} AND {within}", (last,))
+            db.run(f"INSERT OR IGNORE INTO maybe_loose SELECT id FROM exchanges WHERE {within} AND {LOOSE}", (last,))
+            [added] = db.run(f"{_EXCHANGE_TOTALS} WHERE {within}", (last,))
+            sql = """UPDATE summed SET last_exchange = max(last_exchange, ?),
+                exchanges = exchanges + ?, exchange_bytes = exchange_bytes + ?"""
+            db.run(sql, (last, *added))
+        yield
+
+
+def _pass_pages(db: Database) -> Iterator[None]:
+    for chosen in _batches(
+        db, "SELECT id FROM pages WHERE id > ? AND NOT is_summed ORDER BY id LIMIT ?", _PAGES_AT_ONCE
+    ):
+        with db.transaction():
+            db.run(f"INSERT OR IGNORE INTO share_queue {_USED_ELSEWHERE} AND pages.id {_CHOSEN}", chosen)
+            db.run(f"UPDATE pages SET is_summed = 1 WHERE id {_CHOSEN}", chosen)
+        yield
+
+
+def _pass_bodies(db: Database) -> Iterator[None]:
+    for last in _marks(db, "bodies", "last_body", _BODIES_AT_ONCE):
+        with db.transaction():
+            _renew_shares(db, (json.dumps([row[0] for row in db.run(f"{_NEW_BODIES} AND id <= ?", (last,))]),))
+            db.run("UPDATE summed SET last_body = max(last_body, ?)", (last,))
+        yield
+
+
+def _marks(db: Database, table: str, mark: str, size: int) -> Iterator[int]:
+    """The ids to move a mark to, in steps of that many rows, as far as the table now goes."""
+    end = db.value(f"SELECT max(id) FROM {table}")
+    sql = f"""SELECT max(id) FROM (
+        SELECT id FROM {table} WHERE id > (SELECT {mark} FROM summed) AND id <= ? ORDER BY id LIMIT ?)"""
+    while last := db.value(sql, (end, size)):
+        yield last
+
+
+def _batches(db: Database, sql: str, size: int) -> Iterator[tuple[str]]:
+    after = 0
+    while ids := [row[0] for row in db.run(sql, (after, size))]:
+        yield (json.dumps(ids),)
+        after = ids[-1]
+
+
+def _renew_shares(db: Database, chosen: tuple[str]) -> None:
+    changes = Amounts()
+    for row in db.run(f"DELETE FROM shares WHERE body_id {_CHOSEN} RETURNING *", chosen):
+        Share(*row).add_to(changes, -1)
+    for share in list(present_shares(db, f"id {_CHOSEN}", chosen)):
+        share.add_to(changes)
+        db.run("INSERT INTO shares VALUES (?, ?, ?, ?, ?, ?, ?)", share)
+    sql = "INSERT INTO sums VALUES (?, ?, ?3) ON CONFLICT DO UPDATE SET amount = amount + ?3 RETURNING amount"
+    for name, change in changes.items():
+        if change and not db.value(sql, (*name, change)):
+            db.run("DELETE FROM sums WHERE kind = ? AND key = ?", name)
+    db.run(f"DELETE FROM share_queue WHERE body_id {_CHOSEN}", chosen)
+
+
+def _correct(db: Database, amounts: Amounts, chosen: tuple[str]) -> None:
+    for row in db.rows(f"SELECT * FROM shares WHERE body_id {_CHOSEN}", chosen):
+        Share(*row).add_to(amounts, -1)
+    for share in present_shares(db, f"id {_CHOSEN}", chosen):
+        share.add_to(amounts)
+
+
+def _add_exchanges(db: Database, amounts: Amounts, sql: str) -> None:
+    for count, size in db.run(sql):
+        amounts["total", "exchanges"] += count
+        amounts["total", "logical_bytes"] += size
+
+
+def _without_zeros(amounts: Amounts) -> Amounts:
+    for name in [name for name, amount in amounts.items() if not amount]:
+        del amounts[name]
+    return amounts

@@ -1,0 +1,1 @@
+"""Adding to the archive, and keeping what is derived in step."""

@@ -1,0 +1,146 @@
+"""Keeping what is derived in step with what is recorded: each visit's outcome and version, and each page's row."""
+
+import json
+from collections import Counter
+
+from revoir.archive.bodies.store import Bodies
+from revoir.archive.db.database import Database
+from revoir.archive.read.client_cache import allow_for_cache
+from revoir.archive.read.visits import BRINGS_CONTENT, IS_COPY
+from revoir.model.outcomes import Outcome, versioned
+from revoir.model.values import Kind
+from revoir.model.versions import Part, version_digest
+
+# The status and the error are the latest visit's. A failed visit gives its title and thumbnail only if all failed.
+_SHOWN = f"page_id = pages.id AND (pages.versions = 0 AND {BRINGS_CONTENT} OR {IS_COPY})"
+_LATEST_VISIT = f"""
+    UPDATE pages SET
+        (status, error) = (
+            SELECT status, error FROM visits LEFT JOIN exchanges ON exchanges.id = source_id
+            WHERE page_id = pages.id AND {BRINGS_CONTENT} ORDER BY started DESC LIMIT 1),
+        title = coalesce(
+            (SELECT title FROM visits WHERE title != '' AND {_SHOWN} ORDER BY started DESC LIMIT 1),
+            (SELECT title FROM visits WHERE title != '' AND page_id = pages.id AND source_id IS NULL
+                ORDER BY started DESC LIMIT 1), ''),
+        thumbnail_id = (
+            SELECT thumbnail_id
+            FROM (SELECT id, started FROM visits WHERE {_SHOWN} ORDER BY started DESC LIMIT 10) AS recent
+            JOIN renderings ON visit_id = recent.id WHERE thumbnail_id IS NOT NULL
+            ORDER BY started DESC, taken DESC LIMIT 1)
+    WHERE id = ?
+"""
+_OUTCOMES = f"""SELECT column1 FROM (VALUES {", ".join(f"('{outcome}')" for outcome in Outcome)})
+    WHERE EXISTS (SELECT 1 FROM visits WHERE page_id = ? AND outcome = column1)"""
+_AMONG = "IN (SELECT value FROM json_each(?))"
+
+
+def digest_of_visit(database: Database, visit_id: int) -> bytes:
+    sql = """SELECT role = 'source', url, kind, status, sha256
+        FROM components JOIN exchanges ON exchanges.id = exchange_id JOIN urls ON urls.id = components.url_id
+        LEFT JOIN bodies ON bodies.id = body_id WHERE visit_id = ? AND role != 'extra'"""
+    return version_digest(
+        Part(is_source, url, Kind(kind), status, sha256)
+        for is_source, url, kind, status, sha256 in database.run(sql, (visit_id,))
+    )
+
+
+class Derived:
+    """Notes what one transaction changes, and applies the consequences once, before it commits."""
+
+    def __init__(self, database: Database, bodies: Bodies) -> None:
+        self._db = database
+        self._bodies = bodies
+        self._pages: set[int] = set()
+        self._visits: set[int] = set()
+        self._merged: set[int] = set()
+        self._uses: Counter[tuple[int, int]] = Counter()
+
+    def page_changed(self, page_id: int) -> None:
+        self._pages.add(page_id)
+
+    def version_changed(self, visit_id: int) -> None:
+        self._visits.add(visit_id)
+
+    def merged(self, visit_id: int) -> None:
+        """The archive that recorded this visit has already allowed for its client's cache."""
+        self._merged.add(visit_id)
+
+    def body_used(self, page_id: int, body_id: int | None, times: int = 1) -> None:
+        if body_id is not None:
+            self._uses[page_id, body_id] += times
+
+    def apply(self) -> None:
+        if not (self._pages or self._visits or self._uses):
+            return
+        of_visits = self._db.run(f"SELECT page_id FROM visits WHERE id {_AMONG}", (json.dumps(list(self._visits)),))
+        kept = {page_id: self._judge(page_id) for page_id in self._pages.union(row[0] for row in of_visits)}
+        for visit_id in sorted(self._visits):
+            self._assign_version(visit_id, kept)
+        self._count_sizes()
+        for page_id in self._pages:
+            self._db.run(_LATEST_VISIT, (page_id,))
+        touched = {*kept, *(page_id for page_id, _ in self._uses)}
+        self._db.run(f"DELETE FROM page_changes WHERE page_id {_AMONG}", (json.dumps(list(touched)),))
+
+    def _judge(self, page_id: int) -> set[Outcome]:
+        """Gives the outcomes that make versions of this page, and notes the visits that gain or lose one."""
+        from revoir.archive.write.outcomes import Judge  # Its parser is slow to import, and most commands only read.
+
+        Judge(self._db, self._bodies).judge_new(page_id)
+        present = [Outcome(code) for (code,) in self._db.run(_OUTCOMES, (page_id,))]
+        kept = versioned(present)
+        for outcome in present:
+            misfiled = "version_id IS NULL" if outcome in kept else "version_id > 0"
+            sql = f"SELECT id FROM visits INDEXED BY visits_by_outcome WHERE page_id = ? AND outcome = ? AND {misfiled}"
+            for (visit_id,) in self._db.run(sql, (page_id, outcome)):
+                self._pages.add(page_id)
+                if visit_id not in self._visits:
+                    self.merged(visit_id)  # Its components stay as they are.
+                    self._visits.add(visit_id)
+        return kept
+
+    def _assign_version(self, visit_id: int, kept: dict[int, set[Outcome]]) -> None:
+        """A visit that is still loading moves from version to version, and leaves none behind."""
+        sql = "SELECT page_id, version_id, outcome FROM visits WHERE id = ?"
+        if not (visit := self._db.row(sql, (visit_id,))):
+            return
+        page_id, previous, outcome = visit
+        for body_id, times in () if visit_id in self._merged else allow_for_cache(self._db, visit_id):
+            self.body_used(page_id, body_id, times)
+        version_id, added = None, 0
+        if outcome in kept[page_id]:
+            identity = (page_id, digest_of_visit(self._db, visit_id))
+            version_id = self._db.value("SELECT id FROM versions WHERE page_id = ? AND digest = ?", identity)
+            if version_id is None:
+                version_id, added = self._db.insert("INSERT INTO versions (page_id, digest) VALUES (?, ?)", identity), 1
+        self._db.run("UPDATE visits SET version_id = ? WHERE id = ?", (version_id, visit_id))
+        if previous is not None:
+            sql = "DELETE FROM versions WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM visits WHERE version_id = ?1)"
+            added -= len(self._db.run(sql + " RETURNING id", (previous,)))
+        if added:
+            self._db.run("UPDATE pages SET versions = versions + ? WHERE id = ?", (added, page_id))
+
+    def _count_sizes(self) -> None:
+        logical: Counter[int] = Counter()
+        physical: Counter[int] = Counter()
+        released = set()
+        for use, change in self._uses.items():
+            page_id, body_id = use
+            sql = """SELECT size, stored_size, coalesce(uses, 0) FROM bodies
+                LEFT JOIN page_bodies ON page_id = ? AND body_id = bodies.id WHERE bodies.id = ?"""
+            [(size, stored_size, before)] = self._db.run(sql, use)
+            after = before + change
+            logical[page_id] += size * change
+            physical[page_id] += stored_size * (bool(after) - bool(before))
+            if after:
+                sql = "INSERT INTO page_bodies VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET uses = excluded.uses"
+                self._db.run(sql, (*use, after))
+            else:
+                self._db.run("DELETE FROM page_bodies WHERE page_id = ? AND body_id = ?", use)
+                released.add(body_id)
+        for page_id, change in logical.items():
+            sql = """UPDATE pages SET logical_size = logical_size + ?, physical_size = physical_size + ?, is_summed = 0
+                WHERE id = ?"""
+            self._db.run(sql, (change, physical[page_id], page_id))
+        for body_id in sorted(released, reverse=True):  # Deltas before their bases, to spare storing them anew.
+            self._bodies.delete_if_unused(body_id)

@@ -1,0 +1,123 @@
+"""Writing chosen visits to a file, in the format that its name asks for."""
+
+import importlib
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from revoir.archive.archive import Archive
+from revoir.formats.exporting.selection import Chosen, ExportProgress, no_progress
+from revoir.model.errors import BadInputError, NotStoredError
+from revoir.model.gaps import Cause, Gap
+from revoir.model.moments import exact_stamp, now, rfc3339
+from revoir.record.privacy.refilter import Refilter
+
+LOST_BODY = Gap(Cause.DAMAGED_BODY)
+
+
+@dataclass(slots=True)
+class Export:
+    """What a writer is given. All content passes `filter`. `passphrase` is set only if the file is encrypted."""
+
+    chosen: Chosen
+    name: str
+    progress: ExportProgress
+    warn: Callable[[str], None]
+    filter: Refilter
+    passphrase: str | None = None
+    lacks_something: bool = False
+
+    @property
+    def archive(self) -> Archive:
+        return self.chosen.archive
+
+    def report_missing(self, what: str, time: int, gap: Gap | None = LOST_BODY) -> None:
+        """For what damage to the archive has cost the file. The rest is written all the same."""
+        self.lacks_something = True
+        self.warn(f"missing from the export: {what} ({rfc3339(time)}): {gap}.")
+
+
+@dataclass(frozen=True, slots=True)
+class Format:
+    """`writer` names a function in `revoir.formats` that takes an Export and a seekable, empty file."""
+
+    ending: str
+    name: str
+    writer: str
+    can_encrypt: bool = False
+    is_for_others: bool = True
+    is_one_page: bool = False
+    is_web_archive: bool = False  # Such files hold many whole pages, and are made to be passed on.
+
+
+FORMATS = (
+    Format(".zip", "Revoir's exchange file", "exchange_file.writing:write", can_encrypt=True, is_for_others=False),
+    Format(".warc.gz", "WARC", "warc_export.warc:write", is_web_archive=True),
+    Format(".warc", "uncompressed WARC", "warc_export.warc:write_uncompressed", is_web_archive=True),
+    Format(".wacz", "WACZ", "warc_export.wacz:write", is_web_archive=True),
+    Format(".html", "HTML", "single_file.page:write", is_one_page=True),
+    Format(".csv", "CSV", "exporting.page_list:write"),
+)
+
+
+def format_for(archive: Archive, name: str, *, plain: bool = False) -> Format:
+    """Raises BadInputError if this archive cannot be exported under this name."""
+    found = next((one for one in FORMATS if name.lower().endswith(one.ending)), None)
+    if found is None:
+        endings = ", ".join(one.ending for one in FORMATS)
+        raise BadInputError(f"cannot tell a format from the name {name}. End it with one of {endings}.")
+    if archive.database.key and not (plain or found.can_encrypt):
+        raise BadInputError(
+            f"the archive is encrypted, and {found.name} cannot be. "
+            "Export to .zip, or ask for a file that anyone can read with --plain."
+        )
+    return found
+
+
+def export(
+    chosen: Chosen,
+    path: Path,
+    progress: ExportProgress = no_progress,
+    *,
+    plain: bool = False,
+    warn: Callable[[str], None] = lambda message: None,
+) -> None:
+    """Only its owner can read the file. If this fails, whatever was at `path` is still there."""
+    found = format_for(chosen.archive, path.name, plain=plain)
+    if not chosen.visit_ids and next(chosen.loose_exchanges(), None) is None:
+        raise NotStoredError("no page matches, so there is nothing to export.")
+    if found.is_one_page and len(chosen.page_ids) != 1:
+        raise BadInputError(f"an {found.name} file holds one page, and {len(chosen.page_ids):,} match. Name one.")
+    key = None if plain else chosen.archive.database.key
+    module, _, function = found.writer.partition(":")
+    write = getattr(importlib.import_module(f"revoir.formats.{module}"), function)
+    refilter = Refilter(chosen.archive, csrf=found.is_for_others)
+    job = Export(chosen, path.name, progress, warn, refilter, key.passphrase if key else None)
+    with _replacing(path) as file:
+        write(job, file)
+        if job.lacks_something and (earlier := path.resolve()).exists():
+            kept = earlier.rename(earlier.with_name(f"before-{exact_stamp(now())}-{earlier.name}"))
+            warn(f"the file that was there may hold what is missing, so it is kept as {kept.name}.")
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[BinaryIO]:
+    target = path.resolve()  # A link is written through, not replaced.
+    if target.exists() and not target.is_file():
+        raise BadInputError(f"cannot write {path}: it is not a regular file.")
+    try:
+        handle, temporary = tempfile.mkstemp(dir=target.parent, prefix=".revoir-export-")
+        try:
+            with os.fdopen(handle, "w+b") as file:
+                yield file
+                file.flush()
+                os.fsync(handle)
+            os.replace(temporary, target)
+        finally:
+            Path(temporary).unlink(missing_ok=True)
+    except OSError as error:
+        raise BadInputError(f"cannot write {path}: {error.strerror}.") from None

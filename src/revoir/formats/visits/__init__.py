@@ -1,0 +1,1 @@
+"""Working out visits from another tool's exchanges."""

@@ -1,0 +1,139 @@
+"""Which imported exchanges belong to a page. One exchange may belong to many, since a crawler fetches it once.
+
+In order of trust, a page gets:
+- what its tool gave the same page id;
+- what names it, or one of its frames, style sheets or scripts, in Referer, until that URL is captured again;
+- what names only its origin in Referer, until the next document;
+- for each URL that its HTML and CSS load, the capture that is nearest in time.
+Nothing more than a day away is the page's own; replay borrows it and says so.
+"""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from revoir.archive.archive import Archive
+from revoir.archive.read.capture_queries import CaptureQueries
+from revoir.formats.visits import references
+from revoir.model import limits
+from revoir.model.addresses.urls import is_web, without_fragment
+from revoir.model.captures import name_of
+from revoir.model.http.headers import header
+from revoir.model.http.purposes import HTML_TYPES
+from revoir.model.moments import DAY
+from revoir.model.stored import StoredExchange
+from revoir.model.values import Kind, Role
+from revoir.model.versions import role_in_version
+from revoir.replay.resolver import redirect_target
+
+_SETTLING = 15_000_000
+_MINUTE = 60_000_000
+_REFERS = (Kind.FRAME, Kind.STYLE, Kind.SCRIPT)
+_MOST = limits.IMPORTED_COMPONENTS
+
+
+@dataclass(slots=True)
+class Parts:
+    roles: dict[int, Role] = field(default_factory=dict)
+    frame_ids: list[int] = field(default_factory=list)
+    """Documents that turned out to be no pages."""
+    wanted: set[int] = field(default_factory=set)
+    """Names under which more may come."""
+    """From a WARC that Revoir wrote."""
+    by_url: dict[str, StoredExchange] = field(default_factory=dict)
+    unread: deque[StoredExchange] = field(default_factory=deque)
+
+    def add(self, exchange: StoredExchange, role: Role) -> None:
+        if exchange.id not in self.roles:
+            if len(self.roles) >= _MOST:
+                return
+            self.unread.append(exchange)
+            self.by_url.setdefault(exchange.url, exchange)
+        if self.roles.get(exchange.id, Role.EXTRA) is Role.EXTRA:
+            self.roles[exchange.id] = role_in_version(exchange, role)
+
+
+class PartFinder:
+    def __init__(self, archive: Archive) -> None:
+        self._archive = archive
+        self._captures = CaptureQueries(archive)
+        self._of_style = lru_cache(maxsize=32)(lambda url, body_id: references.of_css(url, self._start(body_id)))
+
+    def parts(self, source: StoredExchange) -> Parts:
+        parts = Parts(wanted={name_of(source.url)})
+        parts.add(source, Role.SOURCE)
+        if (page := self._captures.marks(source.id).page) is not None:
+            parts.wanted.add(page)
+            self._claim(parts, source, self._of_page(page, source))
+        self._claim(parts, source, self._naming(source, source.seen, DAY))
+        self._claim(parts, source, self._naming_origin(source))
+        while parts.unread:
+            part = parts.unread.popleft()
+            if part.kind in _REFERS or part.id in parts.frame_ids:
+                self._claim(parts, source, self._naming(part, max(part.seen, source.seen), _MINUTE))
+            for url in self._loaded_by(part):
+                self._load(parts, source, self._archive.secrets.url(url))
+        for hop in self._redirects_to(source):
+            parts.add(hop, Role.EXTRA)
+        return parts
+
+    def _claim(self, parts: Parts, source: StoredExchange, exchanges: list[StoredExchange]) -> None:
+        for exchange in exchanges:
+            if exchange.kind is not Kind.DOCUMENT:
+                is_loading = exchange.seen - source.seen <= _SETTLING and is_web(exchange.url)
+                parts.add(exchange, Role.COMPONENT if is_loading else Role.EXTRA)
+
+    def _of_page(self, page: int, source: StoredExchange) -> list[StoredExchange]:
+        return self._captures.having("page", page, (source.seen - DAY, source.seen + DAY), _MOST)
+
+    def _naming(self, referrer: StoredExchange, since: int, longest: int) -> list[StoredExchange]:
+        name = name_of(referrer.url)
+        until = self._captures.end_of(name, since, since + longest)
+        found = self._captures.having("referrer", name, (since, until), _MOST)
+        if referrer.url != _origin(referrer.url):
+            return found
+        # Every page of a site names the home page when it asks another origin.
+        return [one for one in found if one.url.startswith(referrer.url) or not is_web(one.url)]
+
+    def _naming_origin(self, source: StoredExchange) -> list[StoredExchange]:
+        origin = _origin(source.url)
+        until = self._captures.before_next_document(source.seen, source.seen + _MINUTE)
+        found = self._captures.having("referrer", name_of(origin), (source.seen, until), _MOST)
+        return [one for one in found if is_web(one.url) and not one.url.startswith(origin)]
+
+    def _load(self, parts: Parts, source: StoredExchange, url: str) -> None:
+        found = parts.by_url.get(url) or self._captures.nearest(name_of(url), source.seen, DAY)
+        if not found:
+            if len(parts.wanted) < _MOST:
+                parts.wanted.add(name_of(url))
+            return
+        is_undeclared = not header(found.request_headers, "sec-fetch-dest")
+        if found.kind is Kind.DOCUMENT and is_undeclared and found.id not in parts.roles:
+            parts.frame_ids.append(found.id)
+        parts.add(found, Role.COMPONENT)
+
+    def _loaded_by(self, part: StoredExchange) -> tuple[str, ...]:
+        if target := redirect_target(part):
+            return (without_fragment(target),)
+        if not part.body or not is_web(part.url):
+            return ()
+        if part.media_type == "text/css":
+            return self._of_style(part.url, part.body.id)
+        if part.kind in (Kind.DOCUMENT, Kind.FRAME) and part.media_type in ("", *HTML_TYPES):
+            return references.of_html(part.url, self._start(part.body.id), part.content_type)
+        return ()
+
+    def _start(self, body_id: int) -> bytes:
+        return b"".join(self._archive.bodies.stream(body_id, 0, references.READ_BYTES))
+
+    def _redirects_to(self, end: StoredExchange) -> Iterator[StoredExchange]:
+        for _ in range(limits.REDIRECTS):
+            hops = self._captures.having("redirects_to", name_of(end.url), (end.seen - _MINUTE, end.seen), 100)
+            if not hops or hops[-1].id == end.id:
+                return
+            yield (end := hops[-1])
+
+
+def _origin(url: str) -> str:
+    return "/".join(url.split("/", 3)[:3]) + "/"

@@ -1,0 +1,1 @@
+"""URLs, and the ways to name a part of the web."""

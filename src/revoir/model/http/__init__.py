@@ -1,0 +1,1 @@
+"""Messages: their headers, bodies and encodings, and what a request was for."""

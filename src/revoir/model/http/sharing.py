@@ -1,0 +1,66 @@
+"""What may go into the common archive: only what the site would have sent to anyone who asked."""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+from urllib.parse import urlsplit
+
+from revoir.model.addresses.scopes import listed_scope
+from revoir.model.addresses.urls import is_web
+from revoir.model.http.headers import Headers, header
+from revoir.model.http.signed_in import is_anonymous
+from revoir.model.redaction.secrets import Secrets
+from revoir.model.values import Request, Via
+
+_SECRETS = Secrets(b"")  # It only finds secrets here, so its key does not matter.
+_STATUSES = (200, 203, 204, 206, 301, 302, 303, 307, 308, 404, 410)
+_SIGNING_IN = ("set-cookie", "set-cookie2", "authentication-info", "www-authenticate", "persistent-auth")
+_NOT_FOR_OTHERS = re.compile(r"\b(private|no-store)\b", re.IGNORECASE)
+_FOR_REPLAY = ("accept", "accept-language", "range", "sec-fetch-dest", "sec-fetch-mode", "sec-fetch-site")
+
+
+def is_listed(url: str, sites: Collection[str]) -> bool:
+    return is_web(url) and any(listed_scope(site).covers(url) for site in sites)
+
+
+def may_share_request(request: Request, sites: Collection[str]) -> bool:
+    """Give the request as it was sent, before the privacy filter. Only the proxy shares, and it sees all."""
+    return (
+        request.method == "GET"
+        and not request.body
+        and is_listed(request.url, sites)
+        and not _has_secret(request.url)
+        and not _has_secret(header(request.headers, "referer") or "")
+        and _SECRETS.headers(request.headers) == request.headers
+        and is_anonymous(request.url, request.headers, Via.PROXY)
+        and not _is_marked(request.headers)
+    )
+
+
+def may_share(request: Request, status: int | None, headers: Headers, sites: Collection[str]) -> bool:
+    return (
+        may_share_request(request, sites)
+        and status in _STATUSES
+        and all(header(headers, name) is None for name in _SIGNING_IN)
+        and not _is_marked(headers)
+        and not _has_secret(header(headers, "location") or "")
+    )
+
+
+def impersonal(request: Request, sites: Collection[str]) -> Request:
+    """Keeps the headers that replay needs. The page that a member came from is cut to its origin, if that is listed."""
+    kept = [(name, value) for name, value in request.headers if name.lower() in _FOR_REPLAY]
+    for name, ending in (("origin", ""), ("referer", "/")):
+        if is_listed(url := header(request.headers, name) or "", sites):
+            parts = urlsplit(url)
+            kept.append((name, f"{parts.scheme}://{parts.netloc}{ending}"))
+    return replace(request, headers=tuple(kept))
+
+
+def _has_secret(url: str) -> bool:
+    """Here a name such as `token` is enough, whatever its value."""
+    return _SECRETS.stored_forms(url) != [url]
+
+
+def _is_marked(headers: Headers) -> bool:
+    return bool(_NOT_FOR_OTHERS.search(header(headers, "cache-control") or ""))

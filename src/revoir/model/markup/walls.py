@@ -1,0 +1,214 @@
+"""Recognising what a site shows in place of a page under status 200: a login form, a challenge, an error, or nothing.
+
+Each has next to no prose and lists no headlines, so an article about passwords, or a front page with a login box, is
+not mistaken for one.
+This runs for every visit, so a document is parsed only if a quick scan finds a sign.
+"""
+
+import re
+from html import unescape
+from typing import NamedTuple
+
+from selectolax.lexbor import LexborHTMLParser
+
+from revoir.model.errors import LimitError
+from revoir.model.markup.html import parse_html
+from revoir.model.markup.login_boxes import BETWEEN_NAMES, SIGN_IN_WORDS, has_content_beside
+from revoir.model.outcomes import Outcome, is_sign_in_address
+
+TAIL_BYTES = 1024
+
+_BRIEF_CHARACTERS = 200
+_NOTICE_CHARACTERS = 600
+_SIGN_IN_PAGE_CHARACTERS = 2000
+_CONTENT_CHARACTERS = 40
+_HEADINGS_READ = 4
+_HEADLINE_CHARACTERS = 30
+_HEADLINES_OF_A_LIST = 5
+_NAME_WORDS = 3
+_TAGS_OF_A_DRAWING = 6000  # So many show something, even with no text.
+
+_CHALLENGE_WORDS = (
+    r"^just a moment\W*$|attention required!|checking (?:your browser|if the site)|pardon our interruption"
+    r"|(?:verify|verifying|confirm|prove)(?: that)? you(?: are|['’]re) (?:a )?human|human verification|robot check"
+    r"|^ddos-guard$"
+)
+# These also head comics, films and traffic news.
+_ROBOT_WORDS = r"(?:are you|you(?: are|['’]re) not) a (?:ro)?bot|are you (?:a )?human|unusual traffic|^captcha$"
+_ERROR_WORDS = (
+    r"^(?:error\W*)?(?:[45]\d\d\W*)?(?:(?:page |file )?not found|service (?:temporarily )?unavailable|bad gateway"
+    r"|internal server error|gateway time-?out|too many requests|forbidden|unauthori[sz]ed|access denied"
+    r"|(?:site )?(?:down for|under) maintenance|database error)\W*$"
+)
+_SIGN_IN, _CHALLENGE, _ROBOTS, _ERROR = map(re.compile, (SIGN_IN_WORDS, _CHALLENGE_WORDS, _ROBOT_WORDS, _ERROR_WORDS))
+_NAMES_SIGN_IN = re.compile(rf"^(?:{SIGN_IN_WORDS}) \w{{1,4}}\b|(?:{SIGN_IN_WORDS})(?: to continue)?\W*$")
+_CALL_TO_SIGN_IN = re.compile(
+    rf"(?:please |your |you have been |you must )?(?!welcome)(?:{SIGN_IN_WORDS})"
+    r"(?: (?:to|with|again|required)\b| ?[^\w ]|$)"
+)
+_WAY_BACK = re.compile(r"[?&](?:next|continue|destination|(?:return|redirect)[-_]?(?:to|ur[il])?)=", re.IGNORECASE)
+_FIGURE = re.compile(r"\b(?!(?:19|20)\d\d\b)\d")
+_WAITING = re.compile(r"(?:loading|redirecting|please wait)?\W*", re.IGNORECASE)
+
+_SIGNS = re.compile(
+    r"<(?:input\s[^<>]*?password|(?:title|h1|h2)[^<>]*+>(?:\s*+<[a-z][^<>]*+>){0,5}+([^<]{1,200}))", re.IGNORECASE
+)
+_UNSHOWN = "|".join(rf"<{name}\b[^<]*+(?:<(?!/{name})[^<]*+)*+" for name in ("script", "style", "title", "noscript"))
+_SHOWN_TAG = r"img|canvas|video|audio|i?frame|embed|object|input|textarea|select"
+# Steps over markup that shows nothing, and takes the first text after it.
+_TO_FIRST_TEXT = re.compile(
+    rf"(?:{_UNSHOWN}|<!--.*?(?:-->|\Z)|<(?!(?:{_SHOWN_TAG})\b)[^>]*+>|\s++)*+([^<]{{0,40}})", re.IGNORECASE | re.DOTALL
+)
+_FORWARD = re.compile(
+    r"""url\s*=\s*['"]?([^'"<>\s]{1,2000})|location(?:\.\w{1,9})?\s*[=(]\s*['"`]([^'"`]{1,2000})""", re.IGNORECASE
+)
+_LAST_TAG = re.compile(rb"</(?:html|rss|feed|urlset)>\s*(?:(?><!--.*?-->)\s*)*+\Z", re.IGNORECASE | re.DOTALL)
+_UNSEEN = """head, script, style, noscript, svg, [hidden], dialog:not([open]), [aria-hidden=true],
+    [style*="display:none"], [style*="display: none"]"""
+_AROUND = """nav, aside, footer, .sidebar, #sidebar,
+    [role=navigation], [role=complementary], [role=contentinfo], [role=banner]"""
+_NOT_PROSE = "button, label, select"
+_TEST_FOR_ROBOTS = "input, button, iframe, [id*=captcha i], [class*=captcha i], [class*=turnstile]"
+
+
+class _Gist(NamedTuple):
+    """What the main part of a document holds. Text is in lower case."""
+
+    title: str
+    heading: str
+    is_top_heading: bool  # A lesser one may be that of a login box.
+    prose: str
+    is_list: bool
+    passwords: int
+    is_beside_login: bool  # It has content of its own, apart from its password field.
+    has_controls: bool
+    has_test: bool
+
+
+def look_of(url: str, html: str, *, scripts_may_draw: bool = False) -> Outcome:
+    """`scripts_may_draw` is for a source of which nobody saw what the browser made."""
+    otherwise = Outcome.GOOD
+    if _is_blank(html):
+        targets = map("".join, _FORWARD.findall(html[:_SIGN_IN_PAGE_CHARACTERS]))
+        if any(map(is_sign_in_address, (url, *targets))):
+            return Outcome.SIGN_IN
+        if not (html.count("<") > _TAGS_OF_A_DRAWING or (scripts_may_draw and "<script" in html.lower())):
+            otherwise = Outcome.BLANK
+    if not may_be_wall(url, html) or not (gist := _gist(html)):
+        return otherwise
+    if _asks_to_sign_in(url, gist):
+        return Outcome.SIGN_IN
+    if len(gist.prose) <= _NOTICE_CHARACTERS:
+        signs = (_CHALLENGE, _ROBOTS) if gist.has_test else (_CHALLENGE,)
+        if not gist.is_list and any(sign.search(gist.title) or sign.search(gist.heading) for sign in signs):
+            return Outcome.CHALLENGE
+        if _ERROR.search(gist.title or gist.heading):
+            return Outcome.ERROR_PAGE
+    return otherwise
+
+
+def may_be_wall(url: str, html: str) -> bool:
+    """The quick scan."""
+    return is_sign_in_address(url) or _has_signs(html)
+
+
+def hints_in(url: str) -> tuple[bool, bool]:
+    """All that `look_of` takes from an address."""
+    return is_sign_in_address(url), bool(_WAY_BACK.search(url))
+
+
+def has_content(url: str, html: str) -> bool:
+    """More than a page shows while it finds out whether the user is signed in."""
+    if look_of(url, html) is not Outcome.GOOD:
+        return False
+    gist = _gist(html)
+    return not gist or gist.is_list or gist.is_beside_login or len(gist.prose) >= _CONTENT_CHARACTERS
+
+
+def has_its_end(tail: bytes) -> bool:
+    """Many servers end an answer of no stated length by just hanging up. A document's last tag then vouches for it."""
+    return bool(_LAST_TAG.search(tail[-TAIL_BYTES:]))
+
+
+def _is_blank(html: str) -> bool:
+    position = 0
+    for _ in range(2):
+        found = _TO_FIRST_TEXT.match(html, position)
+        if not found or not _WAITING.fullmatch(found[1]):
+            return False
+        position = found.end()
+    return position == len(html)
+
+
+def _has_signs(html: str) -> bool:
+    for position, found in enumerate(_SIGNS.finditer(html)):
+        if found[1] is None:
+            return True
+        if position < _HEADINGS_READ:
+            text = _tidied(unescape(found[1]))
+            if any(sign.search(text) for sign in (_SIGN_IN, _CHALLENGE, _ROBOTS, _ERROR)):
+                return True
+    return False
+
+
+def _asks_to_sign_in(url: str, gist: _Gist) -> bool:
+    names = (gist.title, gist.heading) if gist.is_top_heading and not gist.is_beside_login else (gist.title,)
+    if gist.passwords and (any(hints_in(url)) or any(map(_names_sign_in, names))):
+        return len(gist.prose) <= _SIGN_IN_PAGE_CHARACTERS
+    if gist.is_list or gist.is_beside_login:
+        return False
+    if gist.passwords and (_SIGN_IN.search(gist.title) or _SIGN_IN.search(gist.heading)):
+        return len(gist.prose) <= _NOTICE_CHARACTERS
+    if len(gist.prose) > _BRIEF_CHARACTERS:
+        return False
+    if gist.passwords:  # Several change a password, and a figure beside a login box is content.
+        return gist.passwords == 1 and bool(_SIGN_IN.search(gist.prose) or not _FIGURE.search(gist.prose))
+    # It may ask for a name first, or lead to another site's form.
+    is_only_that = is_sign_in_address(url) or any(map(_CALL_TO_SIGN_IN.match, (gist.title, gist.heading)))
+    return is_only_that and gist.has_controls
+
+
+def _names_sign_in(title: str) -> bool:
+    """As "Log in to Acme" and "Acme | Customer login" do. A headline only mentions it."""
+    parts = filter(_SIGN_IN.search, BETWEEN_NAMES.split(title))
+    return any(len(part.split()) <= _NAME_WORDS or _NAMES_SIGN_IN.search(part) for part in parts)
+
+
+def _gist(html: str) -> _Gist | None:
+    try:
+        tree = parse_html(html.encode(errors="replace"), "text/html; charset=utf-8")
+    except LimitError:
+        return None
+    title = _text_of(tree, "title")
+    _remove(tree, f"{_UNSEEN}, {_AROUND}")
+    top_heading = _text_of(tree, "h1")
+    heading = top_heading or _text_of(tree, "h2")
+    _remove(tree, "header")
+    passwords = tree.css("input[type=password i]")
+    is_beside_login = bool(passwords) and has_content_beside(tree, passwords[0], title)
+    has_controls = tree.css_first("input, button, a[href]") is not None
+    has_test = tree.css_first(_TEST_FOR_ROBOTS) is not None
+    headlines = 0
+    for link in reversed(tree.css("a")):  # Inner ones go first, so that no text is read twice.
+        headlines += len(_tidied(link.text())) >= _HEADLINE_CHARACTERS
+        link.decompose(recursive=False)
+    _remove(tree, _NOT_PROSE)
+    prose, is_list = _text_of(tree, "body"), headlines >= _HEADLINES_OF_A_LIST
+    return _Gist(
+        title, heading, bool(top_heading), prose, is_list, len(passwords), is_beside_login, has_controls, has_test
+    )
+
+
+def _remove(tree: LexborHTMLParser, selector: str) -> None:
+    for node in reversed(tree.css(selector)):
+        if node.tag not in ("html", "body"):
+            node.decompose(recursive=False)
+
+
+def _text_of(tree: LexborHTMLParser, selector: str) -> str:
+    node = tree.css_first(selector)
+    return _tidied(node.text(separator=" ")) if node else ""
+
+
+def _tidied(text: str) -> str:
+    return " ".join(text.lower().split())

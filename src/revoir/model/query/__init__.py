@@ -1,0 +1,1 @@
+"""The two languages that select pages: filters, and search queries."""

@@ -1,0 +1,1 @@
+"""Telling a secret by its name, its shape or the text around it."""

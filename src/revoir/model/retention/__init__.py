@@ -1,0 +1,1 @@
+"""What is kept and what goes: quotas, thinning and forgetting."""

@@ -1,0 +1,1 @@
+"""Answering from the archive. Nothing here reaches an origin."""

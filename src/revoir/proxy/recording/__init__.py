@@ -1,0 +1,1 @@
+"""Turning what is relayed into visits and exchanges."""

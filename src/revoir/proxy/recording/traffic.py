@@ -1,0 +1,133 @@
+"""What one user's exchanges share: their grouping into visits, and the thread that decodes large bodies.
+
+Call everything from one thread, the relay's.
+"""
+
+import asyncio
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from weakref import WeakKeyDictionary
+
+from revoir.archive.archive import Archive
+from revoir.model import moments
+from revoir.model.addresses.urls import normalised, without_fragment
+from revoir.model.gaps import Cause, Gap
+from revoir.model.http import purposes
+from revoir.model.http.headers import header, without
+from revoir.model.values import Exchange, Kind, Request
+from revoir.proxy.past.origins import asking_origin
+from revoir.proxy.recording.grouping import Grouping, Place
+from revoir.proxy.recording.sharing import Sharing
+from revoir.proxy.recording.tee import Tee, never_raises
+from revoir.record.privacy.referrers import Referrers
+from revoir.record.recorder import Recorder
+
+_WAITING_BODIES = 64  # Each holds at most one chunk in memory.
+_DECODING_AWAITED_SECONDS = 1
+_PACING_STEPS = 25
+_PACING_STEP_SECONDS = 0.02
+_UNSEEN_PAGE_LASTS = 600 * moments.SECOND
+_FOR_THE_PROXY = ("proxy-authorization", "proxy-connection")
+
+
+class Recording:
+    """One for each user. Close it before the recorder."""
+
+    def __init__(
+        self,
+        recorder: Recorder,
+        archive: Archive,
+        clock: Callable[[], int] = moments.now,
+        sharing: Sharing | None = None,
+    ) -> None:
+        self.sharing = sharing
+        self.recorder = recorder
+        self.archive = archive
+        self.clock = clock
+        self.secrets = archive.secrets
+        self.grouping = Grouping(recorder.allows)
+        self.referrers = Referrers()
+        self.open: set[Tee] = set()
+        self._unseen_tunnels: Counter[str] = Counter()
+        self._unseen_until: dict[str, int] = {}
+        self.redirects: WeakKeyDictionary[Place, Exchange] = WeakKeyDictionary()
+        self._decoder = ThreadPoolExecutor(1, "revoir-decoder")
+        self._last_decoding: Future[object] | None = None
+        self._room = threading.Semaphore(_WAITING_BODIES)
+
+    @never_raises
+    def begin(self, address: str, request: Request) -> Tee | None:
+        """None if the exchange is not to be recorded."""
+        url = normalised(request.url)
+        if not url or (header(request.headers, "upgrade") or "").lower() == "websocket":
+            return None
+        request = Request(without_fragment(url), request.method, without(request.headers, _FOR_THE_PROXY))
+        place = self.grouping.asked(address, request, self.clock())
+        if place is None and purposes.kind_asked(request) is Kind.DOCUMENT:
+            self._unseen_until[address] = self.clock() + _UNSEEN_PAGE_LASTS
+        if place and self._may_be_of_unseen_page(address, place):
+            place = None
+        kind = place.kind if place else purposes.kind_asked(request)
+        self.referrers.note_request(request.url, kind, is_recorded=place is not None)
+        if place is None:
+            return None
+        self.open.add(tee := Tee(self, place))
+        return tee
+
+    @contextmanager
+    def unseen_tunnel(self, address: str) -> Iterator[None]:
+        """While a client has a tunnel to an excluded site."""
+        self._unseen_tunnels[address] += 1
+        try:
+            yield
+        finally:
+            self._unseen_tunnels[address] -= 1
+            self._unseen_until[address] = self.clock() + _UNSEEN_PAGE_LASTS
+
+    def _may_be_of_unseen_page(self, address: str, place: Place) -> bool:
+        """A page can hide that it is the one who asks, so a component with no page may be an excluded page's."""
+        if not (self._unseen_tunnels[address] or self._unseen_until.get(address, 0) > place.seen):
+            return False
+        is_component = place.kind is not Kind.DOCUMENT and purposes.is_from_browser(place.request)
+        return is_component and not place.owner and asking_origin(place.request.headers) is None
+
+    def later(self, work: Callable[[], object]) -> bool:
+        """Hands work to the decoding thread, unless too much is waiting there."""
+        if has_room := self._room.acquire(blocking=False):
+            self._last_decoding = self._decoder.submit(work)
+            self._last_decoding.add_done_callback(lambda _: self._room.release())
+        return has_room
+
+    async def pace(self) -> None:
+        """Holds a new request back, briefly, while clients fetch faster than a working archive stores."""
+        for _ in range(_PACING_STEPS):
+            if not self.recorder.is_behind:
+                return
+            await asyncio.sleep(_PACING_STEP_SECONDS)
+
+    @property
+    def is_idle(self) -> bool:
+        """For any thread. An exchange passes these stages in this order, and enters each before it leaves the last."""
+        is_busy = self.open or ((last := self._last_decoding) and not last.done())
+        return not is_busy and self.recorder.is_idle
+
+    async def catch_up(self) -> None:
+        """For a client that reads from the archive what it has just fetched."""
+        if (decoding := self._last_decoding) and not decoding.done():
+            await asyncio.to_thread(wait, [decoding], _DECODING_AWAITED_SECONDS)
+        if not self.recorder.is_idle:
+            await asyncio.to_thread(self.recorder.catch_up)
+
+    def flush(self) -> None:
+        """Waits until every exchange that has ended is stored."""
+        self._decoder.submit(lambda: None).result()
+        self.recorder.flush()
+
+    def close(self) -> None:
+        """Hands the recorder what has come so far of exchanges that are still open, such as endless streams."""
+        for tee in list(self.open):
+            tee.end(Gap(Cause.PROXY_STOPPED))
+        self._decoder.shutdown()

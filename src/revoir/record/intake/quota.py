@@ -1,0 +1,129 @@
+"""Whether there is room to record, on the disk and within the quota, and making room where the user asked for that."""
+
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from revoir.archive.archive import Archive
+from revoir.archive.db.disk import spare_bytes
+from revoir.archive.db.reserve import Reserve
+from revoir.archive.removal.purge import Plan, plan_down_to, protected_bytes, purge_down_to, ranking, used_bytes
+from revoir.archive.removal.thinning import surpluses, thin
+from revoir.home.settings import Settings
+from revoir.home.user import User
+from revoir.model import limits
+from revoir.model.errors import ArchiveError, BadInputError
+from revoir.model.gaps import Cause, Gap
+from revoir.model.http.body import CHUNK_BYTES
+from revoir.model.moments import now
+from revoir.model.retention.purge import Purge, parse_weights, quota_bytes
+from revoir.model.retention.thinning import parse_thinning
+from revoir.model.text import counted, human_size
+from revoir.model.values import Exchange
+
+_SHARE_AFTER_PURGE = 0.9
+_PURGE_RETRY_SECONDS = 5
+_THINNING_SECONDS = 600
+_THINNING_SLICE_SECONDS = 0.1
+_DISK_FULL = "the disk is nearly full. Free some space, or run `revoir purge`; recording resumes by itself."
+
+
+class NoRoomError(ArchiveError):
+    """A write would eat into the disk's reserve."""
+
+
+def quota_of(archive: Archive, settings: Settings) -> int | None:
+    return quota_bytes(settings.quota, shutil.disk_usage(archive.database.path).total)
+
+
+def plan_for_quota(archive: Archive, settings: Settings) -> Plan | None:
+    """Once the quota is reached: enough that it is not reached again at once."""
+    quota = quota_of(archive, settings)
+    if quota is None or used_bytes(archive) < quota:
+        return None
+    return plan_down_to(
+        archive, ranking(archive, parse_weights(settings.purge_weights)), int(quota * _SHARE_AFTER_PURGE)
+    )
+
+
+def automatic_purge_size(archive: Archive, settings: Settings) -> int | None:
+    """What an automatic purge would shrink the archive to. None if it is within its quota, or no purge would help."""
+    quota = quota_of(archive, settings)
+    if quota is None or used_bytes(archive) < quota or (protected := protected_bytes(archive)) >= quota:
+        return None
+    return protected + int((quota - protected) * _SHARE_AFTER_PURGE)
+
+
+class Room:
+    """For the writer thread. A disk that something else fills never causes a purge."""
+
+    def __init__(self, archive: Archive, user: User, notify: Callable[[str], None]) -> None:
+        self._archive = archive
+        self._user = user
+        self._notify = notify
+        self._failed_purge: tuple[Settings, float] | None = None
+        self._thinning: Iterator[int] | None = None
+        self._policies: tuple[str, ...] = ()
+        self._thin_at = 0.0
+
+    def require(self, size: int) -> None:
+        # Twice: a write passes through the WAL.
+        if spare_bytes(self._archive) < 2 * size:
+            raise NoRoomError(_DISK_FULL)
+
+    def fitted(self, exchange: Exchange) -> Exchange:
+        """A large body that cannot fit becomes a gap, so that it neither stops recording nor purges all the rest."""
+        if exchange.body is None or (size := exchange.body.size) <= min(CHUNK_BYTES, limits.SMALLEST_QUOTA_BYTES):
+            return exchange
+        if self._archive.bodies.find(exchange.body.sha256):
+            return exchange
+        if size > CHUNK_BYTES and size + 2 * CHUNK_BYTES > spare_bytes(self._archive):
+            return replace(exchange, body=None, error=Gap(Cause.DISK_FULL))
+        if size > limits.SMALLEST_QUOTA_BYTES and size > (quota_of(self._archive, self._settings()) or size):
+            return replace(exchange, body=None, error=Gap(Cause.OVER_QUOTA))
+        return exchange
+
+    def problem(self) -> str | None:
+        if spare_bytes(self._archive) < 0:
+            return _DISK_FULL
+        settings = self._settings()
+        quota = quota_of(self._archive, settings)
+        if quota is None or used_bytes(self._archive) < quota:
+            return None
+        reached = f"the archive has reached its quota of {human_size(quota)}"
+        if settings.purge is Purge.MANUAL:
+            return f"{reached}. Pick what to delete with `revoir purge` or under Purge in the manager, or raise it."
+        return f"{reached}, and what is left is pinned, tagged or noted. Raise it." if self._failed_purge else None
+
+    def purge_if_due(self) -> None:
+        settings = self._settings()
+        failed = self._failed_purge
+        if failed and failed[0] == settings and time.monotonic() < failed[1]:
+            return
+        quota = quota_of(self._archive, settings)
+        if quota is None or settings.purge is Purge.MANUAL or used_bytes(self._archive) < quota:
+            self._failed_purge = None
+            return
+        size = automatic_purge_size(self._archive, settings)
+        if size is not None and (purged := purge_down_to(self._archive, size, parse_weights(settings.purge_weights))):
+            self._notify(f"Purged {counted(len(purged), 'URL')} to stay within the quota.")
+        has_failed = used_bytes(self._archive) >= quota
+        self._failed_purge = (settings, time.monotonic() + _PURGE_RETRY_SECONDS) if has_failed else None
+
+    def thin_a_little(self) -> None:
+        policies, started = self._settings().thinning, time.monotonic()
+        if policies != self._policies or (self._thinning is None and started > self._thin_at):
+            self._policies, self._thin_at = policies, started + _THINNING_SECONDS
+            Reserve(self._archive.database.path).top_up()  # The archive may grow for weeks without being closed.
+            self._thinning = thin(self._archive, surpluses(self._archive, list(map(parse_thinning, policies)), now()))
+        for _ in self._thinning or ():
+            if time.monotonic() > started + _THINNING_SLICE_SECONDS:
+                return
+        self._thinning = None
+
+    def _settings(self) -> Settings:
+        try:
+            return self._user.settings()
+        except BadInputError:  # The recorder reports that, and takes nothing in. The defaults delete nothing.
+            return Settings()

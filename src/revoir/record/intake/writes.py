@@ -1,0 +1,165 @@
+"""From raw values to rows: the privacy filter, then the rules for what a visit keeps."""
+
+from collections import OrderedDict
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from revoir.archive.write.writer import Writer
+from revoir.home.settings import Settings
+from revoir.model.addresses.urls import without_fragment
+from revoir.model.addresses.volatile import stable_key
+from revoir.model.gaps import Cause, Gap
+from revoir.model.http.body import CHUNK_BYTES, Body
+from revoir.model.http.headers import AUDIO_AND_VIDEO, header, media_type
+from revoir.model.text import human_size
+from revoir.model.values import DroppedText, Exchange, Kind, Provenance, Rendering, RenderingEnd, Role, Visit
+from revoir.model.versions import role_in_version
+from revoir.record.privacy.filter import PrivacyFilter, shows_stand_in
+from revoir.record.privacy.hindsight import Hindsight
+
+_VISITS_REMEMBERED = 1000
+_POLLS_REMEMBERED = 200
+
+Apply = Callable[[Writer, int | None], None]
+
+
+@dataclass(slots=True)
+class Write:
+    """Ready to store. It can be applied again if its transaction fails."""
+
+    apply: Apply
+    body: Body | None = None
+    staged_id: int | None = None
+    stored: Callable[[], None] = lambda: None
+    visit_uid: bytes | None = None  # Given with a large body, which is not staged for a deleted visit.
+    is_portable: bool = False  # Whether `apply` can be pickled, for another process to run.
+    gap: Callable[[], Apply] | None = None  # What to store instead, if a fault loses this.
+
+
+@dataclass(slots=True)
+class _OpenVisit:
+    media_bytes: int = 0
+    last_answers: dict[object, object] = field(default_factory=dict)
+    # For each large body not yet stored, the visits whose document holds it: its own, then those that continue it.
+    awaited: list[list[bytes]] = field(default_factory=list)
+    made_extra: set[tuple[str, int]] = field(default_factory=set)  # By URL and time: this too overtakes a large body.
+
+
+class Intake:
+    def __init__(self, privacy: PrivacyFilter, hindsight: Hindsight) -> None:
+        self._privacy = privacy
+        self._hindsight = hindsight
+        self._visits: OrderedDict[bytes, _OpenVisit] = OrderedDict()
+
+    def visit(self, visit: Visit, own: Provenance) -> Write:
+        cleaned = self._privacy.visit(visit, own)
+        if visit.continues and visit.uid not in self._visits:
+            awaited = [uids for uids in self._state(visit.continues).awaited if uids]
+            for uids in awaited:
+                uids.append(visit.uid)
+            self._state(visit.uid).awaited = awaited
+        return Write(partial(_write_visit, cleaned), is_portable=True)
+
+    def exchange(self, exchange: Exchange, visit: Visit | None, role: Role, settings: Settings) -> Write | None:
+        cleaned = self._privacy.exchange(exchange, settings)
+        if visit:
+            state = self._state(visit.uid)
+            if _repeats_last_answer(cleaned, state) and role is Role.EXTRA:
+                return None
+            cleaned = _within_media_limit(cleaned, state, settings.media_limit(visit.url))
+        self._hindsight.keep_exchange(cleaned, self._privacy.known(exchange.request.url))
+        uid, role = visit.uid if visit else None, role_in_version(cleaned, role)
+        is_large = bool(cleaned.body and cleaned.body.size > CHUNK_BYTES)
+        if uid and is_large:
+            return self._large_exchange(cleaned, uid, role)
+        return Write(
+            partial(_write_exchange, cleaned, uid, role),
+            cleaned.body,
+            is_portable=not is_large,
+            gap=partial(_fault_gap, cleaned, uid, role),
+        )
+
+    def _large_exchange(self, exchange: Exchange, uid: bytes, role: Role) -> Write:
+        """Later work overtakes a large body, so a route that begins meanwhile would inherit all but this."""
+        uids = [uid]
+        state = self._state(uid)
+        state.awaited.append(uids)
+
+        def apply(writer: Writer, staged_id: int | None) -> None:
+            is_extra = (exchange.request.url, exchange.seen) in state.made_extra
+            writer.exchange(exchange, uid, Role.EXTRA if is_extra else role, staged_id)
+            for heir in uids[1:]:
+                writer.exchange(exchange, heir, role if _shapes_routes(exchange, role) else Role.EXTRA)
+
+        return Write(
+            apply, exchange.body, stored=uids.clear, visit_uid=uid, gap=partial(_fault_gap, exchange, uid, role)
+        )
+
+    def make_extra(self, exchange: Exchange, visit: Visit) -> Write:
+        url = self._privacy.url(without_fragment(exchange.request.url))
+        self._state(visit.uid).made_extra.add((url, exchange.seen))
+        return Write(lambda writer, _: writer.make_extra(visit.uid, url, exchange.seen))
+
+    def rendering(self, rendering: Rendering, visit: Visit) -> Write:
+        markup = self._privacy.rendering(rendering.html, visit.url)
+        cleaned = replace(rendering, html=markup, thumbnail=None if shows_stand_in(markup) else rendering.thumbnail)
+        self._hindsight.keep_rendering(cleaned, visit.uid, self._privacy.known(visit.url))
+        return Write(lambda writer, _: writer.rendering(cleaned, visit.uid))
+
+    def rendering_ended(self, end: RenderingEnd, visit: Visit) -> Write:
+        return Write(lambda writer, _: writer.rendering_ended(end, visit.uid))
+
+    def dropped_text(self, dropped: DroppedText, visit: Visit) -> Write:
+        cleaned = replace(dropped, text=self._privacy.text(dropped.text, visit.url))
+        return Write(lambda writer, _: writer.dropped_text(cleaned, visit.uid))
+
+    def _state(self, uid: bytes) -> _OpenVisit:
+        state = self._visits.setdefault(uid, _OpenVisit())
+        self._visits.move_to_end(uid)
+        if len(self._visits) > _VISITS_REMEMBERED:
+            self._visits.popitem(last=False)
+        return state
+
+
+def _write_visit(visit: Visit, writer: Writer, _staged_id: int | None) -> None:
+    writer.visit(visit)
+
+
+def _write_exchange(exchange: Exchange, uid: bytes | None, role: Role, writer: Writer, staged_id: int | None) -> None:
+    writer.exchange(exchange, uid, role, staged_id)
+
+
+def _fault_gap(exchange: Exchange, uid: bytes | None, role: Role) -> Apply:
+    """With no status, so that it is not taken for a 304 or a revisit and meets the same fault."""
+    gap = replace(exchange, status=None, headers=(), body=None, capture=None, error=Gap(Cause.FAULT))
+    return partial(_write_exchange, gap, uid, role)
+
+
+def _shapes_routes(exchange: Exchange, role: Role) -> bool:
+    return role is Role.SOURCE or exchange.kind in (Kind.SCRIPT, Kind.STYLE)
+
+
+def _repeats_last_answer(exchange: Exchange, state: _OpenVisit) -> bool:
+    """Polling that brings nothing new would otherwise add rows all day."""
+    if exchange.kind not in (Kind.API, Kind.BEACON) or exchange.status == 206:
+        return False
+    digest = exchange.request_digest if exchange.kind is Kind.API else None
+    request = (exchange.request.method, stable_key(exchange.request.url, exchange.kind), digest)
+    answer = (exchange.status, exchange.error, exchange.body.sha256 if exchange.body else None)
+    repeats = state.last_answers.pop(request, None) == answer
+    state.last_answers[request] = answer
+    if len(state.last_answers) > _POLLS_REMEMBERED:
+        del state.last_answers[next(iter(state.last_answers))]
+    return repeats
+
+
+def _within_media_limit(exchange: Exchange, state: _OpenVisit, limit: int) -> Exchange:
+    content = media_type(header(exchange.headers, "content-type"))
+    is_media = exchange.kind is Kind.MEDIA or content.startswith(AUDIO_AND_VIDEO)
+    if not is_media or exchange.body is None:
+        return exchange
+    if state.media_bytes + exchange.body.size > limit:
+        return replace(exchange, body=None, error=Gap(Cause.OVER_MEDIA_LIMIT, human_size(limit)))
+    state.media_bytes += exchange.body.size
+    return exchange

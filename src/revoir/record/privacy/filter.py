@@ -1,0 +1,194 @@
+"""The privacy filter. Every source of recording passes through it; nothing here does I/O.
+
+It learns secrets as they pass, before it cleans the exchange that shows them, and holds them in memory only.
+"""
+
+import html
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import chain
+
+from revoir.home.settings import Settings
+from revoir.model import limits
+from revoir.model.addresses.urls import absolute, host_of, is_web, page_url, without_fragment
+from revoir.model.http.body import CHUNK_BYTES
+from revoir.model.http.headers import Headers, header
+from revoir.model.redaction import learning
+from revoir.model.redaction.detection.findings import SecretKind
+from revoir.model.redaction.known import KnownSecrets, KnownValues, Learnt
+from revoir.model.redaction.learning import SentFields
+from revoir.model.redaction.redactor import Redactor, reading_of
+from revoir.model.redaction.secrets import REDACTED, Secrets
+from revoir.model.redaction.streams import StreamRedactor
+from revoir.model.text import well_formed
+from revoir.model.values import Exchange, Provenance, Request, Visit
+from revoir.record.privacy.sign_ins import SentForm
+
+OWN_HEADER = "x-revoir"
+
+_URL = re.compile(r"(?:https?:)?//[^\s<>\"',;]+", re.IGNORECASE)
+_REFERENCES = {
+    "location": re.compile(r"(.+)"),
+    "content-location": re.compile(r"(.+)"),
+    "link": re.compile(r"<([^<>]*)>"),
+    "refresh": re.compile(r"url\s*=\s*['\"]?([^'\"]+)", re.IGNORECASE),
+}
+_SHOWN_STAND_IN = re.compile(
+    rf'(?:>[^<>]*?| value=(?:"|&(?:amp;)*quot;)[^"<>]{{0,500}}?){REDACTED}-(?:[0-9a-f]{{16}}|password)'
+)
+_FRAME_URL = re.compile(r'data-revoir-url=(?:"|&(?:amp;)*quot;)(https?://[^/"&]+)')
+
+
+def is_own_response(headers: Headers) -> bool:
+    return header(headers, OWN_HEADER) is not None
+
+
+def may_teach(exchange: Exchange) -> bool:
+    return bool(exchange.request.body) or any(learning.in_headers(exchange.request.headers + exchange.headers))
+
+
+def shows_stand_in(markup: str) -> bool:
+    """Whether one is in a rendering's text or in a field. A picture of that screen shows the secret itself."""
+    return REDACTED in markup and bool(_SHOWN_STAND_IN.search(markup))
+
+
+class PrivacyFilter:
+    """Returns values without their credentials, within the stated limits. For one thread.
+
+    `look_back` is given a site's secrets whenever there may be new ones among them.
+    """
+
+    def __init__(
+        self,
+        secrets: Secrets,
+        look_back: Callable[[KnownValues], None] = lambda _: None,
+        learnt: Learnt = lambda *_: None,
+    ) -> None:
+        self._look_back = look_back
+        self._secrets = secrets
+        self._redactor = Redactor(secrets.stand_ins)
+        self._known = KnownSecrets(learnt)
+        self._last_asked: tuple[object, Headers] = (None, ())
+
+    def visit(self, visit: Visit, own: Provenance | None = None) -> Visit:
+        """`own` is given to a visit that has no provenance."""
+        url = page_url(self.url(visit.url))
+        title = self.text(" ".join(visit.title.split()), visit.url)[: limits.TITLE_CHARACTERS]
+        return replace(visit, url=url, title=title, provenance=visit.provenance or own)
+
+    def url(self, url: str) -> str:
+        return self._secrets.url(well_formed(url), self._known.of_site(url))
+
+    def exchange(self, exchange: Exchange, settings: Settings) -> Exchange:
+        asked, known = exchange.request, self._known.of_site(exchange.request.url)
+        sent = self._learn(exchange, known)
+        # Before the answer is read, since a replayed page will not have its stand-ins yet either.
+        replayed = replace(asked, body=sent.as_replayed(known))
+        url = self.url(without_fragment(asked.url))
+        asking = (asked.headers, settings, host_of(asked.url))
+        if asking != self._last_asked[0]:  # A client repeats its headers.
+            self._last_asked = asking, self._headers(asked.headers, asked.url, settings)
+        if location := header(exchange.headers, "location"):  # The body of a redirect often repeats it.
+            self.url(absolute(asked.url, location) or "")
+        exchange = self._redactor.exchange(exchange, known, sent_password=self._sends_password(asked, sent)).value
+        self._look_back(known)
+        return replace(
+            exchange,
+            request=Request(url, asked.method, self._last_asked[1]),
+            headers=self._headers(exchange.headers, asked.url, settings),
+            error=exchange.error and replace(exchange.error, detail=self.text(exchange.error.detail, asked.url)),
+            request_digest=exchange.request_digest or self._digest(exchange, replayed, sent),
+        )
+
+    def _sends_password(self, asked: Request, sent: SentFields) -> bool:
+        return sent.has_password or (bool(asked.body) and SentForm(asked).holds_usual_password(self._sites_of(asked)))
+
+    def _digest(self, answered: Exchange, replayed: Request, sent: SentFields) -> bytes | None:
+        if not (asked := answered.request).body:
+            return None
+        form = SentForm(asked)
+        if form.holds_usual_password(self._sites_of(asked)) or (not sent.has_password and form.may_sign_in(answered)):
+            return self._secrets.names_digest(asked)
+        return self._secrets.request_digest(replayed)
+
+    def known(self, url: str) -> KnownValues:
+        return self._known.of_site(url)
+
+    def learn(self, exchange: Exchange) -> None:
+        """Ahead of a visit whose address or title may repeat a secret of its own source."""
+        self._learn(exchange, self._known.of_site(exchange.request.url))
+
+    def read_ahead(self, exchange: Exchange) -> None:
+        """Learns all that it shows, for the sake of earlier ones that are yet to be cleaned."""
+        known = self._known.of_site(exchange.request.url)
+        sent = self._learn(exchange, known)
+        self.url(exchange.request.url)
+        if exchange.body and exchange.body.size <= CHUNK_BYTES:
+            handed_out = known.handed_out.copy()  # The earlier requests were sent without its stand-ins.
+            self._redactor.exchange(exchange, known, sent_password=self._sends_password(exchange.request, sent))
+            known.handed_out = handed_out
+
+    def learn_password(self, password: str, url: str) -> None:
+        self._known.of_site(url).add(well_formed(password), SecretKind.PASSWORD)
+
+    def stream(self, first_piece: Exchange) -> StreamRedactor:
+        """For the pieces of a body that is stored before it has ended."""
+        known = self._known.of_site(first_piece.request.url)
+        sent_password = self._sends_password(first_piece.request, self._learn(first_piece, known))
+        reading = reading_of(first_piece, known, sent_password=sent_password)
+        return StreamRedactor(self._redactor, first_piece, reading, known)
+
+    def rendering(self, markup: str, url: str) -> str:
+        """Its frames may be of other sites, with secrets of their own."""
+        own = self._known.of_site(url)
+        framed = {self._known.of_site(html.unescape(frame)) for frame in set(_FRAME_URL.findall(markup))} - {own}
+        for known in framed:
+            if any(known.values()):
+                markup = self._redactor.text(markup, known.copy()).value
+        return self.text(markup, url)
+
+    def text(self, text: str, url: str) -> str:
+        """For a title or other text of the page at this URL."""
+        known = self._known.of_site(url)
+        cleaned = text and self._redactor.text(well_formed(text), known).value
+        self._look_back(known)
+        return cleaned
+
+    def _learn(self, exchange: Exchange, known: KnownValues) -> SentFields:
+        asked, sites = exchange.request, self._sites_of(exchange.request)
+        sent = SentFields(asked, sites)
+        for value, kind in chain(learning.in_headers(asked.headers + exchange.headers), sent.secrets()):
+            for site in [known] if kind is SecretKind.COOKIE else sites:
+                site.add(value, kind)
+        for site in sites:
+            self._look_back(site)
+        return sent
+
+    def _sites_of(self, request: Request) -> set[KnownValues]:
+        """What a page sends to an API on another site is a secret of both."""
+        origin = header(request.headers, "origin") or ""
+        return set(map(self._known.of_site, (request.url, origin) if is_web(origin) else (request.url,)))
+
+    def _headers(self, headers: Headers, url: str, settings: Settings) -> Headers:
+        kept = []
+        room = limits.HEADER_BYTES
+        for name, value in headers:
+            if (size := len(name) + len(value)) <= room:
+                room -= size
+                may_name = "//" in value or name.lower() in _REFERENCES
+                names_excluded = may_name and any(map(settings.excludes, _named_urls(name, value, url)))
+                kept.append((name, REDACTED if names_excluded else value))
+        referrer = header(headers, "referer")
+        if referrer:  # It is cleaned as its own page's address was.
+            kept = [(name, self.url(value) if value == referrer else value) for name, value in kept]
+        return self._secrets.headers(tuple(kept), self._known.of_site(url))
+
+
+def _named_urls(name: str, value: str, base: str) -> Iterator[str]:
+    references = _URL.findall(value)
+    if pattern := _REFERENCES.get(name.lower()):
+        references += pattern.findall(value)
+    for reference in references:
+        # A policy may name `*.example.org`, which is no URL.
+        yield absolute(base, reference) or "https://" + reference.partition("//")[2].lower()

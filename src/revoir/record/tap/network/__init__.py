@@ -1,0 +1,1 @@
+"""A tab's requests and their bodies."""

@@ -1,0 +1,190 @@
+"""Gets a body's original bytes from the browser, or says why not.
+
+The browser's network process keeps bodies as they came. It never sees those from the memory cache or a service worker,
+nor the first document of a tab that opened on its own, nor one asked for in the instant of a `Renewal`. For these the
+page's process answers, and it gives text already decoded. Text that does not come to the size that the page read is
+replaced by the copy that first crossed the network or that a service worker keeps, or else encoded again, and marked
+unless no other bytes are possible.
+"""
+
+import base64
+import contextlib
+from dataclasses import replace
+
+from revoir.browser.cdp import CdpError, Json, Session
+from revoir.model import limits
+from revoir.model.gaps import Cause, Gap
+from revoir.model.http.body import Body
+from revoir.model.http.headers import charset, header
+from revoir.model.values import Exchange, Kind
+from revoir.record.tap.network.decoded import encoded_again, reads_as
+from revoir.record.tap.network.open_exchange import OpenExchange
+from revoir.record.tap.network.originals import Originals
+
+MISSED = Gap(Cause.MISSED)
+
+_IN_MEMORY_CACHE = (Kind.STYLE, Kind.SCRIPT, Kind.IMAGE, Kind.FONT)
+
+
+def shows_own_bytes(media_type: str) -> bool:
+    """Whether a page's process holds a document of this type itself, and not a viewer that it made for it."""
+    return media_type != "application/pdf" and not media_type.startswith(("audio/", "video/"))
+
+
+def bytes_of(answer: Json, key: str) -> bytes:
+    return base64.b64decode(answer[key]) if answer.get("base64Encoded") else answer[key].encode(errors="replace")
+
+
+async def finished(open_exchange: OpenExchange, originals: Originals) -> Exchange:
+    """The exchange of a request that ran to its end."""
+    if open_exchange.bodiless:
+        return open_exchange.exchange(Body())
+    # The memory cache revalidates only what it holds whole. The archive may never have been given that copy.
+    is_confirmed = open_exchange.status == 304 and open_exchange.kind in _IN_MEMORY_CACHE
+    if is_confirmed and (first := await _first_copy(open_exchange, originals)):
+        return open_exchange.exchange(Body(first))
+    if open_exchange.is_late and open_exchange.response and not shows_own_bytes(open_exchange.response["mimeType"]):
+        return open_exchange.exchange(None, MISSED)
+    streamed = await _streamed(open_exchange)
+    if streamed and streamed.size == open_exchange.received > 0:
+        return open_exchange.exchange(streamed)
+    if open_exchange.stream and open_exchange.stream.error:
+        return open_exchange.exchange(streamed, open_exchange.stream.error)
+    if open_exchange.is_too_large:
+        return open_exchange.exchange(None, too_large())
+    try:
+        answer = await held_by_browser(open_exchange)
+    except CdpError:
+        if open_exchange.status == 304:
+            return open_exchange.exchange(None)
+        if open_exchange.from_memory and (first := await _whole_first_copy(open_exchange, originals)):
+            return open_exchange.exchange(Body(first))
+        gone = open_exchange.session.closed
+        return open_exchange.exchange(None, Gap(Cause.CLOSED_FIRST) if gone else Gap(Cause.NOT_HELD))
+    return await _checked(open_exchange, answer, originals)
+
+
+async def cut_short(open_exchange: OpenExchange, cause: Gap) -> Exchange:
+    """The exchange of a request that failed or was left open, with as much of its body as is known."""
+    if open_exchange.response is None:
+        return open_exchange.exchange(None, cause)
+    if open_exchange.bodiless:  # The browser calls it an abort when there is nothing to read.
+        return open_exchange.exchange(Body())
+    body = await _streamed(open_exchange)
+    if open_exchange.stream and open_exchange.stream.error:
+        return open_exchange.exchange(body, open_exchange.stream.error)
+    if not (body and body.size) and open_exchange.wire_index is not None:
+        data = await unread_bytes(open_exchange) or open_exchange.unread
+        body = Body(data) if data else None
+    if body and body.size == open_exchange.declared_size:
+        return open_exchange.exchange(body)
+    return open_exchange.exchange(body if body and body.size else None, cause)
+
+
+async def unread_bytes(open_exchange: OpenExchange) -> bytes | None:
+    with contextlib.suppress(CdpError):
+        data = bytes_of(await held_by_browser(open_exchange), "body")
+        # Until the network process has all of a PDF, the page's process answers with the HTML around its viewer.
+        is_viewer = open_exchange.is_shown_pdf and len(data) == open_exchange.received and b"%PDF-" not in data[:1024]
+        return None if is_viewer else data
+    return None
+
+
+def pdf_gap(data: bytes, declared_size: int | None) -> Gap | None:
+    """The browser does not report that a PDF in its viewer broke off."""
+    is_cut = len(data) < declared_size if declared_size else data.startswith(b"%PDF-") and b"%%EOF" not in data[-1024:]
+    return Gap(Cause.BROKE_OFF) if is_cut else None
+
+
+async def held_by_browser(open_exchange: OpenExchange) -> Json:
+    """A frame or worker may be gone, but the tab around it can still ask the network process."""
+    session = open_exchange.session
+    while True:
+        try:
+            return await session.call("Network.getResponseBody", requestId=open_exchange.id)
+        except CdpError:
+            if not session.closed or session.parent is None or session.parent.id is None:
+                raise
+            session = session.parent
+
+
+async def page_charset(session: Session) -> str | None:
+    """What a page reads text as when no header says."""
+    with contextlib.suppress(CdpError):
+        return str((await session.call("Runtime.evaluate", expression="document.characterSet"))["result"].get("value"))
+    return None
+
+
+def too_large() -> Gap:
+    return Gap(Cause.OVER_BROWSER_LIMIT, f"{limits.BROWSER_BODY_BYTES // limits.MIB} MiB")
+
+
+async def _streamed(open_exchange: OpenExchange) -> Body | None:
+    if open_exchange.stream is None:
+        return None
+    with contextlib.suppress(CdpError):
+        await open_exchange.stream.started
+    return open_exchange.stream.body
+
+
+async def _first_copy(open_exchange: OpenExchange, originals: Originals) -> bytes | None:
+    """The same answer as it first crossed the network."""
+    if request_id := originals.request_id(open_exchange):
+        with contextlib.suppress(CdpError):
+            return bytes_of(await open_exchange.session.call("Network.getResponseBody", requestId=request_id), "body")
+    return None
+
+
+async def _whole_first_copy(open_exchange: OpenExchange, originals: Originals) -> bytes | None:
+    copy = await _first_copy(open_exchange, originals)
+    return copy if copy and len(copy) in (open_exchange.size, open_exchange.declared_size) else None
+
+
+async def _workers_copy(open_exchange: OpenExchange) -> bytes | None:
+    """The answer as it lies in the service worker's cache that it came from."""
+    session, response = open_exchange.session, open_exchange.response or {}
+    if (name := response.get("cacheStorageCacheName")) is None:
+        return None
+    with contextlib.suppress(CdpError):
+        origin = (await session.call("Runtime.evaluate", expression="location.origin"))["result"].get("value")
+        for cache in (await session.call("CacheStorage.requestCacheNames", securityOrigin=origin))["caches"]:
+            if cache["cacheName"] == name:
+                asked = {"cacheId": cache["cacheId"], "requestURL": response["url"], "requestHeaders": []}
+                answer = await session.call("CacheStorage.requestCachedResponse", **asked)
+                return base64.b64decode(answer["response"]["body"])
+    return None
+
+
+async def _checked(open_exchange: OpenExchange, answer: Json, originals: Originals) -> Exchange:
+    data, size, exchange = bytes_of(answer, "body"), open_exchange.size, open_exchange.exchange(None)
+    revalidated = exchange.status == 304
+    if open_exchange.may_be_abandoned:
+        cause = Gap(Cause.ABANDONED, str(exchange.status))
+        return replace(exchange, body=Body(data) if data else None, error=cause)
+    text = answer["body"]
+    if data and (answer["base64Encoded"] or _is_as_sent(open_exchange, text, len(data))):
+        return replace(exchange, body=Body(data))
+    if not data and not size:
+        return replace(exchange, body=None if revalidated else Body())
+    if copy := await _whole_first_copy(open_exchange, originals):
+        return replace(exchange, body=Body(copy))
+    body, gap = await _restored(open_exchange, text) if text else (None, Gap(Cause.NOT_HELD))
+    if revalidated and gap:
+        return exchange  # The archive has its own copy.
+    return replace(exchange, body=body, error=gap)
+
+
+def _is_as_sent(open_exchange: OpenExchange, text: str, size: int) -> bool:
+    """The network process gives text only if that is its bytes. Decoded text is beyond doubt only if it is ASCII."""
+    if open_exchange.is_held_decoded:
+        return size == open_exchange.size and text.isascii()
+    return open_exchange.size in (0, size) and "\ufffd" not in text
+
+
+async def _restored(open_exchange: OpenExchange, text: str) -> tuple[Body | None, Gap | None]:
+    size, of_page = open_exchange.size, await page_charset(open_exchange.session)
+    declared = charset(header(open_exchange.exchange(None).headers, "content-type"))
+    # The worker may have put a newer edition in its place.
+    if (copy := await _workers_copy(open_exchange)) and len(copy) == size and reads_as(copy, text, (declared, of_page)):
+        return Body(copy), None
+    return encoded_again(text, size, declared or (of_page if open_exchange.kind is Kind.DOCUMENT else None), of_page)

@@ -1,0 +1,1 @@
+"""The manager's views for finding and reading."""

@@ -1,0 +1,72 @@
+"""The filter above a table: building one, and saving it."""
+
+from aiohttp import web
+
+from revoir.model.errors import BadInputError
+from revoir.model.query.filter_fields import FIELDS
+from revoir.model.query.filters import EVERYTHING, parse_filter
+from revoir.web.forms import Form, form_view
+from revoir.web.pages.filter_builder import Row, builder_for, expression, tests_of
+from revoir.web.pages.listing import ROWS, Listing, table_address
+from revoir.web.reader import Reader
+from revoir.web.responses import redirect, view
+
+routes = web.RouteTableDef()
+
+_READY_MADE = {"Pinned": "pinned", "Changed": "changed", "With a note": 'note contains ""', "Not valid": "not valid"}
+_TAGS_SHOWN = 12
+
+
+def table_values(reader: Reader, listing: Listing, total: int) -> dict[str, object]:
+    """What table_parts.html needs."""
+    counts = reader.archive.annotations.tag_counts()
+    commonest = sorted(counts, key=counts.__getitem__, reverse=True)[:_TAGS_SHOWN]
+    return {
+        "listing": listing,
+        "total": total,
+        "offset": listing.offset(total),
+        "step": ROWS,
+        "builder": builder_for(listing.where or EVERYTHING),
+        "blank_row": Row(),
+        "fields": {name: (field, list(tests_of(field))) for name, field in FIELDS.items()},
+        "ready_made": _READY_MADE,
+        "saved": reader.archive.saved_filters.all(),
+        "tag_filters": {tag: tag_filter(tag) for tag in sorted(commonest)},
+    }
+
+
+def tag_filter(tag: str) -> str:
+    return expression("and", [Row("tag", "is", tag)])
+
+
+@routes.get("/filter")
+@view
+def build(request: web.Request, reader: Reader) -> web.Response:
+    """Turns the builder's rows into an expression, so that a filtered table has one address."""
+    query = request.query
+    columns = [query.getall(name, []) for name in Row._fields]
+    if len({len(column) for column in columns}) > 1:
+        raise BadInputError(f"each row of a filter needs {', '.join(Row._fields)}.")
+    where = expression(query.get("joiner", "and"), map(Row, *columns), parse_filter(query.get("rest", "")))
+    path = "/sites" if query.get("table") == "/sites" else "/"
+    return redirect(table_address(path, where=where, sort=query.get("sort"), reverse=query.get("reverse")))
+
+
+@routes.post("/filters")
+@form_view
+def save(form: Form, reader: Reader) -> web.Response:
+    where, name, saved = parse_filter(form.text("where")), form.text("name"), reader.archive.saved_filters
+    with reader.archive.database.transaction():
+        if (taken := saved.find(name)) not in (None, str(where)):
+            raise BadInputError(f"“{name}” already names the filter {taken}. Choose another name, or remove that one.")
+        saved.save(name, where)
+    return redirect(table_address("/", where=str(where)))
+
+
+@routes.post("/filters/remove")
+@form_view
+def remove(form: Form, reader: Reader) -> web.Response:
+    """The table goes on showing the filter, so it can be saved again."""
+    where = reader.archive.saved_filters.expression(form.text("name"))
+    reader.archive.saved_filters.remove(form.text("name"))
+    return redirect(table_address("/", where=where))

@@ -1,0 +1,1 @@
+"""The manager's views for settings, status, removal, import and export."""

@@ -1,0 +1,150 @@
+"""Exporting: first what the file would hold, then its writing, then one download of it."""
+
+import asyncio
+import re
+import secrets
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from aiohttp import web
+
+from revoir.changes.verdicts import with_verdicts
+from revoir.formats.exporting.export import FORMATS, export, format_for
+from revoir.formats.exporting.selection import Chosen, Selection
+from revoir.formats.importing.progress import Progress, Tally
+from revoir.home.scratch import scratch_folder
+from revoir.model import limits
+from revoir.model.errors import BadInputError, NotStoredError
+from revoir.model.moments import LATEST
+from revoir.model.moments.periods import parse_during
+from revoir.model.query.filters import parse_filter
+from revoir.model.text import counted, human_size, printable
+from revoir.upkeep.salvaging import despite_damage
+from revoir.web.addresses import ID
+from revoir.web.forms import Form, form_view, read_form
+from revoir.web.reader import READER, Reader
+from revoir.web.reporting import Report, reported
+from revoir.web.responses import render
+
+routes = web.RouteTableDef()
+
+_WAITING_SECONDS = 60
+
+
+@dataclass(frozen=True, slots=True)
+class _Written:
+    """Closing `folder` deletes the file."""
+
+    owner: str
+    path: Path
+    folder: ExitStack
+
+
+_WAITING = web.AppKey("exports", dict[str, _Written])
+
+
+async def waiting_files(app: web.Application) -> AsyncIterator[None]:
+    waiting = app[_WAITING] = {}
+    yield
+    for key in list(waiting):
+        _discard(waiting, key)
+
+
+def _discard(waiting: dict[str, _Written], key: str) -> None:
+    if written := waiting.pop(key, None):
+        written.folder.close()
+
+
+@routes.post("/export")
+@form_view
+def preview(form: Form, reader: Reader) -> web.Response:
+    return _preview(form.request, reader, _asked(form))
+
+
+def preview_selection(reader: Reader, page_ids: list[int], form: Form) -> web.Response:
+    asked = {"where": form.text("where")} if form.all("all_matching") else {"pages": " ".join(map(str, page_ids))}
+    return _preview(form.request, reader, asked)
+
+
+def _preview(request: web.Request, reader: Reader, asked: dict[str, str]) -> web.Response:
+    chosen = _choose(reader, asked)
+    if not chosen.page_ids and not chosen.is_whole:
+        raise NotStoredError("No page matches, so there is nothing to export.")
+    formats = [one for one in FORMATS if not one.is_one_page or len(chosen.page_ids) == 1]
+    is_encrypted = reader.archive.database.key is not None
+    return render(request, "export.html", chosen=chosen, asked=asked, formats=formats, is_encrypted=is_encrypted)
+
+
+@routes.post("/export/write")
+async def write(request: web.Request) -> web.StreamResponse:
+    form, reader, progress = await read_form(request), request[READER], Progress()
+    if (ending := form.text("format")) not in [one.ending for one in FORMATS]:
+        raise BadInputError(f"the formats are {', '.join(one.ending for one in FORMATS)}.")
+    waiting, key, loop = request.app[_WAITING], secrets.token_urlsafe(), asyncio.get_running_loop()
+
+    def work() -> Report:
+        with ExitStack() as stack:
+            path = stack.enter_context(scratch_folder(reader.user)) / f"revoir-{date.today()}{ending}"
+            report = despite_damage(reader.user, lambda: _write(form, reader, path, progress))
+            waiting[key] = _Written(reader.user.name, path, stack.pop_all())
+        return report | {"download": f"/export/file?key={key}"}
+
+    try:
+        return await reported(request, progress, work)
+    finally:
+        loop.call_later(_WAITING_SECONDS, _discard, waiting, key)
+
+
+def _write(form: Form, reader: Reader, path: Path, progress: Progress) -> Report:
+    def advance(done: int, total: int) -> None:
+        progress.advance(0)
+        progress.done, progress.total = done, total
+
+    leaves_out = any(answer != "no" for answer in form.all("without_signed_in"))
+    chosen, tally = _choose(reader, _asked(form), leaves_out), Tally()
+    if not leaves_out and chosen.holds_signed_in():
+        _check_consent(form, chosen, path.name)
+    export(chosen, path, advance, plain=bool(form.all("plain")), warn=tally.warn)
+    message = f"{path.name}: {counted(len(chosen.page_ids), 'page')}, {human_size(path.stat().st_size)}"
+    return {"message": message, "remarks": list(map(printable, tally.remarks))}
+
+
+def _check_consent(form: Form, chosen: Chosen, name: str) -> None:
+    # A page may have been recorded signed in since the user was told how many were.
+    if chosen.signed_in and form.all("signed_in") != [str(chosen.signed_in)]:
+        raise BadInputError(f"{counted(chosen.signed_in, 'page')} now count as signed in. Begin the export again.")
+    if not form.all("without_signed_in") and format_for(chosen.archive, name, plain=True).is_web_archive:
+        raise BadInputError("Choose whether to include or leave out what was recorded while signed in.")
+
+
+@routes.get("/export/file", allow_head=False)
+async def download(request: web.Request) -> web.StreamResponse:
+    waiting, key = request.app[_WAITING], request.query.get("key", "")
+    if key not in waiting or waiting[key].owner != request[READER].user.name:
+        raise NotStoredError("That export has been downloaded, or has expired. Export again.")
+    written = waiting.pop(key)
+    with written.folder, written.path.open("rb") as file, suppress(ConnectionError):
+        response = web.StreamResponse(headers={"Content-Disposition": f'attachment; filename="{written.path.name}"'})
+        response.content_type, response.content_length = "application/octet-stream", written.path.stat().st_size
+        await response.prepare(request)
+        while block := await asyncio.to_thread(file.read, limits.MIB):
+            await response.write(block)
+    return response
+
+
+def _asked(form: Form) -> dict[str, str]:
+    return {name: value.strip() for name, value in form.pairs if name in ("where", "during", "pages")}
+
+
+def _choose(reader: Reader, asked: dict[str, str], without_signed_in: bool = False) -> Chosen:
+    page_ids = None
+    if "pages" in asked:
+        if not all(re.fullmatch(ID, page_id) for page_id in asked["pages"].split()):
+            raise BadInputError("select at least one page.")
+        page_ids = list(map(int, asked["pages"].split()))
+    where, _ = with_verdicts(reader.archive, parse_filter(asked.get("where", "")))
+    during = parse_during(asked["during"]) if asked.get("during") else LATEST
+    return Selection(where, page_ids, during, without_signed_in).choose(reader.archive)

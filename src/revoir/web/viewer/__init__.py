@@ -1,0 +1,1 @@
+"""Stored pages over HTTP: the viewer, Memento and CDX."""

@@ -1,0 +1,167 @@
+"""Everything under `/web/`, and of that, `/web/MOMENT/URL` and `/web/MOMENTid_/URL`: a URL as of a moment."""
+
+from dataclasses import replace
+from functools import lru_cache, partial
+
+from aiohttp import web
+
+from revoir.archive.read.stored_urls import stored_urls
+from revoir.model.addresses.key_ranges import Extent, key_ranges
+from revoir.model.addresses.urls import is_web, page_url, without_fragment
+from revoir.model.errors import BadInputError
+from revoir.model.moments import LATEST, SECOND, Clock, Moment, exact_stamp, human_time, now, parse_moment
+from revoir.model.stored import StoredExchange, StoredRendering, StoredVisit
+from revoir.model.values import Kind, Request
+from revoir.replay.resolver import redirect_target
+from revoir.replay.states import time_of
+from revoir.web import addresses
+from revoir.web.batches import BATCHES, Step, Steps
+from revoir.web.guard import policies
+from revoir.web.reader import READER, Reader
+from revoir.web.responses import is_navigation, notice, render, view
+from revoir.web.viewer.bodies import stored_bytes_in_steps
+from revoir.web.viewer.documents import is_html, is_xml
+from revoir.web.viewer.indexes import index
+from revoir.web.viewer.links import not_stored
+from revoir.web.viewer.memento import as_memento, timegate, timemap
+from revoir.web.viewer.moment_address import TIMEMAP, Asked
+from revoir.web.viewer.replay import as_plain_text, component_response
+from revoir.web.viewer.scope import Scope
+from revoir.web.viewer.viewer import viewer_response
+
+routes = web.RouteTableDef()
+
+_STORED = "id_"
+_EXACT_DIGITS = 20
+_REDIRECT_FOLLOWED_WITHIN = 60 * SECOND
+_parse_stamp = lru_cache(maxsize=16)(parse_moment)  # Digits always mean the same, and a client repeats them.
+
+
+@routes.get(r"/web/{url:[\s\S]+}")
+async def web_address(request: web.Request) -> web.StreamResponse:
+    reader = request[READER]
+    asked = Asked.parse(request.raw_path, reader.user.settings().clock)
+    if asked.when and asked.when.endswith(_STORED) and "*" not in asked.when:
+        return await request.app[BATCHES].run(_stored(request, reader, asked, asked.when.removesuffix(_STORED)))
+    return await view(partial(_not_as_stored, asked))(request)
+
+
+def _not_as_stored(asked: Asked, request: web.Request, reader: Reader) -> web.Response:
+    if asked.when is None:
+        return timegate(request, reader, asked)
+    if asked.when == TIMEMAP:
+        return timemap(request, reader, asked)
+    if asked.when.startswith("timemap"):
+        raise BadInputError(f"A TimeMap is at /web/{TIMEMAP}/URL. For JSON, use /cdx/search/cdx.")
+    if "*" in asked.when:
+        return index(request, reader, asked)
+    return _viewer(request, reader, asked, asked.when)
+
+
+def _stored(request: web.Request, reader: Reader, asked: Asked, when: str) -> Steps:
+    reader.drop_the_forgotten()
+    url = asked.url(reader)
+    moment = _moment(reader, asked, when, url)
+    yield Step.PYTHON
+    asking = Request(without_fragment(url))
+    # To the microsecond, a moment names one answer, even an error that a good copy would stand in for.
+    named = len(when) == _EXACT_DIGITS and reader.resolver.resolve(asking, replace(moment, since=moment.until))
+    resolution = named if named and not named.exchange.error else reader.resolver.resolve(asking, moment)
+    yield Step.PYTHON
+    if resolution is None:
+        return _absent(request, reader, asked, url, _STORED)
+    exchange = resolution.exchange
+    if exchange.is_redirect and exchange.status:
+        response = web.Response(status=exchange.status)
+        if (target := redirect_target(exchange)) and is_web(target):
+            onward = _moment_after_redirect(reader, exchange, target, moment) or when
+            response.headers["Location"] = asked.address(onward + _STORED, target)
+    else:
+        content = reader.resolver.content(resolution)
+        content_type = _harmless_type(request, exchange)
+        response = yield from stored_bytes_in_steps(request, exchange, content, content_type, policies.UNREWRITTEN)
+    return _dated(response, request, asked, exchange)
+
+
+def _moment_after_redirect(reader: Reader, redirect: StoredExchange, target: str, moment: Moment) -> str | None:
+    """A redirect's target is seen just after it. A moment between the two still leads to where the redirect led."""
+    if moment.clock is not Clock.SEEN:
+        return None
+    soon = Moment(redirect.seen + _REDIRECT_FOLLOWED_WITHIN, redirect.seen)
+    url = stored_urls(reader.archive, without_fragment(target))[0]
+    entries = reader.archive.index.entries(key_ranges(url, Extent.EXACT), soon)
+    followed = next((entry for entry in entries if entry.exchange.url == url), None)
+    return exact_stamp(followed.time) if followed and followed.time > moment.until else None
+
+
+def _harmless_type(request: web.Request, exchange: StoredExchange) -> str | None:
+    """A browser's tab gets markup as text. No policy stops the connections that its hints and frames would open."""
+    if not is_navigation(request):
+        return exchange.content_type
+    is_markup = is_html(exchange) or is_xml(exchange) or exchange.media_type.startswith(("multipart/", "message/"))
+    return as_plain_text(exchange) if is_markup else exchange.content_type
+
+
+def _viewer(request: web.Request, reader: Reader, asked: Asked, when: str) -> web.Response:
+    url = asked.url(reader)
+    moment = _moment(reader, asked, when, url)
+    if visit := reader.resolver.page(page_url(url), moment):
+        moment = LATEST if when == "first" else moment
+        rendering = reader.resolver.rendering(visit, moment)
+        response = viewer_response(request, Scope.of_visit(reader.archive, visit), rendering, moment)
+        return as_memento(response, request, asked, visit.url, _visit_time(reader, visit, rendering, asked.clock))
+    resolution = None if "#" in page_url(url) else reader.resolver.follow(Request(without_fragment(url)), moment)
+    if resolution is None:
+        return _absent(request, reader, asked, url)
+    exchange = resolution.exchange
+    # A scope goes by the seen clock.
+    scope = Scope(reader.archive, Moment(min(moment.until, now()) if asked.clock is Clock.SEEN else exchange.seen))
+    if is_navigation(request):
+        address = addresses.component(scope.name, exchange.url, Kind.FRAME)
+        response = render(request, "component.html", url=exchange.url, time=exchange.seen, page_address=address)
+    else:
+        kind = Kind.STYLE if exchange.media_type == "text/css" else Kind.FRAME
+        response = component_response(request, scope, resolution, kind)
+    return _dated(response, request, asked, exchange)
+
+
+def _dated(response: web.Response, request: web.Request, asked: Asked, exchange: StoredExchange) -> web.Response:
+    """An error is a memento only if the site gave it."""
+    if response.status >= 400 and response.status != exchange.status:
+        return response
+    time = exchange.seen if asked.clock is Clock.SEEN else exchange.published
+    return as_memento(response, request, asked, exchange.url, time)
+
+
+def _visit_time(reader: Reader, visit: StoredVisit, state: StoredRendering | None, clock: Clock) -> int:
+    if clock is Clock.SEEN:
+        return time_of(reader.archive.visits.states, visit, state)
+    source = reader.resolver.source(visit)
+    return source.published if source else visit.started
+
+
+def _moment(reader: Reader, asked: Asked, when: str, url: str) -> Moment:
+    if when not in ("first", "last"):
+        return (_parse_stamp if when.isdigit() else parse_moment)(when, asked.clock)
+    first = _first_time(reader, asked, url) if when == "first" else None
+    return asked.all_time if first is None else Moment(first, clock=asked.clock)
+
+
+def _first_time(reader: Reader, asked: Asked, url: str) -> int | None:
+    if asked.clock is Clock.PUBLISHED:
+        first = next(reader.archive.index.mementos(asked.stored_url(reader), asked.all_time), None)
+        return first.time if first else None
+    if visit := reader.resolver.first_visit(url):
+        source = reader.resolver.source(visit)
+        return max(visit.started, source.seen) if source else visit.started
+    exchange = None if "#" in page_url(url) else reader.resolver.first_exchange(url)
+    return exchange.seen if exchange else None
+
+
+def _absent(request: web.Request, reader: Reader, asked: Asked, url: str, flag: str = "") -> web.Response:
+    first = _first_time(reader, asked, url)
+    if first is None:
+        return not_stored(request, url)
+    message = f"{url} was not {asked.clock} at that moment. It was first {asked.clock} {human_time(first)}."
+    opening = ("Open the first", asked.address(f"first{flag}", url))
+    return notice(request, 404, f"Not {asked.clock} then", message, opening)

@@ -1,0 +1,64 @@
+"""A stored PDF in the viewer: pictures of its pages, under its text and its links."""
+
+from aiohttp import web
+
+from revoir.model import limits
+from revoir.model.errors import BadInputError, LimitError, NotStoredError
+from revoir.model.stored import StoredExchange
+from revoir.replay.content import Content, content_of
+from revoir.replay.pdf.pages import pdf_pages, pdf_picture
+from revoir.replay.rewrite.context import Context
+from revoir.replay.rewrite.elements import rewrite_link
+from revoir.replay.rewrite.html import PAGE_STYLE
+from revoir.web import addresses
+from revoir.web.addresses import ID, ReplayAddresses
+from revoir.web.guard import policies
+from revoir.web.reader import Reader
+from revoir.web.responses import render, view
+from revoir.web.viewer.bodies import stored_bytes
+from revoir.web.viewer.scope import Scope
+
+routes = web.RouteTableDef()
+
+PDF = "application/pdf"
+
+
+@routes.get(f"/replay/pdf/{{exchange:{ID}}}")
+@view
+def for_the_browsers_reader(request: web.Request, reader: Reader) -> web.Response:
+    return stored_bytes(request, *_stored(request, reader), PDF, policies.ARCHIVED_PDF)
+
+
+@routes.get(f"/replay/pdf/{{exchange:{ID}}}/{{number:{ID}}}")
+@view
+def picture(request: web.Request, reader: Reader) -> web.Response:
+    _, content = _stored(request, reader)
+    return web.Response(body=pdf_picture(_read(content), int(request.match_info["number"])), content_type="image/png")
+
+
+def pages_response(request: web.Request, scope: Scope, exchange: StoredExchange, content: Content) -> web.Response:
+    try:
+        pages, problem = pdf_pages(_read(content)), ""
+    except (BadInputError, NotStoredError) as error:
+        pages, problem = [], str(error)
+    context = Context(exchange.url, exchange.url, ReplayAddresses(scope.name, request.raw_path))
+    targets = {target for page in pages for _, target in page.links}
+    links = {one: rewrite_link(f"#page={one}" if isinstance(one, int) else one, context) for one in targets}
+    states = scope.link_states({url for _, url in links.values() if url})
+    values = {"pages": pages, "problem": problem, "links": links, "states": states, "page_style": PAGE_STYLE}
+    response = render(request, "pdf.html", 200, address=addresses.pdf(exchange.id), **values)
+    response.headers[policies.CSP] = policies.PDF_PAGES
+    return response
+
+
+def _stored(request: web.Request, reader: Reader) -> tuple[StoredExchange, Content]:
+    exchange = reader.archive.exchanges.get(int(request.match_info["exchange"]))
+    if not (exchange and exchange.media_type == PDF and (content := content_of(reader.archive, exchange))):
+        raise NotStoredError("The archive holds no such PDF.")
+    return exchange, content
+
+
+def _read(content: Content) -> bytes:
+    if content.size > limits.PARSED_BYTES:
+        raise LimitError(f"It is over the viewer's limit of {limits.PARSED_BYTES // limits.MIB} MiB.")
+    return content.read()

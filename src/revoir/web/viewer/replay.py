@@ -1,0 +1,166 @@
+"""What the viewer's frame loads: rewritten documents and their components."""
+
+import re
+
+from aiohttp import web
+
+from revoir.model.errors import BadInputError, LimitError, NotStoredError
+from revoir.model.gaps import is_damage
+from revoir.model.http.headers import charset, media_type
+from revoir.model.stored import StoredExchange, StoredRendering
+from revoir.model.values import Kind
+from revoir.replay.resolver import Match, Resolution
+from revoir.replay.rewrite.context import Context
+from revoir.replay.rewrite.css import decode_css, rewrite_css
+from revoir.web import addresses
+from revoir.web.guard import policies
+from revoir.web.reader import READER, Reader
+from revoir.web.responses import notice, view, wants_html
+from revoir.web.viewer.bodies import gap_notice, stored_bytes
+from revoir.web.viewer.documents import Markup, is_xml, page_codec, read_for_parsing
+from revoir.web.viewer.pdf import PDF, pages_response
+from revoir.web.viewer.scope import SCOPE, Scope
+
+routes = web.RouteTableDef()
+
+_FRAME_POSITIONS = re.compile(r"(\d{1,6}(\.\d{1,6}){0,31})?", re.ASCII)
+_INERT_TYPE = re.compile(r"(image|audio|video|font)/[-.\w]+|text/vtt")
+_TEXT_TYPE = re.compile(r"text/.*|application/(.*json|.*script)")
+
+
+@routes.get(f"/replay/{SCOPE}/page")
+@view
+def page(request: web.Request, reader: Reader) -> web.Response:
+    scope = Scope.named(reader.archive, request.match_info["scope"])
+    if "frame" not in request.query:
+        reader.recent.clear_requests(scope.name)
+    return page_response(request, scope, chosen_rendering(scope, request.query.get("shown")), _frames(request))
+
+
+@routes.get(f"/replay/{SCOPE}/{{kind:frame|style|image|media|other}}")
+@view
+def component(request: web.Request, reader: Reader) -> web.Response:
+    scope = Scope.named(reader.archive, request.match_info["scope"])
+    url, kind = request.query.get("url", ""), Kind(request.match_info["kind"])
+    reader.recent.note_request(scope.name, url, kind)
+    resolution = scope.resolve(url)
+    if resolution is None:
+        raise NotStoredError(f"The archive does not hold {url}")
+    return component_response(request, scope, resolution, kind, _frames(request))
+
+
+def chosen_rendering(scope: Scope, shown: str | None) -> StoredRendering | None:
+    """The rendering with this id, or by default the last. None stands for the source."""
+    if scope.visit is None:
+        raise NotStoredError("The archive holds no such visit.")
+    if shown == addresses.SOURCE:
+        return None
+    is_id = re.fullmatch(addresses.ID, shown or "", re.ASCII)
+    named = scope.archive.visits.states.get(scope.visit.id, int(shown or 0)) if is_id else None
+    return named or scope.resolver.rendering(scope.visit)
+
+
+def page_response(
+    request: web.Request, scope: Scope, rendering: StoredRendering | None, frames: tuple[int, ...] = ()
+) -> web.Response:
+    assert scope.visit
+    if rendering:
+        return _markup_response(request[READER], Markup.of_rendering(scope, rendering), frames)
+    source = scope.resolver.source(scope.visit)
+    if not scope.visit.via.brings_content:
+        raise NotStoredError("This visit has no content: it is from a browser's history or bookmarks.")
+    if source is None:
+        raise NotStoredError("This visit ended before anything of the page had arrived.")
+    address = addresses.document(scope.name, addresses.SOURCE)
+    return _document_response(request, scope, Resolution(source, Match.EXACT, False), address, frames)
+
+
+def component_response(
+    request: web.Request, scope: Scope, resolution: Resolution, kind: Kind, frames: tuple[int, ...] = ()
+) -> web.Response:
+    """The answer depends on what the component is for, since servers often name the wrong type."""
+    exchange = resolution.exchange
+    if kind is Kind.STYLE:
+        return _style_response(request, scope, exchange)
+    if kind is Kind.FRAME and scope.visit and exchange.media_type == PDF and _is_framed(request):
+        # The page's sandbox holds for its frames too, and there the pictures of all pages would load at once.
+        opening = ("Open the PDF", addresses.when_seen(exchange.seen, exchange.url))
+        return notice(request, 200, "A PDF", "It opens on its own.", opening)
+    if kind is Kind.FRAME or exchange.media_type == "image/svg+xml":
+        address = addresses.component(scope.name, exchange.url, kind)
+        return _document_response(request, scope, resolution, address, frames)
+    content_type = exchange.media_type if _INERT_TYPE.fullmatch(exchange.media_type) else None
+    return stored_bytes(request, exchange, scope.resolver.content(resolution), content_type, policies.ARCHIVED)
+
+
+def _document_response(
+    request: web.Request, scope: Scope, resolution: Resolution, address: str, frames: tuple[int, ...]
+) -> web.Response:
+    exchange, content = resolution.exchange, scope.resolver.content(resolution)
+    if content is None or (exchange.problem and content.size == 0):
+        title = "This is damaged" if is_damage(exchange.error) else "This page did not load"
+        return notice(request, 502, title, f"{exchange.url}: {exchange.problem or 'no body'}")
+    content_type, policy = exchange.content_type, policies.ARCHIVED
+    if markup := Markup.of_exchange(scope, exchange, address):
+        try:
+            return _markup_response(request[READER], markup, frames, content.status if content.status >= 400 else 200)
+        except BadInputError as error:
+            if isinstance(error, LimitError) or not is_xml(exchange):
+                raise
+            content_type = "text/plain; charset=utf-8"  # Ill-formed XML can still be read.
+    elif exchange.media_type == PDF and wants_html(request):
+        return pages_response(request, scope, exchange, content)
+    elif exchange.media_type == PDF:
+        content_type, policy = exchange.media_type, policies.ARCHIVED_PDF
+    elif _INERT_TYPE.fullmatch(exchange.media_type):
+        content_type = exchange.media_type
+    elif _TEXT_TYPE.fullmatch(exchange.media_type):
+        content_type = as_plain_text(exchange)
+    elif _is_framed(request):
+        download = ("Download it", addresses.when_seen(exchange.seen, exchange.url, "id_"))
+        return notice(
+            request, 200, "A file that a browser cannot show", f"Its type is {exchange.media_type}.", download
+        )
+    else:
+        content_type = None
+    return stored_bytes(request, exchange, content, content_type, policy)
+
+
+def _is_framed(request: web.Request) -> bool:
+    return request.headers.get("Sec-Fetch-Dest") in ("iframe", "frame", "embed", "object")
+
+
+def as_plain_text(exchange: StoredExchange) -> str:
+    default = "" if exchange.media_type.startswith("text/") else "utf-8"
+    label = re.sub(r"[^-\w]", "", charset(exchange.content_type) or default)
+    return f"text/plain; charset={label}" if label else "text/plain"
+
+
+def _markup_response(reader: Reader, markup: Markup, frames: tuple[int, ...], status: int = 200) -> web.Response:
+    # A page's frames share the document that is kept here.
+    body = None if frames or reader.recent.holds(markup.address) else reader.rewriters.served(markup)
+    if body is None:
+        body = markup.served(markup.rewritten(reader.recent, frames))
+    content_type = "text/html"
+    if markup.is_xml and not frames:
+        stored_type = media_type(markup.content_type)
+        content_type = stored_type if stored_type in ("image/svg+xml", "application/xhtml+xml") else "application/xml"
+    headers = {"Content-Type": f"{content_type}; charset=utf-8", policies.CSP: policies.ARCHIVED}
+    return web.Response(status=status, body=body, headers=headers)
+
+
+def _style_response(request: web.Request, scope: Scope, exchange: StoredExchange) -> web.Response:
+    if exchange.body is None or exchange.problem or exchange.media_type == "text/html":
+        return gap_notice(request, exchange)
+    data = read_for_parsing(scope, exchange.body)
+    css = decode_css(data, exchange.content_type, "utf-8" if data.isascii() else page_codec(scope))
+    own = addresses.ReplayAddresses(scope.name, request.raw_path)
+    context = Context(exchange.url, exchange.url, own, scope.loaded if "image-set" in css else (), True)
+    return web.Response(text=rewrite_css(css, context), content_type="text/css")
+
+
+def _frames(request: web.Request) -> tuple[int, ...]:
+    positions = request.query.get("frame", "")
+    if not _FRAME_POSITIONS.fullmatch(positions):
+        raise BadInputError("A frame is named by up to 32 positions, such as 0.2.")
+    return tuple(int(position) for position in positions.split(".") if position)

@@ -1,0 +1,93 @@
+"""The point of view from which a document's components and links are resolved: a visit, or else a moment."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+
+from revoir.archive.archive import Archive
+from revoir.archive.read.links import first_visits
+from revoir.archive.read.stored_urls import stored_urls
+from revoir.model.addresses.urls import lookup_key, page_url, without_fragment
+from revoir.model.errors import NotStoredError
+from revoir.model.moments import Moment, exact_stamp, parse_moment
+from revoir.model.stored import StoredVisit
+from revoir.model.values import Request
+from revoir.replay.loaded import LoadedUrls
+from revoir.replay.resolver import Link, Resolution, Resolver
+from revoir.replay.rewrite.document import LinkState
+
+SCOPE = r"{scope:\d{1,18}|at-\d{14,20}}"
+_NOT_HELD = (None, False)
+
+
+@dataclass(frozen=True)
+class Scope:
+    archive: Archive
+    moment: Moment
+    visit: StoredVisit | None = None
+
+    @classmethod
+    def of_visit(cls, archive: Archive, visit: StoredVisit) -> "Scope":
+        return cls(archive, Moment(visit.started), visit)
+
+    @classmethod
+    def named(cls, archive: Archive, name: str) -> "Scope":
+        if name.startswith("at-"):
+            return cls(archive, parse_moment(name.removeprefix("at-")))
+        return cls.of_visit(archive, stored_visit(archive, int(name)))
+
+    @property
+    def name(self) -> str:
+        return str(self.visit.id) if self.visit else f"at-{exact_stamp(self.moment.until)}"
+
+    @property
+    def resolver(self) -> Resolver:
+        return Resolver(self.archive)
+
+    @cached_property
+    def loaded(self) -> LoadedUrls:
+        return LoadedUrls.of_visit(self.archive, self.visit)
+
+    def resolve(self, url: str) -> Resolution | None:
+        return self.resolver.follow(Request(url), self.moment, self.visit)
+
+    def link(self, url: str) -> Link | None:
+        if self.visit:
+            return self.resolver.link(page_url(url), self.visit)
+        return self.resolver.link_as_of(page_url(url), self.moment)
+
+    def link_states(self, urls: Collection[str]) -> dict[str, LinkState]:
+        """What `link` would find for each page, from one query. Only one that may redirect is looked into further."""
+        archive = self.archive
+        stored = [stored_urls(archive, url)[-1] if "=" in url else archive.secrets.url(url) for url in urls]
+        keys = [lookup_key(page_url(url)) for url in stored]
+        documents = [without_fragment(key) for key in keys if "#" in key]
+        held = first_visits(archive.database, keys + documents, self.moment.until)
+        return {
+            url: self._link_state(as_stored, key, held) for url, as_stored, key in zip(urls, stored, keys, strict=True)
+        }
+
+    def _link_state(self, url: str, key: str, held: dict[str, tuple[int | None, bool]]) -> LinkState:
+        first, has_redirected = held.get(key, _NOT_HELD)
+        if first is not None and first <= self.moment.until:
+            return LinkState.STORED
+        # A route's document may also have redirected after its own first visit.
+        may_redirect = without_fragment(key) in held if "#" in key else has_redirected
+        if may_redirect and (link := self.link(url)) and link.visit.is_copy:
+            return LinkState.LATER if link.later else LinkState.STORED
+        if first is not None:
+            return LinkState.STORED if key in self._followed else LinkState.LATER
+        return LinkState.STORED if url in self.loaded.urls else LinkState.NOT_STORED
+
+    @cached_property
+    def _followed(self) -> set[str]:
+        """The look-up keys of the pages that the visit led to."""
+        led_to = self.archive.visits.led_to(self.visit) if self.visit else []
+        return {lookup_key(visit.url) for visit in led_to if visit.is_copy}
+
+
+def stored_visit(archive: Archive, visit_id: int) -> StoredVisit:
+    visit = archive.visits.get(visit_id)
+    if visit is None:
+        raise NotStoredError("The archive holds no such visit.")
+    return visit

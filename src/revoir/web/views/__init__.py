@@ -1,1 +1,0 @@
-"""One module for each view. Each has a `routes` table, which `revoir.web.app` registers."""
