@@ -3,12 +3,17 @@ from hypothesis import HealthCheck, settings
 
 from revoir.archive.archive import Archive
 from revoir.home.user import User
+from revoir.protocol import client
 from tests.support.command import Revoir
+from tests.support.service import service_on_a_thread
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[*HealthCheck]
 )
 settings.load_profile("seeded")
+
+
+client.launch = service_on_a_thread  # What a test patches then holds there too. Commands start real processes.
 
 
 @pytest.fixture

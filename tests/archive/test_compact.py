@@ -8,7 +8,7 @@ import time
 import pytest
 
 from revoir.archive.archive import Archive
-from revoir.archive.bodies import compact_background, deltas
+from revoir.archive.bodies import deltas
 from revoir.archive.bodies.compact import Compactor, compact
 from revoir.archive.check.verify import verify
 from revoir.archive.removal.delete import delete_visits
@@ -16,6 +16,7 @@ from revoir.model.http.body import Body
 from revoir.model.values import Kind, Role, Via, Visit
 from revoir.record.recorder import Recorder
 from tests.support.archives import at, exchange, record_page
+from tests.support.service import background_work, pace_chores
 
 URL = "https://a.test/"
 
@@ -154,10 +155,9 @@ def test_a_frame_that_reads_back_wrong_is_not_kept(user, archive, monkeypatch):
 def test_the_background_takes_up_an_interrupted_queue(user, archive, monkeypatch):
     bodies = record_versions(user, 4)
     next(Compactor(archive).steps())
-    monkeypatch.setattr(compact_background, "_POLL_SECONDS", 0.01)
-    monkeypatch.setattr(compact_background, "_SETTLED_MICROSECONDS", 0)
+    pace_chores(monkeypatch, 0)
     deadline = time.monotonic() + 30
-    with compact_background.compacting(archive):
+    with background_work(user):
         while count_deltas(archive) < 3 and time.monotonic() < deadline:
             time.sleep(0.01)
     assert count_deltas(archive) == 3

@@ -2,21 +2,14 @@ import shutil
 
 import pytest
 
-from revoir.archive.bodies import compact_background
 from revoir.model import limits
-from revoir.search import background
 from tests.support.archives import record_page
 from tests.support.command import wait_for
+from tests.support.service import background_work, pace_chores
 
 
-@pytest.mark.parametrize(
-    ("module", "running", "queue"),
-    [
-        (background, background.indexing, "index_queue"),
-        (compact_background, compact_background.compacting, "compact_queue"),
-    ],
-)
-def test_background_work_waits_while_the_disk_is_at_its_reserve(user, archive, monkeypatch, module, running, queue):
+@pytest.mark.parametrize("queue", ["index_queue", "compact_queue"])
+def test_background_work_waits_while_the_disk_is_at_its_reserve(user, archive, monkeypatch, queue):
     record_page(user, "https://a.test/", "<p>" + "ferns " * 500)
     real, looks, free = shutil.disk_usage, [], limits.DISK_RESERVE_BYTES - 1
 
@@ -28,11 +21,10 @@ def test_background_work_waits_while_the_disk_is_at_its_reserve(user, archive, m
         return archive.database.value(f"SELECT count(*) FROM {queue}")
 
     monkeypatch.setattr(shutil, "disk_usage", disk_usage)
-    monkeypatch.setattr(module, "_POLL_SECONDS", 0.01)
-    monkeypatch.setattr(compact_background, "_SETTLED_MICROSECONDS", 0)
+    pace_chores(monkeypatch, 0)
     before = queued()
-    with running(archive):
-        wait_for(lambda: len(looks) > 3)
+    with background_work(user):
+        wait_for(lambda: len(looks) > 8)
         assert queued() == before > 0
         free = 2 * limits.DISK_RESERVE_BYTES
         wait_for(lambda: not queued())

@@ -18,10 +18,10 @@ from revoir.model.http.body import Body
 from revoir.model.retention.forgetting import parse_target
 from revoir.model.values import Kind, Request, Role, Via, Visit
 from revoir.record.recorder import Recorder
-from revoir.search.background import indexing
 from revoir.upkeep.forgetting import forget
 from tests.support.archives import exchange, record_exchanges, record_page
 from tests.support.command import wait_for
+from tests.support.service import background_work
 from tests.support.traces import all_bytes
 
 MARKED = "https://marker.test/"
@@ -160,7 +160,7 @@ def test_after_any_step_the_archive_is_usable_and_the_work_can_be_finished(user,
         record_page(copy, "https://c.test/", "meanwhile")
         with Archive.open(copy.archive_path) as archive:
             assert_whole(archive)
-            with indexing(archive):
+            with background_work(copy):
                 wait_for(lambda: not is_forgetting(archive))
             assert pages(archive) == ["https://b.test/", "https://c.test/"]
             assert archive.bodies.read(archive.bodies.find(Body(b"meanwhile").sha256)) == b"meanwhile"

@@ -6,7 +6,6 @@ from datetime import date
 
 import pytest
 
-from revoir.archive.bodies import compact_background
 from revoir.archive.bodies.compact import Compactor
 from revoir.archive.check.repair import repair
 from revoir.archive.check.verify import verify
@@ -19,6 +18,8 @@ from revoir.model.addresses.scopes import Scope
 from revoir.model.moments import DAY, local_day
 from revoir.model.retention.forgetting import Target
 from revoir.model.values import DroppedText, Kind, Rendering, Role, Via, Visit
+from revoir.protocol.calls import Job
+from revoir.service import chores
 from revoir.upkeep.forgetting import forget
 from tests.support.archives import everything_stored, exchange, record_page
 
@@ -165,6 +166,6 @@ def test_verify_notices_wrong_sums_and_repair_mends_them(archive, summed, damage
 def test_the_background_catches_up(user, archive, monkeypatch):
     record_page(user, "https://a.test/")
     monkeypatch.setattr(sums, "_WORTH_CATCHING_UP", 1)
-    list(compact_background._steps(archive))
+    list(chores._compacting_steps(Job(user, archive)))
     assert archive.database.run("SELECT site FROM shares") == [("a.test",)]
     assert not sums.is_worth_catching_up(archive.database)

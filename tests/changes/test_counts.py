@@ -9,7 +9,7 @@ from revoir.archive.db.database import BUSY_MS
 from revoir.archive.mutes import Mute, add_mute, remove_mute
 from revoir.archive.write.redraws import uncounted_pages
 from revoir.changes import counts
-from revoir.changes.counts import BackgroundCounter, VersionCounter
+from revoir.changes.counts import VersionCounter
 from revoir.changes.diff.differences import Nature
 from revoir.changes.folding import fold
 from revoir.changes.timeline import compared_entries
@@ -18,9 +18,9 @@ from revoir.model.moments import SECOND
 from revoir.model.query.filters import parse_filter
 from revoir.model.values import Rendering
 from revoir.record.recorder import Recorder
-from revoir.search.background import indexing
 from tests.support.archives import record_page
 from tests.support.command import wait_for
+from tests.support.service import background_work
 
 APP, PLAIN = "https://a.test/app", "https://a.test/plain"
 
@@ -87,7 +87,7 @@ def test_a_list_has_one_allowance_for_all_its_pages_and_compact_does_the_rest(us
 
 def test_upkeep_counts_in_the_background(user, archive):
     draw_two_pages(user)
-    with indexing(archive, BackgroundCounter(archive).work_a_little):
+    with background_work(user):
         wait_for(lambda: not uncounted_pages(archive.database, None))
     assert [page.versions for page in VersionCounter(archive, 0).counted(list(archive.pages.list()))] == [2, 2]
 

@@ -4,7 +4,6 @@ import subprocess
 import pytest
 
 from revoir.archive.archive import Archive
-from revoir.archive.bodies import compact_background
 from revoir.archive.crypto.encryption import is_encrypted, unlock
 from revoir.home.group import Group, change_group
 from revoir.home.user import COMMON, User
@@ -13,6 +12,7 @@ from revoir.model.addresses.urls import lookup_key
 from revoir.model.moments import BEGINNING, END
 from tests.support.command import Revoir, wait_for
 from tests.support.household import household
+from tests.support.service import pace_chores
 from tests.support.site import Answer, Site
 
 
@@ -90,7 +90,7 @@ def test_a_page_in_the_members_cache_is_still_shared_whole(people):
 
 
 def test_forgetting_a_purged_page_takes_back_its_copy(people, revoir, monkeypatch):
-    monkeypatch.setattr(compact_background, "_POLL_SECONDS", 3600)
+    pace_chores(monkeypatch, 3600)
     ann, bob, _ = people
     with Site() as site, household(ann) as house:
         site["/"], url = "ferns", site.url("/?purged-marker")
@@ -153,7 +153,7 @@ def test_purged_and_thinned_visits_leave_the_common_archive_by_the_next_upkeep(p
         assert common_visits(ann) == [site.url("/?often")] * 2 + [site.url("/?bobs")]
         assert not is_in_common_files(ann, "purged-marker")
         revoir("--user", "ann", "thin", "127.0.0.1", "weekly", "--yes")
-        monkeypatch.setattr(compact_background, "_POLL_SECONDS", 0.05)
+        pace_chores(monkeypatch, 0)
         with household(ann):
             wait_for(lambda: len(common_visits(ann)) == 2)
 

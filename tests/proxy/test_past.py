@@ -64,7 +64,7 @@ def test_each_moment_gives_what_was_seen_then(ask, site):
 
 def test_what_was_just_relayed_can_be_read_at_once(user, site, monkeypatch):
     monkeypatch.setattr("revoir.record.intake.writer_thread._GATHER_SECONDS", 0.2)
-    monkeypatch.setattr("revoir.record.intake.writer_thread._AWAITED_SECONDS", 60)
+    monkeypatch.setattr("revoir.protocol.outbox._AWAITED_SECONDS", 60)
     with Proxied(user) as proxy, Manager(user, 0, catch_up=proxy.catch_up) as manager:
         readers = (
             lambda: proxy.fetch(site.url(), login="default+past"),

@@ -12,9 +12,9 @@ from revoir.model import limits
 from revoir.model.gaps import Cause, Gap
 from revoir.model.moments import LATEST
 from revoir.model.values import Request, Role, Via, Visit
+from revoir.protocol import outbox
 from revoir.proxy.recording.traffic import Recording
 from revoir.record.backlog import PAUSED
-from revoir.record.intake import writer_thread
 from revoir.record.intake.quota import Room
 from revoir.record.recorder import Recorder
 from revoir.replay.resolver import Resolver
@@ -190,7 +190,7 @@ def test_a_title_is_found_wherever_the_head_is_cut(relay, before):
 
 def test_requests_are_held_back_only_while_a_working_archive_is_behind(user, archive, monkeypatch):
     may_store = threading.Event()
-    monkeypatch.setattr(writer_thread, "_BEHIND_BYTES", 1000)
+    monkeypatch.setattr(outbox, "_BEHIND_BYTES", 1000)
     monkeypatch.setattr(Room, "require", lambda *_: may_store.wait(60))
 
     async def is_held(recording):

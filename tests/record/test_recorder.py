@@ -7,9 +7,9 @@ import pytest
 
 from revoir.archive.archive import Archive
 from revoir.archive.check.verify import verify
-from revoir.home.status import recording_problem
 from revoir.model import limits
 from revoir.model.values import Kind, Request, Role, Via, Visit
+from revoir.protocol.control import user_status
 from revoir.record.intake import writer_thread
 from revoir.record.recorder import Recorder
 from tests.support.archives import everything_stored, exchange, record_exchanges, record_page
@@ -104,9 +104,9 @@ def test_a_locked_archive_is_reported_and_nothing_is_lost(user, archive):
         with archive.database.transaction():
             recorder.visit(Visit(URL, 1, Via.BROWSER))
             wait_for(lambda: told)
-            assert "locked" in recording_problem(user)
+            assert "locked" in user_status(user).problem
         wait_for(lambda: len(told) == 2)
-        assert recording_problem(user) is None
+        assert user_status(user).problem is None
     assert told == ["Recording has stopped: the archive is locked by another program.", "Recording has resumed."]
     assert archive.pages.count() == 1
 
@@ -136,7 +136,6 @@ import itertools, os, sys, time
 from pathlib import Path
 from revoir.home.user import User
 from revoir.model.values import *
-from revoir.record import writer_thread
 from revoir.record.recorder import Recorder
 from tests.support.archives import exchange
 with Recorder(User(Path(sys.argv[1]))) as recorder:
@@ -204,6 +203,6 @@ def test_closing_outlasts_the_lock_of_a_forget_but_not_any_other(user, archive, 
     with ThreadPoolExecutor(1) as thread, archive.write():
         recorder.visit(Visit(URL, 1, Via.BROWSER))
         closing = thread.submit(recorder.close)
-        wait_for(lambda: closing.done() or recorder._writer._failures > 2)
+        wait_for(lambda: closing.done() or recorder._refusals > 2)
     closing.result()
     assert (recorder.lost, len(list(archive.pages.list()))) == ((0, 1) if is_forgetting else (1, 0))

@@ -10,7 +10,6 @@ from revoir.model import limits
 from revoir.model.query.search_query import parse_query
 from revoir.model.values import Kind, Rendering, Role
 from revoir.record.recorder import Recorder
-from revoir.search.background import indexing
 from revoir.search.extractor import Extractor, ExtractorError, UnreadTextError
 from revoir.search.indexer import Indexer, catch_up
 from revoir.search.results import search
@@ -18,6 +17,7 @@ from revoir.system.child import Child
 from tests.support.archives import everything_stored, exchange, record_exchanges, record_page
 from tests.support.command import wait_for
 from tests.support.pdf import pdf_with
+from tests.support.service import background_work
 
 URL = "https://a.test/"
 
@@ -110,7 +110,7 @@ def test_an_interrupted_job_stays_queued_for_the_background(user, archive):
         extractor.interrupt()
         Indexer(archive, extractor).work(lambda: True)
     assert SearchIndex(archive.database).waiting_visits() == 1
-    with indexing(archive):
+    with background_work(user):
         wait_for(lambda: total(archive, "patient", patience=0))
 
 

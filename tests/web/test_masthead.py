@@ -7,12 +7,12 @@ import pytest
 from playwright.sync_api import expect
 
 from revoir.home.mode import THIS_COMPUTER, Modes
-from revoir.home.status import RecordingStatus
 from revoir.model.moments import parse_moment
 from revoir.model.snapshot import Snapshot
 from revoir.record.recorder import Recorder
 from revoir.web.server import Manager
 from tests.support.archives import record_page
+from tests.support.service import stopped_source
 
 HTML = "</textarea><b id=injected>bold</b>"
 
@@ -40,11 +40,9 @@ def test_the_box_tells_words_from_addresses(user, client, typed, opens):
 
 
 def test_a_stop_is_told_with_its_cause(user, client):
-    recorder = RecordingStatus(user)
-    recorder.set(f"the disk is full{HTML}")
-    page = client.navigate("/sites").text
+    with stopped_source(user, f"the disk is full{HTML}"):
+        page = client.navigate("/sites").text
     assert "<strong>Recording has stopped:</strong> the disk is full&lt;" in page and HTML not in page
-    recorder.close()
     assert client.get("/status", {"Accept": "application/json"}).text.startswith('{"state": "no-recorder"')
 
 

@@ -6,13 +6,13 @@ from urllib.parse import quote
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from revoir.home.status import RecordingStatus
 from revoir.model.values import DroppedText, Kind, Rendering, Role
 from revoir.record.recorder import Recorder
 from revoir.web.pages import filters, pages
 from revoir.web.server import Manager
 from tests.support.archives import at, exchange, record_exchanges, record_page
 from tests.support.manager import Client
+from tests.support.service import stopped_source
 
 URL = "https://a.test/"
 
@@ -262,10 +262,8 @@ def test_a_row_opens_its_page_though_the_url_now_redirects_to_a_login(user, clie
 
 def test_the_list_says_when_recording_is_off(user, client):
     assert find(client.get("/"), ".banner") == []
-    status = RecordingStatus(user)
-    status.set("the disk is full")
-    [stopped] = find(client.get("/"), ".banner")
-    status.set(None)
+    with stopped_source(user, "the disk is full"):
+        [stopped] = find(client.get("/"), ".banner")
     assert "the disk is full" in stopped
     user.change_settings(paused=True)
     assert "Paused" in find(client.get("/"), ".masthead")[0]

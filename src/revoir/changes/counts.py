@@ -10,6 +10,7 @@ from revoir.archive.archive import Archive
 from revoir.archive.write.redraws import uncounted_pages, with_kept_redraws
 from revoir.model.stored import Page
 from revoir.model.text import counted
+from revoir.protocol.calls import Job
 
 SECONDS_TO_COUNT = 0.2
 _BUSY_MS = 300
@@ -50,8 +51,8 @@ class VersionCounter:
 
 
 class BackgroundCounter:
-    def __init__(self, archive: Archive) -> None:
-        self._archive = archive
+    def __init__(self, job: Job) -> None:
+        self._archive = job.archive
         self._damaged: set[int] = set()  # They would take up every slice.
         self._rest_until = 0.0
 

@@ -42,6 +42,7 @@ COMMANDS = {
     "save": "save:save",
     "search": "search:search",
     "serve": "serve:serve",
+    "service": "service:service",
     "show": "show:show",
     "sites": "pages:sites",
     "stats": "stats:stats",

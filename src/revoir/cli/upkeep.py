@@ -4,7 +4,6 @@ import math
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 
 import click
 
@@ -24,7 +23,8 @@ from revoir.cli.options import pass_archive
 from revoir.home.user import User
 from revoir.model.errors import DamageError, FileDamageError
 from revoir.model.text import human_size, printable
-from revoir.search.indexer import catch_up
+from revoir.protocol.calls import Job
+from revoir.search.indexer import index_queued
 from revoir.upkeep.clean_up import CleanUp
 
 _WHAT_TO_DO = (
@@ -43,7 +43,7 @@ def verify(user: User, repair: bool) -> None:
     """Check the archive for damage, reading all of it. Exits 1 if there is any that no repair has dealt with."""
     path = user.archive_path
     if repair:
-        _repair(path)
+        _repair(user)
     with Archive.open(path) as archive:
         with suppress(FileDamageError):  # That is reported next.
             _reset_a_damaged_index(archive)
@@ -76,7 +76,8 @@ def _reset_a_damaged_index(archive: Archive) -> None:
         click.echo("The search index was damaged. It will be rebuilt from the stored pages.", err=True)
 
 
-def _repair(path: Path) -> None:
+def _repair(user: User) -> None:
+    path = user.archive_path
     if not (salvaged := salvage(path, may_begin_anew=True)):
         with Archive.open(path) as archive:
             rebuild_derived(archive)
@@ -86,7 +87,7 @@ def _repair(path: Path) -> None:
         if salvaged:
             for line in salvaged.losses:
                 click.echo(printable(line))
-        catch_up(archive)
+        index_queued(user)
     click.echo("Rebuilt the list, the versions and the search index.")
 
 
@@ -99,7 +100,7 @@ def _list(heading: str, urls: Sequence[str]) -> None:
 @click.pass_obj
 def compact(user: User, archive: Archive) -> None:
     """Store similar bodies against each other, clean up after purges, and give free space back to the disk."""
-    run_in_turns(CleanUp(user, archive).steps())
+    run_in_turns(CleanUp(Job(user, archive)).steps())
     VersionCounter(archive, math.inf).compare()
     before = archive.bodies.stored_bytes()
     archive.bodies.sweep()

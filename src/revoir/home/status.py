@@ -1,6 +1,6 @@
-"""Whether a recorder is running, and why recording has stopped, shared between processes.
+"""Whether an import is storing a large body.
 
-Each is told by a file that its process keeps locked. One that nobody holds was left by a crash, and means nothing.
+That is told by a file that its process keeps locked. One that nobody holds was left by a crash, and means nothing.
 """
 
 import contextlib
@@ -11,38 +11,6 @@ from collections.abc import Iterator
 from filelock import FileLock, Timeout
 
 from revoir.home.user import User
-
-_UNKNOWN = "the archive cannot be written"
-
-
-class RecordingStatus:
-    """One recorder's side. Never raises: a full disk is the very thing it has to report."""
-
-    def __init__(self, user: User) -> None:
-        self._path = user.folder / f"stopped-{os.getpid()}-{id(self):x}"
-        self._lock = FileLock(self._path.with_suffix(".lock"), mode=0o600, thread_local=False)
-        self._running = FileLock(
-            user.folder / f"recorder-{os.getpid()}-{id(self):x}.lock", mode=0o600, thread_local=False
-        )
-        with contextlib.suppress(OSError):
-            self._running.acquire()
-
-    def close(self) -> None:
-        self.set(None)
-        with contextlib.suppress(OSError):
-            self._running.release()
-            os.unlink(self._running.lock_file)
-
-    def set(self, problem: str | None) -> None:
-        with contextlib.suppress(OSError):
-            if problem is None:
-                self._path.unlink(missing_ok=True)
-                self._lock.release(force=True)
-                self._path.with_suffix(".lock").unlink(missing_ok=True)
-            else:
-                self._lock.acquire()
-                self._path.touch(0o600)
-                self._path.write_text(problem, "utf-8")
 
 
 @contextlib.contextmanager
@@ -57,12 +25,8 @@ def importing_large_body(user: User) -> Iterator[None]:
             os.unlink(lock.lock_file)
 
 
-def may_be_storing_large_body(user: User) -> bool:
-    return is_recorder_running(user) or _is_held(user, "importer-*.lock")
-
-
-def is_recorder_running(user: User) -> bool:
-    return _is_held(user, "recorder-*.lock")
+def is_importing_large_body(user: User) -> bool:
+    return _is_held(user, "importer-*.lock")
 
 
 def _is_held(user: User, pattern: str) -> bool:
@@ -74,16 +38,3 @@ def _is_held(user: User, pattern: str) -> bool:
             except Timeout:
                 return True
     return False
-
-
-def recording_problem(user: User) -> str | None:
-    for path in user.folder.glob("stopped-*.lock"):
-        cause = path.with_suffix("")
-        with contextlib.suppress(OSError):
-            try:
-                with FileLock(path, timeout=0, mode=0o600):
-                    cause.unlink(missing_ok=True)
-                path.unlink(missing_ok=True)
-            except Timeout:
-                return cause.read_text("utf-8") or _UNKNOWN
-    return None

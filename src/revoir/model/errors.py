@@ -57,5 +57,15 @@ class BrowserError(RevoirError):
     """The browser cannot be found, started or reached."""
 
 
+class ServiceError(RevoirError):
+    """The service cannot be started, does not answer, or ended before it had finished."""
+
+
+def fault_in(error: Exception) -> str:
+    """Only the type is given: the message could quote a private URL."""
+    cause = "damage to the archive" if isinstance(error, DamageError) else "a fault in Revoir"
+    return f"{cause} ({type(error).__name__})."
+
+
 def broken_link(link: Path) -> ArchiveError:
     return ArchiveError(f"{link} is a link to {link.resolve()}, which is not there. Is its disk connected?")

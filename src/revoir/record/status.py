@@ -7,11 +7,11 @@ from revoir.archive.archive import Archive
 from revoir.archive.statistics.totals import disk_bytes
 from revoir.home.error_log import ErrorLog, LoggedError
 from revoir.home.mode import THIS_COMPUTER, Modes
-from revoir.home.status import is_recorder_running, recording_problem
 from revoir.home.user import User
 from revoir.model.errors import RevoirError
 from revoir.model.moments import Moment, rfc3339
 from revoir.model.snapshot import named
+from revoir.protocol.control import user_status
 
 
 class Recording(StrEnum):
@@ -81,12 +81,12 @@ def _recording(user: User) -> tuple[Recording, str | None]:
         is_paused = user.settings().paused
     except (RevoirError, OSError) as error:
         return Recording.STOPPED, str(error)
-    problem = recording_problem(user)
+    sources, problem = (found := user_status(user)).sources, found.problem
     if is_paused:
         return Recording.PAUSED, problem
     if problem:
         return Recording.STOPPED, problem
-    return Recording.ON if is_recorder_running(user) else Recording.NO_RECORDER, None
+    return Recording.ON if sources else Recording.NO_RECORDER, None
 
 
 def _snapshots(user: User) -> dict[str, Moment] | None:

@@ -1,6 +1,7 @@
 """Working through the index's queue. Text is read outside any transaction; a few jobs make one short write."""
 
 import hashlib
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -25,6 +26,7 @@ from revoir.model.errors import DamageError, LimitError, NotStoredError
 from revoir.model.moments import BEGINNING, MINUTE, now
 from revoir.model.stored import StoredExchange, StoredVisit
 from revoir.model.values import DroppedText, Kind
+from revoir.protocol import calls
 from revoir.search.extractor import Extracted, Extractor, UnreadTextError
 from revoir.search.markup import UTF8_HTML
 from revoir.search.state_texts import split_text
@@ -50,6 +52,42 @@ def catch_up(archive: Archive, seconds: float = float("inf")) -> None:
     deadline = time.monotonic() + seconds
     with closing(Extractor()) as extractor:
         rebuilding(archive, lambda: Indexer(archive, extractor).work(lambda: time.monotonic() < deadline))
+
+
+class Indexing:
+    """An archive's one indexer, for the scheduler and for searches that wait."""
+
+    def __init__(self, job: calls.Job) -> None:
+        self._archive, self._extractor = job.archive, Extractor()
+        self._indexer = Indexer(job.archive, self._extractor)
+        self._working = threading.Lock()
+        self._is_awaited = False
+
+    def work(self, may_go_on: Callable[[], bool]) -> None:
+        with self._working:
+            rebuilding(self._archive, lambda: self._indexer.work(lambda: may_go_on() and not self._is_awaited))
+
+    def catch_up(self, seconds: float) -> None:
+        deadline, self._is_awaited = time.monotonic() + seconds, True
+        if self._working.acquire(timeout=min(seconds, threading.TIMEOUT_MAX)):
+            self._is_awaited = False
+            try:
+                rebuilding(self._archive, lambda: self._indexer.work(lambda: time.monotonic() < deadline))
+            finally:
+                self._working.release()
+        self._is_awaited = False
+
+    def interrupt(self) -> None:
+        self._extractor.interrupt()
+
+    def close(self) -> None:
+        self._extractor.close()
+
+
+@calls.in_service
+def index_queued(job: calls.Job, seconds: float = float("inf")) -> None:
+    """No new item starts after `seconds`."""
+    job.one(Indexing).catch_up(seconds)
 
 
 def rebuilding(archive: Archive, action: Callable[[], _Result]) -> _Result:

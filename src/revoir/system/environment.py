@@ -8,17 +8,33 @@ NEW_PASSPHRASE = "REVOIR_NEW_PASSPHRASE"
 FILE_PASSPHRASE = "REVOIR_FILE_PASSPHRASE"
 SMTP_PASSWORD = "REVOIR_SMTP_PASSWORD"
 
+_SECRETS = (PASSPHRASE, NEW_PASSPHRASE, FILE_PASSPHRASE, SMTP_PASSWORD)
+_FOR_THE_NETWORK = {"http_proxy", "https_proxy", "all_proxy", "no_proxy", "ssl_cert_file", "ssl_cert_dir"}
+
 _withdrawn: dict[str, str] = {}
 
 
 def withdraw_passphrases() -> None:
     """Moves them from the environment to memory, before any browser or other child can start."""
-    for name in (PASSPHRASE, NEW_PASSPHRASE, FILE_PASSPHRASE, SMTP_PASSWORD):
+    for name in _SECRETS:
         _withdrawn[name] = os.environ.pop(name, "")
 
 
 def given_passphrase(name: str) -> str | None:
     return os.environ.get(name) or _withdrawn.get(name) or None
+
+
+def handed_over() -> dict[str, str]:
+    """What the service takes from each client and never from its own start: proxies, authorities, the SMTP password."""
+    found = {name: value for name, value in os.environ.items() if name.lower() in _FOR_THE_NETWORK}
+    files = {name: os.path.abspath(value) for name, value in found.items() if name.startswith("SSL_") and value}
+    password = given_passphrase(SMTP_PASSWORD)
+    return found | files | ({SMTP_PASSWORD: password} if password else {})
+
+
+def without_handed_over() -> dict[str, str]:
+    left_out = {*handed_over(), *_SECRETS}
+    return {name: value for name, value in os.environ.items() if name not in left_out}
 
 
 def has_display() -> bool:

@@ -3,19 +3,18 @@
 import time
 from collections.abc import Iterator
 
-from revoir.archive.archive import Archive
 from revoir.archive.removal.delete import deletions_to_clean_up, note_cleaned_up
 from revoir.archive.removal.forget import scrub_index
 from revoir.archive.removal.scrub import release_space
-from revoir.home.user import User
+from revoir.protocol.calls import Job
 from revoir.upkeep.common_archive import withdrawing_deleted
 
 _REST_FOR_WORK = 200  # It rewrites the whole index, and thinning may delete something every few minutes.
 
 
 class CleanUp:
-    def __init__(self, user: User, archive: Archive) -> None:
-        self._user, self._archive = user, archive
+    def __init__(self, job: Job) -> None:
+        self._user, self._archive = job.user, job.archive
         self._rest_until = 0.0
 
     def steps(self) -> Iterator[None]:

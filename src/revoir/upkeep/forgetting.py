@@ -7,12 +7,13 @@ from revoir.archive.removal.forget_plan import Plan, plan_forgetting
 from revoir.home.error_log import ErrorLog
 from revoir.home.mode import Modes
 from revoir.home.profile.browsing_data import clear_browsing_data, forget_in_profile
-from revoir.home.status import may_be_storing_large_body
+from revoir.home.status import is_importing_large_body
 from revoir.home.user import User
 from revoir.model.moments import now
 from revoir.model.retention.forgetting import Target
 from revoir.model.snapshot import Snapshot
 from revoir.model.text import counted, visits_and_crawls
+from revoir.protocol.control import user_status
 from revoir.upkeep.common_archive import count_copies, withdraw_forgotten
 
 
@@ -90,7 +91,7 @@ def forget(user: User, archive: Archive, plan: Plan) -> None:
         if stay.snapshot.visit_id in visit_ids:
             modes.enter(address, Snapshot(stay.snapshot.moment))
     checked = now()
-    if not may_be_storing_large_body(user):
+    if not (user_status(user).sources or is_importing_large_body(user)):
         discard_half_written(archive, checked)
     finish_forgetting(archive)
     withdraw_forgotten(user, archive)

@@ -15,16 +15,13 @@ from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler, Middleware
 
 from revoir.archive.archive import Archive
-from revoir.archive.bodies.compact_background import compacting
-from revoir.changes.counts import BackgroundCounter
 from revoir.consistency.watching.watcher import watching
 from revoir.home.roster import Roster
 from revoir.home.user import COMMON, User
 from revoir.model import limits
 from revoir.model.errors import RevoirError
-from revoir.search.background import indexing
+from revoir.protocol.outbox import Outbox
 from revoir.system.files import look_once_a_turn
-from revoir.upkeep.clean_up import CleanUp
 from revoir.upkeep.salvaging import despite_damage
 from revoir.web.app import make_app
 from revoir.web.guard.exposure import Exposure
@@ -108,8 +105,7 @@ class Manager:
             reader = Reader(user, archive, rewriters, recent, self._record_now, is_watching)
             watch = watching(user, archive, self._run.origin, is_owner=is_owner, on_checked=reader.note_check)
             with (
-                indexing(archive, BackgroundCounter(archive).work_a_little),
-                compacting(archive, CleanUp(user, archive).steps),
+                closing(Outbox(user, records=False)),
                 watch if is_watching else nullcontext(),
             ):
                 yield reader

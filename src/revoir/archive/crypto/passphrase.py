@@ -13,6 +13,7 @@ from revoir.system.environment import PASSPHRASE, given_passphrase
 
 _SERVICE = "Revoir"
 _ATTEMPTS = 3
+_BUSY_MS = 10_000
 
 _unlocked: dict[bytes, Key] = {}
 
@@ -45,6 +46,15 @@ def key_that_fits(path: Path, salt: bytes, fits: Callable[[Key], bool]) -> Key:
 def hold(key: Key) -> None:
     """Until this process ends."""
     _unlocked[key.salt] = key
+
+
+def require_passphrase(path: Path, passphrase: str | None) -> None:
+    """Holds the key if it fits. A plain archive needs none."""
+    if salt := salt_of(path):
+        key = Key(passphrase or "", salt)
+        if not passphrase or (key != _unlocked.get(salt) and not opens(path, key, _BUSY_MS)):
+            raise PassphraseError(f"{path} is encrypted, and the service was not given its passphrase.")
+        hold(key)
 
 
 def can_ask() -> bool:

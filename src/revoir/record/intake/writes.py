@@ -33,7 +33,6 @@ class Write:
     staged_id: int | None = None
     stored: Callable[[], None] = lambda: None
     visit_uid: bytes | None = None  # Given with a large body, which is not staged for a deleted visit.
-    is_portable: bool = False  # Whether `apply` can be pickled, for another process to run.
     gap: Callable[[], Apply] | None = None  # What to store instead, if a fault loses this.
 
 
@@ -46,7 +45,7 @@ class _OpenVisit:
     made_extra: set[tuple[str, int]] = field(default_factory=set)  # By URL and time: this too overtakes a large body.
 
 
-class Intake:
+class Writes:
     def __init__(self, privacy: PrivacyFilter, hindsight: Hindsight) -> None:
         self._privacy = privacy
         self._hindsight = hindsight
@@ -59,7 +58,7 @@ class Intake:
             for uids in awaited:
                 uids.append(visit.uid)
             self._state(visit.uid).awaited = awaited
-        return Write(partial(_write_visit, cleaned), is_portable=True)
+        return Write(lambda writer, _: writer.visit(cleaned))
 
     def exchange(self, exchange: Exchange, visit: Visit | None, role: Role, settings: Settings) -> Write | None:
         cleaned = self._privacy.exchange(exchange, settings)
@@ -74,10 +73,7 @@ class Intake:
         if uid and is_large:
             return self._large_exchange(cleaned, uid, role)
         return Write(
-            partial(_write_exchange, cleaned, uid, role),
-            cleaned.body,
-            is_portable=not is_large,
-            gap=partial(_fault_gap, cleaned, uid, role),
+            partial(_write_exchange, cleaned, uid, role), cleaned.body, gap=partial(_fault_gap, cleaned, uid, role)
         )
 
     def _large_exchange(self, exchange: Exchange, uid: bytes, role: Role) -> Write:
@@ -120,10 +116,6 @@ class Intake:
         if len(self._visits) > _VISITS_REMEMBERED:
             self._visits.popitem(last=False)
         return state
-
-
-def _write_visit(visit: Visit, writer: Writer, _staged_id: int | None) -> None:
-    writer.visit(visit)
 
 
 def _write_exchange(exchange: Exchange, uid: bytes | None, role: Role, writer: Writer, staged_id: int | None) -> None:

@@ -33,11 +33,12 @@ _SLICE_SECONDS = 0.05
 class LateSecrets:
     """For the thread that writes. Work on it only while all that was cleaned so far is stored."""
 
-    def __init__(self, archive: Archive) -> None:
+    def __init__(self, archive: Archive, before_run: dict[str, int] | None = None) -> None:
+        """`before_run` is that of the same run, under a service that has died since."""
         self._archive = archive
-        self._before_run: defaultdict[str, int] = defaultdict(int)
+        self.before_run: defaultdict[str, int] = defaultdict(int)
         with suppress(FileDamageError):  # Recording must start. The writer salvages, and then all rows are searched.
-            self._before_run |= last_ids(archive)
+            self.before_run |= before_run or last_ids(archive)
         self._waiting: defaultdict[str, dict[str, SecretKind]] = defaultdict(dict)
         # A page's address has been handed out and links lead to it, so it changes only when the run ends.
         self._in_addresses: defaultdict[str, dict[str, SecretKind]] = defaultdict(dict)
@@ -84,7 +85,7 @@ class LateSecrets:
                 for site, secrets in taken.items()
             }
             for table, last in last_ids(self._archive).items() if sites else ():
-                for row_id, url in rows_between(self._archive, table, self._before_run[table], last):
+                for row_id, url in rows_between(self._archive, table, self.before_run[table], last):
                     if site := sites.get(cookie_site(url)):
                         with suppress(DamageError, NotStoredError):
                             yield from site.clean(table, row_id, url)

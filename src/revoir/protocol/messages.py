@@ -1,0 +1,216 @@
+"""All that a client and the service say to each other. Each message of a client has one answer, or a stream of them."""
+
+import builtins
+import traceback
+from typing import Any, Self
+
+from msgspec import Struct
+
+from revoir.model import errors
+from revoir.model.values import DroppedText, Exchange, Rendering, RenderingEnd, Role, Visit
+
+VERSION = 1
+
+
+class Message(Struct, tag=True, omit_defaults=True):
+    pass
+
+
+# What a source hands over. A visit comes before what belongs to it.
+
+
+class Visited(Message):
+    visit: Visit
+
+
+class Exchanged(Message):
+    exchange: Exchange
+    visit: Visit | None = None
+    role: Role = Role.EXTRA
+
+
+class Previewed(Message):
+    """It is not stored. The privacy filter learns its secrets, ahead of a visit whose address may repeat one."""
+
+    exchange: Exchange
+
+
+class PasswordTyped(Message):
+    """It is not stored."""
+
+    password: str
+    url: str
+
+
+class StreamGrew(Message):
+    """The exchange's body is the next bytes of a stream that is still open."""
+
+    exchange: Exchange
+    visit: Visit | None
+    offset: int
+
+
+class StreamEnded(Message):
+    exchange: Exchange
+
+
+class MadeExtra(Message):
+    """A component that was handed over earlier leaves its visit's version."""
+
+    exchange: Exchange
+    visit: Visit
+
+
+class Rendered(Message):
+    rendering: Rendering
+    visit: Visit
+
+
+class RenderingEnded(Message):
+    end: RenderingEnd
+    visit: Visit
+
+
+class TextDropped(Message):
+    dropped: DroppedText
+    visit: Visit
+
+
+Value = (
+    Visited
+    | Exchanged
+    | Previewed
+    | PasswordTyped
+    | StreamGrew
+    | StreamEnded
+    | MadeExtra
+    | Rendered
+    | RenderingEnded
+    | TextDropped
+)
+
+
+class Batch(Message):
+    """Each of `values` is a `Value`, and is numbered by its place on the connection, from 0.
+
+    `problem` is the source's own reason for not recording. The last batch is answered once all has been stored.
+    """
+
+    values: list[Any] = []
+    large_bodies: int = 0
+    problem: str | None = None
+    is_last: bool = False
+
+
+class LearntSecret(Struct, array_like=True, frozen=True):
+    site: str
+    value: str
+    kind: str
+
+
+class Receipt(Message):
+    """What has happened since the last one. Values that are `done` were stored, left out, or counted in `lost`."""
+
+    done: list[int] = []
+    lost: int = 0
+    problem: str | None = None
+    is_refused: bool = False  # A write has failed, and will be tried again.
+    notices: list[str] = []
+    learnt: list[LearntSecret] = []
+    rows_before: dict[str, int] | None = None
+
+
+# What a connection is for.
+
+
+class Record(Message):
+    """A source that connects again gives back what its receipts told it, since secrets are kept in memory alone."""
+
+    learnt: list[LearntSecret] = []
+    rows_before: dict[str, int] | None = None
+
+
+class Attend(Message):
+    """A reader that wants the background work done. It sends empty batches."""
+
+
+class Call(Message):
+    function: str
+    arguments: dict[str, Any]
+    environment: dict[str, str]
+
+
+class Unlock(Message):
+    """Keeps the user's archive open, and so the service running, until it is stopped."""
+
+
+class AskStatus(Message):
+    pass
+
+
+class Stop(Message):
+    pass
+
+
+Purpose = Record | Attend | Call | Unlock | AskStatus | Stop
+
+
+class Hello(Message):
+    """`purpose` is a `Purpose`. It is read only if the versions agree."""
+
+    version: int
+    user: str
+    purpose: Any
+    passphrase: str | None = None
+    release: int = 0
+
+
+class Welcome(Message):
+    """Until this has come, the service has done nothing, and the client may try again."""
+
+
+class Item(Message):
+    value: Any
+
+
+class Returned(Message):
+    value: Any = None
+
+
+class UserStatus(Struct):
+    sources: int
+    problem: str | None
+    kept_open_for: str | None
+
+
+class ServiceStatus(Struct):
+    pid: int
+    started: int
+    is_installed: bool
+    users: dict[str, UserStatus]
+
+
+class Failed(Message):
+    """`kind` names a class in `revoir.model.errors`, or OSError. Anything else is a fault, given as its traceback."""
+
+    kind: str
+    arguments: list[Any]
+    is_on_opening: bool = False
+
+    @classmethod
+    def of(cls, error: Exception) -> Self:
+        if isinstance(error, errors.RevoirError):
+            kind = next(each for each in type(error).__mro__ if each.__module__ == errors.__name__)
+            return cls(kind.__name__, [str(error)], getattr(error, "is_on_opening", False))
+        if isinstance(error, OSError) and error.errno:
+            return cls("OSError", [error.errno, error.strerror, error.filename and str(error.filename)])
+        return cls("RuntimeError", ["".join(traceback.format_exception(error))])
+
+    def error(self) -> Exception:
+        error: Exception = (getattr(errors, self.kind, None) or getattr(builtins, self.kind))(*self.arguments)
+        if isinstance(error, errors.FileDamageError):
+            error.is_on_opening = self.is_on_opening
+        return error
+
+
+Answer = Welcome | Receipt | Item | Returned | Failed

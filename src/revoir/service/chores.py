@@ -1,0 +1,89 @@
+"""All background work. Each chore imports what it needs when it first runs, so that the service starts quickly."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+
+from revoir.model.moments import SECOND, now
+from revoir.protocol.calls import Job
+
+_SETTLED = 30 * SECOND  # By then the page has loaded, and its first renderings have been replaced.
+_REST_FOR_WORK = 4  # So at most a fifth of one core.
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """`may_go_on` turns false when recording is busy, the disk is full or the archive is closing.
+
+    `rest` waits so many seconds, and returns true at once if the archive is closing.
+    """
+
+    may_go_on: Callable[[], bool]
+    rest: Callable[[float], bool]
+
+    def take_slowly(self, steps: Iterable[object]) -> None:
+        started = time.thread_time()
+        for _ in steps if self.may_go_on() else ():
+            if self.rest((time.thread_time() - started) * _REST_FOR_WORK) or not self.may_go_on():
+                return
+            started = time.thread_time()
+
+
+@dataclass(frozen=True, slots=True)
+class Chore:
+    """It runs `every` so many seconds after it last ended. `standing` names what keeps the service running for it."""
+
+    name: str
+    every: float
+    work: Callable[[Job, Turn], None]
+    interrupt: Callable[[Job], None] = lambda _: None
+    standing: Callable[[Job], str | None] = lambda _: None
+
+
+def _finish_forgetting(job: Job, turn: Turn) -> None:
+    from revoir.archive.removal.forget import forgetting_steps
+
+    for _ in forgetting_steps(job.archive, wait=False):
+        if turn.rest(0):
+            return
+
+
+def _index(job: Job, turn: Turn) -> None:
+    from revoir.changes.counts import BackgroundCounter
+    from revoir.search.indexer import Indexing
+
+    if turn.may_go_on():
+        job.one(Indexing).work(turn.may_go_on)
+    if turn.may_go_on():
+        job.one(BackgroundCounter).work_a_little(turn.may_go_on)
+
+
+def _interrupt_indexing(job: Job) -> None:
+    from revoir.search.indexer import Indexing
+
+    job.one(Indexing).interrupt()
+
+
+def _compact(job: Job, turn: Turn) -> None:
+    from revoir.upkeep.clean_up import CleanUp
+
+    turn.take_slowly(chain(job.one(CleanUp).steps(), _compacting_steps(job)))
+
+
+def _compacting_steps(job: Job) -> Iterator[None]:
+    """The sums do not wait for the end of a long queue."""
+    from revoir.archive.bodies.compact import Compactor
+    from revoir.archive.statistics.sums import is_worth_catching_up, summing_steps
+
+    for _ in chain([None], Compactor(job.archive).steps(added_before=now() - _SETTLED)):
+        yield
+        if is_worth_catching_up(job.archive.database):
+            yield from summing_steps(job.archive.database)
+
+
+CHORES = (
+    Chore("An interrupted forget", 1, _finish_forgetting),
+    Chore("Indexing", 1, _index, _interrupt_indexing),
+    Chore("Compacting", 10, _compact),
+)

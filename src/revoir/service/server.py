@@ -1,0 +1,158 @@
+"""The service's life: it holds the home's lock, gives each connection a thread, and ends when nothing needs it."""
+
+import os
+import threading
+import time
+from contextlib import ExitStack, closing, suppress
+from multiprocessing import AuthenticationError
+from multiprocessing.connection import Client, Connection, Listener, answer_challenge, deliver_challenge
+from pathlib import Path
+from typing import Self
+
+from filelock import FileLock, Timeout
+
+from revoir.home.user import User
+from revoir.model.errors import ServiceError
+from revoir.model.moments import now
+from revoir.protocol.address import address_of, lock_path, make_key, read_key, release_on_disk, running_release
+from revoir.protocol.channel import Channel, from_plain
+from revoir.protocol.messages import VERSION, AskStatus, Failed, Hello, Purpose, Returned, ServiceStatus, Stop, Welcome
+from revoir.service.sessions import serve
+from revoir.service.stores import Stores
+from revoir.system.sockets import is_still_there, listening_privately
+
+LINGER_SECONDS = 5.0  # A script's next command finds it running. No archive is open meanwhile.
+_TICK_SECONDS = 0.25
+_GREETING_SECONDS = 30
+_LOCK_SECONDS = 0.2  # The last service may be just ending.
+
+
+class AlreadyRunningError(ServiceError):
+    pass
+
+
+class Service:
+    """A context manager that listens. `run` returns when it is time to leave the block.
+
+    An installed one does not end for lack of work. `must_restart` says that it ended since its code, socket or home
+    was replaced.
+    """
+
+    def __init__(self, home: Path, *, is_installed: bool = False) -> None:
+        self.must_restart = False
+        self._home, self._is_installed = home, is_installed
+        self._started, self._release = now(), running_release()
+        self._stores = Stores()
+        self._is_stopping = False
+        self._sessions: set[threading.Thread] = set()
+        self._stoppers: list[Channel] = []
+        self._needed_at = time.monotonic()
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            stack.callback(self._let_stoppers_go)
+            try:
+                stack.enter_context(FileLock(lock_path(self._home), _LOCK_SECONDS, mode=0o600, thread_local=False))
+            except Timeout:
+                raise AlreadyRunningError("the service is running already.") from None
+            self._key = make_key(self._home)
+            self._address = address_of(self._home, self._key)
+            stack.callback(self._finish)
+            listener = stack.enter_context(listening_privately(self._address))
+            threading.Thread(target=self._accept, args=(listener,), name="listener", daemon=True).start()
+            stack.callback(self._stop_accepting)
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def stop(self) -> None:
+        """For any thread, or a signal's handler."""
+        self._is_stopping = True
+
+    def run(self) -> None:
+        while not self._is_stopping:
+            if self._stores.tend() or self._is_installed:
+                self._needed_at = time.monotonic()
+            if time.monotonic() > self._needed_at + LINGER_SECONDS and not self._sessions:
+                return
+            if not self._can_be_found():
+                self.must_restart = True
+                return
+            time.sleep(_TICK_SECONDS)
+
+    def _can_be_found(self) -> bool:
+        with suppress(OSError):
+            return read_key(self._home) == self._key and is_still_there(self._address)
+        return False
+
+    def _stop_accepting(self) -> None:
+        self.stop()
+        with suppress(OSError):
+            Client(self._address).close()  # Wakes the listener's thread.
+
+    def _finish(self) -> None:
+        for session in list(self._sessions):
+            session.join()
+        self._stores.close()
+
+    def _let_stoppers_go(self) -> None:
+        for channel in self._stoppers:
+            channel.close()
+
+    def _accept(self, listener: Listener) -> None:
+        while not self._is_stopping:
+            try:
+                connection = listener.accept()
+            except OSError:  # Such as having no file left to open.
+                time.sleep(_TICK_SECONDS)
+            else:
+                threading.Thread(target=self._greet, args=(connection,), name="session", daemon=True).start()
+
+    def _greet(self, connection: Connection) -> None:
+        """A client that is not welcomed tries the next service."""
+        with ExitStack() as ending, suppress(EOFError, OSError, AuthenticationError):
+            channel = ending.enter_context(closing(Channel(connection)))
+            deliver_challenge(connection, self._key)
+            answer_challenge(connection, self._key)
+            if not channel.has_message(_GREETING_SECONDS):
+                return
+            self._sessions.add(threading.current_thread())
+            ending.callback(self._sessions.discard, threading.current_thread())
+            try:
+                if self._answer(channel, channel.receive(Hello)):
+                    self._stoppers.append(channel)
+                    self._sessions.discard(threading.current_thread())
+                    ending.pop_all()
+            except Exception as error:  # noqa: BLE001 - the client reports it
+                channel.send(Failed.of(error))
+
+    def _answer(self, channel: Channel, hello: Hello) -> bool:
+        """Whether the client waits for the service's end."""
+        if hello.release != self._release and release_on_disk() != self._release:
+            self.must_restart = self._is_stopping = True
+        if self._is_stopping:
+            return False
+        if hello.version != VERSION:
+            raise ServiceError(
+                f"the service speaks version {VERSION} of the protocol, and this program version {hello.version}. "
+                "Upgrade or restart the older one."
+            )
+        match purpose := from_plain(hello.purpose, Purpose):
+            case Stop():
+                channel.send(Welcome())
+                self.stop()
+                return True
+            case AskStatus():
+                channel.send(Welcome())
+                channel.send(
+                    Returned(ServiceStatus(os.getpid(), self._started, self._is_installed, self._stores.status()))
+                )
+            case _:
+                try:
+                    user = User(self._home, hello.user)
+                    serve(channel, purpose, user, hello.passphrase, self._stores, lambda: self._is_stopping)
+                finally:
+                    self._needed_at = time.monotonic()
+        return False

@@ -1,0 +1,44 @@
+"""Listening for this account's own processes: on a Unix socket, or on a named pipe on Windows."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from multiprocessing.connection import Listener
+from pathlib import Path
+
+from revoir.model.errors import RevoirError
+
+_BACKLOG = 128
+
+
+def local_address(name: str) -> str:
+    return rf"\\.\pipe\{name}" if sys.platform == "win32" else f"/tmp/{name}/socket"
+
+
+def is_still_there(address: str) -> bool:
+    """A cleaner of temporary files may delete a socket."""
+    return sys.platform == "win32" or os.path.exists(address)
+
+
+@contextmanager
+def listening_privately(address: str) -> Iterator[Listener]:
+    """The caller makes sure that nobody else of this account is listening there."""
+    if sys.platform == "win32":
+        with Listener(address) as listener:  # By default only the owner and administrators may write to a pipe.
+            yield listener
+        return
+    folder = Path(address).parent
+    folder.mkdir(0o700, exist_ok=True)
+    if folder.is_symlink() or folder.stat().st_uid != os.getuid():
+        raise RevoirError(f"{folder} belongs to someone else. Delete service.key in Revoir's home to get another.")
+    folder.chmod(0o700)
+    Path(address).unlink(missing_ok=True)
+    listener = Listener(address, backlog=_BACKLOG)
+    try:
+        os.chmod(address, 0o600)
+        yield listener
+    finally:
+        with suppress(OSError):
+            listener.close()
+            folder.rmdir()

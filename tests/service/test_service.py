@@ -1,0 +1,122 @@
+"""The service as a process of its own: its life, and what its sources lose when it dies."""
+
+import os
+import shutil
+import signal
+import stat
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from revoir.archive.check.verify import verify
+from revoir.home.user import User
+from revoir.model.values import Role, Via, Visit
+from revoir.protocol import client, outbox
+from revoir.protocol.address import address_of, read_key
+from revoir.protocol.control import service_status, stop_service, user_status
+from revoir.record.recorder import Recorder
+from tests.support.archives import everything_stored, exchange, record_page
+from tests.support.command import wait_for
+from tests.support.service import service_in_a_process, signal_service
+
+SECRET = "k8Zq2mXw7Lp4Rt9Vb3Nc"
+
+
+@pytest.fixture(autouse=True)
+def real_process(monkeypatch, user):
+    monkeypatch.setattr(client, "launch", service_in_a_process)
+    yield
+    stop_service(user.home)
+
+
+def record(recorder, number, body=b"<p>fern", **more):
+    recorder.visit(visit := Visit(f"https://a.test/{number}", number + 1, Via.BROWSER))
+    recorder.exchange(exchange(visit.url, body, **more), visit, Role.SOURCE)
+
+
+def test_it_starts_when_needed_and_ends_by_itself(user, revoir):
+    revoir("list")
+    assert revoir.json("service", "status")["running"] is False
+    with Recorder(user):
+        assert revoir.json("service", "status")["archives"]["default"]["sources"] == 1
+    socket = Path(address_of(user.home, read_key(user.home)))
+    assert [stat.S_IMODE(each.stat().st_mode) for each in (socket.parent, socket)] == [0o700, 0o600]
+    wait_for(lambda: not socket.parent.exists())
+    assert revoir.json("service", "status")["running"] is False
+
+
+def test_the_files_are_still_once_the_last_client_has_ended(user, tmp_path):
+    record_page(user, "https://a.test/")
+    assert not service_status(user.home).users
+    assert not list(user.archive_path.parent.glob("*-wal"))
+    assert service_status(shutil.copytree(user.home, tmp_path / "copy")) is None
+
+
+def test_clients_that_start_together_share_one(user):
+    with ThreadPoolExecutor(4) as threads:
+        recorders = list(threads.map(lambda _: Recorder(User(user.home)), range(4)))
+    assert user_status(user).sources == 4
+    for recorder in recorders:
+        recorder.close()
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+def test_a_source_loses_nothing_when_the_service_ends(user, archive, number):
+    told = []
+    with Recorder(user, told.append) as recorder:
+        for page in range(600):
+            record(recorder, page, os.urandom(5_000_000 if page % 200 == 90 else 2000))
+            if page % 200 == 100:
+                wait_for(lambda: user_status(user).sources)
+                pid = signal_service(user.home, number)
+                wait_for(lambda pid=pid: (found := service_status(user.home)) and found.pid != pid)
+    assert (recorder.lost, told, list(verify(archive))) == (0, [], [])
+    assert [(page.visits, page.problem) for page in archive.pages.list()] == [(1, None)] * 600
+    assert archive.database.value("SELECT count(*) FROM exchanges") == 600
+
+
+def test_the_next_service_knows_the_secrets_of_the_last(user):
+    with Recorder(user) as recorder:
+        record(recorder, 0, f"<p>before {SECRET}")
+        recorder.flush()
+        recorder.typed_password(SECRET, "https://a.test/")
+        recorder.flush()
+        signal_service(user.home)
+        record(recorder, 1, f"<p>after {SECRET}")
+    stored = everything_stored(user)
+    assert b"before" in stored and b"after" in stored
+    assert SECRET.encode() not in stored
+
+
+def test_a_frozen_service_holds_up_no_caller_and_is_reported(user, archive, monkeypatch):
+    monkeypatch.setattr(outbox, "_SILENCE_SECONDS", 0.5)
+    told = []
+    with Recorder(user, told.append) as recorder:
+        pid = signal_service(user.home, signal.SIGSTOP)
+        try:
+            record(recorder, 0)
+            wait_for(lambda: told)
+            assert "does not answer" in user_status(user).problem
+        finally:
+            os.kill(pid, signal.SIGCONT)
+        wait_for(lambda: told[-1] == "Recording has resumed.")
+    assert "does not answer" in told[0]
+    assert archive.pages.count() == 1
+
+
+def test_a_deleted_socket_is_replaced(user, archive):
+    with Recorder(user) as recorder:
+        pid = service_status(user.home).pid
+        os.unlink(address_of(user.home, read_key(user.home)))
+        wait_for(lambda: (found := service_status(user.home)) and found.pid != pid)
+        record(recorder, 0)
+    assert archive.pages.count() == 1
+
+
+def test_it_takes_nothing_from_the_environment_of_whoever_started_it(user, monkeypatch):
+    names = ("https_proxy", "HTTP_PROXY", "SSL_CERT_FILE", "REVOIR_SMTP_PASSWORD", "REVOIR_PASSPHRASE")
+    for name in names:
+        monkeypatch.setenv(name, "marker")
+    with Recorder(user):
+        assert b"marker" not in Path(f"/proc/{service_status(user.home).pid}/environ").read_bytes()
