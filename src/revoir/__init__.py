@@ -1,1 +1,18 @@
-"""Revoir: every page you view, offline, exactly as it was."""
+"""Revoir, a personal web archive. `open` gives all that the commands do."""
+
+import os
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from revoir.api.library import Library
+
+
+def open(home: str | os.PathLike[str] | None = None, user: str = "default") -> "Library":
+    """A user's archive, to be used in a `with` block. `home` defaults to REVOIR_HOME, or else the usual folder."""
+    from pathlib import Path
+
+    from revoir.api.library import Library  # Here, so that a command imports only its own topic.
+    from revoir.home.user import User, home_folder
+    from revoir.home.users import required
+
+    return Library(required(User(home_folder() if home is None else Path(home).expanduser().absolute(), user)))

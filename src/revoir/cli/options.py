@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from revoir.api.base import Topic, as_json
 from revoir.archive.archive import Archive
 from revoir.home.user import User
 from revoir.model.addresses.commands import Verb, parse_command
@@ -97,6 +98,21 @@ def pass_archive(command: Callable[..., None]) -> Callable[..., None]:
     return with_archive
 
 
+def pass_topic(topic: type[Topic]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Passes that part of the user's library as the first argument."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @click.pass_obj
+        @functools.wraps(command)
+        def with_topic(user: User, /, *args: Any, **options: Any) -> None:
+            with topic(user) as opened:
+                command(opened, *args, **options)
+
+        return with_topic
+
+    return decorate
+
+
 def echo_json(value: object) -> None:
     # Escaped to ASCII, so that no page's text can drive the terminal.
-    click.echo(json.dumps(value, indent=2))
+    click.echo(json.dumps(as_json(value), indent=2))

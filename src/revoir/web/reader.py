@@ -6,6 +6,7 @@ from functools import cached_property
 
 from aiohttp import web
 
+from revoir.api.library import Library
 from revoir.archive.archive import Archive
 from revoir.archive.removal.forget import forgetting_state
 from revoir.consistency.checking import Result
@@ -23,6 +24,7 @@ from revoir.web.rewriters import Rewriters
 @dataclass(frozen=True)
 class Reader:
     user: User
+    library: Library
     archive: Archive
     rewriters: Rewriters
     recent: Recent

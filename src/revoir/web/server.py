@@ -14,6 +14,7 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler, Middleware
 
+from revoir.api.library import Library
 from revoir.archive.archive import Archive
 from revoir.consistency.watching.watcher import watching
 from revoir.home.roster import Roster
@@ -97,12 +98,13 @@ class Manager:
         with (
             announced(user, self._run),
             despite_damage(user, lambda: Archive.open(user.archive_path, bases=recent.bases)) as archive,
+            Library(user) as library,
             closing(Rewriters()) as rewriters,
         ):
             if archive.database.is_read_only:
-                yield Reader(user, archive, rewriters, recent, self._record_now, False)
+                yield Reader(user, library, archive, rewriters, recent, self._record_now, False)
                 return
-            reader = Reader(user, archive, rewriters, recent, self._record_now, is_watching)
+            reader = Reader(user, library, archive, rewriters, recent, self._record_now, is_watching)
             watch = watching(user, archive, self._run.origin, is_owner=is_owner, on_checked=reader.note_check)
             with (
                 closing(Outbox(user, records=False)),
