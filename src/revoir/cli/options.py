@@ -1,13 +1,12 @@
 """Options and output that several commands share."""
 
 import functools
-import json
 from collections.abc import Callable
 from typing import Any
 
 import click
 
-from revoir.api.base import Topic, as_json
+from revoir.api.base import Topic, json_text
 from revoir.archive.archive import Archive
 from revoir.home.user import User
 from revoir.model.addresses.commands import Verb, parse_command
@@ -15,10 +14,17 @@ from revoir.model.addresses.urls import typed_url
 from revoir.model.errors import BadInputError
 from revoir.model.moments import END, LATEST, Clock, Moment, parse_moment
 from revoir.model.query.filters import EVERYTHING, fields_in, joined, parse_filter
-from revoir.model.text import counted
+from revoir.model.text import counted, printable
 from revoir.replay.snapshots import snapshot_for
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+clock_option = click.option(
+    "--clock",
+    type=click.Choice([clock.value for clock in Clock]),
+    default="seen",
+    show_default=True,
+    help="Go by when a page was seen, or by when it says that it was published.",
+)
 
 
 def given_once(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -> str | None:
@@ -26,6 +32,32 @@ def given_once(_: click.Context, option: click.Parameter, values: tuple[str, ...
     if len(values) > 1:
         raise BadInputError(f"{option.opts[0]} is given more than once. Give one range, such as 'monday to friday'.")
     return values[0] if values else None
+
+
+def at_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds --at and --clock."""
+    at = click.option("--at", metavar="MOMENT", help="As of this moment: 2026-11-02 14:05, 20261102, yesterday…")
+    return at(clock_option(command))
+
+
+def where_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds --where and --filter, and passes the command one expression as `where`: None only if neither was given."""
+
+    @click.option("--where", "texts", multiple=True, metavar="EXPR", help="Such as 'url contains 2003 and visits > 1'.")
+    @click.option("--filter", "names", multiple=True, metavar="NAME", help="A saved filter; see `revoir filters`.")
+    @functools.wraps(command)
+    def with_where(*args: Any, texts: tuple[str, ...], names: tuple[str, ...], **options: Any) -> None:
+        if names:
+            from revoir.api.pages.annotating import Annotating
+
+            with Annotating(click.get_current_context().obj) as saved:
+                texts += tuple(map(saved.filter, names))
+        parts = list(map(parse_filter, texts))
+        if EVERYTHING in parts:  # An unset shell variable must not select every page.
+            raise BadInputError("--where is empty. Write it like 'url contains 2003'.")
+        command(*args, where=str(joined("and", parts)) if texts[1:] else next(iter(texts), None), **options)
+
+    return with_where
 
 
 def moment_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -105,7 +137,7 @@ def pass_topic(topic: type[Topic]) -> Callable[[Callable[..., None]], Callable[.
         @click.pass_obj
         @functools.wraps(command)
         def with_topic(user: User, /, *args: Any, **options: Any) -> None:
-            with topic(user) as opened:
+            with topic(user, echo_remark) as opened:
                 command(opened, *args, **options)
 
         return with_topic
@@ -113,6 +145,10 @@ def pass_topic(topic: type[Topic]) -> Callable[[Callable[..., None]], Callable[.
     return decorate
 
 
+def echo_remark(text: str) -> None:
+    click.echo(printable(text), err=True)
+
+
 def echo_json(value: object) -> None:
     # Escaped to ASCII, so that no page's text can drive the terminal.
-    click.echo(json.dumps(as_json(value), indent=2))
+    click.echo(json_text(value, indent=2))

@@ -1,19 +1,19 @@
 """Times and ranges as people read them, in local time."""
 
-from datetime import date, timedelta, timezone
+from datetime import date, datetime, timedelta, timezone
 
 from revoir.model.moments.instants import BEGINNING, END, now, to_datetime
 
 
-def local_day(when: int) -> date:
+def local_day(when: int | datetime) -> date:
     return to_datetime(when).astimezone().date()
 
 
-def local_time(when: int) -> str:
+def local_time(when: int | datetime) -> str:
     return f"{to_datetime(when).astimezone():%Y-%m-%d %H:%M:%S}"
 
 
-def human_time(when: int, current: int | None = None) -> str:
+def human_time(when: int | datetime, current: int | None = None) -> str:
     local = to_datetime(when).astimezone()
     days_ago = (to_datetime(current or now()).astimezone().date() - local.date()).days
     if 0 <= days_ago < 7:

@@ -43,8 +43,8 @@ def from_datetime(when: datetime) -> int:
     return (when.astimezone(UTC) - _EPOCH) // timedelta(microseconds=1)
 
 
-def to_datetime(when: int) -> datetime:
-    return _EPOCH + timedelta(microseconds=when)
+def to_datetime(when: int | datetime) -> datetime:
+    return when.astimezone(UTC) if isinstance(when, datetime) else _EPOCH + timedelta(microseconds=when)
 
 
 def stamp(when: int) -> str:
@@ -56,7 +56,7 @@ def exact_stamp(when: int) -> str:
     return f"{to_datetime(when):%Y%m%d%H%M%S%f}".zfill(20)
 
 
-def rfc3339(when: int) -> str:
+def rfc3339(when: int | datetime) -> str:
     return to_datetime(when).isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
