@@ -1,1 +1,1 @@
-"""How closely the viewer shows real sites as they were seen live. docs/fidelity.md has the method."""
+"""How closely the viewer shows real sites as they were seen live. docs/measurements.md has the method."""

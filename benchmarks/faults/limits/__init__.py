@@ -1,7 +1,7 @@
 """Each stated limit, passed at its real size under the cap.
 
-A trial checks what docs/limits.md promises, and then yields its name and its cost. The name has the constants of
-`revoir.model.limits` that it tries.
+A trial checks what docs/reference/limits.md promises, and then yields its name and its cost. The name has the
+constants of `revoir.model.limits` that it tries.
 """
 
 import ast

@@ -135,10 +135,11 @@ class Visit:
 
 @dataclass(frozen=True, slots=True)
 class Rendering:
-    """One state of a visit: the DOM as seen, in one HTML document with its frames inside. See docs/rendering.md.
+    """One state of a visit: the DOM as seen, in one HTML document with its frames inside.
 
     It was on the screen from `taken` to `until`, or else to the next state. It takes the place of the visit's state of
     the same time, and of the one that was taken at `replaces`. The thumbnail is a JPEG.
+    docs/reference/formats.md has the format.
     """
 
     html: str

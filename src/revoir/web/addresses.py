@@ -1,4 +1,4 @@
-"""The manager's addresses. docs/http.md lists them."""
+"""The manager's addresses. docs/reference/http.md lists them."""
 
 import re
 from dataclasses import dataclass

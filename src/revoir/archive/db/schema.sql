@@ -1,4 +1,4 @@
--- Times are microseconds since 1970, in UTC. docs/archive.md explains the tables and the write order.
+-- Times are microseconds since 1970, in UTC. docs/reference/archive.md gives the write order.
 
 CREATE TABLE meta (name TEXT PRIMARY KEY, value ANY NOT NULL) STRICT, WITHOUT ROWID;
 

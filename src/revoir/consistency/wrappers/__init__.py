@@ -1,4 +1,4 @@
-"""The one-line language that turns a page into items. docs/wrappers.md has its grammar."""
+"""The one-line language that turns a page into items. docs/reference/wrapper-language.md has its grammar."""
 
 from revoir.consistency.wrappers.items import Item
 from revoir.consistency.wrappers.layout import text_blocks

@@ -1,4 +1,4 @@
-"""From a wrapper's text to its steps, by recursive descent. docs/wrappers.md has the grammar."""
+"""From a wrapper's text to its steps, by recursive descent. docs/reference/wrapper-language.md has the grammar."""
 
 import re
 from dataclasses import dataclass, field

@@ -1,1 +1,1 @@
-"""Revoir's own file for moving browsing between archives. docs/exchange-file.md describes it."""
+"""Revoir's own file for moving browsing between archives. docs/reference/formats.md describes it."""

@@ -1,4 +1,6 @@
-"""Points and ranges of time: as stored, as shown, and as typed. docs/time.md describes what can be typed.
+"""Points and ranges of time: as stored, as shown, and as typed.
+
+docs/reference/filters-and-moments.md describes what can be typed.
 
 The grammar uses every word, or refuses. Its layers, from the bottom:
 

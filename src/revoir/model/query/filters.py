@@ -1,4 +1,4 @@
-"""Filters, which select pages. docs/filters.md describes the language.
+"""Filters, which select pages. docs/reference/filters-and-moments.md describes the language.
 
 Values stay as typed, so that a saved `last_visit in today` moves with the calendar. Parsing what `str` prints gives
 the same filter.

@@ -1,1 +1,1 @@
-"""Renderings: the DOM as the user saw it. `tab.TabRenderer` is the way in; docs/rendering.md has the format."""
+"""Renderings: the DOM as the user saw it. `tab.TabRenderer` is the way in; docs/reference/formats.md has the format."""
