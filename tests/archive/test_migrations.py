@@ -138,7 +138,8 @@ def test_a_read_only_one_opens_whole_and_is_left_untouched(released, tmp_path, m
     expected = recorded(writable)
     if has_log:  # As a crash of the released Revoir leaves it.
         leave_log = (
-            "import os, pathlib, sys; from revoir.archive import keys, passphrase; path = pathlib.Path(sys.argv[1]);"
+            "import os, pathlib, sys; from revoir.archive.crypto import keys, passphrase;"
+            "path = pathlib.Path(sys.argv[1]);"
             "db = keys.connect(path, passphrase.find_key(path, 0));"
             "db.execute('UPDATE notes SET text = 1'); os._exit(0)"
         )

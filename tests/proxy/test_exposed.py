@@ -60,7 +60,11 @@ def test_the_login_that_crosses_in_clear_only_records(user, tmp_path):
 @pytest.fixture
 def from_afar(monkeypatch):
     """Makes 127.0.0.3 stand for another machine."""
-    for name in ("proxy.accounts.is_local_client", "proxy.accounts.is_this_machine", "web.access.is_this_machine"):
+    for name in (
+        "proxy.accounts.is_local_client",
+        "proxy.accounts.is_this_machine",
+        "web.guard.access.is_this_machine",
+    ):
         monkeypatch.setattr(f"revoir.{name}", lambda address: address != "127.0.0.3")
     return "--interface", "127.0.0.3"
 

@@ -1,7 +1,8 @@
 """All topics in one object."""
 
-from revoir.api.base import Topic
+from revoir.api.saving import Saving
+from revoir.api.service import ServiceControl
 
 
-class Library(Topic):
+class Library(Saving, ServiceControl):
     """One user's archive, as `revoir.open()` gives it."""

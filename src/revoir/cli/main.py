@@ -16,7 +16,7 @@ from revoir.system.environment import withdraw_passphrases
 
 COMMANDS = {
     "browse": "browse:browse",
-    "ca": "ca:ca",
+    "ca": "serve:ca",
     "cat": "cat:cat",
     "common": "users:common",
     "compact": "upkeep:compact",

@@ -10,6 +10,7 @@ import webencodings
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
 
+from revoir.api.saving import Saving
 from revoir.archive.archive import Archive
 from revoir.archive.crypto.encryption import unlock
 from revoir.cli.options import where_option
@@ -18,10 +19,10 @@ from revoir.home.user import User
 from revoir.model import limits
 from revoir.model.addresses.urls import typed_url
 from revoir.model.errors import BadInputError, LimitError, NotStoredError
+from revoir.model.outcomes import Saved
 from revoir.model.query.filters import EVERYTHING, Filter
 from revoir.model.redaction.secrets import without_login
 from revoir.model.text import counted, printable
-from revoir.record.save import PAGE_SECONDS, Saved, save_pages
 
 
 @click.command()
@@ -31,8 +32,8 @@ from revoir.record.save import PAGE_SECONDS, Saved, save_pages
 )
 @click.option(
     "--timeout",
-    type=click.FloatRange(1, 3600),
-    default=PAGE_SECONDS,
+    type=click.FloatRange(1, limits.LONGEST_PAGE_SECONDS),
+    default=limits.PAGE_SECONDS,
     show_default=True,
     metavar="SECONDS",
     help="The longest wait for one page.",
@@ -60,7 +61,7 @@ def save(user: User, addresses: tuple[str, ...], lists: tuple[BinaryIO, ...], ti
             console.print(printable(_line(saved)))
             progress.advance(task)
 
-        results = save_pages(user, urls, done, timeout)
+        results = Saving(user).save(urls, timeout, done)
     failures = [result for result in results if result.problem]
     if len(urls) == 1 and failures:
         sys.exit(NotStoredError.exit_code)

@@ -23,31 +23,41 @@ class _Seat(Generic[_Held]):
         self._opener = opener
         self._stack = ExitStack()
         self._lock = threading.Lock()
-        self._problem = ""
+        self._problem: Exception = RevoirError()
         self._retry_at = 0.0
 
-    def open(self) -> _Held:
+    def open(self, at_once: bool = False) -> _Held:
         with self._lock:
-            if self.held is None and time.monotonic() >= self._retry_at:
+            if self.held is None and (at_once or time.monotonic() >= self._retry_at):
                 try:
                     self.held = self._stack.enter_context(self._opener(self.user))
                 except (RevoirError, OSError) as error:
-                    self._problem, self._retry_at = str(error), time.monotonic() + _RETRY_SECONDS
+                    self._problem, self._retry_at = error, time.monotonic() + _RETRY_SECONDS
                     raise
             if self.held is None:
-                raise RevoirError(self._problem)
+                raise self._problem.with_traceback(None)
             return self.held
 
     def close(self) -> None:
         with self._lock:
-            self.held, self._problem, self._retry_at = None, "this user is no longer served.", float("inf")
+            self.held, self._retry_at = None, float("inf")
+            self._problem = RevoirError("this user is no longer served.")
             self._stack.close()
 
 
 class Roster(Generic[_Held]):
     """Serves `owner`, who started the program; with `everyone`, also the other users and the common archive."""
 
-    def __init__(self, owner: User, opener: Callable[[User], AbstractContextManager[_Held]], *, everyone: bool) -> None:
+    def __init__(
+        self,
+        owner: User,
+        opener: Callable[[User], AbstractContextManager[_Held]],
+        *,
+        everyone: bool,
+        unattended: bool = False,
+    ) -> None:
+        """One that is `unattended` starts even if no archive opens, since nobody would see its refusal."""
+        self._unattended = unattended
         self.owner, self._opener, self._everyone = owner, opener, everyone
         self._seats: dict[str, _Seat[_Held]] = {}
         self._stop = threading.Event()
@@ -58,7 +68,7 @@ class Roster(Generic[_Held]):
         try:
             self._seat(self.owner).open()  # On this thread, which may ask for a passphrase.
         except (RevoirError, OSError):
-            if len(self.users()) < 2:
+            if len(self.users()) < 2 and not self._unattended:
                 raise
         if self._everyone:
             self._watcher.start()
@@ -92,9 +102,9 @@ class Roster(Generic[_Held]):
     def all_held(self) -> list[_Held]:
         return [held for seat in list(self._seats.values()) if (held := seat.held)]
 
-    async def open(self, user: User) -> _Held:
+    async def open(self, user: User, *, at_once: bool = False) -> _Held:
         """Raises RevoirError or OSError, whose message is for that user only."""
-        return self.held(user.name) or await asyncio.to_thread(self._seat(user).open)
+        return self.held(user.name) or await asyncio.to_thread(self._seat(user).open, at_once)
 
     def _seat(self, user: User) -> _Seat[_Held]:
         if not user.exists:

@@ -6,6 +6,7 @@ shown anything else, while a page that is always a login form is an ordinary pag
 
 import re
 from collections.abc import Collection
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Self
 from urllib.parse import unquote, urlsplit
@@ -51,3 +52,13 @@ def is_sign_in_address(url: str) -> bool:
     except ValueError:
         return False
     return any(_SIGN_IN_PATH.search(unquote(path)) for path in (parts.path, parts.fragment.partition("?")[0]))
+
+
+@dataclass(frozen=True, slots=True)
+class Saved:
+    """`problem` says why the page was not recorded; `remark`, what is odd about one that was."""
+
+    url: str
+    problem: str | None = None
+    remark: str | None = None
+    has_failed: bool = False  # The site's error is recorded, and an earlier copy opens in its place.

@@ -1,13 +1,15 @@
 """Asking about the service, unlocking it, and stopping it."""
 
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from revoir.home.user import User
-from revoir.model.errors import ServiceError
+from revoir.model.errors import RevoirError, ServiceError
+from revoir.protocol.address import lock_path
 from revoir.protocol.channel import from_plain
 from revoir.protocol.client import connect, connect_if_running
-from revoir.protocol.messages import AskStatus, Returned, ServiceStatus, Stop, Unlock, UserStatus
+from revoir.protocol.messages import AskStatus, Attend, Returned, ServiceStatus, Stop, Unlock, UserStatus, YieldPort
 
 _STATUS_SECONDS = 2
 _STOPPING_SECONDS = 60
@@ -36,9 +38,39 @@ def keep_unlocked(user: User) -> None:
     connect(user, Unlock()).close()
 
 
-def stop_service(home: Path) -> bool:
+def take_manager_port(home: Path) -> None:
+    if channel := connect_if_running(User(home), YieldPort()):
+        channel.close()
+
+
+@contextmanager
+def stepping_aside(user: User) -> Iterator[None]:
+    """For replacing an archive's file. A service that keeps it open for no source ends, and is back afterwards.
+
+    Call nothing `in_service` within the block.
+    """
+    from filelock import FileLock, Timeout  # Slow to import.
+
+    archives = status.users if (status := service_status(user.home)) else {}
+    with ExitStack() as afterwards:
+        if user.name in archives and not any(each.sources for each in archives.values()):
+            for name in (name for name, each in archives.items() if each.kept_open_for):
+                afterwards.callback(_reopen, User(user.home, name))
+            stop_service(user.home, to_restart=True)
+            with suppress(Timeout):  # Then whoever has the archive open is named in the refusal.
+                afterwards.enter_context(FileLock(lock_path(user.home), _STATUS_SECONDS, mode=0o600))
+        yield
+
+
+def _reopen(user: User) -> None:
+    with suppress(RevoirError, OSError):
+        if user.exists:
+            connect(user, Attend()).close()
+
+
+def stop_service(home: Path, *, to_restart: bool = False) -> bool:
     """Returns once it has stored all that it was given and has ended. False if it was not running."""
-    if not (channel := connect_if_running(User(home), Stop(), seconds=_STATUS_SECONDS)):
+    if not (channel := connect_if_running(User(home), Stop(to_restart), seconds=_STATUS_SECONDS)):
         return False
     with closing(channel):
         if not channel.has_message(_STOPPING_SECONDS):  # It closes the connection last of all.

@@ -149,10 +149,16 @@ class AskStatus(Message):
 
 
 class Stop(Message):
-    pass
+    """The connection is closed once the service has ended. An installed one that is `to_restart` comes back."""
+
+    to_restart: bool = False
 
 
-Purpose = Record | Attend | Call | Unlock | AskStatus | Stop
+class YieldPort(Message):
+    """An installed service gives the manager's port to `revoir serve`, and takes it back when it is free."""
+
+
+Purpose = Record | Attend | Call | Unlock | AskStatus | Stop | YieldPort
 
 
 class Hello(Message):

@@ -8,39 +8,32 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from revoir.archive.archive import Archive
 from revoir.browser.cdp import CdpError, Json
 from revoir.browser.launch import Browser, launch
 from revoir.home.scratch import scratch_folder
 from revoir.home.user import User
+from revoir.model import limits
 from revoir.model.addresses.urls import lookup_key, page_url
 from revoir.model.errors import BrowserError
 from revoir.model.moments import LATEST, local_time
-from revoir.model.outcomes import Outcome, is_sign_in_address
+from revoir.model.outcomes import Outcome, Saved, is_sign_in_address
 from revoir.model.redaction.stand_ins import NOT_TO_BE_SENT, has_stand_in
 from revoir.model.values import Via
 from revoir.record.recorder import Recorder
 from revoir.record.tap import Tab, Tap, recording
 
-PAGE_SECONDS = 45
 _LINGER_SECONDS = 10
 _FLAGS = ("--window-size=1280,900", "about:blank")
 
 
-@dataclass(frozen=True, slots=True)
-class Saved:
-    """`problem` says why the page was not recorded; `remark`, what is odd about one that was."""
-
-    url: str
-    problem: str | None = None
-    remark: str | None = None
-    has_failed: bool = False  # The site's error is recorded, and an earlier copy opens in its place.
-
-
 def save_pages(
-    user: User, urls: Sequence[str], done: Callable[[Saved], None] = lambda _: None, seconds: float = PAGE_SECONDS
+    user: User,
+    urls: Sequence[str],
+    done: Callable[[Saved], None] = lambda _: None,
+    seconds: float = limits.PAGE_SECONDS,
 ) -> list[Saved]:
     """Records each page, waiting at most `seconds` for it to be quiet, and tells `done` once it is in the archive.
 

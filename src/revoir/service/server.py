@@ -1,9 +1,11 @@
 """The service's life: it holds the home's lock, gives each connection a thread, and ends when nothing needs it."""
 
+import math
 import os
 import threading
 import time
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack, closing, suppress
 from multiprocessing import AuthenticationError
 from multiprocessing.connection import Client, Connection, Listener, answer_challenge, deliver_challenge
 from pathlib import Path
@@ -12,17 +14,29 @@ from typing import Self
 from filelock import FileLock, Timeout
 
 from revoir.home.user import User
-from revoir.model.errors import ServiceError
+from revoir.model.errors import RevoirError, ServiceError
 from revoir.model.moments import now
 from revoir.protocol.address import address_of, lock_path, make_key, read_key, release_on_disk, running_release
 from revoir.protocol.channel import Channel, from_plain
-from revoir.protocol.messages import VERSION, AskStatus, Failed, Hello, Purpose, Returned, ServiceStatus, Stop, Welcome
+from revoir.protocol.messages import (
+    VERSION,
+    AskStatus,
+    Failed,
+    Hello,
+    Purpose,
+    Returned,
+    ServiceStatus,
+    Stop,
+    Welcome,
+    YieldPort,
+)
 from revoir.service.sessions import serve
 from revoir.service.stores import Stores
 from revoir.system.sockets import is_still_there, listening_privately
 
 LINGER_SECONDS = 5.0  # A script's next command finds it running. No archive is open meanwhile.
-_TICK_SECONDS = 0.25
+_TICK_SECONDS = 0.1
+_HOSTING_RETRY_SECONDS = 5
 _GREETING_SECONDS = 30
 _LOCK_SECONDS = 0.2  # The last service may be just ending.
 
@@ -34,16 +48,17 @@ class AlreadyRunningError(ServiceError):
 class Service:
     """A context manager that listens. `run` returns when it is time to leave the block.
 
-    An installed one does not end for lack of work. `must_restart` says that it ended since its code, socket or home
-    was replaced.
+    An installed one is given a `manager` to host whenever that can listen, and does not end for lack of work.
+    `must_restart` says that it ended because its code, its socket or an archive's file was replaced.
     """
 
-    def __init__(self, home: Path, *, is_installed: bool = False) -> None:
+    def __init__(self, home: Path, manager: Callable[[], AbstractContextManager[object]] | None = None) -> None:
         self.must_restart = False
-        self._home, self._is_installed = home, is_installed
+        self._home, self._manager = home, manager
+        self._hosted, self._hosting, self._host_at = ExitStack(), threading.Lock(), 0.0
         self._started, self._release = now(), running_release()
         self._stores = Stores()
-        self._is_stopping = False
+        self._is_asked_to_stop = self._is_stopping = False
         self._sessions: set[threading.Thread] = set()
         self._stoppers: list[Channel] = []
         self._needed_at = time.monotonic()
@@ -61,6 +76,7 @@ class Service:
             listener = stack.enter_context(listening_privately(self._address))
             threading.Thread(target=self._accept, args=(listener,), name="listener", daemon=True).start()
             stack.callback(self._stop_accepting)
+            stack.callback(self._stop_hosting)
             self._stack = stack.pop_all()
         return self
 
@@ -69,11 +85,12 @@ class Service:
 
     def stop(self) -> None:
         """For any thread, or a signal's handler."""
-        self._is_stopping = True
+        self._is_asked_to_stop = True
 
     def run(self) -> None:
-        while not self._is_stopping:
-            if self._stores.tend() or self._is_installed:
+        while not self._is_asked_to_stop:
+            self._host_if_due()
+            if self._stores.tend() or self._manager:
                 self._needed_at = time.monotonic()
             if time.monotonic() > self._needed_at + LINGER_SECONDS and not self._sessions:
                 return
@@ -82,13 +99,26 @@ class Service:
                 return
             time.sleep(_TICK_SECONDS)
 
+    def _host_if_due(self) -> None:
+        with self._hosting:
+            if self._manager and time.monotonic() > self._host_at:
+                self._host_at = time.monotonic() + _HOSTING_RETRY_SECONDS
+                with suppress(RevoirError, OSError):  # Its port is taken.
+                    self._hosted.enter_context(self._manager())
+                    self._host_at = math.inf
+
+    def _stop_hosting(self) -> None:
+        with self._hosting:
+            self._hosted.close()
+            self._host_at = time.monotonic() + _HOSTING_RETRY_SECONDS
+
     def _can_be_found(self) -> bool:
         with suppress(OSError):
             return read_key(self._home) == self._key and is_still_there(self._address)
         return False
 
     def _stop_accepting(self) -> None:
-        self.stop()
+        self._is_stopping = True
         with suppress(OSError):
             Client(self._address).close()  # Wakes the listener's thread.
 
@@ -131,7 +161,8 @@ class Service:
     def _answer(self, channel: Channel, hello: Hello) -> bool:
         """Whether the client waits for the service's end."""
         if hello.release != self._release and release_on_disk() != self._release:
-            self.must_restart = self._is_stopping = True
+            self.must_restart = self._is_asked_to_stop = True
+            return False
         if self._is_stopping:
             return False
         if hello.version != VERSION:
@@ -140,14 +171,17 @@ class Service:
                 "Upgrade or restart the older one."
             )
         match purpose := from_plain(hello.purpose, Purpose):
-            case Stop():
+            case Stop(to_restart):
                 channel.send(Welcome())
-                self.stop()
+                self.must_restart, self._is_asked_to_stop = to_restart, True
                 return True
+            case YieldPort():
+                self._stop_hosting()
+                channel.send(Welcome())
             case AskStatus():
                 channel.send(Welcome())
                 channel.send(
-                    Returned(ServiceStatus(os.getpid(), self._started, self._is_installed, self._stores.status()))
+                    Returned(ServiceStatus(os.getpid(), self._started, bool(self._manager), self._stores.status()))
                 )
             case _:
                 try:

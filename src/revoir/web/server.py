@@ -8,6 +8,7 @@ import ssl
 import threading
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from contextlib import ExitStack, closing, contextmanager, nullcontext
+from functools import partial
 from typing import Self, TypeVar
 
 from aiohttp import web
@@ -56,11 +57,12 @@ class Manager:
         catch_up: Callable[[User], Awaitable[None]] | None = None,
         *,
         everyone: bool = False,
+        unattended: bool = False,
         common_port: int = 0,
         exposure: Exposure | None = None,
     ) -> None:
         self.common_port = common_port
-        self._everyone = everyone
+        self._everyone, self._unattended = everyone, unattended
         self._exposure = exposure or Exposure()
         self.port = port
         self._proxy = proxy
@@ -74,7 +76,9 @@ class Manager:
             listeners = [stack.enter_context(_listen(exposure.address, self.port, "--port"))]
             self.port = listeners[0].getsockname()[1]
             self._run = Run(self.port, base=exposure.base)
-            readers = stack.enter_context(Roster(self._user, self._reader, everyone=self._everyone))
+            roster = partial(Roster, self._user, everyone=self._everyone, unattended=self._unattended)
+            stack.enter_context(roster(partial(announced, run=self._run)))  # A locked archive has links too.
+            readers = stack.enter_context(roster(self._reader))
             self.app = make_app(self._run, readers, exposure)
             if self._everyone:
                 listeners.append(stack.enter_context(_listen(exposure.address, self.common_port, "--common-port")))
@@ -96,7 +100,6 @@ class Manager:
         is_owner = user.name == self._user.name
         recent = Recent()
         with (
-            announced(user, self._run),
             despite_damage(user, lambda: Archive.open(user.archive_path, bases=recent.bases)) as archive,
             Library(user) as library,
             closing(Rewriters()) as rewriters,

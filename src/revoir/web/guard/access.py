@@ -11,16 +11,18 @@
 A refusal is the same whatever the archive holds.
 """
 
+import asyncio
 from base64 import b64decode
 from contextlib import suppress
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from revoir.api.service import ServiceControl
 from revoir.home.group import group_of
 from revoir.home.proxy_password import is_overheard
 from revoir.home.user import User
-from revoir.model.errors import RevoirError
+from revoir.model.errors import PassphraseError, RevoirError
 from revoir.proxy.live.reach import is_local_client, is_this_machine
 from revoir.web import drafts
 from revoir.web.guard import stamps
@@ -31,6 +33,7 @@ from revoir.web.responses import is_navigation, notice, redirect, render, wants_
 from revoir.web.upkeep.pac import PAC_PATH, pac_file
 
 SIGN_IN_PATH = "/sign-in"
+UNLOCK_PATH = "/unlock"
 COMMON_ENTRY_PATH = "/enter"
 
 
@@ -91,8 +94,24 @@ async def _open_archive(request: web.Request, user: User) -> web.Response | None
     try:
         request[READER] = await readers.open(user)
     except (RevoirError, OSError) as error:
+        if isinstance(error, PassphraseError) and not _is_for_common(request) and wants_html(request):
+            return await _offer_to_unlock(request, user)
         return notice(request, 503, "The archive cannot be opened", str(error))
     return None
+
+
+async def _offer_to_unlock(request: web.Request, user: User) -> web.Response:
+    path, has_failed = request.raw_path if request.method == "GET" else "/", False
+    if request.path == UNLOCK_PATH and request.method == "POST":
+        form = await request.post()
+        path, has_failed = str(form.get("next", "/")), True
+        with suppress(PassphraseError):
+            await asyncio.to_thread(ServiceControl(user).unlock, str(form.get("passphrase", "")))
+            await request.app[READERS].open(user, at_once=True)
+            return redirect(local_path(path))
+    return render(
+        request, "unlock.html", 503, next=local_path(path), has_failed=has_failed, own_stamp=stamps.stamp_of(user)
+    )
 
 
 def _port(request: web.Request) -> int:

@@ -1,0 +1,64 @@
+"""The service of the archive's home: asking about it, unlocking it and stopping it."""
+
+from msgspec import Struct
+
+from revoir.api.base import Topic
+from revoir.archive.crypto.encryption import is_encrypted
+from revoir.archive.crypto.passphrase import require_passphrase
+from revoir.home.users import all_users
+from revoir.model.errors import BadInputError
+from revoir.model.moments import rfc3339
+from revoir.protocol import control
+
+
+class ServedArchive(Struct, frozen=True):
+    """`problem` says why its sources are not being recorded, and `kept_open` why it is open without a client."""
+
+    sources: int
+    problem: str | None
+    kept_open: str | None
+
+
+class ServiceReport(Struct, frozen=True):
+    """`installed`: it was started at login. `archives` are open, by user. `locked` ones are encrypted and not open."""
+
+    running: bool
+    pid: int | None
+    since: str | None
+    installed: bool
+    archives: dict[str, ServedArchive]
+    locked: list[str]
+
+
+class ServiceControl(Topic):
+    def service_status(self) -> ServiceReport:
+        """Whether the service is running, and what for. This does not start it."""
+        found = control.service_status(self.user.home)
+        served = found.users if found else {}
+        return ServiceReport(
+            found is not None,
+            found.pid if found else None,
+            rfc3339(found.started) if found else None,
+            bool(found and found.is_installed),
+            {name: ServedArchive(each.sources, each.problem, each.kept_open_for) for name, each in served.items()},
+            [
+                user.name
+                for user in all_users(self.user.home)
+                if user.name not in served and is_encrypted(user.archive_path)
+            ],
+        )
+
+    def stop_service(self) -> bool:
+        """Returns once it has stored what was waiting and has ended. False if it was not running."""
+        return control.stop_service(self.user.home)
+
+    def unlock(self, passphrase: str | None = None) -> None:
+        """Gives this program and the service an encrypted archive's passphrase. The service holds it until it stops.
+
+        Without one, it is taken from REVOIR_PASSPHRASE or the keyring, or asked for on a terminal.
+        """
+        if not is_encrypted(self.user.archive_path):
+            raise BadInputError("the archive is not encrypted, so there is nothing to unlock.")
+        if passphrase is not None:
+            require_passphrase(self.user.archive_path, passphrase)
+        control.keep_unlocked(self.user)

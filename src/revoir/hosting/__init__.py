@@ -1,0 +1,1 @@
+"""What runs until it is stopped: the manager and the proxy, the recording browser, and the installed service."""
