@@ -12,10 +12,14 @@ import zstandard
 
 from revoir.model import limits
 from revoir.model.gaps import BodyLimitError, Cause, GapError
+from revoir.model.http.body import Body
 
 _PIECE_BYTES = 256 * limits.KIB
 _ZSTD_STEP = 256  # zstandard cannot cap its output, and four bytes of input can stand for 128 KiB.
+_BROTLI_STEP = 16 * limits.KIB
 _GZIP_MAGIC = b"\x1f\x8b"
+_GZIP_HEADER_CHECK, _GZIP_EXTRA, _GZIP_NAME_AND_COMMENT = 0b10, 0b100, 0b11000
+_GZIP_FOOTER_BYTES = 8
 
 
 class UndecodableError(GapError):
@@ -123,12 +127,36 @@ def _inflate(window_bits: int, start: bytes, chunks: Iterator[bytes], unused: li
 
 
 def _gzip(start: bytes, chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """Members may follow one another. Anything else after the end is ignored, as browsers ignore it."""
+    """Members may follow one another. As in a browser, the data marks its own end, and the footer is not checked."""
     while True:
         unused: list[bytes] = []
-        yield from _inflate(16 + zlib.MAX_WBITS, start, chunks, unused)
-        if not (start := (yield from _at_least(2, unused[0], chunks))).startswith(_GZIP_MAGIC):
+        start = yield from _past_gzip_header(start, chunks)
+        yield from _inflate(-zlib.MAX_WBITS, start, chunks, unused)
+        rest = yield from _at_least(_GZIP_FOOTER_BYTES + len(_GZIP_MAGIC), unused[0], chunks)
+        if not (start := rest[_GZIP_FOOTER_BYTES:]).startswith(_GZIP_MAGIC):
             return
+
+
+def _past_gzip_header(start: bytes, chunks: Iterator[bytes]) -> Generator[bytes, None, bytes]:
+    """RFC 1952. zlib cannot be asked to read the header and yet forgive the footer."""
+
+    def take(size: int) -> Generator[bytes, None, bytes]:
+        nonlocal start
+        if len(start := (yield from _at_least(size, start, chunks))) < size:
+            raise EOFError
+        taken, start = start[:size], start[size:]
+        return taken
+
+    if not start.startswith(_GZIP_MAGIC):
+        raise zlib.error
+    flags = (yield from take(10))[3]
+    if flags & _GZIP_EXTRA:
+        yield from take(int.from_bytes((yield from take(2)), "little"))
+    for _ in range((flags & _GZIP_NAME_AND_COMMENT).bit_count()):
+        while (yield from take(start.find(0) + 1 or len(start) or 1))[-1]:
+            pass
+    yield from take(2 if flags & _GZIP_HEADER_CHECK else 0)
+    return start
 
 
 def _deflate(start: bytes, chunks: Iterator[bytes]) -> Iterator[bytes]:
@@ -138,28 +166,48 @@ def _deflate(start: bytes, chunks: Iterator[bytes]) -> Iterator[bytes]:
 
 
 def _brotli(start: bytes, chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Browsers ignore what follows the end. The library refuses the whole step that holds any of it."""
+    sound, given = Body(), 0
     decompressor = brotli.Decompressor()
-    for data in chain([start], chunks):
+    for step in _in_steps(chain([start], chunks), _BROTLI_STEP):
+        try:
+            for piece in _unbrotli(decompressor, [step]):
+                given += len(piece)
+                yield piece
+        except brotli.error:
+            decompressor = brotli.Decompressor()
+            for piece in _unbrotli(decompressor, chain(sound.chunks(), _in_steps([step], 1))):
+                yield piece[given:]
+                given = max(0, given - len(piece))
+        if decompressor.is_finished():
+            return
+        sound.write(step)
+    raise EOFError
+
+
+def _unbrotli(decompressor: brotli.Decompressor, steps: Iterable[bytes]) -> Iterator[bytes]:
+    for data in steps:
         while (piece := decompressor.process(data, output_buffer_limit=_PIECE_BYTES)) or data:
             data = b""
             yield piece
             if decompressor.is_finished():
                 return
         yield b""
-    raise EOFError
+
+
+def _in_steps(chunks: Iterable[bytes], size: int) -> Iterator[bytes]:
+    return (chunk[offset : offset + size] for chunk in chunks for offset in range(0, len(chunk) or 1, size))
 
 
 def _zstd(start: bytes, chunks: Iterator[bytes]) -> Iterator[bytes]:
     decompressor = zstandard.ZstdDecompressor()
     frame = decompressor.decompressobj()
-    for chunk in chain([start], chunks):
-        for offset in range(0, len(chunk), _ZSTD_STEP):
-            data = chunk[offset : offset + _ZSTD_STEP]
-            while data:
-                if frame.eof:
-                    frame = decompressor.decompressobj()
-                yield frame.decompress(data)
-                data = frame.unused_data
+    for data in _in_steps(chain([start], chunks), _ZSTD_STEP):
+        while data:
+            if frame.eof:
+                frame = decompressor.decompressobj()
+            yield frame.decompress(data)
+            data = frame.unused_data
         yield b""
     if not frame.eof:
         raise EOFError
