@@ -184,8 +184,7 @@ def test_an_old_client_sees_a_broken_body_too(proxy):
 @pytest.mark.parametrize("surplus", [b"junk", OK.replace(b"ok", b"no")])
 def test_what_follows_an_answer_is_never_taken_for_the_next(proxy, surplus):
     with RawOrigin(lambda connection: (connection.sendall(OK + surplus), read_all(connection))) as origin:
-        for reply in [proxy.fetch(origin.url) for _ in range(2)]:
-            assert reply.body == b"ok" or reply.status == 502
+        assert [proxy.fetch(origin.url).body for _ in range(2)] == [b"ok", b"ok"]
         assert origin.connections == 2
 
 
@@ -251,6 +250,22 @@ def test_silent_clients_are_dropped(user):
         ("GET http://\udcff/ HTTP/1.1", "A: 1", 400),
         ("GET http://{}/ HTTP/1.1", "no colon", 400),
         ("PUT http://{}/ HTTP/1.1", "Content-Length: 1\r\nTransfer-Encoding: chunked", 400),
+        ("PUT http://{}/ HTTP/1.1", "Content-Length: 1\r\nContent-Length: 1", 400),
+        ("PUT http://{}/ HTTP/1.1", "Content-Length: 1, 1", 400),
+        ("PUT http://{}/ HTTP/1.1", "Content-Length: +1", 400),
+        ("PUT http://{}/ HTTP/1.1", "Content-Length:", 400),
+        ("PUT http://{}/ HTTP/1.1", "Content-Length : 1", 400),
+        ("PUT http://{}/ HTTP/1.1", "A: 1\nContent-Length: 1", 400),
+        ("PUT http://{}/ HTTP/1.1", "A: 1\rContent-Length: 1", 400),
+        ("PUT http://{}/ HTTP/1.1", "A: 1\r\n Content-Length: 1", 400),
+        ("PUT http://{}/ HTTP/1.1", "Transfer-Encoding: identity", 400),
+        ("PUT http://{}/ HTTP/1.1", "Transfer-Encoding: gzip, chunked", 400),
+        ("PUT http://{}/ HTTP/1.1", "Transfer-Encoding: chunked\r\nTransfer-Encoding: chunked", 400),
+        ("PUT http://{}/ HTTP/1.1", "Transfer-Encoding: chunked\r\nContent-Length: 1", 400),
+        ("PUT http://{}/ HTTP/1.0", "Transfer-Encoding: chunked", 400),
+        ("GET http://{}/ HTTP/1.1", "Host: b", 400),
+        ("GET http://{}/ HTTP/1.1", "A: \0", 400),
+        ("CONNECT {} HTTP/1.1", "Content-Length: 1", 400),
         ("GET http://{}/ HTTP/1.1", "A: " + "a" * 263_000, 431),
         ("CONNECT localhost HTTP/1.1", "A: 1", 400),
         ("CONNECT {}/path HTTP/1.1", "A: 1", 400),
@@ -265,7 +280,8 @@ def test_a_bad_request_is_refused_and_not_logged(proxy, line, header, status):
         assert origin.connections == 0
 
 
-def test_a_broken_upload_never_looks_whole_to_the_origin(proxy):
+@pytest.mark.parametrize("chunks", [b"zz\r\n", b"0\n\n", b"0;\r;\r\n\r\n", b"0x0\r\n\r\n", b"0" * 20_000], ids=range(5))
+def test_a_broken_upload_never_looks_whole_to_the_origin(proxy, chunks):
     received, started, ended = [], threading.Event(), threading.Event()
     with (
         RawOrigin(lambda c: (started.set(), received.append(read_all(c)), ended.set())) as origin,
@@ -273,6 +289,6 @@ def test_a_broken_upload_never_looks_whole_to_the_origin(proxy):
     ):
         client.sendall(proxy.head(f"PUT {origin.url} HTTP/1.1", "Host: a", "Transfer-Encoding: chunked"))
         assert started.wait(60)
-        client.sendall(b"zz\r\n")
+        client.sendall(chunks)
         assert read_head(client).startswith(b"HTTP/1.1 400 ")
         assert ended.wait(60) and received == [b""]

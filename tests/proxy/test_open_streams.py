@@ -9,7 +9,6 @@ import zstandard
 from revoir.archive.bodies.pieces import OPEN
 from revoir.archive.check.verify import verify
 from revoir.model.http.encodings import OpenDecoder
-from revoir.record.recorder import Recorder
 from tests.support.archives import everything_stored
 from tests.support.command import Revoir, wait_for
 from tests.support.proxy import Proxied
@@ -57,8 +56,8 @@ def test_an_open_stream_is_in_the_archive_and_is_replaced_when_it_ends(user, enc
                 return [(error, body_id and archive.bodies.read(body_id)) for error, body_id in rows]
 
         wait_for(stored)
-        Recorder(user).close()  # As the start after a crash does.
-        assert stored() == [(OPEN.code, b"data: 1\n\n")]
+        assert stored() == [(OPEN.code, None)]
+        assert archive.database.value("SELECT data FROM pieces") == b"data: 1\n\n"
         end.set()
         wait_for(lambda: OPEN.code not in dict(stored()))
         assert stored() == [(None, b"data: 1\n\ndata: 2\n\n")] and not list(verify(archive))

@@ -111,7 +111,7 @@ def test_a_command_is_understood_on_a_kept_connection(proxy):
 def test_only_a_repeatable_request_is_sent_again_when_a_kept_connection_dies(
     proxy, monkeypatch, method, status, connections
 ):
-    monkeypatch.setattr("revoir.proxy.live.relay._SURELY_OPEN_SECONDS", 60)
+    monkeypatch.setattr("revoir.proxy.live.upstream._SURELY_OPEN_SECONDS", 60)
     with RawOrigin(lambda connection: (connection.sendall(OK), read_head(connection))) as origin:
         proxy.fetch(origin.url)
         assert (proxy.fetch(origin.url, method=method).status, origin.connections) == (status, connections)

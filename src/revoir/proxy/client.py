@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from revoir.archive.archive import Archive
 from revoir.home.mode import Modes
 from revoir.home.user import User
+from revoir.proxy.live.upstream import Asker
 from revoir.record.recorder import Recorder
 
 
@@ -32,6 +33,10 @@ class ProxyClient:
     in_common: bool = False
     token: str = field(default="", repr=False)
     only_live: bool = False
+
+    @property
+    def asker(self) -> Asker:
+        return Asker(self.user.name, self.address)
 
     @property
     def modes(self) -> Modes:

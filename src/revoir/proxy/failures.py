@@ -5,14 +5,9 @@ import socket
 import ssl
 from dataclasses import dataclass
 
-from aiohttp import ClientError, ClientPayloadError
-from aiohttp.http import HttpProcessingError
-from aiohttp.http_exceptions import LineTooLong
-
 from revoir.model import limits
 from revoir.model.gaps import Cause, Gap
-
-ORIGIN_ERRORS = (OSError, ClientError, HttpProcessingError)
+from revoir.proxy.wire.bodies import BrokenBodyError
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +34,7 @@ class ForbiddenError(RelayError):
 
 
 def explained(error: Exception, *, at_upstream_proxy: bool = False) -> RelayError:
-    """One of ORIGIN_ERRORS, as the client is to hear of it."""
+    """A failure on the way to an origin, as the client is to hear of it."""
     detail = ""
     match error:
         case RelayError():
@@ -54,12 +49,8 @@ def explained(error: Exception, *, at_upstream_proxy: bool = False) -> RelayErro
             cause = Cause.NAME_NOT_FOUND
         case ConnectionRefusedError():
             cause = Cause.REFUSED
-        case ClientPayloadError():
+        case BrokenBodyError():
             cause = Cause.BROKE_OFF
-        case HttpProcessingError() if isinstance(error.__cause__, LineTooLong):
-            cause = Cause.HEADERS_TOO_LARGE
-        case HttpProcessingError():
-            cause = Cause.NOT_HTTP
         case OSError(errno=int(number)):
             cause, detail = Cause.CONNECTION_FAILED, os.strerror(number).lower()
         case _:

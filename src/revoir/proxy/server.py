@@ -1,7 +1,6 @@
 """The proxy's listener, on a thread and an event loop of its own."""
 
 import asyncio
-import errno
 import math
 import os
 import socket
@@ -11,36 +10,34 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Self
-from urllib.request import getproxies_environment
-from weakref import WeakSet
 
 from revoir.archive.archive import Archive
 from revoir.home.roster import Roster
 from revoir.home.user import COMMON, User
 from revoir.model import limits
-from revoir.model.errors import BadInputError, RevoirError
+from revoir.model.errors import RevoirError
 from revoir.proxy.accounts import Account
 from revoir.proxy.authority import Authority
 from revoir.proxy.client import Peer
 from revoir.proxy.failures import Timeouts
 from revoir.proxy.front import Front
-from revoir.proxy.live.chaining import Chain
+from revoir.proxy.live.chaining import Chain, proxies_in
 from revoir.proxy.live.reach import announced, is_local_client
 from revoir.proxy.live.relay import Network
 from revoir.proxy.live.tunnels import LiveConnections
 from revoir.proxy.live.upstream import Upstream
 from revoir.proxy.recording.sharing import Sharing
 from revoir.proxy.recording.traffic import Recording
-from revoir.proxy.wire.connections import new_loop
-from revoir.proxy.wire.streams import Held
+from revoir.proxy.wire.connections import Connection, new_loop
 from revoir.record.recorder import Recorder
 from revoir.system.files import look_once_a_turn
+from revoir.system.listening import accept_all, listen
+from revoir.system.trust import trusted_authorities
 from revoir.upkeep.salvaging import despite_damage
 
 DEFAULT_PROXY_PORT = 7387
 LOOPBACK = "127.0.0.1"
 _OWN_ADDRESSES = (LOOPBACK, "::1")
-_BACKLOG = 1024
 _SHARE_OF_FILES = 0.4
 _SWEEP_SECONDS = 0.25
 
@@ -70,17 +67,17 @@ class Proxy:
         self._user, self._notify, self._tls = user, notify, tls
         self.accounts = Roster(user, self._account, everyone=everyone)
         timeouts = timeouts or Timeouts()
-        chain = Chain(getproxies_environment() if proxies is None else proxies)
-        upstream = Upstream(user.home, chain, trust or _system_trust(), timeouts)
+        chain = Chain(proxies_in(os.environ) if proxies is None else proxies)
+        upstream = Upstream(user.home, chain, trust or trusted_authorities(os.environ), timeouts)
         self._network = Network(upstream, LiveConnections(), timeouts)
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
-            listeners = [stack.enter_context(_listen(self.host, self.port))]
+            listeners = [stack.enter_context(listen(self.host, self.port, "--proxy-port"))]
             self.port = listeners[0].getsockname()[1]
             if self.host not in (LOOPBACK, "0.0.0.0"):
                 with suppress(RevoirError):  # This machine's clients then use the other address, like any other's.
-                    listeners.append(stack.enter_context(_listen(LOOPBACK, self.port)))
+                    listeners.append(stack.enter_context(listen(LOOPBACK, self.port, "--proxy-port")))
             self.authority = Authority(self._user.home)
             stack.enter_context(self.accounts)
             front = Front(self.accounts, self.authority, self._network, self._tls)
@@ -117,21 +114,6 @@ class Proxy:
         return f"http://[{self.host}]:{self.port}" if ":" in self.host else f"http://{self.host}:{self.port}"
 
 
-def _system_trust() -> ssl.SSLContext:
-    chosen = os.environ.get("SSL_CERT_FILE")
-    context = ssl.create_default_context()
-    if chosen:  # OpenSSL has read it already, but says nothing if it could not.
-        try:
-            context.load_verify_locations(chosen)
-        except OSError:
-            raise BadInputError(
-                f"SSL_CERT_FILE names {chosen}, which is not a readable file of certificates."
-            ) from None
-    context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # Browsers accept certificates that this would refuse.
-    context.set_alpn_protocols(["http/1.1"])
-    return context
-
-
 def _allow_many_connections() -> float:
     """Gives the number of open files at which new clients are turned away.
 
@@ -146,18 +128,6 @@ def _allow_many_connections() -> float:
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))
         return wanted * _SHARE_OF_FILES
     return math.inf
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        with socket.create_server((host, port), family=family) as listener:
-            # asyncio turns Nagle's algorithm off only on sockets that state their protocol.
-            return socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP, listener.detach())
-    except OSError as error:
-        if error.errno == errno.EADDRINUSE:
-            raise RevoirError(f"port {port} is in use. Choose another with --proxy-port; 0 picks a free one") from error
-        raise RevoirError(f"the proxy cannot listen on {host}, port {port}: {error.strerror}") from error
 
 
 @contextmanager
@@ -180,35 +150,25 @@ def _serving(front: Front, network: Network, listeners: list[socket.socket]) -> 
 
 async def _serve(front: Front, network: Network, listeners: list[socket.socket], stop: threading.Event) -> None:
     """Stopping cuts the exchanges under way, and each is recorded as far as it came."""
-    receiving: set[asyncio.Task[None]] = set()
-    transports: WeakSet[asyncio.Transport] = WeakSet()
     most_files = _allow_many_connections()
 
-    class Accepted(Held):
-        def connection_made(self, transport: asyncio.BaseTransport) -> None:
-            super().connection_made(transport)
-            peer = transport.get_extra_info("peername")
-            # A new file gets the lowest free number.
-            if peer is None or transport.get_extra_info("socket").fileno() >= most_files:
-                transport.close()
+    async def receive(connected: socket.socket) -> None:
+        with ExitStack() as unused:
+            address = unused.enter_context(connected).getpeername()[0]
+            if connected.fileno() >= most_files:  # A new file gets the lowest free number.
                 return
-            transports.add(self.transport)
-            is_private = is_local_client(peer[0]) and transport.get_extra_info("sockname")[0] in _OWN_ADDRESSES
-            task = asyncio.create_task(front.receive(self, Peer(peer[0], is_private)))
-            receiving.add(task)
-            task.add_done_callback(receiving.discard)
+            peer = Peer(address, is_local_client(address) and connected.getsockname()[0] in _OWN_ADDRESSES)
+            unused.pop_all()
+        _, connection = await asyncio.get_running_loop().create_connection(Connection, sock=connected)
+        await front.serve(connection, peer)
 
-    loop = asyncio.get_running_loop()
-    servers = [await loop.create_server(Accepted, sock=listener, backlog=_BACKLOG) for listener in listeners]
-    while not stop.is_set():
-        await asyncio.sleep(_SWEEP_SECONDS)
-        front.store_backlogs()
-        network.live.cut_those_in_the_past()
-        network.live.cut_those_shut_out()
-        network.upstream.close_idle(limits.PROXY_ORIGIN_IDLE_SECONDS)
-    for server in servers:
-        server.close()
-    for transport in list(transports):
-        if not transport.is_closing():
-            transport.abort()
+    async def sweep_until_stopped() -> None:
+        while not stop.is_set():
+            await asyncio.sleep(_SWEEP_SECONDS)
+            front.store_backlogs()
+            network.live.cut_those_in_the_past()
+            network.live.cut_those_shut_out()
+            network.upstream.close_idle(limits.PROXY_ORIGIN_IDLE_SECONDS)
+
+    await accept_all(listeners, receive, until=sweep_until_stopped())
     network.upstream.close_idle(0)

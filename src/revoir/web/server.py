@@ -1,7 +1,6 @@
 """The manager's listener, on a thread and an event loop of its own."""
 
 import asyncio
-import errno
 import logging
 import socket
 import ssl
@@ -9,7 +8,7 @@ import threading
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from functools import partial
-from typing import Self, TypeVar
+from typing import Self, TypeVar, cast
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
@@ -21,9 +20,10 @@ from revoir.consistency.watching.watcher import watching
 from revoir.home.roster import Roster
 from revoir.home.user import COMMON, User
 from revoir.model import limits
-from revoir.model.errors import RevoirError
 from revoir.protocol.outbox import Outbox
 from revoir.system.files import look_once_a_turn
+from revoir.system.listening import PortTakenError as PortTakenError
+from revoir.system.listening import accept_all, listen
 from revoir.upkeep.salvaging import despite_damage
 from revoir.web.app import make_app
 from revoir.web.guard.exposure import Exposure
@@ -33,10 +33,6 @@ from revoir.web.recent import Recent
 from revoir.web.rewriters import Rewriters
 
 _Result = TypeVar("_Result")
-
-
-class PortTakenError(RevoirError):
-    """Another program is listening on the manager's port."""
 
 
 class Manager:
@@ -73,7 +69,7 @@ class Manager:
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             exposure = self._exposure
-            listeners = [stack.enter_context(_listen(exposure.address, self.port, "--port"))]
+            listeners = [stack.enter_context(listen(exposure.address, self.port, "--port"))]
             self.port = listeners[0].getsockname()[1]
             self._run = Run(self.port, base=exposure.base)
             roster = partial(Roster, self._user, everyone=self._everyone, unattended=self._unattended)
@@ -81,7 +77,7 @@ class Manager:
             readers = stack.enter_context(roster(self._reader))
             self.app = make_app(self._run, readers, exposure)
             if self._everyone:
-                listeners.append(stack.enter_context(_listen(exposure.address, self.common_port, "--common-port")))
+                listeners.append(stack.enter_context(listen(exposure.address, self.common_port, "--common-port")))
                 self.app[COMMON_PORT] = self.common_port = listeners[1].getsockname()[1]
             if self._proxy:
                 self.app[PROXY] = self._proxy
@@ -129,15 +125,6 @@ def _after(step: Callable[[User], Awaitable[None]]) -> Middleware:
     return middleware
 
 
-def _listen(address: str, port: int, option: str) -> socket.socket:
-    try:
-        return socket.create_server((address, port), family=socket.AF_INET6 if ":" in address else socket.AF_INET)
-    except OSError as error:
-        if error.errno == errno.EADDRINUSE:
-            raise PortTakenError(f"port {port} is in use. Choose another with {option}; 0 picks a free one") from error
-        raise RevoirError(f"cannot listen on {address}, port {port}: {error.strerror}") from error
-
-
 @contextmanager
 def _serving(app: web.Application, listeners: list[socket.socket], tls: ssl.SSLContext | None) -> Iterator[None]:
     loop = asyncio.new_event_loop()
@@ -155,13 +142,22 @@ def _serving(app: web.Application, listeners: list[socket.socket], tls: ssl.SSLC
         max_line_size=4 * limits.URL_CHARACTERS,
         max_field_size=limits.HEADER_BYTES,
     )
+    stop = asyncio.Event()
+
+    async def serve() -> None:
+        server = cast(web.Server, runner.server)
+        await accept_all(listeners, lambda new: loop.connect_accepted_socket(server, new, ssl=tls), stop.wait())
+
     loop.call_soon(look_once_a_turn, loop.call_soon)
     thread.start()
     try:
         wait_for(runner.setup())
-        for listener in listeners:
-            wait_for(web.SockSite(runner, listener, ssl_context=tls).start())
-        yield
+        serving = asyncio.run_coroutine_threadsafe(serve(), loop)
+        try:
+            yield
+        finally:
+            loop.call_soon_threadsafe(stop.set)
+            serving.result()
     finally:
         wait_for(runner.cleanup())
         wait_for(loop.shutdown_default_executor())

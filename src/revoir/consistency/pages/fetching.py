@@ -1,36 +1,38 @@
 """Asking a live site for pages: one at a time, at a steady rate, with no cookies and no credentials."""
 
 import asyncio
-import ssl
+import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
 from ipaddress import ip_address
-from typing import cast
-from urllib.request import getproxies_environment
-
-import aiohttp
-from yarl import URL
+from string import punctuation
+from urllib.parse import quote
 
 from revoir.model import limits
 from revoir.model.addresses.urls import absolute, host_of, is_loopback, is_web, without_fragment
-from revoir.model.errors import RevoirError
+from revoir.model.errors import LimitError, RevoirError
 from revoir.model.gaps import unconfirmed_end
 from revoir.model.http.body import Body
+from revoir.model.http.encodings import UndecodableError, decoded
 from revoir.model.http.headers import header, media_type
 from revoir.model.moments import now
 from revoir.model.redaction.stand_ins import NOT_TO_BE_SENT, has_stand_in
 from revoir.model.stored import problem
 from revoir.model.text import well_formed
 from revoir.model.values import Exchange, Kind, Request
-from revoir.proxy.failures import RelayError, explained
-from revoir.proxy.live.chaining import Chain
-from revoir.proxy.wire.connections import AlertAwareConnector, new_loop
+from revoir.proxy.failures import RelayError, Timeouts, explained
+from revoir.proxy.live.chaining import Chain, basic_login, proxies_in
+from revoir.proxy.live.upstream import Asker, OriginConnection, Upstream
+from revoir.proxy.wire.connections import new_loop
+from revoir.proxy.wire.responses import OriginResponse, read_response
 from revoir.proxy.wire.targets import parse_target
+from revoir.system.trust import trusted_authorities
 
 AGENT = "Revoir"
 _REDIRECTS = (301, 302, 303, 307, 308)
+_ENCODINGS = ("Accept-Encoding", "gzip, deflate, br")
 _HEADERS = (
     ("User-Agent", f"{AGENT}/{version('revoir')}"),
     ("Accept", "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"),
@@ -77,18 +79,16 @@ def is_page_type(content_type: str | None) -> bool:
 
 
 class Fetcher:
-    """Blocks, so it must not be used on a thread that runs an event loop."""
+    """Blocks, so it must not be used on a thread that runs an event loop. `environment` names proxies and trust."""
 
-    def __init__(self, delay: float) -> None:
+    def __init__(self, delay: float, environment: Mapping[str, str] = os.environ) -> None:
         self.delay = delay
+        self._upstream = Upstream(None, Chain(proxies_in(environment)), trusted_authorities(environment), Timeouts())
         self._runner = asyncio.Runner(loop_factory=new_loop)
-        self._session: aiohttp.ClientSession | None = None
-        self._chain = Chain(getproxies_environment())
         self._last_answer: dict[str, float] = {}
 
     def close(self) -> None:
-        if self._session:
-            self._runner.run(self._session.close())
+        self._upstream.close_idle(0)
         self._runner.close()
 
     def get(self, url: str, may_follow: Callable[[str], bool] = lambda _: True, only_pages: bool = False) -> Fetched:
@@ -118,47 +118,46 @@ class Fetcher:
             return self._runner.run(self._exchange(url, only_pages))
         except TimeoutError:
             raise FetchError(f"{url} did not arrive within {limits.FETCH_SECONDS} seconds.") from None
-        except aiohttp.ClientConnectorCertificateError as error:
-            raise FetchError(f"cannot load {url}: {explained(error.certificate_error)}.") from None
-        except (aiohttp.ClientError, RelayError, UnicodeError) as error:
-            is_refused = isinstance(error.__cause__, ConnectionRefusedError)
-            raise FetchError(f"cannot load {url}: {'the connection was refused.' if is_refused else error}") from None
+        except (RelayError, OSError, UndecodableError, LimitError) as error:
+            cause = explained(error) if isinstance(error, OSError) else error
+            is_refused = isinstance(error, ConnectionRefusedError)
+            raise FetchError(f"cannot load {url}: {'the connection was refused' if is_refused else cause}.") from None
         finally:
             self._last_answer[host] = time.monotonic()
 
     async def _exchange(self, url: str, only_pages: bool) -> Exchange:
-        self._session = self._session or aiohttp.ClientSession(
-            connector=AlertAwareConnector(ssl.create_default_context()),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(total=limits.FETCH_SECONDS),
-            max_field_size=limits.HEADER_BYTES,
-        )
-        address, seen = URL(url, encoded=True), now()
-        proxy = self._chain.proxy_for(parse_target(str(address.origin())).origin)
-        login = proxy.credentials if proxy else ()
-        async with self._session.get(
-            address,
-            headers=_HEADERS + (login if address.scheme == "http" else ()),
-            allow_redirects=False,
-            proxy=proxy.origin.url if proxy else None,
-            proxy_headers=login,
-        ) as response:
-            headers = tuple((name, well_formed(value)) for name, value in response.headers.items())
-            if only_pages and response.status < 300 and not is_page_type(header(headers, "content-type")):
-                raise NoPageError(f"{url} is neither HTML nor XML.")
-            body = await _read(url, response)
-        is_unconfirmed = cast(AlertAwareConnector, self._session.connector).unconfirmed_body is response.content
-        gap = unconfirmed_end(response.status) if is_unconfirmed else None
+        target, seen = parse_target(quote(url, safe=punctuation)), now()
+        asking = (("Host", target.origin.authority), *_HEADERS, _ENCODINGS, *basic_login("Authorization", url))
+
+        async def ask_on(connection: OriginConnection) -> OriginResponse:
+            connection.send_head("GET", target._replace(path=without_fragment(target.path)), asking)
+            connection.wait_at_most(limits.FETCH_SECONDS)
+            while (response := await read_response(connection, "GET")).status < 200:
+                pass
+            return response
+
+        async with asyncio.timeout(limits.FETCH_SECONDS):
+            connection, response = await self._upstream.ask(Asker(), target.origin, ask_on, is_repeatable=True)
+            try:
+                headers = tuple((name, well_formed(value)) for name, value in response.headers)
+                if only_pages and response.status < 300 and not is_page_type(header(headers, "content-type")):
+                    raise NoPageError(f"{url} is neither HTML nor XML.")
+                sent = Body()
+                while data := await response.body.read(limits.FETCH_SECONDS):
+                    _add(url, sent, data)
+            finally:
+                self._upstream.release(Asker(), target.origin, connection, response)
+        body = Body()
+        for data in decoded(sent.chunks(), header(headers, "content-encoding")):
+            _add(url, body, data)
+        gap = unconfirmed_end(response.status) if response.body.may_be_cut else None
         return Exchange(Request(url, headers=_HEADERS), seen, Kind.DOCUMENT, response.status, headers, body, gap)
 
 
-async def _read(url: str, response: aiohttp.ClientResponse) -> Body:
-    body = Body()
-    async for chunk in response.content.iter_chunked(256 * limits.KIB):
-        body.write(chunk)
-        if body.size > limits.FETCHED_BYTES:
-            raise FetchError(f"{url} is over the limit of {limits.FETCHED_BYTES // limits.MIB} MiB for a page.")
-    return body
+def _add(url: str, body: Body, data: bytes) -> None:
+    body.write(data)
+    if body.size > limits.FETCHED_BYTES:
+        raise FetchError(f"{url} is over the limit of {limits.FETCHED_BYTES // limits.MIB} MiB for a page.")
 
 
 def _is_local(url: str) -> bool:

@@ -19,8 +19,14 @@ class UpstreamProxy:
     credentials: Headers
 
 
+def proxies_in(environment: Mapping[str, str]) -> dict[str, str]:
+    """By scheme. A variable in lower case overrides its twin in capitals."""
+    values = {name.lower(): value for name, value in sorted(environment.items())}
+    return {name.removesuffix("_proxy"): value for name, value in values.items() if name.endswith("_proxy") and value}
+
+
 class Chain:
-    """`proxies` is as from `urllib.request.getproxies_environment`."""
+    """`proxies` is as from `proxies_in`."""
 
     def __init__(self, proxies: Mapping[str, str]) -> None:
         self._proxies = {scheme: _parse(scheme, proxies[scheme]) for scheme in ("http", "https") if scheme in proxies}
@@ -47,11 +53,15 @@ def _is_within(host: str, network: str) -> bool:
 def _parse(scheme: str, value: str) -> UpstreamProxy:
     url = value.strip() if "://" in value else f"http://{value.strip()}"
     try:
-        origin, parts = parse_target(url).origin, urlsplit(url)
+        return UpstreamProxy(parse_target(url).origin, basic_login("Proxy-Authorization", url))
     except (RelayError, ValueError):
         # The value is not quoted: it may hold a password.
         raise BadInputError(f"{scheme.upper()}_PROXY must be an HTTP proxy, like http://proxy.example:3128.") from None
-    if parts.username is None:
-        return UpstreamProxy(origin, ())
+
+
+def basic_login(name: str, url: str) -> Headers:
+    """The header of that name for the user and password in the URL, if it has any."""
+    if "@" not in url or (parts := urlsplit(url)).username is None:
+        return ()
     login = base64.b64encode(unquote_to_bytes(f"{parts.username}:{parts.password or ''}")).decode()
-    return UpstreamProxy(origin, (("Proxy-Authorization", f"Basic {login}"),))
+    return ((name, f"Basic {login}"),)

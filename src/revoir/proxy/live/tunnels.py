@@ -3,50 +3,48 @@
 They also end, like any other exchange under way, with the token that they were admitted by.
 """
 
-import asyncio
 from collections.abc import Awaitable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
 from revoir.proxy.client import ProxyClient
 from revoir.proxy.past import snapshot_mode
-from revoir.proxy.wire.streams import splice
+from revoir.proxy.wire.connections import Connection
+from revoir.proxy.wire.splicing import splice
 
 _T = TypeVar("_T")
 
 
 class LiveConnections:
     def __init__(self) -> None:
-        self._clients: dict[asyncio.Transport, ProxyClient] = {}
-        self._admitted: dict[object, tuple[asyncio.Transport | None, ProxyClient]] = {}
+        self._clients: dict[Connection, ProxyClient] = {}
+        self._admitted: dict[Connection, ProxyClient] = {}
 
-    async def admitted(self, client: ProxyClient, transport: asyncio.Transport | None, work: Awaitable[_T]) -> _T:
-        self._admitted[key := object()] = transport, client
+    async def admitted(self, client: ProxyClient, connection: Connection, work: Awaitable[_T]) -> _T:
+        self._admitted[connection] = client
         try:
             return await work
         finally:
-            del self._admitted[key]
+            del self._admitted[connection]
 
     def cut_those_shut_out(self) -> None:
-        for transport, client in list(self._admitted.values()):
-            if transport and client.is_shut_out:
-                transport.abort()
+        for connection, client in list(self._admitted.items()):
+            if client.is_shut_out:
+                connection.abort()
 
     @contextmanager
-    def watching(self, client: ProxyClient, transport: asyncio.Transport) -> Iterator[None]:
-        self._clients[transport] = client
+    def watching(self, client: ProxyClient, connection: Connection) -> Iterator[None]:
+        self._clients[connection] = client
         try:
             yield
         finally:
-            del self._clients[transport]
+            del self._clients[connection]
 
-    async def splice(
-        self, client: ProxyClient, near: asyncio.Transport, far: asyncio.Transport, unread: tuple[bytes, bytes]
-    ) -> None:
+    async def splice(self, client: ProxyClient, near: Connection, far: Connection) -> None:
         with self.watching(client, near):
-            await splice(near, far, unread, lambda: not (snapshot_mode.is_in_past(client) or client.is_shut_out))
+            await splice(near, far, lambda: not (snapshot_mode.is_in_past(client) or client.is_shut_out))
 
     def cut_those_in_the_past(self) -> None:
-        for transport, client in list(self._clients.items()):
+        for connection, client in list(self._clients.items()):
             if snapshot_mode.is_in_past(client):
-                transport.abort()
+                connection.abort()

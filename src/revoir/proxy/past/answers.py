@@ -1,10 +1,6 @@
 """One request, answered from a snapshot. `past_origins` has the rules for pages in browsers."""
 
-import asyncio
-from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass, replace
-
-from aiohttp import web
 
 from revoir.archive.archive import Archive
 from revoir.model.addresses.commands import spell
@@ -18,6 +14,7 @@ from revoir.proxy.past import origins as past_origins
 from revoir.proxy.past import pages as past_pages
 from revoir.proxy.past.live_pages import LivePages
 from revoir.proxy.past.origins import OpenOrigins, OpenPage, asking_origin, is_from_browser, is_navigation, origin_of
+from revoir.proxy.wire.requests import OwnResponse
 from revoir.replay.resolver import Resolution, Resolver
 from revoir.replay.responses import gap_cause, stored_response
 from revoir.replay.snapshots import resolve_in
@@ -38,7 +35,7 @@ class Past:
     live: LivePages
     way_back: str
 
-    def answer(self, request: Request) -> web.Response:
+    def answer(self, request: Request) -> OwnResponse:
         headers = request.headers
         if header(headers, "service-worker") and header(headers, "referer") == request.url:
             return past_pages.idle_worker()  # An installed worker looks for its update.
@@ -58,7 +55,7 @@ class Past:
             return self._not_seen(request, "The page that asks was not opened in this snapshot. Reload it.")
         is_preflight = request.method == "OPTIONS" and request.url not in self.opened.detours
         if is_preflight and (leave := past_origins.preflight_headers(headers)):
-            return web.Response(status=204, headers=leave)
+            return OwnResponse(204, leave)
         return self._for_page(request, asker, page)
 
     def _may_be_a_pretence(self, request: Request) -> bool:
@@ -71,20 +68,19 @@ class Past:
         is_contested = url.startswith("http:") and self.live.may_have_tab(origin_of(url))
         return is_contested and not live_pages.is_due_frame(self.archive, self.opened, url)
 
-    def _by_detour(self, request: Request) -> web.Response:
+    def _by_detour(self, request: Request) -> OwnResponse:
         if waiting := self.opened.detours.get(request.url):
             return past_pages.onward(waiting.url)
         if not (first := self.opened.detours.get(header(request.headers, "referer") or "")):
             return live_pages.detour(self.opened, request)
         asked = first if first.url == request.url else request  # A stored redirect may have led on.
         response = self._for_anyone(asked, asking_origin(first.headers))
-        response.headers.extend(live_pages.NO_FRAMING)
-        return response
+        return replace(response, headers=response.headers + live_pages.NO_FRAMING)
 
     def _is_withheld(self, request: Request, found: Resolution) -> bool:
         return live_pages.is_withheld(self.archive, self.opened, self.live, request, found.exchange)
 
-    def _for_page(self, request: Request, asker: str, page: OpenPage) -> web.Response:
+    def _for_page(self, request: Request, asker: str, page: OpenPage) -> OwnResponse:
         found = self._resolve(request, page)
         if origin_of(request.url) != asker:
             found = self._as_asked_then(found, asker, page)
@@ -94,7 +90,7 @@ class Past:
             self.opened.open(request.url)
         return self._replay(request, found, seal=False)
 
-    def _for_anyone(self, request: Request, asker: str | None) -> web.Response:
+    def _for_anyone(self, request: Request, asker: str | None) -> OwnResponse:
         is_new = origin_of(request.url) not in self.opened.pages
         found = self._resolve(request, self.opened.pages.get(asker or origin_of(request.url), OpenPage()))
         may_open = is_navigation(request.headers) or not is_from_browser(request.headers)
@@ -107,12 +103,12 @@ class Past:
         if may_open:
             visit = Resolver(self.archive).page(request.url, self.snapshot.moment)
             self.opened.open(request.url, visit, is_page=visit is not None or is_tab)
-        if is_tab:
-            response.headers.update(past_origins.no_opener(request.headers))
-        if is_tab and is_new:
-            # Or the browser would fill the page with components that it had from the live web before it used the proxy.
-            response.headers["Clear-Site-Data"] = '"cache"'
-        return response
+        if not is_tab:
+            return response
+        # Or the browser would fill the page with components that it had from the live web before it used the proxy.
+        clearing = {"Clear-Site-Data": '"cache"'} if is_new else {}
+        added = past_origins.no_opener(request.headers) | clearing
+        return replace(response, headers=(*without(response.headers, set(map(str.lower, added))), *added.items()))
 
     def _resolve(self, request: Request, page: OpenPage) -> Resolution | None:
         return resolve_in(self.archive, self.snapshot, request, page.visit, page.count(request))
@@ -132,7 +128,7 @@ class Past:
             exchange in past_origins.own_exchanges(self.archive, page, exchange.url) for page in others
         )
 
-    def _replay(self, request: Request, found: Resolution, *, seal: bool) -> web.Response:
+    def _replay(self, request: Request, found: Resolution, *, seal: bool) -> OwnResponse:
         """Validators are ignored: a 304 would leave the client with what it has from the live web."""
         exchange, content = found.exchange, Resolver(self.archive).content(found)
         stored = stored_response(found, content, _range(request.headers, exchange))
@@ -143,8 +139,8 @@ class Past:
             self.opened.texts.append(exchange)
         if seal:
             headers = past_origins.sealed(headers, request.headers)
-        body = _in_threads(content.stream(stored.start, stored.end)) if stored.end > stored.start else None
-        return _AsStored(status=stored.status, headers=headers, body=body)
+        body = content.stream(stored.start, stored.end) if stored.end > stored.start else iter(())
+        return OwnResponse(stored.status, headers, body)
 
     def _first_seen(self, url: str) -> str:
         first = Resolver(self.archive).first_exchange(url)
@@ -153,22 +149,9 @@ class Past:
         how = "" if first.method == "GET" else f", with {first.method} (method and body must match)"
         return f"It was first seen on {local_time(first.seen)}{how}: {spell('first', url)}"
 
-    def _not_seen(self, request: Request, *details: str) -> web.Response:
+    def _not_seen(self, request: Request, *details: str) -> OwnResponse:
         lacking = f"{request.url} was not seen as of {named(self.snapshot.moment)}."
         return past_pages.page(request.headers, 404, "Not seen", lacking, *details, self.way_back)
-
-
-class _AsStored(web.Response):
-    """aiohttp would call a body of no stated type a download, where a browser had sniffed it."""
-
-    def __init__(self, *, status: int, headers: Headers, body: AsyncIterator[bytes] | None) -> None:
-        super().__init__(status=status, headers=headers, body=body)
-        self._is_untyped = header(headers, "content-type") is None
-
-    async def _write_headers(self) -> None:
-        if self._is_untyped:
-            self.headers.popall("Content-Type", None)
-        await super()._write_headers()
 
 
 def _range(headers: Headers, exchange: StoredExchange) -> str | None:
@@ -176,8 +159,3 @@ def _range(headers: Headers, exchange: StoredExchange) -> str | None:
     condition = header(headers, "if-range")
     validators = (None, header(exchange.headers, "etag"), header(exchange.headers, "last-modified"))
     return header(headers, "range") if condition in validators else None
-
-
-async def _in_threads(chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
-    while (chunk := await asyncio.to_thread(next, chunks, None)) is not None:
-        yield chunk

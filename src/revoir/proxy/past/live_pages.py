@@ -18,8 +18,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from urllib.parse import unquote, urlsplit
 
-from aiohttp import web
-
 from revoir.archive.archive import Archive
 from revoir.home.user import User
 from revoir.model import limits
@@ -29,6 +27,7 @@ from revoir.model.http.headers import header
 from revoir.model.stored import StoredExchange
 from revoir.model.values import Kind, Request
 from revoir.proxy.past.origins import OpenOrigins, OpenPage, asking_origin, origin_of, own_exchanges
+from revoir.proxy.wire.requests import OwnResponse
 
 _REMEMBERED = 20_000
 _TAB_LASTS_SECONDS = 7 * 24 * 3600
@@ -38,7 +37,7 @@ _SEARCHED_BYTES = 8 * limits.MIB
 _DETOUR_PORTS = (7388, 7389)
 _DATA = (Kind.DOCUMENT, Kind.FRAME, Kind.API, Kind.BEACON, Kind.OTHER)
 NAMING = (Kind.DOCUMENT, Kind.FRAME, Kind.STYLE, Kind.SCRIPT, Kind.API)
-NO_FRAMING = {"Content-Security-Policy": "frame-ancestors 'none'"}
+NO_FRAMING = (("Content-Security-Policy", "frame-ancestors 'none'"),)
 
 
 class LivePages:
@@ -162,10 +161,10 @@ def _asked_then(
     return counted
 
 
-def detour(opened: OpenOrigins, request: Request) -> web.Response:
+def detour(opened: OpenOrigins, request: Request) -> OwnResponse:
     """Sends a navigation over plain HTTP to `past_pages.onward`, and keeps it for when the tab comes back."""
     port = next(port for port in _DETOUR_PORTS if port != port_of(request.url))
     opened.detours[target := f"http://{host_of(request.url)}:{port}/{secrets.token_hex(16)}"] = request
     for oldest in list(opened.detours)[:-_DETOURS]:
         opened.detours.pop(oldest, None)
-    return web.Response(status=303, headers={"Location": target, "Cache-Control": "no-store"})
+    return OwnResponse(303, (("Location", target), ("Cache-Control", "no-store")))

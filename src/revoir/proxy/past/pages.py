@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import jinja2
-from aiohttp import web
 
 from revoir.archive.archive import Archive
 from revoir.model import limits
@@ -13,6 +12,7 @@ from revoir.model.http.headers import Headers, header
 from revoir.model.moments import Clock, exact_stamp, local_time
 from revoir.model.text import counted, human_size, printable, well_formed
 from revoir.proxy.past.origins import is_tab, no_opener
+from revoir.proxy.wire.requests import OwnResponse
 from revoir.replay.resolver import Resolver
 from revoir.replay.snapshots import Time, times_of
 from revoir.search.results import find_pages
@@ -41,31 +41,29 @@ class Row:
     address: str
 
 
-def page(asked: Headers, status: int, title: str, *paragraphs: str, rows: Sequence[Row] = ()) -> web.Response:
+def page(asked: Headers, status: int, title: str, *paragraphs: str, rows: Sequence[Row] = ()) -> OwnResponse:
     """HTML for a client that asks for it, else plain text."""
     if "text/html" in (header(asked, "accept") or ""):
         html = _templates.get_template("past.html").render(title=title, paragraphs=paragraphs, rows=rows)
-        return web.Response(status=status, text=well_formed(html), content_type="text/html", headers=_headers(asked))
+        return _text(status, "text/html", well_formed(html), _headers(asked))
     lines = [title, *paragraphs, *(f"{row.label}  {row.detail}  {row.address}" for row in rows)]
-    return web.Response(status=status, text="".join(f"{printable(line)}\n" for line in lines), headers=_headers(asked))
+    return _text(status, "text/plain", "".join(f"{printable(line)}\n" for line in lines), _headers(asked))
 
 
-def onward(url: str) -> web.Response:
+def onward(url: str) -> OwnResponse:
     """Leads a tab on to the URL, unless another page holds that tab. It is then the Referer, in full."""
     policy = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; frame-ancestors 'none'"
     headers = _HEADERS | {"Content-Security-Policy": policy, "Referrer-Policy": "unsafe-url"}
-    return web.Response(
-        text=_templates.get_template("onward.html").render(url=url), content_type="text/html", headers=headers
-    )
+    return _text(200, "text/html", _templates.get_template("onward.html").render(url=url), headers)
 
 
-def idle_worker() -> web.Response:
+def idle_worker() -> OwnResponse:
     """Takes the place of a site's service worker, which would answer from its cache of the live web."""
     script = _templates.get_template("idle-worker.js").render()
-    return web.Response(text=script, content_type="text/javascript", headers=_HEADERS | {"Service-Worker-Allowed": "/"})
+    return _text(200, "text/javascript", script, _HEADERS | {"Service-Worker-Allowed": "/"})
 
 
-def index(asked: Headers, archive: Archive, url: str, clock: Clock) -> web.Response:
+def index(asked: Headers, archive: Archive, url: str, clock: Clock) -> OwnResponse:
     times = times_of(archive, url, clock, limits.LISTED_ROWS + 1)
     if not times and (other := Resolver(archive).first_exchange(url)):
         return page(asked, 404, "Not seen", f"The index lists only GET requests. {url} was seen with {other.method}.")
@@ -75,13 +73,17 @@ def index(asked: Headers, archive: Archive, url: str, clock: Clock) -> web.Respo
     return page(asked, 200, f"When {url} was {clock}", _how_many(len(times), "time"), rows=rows)
 
 
-def search(asked: Headers, archive: Archive, keys: Sequence[str]) -> web.Response:
+def search(asked: Headers, archive: Archive, keys: Sequence[str]) -> OwnResponse:
     found = find_pages(archive, keys, limits.LISTED_ROWS + 1)
     rows = [
         Row(one.title or one.url, f"{one.url}, {counted(one.visits, 'visit')}", spell("last", one.url))
         for one in found[: limits.LISTED_ROWS]
     ]
     return page(asked, 200, "Search", _how_many(len(found), "page"), rows=rows)
+
+
+def _text(status: int, media_type: str, text: str, headers: dict[str, str]) -> OwnResponse:
+    return OwnResponse(status, (("Content-Type", f"{media_type}; charset=utf-8"), *headers.items()), text.encode())
 
 
 def _headers(asked: Headers) -> dict[str, str]:

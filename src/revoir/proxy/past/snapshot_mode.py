@@ -4,8 +4,6 @@ import asyncio
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
-from aiohttp import web
-
 from revoir.archive.archive import Archive
 from revoir.home.mode import Stay, canonical_address
 from revoir.model import limits
@@ -23,6 +21,7 @@ from revoir.proxy.past import pages as past_pages
 from revoir.proxy.past.answers import Past
 from revoir.proxy.past.live_pages import LivePages
 from revoir.proxy.past.origins import OpenOrigins, is_from_page
+from revoir.proxy.wire.requests import ClientRequest, OwnResponse
 from revoir.proxy.wire.targets import escaped
 from revoir.replay.snapshots import snapshot_for
 
@@ -68,9 +67,9 @@ def plain_target(target: str) -> str:
     return target if address == target else normalised(address) or address
 
 
-async def answer(client: ProxyClient, request: web.BaseRequest, target: str) -> web.StreamResponse | None:
+async def answer(client: ProxyClient, request: ClientRequest, target: str) -> OwnResponse | None:
     """For a request that passes `may_answer`. None means: go live."""
-    headers = tuple(request.headers.items())
+    headers = request.headers
     if client.only_live:
         return past_pages.page(headers, 403, "Not with this password", _ONLY_LIVE, _BACK_BY_MANAGER)
     try:
@@ -89,7 +88,7 @@ async def answer(client: ProxyClient, request: web.BaseRequest, target: str) -> 
         return past_pages.page(headers, 500, "Something went wrong", str(error))
 
 
-def _obey(client: ProxyClient, command: Command, headers: Headers) -> web.Response | None:
+def _obey(client: ProxyClient, command: Command, headers: Headers) -> OwnResponse | None:
     """None if the command's URL is still to be fetched."""
     if is_from_page(headers):
         return past_pages.page(headers, 403, "Refused", "A page cannot give the proxy a command. Type it yourself.")
@@ -129,9 +128,9 @@ def _open_origins(client: ProxyClient, stay: Stay) -> OpenOrigins:
     return by_address[key]
 
 
-async def _body(request: web.BaseRequest) -> bytes | None:
+async def _body(request: ClientRequest) -> bytes | None:
     body = bytearray()
-    async for chunk in request.content.iter_any():
+    while chunk := await request.read_body():
         body += chunk
         if len(body) > limits.PARSED_BYTES:
             raise LimitError(f"in the past, a request's body has at most {human_size(limits.PARSED_BYTES)}.")

@@ -164,6 +164,11 @@ class Tee:
         if owner:
             owner.media_bytes += size
 
+    def drop(self) -> None:
+        """It leaves no trace."""
+        self._recording.grouping.ended(self._place, self._recording.clock())
+        self._recording.open.discard(self)
+
     @never_raises
     def end(self, error: Gap | None = None) -> None:
         if self in self._recording.open:

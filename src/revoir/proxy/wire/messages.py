@@ -1,77 +1,49 @@
-"""Messages as bytes. aiohttp parses them, but would add and respell headers if it wrote them too."""
+"""What requests and responses have in common: their heads, which keep the order and spelling of their fields."""
 
-from collections.abc import Iterable
-from http import HTTPStatus
-from itertools import chain
-
-from aiohttp import web
+import re
+from functools import lru_cache
 
 from revoir.model import limits
-from revoir.model.http.headers import Headers
-from revoir.proxy.failures import RelayError
-from revoir.record.privacy.filter import OWN_HEADER
+from revoir.model.http.headers import Headers, header, without
 
-RawHeaders = Iterable[tuple[bytes, bytes]]
-
-LAST_CHUNK = b"0\r\n\r\n"
-CHUNKED = (("Transfer-Encoding", "chunked"),)
-_HOP_BY_HOP = frozenset(
-    b"connection keep-alive proxy-authenticate proxy-authentication-info proxy-authorization proxy-connection"
-    b" te trailer transfer-encoding upgrade".split()
-)
-_FRAMING = frozenset((b"content-length", b"host"))
-_UPGRADING = frozenset((b"connection", b"upgrade"))
+TOKEN = r"[\w!#$%&'*+.^`|~-]++"
+MOST_HEAD_BYTES = 2 * limits.HEADER_BYTES + 4 * limits.URL_CHARACTERS  # Before its parts are held to their own limits.
+_FIELD = re.compile(rf"[\r\n]({TOKEN})[ \t]*+:[ \t]*+((?:[^\r\n]*[^\r\n \t])?)", re.ASCII)
+_FOLD = re.compile(r"[\r\n](?<![\r\n]{2})[\r\n]*+[ \t]++")
+_FOR_ONE_HOP = """connection keep-alive proxy-authenticate proxy-authentication-info proxy-authorization
+    proxy-connection te trailer transfer-encoding upgrade"""
+_HOP_BY_HOP = frozenset(_FOR_ONE_HOP.split())
+_FRAMING = frozenset(("content-length", "host"))
+_UPGRADING = frozenset(("connection", "upgrade"))
 
 
-def end_to_end(raw: RawHeaders, connection: Iterable[str], *, upgrading: bool = False) -> Headers:
-    """The headers to pass on, in their order and spelling. `connection` has the values of that header."""
-    dropped = _HOP_BY_HOP
-    for value in connection:
-        dropped |= {name.strip() for name in value.encode(errors="surrogateescape").lower().split(b",")} - _FRAMING
-    if upgrading:
-        dropped -= _UPGRADING
-    return tuple(
-        [
-            (name.decode(errors="surrogateescape"), value.decode(errors="surrogateescape"))
-            for name, value in raw
-            if name.lower() not in dropped
-        ]
-    )
+def fields(text: str) -> Headers:
+    """Those that follow the first line. As in a browser, a folded line is joined, and one with no name is dropped."""
+    is_folded = "\n " in text or "\n\t" in text
+    return tuple(_FIELD.findall(_FOLD.sub(" ", text) if is_folded else text))
 
 
-def is_too_large(raw: RawHeaders) -> bool:
-    return sum(map(len, chain.from_iterable(raw))) > limits.HEADER_BYTES
+def is_too_large(text: str, headers: Headers) -> bool:
+    size = sum(len(name) + len(value) for name, value in headers) if len(text) > limits.HEADER_BYTES else 0
+    return size > limits.HEADER_BYTES or len(headers) > limits.PROXY_HEADERS
+
+
+@lru_cache(maxsize=32)
+def listed(value: str | None) -> frozenset[str]:
+    """The items of a header's value, in lower case."""
+    return frozenset(item.strip(" \t") for item in (value or "").lower().split(",")) - {""}
+
+
+def keeps_alive(headers: Headers, *, is_modern: bool) -> bool:
+    options = listed(header(headers, "connection"))
+    return "close" not in options and (is_modern or "keep-alive" in options)
+
+
+def end_to_end(headers: Headers, *, upgrading: bool = False) -> Headers:
+    """The headers to pass on."""
+    dropped = _HOP_BY_HOP | listed(header(headers, "connection")) - _FRAMING
+    return without(headers, dropped - _UPGRADING if upgrading else dropped)
 
 
 def head(first_line: str, headers: Headers) -> bytes:
     return "\r\n".join([first_line, *map(": ".join, headers), "\r\n"]).encode(errors="surrogateescape")
-
-
-def chunk(data: bytes) -> bytes:
-    return b"%x\r\n%b\r\n" % (len(data), data) if data else b""
-
-
-def refusal(error: RelayError) -> web.Response:
-    headers, body = _notice(error)
-    response = web.Response(status=error.status, headers=headers, body=body)
-    if error.status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:
-        response.force_close()  # The next request might be a CONNECT, which only a new connection can take.
-    return response
-
-
-def raw_refusal(error: RelayError) -> bytes:
-    headers, body = _notice(error)
-    framing = (("Content-Length", str(len(body))), ("Connection", "close"))
-    return head(f"HTTP/1.1 {error.status} {HTTPStatus(error.status).phrase}", headers + framing) + body
-
-
-def _notice(error: RelayError) -> tuple[Headers, bytes]:
-    headers: Headers = (
-        ("Content-Type", "text/plain; charset=utf-8"),
-        ("Cache-Control", "no-store"),
-        ("X-Content-Type-Options", "nosniff"),
-        (OWN_HEADER, "proxy"),
-    )
-    if error.status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:
-        headers += (("Proxy-Authenticate", 'Basic realm="Revoir"'),)
-    return headers, f"Revoir: {error}.\n".encode()
