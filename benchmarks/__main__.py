@@ -12,7 +12,7 @@ import click
 
 FOLDER = Path(__file__).parent
 NEEDS_CORPUS = {"search"}
-FURTHER_RUNS = {"proxy": [("10", "3", "gzip"), ("5", "1", "distinct")]}
+FURTHER_RUNS = {"proxy": [("5", "1", "same")]}
 
 
 def benchmarks():

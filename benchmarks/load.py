@@ -53,7 +53,7 @@ def running(process):
 
 @contextmanager
 def origin(folder):
-    """Serves `folder` over HTTPS, with the Python manual under /same/ and, never twice alike, under /distinct/."""
+    """Serves `folder` over HTTPS, and the Python manual under /same/."""
     port, ca = free_port(), trustme.CA()
     ca.cert_pem.write_to_path(folder / "ca.pem")
     ca.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(folder / "origin.pem")

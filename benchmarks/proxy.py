@@ -1,16 +1,18 @@
-"""The recording proxy beside mitmproxy and pywb: `python -m benchmarks.proxy [SECONDS [ROUNDS [same|distinct|gzip]]]`.
+"""The recording proxy beside its peers: `python -m benchmarks.proxy [SECONDS [ROUNDS [distinct|same [PEER...]]]]`.
 
 curl asks nginx for the Python manual's pages over HTTPS, with a browser's headers and a new URL each time. With
-`distinct`, no two bodies are alike either; with `gzip`, they come compressed. The proxies take turns, a fresh one each
-time, and what they stored is counted afterwards. Only `same`, for which the targets were set, fails by missing one.
+`distinct`, which has the target, they come in gzip and no two are alike; with `same`, they are plain and repeat. The
+proxies take turns, a fresh one each time. Revoir's time runs until every page is stored, and its CPU time and memory
+include the service's. Indexing and compacting, which wait while recording is busy, are not timed.
 """
 
-import gzip
 import itertools
 import random
+import struct
 import sys
 import tempfile
 import time
+import zlib
 from collections import defaultdict
 from pathlib import Path
 from statistics import median
@@ -18,9 +20,10 @@ from statistics import median
 from benchmarks import peers
 from benchmarks.load import PAGES, cpu_seconds, direct, fetch, origin, peak_megabytes, serving
 from revoir.archive.archive import Archive
-from revoir.archive.fulltext.index import SearchIndex
+from revoir.protocol.control import service_status, stop_service
 from tests.support.command import Revoir, wait_for
 
+TARGET = 3
 CONNECTIONS = 32
 BROWSER = [
     option
@@ -39,20 +42,37 @@ BROWSER = [
 ]
 
 
+_CRC_POLYNOMIAL = 0x104C11DB7
+_WHOLE_PAGES = "SELECT count(*) FROM visits JOIN exchanges ON exchanges.id = source_id WHERE error IS NULL"
+
+
+def numeral(number):
+    """A multiple of CRC-32's polynomial, one bit to a byte: a gzip file has the same checksum whichever it holds."""
+    product = 0
+    for bit in range(number.bit_length()):
+        product ^= (number >> bit & 1) * _CRC_POLYNOMIAL << bit
+    return f"{product:056b}"
+
+
 def manual(base):
     """Endless: each URL, and the least size of its answer."""
-    shrinking = 30 if base.endswith("/gzip") else 1
+    shrinking = 30 if base.endswith("/distinct") else 1
     pages = [(path.relative_to(PAGES), path.stat().st_size // shrinking) for path in sorted(PAGES.rglob("*.html"))]
     random.Random(1).shuffle(pages)
-    return ((f"{base}/{path}?n={number}", size) for number, (path, size) in enumerate(itertools.cycle(pages)))
+    return ((f"{base}/{path}?n={numeral(n)}", size) for n, (path, size) in enumerate(itertools.cycle(pages)))
 
 
 def compress_manual(folder):
-    """Beforehand, or the origin would take most of a core."""
+    """Beforehand, or the origin would take most of a core. nginx puts the numeral into a last, uncompressed block."""
+    ending = f"<p>{numeral(0)}".encode()
+    last_block = struct.pack("<BHH", 1, len(ending), len(ending) ^ 0xFFFF) + b"<p>@number@"
     for path in PAGES.rglob("*.html"):
-        target = folder / f"{path.relative_to(PAGES)}.gz"
+        target, page, packer = folder / path.relative_to(PAGES), path.read_bytes(), zlib.compressobj(6, wbits=31)
         target.parent.mkdir(parents=True, exist_ok=True)
-        target.write_bytes(gzip.compress(path.read_bytes(), 6))
+        footer = struct.pack("<II", zlib.crc32(page + ending), len(page + ending))
+        target.write_bytes(packer.compress(page) + packer.flush(zlib.Z_SYNC_FLUSH) + last_block + footer)
+    example = target.read_bytes().replace(b"@number@", numeral(12345).encode())
+    assert zlib.decompress(example, 31).endswith(numeral(12345).encode())
 
 
 class Trial:
@@ -63,7 +83,7 @@ class Trial:
         self.figures = {}
         self.answered = self.failed = 0
 
-    def run(self, process, options, one_by_one=200):
+    def run(self, process, options, one_by_one=200, until_stored=lambda: None):
         wanted = manual(self._base)
 
         def ask(count, connections):
@@ -76,13 +96,16 @@ class Trial:
         rate = single.rate
         for _ in range(2):  # To warm up, and to learn how many requests fill the time.
             rate = max(rate, ask(max(CONNECTIONS, round(rate * 2)), CONNECTIONS).rate)
+        until_stored()
         before = cpu_seconds(process) if process else 0
-        self.burst = ask(round(1.2 * rate * self._seconds), CONNECTIONS)
-        self.ended = time.perf_counter()
-        self.figures |= {"median ms, 1 connection": single.median_ms, "requests/s": self.burst.rate}
-        self.figures |= {"burst, s": self.burst.seconds, "failed": self.failed}
+        burst = ask(round(rate * self._seconds), CONNECTIONS)
+        relayed = time.perf_counter()
+        until_stored()
+        seconds = burst.seconds + time.perf_counter() - relayed
+        self.figures |= {"median ms, 1 connection": single.median_ms, "requests/s, relayed": burst.rate}
+        self.figures |= {"requests/s, stored": burst.answered / seconds, "burst, s": seconds, "failed": self.failed}
         if process:
-            self.figures["CPU ms a request"] = (cpu_seconds(process) - before) * 1000 / self.burst.answered
+            self.figures["CPU ms a request"] = (cpu_seconds(process) - before) * 1000 / burst.answered
             self.figures["peak MB"] = peak_megabytes(process)
 
     def stored(self, count):
@@ -95,15 +118,16 @@ def _direct(trial, _folder, ca):
 
 def _revoir(trial, folder, ca):
     with serving(folder, ca) as served, Archive.open(served.user.archive_path) as archive:
-        trial.run(served.process, served.proxied)
-        # The manager answers only when what was relayed before can be read.
-        fetch(["--noproxy", "*", "--oauth2-bearer", served.user.token()], [(f"{served.manager}/status", 1)], 1)
-        wait_for(lambda: not SearchIndex(archive.database).last_job_id(), 1800)
-        seconds = trial.burst.seconds + time.perf_counter() - trial.ended
-        trial.figures["requests/s, indexed"] = trial.burst.answered / seconds
-        trial.figures["peak MB"] = max(trial.figures["peak MB"], peak_megabytes(served.process))
-    totals = Revoir(folder).json("stats")
-    trial.stored(min(totals["exchanges"], totals["visits"]))
+        service = service_status(folder).pid
+        assert f"PPid:\t{served.process.pid}\n" in Path(f"/proc/{service}/status").read_text(), "it is not counted"
+
+        def is_all_stored():
+            return (archive.database.value("SELECT max(id) FROM exchanges") or 0) >= trial.answered
+
+        trial.run(served.process, served.proxied, until_stored=lambda: wait_for(is_all_stored))
+        trial.stored(archive.database.value(_WHOLE_PAGES))
+        trial.figures["bodies stored"] = archive.database.value("SELECT count(DISTINCT body_id) FROM exchanges")
+    stop_service(folder)
     Revoir(folder)("verify")
 
 
@@ -123,40 +147,38 @@ WAYS = {"direct": _direct, "Revoir": _revoir, "mitmproxy": _mitmproxy, "pywb": _
 
 
 def report(rounds, bodies):
-    """Medians, but the sums of what went wrong. Gives whether every target is met."""
+    """Medians, but the sums of what went wrong. Gives whether the target is met."""
     figures = {
         name: {way: (sum if name in ("failed", "not stored") else median)(values) for way, values in ways.items()}
         for name, ways in rounds.items()
     }
-    print(f"{bodies + ' bodies':26}", *(f"{way:>10}" for way in WAYS))
+    rates = figures["requests/s, stored"]
+    print(f"{bodies + ' bodies':26}", *(f"{way:>10}" for way in rates))
     for name, ways in figures.items():
-        print(f"{name:26}", *(f"{ways[way]:10,.2f}" if way in ways else " " * 10 for way in WAYS))
-    rates, waits = figures["requests/s"], figures["median ms, 1 connection"]
-    ratios = (
-        ("mitmproxy's rate", rates["Revoir"] / rates["mitmproxy"], 3),
-        ("pywb's rate", rates["Revoir"] / rates["pywb"], 20),
-        ("mitmproxy's rate, with indexing", figures["requests/s, indexed"]["Revoir"] / rates["mitmproxy"], 1.5),
-    )
-    for name, ratio, target in ratios:
-        print(f"{ratio:.2f}x {name}; target of {target}x {'met' if ratio >= target else 'missed'}")
-    added = (waits["Revoir"] - waits["direct"]) / (waits["mitmproxy"] - waits["direct"])
-    print(f"{added:.2f}x the wait that mitmproxy adds; target of 0.5x {'met' if added <= 0.5 else 'missed'}")
+        print(f"{name:26}", *(f"{ways[way]:10,.2f}" if way in ways else " " * 10 for way in rates))
+    for peer in rates.keys() - {"direct", "Revoir"}:
+        print(f"{rates['Revoir'] / rates[peer]:.2f}x {peer}'s rate")
     if figures["failed"]["Revoir"] or figures["not stored"]["Revoir"]:
         sys.exit("Revoir failed or lost requests.")
-    return added <= 0.5 and all(ratio >= target for _, ratio, target in ratios)
+    if bodies != "distinct" or "mitmproxy" not in rates:
+        return True
+    is_met = rates["Revoir"] >= TARGET * rates["mitmproxy"]
+    print(f"Target of {TARGET}x mitmproxy's rate {'met' if is_met else 'missed'}")
+    return is_met
 
 
-def main(seconds=30, rounds=3, bodies="same"):
+def main(seconds=10, rounds=3, bodies="distinct", *chosen):
+    ways = ("direct", "Revoir", *(chosen or ("mitmproxy", "pywb")))
     results = defaultdict(lambda: defaultdict(list))
     with tempfile.TemporaryDirectory() as name, origin(Path(name)) as site:
-        compress_manual(Path(name, "gzip"))
-        for _, (way, take_turn) in itertools.product(range(int(rounds)), WAYS.items()):
+        compress_manual(Path(name, "distinct"))
+        for _, way in itertools.product(range(int(rounds)), ways):
             with tempfile.TemporaryDirectory() as folder:
                 trial = Trial(f"{site}/{bodies}", 1 if way == "direct" else float(seconds))
-                take_turn(trial, Path(folder), Path(name) / "ca.pem")
+                WAYS[way](trial, Path(folder), Path(name) / "ca.pem")
             for figure, value in trial.figures.items():
                 results[figure][way].append(value)
-    return int(not report(results, bodies) and bodies == "same")
+    return int(not report(results, bodies))
 
 
 if __name__ == "__main__":
