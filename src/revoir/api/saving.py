@@ -3,17 +3,16 @@
 from collections.abc import Callable, Iterable
 
 from revoir.api.base import Topic
-from revoir.model import limits
 from revoir.model.addresses.urls import typed_url
 from revoir.model.errors import BadInputError
-from revoir.model.outcomes import Saved
+from revoir.model.outcomes import LONGEST_PAGE_SECONDS, PAGE_SECONDS, Saved
 
 
 class Saving(Topic):
     def save(
         self,
         urls: Iterable[str],
-        timeout: float = limits.PAGE_SECONDS,
+        timeout: float = PAGE_SECONDS,
         on_saved: Callable[[Saved], None] = lambda _: None,
     ) -> list[Saved]:
         """Records each page in a headless browser that is signed in to nothing, waiting at most `timeout` seconds.
@@ -23,7 +22,7 @@ class Saving(Topic):
         """
         from revoir.record.save import save_pages  # Slow to import.
 
-        if not 1 <= timeout <= limits.LONGEST_PAGE_SECONDS:
-            raise BadInputError(f"the timeout is from 1 to {limits.LONGEST_PAGE_SECONDS:,} seconds.")
+        if not 1 <= timeout <= LONGEST_PAGE_SECONDS:
+            raise BadInputError(f"the timeout is from 1 to {LONGEST_PAGE_SECONDS:,} seconds.")
         typed = [urls] if isinstance(urls, str) else urls
         return save_pages(self.user, list(dict.fromkeys(map(typed_url, typed))), on_saved, timeout)

@@ -19,7 +19,7 @@ from revoir.home.user import User
 from revoir.model import limits
 from revoir.model.addresses.urls import typed_url
 from revoir.model.errors import BadInputError, LimitError, NotStoredError
-from revoir.model.outcomes import Saved
+from revoir.model.outcomes import LONGEST_PAGE_SECONDS, PAGE_SECONDS, Saved
 from revoir.model.query.filters import EVERYTHING, Filter
 from revoir.model.redaction.secrets import without_login
 from revoir.model.text import counted, printable
@@ -32,8 +32,8 @@ from revoir.model.text import counted, printable
 )
 @click.option(
     "--timeout",
-    type=click.FloatRange(1, limits.LONGEST_PAGE_SECONDS),
-    default=limits.PAGE_SECONDS,
+    type=click.FloatRange(1, LONGEST_PAGE_SECONDS),
+    default=PAGE_SECONDS,
     show_default=True,
     metavar="SECONDS",
     help="The longest wait for one page.",

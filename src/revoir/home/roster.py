@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, suppress
-from typing import Generic, Self, TypeVar
+from typing import Generic, Self, TypeVar, cast
 
 from revoir.home.user import COMMON, User
 from revoir.home.users import all_users, find_user
@@ -23,20 +23,20 @@ class _Seat(Generic[_Held]):
         self._opener = opener
         self._stack = ExitStack()
         self._lock = threading.Lock()
-        self._problem: Exception = RevoirError()
+        self._problem: Exception | None = None
         self._retry_at = 0.0
 
     def open(self, at_once: bool = False) -> _Held:
         with self._lock:
             if self.held is None and (at_once or time.monotonic() >= self._retry_at):
                 try:
-                    self.held = self._stack.enter_context(self._opener(self.user))
+                    self.held, self._problem = self._stack.enter_context(self._opener(self.user)), None
                 except (RevoirError, OSError) as error:
                     self._problem, self._retry_at = error, time.monotonic() + _RETRY_SECONDS
                     raise
-            if self.held is None:
+            if self._problem:
                 raise self._problem.with_traceback(None)
-            return self.held
+            return cast(_Held, self.held)
 
     def close(self) -> None:
         with self._lock:

@@ -105,8 +105,6 @@ PROXY_ORIGIN_IDLE_SECONDS = 30
 PROXY_IDLE_CONNECTIONS = 128
 PROXY_CERTIFICATES = 512
 
-PAGE_SECONDS = 45  # The wait for one page that is being saved, unless another is given.
-LONGEST_PAGE_SECONDS = 3600
 STOPPING_SECONDS = 20  # From a second Ctrl-C or SIGTERM.
 
 # Recording's recent errors: how many different ones are kept, and for how long they are shown.

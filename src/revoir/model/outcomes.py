@@ -54,6 +54,10 @@ def is_sign_in_address(url: str) -> bool:
     return any(_SIGN_IN_PATH.search(unquote(path)) for path in (parts.path, parts.fragment.partition("?")[0]))
 
 
+PAGE_SECONDS = 45  # The wait for one page that is being saved, unless another is given.
+LONGEST_PAGE_SECONDS = 3600
+
+
 @dataclass(frozen=True, slots=True)
 class Saved:
     """`problem` says why the page was not recorded; `remark`, what is odd about one that was."""

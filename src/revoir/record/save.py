@@ -15,11 +15,10 @@ from revoir.browser.cdp import CdpError, Json
 from revoir.browser.launch import Browser, launch
 from revoir.home.scratch import scratch_folder
 from revoir.home.user import User
-from revoir.model import limits
 from revoir.model.addresses.urls import lookup_key, page_url
 from revoir.model.errors import BrowserError
 from revoir.model.moments import LATEST, local_time
-from revoir.model.outcomes import Outcome, Saved, is_sign_in_address
+from revoir.model.outcomes import PAGE_SECONDS, Outcome, Saved, is_sign_in_address
 from revoir.model.redaction.stand_ins import NOT_TO_BE_SENT, has_stand_in
 from revoir.model.values import Via
 from revoir.record.recorder import Recorder
@@ -33,7 +32,7 @@ def save_pages(
     user: User,
     urls: Sequence[str],
     done: Callable[[Saved], None] = lambda _: None,
-    seconds: float = limits.PAGE_SECONDS,
+    seconds: float = PAGE_SECONDS,
 ) -> list[Saved]:
     """Records each page, waiting at most `seconds` for it to be quiet, and tells `done` once it is in the archive.
 
