@@ -1,96 +1,79 @@
-"""Replay beside pywb, raw and rewritten: `python -m benchmarks.replay [PAGES [ROUNDS]]`.
+"""The CPU time of opening one page with its components in the viewer: `python -m benchmarks.replay [ROUNDS]`.
 
-Revoir records pages of the Python manual through its proxy and compacts them, and pywb is given their export as a WARC.
-Each turn asks each server for every page. Revoir has a visit for each turn, so the viewer has kept none of them.
+A page of the Python manual is recorded again and again with a small edit to it, its style sheet and its pictures, and
+compacted. Its first visit is then stored whole, and its last at the end of the longest chain of deltas. Each round
+starts a manager that has kept nothing, and asks it for what a browser would. The time includes the client's own.
 """
 
-import itertools
+import re
 import sys
 import tempfile
-from collections import defaultdict
+import time
+from html import unescape
 from pathlib import Path
 from statistics import median
 
-from benchmarks.interchange import pywb
-from benchmarks.load import cpu_seconds, fetch, origin, peak_megabytes, serving
-from benchmarks.proxy import BROWSER, manual
+from benchmarks.load import PAGES
 from revoir.archive.archive import Archive
-from revoir.archive.fulltext.index import SearchIndex
-from revoir.model.moments import END, Moment, now
-from revoir.replay.resolver import Resolver
+from revoir.archive.bodies.compact import compact
+from revoir.archive.bodies.deltas import MAX_DEPTH, Deltas
+from revoir.home.user import User
+from revoir.model.values import Kind
 from revoir.web import addresses
-from tests.support.command import Revoir, wait_for
+from revoir.web.server import Manager
+from tests.archive.test_compact import versions
+from tests.support.archives import at, exchange, record_page
+from tests.support.manager import Client
 
-CONNECTIONS = (4, 32)  # pywb gives a connection some 25 raw pages a second, so it takes many to keep it busy.
-SERVERS = ("Revoir", "pywb")
-WAYS = ("raw", "rewritten")
-RAW_PASSES = 4  # One takes Revoir a fifth of a second, of which curl's start is a twentieth.
-TARGET = 10
-
-
-def record(served, pages):
-    """Gives each page's new visit."""
-    since = Moment(END, now())
-    assert not fetch([*served.proxied, *BROWSER], list(pages.items()), CONNECTIONS[0]).failed
-    with Archive.open(served.user.archive_path) as archive:
-        visits = [wait_for(lambda url=url: Resolver(archive).page(url, since)) for url in pages]
-        wait_for(lambda: not SearchIndex(archive.database).last_job_id(), 600)
-    return [visit.id for visit in visits]
+URL = "https://manual.test/"
+PICTURES = 20
+VISITS = MAX_DEPTH + 1
+LIMIT_MS = 250
 
 
-def contests(pages, visits, manager, peer):
-    """What to ask each server for. A rewritten page has lost its scripts and comments, so it may be smaller."""
-    return {
-        ("raw", "Revoir"): [(f"{manager}/web/2100id_/{url}", size) for url, size in pages.items()] * RAW_PASSES,
-        ("raw", "pywb"): [(f"{peer}/c/2100id_/{url}", size) for url, size in pages.items()] * RAW_PASSES,
-        ("rewritten", "Revoir"): [
-            (manager + addresses.document(str(visit), addresses.SOURCE), size // 2)
-            for visit, size in zip(visits, pages.values(), strict=True)
-        ],
-        ("rewritten", "pywb"): [(f"{peer}/c/2100mp_/{url}", size // 2) for url, size in pages.items()],
-    }
+def record(user):
+    page = re.sub(r"<link[^>]*>|<img[^>]*>", "", (PAGES / "library/functions.html").read_text())
+    page += "<link rel=stylesheet href=style.css>" + "".join(f"<img src={n}.png>" for n in range(PICTURES))
+    style = (PAGES / "_static/basic.css").read_text()
+    for number, picture in enumerate(versions(VISITS, 30_000)):
+        seen, page = at("2026") + number * 1000, page.replace(" the ", f" the {number} ", 1)
+        parts = [exchange(f"{URL}style.css", f"{style}/* {number} */", seen, content_type="text/css", kind=Kind.STYLE)]
+        parts += [
+            exchange(f"{URL}{n}.png", b"%d%s" % (n, picture), seen, content_type="image/png", kind=Kind.IMAGE)
+            for n in range(PICTURES)
+        ]
+        record_page(user, URL, page, seen, components={part.request.url: part for part in parts})
+    record_page(user, f"{URL}other", "<p>Opened first, so that the templates are compiled.")
 
 
-def main(count=530, rounds=5):
-    rates, cpu_ms = defaultdict(list), defaultdict(list)
-    with (
-        tempfile.TemporaryDirectory() as name,
-        origin(folder := Path(name)) as site,
-        serving(folder / "home", folder / "ca.pem") as served,
-    ):
-        # The URLs are those that the pages link to.
-        pages = {url.partition("?")[0]: size for url, size in itertools.islice(manual(f"{site}/same"), count)}
-        turns = [(record(served, pages), CONNECTIONS[0])]
-        Revoir(served.user.home)("export", folder / "all.warc.gz", "--with-signed-in")
-        turns += [(record(served, pages), connections) for connections in (CONNECTIONS * rounds)[1:]]
-        Revoir(served.user.home)("compact")
-        with pywb(folder, folder / "all.warc.gz") as (peer, port):
-            options = {"Revoir": ["--oauth2-bearer", served.user.token()], "pywb": []}
-            processes = {"Revoir": served.process, "pywb": peer}
-            for way, (visits, connections) in itertools.product(WAYS, turns):
-                asked = contests(pages, visits, served.manager, f"http://127.0.0.1:{port}")
-                for server in SERVERS:
-                    wanted = asked[way, server]
-                    before = cpu_seconds(processes[server])
-                    run = fetch(["--noproxy", "*", *options[server]], wanted, connections)
-                    assert not run.failed, f"{server} failed {run.failed} {way} pages"
-                    rates[way, connections, server].append(run.rate)
-                    used = cpu_seconds(processes[server]) - before
-                    cpu_ms[way, connections, server].append(used * 1000 / len(wanted))
-        print(f"Revoir's peak memory, with child processes: {peak_megabytes(served.process):.0f} MB")
-    met = [report(rates, cpu_ms, *contest) for contest in itertools.product(WAYS, CONNECTIONS)]
-    return int(not all(met))
+def open_page(client, visit):
+    """Gives the number of requests."""
+    replies = [client.navigate(addresses.visit(visit)), client.get(addresses.document(str(visit), addresses.SOURCE))]
+    parts = re.findall(r'"(/replay/\d+/(?:style|image)\?[^"]*)"', replies[1].text)
+    replies += [client.get(unescape(address)) for address in parts]
+    assert {reply.status for reply in replies} == {200}
+    return len(replies)
 
 
-def report(rates, cpu_ms, way, connections):
-    """Whether the target is met."""
-    rate, cpu = ({name: median(values[way, connections, name]) for name in SERVERS} for values in (rates, cpu_ms))
-    said = ", ".join(f"{name} {rate[name]:,.0f} pages/s ({cpu[name]:.2f} ms of CPU each)" for name in SERVERS)
-    is_met = (ratio := rate["Revoir"] / rate["pywb"]) >= TARGET
-    print(
-        f"{way}, {connections} connections: {said}; {ratio:.2f}x, target of {TARGET}x {'met' if is_met else 'missed'}"
-    )
-    return is_met
+def cpu_ms(user, visit):
+    with Manager(user, port=0) as manager:
+        open_page(client := Client(manager.port, user.token()), VISITS + 1)
+        before = time.process_time()
+        assert open_page(client, visit) == PICTURES + 3
+        return (time.process_time() - before) * 1000
+
+
+def main(rounds=5):
+    with tempfile.TemporaryDirectory() as folder:
+        record(user := User(Path(folder)))
+        with Archive.open(user.archive_path) as archive:
+            compact(archive)
+            chain = Deltas(archive.database).chain
+            depths = {visit: len(chain(archive.visits.source(visit).body.id)) - 1 for visit in (1, VISITS)}
+        times = {visit: median(cpu_ms(user, visit) for _ in range(rounds)) for visit in depths}
+    for visit, depth in depths.items():
+        print(f"Behind {depth} deltas: {times[visit]:.0f} ms of CPU; the limit is {LIMIT_MS} ms")
+    return int(max(times.values()) > LIMIT_MS)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from revoir.archive.annotations import Annotations, SavedFilters
-from revoir.archive.bodies.bases import NO_BASES, Bases
 from revoir.archive.bodies.store import Bodies
 from revoir.archive.db.database import BUSY_MS, Database
 from revoir.archive.read.exchanges import Exchanges
@@ -24,23 +23,22 @@ if TYPE_CHECKING:
 
 
 class Archive:
-    def __init__(self, database: Database, bases: Bases = NO_BASES) -> None:
+    def __init__(self, database: Database) -> None:
         self.database = database
-        self.bases = bases
         self.annotations = Annotations(database)
         self.saved_filters = SavedFilters(database)
-        self.bodies = Bodies(database, bases)
+        self.bodies = Bodies(database)
         self.exchanges = Exchanges(database)
         self.index = Index(database)
         self.pages = Pages(database)
         self.visits = Visits(database, self.bodies)
 
     @classmethod
-    def open(cls, path: Path, busy_ms: int = BUSY_MS, bases: Bases = NO_BASES) -> Self:
+    def open(cls, path: Path, busy_ms: int = BUSY_MS) -> Self:
         """Makes the archive if there is none."""
         with ExitStack() as on_failure:
             try:
-                archive = cls(Database(path, busy_ms), bases)
+                archive = cls(Database(path, busy_ms))
                 on_failure.callback(archive.close)
                 with suppress(DamageError):  # It must still open, to be read and repaired.
                     bring_up_to_date(archive.database)

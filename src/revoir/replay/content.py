@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from revoir.archive.archive import Archive
-from revoir.archive.bodies.deltas import Encoded
 from revoir.archive.bodies.store import Bodies
 from revoir.model.errors import NotStoredError
 from revoir.model.gaps import is_only_doubt, lacks_content
@@ -53,9 +52,6 @@ class Content:
         return start
 
     def stream(self, start: int = 0, end: int | None = None) -> Iterator[bytes]:
-        return (decoded() for decoded in self.fetch(start, end))
-
-    def fetch(self, start: int = 0, end: int | None = None) -> Iterator[Encoded]:
         end = self.size if end is None else min(end, self.size)
         if not self.covers(start, end):
             raise NotStoredError(f"only parts of this body were fetched; byte {self.available_end(start):,} was not.")

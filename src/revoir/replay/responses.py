@@ -1,7 +1,7 @@
 """What to send to a client that asked for a stored exchange at its original URL."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from revoir.model.http.headers import Headers, header
 from revoir.model.stored import StoredExchange
@@ -41,12 +41,20 @@ def stored_response(
     headers = _replayed_headers(exchange.headers)
     if content.status != 206:  # One piece of a body of unknown length can only be repeated as it came.
         headers = tuple(pair for pair in headers if pair[0].lower() != "content-range")
+    part = part_asked_for(exchange, content, range_header, most)
+    return part and replace(part, headers=headers + part.headers)
+
+
+def part_asked_for(
+    exchange: StoredExchange, content: Content, range_header: str | None, most: int | None = None
+) -> Response | None:
+    """As `stored_response`, with only the headers that give its extent."""
     if content.status == 200 and (wanted := _wanted_range(range_header, content.size)) is not None:
-        return _part(headers, content, wanted, most)
+        return _part(content, wanted, most)
     if not content.complete or is_cut_short(exchange, content):
         return None
     length = () if content.status in (204, 304) else (("Content-Length", str(content.size)),)
-    return Response(content.status, headers + length, 0, content.size if length else 0)
+    return Response(content.status, length, 0, content.size if length else 0)
 
 
 def gap_cause(exchange: StoredExchange) -> str:
@@ -60,14 +68,14 @@ def _replayed_headers(stored: Headers) -> Headers:
     return (*((name, _CONTROL.sub(" ", value)) for name, value in kept), ("Cache-Control", "no-store"))
 
 
-def _part(headers: Headers, content: Content, wanted: range, most: int | None) -> Response | None:
+def _part(content: Content, wanted: range, most: int | None) -> Response | None:
     if not wanted:
-        return Response(416, (*headers, ("Content-Range", f"bytes */{content.size}"), ("Content-Length", "0")), 0, 0)
+        return Response(416, (("Content-Range", f"bytes */{content.size}"), ("Content-Length", "0")), 0, 0)
     start, end = wanted.start, min(wanted[:most].stop, content.available_end(wanted.start))
     if end <= start:
         return None
     extent = (("Content-Range", f"bytes {start}-{end - 1}/{content.size}"), ("Content-Length", str(end - start)))
-    return Response(206, headers + extent, start, end)
+    return Response(206, extent, start, end)
 
 
 def _wanted_range(range_header: str | None, size: int) -> range | None:

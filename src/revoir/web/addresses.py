@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
 from urllib.parse import quote
 
 from revoir.model.moments import Clock, exact_stamp
@@ -26,12 +25,8 @@ def at_moment(moment: str, url: str) -> str:
 
 def under_web(clock: str | None, when: str | None, url: str) -> str:
     """With no clock, the setting's counts. With no `when`, it is the TimeGate."""
-    return _web_prefix(clock, when) + url.replace("#", "%23")
-
-
-@lru_cache(maxsize=16)  # Every memento links to its TimeGate and TimeMap.
-def _web_prefix(clock: str | None, when: str | None) -> str:
-    return "/web/" + "".join(f"{quote(step, safe='/*:')}/" for step in (clock, when) if step)
+    steps = "".join(f"{quote(step, safe='/*:')}/" for step in (clock, when) if step)
+    return f"/web/{steps}{url.replace('#', '%23')}"
 
 
 def when_seen(time: int, url: str, flag: str = "") -> str:

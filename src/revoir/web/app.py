@@ -10,7 +10,6 @@ from revoir.model import limits
 from revoir.model.errors import BadInputError, DamageError, FileDamageError, NotStoredError, RevoirError
 from revoir.upkeep.salvaging import salvage_and_log
 from revoir.web import rules, static_files
-from revoir.web.batches import batching
 from revoir.web.forms import keep_typed
 from revoir.web.guard.access import guard
 from revoir.web.guard.exposure import Exposure
@@ -26,7 +25,6 @@ from revoir.web.viewer import cdx, links, moments, pdf, replay, viewer, window
 def make_app(run: Run, readers: Roster[Reader], exposure: Exposure) -> web.Application:
     app = web.Application(middlewares=[guard, _explain_errors, keep_typed, _salvage], client_max_size=limits.FORM_BYTES)
     app[RUN], app[READERS], app[EXPOSURE] = run, readers, exposure
-    app.cleanup_ctx.append(batching)
     app.cleanup_ctx.append(window.windows)
     app.cleanup_ctx.append(export.waiting_files)
     app.on_response_prepare.append(add_headers)

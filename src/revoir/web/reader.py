@@ -18,7 +18,6 @@ from revoir.web.drafts import Draft, Drafts
 from revoir.web.guard.exposure import Exposure
 from revoir.web.guard.sign_in import Run
 from revoir.web.recent import Recent
-from revoir.web.rewriters import Rewriters
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,6 @@ class Reader:
     user: User
     library: Library
     archive: Archive
-    rewriters: Rewriters
     recent: Recent
     record_now: Callable[[str], None] | None = None
     is_watching: bool = False

@@ -30,7 +30,6 @@ from revoir.web.guard.exposure import Exposure
 from revoir.web.guard.sign_in import DEFAULT_PORT, Run, announced
 from revoir.web.reader import COMMON_PORT, PROXY, READER, Reader
 from revoir.web.recent import Recent
-from revoir.web.rewriters import Rewriters
 
 _Result = TypeVar("_Result")
 
@@ -96,14 +95,13 @@ class Manager:
         is_owner = user.name == self._user.name
         recent = Recent()
         with (
-            despite_damage(user, lambda: Archive.open(user.archive_path, bases=recent.bases)) as archive,
+            despite_damage(user, lambda: Archive.open(user.archive_path)) as archive,
             Library(user) as library,
-            closing(Rewriters()) as rewriters,
         ):
             if archive.database.is_read_only:
-                yield Reader(user, library, archive, rewriters, recent, self._record_now, False)
+                yield Reader(user, library, archive, recent, self._record_now, False)
                 return
-            reader = Reader(user, library, archive, rewriters, recent, self._record_now, is_watching)
+            reader = Reader(user, library, archive, recent, self._record_now, is_watching)
             watch = watching(user, archive, self._run.origin, is_owner=is_owner, on_checked=reader.note_check)
             with (
                 closing(Outbox(user, records=False)),

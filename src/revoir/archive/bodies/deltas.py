@@ -8,17 +8,15 @@ The rules:
 - A new frame is read back before it replaces the old one.
 """
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import MutableMapping
 
 import zstandard
 
-from revoir.archive.bodies.bases import NO_BASES, Bases
-from revoir.archive.db.database import Database, Row
+from revoir.archive.db.database import Database
 from revoir.model.errors import DamageError, NotStoredError
 from revoir.model.http.body import CHUNK_BYTES
 
-Encoded = Callable[[], bytes]  # It has been fetched, and decodes itself without the database.
+Bases = MutableMapping[bytes, bytes]  # Decoded, by SHA-256.
 
 DAMAGED = "a stored body is damaged. Run `revoir verify` to see which pages are affected."
 MAX_DEPTH = 32
@@ -51,26 +49,12 @@ def encode(data: bytes, base: bytes = b"", level: int = _THOROUGH_LEVEL) -> byte
 
 
 def decode(frame: bytes | None, size: int, base: bytes = b"") -> bytes:
-    return _decode(frame, size, _dictionary(base))
-
-
-def _decode(frame: bytes | None, size: int, base: zstandard.ZstdCompressionDict | None) -> bytes:
     try:
         if frame is not None and zstandard.frame_content_size(frame) == size <= CHUNK_BYTES:
-            return zstandard.ZstdDecompressor(dict_data=base).decompress(frame)
+            return zstandard.ZstdDecompressor(dict_data=_dictionary(base)).decompress(frame)
     except (zstandard.ZstdError, TypeError):
         pass
     raise DamageError(DAMAGED)
-
-
-def _decode_chain(links: list[Row], base: zstandard.ZstdCompressionDict | None, bases: Bases) -> bytes:
-    data = b""
-    for base_sha256, size, frame in reversed(links):
-        base = _dictionary(data) or base
-        data = _decode(frame, size, base)
-        if base:
-            bases.keep(base_sha256, base)
-    return data
 
 
 def encode_checked(data: bytes, base: bytes = b"") -> bytes:
@@ -84,20 +68,20 @@ class Deltas:
     def __init__(self, database: Database) -> None:
         self._db = database
 
-    def read(self, body_id: int) -> bytes:
-        """A body of one chunk, however it is stored."""
-        return self.fetch(body_id, NO_BASES)()
-
-    def fetch(self, body_id: int, bases: Bases) -> Encoded:
-        """Its chain, as far as the first base that is kept."""
-        links, base = [], None
-        for link in self._db.rows(_LINKS, (body_id,)):
-            links.append(link)
-            if base := bases.get(link[0]):
+    def read(self, body_id: int, bases: Bases | None = None) -> bytes:
+        """A body of one chunk, however it is stored. Whoever reads every body keeps `bases`, to decode each once."""
+        links, data = [], b""
+        for base_sha256, size, frame in self._db.rows(_LINKS, (body_id,)):
+            links.append((base_sha256, size, frame))
+            if bases and (data := bases.get(base_sha256, b"")):
                 break
         if not links:
             raise NotStoredError("that body is no longer in the archive.")
-        return partial(_decode_chain, links, base, bases)
+        for base_sha256, size, frame in reversed(links):
+            if data and bases is not None:
+                bases[base_sha256] = data
+            data = decode(frame, size, data)
+        return data
 
     def chain(self, body_id: int) -> list[int]:
         """The body, its base, and so on. Empty if it has gone."""

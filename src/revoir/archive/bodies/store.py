@@ -13,8 +13,7 @@ from functools import partial
 
 import zstandard
 
-from revoir.archive.bodies.bases import NO_BASES, Bases
-from revoir.archive.bodies.deltas import DAMAGED, QUICK_LEVEL, Deltas, Encoded, decode
+from revoir.archive.bodies.deltas import DAMAGED, QUICK_LEVEL, Bases, Deltas, decode
 from revoir.archive.db.database import Database
 from revoir.model.errors import DamageError, NotStoredError
 from revoir.model.http.body import CHUNK_BYTES, Body, LazyBody
@@ -48,27 +47,9 @@ class _Quick(threading.local):
 _quick = _Quick()
 
 
-def _cut(encoded: Encoded, start: int, end: int) -> bytes:
-    return encoded()[start:end]
-
-
-def _decodes_to(encoded: Encoded, data: bytes) -> bool:
-    with suppress(DamageError):
-        return encoded() == data
-    return False
-
-
-def _checked(encoded: Encoded, sha256: bytes) -> bytes:
-    """A frame's own checksum also passes another body's frame, to which a damaged row may lead."""
-    if hashlib.sha256(data := encoded()).digest() != sha256:
-        raise DamageError(DAMAGED)
-    return data
-
-
 class Bodies:
-    def __init__(self, database: Database, bases: Bases = NO_BASES) -> None:
+    def __init__(self, database: Database) -> None:
         self._db = database
-        self._bases = bases
         self._deltas = Deltas(database)
         self._trusted: set[int] = set()
         self._trusted_until = 0.0
@@ -95,46 +76,48 @@ class Bodies:
         """The bytes from `start` up to, and not including, `end`. Each step may run on any thread."""
         if not (row := self._db.row("SELECT id, sha256, size FROM bodies WHERE id = ?", (body_id,))):
             raise NotStoredError("that body is no longer in the archive.")
-        for decoded in self.fetch(StoredBody(*row), start, end):
-            yield decoded()
+        yield from self.fetch(StoredBody(*row), start, end)
 
-    def fetch(self, body: StoredBody, start: int = 0, end: int | None = None) -> Iterator[Encoded]:
-        """As `stream`, for a caller that decodes later."""
+    def fetch(self, body: StoredBody, start: int = 0, end: int | None = None) -> Iterator[bytes]:
+        """As `stream`, for a caller that has the body's row."""
         end = body.size if end is None else min(end, body.size)
-        if body.size <= CHUNK_BYTES:
-            if start < end:
-                kept = self._bases.get(body.sha256)
-                encoded = kept.as_bytes if kept else self._deltas.fetch(body.id, self._bases)
-                yield partial(_cut, partial(_checked, encoded, body.sha256), start, end)
-            return
-        for offset in range(start - start % CHUNK_BYTES, end, CHUNK_BYTES):
-            chunk = self._chunk(body.id, offset // CHUNK_BYTES, min(CHUNK_BYTES, body.size - offset))
-            yield partial(_cut, chunk, max(start - offset, 0), end - offset)
+        if body.size > CHUNK_BYTES:
+            yield from self._chunks(body.id, body.size, start, end)
+        elif start < end:
+            # A frame's own checksum also passes another body's frame, to which a damaged row may lead.
+            if hashlib.sha256(data := self._deltas.read(body.id)).digest() != body.sha256:
+                raise DamageError(DAMAGED)
+            yield data[start:end]
 
-    def is_intact(self, body_id: int, sha256: bytes, bases: Bases = NO_BASES) -> bool:
+    def is_intact(self, body_id: int, sha256: bytes, bases: Bases | None = None) -> bool:
         return self.hash_as_stored(body_id, bases) == sha256
 
-    def hash_as_stored(self, body_id: int, bases: Bases = NO_BASES) -> bytes | None:
+    def hash_as_stored(self, body_id: int, bases: Bases | None = None) -> bytes | None:
         """None if it cannot be decoded."""
         size = self._db.value("SELECT size FROM bodies WHERE id = ?", (body_id,)) or 0
-        is_small = size <= CHUNK_BYTES
         digest = hashlib.sha256()
-        try:
-            for encoded in [self._deltas.fetch(body_id, bases)] if is_small else self._chunks(body_id, size):
-                digest.update(encoded())
-        except DamageError:
-            return None
-        return digest.digest()
+        with suppress(DamageError):
+            is_small = size <= CHUNK_BYTES
+            for data in [self._deltas.read(body_id, bases)] if is_small else self._chunks(body_id, size, 0, size):
+                digest.update(data)
+            return digest.digest()
+        return None
 
-    def _chunks(self, body_id: int, size: int) -> Iterator[Encoded]:
-        for offset in range(0, size, CHUNK_BYTES):
-            yield self._chunk(body_id, offset // CHUNK_BYTES, min(CHUNK_BYTES, size - offset))
+    def _chunks(self, body_id: int, size: int, start: int, end: int) -> Iterator[bytes]:
+        for offset in range(start - start % CHUNK_BYTES, end, CHUNK_BYTES):
+            chunk = self._chunk(body_id, offset // CHUNK_BYTES, min(CHUNK_BYTES, size - offset))
+            yield chunk[max(start - offset, 0) : end - offset]
 
-    def _chunk(self, body_id: int, position: int, size: int) -> Encoded:
+    def _chunk(self, body_id: int, position: int, size: int) -> bytes:
         sql = "SELECT data FROM bodies LEFT JOIN chunks ON body_id = id AND position = ? WHERE id = ?"
         if not (row := self._db.row(sql, (position, body_id))):
             raise NotStoredError("that body is no longer in the archive.")
-        return partial(decode, row[0], size)
+        return decode(row[0], size)
+
+    def _has_chunk(self, body_id: int, position: int, chunk: bytes) -> bool:
+        with suppress(DamageError):
+            return self._chunk(body_id, position, len(chunk)) == chunk
+        return False
 
     def put(self, body: Body, staged_id: int | None = None) -> int:
         """Inside a transaction. With `staged_id`, gives that body its name instead of writing the chunks."""
@@ -184,7 +167,7 @@ class Bodies:
         was_damaged = False
         with suppress(NotStoredError):
             for position, chunk in enumerate(body.chunks()):
-                if not _decodes_to(self._chunk(body_id, position, len(chunk)), chunk):
+                if not self._has_chunk(body_id, position, chunk):
                     was_damaged, frame = True, _quick.compress(chunk)
                     with self._db.transaction():
                         if self.find(body.sha256) == body_id:

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
+from cachetools import LRUCache
+
 from revoir.archive.archive import Archive
-from revoir.archive.bodies.bases import Bases
-from revoir.archive.bodies.deltas import MAX_DEPTH
+from revoir.archive.bodies.deltas import MAX_DEPTH, Bases
 from revoir.archive.bodies.packed_headers import unpack_if_intact
 from revoir.archive.check.structure import faults
 from revoir.archive.fulltext.index import SearchIndex
@@ -108,7 +109,7 @@ def _bodies(archive: Archive) -> Iterator[Damage]:
 
 
 def damaged_bodies(archive: Archive) -> Iterator[int]:
-    bases = Bases(_BASES_BYTES)  # New, so that all which it holds has just been read from the disk.
+    bases: Bases = LRUCache(_BASES_BYTES, len)
     db = archive.database
     for body_id in array("q", (body_id for (body_id,) in db.rows(f"{_CHAINS} SELECT id FROM sound"))):
         try:

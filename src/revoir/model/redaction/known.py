@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache, partial
 from typing import Any
 
+from cachetools import LRUCache
+
 from revoir.model import limits
 from revoir.model.addresses.urls import host_of
 from revoir.model.redaction.detection.escapes import any_spelling, linear
@@ -136,16 +138,12 @@ class KnownSecrets:
 
     def __init__(self, learnt: Learnt = lambda *_: None) -> None:
         self._learnt = learnt
-        self._sites: OrderedDict[str, KnownValues] = OrderedDict()
+        self._sites: LRUCache[str, KnownValues] = LRUCache(limits.SITES_WITH_KNOWN_SECRETS)
 
     def of_site(self, url: str) -> KnownValues:
         site = cookie_site(url)
-        if site in self._sites:
-            self._sites.move_to_end(site)
-        else:
+        if site not in self._sites:
             self._sites[site] = KnownValues(partial(self._learnt, site))
-            if len(self._sites) > limits.SITES_WITH_KNOWN_SECRETS:
-                self._sites.popitem(last=False)
         return self._sites[site]
 
 

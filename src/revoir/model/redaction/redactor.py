@@ -4,10 +4,13 @@ import base64
 import codecs
 import json
 import re
-from collections import OrderedDict, deque
+import threading
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
+
+from cachetools import FIFOCache
 
 from revoir.model import limits
 from revoir.model.http.body import Body
@@ -68,7 +71,8 @@ class Redactor:
     def __init__(self, stand_ins: StandIns, *, csrf: bool = False) -> None:
         self._stand_ins = stand_ins
         self._csrf = csrf
-        self._plain_bodies: OrderedDict[bytes, None] = OrderedDict()
+        self._plain_bodies: FIFOCache[bytes, None] = FIFOCache(_BODIES_REMEMBERED)
+        self._remembering = threading.Lock()
 
     def body(
         self, data: bytes, content_type: str | None, kind: Kind, url: str, known: KnownValues | None = None
@@ -149,9 +153,8 @@ class Redactor:
         if self._is_plain(sha256, reading):
             return _apart(list(reading.known.spans(data, reading.codec))) if reading.known else []
         if not (spans := self._spans_in_whole(data, reading)):
-            self._plain_bodies[sha256] = None
-            if len(self._plain_bodies) > _BODIES_REMEMBERED:
-                self._plain_bodies.popitem(last=False)
+            with self._remembering:
+                self._plain_bodies[sha256] = None
         return spans
 
     def _spans_in_whole(self, data: bytes, reading: Reading) -> list[Span]:

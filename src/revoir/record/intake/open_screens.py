@@ -4,10 +4,10 @@ The archive keeps no word of it, so this holds each open visit's latest screen i
 the archive has lost is what to erase.
 """
 
-from collections import OrderedDict
 from dataclasses import dataclass, field, replace
 
 import zstandard
+from cachetools import LRUCache
 
 from revoir.archive.archive import Archive
 from revoir.archive.removal.forget_spans import eraser_for, kept_in, visit_id_of
@@ -30,11 +30,11 @@ class _Screen:
 class OpenScreens:
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
-        self._screens: OrderedDict[bytes, _Screen] = OrderedDict()
+        self._screens: LRUCache[bytes, _Screen] = LRUCache(_VISITS_REMEMBERED)
 
     def rendering(self, rendering: Rendering, uid: bytes) -> Rendering | None:
         """None if it is of a forgotten time."""
-        screen, markup = self._screen(uid), well_formed(rendering.html)
+        screen, markup = self._screens.setdefault(uid, _Screen()), well_formed(rendering.html)
         spans, packed = Tombstones(self._archive.database).spans(uid), _packed(markup)
         is_forgotten = any(span.holds(rendering.taken) for span in spans)
         if spans != screen.spans or is_forgotten:
@@ -46,19 +46,12 @@ class OpenScreens:
         return rendering if erased == markup else replace(rendering, html=erased, thumbnail=None)
 
     def dropped_text(self, dropped: DroppedText, uid: bytes) -> DroppedText | None:
-        screen, spans = self._screen(uid), Tombstones(self._archive.database).spans(uid)
+        screen, spans = self._screens.setdefault(uid, _Screen()), Tombstones(self._archive.database).spans(uid)
         if spans and (not screen.packed or any(span.holds(dropped.seen) for span in spans)):
             return None
         if spans != screen.spans:
             self._catch_up(screen, uid, spans, screen.packed)
         return replace(dropped, text=screen.eraser.text(dropped.text))
-
-    def _screen(self, uid: bytes) -> _Screen:
-        screen = self._screens.setdefault(uid, _Screen())
-        self._screens.move_to_end(uid)
-        if len(self._screens) > _VISITS_REMEMBERED:
-            self._screens.popitem(last=False)
-        return screen
 
     def _catch_up(self, screen: _Screen, uid: bytes, spans: list[Span], packed: bytes) -> None:
         archive, on_screen = self._archive, Shown()

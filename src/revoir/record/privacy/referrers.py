@@ -6,9 +6,10 @@ hashes are held, and only in memory.
 """
 
 import re
-from collections import OrderedDict
 from dataclasses import replace
 from urllib.parse import unquote
+
+from cachetools import FIFOCache
 
 from revoir.model.addresses.urls import is_web, without_fragment
 from revoir.model.redaction.secrets import REDACTED
@@ -23,7 +24,7 @@ _ADDRESS_IN_QUERY = re.compile(r"(?<==)https?(?::|%3[Aa])[^&#]*")
 
 class Referrers:
     def __init__(self) -> None:
-        self._is_recorded: OrderedDict[int, bool] = OrderedDict()
+        self._is_recorded: FIFOCache[int, bool] = FIFOCache(_REMEMBERED)
 
     def note_page(self, url: str, *, is_recorded: bool) -> None:
         """For a document, frame or route. Between sites, a browser names it by its origin alone."""
@@ -59,10 +60,7 @@ class Referrers:
         return replace(exchange, request=replace(request, url=url, headers=asked), headers=answered)
 
     def _note(self, url: str, is_recorded: bool) -> None:
-        self._is_recorded[key := hash(without_fragment(url))] = is_recorded
-        self._is_recorded.move_to_end(key)
-        if len(self._is_recorded) > _REMEMBERED:
-            self._is_recorded.popitem(last=False)
+        self._is_recorded[hash(without_fragment(url))] = is_recorded
 
     def _states(self, address: str) -> set[bool | None]:
         """`https://example.org/` names both a home page and an origin."""

@@ -5,6 +5,8 @@ import contextlib
 import itertools
 from collections.abc import AsyncIterator, Callable, Iterator
 
+from cachetools import LRUCache
+
 from revoir.browser.cdp import CdpError, Session
 from revoir.model import limits
 from revoir.model.addresses.urls import is_web
@@ -34,14 +36,11 @@ class Tab:
         self.loaded = Loaded()
         self.sessions: dict[str, Session] = {}
         self.progressed: Callable[[], None] = lambda: None
-        self._veils: dict[float, Veil] = {}
+        self._veils: LRUCache[float, Veil] = LRUCache(_VEILED_DOCUMENTS)
 
     def veil(self, born: float) -> Veil:
         """That of a top-level document, which outlasts its visits."""
-        self._veils[born] = veil = self._veils.pop(born, None) or Veil()
-        if len(self._veils) > _VEILED_DOCUMENTS:
-            del self._veils[next(iter(self._veils))]
-        return veil
+        return self._veils.setdefault(born, Veil())
 
 
 class Frame:

@@ -4,6 +4,8 @@ import base64
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from cachetools import FIFOCache
+
 from revoir.browser.cdp import CdpError, Json, Session
 from revoir.model import limits
 
@@ -20,16 +22,13 @@ class _Response:
 
 class Loaded:
     def __init__(self) -> None:
-        self._responses: dict[str, _Response] = {}
+        self._responses: FIFOCache[str, _Response] = FIFOCache(_REMEMBERED)
 
     def listen(self, session: Session) -> None:
         def received(event: Json) -> None:
             url, kind = event["response"]["url"], event["type"]
             if kind in _INLINED_KINDS if url.startswith("blob:") else kind == "Stylesheet":
-                self._responses.pop(url, None)
                 self._responses[url] = _Response(session, event["requestId"], event["response"]["mimeType"])
-                if len(self._responses) > _REMEMBERED:
-                    del self._responses[next(iter(self._responses))]
 
         session.on("Network.responseReceived", received)
 

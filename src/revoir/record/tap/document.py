@@ -4,6 +4,8 @@ import time
 from collections.abc import Callable
 from urllib.parse import urlsplit
 
+from cachetools import FIFOCache
+
 from revoir.model.addresses.urls import is_web
 from revoir.record.rendering.pauses import Titles
 from revoir.record.tap.open_visit import OpenVisit
@@ -33,7 +35,7 @@ class Document:
         self._parents: dict[str, str] = {}
         self._hidden_frames: set[str] = set()
         self._first_visit: bytes | None = None
-        self._visits: dict[str, bytes] = {}
+        self._visits: FIFOCache[str, bytes] = FIFOCache(_REMEMBERED_ROUTES)
 
     @property
     def was_recorded(self) -> bool:
@@ -46,8 +48,6 @@ class Document:
     def shown_in(self, url: str, uid: bytes) -> None:
         self._first_visit = self._first_visit or uid
         self._visits.setdefault(url, uid)
-        if len(self._visits) > _REMEMBERED_ROUTES:
-            del self._visits[next(iter(self._visits))]
 
     def continued_by(self, url: str) -> bytes | None:
         """The visit whose source and components a new one at `url` shares."""

@@ -5,6 +5,8 @@ import contextlib
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import replace
 
+from cachetools import FIFOCache
+
 from revoir.archive.archive import Archive
 from revoir.browser.cdp import CdpError, Json
 from revoir.browser.launch import Browser
@@ -58,7 +60,7 @@ class Window:
     ) -> None:
         self.browser, self.panel = browser, panel
         self.tabs = Tabs(browser.root, context, places[0], self._note)
-        self.gaps: dict[Gap, None] = {}
+        self.gaps: FIFOCache[Gap, None] = FIFOCache(limits.WINDOW_GAPS)
         self._places, self._position, self._tell = places, 0, tell
         self._overview: Tab | None = None
         self._overview_loading: asyncio.Task[object] | None = None
@@ -182,8 +184,6 @@ class Window:
         if gap in self.gaps:
             return
         self.gaps[gap] = None
-        if len(self.gaps) > limits.WINDOW_GAPS:
-            del self.gaps[next(iter(self.gaps))]
         self._tell(gap)
         self._redraw_soon()
 

@@ -67,9 +67,6 @@ class Markup:
             return cls(scope, address, exchange.url, exchange.body, exchange.content_type, is_xml(exchange))
         return None
 
-    def served(self, document: Document) -> bytes:
-        return document.text(self.scope.link_states).encode()
-
     def rewritten(self, recent: Recent, frames: tuple[int, ...] = ()) -> Document:
         """The document, or the one nested in it at these positions."""
         document = recent.document(self.address, (self.body.sha256, self.scope.loaded), self.rewrite)

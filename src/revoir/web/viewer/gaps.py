@@ -42,8 +42,7 @@ def damage_to_page(scope: Scope, rendering: StoredRendering | None) -> ShownGap 
 
 def _is_damaged(scope: Scope, body: StoredBody | None) -> bool:
     """A large one would take too long to read for this."""
-    archive = scope.archive
-    return bool(body and body.size <= CHUNK_BYTES and not archive.bodies.is_intact(body.id, body.sha256, archive.bases))
+    return bool(body and body.size <= CHUNK_BYTES and not scope.archive.bodies.is_intact(body.id, body.sha256))
 
 
 def _gap(scope: Scope, url: str) -> ShownGap | None:

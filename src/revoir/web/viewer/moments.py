@@ -1,7 +1,6 @@
 """Everything under `/web/`, and of that, `/web/MOMENT/URL` and `/web/MOMENTid_/URL`: a URL as of a moment."""
 
 from dataclasses import replace
-from functools import lru_cache, partial
 
 from aiohttp import web
 
@@ -15,11 +14,10 @@ from revoir.model.values import Kind, Request
 from revoir.replay.resolver import redirect_target
 from revoir.replay.states import time_of
 from revoir.web import addresses
-from revoir.web.batches import BATCHES, Step, Steps
 from revoir.web.guard import policies
-from revoir.web.reader import READER, Reader
+from revoir.web.reader import Reader
 from revoir.web.responses import is_navigation, notice, render, view
-from revoir.web.viewer.bodies import stored_bytes_in_steps
+from revoir.web.viewer.bodies import stored_bytes
 from revoir.web.viewer.documents import is_html, is_xml
 from revoir.web.viewer.indexes import index
 from revoir.web.viewer.links import not_stored
@@ -34,19 +32,12 @@ routes = web.RouteTableDef()
 _STORED = "id_"
 _EXACT_DIGITS = 20
 _REDIRECT_FOLLOWED_WITHIN = 60 * SECOND
-_parse_stamp = lru_cache(maxsize=16)(parse_moment)  # Digits always mean the same, and a client repeats them.
 
 
 @routes.get(r"/web/{url:[\s\S]+}")
-async def web_address(request: web.Request) -> web.StreamResponse:
-    reader = request[READER]
+@view
+def web_address(request: web.Request, reader: Reader) -> web.Response:
     asked = Asked.parse(request.raw_path, reader.user.settings().clock)
-    if asked.when and asked.when.endswith(_STORED) and "*" not in asked.when:
-        return await request.app[BATCHES].run(_stored(request, reader, asked, asked.when.removesuffix(_STORED)))
-    return await view(partial(_not_as_stored, asked))(request)
-
-
-def _not_as_stored(asked: Asked, request: web.Request, reader: Reader) -> web.Response:
     if asked.when is None:
         return timegate(request, reader, asked)
     if asked.when == TIMEMAP:
@@ -55,19 +46,18 @@ def _not_as_stored(asked: Asked, request: web.Request, reader: Reader) -> web.Re
         raise BadInputError(f"A TimeMap is at /web/{TIMEMAP}/URL. For JSON, use /cdx/search/cdx.")
     if "*" in asked.when:
         return index(request, reader, asked)
+    if asked.when.endswith(_STORED):
+        return _stored(request, reader, asked, asked.when.removesuffix(_STORED))
     return _viewer(request, reader, asked, asked.when)
 
 
-def _stored(request: web.Request, reader: Reader, asked: Asked, when: str) -> Steps:
-    reader.drop_the_forgotten()
+def _stored(request: web.Request, reader: Reader, asked: Asked, when: str) -> web.Response:
     url = asked.url(reader)
     moment = _moment(reader, asked, when, url)
-    yield Step.PYTHON
     asking = Request(without_fragment(url))
     # To the microsecond, a moment names one answer, even an error that a good copy would stand in for.
     named = len(when) == _EXACT_DIGITS and reader.resolver.resolve(asking, replace(moment, since=moment.until))
     resolution = named if named and not named.exchange.error else reader.resolver.resolve(asking, moment)
-    yield Step.PYTHON
     if resolution is None:
         return _absent(request, reader, asked, url, _STORED)
     exchange = resolution.exchange
@@ -79,7 +69,7 @@ def _stored(request: web.Request, reader: Reader, asked: Asked, when: str) -> St
     else:
         content = reader.resolver.content(resolution)
         content_type = _harmless_type(request, exchange)
-        response = yield from stored_bytes_in_steps(request, exchange, content, content_type, policies.UNREWRITTEN)
+        response = stored_bytes(request, exchange, content, content_type, policies.UNREWRITTEN)
     return _dated(response, request, asked, exchange)
 
 
@@ -142,7 +132,7 @@ def _visit_time(reader: Reader, visit: StoredVisit, state: StoredRendering | Non
 
 def _moment(reader: Reader, asked: Asked, when: str, url: str) -> Moment:
     if when not in ("first", "last"):
-        return (_parse_stamp if when.isdigit() else parse_moment)(when, asked.clock)
+        return parse_moment(when, asked.clock)
     first = _first_time(reader, asked, url) if when == "first" else None
     return asked.all_time if first is None else Moment(first, clock=asked.clock)
 

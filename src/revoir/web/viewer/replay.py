@@ -137,10 +137,7 @@ def as_plain_text(exchange: StoredExchange) -> str:
 
 
 def _markup_response(reader: Reader, markup: Markup, frames: tuple[int, ...], status: int = 200) -> web.Response:
-    # A page's frames share the document that is kept here.
-    body = None if frames or reader.recent.holds(markup.address) else reader.rewriters.served(markup)
-    if body is None:
-        body = markup.served(markup.rewritten(reader.recent, frames))
+    body = markup.rewritten(reader.recent, frames).text(markup.scope.link_states).encode()
     content_type = "text/html"
     if markup.is_xml and not frames:
         stored_type = media_type(markup.content_type)

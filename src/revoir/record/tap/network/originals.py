@@ -4,8 +4,7 @@ Requests that are not recorded count too: what a page loaded while recording was
 the memory cache for the next page. Only hashes and request ids are held, and only in memory.
 """
 
-from collections import OrderedDict
-from typing import TypeVar
+from cachetools import FIFOCache
 
 from revoir.browser.cdp import Json
 from revoir.model.addresses.urls import without_fragment
@@ -14,28 +13,25 @@ from revoir.record.tap.network.open_exchange import OpenExchange, header_pairs
 
 _REMEMBERED = 10_000
 
-_Key = TypeVar("_Key")
-_Value = TypeVar("_Value")
-
 
 class Originals:
     """A request and the headers that crossed the network for it are reported by two processes, in either order."""
 
     def __init__(self) -> None:
-        self._asked: OrderedDict[str, int] = OrderedDict()
-        self._editions: OrderedDict[str, int] = OrderedDict()
-        self._requests: OrderedDict[tuple[int, int], str] = OrderedDict()
+        self._asked: FIFOCache[str, int] = FIFOCache(_REMEMBERED)
+        self._editions: FIFOCache[str, int] = FIFOCache(_REMEMBERED)
+        self._requests: FIFOCache[tuple[int, int], str] = FIFOCache(_REMEMBERED)
 
     def asked(self, event: Json) -> None:
         """Takes `Network.requestWillBeSent`."""
         sent = event["request"]
-        _remember(self._asked, event["requestId"], hash((sent["method"], without_fragment(sent["url"]))))
+        self._asked[event["requestId"]] = hash((sent["method"], without_fragment(sent["url"])))
         self._join(event["requestId"])
 
     def answered(self, event: Json) -> None:
         """Takes `Network.responseReceivedExtraInfo`, which comes even after the page has stopped reporting."""
         if event["statusCode"] == 200:
-            _remember(self._editions, event["requestId"], _edition(event))
+            self._editions[event["requestId"]] = _edition(event)
             self._join(event["requestId"])
 
     def request_id(self, again: OpenExchange) -> str | None:
@@ -45,14 +41,7 @@ class Originals:
 
     def _join(self, request_id: str) -> None:
         if request_id in self._asked and request_id in self._editions:
-            _remember(self._requests, (self._asked[request_id], self._editions[request_id]), request_id)
-
-
-def _remember(recent: OrderedDict[_Key, _Value], key: _Key, value: _Value) -> None:
-    recent[key] = value
-    recent.move_to_end(key)
-    if len(recent) > _REMEMBERED:
-        recent.popitem(last=False)
+            self._requests[self._asked[request_id], self._editions[request_id]] = request_id
 
 
 def _edition(response: Json) -> int:
