@@ -26,7 +26,7 @@ class ReplayWindow(DrivenBrowser):
         self.archive = self._stack.enter_context(Archive.open(self._user.archive_path))
         visits = [Resolver(self.archive).page(url, self._moment or LATEST) for url in self._urls]
         with mock.patch.dict(os.environ, REVOIR_BROWSER=str(self._wrapper(folder))):
-            opening = replay_window(self._user, self.archive, visits, self._moment)
+            opening = replay_window(self._user, Resolver(self.archive), visits, self._moment)
             self.window = await self._stack.enter_async_context(opening)
         self.browser = self.window.browser
 

@@ -8,8 +8,9 @@ from revoir.archive.archive import Archive
 from revoir.model.moments import parse_moment
 from revoir.model.values import Kind, Role, Via, Visit
 from revoir.record.recorder import Recorder
+from revoir.replay.resolver import Resolver
 from revoir.replay.rewrite.document import LinkState
-from revoir.web.viewer.scope import Scope
+from revoir.replay.scope import ReplayScope
 from tests.support.archives import at, exchange
 
 PATHS = ("a", "b", "c", "d?token=secret0123456789", "e#/route", "e")
@@ -45,6 +46,6 @@ def state_of_click(scope, url):
 def test_marks_agree_with_clicks(user, seed):
     browse(user, random.Random(seed))
     with Archive.open(user.archive_path) as archive:
-        scopes = [Scope.of_visit(archive, archive.visits.get(number)) for number in range(1, 9)]
-        for scope in (*scopes, Scope(archive, parse_moment("2013"))):
+        scopes = [ReplayScope.of_visit(Resolver(archive), archive.visits.get(number)) for number in range(1, 9)]
+        for scope in (*scopes, ReplayScope(Resolver(archive), parse_moment("2013"))):
             assert scope.link_states(URLS) == {url: state_of_click(scope, url) for url in URLS}, scope.name

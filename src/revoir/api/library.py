@@ -1,8 +1,9 @@
 """All topics in one object."""
 
+from revoir.api.replaying import Replaying
 from revoir.api.saving import Saving
 from revoir.api.service import ServiceControl
 
 
-class Library(Saving, ServiceControl):
+class Library(Replaying, Saving, ServiceControl):
     """One user's archive, as `revoir.open()` gives it."""

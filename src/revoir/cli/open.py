@@ -19,7 +19,7 @@ from revoir.model.stored import StoredVisit
 from revoir.model.text import printable
 from revoir.replay.absent import required_page
 from revoir.replay.resolver import Resolver
-from revoir.replay.window.answers import Gap
+from revoir.replay.window.answers import WindowGap
 from revoir.replay.window.window import replay_window
 from revoir.system.environment import has_display
 from revoir.web import addresses
@@ -60,10 +60,10 @@ def _replay(user: User, url: str | None, moment: Moment) -> None:
 
 
 async def _keep_window(user: User, archive: Archive, visit: StoredVisit, moment: Moment | None) -> None:
-    def tell(gap: Gap) -> None:
+    def tell(gap: WindowGap) -> None:
         click.echo(printable(f"{gap.label}: {gap.url[:300]} {gap.cause[:300]}"), err=True)
 
-    async with replay_window(user, archive, [visit], moment, tell) as window:
+    async with replay_window(user, Resolver(archive), [visit], moment, tell) as window:
         click.echo(f"Replaying the visit of {local_time(visit.started)}. Close the window to stop.", err=True)
         await window.browser.wait_closed()
 

@@ -129,3 +129,16 @@ class StoredRendering:
     body: StoredBody
     thumbnail_id: int | None
     until: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Memento:
+    """A URL at one time: a visit or one of its states, or else an exchange that is not the source of one."""
+
+    time: int
+    url: str
+    status: int
+    size: int | None
+    visit_id: int | None
+    version_id: int | None
+    title: str

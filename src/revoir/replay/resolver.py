@@ -17,11 +17,12 @@ from revoir.archive.read.stored_urls import stored_urls
 from revoir.model import limits
 from revoir.model.addresses.urls import absolute, lookup_key, page_url, without_fragment
 from revoir.model.addresses.volatile import stable_key
+from revoir.model.errors import NotStoredError
 from revoir.model.gaps import is_abort, is_only_doubt, lacks_content
 from revoir.model.http.headers import Headers, header
 from revoir.model.moments import LATEST, Moment
 from revoir.model.stored import Page, StoredExchange, StoredRendering, StoredVisit, failure_cause
-from revoir.model.values import Kind, Request, Via
+from revoir.model.values import DroppedText, Kind, Request, Via
 from revoir.replay.content import Content, content_of
 from revoir.replay.states import state_at, tab_at
 from revoir.replay.variants import best_variant
@@ -64,7 +65,7 @@ class _Asked:
 
 class Resolver:
     def __init__(self, archive: Archive) -> None:
-        self._archive = archive
+        self.archive = archive
 
     def resolve(
         self, request: Request, moment: Moment, visit: StoredVisit | None = None, nth: int | None = None
@@ -74,7 +75,7 @@ class Resolver:
         if (found := self._resolve(asked, moment, visit, nth)) or not request.body:
             return found
         # It may be a sign-in, of which only the names of the fields were digested.
-        found = self._resolve(replace(asked, digest=self._archive.secrets.names_digest(request)), moment, visit, nth)
+        found = self._resolve(replace(asked, digest=self.archive.secrets.names_digest(request)), moment, visit, nth)
         return found and replace(found, match=Match.INEXACT)
 
     def _resolve(self, asked: _Asked, moment: Moment, visit: StoredVisit | None, nth: int | None) -> Resolution | None:
@@ -102,20 +103,23 @@ class Resolver:
         return None
 
     def content(self, resolution: Resolution) -> Content | None:
-        return content_of(self._archive, resolution.exchange)
+        return content_of(self.archive, resolution.exchange)
 
     def later_gap(self, found: StoredExchange, moment: Moment) -> StoredExchange | None:
         """The failed or unkept attempt, if any, that the time line passed over to reach this answer."""
-        return self._archive.exchanges.gap_after(found, moment.until)
+        return self.archive.exchanges.gap_after(found, moment.until)
+
+    def exchange(self, exchange_id: int) -> StoredExchange | None:
+        return self.archive.exchanges.get(exchange_id)
 
     def first_exchange(self, url: str) -> StoredExchange | None:
-        return self._archive.exchanges.first(stored_urls(self._archive, without_fragment(url))[-1])
+        return self.archive.exchanges.first(stored_urls(self.archive, without_fragment(url))[-1])
 
     def _asked(self, request: Request) -> _Asked:
-        secrets = self._archive.secrets
-        urls = stored_urls(self._archive, without_fragment(request.url))
+        secrets = self.archive.secrets
+        urls = stored_urls(self.archive, without_fragment(request.url))
         method = "GET" if request.method == "HEAD" else request.method
-        spellings = [one for url in urls for one in self._archive.exchanges.spellings(url)]
+        spellings = [one for url in urls for one in self.archive.exchanges.spellings(url)]
         return _Asked(urls, method, secrets.headers(request.headers), secrets.request_digest(request), spellings)
 
     def _by_spelling(
@@ -131,7 +135,7 @@ class Resolver:
         yield sorted((one for one in others if not _respells(one)), key=lambda one: -one.seen), Match.EQUIVALENT
 
     def _on_time_line(self, asked: _Asked, moment: Moment) -> Resolution | None:
-        exchanges = self._archive.exchanges
+        exchanges = self.archive.exchanges
 
         def answers(url_id: int, good_only: bool = False) -> Iterator[StoredExchange]:
             return exchanges.time_line(url_id, asked.method, asked.digest, moment, _CANDIDATES, good_only=good_only)
@@ -155,7 +159,7 @@ class Resolver:
         return gap
 
     def _own(self, asked: _Asked, visit: StoredVisit, nth: int | None) -> Resolution | None:
-        exchanges = self._archive.exchanges
+        exchanges = self.archive.exchanges
         for candidates, match in self._by_spelling(asked, lambda url_id: exchanges.own(visit.id, url_id)):
             if found := _choose_own(asked, sorted(candidates, key=lambda one: one.seen), match, nth):
                 return found
@@ -176,7 +180,7 @@ class Resolver:
         """
         if (visit := self._stored_page(url, moment)) or self.first_visit(url):
             return visit
-        visits = (self._archive.visits.without_content(page.id, moment) for page in chain(*self._pages(url)))
+        visits = (self.archive.visits.without_content(page.id, moment) for page in chain(*self._pages(url)))
         return next(filter(None, visits), None)
 
     def _stored_page(self, url: str, moment: Moment) -> StoredVisit | None:
@@ -187,33 +191,38 @@ class Resolver:
             if not found or not target:
                 return visit
             redirect = found.exchange
-            if visit and (visit.is_copy, visit.started) >= (self._archive.exchanges.is_good(redirect), redirect.seen):
+            if visit and (visit.is_copy, visit.started) >= (self.archive.exchanges.is_good(redirect), redirect.seen):
                 return visit
             # The redirect's own visit began with it, or a moment after it.
-            if led_to := self._archive.visits.redirected_by(redirect.id):
+            if led_to := self.archive.visits.redirected_by(redirect.id):
                 return max(filter(None, (led_to, self._visit_as_of(led_to.url, moment))), key=_merit)
             if visit:
                 return visit
             url = target
         return None
 
+    def visit(self, visit_id: int) -> StoredVisit:
+        if not (visit := self.archive.visits.get(visit_id)):
+            raise NotStoredError("The archive holds no such visit.")
+        return visit
+
     def first_visit(self, url: str) -> StoredVisit | None:
         """Its first copy; failing that, its first attempt."""
         pages = list(chain(*self._pages(url)))
         for copies_only in (True, False):
-            visits = (self._archive.visits.first(page.id, copies_only=copies_only) for page in pages)
+            visits = (self.archive.visits.first(page.id, copies_only=copies_only) for page in pages)
             if first := min(filter(None, visits), key=lambda visit: visit.started, default=None):
                 return first
         exchange = self.first_exchange(url)
-        return self._archive.visits.redirected_by(exchange.id) if exchange and exchange.is_redirect else None
+        return self.archive.visits.redirected_by(exchange.id) if exchange and exchange.is_redirect else None
 
     def later_failure(self, visit: StoredVisit, moment: Moment = LATEST) -> Failure | None:
         """The latest attempt, up to the moment, for which this copy stands in."""
         if not visit.is_copy:
             return None
-        following = self._archive.visits.next_copy(visit)
+        following = self.archive.visits.next_copy(visit)
         until = min(moment.until, following.started) if following else moment.until
-        return next(reversed(failures(self._archive, visit.page_id, visit.started, until)), None)
+        return next(reversed(failures(self.archive, visit.page_id, visit.started, until)), None)
 
     def cause_of_failure(self, visit: StoredVisit) -> str | None:
         source = None if visit.is_copy else self.source(visit)
@@ -221,23 +230,23 @@ class Resolver:
 
     def _pages(self, url: str) -> tuple[list[Page], list[Page]]:
         """The page at this very URL, and those at its other spellings."""
-        urls = stored_urls(self._archive, page_url(url))
-        pages = [page for url in urls for page in self._archive.pages.spellings(url)]
+        urls = stored_urls(self.archive, page_url(url))
+        pages = [page for url in urls for page in self.archive.pages.spellings(url)]
         return [page for page in pages if page.url in urls], [page for page in pages if page.url not in urls]
 
     def _visit_as_of(self, url: str, moment: Moment) -> StoredVisit | None:
-        groups, as_of = self._pages(url), self._archive.visits.as_of
+        groups, as_of = self._pages(url), self.archive.visits.as_of
         for pages, copies_only in (*((pages, True) for pages in groups), (list(chain(*groups)), False)):
             visits = (as_of(page.id, moment, copies_only=copies_only) for page in pages)
             if best := max(filter(None, visits), key=_merit, default=None):
-                return tab_at(self._archive.visits, best, moment)
+                return tab_at(self.archive.visits, best, moment)
         return None
 
     def link(self, url: str, from_visit: StoredVisit, moment: Moment | None = None) -> Link | None:
         """The copy that the link led to; else its target as of the moment; else the first later one."""
         if not (first := self.first_visit(url)):
             return None
-        for followed in self._archive.visits.led_to(from_visit):
+        for followed in self.archive.visits.led_to(from_visit):
             if followed.is_copy and lookup_key(followed.url) == lookup_key(first.url):
                 return Link(followed, later=False)
         return self.link_as_of(url, moment or Moment(from_visit.started))
@@ -253,10 +262,13 @@ class Resolver:
 
     def rendering(self, visit: StoredVisit, moment: Moment = LATEST) -> StoredRendering | None:
         """The state that was on the screen at the moment. None if the visit has none that early."""
-        return state_at(self._archive.visits.states, visit, moment)
+        return state_at(self.archive.visits.states, visit, moment)
+
+    def dropped_text(self, visit: StoredVisit) -> list[DroppedText]:
+        return self.archive.visits.dropped_text(visit.id)
 
     def source(self, visit: StoredVisit) -> StoredExchange | None:
-        return self._archive.visits.source(visit.id)
+        return self.archive.visits.source(visit.id)
 
 
 def redirect_target(exchange: StoredExchange) -> str | None:

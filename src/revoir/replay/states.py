@@ -1,11 +1,16 @@
 """Which state of a visit was on the screen at a moment, and what must be said where that is not known."""
 
+from dataclasses import dataclass
+from typing import Self
+
 from revoir.archive.read.visits import Visits
 from revoir.archive.renderings.reading import Renderings
 from revoir.model import limits
-from revoir.model.moments import BEGINNING, END, SECOND, Clock, Moment, local_time, now
+from revoir.model.moments import BEGINNING, END, SECOND, Clock, Moment, local_time, now, to_datetime
 from revoir.model.stored import StoredRendering, StoredVisit
 from revoir.model.text import human_duration
+
+_LISTED_AROUND = 3
 
 
 def opening_state(renderings: Renderings, visit: StoredVisit) -> StoredRendering | None:
@@ -55,3 +60,25 @@ def doubt_about(renderings: Renderings, visit: StoredVisit, moment: Moment) -> s
 
 def _span(microseconds: int) -> str:
     return "under a second" if microseconds < SECOND else human_duration(microseconds / SECOND)
+
+
+@dataclass(frozen=True, slots=True)
+class Steps:
+    """The states that the bar leads to, by their numbers: the first, the last, and those near the one shown."""
+
+    number: int  # 0 for the source.
+    total: int
+    listed: dict[int, StoredRendering]
+
+    @classmethod
+    def around(cls, states: Renderings, visit_id: int, shown: StoredRendering | None) -> Self:
+        time = shown.taken if shown else BEGINNING
+        number, total = states.count(visit_id, time), states.count(visit_id, END)
+        listed = {number - back: one for back, one in enumerate(states.up_to(visit_id, time, _LISTED_AROUND + 1))}
+        listed |= dict(enumerate(states.since(visit_id, time + 1, _LISTED_AROUND), number + 1))
+        listed |= dict(enumerate(states.since(visit_id, BEGINNING, 1), 1))
+        listed |= dict(enumerate(states.up_to(visit_id, END, 1), total))
+        return cls(number, total, dict(sorted(listed.items())))
+
+    def clock(self, number: int) -> str:
+        return f"{to_datetime(self.listed[number].taken).astimezone():%H:%M:%S}"

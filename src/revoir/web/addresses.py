@@ -8,6 +8,7 @@ from revoir.model.moments import Clock, exact_stamp
 from revoir.model.values import Kind
 
 ID = r"\d{1,18}"
+SCOPE = r"{scope:\d{1,18}|at-\d{14,20}}"
 SOURCE = "source"
 _SIMPLE_URL = re.compile(r"[-\w.~:/#]*", re.ASCII)  # Most are, and quoting a page's links takes time.
 

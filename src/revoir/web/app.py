@@ -19,7 +19,7 @@ from revoir.web.pages import annotations, compare, filters, page, pages, search,
 from revoir.web.reader import EXPOSURE, READER, READERS, RUN, Reader
 from revoir.web.responses import is_navigation, notice
 from revoir.web.upkeep import account, export, forget, past, proxy_setup, purge, settings, status, transfer
-from revoir.web.viewer import cdx, links, moments, pdf, replay, viewer, window
+from revoir.web.viewer import indexes, links, moments, pdf, replay, viewer, window
 
 
 def make_app(run: Run, readers: Roster[Reader], exposure: Exposure) -> web.Application:
@@ -31,11 +31,11 @@ def make_app(run: Run, readers: Roster[Reader], exposure: Exposure) -> web.Appli
     for module in (
         account,
         annotations,
-        cdx,
         compare,
         export,
         filters,
         forget,
+        indexes,
         links,
         moments,
         page,

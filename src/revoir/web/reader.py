@@ -2,13 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from aiohttp import web
 
 from revoir.api.library import Library
 from revoir.archive.archive import Archive
-from revoir.archive.removal.forget import forgetting_state
 from revoir.consistency.checking import Result
 from revoir.consistency.findings import findings_of
 from revoir.home.roster import Roster
@@ -30,13 +28,13 @@ class Reader:
     is_watching: bool = False
     drafts: Drafts = field(default_factory=Drafts)
 
-    @cached_property
+    @property
     def resolver(self) -> Resolver:
-        return Resolver(self.archive)
+        return self.library.resolver
 
     def drop_the_forgotten(self) -> None:
         """For every view to call first, since any process may have forgotten something."""
-        self.recent.clear_if_changed(forgetting_state(self.archive))
+        self.recent.clear_if_changed(self.library.forgetting_state)
 
     def note_check(self, key: str, checked: int, result: Result) -> None:
         self.drop_the_forgotten()  # Or the next view would drop this too.

@@ -16,7 +16,7 @@ from revoir.model.addresses.key_ranges import KeyRange
 from revoir.model.addresses.urls import lookup_key
 from revoir.model.gaps import Cause
 from revoir.model.moments import END, SECOND, Clock, Moment
-from revoir.model.stored import StoredExchange
+from revoir.model.stored import Memento, StoredExchange
 
 _FIRST_BATCH, _LARGEST_BATCH = 8, 2048
 
@@ -27,19 +27,6 @@ _IS_ANSWER = f"""method = 'GET' AND request_digest IS NULL AND exchanges.status 
 _SHOWS_FAILURES = f"""(:with_failures OR NOT EXISTS (SELECT 1 FROM pages WHERE key = :key AND versions > 0)
     AND NOT EXISTS (SELECT 1 FROM urls CROSS JOIN exchanges ON url_id = urls.id
         WHERE key = :key AND method = 'GET' AND exchanges.status < 300 AND {IS_GOOD}))"""
-
-
-@dataclass(frozen=True, slots=True)
-class Memento:
-    """A URL at one time: a visit or one of its states, or else an exchange that is not the source of one."""
-
-    time: int
-    url: str
-    status: int
-    size: int | None
-    visit_id: int | None
-    version_id: int | None
-    title: str
 
 
 @dataclass(frozen=True, slots=True)

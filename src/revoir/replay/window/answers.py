@@ -17,7 +17,7 @@ _MEDIA_PIECE_BYTES = 2 * limits.MIB
 
 
 @dataclass(frozen=True, slots=True)
-class Gap:
+class WindowGap:
     label: str
     url: str
     cause: str
@@ -30,7 +30,7 @@ class Answer:
     status: int | None = None
     headers: Headers = ()
     body: bytes = b""
-    gap: Gap | None = None
+    gap: WindowGap | None = None
 
     def command(self) -> tuple[str, Json]:
         if self.status is None:
@@ -50,7 +50,7 @@ def paused_request(paused: Json) -> Request:
 
 
 def missing(url: str, cause: str = "Not stored.") -> Answer:
-    return Answer(gap=Gap("missing", url, cause))
+    return Answer(gap=WindowGap("missing", url, cause))
 
 
 def redirect(url: str) -> Answer:
@@ -87,11 +87,11 @@ def stored(resolver: Resolver, request: Request, found: Resolution | None, *, is
     return Answer(response.status, response.headers, body, _departure(request, found))
 
 
-def _departure(request: Request, found: Resolution) -> Gap | None:
+def _departure(request: Request, found: Resolution) -> WindowGap | None:
     if found.borrowed:
-        return Gap("borrowed", request.url, f"From another time: {local_time(found.exchange.seen)}.")
+        return WindowGap("borrowed", request.url, f"From another time: {local_time(found.exchange.seen)}.")
     if found.match is Match.BY_ORDER:
-        return Gap("inexact", request.url, "The request's body differs. Answered by its order in the visit.")
+        return WindowGap("inexact", request.url, "The request's body differs. Answered by its order in the visit.")
     if found.match is Match.INEXACT:
-        return Gap("inexact", request.url, f"Answered with {found.exchange.url}")
+        return WindowGap("inexact", request.url, f"Answered with {found.exchange.url}")
     return None

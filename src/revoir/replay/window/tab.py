@@ -10,7 +10,7 @@ from revoir.model.addresses.urls import without_fragment
 from revoir.model.moments import Clock, local_time, now
 from revoir.model.values import Request
 from revoir.replay.resolver import Match, Resolution
-from revoir.replay.window.answers import Answer, Gap, redirect, stored
+from revoir.replay.window.answers import Answer, WindowGap, redirect, stored
 from revoir.replay.window.place import Place
 
 AUTO_ATTACH: Json = {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True}
@@ -103,9 +103,9 @@ class Tab:
         shown = self.place if self.place.is_at(url) else self._history.get(without_fragment(url))
         return shown.reloaded() if shown else linked
 
-    def _time_jump(self, place: Place) -> Gap | None:
+    def _time_jump(self, place: Place) -> WindowGap | None:
         visit, here = place.visit, self.place
         was_shown = visit.id in (known.visit.id for known in (here, *self._history.values()))
         if visit.started <= here.moment.until or visit.led_by == here.visit.id or was_shown:
             return None
-        return Gap("later", visit.url, f"Not stored yet at the time. This is from {local_time(visit.started)}.")
+        return WindowGap("later", visit.url, f"Not stored yet at the time. This is from {local_time(visit.started)}.")

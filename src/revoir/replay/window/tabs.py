@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from revoir.browser.cdp import Json, Session
 from revoir.model.moments import now
-from revoir.replay.window.answers import Gap
+from revoir.replay.window.answers import WindowGap
 from revoir.replay.window.place import Place
 from revoir.replay.window.tab import AUTO_ATTACH, Tab, preparation
 
@@ -12,7 +12,7 @@ from revoir.replay.window.tab import AUTO_ATTACH, Tab, preparation
 class Tabs:
     """`front` is the tab that last opened a page. The browser quits with the last tab."""
 
-    def __init__(self, root: Session, context: str, place: Place, note: Callable[[Gap], None]) -> None:
+    def __init__(self, root: Session, context: str, place: Place, note: Callable[[WindowGap], None]) -> None:
         self.front: Tab | None = None
         self._root, self._context, self._first_place, self._note = root, context, place, note
         self._tabs: dict[str, Tab] = {}
@@ -63,7 +63,7 @@ class Tabs:
         session.on("Page.frameAttached", lambda event: tab.frames.add(event["frameId"]))
         session.on(
             "Network.webSocketCreated",
-            lambda event: self._note(Gap("missing", event["url"], "WebSockets are not replayed.")),
+            lambda event: self._note(WindowGap("missing", event["url"], "WebSockets are not replayed.")),
         )
 
     def _closed(self, tab: Tab) -> None:

@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from cachetools import FIFOCache
 
-from revoir.archive.archive import Archive
 from revoir.browser.cdp import CdpError, Json
 from revoir.browser.launch import Browser
 from revoir.home.scratch import scratch_folder
@@ -15,11 +14,12 @@ from revoir.home.user import User
 from revoir.model import limits
 from revoir.model.errors import RevoirError
 from revoir.model.http.headers import header
-from revoir.model.moments import Moment
+from revoir.model.moments import BEGINNING, END, Moment, parse_period
 from revoir.model.stored import StoredVisit
 from revoir.model.values import Request
+from revoir.replay.resolver import Resolver
 from revoir.replay.window import answers
-from revoir.replay.window.answers import Answer, Gap
+from revoir.replay.window.answers import Answer, WindowGap
 from revoir.replay.window.offline import offline_browser
 from revoir.replay.window.panel import THEME_FLAG, Panel, not_stored
 from revoir.replay.window.place import Place
@@ -31,16 +31,25 @@ _REDRAW_SECONDS = 1
 _STAY = Answer(204)
 
 
+def sequence_of(resolver: Resolver, start: str | None, end: str | None, first_visit: int | None) -> list[StoredVisit]:
+    """The visits from the period `start`, or else from one visit, to the period `end`."""
+    since = parse_period(start)[0] if start else BEGINNING
+    until = parse_period(end)[1] if end else END
+    if first_visit is not None:
+        since = resolver.visit(first_visit).started
+    return resolver.archive.visits.in_order(since, until, limits.SEQUENCE_VISITS)
+
+
 @contextlib.asynccontextmanager
 async def replay_window(
     user: User,
-    archive: Archive,
+    resolver: Resolver,
     visits: Sequence[StoredVisit],
     moment: Moment | None = None,
-    tell: Callable[[Gap], None] = lambda _: None,
+    tell: Callable[[WindowGap], None] = lambda _: None,
 ) -> AsyncIterator["Window"]:
     """Shows the first visit, as of `moment` or else of its own start. `tell` hears of each gap as it appears."""
-    places = [Place(archive, visit, moment) for visit in visits]
+    places = [Place(resolver.archive, visit, moment) for visit in visits]
     panel, size = Panel(is_sequence=len(visits) > 1), visits[0].window
     flags = [THEME_FLAG, *([f"--window-size={size.width},{size.height}"] if size else [])]
     with scratch_folder(user) as folder:
@@ -56,11 +65,11 @@ async def replay_window(
 
 class Window:
     def __init__(
-        self, browser: Browser, context: str, panel: Panel, places: list[Place], tell: Callable[[Gap], None]
+        self, browser: Browser, context: str, panel: Panel, places: list[Place], tell: Callable[[WindowGap], None]
     ) -> None:
         self.browser, self.panel = browser, panel
         self.tabs = Tabs(browser.root, context, places[0], self._note)
-        self.gaps: FIFOCache[Gap, None] = FIFOCache(limits.WINDOW_GAPS)
+        self.gaps: FIFOCache[WindowGap, None] = FIFOCache(limits.WINDOW_GAPS)
         self._places, self._position, self._tell = places, 0, tell
         self._overview: Tab | None = None
         self._overview_loading: asyncio.Task[object] | None = None
@@ -68,7 +77,7 @@ class Window:
         self._redrawing: asyncio.TimerHandle | None = None
 
     async def start(self) -> None:
-        self.browser.connection.report = lambda fault: self._note(Gap("fault", "", fault))
+        self.browser.connection.report = lambda fault: self._note(WindowGap("fault", "", fault))
         self.browser.root.on("Fetch.requestPaused", self._paused)
         await self.browser.root.call("Fetch.enable", patterns=[{"urlPattern": "http*"}])
         await self.tabs.start()
@@ -180,7 +189,7 @@ class Window:
         self._redraw_soon()
         return _STAY
 
-    def _note(self, gap: Gap) -> None:
+    def _note(self, gap: WindowGap) -> None:
         if gap in self.gaps:
             return
         self.gaps[gap] = None

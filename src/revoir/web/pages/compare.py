@@ -11,7 +11,6 @@ from revoir.web import addresses
 from revoir.web.pages.page import asked_number
 from revoir.web.reader import Reader
 from revoir.web.responses import notice, render, view
-from revoir.web.viewer.scope import Scope, stored_visit
 
 routes = web.RouteTableDef()
 
@@ -48,10 +47,10 @@ def _asked_pair(request: web.Request, reader: Reader) -> tuple[Side, Side] | Non
     old, new, page = (asked_number(request, name) for name in ("old", "new", "page"))
     if old is None or new is None:
         return None if page is None else last_two_versions(reader.archive, page)
-    first, second = (side_of(reader.archive, stored_visit(reader.archive, visit_id)) for visit_id in (old, new))
+    first, second = (side_of(reader.archive, reader.resolver.visit(visit_id)) for visit_id in (old, new))
     return (first, second) if first.visit.started <= second.visit.started else (second, first)
 
 
 def _document(reader: Reader, side: Side) -> str:
     shown = side.rendering.id if side.rendering else addresses.SOURCE
-    return addresses.document(Scope.of_visit(reader.archive, side.visit).name, shown)
+    return addresses.document(str(side.visit.id), shown)

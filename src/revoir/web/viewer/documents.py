@@ -5,17 +5,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from revoir.model import limits
-from revoir.model.errors import DamageError, LimitError, NotStoredError
+from revoir.model.errors import DamageError, NotStoredError
 from revoir.model.markup.html import decode_html, html_codec
 from revoir.model.stored import StoredBody, StoredExchange, StoredRendering
 from revoir.replay.rewrite.context import Context
 from revoir.replay.rewrite.document import Document, Frame
 from revoir.replay.rewrite.html import rewrite_html
 from revoir.replay.rewrite.xml import rewrite_xml
+from revoir.replay.scope import ReplayScope
 from revoir.web import addresses
 from revoir.web.addresses import ReplayAddresses
 from revoir.web.recent import Recent
-from revoir.web.viewer.scope import Scope
 
 UTF8_HTML = "text/html; charset=utf-8"
 _FRAME_DEPTH = 32
@@ -29,17 +29,11 @@ def is_xml(exchange: StoredExchange) -> bool:
     return exchange.media_type.endswith(("/xml", "+xml"))
 
 
-def read_for_parsing(scope: Scope, body: StoredBody) -> bytes:
-    if body.size > limits.PARSED_BYTES:
-        raise LimitError(f"This is over the viewer's limit of {limits.PARSED_BYTES // limits.MIB} MiB.")
-    return scope.archive.bodies.read(body.id)
-
-
-def page_codec(scope: Scope) -> str:
+def page_codec(scope: ReplayScope) -> str:
     source = scope.resolver.source(scope.visit) if scope.visit else None
     if source and source.body and is_html(source) and source.body.size <= limits.PARSED_BYTES:
         with suppress(DamageError):  # Its rendering and style sheets may be sound.
-            return html_codec(read_for_parsing(scope, source.body), source.content_type)
+            return html_codec(scope.read(source.body), source.content_type)
     return "utf-8"
 
 
@@ -47,7 +41,7 @@ def page_codec(scope: Scope) -> str:
 class Markup:
     """A body of HTML or XML, which the viewer serves at `address`."""
 
-    scope: Scope
+    scope: ReplayScope
     address: str
     url: str
     body: StoredBody
@@ -56,13 +50,13 @@ class Markup:
     is_rendering: bool = False
 
     @classmethod
-    def of_rendering(cls, scope: Scope, rendering: StoredRendering) -> "Markup":
+    def of_rendering(cls, scope: ReplayScope, rendering: StoredRendering) -> "Markup":
         assert scope.visit
         address = addresses.document(scope.name, rendering.id)
         return cls(scope, address, scope.visit.url, rendering.body, UTF8_HTML, is_rendering=True)
 
     @classmethod
-    def of_exchange(cls, scope: Scope, exchange: StoredExchange, address: str) -> "Markup | None":
+    def of_exchange(cls, scope: ReplayScope, exchange: StoredExchange, address: str) -> "Markup | None":
         if exchange.body and (is_html(exchange) or is_xml(exchange)):
             return cls(scope, address, exchange.url, exchange.body, exchange.content_type, is_xml(exchange))
         return None
@@ -85,7 +79,7 @@ class Markup:
                 waiting.append((self._rewrite_frame(frame, (*frames, position)), (*frames, position)))
 
     def rewrite(self) -> Document:
-        data, context = read_for_parsing(self.scope, self.body), self._context(self.url, self.url, ())
+        data, context = self.scope.read(self.body), self._context(self.url, self.url, ())
         if self.is_xml:
             return rewrite_xml(data, self.content_type, context)
         return rewrite_html(decode_html(data, self.content_type), context)

@@ -1,29 +1,33 @@
-"""`/web/*/URL` and `/web/*/PREFIX*`: the index of a URL's times, and of URLs. `2026*` is one year; `*2` is page 2."""
+"""`/web/*/URL` and `/web/*/PREFIX*`: the index of a URL's times, and of URLs. `2026*` is one year; `*2` is page 2.
+
+The CDX API gives the same to programs.
+"""
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import TypeVar
 
 from aiohttp import web
 
-from revoir.archive.mutes import muted_places
-from revoir.archive.read.url_index import Memento
-from revoir.changes.folding import fold
-from revoir.changes.timeline import compared_entries
-from revoir.model.addresses.key_ranges import EVERY_KEY, Extent, key_ranges
 from revoir.model.addresses.urls import typed_url
 from revoir.model.errors import BadInputError
 from revoir.model.moments import BEGINNING, Clock, Moment, exact_stamp, parse_moment, parse_period, to_datetime
+from revoir.model.stored import Memento
+from revoir.replay.cdx import cdx_answer
+from revoir.replay.cdx_query import parse_query
+from revoir.replay.mementos import urls_under
 from revoir.web import addresses
 from revoir.web.reader import Reader
-from revoir.web.responses import render
+from revoir.web.responses import render, view
+from revoir.web.viewer.bodies import streamed_text
 from revoir.web.viewer.links import not_stored
 from revoir.web.viewer.moment_address import Asked
 
+routes = web.RouteTableDef()
+
 ROWS = 100
-_SECONDS_TO_COMPARE = 0.1
 _STAR = re.compile(r"([^*]*)\*([1-9]\d{0,5})?", re.ASCII)
 _Row = TypeVar("_Row")
 
@@ -69,6 +73,16 @@ class _Time:
     is_changed: bool
 
 
+@routes.get("/cdx/search/cdx")
+@view
+def cdx(request: web.Request, reader: Reader) -> web.Response:
+    query = parse_query(request.query.items(), reader.user.settings().clock)
+    if query.shows_page_count:
+        return web.Response(text="1\n")
+    content_type = "application/json" if query.as_json else "text/plain; charset=utf-8"
+    return streamed_text(cdx_answer(reader.resolver, query), content_type)
+
+
 def index(request: web.Request, reader: Reader, asked: Asked) -> web.Response:
     star = _STAR.fullmatch(asked.when or "")
     if star is None:
@@ -82,31 +96,24 @@ def index(request: web.Request, reader: Reader, asked: Asked) -> web.Response:
 def _urls(request: web.Request, reader: Reader, paging: _Paging) -> web.Response:
     typed = paging.asked.target.removesuffix("*")
     prefix = typed_url(typed.replace("%23/", "#/").replace("%23!", "#!")) if typed else ""
-    keys = key_ranges(prefix, Extent.PREFIX)[0] if prefix else EVERY_KEY
-    found = paging.rows(reader.archive.index.summaries(keys, paging.within))
+    found = paging.rows(urls_under(reader.resolver, prefix, paging.within))
     values = {"paging": paging, "prefix": prefix, "rows": found[:ROWS], "has_more": len(found) > ROWS}
     return render(request, "index_of_urls.html", 200 if found else 404, **values)
 
 
 def _times(request: web.Request, reader: Reader, paging: _Paging) -> web.Response:
-    stored, url = reader.archive.index, paging.asked.stored_url(reader)
-    if url.endswith("%2A") and not stored.summary(url, paging.asked.all_time):
-        url = url.removesuffix("%2A") + "*"
-    summary = stored.summary(url, paging.within)
-    if summary is None and not stored.summary(url, paging.asked.all_time):
+    line = paging.asked.mementos(reader)
+    if line.url.endswith("%2A") and not line.summary():
+        line = replace(line, url=line.url.removesuffix("%2A") + "*")
+    url, summary = line.url, line.summary(paging.within)
+    if summary is None and not line.summary():
         return not_stored(request, url)
-    found = paging.rows(stored.mementos(url, paging.within, descending=True))
+    found = paging.rows(line.attempts(paging.within))
     is_page = reader.resolver.first_visit(url) is not None
-    changed = {visit_id for page in reader.archive.pages.spellings(url) for visit_id in _changes(reader, page.id)}
+    changed = reader.library.changed_visits(url)
     rows = [_time(paging.asked, memento, is_page, memento.visit_id in changed) for memento in found[:ROWS]]
     values = {"paging": paging, "url": url, "summary": summary, "rows": rows, "has_more": len(found) > ROWS}
     return render(request, "index_of_times.html", 200 if rows else 404, **values)
-
-
-def _changes(reader: Reader, page_id: int) -> list[int]:
-    """The visits that begin a row of the page's time line."""
-    entries = compared_entries(reader.archive, page_id, _SECONDS_TO_COMPARE)
-    return [row.visits[0].id for row in fold(entries, muted_places(reader.archive.database, page_id))[1:]]
 
 
 def _time(asked: Asked, memento: Memento, is_page: bool, is_changed: bool) -> _Time:

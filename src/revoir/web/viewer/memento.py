@@ -1,15 +1,14 @@
 """Memento (RFC 7089): the TimeGate, the TimeMap, and the headers of a memento."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 from urllib.parse import quote
 
 from aiohttp import web
 
-from revoir.archive.read.url_index import Memento
 from revoir.model import limits
-from revoir.model.moments import BEGINNING, END, SECOND, exact_stamp, http_date, now, parse_http_date, stamp
+from revoir.model.moments import END, SECOND, exact_stamp, http_date, now, parse_http_date, stamp
+from revoir.model.stored import Memento
 from revoir.web.reader import Reader
 from revoir.web.responses import is_navigation, notice
 from revoir.web.viewer.bodies import streamed_text
@@ -49,27 +48,6 @@ class _Links:
         return f'<{self.memento_uri(memento, following)}>; rel="{relation}"; datetime="{http_date(memento.time)}"'
 
 
-@dataclass(frozen=True, slots=True)
-class _TimeLine:
-    reader: Reader
-    asked: Asked
-    url: str
-
-    def mementos(self, *, since: int = BEGINNING, until: int = END, descending: bool = False) -> Iterator[Memento]:
-        within = replace(self.asked.all_time, since=since, until=until)
-        index = self.reader.archive.index
-        return index.mementos(self.url, within, descending=descending, with_states=True, with_failures=False)
-
-    def first(self) -> Memento | None:
-        return next(self.mementos(), None)
-
-    def as_of(self, time: int) -> Memento | None:
-        return next(self.mementos(until=time, descending=True), None)
-
-    def after(self, memento: Memento) -> Memento | None:
-        return next(self.mementos(since=memento.time + 1), None)
-
-
 def _link_header(links: list[str]) -> str:
     """As many as fit: clients drop a whole response over one long header."""
     joined = ", ".join(links)
@@ -85,8 +63,8 @@ def as_memento(response: web.Response, request: web.Request, asked: Asked, url: 
 
 def timegate(request: web.Request, reader: Reader, asked: Asked) -> web.Response:
     """Redirects to the latest memento up to Accept-Datetime, or else to the first."""
-    url = asked.stored_url(reader)
-    links, line = _Links(request, asked, url), _TimeLine(reader, asked, url)
+    line = asked.mementos(reader)
+    links, url = _Links(request, asked, line.url), line.url
     wanted, found = request.headers.get("Accept-Datetime"), [links.original(), links.timemap()]
     time = END if wanted is None else parse_http_date(wanted)
     if time is None:
@@ -96,34 +74,20 @@ def timegate(request: web.Request, reader: Reader, asked: Asked) -> web.Response
         for_viewer = is_navigation(request) and not reader.resolver.first_visit(url)
         location = links.memento_uri(chosen, line.after(chosen), for_viewer=for_viewer)
         response = web.Response(status=302, headers={"Location": location})
-        found += [links.memento(one, line.after(one), names) for one, names in _landmarks(line, chosen).items()]
+        found += [links.memento(one, line.after(one), names) for one, names in line.landmarks(chosen).items()]
     else:
         return not_stored(request, url)
     response.headers.update({"Vary": "accept-datetime", "Link": _link_header(found)})
     return response
 
 
-def _landmarks(line: _TimeLine, chosen: Memento) -> dict[Memento, list[str]]:
-    named = {
-        "first": line.first(),
-        "prev": line.as_of(chosen.time - 1),
-        "next": line.after(chosen),
-        "last": line.as_of(END),
-    }
-    relations: dict[Memento, list[str]] = {chosen: []}
-    for name, memento in named.items():
-        if memento:
-            relations.setdefault(memento, []).append(name)
-    return relations
-
-
 def timemap(request: web.Request, reader: Reader, asked: Asked) -> web.Response:
-    url = asked.stored_url(reader)
-    links, line = _Links(request, asked, url), _TimeLine(reader, asked, url)
+    line = asked.mementos(reader)
+    links, url = _Links(request, asked, line.url), line.url
     first, last = line.first(), line.as_of(END)
     if not first or not last:
         return not_stored(request, url)
-    mementos = line.mementos(until=last.time)
+    mementos = line.between(until=last.time)
 
     def lines() -> Iterator[str]:
         span = f'from="{http_date(first.time)}"; until="{http_date(last.time)}"'

@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from revoir.archive.read.stored_urls import stored_urls
 from revoir.model.addresses.urls import page_url, typed_url, without_fragment
 from revoir.model.moments import END, LATEST, Clock, Moment
 from revoir.model.values import Request
+from revoir.replay.mementos import Mementos
 from revoir.web import addresses
 from revoir.web.reader import Reader
 
@@ -61,9 +61,8 @@ class Asked:
         readings = (typed_url("%23".join(pieces[:cut]) + "#" + "%23".join(pieces[cut:])) for cut in cuts)
         return next((url for url in readings if _has_fragment(url) and resolver.first_visit(url)), literal)
 
-    def stored_url(self, reader: Reader) -> str:
-        """The URL as the archive would hold it: with no anchor and no secrets."""
-        return page_url(stored_urls(reader.archive, self.url(reader))[0])
+    def mementos(self, reader: Reader) -> Mementos:
+        return Mementos.of(reader.resolver, self.url(reader), self.clock)
 
 
 def _has_fragment(reading: str) -> bool:

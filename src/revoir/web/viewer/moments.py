@@ -4,15 +4,14 @@ from dataclasses import replace
 
 from aiohttp import web
 
-from revoir.archive.read.stored_urls import stored_urls
-from revoir.model.addresses.key_ranges import Extent, key_ranges
 from revoir.model.addresses.urls import is_web, page_url, without_fragment
 from revoir.model.errors import BadInputError
-from revoir.model.moments import LATEST, SECOND, Clock, Moment, exact_stamp, human_time, now, parse_moment
-from revoir.model.stored import StoredExchange, StoredRendering, StoredVisit
+from revoir.model.moments import LATEST, Clock, Moment, human_time, now, parse_moment
+from revoir.model.stored import StoredExchange
 from revoir.model.values import Kind, Request
+from revoir.replay.mementos import first_time, moment_after_redirect, visit_time
 from revoir.replay.resolver import redirect_target
-from revoir.replay.states import time_of
+from revoir.replay.scope import ReplayScope
 from revoir.web import addresses
 from revoir.web.guard import policies
 from revoir.web.reader import Reader
@@ -24,14 +23,12 @@ from revoir.web.viewer.links import not_stored
 from revoir.web.viewer.memento import as_memento, timegate, timemap
 from revoir.web.viewer.moment_address import TIMEMAP, Asked
 from revoir.web.viewer.replay import as_plain_text, component_response
-from revoir.web.viewer.scope import Scope
 from revoir.web.viewer.viewer import viewer_response
 
 routes = web.RouteTableDef()
 
 _STORED = "id_"
 _EXACT_DIGITS = 20
-_REDIRECT_FOLLOWED_WITHIN = 60 * SECOND
 
 
 @routes.get(r"/web/{url:[\s\S]+}")
@@ -64,24 +61,13 @@ def _stored(request: web.Request, reader: Reader, asked: Asked, when: str) -> we
     if exchange.is_redirect and exchange.status:
         response = web.Response(status=exchange.status)
         if (target := redirect_target(exchange)) and is_web(target):
-            onward = _moment_after_redirect(reader, exchange, target, moment) or when
+            onward = moment_after_redirect(reader.resolver, exchange, target, moment) or when
             response.headers["Location"] = asked.address(onward + _STORED, target)
     else:
         content = reader.resolver.content(resolution)
         content_type = _harmless_type(request, exchange)
         response = stored_bytes(request, exchange, content, content_type, policies.UNREWRITTEN)
     return _dated(response, request, asked, exchange)
-
-
-def _moment_after_redirect(reader: Reader, redirect: StoredExchange, target: str, moment: Moment) -> str | None:
-    """A redirect's target is seen just after it. A moment between the two still leads to where the redirect led."""
-    if moment.clock is not Clock.SEEN:
-        return None
-    soon = Moment(redirect.seen + _REDIRECT_FOLLOWED_WITHIN, redirect.seen)
-    url = stored_urls(reader.archive, without_fragment(target))[0]
-    entries = reader.archive.index.entries(key_ranges(url, Extent.EXACT), soon)
-    followed = next((entry for entry in entries if entry.exchange.url == url), None)
-    return exact_stamp(followed.time) if followed and followed.time > moment.until else None
 
 
 def _harmless_type(request: web.Request, exchange: StoredExchange) -> str | None:
@@ -98,14 +84,18 @@ def _viewer(request: web.Request, reader: Reader, asked: Asked, when: str) -> we
     if visit := reader.resolver.page(page_url(url), moment):
         moment = LATEST if when == "first" else moment
         rendering = reader.resolver.rendering(visit, moment)
-        response = viewer_response(request, Scope.of_visit(reader.archive, visit), rendering, moment)
-        return as_memento(response, request, asked, visit.url, _visit_time(reader, visit, rendering, asked.clock))
+        response = viewer_response(request, ReplayScope.of_visit(reader.resolver, visit), rendering, moment)
+        return as_memento(
+            response, request, asked, visit.url, visit_time(reader.resolver, visit, rendering, asked.clock)
+        )
     resolution = None if "#" in page_url(url) else reader.resolver.follow(Request(without_fragment(url)), moment)
     if resolution is None:
         return _absent(request, reader, asked, url)
     exchange = resolution.exchange
     # A scope goes by the seen clock.
-    scope = Scope(reader.archive, Moment(min(moment.until, now()) if asked.clock is Clock.SEEN else exchange.seen))
+    scope = ReplayScope(
+        reader.resolver, Moment(min(moment.until, now()) if asked.clock is Clock.SEEN else exchange.seen)
+    )
     if is_navigation(request):
         address = addresses.component(scope.name, exchange.url, Kind.FRAME)
         response = render(request, "component.html", url=exchange.url, time=exchange.seen, page_address=address)
@@ -123,33 +113,15 @@ def _dated(response: web.Response, request: web.Request, asked: Asked, exchange:
     return as_memento(response, request, asked, exchange.url, time)
 
 
-def _visit_time(reader: Reader, visit: StoredVisit, state: StoredRendering | None, clock: Clock) -> int:
-    if clock is Clock.SEEN:
-        return time_of(reader.archive.visits.states, visit, state)
-    source = reader.resolver.source(visit)
-    return source.published if source else visit.started
-
-
 def _moment(reader: Reader, asked: Asked, when: str, url: str) -> Moment:
     if when not in ("first", "last"):
         return parse_moment(when, asked.clock)
-    first = _first_time(reader, asked, url) if when == "first" else None
+    first = first_time(reader.resolver, url, asked.clock) if when == "first" else None
     return asked.all_time if first is None else Moment(first, clock=asked.clock)
 
 
-def _first_time(reader: Reader, asked: Asked, url: str) -> int | None:
-    if asked.clock is Clock.PUBLISHED:
-        first = next(reader.archive.index.mementos(asked.stored_url(reader), asked.all_time), None)
-        return first.time if first else None
-    if visit := reader.resolver.first_visit(url):
-        source = reader.resolver.source(visit)
-        return max(visit.started, source.seen) if source else visit.started
-    exchange = None if "#" in page_url(url) else reader.resolver.first_exchange(url)
-    return exchange.seen if exchange else None
-
-
 def _absent(request: web.Request, reader: Reader, asked: Asked, url: str, flag: str = "") -> web.Response:
-    first = _first_time(reader, asked, url)
+    first = first_time(reader.resolver, url, asked.clock)
     if first is None:
         return not_stored(request, url)
     message = f"{url} was not {asked.clock} at that moment. It was first {asked.clock} {human_time(first)}."

@@ -5,18 +5,19 @@ from aiohttp import web
 from revoir.model import limits
 from revoir.model.errors import BadInputError, LimitError, NotStoredError
 from revoir.model.stored import StoredExchange
-from revoir.replay.content import Content, content_of
+from revoir.replay.content import Content
 from revoir.replay.pdf.pages import pdf_pages, pdf_picture
+from revoir.replay.resolver import Match, Resolution
 from revoir.replay.rewrite.context import Context
 from revoir.replay.rewrite.elements import rewrite_link
 from revoir.replay.rewrite.html import PAGE_STYLE
+from revoir.replay.scope import ReplayScope
 from revoir.web import addresses
 from revoir.web.addresses import ID, ReplayAddresses
 from revoir.web.guard import policies
 from revoir.web.reader import Reader
 from revoir.web.responses import render, view
 from revoir.web.viewer.bodies import stored_bytes
-from revoir.web.viewer.scope import Scope
 
 routes = web.RouteTableDef()
 
@@ -36,7 +37,9 @@ def picture(request: web.Request, reader: Reader) -> web.Response:
     return web.Response(body=pdf_picture(_read(content), int(request.match_info["number"])), content_type="image/png")
 
 
-def pages_response(request: web.Request, scope: Scope, exchange: StoredExchange, content: Content) -> web.Response:
+def pages_response(
+    request: web.Request, scope: ReplayScope, exchange: StoredExchange, content: Content
+) -> web.Response:
     try:
         pages, problem = pdf_pages(_read(content)), ""
     except (BadInputError, NotStoredError) as error:
@@ -52,8 +55,12 @@ def pages_response(request: web.Request, scope: Scope, exchange: StoredExchange,
 
 
 def _stored(request: web.Request, reader: Reader) -> tuple[StoredExchange, Content]:
-    exchange = reader.archive.exchanges.get(int(request.match_info["exchange"]))
-    if not (exchange and exchange.media_type == PDF and (content := content_of(reader.archive, exchange))):
+    exchange = reader.resolver.exchange(int(request.match_info["exchange"]))
+    if not (
+        exchange
+        and exchange.media_type == PDF
+        and (content := reader.resolver.content(Resolution(exchange, Match.EXACT)))
+    ):
         raise NotStoredError("The archive holds no such PDF.")
     return exchange, content
 

@@ -12,14 +12,15 @@ from revoir.model.values import Kind
 from revoir.replay.resolver import Match, Resolution
 from revoir.replay.rewrite.context import Context
 from revoir.replay.rewrite.css import decode_css, rewrite_css
+from revoir.replay.scope import ReplayScope
 from revoir.web import addresses
+from revoir.web.addresses import SCOPE
 from revoir.web.guard import policies
 from revoir.web.reader import READER, Reader
 from revoir.web.responses import notice, view, wants_html
 from revoir.web.viewer.bodies import gap_notice, stored_bytes
-from revoir.web.viewer.documents import Markup, is_xml, page_codec, read_for_parsing
+from revoir.web.viewer.documents import Markup, is_xml, page_codec
 from revoir.web.viewer.pdf import PDF, pages_response
-from revoir.web.viewer.scope import SCOPE, Scope
 
 routes = web.RouteTableDef()
 
@@ -31,7 +32,7 @@ _TEXT_TYPE = re.compile(r"text/.*|application/(.*json|.*script)")
 @routes.get(f"/replay/{SCOPE}/page")
 @view
 def page(request: web.Request, reader: Reader) -> web.Response:
-    scope = Scope.named(reader.archive, request.match_info["scope"])
+    scope = ReplayScope.named(reader.resolver, request.match_info["scope"])
     if "frame" not in request.query:
         reader.recent.clear_requests(scope.name)
     return page_response(request, scope, chosen_rendering(scope, request.query.get("shown")), _frames(request))
@@ -40,7 +41,7 @@ def page(request: web.Request, reader: Reader) -> web.Response:
 @routes.get(f"/replay/{SCOPE}/{{kind:frame|style|image|media|other}}")
 @view
 def component(request: web.Request, reader: Reader) -> web.Response:
-    scope = Scope.named(reader.archive, request.match_info["scope"])
+    scope = ReplayScope.named(reader.resolver, request.match_info["scope"])
     url, kind = request.query.get("url", ""), Kind(request.match_info["kind"])
     reader.recent.note_request(scope.name, url, kind)
     resolution = scope.resolve(url)
@@ -49,19 +50,17 @@ def component(request: web.Request, reader: Reader) -> web.Response:
     return component_response(request, scope, resolution, kind, _frames(request))
 
 
-def chosen_rendering(scope: Scope, shown: str | None) -> StoredRendering | None:
+def chosen_rendering(scope: ReplayScope, shown: str | None) -> StoredRendering | None:
     """The rendering with this id, or by default the last. None stands for the source."""
     if scope.visit is None:
         raise NotStoredError("The archive holds no such visit.")
     if shown == addresses.SOURCE:
         return None
-    is_id = re.fullmatch(addresses.ID, shown or "", re.ASCII)
-    named = scope.archive.visits.states.get(scope.visit.id, int(shown or 0)) if is_id else None
-    return named or scope.resolver.rendering(scope.visit)
+    return scope.rendering(int(shown) if shown and re.fullmatch(addresses.ID, shown, re.ASCII) else None)
 
 
 def page_response(
-    request: web.Request, scope: Scope, rendering: StoredRendering | None, frames: tuple[int, ...] = ()
+    request: web.Request, scope: ReplayScope, rendering: StoredRendering | None, frames: tuple[int, ...] = ()
 ) -> web.Response:
     assert scope.visit
     if rendering:
@@ -76,7 +75,7 @@ def page_response(
 
 
 def component_response(
-    request: web.Request, scope: Scope, resolution: Resolution, kind: Kind, frames: tuple[int, ...] = ()
+    request: web.Request, scope: ReplayScope, resolution: Resolution, kind: Kind, frames: tuple[int, ...] = ()
 ) -> web.Response:
     """The answer depends on what the component is for, since servers often name the wrong type."""
     exchange = resolution.exchange
@@ -94,7 +93,7 @@ def component_response(
 
 
 def _document_response(
-    request: web.Request, scope: Scope, resolution: Resolution, address: str, frames: tuple[int, ...]
+    request: web.Request, scope: ReplayScope, resolution: Resolution, address: str, frames: tuple[int, ...]
 ) -> web.Response:
     exchange, content = resolution.exchange, scope.resolver.content(resolution)
     if content is None or (exchange.problem and content.size == 0):
@@ -146,10 +145,10 @@ def _markup_response(reader: Reader, markup: Markup, frames: tuple[int, ...], st
     return web.Response(status=status, body=body, headers=headers)
 
 
-def _style_response(request: web.Request, scope: Scope, exchange: StoredExchange) -> web.Response:
+def _style_response(request: web.Request, scope: ReplayScope, exchange: StoredExchange) -> web.Response:
     if exchange.body is None or exchange.problem or exchange.media_type == "text/html":
         return gap_notice(request, exchange)
-    data = read_for_parsing(scope, exchange.body)
+    data = scope.read(exchange.body)
     css = decode_css(data, exchange.content_type, "utf-8" if data.isascii() else page_codec(scope))
     own = addresses.ReplayAddresses(scope.name, request.raw_path)
     context = Context(exchange.url, exchange.url, own, scope.loaded if "image-set" in css else (), True)

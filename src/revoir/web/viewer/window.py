@@ -8,14 +8,12 @@ from aiohttp import web
 
 from revoir.model import limits
 from revoir.model.errors import BadInputError, NotStoredError
-from revoir.model.moments import BEGINNING, END, parse_period
 from revoir.model.stored import StoredVisit
-from revoir.replay.window.window import STEP_SECONDS, Window, replay_window
+from revoir.replay.window.window import STEP_SECONDS, Window, replay_window, sequence_of
 from revoir.web import addresses
 from revoir.web.guard.access import refuse_unless_at_server
 from revoir.web.reader import READER, Reader
 from revoir.web.responses import redirect, render, view
-from revoir.web.viewer.scope import stored_visit
 
 routes = web.RouteTableDef()
 
@@ -38,7 +36,7 @@ async def open_visit(request: web.Request) -> web.Response:
     if (refusal := refuse_unless_at_server(request)) is not None:
         return refusal
     visit_id = _number(str((await request.post()).get("visit", "")), "The visit")
-    visit = await asyncio.to_thread(stored_visit, request[READER].archive, visit_id)
+    visit = await asyncio.to_thread(request[READER].resolver.visit, visit_id)
     await _open(request, [visit])
     return redirect(addresses.visit(visit.id))
 
@@ -76,11 +74,8 @@ async def open_sequence(request: web.Request) -> web.Response:
 def _visits(reader: Reader, chosen: Mapping[str, str]) -> list[StoredVisit]:
     if not any(map(chosen.get, _CHOICES)):
         raise BadInputError("Choose a period, or a visit to start from.")
-    since = parse_period(chosen["from"])[0] if chosen.get("from") else BEGINNING
-    until = parse_period(chosen["to"])[1] if chosen.get("to") else END
-    if chosen.get("visit"):
-        since = stored_visit(reader.archive, _number(chosen["visit"], "The starting visit")).started
-    return reader.archive.visits.in_order(since, until, limits.SEQUENCE_VISITS)
+    first = _number(chosen["visit"], "The starting visit") if chosen.get("visit") else None
+    return sequence_of(reader.resolver, chosen.get("from"), chosen.get("to"), first)
 
 
 def _number(text: str, what: str) -> int:
@@ -92,7 +87,7 @@ def _number(text: str, what: str) -> int:
 async def _open(request: web.Request, visits: list[StoredVisit]) -> Window:
     """Returns once the window is there, so that a browser that fails to start is reported."""
     reader, opened, stack = request[READER], request.app[_OPEN], contextlib.AsyncExitStack()
-    window = await stack.enter_async_context(replay_window(reader.user, reader.archive, visits))
+    window = await stack.enter_async_context(replay_window(reader.user, reader.resolver, visits))
 
     async def keep() -> None:
         async with stack:

@@ -46,7 +46,7 @@ class Collapse:
 
 
 @dataclass(frozen=True, slots=True)
-class Query:
+class CdxQuery:
     url: str
     extent: Extent
     within: Moment
@@ -64,13 +64,13 @@ class Query:
     shows_page_count: bool
 
 
-def parse_query(pairs: Iterable[tuple[str, str]], default_clock: Clock) -> Query:
+def parse_query(pairs: Iterable[tuple[str, str]], default_clock: Clock) -> CdxQuery:
     given, filters, collapses = _sorted_out(pairs)
     url, extent = _url_and_extent(given)
     sort = _choice(given, "sort", ("default", "reverse", "closest"))
     if sort == "closest" and "closest" not in given:
         raise BadInputError("“sort=closest” needs a time in “closest”.")
-    return Query(
+    return CdxQuery(
         url,
         extent,
         _within(given, Clock(_choice(given, "clock", (default_clock, *Clock)))),

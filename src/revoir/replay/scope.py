@@ -7,46 +7,58 @@ from functools import cached_property
 from revoir.archive.archive import Archive
 from revoir.archive.read.links import first_visits
 from revoir.archive.read.stored_urls import stored_urls
+from revoir.model import limits
 from revoir.model.addresses.urls import lookup_key, page_url, without_fragment
-from revoir.model.errors import NotStoredError
+from revoir.model.errors import LimitError
 from revoir.model.moments import Moment, exact_stamp, parse_moment
-from revoir.model.stored import StoredVisit
+from revoir.model.stored import StoredBody, StoredRendering, StoredVisit
 from revoir.model.values import Request
 from revoir.replay.loaded import LoadedUrls
 from revoir.replay.resolver import Link, Resolution, Resolver
 from revoir.replay.rewrite.document import LinkState
 
-SCOPE = r"{scope:\d{1,18}|at-\d{14,20}}"
 _NOT_HELD = (None, False)
 
 
 @dataclass(frozen=True)
-class Scope:
-    archive: Archive
+class ReplayScope:
+    resolver: Resolver
     moment: Moment
     visit: StoredVisit | None = None
 
     @classmethod
-    def of_visit(cls, archive: Archive, visit: StoredVisit) -> "Scope":
-        return cls(archive, Moment(visit.started), visit)
+    def of_visit(cls, resolver: Resolver, visit: StoredVisit) -> "ReplayScope":
+        return cls(resolver, Moment(visit.started), visit)
 
     @classmethod
-    def named(cls, archive: Archive, name: str) -> "Scope":
+    def named(cls, resolver: Resolver, name: str) -> "ReplayScope":
         if name.startswith("at-"):
-            return cls(archive, parse_moment(name.removeprefix("at-")))
-        return cls.of_visit(archive, stored_visit(archive, int(name)))
+            return cls(resolver, parse_moment(name.removeprefix("at-")))
+        return cls.of_visit(resolver, resolver.visit(int(name)))
 
     @property
     def name(self) -> str:
         return str(self.visit.id) if self.visit else f"at-{exact_stamp(self.moment.until)}"
 
     @property
-    def resolver(self) -> Resolver:
-        return Resolver(self.archive)
+    def archive(self) -> Archive:
+        return self.resolver.archive
 
     @cached_property
     def loaded(self) -> LoadedUrls:
         return LoadedUrls.of_visit(self.archive, self.visit)
+
+    def read(self, body: StoredBody) -> bytes:
+        """For parsing, which has a limit."""
+        if body.size > limits.PARSED_BYTES:
+            raise LimitError(f"This is over the viewer's limit of {limits.PARSED_BYTES // limits.MIB} MiB.")
+        return self.archive.bodies.read(body.id)
+
+    def rendering(self, rendering_id: int | None) -> StoredRendering | None:
+        """The visit's rendering with this id, or else its last."""
+        assert self.visit
+        named = self.archive.visits.states.get(self.visit.id, rendering_id) if rendering_id else None
+        return named or self.resolver.rendering(self.visit)
 
     def resolve(self, url: str) -> Resolution | None:
         return self.resolver.follow(Request(url), self.moment, self.visit)
@@ -84,10 +96,3 @@ class Scope:
         """The look-up keys of the pages that the visit led to."""
         led_to = self.archive.visits.led_to(self.visit) if self.visit else []
         return {lookup_key(visit.url) for visit in led_to if visit.is_copy}
-
-
-def stored_visit(archive: Archive, visit_id: int) -> StoredVisit:
-    visit = archive.visits.get(visit_id)
-    if visit is None:
-        raise NotStoredError("The archive holds no such visit.")
-    return visit

@@ -9,8 +9,6 @@ from dataclasses import replace
 from itertools import islice
 from urllib.parse import quote
 
-from aiohttp import web
-
 from revoir.archive.archive import Archive
 from revoir.archive.read.stored_urls import stored_urls
 from revoir.archive.read.url_index import Entry, Position
@@ -19,27 +17,17 @@ from revoir.model.addresses.key_ranges import key_ranges
 from revoir.model.addresses.surt import surt
 from revoir.model.errors import LimitError
 from revoir.model.moments import SECOND, stamp
-from revoir.web.reader import Reader
-from revoir.web.responses import view
-from revoir.web.viewer.bodies import streamed_text
-from revoir.web.viewer.cdx_query import FIELDS, Collapse, Line, Query, parse_query, resume_key
-
-routes = web.RouteTableDef()
+from revoir.replay.cdx_query import FIELDS, CdxQuery, Collapse, Line, resume_key
+from revoir.replay.resolver import Resolver
 
 _Found = tuple[Position, Line]
 _VISIBLE = "".join(map(chr, range(0x21, 0x7F)))
 
 
-@routes.get("/cdx/search/cdx")
-@view
-def search(request: web.Request, reader: Reader) -> web.Response:
-    query = parse_query(request.query.items(), reader.user.settings().clock)
-    if query.shows_page_count:
-        return web.Response(text="1\n")
-    rows = _rows(query, _ordered(reader.archive, query) if query.page == 0 else iter(()))
-    if query.as_json:
-        return streamed_text(_as_json(query.fields, rows), "application/json")
-    return streamed_text((" ".join(row) + "\n" for row in rows), "text/plain; charset=utf-8")
+def cdx_answer(resolver: Resolver, query: CdxQuery) -> Iterator[str]:
+    """In pieces. It raises for a query over a limit before it gives any."""
+    rows = _rows(query, _ordered(resolver.archive, query) if query.page == 0 else iter(()))
+    return _as_json(query.fields, rows) if query.as_json else (" ".join(row) + "\n" for row in rows)
 
 
 def _line(entry: Entry) -> Line:
@@ -56,7 +44,7 @@ def _line(entry: Entry) -> Line:
     return dict(zip(FIELDS, values, strict=True))
 
 
-def _selected(archive: Archive, query: Query) -> Iterator[_Found]:
+def _selected(archive: Archive, query: CdxQuery) -> Iterator[_Found]:
     ranges = key_ranges(stored_urls(archive, query.url)[0], query.extent)
     start = query.start if query.closest is None else None
     entries = archive.index.entries(ranges, query.within, descending=query.descending, start=start)
@@ -75,7 +63,7 @@ def _collapsed(found: Iterator[_Found], collapses: list[Collapse]) -> Iterator[_
             yield position, line
 
 
-def _ordered(archive: Archive, query: Query) -> Iterator[_Found]:
+def _ordered(archive: Archive, query: CdxQuery) -> Iterator[_Found]:
     """Only `closest` and a negative limit hold lines in memory."""
     last = min(-query.limit, limits.CDX_HELD_LINES + 1) if query.limit and query.limit < 0 else 0
     if last and query.closest is None and not (query.collapses or query.offset or query.start):
@@ -93,7 +81,7 @@ def _ordered(archive: Archive, query: Query) -> Iterator[_Found]:
     return found
 
 
-def _by_closeness(query: Query, time: int, found: Iterator[_Found]) -> list[_Found]:
+def _by_closeness(query: CdxQuery, time: int, found: Iterator[_Found]) -> list[_Found]:
     def rank(position: Position) -> tuple[int, Position]:
         return abs(position[1] // SECOND - time // SECOND), position
 
@@ -112,7 +100,7 @@ def _check_held(lines: int) -> None:
         )
 
 
-def _rows(query: Query, found: Iterator[_Found]) -> Iterator[list[str]]:
+def _rows(query: CdxQuery, found: Iterator[_Found]) -> Iterator[list[str]]:
     """If lines remain past the limit, an empty row and the resume key come last."""
     for _, line in islice(found, query.limit and abs(query.limit)):
         yield [line[field] for field in query.fields]

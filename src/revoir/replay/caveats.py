@@ -1,0 +1,112 @@
+"""Where the viewer departs from what was seen: everything missing, borrowed or inexactly matched."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from revoir.archive.read.failures import Failure
+from revoir.archive.read.stored_urls import redacted_urls
+from revoir.model.gaps import is_damage
+from revoir.model.http.body import CHUNK_BYTES
+from revoir.model.moments import Moment, human_time
+from revoir.model.stored import StoredBody, StoredRendering, StoredVisit
+from revoir.model.values import Kind
+from revoir.replay.resolver import Match
+from revoir.replay.rewrite.document import Document
+from revoir.replay.scope import ReplayScope
+from revoir.replay.states import Steps, doubt_about
+
+_DAMAGED = "What was stored is damaged."
+_ECHOES = "Words that repeat what you were typing are left out, since they may be a draft."
+_PAUSED = "What came while recording was paused is left out."
+_TRUNCATED = "Its rendering was cut short: the page was too large, or one of its frames did not answer."
+_SHOWN_KINDS = (Kind.FRAME, Kind.STYLE, Kind.IMAGE, Kind.FONT, Kind.MEDIA)
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class ShownGap:
+    label: str
+    url: str
+    cause: str
+
+
+class Caveats(NamedTuple):
+    """What the viewer's bar says of a visit, apart from its gaps."""
+
+    problem: str | None
+    has_failed: bool
+    good_copy: StoredVisit | None  # The one from before a failed visit, else the first after it.
+    later_failure: Failure | None
+    steps: Steps
+    doubt: str | None
+    has_dropped_text: bool
+    redacted: list[str]
+
+
+def caveats(scope: ReplayScope, rendering: StoredRendering | None, moment: Moment) -> Caveats:
+    visit, visits, resolver = scope.visit, scope.archive.visits, scope.resolver
+    assert visit
+    source, failure = resolver.source(visit), resolver.cause_of_failure(visit)
+    link = resolver.link_as_of(visit.url, scope.moment) if failure else None
+    return Caveats(
+        failure or (source.problem if source else None),
+        failure is not None,
+        link.visit if link and link.visit.is_copy else None,
+        resolver.later_failure(visit),
+        Steps.around(visits.states, visit.id, rendering),
+        doubt_about(visits.states, visit, moment),
+        visits.has_dropped_text(visit.id),
+        redacted_urls(scope.archive, visit.id),
+    )
+
+
+def find_gaps(
+    scope: ReplayScope, rendering: StoredRendering | None, documents: list[Document], requested: Iterable[str]
+) -> list[ShownGap]:
+    """Those of the page itself, then among the URLs that it names, that were `requested`, or that failed to record."""
+    assert scope.visit
+    components = scope.archive.visits.components(scope.visit.id)
+    urls = {each.exchange.url for each in components if each.exchange.problem and each.exchange.kind in _SHOWN_KINDS}
+    urls.update(requested, *(document.needed for document in documents))
+    lacking = {
+        _ECHOES: any(document.lacks_echoes for document in documents),
+        _PAUSED: any(document.has_paused_parts for document in documents),
+        _TRUNCATED: any(document.is_truncated for document in documents),
+    }
+    found = [ShownGap("incomplete", scope.visit.url, cause) for cause, is_lacking in lacking.items() if is_lacking]
+    if not documents and _is_page_damaged(scope, scope.visit, rendering):
+        found.append(ShownGap("missing", scope.visit.url, _DAMAGED))
+    return found + sorted(gap for url in urls if (gap := _gap(scope, url)))
+
+
+def _is_page_damaged(scope: ReplayScope, visit: StoredVisit, rendering: StoredRendering | None) -> bool:
+    if rendering:
+        return _is_damaged(scope, rendering.body)
+    source = scope.resolver.source(visit)
+    return bool(source and (is_damage(source.error) or _is_damaged(scope, source.body)))
+
+
+def _is_damaged(scope: ReplayScope, body: StoredBody | None) -> bool:
+    """A large one would take too long to read for this."""
+    return bool(body and body.size <= CHUNK_BYTES and not scope.archive.bodies.is_intact(body.id, body.sha256))
+
+
+def _gap(scope: ReplayScope, url: str) -> ShownGap | None:
+    resolution = scope.resolve(url)
+    if resolution is None:
+        return ShownGap("missing", url, "Not stored.")
+    exchange = resolution.exchange
+    content = scope.resolver.content(resolution)
+    if content is None or content.status >= 400:
+        return ShownGap("missing", url, exchange.problem or "No body was stored.")
+    if _is_damaged(scope, exchange.body):
+        return ShownGap("missing", url, _DAMAGED)
+    if not content.complete:
+        return ShownGap("incomplete", url, exchange.problem or "Only the parts that were loaded are stored.")
+    if exchange.error:
+        return ShownGap("inexact", url, str(exchange.error))
+    if resolution.borrowed:
+        return ShownGap("borrowed", url, f"From another time: {human_time(exchange.seen)}.")
+    if resolution.match in (Match.INEXACT, Match.BY_ORDER):
+        return ShownGap("inexact", url, f"Answered with {exchange.url}")
+    return None
