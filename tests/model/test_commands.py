@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from revoir.model.addresses.commands import Command, Verb, has_command, parse_command, spell, without_command
+from revoir.model.addresses.commands import Command, Verb, parse_command, spell, without_command
 from revoir.model.addresses.urls import is_web
 from revoir.model.errors import BadInputError
 from revoir.model.moments import Clock, parse_moment
@@ -68,9 +68,7 @@ def test_any_text_is_a_command_or_none_or_our_error(start, verb, value, close, r
     try:
         command = parse_command(text)
     except BadInputError:
-        assert has_command(text)
         return
-    assert (command is not None) == has_command(text)
     if command is None:
         assert without_command(text) == text
     elif command.url:

@@ -3,7 +3,7 @@ import pytest
 from benchmarks.faults.nesting import NESTINGS
 from revoir.model.errors import LimitError
 from revoir.model.markup.html import parse_html
-from revoir.model.markup.nesting import refuse_deep_nesting, refuse_unclosed_nesting
+from revoir.model.markup.nesting import refuse_deep_nesting
 
 
 @pytest.mark.parametrize(
@@ -24,9 +24,9 @@ def test_deep_nesting_is_refused_and_long_sloppy_pages_are_not():
 
 
 @pytest.mark.parametrize("nested", [*NESTINGS.values(), "<div></x>", "<span><div></span></div>" + " " * 100])
-def test_the_viewers_quick_check_sees_through_stray_end_tags(nested):
+def test_the_check_sees_through_stray_end_tags(nested):
     with pytest.raises(LimitError, match="nested"):
-        refuse_unclosed_nesting("<p>text</p>" * 1000 + nested * 40_000)
+        refuse_deep_nesting(b"<p>text</p>" * 1000 + nested.encode() * 40_000)
 
 
 @pytest.mark.parametrize(
@@ -51,10 +51,10 @@ def test_what_a_browser_closes_by_itself_is_not_nesting(sloppy):
 
 @pytest.mark.parametrize("unclosed", [20, 31, 300])
 @pytest.mark.parametrize("ending", ["", "</b>"])
-def test_the_viewers_quick_check_sees_unclosed_tags_that_multiply(unclosed, ending):
+def test_the_check_sees_unclosed_tags_that_multiply(unclosed, ending):
     start = "<p>" + "".join(f"<b id={number}>" for number in range(unclosed))
     with pytest.raises(LimitError, match="unclosed"):
-        refuse_unclosed_nesting(start + "<p>x</p>" * 60_000 + ending * unclosed)
+        refuse_deep_nesting((start + "<p>x</p>" * 60_000 + ending * unclosed).encode())
 
 
 def test_a_small_page_whose_unclosed_tags_multiply_is_refused():

@@ -1,6 +1,5 @@
 """The manager's addresses. docs/reference/http.md lists them."""
 
-import re
 from dataclasses import dataclass
 from urllib.parse import quote
 
@@ -10,7 +9,6 @@ from revoir.model.values import Kind
 ID = r"\d{1,18}"
 SCOPE = r"{scope:\d{1,18}|at-\d{14,20}}"
 SOURCE = "source"
-_SIMPLE_URL = re.compile(r"[-\w.~:/#]*", re.ASCII)  # Most are, and quoting a page's links takes time.
 
 
 def visit(visit_id: int, shown: int | str | None = None) -> str:
@@ -37,8 +35,7 @@ def when_seen(time: int, url: str, flag: str = "") -> str:
 
 def with_url(address: str, url: str) -> str:
     """A URL travels as a query value, which no browser normalises."""
-    value = url.replace("#", "%23") if _SIMPLE_URL.fullmatch(url) else quote(url, safe=":/")
-    return f"{address}{'&' if '?' in address else '?'}url={value}"
+    return f"{address}{'&' if '?' in address else '?'}url={quote(url, safe=':/')}"
 
 
 def component(scope: str, url: str, kind: Kind) -> str:

@@ -34,10 +34,6 @@ class Command:
     keys: tuple[str, ...] = ()
 
 
-def has_command(text: str) -> bool:
-    return _START.match(text) is not None
-
-
 def without_command(text: str) -> str:
     """The address as it would be written with no command, or '' if only a command is given."""
     if not (start := _START.match(text)):

@@ -34,19 +34,13 @@ _RAW_TEXT_ENDS = {
     for name in _names(b"iframe noembed noframes script style textarea title xmp")
 }
 _EMPTY = _names(b"area base body br col embed frame head hr html img input link meta param source track wbr")
-_EMPTY_TAG = re.compile(r"<(?=(?:br|hr|img|input|link|meta)[ />])")
 _CLOSED_BY_SIBLING = _names(b"a button dd dt li nobr optgroup option p rp rt tbody td th tr")
 _CONTAINERS = _names(b"dl ol table ul")
 _FORMATTING = _names(b"a b big code em font i nobr s small strike strong tt u")
 _REOPENED_WITH_ATTRIBUTES = re.compile(
     rb"<(?=(?i:%b)[\s/])(?!%b)" % (b"|".join(sorted(_FORMATTING - {b"a"})), _CODE.replace(b"<", b"", 1))
 )
-_FORMATTING_TAG = re.compile(rf"<(/?+)(?:{b'|'.join(sorted(_FORMATTING - {b'a'})).decode()})[\s/>]", re.I | re.A)
 _REOPENED_ALIKE = 3
-_STRETCH = 8192
-_SAMPLE = 2048
-_SAMPLED_ONE_IN = 32
-_SLOW_DEPTH = 20_000  # A browser's time grows with the square of the depth, and is still short here.
 _TABLE_PARTS = _names(b"caption table tbody td tfoot th thead tr template")
 _WALLS = _names(b"applet caption marquee object table td th template")
 _BLOCKS = (_WALLS | _TABLE_PARTS) | _names(
@@ -66,11 +60,11 @@ def refuse_deep_nesting(data: bytes) -> None:
     if tags <= 2 * limits.HTML_DEPTH and tags * len(_REOPENED_WITH_ATTRIBUTES.findall(data)) <= limits.HTML_REOPENED:
         return
     if (digest := hashlib.sha256(data).digest()) not in _passed:
-        _depth_at_end(data)
+        _follow_tags(data)
         _passed.append(digest)
 
 
-def _depth_at_end(data: bytes) -> int:
+def _follow_tags(data: bytes) -> None:
     elements, position = _OpenElements(), 0
     while found := _MARKUP.search(data, position):
         position = found.end()
@@ -87,45 +81,6 @@ def _depth_at_end(data: bytes) -> int:
             position = end.start() if end else position
         elif data[position - 1] != ord("/") or not (name == b"svg" or (elements.is_foreign and name not in _BLOCKS)):
             elements.open(name, found[0])
-    return elements.depth
-
-
-def refuse_unclosed_nesting(html: str) -> None:
-    """As `refuse_deep_nesting`, but only if start tags get far ahead of end tags, or samples of it nest deeply.
-
-    That is much quicker to tell. Stray end tags between the samples get past it, so it is for sparing a browser, never
-    for a document that Revoir itself parses.
-    """
-    if _looks_deep(html) and _looks_deep(_EMPTY_TAG.sub("", html)):
-        refuse_deep_nesting(html.encode(errors="replace"))
-
-
-def _looks_deep(html: str) -> bool:
-    starts = ends = most_open = 0
-    for at in range(0, len(html), _STRETCH):
-        closing = html.count("</", at, at + _STRETCH + 1)
-        starts, ends = starts + html.count("<", at, at + _STRETCH) - closing, ends + closing
-        most_open = max(most_open, starts - ends)
-    return (
-        most_open > limits.HTML_DEPTH - _STRETCH // len("<b>")
-        or (most_open * starts > limits.HTML_REOPENED and _most_formatting(html) * starts > limits.HTML_REOPENED)
-        or (starts > _SLOW_DEPTH and _sampled_depth(html) > _SLOW_DEPTH)
-    )
-
-
-def _most_formatting(html: str) -> int:
-    """How far the start tags of formatting elements get ahead of their end tags."""
-    unclosed = most = 0
-    for at in range(0, len(html), _STRETCH):
-        slashes = _FORMATTING_TAG.findall(html, at, at + _STRETCH)
-        unclosed = max(unclosed + len(slashes) - 2 * slashes.count("/"), 0)
-        most = max(most, unclosed)
-    return most
-
-
-def _sampled_depth(html: str) -> int:
-    samples = (html[at : at + _SAMPLE] for at in range(0, len(html), _SAMPLE * _SAMPLED_ONE_IN))
-    return _SAMPLED_ONE_IN * sum(_depth_at_end(sample.encode(errors="replace")) for sample in samples)
 
 
 class _Formatting:
@@ -157,10 +112,6 @@ class _OpenElements:
         self._blocks, self._walls = [-1], [-1]
         self._formatting = [_Formatting()]  # One for each wall.
         self._reopened = 0
-
-    @property
-    def depth(self) -> int:
-        return len(self._stack)
 
     @property
     def has_link(self) -> bool:

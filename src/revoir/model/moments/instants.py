@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime, parsedate_to_datetime
 from enum import StrEnum
-from functools import lru_cache
 
 SECOND = 1_000_000
 MINUTE = 60 * SECOND
@@ -64,7 +63,6 @@ def http_date(when: int) -> str:
     return format_datetime(to_datetime(when), usegmt=True)
 
 
-@lru_cache(maxsize=64)  # A site's files were often changed together.
 def parse_http_date(text: str | None) -> int | None:
     try:
         when = parsedate_to_datetime(text or "")

@@ -15,7 +15,7 @@ from revoir.model.http.headers import Headers, header
 from revoir.model.http.request_fields import matched_content, text_fields
 from revoir.model.redaction import format_2
 from revoir.model.redaction.detection.escapes import unescaped
-from revoir.model.redaction.detection.forms import has_cue
+from revoir.model.redaction.detection.patterns import has_cue
 from revoir.model.redaction.detection.randomness import is_unusual_token
 from revoir.model.redaction.known import KnownValues
 from revoir.model.redaction.redactor import Redactor

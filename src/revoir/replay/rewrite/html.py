@@ -10,7 +10,7 @@ from html import escape
 from importlib.resources import files
 
 from revoir.model.addresses.urls import is_web
-from revoir.model.markup.nesting import refuse_unclosed_nesting
+from revoir.model.markup.nesting import refuse_deep_nesting
 from revoir.replay.rewrite import tokens
 from revoir.replay.rewrite.context import Context, original_name
 from revoir.replay.rewrite.css import rewrite_css
@@ -32,7 +32,7 @@ _Stem = tuple[str, str, list[int]]
 
 def rewrite_html(html: str, context: Context) -> Document:
     """Raises LimitError for a document nested so deeply that it would hang the browser."""
-    refuse_unclosed_nesting(html)
+    refuse_deep_nesting(html.encode(errors="replace"))
     return _Writer(html, context).run()
 
 
