@@ -3,14 +3,13 @@ import io
 import os
 import random
 import zipfile
+from contextlib import closing
 
 import pytest
 
-from revoir.formats.importing.files import import_files, sources_in
-from revoir.formats.importing.progress import Progress, StoppedError
-from revoir.formats.importing.sealed import SealedFile
 from revoir.model import limits
 from revoir.model.errors import ArchiveError
+from revoir.model.http.body import SealedFile
 from tests.formats.test_bookmarks import EXPORT
 from tests.formats.test_har import entry, har
 from tests.support.importing import imported, row_counts, stored_bodies
@@ -63,17 +62,9 @@ def test_a_large_body_arrives_whole_and_the_quota_stops_the_next_file(user, arch
         imported(user, archive, EXPORT)
 
 
-def test_an_import_can_be_stopped(user, archive, tmp_path):
-    (tmp_path / "marks").write_bytes(EXPORT)
-    progress = Progress()
-    progress.is_stopped = True
-    with pytest.raises(StoppedError):
-        list(import_files(user, archive, list(sources_in([tmp_path / "marks"])), progress))
-
-
 def test_a_sealed_file_reads_back_from_any_place(tmp_path):
     data = random.Random(1).randbytes(1000)
-    with SealedFile(tmp_path) as file:
+    with closing(SealedFile(tmp_path)) as file:
         for start in range(0, 1000, 37):
             file.append(data[start : start + 37])
         assert not list(tmp_path.iterdir())

@@ -3,10 +3,10 @@ from contextlib import closing
 import pytest
 
 from revoir.archive.check.verify import verify
-from revoir.formats.importing import importer as importing
 from revoir.model.captures import ROUTE_FIELD
 from revoir.model.moments import SECOND
 from revoir.model.values import Kind, Rendering, Request, Visit
+from revoir.record.intake.quota import Room
 from revoir.record.recorder import Recorder
 from tests.formats.test_har import entry, har
 from tests.formats.test_history import LINK, chrome_history
@@ -96,14 +96,14 @@ def test_an_imported_visit_comes_back_after_a_purge_but_not_once_it_is_forgotten
 
 def test_a_forget_during_the_import_of_a_large_body_harms_neither(user, archive, revoir, monkeypatch):
     record_page(user, URL)
-    body, require = bytes(range(256)) * 40_000, importing.Room.require
+    body, require = bytes(range(256)) * 40_000, Room.require
 
     def forget_between_chunks(room, size):
         if archive.database.value("SELECT 1 FROM bodies WHERE sha256 IS NULL") and archive.pages.count():
             revoir("forget", URL, "--yes")
         require(room, size)
 
-    monkeypatch.setattr(importing.Room, "require", forget_between_chunks)
+    monkeypatch.setattr(Room, "require", forget_between_chunks)
     assert imported(user, archive, warcs.response("https://kept.test/film.mp4", body)).problem is None
     assert stored_bodies(archive) == {("https://kept.test/film.mp4", body)}
     assert list(verify(archive)) == []

@@ -7,7 +7,6 @@ import zipfile
 import pytest
 
 from revoir.archive.read import copies
-from revoir.formats.importing import files
 from revoir.model import limits
 from tests.formats.test_har import entry, har
 from tests.support import warcs
@@ -75,16 +74,12 @@ def test_beyond_what_is_read_ahead_it_is_replaced_afterwards(user, archive, writ
 
 
 def test_an_interrupted_import_still_replaces_what_it_has_learnt(user, archive, monkeypatch):
-    attempt = files._attempt
-
-    def interrupted(*arguments):
-        attempt(*arguments)
+    def interrupted(_):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(limits, "HINDSIGHT_ITEMS", 0)
-    monkeypatch.setattr(files, "_attempt", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        imported(user, archive, as_har(*LATER["header"]))
+        imported(user, archive, as_har(*LATER["header"]), on_file=interrupted)
     assert [visit.title[:15] for visit in all_visits(archive) if visit.url == SITE] == ["Hello redacted-"]
     assert TOKEN.lower().encode() not in all_bytes(user)
 

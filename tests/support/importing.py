@@ -1,7 +1,6 @@
 """Importing files in this process, and reading back what arrived."""
 
-from revoir.formats.importing.files import import_files, sources_in
-from revoir.formats.importing.progress import Progress
+from revoir.api.transfer import Transfer
 
 
 def imported(user, archive, content, **options):
@@ -10,7 +9,8 @@ def imported(user, archive, content, **options):
     if isinstance(content, bytes):
         path = user.home.parent / "input"
         path.write_bytes(content)
-    [outcome] = import_files(user, archive, list(sources_in([path])), Progress(), **options)
+    with Transfer(user) as transfer:
+        [outcome] = transfer.import_files(path, **options)
     return outcome
 
 

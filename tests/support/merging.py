@@ -1,12 +1,11 @@
 """Moving exchange files between archives, and comparing archives without regard to their row ids."""
 
+from revoir.api.transfer import Transfer
 from revoir.archive.archive import Archive
 from revoir.archive.bodies.packed_headers import unpack
 from revoir.archive.check.verify import verify
 from revoir.formats.exporting.export import export
 from revoir.formats.exporting.selection import Selection
-from revoir.formats.importing.files import import_files, sources_in
-from revoir.formats.importing.progress import Progress
 from revoir.model.query.filters import parse_filter
 
 _EXCHANGE = "urls.url, seen, published, method, request_digest, kind, status, error, sha256, headers"
@@ -49,8 +48,8 @@ def export_to(path, user, where=""):
 
 
 def try_import(user, *paths, **options):
-    with Archive.open(user.archive_path) as archive:
-        return list(import_files(user, archive, list(sources_in(paths)), Progress(), **options))
+    with Transfer(user) as transfer:
+        return transfer.import_files(*paths, **options)
 
 
 def merge(user, *paths, **options):

@@ -5,10 +5,9 @@ import gzip
 import hashlib
 import uuid
 
+from revoir.api.transfer import Transfer
 from revoir.archive.archive import Archive
 from revoir.archive.check.verify import verify
-from revoir.formats.importing.files import import_files, sources_in
-from revoir.formats.importing.progress import Progress
 
 DATE = "2020-05-01T10:00:00Z"
 HTML = "Content-Type: text/html"
@@ -49,13 +48,13 @@ def gzipped(records):
 
 def load(user, *files):
     """Imports each path, or bytes, and gives the last outcome. The archive must be whole afterwards."""
-    with Archive.open(user.archive_path) as archive:
+    with Archive.open(user.archive_path) as archive, Transfer(user) as transfer:
         for file in files:
             if isinstance(file, bytes):
                 (path := user.home / "given").write_bytes(file)
             else:
                 path = file
-            [outcome] = import_files(user, archive, list(sources_in([path])), Progress())
+            [outcome] = transfer.import_files(path)
         assert list(verify(archive)) == []
     return outcome
 

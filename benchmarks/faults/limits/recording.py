@@ -93,7 +93,7 @@ def _read_ahead(user, meter):
         importer.exchange(exchange(asked.url, "{}", request=asked))
         importer.flush()
         was_redacted = archive.exchanges.last(url).redacted
-        importer.late_secrets.finish()
+        importer.close()
         assert archive.exchanges.last(url).redacted
         return was_redacted
 

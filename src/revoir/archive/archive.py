@@ -1,7 +1,7 @@
 """One user's store."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -56,6 +56,15 @@ class Archive:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    @property
+    def passphrase(self) -> str | None:
+        """None unless it is encrypted."""
+        return key.passphrase if (key := self.database.key) else None
+
+    def snapshot(self) -> AbstractContextManager[None]:
+        """Within it, this thread reads the archive as it was at one instant."""
+        return self.database.transaction(write=False)
 
     @cached_property
     def secrets(self) -> "Secrets":

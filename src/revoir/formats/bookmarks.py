@@ -14,6 +14,7 @@ from revoir.model.markup.html import decode_html
 from revoir.model.moments import DAY, SECOND, now
 from revoir.model.text import printable
 from revoir.model.values import Via, Visit
+from revoir.protocol.messages import ImportedVisit
 
 # The format leaves <DT> and <p> open, so an HTML tree says less about its nesting than the tags themselves do.
 _TOKEN = re.compile(r"""<(/?dl|/html|h3|a)(?=[\s>])((?:[^"<>]++|"[^"]*+")*+)>([^<]*+)""", re.IGNORECASE)
@@ -21,7 +22,7 @@ _ATTRIBUTE = re.compile(r"""([^\s="']++)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|(\S
 _BUILT_IN_FOLDERS = {"personal_toolbar_folder", "unfiled_bookmarks_folder"}
 
 
-def read(file: BinaryIO, name: str, importer: Importer) -> None:
+def read(file: BinaryIO, importer: Importer) -> None:
     data = file.read(limits.IMPORTED_PART_BYTES + 1)
     if len(data) > limits.IMPORTED_PART_BYTES:
         raise LimitError(f"it is over the limit of {limits.IMPORTED_PART_BYTES // limits.MIB} MiB for bookmarks.")
@@ -53,7 +54,7 @@ def _add(attributes: dict[str, str], title: str, folders: list[str], importer: I
     url, added = normalised(address) or "", _time(attributes.get("add_date", ""))
     names = [*folders, *html.unescape(attributes.get("tags", "")).split(",")]
     visit = Visit(url, added or now(), Via.BOOKMARK, title, uid=derived_uid("bookmark", url, added or 0))
-    importer.visit(visit, sorted(set(filter(None, map(_tag, names))))[: limits.TAGS_AT_ONCE])
+    importer.add(ImportedVisit(visit, sorted(set(filter(None, map(_tag, names))))[: limits.TAGS_AT_ONCE]))
 
 
 def _tag(name: str) -> str:

@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 from revoir.archive.browser_histories import HistoryVisit, history_visits
 from revoir.archive.foreign import opened_copy
-from revoir.formats.importing.detect import UnknownFormatError
+from revoir.formats.importing.files import UnknownFormatError
 from revoir.formats.importing.importer import Importer, derived_uid
 from revoir.model.addresses.urls import normalised
 from revoir.model.moments import DAY, SECOND, now
@@ -16,7 +16,7 @@ _WAL_MARK = slice(18, 20)
 _LONGEST_SECONDS = 365 * DAY // SECOND
 
 
-def read(file: BinaryIO, name: str, importer: Importer) -> None:
+def read(file: BinaryIO, importer: Importer) -> None:
     path = Path(file.name) if file.name else None
     lacks_wal = path is None and file.read(100)[_WAL_MARK] == b"\2\2"
     with opened_copy(file, path) as connection:

@@ -2,11 +2,13 @@
 
 import builtins
 import traceback
+from collections.abc import Sequence
 from typing import Any, Self
 
 from msgspec import Struct
 
 from revoir.model import errors
+from revoir.model.tally import Tally
 from revoir.model.values import DroppedText, Exchange, Rendering, RenderingEnd, Role, Visit
 
 VERSION = 1
@@ -90,6 +92,85 @@ Value = (
 )
 
 
+# What an import hands over. What `is_copy` is another archive's, and is merged with what this one has of it.
+
+
+class ImportedVisit(Message):
+    visit: Visit
+    tags: Sequence[str] = ()
+    is_copy: bool = False
+    revision: int = 0
+
+
+class ImportedExchange(Message):
+    """What `was_kept` comes from a Revoir archive, and so has passed a media limit already."""
+
+    exchange: Exchange
+    visit: Visit | None = None
+    role: Role = Role.EXTRA
+    is_copy: bool = False
+    was_kept: bool = False
+    is_counted: bool = True
+
+
+class ImportedRendering(Message):
+    rendering: Rendering
+    visit: Visit
+    is_copy: bool = False
+
+
+class CopyEnded(Message):
+    """All that belongs to this copy of a visit has been handed over."""
+
+    visit: Visit
+
+
+class Marked(Message):
+    """The marks of the page that the visits with these `uids` were to."""
+
+    uids: Sequence[bytes]
+    pinned: bool
+    tags: Sequence[str]
+    note: str
+    note_changed: int
+    mutes: Sequence[tuple[str, bool]]
+
+
+class Placed(Message):
+    """What was worked out for a stored document of a WARC: `roles` has, by their ids, the exchanges of its visit."""
+
+    source_id: int
+    uid: bytes | None = None
+    roles: dict[int, Role] = {}
+    wanted: set[int] = set()
+    frame_ids: list[int] = []
+
+
+class Surplus(Message):
+    """Records of a WARC that the archive has in a better form. Those that no visit holds are removed."""
+
+    exchange_ids: Sequence[int]
+
+
+class CaughtUp(Message):
+    """The service holds values back, in case a later one shows a secret in them. This has them all stored."""
+
+    unites_duplicates: bool = False
+
+
+ImportedValue = (
+    ImportedVisit
+    | ImportedExchange
+    | ImportedRendering
+    | TextDropped
+    | CopyEnded
+    | Marked
+    | Placed
+    | Surplus
+    | CaughtUp
+)
+
+
 class Batch(Message):
     """Each of `values` is a `Value`, and is numbered by its place on the connection, from 0.
 
@@ -118,6 +199,8 @@ class Receipt(Message):
     notices: list[str] = []
     learnt: list[LearntSecret] = []
     rows_before: dict[str, int] | None = None
+    tally: Tally | None = None  # Of an import, as are `decisions`.
+    decisions: dict[str, int] = {}
 
 
 # What a connection is for.
@@ -128,6 +211,16 @@ class Record(Message):
 
     learnt: list[LearntSecret] = []
     rows_before: dict[str, int] | None = None
+
+
+class Import(Record):
+    """A source whose values are each an `ImportedValue`. A batch is answered once all that is due has been stored.
+
+    With `restore`, what was forgotten is taken in too. `decisions` gives back those of all its receipts.
+    """
+
+    restore: bool = False
+    decisions: dict[str, int] = {}
 
 
 class Attend(Message):
@@ -158,7 +251,7 @@ class YieldPort(Message):
     """An installed service gives the manager's port to `revoir serve`, and takes it back when it is free."""
 
 
-Purpose = Record | Attend | Call | Unlock | AskStatus | Stop | YieldPort
+Purpose = Record | Import | Attend | Call | Unlock | AskStatus | Stop | YieldPort
 
 
 class Hello(Message):
@@ -187,6 +280,7 @@ class UserStatus(Struct):
     sources: int
     problem: str | None
     kept_open_for: str | None
+    imports: int = 0  # Of the sources.
 
 
 class ServiceStatus(Struct):

@@ -41,6 +41,23 @@ class _Parcel:
     added: float = field(default_factory=time.monotonic)
 
 
+class Learnt:
+    """What receipts told a source, which it gives back when it connects again."""
+
+    def __init__(self) -> None:
+        self.rows_before: dict[str, int] | None = None
+        self._by_kind: dict[str, deque[LearntSecret]] = defaultdict(lambda: deque(maxlen=limits.LATE_SECRETS))
+
+    def add(self, receipt: Receipt) -> None:
+        for secret in receipt.learnt:
+            self._by_kind[secret.kind].append(secret)
+        self.rows_before = receipt.rows_before or self.rows_before
+
+    @property
+    def secrets(self) -> list[LearntSecret]:
+        return list(chain(*self._by_kind.values()))
+
+
 class Outbox:
     """Raises if the service will not open the archive. Unless it `records`, it only keeps the service at work."""
 
@@ -56,8 +73,7 @@ class Outbox:
         self._announced: str | None = None
         self._unlogged: deque[str] = deque(maxlen=_BATCH_VALUES)
         self._refusals = 0
-        self._learnt: dict[str, deque[LearntSecret]] = defaultdict(lambda: deque(maxlen=limits.LATE_SECRETS))
-        self._rows_before: dict[str, int] | None = None
+        self._learnt = Learnt()
         self._asked_at: float | None = None
         self._give_up_at: float | None = None
         self._numbers = count()
@@ -178,7 +194,7 @@ class Outbox:
             self._channel, self._sent, self._numbers, self._asked_at = None, {}, count(), None
 
     def _purpose(self) -> Purpose:
-        return Record(list(chain(*self._learnt.values())), self._rows_before) if self._records else Attend()
+        return Record(self._learnt.secrets, self._learnt.rows_before) if self._records else Attend()
 
     def _round(self, is_last: bool) -> None:
         self._channel = channel = self._channel or connect(self._user, self._purpose())
@@ -215,9 +231,7 @@ class Outbox:
         return values
 
     def _take(self, receipt: Receipt) -> None:
-        for secret in receipt.learnt:
-            self._learnt[secret.kind].append(secret)
-        self._rows_before = receipt.rows_before or self._rows_before
+        self._learnt.add(receipt)
         for notice in receipt.notices:
             self._tell(notice)
         with self._changed:

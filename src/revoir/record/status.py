@@ -81,12 +81,13 @@ def _recording(user: User) -> tuple[Recording, str | None]:
         is_paused = user.settings().paused
     except (RevoirError, OSError) as error:
         return Recording.STOPPED, str(error)
-    sources, problem = (found := user_status(user)).sources, found.problem
+    found = user_status(user)
+    recorders, problem = found.sources - found.imports, found.problem
     if is_paused:
         return Recording.PAUSED, problem
     if problem:
         return Recording.STOPPED, problem
-    return Recording.ON if sources else Recording.NO_RECORDER, None
+    return Recording.ON if recorders else Recording.NO_RECORDER, None
 
 
 def _snapshots(user: User) -> dict[str, Moment] | None:

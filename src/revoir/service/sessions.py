@@ -11,7 +11,7 @@ from revoir.model.errors import ServiceError
 from revoir.model.http.body import Body
 from revoir.protocol.calls import run_call
 from revoir.protocol.channel import Channel
-from revoir.protocol.messages import Attend, Batch, Call, Receipt, Record, Returned, Unlock, Welcome
+from revoir.protocol.messages import Attend, Batch, Call, Import, Receipt, Record, Returned, Unlock, Welcome
 from revoir.service.stores import Store, Stores
 
 _POLL_SECONDS = 0.25
@@ -28,8 +28,8 @@ def serve(
     is_stopping: Test,
 ) -> None:
     """The last answer comes after the archive has been let go."""
-    # A source can add to an archive that another client has unlocked. A call could read it.
-    if passphrase is not None or not isinstance(purpose, Record):
+    # A recorder can add to an archive that another client has unlocked. A call or an import could learn of it.
+    if passphrase is not None or type(purpose) is not Record:
         require_passphrase(user.archive_path, passphrase)
     with ExitStack() as held:
         store = held.enter_context(stores.using(user))
@@ -57,9 +57,16 @@ def _serve_call(channel: Channel, call: Call, store: Store, held: ExitStack, is_
 
 
 def _serve_source(channel: Channel, record: Record, store: Store, held: ExitStack, is_stopping: Test) -> None:
-    from revoir.record.intake.intake import Intake  # Slow to import, and only sources need it.
+    from revoir.record.intake.imports import ImportIntake  # Slow to import, and only sources need them.
+    from revoir.record.intake.intake import Intake
 
-    intake = held.enter_context(closing(Intake(store.job, store.writer, record)))
+    if isinstance(record, Import):
+        intake: Intake = ImportIntake(store.job, store.writer, record)
+        store.imports.add(intake)
+        held.callback(store.imports.remove, intake)
+    else:
+        intake = Intake(store.job, store.writer, record)
+    held.enter_context(closing(intake))
     store.source_problems[intake] = None
     held.callback(store.source_problems.pop, intake)
 

@@ -27,6 +27,7 @@ class Store:
         self.clients = 0
         self.is_unlocked_by_hand = False
         self.source_problems: dict[object, str | None] = {}
+        self.imports: set[object] = set()
         self._writer: WriterThread | None = None
         with ExitStack() as stack:
             with suppress(OSError):  # It only tells whoever is removing the user.
@@ -56,7 +57,7 @@ class Store:
     def status(self) -> UserStatus:
         problems = list(self.source_problems.values())
         problem = next(filter(None, problems), self._writer.problem if self._writer and problems else None)
-        return UserStatus(len(problems), problem, self.kept_open_for)
+        return UserStatus(len(problems), problem, self.kept_open_for, len(self.imports))
 
     def close(self) -> None:
         self._stack.close()

@@ -7,7 +7,6 @@ from revoir.archive.removal.forget_plan import Plan, plan_forgetting
 from revoir.home.error_log import ErrorLog
 from revoir.home.mode import Modes
 from revoir.home.profile.browsing_data import clear_browsing_data, forget_in_profile
-from revoir.home.status import is_importing_large_body
 from revoir.home.user import User
 from revoir.model.moments import now
 from revoir.model.retention.forgetting import Target
@@ -91,7 +90,7 @@ def forget(user: User, archive: Archive, plan: Plan) -> None:
         if stay.snapshot.visit_id in visit_ids:
             modes.enter(address, Snapshot(stay.snapshot.moment))
     checked = now()
-    if not (user_status(user).sources or is_importing_large_body(user)):
+    if not user_status(user).sources:
         discard_half_written(archive, checked)
     finish_forgetting(archive)
     withdraw_forgotten(user, archive)

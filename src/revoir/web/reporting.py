@@ -4,15 +4,33 @@ import asyncio
 import json
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 
 from aiohttp import web
 
-from revoir.formats.importing.progress import Progress
 from revoir.model.errors import RevoirError
 
 Report = dict[str, object]
 
 _EVERY_SECONDS = 0.25
+
+
+class StoppedError(RevoirError):
+    """The work was stopped on request."""
+
+
+@dataclass(slots=True)
+class Progress:
+    """The working thread calls it. Any other may read it, or set `is_stopped`."""
+
+    done: int = 0
+    total: int = 0
+    is_stopped: bool = False
+
+    def __call__(self, done: int, total: int) -> None:
+        if self.is_stopped:
+            raise StoppedError("stopped before the end.")
+        self.done, self.total = done, total
 
 
 async def reported(request: web.Request, progress: Progress, work: Callable[[], Report]) -> web.StreamResponse:

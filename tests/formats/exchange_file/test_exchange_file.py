@@ -143,10 +143,10 @@ def test_from_an_encrypted_archive(file, user, other):
     assert all(members[name][:4] != zstandard.FRAME_HEADER for name in members)
 
     assert b"needs a passphrase" in Revoir(other.home)("import", sealed, expect=2).stderr
-    assert "wrong passphrase" in problem_with(sealed, other, passphrase=lambda: "wrong")
+    assert "wrong passphrase" in problem_with(sealed, other, passphrase="wrong")
     for data in (members["bodies/0"][:-1], members["records/0"], b""):
         altered = with_members(sealed, {"bodies/0": data})
-        assert "bodies/0 was altered" in problem_with(altered, other, passphrase=lambda: PASSPHRASE)
+        assert "bodies/0 was altered" in problem_with(altered, other, passphrase=PASSPHRASE)
     Revoir(other.home, REVOIR_FILE_PASSPHRASE=PASSPHRASE)("import", sealed)
     assert dump(other) == before
     owner("import", sealed)

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from revoir.formats.warc.fields import parse_date, parse_digest
+from revoir.formats.warc.exchanges import parse_date, parse_digest
 from revoir.formats.warc.messages import _dechunked
 from revoir.formats.warc.records import records
 from revoir.model.errors import BadInputError

@@ -1,12 +1,12 @@
 """Finding imported exchanges by what their records said. Names are those of `model.captures`."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from revoir.archive.archive import Archive
 from revoir.archive.read.exchanges import COLUMNS, JOINS, LOOSE, exchange_from
-from revoir.archive.removal.delete import in_batches, remove_exchanges
+from revoir.archive.removal.delete import remove_exchanges
 from revoir.model.addresses.urls import lookup_key, site_of
 from revoir.model.captures import RENDERING_URN, name_of
 from revoir.model.moments import END
@@ -15,7 +15,6 @@ from revoir.model.values import Kind, Via
 
 _FROM = "FROM captures CROSS JOIN exchanges ON exchanges.id = exchange_id"
 _SELECT = f"SELECT {COLUMNS.replace(' seen,', ' exchanges.seen,')} {_FROM} {JOINS}"
-_REMOVED_AT_ONCE = 200
 
 
 class Marks(NamedTuple):
@@ -137,8 +136,7 @@ class CaptureQueries:
             self._db.value("SELECT count(*) FROM captures WHERE state = 'awaiting' AND seen BETWEEN ? AND ?", period)
         )
 
-    def remove_if_loose(self, exchange_ids: set[int]) -> None:
-        sql = f"SELECT id FROM exchanges WHERE id IN (SELECT value FROM json_each(?)) AND {LOOSE}"
-        for batch in in_batches(exchange_ids, _REMOVED_AT_ONCE):
-            with self._db.transaction():
-                remove_exchanges(self._archive, [one for (one,) in self._db.run(sql, (json.dumps(batch),))])
+    def remove_if_loose(self, exchange_ids: Sequence[int]) -> None:
+        sql = f"SELECT id {_FROM} WHERE exchange_id IN (SELECT value FROM json_each(?)) AND {LOOSE}"
+        with self._db.transaction():
+            remove_exchanges(self._archive, [one for (one,) in self._db.run(sql, (json.dumps(exchange_ids),))])

@@ -1,34 +1,40 @@
 """What another archive needs to merge a visit, beyond what showing it needs."""
 
+from revoir.archive.archive import Archive
 from revoir.archive.db.database import Database, Row
+from revoir.archive.mutes import own_mutes
 from revoir.archive.read.exchanges import COLUMNS, JOINS, exchange_from
 from revoir.model.redaction.stand_ins import REDACTED
 from revoir.model.stored import StoredBody, StoredExchange
 from revoir.model.values import Provenance
 
 
-def revision_and_leader(database: Database, visit_id: int) -> tuple[int, bytes | None, int | None]:
+def revision_and_leader(archive: Archive, visit_id: int) -> tuple[int, bytes | None, int | None]:
     """Last is the leader's page, if the archive holds it."""
     sql = """SELECT this.revision, this.led_by, leader.page_id
         FROM visits AS this LEFT JOIN visits AS leader ON leader.uid = this.led_by WHERE this.id = ?"""
-    [(revision, led_by, page_id)] = database.run(sql, (visit_id,))
+    [(revision, led_by, page_id)] = archive.database.run(sql, (visit_id,))
     return revision, led_by, page_id
 
 
-def stored_body(database: Database, body_id: int) -> StoredBody:
-    [row] = database.run("SELECT id, sha256, size FROM bodies WHERE id = ?", (body_id,))
+def stored_body(archive: Archive, body_id: int) -> StoredBody:
+    [row] = archive.database.run("SELECT id, sha256, size FROM bodies WHERE id = ?", (body_id,))
     return StoredBody(*row)
 
 
-def dropped_bodies(database: Database, visit_id: int) -> list[tuple[int, StoredBody]]:
+def dropped_bodies(archive: Archive, visit_id: int) -> list[tuple[int, StoredBody]]:
     """Each with when it was seen."""
     sql = """SELECT seen, bodies.id, sha256, size FROM dropped_text JOIN bodies ON bodies.id = body_id
         WHERE visit_id = ? ORDER BY seen, dropped_text.id"""
-    return [(seen, StoredBody(*body)) for seen, *body in database.run(sql, (visit_id,))]
+    return [(seen, StoredBody(*body)) for seen, *body in archive.database.run(sql, (visit_id,))]
 
 
 def note_changed(database: Database, page_id: int) -> int:
     return database.value("SELECT changed FROM notes WHERE page_id = ?", (page_id,)) or 0
+
+
+def note_time_and_mutes(archive: Archive, page_id: int) -> tuple[int, tuple[tuple[str, bool], ...]]:
+    return note_changed(archive.database, page_id), own_mutes(archive.database, page_id)
 
 
 def rename_person(database: Database, old: Provenance, person: str) -> None:
@@ -43,25 +49,27 @@ def rename_person(database: Database, old: Provenance, person: str) -> None:
         database.run("DELETE FROM provenances WHERE id = ?", (old_id,))
 
 
-def url_and_title(database: Database, uid: bytes) -> Row | None:
-    return database.row("SELECT url, visits.title FROM visits JOIN pages ON pages.id = page_id WHERE uid = ?", (uid,))
+def url_and_title(archive: Archive, uid: bytes) -> Row | None:
+    return archive.database.row(
+        "SELECT url, visits.title FROM visits JOIN pages ON pages.id = page_id WHERE uid = ?", (uid,)
+    )
 
 
-def shown_at(database: Database, uid: bytes, time: int) -> list[StoredBody]:
+def shown_at(archive: Archive, uid: bytes, time: int) -> list[StoredBody]:
     """The rendering and the dropped text that a visit has of that instant."""
     sql = """WITH visit AS (SELECT id FROM visits WHERE uid = ?1) SELECT id, sha256, size FROM bodies WHERE id IN (
         SELECT body_id FROM renderings WHERE visit_id IN visit AND taken = ?2
         UNION ALL SELECT body_id FROM dropped_text WHERE visit_id IN visit AND seen = ?2)"""
-    return [StoredBody(*row) for row in database.run(sql, (uid, time))]
+    return [StoredBody(*row) for row in archive.database.run(sql, (uid, time))]
 
 
-def exchanges_seen_at(database: Database, seen: int, method: str, like_url: str = "") -> list[StoredExchange]:
+def exchanges_seen_at(archive: Archive, seen: int, method: str, like_url: str = "") -> list[StoredExchange]:
     """Their URLs agree with `like_url` up to either's first stand-in. A file dated in seconds has many of one time."""
     sql = f"""SELECT {COLUMNS} FROM exchanges {JOINS} WHERE seen + 0 = ?1 AND method = ?2 AND (
         substr(url, 1, length(?4)) = ?4 OR instr(url, ?5) AND instr(?3, substr(url, 1, instr(url, ?5) - 1)) = 1)"""
     bindings = (seen, method, like_url, like_url.partition(REDACTED)[0], REDACTED)
-    return [exchange_from(row) for row in database.run(sql, bindings)]
+    return [exchange_from(row) for row in archive.database.run(sql, bindings)]
 
 
-def last_exchange_id(database: Database) -> int:
-    return database.value("SELECT max(id) FROM exchanges") or 0
+def last_exchange_id(archive: Archive) -> int:
+    return archive.database.value("SELECT max(id) FROM exchanges") or 0

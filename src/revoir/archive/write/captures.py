@@ -103,13 +103,14 @@ class CaptureWriter:
             self._db.run("INSERT INTO index_queue (kind, item_id) VALUES ('visit', ?)", (visit_id,))
             self._db.run(f"{_MARK} (?)", (source_id,))
 
-    def placed(self, source: StoredExchange, wanted: set[int], frame_ids: list[int]) -> None:
+    def placed(self, source_id: int, wanted: set[int], frame_ids: list[int]) -> None:
         """The source is looked at again if an exchange with one of the `wanted` names is imported."""
         sql = "UPDATE captures SET pending = 0 WHERE exchange_id = ?"
-        if not self._db.change(sql, (source.id,)):
+        if not self._db.change(sql, (source_id,)):
             return
+        sql = "INSERT OR IGNORE INTO wants SELECT ?, seen, id FROM exchanges WHERE id = ?"
         for name in wanted:
-            self._db.run("INSERT OR IGNORE INTO wants VALUES (?, ?, ?)", (name, source.seen, source.id))
+            self._db.run(sql, (name, source_id))
         sql = "UPDATE exchanges SET kind = ?2 WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM visits WHERE source_id = ?1)"
         for frame_id in frame_ids:
             self._db.run(sql, (frame_id, Kind.FRAME))

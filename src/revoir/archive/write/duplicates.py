@@ -3,6 +3,8 @@
 The two have different uids. They are known by a source or a state that both have of the same microsecond.
 """
 
+from typing import NamedTuple
+
 from revoir.archive.archive import Archive
 from revoir.archive.removal.delete import remove_visits
 from revoir.archive.removal.purge import PROTECTED
@@ -47,18 +49,24 @@ _EXCHANGES_ONLY_IN_COPY = f"""SELECT own.id FROM components CROSS JOIN exchanges
         WHERE same.url_id = own.url_id AND same.seen = own.seen AND {_IS_ORIGINAL})"""
 
 
-def unite_duplicates(archive: Archive) -> int:
-    """Gives how many copies went. What only a copy holds passes to its original, since the WARC may be the later."""
-    united: set[int] = set()
+class Duplicate(NamedTuple):
+    copy_id: int
+    original_id: int
+    uid: bytes  # The original's.
+
+
+def duplicates(archive: Archive) -> list[Duplicate]:
+    found: dict[int, Duplicate] = {}
     for copy_id, original_id, uid, via, page, *_ in archive.database.run(_PAIRS):
         is_original = via != Via.IMPORT or page == name_of("page", uid.hex())
-        if is_original and united.isdisjoint((copy_id, original_id)):
-            _unite(archive, copy_id, original_id, uid)
-            united.add(copy_id)
-    return len(united)
+        if is_original and found.keys().isdisjoint((copy_id, original_id)):
+            found[copy_id] = Duplicate(copy_id, original_id, uid)
+    return list(found.values())
 
 
-def _unite(archive: Archive, copy_id: int, original_id: int, uid: bytes) -> None:
+def unite(archive: Archive, duplicate: Duplicate) -> None:
+    """What only the copy holds passes to its original, since the WARC may be the later."""
+    copy_id, original_id, uid = duplicate
     db, ids = archive.database, {"copy": copy_id, "original": original_id}
     with archive.write() as writer:
         for body_id, taken, until in db.run(_STATES_ONLY_IN_COPY, ids):

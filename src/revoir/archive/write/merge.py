@@ -4,7 +4,7 @@ Each rule picks by the two values alone, never by which came first, so imports m
 docs/exchange-file.md lists the rules.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple
 
 from revoir.archive.archive import Archive
@@ -13,6 +13,7 @@ from revoir.archive.db.database import Row
 from revoir.archive.mutes import Mute, add_mute
 from revoir.archive.read.referrers import pages_named, without_referrers
 from revoir.archive.removal.delete import remove_unused_exchanges
+from revoir.archive.removal.tombstones import Tombstones
 from revoir.archive.write.writer import VisitRow, Writer, window_columns
 from revoir.model.addresses.volatile import stable_key
 from revoir.model.annotations import merged_notes
@@ -28,13 +29,20 @@ def conflicts(archive: Archive, visit: Visit) -> bool:
     return bool(archive.database.value(sql, (visit.uid, visit.url, visit.started)))
 
 
+def import_tombstones(archive: Archive, restore: bool) -> Tombstones:
+    tombstones = Tombstones(archive.database)
+    if restore:
+        tombstones.disregard()
+    return tombstones
+
+
 class Merger(Writer):
     """Where a Writer takes what arrives as the latest state, a Merger compares it with what is there."""
 
-    def __init__(self, writer: Writer) -> None:
+    def __init__(self, writer: Writer, tombstones: Tombstones | None = None) -> None:
         """Works in that writer's transaction."""
         super().__init__(writer._db, writer._bodies, writer._exchanges, writer._derived)
-        self.tombstones = writer.tombstones
+        self.tombstones = tombstones or writer.tombstones
 
     def merge_visit(self, visit: Visit, revision: int) -> None:
         """Restores one that was deleted."""
@@ -133,6 +141,20 @@ class Merger(Writer):
     def merge_rendering(self, rendering: Rendering, uid: bytes) -> None:
         if states := self._states_of(uid):
             states.merge(rendering)
+
+    def place(
+        self, source_id: int, uid: bytes | None, roles: Mapping[int, Role], wanted: set[int], frame_ids: list[int]
+    ) -> None:
+        """For a document of a WARC, once its visit has been worked out, or found not to be one."""
+        self.captures.placed(source_id, wanted, frame_ids)
+        if uid:
+            for exchange_id, role in roles.items():
+                self.adopt(uid, exchange_id, role)
+
+    def page_url(self, uid: bytes) -> str | None:
+        sql = "SELECT url FROM visits JOIN pages ON pages.id = page_id WHERE uid = ?"
+        url: str | None = self._db.value(sql, (uid,))
+        return url
 
     def merge_marks(
         self, url: str, pinned: bool, tags: Sequence[str], note: str, changed: int, mutes: Sequence[tuple[str, bool]]

@@ -1,8 +1,11 @@
-"""An exchange file, opened: its records in order, and each body where a record says it is."""
+"""An exchange file, opened: its records in order, and each body where a record says it is.
+
+An encrypted part is one Cobblestone-256 message, bound to its name so that none can be swapped.
+"""
 
 import hashlib
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache, partial
 from itertools import count
@@ -10,15 +13,17 @@ from typing import IO, cast
 
 import msgspec
 import zstandard
+from cryptography.cobblestone import Cobblestone256Decryptor, Cobblestone256Encryptor
 from cryptography.exceptions import InvalidTag
 
+from revoir.archive.crypto.keys import Key
 from revoir.formats.exchange_file import records
-from revoir.formats.exchange_file.records import PART_BYTES, BodyAt, Record
-from revoir.formats.exchange_file.sealing import find_key, unsealed
+from revoir.formats.exchange_file.records import MANIFEST, PART_BYTES, BodyAt, Encryption, Record
 from revoir.model import limits
 from revoir.model.errors import BadInputError, LimitError
 from revoir.model.http.body import CHUNK_BYTES, LazyBody
 from revoir.model.text import human_size
+from revoir.system.environment import FILE_PASSPHRASE
 
 _READ_BYTES = 64 * limits.KIB
 _PARTS_HELD = 16
@@ -61,7 +66,6 @@ class Parts:
                 yield record
 
     def lazy(self, body: BodyAt) -> LazyBody:
-        """One that the archive already holds is seldom read."""
         return LazyBody(body.size, bytes.fromhex(body.sha256), partial(self.chunks, body))
 
     def chunks(self, body: BodyAt) -> Iterator[bytes]:
@@ -136,3 +140,41 @@ class Budget:
         self._left -= size
         if self._left < 0:
             raise LimitError(f"it expands past the limit of {human_size(self._limit)}.")
+
+
+def new_key(passphrase: str) -> tuple[bytes, Encryption]:
+    key = Key.new(passphrase)
+    return key.derived, Encryption(key.salt, b"".join(sealed([], key.derived, MANIFEST)))
+
+
+def find_key(encryption: Encryption, own: str | None, ask: Callable[[], str | None]) -> bytes:
+    """`own` is the importing archive's passphrase, which is often the same."""
+    if own and (key := _key_if_right(encryption, own)):
+        return key
+    given = ask()
+    if given and (key := _key_if_right(encryption, given)):
+        return key
+    problem = "wrong passphrase for this encrypted file" if given else "it is encrypted, and needs a passphrase"
+    raise BadInputError(f"{problem}. Give that of the archive it came from, when asked or in {FILE_PASSPHRASE}.")
+
+
+def _key_if_right(encryption: Encryption, passphrase: str) -> bytes | None:
+    key = Key(passphrase, encryption.salt).derived
+    try:
+        list(unsealed([encryption.check], key, MANIFEST))
+    except InvalidTag:
+        return None
+    return key
+
+
+def sealed(pieces: Iterable[bytes], key: bytes, name: str) -> Iterator[bytes]:
+    encryptor = Cobblestone256Encryptor(key, name.encode())
+    yield from map(encryptor.update, pieces)
+    yield encryptor.finalize()
+
+
+def unsealed(pieces: Iterable[bytes], key: bytes, name: str) -> Iterator[bytes]:
+    """Raises InvalidTag."""
+    decryptor = Cobblestone256Decryptor(key, name.encode())
+    yield from map(decryptor.update, pieces)
+    yield decryptor.finalize()

@@ -1,94 +1,96 @@
 """Merging an exchange file into an archive."""
 
 import io
-from functools import lru_cache, partial
+from collections import defaultdict
+from functools import lru_cache
 from typing import BinaryIO
 
 import msgspec
 
 from revoir.archive.db.migrations.sentences import code_of
 from revoir.archive.db.scratch import Scratch
-from revoir.archive.removal.tombstones import MarkKind
-from revoir.archive.write.duplicates import unite_duplicates
-from revoir.archive.write.merge import Merger, conflicts
-from revoir.archive.write.writer import Writer
 from revoir.formats.exchange_file import records
-from revoir.formats.exchange_file.checking import check
-from revoir.formats.exchange_file.parts import Budget, Parts
-from revoir.formats.importing.importer import Importer, is_attachment
+from revoir.formats.exchange_file.parts import Budget, Parts, damaged
+from revoir.formats.exchange_file.records import (
+    BodyAt,
+    DroppedTextRecord,
+    ExchangeRecord,
+    MarksRecord,
+    Record,
+    RenderingRecord,
+    VisitRecord,
+)
+from revoir.formats.importing.importer import Importer
 from revoir.formats.importing.zips import open_zip
 from revoir.formats.warc.exchanges import ABOUT_PAGE
+from revoir.model import limits
 from revoir.model.addresses.urls import normalised
 from revoir.model.annotations import clean_name, tidy_note
+from revoir.model.errors import BadInputError, LimitError
 from revoir.model.gaps import stored_gap
 from revoir.model.text import printable
 from revoir.model.values import DroppedText, Exchange, Provenance, Rendering, Request, Role, Visit, Window
-from revoir.record.privacy.filter import shows_stand_in
+from revoir.protocol import messages
+from revoir.record.intake.imports import is_attachment
 
 _URLS_REMEMBERED = 512
 
 
-def read(file: BinaryIO, name: str, importer: Importer) -> None:
+def read(file: BinaryIO, importer: Importer) -> None:
     budget = Budget(file.seek(0, io.SEEK_END))
-    key = importer.archive.database.key
     with open_zip(file) as zip_file:
-        parts = Parts(zip_file, key.passphrase if key else None, importer.passphrase)
+        parts = Parts(zip_file, importer.archive.passphrase, importer.passphrase)
         with importer.looking_ahead():
-            check(parts, budget)
-        merge = _Merge(parts, importer)
+            marked_urls = _check(parts, budget)
+        merge = _Merge(parts, importer, marked_urls)
         try:
             for record in parts.records():
                 merge.add(record)
             merge.end_visit()
+            importer.add(messages.CaughtUp(unites_duplicates=True))
         finally:
-            importer.flush()  # Bodies are read as they are stored, so the zip must still be open.
-    importer.tally.new_visits = max(importer.tally.new_visits - unite_duplicates(importer.archive), 0)
+            importer.flush()  # Bodies are read as they are sent, so the zip must still be open.
+    importer.tally.new_visits = max(importer.tally.new_visits, 0)
 
 
 class _Merge:
-    def __init__(self, parts: Parts, importer: Importer) -> None:
-        self._parts, self._importer = parts, importer
+    def __init__(self, parts: Parts, importer: Importer, marked_urls: set[str]) -> None:
+        self._parts, self._importer, self._marked_urls = parts, importer, marked_urls
         self._visit: Visit | None = None  # None while the records are those of a visit that is left out.
         self._normalised = lru_cache(_URLS_REMEMBERED)(normalised)
-        self._pages = Scratch()  # The URLs, as the file has them, of which a visit was taken in.
-        self._own_urls: dict[str, str] = {}  # Those of them that this archive writes otherwise.
+        self._uids: defaultdict[str, list[bytes]] = defaultdict(list)  # Of the visits to each page that has marks.
         self._exchanges = Scratch()  # The file repeats an exchange for each visit that shares it.
 
     def add(self, record: records.Record) -> None:
+        add, visit = self._importer.add, self._visit
         match record:
             case records.VisitRecord():
                 self.end_visit()
                 self._begin_visit(record)
-            case records.ExchangeRecord() if self._visit or record.role is None:
+            case records.ExchangeRecord() if visit or record.role is None:
                 self._exchange(record)
-            case records.RenderingRecord() if self._visit and self._importer.may_show(self._visit, record.taken):
-                self._importer.in_turn(partial(self._rendering, record, self._visit), record.body.size)
-            case records.DroppedTextRecord() if self._visit:
-                self._importer.dropped_text(DroppedText(self._text(record.body), record.seen), self._visit)
-            case records.MarksRecord() if self._pages.get(record.url.encode()):
-                self._marks(record)
+            case records.RenderingRecord() if visit:
+                thumbnail = b"".join(self._parts.chunks(record.thumbnail)) if record.thumbnail else None
+                rendering = Rendering(self._text(record.body), record.taken, thumbnail, until=record.until)
+                add(messages.ImportedRendering(rendering, visit, is_copy=True))
+            case records.DroppedTextRecord() if visit:
+                add(messages.TextDropped(DroppedText(self._text(record.body), record.seen), visit))
+            case records.MarksRecord() if uids := self._uids.get(record.url):
+                tags, note = [clean_name(tag.lower()) for tag in record.tags], tidy_note(record.note)
+                add(messages.Marked(uids, record.pinned, tags, note, record.note_changed, record.mutes))
 
     def _begin_visit(self, record: records.VisitRecord) -> None:
-        importer = self._importer
         if not self._allows(record.url):
-            importer.tally.refused += 1
+            self._importer.tally.refused += 1
             return
-        if not (visit := importer.admitted(importer.privacy.visit(_visit_from(record)))):
-            return
-        if conflicts(importer.archive, visit):
-            importer.warn(f"left out a visit to {visit.url}: this archive has it with another address or time")
-        else:
-            self._visit = visit
-            self._pages.put(record.url.encode(), 1)
-            if visit.url != record.url:
-                self._own_urls[record.url] = visit.url
-            importer.tally.visits += visit.via.is_visit
-            importer.tally.new_visits += visit.via.is_visit and importer.archive.visits.page_of(visit.uid) is None
-            importer.write(lambda writer: Merger(writer).merge_visit(visit, record.revision))
+        self._visit = _visit_from(record)
+        self._importer.add(messages.ImportedVisit(self._visit, is_copy=True, revision=record.revision))
+        if record.url in self._marked_urls:
+            self._uids[record.url].append(record.uid)
 
     def end_visit(self) -> None:
-        if visit := self._visit:
-            self._importer.write(lambda writer: Merger(writer).settle(visit))
+        if self._visit:
+            self._importer.add(messages.CopyEnded(self._visit))
         self._visit = None
 
     def _allows(self, url: str) -> bool:
@@ -114,8 +116,10 @@ class _Merge:
             record.request_digest,
             redacted=record.redacted,
         )
-        visit, role = self._visit if record.role else None, record.role or Role.EXTRA
-        self._importer.exchange(exchange, visit, role, _store, is_counted=self._is_first(record))
+        visit, role, is_first = self._visit if record.role else None, record.role or Role.EXTRA, self._is_first(record)
+        self._importer.add(
+            messages.ImportedExchange(exchange, visit, role, is_copy=True, was_kept=True, is_counted=is_first)
+        )
 
     def _is_first(self, record: records.ExchangeRecord) -> bool:
         identity = msgspec.json.encode(msgspec.structs.replace(record, role=None))
@@ -124,38 +128,8 @@ class _Merge:
         self._exchanges.put(identity, 1)
         return True
 
-    def _rendering(self, record: records.RenderingRecord, visit: Visit) -> None:
-        markup = self._importer.privacy.rendering(self._text(record.body), visit.url)
-        picture = None if shows_stand_in(markup) else record.thumbnail
-        thumbnail = b"".join(self._parts.chunks(picture)) if picture else None
-        cleaned = Rendering(markup, record.taken, thumbnail, until=record.until)
-        cleaned = self._importer.originals.rendering(cleaned, visit)
-        size = len(cleaned.html) + len(thumbnail or b"")
-        self._importer.write(lambda writer: Merger(writer).merge_rendering(cleaned, visit.uid), size)
-
-    def _marks(self, record: records.MarksRecord) -> None:
-        url, note = self._own_urls.get(record.url, record.url), tidy_note(record.note)
-        tags = [clean_name(tag.lower()) for tag in record.tags]
-        tags = [tag for tag in tags if self._admits("tag", url, tag)]
-        is_pinned = record.pinned and self._admits("pin", url)
-        mutes = [mute for mute in record.mutes if self._admits("mute", url, mute[0])]
-        if not self._importer.restore and self._importer.tombstones.has_note(url, note, record.note_changed):
-            note = ""
-        self._importer.write(
-            lambda writer: Merger(writer).merge_marks(url, is_pinned, tags, note, record.note_changed, mutes), len(note)
-        )
-
-    def _admits(self, kind: MarkKind, url: str, name: str = "") -> bool:
-        is_removed = not self._importer.restore and self._importer.tombstones.has_mark(kind, url, name)
-        self._importer.tally.removed_marks += is_removed
-        return not is_removed
-
     def _text(self, body: records.BodyAt) -> str:
         return b"".join(self._parts.chunks(body)).decode(errors="replace")
-
-
-def _store(writer: Writer, exchange: Exchange, uid: bytes | None, role: Role, staged_id: int | None) -> None:
-    Merger(writer).merge_exchange(exchange, uid, role, staged_id)
 
 
 def _visit_from(record: records.VisitRecord) -> Visit:
@@ -170,3 +144,71 @@ def _visit_from(record: records.VisitRecord) -> Visit:
         provenance=Provenance(printable(record.person), printable(record.machine)),
         uid=record.uid,
     )
+
+
+# These are read whole. A character takes up to 4 bytes.
+_SHOWN_BYTES = 4 * limits.RENDERING_CHARACTERS
+_BODIES_AT_ONCE = 20_000
+
+
+def _check(parts: Parts, budget: Budget) -> set[str]:
+    """Reads the whole file first, so that a damaged one changes nothing. Gives the URLs of the pages with marks."""
+    bodies, marked_urls = _Bodies(parts, budget), set()
+    has_visit = False
+    for record in parts.records(budget.spend):
+        has_visit = has_visit or isinstance(record, VisitRecord)
+        if not has_visit and _belongs_to_visit(record):
+            raise damaged("a record comes before its visit")
+        if isinstance(record, MarksRecord):
+            _check_tags(record)
+            marked_urls.add(record.url)
+        for body in _bodies_of(record):
+            if body.size > _SHOWN_BYTES and not isinstance(record, ExchangeRecord):
+                raise LimitError(f"it has a rendering or text of more than {_SHOWN_BYTES:,} bytes.")
+            bodies.add(body)
+    bodies.read_waiting()
+    return marked_urls
+
+
+class _Bodies:
+    """Reads each distinct body once. They wait in batches, to be read in the order of their parts."""
+
+    def __init__(self, parts: Parts, budget: Budget) -> None:
+        self._parts, self._budget = parts, budget
+        self._seen = Scratch()
+        self._waiting: dict[BodyAt, None] = {}
+
+    def add(self, body: BodyAt) -> None:
+        if body in self._waiting or self._seen.get(key := repr(body).encode()):
+            return
+        self._budget.spend(body.size)
+        self._seen.put(key, 1)
+        self._waiting[body] = None
+        if len(self._waiting) >= _BODIES_AT_ONCE:
+            self.read_waiting()
+
+    def read_waiting(self) -> None:
+        for body in sorted(self._waiting, key=lambda body: body.part):
+            for _ in self._parts.chunks(body):
+                pass
+        self._waiting.clear()
+
+
+def _check_tags(marks: MarksRecord) -> None:
+    try:
+        for tag in marks.tags:
+            clean_name(tag.lower())
+    except BadInputError:
+        raise damaged("a tag is empty or too long") from None
+
+
+def _belongs_to_visit(record: Record) -> bool:
+    if isinstance(record, ExchangeRecord):
+        return record.role is not None
+    return isinstance(record, RenderingRecord | DroppedTextRecord)
+
+
+def _bodies_of(record: Record) -> list[BodyAt]:
+    if isinstance(record, RenderingRecord):
+        return [record.body, *filter(None, [record.thumbnail])]
+    return [record.body] if isinstance(record, ExchangeRecord | DroppedTextRecord) and record.body else []

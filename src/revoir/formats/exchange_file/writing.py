@@ -10,11 +10,10 @@ import msgspec
 import zstandard
 
 from revoir.archive.db.scratch import Scratch
-from revoir.archive.mutes import own_mutes
 from revoir.archive.read import copies
 from revoir.formats.exchange_file import records
+from revoir.formats.exchange_file.parts import new_key, sealed
 from revoir.formats.exchange_file.records import PART_BYTES, BodyAt, Record
-from revoir.formats.exchange_file.sealing import new_key, sealed
 from revoir.formats.exporting.export import LOST_BODY, Export
 from revoir.formats.exporting.selection import RequestHeaders
 from revoir.model import limits
@@ -109,30 +108,29 @@ class _Contents:
 
     def __init__(self, job: Export, parts: _Parts) -> None:
         self._job, self._parts = job, parts
-        self._archive, self._db = job.archive, job.archive.database
+        self._archive = job.archive
         self._pages = IdSet(job.chosen.page_ids)
         self._request_headers = RequestHeaders(job.chosen)
 
     def __iter__(self) -> Iterator[Record]:
         for listed in self._job.chosen.visits(self._job.progress):
-            with self._db.transaction(write=False):  # It may still be open, or be purged meanwhile.
+            with self._archive.snapshot():  # It may still be open, or be purged meanwhile.
                 if visit := self._archive.visits.get(listed.id):
                     yield self._visit(self._job.filter.visit(visit))
                     yield from self._contents_of(visit)
-        with self._db.transaction(write=False):
+        with self._archive.snapshot():
             for exchange in self._job.chosen.loose_exchanges():
                 yield self._exchange(exchange, None)
         for page_id in self._job.chosen.page_ids:
             marks = self._archive.annotations.of(page_id)
-            mutes = own_mutes(self._db, page_id)
+            changed, mutes = copies.note_time_and_mutes(self._archive, page_id)
             if (marks.pinned or marks.tags or marks.note or mutes) and (page := self._archive.pages.get(page_id)):
-                changed = copies.note_changed(self._db, page_id)
                 url = self._job.filter.page_url(page_id, page.url)
                 yield records.MarksRecord(url, marks.pinned, marks.tags, marks.note, changed, mutes)
         yield records.EndRecord()
 
     def _visit(self, visit: StoredVisit) -> Record:
-        revision, led_by, leading_page = copies.revision_and_leader(self._db, visit.id)
+        revision, led_by, leading_page = copies.revision_and_leader(self._archive, visit.id)
         made = self._archive.visits.provenance(visit.id)
         return records.VisitRecord(
             uid=visit.uid,
@@ -156,11 +154,13 @@ class _Contents:
             if body_at:
                 shows_secret = cleaned and shows_stand_in(cleaned.read().decode())
                 picture = (
-                    copies.stored_body(self._db, one.thumbnail_id) if one.thumbnail_id and not shows_secret else None
+                    copies.stored_body(self._archive, one.thumbnail_id)
+                    if one.thumbnail_id and not shows_secret
+                    else None
                 )
                 thumbnail = self._shown(picture, f"a thumbnail of {visit.url}", one.taken)[0] if picture else None
                 yield records.RenderingRecord(one.taken, body_at, thumbnail, one.until)
-        for seen, body in copies.dropped_bodies(self._db, visit.id):
+        for seen, body in copies.dropped_bodies(self._archive, visit.id):
             if body_at := self._shown(body, f"text that {visit.url} removed", seen, visit.url)[0]:
                 yield records.DroppedTextRecord(seen, body_at)
 

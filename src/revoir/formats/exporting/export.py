@@ -1,7 +1,7 @@
 """Writing chosen visits to a file, in the format that its name asks for."""
 
-import importlib
 import os
+import pkgutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from revoir.archive.archive import Archive
+from revoir.formats.exporting.formats import FORMATS, format_for
 from revoir.formats.exporting.selection import Chosen, ExportProgress, no_progress
 from revoir.model.errors import BadInputError, NotStoredError
 from revoir.model.gaps import Cause, Gap
@@ -41,43 +42,6 @@ class Export:
         self.warn(f"missing from the export: {what} ({rfc3339(time)}): {gap}.")
 
 
-@dataclass(frozen=True, slots=True)
-class Format:
-    """`writer` names a function in `revoir.formats` that takes an Export and a seekable, empty file."""
-
-    ending: str
-    name: str
-    writer: str
-    can_encrypt: bool = False
-    is_for_others: bool = True
-    is_one_page: bool = False
-    is_web_archive: bool = False  # Such files hold many whole pages, and are made to be passed on.
-
-
-FORMATS = (
-    Format(".zip", "Revoir's exchange file", "exchange_file.writing:write", can_encrypt=True, is_for_others=False),
-    Format(".warc.gz", "WARC", "warc_export.warc:write", is_web_archive=True),
-    Format(".warc", "uncompressed WARC", "warc_export.warc:write_uncompressed", is_web_archive=True),
-    Format(".wacz", "WACZ", "warc_export.wacz:write", is_web_archive=True),
-    Format(".html", "HTML", "single_file.page:write", is_one_page=True),
-    Format(".csv", "CSV", "exporting.page_list:write"),
-)
-
-
-def format_for(archive: Archive, name: str, *, plain: bool = False) -> Format:
-    """Raises BadInputError if this archive cannot be exported under this name."""
-    found = next((one for one in FORMATS if name.lower().endswith(one.ending)), None)
-    if found is None:
-        endings = ", ".join(one.ending for one in FORMATS)
-        raise BadInputError(f"cannot tell a format from the name {name}. End it with one of {endings}.")
-    if archive.database.key and not (plain or found.can_encrypt):
-        raise BadInputError(
-            f"the archive is encrypted, and {found.name} cannot be. "
-            "Export to .zip, or ask for a file that anyone can read with --plain."
-        )
-    return found
-
-
 def export(
     chosen: Chosen,
     path: Path,
@@ -87,16 +51,14 @@ def export(
     warn: Callable[[str], None] = lambda message: None,
 ) -> None:
     """Only its owner can read the file. If this fails, whatever was at `path` is still there."""
-    found = format_for(chosen.archive, path.name, plain=plain)
+    passphrase = None if plain else chosen.archive.passphrase
+    found = format_for(path.name, is_encrypted=passphrase is not None)
     if not chosen.visit_ids and next(chosen.loose_exchanges(), None) is None:
         raise NotStoredError("no page matches, so there is nothing to export.")
     if found.is_one_page and len(chosen.page_ids) != 1:
         raise BadInputError(f"an {found.name} file holds one page, and {len(chosen.page_ids):,} match. Name one.")
-    key = None if plain else chosen.archive.database.key
-    module, _, function = found.writer.partition(":")
-    write = getattr(importlib.import_module(f"revoir.formats.{module}"), function)
-    refilter = Refilter(chosen.archive, csrf=found.is_for_others)
-    job = Export(chosen, path.name, progress, warn, refilter, key.passphrase if key else None)
+    write = pkgutil.resolve_name(f"revoir.formats.{FORMATS[found]}")
+    job = Export(chosen, path.name, progress, warn, Refilter(chosen.archive, csrf=not found.is_own), passphrase)
     with _replacing(path) as file:
         write(job, file)
         if job.lacks_something and (earlier := path.resolve()).exists():

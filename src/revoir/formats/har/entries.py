@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 from dateutil.parser import isoparse
 from w3lib.encoding import resolve_encoding
 
+from revoir.formats.visits.kinds import BY_LABEL
 from revoir.model.addresses.urls import normalised
 from revoir.model.gaps import Cause, Gap
 from revoir.model.http.body import Body
@@ -22,17 +23,6 @@ from revoir.model.values import Exchange, Kind, Request
 Json = dict[str, Any]
 
 REDIRECTS = (301, 302, 303, 307, 308)
-_BY_RESOURCE_TYPE = {
-    "document": Kind.DOCUMENT,
-    "stylesheet": Kind.STYLE,
-    "script": Kind.SCRIPT,
-    "image": Kind.IMAGE,
-    "font": Kind.FONT,
-    "media": Kind.MEDIA,
-    "xhr": Kind.API,
-    "fetch": Kind.API,
-    "ping": Kind.BEACON,
-}
 _FIREFOX_CUTS_AT = 1024 * 1024
 
 
@@ -125,7 +115,8 @@ def _kind(request: Request, resource_type: str | None, content_type: str, status
     if is_prefetch(request):
         return Kind.OTHER
     declared = kind_asked(request) if header(request.headers, "sec-fetch-dest") else None
-    if kind := declared or _BY_RESOURCE_TYPE.get(resource_type or "") or kind_asked(request):
+    labelled = None if resource_type == Kind.OTHER else BY_LABEL.get(resource_type or "")
+    if kind := declared or labelled or kind_asked(request):
         return kind
     is_page = content_type in HTML_TYPES and request.method == "GET" and status < 400
     return Kind.DOCUMENT if is_page else kind_answered(request, content_type)

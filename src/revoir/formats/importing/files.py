@@ -1,121 +1,83 @@
-"""Importing files and folders. One bad file does not stop the others."""
+"""The files to import: finding them, telling each one's format from its content, and running its reader."""
 
 import io
 import os
+import pkgutil
+import re
 import stat
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import suppress
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
 
-from revoir.archive.archive import Archive
-from revoir.archive.statistics.sums import catch_up_sums
-from revoir.formats.importing.detect import UnknownFormatError, reader_for
 from revoir.formats.importing.importer import Importer
-from revoir.formats.importing.progress import Progress, Tally, watched
-from revoir.formats.importing.sealed import SealedFile
+from revoir.formats.importing.zips import open_zip
 from revoir.home.user import User
-from revoir.model.errors import ArchiveError, BadInputError, PassphraseError
+from revoir.model.errors import BadInputError
+
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
+
+_HEAD_BYTES = 64 * 1024
+_BOM = rb"(?:\xef\xbb\xbf)?\s*+"
+_WARC = _BOM + rb"(?:WARC/\d|filedesc://)"
+# How a file begins, and its reader as `module:function` within this package.
+_BY_START = {
+    _WARC: "warc.reading:read",
+    rb"SQLite format 3\0": "history:read",
+    _BOM + rb'\{(?:\s*"log"\s*:|.*?"log"\s*:\s*\{\s*"(?:version|creator|pages|entries)")': "har.reading:read",
+    _BOM + rb"(?i:<!DOCTYPE\s+NETSCAPE-Bookmark-file)": "bookmarks:read",
+    _BOM + rb"(?i:(?:[^\r\n]+\r?\n){0,50}?content-type:\s*multipart/related)": "mhtml:read",
+}
+# A member that marks a kind of zip.
+_BY_MEMBER = {
+    "revoir.json": "exchange_file.reading:read",
+    "datapackage.json": "warc.wacz:read_wacz",
+}
+
+
+class UnknownFormatError(BadInputError):
+    """The file is of no kind that Revoir reads."""
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
-    content: Path | SealedFile
+class InputFile:
+    content: Path | BinaryIO
     name: str
+    size: int
     is_in_folder: bool = False
 
-    @property
-    def size(self) -> int:
-        if isinstance(self.content, SealedFile):
-            return self.content.size
-        return self.content.stat().st_size if os.path.isfile(self.content) else 0
+    def read(self, user: User, importer: Importer) -> None:
+        content = self.content
+        with _open(content, user) if isinstance(content, Path) else nullcontext(content) as raw:
+            path = str(content) if isinstance(content, Path) else ""
+            file = io.BufferedReader(_WatchedFile(raw, path, importer.advance), _HEAD_BYTES)
+            file.seek(0)
+            _reader_for(file)(file, importer)
 
 
-@dataclass(frozen=True, slots=True)
-class Outcome:
-    """With a `problem`, the tally is of what was whole before it."""
-
-    name: str
-    tally: Tally
-    problem: str | None = None
-    is_skipped: bool = False
-
-    @property
-    def line(self) -> str:
-        if self.is_skipped:
-            return f"{self.name}: skipped, not a format that Revoir imports"
-        if not self.problem:
-            return f"{self.name}: {self.tally.summary}"
-        kept = f" Imported all the same: {self.tally.summary}." if self.tally.visits or self.tally.exchanges else ""
-        return f"{self.name}: {self.problem.rstrip('.')}.{kept}"
+def input_files(given: Iterable[str | Path | BinaryIO]) -> Iterator[InputFile]:
+    """A folder stands for all the files below it."""
+    for one in given:
+        if not isinstance(one, str | Path):
+            yield InputFile(one, str(getattr(one, "name", "the file")), one.seek(0, io.SEEK_END))
+        elif not os.path.isdir(one):
+            yield _on_disk(Path(one), is_in_folder=False)
+        else:
+            unreadable: list[OSError] = []
+            walk = os.walk(one, onerror=unreadable.append)
+            found = [Path(folder, name) for folder, _, names in walk for name in names]
+            found += [Path(error.filename) for error in unreadable]
+            yield from (_on_disk(path, is_in_folder=True) for path in sorted(found))
 
 
-def sources_in(paths: Sequence[Path]) -> Iterator[Source]:
-    for path in paths:
-        if not path.is_dir():
-            yield Source(path, str(path))
-            continue
-        unreadable: list[OSError] = []
-        found = [Path(folder, name) for folder, _, names in os.walk(path, onerror=unreadable.append) for name in names]
-        found += [Path(error.filename) for error in unreadable]
-        yield from (Source(one, str(one), is_in_folder=True) for one in sorted(found))
+def _on_disk(path: Path, *, is_in_folder: bool) -> InputFile:
+    return InputFile(path, str(path), path.stat().st_size if os.path.isfile(path) else 0, is_in_folder)
 
 
-def import_files(
-    user: User,
-    archive: Archive,
-    sources: Sequence[Source],
-    progress: Progress,
-    *,
-    restore: bool = False,
-    passphrase: Callable[[], str | None] = lambda: None,
-) -> Generator[Outcome, None, None]:
-    """Raises ArchiveError if the archive can take no more. Close it before the archive."""
-    importer = Importer(user, archive, progress, restore)
-    importer.passphrase = passphrase
-    sizes = [source.size for source in sources]
-    progress.total = sum(sizes)
-    try:
-        for source, size in zip(sources, sizes, strict=True):
-            progress.begin(source.name, size)
-            importer.tally = Tally()
-            try:
-                outcome = _attempt(source, importer, progress)
-                importer.flush()
-            except ArchiveError as error:
-                raise type(error)(f"{source.name} was not imported to its end: {error}") from None
-            yield outcome
-        importer.late_secrets.finish()
-    except BaseException:
-        with suppress(ArchiveError):  # What was imported stays, even after Ctrl-C.
-            importer.late_secrets.finish()
-        raise
-    catch_up_sums(archive.database)
-
-
-def _attempt(source: Source, importer: Importer, progress: Progress) -> Outcome:
-    try:
-        _read(source, importer, progress)
-    except UnknownFormatError as error:
-        if source.is_in_folder:
-            return Outcome(source.name, importer.tally, is_skipped=True)
-        return Outcome(source.name, importer.tally, str(error))
-    except (BadInputError, PassphraseError) as error:
-        return Outcome(source.name, importer.tally, str(error))
-    except OSError as error:
-        return Outcome(source.name, importer.tally, (error.strerror or str(error)).lower())
-    return Outcome(source.name, importer.tally)
-
-
-def _read(source: Source, importer: Importer, progress: Progress) -> None:
-    content = source.content
-    raw, path = (_open(content, importer.user), str(content)) if isinstance(content, Path) else (content, "")
-    with raw, watched(raw, path, progress) as file:
-        file.seek(0)
-        reader_for(file)(file, source.name, importer)
-
-
-def _open(path: Path, user: User) -> io.FileIO:
+def _open(path: Path, user: User) -> BinaryIO:
     mode = path.stat().st_mode
     if not stat.S_ISREG(mode) and not stat.S_ISDIR(mode):  # Opening a pipe would wait for ever.
         raise UnknownFormatError("it is not a regular file. Save it to one first.")
@@ -123,3 +85,57 @@ def _open(path: Path, user: User) -> io.FileIO:
     if path.resolve().parent in (user.archive_path.parent.resolve(), user.folder.resolve()):
         raise UnknownFormatError("it is one of this archive's own files.")
     return io.FileIO(path)
+
+
+class _WatchedFile(io.RawIOBase):
+    """Its `name` is the path, which an upload does not have."""
+
+    def __init__(self, file: BinaryIO, path: str, advance: Callable[[int], None]) -> None:
+        self.name, self._file, self._advance = path, file, advance
+
+    def readinto(self, buffer: "WriteableBuffer", /) -> int:
+        view = memoryview(buffer)
+        data = self._file.read(len(view))
+        view[: len(data)] = data
+        self._advance(len(data))
+        return len(data)
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET, /) -> int:
+        return self._file.seek(offset, whence)
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+
+def _reader_for(file: BinaryIO) -> Callable[[BinaryIO, Importer], None]:
+    """Leaves the file at its start."""
+    head = file.read(_HEAD_BYTES)
+    found = _of_zip(file) if head.startswith(b"PK\3\4") else _of_start(head)
+    file.seek(0)
+    if not found:
+        raise UnknownFormatError(
+            "it is not a Revoir exchange file, WARC, ARC, WACZ, HAR, MHTML, browser history or bookmark export."
+            if head
+            else "it is empty."
+        )
+    reader: Callable[[BinaryIO, Importer], None] = pkgutil.resolve_name(f"revoir.formats.{found}")
+    return reader
+
+
+def _of_zip(file: BinaryIO) -> str | None:
+    with open_zip(file) as opened:
+        names = set(opened.namelist())
+    return next((reader for member, reader in _BY_MEMBER.items() if member in names), None)
+
+
+def _of_start(head: bytes) -> str | None:
+    if head.startswith(b"\x1f\x8b"):
+        try:
+            start = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(head, 64)
+        except zlib.error:
+            raise BadInputError("its gzip compression is corrupt.") from None
+        return _BY_START[_WARC] if re.match(_WARC, start) else None
+    return next((reader for start, reader in _BY_START.items() if re.match(start, head, re.DOTALL)), None)

@@ -3,7 +3,7 @@
 from email.message import Message
 from typing import BinaryIO
 
-from revoir.formats.importing.detect import UnknownFormatError
+from revoir.formats.importing.files import UnknownFormatError
 from revoir.formats.importing.importer import Importer, derived_uid
 from revoir.formats.mhtml.inlining import rendering_of
 from revoir.formats.mhtml.parts import Part, header_text, read_header, read_parts
@@ -15,9 +15,10 @@ from revoir.model.http.purposes import kind_answered
 from revoir.model.markup.sources import outline
 from revoir.model.moments import now, parse_http_date
 from revoir.model.values import Exchange, Kind, Rendering, Request, Role, Via, Visit
+from revoir.protocol.messages import ImportedRendering
 
 
-def read(file: BinaryIO, name: str, importer: Importer) -> None:
+def read(file: BinaryIO, importer: Importer) -> None:
     message = read_header(file)
     parts = read_parts(file, message)
     if (root := next(parts, None)) is None:
@@ -77,7 +78,7 @@ class _Page:
             html, is_whole = rendering_of(self._root, self._inlined)
             if not is_whole or self._inlined_bytes > limits.RENDERING_CHARACTERS:
                 self._importer.warn("the page is so large that some of its parts were left out of its rendering")
-            self._importer.rendering(Rendering(html, self._visit.started), self._visit)
+            self._importer.add(ImportedRendering(Rendering(html, self._visit.started), self._visit))
 
     def _store(self, url: str, part: Part, kind: Kind, role: Role) -> None:
         if not self._is_repeat:

@@ -13,7 +13,6 @@ from secrets import token_hex
 
 from revoir.archive.archive import Archive
 from revoir.formats.exporting.export import LOST_BODY
-from revoir.formats.single_file import sprites
 from revoir.model import limits
 from revoir.model.errors import BadInputError, DamageError, LimitError, NotStoredError, RevoirError
 from revoir.model.gaps import Gap, is_damage
@@ -196,7 +195,7 @@ class Inliner:
         self._inlined[url, Kind.OTHER] = NOTHING  # For a drawing that leads back to itself.
         try:
             _, data = self._stored(url)
-            return self._counted(sprites.embedded(self.html(data, UTF8_HTML, url, url, is_rendering=False), prefix))
+            return self._counted(_sprite(self.html(data, UTF8_HTML, url, url, is_rendering=False), prefix))
         except (NotStoredError, BadInputError) as error:
             self.left_out[url] = str(error).rstrip(".")
             return ""
@@ -229,3 +228,16 @@ def _with_srcdoc(tag: str) -> str:
 
 def _data_url(content_type: str, data: bytes) -> str:
     return f"data:{content_type.replace(' ', '')};base64,{b64encode(data).decode()}"
+
+
+_ID = re.compile(r"""(\sid="| (?:xlink:)?href="#|url\((?:&quot;|")?#)""")
+_HIDDEN = "position:absolute;width:0;height:0;overflow:hidden"  # With display:none, gradients would not paint.
+
+
+def _sprite(markup: str, prefix: str) -> str:
+    """An SVG file that `<use>` draws from. Browsers refuse a data: URL there, so the drawing joins the document.
+
+    Its ids get a prefix, which keeps them apart from the page's.
+    """
+    drawing = _ID.sub(lambda found: found[0] + prefix, markup[markup.find("<svg") :]) if "<svg" in markup else ""
+    return f'<svg aria-hidden="true" style="{_HIDDEN}">{drawing}</svg>'

@@ -22,7 +22,7 @@ _HEAD = files(__package__).joinpath("head.html").read_text("utf-8").replace("\n"
 def write(job: Export, file: BinaryIO) -> None:
     resolver = Resolver(job.archive)
     # One view, because a page that is still open may replace its latest state.
-    with job.archive.database.transaction(write=False):
+    with job.archive.snapshot():
         visit = _latest_with_content(job, resolver)
         inliner = Inliner(job.archive, visit, job.filter)
         states, moment = job.archive.visits.states, job.chosen.shown_at

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from revoir.archive.read.capture_queries import CaptureQueries
-from revoir.archive.write.writer import Writer
+from revoir.archive.removal.delete import in_batches
 from revoir.formats.importing.importer import Importer, derived_uid
-from revoir.formats.visits.parts import PartFinder, Parts
+from revoir.formats.visits.parts import PartFinder
 from revoir.model import limits
 from revoir.model.addresses.urls import is_web, page_url, without_fragment
 from revoir.model.captures import RENDERING_URN, UNTIL_FIELD, name_of
@@ -19,9 +19,11 @@ from revoir.model.markup.sources import outline
 from revoir.model.moments import DAY, from_datetime
 from revoir.model.stored import StoredExchange
 from revoir.model.values import Kind, Rendering, Request, Via, Visit
+from revoir.protocol.messages import ImportedRendering, Placed, Surplus
 from revoir.replay.resolver import redirect_target
 
 _AT_ONCE = 50
+_REMOVED_AT_ONCE = 200
 _ANY_TIME = 1000 * 366 * DAY
 
 
@@ -42,7 +44,12 @@ class VisitMaker:
         self._finder = PartFinder(importer.archive)
         self._frame_ids: set[int] = set()
         self._surplus: set[int] = set()  # Exchanges that the archive has in a better form.
-        importer.flush()
+        self._unstored: set[str] = set()  # The URLs of the pages that were placed since the last flush.
+        self._flush()
+
+    def _flush(self) -> None:
+        self._importer.flush()
+        self._unstored.clear()
 
     def listed(self, page: ListedPage) -> bool:
         """Whether its source was found."""
@@ -59,17 +66,22 @@ class VisitMaker:
 
     def finish(self) -> None:
         """Every other document that a person could have viewed is a page too."""
-        self._importer.flush()
+        self._flush()
         while documents := self._captures.pending(_AT_ONCE):
             for document in documents:
                 self._consider(document)
-            self._importer.flush()
+            self._flush()
             self._frame_ids.clear()
-        self._captures.remove_if_loose(self._surplus)
-        self._surplus.clear()
+        self._remove_surplus()
         for states in self._captures.unclaimed_renderings():
             self._place_route(states)
-        self._captures.remove_if_loose(self._surplus)
+        self._remove_surplus()
+
+    def _remove_surplus(self) -> None:
+        for batch in in_batches(self._surplus, _REMOVED_AT_ONCE):
+            self._importer.add(Surplus(batch))
+        self._flush()
+        self._surplus.clear()
 
     def _place_route(self, states: list[StoredExchange]) -> None:
         """Nothing was fetched at the URL of a single-page app's route, so only its states tell of it."""
@@ -81,7 +93,7 @@ class VisitMaker:
             visit = Visit(url, started, Via.IMPORT, led_by=document, continues=document, uid=uid)
             self._importer.visit(visit)
             self._add_renderings(visit, states)
-            self._importer.flush()
+            self._flush()
 
     def _consider(self, document: StoredExchange) -> None:
         urls = {visit.url for visit in self._captures.visits_of(document.id)}
@@ -90,16 +102,19 @@ class VisitMaker:
         for url in sorted(urls):
             self._place(document, url)
         if not urls:
-            self._importer.write(lambda writer: writer.captures.placed(document, set(), []))
+            self._importer.add(Placed(document.id))
 
     def _place(self, source: StoredExchange, url: str, title: str = "") -> None:
+        # What is found for this page depends on its earlier visits, and on the page that led to it.
+        if self._unstored & {source.url, url, header(source.request_headers, "referer")}:
+            self._flush()
         parts, marks = self._finder.parts(source), self._captures.marks(source.id)
         states = self._captures.renderings(url, source, limits.RENDERINGS_PER_VISIT)
         via = Via.CRAWL if marks.is_crawl else Via.IMPORT
         if self._captures.was_exported(source.id):
             self._surplus.update(parts.roles, (record.id for record in states))
             self._importer.tally.visits += via.is_visit
-            self._importer.write(lambda writer: writer.captures.placed(source, set(), []))
+            self._importer.add(Placed(source.id))
             return
         known = next((visit for visit in self._captures.visits_of(source.id) if visit.url == url), None)
         uid = known.uid if known else derived_uid("warc", url, source.seen, marks.record)
@@ -108,9 +123,10 @@ class VisitMaker:
         self._frame_ids.update(parts.frame_ids)
         self._importer.visit(visit)
         self._add_renderings(visit, states)
-        self._importer.write(lambda writer: self._link(writer, uid, source, parts))
-        # The next page may have been led to by this one.
-        self._importer.flush()
+        self._importer.add(Placed(source.id, uid, parts.roles, parts.wanted, parts.frame_ids))
+        self._unstored |= {source.url, url}
+        if parts.frame_ids:
+            self._flush()
         if known and marks.is_from_earlier_file and self._importer.allows(url):
             self._importer.tally.visits -= via.is_visit
 
@@ -121,12 +137,7 @@ class VisitMaker:
         for record in records:
             if record.body and not record.error and record.body.size <= limits.PARSED_BYTES:
                 html = self._archive.bodies.read(record.body.id).decode(errors="replace")
-                self._importer.rendering(Rendering(html, record.seen, until=_shown_until(record)), visit)
-
-    def _link(self, writer: Writer, uid: bytes, source: StoredExchange, parts: Parts) -> None:
-        writer.captures.placed(source, parts.wanted, parts.frame_ids)
-        for exchange_id, role in parts.roles.items():
-            writer.adopt(uid, exchange_id, role)
+                self._importer.add(ImportedRendering(Rendering(html, record.seen, until=_shown_until(record)), visit))
 
     def _title(self, source: StoredExchange) -> str:
         if not source.body or source.media_type not in ("", *purposes.HTML_TYPES):

@@ -7,18 +7,19 @@ from revoir.model.http.headers import Headers, header
 from revoir.model.values import Kind, Request
 
 # Chromium's resource types, which browser-based crawlers write down, and our own kinds.
-_BY_LABEL = {kind.value: kind for kind in Kind} | {
+BY_LABEL = {kind.value: kind for kind in Kind} | {
     "stylesheet": Kind.STYLE,
     "xhr": Kind.API,
     "fetch": Kind.API,
     "ping": Kind.BEACON,
 }
+REFERRING_KINDS = (Kind.FRAME, Kind.STYLE, Kind.SCRIPT)  # Besides a document, these are named in Referer.
 _PAGE_TYPES = ("", "application/pdf", *purposes.HTML_TYPES)
 _TEXT_TYPES = ("text/plain", "application/json")
 
 
 def kind_of(request: Request, status: int | None, headers: Headers, label: str = "") -> Kind:
-    asked, labelled = purposes.kind_asked(request), _BY_LABEL.get(label.lower())
+    asked, labelled = purposes.kind_asked(request), BY_LABEL.get(label.lower())
     if labelled and labelled is not Kind.DOCUMENT:  # Chromium calls a frame a document too.
         return asked if asked is Kind.ICON else labelled
     if asked and (purposes.is_declared(request) or asked is not Kind.DOCUMENT):

@@ -16,6 +16,7 @@ from functools import lru_cache
 from revoir.archive.archive import Archive
 from revoir.archive.read.capture_queries import CaptureQueries
 from revoir.formats.visits import references
+from revoir.formats.visits.kinds import REFERRING_KINDS
 from revoir.model import limits
 from revoir.model.addresses.urls import is_web, without_fragment
 from revoir.model.captures import name_of
@@ -29,7 +30,6 @@ from revoir.replay.resolver import redirect_target
 
 _SETTLING = 15_000_000
 _MINUTE = 60_000_000
-_REFERS = (Kind.FRAME, Kind.STYLE, Kind.SCRIPT)
 _MOST = limits.IMPORTED_COMPONENTS
 
 
@@ -40,7 +40,6 @@ class Parts:
     """Documents that turned out to be no pages."""
     wanted: set[int] = field(default_factory=set)
     """Names under which more may come."""
-    """From a WARC that Revoir wrote."""
     by_url: dict[str, StoredExchange] = field(default_factory=dict)
     unread: deque[StoredExchange] = field(default_factory=deque)
 
@@ -70,7 +69,7 @@ class PartFinder:
         self._claim(parts, source, self._naming_origin(source))
         while parts.unread:
             part = parts.unread.popleft()
-            if part.kind in _REFERS or part.id in parts.frame_ids:
+            if part.kind in REFERRING_KINDS or part.id in parts.frame_ids:
                 self._claim(parts, source, self._naming(part, max(part.seen, source.seen), _MINUTE))
             for url in self._loaded_by(part):
                 self._load(parts, source, self._archive.secrets.url(url))

@@ -1,14 +1,15 @@
 """The URLs that a stored document or style sheet loads without running a script."""
 
 import re
-from collections.abc import Iterator
-
-from selectolax.lexbor import LexborHTMLParser
 
 from revoir.model import limits
-from revoir.model.addresses.urls import absolute, is_web, without_fragment
+from revoir.model.addresses.urls import absolute
 from revoir.model.errors import LimitError
 from revoir.model.markup.html import parse_html
+from revoir.model.values import Kind
+from revoir.replay.rewrite.context import Context
+from revoir.replay.rewrite.css import rewrite_css
+from revoir.replay.rewrite.elements import srcset_candidates
 
 READ_BYTES = 4 * limits.MIB
 
@@ -20,8 +21,7 @@ _LOADING = (
     ("data", "object"),
     ("background", "body, table, td, th"),
 )
-_IN_CSS = re.compile(r"""(?:url\(|@import(?=\s*["']))\s*+(?:"([^"\n]*+)"|'([^'\n]*+)'|([^\s()"']++))""", re.IGNORECASE)
-_IN_SRCSET = re.compile(r"[\s,]*+(\S++)(?:(?<=,)|[^,]*+)")
+_MAY_LOAD = re.compile(r"url\(|@import|image-set\(|\\", re.IGNORECASE)
 
 
 def of_html(url: str, data: bytes, content_type: str | None) -> tuple[str, ...]:
@@ -30,26 +30,41 @@ def of_html(url: str, data: bytes, content_type: str | None) -> tuple[str, ...]:
     except LimitError:  # Nested too deeply to be shown, too.
         return ()
     base = document.css_first("base[href]")
-    return _resolved((base and absolute(url, base.attributes["href"] or "")) or url, _in_html(document))
+    found = _Found((base and absolute(url, base.attributes["href"] or "")) or url)
+    for attribute, selector in _LOADING:
+        for node in document.css(selector):
+            found.context.component(node.attributes.get(attribute) or "", Kind.OTHER)
+    for node in document.css("[srcset]"):
+        for reference, _ in srcset_candidates(node.attributes["srcset"] or ""):
+            found.context.component(reference, Kind.IMAGE)
+    for node in document.css("style, [style]"):
+        found.add_css(node.text() if node.tag == "style" else node.attributes["style"] or "")
+    return tuple(found.urls)
 
 
 def of_css(url: str, data: bytes) -> tuple[str, ...]:
-    return _resolved(url, _in_css(data.decode(errors="replace")))
+    found = _Found(url)
+    found.add_css(data.decode(errors="replace"))
+    return tuple(found.urls)
 
 
-def _in_html(document: LexborHTMLParser) -> Iterator[str]:
-    for attribute, selector in _LOADING:
-        yield from (node.attributes.get(attribute) or "" for node in document.css(selector))
-    for node in document.css("[srcset]"):
-        yield from (one.rstrip(",") for one in _IN_SRCSET.findall((node.attributes["srcset"] or "").rstrip(", \t\r\n")))
-    for node in document.css("style, [style]"):
-        yield from _in_css(node.text() if node.tag == "style" else node.attributes["style"] or "")
+class _Found:
+    """It takes the place of the viewer's addresses, so that an import finds the URLs that a replay will ask for."""
 
+    def __init__(self, base: str) -> None:
+        self.urls: dict[str, None] = {}
+        self.context = Context(base, base, self)
 
-def _in_css(text: str) -> Iterator[str]:
-    return ("".join(found) for found in _IN_CSS.findall(text))
+    def add_css(self, css: str) -> None:
+        if _MAY_LOAD.search(css):
+            rewrite_css(css, self.context)
 
+    def component(self, url: str, kind: Kind) -> str:
+        self.urls[url] = None
+        return ""
 
-def _resolved(base: str, references: Iterator[str]) -> tuple[str, ...]:
-    urls = (absolute(base, one) for one in references if one and not one.startswith(("#", "data:")))
-    return tuple(dict.fromkeys(without_fragment(url) for url in urls if url and is_web(url)))
+    def link(self, url: str) -> str:
+        return ""
+
+    def frame(self, position: int) -> str:
+        return ""

@@ -1,23 +1,25 @@
-"""From a pair of records to an exchange."""
+"""From a pair of records to an exchange, with their fields in every spelling that tools use."""
 
+import base64
 import hashlib
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from datetime import UTC, datetime
 
 from revoir.formats.importing.importer import Importer
 from revoir.formats.visits.kinds import kind_of
-from revoir.formats.warc.fields import parse_date, parse_digest, parse_url
 from revoir.formats.warc.messages import Message, body_of, is_response, parse_message
 from revoir.formats.warc.records import Record
 from revoir.model import limits
-from revoir.model.addresses.urls import absolute, is_web
+from revoir.model.addresses.urls import absolute, is_web, normalised, without_fragment
 from revoir.model.captures import CRAWL_FIELD, REDACTED_FIELD, UNTIL_FIELD, Capture, Payload, name_of
 from revoir.model.errors import BadInputError
 from revoir.model.gaps import Cause, Gap
 from revoir.model.http.body import Body
 from revoir.model.http.headers import header, media_type
 from revoir.model.http.request_body import RequestBody
+from revoir.model.moments import from_datetime
 from revoir.model.redaction.secrets import Secrets
 from revoir.model.values import Exchange, Kind, Request
 
@@ -150,3 +152,43 @@ def _digest(algorithm: str, chunks: Iterable[bytes]) -> tuple[str, str]:
     for chunk in chunks:
         digest.update(chunk)
     return algorithm, digest.hexdigest()
+
+
+_DATE = re.compile(
+    r"(\d{4})(?:-?(\d\d)(?:-?(\d\d)(?:[T ]?(\d\d)(?::?(\d\d)(?::?(\d\d)[.,]?(\d*))?)?)?)?)?(Z|[+-]\d\d(?::?\d\d)?)?",
+    re.IGNORECASE | re.ASCII,
+)
+_DIGEST_BYTES = {"md5": 16, "sha1": 20, "sha256": 32, "sha512": 64}
+
+
+def parse_date(text: str) -> int | None:
+    """From a year alone to nanoseconds. A period stands for its start; no zone means UTC."""
+    if not (found := _DATE.fullmatch(text.strip())):
+        return None
+    year, month, day, hour, minute, second, fraction, zone = found.groups("")
+    clock = f"{hour or '00'}:{minute or '00'}:{min(second, '59') or '00'}.{fraction[:6] or '0'}"
+    try:
+        when = datetime.fromisoformat(f"{year}-{month or '01'}-{day or '01'}T{clock}{zone.upper() or 'Z'}")
+        return from_datetime(when.astimezone(UTC)) if 1 < when.year < 9999 else None
+    except (ValueError, OverflowError):
+        return None
+
+
+def parse_url(text: str) -> str | None:
+    """As a browser would request it, or None if it is no web URL."""
+    url = normalised(text)
+    return url and without_fragment(url)
+
+
+def parse_digest(text: str) -> tuple[str, str] | None:
+    """The algorithm, and the value in hexadecimal if it was in base 16 or 32."""
+    label, _, value = text.partition(":")
+    if not value:
+        return None
+    algorithm = label.lower().replace("-", "")
+    if algorithm not in _DIGEST_BYTES:
+        return "other", text
+    digits = value.rstrip("=")
+    if len(digits) == (_DIGEST_BYTES[algorithm] * 8 + 4) // 5 and re.fullmatch("[a-zA-Z2-7]+", digits):
+        return algorithm, base64.b32decode(digits + "=" * (-len(digits) % 8), casefold=True).hex()
+    return algorithm, value.lower()

@@ -8,8 +8,10 @@ from dataclasses import replace
 from typing import IO, BinaryIO
 
 from revoir.archive.read.capture_queries import CaptureQueries
+from revoir.archive.read.copies import last_exchange_id
 from revoir.formats.importing.importer import Importer
-from revoir.formats.visits.grouping import VisitMaker
+from revoir.formats.visits.grouping import ListedPage, VisitMaker
+from revoir.formats.visits.kinds import REFERRING_KINDS
 from revoir.formats.warc.exchanges import exchange_of, referrer_of, url_of
 from revoir.formats.warc.pairing import pairs
 from revoir.formats.warc.records import Record, records
@@ -19,12 +21,14 @@ from revoir.model.errors import BadInputError
 from revoir.model.stored import StoredBody
 from revoir.model.text import counted
 from revoir.model.values import Exchange, Kind, Via, Visit, new_uid
+from revoir.protocol.messages import ImportedExchange
+from revoir.record.intake.originals import Originals
+from revoir.record.privacy.filter import PrivacyFilter
 
-_REFERS = (Kind.FRAME, Kind.STYLE, Kind.SCRIPT)
 _UID = re.compile("[0-9a-f]{32}")
 
 
-def read(file: BinaryIO, name: str, importer: Importer) -> None:
+def read(file: BinaryIO, importer: Importer) -> None:
     loader = Loader(importer)
     try:
         loader.load(file)
@@ -44,10 +48,12 @@ class Loader:
 
     def __init__(self, importer: Importer) -> None:
         self._importer = importer
+        self._privacy = PrivacyFilter(importer.archive.secrets)  # To spell addresses as they were when forgotten.
         self._unusable: Counter[str] = Counter()
         self._excluded: set[int] = set()  # Hashes of page ids, and of URLs that may be referrers.
         self._forgotten: set[bytes] = set()
         self._is_ours = False
+        self._originals = Originals(importer.archive, last_exchange_id(importer.archive))
         self._held: dict[int | None, StoredBody] = {}  # The bodies of records that were passed over, for revisits.
         self._revisited: tuple[int, int] | None = None
 
@@ -80,25 +86,28 @@ class Loader:
             if exchange.kind is Kind.DOCUMENT:
                 self._leave_out(url, page)
         elif exchange.kind is not Kind.DOCUMENT and self._is_excluded(referrer, page):
-            if exchange.kind in _REFERS:
+            if exchange.kind in REFERRING_KINDS:
                 self._excluded.add(hash(url))
         elif self._is_ours and not page and self._is_held(exchange, answer):
             self._importer.tally.exchanges += 1
-        elif not (url.startswith(RENDERING_URN) and self._importer.originals.has_state(uid_of(page), exchange.seen)):
+        elif not (url.startswith(RENDERING_URN) and self._originals.has_state(uid_of(page), exchange.seen)):
             self._excluded.discard(hash(url))
             if exchange.kind is Kind.DOCUMENT:
                 self._excluded.discard(hash(absolute(url, "/")))
             if answer.type == "revisit":
                 times = (exchange.seen, *(self._revisited or ()))
                 self._revisited = min(times), max(times)
-            self._importer.exchange(self._with_held_body(exchange), is_counted=not url.startswith(RENDERING_URN))
+            if self._importer.tombstones.exist:
+                self._privacy.read_ahead(exchange)
+            whole, is_counted = self._with_held_body(exchange), not url.startswith(RENDERING_URN)
+            self._importer.add(ImportedExchange(whole, was_kept=self._is_ours, is_counted=is_counted))
 
     def _is_held(self, exchange: Exchange, answer: Record) -> bool:
         """For an exchange of no visit, whose copy nothing would later find to be surplus."""
         sha256 = None
         with suppress(ValueError):
             sha256 = bytes.fromhex(answer.field("warc-payload-digest").removeprefix("sha256:"))
-        ours = self._importer.originals.held(exchange, sha256)
+        ours = self._originals.held(exchange, sha256)
         if ours and ours.body and exchange.capture:
             self._held[exchange.capture.record] = ours.body
         return ours is not None
@@ -122,7 +131,7 @@ class Loader:
         is_document = exchange.kind is Kind.DOCUMENT and (exchange.status or 0) // 100 != 3
         route = url.removeprefix(RENDERING_URN) if url.startswith(RENDERING_URN) else route
         is_route = is_web(route) and "#" in route
-        visit = importer.privacy.visit(Visit(route if is_route else url, exchange.seen, Via.IMPORT, uid=uid))
+        visit = self._privacy.visit(Visit(route if is_route else url, exchange.seen, Via.IMPORT, uid=uid))
         is_named = (is_document or is_route) and importer.tombstones.has_visit(visit)
         # An earlier release's file does not say which route a document was opened at.
         may_be = is_document and not route and importer.tombstones.may_have_route(visit)
@@ -134,6 +143,13 @@ class Loader:
             importer.tally.visits += 1  # It is here already, and the record that holds its body may have been left out.
             return True
         return url.startswith(RENDERING_URN) and importer.tombstones.is_cut_before(uid, exchange.seen)
+
+    def was_forgotten(self, page: ListedPage, page_id: str) -> bool:
+        """Or is here already, in which case its records may have been left out with those of a forgotten one."""
+        tombstones, visit = self._importer.tombstones, Visit(page.url, page.seen or 0, Via.IMPORT, uid=uid_of(page_id))
+        return tombstones.exist and (
+            bool(self._importer.archive.visits.page_of(visit.uid)) or tombstones.has_visit(self._privacy.visit(visit))
+        )
 
     def _is_excluded(self, referrer: str | None, page: str) -> bool:
         if hash(page) in self._excluded:

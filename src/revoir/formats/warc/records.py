@@ -1,7 +1,7 @@
 """The records of a WARC or ARC file, plain or gzipped in any number of members.
 
 A record is given only once it is known to be whole: all its bytes came, and what follows is a record or the end.
-Anything else raises BadInputError, after the records before it.
+Anything else raises BadInputError, after the records before it. (warcio gives a cut record as if it were whole.)
 """
 
 import gzip

@@ -10,19 +10,18 @@ from typing import IO, BinaryIO
 from revoir.formats.importing.importer import Importer
 from revoir.formats.importing.zips import open_zip
 from revoir.formats.visits.grouping import ListedPage, VisitMaker
-from revoir.formats.warc.fields import parse_date
-from revoir.formats.warc.reading import Loader, uid_of
+from revoir.formats.warc.exchanges import parse_date
+from revoir.formats.warc.reading import Loader
 from revoir.model import limits
 from revoir.model.addresses.urls import normalised
 from revoir.model.errors import BadInputError
 from revoir.model.text import counted, well_formed
-from revoir.model.values import Via, Visit
 
 _WARC = re.compile(r"archive/.+\.w?arc(?:\.gz)?", re.IGNORECASE)
 _PAGE_LIST = re.compile(r"pages/.+\.jsonl")
 
 
-def read_wacz(file: BinaryIO, name: str, importer: Importer) -> None:
+def read_wacz(file: BinaryIO, importer: Importer) -> None:
     _read(file, importer, 0)
 
 
@@ -38,7 +37,7 @@ def _read(file: IO[bytes], importer: Importer, depth: int) -> None:
         )
         problems = [problem for name in members if (problem := _load(opened, name, loader, importer, depth))]
         visits = VisitMaker(importer)
-        _add_listed(opened, visits, importer)
+        _add_listed(opened, loader, visits, importer)
         loader.finish(visits)
     if problems:
         raise BadInputError(" ".join(problems))
@@ -65,25 +64,17 @@ def _check(member: IO[bytes]) -> None:
     member.seek(0)
 
 
-def _add_listed(opened: zipfile.ZipFile, visits: VisitMaker, importer: Importer) -> None:
+def _add_listed(opened: zipfile.ZipFile, loader: Loader, visits: VisitMaker, importer: Importer) -> None:
     absent = unreadable = 0
     for page, page_id in _pages(opened):
         if page is None:
             unreadable += 1
-        elif importer.allows(page.url) and not _was_forgotten(page, page_id, importer):
+        elif importer.allows(page.url) and not loader.was_forgotten(page, page_id):
             absent += not visits.listed(page)
     if absent:
         importer.warn(f"No record was found for {counted(absent, 'listed page')}.")
     if unreadable:
         importer.warn(f"{counted(unreadable, 'line')} of the list of pages could not be read.")
-
-
-def _was_forgotten(page: ListedPage, page_id: str, importer: Importer) -> bool:
-    """Or is here already, in which case its records may have been left out with those of a forgotten one."""
-    tombstones, visit = importer.tombstones, Visit(page.url, page.seen or 0, Via.IMPORT, uid=uid_of(page_id))
-    return tombstones.exist and (
-        bool(importer.archive.visits.page_of(visit.uid)) or tombstones.has_visit(importer.privacy.visit(visit))
-    )
 
 
 def _line_starts(file: IO[bytes]) -> Iterator[bytes]:

@@ -12,11 +12,10 @@ from typing import IO, BinaryIO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 from revoir.formats.exporting.export import Export
-from revoir.formats.warc_export.messages import as_uri
-from revoir.formats.warc_export.records import Records, labelled
+from revoir.formats.warc_export.messages import Records, labelled
 from revoir.formats.warc_export.warc import SOFTWARE, WarcWriter, Written
 from revoir.model.addresses.surt import surt
-from revoir.model.addresses.urls import without_fragment
+from revoir.model.addresses.urls import as_uri, without_fragment
 from revoir.model.id_set import IdSet
 from revoir.model.moments import now, rfc3339, stamp
 

@@ -12,8 +12,8 @@ from typing import BinaryIO
 from revoir.archive.db.scratch import Scratch
 from revoir.formats.exporting.export import Export
 from revoir.formats.exporting.selection import RequestHeaders
-from revoir.formats.warc_export.messages import Messages, as_uri, messages_of
-from revoir.formats.warc_export.records import Place, Records, labelled, measure
+from revoir.formats.warc_export.messages import Messages, Place, Records, labelled, measure, messages_of
+from revoir.model.addresses.urls import as_uri
 from revoir.model.captures import CRAWL_FIELD, REDACTED_FIELD, RENDERING_URN, ROUTE_FIELD, UNTIL_FIELD
 from revoir.model.errors import DamageError
 from revoir.model.gaps import is_damage
@@ -67,7 +67,7 @@ class WarcWriter:
         self._records.add((*fields, ("Content-Type", "application/warc-fields")), about.encode())
         for visit in self._job.chosen.visits(self._job.progress):
             # One view, because a page that is still open may replace its latest state.
-            with self._archive.database.transaction(write=False):
+            with self._archive.snapshot():
                 self._visit(visit)
         for exchange in self._job.chosen.loose_exchanges():
             self._exchange(exchange, (), set())

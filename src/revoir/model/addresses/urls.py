@@ -2,6 +2,8 @@
 
 import re
 from functools import lru_cache
+from string import punctuation
+from urllib.parse import quote
 
 import ada_url
 
@@ -10,11 +12,16 @@ from revoir.model.errors import BadInputError, LimitError
 
 _PARTS = re.compile(r"(?:[a-z][a-z0-9+.-]*://)?(?:[^/?#]*@)?(\[[^\]]*\]|[^/?#:]*)(:\d*)?([^?#]*)\??([^#]*)(.*)", re.S)
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
+_PLAIN = re.compile("[!-~]*")
 _ADDRESS = re.compile(r"[\d.]+|\[.*")
 
 
 def is_web(url: str) -> bool:
     return url.startswith(("http://", "https://"))
+
+
+def as_uri(url: str) -> str:
+    return url if _PLAIN.fullmatch(url) else quote(url, safe=punctuation, errors="replace")
 
 
 def absolute(base: str, reference: str) -> str | None:

@@ -9,31 +9,56 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Callable, Iterator
-from typing import IO, TYPE_CHECKING
+from pathlib import Path
 
 from revoir.model import limits
 from revoir.model.gaps import BodyLimitError, Cause
 
-if TYPE_CHECKING:
-    from cryptography.hazmat.primitives.ciphers import CipherContext
-
 CHUNK_BYTES = 4 * limits.MIB
+_CIPHER_BLOCK_BYTES = 16
+
+
+class SealedFile:
+    """A temporary file with no name, under a key that never leaves this object. Append all of it, then read.
+
+    It may hold credentials, and the disk keeps nothing of it that could be read later.
+    """
+
+    def __init__(self, folder: Path | None = None, name: str = "") -> None:
+        self.name, self.size = name, 0
+        self._key = os.urandom(32)
+        self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115 - closed with this object
+        self.close = weakref.finalize(self, self._file.close)
+
+    def append(self, data: bytes) -> None:
+        self._file.seek(self.size)
+        self._file.write(self._crypt(data, self.size))
+        self.size += len(data)
+
+    def read(self, size: int = -1, /) -> bytes:
+        offset = self._file.tell()
+        return self._crypt(self._file.read(size), offset)
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET, /) -> int:
+        return self._file.seek(offset, whence)
+
+    def _crypt(self, data: bytes, offset: int) -> bytes:
+        from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes  # Slow to import; rarely needed.
+
+        block, within = divmod(offset, _CIPHER_BLOCK_BYTES)
+        cipher = Cipher(algorithms.AES(self._key), modes.CTR(block.to_bytes(_CIPHER_BLOCK_BYTES))).encryptor()
+        cipher.update(bytes(within))
+        return cipher.update(data)
 
 
 class Body:
-    """Bytes with their SHA-256, written once and then read. At most one chunk is held in memory.
-
-    Earlier chunks wait in a nameless file, under a key that never leaves this object, so the disk keeps nothing
-    that could be read later.
-    """
+    """Bytes with their SHA-256, written once and then read. At most one chunk is held in memory."""
 
     def __init__(self, data: bytes = b"") -> None:
         self.size = 0
         self._hash = hashlib.sha256()
         self._tail = io.BytesIO()  # Gives its bytes without copying them.
-        self._file: IO[bytes] | None = None
-        self._key = b""
-        self._spooled = 0
+        self._file: SealedFile | None = None
         self._reading = threading.Lock()  # Two archives may be storing it at once.
         if data:
             self.write(data)
@@ -66,10 +91,10 @@ class Body:
     def chunks(self) -> Iterator[bytes]:
         """Pieces of CHUNK_BYTES, then the rest. An empty body has one empty chunk."""
         if self._file:
-            for position in range(self._spooled):
+            for offset in range(0, self._file.size, CHUNK_BYTES):
                 with self._reading:
-                    self._file.seek(position * CHUNK_BYTES)
-                    chunk = self._cipher(position).update(self._file.read(CHUNK_BYTES))
+                    self._file.seek(offset)
+                    chunk = self._file.read(CHUNK_BYTES)
                 yield chunk
         yield self._tail.getvalue()
 
@@ -80,18 +105,9 @@ class Body:
         # Some way above the reserve, so that one download does not stop the recording of everything else.
         if shutil.disk_usage(tempfile.gettempdir()).free < limits.DISK_RESERVE_BYTES + 3 * CHUNK_BYTES:
             raise OSError(errno.ENOSPC, "the disk is nearly full")
-        if self._file is None:
-            self._file = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the body
-            self._key = os.urandom(32)
-            weakref.finalize(self, self._file.close)
-        self._file.write(self._cipher(self._spooled).update(self._tail.getvalue()))
-        self._spooled += 1
+        self._file = self._file or SealedFile()
+        self._file.append(self._tail.getvalue())
         self._tail = io.BytesIO()
-
-    def _cipher(self, position: int) -> "CipherContext":
-        from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes  # Slow to import; rarely needed.
-
-        return Cipher(algorithms.AES(self._key), modes.CTR(position.to_bytes(8) + bytes(8))).encryptor()
 
 
 class LazyBody(Body):

@@ -1,6 +1,6 @@
 """The one thread that writes what is recorded into an archive, for all its sources.
 
-Rules: callers never wait. Work is stored in order, in short transactions; a large body goes in between them, a chunk
+Rules: recorders never wait. Work is stored in order, in short transactions; a large body goes in between them, a chunk
 at a time. While the archive refuses writes, work waits, and each source bounds its own share. While there is no room,
 on the disk or within the quota, new work is turned away. A fault in one value loses that value alone, and no fault
 ends the thread.
@@ -9,7 +9,7 @@ ends the thread.
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
@@ -46,6 +46,7 @@ class Account:
     lost: deque[None] = field(default_factory=deque)
     notices: deque[str] = field(default_factory=deque)
     waiting: int = 0
+    is_awaited: bool = False  # Then no more of its work comes until this is stored.
     give_up_at: float | None = None
 
 
@@ -93,7 +94,7 @@ class WriterThread:
     def leave(self, account: Account) -> None:
         """Waits until its work is stored, or the archive has refused that for some time."""
         with self._changed:
-            account.give_up_at = time.monotonic() + _CLOSING_SECONDS
+            account.give_up_at = account.give_up_at or time.monotonic() + _CLOSING_SECONDS
             self._changed.notify_all()
             self._changed.wait_for(lambda: account not in self._accounts)
 
@@ -128,6 +129,26 @@ class WriterThread:
             self._tasks.append(task)
             if len(self._tasks) == 1:
                 self._changed.notify_all()
+
+    def store(self, account: Account, work: Sequence[Write | Callable[[], None]]) -> None:
+        """For an import, which waits. Raises ArchiveError if any is lost, or if the archive refuses for some time."""
+        with self._changed:
+            account.is_awaited, self._pressed_until = True, time.monotonic() + _PRESSED_SECONDS
+            account.waiting += len(work)
+            for one in work:
+                prepare, write = (None, one) if isinstance(one, Write) else (one, None)
+                self._tasks.append(_Task(account, None, prepare, _TASK_BYTES, write))
+            if work:
+                self._changed.notify_all()
+            worked_at = time.monotonic()
+            while not self._changed.wait_for(lambda: not account.waiting, _RETRY_SECONDS):
+                if not (problem := self._problems["archive"]):
+                    worked_at = time.monotonic()
+                elif time.monotonic() > worked_at + _CLOSING_SECONDS:
+                    account.give_up_at = worked_at
+                    raise ArchiveError(problem)
+        if account.lost:
+            raise ArchiveError(account.notices[-1] if account.notices else self.problem)
 
     def _run(self) -> None:
         while self._wait_for_work():
@@ -171,7 +192,8 @@ class WriterThread:
             self._changed.wait_for(
                 lambda: self._tasks or self._large or self._is_closed or self._is_anyone_leaving(), _IDLE_SECONDS
             )
-        if 0 < len(self._tasks) < _PRESSING_TASKS and not self._large and not self._is_anyone_leaving():
+        is_awaited = self._is_anyone_leaving() or (self._tasks and self._tasks[-1].account.is_awaited)
+        if 0 < len(self._tasks) < _PRESSING_TASKS and not self._large and not is_awaited:
             time.sleep(_GATHER_SECONDS)
         return not self._is_closed
 
@@ -287,6 +309,8 @@ class WriterThread:
                 task.account.waiting -= 1
                 if task.number is not None:
                     task.account.done.append(task.number)
+            if any(task.account.is_awaited for task in tasks):
+                self._changed.notify_all()
 
     def count_lost(self, error: Exception, account: Account) -> None:
         account.lost.append(None)

@@ -1,9 +1,10 @@
 """From raw values to rows: the privacy filter, then the rules for what a visit keeps."""
 
-from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
+
+from cachetools import LRUCache
 
 from revoir.archive.write.writer import Writer
 from revoir.home.settings import Settings
@@ -39,7 +40,7 @@ class Write:
 @dataclass(slots=True)
 class _OpenVisit:
     media_bytes: int = 0
-    last_answers: dict[object, object] = field(default_factory=dict)
+    last_answers: LRUCache[object, object] = field(default_factory=lambda: LRUCache(_POLLS_REMEMBERED))
     # For each large body not yet stored, the visits whose document holds it: its own, then those that continue it.
     awaited: list[list[bytes]] = field(default_factory=list)
     made_extra: set[tuple[str, int]] = field(default_factory=set)  # By URL and time: this too overtakes a large body.
@@ -49,7 +50,7 @@ class Writes:
     def __init__(self, privacy: PrivacyFilter, hindsight: Hindsight) -> None:
         self._privacy = privacy
         self._hindsight = hindsight
-        self._visits: OrderedDict[bytes, _OpenVisit] = OrderedDict()
+        self._visits = LRUCache[bytes, _OpenVisit](_VISITS_REMEMBERED)
 
     def visit(self, visit: Visit, own: Provenance) -> Write:
         cleaned = self._privacy.visit(visit, own)
@@ -97,9 +98,12 @@ class Writes:
         self._state(visit.uid).made_extra.add((url, exchange.seen))
         return Write(lambda writer, _: writer.make_extra(visit.uid, url, exchange.seen))
 
-    def rendering(self, rendering: Rendering, visit: Visit) -> Write:
+    def cleaned_rendering(self, rendering: Rendering, visit: Visit) -> Rendering:
         markup = self._privacy.rendering(rendering.html, visit.url)
-        cleaned = replace(rendering, html=markup, thumbnail=None if shows_stand_in(markup) else rendering.thumbnail)
+        return replace(rendering, html=markup, thumbnail=None if shows_stand_in(markup) else rendering.thumbnail)
+
+    def rendering(self, rendering: Rendering, visit: Visit) -> Write:
+        cleaned = self.cleaned_rendering(rendering, visit)
         self._hindsight.keep_rendering(cleaned, visit.uid, self._privacy.known(visit.url))
         return Write(lambda writer, _: writer.rendering(cleaned, visit.uid))
 
@@ -111,11 +115,7 @@ class Writes:
         return Write(lambda writer, _: writer.dropped_text(cleaned, visit.uid))
 
     def _state(self, uid: bytes) -> _OpenVisit:
-        state = self._visits.setdefault(uid, _OpenVisit())
-        self._visits.move_to_end(uid)
-        if len(self._visits) > _VISITS_REMEMBERED:
-            self._visits.popitem(last=False)
-        return state
+        return self._visits.setdefault(uid, _OpenVisit())
 
 
 def _write_exchange(exchange: Exchange, uid: bytes | None, role: Role, writer: Writer, staged_id: int | None) -> None:
@@ -139,19 +139,24 @@ def _repeats_last_answer(exchange: Exchange, state: _OpenVisit) -> bool:
     digest = exchange.request_digest if exchange.kind is Kind.API else None
     request = (exchange.request.method, stable_key(exchange.request.url, exchange.kind), digest)
     answer = (exchange.status, exchange.error, exchange.body.sha256 if exchange.body else None)
-    repeats = state.last_answers.pop(request, None) == answer
+    repeats = state.last_answers.get(request) == answer
     state.last_answers[request] = answer
-    if len(state.last_answers) > _POLLS_REMEMBERED:
-        del state.last_answers[next(iter(state.last_answers))]
     return repeats
 
 
 def _within_media_limit(exchange: Exchange, state: _OpenVisit, limit: int) -> Exchange:
+    if (size := media_size(exchange)) and state.media_bytes + size > limit:
+        return past_media_limit(exchange, limit)
+    state.media_bytes += size
+    return exchange
+
+
+def media_size(exchange: Exchange) -> int:
+    """0 unless it is audio or video."""
     content = media_type(header(exchange.headers, "content-type"))
     is_media = exchange.kind is Kind.MEDIA or content.startswith(AUDIO_AND_VIDEO)
-    if not is_media or exchange.body is None:
-        return exchange
-    if state.media_bytes + exchange.body.size > limit:
-        return replace(exchange, body=None, error=Gap(Cause.OVER_MEDIA_LIMIT, human_size(limit)))
-    state.media_bytes += exchange.body.size
-    return exchange
+    return exchange.body.size if is_media and exchange.body else 0
+
+
+def past_media_limit(exchange: Exchange, limit: int) -> Exchange:
+    return replace(exchange, body=None, error=Gap(Cause.OVER_MEDIA_LIMIT, human_size(limit)))

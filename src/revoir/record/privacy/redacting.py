@@ -65,7 +65,7 @@ class Redaction:
         for visit_id in visits_in_order(self._archive):
             if (visit := self._archive.visits.get(visit_id)) and self._is_wanted(visit.url):
                 self._make_all(self._in_visit(visit), make, self._filter.page_url(visit.page_id, visit.url))
-        for exchange in selections.loose_exchanges(self._archive.database):
+        for exchange in selections.loose_exchanges(self._archive):
             if self._is_wanted(exchange.url):
                 self._make_all(self._in_exchange(exchange), make, self._filter.url(exchange.url))
         return self._survey

@@ -160,9 +160,14 @@ def _disarm_link_element(attributes: Attributes) -> None:
         attributes["rel"] = "alternate stylesheet" if "alternate" in relations else "stylesheet"
 
 
+def srcset_candidates(srcset: str) -> list[tuple[str, str]]:
+    """Each reference, with its descriptor."""
+    return _CANDIDATE.findall(srcset.rstrip(", \t\n\r\f"))
+
+
 def _choose_image(attributes: Attributes, original: Attributes, context: Context) -> None:
     """Offer only the candidates that were loaded, whatever the viewer's pixel ratio and width."""
-    candidates = _CANDIDATE.findall(original["srcset"].rstrip(", \t\n\r\f"))
+    candidates = srcset_candidates(original["srcset"])
     if loaded := [candidate for candidate in candidates if context.was_loaded(candidate[0])]:
         candidates = loaded
         attributes.pop("media", None)

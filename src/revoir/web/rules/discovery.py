@@ -8,13 +8,12 @@ from aiohttp import web
 
 from revoir.consistency.pages.sources import is_url
 from revoir.consistency.watching.watched import Watched, refuse_files
-from revoir.formats.importing.progress import Progress, StoppedError
 from revoir.model.errors import BadInputError
 from revoir.model.text import counted
 from revoir.web.forms import read_form
 from revoir.web.guard.access import is_at_server
 from revoir.web.reader import READER
-from revoir.web.reporting import Report, reported
+from revoir.web.reporting import Progress, Report, StoppedError, reported
 from revoir.web.rule_memory import Discovery
 from revoir.web.rules.access import is_from_archive, pages_for
 from revoir.web.rules.naming import rule_query, shared_folder

@@ -7,26 +7,23 @@ from collections.abc import AsyncIterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from aiohttp import web
 
-from revoir.changes.verdicts import with_verdicts
-from revoir.formats.exporting.export import FORMATS, export, format_for
-from revoir.formats.exporting.selection import Chosen, Selection
-from revoir.formats.importing.progress import Progress, Tally
+from revoir.api.transfer import FORMATS, ExportPlan
 from revoir.home.scratch import scratch_folder
 from revoir.model import limits
 from revoir.model.errors import BadInputError, NotStoredError
-from revoir.model.moments import LATEST
-from revoir.model.moments.periods import parse_during
-from revoir.model.query.filters import parse_filter
+from revoir.model.tally import Tally
 from revoir.model.text import counted, human_size, printable
 from revoir.upkeep.salvaging import despite_damage
 from revoir.web.addresses import ID
 from revoir.web.forms import Form, form_view, read_form
 from revoir.web.reader import READER, Reader
-from revoir.web.reporting import Report, reported
+from revoir.web.reporting import Progress, Report, reported
 from revoir.web.responses import render
 
 routes = web.RouteTableDef()
@@ -70,12 +67,10 @@ def preview_selection(reader: Reader, page_ids: list[int], form: Form) -> web.Re
 
 
 def _preview(request: web.Request, reader: Reader, asked: dict[str, str]) -> web.Response:
-    chosen = _choose(reader, asked)
-    if not chosen.page_ids and not chosen.is_whole:
+    plan = reader.library.plan_export(**_selection(asked))
+    if not plan.pages and not plan.is_whole:
         raise NotStoredError("No page matches, so there is nothing to export.")
-    formats = [one for one in FORMATS if not one.is_one_page or len(chosen.page_ids) == 1]
-    is_encrypted = reader.archive.database.key is not None
-    return render(request, "export.html", chosen=chosen, asked=asked, formats=formats, is_encrypted=is_encrypted)
+    return render(request, "export.html", plan=plan, asked=asked, is_encrypted=reader.library.is_encrypted)
 
 
 @routes.post("/export/write")
@@ -99,24 +94,29 @@ async def write(request: web.Request) -> web.StreamResponse:
 
 
 def _write(form: Form, reader: Reader, path: Path, progress: Progress) -> Report:
-    def advance(done: int, total: int) -> None:
-        progress.advance(0)
-        progress.done, progress.total = done, total
-
-    leaves_out = any(answer != "no" for answer in form.all("without_signed_in"))
-    chosen, tally = _choose(reader, _asked(form), leaves_out), Tally()
-    if not leaves_out and chosen.holds_signed_in():
-        _check_consent(form, chosen, path.name)
-    export(chosen, path, advance, plain=bool(form.all("plain")), warn=tally.warn)
-    message = f"{path.name}: {counted(len(chosen.page_ids), 'page')}, {human_size(path.stat().st_size)}"
+    answers, selection = form.all("without_signed_in"), _selection(_asked(form))
+    file = reader.library.export(
+        path,
+        **selection,
+        without_signed_in=any(answer != "no" for answer in answers) if answers else None,
+        plain=bool(form.all("plain")),
+        review=partial(_check_consent, form),
+        progress=progress,
+    )
+    tally = Tally()  # It shortens a long list of warnings.
+    tally.add(Tally(warnings=file.warnings))
+    message = f"{path.name}: {counted(file.pages, 'page')}, {human_size(file.size)}"
     return {"message": message, "remarks": list(map(printable, tally.remarks))}
 
 
-def _check_consent(form: Form, chosen: Chosen, name: str) -> None:
+def _check_consent(form: Form, plan: ExportPlan) -> None:
+    if not plan.holds_signed_in:
+        return
     # A page may have been recorded signed in since the user was told how many were.
-    if chosen.signed_in and form.all("signed_in") != [str(chosen.signed_in)]:
-        raise BadInputError(f"{counted(chosen.signed_in, 'page')} now count as signed in. Begin the export again.")
-    if not form.all("without_signed_in") and format_for(chosen.archive, name, plain=True).is_web_archive:
+    if plan.signed_in and form.all("signed_in") != [str(plan.signed_in)]:
+        raise BadInputError(f"{counted(plan.signed_in, 'page')} now count as signed in. Begin the export again.")
+    is_web_archive = any(one.is_web_archive for one in plan.formats if one.ending == form.text("format"))
+    if is_web_archive and not form.all("without_signed_in"):
         raise BadInputError("Choose whether to include or leave out what was recorded while signed in.")
 
 
@@ -139,12 +139,10 @@ def _asked(form: Form) -> dict[str, str]:
     return {name: value.strip() for name, value in form.pairs if name in ("where", "during", "pages")}
 
 
-def _choose(reader: Reader, asked: dict[str, str], without_signed_in: bool = False) -> Chosen:
+def _selection(asked: dict[str, str]) -> dict[str, Any]:
     page_ids = None
     if "pages" in asked:
         if not all(re.fullmatch(ID, page_id) for page_id in asked["pages"].split()):
             raise BadInputError("select at least one page.")
         page_ids = list(map(int, asked["pages"].split()))
-    where, _ = with_verdicts(reader.archive, parse_filter(asked.get("where", "")))
-    during = parse_during(asked["during"]) if asked.get("during") else LATEST
-    return Selection(where, page_ids, during, without_signed_in).choose(reader.archive)
+    return {"where": asked.get("where") or None, "page_ids": page_ids, "during": asked.get("during") or None}

@@ -1,19 +1,19 @@
 """Importing uploaded files, and the page that also begins an export."""
 
 import asyncio
+import shutil
+from contextlib import closing
+from typing import BinaryIO, cast
 from urllib.parse import unquote
 
 from aiohttp import web
 
-from revoir.archive.db.disk import spare_bytes
-from revoir.formats.importing.files import Source, import_files
-from revoir.formats.importing.progress import Progress
-from revoir.formats.importing.sealed import SealedFile
 from revoir.model import limits
 from revoir.model.errors import BadInputError
+from revoir.model.http.body import SealedFile
 from revoir.model.text import printable
 from revoir.web.reader import READER, Reader
-from revoir.web.reporting import Report, reported
+from revoir.web.reporting import Progress, Report, reported
 from revoir.web.responses import render, view
 
 routes = web.RouteTableDef()
@@ -34,14 +34,12 @@ async def import_upload(request: web.Request) -> web.StreamResponse:
     restore = "restore" in request.query
 
     def work() -> Report:
-        sources = [Source(upload, name)]
-        [outcome] = import_files(
-            reader.user, reader.archive, sources, progress, restore=restore, passphrase=lambda: passphrase
-        )
+        file = cast(BinaryIO, upload)
+        [outcome] = reader.library.import_files(file, restore=restore, passphrase=passphrase, progress=progress)
         remarks = list(map(printable, outcome.tally.remarks))
         return {"error" if outcome.problem else "message": printable(outcome.line), "remarks": remarks}
 
-    with SealedFile(reader.user.folder) as upload:
+    with closing(SealedFile(reader.user.folder, name)) as upload:
         await _receive(request, upload, name)
         return await reported(request, progress, work)
 
@@ -51,7 +49,8 @@ async def _receive(request: web.Request, upload: SealedFile, name: str) -> None:
         raise BadInputError(f"{name}: send the file as it is, with no Content-Encoding.")
     try:
         async for block in request.content.iter_chunked(limits.MIB):
-            if spare_bytes(request[READER].archive) < max(len(block), (request.content_length or 0) - upload.size):
+            spare = shutil.disk_usage(request[READER].user.folder).free - limits.DISK_RESERVE_BYTES
+            if spare < max(len(block), (request.content_length or 0) - upload.size):
                 raise BadInputError(f"{name}: the disk has no room for the upload. `revoir import` needs no copy.")
             await asyncio.to_thread(upload.append, block)
     except OSError as error:

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from revoir.archive.archive import Archive
 from revoir.archive.read import copies
-from revoir.formats.warc_export.messages import as_uri
 from revoir.model import limits
+from revoir.model.addresses.urls import as_uri
 from revoir.model.errors import DamageError
 from revoir.model.gaps import is_damage
 from revoir.model.http.body import Body
@@ -22,13 +22,13 @@ from revoir.model.values import DroppedText, Exchange, Rendering, Visit
 
 
 class Originals:
-    def __init__(self, archive: Archive) -> None:
+    def __init__(self, archive: Archive, last_exchange_id: int) -> None:
         self._archive = archive
         self._redactor = Redactor(archive.secrets.stand_ins, csrf=True)
-        self._last_id = copies.last_exchange_id(archive.database)  # Later ones came with this import.
+        self._last_id = last_exchange_id  # Later ones came with this import.
 
     def visit(self, visit: Visit) -> Visit:
-        if not (ours := copies.url_and_title(self._archive.database, visit.uid)):
+        if not (ours := copies.url_and_title(self._archive, visit.uid)):
             return visit
         return replace(visit, url=_ours_if_alike(visit.url, ours[0]), title=_ours_if_alike(visit.title, ours[1]))
 
@@ -40,14 +40,14 @@ class Originals:
 
     def has_state(self, uid: bytes, taken: int) -> bool:
         """Whether a record is a copy of a state of our own, whatever its address has become."""
-        bodies = copies.shown_at(self._archive.database, uid, taken)
+        bodies = copies.shown_at(self._archive, uid, taken)
         return any(self._archive.bodies.is_intact(body.id, body.sha256) for body in bodies)
 
     def held(self, exchange: Exchange, sha256: bytes | None) -> StoredExchange | None:
         """Our own whole copy of an exchange that Revoir exported. `sha256` names the body of a revisit."""
         exchange = self.exchange(exchange)
         request, sha256 = exchange.request, exchange.body.sha256 if exchange.body else sha256
-        for ours in copies.exchanges_seen_at(self._archive.database, exchange.seen, request.method):
+        for ours in copies.exchanges_seen_at(self._archive, exchange.seen, request.method):
             if ours.id > self._last_id or ours.status != exchange.status or as_uri(ours.url) != as_uri(request.url):
                 continue
             if ours.body and ours.body.sha256 == sha256 and not is_damage(ours.error):
@@ -57,7 +57,7 @@ class Originals:
         return None
 
     def _shown(self, text: str, visit: Visit, time: int) -> str:
-        for body in copies.shown_at(self._archive.database, visit.uid, time) if REDACTED in text else ():
+        for body in copies.shown_at(self._archive, visit.uid, time) if REDACTED in text else ():
             with suppress(DamageError):
                 if are_alike(text, ours := self._archive.bodies.read(body.id).decode(errors="replace")):
                     return ours
@@ -68,7 +68,7 @@ class Originals:
         is_redacted = exchange.redacted or REDACTED in repr((request.url, request.headers, exchange.headers))
         if not (is_redacted or self._last_id):
             return exchange
-        candidates = copies.exchanges_seen_at(self._archive.database, exchange.seen, request.method, request.url)
+        candidates = copies.exchanges_seen_at(self._archive, exchange.seen, request.method, request.url)
         if not is_redacted:  # Ours may have been redacted since the file was first imported.
             candidates = [
                 one for one in candidates if one.id <= self._last_id and (one.redacted or REDACTED in one.url)

@@ -1,4 +1,7 @@
-"""Walking a JSON document while holding only one of its values."""
+"""Walking a JSON document while holding only one of its values.
+
+Unlike ijson, it reads what real HAR files hold: lone surrogates, raw control characters and bytes that are not UTF-8.
+"""
 
 import codecs
 import json

@@ -1,26 +1,73 @@
-"""Which visit each entry of a HAR file belongs to.
+"""Reading a HAR file: its entries in order, and the visit that each belongs to."""
 
-Entries that name a page belong to it: its first document is the source, and later ones are frames unless they say
-that they are not. Entries that name none are placed by their Referer.
-"""
-
+from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any, BinaryIO
 
-from revoir.formats.har.entries import REDIRECTS
+from revoir.formats.har.entries import REDIRECTS, exchange_of
+from revoir.formats.har.json_stream import JsonStream
 from revoir.formats.importing.importer import Importer, derived_uid
+from revoir.formats.visits.kinds import REFERRING_KINDS
 from revoir.model import limits
-from revoir.model.addresses.urls import absolute, without_fragment
+from revoir.model.addresses.urls import absolute, is_web, without_fragment
+from revoir.model.errors import BadInputError
 from revoir.model.http.headers import header, media_type
 from revoir.model.http.purposes import HTML_TYPES, is_declared
 from revoir.model.markup.sources import outline
 from revoir.model.moments import SECOND
 from revoir.model.values import Exchange, Kind, Role, Via, Visit
 
+
+def read(file: BinaryIO, importer: Importer) -> None:
+    grouping = _Grouping(importer)
+    count = 0
+    faults: list[str] = []
+    try:
+        for section, item in _items(JsonStream(file)):
+            count += section == "entries"
+            try:
+                _take(section, item, grouping)
+            except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
+                cause = f"has no {error}" if isinstance(error, KeyError) else f"is malformed ({str(error)[:100]})"
+                faults.append(f"entry {count:,} {cause}" if section == "entries" else f"a page {cause}")
+    finally:
+        grouping.finish()
+    if faults:
+        raise BadInputError(faults[0] + (f", and {len(faults) - 1:,} more cannot be read." if faults[1:] else "."))
+
+
+def _take(section: str, item: Any, grouping: "_Grouping") -> None:
+    if section == "pages":
+        title = str(item.get("title") or "")
+        grouping.titles[str(item["id"])] = "" if is_web(title) else title  # Chrome gives the URL.
+    elif exchange := exchange_of(item):
+        grouping.add(exchange, str(item.get("pageref") or ""))
+
+
+def _items(stream: JsonStream) -> Iterator[tuple[str, Any]]:
+    has_entries = False
+    for name in stream.members():
+        if name != "log":
+            stream.value()
+            continue
+        for section in stream.members():
+            has_entries |= section == "entries"
+            if section in ("pages", "entries"):
+                yield from ((section, stream.value()) for _ in stream.elements())
+            else:
+                stream.value()
+    if not has_entries:
+        raise BadInputError("it is JSON, but not HAR: its log has no entries.")
+
+
 _SETTLED_AFTER = 10 * SECOND
-_REFERRED_TO = (Kind.FRAME, Kind.STYLE, Kind.SCRIPT)
 
 
-class Grouping:
+class _Grouping:
+    """Entries that name a page belong to it: its first document is the source, and later ones are frames unless they
+    say that they are not. Entries that name none are placed by their Referer.
+    """
+
     def __init__(self, importer: Importer) -> None:
         self.titles: dict[str, str] = {}
         self._importer = importer
@@ -52,7 +99,7 @@ class Grouping:
     def _add_component(self, exchange: Exchange, visit: Visit | None) -> None:
         is_early = visit and exchange.seen < visit.started + _SETTLED_AFTER
         self._importer.exchange(exchange, visit, Role.COMPONENT if is_early else Role.EXTRA)
-        if visit and exchange.kind in _REFERRED_TO:
+        if visit and exchange.kind in REFERRING_KINDS:
             self._by_referrer[exchange.request.url] = visit
 
     def _begin(self, source: Exchange, page: str, leader: Visit | None) -> None:
