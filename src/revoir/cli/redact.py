@@ -8,7 +8,7 @@ from revoir.archive.removal.forget import finish_forgetting
 from revoir.cli.deleting import confirm
 from revoir.cli.options import echo_json, json_option, pass_archive
 from revoir.home.user import User
-from revoir.model.redaction.detection.findings import Finding
+from revoir.model.redaction.detection.findings import SecretFinding
 from revoir.model.text import counted, printable
 from revoir.record.privacy.redacting import Redaction, Survey
 from revoir.upkeep.common_archive import withdraw_forgotten
@@ -58,5 +58,5 @@ def _preview(archive: Archive, survey: Survey, most: int | None) -> list[str]:
     return lines
 
 
-def _named(finding: Finding) -> str:
+def _named(finding: SecretFinding) -> str:
     return f"{finding.kind} ({finding.name})" if finding.name else finding.kind

@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from revoir.archive.archive import Archive
 from revoir.archive.read.stored_urls import stored_urls
-from revoir.archive.read.url_index import Entry, Position
+from revoir.archive.read.url_index import IndexEntry, Position
 from revoir.model import limits
 from revoir.model.addresses.key_ranges import key_ranges
 from revoir.model.addresses.surt import surt
@@ -30,7 +30,7 @@ def cdx_answer(resolver: Resolver, query: CdxQuery) -> Iterator[str]:
     return _as_json(query.fields, rows) if query.as_json else (" ".join(row) + "\n" for row in rows)
 
 
-def _line(entry: Entry) -> Line:
+def _line(entry: IndexEntry) -> Line:
     exchange, body = entry.exchange, entry.exchange.body
     values = (
         surt(exchange.url),

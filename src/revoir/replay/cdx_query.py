@@ -12,7 +12,7 @@ import re2
 
 from revoir.archive.read.url_index import Position
 from revoir.model import limits
-from revoir.model.addresses.key_ranges import Extent
+from revoir.model.addresses.key_ranges import UrlExtent
 from revoir.model.addresses.urls import typed_url, without_fragment
 from revoir.model.errors import BadInputError, LimitError
 from revoir.model.moments import BEGINNING, END, Clock, Moment, parse_period
@@ -48,7 +48,7 @@ class Collapse:
 @dataclass(frozen=True, slots=True)
 class CdxQuery:
     url: str
-    extent: Extent
+    extent: UrlExtent
     within: Moment
     filters: list[Filter]
     collapses: list[Collapse]
@@ -118,15 +118,15 @@ def _sorted_out(pairs: Iterable[tuple[str, str]]) -> tuple[dict[str, str], list[
     return given, repeated["filter"], repeated["collapse"]
 
 
-def _url_and_extent(given: dict[str, str]) -> tuple[str, Extent]:
+def _url_and_extent(given: dict[str, str]) -> tuple[str, UrlExtent]:
     if "url" not in given:
         raise BadInputError("“url” is required, as in ?url=example.org/*")
-    text, implied = given["url"], Extent.EXACT
+    text, implied = given["url"], UrlExtent.EXACT
     if domain := re.fullmatch(r"(?:https?://)?\*\.(.+?)\*?", text):
-        text, implied = domain[1], Extent.DOMAIN
-    elif text.endswith("*") and given.get("matchType") != Extent.EXACT:
-        text, implied = text.removesuffix("*"), Extent.PREFIX
-    return without_fragment(typed_url(text)), Extent(_choice(given, "matchType", (implied, *Extent)))
+        text, implied = domain[1], UrlExtent.DOMAIN
+    elif text.endswith("*") and given.get("matchType") != UrlExtent.EXACT:
+        text, implied = text.removesuffix("*"), UrlExtent.PREFIX
+    return without_fragment(typed_url(text)), UrlExtent(_choice(given, "matchType", (implied, *UrlExtent)))
 
 
 def _choice(given: dict[str, str], name: str, choices: Sequence[str]) -> str:

@@ -6,7 +6,7 @@ from typing import Self
 
 from revoir.archive.read.stored_urls import stored_urls
 from revoir.archive.read.url_index import UrlSummary
-from revoir.model.addresses.key_ranges import EVERY_KEY, Extent, key_ranges
+from revoir.model.addresses.key_ranges import EVERY_KEY, UrlExtent, key_ranges
 from revoir.model.addresses.urls import page_url, without_fragment
 from revoir.model.moments import BEGINNING, END, SECOND, Clock, Moment, exact_stamp
 from revoir.model.stored import Memento, StoredExchange, StoredRendering, StoredVisit
@@ -64,7 +64,7 @@ class Mementos:
 
 
 def urls_under(resolver: Resolver, prefix: str, within: Moment) -> Iterator[UrlSummary]:
-    return resolver.archive.index.summaries(key_ranges(prefix, Extent.PREFIX)[0] if prefix else EVERY_KEY, within)
+    return resolver.archive.index.summaries(key_ranges(prefix, UrlExtent.PREFIX)[0] if prefix else EVERY_KEY, within)
 
 
 def first_time(resolver: Resolver, url: str, clock: Clock) -> int | None:
@@ -93,6 +93,6 @@ def moment_after_redirect(resolver: Resolver, redirect: StoredExchange, target: 
         return None
     soon = Moment(redirect.seen + _REDIRECT_FOLLOWED_WITHIN, redirect.seen)
     url = stored_urls(resolver.archive, without_fragment(target))[0]
-    entries = resolver.archive.index.entries(key_ranges(url, Extent.EXACT), soon)
+    entries = resolver.archive.index.entries(key_ranges(url, UrlExtent.EXACT), soon)
     followed = next((entry for entry in entries if entry.exchange.url == url), None)
     return exact_stamp(followed.time) if followed and followed.time > moment.until else None

@@ -7,7 +7,7 @@ import string
 import pytest
 
 from revoir.model.http.body import CHUNK_BYTES
-from revoir.model.redaction.redactor import Reading, Redactor, Window
+from revoir.model.redaction.redactor import ContentSearch, Redactor, SlidingRedactor
 from revoir.model.redaction.stand_ins import StandIns
 from revoir.model.values import Kind
 
@@ -111,7 +111,7 @@ def test_a_column_that_names_a_credential_loses_its_cells(table, codec, content_
 @pytest.mark.parametrize("table", TABLES)
 @pytest.mark.parametrize("size", [1, 7, 50])
 def test_a_table_may_come_in_pieces(table, size):
-    data, window = table.format("sunshine", KEY).encode(), Window(REDACTOR, Reading())
+    data, window = table.format("sunshine", KEY).encode(), SlidingRedactor(REDACTOR, ContentSearch())
     pieces = [window.feed(data[start : start + size], 0) for start in range(0, len(data), size)]
     assert b"".join([*pieces, window.feed(b"", 0, may_go_on=False)]).decode() == table.format(GONE, STAND_INS.of(KEY))
 

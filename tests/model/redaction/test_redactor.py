@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from revoir.model.http.body import CHUNK_BYTES, Body
 from revoir.model.http.headers import header
-from revoir.model.redaction.detection.findings import Finding, SecretKind
+from revoir.model.redaction.detection.findings import SecretFinding, SecretKind
 from revoir.model.redaction.detection.randomness import is_random
 from revoir.model.redaction.known import KnownSecrets, KnownValues
 from revoir.model.redaction.learning import in_headers
@@ -183,7 +183,7 @@ def test_only_the_secret_changes_and_the_finding_names_its_key():
     data = f'{{ "id": "{HASH}",\r\n "token": "{TOKEN}", "socket": "/ws/{TOKEN}", "é": 1.0 }}'.encode("latin-1")
     redacted = REDACTOR.body(data, "application/json", Kind.API, URL)
     assert redacted.value == data.replace(TOKEN.encode(), STAND_INS.of(TOKEN).encode())
-    assert Finding(SecretKind.TOKEN, "token") in redacted.findings
+    assert SecretFinding(SecretKind.TOKEN, "token") in redacted.findings
 
 
 @pytest.mark.parametrize(

@@ -19,8 +19,7 @@ from revoir.model.gaps import Cause, Gap
 from revoir.model.http.headers import header
 from revoir.model.moments import LATEST
 from revoir.model.values import Kind, Request, Role
-from revoir.record.tap.network.bodies import pdf_gap
-from revoir.record.tap.network.decoded import encoded_again
+from revoir.record.tap.network.bodies import encoded_again, pdf_gap
 from revoir.replay.content import content_of
 from revoir.replay.resolver import Resolver
 from revoir.replay.responses import stored_response

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from revoir.record.tap.routes import STANDING_SECONDS, Routes
+from revoir.record.tap.document import STANDING_SECONDS, Routes
 
 MAP = "https://a.test/maps/@52.1,-0.3,9z"
 

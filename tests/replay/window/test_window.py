@@ -10,7 +10,7 @@ from revoir.home.user import User
 from revoir.model import limits
 from revoir.model.moments import Moment
 from revoir.model.values import Kind
-from revoir.replay.window.window import Window
+from revoir.replay.window import window as real
 from tests.support.archives import at, exchange, record_exchanges, record_page
 from tests.support.command import wait_for
 from tests.support.replayed import ReplayWindow
@@ -97,7 +97,7 @@ def test_gaps_are_listed_and_nothing_later_is_passed_off(window):
 
 
 def test_a_redraw_does_not_cancel_an_overview_that_is_still_loading(user, monkeypatch):
-    command, redraw, redrawn = Window._command, Window._redraw, asyncio.Event()
+    command, redraw, redrawn = real.ReplayWindow._command, real.ReplayWindow._redraw, asyncio.Event()
 
     async def held_up(window, name, tab):
         if not name:
@@ -108,8 +108,8 @@ def test_a_redraw_does_not_cancel_an_overview_that_is_still_loading(user, monkey
         redraw(window)
         window.browser.connection.loop.call_later(0.3, redrawn.set)
 
-    monkeypatch.setattr(Window, "_command", held_up)
-    monkeypatch.setattr(Window, "_redraw", redrawing)
+    monkeypatch.setattr(real.ReplayWindow, "_command", held_up)
+    monkeypatch.setattr(real.ReplayWindow, "_redraw", redrawing)
     record_page(user, HOME, "<img src=lost.png>")
     with ReplayWindow(user, HOME) as window:
         wait_for(lambda: "1 gap" in window.overview_title, 20)

@@ -38,7 +38,7 @@ class UrlSummary:
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class IndexEntry:
     """An exchange with its place in the index."""
 
     key: str
@@ -134,7 +134,7 @@ class Index:
 
     def entries(
         self, ranges: list[KeyRange], within: Moment, *, descending: bool = False, start: Position | None = None
-    ) -> Iterator[Entry]:
+    ) -> Iterator[IndexEntry]:
         """The answers to plain GETs, by look-up key and then time, from `start` on."""
         for low, high in reversed(ranges) if descending else ranges:
             if start:
@@ -144,7 +144,7 @@ class Index:
                 url_ids = self._db.run("SELECT id FROM urls WHERE key = ?", (key,))
                 lines = [self._time_line(url_id, within, descending, resumed) for (url_id,) in url_ids]
                 for row in heapq.merge(*lines, key=lambda row: (row[-1], row[0]), reverse=descending):
-                    yield Entry(key, row[-1], exchange_from(row))
+                    yield IndexEntry(key, row[-1], exchange_from(row))
 
     def _keys(self, table: str, keys: KeyRange, descending: bool = False) -> Iterator[str]:
         sql = f"""SELECT DISTINCT key FROM {table} WHERE key BETWEEN :low AND :high AND key IS NOT :done

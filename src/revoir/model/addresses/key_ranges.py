@@ -10,21 +10,21 @@ _HIGHEST = "\U0010ffff"
 EVERY_KEY: KeyRange = ("", _HIGHEST)
 
 
-class Extent(StrEnum):
+class UrlExtent(StrEnum):
     EXACT = "exact"
     PREFIX = "prefix"
     HOST = "host"
     DOMAIN = "domain"
 
 
-def key_ranges(url: str, extent: Extent) -> list[KeyRange]:
+def key_ranges(url: str, extent: UrlExtent) -> list[KeyRange]:
     """In ascending order. A host with no port stands for all its ports."""
     key = lookup_key(url)
-    if extent is Extent.EXACT:
+    if extent is UrlExtent.EXACT:
         return [(key, key)]
     host = key.partition(")")[0]
-    if extent is Extent.PREFIX:
+    if extent is UrlExtent.PREFIX:
         starts = [f"{key}?" if url.endswith("?") and "?" not in key else key]
     else:
-        starts = [host + sign for sign in ("):" if extent is Extent.HOST else "),:")]
+        starts = [host + sign for sign in ("):" if extent is UrlExtent.HOST else "),:")]
     return [(start, start + _HIGHEST) for start in starts]

@@ -91,7 +91,7 @@ def _is_stray_word(text: str) -> bool:
     return bool(_WORD.fullmatch(text)) and text.lower() != "localhost"
 
 
-class Place(NamedTuple):
+class UrlPlace(NamedTuple):
     """What follows the port in an address, spelled as it is compared."""
 
     path: str
@@ -99,20 +99,20 @@ class Place(NamedTuple):
     route: str
 
 
-def place_of(address: str) -> Place:
+def place_of(address: str) -> UrlPlace:
     """Of a URL, or of a scope's path."""
     # Only the part after the host is parsed, which cannot fail.
     parts = urlsplit("//host" + re.sub(r"^[^/?#]+//[^/?#]*", "", address))
     path, route = (re.sub("/+", "/", unquote(each)).casefold().rstrip("/") for each in (parts.path, parts.fragment))
-    return Place(path, tuple(sorted(set(parse_qsl(parts.query.lower(), keep_blank_values=True)))), route)
+    return UrlPlace(path, tuple(sorted(set(parse_qsl(parts.query.lower(), keep_blank_values=True)))), route)
 
 
-def places_above(url: str) -> Iterator[Place]:
+def places_above(url: str) -> Iterator[UrlPlace]:
     """Those of the scopes that cover a URL, for looking up scopes of which only digests are kept."""
     path, query, route = place_of(url)
     queries = chain([query], *(combinations(query, size) for size in range(min(len(query), _MOST_CHOICES))))
     choices = (islice(each, _MOST_CHOICES) for each in (_beginnings(path), queries, _beginnings(route)))
-    return starmap(Place, product(*choices))
+    return starmap(UrlPlace, product(*choices))
 
 
 def _beginnings(path: str) -> Iterator[str]:

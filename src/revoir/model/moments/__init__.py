@@ -11,7 +11,6 @@ The grammar uses every word, or refuses. Its layers, from the bottom:
 - `parsing` says what a reading means as a moment, and as a range.
 """
 
-from revoir.model.moments.describing import describe_instant, describe_range, human_time, local_day, local_time
 from revoir.model.moments.instants import (
     BEGINNING,
     DAY,
@@ -22,9 +21,14 @@ from revoir.model.moments.instants import (
     SECOND,
     Clock,
     Moment,
+    describe_instant,
+    describe_range,
     exact_stamp,
     from_datetime,
     http_date,
+    human_time,
+    local_day,
+    local_time,
     now,
     parse_http_date,
     published,

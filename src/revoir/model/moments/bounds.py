@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from revoir.model.errors import BadInputError
 from revoir.model.moments.instants import BEGINNING, END
-from revoir.model.moments.readings import Kind, Reading, ambiguous
+from revoir.model.moments.readings import TimeKind, TimeReading, ambiguous
 from revoir.model.units.durations import length_in
 from revoir.model.units.numerals import plainly_spelled
 
@@ -21,14 +21,14 @@ class Bound(StrEnum):
     SINCE = "since"
     UNTIL = "until"
 
-    def of(self, reading: Reading) -> Reading:
+    def of(self, reading: TimeReading) -> TimeReading:
         since, until = {
             Bound.BEFORE: (BEGINNING, reading.since - 1),
             Bound.AFTER: (reading.until + 1, END),
             Bound.SINCE: (reading.since, END),
             Bound.UNTIL: (BEGINNING, reading.until),
         }[self]
-        return Reading(since, until, Kind.RANGE)
+        return TimeReading(since, until, TimeKind.RANGE)
 
 
 _BOUNDS = {

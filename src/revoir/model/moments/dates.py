@@ -8,13 +8,13 @@ from dateutil.relativedelta import relativedelta
 
 from revoir.model.errors import BadInputError
 from revoir.model.moments.instants import DAY, HOUR, from_datetime, to_datetime
-from revoir.model.moments.phrases import NOON, PARTS_OF_DAY, Dial, Phrase, TimeOfDay, hour_alone
-from revoir.model.moments.readings import Kind, Reading, ambiguous, no_moment
+from revoir.model.moments.phrases import NOON, PARTS_OF_DAY, DatePhrase, Dial, TimeOfDay, hour_alone
+from revoir.model.moments.readings import TimeKind, TimeReading, ambiguous, no_moment
 
 _MONTHS_BETWEEN_LEAP_DAYS = 8 * 12
 
 
-def read_alone(phrase: Phrase, today: date) -> Reading:
+def read_alone(phrase: DatePhrase, today: date) -> TimeReading:
     if phrase.number is not None and (phrase.part or re.search(r"(?:at |@ ?)\d\d?(?![\d:])|clock", phrase.text)):
         take_number_as_hour(phrase)
     settle_part_of_day(phrase)
@@ -25,19 +25,19 @@ def read_alone(phrase: Phrase, today: date) -> Reading:
     return span_of(phrase, today)
 
 
-def take_number_as_hour(phrase: Phrase) -> None:
+def take_number_as_hour(phrase: DatePhrase) -> None:
     if phrase.number is not None:
         phrase.fill(time=hour_alone(phrase.number))
         phrase.number = None
 
 
-def refuse_either_half(phrase: Phrase) -> None:
+def refuse_either_half(phrase: DatePhrase) -> None:
     """`2:00` is on the 24-hour clock, but `at 2` could be on either."""
     if phrase.time and phrase.time.dial is Dial.EITHER_HALF and phrase.time.is_on_the_hour:
         raise ambiguous(phrase.text, *(f"{phrase.time.start // HOUR}{half}" for half in ("am", "pm")))
 
 
-def settle_part_of_day(phrase: Phrase) -> None:
+def settle_part_of_day(phrase: DatePhrase) -> None:
     """Makes `evening` a time of day, or `8 in the evening` 20:00. The small hours of a night are on the next day."""
     if phrase.part is None:
         return
@@ -53,11 +53,11 @@ def settle_part_of_day(phrase: Phrase) -> None:
     phrase.time = phrase.time._replace(start=start, dial=Dial.HALF_GIVEN)
 
 
-def names_a_day(phrase: Phrase) -> bool:
+def names_a_day(phrase: DatePhrase) -> bool:
     return phrase.day is not None or phrase.weekday is not None
 
 
-def first_day(phrase: Phrase, latest: date) -> date:
+def first_day(phrase: DatePhrase, latest: date) -> date:
     """The day on which its date begins. `latest` fills in what was left out."""
     year, month, day, weekday = phrase.year, phrase.month, phrase.day, phrase.weekday
     if phrase.number is not None:
@@ -87,7 +87,7 @@ def _latest_with(month: int | None, day: int, latest: date) -> date:
     raise ValueError(month, day)
 
 
-def span_of(phrase: Phrase, latest: date) -> Reading:
+def span_of(phrase: DatePhrase, latest: date) -> TimeReading:
     midnight = datetime.combine(first_day(phrase, latest), time())
     if phrase.time is None:
         unit = relativedelta(days=1) if names_a_day(phrase) else relativedelta(months=1 if phrase.month else 12)
@@ -96,16 +96,16 @@ def span_of(phrase: Phrase, latest: date) -> Reading:
     if phrase.time.dial is Dial.PART_OF_DAY:
         return _between(start, start + timedelta(microseconds=phrase.time.length), phrase)
     since = _instant(start, phrase)
-    kind = Kind.ON_THE_HOUR if phrase.time.is_on_the_hour else Kind.PERIOD
-    return Reading(since, since + phrase.time.length - 1, kind)
+    kind = TimeKind.ON_THE_HOUR if phrase.time.is_on_the_hour else TimeKind.PERIOD
+    return TimeReading(since, since + phrase.time.length - 1, kind)
 
 
-def _between(start: datetime, end: datetime, phrase: Phrase) -> Reading:
+def _between(start: datetime, end: datetime, phrase: DatePhrase) -> TimeReading:
     zone = phrase.zone if isinstance(phrase.zone, timezone) else None
-    return Reading(from_datetime(start.replace(tzinfo=zone)), from_datetime(end.replace(tzinfo=zone)) - 1)
+    return TimeReading(from_datetime(start.replace(tzinfo=zone)), from_datetime(end.replace(tzinfo=zone)) - 1)
 
 
-def _instant(wall: datetime, phrase: Phrase) -> int:
+def _instant(wall: datetime, phrase: DatePhrase) -> int:
     """When summer time begins, the clocks skip some times. When it ends, they show some twice."""
     if isinstance(phrase.zone, timezone):
         return from_datetime(wall.replace(tzinfo=phrase.zone))

@@ -17,36 +17,35 @@ from revoir.model.moments.dates import (
     span_of,
     take_number_as_hour,
 )
-from revoir.model.moments.describing import local_day
-from revoir.model.moments.instants import DAY, HOUR
-from revoir.model.moments.phrases import NOON, Dial, Phrase
-from revoir.model.moments.readings import Kind, Reading, ambiguous, no_moment
+from revoir.model.moments.instants import DAY, HOUR, local_day
+from revoir.model.moments.phrases import NOON, DatePhrase, Dial
+from revoir.model.moments.readings import TimeKind, TimeReading, ambiguous, no_moment
 
 _LONGEST_OVER_MIDNIGHT = 12 * HOUR
 _MOST_DAYS_OVER_SUNDAY = 4
 _MOST_MONTHS_OVER_NEW_YEAR = 6
 _ONE_DAY = timedelta(days=1)
 
-End = Phrase | Reading
+End = DatePhrase | TimeReading
 
 
-def read_ends(text: str, first: End, last: End, current: int) -> tuple[Reading, Reading]:
-    if isinstance(first, Phrase) and isinstance(last, Phrase):
+def read_ends(text: str, first: End, last: End, current: int) -> tuple[TimeReading, TimeReading]:
+    if isinstance(first, DatePhrase) and isinstance(last, DatePhrase):
         start, end = _both_phrases(text, first, last, current)
     else:
         start, end = _beside(text, first, last, current), _beside(text, last, first, current)
         if start.is_age and end.is_age:  # `between 2 and 3 weeks ago`
             start, end = sorted((start, end), key=lambda reading: reading.since)
-        elif isinstance(first, Phrase) and not first.has_date and end.kind is Kind.NOW:
+        elif isinstance(first, DatePhrase) and not first.has_date and end.kind is TimeKind.NOW:
             start = latest_begun(start, first, current)
-    if {start.kind, end.kind} & {Kind.LENGTH, Kind.RECENT}:
+    if {start.kind, end.kind} & {TimeKind.LENGTH, TimeKind.RECENT}:
         raise no_moment(text)
     if start.since > end.until:
         raise _reversed(text)
     return start, end
 
 
-def latest_begun(today: Reading, phrase: Phrase, current: int) -> Reading:
+def latest_begun(today: TimeReading, phrase: DatePhrase, current: int) -> TimeReading:
     """In the morning, `since 19:30` can only be yesterday's."""
     return today if today.since <= current else span_of(phrase, local_day(current) - _ONE_DAY)
 
@@ -57,20 +56,20 @@ def _reversed(text: str) -> BadInputError:
     )
 
 
-def _beside(text: str, end: End, other: End, current: int) -> Reading:
+def _beside(text: str, end: End, other: End, current: int) -> TimeReading:
     """Beside an end such as `now` or `20261102`, which has no fields to lend."""
-    if isinstance(end, Reading):
+    if isinstance(end, TimeReading):
         return end
-    assert isinstance(other, Reading)
+    assert isinstance(other, TimeReading)
     today, reading = local_day(current), read_alone(end, local_day(current))
-    is_near = other.kind is Kind.TIME_AGO or local_day(other.since) == today
+    is_near = other.kind is TimeKind.TIME_AGO or local_day(other.since) == today
     lacks_year = end.year is None and re.search(r"\d{4}", text.replace(end.text, ""))
     if lacks_year or not (is_near or end.has_date):
         raise BadInputError(f"{text!r} is ambiguous: give {end.text!r} its whole date.")
     return reading
 
 
-def _both_phrases(text: str, first: Phrase, last: Phrase, current: int) -> tuple[Reading, Reading]:
+def _both_phrases(text: str, first: DatePhrase, last: DatePhrase, current: int) -> tuple[TimeReading, TimeReading]:
     today = local_day(current)
     _settle_numbers(text, first, last)
     settle_part_of_day(first)
@@ -83,10 +82,10 @@ def _both_phrases(text: str, first: Phrase, last: Phrase, current: int) -> tuple
     else:
         _share_day(text, first, last, current)
     start, end = span_of(first, today), span_of(last, today)
-    return start, Reading(end.since, end.since - 1) if ends_at_midnight else end
+    return start, TimeReading(end.since, end.since - 1) if ends_at_midnight else end
 
 
-def _settle_numbers(text: str, first: Phrase, last: Phrase) -> None:
+def _settle_numbers(text: str, first: DatePhrase, last: DatePhrase) -> None:
     """A bare number is the same thing as its neighbour across the dash: `2-5 Nov`, `2-5pm`."""
     if first.number is not None and last.number is not None:
         if not any(names_a_day(end) or end.part for end in (first, last)):
@@ -102,14 +101,14 @@ def _settle_numbers(text: str, first: Phrase, last: Phrase) -> None:
             take_number_as_hour(end)
 
 
-def _settle_number(end: Phrase, neighbour: str, other: Phrase) -> None:
+def _settle_number(end: DatePhrase, neighbour: str, other: DatePhrase) -> None:
     if neighbour == "time":
         take_number_as_hour(end)
     elif neighbour == "day" and end.day is None and not (other.is_named_day or end.part):
         end.day, end.number = end.number, None
 
 
-def _share_half_of_day(first: Phrase, last: Phrase) -> None:
+def _share_half_of_day(first: DatePhrase, last: DatePhrase) -> None:
     """`2-5pm` and `9am-5`: the shorter range."""
     start, end = first.time, last.time
     if start and end and not (first.has_date and last.has_date):
@@ -127,7 +126,7 @@ def _share_half_of_day(first: Phrase, last: Phrase) -> None:
     refuse_either_half(last)
 
 
-def _ends_at_midnight(first: Phrase, last: Phrase, today: date) -> bool:
+def _ends_at_midnight(first: DatePhrase, last: DatePhrase, today: date) -> bool:
     """`to midnight` and `to 24:00` end with the day, and take no minute of the next."""
     assert last.time
     if last.time.dial is Dial.MIDNIGHT:
@@ -138,7 +137,7 @@ def _ends_at_midnight(first: Phrase, last: Phrase, today: date) -> bool:
     return last.time.start == DAY
 
 
-def _share_day(text: str, first: Phrase, last: Phrase, current: int) -> None:
+def _share_day(text: str, first: DatePhrase, last: DatePhrase, current: int) -> None:
     """At least one end is only a time of day."""
     today, dated = local_day(current), first if first.has_date else last
     if (dated.has_date and not names_a_day(dated)) or not all(end.has_date or end.time for end in (first, last)):
@@ -157,12 +156,12 @@ def _share_day(text: str, first: Phrase, last: Phrase, current: int) -> None:
     last.move_to(day + _ONE_DAY * is_over_midnight)
 
 
-def _clock(phrase: Phrase) -> str:
+def _clock(phrase: DatePhrase) -> str:
     assert phrase.time
     return f"{phrase.time.start // HOUR:02}:{phrase.time.start % HOUR * 60 // HOUR:02}"
 
 
-def _share_dates(text: str, first: Phrase, last: Phrase, today: date) -> None:
+def _share_dates(text: str, first: DatePhrase, last: DatePhrase, today: date) -> None:
     if _is_weekday_alone(last) and first.weekday is not None:
         start = first_day(first, today)
         last.move_to(start + _days_between(text, first, last))
@@ -174,11 +173,11 @@ def _share_dates(text: str, first: Phrase, last: Phrase, today: date) -> None:
         _share_month_and_year(first, last, today)
 
 
-def _is_weekday_alone(phrase: Phrase) -> bool:
+def _is_weekday_alone(phrase: DatePhrase) -> bool:
     return (phrase.year, phrase.month, phrase.day) == (None, None, None)
 
 
-def _days_between(text: str, first: Phrase, last: Phrase) -> timedelta:
+def _days_between(text: str, first: DatePhrase, last: DatePhrase) -> timedelta:
     assert first.weekday is not None and last.weekday is not None
     days = (last.weekday - first.weekday) % 7
     if last.weekday < first.weekday and days > _MOST_DAYS_OVER_SUNDAY:
@@ -186,7 +185,7 @@ def _days_between(text: str, first: Phrase, last: Phrase) -> timedelta:
     return timedelta(days=days)
 
 
-def _share_month_and_year(first: Phrase, last: Phrase, today: date) -> None:
+def _share_month_and_year(first: DatePhrase, last: DatePhrase, today: date) -> None:
     if first.month is None and first.day is not None:
         first.month = last.month
     if first.year is None and last.year is not None and first.month:

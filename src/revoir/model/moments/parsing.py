@@ -3,13 +3,12 @@
 import re
 
 from revoir.model.errors import BadInputError
-from revoir.model.moments.describing import describe_range, local_day
-from revoir.model.moments.instants import BEGINNING, END, Clock, Moment, now
-from revoir.model.moments.readings import Kind, Reading, ambiguous, is_time_of_day, refuse_minutes_as_months
+from revoir.model.moments.instants import BEGINNING, END, Clock, Moment, describe_range, local_day, now
+from revoir.model.moments.readings import TimeKind, TimeReading, ambiguous, is_time_of_day, refuse_minutes_as_months
 from revoir.model.units.numerals import plainly_spelled
 
 
-def read(text: str, current: int, *, as_range: bool = False) -> Reading:
+def read(text: str, current: int, *, as_range: bool = False) -> TimeReading:
     """`as_range` says that a range is wanted, so that `09:00-11:00` is no time with an offset."""
     from revoir.model.moments.grammar import read_text  # Slow to import, and most commands name no moment.
 
@@ -20,9 +19,9 @@ def parse_moment(text: str, clock: Clock = Clock.SEEN, current: int | None = Non
     """As of the end of the period that the text names. A range also rules out what came before it."""
     current = current or now()
     since, until, kind = read(text, current)
-    if kind is Kind.RANGE:
+    if kind is TimeKind.RANGE:
         return Moment(max(since, current) if until == END else until, since, clock)
-    return Moment(since if kind is Kind.LENGTH else until, clock=clock)
+    return Moment(since if kind is TimeKind.LENGTH else until, clock=clock)
 
 
 def parse_period(text: str, current: int | None = None) -> tuple[int, int]:
@@ -41,14 +40,14 @@ def parse_range(text: str, current: int | None = None, *, to_delete: bool = Fals
     reading = read(text, current, as_range=True)
     if to_delete:
         _refuse_slips(plainly_spelled(text), reading, current)
-    if reading.kind is Kind.TIME_AGO:
+    if reading.kind is TimeKind.TIME_AGO:
         return reading.since, current
-    if reading.since == reading.until and reading.kind in (Kind.DAYS_AGO, Kind.NOW, Kind.PERIOD):
+    if reading.since == reading.until and reading.kind in (TimeKind.DAYS_AGO, TimeKind.NOW, TimeKind.PERIOD):
         return parse_period(local_day(reading.since).isoformat())
     return reading.whole
 
 
-def _refuse_slips(text: str, reading: Reading, current: int) -> None:
+def _refuse_slips(text: str, reading: TimeReading, current: int) -> None:
     years = (
         re.findall(r"\d+", text)
         if re.fullmatch(r"(?:\d{4}|[- .]|from|to|between|and|since|after|before|until)+", text)
@@ -57,14 +56,14 @@ def _refuse_slips(text: str, reading: Reading, current: int) -> None:
     is_of_the_web = all(1990 <= int(year) <= local_day(current).year for year in years)
     if not is_of_the_web and all(map(is_time_of_day, years)):
         raise ambiguous(text, re.sub(r"(\d\d)(\d\d)", r"\1:\2", text), re.sub(r"\d{4}", r"the year \g<0>", text))
-    if reading.kind is Kind.RANGE and reading.until < current:  # Up to now, minutes are the smaller reading.
+    if reading.kind is TimeKind.RANGE and reading.until < current:  # Up to now, minutes are the smaller reading.
         refuse_minutes_as_months(text)
     if reading.since > current:
         raise BadInputError(
             f"{text!r} has not come yet: it is {describe_range(reading.since, reading.until)}. "
             "Name an earlier day, as in “yesterday 14:00 to 15:00”."
         )
-    if reading.since == reading.until and reading.kind in (Kind.NOW, Kind.PERIOD):
+    if reading.since == reading.until and reading.kind in (TimeKind.NOW, TimeKind.PERIOD):
         raise BadInputError(f"{text!r} is one instant. Write a range, such as “the last 15 minutes” or “today”.")
     bound, _, clock = text.partition(" ")
     if reading.since == BEGINNING and re.fullmatch(r"\d\d?(?:[:.]\d\d)* ?(?:[ap]\.?m\.?)?|noon|midday", clock):

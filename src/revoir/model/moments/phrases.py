@@ -55,7 +55,7 @@ class TimeOfDay(NamedTuple):
 
 
 @dataclass(slots=True)
-class Phrase:
+class DatePhrase:
     """`number` could be a day or an hour; the other end of a range may settle which."""
 
     text: str
@@ -93,9 +93,9 @@ def hour_alone(hour: int) -> TimeOfDay:
     return TimeOfDay(hour * HOUR, dial=Dial.EITHER_HALF if 1 <= hour <= 12 else Dial.FULL, is_on_the_hour=True)
 
 
-def read_phrase(text: str, here: date, hour: int) -> Phrase:
+def read_phrase(text: str, here: date, hour: int) -> DatePhrase:
     """`here` and `hour` are the local day and hour, from which words such as `tonight` count."""
-    scanner = _Scanner(Phrase(text), here, hour)
+    scanner = _Scanner(DatePhrase(text), here, hour)
     at = 0
     while at < len(text):
         at = scanner.take_piece(at)
@@ -107,7 +107,7 @@ def read_phrase(text: str, here: date, hour: int) -> Phrase:
 
 
 class _Scanner:
-    def __init__(self, phrase: Phrase, today: date, hour: int) -> None:
+    def __init__(self, phrase: DatePhrase, today: date, hour: int) -> None:
         self.phrase, self._today, self._hour = phrase, today, hour
         self.errors: list[Exception] = []  # They wait, since a stray word further on says that it is no date at all.
 

@@ -10,7 +10,7 @@ from revoir.model.moments.instants import HOUR
 MINUTES_OR_MONTHS = re.compile(r"(?:(?<![\w.,])|(?<=[yr]))(\d[\d.,]*) ?m(?![a-z])")  # `6m`, and the end of `1y6m`
 
 
-class Kind(Enum):
+class TimeKind(Enum):
     PERIOD = auto()  # `yesterday`, `2026-11`, `14:05`
     ON_THE_HOUR = auto()  # `3pm`: that minute, or as a whole range that hour
     NOW = auto()
@@ -21,21 +21,21 @@ class Kind(Enum):
     RANGE = auto()  # `2 to 5 Nov`, `since noon`
 
 
-class Reading(NamedTuple):
+class TimeReading(NamedTuple):
     """The first and the last microsecond."""
 
     since: int
     until: int
-    kind: Kind = Kind.PERIOD
+    kind: TimeKind = TimeKind.PERIOD
 
     @property
     def is_age(self) -> bool:
-        return self.kind in (Kind.DAYS_AGO, Kind.TIME_AGO)
+        return self.kind in (TimeKind.DAYS_AGO, TimeKind.TIME_AGO)
 
     @property
     def whole(self) -> tuple[int, int]:
         """Its ends, when it is a range all by itself."""
-        return self.since, self.since + HOUR - 1 if self.kind is Kind.ON_THE_HOUR else self.until
+        return self.since, self.since + HOUR - 1 if self.kind is TimeKind.ON_THE_HOUR else self.until
 
 
 class NoMomentError(BadInputError):

@@ -7,7 +7,7 @@ from enum import Enum, StrEnum
 from revoir.model.errors import BadInputError
 from revoir.model.moments import BEGINNING, END, now, parse_period
 from revoir.model.moments.parsing import read
-from revoir.model.moments.readings import Kind, ambiguous, refuse_minutes_as_months
+from revoir.model.moments.readings import TimeKind, ambiguous, refuse_minutes_as_months
 from revoir.model.units.durations import parse_milliseconds
 from revoir.model.units.numerals import NUMBER, parse_decimal, plainly_spelled
 from revoir.model.units.sizes import parse_size
@@ -124,9 +124,9 @@ def _times(operator: Operator, values: tuple[str, ...]) -> tuple[int, int]:
     if operator is not Operator.IS:
         return parse_period(f"{_BY_TIME[operator]} {text}")
     reading = read(text, now(), as_range=True)
-    if reading.kind is Kind.LENGTH:
+    if reading.kind is TimeKind.LENGTH:
         raise ambiguous(text, f"since {text} ago", f"before {text} ago")
-    if reading.is_age or reading.kind is Kind.NOW:
+    if reading.is_age or reading.kind is TimeKind.NOW:
         raise BadInputError(f"that is one instant. Write “since {text}” or “before {text}”.")
     return reading.whole
 

@@ -11,7 +11,7 @@ from cachetools import LRUCache
 from revoir.model import limits
 from revoir.model.addresses.urls import host_of
 from revoir.model.redaction.detection.escapes import any_spelling, linear
-from revoir.model.redaction.detection.findings import SecretKind, Span
+from revoir.model.redaction.detection.findings import SecretKind, SecretSpan
 from revoir.model.redaction.detection.names import Meaning, meaning_of
 from revoir.model.redaction.detection.randomness import is_unusual_password, is_unusual_token
 from revoir.model.redaction.stand_ins import REDACTED
@@ -83,12 +83,12 @@ class KnownValues:
     def values(self) -> Iterator[str]:
         return (value for values in self._anchors.values() for value, anchor in values.items() if anchor is not None)
 
-    def spans(self, data: bytes, codec: str = "utf-8") -> Iterator[Span]:
+    def spans(self, data: bytes, codec: str = "utf-8") -> Iterator[SecretSpan]:
         for kind, values in self._anchors.items():
             for value, anchor in values.items():
                 if anchor is not None and anchor in data:
                     for start, end in _places(value, data, codec):
-                        yield Span(start, end, kind, value)
+                        yield SecretSpan(start, end, kind, value)
 
 
 def _anchor(value: str) -> bytes:
@@ -114,7 +114,7 @@ class Sieve:
         return {secret for ending in endings for secret in self._by_ending[ending] if _anchor(secret[0]) in data}
 
 
-def is_worth_knowing(span: Span) -> bool:
+def is_worth_knowing(span: SecretSpan) -> bool:
     """A page may hold thousands of signed links, each with a signature that opens nothing else."""
     return span.kind is not SecretKind.CSRF and meaning_of(span.name) not in (Meaning.SIGNATURE, Meaning.CSRF)
 

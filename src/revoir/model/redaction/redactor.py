@@ -17,7 +17,7 @@ from revoir.model.http.body import Body
 from revoir.model.http.headers import Headers, header, media_type, without
 from revoir.model.redaction import policy_hashes
 from revoir.model.redaction.detection import recovery_codes
-from revoir.model.redaction.detection.findings import Finding, SecretKind, Span
+from revoir.model.redaction.detection.findings import SecretFinding, SecretKind, SecretSpan
 from revoir.model.redaction.detection.forms import FormSearch
 from revoir.model.redaction.detection.names import is_for_signing_in
 from revoir.model.redaction.detection.tables import DelimitedText
@@ -44,11 +44,11 @@ class Redacted(Generic[T]):
     """With no findings, `value` is what was given."""
 
     value: T
-    findings: tuple[Finding, ...] = ()
+    findings: tuple[SecretFinding, ...] = ()
 
 
 @dataclass(slots=True)
-class Reading:
+class ContentSearch:
     """How one piece of content is searched and changed, and what has been found in it."""
 
     known: KnownValues | None = None
@@ -59,7 +59,7 @@ class Reading:
     is_url: bool = False
     keeps_length: bool = False  # For a range of a file, and for binary data that states its own lengths.
     is_for_replay: bool = False  # Whether the page's scripts will read the stand-ins.
-    findings: dict[Finding, None] = field(default_factory=dict)
+    findings: dict[SecretFinding, None] = field(default_factory=dict)
 
 
 class Redactor:
@@ -78,7 +78,7 @@ class Redactor:
         self, data: bytes, content_type: str | None, kind: Kind, url: str, known: KnownValues | None = None
     ) -> Redacted[bytes]:
         """Scripts, style sheets and media come back as they are. `exchange` also minds the method and headers."""
-        reading = Reading(known, signs_in=kind is Kind.API and is_for_signing_in(url))
+        reading = ContentSearch(known, signs_in=kind is Kind.API and is_for_signing_in(url))
         reading.names_codes = recovery_codes.are_named_by(url)
         changed = self._body(Body(data), content_type, treatment_of(content_type, kind, url, data), reading)
         return Redacted(changed.read() if changed else data, tuple(reading.findings))
@@ -105,21 +105,21 @@ class Redactor:
 
     def text(self, text: str, known: KnownValues | None = None) -> Redacted[str]:
         """For a rendering's HTML, a title or any other text."""
-        return self._text(text, Reading(known))
+        return self._text(text, ContentSearch(known))
 
     def url(self, url: str, known: KnownValues | None = None) -> Redacted[str]:
         if not (known and any(known.values())) and not _ROOM_FOR_SECRET.search(url):  # A page has thousands of links.
             return Redacted(url)
-        return self._text(without_claims(url), Reading(known, is_url=True))
+        return self._text(without_claims(url), ContentSearch(known, is_url=True))
 
-    def _text(self, text: str, reading: Reading) -> Redacted[str]:
+    def _text(self, text: str, reading: ContentSearch) -> Redacted[str]:
         data = text.encode(errors="replace")
         if not (spans := self._spans_in_whole(data, reading)):
             return Redacted(text)
         changed = self.replaced(data, spans, reading).decode(errors="replace")  # A span may end within a character.
         return Redacted(changed, tuple(reading.findings))
 
-    def _body(self, body: Body, content_type: str | None, treatment: Treatment, reading: Reading) -> Body | None:
+    def _body(self, body: Body, content_type: str | None, treatment: Treatment, reading: ContentSearch) -> Body | None:
         """None if it holds no secret."""
         if treatment is Treatment.LEFT_ALONE:
             return None
@@ -145,11 +145,11 @@ class Redactor:
             changed.write(chunk)
         return changed
 
-    def _is_plain(self, sha256: bytes, reading: Reading) -> bool:
+    def _is_plain(self, sha256: bytes, reading: ContentSearch) -> bool:
         """Many bodies come again and again: from a cache, on a reload, or by polling."""
         return sha256 in self._plain_bodies and not (reading.signs_in or reading.names_codes)
 
-    def _spans_in_body(self, data: bytes, sha256: bytes, reading: Reading) -> list[Span]:
+    def _spans_in_body(self, data: bytes, sha256: bytes, reading: ContentSearch) -> list[SecretSpan]:
         if self._is_plain(sha256, reading):
             return _apart(list(reading.known.spans(data, reading.codec))) if reading.known else []
         if not (spans := self._spans_in_whole(data, reading)):
@@ -157,18 +157,18 @@ class Redactor:
                 self._plain_bodies[sha256] = None
         return spans
 
-    def _spans_in_whole(self, data: bytes, reading: Reading) -> list[Span]:
+    def _spans_in_whole(self, data: bytes, reading: ContentSearch) -> list[SecretSpan]:
         spans = self.spans(data, reading)
         cells = [] if reading.is_url else list(DelimitedText().feed(data))
         return _apart(spans + cells) if cells else spans
 
-    def _in_windows(self, chunks: Iterable[bytes], reading: Reading) -> Iterator[bytes]:
-        window = Window(self, reading)
+    def _in_windows(self, chunks: Iterable[bytes], reading: ContentSearch) -> Iterator[bytes]:
+        window = SlidingRedactor(self, reading)
         for chunk in chunks:
             yield window.feed(chunk, held_back=_OVERLAP)
         yield window.feed(b"", held_back=0, may_go_on=False)
 
-    def spans(self, data: bytes, reading: Reading) -> list[Span]:
+    def spans(self, data: bytes, reading: ContentSearch) -> list[SecretSpan]:
         """In order, and apart from each other."""
         known = reading.known or KnownValues()
         search = FormSearch(data, is_url=reading.is_url, signs_in=reading.signs_in, is_password=known.is_password)
@@ -185,7 +185,7 @@ class Redactor:
         spans += known.spans(data, reading.codec)
         return _apart(spans) if spans else spans
 
-    def replaced(self, data: bytes, spans: Iterable[Span], reading: Reading) -> bytes:
+    def replaced(self, data: bytes, spans: Iterable[SecretSpan], reading: ContentSearch) -> bytes:
         parts: list[bytes] = []
         position = 0
         for span in spans:
@@ -197,12 +197,12 @@ class Redactor:
             elif quote := _quote_for_number(data, span):
                 stand_in = quote + stand_in + quote
             if stand_in != data[span.start : span.end]:
-                reading.findings[Finding(span.kind, span.name)] = None
+                reading.findings[SecretFinding(span.kind, span.name)] = None
             parts += data[position : span.start], stand_in
             position = span.end
         return b"".join([*parts, data[position:]])
 
-    def _stand_in(self, span: Span, reading: Reading) -> str:
+    def _stand_in(self, span: SecretSpan, reading: ContentSearch) -> str:
         if span.kind.is_guessable:
             return REDACTED if reading.is_url and span.name else PASSWORD_STAND_IN
         stand_in = self._stand_ins.of(span.value)
@@ -222,16 +222,16 @@ class Redactor:
         return base64.urlsafe_b64encode(cleaned.encode()).decode().rstrip("=")
 
 
-class Window:
+class SlidingRedactor:
     """Redacts bytes that come in pieces, where a secret may lie across two."""
 
-    def __init__(self, redactor: Redactor, reading: Reading) -> None:
+    def __init__(self, redactor: Redactor, reading: ContentSearch) -> None:
         self._redactor = redactor
         self._reading = reading
         self._data = b""
         self._given = 0  # What lies before this is kept only because it may name what follows.
         self._table = DelimitedText()
-        self._cells: list[Span] = []
+        self._cells: list[SecretSpan] = []
 
     def feed(self, piece: bytes, held_back: int, *, may_go_on: bool = True) -> bytes:
         """The next bytes. The last `held_back` wait for more, and so does a secret that reaches into them."""
@@ -249,11 +249,11 @@ class Window:
         return self._redactor.replaced(data[given:end], spans, self._reading)
 
 
-def reading_of(exchange: Exchange, known: KnownValues | None, *, sent_password: bool = False) -> Reading:
+def reading_of(exchange: Exchange, known: KnownValues | None, *, sent_password: bool = False) -> ContentSearch:
     request = exchange.request
     is_call = request.method != "GET" or exchange.kind is Kind.API
     signs_in = sent_password or (is_call and is_for_signing_in(request.url))
-    return Reading(
+    return ContentSearch(
         known,
         signs_in=signs_in,
         answers_password=sent_password,
@@ -262,7 +262,7 @@ def reading_of(exchange: Exchange, known: KnownValues | None, *, sent_password: 
     )
 
 
-def _quote_for_number(data: bytes, span: Span) -> bytes:
+def _quote_for_number(data: bytes, span: SecretSpan) -> bytes:
     """If it is a number in JSON, its stand-in must be a string, quoted as the keys there are."""
     if not (data[span.start : span.end].isdigit() and _AFTER_NUMBER.match(data, span.end)):
         return b""
@@ -271,11 +271,11 @@ def _quote_for_number(data: bytes, span: Span) -> bytes:
     return (found[1] or b'"') if found else b""
 
 
-def _moved(spans: Iterable[Span], by: int) -> list[Span]:
+def _moved(spans: Iterable[SecretSpan], by: int) -> list[SecretSpan]:
     return [span._replace(start=span.start + by, end=span.end + by) for span in spans]
 
 
-def _apart(spans: list[Span]) -> list[Span]:
+def _apart(spans: list[SecretSpan]) -> list[SecretSpan]:
     """Of two at one place, a password wins, and then the one that has a name. Those that overlap become one."""
     spans.sort(key=lambda span: (span.start, -span.end, not span.kind.is_guessable, not span.name))
     kept = spans[:1]
@@ -293,7 +293,7 @@ def _recoded(chunks: Iterable[bytes], source: str, target: str) -> Iterator[byte
     return (decoder.decode(chunk).encode(target, "surrogatepass") for chunk in chunks)
 
 
-def _describing(headers: Headers, growth: int, reading: Reading) -> Headers:
+def _describing(headers: Headers, growth: int, reading: ContentSearch) -> Headers:
     """A digest of the old bytes is false now. An ETag is often one too, and a password could be guessed from it."""
     had_password = any(finding.kind.is_guessable for finding in reading.findings)
     headers = without(headers, (*_DIGEST_HEADERS, "etag") if had_password else _DIGEST_HEADERS)

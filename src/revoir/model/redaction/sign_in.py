@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from revoir.model.redaction.detection.escapes import unescaped
-from revoir.model.redaction.detection.findings import SecretKind, Span
+from revoir.model.redaction.detection.findings import SecretKind, SecretSpan
 from revoir.model.redaction.detection.names import is_handed_out
 
 _WHOLE_ANSWER = re.compile(rb'\s*+"?(?:Bearer )?([\w+/=.~|:-]{20,2000}+)"?\s*+')
@@ -19,10 +19,10 @@ _ADDRESS = re.compile(rb"\w++://[^\s\"'<>]*+")
 _JSON_STRING = re.compile(rb'"((?:[^"\\]++|\\.)*+)"?(\s*+:)?', re.DOTALL)
 
 
-def unnamed_tokens(data: bytes, *, answers_password: bool) -> Iterator[Span]:
+def unnamed_tokens(data: bytes, *, answers_password: bool) -> Iterator[SecretSpan]:
     if whole := _WHOLE_ANSWER.fullmatch(data):
         if is_handed_out("", value := whole[1].decode()):
-            yield Span(*whole.span(1), SecretKind.TOKEN, value)
+            yield SecretSpan(*whole.span(1), SecretKind.TOKEN, value)
     elif answers_password and _JSON_START.match(data):
         name = ""
         for string in _JSON_STRING.finditer(data):
@@ -30,9 +30,9 @@ def unnamed_tokens(data: bytes, *, answers_password: bool) -> Iterator[Span]:
             if string[2]:
                 name = text
             elif is_handed_out(name, value := unescaped(text)):
-                yield Span(*string.span(1), SecretKind.TOKEN, value, name[:50])
+                yield SecretSpan(*string.span(1), SecretKind.TOKEN, value, name[:50])
     elif answers_password and len(data) <= _SMALL_ANSWER and not _HTML.search(data):
         for found in _NAMED_VALUE.finditer(_ADDRESS.sub(lambda address: b" " * len(address[0]), data)):
             name, value = (found[1] or b"").decode(), unescaped(found[2].decode())
             if is_handed_out(name, value):
-                yield Span(*found.span(2), SecretKind.TOKEN, value, name)
+                yield SecretSpan(*found.span(2), SecretKind.TOKEN, value, name)

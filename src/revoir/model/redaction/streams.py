@@ -6,7 +6,7 @@ from revoir.model import limits
 from revoir.model.http.headers import header
 from revoir.model.redaction.detection.randomness import is_random
 from revoir.model.redaction.known import KnownValues
-from revoir.model.redaction.redactor import Reading, Redactor, Window
+from revoir.model.redaction.redactor import ContentSearch, Redactor, SlidingRedactor
 from revoir.model.redaction.scope import Treatment, treatment_of, wide_codec
 from revoir.model.values import Exchange
 
@@ -18,7 +18,7 @@ _HARMLESS_START = 3
 class StreamRedactor:
     """Gives all that has come, except for a last word that may be the start of a secret."""
 
-    def __init__(self, redactor: Redactor, exchange: Exchange, reading: Reading, known: KnownValues) -> None:
+    def __init__(self, redactor: Redactor, exchange: Exchange, reading: ContentSearch, known: KnownValues) -> None:
         """The exchange's body is the first piece."""
         assert exchange.body
         start, content_type = exchange.body.read(), header(exchange.headers, "content-type")
@@ -26,7 +26,7 @@ class StreamRedactor:
         self._is_wide = self._treatment is Treatment.TEXT and wide_codec(start, content_type) is not None
         reading.keeps_length |= self._treatment is Treatment.BINARY
         self._reading, self._known = reading, known
-        self._window = Window(redactor, reading)
+        self._window = SlidingRedactor(redactor, reading)
         self._tail = b""
 
     @property

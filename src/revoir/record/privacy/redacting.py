@@ -13,7 +13,7 @@ from revoir.archive.removal.forget import finish_forgetting
 from revoir.archive.write.redacting import Replacer, shown_by, visits_in_order
 from revoir.model.addresses.urls import site_of
 from revoir.model.errors import DamageError, NotStoredError
-from revoir.model.redaction.detection.findings import Finding
+from revoir.model.redaction.detection.findings import SecretFinding
 from revoir.model.stored import StoredExchange, StoredVisit
 from revoir.record.privacy.filter import shows_stand_in
 from revoir.record.privacy.refilter import Refilter
@@ -25,7 +25,7 @@ Change = Callable[[Replacer], None]
 class Survey:
     """`found` gives the secrets for the redacted address of each page, or of an exchange that belongs to none."""
 
-    found: defaultdict[str, set[Finding]] = field(default_factory=lambda: defaultdict(set))
+    found: defaultdict[str, set[SecretFinding]] = field(default_factory=lambda: defaultdict(set))
     places: int = 0
     unreadable: int = 0
 
@@ -33,7 +33,7 @@ class Survey:
 class Redaction:
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
-        self._findings: set[Finding] = set()
+        self._findings: set[SecretFinding] = set()
         self._filter = Refilter(archive, found=self._findings.add)
         self._survey = Survey()
         self._sites: set[str] | None = None

@@ -10,7 +10,7 @@ from revoir.archive.db.scratch import Scratch
 from revoir.model.http.body import Body
 from revoir.model.http.headers import Headers
 from revoir.model.id_set import IdSet
-from revoir.model.redaction.detection.findings import Finding, SecretKind
+from revoir.model.redaction.detection.findings import SecretFinding, SecretKind
 from revoir.model.redaction.known import KnownSecrets, KnownValues
 from revoir.model.redaction.redactor import Redacted, Redactor
 from revoir.model.redaction.scope import is_static_type
@@ -40,7 +40,7 @@ class Refilter:
         archive: Archive,
         *,
         csrf: bool = False,
-        found: Callable[[Finding], None] = lambda _: None,
+        found: Callable[[SecretFinding], None] = lambda _: None,
         known: KnownSecrets | None = None,
     ) -> None:
         self._archive = archive
@@ -109,7 +109,7 @@ class Refilter:
     def _redact_headers(self, headers: Headers, known: KnownValues) -> Redacted[Headers]:
         cleaned = self._archive.secrets.headers(headers, known)
         changed = (before[0] for before, after in zip(headers, cleaned, strict=False) if before != after)
-        return Redacted(cleaned, tuple(Finding(SecretKind.IN_URL, name) for name in changed))
+        return Redacted(cleaned, tuple(SecretFinding(SecretKind.IN_URL, name) for name in changed))
 
     def _told(self, result: Redacted[T]) -> T:
         if result.findings:

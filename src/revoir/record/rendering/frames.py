@@ -12,7 +12,7 @@ from revoir.model import limits
 from revoir.model.addresses.urls import is_web
 from revoir.record.rendering.loaded import Loaded
 from revoir.record.rendering.pauses import Veil
-from revoir.record.rendering.snapshot import CanvasHole, Document, Snapshot
+from revoir.record.rendering.snapshot import CanvasHole, DomSnapshot, SnapshotTree
 from revoir.record.rendering.world import World
 
 _FRAME_SECONDS = 4  # A frame of another site may hang while the page around it is well.
@@ -27,7 +27,7 @@ async def frame_id_of(session: Session) -> str:
     return frame_id
 
 
-class Tab:
+class TabFrames:
     """What all frames of a tab share. `sessions` are those of out-of-process frames, by frame id."""
 
     def __init__(self, session: Session, allows: Callable[[str], bool]) -> None:
@@ -46,11 +46,11 @@ class Tab:
 class Frame:
     """`key` marks this frame's messages. It has no world while its document is one that may not be recorded."""
 
-    def __init__(self, tab: Tab, frame_id: str = "", parent: "Frame | None" = None) -> None:
+    def __init__(self, tab: TabFrames, frame_id: str = "", parent: "Frame | None" = None) -> None:
         self.key = next(_keys)
         self.world: World | None = None
         self.born = 0.0
-        self.snapshot: Snapshot | None = None
+        self.snapshot: DomSnapshot | None = None
         self.is_left = False
         self.was_used = False  # Since its snapshot, whose masks may then miss something that was typed.
         self.typed_pictures: dict[int, str] = {}
@@ -125,7 +125,7 @@ class Frame:
     def _top(self) -> "Frame":
         return self._parent._top() if self._parent else self
 
-    def accept(self, snapshot: Snapshot) -> None:
+    def accept(self, snapshot: DomSnapshot) -> None:
         self.snapshot, self.was_used = snapshot, False
         self._address = (snapshot.url, snapshot.origin)
         canvases = {part.serial for part in snapshot.parts if isinstance(part, CanvasHole)}
@@ -174,11 +174,11 @@ class Frame:
             await child.serialise(even_if_typed=even_if_typed)
         return child
 
-    def document(self) -> Document | None:
+    def document(self) -> SnapshotTree | None:
         """The latest snapshots of this frame and those below it, without the ones that may not be recorded."""
         if not (self.snapshot and self.is_allowed):
             return None
-        frames: dict[int, Document | None] = {}
+        frames: dict[int, SnapshotTree | None] = {}
         for hole in self.snapshot.frames:
             if is_web(hole.url) and not self._tab.allows(hole.url):
                 continue
@@ -189,4 +189,4 @@ class Frame:
                 frames[hole.serial] = None
         lacking = self._refused | (self._hung - frames.keys())
         is_cut = any(hole.serial in lacking for hole in self.snapshot.frames)
-        return Document(self.snapshot, frames, self._pictures, self.is_left, is_cut, self.typed_pictures)
+        return SnapshotTree(self.snapshot, frames, self._pictures, self.is_left, is_cut, self.typed_pictures)

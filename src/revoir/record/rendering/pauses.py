@@ -10,7 +10,7 @@ import re
 from collections import defaultdict, deque
 from collections.abc import Iterator
 
-from revoir.record.rendering.snapshot import Document, Snapshot, flagged
+from revoir.record.rendering.snapshot import DomSnapshot, SnapshotTree, flagged
 
 _TOKEN = re.compile(r"(<style\b[^>]*>.*?</style>)|(<[^>]*>)|([^<]+)", re.DOTALL)
 _ATTRIBUTE = re.compile(r' ([^\s=]+)="([^"]*)"')
@@ -57,7 +57,7 @@ class Veil:
         self._recorded_documents: set[float] = set()
         self._unrecorded_until = 0.0
         self._unreported: set[float] = set()  # Documents that changed in a pause, and have sent no snapshot since.
-        self._unread: dict[float, Snapshot] = {}
+        self._unread: dict[float, DomSnapshot] = {}
         self._contents: set[str] = set()
         self._words: set[str] = set()
         self._standing_words: set[str] = set()
@@ -82,12 +82,12 @@ class Veil:
         is_new = born not in self._recorded_documents and born < self._unrecorded_until
         return is_new or born in self._unreported
 
-    def learn(self, snapshot: Snapshot) -> None:
+    def learn(self, snapshot: DomSnapshot) -> None:
         self._unread[snapshot.born] = snapshot
         self._unreported.discard(snapshot.born)
         self._recorded_documents.add(snapshot.born)
 
-    def allow(self, snapshot: Snapshot) -> None:
+    def allow(self, snapshot: DomSnapshot) -> None:
         self._read()
         self._recorded_documents.add(snapshot.born)
 
@@ -96,7 +96,7 @@ class Veil:
             return
         seen = set()
         for snapshot in self._unread.values():
-            named = Document(snapshot, dict.fromkeys(hole.serial for hole in snapshot.frames))
+            named = SnapshotTree(snapshot, dict.fromkeys(hole.serial for hole in snapshot.frames))
             seen |= {*_contents(named.html(with_drafts=True)), html.escape(snapshot.url)}
         self._unread.clear()
         known = set(_contents(self._recorded))
@@ -110,7 +110,7 @@ class Veil:
         self._words |= self._standing_words
         self._is_covering = True
 
-    def follow(self, document: Document) -> None:
+    def follow(self, document: SnapshotTree) -> None:
         """Lets go of the words that have left the page."""
         self._read()
         if self._standing_words and not document.lacks_parts:

@@ -58,7 +58,7 @@ Part = str | FrameHole | CanvasHole | DraftMark
 
 
 @dataclass(frozen=True, slots=True)
-class Snapshot:
+class DomSnapshot:
     """One document. It has no `parts` if it is a PDF, an image or the like.
 
     `born` tells it from other documents. At the time `at`, it had been like this `since` its last change. `masks` cover
@@ -81,7 +81,7 @@ class Snapshot:
     unknown_blobs: int = 0
 
     @classmethod
-    def from_page(cls, message: Json) -> "Snapshot":
+    def from_page(cls, message: Json) -> "DomSnapshot":
         sent = message["snapshot"]
         return cls(
             url=message["url"],
@@ -147,7 +147,7 @@ def _canvas(hole: CanvasHole, pictures: dict[int, str], has_drafts: bool) -> str
 
 
 @dataclass(slots=True)
-class Document:
+class SnapshotTree:
     """A snapshot with the documents of its frames. A frame that is absent from `frames` stays blank and unnamed.
 
     `None` stands for an element that holds no document, such as an <object> that shows an image. `pictures` are those
@@ -155,8 +155,8 @@ class Document:
     `is_left` once the user has left it and done nothing more in it.
     """
 
-    snapshot: Snapshot
-    frames: dict[int, "Document | None"] = field(default_factory=dict)
+    snapshot: DomSnapshot
+    frames: dict[int, "SnapshotTree | None"] = field(default_factory=dict)
     pictures: dict[int, str] = field(default_factory=dict)
     is_left: bool = True
     is_cut: bool = False
@@ -199,7 +199,7 @@ class Document:
         nested = document.html(room, with_drafts=with_drafts).replace("&", "&amp;").replace('"', "&quot;")
         return f'{url} srcdoc="{nested}"'
 
-    def walk(self, place: Box = Box(0, 0, 0, 0)) -> Iterator[tuple["Document", Box]]:  # noqa: B008 - immutable
+    def walk(self, place: Box = Box(0, 0, 0, 0)) -> Iterator[tuple["SnapshotTree", Box]]:  # noqa: B008 - immutable
         """This document and all below it, each with its place in the tab's viewport."""
         yield self, place
         for hole in self.snapshot.frames:
@@ -235,7 +235,7 @@ class Document:
                 hole.box.within(place) for hole in document.snapshot.frames if hole.serial not in document.frames
             )
 
-    def screen_canvases(self) -> Iterator[tuple["Document", int, Box]]:
+    def screen_canvases(self) -> Iterator[tuple["SnapshotTree", int, Box]]:
         for document, place in self.walk():
             for part in document.snapshot.parts:
                 if isinstance(part, CanvasHole) and part.box:

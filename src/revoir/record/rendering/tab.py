@@ -15,8 +15,8 @@ from revoir.browser.relay import OVERFLOWED
 from revoir.model.addresses.urls import page_url
 from revoir.model.values import Visit
 from revoir.record.recorder import Recorder
-from revoir.record.rendering.frames import Frame, Tab, frame_id_of
-from revoir.record.rendering.snapshot import Snapshot, from_milliseconds
+from revoir.record.rendering.frames import Frame, TabFrames, frame_id_of
+from revoir.record.rendering.snapshot import DomSnapshot, from_milliseconds
 from revoir.record.rendering.viewing import Viewing
 from revoir.record.rendering.world import BINDING
 
@@ -58,7 +58,7 @@ class _Timer:
 class TabRenderer:
     def __init__(self, session: Session, recorder: Recorder) -> None:
         self._recorder = recorder
-        self._tab = Tab(session, recorder.allows)
+        self._tab = TabFrames(session, recorder.allows)
         self._loop = session.connection.loop
         self._spawn = session.connection.spawn
         self._current: Viewing | None = None
@@ -202,7 +202,7 @@ class TabRenderer:
         if kind in ("changed", "snapshot") and message["staleAt"] and not viewing.is_over:
             viewing.went_stale(from_milliseconds(message["staleAt"]))
         if kind == "snapshot":
-            viewing.veil.learn(Snapshot.from_page(message))
+            viewing.veil.learn(DomSnapshot.from_page(message))
         elif kind == "acted":
             viewing.acted(may_edit=message["mayEdit"])
             frame.is_left = False
@@ -237,7 +237,7 @@ class TabRenderer:
                 viewing.drop(message["lines"])
 
     def _received(self, message: Json, viewing: Viewing, frame: Frame) -> None:
-        snapshot, veil = Snapshot.from_page(message), viewing.veil
+        snapshot, veil = DomSnapshot.from_page(message), viewing.veil
         if veil.awaits(snapshot.born):
             veil.learn(snapshot)
         veil.allow(snapshot)

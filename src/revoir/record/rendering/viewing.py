@@ -10,10 +10,10 @@ from revoir.model.text import well_formed
 from revoir.model.values import DroppedText, Rendering, Visit
 from revoir.record.recorder import Recorder
 from revoir.record.rendering.dropped import DroppedLines
-from revoir.record.rendering.frames import Frame, Tab
+from revoir.record.rendering.frames import Frame, TabFrames
 from revoir.record.rendering.pauses import Veil
 from revoir.record.rendering.screen import Screen
-from revoir.record.rendering.snapshot import Document, Snapshot
+from revoir.record.rendering.snapshot import DomSnapshot, SnapshotTree
 from revoir.record.rendering.states import Entry, Sight, States
 
 _SCREENSHOT_SECONDS = 3  # A window that is covered or minimised may never draw.
@@ -21,7 +21,7 @@ _THUMBNAILS = 2  # When the page has settled, and at its next change, which is o
 
 
 class Viewing:
-    def __init__(self, visit: Visit, tab: Tab, recorder: Recorder) -> None:
+    def __init__(self, visit: Visit, tab: TabFrames, recorder: Recorder) -> None:
         self.visit = visit
         self.top = Frame(tab)
         self.is_over = False
@@ -47,7 +47,7 @@ class Viewing:
     def is_at(self, url: str) -> bool:
         return page_url(url) in (page_url(self.visit.url), self.top.snapshot and page_url(self.top.snapshot.url))
 
-    def may_be_another_route(self, snapshot: Snapshot) -> bool:
+    def may_be_another_route(self, snapshot: DomSnapshot) -> bool:
         """A new address that has stood for a while without a visit of its own belongs to this one."""
         is_undecided = self.is_over or self.top.snapshot is not None
         return snapshot.moving and is_undecided and page_url(snapshot.url) != page_url(self.visit.url)
@@ -89,7 +89,7 @@ class Viewing:
                 frame.is_left = True
             self.store(thumbnail, is_last=is_last)
 
-    async def _photograph(self, document: Document, is_wanted: bool, is_last: bool) -> bytes | None:
+    async def _photograph(self, document: SnapshotTree, is_wanted: bool, is_last: bool) -> bytes | None:
         """Gives a thumbnail, and pictures to the canvases that can be read only from the screen."""
         needs_screen = any(document.screen_canvases())
         needs_thumbnail = is_wanted or (self.is_settled and self._thumbnails < _THUMBNAILS)
@@ -124,7 +124,7 @@ class Viewing:
         self._thumbnails += 1
         return thumbnail
 
-    def _was_used(self, document: Document) -> bool:
+    def _was_used(self, document: SnapshotTree) -> bool:
         shown = {one.snapshot.born for one, _ in document.walk()}
         return any(frame.was_used for frame in self.top.walk() if frame.born in shown)
 
@@ -158,7 +158,7 @@ class Viewing:
             self._recorder.dropped_text(DroppedText(well_formed("\n".join(admitted)), seen), self.visit)
 
 
-def _cut_pictures(screenshot: bytes, top: Document) -> tuple[bytes, list[tuple[Document, int, str]]]:
+def _cut_pictures(screenshot: bytes, top: SnapshotTree) -> tuple[bytes, list[tuple[SnapshotTree, int, str]]]:
     screen = Screen(screenshot, top.snapshot.width, top.masks())
     cut = ((document, serial, screen.picture(box)) for document, serial, box in top.screen_canvases())
     return screen.thumbnail(), [(document, serial, picture) for document, serial, picture in cut if picture]

@@ -17,8 +17,7 @@ from revoir.model.gaps import Gap
 from revoir.model.http.body import Body
 from revoir.model.values import Exchange, Kind, Request, Role
 from revoir.record.tap.document import Document
-from revoir.record.tap.network.bodies import MISSED, page_charset, shows_own_bytes
-from revoir.record.tap.network.decoded import encoded_again
+from revoir.record.tap.network.bodies import MISSED, encoded_again, page_charset, shows_own_bytes
 from revoir.record.tap.network.open_exchange import kind_of
 from revoir.record.tap.open_visit import LONGEST_SETTLING_SECONDS, Claim, OpenVisit
 

@@ -15,12 +15,11 @@ from revoir.record.recorder import Recorder
 from revoir.record.rendering.tab import TabRenderer
 from revoir.record.tap.adoption import adopt
 from revoir.record.tap.attention import Attention, Report
-from revoir.record.tap.document import Document, origin_of
+from revoir.record.tap.document import Document, Routes, origin_of
 from revoir.record.tap.frames import Frames
 from revoir.record.tap.navigations import AcrossTabs, Navigations
 from revoir.record.tap.network.traffic import Traffic
 from revoir.record.tap.open_visit import OpenVisit
-from revoir.record.tap.routes import Routes
 
 _KEPT_DOCUMENTS = 10  # More than the back-forward cache holds.
 _LINGER_SECONDS = 1.5

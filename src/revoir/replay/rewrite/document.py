@@ -15,7 +15,7 @@ class LinkState(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Frame:
+class NestedFrame:
     """A document that was nested in a `srcdoc` attribute, not yet rewritten."""
 
     html: str
@@ -29,7 +29,7 @@ class Document:
 
     parts: list[str] = field(default_factory=list)
     links: dict[str, list[int]] = field(default_factory=dict)
-    frames: list[Frame] = field(default_factory=list)
+    frames: list[NestedFrame] = field(default_factory=list)
     needed: dict[str, Kind] = field(default_factory=dict)
     is_dark: bool = False
     is_truncated: bool = False

@@ -14,7 +14,7 @@ from revoir.model.markup.nesting import refuse_deep_nesting
 from revoir.replay.rewrite import tokens
 from revoir.replay.rewrite.context import Context, original_name
 from revoir.replay.rewrite.css import rewrite_css
-from revoir.replay.rewrite.document import Document, Frame, attribute_text, start_tag
+from revoir.replay.rewrite.document import Document, NestedFrame, attribute_text, start_tag
 from revoir.replay.rewrite.elements import FRAME_ADDRESS, Attributes, rewrite_element, rewrite_link
 from revoir.replay.rewrite.style_text import for_svg, from_svg, without_tags
 
@@ -181,4 +181,4 @@ class _Writer:
         attributes[FRAME_ADDRESS[tag]] = self._context.addresses.frame(len(self._document.frames))
         if tag in ("object", "embed"):
             attributes["type"] = "text/html"
-        self._document.frames.append(Frame(original["srcdoc"], url, base))
+        self._document.frames.append(NestedFrame(original["srcdoc"], url, base))

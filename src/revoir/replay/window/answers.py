@@ -24,7 +24,7 @@ class WindowGap:
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class WindowAnswer:
     """With no status, the request fails as if the network were down."""
 
     status: int | None = None
@@ -49,15 +49,15 @@ def paused_request(paused: Json) -> Request:
     return Request(asked["url"], asked["method"], tuple(asked["headers"].items()), body or None)
 
 
-def missing(url: str, cause: str = "Not stored.") -> Answer:
-    return Answer(gap=WindowGap("missing", url, cause))
+def missing(url: str, cause: str = "Not stored.") -> WindowAnswer:
+    return WindowAnswer(gap=WindowGap("missing", url, cause))
 
 
-def redirect(url: str) -> Answer:
-    return Answer(303, (("Location", url),))
+def redirect(url: str) -> WindowAnswer:
+    return WindowAnswer(303, (("Location", url),))
 
 
-def preflight(request: Request) -> Answer | None:
+def preflight(request: Request) -> WindowAnswer | None:
     """Browsers remember these, so few are recorded. The stored answer's own headers still decide who may read it."""
     method = header(request.headers, "access-control-request-method")
     if request.method != "OPTIONS" or method is None:
@@ -68,10 +68,10 @@ def preflight(request: Request) -> Answer | None:
         "Headers": header(request.headers, "access-control-request-headers") or "",
         "Credentials": "true",
     }
-    return Answer(204, tuple((f"Access-Control-Allow-{name}", value) for name, value in allowed.items()))
+    return WindowAnswer(204, tuple((f"Access-Control-Allow-{name}", value) for name, value in allowed.items()))
 
 
-def stored(resolver: Resolver, request: Request, found: Resolution | None, *, is_media: bool = False) -> Answer:
+def stored(resolver: Resolver, request: Request, found: Resolution | None, *, is_media: bool = False) -> WindowAnswer:
     """A player asks again for the rest of a short range; a script would take it for the whole."""
     if found is None:
         return missing(request.url)
@@ -84,7 +84,7 @@ def stored(resolver: Resolver, request: Request, found: Resolution | None, *, is
         cause = f"Over {human_size(limits.WINDOW_BODY_BYTES)}, the most that the window takes at once. Use revoir cat."
         return missing(request.url, cause)
     body = b"" if request.method == "HEAD" else b"".join(content.stream(response.start, response.end))
-    return Answer(response.status, response.headers, body, _departure(request, found))
+    return WindowAnswer(response.status, response.headers, body, _departure(request, found))
 
 
 def _departure(request: Request, found: Resolution) -> WindowGap | None:

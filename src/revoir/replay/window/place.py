@@ -21,7 +21,7 @@ from revoir.replay.resolver import Match, Resolution, Resolver
 _ROUTES = 200
 
 
-class Place:
+class ArchivePlace:
     """One loaded document of a visit, as of a moment. Its methods wait for the archive."""
 
     def __init__(self, archive: Archive, visit: StoredVisit, moment: Moment | None = None) -> None:
@@ -40,8 +40,8 @@ class Place:
     def is_at(self, url: str) -> bool:
         return without_fragment(self.visit.url) in stored_urls(self._archive, without_fragment(url))
 
-    def reloaded(self) -> "Place":
-        return Place(self._archive, self.visit, self.moment)
+    def reloaded(self) -> "ArchivePlace":
+        return ArchivePlace(self._archive, self.visit, self.moment)
 
     def count(self, request: Request) -> int:
         """How many requests like this one came before it. Call it in the order of the requests."""
@@ -63,13 +63,13 @@ class Place:
         if self.visit.url not in urls and (visits := [visit for visit in self._routes if visit.url in urls]):
             self.visit = next((visit for visit in visits if visit.started > self.visit.started), visits[-1])
 
-    def link(self, url: str) -> "Place | None":
+    def link(self, url: str) -> "ArchivePlace | None":
         for spelling in dict.fromkeys((url, without_fragment(url))):
             if link := self.resolver.link(spelling, self.visit, self.moment):
                 return self._moved_to(link.visit)
         return None
 
-    def submit(self, request: Request) -> "tuple[Place, Resolution] | None":
+    def submit(self, request: Request) -> "tuple[ArchivePlace, Resolution] | None":
         """The visit that sending this form led to, and the form's answer."""
         answers = [
             (visit, found)
@@ -81,8 +81,8 @@ class Place:
         visit, found = min(answers, key=lambda answer: answer[1].match is Match.BY_ORDER)
         return self._moved_to(visit), found
 
-    def _moved_to(self, visit: StoredVisit) -> "Place":
-        return Place(self._archive, visit, self.moment if visit.started <= self.moment.until else None)
+    def _moved_to(self, visit: StoredVisit) -> "ArchivePlace":
+        return ArchivePlace(self._archive, visit, self.moment if visit.started <= self.moment.until else None)
 
     def _in_document(self, request: Request, nth: int) -> Resolution | None:
         """An app often asks for a route's data before it changes its address, so the other routes count as its own."""

@@ -1,6 +1,7 @@
-"""One tab of the replay window: its place in the archive, and the clock of its frames and workers."""
+"""The tabs of the replay window: the place of each in the archive, and the clock of its frames and workers."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import replace
 from importlib.resources import files
 
@@ -10,8 +11,8 @@ from revoir.model.addresses.urls import without_fragment
 from revoir.model.moments import Clock, local_time, now
 from revoir.model.values import Request
 from revoir.replay.resolver import Match, Resolution
-from revoir.replay.window.answers import Answer, WindowGap, redirect, stored
-from revoir.replay.window.place import Place
+from revoir.replay.window.answers import WindowAnswer, WindowGap, redirect, stored
+from revoir.replay.window.place import ArchivePlace
 
 AUTO_ATTACH: Json = {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True}
 _CLOCK = files(__package__).joinpath("clock.js").read_text("utf-8")
@@ -29,22 +30,22 @@ def preparation(offset: int) -> dict[str, list[Command]]:
     return {kind: [*commands, attach, network] for kind, commands in kinds.items()}
 
 
-class Tab:
-    def __init__(self, session: Session, target_id: str, place: Place, offset: int) -> None:
+class ReplayTab:
+    def __init__(self, session: Session, target_id: str, place: ArchivePlace, offset: int) -> None:
         self.session = session
         self.id = target_id
         self.place = place
         self.offset = offset
         """Milliseconds from the real time to the page's."""
         self.frames = {target_id}
-        self.expected: Place | None = None
+        self.expected: ArchivePlace | None = None
         """Where the navigation under way is to end."""
         self.moving = asyncio.Lock()
         """Held while the place changes, so that a later request is answered from the new one."""
-        self._history: dict[str, Place] = {}
+        self._history: dict[str, ArchivePlace] = {}
         session.on("Page.navigatedWithinDocument", self._routed)
 
-    async def navigate(self, request: Request) -> Answer:
+    async def navigate(self, request: Request) -> WindowAnswer:
         async with self.moving:
             place, answer = await asyncio.to_thread(self._navigation, request)
             if place:
@@ -72,7 +73,7 @@ class Tab:
                 self._remember()
                 await asyncio.to_thread(self.place.route_to, event["url"])
 
-    def _navigation(self, request: Request) -> tuple[Place | None, Answer]:
+    def _navigation(self, request: Request) -> tuple[ArchivePlace | None, WindowAnswer]:
         """The new place, if a visit begins, and the answer."""
         expected, self.expected = self.expected, None
         if request.method != "GET":
@@ -88,14 +89,14 @@ class Tab:
             answer = replace(answer, gap=self._time_jump(place))
         return place, answer
 
-    def _submission(self, request: Request) -> tuple[Place | None, Answer]:
+    def _submission(self, request: Request) -> tuple[ArchivePlace | None, WindowAnswer]:
         place, found = self.place.submit(request) or (None, self.place.resolve(request, 0))
         answer = stored(self.place.resolver, request, found)
         if found and found.exchange.is_redirect:
             self.expected, place = place, None
         return place, answer
 
-    def _destination(self, url: str) -> Place | None:
+    def _destination(self, url: str) -> ArchivePlace | None:
         """Reload and Back return to the visit that was shown, unless the user went there anew at the time."""
         linked = self.place.link(url)
         if linked and linked.visit.led_by == self.place.visit.id and not self.place.is_at(url):
@@ -103,9 +104,72 @@ class Tab:
         shown = self.place if self.place.is_at(url) else self._history.get(without_fragment(url))
         return shown.reloaded() if shown else linked
 
-    def _time_jump(self, place: Place) -> WindowGap | None:
+    def _time_jump(self, place: ArchivePlace) -> WindowGap | None:
         visit, here = place.visit, self.place
         was_shown = visit.id in (known.visit.id for known in (here, *self._history.values()))
         if visit.started <= here.moment.until or visit.led_by == here.visit.id or was_shown:
             return None
         return WindowGap("later", visit.url, f"Not stored yet at the time. This is from {local_time(visit.started)}.")
+
+
+class Tabs:
+    """`front` is the tab that last opened a page. The browser quits with the last tab."""
+
+    def __init__(self, root: Session, context: str, place: ArchivePlace, note: Callable[[WindowGap], None]) -> None:
+        self.front: ReplayTab | None = None
+        self._root, self._context, self._first_place, self._note = root, context, place, note
+        self._tabs: dict[str, ReplayTab] = {}
+        self._first_offset = (place.visit.started - now()) // 1000
+
+    @property
+    def place(self) -> ArchivePlace:
+        return self.front.place if self.front else self._first_place
+
+    async def start(self) -> None:
+        self._root.connection.pipe.prepare(preparation(self._first_offset))
+        self._root.on("Target.attachedToTarget", self._attached)
+        await self._root.call("Target.setAutoAttach", **AUTO_ATTACH)
+
+    async def open(self) -> ReplayTab:
+        """A target is attached before its creation is answered."""
+        made = await self._root.call("Target.createTarget", url="about:blank", browserContextId=self._context)
+        tab = self._tabs[made["targetId"]]
+        await tab.session.call("Page.getFrameTree")  # Preparation that is not yet answered is lost by navigating.
+        return tab
+
+    def owner(self, frame_id: str | None) -> ReplayTab | None:
+        return next((tab for tab in self._tabs.values() if frame_id in tab.frames), None)
+
+    def _attached(self, event: Json) -> None:
+        target = event["targetInfo"]
+        if target["type"] != "page":
+            return
+        if target["browserContextId"] != self._context:  # Ctrl+N leaves the context, and with it the dead proxy.
+            self._root.send("Target.closeTarget", targetId=target["targetId"])
+            return
+        opener = self.owner(target.get("openerId")) or self.front
+        place, offset = (opener.place, opener.offset) if opener else (self._first_place, self._first_offset)
+        tab = ReplayTab(self._root.child(event["sessionId"]), target["targetId"], place, offset)
+        self._tabs[tab.id] = tab
+        tab.session.on_close(lambda: self._closed(tab))
+        self._follow(tab, tab.session, "page")
+
+    def _follow(self, tab: ReplayTab, session: Session, kind: str) -> None:
+        def attached(event: Json) -> None:
+            tab.frames.add(event["targetInfo"]["targetId"])
+            self._follow(tab, session.child(event["sessionId"]), event["targetInfo"]["type"])
+
+        # The pipe has prepared it already, but with the clock of whichever tab moved last.
+        for method, params in preparation(tab.offset).get(kind, ()):
+            session.send(method, **params)
+        session.on("Target.attachedToTarget", attached)
+        session.on("Page.frameAttached", lambda event: tab.frames.add(event["frameId"]))
+        session.on(
+            "Network.webSocketCreated",
+            lambda event: self._note(WindowGap("missing", event["url"], "WebSockets are not replayed.")),
+        )
+
+    def _closed(self, tab: ReplayTab) -> None:
+        del self._tabs[tab.id]
+        if not self._tabs:
+            self._root.send("Browser.close")

@@ -19,16 +19,15 @@ from revoir.model.stored import StoredVisit
 from revoir.model.values import Request
 from revoir.replay.resolver import Resolver
 from revoir.replay.window import answers
-from revoir.replay.window.answers import Answer, WindowGap
+from revoir.replay.window.answers import WindowAnswer, WindowGap
 from revoir.replay.window.offline import offline_browser
 from revoir.replay.window.panel import THEME_FLAG, Panel, not_stored
-from revoir.replay.window.place import Place
-from revoir.replay.window.tab import Tab
-from revoir.replay.window.tabs import Tabs
+from revoir.replay.window.place import ArchivePlace
+from revoir.replay.window.tab import ReplayTab, Tabs
 
 STEP_SECONDS = 5
 _REDRAW_SECONDS = 1
-_STAY = Answer(204)
+_STAY = WindowAnswer(204)
 
 
 def sequence_of(resolver: Resolver, start: str | None, end: str | None, first_visit: int | None) -> list[StoredVisit]:
@@ -47,15 +46,15 @@ async def replay_window(
     visits: Sequence[StoredVisit],
     moment: Moment | None = None,
     tell: Callable[[WindowGap], None] = lambda _: None,
-) -> AsyncIterator["Window"]:
+) -> AsyncIterator["ReplayWindow"]:
     """Shows the first visit, as of `moment` or else of its own start. `tell` hears of each gap as it appears."""
-    places = [Place(resolver.archive, visit, moment) for visit in visits]
+    places = [ArchivePlace(resolver.archive, visit, moment) for visit in visits]
     panel, size = Panel(is_sequence=len(visits) > 1), visits[0].window
     flags = [THEME_FLAG, *([f"--window-size={size.width},{size.height}"] if size else [])]
     with scratch_folder(user) as folder:
         panel.furnish(folder / "profile")
         async with offline_browser(folder / "profile", flags) as (browser, context):
-            window = Window(browser, context, panel, places, tell)
+            window = ReplayWindow(browser, context, panel, places, tell)
             try:
                 await window.start()
                 yield window
@@ -63,15 +62,20 @@ async def replay_window(
                 window.stop()
 
 
-class Window:
+class ReplayWindow:
     def __init__(
-        self, browser: Browser, context: str, panel: Panel, places: list[Place], tell: Callable[[WindowGap], None]
+        self,
+        browser: Browser,
+        context: str,
+        panel: Panel,
+        places: list[ArchivePlace],
+        tell: Callable[[WindowGap], None],
     ) -> None:
         self.browser, self.panel = browser, panel
         self.tabs = Tabs(browser.root, context, places[0], self._note)
         self.gaps: FIFOCache[WindowGap, None] = FIFOCache(limits.WINDOW_GAPS)
         self._places, self._position, self._tell = places, 0, tell
-        self._overview: Tab | None = None
+        self._overview: ReplayTab | None = None
         self._overview_loading: asyncio.Task[object] | None = None
         self._playing: asyncio.Task[object] | None = None
         self._redrawing: asyncio.TimerHandle | None = None
@@ -114,12 +118,12 @@ class Window:
         self._overview_loading = self.browser.connection.spawn(self._load_overview(self._overview))
         self._overview.session.send("Page.bringToFront")
 
-    async def _load_overview(self, tab: Tab) -> None:
+    async def _load_overview(self, tab: ReplayTab) -> None:
         with contextlib.suppress(CdpError):  # The user has closed it.
             await tab.session.call("Page.navigate", url=self.panel.url)
 
     async def _paused(self, paused: Json) -> None:
-        answer = Answer()
+        answer = WindowAnswer()
         try:
             answer = await self._answer(paused)
         except RevoirError as error:
@@ -135,7 +139,7 @@ class Window:
             except CdpError:  # Mostly, the page no longer wants it.
                 self.browser.root.send("Fetch.failRequest", requestId=paused["requestId"], errorReason="Failed")
 
-    async def _answer(self, paused: Json) -> Answer:
+    async def _answer(self, paused: Json) -> WindowAnswer:
         request, frame_id = answers.paused_request(paused), paused.get("frameId")
         tab = self.tabs.owner(frame_id)
         if request.url.startswith(self.panel.url):
@@ -145,7 +149,7 @@ class Window:
                 tab, replace(request, url=request.url + paused["request"].get("urlFragment", ""))
             )
         if header(request.headers, "service-worker"):  # What it served is stored as the page's own exchanges.
-            return Answer()
+            return WindowAnswer()
         if allowed := answers.preflight(request):
             return allowed
         async with tab.moving if tab else contextlib.nullcontext():
@@ -153,18 +157,18 @@ class Window:
             nth = place.count(request)
         found = await asyncio.to_thread(place.resolve, request, nth)
         if found is None and (paused["resourceType"] == "Ping" or request.url.endswith("/favicon.ico")):
-            return Answer()  # Nothing that the user would miss.
+            return WindowAnswer()  # Nothing that the user would miss.
         is_media = paused["resourceType"] == "Media"
         return await asyncio.to_thread(answers.stored, place.resolver, request, found, is_media=is_media)
 
-    async def _navigate(self, tab: Tab, request: Request) -> Answer:
+    async def _navigate(self, tab: ReplayTab, request: Request) -> WindowAnswer:
         if tab is self._overview:
             self._overview = None
         self.tabs.front = tab
         self._redraw_soon()
         return await tab.navigate(request)
 
-    async def _command(self, name: str, tab: Tab | None) -> Answer:
+    async def _command(self, name: str, tab: ReplayTab | None) -> WindowAnswer:
         if not name:
             return self.panel.overview(
                 visit=self.tabs.place.visit,

@@ -9,7 +9,7 @@ from revoir.model.errors import DamageError, NotStoredError
 from revoir.model.markup.html import decode_html, html_codec
 from revoir.model.stored import StoredBody, StoredExchange, StoredRendering
 from revoir.replay.rewrite.context import Context
-from revoir.replay.rewrite.document import Document, Frame
+from revoir.replay.rewrite.document import Document, NestedFrame
 from revoir.replay.rewrite.html import rewrite_html
 from revoir.replay.rewrite.xml import rewrite_xml
 from revoir.replay.scope import ReplayScope
@@ -84,7 +84,7 @@ class Markup:
             return rewrite_xml(data, self.content_type, context)
         return rewrite_html(decode_html(data, self.content_type), context)
 
-    def _rewrite_frame(self, frame: Frame, frames: tuple[int, ...]) -> Document:
+    def _rewrite_frame(self, frame: NestedFrame, frames: tuple[int, ...]) -> Document:
         return rewrite_html(frame.html, self._context(frame.url, frame.base, frames))
 
     def _context(self, url: str, base: str, frames: tuple[int, ...]) -> Context:

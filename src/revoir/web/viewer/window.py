@@ -9,7 +9,7 @@ from aiohttp import web
 from revoir.model import limits
 from revoir.model.errors import BadInputError, NotStoredError
 from revoir.model.stored import StoredVisit
-from revoir.replay.window.window import STEP_SECONDS, Window, replay_window, sequence_of
+from revoir.replay.window.window import STEP_SECONDS, ReplayWindow, replay_window, sequence_of
 from revoir.web import addresses
 from revoir.web.guard.access import refuse_unless_at_server
 from revoir.web.reader import READER, Reader
@@ -17,7 +17,7 @@ from revoir.web.responses import redirect, render, view
 
 routes = web.RouteTableDef()
 
-_OPEN = web.AppKey("windows", dict[Window, asyncio.Task[None]])
+_OPEN = web.AppKey("windows", dict[ReplayWindow, asyncio.Task[None]])
 _CHOICES = ("from", "to", "visit")
 _LONGEST_STEP_SECONDS = 3600
 
@@ -84,7 +84,7 @@ def _number(text: str, what: str) -> int:
     return int(text)
 
 
-async def _open(request: web.Request, visits: list[StoredVisit]) -> Window:
+async def _open(request: web.Request, visits: list[StoredVisit]) -> ReplayWindow:
     """Returns once the window is there, so that a browser that fails to start is reported."""
     reader, opened, stack = request[READER], request.app[_OPEN], contextlib.AsyncExitStack()
     window = await stack.enter_async_context(replay_window(reader.user, reader.resolver, visits))

@@ -22,7 +22,7 @@ class SecretKind(StrEnum):
         return self in (SecretKind.PASSWORD, SecretKind.RECOVERY_CODE)
 
 
-class Span(NamedTuple):
+class SecretSpan(NamedTuple):
     """Where a secret lies in some bytes. `value` is the secret itself, without the escapes that it has there."""
 
     start: int
@@ -32,7 +32,7 @@ class Span(NamedTuple):
     name: str = ""
 
 
-class Finding(NamedTuple):
+class SecretFinding(NamedTuple):
     """A secret that was replaced. `name` is the key or field that held it, if any. It is safe to show."""
 
     kind: SecretKind

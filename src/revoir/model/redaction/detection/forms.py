@@ -13,7 +13,7 @@ from revoir.model import limits
 from revoir.model.http.request_fields import plain_name
 from revoir.model.redaction.detection import names, recovery_codes, tables
 from revoir.model.redaction.detection.escapes import unescaped
-from revoir.model.redaction.detection.findings import SecretKind, Span
+from revoir.model.redaction.detection.findings import SecretKind, SecretSpan
 from revoir.model.redaction.detection.names import Meaning
 from revoir.model.redaction.detection.patterns import BLANK_TO_FILL_IN, compiled, cue_patterns, cue_search, for_bytes
 from revoir.model.redaction.detection.randomness import is_random, is_uuid
@@ -55,7 +55,7 @@ class FormSearch:
         self._read_for_codes = 0
         self._reach = 0
 
-    def spans(self) -> Iterator[Span]:
+    def spans(self) -> Iterator[SecretSpan]:
         search = cue_search(self._signs_in)
         position, false_cues = 0, deque([-_LONGEST], _CROWD)
         while place := search.search(self._data, position):
@@ -95,7 +95,7 @@ class FormSearch:
         escapes = compiled().escape_before.finditer(self._data, max(0, start - 8), start)
         return any(escape.end() == start for escape in escapes)
 
-    def _read_parameter(self, cue: re.Match[bytes]) -> Iterator[Span]:
+    def _read_parameter(self, cue: re.Match[bytes]) -> Iterator[SecretSpan]:
         patterns = compiled()
         equals = patterns.equals.search(self._data, cue.start())
         assert equals
@@ -113,7 +113,7 @@ class FormSearch:
         is_typed = names.meaning_of(name) in names.CHOSEN_BY_PERSON and self._is_password(value)
         kind = names.secret_in_query(name, value, self._url_around(cue.start(), end))
         if kind := kind or (SecretKind.PASSWORD if is_typed else None):
-            yield Span(start, end, kind, value, name)
+            yield SecretSpan(start, end, kind, value, name)
 
     def _is_script(self, name: str, before: str, name_end: int, value: bytes) -> bool:
         """Such as `;this.password=e`, `;pwd=f.pwd.value` or `&&password==b`, which a stand-in would break."""
@@ -135,7 +135,7 @@ class FormSearch:
         assert before and after
         return self._text(start - before.end(), after.end())
 
-    def _read_key(self, cue: re.Match[bytes]) -> Iterator[Span]:
+    def _read_key(self, cue: re.Match[bytes]) -> Iterator[SecretSpan]:
         patterns = compiled()
         if not (ending := patterns.name_end.match(self._data, cue.start())):
             return
@@ -153,7 +153,7 @@ class FormSearch:
         elif before not in ("?", "&", "#") and not self._is_url:  # A parameter has a reader of its own.
             yield from self._bare_value(name, found)
 
-    def _quoted_values(self, name: str, first: re.Match[bytes]) -> Iterator[Span]:
+    def _quoted_values(self, name: str, first: re.Match[bytes]) -> Iterator[SecretSpan]:
         lead = self._data[first.start() : first.start("quoted")]
         if name == "nonce" and b"=" in lead:  # The attribute that a content security policy asks for.
             return
@@ -173,7 +173,7 @@ class FormSearch:
             kind = SecretKind.PASSWORD if is_password else names.secret_under_key(name, value, signs_in=self._signs_in)
             if not kind:
                 return
-            yield Span(*found.span("quoted"), kind, value, name)
+            yield SecretSpan(*found.span("quoted"), kind, value, name)
             found = compiled().next_value.match(self._data, found.end()) if b"[" in lead else None
 
     def _is_saved_login(self, name: str, value: str, start: int) -> bool:
@@ -185,16 +185,16 @@ class FormSearch:
         has_address = any(re.search(rb"\w@(?!example\.)[\w-]+\.\w", account) for account in accounts)
         return has_address or bool(accounts and compiled().site.search(self._data, first, end))
 
-    def _read_record(self, cue: re.Match[bytes]) -> Iterator[Span]:
+    def _read_record(self, cue: re.Match[bytes]) -> Iterator[SecretSpan]:
         """`"api_keys": [{"name": …, "key": …}]`, where other members stand between the name and the secret."""
         patterns, start = compiled(), cue.start() + cue[0].index(b'"')
         name, records = self._name_ending_at(start)[0], self._match(patterns.records, start)
         for found in patterns.held.finditer(self._data, start, records.end()) if records else ():
             value = self._text(*found.span(1))
             if not is_uuid(value) and (kind := names.secret_under_key(name, value)):
-                yield Span(*found.span(1), kind, value, name)
+                yield SecretSpan(*found.span(1), kind, value, name)
 
-    def _bare_value(self, name: str, found: re.Match[bytes]) -> Iterator[Span]:
+    def _bare_value(self, name: str, found: re.Match[bytes]) -> Iterator[SecretSpan]:
         """With no quotes it may be a script's expression, so it has to look more like a token."""
         start, end = found.span("bare")
         end = start + len(found["bare"].rstrip(b"."))
@@ -202,7 +202,7 @@ class FormSearch:
         is_call = self._data[end : end + 1] in (b"(", b"[")
         is_token = not is_call and any(map(str.isdigit, value)) and is_random(value)
         if is_token and (kind := names.secret_under_key(name, value, signs_in=self._signs_in)):
-            yield Span(start, end, kind, value, name)
+            yield SecretSpan(start, end, kind, value, name)
 
     def _is_caption(self, ending: re.Match[bytes]) -> bool:
         """A sentence that happens to end in `token` may be followed by anything, such as a commit's hash."""
@@ -215,7 +215,7 @@ class FormSearch:
             return before != "/" and not is_highlighted
         return ending[0].lower().endswith((b"token", b"key", b"secret")) and bool(compiled().caption.search(line))
 
-    def _read_field(self, cue: re.Match[bytes]) -> Iterator[Span]:
+    def _read_field(self, cue: re.Match[bytes]) -> Iterator[SecretSpan]:
         patterns, data = compiled(), self._data
         if cue.start() < self._tags_read:
             return
@@ -232,7 +232,7 @@ class FormSearch:
             attributes[b"value"] = content.span()
         yield from self._field_value(attributes)
 
-    def _field_value(self, attributes: dict[bytes, tuple[int, int]]) -> Iterator[Span]:
+    def _field_value(self, attributes: dict[bytes, tuple[int, int]]) -> Iterator[SecretSpan]:
         def text(name: bytes) -> str:
             return self._text(*attributes[name]) if name in attributes else ""
 
@@ -253,16 +253,16 @@ class FormSearch:
             kinds = (names.secret_under_key(one, value) for one in (name, text(b"id"), text(b"aria-label")))
             kind = next(filter(None, kinds), None)
         if kind:
-            yield Span(*attributes[held], kind, value, name)
+            yield SecretSpan(*attributes[held], kind, value, name)
 
-    def _read_bearer(self, cue: re.Match[bytes]) -> Iterator[Span]:
+    def _read_bearer(self, cue: re.Match[bytes]) -> Iterator[SecretSpan]:
         found = self._match(compiled().token, cue.end() - 8)
         if found and (end := found.start() + len(found[0].partition(b"%2")[0].rstrip(b"."))):
             value = self._text(found.start(), end)
             if is_random(value) and REDACTED not in value:
-                yield Span(found.start(), end, SecretKind.TOKEN, value, "Bearer")
+                yield SecretSpan(found.start(), end, SecretKind.TOKEN, value, "Bearer")
 
-    def _read_path(self, cue: re.Match[bytes]) -> Iterator[Span]:
+    def _read_path(self, cue: re.Match[bytes]) -> Iterator[SecretSpan]:
         """`/reset/TOKEN`, or with a user's id or a step between, as in `/reset/MQ/TOKEN`."""
         word = re.match(rb"[A-Za-z_-]+", self._data[cue.start() + 1 : cue.end()])
         assert word
@@ -273,34 +273,34 @@ class FormSearch:
         for number in range(1, (found.lastindex or 0) + 1):
             value = self._text(*found.span(number))
             if is_random(value) and REDACTED not in value:
-                yield Span(*found.span(number), SecretKind.IN_URL, value, word[0].decode())
+                yield SecretSpan(*found.span(number), SecretKind.IN_URL, value, word[0].decode())
             elif len(value) > 3 and value.isalpha() and value.islower():
                 return  # Such as `/login/assets/…`.
 
-    def _read_link(self, cue: re.Match[bytes]) -> Iterator[Span]:
+    def _read_link(self, cue: re.Match[bytes]) -> Iterator[SecretSpan]:
         """`/verify?t=TOKEN` or `/reset#TOKEN`, where the path says what the parameter's name does not."""
         patterns, start = compiled(), cue.start() + max(cue[0].rfind(b"?"), cue[0].rfind(b"#"))
         if self._begins_word(cue.start() + 1) and (rest := self._match(patterns.link_rest, start)):
             for found in patterns.link_secret.finditer(rest[0]):
                 if is_random(value := unescaped(found[1].decode()), 20) and REDACTED not in value:
-                    yield Span(start + found.start(1), start + found.end(1), SecretKind.IN_URL, value)
+                    yield SecretSpan(start + found.start(1), start + found.end(1), SecretKind.IN_URL, value)
 
-    def _read_unquoted_password(self, cue: re.Match[bytes]) -> Iterator[Span]:
+    def _read_unquoted_password(self, cue: re.Match[bytes]) -> Iterator[SecretSpan]:
         name, before = self._name_ending_at(cue.start() + len(re.split(rb"\W", cue[0])[0]))
         if before in ("?", "&", "/") or self._is_url or not (found := self._match(compiled().unquoted, cue.end() - 8)):
             return
         end = found.start() + len(found[0].rstrip(b"."))
         if names.is_unquoted_password(value := self._text(found.start(), end)):
-            yield Span(found.start(), end, SecretKind.PASSWORD, value, name)
+            yield SecretSpan(found.start(), end, SecretKind.PASSWORD, value, name)
 
-    def _read_grouped_secret(self, cue: re.Match[bytes]) -> Iterator[Span]:
+    def _read_grouped_secret(self, cue: re.Match[bytes]) -> Iterator[SecretSpan]:
         """The seed of one-time codes, as it is shown for typing: `JBSW Y3DP EHPK 3PXP`."""
         if found := self._match(compiled().groups, cue.end() - len("XXXX XXXX XXXX XXXX")):
             value = found[0].decode().replace(" ", "")
             if re.search(r"[A-Za-z]\d+[A-Za-z]", found[0].decode()) and is_random(value):
-                yield Span(*found.span(), SecretKind.TOKEN, value)
+                yield SecretSpan(*found.span(), SecretKind.TOKEN, value)
 
-    def _read_recovery_codes(self, cue: re.Match[bytes]) -> Iterator[Span]:
+    def _read_recovery_codes(self, cue: re.Match[bytes]) -> Iterator[SecretSpan]:
         start = cue.end()
         # In all it reads little more than the content, however often the name comes.
         end = min(self._reach, 2 * start + 8 * _LONGEST - self._read_for_codes)
@@ -310,17 +310,17 @@ class FormSearch:
                 self._last_code = span.end
                 yield span
 
-    def _read_column(self, cue: re.Match[bytes]) -> Iterator[Span]:
+    def _read_column(self, cue: re.Match[bytes]) -> Iterator[SecretSpan]:
         end = cue.start() + cue[0].index(b"<")
         heading = self._data[max(0, end - _LOOK_BACK) : end].rpartition(b">")[2].decode(errors="replace").strip()
         yield from tables.under_heading(self._data, heading, end, self._reach)
 
-    def _read_secret_address(self, cue: re.Match[bytes]) -> Iterator[Span]:
+    def _read_secret_address(self, cue: re.Match[bytes]) -> Iterator[SecretSpan]:
         found = self._match(compiled().whole_segment, cue.end())
         if found and is_random(value := found[0].decode(), 24) and REDACTED not in value:
-            yield Span(*found.span(), SecretKind.IN_URL, value)
+            yield SecretSpan(*found.span(), SecretKind.IN_URL, value)
 
-    def _read_user_option(self, cue: re.Match[bytes]) -> Iterator[Span]:
+    def _read_user_option(self, cue: re.Match[bytes]) -> Iterator[SecretSpan]:
         """`curl -u name:password`, or `curl -u KEY:`."""
         name = re.search(rb"(?<=[\s\"';=u])[\w.@+-]+:$", cue[0])
         is_curl = b"curl " in self._data[max(0, cue.start() - _NEIGHBOURS) : cue.start() + 1]
@@ -328,11 +328,11 @@ class FormSearch:
             return
         account, password = self._text(*found.span(1)), self._text(*found.span(2))
         if is_random(account, 20) and REDACTED not in account:
-            yield Span(*found.span(1), SecretKind.TOKEN, account)
+            yield SecretSpan(*found.span(1), SecretKind.TOKEN, account)
         elif not BLANK_TO_FILL_IN.search(password) and names.may_be_plain_password(password):
-            yield Span(*found.span(2), SecretKind.PASSWORD, password)
+            yield SecretSpan(*found.span(2), SecretKind.PASSWORD, password)
 
-    def _read_clipboard(self, cue: re.Match[bytes]) -> Iterator[Span]:
+    def _read_clipboard(self, cue: re.Match[bytes]) -> Iterator[SecretSpan]:
         """A Copy button mostly holds a hash or an address, unless it or the text just before it names a credential."""
         if not (found := self._match(compiled().token, cue.end() - 10)):
             return
@@ -341,28 +341,28 @@ class FormSearch:
             self._data, max(0, cue.start() - 2 * _LOOK_BACK), max(tag_end, cue.start())
         )
         if is_named and is_random(value, 20) and REDACTED not in value:
-            yield Span(*found.span(), SecretKind.TOKEN, value)
+            yield SecretSpan(*found.span(), SecretKind.TOKEN, value)
 
-    def _read_jwt(self, cue: re.Match[bytes]) -> Iterator[Span]:
+    def _read_jwt(self, cue: re.Match[bytes]) -> Iterator[SecretSpan]:
         if self._begins_word(cue.start()) and (found := self._match(compiled().jwt, cue.start())):
-            yield Span(*found.span(), SecretKind.JWT, found[0].decode())
+            yield SecretSpan(*found.span(), SecretKind.JWT, found[0].decode())
 
-    def _read_key_format(self, cue: re.Match[bytes]) -> Iterator[Span]:
+    def _read_key_format(self, cue: re.Match[bytes]) -> Iterator[SecretSpan]:
         found = self._begins_word(cue.start()) and self._match(compiled().key, cue.start())
         if found and len(set(found[0][-16:])) > 3:  # Manuals show `ghp_xxxx…`.
-            yield Span(*found.span(), SecretKind.KEY, found[0].decode())
+            yield SecretSpan(*found.span(), SecretKind.KEY, found[0].decode())
 
-    def _read_private_key(self, cue: re.Match[bytes]) -> Iterator[Span]:
+    def _read_private_key(self, cue: re.Match[bytes]) -> Iterator[SecretSpan]:
         found = self._match(compiled().private_key, cue.end())
         if found and b"BEGIN" in self._data[max(0, cue.start() - 20) : cue.start()]:
             key = found[1].rstrip().removesuffix(b"\\n").removesuffix(b"\\r")
             if REDACTED.encode() not in key and re.search(rb"[\w+/]{40}", key):
-                yield Span(found.start(1), found.start(1) + len(key), SecretKind.KEY, key.decode("latin-1"))
+                yield SecretSpan(found.start(1), found.start(1) + len(key), SecretKind.KEY, key.decode("latin-1"))
 
-    def _read_login(self, cue: re.Match[bytes]) -> Iterator[Span]:
+    def _read_login(self, cue: re.Match[bytes]) -> Iterator[SecretSpan]:
         found = self._match(compiled().login, cue.start() + cue[0].rindex(b"/") + 1)
         if found and not BLANK_TO_FILL_IN.search(value := self._text(*found.span(1))):
-            yield Span(*found.span(1), SecretKind.PASSWORD, value)
+            yield SecretSpan(*found.span(1), SecretKind.PASSWORD, value)
 
 
-_Reader = Callable[[FormSearch, re.Match[bytes]], Iterator[Span]]
+_Reader = Callable[[FormSearch, re.Match[bytes]], Iterator[SecretSpan]]

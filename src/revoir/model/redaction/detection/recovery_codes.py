@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, pairwise
 
-from revoir.model.redaction.detection.findings import SecretKind, Span
+from revoir.model.redaction.detection.findings import SecretKind, SecretSpan
 from revoir.model.redaction.detection.randomness import is_random
 from revoir.model.redaction.stand_ins import PASSWORD_STAND_IN
 
@@ -56,7 +56,7 @@ def is_only_mentioned(data: bytes, start: int, end: int) -> bool:
     return not (_CODE.match(text.lstrip(b'"\n ')) or any(map(_is_drawn, _CODE.finditer(text))))
 
 
-def codes_from(data: bytes, start: int, end: int) -> Iterator[Span]:
+def codes_from(data: bytes, start: int, end: int) -> Iterator[SecretSpan]:
     """The first list that soon follows `start`, where its name ends."""
     if value := _VALUE_OF_KEY.match(data, start, end):
         end = value.end()
@@ -82,7 +82,7 @@ def codes_from(data: bytes, start: int, end: int) -> Iterator[Span]:
             # A page has them again for its Copy and Download buttons.
             again = _CODE.finditer(_ESCAPE.sub(_blanked, data[start:end]))
             for code in chain(codes, (code for code in again if code[0] in listed)):
-                yield Span(start + code.start(), start + code.end(), SecretKind.RECOVERY_CODE, code[0].decode())
+                yield SecretSpan(start + code.start(), start + code.end(), SecretKind.RECOVERY_CODE, code[0].decode())
             return
 
 

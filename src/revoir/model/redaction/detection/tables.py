@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from revoir.model import limits
 from revoir.model.redaction.detection import names
-from revoir.model.redaction.detection.findings import SecretKind, Span
+from revoir.model.redaction.detection.findings import SecretKind, SecretSpan
 
 _HEADING_BYTES = 4 * limits.KIB
 _CELL_BYTES = limits.MIB
@@ -39,7 +39,7 @@ class DelimitedText:
         """How many of the last bytes are a cell that may go on."""
         return len(self._rest) if self._is_table else 0
 
-    def feed(self, piece: bytes, *, may_go_on: bool = False) -> Iterator[Span]:
+    def feed(self, piece: bytes, *, may_go_on: bool = False) -> Iterator[SecretSpan]:
         """Places count from the start of this piece, so a cell that began before it has a negative one."""
         if self._is_table is False:
             return
@@ -53,7 +53,7 @@ class DelimitedText:
             if name := self._secret_columns.get(self._column):
                 value = cell[1].decode(errors="replace").strip()
                 if kind := names.secret_in_column(name, value):
-                    yield Span(cell.start(1) - offset, cell.end(1) - offset, kind, value, name)
+                    yield SecretSpan(cell.start(1) - offset, cell.end(1) - offset, kind, value, name)
             position, after = cell.end() + 1, data[cell.end() : cell.end() + 1]
             self._column = 0 if after in b"\r\n" else self._column + (after == self._separator)
             self._is_table = not data.startswith(b"</pre>", cell.end())
@@ -72,7 +72,7 @@ class DelimitedText:
         return found.end() + 1
 
 
-def under_heading(data: bytes, name: str, heading_end: int, end: int) -> Iterator[Span]:
+def under_heading(data: bytes, name: str, heading_end: int, end: int) -> Iterator[SecretSpan]:
     """For a table in HTML. Only a row of nothing but headings names columns."""
     start = data.rfind(b"<tr", max(0, heading_end - _HEADING_BYTES), heading_end)
     if start < 0 or not names.heads_secrets(name):
@@ -88,7 +88,7 @@ def under_heading(data: bytes, name: str, heading_end: int, end: int) -> Iterato
             if word := _ONE_WORD.match(data, cells[column].end(), cell_end):
                 value = word[1].decode(errors="replace")
                 if (kind := names.secret_under_key(name, value)) and kind is not SecretKind.CSRF:
-                    yield Span(*word.span(1), kind, value, name)
+                    yield SecretSpan(*word.span(1), kind, value, name)
         if row_end[0].startswith(b"</"):
             return
         start = row_end.start()

@@ -8,8 +8,12 @@ unless no other bytes are possible.
 """
 
 import base64
+import codecs
 import contextlib
+from collections.abc import Iterable
 from dataclasses import replace
+
+import webencodings
 
 from revoir.browser.cdp import CdpError, Json, Session
 from revoir.model import limits
@@ -17,9 +21,8 @@ from revoir.model.gaps import Cause, Gap
 from revoir.model.http.body import Body
 from revoir.model.http.headers import charset, header
 from revoir.model.values import Exchange, Kind
-from revoir.record.tap.network.decoded import encoded_again, reads_as
 from revoir.record.tap.network.open_exchange import OpenExchange
-from revoir.record.tap.network.originals import Originals
+from revoir.record.tap.network.originals import OriginalRequests
 
 MISSED = Gap(Cause.MISSED)
 
@@ -35,7 +38,7 @@ def bytes_of(answer: Json, key: str) -> bytes:
     return base64.b64decode(answer[key]) if answer.get("base64Encoded") else answer[key].encode(errors="replace")
 
 
-async def finished(open_exchange: OpenExchange, originals: Originals) -> Exchange:
+async def finished(open_exchange: OpenExchange, originals: OriginalRequests) -> Exchange:
     """The exchange of a request that ran to its end."""
     if open_exchange.bodiless:
         return open_exchange.exchange(Body())
@@ -127,7 +130,7 @@ async def _streamed(open_exchange: OpenExchange) -> Body | None:
     return open_exchange.stream.body
 
 
-async def _first_copy(open_exchange: OpenExchange, originals: Originals) -> bytes | None:
+async def _first_copy(open_exchange: OpenExchange, originals: OriginalRequests) -> bytes | None:
     """The same answer as it first crossed the network."""
     if request_id := originals.request_id(open_exchange):
         with contextlib.suppress(CdpError):
@@ -135,7 +138,7 @@ async def _first_copy(open_exchange: OpenExchange, originals: Originals) -> byte
     return None
 
 
-async def _whole_first_copy(open_exchange: OpenExchange, originals: Originals) -> bytes | None:
+async def _whole_first_copy(open_exchange: OpenExchange, originals: OriginalRequests) -> bytes | None:
     copy = await _first_copy(open_exchange, originals)
     return copy if copy and len(copy) in (open_exchange.size, open_exchange.declared_size) else None
 
@@ -155,7 +158,7 @@ async def _workers_copy(open_exchange: OpenExchange) -> bytes | None:
     return None
 
 
-async def _checked(open_exchange: OpenExchange, answer: Json, originals: Originals) -> Exchange:
+async def _checked(open_exchange: OpenExchange, answer: Json, originals: OriginalRequests) -> Exchange:
     data, size, exchange = bytes_of(answer, "body"), open_exchange.size, open_exchange.exchange(None)
     revalidated = exchange.status == 304
     if open_exchange.may_be_abandoned:
@@ -188,3 +191,63 @@ async def _restored(open_exchange: OpenExchange, text: str) -> tuple[Body | None
     if (copy := await _workers_copy(open_exchange)) and len(copy) == size and reads_as(copy, text, (declared, of_page)):
         return Body(copy), None
     return encoded_again(text, size, declared or (of_page if open_exchange.kind is Kind.DOCUMENT else None), of_page)
+
+
+REENCODED = Gap(Cause.REENCODED)
+
+_BYTE_ORDER_MARK = "\ufeff"
+_UNICODE = ("utf-8", "utf-16le", "utf-16be")
+# Each of these has several spellings for some characters.
+_AMBIGUOUS = ("big5", "euc-jp", "euc-kr", "gb18030", "gbk", "iso-2022-jp", "shift_jis")
+
+
+def _as_control_characters(error: UnicodeError) -> tuple[bytes, int]:
+    """Browsers read the five bytes that windows-1252 leaves out as the control characters of the same number."""
+    assert isinstance(error, UnicodeEncodeError)
+    return error.object[error.start : error.end].encode("latin-1"), error.end
+
+
+codecs.register_error("revoir-c1", _as_control_characters)
+
+
+def encoded_again(text: str, size: int, declared: str | None, likely: str | None) -> tuple[Body | None, Gap | None]:
+    """`size` is that of the original, or 0 if unknown. `likely` is the charset to try if none was `declared`."""
+    charset = declared or likely
+    if not size:
+        return Body(_encoded(text, charset) or text.encode(errors="replace")), REENCODED
+    marked = (
+        _encoded(_BYTE_ORDER_MARK + text, label)
+        for label in dict.fromkeys([_name(charset), *_UNICODE])
+        if label in _UNICODE
+    )
+    fitting = _of_size(size, [_encoded(text, charset), _encoded(text, "utf-8"), *marked])
+    if not fitting:
+        guesses = _of_size(size, [_encoded(text, likely), _encoded(text, "windows-1252")])
+        return (Body(guesses[0]), REENCODED) if guesses else (None, Gap(Cause.ONLY_DECODED))
+    is_utf8 = fitting[0].removeprefix(codecs.BOM_UTF8) == _encoded(text, "utf-8")
+    has_one_spelling = is_utf8 or (declared and _name(declared) not in _AMBIGUOUS)
+    # U+FFFD may stand for bytes that were no character.
+    is_certain = len(fitting) == 1 and has_one_spelling and "\ufffd" not in text
+    return Body(fitting[0]), None if is_certain else REENCODED
+
+
+def reads_as(data: bytes, text: str, charsets: Iterable[str | None]) -> bool:
+    encodings = filter(None, (webencodings.lookup(label or "") for label in ("utf-8", *charsets, "windows-1252")))
+    return any(webencodings.decode(data, encoding)[0] == text for encoding in encodings)
+
+
+def _of_size(size: int, candidates: list[bytes | None]) -> list[bytes]:
+    return [data for data in dict.fromkeys(candidates) if data and len(data) == size]
+
+
+def _name(label: str | None) -> str | None:
+    encoding = webencodings.lookup(label or "")
+    return str(encoding.name) if encoding else None
+
+
+def _encoded(text: str, label: str | None) -> bytes | None:
+    if encoding := webencodings.lookup(label or ""):
+        errors = "revoir-c1" if encoding.name == "windows-1252" else "strict"
+        with contextlib.suppress(UnicodeError):
+            return bytes(encoding.codec_info.encode(text, errors)[0])
+    return None

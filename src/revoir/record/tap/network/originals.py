@@ -14,7 +14,7 @@ from revoir.record.tap.network.open_exchange import OpenExchange, header_pairs
 _REMEMBERED = 10_000
 
 
-class Originals:
+class OriginalRequests:
     """A request and the headers that crossed the network for it are reported by two processes, in either order."""
 
     def __init__(self) -> None:

@@ -22,9 +22,8 @@ from revoir.record.privacy.referrers import Referrers
 from revoir.record.recorder import Recorder
 from revoir.record.tap.network import bodies
 from revoir.record.tap.network.downloads import Downloads
-from revoir.record.tap.network.open_exchange import OpenExchange, Wire, kind_of, request_of
-from revoir.record.tap.network.originals import Originals
-from revoir.record.tap.network.stream import Stream
+from revoir.record.tap.network.open_exchange import OpenExchange, Stream, Wire, kind_of, request_of
+from revoir.record.tap.network.originals import OriginalRequests
 from revoir.record.tap.new_tabs import NewTabRequests
 from revoir.record.tap.open_visit import OpenVisit, Presence
 
@@ -60,7 +59,7 @@ class Traffic:
         self._early_wires: dict[str, Wire] = {}
         self._late_wires: dict[str, Wire] = {}
         self._storing: Counter[OpenVisit] = Counter()
-        self._originals = Originals()
+        self._originals = OriginalRequests()
         self._stopped = False
 
     def watch(self, session: Session, owner: Owner, *, top_frame: str | None = None, shared: bool = False) -> None:
