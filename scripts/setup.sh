@@ -97,7 +97,7 @@ install_packages() {
 }
 
 has_browser() {
-    "$venv/bin/python" -P -c 'from revoir.browser.find import find_browser; find_browser()' 2>/dev/null
+    "$venv/bin/python" -P -c 'from revoir.system.browsers import find_browser; find_browser()' 2>/dev/null
 }
 
 ensure_browser() {

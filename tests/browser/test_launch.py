@@ -79,3 +79,9 @@ def test_a_handler_that_hangs_and_raises_stalls_no_page_and_quotes_none(driven):
     assert "ValueError" in report
     assert site.origin not in report
     assert driven.evaluate(session, "location.pathname") == "/secret"
+
+
+def test_features_that_a_caller_turns_off_are_added_to_our_own():
+    with DrivenBrowser("--disable-features=Translate") as driven:
+        last = driven.call("SystemInfo.getInfo")["commandLine"].rpartition("--disable-features=")[2]
+    assert {"DestroyProfileOnBrowserClose", "Translate"} <= set(last.split()[0].split(","))

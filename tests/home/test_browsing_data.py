@@ -150,7 +150,7 @@ def test_a_real_profile_no_longer_names_the_page_once_the_browser_has_ended(user
 def test_with_the_browser_closed_it_is_done_at_once_and_sign_ins_stay(user):
     profile = user.profile_path / "Default"
     profile.mkdir()
-    for name in ("History", "Cookies", "Login Data", "Bookmarks"):
+    for name in ("History", "WebAssistDatabase", "Cookies", "Login Data", "Bookmarks"):
         (profile / name).touch()
     assert clear_browsing_data(user)
     assert sorted(path.name for path in profile.iterdir()) == ["Bookmarks", "Cookies", "Login Data"]

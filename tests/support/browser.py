@@ -9,8 +9,8 @@ import threading
 from pathlib import Path
 from unittest import mock
 
-from revoir.browser.find import find_browser
 from revoir.browser.launch import launch
+from revoir.system.browsers import find_browser
 from tests.support.command import wait_for as wait_for
 
 REAL_BROWSER = find_browser()

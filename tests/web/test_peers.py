@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from revoir.web.guard import peers
+from revoir.system import peers
 
 NOBODY = 65534
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="acting as another account takes root")

@@ -2,18 +2,23 @@
 
 import asyncio
 import contextlib
-import os
-import sys
 from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 
 from revoir.browser.cdp import CdpError, Connection
-from revoir.browser.find import find_browser
 from revoir.browser.process import Process
 from revoir.model.errors import BrowserError
+from revoir.system.browsers import find_browser, require_access
+from revoir.system.processes import is_root
 
 _START_SECONDS = 60
 _CLOSE_SECONDS = 15
+_DISABLE = "--disable-features="
+_DISABLED_FEATURES = (
+    # On macOS the browser outlives its last window. A profile that is loaded anew would be taken for a private one.
+    "DestroyProfileOnBrowserClose",
+    "msImplicitSignin",  # Edge would sign a new profile in to the Windows account, and sync its history.
+)
 
 
 class Browser:
@@ -36,8 +41,9 @@ class Browser:
 async def launch(profile: Path, *, headless: bool, flags: Sequence[str] = ()) -> AsyncIterator[Browser]:
     """Raises BrowserError if the browser does not start. `flags` may end with URLs, but those load unobserved."""
     executable = find_browser()
+    require_access(executable, profile)
     profile.mkdir(mode=0o700, parents=True, exist_ok=True)
-    browser = Browser(Process([str(executable), *_flags(profile, headless), *flags]))
+    browser = Browser(Process([str(executable), *_merged([*_flags(profile, headless), *flags])]))
     try:
         await _started(browser, executable)
         yield browser
@@ -53,12 +59,22 @@ def _flags(profile: Path, headless: bool) -> list[str]:
         "--no-default-browser-check",
         # The pipe turns navigator.webdriver on, which some sign-in pages refuse.
         "--disable-blink-features=AutomationControlled",
+        _DISABLE + ",".join(_DISABLED_FEATURES),
+        # On Windows, Chrome in an administrator's terminal and Edge in compatibility mode would relaunch with no pipe.
+        "--do-not-de-elevate",
+        "--edge-skip-compat-layer-relaunch",
     ]
     if headless:
         flags += ["--headless", "--mute-audio"]
-    if sys.platform != "win32" and os.geteuid() == 0:
+    if is_root():
         flags.append("--no-sandbox")  # Chromium refuses to run as root otherwise.
     return flags
+
+
+def _merged(flags: list[str]) -> list[str]:
+    """Of a repeated flag, only the last counts."""
+    disabled = [flag.removeprefix(_DISABLE) for flag in flags if flag.startswith(_DISABLE)]
+    return [_DISABLE + ",".join(disabled), *(flag for flag in flags if not flag.startswith(_DISABLE))]
 
 
 async def _started(browser: Browser, executable: Path) -> None:

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import signal
 import subprocess
 import sys
 import threading
@@ -12,6 +11,7 @@ from io import BufferedWriter, FileIO
 from typing import cast
 
 from revoir.browser import relay
+from revoir.system.processes import kill_group, start_browser, start_sharing
 
 _KEPT_LINES = 6
 
@@ -24,7 +24,7 @@ class Process:
         we_read, browser_writes = os.pipe()
         try:
             self._relay = _start_relay(we_read, we_write)
-            self._popen = _start(command, browser_reads, browser_writes)
+            self._popen = start_browser(command, browser_reads, browser_writes)
         finally:
             for descriptor in (browser_reads, browser_writes, we_read, we_write):
                 os.close(descriptor)
@@ -43,11 +43,7 @@ class Process:
         """The exit status. A browser still running after `seconds` is killed."""
         with contextlib.suppress(subprocess.TimeoutExpired):
             return self._popen.wait(seconds)
-        if sys.platform == "win32":
-            self._popen.kill()
-        else:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(self.pid, signal.SIGKILL)
+        kill_group(self._popen)
         return self._popen.wait()
 
     def last_words(self) -> str:
@@ -62,56 +58,7 @@ class Process:
                 self._last_lines.append(line)
 
 
-def _start_relay(reads: int, writes: int) -> "subprocess.Popen[bytes]":
+def _start_relay(reads: int, writes: int) -> subprocess.Popen[bytes]:
     """In a session of its own, which the terminal's Ctrl-Z does not reach."""
     line, pipe = [sys.executable, "-I", "-S", relay.__file__], subprocess.PIPE
-    if sys.platform == "win32":
-        handles = _inheritable(reads, writes)
-        return subprocess.Popen(
-            [*line, *map(str, handles)],
-            bufsize=0,
-            stdin=pipe,
-            stdout=pipe,
-            startupinfo=subprocess.STARTUPINFO(lpAttributeList={"handle_list": handles}),
-            creationflags=subprocess.CREATE_NEW_PROCESS_GROUP,
-        )
-    return subprocess.Popen(
-        [*line, str(reads), str(writes)],
-        bufsize=0,
-        stdin=pipe,
-        stdout=pipe,
-        stderr=subprocess.DEVNULL,
-        pass_fds=(reads, writes),
-        start_new_session=True,
-    )
-
-
-if sys.platform == "win32":
-    import msvcrt
-
-    def _inheritable(*descriptors: int) -> list[int]:
-        handles = list(map(msvcrt.get_osfhandle, descriptors))
-        for handle in handles:
-            os.set_handle_inheritable(handle, True)
-        return handles
-
-
-def _start(command: Sequence[str], reads: int, writes: int) -> "subprocess.Popen[bytes]":
-    if sys.platform == "win32":
-        handles = _inheritable(reads, writes)
-        return subprocess.Popen(
-            [command[0], f"--remote-debugging-io-pipes={handles[0]},{handles[1]}", *command[1:]],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-            startupinfo=subprocess.STARTUPINFO(lpAttributeList={"handle_list": handles}),
-            creationflags=subprocess.CREATE_NEW_PROCESS_GROUP,
-        )
-    # The browser wants descriptors 3 and 4, which only a shell can arrange safely in a program with threads.
-    return subprocess.Popen(
-        ["/bin/sh", "-c", 'exec "$0" "$@" 3<&0 4>&1 </dev/null >&2', *command],
-        stdin=reads,
-        stdout=writes,
-        stderr=subprocess.PIPE,
-        start_new_session=True,
-    )
+    return start_sharing(line, (reads, writes), bufsize=0, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)

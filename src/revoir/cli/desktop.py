@@ -2,7 +2,6 @@
 
 import shutil
 import subprocess
-import sys
 from importlib import resources
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from revoir.cli.first_run import introduce_on_terminal
 from revoir.home.desktop_entry import entry_path, entry_text
 from revoir.home.user import User
 from revoir.model.errors import RevoirError
+from revoir.system.environment import is_freedesktop
 from revoir.system.files import write_private
 
 
@@ -23,7 +23,7 @@ def desktop(user: User, make_default: bool, remove: bool) -> None:
     """Add Revoir to the applications menu, where it can be chosen as the default browser."""
     if make_default and remove:
         raise click.UsageError("--default and --remove do not go together.")
-    if sys.platform in ("darwin", "win32"):
+    if not is_freedesktop():
         raise RevoirError("desktop entries exist only on Linux and the BSDs.")
     entry, icon = entry_path(user), user.folder / "icon.svg"
     if remove:

@@ -14,6 +14,7 @@ from revoir.home.settings import Edit, Settings, checked, read_settings, write_s
 from revoir.model.errors import BadInputError
 from revoir.model.moments import END
 from revoir.system.files import private_folder, state_of, write_private
+from revoir.system.folders import default_home
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -30,9 +31,7 @@ _unsaved_tokens: dict[Path, str] = {}  # For read-only folders that hold none. T
 def home_folder() -> Path:
     if chosen := os.environ.get("REVOIR_HOME"):
         return Path(chosen).expanduser().absolute()
-    import platformdirs
-
-    return platformdirs.user_data_path("revoir", appauthor=False)
+    return default_home()
 
 
 class User:

@@ -19,6 +19,7 @@ from revoir.protocol.channel import Channel
 from revoir.protocol.messages import VERSION, Answer, Failed, Hello, Purpose
 from revoir.system.child import python_command
 from revoir.system.environment import without_handed_over
+from revoir.system.processes import start_apart
 
 ANSWER_SECONDS = 30.0
 SILENT = "the service does not answer. `revoir service stop` ends it, and it starts again when it is needed."
@@ -61,15 +62,13 @@ def connect_if_running(
 
 def launch(home: Path) -> Callable[[], bool]:
     """Gives a test of whether the process has ended, which raises if it failed."""
-    process = subprocess.Popen(
+    process = start_apart(
         python_command("revoir.service", str(home.absolute())),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
         cwd=home.absolute().anchor,
         env=without_handed_over(),
-        start_new_session=True,
-        creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
     )
     said: list[bytes] = []
     reaper = threading.Thread(target=lambda: said.append(process.communicate()[1]), name="reaper", daemon=True)

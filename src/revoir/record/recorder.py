@@ -15,6 +15,7 @@ from revoir.model.values import DroppedText, Exchange, Rendering, RenderingEnd, 
 from revoir.protocol import messages
 from revoir.protocol.outbox import Outbox
 from revoir.record.privacy.filter import is_own_response, may_teach
+from revoir.system.folders import risk_of_location
 
 
 class Recorder(Outbox):
@@ -26,6 +27,8 @@ class Recorder(Outbox):
         self._own_ports: set[int] = set()
         user.settings()  # A broken file is reported now, not as silence later.
         super().__init__(user, notify)
+        if risk := risk_of_location(user.archive_path):
+            self.report_error(risk)
 
     def __enter__(self) -> Self:
         return self

@@ -1,5 +1,6 @@
 """What the environment says: whether there is a display, and the passphrases, which no child may inherit."""
 
+import io
 import os
 import sys
 
@@ -37,5 +38,17 @@ def without_handed_over() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in left_out}
 
 
+def write_any_text() -> None:
+    """Redirected output is UTF-8, whatever Windows' code page is. A terminal shows `?` for a character it lacks."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            errors = "replace" if stream.errors == "strict" else stream.errors
+            stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors=errors)
+
+
+def is_freedesktop() -> bool:
+    return sys.platform not in ("darwin", "win32")
+
+
 def has_display() -> bool:
-    return sys.platform in ("darwin", "win32") or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
+    return not is_freedesktop() or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))

@@ -1,13 +1,19 @@
-"""Files and folders that only their owner can read."""
+"""Files that only their owner can read, and that outlive a power cut."""
 
 import os
+import sys
 import tempfile
 import threading
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from revoir.model.errors import broken_link
+
+SQLITE_VFS_WITHOUT_LOCKS = "win32-none" if sys.platform == "win32" else "unix-none"
+_RETRY_SECONDS = (0.01, 0.04, 0.15, 0.3, 0.5, 1)
 
 _State = tuple[int, int, int] | None
 
@@ -60,7 +66,44 @@ def write_private(path: Path, data: bytes) -> None:
         with os.fdopen(handle, "wb") as file:
             file.write(data)
             file.flush()
-            os.fsync(file.fileno())
-        os.replace(temporary, path)
+            flush_to_disk(handle)
+        move_over(temporary, path)
     finally:
         Path(temporary).unlink(missing_ok=True)
+
+
+def move_over(source: str | Path, target: Path) -> None:
+    """Windows refuses for as long as a reader, such as a virus scanner, has either file open."""
+    for seconds in _RETRY_SECONDS if sys.platform == "win32" else ():
+        with suppress(PermissionError):
+            return os.replace(source, target)
+        time.sleep(seconds)
+    return os.replace(source, target)
+
+
+def flush_to_disk(handle: int) -> None:
+    if sys.platform == "darwin":  # Its fsync leaves the data in the drive's cache.
+        import fcntl
+
+        with suppress(OSError):  # Not every file system can.
+            fcntl.fcntl(handle, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(handle)
+
+
+def force_to_disk(path: Path) -> None:
+    """A file that this process does not have open, or a folder."""
+    if path.is_dir() and sys.platform == "win32":
+        return
+    handle = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+    try:
+        flush_to_disk(handle)
+    finally:
+        os.close(handle)
+
+
+def give_owner(path: str, like: os.stat_result) -> None:
+    if sys.platform != "win32":
+        for owner in (-1, like.st_uid):  # A member of its group may keep the group, but not the owner.
+            with suppress(PermissionError):
+                os.chown(path, owner, like.st_gid)

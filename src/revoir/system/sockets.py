@@ -1,6 +1,9 @@
-"""Listening for this account's own processes: on a Unix socket, or on a named pipe on Windows."""
+"""Sockets. This account's own processes meet on a Unix socket, or on a named pipe on Windows."""
 
+import errno
 import os
+import socket
+import struct
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -9,6 +12,8 @@ from pathlib import Path
 
 from revoir.model.errors import RevoirError
 
+RESET_ON_CLOSE = struct.pack("HH" if sys.platform == "win32" else "ii", 1, 0)
+"""A value for SO_LINGER."""
 _BACKLOG = 128
 
 
@@ -19,6 +24,20 @@ def local_address(name: str) -> str:
 def is_still_there(address: str) -> bool:
     """A cleaner of temporary files may delete a socket."""
     return sys.platform == "win32" or os.path.exists(address)
+
+
+def is_listened_on(path: str) -> bool:
+    if sys.platform == "win32":
+        return False
+    with socket.socket(socket.AF_UNIX) as probe:
+        probe.setblocking(False)
+        return probe.connect_ex(path) in (0, errno.EAGAIN)  # A program that hangs lets its queue fill.
+
+
+def bind_exclusively(held: socket.socket, address: tuple[str, int]) -> None:
+    if sys.platform == "win32":  # Or another program could take the port.
+        held.setsockopt(socket.SOL_SOCKET, socket.SO_EXCLUSIVEADDRUSE, 1)
+    held.bind(address)
 
 
 @contextmanager

@@ -60,3 +60,10 @@ def script_added(browser, site, url, *, is_durable=True):
 def test_text_that_missed_the_durable_buffer_is_as_it_came_or_a_gap(browser, site, charset, script, gap):
     site["/script.js"] = Answer(script, f"text/javascript; charset={charset}")
     assert script_added(browser, site, site.url("/script.js"), is_durable=False) == (gap or script)
+
+
+def test_a_browser_that_no_longer_knows_the_durable_buffer_is_noticed(browser, monkeypatch):
+    tab = browser.run(browser.tap.open("about:blank"))
+    assert not browser.run(buffers.lacks_durable_buffer(tab.session))
+    monkeypatch.setattr(buffers, "_PROBE", {"aParameterThatHasGone": "neither true nor false"})
+    assert browser.run(buffers.lacks_durable_buffer(tab.session))

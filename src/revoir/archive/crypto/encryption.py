@@ -4,8 +4,6 @@ The archive is copied to a draft that is encrypted from its first byte. The draf
 renamed over the archive. That rename is the commit: before it the old file is whole, and after it the new one.
 """
 
-import os
-import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -18,6 +16,7 @@ from revoir.archive.crypto.keys import CIPHER, Key, connect, salt_of
 from revoir.archive.crypto.passphrase import hold
 from revoir.archive.db import presence, use_lock
 from revoir.model.errors import ArchiveBusyError, ArchiveError, DamageError
+from revoir.system.files import force_to_disk, move_over
 
 
 def is_encrypted(path: Path) -> bool:
@@ -52,7 +51,7 @@ def rewrite(path: Path, old: Key | None, new: Key) -> None:
         damaged_copies.remove(path)  # They can be read without the new passphrase.
         for suffix in ("-wal", "-shm"):  # Emptied by now, but they belong to the old file.
             real.with_name(real.name + suffix).unlink(missing_ok=True)
-        draft.replace(real)
+        move_over(draft, real)
         force_to_disk(real.parent)
         presence.mark(path, new.salt)
     finally:
@@ -76,17 +75,6 @@ def _finish(draft: Path, key: Key) -> None:
             raise apsw.CorruptError
         copy.pragma("journal_mode", "WAL")
     force_to_disk(draft)
-
-
-def force_to_disk(path: Path) -> None:
-    """A file that this process does not have open, or a folder."""
-    if path.is_dir() and sys.platform == "win32":
-        return
-    handle = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
-    try:
-        os.fsync(handle)
-    finally:
-        os.close(handle)
 
 
 @contextmanager

@@ -1,12 +1,13 @@
 """Reading an archive that cannot be written, such as a backup. SQLite would otherwise make files beside it."""
 
 import os
-import sys
 from pathlib import Path
 
 import apsw
 
-_WITHOUT_LOCKS = "multipleciphers-" + ("win32-none" if sys.platform == "win32" else "unix-none")
+from revoir.system.files import SQLITE_VFS_WITHOUT_LOCKS
+
+_WITHOUT_LOCKS = f"multipleciphers-{SQLITE_VFS_WITHOUT_LOCKS}"
 _FLAGS = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
 
 

@@ -11,11 +11,12 @@ from revoir.archive.crypto.encryption import is_encrypted
 from revoir.browser.cdp import CdpError
 from revoir.browser.launch import Browser, launch
 from revoir.cli.browsing.notices import NOTICE_URL, Notice, show_stopped, welcome
-from revoir.cli.browsing.restore import restore_flags
+from revoir.cli.browsing.restore import restore_flags, wants_restart
 from revoir.cli.browsing.traces import note_pauses
 from revoir.cli.stopping import Stop
 from revoir.home.desktop_entry import WINDOW_CLASS
 from revoir.home.instance import Instance
+from revoir.home.profile.clearing import profiles_in
 from revoir.home.user import User
 from revoir.model.errors import BrowserError
 from revoir.model.text import printable
@@ -25,6 +26,7 @@ from revoir.web.guard.sign_in import DEFAULT_PORT
 from revoir.web.server import Manager, PortTakenError
 
 _POLL_SECONDS = 0.2
+_PROFILES_SECONDS = 2
 _EXIT_SECONDS = 15
 # The browser warns of Revoir's flags in a bar on its first tab, so that tab is one we can close.
 _FIRST_TAB = "data:,Revoir"
@@ -74,17 +76,30 @@ class _Browsing:
         self._stop = stop
 
     async def run(self, urls: Sequence[str], unattended: bool) -> None:
-        crashed = self._instance.unfinished
-        flags = [f"--class={WINDOW_CLASS}", *restore_flags(self._user.profile_path, crashed), _FIRST_TAB]
+        watchers = [asyncio.create_task(watch) for watch in (note_pauses(self._user), self._warn_of_other_profiles())]
+        try:
+            await self._record(urls, unattended, is_restart=False)
+            while not self._stop.signal and wants_restart(self._user.profile_path):
+                await self._record([], unattended, is_restart=True)
+        finally:
+            for watcher in watchers:
+                watcher.cancel()
+        # Whoever closes a terminal may have forgotten that the browser hung on it.
+        if self._stop.signal != "SIGHUP":
+            self._instance.mark_finished()
+
+    async def _record(self, urls: Sequence[str], unattended: bool, *, is_restart: bool) -> None:
+        """Until the browser ends."""
+        restores = self._instance.unfinished
+        flags = [f"--class={WINDOW_CLASS}", *restore_flags(self._user.profile_path, restores), _FIRST_TAB]
         async with launch(self._user.profile_path, headless=False, flags=flags) as browser:
             self._instance.mark_started(self._manager.port)
             async with recording(browser, self._recorder) as tap:
-                self._announce(crashed)
-                chores = (
-                    self._open_tabs(browser, tap, urls, unattended),
-                    self._alert_when_stopped(browser, tap),
-                    note_pauses(self._user),
-                )
+                if is_restart:
+                    _say("The browser has restarted.")
+                else:
+                    self._announce(crashed=restores)
+                chores = (self._open_tabs(browser, tap, urls, unattended), self._alert_when_stopped(browser, tap))
                 tasks = [browser.connection.spawn(chore) for chore in chores]
                 while not (self._stop.signal or browser.connection.closed.is_set()):
                     await asyncio.sleep(_POLL_SECONDS)
@@ -94,9 +109,12 @@ class _Browsing:
             if status != 0:
                 hope = "" if is_encrypted(self._user.archive_path) else " The next `revoir browse` restores its tabs."
                 raise BrowserError(f"the browser crashed or was killed.{hope}")
-        # Whoever closes a terminal may have forgotten that the browser hung on it.
-        if self._stop.signal != "SIGHUP":
-            self._instance.mark_finished()
+
+    async def _warn_of_other_profiles(self) -> None:
+        """Their windows cannot be told from private ones."""
+        while len(profiles_in(self._user.profile_path)) < 2:
+            await asyncio.sleep(_PROFILES_SECONDS)
+        self._recorder.report_error("Only the profile that the browser opens with is recorded, not its other profiles.")
 
     def _announce(self, crashed: bool) -> None:
         if crashed:

@@ -9,13 +9,13 @@ import tempfile
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from w3lib.encoding import html_body_declared_encoding
 
 from revoir.consistency.fixing.positions import CannotFixError
 from revoir.model.markup.html import html_codec
+from revoir.system.files import flush_to_disk, give_owner, move_over
 
 
 class SourceFile:
@@ -82,14 +82,11 @@ def replace_file(path: Path, old: bytes, new: bytes) -> None:
         with os.fdopen(handle, "wb") as file:
             file.write(new)
             file.flush()
-            os.fsync(file.fileno())
-        if hasattr(os, "chown"):
-            for owner in (-1, status.st_uid):  # A member of its group may keep the group, but not the owner.
-                with suppress(PermissionError):
-                    os.chown(temporary, owner, status.st_gid)
+            flush_to_disk(handle)
+        give_owner(temporary, status)
         os.chmod(temporary, stat.S_IMODE(status.st_mode))
         if path.read_bytes() != old:
             raise CannotFixError("it changed while the fix was worked out. Try again")
-        os.replace(temporary, path)
+        move_over(temporary, path)
     finally:
         Path(temporary).unlink(missing_ok=True)

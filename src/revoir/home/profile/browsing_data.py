@@ -3,9 +3,7 @@
 Its files can be changed only while the browser is closed. Until then each wish waits as a file, which outlives a crash.
 """
 
-import errno
 import os
-import socket
 import time
 import uuid
 from collections.abc import Callable
@@ -26,6 +24,7 @@ from revoir.model.redaction.detection.matching import are_alike
 from revoir.model.redaction.stand_ins import has_stand_in
 from revoir.model.retention.forgetting import Target
 from revoir.system.files import write_private
+from revoir.system.sockets import is_listened_on
 
 _ALL_SITES = "profile.clear"
 _EXCLUDED = "profile.excluded"
@@ -138,8 +137,4 @@ def _wait_for_exit(root: Path) -> bool:
 def _is_in_use(root: Path) -> bool:
     """A running browser listens on this socket. On Windows, its open files refuse changes instead."""
     link = root / "SingletonSocket"
-    if not link.is_symlink():
-        return False
-    with socket.socket(socket.AF_UNIX) as probe:
-        probe.setblocking(False)
-        return probe.connect_ex(os.readlink(link)) in (0, errno.EAGAIN)  # One that hangs lets its queue fill.
+    return link.is_symlink() and is_listened_on(os.readlink(link))

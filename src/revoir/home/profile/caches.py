@@ -2,11 +2,11 @@
 
 import os
 import struct
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
 from revoir.home.profile.stores import remove, remove_matching
+from revoir.system.folders import browser_cache_folder
 
 _ENTRY_HEADER = struct.Struct("<12xI8x")  # Gives the key's length.
 _HASH_CHARACTERS = 16
@@ -15,19 +15,8 @@ IsUnwanted = Callable[[bytes, int], bool]
 """Is given an entry's key, and when it was written."""
 
 
-def cache_folder(profile: Path) -> Path:
-    """A profile inside the system's folder for settings has its cache in the system's folder for caches."""
-    if sys.platform == "darwin":
-        settings, caches = Path.home() / "Library/Application Support", Path.home() / "Library/Caches"
-    else:
-        settings = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-        caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    settings, caches = settings.resolve(), caches.resolve()
-    return caches / profile.relative_to(settings) if profile.is_relative_to(settings) else profile
-
-
 def network_caches(profile: Path) -> list[Path]:
-    root = cache_folder(profile)
+    root = browser_cache_folder(profile)
     return [folder for folder in (root / "Cache/Cache_Data", *root.glob("Code Cache/*")) if folder.is_dir()]
 
 

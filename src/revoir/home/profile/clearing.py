@@ -9,6 +9,7 @@ from revoir.home.profile.saved_tabs import remove_saved_tabs
 from revoir.home.profile.stores import Covers, edited, names, overwrite, remove, remove_matching, urls_in
 from revoir.model.addresses.urls import host_of, page_url
 from revoir.model.moments import BEGINNING, END
+from revoir.system.folders import browser_cache_folder
 
 # What the browser works out for itself about sites, in formats of its own. It does without, or makes them again.
 _DERIVED = (
@@ -17,6 +18,7 @@ _DERIVED = (
     *("Network Persistent State", "Reporting and NEL*", "shared_proto_db", "optimization_guide_hint_cache_store"),
     *("Affiliation Database*", "Cache/No_Vary_Search", "declarative_performance_observer.db*", "heavy_ad_*"),
     *("PersistentOriginTrials", "SCT Auditing Pending Reports", "VideoDecodeStats", "chrome_cart_db"),
+    "WebAssistDatabase*",  # Edge's own list of the pages seen.
 )
 _BY_SITE = ("DIPS", "MediaDeviceSalts", "SharedStorage", "InterestGroups", "Conversions", "Trust Tokens")
 _HISTORY_AND_CACHE = (
@@ -45,24 +47,24 @@ class Removal:
 
 def remove_from(root: Path, removal: Removal) -> None:
     """`root` is the browser's folder, which may hold several profiles."""
-    for profile in _profiles(root):
+    for profile in profiles_in(root):
         remove_matching(profile, *_HALF_WRITTEN)
         _remove(profile, removal)
 
 
 def remove_secrets(root: Path, holds_secret: Covers) -> None:
     remove_from(root, Removal(holds_secret))
-    for profile in _profiles(root):
+    for profile in profiles_in(root):
         site_data.remove_cookies_by_path(profile, holds_secret)
 
 
 def clear_history_and_cache(root: Path) -> None:
-    for profile in _profiles(root):
+    for profile in profiles_in(root):
         _remove_stores(profile, *_HISTORY_AND_CACHE, *_DERIVED, *_HALF_WRITTEN)
         _edit_preferences(profile, lambda _: True, everything=False)
 
 
-def _profiles(root: Path) -> list[Path]:
+def profiles_in(root: Path) -> list[Path]:
     return [profile for name in ("Default", "Profile *") for profile in root.resolve().glob(name)]
 
 
@@ -119,7 +121,7 @@ def _remove_cached(profile: Path, removal: Removal, hosts: set[str]) -> bool:
 
 
 def _remove_stores(profile: Path, *patterns: str) -> None:
-    for folder in {profile, profile / "Network", caches.cache_folder(profile)}:
+    for folder in {profile, profile / "Network", browser_cache_folder(profile)}:
         remove_matching(folder, *patterns)
     remove(profile.parent / "segmentation_platform")
 

@@ -16,7 +16,7 @@ from revoir.record.privacy.referrers import Referrers
 from revoir.record.recorder import Recorder
 from revoir.record.tap.document import Document, origin_of
 from revoir.record.tap.navigations import AcrossTabs
-from revoir.record.tap.network.buffers import NETWORK
+from revoir.record.tap.network.buffers import NETWORK, lacks_durable_buffer
 from revoir.record.tap.network.downloads import Downloads
 from revoir.record.tap.network.traffic import Traffic
 from revoir.record.tap.new_tabs import NewTabRequests
@@ -61,6 +61,7 @@ class Tap:
         self._ordinary_context: str | None = None
         self._targets: set[str] = set()
         self._first_tab: Tab | None = None
+        self._is_browser_checked = False
 
     async def open(self, url: str, *, new_window: bool = False) -> Tab:
         """Starts loading `url` in a new tab, or the first time in the browser's empty one, and does not wait."""
@@ -68,6 +69,11 @@ class Tap:
         if tab is None or tab.session.closed or tab.has_navigated:
             # A tab made with its URL would start loading before anything could listen.
             made = await self._blank_tab(new_window)
+            if made["targetId"] not in self.tabs and self.tabs:  # It went to another profile, which was used last.
+                await self._root.call("Target.closeTarget", targetId=made["targetId"])
+                await self._root.call("Target.activateTarget", targetId=next(reversed(self.tabs)))
+                await asyncio.sleep(_TICK_SECONDS)  # For its window to get the focus.
+                made = await self._blank_tab(new_window)
             if (tab := self.tabs.get(made["targetId"])) is None:
                 raise BrowserError("the browser opened a tab that cannot be recorded")
         await tab.navigate(url)
@@ -147,6 +153,16 @@ class Tap:
         session.on_close(lambda: self.tabs.pop(target_id))
         if len(self.tabs) == 1 and target["url"].startswith(_BLANK_URLS):
             self._first_tab = tab
+        if not self._is_browser_checked:
+            self._is_browser_checked = True
+            session.connection.spawn(self._check_browser(session))
+
+    async def _check_browser(self, session: Session) -> None:
+        if await lacks_durable_buffer(session):
+            self._recorder.report_error(
+                "This version of the browser does not keep responses for Revoir, so more pages will have gaps. "
+                "Update the browser and Revoir."
+            )
 
     def _visit_served_by(self, origin: str) -> OpenVisit | None:
         """A shared or service worker has no tab. It is recorded only while every page that it may serve is."""

@@ -8,12 +8,12 @@ override it. The context is off the record: what pages store never reaches the d
 import contextlib
 import re
 import socket
-import sys
 from collections.abc import AsyncIterator, Iterator, Sequence
 from pathlib import Path
 
 from revoir.browser.launch import Browser, launch
 from revoir.model.errors import BrowserError
+from revoir.system.sockets import bind_exclusively
 
 _WEBRTC_POLICY = "disable_non_proxied_udp"
 _NO_BYPASS = "<-loopback>"
@@ -50,9 +50,7 @@ async def offline_browser(profile: Path, flags: Sequence[str]) -> AsyncIterator[
 def _dead_proxy() -> Iterator[str]:
     """A port that is bound and never listened on refuses connections, and no other program can take it."""
     with socket.socket() as held:
-        if sys.platform == "win32":
-            held.setsockopt(socket.SOL_SOCKET, socket.SO_EXCLUSIVEADDRUSE, 1)
-        held.bind(("127.0.0.1", 0))
+        bind_exclusively(held, ("127.0.0.1", 0))
         yield f"http://127.0.0.1:{held.getsockname()[1]}"
 
 

@@ -24,9 +24,9 @@ from revoir.home.proxy_password import is_overheard
 from revoir.home.user import User
 from revoir.model.errors import PassphraseError, RevoirError
 from revoir.proxy.live.reach import is_local_client, is_this_machine
+from revoir.system.peers import peer_account
 from revoir.web import drafts
 from revoir.web.guard import stamps
-from revoir.web.guard.peers import peer_account
 from revoir.web.guard.sign_in import Session
 from revoir.web.reader import COMMON_PORT, EXPOSURE, READER, READERS, RUN, SENDER, TYPED
 from revoir.web.responses import is_navigation, notice, redirect, render, wants_html

@@ -17,7 +17,6 @@ from revoir.archive.check import damaged_copies
 from revoir.archive.check.salvage.building import Salvage, build
 from revoir.archive.check.salvage.trees import Trees
 from revoir.archive.check.structure import faults
-from revoir.archive.crypto.encryption import force_to_disk
 from revoir.archive.crypto.keys import Key, connect, is_plain, opens, salt_of
 from revoir.archive.crypto.passphrase import find_key, key_that_fits
 from revoir.archive.db import presence, use_lock
@@ -26,6 +25,7 @@ from revoir.archive.db.migrations import FORMAT_VERSION
 from revoir.archive.db.read_only import is_read_only
 from revoir.model.errors import ArchiveBusyError, DamageError, PassphraseError, UnwritableError
 from revoir.model.text import human_size
+from revoir.system.files import force_to_disk
 
 _COPIED_BYTES = 2**22
 _UNREADABLE = (apsw.CorruptError, apsw.NotADBError, apsw.SQLError, apsw.ReadOnlyError, UnicodeDecodeError)

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from revoir.browser.cdp import Json, Session
+from revoir.browser.cdp import CdpError, Json, Session
 from revoir.browser.pipe import Command
 from revoir.model import limits
 
@@ -16,12 +16,22 @@ def _sizes(total: int, each: int) -> Json:
 
 
 _DURABLE = _sizes(limits.BROWSER_BUFFER_BYTES, limits.BROWSER_BODY_BYTES)
+_PROBE: Json = {"enableDurableMessages": "neither true nor false"}
 NETWORK: tuple[Command, ...] = (
     # Each tab has a buffer of its own, sized by the first call alone. It is kept small, since tabs add up.
     ("Network.enable", _sizes(limits.TAB_BUFFER_BYTES, limits.TAB_BUFFER_BYTES)),
     # The network process has one for the whole browser: original bytes, which outlive their page.
     ("Network.enable", _DURABLE | {"enableDurableMessages": True}),
 )
+
+
+async def lacks_durable_buffer(session: Session) -> bool:
+    """A browser passes over a parameter that it does not know, but refuses a wrong value for one that it does."""
+    try:
+        await session.call("Network.enable", **_PROBE)
+    except CdpError:
+        return False
+    return True
 
 
 class Renewal:

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 if TYPE_CHECKING:
-    from revoir.web.guard.peer_processes import Address, OwnProcesses
+    from revoir.system.peer_processes import Address, OwnProcesses
 
 _LISTS_OWNERS = sys.platform == "linux"
 _TABLES = (Path("/proc/net/tcp"), Path("/proc/net/tcp6"))
@@ -42,7 +42,7 @@ def _by_process(ours: "Address", theirs: "Address") -> str:
 
 @functools.cache
 def _own_processes() -> "OwnProcesses":
-    from revoir.web.guard.peer_processes import OwnProcesses  # It needs psutil, which is not installed on Linux.
+    from revoir.system.peer_processes import OwnProcesses  # It needs psutil, which is not installed on Linux.
 
     return OwnProcesses()
 
