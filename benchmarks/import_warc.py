@@ -3,6 +3,7 @@
     python -m benchmarks.import_warc [MEGABYTES]
 
 A quarter of the file is one video. The rest is pages, each with four images of its own and a shared style sheet.
+The memory and CPU time are the command's own, without the service's.
 """
 
 import gzip
@@ -15,6 +16,7 @@ import time
 from datetime import UTC, datetime
 from pathlib import Path
 
+from revoir.home.user import User
 from tests.support.warcs import message, request, response
 
 SITE = "https://crawl.example/"
@@ -72,6 +74,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             write_warc(path := Path(folder, "crawl.warc.gz"), megabytes * MB)
             measure(f"{megabytes} MB, read by warcio", ["-c", BARE_READ, str(path)], Path(folder))
+            User(Path(folder, "home")).change_settings(media_limits={"crawl.example": megabytes * MB})
             measure(f"{megabytes} MB, imported", ["-m", "revoir", "import", str(path)], Path(folder, "home"))
 
 

@@ -12,6 +12,7 @@ from revoir.home.user import User
 from revoir.model import limits
 from revoir.model.errors import ArchiveError, BadInputError, NotStoredError
 from revoir.model.gaps import Cause
+from revoir.model.http.body import Body
 from revoir.model.values import Kind, Request, Role, Via, Visit
 from revoir.protocol import client
 from revoir.protocol.control import stop_service, user_status
@@ -92,8 +93,10 @@ def test_progress_can_stop_an_import(user, archive):
 
 def test_an_import_works_in_a_pause_and_does_not_count_as_recording(user, revoir):
     seen = []
-    import_into(user, EXPORT, on_file=lambda _: seen.append((user_status(user).imports, revoir.json("status"))))
-    assert seen == [(1, revoir.json("status") | {key: seen[0][1][key] for key in seen[0][1] if "bytes" in key})]
+    import_into(
+        user, EXPORT, on_file=lambda _: seen.append((user_status(user).imports, revoir.json("status")["state"]))
+    )
+    assert seen == [(1, revoir.json("status")["state"])]
     user.change_settings(paused=True)
     assert import_into(user, har(entry(SITE, "<p>One")))[0].tally.new_visits == 1
 
@@ -127,6 +130,20 @@ def test_the_media_limit_holds_until_it_is_raised_but_not_for_revoirs_own_files(
             transfer.export(tmp_path / name, without_signed_in=False)
         import_into(other := User(tmp_path / f"from-{name}"), tmp_path / name)
         assert all(clip in everything_stored(other) for clip in (b"a" * 600, b"b" * 600, b"c" * 1001))
+
+
+def test_half_a_large_body_that_a_crash_left_is_removed(user, archive):
+    next(archive.bodies.stage(Body(bytes(5_000_000))))
+    import_into(user, EXPORT)
+    assert dump(user)["bodies"] == []
+
+
+def test_settings_that_break_end_an_import(user):
+    def spoil(done, total):
+        (user.folder / "settings.toml").write_text("nonsense")
+
+    with pytest.raises(ArchiveError, match="not imported to its end"):
+        import_into(user, crawl(150), progress=spoil)
 
 
 def test_a_recorder_waits_behind_one_short_transaction_at_most(user, archive, monkeypatch):

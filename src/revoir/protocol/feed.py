@@ -7,19 +7,30 @@ sent all that it had not confirmed.
 from collections.abc import Callable
 from itertools import count
 
+from revoir.home.settings import Settings
 from revoir.home.user import User
 from revoir.model import limits
+from revoir.model.addresses.urls import is_web
 from revoir.model.errors import ServiceError
 from revoir.model.http.body import Body
 from revoir.protocol.channel import Channel, to_plain
 from revoir.protocol.client import connect
-from revoir.protocol.messages import Answer, Batch, Failed, Import, ImportedValue, Receipt
+from revoir.protocol.messages import Answer, Batch, Failed, Import, ImportedValue, Receipt, size_of
 from revoir.protocol.outbox import Learnt
 
 _BATCH_VALUES = 200
 _BATCH_BYTES = 4 * limits.MIB
 _POLL_SECONDS = 0.25
 _ATTEMPTS = 5
+
+
+def is_importable(url: str, settings: Settings) -> bool:
+    return is_web(url) and len(url) <= limits.URL_CHARACTERS and not settings.excludes(url)
+
+
+def is_attachment(url: str) -> bool:
+    """Whether it names something that another tool made of a page, such as a screenshot."""
+    return url.startswith(("urn:", "file:")) and len(url) <= limits.URL_CHARACTERS
 
 
 class Feed:
@@ -39,9 +50,9 @@ class Feed:
         self._is_answer_due = False
         self._refusal: Exception | None = None
 
-    def add(self, value: ImportedValue, size: int = 0) -> None:
+    def add(self, value: ImportedValue) -> None:
         self._unsent.append(value)
-        self._unsent_bytes += size
+        self._unsent_bytes += size_of(value)
         if len(self._unsent) >= _BATCH_VALUES or self._unsent_bytes >= _BATCH_BYTES:
             self.send(wait=False)
 

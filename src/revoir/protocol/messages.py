@@ -8,10 +8,12 @@ from typing import Any, Self
 from msgspec import Struct
 
 from revoir.model import errors
+from revoir.model.http.body import CHUNK_BYTES
 from revoir.model.tally import Tally
 from revoir.model.values import DroppedText, Exchange, Rendering, RenderingEnd, Role, Visit
 
 VERSION = 1
+_LINK_BYTES = 4096  # Linking a stored exchange to a visit takes about as long as storing so many.
 
 
 class Message(Struct, tag=True, omit_defaults=True):
@@ -169,6 +171,20 @@ ImportedValue = (
     | Surplus
     | CaughtUp
 )
+
+
+def size_of(value: Value | ImportedValue) -> int:
+    """About how much memory it takes, and how much work."""
+    match value:
+        case Rendered(rendering) | ImportedRendering(rendering):
+            return len(rendering.html)
+        case TextDropped(dropped):
+            return len(dropped.text)
+        case Placed():
+            return len(value.roles) * _LINK_BYTES
+    if not (exchange := getattr(value, "exchange", None)):
+        return 0
+    return len(exchange.request.body or b"") + min(exchange.body.size if exchange.body else 0, CHUNK_BYTES)
 
 
 class Batch(Message):

@@ -200,7 +200,8 @@ class Bodies:
             self._deltas.detach(body_id)
             self._db.run("DELETE FROM bodies WHERE id = ?", (body_id,))
 
-    def sweep(self) -> None:
+    def sweep(self, older_than: int = DAY) -> None:
         """Removes the large bodies that a crash left half written. A recent one may still have a writer."""
-        for (body_id,) in self._db.run("SELECT id FROM bodies WHERE sha256 IS NULL AND added < ?", (now() - DAY,)):
+        sql = "SELECT id FROM bodies WHERE sha256 IS NULL AND added < ?"
+        for (body_id,) in self._db.run(sql, (now() - older_than,)):
             self.discard(body_id)

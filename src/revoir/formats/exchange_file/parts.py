@@ -66,7 +66,9 @@ class Parts:
                 yield record
 
     def lazy(self, body: BodyAt) -> LazyBody:
-        return LazyBody(body.size, bytes.fromhex(body.sha256), partial(self.chunks, body))
+        """A small one is read at once, so that damage is met at its record."""
+        stream = partial(self.chunks, body) if body.size > CHUNK_BYTES else partial(iter, list(self.chunks(body)))
+        return LazyBody(body.size, bytes.fromhex(body.sha256), stream)
 
     def chunks(self, body: BodyAt) -> Iterator[bytes]:
         """As `Body.chunks` cuts them. Raises at the end unless they have the body's hash and size."""

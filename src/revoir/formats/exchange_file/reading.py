@@ -31,7 +31,7 @@ from revoir.model.gaps import stored_gap
 from revoir.model.text import printable
 from revoir.model.values import DroppedText, Exchange, Provenance, Rendering, Request, Role, Visit, Window
 from revoir.protocol import messages
-from revoir.record.intake.imports import is_attachment
+from revoir.protocol.feed import is_attachment
 
 _URLS_REMEMBERED = 512
 
@@ -49,7 +49,7 @@ def read(file: BinaryIO, importer: Importer) -> None:
             merge.end_visit()
             importer.add(messages.CaughtUp(unites_duplicates=True))
         finally:
-            importer.flush()  # Bodies are read as they are sent, so the zip must still be open.
+            importer.flush()  # Large bodies are read as they are sent, so the zip must still be open.
     importer.tally.new_visits = max(importer.tally.new_visits, 0)
 
 

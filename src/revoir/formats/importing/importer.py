@@ -3,17 +3,16 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from revoir.archive.archive import Archive
 from revoir.archive.write.merge import import_tombstones
 from revoir.home.user import User
+from revoir.model.errors import BadInputError
 from revoir.model.tally import Tally
 from revoir.model.values import Exchange, Role, Visit
-from revoir.protocol.feed import Feed
+from revoir.protocol.feed import Feed, is_importable
 from revoir.protocol.messages import CaughtUp, ImportedExchange, ImportedValue, ImportedVisit, Receipt
-from revoir.record.intake.imports import is_importable
-from revoir.record.intake.intake import size_of
 
 _SHARE_OF_FIRST_PASS = 0.1
 
@@ -72,7 +71,7 @@ class Importer:
 
     def add(self, value: ImportedValue) -> None:
         self._is_stored = False
-        self._feed.add(value, size_of(value))
+        self._feed.add(value)
 
     def visit(self, visit: Visit) -> None:
         self.add(ImportedVisit(visit))
@@ -95,4 +94,6 @@ class Importer:
         self.tally.add(receipt.tally or Tally())
         for notice in receipt.notices:
             self.warn(notice)
-        self._settings, self.tombstones = self._user.settings(), import_tombstones(self.archive, self._restore)
+        self.tombstones = import_tombstones(self.archive, self._restore)
+        with suppress(BadInputError):  # The service refuses the next batch for that.
+            self._settings = self._user.settings()

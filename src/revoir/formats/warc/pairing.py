@@ -45,7 +45,7 @@ class _Window:
     def __init__(self) -> None:
         self._answers: deque[_Held] = deque()
         self._requests: deque[_Held] = deque()
-        self._answer_bytes = 0
+        self._answer_bytes = self._request_bytes = 0
 
     def add(self, record: Record, position: int) -> None:
         links = {value.strip("<>") for name, value in record.fields if name.lower() == "warc-concurrent-to"}
@@ -55,11 +55,13 @@ class _Window:
             self._answer_bytes += record.block.size
         elif record.type == "request":
             self._requests.append(held)
-            while len(self._requests) > 2 * _HELD_RECORDS or self._request_bytes() > _HELD_BYTES:
-                self._requests.popleft()
+            self._request_bytes += record.block.bytes_in_memory
+            while len(self._requests) > 2 * _HELD_RECORDS or self._request_bytes > _HELD_BYTES:
+                self._drop(self._requests[0])
 
-    def _request_bytes(self) -> int:
-        return sum(held.record.block.bytes_in_memory for held in self._requests)
+    def _drop(self, request: _Held) -> None:
+        self._requests.remove(request)
+        self._request_bytes -= request.record.block.bytes_in_memory
 
     @property
     def is_full(self) -> bool:
@@ -74,7 +76,7 @@ class _Window:
         answer = self._answers.popleft()
         self._answer_bytes -= answer.record.block.size
         if request := self._request_of(answer):
-            self._requests.remove(request)
+            self._drop(request)
         return request.record if request else None, answer.record
 
     def _request_of(self, answer: _Held) -> _Held | None:

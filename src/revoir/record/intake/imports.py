@@ -16,10 +16,8 @@ from revoir.archive.statistics.sums import catch_up_sums
 from revoir.archive.write.duplicates import duplicates, unite
 from revoir.archive.write.merge import Merger, conflicts, import_tombstones
 from revoir.archive.write.writer import Writer
-from revoir.home.settings import Settings
 from revoir.model import limits
-from revoir.model.addresses.urls import is_web
-from revoir.model.errors import ArchiveError
+from revoir.model.errors import ArchiveError, BadInputError
 from revoir.model.http.body import CHUNK_BYTES, Body
 from revoir.model.http.headers import header
 from revoir.model.tally import Tally
@@ -28,8 +26,9 @@ from revoir.model.versions import role_in_version
 from revoir.protocol import messages
 from revoir.protocol.calls import Job
 from revoir.protocol.channel import ArrivedBody, from_plain
-from revoir.protocol.messages import Import, ImportedValue, Receipt
-from revoir.record.intake.intake import Intake, size_of
+from revoir.protocol.feed import is_attachment, is_importable
+from revoir.protocol.messages import Import, ImportedValue, Receipt, size_of
+from revoir.record.intake.intake import Intake
 from revoir.record.intake.originals import Originals
 from revoir.record.intake.person import own_provenance
 from revoir.record.intake.writer_thread import WriterThread
@@ -37,15 +36,6 @@ from revoir.record.intake.writes import Write, media_size, past_media_limit
 
 _TRANSACTION_WRITES = 200
 _TRANSACTION_BYTES = 4 * limits.MIB
-
-
-def is_importable(url: str, settings: Settings) -> bool:
-    return is_web(url) and len(url) <= limits.URL_CHARACTERS and not settings.excludes(url)
-
-
-def is_attachment(url: str) -> bool:
-    """Whether it names something that another tool made of a page, such as a screenshot."""
-    return url.startswith(("urn:", "file:")) and len(url) <= limits.URL_CHARACTERS
 
 
 class ImportIntake(Intake):
@@ -66,7 +56,10 @@ class ImportIntake(Intake):
 
     def take(self, values: Sequence[object], large_bodies: Sequence[Body]) -> None:
         self._writer.store(self._account, [])  # What a crashed recorder left is recovered with the same filter.
-        self._settings = self._user.settings()
+        try:
+            self._settings = self._user.settings()
+        except BadInputError as error:  # It is no fault of the file, and no record may be passed over for it.
+            raise ArchiveError(str(error)) from None
         self._tombstones = import_tombstones(self._archive, self._restore)
         if gap := next((body.gap for body in large_bodies if isinstance(body, ArrivedBody) and body.gap), None):
             raise ArchiveError(f"a large body was {gap}.")

@@ -13,13 +13,13 @@ import msgspec
 from revoir.home.settings import Settings
 from revoir.model.errors import ArchiveError, RevoirError, fault_in
 from revoir.model.gaps import Cause, Gap
-from revoir.model.http.body import CHUNK_BYTES, Body
+from revoir.model.http.body import Body
 from revoir.model.redaction.detection.findings import SecretKind
 from revoir.model.values import Exchange, Visit
 from revoir.protocol import messages
 from revoir.protocol.calls import Job
 from revoir.protocol.channel import ArrivedBody, from_plain, to_plain
-from revoir.protocol.messages import ImportedValue, LearntSecret, Receipt, Record, Value
+from revoir.protocol.messages import LearntSecret, Receipt, Record, Value, size_of
 from revoir.record.intake.open_screens import OpenScreens
 from revoir.record.intake.open_streams import Unfinished
 from revoir.record.intake.person import own_provenance
@@ -30,8 +30,6 @@ from revoir.record.privacy.hindsight import Hindsight
 from revoir.record.privacy.late_secrets import LateSecrets
 
 _Item = TypeVar("_Item")
-
-_LINK_BYTES = 4096  # Linking a stored exchange to a visit takes about as long as storing so many.
 
 
 class Intake:
@@ -139,20 +137,6 @@ def _urls(value: Value) -> set[str]:
     exchange: Exchange | None = getattr(value, "exchange", None)
     visit: Visit | None = getattr(value, "visit", None)
     return {each.url for each in (exchange and exchange.request, visit) if each}
-
-
-def size_of(value: Value | ImportedValue) -> int:
-    """About how much memory it takes, and how much work."""
-    match value:
-        case messages.Rendered(rendering) | messages.ImportedRendering(rendering):
-            return len(rendering.html)
-        case messages.TextDropped(dropped):
-            return len(dropped.text)
-        case messages.Placed():
-            return len(value.roles) * _LINK_BYTES
-    if not (exchange := getattr(value, "exchange", None)):
-        return 0
-    return len(exchange.request.body or b"") + min(exchange.body.size if exchange.body else 0, CHUNK_BYTES)
 
 
 def _as_arrived(exchange: Exchange) -> Exchange:

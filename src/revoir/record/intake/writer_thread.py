@@ -167,11 +167,11 @@ class WriterThread:
                 self._wait_to_retry(error)
 
     def _work(self) -> None:
+        if not self._has_swept:  # Only this thread stores large bodies, so any half of one was left by a crash.
+            self._archive.bodies.sweep(older_than=0)
+            self._has_swept = True
         self._store_batch()
         self._store_some_of_a_large_body()
-        if not self._has_swept:
-            self._archive.bodies.sweep()
-            self._has_swept = True
         self._tend_room()
         for account in [] if self._large else list(self._accounts):  # A body that is half stored would be missed.
             with suppress(Exception):  # It is tried again, and reported if it still fails at the end.
