@@ -16,6 +16,7 @@ from revoir.model.errors import BadInputError, NotStoredError
 from revoir.model.gaps import Cause, Gap
 from revoir.model.moments import exact_stamp, now, rfc3339
 from revoir.record.privacy.refilter import Refilter
+from revoir.system.files import flush_to_disk, move_over
 
 LOST_BODY = Gap(Cause.DAMAGED_BODY)
 
@@ -77,8 +78,8 @@ def _replacing(path: Path) -> Iterator[BinaryIO]:
             with os.fdopen(handle, "w+b") as file:
                 yield file
                 file.flush()
-                os.fsync(handle)
-            os.replace(temporary, target)
+                flush_to_disk(handle)
+            move_over(Path(temporary), target)
         finally:
             Path(temporary).unlink(missing_ok=True)
     except OSError as error:
