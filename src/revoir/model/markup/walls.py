@@ -2,11 +2,13 @@
 
 Each has next to no prose and lists no headlines, so an article about passwords, or a front page with a login box, is
 not mistaken for one.
-This runs for every visit, so a document is parsed only if a quick scan finds a sign.
+This runs for every visit, so a document is parsed only if a quick scan finds a sign. `html` is in UTF-8.
 """
 
 import re
+from functools import cache
 from html import unescape
+from itertools import islice
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser
@@ -15,6 +17,7 @@ from revoir.model.errors import LimitError
 from revoir.model.markup.html import parse_html
 from revoir.model.markup.login_boxes import BETWEEN_NAMES, SIGN_IN_WORDS, has_content_beside
 from revoir.model.outcomes import Outcome, is_sign_in_address
+from revoir.model.redaction.detection.escapes import linear
 
 TAIL_BYTES = 1024
 
@@ -23,6 +26,7 @@ _NOTICE_CHARACTERS = 600
 _SIGN_IN_PAGE_CHARACTERS = 2000
 _CONTENT_CHARACTERS = 40
 _HEADINGS_READ = 4
+_HEADINGS_TRIED = 100  # Some have no text.
 _HEADLINE_CHARACTERS = 30
 _HEADLINES_OF_A_LIST = 5
 _NAME_WORDS = 3
@@ -50,14 +54,17 @@ _WAY_BACK = re.compile(r"[?&](?:next|continue|destination|(?:return|redirect)[-_
 _FIGURE = re.compile(r"\b(?!(?:19|20)\d\d\b)\d")
 _WAITING = re.compile(r"(?:loading|redirecting|please wait)?\W*", re.IGNORECASE)
 
-_SIGNS = re.compile(
-    r"<(?:input\s[^<>]*?password|(?:title|h1|h2)[^<>]*+>(?:\s*+<[a-z][^<>]*+>){0,5}+([^<]{1,200}))", re.IGNORECASE
-)
+_SPACE = r"(?:\s|\xc2\xa0|\xe2\x80[\x80-\x8a\xa8\xa9\xaf]|\xe3\x80\x80)"
+_CHARACTER = r"(?:[^<][\x80-\xbf]{0,3}+)"
+_HEADING_START = r"(?i)<(?:title|h1|h2)"
+_HEADING_REST = re.compile(rf"[^<>]*+>(?:{_SPACE}*+<[a-zA-Z][^<>]*+>){{0,5}}+([^<]{{1,800}})".encode())
+_PASSWORD_FIELD = r"(?i)<input\s[^<>]*password"
 _UNSHOWN = "|".join(rf"<{name}\b[^<]*+(?:<(?!/{name})[^<]*+)*+" for name in ("script", "style", "title", "noscript"))
 _SHOWN_TAG = r"img|canvas|video|audio|i?frame|embed|object|input|textarea|select"
 # Steps over markup that shows nothing, and takes the first text after it.
 _TO_FIRST_TEXT = re.compile(
-    rf"(?:{_UNSHOWN}|<!--.*?(?:-->|\Z)|<(?!(?:{_SHOWN_TAG})\b)[^>]*+>|\s++)*+([^<]{{0,40}})", re.IGNORECASE | re.DOTALL
+    rf"(?:{_UNSHOWN}|<!--.*?(?:-->|\Z)|<(?!(?:{_SHOWN_TAG})\b)[^>]*+>|{_SPACE}++)*+({_CHARACTER}{{0,40}})".encode(),
+    re.IGNORECASE | re.DOTALL,
 )
 _FORWARD = re.compile(
     r"""url\s*=\s*['"]?([^'"<>\s]{1,2000})|location(?:\.\w{1,9})?\s*[=(]\s*['"`]([^'"`]{1,2000})""", re.IGNORECASE
@@ -69,6 +76,8 @@ _AROUND = """nav, aside, footer, .sidebar, #sidebar,
     [role=navigation], [role=complementary], [role=contentinfo], [role=banner]"""
 _NOT_PROSE = "button, label, select"
 _TEST_FOR_ROBOTS = "input, button, iframe, [id*=captcha i], [class*=captcha i], [class*=turnstile]"
+
+_linear = cache(linear)  # RE2 skips to the start of a pattern several times as fast as `re`.
 
 
 class _Gist(NamedTuple):
@@ -85,14 +94,14 @@ class _Gist(NamedTuple):
     has_test: bool
 
 
-def look_of(url: str, html: str, *, scripts_may_draw: bool = False) -> Outcome:
+def look_of(url: str, html: str | bytes, *, scripts_may_draw: bool = False) -> Outcome:
     """`scripts_may_draw` is for a source of which nobody saw what the browser made."""
-    otherwise = Outcome.GOOD
+    otherwise, html = Outcome.GOOD, html.encode(errors="replace") if isinstance(html, str) else html
     if _is_blank(html):
-        targets = map("".join, _FORWARD.findall(html[:_SIGN_IN_PAGE_CHARACTERS]))
+        targets = map("".join, _FORWARD.findall(html[:_SIGN_IN_PAGE_CHARACTERS].decode(errors="replace")))
         if any(map(is_sign_in_address, (url, *targets))):
             return Outcome.SIGN_IN
-        if not (html.count("<") > _TAGS_OF_A_DRAWING or (scripts_may_draw and "<script" in html.lower())):
+        if not (html.count(b"<") > _TAGS_OF_A_DRAWING or (scripts_may_draw and b"<script" in html.lower())):
             otherwise = Outcome.BLANK
     if not may_be_wall(url, html) or not (gist := _gist(html)):
         return otherwise
@@ -107,7 +116,7 @@ def look_of(url: str, html: str, *, scripts_may_draw: bool = False) -> Outcome:
     return otherwise
 
 
-def may_be_wall(url: str, html: str) -> bool:
+def may_be_wall(url: str, html: bytes) -> bool:
     """The quick scan."""
     return is_sign_in_address(url) or _has_signs(html)
 
@@ -117,7 +126,7 @@ def hints_in(url: str) -> tuple[bool, bool]:
     return is_sign_in_address(url), bool(_WAY_BACK.search(url))
 
 
-def has_content(url: str, html: str) -> bool:
+def has_content(url: str, html: bytes) -> bool:
     """More than a page shows while it finds out whether the user is signed in."""
     if look_of(url, html) is not Outcome.GOOD:
         return False
@@ -130,25 +139,24 @@ def has_its_end(tail: bytes) -> bool:
     return bool(_LAST_TAG.search(tail[-TAIL_BYTES:]))
 
 
-def _is_blank(html: str) -> bool:
+def _is_blank(html: bytes) -> bool:
     position = 0
     for _ in range(2):
         found = _TO_FIRST_TEXT.match(html, position)
-        if not found or not _WAITING.fullmatch(found[1]):
+        if not found or not _WAITING.fullmatch(found[1].decode(errors="replace")):
             return False
         position = found.end()
     return position == len(html)
 
 
-def _has_signs(html: str) -> bool:
-    for position, found in enumerate(_SIGNS.finditer(html)):
-        if found[1] is None:
+def _has_signs(html: bytes) -> bool:
+    starts = islice(_linear(_HEADING_START).finditer(html), _HEADINGS_TRIED)
+    rests = (_HEADING_REST.match(html, start.end()) for start in starts)
+    for heading in islice(filter(None, rests), _HEADINGS_READ):
+        text = _tidied(unescape(heading[1].decode(errors="replace")[:_BRIEF_CHARACTERS]))
+        if any(sign.search(text) for sign in (_SIGN_IN, _CHALLENGE, _ROBOTS, _ERROR)):
             return True
-        if position < _HEADINGS_READ:
-            text = _tidied(unescape(found[1]))
-            if any(sign.search(text) for sign in (_SIGN_IN, _CHALLENGE, _ROBOTS, _ERROR)):
-                return True
-    return False
+    return bool(_linear(_PASSWORD_FIELD).search(html))
 
 
 def _asks_to_sign_in(url: str, gist: _Gist) -> bool:
@@ -174,9 +182,9 @@ def _names_sign_in(title: str) -> bool:
     return any(len(part.split()) <= _NAME_WORDS or _NAMES_SIGN_IN.search(part) for part in parts)
 
 
-def _gist(html: str) -> _Gist | None:
+def _gist(html: bytes) -> _Gist | None:
     try:
-        tree = parse_html(html.encode(errors="replace"), "text/html; charset=utf-8")
+        tree = parse_html(html, "text/html; charset=utf-8")
     except LimitError:
         return None
     title = _text_of(tree, "title")

@@ -80,7 +80,7 @@ def origin_of(url: str) -> str:
 
 def asking_origin(headers: Headers) -> str | None:
     """That of the page which made a request. A page can hide it, but cannot name another."""
-    urls = (normalised(header(headers, name) or "") for name in ("origin", "referer"))
+    urls = (normalised(url) for name in ("origin", "referer") if (url := header(headers, name)))
     return next((origin_of(url) for url in urls if url and is_web(url)), None)
 
 
