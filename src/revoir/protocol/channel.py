@@ -49,7 +49,9 @@ def from_plain(plain: object, kind: Any, large_bodies: Sequence[Body] = ()) -> A
 def _decoded(large_bodies: Sequence[Body], kind: type, plain: Any) -> object:
     if kind is Body and isinstance(plain, int):
         return large_bodies[plain]
-    return kind(plain)
+    if isinstance(value := kind(plain), Body):
+        _ = value.sha256  # On this thread, and not on the archive's one writer.
+    return value
 
 
 def _readable_chunks(body: Body) -> Iterator[bytes]:

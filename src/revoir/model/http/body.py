@@ -56,7 +56,8 @@ class Body:
 
     def __init__(self, data: bytes = b"") -> None:
         self.size = 0
-        self._hash = hashlib.sha256()
+        self._spooled_hash = hashlib.sha256()
+        self._sha256 = b""
         self._tail = io.BytesIO()  # Gives its bytes without copying them.
         self._file: SealedFile | None = None
         self._reading = threading.Lock()  # Two archives may be storing it at once.
@@ -68,7 +69,7 @@ class Body:
         if self.size + len(data) > limits.BODY_BYTES:
             raise BodyLimitError(Cause.OVER_BODY_LIMIT, f"{limits.BODY_BYTES // limits.GIB} GiB")
         self.size += len(data)
-        self._hash.update(data)
+        self._sha256 = b""
         if self.size == len(data) <= CHUNK_BYTES:  # Most bodies come in one piece, which is then not copied.
             self._tail = io.BytesIO(data)
             self._tail.seek(0, io.SEEK_END)
@@ -82,7 +83,11 @@ class Body:
 
     @property
     def sha256(self) -> bytes:
-        return self._hash.digest()
+        """Worked out when it is first needed, which in a source is seldom."""
+        if not self._sha256:
+            (whole := self._spooled_hash.copy()).update(self._tail.getvalue())
+            self._sha256 = whole.digest()
+        return self._sha256
 
     @property
     def bytes_in_memory(self) -> int:
@@ -107,6 +112,7 @@ class Body:
             raise OSError(errno.ENOSPC, "the disk is nearly full")
         self._file = self._file or SealedFile()
         self._file.append(self._tail.getvalue())
+        self._spooled_hash.update(self._tail.getvalue())
         self._tail = io.BytesIO()
 
 
@@ -116,10 +122,6 @@ class LazyBody(Body):
     def __init__(self, size: int, sha256: bytes, stream: Callable[[], Iterator[bytes]]) -> None:
         super().__init__()
         self.size, self._sha256, self._stream = size, sha256, stream
-
-    @property
-    def sha256(self) -> bytes:
-        return self._sha256
 
     def chunks(self) -> Iterator[bytes]:
         return self._stream() if self.size else iter([b""])

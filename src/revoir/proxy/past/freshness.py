@@ -11,6 +11,8 @@ import time
 from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
 
+from cachetools import FIFOCache
+
 from revoir.model.http import purposes
 from revoir.model.http.headers import Headers, by_name, header, without
 from revoir.model.values import Kind, Request
@@ -37,7 +39,7 @@ class Freshness:
     """One user's. It holds no URLs."""
 
     def __init__(self) -> None:
-        self._copies: dict[int, _Copy] = {}
+        self._copies: FIFOCache[int, _Copy] = FIFOCache(_REMEMBERED)
 
     def confirms(self, address: str, request: Request) -> bool:
         """Whether the browser would have used its copy without asking."""
@@ -75,8 +77,6 @@ class Freshness:
         age = max(_seconds(header(headers, "age")), time.time() - _date(headers))
         if asked and lifetime > age:
             self._copies[key] = _Copy(asked, lifetime, time.monotonic() + lifetime - age)
-        if len(self._copies) > _REMEMBERED:
-            del self._copies[next(iter(self._copies))]
 
 
 def without_own_tag(headers: Headers) -> Headers:

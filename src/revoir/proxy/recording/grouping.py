@@ -11,10 +11,11 @@ Rules:
 """
 
 import re
-from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
+
+from cachetools import LRUCache
 
 from revoir.model import limits
 from revoir.model.addresses.urls import absolute, is_web, normalised, without_fragment
@@ -40,22 +41,16 @@ class _Recent(Generic[_Value]):
     """Keeps hashes in place of names, which can be long and private."""
 
     def __init__(self, size: int) -> None:
-        self._size = size
-        self._values: OrderedDict[int, _Value] = OrderedDict()
+        self._values: LRUCache[int, _Value] = LRUCache(size)
 
     def get(self, *name: object) -> _Value | None:
-        if (key := hash(name)) in self._values:
-            self._values.move_to_end(key)
-        return self._values.get(key)
+        return self._values.get(hash(name))
 
     def take(self, *name: object) -> _Value | None:
         return self._values.pop(hash(name), None)
 
     def put(self, value: _Value, *name: object) -> None:
-        self._values[key := hash(name)] = value
-        self._values.move_to_end(key)
-        if len(self._values) > self._size:
-            self._values.popitem(last=False)
+        self._values[hash(name)] = value
 
 
 @dataclass(eq=False, slots=True)

@@ -1,9 +1,10 @@
 """A member's copies for the common archive. Each belongs to a visit of theirs, by which it can be taken back."""
 
 import platform
-from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import replace
+
+from cachetools import FIFOCache
 
 from revoir.home.group import group_of
 from revoir.home.user import User
@@ -23,7 +24,7 @@ class Sharing:
         self._user, self._own, self._common = user, own, common
         self._provenance = Provenance(user.name, platform.node())
         self._needs_consent = exposes_encrypted(user)  # No archive is encrypted while it is open.
-        self._shared: OrderedDict[bytes, None] = OrderedDict()
+        self._shared: FIFOCache[bytes, None] = FIFOCache(_VISITS_REMEMBERED)
 
     def wants(self, request: Request) -> bool:
         return may_share_request(request, self._sites())
@@ -31,8 +32,6 @@ class Sharing:
     def source_answered(self, visit: Visit, request: Request, status: int | None, headers: Headers) -> None:
         if may_share(request, status, headers, self._sites()):
             self._shared[visit.uid] = None
-            if len(self._shared) > _VISITS_REMEMBERED:
-                self._shared.popitem(last=False)
             self.visit(visit)
 
     def visit(self, visit: Visit) -> None:

@@ -14,14 +14,13 @@ from revoir.model.errors import LimitError
 from revoir.model.gaps import BodyLimitError, Cause, Gap, gap_from, is_abort, is_only_doubt
 from revoir.model.http import purposes
 from revoir.model.http.body import Body
-from revoir.model.http.encodings import codings
+from revoir.model.http.encodings import UndecodableError, codings, decoded
 from revoir.model.http.headers import AUDIO_AND_VIDEO, Headers, header
 from revoir.model.http.request_body import RequestBody
 from revoir.model.markup.sources import outline
 from revoir.model.text import human_size
 from revoir.model.values import Exchange, Kind, Request, Role
 from revoir.proxy.live import validators
-from revoir.proxy.recording.capture import decode
 from revoir.proxy.recording.grouping import Place
 from revoir.record.backlog import PAUSED, Backlog
 from revoir.record.recorder import Recorder
@@ -60,6 +59,21 @@ def never_raises(
 def _is_stream(kind: Kind | None, headers: Headers) -> bool:
     is_sized = header(headers, "content-length")
     return not is_sized and (kind is Kind.API or purposes.type_of(headers) == purposes.EVENT_STREAM)
+
+
+def _unpacked(wire: Body, content_encoding: str | None, most: int | None) -> tuple[Body | None, Gap | None] | None:
+    """The body, or as much of it as is sound, and the cause of any gap. None if it is larger than `most`."""
+    body = Body()
+    try:
+        for piece in decoded(wire.chunks(), content_encoding):
+            if most is not None and body.size + len(piece) > most:
+                return None
+            body.write(piece)
+    except UndecodableError as error:
+        return body if body.size else None, error.gap
+    except (LimitError, OSError) as error:
+        return None, gap_from(error)
+    return body, None
 
 
 class Tee:
@@ -206,7 +220,7 @@ class Tee:
     @never_raises
     def _store_decoded(self, exchange: Exchange, most: int | None) -> bool:
         assert exchange.body
-        if result := decode(exchange.body, header(exchange.headers, "content-encoding"), most):
+        if result := _unpacked(exchange.body, header(exchange.headers, "content-encoding"), most):
             error = None if is_only_doubt(exchange.error) else exchange.error  # A compressed stream marks its own end.
             self._store(replace(exchange, body=result[0], error=error or result[1]))
         return result is not None
