@@ -20,6 +20,7 @@ from tests.support.raw_origin import OK, RawOrigin, read_all, read_head, reset
 from tests.support.site import Site
 
 HEAD = b"HTTP/1.1 200 OK\r\n"
+UPGRADE = "Connection: upgrade\r\nUpgrade: h2c\r\n"
 
 
 @pytest.fixture(scope="module")
@@ -262,6 +263,8 @@ def test_silent_clients_are_dropped(user):
         ("PUT http://{}/ HTTP/1.1", "Transfer-Encoding: gzip, chunked", 400),
         ("PUT http://{}/ HTTP/1.1", "Transfer-Encoding: chunked\r\nTransfer-Encoding: chunked", 400),
         ("PUT http://{}/ HTTP/1.1", "Transfer-Encoding: chunked\r\nContent-Length: 1", 400),
+        ("PUT http://{}/ HTTP/1.1", f"{UPGRADE}Transfer-Encoding: chunked\r\nContent-Length: 1", 400),
+        ("PUT http://{}/ HTTP/1.1", f"{UPGRADE}Content-Length: 1\r\nTransfer-Encoding: chunked", 400),
         ("PUT http://{}/ HTTP/1.0", "Transfer-Encoding: chunked", 400),
         ("GET http://{}/ HTTP/1.1", "Host: b", 400),
         ("GET http://{}/ HTTP/1.1", "A: \0", 400),

@@ -80,8 +80,9 @@ class Upstream:
             try:
                 return connection, await ask_on(connection)
             except BaseException as error:
+                has_died = connection.is_lost and isinstance(error, OSError)
                 connection.abort()
-                if not (kept and is_repeatable and connection.is_lost and isinstance(error, OSError)):
+                if not (kept and is_repeatable and has_died):
                     raise
             kept = None
 
