@@ -5,7 +5,6 @@ import math
 import os
 import socket
 import ssl
-import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -32,13 +31,14 @@ from revoir.proxy.wire.connections import Connection, new_loop
 from revoir.record.recorder import Recorder
 from revoir.system.files import look_once_a_turn
 from revoir.system.listening import accept_all, listen
+from revoir.system.processes import allow_open_files
 from revoir.system.trust import trusted_authorities
 from revoir.upkeep.salvaging import despite_damage
 
 DEFAULT_PROXY_PORT = 7387
 LOOPBACK = "127.0.0.1"
 _OWN_ADDRESSES = (LOOPBACK, "::1")
-_SHARE_OF_FILES = 0.4
+_SHARE_OF_FILES = 0.4  # Each client may yet need one more, and the archive needs some.
 _SWEEP_SECONDS = 0.25
 
 
@@ -114,22 +114,6 @@ class Proxy:
         return f"http://[{self.host}]:{self.port}" if ":" in self.host else f"http://{self.host}:{self.port}"
 
 
-def _allow_many_connections() -> float:
-    """Gives the number of open files at which new clients are turned away.
-
-    Systems start a program with room for 256 or 1,024. Each client may yet need one more, and the archive needs some.
-    """
-    if sys.platform != "win32":
-        import resource
-
-        allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-        wanted = limits.PROXY_OPEN_FILES if most == resource.RLIM_INFINITY else min(most, limits.PROXY_OPEN_FILES)
-        if 0 <= allowed < wanted:
-            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))
-        return wanted * _SHARE_OF_FILES
-    return math.inf
-
-
 @contextmanager
 def _serving(front: Front, network: Network, listeners: list[socket.socket]) -> Iterator[asyncio.AbstractEventLoop]:
     stop, loop = threading.Event(), new_loop()
@@ -150,7 +134,8 @@ def _serving(front: Front, network: Network, listeners: list[socket.socket]) -> 
 
 async def _serve(front: Front, network: Network, listeners: list[socket.socket], stop: threading.Event) -> None:
     """Stopping cuts the exchanges under way, and each is recorded as far as it came."""
-    most_files = _allow_many_connections()
+    allowed = allow_open_files(limits.PROXY_OPEN_FILES)
+    most_files = min(allowed, limits.PROXY_OPEN_FILES) * _SHARE_OF_FILES if allowed else math.inf
 
     async def receive(connected: socket.socket) -> None:
         with ExitStack() as unused:

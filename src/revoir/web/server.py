@@ -22,7 +22,6 @@ from revoir.home.user import COMMON, User
 from revoir.model import limits
 from revoir.protocol.outbox import Outbox
 from revoir.system.files import look_once_a_turn
-from revoir.system.listening import PortTakenError as PortTakenError
 from revoir.system.listening import accept_all, listen
 from revoir.upkeep.salvaging import despite_damage
 from revoir.web.app import make_app

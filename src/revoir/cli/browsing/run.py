@@ -22,8 +22,9 @@ from revoir.model.errors import BrowserError
 from revoir.model.text import printable
 from revoir.record.recorder import Recorder
 from revoir.record.tap import Tap, recording
+from revoir.system.listening import PortTakenError
 from revoir.web.guard.sign_in import DEFAULT_PORT
-from revoir.web.server import Manager, PortTakenError
+from revoir.web.server import Manager
 
 _POLL_SECONDS = 0.2
 _PROFILES_SECONDS = 2

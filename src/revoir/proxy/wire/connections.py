@@ -5,8 +5,6 @@ import math
 import re
 import socket
 import ssl
-import struct
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from typing import cast
@@ -14,11 +12,11 @@ from typing import cast
 import aiofastnet
 
 from revoir.model import limits
+from revoir.system.sockets import RESET_ON_CLOSE
 
 _BUFFER_BYTES = 256 * limits.KIB
 _LINGER_SECONDS = 2
 _END_OF_HEAD = re.compile(rb"\n\r?\n")
-_RESET_ON_CLOSE = struct.pack("HH" if sys.platform == "win32" else "ii", 1, 0)
 
 
 def new_loop() -> asyncio.AbstractEventLoop:
@@ -171,7 +169,7 @@ class Connection(asyncio.Protocol):
         """Ends it in a way that no client takes for the end of a body."""
         if not self.is_lost and (connected := self.transport.get_extra_info("socket")) is not None:
             with suppress(OSError):
-                connected.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _RESET_ON_CLOSE)
+                connected.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, RESET_ON_CLOSE)
         self.abort()
 
     async def start_tls(self, context: ssl.SSLContext, host: str | None = None) -> None:
