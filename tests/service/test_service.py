@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import stat
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -74,6 +75,27 @@ def test_a_source_loses_nothing_when_the_service_ends(user, archive, number):
     assert (recorder.lost, told, list(verify(archive))) == (0, [], [])
     assert [(page.visits, page.problem) for page in archive.pages.list()] == [(1, None)] * 600
     assert archive.database.value("SELECT count(*) FROM exchanges") == 600
+
+
+FATAL = """
+import os, sys
+from revoir.record.intake.writes import Writes
+from revoir.service.__main__ import main
+real = Writes.exchange
+Writes.exchange = lambda self, one, *rest: os._exit(0) if one.request.url.endswith("/1") else real(self, one, *rest)
+main()
+"""
+
+
+def test_a_value_that_kills_the_service_is_the_only_one_lost(user, archive, monkeypatch):
+    monkeypatch.setattr(client, "python_command", lambda _, home: [sys.executable, "-c", FATAL, home])
+    told = []
+    with Recorder(user, told.append) as recorder:
+        for page in range(3):
+            record(recorder, page)
+        wait_for(lambda: recorder.is_idle)
+    assert recorder.lost == 1 and "not recorded" in told[0]
+    assert [bool(archive.exchanges.last(f"https://a.test/{page}")) for page in range(3)] == [True, False, True]
 
 
 def test_the_next_service_knows_the_secrets_of_the_last(user):

@@ -28,6 +28,8 @@ _RETRY_SECONDS = 0.5
 _AWAITED_SECONDS = 5
 _SILENCE_SECONDS = 5
 _CLOSING_SECONDS = 10
+_SENDINGS_TOGETHER = 3
+_MOST_SENDINGS = 6
 _BATCH_VALUES = 500
 _BATCH_BYTES = 8 * limits.MIB
 _BEHIND_BYTES = 64 * limits.MIB
@@ -39,6 +41,7 @@ class _Parcel:
     value: Value | None
     size: int
     added: float = field(default_factory=time.monotonic)
+    times_sent: int = 0
 
 
 class Learnt:
@@ -79,7 +82,10 @@ class Outbox:
         self._numbers = count()
         self._channel: Channel | None = None
         if records:
-            self._round(is_last=False)
+            try:
+                self._round(is_last=False)
+            except (EOFError, ConnectionError):  # That service was ending. The thread goes on to the next.
+                self._disconnect()
         self._thread = threading.Thread(target=self._run, name="revoir-outbox", daemon=True)
         self._thread.start()
 
@@ -168,8 +174,8 @@ class Outbox:
                 self._changed.wait(_IDLE_SECONDS)
             if self._give_up_at and not self._unsent:
                 return True
-        if len(self._unsent) < _BATCH_VALUES:
-            time.sleep(_GATHER_SECONDS)
+        if len(self._unsent) < _BATCH_VALUES or self._is_trying_one():
+            time.sleep(_IDLE_SECONDS if self._problems["archive"] else _GATHER_SECONDS)
         return False
 
     def _recover(self, error: Exception) -> bool:
@@ -220,15 +226,20 @@ class Outbox:
     def _next_values(self, bodies: list[Body]) -> list[object]:
         values: list[object] = []
         room = _BATCH_BYTES
-        while self._unsent and room > 0 and len(values) < _BATCH_VALUES:
+        while self._unsent and room > 0 and len(values) < _BATCH_VALUES and not self._is_trying_one():
             with self._changed:
                 parcel = self._sent[next(self._numbers)] = self._unsent.popleft()
             room -= parcel.size
+            parcel.times_sent += 1
             try:
-                values.append(to_plain(parcel.value, bodies))
+                values.append(to_plain(parcel.value, bodies) if parcel.times_sent <= _MOST_SENDINGS else None)
             except Exception:  # noqa: BLE001 - the service reports it as a value that it cannot read
                 values.append(None)
         return values
+
+    def _is_trying_one(self) -> bool:
+        """Values that services have died of again and again go singly, until the one at fault is given up."""
+        return len(self._sent) == 1 and next(iter(self._sent.values())).times_sent > _SENDINGS_TOGETHER
 
     def _take(self, receipt: Receipt) -> None:
         self._learnt.add(receipt)

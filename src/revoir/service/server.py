@@ -60,6 +60,7 @@ class Service:
         self._stores = Stores()
         self._is_asked_to_stop = self._is_stopping = False
         self._sessions: set[threading.Thread] = set()
+        self._arriving = threading.Lock()
         self._stoppers: list[Channel] = []
         self._needed_at = time.monotonic()
 
@@ -92,7 +93,9 @@ class Service:
             self._host_if_due()
             if self._stores.tend() or self._manager:
                 self._needed_at = time.monotonic()
-            if time.monotonic() > self._needed_at + LINGER_SECONDS and not self._sessions:
+            with self._arriving:  # Nobody is welcomed by a service that then ends for lack of work.
+                self._is_stopping = time.monotonic() > self._needed_at + LINGER_SECONDS and not self._sessions
+            if self._is_stopping:
                 return
             if not self._can_be_found():
                 self.must_restart = True
@@ -148,7 +151,8 @@ class Service:
             answer_challenge(connection, self._key)
             if not channel.has_message(_GREETING_SECONDS):
                 return
-            self._sessions.add(threading.current_thread())
+            with self._arriving:
+                self._sessions.add(threading.current_thread())
             ending.callback(self._sessions.discard, threading.current_thread())
             try:
                 if self._answer(channel, channel.receive(Hello)):
