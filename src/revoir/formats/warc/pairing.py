@@ -87,5 +87,6 @@ class _Window:
         near = (
             one for one in alike if abs(one.position - answer.position) == 1 or one.record.field("warc-date") == date
         )
-        free = (one for one in near if not any(map(one.is_linked_to, self._answers)))
+        rivals = [other for other in self._answers if other.url == answer.url]
+        free = (one for one in near if not any(map(one.is_linked_to, rivals)))
         return min(free, key=lambda one: one.record.field("warc-date") != date, default=None)

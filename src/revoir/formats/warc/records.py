@@ -7,14 +7,15 @@ Anything else raises BadInputError, after the records before it. (warcio gives a
 import gzip
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import IO
 
 from revoir.model import limits
 from revoir.model.errors import BadInputError, LimitError
 from revoir.model.http.body import Body
-from revoir.model.http.headers import Headers, header
+from revoir.model.http.headers import Headers, by_name, header
 from revoir.model.text import counted
 
 _PIECE_BYTES = 256 * limits.KIB
@@ -23,7 +24,7 @@ _WARC_START = re.compile(rb"WARC/[01]\.\d+\s*")
 _ARC_START = re.compile(rb"([a-zA-Z][\w+.-]*:.*?) \S++ (\d{8,17}) ([^\s;]*+).* (\d{1,18})\s*")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Record:
     """ARC records are given the fields that they would have in a WARC."""
 
@@ -31,10 +32,14 @@ class Record:
     block: Body
     was_gzipped: bool  # Then a checksum vouches for it.
 
-    def field(self, name: str) -> str:
-        return (header(self.fields, name) or "").removeprefix("<").removesuffix(">")
+    @cached_property
+    def _by_name(self) -> Mapping[str, str]:
+        return by_name(self.fields)
 
-    @property
+    def field(self, name: str) -> str:
+        return self._by_name.get(name, "").removeprefix("<").removesuffix(">")
+
+    @cached_property
     def type(self) -> str:
         return self.field("warc-type").lower()
 
@@ -143,7 +148,8 @@ class _Reader:
 
     def _counted(self, data: bytes) -> bytes:
         self._expanded += len(data)
-        if self._expanded > max(limits.ZIP_EXPANDED_BYTES, self._file.tell() * limits.DECOMPRESSION_RATIO):
+        is_large = self._expanded > limits.ZIP_EXPANDED_BYTES
+        if is_large and self._expanded > self._file.tell() * limits.DECOMPRESSION_RATIO:
             raise LimitError(f"it expands to more than {limits.DECOMPRESSION_RATIO} times its size.")
         return data
 
