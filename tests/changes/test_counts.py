@@ -4,11 +4,9 @@ import math
 
 import pytest
 
+from revoir.archive.annotations import Mute
 from revoir.archive.archive import Archive
-from revoir.archive.db.database import BUSY_MS
-from revoir.archive.mutes import Mute, add_mute, remove_mute
-from revoir.archive.write.redraws import uncounted_pages
-from revoir.changes import counts
+from revoir.changes import verdicts
 from revoir.changes.counts import VersionCounter
 from revoir.changes.diff.differences import Nature
 from revoir.changes.folding import fold
@@ -37,7 +35,11 @@ def with_redraws(archive, pages):
 
 
 def versions(archive):
-    return with_redraws(archive, [archive.pages.get(1)])[0].versions
+    """The same whether the list counts them itself or the service has kept the count."""
+    [page] = with_redraws(archive, [archive.pages.get(1)])
+    VersionCounter(archive, math.inf).compare()
+    assert not archive.changes.uncounted() and with_redraws(archive, [archive.pages.get(1)]) == [page]
+    return page.versions
 
 
 def test_what_scripts_drew_is_listed_sorted_and_filtered_by(user, archive, revoir):
@@ -56,9 +58,9 @@ def test_noise_and_muted_parts_do_not_count(user, archive):
     draw(user, *(f"<p>Posted {age} minutes ago</p><h2>Seen by {seen}</h2>" for age, seen in ((2, 5), (7, 5), (9, 6))))
     assert versions(archive) == 2
     [edit] = fold(compared_entries(archive, 1))[1].edits
-    add_mute(archive.database, Mute(1, edit.place, False))
+    archive.annotations.mute(Mute(1, edit.place, False))
     assert versions(archive) == 1
-    remove_mute(archive.database, 1, edit.place)
+    archive.annotations.unmute(1, edit.place)
     assert versions(archive) == 2
 
 
@@ -88,34 +90,24 @@ def test_a_list_has_one_allowance_for_all_its_pages_and_compact_does_the_rest(us
 def test_upkeep_counts_in_the_background(user, archive):
     draw_two_pages(user)
     with background_work(user):
-        wait_for(lambda: not uncounted_pages(archive.database, None))
+        wait_for(lambda: not archive.changes.uncounted())
     assert [page.versions for page in VersionCounter(archive, 0).counted(list(archive.pages.list()))] == [2, 2]
 
 
 @pytest.mark.parametrize("text", ["versions = 1", "not versions > 1", "not (versions > 1 or pinned)", "versions > 1"])
-def test_no_filter_selects_a_page_by_a_count_that_is_not_final(user, archive, text):
+def test_no_filter_selects_a_page_by_a_count_that_is_not_final(user, archive, text, monkeypatch):
+    monkeypatch.setattr(verdicts, "_BUSY_MS", 1)
     draw_two_pages(user)
     where, left = with_verdicts(archive, parse_filter(text), 0)
     assert (archive.pages.ids(where), left) == ([], 2)
-    with Archive.open(user.archive_path) as other, other.database.transaction(), archive.database.waiting_at_most(1):
+    with Archive.open(user.archive_path) as other, other.database.transaction():
         where, left = with_verdicts(archive, parse_filter(text))
     assert (archive.pages.ids(where), left) == ([], 2)
     where, left = with_verdicts(archive, parse_filter(text))
     assert (archive.pages.count(where), left) == (2 * (text == "versions > 1"), 0)
 
 
-def test_a_locked_archive_is_waited_for_once_and_counted_afterwards(user, archive, monkeypatch):
+def test_a_locked_archive_is_counted_without_waiting(user, archive):
     draw_two_pages(user)
-    waits, transaction = [], archive.database.transaction
-
-    def noted(**options):
-        waits.append(archive.database.value("PRAGMA busy_timeout"))
-        return transaction(**options)
-
-    monkeypatch.setattr(counts, "_BUSY_MS", 7)
-    monkeypatch.setattr(archive.database, "transaction", noted)
-    listed = list(archive.pages.list())
     with Archive.open(user.archive_path) as other, other.database.transaction():
-        assert len(with_redraws(archive, listed)) == 2
-    assert waits == [7] and archive.database.value("PRAGMA busy_timeout") == BUSY_MS
-    assert [page.versions for page in with_redraws(archive, listed)] == [2, 2]
+        assert [page.versions for page in with_redraws(archive, list(archive.pages.list()))] == [2, 2]

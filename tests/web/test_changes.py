@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 import pytest
 from playwright.sync_api import expect
 
-from revoir.web.pages import listing, page
+from revoir.api.pages import changes, finding
 from tests.support.archives import record_page
 from tests.support.chromium import chromium
 from tests.support.command import Revoir
@@ -24,7 +24,7 @@ def tab(manager):
 
 
 def test_from_the_time_line_to_each_kind_of_comparison(user, client, tab, monkeypatch):
-    monkeypatch.setattr(page, "_SECONDS_BEFORE_ANSWERING", 0)
+    monkeypatch.setattr(changes, "_SECONDS_BEFORE_ANSWERING", 0)
     for day in range(1, 7):
         html = f"<p>{day * 7} minutes ago<p>&lt;img src=x id=injected> is {'free' if day < 5 else 'dear'}{FILLER}"
         components = {"https://a.test/a.css": f"/* {day} */"}
@@ -126,7 +126,7 @@ def test_purging_all_that_match_goes_by_what_was_shown(user, client, where, doom
 
 
 def test_a_list_says_how_many_pages_it_has_not_compared(user, client, monkeypatch):
-    monkeypatch.setattr(listing, "_SECONDS_TO_COMPARE", 0)
+    monkeypatch.setattr(finding, "_SECONDS_TO_COMPARE", 0)
     record_readers(user, "https://a.test/one")
     assert "1 page whose versions are not compared" in client.get("/?where=changed").text
     assert "a.test/one" in client.get("/?where=changed&wait=1").text

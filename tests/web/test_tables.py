@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from revoir.web.pages import filters, pages
+from revoir.web.pages import filters, listing
 from tests.support.archives import record_page
 from tests.support.chromium import chromium
 
@@ -10,7 +10,7 @@ MARKUP = "\"'></textarea><img id=injected src=x>"
 
 
 def test_filtering_selecting_and_annotating(user, manager, archive, monkeypatch):
-    for module in (pages, filters):
+    for module in (filters, listing):
         monkeypatch.setattr(module, "ROWS", 4)
     for year in range(2001, 2006):
         record_page(user, f"https://a.test/{year}", seen=f"{year}0615", title=str(year))

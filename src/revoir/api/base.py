@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from datetime import datetime
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Generic, Self, TypeVar, cast
 
 import msgspec
 
@@ -18,6 +18,19 @@ from revoir.model.query.filters import EVERYTHING, Filter, fields_in, parse_filt
 from revoir.model.text import counted
 
 When = str | datetime | None
+_Details = TypeVar("_Details")
+
+
+class Detailed(msgspec.Struct, Generic[_Details], frozen=True, dict=True):
+    """A result that keeps what it was made from, for views that show more than its JSON. That may change shape."""
+
+    @property
+    def details(self) -> _Details:
+        return cast(_Details, vars(self)["_details"])
+
+    def with_details(self, details: _Details) -> Self:
+        vars(self)["_details"] = details
+        return self
 
 
 class Topic:
@@ -81,6 +94,11 @@ def moment_of(at: When, clock: str = "seen") -> Moment:
     if isinstance(at, str):
         return parse_moment(at, Clock(clock))
     return Moment(END if at is None else from_datetime(at), clock=Clock(clock))
+
+
+def check_paging(limit: int | None, offset: int = 0) -> None:
+    if not all(0 <= number <= END for number in (limit or 0, offset)):
+        raise BadInputError(f"a limit and an offset must be between 0 and {END}.")
 
 
 def json_text(result: object, indent: int | None = None) -> str:

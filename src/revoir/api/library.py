@@ -1,10 +1,17 @@
 """All topics in one object."""
 
+from revoir.api.pages.annotating import Annotating
+from revoir.api.pages.changes import PageChanges
+from revoir.api.pages.finding import PageFinder
+from revoir.api.pages.history import BrowsingHistory
+from revoir.api.pages.reading import PageReader
 from revoir.api.replaying import Replaying
 from revoir.api.saving import Saving
 from revoir.api.service import ServiceControl
 from revoir.api.transfer import Transfer
 
 
-class Library(Replaying, Saving, ServiceControl, Transfer):
+class Library(
+    Annotating, BrowsingHistory, PageChanges, PageFinder, PageReader, Replaying, Saving, ServiceControl, Transfer
+):
     """One user's archive, as `revoir.open()` gives it."""

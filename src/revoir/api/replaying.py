@@ -62,14 +62,13 @@ class Replaying(Topic):
 
     def changed_visits(self, url: str) -> list[int]:
         """The ids of the visits at which a page had changed, as far as can be told at once."""
-        from revoir.archive.mutes import muted_places
         from revoir.changes.folding import fold
         from revoir.changes.timeline import compared_entries
 
         changed = []
         for page in self._archive.pages.spellings(url):
             entries = compared_entries(self._archive, page.id, _SECONDS_TO_COMPARE)
-            changed += [row.visits[0].id for row in fold(entries, muted_places(self._archive.database, page.id))[1:]]
+            changed += [row.visits[0].id for row in fold(entries, self._archive.annotations.muted_places(page.id))[1:]]
         return changed
 
     @property

@@ -1,7 +1,9 @@
-"""What the user writes into the archive: pins, tags, notes and saved filters."""
+"""What the user writes into the archive: pins, tags, notes, mutes and saved filters."""
 
 import json
+import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from revoir.archive.db.database import Database
 from revoir.archive.removal.tombstones import Tombstones
@@ -12,6 +14,15 @@ from revoir.model.query.filters import EVERYTHING, Filter
 from revoir.model.text import caseless
 
 _CHOSEN = "IN (SELECT value FROM json_each(?1))"
+_PLACE = re.compile(r"[0-9a-f]{16}")
+
+
+class Mute(NamedTuple):
+    """A part of a page whose changes do not count. It holds no text, and goes with the page on which it was made."""
+
+    page_id: int
+    place: str
+    is_site_wide: bool
 
 
 class Annotations:
@@ -66,6 +77,27 @@ class Annotations:
             self._db.run(sql, (page_id, note, now()))
         else:
             self._db.run("DELETE FROM notes WHERE page_id = ?", (page_id,))
+
+    def mutes_for(self, page_id: int) -> list[Mute]:
+        """The page's own, and those for its whole site."""
+        sql = """SELECT page_id, place, is_site_wide FROM mutes CROSS JOIN pages ON pages.id = page_id
+            WHERE page_id = ?1 OR (is_site_wide AND site = (SELECT site FROM pages WHERE id = ?1))"""
+        return [Mute(owner, place, bool(is_site_wide)) for owner, place, is_site_wide in self._db.run(sql, (page_id,))]
+
+    def muted_places(self, page_id: int) -> set[str]:
+        return {mute.place for mute in self.mutes_for(page_id)}
+
+    def mute(self, mute: Mute) -> None:
+        if not _PLACE.fullmatch(mute.place):
+            raise BadInputError("that names no part of a page.")
+        sql = """INSERT OR REPLACE INTO mutes SELECT id, ?2, ?3 FROM pages WHERE id = ?1
+            AND NOT EXISTS (SELECT 1 FROM mutes WHERE (page_id, place) = (?1, ?2) AND is_site_wide >= ?3)"""
+        self._db.run(sql, mute)
+
+    def unmute(self, page_id: int, place: str) -> None:
+        sql = "SELECT url, place FROM mutes JOIN pages ON pages.id = page_id WHERE page_id = ? AND place = ?"
+        Tombstones(self._db).add_marks("mute", self._db.run(sql, (page_id, place)))
+        self._db.run("DELETE FROM mutes WHERE page_id = ? AND place = ?", (page_id, place))
 
 
 class SavedFilters:

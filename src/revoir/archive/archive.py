@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Self
 
 from revoir.archive.annotations import Annotations, SavedFilters
 from revoir.archive.bodies.store import Bodies
+from revoir.archive.changes import Changes
 from revoir.archive.db.database import BUSY_MS, Database
 from revoir.archive.read.exchanges import Exchanges
 from revoir.archive.read.pages import Pages
@@ -19,6 +20,7 @@ from revoir.archive.write.writer import Writer
 from revoir.model.errors import DamageError, FileDamageError
 
 if TYPE_CHECKING:
+    from revoir.archive.fulltext.index import SearchIndex
     from revoir.model.redaction.secrets import Secrets
 
 
@@ -28,6 +30,7 @@ class Archive:
         self.annotations = Annotations(database)
         self.saved_filters = SavedFilters(database)
         self.bodies = Bodies(database)
+        self.changes = Changes(database)
         self.exchanges = Exchanges(database)
         self.index = Index(database)
         self.pages = Pages(database)
@@ -67,10 +70,23 @@ class Archive:
         return self.database.transaction(write=False)
 
     @cached_property
+    def search_index(self) -> "SearchIndex":
+        from revoir.archive.fulltext.index import SearchIndex  # Slow to import, and a listing does not need it.
+
+        return SearchIndex(self.database)
+
+    @cached_property
     def secrets(self) -> "Secrets":
         from revoir.model.redaction.secrets import Secrets  # Slow to import, and a listing does not need it.
 
         return Secrets(self.database.value("SELECT value FROM meta WHERE name = 'digest_key'"))
+
+    @property
+    def is_read_only(self) -> bool:
+        return self.database.is_read_only
+
+    def waiting_at_most(self, busy_ms: int) -> AbstractContextManager[None]:
+        return self.database.waiting_at_most(busy_ms)
 
     @contextmanager
     def write(self) -> Iterator[Writer]:

@@ -7,6 +7,7 @@ from itertools import pairwise
 from revoir.archive.archive import Archive
 from revoir.changes.diff.components import ComponentChange, component_changes
 from revoir.changes.diff.differences import Difference, Nature, bounded
+from revoir.changes.diff.passages import Passage, passages
 from revoir.changes.diff.pictures import picture_differences, pictures_of
 from revoir.changes.diff.words import TextDiff, diff_text
 from revoir.changes.shown import shown_in
@@ -36,6 +37,10 @@ class Comparison:
     text: TextDiff
     pictures: list[Difference]
     components: list[ComponentChange]
+
+    @property
+    def passages(self) -> list[Passage]:
+        return passages(self.text.pieces)
 
     def time_of(self, side: Side) -> int:
         """Two states of one visit go by when they were shown."""

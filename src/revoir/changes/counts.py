@@ -1,19 +1,19 @@
 """The number of versions that lists show and sort by. Like the time line, it takes in what scripts drew.
 
-That takes comparisons, which upkeep makes. A list spends only a moment on those that are left.
+That takes comparisons, which the service makes and keeps. A list spends only a moment on those that are left.
 """
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 from revoir.archive.archive import Archive
-from revoir.archive.write.redraws import uncounted_pages, with_kept_redraws
 from revoir.model.stored import Page
 from revoir.model.text import counted
-from revoir.protocol.calls import Job
+from revoir.protocol.calls import REFUSALS, Job, owner_of
 
 SECONDS_TO_COUNT = 0.2
-_BUSY_MS = 300
 _SLICE_SECONDS = 1.0  # Then indexing has its turn.
 _REST_FOR_LOOKING = 100
 
@@ -29,25 +29,40 @@ class VersionCounter:
     @property
     def notice(self) -> str:
         pages = counted(len(self.unfinished), "page")
-        return f"the number of versions is not final for {pages}. `revoir compact` finishes counting."
+        return f"The number of versions is not final for {pages}. `revoir compact` finishes counting."
 
     def counted(self, pages: Sequence[Page]) -> list[Page]:
+        """It keeps nothing, so it needs no service."""
         if not (revisited := [page.id for page in pages if page.visits > 1]):
             return list(pages)
-        self.compare(revisited)
-        return with_kept_redraws(self._archive.database, pages)
+        redraws = {page_id: self._redraws(page_id) for page_id in self._archive.changes.uncounted(revisited)}
+        self.unfinished.update(page_id for page_id, count in redraws.items() if count is None)
+        return [
+            kept if (count := redraws.get(page.id)) is None else replace(page, versions=page.versions + count)
+            for page, kept in zip(pages, self._archive.changes.with_kept_redraws(pages), strict=True)
+        ]
 
-    def compare(self, page_ids: Sequence[int] | None = None) -> None:
-        """These pages, or all."""
-        due = uncounted_pages(self._archive.database, page_ids)
-        if due and self._seconds > 0:
-            from revoir.changes.verdicts import compare_redraws  # Slow to import, and seldom needed.
+    def _redraws(self, page_id: int) -> int | None:
+        if self._seconds <= 0:
+            return None
+        from revoir.changes.timeline import TimeLine  # Slow to import, and seldom needed.
 
-            deadline = time.monotonic() + self._seconds
-            with self._archive.database.waiting_at_most(_BUSY_MS):
-                due, _ = compare_redraws(self._archive, due, lambda: time.monotonic() < deadline)
-            self._seconds = deadline - time.monotonic()
-        self.unfinished.update(due)
+        deadline, line = time.monotonic() + self._seconds, TimeLine(self._archive, page_id)
+        entries = line.redraws(lambda: time.monotonic() < deadline)
+        self._seconds = deadline - time.monotonic()
+        if entries is None or line.is_damaged:
+            return None
+        muted = self._archive.annotations.muted_places(page_id)
+        return sum(any(one.is_edit(muted) for one in entry.differences or ()) for entry in entries)
+
+    def compare(self) -> None:
+        """Has the service keep the counts of all pages, as sorting by them needs."""
+        if self._archive.changes.uncounted():
+            from revoir.changes.verdicts import compare_pages
+
+            with suppress(*REFUSALS):
+                compare_pages(owner_of(self._archive), True, False, self._seconds)
+            self.unfinished.update(self._archive.changes.uncounted())
 
 
 class BackgroundCounter:
@@ -60,11 +75,11 @@ class BackgroundCounter:
         if time.monotonic() < self._rest_until:
             return
         started = time.thread_time()
-        due = [page_id for page_id in uncounted_pages(self._archive.database, None) if page_id not in self._damaged]
+        due = [page_id for page_id in self._archive.changes.uncounted() if page_id not in self._damaged]
         self._rest_until = time.monotonic() + (time.thread_time() - started) * _REST_FOR_LOOKING
         if due:
             from revoir.changes.verdicts import compare_redraws
 
             deadline = time.monotonic() + _SLICE_SECONDS
-            _, damaged = compare_redraws(self._archive, due, lambda: time.monotonic() < deadline and may_go_on())
+            damaged = compare_redraws(self._archive, due, lambda: time.monotonic() < deadline and may_go_on())
             self._damaged.update(damaged)

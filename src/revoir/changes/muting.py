@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
+from revoir.archive.annotations import Mute
 from revoir.archive.archive import Archive
-from revoir.archive.mutes import Mute
 from revoir.changes.diff.differences import Difference
 from revoir.changes.timeline import TimeLine
 

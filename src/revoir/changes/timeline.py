@@ -5,19 +5,11 @@ import json
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import chain, pairwise
 
 from revoir.archive.archive import Archive
-from revoir.archive.changes import (
-    ALL_TIME,
-    Sighting,
-    Step,
-    drop_differences,
-    keep_differences,
-    kept_differences,
-    period_around,
-    sightings,
-)
+from revoir.archive.changes import ALL_TIME, CopyPair, Sighting
 from revoir.changes.clocks import Seen
 from revoir.changes.diff.components import component_changes
 from revoir.changes.diff.differences import Difference, Nature, bounded, text_differences
@@ -28,10 +20,10 @@ from revoir.changes.shown import Shown, shown_in
 from revoir.model.errors import ArchiveError, BadInputError, DamageError, NotStoredError
 from revoir.model.stored import StoredVisit
 from revoir.model.values import Kind
+from revoir.protocol.calls import REFUSALS, Job, in_service, owner_of
 from revoir.replay.resolver import Resolver
 from revoir.search.extractor import UnreadTextError
 
-_STEPS_PER_TRANSACTION = 500
 _ADDRESS_CHARACTERS = 200
 _FIRST_REACH = 20
 _STEP_SECONDS = 0.1  # The viewer waits for its arrows.
@@ -42,34 +34,32 @@ class TimeLine:
 
     def __init__(self, archive: Archive, page_id: int, period: tuple[int, int] = ALL_TIME) -> None:
         self._archive = archive
-        self.sightings = sightings(archive.database, page_id, period)
+        self.sightings = archive.changes.sightings(page_id, period)
         self.entries = _entries(self.sightings)
-        self._kept = kept_differences(archive.database, page_id, period) if len(self.sightings) > 1 else {}
-        self._is_whole = period == ALL_TIME
-        self._found: list[tuple[Step, str]] = []
+        self._kept = archive.changes.differences(page_id, period) if len(self.sightings) > 1 else {}
+        self.found: list[tuple[CopyPair, str]] = []  # Not kept yet.
         self._read = functools.lru_cache(2)(functools.partial(_read, archive))
         self.is_damaged = False
-        self.was_refused = False  # The archive would not keep what was found.
 
     def compare(self, seconds: float = math.inf) -> Iterator[tuple[Entry, Entry]]:
         """Each pair that now has its differences, newest first. After about this long, only kept ones are read."""
         deadline, has_time = time.monotonic() + seconds, True
         for old, new in reversed(list(pairwise(self.entries))):
-            is_kept = Step.between(old.shown, new.first_shown) in self._kept
+            is_kept = CopyPair.between(old.shown, new.first_shown) in self._kept
             if is_kept or has_time:
                 self._compare_pair(old, new)
                 has_time = has_time and (is_kept or time.monotonic() < deadline)
                 yield old, new
 
-    def compare_redraws(self, may_go_on: Callable[[], bool]) -> bool:
-        """Compares the successive entries of one version. Says whether all of them now are."""
-        for old, new in pairwise(self.entries):
-            is_known = new.differences is not None or Step.between(old.shown, new.first_shown) in self._kept
-            if old.number == new.number and not is_known:
-                if not may_go_on():
-                    return False
-                self._compare_pair(old, new)
-        return True
+    def redraws(self, may_go_on: Callable[[], bool]) -> list[Entry] | None:
+        """The entries that follow one of the same version, with their differences. None if told to stop first."""
+        pairs = [(old, new) for old, new in pairwise(self.entries) if old.number == new.number]
+        for old, new in pairs:
+            is_known = new.differences is not None or CopyPair.between(old.shown, new.first_shown) in self._kept
+            if not (is_known or may_go_on()):
+                return None
+            self._compare_pair(old, new)
+        return [new for _, new in pairs]
 
     def neighbours(self, visit: StoredVisit) -> tuple[Sighting | None, Sighting | None]:
         """The nearest earlier and later copies that were another version, or showed something else."""
@@ -96,25 +86,20 @@ class TimeLine:
     def _compare_pair(self, old: Entry, new: Entry) -> None:
         if new.differences is not None:
             return
-        step = Step.between(old.shown, new.first_shown)
-        if step in self._kept:
-            new.differences = [Difference(Nature(nature), *rest) for nature, *rest in json.loads(self._kept[step])]
+        pair = CopyPair.between(old.shown, new.first_shown)
+        if pair in self._kept:
+            new.differences = [Difference(Nature(nature), *rest) for nature, *rest in json.loads(self._kept[pair])]
             return
         try:
             new.differences = self._differences(old.shown, new.first_shown)
-            self._found.append((step, json.dumps(new.differences)))
+            self.found.append((pair, json.dumps(new.differences)))
         except (DamageError, NotStoredError, UnreadTextError):  # That may pass, so the result is not kept.
             new.differences, self.is_damaged = [Difference(Nature.FILE)], True
 
-    def keep(self) -> None:
-        try:
-            if self._is_whole:  # A visit that went on may have come to show the same as its neighbour.
-                steps = {Step.between(old.shown, new.first_shown) for old, new in pairwise(self.entries)}
-                drop_differences(self._archive.database, self._kept.keys() - steps)
-            for start in range(0, len(self._found), _STEPS_PER_TRANSACTION):
-                keep_differences(self._archive.database, self._found[start : start + _STEPS_PER_TRANSACTION])
-        except ArchiveError:  # A locked, full or read-only archive can still be read.
-            self.was_refused = True
+    def stale(self) -> list[CopyPair]:
+        """Of a whole time line's kept pairs. A visit that went on may have come to show the same as its neighbour."""
+        pairs = {CopyPair.between(old.shown, new.first_shown) for old, new in pairwise(self.entries)}
+        return list(self._kept.keys() - pairs)
 
     def _differences(self, old: Sighting, new: Sighting) -> list[Difference]:
         (new_shown, new_pictures), (old_shown, old_pictures) = self._read(new.id), self._read(old.id)
@@ -141,7 +126,7 @@ def neighbours_of(archive: Archive, visit: StoredVisit) -> tuple[Sighting | None
     """As `TimeLine.neighbours`. It reads no more of a long history than it must."""
     reach = _FIRST_REACH
     while True:
-        period = period_around(archive.database, visit.page_id, visit.started, reach)
+        period = archive.changes.period_around(visit.page_id, visit.started, reach)
         found = TimeLine(archive, visit.page_id, period).neighbours(visit)
         if all(one or end in ALL_TIME for one, end in zip(found, period, strict=True)):
             return found
@@ -153,7 +138,9 @@ def compared_entries(archive: Archive, page_id: int, seconds: float = math.inf) 
     line = TimeLine(archive, page_id)
     for _ in line.compare(seconds):
         pass
-    line.keep()
+    if (stale := line.stale()) or line.found:
+        with suppress(ArchiveError, *REFUSALS):
+            _keep(owner_of(archive), line.found, stale)
     entries: list[Entry] = []
     for entry in line.entries:
         if entries and is_repeat(entries[-1], entry):
@@ -161,6 +148,11 @@ def compared_entries(archive: Archive, page_id: int, seconds: float = math.inf) 
         else:
             entries.append(entry)
     return entries
+
+
+@in_service
+def _keep(job: Job, found: list[tuple[CopyPair, str]], stale: list[CopyPair]) -> None:
+    job.archive.changes.keep_differences(found, stale)
 
 
 def is_repeat(old: Entry, new: Entry) -> bool:

@@ -1,17 +1,18 @@
-"""The filter `changed`: whether a page's time line has more than one row."""
+"""The filters `changed`, which asks whether a page's time line has more than one row, and `versions`."""
 
 import math
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 from revoir.archive.archive import Archive
-from revoir.archive.changes import keep_verdict, sightings, uncompared_pages
-from revoir.archive.mutes import muted_places
-from revoir.archive.write.redraws import uncounted_pages
 from revoir.changes.timeline import TimeLine
 from revoir.model.errors import ArchiveError
 from revoir.model.query.filters import Condition, Filter, Group, Not, fields_in
+from revoir.protocol.calls import REFUSALS, Job, in_service, owner_of
+
+_BUSY_MS = 2000
 
 
 def with_verdicts(archive: Archive, where: Filter, seconds: float = math.inf) -> tuple[Filter, int]:
@@ -20,70 +21,82 @@ def with_verdicts(archive: Archive, where: Filter, seconds: float = math.inf) ->
     Those match neither a test of `changed` or `versions` nor its negation, so nothing is deleted on a guess. The filter
     takes along what the archive could not keep.
     """
+    counts, judges = (field in fields_in(where) for field in ("versions", "changed"))
+    may_go_on, verdicts = within(seconds), None
+    if seconds > 0 and ((counts and archive.changes.uncounted()) or (judges and archive.changes.uncompared())):
+        with suppress(*REFUSALS):
+            verdicts = compare_pages(owner_of(archive), counts, judges, seconds)
+    uncompared = archive.changes.uncompared() if judges else []
+    if verdicts is None:
+        verdicts = _verdicts(archive, uncompared, may_go_on, keeps=False)
+    uncounted = archive.changes.uncounted() if counts else []
+    left = max(len(uncompared - verdicts.keys()), len(uncounted))
+    return _knowing(where, tuple(verdicts.items()), tuple(uncounted)), left
+
+
+def within(seconds: float) -> Callable[[], bool]:
     deadline = time.monotonic() + seconds
-
-    def may_go_on() -> bool:
-        return time.monotonic() < deadline
-
-    fields = fields_in(where)
-    due = uncounted_pages(archive.database, None) if "versions" in fields else []
-    uncounted, _ = compare_redraws(archive, due, may_go_on)
-    verdicts, left = compare_pages(archive, may_go_on) if "changed" in fields else ({}, 0)
-    return _knowing(where, tuple(verdicts.items()), tuple(uncounted)), max(left, len(uncounted))
+    return lambda: time.monotonic() < deadline
 
 
-def compare_pages(archive: Archive, may_go_on: Callable[[], bool]) -> tuple[dict[int, bool], int]:
-    page_ids, verdicts = uncompared_pages(archive.database), {}
+@in_service
+def compare_pages(job: Job, counts: bool, judges: bool, seconds: float) -> dict[int, bool]:
+    """Finishes counting versions, or says of each uncompared page whether it has changed, or both."""
+    archive, may_go_on = job.archive, within(seconds)
+    with archive.waiting_at_most(_BUSY_MS):
+        compare_redraws(archive, archive.changes.uncounted() if counts else [], may_go_on)
+        return _verdicts(archive, archive.changes.uncompared() if judges else [], may_go_on, keeps=True)
+
+
+def compare_redraws(archive: Archive, page_ids: list[int], may_go_on: Callable[[], bool]) -> list[int]:
+    """In the service. Gives the pages that are too damaged to be counted."""
+    damaged = []
     for page_id in page_ids:
         if not may_go_on():
             break
-        if (verdict := _verdict(archive, page_id, TimeLine(archive, page_id), may_go_on)) is not None:
-            verdicts[page_id] = verdict
-    return verdicts, len(page_ids) - len(verdicts)
-
-
-def compare_redraws(
-    archive: Archive, page_ids: list[int], may_go_on: Callable[[], bool]
-) -> tuple[list[int], list[int]]:
-    """Gives the pages whose counts are still not final, and the damaged ones among them."""
-    finished, damaged = set(), []
-    for page_id in page_ids:
-        if not may_go_on():
-            break
-        line = TimeLine(archive, page_id)
-        is_compared = line.compare_redraws(may_go_on)
-        _verdict(archive, page_id, line, may_go_on)
-        if line.was_refused:  # Only what is kept is counted, and each further page would wait for the lock.
-            break
+        line, muted = TimeLine(archive, page_id), archive.annotations.muted_places(page_id)
+        line.redraws(may_go_on)
+        if not _keep(archive, page_id, line, muted, _verdict(line, muted, may_go_on)):
+            break  # Only what is kept is counted, and each further page would wait for the lock.
         if line.is_damaged:
             damaged.append(page_id)
-        elif is_compared:
-            finished.add(page_id)
-    return [page_id for page_id in page_ids if page_id not in finished], damaged
+    return damaged
 
 
-def _verdict(archive: Archive, page_id: int, line: TimeLine, may_go_on: Callable[[], bool]) -> bool | None:
-    """One that is kept also says that the page's redraws are all known."""
-    db = archive.database
-    muted, verdict = muted_places(db, page_id), None
+def _verdicts(archive: Archive, page_ids: list[int], may_go_on: Callable[[], bool], keeps: bool) -> dict[int, bool]:
+    verdicts = {}
+    for page_id in page_ids:
+        if not may_go_on():
+            break
+        line, muted = TimeLine(archive, page_id), archive.annotations.muted_places(page_id)
+        if (verdict := _verdict(line, muted, may_go_on)) is not None:
+            verdicts[page_id] = verdict
+        keeps = keeps and _keep(archive, page_id, line, muted, verdict)
+    return verdicts
+
+
+def _verdict(line: TimeLine, muted: set[str], may_go_on: Callable[[], bool]) -> bool | None:
     for _, entry in line.compare():
         if line.is_damaged:
-            break
+            return None
         if any(one.is_edit(muted) for one in entry.differences or ()):
-            verdict = True
-        if verdict or not may_go_on():
-            break
-    else:
-        verdict = False
-    line.keep()
-    if verdict is not None and not line.was_refused and line.compare_redraws(lambda: False):
-        try:
-            with db.transaction():
-                if (line.sightings, muted) == (sightings(db, page_id), muted_places(db, page_id)):
-                    keep_verdict(db, page_id, verdict)
-        except ArchiveError:
-            line.was_refused = True
-    return verdict
+            return True
+        if not may_go_on():
+            return None
+    return False
+
+
+def _keep(archive: Archive, page_id: int, line: TimeLine, muted: set[str], verdict: bool | None) -> bool:
+    """False if the archive is locked or full. A verdict that is kept also says that all the redraws are known."""
+    changes = archive.changes
+    with suppress(ArchiveError):
+        changes.keep_differences(line.found, line.stale())
+        if verdict is not None and line.redraws(lambda: False) is not None:
+            with archive.write():
+                if (line.sightings, muted) == (changes.sightings(page_id), archive.annotations.muted_places(page_id)):
+                    changes.keep_verdict(page_id, verdict)
+        return True
+    return False
 
 
 def _knowing(where: Filter, verdicts: tuple[tuple[int, bool], ...], uncounted: tuple[int, ...]) -> Filter:

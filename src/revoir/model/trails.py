@@ -8,6 +8,7 @@ visits nest at most log2(n) deep.
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,7 +19,7 @@ class Step:
     url: str
     site: str
     title: str
-    started: int
+    started: datetime
     dwell_seconds: float
     led_by: int | None
 

@@ -20,7 +20,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast, get_args, get_typ
 
 from revoir.archive.archive import Archive
 from revoir.home.user import User
-from revoir.model.errors import ServiceError
+from revoir.model.errors import ArchiveBusyError, ServiceError, UnwritableError
 from revoir.protocol.channel import from_plain
 from revoir.protocol.client import connect
 from revoir.protocol.messages import Answer, Call, Failed, Item, Returned
@@ -28,6 +28,8 @@ from revoir.system.environment import handed_over
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
+
+REFUSALS = (ArchiveBusyError, UnwritableError, ServiceError, OSError)  # A read carries on after these.
 
 _functions: dict[str, Callable[..., Any]] = {}
 
@@ -62,6 +64,12 @@ class Job:
 
     def one(self, kind: "Callable[[Job], _Result]") -> _Result:
         return self.shared.get(kind, self)
+
+
+def owner_of(archive: Archive) -> User:
+    """For a read that finds derived data outstanding, and so has to ask the service after all."""
+    folder = archive.database.path.parents[1]
+    return User(folder.parents[1], folder.name)
 
 
 def in_service(

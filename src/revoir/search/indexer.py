@@ -1,32 +1,25 @@
 """Working through the index's queue. Text is read outside any transaction; a few jobs make one short write."""
 
 import hashlib
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from functools import partial
 from typing import NamedTuple, TypeVar
 from urllib.parse import unquote
 
 from revoir.archive.archive import Archive
-from revoir.archive.fulltext.index import (
-    Appearance,
-    Failure,
-    Job,
-    Place,
-    SearchIndex,
-    Text,
-    VisitTexts,
-    noticing_damage,
-)
+from revoir.archive.fulltext.index import Appearance, Failure, Place, Text, VisitTexts, noticing_damage
+from revoir.archive.fulltext.index import Job as IndexJob
+from revoir.archive.fulltext.queries import is_behind
 from revoir.model import limits
 from revoir.model.addresses.urls import lookup_key, without_fragment
 from revoir.model.errors import DamageError, LimitError, NotStoredError
 from revoir.model.moments import BEGINNING, MINUTE, now
 from revoir.model.stored import StoredExchange, StoredVisit
 from revoir.model.values import DroppedText, Kind
-from revoir.protocol import calls
+from revoir.protocol.calls import Job, in_service, owner_of
 from revoir.search.extractor import Extracted, Extractor, UnreadTextError
 from revoir.search.markup import UTF8_HTML
 from revoir.search.state_texts import split_text
@@ -47,17 +40,10 @@ class _Part(NamedTuple):
     read: Callable[[], bytes]
 
 
-def catch_up(archive: Archive, seconds: float = float("inf")) -> None:
-    """Indexes what is queued now. No new job starts after `seconds`."""
-    deadline = time.monotonic() + seconds
-    with closing(Extractor()) as extractor:
-        rebuilding(archive, lambda: Indexer(archive, extractor).work(lambda: time.monotonic() < deadline))
-
-
 class Indexing:
     """An archive's one indexer, for the scheduler and for searches that wait."""
 
-    def __init__(self, job: calls.Job) -> None:
+    def __init__(self, job: Job) -> None:
         self._archive, self._extractor = job.archive, Extractor()
         self._indexer = Indexer(job.archive, self._extractor)
         self._working = threading.Lock()
@@ -65,17 +51,14 @@ class Indexing:
 
     def work(self, may_go_on: Callable[[], bool]) -> None:
         with self._working:
-            rebuilding(self._archive, lambda: self._indexer.work(lambda: may_go_on() and not self._is_awaited))
+            self._work_or_rebuild(lambda: may_go_on() and not self._is_awaited)
 
     def catch_up(self, seconds: float) -> None:
-        deadline, self._is_awaited = time.monotonic() + seconds, True
-        if self._working.acquire(timeout=min(seconds, threading.TIMEOUT_MAX)):
-            self._is_awaited = False
-            try:
-                rebuilding(self._archive, lambda: self._indexer.work(lambda: time.monotonic() < deadline))
-            finally:
-                self._working.release()
-        self._is_awaited = False
+        deadline = time.monotonic() + seconds
+        self._before_the_scheduler(seconds, lambda: self._work_or_rebuild(lambda: time.monotonic() < deadline))
+
+    def reset(self) -> None:
+        self._before_the_scheduler(math.inf, self._reset)
 
     def interrupt(self) -> None:
         self._extractor.interrupt()
@@ -83,20 +66,49 @@ class Indexing:
     def close(self) -> None:
         self._extractor.close()
 
+    def _before_the_scheduler(self, seconds: float, action: Callable[[], None]) -> None:
+        self._is_awaited = True
+        has_turn = self._working.acquire(timeout=min(seconds, threading.TIMEOUT_MAX))
+        self._is_awaited = False
+        if has_turn:
+            try:
+                action()
+            finally:
+                self._working.release()
 
-@calls.in_service
-def index_queued(job: calls.Job, seconds: float = float("inf")) -> None:
+    def _work_or_rebuild(self, may_go_on: Callable[[], bool]) -> None:
+        rebuilding(lambda: self._indexer.work(may_go_on), self._reset)
+
+    def _reset(self) -> None:
+        self._archive.search_index.reset()
+        self._indexer = Indexer(self._archive, self._extractor)  # It has not given up on any body.
+
+
+@in_service
+def index_queued(job: Job, seconds: float = math.inf) -> None:
     """No new item starts after `seconds`."""
     job.one(Indexing).catch_up(seconds)
 
 
-def rebuilding(archive: Archive, action: Callable[[], _Result]) -> _Result:
-    """If the action finds the index damaged, queues everything anew and runs it once more."""
+@in_service
+def reset_index(job: Job) -> None:
+    """Empties the index, and queues everything."""
+    job.one(Indexing).reset()
+
+
+def catch_up(archive: Archive, seconds: float = math.inf) -> None:
+    """As `index_queued`, but the service is left alone unless there is something to do."""
+    if seconds > 0 and is_behind(archive):
+        index_queued(owner_of(archive), seconds)
+
+
+def rebuilding(action: Callable[[], _Result], reset: Callable[[], None]) -> _Result:
+    """If the action finds the index damaged, resets it and runs the action once more."""
     try:
         with noticing_damage():
             return action()
     except DamageError:
-        SearchIndex(archive.database).reset()
+        reset()
     with noticing_damage():
         return action()
 
@@ -105,7 +117,7 @@ class Indexer:
     def __init__(self, archive: Archive, extractor: Extractor) -> None:
         self._archive = archive
         self._extractor = extractor
-        self._index = SearchIndex(archive.database)
+        self._index = archive.search_index
         self._unwritten: dict[bytes | None, Text] = {}  # The batch's new texts, by origin.
         self._limits: dict[bytes | None, Failure | None] = {}  # Those that they met.
         self._failed: dict[object, tuple[int, Failure]] = {}  # When and why, by body, which many visits may share.
@@ -119,9 +131,9 @@ class Indexer:
         while (jobs := self._index.next_jobs(last)) and self._do_some(jobs, may_go_on):
             pass
 
-    def _do_some(self, jobs: list[Job], may_go_on: Callable[[], bool]) -> bool:
+    def _do_some(self, jobs: list[IndexJob], may_go_on: Callable[[], bool]) -> bool:
         """As many as make one short write. False if told to stop."""
-        batch: list[tuple[Job, VisitTexts | None]] = []
+        batch: list[tuple[IndexJob, VisitTexts | None]] = []
         self._unwritten.clear()
         self._limits.clear()
         deadline = time.monotonic() + _BATCH_SECONDS

@@ -4,7 +4,6 @@ import math
 from collections import Counter
 
 from revoir.archive.archive import Archive
-from revoir.archive.fulltext.index import SearchIndex
 from revoir.archive.fulltext.queries import count_texts, latest_text_id, pages_like, text_count
 from revoir.model.query.query_terms import index_terms, is_unspaced
 from revoir.model.stored import Page
@@ -19,10 +18,10 @@ _COMMON_TEXTS = 1500
 def related_pages(archive: Archive, page_id: int, limit: int) -> list[Page]:
     """The most alike first, of the pages indexed so far."""
 
-    def ask() -> list[Page]:
-        text_id = latest_text_id(archive.database, page_id)
-        terms = _telling_terms(archive, SearchIndex(archive.database).text(text_id)) if text_id else []
-        ids = pages_like(archive.database, terms, page_id, limit) if terms else []
+    def ask(_: bool) -> list[Page]:
+        text_id = latest_text_id(archive, page_id)
+        terms = _telling_terms(archive, archive.search_index.text(text_id)) if text_id else []
+        ids = pages_like(archive, terms, page_id, limit) if terms else []
         return [page for other in ids if (page := archive.pages.get(other))]
 
     return asked(archive, ask, patience=0)
@@ -31,10 +30,10 @@ def related_pages(archive: Archive, page_id: int, limit: int) -> list[Page]:
 def _telling_terms(archive: Archive, text: str) -> list[str]:
     terms = index_terms(text[:_CHARACTERS_READ]).split()
     counts = Counter(term for term in terms if len(term) >= (2 if is_unspaced(term) else 4) and not term.isdigit())
-    total = text_count(archive.database)
+    total = text_count(archive)
     common = min(_COMMON_TEXTS, max(5, total // 8))
     weights = {}
     for term, count in counts.most_common(_TERMS_WEIGHED):
-        if 1 < (texts := count_texts(archive.database, f'"{term}"', common)) < common:
+        if 1 < (texts := count_texts(archive, f'"{term}"', common)) < common:
             weights[term] = math.sqrt(count) * math.log(1 + total / texts)
     return sorted(weights, key=weights.__getitem__, reverse=True)[:_TERMS_USED]

@@ -28,12 +28,20 @@ def has_text(content_type: str | None) -> bool:
 
 def visible_text(data: bytes, content_type: str | None) -> str:
     """Empty for what has no text, cannot be read, or is past a limit."""
+    with suppress(LimitError):
+        return required_text(data, content_type)
+    return ""
+
+
+def required_text(data: bytes, content_type: str | None) -> str:
+    """Raises LimitError if a limit leaves nothing to give."""
     if media_type(content_type) != _PDF:
-        with suppress(LimitError):
-            return unguarded_text(data, content_type)
-        return ""
+        return unguarded_text(data, content_type)
     with closing(Extractor()) as extractor:
-        return extractor.extract(data, content_type).text
+        extracted = extractor.extract(data, content_type)
+    if extracted.limit and not extracted.text:
+        raise LimitError(extracted.limit)
+    return extracted.text
 
 
 def unguarded_text(data: bytes, content_type: str | None) -> str:

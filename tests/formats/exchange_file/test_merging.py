@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from revoir.archive.annotations import Mute
 from revoir.archive.archive import Archive
-from revoir.archive.mutes import Mute, add_mute, own_mutes, remove_mute
+from revoir.archive.mutes import own_mutes
 from revoir.archive.removal.delete import delete_pages
 from revoir.home.user import User
 from revoir.model.annotations import Marks, merged_notes
@@ -208,11 +209,11 @@ def test_removed_tags_pins_and_mutes_stay_out_unless_restored(user, archive, tmp
 
     marks.pin([page])
     marks.tag([page], ["divorce", "kept"])
-    add_mute(archive.database, Mute(page, place, False))
+    archive.annotations.mute(Mute(page, place, False))
     before, file = held(), export_to(tmp_path / "x.zip", user)
     marks.unpin([page])
     marks.untag([page], ["divorce"])
-    remove_mute(archive.database, page, place)
+    archive.annotations.unmute(page, place)
 
     assert "left out 3 of its tags, pins and mutes" in merge(user, file).remarks[0]
     assert held() == (False, ("kept",), ())

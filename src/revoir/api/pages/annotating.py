@@ -6,7 +6,7 @@ from typing import Literal
 import msgspec
 
 from revoir.api.base import Topic
-from revoir.archive.mutes import Mute, add_mute, remove_mute
+from revoir.archive.annotations import Mute
 from revoir.model.addresses.urls import page_url, typed_url
 from revoir.model.annotations import merged_notes, parse_tags, tidy_note
 from revoir.model.errors import BadInputError, NotStoredError
@@ -41,6 +41,8 @@ class Annotating(Topic):
     ) -> Marked:
         """Adds tags, or takes them off. Commas separate tags."""
         page_ids, names = self._chosen(pages, where), parse_tags(tags if isinstance(tags, str) else ",".join(tags))
+        if remove and not isinstance(tags, str):  # An import may have stored one in another spelling.
+            names += tags
         return _mark(self.user, "untag" if remove else "tag", page_ids, names)
 
     def tags(self) -> dict[str, int]:
@@ -59,10 +61,9 @@ class Annotating(Topic):
         """Adds a line to the page's note, or replaces the note. Replacing it with no text deletes it."""
         return _write_note(self.user, self._page_id(page), text, replace)
 
-    def edit_note(self, page: str | int, text: str, was: str | None = None) -> bool:
+    def edit_note(self, page: str | int, text: str, was: str) -> bool:
         """Saves what was typed over `was`. If the note has since changed, both texts are kept and this is true."""
-        page_id, typed = self._page_id(page), tidy_note(text)
-        was = self.note(page_id).note if was is None else tidy_note(was)
+        page_id, typed, was = self._page_id(page), tidy_note(text), tidy_note(was)
         return typed != was and _edit_note(self.user, page_id, typed, was)
 
     def mute(self, page: str | int, place: str, *, site_wide: bool = False) -> None:
@@ -70,8 +71,8 @@ class Annotating(Topic):
         _mute(self.user, Mute(self._page_id(page), place, site_wide))
 
     def unmute(self, page: str | int, place: str) -> None:
-        """`page` is the one on which the place was muted."""
-        _unmute(self.user, self._page_id(page), place)
+        """`page` is the one on which the place was muted. If that has gone, so has the mute."""
+        _unmute(self.user, page if isinstance(page, int) else self._page_id(page), place)
 
     def filters(self) -> dict[str, str]:
         """The saved filters' expressions, by name."""
@@ -94,9 +95,7 @@ class Annotating(Topic):
     def _page_id(self, page: str | int) -> int:
         """The page with this very URL, also if it has since come to redirect; else the page that the URL opens."""
         if isinstance(page, int):
-            if not self._archive.pages.get(page):
-                raise NotStoredError("The archive has no such page.")
-            return page
+            return self._archive.pages.required(page).id
         url = page_url(typed_url(page))
         own = next((one.id for one in self._archive.pages.spellings(url) if one.url == url), None)
         return own or required_page(Resolver(self._archive), url, LATEST).page_id
@@ -142,12 +141,12 @@ def _edit_note(job: Job, page_id: int, typed: str, was: str) -> bool:
 
 @in_service
 def _mute(job: Job, mute: Mute) -> None:
-    add_mute(job.archive.database, mute)
+    job.archive.annotations.mute(mute)
 
 
 @in_service
 def _unmute(job: Job, page_id: int, place: str) -> None:
-    remove_mute(job.archive.database, page_id, place)
+    job.archive.annotations.unmute(page_id, place)
 
 
 @in_service

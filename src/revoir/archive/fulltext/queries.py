@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from revoir.archive.db.database import Database
+from revoir.archive.archive import Archive
 from revoir.archive.fulltext.index import Place
 from revoir.archive.renderings.reading import shown_at_sql
-from revoir.model.moments import BEGINNING, END, Clock, Moment
+from revoir.model.moments import BEGINNING, END, Clock, Moment, now
 from revoir.model.query.query_terms import is_unspaced, terms_of
 from revoir.model.query.search_query import Phrase, Query
 
@@ -61,7 +61,7 @@ _RESULTS = """
 
 
 @dataclass(frozen=True, slots=True)
-class Hit:
+class PageMatch:
     """The latest place where a page matched, in a good copy if any did. `is_earlier` if there is a later copy."""
 
     page_id: int
@@ -77,9 +77,9 @@ class Hit:
     is_earlier: bool
 
 
-def find_hits(database: Database, query: Query, moment: Moment, limit: int, offset: int) -> tuple[list[Hit], int]:
+def find_hits(archive: Archive, query: Query, moment: Moment, limit: int, offset: int) -> tuple[list[PageMatch], int]:
     """One for each page, the best first; and how many there are in all."""
-    counts = {phrase: count_texts(database, _expression(phrase), _COMMON) for phrase in query.wanted}
+    counts = {phrase: count_texts(archive, _expression(phrase), _COMMON) for phrase in query.wanted}
     wanted = sorted(counts, key=counts.__getitem__)
     telling = [phrase for phrase in wanted if counts[phrase] < _COMMON]
     whole = [Phrase(phrase.words) for phrase in telling if phrase.is_prefix]  # These count twice, and so lead.
@@ -104,33 +104,41 @@ def find_hits(database: Database, query: Query, moment: Moment, limit: int, offs
         in_text=_in_text("found", "wanted0") if wanted else "0",
         conditions=" AND ".join(conditions),
     )
-    rows = database.run(sql, bindings)
+    rows = archive.database.run(sql, bindings)
     fields: list[tuple[Any, ...]] = [(*row[1:5], Place(row[5]), *row[6:11], bool(row[11])) for row in rows]
-    return [Hit(*row) for row in fields], rows[0][0] if rows else 0
+    return [PageMatch(*row) for row in fields], rows[0][0] if rows else 0
 
 
-def count_texts(database: Database, expression: str, most: int) -> int:
-    return int(database.value(f"SELECT count(*) FROM ({_MATCHING} ? LIMIT ?)", (expression, most)))
+def is_behind(archive: Archive) -> bool:
+    """Whether indexing could change what a search finds. Clearing away a deleted text could not."""
+    sql = """SELECT 1 FROM index_queue WHERE kind != 'text'
+        UNION ALL SELECT 1 FROM index_failures WHERE due NOT BETWEEN :now AND :now + wait LIMIT 1"""
+    return bool(archive.database.row(sql, {"now": now()}))
 
 
-def text_count(database: Database) -> int:
-    return int(database.value("SELECT count(*) FROM texts"))
+def count_texts(archive: Archive, expression: str, most: int) -> int:
+    return int(archive.database.value(f"SELECT count(*) FROM ({_MATCHING} ? LIMIT ?)", (expression, most)))
 
 
-def latest_text_id(database: Database, page_id: int) -> int | None:
+def text_count(archive: Archive) -> int:
+    return int(archive.database.value("SELECT count(*) FROM texts"))
+
+
+def latest_text_id(archive: Archive, page_id: int) -> int | None:
     sql = """SELECT text_id FROM visits CROSS JOIN appearances ON visit_id = visits.id WHERE visits.page_id = ?
         ORDER BY version_id IS NULL, started DESC, place DESC, seen DESC LIMIT 1"""
-    text_id: int | None = database.value(sql, (page_id,))
+    text_id: int | None = archive.database.value(sql, (page_id,))
     return text_id
 
 
-def pages_like(database: Database, terms: Sequence[str], other_than: int, limit: int) -> list[int]:
+def pages_like(archive: Archive, terms: Sequence[str], other_than: int, limit: int) -> list[int]:
     """The ids of the pages whose text has most of these index terms."""
     sql = f"""WITH scores AS MATERIALIZED ({_SCORES} ORDER BY score DESC LIMIT 1000)
         SELECT page_id FROM scores CROSS JOIN appearances ON text_id = scores.id WHERE page_id != :page
         GROUP BY page_id ORDER BY max(score) DESC, page_id LIMIT :limit"""
     ranked = " OR ".join(f'"{term}"' for term in terms)
-    return [page_id for (page_id,) in database.run(sql, {"ranked": ranked, "page": other_than, "limit": limit})]
+    rows = archive.database.run(sql, {"ranked": ranked, "page": other_than, "limit": limit})
+    return [page_id for (page_id,) in rows]
 
 
 def _expression(phrase: Phrase) -> str:

@@ -1,7 +1,8 @@
 """Reading pages and their versions."""
 
+import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from revoir.archive.db.conditions import Where
 from revoir.archive.db.database import Database, Row
 from revoir.archive.write.counting import ALL_VERSIONS, IS_VISIT
 from revoir.model.addresses.urls import lookup_key
-from revoir.model.errors import BadInputError
+from revoir.model.errors import BadInputError, NotStoredError
 from revoir.model.gaps import stored_gap
 from revoir.model.query.filters import EVERYTHING, Filter
 from revoir.model.stored import Page, Version, problem
@@ -28,6 +29,7 @@ SORT_COLUMNS = {
 }
 SITE_SORTS = ("site", "pages", "visits", "first_visit", "last_visit", "dwell_seconds", "logical_size")
 TEXT_SORTS = ("url", "title", "site")  # These run from A to Z at first; the rest begin with the newest or largest.
+_BATCH = 100
 _SELECT = """SELECT id, url, title, visits, versions, first_visit, last_visit, dwell_ms / 1000.0, logical_size,
     physical_size, status, error, thumbnail_id FROM pages"""
 
@@ -54,6 +56,11 @@ class Pages:
     def get(self, page_id: int) -> Page | None:
         row = self._db.row(f"{_SELECT} WHERE id = ?", (page_id,))
         return _page(row) if row else None
+
+    def required(self, page_id: int) -> Page:
+        if page := self.get(page_id):
+            return page
+        raise NotStoredError("The archive has no such page.")
 
     def count(self, where: Filter = EVERYTHING) -> int:
         test = Where(where)
@@ -102,5 +109,15 @@ class Pages:
             raise BadInputError(f"cannot sort by {sort!r}. The fields are {', '.join(SORT_COLUMNS)}.")
         direction = "DESC" if descending else "ASC"
         test = Where(where)
-        sql = f"{_SELECT} WHERE {test.sql} ORDER BY {SORT_COLUMNS[sort]} {direction}, id {direction} LIMIT ? OFFSET ?"
-        return map(_page, self._db.rows(sql, (*test.bindings, -1 if limit is None else limit, offset)))
+        order = f"{SORT_COLUMNS[sort]} {direction}, id {direction}"
+        sql = f"SELECT id FROM pages WHERE {test.sql} ORDER BY {order} LIMIT ? OFFSET ?"
+        rows = self._db.rows(sql, (*test.bindings, -1 if limit is None else limit, offset))
+        return self._in_batches([page_id for (page_id,) in rows])
+
+    def _in_batches(self, page_ids: Sequence[int]) -> Iterator[Page]:
+        """No statement stays open between them, since that would hide later writes from every other read."""
+        sql = f"{_SELECT} WHERE id IN (SELECT value FROM json_each(?))"
+        for start in range(0, len(page_ids), _BATCH):
+            batch = page_ids[start : start + _BATCH]
+            found = {row[0]: row for row in self._db.run(sql, (json.dumps(batch),))}
+            yield from (_page(found[page_id]) for page_id in batch if page_id in found)

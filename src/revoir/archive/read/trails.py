@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 from revoir.archive.archive import Archive
+from revoir.archive.db.database import Row
 from revoir.archive.write.counting import IS_VISIT
 from revoir.model.errors import NotStoredError
-from revoir.model.moments import Moment
+from revoir.model.moments import Moment, to_datetime
 from revoir.model.trails import Move, Step
 
 ALL = -1
@@ -43,23 +44,28 @@ class Trail:
     has_more_after: bool
 
 
+def _step(row: Row) -> Step:
+    fields: Row = (*row[:4], to_datetime(row[4]), *row[5:])
+    return Step(*fields)
+
+
 def of_visit(archive: Archive, visit_id: int, limit: int | None = None) -> Trail:
     """With a limit, that many of the nearest visits on each side."""
     bindings = (visit_id, ALL if limit is None else limit + 2)
-    leaders = {row[0]: Step(*row) for row in archive.database.run(_BEFORE, bindings)}
+    leaders = {row[0]: _step(row) for row in archive.database.run(_BEFORE, bindings)}
     if visit_id not in leaders:
         raise NotStoredError(f"There is no visit {visit_id}.")
     back = [leaders.pop(visit_id)]
     while (leader := back[-1].led_by) is not None and leader in leaders:
         back.append(leaders.pop(leader))
     shown = {step.id for step in back}
-    after = [Step(*row) for row in archive.database.run(_AFTER, bindings) if row[0] not in shown]
+    after = [_step(row) for row in archive.database.run(_AFTER, bindings) if row[0] not in shown]
     visit, *before = back
     return Trail(before[:limit][::-1], visit, after[:limit], before[:limit] != before, after[:limit] != after)
 
 
 def during(archive: Archive, period: Moment, limit: int = ALL, offset: int = 0) -> list[Step]:
-    return [Step(*row) for row in archive.database.run(_DURING, (period.since, period.until, limit, offset))]
+    return [_step(row) for row in archive.database.run(_DURING, (period.since, period.until, limit, offset))]
 
 
 def moves(archive: Archive, period: Moment) -> list[Move]:

@@ -7,10 +7,10 @@ docs/exchange-file.md lists the rules.
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple
 
+from revoir.archive.annotations import Annotations, Mute
 from revoir.archive.archive import Archive
 from revoir.archive.bodies.packed_headers import pack, unpack
 from revoir.archive.db.database import Row
-from revoir.archive.mutes import Mute, add_mute
 from revoir.archive.read.referrers import pages_named, without_referrers
 from revoir.archive.removal.delete import remove_unused_exchanges
 from revoir.archive.removal.tombstones import Tombstones
@@ -166,7 +166,7 @@ class Merger(Writer):
         for tag in tags:
             self._db.run("INSERT OR IGNORE INTO tags VALUES (?, ?)", (page_id, tag))
         for place, is_site_wide in mutes:
-            add_mute(self._db, Mute(page_id, place, is_site_wide))
+            Annotations(self._db).mute(Mute(page_id, place, is_site_wide))
         if note:
             self._merge_note(page_id, url, (note, changed))
 

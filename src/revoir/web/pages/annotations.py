@@ -2,8 +2,6 @@
 
 from aiohttp import web
 
-from revoir.model.annotations import merged_notes, parse_tags, tidy_note
-from revoir.model.errors import NotStoredError
 from revoir.web.addresses import ID
 from revoir.web.drafts import Draft
 from revoir.web.forms import Form, form_view
@@ -15,45 +13,18 @@ routes = web.RouteTableDef()
 _MERGED = "This note was changed elsewhere while you typed. It now holds both texts."
 
 
-@routes.post(f"/pages/{{page:{ID}}}/pin")
+@routes.post(f"/pages/{{page:{ID}}}/{{mark:pin|tags|note}}")
 @form_view
-def pin(form: Form, reader: Reader) -> web.Response:
-    page_id, annotations = _page_id(form, reader), reader.archive.annotations
-    (annotations.pin if form.text("pinned") else annotations.unpin)([page_id])
-    return _save_note(form, reader, page_id) if form.all("note") else redirect(f"/pages/{page_id}")
-
-
-@routes.post(f"/pages/{{page:{ID}}}/tags")
-@form_view
-def tags(form: Form, reader: Reader) -> web.Response:
-    page_id = _page_id(form, reader)
-    if removed := form.all("remove"):
-        reader.archive.annotations.untag([page_id], removed)
-    else:
-        reader.archive.annotations.tag([page_id], parse_tags(form.text("add")))
-    return _save_note(form, reader, page_id) if form.all("note") else redirect(f"/pages/{page_id}")
-
-
-@routes.post(f"/pages/{{page:{ID}}}/note")
-@form_view
-def note(form: Form, reader: Reader) -> web.Response:
-    return _save_note(form, reader, _page_id(form, reader))
-
-
-def _save_note(form: Form, reader: Reader, page_id: int) -> web.Response:
-    annotations, address = reader.archive.annotations, f"/pages/{page_id}"
-    with reader.archive.database.transaction():
-        saved, typed = annotations.of(page_id).note, tidy_note(form.text("note"))
-        was = tidy_note(next(iter(form.all("was.note")), saved))
-        if typed not in (was, saved):
-            annotations.write_note(page_id, typed if was == saved else merged_notes(saved, typed))
-            if saved and was != saved:
-                reader.drafts.hold(Draft(address, message=_MERGED))
+def annotate(form: Form, reader: Reader) -> web.Response:
+    library, mark = reader.library, form.request.match_info["mark"]
+    page_id = int(form.request.match_info["page"])
+    address, saved = f"/pages/{page_id}", library.note(page_id).note
+    if mark == "pin":
+        library.pin([page_id], remove=not form.text("pinned"))
+    elif mark == "tags":
+        removed = form.all("remove")
+        library.tag([page_id], removed or form.text("add"), remove=bool(removed))
+    was = next(iter(form.all("was.note")), saved)
+    if (mark == "note" or form.all("note")) and library.edit_note(page_id, form.text("note"), was):
+        reader.drafts.hold(Draft(address, message=_MERGED))
     return redirect(address)
-
-
-def _page_id(form: Form, reader: Reader) -> int:
-    page = reader.archive.pages.get(int(form.request.match_info["page"]))
-    if page is None:
-        raise NotStoredError("The archive has no such page.")
-    return page.id

@@ -1,5 +1,7 @@
 """The filter above a table: building one, and saving it."""
 
+from typing import Any
+
 from aiohttp import web
 
 from revoir.model.errors import BadInputError
@@ -17,20 +19,20 @@ _READY_MADE = {"Pinned": "pinned", "Changed": "changed", "With a note": 'note co
 _TAGS_SHOWN = 12
 
 
-def table_values(reader: Reader, listing: Listing, total: int) -> dict[str, object]:
+def table_values(reader: Reader, listing: Listing[Any]) -> dict[str, object]:
     """What table_parts.html needs."""
-    counts = reader.archive.annotations.tag_counts()
+    counts = reader.library.tags()
     commonest = sorted(counts, key=counts.__getitem__, reverse=True)[:_TAGS_SHOWN]
     return {
         "listing": listing,
-        "total": total,
-        "offset": listing.offset(total),
+        "total": listing.found.total,
+        "offset": listing.found.offset,
         "step": ROWS,
         "builder": builder_for(listing.where or EVERYTHING),
         "blank_row": Row(),
         "fields": {name: (field, list(tests_of(field))) for name, field in FIELDS.items()},
         "ready_made": _READY_MADE,
-        "saved": reader.archive.saved_filters.all(),
+        "saved": reader.library.filters(),
         "tag_filters": {tag: tag_filter(tag) for tag in sorted(commonest)},
     }
 
@@ -55,18 +57,12 @@ def build(request: web.Request, reader: Reader) -> web.Response:
 @routes.post("/filters")
 @form_view
 def save(form: Form, reader: Reader) -> web.Response:
-    where, name, saved = parse_filter(form.text("where")), form.text("name"), reader.archive.saved_filters
-    with reader.archive.database.transaction():
-        if (taken := saved.find(name)) not in (None, str(where)):
-            raise BadInputError(f"“{name}” already names the filter {taken}. Choose another name, or remove that one.")
-        saved.save(name, where)
-    return redirect(table_address("/", where=str(where)))
+    reader.library.save_filter(form.text("name"), form.text("where"), replace=False)
+    return redirect(table_address("/", where=reader.library.filter(form.text("name"))))
 
 
 @routes.post("/filters/remove")
 @form_view
 def remove(form: Form, reader: Reader) -> web.Response:
     """The table goes on showing the filter, so it can be saved again."""
-    where = reader.archive.saved_filters.expression(form.text("name"))
-    reader.archive.saved_filters.remove(form.text("name"))
-    return redirect(table_address("/", where=where))
+    return redirect(table_address("/", where=reader.library.remove_filter(form.text("name"))))

@@ -1,62 +1,51 @@
 """What the tables of pages and of sites share: a filter, an order and a place, all kept in the address."""
 
-import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import Self
+from typing import Generic, Self, TypeVar
 from urllib.parse import urlencode
 
 from aiohttp import web
 
-from revoir.archive.archive import Archive
-from revoir.archive.read.pages import TEXT_SORTS
-from revoir.changes.counts import SECONDS_TO_COUNT, VersionCounter
-from revoir.changes.verdicts import with_verdicts
+from revoir.api.pages.finding import PageFinder, Screenful
 from revoir.model.errors import BadInputError
-from revoir.model.query.filters import Filter, fields_in, parse_filter
+from revoir.model.query.filters import Filter, parse_filter
 
 ROWS = 50
-_SECONDS_TO_COMPARE = 2
+_Row = TypeVar("_Row")
 
 
 @dataclass(frozen=True)
-class Listing:
+class Listing(Generic[_Row]):
     path: str
     text: str
     where: Filter | None  # None if the text has a `problem`.
     problem: BadInputError | None
     sort: str
     reverse: bool
-    start: int
-    uncompared: int  # Pages that a filter on `changed` or `versions` leaves out for now.
+    found: Screenful[_Row]
 
     @classmethod
-    def asked(cls, request: web.Request, archive: Archive, sorts: Collection[str], usual: str) -> Self:
+    def asked(
+        cls, request: web.Request, table: Callable[..., Screenful[_Row]], sorts: Collection[str], usual: str
+    ) -> Self:
         query = request.query
         text, sort, start = query.get("where", ""), query.get("sort") or usual, query.get("start", "0")
         if not (start.isascii() and start.isdigit() and len(start) < 19):
             raise BadInputError("“start” must be the number of rows to skip.")
         if sort not in sorts:
             raise BadInputError(f"“sort” must be one of {', '.join(sorts)}.")
-        where, problem, uncompared = None, None, 0
+        reverse = bool(query.get("reverse"))
         try:
-            asked = parse_filter(text)
-            usual_seconds = _SECONDS_TO_COMPARE if "changed" in fields_in(asked) else SECONDS_TO_COUNT
-            seconds = math.inf if "wait" in query else usual_seconds
-            if sort == "versions":
-                VersionCounter(archive, seconds).compare()
-            where, uncompared = with_verdicts(archive, asked, seconds)
+            where = parse_filter(text)
         except BadInputError as error:
-            problem = error
-        return cls(request.path, text, where, problem, sort, bool(query.get("reverse")), int(start), uncompared)
+            return cls(request.path, text, None, error, sort, reverse, Screenful([]))
+        found = table(where, sort, reverse, ROWS, int(start), "wait" in query)
+        return cls(request.path, text, where, None, sort, reverse, found)
 
     @property
     def descending(self) -> bool:
-        return (self.sort not in TEXT_SORTS) != self.reverse
-
-    def offset(self, total: int) -> int:
-        """Past the end, as after the last rows stopped matching, the last screen is shown."""
-        return self.start if self.start < total else max(total - 1, 0) // ROWS * ROWS
+        return PageFinder.descends(self.sort, self.reverse)
 
     def address(self, **changes: object) -> str:
         return table_address(self.path, **{"where": self.text, "sort": self.sort, "reverse": self.reverse} | changes)

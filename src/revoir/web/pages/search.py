@@ -5,12 +5,9 @@ from urllib.parse import urlencode
 
 from aiohttp import web
 
-from revoir.archive.fulltext.index import Place
+from revoir.api.pages.finding import Hit
 from revoir.model.errors import BadInputError
-from revoir.model.moments import END, Clock, Moment, parse_moment
-from revoir.model.query.search_query import parse_query
-from revoir.search.results import Result, search
-from revoir.search.snippets import marked
+from revoir.model.moments import Clock, parse_moment
 from revoir.web import addresses
 from revoir.web.reader import Reader
 from revoir.web.responses import render, view
@@ -18,7 +15,6 @@ from revoir.web.responses import render, view
 routes = web.RouteTableDef()
 
 _LISTED = 20
-_PATIENCE_SECONDS = 0.5
 
 
 @routes.get("/search")
@@ -26,14 +22,14 @@ _PATIENCE_SECONDS = 0.5
 def results(request: web.Request, reader: Reader) -> web.Response:
     text, at, clock = (request.query.get(name, "") for name in ("q", "at", "clock"))
     clock = Clock(clock) if clock in tuple(Clock) else reader.user.settings().clock
-    query, moment = parse_query(text, is_unfinished=True), Moment(END, clock=clock)
+    moment, warnings = at.strip() or None, []
     try:
-        moment = parse_moment(at, clock) if at.strip() else moment
+        parse_moment(moment or "now")
     except BadInputError as error:
-        query.warnings.append(f"All times were searched: {error}")
+        moment, warnings = None, [f"All times were searched: {error}"]
     start = request.query.get("start", "")
     offset = int(start) if re.fullmatch("[0-9]{1,9}", start) else 0
-    found = search(reader.archive, query, moment, limit=_LISTED, offset=offset, patience=_PATIENCE_SECONDS)
+    hits = reader.library.search(text, at=moment, clock=clock, limit=_LISTED, offset=offset, as_you_type=True)
 
     def starting_at(position: int) -> str:
         return str(request.rel_url.update_query(start=position))
@@ -44,24 +40,22 @@ def results(request: web.Request, reader: Reader) -> web.Response:
         text=text,
         at=at,
         clock=clock,
-        query=query,
-        found=found,
-        is_read_only=reader.archive.database.is_read_only,
+        hits=hits,
+        warnings=[*hits.details.query.warnings, *warnings],
         offset=offset,
-        marked=marked,
         address_of=_address_of,
         previous=offset and starting_at(max(0, offset - _LISTED)),
-        following=offset + _LISTED < found.total and starting_at(offset + _LISTED),
+        following=offset + _LISTED < hits.total and starting_at(offset + _LISTED),
     )
 
 
-def _address_of(result: Result) -> str:
+def _address_of(found: Hit) -> str:
     """static/matches.js highlights each `match`, and scrolls to the passage that starts with `near`."""
-    hit, snippet = result.hit, result.snippet
-    if hit.place is Place.DROPPED:
+    hit, snippet = found.details.hit, found.details.snippet
+    if found.place == "dropped":
         address = f"{addresses.visit(hit.visit_id)}/dropped-text"
     else:
-        address = addresses.visit(hit.visit_id, hit.place_id if hit.place is Place.RENDERING else addresses.SOURCE)
+        address = addresses.visit(hit.visit_id, hit.place_id if found.place == "rendering" else addresses.SOURCE)
     if not snippet.matches:
         return address
     values = [("match", match) for match in snippet.matches[:8]] + [("near", "".join(snippet.pieces[1:])[:48])]

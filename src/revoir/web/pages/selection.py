@@ -6,10 +6,7 @@ from typing import NamedTuple
 
 from aiohttp import web
 
-from revoir.changes.verdicts import with_verdicts
-from revoir.model.annotations import parse_tags
 from revoir.model.errors import BadInputError
-from revoir.model.query.filters import parse_filter
 from revoir.web.addresses import ID
 from revoir.web.forms import Form, form_view
 from revoir.web.pages.listing import table_address
@@ -31,19 +28,21 @@ class Action(NamedTuple):
 
 
 def _tag(reader: Reader, page_ids: list[int], form: Form) -> None:
-    reader.archive.annotations.tag(page_ids, parse_tags(form.text("tags")))
+    if page_ids:
+        reader.library.tag(page_ids, form.text("tags"), remove=form.text("action") == "untag")
 
 
-def _untag(reader: Reader, page_ids: list[int], form: Form) -> None:
-    reader.archive.annotations.untag(page_ids, parse_tags(form.text("tags")))
+def _pin(reader: Reader, page_ids: list[int], form: Form) -> None:
+    if page_ids:
+        reader.library.pin(page_ids, remove=form.text("action") == "unpin")
 
 
 # Enter in the box of tags presses the first.
 ACTIONS = {
     "tag": Action("Tag", _tag, needs_tags=True),
-    "untag": Action("Untag", _untag, needs_tags=True),
-    "pin": Action("Pin", lambda reader, page_ids, _: reader.archive.annotations.pin(page_ids)),
-    "unpin": Action("Unpin", lambda reader, page_ids, _: reader.archive.annotations.unpin(page_ids)),
+    "untag": Action("Untag", _tag, needs_tags=True),
+    "pin": Action("Pin", _pin),
+    "unpin": Action("Unpin", _pin),
     "export": Action("Export…", preview_selection),
     "purge": Action("Purge…", preview_pages),
     "forget": Action("Forget…", confirm_selection),
@@ -63,8 +62,7 @@ def act(form: Form, reader: Reader) -> web.Response:
 
 def _selected(form: Form, reader: Reader) -> list[int]:
     if form.all("all_matching"):
-        where, _ = with_verdicts(reader.archive, parse_filter(form.text("where")))
-        return reader.archive.pages.ids(where)
+        return reader.library.page_ids(form.text("where"))
     ticked = form.all("page")
     if not ticked or not all(re.fullmatch(ID, page_id) for page_id in ticked):
         raise BadInputError("select at least one page.")

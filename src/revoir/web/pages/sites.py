@@ -2,11 +2,10 @@
 
 from aiohttp import web
 
-from revoir.archive.read.pages import SITE_SORTS
 from revoir.model.query.filters import EVERYTHING
 from revoir.web.pages.filter_builder import Row, expression
 from revoir.web.pages.filters import table_values
-from revoir.web.pages.listing import ROWS, Listing, table_address
+from revoir.web.pages.listing import Listing, table_address
 from revoir.web.reader import Reader
 from revoir.web.responses import render, view
 
@@ -16,11 +15,9 @@ routes = web.RouteTableDef()
 @routes.get("/sites")
 @view
 def sites(request: web.Request, reader: Reader) -> web.Response:
-    listing = Listing.asked(request, reader.archive, SITE_SORTS, "pages")
-    found = reader.archive.pages.sites(listing.where, listing.sort, listing.descending) if listing.where else []
+    listing = Listing.asked(request, reader.library.site_table, reader.library.SITE_SORTS, "pages")
     rows = [
         (row, table_address("/", where=expression("and", [Row("site", "is", row.site)], listing.where or EVERYTHING)))
-        for row in found[listing.offset(len(found)) :][:ROWS]
+        for row in listing.found.rows
     ]
-    values = table_values(reader, listing, len(found))
-    return render(request, "sites.html", 400 if listing.problem else 200, rows=rows, **values)
+    return render(request, "sites.html", 400 if listing.problem else 200, rows=rows, **table_values(reader, listing))

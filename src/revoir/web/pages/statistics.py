@@ -3,18 +3,18 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date, timedelta
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from aiohttp import web
 
-from revoir.archive.statistics.activity import Activity, Tally, activity
-from revoir.archive.statistics.space import Space, space
-from revoir.model.moments import LATEST
-from revoir.model.moments.periods import parse_during
 from revoir.model.retention import growth
 from revoir.web.pages.charts import BYTES, TIME, VISITS, Chart, Datum, Measure, Unit, largest, unit_for
 from revoir.web.reader import Reader
 from revoir.web.responses import render, view
+
+if TYPE_CHECKING:
+    from revoir.archive.statistics.activity import Activity, Tally
+    from revoir.archive.statistics.space import Space
 
 routes = web.RouteTableDef()
 
@@ -27,7 +27,7 @@ _MEASURES = {"Visits": VISITS, "Time": TIME}
 @view
 def of_browsing(request: web.Request, reader: Reader) -> web.Response:
     during = request.query.get("during", "").strip()
-    found = activity(reader.archive, parse_during(during) if during else LATEST)
+    found = reader.library.activity(during)
     ranked = {"site": found.sites, "person": found.people, "machine": found.machines}
     return render(
         request,
@@ -42,8 +42,7 @@ def of_browsing(request: web.Request, reader: Reader) -> web.Response:
 @routes.get("/statistics/space")
 @view
 def of_space(request: web.Request, reader: Reader) -> web.Response:
-    today = date.today()
-    found = space(reader.archive, today)
+    found = reader.library.space()
     return render(
         request,
         "statistics_space.html",
@@ -51,16 +50,16 @@ def of_space(request: web.Request, reader: Reader) -> web.Response:
         savings=_savings(found),
         sites=Chart("Space by site", BYTES, largest(found.sites, "site")),
         types=Chart("Space by type", BYTES, [Datum(*item) for item in found.types.items()]),
-        growth=_growth(found, today) if found.added else None,
+        growth=_growth(found, date.today()) if found.added else None,
         basis=growth.explain(found.projection),
     )
 
 
-def _values(tallies: list[Tally[Key]], measure: Measure) -> dict[Key, float]:
+def _values(tallies: "list[Tally[Key]]", measure: Measure) -> dict[Key, float]:
     return {tally.key: tally.visits if measure is VISITS else tally.dwell_seconds for tally in tallies}
 
 
-def _by_day(found: Activity) -> list[Chart]:
+def _by_day(found: "Activity") -> list[Chart]:
     first, last = found.days[0].key, found.days[-1].key
     unit = unit_for(first, last)
 
@@ -79,7 +78,7 @@ def _closer(unit: Unit, start: date) -> str:
     return f"/statistics?during={start}..{start + unit.length - timedelta(days=1)}"
 
 
-def _by_hour(found: Activity) -> list[Chart]:
+def _by_hour(found: "Activity") -> list[Chart]:
     def data(values: Mapping[int, float]) -> list[Datum]:
         return [Datum(f"{hour:02}:00 to {hour:02}:59", value, f"{hour:02}:00") for hour, value in values.items()]
 
@@ -88,14 +87,14 @@ def _by_hour(found: Activity) -> list[Chart]:
     ]
 
 
-def _by_name(noun: str, tallies: list[Tally[str]]) -> list[Chart]:
+def _by_name(noun: str, tallies: "list[Tally[str]]") -> list[Chart]:
     return [
         Chart(f"{name} by {noun}", measure, largest(_values(tallies, measure), noun))
         for name, measure in _MEASURES.items()
     ]
 
 
-def _savings(found: Space) -> Chart:
+def _savings(found: "Space") -> Chart:
     whole = found.totals
     data = [
         Datum("As received", whole.logical_bytes),
@@ -106,7 +105,7 @@ def _savings(found: Space) -> Chart:
     return Chart("What was saved", BYTES, data)
 
 
-def _growth(found: Space, today: date) -> Chart:
+def _growth(found: "Space", today: date) -> Chart:
     """The stored bytes at the end of each column, carried on for a year if there is a projection."""
     added: dict[date, float] = dict(found.added)
     if found.projection:

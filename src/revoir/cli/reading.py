@@ -1,0 +1,83 @@
+"""`revoir cat` and `show`."""
+
+import sys
+from collections.abc import Iterator
+
+import click
+
+from revoir.api.pages.reading import PageReader, ShownPage, ShownVisit
+from revoir.cli.options import at_options, echo_json, json_option, pass_topic
+from revoir.cli.salvaging import amid_output
+from revoir.model.moments import local_time
+from revoir.model.text import counted, human_duration, human_size, printable
+
+
+@click.command()
+@click.argument("url")
+@click.option("--rendered", is_flag=True, help="The page as it was seen, as UTF-8 HTML, instead of its source.")
+@at_options
+@pass_topic(PageReader)
+def cat(reader: PageReader, url: str, rendered: bool, at: str | None, clock: str) -> None:
+    """Print the stored body of any URL, or a page's rendering."""
+    chunks = reader.stream(url, at=at, clock=clock, rendered=rendered)
+    if sys.stdout.isatty():
+        for line in b"".join(chunks).decode(errors="replace").splitlines():
+            click.echo(printable(line.expandtabs()))
+    else:
+        sys.stdout.buffer.write(next(chunks, b""))
+        with amid_output():
+            sys.stdout.buffer.writelines(chunks)
+
+
+@click.command()
+@click.argument("url")
+@json_option
+@at_options
+@pass_topic(PageReader)
+def show(reader: PageReader, url: str, as_json: bool, at: str | None, clock: str) -> None:
+    """Show a page's versions and visits, and the components and gaps of one visit."""
+    page = reader.show(url, at=at, clock=clock)
+    if as_json:
+        echo_json(page)
+    else:
+        click.echo("\n".join(map(printable, _lines(page))))
+
+
+def _lines(page: ShownPage) -> Iterator[str]:
+    yield from (page.title or "(no title)", page.url)
+    yield (
+        f"{counted(page.details.visits, 'visit')}, {counted(page.details.versions, 'version')}, "
+        f"{human_duration(page.dwell_seconds)} in front; "
+        f"{human_size(page.logical_size)} logical, {human_size(page.physical_size)} physical; "
+        f"{page.problem or ('valid' if page.content else 'no content')}"
+    )
+    yield from ("", "Visits")
+    numbers = {version.id: number for number, version in enumerate(page.versions, 1)}
+    visits = {visit.id: visit for visit in sorted(page.visits + page.crawls, key=lambda one: (one.start, one.id))}
+    for visit in visits.values():
+        yield f"{'*' if visit.id == page.shown_visit else ' '} {local_time(visit.start)}  {_about(visit, numbers)}"
+    if page.later_failure:
+        yield from ("", page.later_failure.sentence)
+    if page.components:
+        yield from ("", f"Components on {local_time(visits[page.shown_visit].start)}")
+    for one in page.components:
+        size = "-" if one.size is None else human_size(one.size)
+        yield f"  {one.status or '-':>3}  {one.kind:8}  {size:>8}  {one.method} {one.url}"
+    if page.redacted:
+        yield from ("", "Redacted: secrets in these were replaced by stand-ins")
+        yield from (f"  {one.method} {one.url}" for one in page.components if one.redacted)
+    if page.gaps:
+        yield from ("", "Gaps", *(f"  {one.url}: {one.error}" for one in page.gaps))
+
+
+def _about(visit: ShownVisit, version_numbers: dict[int, int]) -> str:
+    window = visit.window
+    details = (
+        f"version {version_numbers[visit.version]}" if visit.version else visit.failure or "no content",
+        "" if visit.via.brings_content and visit.via.is_visit else f"({visit.via})",
+        human_duration(visit.dwell_seconds),
+        f"{window.width}×{window.height} at {window.left},{window.top}" if window else "",
+        f"by {visit.person} on {visit.machine}" if visit.person else "",
+        f"from {visit.led_by.url}" if visit.led_by else "",
+    )
+    return "  ".join(filter(None, details))
