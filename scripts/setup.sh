@@ -104,6 +104,11 @@ ensure_browser() {
     # A browser that the user named is Revoir's to check: installing another would not mend it.
     if [ -n "${REVOIR_BROWSER:-}" ] || has_browser; then return; fi
     say "Found no Chrome, Chromium, Edge or Brave."
+    # Ubuntu's Chromium is a Snap, which may not write to Revoir's home, and Homebrew no longer offers one.
+    if ! uses_x || grep -qsi '^ID.*ubuntu' /etc/os-release; then
+        say "Install Chrome, Edge or Brave from its maker's package, then run this again."
+        return 1
+    fi
     if has apt-get; then install_packages chromium fonts-liberation; else install_packages chromium; fi
 }
 

@@ -111,7 +111,7 @@ def test_a_crash_leaves_an_encrypted_wal_that_a_wrong_passphrase_does_not_harm(u
     [
         ("revoir.archive.crypto.encryption._copy", False),
         ("revoir.archive.crypto.encryption._finish", False),
-        ("pathlib.Path.replace", False),
+        ("revoir.archive.crypto.encryption.move_over", False),
         ("revoir.archive.crypto.encryption.hold", True),
     ],
 )

@@ -9,6 +9,7 @@ from contextlib import ExitStack, suppress
 from multiprocessing import AuthenticationError
 from multiprocessing.connection import Client, answer_challenge, deliver_challenge
 from pathlib import Path
+from typing import Any
 
 from revoir.archive.crypto.encryption import unlock
 from revoir.archive.db.read_only import is_read_only
@@ -46,7 +47,7 @@ def connect_if_running(
 ) -> Channel | None:
     with ExitStack() as on_failure, suppress(EOFError, ConnectionError, FileNotFoundError, AuthenticationError):
         key = read_key(user.home)
-        connection = on_failure.enter_context(Client(address_of(user.home, key)))
+        connection: Any = on_failure.enter_context(Client(address_of(user.home, key)))  # Its type is each system's own.
         if not connection.poll(seconds):
             raise ServiceError(SILENT)
         answer_challenge(connection, key)

@@ -48,6 +48,7 @@ def _own_processes() -> "OwnProcesses":
 
 
 def _by_owner(our_address: "Address", their_address: "Address") -> str:
+    assert sys.platform == "linux"
     ours, theirs, owners = _spelled(our_address), _spelled(their_address), _owners()
     owner = owners.get((theirs, ours))
     # A sandboxed kernel may list no sockets, and then not ours either.

@@ -1,14 +1,17 @@
 import base64
 import json
 import random
+import sys
 import zipfile
 
 import pytest
 import zstandard
 
 from revoir.archive.archive import Archive
+from revoir.formats.exchange_file.parts import new_key
 from revoir.home.user import User
 from revoir.model import limits
+from revoir.model.errors import RevoirError
 from revoir.model.values import Request, Window
 from tests.support.archives import exchange, record_page
 from tests.support.command import Revoir
@@ -150,3 +153,9 @@ def test_from_an_encrypted_archive(file, user, other):
     Revoir(other.home, REVOIR_FILE_PASSPHRASE=PASSPHRASE)("import", sealed)
     assert dump(other) == before
     owner("import", sealed)
+
+
+def test_an_intel_macs_older_cryptography_is_named_as_the_cause(monkeypatch):
+    monkeypatch.setitem(sys.modules, "cryptography.cobblestone", None)
+    with pytest.raises(RevoirError, match="needs version 51"):
+        new_key(PASSPHRASE)

@@ -8,19 +8,20 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache, partial
+from importlib import import_module
 from itertools import count
+from types import ModuleType
 from typing import IO, cast
 
 import msgspec
 import zstandard
-from cryptography.cobblestone import Cobblestone256Decryptor, Cobblestone256Encryptor
 from cryptography.exceptions import InvalidTag
 
 from revoir.archive.crypto.keys import Key
 from revoir.formats.exchange_file import records
 from revoir.formats.exchange_file.records import MANIFEST, PART_BYTES, BodyAt, Encryption, Record
 from revoir.model import limits
-from revoir.model.errors import BadInputError, LimitError
+from revoir.model.errors import BadInputError, LimitError, RevoirError
 from revoir.model.http.body import CHUNK_BYTES, LazyBody
 from revoir.model.text import human_size
 from revoir.system.environment import FILE_PASSPHRASE
@@ -169,14 +170,22 @@ def _key_if_right(encryption: Encryption, passphrase: str) -> bytes | None:
     return key
 
 
+def _cobblestone() -> ModuleType:
+    """The last release of cryptography that has wheels for Intel Macs lacks it."""
+    try:
+        return import_module("cryptography.cobblestone")
+    except ImportError:
+        raise RevoirError("an encrypted exchange file needs version 51 or later of the package cryptography.") from None
+
+
 def sealed(pieces: Iterable[bytes], key: bytes, name: str) -> Iterator[bytes]:
-    encryptor = Cobblestone256Encryptor(key, name.encode())
+    encryptor = _cobblestone().Cobblestone256Encryptor(key, name.encode())
     yield from map(encryptor.update, pieces)
     yield encryptor.finalize()
 
 
 def unsealed(pieces: Iterable[bytes], key: bytes, name: str) -> Iterator[bytes]:
     """Raises InvalidTag."""
-    decryptor = Cobblestone256Decryptor(key, name.encode())
+    decryptor = _cobblestone().Cobblestone256Decryptor(key, name.encode())
     yield from map(decryptor.update, pieces)
     yield decryptor.finalize()
