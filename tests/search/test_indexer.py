@@ -6,14 +6,15 @@ import pytest
 
 from revoir.archive.archive import Archive
 from revoir.archive.fulltext.index import SearchIndex
+from revoir.home.error_log import ErrorLog
 from revoir.model import limits
 from revoir.model.query.search_query import parse_query
 from revoir.model.values import Kind, Rendering, Role
 from revoir.record.recorder import Recorder
-from revoir.search.extractor import Extractor, ExtractorError, UnreadTextError
+from revoir.search.extractor import Extractor
 from revoir.search.indexer import Indexer, catch_up
 from revoir.search.results import search
-from revoir.system.child import Child
+from revoir.system.child import ChildFailedError, ChildUnavailableError
 from tests.support.archives import everything_stored, exchange, record_exchanges, record_page
 from tests.support.command import wait_for
 from tests.support.pdf import pdf_with
@@ -106,7 +107,7 @@ def test_verify_and_reindex_mend_it(user, archive, revoir):
 
 def test_an_interrupted_job_stays_queued_for_the_background(user, archive):
     record_page(user, URL, "<p>patient")
-    with closing(Extractor()) as extractor, pytest.raises(ExtractorError):
+    with closing(Extractor()) as extractor, pytest.raises(ChildUnavailableError):
         extractor.interrupt()
         Indexer(archive, extractor).work(lambda: True)
     assert SearchIndex(archive.database).waiting_visits() == 1
@@ -117,7 +118,7 @@ def test_an_interrupted_job_stays_queued_for_the_background(user, archive):
 def test_a_body_that_takes_too_long_is_an_error(monkeypatch):
     with closing(Extractor()) as extractor, monkeypatch.context() as patch:
         patch.setattr(limits, "EXTRACTION_SECONDS", 0)
-        with pytest.raises(UnreadTextError, match="took over"):
+        with pytest.raises(ChildFailedError, match="took over"):
             extractor.extract(b"<p>word" * 2_000_000, "text/html")
         patch.undo()
         assert extractor.extract(b"<p>Word", "text/html") == ("Word", "word", None)
@@ -126,17 +127,19 @@ def test_a_body_that_takes_too_long_is_an_error(monkeypatch):
 @pytest.mark.parametrize("content", [{"source": "<p>lichen"}, {"rendering": "<p>lichen"}])
 def test_a_crash_of_the_extractor_is_shown_and_tried_again_ever_less_often(user, archive, revoir, monkeypatch, content):
     record_page(user, URL, title="Named", **content)
-    ask, crashes = Child.ask, []
+    extract, crashes = Extractor.extract, []
 
-    def crash(child, request, *rest):
-        if request and b"lichen" in request[0]:
-            crashes.append(child.kill())
-        return ask(child, request, *rest)
+    def crash(extractor, data, content_type):
+        if b"lichen" in data:
+            crashes.append(data)
+            return extractor.ask()  # The child dies of the missing arguments.
+        return extract(extractor, data, content_type)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Child, "ask", crash)
+        patch.setattr(Extractor, "extract", crash)
         assert [total(archive, "named") for _ in range(4)] == [1] * 4
         assert len(crashes) == 2
+    assert ErrorLog(user).recent()[0].message == "The process that reads text crashed (TypeError)."
     assert f"{URL} is not searched: the process that reads text crashed" in revoir("search", "lichen").stderr.decode()
     archive.database.run("UPDATE index_failures SET due = due - wait")
     found = search(archive, parse_query("lichen"))

@@ -1,11 +1,29 @@
 import fcntl
 import os
+import re
 from contextlib import nullcontext
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from revoir.system import files
+
+SOURCE = Path(files.__file__).parent.parent
+DEPENDS_ON_THE_SYSTEM = re.compile(
+    r"sys\.platform|\bos\.name\b|platform\.system|import (fcntl|resource|msvcrt|winreg|psutil)\b|[\"']/proc/"
+    r"|creationflags|start_new_session|AF_UNIX|os\.(get\w*uid|chown|fsync|replace|killpg|nice)\("
+    r"|(has|get)attr\((os|socket|subprocess),"
+)
+
+
+def test_only_one_folder_depends_on_the_system():
+    found = {
+        path.relative_to(SOURCE).as_posix()
+        for path in SOURCE.rglob("*.py")
+        if path.parent.name != "system" and DEPENDS_ON_THE_SYSTEM.search(path.read_text())
+    }
+    assert found == {"browser/relay.py"}  # It imports nothing of Revoir's, so as to start at once.
 
 
 @pytest.mark.parametrize("refusals", [2, 100])

@@ -22,7 +22,7 @@ from revoir.model.stored import StoredVisit
 from revoir.model.values import Kind
 from revoir.protocol.calls import REFUSALS, Job, in_service, owner_of
 from revoir.replay.resolver import Resolver
-from revoir.search.extractor import UnreadTextError
+from revoir.system.child import ChildFailedError
 
 _ADDRESS_CHARACTERS = 200
 _FIRST_REACH = 20
@@ -93,7 +93,7 @@ class TimeLine:
         try:
             new.differences = self._differences(old.shown, new.first_shown)
             self.found.append((pair, json.dumps(new.differences)))
-        except (DamageError, NotStoredError, UnreadTextError):  # That may pass, so the result is not kept.
+        except (DamageError, NotStoredError, ChildFailedError):  # That may pass, so the result is not kept.
             new.differences, self.is_damaged = [Difference(Nature.FILE)], True
 
     def stale(self) -> list[CopyPair]:

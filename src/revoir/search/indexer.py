@@ -13,6 +13,7 @@ from revoir.archive.archive import Archive
 from revoir.archive.fulltext.index import Appearance, Failure, Place, Text, VisitTexts, noticing_damage
 from revoir.archive.fulltext.index import Job as IndexJob
 from revoir.archive.fulltext.queries import is_behind
+from revoir.home.error_log import ErrorLog
 from revoir.model import limits
 from revoir.model.addresses.urls import lookup_key, without_fragment
 from revoir.model.errors import DamageError, LimitError, NotStoredError
@@ -20,10 +21,11 @@ from revoir.model.moments import BEGINNING, MINUTE, now
 from revoir.model.stored import StoredExchange, StoredVisit
 from revoir.model.values import DroppedText, Kind
 from revoir.protocol.calls import Job, in_service, owner_of
-from revoir.search.extractor import Extracted, Extractor, UnreadTextError
+from revoir.search.extractor import Extracted, Extractor
 from revoir.search.markup import UTF8_HTML
 from revoir.search.state_texts import split_text
 from revoir.search.text import source_bytes
+from revoir.system.child import ChildFailedError
 
 _Result = TypeVar("_Result")
 _UTF8_TEXT = "text/plain; charset=utf-8"
@@ -44,7 +46,7 @@ class Indexing:
     """An archive's one indexer, for the scheduler and for searches that wait."""
 
     def __init__(self, job: Job) -> None:
-        self._archive, self._extractor = job.archive, Extractor()
+        self._archive, self._extractor = job.archive, Extractor(ErrorLog(job.user).add)
         self._indexer = Indexer(job.archive, self._extractor)
         self._working = threading.Lock()
         self._is_awaited = False
@@ -231,7 +233,7 @@ class Indexer:
         if body not in self._failed:
             try:
                 return self._extractor.extract(data, part.content_type)
-            except UnreadTextError as error:
+            except ChildFailedError as error:
                 self._failed[body] = now(), Failure(str(error), _AFTER_A_TIME_OUT if error.timed_out else 0)
         _, self._failure = self._failed[body]
         return None

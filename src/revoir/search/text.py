@@ -9,9 +9,10 @@ from revoir.model import limits
 from revoir.model.errors import LimitError
 from revoir.model.http.headers import media_type
 from revoir.model.markup.html import decode_html
+from revoir.model.query.query_terms import index_terms
 from revoir.model.stored import StoredExchange, StoredRendering, StoredVisit
 from revoir.replay.resolver import Match, Resolution, Resolver
-from revoir.search.extractor import Extractor
+from revoir.search.extractor import Extracted, Extractor
 from revoir.search.markup import UTF8_HTML, html_text, tidied
 
 _PDF = "application/pdf"
@@ -42,6 +43,17 @@ def required_text(data: bytes, content_type: str | None) -> str:
     if extracted.limit and not extracted.text:
         raise LimitError(extracted.limit)
     return extracted.text
+
+
+def text_and_terms(data: bytes, content_type: str | None) -> Extracted:
+    """What the child of an `Extractor` does."""
+    try:
+        whole = unguarded_text(data, content_type)
+    except LimitError as error:
+        return Extracted("", "", str(error))
+    text = whole[: limits.INDEXED_CHARACTERS]
+    limit = f"its text is over the limit of {limits.INDEXED_CHARACTERS:,} characters" if text != whole else None
+    return Extracted(text, index_terms(text), limit)
 
 
 def unguarded_text(data: bytes, content_type: str | None) -> str:

@@ -1,38 +1,40 @@
-"""Work done by a child process, which cannot hold this one's interpreter lock, hang it or crash it.
+"""Parsing what cannot be trusted in a child process, where it cannot hang or crash this one, or take all its memory.
 
-Requests and answers are pickles, on the child's standard input and output. It ends when its parent does.
+Arguments and results are pickles, on the child's standard input and output. It ends when its parent does. Of a failure
+only the signal, the exit status or the exception's type is told, since anything more could quote a private page.
 """
 
-import io
 import os
 import pickle
-import subprocess
+import pkgutil
+import signal
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import fields
-from operator import attrgetter
+from subprocess import DEVNULL, PIPE, Popen
 from typing import Any
 
-Reducers = dict[type, Callable[[Any], Any]]
+from revoir.model import limits
+from revoir.model.errors import RevoirError
+from revoir.system.processes import start_apart
 
-_PIPE_BYTES = 1 << 20
-_WINDOWS_GROUP: int = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
+Log = Callable[[list[str]], None]
+
+_START_SECONDS = 120
 
 
-class ChildEndedError(Exception):
-    """The child ended before it answered."""
+class ChildUnavailableError(RevoirError):
+    """The child did not start or was interrupted, which says nothing about its input."""
 
 
-def by_fields(*kinds: type) -> Reducers:
-    """A frozen dataclass would look its fields up, in Python, for every value that it pickles."""
+class ChildFailedError(RevoirError):
+    """The child crashed on this input, or took too long. That may be the machine's fault, and pass."""
 
-    def reducer(kind: type) -> Callable[[Any], object]:
-        values = attrgetter(*(field.name for field in fields(kind)))
-        return lambda value: (kind, values(value))
-
-    return {kind: reducer(kind) for kind in kinds}
+    def __init__(self, message: str, *, timed_out: bool) -> None:
+        super().__init__(message)
+        self.timed_out = timed_out
 
 
 def python_command(module: str, *arguments: str) -> list[str]:
@@ -41,80 +43,97 @@ def python_command(module: str, *arguments: str) -> list[str]:
 
 
 class Child:
-    """Runs `module`, which calls `serve`. For any threads."""
+    """Calls `function`, given as `module:name`. It starts on first use, and again after a failure, which `log` is told.
 
-    def __init__(self, module: str) -> None:
-        # A group of its own keeps Ctrl-C from it.
-        line, pipe = python_command(module), subprocess.PIPE
-        self._process = subprocess.Popen(
-            line, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, process_group=0, creationflags=_WINDOWS_GROUP
-        )
-        assert self._process.stdout
-        _enlarge(self._process.stdout.fileno())
-        self._sending, self._receiving = threading.Lock(), threading.Lock()
+    `task` ends "the process that ...". For one thread; only `interrupt` may come from another.
+    """
 
-    @property
-    def is_running(self) -> bool:
-        return self._process.poll() is None
+    def __init__(self, function: str, task: str, log: Log | None = None, *, niceness: int = 0) -> None:
+        self._command = python_command(__name__, function, str(niceness))
+        self._task, self._log = task, log
+        self._process: Popen[bytes] | None = None
+        self._is_interrupted = False
 
-    def ask(self, request: object, reducers: Reducers | None = None) -> Any:
-        """A request of None only waits for the child to be ready. `reducers` say how to pickle some types."""
-        assert self._process.stdin and self._process.stdout
-        pickler = pickle.Pickler(pickled := io.BytesIO())
-        pickler.dispatch_table = reducers or {}
-        pickler.dump(request)
-        try:
-            # The next request is sent while this one is worked on, and its answer is read after this one's.
-            with self._sending:
-                self._process.stdin.write(pickled.getbuffer())
-                self._process.stdin.flush()
-                self._receiving.acquire()
-            try:
-                return pickle.load(self._process.stdout)
-            finally:
-                self._receiving.release()
-        except (OSError, EOFError, ValueError, pickle.UnpicklingError):  # ValueError: another thread has closed it.
+    def ask(self, *arguments: object) -> Any:
+        if not self._process or self._process.poll() is not None:
             self.close()
-            raise ChildEndedError from None
+            self._process = start_apart(self._command, own_session=False, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
+            self._exchange(None, _START_SECONDS)
+        return self._exchange(arguments, limits.EXTRACTION_SECONDS)
 
-    def kill(self) -> None:
-        self._process.kill()
+    def interrupt(self) -> None:
+        self._is_interrupted = True
+        if process := self._process:
+            process.kill()
 
     def close(self) -> None:
-        self.kill()
-        with suppress(OSError), self._process:
-            pass
+        process, self._process = self._process, None
+        if process:
+            process.kill()
+            with suppress(OSError), process:
+                pass
+
+    def _exchange(self, arguments: tuple[object, ...] | None, seconds: float) -> Any:
+        """With no arguments, this only waits for the child to be ready."""
+        process = self._process
+        assert process and process.stdin and process.stdout
+        if self._is_interrupted:  # It came before there was a process.
+            process.kill()
+        watchdog, deadline = threading.Timer(seconds, process.kill), time.monotonic() + seconds
+        watchdog.start()
+        try:
+            pickle.dump(arguments, process.stdin)
+            process.stdin.flush()
+            cause, result = pickle.load(process.stdout)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            cause, result = _ending(process.wait()), None
+        finally:
+            watchdog.cancel()
+        if not cause:
+            return result
+        self.close()
+        raise self._failure(cause, is_starting=arguments is None, timed_out=time.monotonic() >= deadline)
+
+    def _failure(self, cause: str, *, is_starting: bool, timed_out: bool) -> RevoirError:
+        if self._is_interrupted:
+            return ChildUnavailableError(f"the process that {self._task} was stopped.")
+        what = f"took over {limits.EXTRACTION_SECONDS} seconds" if timed_out else f"crashed ({cause})"
+        what = f"did not start ({cause})" if is_starting else what
+        if self._log:
+            self._log([f"The process that {self._task} {what}."])
+        message = f"the process that {self._task} {what}"
+        return ChildUnavailableError(f"{message}.") if is_starting else ChildFailedError(message, timed_out=timed_out)
 
 
-def _enlarge(pipe: int) -> None:
-    """So that the child can go on before its answer is read. Linux refuses a user who has too many such pipes."""
-    if sys.platform == "linux":
-        import fcntl
-
-        with suppress(OSError):
-            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+def _ending(status: int) -> str:
+    return next((each.name for each in signal.Signals if each == -status), f"exit status {status}")
 
 
-def confine(memory_bytes: int | None = None) -> None:
-    """For a child to call first."""
+def _confine(niceness: int) -> None:
+    if sys.platform != "win32":
+        os.nice(niceness)
     if sys.platform == "linux":
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A dump would hold pages.
-        if memory_bytes and resource.getrlimit(resource.RLIMIT_DATA)[1] == resource.RLIM_INFINITY:
-            resource.setrlimit(resource.RLIMIT_DATA, (memory_bytes, memory_bytes))
+        if resource.getrlimit(resource.RLIMIT_DATA)[1] == resource.RLIM_INFINITY:
+            resource.setrlimit(resource.RLIMIT_DATA, (limits.EXTRACTION_BYTES, limits.EXTRACTION_BYTES))
 
 
-def lower_priority() -> None:
-    if sys.platform != "win32":
-        os.nice(10)
+def _answer(cause: str | None, result: object = None) -> None:
+    sys.stdout.buffer.write(pickle.dumps((cause, result)))
+    sys.stdout.buffer.flush()
 
 
-def serve(answer: Callable[[Any], object]) -> None:
-    while True:
-        try:
-            request = pickle.load(sys.stdin.buffer)
-        except EOFError:
-            return
-        pickle.dump(None if request is None else answer(request), sys.stdout.buffer)
-        sys.stdout.buffer.flush()
+def _serve(function_name: str, niceness: str) -> None:
+    sys.excepthook = lambda kind, *_: _answer(kind.__name__)
+    pickle.load(sys.stdin.buffer)
+    function = pkgutil.resolve_name(function_name)
+    _confine(int(niceness))
+    _answer(None)
+    while True:  # Until the EOFError of a parent that has gone.
+        _answer(None, function(*pickle.load(sys.stdin.buffer)))
+
+
+if __name__ == "__main__":
+    _serve(*sys.argv[1:])

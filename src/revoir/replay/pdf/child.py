@@ -1,33 +1,33 @@
-"""Reads a PDF from standard input. Writes its pages as JSON or, given a page's number, a picture of that page."""
+"""What a child process does with a PDF."""
 
 import ctypes
-import json
+import io
 import re
-import sys
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pypdfium2
 from pypdfium2 import raw
-
-from revoir.model import limits
-from revoir.system.child import confine
 
 _WIDTH_PIXELS, _MOST_PIXELS = 1800, 8000
 _STEPS = 100_000  # PDFium maps a page onto whole numbers.
 _LINE = re.compile(r"[^\s\x02\ufffe][^\r\n\x02\ufffe]*")  # The last two mark a hyphen at the end of a line.
 
 
-def main() -> None:
-    confine(limits.EXTRACTION_BYTES)
-    document = pypdfium2.PdfDocument(sys.stdin.buffer.read())
-    if sys.argv[1:]:
-        document.init_forms()  # So that what was filled in shows.
-        page = document[int(sys.argv[1]) - 1]
-        scale = min(_WIDTH_PIXELS / page.get_width(), _MOST_PIXELS / page.get_height())
-        page.render(scale=scale).to_pil().save(sys.stdout.buffer, "PNG", compress_level=1)
-    else:
-        sys.stdout.write(json.dumps([_described(document, page) for page in document]))
+def read(data: bytes, number: int | None) -> bytes | list[dict[str, object]] | None:
+    """A picture of the page with this number, or else a description of each page. None if PDFium refuses."""
+    with suppress(pypdfium2.PdfiumError):
+        document = pypdfium2.PdfDocument(data)
+        return [_described(document, page) for page in document] if number is None else _picture(document, number)
+    return None
+
+
+def _picture(document: pypdfium2.PdfDocument, number: int) -> bytes:
+    document.init_forms()  # So that what was filled in shows.
+    page, picture = document[number - 1], io.BytesIO()
+    scale = min(_WIDTH_PIXELS / page.get_width(), _MOST_PIXELS / page.get_height())
+    page.render(scale=scale).to_pil().save(picture, "PNG", compress_level=1)
+    return picture.getvalue()
 
 
 def _described(document: pypdfium2.PdfDocument, page: pypdfium2.PdfPage) -> dict[str, object]:
@@ -82,7 +82,3 @@ def _box(page: pypdfium2.PdfPage, left: float, bottom: float, right: float, top:
         corners.append((x.value, y.value))
     xs, ys = map(sorted, zip(*corners, strict=True))
     return [100 * value / _STEPS for value in (xs[0], ys[0], xs[1] - xs[0], ys[1] - ys[0])]
-
-
-if __name__ == "__main__":
-    main()

@@ -2,6 +2,7 @@
 
 from aiohttp import web
 
+from revoir.home.error_log import ErrorLog
 from revoir.model import limits
 from revoir.model.errors import BadInputError, LimitError, NotStoredError
 from revoir.model.stored import StoredExchange
@@ -15,7 +16,7 @@ from revoir.replay.scope import ReplayScope
 from revoir.web import addresses
 from revoir.web.addresses import ID, ReplayAddresses
 from revoir.web.guard import policies
-from revoir.web.reader import Reader
+from revoir.web.reader import READER, Reader
 from revoir.web.responses import render, view
 from revoir.web.viewer.bodies import stored_bytes
 
@@ -34,14 +35,15 @@ def for_the_browsers_reader(request: web.Request, reader: Reader) -> web.Respons
 @view
 def picture(request: web.Request, reader: Reader) -> web.Response:
     _, content = _stored(request, reader)
-    return web.Response(body=pdf_picture(_read(content), int(request.match_info["number"])), content_type="image/png")
+    drawn = pdf_picture(_read(content), int(request.match_info["number"]), ErrorLog(reader.user).add)
+    return web.Response(body=drawn, content_type="image/png")
 
 
 def pages_response(
     request: web.Request, scope: ReplayScope, exchange: StoredExchange, content: Content
 ) -> web.Response:
     try:
-        pages, problem = pdf_pages(_read(content)), ""
+        pages, problem = pdf_pages(_read(content), ErrorLog(request[READER].user).add), ""
     except (BadInputError, NotStoredError) as error:
         pages, problem = [], str(error)
     context = Context(exchange.url, exchange.url, ReplayAddresses(scope.name, request.raw_path))
