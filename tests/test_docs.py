@@ -56,6 +56,13 @@ def leads_somewhere(page, name, anchor):
     return anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
 
 
+def test_the_source_names_only_pages_that_exist():
+    files = [file for ending in ("py", "sql", "html", "js") for file in (ROOT / "src/revoir").rglob(f"*.{ending}")]
+    named = {(name_of(file), name) for file in files for name in re.findall(r"\bdocs/[\w/-]+\.md", file.read_text())}
+    assert named
+    assert [(file, name) for file, name in named if not (ROOT / name).exists()] == []
+
+
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_the_commands_and_options_shown_exist(page):
     calls = re.findall(r"(?:^ *|`|\$ )revoir (?:--user \w+ )?([a-z][^`#\n]*)", page.read_text(), flags=re.M)

@@ -1,4 +1,4 @@
-"""Every stated limit. docs/limits.md says what happens past each."""
+"""Every stated limit. docs/reference/limits.md says what happens past each."""
 
 KIB = 1024
 MIB = 1024 * KIB

@@ -1,7 +1,7 @@
 """Merging another archive's copy of a visit with ours. All that arrives here has passed the privacy filter.
 
 Each rule picks by the two values alone, never by which came first, so imports may be repeated and reordered.
-docs/exchange-file.md lists the rules.
+docs/reference/formats.md lists the rules.
 """
 
 from collections.abc import Mapping, Sequence
