@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from revoir.archive.changes import Sighting
-from revoir.changes.clocks import Seen
+from revoir.changes.clocks import ViewingTimes
 from revoir.changes.diff.differences import bounded, text_differences
-from revoir.changes.folding import Entry, fold
+from revoir.changes.folding import TimelineEntry, fold
 from revoir.changes.shown import shown_by
 from revoir.changes.strip import strip
 from tests.support.archives import at
@@ -21,9 +21,9 @@ def entries_of(parts, minutes=DAY):
     pages = [f"<h1>The heading</h1><div>{part}</div><p>A paragraph that stays.<p>The footer" for part in parts]
     shown = [shown_by(page.encode()) for page in pages]
     times = [at("202603021407") + int(index * minutes * MINUTE) for index in range(len(pages))]
-    entries = [Entry(n, [Sighting(n, n, time, 0, n)]) for n, time in enumerate(times)]
+    entries = [TimelineEntry(n, [Sighting(n, n, time, 0, n)]) for n, time in enumerate(times)]
     for n in range(1, len(pages)):
-        seen = (Seen(time, time) for time in times[n - 1 : n + 1])
+        seen = (ViewingTimes(time, time) for time in times[n - 1 : n + 1])
         entries[n].differences = bounded(text_differences(shown[n - 1], shown[n], *seen))
     return entries
 

@@ -3,11 +3,11 @@ import math
 from hypothesis import given
 from hypothesis import strategies as st
 
-from revoir.model.trails import Step, lines, walk
+from revoir.model.trails import TrailStep, lines, walk
 
 
 def drawn(leaders):
-    steps = [Step(number, "", "", "", number, 0, leader) for number, leader in enumerate(leaders)]
+    steps = [TrailStep(number, "", "", "", number, 0, leader) for number, leader in enumerate(leaders)]
     return [[(step.id, depth) for step, depth, _ in walk(line)] for line in lines(steps)]
 
 

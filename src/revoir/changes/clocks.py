@@ -27,7 +27,7 @@ _PACE_SECONDS = 5
 _LINE_CHARACTERS = 5000
 
 
-class Seen(NamedTuple):
+class ViewingTimes(NamedTuple):
     """When a page's clock may have been read: by the site, or by a script just before the rendering."""
 
     asked: int
@@ -38,7 +38,7 @@ def without_ages(line: str) -> str:
     return _AGE.sub(_BLANK, line) if _SIGN_OF_AGE.search(line.lower()) else line
 
 
-def without_clocks(old: str, new: str, old_seen: Seen, new_seen: Seen) -> tuple[str, str]:
+def without_clocks(old: str, new: str, old_seen: ViewingTimes, new_seen: ViewingTimes) -> tuple[str, str]:
     """Both lines, less their ages, the day on which each was seen, and the times that kept pace with the visits."""
     if len(old) + len(new) > _LINE_CHARACTERS:
         return old, new

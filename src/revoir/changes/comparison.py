@@ -23,7 +23,7 @@ _STATES_COMPARED = 20
 
 
 @dataclass(frozen=True, slots=True)
-class Side:
+class ComparedSide:
     """A visit in one of its states; with no rendering, its source."""
 
     visit: StoredVisit
@@ -32,8 +32,8 @@ class Side:
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
-    old: Side
-    new: Side
+    old: ComparedSide
+    new: ComparedSide
     text: TextDiff
     pictures: list[Difference]
     components: list[ComponentChange]
@@ -42,16 +42,16 @@ class Comparison:
     def passages(self) -> list[Passage]:
         return passages(self.text.pieces)
 
-    def time_of(self, side: Side) -> int:
+    def time_of(self, side: ComparedSide) -> int:
         """Two states of one visit go by when they were shown."""
         return side.rendering.taken if side.rendering and self.old.visit == self.new.visit else side.visit.started
 
 
-def side_of(archive: Archive, visit: StoredVisit, moment: Moment = LATEST) -> Side:
-    return Side(visit, Resolver(archive).rendering(visit, moment))
+def side_of(archive: Archive, visit: StoredVisit, moment: Moment = LATEST) -> ComparedSide:
+    return ComparedSide(visit, Resolver(archive).rendering(visit, moment))
 
 
-def sides_at(archive: Archive, url: str, moments: Sequence[Moment]) -> list[Side]:
+def sides_at(archive: Archive, url: str, moments: Sequence[Moment]) -> list[ComparedSide]:
     """The second in which a visit began, as a time line prints it, names that visit and not its loading screen."""
     visits = [required_page(Resolver(archive), url, moment) for moment in moments]
     return [
@@ -60,7 +60,7 @@ def sides_at(archive: Archive, url: str, moments: Sequence[Moment]) -> list[Side
     ]
 
 
-def compare(archive: Archive, old: Side, new: Side) -> Comparison:
+def compare(archive: Archive, old: ComparedSide, new: ComparedSide) -> Comparison:
     shown = [shown_in(archive, side.visit, side.rendering) for side in (old, new)]
     text = diff_text(*("".join(f"{line}\n" for line in one.all_lines) for one in shown))
     loaded = (pictures_of(archive, side.visit.id, one) for side, one in zip((old, new), shown, strict=True))
@@ -69,7 +69,7 @@ def compare(archive: Archive, old: Side, new: Side) -> Comparison:
     return Comparison(old, new, text, pictures, list(components))
 
 
-def last_two_versions(archive: Archive, page_id: int) -> tuple[Side, Side]:
+def last_two_versions(archive: Archive, page_id: int) -> tuple[ComparedSide, ComparedSide]:
     """The latest copy, and the last before it that was another version or showed something else.
 
     Failing that, the last change while it was open.
@@ -85,12 +85,12 @@ def last_two_versions(archive: Archive, page_id: int) -> tuple[Side, Side]:
     raise NotStoredError("this page has only one version, so there is nothing to compare it with yet.")
 
 
-def _last_change_within(archive: Archive, visit: StoredVisit) -> tuple[Side, Side] | None:
+def _last_change_within(archive: Archive, visit: StoredVisit) -> tuple[ComparedSide, ComparedSide] | None:
     """The last state, and the latest with other text. What gave way while the page was loading does not count."""
     loaded = visit.started + limits.LOADING_SECONDS * SECOND
     states = archive.visits.states.up_to(visit.id, END, _STATES_COMPARED)
     last = shown_in(archive, visit, states[0]).all_lines if states[1:] else None
     for later, earlier in pairwise(states):
         if later.taken > loaded and shown_in(archive, visit, earlier).all_lines != last:
-            return Side(visit, earlier), Side(visit, states[0])
+            return ComparedSide(visit, earlier), ComparedSide(visit, states[0])
     return None

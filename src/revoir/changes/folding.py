@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from revoir.archive.changes import Sighting
-from revoir.archive.read.failures import Failure
+from revoir.archive.read.failures import VisitFailure
 from revoir.changes.diff.differences import Difference, Nature
 
 
 @dataclass(slots=True)
-class Entry:
+class TimelineEntry:
     """Successive visits at which one version showed the same. A page that goes A, B, A has the numbers 1, 2, 1.
 
     `differences` are from the entry before; None until they have been worked out.
@@ -32,10 +32,10 @@ class Entry:
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class FoldedRow:
     """Entries that show the same, oldest first, with the edits that set them apart from the row before."""
 
-    entries: list[Entry]
+    entries: list[TimelineEntry]
     edits: list[Difference]
 
     @property
@@ -83,27 +83,27 @@ class Row:
 class Outage:
     """Successive attempts that failed for one cause."""
 
-    failures: list[Failure]
+    failures: list[VisitFailure]
 
     @property
     def started(self) -> int:
         return self.failures[0].time
 
 
-def fold(entries: list[Entry], muted: Container[str] = ()) -> list[Row]:
-    rows: list[Row] = []
+def fold(entries: list[TimelineEntry], muted: Container[str] = ()) -> list[FoldedRow]:
+    rows: list[FoldedRow] = []
     for entry in entries:
         edits = [one for one in entry.differences or () if one.is_edit(muted)]
         if rows and entry.differences is not None and not edits:
             rows[-1].entries.append(entry)
         else:
-            rows.append(Row([entry], edits))
+            rows.append(FoldedRow([entry], edits))
     return rows
 
 
-def with_outages(rows: list[Row], failures: list[Failure]) -> list[Row | Outage]:
+def with_outages(rows: list[FoldedRow], failures: list[VisitFailure]) -> list[FoldedRow | Outage]:
     """Oldest first."""
     times = [visit.started for row in rows for visit in row.visits]
     runs = groupby(failures, lambda failure: (failure.cause, bisect(times, failure.time)))
-    events: list[Row | Outage] = [*rows, *(Outage(list(run)) for _, run in runs)]
+    events: list[FoldedRow | Outage] = [*rows, *(Outage(list(run)) for _, run in runs)]
     return sorted(events, key=lambda event: event.started)

@@ -23,7 +23,7 @@ _GAUGES = "input:is([readonly], [disabled]):not([type=hidden], [type=password]),
 _ANCESTORS_READ = 12
 
 
-class Line(NamedTuple):
+class ShownLine(NamedTuple):
     text: str
     node: LexborNode | None = None
 
@@ -38,18 +38,18 @@ class Picture(NamedTuple):
 
 
 @dataclass(slots=True)
-class Shown:
+class ShownContent:
     """`is_all` is false for what has more to it than text, such as a PDF or a source that only holds scripts."""
 
     title: str = ""
-    lines: list[Line] = field(default_factory=list)
+    lines: list[ShownLine] = field(default_factory=list)
     pictures: list[Picture] = field(default_factory=list)
     ads: list[str] = field(default_factory=list)
     all_lines: list[str] = field(default_factory=list)  # Advertisements too.
     is_all: bool = True
 
 
-def shown_in(archive: Archive, visit: StoredVisit, rendering: StoredRendering | None) -> Shown:
+def shown_in(archive: Archive, visit: StoredVisit, rendering: StoredRendering | None) -> ShownContent:
     data, content_type = shown_bytes(archive, visit, rendering)
     if data and is_html(data, content_type):
         with suppress(LimitError):
@@ -57,14 +57,16 @@ def shown_in(archive: Archive, visit: StoredVisit, rendering: StoredRendering | 
             shown.is_all = bool(rendering or shown.lines or shown.pictures)
             return shown
     lines = visible_text(data, content_type).splitlines()
-    return Shown(lines=list(map(Line, lines)), all_lines=lines, is_all=bool(lines) and not data.startswith(b"%PDF"))
+    return ShownContent(
+        lines=list(map(ShownLine, lines)), all_lines=lines, is_all=bool(lines) and not data.startswith(b"%PDF")
+    )
 
 
-def shown_by(data: bytes, content_type: str | None = UTF8_HTML, url: str = "") -> Shown:
+def shown_by(data: bytes, content_type: str | None = UTF8_HTML, url: str = "") -> ShownContent:
     tree = parse_html(data, content_type)
     title, base = tree.css_first("head > title"), tree.css_first("base[href]")
     url = (base and absolute(url, base.attributes["href"] or "")) or url
-    shown = Shown(" ".join(title.text().split()) if title else "")
+    shown = ShownContent(" ".join(title.text().split()) if title else "")
     if not tree.root:
         return shown
     pieces = shown_pieces(tree.root)
@@ -84,7 +86,7 @@ def shown_by(data: bytes, content_type: str | None = UTF8_HTML, url: str = "") -
                 if is_labelled_line(line, nodes[0]) or all(map(is_ad, nodes)):
                     shown.ads.append(line)
                 else:
-                    shown.lines.append(Line(line, nodes[0]))
+                    shown.lines.append(ShownLine(line, nodes[0]))
             block = []
         elif text:
             block.append(piece)
@@ -94,7 +96,7 @@ def shown_by(data: bytes, content_type: str | None = UTF8_HTML, url: str = "") -
             shown.pictures.append(Picture(address, label, frame or node, is_ad(frame or node) or is_label(label)))
     for gauge in tree.css(_GAUGES):
         if value := _reading(gauge):
-            shown.lines.append(Line(value, gauge))
+            shown.lines.append(ShownLine(value, gauge))
             shown.all_lines.append(value)
     return shown
 

@@ -6,8 +6,8 @@ from datetime import date, timedelta
 
 from dateutil.relativedelta import relativedelta
 
-from revoir.archive.read.failures import Failure
-from revoir.changes.folding import Row
+from revoir.archive.read.failures import VisitFailure
+from revoir.changes.folding import FoldedRow
 from revoir.model.moments import to_datetime
 
 _FEWEST_CELLS = 28
@@ -29,7 +29,7 @@ class Cell:
     last_visit_id: int | None = None
 
 
-def strip(rows: list[Row], failures: Sequence[Failure] = ()) -> list[Cell]:
+def strip(rows: list[FoldedRow], failures: Sequence[VisitFailure] = ()) -> list[Cell]:
     """In local time, with the finest unit that fits. It ends at the last visit."""
     times = [visit.started for row in rows for visit in row.visits] + [failure.time for failure in failures]
     if not times:

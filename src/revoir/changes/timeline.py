@@ -10,13 +10,13 @@ from itertools import chain, pairwise
 
 from revoir.archive.archive import Archive
 from revoir.archive.changes import ALL_TIME, CopyPair, Sighting
-from revoir.changes.clocks import Seen
+from revoir.changes.clocks import ViewingTimes
 from revoir.changes.diff.components import component_changes
 from revoir.changes.diff.differences import Difference, Nature, bounded, text_differences
 from revoir.changes.diff.pictures import Pictures, picture_differences, pictures_of
 from revoir.changes.diff.places import place_of
-from revoir.changes.folding import Entry
-from revoir.changes.shown import Shown, shown_in
+from revoir.changes.folding import TimelineEntry
+from revoir.changes.shown import ShownContent, shown_in
 from revoir.model.errors import ArchiveError, BadInputError, DamageError, NotStoredError
 from revoir.model.stored import StoredVisit
 from revoir.model.values import Kind
@@ -41,7 +41,7 @@ class TimeLine:
         self._read = functools.lru_cache(2)(functools.partial(_read, archive))
         self.is_damaged = False
 
-    def compare(self, seconds: float = math.inf) -> Iterator[tuple[Entry, Entry]]:
+    def compare(self, seconds: float = math.inf) -> Iterator[tuple[TimelineEntry, TimelineEntry]]:
         """Each pair that now has its differences, newest first. After about this long, only kept ones are read."""
         deadline, has_time = time.monotonic() + seconds, True
         for old, new in reversed(list(pairwise(self.entries))):
@@ -51,7 +51,7 @@ class TimeLine:
                 has_time = has_time and (is_kept or time.monotonic() < deadline)
                 yield old, new
 
-    def redraws(self, may_go_on: Callable[[], bool]) -> list[Entry] | None:
+    def redraws(self, may_go_on: Callable[[], bool]) -> list[TimelineEntry] | None:
         """The entries that follow one of the same version, with their differences. None if told to stop first."""
         pairs = [(old, new) for old, new in pairwise(self.entries) if old.number == new.number]
         for old, new in pairs:
@@ -73,7 +73,9 @@ class TimeLine:
         _, new = self._first_change(pairwise(before[-1:] + after))
         return old.visits[-1] if old else None, new.visits[0] if new else None
 
-    def _first_change(self, pairs: Iterable[tuple[Entry, Entry]]) -> tuple[Entry, Entry] | tuple[None, None]:
+    def _first_change(
+        self, pairs: Iterable[tuple[TimelineEntry, TimelineEntry]]
+    ) -> tuple[TimelineEntry, TimelineEntry] | tuple[None, None]:
         """Once time is up, a pair that was not compared counts as one."""
         deadline = time.monotonic() + _STEP_SECONDS
         for old, new in pairs:
@@ -83,7 +85,7 @@ class TimeLine:
                 return old, new
         return None, None
 
-    def _compare_pair(self, old: Entry, new: Entry) -> None:
+    def _compare_pair(self, old: TimelineEntry, new: TimelineEntry) -> None:
         if new.differences is not None:
             return
         pair = CopyPair.between(old.shown, new.first_shown)
@@ -103,7 +105,7 @@ class TimeLine:
 
     def _differences(self, old: Sighting, new: Sighting) -> list[Difference]:
         (new_shown, new_pictures), (old_shown, old_pictures) = self._read(new.id), self._read(old.id)
-        seen = (Seen(one.started, one.rendered or one.started) for one in (old, new))
+        seen = (ViewingTimes(one.started, one.rendered or one.started) for one in (old, new))
         in_text = text_differences(old_shown, new_shown, *seen)
         in_data = () if old.rendered and new.rendered else self._data_differences(old, new)
         found = bounded(chain(in_text, picture_differences(old_pictures, new_pictures), in_data))
@@ -133,7 +135,7 @@ def neighbours_of(archive: Archive, visit: StoredVisit) -> tuple[Sighting | None
         reach *= _FIRST_REACH
 
 
-def compared_entries(archive: Archive, page_id: int, seconds: float = math.inf) -> list[Entry]:
+def compared_entries(archive: Archive, page_id: int, seconds: float = math.inf) -> list[TimelineEntry]:
     """With their differences. Those not yet kept are worked out newest first, for about this long."""
     line = TimeLine(archive, page_id)
     for _ in line.compare(seconds):
@@ -141,7 +143,7 @@ def compared_entries(archive: Archive, page_id: int, seconds: float = math.inf) 
     if (stale := line.stale()) or line.found:
         with suppress(ArchiveError, *REFUSALS):
             _keep(owner_of(archive), line.found, stale)
-    entries: list[Entry] = []
+    entries: list[TimelineEntry] = []
     for entry in line.entries:
         if entries and is_repeat(entries[-1], entry):
             entries[-1].visits += entry.visits
@@ -155,21 +157,21 @@ def _keep(job: Job, found: list[tuple[CopyPair, str]], stale: list[CopyPair]) ->
     job.archive.changes.keep_differences(found, stale)
 
 
-def is_repeat(old: Entry, new: Entry) -> bool:
+def is_repeat(old: TimelineEntry, new: TimelineEntry) -> bool:
     """Renderings of one version may differ only in what is not shown, such as the size of the window."""
     return old.number == new.number and new.differences == []
 
 
-def _entries(visits: list[Sighting]) -> list[Entry]:
+def _entries(visits: list[Sighting]) -> list[TimelineEntry]:
     numbers: dict[int, int] = {}
-    entries: list[Entry] = []
+    entries: list[TimelineEntry] = []
     shown = None
     for visit in visits:
         if shown and _show_the_same(shown, visit):
             entries[-1].visits.append(visit)
             shown = visit if visit.rendered else shown
         else:
-            entries.append(Entry(numbers.setdefault(visit.version_id, len(numbers) + 1), [visit]))
+            entries.append(TimelineEntry(numbers.setdefault(visit.version_id, len(numbers) + 1), [visit]))
             shown = visit
     return entries
 
@@ -180,11 +182,11 @@ def _show_the_same(old: Sighting, new: Sighting) -> bool:
     return old.version_id == new.version_id and (is_drawn_alike or bool(old.rendered) != bool(new.rendered))
 
 
-def _read(archive: Archive, visit_id: int) -> tuple[Shown, Pictures]:
+def _read(archive: Archive, visit_id: int) -> tuple[ShownContent, Pictures]:
     if not (visit := archive.visits.get(visit_id)):
         raise NotStoredError("The archive holds no such visit.")
     try:
         shown = shown_in(archive, visit, Resolver(archive).rendering(visit))
     except BadInputError:  # Past a limit. The version gets a row of its own, and comparing it names the cause.
-        shown = Shown(is_all=False)
+        shown = ShownContent(is_all=False)
     return shown, pictures_of(archive, visit_id, shown)

@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from revoir.api.pages.annotating import Annotating, Marked
+from revoir.api.pages.annotating import Annotating, PagesMarked
 from revoir.api.pages.finding import PageFinder
 from revoir.cli.finding import echo_pages
 from revoir.cli.options import echo_json, echo_remark, json_option, pass_topic, where_options
@@ -103,7 +103,7 @@ def _piped_text() -> str:
     return text
 
 
-def _report(done: str, marked: Marked, where: str | None, as_json: bool) -> None:
+def _report(done: str, marked: PagesMarked, where: str | None, as_json: bool) -> None:
     which = f" Selected were those where {describe_filter(parse_filter(where))}." if where else ""
     _print(marked, [f"{done} {counted(marked.pages, 'page')}.{which}"], as_json)
 

@@ -11,7 +11,7 @@ from revoir.model.errors import BadInputError
 from revoir.model.moments import local_time
 from revoir.model.retention.growth import explain
 from revoir.model.text import counted, human_duration, human_size, printable
-from revoir.model.trails import Line, Step, lines, walk
+from revoir.model.trails import Line, TrailStep, lines, walk
 
 _TABLES = ("day", "hour", "site", "person", "machine", "type", "growth")
 _BAR = 24
@@ -85,7 +85,7 @@ def _drawn(line: Line) -> list[str]:
     ]
 
 
-def _text(step: Step) -> str:
+def _text(step: TrailStep) -> str:
     return "  ".join(filter(None, (local_time(step.started), step.title, step.url)))
 
 

@@ -12,7 +12,7 @@ from datetime import datetime
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class TrailStep:
     """A visit, as a trail shows it."""
 
     id: int
@@ -26,7 +26,7 @@ class Step:
 
 @dataclass(frozen=True, slots=True)
 class Fork:
-    step: Step
+    step: TrailStep
     branches: list["Line"] = field(default_factory=list)
 
 
@@ -42,14 +42,14 @@ class Move:
     count: int
 
 
-def lines(steps: Sequence[Step]) -> list[Line]:
+def lines(steps: Sequence[TrailStep]) -> list[Line]:
     """One line for each visit whose leader is not among `steps`, which are in order of time."""
     roots, followers, top_down = _trees(steps)
     sizes: dict[int, int] = {}
     for step in reversed(top_down):
         sizes[step.id] = 1 + sum(sizes[follower.id] for follower in followers[step.id])
 
-    def line_from(step: Step) -> Line:
+    def line_from(step: TrailStep) -> Line:
         line = []
         while following := followers[step.id]:
             main = max(reversed(following), key=lambda follower: sizes[follower.id])
@@ -60,14 +60,14 @@ def lines(steps: Sequence[Step]) -> list[Line]:
     return [line_from(root) for root in roots]
 
 
-def _trees(steps: Sequence[Step]) -> tuple[list[Step], dict[int, list[Step]], list[Step]]:
+def _trees(steps: Sequence[TrailStep]) -> tuple[list[TrailStep], dict[int, list[TrailStep]], list[TrailStep]]:
     """The roots, each visit's followers, and all visits with leaders first. A circle is cut where it is first met."""
     ids = {step.id for step in steps}
-    followers: dict[int, list[Step]] = defaultdict(list)
+    followers: dict[int, list[TrailStep]] = defaultdict(list)
     for step in steps:
         if step.led_by is not None:
             followers[step.led_by].append(step)
-    roots, placed = [], dict[int, Step]()
+    roots, placed = [], dict[int, TrailStep]()
     for root in sorted(steps, key=lambda step: step.led_by in ids):
         if root.id in placed:
             continue
@@ -81,7 +81,7 @@ def _trees(steps: Sequence[Step]) -> tuple[list[Step], dict[int, list[Step]], li
     return sorted(roots, key=lambda step: step.started), followers, list(placed.values())
 
 
-def walk(line: Line, depth: int = 0) -> Iterator[tuple[Step, int, bool]]:
+def walk(line: Line, depth: int = 0) -> Iterator[tuple[TrailStep, int, bool]]:
     """Each visit in reading order, with its depth and whether it begins its line."""
     for position, fork in enumerate(line):
         yield fork.step, depth, position == 0

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from revoir.archive.read.failures import Failure
+from revoir.archive.read.failures import VisitFailure
 from revoir.archive.read.stored_urls import redacted_urls
 from revoir.model.gaps import is_damage
 from revoir.model.http.body import CHUNK_BYTES
@@ -36,7 +36,7 @@ class Caveats(NamedTuple):
     problem: str | None
     has_failed: bool
     good_copy: StoredVisit | None  # The one from before a failed visit, else the first after it.
-    later_failure: Failure | None
+    later_failure: VisitFailure | None
     steps: Steps
     doubt: str | None
     has_dropped_text: bool

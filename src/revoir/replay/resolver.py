@@ -12,7 +12,7 @@ from itertools import chain
 
 from revoir.archive.archive import Archive
 from revoir.archive.read.exchanges import StoredUrl
-from revoir.archive.read.failures import Failure, failures
+from revoir.archive.read.failures import VisitFailure, failures
 from revoir.archive.read.stored_urls import stored_urls
 from revoir.model import limits
 from revoir.model.addresses.urls import absolute, lookup_key, page_url, without_fragment
@@ -216,7 +216,7 @@ class Resolver:
         exchange = self.first_exchange(url)
         return self.archive.visits.redirected_by(exchange.id) if exchange and exchange.is_redirect else None
 
-    def later_failure(self, visit: StoredVisit, moment: Moment = LATEST) -> Failure | None:
+    def later_failure(self, visit: StoredVisit, moment: Moment = LATEST) -> VisitFailure | None:
         """The latest attempt, up to the moment, for which this copy stands in."""
         if not visit.is_copy:
             return None

@@ -19,7 +19,7 @@ from revoir.replay.resolver import Resolver
 PageNames = str | Sequence[str | int]
 
 
-class Marked(msgspec.Struct, frozen=True):
+class PagesMarked(msgspec.Struct, frozen=True):
     """How many pages were selected, including any that were already as asked."""
 
     pages: int
@@ -32,13 +32,13 @@ class Note(msgspec.Struct, frozen=True):
 class Annotating(Topic):
     """A page is named by its URL, or by the number in its address in the manager."""
 
-    def pin(self, pages: PageNames = (), *, where: str | None = None, remove: bool = False) -> Marked:
+    def pin(self, pages: PageNames = (), *, where: str | None = None, remove: bool = False) -> PagesMarked:
         """Pins, or unpins, the pages that are named or else those that match. A purge leaves pinned pages alone."""
         return _mark(self.user, "unpin" if remove else "pin", self._chosen(pages, where), [])
 
     def tag(
         self, pages: PageNames = (), tags: str | Sequence[str] = (), *, where: str | None = None, remove: bool = False
-    ) -> Marked:
+    ) -> PagesMarked:
         """Adds tags, or takes them off. Commas separate tags."""
         page_ids, names = self._chosen(pages, where), parse_tags(tags if isinstance(tags, str) else ",".join(tags))
         if remove and not isinstance(tags, str):  # An import may have stored one in another spelling.
@@ -112,14 +112,16 @@ class Annotating(Topic):
 
 
 @in_service
-def _mark(job: Job, action: Literal["pin", "unpin", "tag", "untag"], page_ids: list[int], tags: list[str]) -> Marked:
+def _mark(
+    job: Job, action: Literal["pin", "unpin", "tag", "untag"], page_ids: list[int], tags: list[str]
+) -> PagesMarked:
     annotations = job.archive.annotations
     with job.archive.write():
         if action in ("pin", "unpin"):
             (annotations.pin if action == "pin" else annotations.unpin)(page_ids)
         else:
             (annotations.tag if action == "tag" else annotations.untag)(page_ids, tags)
-    return Marked(len(page_ids))
+    return PagesMarked(len(page_ids))
 
 
 @in_service

@@ -10,11 +10,11 @@ import msgspec
 from revoir.api.base import Detailed, Topic, When, moment_of
 from revoir.api.pages.reading import FailedVisit
 from revoir.archive.changes import Sighting
-from revoir.archive.read.failures import Failure, failures
-from revoir.changes.comparison import Comparison, Side, compare, last_two_versions, side_of, sides_at
+from revoir.archive.read.failures import VisitFailure, failures
+from revoir.changes.comparison import ComparedSide, Comparison, compare, last_two_versions, side_of, sides_at
 from revoir.changes.diff.differences import Difference
 from revoir.changes.diff.words import Change
-from revoir.changes.folding import Entry, Outage, Row, fold, with_outages
+from revoir.changes.folding import FoldedRow, Outage, TimelineEntry, fold, with_outages
 from revoir.changes.muting import MutedPart, muted_parts
 from revoir.changes.strip import Cell, strip
 from revoir.changes.timeline import compared_entries
@@ -51,7 +51,7 @@ class TimelineVersion(msgspec.Struct, frozen=True):
     visits: list[TimelineVisit]
 
 
-class TimelineRow(Detailed[Row], frozen=True):
+class TimelineRow(Detailed[FoldedRow], frozen=True):
     """Either versions that show the same, with their edits since the row before, or a run of failed visits."""
 
     first_visit: datetime
@@ -110,13 +110,13 @@ class PageOverview:
 
     page: Page
     marks: Marks
-    entries: list[Entry]
-    rows: list[Row]
-    events: list[Row | Outage]
+    entries: list[TimelineEntry]
+    rows: list[FoldedRow]
+    events: list[FoldedRow | Outage]
     cells: list[Cell]
     can_fold: bool
     pending: int
-    last_failure: Failure | None
+    last_failure: VisitFailure | None
     muted: set[str]
     muted_parts: list[MutedPart]
     related: list[Page]
@@ -153,7 +153,7 @@ class PageChanges(Topic):
         mutes, failed = archive.annotations.mutes_for(page_id), failures(archive, page_id)
         muted = {mute.place for mute in mutes}
         folded = fold(entries, muted)
-        rows = [Row([entry], entry.differences or []) for entry in entries] if unfolded else folded
+        rows = [FoldedRow([entry], entry.differences or []) for entry in entries] if unfolded else folded
         has_failed_last = failed and (not entries or failed[-1].time > entries[-1].shown.started)
         return PageOverview(
             page=archive.changes.with_kept_redraws([page])[0],
@@ -191,11 +191,11 @@ class PageChanges(Topic):
         return earlier, next((one.shown for one in entries if one.visits[0].started > new.started), None)
 
 
-def _pending(entries: list[Entry]) -> int:
+def _pending(entries: list[TimelineEntry]) -> int:
     return sum(entry.differences is None for entry in entries[1:])
 
 
-def _row(event: Row | Outage) -> TimelineRow:
+def _row(event: FoldedRow | Outage) -> TimelineRow:
     if isinstance(event, Outage):
         failed = list(map(FailedVisit.of, event.failures))
         return TimelineRow(failed[0].at, failed[-1].at, [], [], [], failed)
@@ -208,7 +208,7 @@ def _replacements(differences: list[Difference]) -> list[Replacement]:
     return [Replacement(one.old, one.new) for one in differences]
 
 
-def _version(entry: Entry) -> TimelineVersion:
+def _version(entry: TimelineEntry) -> TimelineVersion:
     visits = [
         TimelineVisit(one.id, to_datetime(one.started), one.dwell_seconds) for one in entry.visits if one.is_visit
     ]
@@ -216,7 +216,7 @@ def _version(entry: Entry) -> TimelineVersion:
 
 
 def _diff(comparison: Comparison) -> Diff:
-    def side(one: Side) -> DiffSide:
+    def side(one: ComparedSide) -> DiffSide:
         visit = one.visit
         return DiffSide(visit.url, visit.title, to_datetime(comparison.time_of(one)), visit.id, visit.version_id)
 

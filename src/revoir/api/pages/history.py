@@ -13,15 +13,15 @@ from revoir.model.errors import BadInputError, NotStoredError
 from revoir.model.moments import BEGINNING, END, LATEST, from_datetime, local_day, now, to_datetime
 from revoir.model.moments.periods import parse_during
 from revoir.model.retention.growth import Projection
-from revoir.model.trails import Move, Step
+from revoir.model.trails import Move, TrailStep
 
 
 class VisitTrail(Detailed[trails.Trail], frozen=True):
     """`before` ends with the visit that led here. `after` is flat and in order of time; `led_by` gives its tree."""
 
-    before: list[Step]
-    visit: Step
-    after: list[Step]
+    before: list[TrailStep]
+    visit: TrailStep
+    after: list[TrailStep]
 
 
 class SiteVisits(msgspec.Struct, frozen=True):
@@ -34,7 +34,7 @@ class PeriodTrails(Detailed[str], frozen=True):
 
     since: datetime | None
     until: datetime
-    visits: list[Step]
+    visits: list[TrailStep]
     sites: list[SiteVisits]
     moves: list[Move]
 

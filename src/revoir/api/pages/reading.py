@@ -10,7 +10,7 @@ import msgspec
 
 from revoir.api.base import Topic, When, moment_of
 from revoir.api.pages.finding import ListedPage, listed_page
-from revoir.archive.read.failures import Failure
+from revoir.archive.read.failures import VisitFailure
 from revoir.changes.counts import VersionCounter
 from revoir.model.addresses.commands import Command, Verb, parse_command, spell
 from revoir.model.addresses.urls import page_url, without_fragment
@@ -36,7 +36,7 @@ class FailedVisit(msgspec.Struct, frozen=True):
     problem: str
 
     @classmethod
-    def of(cls, failure: Failure) -> Self:
+    def of(cls, failure: VisitFailure) -> Self:
         return cls(to_datetime(failure.time), failure.visit_id, failure.outcome, failure.cause)
 
     @property

@@ -12,7 +12,7 @@ _OWN = """SELECT started, visits.id, outcome, status, error FROM visits JOIN exc
     WHERE page_id = ? AND version_id IS NULL AND outcome NOT NULL AND started > ? AND started <= ?"""
 
 
-class Failure(NamedTuple):
+class VisitFailure(NamedTuple):
     """For a redirect, the visit is the one that it ended in, if that was recorded."""
 
     time: int
@@ -21,10 +21,10 @@ class Failure(NamedTuple):
     cause: str
 
 
-def failures(archive: Archive, page_id: int, after: int = BEGINNING, until: int = END) -> list[Failure]:
+def failures(archive: Archive, page_id: int, after: int = BEGINNING, until: int = END) -> list[VisitFailure]:
     """Oldest first."""
     found = [
-        Failure(started, visit_id, Outcome(outcome), failure_cause(Outcome(outcome), status, stored_gap(error)))
+        VisitFailure(started, visit_id, Outcome(outcome), failure_cause(Outcome(outcome), status, stored_gap(error)))
         for started, visit_id, outcome, status, error in archive.database.run(_OWN, (page_id, after, until))
     ]
     if page := archive.pages.get(page_id):
@@ -33,10 +33,10 @@ def failures(archive: Archive, page_id: int, after: int = BEGINNING, until: int 
     return sorted(found, key=lambda failure: failure.time)
 
 
-def _led_astray(archive: Archive, page_id: int, redirect: StoredExchange) -> Failure | None:
+def _led_astray(archive: Archive, page_id: int, redirect: StoredExchange) -> VisitFailure | None:
     visit = archive.visits.redirected_by(redirect.id)
     if archive.exchanges.is_good(redirect) or (visit and visit.page_id == page_id):
         return None
     outcome, source = (visit.outcome, archive.visits.source(visit.id)) if visit else (Outcome.SIGN_IN, None)
     cause = failure_cause(outcome, source.status, source.error) if source else outcome.sentence
-    return Failure(redirect.seen, visit.id if visit else None, outcome, f"redirected to {cause}")
+    return VisitFailure(redirect.seen, visit.id if visit else None, outcome, f"redirected to {cause}")

@@ -7,7 +7,7 @@ from revoir.archive.db.database import Row
 from revoir.archive.write.counting import IS_VISIT
 from revoir.model.errors import NotStoredError
 from revoir.model.moments import Moment, to_datetime
-from revoir.model.trails import Move, Step
+from revoir.model.trails import Move, TrailStep
 
 ALL = -1
 
@@ -37,16 +37,16 @@ _MOVES = """SELECT source.site, target.site, count(*) FROM visits
 class Trail:
     """`before` runs from the earliest visit to the one that led here; `after` is in order of time."""
 
-    before: list[Step]
-    visit: Step
-    after: list[Step]
+    before: list[TrailStep]
+    visit: TrailStep
+    after: list[TrailStep]
     has_more_before: bool
     has_more_after: bool
 
 
-def _step(row: Row) -> Step:
+def _step(row: Row) -> TrailStep:
     fields: Row = (*row[:4], to_datetime(row[4]), *row[5:])
-    return Step(*fields)
+    return TrailStep(*fields)
 
 
 def of_visit(archive: Archive, visit_id: int, limit: int | None = None) -> Trail:
@@ -64,7 +64,7 @@ def of_visit(archive: Archive, visit_id: int, limit: int | None = None) -> Trail
     return Trail(before[:limit][::-1], visit, after[:limit], before[:limit] != before, after[:limit] != after)
 
 
-def during(archive: Archive, period: Moment, limit: int = ALL, offset: int = 0) -> list[Step]:
+def during(archive: Archive, period: Moment, limit: int = ALL, offset: int = 0) -> list[TrailStep]:
     return [_step(row) for row in archive.database.run(_DURING, (period.since, period.until, limit, offset))]
 
 

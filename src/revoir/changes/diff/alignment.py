@@ -14,7 +14,7 @@ from rapidfuzz.distance import Indel
 from revoir.model import limits
 
 
-class Span(NamedTuple):
+class AlignedSpan(NamedTuple):
     is_same: bool
     old: slice
     new: slice
@@ -33,17 +33,17 @@ class Aligner:
         self._cells_left = limits.DIFF_CELLS
         self.is_coarse = False
 
-    def align(self, old: Sequence[str], new: Sequence[str], anchor_length: int = 1) -> Iterator[Span]:
+    def align(self, old: Sequence[str], new: Sequence[str], anchor_length: int = 1) -> Iterator[AlignedSpan]:
         """Spans that cover both sequences, in order."""
         numbers: dict[str, int] = {}
         left, right = ([numbers.setdefault(item, len(numbers)) for item in side] for side in (old, new))
         at_old = at_new = 0
         for match in (*self._matches(left, right, anchor_length), _Match(len(old), len(new), 0)):
             if (match.old, match.new) != (at_old, at_new):
-                yield Span(False, slice(at_old, match.old), slice(at_new, match.new))
+                yield AlignedSpan(False, slice(at_old, match.old), slice(at_new, match.new))
             at_old, at_new = match.old + match.length, match.new + match.length
             if match.length:
-                yield Span(True, slice(match.old, at_old), slice(match.new, at_new))
+                yield AlignedSpan(True, slice(match.old, at_old), slice(match.new, at_new))
 
     def _matches(self, old: list[int], new: list[int], anchor_length: int) -> Iterator[_Match]:
         is_long = len(old) * len(new) > limits.DIFF_CELLS_AT_ONCE and old != new

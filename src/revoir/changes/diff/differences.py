@@ -6,11 +6,11 @@ from collections.abc import Container, Iterable, Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
-from revoir.changes.clocks import Seen, without_ages, without_clocks
-from revoir.changes.diff.alignment import Aligner, Span, shared_start
-from revoir.changes.diff.places import Part, part_of, place_of
+from revoir.changes.clocks import ViewingTimes, without_ages, without_clocks
+from revoir.changes.diff.alignment import AlignedSpan, Aligner, shared_start
+from revoir.changes.diff.places import PagePart, part_of, place_of
 from revoir.changes.diff.words import Piece, diff_text
-from revoir.changes.shown import Line, Shown
+from revoir.changes.shown import ShownContent, ShownLine
 from revoir.model import limits
 
 _NUMBER = re.compile(r"(?:(?<!\w)[-+−▲▼])?\d+(?:[.,:]\d+)*")
@@ -71,22 +71,26 @@ def bounded(differences: Iterable[Difference]) -> list[Difference]:
     return [*edits, *lists.values(), *noise.values()]
 
 
-def text_differences(old: Shown, new: Shown, old_seen: Seen, new_seen: Seen) -> Iterator[Difference]:
+def text_differences(
+    old: ShownContent, new: ShownContent, old_seen: ViewingTimes, new_seen: ViewingTimes
+) -> Iterator[Difference]:
     yield from _Pair(old.lines, new.lines, old_seen, new_seen).differences()
     if old.title and new.title:
-        for one in _Pair([Line(old.title)], [Line(new.title)], old_seen, new_seen).differences():
+        for one in _Pair([ShownLine(old.title)], [ShownLine(new.title)], old_seen, new_seen).differences():
             yield one._replace(place=place_of("title", one.place))
     if old.ads != new.ads:
         yield _difference(Nature.AD, " ".join(old.ads), " ".join(new.ads))
 
 
-def _shapes(lines: list[Line]) -> list[str]:
+def _shapes(lines: list[ShownLine]) -> list[str]:
     """Lines are matched without their numbers, or a column of figures would match itself out of step."""
     return _NUMBER.sub("#", "\n".join(without_ages(line.text) for line in lines)).split("\n")[: len(lines)]
 
 
 class _Pair:
-    def __init__(self, old: list[Line], new: list[Line], old_seen: Seen, new_seen: Seen) -> None:
+    def __init__(
+        self, old: list[ShownLine], new: list[ShownLine], old_seen: ViewingTimes, new_seen: ViewingTimes
+    ) -> None:
         self._old, self._new, self._seen = old, new, (old_seen, new_seen)
         self._shapes = _shapes(new)
 
@@ -112,7 +116,7 @@ class _Pair:
             repeats[setting] += 1
             yield *setting, repeats[setting]
 
-    def _in_figures(self, old: str, line: Line, setting: object) -> Iterator[Difference]:
+    def _in_figures(self, old: str, line: ShownLine, setting: object) -> Iterator[Difference]:
         bare_old, bare_new = without_clocks(old, line.text, *self._seen)
         if bare_old == bare_new:
             yield _difference(Nature.CLOCK, old, line.text)
@@ -128,7 +132,7 @@ class _Pair:
                 excerpts = _excerpt(old, *was.span()), _excerpt(new, *now.span())
                 yield Difference(Nature.FIGURE, place_of("figure", setting, position), list_place, *excerpts)
 
-    def _in_words(self, span: Span) -> Iterator[Difference]:
+    def _in_words(self, span: AlignedSpan) -> Iterator[Difference]:
         old, new = self._old[span.old], self._new[span.new]
         if len(old) == len(new):
             edited = []
@@ -138,7 +142,7 @@ class _Pair:
                 else:
                     yield _difference(Nature.CLOCK, was.text, now.text)
             old, new = [was for was, _ in edited], [now for _, now in edited]
-        by_part: defaultdict[Part, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
+        by_part: defaultdict[PagePart, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
         for side, lines in enumerate((old, new)):
             for line in lines:
                 by_part[part_of(line.node)][side].append(line.text)

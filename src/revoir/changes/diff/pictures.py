@@ -7,7 +7,7 @@ from typing import NamedTuple
 from revoir.archive.archive import Archive
 from revoir.changes.diff.differences import Difference, Nature
 from revoir.changes.diff.places import part_of, place_of
-from revoir.changes.shown import Picture, Shown
+from revoir.changes.shown import Picture, ShownContent
 from revoir.model.addresses.volatile import stable_key
 from revoir.model.values import Kind
 
@@ -22,7 +22,7 @@ class Pictures(NamedTuple):
         return self.loaded.get(key, key)
 
 
-def pictures_of(archive: Archive, visit_id: int, shown: Shown) -> Pictures:
+def pictures_of(archive: Archive, visit_id: int, shown: ShownContent) -> Pictures:
     exchanges = (component.exchange for component in archive.visits.components(visit_id, Kind.IMAGE))
     loaded = {_key(one.url): one.body.sha256 for one in exchanges if one.body and not one.problem}
     return Pictures({_key(picture.address): picture for picture in shown.pictures}, loaded)

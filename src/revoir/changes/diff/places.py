@@ -21,7 +21,7 @@ _NAMED_DEPTH = 3
 _SIBLINGS_READ = 6
 
 
-class Part(NamedTuple):
+class PagePart(NamedTuple):
     place: str = ""
     is_list: bool = False
 
@@ -30,7 +30,7 @@ def place_of(*features: object) -> str:
     return hashlib.blake2b(ascii(features).encode(), digest_size=8).hexdigest()
 
 
-def part_of(node: LexborNode | None) -> Part:
+def part_of(node: LexborNode | None) -> PagePart:
     """The list or the named element that holds a text or a picture, if any does."""
     chain = [one for one in ancestors(node) if one.tag not in ("body", "html")] if node else []
     blocks = [one for one in chain if one.tag not in _INLINE]
@@ -38,10 +38,10 @@ def part_of(node: LexborNode | None) -> Part:
     for depth, block in enumerate(blocks[:_LIST_DEPTH]):
         if block.tag in holders:
             lead = "" if _name(block) else _lead(block)
-            return Part(place_of("list", _path(blocks[depth:]), lead), is_list=True)
+            return PagePart(place_of("list", _path(blocks[depth:]), lead), is_list=True)
     if not blocks or _is_one_of_several(blocks[0]) or not any(map(_name, blocks[:_NAMED_DEPTH])):
-        return Part()
-    return Part(place_of("element", _path(blocks)))
+        return PagePart()
+    return PagePart(place_of("element", _path(blocks)))
 
 
 def _name(element: LexborNode) -> str:

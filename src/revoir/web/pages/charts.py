@@ -82,7 +82,7 @@ def largest(values: Mapping[str, float], noun: str) -> list[Datum]:
 
 
 @dataclass(frozen=True, slots=True)
-class Unit:
+class CalendarUnit:
     """The stretch of the calendar that one column stands for."""
 
     name: str
@@ -112,12 +112,12 @@ def _monday(day: date) -> date:
 
 
 _UNITS = (
-    Unit("day", 1, lambda day: day, relativedelta(days=1), "{0:%a} {0.day} {0:%b %Y}", "{0.day} {0:%b}"),
-    Unit("week", 7, _monday, relativedelta(weeks=1), "Week of {0.day} {0:%b %Y}", "{0:%b %Y}"),
-    Unit("month", 30, lambda day: day.replace(day=1), relativedelta(months=1), "{0:%B %Y}", "{0:%b %Y}"),
-    Unit("year", 365, lambda day: day.replace(month=1, day=1), relativedelta(years=1), "{0.year}", "{0.year}"),
+    CalendarUnit("day", 1, lambda day: day, relativedelta(days=1), "{0:%a} {0.day} {0:%b %Y}", "{0.day} {0:%b}"),
+    CalendarUnit("week", 7, _monday, relativedelta(weeks=1), "Week of {0.day} {0:%b %Y}", "{0:%b %Y}"),
+    CalendarUnit("month", 30, lambda day: day.replace(day=1), relativedelta(months=1), "{0:%B %Y}", "{0:%b %Y}"),
+    CalendarUnit("year", 365, lambda day: day.replace(month=1, day=1), relativedelta(years=1), "{0.year}", "{0.year}"),
 )
 
 
-def unit_for(first: date, last: date) -> Unit:
+def unit_for(first: date, last: date) -> CalendarUnit:
     return next((unit for unit in _UNITS if (last - first).days < unit.days * MOST_COLUMNS), _UNITS[-1])

@@ -10,7 +10,7 @@ from revoir.model.query.filters import EVERYTHING, Condition, Filter, Group, Not
 _NEGATABLE = (Operator.CONTAINS, Operator.STARTS, Operator.ENDS, Operator.IS, Operator.BETWEEN)
 
 
-class Row(NamedTuple):
+class BuilderRow(NamedTuple):
     field: str = "url"
     test: str = "contains"
     value: str = ""
@@ -21,7 +21,7 @@ class Builder(NamedTuple):
     """`rest` is the part of the filter that rows cannot show. It is joined to them unchanged."""
 
     joiner: str
-    rows: list[Row]
+    rows: list[BuilderRow]
     rest: str
 
 
@@ -39,7 +39,7 @@ def builder_for(where: Filter) -> Builder:
     return Builder(group.joiner, [row for _, row in rows if row], str(rest))
 
 
-def expression(joiner: str, rows: Iterable[Row], rest: Filter = EVERYTHING) -> str:
+def expression(joiner: str, rows: Iterable[BuilderRow], rest: Filter = EVERYTHING) -> str:
     """Rows that were left empty are passed over. Values are checked when the expression is parsed."""
     if joiner not in ("and", "or"):
         raise BadInputError("tests are joined by “and” or “or”.")
@@ -51,15 +51,15 @@ def _label(condition: Condition, negated: bool) -> str:
     return ("no" if negated else "yes") if condition.field.type is Type.FLAG else condition.test(negated)
 
 
-def _row(part: Filter) -> Row | None:
+def _row(part: Filter) -> BuilderRow | None:
     condition = part.part if isinstance(part, Not) else part
     if not isinstance(condition, Condition) or not all(value.isprintable() and value for value in condition.values):
         return None
     label = _label(condition, isinstance(part, Not))
-    return Row(condition.field.name, label, *condition.values) if label in tests_of(condition.field) else None
+    return BuilderRow(condition.field.name, label, *condition.values) if label in tests_of(condition.field) else None
 
 
-def _part(row: Row) -> Filter | None:
+def _part(row: BuilderRow) -> Filter | None:
     field = FIELDS.get(row.field)
     if field is None or row.test not in tests_of(field):
         raise BadInputError(f"there is no test “{row.field} {row.test}”.")

@@ -8,7 +8,7 @@ from revoir.model.errors import BadInputError
 from revoir.model.query.filter_fields import FIELDS
 from revoir.model.query.filters import EVERYTHING, parse_filter
 from revoir.web.forms import Form, form_view
-from revoir.web.pages.filter_builder import Row, builder_for, expression, tests_of
+from revoir.web.pages.filter_builder import BuilderRow, builder_for, expression, tests_of
 from revoir.web.pages.listing import ROWS, Listing, table_address
 from revoir.web.reader import Reader
 from revoir.web.responses import redirect, view
@@ -29,7 +29,7 @@ def table_values(reader: Reader, listing: Listing[Any]) -> dict[str, object]:
         "offset": listing.found.offset,
         "step": ROWS,
         "builder": builder_for(listing.where or EVERYTHING),
-        "blank_row": Row(),
+        "blank_row": BuilderRow(),
         "fields": {name: (field, list(tests_of(field))) for name, field in FIELDS.items()},
         "ready_made": _READY_MADE,
         "saved": reader.library.filters(),
@@ -38,7 +38,7 @@ def table_values(reader: Reader, listing: Listing[Any]) -> dict[str, object]:
 
 
 def tag_filter(tag: str) -> str:
-    return expression("and", [Row("tag", "is", tag)])
+    return expression("and", [BuilderRow("tag", "is", tag)])
 
 
 @routes.get("/filter")
@@ -46,10 +46,10 @@ def tag_filter(tag: str) -> str:
 def build(request: web.Request, reader: Reader) -> web.Response:
     """Turns the builder's rows into an expression, so that a filtered table has one address."""
     query = request.query
-    columns = [query.getall(name, []) for name in Row._fields]
+    columns = [query.getall(name, []) for name in BuilderRow._fields]
     if len({len(column) for column in columns}) > 1:
-        raise BadInputError(f"each row of a filter needs {', '.join(Row._fields)}.")
-    where = expression(query.get("joiner", "and"), map(Row, *columns), parse_filter(query.get("rest", "")))
+        raise BadInputError(f"each row of a filter needs {', '.join(BuilderRow._fields)}.")
+    where = expression(query.get("joiner", "and"), map(BuilderRow, *columns), parse_filter(query.get("rest", "")))
     path = "/sites" if query.get("table") == "/sites" else "/"
     return redirect(table_address(path, where=where, sort=query.get("sort"), reverse=query.get("reverse")))
 

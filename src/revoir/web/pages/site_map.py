@@ -19,18 +19,18 @@ _MARGIN = 28
 
 
 @dataclass(frozen=True, slots=True)
-class Shape:
+class MapShape:
     name: str
     width: int
     oval_width: int
     longest_name: int
 
 
-SHAPES = (Shape("wide", 860, 380, 26), Shape("narrow", 430, 140, 16))
+SHAPES = (MapShape("wide", 860, 380, 26), MapShape("narrow", 430, 140, 16))
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class MapNode:
     """A point is a complex number: x + yj."""
 
     site: str
@@ -49,14 +49,14 @@ class Arrow:
 
 @dataclass(frozen=True, slots=True)
 class SiteMap:
-    places: list[Place]
+    places: list[MapNode]
     arrows: list[Arrow]
     arrows_left_out: int
     height: int
-    shape: Shape
+    shape: MapShape
 
 
-def draw(visits: Mapping[str, int], moves: Sequence[Move], shape: Shape) -> SiteMap:
+def draw(visits: Mapping[str, int], moves: Sequence[Move], shape: MapShape) -> SiteMap:
     sites, between = _busiest(visits, moves)
     rows = math.ceil(len(sites) / 2)
     row_height = max(_ROW, _LEAST_SPAN // max(rows, 1))
@@ -67,7 +67,7 @@ def draw(visits: Mapping[str, int], moves: Sequence[Move], shape: Shape) -> Site
         row, is_left = position // 2, position % 2 == 0
         across = shape.oval_width / 2 * math.sqrt(1 - ((2 * row + 1) / rows - 1) ** 2)
         at = complex(centre.real + (-across if is_left else across), _MARGIN + row * row_height)
-        places[site] = Place(site, sites[site], at, 4 + 11 * math.sqrt(sites[site] / max(sites.values())), is_left)
+        places[site] = MapNode(site, sites[site], at, 4 + 11 * math.sqrt(sites[site] / max(sites.values())), is_left)
     arrows = [
         Arrow(move, _curve(places[move.source], places[move.target], centre), 1 + 3 * move.count / between[0].count)
         for move in _most_telling(between)
@@ -107,7 +107,7 @@ def _neighbours_together(sites: list[str], moves: Sequence[Move]) -> list[str]:
     return order
 
 
-def _curve(source: Place, target: Place, centre: complex) -> str:
+def _curve(source: MapNode, target: MapNode, centre: complex) -> str:
     """It bends to the centre, and a little to its own right, which parts it from the arrow back."""
     along = target.at - source.at
     middle = source.at + along / 2

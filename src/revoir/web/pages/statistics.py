@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 from aiohttp import web
 
 from revoir.model.retention import growth
-from revoir.web.pages.charts import BYTES, TIME, VISITS, Chart, Datum, Measure, Unit, largest, unit_for
+from revoir.web.pages.charts import BYTES, TIME, VISITS, CalendarUnit, Chart, Datum, Measure, largest, unit_for
 from revoir.web.reader import Reader
 from revoir.web.responses import render, view
 
@@ -72,7 +72,7 @@ def _by_day(found: "Activity") -> list[Chart]:
     ]
 
 
-def _closer(unit: Unit, start: date) -> str:
+def _closer(unit: CalendarUnit, start: date) -> str:
     if unit.name == "day":
         return f"/trails?during={start}"
     return f"/statistics?during={start}..{start + unit.length - timedelta(days=1)}"
