@@ -7,8 +7,8 @@ from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
 
+from revoir.home.managers import DEFAULT_PORT
 from revoir.model.values import Via, Window
-from revoir.web.guard.sign_in import DEFAULT_PORT
 from tests.support.archives import everything_stored
 from tests.support.command import wait_for
 from tests.support.desk import Desk

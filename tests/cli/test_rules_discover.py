@@ -38,6 +38,6 @@ def test_the_printed_command_keeps_the_rule(run):
 
 
 def test_more_pages_may_take_more_bytes(run, monkeypatch):
-    monkeypatch.setattr("revoir.cli.rules_discover.CrawlLimits", partial(CrawlLimits, pages=1, size=2000))
+    monkeypatch.setattr("revoir.api.rules.checks.CrawlLimits", partial(CrawlLimits, pages=1, size=2000))
     assert "Only the first 3 of 9 pages" in run("discover", ".", "--max-pages", "3").stderr
     assert "Only the first" not in run("discover", ".", "--max-pages", "9").stderr

@@ -1,4 +1,5 @@
 import json
+import os
 from dataclasses import replace
 
 import pytest
@@ -6,7 +7,7 @@ import trustme
 
 from revoir.archive.rule_history import RuleHistory, RuleState
 from revoir.consistency.watching.alerts import Courier, DeliveryError
-from revoir.consistency.watching.settings import EMAIL, WEBHOOK, WatchSettings
+from revoir.home.watching import EMAIL, WEBHOOK, WatchSettings
 from revoir.model.errors import BadInputError
 from revoir.model.moments import now
 from revoir.model.rule_events import Change, Event, Fault, Since
@@ -19,7 +20,7 @@ EVENT = Event(HOSTILE, Change.VIOLATED, 1_800_000_000_000_000, (Fault("a.html", 
 
 
 def courier(user, is_confined=False, **settings):
-    return Courier(user, WatchSettings(**settings), "http://manager.test", is_confined)
+    return Courier(user, WatchSettings(**settings), "http://manager.test", is_confined, os.environ)
 
 
 @pytest.mark.parametrize("scheme", ["smtp", "smtps"])
@@ -114,7 +115,7 @@ def test_bad_settings_are_refused(settings):
 
 
 def test_a_postponed_alert_is_not_stranded_when_the_clock_steps_back(user, archive):
-    history = RuleHistory(archive.database)
+    history = RuleHistory(archive)
     history.save("rule", RuleState(now(), [], []), [EVENT], [WEBHOOK])
     [alert] = history.next_alerts()
     for seconds, is_due in ((50, False), (10**7, True)):
@@ -145,7 +146,7 @@ def test_chat_services_take_a_long_alert_and_mention_nobody(user, service, field
 
 @pytest.mark.parametrize(("status", "is_given_up"), [(400, True), (429, False), (503, False)])
 def test_a_lasting_refusal_is_given_up_on_and_holds_up_nothing(user, archive, revoir, status, is_given_up):
-    history = RuleHistory(archive.database)
+    history = RuleHistory(archive)
     history.save("rule", RuleState(now(), [], []), [EVENT, replace(EVENT, change=Change.REPAIRED)], [WEBHOOK])
     with Site() as hook:
         hook["/"] = lambda request: Answer(status=status if json.loads(request.body)["event"] == "violated" else 200)
@@ -166,5 +167,5 @@ def test_history_of_the_first_release_is_read(archive):
     event["since"] = {"time": 1, "page": "a", "before": None, "after": 2}
     archive.database.run("INSERT INTO rule_states VALUES ('r', 1, '[]', ?)", (json.dumps([fault]),))
     archive.database.run("INSERT INTO rule_events (rule, time, event) VALUES ('r', 1, ?)", (json.dumps(event),))
-    history = RuleHistory(archive.database)
+    history = RuleHistory(archive)
     assert (history.state("r").faults, history.events("r", 1)[0].since) == ([Fault("a", "b")], Since(1, "a", None, 2))

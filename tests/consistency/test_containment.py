@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from revoir.consistency.containment import is_contained, parse_tolerance
-from revoir.consistency.grams import grams
+from revoir.consistency.containment import grams, is_contained, parse_tolerance
 from revoir.model.errors import BadInputError
 
 

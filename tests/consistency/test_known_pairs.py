@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from revoir.consistency.containment import TOLERANCE, is_contained
-from revoir.consistency.grams import grams
+from revoir.consistency.containment import TOLERANCE, grams, is_contained
 from revoir.consistency.matching import State, match_items
 from revoir.consistency.pages.document import Document
 from revoir.consistency.wrappers import parse_wrapper

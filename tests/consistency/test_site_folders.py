@@ -3,7 +3,7 @@ import json
 import pytest
 
 from revoir.archive.archive import Archive
-from revoir.consistency.pages.site_folders import file_for
+from revoir.consistency.fixing.source_file import file_for
 from revoir.consistency.rules import Rule, RuleFile, Side, SiteFolder, default_file
 from revoir.consistency.watching.watched import archive_file
 from revoir.consistency.watching.watcher import Watcher

@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from functools import partial
 from itertools import count
 
 import pytest
@@ -9,15 +10,14 @@ from revoir.archive.removal.forget_plan import plan_forgetting
 from revoir.archive.rule_history import RuleHistory
 from revoir.consistency.checking import check_rule
 from revoir.consistency.pages.sources import Pages
-from revoir.consistency.rules import Rule, RuleFile, Same, Side, default_file
-from revoir.consistency.watching.alert_text import alert_text
+from revoir.consistency.rules import Rule, RuleFile, Same, Side, archive_file, default_file
+from revoir.consistency.watching.alert_text import alert_text, since_json
 from revoir.consistency.watching.alerts import Courier
-from revoir.consistency.watching.settings import change_watch_settings
-from revoir.consistency.watching.since import since_json
-from revoir.consistency.watching.watched import archive_file
 from revoir.consistency.watching.watcher import Watcher
+from revoir.home.watching import Handover, change_watch_settings
 from revoir.model.moments import now, rfc3339
 from revoir.model.retention.forgetting import parse_target
+from revoir.protocol.calls import Job
 from revoir.upkeep.forgetting import forget
 from tests.support.archives import at, everything_stored, record_page
 from tests.support.site import Answer, Site
@@ -39,13 +39,17 @@ def store(user):
         yield archive
 
 
-def settle(watcher):
+def watcher_of(user, store, is_owner=True):
+    return partial(Watcher(Job(user, store)).look, Handover(user.name if is_owner else "another", 0, {}))
+
+
+def settle(look):
     for _ in range(3):
-        watcher.look()
+        look()
 
 
 def events(store):
-    return [event for _, event in reversed(RuleHistory(store.database).unseen(100))]
+    return [event for _, event in reversed(RuleHistory(store).unseen(100))]
 
 
 def test_each_change_is_reported_once_and_in_order(user, store, tmp_path):
@@ -53,15 +57,15 @@ def test_each_change_is_reported_once_and_in_order(user, store, tmp_path):
     ann.write_text(listing("Ferns", "Mosses"))
     lab.write_text(listing("Ferns"))
     file.add(rule("a*.html", "lab.html"))
-    history = RuleHistory(store.database)
+    history = RuleHistory(store)
     with Site() as hook:
         settings = change_watch_settings(user, watch=[str(file.path)], webhook=hook.url("/hook"))
-        settle(Watcher(user, store, is_owner=True))
-        settle(restarted := Watcher(user, store, is_owner=True))
+        settle(watcher_of(user, store))
+        settle(restarted := watcher_of(user, store))
         for text in ("<p>Redesigned", listing("Ferns"), listing("Ferns", "Mosses")):
             lab.write_text(text)
             settle(restarted)
-        courier = Courier(user, settings, "http://manager.test", is_confined=False)
+        courier = Courier(user, settings, "http://manager.test", False, {})
         assert (courier.deliver_due(history), [each.error for each in history.next_alerts()]) == (
             True,
             ["the webhook answered HTTP 404."],
@@ -86,7 +90,7 @@ def test_only_the_owners_rules_touch_files(user, store, tmp_path, is_owner, chan
     ann.write_text(listing("Ferns", "Mosses"))
     lab.write_text(listing("Ferns"))
     default_file(user).add(rule(ann, lab, fix=True))
-    settle(Watcher(user, store, is_owner=is_owner))
+    settle(watcher_of(user, store, is_owner=is_owner))
     assert [event.change for event in events(store)] == [change]
     assert ("Mosses" in lab.read_text()) == ("Mosses" in repr(events(store))) == is_owner
 
@@ -96,9 +100,9 @@ def test_live_pages_are_fetched_when_due_and_not_for_ever(user, store, monkeypat
         serial = count()
         site["/ann"], site["/lab"] = listing("Ferns"), lambda _: Answer(f"{listing('Ferns')}{next(serial)}")
         default_file(user).add(rule(site.url("/ann"), site.url("/lab")))
-        settle(Watcher(user, store, is_owner=False))
+        settle(watcher_of(user, store, is_owner=False))
         assert not site.received
-        settle(watcher := Watcher(user, store, is_owner=True))
+        settle(watcher := watcher_of(user, store))
         assert site.hits("/lab") == 1
         record_page(user, site.url("/ann"), listing("Ferns", "Mosses"))
         settle(watcher)
@@ -116,7 +120,7 @@ def test_history_says_since_when_and_can_be_forgotten(user, store, forgotten):
     record_page(user, LAB, listing("Ferns"), "202601")
     record_page(user, ANN, listing("Ferns"), "202602")
     archive_file(user).add(rule(ANN, LAB))
-    settle(watcher := Watcher(user, store, is_owner=True))
+    settle(watcher := watcher_of(user, store))
     record_page(user, ANN, listing("Ferns", "Liverworts"), "202603")
     record_page(user, LAB, listing("Ferns", "Pines"), "202604")
     settle(watcher)
@@ -124,7 +128,7 @@ def test_history_says_since_when_and_can_be_forgotten(user, store, forgotten):
     assert (event.since.time, event.since.page, event.since.before, event.since.after) == (at("202603"), ANN, 2, 3)
     forget(user, store, plan_forgetting(store, parse_target(forgotten, None, store.secrets)))
     settle(watcher)
-    settle(Watcher(user, store, is_owner=True))
+    settle(watcher_of(user, store))
     assert [each for each in (b"Liverworts", b"ann.test") if each in everything_stored(user)] == []
 
 
@@ -156,7 +160,7 @@ PHONE, OLD_PHONE = "Ann Quill, tel. 555 0142", "Ann Quill, tel. 555 0199"
 @pytest.fixture
 def edit(user, store, tmp_path):
     """Gives the two files of a watched rule these items, and returns the events that follow."""
-    ann, lab, watcher = tmp_path / "ann.html", tmp_path / "lab.html", Watcher(user, store, is_owner=True)
+    ann, lab, watcher = tmp_path / "ann.html", tmp_path / "lab.html", watcher_of(user, store)
 
     def run(dependent=None, referenced=None):
         known = len(events(store))

@@ -5,7 +5,7 @@ from queue import Queue
 
 from playwright.sync_api import expect
 
-from revoir.consistency.watching.settings import change_watch_settings
+from revoir.home.watching import change_watch_settings
 from revoir.model.moments import now, rfc3339
 from revoir.web.server import Manager
 from tests.support.chromium import chromium

@@ -3,8 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from revoir.consistency.watching.settings import change_watch_settings, read_watch_settings
 from revoir.home.users import add_user
+from revoir.home.watching import change_watch_settings, read_watch_settings
 from revoir.model import limits
 from revoir.model.query.filters import parse_filter
 from tests.support.archives import record_page

@@ -7,8 +7,8 @@ import pytest
 from playwright.sync_api import expect
 from selectolax.lexbor import LexborHTMLParser
 
-from revoir.consistency.rules import Rule, Same, Side, default_file
-from revoir.consistency.watching.watched import Watched, archive_file
+from revoir.consistency.rules import Rule, Same, Side, archive_file, default_file
+from revoir.consistency.watching.watched import Watched
 from tests.support.archives import record_page
 from tests.support.command import Revoir
 from tests.support.lab_site import PAPERS

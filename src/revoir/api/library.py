@@ -6,12 +6,26 @@ from revoir.api.pages.finding import PageFinder
 from revoir.api.pages.history import BrowsingHistory
 from revoir.api.pages.reading import PageReader
 from revoir.api.replaying import Replaying
+from revoir.api.rules.checks import RuleChecks
+from revoir.api.rules.managed import RuleManaging
+from revoir.api.rules.wrapping import Wrapping
 from revoir.api.saving import Saving
 from revoir.api.service import ServiceControl
 from revoir.api.transfer import Transfer
 
 
 class Library(
-    Annotating, BrowsingHistory, PageChanges, PageFinder, PageReader, Replaying, Saving, ServiceControl, Transfer
+    Annotating,
+    BrowsingHistory,
+    PageChanges,
+    PageFinder,
+    PageReader,
+    Replaying,
+    RuleChecks,
+    RuleManaging,
+    Wrapping,
+    Saving,
+    ServiceControl,
+    Transfer,
 ):
     """One user's archive, as `revoir.open()` gives it."""

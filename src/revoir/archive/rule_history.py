@@ -3,14 +3,17 @@
 import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
 
-from revoir.archive.db.database import Database, Row
+import msgspec
+
+from revoir.archive.archive import Archive
+from revoir.archive.db.database import Row
 from revoir.model.addresses.urls import is_web, lookup_key, normalised
 from revoir.model.errors import RevoirError
-from revoir.model.rule_events import Change, Event, Fault, Since, oldest_since
+from revoir.model.rule_events import Event, Fault, Since, oldest_since
 
 _GIVEN_UP = -1  # As the time at which an alert is due.
+_WITH_ITS_LOGS = "rule = ?1 OR rule GLOB ?1 || '/*'"
 _PAGES = """SELECT id FROM pages WHERE key BETWEEN ?1 AND ?2
     UNION SELECT page_id FROM urls CROSS JOIN exchanges ON exchanges.url_id = urls.id
         CROSS JOIN components ON exchange_id = exchanges.id CROSS JOIN visits ON visits.id = visit_id
@@ -60,34 +63,29 @@ class Alert:
         return self.due == _GIVEN_UP
 
 
-def _fault(fields: dict[str, Any]) -> Fault:
-    since = fields.get("since")
-    fields |= {"marked": tuple(fields.get("marked", ())), "since": since and Since(**since)}
-    return Fault(**fields)
-
-
 def _alert(row: Row) -> Alert:
     return Alert(row[0], row[1], row[2], row[3], row[4], _event(row[5]))
 
 
 def _event(text: str) -> Event:
-    fields = json.loads(text)
-    fields["change"] = Change(fields["change"])
-    fields |= {name: tuple(map(_fault, fields.get(name, ()))) for name in ("faults", "left")}
-    fields["since"] = fields["since"] and Since(**fields["since"])
-    return Event(**fields)
+    return msgspec.convert(json.loads(text), Event)
 
 
 class RuleHistory:
-    def __init__(self, database: Database) -> None:
-        self._db = database
+    def __init__(self, archive: Archive) -> None:
+        self._db = archive.database
+        self.transaction = self._db.transaction
+
+    def has(self, rule: str) -> bool:
+        """Whether `remove` would find anything."""
+        return bool(self._db.value(f"SELECT 1 FROM rule_states WHERE {_WITH_ITS_LOGS}", (rule,)))
 
     def state(self, rule: str) -> RuleState | None:
         row = self._db.row("SELECT checked, pages, faults FROM rule_states WHERE rule = ?", (rule,))
-        return RuleState(row[0], json.loads(row[1]), list(map(_fault, json.loads(row[2])))) if row else None
+        return RuleState(row[0], json.loads(row[1]), msgspec.convert(json.loads(row[2]), list[Fault])) if row else None
 
     def save(self, rule: str, state: RuleState, events: Iterable[Event], channels: Sequence[str]) -> None:
-        """Call it in the transaction that read the earlier state, so that two processes report an event once."""
+        """Call it in the transaction that read the earlier state, so that two checks report an event once."""
         self._db.run(
             """INSERT INTO rule_states VALUES (?1, ?2, ?3, ?4)
                 ON CONFLICT DO UPDATE SET checked = ?2, pages = ?3, faults = ?4""",
@@ -161,6 +159,9 @@ class RuleHistory:
         )
         self._db.run("UPDATE alert_queue SET due = 0")
 
+    def hasten(self) -> None:
+        self._db.run("UPDATE alert_queue SET due = 0 WHERE due > 0")
+
     def page_ids(self, pattern: str) -> list[int]:
         """The pages that a URL may stand for: where it redirects to as well, and with a `*` all that begin alike."""
         start, star, _ = lookup_key(normalised(pattern) or pattern).partition("*")
@@ -183,8 +184,7 @@ class RuleHistory:
             self.remove(rule)
 
     def remove(self, rule: str) -> None:
-        """With the states whose keys begin with its own and a slash."""
-        self._db.run("DELETE FROM rule_states WHERE rule = ?1 OR rule GLOB ?1 || '/*'", (rule,))
+        self._db.run(f"DELETE FROM rule_states WHERE {_WITH_ITS_LOGS}", (rule,))
 
     def forget(self, is_forgotten: Callable[[str], bool]) -> None:
         """A rule's whole history goes, since any event may quote either side."""

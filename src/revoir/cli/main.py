@@ -54,7 +54,7 @@ COMMANDS = {
     "trail": "history:trail",
     "users": "users:users",
     "verify": "upkeep:verify",
-    "wrap": "wrap:wrap",
+    "wrap": "rules.wrap:wrap",
 }
 
 

@@ -7,11 +7,10 @@ from typing import Any
 import click
 
 from revoir.cli.stopping import until_stopped, wait_until_stopped
+from revoir.home.managers import DEFAULT_PORT
 from revoir.home.user import User
-from revoir.hosting.serving import serving
 from revoir.proxy.authority import Authority
 from revoir.proxy.server import DEFAULT_PROXY_PORT, LOOPBACK
-from revoir.web.guard.sign_in import DEFAULT_PORT
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -41,6 +40,8 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.pass_obj
 def serve(user: User, /, **options: Any) -> None:
     """Run the manager and the recording proxy for all users, and print a link that signs a browser in as you."""
+    from revoir.hosting.serving import serving  # Slow to import.
+
     with until_stopped(), serving(user, notify=_say, **options) as served:
         click.echo(served.link)
         password = "password that `revoir token --proxy`" if served.is_over_tls else "token that `revoir token`"

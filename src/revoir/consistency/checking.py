@@ -1,15 +1,14 @@
 """Checks a rule against its pages. Whatever keeps it from comparing items breaks the rule, and is never a pass."""
 
 import enum
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from revoir.consistency.containment import is_contained, miss_ratio
-from revoir.consistency.grams import grams
+from revoir.consistency.containment import grams, is_contained, miss_ratio
 from revoir.consistency.matching import Match, Reference, State, blocks_of, match_items
 from revoir.consistency.matching.matches import of_whole_list
-from revoir.consistency.overlooked import lines_like_items
+from revoir.consistency.matching.reading import read
 from revoir.consistency.pages.document import Document
 from revoir.consistency.rules import Rule, Side
 from revoir.consistency.tokens import normal_form
@@ -183,3 +182,21 @@ def _empty(side: Side, name: str) -> BadInputError:
 
 def _reason(error: RevoirError | OSError) -> str:
     return f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
+
+
+_LINES = parse_wrapper("all(tr:not(:has(tr)):not(:has(br, p, li)); dt | key(/.+/; + dd); body | blocks())")
+_TELLING_LENGTHS = range(30, 500)  # A shorter line may be a name in a menu, and a longer one is prose.
+_SAMPLE = 20
+
+
+def are_citations(texts: Sequence[str]) -> bool:
+    sample = texts[:_SAMPLE]
+    return 2 * sum(read(text).is_citation for text in sample) > len(sample)
+
+
+def lines_like_items(document: Document, referenced: Sequence[Item], reference: Reference) -> Iterator[str]:
+    """Those that the referenced list has, and any citation if it is a list of citations."""
+    lines = [line for line in _LINES.items(document) if len(line.key) in _TELLING_LENGTHS]
+    if are_citations([item.text for item in referenced[:_SAMPLE]]):
+        yield from (line.key for line in lines if read(line.key).is_citation)
+    yield from (match.item.key for match in match_items(lines, reference) if match.state is not State.MISSING)

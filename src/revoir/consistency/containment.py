@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Set
+import unicodedata
+from collections.abc import Iterable, Set
 from fractions import Fraction
 
 from revoir.model.errors import BadInputError
@@ -31,3 +32,20 @@ def is_contained(dependent: Set[object], referenced: Set[object], p: Fraction | 
 
 def miss_ratio(dependent: Set[object], referenced: Set[object]) -> float:
     return len(dependent - referenced) / len(dependent) if dependent else 0.0
+
+
+N = 5
+
+
+def folded(text: str) -> str:
+    """Without differences of case, width and white space."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def grams(blocks: Iterable[str], n: int = N) -> set[str]:
+    """No gram crosses from one block to the next, so their order does not count. A short block is its own gram."""
+    found: set[str] = set()
+    for text in map(folded, blocks):
+        if text:
+            found.update(text[start : start + n] for start in range(max(1, len(text) - n + 1)))
+    return found

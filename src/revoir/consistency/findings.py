@@ -7,7 +7,7 @@ from rapidfuzz import fuzz, process, utils
 
 from revoir.consistency.checking import Outcome, PageResult, Result
 from revoir.consistency.matching import Difference, Match, Reference, State, is_list
-from revoir.consistency.rules import Rule
+from revoir.consistency.rules import Same
 from revoir.consistency.tokens import normal_form
 
 
@@ -39,7 +39,8 @@ class PageFindings:
 
 @dataclass(frozen=True, slots=True)
 class Findings:
-    rule: Rule
+    exceptions: tuple[str, ...]
+    same: tuple[Same, ...]
     checked: int
     outcome: Outcome
     problems: list[str]
@@ -52,15 +53,15 @@ class Findings:
 
     def excused(self) -> dict[str, list[str]]:
         """For each exception, the pages that need it."""
-        pages: dict[str, list[str]] = {normal_form(text): [] for text in self.rule.exceptions}
+        pages: dict[str, list[str]] = {normal_form(text): [] for text in self.exceptions}
         for item in self.having(State.ACCEPTED):
             for text in pages.keys() & {normal_form(item.text), normal_form(item.key)}:
                 pages[text].append(item.page)
-        return {text: pages[normal_form(text)] for text in self.rule.exceptions}
+        return {text: pages[normal_form(text)] for text in self.exceptions}
 
     def declared(self) -> dict[tuple[str, str], list[str]]:
         """For each pair that is declared the same, the pages that need it."""
-        pages: dict[tuple[str, str], list[str]] = {pair: [] for pair in self.rule.same}
+        pages: dict[tuple[str, str], list[str]] = {pair: [] for pair in self.same}
         for item in self.having(State.VARIANT):
             pages.get((item.key, item.other), []).append(item.page)
         return pages
@@ -81,7 +82,10 @@ class Findings:
 def findings_of(result: Result, checked: int) -> Findings:
     referenced = _entries(Reference(result.referenced_items)) if result.missing else []
     pages = list(map(page_findings, result.pages))
-    return Findings(result.rule, checked, result.state, result.problems, pages, result.skipped, referenced)
+    rule = result.rule
+    return Findings(
+        rule.exceptions, rule.same, checked, result.state, result.problems, pages, result.skipped, referenced
+    )
 
 
 def _entries(reference: Reference) -> list[str]:

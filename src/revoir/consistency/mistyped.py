@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 
 from rapidfuzz import fuzz, process, utils
 
-from revoir.consistency.checking import Result
+from revoir.consistency.checking import Result, lines_like_items
 from revoir.consistency.matching import Match, Reference
-from revoir.consistency.overlooked import lines_like_items
 from revoir.consistency.rules import Same
 from revoir.consistency.tokens import normal_form
 

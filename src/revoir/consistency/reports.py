@@ -1,16 +1,13 @@
-"""The results of checking, as text, JSON and JUnit XML."""
+"""The results of checking, as text and as JUnit XML."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from xml.etree import ElementTree
 
 from revoir.consistency.checking import Outcome, PageResult, Result
 from revoir.consistency.matching import Match, State
-from revoir.consistency.rules import Rule, rule_json
-from revoir.model.text import counted, printable
-
-_NOT_XML = re.compile("[\ufffe\uffff]")
+from revoir.consistency.rules import Rule
+from revoir.model.text import counted, printable, xml_text
 
 
 def as_text(results: Sequence[Result], remarks: Mapping[str, Sequence[str]] | None = None) -> str:
@@ -40,7 +37,7 @@ def _page_lines(page: PageResult) -> Iterator[str]:
         return
     counts = ", ".join(f"{len(found):,} {state}" for state in State if (found := page.distinct(state)))
     yield f"{page.name}: {counts} (miss ratio {page.miss_ratio:.1%})" if counts else f"{page.name}: no items"
-    for fault in _faults([page]):
+    for fault in faults_on([page]):
         if fault.difference:
             yield from (
                 f"  {label} {line}"
@@ -53,52 +50,20 @@ def _page_lines(page: PageResult) -> Iterator[str]:
         yield f"       as: {match.spelling}"
 
 
-def _faults(pages: Sequence[PageResult]) -> list[Match]:
+def faults_on(pages: Sequence[PageResult]) -> list[Match]:
     return [fault for page in pages for match in page.missing for fault in match.faults]
-
-
-def as_json(results: Sequence[Result]) -> list[dict[str, object]]:
-    return [rule_json(result.rule) | result_json(result) for result in results]
-
-
-def result_json(result: Result) -> dict[str, object]:
-    return {
-        "holds": result.state is Outcome.HOLDS,
-        "state": result.state.value,
-        "problems": result.problems,
-        **_findings(result.pages),
-        "pages": [
-            {"page": page.name, "holds": page.holds, "problem": page.problem, **_findings([page])}
-            for page in result.pages
-        ],
-    }
-
-
-def _findings(pages: Sequence[PageResult]) -> dict[str, object]:
-    return {
-        "missing": list(dict.fromkeys(match.item.text for page in pages for match in page.missing)),
-        "differs": [
-            {"dependent": fault.item.text, "referenced": fault.spelling, "marked": list(fault.difference.lines())}
-            for fault in _faults(pages)
-            if fault.difference
-        ],
-        "variants": [
-            {"dependent": match.item.key, "referenced": match.spelling} for page in pages for match in page.variants
-        ],
-        "accepted": [match.item.text for page in pages for match in page.distinct(State.ACCEPTED)],
-        "present": sum(len(page.distinct(State.PRESENT)) for page in pages),
-        "miss_ratio": max((page.miss_ratio for page in pages if page.miss_ratio is not None), default=None),
-    }
 
 
 def as_junit(results: Sequence[Result]) -> str:
     """A suite for each rule and a case for each page. A violation is a failure; a broken rule is an error."""
     root = ElementTree.Element("testsuites", name="revoir rules")
     for result in results:
-        suite = ElementTree.SubElement(root, "testsuite", name=_clean(result.rule.name))
+        suite = ElementTree.SubElement(root, "testsuite", name=xml_text(result.rule.name))
         for page in result.pages or [PageResult(result.rule.dependent.page, problem=result.problem)]:
-            case = ElementTree.SubElement(suite, "testcase", classname=_clean(result.rule.name), name=_clean(page.name))
-            _verdict(case, page, result.rule).text = "\n".join(map(_clean, _page_lines(page)))
+            case = ElementTree.SubElement(
+                suite, "testcase", classname=xml_text(result.rule.name), name=xml_text(page.name)
+            )
+            _verdict(case, page, result.rule).text = "\n".join(map(xml_text, _page_lines(page)))
     for element in (root, *root):
         for count, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
             element.set(count, str(len(list(element.iter(tag)))))
@@ -108,15 +73,11 @@ def as_junit(results: Sequence[Result]) -> str:
 
 def _verdict(case: ElementTree.Element, page: PageResult, rule: Rule) -> ElementTree.Element:
     if page.problem:
-        return ElementTree.SubElement(case, "error", message=_clean(page.problem))
+        return ElementTree.SubElement(case, "error", message=xml_text(page.problem))
     if page.holds:
         return ElementTree.SubElement(case, "system-out")
     if rule.tolerance is None:
         message = f"{counted(len(page.missing), 'item')} missing from, or different in, {rule.referenced.page}"
     else:
         message = f"{page.miss_ratio:.1%} of the grams are missing from {rule.referenced.page}"
-    return ElementTree.SubElement(case, "failure", message=_clean(message))
-
-
-def _clean(text: str) -> str:
-    return _NOT_XML.sub("\ufffd", printable(text))
+    return ElementTree.SubElement(case, "failure", message=xml_text(message))

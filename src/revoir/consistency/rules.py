@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
@@ -17,8 +17,8 @@ import tomlkit
 from filelock import FileLock
 from tomlkit.items import Table
 
-from revoir.consistency.containment import parse_tolerance
-from revoir.consistency.grams import N
+from revoir.consistency.containment import N, parse_tolerance
+from revoir.consistency.pages.document import is_url
 from revoir.consistency.tokens import normal_form
 from revoir.consistency.toml_edits import array_in, key_in, remove_where, set_value
 from revoir.home.user import User
@@ -31,7 +31,6 @@ from revoir.system.files import write_private
 
 _HEADER = re.compile(r"""^(?=[ \t]*\[\[[ \t]*["']?rules?["']?[ \t]*\]\])""", re.IGNORECASE | re.MULTILINE)
 _FOLDERS_HEADER = re.compile(r"""^[ \t]*\[[ \t]*["']?folders["']?[ \t]*\]""", re.IGNORECASE | re.MULTILINE)
-_URL = re.compile(r"https?://", re.IGNORECASE)
 _SHARED_MODE = 0o644  # A file kept with a site is read by its CI too.
 
 
@@ -47,8 +46,7 @@ class Same(NamedTuple):
     referenced: str
 
 
-@dataclass(frozen=True)
-class SiteFolder:
+class SiteFolder(msgspec.Struct, frozen=True):
     """The pages under `url` are published from the files under `path`."""
 
     url: str  # It ends with a slash.
@@ -68,19 +66,10 @@ class Rule:
     folders: tuple[SiteFolder, ...] = ()  # Those of its file.
     same: tuple[Same, ...] = ()
 
-
-def rule_json(rule: Rule) -> dict[str, object]:
-    return {
-        "name": rule.name,
-        "dependent": {"page": rule.dependent.page, "wrapper": rule.dependent.wrapper},
-        "referenced": {"page": rule.referenced.page, "wrapper": rule.referenced.wrapper},
-        "exceptions": list(rule.exceptions),
-        "same": [pair._asdict() for pair in rule.same],
-        "fix": rule.fix,
-        "tolerance": None if rule.tolerance is None else float(rule.tolerance),
-        "n": rule.n,
-        "every": rule.every,
-    }
+    @property
+    def urls(self) -> list[str]:
+        """Those of its two pages that are not files."""
+        return [side.page for side in (self.dependent, self.referenced) if is_url(side.page)]
 
 
 class _SameEntry(msgspec.Struct, forbid_unknown_fields=True):
@@ -119,7 +108,7 @@ class RuleFile:
 
     def located(self, page: str) -> str:
         """A page as typed in the current folder, spelled for this file."""
-        if _URL.match(page):
+        if is_url(page):
             return page
         path = os.path.abspath(os.path.expanduser(page))
         return path if self._private else Path(os.path.relpath(path, self.base)).as_posix()
@@ -240,7 +229,7 @@ class RuleFile:
 
     def _parse(self, text: str) -> list[Rule]:
         with self._explained():
-            return _rules(tomllib.loads(text))
+            return list(_rules(text))
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -276,8 +265,12 @@ def default_file(user: User) -> RuleFile:
     return RuleFile(user.folder / "rules.toml", private=True)
 
 
+def archive_file(user: User) -> RuleFile:
+    return RuleFile(user.folder / "archive-rules.toml", private=True)
+
+
 def _site_url(url: str) -> str:
-    parts = urlsplit(typed_url(url.strip())) if _URL.match(url.strip()) else None
+    parts = urlsplit(typed_url(url.strip())) if is_url(url.strip()) else None
     if parts is None or parts.query or parts.fragment or "*" in url:
         raise BadInputError(f"{url!r} is not the address of a site, such as https://example.org/lab/.")
     return parts.geturl().removesuffix("/") + "/"
@@ -293,7 +286,9 @@ def _folders(document: Mapping[str, Any]) -> tuple[SiteFolder, ...]:
     return tuple(SiteFolder(*entry) for entry in folders.items())
 
 
-def _rules(document: Mapping[str, Any]) -> list[Rule]:
+@lru_cache(maxsize=32)  # A watched file is read every second.
+def _rules(text: str) -> list[Rule]:
+    document = tomllib.loads(text)
     folders = _folders(document)
     document = {key: value for key, value in document.items() if key.lower() != "folders"}
     if len(document) > 1 or any(key.lower() not in ("rule", "rules") for key in document):
@@ -342,7 +337,7 @@ def _rule(entry: _Entry) -> Rule:
 
 
 def _path_of(page: str) -> str:
-    return unquote(urlsplit(page).path) if _URL.match(page) else page
+    return unquote(urlsplit(page).path) if is_url(page) else page
 
 
 def _short(page: str, nameless: str = "page") -> str:

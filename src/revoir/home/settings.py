@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from revoir.model import limits
 from revoir.model.addresses.scopes import Scope, listed_scope, parse_scope, typed_site
@@ -17,6 +17,8 @@ from revoir.model.retention.thinning import DEFAULT_POLICY, parse_thinning
 from revoir.model.text import human_size, printable
 from revoir.model.units.sizes import parse_size
 from revoir.system.files import write_private
+
+_Read = TypeVar("_Read")
 
 PASSWORD_VAULTS = (
     "1password.ca",
@@ -235,19 +237,27 @@ def _text(path: Path) -> str:
 
 
 def read_settings(path: Path) -> Settings:
+    return read_toml(path, lambda values: Settings(**checked(values)))
+
+
+def write_settings(path: Path, edit: Edit) -> None:
+    change_toml(path, checked(edit(read_settings(path))))
+
+
+def read_toml(path: Path, convert: Callable[[dict[str, Any]], _Read]) -> _Read:
+    """A file that is absent has no values. Errors name the file."""
     try:
-        return Settings(**checked(tomllib.loads(_text(path))))
+        return convert(tomllib.loads(_text(path)))
     except (ValueError, BadInputError) as error:
         raise BadInputError(f"{path}: {error}") from None
 
 
-def write_settings(path: Path, edit: Edit) -> None:
-    """Changes the settings that `edit` names, and keeps the rest of the file as its owner wrote it."""
+def change_toml(path: Path, changes: Mapping[str, object]) -> None:
+    """Keeps the rest of the file as its owner wrote it."""
     import tomlkit  # Slow to import, and only needed to write.
 
-    changes = edit(read_settings(path))
     document = tomlkit.parse(_text(path))
-    for name, value in checked(changes).items():
+    for name, value in changes.items():
         spelled = next((key for key in document if key.lower().replace("-", "_") == name), name)
         document[spelled] = list(value) if isinstance(value, tuple) else value
     write_private(path, tomlkit.dumps(document).encode())

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from revoir.home.managers import DEFAULT_PORT
 from revoir.home.user import User
 from revoir.home.users import required
 from revoir.model.errors import BadInputError, ServiceError
@@ -17,7 +18,6 @@ from revoir.protocol.control import service_status, stop_service, take_manager_p
 from revoir.proxy.server import DEFAULT_PROXY_PORT, LOOPBACK, Proxy
 from revoir.service.server import AlreadyRunningError, Service
 from revoir.web.guard.exposure import Exposure
-from revoir.web.guard.sign_in import DEFAULT_PORT
 from revoir.web.server import Manager
 
 _RETRY_SECONDS = 0.2

@@ -46,3 +46,8 @@ def visits_and_crawls(visits: int, crawls: int) -> str:
     if not crawls:
         return counted(visits, "visit")
     return f"{counted(visits, 'visit')} and {counted(crawls, 'crawl')}" if visits else counted(crawls, "crawl")
+
+
+def xml_text(text: str) -> str:
+    """XML cannot hold most control characters even as references, and a terminal would act on the rest."""
+    return printable(text).replace("\ufffe", "\ufffd").replace("\uffff", "\ufffd")

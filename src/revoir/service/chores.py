@@ -3,8 +3,10 @@
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 
+from revoir.home.watching import handover_for
 from revoir.model.moments import SECOND, now
 from revoir.protocol.calls import Job
 
@@ -82,8 +84,26 @@ def _compacting_steps(job: Job) -> Iterator[None]:
             yield from summing_steps(job.archive.database)
 
 
+def _watch(job: Job, turn: Turn, *, is_delivering: bool = False) -> None:
+    if handover := handover_for(job.user):
+        from revoir.consistency.watching.background import Background
+
+        background = job.one(Background)
+        background.run(background.deliver if is_delivering else background.check, handover, turn.rest)
+
+
+def _watched_rules(job: Job) -> str | None:
+    if not (handover := handover_for(job.user)):
+        return None
+    from revoir.consistency.watching.background import has_rules
+
+    return "rules are being watched" if has_rules(job.user, handover) else None
+
+
 CHORES = (
     Chore("An interrupted forget", 1, _finish_forgetting),
     Chore("Indexing", 1, _index, _interrupt_indexing),
     Chore("Compacting", 10, _compact),
+    Chore("Checking rules", 1, _watch, standing=_watched_rules),
+    Chore("Sending alerts", 1, partial(_watch, is_delivering=True)),
 )

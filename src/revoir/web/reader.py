@@ -7,8 +7,6 @@ from aiohttp import web
 
 from revoir.api.library import Library
 from revoir.archive.archive import Archive
-from revoir.consistency.checking import Result
-from revoir.consistency.findings import findings_of
 from revoir.home.roster import Roster
 from revoir.home.user import User
 from revoir.replay.resolver import Resolver
@@ -25,7 +23,7 @@ class Reader:
     archive: Archive
     recent: Recent
     record_now: Callable[[str], None] | None = None
-    is_watching: bool = False
+    is_unattended: bool = False
     drafts: Drafts = field(default_factory=Drafts)
 
     @property
@@ -35,10 +33,6 @@ class Reader:
     def drop_the_forgotten(self) -> None:
         """For every view to call first, since any process may have forgotten something."""
         self.recent.clear_if_changed(self.library.forgetting_state)
-
-    def note_check(self, key: str, checked: int, result: Result) -> None:
-        self.drop_the_forgotten()  # Or the next view would drop this too.
-        self.recent.rules.findings[key] = findings_of(result, checked)
 
 
 RUN = web.AppKey("run", Run)

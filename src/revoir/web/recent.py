@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from cachetools import LRUCache
 
+from revoir.api.rules.managed import RuleMemory
 from revoir.model.values import Kind
 from revoir.replay.rewrite.document import Document
-from revoir.web.rule_memory import RuleMemory
 
 _DOCUMENTS = 6  # Whatever their sizes.
 _DOCUMENT_CHARACTERS = 16_000_000

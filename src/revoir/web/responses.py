@@ -9,7 +9,6 @@ import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from revoir.archive.rule_history import RuleHistory
 from revoir.home.user import COMMON
 from revoir.model import moments, text
 from revoir.model.addresses import urls
@@ -70,7 +69,7 @@ def render(request: web.Request, template: str, status: int = 200, **values: obj
     reader = request.get(READER)  # A request that was refused may learn nothing.
     state = current_status(reader.user, reader.archive) if reader else None
     in_common = reader is not None and reader.user.name == COMMON
-    values["rule_news"] = RuleHistory(reader.archive.database).count_news() if reader else 0
+    values["rule_news"] = reader.library.count_rule_news() if reader else 0
     stamp = stamps.stamp_of(request[SENDER]) if reader else ""
     is_tab = request.method == "GET" and is_navigation(request)
     draft = (reader.drafts.take(request.rel_url.raw_path) if reader and is_tab else None) or Draft()

@@ -16,9 +16,9 @@ from aiohttp.typedefs import Handler, Middleware
 
 from revoir.api.library import Library
 from revoir.archive.archive import Archive
-from revoir.consistency.watching.watcher import watching
+from revoir.home.managers import DEFAULT_PORT
 from revoir.home.roster import Roster
-from revoir.home.user import COMMON, User
+from revoir.home.user import User
 from revoir.model import limits
 from revoir.protocol.outbox import Outbox
 from revoir.system.files import look_once_a_turn
@@ -26,7 +26,7 @@ from revoir.system.listening import accept_all, listen
 from revoir.upkeep.salvaging import despite_damage
 from revoir.web.app import make_app
 from revoir.web.guard.exposure import Exposure
-from revoir.web.guard.sign_in import DEFAULT_PORT, Run, announced
+from revoir.web.guard.sign_in import Run, announced
 from revoir.web.reader import COMMON_PORT, PROXY, READER, Reader
 from revoir.web.recent import Recent
 
@@ -70,6 +70,9 @@ class Manager:
             listeners = [stack.enter_context(listen(exposure.address, self.port, "--port"))]
             self.port = listeners[0].getsockname()[1]
             self._run = Run(self.port, base=exposure.base)
+            if self._everyone and not self._unattended:  # An installed service has none of the user's environment.
+                with Library(self._user) as library:
+                    library.start_watching()
             roster = partial(Roster, self._user, everyone=self._everyone, unattended=self._unattended)
             stack.enter_context(roster(partial(announced, run=self._run)))  # A locked archive has links too.
             readers = stack.enter_context(roster(self._reader))
@@ -90,23 +93,13 @@ class Manager:
 
     @contextmanager
     def _reader(self, user: User) -> Iterator[Reader]:
-        is_watching = self._everyone and user.name != COMMON
-        is_owner = user.name == self._user.name
         recent = Recent()
         with (
             despite_damage(user, lambda: Archive.open(user.archive_path)) as archive,
             Library(user) as library,
+            closing(Outbox(user, records=False)) if not archive.database.is_read_only else nullcontext(),
         ):
-            if archive.database.is_read_only:
-                yield Reader(user, library, archive, recent, self._record_now, False)
-                return
-            reader = Reader(user, library, archive, recent, self._record_now, is_watching)
-            watch = watching(user, archive, self._run.origin, is_owner=is_owner, on_checked=reader.note_check)
-            with (
-                closing(Outbox(user, records=False)),
-                watch if is_watching else nullcontext(),
-            ):
-                yield reader
+            yield Reader(user, library, archive, recent, self._record_now, self._unattended)
 
     def link(self, path: str = "/", *, once: bool = False) -> str:
         """A start-up link, which signs a browser in. See `Run.link` for `once`."""

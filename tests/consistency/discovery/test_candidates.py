@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from revoir.consistency.containment import grams
 from revoir.consistency.discovery import discover
 from revoir.consistency.discovery.pairs import gram_set
-from revoir.consistency.grams import grams
 from revoir.consistency.pages.document import Document
 from revoir.consistency.wrappers import parse_wrapper
 from tests.support.lab_site import PAPERS

@@ -151,7 +151,7 @@ def _delete(archive: Archive, job: dict[str, Any]) -> Iterator[None]:
             remove_exchanges(archive, batch)
         yield
     is_forgotten = _recogniser(archive, job)
-    RuleHistory(archive.database).forget(is_forgotten)
+    RuleHistory(archive).forget(is_forgotten)
     if not job["is_timed"]:
         yield from remove_redirects(archive, is_forgotten)
     yield from remove_headers(archive.database, is_forgotten)

@@ -16,6 +16,7 @@ from revoir.cli.browsing.traces import note_pauses
 from revoir.cli.stopping import Stop
 from revoir.home.desktop_entry import WINDOW_CLASS
 from revoir.home.instance import Instance
+from revoir.home.managers import DEFAULT_PORT
 from revoir.home.profile.clearing import profiles_in
 from revoir.home.user import User
 from revoir.model.errors import BrowserError
@@ -23,7 +24,6 @@ from revoir.model.text import printable
 from revoir.record.recorder import Recorder
 from revoir.record.tap import Tap, recording
 from revoir.system.listening import PortTakenError
-from revoir.web.guard.sign_in import DEFAULT_PORT
 from revoir.web.server import Manager
 
 _POLL_SECONDS = 0.2

@@ -1,9 +1,11 @@
 """From a site's pages to proposed rules."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from itertools import islice
+
+from msgspec import Struct
 
 from revoir.consistency.checking import PageSource
 from revoir.consistency.discovery.budget import Budget
@@ -24,8 +26,9 @@ _FAMILIES = 20
 _LOOKED_AT = 10  # For each rule that is wanted, since some are too large to try.
 
 
-@dataclass(frozen=True)
-class Candidate:
+class Candidate(Struct, frozen=True):
+    """A proposed rule, with how many items it matched and which it did not."""
+
     dependent: Side
     referenced: Side
     matched: int

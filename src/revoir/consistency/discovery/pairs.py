@@ -15,10 +15,9 @@ from itertools import chain
 import numpy as np
 import regex
 
-from revoir.consistency.containment import TOLERANCE
+from revoir.consistency.containment import TOLERANCE, N, folded
 from revoir.consistency.discovery.groups import Group, Shape
 from revoir.consistency.discovery.join import Members, containment_join
-from revoir.consistency.grams import N, folded
 from revoir.consistency.tokens import UNSPACED
 
 _LIST_TOLERANCE = Fraction(82, 100)

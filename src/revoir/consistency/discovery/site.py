@@ -1,13 +1,13 @@
 """The pages that discovery works on, and how likely each is to be kept by hand."""
 
+import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 
 from revoir.consistency.discovery.groups import SHORTEST_BLOCK, Group, groups_of
-from revoir.consistency.discovery.patterns import patterns_of
 from revoir.consistency.pages.document import Document
 from revoir.model import limits
 from revoir.model.errors import BadInputError
@@ -112,3 +112,26 @@ def _is_generated(data: bytes) -> bool:
 def _code_share(group: Group) -> float:
     sample = group.texts[:: 1 + len(group.texts) // _SAMPLE]
     return sum(_CODE.search(re.sub(r"\S+(?:://|@)\S+", "", text)) is not None for text in sample) / len(sample)
+
+
+_STEP = re.compile(r"[^/]+")
+_STEM = re.compile(r"(?P<prefix>~|[^\W\d_]+[-_]|)(?P<stem>.+?)(?P<suffix>\.(?:[sx]?html?|php|aspx?|jsp|xml)|)")
+
+
+def patterns_of(name: str) -> Iterator[str]:
+    """Those that name it by leaving open its file's name, the end of that name, or one of its folders."""
+    address = re.match(r"https?://[^/]*", name, re.IGNORECASE)
+    if re.search(r"\*" if address else r"[*?[]", name):
+        return
+    path, _, query = name.partition("?")
+    if query:
+        yield re.sub(r"=[^=&]*$", "=*", name) if re.search(r"=[^=&]*$", query) else f"{path}?*"
+        return
+    steps = list(_STEP.finditer(name, address.end() if address else len(os.path.splitdrive(name)[0])))
+    for step in steps[-3:]:
+        if step[0].startswith(".") or not (parts := _STEM.fullmatch(step[0])):
+            continue
+        suffix = parts["suffix"] if step.end() == len(name) else ""
+        for prefix in dict.fromkeys(("", parts["prefix"])):
+            for ending in dict.fromkeys((suffix, re.sub(r"\.html?$", ".htm*", suffix))):
+                yield f"{name[: step.start()]}{prefix}*{ending}{name[step.end() :]}"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from revoir.consistency.checking import PageSource
+from revoir.consistency.checking import PageSource, are_citations
 from revoir.consistency.discovery import naming
 from revoir.consistency.discovery.families import Family, agreement, are_enough
 from revoir.consistency.discovery.furniture import Furniture
@@ -13,7 +13,6 @@ from revoir.consistency.discovery.pairs import likely_present
 from revoir.consistency.discovery.ranking import Pair, score
 from revoir.consistency.discovery.site import Site, Warn
 from revoir.consistency.matching import Match, Reference, State, match_items
-from revoir.consistency.overlooked import are_citations
 from revoir.consistency.wrappers import Item, Wrapper, parse_wrapper
 from revoir.model import limits
 from revoir.model.errors import RevoirError

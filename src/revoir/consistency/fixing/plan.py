@@ -11,11 +11,10 @@ from revoir.consistency.fixing.lines import ENTRY_TAGS, Holders
 from revoir.consistency.fixing.markup import Wanted
 from revoir.consistency.fixing.places import Headings, year_in
 from revoir.consistency.fixing.positions import CannotFixError
-from revoir.consistency.fixing.source_file import patch_for, replace_file
+from revoir.consistency.fixing.source_file import file_for, patch_for, replace_file
 from revoir.consistency.matching import Match, State, is_list, match_items
 from revoir.consistency.pages.document import Document
 from revoir.consistency.pages.local_files import read_file
-from revoir.consistency.pages.site_folders import file_for
 from revoir.consistency.pages.sources import Pages
 from revoir.consistency.rules import Rule, Side
 from revoir.consistency.wrappers import Item, Wrapper, parse_wrapper

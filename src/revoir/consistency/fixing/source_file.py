@@ -8,12 +8,17 @@ import stat
 import tempfile
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from urllib.parse import unquote
 
 from w3lib.encoding import html_body_declared_encoding
 
 from revoir.consistency.fixing.positions import CannotFixError
+from revoir.consistency.pages.local_files import INDEXES
+from revoir.consistency.rules import SiteFolder
+from revoir.model.addresses.urls import lookup_key
+from revoir.model.errors import BadInputError
 from revoir.model.markup.html import html_codec
 from revoir.system.files import flush_to_disk, give_owner, move_over
 
@@ -90,3 +95,35 @@ def replace_file(path: Path, old: bytes, new: bytes) -> None:
         move_over(temporary, path)
     finally:
         Path(temporary).unlink(missing_ok=True)
+
+
+_EXTENSIONS = (".html", ".htm", ".shtml", ".xhtml")
+
+
+def folder_of(url: str, folders: Sequence[SiteFolder]) -> SiteFolder | None:
+    """The innermost that holds the page."""
+    key = lookup_key(url).partition("?")[0] + "/"
+    holding = (folder for folder in folders if key.startswith(lookup_key(folder.url)))
+    return max(holding, key=lambda folder: len(lookup_key(folder.url)), default=None)
+
+
+def file_for(url: str, folders: Sequence[SiteFolder], base: Path) -> str:
+    """Spelled from `base`. It is never outside the site's folder, by `..` or by a symbolic link."""
+    key, _, query = lookup_key(url).partition("?")
+    if not (folder := folder_of(url, folders)):
+        raise BadInputError(f"{url} is not a local file. `revoir rules folder` says which folder its site comes from")
+    if query:
+        raise BadInputError(f"{url} has a query, so no one file stands for it")
+    steps = [unquote(step, errors="surrogateescape") for step in key[len(lookup_key(folder.url)) :].split("/") if step]
+    if any(step == ".." or not set("/\\\0").isdisjoint(step) for step in steps):
+        raise BadInputError(f"{url} names no file inside {folder.path}")
+    root = Path(os.path.expanduser(folder.path))
+    path = root.joinpath(*steps)
+    indexes = [path / index for index in INDEXES]
+    plain = [path.with_name(path.name + extension) for extension in ("", *_EXTENSIONS)] if steps else []
+    for candidate in indexes + plain if key.endswith("/") else plain + indexes:
+        if os.path.isfile(base / candidate):
+            if not (base / candidate).resolve().is_relative_to((base / root).resolve()):
+                raise BadInputError(f"{candidate} leads out of {folder.path}")
+            return candidate.as_posix()
+    raise BadInputError(f"{folder.path} has no file for {url}")

@@ -38,3 +38,7 @@ class Document:
         """What its links are relative to."""
         base = self.tree.css_first("base[href]")
         return (base and absolute(self.url, base.attributes["href"] or "")) or self.url
+
+
+def is_url(page: str) -> bool:
+    return page.lower().startswith(("http://", "https://"))

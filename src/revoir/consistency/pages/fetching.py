@@ -16,7 +16,7 @@ from revoir.model.errors import LimitError, RevoirError
 from revoir.model.gaps import unconfirmed_end
 from revoir.model.http.body import Body
 from revoir.model.http.encodings import UndecodableError, decoded
-from revoir.model.http.headers import header, media_type
+from revoir.model.http.headers import Headers, header, media_type
 from revoir.model.moments import now
 from revoir.model.redaction.stand_ins import NOT_TO_BE_SENT, has_stand_in
 from revoir.model.stored import problem
@@ -27,7 +27,7 @@ from revoir.proxy.live.chaining import Chain, basic_login, proxies_in
 from revoir.proxy.live.upstream import Asker, OriginConnection, Upstream
 from revoir.proxy.wire.connections import new_loop
 from revoir.proxy.wire.responses import OriginResponse, read_response
-from revoir.proxy.wire.targets import parse_target
+from revoir.proxy.wire.targets import Target, parse_target
 from revoir.system.trust import trusted_authorities
 
 AGENT = "Revoir"
@@ -127,17 +127,9 @@ class Fetcher:
 
     async def _exchange(self, url: str, only_pages: bool) -> Exchange:
         target, seen = parse_target(quote(url, safe=punctuation)), now()
-        asking = (("Host", target.origin.authority), *_HEADERS, _ENCODINGS, *basic_login("Authorization", url))
-
-        async def ask_on(connection: OriginConnection) -> OriginResponse:
-            connection.send_head("GET", target._replace(path=without_fragment(target.path)), asking)
-            connection.wait_at_most(limits.FETCH_SECONDS)
-            while (response := await read_response(connection, "GET")).status < 200:
-                pass
-            return response
-
+        asking = (*_HEADERS, _ENCODINGS, *basic_login("Authorization", url))
         async with asyncio.timeout(limits.FETCH_SECONDS):
-            connection, response = await self._upstream.ask(Asker(), target.origin, ask_on, is_repeatable=True)
+            connection, response = await ask(self._upstream, "GET", target, asking)
             try:
                 headers = tuple((name, well_formed(value)) for name, value in response.headers)
                 if only_pages and response.status < 300 and not is_page_type(header(headers, "content-type")):
@@ -152,6 +144,23 @@ class Fetcher:
             _add(url, body, data)
         gap = unconfirmed_end(response.status) if response.body.may_be_cut else None
         return Exchange(Request(url, headers=_HEADERS), seen, Kind.DOCUMENT, response.status, headers, body, gap)
+
+
+async def ask(
+    upstream: Upstream, method: str, target: Target, headers: Headers, body: bytes = b""
+) -> tuple[OriginConnection, OriginResponse]:
+    """One request, as far as the head of its final response."""
+
+    async def ask_on(connection: OriginConnection) -> OriginResponse:
+        page = target._replace(path=without_fragment(target.path))
+        connection.send_head(method, page, (("Host", target.origin.authority), *headers))
+        connection.write(body)
+        connection.wait_at_most(limits.FETCH_SECONDS)
+        while (response := await read_response(connection, method)).status < 200:
+            pass
+        return response
+
+    return await upstream.ask(Asker(), target.origin, ask_on, is_repeatable=method == "GET")
 
 
 def _add(url: str, body: Body, data: bytes) -> None:

@@ -3,8 +3,8 @@
 import glob
 import os
 import re
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, closing
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -14,22 +14,26 @@ from urllib.request import url2pathname
 from revoir.archive.archive import Archive
 from revoir.consistency.pages import local_files
 from revoir.consistency.pages.crawl import Crawl, CrawlLimits, prefix_of
-from revoir.consistency.pages.document import Document
+from revoir.consistency.pages.document import Document, is_url
 from revoir.consistency.pages.fetching import Fetched, Fetcher, FetchError, NoPageError, is_page_type
-from revoir.consistency.pages.keeping import keep
 from revoir.consistency.pages.stored_pages import read_stored, stored_under
 from revoir.consistency.pages.xml_tree import is_xml
+from revoir.home.settings import Settings
 from revoir.home.user import User
+from revoir.home.watching import missing_login
 from revoir.model.addresses.urls import lookup_key, typed_url, without_fragment
-from revoir.model.errors import BadInputError, LimitError, NotStoredError
+from revoir.model.errors import BadInputError, LimitError, NotStoredError, RevoirError
 from revoir.model.markup.html import decode_html
+from revoir.model.markup.sources import outline
 from revoir.model.markup.walls import has_its_end, look_of
-from revoir.model.moments import Moment
+from revoir.model.moments import LATEST, Moment
 from revoir.model.outcomes import Outcome, is_sign_in_address
 from revoir.model.text import counted
+from revoir.model.values import Role, Via, Visit
+from revoir.record.privacy.filter import PrivacyFilter, is_own_response
 from revoir.record.recorder import Recorder
-
-__all__ = ["CrawlLimits", "Pages", "Progress", "is_url"]
+from revoir.replay.resolver import Resolver
+from revoir.system.environment import handed_over
 
 _WALLS = (Outcome.SIGN_IN, Outcome.CHALLENGE, Outcome.ERROR_PAGE)
 
@@ -37,18 +41,22 @@ _WALLS = (Outcome.SIGN_IN, Outcome.CHALLENGE, Outcome.ERROR_PAGE)
 Progress = Callable[[int, int], None]
 
 
-def is_url(page: str) -> bool:
-    return page.lower().startswith(("http://", "https://"))
-
-
 class Pages:
     """URLs are live without a `moment`, and from the archive with one. Relative paths start at `base`.
 
     A live page is fetched once in the life of this object; a file is read afresh each time. `warnings` gathers what
-    was left out of a site, and why.
+    was left out of a site, and why. `environment` names the proxies and authorities, if not this program's own do.
     """
 
-    def __init__(self, user: User, moment: Moment | None = None, base: Path = Path()) -> None:
+    def __init__(
+        self,
+        user: User,
+        moment: Moment | None = None,
+        base: Path = Path(),
+        environment: Mapping[str, str] | None = None,
+    ) -> None:
+        self.is_stopped: Callable[[], bool] = lambda: False
+        self._environment = handed_over() if environment is None else environment
         self.moment = moment
         self.base = Path(os.path.abspath(base))
         self.warnings: list[str] = []
@@ -185,8 +193,12 @@ class Pages:
         return urls | crawl.failed.keys() | crawl.disallowed | crawl.sent_to_sign_in
 
     def _keep(self, url: str, fetched: Fetched) -> Fetched:
+        """Records a version, never a visit, and nothing for an unchanged page."""
+        if self.is_stopped():
+            raise RevoirError("the check was stopped.")
         if url not in self._fetched:
-            keep(fetched, self._recorder, self._archive)
+            if not is_own_response(fetched.answer.headers) and _is_news(fetched, self._archive):
+                _record(fetched, self._recorder)
             self._fetched[url] = self._fetched[fetched.url] = fetched
         return fetched
 
@@ -200,9 +212,9 @@ class Pages:
 
     @cached_property
     def _fetcher(self) -> Fetcher:
-        fetcher = Fetcher(CrawlLimits().delay)
-        self._open.callback(fetcher.close)
-        return fetcher
+        if problem := missing_login(self._environment):
+            raise FetchError(problem)
+        return self._open.enter_context(closing(Fetcher(CrawlLimits().delay, self._environment)))
 
 
 def _refuse_a_wall(asked: str, fetched: Fetched) -> None:
@@ -230,3 +242,33 @@ def _fits(url: str, pattern: str) -> bool:
     wildcards = {"**/": "(?:[^?]*/)?", "**": ".*", "*": "[^/?]*"}
     pieces = re.split(r"(\*\*/|\*\*|\*)", lookup_key(pattern))
     return bool(re.fullmatch("".join(wildcards.get(piece) or re.escape(piece) for piece in pieces), lookup_key(url)))
+
+
+def _record(fetched: Fetched, recorder: Recorder) -> None:
+    answer, first = fetched.answer, (*fetched.redirects, fetched.answer)[0]
+    title = outline(fetched.url, [fetched.data], fetched.content_type).title
+    crawled = Visit(fetched.url, first.seen, Via.CRAWL, title)
+    for exchange in (*fetched.redirects, answer):
+        recorder.learn(exchange)
+    recorder.visit(crawled)
+    for redirect in fetched.redirects:
+        recorder.exchange(redirect, crawled)
+    recorder.exchange(answer, crawled, Role.SOURCE)
+    recorder.flush()
+
+
+def _is_news(fetched: Fetched, archive: Archive) -> bool:
+    resolver = Resolver(archive)
+    latest = resolver.page((*fetched.redirects, fetched.answer)[0].request.url, LATEST)
+    if latest and (failure := resolver.later_failure(latest)) and failure.visit_id:
+        latest = archive.visits.get(failure.visit_id)  # Or a site that stays down would be recorded at each check.
+    source = resolver.source(latest) if latest else None
+    if source is None:
+        return fetched.problem is None  # A broken link makes no page.
+    if source.status != fetched.answer.status:
+        return True
+    if fetched.problem or (source.error and not source.body):  # An error page often holds the time.
+        return not fetched.problem
+    as_stored = PrivacyFilter(archive.secrets).exchange(fetched.answer, Settings()).body
+    bodies = [body and body.sha256 for body in (fetched.answer.body, as_stored)]
+    return (source.body and source.body.sha256) not in bodies

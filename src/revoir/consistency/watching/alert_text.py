@@ -4,9 +4,8 @@ import hashlib
 import re
 from collections.abc import Iterator, Sequence
 
-from revoir.consistency.watching.since import since_json, since_lines
-from revoir.model.moments import rfc3339
-from revoir.model.rule_events import Change, Event, Fault
+from revoir.model.moments import local_time, rfc3339
+from revoir.model.rule_events import Change, Event, Fault, Since
 from revoir.model.text import counted, printable, well_formed
 
 _LISTED = 100
@@ -96,3 +95,31 @@ def event_id(event: Event) -> str:
 
 def one_line(text: str) -> str:
     return printable(" ".join(text.split()))
+
+
+def since_lines(since: Since, origin: str) -> list[str]:
+    """`origin` is the manager's."""
+    opening, time = "The pages have disagreed since", local_time(since.time)
+    if since.held is not None:
+        return [f"{opening} some time between {local_time(since.held)}, the last check without this fault, and {time}."]
+    if since.before is None:
+        return [f"{opening} {time} or earlier" + (f": {_link(since.after, origin)}" if since.after else ".")]
+    return [
+        f"{opening} {time}, when {since.page} was seen changed.",
+        f"Before: {_link(since.before, origin)}",
+        f"After: {_link(since.after, origin)}",
+    ]
+
+
+def since_json(since: Since, origin: str) -> dict[str, str | None]:
+    return {
+        "time": rfc3339(since.time),
+        "page": since.page,
+        "before": _link(since.before, origin),
+        "after": _link(since.after, origin),
+        "held": None if since.held is None else rfc3339(since.held),
+    }
+
+
+def _link(visit_id: int | None, origin: str) -> str | None:
+    return None if visit_id is None else f"{origin}/visits/{visit_id}"

@@ -4,30 +4,37 @@ An alert leaves its queue only once it has arrived. A crash between the two send
 the receiver keeps refusing is set aside, so that it holds up no other.
 """
 
-import http.client
+import asyncio
 import json
-import logging
 import smtplib
 import socket
-import ssl
 from base64 import b64encode
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from email.message import EmailMessage
 from email.utils import format_datetime
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
+from aiohappyeyeballs import AddrInfoType
+
 from revoir.archive.rule_history import Alert, RuleHistory
+from revoir.consistency.pages.fetching import AGENT, ask
 from revoir.consistency.watching.alert_text import alert_text, event_id, headline, one_line, webhook_payload
-from revoir.consistency.watching.settings import EMAIL, WatchSettings
 from revoir.home.user import User
+from revoir.home.watching import EMAIL, WatchSettings
 from revoir.model.errors import BadInputError, RevoirError
 from revoir.model.moments import now, to_datetime
 from revoir.model.rule_events import Change, Event
 from revoir.model.text import well_formed
+from revoir.proxy.failures import RelayError, Timeouts, explained
+from revoir.proxy.live.chaining import Chain
 from revoir.proxy.live.reach import is_inside
-from revoir.system.environment import SMTP_PASSWORD, given_passphrase
+from revoir.proxy.live.upstream import Asker, Upstream
+from revoir.proxy.wire.targets import Origin, parse_target
+from revoir.system.environment import SMTP_PASSWORD
+from revoir.system.trust import trusted_authorities
 
 KEYRING_SERVICE = "revoir-smtp"
 _TIMEOUT_SECONDS = 15
@@ -57,6 +64,7 @@ class Courier:
     settings: WatchSettings
     origin: str
     is_confined: bool
+    environment: Mapping[str, str] = field(repr=False)
 
     def deliver_due(self, history: RuleHistory) -> bool:
         """Tries the oldest alert of each channel. Returns whether any was due."""
@@ -84,7 +92,7 @@ class Courier:
     def send(self, channel: str, event: Event) -> None:
         try:
             (self._mail if channel == EMAIL else self._post)(event)
-        except (OSError, UnicodeError, http.client.HTTPException) as error:
+        except (OSError, UnicodeError, BadInputError, RelayError) as error:
             is_refusal = isinstance(error, smtplib.SMTPDataError) and error.smtp_code >= 500
             raise (RefusalError if is_refusal else DeliveryError)(one_line(_cause(error))[:300]) from error
 
@@ -103,7 +111,7 @@ class Courier:
     def _mail(self, event: Event) -> None:
         server = urlsplit(self.settings.smtp)
         is_implicit = server.scheme == "smtps"
-        host, tls = server.hostname or "", ssl.create_default_context()
+        host, tls = server.hostname or "", trusted_authorities(self.environment)
         with self._connect(host, server.port or (465 if is_implicit else 587)) as plain:
             is_local = ip_address(plain.getpeername()[0]).is_loopback
             connection = tls.wrap_socket(plain, server_hostname=host) if is_implicit else plain
@@ -117,32 +125,36 @@ class Courier:
                     smtp.quit()
 
     def _password(self) -> str:
-        if not self.is_confined and (password := given_passphrase(SMTP_PASSWORD)):
+        if not self.is_confined and (password := self.environment.get(SMTP_PASSWORD)):
             return password
         import keyring.errors  # Slow to import.
 
         with suppress(keyring.errors.KeyringError):
             if password := keyring.get_password(KEYRING_SERVICE, keyring_name(self.user, self.settings)):
                 return password
-        other_way = "" if self.is_confined else f", or set {SMTP_PASSWORD}"
+        other_way = "" if self.is_confined else f", or set {SMTP_PASSWORD} for that command"
         raise DeliveryError(
             f"there is no SMTP password. Put it in the keyring with `revoir rules watch --password`{other_way}."
         )
 
     def _post(self, event: Event) -> None:
-        """Follows no redirect."""
-        url = urlsplit(self.settings.webhook)
-        host, is_secure = url.hostname or "", url.scheme == "https"
-        headers = {"Host": url.netloc, "Content-Type": "application/json", "User-Agent": "Revoir"}
-        target = (url.path or "/") + (f"?{url.query}" if url.query else "")
-        with (
-            self._connect(host, url.port or (443 if is_secure else 80)) as plain,
-            closing(http.client.HTTPConnection(host)) as client,
-        ):
-            client.sock = ssl.create_default_context().wrap_socket(plain, server_hostname=host) if is_secure else plain
-            client.request("POST", target, json.dumps(webhook_payload(event, self.origin)), headers)
-            with client.getresponse() as response:
-                status = response.status
+        """Follows no redirect, and uses no proxy."""
+        body = json.dumps(webhook_payload(event, self.origin)).encode()
+        headers = (("User-Agent", AGENT), ("Content-Type", "application/json"), ("Content-Length", str(len(body))))
+        upstream = (_OutsideOnly if self.is_confined else Upstream)(
+            None, Chain({}), trusted_authorities(self.environment), Timeouts()
+        )
+
+        async def post() -> int:
+            async with asyncio.timeout(2 * _TIMEOUT_SECONDS):
+                connection, response = await ask(upstream, "POST", parse_target(self.settings.webhook), headers, body)
+            connection.abort()
+            return response.status
+
+        try:
+            status = asyncio.run(post())
+        except OSError as error:
+            raise explained(error) from None
         if not 200 <= status < 300:
             is_refusal = 400 <= status < 500 and status not in _PASSING_4XX
             raise (RefusalError if is_refusal else DeliveryError)(f"the webhook answered HTTP {status}.")
@@ -150,18 +162,29 @@ class Courier:
     def _connect(self, host: str, port: int) -> socket.socket:
         """Connects to the very addresses that were judged, so a name cannot change its answer in between."""
         addresses = [str(found[4][0]) for found in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
-        if self.is_confined and any(map(is_inside, addresses)):
-            raise DeliveryError("only whoever started Revoir may send alerts to this machine or a link-local address.")
+        if self.is_confined:
+            _refuse_inside(addresses)
         for address in addresses[:-1]:
             with suppress(OSError):
                 return socket.create_connection((address, port), _TIMEOUT_SECONDS)
         return socket.create_connection((addresses[-1], port), _TIMEOUT_SECONDS)
 
 
+class _OutsideOnly(Upstream):
+    async def permitted_addresses(self, asker: Asker, origin: Origin) -> Sequence[AddrInfoType]:
+        addresses = await super().permitted_addresses(asker, origin)
+        _refuse_inside(address[4][0] for address in addresses)
+        return addresses
+
+
+def _refuse_inside(addresses: Iterable[str]) -> None:
+    if any(map(is_inside, addresses)):
+        raise DeliveryError("only whoever started Revoir may send alerts to this machine or a link-local address.")
+
+
 def _note_failure(history: RuleHistory, alert: Alert, error: DeliveryError) -> None:
     if isinstance(error, RefusalError) and str(error) == alert.error and alert.attempts + 1 >= _REFUSALS_BORNE:
         history.give_up(alert, str(error))
-        logging.getLogger("revoir.consistency").warning("An alert by %s was given up on: %s", alert.channel, error)
     else:
         wait = min(_FIRST_RETRY_SECONDS * 2**alert.attempts, _LONGEST_RETRY_SECONDS)
         history.postpone(alert, now() + wait * 1_000_000, str(error))

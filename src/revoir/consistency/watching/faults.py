@@ -5,13 +5,23 @@ from collections.abc import Iterator
 
 from revoir.consistency.checking import Result
 from revoir.consistency.matching import Match, State
-from revoir.consistency.rules import Rule
+from revoir.consistency.rules import Rule, RuleFile
+from revoir.consistency.watching.succession import FileCheck
+from revoir.consistency.watching.watched import history_key
 from revoir.model.rule_events import WHOLE_RULE, Fault
 
 
 def faults_of(result: Result) -> list[Fault]:
     problems = [(WHOLE_RULE, result.problem), *((page.name, page.problem) for page in result.pages)]
     return [Fault(page, problem, is_broken=True) for page, problem in problems if problem] + missing_items(result)
+
+
+def file_check(file: RuleFile, result: Result) -> FileCheck:
+    sides = [(side.page, side.wrapper) for side in (result.rule.dependent, result.rule.referenced)]
+    key = "/".join(
+        history_key(file.path.resolve(), part) for part in (result.rule.name, sides)
+    )  # It goes with the rule.
+    return FileCheck(key, faults_of(result), list(listed_items(result)))
 
 
 def missing_items(result: Result) -> list[Fault]:

@@ -7,12 +7,13 @@ from itertools import groupby
 from revoir.archive.archive import Archive
 from revoir.archive.rule_history import RuleHistory
 from revoir.consistency.checking import PageResult, Result, check_rule
-from revoir.consistency.pages.sources import Pages, is_url
+from revoir.consistency.pages.document import is_url
+from revoir.consistency.pages.sources import Pages
 from revoir.consistency.rules import Rule, Side
 from revoir.consistency.watching.faults import missing_items
 from revoir.home.user import User
 from revoir.model import limits
-from revoir.model.moments import END, Moment, local_time, rfc3339
+from revoir.model.moments import END, Moment
 from revoir.model.rule_events import Fault, Since
 from revoir.model.stored import StoredVisit
 
@@ -26,34 +27,6 @@ def dated_by_versions(
         if wanted := {fault for fault in faults if fault.page == page.name and not fault.is_broken}:
             dates |= _dates_on(user, archive, _narrowed(result.rule, page), wanted, until)
     return [replace(fault, since=dates[fault]) for fault in faults if fault in dates]
-
-
-def since_lines(since: Since, origin: str) -> list[str]:
-    """`origin` is the manager's."""
-    opening, time = "The pages have disagreed since", local_time(since.time)
-    if since.held is not None:
-        return [f"{opening} some time between {local_time(since.held)}, the last check without this fault, and {time}."]
-    if since.before is None:
-        return [f"{opening} {time} or earlier" + (f": {_link(since.after, origin)}" if since.after else ".")]
-    return [
-        f"{opening} {time}, when {since.page} was seen changed.",
-        f"Before: {_link(since.before, origin)}",
-        f"After: {_link(since.after, origin)}",
-    ]
-
-
-def since_json(since: Since, origin: str) -> dict[str, str | None]:
-    return {
-        "time": rfc3339(since.time),
-        "page": since.page,
-        "before": _link(since.before, origin),
-        "after": _link(since.after, origin),
-        "held": None if since.held is None else rfc3339(since.held),
-    }
-
-
-def _link(visit_id: int | None, origin: str) -> str | None:
-    return None if visit_id is None else f"{origin}/visits/{visit_id}"
 
 
 def _narrowed(rule: Rule, page: PageResult) -> Rule:
@@ -90,7 +63,7 @@ def _visits_to(archive: Archive, url: str, until: int = END) -> list[StoredVisit
     """Oldest first. After a redirect, those to the page where it ends."""
     if not is_url(url):
         return []
-    page_ids = RuleHistory(archive.database).page_ids(url)
+    page_ids = RuleHistory(archive).page_ids(url)
     visits = [visit for page_id in page_ids for visit in archive.visits.of_page(page_id)]
     return sorted((visit for visit in visits if visit.version_id and visit.started <= until), key=lambda v: v.started)
 

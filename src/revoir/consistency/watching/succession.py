@@ -5,13 +5,14 @@ not; the reworded one lives on under its new text, with its old date.
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 
 import regex
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from revoir.archive.rule_history import RuleHistory, RuleState
 from revoir.model.rule_events import WHOLE_RULE, Fault, Since
 
 _REWORDED_SIMILARITY = 0.75
@@ -57,6 +58,26 @@ class Succession:
         if blind:  # The last check could not have found it.
             return Since(time, fault.page, held=blind.since.held if blind.since else None)
         return Since(time, fault.page, held=last_check)
+
+
+@dataclass(frozen=True)
+class FileCheck:
+    """A check of a rule on files alone. Files have no versions, so every check leaves a note for the next.
+
+    The notes are apart from a watched rule's state, so that `revoir rules check` swallows no alert.
+    """
+
+    key: str
+    found: list[Fault]
+    listed: list[Fault]
+
+    def log(self, history: RuleHistory, time: int) -> list[Fault]:
+        """Returns the faults, with their dates."""
+        with history.transaction():
+            last = history.state(self.key) or RuleState(0, [], [])
+            faults = Succession(last.faults, self.found, set(self.listed)).dated(last.checked or None, time)
+            history.save(self.key, RuleState(time, [], faults), (), ())
+        return faults
 
 
 def _identity(fault: Fault) -> tuple[str, str | None]:

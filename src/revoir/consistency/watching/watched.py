@@ -1,6 +1,6 @@
 """Which rules are watched, and what each may touch.
 
-A rule can name files and any address, so it acts with the rights of whoever started Revoir. Everybody else's rules,
+A rule can name files and any address, so it acts with the rights of the home's owner. Everybody else's rules,
 and all in `archive-rules.toml`, are confined: they read their own user's archive, and nothing else.
 """
 
@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from revoir.consistency.pages.sources import is_url
-from revoir.consistency.rules import Rule, RuleFile, default_file
-from revoir.consistency.watching.settings import WatchSettings
+from revoir.consistency.pages.document import is_url
+from revoir.consistency.rules import Rule, RuleFile, archive_file, default_file
 from revoir.home.user import User
-from revoir.model.errors import BadInputError, RevoirError
+from revoir.home.watching import WatchSettings, read_watch_settings
+from revoir.model.errors import BadInputError, NotStoredError, RevoirError
 
 
 @dataclass(frozen=True)
@@ -34,13 +34,13 @@ class Watched:
     def key(self) -> str:
         return history_key(self.file.path, self.name)
 
+    @property
+    def is_live(self) -> bool:
+        return bool(self.rule and self.rule.urls and not self.is_confined)
+
 
 def history_key(path: Path, name: object) -> str:
     return hashlib.sha256(os.fsencode(path) + ascii(name).encode()).hexdigest()[:20]
-
-
-def archive_file(user: User) -> RuleFile:
-    return RuleFile(user.folder / "archive-rules.toml", private=True)
 
 
 def watched_rules(user: User, settings: WatchSettings, *, is_owner: bool) -> Iterator[Watched]:
@@ -58,6 +58,13 @@ def watched_rules(user: User, settings: WatchSettings, *, is_owner: bool) -> Ite
         else:
             yield Watched(file, None, is_confined)
             yield from (Watched(file, rule, is_confined) for rule in rules)
+
+
+def watched_rule(user: User, key: str, *, is_owner: bool) -> Watched:
+    for watched in watched_rules(user, read_watch_settings(user), is_owner=is_owner):
+        if watched.key == key:
+            return watched
+    raise NotStoredError("There is no such rule.")
 
 
 def refuse_files(*pages: str) -> None:

@@ -1,42 +1,40 @@
 """Checking rules in the background: on a schedule, and when a page or a file changes."""
 
-import logging
 import re
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from revoir.archive.archive import Archive
 from revoir.archive.removal.forget import forgetting_state, is_forgetting
 from revoir.archive.rule_history import RuleHistory, RuleState
 from revoir.consistency.checking import Result, check_rule
+from revoir.consistency.findings import Findings, findings_of
 from revoir.consistency.fixing import fix_rule
-from revoir.consistency.pages.sources import Pages, is_url
+from revoir.consistency.pages.document import is_url
+from revoir.consistency.pages.sources import Pages
 from revoir.consistency.rules import Rule
-from revoir.consistency.watching.alerts import Courier
-from revoir.consistency.watching.check_log import is_on_files, log_check
-from revoir.consistency.watching.faults import checksum_of_sides, excused_items, faults_of, listed_items, missing_items
-from revoir.consistency.watching.settings import read_watch_settings
+from revoir.consistency.watching.faults import (
+    checksum_of_sides,
+    excused_items,
+    faults_of,
+    file_check,
+    listed_items,
+    missing_items,
+)
 from revoir.consistency.watching.since import dated_by_versions
 from revoir.consistency.watching.succession import Succession
 from revoir.consistency.watching.watched import Watched, refuse_files, watched_rules
 from revoir.home.user import User
-from revoir.model.errors import RevoirError
+from revoir.home.watching import Handover, missing_login, read_watch_settings
+from revoir.model.errors import RevoirError, fault_in
 from revoir.model.moments import END, Moment, now
 from revoir.model.rule_events import WHOLE_RULE, Change, Event, Fault, oldest_since
 from revoir.model.units.durations import parse_milliseconds
+from revoir.protocol.calls import Job
 from revoir.system.files import state_of
 
-POLL_SECONDS = 1.0
-_AFTER_FAILURE_SECONDS = 10.0
-_STOP_SECONDS = 5.0
 # The real error would write the page's address back into the archive.
 _NAMELESS = Fault(WHOLE_RULE, "it cannot be checked since one of its pages was forgotten.", is_broken=True)
-
-# Told the key of each rule whose state has been saved, the time of that state, and what it was made from.
-OnChecked = Callable[[str, int, Result], None]
 
 
 @dataclass
@@ -59,25 +57,31 @@ class _Signs:
 
 
 class Watcher:
-    def __init__(self, user: User, archive: Archive, *, is_owner: bool, on_checked: OnChecked | None = None) -> None:
-        self._user, self._archive, self._is_owner, self._on_checked = user, archive, is_owner, on_checked
-        self._history = RuleHistory(archive.database)
-        self._signs: dict[str, _Signs] = {}
-        self._forgotten = forgetting_state(archive)
-        self._known_visit = self._history.last_visit_id()
-        self.stop = threading.Event()
+    """An open archive has one. It remembers what each rule's last check found, which quotes pages, in memory alone."""
 
-    def look(self) -> None:
+    def __init__(self, job: Job) -> None:
+        self._user, self._archive, self._history = job.user, job.archive, RuleHistory(job.archive)
+        self._signs: dict[str, _Signs] = {}
+        self._findings: dict[str, tuple[Rule, object, Findings]] = {}
+        self._forgotten = forgetting_state(job.archive)
+        self._known_visit = self._history.last_visit_id()
+
+    def look(self, handover: Handover, is_stopped: Callable[[], bool] = lambda: False) -> None:
         """Checks what is due. A change counts once it has lasted for two looks, so a half-saved file is no alert."""
         settings = read_watch_settings(self._user)
         forgotten, self._forgotten = self._forgotten, forgetting_state(self._archive)
+        if forgotten != self._forgotten:
+            self._findings.clear()
         known_visit = self._history.last_visit_id()
-        all_watched = list(watched_rules(self._user, settings, is_owner=self._is_owner))
+        all_watched = list(watched_rules(self._user, settings, is_owner=handover.owner == self._user.name))
         self._drop_removed(all_watched)
         for watched in all_watched:
-            if self.stop.is_set():
+            if is_stopped():
                 return
+            if watched.is_live and missing_login(handover.environment):
+                continue
             current, last_crawl = self._signs_of(watched)
+            current = current, handover.time
             signs = self._signs.setdefault(watched.key, _Signs(watched.file.path, 0, None, current))
             if forgotten != self._forgotten:  # That is no new version, and no reason to fetch the page again.
                 signs.at_check = current
@@ -86,7 +90,7 @@ class Watcher:
             every = (watched.rule and watched.rule.every) or settings.every
             waited = now() - signs.checked  # Negative if the clock has stepped back.
             is_due = current != signs.at_check or not 0 <= waited < 1000 * parse_milliseconds(every)
-            if is_due and current == signs.at_look and self.check(watched):
+            if is_due and current == signs.at_look and self.check(watched, handover.environment, is_stopped):
                 signs.checked, signs.at_check = now(), current
             signs.at_look = current
         # What our own checks recorded starts none, or a page that differs at each fetch would be fetched for ever.
@@ -113,20 +117,31 @@ class Watcher:
         if not (rule := watched.rule):
             return watched.problem, 0
         sides, is_confined = (rule.dependent.page, rule.referenced.page), watched.is_confined
-        latest = [
-            row for url in filter(is_url, sides) for row in self._history.latest_versions(url, with_crawls=is_confined)
-        ]
+        latest = [row for url in rule.urls for row in self._history.latest_versions(url, with_crawls=is_confined)]
         pages = Pages(self._user, base=watched.file.base)
         files = [_file_signs(pages, page) for page in sides if not (is_confined or is_url(page))]
         return (rule, files, [row[:2] for row in latest if row[0]]), max((row[2] or 0 for row in latest), default=0)
 
-    def check(self, watched: Watched) -> bool:
+    def findings(self, watched: Watched, environment: Mapping[str, str]) -> Findings | None:
+        """Those of the last check. After an edit or a restart, the pages are read again."""
+        key, forgotten = watched.key, forgetting_state(self._archive)
+        if (held := self._findings.get(key)) and held[:2] == (watched.rule, forgotten):
+            return held[2]
+        if (found := read_findings(self._user, watched, environment)) and watched.rule:
+            self._findings[key] = watched.rule, forgotten, found
+        return found
+
+    def check(
+        self, watched: Watched, environment: Mapping[str, str], is_stopped: Callable[[], bool] = lambda: False
+    ) -> bool:
         """Returns False if the finding had to be dropped: it could quote what has just been forgotten."""
         forgotten = forgetting_state(self._archive)
         if is_forgetting(self._archive):
             return False
-        finding = self._find(watched, watched.rule) if watched.rule else _Finding()
-        if self.stop.is_set():
+        with watched_pages(self._user, watched, environment) as pages:
+            pages.is_stopped = is_stopped
+            finding = self._find(watched, watched.rule, pages) if watched.rule else _Finding()
+        if is_stopped():
             return False
         if watched.problem:
             finding.faults = [Fault(WHOLE_RULE, watched.problem, is_broken=True)]
@@ -135,34 +150,33 @@ class Watcher:
             return True
         standing, events = self._compared(watched, earlier or RuleState(0, [], []), finding)
         channels = read_watch_settings(self._user).channels
-        pages = sorted(finding.pages.union(earlier.pages if earlier else ()))
-        state = RuleState(now(), pages, standing)
+        read = sorted(finding.pages.union(earlier.pages if earlier else ()))
+        state = RuleState(now(), read, standing)
         if earlier and earlier.is_forgotten and state.label == "broken":
             state = RuleState(0, [], [_NAMELESS])
             events = [] if earlier.faults else [Event("A rule", Change.BROKEN, now(), (_NAMELESS,), remaining=1)]
-        with self._archive.database.transaction():
+        with self._history.transaction():
             if (forgetting_state(self._archive), self._history.state(watched.key)) != (forgotten, earlier):
-                return False  # Or another process has just reported the same.
+                return False  # Or another check has just reported the same.
             self._history.save(watched.key, state, events, channels)
-        if self._on_checked and finding.result and not state.is_forgotten:
-            self._on_checked(watched.key, state.checked, finding.result)
+        self._findings.pop(watched.key, None)
+        if finding.result and not state.is_forgotten:
+            self._findings[watched.key] = finding.result.rule, forgotten, findings_of(finding.result, state.checked)
         return True
 
-    def _find(self, watched: Watched, rule: Rule) -> _Finding:
+    def _find(self, watched: Watched, rule: Rule, pages: Pages) -> _Finding:
         finding = _Finding(pages={rule.dependent.page, rule.referenced.page})
         try:
             if watched.is_confined:
                 refuse_files(*finding.pages)
-            with Pages(self._user, Moment(END) if watched.is_confined else None, watched.file.base) as pages:
-                result = check_rule(rule, pages)
-                if rule.fix and not watched.is_confined and missing_items(result):
-                    result = _fixed(result, pages, finding)
+            result = check_rule(rule, pages)
+            if rule.fix and not watched.is_confined and missing_items(result):
+                result = _fixed(result, pages, finding)
         except (RevoirError, OSError) as error:
             finding.faults = [Fault(WHOLE_RULE, str(error), is_broken=True)]
             return finding
-        except Exception as error:  # One page that trips a bug must not end the watch over every other rule.
-            logging.getLogger("revoir.consistency").exception("A rule could not be checked.")
-            finding.faults = [Fault(WHOLE_RULE, f"a bug in Revoir: {type(error).__name__}", is_broken=True)]
+        except Exception as error:  # noqa: BLE001 - one page that trips a bug must not end the watch over the rest
+            finding.faults = [Fault(WHOLE_RULE, fault_in(error), is_broken=True)]
             return finding
         documents = [*result.referenced_pages, *(page.document for page in result.pages)]
         finding.pages |= {page.name for page in result.pages} | {
@@ -209,14 +223,28 @@ class Watcher:
         standing = succession.dated(earlier.checked or None, now())
         if result is None:
             return standing
-        if is_on_files(result.rule):
-            better = log_check(self._archive, watched.file, result, now())
+        if not result.rule.urls:
+            better = file_check(watched.file, result).log(self._history, now())
         else:
             undated = {fault for fault in earlier.faults if not fault.since}  # Kept by an earlier release.
             wanted = [fault for fault in standing if succession.is_news(fault) or fault in undated]
             better = dated_by_versions(self._user, self._archive, result, wanted)
         dates = {fault: fault.since for fault in better}
         return [replace(fault, since=dates.get(fault, fault.since)) for fault in standing]
+
+
+def watched_pages(user: User, watched: Watched, environment: Mapping[str, str]) -> Pages:
+    return Pages(user, Moment(END) if watched.is_confined else None, watched.file.base, environment)
+
+
+def read_findings(user: User, watched: Watched, environment: Mapping[str, str]) -> Findings | None:
+    """It keeps no history and fixes nothing. None if the rule may not, or cannot yet, read its pages."""
+    if not (rule := watched.rule) or (watched.is_confined and len(rule.urls) < 2):
+        return None
+    if watched.is_live and missing_login(environment):
+        return None
+    with watched_pages(user, watched, environment) as pages:
+        return findings_of(check_rule(rule, pages), now())
 
 
 def _fixed(before: Result, pages: Pages, finding: _Finding) -> Result:
@@ -237,40 +265,3 @@ def _file_signs(pages: Pages, pattern: str) -> object:
         return [(path, state_of(path)) for path in paths]
     except (RevoirError, OSError) as error:
         return str(error)
-
-
-@contextmanager
-def watching(
-    user: User, archive: Archive, origin: str, *, is_owner: bool, on_checked: OnChecked | None = None
-) -> Iterator[None]:
-    """Checks and deliveries have a thread each, so that a slow server holds up only its own kind."""
-    watcher, history = Watcher(user, archive, is_owner=is_owner, on_checked=on_checked), RuleHistory(archive.database)
-
-    def deliver() -> None:
-        courier = Courier(user, read_watch_settings(user), origin, is_confined=not is_owner)
-        while not watcher.stop.is_set() and courier.deliver_due(history):
-            pass
-
-    threads = [
-        threading.Thread(target=_repeat, args=(step, watcher.stop), name=name, daemon=True)
-        for name, step in (("watcher", watcher.look), ("courier", deliver))
-    ]
-    for thread in threads:
-        thread.start()
-    try:
-        yield
-    finally:
-        watcher.stop.set()
-        for thread in threads:
-            thread.join(_STOP_SECONDS)
-
-
-def _repeat(step: Callable[[], None], stop: threading.Event) -> None:
-    said = ""
-    while not stop.wait(POLL_SECONDS):
-        try:
-            step()
-        except (RevoirError, OSError) as error:
-            if said != (said := str(error)) and not stop.is_set():
-                logging.getLogger("revoir.consistency").warning("Watching will be tried again: %s", error)
-            stop.wait(_AFTER_FAILURE_SECONDS)

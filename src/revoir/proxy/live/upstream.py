@@ -123,7 +123,7 @@ class Upstream:
             async with asyncio.timeout(self._timeouts.connect):
                 proxy = self._chain.proxy_for(origin)
                 if proxy is None or not await self._through(connection, asker, origin, proxy):
-                    await _dial(connection, await self._permitted_addresses(asker, origin))
+                    await _dial(connection, await self.permitted_addresses(asker, origin))
                 if origin.scheme == "https" and not is_tunnel:
                     await connection.start_tls(self._trust, origin.host.rstrip("."))
         except BaseException:
@@ -136,7 +136,7 @@ class Upstream:
         """False if the proxy is Revoir itself, as when `serve` runs in a shell that is set up to use it."""
         if not is_local_client(asker.address) or self._is_own_port(origin.port):
             with suppress(socket.gaierror):  # Perhaps only the upstream proxy can resolve it.
-                await self._permitted_addresses(asker, origin)
+                await self.permitted_addresses(asker, origin)
         try:
             addresses = await _resolve(proxy.origin)
             if self._is_own(addresses, proxy.origin.port):
@@ -152,7 +152,7 @@ class Upstream:
             raise explained(error, at_upstream_proxy=True) from None
         return True
 
-    async def _permitted_addresses(self, asker: Asker, origin: Origin) -> Sequence[AddrInfoType]:
+    async def permitted_addresses(self, asker: Asker, origin: Origin) -> Sequence[AddrInfoType]:
         """Connect to these very addresses: a second look-up might give others."""
         addresses = await _resolve(origin)
         if not all(may_reach(asker.address, address[4][0]) for address in addresses):

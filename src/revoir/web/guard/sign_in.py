@@ -9,15 +9,14 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
 from urllib.parse import urlencode
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
+from revoir.home.managers import record_of, running_manager
 from revoir.home.user import User
 from revoir.system.files import write_private
 
-DEFAULT_PORT = 7386
 LOOPBACK = "127.0.0.1"
 _LASTING = "start"
 
@@ -88,7 +87,7 @@ class Run:
     def publish(self, user: User) -> None:
         """Lets the user's other commands make links."""
         if not user.is_read_only:
-            write_private(_record(user, self), f"{self._salt(user)} {self.base}".encode())
+            write_private(record_of(user, self.port), f"{self._salt(user)} {self.base}".encode())
 
     def _salt(self, user: User) -> str:
         return self.salts.setdefault(user.name, secrets.token_hex(16))
@@ -97,17 +96,13 @@ class Run:
         return hmac.digest(user.token().encode(), f"{self._salt(user)} link {label}".encode(), "sha256")[:16].hex()
 
 
-def _record(user: User, run: Run) -> Path:
-    return user.folder / f"manager-{run.port}.run"
-
-
 @contextmanager
 def announced(user: User, run: Run) -> Iterator[None]:
-    """Let `running_link` find this run. The lock tells a live run from what a crash left."""
+    """Let `running_link` find this run."""
     if user.is_read_only:
         yield
         return
-    record = _record(user, run)
+    record = record_of(user, run.port)
     with FileLock(record.with_suffix(".lock"), mode=0o600, thread_local=False):
         run.publish(user)
         try:
@@ -118,18 +113,5 @@ def announced(user: User, run: Run) -> Iterator[None]:
 
 def running_link(user: User, path: str = "/") -> str | None:
     """A link that works once, to a manager that is serving this user now."""
-    run = running(user)
-    return run.link(user, path, once=True) if run else None
-
-
-def running(user: User) -> Run | None:
-    if user.is_read_only:
-        return None
-    for record in sorted(user.folder.glob("manager-*.run")):
-        try:
-            with FileLock(record.with_suffix(".lock"), mode=0o600, blocking=False):
-                record.unlink(missing_ok=True)
-        except Timeout:
-            salt, _, base = record.read_text().partition(" ")
-            return Run(int(record.stem.removeprefix("manager-")), base, {user.name: salt})
-    return None
+    found = running_manager(user)
+    return found and Run(found.port, found.base, {user.name: found.salt}).link(user, path, once=True)
