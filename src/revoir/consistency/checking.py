@@ -15,6 +15,10 @@ from revoir.consistency.tokens import normal_form
 from revoir.consistency.wrappers import Item, Wrapper, parse_wrapper
 from revoir.model.errors import BadInputError, RevoirError
 
+_LINES = parse_wrapper("all(tr:not(:has(tr)):not(:has(br, p, li)); dt | key(/.+/; + dd); body | blocks())")
+_TELLING_LENGTHS = range(30, 500)  # A shorter line may be a name in a menu, and a longer one is prose.
+_SAMPLE = 20
+
 
 class PageSource(Protocol):
     def load(self, page: str, /) -> Document: ...
@@ -184,18 +188,13 @@ def _reason(error: RevoirError | OSError) -> str:
     return f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
 
 
-_LINES = parse_wrapper("all(tr:not(:has(tr)):not(:has(br, p, li)); dt | key(/.+/; + dd); body | blocks())")
-_TELLING_LENGTHS = range(30, 500)  # A shorter line may be a name in a menu, and a longer one is prose.
-_SAMPLE = 20
-
-
 def are_citations(texts: Sequence[str]) -> bool:
     sample = texts[:_SAMPLE]
     return 2 * sum(read(text).is_citation for text in sample) > len(sample)
 
 
 def lines_like_items(document: Document, referenced: Sequence[Item], reference: Reference) -> Iterator[str]:
-    """Those that the referenced list has, and any citation if it is a list of citations."""
+    """For a list that a wrapper misses: lines that the referenced list has, or citations if it is a list of them."""
     lines = [line for line in _LINES.items(document) if len(line.key) in _TELLING_LENGTHS]
     if are_citations([item.text for item in referenced[:_SAMPLE]]):
         yield from (line.key for line in lines if read(line.key).is_citation)

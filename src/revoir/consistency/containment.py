@@ -1,4 +1,7 @@
-"""One set is contained in another at tolerance p when |dep - ref| <= floor(p * |dep|), in exact arithmetic."""
+"""The test on character N-grams.
+
+One set is contained in another at tolerance p when |dep - ref| <= floor(p * |dep|), in exact arithmetic.
+"""
 
 import math
 import re
@@ -8,6 +11,7 @@ from fractions import Fraction
 
 from revoir.model.errors import BadInputError
 
+N = 5
 TOLERANCE = Fraction(15, 100)
 
 _NUMBER = re.compile(r"(\d{1,30}(?:\.\d{0,30})?|\.\d{1,30})(e-?\d{1,2})? ?(%?)", re.IGNORECASE)
@@ -32,9 +36,6 @@ def is_contained(dependent: Set[object], referenced: Set[object], p: Fraction | 
 
 def miss_ratio(dependent: Set[object], referenced: Set[object]) -> float:
     return len(dependent - referenced) / len(dependent) if dependent else 0.0
-
-
-N = 5
 
 
 def folded(text: str) -> str:

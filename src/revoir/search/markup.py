@@ -1,22 +1,14 @@
 """The text that an HTML document shows."""
 
-import re
-
 from selectolax.lexbor import LexborNode
 
-from revoir.model.markup.html import parse_html
+from revoir.model.markup.html import BLOCKS, HIDDEN, NOT_TEXT, PREFORMATTED, WRAPPED_WORD, parse_html
 
 UTF8_HTML = "text/html; charset=utf-8"
-_UNSEEN = re.compile("head|title|script|style|noembed|noframes|datalist|rt|rp|desc|metadata|annotation")
-_BLOCK = re.compile(
-    "address|article|aside|blockquote|body|br|button|caption|center|dd|details|dialog|dir|div|dl|dt|fieldset|figcaption"
-    "|figure|footer|form|h[1-6]|header|hgroup|hr|label|legend|li|main|menu|nav|ol|option|p|pre|section|select|summary"
-    "|table|td|text|textarea|th|tr|ul|xmp"
-)
+_UNSEEN = HIDDEN | NOT_TEXT
+_BLOCKS = BLOCKS | {"label"}
 PICTURES = ("img", "svg", "video")
 _FRAME_DEPTH = 32
-# Japanese and Chinese have no spaces, so a line break in their source may fall within a word.
-_WRAPPED = re.compile("(?<=[\u3001-\u30ff\u3400-\u9fff])[ \t]*\n[ \t\n]*(?=[\u3001-\u30ff\u3400-\u9fff])")
 
 
 # A text, or "" for a picture; its node; and the outermost frame that it is in.
@@ -34,7 +26,7 @@ def node_lines(node: LexborNode) -> list[str]:
 
 
 def lines_of(pieces: list[Piece]) -> list[str]:
-    text = tidied(_WRAPPED.sub("", "".join([piece[0] for piece in pieces])).split("\0"))
+    text = tidied(WRAPPED_WORD.sub("", "".join([piece[0] for piece in pieces])).split("\0"))
     return text.split("\n") if text else []
 
 
@@ -50,17 +42,17 @@ def shown_pieces(root: LexborNode, frame: LexborNode | None = None, depth: int =
         elif node.is_text_node:
             if text := node.text_content:
                 pieces.append((text.replace("\n", "\0") if is_preformatted else text, node, frame))
-        elif node.is_element_node and not _UNSEEN.fullmatch(tag := node.tag or ""):
+        elif node.is_element_node and (tag := node.tag or "") not in _UNSEEN:
             if tag in ("iframe", "frame", "object", "embed") and (nested := node.attributes.get("srcdoc")):
                 if depth < _FRAME_DEPTH and (inner := parse_html(nested.encode(), UTF8_HTML).root):
                     pieces += (BREAK, *shown_pieces(inner, frame or node, depth + 1), BREAK)
                 continue
-            if _BLOCK.fullmatch(tag):
+            if tag in _BLOCKS:
                 pieces.append(BREAK)
                 steps.append((None, False))
             elif tag in PICTURES:
                 pieces.append(("", node, frame))
-            is_preformatted = is_preformatted or tag in ("pre", "textarea", "xmp")
+            is_preformatted = is_preformatted or tag in PREFORMATTED
             steps += [(child, is_preformatted) for child in reversed(_children(node, tag))]
     return pieces
 

@@ -23,6 +23,8 @@ _SIGNED_BYTES = 3000  # At each end of a page.
 _GENERATED_PROSE = 2 * limits.MIB  # Past so much of such pages, only their lists and tables are read.
 _CODE = re.compile(r"[a-z]_[a-z]|[a-z]\((?!s\))|[{}]|::|[=-]>|\w ?= ?[\w'\"(\[]|^[$#>]+ |^\s*<\w", re.IGNORECASE)
 _SPARE_NAME = re.compile(r"(?<![a-z])(?:old|bak|backup|copy|draft|print|test|tmp|orig)(?![a-z])|\d", re.IGNORECASE)
+_STEP = re.compile(r"[^/]+")
+_STEM = re.compile(r"(?P<prefix>~|[^\W\d_]+[-_]|)(?P<stem>.+?)(?P<suffix>\.(?:[sx]?html?|php|aspx?|jsp|xml)|)")
 _COPY_SHARE = 0.7
 _COPY_LINES = 5
 _SAMPLE = 20
@@ -112,10 +114,6 @@ def _is_generated(data: bytes) -> bool:
 def _code_share(group: Group) -> float:
     sample = group.texts[:: 1 + len(group.texts) // _SAMPLE]
     return sum(_CODE.search(re.sub(r"\S+(?:://|@)\S+", "", text)) is not None for text in sample) / len(sample)
-
-
-_STEP = re.compile(r"[^/]+")
-_STEM = re.compile(r"(?P<prefix>~|[^\W\d_]+[-_]|)(?P<stem>.+?)(?P<suffix>\.(?:[sx]?html?|php|aspx?|jsp|xml)|)")
 
 
 def patterns_of(name: str) -> Iterator[str]:

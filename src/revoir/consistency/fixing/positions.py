@@ -13,16 +13,9 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from revoir.model.errors import RevoirError
+from revoir.replay.rewrite.tokens import markup_in
 
 SPACE = " \t\r\n\f"
-_ATTRIBUTES = r"""(?:=\s*"[^"]*"|=\s*'[^']*'|[^>])*+"""
-_TOKEN = re.compile(
-    r"<!--(?:-?>|.*?(?:--!?>|\Z))|<[!?][^>]*+>?"
-    rf"|<(?P<raw>script|style|title|textarea|xmp|iframe|noembed|noframes)(?=[\s/>]){_ATTRIBUTES}"
-    r".*?(?:</(?P=raw)(?=[\s/>])[^>]*+>|\Z)"
-    rf"|<(?P<name>/?[a-z][^\s/>]*+){_ATTRIBUTES}>?",
-    re.IGNORECASE | re.DOTALL,
-)
 _MARK = re.compile(r"<!--revoir-tag (\d+)-->")
 
 
@@ -49,8 +42,7 @@ class Extent:
 class Positions:
     def __init__(self, text: str, tree: LexborHTMLParser) -> None:
         self.text = text
-        found = ((token["name"] or token["raw"], token) for token in _TOKEN.finditer(text))
-        self._tags = [Tag(name.lower(), *token.span()) for name, token in found if name]
+        self._tags = [Tag(*token) for token in markup_in(text) if token[0]]
         self._tags.append(Tag("", len(text), len(text)))
         self._extents: dict[int, Extent] = {}
         self._pair(tree)
@@ -138,4 +130,6 @@ def next_element(start: LexborNode) -> LexborNode | None:
 
 def text_in(source: str) -> str:
     """The text in a piece of source, without any spaces."""
-    return "".join(html.unescape(_TOKEN.sub("", source)).split())
+    edges = [0, *(edge for _, *span in markup_in(source) for edge in span), len(source)]
+    text = "".join(source[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+    return "".join(html.unescape(text).split())

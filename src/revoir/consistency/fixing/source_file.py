@@ -1,4 +1,4 @@
-"""A file's bytes: adding text without touching the rest, the patch that says so, and writing it."""
+"""The file that a page is published from: finding it, adding text without touching the rest, and writing it."""
 
 import codecs
 import difflib
@@ -21,6 +21,8 @@ from revoir.model.addresses.urls import lookup_key
 from revoir.model.errors import BadInputError
 from revoir.model.markup.html import html_codec
 from revoir.system.files import flush_to_disk, give_owner, move_over
+
+_EXTENSIONS = (".html", ".htm", ".shtml", ".xhtml")
 
 
 class SourceFile:
@@ -95,9 +97,6 @@ def replace_file(path: Path, old: bytes, new: bytes) -> None:
         move_over(temporary, path)
     finally:
         Path(temporary).unlink(missing_ok=True)
-
-
-_EXTENSIONS = (".html", ".htm", ".shtml", ".xhtml")
 
 
 def folder_of(url: str, folders: Sequence[SiteFolder]) -> SiteFolder | None:

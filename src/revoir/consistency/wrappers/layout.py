@@ -6,19 +6,11 @@ from dataclasses import dataclass
 
 from selectolax.lexbor import LexborNode
 
-_NEVER_SEEN = re.compile("script|style|template|iframe|noembed|noframes")
-_SEEN_IF_CHOSEN = re.compile("head|title|datalist|rt|rp|desc|metadata|annotation")
-_BLOCK = re.compile(
-    "address|article|aside|blockquote|body|br|button|caption|center|dd|details|dialog|dir|div|dl|dt|fieldset|figcaption"
-    "|figure|footer|form|h[1-6]|header|hgroup|hr|legend|li|main|menu|nav|ol|option|p|pre|section|select|summary"
-    "|table|td|text|textarea|th|tr|ul|xmp"
-)
+from revoir.model.markup.html import BLOCKS, HIDDEN, NOT_TEXT, PREFORMATTED, WRAPPED_WORD
+
+_NEVER_SEEN = NOT_TEXT | {"template", "iframe"}
 _INLINE_IN_XML = re.compile("a|b|em|font|i|span|strong|sub|sup|u")
-_PREFORMATTED = ("pre", "textarea", "xmp")
 _INVISIBLE = re.compile("[\u00ad\u200b\ufeff]")
-# Japanese and Chinese have no spaces, so a line break in their source may fall within a word.
-_UNSPACED = "[\u3001-\u30ff\u3400-\u9fff]"
-_WRAPPED = re.compile(f"(?<={_UNSPACED})[ \t]*\n[ \t\n]*(?={_UNSPACED})")
 
 
 @dataclass(slots=True)
@@ -51,7 +43,7 @@ class Layout:
         while pending:
             node, is_mixed = pending.pop()
             if isinstance(node, Span):
-                preformatted -= node.node.tag in _PREFORMATTED
+                preformatted -= node.node.tag in PREFORMATTED
                 self._close(node)
             elif node.is_text_node:
                 span = self._open(node, is_block=False)
@@ -59,7 +51,7 @@ class Layout:
                 self._close(span)
             elif node.is_element_node:
                 tag = node.tag or ""
-                preformatted += tag in _PREFORMATTED
+                preformatted += tag in PREFORMATTED
                 is_shown = self._is_shown(tag, is_chosen and not self.spans)
                 pending.append((self._open(node, self._is_block(tag, is_mixed)), False))
                 if is_shown:
@@ -68,11 +60,11 @@ class Layout:
                     pending += [(child, is_mixed) for child in reversed(children)]
 
     def _is_shown(self, tag: str, is_chosen: bool) -> bool:
-        return self._is_xml or not (_NEVER_SEEN.fullmatch(tag) or (not is_chosen and _SEEN_IF_CHOSEN.fullmatch(tag)))
+        return self._is_xml or not (tag in _NEVER_SEEN or (not is_chosen and tag in HIDDEN))
 
     def _is_block(self, tag: str, is_mixed: bool) -> bool:
         """XML does not say which elements are inline: those that stand among words are taken to be."""
-        return bool(_BLOCK.fullmatch(tag)) or (self._is_xml and not is_mixed and not _INLINE_IN_XML.fullmatch(tag))
+        return tag in BLOCKS or (self._is_xml and not is_mixed and not _INLINE_IN_XML.fullmatch(tag))
 
     def _open(self, node: LexborNode, is_block: bool) -> Span:
         self.spans.append(span := Span(node, is_block))
@@ -87,7 +79,7 @@ class Layout:
 
     def _write(self, text: str, is_preformatted: bool) -> None:
         if not text.isascii():
-            text = _INVISIBLE.sub("", text if is_preformatted else _WRAPPED.sub("", text))
+            text = _INVISIBLE.sub("", text if is_preformatted else WRAPPED_WORD.sub("", text))
         for number, line in enumerate(text.split("\n") if is_preformatted else (text,)):
             self._gap = "\n" if number else self._gap or " " * line[:1].isspace()
             if words := " ".join(line.split()):

@@ -1,6 +1,7 @@
 """Parsing stored HTML as a browser would."""
 
 import codecs
+import re
 
 from selectolax.lexbor import LexborHTMLParser
 from w3lib.encoding import html_to_unicode
@@ -10,6 +11,17 @@ from revoir.model.errors import LimitError
 from revoir.model.markup.nesting import refuse_deep_nesting
 
 _DECLARATION_BYTES = 4 * limits.KIB
+
+# What a reader sees of each element, for the index, the diffs and wrappers alike.
+NOT_TEXT = frozenset(("script", "style", "noembed", "noframes"))
+HIDDEN = frozenset(("head", "title", "datalist", "rt", "rp", "desc", "metadata", "annotation"))
+PREFORMATTED = frozenset(("pre", "textarea", "xmp"))
+_BLOCKS = """address article aside blockquote body br button caption center dd details dialog dir div dl dt fieldset
+    figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li main menu nav ol option p pre section
+    select summary table td text textarea th tr ul xmp"""
+BLOCKS = frozenset(_BLOCKS.split())
+# Japanese and Chinese have no spaces, so a line break in their source may fall within a word.
+WRAPPED_WORD = re.compile("(?<=[\u3001-\u30ff\u3400-\u9fff])[ \t]*\n[ \t\n]*(?=[\u3001-\u30ff\u3400-\u9fff])")
 
 
 def parse_html(data: bytes, content_type: str | None) -> LexborHTMLParser:
