@@ -17,7 +17,7 @@ from revoir.consistency.discovery.furniture import Furniture
 from revoir.consistency.discovery.join import containment_join
 from revoir.consistency.discovery.pairs import gram_set, lists_for_grams
 from revoir.consistency.discovery.site import Site
-from revoir.consistency.pages.document import Document
+from revoir.consistency.pages.document import LoadedPage
 
 DOCS = Path("/usr/share/doc")
 MANUALS = ["python3.11", "apache2-doc", "postgresql-doc-15", "python-django-doc", "linux-doc-6.1"]
@@ -49,7 +49,7 @@ def whole_command(files: list[Path]) -> float:
 
 
 def joins(files: list[Path]) -> None:
-    site = Site((Document(str(file), file.as_uri(), file.read_bytes()) for file in files), print)
+    site = Site((LoadedPage(str(file), file.as_uri(), file.read_bytes()) for file in files), print)
     groups = list(Furniture([page.groups for page in site.pages.values()]).content())
     sets = [gram_set(group.texts) for group in lists_for_grams(groups)]
     start = time.process_time()

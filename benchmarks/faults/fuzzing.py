@@ -10,7 +10,7 @@ import zstandard
 
 from revoir.archive.archive import Archive
 from revoir.archive.check.verify import verify
-from revoir.consistency.pages.document import Document
+from revoir.consistency.pages.document import LoadedPage
 from revoir.consistency.wrappers import parse_wrapper
 from revoir.home.user import User
 from revoir.model.addresses.commands import parse_command
@@ -29,7 +29,7 @@ FILTERS = ['title contains "a b" or not (visits > 3 and pinned)', "logical_size 
 FILTERS += ["site is a.test and tag is x", "url starts with https://a", *(f'last_visit before "{m}"' for m in MOMENTS)]
 WRAPPERS = ["ul > li:nth-child(2n+1 of :not(.a)) {a: a | @href | absolute(); y: %year} | key($a)", "li:has(> a) ~ li"]
 WRAPPERS += ['h2 | section() | split(";") | /(?P<n>\\d+)/i', 'h2 | until(hr) | with("x") | blocks()', "p:lang(en) \\61"]
-_PAGE = Document(URL, URL, b"<h2>x</h2><ul><li><a href=/a>1999</a>; x<li>b</ul><p lang=en><a>c<hr>", "text/html")
+_PAGE = LoadedPage(URL, URL, b"<h2>x</h2><ul><li><a href=/a>1999</a>; x<li>b</ul><p lang=en><a>c<hr>", "text/html")
 _ODD = [
     *"\0\n\ud800\udcff\u202e²٣½İß\"'\\/%#()[]{}|,.:;+-*=$@~ ",
     "9" * 20,

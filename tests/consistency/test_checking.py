@@ -3,9 +3,9 @@ from xml.etree import ElementTree
 import pytest
 
 from revoir.consistency import reports
-from revoir.consistency.checking import Outcome, check_rule
-from revoir.consistency.pages.sources import Pages
-from revoir.consistency.rules import Rule, Side
+from revoir.consistency.checking import RuleOutcome, check_rule
+from revoir.consistency.pages.sources import PageLoader
+from revoir.consistency.rules import Rule, RuleSide
 from revoir.home.user import User
 from tests.support.lab_site import LAB_PAGE, LAB_WRAPPER, MEMBER_WRAPPERS, OMITTED, write_lab_site
 
@@ -14,9 +14,9 @@ from tests.support.lab_site import LAB_PAGE, LAB_WRAPPER, MEMBER_WRAPPERS, OMITT
 def check(tmp_path):
     (tmp_path / "all.html").write_text("<li>One<li>Two")
     (tmp_path / "one.html").write_text("<li>One</li><p> </p>")
-    with Pages(User(tmp_path / "home"), base=tmp_path) as pages:
+    with PageLoader(User(tmp_path / "home"), base=tmp_path) as pages:
         yield lambda dependent, referenced, **more: check_rule(
-            Rule("r", Side(*dependent), Side(*referenced), **more), pages
+            Rule("r", RuleSide(*dependent), RuleSide(*referenced), **more), pages
         )
 
 
@@ -29,7 +29,7 @@ def test_the_lab_site_lacks_what_was_planted_and_nothing_else(tmp_path, check, c
         planted = [] if complete else OMITTED.get(page, [])
         assert len(missing) == len(planted), (page, missing)
         assert all(any(paper.title.lower() in text for text in missing) for paper in planted)
-        assert result.state is (Outcome.VIOLATED if planted else Outcome.HOLDS)
+        assert result.state is (RuleOutcome.VIOLATED if planted else RuleOutcome.HOLDS)
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def test_the_lab_site_lacks_what_was_planted_and_nothing_else(tmp_path, check, c
 )
 def test_a_broken_rule_is_never_a_pass(check, side, cause):
     for result in (check(side, ("all.html", "li"), tolerance=1), check(("one.html", "li"), side)):
-        assert result.state is Outcome.BROKEN
+        assert result.state is RuleOutcome.BROKEN
         assert cause in result.problems[0]
         assert ElementTree.fromstring(reports.as_junit([result])).get("errors") == "1"
 
@@ -53,17 +53,17 @@ def test_a_broken_page_hides_no_other_page(tmp_path, check):
     (tmp_path / "empty.html").write_text("<h1>Moved</h1>")
     result = check(("*.html", "li"), ("one.html", "li"))
     assert [page.name for page in result.pages] == ["all.html", "empty.html"]
-    assert (result.state, [match.item.text for _, match in result.missing]) == (Outcome.BROKEN, ["Two"])
+    assert (result.state, [match.item.text for _, match in result.missing]) == (RuleOutcome.BROKEN, ["Two"])
 
 
 def test_exceptions(check):
-    assert check(("all.html", "li"), ("one.html", "li"), exceptions=("two.",)).state is Outcome.HOLDS
-    assert check(("all.html", "li"), ("one.html", "li"), exceptions=("Tw",)).state is Outcome.VIOLATED
+    assert check(("all.html", "li"), ("one.html", "li"), exceptions=("two.",)).state is RuleOutcome.HOLDS
+    assert check(("all.html", "li"), ("one.html", "li"), exceptions=("Tw",)).state is RuleOutcome.VIOLATED
 
 
 def test_the_referenced_side_may_be_several_pages(tmp_path, check):
     (tmp_path / "other.html").write_text("<li>Two")
-    assert check(("all.html", "li"), ("o*.html", "li")).state is Outcome.HOLDS
+    assert check(("all.html", "li"), ("o*.html", "li")).state is RuleOutcome.HOLDS
 
 
 def test_an_item_without_its_key_is_not_overlooked(tmp_path, check):

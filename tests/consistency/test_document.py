@@ -1,6 +1,6 @@
 import pytest
 
-from revoir.consistency.pages.document import Document
+from revoir.consistency.pages.document import LoadedPage
 from revoir.consistency.wrappers import parse_wrapper
 from revoir.model.errors import BadInputError, LimitError
 
@@ -12,7 +12,7 @@ FEED = """
 
 
 def texts(wrapper, data, content_type=None):
-    document = Document("feed", "http://a.test/", data, content_type)
+    document = LoadedPage("feed", "http://a.test/", data, content_type)
     return [item.text for item in parse_wrapper(wrapper).items(document)]
 
 

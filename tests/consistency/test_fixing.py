@@ -5,11 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 
-from revoir.consistency.checking import Outcome, check_rule
-from revoir.consistency.fixing import Plan, fix_rule
+from revoir.consistency.checking import RuleOutcome, check_rule
+from revoir.consistency.fixing import FixPlan, fix_rule
 from revoir.consistency.fixing.positions import Positions, text_in
-from revoir.consistency.pages.sources import Pages
-from revoir.consistency.rules import Rule, RuleFile, Side
+from revoir.consistency.pages.sources import PageLoader
+from revoir.consistency.rules import Rule, RuleFile, RuleSide
 from tests.support import lab_site
 from tests.support.site import Site
 
@@ -23,8 +23,8 @@ def fix(user, tmp_path):
         (tmp_path / "people").mkdir(exist_ok=True)
         (tmp_path / "people/a.html").write_text(source, "utf-8")
         (tmp_path / "all.html").write_bytes(target if isinstance(target, bytes) else target.encode())
-        with Pages(user, base=tmp_path) as pages:
-            fixed = fix_rule(Rule("r", Side("people/a.html", source_wrapper), Side("all.html", wrapper)), pages)
+        with PageLoader(user, base=tmp_path) as pages:
+            fixed = fix_rule(Rule("r", RuleSide("people/a.html", source_wrapper), RuleSide("all.html", wrapper)), pages)
         return fixed, (tmp_path / "all.html").read_bytes()
 
     return run
@@ -37,7 +37,7 @@ def expect(fix, source, marked, *wrappers):
     fixed, data = fix(source, before + after, *wrappers)
     assert fixed.problems == []
     assert data.decode() == before + addition + after
-    assert fixed.result.state is Outcome.HOLDS
+    assert fixed.result.state is RuleOutcome.HOLDS
 
 
 @pytest.mark.parametrize(
@@ -140,9 +140,9 @@ def test_no_script_comes_along(fix):
 
 def test_a_live_pages_links_become_absolute(user, tmp_path):
     (tmp_path / "all.html").write_text("<ul><li>Zebra</ul>")
-    with Site() as site, Pages(user, base=tmp_path) as pages:
+    with Site() as site, PageLoader(user, base=tmp_path) as pages:
         site["/a"] = f"<ul><li><a href=/x.pdf>{NEW}</a> <a href=file:///x>copy</a></ul>"
-        fix_rule(Rule("r", Side(site.url("/a"), "li"), Side("all.html", "li")), pages)
+        fix_rule(Rule("r", RuleSide(site.url("/a"), "li"), RuleSide("all.html", "li")), pages)
     assert (tmp_path / "all.html").read_text() == f'<ul><li>Zebra<li><a href="{site.url("/x.pdf")}">{NEW}</a> copy</ul>'
 
 
@@ -182,13 +182,13 @@ def test_what_cannot_be_fixed_is_left_alone(fix, source, target, wrappers, cause
 
 
 def test_writing_keeps_mode_and_link_and_spares_a_newer_edit(user, tmp_path):
-    real, rule = tmp_path / "real.html", Rule("r", Side("[ab].html", "li"), Side("all.html", "li"))
+    real, rule = tmp_path / "real.html", Rule("r", RuleSide("[ab].html", "li"), RuleSide("all.html", "li"))
     for name in "ab":
         (tmp_path / f"{name}.html").write_text(ONE)
     real.write_text("<ul><li>Zebra</ul>")
     (tmp_path / "all.html").symlink_to(real)
-    with Pages(user, base=tmp_path) as pages:
-        stale = Plan([check_rule(rule, pages)], pages)
+    with PageLoader(user, base=tmp_path) as pages:
+        stale = FixPlan([check_rule(rule, pages)], pages)
         real.write_text("<ul><li>Yak</ul>")
         assert stale.apply() == [] and "changed" in stale.problems[0]
         real.chmod(0o444)
@@ -219,7 +219,9 @@ def test_fixing_clears_the_lab_sites_omissions(revoir, tmp_path):
     page = site / lab_site.LAB_PAGE
     before = page.read_bytes()
     for name, wrapper in lab_site.MEMBER_WRAPPERS.items():
-        RuleFile(site / "rules.toml").add(Rule(name, Side(name, wrapper), Side(page.name, lab_site.LAB_WRAPPER)))
+        RuleFile(site / "rules.toml").add(
+            Rule(name, RuleSide(name, wrapper), RuleSide(page.name, lab_site.LAB_WRAPPER))
+        )
 
     patch = revoir("rules", "fix", "-f", "rules.toml", cwd=site).stdout
     assert page.read_bytes() == before
@@ -240,7 +242,7 @@ def test_fixing_clears_the_lab_sites_omissions(revoir, tmp_path):
 def test_a_rule_set_to_fix_itself_does_so_when_checked(revoir, tmp_path):
     (tmp_path / "a.html").write_text(ONE)
     (tmp_path / "all.html").write_text("<ul><li>Zebra</ul>")
-    RuleFile(tmp_path / "rules.toml").add(Rule("r", Side("a.html", "li"), Side("all.html", "li"), fix=True))
+    RuleFile(tmp_path / "rules.toml").add(Rule("r", RuleSide("a.html", "li"), RuleSide("all.html", "li"), fix=True))
     assert b"Added" in revoir("rules", "check", "-f", tmp_path / "rules.toml").stderr
     assert NEW in (tmp_path / "all.html").read_text()
 
@@ -265,7 +267,7 @@ def test_items_that_follow_each_other_keep_their_order(fix):
 def test_an_item_that_differs_is_a_conflict_and_the_rest_is_added(revoir, tmp_path):
     (tmp_path / "a.html").write_text(f"<ul><li>Zebra<li>Merlot 2019, 12 €<li>{NEW}</ul>", "utf-8")
     (tmp_path / "all.html").write_text("<ul><li>Zebra<li>Merlot 2019, 14 €</ul>", "utf-8")
-    RuleFile(tmp_path / "rules.toml").add(Rule("r", Side("a.html", "li"), Side("all.html", "li")))
+    RuleFile(tmp_path / "rules.toml").add(Rule("r", RuleSide("a.html", "li"), RuleSide("all.html", "li")))
     for options in ((), ("--apply",), ()):
         said = revoir("rules", "fix", "-f", tmp_path / "rules.toml", *options, expect=1).stderr.decode()
         assert "  a.html: Merlot 2019, [[12" in said and "  all.html: Merlot 2019, [[14" in said
@@ -288,8 +290,8 @@ RESTYLED = "Quill, M. (2019) Sketching Large Graphs. VLDB."
 def test_a_paper_is_never_listed_twice(user, tmp_path, members, listed, conflicts):
     for name, items in {"all": listed, **{f"m{n}": items for n, items in enumerate(members)}}.items():
         (tmp_path / f"{name}.html").write_text("<ul><li>Zebra" + "".join(f"<li>{item}" for item in items) + "</ul>")
-    with Pages(user, base=tmp_path) as pages:
-        fixed = fix_rule(Rule("r", Side("m*.html", "li"), Side("all.html", "li")), pages)
+    with PageLoader(user, base=tmp_path) as pages:
+        fixed = fix_rule(Rule("r", RuleSide("m*.html", "li"), RuleSide("all.html", "li")), pages)
     assert (tmp_path / "all.html").read_text().count("Sketching") == 1
     assert bool(fixed.conflicts) == conflicts
 

@@ -8,7 +8,7 @@ import pytest
 
 from revoir.consistency.containment import TOLERANCE, grams, is_contained
 from revoir.consistency.matching import State, match_items
-from revoir.consistency.pages.document import Document
+from revoir.consistency.pages.document import LoadedPage
 from revoir.consistency.wrappers import parse_wrapper
 from tests.support.samples import shared
 
@@ -27,7 +27,7 @@ def items(cases):
     @functools.cache
     def read(package, page, selector):
         path = Path("/", cases["sources"][package]["root_in_package"], page)
-        return parse_wrapper(selector).items(Document(page, path.as_uri(), path.read_bytes(), None, path, None))
+        return parse_wrapper(selector).items(LoadedPage(page, path.as_uri(), path.read_bytes(), None, path, None))
 
     return read
 

@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import pytest
 
-from revoir.consistency.rules import Rule, RuleFile, Same, Side
+from revoir.consistency.rules import Rule, RuleFile, RuleSide, Same
 from revoir.model.errors import BadInputError
 
 WRITTEN = """# The lab's rules
@@ -26,7 +26,9 @@ wrapper = "td"
 page = "index.html"
 wrapper = "li"
 """
-NEW = Rule('a "b"', Side("あ.html", r'li | /\d"/'), Side("b.html", "p"), ("x\ny",), True, Fraction(29, 100), 3, "6h")
+NEW = Rule(
+    'a "b"', RuleSide("あ.html", r'li | /\d"/'), RuleSide("b.html", "p"), ("x\ny",), True, Fraction(29, 100), 3, "6h"
+)
 NEW = replace(NEW, same=(Same("Bob", "Robert"),))
 
 
@@ -134,7 +136,9 @@ def test_an_edit_keeps_comments_and_the_name_and_overwrites_no_other_edit(tmp_pa
     file = RuleFile(tmp_path / "rules.toml")
     file.path.write_bytes(text.replace("\n", "\r\n").encode())
     for old in file.read():
-        new = replace(old, dependent=Side("team.html", 'td[a="b"]'), every="2h", fix=True, tolerance=Fraction(1, 10))
+        new = replace(
+            old, dependent=RuleSide("team.html", 'td[a="b"]'), every="2h", fix=True, tolerance=Fraction(1, 10)
+        )
         file.edit(old, new)
         assert file.named([old.name]) == [new]
         with pytest.raises(BadInputError, match="changed elsewhere"):
@@ -152,5 +156,5 @@ def test_an_edit_keeps_comments_and_the_name_and_overwrites_no_other_edit(tmp_pa
     [("http://127.0.0.1:8000/", "home"), ("index.html", "home"), ("https://example.org/caf%C3%A9/?page=1", "café")],
 )
 def test_a_new_rule_is_named_by_its_pages_paths(tmp_path, referenced, name):
-    sides = Side("https://example.org/people/*.html", "li"), Side(referenced, "li")
+    sides = RuleSide("https://example.org/people/*.html", "li"), RuleSide(referenced, "li")
     assert RuleFile(tmp_path / "rules.toml").free_name(*sides) == f"people-in-{name}"

@@ -4,11 +4,10 @@ import pytest
 
 from revoir.archive.archive import Archive
 from revoir.consistency.fixing.source_file import file_for
-from revoir.consistency.rules import Rule, RuleFile, Side, SiteFolder, default_file
+from revoir.consistency.rules import Rule, RuleFile, RuleSide, SiteFolder, default_file
 from revoir.consistency.watching.watched import archive_file
-from revoir.consistency.watching.watcher import Watcher
 from revoir.model.errors import BadInputError
-from tests.consistency.test_watching import ANN, LAB, events, listing, rule, settle
+from tests.consistency.test_watching import ANN, LAB, events, listing, rule, settle, watcher_of
 from tests.support.archives import record_page
 from tests.support.site import Answer, Site
 
@@ -102,14 +101,14 @@ def test_a_file_that_is_not_the_page_is_left_alone(site, revoir, tmp_path, text)
 
 def test_a_rule_that_fixes_itself_waits_for_publishing(site, user, tmp_path):
     site["/people/ann"] = listing("Ferns", "Mosses")
-    sides = (Side(site.url(path), "li") for path in ("/people/ann", "/papers"))
+    sides = (RuleSide(site.url(path), "li") for path in ("/people/ann", "/papers"))
     default_file(user).add(Rule("papers", *sides, fix=True))
     default_file(user).set_folder(site.url("/"), str(tmp_path / "public"))
     with Archive.open(user.archive_path) as store:
         for _ in range(2):
-            settle(Watcher(user, store, is_owner=True))
+            settle(watcher_of(user, store, is_owner=True))
         site["/papers"] = (tmp_path / "public/papers.html").read_text()
-        settle(Watcher(user, store, is_owner=True))
+        settle(watcher_of(user, store, is_owner=True))
         found = events(store)
     assert [event.change for event in found] == ["violated", "fixed", "repaired"]
     assert "Publish it." in found[1].note
@@ -124,6 +123,6 @@ def test_a_confined_rule_gains_no_files_by_a_folder(user, tmp_path, file_of, is_
     file_of(user).add(rule(ANN, LAB, fix=True))
     file_of(user).set_folder("https://lab.test/", str(tmp_path))
     with Archive.open(user.archive_path) as store:
-        settle(Watcher(user, store, is_owner=is_owner))
+        settle(watcher_of(user, store, is_owner=is_owner))
         assert [event.change for event in events(store)] == ["violated"]
     assert (tmp_path / "papers.html").read_text() == listing("Ferns")

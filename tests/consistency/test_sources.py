@@ -8,7 +8,7 @@ import trustme
 from revoir.archive.read import trails
 from revoir.archive.statistics import activity
 from revoir.archive.statistics import totals as statistics
-from revoir.consistency.pages.sources import CrawlLimits, Pages
+from revoir.consistency.pages.sources import CrawlLimits, PageLoader
 from revoir.formats.exporting.selection import Selection
 from revoir.model import limits
 from revoir.model.errors import RevoirError
@@ -38,14 +38,14 @@ def redirect(target):
 
 
 def load(user, page, moment=None):
-    with Pages(user, moment) as pages:
+    with PageLoader(user, moment) as pages:
         return pages.load(page)
 
 
 def test_local_files(user, tmp_path):
     write_lab_site(tmp_path / "lab")
     write_lab_site(tmp_path / "lab/.git")
-    with Pages(user, base=tmp_path) as pages:
+    with PageLoader(user, base=tmp_path) as pages:
         assert {one.name: one.data for one in pages.site("lab")} == {f"lab/{n}": d for n, d in lab_files().items()}
         assert pages.expand("lab/people/*.html") == [f"lab/{name}" for name in MEMBER_WRAPPERS]
         assert pages.load("lab").path == pages.load((tmp_path / "lab/index.html").as_uri()).path
@@ -63,7 +63,7 @@ def test_a_crawl_keeps_to_its_prefix_and_to_robots_txt(user, site):
     site["/lab/out"], site["/lab/sly"] = redirect("/other"), redirect("/lab/private")
     site["/lab/image"], site["/lab/feed"] = Answer(b"x", "image/png"), Answer("<rss/>", "application/rss+xml")
     told = []
-    with Pages(user) as pages:
+    with PageLoader(user) as pages:
         names = [one.name for one in pages.site(site.url("/lab"), lambda *counts: told.append(counts), QUICK)]
     assert names == [site.url(f"/lab/{name}") for name in ("", "a", "feed")]
     asked = ["/robots.txt", "/lab", *(f"/lab/{name}" for name in ("", "a", "out", "sly", "gone", "image", "feed"))]
@@ -75,7 +75,7 @@ def test_a_crawl_keeps_to_its_prefix_and_to_robots_txt(user, site):
 @pytest.mark.parametrize("robots", [Answer("User-agent: revoir\nDisallow: /"), Answer(status=503)])
 def test_a_site_that_refuses_is_not_crawled(user, site, robots):
     site["/robots.txt"], site["/"] = robots, "Home"
-    with Pages(user) as pages, pytest.raises(RevoirError, match=r"robots\.txt"):
+    with PageLoader(user) as pages, pytest.raises(RevoirError, match=r"robots\.txt"):
         list(pages.site(site.url(), limits=QUICK))
     assert not site.hits("/")
 
@@ -83,7 +83,7 @@ def test_a_site_that_refuses_is_not_crawled(user, site, robots):
 def test_an_endless_site_is_crawled_at_its_rate_up_to_the_limit(user, site):
     site["/robots.txt"] = "User-agent: *\nCrawl-delay: 0.1"
     site["/"] = lambda _: Answer(links(f"?n={len(site.received)}"))
-    with Pages(user) as pages:
+    with PageLoader(user) as pages:
         times = [one.seen for one in pages.site(site.url(), limits=CrawlLimits(pages=3, delay=0))]
     assert len(times) == 3 and all(later - one >= 100_000 for one, later in pairwise(times))
     assert "limit of 3 pages" in pages.warnings[0]
@@ -117,7 +117,10 @@ def test_a_page_that_may_be_cut_is_read_only_if_it_has_its_last_tag(user, tmp_pa
     page = b"<ul><li>Ann" + end
     with RawOrigin(b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n" + page, ca) as origin:
         for moment in (None, LATEST):
-            with Pages(user, moment) as pages, nullcontext() if end else pytest.raises(RevoirError, match="cut short"):
+            with (
+                PageLoader(user, moment) as pages,
+                nullcontext() if end else pytest.raises(RevoirError, match="cut short"),
+            ):
                 assert pages.load(origin.url).data == page
 
 
@@ -125,7 +128,7 @@ def test_a_stored_page_is_read_though_encoded_again_but_a_wall_is_not(user):
     url, gap = "https://a.test/", Gap(Cause.REENCODED)
     record_page(user, url, "<title>Just a moment...</title><p>Wait", "2020")
     record_page(user, url, exchange(url, "<li>Ann", "2021", kind=Kind.DOCUMENT, error=gap), "2021")
-    with Pages(user, LATEST) as latest, Pages(user, Moment(at("202006"))) as earlier:
+    with PageLoader(user, LATEST) as latest, PageLoader(user, Moment(at("202006"))) as earlier:
         assert latest.load(url).data == b"<li>Ann"
         with pytest.raises(RevoirError, match="a check for robots"):
             earlier.load(url)
@@ -143,11 +146,11 @@ def test_a_pattern_finds_pages_in_a_folder_with_no_index(user, site):
     home = serve_lab_site(site)
     del site.routes["/lab/people/b.html"]
     wanted = [home + name for name in MEMBER_WRAPPERS]
-    with Pages(user) as pages:
+    with PageLoader(user) as pages:
         assert pages.expand(f"{home}people/*.html") == wanted
         pages.load(wanted[0])
     assert site.hits("/lab/people/a.html") == 1
-    with Pages(user, LATEST) as pages:
+    with PageLoader(user, LATEST) as pages:
         assert pages.expand(f"{home}people/*.html") == [url for url in wanted if not url.endswith("b.html")]
 
 
@@ -157,7 +160,7 @@ def test_the_archive_gives_the_rendering_of_the_moment(user):
     record_page(user, url, "<script></script>", "2022", rendering="<li>Built")
     record_page(user, "https://example.org/laboratory", "<p>Other", "2020")
     assert load(user, url, Moment(at("2021"))).data == b"<p>Old"
-    with Pages(user, LATEST) as pages:
+    with PageLoader(user, LATEST) as pages:
         assert [one.data for one in pages.site("https://example.org/lab/")] == [b"<li>Built"]
     with pytest.raises(RevoirError, match="first seen"):
         load(user, url, Moment(at("2019")))

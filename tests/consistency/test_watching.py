@@ -9,8 +9,8 @@ from revoir.archive.archive import Archive
 from revoir.archive.removal.forget_plan import plan_forgetting
 from revoir.archive.rule_history import RuleHistory
 from revoir.consistency.checking import check_rule
-from revoir.consistency.pages.sources import Pages
-from revoir.consistency.rules import Rule, RuleFile, Same, Side, archive_file, default_file
+from revoir.consistency.pages.sources import PageLoader
+from revoir.consistency.rules import Rule, RuleFile, RuleSide, Same, archive_file, default_file
 from revoir.consistency.watching.alert_text import alert_text, since_json
 from revoir.consistency.watching.alerts import Courier
 from revoir.consistency.watching.watcher import Watcher
@@ -30,7 +30,7 @@ def listing(*items):
 
 
 def rule(dependent, referenced, **fields):
-    return Rule("papers", Side(str(dependent), "li"), Side(str(referenced), "li"), **fields)
+    return Rule("papers", RuleSide(str(dependent), "li"), RuleSide(str(referenced), "li"), **fields)
 
 
 @pytest.fixture
@@ -136,7 +136,7 @@ def test_the_first_item_of_an_optional_page_is_dated(user, revoir):
     record_page(user, LAB, listing("Ferns"), "202601")
     record_page(user, ANN, "<p>I am new here.", "202602")
     record_page(user, ANN, listing("Mosses"), "202603")
-    default_file(user).add(Rule("papers", Side(ANN, f'li | optional("{ANN}")'), Side(LAB, "li")))
+    default_file(user).add(Rule("papers", RuleSide(ANN, f'li | optional("{ANN}")'), RuleSide(LAB, "li")))
     [report] = json.loads(revoir("rules", "check", "--at", "2026", "--json", expect=1).stdout)
     assert (report["since"]["before"] or "").endswith("/visits/2")
 
@@ -244,7 +244,7 @@ def test_another_item_that_is_spelled_much_alike_is_news(edit, old, new):
 def test_a_fault_that_an_edited_wrapper_no_longer_sees_is_not_repaired(edit, user):
     edit(["Ferns", "Mosses", "Lichens"])
     [old] = default_file(user).read()
-    default_file(user).edit(old, replace(old, dependent=Side(old.dependent.page, "li:not(:last-child)")))
+    default_file(user).edit(old, replace(old, dependent=RuleSide(old.dependent.page, "li:not(:last-child)")))
     assert edit() == []
     [repaired] = edit(referenced=["Ferns", "Mosses"])
     assert (repaired.change, [fault.text for fault in repaired.faults]) == ("repaired", ["Mosses"])
@@ -317,7 +317,7 @@ TO_WALL = Answer(status=302, headers={"Location": "/login"})
     ],
 )
 def test_a_sign_in_wall_breaks_a_live_rule(user, path, answer, page):
-    with Site() as site, Pages(user) as pages:
+    with Site() as site, PageLoader(user) as pages:
         site["/lab"] = site["/people/ann"] = site["/people/bob"] = listing("Ferns")
         site["/people/"], site["/login"] = listing("Ferns") + "<a href=ann></a><a href=bob></a>", WALL
         site[path] = answer
@@ -328,5 +328,5 @@ def test_a_sign_in_wall_breaks_a_live_rule(user, path, answer, page):
 def test_a_site_that_is_down_is_named_in_plain_words(user):
     with Site() as site:
         url = site.url("/lab")
-    with Pages(user) as pages:
+    with PageLoader(user) as pages:
         assert check_rule(rule(url, url), pages).problems == [f"cannot load {url}: the connection was refused."]

@@ -3,12 +3,12 @@
 import html
 
 from revoir.consistency.matching import match_items
-from revoir.consistency.pages.document import Document
+from revoir.consistency.pages.document import LoadedPage
 from revoir.consistency.wrappers import parse_wrapper
 
 
 def items(markup, selector="li"):
-    document = Document("page", "http://site.test/", markup.encode(), "text/html; charset=utf-8")
+    document = LoadedPage("page", "http://site.test/", markup.encode(), "text/html; charset=utf-8")
     return parse_wrapper(selector).items(document)
 
 

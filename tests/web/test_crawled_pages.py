@@ -1,4 +1,4 @@
-from revoir.consistency.pages.sources import Pages
+from revoir.consistency.pages.sources import PageLoader
 from tests.support.command import Revoir
 from tests.support.site import Site
 
@@ -7,7 +7,7 @@ def test_a_crawled_page_opens_and_travels_without_becoming_a_visit(user, client,
     with Site() as site:
         for text in ("aardvark", "buffalo"):
             site["/"] = f"<title>Animals</title><p>{text}"
-            with Pages(user) as pages:
+            with PageLoader(user) as pages:
                 pages.load(site.url())
     [address] = client.listed()
     assert "Animals" in client.navigate(address).text

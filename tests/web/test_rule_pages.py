@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 from selectolax.lexbor import LexborHTMLParser
 
-from revoir.consistency.rules import Rule, Same, Side, archive_file, default_file
+from revoir.consistency.rules import Rule, RuleSide, Same, archive_file, default_file
 from revoir.consistency.watching.watched import Watched
 from tests.support.archives import record_page
 from tests.support.command import Revoir
@@ -41,7 +41,7 @@ def shop(user, tmp_path):
     (tmp_path / "shop").mkdir()
     for name, html in SHOP.items():
         (tmp_path / name).write_text(html, "utf-8")
-    rule = Rule("teas", Side(str(tmp_path / "shop/*.html"), "li"), Side(str(tmp_path / "shop/all.html"), "li"))
+    rule = Rule("teas", RuleSide(str(tmp_path / "shop/*.html"), "li"), RuleSide(str(tmp_path / "shop/all.html"), "li"))
     user.folder.mkdir(parents=True, exist_ok=True)
     default_file(user).add(rule)
     return Watched(default_file(user), rule, False)
@@ -104,7 +104,7 @@ def test_an_edit_loses_neither_what_was_typed_nor_another_edit(tab, shop):
 
 
 def test_a_rules_page_names_the_pages_that_it_skips(client, shop):
-    skipping = replace(shop.rule, dependent=Side(shop.rule.dependent.page, 'li | skip("b.html")'))
+    skipping = replace(shop.rule, dependent=RuleSide(shop.rule.dependent.page, 'li | skip("b.html")'))
     shop.file.edit(shop.rule, skipping)
     shown = client.get(f"/rules/history?rule={Watched(shop.file, skipping, False).key}")
     assert texts(shown, "#pages li:last-child > *") == ["b.html", "Not checked: the wrapper skips it"]
@@ -154,7 +154,7 @@ def test_a_wrapper_that_finds_nothing_is_saved_only_on_request(tab, shop, manage
 
 def test_a_folder_is_set_moved_and_taken_back_only_at_the_server(client, user, tmp_path, monkeypatch):
     with Site() as site:
-        rule = Rule("live", Side(site.url("/lab/a"), "li"), Side(site.url("/lab/b"), "li"))
+        rule = Rule("live", RuleSide(site.url("/lab/a"), "li"), RuleSide(site.url("/lab/b"), "li"))
         own, confined = Watched(default_file(user), rule, False), Watched(archive_file(user), rule, True)
 
         def edit(watched, **fields):

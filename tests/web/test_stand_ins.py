@@ -6,7 +6,7 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from revoir.archive.archive import Archive
-from revoir.consistency.pages.sources import Pages
+from revoir.consistency.pages.sources import PageLoader
 from revoir.model.errors import RevoirError
 from tests.support.archives import record_page
 from tests.support.browser import browser_script
@@ -33,14 +33,14 @@ def test_save_and_rule_checks_refuse_it(user, site, tmp_path):
     url = stored_page(user, site)
     revoir = Revoir(user.home, REVOIR_BROWSER=str(browser_script(tmp_path)))
     assert b"Use the original address" in revoir("save", "--where", "url contains feed", expect=1).stderr
-    with Pages(user) as pages, pytest.raises(RevoirError, match="Use the original address"):
+    with PageLoader(user) as pages, pytest.raises(RevoirError, match="Use the original address"):
         pages.load(url)
     assert not site.received
 
 
 def test_checking_an_unchanged_page_with_a_secret_adds_no_crawl(user, site):
     for _ in range(2):
-        with Pages(user) as pages:
+        with PageLoader(user) as pages:
             pages.load(site.url(f"/feed?token={TOKEN}"))
     shown = Revoir(user.home).json("show", site.url(f"/feed?token={TOKEN}"))
     assert len(shown["crawls"]) == 1 and shown["redacted"]

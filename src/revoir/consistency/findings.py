@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from rapidfuzz import fuzz, process, utils
 
-from revoir.consistency.checking import Outcome, PageResult, Result
-from revoir.consistency.matching import Difference, Match, Reference, State, is_list
+from revoir.consistency.checking import PageResult, RuleOutcome, RuleResult
+from revoir.consistency.matching import ItemMatch, MarkedTexts, Reference, State, is_list
 from revoir.consistency.rules import Same
 from revoir.consistency.tokens import normal_form
 
@@ -20,7 +20,7 @@ class Finding:
     key: str
     state: State
     other: str
-    difference: Difference | None
+    difference: MarkedTexts | None
     is_declared: bool
 
 
@@ -28,7 +28,7 @@ class Finding:
 class PageFindings:
     name: str
     problem: str | None
-    outcome: Outcome
+    outcome: RuleOutcome
     items: list[Finding]
 
     @property
@@ -42,7 +42,7 @@ class Findings:
     exceptions: tuple[str, ...]
     same: tuple[Same, ...]
     checked: int
-    outcome: Outcome
+    outcome: RuleOutcome
     problems: list[str]
     pages: list[PageFindings]
     skipped: list[str]
@@ -79,7 +79,7 @@ class Findings:
         return [other for other, _, _ in found]
 
 
-def findings_of(result: Result, checked: int) -> Findings:
+def findings_of(result: RuleResult, checked: int) -> Findings:
     referenced = _entries(Reference(result.referenced_items)) if result.missing else []
     pages = list(map(page_findings, result.pages))
     rule = result.rule
@@ -97,10 +97,10 @@ def _entries(reference: Reference) -> list[str]:
 
 def page_findings(page: PageResult) -> PageFindings:
     entries = {entry.item.key: entry for match in page.matches for entry in match.parts or [match]}
-    outcome = Outcome.BROKEN if page.problem else Outcome.HOLDS if page.holds else Outcome.VIOLATED
+    outcome = RuleOutcome.BROKEN if page.problem else RuleOutcome.HOLDS if page.holds else RuleOutcome.VIOLATED
     return PageFindings(page.name, page.problem, outcome, [_finding(page.name, entry) for entry in entries.values()])
 
 
-def _finding(page: str, match: Match) -> Finding:
+def _finding(page: str, match: ItemMatch) -> Finding:
     key, other = (text.replace("\n", " ") for text in (match.item.key, match.spelling or ""))
     return Finding(page, match.item.text, key, match.state, other, match.difference, match.is_declared)

@@ -5,13 +5,13 @@ from html import escape
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from revoir.consistency.pages.document import Document
-from revoir.consistency.wrappers import Item
+from revoir.consistency.pages.document import LoadedPage
+from revoir.consistency.wrappers import PageItem
 from revoir.model.values import Kind
 from revoir.replay.rewrite.context import BLANK_FRAME, NOTHING, Context
 from revoir.replay.rewrite.html import rewrite_html
 
-Mark = tuple[Item, str]
+Mark = tuple[PageItem, str]
 _MARK = "data-revoir-mark"
 
 
@@ -26,7 +26,7 @@ class _Nowhere:
         return BLANK_FRAME
 
 
-def marked_html(document: Document, marks: Sequence[Mark]) -> str:
+def marked_html(document: LoadedPage, marks: Sequence[Mark]) -> str:
     """Changes the document's tree. Of XML, which has no look of its own, only the items are shown."""
     if document.is_xml:
         return "".join(f'<p {_MARK}="{label}">{escape(item.text)}</p>' for item, label in marks)

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Iterator
 
 from rapidfuzz import fuzz, process, utils
 
-from revoir.consistency.checking import Result, lines_like_items
-from revoir.consistency.matching import Match, Reference
+from revoir.consistency.checking import RuleResult, lines_like_items
+from revoir.consistency.matching import ItemMatch, Reference
 from revoir.consistency.rules import Same
 from revoir.consistency.tokens import normal_form
 
 
-def mistyped_exceptions(result: Result, texts: Iterable[str]) -> list[str]:
+def mistyped_exceptions(result: RuleResult, texts: Iterable[str]) -> list[str]:
     """A sentence for each text that is no item."""
     items = [match.item for match in (*_matches(result), *_entries(result))]
     known = [text for item in items for text in (item.text, item.key)]
@@ -21,7 +21,7 @@ def mistyped_exceptions(result: Result, texts: Iterable[str]) -> list[str]:
     return list(_unknown(texts, known, result.rule.dependent.page, normal_form))
 
 
-def mistyped_pair(result: Result, pair: Same) -> list[str]:
+def mistyped_pair(result: RuleResult, pair: Same) -> list[str]:
     """Likewise, for a result whose rule has this pair. Its texts count only as the pages spell them."""
     entries = _entries(result)
     ours = [entry.item.key for entry in entries]
@@ -32,11 +32,11 @@ def mistyped_pair(result: Result, pair: Same) -> list[str]:
     ]
 
 
-def _matches(result: Result) -> list[Match]:
+def _matches(result: RuleResult) -> list[ItemMatch]:
     return [match for page in result.pages for match in page.matches]
 
 
-def _entries(result: Result) -> list[Match]:
+def _entries(result: RuleResult) -> list[ItemMatch]:
     return [entry for match in _matches(result) for entry in match.parts or [match]]
 
 

@@ -4,25 +4,25 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from xml.etree import ElementTree
 
-from revoir.consistency.checking import Outcome, PageResult, Result
-from revoir.consistency.matching import Match, State
+from revoir.consistency.checking import PageResult, RuleOutcome, RuleResult
+from revoir.consistency.matching import ItemMatch, State
 from revoir.consistency.rules import Rule
 from revoir.model.text import counted, printable, xml_text
 
 
-def as_text(results: Sequence[Result], remarks: Mapping[str, Sequence[str]] | None = None) -> str:
+def as_text(results: Sequence[RuleResult], remarks: Mapping[str, Sequence[str]] | None = None) -> str:
     """`remarks` are further lines, by the name of their rule."""
     lines = []
     for result in results:
         lines.append(f"{result.rule.name}: {result.state}")
         lines += [f"  {line}" for line in (*details(result), *(remarks or {}).get(result.rule.name, ()))]
     states = Counter(result.state for result in results)
-    holding, violated, broken = (states[state] for state in Outcome)
+    holding, violated, broken = (states[state] for state in RuleOutcome)
     lines.append(f"{counted(len(results), 'rule')}: {holding} holding, {violated} violated, {broken} broken.")
     return "\n".join(map(printable, lines))
 
 
-def details(result: Result) -> Iterator[str]:
+def details(result: RuleResult) -> Iterator[str]:
     if result.problem:
         yield from result.problem.split("\n")
     for page in result.pages:
@@ -50,11 +50,11 @@ def _page_lines(page: PageResult) -> Iterator[str]:
         yield f"       as: {match.spelling}"
 
 
-def faults_on(pages: Sequence[PageResult]) -> list[Match]:
+def faults_on(pages: Sequence[PageResult]) -> list[ItemMatch]:
     return [fault for page in pages for match in page.missing for fault in match.faults]
 
 
-def as_junit(results: Sequence[Result]) -> str:
+def as_junit(results: Sequence[RuleResult]) -> str:
     """A suite for each rule and a case for each page. A violation is a failure; a broken rule is an error."""
     root = ElementTree.Element("testsuites", name="revoir rules")
     for result in results:

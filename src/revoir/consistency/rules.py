@@ -34,7 +34,7 @@ _FOLDERS_HEADER = re.compile(r"""^[ \t]*\[[ \t]*["']?folders["']?[ \t]*\]""", re
 _SHARED_MODE = 0o644  # A file kept with a site is read by its CI too.
 
 
-class Side(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class RuleSide(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     page: str  # A URL, or a path from the rules file's folder. It may be a pattern.
     wrapper: str
 
@@ -56,8 +56,8 @@ class SiteFolder(msgspec.Struct, frozen=True):
 @dataclass(frozen=True)
 class Rule:
     name: str
-    dependent: Side
-    referenced: Side
+    dependent: RuleSide
+    referenced: RuleSide
     exceptions: tuple[str, ...] = ()
     fix: bool = False
     tolerance: Fraction | None = None  # If given, the containment test decides, and not the items.
@@ -78,8 +78,8 @@ class _SameEntry(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class _Entry(msgspec.Struct, forbid_unknown_fields=True):
-    dependent: Side
-    referenced: Side
+    dependent: RuleSide
+    referenced: RuleSide
     name: str = ""
     exceptions: tuple[str, ...] | str = ()
     same: tuple[_SameEntry, ...] = ()
@@ -113,7 +113,7 @@ class RuleFile:
         path = os.path.abspath(os.path.expanduser(page))
         return path if self._private else Path(os.path.relpath(path, self.base)).as_posix()
 
-    def free_name(self, dependent: Side, referenced: Side) -> str:
+    def free_name(self, dependent: RuleSide, referenced: RuleSide) -> str:
         taken = {rule.name for rule in self.read()}
         stem = "-in-".join(_short(_path_of(side.page), "home") for side in (dependent, referenced))
         return next(name for n in range(1, len(taken) + 2) if (name := f"{stem}-{n}" if n > 1 else stem) not in taken)
@@ -314,7 +314,7 @@ def _lowered(value: object) -> object:
 
 
 def _rule(entry: _Entry) -> Rule:
-    dependent, referenced = (Side(side.page.strip(), side.wrapper) for side in (entry.dependent, entry.referenced))
+    dependent, referenced = (RuleSide(side.page.strip(), side.wrapper) for side in (entry.dependent, entry.referenced))
     if not (dependent.page and referenced.page):
         raise BadInputError("`page` is empty.")
     if not all(pair.dependent.strip() and pair.referenced.strip() for pair in entry.same):

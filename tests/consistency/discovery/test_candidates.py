@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from revoir.consistency.containment import grams
 from revoir.consistency.discovery import discover
 from revoir.consistency.discovery.pairs import gram_set
-from revoir.consistency.pages.document import Document
+from revoir.consistency.pages.document import LoadedPage
 from revoir.consistency.wrappers import parse_wrapper
 from tests.support.lab_site import PAPERS
 
@@ -26,7 +26,7 @@ def each(form, papers):
 
 
 def page(name, body):
-    return Document(name, f"https://lab.test/{name}", f"<title>{name}</title>{MENU}{body}{FOOT}".encode())
+    return LoadedPage(name, f"https://lab.test/{name}", f"<title>{name}</title>{MENU}{body}{FOOT}".encode())
 
 
 def lab(name="lab.html"):
@@ -70,14 +70,14 @@ def test_a_feed_is_a_page():
         "<item><title><![CDATA[{paper.title}]]></title><link>https://lab.test/{paper.file}</link></item>", MINE
     )
     xml = f"<?xml version='1.0'?><rss><channel><title>News</title>{items}</channel></rss>"
-    best = discover([Document("feed.xml", "https://lab.test/feed.xml", xml.encode(), "text/xml"), lab()])[0]
+    best = discover([LoadedPage("feed.xml", "https://lab.test/feed.xml", xml.encode(), "text/xml"), lab()])[0]
     assert (best.dependent.wrapper, best.missing) == ("item > title", [MINE[1].title])
 
 
 @pytest.mark.parametrize("others", [3, 30])
 def test_menus_footers_and_duplicates_do_not_swamp(others):
     me = page("me.html", LAYOUTS["list"](MINE))
-    copies = [Document(f"lab.html?copy={number}", "", lab().data) for number in range(5)]
+    copies = [LoadedPage(f"lab.html?copy={number}", "", lab().data) for number in range(5)]
     found = discover([*copies, lab(), me, *(page(f"{number}.html", f"<p>Page {number}") for number in range(others))])
     assert [(one.dependent.page, one.referenced.page) for one in found] == [("me.html", "lab.html")]
 
@@ -96,8 +96,8 @@ def test_short_lists_and_blocks_rank_below_lists():
 
 def test_a_damaged_page_is_reported_and_left_out():
     warnings = []
-    damaged = Document("bad.xml", "", b"<?xml version='1.0'?><a><b></a>", "text/xml")
-    assert discover([damaged, Document("empty.html", "", b"")], warn=warnings.append) == []
+    damaged = LoadedPage("bad.xml", "", b"<?xml version='1.0'?><a><b></a>", "text/xml")
+    assert discover([damaged, LoadedPage("empty.html", "", b"")], warn=warnings.append) == []
     assert ["bad.xml" in warning for warning in warnings] == [True]
 
 

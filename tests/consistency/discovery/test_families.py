@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import pytest
 
-from revoir.consistency.checking import Outcome, check_rule
+from revoir.consistency.checking import RuleOutcome, check_rule
 from revoir.consistency.discovery import discover
-from revoir.consistency.pages.sources import Pages
+from revoir.consistency.pages.sources import PageLoader
 from revoir.consistency.reports import as_text
-from revoir.consistency.rules import Rule, Side
+from revoir.consistency.rules import Rule, RuleSide
 from revoir.model import limits
 from revoir.model.moments import END, Moment
 from tests.consistency.discovery.test_candidates import ALL, HOBBIES, LAYOUTS, MINE, each, lab, page
@@ -42,14 +42,14 @@ def best_rule(pages, site):
 @pytest.mark.parametrize("start", range(len(LAYOUTS)))
 def test_one_rule_fits_pages_that_differ_in_markup(user, tmp_path, start):
     write(tmp_path / "lab", files([list(LAYOUTS)[(start + step) % len(LAYOUTS)] for step in (0, 1, 5)]))
-    with Pages(user, base=tmp_path / "lab") as pages:
+    with PageLoader(user, base=tmp_path / "lab") as pages:
         assert best_rule(pages, ".").dependent.page == "people/*.html"
 
 
 @pytest.mark.parametrize("name", ["people/{}/index.html", "member-{}.html", "{}.html", "people/dr.{}.htm"])
 def test_families_are_named_in_many_ways(user, tmp_path, name):
     write(tmp_path / "lab", files(name=name))
-    with Pages(user, base=tmp_path / "lab") as pages:
+    with PageLoader(user, base=tmp_path / "lab") as pages:
         assert best_rule(pages, ".").dependent.page == name.replace("dr.", "").format("*")
 
 
@@ -60,21 +60,24 @@ def test_the_rule_works_live_and_in_the_archive_despite_a_dead_link(user, monkey
         for path, data in (named := files(name=name)).items():
             site[f"/{path}"] = data.decode()
         site["/"] = "".join(f"<a href='/{path}'>x</a>" for path in [*named, name.format("gone")])
-        with Pages(user) as pages:
+        with PageLoader(user) as pages:
             assert best_rule(pages, site.url()).dependent.page == site.url("/" + name.format("*"))
-    with Pages(user, Moment(END)) as pages:
+    with PageLoader(user, Moment(END)) as pages:
         assert best_rule(pages, site.url()).dependent.page == site.url("/" + name.format("*"))
 
 
 def test_a_first_paper_is_checked_and_a_lost_list_breaks_the_rule(user, tmp_path):
     write(folder := tmp_path / "lab", files())
-    with Pages(user, base=folder) as pages:
+    with PageLoader(user, base=folder) as pages:
         rule = best_rule(pages, ".")
         write(folder, {"people/dan.html": page("", f"<h2>Papers</h2><ol>{each('<li>{}', [UNLISTED])}</ol>").data})
         assert [one.name for one, _ in check_rule(rule, pages).missing] == ["people/ann.html", "people/dan.html"]
         write(folder, {"people/ben.html": b"<main>Redesigned</main>"})
         result = check_rule(rule, pages)
-        assert (result.state, ["people/ben.html" in problem for problem in result.problems]) == (Outcome.BROKEN, [True])
+        assert (result.state, ["people/ben.html" in problem for problem in result.problems]) == (
+            RuleOutcome.BROKEN,
+            [True],
+        )
 
 
 NEW = "D. Roe and A. Ito. Tardigrades in roof gutters. Journal of Ecology, 2024."
@@ -85,7 +88,7 @@ NEW = "D. Roe and A. Ito. Tardigrades in roof gutters. Journal of Ecology, 2024.
 )
 def test_a_first_paper_in_unknown_markup_breaks_the_rule_until_it_is_excused(user, tmp_path, markup):
     write(folder := tmp_path / "lab", files(["list"] * 3))
-    with Pages(user, base=folder) as pages:
+    with PageLoader(user, base=folder) as pages:
         rule = best_rule(pages, ".")
         write(folder, {"people/dan.html": page("", markup.format(NEW)).data})
         assert [NEW in problem for problem in check_rule(rule, pages).problems] == [True]
@@ -96,7 +99,7 @@ def test_a_first_paper_in_unknown_markup_breaks_the_rule_until_it_is_excused(use
 
 def test_a_page_that_gains_a_second_kind_of_markup_has_both_checked(user, tmp_path):
     write(folder := tmp_path / "lab", files())
-    with Pages(user, base=folder) as pages:
+    with PageLoader(user, base=folder) as pages:
         rule = best_rule(pages, ".")
         body = f"{LAYOUTS['rows'](LISTS['cat'])}<h2>Papers</h2><ul><li>{NEW}</ul>"
         write(folder, {"people/cat.html": page("", body).data})
@@ -114,7 +117,7 @@ def test_a_member_whose_papers_are_all_missing_is_not_skipped():
 def test_a_title_and_its_definition_are_one_item(user, tmp_path):
     entries = "".join(f"<dt>{paper.title}<dd>{paper.venue}, {paper.year}" for paper in PAPERS["b"])
     write(tmp_path / "lab", files() | {"people/ben.html": page("", f"<h2>Papers</h2><dl>{entries}</dl>").data})
-    with Pages(user, base=tmp_path / "lab") as pages:
+    with PageLoader(user, base=tmp_path / "lab") as pages:
         assert "dt | key(/.+/; + dd)" in best_rule(pages, ".").dependent.wrapper
 
 
@@ -122,7 +125,7 @@ def test_a_list_in_two_sections_is_covered_whole(user, tmp_path):
     first, second = each("<li>{}", PAPERS["b"][:4]), each("<li>{}", PAPERS["b"][4:])
     split = f"<h2>Journals</h2><ul>{first}</ul><h2>Conferences</h2><ul>{second}</ul>{HOBBIES}"
     write(tmp_path / "lab", files() | {"people/ben.html": page("", split).data})
-    with Pages(user, base=tmp_path / "lab") as pages:
+    with PageLoader(user, base=tmp_path / "lab") as pages:
         best_rule(pages, ".")
 
 
@@ -138,16 +141,16 @@ def test_pages_get_rules_of_their_own_if_one_wrapper_would_be_too_long(monkeypat
 @pytest.mark.parametrize("side", [0, 1])
 def test_a_side_whose_pages_are_all_excused_is_no_pass(user, tmp_path, step, side):
     write(tmp_path / "lab", files())
-    sides = [Side("lab.html", "li"), Side("lab.html", "li")]
-    sides[side] = Side("people/d*.html", f'ol li | {step}("dan.html")')
-    with Pages(user, base=tmp_path / "lab") as pages:
-        assert check_rule(Rule("papers", *sides), pages).state is Outcome.BROKEN
+    sides = [RuleSide("lab.html", "li"), RuleSide("lab.html", "li")]
+    sides[side] = RuleSide("people/d*.html", f'ol li | {step}("dan.html")')
+    with PageLoader(user, base=tmp_path / "lab") as pages:
+        assert check_rule(Rule("papers", *sides), pages).state is RuleOutcome.BROKEN
 
 
 def test_the_wrapper_names_no_member():
     bodies = {name: f"<h1>{name}</h1><ul>{each('<li>{}', papers)}</ul>" for name, papers in LISTS.items()}
     best = discover([lab(), *(page(f"people/{name}.html", body) for name, body in bodies.items())])[0]
-    assert best.dependent == Side("people/*.html", "h1 | section() | li")
+    assert best.dependent == RuleSide("people/*.html", "h1 | section() | li")
 
 
 def test_a_heading_that_repeats_the_title_is_not_relied_on():

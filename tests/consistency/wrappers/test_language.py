@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from revoir.consistency.pages.document import Document
-from revoir.consistency.wrappers import WrapperSyntaxError, output, parse_wrapper, quoted
+from revoir.api.rules.wrapping import WrappedItem, as_xml
+from revoir.consistency.pages.document import LoadedPage
+from revoir.consistency.wrappers import WrapperSyntaxError, parse_wrapper, quoted
 from revoir.model import limits
 from revoir.model.errors import LimitError
 
@@ -18,7 +19,7 @@ seeded = settings(max_examples=300, derandomize=True, deadline=None, database=No
 
 
 def items(wrapper, html):
-    return parse_wrapper(wrapper).items(Document(URL, URL, html.encode(), "text/html; charset=utf-8"))
+    return parse_wrapper(wrapper).items(LoadedPage(URL, URL, html.encode(), "text/html; charset=utf-8"))
 
 
 def keys(wrapper, html):
@@ -32,7 +33,7 @@ def test_the_manuals_examples(wrapper, expected):
 
 def test_the_manuals_output_and_error():
     wrapper = re.search("`(.*)` prints:", MANUAL)[1]
-    assert output.as_xml(items(wrapper, FENCED["html"]), URL) + "\n" == FENCED["xml"]
+    assert as_xml(map(WrappedItem.of, items(wrapper, FENCED["html"])), URL) + "\n" == FENCED["xml"]
     with pytest.raises(WrapperSyntaxError) as raised:
         parse_wrapper("li a @href")
     assert f"revoir: {raised.value}\n" == FENCED["error"]
@@ -167,7 +168,7 @@ links = st.tuples(st.sampled_from([" ", " ", " > ", " ~ ", "+", ", ", " /**/ "])
 @seeded
 @given(st.lists(links.map("".join), min_size=4, max_size=6).map("".join))
 def test_a_long_selector_matches_what_lexbor_would(rest):
-    document = Document(URL, URL, b"<div><b></b>x<div></div><b><div><div></div></div></b>" * 4)
+    document = LoadedPage(URL, URL, b"<div><b></b>x<div></div><b><div><div></div></div></b>" * 4)
     found = [item.nodes[0].mem_id for item in parse_wrapper(f"*{rest}").items(document)]
     assert found == list(dict.fromkeys(node.mem_id for node in document.tree.css(f"*{rest}")))
 
@@ -194,7 +195,7 @@ pages = st.lists(st.sampled_from([*MARKUP, "&#1;", "\uffff", "]]>", "&lt;"]) | s
 @given(st.lists(st.sampled_from(STEPS), min_size=1, max_size=4), pages)
 def test_any_steps_on_any_page_give_well_formed_xml(steps, html):
     found = items(" | ".join(steps), html)
-    assert len(ElementTree.fromstring(output.as_xml(found, html))) == len(found)
+    assert len(ElementTree.fromstring(as_xml(map(WrappedItem.of, found), html))) == len(found)
     assert all(item.text == " ".join(item.text.split()) == " ".join(item.blocks) for item in found)
 
 
@@ -254,7 +255,7 @@ def test_pages_are_named_by_the_end_of_their_path(page, is_named):
     optional, skipping = parse_wrapper(f"li | optional{names}"), parse_wrapper(f"li | skip{names}")
     assert (optional.is_optional_on(page), optional.skips(page)) == (is_named, False)
     assert (skipping.is_optional_on(page), skipping.skips(page)) == (False, is_named)
-    document = Document(page, URL, b"<li>One")
+    document = LoadedPage(page, URL, b"<li>One")
     assert (len(optional.items(document)), len(skipping.items(document))) == (1, 0 if is_named else 1)
 
 

@@ -22,12 +22,12 @@ from revoir.api.rules.results import (
 )
 from revoir.api.rules.watching import log_checks
 from revoir.consistency import reports
-from revoir.consistency.checking import Outcome, Result, check_rule
+from revoir.consistency.checking import RuleOutcome, RuleResult, check_rule
 from revoir.consistency.containment import N
-from revoir.consistency.fixing import Plan, fix_rule
+from revoir.consistency.fixing import FixPlan, fix_rule
 from revoir.consistency.mistyped import mistyped_exceptions, mistyped_pair
 from revoir.consistency.pages.crawl import CrawlLimits
-from revoir.consistency.pages.sources import Pages, Progress
+from revoir.consistency.pages.sources import PageLoader, Progress
 from revoir.consistency.rules import Rule, RuleFile, Same, archive_file
 from revoir.consistency.watching.alert_text import since_json, since_lines
 from revoir.consistency.watching.faults import file_check, missing_items
@@ -41,7 +41,7 @@ from revoir.model.rule_events import Since, oldest_since
 from revoir.model.text import counted, printable
 
 if TYPE_CHECKING:
-    from revoir.consistency.discovery import Candidate
+    from revoir.consistency.discovery import ProposedRule
 
 
 class RuleChecks(RuleFiles):
@@ -56,7 +56,7 @@ class RuleChecks(RuleFiles):
         at: When = None,
         clock: str = "seen",
         progress: Progress | None = None,
-    ) -> list["Candidate"]:
+    ) -> list["ProposedRule"]:
         """Proposes rules for a folder or a site, best first. `progress` is told the pages read, and those known."""
         from revoir.consistency.discovery import discover  # It loads numpy and scipy.
 
@@ -113,7 +113,7 @@ class RuleChecks(RuleFiles):
         if is_confined:
             raise BadInputError(f"{chosen[0].name} reads only the archive, so it has no file to fix.")
         with self._pages(None, kept.base) as pages:
-            plan = Plan([check_rule(rule, pages) for rule in chosen], pages)
+            plan = FixPlan([check_rule(rule, pages) for rule in chosen], pages)
             patches = [
                 FilePatch(
                     data := each.patch(), data.decode(html_codec(each.original, each.document.content_type), "replace")
@@ -129,7 +129,7 @@ class RuleChecks(RuleFiles):
             notes += reports.as_text(again).split("\n")
         elif patches or not notes:
             notes.insert(0, "Nothing was written. Add --apply to write this." if patches else "Nothing is missing.")
-        holds = all(result.state is Outcome.HOLDS for result in again)
+        holds = all(result.state is RuleOutcome.HOLDS for result in again)
         return FixReport(patches, notes, holds and not (plan.problems or plan.conflicts))
 
     def accept_items(self, name: str, items: Sequence[str], file: Path | None = None, *, undo: bool = False) -> None:
@@ -156,8 +156,8 @@ class RuleChecks(RuleFiles):
         kept.declare_same(name, pair)
 
     @contextmanager
-    def _pages(self, moment: Moment | None, base: Path = Path()) -> Iterator[Pages]:
-        with Pages(self.user, moment, base) as pages:
+    def _pages(self, moment: Moment | None, base: Path = Path()) -> Iterator[PageLoader]:
+        with PageLoader(self.user, moment, base) as pages:
             yield pages
         for warning in dict.fromkeys(pages.warnings):
             self._remark(warning)
@@ -169,7 +169,7 @@ class RuleChecks(RuleFiles):
             raise BadInputError(no_rules(kept))
         return kept, chosen, file is None and kept.path == archive_file(self.user).path
 
-    def _dated(self, file: RuleFile, results: Sequence[Result], until: int = END) -> dict[str, Since]:
+    def _dated(self, file: RuleFile, results: Sequence[RuleResult], until: int = END) -> dict[str, Since]:
         """By the rule's name. Rules on URLs are dated by versions, and those on files by their earlier checks."""
         dates, time = {}, now()
         for result in results:
@@ -183,12 +183,14 @@ class RuleChecks(RuleFiles):
                 dates |= {name: since for name, since in logged.items() if since and (since.held or since.time < time)}
         return {name: since for name, since in dates.items() if since}
 
-    def _mistakes(self, name: str, file: Path | None, find: Callable[[Result], list[str]], *same: Same) -> list[str]:
+    def _mistakes(
+        self, name: str, file: Path | None, find: Callable[[RuleResult], list[str]], *same: Same
+    ) -> list[str]:
         """By the pages as last stored, and failing that as they are now. An unreadable page may have any text."""
         kept, [rule], is_confined = self._chosen([name], file)
         mistakes = []
         for moment in (LATEST, None) if rule.urls and not is_confined else (LATEST,):
-            with Pages(self.user, moment, kept.base) as pages:
+            with PageLoader(self.user, moment, kept.base) as pages:
                 result = check_rule(replace(rule, same=same or rule.same), pages)
             if not (found := find(result)):
                 return []

@@ -9,14 +9,14 @@ from revoir.api.rules.preview import SIDES
 from revoir.consistency.containment import parse_tolerance
 from revoir.consistency.fixing.source_file import folder_of
 from revoir.consistency.pages.document import is_url
-from revoir.consistency.rules import Rule, RuleFile, Side
+from revoir.consistency.rules import Rule, RuleFile, RuleSide
 from revoir.consistency.wrappers import parse_wrapper
 from revoir.model.errors import BadInputError
 from revoir.model.text import well_formed
 from revoir.model.units.durations import parse_milliseconds
 
 
-def rule_query(dependent: Side, referenced: Side, is_stored: bool) -> dict[str, str]:
+def rule_query(dependent: RuleSide, referenced: RuleSide, is_stored: bool) -> dict[str, str]:
     query = {
         "dependent": dependent.page,
         "dependent_wrapper": dependent.wrapper,
@@ -26,7 +26,7 @@ def rule_query(dependent: Side, referenced: Side, is_stored: bool) -> dict[str, 
     return {name: well_formed(text) for name, text in query.items()} | ({"stored": "1"} if is_stored else {})
 
 
-def shared_folder(dependent: Side, referenced: Side) -> str:
+def shared_folder(dependent: RuleSide, referenced: RuleSide) -> str:
     """What the names of all of a rule's pages start with, up to a slash. Pages on two hosts share nothing."""
     one, other = re.split(r"[*?]", dependent.page)[0], referenced.page
     folders = (one[: slash.end()] for slash in re.finditer(r"(?<![:/])/", one))
@@ -52,7 +52,7 @@ def _site_and_folder(rule: Rule) -> dict[str, str]:
 
 def edited(rule: Rule, edits: dict[str, str]) -> Rule:
     dependent, referenced = (
-        Side(edits.get(name, side.page), edits.get(f"{name}_wrapper", side.wrapper))
+        RuleSide(edits.get(name, side.page), edits.get(f"{name}_wrapper", side.wrapper))
         for name, side in zip(SIDES, (rule.dependent, rule.referenced), strict=True)
     )
     if not ((name := edits.get("name", rule.name)) and dependent.page and referenced.page):

@@ -10,7 +10,7 @@ from msgspec import Struct
 from revoir.api.base import Topic
 from revoir.archive.rule_history import RuleHistory
 from revoir.consistency.containment import N, parse_tolerance
-from revoir.consistency.rules import Rule, RuleFile, Side, SiteFolder, archive_file, default_file
+from revoir.consistency.rules import Rule, RuleFile, RuleSide, SiteFolder, archive_file, default_file
 from revoir.consistency.watching.watched import history_key
 from revoir.consistency.wrappers import parse_wrapper
 from revoir.model import limits
@@ -31,8 +31,8 @@ class ListedRule(Struct, frozen=True):
     """A rule that is `archive_only` reads no file and fetches nothing."""
 
     name: str
-    dependent: Side
-    referenced: Side
+    dependent: RuleSide
+    referenced: RuleSide
     exceptions: list[str]
     same: list[TextPair]
     fix: bool
@@ -74,7 +74,7 @@ class RuleFiles(Topic):
         """
         typed = typed_rule(dependent, referenced, exceptions, tolerance, n)
         kept = RuleFile(file) if file else default_file(self.user)
-        ours, theirs = (Side(kept.located(side.page), side.wrapper) for side in (typed.dependent, typed.referenced))
+        ours, theirs = (RuleSide(kept.located(side.page), side.wrapper) for side in (typed.dependent, typed.referenced))
         name = (name or "").strip() or kept.free_name(ours, theirs)
         kept.add(Rule(name, ours, theirs, typed.exceptions, fix, typed.tolerance, n, every))
         self._drop_history(kept, name)
@@ -140,7 +140,7 @@ def typed_rule(
             raise BadInputError("a page is empty. Give a URL, a file or a pattern.")
     if not 1 <= n <= limits.GRAM_CHARACTERS:
         raise BadInputError(f"`n` must be from 1 to {limits.GRAM_CHARACTERS}.")
-    ours, theirs = (Side(str(page), wrapper) for page, wrapper in (dependent, referenced))
+    ours, theirs = (RuleSide(str(page), wrapper) for page, wrapper in (dependent, referenced))
     share = None if tolerance is None else parse_tolerance(str(tolerance))
     return Rule("try", ours, theirs, tuple(exceptions), tolerance=share, n=n)
 

@@ -19,8 +19,8 @@ from revoir.archive.rule_history import RuleHistory
 from revoir.consistency.checking import check_rule
 from revoir.consistency.findings import Findings
 from revoir.consistency.pages.document import is_url
-from revoir.consistency.pages.sources import Pages, Progress
-from revoir.consistency.rules import Rule, Same, Side, archive_file, default_file
+from revoir.consistency.pages.sources import PageLoader, Progress
+from revoir.consistency.rules import Rule, RuleSide, Same, archive_file, default_file
 from revoir.consistency.watching.alert_text import headline
 from revoir.consistency.watching.watched import Watched, refuse_files, watched_rule, watched_rules
 from revoir.consistency.watching.watcher import Watcher, read_findings, watched_pages
@@ -34,7 +34,7 @@ from revoir.protocol.calls import Job, in_service
 from revoir.system.environment import handed_over
 
 if TYPE_CHECKING:
-    from revoir.consistency.discovery import Candidate
+    from revoir.consistency.discovery import ProposedRule
 
 LISTED = 200
 
@@ -44,7 +44,7 @@ class Discovery:
     site: str
     is_stored: bool
     message: str
-    candidates: list["Candidate"]
+    candidates: list["ProposedRule"]
 
 
 @dataclass
@@ -138,7 +138,7 @@ class ManagedRules:
         if not site:
             raise BadInputError("name a site or a folder.")
         with self._pages(is_stored) as pages:
-            start = _located(Side(site, ""), pages).page  # As an accepted rule will spell its pages.
+            start = _located(RuleSide(site, ""), pages).page  # As an accepted rule will spell its pages.
             found = discover(pages.site(start, advance), warn=pages.warnings.append, source=pages)
         counts = f"{counted(len(found), 'candidate')} on {counted(read, 'page')}, best first."
         message = " ".join([counts, *pages.warnings[:3], *pages.warnings[3:][-1:]])
@@ -261,8 +261,8 @@ class ManagedRules:
     def _may_change(self, watched: Watched) -> bool:
         return watched.is_confined or self.is_at_server
 
-    def _pages(self, is_stored: bool, base: Path = Path()) -> Pages:
-        return Pages(self.user, LATEST if is_stored or not self.is_at_server else None, base, self.environment)
+    def _pages(self, is_stored: bool, base: Path = Path()) -> PageLoader:
+        return PageLoader(self.user, LATEST if is_stored or not self.is_at_server else None, base, self.environment)
 
     def _findings(self, watched: Watched) -> Findings | None:
         if (state := self.history.state(watched.key)) and state.is_forgotten:  # Reading it would record it again.
@@ -275,7 +275,7 @@ class ManagedRules:
     @contextmanager
     def _previewing(self, query: Mapping[str, str], *, again: bool) -> Iterator[tuple[Rule, PreviewPages]]:
         dependent, referenced = (
-            Side(query.get(name, "").strip(), query.get(f"{name}_wrapper", "").strip()) for name in SIDES
+            RuleSide(query.get(name, "").strip(), query.get(f"{name}_wrapper", "").strip()) for name in SIDES
         )
         rule, base = Rule("", dependent, referenced), Path()
         if "rule" in query:
@@ -285,12 +285,12 @@ class ManagedRules:
             yield rule, PreviewPages(pages, self.memory.fetches, again=again)
 
 
-def _located(side: Side, pages: Pages) -> Side:
+def _located(side: RuleSide, pages: PageLoader) -> RuleSide:
     if not side.page:
         raise BadInputError("a rule needs two pages.")
     if pages.moment:
         refuse_files(side.page)
-    return side if is_url(side.page) else Side(str(pages.path_of(side.page)), side.wrapper)
+    return side if is_url(side.page) else RuleSide(str(pages.path_of(side.page)), side.wrapper)
 
 
 @in_service

@@ -5,13 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
-from revoir.consistency.checking import Outcome, Result, check_rule
+from revoir.consistency.checking import RuleOutcome, RuleResult, check_rule
 from revoir.consistency.findings import Finding, PageFindings, page_findings
 from revoir.consistency.marking import Mark, marked_html
 from revoir.consistency.matching import State
-from revoir.consistency.pages.document import Document, is_url
-from revoir.consistency.pages.sources import Pages
-from revoir.consistency.rules import Rule, Side
+from revoir.consistency.pages.document import LoadedPage, is_url
+from revoir.consistency.pages.sources import PageLoader
+from revoir.consistency.rules import Rule, RuleSide
 from revoir.consistency.watching.watched import refuse_files
 from revoir.consistency.wrappers import parse_wrapper
 from revoir.model.errors import BadInputError, RevoirError
@@ -29,14 +29,14 @@ Fetches = dict[tuple[str, str], tuple[int, Any]]  # By what was asked of which U
 class PreviewPages:
     """The pages of one request. `again` reuses what was fetched in the last minute, so that typing spares the site."""
 
-    def __init__(self, pages: Pages, fetches: Fetches, *, again: bool) -> None:
+    def __init__(self, pages: PageLoader, fetches: Fetches, *, again: bool) -> None:
         self.source, self._fetches = pages, fetches
-        self._loaded: dict[str, Document] = {}
+        self._loaded: dict[str, LoadedPage] = {}
         for key, (time, _) in fetches.copy().items():
             if pages.moment is None and time <= now() - _REUSED_FOR * again:
                 fetches.pop(key, None)
 
-    def load(self, page: str) -> Document:
+    def load(self, page: str) -> LoadedPage:
         if page not in self._loaded:  # A copy, since marking changes its tree.
             self._loaded[page] = replace(self._reused(self.source.load, page))
         return self._loaded[page]
@@ -60,10 +60,10 @@ class PreviewPane:
     """One side of the preview. Of a pattern's `pages` it shows one."""
 
     name: str
-    side: Side
+    side: RuleSide
     pages: list[str] = field(default_factory=list)
     shown: str = ""
-    document: Document | None = None
+    document: LoadedPage | None = None
     marks: list[Mark] = field(default_factory=list)
     problem: str = ""
     checked: dict[str, PageFindings] = field(default_factory=dict)
@@ -74,7 +74,7 @@ class PreviewPane:
         return sorted(items, key=lambda item: _WORST_FIRST.index(item.state))
 
 
-def panes_of(rule: Rule, pages: PreviewPages, query: Mapping[str, str]) -> tuple[list[PreviewPane], Result | None]:
+def panes_of(rule: Rule, pages: PreviewPages, query: Mapping[str, str]) -> tuple[list[PreviewPane], RuleResult | None]:
     dependent, referenced = panes = [PreviewPane(SIDES[0], rule.dependent), PreviewPane(SIDES[1], rule.referenced)]
     result = check_rule(rule, pages) if all(pane.side.page and pane.side.wrapper for pane in panes) else None
     if result and result.pages:
@@ -103,7 +103,7 @@ def _fill(pane: PreviewPane, pages: PreviewPages, chosen: str) -> None:
     pane.pages = list(pane.checked) or pages.expand(pane.side.page)
     if not pane.pages:
         raise BadInputError(f"no page matches {pane.side.page}.")
-    failing = [name for name, page in pane.checked.items() if page.outcome is not Outcome.HOLDS]
+    failing = [name for name, page in pane.checked.items() if page.outcome is not RuleOutcome.HOLDS]
     pane.shown = (_named(chosen, pane.pages) or failing or pane.pages)[0]
     pane.document = pages.load(pane.shown)
     if pane.side.wrapper:
@@ -114,7 +114,7 @@ def marked_pane(rule: Rule, pages: PreviewPages, query: Mapping[str, str]) -> st
     """The page of the `side` that the query names, as HTML with its items highlighted."""
     with suppress(RevoirError, OSError):  # Its pane says what is wrong.
         for page in _named(query.get("dependent_shown", ""), pages.expand(rule.dependent.page))[:1]:
-            rule = replace(rule, dependent=Side(page, rule.dependent.wrapper))  # The other pages add no mark.
+            rule = replace(rule, dependent=RuleSide(page, rule.dependent.wrapper))  # The other pages add no mark.
     pane = panes_of(rule, pages, query)[0][query.get("side") == "referenced"]
     if not pane.document:
         raise BadInputError(pane.problem or "name a page.")

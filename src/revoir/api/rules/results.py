@@ -7,10 +7,10 @@ from typing import Any
 from msgspec import Struct
 
 from revoir.api.rules.files import TextPair
-from revoir.consistency.checking import Outcome, PageResult, Result
+from revoir.consistency.checking import PageResult, RuleOutcome, RuleResult
 from revoir.consistency.matching import State
 from revoir.consistency.reports import faults_on
-from revoir.consistency.rules import Side
+from revoir.consistency.rules import RuleSide
 
 
 class DifferingPair(TextPair, frozen=True):
@@ -40,7 +40,7 @@ class RuleVerdict(ItemVerdicts, frozen=True):
     """Its items are those of all its dependent `pages`. A rule with `problems` is broken."""
 
     holds: bool
-    state: Outcome
+    state: RuleOutcome
     problems: list[str]
     pages: list[PageVerdict]
 
@@ -62,8 +62,8 @@ class CheckedRule(RuleVerdict, frozen=True):
     """A rule as `rules` lists it, with its verdict."""
 
     name: str
-    dependent: Side
-    referenced: Side
+    dependent: RuleSide
+    referenced: RuleSide
     exceptions: list[str]
     same: list[TextPair]
     fix: bool
@@ -104,9 +104,14 @@ class FixReport(Struct, frozen=True):
     is_complete: bool
 
 
-def verdict_fields(result: Result) -> dict[str, Any]:
+def verdict_fields(result: RuleResult) -> dict[str, Any]:
     pages = [PageVerdict(page.name, page.holds, page.problem, **_item_fields([page])) for page in result.pages]
-    whole = {"holds": result.state is Outcome.HOLDS, "state": result.state, "problems": result.problems, "pages": pages}
+    whole = {
+        "holds": result.state is RuleOutcome.HOLDS,
+        "state": result.state,
+        "problems": result.problems,
+        "pages": pages,
+    }
     return whole | _item_fields(result.pages)
 
 

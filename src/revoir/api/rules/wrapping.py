@@ -7,8 +7,8 @@ from xml.sax.saxutils import escape, quoteattr
 from msgspec import Struct
 
 from revoir.api.base import Topic, When, moment_of
-from revoir.consistency.pages.sources import Pages
-from revoir.consistency.wrappers import Item, parse_wrapper
+from revoir.consistency.pages.sources import PageLoader
+from revoir.consistency.wrappers import PageItem, parse_wrapper
 from revoir.model.text import xml_text
 
 
@@ -20,7 +20,7 @@ class WrappedItem(Struct, frozen=True):
     fields: dict[str, list["WrappedItem"]]
 
     @classmethod
-    def of(cls, item: Item) -> "WrappedItem":
+    def of(cls, item: PageItem) -> "WrappedItem":
         return cls(item.text, item.key, {name: list(map(cls.of, values)) for name, values in item.fields.items()})
 
 
@@ -28,7 +28,7 @@ class Wrapping(Topic):
     def wrap(self, page: str | Path, wrapper: str, at: When = None, clock: str = "seen") -> list[WrappedItem]:
         """The items that a wrapper finds on a file or a URL. A URL is live, unless `at` asks for the archive."""
         parsed = parse_wrapper(wrapper)
-        with Pages(self.user, None if at is None else moment_of(at, clock)) as pages:
+        with PageLoader(self.user, None if at is None else moment_of(at, clock)) as pages:
             document = pages.load(str(page), even_a_wall=True)
         return list(map(WrappedItem.of, parsed.items(document)))
 

@@ -15,7 +15,7 @@ from revoir.model import limits
 from revoir.model.text import counted, printable
 
 if TYPE_CHECKING:
-    from revoir.consistency.discovery import Candidate
+    from revoir.consistency.discovery import ProposedRule
 
 _SHOWN = 5
 _LINE = 160
@@ -48,7 +48,7 @@ def _show_progress(done: int, known: int) -> None:
         click.echo(f"Read {done:,} of {counted(known, 'page')}.", err=True)
 
 
-def _lines(number: int, candidate: "Candidate") -> Iterator[str]:
+def _lines(number: int, candidate: "ProposedRule") -> Iterator[str]:
     dependent, referenced, differs = candidate.dependent, candidate.referenced, set(candidate.differs)
     pages = "" if candidate.pages == [dependent.page] else f" ({counted(len(candidate.pages), 'page')})"
     lacking = [text for text in candidate.missing if text not in differs]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence, Set
 from functools import cache
 
-from revoir.consistency.discovery.groups import Group
+from revoir.consistency.discovery.groups import ItemGroup
 from revoir.consistency.discovery.ranking import Pair
 from revoir.consistency.discovery.site import Site, Warn
 
@@ -24,7 +24,7 @@ _SPARE = 3  # A small site is quickly read. If it has no hand-kept list, that le
 _SMALL_SITE = 40_000_000  # Bytes
 
 
-class Budget:
+class TrialBudget:
     """Ask it about rules best first."""
 
     def __init__(self, site: Site, rules: int) -> None:
@@ -35,8 +35,8 @@ class Budget:
         self._spare = _SPARE * self._whole * max(0, 1 - size / _SMALL_SITE)
         self._reserve = _RESERVE * self._whole
         self._texts_of = cache(lambda group: frozenset(group.texts))
-        self._wrapped: set[Group] = set()
-        self._indexed: set[Group] = set()
+        self._wrapped: set[ItemGroup] = set()
+        self._indexed: set[ItemGroup] = set()
         self._allowed: set[str] = set()
         self._refused: dict[str, float] = {}  # With each rule's worth.
 
@@ -87,7 +87,7 @@ class Budget:
         passes = len(wrappers) / _WRAPPERS_PER_PARSE
         return sum(self._sizes[name] * (passes + (name not in members)) for name in self._expand(pattern)) / _PAGE_BYTES
 
-    def _to_wrap(self, group: Group) -> float:
+    def _to_wrap(self, group: ItemGroup) -> float:
         return self._sizes[group.page] / _PAGE_BYTES + group.characters / _ITEM_CHARACTERS
 
 

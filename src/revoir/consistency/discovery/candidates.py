@@ -8,16 +8,16 @@ from itertools import islice
 from msgspec import Struct
 
 from revoir.consistency.checking import PageSource
-from revoir.consistency.discovery.budget import Budget
+from revoir.consistency.discovery.budget import TrialBudget
 from revoir.consistency.discovery.families import likely_families
 from revoir.consistency.discovery.furniture import Furniture
-from revoir.consistency.discovery.groups import Group
+from revoir.consistency.discovery.groups import ItemGroup
 from revoir.consistency.discovery.pairs import likely_pairs
 from revoir.consistency.discovery.ranking import Pair, best_first, rank, score, urgency
 from revoir.consistency.discovery.site import Site, Warn
-from revoir.consistency.discovery.trials import Findings, Trials
-from revoir.consistency.pages.document import Document
-from revoir.consistency.rules import Side
+from revoir.consistency.discovery.trials import Trials, TrialTexts
+from revoir.consistency.pages.document import LoadedPage
+from revoir.consistency.rules import RuleSide
 
 LIMIT = 100
 _EXAMPLES = 3
@@ -26,11 +26,11 @@ _FAMILIES = 20
 _LOOKED_AT = 10  # For each rule that is wanted, since some are too large to try.
 
 
-class Candidate(Struct, frozen=True):
+class ProposedRule(Struct, frozen=True):
     """A proposed rule, with how many items it matched and which it did not."""
 
-    dependent: Side
-    referenced: Side
+    dependent: RuleSide
+    referenced: RuleSide
     matched: int
     missing: list[str]  # With those that differ.
     examples: list[str]
@@ -38,12 +38,12 @@ class Candidate(Struct, frozen=True):
     pages: list[str]  # The dependent pages that have items: one, unless it is a rule for a family.
 
 
-_Ranked = tuple[float, Candidate]
+_Ranked = tuple[float, ProposedRule]
 
 
 def discover(
-    documents: Iterable[Document], limit: int = LIMIT, warn: Warn = lambda _: None, source: PageSource | None = None
-) -> list[Candidate]:
+    documents: Iterable[LoadedPage], limit: int = LIMIT, warn: Warn = lambda _: None, source: PageSource | None = None
+) -> list[ProposedRule]:
     """Best first. `warn` is told of what had to be left out.
 
     `source` is where the documents came from, if it may have more: a rule must fit every page that a check will find.
@@ -55,12 +55,12 @@ def discover(
     wanted = max(LIMIT, limit)
     ranked: list[_Ranked] = []
     covered: list[Pair] = []
-    budget = Budget(site, wanted)
+    budget = TrialBudget(site, wanted)
     families = likely_families(likely, site, lambda family: budget.allows(family.pattern, family.members))
     for family in islice(families, _FAMILIES):
         if rule := trials.of_family(family):
             covered += (pair for pair in family.views if pair.dependent.page in rule.findings)
-            dependent = Side(family.pattern, rule.wrapper)
+            dependent = RuleSide(family.pattern, rule.wrapper)
             ranked.append(_ranked(rank(rule.members), dependent, family.referenced, rule.findings))
     budget.renew()
     ranked += _single_pages(likely, covered, trials, budget, wanted)
@@ -69,7 +69,7 @@ def discover(
     return [candidate for _, candidate in ranked[:limit]]
 
 
-def _urgency(candidate: Candidate, site: Site) -> float:
+def _urgency(candidate: ProposedRule, site: Site) -> float:
     """What an old copy lacks is no omission. Nor is what a generated list lacks, since a program forgets nothing."""
     referenced = candidate.referenced.page
     if site.is_copy(referenced) or all(map(site.is_generated, [*candidate.pages, referenced])):
@@ -87,9 +87,9 @@ def _likely(site: Site, furniture: Furniture) -> list[Pair]:
 
 
 def _single_pages(
-    likely: list[Pair], covered: list[Pair], trials: Trials, budget: Budget, wanted: int
+    likely: list[Pair], covered: list[Pair], trials: Trials, budget: TrialBudget, wanted: int
 ) -> Iterator[_Ranked]:
-    tried: dict[tuple[Group, Group], tuple[float, Findings]] = {}
+    tried: dict[tuple[ItemGroup, ItemGroup], tuple[float, TrialTexts]] = {}
     # A pair that fails the real check makes way for the next view of the same lists.
     for _ in range(_ROUNDS):
         best = best_first(likely, covered)[: _LOOKED_AT * wanted]
@@ -105,17 +105,17 @@ def _single_pages(
     confirmed = (replace(pair, score=tried[_sides(pair)][0]) for pair in likely if _sides(pair) in tried)
     for pair in best_first((pair for pair in confirmed if pair.score), covered):
         page, (_, findings) = pair.dependent.page, tried[_sides(pair)]
-        yield _ranked(pair.rank, Side(page, pair.dependent.wrapper), pair.referenced, {page: findings})
+        yield _ranked(pair.rank, RuleSide(page, pair.dependent.wrapper), pair.referenced, {page: findings})
 
 
-def _sides(pair: Pair) -> tuple[Group, Group]:
+def _sides(pair: Pair) -> tuple[ItemGroup, ItemGroup]:
     return pair.dependent, pair.referenced
 
 
-def _ranked(value: float, dependent: Side, referenced: Group, pages: dict[str, Findings]) -> _Ranked:
+def _ranked(value: float, dependent: RuleSide, referenced: ItemGroup, pages: dict[str, TrialTexts]) -> _Ranked:
     matched = [text for findings in pages.values() for text in findings.matched]
     missing = [text for findings in pages.values() for text in findings.missing]
     differs = [text for findings in pages.values() for text in findings.differs]
-    other = Side(referenced.page, referenced.wrapper)
-    candidate = Candidate(dependent, other, len(matched), missing, matched[:_EXAMPLES], differs, list(pages))
+    other = RuleSide(referenced.page, referenced.wrapper)
+    candidate = ProposedRule(dependent, other, len(matched), missing, matched[:_EXAMPLES], differs, list(pages))
     return value, candidate

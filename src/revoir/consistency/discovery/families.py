@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from statistics import median
 
 from revoir.consistency.discovery import naming
-from revoir.consistency.discovery.groups import Basis, Group, Shape
+from revoir.consistency.discovery.groups import Basis, GroupShape, ItemGroup
 from revoir.consistency.discovery.pairs import likely_present
 from revoir.consistency.discovery.ranking import Pair, fit, overlap
 from revoir.consistency.discovery.site import Site
@@ -21,7 +21,7 @@ _INDEX = re.compile(r"(?:^|/)(?:index\.\w+)?$")
 @dataclass(frozen=True)
 class Family:
     pattern: str
-    referenced: Group
+    referenced: ItemGroup
     members: list[Pair]  # The best for each page.
     views: list[Pair]  # With the other groups that show the same lists.
 
@@ -36,13 +36,13 @@ class Family:
         sections = list(self._sections(site))
         return dict(zip(_ways("either", groups, sections), _ways("all", groups, sections), strict=True))
 
-    def _sections(self, site: Site) -> Iterator[Group]:
+    def _sections(self, site: Site) -> Iterator[ItemGroup]:
         """Each member's list as the parts that have headings, such as its journal papers and its conference papers."""
         pages = [site.pages[pair.dependent.page].groups for pair in self.members]
-        pages = [[group for group in groups if group.by_heading and group.shape is Shape.LIST] for groups in pages]
+        pages = [[group for group in groups if group.by_heading and group.shape is GroupShape.LIST] for groups in pages]
         present = likely_present({text for groups in pages for one in groups for text in one.texts}, self.referenced)
         for groups in pages:
-            taken: list[Group] = []
+            taken: list[ItemGroup] = []
             for group in sorted(groups, key=lambda group: -agreement(group.texts, present)):
                 if agreement(group.texts, present) > 0 and not any(overlap(group, other) for other in taken):
                     taken.append(group)
@@ -58,7 +58,7 @@ class Family:
         return bool(_INDEX.search(page)) and "/" not in self.short_name(page)
 
 
-def _ways(call: str, groups: list[Group], sections: list[Group]) -> Iterator[str]:
+def _ways(call: str, groups: list[ItemGroup], sections: list[ItemGroup]) -> Iterator[str]:
     for parts in (groups, sections):
         if headed := [group.by_heading for group in parts if group.by_heading]:
             pages = {group.page for group in parts if group.by_heading}
@@ -70,9 +70,9 @@ def _ways(call: str, groups: list[Group], sections: list[Group]) -> Iterator[str
 
 def likely_families(pairs: Iterable[Pair], site: Site, may_try: Callable[[Family], bool]) -> Iterator[Family]:
     """Those with the most evidence first, in one view of each referenced list."""
-    alike: dict[tuple[str, Group, str], list[Pair]] = defaultdict(list)
+    alike: dict[tuple[str, ItemGroup, str], list[Pair]] = defaultdict(list)
     for pair in pairs:
-        is_list = pair.dependent.shape is not Shape.BLOCK and pair.score >= _LEAST_SCORE
+        is_list = pair.dependent.shape is not GroupShape.BLOCK and pair.score >= _LEAST_SCORE
         if is_list and not site.is_copy(pair.referenced.page):
             # A program writes the same list in the same way, so one wrapper must find it.
             wrapper = pair.dependent.wrapper if site.is_generated(pair.dependent.page) else ""
@@ -102,7 +102,7 @@ def are_enough(members: int, pages: int) -> bool:
     return pages <= _PAGES_PER_MEMBER * members if members > 2 else members == 2 and pages <= 4
 
 
-def _is_their_head(referenced: Group, members: list[Pair], pages: int) -> bool:
+def _is_their_head(referenced: ItemGroup, members: list[Pair], pages: int) -> bool:
     """A page that the pattern matches too, as in a site without folders, may be just one more of their kind."""
     usual = median(len(pair.dependent.texts) for pair in members)
     return len(members) > 2 and 3 * len(members) >= pages and len(referenced.texts) >= 2 * usual

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from revoir.consistency.discovery.groups import SHORTEST_BLOCK, Group, Shape
+from revoir.consistency.discovery.groups import SHORTEST_BLOCK, GroupShape, ItemGroup
 
 _COMMON_SHARE = 0.3
 _COMMON_IN_FOLDER = 0.6
@@ -14,7 +14,7 @@ _COPIES = 4  # Of one group. More would only give pairs in the square of their n
 
 
 class Furniture:
-    def __init__(self, pages: Sequence[Sequence[Group]]) -> None:
+    def __init__(self, pages: Sequence[Sequence[ItemGroup]]) -> None:
         self._pages = pages
         self._spread: Counter[str] = Counter()
         self._common: set[str] = set()
@@ -28,7 +28,7 @@ class Furniture:
         self._common.update(_common(self._spread, _COMMON_SHARE * len(pages)))
         self._common.update(text for text in self._spread if self._is_on_most(text) and _width(text) < SHORTEST_BLOCK)
 
-    def content(self) -> Iterator[Group]:
+    def content(self) -> Iterator[ItemGroup]:
         """The groups that are not furniture, each without its repeats and common texts."""
         copies: Counter[tuple[bool, tuple[str, ...]]] = Counter()
         for group in (group for groups in self._pages for group in groups):
@@ -36,7 +36,7 @@ class Furniture:
             texts = tuple(text for text in distinct if text not in self._common)
             if 2 * len(texts) <= len(distinct) or (len(texts) == 1 and self._is_on_most(texts[0])):
                 continue
-            copies[key := (group.shape is Shape.BLOCK, texts)] += 1
+            copies[key := (group.shape is GroupShape.BLOCK, texts)] += 1
             if copies[key] <= _COPIES:
                 yield replace(group, texts=texts)
 

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborNode
 
 from revoir.consistency.discovery import naming
-from revoir.consistency.pages.document import Document
+from revoir.consistency.pages.document import LoadedPage
 
 LONGEST_ITEM = 1000
 SHORTEST_BLOCK = 30
@@ -39,7 +39,7 @@ _MAY_HEAD = _HEADINGS | {"b", "strong"}
 _SKIPPED = frozenset(["nav", "footer", "pre", "head", "svg", "br", "hr"])
 
 
-class Shape(enum.Enum):
+class GroupShape(enum.Enum):
     LIST = enum.auto()
     FIELD = enum.auto()  # One column of a table, or the link or title in each item.
     RECORD = enum.auto()  # XML elements with all their fields, links and dates among them.
@@ -59,10 +59,10 @@ class Basis(enum.IntEnum):
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class Group:
+class ItemGroup:
     page: str
     wrapper: str
-    shape: Shape
+    shape: GroupShape
     texts: tuple[str, ...]  # One block to a line.
     places: tuple[int, ...]  # Which elements of the page, to tell when two groups are one list.
     basis: Basis
@@ -82,7 +82,7 @@ class _Scope(NamedTuple):
 _Found = list[tuple[int, str]]  # Places and texts.
 
 
-def groups_of(document: Document, has_prose: bool = True) -> tuple[list[Group], str]:
+def groups_of(document: LoadedPage, has_prose: bool = True) -> tuple[list[ItemGroup], str]:
     """The groups, and the page's whole text. Raises BadInputError if it cannot be parsed.
 
     Without `has_prose`, paragraphs are neither items nor blocks, which is much quicker on a manual.
@@ -119,24 +119,24 @@ class _Finder:
         self._own_sections: tuple[str, ...] = (_WHOLE_PAGE,)  # Their headings name this page, and so no other.
         self._headings = [_lines(node.text()) for node in headings]
         self._has_one_title = sum(node.tag == "h1" for node in headings) == 1
-        self._filed: dict[tuple[Basis, str, Shape], _Found] = defaultdict(list)
+        self._filed: dict[tuple[Basis, str, GroupShape], _Found] = defaultdict(list)
         self._lists: dict[tuple[object, ...], list[_Found]] = {}  # Where each kind of element is filed.
 
-    def groups(self, page: str) -> Iterator[Group]:
+    def groups(self, page: str) -> Iterator[ItemGroup]:
         known: set[tuple[bool, tuple[str, ...]]] = set()
         long: list[set[str]] = []
-        alike: dict[tuple[bool, tuple[tuple[int, str], ...]], list[tuple[Basis, str, Shape]]] = defaultdict(list)
+        alike: dict[tuple[bool, tuple[tuple[int, str], ...]], list[tuple[Basis, str, GroupShape]]] = defaultdict(list)
         for way in sorted(self._filed, key=itemgetter(0)):
-            alike[way[2] is Shape.BLOCK, tuple(self._filed[way])].append(way)
+            alike[way[2] is GroupShape.BLOCK, tuple(self._filed[way])].append(way)
         for (_, found), ways in alike.items():
             basis, wrapper, shape = ways[0]
             items = [item for item in found if len(item[1]) > _YEAR_LINE or not naming.YEAR_LINE.match(item[1])]
             texts = tuple(text for _, text in items)
             if not texts or (len(texts) == 1 and len(texts[0]) < SHORTEST_BLOCK):
                 continue
-            if (shape is Shape.BLOCK and len(texts) > 1) or 4 * texts.count("") > len(texts):
+            if (shape is GroupShape.BLOCK and len(texts) > 1) or 4 * texts.count("") > len(texts):
                 continue
-            if (key := (shape is Shape.BLOCK, texts)) in known:
+            if (key := (shape is GroupShape.BLOCK, texts)) in known:
                 continue
             known.add(key)
             if len(texts) >= _LONG_LIST:
@@ -149,14 +149,16 @@ class _Finder:
             headed = (way for _, way, _ in ways if naming.is_under_heading(way))
             heading = next((way for way in headed if not way.startswith(self._own_sections)), None)
             places, characters = tuple(place for place, _ in items), sum(map(len, texts))
-            yield Group(page, wrapper + ending, shape, texts, places, basis, characters, heading and heading + ending)
+            yield ItemGroup(
+                page, wrapper + ending, shape, texts, places, basis, characters, heading and heading + ending
+            )
 
     def read_xml(self, nodes: list[LexborNode]) -> None:
         for node in nodes:
             if (parent := node.parent) is not None and (text := _lines(node.text())):
                 is_field = "\n" not in text and parent.css_first(naming.tag_of(node)) == node
                 item = ((parent if is_field else node).mem_id, text if len(text) <= LONGEST_ITEM else "")
-                shape = Shape.RECORD if next(node.iter(), None) is not None and "\n" in text else Shape.LIST
+                shape = GroupShape.RECORD if next(node.iter(), None) is not None and "\n" in text else GroupShape.LIST
                 self._filed[Basis.TAG, f"{naming.tag_of(parent)} > {naming.tag_of(node)}", shape].append(item)
 
     def read_html(self, root: LexborNode) -> None:
@@ -234,9 +236,9 @@ class _Finder:
     ) -> None:
         tag, parent_tag = node.tag or "", parent.tag or ""
         text = sys.intern(text) if text and len(text) <= LONGEST_ITEM else ""  # Too long to be an item.
-        shape, place, selector = Shape.LIST, node.mem_id, tag
+        shape, place, selector = GroupShape.LIST, node.mem_id, tag
         if tag == "td" or tag in _FIELDS:
-            shape, place = Shape.FIELD, ((parent_tag == "td" and parent.parent) or parent).mem_id
+            shape, place = GroupShape.FIELD, ((parent_tag == "td" and parent.parent) or parent).mem_id
             selector = f"td:nth-child({number})" if tag == "td" else f"{parent_tag} > {tag}"
         elif tag == "tr":
             if node.css_first("td") is None:
@@ -263,13 +265,15 @@ class _Finder:
         if is_prose and not any(inner.tag in _ITEMS for inner in node.iter()):
             opening = naming.by_opening(tag, text.partition("\n")[0])
             for basis, wrapper in [*self._wrappers(tag, naming.named(node, tag), None, scope), (Basis.WORDS, opening)]:
-                self._filed[basis, wrapper, Shape.BLOCK].append((place, text))
+                self._filed[basis, wrapper, GroupShape.BLOCK].append((place, text))
 
     def _file_entry(self, nodes: list[LexborNode], name: str | None, scope: _Scope) -> None:
         """A title in <dt> and its authors in <dd> are one item: either alone would leave the other unchecked."""
         text = _lines("".join(node.text() for node in nodes))
         for basis, wrapper in self._wrappers(naming.TERM_AND_DEFINITION, None, name, scope):
-            self._filed[basis, wrapper, Shape.LIST].append((nodes[0].mem_id, text if len(text) <= LONGEST_ITEM else ""))
+            self._filed[basis, wrapper, GroupShape.LIST].append(
+                (nodes[0].mem_id, text if len(text) <= LONGEST_ITEM else "")
+            )
 
     @staticmethod
     def _wrappers(selector: str, own: str | None, parent: str | None, scope: _Scope) -> list[tuple[Basis, str]]:
@@ -294,7 +298,7 @@ class _Finder:
         lines = _lines(text).splitlines()
         items = [(place or hash(line), line if len(line) <= LONGEST_ITEM else "") for line in lines]
         for basis, wrapper in wrappers:
-            self._filed[basis, f"{wrapper} | split({', '.join(['br', *separators])})", Shape.LIST] += items
+            self._filed[basis, f"{wrapper} | split({', '.join(['br', *separators])})", GroupShape.LIST] += items
 
 
 def _under_headings(selector: str, scope: _Scope) -> list[tuple[Basis, str]]:

@@ -16,7 +16,7 @@ import numpy as np
 import regex
 
 from revoir.consistency.containment import TOLERANCE, N, folded
-from revoir.consistency.discovery.groups import Group, Shape
+from revoir.consistency.discovery.groups import GroupShape, ItemGroup
 from revoir.consistency.discovery.join import Members, containment_join
 from revoir.consistency.tokens import UNSPACED
 
@@ -67,13 +67,13 @@ class _Runs(dict[str, "array[int]"]):
         return _distinct(np.frombuffer(b"".join(map(self.__getitem__, texts)), dtype=np.int64))
 
 
-def lists_for_grams(groups: Sequence[Group]) -> list[Group]:
+def lists_for_grams(groups: Sequence[ItemGroup]) -> list[ItemGroup]:
     """Those of three or more short items. Long items have runs of words enough, and prose would saturate."""
-    lists = (group for group in groups if group.shape is not Shape.BLOCK and len(group.texts) > 2)
+    lists = (group for group in groups if group.shape is not GroupShape.BLOCK and len(group.texts) > 2)
     return [group for group in lists if sum(map(len, group.texts)) <= _SHORT_ITEM * len(group.texts)]
 
 
-def _joined(groups: list[Group], sets: list[Members], p: Fraction) -> Iterator[tuple[Group, Group]]:
+def _joined(groups: list[ItemGroup], sets: list[Members], p: Fraction) -> Iterator[tuple[ItemGroup, ItemGroup]]:
     filled = [index for index, members in enumerate(sets) if len(members) >= _SMALLEST_SET]
     for i, j in containment_join([sets[index] for index in filled], p):
         dependent, referenced = groups[filled[i]], groups[filled[j]]
@@ -81,7 +81,7 @@ def _joined(groups: list[Group], sets: list[Members], p: Fraction) -> Iterator[t
             yield dependent, referenced
 
 
-def _stock_phrases(groups: Sequence[Group], runs: _Runs) -> Members:
+def _stock_phrases(groups: Sequence[ItemGroup], runs: _Runs) -> Members:
     """Runs of words on so many pages that they pair everything with everything."""
     texts: dict[str, set[str]] = defaultdict(set)
     for group in groups:
@@ -96,19 +96,19 @@ def _without(members: Members, others: Members) -> Members:
     return members.compress(others.take(others.searchsorted(members), mode="clip") != members)
 
 
-def _pairs(groups: Sequence[Group], runs: _Runs) -> Iterator[tuple[Group, Group]]:
+def _pairs(groups: Sequence[ItemGroup], runs: _Runs) -> Iterator[tuple[ItemGroup, ItemGroup]]:
     lists = lists_for_grams(groups)
     yield from _joined(lists, [gram_set(group.texts) for group in lists], TOLERANCE)
     stock = _stock_phrases(groups, runs)
     for is_block, p in ((False, _LIST_TOLERANCE), (True, _BLOCK_TOLERANCE)):
-        alike = [group for group in groups if (group.shape is Shape.BLOCK) == is_block]
+        alike = [group for group in groups if (group.shape is GroupShape.BLOCK) == is_block]
         yield from _joined(alike, [_without(runs.of_all(group.texts), stock) for group in alike], p)
 
 
-def likely_pairs(groups: Sequence[Group]) -> Iterator[tuple[Group, Group, list[str]]]:
+def likely_pairs(groups: Sequence[ItemGroup]) -> Iterator[tuple[ItemGroup, ItemGroup, list[str]]]:
     """A dependent group, a referenced one on another page, and the dependent texts that seem to be in it."""
     runs, openings = _Runs(), cache(_openings)
-    dependents: dict[Group, dict[Group, None]] = defaultdict(dict)
+    dependents: dict[ItemGroup, dict[ItemGroup, None]] = defaultdict(dict)
     for dependent, referenced in _pairs(groups, runs):
         dependents[referenced][dependent] = None
     for referenced, found in dependents.items():
@@ -121,7 +121,7 @@ def likely_pairs(groups: Sequence[Group]) -> Iterator[tuple[Group, Group, list[s
 
 
 def _likely_present(
-    texts: set[str], referenced: Group, runs: _Runs, openings: Callable[[str], Iterable[int]], share: float
+    texts: set[str], referenced: ItemGroup, runs: _Runs, openings: Callable[[str], Iterable[int]], share: float
 ) -> set[str]:
     known = set(chain.from_iterable(map(runs.__getitem__, referenced.texts)))
     touching = (text for text in texts if not known.isdisjoint(runs[text]))
@@ -138,6 +138,6 @@ def _openings(text: str) -> "array[int]":
     return array("q", {hash(words[:length]) for words in lines for length in (1, 2, 3)})
 
 
-def likely_present(texts: set[str], referenced: Group) -> set[str]:
+def likely_present(texts: set[str], referenced: ItemGroup) -> set[str]:
     """Those that seem to be in a list where their page's items belong, by a test much quicker than matching."""
     return _likely_present(texts, referenced, _Runs(), _openings, _EXPECTED_SHARE)

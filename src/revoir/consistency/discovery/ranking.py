@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from revoir.consistency.discovery.groups import SHORTEST_BLOCK, Basis, Group, Shape
+from revoir.consistency.discovery.groups import SHORTEST_BLOCK, Basis, GroupShape, ItemGroup
 
-_SHAPE_FACTORS = {Shape.LIST: 1.0, Shape.FIELD: 0.7, Shape.RECORD: 0.5, Shape.BLOCK: 0.4}
+_SHAPE_FACTORS = {GroupShape.LIST: 1.0, GroupShape.FIELD: 0.7, GroupShape.RECORD: 0.5, GroupShape.BLOCK: 0.4}
 _BASIS_FACTORS = {
     Basis.ANCESTOR: 0.98,
     Basis.TITLE: 0.95,
@@ -20,8 +20,8 @@ _REFERENCES_PER_LIST = 3
 
 @dataclass(frozen=True, slots=True)
 class Pair:
-    dependent: Group
-    referenced: Group
+    dependent: ItemGroup
+    referenced: ItemGroup
     score: float  # About the number of items that speak for it.
     worth: float  # What kind of finding it is: 1 for a new one, between lists that are kept by hand.
 
@@ -43,7 +43,7 @@ def urgency(matched: int, missing: int, differing: int) -> float:
     return _OMISSION_FACTOR if missing and is_clear else 1
 
 
-def score(dependent: Group, referenced: Group, weights: Sequence[float], total: int) -> float:
+def score(dependent: ItemGroup, referenced: ItemGroup, weights: Sequence[float], total: int) -> float:
     """`weights` has one for each matched item, of `total`. 0 if that is too few to propose."""
     matched = min(len(weights), 2 * len(referenced.texts))
     if not matched or 2 * matched < total:
@@ -54,20 +54,20 @@ def score(dependent: Group, referenced: Group, weights: Sequence[float], total: 
     agreement = math.sqrt(matched / total) * min(1, (matched + 1 + total / 20) / total) ** 5
     value = sum(weights) / len(weights) * matched * agreement * _SHAPE_FACTORS[dependent.shape]
     value *= 0.5 if total < 3 else 1
-    value *= min(1, len(referenced.texts) / matched) * (0.9 if referenced.shape is Shape.FIELD else 1)
+    value *= min(1, len(referenced.texts) / matched) * (0.9 if referenced.shape is GroupShape.FIELD else 1)
     value *= _BASIS_FACTORS.get(dependent.basis, 1) * _BASIS_FACTORS.get(referenced.basis, 1)
     # Of two pages that hold the same items, that with the longer list is more likely the one that should hold them all.
     return value * (1 + math.log(len(referenced.texts)) / 100)
 
 
-def fit(value: float, referenced: Group) -> float:
+def fit(value: float, referenced: ItemGroup) -> float:
     """Compares views of one referenced page: of those that hold the same items, the narrowest is the list itself."""
     return float(value * referenced.characters**-0.03)
 
 
 def best_first(pairs: Iterable[Pair], covered: Iterable[Pair] = ()) -> list[Pair]:
     """Drops other views of a better or a covered pair, and lowers the worth of those that partly repeat one."""
-    views: dict[tuple[Group, str], list[Pair]] = defaultdict(list)
+    views: dict[tuple[ItemGroup, str], list[Pair]] = defaultdict(list)
     for pair in pairs:
         views[pair.dependent, pair.referenced.page].append(pair)
     narrowest = (max(alike, key=lambda pair: fit(pair.score, pair.referenced)) for alike in views.values())
@@ -82,7 +82,7 @@ def best_first(pairs: Iterable[Pair], covered: Iterable[Pair] = ()) -> list[Pair
     return sorted(ranked, key=lambda pair: _order(pair.rank, pair))
 
 
-def overlap(one: Group, other: Group) -> bool:
+def overlap(one: ItemGroup, other: ItemGroup) -> bool:
     """Whether two groups of one page are views of the same list."""
     return not set(one.places).isdisjoint(other.places)
 

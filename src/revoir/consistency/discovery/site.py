@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 
-from revoir.consistency.discovery.groups import SHORTEST_BLOCK, Group, groups_of
-from revoir.consistency.pages.document import Document
+from revoir.consistency.discovery.groups import SHORTEST_BLOCK, ItemGroup, groups_of
+from revoir.consistency.pages.document import LoadedPage
 from revoir.model import limits
 from revoir.model.errors import BadInputError
 
@@ -35,16 +35,16 @@ _COPY_FACTOR = 0.05
 
 
 @dataclass(frozen=True)
-class Page:
-    document: Document
-    groups: list[Group]
+class SitePage:
+    document: LoadedPage
+    groups: list[ItemGroup]
     lines: frozenset[int]  # The hashes of its longer blocks.
 
 
 class Site:
-    def __init__(self, documents: Iterable[Document], warn: Warn) -> None:
-        self.documents: dict[str, Document] = {}
-        by_text: dict[int, Page] = {}
+    def __init__(self, documents: Iterable[LoadedPage], warn: Warn) -> None:
+        self.documents: dict[str, LoadedPage] = {}
+        by_text: dict[int, SitePage] = {}
         self._generated: set[str] = set()
         generated = 0
         for document in documents:
@@ -60,7 +60,7 @@ class Site:
             twin = by_text.get(hash(text))
             if twin is None or _as_original(document.name) < _as_original(twin.document.name):
                 lines = frozenset(hash(line) for line in text.split("\n") if len(line) >= SHORTEST_BLOCK)
-                by_text[hash(text)] = Page(document, groups, lines)
+                by_text[hash(text)] = SitePage(document, groups, lines)
         # Of pages with the same text, only one.
         self.pages = {page.document.name: page for page in sorted(by_text.values(), key=lambda one: one.document.name)}
         self.patterns = {name: list(patterns_of(name)) for name in self.documents}
@@ -71,7 +71,7 @@ class Site:
         self._copies: set[str] = set()
         self._code_share = cache(_code_share)
 
-    def load(self, page: str) -> Document:
+    def load(self, page: str) -> LoadedPage:
         return self.documents[page]
 
     def expand(self, pattern: str) -> list[str]:
@@ -91,7 +91,7 @@ class Site:
             if min(len(one), len(other)) >= least and len(one & other) >= least:
                 self._copies.add(max(names, key=self._as_original))
 
-    def worth(self, dependent: Group, referenced: Group) -> float:
+    def worth(self, dependent: ItemGroup, referenced: ItemGroup) -> float:
         """1 for lists that people keep by hand. What a program writes does not drift, and a copy needs no rule."""
         generated = self.is_generated(dependent.page) + self.is_generated(referenced.page)
         is_copy = self.is_copy(dependent.page) or self.is_copy(referenced.page)
@@ -111,7 +111,7 @@ def _is_generated(data: bytes) -> bool:
     return bool(_GENERATED.search((data[:_SIGNED_BYTES] + data[-_SIGNED_BYTES:]).lower()))
 
 
-def _code_share(group: Group) -> float:
+def _code_share(group: ItemGroup) -> float:
     sample = group.texts[:: 1 + len(group.texts) // _SAMPLE]
     return sum(_CODE.search(re.sub(r"\S+(?:://|@)\S+", "", text)) is not None for text in sample) / len(sample)
 

@@ -8,12 +8,12 @@ from revoir.consistency.checking import PageSource, are_citations
 from revoir.consistency.discovery import naming
 from revoir.consistency.discovery.families import Family, agreement, are_enough
 from revoir.consistency.discovery.furniture import Furniture
-from revoir.consistency.discovery.groups import Basis, Group, Shape
+from revoir.consistency.discovery.groups import Basis, GroupShape, ItemGroup
 from revoir.consistency.discovery.pairs import likely_present
 from revoir.consistency.discovery.ranking import Pair, score
 from revoir.consistency.discovery.site import Site, Warn
-from revoir.consistency.matching import Match, Reference, State, match_items
-from revoir.consistency.wrappers import Item, Wrapper, parse_wrapper
+from revoir.consistency.matching import ItemMatch, Reference, State, match_items
+from revoir.consistency.wrappers import PageItem, Wrapper, parse_wrapper
 from revoir.model import limits
 from revoir.model.errors import RevoirError
 
@@ -21,7 +21,7 @@ _PARSED_PAGES = 8
 
 
 @dataclass(frozen=True)
-class Findings:
+class TrialTexts:
     """Only texts: an item would keep its page's tree in memory."""
 
     matched: list[str]
@@ -29,7 +29,7 @@ class Findings:
     differs: list[str]
 
     @classmethod
-    def of(cls, matches: Sequence[Match]) -> "Findings":
+    def of(cls, matches: Sequence[ItemMatch]) -> "TrialTexts":
         faults = [fault for match in matches for fault in match.faults]
         return cls(
             [match.item.text for match in matches if not match.is_fault],
@@ -42,7 +42,7 @@ class Findings:
 class FamilyRule:
     wrapper: str
     members: list[Pair]  # Those that the wrapper fits, with their real scores.
-    findings: dict[str, Findings]  # For each page that has items.
+    findings: dict[str, TrialTexts]  # For each page that has items.
 
 
 class Trials:
@@ -51,7 +51,7 @@ class Trials:
         self._parsed = lru_cache(_PARSED_PAGES)(lambda name: replace(site.documents.get(name) or source.load(name)))
         self._referenced = lru_cache(1)(self._read_referenced)
 
-    def of_pair(self, pair: Pair) -> tuple[Pair, Findings]:
+    def of_pair(self, pair: Pair) -> tuple[Pair, TrialTexts]:
         """With its real score, which is 0 if it fails. It is quickest to try pairs in the order of `referenced`."""
         items = self._items(pair.dependent.page, parse_wrapper(pair.dependent.wrapper))
         findings = self._compared(items or [], pair.referenced)
@@ -81,7 +81,7 @@ class Trials:
         is_sound = 2 * sum(len(one.missing) - len(one.differs) for one in rule.findings.values()) <= agreeing
         return rule if is_sound and rule.members[1:] and len(rule.wrapper) <= limits.WRAPPER_CHARACTERS else None
 
-    def _best_fitting(self, wrappers: list[str], names: list[str], referenced: Group) -> str:
+    def _best_fitting(self, wrappers: list[str], names: list[str], referenced: ItemGroup) -> str:
         if len(set(wrappers)) == 1:
             return wrappers[0]
         found: dict[Wrapper, list[str]] = {parse_wrapper(wrapper): [] for wrapper in wrappers}
@@ -91,7 +91,7 @@ class Trials:
         present = likely_present({key for keys in found.values() for key in keys}, referenced)
         return max(found, key=lambda wrapper: agreement(found[wrapper], present)).text
 
-    def _rule(self, family: Family, wrapper: str, found: dict[str, Findings | None]) -> FamilyRule:
+    def _rule(self, family: Family, wrapper: str, found: dict[str, TrialTexts | None]) -> FamilyRule:
         members = {pair.dependent.page: pair for pair in family.members}
         is_named = all(pair.dependent.basis < Basis.TITLE for pair in family.members)
         fitted, kept, optional, skipped = [], {}, [], []
@@ -111,23 +111,23 @@ class Trials:
             wrapper += naming.for_pages(step, dict.fromkeys(map(family.short_name, pages)))
         return FamilyRule(wrapper, fitted, kept)
 
-    def _rescored(self, pair: Pair, findings: Findings) -> Pair:
+    def _rescored(self, pair: Pair, findings: TrialTexts) -> Pair:
         weight = self._furniture.weight
         weights = [*map(weight, findings.matched), *(weight(text) / 2 for text in findings.differs)]
         total = len(findings.matched) + len(findings.missing)
-        if not weights and pair.dependent.shape is Shape.BLOCK and findings.missing:
+        if not weights and pair.dependent.shape is GroupShape.BLOCK and findings.missing:
             weights, total = [weight(findings.missing[0]) / 2], 1  # A copy that has drifted.
         return replace(pair, score=score(pair.dependent, pair.referenced, weights, total))
 
-    def _compared(self, items: list[Item], referenced: Group) -> Findings:
+    def _compared(self, items: list[PageItem], referenced: ItemGroup) -> TrialTexts:
         reference = self._referenced(referenced) if items else None
-        return Findings.of(match_items(items, reference) if reference else [])
+        return TrialTexts.of(match_items(items, reference) if reference else [])
 
-    def _read_referenced(self, group: Group) -> Reference | None:
+    def _read_referenced(self, group: ItemGroup) -> Reference | None:
         items = self._items(group.page, parse_wrapper(group.wrapper))
         return Reference(items) if items else None
 
-    def _items(self, name: str, wrapper: Wrapper) -> list[Item] | None:
+    def _items(self, name: str, wrapper: Wrapper) -> list[PageItem] | None:
         """None if the page cannot be read."""
         try:
             return list({item.key: item for item in wrapper.items(self._parsed(name)) if item.key.strip()}.values())

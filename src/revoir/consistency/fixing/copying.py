@@ -8,7 +8,7 @@ from urllib.parse import urlsplit, urlunsplit
 
 from selectolax.lexbor import LexborNode
 
-from revoir.consistency.pages.document import Document
+from revoir.consistency.pages.document import LoadedPage
 from revoir.model.addresses.urls import absolute
 
 _KEPT = re.compile("a|abbr|b|cite|code|em|i|img|kbd|q|rp|rt|ruby|small|strong|sub|sup|tt|u|var")
@@ -27,7 +27,7 @@ def escaped(text: str, quote: bool = False) -> str:
     return re.sub(r"\{(?=[{%#])", "&#123;", html.escape(text, quote))
 
 
-def rebased(reference: str, source: Document, target: Document) -> str | None:
+def rebased(reference: str, source: LoadedPage, target: LoadedPage) -> str | None:
     """A link of the source page, spelled for the target. None for one that could run a script."""
     url = absolute(source.base_url, reference)
     if url is None:
@@ -55,8 +55,8 @@ def rebased(reference: str, source: Document, target: Document) -> str | None:
     return urlunsplit(("", "", path, parts.query, parts.fragment))
 
 
-class Copier:
-    def __init__(self, source: Document, target: Document, in_capitals: bool = False) -> None:
+class ItemCopier:
+    def __init__(self, source: LoadedPage, target: LoadedPage, in_capitals: bool = False) -> None:
         self.source, self._target, self._in_capitals = source, target, in_capitals
 
     def link(self, reference: str) -> str | None:

@@ -7,14 +7,14 @@ from dataclasses import replace
 
 from selectolax.lexbor import LexborNode
 
-from revoir.consistency.fixing.lines import Line, line_break_before, lines_of, separator_at
+from revoir.consistency.fixing.lines import ListLine, line_break_before, lines_of, separator_at
 from revoir.consistency.fixing.markup import LineWriter, Wanted
-from revoir.consistency.fixing.places import Headings, Place, place_for, year_in
+from revoir.consistency.fixing.places import Headings, NewPlace, place_for, year_in
 from revoir.consistency.fixing.positions import CannotFixError, Positions, ancestors, text_in
 from revoir.consistency.fixing.source_file import SourceFile
 from revoir.consistency.matching import match_items
-from revoir.consistency.pages.document import Document
-from revoir.consistency.wrappers import Item, Wrapper
+from revoir.consistency.pages.document import LoadedPage
+from revoir.consistency.wrappers import PageItem, Wrapper
 
 _NEAREST = 20
 _NOT_COPIED = re.compile(r"<!--.*?-->|<script\b.*?</script\s*>", re.IGNORECASE | re.DOTALL)
@@ -22,8 +22,8 @@ _NAME = re.compile(r"""\s+(?:id|name)\s*=\s*(?:"[^"]*"|'[^']*'|[^\s>]*)""", re.I
 
 
 def with_item(
-    document: Document, wrapper: Wrapper, wanted: Wanted, heading: LexborNode | None, neighbour: str | None
-) -> Document:
+    document: LoadedPage, wrapper: Wrapper, wanted: Wanted, heading: LexborNode | None, neighbour: str | None
+) -> LoadedPage:
     """Raises CannotFixError. For `heading` and `neighbour`, see `place_for`."""
     file = SourceFile(document.data, document.content_type)
     positions, items = Positions(file.text, document.tree), wrapper.items(document)
@@ -43,7 +43,7 @@ def with_item(
 
 
 def _edits(
-    markup: str, place: Place, lines: Sequence[Line], positions: Positions, newline: str
+    markup: str, place: NewPlace, lines: Sequence[ListLine], positions: Positions, newline: str
 ) -> Iterator[tuple[int, str]]:
     text, line = positions.text, place.line
     if place.new_year is None:
@@ -60,7 +60,7 @@ def _edits(
         yield (start, markup + separator) if place.is_before else (end, separator + markup)
 
 
-def _extent_of_section(place: Place, lines: Sequence[Line], positions: Positions) -> tuple[int, int]:
+def _extent_of_section(place: NewPlace, lines: Sequence[ListLine], positions: Positions) -> tuple[int, int]:
     """From the heading to the end of its list, or all of a <div> that holds the two and no other item."""
     heading, first, last = place.section.heading, place.section.lines[0], place.section.lines[-1]
     assert heading is not None, "a section with a year has a heading"
@@ -78,7 +78,7 @@ def _extent_of_section(place: Place, lines: Sequence[Line], positions: Positions
     return start, end
 
 
-def _dated(source: str, place: Place) -> str:
+def _dated(source: str, place: NewPlace) -> str:
     """An id is copied only if it holds the year, and so becomes a new one."""
     old, new = str(place.section.year), str(place.new_year)
     source = _NAME.sub(lambda found: found[0] if old in found[0] else "", _NOT_COPIED.sub("", source))
@@ -93,7 +93,7 @@ def _gap_between_sections(start: int, end: int, text: str) -> str:
     return lines + before[len(before.rstrip(" \t")) :]
 
 
-def _gained_only(wanted: Item, before: Sequence[Item], after: Sequence[Item]) -> bool:
+def _gained_only(wanted: PageItem, before: Sequence[PageItem], after: Sequence[PageItem]) -> bool:
     old, new = Counter(item.text for item in before), Counter(item.text for item in after)
     if old - new or len(after) != len(before) + 1:
         return False

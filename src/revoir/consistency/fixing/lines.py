@@ -10,7 +10,7 @@ from itertools import pairwise
 from selectolax.lexbor import LexborNode
 
 from revoir.consistency.fixing.positions import Positions, ancestors, next_element, text_in
-from revoir.consistency.wrappers import Item
+from revoir.consistency.wrappers import PageItem
 
 ENTRY_TAGS = ("li", "tr", "dt", "dd")
 _LINE = re.compile("li|tr|dt|dd|p|div|article|section|blockquote|address|option|h[1-6]")
@@ -19,10 +19,10 @@ _NO_CONTENT = re.compile(r"<(?:br|hr|p)\b[^>]*>|&\w+;", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class ListLine:
     """`element` holds the item and no other. It is None for a run of text, as between two <br>."""
 
-    item: Item
+    item: PageItem
     element: LexborNode | None
     start: int
     end: int
@@ -43,10 +43,10 @@ class Line:
 class Holders:
     """Which element is each item's own."""
 
-    def __init__(self, items: Sequence[Item]) -> None:
+    def __init__(self, items: Sequence[PageItem]) -> None:
         self._counts = Counter(node.mem_id for item in items if item.nodes for node in ancestors(item.nodes[0]))
 
-    def of(self, item: Item) -> LexborNode | None:
+    def of(self, item: PageItem) -> LexborNode | None:
         """The <li> for a link in it, the row for a cell; else the item's own element."""
         found = None
         for node in ancestors(item.nodes[0]) if item.nodes else ():
@@ -60,7 +60,7 @@ class Holders:
         return found or (item.nodes[0] if item.is_element else None)
 
 
-def _is_alone_in(item: Item, node: LexborNode) -> bool:
+def _is_alone_in(item: PageItem, node: LexborNode) -> bool:
     """The only item of a list of <br> lines must not take the list's own element for its line."""
     return item.is_element or node.css_first("br") is None
 
@@ -72,34 +72,34 @@ def definitions_of(term: LexborNode) -> Iterator[LexborNode]:
         node = next_element(node)
 
 
-def lines_of(items: Sequence[Item], positions: Positions) -> list[Line]:
+def lines_of(items: Sequence[PageItem], positions: Positions) -> list[ListLine]:
     """Leaves out an item that cannot be told apart in the source, or that is a whole list."""
     holders = Holders(items)
-    lines: list[Line] = []
+    lines: list[ListLine] = []
     for item in items:
         if element := holders.of(item):
             last = [element, *definitions_of(element)][-1]
             if not _WHOLE.fullmatch(element.tag or ""):
-                lines.append(Line(item, element, *positions.around(element, last)))
+                lines.append(ListLine(item, element, *positions.around(element, last)))
         elif item.nodes and (run := _run(item, positions, lines[-1].end if lines else 0)):
             lines.append(run)
     return sorted(lines, key=lambda line: line.start)
 
 
-def _run(item: Item, positions: Positions, earliest: int) -> Line | None:
+def _run(item: PageItem, positions: Positions, earliest: int) -> ListLine | None:
     if any(_LINE.fullmatch(node.tag or "") or _WHOLE.fullmatch(node.tag or "") for node in item.nodes):
         return None
     start, end = positions.around(item.nodes[0], item.nodes[-1])
     if text_in(positions.text[start:end]) == "".join(item.text.split()):
-        return Line(item, None, start, end)
+        return ListLine(item, None, start, end)
     for spelling in (item.text, html.escape(item.text, quote=False)):
         words = re.compile(r"\s+".join(map(re.escape, spelling.split())))
         if found := words.search(positions.text, max(start, earliest), end):
-            return Line(item, None, *found.span())
+            return ListLine(item, None, *found.span())
     return None
 
 
-def separator_at(line: Line, lines: Sequence[Line], text: str, newline: str) -> str:
+def separator_at(line: ListLine, lines: Sequence[ListLine], text: str, newline: str) -> str:
     """What usually stands between this line and its siblings."""
     siblings = [other for other in lines if other.parent_id == line.parent_id]
     gaps = (text[one.end : other.start] for one, other in pairwise(siblings))

@@ -8,12 +8,12 @@ from itertools import takewhile
 
 from selectolax.lexbor import LexborNode
 
-from revoir.consistency.fixing.copying import Copier, escaped
-from revoir.consistency.fixing.lines import Line, definitions_of
+from revoir.consistency.fixing.copying import ItemCopier, escaped
+from revoir.consistency.fixing.lines import ListLine, definitions_of
 from revoir.consistency.fixing.places import year_in
 from revoir.consistency.fixing.positions import SPACE, Positions, ancestors, elements
-from revoir.consistency.pages.document import Document
-from revoir.consistency.wrappers import Item, text_blocks
+from revoir.consistency.pages.document import LoadedPage
+from revoir.consistency.wrappers import PageItem, text_blocks
 
 _ATTRIBUTE = re.compile(r"""\s+([^\s=/>]+)(?:\s*=\s*(?:"[^"]*"|'[^']*'|[^\s>]*))?""")
 # These say how a line looks. Others, such as id, value or onclick, belong to the one line that has them.
@@ -30,20 +30,20 @@ _NO_SHELL = ("script", "style", "img", "br", "iframe", "svg")
 class Wanted:
     """A missing item, its page, and the element there that holds it and no other item."""
 
-    item: Item
-    document: Document
+    item: PageItem
+    document: LoadedPage
     holder: LexborNode | None
 
 
 class LineWriter:
     """`siblings` are the lines among which the new one will stand, nearest first."""
 
-    def __init__(self, wanted: Wanted, siblings: Sequence[Line], target: Document, positions: Positions) -> None:
+    def __init__(self, wanted: Wanted, siblings: Sequence[ListLine], target: LoadedPage, positions: Positions) -> None:
         self._wanted, self._siblings, self._positions = wanted, siblings, positions
         looks = [self._look(line) for line in siblings]
         self._model = siblings[looks.index(Counter(looks).most_common(1)[0][0])]
         in_capitals = bool(re.match("<[A-Z]", positions.text[self._model.start : self._model.end]))
-        self._copier = Copier(wanted.document, target, in_capitals)
+        self._copier = ItemCopier(wanted.document, target, in_capitals)
         # In a list without images, one would be another page's bullet or icon.
         has_images = any("<img" in positions.text[line.start : line.end].lower() for line in siblings)
         self._unwanted = () if has_images else ("img",)
@@ -64,7 +64,7 @@ class LineWriter:
             if not definitions and item.is_element and (own := list(definitions_of(item.nodes[0]))):
                 yield self._inside(self._path(element), [*item.nodes, *own])  # Its key has more than the term.
 
-    def _look(self, line: Line) -> tuple[str, ...]:
+    def _look(self, line: ListLine) -> tuple[str, ...]:
         return tuple(map(self._opening, _only_children(line.element))) if line.element else ()
 
     def _run(self) -> str:
@@ -182,7 +182,7 @@ class LineWriter:
                 yield self._wrapped(cell, str(year_in(self._wanted.item.text) or "") if has_years else "")
 
 
-def _nodes_of(item: Item) -> Sequence[LexborNode] | None:
+def _nodes_of(item: PageItem) -> Sequence[LexborNode] | None:
     """None for an item that is only a part of its nodes' text."""
     is_whole = item.is_element or "".join("".join(text_blocks(item.nodes)).split()) == "".join(item.text.split())
     return item.nodes if is_whole else None

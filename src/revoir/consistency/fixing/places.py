@@ -10,10 +10,10 @@ from itertools import groupby, pairwise
 from rapidfuzz.distance import Prefix
 from selectolax.lexbor import LexborNode
 
-from revoir.consistency.fixing.lines import Line
+from revoir.consistency.fixing.lines import ListLine
 from revoir.consistency.fixing.positions import ancestors, elements
-from revoir.consistency.pages.document import Document
-from revoir.consistency.wrappers import Item
+from revoir.consistency.pages.document import LoadedPage
+from revoir.consistency.wrappers import PageItem
 
 # Not a page number, nor a part of a range or an identifier.
 _YEAR = re.compile(r"(?<![\d/])(?<!\d[-–.:])(?<!p\. )(?<!p\.)(?:1[89]|20)\d\d(?!\d|[-–.]\d{3})")
@@ -34,7 +34,7 @@ def year_in(text: str) -> int | None:
 @dataclass(frozen=True, slots=True)
 class Section:
     heading: LexborNode | None
-    lines: list[Line]
+    lines: list[ListLine]
 
     @property
     def title(self) -> str:
@@ -46,11 +46,11 @@ class Section:
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class NewPlace:
     """With a `new_year`, the place is before or after the whole section, and a section like it is to be made."""
 
     section: Section
-    line: Line
+    line: ListLine
     is_before: bool = False
     new_year: int | None = None
 
@@ -67,7 +67,7 @@ def year_of_heading(heading: LexborNode | None) -> int | None:
 class Headings:
     """The heading above each node. A line that holds only a year is one too, whatever its tag."""
 
-    def __init__(self, document: Document, taken: Sequence[LexborNode]) -> None:
+    def __init__(self, document: LoadedPage, taken: Sequence[LexborNode]) -> None:
         """Nothing in the elements that are `taken` by items is a heading."""
         nodes = list(elements(document.tree.root))
         inside = {inner.mem_id for node in taken if node.is_element_node for inner in elements(node)}
@@ -88,7 +88,7 @@ class Headings:
         last = [*elements(earlier)][-1] if earlier else node.parent
         return self._order[last.mem_id] + 1 if last else 0
 
-    def sections(self, lines: Sequence[Line]) -> list[Section]:
+    def sections(self, lines: Sequence[ListLine]) -> list[Section]:
         headed = [(self.above(line.node), line) for line in lines]
         groups = (list(group) for _, group in groupby(headed, lambda pair: pair[0] and pair[0].mem_id))
         return [Section(group[0][0], [line for _, line in group]) for group in groups]
@@ -103,7 +103,7 @@ def _is_heading(node: LexborNode) -> bool:
     return not is_link and bool(_ONLY_YEAR.fullmatch(node.text().strip()))
 
 
-def place_for(item: Item, heading: LexborNode | None, neighbour: str | None, sections: list[Section]) -> Place:
+def place_for(item: PageItem, heading: LexborNode | None, neighbour: str | None, sections: list[Section]) -> NewPlace:
     """`heading` is above the item on its own page; `neighbour` is the text here of the item that is next to it."""
     year = year_of_heading(heading) or year_in(item.text)
     dated = [section for section in sections if section.year]
@@ -114,22 +114,22 @@ def place_for(item: Item, heading: LexborNode | None, neighbour: str | None, sec
             return _new_section(year, [one for one in dated if not _UP_TO.search(one.title)] or dated)
     else:
         sections = [section for section in sections if section.title == title_of(heading)] or sections
-    placed = [Place(section, line) for section in sections for line in section.lines]
+    placed = [NewPlace(section, line) for section in sections for line in section.lines]
     beside = next((place for place in placed if place.line.item.text == neighbour), None)
     if beside and not _alphabetical(item, placed):
         placed = [place for place in placed if place.section is beside.section]
     return _by_year(year, placed) or _alphabetical(item, placed) or beside or placed[-1]
 
 
-def _new_section(year: int, dated: Sequence[Section]) -> Place:
+def _new_section(year: int, dated: Sequence[Section]) -> NewPlace:
     sign = 1 if (dated[0].year or 0) < (dated[-1].year or 0) else -1
     for section in dated:
         if sign * (section.year or 0) > sign * year:
-            return Place(section, section.lines[0], is_before=True, new_year=year)
-    return Place(dated[-1], dated[-1].lines[-1], new_year=year)
+            return NewPlace(section, section.lines[0], is_before=True, new_year=year)
+    return NewPlace(dated[-1], dated[-1].lines[-1], new_year=year)
 
 
-def _by_year(year: int | None, placed: Sequence[Place]) -> Place | None:
+def _by_year(year: int | None, placed: Sequence[NewPlace]) -> NewPlace | None:
     dated = [(found, place) for place in placed if (found := year_in(place.line.item.text))]
     years = [found for found, _ in dated]
     if year is None or len(set(years)) < 2 or len(years) < _MOSTLY * len(placed):
@@ -141,7 +141,7 @@ def _by_year(year: int | None, placed: Sequence[Place]) -> Place | None:
     return earlier[-1] if earlier else _before(placed[0])
 
 
-def _alphabetical(item: Item, placed: Sequence[Place]) -> Place | None:
+def _alphabetical(item: PageItem, placed: Sequence[NewPlace]) -> NewPlace | None:
     texts, text = [place.line.item.text.casefold() for place in placed], item.text.casefold()
     if len(texts) < _FEWEST_IN_ORDER or sum(a <= b for a, b in pairwise(texts)) < _MOSTLY * (len(texts) - 1):
         return None
@@ -153,5 +153,5 @@ def _alphabetical(item: Item, placed: Sequence[Place]) -> Place | None:
     return _before(placed[index]) if index == 0 or is_nearer_next else placed[index - 1]
 
 
-def _before(place: Place) -> Place:
-    return Place(place.section, place.line, is_before=True)
+def _before(place: NewPlace) -> NewPlace:
+    return NewPlace(place.section, place.line, is_before=True)

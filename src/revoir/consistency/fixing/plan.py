@@ -5,45 +5,45 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from revoir.consistency.checking import Outcome, PageResult, Result, check_rule
+from revoir.consistency.checking import PageResult, RuleOutcome, RuleResult, check_rule
 from revoir.consistency.fixing.insertion import with_item
 from revoir.consistency.fixing.lines import ENTRY_TAGS, Holders
 from revoir.consistency.fixing.markup import Wanted
 from revoir.consistency.fixing.places import Headings, year_in
 from revoir.consistency.fixing.positions import CannotFixError
 from revoir.consistency.fixing.source_file import file_for, patch_for, replace_file
-from revoir.consistency.matching import Match, State, is_list, match_items
-from revoir.consistency.pages.document import Document
+from revoir.consistency.matching import ItemMatch, State, is_list, match_items
+from revoir.consistency.pages.document import LoadedPage
 from revoir.consistency.pages.local_files import read_file
-from revoir.consistency.pages.sources import Pages
-from revoir.consistency.rules import Rule, Side
-from revoir.consistency.wrappers import Item, Wrapper, parse_wrapper
+from revoir.consistency.pages.sources import PageLoader
+from revoir.consistency.rules import Rule, RuleSide
+from revoir.consistency.wrappers import PageItem, Wrapper, parse_wrapper
 from revoir.model import limits
 from revoir.model.errors import BadInputError, RevoirError
 
 
 @dataclass(slots=True)
-class Change:
+class FileEdit:
     path: Path
     original: bytes
-    document: Document
+    document: LoadedPage
     added: list[str] = field(default_factory=list)
 
     def patch(self) -> bytes:
         return b"".join(patch_for(self.path, self.original, self.document.data))
 
 
-class Plan:
+class FixPlan:
     """The changes that clear some results' missing items.
 
     `conflicts` shows the items that differ, which only the user can settle. `problems` says what else is left undone.
     """
 
-    def __init__(self, results: list[Result], pages: Pages) -> None:
+    def __init__(self, results: list[RuleResult], pages: PageLoader) -> None:
         self.problems: list[str] = []
         self.conflicts: list[str] = []
         self._pages = pages
-        self._changes: dict[Path, Change] = {}
+        self._changes: dict[Path, FileEdit] = {}
         self._behind: dict[str, str] = {}  # For each live page that lacks what its file has, that file's name.
         self._live: dict[Path, dict[str, Wrapper]] = defaultdict(dict)  # Where a file is published, and its list.
         for result in results:
@@ -53,14 +53,14 @@ class Plan:
                 self.problems.append(f"cannot fix {result.rule.name}: {str(error).rstrip('.')}.")
 
     @property
-    def changes(self) -> list[Change]:
+    def changes(self) -> list[FileEdit]:
         return [change for change in self._changes.values() if change.added]
 
     @property
     def unpublished(self) -> list[str]:
         return [f"{name} is fixed, but {url} does not show that yet. Publish it." for url, name in self._behind.items()]
 
-    def apply(self) -> list[Change]:
+    def apply(self) -> list[FileEdit]:
         """Those that were written."""
         written = []
         for change in self.changes:
@@ -75,7 +75,7 @@ class Plan:
                     self._look_again(url, wrapper, change)
         return written
 
-    def _look_again(self, url: str, wrapper: Wrapper, change: Change) -> None:
+    def _look_again(self, url: str, wrapper: Wrapper, change: FileEdit) -> None:
         """A server that reads the folder itself needs no publishing."""
         with suppress(RevoirError):  # The next check says why the page does not load.
             before = len(wrapper.items(self._pages.load(url)))
@@ -83,10 +83,10 @@ class Plan:
             if len(wrapper.items(self._pages.load(url))) <= before:
                 self._behind[url] = change.document.name
 
-    def _add(self, result: Result) -> None:
-        if result.state is Outcome.HOLDS:
+    def _add(self, result: RuleResult) -> None:
+        if result.state is RuleOutcome.HOLDS:
             return
-        if result.state is Outcome.BROKEN:
+        if result.state is RuleOutcome.BROKEN:
             raise CannotFixError(f"the rule is broken: {'; '.join(result.problems)}")
         try:
             path, file = self._file_of(result)
@@ -96,12 +96,12 @@ class Plan:
             if all(match.state is State.DIFFERS for _, match in result.missing) and result.missing:
                 return
             raise
-        change = self._changes.setdefault(path.resolve(), Change(path, file.data, file))
+        change = self._changes.setdefault(path.resolve(), FileEdit(path, file.data, file))
         for page in result.pages:
             if page.missing and page.document:
                 self._add_page(page, page.document, result, change, file)
 
-    def _file_of(self, result: Result) -> tuple[Path, Document]:
+    def _file_of(self, result: RuleResult) -> tuple[Path, LoadedPage]:
         """The referenced page, or the file that it is published from."""
         target = result.referenced
         if target is None:
@@ -121,7 +121,9 @@ class Plan:
         self._live[path.resolve()][target.url] = wrapper
         return path, file
 
-    def _add_page(self, page: PageResult, source: Document, result: Result, change: Change, file: Document) -> None:
+    def _add_page(
+        self, page: PageResult, source: LoadedPage, result: RuleResult, change: FileEdit, file: LoadedPage
+    ) -> None:
         wrapper = parse_wrapper(result.rule.referenced.wrapper)
         items = [match.item for match in page.matches]
         holders = Holders(items)
@@ -154,7 +156,7 @@ class Plan:
                 texts = (other.text for other in wrapper.items(change.document))
                 placed[item.text] = next((text for text in texts if text not in known), "")
 
-    def _note_conflicts(self, match: Match, page: PageResult, target: str) -> None:
+    def _note_conflicts(self, match: ItemMatch, page: PageResult, target: str) -> None:
         for fault in match.faults:
             if fault.difference:
                 own, other = fault.difference.lines()
@@ -165,20 +167,20 @@ class Plan:
 class _Loaded:
     """A source of pages that are already at hand."""
 
-    def __init__(self, documents: dict[str, Document]) -> None:
+    def __init__(self, documents: dict[str, LoadedPage]) -> None:
         self._documents = documents
 
-    def load(self, page: str, /) -> Document:
+    def load(self, page: str, /) -> LoadedPage:
         return self._documents[page]
 
     def expand(self, pattern: str, /) -> list[str]:
         return [pattern]
 
 
-def _checked(rule: Rule, source: Document, target: Document) -> PageResult:
+def _checked(rule: Rule, source: LoadedPage, target: LoadedPage) -> PageResult:
     """The rule's verdict on just these two documents."""
     narrowed = replace(
-        rule, dependent=Side(source.name, rule.dependent.wrapper), referenced=Side("", rule.referenced.wrapper)
+        rule, dependent=RuleSide(source.name, rule.dependent.wrapper), referenced=RuleSide("", rule.referenced.wrapper)
     )
     result = check_rule(narrowed, _Loaded({source.name: source, "": target}))
     if result.problems:
@@ -186,19 +188,19 @@ def _checked(rule: Rule, source: Document, target: Document) -> PageResult:
     return result.pages[0]
 
 
-def _refuse_a_block(own: list[Item], item: Item, referenced: list[Item]) -> None:
+def _refuse_a_block(own: list[PageItem], item: PageItem, referenced: list[PageItem]) -> None:
     """A second address beside an old one would satisfy the rule, and mislead the reader."""
     is_alone = len(own) == 1 and (len(referenced) == 1 or year_in(item.text) is None)  # Else a sole citation.
     if is_list(item) or (is_alone and not any(_is_entry(one) for one in (item, *referenced))):
         raise CannotFixError("the rule compares whole blocks, which must be mended by hand. For a list, name its items")
 
 
-def _is_entry(item: Item) -> bool:
+def _is_entry(item: PageItem) -> bool:
     holder = Holders([item]).of(item)
     return holder is not None and holder.tag in ENTRY_TAGS
 
 
-def _neighbour(match: Match, page: PageResult, placed: dict[str, str]) -> str | None:
+def _neighbour(match: ItemMatch, page: PageResult, placed: dict[str, str]) -> str | None:
     """The referenced side's text for the nearest item before it that is there, else the nearest after it."""
     index = next(index for index, one in enumerate(page.matches) if one.item is match.item)
     nearest = [*reversed(page.matches[:index]), *page.matches[index + 1 :]]
@@ -213,12 +215,12 @@ class Fixed:
     problems: list[str]
     conflicts: list[str]
     unpublished: list[str]
-    result: Result
+    result: RuleResult
 
 
-def fix_rule(rule: Rule, pages: Pages) -> Fixed:
+def fix_rule(rule: Rule, pages: PageLoader) -> Fixed:
     """Checks a rule, writes what is missing to its referenced file, and checks again."""
     result = check_rule(rule, pages)
-    plan = Plan([result], pages)
+    plan = FixPlan([result], pages)
     added = [text for change in plan.apply() for text in change.added]
     return Fixed(added, plan.problems, plan.conflicts, plan.unpublished, check_rule(rule, pages) if added else result)

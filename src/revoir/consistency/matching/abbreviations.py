@@ -5,7 +5,7 @@ from typing import Protocol
 
 from rapidfuzz.distance import LCSseq
 
-from revoir.consistency.matching.reading.terms import Field, Role, Term
+from revoir.consistency.matching.reading.terms import FieldRole, ItemField, Term
 
 _CLIPPED = 3  # Letters. A word that saves fewer may well be another word.
 _MOST_FROM_ONE_WORD = 4  # Letters, as in NeurIPS.
@@ -15,12 +15,12 @@ class Surroundings(Protocol):
     """What is known of the two items so far."""
 
     partner: dict[Term, Term]
-    linked: dict[Field, set[Field]]
-    subjects: set[Field]
+    linked: dict[ItemField, set[ItemField]]
+    subjects: set[ItemField]
     is_code: bool
     is_citation: bool
 
-    def role(self, field: Field) -> Role | None: ...
+    def role(self, field: ItemField) -> FieldRole | None: ...
 
 
 def is_short_for(short: Term, long: Term, around: Surroundings) -> bool:
@@ -29,29 +29,29 @@ def is_short_for(short: Term, long: Term, around: Surroundings) -> bool:
     if _is_spelled_out(short, long, around):
         return False
     if _is_plural(short.key, long.key):
-        is_name = short.is_capitalised and long.is_capitalised and short.index > 0 and Role.VENUE not in roles
-        return Role.PERSON not in roles and not is_name
+        is_name = short.is_capitalised and long.is_capitalised and short.index > 0 and FieldRole.VENUE not in roles
+        return FieldRole.PERSON not in roles and not is_name
     if short.is_a("job") and len(short.also) > 1:  # The vocabulary says what it is short for.
         return False
     is_by_one_figure = any(around.partner.get(one) in long.neighbours for one in short.neighbours if not one.is_word)
     if _is_contracted(short.key, long.key) or (is_by_one_figure and (len(short.key) <= 2 or short.text.islower())):
         return is_drawn_from(short.key, long.key)
     if len(short.key) == 1:
-        return _is_its_letter(short, long, around, is_venue=Role.VENUE in roles)
+        return _is_its_letter(short, long, around, is_venue=FieldRole.VENUE in roles)
     is_drawn = short.is_dotted and short.after is not None and is_drawn_from(short.key, long.key)
     if not (is_drawn or _is_clipped(short.key, long.key)):
         return False
-    return not short.is_acronym if Role.VENUE in roles else _is_marked_as_clipped(short, long, around)
+    return not short.is_acronym if FieldRole.VENUE in roles else _is_marked_as_clipped(short, long, around)
 
 
 def _is_spelled_out(short: Term, long: Term, around: Surroundings) -> bool:
     """Nobody abbreviates within a title, an author's name or an identifier."""
     own_roles = {short.field.role, long.field.role}
-    is_author = around.is_citation and around.role(short.field) is around.role(long.field) is Role.PERSON
+    is_author = around.is_citation and around.role(short.field) is around.role(long.field) is FieldRole.PERSON
     is_dotted = short.is_dotted and short.after is not None and short.after.gap != "."
     is_identifier = not long.text[1:].islower() or "_" in long.text or (long.field in around.subjects and not is_dotted)
     return (
-        own_roles <= {Role.TITLE, Role.SUBTITLE}
+        own_roles <= {FieldRole.TITLE, FieldRole.SUBTITLE}
         or (is_author and not (short.is_dotted and len(long.key) - len(short.key) > _CLIPPED))
         or (around.is_code and is_identifier)
         or (long.is_a("qualifier") and not short.is_dotted)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from revoir.consistency.matching import abbreviations
 from revoir.consistency.matching.reading import Reading
-from revoir.consistency.matching.reading.terms import NUMBER, Field, Role, Term
+from revoir.consistency.matching.reading.terms import NUMBER, FieldRole, ItemField, Term
 from revoir.consistency.matching.reading.vocabulary import MEASURES
 
 _MOST_JOINED = 4
@@ -20,7 +20,7 @@ _Run = list[tuple[Term, Term]]
 class Alignment:
     def __init__(self, ours: Reading, theirs: Reading) -> None:
         self.partner: dict[Term, Term] = {}  # Both ways.
-        self.linked: dict[Field, set[Field]] = {}  # The fields with which each shares a word.
+        self.linked: dict[ItemField, set[ItemField]] = {}  # The fields with which each shares a word.
         self.respelled: set[Term] = set()  # Paired as several words with one, so their order says nothing.
         self.is_code = ours.is_code or theirs.is_code
         self.is_citation = ours.is_citation or theirs.is_citation
@@ -34,7 +34,7 @@ class Alignment:
                 step(one, other)
         self._pair_abbreviations(ours, theirs)
 
-    def role(self, field: Field) -> Role | None:
+    def role(self, field: ItemField) -> FieldRole | None:
         """Its own, or else that of its counterpart."""
         roles = (other.role for other in self.linked.get(field, ()) if other.role)
         return field.role or min(roles, key=lambda role: role.value, default=None)
@@ -76,7 +76,7 @@ class Alignment:
 
     def _pair_initials(self, reading: Reading, other: Reading) -> None:
         for term in self._free(reading.terms):
-            is_person = self.role(term.field) is Role.PERSON
+            is_person = self.role(term.field) is FieldRole.PERSON
             if (
                 term not in self.partner
                 and not term.is_optional
@@ -91,7 +91,7 @@ class Alignment:
                 if found and (is_person or term.is_dotted or found[0].is_initial):
                     self._pair([term], found)
 
-    def _given_names(self, field: Field) -> Iterator[Term]:
+    def _given_names(self, field: ItemField) -> Iterator[Term]:
         """The free words beside the surname on the other side, also across the comma of `Quill, Mara`."""
         for counterpart in sorted(self.linked.get(field, ()), key=lambda one: one.terms[0].index):
             after = counterpart.after
@@ -105,7 +105,7 @@ class Alignment:
         """One that is paired already may still explain the name in `Very Large Data Bases (VLDB)`."""
         for term in reading.terms:
             is_acronym = term.is_acronym or (term.is_word and not term.text.isalpha() and len(term.text) == 3)
-            if not is_acronym or len(term.key) > _LONGEST_ACRONYM or term.field.role is Role.PERSON:
+            if not is_acronym or len(term.key) > _LONGEST_ACRONYM or term.field.role is FieldRole.PERSON:
                 continue
             for first in other.terms:
                 if first.is_word and first not in self.partner and first.key[0] == term.key[0]:
@@ -196,7 +196,7 @@ def _may_be_abbreviated(term: Term) -> bool:
 
 
 def _is_persons_initial(term: Term) -> bool:
-    return term.is_initial and term.field.role is Role.PERSON
+    return term.is_initial and term.field.role is FieldRole.PERSON
 
 
 def _may_pair_alone(one: Term, other: Term) -> bool:

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 import regex
 
 from revoir.consistency.matching.reading import read
-from revoir.consistency.matching.reading.terms import Role
-from revoir.consistency.matching.rows import ROWS, Row, rows_of
-from revoir.consistency.wrappers import Item
+from revoir.consistency.matching.reading.terms import FieldRole
+from revoir.consistency.matching.rows import ROWS, ItemRow, rows_of
+from revoir.consistency.wrappers import PageItem
 
 LONGEST_ENTRY = 3000  # Characters. A longer text is compared sentence by sentence.
 _MOST_LINES = 12
@@ -22,12 +22,12 @@ _YEAR = regex.compile(r"(?<![\d–-])(?:19|20)\d\d(?!\d)")
 _SENTENCE = regex.compile(rf".{{1,{LONGEST_ENTRY}}}?(?:(?<=[\w)\"”]{{2}})[.;] |[。；]|$)|.{{1,{_OPENING}}}(?:, | |)")
 
 
-def blocks_of(item: Item) -> Sequence[str]:
+def blocks_of(item: PageItem) -> Sequence[str]:
     """What is compared: the key, if the wrapper names one."""
     return item.blocks if item.key == item.text and item.blocks else [item.key]
 
 
-def is_list(item: Item) -> bool:
+def is_list(item: PageItem) -> bool:
     """Whether the wrapper took a whole list for one item."""
     blocks = blocks_of(item)
     if len(blocks) == 1 or _tag(item) == "tr":
@@ -35,21 +35,21 @@ def is_list(item: Item) -> bool:
     return _tag(item) in _LISTS or len(blocks) > _MOST_LINES or sum(map(_is_citation, blocks)) > 1
 
 
-def entries_of(item: Item, is_alone: bool) -> list[Row]:
+def entries_of(item: PageItem, is_alone: bool) -> list[ItemRow]:
     """An item that is alone on its side may be any sort of list."""
     whole = "\n".join(blocks_of(item))
     has_few_lines = is_alone and len(item.blocks) in _CITATION_LINES
     is_one_citation = has_few_lines and _is_citation(whole) and not _are_alike(item.blocks)
     if not is_list(item) and (not is_alone or _tag(item) in ROWS or is_one_citation):
-        return [Row(text) for text in _run_on(whole, by_punctuation=False)]
+        return [ItemRow(text) for text in _run_on(whole, by_punctuation=False)]
     marked_up = rows_of(item, blocks_of(item), _is_card)
     rows = list(_with_their_figures(marked_up))
     if not is_list(item) and "\n" not in marked_up[0].text:  # It may be one card, whose first line heads the rest.
-        rows[1:] = [Row(row.text, row.headings or (rows[0].text.partition("\n")[0],)) for row in rows[1:]]
-    return [Row(text, row.headings) for row in rows for text in _run_on(row.text, by_punctuation=True)]
+        rows[1:] = [ItemRow(row.text, row.headings or (rows[0].text.partition("\n")[0],)) for row in rows[1:]]
+    return [ItemRow(text, row.headings) for row in rows for text in _run_on(row.text, by_punctuation=True)]
 
 
-def _tag(item: Item) -> str | None:
+def _tag(item: PageItem) -> str | None:
     return item.nodes[0].tag if item.is_element else None
 
 
@@ -73,13 +73,13 @@ def _are_alike(lines: list[str], every: bool = False) -> bool:
     return any(count >= (len(lines) if every else 2) for count in kinds.values())
 
 
-def _with_their_figures(rows: list[Row]) -> Iterator[Row]:
+def _with_their_figures(rows: list[ItemRow]) -> Iterator[ItemRow]:
     """A line that is only a price or a phone number belongs to the name above it. A year heads what follows."""
     entry, *rest = rows
     for row in rest:
         is_figure = len(row.text) < _OPENING and any(map(str.isdigit, row.text)) and _is_only_figures(row.text)
         if is_figure and len(entry.text) < LONGEST_ENTRY and not _is_only_figures(entry.text.partition("\n")[0]):
-            entry = Row(f"{entry.text}\n{row.text}", entry.headings)
+            entry = ItemRow(f"{entry.text}\n{row.text}", entry.headings)
         else:
             yield entry
             entry = row
@@ -110,7 +110,7 @@ def _citations(text: str) -> Iterator[str]:
     start = 0
     for sentence in _SENTENCE.finditer(text):
         entry, following = text[start : sentence.end()], text[sentence.end() : sentence.end() + _OPENING]
-        is_next = _is_citation(following) and read(following).fields[0].role is Role.PERSON and _is_citation(entry)
+        is_next = _is_citation(following) and read(following).fields[0].role is FieldRole.PERSON and _is_citation(entry)
         if is_next or len(entry) > LONGEST_ENTRY / 2:
             yield entry.strip()
             start = sentence.end()

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from revoir.consistency.wrappers import Item
+from revoir.consistency.wrappers import PageItem
 
 _IN_A_CODE = re.compile("[A-Za-z][A-Za-z0-9]")
 Marked = tuple[tuple[str, bool], ...]  # A text in pieces, each with whether it is marked.
@@ -20,7 +20,7 @@ class State(enum.StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Difference:
+class MarkedTexts:
     dependent: Marked
     referenced: Marked
 
@@ -30,32 +30,32 @@ class Difference:
 
 
 @dataclass(frozen=True, slots=True)
-class Match:
-    item: Item
+class ItemMatch:
+    item: PageItem
     state: State
-    other: Item | None = None
+    other: PageItem | None = None
     spelling: str | None = None  # The referenced side's text, for a variant or an item that differs.
-    difference: Difference | None = None
+    difference: MarkedTexts | None = None
     is_declared: bool = False  # A variant because the user says so.
-    parts: tuple["Match", ...] = ()  # Of an item that is a whole list: its entries.
+    parts: tuple["ItemMatch", ...] = ()  # Of an item that is a whole list: its entries.
 
     @property
     def is_fault(self) -> bool:
         return self.state in (State.MISSING, State.DIFFERS)
 
     @property
-    def faults(self) -> list["Match"]:
+    def faults(self) -> list["ItemMatch"]:
         return [match for match in self.parts or [self] if match.is_fault] if self.is_fault else []
 
 
-def of_whole_list(item: Item, parts: Iterable[Match]) -> Match:
+def of_whole_list(item: PageItem, parts: Iterable[ItemMatch]) -> ItemMatch:
     """It has the worst state of its entries."""
     parts = tuple(parts)
     worst_first = (State.MISSING, State.DIFFERS, State.ACCEPTED, State.VARIANT, State.PRESENT)
     state = min((part.state for part in parts), key=worst_first.index)
     other = next((part.other for part in parts if part.other), None)
     spelling = " ".join(part.spelling or part.item.text for part in parts) if state is State.VARIANT else None
-    return Match(item, state, other, spelling, parts=parts)
+    return ItemMatch(item, state, other, spelling, parts=parts)
 
 
 def marked(text: str, spans: Iterable[tuple[int, int]]) -> Marked:

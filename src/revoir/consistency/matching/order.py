@@ -8,7 +8,7 @@ import regex
 
 from revoir.consistency.matching.alignment import Alignment
 from revoir.consistency.matching.reading import Reading
-from revoir.consistency.matching.reading.terms import NUMBER, Role, Term, size
+from revoir.consistency.matching.reading.terms import NUMBER, FieldRole, Term, size
 
 _LEG = regex.compile(r"[-–—~〜→⇒>]")
 _SEPARATORS = "\n;,、/ "  # The strongest first.
@@ -40,8 +40,8 @@ def _swapped_in_a_field(words: list[Term], alignment: Alignment) -> Iterator[Ter
             role = alignment.role(one.field)
             is_compound = all(len(last.field.terms) == 2 and last.text.islower() for last in (other, second))
             is_directed = _is_directed(one, other) and _is_directed(first, second)
-            is_title = {one.field.role, first.field.role} <= {Role.TITLE, Role.SUBTITLE}
-            if is_title or (role not in (Role.PERSON, Role.VENUE) and (is_compound or is_directed)):
+            is_title = {one.field.role, first.field.role} <= {FieldRole.TITLE, FieldRole.SUBTITLE}
+            if is_title or (role not in (FieldRole.PERSON, FieldRole.VENUE) and (is_compound or is_directed)):
                 yield from (one, other)
 
 

@@ -9,12 +9,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from revoir.consistency.matching.entries import entries_of
-from revoir.consistency.matching.matches import Difference, Match, State, marked, of_whole_list
+from revoir.consistency.matching.matches import ItemMatch, MarkedTexts, State, marked, of_whole_list
 from revoir.consistency.matching.reading import Reading, read
-from revoir.consistency.matching.reference import Entry, Reference
-from revoir.consistency.matching.rows import Row
+from revoir.consistency.matching.reference import ListEntry, Reference
+from revoir.consistency.matching.rows import ItemRow
 from revoir.consistency.matching.verdict import Verdict, compare, may_be_related
-from revoir.consistency.wrappers import Item
+from revoir.consistency.wrappers import PageItem
 
 _SHORTEST_REPEAT = 30  # Characters. `M. Quill` twice may be two people, but a long title twice is one paper.
 _LONGEST_CHAIN = 50  # Items that may be moved to make room for one.
@@ -24,8 +24,8 @@ _FEW = 2
 
 @dataclass(frozen=True, slots=True, eq=False)
 class _Option:
-    row: Row
-    entry: Entry
+    row: ItemRow
+    entry: ListEntry
     verdict: Verdict
     spans: list[tuple[int, int]]  # What it would take of the referenced text.
     is_misplaced: bool  # It stands under another heading.
@@ -39,19 +39,19 @@ class _Option:
 
 
 def match_items(
-    dependent: Sequence[Item], referenced: Sequence[Item] | Reference, same: Iterable[tuple[str, str]] = ()
-) -> list[Match]:
+    dependent: Sequence[PageItem], referenced: Sequence[PageItem] | Reference, same: Iterable[tuple[str, str]] = ()
+) -> list[ItemMatch]:
     """One match for each dependent item, in order. Pass a Reference to use its index for many pages.
 
     `same` has the pairs of texts, dependent and referenced, that the user says are one thing.
     """
     reference = referenced if isinstance(referenced, Reference) else Reference(referenced)
     cut = [
-        [Row(item.key)] if item.key in reference.by_text else entries_of(item, is_alone=len(dependent) == 1)
+        [ItemRow(item.key)] if item.key in reference.by_text else entries_of(item, is_alone=len(dependent) == 1)
         for item in dependent
     ]
     # A heading that the other side lacks says nothing, so rows that differ only in it are one.
-    cut = [[row if reference.section_for(row) else Row(row.text) for row in rows] for rows in cut]
+    cut = [[row if reference.section_for(row) else ItemRow(row.text) for row in rows] for rows in cut]
     found = _Pairing(reference).find(list(dict.fromkeys(row for rows in cut for row in rows)), same)
     return [
         replace(found[rows[0]], item=item) if len(rows) == 1 else of_whole_list(item, map(found.__getitem__, rows))
@@ -62,12 +62,12 @@ def match_items(
 class _Pairing:
     def __init__(self, reference: Reference) -> None:
         self._reference = reference
-        self._found: dict[Row, Match] = {}
+        self._found: dict[ItemRow, ItemMatch] = {}
         self._taken = bytearray(reference.length)
-        self._options: dict[Row, list[_Option]] = {}
+        self._options: dict[ItemRow, list[_Option]] = {}
         self._placed: dict[int, list[_Option]] = defaultdict(list)  # By their entry's start.
 
-    def find(self, rows: list[Row], same: Iterable[tuple[str, str]]) -> dict[Row, Match]:
+    def find(self, rows: list[ItemRow], same: Iterable[tuple[str, str]]) -> dict[ItemRow, ItemMatch]:
         for row in rows:
             entries = self._reference.by_text.get(_one_line(row.text), [])
             self._take_whole(row, (entry for entry in entries if self._is_in_place(row, entry)), State.PRESENT)
@@ -82,16 +82,18 @@ class _Pairing:
         self._find_variants()
         self._find_repeats()
         self._find_differing()
-        return {row: self._found.get(row) or Match(_as_item(row), State.MISSING) for row in rows}
+        return {row: self._found.get(row) or ItemMatch(_as_item(row), State.MISSING) for row in rows}
 
-    def _is_in_place(self, row: Row, entry: Entry) -> bool:
+    def _is_in_place(self, row: ItemRow, entry: ListEntry) -> bool:
         return not row.headings or self._reference.is_under(entry, row.headings[-1])
 
-    def _take_whole(self, row: Row, entries: Iterable[Entry], state: State) -> None:
+    def _take_whole(self, row: ItemRow, entries: Iterable[ListEntry], state: State) -> None:
         entry = next((entry for entry in entries if self._is_free([(entry.start, entry.end)])), None)
         if entry and row not in self._found:
             is_declared = state is State.VARIANT
-            self._found[row] = Match(_as_item(row), state, entry.item, _one_line(entry.text), is_declared=is_declared)
+            self._found[row] = ItemMatch(
+                _as_item(row), state, entry.item, _one_line(entry.text), is_declared=is_declared
+            )
             self._take([(entry.start, entry.end)])
 
     def _is_free(self, spans: list[tuple[int, int]]) -> bool:
@@ -101,7 +103,7 @@ class _Pairing:
         for start, end in spans:
             self._taken[start:end] = b"\1" * (end - start)
 
-    def _options_for(self, row: Row) -> list[_Option]:
+    def _options_for(self, row: ItemRow) -> list[_Option]:
         """The best first."""
         reading, options = read(row.text), []
         section = self._reference.section_for(row)
@@ -124,11 +126,11 @@ class _Pairing:
             self._found[option.row] = _agreement(option)
             self._take(option.spans)
 
-    def _agreeing(self, row: Row) -> list[_Option]:
+    def _agreeing(self, row: ItemRow) -> list[_Option]:
         options = [option for option in self._options[row] if self._is_free(option.spans)]
         return [one for one in options if one.agrees and not any(_contradicts(other, one) for other in options)]
 
-    def _place(self, row: Row, agreeing: dict[Row, list[_Option]], moved: set[Row]) -> bool:
+    def _place(self, row: ItemRow, agreeing: dict[ItemRow, list[_Option]], moved: set[ItemRow]) -> bool:
         """Gives it a free option, or else one whose holder can move to another."""
         moved.add(row)
         for option in sorted(agreeing[row], key=lambda option: bool(self._holders(option))):
@@ -148,7 +150,7 @@ class _Pairing:
 
     def _find_repeats(self) -> None:
         """A long item that is listed twice, with nothing but the style changed, is one item."""
-        users: dict[str | None, list[Row]] = defaultdict(list)
+        users: dict[str | None, list[ItemRow]] = defaultdict(list)
         for row, match in self._found.items():
             users[match.spelling].append(row)
         for row in (row for row in self._open() if len(row.text) > _SHORTEST_REPEAT):
@@ -162,18 +164,18 @@ class _Pairing:
         for option in sorted(options, key=_fit, reverse=True):
             if option.row not in self._found and self._is_free(option.spans):
                 spelling, difference = _one_line(option.entry.text), _difference(option)
-                self._found[option.row] = Match(
+                self._found[option.row] = ItemMatch(
                     _as_item(option.row), State.DIFFERS, option.entry.item, spelling, difference
                 )
                 self._take(option.spans)
 
-    def _differing(self, row: Row) -> list[_Option]:
+    def _differing(self, row: ItemRow) -> list[_Option]:
         """Where many entries have its name, as a series of seminars does, only a near one is plainly the same."""
         options = self._options[row]
         is_series = len(options) > _FEW
         return [one for one in options if not one.agrees and not (is_series and len(one.verdict.our_conflicts) > _FEW)]
 
-    def _open(self) -> list[Row]:
+    def _open(self) -> list[ItemRow]:
         return [row for row in self._options if row not in self._found]
 
 
@@ -181,21 +183,21 @@ def _one_line(text: str) -> str:
     return text.replace("\n", " ")
 
 
-def _as_item(row: Row) -> Item:
-    return Item(_one_line(row.text), row.text.split("\n"), _one_line(row.text))
+def _as_item(row: ItemRow) -> PageItem:
+    return PageItem(_one_line(row.text), row.text.split("\n"), _one_line(row.text))
 
 
 def _fit(option: _Option) -> tuple[bool, float, float]:
     return not option.is_misplaced, *option.verdict.fit
 
 
-def _agreement(option: _Option) -> Match:
+def _agreement(option: _Option) -> ItemMatch:
     item, spelling = _as_item(option.row), _one_line(option.entry.text)
     is_verbatim = item.text in spelling and option.verdict.is_complete
-    return Match(item, State.PRESENT if is_verbatim else State.VARIANT, option.entry.item, spelling)
+    return ItemMatch(item, State.PRESENT if is_verbatim else State.VARIANT, option.entry.item, spelling)
 
 
-def _difference(option: _Option) -> Difference:
+def _difference(option: _Option) -> MarkedTexts:
     sides = (
         (read(option.row.text), option.verdict.our_conflicts),
         (option.entry.reading, option.verdict.their_conflicts),
@@ -204,7 +206,7 @@ def _difference(option: _Option) -> Difference:
     if option.is_misplaced:
         ours = ((option.row.headings[-1], True), (": ", False), *ours)
         theirs = ((option.entry.headings[-1], True), (": ", False), *theirs) if option.entry.headings else theirs
-    return Difference(ours, theirs)
+    return MarkedTexts(ours, theirs)
 
 
 def _contradicts(other: _Option, agreeing: _Option) -> bool:

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 
 from revoir.consistency.matching.entries import entries_of
 from revoir.consistency.matching.reading import Reading, read
-from revoir.consistency.matching.rows import Row
+from revoir.consistency.matching.rows import ItemRow
 from revoir.consistency.tokens import token_texts
-from revoir.consistency.wrappers import Item
+from revoir.consistency.wrappers import PageItem
 
 _CANDIDATES = 8
 _POSTINGS = 400
@@ -18,10 +18,10 @@ _MOST_WIDENED = 4  # Entries on each side.
 
 
 @dataclass(frozen=True)
-class Entry:
+class ListEntry:
     """A referenced item, or a part of a big one, that may stand for one dependent item."""
 
-    item: Item
+    item: PageItem
     text: str
     start: int  # In the text of all entries, with a newline after each.
     index: int
@@ -37,21 +37,21 @@ class Entry:
 
 
 class Reference:
-    def __init__(self, items: Sequence[Item]) -> None:
-        self.entries: list[Entry] = []
-        self.by_text: dict[str, list[Entry]] = defaultdict(list)  # With spaces for newlines.
+    def __init__(self, items: Sequence[PageItem]) -> None:
+        self.entries: list[ListEntry] = []
+        self.by_text: dict[str, list[ListEntry]] = defaultdict(list)  # With spaces for newlines.
         self.length = 0
         for item in items:
             first = len(self.entries)
             for text, above in entries_of(item, is_alone=len(items) == 1):
                 headings = (*above, text.partition("\n")[0]) if "\n" in text else above
-                self.entries.append(entry := Entry(item, text, self.length, len(self.entries), headings))
+                self.entries.append(entry := ListEntry(item, text, self.length, len(self.entries), headings))
                 self.by_text[text.replace("\n", " ")].append(entry)
                 self.length += len(text) + 1
             if len(self.entries) > first + 1:
                 self.by_text[item.key].append(self._joined(first, len(self.entries) - 1))
 
-    def candidates(self, reading: Reading) -> list[Entry]:
+    def candidates(self, reading: Reading) -> list[ListEntry]:
         """The few entries that share the most of its rarest words, pairs of words and whole fields."""
         votes: Counter[int] = Counter(range(len(self.entries)) if len(self.entries) <= _CANDIDATES // 2 else ())
         budget = _POSTINGS
@@ -77,24 +77,24 @@ class Reference:
             last += 1
         return first, last
 
-    def _joined(self, first: int, last: int) -> Entry:
+    def _joined(self, first: int, last: int) -> ListEntry:
         entry = self.entries[first]
         if first == last:
             return entry
         return replace(entry, text="\n".join(one.text for one in self.entries[first : last + 1]))
 
     @functools.cached_property
-    def _sections(self) -> dict[frozenset[str], list[Entry]]:
+    def _sections(self) -> dict[frozenset[str], list[ListEntry]]:
         found = defaultdict(list)
         for entry in self.entries:
             for heading in entry.headings:
                 found[_words(heading)].append(entry)
         return found
 
-    def is_under(self, entry: Entry, heading: str) -> bool:
+    def is_under(self, entry: ListEntry, heading: str) -> bool:
         return _words(heading) in map(_words, entry.headings)
 
-    def section_for(self, row: Row) -> list[Entry]:
+    def section_for(self, row: ItemRow) -> list[ListEntry]:
         """The entries under the row's nearest heading, if this side has that heading too. It must be among them."""
         if not row.headings or not (section := self._sections.get(_words(row.headings[-1]))):
             return []
@@ -117,11 +117,11 @@ def _words(heading: str) -> frozenset[str]:
     return frozenset(token_texts(heading))
 
 
-def _depth(entry: Entry, heading: str) -> int:
+def _depth(entry: ListEntry, heading: str) -> int:
     return list(map(_words, entry.headings)).index(_words(heading))
 
 
-def _is_named(neighbour: Entry, entry: Entry, words: set[str]) -> bool:
+def _is_named(neighbour: ListEntry, entry: ListEntry, words: set[str]) -> bool:
     """Whether the words name both, and not just what the two have in common."""
     if neighbour.item is not entry.item or neighbour.reading.is_citation or entry.reading.is_citation:
         return False
@@ -132,7 +132,7 @@ def _is_named(neighbour: Entry, entry: Entry, words: set[str]) -> bool:
     return all(name and len(name & words) * 2 >= len(name) for name in own)
 
 
-def _first_words(entry: Entry) -> set[str]:
+def _first_words(entry: ListEntry) -> set[str]:
     return {word.key for word in next((field.words for field in entry.reading.fields if field.words), [])}
 
 

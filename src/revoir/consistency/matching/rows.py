@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import regex
 
-from revoir.consistency.wrappers import Item
-from revoir.consistency.wrappers.layout import Layout, Span
+from revoir.consistency.wrappers import PageItem
+from revoir.consistency.wrappers.layout import Layout, NodeSpan
 
 ROWS = ("tr", "li", "option")
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 
 
-class Row(NamedTuple):
+class ItemRow(NamedTuple):
     text: str  # With a newline between its cells or lines.
     headings: tuple[str, ...] = ()  # The nearest last.
 
@@ -25,11 +25,11 @@ class _Section(NamedTuple):
     heading: str
 
 
-def rows_of(item: Item, blocks: Sequence[str], is_card: Callable[[list[str]], bool]) -> list[Row]:
+def rows_of(item: PageItem, blocks: Sequence[str], is_card: Callable[[list[str]], bool]) -> list[ItemRow]:
     """Its blocks, with those of one row, list item, definition or card kept together."""
     layout = Layout(item.nodes, is_xml=False, is_chosen=item.is_element)
     if layout.text.split("\n") != blocks:  # A key, or a part of the nodes.
-        return list(map(Row, blocks))
+        return list(map(ItemRow, blocks))
     rows_before = list(itertools.accumulate((span.node.tag in ROWS for span in layout.spans), initial=0))
     nesting = {id(span) for index, span in enumerate(layout.spans) if rows_before[span.after] > rows_before[index + 1]}
     joined = set(_within_rows(layout, nesting, is_card))
@@ -40,7 +40,7 @@ def rows_of(item: Item, blocks: Sequence[str], is_card: Callable[[list[str]], bo
         while waiting and waiting[-1].start <= before:
             around.append(waiting.pop())
         around = [section for section in around if section.end >= end]
-        rows.append(Row(layout.text[before + 1 : end], tuple(section.heading for section in around)))
+        rows.append(ItemRow(layout.text[before + 1 : end], tuple(section.heading for section in around)))
     return rows
 
 
@@ -54,13 +54,13 @@ def _within_rows(layout: Layout, nesting: set[int], is_card: Callable[[list[str]
             yield from range(span.start - (span.node.tag == "dd"), span.end)
 
 
-def _family(span: Span) -> tuple[int | None, str | None]:
+def _family(span: NodeSpan) -> tuple[int | None, str | None]:
     return span.node.parent.mem_id if span.node.parent else None, span.node.tag
 
 
 def _sections(layout: Layout, nesting: set[int]) -> Iterator[_Section]:
     """What follows a heading, the first line of an item that has a list in it, or a cell that spans rows."""
-    text, open_headings = layout.text, list[Span]()
+    text, open_headings = layout.text, list[NodeSpan]()
     table_rows = [span for span in layout.spans if span.node.tag == "tr"]
     row = -1
     for span in layout.spans:

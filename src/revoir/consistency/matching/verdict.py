@@ -9,8 +9,8 @@ from revoir.consistency.matching.alignment import Alignment
 from revoir.consistency.matching.conflicts import conflicts
 from revoir.consistency.matching.order import misplaced
 from revoir.consistency.matching.reading import Reading, read
-from revoir.consistency.matching.reading.terms import VENUE_STYLE, Role, Term, size
-from revoir.consistency.matching.side import Side
+from revoir.consistency.matching.reading.terms import VENUE_STYLE, FieldRole, Term, size
+from revoir.consistency.matching.side import PairSide
 
 _TELLING = 3  # Words. So many in common are no chance, and so many of its own make an item another one.
 _LONG = 8  # Words
@@ -56,13 +56,13 @@ def _retitled(dependent: Reading, referenced: Reading, alignment: Alignment) -> 
         is_there = known.is_citation and size(title) > 1 and all(word in alignment.partner for word in title)
         if is_there and (not other.is_citation or size(own) <= 1):
             first = alignment.partner[title[0]]
-            if first.field.role is not Role.TITLE:
+            if first.field.role is not FieldRole.TITLE:
                 again = read(other.text, first.index)
                 yield (known, again) if known is dependent else (again, known)
 
 
 def _verdict(dependent: Reading, referenced: Reading, alignment: Alignment) -> Verdict:
-    ours, theirs = Side(dependent, referenced, alignment, True), Side(referenced, dependent, alignment, False)
+    ours, theirs = PairSide(dependent, referenced, alignment, True), PairSide(referenced, dependent, alignment, False)
     is_one_name = len(dependent.fields) == 1 and not ours.shares_figures
     is_excerpt = not ours.left_over and (is_one_name or (bool(referenced.subject) and not theirs.has_subject))
     our_conflicts, their_conflicts = set(conflicts(ours, theirs, False)), set(conflicts(theirs, ours, is_excerpt))
@@ -86,7 +86,7 @@ def _verdict(dependent: Reading, referenced: Reading, alignment: Alignment) -> V
     )
 
 
-def _is_scattered(side: Side) -> bool:
+def _is_scattered(side: PairSide) -> bool:
     """`Dan Lee` is not in `Lee, Ann; Roy, Dan`."""
     shared = [index for index, field in enumerate(side.reading.fields) if field in side.linked]
     return bool(shared) and any(
@@ -94,7 +94,7 @@ def _is_scattered(side: Side) -> bool:
     )
 
 
-def _share_a_subject(ours: Side, theirs: Side) -> bool:
+def _share_a_subject(ours: PairSide, theirs: PairSide) -> bool:
     """Details may be left out, but not the very thing. A column of categories before it is a detail."""
     if ours.has_subject and (theirs.has_subject or ours.reading.is_citation):
         return True
@@ -106,7 +106,7 @@ def _share_a_subject(ours: Side, theirs: Side) -> bool:
     return (ours.has_subject or theirs.has_subject) and ours.shared_size >= _TELLING
 
 
-def _are_the_same_thing(ours: Side, theirs: Side) -> bool:
+def _are_the_same_thing(ours: PairSide, theirs: PairSide) -> bool:
     sides = (ours, theirs)
     strays = [[term for term in side.left_over if _is_stray(term)] for side in sides]
     if not ours.reading.subject or not theirs.reading.subject:
@@ -123,8 +123,8 @@ def _are_the_same_thing(ours: Side, theirs: Side) -> bool:
         return (_is_slip(*names) or (is_longer and strays == names)) and ours.shared_size >= _TELLING
     if ours.reading.is_citation or theirs.reading.is_citation:
         is_telling = sum(size(field.words) for field in ours.reading.subject) >= _TELLING
-        have_authors = all(any(field.role is Role.PERSON for field in side.reading.fields) for side in sides)
-        return is_telling or not have_authors or Role.PERSON in ours.shared_roles
+        have_authors = all(any(field.role is FieldRole.PERSON for field in side.reading.fields) for side in sides)
+        return is_telling or not have_authors or FieldRole.PERSON in ours.shared_roles
     own_text = min(size(word for word in words if not word.field.topic) for words in strays)
     return own_text < _TELLING or any(term.kind in _IDENTIFIERS for term in ours.paired)
 
@@ -132,7 +132,7 @@ def _are_the_same_thing(ours: Side, theirs: Side) -> bool:
 def _is_stray(term: Term) -> bool:
     """Whether a word that is left over may make the item another thing, and not just the same with a difference."""
     if term.is_initial:
-        return term.field.role is Role.PERSON
+        return term.field.role is FieldRole.PERSON
     return term.is_content and not term.is_a("qualifier", "modifier", "colour")
 
 

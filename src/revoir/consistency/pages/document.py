@@ -13,7 +13,7 @@ from revoir.model.markup.html import parse_html
 
 
 @dataclass(frozen=True)
-class Document:
+class LoadedPage:
     name: str  # A URL or a path, as people are shown it.
     url: str
     data: bytes = field(repr=False)

@@ -4,7 +4,7 @@ import glob
 import os
 from pathlib import Path
 
-from revoir.consistency.pages.document import Document
+from revoir.consistency.pages.document import LoadedPage
 from revoir.model import limits
 from revoir.model.errors import BadInputError, LimitError
 
@@ -14,7 +14,7 @@ _TYPES = dict.fromkeys((".html", ".htm", ".shtml", ".xhtml"), "text/html") | dic
 INDEXES = ("index.html", "index.htm", "index.shtml", "index.xhtml")
 
 
-def read_file(name: str, path: Path) -> Document:
+def read_file(name: str, path: Path) -> LoadedPage:
     """A folder stands for its index page."""
     try:
         if path.is_dir():
@@ -29,7 +29,7 @@ def read_file(name: str, path: Path) -> Document:
     except OSError as error:
         raise BadInputError(f"cannot read {name}: {error.strerror}.") from None
     content_type = _TYPES.get(path.suffix.lower())
-    return Document(name=name, url=path.as_uri(), data=data, content_type=content_type, path=path, seen=changed)
+    return LoadedPage(name=name, url=path.as_uri(), data=data, content_type=content_type, path=path, seen=changed)
 
 
 def _index_of(name: str, folder: Path) -> Path:

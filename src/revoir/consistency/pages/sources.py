@@ -14,7 +14,7 @@ from urllib.request import url2pathname
 from revoir.archive.archive import Archive
 from revoir.consistency.pages import local_files
 from revoir.consistency.pages.crawl import Crawl, CrawlLimits, prefix_of
-from revoir.consistency.pages.document import Document, is_url
+from revoir.consistency.pages.document import LoadedPage, is_url
 from revoir.consistency.pages.fetching import Fetched, Fetcher, FetchError, NoPageError, is_page_type
 from revoir.consistency.pages.stored_pages import read_stored, stored_under
 from revoir.consistency.pages.xml_tree import is_xml
@@ -41,7 +41,7 @@ _WALLS = (Outcome.SIGN_IN, Outcome.CHALLENGE, Outcome.ERROR_PAGE)
 Progress = Callable[[int, int], None]
 
 
-class Pages:
+class PageLoader:
     """URLs are live without a `moment`, and from the archive with one. Relative paths start at `base`.
 
     A live page is fetched once in the life of this object; a file is read afresh each time. `warnings` gathers what
@@ -72,7 +72,7 @@ class Pages:
     def __exit__(self, *_: object) -> None:
         self._open.close()
 
-    def load(self, page: str, *, even_a_wall: bool = False) -> Document:
+    def load(self, page: str, *, even_a_wall: bool = False) -> LoadedPage:
         """A live site's sign-in form, check for robots or error page is an error, whatever its status."""
         if not is_url(page):
             return local_files.read_file(page, self.path_of(page))
@@ -112,7 +112,7 @@ class Pages:
 
     def site(
         self, site: str, progress: Progress | None = None, limits: CrawlLimits | None = None
-    ) -> Iterator[Document]:
+    ) -> Iterator[LoadedPage]:
         """Every HTML and XML page under a folder or a URL's prefix. A file stands for its folder."""
         limits, progress = limits or CrawlLimits(), progress or (lambda done, known: None)
         if not is_url(site):
@@ -134,7 +134,7 @@ class Pages:
             raise BadInputError(f"{site} holds no HTML or XML files.")
         return [(spelled / one).as_posix() for one in found]
 
-    def _each(self, names: list[str], progress: Progress, limits: CrawlLimits) -> Iterator[Document]:
+    def _each(self, names: list[str], progress: Progress, limits: CrawlLimits) -> Iterator[LoadedPage]:
         size = 0
         for done, name in enumerate(names):
             if done >= limits.pages or size >= limits.size:
@@ -150,7 +150,7 @@ class Pages:
                     yield document
             progress(done + 1, min(len(names), limits.pages))
 
-    def _live_site(self, start: str, progress: Progress, limits: CrawlLimits) -> Iterator[Document]:
+    def _live_site(self, start: str, progress: Progress, limits: CrawlLimits) -> Iterator[LoadedPage]:
         crawl = Crawl(self._fetcher, start, limits, self._fetched.get)
         for done, fetched in enumerate(crawl, 1):
             self._keep(fetched.url, fetched)
@@ -232,9 +232,9 @@ def _whole(fetched: Fetched) -> Fetched:
     return fetched
 
 
-def _document(name: str, fetched: Fetched) -> Document:
+def _document(name: str, fetched: Fetched) -> LoadedPage:
     content_type, seen = fetched.content_type, fetched.answer.seen
-    return Document(name=name, url=fetched.url, data=fetched.data, content_type=content_type, path=None, seen=seen)
+    return LoadedPage(name=name, url=fetched.url, data=fetched.data, content_type=content_type, path=None, seen=seen)
 
 
 def _fits(url: str, pattern: str) -> bool:

@@ -1,7 +1,7 @@
 """Pages as the archive held them at a moment."""
 
 from revoir.archive.archive import Archive
-from revoir.consistency.pages.document import Document
+from revoir.consistency.pages.document import LoadedPage
 from revoir.model import limits
 from revoir.model.errors import LimitError, NotStoredError
 from revoir.model.gaps import is_only_doubt, lacks_content
@@ -15,7 +15,7 @@ from revoir.replay.resolver import Resolver
 _HTML = ("", "text/html", "application/xhtml+xml")
 
 
-def read_stored(archive: Archive, url: str, moment: Moment) -> Document:
+def read_stored(archive: Archive, url: str, moment: Moment) -> LoadedPage:
     """The rendering if there is one, so that lists built by scripts are there; else the source."""
     resolver = Resolver(archive)
     visit = resolver.page(url, moment)
@@ -39,22 +39,24 @@ def _problem(source: StoredExchange, visit: StoredVisit | None) -> str | None:
 
 def _rendered(
     archive: Archive, name: str, visit: StoredVisit, source: StoredExchange, moment: Moment
-) -> Document | None:
+) -> LoadedPage | None:
     rendering = Resolver(archive).rendering(visit, moment) if source.media_type in _HTML else None
     if rendering is None:
         return None
     data, content_type = archive.bodies.read(rendering.body.id), "text/html; charset=utf-8"
-    return Document(name=name, url=visit.url, data=data, content_type=content_type, path=None, seen=visit.started)
+    return LoadedPage(name=name, url=visit.url, data=data, content_type=content_type, path=None, seen=visit.started)
 
 
-def _source(archive: Archive, name: str, source: StoredExchange) -> Document:
+def _source(archive: Archive, name: str, source: StoredExchange) -> LoadedPage:
     content = content_of(archive, source)
     if content is None:
         raise NotStoredError(f"{name} has no stored body.")
     if content.size > limits.PARSED_BYTES:
         raise LimitError(f"{name} is over the limit of {limits.PARSED_BYTES // limits.MIB} MiB for a page.")
     data = content.read()
-    return Document(name=name, url=source.url, data=data, content_type=source.content_type, path=None, seen=source.seen)
+    return LoadedPage(
+        name=name, url=source.url, data=data, content_type=source.content_type, path=None, seen=source.seen
+    )
 
 
 def stored_under(archive: Archive, prefix: str, moment: Moment) -> list[str]:

@@ -6,10 +6,10 @@ from itertools import groupby
 
 from revoir.archive.archive import Archive
 from revoir.archive.rule_history import RuleHistory
-from revoir.consistency.checking import PageResult, Result, check_rule
+from revoir.consistency.checking import PageResult, RuleResult, check_rule
 from revoir.consistency.pages.document import is_url
-from revoir.consistency.pages.sources import Pages
-from revoir.consistency.rules import Rule, Side
+from revoir.consistency.pages.sources import PageLoader
+from revoir.consistency.rules import Rule, RuleSide
 from revoir.consistency.watching.faults import missing_items
 from revoir.home.user import User
 from revoir.model import limits
@@ -19,7 +19,7 @@ from revoir.model.stored import StoredVisit
 
 
 def dated_by_versions(
-    user: User, archive: Archive, result: Result, faults: Collection[Fault], until: int = END
+    user: User, archive: Archive, result: RuleResult, faults: Collection[Fault], until: int = END
 ) -> list[Fault]:
     """Those of these missing items that the archive can date, since it holds both sides."""
     dates: dict[Fault, Since] = {}
@@ -30,7 +30,7 @@ def dated_by_versions(
 
 
 def _narrowed(rule: Rule, page: PageResult) -> Rule:
-    return replace(rule, dependent=Side(page.name, rule.dependent.wrapper))
+    return replace(rule, dependent=RuleSide(page.name, rule.dependent.wrapper))
 
 
 def _dates_on(user: User, archive: Archive, rule: Rule, faults: set[Fault], until: int) -> dict[Fault, Since]:
@@ -44,7 +44,7 @@ def _dates_on(user: User, archive: Archive, rule: Rule, faults: set[Fault], unti
     for visit in reversed(changes[-limits.RULE_VERSIONS_SEARCHED :]):
         if visit.started < both_known or not unbounded:
             break
-        with Pages(user, Moment(until)) as pages:
+        with PageLoader(user, Moment(until)) as pages:
             then = check_rule(rule, pages)
         # A page that was down says nothing either way. An optional one that had no items does.
         if then.pages and not any(page.problem for page in then.pages):

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from revoir.archive.removal.forget import forgetting_state, is_forgetting
 from revoir.archive.rule_history import RuleHistory, RuleState
-from revoir.consistency.checking import Result, check_rule
+from revoir.consistency.checking import RuleResult, check_rule
 from revoir.consistency.findings import Findings, findings_of
 from revoir.consistency.fixing import fix_rule
 from revoir.consistency.pages.document import is_url
-from revoir.consistency.pages.sources import Pages
+from revoir.consistency.pages.sources import PageLoader
 from revoir.consistency.rules import Rule
 from revoir.consistency.watching.faults import (
     checksum_of_sides,
@@ -42,7 +42,7 @@ class _Finding:
     faults: list[Fault] = field(default_factory=list)
     fixed: list[Fault] = field(default_factory=list)
     pages: set[str] = field(default_factory=set)
-    result: Result | None = None
+    result: RuleResult | None = None
     note: str = ""
 
 
@@ -118,7 +118,7 @@ class Watcher:
             return watched.problem, 0
         sides, is_confined = (rule.dependent.page, rule.referenced.page), watched.is_confined
         latest = [row for url in rule.urls for row in self._history.latest_versions(url, with_crawls=is_confined)]
-        pages = Pages(self._user, base=watched.file.base)
+        pages = PageLoader(self._user, base=watched.file.base)
         files = [_file_signs(pages, page) for page in sides if not (is_confined or is_url(page))]
         return (rule, files, [row[:2] for row in latest if row[0]]), max((row[2] or 0 for row in latest), default=0)
 
@@ -164,7 +164,7 @@ class Watcher:
             self._findings[watched.key] = finding.result.rule, forgotten, findings_of(finding.result, state.checked)
         return True
 
-    def _find(self, watched: Watched, rule: Rule, pages: Pages) -> _Finding:
+    def _find(self, watched: Watched, rule: Rule, pages: PageLoader) -> _Finding:
         finding = _Finding(pages={rule.dependent.page, rule.referenced.page})
         try:
             if watched.is_confined:
@@ -217,7 +217,7 @@ class Watcher:
         return standing, [each for each in events if each.faults]
 
     def _dated(
-        self, watched: Watched, result: Result | None, succession: Succession, earlier: RuleState
+        self, watched: Watched, result: RuleResult | None, succession: Succession, earlier: RuleState
     ) -> list[Fault]:
         """Versions and the log of checks know better than the rule's own last check."""
         standing = succession.dated(earlier.checked or None, now())
@@ -233,8 +233,8 @@ class Watcher:
         return [replace(fault, since=dates.get(fault, fault.since)) for fault in standing]
 
 
-def watched_pages(user: User, watched: Watched, environment: Mapping[str, str]) -> Pages:
-    return Pages(user, Moment(END) if watched.is_confined else None, watched.file.base, environment)
+def watched_pages(user: User, watched: Watched, environment: Mapping[str, str]) -> PageLoader:
+    return PageLoader(user, Moment(END) if watched.is_confined else None, watched.file.base, environment)
 
 
 def read_findings(user: User, watched: Watched, environment: Mapping[str, str]) -> Findings | None:
@@ -247,7 +247,7 @@ def read_findings(user: User, watched: Watched, environment: Mapping[str, str]) 
         return findings_of(check_rule(rule, pages), now())
 
 
-def _fixed(before: Result, pages: Pages, finding: _Finding) -> Result:
+def _fixed(before: RuleResult, pages: PageLoader, finding: _Finding) -> RuleResult:
     """An item that differs is no failure of the fix: it is reported as a violation."""
     fixed = fix_rule(before.rule, pages)
     left = set(missing_items(fixed.result))
@@ -259,7 +259,7 @@ def _fixed(before: Result, pages: Pages, finding: _Finding) -> Result:
     return fixed.result
 
 
-def _file_signs(pages: Pages, pattern: str) -> object:
+def _file_signs(pages: PageLoader, pattern: str) -> object:
     try:
         paths = [pages.path_of(name) for name in pages.expand(pattern)]
         return [(path, state_of(path)) for path in paths]

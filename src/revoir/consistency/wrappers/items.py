@@ -18,11 +18,11 @@ _START = attrgetter("start")
 
 
 @dataclass(frozen=True)
-class Item:
+class PageItem:
     text: str
     blocks: list[str]
     key: str
-    fields: dict[str, list["Item"]] = field(default_factory=dict)
+    fields: dict[str, list["PageItem"]] = field(default_factory=dict)
     # One element if `is_element`. Otherwise the outermost nodes in it; of a text node it may hold only a part.
     nodes: tuple[LexborNode, ...] = field(default=(), compare=False, repr=False)
     is_element: bool = False
@@ -68,7 +68,7 @@ class Stretch:
             index = span.after if is_within else index + 1
 
 
-class Reading:
+class PageText:
     """Lays out the parts of one page. Nested parts repeat their text, so all of it shares one allowance."""
 
     def __init__(self, name: str, is_xml: bool) -> None:
@@ -90,14 +90,14 @@ class Reading:
             raise LimitError(f"{self._name}: the wrapper's steps read over {most:,} characters")
 
 
-class Part:
+class ItemPart:
     """An item in the making: an element, a run of nodes, or a value that is not in the page's text."""
 
-    def __init__(self, nodes: tuple[LexborNode, ...], reading: Reading, is_element: bool = False) -> None:
+    def __init__(self, nodes: tuple[LexborNode, ...], reading: PageText, is_element: bool = False) -> None:
         self.nodes, self.reading, self.is_element = nodes, reading, is_element
         self.value: str | None = None
         self.key = ""
-        self.fields: dict[str, list[Part]] = {}
+        self.fields: dict[str, list[ItemPart]] = {}
 
     @cached_property
     def stretch(self) -> Stretch:
@@ -118,17 +118,17 @@ class Part:
     def text(self) -> str:
         return self.lines.replace("\n", " ").strip()
 
-    def with_value(self, value: str) -> "Part":
-        part = Part(self.nodes, self.reading, self.is_element)
+    def with_value(self, value: str) -> "ItemPart":
+        part = ItemPart(self.nodes, self.reading, self.is_element)
         part.value = self.reading.counted(" ".join(value.split()))
         return part
 
-    def with_stretch(self, stretch: Stretch) -> "Part":
-        part = Part(tuple(stretch.nodes()), self.reading)
+    def with_stretch(self, stretch: Stretch) -> "ItemPart":
+        part = ItemPart(tuple(stretch.nodes()), self.reading)
         part.stretch = stretch
         return part
 
-    def cut(self, start: int, end: int) -> "Part":
+    def cut(self, start: int, end: int) -> "ItemPart":
         """The part that has `text[start:end]`."""
         if self.value is not None:
             return self.with_value(self.value[start:end])

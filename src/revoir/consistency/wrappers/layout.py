@@ -14,7 +14,7 @@ _INVISIBLE = re.compile("[\u00ad\u200b\ufeff]")
 
 
 @dataclass(slots=True)
-class Span:
+class NodeSpan:
     node: LexborNode
     is_block: bool = False
     start: int = 0
@@ -26,7 +26,7 @@ class Layout:
     """`text` has one space between words and one newline between blocks. `spans` are in document order."""
 
     def __init__(self, nodes: Sequence[LexborNode], is_xml: bool, is_chosen: bool) -> None:
-        self.spans: list[Span] = []
+        self.spans: list[NodeSpan] = []
         self._is_xml = is_xml
         self._parts: list[str] = []
         self._length = 0
@@ -39,10 +39,10 @@ class Layout:
     def _walk(self, nodes: Sequence[LexborNode], is_chosen: bool) -> None:
         preformatted = 0
         is_mixed = self._is_xml and _has_words(nodes)
-        pending: list[tuple[LexborNode | Span, bool]] = [(node, is_mixed) for node in reversed(nodes)]
+        pending: list[tuple[LexborNode | NodeSpan, bool]] = [(node, is_mixed) for node in reversed(nodes)]
         while pending:
             node, is_mixed = pending.pop()
-            if isinstance(node, Span):
+            if isinstance(node, NodeSpan):
                 preformatted -= node.node.tag in PREFORMATTED
                 self._close(node)
             elif node.is_text_node:
@@ -66,13 +66,13 @@ class Layout:
         """XML does not say which elements are inline: those that stand among words are taken to be."""
         return tag in BLOCKS or (self._is_xml and not is_mixed and not _INLINE_IN_XML.fullmatch(tag))
 
-    def _open(self, node: LexborNode, is_block: bool) -> Span:
-        self.spans.append(span := Span(node, is_block))
+    def _open(self, node: LexborNode, is_block: bool) -> NodeSpan:
+        self.spans.append(span := NodeSpan(node, is_block))
         if is_block:
             self._gap = "\n"
         return span
 
-    def _close(self, span: Span) -> None:
+    def _close(self, span: NodeSpan) -> None:
         span.end, span.after = self._length, len(self.spans)
         if span.is_block:
             self._gap = "\n"

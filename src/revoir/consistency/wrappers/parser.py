@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from functools import partial
 from urllib.parse import unquote
 
-from revoir.consistency.pages.document import Document
+from revoir.consistency.pages.document import LoadedPage
 from revoir.consistency.wrappers import patterns, selectors, steps
-from revoir.consistency.wrappers.items import Item
+from revoir.consistency.wrappers.items import PageItem
 from revoir.consistency.wrappers.scanner import Scanner, WrapperSyntaxError
-from revoir.consistency.wrappers.steps import Run, Step
+from revoir.consistency.wrappers.steps import Step, WrapperRun
 from revoir.model import limits
 
 _NAME = r"[^\W\d][\w-]*"
@@ -46,11 +46,11 @@ class Wrapper:
         """Whether finding nothing there is no fault."""
         return _is_among(page, self.pages["optional"])
 
-    def items(self, document: Document) -> list[Item]:
+    def items(self, document: LoadedPage) -> list[PageItem]:
         """Raises BadInputError if the document cannot be parsed, and past a limit."""
         if self.skips(document.name):
             return []
-        run = Run(document)
+        run = WrapperRun(document)
         return list(map(run.item, run.through(self.steps, run.page)))
 
 

@@ -7,44 +7,44 @@ from copy import copy
 
 from selectolax.lexbor import LexborNode
 
-from revoir.consistency.pages.document import Document
-from revoir.consistency.wrappers.items import Item, Part, Reading
+from revoir.consistency.pages.document import LoadedPage
+from revoir.consistency.wrappers.items import ItemPart, PageItem, PageText
 from revoir.consistency.wrappers.patterns import Found, Pattern
 from revoir.consistency.wrappers.selectors import Selector
 from revoir.model import limits
 from revoir.model.addresses.urls import absolute
 from revoir.model.errors import LimitError
 
-Step = Callable[["Run", Part], Iterable[Part]]
+Step = Callable[["WrapperRun", ItemPart], Iterable[ItemPart]]
 _HEADING = re.compile("h[1-6]")
 _HEADINGS = "h1, h2, h3, h4, h5, h6"
 
 
-class Run:
+class WrapperRun:
     """One wrapper's work on one document, within the limits."""
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: LoadedPage) -> None:
         self.document = document
         self._matches: dict[Selector, set[int]] = {}
         root = document.tree.root
-        self.page = Part((root,) if root else (), Reading(document.name, document.is_xml))
+        self.page = ItemPart((root,) if root else (), PageText(document.name, document.is_xml))
         self._deadline = time.thread_time() + limits.WRAPPER_SECONDS
         self._made = 0
         self._characters = 0
 
-    def through(self, steps: Sequence[Step], part: Part) -> list[Part]:
+    def through(self, steps: Sequence[Step], part: ItemPart) -> list[ItemPart]:
         parts = [part]
         for step in steps:
             parts = list(self._distinct(made for source in self._in_time(parts) for made in step(self, source)))
         return parts
 
-    def _in_time(self, parts: list[Part]) -> Iterator[Part]:
+    def _in_time(self, parts: list[ItemPart]) -> Iterator[ItemPart]:
         """A step that finds nothing takes time too."""
         for part in parts:
             self.check_time()
             yield part
 
-    def _distinct(self, parts: Iterable[Part]) -> Iterator[Part]:
+    def _distinct(self, parts: Iterable[ItemPart]) -> Iterator[ItemPart]:
         """An element that is reached in two ways is one item."""
         seen: set[int] = set()
         for part in parts:
@@ -58,14 +58,14 @@ class Run:
                 raise LimitError(f"{self.document.name}: the wrapper finds over {limits.WRAPPER_NODES:,} nodes")
             yield part
 
-    def item(self, part: Part) -> Item:
+    def item(self, part: ItemPart) -> PageItem:
         self.check_time()
         self._characters += len(part.lines)
         if self._characters > (most := limits.WRAPPER_TEXT_CHARACTERS):
             raise LimitError(f"{self.document.name}: the wrapper's items hold over {most:,} characters")
         fields = {name: list(map(self.item, parts)) for name, parts in part.fields.items()}
         text = part.text
-        return Item(text, part.lines.strip().splitlines(), part.key or text, fields, part.nodes, part.is_element)
+        return PageItem(text, part.lines.strip().splitlines(), part.key or text, fields, part.nodes, part.is_element)
 
     def check_time(self) -> None:
         if time.thread_time() > self._deadline:
@@ -103,24 +103,24 @@ class Run:
         matches = self.matches(selector)
         return [inner for inner in node.css("*") if inner.mem_id in matches]
 
-    def found(self, pattern: Pattern, part: Part) -> Iterator[Found]:
+    def found(self, pattern: Pattern, part: ItemPart) -> Iterator[Found]:
         self.check_time()
         for found in pattern.find(part.text):
             self.check_time()
             if found.whole[0] < found.whole[1]:
                 yield found
 
-    def element(self, node: LexborNode) -> Part:
-        return Part((node,), self.page.reading, is_element=True)
+    def element(self, node: LexborNode) -> ItemPart:
+        return ItemPart((node,), self.page.reading, is_element=True)
 
 
-def select(selector: Selector, run: Run, part: Part) -> Iterator[Part]:
+def select(selector: Selector, run: WrapperRun, part: ItemPart) -> Iterator[ItemPart]:
     itself = part.nodes[0].mem_id if part.is_element else None
     for node in _elements(part):
         yield from (run.element(match) for match in run.within(node, selector) if match.mem_id != itself)
 
 
-def select_near(combinator: str, selector: Selector, run: Run, part: Part) -> Iterator[Part]:
+def select_near(combinator: str, selector: Selector, run: WrapperRun, part: ItemPart) -> Iterator[ItemPart]:
     """For `>`, `+` and `~`."""
     near: Iterable[LexborNode]
     if combinator == ">":
@@ -134,17 +134,17 @@ def select_near(combinator: str, selector: Selector, run: Run, part: Part) -> It
             return
 
 
-def attribute(name: str, _run: Run, part: Part) -> Iterator[Part]:
+def attribute(name: str, _run: WrapperRun, part: ItemPart) -> Iterator[ItemPart]:
     for node in _elements(part):
         if name in (attributes := {key.lower(): value for key, value in node.attributes.items()}):
-            yield Part((node,), part.reading, is_element=True).with_value(attributes[name] or "")
+            yield ItemPart((node,), part.reading, is_element=True).with_value(attributes[name] or "")
 
 
-def absolute_link(run: Run, part: Part) -> Iterator[Part]:
+def absolute_link(run: WrapperRun, part: ItemPart) -> Iterator[ItemPart]:
     yield part.with_value(absolute(run.document.base_url, part.text) or part.text)
 
 
-def search(pattern: Pattern, run: Run, part: Part) -> Iterator[Part]:
+def search(pattern: Pattern, run: WrapperRun, part: ItemPart) -> Iterator[ItemPart]:
     for found in run.found(pattern, part):
         made = part.cut(*found.kept)
         made.fields = {name: [part.cut(*span)] if span else [] for name, span in found.named.items()}
@@ -152,43 +152,43 @@ def search(pattern: Pattern, run: Run, part: Part) -> Iterator[Part]:
             yield made
 
 
-def until(stop: Selector, run: Run, part: Part) -> Iterator[Part]:
+def until(stop: Selector, run: WrapperRun, part: ItemPart) -> Iterator[ItemPart]:
     stops = run.matches(stop)
     for start in part.nodes[-1:]:
         yield _siblings(start, lambda node: node.mem_id in stops, part.reading)
 
 
-def section(_run: Run, part: Part) -> Iterator[Part]:
+def section(_run: WrapperRun, part: ItemPart) -> Iterator[ItemPart]:
     for node in part.nodes[-1:]:
         heading = _heading_around(node) or node
         yield _siblings(_with_its_wrapping(heading), _ends_section_of(heading), part.reading)
 
 
-def split_at_text(separator: Pattern, run: Run, part: Part) -> Iterator[Part]:
+def split_at_text(separator: Pattern, run: WrapperRun, part: ItemPart) -> Iterator[ItemPart]:
     edges = [0, *(edge for found in run.found(separator, part) for edge in found.whole), len(part.text)]
     return _with_text(part.cut(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True))
 
 
-def split_at_elements(separator: Selector, run: Run, part: Part) -> Iterator[Part]:
+def split_at_elements(separator: Selector, run: WrapperRun, part: ItemPart) -> Iterator[ItemPart]:
     if part.value is not None:
         return _with_text([part])
     return _with_text(map(part.with_stretch, part.stretch.around(run.matches(separator))))
 
 
-def blocks(_run: Run, part: Part) -> Iterator[Part]:
+def blocks(_run: WrapperRun, part: ItemPart) -> Iterator[ItemPart]:
     return (part.cut(*line.span()) for line in re.finditer(".+", part.lines.strip()))
 
 
-def keep(is_wanted: bool, test: Sequence[Step], run: Run, part: Part) -> list[Part]:
+def keep(is_wanted: bool, test: Sequence[Step], run: WrapperRun, part: ItemPart) -> list[ItemPart]:
     return [part] if bool(run.through(test, part)) == is_wanted else []
 
 
-def either(alternatives: list[list[Step]], run: Run, part: Part) -> list[Part]:
+def either(alternatives: list[list[Step]], run: WrapperRun, part: ItemPart) -> list[ItemPart]:
     results = (run.through(steps, part) for steps in alternatives)
     return next((parts for parts in results if any(found.text for found in parts)), [])
 
 
-def union(alternatives: list[list[Step]], run: Run, part: Part) -> Iterator[Part]:
+def union(alternatives: list[list[Step]], run: WrapperRun, part: ItemPart) -> Iterator[ItemPart]:
     """What each finds, unless that lies in or around something that an earlier one found."""
     taken: set[int] = set()
     around: set[int] = set()
@@ -201,7 +201,7 @@ def union(alternatives: list[list[Step]], run: Run, part: Part) -> Iterator[Part
         yield from found
 
 
-def _overlaps(part: Part, taken: set[int], around: set[int]) -> bool:
+def _overlaps(part: ItemPart, taken: set[int], around: set[int]) -> bool:
     return bool(taken) and any(node.mem_id in around or not taken.isdisjoint(_ancestry(node)) for node in part.nodes)
 
 
@@ -212,29 +212,29 @@ def _ancestry(start: LexborNode) -> Iterator[int]:
         node = node.parent
 
 
-def with_fields(fields: dict[str, list[Step]], run: Run, part: Part) -> Iterator[Part]:
+def with_fields(fields: dict[str, list[Step]], run: WrapperRun, part: ItemPart) -> Iterator[ItemPart]:
     made = copy(part)
     for name, steps in fields.items():
         made.fields = made.fields | {name: run.through(steps, part)}
     yield made
 
 
-def field(name: str, _run: Run, part: Part) -> list[Part]:
+def field(name: str, _run: WrapperRun, part: ItemPart) -> list[ItemPart]:
     return part.fields.get(name, [])
 
 
-def with_key(sources: list[list[Step]], run: Run, part: Part) -> Iterator[Part]:
+def with_key(sources: list[list[Step]], run: WrapperRun, part: ItemPart) -> Iterator[ItemPart]:
     made = copy(part)
     texts = (found.text for steps in sources for found in run.through(steps, part))
     made.key = " ".join(map(part.reading.counted, filter(None, texts)))
     yield made
 
 
-def _with_text(parts: Iterable[Part]) -> Iterator[Part]:
+def _with_text(parts: Iterable[ItemPart]) -> Iterator[ItemPart]:
     return (part for part in parts if part.text)
 
 
-def _elements(part: Part) -> Iterator[LexborNode]:
+def _elements(part: ItemPart) -> Iterator[LexborNode]:
     return (node for node in part.nodes if node.is_element_node)
 
 
@@ -252,13 +252,13 @@ def _previous_element(start: LexborNode) -> LexborNode | None:
     return node
 
 
-def _siblings(start: LexborNode, is_stop: Callable[[LexborNode], bool], reading: Reading) -> Part:
+def _siblings(start: LexborNode, is_stop: Callable[[LexborNode], bool], reading: PageText) -> ItemPart:
     nodes = []
     for node in _following(start):
         if node.is_element_node and is_stop(node):
             break
         nodes.append(node)
-    return Part(tuple(nodes), reading)
+    return ItemPart(tuple(nodes), reading)
 
 
 def _heading_around(start: LexborNode) -> LexborNode | None:

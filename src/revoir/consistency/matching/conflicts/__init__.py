@@ -14,10 +14,10 @@ from collections.abc import Iterator
 
 from revoir.consistency.matching.conflicts import lengthening, lists, qualifiers, rivals
 from revoir.consistency.matching.reading.terms import Term
-from revoir.consistency.matching.side import Side
+from revoir.consistency.matching.side import PairSide
 
 
-def conflicts(side: Side, other: Side, is_excerpt: bool) -> Iterator[Term]:
+def conflicts(side: PairSide, other: PairSide, is_excerpt: bool) -> Iterator[Term]:
     """`is_excerpt` if the other item is only a field or two of this one, and so claims nothing about the rest."""
     yield from rivals.other_labels(side, other)
     rival_words = {rivals.kind_of(other, rival) for rival in other.left_over if rival.is_word}

@@ -1,25 +1,27 @@
 """Words and numbers that make a name or a title another one."""
 
-from revoir.consistency.matching.reading.terms import NUMBER, SENTENCE, VENUE_STYLE, Role, Term, size
-from revoir.consistency.matching.side import Side
+from revoir.consistency.matching.reading.terms import NUMBER, SENTENCE, VENUE_STYLE, FieldRole, Term, size
+from revoir.consistency.matching.side import PairSide
 
 _POSTCODE_DIGITS = 5
 
 
-def lengthens(side: Side, word: Term) -> bool:
+def lengthens(side: PairSide, word: Term) -> bool:
     field, role = word.field, side.role(word.field)
-    if role is Role.TITLE and _is_cited_by_its_journal(side):
+    if role is FieldRole.TITLE and _is_cited_by_its_journal(side):
         return False
-    if role is Role.TITLE:
-        shared = {one.field for one in side.paired if one.is_word and one.field.role is not Role.PERSON}
-        return any(one.role in (Role.TITLE, Role.SUBTITLE) or side.role(one) is Role.TITLE for one in shared) or (
+    if role is FieldRole.TITLE:
+        shared = {one.field for one in side.paired if one.is_word and one.field.role is not FieldRole.PERSON}
+        return any(
+            one.role in (FieldRole.TITLE, FieldRole.SUBTITLE) or side.role(one) is FieldRole.TITLE for one in shared
+        ) or (
             side.other.is_citation
             and any(not shared.isdisjoint(side.linked.get(one, ())) for one in side.other.subject)
         )
     if field in side.linked:
-        if role is Role.PERSON:
+        if role is FieldRole.PERSON:
             return not _is_given_name(side, word)
-        if role is Role.VENUE:
+        if role is FieldRole.VENUE:
             is_editors = word.is_initial and word.is_dotted and word.counted in side.partner
             return not (is_editors or word.is_a(*VENUE_STYLE, "unit", "publisher"))
         return role is not None or _lengthens_a_name(side, word) or _is_added_to_prose(side)
@@ -32,14 +34,14 @@ def lengthens(side: Side, word: Term) -> bool:
     return role is None and (_heads_what_is_shared(side, word) or _is_added_to_prose(side))
 
 
-def _is_cited_by_its_journal(side: Side) -> bool:
+def _is_cited_by_its_journal(side: PairSide) -> bool:
     """Physicists leave the title out, and what looks like one is the journal, abbreviated."""
-    venue = [term for term in side.paired if term.is_word and term.field.role is Role.VENUE]
+    venue = [term for term in side.paired if term.is_word and term.field.role is FieldRole.VENUE]
     is_abbreviated = any(len(side.partner[word].key) < len(word.key) for word in venue)
     return is_abbreviated and not any(field in side.linked for field in side.reading.subject)
 
 
-def _lengthens_a_name(side: Side, word: Term) -> bool:
+def _lengthens_a_name(side: PairSide, word: Term) -> bool:
     """`Guinea` is not `Papua New Guinea`. A description may say less, as `stainless` does of `stainless steel`."""
     field = word.field
     is_of_what = any(one.key in ("of", "de", "en", "in") for one in field.terms[: field.terms.index(word)])
@@ -68,10 +70,10 @@ def _lengthens_a_name(side: Side, word: Term) -> bool:
     )
 
 
-def _is_given_name(side: Side, word: Term) -> bool:
+def _is_given_name(side: PairSide, word: Term) -> bool:
     """A middle name may be left out. So may the first, beside a title or an honorific, if the surname is alone."""
     shared = [one for one in word.field.words if one in side.partner]
-    is_cited = not side.shared_roles.isdisjoint((Role.TITLE, Role.VENUE))
+    is_cited = not side.shared_roles.isdisjoint((FieldRole.TITLE, FieldRole.VENUE))
     is_vouched = is_cited or any(side.partner[one].labels for one in shared)
     if not shared or word.is_unspaced:
         return is_vouched and (not shared or word.index > shared[-1].index)
@@ -88,14 +90,14 @@ def _is_given_name(side: Side, word: Term) -> bool:
     return word.index > shared[0].index and (word.is_initial or word.index < shared[-1].index)
 
 
-def _heads_what_is_shared(side: Side, word: Term) -> bool:
+def _heads_what_is_shared(side: PairSide, word: Term) -> bool:
     """`Reflections on: …` opens another work, whatever the words before the colon."""
     field, after = word.field, word.field.after
     is_heading = field.before is None and not field.topic and after is not None and ":" in after.gap
     return is_heading and after in side.linked and side.other.is_citation
 
 
-def _is_added_to_prose(side: Side) -> bool:
+def _is_added_to_prose(side: PairSide) -> bool:
     """Prose has no details to leave out."""
     is_prose = side.reading.text.endswith(".") and any(
         size(field.terms) > SENTENCE for field in side.reading.fields[:1]
@@ -103,14 +105,14 @@ def _is_added_to_prose(side: Side) -> bool:
     return is_prose and not side.reading.is_citation and not side.other.is_citation and side.is_dependent
 
 
-def is_part_of_a_name(side: Side, figure: Term) -> bool:
+def is_part_of_a_name(side: PairSide, figure: Term) -> bool:
     """The 15 of `iPhone 15`, and not the 5 of `ladder 5 steps`."""
-    if figure.kind not in (NUMBER, "ordinal") or figure.labels or side.role(figure.field) is Role.VENUE:
+    if figure.kind not in (NUMBER, "ordinal") or figure.labels or side.role(figure.field) is FieldRole.VENUE:
         return False
     if figure.field.topic == "place" or (figure.key.isdigit() and len(figure.key) >= _POSTCODE_DIGITS):
         return False
     is_a_count = figure.counted and figure.gap and (figure.counted not in side.partner or figure.key == "1")
     if is_a_count and side.role(figure.field) is None:
         return False
-    follows_title = "(" in figure.gap and figure.before is not None and figure.before.field.role is Role.TITLE
+    follows_title = "(" in figure.gap and figure.before is not None and figure.before.field.role is FieldRole.TITLE
     return figure.field in side.linked or follows_title

@@ -2,9 +2,18 @@
 
 from collections.abc import Iterator
 
-from revoir.consistency.matching.reading.terms import LABELS, NUMBER, TOPICS, VENUE_STYLE, Field, Role, Term, size
+from revoir.consistency.matching.reading.terms import (
+    LABELS,
+    NUMBER,
+    TOPICS,
+    VENUE_STYLE,
+    FieldRole,
+    ItemField,
+    Term,
+    size,
+)
 from revoir.consistency.matching.reading.vocabulary import UNITS
-from revoir.consistency.matching.side import Side
+from revoir.consistency.matching.side import PairSide
 
 _UNKNOWN = "words"  # The kind of a detail whose words do not tell what it is.
 _KINDRED = ({"time", "duration"}, {"period", "duration"}, {"period", "amount"}, {"ordinal", NUMBER})
@@ -22,42 +31,42 @@ _CALENDAR = {"weekday ": "weekday", "month ": "date"}
 _SHORTEST_PHONE = 6
 
 
-def kind_of(side: Side, word: Term) -> str | None:
+def kind_of(side: PairSide, word: Term) -> str | None:
     """What kind of detail it is part of. None for what contradicts nothing."""
     field, role = word.field, side.role(word.field)
-    if role is Role.VENUE and (style := next((name for name in VENUE_STYLE if word.is_a(name)), None)):
+    if role is FieldRole.VENUE and (style := next((name for name in VENUE_STYLE if word.is_a(name)), None)):
         return None if style == "ceremonial" else style
-    if role is Role.PERSON and Role.TITLE in side.shared_roles:
+    if role is FieldRole.PERSON and FieldRole.TITLE in side.shared_roles:
         if field in side.linked or side.follows_shared_surname(field):
             return "given name"
         is_after_title = any(one.terms[0].index < word.index for one in side.reading.subject)
         return "town" if is_after_title and len(field.words) == 1 and not field.is_listed else "author"
-    if role is Role.SUBTITLE:
+    if role is FieldRole.SUBTITLE:
         return "subtitle"
     if word.is_a("colour"):
         return "colour"
     has_own_figure = any(term.kind not in ("word", "year") and not term.text.isalpha() for term in field.terms)
     if has_own_figure and role is None and not any(term in side.partner for term in field.terms):
         return "caption"
-    is_settled = Role.VENUE in side.shared_roles or any(term.is_a("publisher") for term in side.paired)
+    is_settled = FieldRole.VENUE in side.shared_roles or any(term.is_a("publisher") for term in side.paired)
     if is_settled and field not in side.linked and not field.topic:  # Notes, such as a town or a prize.
         return "town" if all(one.is_capitalised or one.is_unspaced for one in field.words) else _short_note(field)
     return field.topic or _UNKNOWN
 
 
-def has_a_rival(side: Side, kind: str | None, rivals: set[str | None]) -> bool:
+def has_a_rival(side: PairSide, kind: str | None, rivals: set[str | None]) -> bool:
     if kind is None or kind in rivals:
         return kind is not None
     if kind in ("town", _UNKNOWN) and not rivals.isdisjoint(("town", _UNKNOWN)):
         return True
-    may_be_anything = Role.VENUE not in side.shared_roles
+    may_be_anything = FieldRole.VENUE not in side.shared_roles
     known = (*TOPICS, "colour")
     return may_be_anything and (
         not rivals.isdisjoint(known) if kind == _UNKNOWN else kind in known and _UNKNOWN in rivals
     )
 
 
-def replaces_a_word(side: Side, word: Term) -> bool:
+def replaces_a_word(side: PairSide, word: Term) -> bool:
     """`low season` and `high season`, even where the other's word could have been left out."""
     for ours in word.neighbours:
         anchor = side.partner.get(ours)
@@ -84,7 +93,7 @@ def is_another_figure(word: Term, figures: list[Term]) -> bool:
     return any(figure.kind in kinds for figure in figures)
 
 
-def may_be_one_detail(side: Side, one: Term, other: Term) -> bool:
+def may_be_one_detail(side: PairSide, one: Term, other: Term) -> bool:
     if one.before and side.partner.get(one.before) is other.before and one.gap == other.gap in ("/", "-", ".", ":"):
         return True
     if one.kind == other.kind == NUMBER and one.labels and other.labels:
@@ -92,7 +101,7 @@ def may_be_one_detail(side: Side, one: Term, other: Term) -> bool:
     if one.kind == other.kind or (one.ends_range and other.ends_range) or not one.also.isdisjoint(other.also):
         return True
     if {one.kind, other.kind} in _KINDRED:
-        return Role.VENUE not in (one.field.role, other.field.role)
+        return FieldRole.VENUE not in (one.field.role, other.field.role)
     return _may_lack_its_unit(one, other) or _may_lack_its_unit(other, one)
 
 
@@ -104,12 +113,12 @@ def _may_lack_its_unit(bare: Term, other: Term) -> bool:
     return other.kind not in _NEVER_BARE or is_as_long
 
 
-def _short_note(field: Field) -> str | None:
+def _short_note(field: ItemField) -> str | None:
     """`paperback` may stand against `hardback`, but hardly a remark of several words."""
     return _UNKNOWN if size(field.words) <= 1 else None
 
 
-def other_labels(side: Side, other: Side) -> Iterator[Term]:
+def other_labels(side: PairSide, other: PairSide) -> Iterator[Term]:
     """Labels in whose place the other side has another."""
     for term in side.reading.terms:
         if term.labels and term in side.partner and _are_labelled_apart(term, side.partner[term]):

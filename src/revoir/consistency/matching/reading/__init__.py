@@ -11,7 +11,7 @@ from revoir.consistency.matching.reading.citations import assign_roles
 from revoir.consistency.matching.reading.fields import split_into_fields
 from revoir.consistency.matching.reading.figures import figures
 from revoir.consistency.matching.reading.senses import settle
-from revoir.consistency.matching.reading.terms import Field, Role, Term
+from revoir.consistency.matching.reading.terms import FieldRole, ItemField, Term
 from revoir.consistency.matching.reading.words import normalised, words
 
 _CODE = regex.compile(r"[a-z][A-Z]|[a-z]\.[a-z]{2}|[a-z]\(|_|::|(?:^|[\s`])(?:--?|/)[a-z]")
@@ -22,8 +22,8 @@ class Reading:
     text: str
     places: list[int] | None  # For each position of the terms, that in the text, if normalising moved any.
     terms: list[Term]
-    fields: list[Field]
-    subject: list[Field]  # The fields that say which thing it is.
+    fields: list[ItemField]
+    subject: list[ItemField]  # The fields that say which thing it is.
     is_citation: bool
     is_code: bool  # It may name something in a program, where every letter counts.
 
@@ -54,7 +54,7 @@ def read(text: str, title_at: int | None = None) -> Reading:
     settle(terms)
     fields = split_into_fields(terms)
     is_citation = assign_roles(fields, None if title_at is None else terms[title_at].field)
-    subject = [field for field in fields if field.role is Role.TITLE] if is_citation else _subject(fields)
+    subject = [field for field in fields if field.role is FieldRole.TITLE] if is_citation else _subject(fields)
     return Reading(text, places, terms, fields, subject, is_citation, len(terms) == 1 or bool(_CODE.search(text)))
 
 
@@ -62,7 +62,7 @@ def _stems(terms: Iterable[Term]) -> set[str]:
     return {stem for term in terms for stem in (term.key if term.is_unspaced else [term.key[:3]])}
 
 
-def _subject(fields: list[Field]) -> list[Field]:
+def _subject(fields: list[ItemField]) -> list[ItemField]:
     """The first that is more than a job, a place or a qualifier."""
     named = (field for field in fields if any(not word.is_a("qualifier", "modifier") for word in field.words))
     return list(itertools.islice((field for field in named if not field.topic), 1))

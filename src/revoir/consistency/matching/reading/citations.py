@@ -7,7 +7,7 @@ import itertools
 
 import regex
 
-from revoir.consistency.matching.reading.terms import NUMBER, SENTENCE, Field, Role, size
+from revoir.consistency.matching.reading.terms import NUMBER, SENTENCE, FieldRole, ItemField, size
 
 _PARTICLES = ("van", "von", "der", "den", "del", "dos", "ten", "ter", "bin")
 _VENUE_WORDS = ("ceremonial", "meeting", "society", "venue", "other_venue", "alias")
@@ -19,18 +19,18 @@ _LONGEST_NAME = 3
 _LONGEST_ABBREVIATION = 7
 
 
-def assign_roles(fields: list[Field], known_title: Field | None) -> bool:
+def assign_roles(fields: list[ItemField], known_title: ItemField | None) -> bool:
     """Whether the fields make a citation."""
     people = []
     for field in fields:
         is_credited = _is_credit(field) or (field.is_listed and field.before is not None and _is_author(field.before))
         if field.role is None and _is_name(field) and (is_credited or _has_initial(field)):
-            field.role = Role.PERSON
+            field.role = FieldRole.PERSON
             people.append(field)
     worded = [field for field in fields if any(not word.is_a("qualifier") for word in field.words)]
     title = known_title or (_title(worded) if len(worded) > 1 else None)
     if title and title in worded and (known_title or _is_cited(title, worded, fields)):
-        title.role = Role.TITLE
+        title.role = FieldRole.TITLE
         _assign_opening(worded[: worded.index(title)], title)
         _assign_rest(worded[worded.index(title) + 1 :], title, has_opening=title is not worded[0])
         fields[:] = [field for field in fields if field.terms]
@@ -44,11 +44,11 @@ def assign_roles(fields: list[Field], known_title: Field | None) -> bool:
             )
         return True
     for field in people:  # Elsewhere, the C of `Vitamin C` is no initial.
-        field.role = Role.PERSON if any(word.is_initial and word.is_dotted for word in field.words) else None
+        field.role = FieldRole.PERSON if any(word.is_initial and word.is_dotted for word in field.words) else None
     return False
 
 
-def _title(worded: list[Field]) -> Field | None:
+def _title(worded: list[ItemField]) -> ItemField | None:
     """What is in quotes, or follows the authors, or comes first."""
     if quoted := next((field for field in worded if field.is_quoted), None):
         return quoted
@@ -67,7 +67,7 @@ def _title(worded: list[Field]) -> Field | None:
     return next((field for field in (names[-1], names[0]) if not _is_author(field)), None)
 
 
-def _is_cited(title: Field, worded: list[Field], fields: list[Field]) -> bool:
+def _is_cited(title: ItemField, worded: list[ItemField], fields: list[ItemField]) -> bool:
     """It takes two of a year, a venue and authors."""
     kinds = {term.kind for field in fields for term in field.terms}
     has_venue = any(_is_venue(field) or field.topic == "publisher" for field in worded[worded.index(title) + 1 :])
@@ -83,23 +83,27 @@ def _is_cited(title: Field, worded: list[Field], fields: list[Field]) -> bool:
     return sum(("year" in kinds, has_venue, has_authors)) > 1
 
 
-def _assign_opening(opening: list[Field], title: Field) -> None:
+def _assign_opening(opening: list[ItemField], title: ItemField) -> None:
     for field in opening:
-        field.role = Role.PERSON if _is_name(field) else Role.VENUE if _is_venue(field) else None
+        field.role = FieldRole.PERSON if _is_name(field) else FieldRole.VENUE if _is_venue(field) else None
     if opening and title.terms[0].text.islower() and "," in title.gap and not _has_initial(opening[-1]):
-        opening[-1].role = Role.TITLE  # `Fast, small hashing`
+        opening[-1].role = FieldRole.TITLE  # `Fast, small hashing`
 
 
-def _assign_rest(rest: list[Field], title: Field, has_opening: bool) -> None:
+def _assign_rest(rest: list[ItemField], title: ItemField, has_opening: bool) -> None:
     last, has_venue = title, False
     for field, after in zip(rest, [*rest[1:], None], strict=False):
         is_next = field.before is last
-        if is_next and last.role in (Role.TITLE, Role.SUBTITLE) and (field.is_quoted or _continues(field, last)):
-            is_subtitle = last.role is Role.SUBTITLE or (
+        if (
+            is_next
+            and last.role in (FieldRole.TITLE, FieldRole.SUBTITLE)
+            and (field.is_quoted or _continues(field, last))
+        ):
+            is_subtitle = last.role is FieldRole.SUBTITLE or (
                 field.gap.strip() != "," and min(size(title.words), size(field.words)) > 1
             )
-            field.role = Role.SUBTITLE if is_subtitle and not field.is_listed else Role.TITLE
-        elif is_next and last.role is Role.VENUE and (field.is_listed or _is_abbreviated_on(field, last)):
+            field.role = FieldRole.SUBTITLE if is_subtitle and not field.is_listed else FieldRole.TITLE
+        elif is_next and last.role is FieldRole.VENUE and (field.is_listed or _is_abbreviated_on(field, last)):
             for term in field.terms:
                 term.field = last
             last.terms, field.terms = last.terms + field.terms, []
@@ -114,15 +118,15 @@ def _assign_rest(rest: list[Field], title: Field, has_opening: bool) -> None:
                 or (after and size(field.words) > 1 and not _has_initial(last))
             )
         ):
-            field.role = Role.PERSON
+            field.role = FieldRole.PERSON
         elif has_venue and _is_author(field) and not any(term.is_dotted for term in field.terms[:-1]):
             field.role = None  # Series B
         elif _is_venue(field) or not (has_venue or _is_publisher(field) or _is_publisher(after)):
-            field.role, has_venue = Role.VENUE, True
+            field.role, has_venue = FieldRole.VENUE, True
         last = field
 
 
-def _continues(field: Field, title: Field) -> bool:
+def _continues(field: ItemField, title: ItemField) -> bool:
     if title.is_quoted or _is_author(field) or _is_venue(field) or "\n" in field.gap:
         return False
     is_in_sentence = field.gap.strip() == "," and field.terms[0].text.islower() and not field.terms[0].is_optional
@@ -130,7 +134,7 @@ def _continues(field: Field, title: Field) -> bool:
     return field.is_listed or is_in_sentence or is_after_dash or field.gap.strip() in (":", "?:")
 
 
-def _is_abbreviated_on(field: Field, venue: Field) -> bool:
+def _is_abbreviated_on(field: ItemField, venue: ItemField) -> bool:
     """`Phys. Rev. Lett.` is one name."""
     last = venue.terms[-1]
     is_short = all(len(word.text) <= _LONGEST_ABBREVIATION for word in venue.words) and not last.is_acronym
@@ -142,13 +146,13 @@ def _is_abbreviated_on(field: Field, venue: Field) -> bool:
     )
 
 
-def _mark_pages(fields: list[Field]) -> None:
-    for term in (term for field in fields if field.role is not Role.TITLE for term in field.terms):
+def _mark_pages(fields: list[ItemField]) -> None:
+    for term in (term for field in fields if field.role is not FieldRole.TITLE for term in field.terms):
         if term.ends_range and term.before and {term.kind, term.before.kind} - {"year"} == {NUMBER}:
             term.before.kind = term.kind = "pages"
 
 
-def _follows_stop(field: Field) -> bool:
+def _follows_stop(field: ItemField) -> bool:
     """Whether more than the comma between two authors comes before it."""
     before = field.terms[0].before
     if field.is_listed or before is None:
@@ -157,20 +161,20 @@ def _follows_stop(field: Field) -> bool:
     return not before.field.words or _STOP.search(gap) is not None
 
 
-def _is_credit(field: Field) -> bool:
+def _is_credit(field: ItemField) -> bool:
     """`by Ann Lee`, and not `edited by`."""
     return field.terms[0].key in ("by", "par") or (field.gap == " / " and field.terms[0].is_capitalised)
 
 
-def _is_author(field: Field) -> bool:
-    return field.role is Role.PERSON
+def _is_author(field: ItemField) -> bool:
+    return field.role is FieldRole.PERSON
 
 
-def _is_publisher(field: Field | None) -> bool:
+def _is_publisher(field: ItemField | None) -> bool:
     return field is not None and field.topic == "publisher"
 
 
-def _is_name(field: Field) -> bool:
+def _is_name(field: ItemField) -> bool:
     words = field.words
     if not words or _is_venue(field) or any(term.kind in (NUMBER, "ordinal") for term in field.terms):
         return False
@@ -185,7 +189,7 @@ def _is_name(field: Field) -> bool:
     return not is_phrase and len(whole) <= most and all(word.is_capitalised for word in whole)
 
 
-def _has_initial(field: Field) -> bool:
+def _has_initial(field: ItemField) -> bool:
     """Dotted, or last as in `Quill MJ`."""
     words = field.words or field.terms
     is_last = words[-1].text.isupper() and len(words[-1].text) <= 2 and not field.topic
@@ -193,7 +197,7 @@ def _has_initial(field: Field) -> bool:
     return len(field.terms) > 1 and any(len(word.text) > 1 for word in words) and (is_last or is_dotted)
 
 
-def _is_venue(field: Field) -> bool:
+def _is_venue(field: ItemField) -> bool:
     words = field.words
     if not words or field.is_quoted:
         return False

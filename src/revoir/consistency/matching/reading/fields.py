@@ -4,7 +4,7 @@ import itertools
 
 import regex
 
-from revoir.consistency.matching.reading.terms import NUMBER, Field, Role, Term, size
+from revoir.consistency.matching.reading.terms import NUMBER, FieldRole, ItemField, Term, size
 
 _BREAK = regex.compile(
     r"""[,;!?()\[\]{}"“”„«»「」『』【】〈〉《》、。|\n—―•·→⇒]|(?<!:):(?!:)|\s[-–/]+\s|->|\.\.|\s['‘]|['’](?:\s|\.)"""
@@ -17,8 +17,8 @@ _ENDS_A_FIELD = ("money", "time", "date", "weekday", "phone", "email", "link", "
 _LONGEST_NAME = 4
 
 
-def split_into_fields(terms: list[Term]) -> list[Field]:
-    fields: list[Field] = []
+def split_into_fields(terms: list[Term]) -> list[ItemField]:
+    fields: list[ItemField] = []
     line, is_quoted, is_in_list = 0, False, False
     for term in terms:
         line += term.gap.count("\n")
@@ -26,12 +26,12 @@ def split_into_fields(terms: list[Term]) -> list[Field]:
             is_quoted and not _CLOSING_QUOTE.search(term.gap)
         )
         if not term.before:
-            fields.append(Field([], line, is_quoted=is_quoted))
+            fields.append(ItemField([], line, is_quoted=is_quoted))
         elif (is_listed := _joins_names(term, fields[-1])) or _starts_field(term.before, term, fields[-1]):
             is_alike = len(fields[-1].terms) <= 2 and term.text[0].islower() and fields[-1].terms[0].text[0].islower()
             is_listed |= is_in_list and is_alike and term.gap.strip() == ","
             is_in_list = ":" in term.gap or (is_in_list and is_listed)
-            fields.append(Field([], line, is_quoted=is_quoted, is_listed=is_listed))
+            fields.append(ItemField([], line, is_quoted=is_quoted, is_listed=is_listed))
         fields[-1].terms.append(term)
         term.field = fields[-1]
     for field in fields:
@@ -39,7 +39,7 @@ def split_into_fields(terms: list[Term]) -> list[Field]:
     return fields
 
 
-def _joins_names(term: Term, field: Field) -> bool:
+def _joins_names(term: Term, field: ItemField) -> bool:
     """`Ann Lee and Bob Roy` is two fields, and `Trinidad and Tobago` is one."""
     if term.is_unspaced:
         return term.gap == "・" and not _KATAKANA.match(term.text) and all(one.is_word for one in field.terms)
@@ -53,7 +53,7 @@ def _joins_names(term: Term, field: Field) -> bool:
     return is_name and surname is not None and surname.is_word and surname in term.after.neighbours
 
 
-def _starts_field(before: Term, term: Term, field: Field) -> bool:
+def _starts_field(before: Term, term: Term, field: ItemField) -> bool:
     if (before in term.labels and ":" not in term.gap) or term.span == before.span:
         return False
     if term.is_initial and term.gap.strip() in (",", "(") and before.is_capitalised:
@@ -73,7 +73,7 @@ def _starts_field(before: Term, term: Term, field: Field) -> bool:
     return term.is_a("with") and not term.is_capitalised and bool(term.after and term.after.is_capitalised)
 
 
-def _are_initials_after_a_surname(first: Term, field: Field) -> bool:
+def _are_initials_after_a_surname(first: Term, field: ItemField) -> bool:
     """Those of `Quill, M. J.`, and not those of `Ann Lee, M. Quill`."""
     if any(word.is_initial for word in field.words) or size(field.words) > _LONGEST_NAME:
         return False
@@ -91,7 +91,7 @@ def _are_initials_after_a_surname(first: Term, field: Field) -> bool:
     return first.is_dotted and (after is None or _BREAK.search(after.gap) is not None)
 
 
-def _is_within_a_name(before: Term, term: Term, field: Field) -> bool:
+def _is_within_a_name(before: Term, term: Term, field: ItemField) -> bool:
     """Whether the full stop between them belongs to an initial or a known abbreviation, and so ends nothing."""
     if not before.is_initial:
         is_short = any(len(other) > len(before.key) and other[0] == before.key[0] for other in before.also)
@@ -109,7 +109,7 @@ def _is_within_a_name(before: Term, term: Term, field: Field) -> bool:
     return not (after and after.is_word and after.gap == " ") or after.is_acronym or after.key in ("jr", "sr")
 
 
-def _parts_unspaced(term: Term, field: Field) -> bool:
+def _parts_unspaced(term: Term, field: ItemField) -> bool:
     """A space ends a field, except between a surname and a given name. A job's title needs no space."""
     if term.is_a("job") or "/" in term.gap:
         return True
@@ -122,12 +122,12 @@ def _parts_unspaced(term: Term, field: Field) -> bool:
     return not is_name or any(len(one.text) > 1 for half in halves for one in half)
 
 
-def _attach_honorifics(field: Field) -> None:
+def _attach_honorifics(field: ItemField) -> None:
     """`Professor` is an honorific before a name, and a job anywhere else."""
     honorifics = list(itertools.takewhile(lambda term: term.is_a("honorific"), field.terms))
     rest = field.terms[len(honorifics) :]
     if honorifics and rest and rest[0].is_capitalised:
-        field.role = Role.PERSON
+        field.role = FieldRole.PERSON
         for honorific in honorifics:
             honorific.is_optional = not honorific.is_initial or honorific.is_dotted
         for word in rest:

@@ -14,7 +14,7 @@ SENTENCE = 4  # A field with more words than this is prose.
 TOPICS = ("job", "publisher", "unit", "place")
 
 
-class Role(enum.Enum):
+class FieldRole(enum.Enum):
     """What a field is in a citation. A person is also known elsewhere, by an initial or an honorific."""
 
     PERSON = enum.auto()
@@ -41,7 +41,7 @@ class Term:
     labels: list["Term"] = dataclasses.field(default_factory=list, repr=False)
     before: "Term | None" = dataclasses.field(default=None, repr=False)
     after: "Term | None" = dataclasses.field(default=None, repr=False)
-    field: "Field" = dataclasses.field(init=False, repr=False)
+    field: "ItemField" = dataclasses.field(init=False, repr=False)
 
     def equals(self, other: "Term") -> bool:
         return self.key == other.key or self.key in other.also or other.key in self.also
@@ -100,10 +100,10 @@ class Term:
 
 
 @dataclass(eq=False)
-class Field:
+class ItemField:
     terms: list[Term]
     line: int
-    role: Role | None = None
+    role: FieldRole | None = None
     is_quoted: bool = False
     is_listed: bool = False  # It is joined to the field before it by "and", or continues a list after a colon.
 
@@ -116,11 +116,11 @@ class Field:
         return self.terms[0].gap
 
     @property
-    def before(self) -> "Field | None":
+    def before(self) -> "ItemField | None":
         return term.field if (term := self.terms[0].before) else None
 
     @property
-    def after(self) -> "Field | None":
+    def after(self) -> "ItemField | None":
         return term.field if (term := self.terms[-1].after) else None
 
     def has(self, *classes: str) -> bool:

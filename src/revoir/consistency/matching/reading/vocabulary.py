@@ -21,7 +21,7 @@ class Sense(NamedTuple):
     synonyms: frozenset[str] = frozenset()
 
 
-class Unit(NamedTuple):
+class UnitOfMeasure(NamedTuple):
     kind: str
     base: str
     factor: Decimal
@@ -84,7 +84,7 @@ PARTS = _by_value(_TABLES["parts"])
 PERIODS = _by_value(_TABLES["periods"])
 CURRENCIES = _by_value(_TABLES["currencies"])
 UNITS = {
-    name: Unit(kind, base, Decimal(str(factor)))
+    name: UnitOfMeasure(kind, base, Decimal(str(factor)))
     for kind, bases in _TABLES["units"].items()
     for base, units in bases.items()
     for name, factor in _by_key(units).items()

@@ -3,7 +3,7 @@
 import regex
 
 from revoir.consistency.matching.reading.figures import amounts, dates, identifiers, numbers, times
-from revoir.consistency.matching.reading.figures.patterns import TAKEN, Form, Found
+from revoir.consistency.matching.reading.figures.patterns import TAKEN, Found, Notation
 from revoir.consistency.matching.reading.terms import Term
 
 # In this order, each from what the earlier ones have left: the less likely a form is to occur by chance, the earlier.
@@ -40,7 +40,7 @@ def figures(text: str) -> tuple[list[Term], str]:
     return terms, text
 
 
-def _take(form: Form, text: str, terms: list[Term]) -> str:
+def _take(form: Notation, text: str, terms: list[Term]) -> str:
     def blank(found: Found) -> str:
         terms.extend(form.read(found))
         return TAKEN * len(found[0])

@@ -16,7 +16,7 @@ from revoir.consistency.matching.reading.vocabulary import (
     TENS,
     UNITS,
     Sense,
-    Unit,
+    UnitOfMeasure,
     any_of,
 )
 from revoir.consistency.tokens import plain
@@ -82,7 +82,7 @@ def nothing_to_pay(found: Found) -> Iterator[Term]:
     yield Term(found.span(), "money", "0", frozenset([plain(found[0]), *(f"{sign}0" for sign in CURRENCIES.values())]))
 
 
-def _in_unit(span: tuple[int, int], readings: list[Decimal], unit: Unit) -> Term:
+def _in_unit(span: tuple[int, int], readings: list[Decimal], unit: UnitOfMeasure) -> Term:
     key, *others = (as_key(value * unit.factor) + unit.base for value in readings)
     return Term(span, unit.kind, key, frozenset([*map(as_key, readings), *others]))
 

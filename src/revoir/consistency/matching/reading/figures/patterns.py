@@ -12,11 +12,11 @@ _Read = Callable[[Found], Iterable[Term]]
 TAKEN = "\0"  # Stands for each character that an earlier pattern has read.
 
 
-class Form(NamedTuple):
+class Notation(NamedTuple):
     pattern: "regex.Pattern[str]"
     read: _Read
 
 
-def written_as(*patterns: str) -> Callable[[_Read], list[Form]]:
+def written_as(*patterns: str) -> Callable[[_Read], list[Notation]]:
     """Turns a function into its forms, which are tried in this order and ignore case."""
-    return lambda read: [Form(regex.compile(pattern, regex.IGNORECASE), read) for pattern in patterns]
+    return lambda read: [Notation(regex.compile(pattern, regex.IGNORECASE), read) for pattern in patterns]
