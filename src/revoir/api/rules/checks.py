@@ -63,7 +63,7 @@ class RuleChecks(RuleFiles):
         usual = CrawlLimits()
         times = max(1, max_pages / usual.pages)  # Whoever asks for more pages needs more bytes and time too.
         bounds = replace(usual, pages=max_pages, size=int(usual.size * times), seconds=usual.seconds * times)
-        with self._pages(None if at is None else moment_of(at, clock)) as pages:
+        with self._page_loader(None if at is None else moment_of(at, clock)) as pages:
             return discover(pages.site(str(site), progress, bounds), limit, pages.warnings.append, source=pages)
 
     def try_rule(
@@ -79,7 +79,7 @@ class RuleChecks(RuleFiles):
     ) -> RuleTrial:
         """Checks a rule without keeping it. The arguments are those of `add_rule`."""
         rule = typed_rule(dependent, referenced, exceptions, tolerance, n)
-        with self._pages(None if at is None else moment_of(at, clock)) as pages:
+        with self._page_loader(None if at is None else moment_of(at, clock)) as pages:
             result = check_rule(rule, pages)
         text = "\n".join(map(printable, [*reports.details(result), f"Result: {result.state}."]))
         return RuleTrial(RuleVerdict(**verdict_fields(result)), text)
@@ -89,15 +89,15 @@ class RuleChecks(RuleFiles):
     ) -> RuleReport:
         """Checks rules and dates their faults. Those with `fix` first fix themselves, unless this looks at the past."""
         moment = moment_of(at, clock)
-        kept, chosen, is_confined = self._chosen(names, file)
-        with self._pages(None if at is None and not is_confined else moment, kept.base) as pages:
+        kept, chosen, is_confined = self._chosen_rules(names, file)
+        with self._page_loader(None if at is None and not is_confined else moment, kept.base) as pages:
             for rule in (rule for rule in chosen if rule.fix and pages.moment is None):
                 fixed = fix_rule(rule, pages)
                 added = [f"Added to {rule.referenced.page}: {text}" for text in fixed.added]
                 for line in [*added, *fixed.unpublished, *fixed.problems, *fixed.conflicts]:
                     self._remark(line)
             results = [check_rule(rule, pages) for rule in chosen]
-        since = self._dated(kept, results, moment.until)
+        since = self._dated_faults(kept, results, moment.until)
         origin = manager_origin(self.user) if since else ""
         dates = {name: msgspec.convert(since_json(each, origin), Disagreement) for name, each in since.items()}
         checked = [
@@ -109,10 +109,10 @@ class RuleChecks(RuleFiles):
 
     def fix_rules(self, names: Sequence[str] = (), file: Path | None = None, *, apply: bool = False) -> FixReport:
         """The patches that add missing items to local files. With `apply` they are written, and checked."""
-        kept, chosen, is_confined = self._chosen(names, file)
+        kept, chosen, is_confined = self._chosen_rules(names, file)
         if is_confined:
             raise BadInputError(f"{chosen[0].name} reads only the archive, so it has no file to fix.")
-        with self._pages(None, kept.base) as pages:
+        with self._page_loader(None, kept.base) as pages:
             plan = FixPlan([check_rule(rule, pages) for rule in chosen], pages)
             patches = [
                 FilePatch(
@@ -125,7 +125,9 @@ class RuleChecks(RuleFiles):
         notes = [f"Added {counted(len(each.added), 'item')} to {each.document.name}." for each in written]
         notes += [*plan.problems, *plan.conflicts, *plan.unpublished]
         if again:
-            self._dated(kept, [each for each in again if not each.rule.urls])  # A later fault is dated from this check.
+            self._dated_faults(
+                kept, [each for each in again if not each.rule.urls]
+            )  # A later fault is dated from this check.
             notes += reports.as_text(again).split("\n")
         elif patches or not notes:
             notes.insert(0, "Nothing was written. Add --apply to write this." if patches else "Nothing is missing.")
@@ -156,20 +158,20 @@ class RuleChecks(RuleFiles):
         kept.declare_same(name, pair)
 
     @contextmanager
-    def _pages(self, moment: Moment | None, base: Path = Path()) -> Iterator[PageLoader]:
+    def _page_loader(self, moment: Moment | None, base: Path = Path()) -> Iterator[PageLoader]:
         with PageLoader(self.user, moment, base) as pages:
             yield pages
         for warning in dict.fromkeys(pages.warnings):
             self._remark(warning)
 
-    def _chosen(self, names: Sequence[str], file: Path | None) -> tuple[RuleFile, list[Rule], bool]:
+    def _chosen_rules(self, names: Sequence[str], file: Path | None) -> tuple[RuleFile, list[Rule], bool]:
         """With whether they read only the archive. A file that is named is checked like any other."""
         kept = self._rule_file(file, names)
         if not (chosen := kept.named(names)):
             raise BadInputError(no_rules(kept))
         return kept, chosen, file is None and kept.path == archive_file(self.user).path
 
-    def _dated(self, file: RuleFile, results: Sequence[RuleResult], until: int = END) -> dict[str, Since]:
+    def _dated_faults(self, file: RuleFile, results: Sequence[RuleResult], until: int = END) -> dict[str, Since]:
         """By the rule's name. Rules on URLs are dated by versions, and those on files by their earlier checks."""
         dates, time = {}, now()
         for result in results:
@@ -187,7 +189,7 @@ class RuleChecks(RuleFiles):
         self, name: str, file: Path | None, find: Callable[[RuleResult], list[str]], *same: Same
     ) -> list[str]:
         """By the pages as last stored, and failing that as they are now. An unreadable page may have any text."""
-        kept, [rule], is_confined = self._chosen([name], file)
+        kept, [rule], is_confined = self._chosen_rules([name], file)
         mistakes = []
         for moment in (LATEST, None) if rule.urls and not is_confined else (LATEST,):
             with PageLoader(self.user, moment, kept.base) as pages:
