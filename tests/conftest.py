@@ -18,7 +18,9 @@ client.launch = service_on_a_thread  # What a test patches then holds there too.
 
 @pytest.fixture
 def user(tmp_path):
-    return User(tmp_path / "home")
+    yield (user := User(tmp_path / "home"))
+    for record in user.home.glob("users/*/watching.json"):  # Or a service that watches rules would outlive the test.
+        record.unlink()
 
 
 @pytest.fixture

@@ -117,3 +117,10 @@ def test_looking_after_another_users_rules_gives_that_user_no_rights(user, libra
             client = Client(manager.port, other.token())
             wait_for(lambda: "only whoever started" in client.get("/rules").text)
     assert not site.received
+
+
+def test_a_first_rule_is_watched_though_the_service_had_ended(user, library, site):
+    library.watch_rules()
+    stop_service(user.home)
+    library.add_rule((site.url("/mine"), "li"), (site.url("/all"), "li"))
+    wait_for(lambda: site.hits("/mine"))

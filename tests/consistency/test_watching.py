@@ -147,6 +147,7 @@ def test_the_commands_say_since_when_and_keep_settings(user, revoir):
     default_file(user).add(rule(ANN, LAB))
     [report] = json.loads(revoir("rules", "check", "--at", "2026", "--json", expect=1).stdout)
     assert (report["since"]["page"], report["since"]["before"][-9:]) == (LAB, "/visits/2")
+    default_file(user).remove("papers")  # Or the watching would fetch its pages.
     with Site() as hook:
         hook["/"] = "ok"
         assert b"every: 5m" in revoir("rules", "watch", "--every", "5m", "--webhook", hook.url("/"), "--test").stdout

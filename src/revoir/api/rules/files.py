@@ -13,6 +13,7 @@ from revoir.consistency.containment import N, parse_tolerance
 from revoir.consistency.rules import Rule, RuleFile, RuleSide, SiteFolder, archive_file, default_file
 from revoir.consistency.watching.watched import history_key
 from revoir.consistency.wrappers import parse_wrapper
+from revoir.home.watching import handover_for
 from revoir.model import limits
 from revoir.model.errors import BadInputError, RevoirError
 from revoir.protocol.calls import Job, in_service
@@ -78,6 +79,9 @@ class RuleFiles(Topic):
         name = (name or "").strip() or kept.free_name(ours, theirs)
         kept.add(Rule(name, ours, theirs, typed.exceptions, fix, typed.tolerance, n, every))
         self._drop_history(kept, name)
+        if not file and handover_for(self.user):
+            with self._or_remark("The rule is not being watched yet"):
+                _wake_service(self.user)
         return name, kept.path
 
     def remove_rules(self, names: Sequence[str], file: Path | None = None, *, dry_run: bool = False) -> list[str]:
@@ -120,6 +124,11 @@ class RuleFiles(Topic):
             yield
         except (RevoirError, OSError) as error:
             self._remark(f"{consequence}: {error}")
+
+
+@in_service
+def _wake_service(job: Job) -> None:
+    """It may have ended for lack of a rule to watch."""
 
 
 @in_service

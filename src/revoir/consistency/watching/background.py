@@ -1,8 +1,10 @@
 """Watching, as the service's chores do it. The matcher is imported only once there is a rule to check."""
 
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from pathlib import Path
 
 from revoir.archive.rule_history import RuleHistory
 from revoir.consistency.watching.watched import watched_rules
@@ -14,16 +16,21 @@ from revoir.model.errors import BadInputError
 from revoir.protocol.calls import Job
 
 _STOP_SECONDS = 5.0
+_SAVING_SECONDS = 2.0
 _POLL_SECONDS = 0.1
 
 
 def has_rules(user: User, handover: Handover) -> bool:
-    """A file that cannot be read counts, since it may be only half saved."""
+    """A file that cannot be read counts, and so does an empty one that is new, since it may be only half saved."""
     try:
         found = watched_rules(user, read_watch_settings(user), is_owner=handover.owner == user.name)
     except BadInputError:
         return True
-    return any(each.rule or each.problem for each in found)
+    return any(each.rule or each.problem or _is_being_saved(each.file.path) for each in found)
+
+
+def _is_being_saved(path: Path) -> bool:
+    return path.exists() and 0 <= time.time() - path.stat().st_mtime < _SAVING_SECONDS
 
 
 class Background:
