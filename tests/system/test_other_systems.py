@@ -1,6 +1,8 @@
 import fcntl
 import os
 import re
+import subprocess
+import sys
 from contextlib import nullcontext
 from pathlib import Path
 from types import SimpleNamespace
@@ -8,6 +10,8 @@ from types import SimpleNamespace
 import pytest
 
 from revoir.system import files
+from tests.support.archives import record_page
+from tests.support.command import Revoir
 
 SOURCE = Path(files.__file__).parent.parent
 DEPENDS_ON_THE_SYSTEM = re.compile(
@@ -51,3 +55,18 @@ def test_macos_flushes_the_drive_before_a_file_is_replaced(tmp_path, monkeypatch
     monkeypatch.setattr(fcntl, "fcntl", lambda _, command: asked.append((command, path.exists())))
     files.write_private(path, b"new")
     assert asked == [(51, False)]
+
+
+def test_redirected_output_is_utf_8_whatever_the_code_page(user):
+    record_page(user, "https://a.test/", title="Here → 日本")
+    assert "Here → 日本" in Revoir(user.home, PYTHONIOENCODING="cp1252")("list").stdout.decode()
+
+
+def test_windows_leaves_a_star_in_an_argument_alone(user, tmp_path):
+    (tmp_path / "notes.txt").touch()
+    record_page(user, "https://a.test/")
+    revoir = Revoir(user.home)
+    as_windows = "import argparse, click, os; click.core.os = argparse.Namespace(**vars(os) | {'name': 'nt'})"
+    line = [sys.executable, "-c", f"{as_windows}; from revoir.cli.main import main; main()"]
+    subprocess.run([*line, "note", "https://a.test/", "n*"], env=revoir.environment, cwd=tmp_path, check=True)
+    assert revoir("note", "https://a.test/").stdout.strip() == b"n*"

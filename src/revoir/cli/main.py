@@ -3,6 +3,7 @@
 import os
 import sys
 from contextlib import suppress
+from functools import partial
 
 import click
 
@@ -12,7 +13,7 @@ from revoir.cli.salvaging import SalvagedError, salvaging
 from revoir.home.user import COMMON, DEFAULT_USER, User
 from revoir.model.errors import BadInputError, RevoirError
 from revoir.model.text import printable
-from revoir.system.environment import withdraw_passphrases
+from revoir.system.environment import withdraw_passphrases, write_any_text
 
 COMMANDS = {
     "browse": "browse:browse",
@@ -85,10 +86,12 @@ def revoir(context: click.Context, user_name: str) -> None:
 def main() -> None:
     os.umask(0o077)
     withdraw_passphrases()
+    write_any_text()
+    run = partial(revoir, prog_name="revoir", windows_expand_args=False)  # It would expand even a quoted * or %.
     try:
         with suppress(SalvagedError):
-            revoir(prog_name="revoir")  # Unless that is raised, it ends the process.
-        revoir(prog_name="revoir")
+            run()  # Unless that is raised, it ends the process.
+        run()
     except RevoirError as error:
         _fail(str(error), error.exit_code)
     except OSError as error:
