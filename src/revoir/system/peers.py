@@ -48,11 +48,11 @@ def _own_processes() -> "OwnProcesses":
 
 
 def _by_owner(our_address: "Address", their_address: "Address") -> str:
-    assert sys.platform == "linux"
     ours, theirs, owners = _spelled(our_address), _spelled(their_address), _owners()
     owner = owners.get((theirs, ours))
+    is_other = sys.platform == "linux" and owner not in (os.getuid(), _ROOT)
     # A sandboxed kernel may list no sockets, and then not ours either.
-    return str(owner) if (ours, theirs) in owners and owner not in (os.getuid(), _ROOT) else ""
+    return str(owner) if (ours, theirs) in owners and is_other else ""
 
 
 def _spelled(address: "Address") -> str:
