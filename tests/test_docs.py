@@ -1,4 +1,5 @@
 import re
+import runpy
 import shlex
 import subprocess
 import sys
@@ -27,6 +28,13 @@ def name_of(page):
 
 def fenced(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), flags=re.S)
+
+
+def test_the_command_reference_is_what_the_commands_print():
+    script = runpy.run_path(str(ROOT / "scripts/command_reference.py"))
+    assert script["PAGE"].read_text() == script["command_reference"](), (
+        "It is out of date. Renew it with: .venv/bin/python scripts/command_reference.py"
+    )
 
 
 def test_every_setting_is_documented():
