@@ -23,6 +23,7 @@ def library(user):
     for day, text in enumerate(("<p>Open<script>draw()</script>", "<p>Closed"), 1):
         record_page(user, APP, "<script>draw()</script>", f"2026020{day}", rendering=text)
     with revoir.open(user.home) as opened:
+        opened._archive.database.run("PRAGMA query_only = ON")  # Only the service may write.
         yield opened
 
 
@@ -83,13 +84,13 @@ def test_reading_asks_the_service_only_for_what_is_outstanding(library, calls_ma
     assert not calls_made
 
 
-def test_reading_carries_on_without_the_service(library, user, monkeypatch):
+def test_reading_carries_on_without_the_service(library, user, archive, monkeypatch):
     def refuse(*_):
         raise ServiceError("no service")
 
     library.reindex()
     record_page(user, APP + "new", "<p>The neap tide")
-    library._archive.database.run("INSERT INTO index_queue (kind, item_id) VALUES ('visit', 5)")
+    archive.database.run("INSERT INTO index_queue (kind, item_id) VALUES ('visit', 5)")
     monkeypatch.setattr(calls, "connect", refuse)
     remarks = []
     with Library(user, remarks.append) as alone:
