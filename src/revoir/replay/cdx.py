@@ -13,8 +13,7 @@ from revoir.archive.archive import Archive
 from revoir.archive.read.stored_urls import stored_urls
 from revoir.archive.read.url_index import IndexEntry, Position
 from revoir.model import limits
-from revoir.model.addresses.key_ranges import key_ranges
-from revoir.model.addresses.surt import surt
+from revoir.model.addresses.keys import key_ranges, surt
 from revoir.model.errors import LimitError
 from revoir.model.moments import SECOND, stamp
 from revoir.replay.cdx_query import FIELDS, CdxQuery, Collapse, Line, resume_key

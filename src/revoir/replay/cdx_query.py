@@ -12,7 +12,7 @@ import re2
 
 from revoir.archive.read.url_index import Position
 from revoir.model import limits
-from revoir.model.addresses.key_ranges import UrlExtent
+from revoir.model.addresses.keys import UrlExtent
 from revoir.model.addresses.urls import typed_url, without_fragment
 from revoir.model.errors import BadInputError, LimitError
 from revoir.model.moments import BEGINNING, END, Clock, Moment, parse_period

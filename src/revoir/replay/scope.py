@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from revoir.archive.archive import Archive
 from revoir.archive.read.links import first_visits
@@ -13,11 +14,28 @@ from revoir.model.errors import LimitError
 from revoir.model.moments import Moment, exact_stamp, parse_moment
 from revoir.model.stored import StoredBody, StoredRendering, StoredVisit
 from revoir.model.values import Request
-from revoir.replay.loaded import LoadedUrls
 from revoir.replay.resolver import Link, Resolution, Resolver
 from revoir.replay.rewrite.document import LinkState
 
+if TYPE_CHECKING:
+    from revoir.model.redaction.secrets import Secrets
+
 _NOT_HELD = (None, False)
+
+
+@dataclass(frozen=True, slots=True)
+class LoadedUrls:
+    """The URLs that a visit loaded. They were stored without their secrets, which the page's markup still has."""
+
+    urls: frozenset[str]
+    secrets: "Secrets"
+
+    @classmethod
+    def of_visit(cls, archive: Archive, visit: StoredVisit | None) -> "LoadedUrls":
+        return cls(frozenset(archive.visits.loaded_urls(visit.id) if visit else ()), archive.secrets)
+
+    def __contains__(self, url: object) -> bool:
+        return url in self.urls or not self.urls.isdisjoint(self.secrets.stored_forms(str(url)))
 
 
 @dataclass(frozen=True)

@@ -23,13 +23,13 @@ from revoir.model.moments import Moment
 from revoir.model.stored import StoredBody, StoredExchange, StoredVisit
 from revoir.model.values import Kind, Request
 from revoir.record.privacy.refilter import Refilter
-from revoir.replay.loaded import LoadedUrls
 from revoir.replay.resolver import Resolver
 from revoir.replay.rewrite.context import BLANK_FRAME, NOTHING, Context
 from revoir.replay.rewrite.css import decode_css, rewrite_css
 from revoir.replay.rewrite.document import Document
 from revoir.replay.rewrite.html import rewrite_html
 from revoir.replay.rewrite.xml import rewrite_xml
+from revoir.replay.scope import LoadedUrls
 
 UTF8_HTML = "text/html; charset=utf-8"
 _INERT_TYPE = re.compile(r"(image|audio|video|font)/[-.\w]+|text/vtt", re.ASCII)

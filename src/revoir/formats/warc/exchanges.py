@@ -18,9 +18,8 @@ from revoir.model.errors import BadInputError
 from revoir.model.gaps import Cause, Gap
 from revoir.model.http.body import Body
 from revoir.model.http.headers import header, media_type
-from revoir.model.http.request_body import RequestBody
 from revoir.model.moments import from_datetime
-from revoir.model.redaction.secrets import Secrets
+from revoir.model.redaction.secrets import RequestBody, Secrets
 from revoir.model.values import Exchange, Kind, Request
 
 _METHOD = re.compile(rb"[A-Z]{1,20}(?= )")

@@ -14,7 +14,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 from revoir.formats.exporting.export import Export
 from revoir.formats.warc_export.messages import Records, labelled
 from revoir.formats.warc_export.warc import SOFTWARE, WarcWriter, Written
-from revoir.model.addresses.surt import surt
+from revoir.model.addresses.keys import surt
 from revoir.model.addresses.urls import as_uri, without_fragment
 from revoir.model.id_set import IdSet
 from revoir.model.moments import now, rfc3339, stamp

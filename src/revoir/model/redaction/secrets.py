@@ -11,6 +11,7 @@ from functools import lru_cache
 from itertools import islice
 from urllib.parse import unquote
 
+from revoir.model import limits
 from revoir.model.http.headers import Headers, header
 from revoir.model.http.request_fields import matched_content, text_fields
 from revoir.model.redaction import format_2
@@ -115,3 +116,27 @@ class Secrets:
             return None
         names = {name for name, _ in text_fields(request.body, header(request.headers, "content-type") or "")}
         return hmac.digest(self._key, ascii(("names", sorted(names))).encode(), "sha256")[:_DIGEST_BYTES]
+
+
+class RequestBody:
+    """A small one is kept for the privacy filter, which leaves passwords out of its digest. A large one is not kept."""
+
+    def __init__(self, secrets: Secrets) -> None:
+        self._secrets = secrets
+        self._start = bytearray()
+        self._large: LargeBodyDigest | None = None
+
+    def write(self, data: bytes) -> None:
+        if self._large:
+            self._large.update(data)
+            return
+        self._start += data
+        if len(self._start) > limits.PARSED_REQUEST_BYTES:
+            self._large = self._secrets.large_body_digest()
+            self._large.update(bytes(self._start))
+            self._start = bytearray()
+
+    def take(self) -> tuple[bytes | None, bytes | None]:
+        """The bytes of a small body, or else the digest of a large one."""
+        start, self._start = self._start, bytearray()
+        return bytes(start) or None, self._large.digest() if self._large else None

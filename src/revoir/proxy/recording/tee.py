@@ -16,8 +16,8 @@ from revoir.model.http import purposes
 from revoir.model.http.body import Body
 from revoir.model.http.encodings import UndecodableError, codings, decoded
 from revoir.model.http.headers import AUDIO_AND_VIDEO, Headers, header
-from revoir.model.http.request_body import RequestBody
 from revoir.model.markup.sources import outline
+from revoir.model.redaction.secrets import RequestBody
 from revoir.model.text import human_size
 from revoir.model.values import Exchange, Kind, Request, Role
 from revoir.proxy.live import validators
