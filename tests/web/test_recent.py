@@ -1,11 +1,11 @@
-from revoir.replay.rewrite.document import Document
+from revoir.replay.rewrite.document import RewrittenDocument
 from revoir.web.recent import Recent
 
 
 def rewrites(recent, keys, size, made_from=None):
     made = []
     for key in keys:
-        recent.document(key, made_from, lambda key=key: made.append(key) or Document(["x" * size]))
+        recent.document(key, made_from, lambda key=key: made.append(key) or RewrittenDocument(["x" * size]))
     return made
 
 

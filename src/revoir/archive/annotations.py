@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from revoir.archive.db.database import Database
 from revoir.archive.removal.tombstones import Tombstones
-from revoir.model.annotations import Marks, clean_name, clean_note
+from revoir.model.annotations import PageMarks, clean_name, clean_note
 from revoir.model.errors import BadInputError, NotStoredError
 from revoir.model.moments import now
 from revoir.model.query.filters import EVERYTHING, Filter
@@ -31,15 +31,15 @@ class Annotations:
     def __init__(self, database: Database) -> None:
         self._db = database
 
-    def of(self, page_id: int) -> Marks:
+    def of(self, page_id: int) -> PageMarks:
         return self.of_pages([page_id])[page_id]
 
-    def of_pages(self, page_ids: Sequence[int]) -> dict[int, Marks]:
+    def of_pages(self, page_ids: Sequence[int]) -> dict[int, PageMarks]:
         sql = """SELECT value, value IN (SELECT page_id FROM pins),
             (SELECT json_group_array(tag ORDER BY tag) FROM tags WHERE page_id = value),
             coalesce((SELECT text FROM notes WHERE page_id = value), '') FROM json_each(?)"""
         rows = self._db.run(sql, (json.dumps(page_ids),))
-        return {page_id: Marks(bool(pinned), tuple(json.loads(tags)), note) for page_id, pinned, tags, note in rows}
+        return {page_id: PageMarks(bool(pinned), tuple(json.loads(tags)), note) for page_id, pinned, tags, note in rows}
 
     def tag_counts(self) -> dict[str, int]:
         return dict(self._db.run("SELECT tag, count(*) FROM tags GROUP BY tag ORDER BY tag"))

@@ -9,7 +9,7 @@ from dataclasses import replace
 from revoir.archive.archive import Archive
 from revoir.changes.timeline import TimeLine
 from revoir.model.errors import ArchiveError
-from revoir.model.query.filters import Condition, Filter, Group, Not, fields_in
+from revoir.model.query.filters import Condition, Filter, FilterGroup, Not, fields_in
 from revoir.protocol.calls import REFUSALS, Job, in_service, owner_of
 
 _BUSY_MS = 2000
@@ -103,8 +103,8 @@ def _knowing(where: Filter, verdicts: tuple[tuple[int, bool], ...], uncounted: t
     match where:
         case Not(part):
             return Not(_knowing(part, verdicts, uncounted))
-        case Group(joiner, parts):
-            return Group(joiner, tuple(_knowing(part, verdicts, uncounted) for part in parts))
+        case FilterGroup(joiner, parts):
+            return FilterGroup(joiner, tuple(_knowing(part, verdicts, uncounted) for part in parts))
         case Condition() if where.field.name == "versions":
             return replace(where, uncounted=uncounted)
         case Condition():

@@ -12,7 +12,7 @@ _NOTE_DIVIDER = "⁂"
 
 
 @dataclass(frozen=True, slots=True)
-class Marks:
+class PageMarks:
     pinned: bool = False
     tags: tuple[str, ...] = ()
     note: str = ""

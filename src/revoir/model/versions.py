@@ -11,7 +11,7 @@ from revoir.model.stored import StoredExchange
 from revoir.model.values import Exchange, Kind, Role
 
 
-class Part(NamedTuple):
+class VersionPart(NamedTuple):
     """The source, or a component."""
 
     is_source: bool
@@ -41,7 +41,7 @@ def _is_piece(exchange: Exchange | StoredExchange) -> bool:
     return not (piece and exchange.body and piece.start == 0 and piece.total == exchange.body.size)
 
 
-def version_digest(parts: Iterable[Part]) -> bytes:
+def version_digest(parts: Iterable[VersionPart]) -> bytes:
     """Ignores order, repeats and volatile query values. The source's URL is left out: a route has another's source."""
     lines = {
         f"{'' if part.is_source else stable_key(part.url, part.kind)} "

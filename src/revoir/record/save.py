@@ -22,7 +22,7 @@ from revoir.model.outcomes import PAGE_SECONDS, Outcome, Saved, is_sign_in_addre
 from revoir.model.redaction.stand_ins import NOT_TO_BE_SENT, has_stand_in
 from revoir.model.values import Via
 from revoir.record.recorder import Recorder
-from revoir.record.tap import Tab, Tap, recording
+from revoir.record.tap import RecordedTab, Tap, recording
 
 _LINGER_SECONDS = 10
 _FLAGS = ("--window-size=1280,900", "about:blank")
@@ -112,7 +112,7 @@ def _as_judged(archive: Archive, saved: Saved, uid: bytes) -> Saved:
     return replace(saved, remark=saved.remark or f"it shows {visit.outcome.sentence}")
 
 
-def _answer_dialog(tab: Tab, event: Json) -> None:
+def _answer_dialog(tab: RecordedTab, event: Json) -> None:
     tab.session.send("Page.handleJavaScriptDialog", accept=event["type"] in ("alert", "beforeunload"))
 
 
@@ -125,7 +125,7 @@ def _refusal(user: User, url: str) -> str | None:
     return "the site is excluded; see `revoir exclude`" if settings.excludes(url) else None
 
 
-def _outcome(user: User, url: str, tab: Tab, timed_out_after: float | None) -> Saved:
+def _outcome(user: User, url: str, tab: RecordedTab, timed_out_after: float | None) -> Saved:
     visit, source = tab.document.visit.visit, tab.document.visit.source
     if tab.crashed or tab.session.closed:
         return Saved(url, "the page crashed" if tab.crashed else "the page or the browser closed")

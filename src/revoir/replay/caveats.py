@@ -12,7 +12,7 @@ from revoir.model.moments import Moment, human_time
 from revoir.model.stored import StoredBody, StoredRendering, StoredVisit
 from revoir.model.values import Kind
 from revoir.replay.resolver import Match
-from revoir.replay.rewrite.document import Document
+from revoir.replay.rewrite.document import RewrittenDocument
 from revoir.replay.scope import ReplayScope
 from revoir.replay.states import Steps, doubt_about
 
@@ -61,7 +61,7 @@ def caveats(scope: ReplayScope, rendering: StoredRendering | None, moment: Momen
 
 
 def find_gaps(
-    scope: ReplayScope, rendering: StoredRendering | None, documents: list[Document], requested: Iterable[str]
+    scope: ReplayScope, rendering: StoredRendering | None, documents: list[RewrittenDocument], requested: Iterable[str]
 ) -> list[ShownGap]:
     """Those of the page itself, then among the URLs that it names, that were `requested`, or that failed to record."""
     assert scope.visit

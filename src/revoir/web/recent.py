@@ -8,7 +8,7 @@ from cachetools import LRUCache
 
 from revoir.api.rules.managed import RuleMemory
 from revoir.model.values import Kind
-from revoir.replay.rewrite.document import Document
+from revoir.replay.rewrite.document import RewrittenDocument
 
 _DOCUMENTS = 6  # Whatever their sizes.
 _DOCUMENT_CHARACTERS = 16_000_000
@@ -17,7 +17,7 @@ _SCOPES = 32
 
 
 class _Kept(NamedTuple):
-    document: Document
+    document: RewrittenDocument
     made_from: object
 
     def size(self) -> int:
@@ -45,7 +45,7 @@ class Recent:
             self._state = state
             self.clear()
 
-    def document(self, address: str, made_from: object, rewrite: Callable[[], Document]) -> Document:
+    def document(self, address: str, made_from: object, rewrite: Callable[[], RewrittenDocument]) -> RewrittenDocument:
         """The bar, the page and each of its frames all need the same document rewritten."""
         if document := self._kept(address, made_from):
             return document
@@ -55,7 +55,7 @@ class Recent:
                 self._documents[address] = _Kept(document, made_from)
         return document
 
-    def _kept(self, address: str, made_from: object) -> Document | None:
+    def _kept(self, address: str, made_from: object) -> RewrittenDocument | None:
         with self._lock:
             kept = self._documents.get(address)
         return kept.document if kept and kept.made_from == made_from else None

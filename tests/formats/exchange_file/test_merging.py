@@ -11,7 +11,7 @@ from revoir.archive.archive import Archive
 from revoir.archive.mutes import own_mutes
 from revoir.archive.removal.delete import delete_pages
 from revoir.home.user import User
-from revoir.model.annotations import Marks, merged_notes
+from revoir.model.annotations import PageMarks, merged_notes
 from revoir.model.http.body import CHUNK_BYTES
 from revoir.model.moments import SECOND
 from revoir.model.values import DroppedText, Kind, Provenance, Rendering, Request, Role, Via, Visit, Window
@@ -232,4 +232,4 @@ def test_removing_what_a_page_never_had_keeps_nothing_out(user, archive, other, 
         theirs.annotations.pin([page_id(theirs, A)])
         theirs.annotations.tag([page_id(theirs, A)], ["new"])
     merge(user, export_to(tmp_path / "x.zip", other))
-    assert archive.annotations.of(page) == Marks(True, ("new",), "")
+    assert archive.annotations.of(page) == PageMarks(True, ("new",), "")

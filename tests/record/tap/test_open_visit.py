@@ -21,7 +21,7 @@ def test_an_api_answer_is_stored_at_once_and_leaves_the_version_if_it_is_polling
     monkeypatch.setattr(open_visit, "POLLING_SECONDS", 1000)
     with Recorder(user) as recorder:
         for time in (10, 20):
-            visit = open_visit.OpenVisit(recorder)
+            visit = open_visit.TabVisit(recorder)
             visit.begin(Visit(URL, time, Via.BROWSER))
             answer(visit, exchange(URL, "<p>", time, kind=Kind.DOCUMENT), Role.SOURCE)
             answer(visit, exchange(URL + "once", "1", time + 1, kind=Kind.API), Role.COMPONENT)

@@ -19,7 +19,7 @@ from revoir.changes.muting import MutedPart, muted_parts
 from revoir.changes.strip import Cell, strip
 from revoir.changes.timeline import compared_entries
 from revoir.model.addresses.urls import typed_url
-from revoir.model.annotations import Marks
+from revoir.model.annotations import PageMarks
 from revoir.model.errors import BadInputError
 from revoir.model.moments import END, LATEST, to_datetime
 from revoir.model.stored import Page, StoredExchange
@@ -109,7 +109,7 @@ class PageOverview:
     """All that the manager shows of one page. Lists are oldest first; `pending` versions are not compared yet."""
 
     page: Page
-    marks: Marks
+    marks: PageMarks
     entries: list[TimelineEntry]
     rows: list[FoldedRow]
     events: list[FoldedRow | Outage]

@@ -14,7 +14,7 @@ from revoir.api.base import Detailed, Topic, When, check_paging, moment_of
 from revoir.archive.read.pages import SITE_SORTS, SORT_COLUMNS, TEXT_SORTS
 from revoir.changes.counts import SECONDS_TO_COUNT, VersionCounter
 from revoir.model.addresses.urls import site_of
-from revoir.model.annotations import Marks
+from revoir.model.annotations import PageMarks
 from revoir.model.moments import to_datetime
 from revoir.model.query.filters import Filter, fields_in, parse_filter
 from revoir.model.stored import Page
@@ -231,7 +231,7 @@ class PageFinder(Topic):
             self._remark(f"Indexing {counted(waiting, 'visit')}…")
 
 
-def listed_page(page: Page, marks: Marks) -> ListedPage:
+def listed_page(page: Page, marks: PageMarks) -> ListedPage:
     return ListedPage(
         url=page.url,
         title=page.title,

@@ -11,7 +11,7 @@ from revoir.model.annotations import bare_tag
 from revoir.model.errors import BadInputError
 from revoir.model.gaps import Gap
 from revoir.model.query.filter_fields import Operator, Type
-from revoir.model.query.filters import Condition, Filter, Group, Not
+from revoir.model.query.filters import Condition, Filter, FilterGroup, Not
 from revoir.model.text import caseless
 
 _PROBLEM = "coalesce(iif(error IS NULL, NULL, gap_sentence(error)), iif(status >= 400, 'HTTP ' || status, NULL))"
@@ -63,7 +63,7 @@ class Where:
         match where:
             case Not(part):
                 return f"NOT ({self._filter(part, not negated)})"
-            case Group(joiner, parts):
+            case FilterGroup(joiner, parts):
                 tests = (f"({self._filter(part, negated)})" for part in parts)
                 return (" OR " if joiner == "or" else " AND ").join(tests) or "1"
             case Condition() if where.uncounted:

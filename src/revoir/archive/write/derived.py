@@ -10,7 +10,7 @@ from revoir.archive.read.visits import BRINGS_CONTENT, IS_COPY
 from revoir.model.http.body import CHUNK_BYTES, Body
 from revoir.model.outcomes import Outcome, versioned
 from revoir.model.values import Kind
-from revoir.model.versions import Part, version_digest
+from revoir.model.versions import VersionPart, version_digest
 
 # The status and the error are the latest visit's. A failed visit gives its title and thumbnail only if all failed.
 _SHOWN = f"page_id = pages.id AND (pages.versions = 0 AND {BRINGS_CONTENT} OR {IS_COPY})"
@@ -40,7 +40,7 @@ def digest_of_visit(database: Database, visit_id: int) -> bytes:
         FROM components JOIN exchanges ON exchanges.id = exchange_id JOIN urls ON urls.id = components.url_id
         LEFT JOIN bodies ON bodies.id = body_id WHERE visit_id = ? AND role != 'extra'"""
     return version_digest(
-        Part(is_source, url, Kind(kind), status, sha256)
+        VersionPart(is_source, url, Kind(kind), status, sha256)
         for is_source, url, kind, status, sha256 in database.run(sql, (visit_id,))
     )
 

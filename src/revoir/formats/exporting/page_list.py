@@ -9,7 +9,7 @@ from typing import BinaryIO
 from revoir.changes.counts import VersionCounter
 from revoir.formats.exporting.export import Export
 from revoir.model.addresses.urls import site_of
-from revoir.model.annotations import Marks
+from revoir.model.annotations import PageMarks
 from revoir.model.moments import to_datetime
 from revoir.model.stored import Page
 from revoir.model.text import printable
@@ -41,7 +41,7 @@ def write(job: Export, file: BinaryIO) -> None:
         job.warn(counter.notice)
 
 
-def _cells(page: Page, marks: Marks) -> list[str | float]:
+def _cells(page: Page, marks: PageMarks) -> list[str | float]:
     return [
         *map(_text, (page.url, page.title, site_of(page.url))),
         page.visits,

@@ -26,7 +26,7 @@ from revoir.record.privacy.refilter import Refilter
 from revoir.replay.resolver import Resolver
 from revoir.replay.rewrite.context import BLANK_FRAME, NOTHING, Context
 from revoir.replay.rewrite.css import decode_css, rewrite_css
-from revoir.replay.rewrite.document import Document
+from revoir.replay.rewrite.document import RewrittenDocument
 from revoir.replay.rewrite.html import rewrite_html
 from revoir.replay.rewrite.xml import rewrite_xml
 from revoir.replay.scope import LoadedUrls
@@ -94,7 +94,7 @@ class Inliner:
         parts += (self._drawing(url, prefix) for url, prefix in drawings.items())
         return self._filter.text("".join(parts), url)  # Last, since components are stored under their own addresses.
 
-    def _fill(self, text: str, markers: _Markers, document: Document) -> str:
+    def _fill(self, text: str, markers: _Markers, document: RewrittenDocument) -> str:
         def address(marker: re.Match[str]) -> str:
             target = markers.targets[int(marker[1])]
             if self._depth >= _DEPTH:
@@ -173,7 +173,7 @@ class Inliner:
         css = decode_css(data, exchange.content_type, "utf-8" if data.isascii() else self._page_codec)
         markers = _Markers()
         context = Context(exchange.url, exchange.url, markers, self._loaded, scripts_ran=True)
-        return self._fill(rewrite_css(css, context), markers, Document(needed=context.needed))
+        return self._fill(rewrite_css(css, context), markers, RewrittenDocument(needed=context.needed))
 
     @cached_property
     def _page_codec(self) -> str:

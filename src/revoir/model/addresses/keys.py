@@ -1,5 +1,6 @@
 """Keys that sort URLs: ranges of look-up keys, by which an index finds sets of them, and other archives' SURT keys."""
 
+import re
 from enum import StrEnum
 from urllib.parse import quote
 

@@ -1,4 +1,7 @@
-"""What may go into the common archive: only what the site would have sent to anyone who asked."""
+"""What may go into the common archive or an export: only what the site would have sent to anyone who asked.
+
+A request is anonymous only if Revoir knows the headers that crossed the network, and they hold no credential.
+"""
 
 import re
 from collections.abc import Collection
@@ -12,6 +15,9 @@ from revoir.model.redaction.secrets import REDACTED, Secrets, is_redacted
 from revoir.model.values import Request, Via
 
 _SECRETS = Secrets(b"")  # It only finds secrets here, so its key does not matter.
+_CREDENTIALS = ("cookie", "authorization")
+_PLACES = ("referer", "origin", "ping-from", "ping-to")
+_SENT_BY_REVOIR = (Via.PROXY, Via.SAVE, Via.CRAWL)
 _STATUSES = (200, 203, 204, 206, 301, 302, 303, 307, 308, 404, 410)
 _SIGNING_IN = ("set-cookie", "set-cookie2", "authentication-info", "www-authenticate", "persistent-auth")
 _NOT_FOR_OTHERS = re.compile(r"\b(private|no-store)\b", re.IGNORECASE)
@@ -63,13 +69,6 @@ def _has_secret(url: str) -> bool:
 
 def _is_marked(headers: Headers) -> bool:
     return bool(_NOT_FOR_OTHERS.search(header(headers, "cache-control") or ""))
-
-
-# Whether a request may have been answered for one person. Exports and the common archive both ask here.
-# A request is anonymous only if Revoir knows the headers that crossed the network, and they hold no credential.
-_CREDENTIALS = ("cookie", "authorization")
-_PLACES = ("referer", "origin", "ping-from", "ping-to")
-_SENT_BY_REVOIR = (Via.PROXY, Via.SAVE, Via.CRAWL)
 
 
 def has_credential(url: str, headers: Headers) -> bool:

@@ -37,7 +37,7 @@ class Operator(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Field:
+class FilterField:
     name: str
     label: str
     type: Type
@@ -47,26 +47,26 @@ class Field:
 FIELDS = {
     field.name: field
     for field in (
-        Field("url", "URL", Type.TEXT, "url|address"),
-        Field("title", "Title", Type.TEXT, "title"),
-        Field("site", "Site", Type.TEXT, "site|host|domain"),
-        Field("tag", "Tag", Type.TEXT, "tags?"),
-        Field("note", "Note", Type.TEXT, "notes?"),
-        Field("person", "Person", Type.TEXT, "person"),
-        Field("machine", "Machine", Type.TEXT, "machine|computer"),
-        Field("last_visit", "Last visit", Type.MOMENT, "last (?:visit|visited|seen)"),
-        Field("first_visit", "First visit", Type.MOMENT, "first (?:visit|visited|seen)"),
-        Field("visited", "Any visit", Type.MOMENT, "visited|any visit"),
-        Field("visits", "Visits", Type.NUMBER, "visits"),
-        Field("versions", "Versions", Type.NUMBER, "versions"),
-        Field("dwell_seconds", "Dwell time", Type.DURATION, "dwell(?: seconds| time)?"),
-        Field("logical_size", "Logical size", Type.SIZE, "logical size"),
-        Field("physical_size", "Physical size", Type.SIZE, "(?:physical )?size"),
-        Field("pinned", "Pinned", Type.FLAG, "pinned"),
-        Field("changed", "Changed between visits", Type.FLAG, "changed(?: between (?:my )?visits)?"),
-        Field("content", "Has content", Type.FLAG, "(?:has )?content"),
-        Field("valid", "Valid", Type.FLAG, "valid"),
-        Field("problem", "Problem", Type.TEXT, "problem"),
+        FilterField("url", "URL", Type.TEXT, "url|address"),
+        FilterField("title", "Title", Type.TEXT, "title"),
+        FilterField("site", "Site", Type.TEXT, "site|host|domain"),
+        FilterField("tag", "Tag", Type.TEXT, "tags?"),
+        FilterField("note", "Note", Type.TEXT, "notes?"),
+        FilterField("person", "Person", Type.TEXT, "person"),
+        FilterField("machine", "Machine", Type.TEXT, "machine|computer"),
+        FilterField("last_visit", "Last visit", Type.MOMENT, "last (?:visit|visited|seen)"),
+        FilterField("first_visit", "First visit", Type.MOMENT, "first (?:visit|visited|seen)"),
+        FilterField("visited", "Any visit", Type.MOMENT, "visited|any visit"),
+        FilterField("visits", "Visits", Type.NUMBER, "visits"),
+        FilterField("versions", "Versions", Type.NUMBER, "versions"),
+        FilterField("dwell_seconds", "Dwell time", Type.DURATION, "dwell(?: seconds| time)?"),
+        FilterField("logical_size", "Logical size", Type.SIZE, "logical size"),
+        FilterField("physical_size", "Physical size", Type.SIZE, "(?:physical )?size"),
+        FilterField("pinned", "Pinned", Type.FLAG, "pinned"),
+        FilterField("changed", "Changed between visits", Type.FLAG, "changed(?: between (?:my )?visits)?"),
+        FilterField("content", "Has content", Type.FLAG, "(?:has )?content"),
+        FilterField("valid", "Valid", Type.FLAG, "valid"),
+        FilterField("problem", "Problem", Type.TEXT, "problem"),
     )
 }
 

@@ -13,7 +13,7 @@ from revoir.model import limits
 from revoir.model.errors import BadInputError, LimitError
 from revoir.model.moments import BEGINNING, END, describe_instant, describe_range
 from revoir.model.moments.bounds import BOUND_WORDS, bound_of
-from revoir.model.query.filter_fields import FIELDS, TESTS, Field, Operator, Type, span_of
+from revoir.model.query.filter_fields import FIELDS, TESTS, FilterField, Operator, Type, span_of
 from revoir.model.text import printable, well_formed
 from revoir.model.units.durations import describe_duration
 from revoir.model.units.sizes import exact_size
@@ -25,7 +25,7 @@ _NEGATED = {"contains": "does not contain", "starts with": "does not start with"
 class Condition:
     """One test of one field. A flag has no value, `between` has two, and the rest have one."""
 
-    field: Field
+    field: FilterField
     operator: Operator = Operator.IS
     values: tuple[str, ...] = ()
     verdicts: tuple[tuple[int, bool], ...] = ()  # For `changed`: pages just compared, which an archive may not hold.
@@ -58,18 +58,18 @@ class Not:
 
 
 @dataclass(frozen=True, slots=True)
-class Group:
+class FilterGroup:
     joiner: str  # "and" or "or"
     parts: tuple["Filter", ...]
 
     def __str__(self) -> str:
         return f" {self.joiner} ".join(
-            f"({part})" if isinstance(part, Group) and part.joiner == "or" else str(part) for part in self.parts
+            f"({part})" if isinstance(part, FilterGroup) and part.joiner == "or" else str(part) for part in self.parts
         )
 
 
-Filter = Condition | Not | Group
-EVERYTHING = Group("and", ())
+Filter = Condition | Not | FilterGroup
+EVERYTHING = FilterGroup("and", ())
 
 
 class FilterError(BadInputError):
@@ -90,9 +90,11 @@ def parse_filter(text: str) -> Filter:
 
 def joined(joiner: str, parts: Iterable[Filter]) -> Filter:
     flat = [
-        one for part in parts for one in (part.parts if isinstance(part, Group) and part.joiner == joiner else [part])
+        one
+        for part in parts
+        for one in (part.parts if isinstance(part, FilterGroup) and part.joiner == joiner else [part])
     ]
-    return flat[0] if len(flat) == 1 else Group(joiner, tuple(flat)) if flat else EVERYTHING
+    return flat[0] if len(flat) == 1 else FilterGroup(joiner, tuple(flat)) if flat else EVERYTHING
 
 
 def negation(part: Filter) -> Filter:
@@ -107,8 +109,8 @@ def fields_in(where: Filter) -> set[str]:
 
 def describe_filter(where: Filter) -> str:
     """In words, with each moment spelt out as it is now."""
-    if isinstance(where, Group):
-        parts = ((describe_filter(part), isinstance(part, Group)) for part in where.parts)
+    if isinstance(where, FilterGroup):
+        parts = ((describe_filter(part), isinstance(part, FilterGroup)) for part in where.parts)
         return f" {where.joiner} ".join(f"({words})" if is_group else words for words, is_group in parts)
     negated, condition = (True, where.part) if isinstance(where, Not) else (False, where)
     if not isinstance(condition, Condition):
@@ -243,7 +245,7 @@ class _Parser:
             negated, found = self._comparison(field)
         return Not(found) if negated else found
 
-    def _presence(self, field: Field) -> Condition:
+    def _presence(self, field: FilterField) -> Condition:
         """`has tag work`, `has a note`, `has changed`."""
         if field.type is Type.FLAG:
             return Condition(field)
@@ -253,7 +255,7 @@ class _Parser:
             return Condition(field, Operator.IS, (self._value(field),))
         return Condition(field, Operator.CONTAINS, ("",))
 
-    def _field(self) -> Field:
+    def _field(self) -> FilterField:
         for field, pattern in _FIELDS.items():
             if self._take(pattern):
                 return field
@@ -275,7 +277,7 @@ class _Parser:
             raise self._error("expected true or false.")
         return negated
 
-    def _comparison(self, field: Field) -> tuple[bool, Condition]:
+    def _comparison(self, field: FilterField) -> tuple[bool, Condition]:
         isnt = self._take(_ISNT)
         is_implied = isnt or self._take(_IS)
         negated = isnt or self._take(_NEGATING)
@@ -302,7 +304,7 @@ class _Parser:
             return re.sub(r"[\s_-]+", " ", self._text[start : self._at].lower())
         return "in" if self._take(_WITHIN) else None
 
-    def _operator(self, field: Field, is_implied: bool) -> Operator:
+    def _operator(self, field: FilterField, is_implied: bool) -> Operator:
         tests, start = TESTS[field.type], self._here()
         found = next((operator for operator, pattern in _OPERATORS.items() if self._take(pattern)), None)
         if found is not None and found in tests:
@@ -311,7 +313,7 @@ class _Parser:
             return Operator.IS
         raise self._error(f"{field.name} takes one of these tests: {', '.join(tests.values())}.", start)
 
-    def _values(self, field: Field, operator: Operator) -> tuple[str, ...]:
+    def _values(self, field: FilterField, operator: Operator) -> tuple[str, ...]:
         first = self._value(field)
         if operator is Operator.BETWEEN:
             if not self._take(_AND):
@@ -321,7 +323,7 @@ class _Parser:
             return (f"{first} and {self._value(field)}",)
         return (first,)
 
-    def _value(self, field: Field) -> str:
+    def _value(self, field: FilterField) -> str:
         start = self._here()
         value = self._quoted_value() if self._text.startswith(tuple("\"'“‘«"), start) else self._bare_value(field)
         if "\0" in value:
@@ -335,7 +337,7 @@ class _Parser:
         value = found[found.lastindex or 0]
         return value.replace(quote * 2, quote) if quote.isascii() else value
 
-    def _bare_value(self, field: Field) -> str:
+    def _bare_value(self, field: FilterField) -> str:
         if not (found := (_BARE_TEXT if field.type is Type.TEXT else _BARE_AMOUNT).match(self._text, self._at)):
             raise self._error(f"expected a value for {field.name}.")
         if run_on := _RUN_ON.search(found[0]):

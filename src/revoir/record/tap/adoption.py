@@ -16,15 +16,15 @@ from revoir.model.addresses.urls import is_web, without_fragment
 from revoir.model.gaps import Gap
 from revoir.model.http.body import Body
 from revoir.model.values import Exchange, Kind, Request, Role
-from revoir.record.tap.document import Document
+from revoir.record.tap.document import OpenDocument
 from revoir.record.tap.network.bodies import MISSED, encoded_again, page_charset, shows_own_bytes
 from revoir.record.tap.network.open_exchange import kind_of
-from revoir.record.tap.open_visit import LONGEST_SETTLING_SECONDS, Claim, OpenVisit
+from revoir.record.tap.open_visit import LONGEST_SETTLING_SECONDS, Claim, TabVisit
 
 _ARRIVAL = files("revoir.record.tap").joinpath("arrival.js").read_text(encoding="utf-8")
 
 
-def adopt(session: Session, document: Document) -> None:
+def adopt(session: Session, document: OpenDocument) -> None:
     """Call as the document's first visit begins. That visit will not settle until this work is done."""
     visit, seen = document.visit, session.connection.now()
     source = Request(without_fragment(document.url))
@@ -59,7 +59,7 @@ def adopt(session: Session, document: Document) -> None:
     session.connection.spawn(work())
 
 
-def _note_the_rest(visit: OpenVisit, requests: Iterable[Json], recovered: set[str], seen: int) -> None:
+def _note_the_rest(visit: TabVisit, requests: Iterable[Json], recovered: set[str], seen: int) -> None:
     """The page remembers the addresses of its API calls and of frames in other processes, but not their answers."""
     for url, request in {without_fragment(one["url"]): one for one in requests}.items():
         if is_web(url) and url not in visit.asked and url not in recovered:
@@ -88,13 +88,13 @@ async def _arrival(session: Session) -> Json:
     return dict(answer["result"].get("value") or {})
 
 
-async def _loaded(document: Document, visit: OpenVisit) -> None:
+async def _loaded(document: OpenDocument, visit: TabVisit) -> None:
     deadline = time.monotonic() + LONGEST_SETTLING_SECONDS / 2
     while not document.loaded and visit.presence.left is None and time.monotonic() < deadline:
         await asyncio.sleep(0.05)
 
 
-def _resources(tree: Json, document: Document) -> Iterator[tuple[str, Json, Kind]]:
+def _resources(tree: Json, document: OpenDocument) -> Iterator[tuple[str, Json, Kind]]:
     frame = tree["frame"]
     if "parentId" in frame:
         document.add_frame(frame["id"], frame["parentId"])

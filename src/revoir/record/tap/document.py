@@ -10,7 +10,7 @@ from cachetools import FIFOCache
 
 from revoir.model.addresses.urls import is_web
 from revoir.record.rendering.pauses import Titles
-from revoir.record.tap.open_visit import OpenVisit
+from revoir.record.tap.open_visit import TabVisit
 
 _REMEMBERED_ROUTES = 200
 
@@ -20,8 +20,8 @@ def origin_of(url: str) -> str:
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
 
 
-class Document:
-    def __init__(self, loader_id: str, visit: OpenVisit, allows: Callable[[str], bool]) -> None:
+class OpenDocument:
+    def __init__(self, loader_id: str, visit: TabVisit, allows: Callable[[str], bool]) -> None:
         self.loader_id = loader_id
         self.visit = visit
         self.url = ""

@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from revoir.browser.cdp import Json, Session
 from revoir.model.addresses.urls import is_web
 from revoir.record.rendering.tab import TabRenderer
-from revoir.record.tap.document import Document
+from revoir.record.tap.document import OpenDocument
 from revoir.record.tap.network.buffers import Renewal
 from revoir.record.tap.network.pdf import watch_pdf_viewer
 from revoir.record.tap.network.traffic import Traffic
-from revoir.record.tap.open_visit import OpenVisit
+from revoir.record.tap.open_visit import TabVisit
 
 
 class Frames:
@@ -18,7 +18,7 @@ class Frames:
     def __init__(
         self,
         top_frame: str,
-        documents: Sequence[Document],
+        documents: Sequence[OpenDocument],
         traffic: Traffic,
         renderer: TabRenderer,
         allows: Callable[[str], bool],
@@ -36,7 +36,7 @@ class Frames:
         session.on("Page.frameDetached", self._frame_detached)
         session.on("Target.attachedToTarget", lambda event: self._target_attached(session, frame_id, event))
 
-    def owner(self, event: Json) -> OpenVisit | None:
+    def owner(self, event: Json) -> TabVisit | None:
         """The visit that made a request. Requests that a page sends as it is left stay with that page."""
         frame_id = event.get("frameId", self._top_frame)
         document = self._document_of(frame_id, event.get("loaderId"))
@@ -53,7 +53,7 @@ class Frames:
             document.add_frame(frame["id"], frame["parentId"])
             document.frame_moved(frame["id"], frame["url"])
 
-    def _document_of(self, frame_id: str, loader_id: str | None = None) -> Document:
+    def _document_of(self, frame_id: str, loader_id: str | None = None) -> OpenDocument:
         for document in reversed(self._documents):
             if document.has_frame(frame_id) or (loader_id and document.loader_id == loader_id):
                 return document

@@ -15,9 +15,9 @@ from revoir.model.values import Via, Visit
 from revoir.record.privacy.filter import is_own_response
 from revoir.record.privacy.referrers import Referrers
 from revoir.record.recorder import Recorder
-from revoir.record.tap.document import Document, origin_of
+from revoir.record.tap.document import OpenDocument, origin_of
 from revoir.record.tap.network.open_exchange import header_pairs
-from revoir.record.tap.open_visit import OpenVisit
+from revoir.record.tap.open_visit import TabVisit
 
 _REDIRECTED_LINK_SECONDS = 5
 
@@ -29,13 +29,13 @@ class AcrossTabs:
         self.referrers = referrers or Referrers()
         self.own_origins: set[str] = set()
         """Where Revoir's own pages have come from."""
-        self._links: deque[tuple[str, OpenVisit, float]] = deque(maxlen=50)
+        self._links: deque[tuple[str, TabVisit, float]] = deque(maxlen=50)
 
-    def link_followed(self, url: str, visit: OpenVisit) -> None:
+    def link_followed(self, url: str, visit: TabVisit) -> None:
         """By Ctrl-click or from the link's menu, neither of which gives the new tab an opener."""
         self._links.append((without_fragment(url), visit, time.monotonic()))
 
-    def linked_from(self, url: str, *, late: bool) -> OpenVisit | None:
+    def linked_from(self, url: str, *, late: bool) -> TabVisit | None:
         """A request that went unreported may have been redirected from any recent link."""
         newest_first = list(reversed(self._links))
         exact = [link for link in newest_first if link[0] == without_fragment(url)]
@@ -47,7 +47,7 @@ class AcrossTabs:
 
 @dataclass
 class Navigation:
-    document: Document
+    document: OpenDocument
     led_by: bytes | None
     is_own: bool
     """Whether it is one of Revoir's pages."""
@@ -64,10 +64,10 @@ class Navigations:
         recorder: Recorder,
         via: Via,
         across: AcrossTabs,
-        shown: Callable[[], Document],
+        shown: Callable[[], OpenDocument],
     ) -> None:
         self.pending: dict[str, Navigation] = {}
-        self.opened_from: OpenVisit | None = None
+        self.opened_from: TabVisit | None = None
         self._top_frame, self._recorder, self._across, self._shown = top_frame, recorder, across, shown
         self._via, self._now = via, session.connection.now
         self._asked_by_page = False
@@ -80,7 +80,7 @@ class Navigations:
     def get(self, loader_id: str, url: str, *, late: bool) -> Navigation:
         """`late` means that its request went unreported."""
         if loader_id not in self.pending:
-            document = Document(loader_id, OpenVisit(self._recorder), self._recorder.allows)
+            document = OpenDocument(loader_id, TabVisit(self._recorder), self._recorder.allows)
             is_own = is_web(url) and origin_of(url) in self._across.own_origins
             self.pending[loader_id] = Navigation(document, self._leader(url, late), is_own)
             self._asked_by_page = False

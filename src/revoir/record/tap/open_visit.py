@@ -56,7 +56,7 @@ class Presence:
     left: float | None = None
 
 
-class OpenVisit:
+class TabVisit:
     """Exchanges may come before `begin`, as a navigation's do. With `begin(None)` nothing is ever recorded."""
 
     def __init__(self, recorder: Recorder) -> None:
@@ -75,7 +75,7 @@ class OpenVisit:
         """Of those that could have been components, had they come in time."""
         self._last_activity = time.monotonic()
         self._recorder = recorder
-        self._successor: OpenVisit | None = None
+        self._successor: TabVisit | None = None
         self._awaited: set[Claim] = set()
         self._calls: dict[int, _Calls] = {}
         self._held: list[tuple[Exchange, Claim]] = []
@@ -114,9 +114,9 @@ class OpenVisit:
             self._lull.set()
         self._lull = None
 
-    def successor(self) -> "OpenVisit":
+    def successor(self) -> "TabVisit":
         """The next visit to the same document, which also needs whatever this one is still loading."""
-        following = OpenVisit(self._recorder)
+        following = TabVisit(self._recorder)
         following.source = self.source
         if self.presence.left is None:
             following.presence, self._successor = self.presence, following

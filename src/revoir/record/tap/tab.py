@@ -15,11 +15,11 @@ from revoir.record.recorder import Recorder
 from revoir.record.rendering.tab import TabRenderer
 from revoir.record.tap.adoption import adopt
 from revoir.record.tap.attention import Attention, Report
-from revoir.record.tap.document import Document, Routes, origin_of
+from revoir.record.tap.document import OpenDocument, Routes, origin_of
 from revoir.record.tap.frames import Frames
 from revoir.record.tap.navigations import AcrossTabs, Navigations
 from revoir.record.tap.network.traffic import Traffic
-from revoir.record.tap.open_visit import OpenVisit
+from revoir.record.tap.open_visit import TabVisit
 
 _KEPT_DOCUMENTS = 10  # More than the back-forward cache holds.
 _LINGER_SECONDS = 1.5
@@ -27,7 +27,7 @@ _STEP_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
-class Shared:
+class SharedByTabs:
     """What all tabs of a browser have in common."""
 
     recorder: Recorder
@@ -36,8 +36,8 @@ class Shared:
     across: AcrossTabs = field(default_factory=AcrossTabs)
 
 
-class Tab:
-    def __init__(self, target: Json, session: Session, shared: Shared, opener: "Tab | None") -> None:
+class RecordedTab:
+    def __init__(self, target: Json, session: Session, shared: SharedByTabs, opener: "RecordedTab | None") -> None:
         self.id: str = target["targetId"]
         self.session = session
         self.has_navigated = False
@@ -49,10 +49,10 @@ class Tab:
         self._routes = Routes()
         self._asked: asyncio.Future[Json] | None = None
         self._settling: asyncio.Task[object] | None = None
-        self._rendered: OpenVisit | None = None
+        self._rendered: TabVisit | None = None
         self._window: Window | None = None
         self._title = ""
-        empty = Document("", OpenVisit(self._recorder), self._recorder.allows)
+        empty = OpenDocument("", TabVisit(self._recorder), self._recorder.allows)
         empty.visit.begin(None)
         self._documents = deque([empty], maxlen=_KEPT_DOCUMENTS)
         self._frames = Frames(self.id, self._documents, self._traffic, self._renderer, self._recorder.allows)
@@ -65,7 +65,7 @@ class Tab:
         self._listen()
 
     @property
-    def document(self) -> Document:
+    def document(self) -> OpenDocument:
         return self._documents[-1]
 
     async def navigate(self, url: str) -> None:
@@ -119,14 +119,14 @@ class Tab:
         self._begin_due_route(time.monotonic())
         self.document.visit.tick(0 if self.crashed else dwell_seconds)
 
-    def download_owner(self, frame_id: str, url: str) -> tuple[OpenVisit, Role] | None:
+    def download_owner(self, frame_id: str, url: str) -> tuple[TabVisit, Role] | None:
         """A download belongs to the page that linked to it. One that was asked for by address is a visit itself."""
         if self.document.url:
             visit = self.document.visit
         elif self._navigations.opened_from:
             visit = self._navigations.opened_from
         elif self.has_navigated and self._recorder.allows(url):
-            self.document.visit = self._rendered = visit = OpenVisit(self._recorder)
+            self.document.visit = self._rendered = visit = TabVisit(self._recorder)
             visit.begin(Visit(url, self.session.connection.now(), self._via))
             visit.end()
             return visit, Role.SOURCE
@@ -150,7 +150,7 @@ class Tab:
         self._frames.watch(session, self.id)
         session.connection.spawn(self._catch_up())
 
-    def _owner(self, event: Json) -> OpenVisit | None:
+    def _owner(self, event: Json) -> TabVisit | None:
         if event.get("type") == "Document" and event.get("frameId") == self.id:
             is_late = "late" in event or "redirectResponse" in event
             navigation = self._navigations.get(event["loaderId"], event["request"]["url"], late=is_late)
@@ -185,7 +185,7 @@ class Tab:
         if allowed and (event.get("late") or not navigation.document.visit.seen_from_start):
             adopt(self.session, navigation.document)
 
-    def _show(self, document: Document, url: str) -> None:
+    def _show(self, document: OpenDocument, url: str) -> None:
         self._leave()
         self._documents.append(document)
         self.has_navigated = True
@@ -230,7 +230,7 @@ class Tab:
             self._begin_route(url, led=True)
             self.document.visit.describe(title=self._title)
 
-    async def _settle(self, visit: OpenVisit) -> None:
+    async def _settle(self, visit: TabVisit) -> None:
         await visit.settle(self._page_is_idle)
         await self._measure_window()
         visit.save()

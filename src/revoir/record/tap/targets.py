@@ -14,14 +14,14 @@ from revoir.model.gaps import Cause, Gap
 from revoir.model.values import Role, Via
 from revoir.record.privacy.referrers import Referrers
 from revoir.record.recorder import Recorder
-from revoir.record.tap.document import Document, origin_of
+from revoir.record.tap.document import OpenDocument, origin_of
 from revoir.record.tap.navigations import AcrossTabs
 from revoir.record.tap.network.buffers import NETWORK, lacks_durable_buffer
 from revoir.record.tap.network.downloads import Downloads
 from revoir.record.tap.network.traffic import Traffic
 from revoir.record.tap.new_tabs import NewTabRequests
-from revoir.record.tap.open_visit import OpenVisit
-from revoir.record.tap.tab import Shared, Tab
+from revoir.record.tap.open_visit import TabVisit
+from revoir.record.tap.tab import RecordedTab, SharedByTabs
 
 _TICK_SECONDS = 0.25
 _LONGEST_TICK_SECONDS = 3  # A longer one means that the machine slept.
@@ -50,20 +50,20 @@ class Tap:
     """A browser that is being recorded. `tabs` are by target id, oldest first."""
 
     def __init__(self, browser: Browser, recorder: Recorder, via: Via) -> None:
-        self.tabs: dict[str, Tab] = {}
+        self.tabs: dict[str, RecordedTab] = {}
         self._root = browser.root
         self._recorder = recorder
         self._via = via
         self._downloads = Downloads(self._root, self._download_owner)
         self._new_tabs, referrers = NewTabRequests(self._root), Referrers()
         self._traffic = Traffic(self._root.connection, recorder, self._downloads, self._new_tabs, referrers)
-        self._shared = Shared(recorder, self._traffic, via, AcrossTabs(referrers))
+        self._shared = SharedByTabs(recorder, self._traffic, via, AcrossTabs(referrers))
         self._ordinary_context: str | None = None
         self._targets: set[str] = set()
-        self._first_tab: Tab | None = None
+        self._first_tab: RecordedTab | None = None
         self._is_browser_checked = False
 
-    async def open(self, url: str, *, new_window: bool = False) -> Tab:
+    async def open(self, url: str, *, new_window: bool = False) -> RecordedTab:
         """Starts loading `url` in a new tab, or the first time in the browser's empty one, and does not wait."""
         tab, self._first_tab = self._first_tab, None
         if tab is None or tab.session.closed or tab.has_navigated:
@@ -148,7 +148,7 @@ class Tap:
 
     def _add_tab(self, target: Json, session: Session) -> None:
         target_id = target["targetId"]
-        tab = Tab(target, session, self._shared, self.tabs.get(target.get("openerId", "")))
+        tab = RecordedTab(target, session, self._shared, self.tabs.get(target.get("openerId", "")))
         self.tabs[target_id] = tab
         session.on_close(lambda: self.tabs.pop(target_id))
         if len(self.tabs) == 1 and target["url"].startswith(_BLANK_URLS):
@@ -164,21 +164,21 @@ class Tap:
                 "Update the browser and Revoir."
             )
 
-    def _visit_served_by(self, origin: str) -> OpenVisit | None:
+    def _visit_served_by(self, origin: str) -> TabVisit | None:
         """A shared or service worker has no tab. It is recorded only while every page that it may serve is."""
         served = [tab.document for tab in self.tabs.values() if origin in tab.document.origins]
         if not served or not all(document.records(origin) for document in served):
             return None
         return max(served, key=_began).visit
 
-    def _download_owner(self, frame_id: str, url: str) -> tuple[OpenVisit, Role] | None:
+    def _download_owner(self, frame_id: str, url: str) -> tuple[TabVisit, Role] | None:
         for tab in self.tabs.values():
             if frame_id == tab.id or tab.document.has_frame(frame_id):
                 return tab.download_owner(frame_id, url)
         return None
 
 
-def _began(document: Document) -> int:
+def _began(document: OpenDocument) -> int:
     return document.visit.visit.started if document.visit.visit else 0
 
 

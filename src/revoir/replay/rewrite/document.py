@@ -24,7 +24,7 @@ class NestedFrame:
 
 
 @dataclass(slots=True)
-class Document:
+class RewrittenDocument:
     """A tag that loads something begins a part. `links` gives, by page, the parts that end its links' tags."""
 
     parts: list[str] = field(default_factory=list)

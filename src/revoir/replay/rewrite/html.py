@@ -14,7 +14,7 @@ from revoir.model.markup.nesting import refuse_deep_nesting
 from revoir.replay.rewrite import tokens
 from revoir.replay.rewrite.context import Context, original_name
 from revoir.replay.rewrite.css import rewrite_css
-from revoir.replay.rewrite.document import Document, NestedFrame, attribute_text, start_tag
+from revoir.replay.rewrite.document import NestedFrame, RewrittenDocument, attribute_text, start_tag
 from revoir.replay.rewrite.elements import FRAME_ADDRESS, Attributes, rewrite_element, rewrite_link
 from revoir.replay.rewrite.style_text import for_svg, from_svg, without_tags
 
@@ -30,7 +30,7 @@ _HEAD = f'<meta charset="utf-8"><style>{PAGE_STYLE}</style>'
 _Stem = tuple[str, str, list[int]]
 
 
-def rewrite_html(html: str, context: Context) -> Document:
+def rewrite_html(html: str, context: Context) -> RewrittenDocument:
     """Raises LimitError for a document nested so deeply that it would hang the browser."""
     refuse_deep_nesting(html.encode(errors="replace"))
     return _Writer(html, context).run()
@@ -40,13 +40,13 @@ class _Writer:
     def __init__(self, html: str, context: Context) -> None:
         self._html = html
         self._context = context
-        self._document = Document(needed=context.needed)
+        self._document = RewrittenDocument(needed=context.needed)
         self._parts = self._document.parts
         self._stems: dict[str, _Stem] = {}
         self._has_base = False
         self._foreign: list[str] = []  # The open elements that begin SVG or MathML, or HTML inside them.
 
-    def run(self) -> Document:
+    def run(self) -> RewrittenDocument:
         html, parts, position = self._html, self._parts, self._prologue()
         found, stems = tokens.NOT_PLAIN.finditer(html, position), self._stems
         while token := next(found, None):

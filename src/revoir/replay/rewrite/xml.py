@@ -12,14 +12,14 @@ from revoir.model.http.headers import charset
 from revoir.model.values import Kind
 from revoir.replay.rewrite.context import Context
 from revoir.replay.rewrite.css import rewrite_css
-from revoir.replay.rewrite.document import Document, start_tag
+from revoir.replay.rewrite.document import RewrittenDocument, start_tag
 from revoir.replay.rewrite.elements import Attributes, rewrite_element
 
 _DECLARED_ENCODING = re.compile(rb"""<\?xml[^>]{0,100}encoding\s*=\s*["']([-\w]+)""")
 _PSEUDO_ATTRIBUTE = re.compile(r"""\b(href|type)\s*=\s*["']([^"']*)""")
 
 
-def rewrite_xml(data: bytes, content_type: str | None, context: Context) -> Document:
+def rewrite_xml(data: bytes, content_type: str | None, context: Context) -> RewrittenDocument:
     """Raises BadInputError unless the XML is well formed. External entities are never read."""
     declared = _DECLARED_ENCODING.match(data)
     label = charset(content_type) or (declared[1].decode() if declared else "utf-8")
@@ -41,7 +41,7 @@ def rewrite_xml(data: bytes, content_type: str | None, context: Context) -> Docu
 
 class _Writer:
     def __init__(self, context: Context) -> None:
-        self.document = Document(needed=context.needed)
+        self.document = RewrittenDocument(needed=context.needed)
         self._context = context
         self._open: list[str] = []
         self._css: list[str] = []

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from revoir.model.errors import BadInputError
-from revoir.model.query.filter_fields import FIELDS, TESTS, Field, Operator, Type
-from revoir.model.query.filters import EVERYTHING, Condition, Filter, Group, Not, joined
+from revoir.model.query.filter_fields import FIELDS, TESTS, FilterField, Operator, Type
+from revoir.model.query.filters import EVERYTHING, Condition, Filter, FilterGroup, Not, joined
 
 _NEGATABLE = (Operator.CONTAINS, Operator.STARTS, Operator.ENDS, Operator.IS, Operator.BETWEEN)
 
@@ -25,7 +25,7 @@ class Builder(NamedTuple):
     rest: str
 
 
-def tests_of(field: Field) -> dict[str, tuple[Operator, bool]]:
+def tests_of(field: FilterField) -> dict[str, tuple[Operator, bool]]:
     """The tests that a field offers, each as an operator and whether it is negated."""
     choices = [(operator, False) for operator in TESTS[field.type]]
     choices += [(operator, True) for operator, _ in choices if operator in _NEGATABLE]
@@ -33,7 +33,7 @@ def tests_of(field: Field) -> dict[str, tuple[Operator, bool]]:
 
 
 def builder_for(where: Filter) -> Builder:
-    group = where if isinstance(where, Group) else Group("and", (where,))
+    group = where if isinstance(where, FilterGroup) else FilterGroup("and", (where,))
     rows = [(part, _row(part)) for part in group.parts]
     rest = joined(group.joiner, (part for part, row in rows if row is None))
     return Builder(group.joiner, [row for _, row in rows if row], str(rest))

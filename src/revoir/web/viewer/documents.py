@@ -9,7 +9,7 @@ from revoir.model.errors import DamageError, NotStoredError
 from revoir.model.markup.html import decode_html, html_codec
 from revoir.model.stored import StoredBody, StoredExchange, StoredRendering
 from revoir.replay.rewrite.context import Context
-from revoir.replay.rewrite.document import Document, NestedFrame
+from revoir.replay.rewrite.document import NestedFrame, RewrittenDocument
 from revoir.replay.rewrite.html import rewrite_html
 from revoir.replay.rewrite.xml import rewrite_xml
 from revoir.replay.scope import ReplayScope
@@ -61,7 +61,7 @@ class Markup:
             return cls(scope, address, exchange.url, exchange.body, exchange.content_type, is_xml(exchange))
         return None
 
-    def rewritten(self, recent: Recent, frames: tuple[int, ...] = ()) -> Document:
+    def rewritten(self, recent: Recent, frames: tuple[int, ...] = ()) -> RewrittenDocument:
         """The document, or the one nested in it at these positions."""
         document = recent.document(self.address, (self.body.sha256, self.scope.loaded), self.rewrite)
         for depth, position in enumerate(frames, 1):
@@ -70,21 +70,21 @@ class Markup:
             document = self._rewrite_frame(document.frames[position], frames[:depth])
         return document
 
-    def with_frames(self, recent: Recent) -> Iterator[Document]:
-        waiting: list[tuple[Document, tuple[int, ...]]] = [(self.rewritten(recent), ())]
+    def with_frames(self, recent: Recent) -> Iterator[RewrittenDocument]:
+        waiting: list[tuple[RewrittenDocument, tuple[int, ...]]] = [(self.rewritten(recent), ())]
         while waiting:
             document, frames = waiting.pop()
             yield document
             for position, frame in enumerate(document.frames if len(frames) < _FRAME_DEPTH else []):
                 waiting.append((self._rewrite_frame(frame, (*frames, position)), (*frames, position)))
 
-    def rewrite(self) -> Document:
+    def rewrite(self) -> RewrittenDocument:
         data, context = self.scope.read(self.body), self._context(self.url, self.url, ())
         if self.is_xml:
             return rewrite_xml(data, self.content_type, context)
         return rewrite_html(decode_html(data, self.content_type), context)
 
-    def _rewrite_frame(self, frame: NestedFrame, frames: tuple[int, ...]) -> Document:
+    def _rewrite_frame(self, frame: NestedFrame, frames: tuple[int, ...]) -> RewrittenDocument:
         return rewrite_html(frame.html, self._context(frame.url, frame.base, frames))
 
     def _context(self, url: str, base: str, frames: tuple[int, ...]) -> Context:

@@ -8,7 +8,7 @@ from revoir.model.errors import BadInputError, DamageError
 from revoir.model.moments import LATEST, Clock, Moment, parse_moment
 from revoir.model.stored import StoredRendering
 from revoir.replay.caveats import caveats, find_gaps
-from revoir.replay.rewrite.document import Document
+from revoir.replay.rewrite.document import RewrittenDocument
 from revoir.replay.scope import ReplayScope
 from revoir.web import addresses
 from revoir.web.addresses import ID, SOURCE
@@ -92,7 +92,7 @@ def _scope(request: web.Request, reader: Reader) -> ReplayScope:
     return ReplayScope.named(reader.resolver, request.match_info["visit"])
 
 
-def _documents(scope: ReplayScope, rendering: StoredRendering | None, recent: Recent) -> list[Document]:
+def _documents(scope: ReplayScope, rendering: StoredRendering | None, recent: Recent) -> list[RewrittenDocument]:
     """The page's document and those nested in it; none if it is not markup."""
     assert scope.visit
     source = scope.resolver.source(scope.visit)

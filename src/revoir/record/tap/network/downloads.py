@@ -14,7 +14,7 @@ from revoir.model.errors import LimitError
 from revoir.model.gaps import Cause, Gap, gap_from
 from revoir.model.http.body import CHUNK_BYTES, Body
 from revoir.model.values import Exchange, Kind, Request, Role
-from revoir.record.tap.open_visit import Claim, OpenVisit
+from revoir.record.tap.open_visit import Claim, TabVisit
 
 _FOLLOWING_SECONDS = 0.5
 
@@ -22,12 +22,12 @@ _FOLLOWING_SECONDS = 0.5
 class Downloads:
     """`owner` gives the visit that a frame's download of a URL belongs to, and its role there."""
 
-    def __init__(self, root: Session, owner: Callable[[str, str], tuple[OpenVisit, Role] | None]) -> None:
+    def __init__(self, root: Session, owner: Callable[[str, str], tuple[TabVisit, Role] | None]) -> None:
         self._root = root
         self._owner = owner
         self._answers: deque[Exchange] = deque(maxlen=20)
         self._expected_until = 0.0
-        self._running: dict[str, tuple[Exchange, OpenVisit, Claim]] = {}
+        self._running: dict[str, tuple[Exchange, TabVisit, Claim]] = {}
         self._reading: set[asyncio.Task[object]] = set()
         root.on("Browser.downloadWillBegin", self._began)
         root.on("Browser.downloadProgress", self._progressed)
@@ -76,7 +76,7 @@ class Downloads:
             task.add_done_callback(self._reading.discard)
 
 
-async def _store(exchange: Exchange, visit: OpenVisit, claim: Claim, path: Path) -> None:
+async def _store(exchange: Exchange, visit: TabVisit, claim: Claim, path: Path) -> None:
     try:
         visit.store(replace(exchange, body=await asyncio.to_thread(_read, path)), claim)
     except LimitError as error:

@@ -17,7 +17,7 @@ from revoir.model.text import human_size
 from revoir.model.values import Exchange, Kind, Request
 from revoir.record.backlog import PAUSED, Backlog
 from revoir.record.privacy.referrers import Referrers
-from revoir.record.tap.open_visit import Claim, OpenVisit
+from revoir.record.tap.open_visit import Claim, TabVisit
 
 _KINDS = {
     "Document": Kind.FRAME,
@@ -119,7 +119,7 @@ class Stream:
 class OpenExchange:
     id: str
     session: Session
-    visit: OpenVisit
+    visit: TabVisit
     claim: Claim
     request: Request
     kind: Kind

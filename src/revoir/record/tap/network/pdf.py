@@ -12,10 +12,10 @@ from revoir.model.addresses.urls import without_fragment
 from revoir.model.http.body import Body
 from revoir.model.values import Role
 from revoir.record.tap.network.bodies import bytes_of
-from revoir.record.tap.open_visit import Claim, OpenVisit
+from revoir.record.tap.open_visit import Claim, TabVisit
 
 
-def watch_pdf_viewer(frame: Session, visit: OpenVisit) -> None:
+def watch_pdf_viewer(frame: Session, visit: TabVisit) -> None:
     reads: dict[str, str] = {}
 
     def began(event: Json) -> None:

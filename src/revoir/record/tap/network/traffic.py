@@ -25,9 +25,9 @@ from revoir.record.tap.network.downloads import Downloads
 from revoir.record.tap.network.open_exchange import OpenExchange, Stream, Wire, kind_of, request_of
 from revoir.record.tap.network.originals import OriginalRequests
 from revoir.record.tap.new_tabs import NewTabRequests
-from revoir.record.tap.open_visit import OpenVisit, Presence
+from revoir.record.tap.open_visit import Presence, TabVisit
 
-Owner = Callable[[Json], OpenVisit | None]
+Owner = Callable[[Json], TabVisit | None]
 """Gives the visit that made the request of a `Network.requestWillBeSent`, or None if it is not to be recorded."""
 
 _NEVER_SHOWN = ("Preflight", "Prefetch")
@@ -58,7 +58,7 @@ class Traffic:
         self._open: dict[str, OpenExchange] = {}
         self._early_wires: dict[str, Wire] = {}
         self._late_wires: dict[str, Wire] = {}
-        self._storing: Counter[OpenVisit] = Counter()
+        self._storing: Counter[TabVisit] = Counter()
         self._originals = OriginalRequests()
         self._stopped = False
 
@@ -90,11 +90,11 @@ class Traffic:
         on("Network.loadingFinished", self._finished)
         on("Network.loadingFailed", self._failed)
 
-    def is_storing(self, visit: OpenVisit) -> bool:
+    def is_storing(self, visit: TabVisit) -> bool:
         awaits_pdf = any(found.visit is visit and found.is_shown_pdf for found in self._open.values())
         return visit in self._storing or self._downloads.is_storing or awaits_pdf
 
-    def is_unanswered(self, visit: OpenVisit) -> bool:
+    def is_unanswered(self, visit: TabVisit) -> bool:
         """Whether a request of this visit is waiting for its server."""
         return any(found.visit is visit and found.response is None for found in self._open.values())
 
