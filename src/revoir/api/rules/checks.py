@@ -24,7 +24,6 @@ from revoir.api.rules.watching import log_checks
 from revoir.consistency import reports
 from revoir.consistency.checking import RuleOutcome, RuleResult, check_rule
 from revoir.consistency.containment import N
-from revoir.consistency.fixing import FixPlan, fix_rule
 from revoir.consistency.mistyped import mistyped_exceptions, mistyped_pair
 from revoir.consistency.pages.crawl import CrawlLimits
 from revoir.consistency.pages.sources import PageLoader, Progress
@@ -92,6 +91,8 @@ class RuleChecks(RuleFiles):
         kept, chosen, is_confined = self._chosen_rules(names, file)
         with self._page_loader(None if at is None and not is_confined else moment, kept.base) as pages:
             for rule in (rule for rule in chosen if rule.fix and pages.moment is None):
+                from revoir.consistency.fixing import fix_rule  # Slow to import, and few rules need it.
+
                 fixed = fix_rule(rule, pages)
                 added = [f"Added to {rule.referenced.page}: {text}" for text in fixed.added]
                 for line in [*added, *fixed.unpublished, *fixed.problems, *fixed.conflicts]:
@@ -109,6 +110,8 @@ class RuleChecks(RuleFiles):
 
     def fix_rules(self, names: Sequence[str] = (), file: Path | None = None, *, apply: bool = False) -> FixReport:
         """The patches that add missing items to local files. With `apply` they are written, and checked."""
+        from revoir.consistency.fixing import FixPlan  # Slow to import.
+
         kept, chosen, is_confined = self._chosen_rules(names, file)
         if is_confined:
             raise BadInputError(f"{chosen[0].name} reads only the archive, so it has no file to fix.")
