@@ -15,7 +15,7 @@ from revoir.archive.check.repair import take_salvage_note
 from revoir.archive.check.salvage.replacing import salvage
 from revoir.archive.check.verify import pages_with_losses
 from revoir.archive.check.verify import verify as find_damage
-from revoir.archive.db.turns import run_in_turns
+from revoir.archive.db.database import run_to_end
 from revoir.archive.fulltext.index import SearchIndex
 from revoir.archive.removal.scrub import release_space
 from revoir.changes.counts import VersionCounter
@@ -100,7 +100,7 @@ def _list(heading: str, urls: Sequence[str]) -> None:
 @click.pass_obj
 def compact(user: User, archive: Archive) -> None:
     """Store similar bodies against each other, clean up after purges, and give free space back to the disk."""
-    run_in_turns(CleanUp(Job(user, archive)).steps())
+    run_to_end(CleanUp(Job(user, archive)).steps())
     VersionCounter(archive, math.inf).compare()
     before = archive.bodies.stored_bytes()
     archive.bodies.sweep()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from revoir.archive.archive import Archive
 from revoir.archive.crypto.encryption import is_encrypted
-from revoir.archive.db.turns import run_in_turns
+from revoir.archive.db.database import run_to_end
 from revoir.archive.read.contributions import contributed, deleted, no_longer_held
 from revoir.archive.removal.forget import begin_forgetting, forgetting_steps
 from revoir.archive.removal.forget_plan import Plan, plan_forgetting
@@ -68,7 +68,7 @@ def count_contributed(user: User) -> int:
 
 def withdraw_forgotten(user: User, own: Archive) -> None:
     """Deletes the user's copies of whatever their own archive no longer holds."""
-    run_in_turns(_withdrawing(user, lambda common: no_longer_held(common, user.name, own)))
+    run_to_end(_withdrawing(user, lambda common: no_longer_held(common, user.name, own)))
 
 
 def withdrawing_deleted(user: User, own: Archive) -> Iterator[None]:
@@ -78,7 +78,7 @@ def withdrawing_deleted(user: User, own: Archive) -> Iterator[None]:
 
 def leave(user: User) -> None:
     set_membership(user, is_member=False)
-    run_in_turns(_withdrawing(user, lambda common: contributed(common, user.name)))
+    run_to_end(_withdrawing(user, lambda common: contributed(common, user.name)))
 
 
 def _keeper(user: User) -> User | None:

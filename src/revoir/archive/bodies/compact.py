@@ -8,6 +8,7 @@ from itertools import islice
 from revoir.archive.archive import Archive
 from revoir.archive.bodies.compact_candidates import candidates
 from revoir.archive.bodies.deltas import MAX_DEPTH, QUICK_LEVEL, Deltas, encode, encode_checked
+from revoir.archive.db.database import run_to_end
 from revoir.archive.statistics.sums import catch_up_sums
 from revoir.model import limits
 from revoir.model.errors import DamageError, NotStoredError
@@ -23,8 +24,7 @@ _WORTH_A_BASE = 0.95
 
 def compact(archive: Archive) -> None:
     """Runs the queue to its end."""
-    for _ in Compactor(archive).steps():
-        pass
+    run_to_end(Compactor(archive).steps())
     catch_up_sums(archive.database)
 
 
@@ -81,7 +81,7 @@ class Compactor:
         """Ids are never reused, so a base that still exists has the bytes that the frame was made against."""
         with self._db.transaction():
             if base_id is not None and not self._fits(base_id, MAX_DEPTH - self._deltas.height(body_id)):
-                return  # Another process took the base away. The body stays queued.
+                return  # Another thread took the base away. The body stays queued.
             is_ours = self._db.change("DELETE FROM compact_queue WHERE body_id = ?", (body_id,))
             stored_size = self._db.value("SELECT stored_size FROM bodies WHERE id = ?", (body_id,))
             if is_ours and frame is not None and len(frame) < stored_size:

@@ -1,11 +1,13 @@
 """The SQLite file: opening it, its format version, and transactions."""
 
 import os
+import re
 import shutil
 import threading
+import time
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -20,6 +22,7 @@ from revoir.archive.db.migrations import FORMAT_VERSION, OLDEST_FORMAT, migrate_
 from revoir.archive.db.migrations.overlay import Overlay
 from revoir.archive.db.read_only import is_read_only
 from revoir.archive.db.reserve import OPENING_BYTES, Reserve
+from revoir.archive.db.write_lock import LOCKED, write_lock_of
 from revoir.model import limits
 from revoir.model.errors import ArchiveBusyError, ArchiveError, DamageError, FileDamageError, UnwritableError
 
@@ -30,9 +33,16 @@ _UPGRADE_BUSY_MS = 600_000
 _NEW = ".new"
 _REPAIR = "`revoir verify --repair` salvages what it holds."
 _NO_ROOM_BYTES = 64 * 1024
+_TURN_SECONDS = 0.05
+_WRITING = re.compile(r"\s*(INSERT|UPDATE|DELETE|CREATE|DROP|REINDEX|PRAGMA incremental_vacuum)")
 
 Row = tuple[Any, ...]
 Bindings = Sequence[Any] | Mapping[str, Any]
+
+
+class _ThisThread(threading.local):
+    connection: apsw.Connection
+    is_urgent = False
 
 
 class Database:
@@ -41,7 +51,8 @@ class Database:
     def __init__(self, path: Path, busy_ms: int = BUSY_MS) -> None:
         self.path = path
         self._busy_ms = busy_ms
-        self._local = threading.local()
+        self._local = _ThisThread()
+        self.write_lock = write_lock_of(path.resolve())
         self._connections: weakref.WeakSet[apsw.Connection] = weakref.WeakSet()
         self._held = ExitStack()
         self._overlay: Overlay | None = None
@@ -77,6 +88,9 @@ class Database:
 
     def run(self, sql: str, bindings: Bindings = ()) -> list[Row]:
         try:
+            if not self.connection.in_transaction and _WRITING.match(sql):
+                with self.turn():
+                    return self.connection.execute(sql, bindings).fetchall()
             return self.connection.execute(sql, bindings).fetchall()
         except (apsw.Error, UnicodeDecodeError) as error:
             raise explained(self.path, error) from None
@@ -108,13 +122,31 @@ class Database:
     @contextmanager
     def transaction(self, *, write: bool = True) -> Iterator[None]:
         """All or nothing; without `write`, one consistent view for reading."""
-        self.run("BEGIN IMMEDIATE" if write else "BEGIN")
-        try:
+        with self.turn() if write else nullcontext():
+            self.run("BEGIN IMMEDIATE" if write else "BEGIN")
+            try:
+                yield
+                self.run("COMMIT")
+            finally:
+                if self.connection.in_transaction:
+                    self.run("ROLLBACK")
+
+    def short_transactions(self, steps: Iterable[object]) -> Iterator[None]:
+        """Takes the steps inside transactions, as many in each as fit into a moment. Yields between those."""
+        remaining, has_more = iter(steps), True
+        while has_more:
+            with self.transaction():
+                until = time.monotonic() + _TURN_SECONDS
+                has_more = any(time.monotonic() > until for _ in remaining)
             yield
-            self.run("COMMIT")
-        finally:
-            if self.connection.in_transaction:
-                self.run("ROLLBACK")
+
+    def turn(self) -> AbstractContextManager[None]:
+        """Keeps this process's other writers waiting."""
+        return self.write_lock.turn(self, self.value("PRAGMA busy_timeout") / 1000, is_urgent=self._local.is_urgent)
+
+    def go_first(self) -> None:
+        """From now on this thread has the next turn whenever it asks. It is for the thread that records."""
+        self._local.is_urgent = True
 
     @contextmanager
     def waiting_at_most(self, busy_ms: int) -> Iterator[None]:
@@ -205,6 +237,11 @@ class Database:
             first.execute("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = MEMORY").fetchall()
 
 
+def run_to_end(steps: Iterable[object]) -> None:
+    for _ in steps:
+        pass
+
+
 def create_schema(connection: apsw.Connection) -> None:
     connection.pragma("auto_vacuum", "INCREMENTAL")
     with connection:
@@ -238,7 +275,7 @@ def newer_format(path: Path, version: int) -> ArchiveError:
 def explained(path: Path, error: Exception) -> Exception:
     match error:
         case apsw.BusyError() | apsw.LockedError():
-            return ArchiveBusyError("the archive is locked by another program.")
+            return ArchiveBusyError(LOCKED)
         case apsw.ReadOnlyError() if is_read_only(path):
             return UnwritableError(f"{path} is read-only. Copy the archive elsewhere to change it.")
         case apsw.FullError():

@@ -204,7 +204,7 @@ class SearchIndex:
     def finish(self, jobs: Sequence[tuple[Job, VisitTexts | None]]) -> None:
         """In one transaction. A visit's job comes with its texts, unless the visit is gone."""
         added: list[tuple[int, Text]] = []
-        with self._noticing_a_missing_table(), self._db.transaction():
+        with self._noticing_a_missing_table(), self._changing():
             for job, texts in jobs:
                 if texts and not self._put_visit(job, texts, added):
                     continue
@@ -250,7 +250,7 @@ class SearchIndex:
         sql = "SELECT id, item_id FROM index_queue WHERE kind = 'text' LIMIT ?"
         with noticing_damage():
             while jobs := self._db.run(sql, (_TEXTS_AT_ONCE,)):
-                with self._db.transaction():
+                with self._changing():
                     for job_id, text_id in jobs:
                         self._db.run("DELETE FROM text_index WHERE rowid = ?", (text_id,))
                         self._db.run("DELETE FROM index_queue WHERE id = ?", (job_id,))
@@ -273,7 +273,8 @@ class SearchIndex:
     def _merge(self, pages: int) -> bool:
         """Whether there was any work to do."""
         before = self._db.connection.total_changes()
-        self._db.run("INSERT INTO text_index (text_index, rank) VALUES ('merge', ?)", (pages,))
+        with self._db.write_lock.indexing:
+            self._db.run("INSERT INTO text_index (text_index, rank) VALUES ('merge', ?)", (pages,))
         return self._db.connection.total_changes() - before > 1
 
     def is_intact(self) -> bool:
@@ -295,7 +296,7 @@ class SearchIndex:
 
     def reset(self) -> None:
         """Empties the index and queues everything, to be read again from the bodies."""
-        with self._db.transaction():
+        with self._changing():
             # SQLite reads this table before it lets the index be dropped.
             self._db.run("CREATE TABLE IF NOT EXISTS text_index_config (k PRIMARY KEY, v) WITHOUT ROWID")
             self._db.run("DELETE FROM text_index_config; INSERT INTO text_index_config VALUES ('version', 4)")
@@ -304,6 +305,12 @@ class SearchIndex:
                 self._db.run(f"DELETE FROM {table}")
             self._db.run("""INSERT INTO index_queue (kind, item_id) SELECT 'visit', id FROM visits
                 UNION ALL SELECT 'page', page_id FROM (SELECT page_id FROM notes UNION SELECT page_id FROM tags)""")
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        """A transaction, which waits while a forget is writing the index's tables anew."""
+        with self._db.write_lock.indexing, self._db.transaction():
+            yield
 
     def _exists(self, table: str, row_id: int) -> bool:
         return bool(self._db.value(f"SELECT 1 FROM {table} WHERE id = ?", (row_id,)))

@@ -1,8 +1,10 @@
 """Deleting visits and pages, with all that only they used. Each short transaction leaves a whole archive."""
 
 import json
+import time
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import TypeVar
 
 from revoir.archive.archive import Archive
 from revoir.archive.db.database import Database
@@ -12,7 +14,9 @@ from revoir.archive.write.derived import Derived
 
 # The uid of such a visit is derived from its URL, so only a keyed digest of it may stay.
 FROM_ANOTHER_TOOL = "via IN ('import', 'history', 'bookmark')"
-_VISITS_AT_ONCE = 25
+_Item = TypeVar("_Item")
+_MOST_AT_ONCE = 32
+_BATCH_SECONDS = 0.02
 _CHOSEN = "IN (SELECT value FROM json_each(?1))"
 _RECOUNT = f"""
     UPDATE pages SET
@@ -22,22 +26,31 @@ _RECOUNT = f"""
 """
 
 
-def in_batches(ids: Iterable[int], size: int) -> Iterator[list[int]]:
-    remaining = iter(ids)
+def in_batches(items: Iterable[_Item], size: int) -> Iterator[list[_Item]]:
+    remaining = iter(items)
     while batch := list(islice(remaining, size)):
         yield batch
 
 
+def paced_batches(ids: Iterable[int]) -> Iterator[list[int]]:
+    """They grow while the work on each is quick. Deleting a body may mean compressing anew all that rests on it."""
+    remaining, size = iter(ids), 1
+    while batch := list(islice(remaining, size)):
+        started = time.thread_time()
+        yield batch
+        size = min(2 * size, _MOST_AT_ONCE) if time.thread_time() - started < _BATCH_SECONDS else 1
+
+
 def delete_visits(archive: Archive, visit_ids: Iterable[int]) -> None:
     """A page goes with its last visit, and its notes, tags and pin with it. Ids that have gone are passed over."""
-    for batch in in_batches(visit_ids, _VISITS_AT_ONCE):
+    for batch in paced_batches(visit_ids):
         with archive.database.transaction():
             remove_visits(archive, batch)
 
 
 def delete_pages(archive: Archive, page_ids: Iterable[int]) -> None:
     sql = f"SELECT id FROM visits WHERE page_id {_CHOSEN}"
-    for batch in in_batches(page_ids, _VISITS_AT_ONCE):
+    for batch in in_batches(page_ids, _MOST_AT_ONCE):
         delete_visits(archive, [visit_id for (visit_id,) in archive.database.run(sql, (json.dumps(batch),))])
 
 

@@ -1,21 +1,17 @@
 """Forgetting: deleting, and then removing every trace.
 
-What is to go is first written into `forget_queue`, so that any process can finish the work. Each step may be repeated.
+What is to go is first written into `forget_queue`, so that it is finished after a crash. Each step may be repeated.
 The entry names what is forgotten, so it is emptied before the tables are written anew, and removed last of all.
 """
 
 import json
-import time
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from revoir.archive.archive import Archive
 from revoir.archive.check import damaged_copies
-from revoir.archive.db.database import Database
-from revoir.archive.db.turns import run_in_turns
+from revoir.archive.db.database import Database, run_to_end
 from revoir.archive.fulltext.index import SearchIndex
 from revoir.archive.removal.delete import (
     FROM_ANOTHER_TOOL,
@@ -23,6 +19,7 @@ from revoir.archive.removal.delete import (
     deletions_to_clean_up,
     in_batches,
     note_cleaned_up,
+    paced_batches,
     remove_exchanges,
     remove_visits,
 )
@@ -39,11 +36,12 @@ from revoir.model.errors import ArchiveBusyError, DamageError
 from revoir.model.moments import now
 from revoir.model.retention.forgetting import Target
 
-_AT_ONCE = 25
+_AT_ONCE = 100
 _WAL_SECONDS = 30
 _CHOSEN = "IN (SELECT value FROM json_each(?1))"
 _NEVER_RESTORE = f"""INSERT OR IGNORE INTO forgotten_visits
     SELECT uid FROM visits WHERE id {_CHOSEN} AND NOT {FROM_ANOTHER_TOOL}"""
+_UNUSED_PROVENANCES = "FROM provenances WHERE id NOT IN (SELECT provenance_id FROM visits)"
 _GOING = f"""SELECT uid, url, started, max(started + visits.dwell_ms * 1000,
         coalesce((SELECT max(taken) FROM renderings WHERE visit_id = visits.id), started))
     FROM visits JOIN pages ON pages.id = page_id WHERE visits.id {_CHOSEN}"""
@@ -63,26 +61,31 @@ def begin_forgetting(archive: Archive, plan: Plan) -> None:
         "keys": list({*map(lookup_key, urls), *target.keys}),
         "sites": list(set(map(site_of, urls))),
     }
-    with archive.database.transaction():
-        archive.database.run("INSERT INTO forget_queue (job) VALUES (?)", (json.dumps(job),))
-        _leave_tombstones(archive.database, plan, span)
+    db = archive.database
+    run_to_end(db.short_transactions(_leaving_tombstones(db, plan, span)))
+    with db.transaction():
+        db.run("INSERT INTO forget_queue (job) VALUES (?)", (json.dumps(job),))
+        sql = f"DELETE FROM forgotten_spans WHERE (SELECT id FROM visits WHERE uid = forgotten_spans.uid) {_CHOSEN}"
+        db.run(sql, (json.dumps(plan.visit_ids),))
+        sql = f"INSERT OR IGNORE INTO forgotten_spans SELECT uid, ?2, ?3 FROM visits WHERE id {_CHOSEN}"
+        db.run(sql, (json.dumps(list(plan.open_visits)), *span))
         for name in plan.saved_filters:
-            archive.database.run("DELETE FROM saved_filters WHERE name = ?", (name,))
+            db.run("DELETE FROM saved_filters WHERE name = ?", (name,))
 
 
-def _leave_tombstones(db: Database, plan: Plan, span: Span) -> None:
-    tombstones, chosen, ends = Tombstones(db), (json.dumps(plan.visit_ids),), []
-    db.run(_NEVER_RESTORE, chosen)
-    db.run(f"DELETE FROM forgotten_spans WHERE uid IN (SELECT uid FROM visits WHERE id {_CHOSEN})", chosen)
-    sql = f"INSERT OR IGNORE INTO forgotten_spans SELECT uid, ?2, ?3 FROM visits WHERE id {_CHOSEN}"
-    db.run(sql, (json.dumps(list(plan.open_visits)), *span))
-    for uid, url, started, ended in db.run(_GOING, chosen):
-        tombstones.add_visit(uid, url, started)
-        ends.append(ended)
-    tombstones.add_titles([*plan.partial_pages, *plan.open_visits.values()])
-    if plan.target != Target():  # That stands for chosen visits.
-        last_seen = span.until if plan.target.is_timed else max(ends, default=span.until)
-        tombstones.add_target(plan.target, plan.whole_pages, last_seen)
+def _leaving_tombstones(db: Database, plan: Plan, span: Span) -> Iterator[None]:
+    """They come before the commit point, since there may be too many for one transaction, and they delete nothing."""
+    tombstones, target, ends = Tombstones(db), plan.target, []
+    for batch in in_batches(plan.visit_ids, _AT_ONCE):
+        db.run(_NEVER_RESTORE, chosen := (json.dumps(batch),))
+        for uid, url, started, ended in db.run(_GOING, chosen):
+            tombstones.add_visit(uid, url, started)
+            ends.append(ended)
+        yield
+    yield from map(tombstones.add_titles, in_batches([*plan.partial_pages, *plan.open_visits.values()], _AT_ONCE))
+    if target != Target():  # That stands for chosen visits.
+        last_seen = span.until if target.is_timed else max(ends, default=span.until)
+        yield from tombstones.adding_target(target, plan.whole_pages, last_seen)
 
 
 def is_forgetting(archive: Archive) -> bool:
@@ -101,22 +104,17 @@ def discard_half_written(archive: Archive, before: int) -> None:
 
 
 def finish_forgetting(archive: Archive) -> None:
-    run_in_turns(forgetting_steps(archive))
+    run_to_end(forgetting_steps(archive))
 
 
 def forgetting_steps(archive: Archive, *, wait: bool = True) -> Iterator[None]:
-    """Without `wait`, leaves the work to another process that is already at it."""
-    if not is_forgetting(archive):
-        return
-    lock = FileLock(archive.database.path.parent.with_name("forget.lock"), mode=0o600)
-    try:
-        lock.acquire(blocking=wait)
-    except Timeout:
-        return
-    try:
-        yield from _steps(archive)
-    finally:
-        lock.release()
+    """Without `wait`, leaves the work to another thread that is already at it."""
+    lock = archive.database.write_lock.forgetting
+    if is_forgetting(archive) and lock.acquire(blocking=wait):
+        try:
+            yield from _steps(archive)
+        finally:
+            lock.release()
 
 
 def _steps(archive: Archive) -> Iterator[None]:
@@ -127,26 +125,26 @@ def _steps(archive: Archive) -> Iterator[None]:
         if job:
             yield from _delete(archive, json.loads(job))
             db.run("UPDATE forget_queue SET job = NULL WHERE id = ?", (job_id,))
-    db.run("DELETE FROM provenances WHERE id NOT IN (SELECT provenance_id FROM visits)")
+    if db.row(f"SELECT 1 {_UNUSED_PROVENANCES}"):  # It reads every visit, so seldom with the write lock.
+        db.run(f"DELETE {_UNUSED_PROVENANCES}")
     yield from requeued_steps(db)
     yield from scrub_index(db)
     yield from rewrite_tables(db)
-    _empty_wal(archive)
+    if not release_space(archive, _WAL_SECONDS):
+        raise ArchiveBusyError(
+            "it is deleted, but traces remain in the files while another program is in a long read of the archive. "
+            "When that has ended, run `revoir forget` again."
+        )
     damaged_copies.remove(db.path)
     db.run("DELETE FROM forget_queue WHERE id <= ?", (jobs[-1][0],))
 
 
 def _delete(archive: Archive, job: dict[str, Any]) -> Iterator[None]:
     db = archive.database
-    for batch in in_batches(job["visits"], _AT_ONCE):
-        with db.transaction():
-            held = db.run(f"SELECT DISTINCT exchange_id FROM components WHERE visit_id {_CHOSEN}", (json.dumps(batch),))
-            with burying(db, [exchange_id for (exchange_id,) in held]):
-                remove_visits(archive, batch)
-        yield
+    yield from db.short_transactions(_removing(archive, job["visits"]))
     for visit_id, since, until in job.get("spans", ()):  # A job that was begun in format 2 has none.
         yield from forget_span(archive, visit_id, Span(since, until))
-    for batch in in_batches(job["exchanges"], _AT_ONCE):
+    for batch in paced_batches(job["exchanges"]):
         with db.transaction(), burying(db, batch):
             remove_exchanges(archive, batch)
         yield
@@ -155,6 +153,14 @@ def _delete(archive: Archive, job: dict[str, Any]) -> Iterator[None]:
     if not job["is_timed"]:
         yield from remove_redirects(archive, is_forgotten)
     yield from remove_headers(archive.database, is_forgotten)
+
+
+def _removing(archive: Archive, visit_ids: list[int]) -> Iterator[None]:
+    for batch in paced_batches(visit_ids):
+        sql = f"SELECT DISTINCT exchange_id FROM components WHERE visit_id {_CHOSEN}"
+        with burying(archive.database, [one for (one,) in archive.database.run(sql, (json.dumps(batch),))]):
+            remove_visits(archive, batch)
+        yield
 
 
 def _recogniser(archive: Archive, job: dict[str, Any]) -> IsForgotten:
@@ -179,15 +185,3 @@ def scrub_index(db: Database) -> Iterator[None]:
     except DamageError:
         index.reset()
     note_cleaned_up(db, secrets, INDEXED_SECRETS)
-
-
-def _empty_wal(archive: Archive) -> None:
-    """A checkpoint waits for readers by itself, but gives way at once to another checkpoint."""
-    deadline = time.monotonic() + _WAL_SECONDS
-    while not release_space(archive):
-        if time.monotonic() > deadline:
-            raise ArchiveBusyError(
-                "it is deleted, but traces remain in the files while another program is in a long read of the archive. "
-                "When that has ended, run `revoir forget` again."
-            )
-        time.sleep(0.1)

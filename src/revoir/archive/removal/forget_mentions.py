@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from revoir.archive.archive import Archive
 from revoir.archive.bodies.packed_headers import pack, unpack
 from revoir.archive.db.database import Database
-from revoir.archive.removal.delete import in_batches, remove_exchanges
+from revoir.archive.removal.delete import paced_batches, remove_exchanges
 from revoir.archive.removal.tombstones import burying
 from revoir.model.addresses.urls import absolute, lookup_key, without_fragment
 from revoir.model.http.headers import Headers, header
@@ -33,7 +33,7 @@ def remove_redirects(archive: Archive, is_forgotten: IsForgotten) -> Iterator[No
         for exchange_id, url in leading_to.pop(ends.pop(), []):
             exchange_ids.append(exchange_id)
             ends.append(url)
-    for batch in in_batches(reversed(exchange_ids), _AT_ONCE):
+    for batch in paced_batches(reversed(exchange_ids)):
         with db.transaction(), burying(db, batch):
             remove_exchanges(archive, batch)
         yield

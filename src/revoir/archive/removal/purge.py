@@ -9,11 +9,11 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from revoir.archive.archive import Archive
+from revoir.archive.db.database import run_to_end
 from revoir.archive.db.disk import sparing_room
-from revoir.archive.db.turns import run_in_turns, taking_turns
 from revoir.archive.fulltext.index import SearchIndex
 from revoir.archive.read.exchanges import LOOSE
-from revoir.archive.removal.delete import in_batches, remove_exchanges, remove_visits
+from revoir.archive.removal.delete import paced_batches, remove_exchanges, remove_visits
 from revoir.archive.removal.purge_ledger import Ledger, Overhead
 from revoir.archive.removal.scrub import release_space
 from revoir.archive.statistics.sums import ALL_LOOSE, catch_up_sums
@@ -33,8 +33,6 @@ _LOOSE_BY_URL = f"""
         FROM exchanges NOT INDEXED WHERE {ALL_LOOSE} GROUP BY url_id, body_id
     ) JOIN urls ON urls.id = url_id LEFT JOIN bodies ON bodies.id = body_id
     WHERE url NOT IN (SELECT url FROM pages WHERE id IN {PROTECTED}) GROUP BY url_id"""
-_VISITS_AT_ONCE = 25
-_EXCHANGES_AT_ONCE = 200
 _PAGES_FOR_ONE_PURGED = 100  # Below this share, the words of deleted texts wait for the index to merge by itself.
 
 
@@ -140,12 +138,12 @@ def _plan(archive: Archive, candidates: Iterable[Candidate], wanted: float, meas
 def purge(archive: Archive, candidates: Iterable[Candidate]) -> PackedList[Candidate]:
     """Returns those that went: one that was visited, pinned, tagged or noted since it was ranked stays."""
     with sparing_room(archive):
-        purged = PackedList(candidate for candidate in taking_turns(candidates) if _delete(archive, candidate))
+        purged = PackedList(candidate for candidate in candidates if _delete(archive, candidate))
         release_space(archive)
     if purged and _is_index_worth_rewriting(archive, len(purged)):
         # The indexer rebuilds a damaged index, and takes the words out once there is room.
         with suppress(DamageError, UnwritableError):
-            run_in_turns(SearchIndex(archive.database).scrubbing_steps())
+            run_to_end(SearchIndex(archive.database).scrubbing_steps())
         release_space(archive)
     catch_up_sums(archive.database)
     return purged
@@ -167,7 +165,7 @@ def _is_index_worth_rewriting(archive: Archive, purged: int) -> bool:
 
 
 def delete_unless_protected(archive: Archive, page_id: int, visit_ids: Iterable[int]) -> bool:
-    for batch in taking_turns(in_batches(visit_ids, _VISITS_AT_ONCE)):
+    for batch in paced_batches(visit_ids):
         with archive.database.transaction():
             if archive.database.run(_IS_PROTECTED, (page_id,)):
                 return False
@@ -190,7 +188,7 @@ def _delete_loose(archive: Archive, candidate: Candidate) -> bool:
         AND {LOOSE} ORDER BY id DESC"""
     exchange_ids = [exchange_id for (exchange_id,) in db.run(sql, (candidate.id,))]
     still_loose = f"SELECT id FROM exchanges WHERE id IN (SELECT value FROM json_each(?)) AND {LOOSE}"
-    for batch in taking_turns(in_batches(exchange_ids, _EXCHANGES_AT_ONCE)):
+    for batch in paced_batches(exchange_ids):
         with db.transaction():
             if db.run(_IS_PROTECTED, (db.value("SELECT id FROM pages WHERE url = ?", (candidate.url,)),)):
                 return False

@@ -58,7 +58,7 @@ class Tombstones:
         """For an import that is to restore what was forgotten."""
         self.exist = False
 
-    def add_target(self, target: Target, page_urls: list[str], last_seen: int) -> None:
+    def adding_target(self, target: Target, page_urls: list[str], last_seen: int) -> Iterator[None]:
         """`page_urls` go entirely. `last_seen` is the end of the last visit that goes."""
         keys = {*target.keys, *map(lookup_key, page_urls)}
         names: list[_Name] = [("page", key) for key in keys]
@@ -76,8 +76,9 @@ class Tombstones:
         times = (target.since, min(target.until, now()), last_seen + _HISTORY_LAG)
         for name in names:
             self._db.run("INSERT OR REPLACE INTO forgotten_targets VALUES (?, ?, ?, ?)", (self._digest(name), *times))
-        self._add(("referrer", without_fragment(key)) for key in keys)
-        self._add(("origin", site) for site in set(map(site_of, page_urls)))
+            yield
+        yield from map(self._add, ([("referrer", without_fragment(key))] for key in keys))
+        yield from map(self._add, ([("origin", site)] for site in set(map(site_of, page_urls))))
 
     def add_visit(self, uid: bytes, url: str, started: int) -> None:
         self._add([("uid", uid.hex()), _sighting("visit", url, started)])

@@ -16,8 +16,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 
-from revoir.archive.db.database import Database
-from revoir.archive.db.turns import run_in_turns
+from revoir.archive.db.database import Database, run_to_end
 from revoir.archive.read.exchanges import LOOSE
 from revoir.archive.statistics.shares import SHARED, Amounts, Share, present_shares
 from revoir.model.errors import ArchiveBusyError, UnwritableError
@@ -94,7 +93,7 @@ def catch_up_sums(db: Database) -> None:
     """For the end of a large job, which has succeeded even if the archive is now locked or full."""
     with suppress(ArchiveBusyError, UnwritableError):
         if is_worth_catching_up(db):
-            run_in_turns(summing_steps(db))
+            run_to_end(summing_steps(db))
 
 
 def summing_steps(db: Database) -> Iterator[None]:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from revoir.archive.archive import Archive
 from revoir.archive.bodies.packed_headers import pack
 from revoir.archive.check.repair import rebuild_page
-from revoir.archive.db.turns import run_in_turns
+from revoir.archive.db.database import run_to_end
 from revoir.archive.mutes import own_mutes
 from revoir.archive.removal.delete import INDEXED_SECRETS, deletions_to_clean_up, note_deletion
 from revoir.archive.removal.forget import scrub_index
@@ -70,7 +70,7 @@ def shown_by(archive: Archive, visit_id: int) -> Iterator[tuple[str, int, Stored
 def scrub_replaced(archive: Archive) -> None:
     """Takes what was replaced while recording out of the search index and the write-ahead log."""
     if deletions_to_clean_up(archive.database, INDEXED_SECRETS):
-        run_in_turns(scrub_index(archive.database))
+        run_to_end(scrub_index(archive.database))
     if deletions_to_clean_up(archive.database):
         release_space(archive)
 
