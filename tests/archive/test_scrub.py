@@ -29,11 +29,11 @@ def change_something(archive, chance):
     elif chance.random() < 0.3:
         archive.annotations.tag([chance.choice(page_ids)], [chance.choice("abc")])
     else:
-        visit = Visit(url := f"https://a.test/{chance.randrange(9)}", now(), Via.BROWSER)
+        visit = Visit(url := f"https://a.test/{chance.randrange(9)}", now(), Via.BROWSER, provenance=Provenance("a", "b"))
         source = Exchange(Request(url), now(), Kind.DOCUMENT, 200, body=Body(chance.randbytes(1)))
         with archive.write() as writer:
-            writer.put_visit(visit, Provenance("ann", "desk"))
-            writer.add_exchange(source, visit.uid, Role.SOURCE)
+            writer.visit(visit)
+            writer.exchange(source, visit.uid, Role.SOURCE)
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import click
 
+from revoir.cli.options import echo_remark
 from revoir.home.settings import excluding
 from revoir.home.user import User
 from revoir.model.addresses.scopes import Scope, parse_scope
@@ -49,21 +50,19 @@ def introduce_on_terminal(user: User) -> None:
 
 
 def _offer_encryption(user: User) -> None:
-    if _is_encrypted(user) or not click.confirm("Encrypt the archive now?", err=True):
-        return
-    from revoir.archive.archive import Archive
-    from revoir.archive.crypto.passphrase import has_keyring
-    from revoir.cli.encrypt import set_passphrase
+    from revoir.api.upkeep.maintenance import Maintenance
+    from revoir.cli.upkeep import set_passphrase
 
     question = "Keep the passphrase in the system keyring, so that Revoir need not ask for it?"
-    Archive.open(user.archive_path).close()
-    set_passphrase(user, None, has_keyring() and click.confirm(question, err=True))
+    with Maintenance(user, echo_remark) as library:
+        if not library.is_encrypted() and click.confirm("Encrypt the archive now?", err=True):
+            set_passphrase(library, library.has_keyring() and click.confirm(question, err=True))
 
 
 def _is_encrypted(user: User) -> bool:
-    from revoir.archive.crypto.encryption import is_encrypted  # Slow to import, and a link should open at once.
+    from revoir.api.upkeep.maintenance import Maintenance  # Slow to import, and a link should open at once.
 
-    return is_encrypted(user.archive_path)
+    return Maintenance(user).is_encrypted()
 
 
 def accept_answer(user: User, answer: str) -> None:

@@ -3,12 +3,16 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 import click
 
 from revoir.home.user import User
 from revoir.model.errors import FileDamageError, RevoirError
 from revoir.model.text import printable
+
+if TYPE_CHECKING:
+    from revoir.api.upkeep.maintenance import Maintenance
 
 # Running these a second time does no harm, however far they had come.
 _REPEATABLE = {
@@ -29,13 +33,10 @@ def salvaging(user: User, command: str | None) -> Iterator[None]:
         with _blaming_damage(user):
             yield
     except FileDamageError as error:
-        from revoir.archive.check.salvage.replacing import salvage  # Slow to import, and seldom needed.
-
         if command == "verify":
             raise
-        if salvaged := salvage(user.archive_path):
-            lines = (salvaged.summary, *salvaged.losses, "`revoir verify --repair` says more.")
-            click.echo("\n".join(map(printable, lines)), err=True)
+        for line in _maintenance(user).salvage():
+            click.echo(printable(line), err=True)
         message = "the archive's file was damaged. Run the command again."
         raise (SalvagedError if _may_repeat(command, error) else FileDamageError)(message) from None
 
@@ -65,7 +66,11 @@ def _blaming_damage(user: User) -> Iterator[None]:
     except _NOT_FROM_DAMAGE:
         raise
     except Exception:
-        from revoir.archive.check.salvage.replacing import require_sound
-
-        require_sound(user.archive_path)
+        _maintenance(user).require_sound()
         raise
+
+
+def _maintenance(user: User) -> "Maintenance":
+    from revoir.api.upkeep.maintenance import Maintenance  # Slow to import, and seldom needed.
+
+    return Maintenance(user)

@@ -1,32 +1,17 @@
-"""`revoir verify` and `revoir compact`."""
+"""`revoir verify`, `compact` and `encrypt`."""
 
-import math
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
 
 import click
 
-from revoir.archive.archive import Archive
-from revoir.archive.bodies.compact import compact as compact_bodies
-from revoir.archive.check import damaged_copies
-from revoir.archive.check.repair import repair as rebuild_derived
-from revoir.archive.check.repair import take_salvage_note
-from revoir.archive.check.salvage.replacing import salvage
-from revoir.archive.check.verify import pages_with_losses
-from revoir.archive.check.verify import verify as find_damage
-from revoir.archive.db.database import run_to_end
-from revoir.archive.fulltext.index import SearchIndex
-from revoir.archive.removal.scrub import release_space
-from revoir.changes.counts import VersionCounter
-from revoir.cli.options import pass_archive
-from revoir.home.user import User
-from revoir.model.errors import DamageError, FileDamageError
+from revoir.api.upkeep.maintenance import Maintenance
+from revoir.cli.options import echo_remark, pass_topic
+from revoir.model.errors import DamageError, PassphraseError
 from revoir.model.text import human_size, printable
-from revoir.protocol.calls import Job
-from revoir.search.indexer import index_queued
-from revoir.upkeep.clean_up import CleanUp
+from revoir.system.environment import NEW_PASSPHRASE, PASSPHRASE, can_ask, given_passphrase, normalised
 
+_NO_RECOVERY = "Without the passphrase nobody can read the archive, you included: there is no way to recover it."
 _WHAT_TO_DO = (
     "Visiting these pages again, or importing a backup, heals what has the same bytes. "
     "`revoir verify --repair` deals with the rest."
@@ -38,28 +23,23 @@ _WHAT_TO_DO = (
 @click.option(
     "--repair", is_flag=True, help="First salvage a damaged file, mark what is lost, and rebuild all that is derived."
 )
-@click.pass_obj
-def verify(user: User, repair: bool) -> None:
+@pass_topic(Maintenance)
+def verify(library: Maintenance, repair: bool) -> None:
     """Check the archive for damage, reading all of it. Exits 1 if there is any that no repair has dealt with."""
-    path = user.archive_path
     if repair:
-        _repair(user)
-    with Archive.open(path) as archive:
-        with suppress(FileDamageError):  # That is reported next.
-            _reset_a_damaged_index(archive)
-        is_sound = True
-        for damage in find_damage(archive):
-            is_sound = False
-            _list(damage.what, damage.pages)
-        if not is_sound:
-            click.echo(_WHAT_TO_DO, err=True)
-            sys.exit(DamageError.exit_code)
-        losses, is_encrypted = pages_with_losses(archive), bool(archive.database.key)
-    if losses:
+        for line in [*library.repair(), "Rebuilt the list, the versions and the search index."]:
+            click.echo(printable(line))
+    found = library.verify()
+    for damage in found.damage:
+        _list(damage.what, damage.pages)
+    if found.damage:
+        echo_remark(_WHAT_TO_DO)
+        sys.exit(DamageError.exit_code)
+    if losses := found.lacking:
         _list("These lack what damage destroyed, until you visit them or import a backup:", losses)
-    for copy in damaged_copies.kept(path):
+    for copy in found.damaged_files:
         click.echo(printable(f"A damaged file is kept at {copy}. Delete it when you no longer need it."))
-    if is_encrypted:
+    if found.is_encrypted:
         click.echo("All the rest is sound." if losses else "The archive is whole.")
     else:
         click.echo(
@@ -70,42 +50,63 @@ def verify(user: User, repair: bool) -> None:
         )
 
 
-def _reset_a_damaged_index(archive: Archive) -> None:
-    if not (index := SearchIndex(archive.database)).is_intact():
-        index.reset()
-        click.echo("The search index was damaged. It will be rebuilt from the stored pages.", err=True)
-
-
-def _repair(user: User) -> None:
-    path = user.archive_path
-    if not (salvaged := salvage(path, may_begin_anew=True)):
-        with Archive.open(path) as archive:
-            rebuild_derived(archive)
-    with Archive.open(path) as archive:
-        if summary := take_salvage_note(archive):
-            click.echo(summary)
-        if salvaged:
-            for line in salvaged.losses:
-                click.echo(printable(line))
-        index_queued(user)
-    click.echo("Rebuilt the list, the versions and the search index.")
-
-
 def _list(heading: str, urls: Sequence[str]) -> None:
     click.echo("\n  ".join(map(printable, (heading, *urls))))
 
 
 @click.command()
-@pass_archive
-@click.pass_obj
-def compact(user: User, archive: Archive) -> None:
+@pass_topic(Maintenance)
+def compact(library: Maintenance) -> None:
     """Store similar bodies against each other, clean up after purges, and give free space back to the disk."""
-    run_to_end(CleanUp(Job(user, archive)).steps())
-    VersionCounter(archive, math.inf).compare()
-    before = archive.bodies.stored_bytes()
-    archive.bodies.sweep()
-    compact_bodies(archive)
-    is_released = release_space(archive)
-    click.echo(f"Bodies took {human_size(before)} and now take {human_size(archive.bodies.stored_bytes())}.")
-    if not is_released:
-        click.echo("Another program is reading the archive. Some space will go back once it has finished.", err=True)
+    done = library.compact()
+    click.echo(f"Bodies took {human_size(done.before_bytes)} and now take {human_size(done.after_bytes)}.")
+    if not done.is_released:
+        echo_remark("Another program is reading the archive. Some space will go back once it has finished.")
+
+
+@click.command()
+@click.option(
+    "--keyring/--no-keyring",
+    "in_keyring",
+    default=None,
+    help="Keep the passphrase in the system keyring, or take it out. On an encrypted archive, this alone is done.",
+)
+@pass_topic(Maintenance)
+def encrypt(library: Maintenance, in_keyring: bool | None) -> None:
+    """Encrypt the archive, or change its passphrase.
+
+    Passphrases are asked for, or taken from REVOIR_PASSPHRASE and, for a change, REVOIR_NEW_PASSPHRASE. The recording
+    browser's history and cache are cleared, now and whenever it exits.
+    """
+    if in_keyring is None or not library.is_encrypted() or given_passphrase(NEW_PASSPHRASE):
+        set_passphrase(library, in_keyring)
+    else:
+        library.keep_in_keyring(in_keyring)
+        echo_remark(f"The passphrase is {'' if in_keyring else 'not '}in the system keyring.")
+
+
+def set_passphrase(library: Maintenance, in_keyring: bool | None) -> None:
+    changing = library.is_encrypted()
+    done = library.encrypt(lambda: _new_passphrase(changing), keyring=in_keyring)
+    for copy in done.deleted:
+        echo_remark(f"Deleted {copy}, which a salvage had kept, since the new passphrase does not protect it.")
+    echo_remark("The passphrase is changed." if changing else f"The archive is encrypted. {_NO_RECOVERY}")
+    if not done.in_keyring:
+        echo_remark("To start Revoir without a terminal, as from the desktop, run `revoir encrypt --keyring`.")
+
+
+def _new_passphrase(changing: bool) -> str:
+    if given := given_passphrase(NEW_PASSPHRASE) or (not changing and given_passphrase(PASSPHRASE)):
+        return given
+    if not can_ask():
+        raise PassphraseError(
+            f"the archive is encrypted already. To change its passphrase, set {NEW_PASSPHRASE} or use a terminal."
+            if changing
+            else f"there is no passphrase to encrypt with. Set {PASSPHRASE}, or run this on a terminal."
+        )
+    echo_remark("The archive is encrypted already. This changes its passphrase." if changing else _NO_RECOVERY)
+    while True:
+        first: str = click.prompt("New passphrase", hide_input=True, err=True)
+        if normalised(first) == normalised(click.prompt("The same again", hide_input=True, err=True)):
+            return first
+        echo_remark("The two differ.")

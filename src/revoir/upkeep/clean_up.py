@@ -14,7 +14,7 @@ _REST_FOR_WORK = 200  # It rewrites the whole index, and thinning may delete som
 
 class CleanUp:
     def __init__(self, job: Job) -> None:
-        self._user, self._archive = job.user, job.archive
+        self._job, self._archive = job, job.archive
         self._rest_until = 0.0
 
     def steps(self) -> Iterator[None]:
@@ -24,6 +24,6 @@ class CleanUp:
         started = time.thread_time()
         yield from scrub_index(self._archive.database)
         release_space(self._archive)
-        yield from withdrawing_deleted(self._user, self._archive)
+        yield from withdrawing_deleted(self._job)
         note_cleaned_up(self._archive.database, deletions)
         self._rest_until = time.monotonic() + (time.thread_time() - started) * _REST_FOR_WORK

@@ -7,11 +7,12 @@ from revoir.archive.crypto.encryption import is_encrypted
 from revoir.archive.db.database import run_to_end
 from revoir.archive.read.contributions import contributed, deleted, no_longer_held
 from revoir.archive.removal.forget import begin_forgetting, forgetting_steps
-from revoir.archive.removal.forget_plan import Plan, plan_forgetting
+from revoir.archive.removal.forget_plan import Matches, plan_forgetting
 from revoir.home.group import group_of, read_group, set_membership
 from revoir.home.user import COMMON, User
 from revoir.model.errors import BadInputError
 from revoir.model.retention.forgetting import Target
+from revoir.protocol.calls import Job, in_service
 
 PLAIN_TEXT = (
     "The common archive is not encrypted: the pages that you share lie there in plain text, "
@@ -68,17 +69,25 @@ def count_contributed(user: User) -> int:
 
 def withdraw_forgotten(user: User, own: Archive) -> None:
     """Deletes the user's copies of whatever their own archive no longer holds."""
-    run_to_end(_withdrawing(user, lambda common: no_longer_held(common, user.name, own)))
-
-
-def withdrawing_deleted(user: User, own: Archive) -> Iterator[None]:
-    if group_of(user):
-        yield from _withdrawing(user, lambda common: deleted(common, user.name, own))
+    _withdraw(user, lambda common: no_longer_held(common, user.name, own))
 
 
 def leave(user: User) -> None:
     set_membership(user, is_member=False)
-    run_to_end(_withdrawing(user, lambda common: contributed(common, user.name)))
+    _withdraw(user, lambda common: contributed(common, user.name))
+
+
+def withdrawing_deleted(job: Job) -> Iterator[None]:
+    """In the service, for the copies of what was purged or thinned."""
+    if group_of(job.user) and (keeper := _keeper(job.user)):
+        with Archive.open(keeper.archive_path) as common:
+            yield from _forgetting(common, deleted(common, job.user.name, job.archive))
+
+
+def unlock_common(user: User) -> None:
+    """Gives the service the common archive's passphrase, if it has one, for `withdrawing_deleted`."""
+    if group_of(user) and (keeper := _keeper(user)) and is_encrypted(keeper.archive_path):
+        _forget_visits(keeper, [])
 
 
 def _keeper(user: User) -> User | None:
@@ -86,10 +95,19 @@ def _keeper(user: User) -> User | None:
     return keeper if user.name != COMMON and keeper.exists else None
 
 
-def _withdrawing(user: User, choose: Callable[[Archive], list[int]]) -> Iterator[None]:
-    if not (keeper := _keeper(user)):
-        return
-    with Archive.open(keeper.archive_path) as common:
-        if visit_ids := choose(common):
-            begin_forgetting(common, Plan(Target(), visit_ids))
-        yield from forgetting_steps(common)
+def _withdraw(user: User, choose: Callable[[Archive], list[int]]) -> None:
+    if keeper := _keeper(user):
+        with Archive.open(keeper.archive_path) as common:
+            visit_ids = choose(common)
+        _forget_visits(keeper, visit_ids)
+
+
+@in_service
+def _forget_visits(job: Job, visit_ids: list[int]) -> None:
+    run_to_end(_forgetting(job.archive, visit_ids))
+
+
+def _forgetting(common: Archive, visit_ids: list[int]) -> Iterator[None]:
+    if visit_ids:
+        begin_forgetting(common, Matches(Target(), visit_ids))
+    return forgetting_steps(common)

@@ -171,7 +171,8 @@ class Database:
         add_functions(connection)
         connection.execute(
             "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
-            "PRAGMA temp_store = MEMORY; PRAGMA cache_size = -16000; PRAGMA journal_size_limit = 16777216"
+            "PRAGMA temp_store = MEMORY; PRAGMA cache_size = -16000; PRAGMA journal_size_limit = 16777216;"
+            "PRAGMA checkpoint_fullfsync = ON"  # On macOS, a plain fsync leaves the data in the drive's cache.
         ).fetchall()
         return connection
 

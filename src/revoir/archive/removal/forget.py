@@ -24,7 +24,7 @@ from revoir.archive.removal.delete import (
     remove_visits,
 )
 from revoir.archive.removal.forget_mentions import IsForgotten, remove_headers, remove_redirects
-from revoir.archive.removal.forget_plan import Plan
+from revoir.archive.removal.forget_plan import Matches
 from revoir.archive.removal.forget_spans import forget_span
 from revoir.archive.removal.scrub import release_space, rewrite_tables
 from revoir.archive.removal.tombstones import Span, Tombstones, burying
@@ -47,7 +47,7 @@ _GOING = f"""SELECT uid, url, started, max(started + visits.dwell_ms * 1000,
     FROM visits JOIN pages ON pages.id = page_id WHERE visits.id {_CHOSEN}"""
 
 
-def begin_forgetting(archive: Archive, plan: Plan) -> None:
+def begin_forgetting(archive: Archive, plan: Matches) -> None:
     """The commit point: after this, it will be forgotten."""
     target, urls = plan.target, plan.whole_pages + plan.partial_pages
     span = Span(target.since, min(target.until, now()))
@@ -73,7 +73,7 @@ def begin_forgetting(archive: Archive, plan: Plan) -> None:
             db.run("DELETE FROM saved_filters WHERE name = ?", (name,))
 
 
-def _leaving_tombstones(db: Database, plan: Plan, span: Span) -> Iterator[None]:
+def _leaving_tombstones(db: Database, plan: Matches, span: Span) -> Iterator[None]:
     """They come before the commit point, since there may be too many for one transaction, and they delete nothing."""
     tombstones, target, ends = Tombstones(db), plan.target, []
     for batch in in_batches(plan.visit_ids, _AT_ONCE):

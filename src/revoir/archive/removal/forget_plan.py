@@ -37,7 +37,9 @@ _ACTIVE = """SELECT visits.id, url, sum(is_state) FROM (
 
 
 @dataclass(slots=True)
-class Plan:
+class Matches:
+    """What a target covers in one archive."""
+
     target: Target
     visit_ids: list[int] = field(default_factory=list)
     crawls: int = 0  # Among `visit_ids`.
@@ -66,8 +68,8 @@ class Plan:
         return bool(self.visit_ids or self.open_visits or self.exchange_ids or self.saved_filters or self.common_copies)
 
 
-def plan_forgetting(archive: Archive, target: Target) -> Plan:
-    plan = Plan(target)
+def plan_forgetting(archive: Archive, target: Target) -> Matches:
+    plan = Matches(target)
     with archive.database.transaction(write=False):
         _add_visits(archive.database, plan)
         _add_open_visits(archive.database, plan)
@@ -91,7 +93,7 @@ def _covered(db: Database, table: str, target: Target) -> Iterator[Row]:
     return db.rows(f"SELECT id, url FROM {table}")
 
 
-def _add_visits(db: Database, plan: Plan) -> None:
+def _add_visits(db: Database, plan: Matches) -> None:
     target = plan.target
     for page_id, url in _covered(db, "pages", target):
         sql = f"SELECT id, {IS_VISIT} FROM visits WHERE page_id = ? AND started BETWEEN ? AND ?"
@@ -109,7 +111,7 @@ def _add_visits(db: Database, plan: Plan) -> None:
         )
 
 
-def _add_open_visits(db: Database, plan: Plan) -> None:
+def _add_open_visits(db: Database, plan: Matches) -> None:
     target = plan.target
     if target.since != BEGINNING:
         for visit_id, url, states in db.run(_ACTIVE, (target.since, target.until)):
@@ -118,7 +120,7 @@ def _add_open_visits(db: Database, plan: Plan) -> None:
                 plan.states += states
 
 
-def _add_inherited(archive: Archive, plan: Plan) -> None:
+def _add_inherited(archive: Archive, plan: Matches) -> None:
     """A route takes over the pictures that its document had loaded. It keeps only those that it showed itself."""
     db, target = archive.database, plan.target
     going = json.dumps([*plan.visit_ids, *plan.open_visits])
@@ -138,12 +140,12 @@ def _add_inherited(archive: Archive, plan: Plan) -> None:
     plan.needed_ids = (plan.needed_ids | held) - set(plan.exchange_ids)
 
 
-def _count_other_pages(db: Database, plan: Plan) -> None:
+def _count_other_pages(db: Database, plan: Matches) -> None:
     if (site := plan.target.wider_site) and not plan.target.is_timed:
         plan.other_pages = sum(not plan.target.covers(url) for _, url in _covered(db, "pages", Target(site)))
 
 
-def _add_exchanges(db: Database, plan: Plan) -> None:
+def _add_exchanges(db: Database, plan: Matches) -> None:
     """Other pages keep what they need, unless the user named a URL that is no page: then that is what they mean."""
     target, going = plan.target, {*plan.visit_ids, *plan.open_visits}
     means_component = bool(target.keys) and not any(list(_covered(db, "pages", target)))

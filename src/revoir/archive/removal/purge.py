@@ -55,11 +55,16 @@ class Step(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
-    """It is not exact if a body that stays is stored against one that goes, and so must be stored anew."""
+class PurgePlan:
+    """It is not exact if a body that stays is stored against one that goes, and so must be stored anew.
+
+    `choice` says in words which pages were asked for, and `wanted` is the amount to free, if one was given.
+    """
 
     steps: PackedList[Step]
     is_exact: bool
+    choice: str = ""
+    wanted: int | None = None
 
     @property
     def freed(self) -> int:
@@ -112,17 +117,17 @@ def ranking(archive: Archive, weights: Weights, page_ids: Iterable[int] | None =
     return Ranking((Candidate(bool(is_page), *rest) for is_page, *rest in rows), weights, now())
 
 
-def plan(archive: Archive, candidates: Iterable[Candidate], target: int | None = None) -> Plan:
+def plan(archive: Archive, candidates: Iterable[Candidate], target: int | None = None) -> PurgePlan:
     """Takes them in order, until `target` bytes are freed."""
     return _plan(archive, candidates, math.inf if target is None else target, lambda step: step.room)
 
 
-def plan_down_to(archive: Archive, candidates: Iterable[Candidate], size: int) -> Plan:
+def plan_down_to(archive: Archive, candidates: Iterable[Candidate], size: int) -> PurgePlan:
     """Takes them in order, until the whole database, with its rows and index, would be about that size."""
     return _plan(archive, candidates, used_bytes(archive) - size, lambda step: step.freed + step.overhead)
 
 
-def _plan(archive: Archive, candidates: Iterable[Candidate], wanted: float, measure: Callable[[Step], int]) -> Plan:
+def _plan(archive: Archive, candidates: Iterable[Candidate], wanted: float, measure: Callable[[Step], int]) -> PurgePlan:
     ledger, steps = Ledger(archive.database), PackedList[Step]()
     with archive.database.transaction(write=False):
         overhead = Overhead(archive.database, used_bytes(archive), archive.bodies.stored_bytes())
@@ -132,21 +137,28 @@ def _plan(archive: Archive, candidates: Iterable[Candidate], wanted: float, meas
             freed = ledger.release(candidate)
             steps.append(step := Step(candidate, freed, overhead.rows(candidate), overhead.index(freed)))
             wanted -= measure(step)
-    return Plan(steps, ledger.is_exact)
+    return PurgePlan(steps, ledger.is_exact)
 
 
 def purge(archive: Archive, candidates: Iterable[Candidate]) -> PackedList[Candidate]:
-    """Returns those that went: one that was visited, pinned, tagged or noted since it was ranked stays."""
+    return PackedList(purging(archive, candidates))
+
+
+def purging(archive: Archive, candidates: Iterable[Candidate]) -> Iterator[Candidate]:
+    """Yields those that went: one that was visited, pinned, tagged or noted since it was ranked stays."""
+    purged = 0
     with sparing_room(archive):
-        purged = PackedList(candidate for candidate in candidates if _delete(archive, candidate))
+        for candidate in candidates:
+            if _delete(archive, candidate):
+                purged += 1
+                yield candidate
         release_space(archive)
-    if purged and _is_index_worth_rewriting(archive, len(purged)):
+    if purged and _is_index_worth_rewriting(archive, purged):
         # The indexer rebuilds a damaged index, and takes the words out once there is room.
         with suppress(DamageError, UnwritableError):
             run_to_end(SearchIndex(archive.database).scrubbing_steps())
         release_space(archive)
     catch_up_sums(archive.database)
-    return purged
 
 
 def purge_down_to(archive: Archive, size: int, weights: Weights) -> PackedList[Candidate]:
@@ -185,8 +197,8 @@ def _delete(archive: Archive, candidate: Candidate) -> bool:
 def _delete_loose(archive: Archive, candidate: Candidate) -> bool:
     db = archive.database
     sql = f"""SELECT id FROM exchanges WHERE url_id = (SELECT url_id FROM exchanges WHERE id = ?)
-        AND {LOOSE} ORDER BY id DESC"""
-    exchange_ids = [exchange_id for (exchange_id,) in db.run(sql, (candidate.id,))]
+        AND seen <= ? AND {LOOSE} ORDER BY id DESC"""
+    exchange_ids = [exchange_id for (exchange_id,) in db.run(sql, (candidate.id, candidate.last_visit))]
     still_loose = f"SELECT id FROM exchanges WHERE id IN (SELECT value FROM json_each(?)) AND {LOOSE}"
     for batch in paced_batches(exchange_ids):
         with db.transaction():

@@ -1,6 +1,7 @@
 """Totals over the whole archive."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from revoir.archive.archive import Archive
 from revoir.archive.statistics.shares import Amounts
@@ -25,8 +26,8 @@ class Totals:
     disk_bytes: int
 
 
-def disk_bytes(archive: Archive) -> int:
-    path = archive.database.path
+def disk_bytes(path: Path) -> int:
+    """Of the archive at this path. It needs no passphrase."""
     return sum(file.stat().st_size for file in (path, path.with_name(f"{path.name}-wal")) if file.exists())
 
 
@@ -38,4 +39,4 @@ def totals(archive: Archive) -> Totals:
 def totals_from(archive: Archive, sums: Amounts) -> Totals:
     [(pages, versions, visits, renderings)] = archive.database.run(_COUNTS)
     summed = {name: sums["total", name] for name in _SUMMED}
-    return Totals(pages, versions, visits, renderings=renderings, disk_bytes=disk_bytes(archive), **summed)
+    return Totals(pages, versions, visits, renderings=renderings, disk_bytes=disk_bytes(archive.database.path), **summed)

@@ -85,6 +85,12 @@ class Candidate(NamedTuple):
         return f"{'p' if self.is_page else 'e'}{self.id}"
 
 
+def page_ids_in(keys: Iterable[str]) -> list[int] | None:
+    """If all these candidates' keys are those of pages, which spares ranking all the others."""
+    pages = [re.fullmatch("p([0-9]{1,18})", key) for key in keys]
+    return [int(page[1]) for page in pages if page] if all(pages) else None
+
+
 def score(candidate: Candidate, weights: Weights, current: int) -> float:
     """In doublings: with equal weights, twice the size counts as much as twice the age or half the visits."""
     days = max(current - candidate.last_visit, 0) / DAY

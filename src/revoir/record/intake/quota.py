@@ -8,7 +8,7 @@ from dataclasses import replace
 from revoir.archive.archive import Archive
 from revoir.archive.db.disk import spare_bytes
 from revoir.archive.db.reserve import Reserve
-from revoir.archive.removal.purge import Plan, plan_down_to, protected_bytes, purge_down_to, ranking, used_bytes
+from revoir.archive.removal.purge import PurgePlan, plan_down_to, protected_bytes, purge_down_to, ranking, used_bytes
 from revoir.archive.removal.thinning import surpluses, thin
 from revoir.home.settings import Settings
 from revoir.home.user import User
@@ -33,23 +33,22 @@ class NoRoomError(ArchiveError):
     """A write would eat into the disk's reserve."""
 
 
-def quota_of(archive: Archive, settings: Settings) -> int | None:
-    return quota_bytes(settings.quota, shutil.disk_usage(archive.database.path).total)
+def quota_of(user: User, settings: Settings) -> int | None:
+    return quota_bytes(settings.quota, shutil.disk_usage(user.archive_path).total)
 
 
-def plan_for_quota(archive: Archive, settings: Settings) -> Plan | None:
+def plan_for_quota(user: User, archive: Archive) -> PurgePlan | None:
     """Once the quota is reached: enough that it is not reached again at once."""
-    quota = quota_of(archive, settings)
+    quota = quota_of(user, settings := user.settings())
     if quota is None or used_bytes(archive) < quota:
         return None
-    return plan_down_to(
-        archive, ranking(archive, parse_weights(settings.purge_weights)), int(quota * _SHARE_AFTER_PURGE)
-    )
+    candidates = ranking(archive, parse_weights(settings.purge_weights))
+    return plan_down_to(archive, candidates, int(quota * _SHARE_AFTER_PURGE))
 
 
-def automatic_purge_size(archive: Archive, settings: Settings) -> int | None:
+def automatic_purge_size(user: User, archive: Archive, settings: Settings) -> int | None:
     """What an automatic purge would shrink the archive to. None if it is within its quota, or no purge would help."""
-    quota = quota_of(archive, settings)
+    quota = quota_of(user, settings)
     if quota is None or used_bytes(archive) < quota or (protected := protected_bytes(archive)) >= quota:
         return None
     return protected + int((quota - protected) * _SHARE_AFTER_PURGE)
@@ -80,7 +79,7 @@ class Room:
             return exchange
         if size > CHUNK_BYTES and size + 2 * CHUNK_BYTES > spare_bytes(self._archive):
             return replace(exchange, body=None, error=Gap(Cause.DISK_FULL))
-        if size > limits.SMALLEST_QUOTA_BYTES and size > (quota_of(self._archive, self._settings()) or size):
+        if size > limits.SMALLEST_QUOTA_BYTES and size > (quota_of(self._user, self._settings()) or size):
             return replace(exchange, body=None, error=Gap(Cause.OVER_QUOTA))
         return exchange
 
@@ -88,7 +87,7 @@ class Room:
         if spare_bytes(self._archive) < 0:
             return _DISK_FULL
         settings = self._settings()
-        quota = quota_of(self._archive, settings)
+        quota = quota_of(self._user, settings)
         if quota is None or used_bytes(self._archive) < quota:
             return None
         reached = f"the archive has reached its quota of {human_size(quota)}"
@@ -101,11 +100,11 @@ class Room:
         failed = self._failed_purge
         if failed and failed[0] == settings and time.monotonic() < failed[1]:
             return
-        quota = quota_of(self._archive, settings)
+        quota = quota_of(self._user, settings)
         if quota is None or settings.purge is Purge.MANUAL or used_bytes(self._archive) < quota:
             self._failed_purge = None
             return
-        size = automatic_purge_size(self._archive, settings)
+        size = automatic_purge_size(self._user, self._archive, settings)
         if size is not None and (purged := purge_down_to(self._archive, size, parse_weights(settings.purge_weights))):
             self._notify(f"Purged {counted(len(purged), 'URL')} to stay within the quota.")
         has_failed = used_bytes(self._archive) >= quota
@@ -115,7 +114,7 @@ class Room:
         policies, started = self._settings().thinning, time.monotonic()
         if policies != self._policies or (self._thinning is None and started > self._thin_at):
             self._policies, self._thin_at = policies, started + _THINNING_SECONDS
-            Reserve(self._archive.database.path).top_up()  # The archive may grow for weeks without being closed.
+            Reserve(self._user.archive_path).top_up()  # The archive may grow for weeks without being closed.
             self._thinning = thin(self._archive, surpluses(self._archive, list(map(parse_thinning, policies)), now()))
         for _ in self._thinning or ():
             if time.monotonic() > started + _THINNING_SLICE_SECONDS:

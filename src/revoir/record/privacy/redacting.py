@@ -7,9 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from revoir.archive.archive import Archive
-from revoir.archive.check import damaged_copies
 from revoir.archive.read import selections
-from revoir.archive.removal.forget import finish_forgetting
 from revoir.archive.write.redacting import Replacer, shown_by, visits_in_order
 from revoir.model.addresses.urls import site_of
 from revoir.model.errors import DamageError, NotStoredError
@@ -28,15 +26,16 @@ class Survey:
     found: defaultdict[str, set[SecretFinding]] = field(default_factory=lambda: defaultdict(set))
     places: int = 0
     unreadable: int = 0
+    sites: set[str] = field(default_factory=set)
 
 
 class Redaction:
-    def __init__(self, archive: Archive) -> None:
+    def __init__(self, archive: Archive, sites: set[str] | None = None) -> None:
         self._archive = archive
         self._findings: set[SecretFinding] = set()
         self._filter = Refilter(archive, found=self._findings.add)
         self._survey = Survey()
-        self._sites: set[str] | None = None
+        self._sites = sites
 
     def preview(self) -> Survey:
         """A secret may stand unnamed in one answer before another names it, so sites that hold any are read twice."""
@@ -45,15 +44,13 @@ class Redaction:
         if not self._sites:
             return first
         second = self._run(lambda change: None)
-        second.unreadable = first.unreadable
+        second.unreadable, second.sites = first.unreadable, self._sites
         return second
 
     def apply(self) -> Survey:
-        """After `preview`. It may be interrupted and run again."""
-        done = self._run(self._write)
-        damaged_copies.remove(self._archive.database.path)
-        finish_forgetting(self._archive)
-        return done
+        """It may be interrupted and run again. The first reading only learns the secrets."""
+        self._run(lambda change: None)
+        return self._run(self._write)
 
     def _write(self, change: Change) -> None:
         with Replacer.transaction(self._archive) as replacer:

@@ -4,9 +4,7 @@ from contextlib import suppress
 
 from aiohttp import web
 
-from revoir.home.group import read_group
 from revoir.model.errors import ArchiveError
-from revoir.upkeep.common_archive import PLAIN_TEXT, count_contributed, join, lacks_consent, leave
 from revoir.web.forms import Form, form_view
 from revoir.web.guard.access import COMMON_ENTRY_PATH, cookie_of
 from revoir.web.reader import COMMON_PORT, RUN, Reader
@@ -20,11 +18,11 @@ routes = web.RouteTableDef()
 def account(request: web.Request, reader: Reader) -> web.Response:
     port = request.app.get(COMMON_PORT)
     entry = port and request.url.with_port(port).with_path(COMMON_ENTRY_PATH)
-    group, warning = read_group(reader.user.home), lacks_consent(reader.user) and PLAIN_TEXT
+    group, warning = reader.library.common(), reader.library.plan_join_common()
     shown = {"name": reader.user.name, "group": group, "entry": entry, "warning": warning, "copies": None}
     if reader.user.name in group.members:
         with suppress(ArchiveError):  # Signing out must work while the common archive is locked or damaged.
-            shown["copies"] = count_contributed(reader.user)
+            shown["copies"] = reader.library.plan_leave_common()
     return render(request, "account.html", 200, **shown)
 
 
@@ -32,9 +30,9 @@ def account(request: web.Request, reader: Reader) -> web.Response:
 @form_view
 def choose(form: Form, reader: Reader) -> web.Response:
     if (choice := form.text("choice")) == "join":
-        join(reader.user, accepts_plain_text=bool(form.all("in_plain_text")))
+        reader.library.join_common(in_plain_text=bool(form.all("in_plain_text")))
     elif choice == "leave":
-        leave(reader.user)
+        reader.library.leave_common()
     return redirect("/account")
 
 

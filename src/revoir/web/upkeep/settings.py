@@ -6,9 +6,8 @@ from collections.abc import Mapping
 
 from aiohttp import web
 
+from revoir.api.upkeep.retention import DELETING_SETTINGS
 from revoir.model.errors import BadInputError
-from revoir.record.intake.deleting_settings import DELETING, preview_of
-from revoir.record.intake.person import edit_settings
 from revoir.web.reader import READER, Reader
 from revoir.web.responses import redirect, render, view
 from revoir.web.upkeep.settings_form import changes_in, fields_of
@@ -29,15 +28,15 @@ async def save(request: web.Request) -> web.Response:
 
 
 def _save(request: web.Request, form: Mapping[str, str]) -> web.Response:
-    user = request[READER].user
+    library = request[READER].library
     try:
-        settings = user.settings()
+        settings = library.user.settings()
         changes = changes_in(form, settings)
         # The agreement names what it is to, so that a form that was edited after its preview gets another.
-        asked = json.dumps({name: changes.get(name, getattr(settings, name)) for name in DELETING})
-        if form.get("agreed") != asked and (preview := preview_of(user, settings, changes)):
+        asked = json.dumps({name: changes.get(name, getattr(settings, name)) for name in DELETING_SETTINGS})
+        if form.get("agreed") != asked and (preview := library.plan_settings(changes)):
             return _page(request, form, preview=preview, asked=asked)
-        edit_settings(user, lambda settings: changes_in(form, settings))
+        library.change_settings(lambda settings: changes_in(form, settings))
     except BadInputError as error:
         return _page(request, form, str(error))
     return redirect("/settings?saved")

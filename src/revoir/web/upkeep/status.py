@@ -4,9 +4,8 @@ import asyncio
 
 from aiohttp import web
 
-from revoir.home.error_log import ErrorLog
+from revoir.api.base import as_json
 from revoir.model import limits
-from revoir.record.status import current_status
 from revoir.web.reader import READER, Reader
 from revoir.web.responses import redirect, render, view
 
@@ -17,8 +16,8 @@ routes = web.RouteTableDef()
 @view
 def in_full(request: web.Request, reader: Reader) -> web.Response:
     if "application/json" in request.headers.get("Accept", ""):
-        return web.json_response(current_status(reader.user, reader.archive).as_json())
-    folder, encrypted = str(reader.user.archive_path.parent), reader.archive.database.key is not None
+        return web.json_response(as_json(reader.library.status()))
+    folder, encrypted = str(reader.user.archive_path.parent), reader.library.is_encrypted()
     return render(request, "status.html", folder=folder, encrypted=encrypted, days=limits.ERROR_DAYS)
 
 
@@ -31,12 +30,12 @@ def summary(request: web.Request, reader: Reader) -> web.Response:
 @routes.post("/status/paused")
 async def set_paused(request: web.Request) -> web.Response:
     paused = (await request.post()).get("paused", "")
-    await asyncio.to_thread(request[READER].user.change_settings, paused=paused)
+    await asyncio.to_thread(request[READER].library.change_settings, {"paused": paused})
     return redirect(request.headers.get("Referer", "/status"))  # The guard has refused any other origin.
 
 
 @routes.post("/status/clear-errors")
 @view
 def clear_errors(request: web.Request, reader: Reader) -> web.Response:
-    ErrorLog(reader.user).clear()
+    reader.library.clear_errors()
     return redirect("/status")

@@ -53,6 +53,8 @@ class Copier:
         indexes = [(table, {name: pages[name] for name in table.indexes}) for table in self._tables]
         for root_page in (page for _, found in indexes for own in found.values() for page in own):
             self._account_for(root_page)
+        for root_page in (page for name, own in pages.items() if "twin" in name for page in own):
+            self._account_for(root_page)  # A forget's copy of a table, whose rows may have been deleted since.
         if self.incomplete:
             self._copy_strays(broken)
         claims = [

@@ -1,0 +1,1 @@
+"""Looking after an archive: deleting from it, checking it, its settings and its users."""

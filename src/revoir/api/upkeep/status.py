@@ -1,0 +1,112 @@
+"""`status`: what Revoir is doing for a user now."""
+
+from datetime import datetime
+from enum import StrEnum
+
+from msgspec import Struct
+
+from revoir.api.base import Topic
+from revoir.archive.statistics.totals import disk_bytes
+from revoir.home.error_log import ErrorLog
+from revoir.home.mode import THIS_COMPUTER, Modes
+from revoir.model.errors import PassphraseError, RevoirError
+from revoir.model.moments import Moment, rfc3339, to_datetime
+from revoir.model.snapshot import named
+from revoir.protocol.control import user_status
+from revoir.system.environment import PASSPHRASE, given_passphrase
+
+_LOCKED = "the archive is locked, so nothing is being recorded. It needs its passphrase."
+
+
+class RecordingState(StrEnum):
+    ON = "recording"
+    PAUSED = "paused"
+    STOPPED = "stopped"
+    NO_RECORDER = "no-recorder"
+
+
+_LABELS = {
+    RecordingState.ON: "Recording",
+    RecordingState.PAUSED: "Paused",
+    RecordingState.STOPPED: "Recording has stopped",
+    RecordingState.NO_RECORDER: "No recorder running",
+}
+
+
+class RecentError(Struct, frozen=True):
+    message: str
+    last: datetime
+    times: int
+
+
+class Status(Struct, frozen=True):
+    """`snapshots` has the moment of each address for which the proxy is in the past, or is None if that is unknown."""
+
+    state: RecordingState
+    problem: str | None
+    live: bool
+    snapshots: dict[str, str] | None
+    disk_bytes: int
+    errors: list[RecentError]
+
+    @property
+    def label(self) -> str:
+        return _LABELS[self.state]
+
+
+class ProxyModes(Struct, frozen=True):
+    """Each is `live`, `unknown`, or a moment in words."""
+
+    this_computer: str
+    other_devices: dict[str, str]
+
+
+class Monitoring(Topic):
+    def status(self) -> Status:
+        """Whether pages are being recorded, the proxy's mode, the space used and recent errors.
+
+        It reads no table, so it is always quick. Damaged settings and a locked archive become part of the answer.
+        """
+        recording, moments = self._recording(), self._moments()
+        is_live = moments is not None and THIS_COMPUTER not in moments
+        snapshots = None if moments is None else {where: rfc3339(each.until) for where, each in moments.items()}
+        errors = [RecentError(one.message, to_datetime(one.last), one.times) for one in ErrorLog(self.user).recent()]
+        return Status(*recording, is_live, snapshots, disk_bytes(self.user.archive_path), errors)
+
+    def proxy_modes(self) -> ProxyModes:
+        """Whether the proxy is live or in the past, for this computer and for each other one that is in the past."""
+        if (moments := self._moments()) is None:
+            return ProxyModes("unknown", {})
+        names = {address: named(moment) for address, moment in moments.items()}
+        return ProxyModes(names.pop(THIS_COMPUTER, "live"), names)
+
+    def clear_errors(self) -> None:
+        """Empties the list of recent errors."""
+        ErrorLog(self.user).clear()
+
+    def _recording(self) -> tuple[RecordingState, str | None]:
+        found = user_status(self.user)
+        if not (self._can_open() or found.sources or found.kept_open_for):
+            return RecordingState.STOPPED, _LOCKED
+        try:
+            if self.user.settings().paused:
+                return RecordingState.PAUSED, found.problem
+        except (RevoirError, OSError) as error:
+            return RecordingState.STOPPED, str(error)
+        if found.problem:
+            return RecordingState.STOPPED, found.problem
+        return RecordingState.ON if found.sources else RecordingState.NO_RECORDER, None
+
+    def _can_open(self) -> bool:
+        try:
+            return bool(self._archive)
+        except PassphraseError:
+            if given_passphrase(PASSPHRASE):  # A wrong one is an error.
+                raise
+            return False
+
+    def _moments(self) -> dict[str, Moment] | None:
+        try:
+            return {address: stay.snapshot.moment for address, stay in Modes(self.user).all().items()}
+        except RevoirError:
+            return None
