@@ -26,14 +26,14 @@ def test_each_step_frees_what_the_preview_said(user, archive, seed):
         record_page(user, url, f"<p>{number}", seen, components=shared, rendering=f"<p>seen {number}")
     record_exchanges(user, *(exchange(f"https://api.test/{n % 2}", noise(n), f"201{n}") for n in range(6, 10)))
     archive.annotations.pin([page_id(archive, "https://a.test/0")])
-    plan, before = purge.plan(archive, purge.ranking(archive, Weights())), disk_bytes(archive)
+    plan, before = purge.plan(archive, purge.ranking(archive, Weights())), disk_bytes(user.archive_path)
     assert plan.is_exact and len(plan.steps) == 7
     for candidate, freed, *_ in plan.steps:
         stored = totals(archive).stored_body_bytes
         assert list(purge.purge(archive, [candidate])) == [candidate]
         assert stored - totals(archive).stored_body_bytes == freed
     assert totals(archive).stored_body_bytes == purge.protected_bytes(archive)
-    assert before - disk_bytes(archive) > 0.9 * plan.freed
+    assert before - disk_bytes(user.archive_path) > 0.9 * plan.freed
 
 
 def test_the_preview_allows_for_deltas_that_are_stored_anew(user, archive):

@@ -7,10 +7,11 @@ from click.testing import CliRunner
 from revoir.archive.removal.purge import plan, ranking, used_bytes
 from revoir.archive.removal.purge import purge as purge_pages
 from revoir.archive.removal.purge_ledger import Overhead
-from revoir.cli.purge import purge
+from revoir.cli.removal import purge
 from revoir.model.moments import DAY, exact_stamp, now
 from revoir.model.retention.purge import Weights
 from revoir.model.values import Role, Via, Visit
+from revoir.protocol.calls import Job
 from revoir.record.intake.quota import Room
 from revoir.record.recorder import Recorder
 from revoir.search.indexer import catch_up
@@ -58,7 +59,7 @@ def test_purging_to_the_quota_spares_what_fits_when_rows_and_index_outweigh_the_
     if how == "manual":
         revoir("purge", "--yes")
     else:
-        Room(archive, user, print).purge_if_due()
+        Room(Job(user, archive)).purge_if_due()
     assert 0.7 * quota < used_bytes(archive) < quota
 
 

@@ -2,11 +2,13 @@ import json
 import subprocess
 import sys
 
+import pytest
+
 from revoir.home.mode import Modes
 from revoir.model.moments import parse_moment
 from revoir.model.snapshot import Snapshot
 from revoir.record.recorder import Recorder
-from revoir.record.status import current_status
+from revoir.api.upkeep.status import Monitoring
 
 _RECORDER = """
 from revoir.home.user import User
@@ -16,6 +18,12 @@ recorder = Recorder(User(pathlib.Path(sys.argv[1])))
 print(flush=True)
 input()
 """
+
+
+@pytest.fixture
+def monitoring(user):
+    with Monitoring(user) as opened:
+        yield opened
 
 
 def test_status_tells_of_another_process(user, revoir):
@@ -32,21 +40,21 @@ def test_status_tells_of_another_process(user, revoir):
     assert json.loads(revoir("status", "--json", "--clear-errors").stdout)["errors"] == []
 
 
-def test_a_killed_recorder_is_not_running(user, archive):
+def test_a_killed_recorder_is_not_running(user, monitoring):
     command = [sys.executable, "-c", _RECORDER, user.home]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         process.stdout.readline()
-        assert current_status(user, archive).recording == "recording"
+        assert monitoring.status().state == "recording"
         process.kill()
-    assert current_status(user, archive).recording == "no-recorder"
+    assert monitoring.status().state == "no-recorder"
     assert list(user.folder.glob("recorder-*")) == []
 
 
-def test_damaged_files_are_part_of_the_answer(user, archive):
+def test_damaged_files_are_part_of_the_answer(user, monitoring):
     with Recorder(user) as recorder:
         (user.folder / "settings.toml").write_text("paused = ")
         (user.folder / "past.json").write_text("{")
         assert not recorder.allows("https://a.test/")
-        status = current_status(user, archive)
-    assert (status.recording, status.mode, status.is_live) == ("stopped", "unknown", False)
+        status = monitoring.status()
+    assert (status.state, monitoring.proxy_modes().this_computer, status.live) == ("stopped", "unknown", False)
     assert "settings.toml" in status.problem

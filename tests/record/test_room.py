@@ -7,7 +7,7 @@ from revoir.archive.removal.purge import used_bytes
 from revoir.model import limits
 from revoir.model.http.body import CHUNK_BYTES, Body
 from revoir.record.recorder import Recorder
-from revoir.record.status import current_status
+from revoir.protocol.control import user_status
 from tests.support.archives import exchange, record_page
 from tests.support.command import wait_for
 
@@ -38,7 +38,7 @@ def test_a_manual_quota_stops_recording_deletes_nothing_and_resumes(user, archiv
     with Recorder(user, told.append) as recorder:
         user.change_settings(quota="1 MB")
         wait_for(lambda: told)
-        assert "quota of 1.0 MB" in told[0] and "quota" in current_status(user, archive).problem
+        assert "quota of 1.0 MB" in told[0] and "quota" in user_status(user).problem
         recorder.exchange(exchange("https://b.test/refused"))
         user.change_settings(quota="none")
         wait_for(lambda: "Recording has resumed." in told)

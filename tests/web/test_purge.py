@@ -49,7 +49,7 @@ def test_the_suggested_amount_takes_just_the_pages_that_the_quota_needs(user, ar
     for quota in ("1.2 MB", "1.6 MB", "2 MB", "2.4 MB"):
         user.change_settings(quota=quota)
         suggested = LexborHTMLParser(client.navigate("/purge").text).css_first("[name=free]").attributes["value"]
-        needed = " ".join(each.key for each in plan_for_quota(archive, user.settings()).candidates)
+        needed = " ".join(each.key for each in plan_for_quota(user, archive).candidates)
         assert chosen(client.navigate(f"/purge?{urlencode({'free': suggested})}")) == [needed]
 
 

@@ -1,6 +1,7 @@
 """Options and output that several commands share."""
 
 import functools
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -18,6 +19,7 @@ from revoir.model.text import counted, printable
 from revoir.replay.snapshots import snapshot_for
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 clock_option = click.option(
     "--clock",
     type=click.Choice([clock.value for clock in Clock]),
@@ -143,6 +145,14 @@ def pass_topic(topic: type[Topic]) -> Callable[[Callable[..., None]], Callable[.
         return with_topic
 
     return decorate
+
+
+def confirm(question: str, yes: bool) -> None:
+    if yes:
+        return
+    if not sys.stdin.isatty():
+        raise BadInputError("nothing was changed or deleted: there is no terminal to ask on. Add --yes.")
+    click.confirm(question, abort=True, err=True)
 
 
 def echo_remark(text: str) -> None:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from unicodedata import normalize
 
 import click
 
@@ -9,7 +10,7 @@ from revoir.api.upkeep.maintenance import Maintenance
 from revoir.cli.options import echo_remark, pass_topic
 from revoir.model.errors import DamageError, PassphraseError
 from revoir.model.text import human_size, printable
-from revoir.system.environment import NEW_PASSPHRASE, PASSPHRASE, can_ask, given_passphrase, normalised
+from revoir.system.environment import NEW_PASSPHRASE, PASSPHRASE, given_passphrase
 
 _NO_RECOVERY = "Without the passphrase nobody can read the archive, you included: there is no way to recover it."
 _WHAT_TO_DO = (
@@ -98,7 +99,7 @@ def set_passphrase(library: Maintenance, in_keyring: bool | None) -> None:
 def _new_passphrase(changing: bool) -> str:
     if given := given_passphrase(NEW_PASSPHRASE) or (not changing and given_passphrase(PASSPHRASE)):
         return given
-    if not can_ask():
+    if not any(stream and stream.isatty() for stream in (sys.stdin, sys.stderr)):
         raise PassphraseError(
             f"the archive is encrypted already. To change its passphrase, set {NEW_PASSPHRASE} or use a terminal."
             if changing
@@ -107,6 +108,6 @@ def _new_passphrase(changing: bool) -> str:
     echo_remark("The archive is encrypted already. This changes its passphrase." if changing else _NO_RECOVERY)
     while True:
         first: str = click.prompt("New passphrase", hide_input=True, err=True)
-        if normalised(first) == normalised(click.prompt("The same again", hide_input=True, err=True)):
+        if normalize("NFKC", first) == normalize("NFKC", click.prompt("The same again", hide_input=True, err=True)):
             return first
         echo_remark("The two differ.")

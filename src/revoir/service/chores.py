@@ -51,6 +51,21 @@ def _finish_forgetting(job: Job, turn: Turn) -> None:
             return
 
 
+def _purge(job: Job, _: Turn) -> None:
+    """Also while recording is busy, since that is what fills the archive."""
+    from revoir.record.intake.quota import Room
+
+    job.one(Room).purge_if_due()
+
+
+def _thin(job: Job, turn: Turn) -> None:
+    from revoir.record.intake.quota import Room
+
+    for _ in job.one(Room).thinning_if_due():
+        if turn.rest(0):
+            return
+
+
 def _index(job: Job, turn: Turn) -> None:
     from revoir.changes.counts import BackgroundCounter
     from revoir.search.indexer import Indexing
@@ -102,6 +117,8 @@ def _watched_rules(job: Job) -> str | None:
 
 CHORES = (
     Chore("An interrupted forget", 1, _finish_forgetting),
+    Chore("The automatic purge", 1, _purge),
+    Chore("Thinning", 1, _thin),
     Chore("Indexing", 1, _index, _interrupt_indexing),
     Chore("Compacting", 10, _compact),
     Chore("Checking rules", 1, _watch, standing=_watched_rules),

@@ -5,7 +5,6 @@ from revoir.archive.removal.forget import begin_forgetting, discard_half_written
 from revoir.archive.removal.forget_plan import Matches
 from revoir.home.error_log import ErrorLog
 from revoir.home.mode import Modes
-from revoir.home.status import is_importing_large_body
 from revoir.home.user import User
 from revoir.model.moments import now
 from revoir.model.snapshot import Snapshot
@@ -29,7 +28,7 @@ def _forget(job: Job, matches: Matches) -> None:
         if stay.snapshot.visit_id in visit_ids:
             modes.enter(address, Snapshot(stay.snapshot.moment))
     checked = now()
-    if not (user_status(user).sources or is_importing_large_body(user)):
+    if not user_status(user).sources:
         discard_half_written(archive, checked)
     finish_forgetting(archive)
 

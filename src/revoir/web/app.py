@@ -8,7 +8,6 @@ from aiohttp.typedefs import Handler
 from revoir.home.roster import Roster
 from revoir.model import limits
 from revoir.model.errors import BadInputError, DamageError, FileDamageError, NotStoredError, RevoirError
-from revoir.upkeep.salvaging import salvage_and_log
 from revoir.web import rules, static_files
 from revoir.web.forms import keep_typed
 from revoir.web.guard.access import guard
@@ -67,7 +66,7 @@ async def _salvage(request: web.Request, handler: Handler) -> web.StreamResponse
     try:
         return await handler(request)
     except FileDamageError:
-        await asyncio.to_thread(salvage_and_log, request[READER].user)
+        await asyncio.to_thread(request[READER].library.salvage_in_use)
     if request.method not in ("GET", "HEAD") or request.writer.output_size:
         raise RevoirError("the archive's file was damaged, and has been salvaged. Try again.")
     return await handler(request)

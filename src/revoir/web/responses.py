@@ -13,7 +13,6 @@ from revoir.home.user import COMMON
 from revoir.model import moments, text
 from revoir.model.addresses import urls
 from revoir.model.redaction.stand_ins import has_stand_in
-from revoir.record.status import current_status
 from revoir.web import addresses
 from revoir.web.drafts import Draft
 from revoir.web.guard import policies, stamps
@@ -67,7 +66,8 @@ def wants_html(request: web.Request) -> bool:
 
 def render(request: web.Request, template: str, status: int = 200, **values: object) -> web.Response:
     reader = request.get(READER)  # A request that was refused may learn nothing.
-    state = current_status(reader.user, reader.archive) if reader else None
+    state = reader.library.status() if reader else None
+    values["modes"] = reader.library.proxy_modes() if reader else None
     in_common = reader is not None and reader.user.name == COMMON
     values["rule_news"] = reader.library.count_rule_news() if reader else 0
     stamp = stamps.stamp_of(request[SENDER]) if reader else ""

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from contextlib import suppress
+from typing import TypeVar
 
 from msgspec import Struct
 
@@ -25,7 +26,9 @@ from revoir.protocol.calls import Job, in_service
 from revoir.protocol.control import stepping_aside
 from revoir.upkeep.clean_up import CleanUp
 from revoir.upkeep.common_archive import require_consent_to_encrypt, unlock_common
-from revoir.upkeep.salvaging import salvage_and_log
+from revoir.upkeep.salvaging import despite_damage, salvage_and_log
+
+_Result = TypeVar("_Result")
 
 
 class FoundDamage(Struct, frozen=True):
@@ -94,6 +97,10 @@ class Maintenance(Topic):
     def salvage_in_use(self) -> None:
         """As `salvage`, for a server that goes on using the archive. What was lost goes to the recent errors."""
         salvage_and_log(self.user)
+
+    def despite_damage(self, action: Callable[[], _Result]) -> _Result:
+        """Runs an action that may be repeated. If it meets a damaged file, that is salvaged and it runs again."""
+        return despite_damage(self.user, action)
 
     def require_sound(self) -> None:
         """Raises FileDamageError if the file itself is damaged. That can make any method fail, in any way."""

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from revoir.archive.archive import Archive
 from revoir.archive.removal.delete import remove_unused_exchanges
-from revoir.archive.removal.tombstones import Span, burying
+from revoir.archive.removal.tombstones import Span, Tombstones, burying
 from revoir.archive.renderings.replacing import TIME_OF, read_anew, replace_shown
 from revoir.archive.write.derived import Derived
 from revoir.model.errors import DamageError
@@ -27,9 +27,19 @@ _KEPT_STATES_READ = 200
 _TITLE = re.compile(r"<title\b[^>]*>([^<]*)")
 
 
-def visit_id_of(archive: Archive, uid: bytes) -> int | None:
-    visit_id: int | None = archive.database.value("SELECT id FROM visits WHERE uid = ?", (uid,))
-    return visit_id
+def forgotten_spans(archive: Archive, uid: bytes) -> list[Span]:
+    return Tombstones(archive.database).spans(uid)
+
+
+def eraser_for_screen(archive: Archive, uid: bytes, spans: list[Span], on_screen: Shown) -> Eraser:
+    """For what an open visit shows, and its kept times do not."""
+    with archive.database.transaction(write=False):
+        if not (visit_id := archive.database.value("SELECT id FROM visits WHERE uid = ?", (uid,))):
+            return Eraser()
+        eraser = Eraser.of(on_screen, kept_in(archive, visit_id, lambda time: not any(s.holds(time) for s in spans)))
+        for span in spans:  # In case the forgetting is still under way.
+            eraser |= eraser_for(archive, visit_id, span)
+        return eraser
 
 
 def kept_in(archive: Archive, visit_id: int, is_kept: Callable[[int], bool]) -> Shown:

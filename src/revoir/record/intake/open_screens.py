@@ -10,8 +10,8 @@ import zstandard
 from cachetools import LRUCache
 
 from revoir.archive.archive import Archive
-from revoir.archive.removal.forget_spans import eraser_for, kept_in, visit_id_of
-from revoir.archive.removal.tombstones import Span, Tombstones
+from revoir.archive.removal.forget_spans import eraser_for_screen, forgotten_spans
+from revoir.archive.removal.tombstones import Span
 from revoir.model.markup.erasing import Eraser, Shown
 from revoir.model.text import well_formed
 from revoir.model.values import DroppedText, Rendering
@@ -35,7 +35,7 @@ class OpenScreens:
     def rendering(self, rendering: Rendering, uid: bytes) -> Rendering | None:
         """None if it is of a forgotten time."""
         screen, markup = self._screens.setdefault(uid, _Screen()), well_formed(rendering.html)
-        spans, packed = Tombstones(self._archive.database).spans(uid), _packed(markup)
+        spans, packed = forgotten_spans(self._archive, uid), _packed(markup)
         is_forgotten = any(span.holds(rendering.taken) for span in spans)
         if spans != screen.spans or is_forgotten:
             self._catch_up(screen, uid, spans, packed if is_forgotten else screen.packed or packed)
@@ -46,7 +46,7 @@ class OpenScreens:
         return rendering if erased == markup else replace(rendering, html=erased, thumbnail=None)
 
     def dropped_text(self, dropped: DroppedText, uid: bytes) -> DroppedText | None:
-        screen, spans = self._screens.setdefault(uid, _Screen()), Tombstones(self._archive.database).spans(uid)
+        screen, spans = self._screens.setdefault(uid, _Screen()), forgotten_spans(self._archive, uid)
         if spans and (not screen.packed or any(span.holds(dropped.seen) for span in spans)):
             return None
         if spans != screen.spans:
@@ -54,14 +54,9 @@ class OpenScreens:
         return replace(dropped, text=screen.eraser.text(dropped.text))
 
     def _catch_up(self, screen: _Screen, uid: bytes, spans: list[Span], packed: bytes) -> None:
-        archive, on_screen = self._archive, Shown()
+        on_screen = Shown()
         on_screen.add_state(zstandard.decompress(packed).decode() if packed else "")
-        with archive.database.transaction(write=False):
-            if visit_id := visit_id_of(archive, uid):
-                kept = kept_in(archive, visit_id, lambda time: not any(span.holds(time) for span in spans))
-                screen.eraser |= Eraser.of(on_screen, kept)
-                for span in spans:  # In case the forgetting is still under way.
-                    screen.eraser |= eraser_for(archive, visit_id, span)
+        screen.eraser |= eraser_for_screen(self._archive, uid, spans, on_screen)
         screen.spans = spans
 
 

@@ -1,6 +1,7 @@
 """Whether there is room to record, on the disk and within the quota, and making room where the user asked for that."""
 
 import shutil
+import threading
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -21,11 +22,11 @@ from revoir.model.retention.purge import Purge, parse_weights, quota_bytes
 from revoir.model.retention.thinning import parse_thinning
 from revoir.model.text import counted, human_size
 from revoir.model.values import Exchange
+from revoir.protocol.calls import Job
 
 _SHARE_AFTER_PURGE = 0.9
 _PURGE_RETRY_SECONDS = 5
 _THINNING_SECONDS = 600
-_THINNING_SLICE_SECONDS = 0.1
 _DISK_FULL = "the disk is nearly full. Free some space, or run `revoir purge`; recording resumes by itself."
 
 
@@ -55,16 +56,20 @@ def automatic_purge_size(user: User, archive: Archive, settings: Settings) -> in
 
 
 class Room:
-    """For the writer thread. A disk that something else fills never causes a purge."""
+    """One for each open archive. A disk that something else fills never causes a purge.
 
-    def __init__(self, archive: Archive, user: User, notify: Callable[[str], None]) -> None:
-        self._archive = archive
-        self._user = user
-        self._notify = notify
+    `listeners` are told of each automatic purge.
+    """
+
+    def __init__(self, job: Job) -> None:
+        self.listeners: set[Callable[[str], None]] = set()
+        self._archive, self._user = job.archive, job.user
+        self._purging = threading.Lock()
         self._failed_purge: tuple[Settings, float] | None = None
-        self._thinning: Iterator[int] | None = None
-        self._policies: tuple[str, ...] = ()
-        self._thin_at = 0.0
+        self._thinned: tuple[tuple[str, ...], float] | None = None
+        if self._is_purge_due(settings := self._settings()):
+            can_help = automatic_purge_size(self._user, self._archive, settings) is not None
+            self._failed_purge = None if can_help else (settings, 0)
 
     def require(self, size: int) -> None:
         # Twice: a write passes through the WAL.
@@ -96,30 +101,30 @@ class Room:
         return f"{reached}, and what is left is pinned, tagged or noted. Raise it." if self._failed_purge else None
 
     def purge_if_due(self) -> None:
-        settings = self._settings()
-        failed = self._failed_purge
-        if failed and failed[0] == settings and time.monotonic() < failed[1]:
-            return
-        quota = quota_of(self._user, settings)
-        if quota is None or settings.purge is Purge.MANUAL or used_bytes(self._archive) < quota:
-            self._failed_purge = None
-            return
-        size = automatic_purge_size(self._user, self._archive, settings)
-        if size is not None and (purged := purge_down_to(self._archive, size, parse_weights(settings.purge_weights))):
-            self._notify(f"Purged {counted(len(purged), 'URL')} to stay within the quota.")
-        has_failed = used_bytes(self._archive) >= quota
-        self._failed_purge = (settings, time.monotonic() + _PURGE_RETRY_SECONDS) if has_failed else None
-
-    def thin_a_little(self) -> None:
-        policies, started = self._settings().thinning, time.monotonic()
-        if policies != self._policies or (self._thinning is None and started > self._thin_at):
-            self._policies, self._thin_at = policies, started + _THINNING_SECONDS
-            Reserve(self._user.archive_path).top_up()  # The archive may grow for weeks without being closed.
-            self._thinning = thin(self._archive, surpluses(self._archive, list(map(parse_thinning, policies)), now()))
-        for _ in self._thinning or ():
-            if time.monotonic() > started + _THINNING_SLICE_SECONDS:
+        """For any thread but the writer's, which goes on recording meanwhile. It waits for a purge under way."""
+        with self._purging:
+            settings, failed = self._settings(), self._failed_purge
+            if failed and failed[0] == settings and time.monotonic() < failed[1]:
                 return
-        self._thinning = None
+            is_due, weights = self._is_purge_due(settings), parse_weights(settings.purge_weights)
+            size = automatic_purge_size(self._user, self._archive, settings) if is_due else None
+            purged = 0 if size is None else len(purge_down_to(self._archive, size, weights))
+            has_failed = is_due and not purged and self._is_purge_due(settings)
+            self._failed_purge = (settings, time.monotonic() + _PURGE_RETRY_SECONDS) if has_failed else None
+            for tell in list(self.listeners) if purged else ():
+                tell(f"Purged {counted(purged, 'URL')} to stay within the quota.")
+
+    def _is_purge_due(self, settings: Settings) -> bool:
+        quota = quota_of(self._user, settings)
+        return settings.purge is Purge.AUTOMATIC and quota is not None and used_bytes(self._archive) >= quota
+
+    def thinning_if_due(self) -> Iterator[int]:
+        """Its steps may be left at any point."""
+        policies, last = self._settings().thinning, self._thinned
+        if not last or last[0] != policies or time.monotonic() > last[1] + _THINNING_SECONDS:
+            Reserve(self._user.archive_path).top_up()  # The archive may grow for weeks without being closed.
+            yield from thin(self._archive, surpluses(self._archive, list(map(parse_thinning, policies)), now()))
+            self._thinned = (policies, time.monotonic())
 
     def _settings(self) -> Settings:
         try:
