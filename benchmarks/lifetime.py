@@ -97,7 +97,7 @@ def _build(user: User, visits: int) -> None:
         catch_up(archive)
         db.run("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -1000000")
         _multiply(archive, visits // SEED_VISITS)
-        catch_up_sums(db)
+        catch_up_sums(archive)
         db.run("PRAGMA journal_mode = WAL")
         archive.annotations.tag(archive.pages.ids()[::_PAGES_FOR_A_TAG], ["kept"])
         catch_up(archive)

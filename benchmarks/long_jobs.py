@@ -46,7 +46,10 @@ def _size(home: Path) -> int:
 def _wait_for_one_visit(recorder: Recorder) -> float:
     started, visit = time.monotonic(), Visit(f"https://live.example/{now()}", now(), Via.BROWSER)
     recorder.visit(visit)
-    for name, kind, role in [("", Kind.DOCUMENT, Role.SOURCE), *((name, Kind.IMAGE, Role.COMPONENT) for name in "abcde")]:
+    for name, kind, role in [
+        ("", Kind.DOCUMENT, Role.SOURCE),
+        *((name, Kind.IMAGE, Role.COMPONENT) for name in "abcde"),
+    ]:
         body = Body(os.urandom(2000).hex().encode())
         recorder.exchange(Exchange(Request(visit.url + name), now(), kind, 200, body=body), visit, role)
     recorder.flush()

@@ -29,7 +29,9 @@ def change_something(archive, chance):
     elif chance.random() < 0.3:
         archive.annotations.tag([chance.choice(page_ids)], [chance.choice("abc")])
     else:
-        visit = Visit(url := f"https://a.test/{chance.randrange(9)}", now(), Via.BROWSER, provenance=Provenance("a", "b"))
+        visit = Visit(
+            url := f"https://a.test/{chance.randrange(9)}", now(), Via.BROWSER, provenance=Provenance("a", "b")
+        )
         source = Exchange(Request(url), now(), Kind.DOCUMENT, 200, body=Body(chance.randbytes(1)))
         with archive.write() as writer:
             writer.visit(visit)

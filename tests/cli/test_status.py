@@ -4,11 +4,11 @@ import sys
 
 import pytest
 
+from revoir.api.upkeep.status import Monitoring
 from revoir.home.mode import Modes
 from revoir.model.moments import parse_moment
 from revoir.model.snapshot import Snapshot
 from revoir.record.recorder import Recorder
-from revoir.api.upkeep.status import Monitoring
 
 _RECORDER = """
 from revoir.home.user import User

@@ -6,8 +6,8 @@ import pytest
 from revoir.archive.removal.purge import used_bytes
 from revoir.model import limits
 from revoir.model.http.body import CHUNK_BYTES, Body
-from revoir.record.recorder import Recorder
 from revoir.protocol.control import user_status
+from revoir.record.recorder import Recorder
 from tests.support.archives import exchange, record_page
 from tests.support.command import wait_for
 

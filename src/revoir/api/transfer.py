@@ -70,11 +70,6 @@ class ExportedFile(Struct, frozen=True):
 
 
 class Transfer(Topic):
-    @property
-    def is_encrypted(self) -> bool:
-        """Whether the archive has a passphrase."""
-        return self._archive.passphrase is not None
-
     def import_files(
         self,
         *files: str | Path | BinaryIO,

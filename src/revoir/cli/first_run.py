@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import click
 
+from revoir.api.base import Topic
 from revoir.cli.options import echo_remark
 from revoir.home.settings import excluding
 from revoir.home.user import User
@@ -28,7 +29,7 @@ def introduction(user: User) -> list[str]:
         "It does not record private windows, cookies, password and card fields, or excluded sites. The web vaults of "
         "password managers are excluded already.",
         "At any time, `revoir pause` stops recording and `revoir exclude SITE` excludes a site.",
-        *([] if _is_encrypted(user) else [_ENCRYPTION]),
+        *([] if Topic(user).is_encrypted else [_ENCRYPTION]),
     ]
 
 
@@ -55,14 +56,8 @@ def _offer_encryption(user: User) -> None:
 
     question = "Keep the passphrase in the system keyring, so that Revoir need not ask for it?"
     with Maintenance(user, echo_remark) as library:
-        if not library.is_encrypted() and click.confirm("Encrypt the archive now?", err=True):
+        if not library.is_encrypted and click.confirm("Encrypt the archive now?", err=True):
             set_passphrase(library, library.has_keyring() and click.confirm(question, err=True))
-
-
-def _is_encrypted(user: User) -> bool:
-    from revoir.api.upkeep.maintenance import Maintenance  # Slow to import, and a link should open at once.
-
-    return Maintenance(user).is_encrypted()
 
 
 def accept_answer(user: User, answer: str) -> None:

@@ -6,7 +6,16 @@ import click
 
 from revoir.api.upkeep.forgetting import ForgetPlan, Forgetting, SecretsReport
 from revoir.api.upkeep.retention import PurgeReport, Retention, SettingsPlan
-from revoir.cli.options import confirm, echo_json, echo_remark, given_once, json_option, pass_topic, where_options, yes_option
+from revoir.cli.options import (
+    confirm,
+    echo_json,
+    echo_remark,
+    given_once,
+    json_option,
+    pass_topic,
+    where_options,
+    yes_option,
+)
 from revoir.model.errors import BadInputError, NotStoredError
 from revoir.model.moments import local_time
 from revoir.model.text import counted, human_size, printable, visits_and_crawls
@@ -35,7 +44,9 @@ _dry_run_option = click.option("--dry-run", is_flag=True, help="Only show what w
     help="Clear the recording browser's history and cache of all sites, or leave its profile alone.",
 )
 @pass_topic(Forgetting)
-def forget(library: Forgetting, address: str | None, during: str | None, dry_run: bool, yes: bool, browser: bool | None) -> None:
+def forget(
+    library: Forgetting, address: str | None, during: str | None, dry_run: bool, yes: bool, browser: bool | None
+) -> None:
     """Remove a page, a site or a time range from the archive, without trace and for good.
 
     A bare host (example.org) is a site, with its subdomains. With a scheme or a path (example.org/) it is one URL,
@@ -175,7 +186,9 @@ def show_preview(preview: SettingsPlan) -> None:
 @_dry_run_option
 @yes_option
 @pass_topic(Retention)
-def thin(library: Retention, target: str | None, policy: tuple[str, ...], remove: bool, dry_run: bool, yes: bool) -> None:
+def thin(
+    library: Retention, target: str | None, policy: tuple[str, ...], remove: bool, dry_run: bool, yes: bool
+) -> None:
     """Keep fewer of the old visits to a site or URL, from now on. With none, list the policies.
 
     \b

@@ -79,7 +79,7 @@ def encrypt(library: Maintenance, in_keyring: bool | None) -> None:
     Passphrases are asked for, or taken from REVOIR_PASSPHRASE and, for a change, REVOIR_NEW_PASSPHRASE. The recording
     browser's history and cache are cleared, now and whenever it exits.
     """
-    if in_keyring is None or not library.is_encrypted() or given_passphrase(NEW_PASSPHRASE):
+    if in_keyring is None or not library.is_encrypted or given_passphrase(NEW_PASSPHRASE):
         set_passphrase(library, in_keyring)
     else:
         library.keep_in_keyring(in_keyring)
@@ -87,7 +87,7 @@ def encrypt(library: Maintenance, in_keyring: bool | None) -> None:
 
 
 def set_passphrase(library: Maintenance, in_keyring: bool | None) -> None:
-    changing = library.is_encrypted()
+    changing = library.is_encrypted
     done = library.encrypt(lambda: _new_passphrase(changing), keyring=in_keyring)
     for copy in done.deleted:
         echo_remark(f"Deleted {copy}, which a salvage had kept, since the new passphrase does not protect it.")

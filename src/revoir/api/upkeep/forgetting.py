@@ -80,17 +80,17 @@ class Forgetting(Topic):
         star (example.org/blog/*) all below that path. `during` is a range such as "last hour".
         """
         if isinstance(during, Moment):
-            return self._plan_for(target_between(address, during.since, during.until, self._archive.secrets))
-        return self._plan_for(parse_target(address, during, self._archive.secrets))
+            return self._forget_plan(target_between(address, during.since, during.until, self._archive.secrets))
+        return self._forget_plan(parse_target(address, during, self._archive.secrets))
 
     def plan_forget_pages(self, page_ids: Iterable[int]) -> ForgetPlan:
         """What forgetting these pages would delete."""
         pages = filter(None, map(self._archive.pages.get, page_ids))
         if not (keys := frozenset(lookup_key(page.url) for page in pages)):
             raise NotStoredError("The archive holds no such page.")
-        return self._plan_for(Target(keys=keys))
+        return self._forget_plan(Target(keys=keys))
 
-    def _plan_for(self, target: Target) -> ForgetPlan:
+    def _forget_plan(self, target: Target) -> ForgetPlan:
         found, path = plan_forgetting(self._archive, target), self.user.archive_path
         found.damaged_copies = list(map(str, damaged_copies.kept(path)))
         if not found:  # A page that was purged can live on in the common archive.

@@ -15,7 +15,7 @@ from revoir.archive.check.salvage.building import Salvage
 from revoir.archive.check.salvage.replacing import require_sound, salvage
 from revoir.archive.check.verify import pages_with_losses, verify
 from revoir.archive.crypto import passphrase as passphrases
-from revoir.archive.crypto.encryption import is_encrypted, rewrite, sole_use, unlock
+from revoir.archive.crypto.encryption import rewrite, sole_use, unlock
 from revoir.archive.crypto.keys import Key
 from revoir.archive.db.database import run_to_end
 from revoir.archive.fulltext.index import SearchIndex
@@ -73,7 +73,7 @@ class Maintenance(Topic):
                 self._remark("The search index was damaged. It will be rebuilt from the stored pages.")
         damage = [FoundDamage(each.what, list(each.pages)) for each in verify(archive)]
         lacking = [] if damage else list(pages_with_losses(archive))
-        return Verification(damage, lacking, list(map(str, damaged_copies.kept(path))), self.is_encrypted())
+        return Verification(damage, lacking, list(map(str, damaged_copies.kept(path))), self.is_encrypted)
 
     def repair(self) -> list[str]:
         """Salvages a damaged file, marks what is lost, and rebuilds all that is derived. Tells what a salvage found."""
@@ -113,10 +113,6 @@ class Maintenance(Topic):
         unlock_common(self.user)
         VersionCounter(self._archive, math.inf).compare()
         return _compact(self.user)
-
-    def is_encrypted(self) -> bool:
-        """Needs no passphrase."""
-        return is_encrypted(self.user.archive_path)
 
     def has_keyring(self) -> bool:
         """Whether the system has a keyring in which to keep a passphrase."""

@@ -144,7 +144,7 @@ class Retention(Topic):
         if where is None and free is None:
             return self._plan_for_quota()
         wanted, condition = None if free is None else parse_size(free), self._filter(where)
-        ranking = self._ranking(None if where is None else self._archive.pages.ids(condition))
+        ranking = self._purge_ranking(None if where is None else self._archive.pages.ids(condition))
         choice = describe_choice(None if where is None else describe_filter(condition), wanted)
         return replace(purges.plan(self._archive, ranking, wanted), choice=choice, wanted=wanted)
 
@@ -159,16 +159,16 @@ class Retention(Topic):
 
     def plan_purge_ranking(self, limit: int | None = None) -> tuple[PurgePlan, int]:
         """The top of the ranking, and the length of all of it."""
-        ranking = self._ranking()
+        ranking = self._purge_ranking()
         plan = purges.plan(self._archive, islice(ranking, limit))
         return replace(plan, choice="the whole ranking, from its top"), len(ranking)
 
     def plan_purge_of(self, keys: Collection[str]) -> PurgePlan:
         """For rows that were picked from a plan, by their candidates' `key`. That of a page is `p` and its id."""
         wanted = set(keys)
-        return purges.plan(self._archive, (each for each in self._ranking(page_ids_in(wanted)) if each.key in wanted))
+        return purges.plan(self._archive, (each for each in self._purge_ranking(page_ids_in(wanted)) if each.key in wanted))
 
-    def _ranking(self, page_ids: list[int] | None = None) -> Ranking:
+    def _purge_ranking(self, page_ids: list[int] | None = None) -> Ranking:
         return purges.ranking(self._archive, parse_weights(self.user.settings().purge_weights), page_ids)
 
     def purge(self, plan: PurgePlan, *, unless_visited_after: When = None) -> Purged:
@@ -189,7 +189,7 @@ class Retention(Topic):
             raise BadInputError(f"{chosen.target} is not thinned. `revoir thin` lists what is.")
         if not remove:  # A policy that is given again is previewed as if it were new, and so applied now.
             present = replace(present, thinning=tuple(line for line in present.thinning if line != str(chosen)))
-        deletes = self._plan_for(present, _thinning_changes(present, chosen, remove))
+        deletes = self._settings_plan(present, _thinning_changes(present, chosen, remove))
         return ThinPlan(chosen, remove, deletes, str(self.user.archive_path))
 
     def thin(self, plan: ThinPlan) -> Thinned:
@@ -204,10 +204,12 @@ class Retention(Topic):
 
     def plan_settings(self, changes: Mapping[str, object]) -> SettingsPlan:
         """What `change_settings` with these changes would begin to delete."""
-        return self._plan_for(self.user.settings(), changes)
+        return self._settings_plan(self.user.settings(), changes)
 
-    def _plan_for(self, present: Settings, changes: Mapping[str, object]) -> SettingsPlan:
-        changed = replace(present, **{key: value for key, value in checked(changes).items() if key in DELETING_SETTINGS})
+    def _settings_plan(self, present: Settings, changes: Mapping[str, object]) -> SettingsPlan:
+        changed = replace(
+            present, **{key: value for key, value in checked(changes).items() if key in DELETING_SETTINGS}
+        )
         before, after = (list(map(parse_thinning, each.thinning)) for each in (present, changed))
         plan = SettingsPlan([each for each in after if each not in before], [], None, 0)
         for policy in plan.policies:

@@ -16,7 +16,8 @@ from revoir.protocol.calls import Job, in_service
 class Configuring(Topic):
     def config(self, name: str | None = None) -> Any:
         """All settings by name, or one of them, such as "quota" or "media_limits.example.org"."""
-        settings = asdict(present := self.user.settings()) | {"excluded": list(map(str, present.exclusions))}
+        settings = asdict(present := self.user.settings())
+        settings["excluded"] = list(map(str, present.exclusions))
         if name is None:
             return settings
         setting, site = _setting_and_site(name)

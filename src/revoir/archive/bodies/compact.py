@@ -25,7 +25,7 @@ _WORTH_A_BASE = 0.95
 def compact(archive: Archive) -> None:
     """Runs the queue to its end."""
     run_to_end(Compactor(archive).steps())
-    catch_up_sums(archive.database)
+    catch_up_sums(archive)
 
 
 class Compactor:

@@ -54,7 +54,7 @@ def repair(archive: Archive) -> None:
     db.run("DELETE FROM page_bodies WHERE page_id NOT IN (SELECT id FROM pages)")
     db.run("DELETE FROM versions WHERE NOT EXISTS (SELECT 1 FROM visits WHERE version_id = versions.id)")
     reset_sums(db)
-    catch_up_sums(db)
+    catch_up_sums(archive)
 
 
 def take_salvage_note(archive: Archive) -> str | None:

@@ -127,7 +127,9 @@ def plan_down_to(archive: Archive, candidates: Iterable[Candidate], size: int) -
     return _plan(archive, candidates, used_bytes(archive) - size, lambda step: step.freed + step.overhead)
 
 
-def _plan(archive: Archive, candidates: Iterable[Candidate], wanted: float, measure: Callable[[Step], int]) -> PurgePlan:
+def _plan(
+    archive: Archive, candidates: Iterable[Candidate], wanted: float, measure: Callable[[Step], int]
+) -> PurgePlan:
     ledger, steps = Ledger(archive.database), PackedList[Step]()
     with archive.database.transaction(write=False):
         overhead = Overhead(archive.database, used_bytes(archive), archive.bodies.stored_bytes())
@@ -158,7 +160,7 @@ def purging(archive: Archive, candidates: Iterable[Candidate]) -> Iterator[Candi
         with suppress(DamageError, UnwritableError):
             run_to_end(SearchIndex(archive.database).scrubbing_steps())
         release_space(archive)
-    catch_up_sums(archive.database)
+    catch_up_sums(archive)
 
 
 def purge_down_to(archive: Archive, size: int, weights: Weights) -> PackedList[Candidate]:

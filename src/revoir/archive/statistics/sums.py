@@ -16,6 +16,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 
+from revoir.archive.archive import Archive
 from revoir.archive.db.database import Database, run_to_end
 from revoir.archive.read.exchanges import LOOSE
 from revoir.archive.statistics.shares import SHARED, Amounts, Share, present_shares
@@ -89,11 +90,11 @@ def is_worth_catching_up(db: Database) -> bool:
     return (db.value(_BACKLOG, (_WORTH_CATCHING_UP,)) or 0) >= _WORTH_CATCHING_UP
 
 
-def catch_up_sums(db: Database) -> None:
+def catch_up_sums(archive: Archive) -> None:
     """For the end of a large job, which has succeeded even if the archive is now locked or full."""
     with suppress(ArchiveBusyError, UnwritableError):
-        if is_worth_catching_up(db):
-            run_to_end(summing_steps(db))
+        if is_worth_catching_up(archive.database):
+            run_to_end(summing_steps(archive.database))
 
 
 def summing_steps(db: Database) -> Iterator[None]:

@@ -39,4 +39,6 @@ def totals(archive: Archive) -> Totals:
 def totals_from(archive: Archive, sums: Amounts) -> Totals:
     [(pages, versions, visits, renderings)] = archive.database.run(_COUNTS)
     summed = {name: sums["total", name] for name in _SUMMED}
-    return Totals(pages, versions, visits, renderings=renderings, disk_bytes=disk_bytes(archive.database.path), **summed)
+    return Totals(
+        pages, versions, visits, renderings=renderings, disk_bytes=disk_bytes(archive.database.path), **summed
+    )

@@ -88,7 +88,7 @@ class ImportIntake(Intake):
     def close(self) -> None:
         super().close()
         if not self._writer.problem:
-            catch_up_sums(self._archive.database)
+            catch_up_sums(self._archive)
 
     def _take(self, value: ImportedValue) -> None:
         match value:
@@ -245,6 +245,7 @@ class ImportIntake(Intake):
         writes, size = self._ready, self._ready_bytes
         self._ready, self._ready_bytes = [], 0
         if writes:
+            self._writer.room.purge_if_due()
             if problem := self._writer.room.problem():
                 raise ArchiveError(problem)
             self._writer.room.require(size)

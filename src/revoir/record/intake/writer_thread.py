@@ -14,10 +14,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 
-from revoir.archive.removal.forget import is_forgetting
 from revoir.home.error_log import ErrorLog
 from revoir.model import limits
-from revoir.model.errors import ArchiveBusyError, ArchiveError, DamageError, FileDamageError, fault_in
+from revoir.model.errors import ArchiveError, DamageError, FileDamageError, fault_in
 from revoir.model.http.body import CHUNK_BYTES
 from revoir.protocol.calls import Job
 from revoir.record.intake.quota import NoRoomError, Room
@@ -29,7 +28,6 @@ _GATHER_SECONDS = 0.03
 _RETRY_SECONDS = 0.5
 _IDLE_SECONDS = 1
 _CLOSING_SECONDS = 10
-_FORGETTING_SECONDS = 900  # It holds the lock while it rewrites a table, which in a large archive takes minutes.
 _BATCH_TASKS = 500
 _BATCH_BYTES = 16 * limits.MIB
 _PRESSING_TASKS = 25  # In one batch. Background work then waits a moment.
@@ -63,9 +61,9 @@ class _Task:
 class WriterThread:
     def __init__(self, job: Job) -> None:
         self.refusals = 0
-        self.room = Room(job.archive, job.user, self._tell_all)
+        self.room = job.one(Room)
         self._archive = job.archive
-        self._salvager = Salvager(job.archive.database.path, self.report_error)
+        self._salvager = Salvager(job.user.archive_path, self.report_error)
         self._log = ErrorLog(job.user)
         self._changed = threading.Condition()
         self._accounts: set[Account] = set()
@@ -89,6 +87,7 @@ class WriterThread:
         """Whether it is the only source."""
         with self._changed:
             self._accounts.add(account)
+            self.room.listeners.add(account.notices.append)
             return len(self._accounts) == 1
 
     def leave(self, account: Account) -> None:
@@ -97,6 +96,10 @@ class WriterThread:
             account.give_up_at = account.give_up_at or time.monotonic() + _CLOSING_SECONDS
             self._changed.notify_all()
             self._changed.wait_for(lambda: account not in self._accounts)
+        with suppress(ArchiveError, OSError):  # The chore tries again, but a short run ends before that is due.
+            if not self._problems["archive"]:
+                self.room.purge_if_due()
+        self.room.listeners.discard(account.notices.append)
 
     def close(self) -> None:
         """After the last source has left."""
@@ -154,7 +157,7 @@ class WriterThread:
         while self._wait_for_work():
             try:
                 try:
-                    with self._archive.database.waiting_at_most(_BUSY_MS):
+                    with self._archive.going_first(_BUSY_MS):
                         self._work()
                 except FileDamageError:
                     self._salvager.run()
@@ -172,17 +175,10 @@ class WriterThread:
             self._has_swept = True
         self._store_batch()
         self._store_some_of_a_large_body()
-        self._tend_room()
+        self._problems["room"] = self.room.problem()
         for account in [] if self._large else list(self._accounts):  # A body that is half stored would be missed.
             with suppress(Exception):  # It is tried again, and reported if it still fails at the end.
                 account.between_batches()
-
-    def _tend_room(self) -> None:
-        with suppress(ArchiveBusyError):  # Both are tried again.
-            self.room.purge_if_due()
-            if not self._is_anyone_leaving():
-                self.room.thin_a_little()
-        self._problems["room"] = self.room.problem()
 
     def _is_anyone_leaving(self) -> bool:
         return any(account.give_up_at for account in list(self._accounts))
@@ -200,9 +196,6 @@ class WriterThread:
     def _wait_to_retry(self, error: Exception) -> None:
         self.refusals += 1
         late = time.monotonic()
-        if isinstance(error, ArchiveBusyError) and self._is_anyone_leaving():
-            with suppress(ArchiveError):
-                late -= _FORGETTING_SECONDS if is_forgetting(self._archive) else 0
         self._let_go(lambda account: not account.waiting or late > (account.give_up_at or late))
         with self._changed:
             self._changed.wait_for(lambda: self._is_closed, _RETRY_SECONDS)

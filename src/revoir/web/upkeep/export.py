@@ -19,7 +19,6 @@ from revoir.model import limits
 from revoir.model.errors import BadInputError, NotStoredError
 from revoir.model.tally import Tally
 from revoir.model.text import counted, human_size, printable
-from revoir.upkeep.salvaging import despite_damage
 from revoir.web.addresses import ID
 from revoir.web.forms import Form, form_view, read_form
 from revoir.web.reader import READER, Reader
@@ -83,7 +82,7 @@ async def write(request: web.Request) -> web.StreamResponse:
     def work() -> Report:
         with ExitStack() as stack:
             path = stack.enter_context(scratch_folder(reader.user)) / f"revoir-{date.today()}{ending}"
-            report = despite_damage(reader.user, lambda: _write(form, reader, path, progress))
+            report = reader.library.despite_damage(lambda: _write(form, reader, path, progress))
             waiting[key] = _Written(reader.user.name, path, stack.pop_all())
         return report | {"download": f"/export/file?key={key}"}
 

@@ -17,7 +17,7 @@ routes = web.RouteTableDef()
 def in_full(request: web.Request, reader: Reader) -> web.Response:
     if "application/json" in request.headers.get("Accept", ""):
         return web.json_response(as_json(reader.library.status()))
-    folder, encrypted = str(reader.user.archive_path.parent), reader.library.is_encrypted()
+    folder, encrypted = str(reader.user.archive_path.parent), reader.library.is_encrypted
     return render(request, "status.html", folder=folder, encrypted=encrypted, days=limits.ERROR_DAYS)
 
 
