@@ -1,6 +1,7 @@
 """Writing every table anew while others go on writing."""
 
 import random
+from collections import Counter
 
 import pytest
 
@@ -14,6 +15,8 @@ from revoir.model.http.body import Body
 from revoir.model.moments import now
 from revoir.model.values import Exchange, Kind, Provenance, Request, Role, Via, Visit
 from tests.support.archives import record_page
+
+_BEING_COPIED = "SELECT tbl_name FROM sqlite_schema WHERE name = 'twin_insert'"
 
 
 def contents(archive):
@@ -48,13 +51,15 @@ def tiny_steps(user, monkeypatch):
 
 @pytest.mark.parametrize("seed", range(2))
 def test_no_step_loses_or_brings_back_what_is_written_between_steps(user, tiny_steps, archive, seed):
-    chance = random.Random(seed)
+    chance, steps = random.Random(seed), Counter()
     with Archive.open(user.archive_path) as other:
         expected = contents(other)
         for _ in scrub.rewrite_tables(archive.database):
-            assert contents(other) == expected
-            change_something(other, chance)
-            expected = contents(other)
+            steps[table := other.database.value(_BEING_COPIED)] += 1
+            if table and steps[table] <= 3:  # With more, the tables would grow as fast as they are copied.
+                assert contents(other) == expected
+                change_something(other, chance)
+                expected = contents(other)
         assert contents(archive) == expected and list(verify(other)) == []
     assert archive.database.run("SELECT name FROM sqlite_schema WHERE name LIKE 'twin%'") == []
 
@@ -62,7 +67,7 @@ def test_no_step_loses_or_brings_back_what_is_written_between_steps(user, tiny_s
 def test_a_twin_that_a_crash_leaves_is_no_damage_and_is_dropped(user, tiny_steps, archive, tmp_path):
     db, before = archive.database, contents(archive)
     for _ in scrub.rewrite_tables(db):
-        if db.value("SELECT tbl_name FROM sqlite_schema WHERE name = 'twin_insert'") == "visits":
+        if db.value(_BEING_COPIED) == "visits":
             break
     assert list(verify(archive)) == []
     db.run("PRAGMA wal_checkpoint(TRUNCATE)")
