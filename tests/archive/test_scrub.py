@@ -56,7 +56,7 @@ def test_no_step_loses_or_brings_back_what_is_written_between_steps(user, tiny_s
         expected = contents(other)
         for _ in scrub.rewrite_tables(archive.database):
             steps[table := other.database.value(_BEING_COPIED)] += 1
-            if table and steps[table] <= 3:  # With more, the tables would grow as fast as they are copied.
+            if table and steps[table] <= 3:
                 assert contents(other) == expected
                 change_something(other, chance)
                 expected = contents(other)

@@ -47,6 +47,13 @@ class Topic:
     def _archive(self) -> Archive:
         return Archive.open(self.user.archive_path)
 
+    @property
+    def is_encrypted(self) -> bool:
+        """Whether the archive has a passphrase. Asking needs none."""
+        from revoir.archive.crypto.encryption import is_encrypted  # Slow to import.
+
+        return is_encrypted(self.user.archive_path)
+
     def close(self) -> None:
         if archive := vars(self).pop("_archive", None):
             archive.close()

@@ -1,7 +1,7 @@
 """One user's store."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -88,9 +88,14 @@ class Archive:
     def waiting_at_most(self, busy_ms: int) -> AbstractContextManager[None]:
         return self.database.waiting_at_most(busy_ms)
 
+    def going_first(self, busy_ms: int) -> AbstractContextManager[None]:
+        """For the thread that records. It has the next turn to write, and waits only so long for another program."""
+        self.database.go_first()
+        return self.database.waiting_at_most(busy_ms)
+
     @contextmanager
     def write(self) -> Iterator[Writer]:
-        """One transaction. Keep it short: other processes wait for it."""
+        """One transaction. Keep it short: recording waits for it."""
         with self.database.transaction():
             derived = Derived(self.database, self.bodies)
             yield Writer(self.database, self.bodies, self.exchanges, derived)
