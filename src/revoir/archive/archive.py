@@ -1,7 +1,7 @@
 """One user's store."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self

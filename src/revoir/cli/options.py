@@ -103,10 +103,6 @@ def where_option(command: Callable[..., None]) -> Callable[..., None]:
     return with_where
 
 
-def unindexed(visits: int) -> str:
-    return f"The text of {counted(visits, 'visit')} is left out: the archive cannot be written, so it is not indexed."
-
-
 def addressed(archive: Archive, text: str, moment: Moment) -> tuple[str, Moment]:
     """The URL and moment that an argument names, which may be spelled `#date=19961102#example.org`."""
     command = parse_command(text, moment.clock)
@@ -118,18 +114,6 @@ def addressed(archive: Archive, text: str, moment: Moment) -> tuple[str, Moment]
     if command.url is None:
         raise BadInputError("a URL must follow the command, as in #date=19961102#example.org.")
     return command.url, moment
-
-
-def pass_archive(command: Callable[..., None]) -> Callable[..., None]:
-    """Passes the user's archive as the first argument."""
-
-    @click.pass_obj
-    @functools.wraps(command)
-    def with_archive(user: User, /, *args: Any, **options: Any) -> None:
-        with Archive.open(user.archive_path) as archive:
-            command(archive, *args, **options)
-
-    return with_archive
 
 
 def pass_topic(topic: type[Topic]) -> Callable[[Callable[..., None]], Callable[..., None]]:

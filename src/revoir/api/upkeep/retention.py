@@ -166,7 +166,9 @@ class Retention(Topic):
     def plan_purge_of(self, keys: Collection[str]) -> PurgePlan:
         """For rows that were picked from a plan, by their candidates' `key`. That of a page is `p` and its id."""
         wanted = set(keys)
-        return purges.plan(self._archive, (each for each in self._purge_ranking(page_ids_in(wanted)) if each.key in wanted))
+        return purges.plan(
+            self._archive, (each for each in self._purge_ranking(page_ids_in(wanted)) if each.key in wanted)
+        )
 
     def _purge_ranking(self, page_ids: list[int] | None = None) -> Ranking:
         return purges.ranking(self._archive, parse_weights(self.user.settings().purge_weights), page_ids)

@@ -14,7 +14,6 @@ from revoir.model.addresses.urls import page_url, typed_url
 from revoir.model.errors import BadInputError
 from revoir.model.moments import BEGINNING, Moment, exact_stamp, parse_moment
 from revoir.model.snapshot import Snapshot, named
-from revoir.search.results import find_pages
 from revoir.web import addresses
 from revoir.web.forms import Form, form_view
 from revoir.web.reader import READER, Reader
@@ -61,7 +60,7 @@ def go(request: web.Request, reader: Reader) -> web.Response:
         stay = Modes(reader.user).of(THIS_COMPUTER)
         return redirect(addresses.at_moment(_spelled(stay.snapshot.moment) if stay else "last", typed_url(text)))
     if command.verb is Verb.SEARCH:
-        found = find_pages(reader.archive, command.keys, limits.LISTED_ROWS + 1)
+        found = reader.library.pages_with(command.keys, limits.LISTED_ROWS + 1)
         shown = found[: limits.LISTED_ROWS]
         return render(request, "found.html", keys=command.keys, pages=shown, has_more=len(found) > len(shown))
     return redirect(_address_of(command))
