@@ -111,7 +111,7 @@ def test_settings(user, library, archive):
     library.change_settings({"person": "Ann", "quota": "2 GB"})
     library.change_settings(library.config_changes("media_limits.Example.org", "5 MB"))
     assert (library.config("quota"), library.config("media_limits.example.org")) == ("2 GB", 5_000_000)
-    assert archive.visits.get(1).provenance.person == "Ann"
+    assert archive.database.run("SELECT person FROM provenances") == [("Ann",)]
     assert not library.plan_settings({"purge": "automatic"}) and library.plan_settings({"thinning": "a.test weekly"})
     assert "Not recording" in library.exclude("bank.test")[0] and "bank.test" in library.exclusions()
     library.pause()
