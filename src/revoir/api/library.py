@@ -12,20 +12,32 @@ from revoir.api.rules.wrapping import Wrapping
 from revoir.api.saving import Saving
 from revoir.api.service import ServiceControl
 from revoir.api.transfer import Transfer
+from revoir.api.upkeep.forgetting import Forgetting
+from revoir.api.upkeep.maintenance import Maintenance
+from revoir.api.upkeep.retention import Retention
+from revoir.api.upkeep.settings import Configuring
+from revoir.api.upkeep.status import Monitoring
+from revoir.api.upkeep.users import Household
 
 
 class Library(
     Annotating,
     BrowsingHistory,
+    Configuring,
+    Forgetting,
+    Household,
+    Maintenance,
+    Monitoring,
     PageChanges,
     PageFinder,
     PageReader,
     Replaying,
+    Retention,
     RuleChecks,
     RuleManaging,
-    Wrapping,
     Saving,
     ServiceControl,
     Transfer,
+    Wrapping,
 ):
     """One user's archive, as `revoir.open()` gives it."""
