@@ -8,9 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from revoir.archive.archive import Archive
-from revoir.changes.diff.words import diff_text
-from revoir.changes.folding import fold
-from revoir.changes.strip import strip
+from revoir.changes.folding import fold, strip
+from revoir.changes.text_diff import diff_text
 from revoir.changes.timeline import compared_entries
 from revoir.home.user import User
 from revoir.model.http.body import Body

@@ -12,8 +12,7 @@ from revoir.archive.fulltext.index import SearchIndex
 from revoir.home.user import User
 from revoir.model.query.search_query import parse_query
 from revoir.search.indexer import catch_up
-from revoir.search.related import related_pages
-from revoir.search.results import search
+from revoir.search.results import related_pages, search
 
 QUERIES = ("the", "co", "securite", "設定", '"virtual host" -ssl', "json site:docs.python.org")
 

@@ -8,7 +8,7 @@ from revoir.archive.annotations import Mute
 from revoir.archive.archive import Archive
 from revoir.changes import verdicts
 from revoir.changes.counts import VersionCounter
-from revoir.changes.diff.differences import Nature
+from revoir.changes.differences import Nature
 from revoir.changes.folding import fold
 from revoir.changes.timeline import compared_entries
 from revoir.changes.verdicts import with_verdicts

@@ -6,10 +6,9 @@ from hypothesis import strategies as st
 
 from revoir.archive.changes import Sighting
 from revoir.changes.clocks import ViewingTimes
-from revoir.changes.diff.differences import bounded, text_differences
-from revoir.changes.folding import TimelineEntry, fold
+from revoir.changes.differences import bounded, text_differences
+from revoir.changes.folding import TimelineEntry, fold, strip
 from revoir.changes.shown import shown_by
-from revoir.changes.strip import strip
 from tests.support.archives import at
 
 MINUTE = 60_000_000

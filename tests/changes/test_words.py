@@ -5,8 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from revoir.changes.diff.passages import passages
-from revoir.changes.diff.words import diff_text
+from revoir.changes.text_diff import diff_text, passages
 from revoir.model import limits
 
 TEXTS = st.lists(st.sampled_from([*"ab1.東京のカー \n\r", "word ", "long " * 60]) | st.characters(), max_size=60).map(

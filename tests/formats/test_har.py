@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from revoir.formats.har.json_stream import JsonStream
+from revoir.formats.importing.json_stream import JsonStream
 from revoir.model.gaps import Cause, Gap
 from tests.support.archives import everything_stored
 from tests.support.importing import all_visits, imported, row_counts, stored_bodies

@@ -8,9 +8,9 @@ import zipfile
 import pytest
 
 from revoir.archive.archive import Archive
+from revoir.formats.exporting import wacz
 from revoir.formats.exporting.export import export
 from revoir.formats.exporting.selection import Selection
-from revoir.formats.warc_export import wacz
 from revoir.home.user import User
 from revoir.model.values import Via
 from tests.support.archives import record_page

@@ -11,7 +11,7 @@ import pytest
 import trustme
 
 from revoir.home.user import User
-from revoir.proxy.wire.bodies import BrokenBodyError
+from revoir.proxy.failures import BrokenBodyError
 from revoir.proxy.wire.connections import Connection
 from revoir.proxy.wire.requests import read_request
 from revoir.proxy.wire.responses import read_response

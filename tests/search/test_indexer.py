@@ -11,9 +11,9 @@ from revoir.model import limits
 from revoir.model.query.search_query import parse_query
 from revoir.model.values import Kind, Rendering, Role
 from revoir.record.recorder import Recorder
-from revoir.search.extractor import Extractor
 from revoir.search.indexer import Indexer, catch_up
 from revoir.search.results import search
+from revoir.search.text import Extractor
 from revoir.system.child import ChildFailedError, ChildUnavailableError
 from tests.support.archives import everything_stored, exchange, record_exchanges, record_page
 from tests.support.command import wait_for

@@ -11,8 +11,7 @@ from revoir.model.query.search_query import parse_query
 from revoir.model.values import DroppedText, Kind, Rendering
 from revoir.record.recorder import Recorder
 from revoir.search.indexer import catch_up
-from revoir.search.related import related_pages
-from revoir.search.results import find_pages, search
+from revoir.search.results import find_pages, related_pages, search
 from tests.support.archives import exchange, record_page
 from tests.support.command import Revoir
 from tests.support.pdf import pdf_with

@@ -5,12 +5,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from revoir.archive.archive import Archive
-from revoir.changes.diff.components import ComponentChange, component_changes
-from revoir.changes.diff.differences import Difference, Nature, bounded
-from revoir.changes.diff.passages import Passage, passages
-from revoir.changes.diff.pictures import picture_differences, pictures_of
-from revoir.changes.diff.words import TextDiff, diff_text
+from revoir.changes.components import ComponentChange, component_changes, picture_differences, pictures_of
+from revoir.changes.differences import Difference, Nature, bounded
 from revoir.changes.shown import shown_in
+from revoir.changes.text_diff import Passage, TextDiff, diff_text, passages
 from revoir.changes.timeline import TimeLine, is_repeat
 from revoir.model import limits
 from revoir.model.errors import NotStoredError

@@ -7,14 +7,14 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, pairwise
+from typing import NamedTuple
 
+from revoir.archive.annotations import Mute
 from revoir.archive.archive import Archive
 from revoir.archive.changes import ALL_TIME, CopyPair, Sighting
 from revoir.changes.clocks import ViewingTimes
-from revoir.changes.diff.components import component_changes
-from revoir.changes.diff.differences import Difference, Nature, bounded, text_differences
-from revoir.changes.diff.pictures import Pictures, picture_differences, pictures_of
-from revoir.changes.diff.places import place_of
+from revoir.changes.components import Pictures, component_changes, picture_differences, pictures_of
+from revoir.changes.differences import Difference, Nature, bounded, place_of, text_differences
 from revoir.changes.folding import TimelineEntry
 from revoir.changes.shown import ShownContent, shown_in
 from revoir.model.errors import ArchiveError, BadInputError, DamageError, NotStoredError
@@ -27,6 +27,17 @@ from revoir.system.child import ChildFailedError
 _ADDRESS_CHARACTERS = 200
 _FIRST_REACH = 20
 _STEP_SECONDS = 0.1  # The viewer waits for its arrows.
+
+
+class MutedPart(NamedTuple):
+    """A mute holds no text, so its example is the latest change at its place on the page where it was made."""
+
+    mute: Mute
+    example: Difference | None
+
+    @property
+    def is_list(self) -> bool:
+        return self.example is not None and self.example.list_place == self.mute.place
 
 
 class TimeLine:
@@ -152,14 +163,24 @@ def compared_entries(archive: Archive, page_id: int, seconds: float = math.inf) 
     return entries
 
 
-@in_service
-def _keep(job: Job, found: list[tuple[CopyPair, str]], stale: list[CopyPair]) -> None:
-    job.archive.changes.keep_differences(found, stale)
-
-
 def is_repeat(old: TimelineEntry, new: TimelineEntry) -> bool:
     """Renderings of one version may differ only in what is not shown, such as the size of the window."""
     return old.number == new.number and new.differences == []
+
+
+def muted_parts(archive: Archive, mutes: list[Mute]) -> list[MutedPart]:
+    examples: dict[tuple[int, str], Difference] = {}
+    for page_id in {mute.page_id for mute in mutes}:
+        for _, entry in TimeLine(archive, page_id).compare(seconds=0):
+            for one in entry.differences or ():
+                examples.setdefault((page_id, one.place), one)
+                examples.setdefault((page_id, one.list_place), one)
+    return [MutedPart(mute, examples.get((mute.page_id, mute.place))) for mute in mutes]
+
+
+@in_service
+def _keep(job: Job, found: list[tuple[CopyPair, str]], stale: list[CopyPair]) -> None:
+    job.archive.changes.keep_differences(found, stale)
 
 
 def _entries(visits: list[Sighting]) -> list[TimelineEntry]:

@@ -1,4 +1,4 @@
-"""From a Proxy-Authorization header to the user whose archive serves the request."""
+"""Who is asking the proxy: from a Proxy-Authorization header to the user whose archive serves the request."""
 
 import base64
 import hmac
@@ -9,13 +9,14 @@ from functools import lru_cache
 from revoir.archive.archive import Archive
 from revoir.home.error_log import ErrorLog
 from revoir.home.group import group_of
+from revoir.home.mode import Modes
 from revoir.home.proxy_password import is_overheard, note_overheard, proxy_password
 from revoir.home.roster import Roster
 from revoir.home.user import COMMON, User
 from revoir.model.errors import RevoirError
-from revoir.proxy.client import Peer, ProxyClient
 from revoir.proxy.failures import RelayError
 from revoir.proxy.live.reach import is_local_client, is_this_machine
+from revoir.proxy.live.upstream import Asker
 from revoir.proxy.past.freshness import Freshness
 from revoir.proxy.recording.traffic import Recording
 from revoir.record.recorder import Recorder
@@ -33,6 +34,45 @@ class Account:
     recorder: Recorder
     recording: Recording
     freshness: Freshness = field(default_factory=Freshness)
+
+
+@dataclass(frozen=True, slots=True)
+class Peer:
+    """`is_private`: nobody can overhear the connection, since it is to 127.0.0.1 or has TLS."""
+
+    address: str
+    is_private: bool
+
+
+@dataclass(slots=True)
+class ProxyClient:
+    """`address` is the client's IP address.
+
+    `only_past` is set under the logins `USER+past` and `USER+common`. Under the second, `archive` is the common one.
+    `only_live` is set under the proxy password.
+    """
+
+    user: User
+    archive: Archive
+    recorder: Recorder
+    address: str
+    only_past: bool = False
+    in_common: bool = False
+    token: str = field(default="", repr=False)
+    only_live: bool = False
+
+    @property
+    def asker(self) -> Asker:
+        return Asker(self.user.name, self.address)
+
+    @property
+    def modes(self) -> Modes:
+        return Modes(self.user, in_common=self.in_common)
+
+    @property
+    def is_shut_out(self) -> bool:
+        """Whether the token has been replaced, or the user removed, since the client was admitted."""
+        return not self.user.accepts(self.token)
 
 
 async def authenticate(accounts: Roster[Account], credential: str, peer: Peer) -> tuple[ProxyClient, Account]:

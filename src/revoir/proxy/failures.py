@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from revoir.model import limits
 from revoir.model.gaps import Cause, Gap
-from revoir.proxy.wire.bodies import BrokenBodyError
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +23,10 @@ class RelayError(Exception):
         super().__init__(str(message))
         self.status = status
         self.gap = message if isinstance(message, Gap) else Gap(Cause.OTHER, message)
+
+
+class BrokenBodyError(OSError):
+    """It is malformed, or its connection ended before it did."""
 
 
 class ForbiddenError(RelayError):

@@ -9,14 +9,13 @@ from typing import cast
 from revoir.home.roster import Roster
 from revoir.model.errors import RevoirError
 from revoir.model.http.headers import header
-from revoir.proxy.accounts import Account, authenticate
+from revoir.proxy.accounts import Account, Peer, ProxyClient, authenticate
 from revoir.proxy.authority import Authority
-from revoir.proxy.client import Peer, ProxyClient
 from revoir.proxy.failures import RelayError, explained
 from revoir.proxy.live.relay import Network, Relay, asked
 from revoir.proxy.past import snapshot_mode
-from revoir.proxy.wire.bodies import IncomingBody
 from revoir.proxy.wire.connections import Connection, close
+from revoir.proxy.wire.messages import IncomingBody
 from revoir.proxy.wire.requests import ClientRequest, OwnResponse, read_request, refusal
 from revoir.proxy.wire.targets import Origin, parse_target, tunnel_origin
 

@@ -15,9 +15,8 @@ from revoir.home.roster import Roster
 from revoir.home.user import COMMON, User
 from revoir.model import limits
 from revoir.model.errors import RevoirError
-from revoir.proxy.accounts import Account
+from revoir.proxy.accounts import Account, Peer
 from revoir.proxy.authority import Authority
-from revoir.proxy.client import Peer
 from revoir.proxy.failures import Timeouts
 from revoir.proxy.front import Front
 from revoir.proxy.live.chaining import Chain, proxies_in

@@ -21,10 +21,8 @@ from revoir.model.moments import BEGINNING, MINUTE, now
 from revoir.model.stored import StoredExchange, StoredVisit
 from revoir.model.values import DroppedText, Kind
 from revoir.protocol.calls import Job, in_service, owner_of
-from revoir.search.extractor import Extracted, Extractor
 from revoir.search.markup import UTF8_HTML
-from revoir.search.state_texts import split_text
-from revoir.search.text import source_bytes
+from revoir.search.text import Extracted, Extractor, source_bytes
 from revoir.system.child import ChildFailedError
 
 _Result = TypeVar("_Result")
@@ -32,6 +30,8 @@ _UTF8_TEXT = "text/plain; charset=utf-8"
 _BATCH_SECONDS = 0.1
 _AFTER_A_TIME_OUT = 10 * MINUTE  # A crash is tried again at once, but a search must not wait for this twice.
 _NO_TEXT = Text.of("")
+_SHORTEST_SHARED = 1000
+_LARGEST_CHANGE = 0.25
 
 
 class _Part(NamedTuple):
@@ -184,7 +184,7 @@ class Indexer:
         if shared is None or isinstance(text, int):
             return text, None
         before = self._index.text(shared) if isinstance(shared, int) else shared.plain
-        common, change = split_text(text.plain, before)
+        common, change = _split_text(text.plain, before)
         return (shared if common == before else Text.of(common), Text.of(change)) if change else (text, None)
 
     def _frames(self, visit: StoredVisit) -> list[StoredExchange]:
@@ -242,3 +242,18 @@ class Indexer:
 def _is_route(visit: StoredVisit, source: StoredExchange) -> bool:
     """A route shares the source of the page that it came from, whose text is not its own."""
     return lookup_key(without_fragment(visit.url)) != lookup_key(without_fragment(source.url))
+
+
+def _split_text(text: str, shared: str) -> tuple[str, str]:
+    """The lines that `shared` has too, and the others. If that would save little, all of the text and nothing.
+
+    So the lines that a state shares with the one before are indexed once. A changed line takes its neighbours along,
+    so that a phrase such as a label and its figure is still found.
+    """
+    lines, known = text.split("\n"), set(shared.split("\n"))
+    changed = [at for at, line in enumerate(lines) if line not in known]
+    near = sorted({near for at in changed for near in (at - 1, at, at + 1) if 0 <= near < len(lines)})
+    change = "\n".join(lines[at] for at in near)
+    if len(text) < _SHORTEST_SHARED or len(change) > _LARGEST_CHANGE * len(text):
+        return text, ""
+    return "\n".join(line for line in lines if line in known), change

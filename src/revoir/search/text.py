@@ -3,6 +3,7 @@
 import re
 from contextlib import closing, suppress
 from html import unescape
+from typing import NamedTuple
 
 from revoir.archive.archive import Archive
 from revoir.model import limits
@@ -12,19 +13,24 @@ from revoir.model.markup.html import decode_html
 from revoir.model.query.query_terms import index_terms
 from revoir.model.stored import StoredExchange, StoredRendering, StoredVisit
 from revoir.replay.resolver import Match, Resolution, Resolver
-from revoir.search.extractor import Extracted, Extractor
 from revoir.search.markup import UTF8_HTML, html_text, tidied
+from revoir.system.child import Child, Log
 
 _PDF = "application/pdf"
 _HTML = ("text/html", "application/xhtml+xml", "")
 _XML = re.compile(r".*[/+]xml")
 _PLAIN = re.compile(r"text/.*|application/(.*json|.*script)")
 _XML_TAG = re.compile(r"<!\[CDATA\[|\]\]>|<[^<>]*>")
+# How PDFium marks a hyphen that only broke a word at the end of a line.
+_HYPHEN = re.compile("[\x02\ufffe]")
 
 
-def has_text(content_type: str | None) -> bool:
-    kind = media_type(content_type)
-    return kind in (_PDF, *_HTML) or bool(_XML.fullmatch(kind) or _PLAIN.fullmatch(kind))
+class Extracted(NamedTuple):
+    """The text and its index terms. `limit` says why some of it is missing."""
+
+    text: str
+    terms: str
+    limit: str | None = None
 
 
 def visible_text(data: bytes, content_type: str | None) -> str:
@@ -37,7 +43,7 @@ def visible_text(data: bytes, content_type: str | None) -> str:
 def required_text(data: bytes, content_type: str | None) -> str:
     """Raises LimitError if a limit leaves nothing to give."""
     if media_type(content_type) != _PDF:
-        return unguarded_text(data, content_type)
+        return _unguarded_text(data, content_type)
     with closing(Extractor()) as extractor:
         extracted = extractor.extract(data, content_type)
     if extracted.limit and not extracted.text:
@@ -48,28 +54,12 @@ def required_text(data: bytes, content_type: str | None) -> str:
 def text_and_terms(data: bytes, content_type: str | None) -> Extracted:
     """What the child of an `Extractor` does."""
     try:
-        whole = unguarded_text(data, content_type)
+        whole = _unguarded_text(data, content_type)
     except LimitError as error:
         return Extracted("", "", str(error))
     text = whole[: limits.INDEXED_CHARACTERS]
     limit = f"its text is over the limit of {limits.INDEXED_CHARACTERS:,} characters" if text != whole else None
     return Extracted(text, index_terms(text), limit)
-
-
-def unguarded_text(data: bytes, content_type: str | None) -> str:
-    """Reads even a PDF in this process, which a bad one can hang or crash. Raises LimitError."""
-    kind = media_type(content_type)
-    if kind == _PDF:
-        from revoir.search.pdf import pdf_text
-
-        return pdf_text(data)
-    if kind in _HTML:
-        return html_text(data, content_type) if is_html(data, content_type) else ""
-    if _XML.fullmatch(kind):
-        return tidied([unescape(part) for part in _XML_TAG.split(decode_html(data, content_type))])
-    if _PLAIN.fullmatch(kind):
-        return tidied(decode_html(data, content_type).splitlines())
-    return ""
 
 
 def is_html(data: bytes, content_type: str | None) -> bool:
@@ -92,7 +82,51 @@ def shown_bytes(archive: Archive, visit: StoredVisit, rendering: StoredRendering
 
 def source_bytes(archive: Archive, source: StoredExchange) -> bytes:
     """Joined, if it came in pieces. Empty if it can have no text. Raises LimitError if it is too large to parse."""
-    content = has_text(source.content_type) and Resolver(archive).content(Resolution(source, Match.EXACT, False))
+    content = _has_text(source.content_type) and Resolver(archive).content(Resolution(source, Match.EXACT, False))
     if content and content.size > limits.PARSED_BYTES:
         raise LimitError(f"the document is over the limit of {limits.PARSED_BYTES // limits.MIB} MiB")
     return b"".join(content.stream(0, content.size)) if content else b""
+
+
+class Extractor(Child):
+    """Extracts text in a child process."""
+
+    def __init__(self, log: Log | None = None) -> None:
+        super().__init__("revoir.search.text:text_and_terms", "reads text", log, niceness=10)
+
+    def extract(self, data: bytes, content_type: str | None) -> Extracted:
+        return Extracted(*self.ask(data, content_type))
+
+
+def _has_text(content_type: str | None) -> bool:
+    kind = media_type(content_type)
+    return kind in (_PDF, *_HTML) or bool(_XML.fullmatch(kind) or _PLAIN.fullmatch(kind))
+
+
+def _unguarded_text(data: bytes, content_type: str | None) -> str:
+    """Reads even a PDF in this process, which a bad one can hang or crash. Raises LimitError."""
+    kind = media_type(content_type)
+    if kind == _PDF:
+        return _pdf_text(data)
+    if kind in _HTML:
+        return html_text(data, content_type) if is_html(data, content_type) else ""
+    if _XML.fullmatch(kind):
+        return tidied([unescape(part) for part in _XML_TAG.split(decode_html(data, content_type))])
+    if _PLAIN.fullmatch(kind):
+        return tidied(decode_html(data, content_type).splitlines())
+    return ""
+
+
+def _pdf_text(data: bytes) -> str:
+    """Of a damaged or locked file, as much as can be read."""
+    import pypdfium2  # Slow to load, and only the child process needs it.
+
+    pages: list[str] = []
+    size = 0
+    with suppress(pypdfium2.PdfiumError), closing(pypdfium2.PdfDocument(data)) as document:
+        for page in document:
+            with closing(page):
+                pages.append(tidied(_HYPHEN.sub("", page.get_textpage().get_text_range()).splitlines()))
+            if (size := size + len(pages[-1])) > limits.INDEXED_CHARACTERS:
+                break
+    return "\f".join(pages)

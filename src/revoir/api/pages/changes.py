@@ -12,12 +12,10 @@ from revoir.api.pages.reading import FailedVisit
 from revoir.archive.changes import Sighting
 from revoir.archive.read.failures import VisitFailure, failures
 from revoir.changes.comparison import ComparedSide, Comparison, compare, last_two_versions, side_of, sides_at
-from revoir.changes.diff.differences import Difference
-from revoir.changes.diff.words import Change
-from revoir.changes.folding import FoldedRow, Outage, TimelineEntry, fold, with_outages
-from revoir.changes.muting import MutedPart, muted_parts
-from revoir.changes.strip import Cell, strip
-from revoir.changes.timeline import compared_entries
+from revoir.changes.differences import Difference
+from revoir.changes.folding import Cell, FoldedRow, Outage, TimelineEntry, fold, strip, with_outages
+from revoir.changes.text_diff import Change
+from revoir.changes.timeline import MutedPart, compared_entries, muted_parts
 from revoir.model.addresses.urls import typed_url
 from revoir.model.annotations import PageMarks
 from revoir.model.errors import BadInputError
@@ -146,7 +144,7 @@ class PageChanges(Topic):
     # The manager's views, which name pages and visits by their ids and do not wait long for comparisons.
 
     def overview(self, page_id: int, unfolded: bool) -> PageOverview:
-        from revoir.search.related import related_pages  # Slow to import, and no command needs it.
+        from revoir.search.results import related_pages  # Slow to import, and no command needs it.
 
         archive = self._archive
         page, entries = archive.pages.required(page_id), compared_entries(archive, page_id, _SECONDS_BEFORE_ANSWERING)

@@ -20,8 +20,8 @@ from revoir.formats.exchange_file.records import (
     RenderingRecord,
     VisitRecord,
 )
+from revoir.formats.importing.files import open_zip
 from revoir.formats.importing.importer import Importer
-from revoir.formats.importing.zips import open_zip
 from revoir.formats.warc.exchanges import ABOUT_PAGE
 from revoir.model import limits
 from revoir.model.addresses.urls import normalised

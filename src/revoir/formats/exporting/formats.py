@@ -16,10 +16,10 @@ class FileFormat(Struct, frozen=True):
 # Each with its writer: a function in `revoir.formats` that takes an Export and a seekable, empty file.
 FORMATS = {
     FileFormat(".zip", "Revoir's exchange file", is_own=True): "exchange_file.writing:write",
-    FileFormat(".warc.gz", "WARC", is_web_archive=True): "warc_export.warc:write",
-    FileFormat(".warc", "uncompressed WARC", is_web_archive=True): "warc_export.warc:write_uncompressed",
-    FileFormat(".wacz", "WACZ", is_web_archive=True): "warc_export.wacz:write",
-    FileFormat(".html", "HTML", is_one_page=True): "single_file.page:write",
+    FileFormat(".warc.gz", "WARC", is_web_archive=True): "exporting.warc:write",
+    FileFormat(".warc", "uncompressed WARC", is_web_archive=True): "exporting.warc:write",
+    FileFormat(".wacz", "WACZ", is_web_archive=True): "exporting.wacz:write",
+    FileFormat(".html", "HTML", is_one_page=True): "exporting.single_file:write",
     FileFormat(".csv", "CSV"): "exporting.page_list:write",
 }
 

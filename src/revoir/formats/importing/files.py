@@ -1,21 +1,24 @@
 """The files to import: finding them, telling each one's format from its content, and running its reader."""
 
 import io
+import lzma
 import os
 import pkgutil
 import re
 import stat
+import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import IO, TYPE_CHECKING, BinaryIO
 
 from revoir.formats.importing.importer import Importer
-from revoir.formats.importing.zips import open_zip
 from revoir.home.user import User
-from revoir.model.errors import BadInputError
+from revoir.model import limits
+from revoir.model.errors import BadInputError, LimitError
+from revoir.model.text import human_size
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
@@ -27,15 +30,18 @@ _WARC = _BOM + rb"(?:WARC/\d|filedesc://)"
 _BY_START = {
     _WARC: "warc.reading:read",
     rb"SQLite format 3\0": "history:read",
-    _BOM + rb'\{(?:\s*"log"\s*:|.*?"log"\s*:\s*\{\s*"(?:version|creator|pages|entries)")': "har.reading:read",
+    _BOM + rb'\{(?:\s*"log"\s*:|.*?"log"\s*:\s*\{\s*"(?:version|creator|pages|entries)")': "har:read",
     _BOM + rb"(?i:<!DOCTYPE\s+NETSCAPE-Bookmark-file)": "bookmarks:read",
     _BOM + rb"(?i:(?:[^\r\n]+\r?\n){0,50}?content-type:\s*multipart/related)": "mhtml:read",
 }
 # A member that marks a kind of zip.
 _BY_MEMBER = {
     "revoir.json": "exchange_file.reading:read",
-    "datapackage.json": "warc.wacz:read_wacz",
+    "datapackage.json": "warc.reading:read_wacz",
 }
+_ESCAPING = re.compile(r"^[/\\]|^[a-zA-Z]:|(?:^|[/\\])\.\.(?:[/\\]|$)")
+_ENCRYPTED = 0x1
+_DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError)
 
 
 class UnknownFormatError(BadInputError):
@@ -73,18 +79,25 @@ def input_files(given: Iterable[str | Path | BinaryIO]) -> Iterator[InputFile]:
             yield from (_on_disk(path, is_in_folder=True) for path in sorted(found))
 
 
-def _on_disk(path: Path, *, is_in_folder: bool) -> InputFile:
-    return InputFile(path, str(path), path.stat().st_size if os.path.isfile(path) else 0, is_in_folder)
+@contextmanager
+def open_zip(file: IO[bytes], depth: int = 0) -> Iterator[zipfile.ZipFile]:
+    """For a zip that anyone may have made. No member is ever written out under its own name.
 
-
-def _open(path: Path, user: User) -> BinaryIO:
-    mode = path.stat().st_mode
-    if not stat.S_ISREG(mode) and not stat.S_ISDIR(mode):  # Opening a pipe would wait for ever.
-        raise UnknownFormatError("it is not a regular file. Save it to one first.")
-    # Closing one of these would drop this process's locks on the archive.
-    if path.resolve().parent in (user.archive_path.parent.resolve(), user.folder.resolve()):
-        raise UnknownFormatError("it is one of this archive's own files.")
-    return io.FileIO(path)
+    `depth` counts the zips around this one. Damage met while the block reads members is a BadInputError too.
+    """
+    if depth >= limits.ZIP_DEPTH:
+        raise LimitError(f"it has zips nested more than {limits.ZIP_DEPTH} deep.")
+    size = file.seek(0, io.SEEK_END)
+    try:
+        opened = zipfile.ZipFile(file)
+    except (*_DAMAGE, ValueError, NotImplementedError):
+        raise BadInputError("the zip is cut short or corrupt: its table of contents cannot be read.") from None
+    with opened:
+        _check_members(opened.infolist(), size)
+        try:
+            yield opened
+        except (*_DAMAGE, NotImplementedError) as error:
+            raise BadInputError(f"the zip is corrupt: {error or 'a member is cut short'}.") from None
 
 
 class _WatchedFile(io.RawIOBase):
@@ -108,6 +121,20 @@ class _WatchedFile(io.RawIOBase):
 
     def seekable(self) -> bool:
         return True
+
+
+def _on_disk(path: Path, *, is_in_folder: bool) -> InputFile:
+    return InputFile(path, str(path), path.stat().st_size if os.path.isfile(path) else 0, is_in_folder)
+
+
+def _open(path: Path, user: User) -> BinaryIO:
+    mode = path.stat().st_mode
+    if not stat.S_ISREG(mode) and not stat.S_ISDIR(mode):  # Opening a pipe would wait for ever.
+        raise UnknownFormatError("it is not a regular file. Save it to one first.")
+    # Closing one of these would drop this process's locks on the archive.
+    if path.resolve().parent in (user.archive_path.parent.resolve(), user.folder.resolve()):
+        raise UnknownFormatError("it is one of this archive's own files.")
+    return io.FileIO(path)
 
 
 def _reader_for(file: BinaryIO) -> Callable[[BinaryIO, Importer], None]:
@@ -139,3 +166,21 @@ def _of_start(head: bytes) -> str | None:
             raise BadInputError("its gzip compression is corrupt.") from None
         return _BY_START[_WARC] if re.match(_WARC, start) else None
     return next((reader for start, reader in _BY_START.items() if re.match(start, head, re.DOTALL)), None)
+
+
+def _check_members(members: list[zipfile.ZipInfo], size: int) -> None:
+    for member in members:
+        if _ESCAPING.search(member.filename):
+            raise BadInputError(f"the path {member.filename!r} escapes the zip.")
+        if member.flag_bits & _ENCRYPTED:
+            raise BadInputError(f"{member.filename!r} has a zip password. Unpack it first.")
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            # The other methods are expanded without a bound on each step.
+            raise BadInputError(f"{member.filename!r} is compressed by a method other than deflate.")
+        if not 0 <= member.header_offset < size:
+            raise BadInputError(f"the zip is corrupt: {member.filename!r} lies outside it.")
+    # zipfile never gives more of a member than its stated size, so the stated sizes can be trusted.
+    expanded = sum(member.file_size for member in members)
+    allowed = max(limits.ZIP_EXPANDED_BYTES, size * limits.DECOMPRESSION_RATIO)
+    if expanded > allowed:
+        raise LimitError(f"the zip expands to {human_size(expanded)}, past the limit of {human_size(allowed)}.")

@@ -23,7 +23,7 @@ _NOT_TEXT = re.compile(r"[\0-\x08\x0e-\x1a\x1c-\x1f\ufffd]")
 
 
 @dataclass(frozen=True, slots=True)
-class Message:
+class HttpMessage:
     start_line: bytes
     headers: Headers
     block: Body
@@ -53,7 +53,7 @@ class Message:
         return _dechunked(chunks) if is_said and is_framed else chunks
 
 
-def parse_message(block: Body) -> Message:
+def parse_message(block: Body) -> HttpMessage:
     """Interim answers, such as 100 Continue, are passed over."""
     start, offset = next(block.chunks())[: limits.HEADER_BYTES], 0
     while True:
@@ -62,7 +62,7 @@ def parse_message(block: Body) -> Message:
             raise BadInputError(f"its headers are over the limit of {limits.HEADER_BYTES // limits.KIB} KiB")
         first, *lines = start[offset : end.start() if end else None].split(b"\n")
         offset = end.end() if end else len(start)
-        message = Message(first.strip(), parse_fields(lines), block, offset)
+        message = HttpMessage(first.strip(), parse_fields(lines), block, offset)
         if message.status not in (100, 102, 103) or not _STATUS.match(start, offset):
             return message
 
@@ -71,7 +71,7 @@ def is_response(block: Body) -> bool:
     return bool(_STATUS.match(next(block.chunks())))
 
 
-def body_of(message: Message) -> tuple[Body | None, Gap | None]:
+def body_of(message: HttpMessage) -> tuple[Body | None, Gap | None]:
     """Without its encodings, and the reason if it is not whole."""
     body, encoding = Body(), None
     try:

@@ -26,6 +26,14 @@ _BY_TYPE = (
 )
 _ICONS = ("favicon", "apple-touch-icon")
 _PURPOSES = ("sec-purpose", "purpose", "x-moz", "x-purpose")
+# Chromium's resource types, which browser-based crawlers write down, and our own kinds.
+BY_LABEL = {kind.value: kind for kind in Kind} | {
+    "stylesheet": Kind.STYLE,
+    "xhr": Kind.API,
+    "fetch": Kind.API,
+    "ping": Kind.BEACON,
+}
+REFERRING_KINDS = (Kind.FRAME, Kind.STYLE, Kind.SCRIPT)  # Besides a document, these are named in Referer.
 HTML_TYPES = ("text/html", "application/xhtml+xml")
 NO_CONTENT = (204, 205)
 EVENT_STREAM = "text/event-stream"

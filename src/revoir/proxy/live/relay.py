@@ -16,14 +16,12 @@ from revoir.model.gaps import Cause, Gap, unconfirmed_end
 from revoir.model.http.headers import Headers, header, media_type
 from revoir.model.http.purposes import EVENT_STREAM
 from revoir.model.values import Request
-from revoir.proxy.accounts import Account
-from revoir.proxy.client import ProxyClient
+from revoir.proxy.accounts import Account, ProxyClient
 from revoir.proxy.failures import ForbiddenError, RelayError, Timeouts, explained
 from revoir.proxy.live.tunnels import LiveConnections
 from revoir.proxy.live.upstream import OriginConnection, Upstream
 from revoir.proxy.past.freshness import without_own_tag
-from revoir.proxy.wire.bodies import CHUNKED, LAST_CHUNK, ChunkedBody, chunk
-from revoir.proxy.wire.messages import end_to_end, head
+from revoir.proxy.wire.messages import CHUNKED, LAST_CHUNK, ChunkedBody, chunk, end_to_end, head
 from revoir.proxy.wire.requests import ClientRequest
 from revoir.proxy.wire.responses import OriginResponse, read_response
 from revoir.proxy.wire.targets import Origin, Target

@@ -3,14 +3,14 @@
 They also end, like any other exchange under way, with the token that they were admitted by.
 """
 
-from collections.abc import Awaitable, Iterator
-from contextlib import contextmanager
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 
-from revoir.proxy.client import ProxyClient
+from revoir.proxy.accounts import ProxyClient
 from revoir.proxy.past import snapshot_mode
-from revoir.proxy.wire.connections import Connection
-from revoir.proxy.wire.splicing import splice
+from revoir.proxy.wire.connections import Connection, close
 
 _T = TypeVar("_T")
 
@@ -42,9 +42,70 @@ class LiveConnections:
 
     async def splice(self, client: ProxyClient, near: Connection, far: Connection) -> None:
         with self.watching(client, near):
-            await splice(near, far, lambda: not (snapshot_mode.is_in_past(client) or client.is_shut_out))
+            await _splice(near, far, lambda: not (snapshot_mode.is_in_past(client) or client.is_shut_out))
 
     def cut_those_in_the_past(self) -> None:
         for connection, client in list(self._clients.items()):
             if snapshot_mode.is_in_past(client):
                 connection.abort()
+
+
+class _SplicedEnd(asyncio.Protocol):
+    """Writes what it reads to the other end, and reads no faster than that end takes it."""
+
+    def __init__(self, own: asyncio.Transport, other: asyncio.Transport, may_pass: Callable[[], bool]) -> None:
+        self.lost = asyncio.Event()
+        self._own, self._other, self._may_pass = own, other, may_pass
+        self._previous = own.get_protocol()
+        self._is_at_eof = False
+
+    def data_received(self, data: bytes) -> None:
+        if not self._may_pass():
+            self._own.abort()
+        elif not self._other.is_closing():
+            self._other.write(data)
+
+    def eof_received(self) -> bool:
+        """Passes a half-close on, where both ends can have one."""
+        self._is_at_eof = True
+        peer = self._other.get_protocol() if not self._other.is_closing() else None
+        if not isinstance(peer, _SplicedEnd) or peer._is_at_eof:
+            return False
+        if not (self._own.can_write_eof() and self._other.can_write_eof()):
+            return False
+        with suppress(OSError):
+            self._other.write_eof()
+        return True
+
+    def pause_writing(self) -> None:
+        if not self._other.is_closing():
+            self._other.pause_reading()
+
+    def resume_writing(self) -> None:
+        if not self._other.is_closing():
+            self._other.resume_reading()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        close(self._other)
+        self._previous.connection_lost(exc)
+        self.lost.set()
+
+
+async def _splice(client: Connection, origin: Connection, may_pass: Callable[[], bool]) -> None:
+    """Copies both ways until one end closes. `may_pass` guards the origin."""
+    near, far = client.transport, origin.transport
+    try:
+        if not (client.is_open and origin.is_open):
+            client.write(origin.take())
+            return
+        ends = {client: _SplicedEnd(near, far, may_pass), origin: _SplicedEnd(far, near, lambda: True)}
+        for connection, end in ends.items():
+            connection.transport.set_protocol(end)
+            connection.transport.resume_reading()
+        for connection, end in ends.items():
+            if unread := connection.take():
+                end.data_received(unread)
+        await ends[client].lost.wait()
+    finally:
+        close(near)
+        close(far)

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from revoir.archive.archive import Archive
 from revoir.model.addresses.commands import spell
 from revoir.model.http.headers import Headers, header, without
+from revoir.model.http.purposes import REFERRING_KINDS
 from revoir.model.moments import http_date, local_time
 from revoir.model.snapshot import Snapshot, named
 from revoir.model.stored import StoredExchange
-from revoir.model.values import Kind, Request
+from revoir.model.values import Request
 from revoir.proxy.past import live_pages
 from revoir.proxy.past import origins as past_origins
 from revoir.proxy.past import pages as past_pages
@@ -19,7 +20,6 @@ from revoir.replay.resolver import Resolution, Resolver
 from revoir.replay.responses import gap_cause, stored_response
 from revoir.replay.snapshots import resolve_in
 
-_USED_BY_PAGES = (Kind.STYLE, Kind.SCRIPT, Kind.FRAME)
 _NOT_FOR_THIS_PAGE = "Or it was, but the page that asks for it now did not. Reloading the page may help."
 _THROUGH_WORKER = (
     "This site's service worker is from the live web, so it is given no page of the past. "
@@ -86,7 +86,7 @@ class Past:
             found = self._as_asked_then(found, asker, page)
         if found is None or self._is_withheld(request, found):
             return self._not_seen(request, _NOT_FOR_THIS_PAGE)
-        if found.exchange.kind in _USED_BY_PAGES:  # What these load names them, not the page, as its Referer.
+        if found.exchange.kind in REFERRING_KINDS:  # What these load names them, not the page, as its Referer.
             self.opened.open(request.url)
         return self._replay(request, found, seal=False)
 

@@ -16,7 +16,7 @@ from revoir.model.moments import END, Moment, parse_moment
 from revoir.model.snapshot import Snapshot, named
 from revoir.model.text import human_size
 from revoir.model.values import Request
-from revoir.proxy.client import ProxyClient
+from revoir.proxy.accounts import ProxyClient
 from revoir.proxy.past import pages as past_pages
 from revoir.proxy.past.answers import Past
 from revoir.proxy.past.live_pages import LivePages

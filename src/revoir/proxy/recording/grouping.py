@@ -31,7 +31,6 @@ REMEMBERED = 5000
 _REDIRECTS_REMEMBERED = 100
 _CALLS_REMEMBERED = 200
 _ORIGIN = re.compile(r"[^/]*//[^/]*/?")
-_REFERS = (Kind.FRAME, Kind.STYLE, Kind.SCRIPT)
 _INCIDENTAL = (Kind.BEACON, Kind.ICON, Kind.OTHER)
 
 _Value = TypeVar("_Value")
@@ -73,7 +72,7 @@ class OpenVisit:
 
 
 @dataclass(eq=False, slots=True, weakref_slot=True)
-class Place:
+class Placement:
     """Where an exchange belongs. It is final once answered, except that a redirect joins the visit it ends in."""
 
     client: tuple[str, str | None]
@@ -82,7 +81,7 @@ class Place:
     kind: Kind | None
     owner: OpenVisit | None = None
     role: Role = Role.EXTRA
-    redirects: tuple["Place", ...] = ()
+    redirects: tuple["Placement", ...] = ()
     awaited_by: OpenVisit | None = None
 
     @property
@@ -97,11 +96,11 @@ class Grouping:
         self._components: _Recent[OpenVisit] = _Recent(REMEMBERED)
         self._origins: _Recent[OpenVisit] = _Recent(REMEMBERED)
         self._latest: _Recent[OpenVisit] = _Recent(REMEMBERED)
-        self._redirects: _Recent[tuple[Place, ...]] = _Recent(_REDIRECTS_REMEMBERED)
+        self._redirects: _Recent[tuple[Placement, ...]] = _Recent(_REDIRECTS_REMEMBERED)
 
-    def asked(self, address: str, request: Request, now: int) -> Place | None:
+    def asked(self, address: str, request: Request, now: int) -> Placement | None:
         """None if it must leave no trace."""
-        place = Place((address, header(request.headers, "user-agent")), request, now, purposes.kind_asked(request))
+        place = Placement((address, header(request.headers, "user-agent")), request, now, purposes.kind_asked(request))
         if not self._allows(request.url):
             if place.kind is Kind.DOCUMENT:
                 self._latest.put(hidden := OpenVisit(None, now, now, hidden_url=request.url), place.client)
@@ -124,7 +123,7 @@ class Grouping:
             place.owner.loading += 1
         return place
 
-    def answered(self, place: Place, status: int | None, headers: Headers, now: int) -> None:
+    def answered(self, place: Placement, status: int | None, headers: Headers, now: int) -> None:
         """Call once. A status of None means that the origin failed to answer."""
         content_type = purposes.type_of(headers)
         location = header(headers, "location") if status and 300 < status < 400 else None
@@ -151,18 +150,18 @@ class Grouping:
             hops, place.redirects = (*place.redirects, place)[-limits.REDIRECTS :], ()
             self._redirects.put(hops, place.client, without_fragment(target))
 
-    def ended(self, place: Place, now: int) -> None:
+    def ended(self, place: Placement, now: int) -> None:
         if awaiting := place.awaited_by:
             place.awaited_by = None
             if awaiting.is_loading(now):
                 awaiting.active = now
             awaiting.loading -= 1
 
-    def _redirected_here(self, place: Place) -> tuple[Place, ...]:
+    def _redirected_here(self, place: Placement) -> tuple[Placement, ...]:
         hops = self._redirects.take(place.client, place.request.url) if place.kind in (Kind.DOCUMENT, None) else None
         return hops if hops and place.seen - hops[-1].seen <= LONGEST_SETTLING else ()
 
-    def _is_undeclared_frame(self, place: Place) -> bool:
+    def _is_undeclared_frame(self, place: Placement) -> bool:
         """Over plain HTTP, a browser asks for a frame just as it does for a page."""
         if place.kind is not Kind.DOCUMENT or purposes.is_declared(place.request) or not place.owner:
             return False
@@ -172,7 +171,7 @@ class Grouping:
             return True
         return place.request.url in place.owner.frames and place.owner.is_loading(place.seen)
 
-    def _owner(self, place: Place) -> tuple[OpenVisit | None, bool]:
+    def _owner(self, place: Placement) -> tuple[OpenVisit | None, bool]:
         """The visit that made the request, and whether that is more than a guess."""
         named = [normalised(url) for name in ("referer", "origin") if (url := header(place.request.headers, name))]
         referrers = [without_fragment(url) for url in named if url and is_web(url)]
@@ -186,7 +185,7 @@ class Grouping:
             return None, True
         return (loading if purposes.is_from_browser(place.request) else None), True
 
-    def _named_by(self, referrer: str, place: Place, loading: OpenVisit | None) -> tuple[OpenVisit | None, bool]:
+    def _named_by(self, referrer: str, place: Placement, loading: OpenVisit | None) -> tuple[OpenVisit | None, bool]:
         origin = _origin(referrer)
         page, by_origin = self._pages.get(place.client, referrer), self._origins.get(place.client, origin)
         if referrer == origin and by_origin:
@@ -204,7 +203,7 @@ class Grouping:
             return loading, True
         return earlier or by_origin, False  # Perhaps a route that a single-page app moved to.
 
-    def _shapes_version(self, place: Place, owner: OpenVisit) -> bool:
+    def _shapes_version(self, place: Placement, owner: OpenVisit) -> bool:
         request = place.request
         if place.kind in (Kind.DOCUMENT, *_INCIDENTAL) or purposes.is_prefetch(request):
             return False
@@ -218,7 +217,7 @@ class Grouping:
             owner.calls.add(call)
         return not is_polling
 
-    def _begin_visit(self, place: Place, now: int, *, has_components: bool) -> None:
+    def _begin_visit(self, place: Placement, now: int, *, has_components: bool) -> None:
         url, leader = place.request.url, place.visit
         visit = Visit(url, place.seen, Via.PROXY, led_by=leader.uid if leader else None)
         place.owner = place.awaited_by = owner = OpenVisit(visit, now, now, loading=1)
@@ -231,9 +230,9 @@ class Grouping:
             self._origins.put(owner, place.client, _origin(url))
             self._latest.put(owner, place.client)
 
-    def _remember_component(self, place: Place) -> None:
+    def _remember_component(self, place: Placement) -> None:
         """It may be the Referer of further requests."""
-        if place.owner and (place.kind in _REFERS or (place.kind is None and not place.visit)):
+        if place.owner and (place.kind in purposes.REFERRING_KINDS or (place.kind is None and not place.visit)):
             self._components.put(place.owner, place.client, place.request.url)
             origin = _origin(place.request.url)
             known = self._origins.get(place.client, origin)

@@ -9,19 +9,21 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, Protocol, TypeVar
 
+from revoir.archive.archive import Archive
 from revoir.model import limits
-from revoir.model.errors import LimitError
+from revoir.model.errors import ArchiveError, LimitError, NotStoredError
 from revoir.model.gaps import BodyLimitError, Cause, Gap, gap_from, is_abort, is_only_doubt
 from revoir.model.http import purposes
-from revoir.model.http.body import Body
-from revoir.model.http.encodings import UndecodableError, codings, decoded
-from revoir.model.http.headers import AUDIO_AND_VIDEO, Headers, header
+from revoir.model.http.body import CHUNK_BYTES, Body
+from revoir.model.http.encodings import UndecodableError, codings, decoded, only_decodable
+from revoir.model.http.headers import AUDIO_AND_VIDEO, Headers, by_name, header, without
+from revoir.model.http.revalidation import confirms
 from revoir.model.markup.sources import outline
 from revoir.model.redaction.secrets import RequestBody
+from revoir.model.stored import StoredExchange
 from revoir.model.text import human_size
 from revoir.model.values import Exchange, Kind, Request, Role
-from revoir.proxy.live import validators
-from revoir.proxy.recording.grouping import Place
+from revoir.proxy.recording.grouping import Placement
 from revoir.record.backlog import PAUSED, Backlog
 from revoir.record.recorder import Recorder
 
@@ -31,6 +33,11 @@ if TYPE_CHECKING:
 _DECODED_AT_ONCE = 512 * limits.KIB
 _REDIRECT_BYTES = 16 * limits.KIB
 _FAULT = Gap(Cause.FAULT)  # Stands until a step is done, so that a bug leaves no false success.
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+_VALIDATORS = ("if-none-match", "if-modified-since")
+_DICTIONARIES = ("available-dictionary", "dictionary-id")
+_COPIES_CONSIDERED = 20
 
 
 class _Recording(Protocol):
@@ -38,8 +45,6 @@ class _Recording(Protocol):
 
 
 _Self = TypeVar("_Self", bound=_Recording)
-_Arguments = ParamSpec("_Arguments")
-_Result = TypeVar("_Result")
 
 
 def never_raises(
@@ -56,38 +61,18 @@ def never_raises(
     return guarded
 
 
-def _is_stream(kind: Kind | None, headers: Headers) -> bool:
-    is_sized = header(headers, "content-length")
-    return not is_sized and (kind is Kind.API or purposes.type_of(headers) == purposes.EVENT_STREAM)
-
-
-def _unpacked(wire: Body, content_encoding: str | None, most: int | None) -> tuple[Body | None, Gap | None] | None:
-    """The body, or as much of it as is sound, and the cause of any gap. None if it is larger than `most`."""
-    body = Body()
-    try:
-        for piece in decoded(wire.chunks(), content_encoding):
-            if most is not None and body.size + len(piece) > most:
-                return None
-            body.write(piece)
-    except UndecodableError as error:
-        return body if body.size else None, error.gap
-    except (LimitError, OSError) as error:
-        return None, gap_from(error)
-    return body, None
-
-
 class Tee:
     """One exchange on its way through. `upstream_headers` are those to send to the origin."""
 
-    def __init__(self, recording: "Recording", place: Place) -> None:
+    def __init__(self, recording: "Recording", place: Placement) -> None:
         self.recorder = recording.recorder
         self._recording = recording
         self._place = place
         self._sharing = recording.sharing
         # A 304 would confirm the member's own copy, which the common archive may not have, and may not be given.
         self._is_wanted = bool(self._sharing and self._sharing.wants(place.request))
-        self._copy = None if self._is_wanted else validators.stored_copy(recording.archive, place.request)
-        self.upstream_headers = validators.upstream_headers(place.request, has_copy=self._copy is not None)
+        self._copy = None if self._is_wanted else _stored_copy(recording.archive, place.request)
+        self.upstream_headers = _upstream_headers(place.request, has_copy=self._copy is not None)
         self._sent = RequestBody(recording.secrets)
         self._status: int | None = None
         self._headers: Headers = ()
@@ -266,3 +251,61 @@ class Tee:
             self.recorder.visit(titled := replace(owner.visit, title=title))
             if self._sharing:
                 self._sharing.visit(titled)
+
+
+def _is_stream(kind: Kind | None, headers: Headers) -> bool:
+    is_sized = header(headers, "content-length")
+    return not is_sized and (kind is Kind.API or purposes.type_of(headers) == purposes.EVENT_STREAM)
+
+
+def _unpacked(wire: Body, content_encoding: str | None, most: int | None) -> tuple[Body | None, Gap | None] | None:
+    """The body, or as much of it as is sound, and the cause of any gap. None if it is larger than `most`."""
+    body = Body()
+    try:
+        for piece in decoded(wire.chunks(), content_encoding):
+            if most is not None and body.size + len(piece) > most:
+                return None
+            body.write(piece)
+    except UndecodableError as error:
+        return body if body.size else None, error.gap
+    except (LimitError, OSError) as error:
+        return None, gap_from(error)
+    return body, None
+
+
+def _stored_copy(archive: Archive, request: Request) -> StoredExchange | None:
+    """The answer that a 304 to this request would confirm, if the archive has it."""
+    if request.method != "GET" or by_name(request.headers).keys().isdisjoint(_VALIDATORS):
+        return None
+    question = Exchange(request, 0, Kind.OTHER)
+    try:
+        url = archive.secrets.url(request.url)
+        ids = [spelling.id for spelling in archive.exchanges.spellings(url) if spelling.url == url]
+        copies = archive.exchanges.whole_bodies(ids[0], _COPIES_CONSIDERED) if ids else ()
+        copy = next((copy for copy in copies if confirms(question, copy.headers)), None)
+        body = copy and copy.body
+        if body and body.size <= CHUNK_BYTES and not archive.bodies.is_intact(body.id, body.sha256):
+            return None  # The whole answer heals it.
+    except (ArchiveError, NotStoredError):
+        return None  # The origin is asked for all of it, which is always safe.
+    return copy if copy and _is_same_variant(archive.secrets.headers(request.headers), copy) else None
+
+
+def _is_same_variant(asked: Headers, copy: StoredExchange) -> bool:
+    """Variants often share a Last-Modified, and sometimes an ETag."""
+    varies = {name.strip() for name in (header(copy.headers, "vary") or "").lower().split(",")} - {"accept-encoding"}
+    return all(header(asked, name) == header(copy.request_headers, name) for name in varies)
+
+
+def _upstream_headers(request: Request, *, has_copy: bool) -> Headers:
+    """Asks the origin in such a way that its answer can be stored whole."""
+    # On a write, validators are a condition that protects data, and they stay.
+    dropped = _DICTIONARIES if has_copy or request.method != "GET" else _DICTIONARIES + _VALIDATORS
+    named = by_name(request.headers)
+    offer = named.get("accept-encoding", "")
+    if named.keys().isdisjoint(dropped) and only_decodable(offer) == offer:
+        return request.headers
+    return tuple(
+        (name, only_decodable(value) if name.lower() == "accept-encoding" else value)
+        for name, value in without(request.headers, dropped)
+    )

@@ -19,7 +19,7 @@ from revoir.model.http import purposes
 from revoir.model.http.headers import header, without
 from revoir.model.values import Exchange, Kind, Request
 from revoir.proxy.past.origins import asking_origin
-from revoir.proxy.recording.grouping import Grouping, Place
+from revoir.proxy.recording.grouping import Grouping, Placement
 from revoir.proxy.recording.sharing import Sharing
 from revoir.proxy.recording.tee import Tee, never_raises
 from revoir.record.privacy.referrers import Referrers
@@ -53,7 +53,7 @@ class Recording:
         self.open: set[Tee] = set()
         self._unseen_tunnels: Counter[str] = Counter()
         self._unseen_until: dict[str, int] = {}
-        self.redirects: WeakKeyDictionary[Place, Exchange] = WeakKeyDictionary()
+        self.redirects: WeakKeyDictionary[Placement, Exchange] = WeakKeyDictionary()
         self._decoder = ThreadPoolExecutor(1, "revoir-decoder")
         self._last_decoding: Future[object] | None = None
         self._room = threading.Semaphore(_WAITING_BODIES)
@@ -87,7 +87,7 @@ class Recording:
             self._unseen_tunnels[address] -= 1
             self._unseen_until[address] = self.clock() + _UNSEEN_PAGE_LASTS
 
-    def _may_be_of_unseen_page(self, address: str, place: Place) -> bool:
+    def _may_be_of_unseen_page(self, address: str, place: Placement) -> bool:
         """A page can hide that it is the one who asks, so a component with no page may be an excluded page's."""
         if not (self._unseen_tunnels[address] or self._unseen_until.get(address, 0) > place.seen):
             return False

@@ -19,8 +19,8 @@ from revoir.model.gaps import Cause, Gap
 from revoir.model.http.headers import Headers, header
 from revoir.proxy.failures import RelayError
 from revoir.proxy.wire import messages
-from revoir.proxy.wire.bodies import ChunkedBody, IncomingBody
 from revoir.proxy.wire.connections import Connection
+from revoir.proxy.wire.messages import ChunkedBody, IncomingBody
 from revoir.record.privacy.filter import OWN_HEADER
 
 _LINE = re.compile(rb"(?:\r\n)?(%b) ([^\x00- ]++) (HTTP/1\.[01])\r\n" % messages.TOKEN.encode())

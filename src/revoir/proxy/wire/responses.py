@@ -11,8 +11,8 @@ from revoir.model.http.encodings import codings
 from revoir.model.http.headers import Headers, by_name, without
 from revoir.proxy.failures import RelayError
 from revoir.proxy.wire import messages
-from revoir.proxy.wire.bodies import ChunkedBody, IncomingBody
 from revoir.proxy.wire.connections import Connection
+from revoir.proxy.wire.messages import ChunkedBody, IncomingBody
 
 _START_BYTES = 8  # Up to four bytes may come before "HTTP".
 _STATUS_LINE = re.compile(r"....(?:/(\d\.\d))?[^ \r\n]*+ *+(\d*+) *+([^\r\n]*+)", re.ASCII)

@@ -8,6 +8,7 @@ In order of trust, a page gets:
 Nothing more than a day away is the page's own; replay borrows it and says so.
 """
 
+import re
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -15,26 +16,39 @@ from functools import lru_cache
 
 from revoir.archive.archive import Archive
 from revoir.archive.read.capture_queries import CaptureQueries
-from revoir.formats.visits import references
-from revoir.formats.visits.kinds import REFERRING_KINDS
 from revoir.model import limits
-from revoir.model.addresses.urls import is_web, without_fragment
+from revoir.model.addresses.urls import absolute, is_web, without_fragment
 from revoir.model.captures import name_of
+from revoir.model.errors import LimitError
 from revoir.model.http.headers import header
-from revoir.model.http.purposes import HTML_TYPES
+from revoir.model.http.purposes import HTML_TYPES, REFERRING_KINDS
+from revoir.model.markup.html import parse_html
 from revoir.model.moments import DAY
 from revoir.model.stored import StoredExchange
 from revoir.model.values import Kind, Role
 from revoir.model.versions import role_in_version
 from revoir.replay.resolver import redirect_target
+from revoir.replay.rewrite.context import Context
+from revoir.replay.rewrite.css import rewrite_css
+from revoir.replay.rewrite.elements import srcset_candidates
 
 _SETTLING = 15_000_000
 _MINUTE = 60_000_000
 _MOST = limits.IMPORTED_COMPONENTS
+_READ_BYTES = 4 * limits.MIB
+_LOADING = (
+    ("src", "img, script, iframe, frame, embed, source, video, audio, track, input"),
+    ("href", "link[rel~=stylesheet i], link[rel~=icon i], link[rel~=preload i], link[rel~=modulepreload i]"),
+    ("href", "image, use"),
+    ("poster", "video"),
+    ("data", "object"),
+    ("background", "body, table, td, th"),
+)
+_MAY_LOAD = re.compile(r"url\(|@import|image-set\(|\\", re.IGNORECASE)
 
 
 @dataclass(slots=True)
-class Parts:
+class Components:
     roles: dict[int, Role] = field(default_factory=dict)
     frame_ids: list[int] = field(default_factory=list)
     """Documents that turned out to be no pages."""
@@ -53,14 +67,14 @@ class Parts:
             self.roles[exchange.id] = role_in_version(exchange, role)
 
 
-class PartFinder:
+class ComponentFinder:
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
         self._captures = CaptureQueries(archive)
-        self._of_style = lru_cache(maxsize=32)(lambda url, body_id: references.of_css(url, self._start(body_id)))
+        self._of_style = lru_cache(maxsize=32)(lambda url, body_id: _urls_in_css(url, self._start(body_id)))
 
-    def parts(self, source: StoredExchange) -> Parts:
-        parts = Parts(wanted={name_of(source.url)})
+    def parts(self, source: StoredExchange) -> Components:
+        parts = Components(wanted={name_of(source.url)})
         parts.add(source, Role.SOURCE)
         if (page := self._captures.marks(source.id).page) is not None:
             parts.wanted.add(page)
@@ -77,7 +91,7 @@ class PartFinder:
             parts.add(hop, Role.EXTRA)
         return parts
 
-    def _claim(self, parts: Parts, source: StoredExchange, exchanges: list[StoredExchange]) -> None:
+    def _claim(self, parts: Components, source: StoredExchange, exchanges: list[StoredExchange]) -> None:
         for exchange in exchanges:
             if exchange.kind is not Kind.DOCUMENT:
                 is_loading = exchange.seen - source.seen <= _SETTLING and is_web(exchange.url)
@@ -101,7 +115,7 @@ class PartFinder:
         found = self._captures.having("referrer", name_of(origin), (source.seen, until), _MOST)
         return [one for one in found if is_web(one.url) and not one.url.startswith(origin)]
 
-    def _load(self, parts: Parts, source: StoredExchange, url: str) -> None:
+    def _load(self, parts: Components, source: StoredExchange, url: str) -> None:
         found = parts.by_url.get(url) or self._captures.nearest(name_of(url), source.seen, DAY)
         if not found:
             if len(parts.wanted) < _MOST:
@@ -120,11 +134,11 @@ class PartFinder:
         if part.media_type == "text/css":
             return self._of_style(part.url, part.body.id)
         if part.kind in (Kind.DOCUMENT, Kind.FRAME) and part.media_type in ("", *HTML_TYPES):
-            return references.of_html(part.url, self._start(part.body.id), part.content_type)
+            return _urls_in_html(part.url, self._start(part.body.id), part.content_type)
         return ()
 
     def _start(self, body_id: int) -> bytes:
-        return b"".join(self._archive.bodies.stream(body_id, 0, references.READ_BYTES))
+        return b"".join(self._archive.bodies.stream(body_id, 0, _READ_BYTES))
 
     def _redirects_to(self, end: StoredExchange) -> Iterator[StoredExchange]:
         for _ in range(limits.REDIRECTS):
@@ -134,5 +148,52 @@ class PartFinder:
             yield (end := hops[-1])
 
 
+class _Found:
+    """It takes the place of the viewer's addresses, so that an import finds the URLs that a replay will ask for."""
+
+    def __init__(self, base: str) -> None:
+        self.urls: dict[str, None] = {}
+        self.context = Context(base, base, self)
+
+    def add_css(self, css: str) -> None:
+        if _MAY_LOAD.search(css):
+            rewrite_css(css, self.context)
+
+    def component(self, url: str, kind: Kind) -> str:
+        self.urls[url] = None
+        return ""
+
+    def link(self, url: str) -> str:
+        return ""
+
+    def frame(self, position: int) -> str:
+        return ""
+
+
 def _origin(url: str) -> str:
     return "/".join(url.split("/", 3)[:3]) + "/"
+
+
+def _urls_in_html(url: str, data: bytes, content_type: str | None) -> tuple[str, ...]:
+    """Those that it loads without running a script."""
+    try:
+        document = parse_html(data, content_type)
+    except LimitError:  # Nested too deeply to be shown, too.
+        return ()
+    base = document.css_first("base[href]")
+    found = _Found((base and absolute(url, base.attributes["href"] or "")) or url)
+    for attribute, selector in _LOADING:
+        for node in document.css(selector):
+            found.context.component(node.attributes.get(attribute) or "", Kind.OTHER)
+    for node in document.css("[srcset]"):
+        for reference, _ in srcset_candidates(node.attributes["srcset"] or ""):
+            found.context.component(reference, Kind.IMAGE)
+    for node in document.css("style, [style]"):
+        found.add_css(node.text() if node.tag == "style" else node.attributes["style"] or "")
+    return tuple(found.urls)
+
+
+def _urls_in_css(url: str, data: bytes) -> tuple[str, ...]:
+    found = _Found(url)
+    found.add_css(data.decode(errors="replace"))
+    return tuple(found.urls)

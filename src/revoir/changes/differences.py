@@ -1,22 +1,35 @@
-"""The differences between the texts of two versions, each with a name for its place, by which it can be muted."""
+"""The differences between the texts of two versions, each with a name for its place, by which it can be muted.
 
+A mute finds its place again in other versions and on the site's other pages. A name that is too narrow only lets a
+change be shown. One that is too wide would hide it, so prose has none.
+"""
+
+import hashlib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator
 from enum import StrEnum
+from itertools import islice
 from typing import NamedTuple
 
+from selectolax.lexbor import LexborNode
+
 from revoir.changes.clocks import ViewingTimes, without_ages, without_clocks
-from revoir.changes.diff.alignment import AlignedSpan, Aligner, shared_start
-from revoir.changes.diff.places import PagePart, part_of, place_of
-from revoir.changes.diff.words import Piece, diff_text
-from revoir.changes.shown import ShownContent, ShownLine
+from revoir.changes.shown import ShownContent, ShownLine, ancestors
+from revoir.changes.text_diff import AlignedSpan, Aligner, Piece, diff_text, shared_start
 from revoir.model import limits
 
 _NUMBER = re.compile(r"(?:(?<!\w)[-+−▲▼])?\d+(?:[.,:]\d+)*")
 _LETTER = re.compile(r"[^\W\d]")
 _EXCERPT_CHARACTERS = 90
 _AROUND_CHARACTERS = 35
+_LISTS = ("ul", "ol", "dl")
+_INLINE = ("a", "b", "i", "u", "em", "strong", "span", "small", "time", "code", "mark", "font", "picture")
+_DIGITS = re.compile(r"\d+")
+_SERIAL = re.compile(r"\d{3,}")
+_LIST_DEPTH = 6
+_NAMED_DEPTH = 3
+_SIBLINGS_READ = 6
 
 
 class Nature(StrEnum):
@@ -54,6 +67,11 @@ class Difference(NamedTuple):
         return not (self.nature.is_noise or self.place in muted or self.list_place in muted)
 
 
+class PagePart(NamedTuple):
+    place: str = ""
+    is_list: bool = False
+
+
 def bounded(differences: Iterable[Difference]) -> list[Difference]:
     """One of each kind of noise. Past the limit, a list counts as one difference and the rest cannot be muted."""
     noise: dict[Nature, Difference] = {}
@@ -82,9 +100,22 @@ def text_differences(
         yield _difference(Nature.AD, " ".join(old.ads), " ".join(new.ads))
 
 
-def _shapes(lines: list[ShownLine]) -> list[str]:
-    """Lines are matched without their numbers, or a column of figures would match itself out of step."""
-    return _NUMBER.sub("#", "\n".join(without_ages(line.text) for line in lines)).split("\n")[: len(lines)]
+def place_of(*features: object) -> str:
+    return hashlib.blake2b(ascii(features).encode(), digest_size=8).hexdigest()
+
+
+def part_of(node: LexborNode | None) -> PagePart:
+    """The list or the named element that holds a text or a picture, if any does."""
+    chain = [one for one in ancestors(node) if one.tag not in ("body", "html")] if node else []
+    blocks = [one for one in chain if one.tag not in _INLINE]
+    holders = ("table",) if blocks and blocks[0].tag in ("td", "th") else _LISTS
+    for depth, block in enumerate(blocks[:_LIST_DEPTH]):
+        if block.tag in holders:
+            lead = "" if _name(block) else _lead(block)
+            return PagePart(place_of("list", _path(blocks[depth:]), lead), is_list=True)
+    if not blocks or _is_one_of_several(blocks[0]) or not any(map(_name, blocks[:_NAMED_DEPTH])):
+        return PagePart()
+    return PagePart(place_of("element", _path(blocks)))
 
 
 class _Pair:
@@ -153,6 +184,11 @@ class _Pair:
             yield _difference(Nature.WORDING, " ".join(gone), " ".join(come), place, place * part.is_list)
 
 
+def _shapes(lines: list[ShownLine]) -> list[str]:
+    """Lines are matched without their numbers, or a column of figures would match itself out of step."""
+    return _NUMBER.sub("#", "\n".join(without_ages(line.text) for line in lines)).split("\n")[: len(lines)]
+
+
 def _difference(nature: Nature, old: str, new: str, place: str = "", list_place: str = "") -> Difference:
     head = shared_start(old, new)
     tail = shared_start(old[head:][::-1], new[head:][::-1])
@@ -163,3 +199,38 @@ def _difference(nature: Nature, old: str, new: str, place: str = "", list_place:
 def _excerpt(line: str, start: int, end: int) -> str:
     start, end = max(0, start - _AROUND_CHARACTERS), min(end, start + _EXCERPT_CHARACTERS) + _AROUND_CHARACTERS
     return f"{'…' * (start > 0)}{line[start:end]}{'…' * (end < len(line))}"
+
+
+def _name(element: LexborNode) -> str:
+    if element.id:
+        return f"#{_SERIAL.sub('', element.id)}"
+    return ".".join(sorted(_SERIAL.sub("", element.attributes.get("class") or "").split()))
+
+
+def _path(outwards: list[LexborNode]) -> list[tuple[str | None, str]]:
+    path = []
+    for element in outwards[: _NAMED_DEPTH + 1]:
+        path.append((element.tag, _name(element)))
+        if element.id:
+            break
+    return path
+
+
+def _neighbours(element: LexborNode, way: str) -> list[LexborNode]:
+    found = []
+    for _ in range(_SIBLINGS_READ):
+        if (element := getattr(element, way)) is None:
+            break
+        found.append(element)
+    return [one for one in found if one.is_element_node]
+
+
+def _lead(element: LexborNode) -> str:
+    """The start of what comes before it, usually its heading."""
+    return "".join(_DIGITS.sub("#", one.text(strip=True)[:80]) for one in islice(_neighbours(element, "prev"), 1))
+
+
+def _is_one_of_several(block: LexborNode) -> bool:
+    """Such as a paragraph of an article."""
+    others = _neighbours(block, "prev") + _neighbours(block, "next")
+    return block.tag in ("p", "div") and any((one.tag, _name(one)) == (block.tag, _name(block)) for one in others)

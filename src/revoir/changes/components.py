@@ -1,15 +1,25 @@
-"""The pictures that differ between two visits. They go by their bytes, where those are known, and not by address."""
+"""The components that differ between two visits. Pictures go by their bytes, where known, and not by address."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 from typing import NamedTuple
 
 from revoir.archive.archive import Archive
-from revoir.changes.diff.differences import Difference, Nature
-from revoir.changes.diff.places import part_of, place_of
+from revoir.changes.differences import Difference, Nature, part_of, place_of
 from revoir.changes.shown import Picture, ShownContent
 from revoir.model.addresses.volatile import stable_key
-from revoir.model.values import Kind
+from revoir.model.stored import Component, StoredExchange
+from revoir.model.values import Kind, Role
+
+_Answer = tuple[int | None, bytes | None]
+
+
+class ComponentChange(NamedTuple):
+    change: str
+    latest: StoredExchange
+    old: StoredExchange | None
+    new: StoredExchange | None
 
 
 class Pictures(NamedTuple):
@@ -22,14 +32,20 @@ class Pictures(NamedTuple):
         return self.loaded.get(key, key)
 
 
+def component_changes(old: Iterable[Component], new: Iterable[Component]) -> Iterator[ComponentChange]:
+    """Counts what makes a version: the source and its components, whatever their order and volatile query values."""
+    before, after = _answers(old), _answers(new)
+    for key in sorted(before.keys() | after.keys()):
+        gone = [exchange for answer, exchange in before[key].items() if answer not in after[key]]
+        come = [exchange for answer, exchange in after[key].items() if answer not in before[key]]
+        for was, now in zip_longest(gone, come):
+            yield ComponentChange("changed" if was and now else "added" if now else "removed", now or was, was, now)
+
+
 def pictures_of(archive: Archive, visit_id: int, shown: ShownContent) -> Pictures:
     exchanges = (component.exchange for component in archive.visits.components(visit_id, Kind.IMAGE))
     loaded = {_key(one.url): one.body.sha256 for one in exchanges if one.body and not one.problem}
     return Pictures({_key(picture.address): picture for picture in shown.pictures}, loaded)
-
-
-def _key(address: str) -> str:
-    return address if address.startswith("#") else stable_key(address, Kind.IMAGE)
 
 
 def picture_differences(old: Pictures, new: Pictures) -> Iterator[Difference]:
@@ -43,6 +59,20 @@ def picture_differences(old: Pictures, new: Pictures) -> Iterator[Difference]:
             yield _difference(was, now)
     if _has_other_background(old, new) and _has_other_background(new, old):
         yield _difference(None, None, "background")
+
+
+def _answers(components: Iterable[Component]) -> defaultdict[str, dict[_Answer, StoredExchange]]:
+    answers: defaultdict[str, dict[_Answer, StoredExchange]] = defaultdict(dict)
+    for component in components:
+        one = component.exchange
+        if component.role is not Role.EXTRA:
+            key = "" if component.role is Role.SOURCE else stable_key(one.url, one.kind)
+            answers[key][200 if one.status == 206 else one.status, one.body.sha256 if one.body else None] = one
+    return answers
+
+
+def _key(address: str) -> str:
+    return address if address.startswith("#") else stable_key(address, Kind.IMAGE)
 
 
 def _missing_from(other: Pictures, own: Pictures) -> list[Picture]:

@@ -12,8 +12,7 @@ from typing import IO, BinaryIO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 from revoir.formats.exporting.export import Export
-from revoir.formats.warc_export.messages import Records, labelled
-from revoir.formats.warc_export.warc import SOFTWARE, WarcWriter, Written
+from revoir.formats.exporting.warc import SOFTWARE, Records, WarcWriter, Written, labelled
 from revoir.model.addresses.keys import surt
 from revoir.model.addresses.urls import as_uri, without_fragment
 from revoir.model.id_set import IdSet

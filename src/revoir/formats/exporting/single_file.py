@@ -1,4 +1,4 @@
-"""Putting a visit's components into its documents as data: URLs.
+"""One page as an HTML file that needs nothing else, with its components as data: URLs.
 
 The viewer's rewriter disarms each document and leaves a marker wherever it would load something. Each marker is then
 replaced with that component, which is itself rewritten first.
@@ -9,18 +9,21 @@ from base64 import b64decode, b64encode
 from contextlib import suppress
 from functools import cached_property
 from html import escape
+from importlib.resources import files
 from secrets import token_hex
+from typing import BinaryIO
 
 from revoir.archive.archive import Archive
-from revoir.formats.exporting.export import LOST_BODY
+from revoir.formats.exporting.export import LOST_BODY, Export
 from revoir.model import limits
 from revoir.model.errors import BadInputError, DamageError, LimitError, NotStoredError, RevoirError
 from revoir.model.gaps import Gap, is_damage
 from revoir.model.http.body import Body
 from revoir.model.http.headers import charset
 from revoir.model.markup.html import decode_html, html_codec
-from revoir.model.moments import Moment
-from revoir.model.stored import StoredBody, StoredExchange, StoredVisit
+from revoir.model.moments import Moment, rfc3339
+from revoir.model.stored import StoredBody, StoredExchange, StoredRendering, StoredVisit
+from revoir.model.text import counted
 from revoir.model.values import Kind, Request
 from revoir.record.privacy.refilter import Refilter
 from revoir.replay.resolver import Resolver
@@ -30,12 +33,44 @@ from revoir.replay.rewrite.document import RewrittenDocument
 from revoir.replay.rewrite.html import rewrite_html
 from revoir.replay.rewrite.xml import rewrite_xml
 from revoir.replay.scope import LoadedUrls
+from revoir.replay.states import doubt_about, time_of
 
+_CHARSET = '<meta charset="utf-8">'  # The rewriter puts it first in the head.
+_HEAD = files(__package__).joinpath("single_file_head.html").read_text("utf-8").replace("\n", "")
 UTF8_HTML = "text/html; charset=utf-8"
 _INERT_TYPE = re.compile(r"(image|audio|video|font)/[-.\w]+|text/vtt", re.ASCII)
 _FRAME_SOURCE = re.compile(r' src="data:text/html;charset=utf-8;base64,([^"#]*)[^"]*"')
 _DEPTH = 32
 _FRAME_URL_CHARACTERS = 2 * limits.MIB  # Chromium opens no longer address.
+_ID = re.compile(r"""(\sid="| (?:xlink:)?href="#|url\((?:&quot;|")?#)""")
+_HIDDEN = "position:absolute;width:0;height:0;overflow:hidden"  # With display:none, gradients would not paint.
+
+
+class _TooLargeError(RevoirError):
+    """The whole file, so it is not caught where one component may be left out."""
+
+
+def write(job: Export, file: BinaryIO) -> None:
+    resolver = Resolver(job.archive)
+    # One view, because a page that is still open may replace its latest state.
+    with job.archive.snapshot():
+        visit = _latest_with_content(job, resolver)
+        inliner = _Inliner(job.archive, visit, job.filter)
+        states, moment = job.archive.visits.states, job.chosen.shown_at
+        state = resolver.rendering(visit, moment)
+        if doubt := doubt_about(states, visit, moment):
+            job.warn(doubt if state else f"{doubt} The file holds the page's source.")
+        markup, seen = _markup(job, inliner, resolver, visit, state), time_of(states, visit, state)
+    about = {"url": job.filter.url(visit.url), "seen": rfc3339(seen)}
+    origin = "".join(f'<meta name="revoir-{name}" content="{escape(value)}">' for name, value in about.items())
+    # The byte order mark holds however far into the file the head begins.
+    file.write(markup.replace(_CHARSET, _CHARSET + _HEAD + origin, 1).encode("utf-8-sig", "replace"))
+    job.progress(1, 1)
+    for url, gap in inliner.damaged.items():
+        job.report_missing(url, visit.started, gap)
+    if left_out := {url: cause for url, cause in inliner.left_out.items() if url not in inliner.damaged}:
+        url, cause = next(iter(left_out.items()))
+        job.warn(f"left out {counted(len(left_out), 'component')}, such as {url}: {cause}.")
 
 
 class _Markers:
@@ -60,7 +95,7 @@ class _Markers:
         return f"{self.prefix}{len(self.targets) - 1}-"
 
 
-class Inliner:
+class _Inliner:
     """`left_out` gives the cause for each component that the page needed and the file lacks."""
 
     def __init__(self, archive: Archive, visit: StoredVisit, refilter: Refilter) -> None:
@@ -203,8 +238,34 @@ class Inliner:
             del self._inlined[url, Kind.OTHER]
 
 
-class _TooLargeError(RevoirError):
-    """The whole file, so it is not caught where one component may be left out."""
+def _latest_with_content(job: Export, resolver: Resolver) -> StoredVisit:
+    """A failed visit only if none is better."""
+    for visit in sorted(job.chosen.visits(), key=lambda visit: (visit.outcome.rank, -visit.started, -visit.id)):
+        source = resolver.source(visit)
+        if source.body or is_damage(source.error) if source else resolver.rendering(visit):
+            return visit
+    raise NotStoredError("the archive holds no content of that page.")
+
+
+def _markup(
+    job: Export, inliner: _Inliner, resolver: Resolver, visit: StoredVisit, rendering: StoredRendering | None
+) -> str:
+    source = resolver.source(visit)
+    if source:
+        with suppress(DamageError):  # It may name a secret that the rendering only shows, as in a password's input.
+            job.filter.exchange(source)
+    if not (source and source.media_type == "application/pdf") and rendering:
+        try:
+            return inliner.html(inliner.read(rendering.body), UTF8_HTML, visit.url, visit.url, is_rendering=True)
+        except DamageError:
+            job.report_missing(f"the rendering of {visit.url}, so the file shows its source", rendering.taken)
+    if not (source or rendering):
+        raise NotStoredError("the archive holds nothing of that page from so early a moment.")
+    if not (source and source.body):
+        raise NotStoredError(f"what the archive held of {visit.url} is damaged. Run `revoir verify`.")
+    if source.media_type not in ("text/html", "application/xhtml+xml", ""):
+        raise BadInputError(f"{visit.url} is {source.media_type}, not HTML. `revoir cat` gives the file itself.")
+    return inliner.html(inliner.read(source.body), source.content_type, source.url, source.url, is_rendering=False)
 
 
 def _with_local_drawing(tag: str, markers: _Markers, drawings: dict[str, str]) -> str:
@@ -228,10 +289,6 @@ def _with_srcdoc(tag: str) -> str:
 
 def _data_url(content_type: str, data: bytes) -> str:
     return f"data:{content_type.replace(' ', '')};base64,{b64encode(data).decode()}"
-
-
-_ID = re.compile(r"""(\sid="| (?:xlink:)?href="#|url\((?:&quot;|")?#)""")
-_HIDDEN = "position:absolute;width:0;height:0;overflow:hidden"  # With display:none, gradients would not paint.
 
 
 def _sprite(markup: str, prefix: str) -> str:

@@ -9,7 +9,7 @@ from datetime import datetime
 from revoir.archive.read.capture_queries import CaptureQueries
 from revoir.archive.removal.delete import in_batches
 from revoir.formats.importing.importer import Importer, derived_uid
-from revoir.formats.visits.parts import PartFinder
+from revoir.formats.warc.components import ComponentFinder
 from revoir.model import limits
 from revoir.model.addresses.urls import is_web, page_url, without_fragment
 from revoir.model.captures import RENDERING_URN, UNTIL_FIELD, name_of
@@ -28,7 +28,7 @@ _ANY_TIME = 1000 * 366 * DAY
 
 
 @dataclass(frozen=True, slots=True)
-class ListedPage:
+class WaczPage:
     """A page that a file says it holds."""
 
     url: str
@@ -41,7 +41,7 @@ class VisitMaker:
         self._importer = importer
         self._archive = importer.archive
         self._captures = CaptureQueries(importer.archive)
-        self._finder = PartFinder(importer.archive)
+        self._finder = ComponentFinder(importer.archive)
         self._frame_ids: set[int] = set()
         self._surplus: set[int] = set()  # Exchanges that the archive has in a better form.
         self._unstored: set[str] = set()  # The URLs of the pages that were placed since the last flush.
@@ -51,7 +51,7 @@ class VisitMaker:
         self._importer.flush()
         self._unstored.clear()
 
-    def listed(self, page: ListedPage) -> bool:
+    def listed(self, page: WaczPage) -> bool:
         """Whether its source was found."""
         url = self._archive.secrets.url(page.url)
         when, within = (0, _ANY_TIME) if page.seen is None else (page.seen, DAY)

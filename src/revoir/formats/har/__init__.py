@@ -1,1 +1,0 @@
-"""Reading HAR, the JSON log that browsers' developer tools and debugging proxies save."""

@@ -1,1 +1,0 @@
-"""One page as an HTML file that needs nothing else."""

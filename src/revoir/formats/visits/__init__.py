@@ -1,1 +1,0 @@
-"""Working out visits from another tool's exchanges."""
