@@ -14,6 +14,7 @@ EXAMPLES = {
     "visit": "1",
     "page": "1",
     "kind": "image",
+    "mark": "pin",
     "exchange": "1",
     "number": "1",
     "moment": "last",

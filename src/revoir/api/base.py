@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from copy import copy
 from datetime import datetime
 from functools import cached_property
 from typing import Any, Generic, Self, TypeVar, cast
@@ -53,6 +54,12 @@ class Topic:
         from revoir.archive.crypto.encryption import is_encrypted  # Slow to import.
 
         return is_encrypted(self.user.archive_path)
+
+    def remarking(self, on_remark: Callable[[str], None]) -> Self:
+        """The same open archive, for one caller who wants their own remarks. It is not to be closed."""
+        twin = copy(self)
+        twin._archive, twin._remark = self._archive, on_remark
+        return twin
 
     def close(self) -> None:
         if archive := vars(self).pop("_archive", None):

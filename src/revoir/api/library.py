@@ -12,10 +12,8 @@ from revoir.api.rules.wrapping import Wrapping
 from revoir.api.saving import Saving
 from revoir.api.service import ServiceControl
 from revoir.api.transfer import Transfer
-from revoir.api.upkeep.forgetting import Forgetting
+from revoir.api.upkeep.confirming import ConfirmedDeleting
 from revoir.api.upkeep.maintenance import Maintenance
-from revoir.api.upkeep.retention import Retention
-from revoir.api.upkeep.settings import Configuring
 from revoir.api.upkeep.status import Monitoring
 from revoir.api.upkeep.users import Household
 
@@ -23,8 +21,7 @@ from revoir.api.upkeep.users import Household
 class Library(
     Annotating,
     BrowsingHistory,
-    Configuring,
-    Forgetting,
+    ConfirmedDeleting,
     Household,
     Maintenance,
     Monitoring,
@@ -32,7 +29,6 @@ class Library(
     PageFinder,
     PageReader,
     Replaying,
-    Retention,
     RuleChecks,
     RuleManaging,
     Saving,

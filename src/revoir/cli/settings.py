@@ -85,10 +85,11 @@ def resume(library: Configuring) -> None:
 @click.command()
 @click.option("--replace", is_flag=True, help="Make a new one. The old one, and all that it signed in, stops working.")
 @click.option("--proxy", is_flag=True, help="Print the proxy password for other devices, which opens nothing stored.")
+@click.option("--read-only", is_flag=True, help="Print a token for programs, which reads all and can change nothing.")
 @pass_topic(Configuring)
-def token(library: Configuring, replace: bool, proxy: bool) -> None:
+def token(library: Configuring, replace: bool, proxy: bool, read_only: bool) -> None:
     """Print the token that opens this user's archive."""
-    click.echo(library.token(replace=replace, proxy=proxy))
+    click.echo(library.token(replace=replace, proxy=proxy, read_only=read_only))
 
 
 @click.command()

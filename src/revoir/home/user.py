@@ -34,6 +34,11 @@ def home_folder() -> Path:
     return default_home()
 
 
+def read_only_token(token: str) -> str:
+    """It changes with the token, and does not give it away."""
+    return "read-only-" + hmac.digest(token.encode(), b"read-only token", "sha256")[:24].hex()
+
+
 class User:
     def __init__(self, home: Path, name: str = DEFAULT_USER) -> None:
         if not NAME.fullmatch(name):
@@ -101,8 +106,9 @@ class User:
         token = self._token[1]
         return token if len(token) >= _SHORTEST_TOKEN and not is_removed else None
 
-    def accepts(self, token: str) -> bool:
-        current = self.current_token()
+    def accepts(self, token: str, *, read_only: bool = False) -> bool:
+        if (current := self.current_token()) and read_only:
+            current = read_only_token(current)
         return current is not None and token.isascii() and hmac.compare_digest(token.encode(), current.encode())
 
     def settings(self) -> Settings:

@@ -14,6 +14,8 @@ from revoir.web.guard.access import guard
 from revoir.web.guard.exposure import Exposure
 from revoir.web.guard.policies import add_headers
 from revoir.web.guard.sign_in import Run
+from revoir.web.json_api import routes as json_api
+from revoir.web.json_api.answering import errors_as_json
 from revoir.web.pages import annotations, compare, filters, page, pages, search, selection, sites, statistics, trails
 from revoir.web.reader import EXPOSURE, READER, READERS, RUN, Reader
 from revoir.web.responses import is_navigation, notice
@@ -22,7 +24,8 @@ from revoir.web.viewer import indexes, links, moments, pdf, replay, viewer, wind
 
 
 def make_app(run: Run, readers: Roster[Reader], exposure: Exposure) -> web.Application:
-    app = web.Application(middlewares=[guard, _explain_errors, keep_typed, _salvage], client_max_size=limits.FORM_BYTES)
+    middlewares = [errors_as_json, guard, _explain_errors, keep_typed, _salvage]
+    app = web.Application(middlewares=middlewares, client_max_size=limits.FORM_BYTES)
     app[RUN], app[READERS], app[EXPOSURE] = run, readers, exposure
     app.cleanup_ctx.append(window.windows)
     app.cleanup_ctx.append(export.waiting_files)
@@ -35,6 +38,7 @@ def make_app(run: Run, readers: Roster[Reader], exposure: Exposure) -> web.Appli
         filters,
         forget,
         indexes,
+        json_api,
         links,
         moments,
         page,

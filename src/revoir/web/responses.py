@@ -60,8 +60,13 @@ def is_navigation(request: web.Request) -> bool:
     return "Upgrade-Insecure-Requests" in request.headers
 
 
+def is_for_json_api(request: web.Request) -> bool:
+    return request.path.startswith("/api/")
+
+
 def wants_html(request: web.Request) -> bool:
-    return "text/html" in request.headers.get("Accept", "") or request.headers.get("Sec-Fetch-Dest") in _EMBEDDED
+    accepts = "text/html" in request.headers.get("Accept", "") or request.headers.get("Sec-Fetch-Dest") in _EMBEDDED
+    return accepts and not is_for_json_api(request)
 
 
 def render(request: web.Request, template: str, status: int = 200, **values: object) -> web.Response:
@@ -90,11 +95,17 @@ def render(request: web.Request, template: str, status: int = 200, **values: obj
 
 def notice(request: web.Request, status: int, title: str, message: str, *actions: tuple[str, str]) -> web.Response:
     """A short answer: a page for a browser, and plain text for other clients. An action is a label and an address."""
+    if is_for_json_api(request):
+        return json_error(status, f"{title}: {message}")
     if not wants_html(request):
         lines = [f"{title}. {message}", *(f"{label}: {address}" for label, address in actions)]
         return web.Response(status=status, text="".join(f"{text.printable(line)}\n" for line in lines))
     framed = not is_navigation(request)
     return render(request, "notice.html", status, title=title, message=message, actions=actions, framed=framed)
+
+
+def json_error(status: int, message: str) -> web.Response:
+    return web.json_response({"error": message}, status=status)
 
 
 def redirect(address: str) -> web.Response:

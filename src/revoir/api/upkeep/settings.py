@@ -7,6 +7,7 @@ from typing import Any
 from revoir.api.base import Topic
 from revoir.home.proxy_password import proxy_password
 from revoir.home.settings import NAMES, Edit, Settings, checked, excluding, no_longer_excluding
+from revoir.home.user import read_only_token
 from revoir.model.addresses.scopes import Scope, parse_scope, typed_site
 from revoir.model.addresses.urls import typed_url
 from revoir.model.errors import BadInputError
@@ -58,14 +59,18 @@ class Configuring(Topic):
         """Starts recording again."""
         self.user.change_settings(paused=False)
 
-    def token(self, *, replace: bool = False, proxy: bool = False) -> str:
+    def token(self, *, replace: bool = False, proxy: bool = False, read_only: bool = False) -> str:
         """The token that opens the archive, or with `proxy` the password for other devices, which opens nothing stored.
 
-        With `replace` it is a new one, and all that the old one signed in stops working.
+        One that is `read_only` can change nothing. With `replace` all three are new, and all that the old ones signed
+        in stops working.
         """
+        if proxy and read_only:
+            raise BadInputError("give either --proxy or --read-only, not both.")
         if replace:
             self.user.replace_token()
-        return proxy_password(self.user.token()) if proxy else self.user.token()
+        token = self.user.token()
+        return proxy_password(token) if proxy else read_only_token(token) if read_only else token
 
 
 @in_service

@@ -2,7 +2,8 @@
 
 1. Its Host is this listener's, so a name that was rebound to 127.0.0.1 gets nothing.
 2. No other origin sent it. Another port of 127.0.0.1 is the same *site*, so SameSite cookies do not see to that.
-3. It has a credential. Only the PAC file, which browsers fetch without one, needs none.
+3. It has a credential. Only the PAC file, which browsers fetch without one, needs none. A read-only token counts only
+   in the Authorization header, and only for what changes nothing.
 4. If it writes on the strength of the cookie, it names this origin.
 5. If it comes from one of the manager's pages, that page was made for the same user; see `stamps`.
 6. If it is for the common archive, it is a member's and only reads. That archive has a port of its own, so that no
@@ -14,6 +15,7 @@ A refusal is the same whatever the archive holds.
 import asyncio
 from base64 import b64decode
 from contextlib import suppress
+from dataclasses import replace
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -29,19 +31,23 @@ from revoir.web import drafts
 from revoir.web.guard import stamps
 from revoir.web.guard.sign_in import Session
 from revoir.web.reader import COMMON_PORT, EXPOSURE, READER, READERS, RUN, SENDER, TYPED
-from revoir.web.responses import is_navigation, notice, redirect, render, wants_html
+from revoir.web.responses import is_for_json_api, is_navigation, json_error, notice, redirect, render, wants_html
 from revoir.web.upkeep.pac import PAC_PATH, pac_file
 
 SIGN_IN_PATH = "/sign-in"
 UNLOCK_PATH = "/unlock"
 COMMON_ENTRY_PATH = "/enter"
+# Even by GET, these use up a download, fetch and record pages or show a webhook, and make the authority.
+_MORE_THAN_READING = ("/export/", "/rules", "/setup/")
+_IS_READ_ONLY = web.RequestKey("is_read_only", bool)
 
 
 @web.middleware
 async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
     names = request.app[EXPOSURE].names
     if request.headers.get("Host", "").lower().removesuffix(f":{_port(request)}") not in names:
-        return web.Response(status=403, text=f"Revoir answers only at {' and '.join(names)}.\n")
+        message = f"Revoir answers only at {' and '.join(names)}."
+        return json_error(403, message) if is_for_json_api(request) else web.Response(status=403, text=f"{message}\n")
     if request.path == SIGN_IN_PATH and request.method == "GET":
         return _sign_in_by_link(request)
     if request.path == COMMON_ENTRY_PATH and _is_for_common(request):
@@ -56,6 +62,8 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
     user = await _sender(request)
     if user is None:
         return _ask_for_credential(request)
+    if request.get(_IS_READ_ONLY) and (_is_write(request) or request.path.startswith(_MORE_THAN_READING)):
+        return notice(request, 403, "Read only", "This needs the full token.")
     if _is_write(request) and "Origin" not in request.headers and "Authorization" not in request.headers:
         return _refuse_foreign(request)
     if _is_from_other_users_page(request, user, stamp):
@@ -92,7 +100,9 @@ async def _open_archive(request: web.Request, user: User) -> web.Response | None
             return notice(request, 403, "Read only", "The common archive is only for reading.", ("All pages", "/"))
         user = common
     try:
-        request[READER] = await readers.open(user)
+        reader = await readers.open(user)
+        # Showing a page takes the text that was typed there, and left.
+        request[READER] = replace(reader, drafts=drafts.Drafts()) if request.get(_IS_READ_ONLY) else reader
     except (RevoirError, OSError) as error:
         if isinstance(error, PassphraseError) and not _is_for_common(request) and wants_html(request):
             return await _offer_to_unlock(request, user)
@@ -182,7 +192,8 @@ def _holder(request: web.Request, name: str, token: str) -> User | None:
 
 
 def _accepts(request: web.Request, user: User, token: str) -> bool:
-    if not user.accepts(token):
+    request[_IS_READ_ONLY] = user.accepts(token, read_only=True)
+    if not (request[_IS_READ_ONLY] or user.accepts(token)):
         return False
     return not (request.secure and is_overheard(user)) or is_this_machine(request.remote or "")
 
@@ -206,7 +217,7 @@ async def _sign_in_by_form(request: web.Request) -> web.Response:
     except (ValueError, LookupError):
         return _ask_for_credential(request)
     name, token, path = (str(form.get(field, "")).strip() for field in ("name", "token", "next"))
-    if user := _holder(request, name.lower(), token):
+    if (user := _holder(request, name.lower(), token)) and not request[_IS_READ_ONLY]:
         return _sign_in(request, Session(user, token, await _account(request)), path)
     return _sign_in_form(request, path, has_failed=True)
 

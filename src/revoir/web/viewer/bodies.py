@@ -30,14 +30,14 @@ def stored_bytes(
     status, start, end = part.status, part.start, part.end
     headers.update(part.headers)
     if end - start > CHUNK_BYTES or request.method == "HEAD":  # A stream is read only as it is sent.
-        return web.Response(status=status, headers=headers, body=_in_threads(content.stream(start, end)))
+        return web.Response(status=status, headers=headers, body=in_threads(content.stream(start, end)))
     return web.Response(status=status, headers=headers, body=b"".join(content.stream(start, end)))
 
 
 def streamed_text(pieces: Iterator[str], content_type: str) -> web.Response:
     """The pieces are made on worker threads, as fast as the client reads them."""
     chunks = iter(lambda: "".join(islice(pieces, _PIECES_PER_CHUNK)).encode(), b"")
-    return web.Response(body=_in_threads(chunks), headers={"Content-Type": content_type})
+    return web.Response(body=in_threads(chunks), headers={"Content-Type": content_type})
 
 
 def gap_notice(request: web.Request, exchange: StoredExchange) -> web.Response:
@@ -45,6 +45,6 @@ def gap_notice(request: web.Request, exchange: StoredExchange) -> web.Response:
     return notice(request, 502, "This was not recorded in full", f"{exchange.url}: {cause}")
 
 
-async def _in_threads(chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
+async def in_threads(chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
     while (chunk := await asyncio.to_thread(next, chunks, None)) is not None:
         yield chunk

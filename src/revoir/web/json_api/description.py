@@ -1,0 +1,59 @@
+"""The OpenAPI description: `described.toml`, and what the endpoints' signatures and docstrings say."""
+
+import inspect
+import tomllib
+from collections.abc import Sequence
+from importlib.resources import files
+from typing import Any
+
+from msgspec.json import schema_components
+
+from revoir.web.json_api.endpoints import PREFIX, Endpoint
+
+
+def openapi(endpoints: Sequence[Endpoint]) -> dict[str, Any]:
+    document = tomllib.loads((files(__package__) / "described.toml").read_text("utf-8"))
+    terms, others, failure = (document.pop(name) for name in ("terms", "other_routes", "failure"))
+    results = [each.row_type or each.signature.return_annotation for each in endpoints]
+    schemas, document["components"]["schemas"] = schema_components(results, ref_template="#/components/schemas/{name}")
+    paths = document["paths"] = {}
+    for endpoint, result in zip(endpoints, schemas, strict=True):
+        operation = _input(endpoint, terms) | {"responses": {"200": _output(endpoint, result), "default": failure}}
+        operation |= {"operationId": endpoint.method.__name__, "description": inspect.getdoc(endpoint.method)}
+        paths.setdefault(PREFIX + endpoint.path, {})[endpoint.verb.lower()] = operation
+    for path, (text, *names) in others.items():
+        parameters = [_parameter(name, {"type": "string"}, name == "url", path) for name in names]
+        responses = {"default": {"description": text}}
+        paths[path] = {"get": {"tags": ["other"], "summary": text, "parameters": parameters, "responses": responses}}
+    return document
+
+
+def _input(endpoint: Endpoint, terms: dict[str, str]) -> dict[str, Any]:
+    [schema] = schema_components([endpoint.parameters])[1].values()
+    for name in terms.keys() & schema["properties"]:
+        schema["properties"][name]["description"] = terms[name]
+    if endpoint.verb == "POST":
+        return {"requestBody": {"required": bool(schema["required"]), "content": _json(schema)}}
+    for each in schema["properties"].values():  # A query has no null: the parameter is left out.
+        if "anyOf" in each and each.pop("default", None) is None:
+            each["anyOf"] = [part for part in each["anyOf"] if part != {"type": "null"}]
+    required = schema["required"]
+    return {"parameters": [_parameter(name, each, name in required) for name, each in schema["properties"].items()]}
+
+
+def _parameter(name: str, schema: dict[str, Any], is_required: bool, path: str = "") -> dict[str, Any]:
+    in_path = f"{{{name}}}" in path
+    return {"name": name, "in": "path" if in_path else "query", "required": in_path or is_required, "schema": schema}
+
+
+def _output(endpoint: Endpoint, schema: dict[str, Any]) -> dict[str, Any]:
+    if endpoint.row_type is bytes:
+        return {"description": "The bytes.", "content": {"application/octet-stream": {}}}
+    if endpoint.is_paged:
+        properties = {"results": {"type": "array", "items": schema}, "next": {"type": ["string", "null"]}}
+        schema = {"type": "object", "properties": properties, "required": list(properties)}
+    return {"description": "The result.", "content": _json(schema)}
+
+
+def _json(schema: dict[str, Any]) -> dict[str, Any]:
+    return {"application/json": {"schema": schema}}
