@@ -1,6 +1,7 @@
 """Runs every benchmark in turn, or those that are named: `python -m benchmarks [NAME...]`.
 
-A benchmark is a module of this folder that can be run. Each gets a process of its own, and its default sizes.
+A benchmark is a module or package under this folder that can be run. Each gets a process of its own, and its
+default sizes.
 """
 
 import subprocess
@@ -16,14 +17,19 @@ FURTHER_RUNS = {"proxy": [("5", "1", "same")]}
 
 
 def benchmarks():
-    modules = {path.stem for path in FOLDER.glob("[!_]*.py") if 'if __name__ == "__main__"' in path.read_text()}
-    packages = {path.parent.name for path in FOLDER.glob("*/__main__.py")}
-    return sorted((modules | packages) - {"corpus"})
+    """Each one's module, by its name."""
+    packages = {path.parent for path in FOLDER.glob("*/__main__.py")}
+    files = (path for pattern in ("[!_]*.py", "*/*.py") for path in FOLDER.glob(pattern) if path.parent not in packages)
+    modules = {path.with_suffix("") for path in files if 'if __name__ == "__main__"' in path.read_text()}
+    return {path.name: ".".join(path.relative_to(FOLDER.parent).parts) for path in sorted(modules | packages)}
+
+
+MODULES = benchmarks()
+NAMES = [name for name in MODULES if name != "corpus"]
 
 
 def succeeds(name, *arguments):
-    command = [sys.executable, "-m", f"benchmarks.{name}", *arguments]
-    return subprocess.run(command, cwd=FOLDER.parent).returncode == 0
+    return subprocess.run([sys.executable, "-m", MODULES[name], *arguments], cwd=FOLDER.parent).returncode == 0
 
 
 def passes(name):
@@ -37,9 +43,9 @@ def passes(name):
 
 
 @click.command(help=__doc__)
-@click.argument("names", nargs=-1, type=click.Choice(benchmarks()))
+@click.argument("names", nargs=-1, type=click.Choice(NAMES))
 def main(names):
-    if failed := [name for name in names or benchmarks() if not passes(name)]:
+    if failed := [name for name in names or NAMES if not passes(name)]:
         sys.exit(f"\nFailed, or missed a target: {', '.join(failed)}")
 
 

@@ -19,6 +19,7 @@ from pathlib import Path
 import apsw
 import zstandard
 
+from benchmarks.processes import end_service
 from revoir.archive.archive import Archive
 from revoir.archive.bodies.deltas import QUICK_LEVEL
 from revoir.archive.fulltext.index import SearchIndex, Text
@@ -65,11 +66,12 @@ def archive_of(visits: int) -> User:
         return User(home)
     for stale in WORK.glob(f"{visits}-*"):
         shutil.rmtree(stale)
-    draft, started = WORK / f"{visits}-draft", time.process_time()
+    draft, started = WORK / f"{visits}-draft", time.monotonic()
     draft.mkdir(parents=True)
     _build(User(draft), visits)
+    end_service(draft)
     draft.rename(home)
-    print(f"Built {visits:,} visits in {time.process_time() - started:.0f} s of CPU.", flush=True)
+    print(f"Built {visits:,} visits in {time.monotonic() - started:.0f} s.", flush=True)
     return User(home)
 
 

@@ -9,12 +9,22 @@ from pathlib import Path
 
 from warcio.archiveiterator import ArchiveIterator
 
-from benchmarks.interchange import OFFLINE, WORK, is_listening, tool
-from benchmarks.load import free_port, running, through
+from benchmarks.load import free_port, is_listening, running, through
 from tests.support.command import wait_for
 
+WORK = Path(__file__).parent / ".work"
+PEERS = {"wacz": "wacz==0.6.0", "pywb": "pywb==2.10.0"}
+OFFLINE = os.environ | {"TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS": ""}  # Or pywb fetches a list from outside.
 MITMPROXY = "mitmproxy==12.3.2"
 _QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+
+
+def tool(peer: str, name: str) -> Path:
+    programs = WORK / peer / "bin"
+    if not (programs / name).exists():
+        subprocess.run([sys.executable, "-m", "venv", programs.parent], check=True)
+        subprocess.run([programs / "pip", "install", "-q", PEERS[peer], "setuptools<81"], check=True)
+    return programs / name
 
 
 def _newer_python():

@@ -1,31 +1,41 @@
-"""Running Revoir in a process of its own, under a cap on memory and time. Forking saves each one the imports."""
+"""Running Revoir in a process of its own, under a cap on memory and time. Forking saves each one the imports.
+
+A service inherits the caps from the child that starts it, so the process that runs the trials must never start one.
+"""
 
 import multiprocessing
 import os
 import pickle
-import re
 import resource
 import sys
 import tempfile
-from contextlib import contextmanager
+import time
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+import psutil
+
+from benchmarks.processes import Meter, end_service, services
 from revoir.archive.archive import Archive
 from revoir.archive.check.verify import verify
-from revoir.cli.main import main
+from revoir.cli.main import COMMANDS, main
 from revoir.home.user import User
 from revoir.model.limits import GIB
+from revoir.protocol import client
+from tests.support.service import service_on_a_thread
 
 CAP_BYTES = 2 * GIB
 CAP_SECONDS = 60
 _USUAL_OPEN_FILES = 256  # What macOS gives a program; Linux gives 1,024.
 _FORKS = multiprocessing.get_context("forkserver")
-_COMMANDS = ("import_", "upkeep", "purge", "forget", "encrypt", "pages", "wrap", "serve")
-_FORKS.set_forkserver_preload([__name__, "pytest", "filelock", *(f"revoir.cli.{name}" for name in _COMMANDS)])
+_COMMAND_MODULES = sorted({"revoir.cli." + place.partition(":")[0] for place in COMMANDS.values()})
+_FORKS.set_forkserver_preload([__name__, "pytest", "filelock", *_COMMAND_MODULES])
 
 
 class Ended(NamedTuple):
+    """The costs include those of the home's service."""
+
     code: int
     output: str
     value: object = None
@@ -38,7 +48,7 @@ class Child:
 
     def __init__(self, home, function, *arguments):
         self._folder = tempfile.TemporaryDirectory()
-        self._path = Path(self._folder.name)
+        self._path, self._home, self._service_meter = Path(self._folder.name), home, Meter(home)
         listening, begun = _FORKS.Pipe(duplex=False)
         self.process = _FORKS.Process(target=_inside, args=(self._path, begun, Path(home), function, arguments))
         self.process.start()
@@ -51,20 +61,31 @@ class Child:
         return (self._path / "output").read_text(errors="replace")
 
     def end(self, seconds=CAP_SECONDS):
-        self.process.join(seconds)
+        deadline = time.monotonic() + seconds
+        while self.process.is_alive() and time.monotonic() < deadline:
+            self.process.join(1)
+            self._service_meter.sample()
         is_late = self.process.is_alive()
         self.process.kill()
         self.process.join()
         with self._folder:
             output, result = self.output, self._path / "result"
-            measured = pickle.loads(result.read_bytes()) if result.exists() else ()
+            value, used, peak = pickle.loads(result.read_bytes()) if result.exists() else (None, 0, 0)
         assert not is_late, f"still running after {seconds} s"
         assert "Traceback" not in output, output[-3000:]
-        return Ended(self.process.exitcode, output, *measured)
+        _require_cap(self._home)
+        service = self._service_meter()
+        return Ended(self.process.exitcode, output, value, used + service.seconds, peak + service.peak_bytes)
+
+
+def _require_cap(home):
+    for service in services(home):
+        with suppress(psutil.NoSuchProcess):
+            assert service.rlimit(resource.RLIMIT_DATA)[0] == CAP_BYTES, "the service has escaped the cap"
 
 
 def _inside(folder, begun, home, function, arguments):
-    _cap(CAP_BYTES)
+    resource.setrlimit(resource.RLIMIT_DATA, (CAP_BYTES, resource.RLIM_INFINITY))
     allow_open_files(_USUAL_OPEN_FILES)
     os.environ |= {"REVOIR_HOME": str(home), "no_proxy": "*", "REVOIR_PASSPHRASE": "correct horse battery staple"}
     with (folder / "output").open("wb") as output:
@@ -80,38 +101,13 @@ def _inside(folder, begun, home, function, arguments):
         (folder / "draft").rename(folder / "result")
 
 
-def _cap(size):
-    resource.setrlimit(resource.RLIMIT_DATA, (size, resource.RLIM_INFINITY))
-
-
-def lift_cap():
-    _cap(resource.RLIM_INFINITY)
-
-
-@contextmanager
-def uncapped(browser):
-    """Enters a browser that would otherwise inherit the cap, which is meant for Revoir."""
-    lift_cap()
-    with browser:
-        _cap(CAP_BYTES)
-        yield browser
+def keep_service_inside():
+    """For a child whose patches must hold in the service too. That then runs on a thread."""
+    client.launch = service_on_a_thread
 
 
 def allow_open_files(count):
     resource.setrlimit(resource.RLIMIT_NOFILE, (count, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
-
-
-class Meter:
-    """Each call gives a running process's processor time since the last call, and its peak memory so far."""
-
-    def __init__(self, pid="self"):
-        self._folder, self._seconds = Path(f"/proc/{pid}"), 0
-
-    def __call__(self):
-        ticks = (self._folder / "stat").read_text().rpartition(")")[2].split()[11:13]
-        before, self._seconds = self._seconds, sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
-        peak = re.search(r"VmHWM:\s*(\d+)", (self._folder / "status").read_text())[1]
-        return Ended(0, "", None, self._seconds - before, int(peak) * 1024)
 
 
 def under_cap(home, trials, seconds=300):
@@ -123,7 +119,7 @@ def under_cap(home, trials, seconds=300):
 
 
 def _all_of(user, trials):
-    return list(trials(user, Meter()))
+    return list(trials(user, Meter(user.home, os.getpid())))
 
 
 def command(_user, *arguments):
@@ -135,6 +131,12 @@ def revoir(home, *arguments, expect=(0,), seconds=CAP_SECONDS):
     ended = Child(home, command, *arguments).end(seconds)
     assert ended.code in expect, (str(arguments)[:200], ended.code, ended.output[-1000:])
     return ended
+
+
+def measured(home, *arguments, **options):
+    """As `revoir`, but with a new service, whose peak of memory is then this command's."""
+    end_service(home)
+    return revoir(home, *arguments, **options)
 
 
 def call(home, function, *arguments):

@@ -1,4 +1,4 @@
-"""What the machine does to an archive: other writers, a clock that steps back, a disk that fills or turns read-only."""
+"""What the machine does to an archive: two sources, a clock that steps back, a disk that fills or turns read-only."""
 
 import errno
 import random
@@ -9,19 +9,20 @@ import time
 from pathlib import Path
 from unittest.mock import patch
 
-from benchmarks.faults.child import Child, call, revoir, verified
+from benchmarks.faults.child import Child, call, keep_service_inside, revoir, verified
 from benchmarks.faults.kills import COMMANDS, DOOMED
 from benchmarks.faults.pages import browse, view, write_warc
 from benchmarks.faults.served import Served
+from benchmarks.processes import end_service, kill_service, services
 from revoir.record.recorder import Recorder
 from tests.support import warcs
 from tests.support.command import wait_for
 
 
-def two_writers(folder, pages):
-    """Two processes create one archive and record into it, while a third imports, compacts, purges and forgets."""
+def two_sources(folder, pages):
+    """Two sources record into a new archive, while a third imports, compacts, purges and forgets."""
     home = folder / "home"
-    writers = [Child(home, browse, site, pages) for site in ("one.test", "two.test")]
+    sources = [Child(home, browse, site, pages) for site in ("one.test", "two.test")]
     try:
         revoir(home, "import", write_warc(folder / "a.warc", [DOOMED]))
         for name in ("compact", "purge"):
@@ -29,7 +30,7 @@ def two_writers(folder, pages):
         revoir(home, "import", write_warc(folder / "b.warc", ["other.test"]))
         revoir(home, "forget", "other.test", "--yes", "--no-browser")
     finally:
-        codes = [writer.end().code for writer in writers]
+        codes = [source.end().code for source in sources]
     assert codes == [0, 0]
     expected = {f"https://{site}/{number}" for site in ("one.test", "two.test") for number in range(pages)}
     assert set(dict(verified(home))) == expected
@@ -47,6 +48,7 @@ def clock_steps_back(folder):
 
 
 def _view_as_the_clock_steps(user, url):
+    keep_service_inside()
     real = time.time_ns
     with Recorder(user) as recorder:
         for days in (400, 0, -400):
@@ -74,6 +76,7 @@ def _on_small_disk(folder):
     assert "https://a.test/after" in dict(kept)
     commands = [("import", write_warc(folder / "new.warc", ["new.test"], 200)), ("list",), ("pause",), ("resume",)]
     commands += [("export", disk / "out.zip"), *(COMMANDS[name] for name in ("compact", "purge", "forget", "encrypt"))]
+    end_service(home)
     subprocess.run(["mount", "-o", "remount,ro", disk], check=True)
     read_everything(home, folder)
     print("read-only: listed, searched, compared, viewed, exported and verified")
@@ -88,6 +91,7 @@ def _on_small_disk(folder):
     print("0 bytes free: purged a body larger than the reserve")
     for spare in (0, 200_000):
         for arguments in commands:
+            end_service(home)  # The next has to start on the full disk.
             _fill(disk / "filler", spare)
             _works_or_says_why(f"{spare} bytes free", home, arguments, ("full", "space", "no room"))
             (disk / "filler").unlink()
@@ -115,11 +119,12 @@ def _purge_a_full_disk(folder, disk):
     large.write_bytes(warcs.response(f"https://{DOOMED}/large", random.Random(0).randbytes(22_000_000)))
     revoir(folder / "roomy", "import", large, write_warc(folder / "old.warc", ["kept.test", DOOMED]))
     revoir(folder / "roomy", "reindex")
-    shutil.copytree(folder / "roomy", home)
+    shutil.copytree(folder / "roomy", home, ignore=shutil.ignore_patterns("service.*"))  # No service has run there.
     _fill(disk / "filler")
     revoir(home, *COMMANDS["purge"])
     assert shutil.disk_usage(disk).free > 22_000_000
     assert {url.split("/")[2] for url, _ in verified(home)} == {"kept.test"}
+    end_service(home)
     shutil.rmtree(home)
     (disk / "filler").unlink()
 
@@ -147,6 +152,9 @@ def _record_while_it_fills(user, filler):
         _fill(filler)
         view(recorder, "https://a.test/during", "<p>during")
         wait_for(lambda: any("Recording has stopped" in message for message in told), 20)
+        assert kill_service(user.home)  # The next has to start on the full disk.
+        wait_for(lambda: services(user.home))
+        time.sleep(2)
         filler.unlink()
         wait_for(lambda: "Recording has resumed." in told, 20)
         view(recorder, "https://a.test/after", "<p>after")

@@ -5,7 +5,8 @@ import re
 import socket
 from html import unescape
 
-from benchmarks.faults.child import Child, Meter, command
+from benchmarks.faults.child import Child, command
+from benchmarks.processes import Meter
 from revoir.archive.archive import Archive
 from revoir.archive.bodies.pieces import OPEN
 from revoir.home.user import User
@@ -22,7 +23,7 @@ class Served:
         self.child = Child(self.user.home, command, "serve", "--port", "0")
         wait_for(lambda: "manager is running" in self.child.output or not self.child.process.is_alive())
         assert self.child.process.is_alive(), self.child.end().output
-        output, self.meter = self.child.output, Meter(self.child.process.pid)
+        output, self.meter = self.child.output, Meter(self.user.home, self.child.process.pid)
         link, port = re.search(r"http://[\d.]+:(\d+)/sign-in\S+", output).group(0, 1)
         self.client = Client(int(port), "")
         self.client.bearer = self.client.cookie_from(link)  # A read-only folder may hold no token.

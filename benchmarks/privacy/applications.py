@@ -12,8 +12,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.interchange import WORK, is_listening
-from benchmarks.load import free_port, running
+from benchmarks.load import free_port, is_listening, running
+from benchmarks.peers import WORK
 from tests.support.command import wait_for
 
 PACKAGES = ("django==5.2.20", "jupyterlab==4.7.0")

@@ -2,27 +2,34 @@
 
 import pytest
 
-from benchmarks.faults import fuzzing, kills, live, machine, nesting, network
+from benchmarks.faults import fuzzing, kills, live, machine, nesting, network, together
+from benchmarks.faults.kills import Victim
 from benchmarks.faults.limits import untried
 from revoir.model.limits import MIB
 
 
-def test_recording_is_killed(tmp_path):
-    kills.kill_recording(tmp_path, 1, seed=1)
+def test_browse_serve_save_import_and_forget_share_one_writer_and_one_indexer(tmp_path):
+    together.run_together(tmp_path)
 
 
-@pytest.mark.parametrize("kill", [live.kill_browsing, live.kill_proxy])
-def test_the_real_browser_or_proxy_is_killed(tmp_path, kill):
-    kill(tmp_path, 1, seed=1)
+@pytest.mark.parametrize("victim", [Victim.CLIENT, Victim.BOTH])
+def test_recording_is_killed(tmp_path, victim):
+    kills.kill_recording(tmp_path, victim, 1, seed=1)
+
+
+@pytest.mark.parametrize("name", ["browse", "proxy", "save", "crawl"])
+def test_a_source_loses_nothing_when_the_service_is_killed(tmp_path, name):
+    live.kill_source(tmp_path, name, Victim.SERVICE, 1, seed=1)
+
+
+@pytest.mark.parametrize("name", ["browse", "proxy"])
+def test_a_source_is_killed_with_the_service(tmp_path, name):
+    live.kill_source(tmp_path, name, Victim.BOTH, 1, seed=1)
 
 
 @pytest.mark.parametrize("name", kills.COMMANDS)
-def test_a_command_is_killed(tmp_path, name):
-    kills.kill_command(tmp_path, name, 1, seed=1)
-
-
-def test_two_processes_write(tmp_path):
-    machine.two_writers(tmp_path, 60)
+def test_a_command_or_the_service_under_it_is_killed(tmp_path, name):
+    kills.kill_command(tmp_path, name, kills.victims_of(name)[:2], seed=1)
 
 
 def test_the_clock_steps_back(tmp_path):

@@ -32,7 +32,9 @@ TRUST_TEST_CERTIFICATES = ("--ignore-certificate-errors",)
 def browser_script(folder, *flags, trust=TRUST_TEST_CERTIFICATES):
     """Writes a wrapper script for REVOIR_BROWSER and returns its path."""
     script = Path(folder, "test-browser")
-    script.write_text(f'#!/bin/sh\nexec {shlex.join([str(REAL_BROWSER), *TEST_FLAGS, *trust, *flags])} "$@"\n')
+    line = shlex.join([str(REAL_BROWSER), *TEST_FLAGS, *trust, *flags])
+    # A cap on memory is meant for Revoir, and the browser would inherit it.
+    script.write_text(f'#!/bin/sh\nulimit -Sd "$(ulimit -Hd)"\nexec {line} "$@"\n')
     script.chmod(0o700)
     return script
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from benchmarks.faults.child import uncapped, under_cap
+from benchmarks.faults.child import under_cap
 from benchmarks.faults.pages import URL
 from revoir.model import limits
 from revoir.model.limits import MIB
@@ -33,7 +33,7 @@ def _spaces(mebibytes, content_type, **headers):
 
 
 def _bodies(user, meter):
-    with uncapped(RecordedBrowser(user)) as browser, Site() as site:
+    with RecordedBrowser(user) as browser, Site() as site:
         site["/"] = f"<script>{_PAGES}</script>"
         site["/worker.js"] = Path(__file__).with_name("worker.js").read_text()
         tab = browser.open(site.url())
@@ -77,7 +77,7 @@ def _open_stream(browser, site, tab):
 
 
 def _renderings(user, meter):
-    with uncapped(RecordedBrowser(user)) as browser, Site() as site:
+    with RecordedBrowser(user) as browser, Site() as site:
         site["/"] = f"<h1>The top</h1><script>{_PAGES}</script>"
         archive, tab = browser.archive, browser.open(site.url())
 
@@ -134,7 +134,7 @@ def _window(user, meter):
     sizes = {URL + "largest": limits.WINDOW_BODY_BYTES, URL + "larger": limits.WINDOW_BODY_BYTES + 1}
     bodies = {url: exchange(url, bytes(size), content_type="application/json") for url, size in sizes.items()}
     record_page(user, URL, f"<script>{_PAGES}</script>", components=bodies)
-    with uncapped(ReplayWindow(user, URL)) as window:
+    with ReplayWindow(user, URL) as window:
         window.loaded(URL)
         assert window.ask("Promise.all(['largest', 'larger'].map(read))") == [limits.WINDOW_BODY_BYTES, None]
         assert [gap.url for gap in window.window.gaps if "67.1 MB" in gap.cause] == [URL + "larger"]

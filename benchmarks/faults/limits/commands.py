@@ -1,4 +1,7 @@
-"""Limits that one command meets. Each case has a name, the arguments, the exit code and words of the message."""
+"""Limits that one command meets. Each case has a name, the arguments, the exit code and words of the message.
+
+Any further words must not be in it.
+"""
 
 import gzip
 import io
@@ -10,7 +13,7 @@ import zipfile
 
 import zstandard
 
-from benchmarks.faults.child import revoir, verified
+from benchmarks.faults.child import measured, revoir, verified
 from benchmarks.faults.pages import URL, written
 from revoir.model import limits
 from revoir.model.limits import MIB
@@ -21,9 +24,9 @@ from tests.support.raw_origin import RawOrigin
 def trials(folder):
     home = folder / "home"
     revoir(home, "import", written(folder, "one.warc", warcs.response(URL, b"<p>one")))
-    for name, arguments, code, cause in _cases(folder / "input"):
-        ended = revoir(home, *arguments, expect=(code,))
-        assert cause in ended.output, (name, ended.output[-300:])
+    for name, arguments, code, cause, *absent in _cases(folder / "input"):
+        ended = measured(home, *arguments, expect=(code,))
+        assert cause in ended.output and not any(one in ended.output for one in absent), (name, ended.output[-300:])
         yield name, ended
     assert verified(home)
     shutil.rmtree(folder / "input")
@@ -155,13 +158,13 @@ def _compared(folder):
             for stretch in range(times)
         )
 
-    def ageing(count):
-        return ["".join(f"<p>line {n}<p>{age} minutes ago" for n in range(count)) for age in (2, 7)]
+    def edited(count):
+        return ["".join(f"<p>line {n}<p>{word} {n}" for n in range(count)) for word in ("fern", "moss")]
 
     pages = {
         "stretch": [shuffled(25_000, 1) for _ in range(2)],
         "stretches": [shuffled(19_000, 13) for _ in range(2)],
-        "ages": ageing(limits.FOLDED_DIFFERENCES + 1),
+        "edits": edited(2 * limits.FOLDED_DIFFERENCES),
     }
     records = [
         warcs.response(URL + name, text.encode(), date=f"200{number}-01-01T00:00:00Z")
@@ -171,7 +174,7 @@ def _compared(folder):
     yield "versions to compare", ("import", written(folder, "big", *records)), 0, "6 visits"
     yield "DIFF_CELLS_AT_ONCE", ("diff", URL + "stretch"), 0, "whole"
     yield "DIFF_CELLS", ("diff", URL + "stretches"), 0, "whole"
-    yield "FOLDED_DIFFERENCES", ("timeline", URL + "ages"), 0, "version 2, 1 visit"
+    yield "FOLDED_DIFFERENCES", ("timeline", URL + "edits", "--json"), 0, "moss 100", "moss 101"
 
 
 def _exported(folder):

@@ -3,9 +3,10 @@
 import shutil
 from unittest.mock import patch
 
-from benchmarks.faults.child import call, revoir, under_cap, verified
+from benchmarks.faults.child import call, keep_service_inside, measured, revoir, under_cap, verified
 from benchmarks.faults.pages import URL, view, written
 from benchmarks.faults.served import Served
+from benchmarks.processes import end_service
 from revoir.archive.archive import Archive
 from revoir.home.error_log import ErrorLog
 from revoir.model import limits
@@ -25,6 +26,7 @@ _LONG_URL = URL + "x" * 5000
 def trials(folder):
     home = folder / "home"
     call(home, _fill)
+    end_service(home)
     with Served(home) as served:
         for group in (_viewer, _indexes, _forms, _past):
             yield from group(served)
@@ -134,6 +136,7 @@ def _recorder(user, meter):
 
 def _reserve(user, meter):
     """The `machine` part fills a real disk to its last byte. Here the disk reports one byte too few."""
+    keep_service_inside()
     told, usage = [], shutil.disk_usage(user.folder)._replace(free=limits.DISK_RESERVE_BYTES - 1)
     with Recorder(user, told.append):
         with patch("shutil.disk_usage", return_value=usage):
@@ -145,7 +148,8 @@ def _reserve(user, meter):
 def _extraction(home, folder):
     crowded = warcs.response(URL + "crowded", b"<p>inside" + b"<p>x" * (10 * MIB))
     revoir(home, "import", written(folder, "crowded.warc", crowded, warcs.response(URL, b"<p>inside")))
-    ended = revoir(home, "search", "inside")
-    assert URL in ended.output and "crowded" not in ended.output
+    ended = measured(home, "search", "inside")
+    assert f"{URL}crowded is not searched" in ended.output, ended.output
+    assert URL in ended.output.split() and ended.output.count("crowded") == 1, ended.output  # Only as unread.
     assert "crowded" in revoir(home, "search", "crowded").output and verified(home)
     yield "EXTRACTION_BYTES", ended

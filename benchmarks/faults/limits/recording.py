@@ -4,7 +4,7 @@ import json
 import random
 from unittest.mock import patch
 
-from benchmarks.faults.child import under_cap
+from benchmarks.faults.child import keep_service_inside, under_cap
 from benchmarks.faults.pages import URL
 from revoir.archive.archive import Archive
 from revoir.formats.importing.importer import Importer
@@ -29,6 +29,7 @@ def _token(seed, size=20):
 
 
 def _secrets(user, meter):
+    keep_service_inside()
     no_sweep_until_the_end = patch.object(LateSecrets, "work_a_little")
     with no_sweep_until_the_end, Recorder(user) as recorder, Archive.open(user.archive_path) as archive:
 
@@ -66,6 +67,7 @@ def _secrets(user, meter):
                 recorder.exchange(exchange(f"{url}{number}", filler, content_type="application/json"))
             send(url, token)
             recorder.flush()
+            stored(url + "later", "{}")  # The correction is queued behind what showed the secret.
             return token.encode() not in archive.bodies.read(archive.exchanges.last(url + "early").body.id)
 
         for filler, most in (("{}", limits.HINDSIGHT_ITEMS), (" " * MIB, limits.HINDSIGHT_BYTES // MIB)):

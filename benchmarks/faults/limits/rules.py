@@ -4,10 +4,12 @@ import itertools
 import json
 import random
 import time
+from types import SimpleNamespace
 from unittest.mock import patch
 
-from benchmarks.faults.child import Child, command, revoir, verified
+from benchmarks.faults.child import Child, command, measured, verified
 from benchmarks.faults.pages import URL, written
+from revoir.consistency.pages import crawl, fetching
 from revoir.model import limits
 from revoir.model.limits import KIB, MIB
 from tests.support import warcs
@@ -28,25 +30,25 @@ def _saying(words, ended):
 
 def _wrappers(home, folder):
     page = written(folder, "deep.html", b"<div>" * 4000, b"word " * 1_000_000)
-    yield "WRAPPER_TEXT_CHARACTERS", _saying("100,000,000", revoir(home, "wrap", page, "div", expect=(2,)))
-    greedy = revoir(home, "wrap", page, "div | with(/absent/)", expect=(2,))
+    yield "WRAPPER_TEXT_CHARACTERS", _saying("100,000,000", measured(home, "wrap", page, "div", expect=(2,)))
+    greedy = measured(home, "wrap", page, "div | with(/absent/)", expect=(2,))
     yield "WRAPPER_READ_CHARACTERS", _saying("400,000,000", greedy)
     page = written(folder, "deep.html", b"<div>" * 4000, b"<br>" * 3_000_000)
-    slow = revoir(home, "wrap", page, "div | with(.absent)", expect=(2,), seconds=150)
+    slow = measured(home, "wrap", page, "div | with(.absent)", expect=(2,), seconds=150)
     yield "WRAPPER_SECONDS", _saying("30 seconds", slow)
 
 
 def _checks(home, folder):
     many = written(folder, "many.html", *(b"<li>item%d" % n for n in range(limits.FIXED_ITEMS + 1)))
     few, file = written(folder, "few.html", b"<ul><li>other</ul>"), ("--file", folder / "fix.toml")
-    yield "GRAM_CHARACTERS", _saying("32", revoir(home, "rules", "try", many, "li", few, "li", "-n", 33, expect=(2,)))
-    revoir(home, "rules", "add", many, "li", few, "li", *file)
-    yield "FIXED_ITEMS", _saying("limit of 200", revoir(home, "rules", "fix", "--apply", *file, expect=(1,)))
+    yield "GRAM_CHARACTERS", _saying("32", measured(home, "rules", "try", many, "li", few, "li", "-n", 33, expect=(2,)))
+    measured(home, "rules", "add", many, "li", few, "li", *file)
+    yield "FIXED_ITEMS", _saying("limit of 200", measured(home, "rules", "fix", "--apply", *file, expect=(1,)))
     assert few.read_bytes() == b"<ul><li>other</ul>"
 
     words = random.Random(0).randbytes(500_000).hex(" ", 4).split()
     first, second = (written(folder, f"{n}.html", " ".join(["<li>", *words[::n]]).encode()) for n in (1, -1))
-    ended = revoir(home, "rules", "try", first, "li", second, "li", "--json", expect=(1,))
+    ended = measured(home, "rules", "try", first, "li", second, "li", "--json", expect=(1,))
     assert len(json.loads(ended.output)["missing"]) == 1
     yield "an item compared across styles", ended
 
@@ -57,10 +59,10 @@ def _checks(home, folder):
         warcs.response(url, body, date=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(start + day * 86_400)))
         for url, day, body in versions
     ]
-    revoir(home, "import", written(folder, "versions.warc", *records))
+    measured(home, "import", written(folder, "versions.warc", *records))
     file = ("--file", folder / "since.toml")
-    revoir(home, "rules", "add", URL + "list", "li", URL + "other", "li", *file)
-    ended = revoir(home, "rules", "check", "--at", "now", *file, expect=(1,))
+    measured(home, "rules", "add", URL + "list", "li", URL + "other", "li", *file)
+    ended = measured(home, "rules", "check", "--at", "now", *file, expect=(1,))
     yield "RULE_VERSIONS_SEARCHED", _saying("or earlier", ended)
 
 
@@ -78,7 +80,7 @@ def crawl_arguments(site):
 def _crawls(home, _folder):
     with Site() as site:
         linking(site, 100, "<p>" + "x" * (15 * MIB))
-        yield "CRAWL_BYTES", _saying("limit of 268 MB", revoir(home, *crawl_arguments(site), expect=(1,)))
+        yield "CRAWL_BYTES", _saying("limit of 268 MB", measured(home, *crawl_arguments(site), expect=(1,)))
         assert len(site.received) < 25
     with Site() as site:
         linking(site, 5000)
@@ -93,13 +95,14 @@ def _crawls(home, _folder):
         linking(site, 1, "<p>index")
         rules = "".join(itertools.islice((f"Disallow: /{n}*a*b$\n" for n in itertools.count()), 600 * KIB // 20))
         site["/robots.txt"] = Answer(f"User-agent: *\n{rules}Disallow: /page\n", "text/plain")
-        ended = revoir(home, *crawl_arguments(site))
+        ended = measured(home, *crawl_arguments(site))
         assert site.hits("/page?0") == 1
         yield "ROBOTS_BYTES", ended
 
 
 def _unslept(user, *arguments):
     """The pauses between requests move the clock on, and take no time."""
-    real, slept = time.monotonic, []
-    with patch("time.sleep", slept.append), patch("time.monotonic", lambda: real() + sum(slept)):
+    slept = []
+    clock = SimpleNamespace(sleep=slept.append, monotonic=lambda: time.monotonic() + sum(slept))
+    with patch.object(fetching, "time", clock), patch.object(crawl, "time", clock):
         command(user, *arguments)

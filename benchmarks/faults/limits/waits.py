@@ -9,12 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from benchmarks.faults.child import Child, command, revoir, verified
+from benchmarks.faults.child import Child, call, command, revoir, verified
 from benchmarks.faults.limits.rules import crawl_arguments, linking
 from benchmarks.faults.pages import URL, written
 from benchmarks.faults.served import Served, answer_on
+from benchmarks.processes import working_service
 from revoir.cli.stopping import until_stopped, wait_until_stopped
-from revoir.home.user import User
 from revoir.model import limits
 from revoir.model.values import Kind
 from tests.support import warcs
@@ -141,18 +141,21 @@ def _stuck_extraction(home):
     home.mkdir()
     revoir(home, "import", written(home, "a.warc", warcs.response(URL + "stuck", b"<p>inside" * 2_000_000)))
     search = Child(home, command, "search", "stuck")
-    pid = search.process.pid
-    extractor = int(wait_for(Path(f"/proc/{pid}/task/{pid}/children").read_text))
-    wait_for(lambda: len(list(Path(f"/proc/{pid}/task").iterdir())) > 1)  # The watchdog.
-    os.kill(extractor, signal.SIGSTOP)
+    extractor = wait_for(lambda: (service := working_service(home)) and service.children())[0]
+    wait_for(lambda: extractor.memory_info().rss > 100 * limits.MIB)  # It has started, and is at work.
+    extractor.suspend()
     ended = _after(limits.EXTRACTION_SECONDS, lambda: search.end(_PATIENCE))
     assert URL + "stuck" in ended.output and "inside" not in ended.output and verified(home)
     yield "EXTRACTION_SECONDS", ended
 
 
+def _record_vast_pdf(user):
+    record_page(user, URL + "a.pdf", exchange(URL + "a.pdf", multiplying_pdf(9), kind=Kind.DOCUMENT))
+
+
 def _stuck_pdf(home):
     """It would run out of memory first, so the process that draws it is stopped."""
-    record_page(User(home), URL + "a.pdf", exchange(URL + "a.pdf", multiplying_pdf(9), kind=Kind.DOCUMENT))
+    call(home, _record_vast_pdf)
     with Served(home) as served, ThreadPoolExecutor(1) as pool:
         served.meter()
         viewing = pool.submit(_after, limits.EXTRACTION_SECONDS, lambda: served.viewed(URL + "a.pdf"))

@@ -1,11 +1,10 @@
-"""Do other tools accept Revoir's exports? Run: python -m benchmarks.interchange [REVOIR_HOME]
+"""Do other tools accept Revoir's exports? Run: python -m benchmarks.storage.interchange [REVOIR_HOME]
 
 wacz and pywb are installed under benchmarks/.work, each in an environment of its own. pywb is GPL: it is only ever
 run here, on loopback, and nothing imports it. Without a home, a small archive of hard cases is exported.
 """
 
 import http.client
-import os
 import socket
 import subprocess
 import sys
@@ -15,6 +14,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from benchmarks.load import is_listening
+from benchmarks.peers import OFFLINE, tool
 from revoir.archive.archive import Archive
 from revoir.formats.exporting.selection import Selection
 from revoir.home.user import User
@@ -22,19 +23,7 @@ from revoir.model.moments import stamp
 from tests.support.command import Revoir, wait_for
 from tests.support.exports import ANSWERS, record_hard_cases
 
-WORK = Path(__file__).parent / ".work"
-PEERS = {"wacz": "wacz==0.6.0", "pywb": "pywb==2.10.0"}
-OFFLINE = os.environ | {"TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS": ""}  # Or pywb fetches a list from outside.
-
 Answers = dict[tuple[str, str], bytes]
-
-
-def tool(peer: str, name: str) -> Path:
-    programs = WORK / peer / "bin"
-    if not (programs / name).exists():
-        subprocess.run([sys.executable, "-m", "venv", programs.parent], check=True)
-        subprocess.run([programs / "pip", "install", "-q", PEERS[peer], "setuptools<81"], check=True)
-    return programs / name
 
 
 def accepts(label: str, *command: str | Path) -> bool:
@@ -73,11 +62,6 @@ def pywb(folder: Path, warc: Path) -> Iterator[tuple[subprocess.Popen, int]]:
             yield server, port
         finally:
             server.terminate()
-
-
-def is_listening(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def replayed(port: int, url: str, when: str) -> bytes:

@@ -1,4 +1,4 @@
-"""Disk for a browsing trace, beside pywb's WARC.gz of the same requests: `python -m benchmarks.trace [VIEWS]`.
+"""Disk for a browsing trace, beside pywb's WARC.gz of the same requests: `python -m benchmarks.storage.trace [VIEWS]`.
 
 The recording browser reads the Python and Apache manuals. Half of the views are revisits, and three in ten of those
 find the page edited. Each request in the archive is then made again through pywb's recording proxy.

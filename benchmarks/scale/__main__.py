@@ -20,7 +20,8 @@ from urllib.parse import urlencode
 from selectolax.lexbor import LexborHTMLParser
 
 from benchmarks import lifetime
-from benchmarks.scale_bulk import bulk, locking, print_row, revoir, verdict
+from benchmarks.processes import Meter
+from benchmarks.scale.bulk import bulk, locking, print_row, revoir, verdict
 from revoir.archive.archive import Archive
 from revoir.archive.read.pages import SORT_COLUMNS
 from revoir.home.user import User
@@ -63,11 +64,12 @@ def open_page(client: Client, page: Page, share: float) -> None:
     fetch(client, LexborHTMLParser(viewer).css_first("iframe").attributes["src"], "Edition")
 
 
-def timed(action: Callable[[int], object]) -> Callable[[int], Times]:
+def timed(user: User, action: Callable[[int], object]) -> Callable[[int], Times]:
     def run(number: int) -> Times:
+        service = Meter(user.home)
         started, processor = time.perf_counter(), time.process_time()
         action(number)
-        return time.perf_counter() - started, time.process_time() - processor
+        return time.perf_counter() - started, time.process_time() - processor + service().seconds
 
     return run
 
@@ -92,10 +94,10 @@ def views(user: User, client: Client) -> Iterator[Work]:
         pages = [page for [page] in archive.pages.under(f"https://site1-{lifetime.MARK}.example/")]
 
     def asking(address: str, expected: str = ".example") -> Callable[[int], Times]:
-        return timed(lambda _: fetch(client, address, expected))
+        return timed(user, lambda _: fetch(client, address, expected))
 
-    yield Work("Open a page at a moment", timed(lambda number: open_page(client, pages[number], 0.5)), 0.2, True)
-    at_any_time = timed(lambda number: open_page(client, longest, (number + 1) / (ROUNDS + 2)))
+    yield Work("Open a page at a moment", timed(user, lambda number: open_page(client, pages[number], 0.5)), 0.2, True)
+    at_any_time = timed(user, lambda number: open_page(client, longest, (number + 1) / (ROUNDS + 2)))
     yield Work("The same, for a page that has 5% of all visits", at_any_time, 0.2, True)
     for sort in SORT_COLUMNS:
         yield Work(f"First screen by {sort}", asking(f"/?sort={sort}"), 0.2, True)
@@ -109,7 +111,9 @@ def views(user: User, client: Client) -> Iterator[Work]:
     yield Work("Sites", asking("/sites"))
     yield Work("The last day's trails", asking("/trails"))
     yield Work("A site's URLs", asking(f"/web/*/https://site1-{lifetime.MARK}.example/*"))
-    yield Work("A page's time line", timed(lambda number: fetch(client, f"/pages/{pages[number].id}", ".example")))
+    yield Work(
+        "A page's time line", timed(user, lambda number: fetch(client, f"/pages/{pages[number].id}", ".example"))
+    )
     yield Work("The same, for a page that has 5% of all visits", asking(f"/pages/{longest.id}"))
     yield Work("Ranking for a purge", asking("/purge"))
 
@@ -136,7 +140,7 @@ def report(sizes: list[int], row: tuple[Work, ...]) -> bool:
 
 
 def reading(sizes: list[int]) -> bool:
-    """The manager runs in this process, so CPU time covers it and the client."""
+    """The manager runs in this process, so CPU time covers it, the client and the service."""
     users = [lifetime.archive_of(size) for size in sizes]
     print_row("Work", *(f"{size:,} visits: clock (CPU)" for size in sizes), "Steps", "Targets")
     with ExitStack() as stack:

@@ -1,6 +1,6 @@
 """Stored size against per-body gzip -9, which is what a WARC holds. Needs python3.11-doc and apache2-doc.
 
-python -m benchmarks.space
+python -m benchmarks.storage.space
 """
 
 import gzip

@@ -3,7 +3,7 @@
 A recorder stores a visit with five components ten times a second, and waits until each is in the archive. Meanwhile
 the jobs run on a copy of a large archive. The longest wait should stay below a second.
 
-    python -m benchmarks.long_jobs [VISITS]
+    python -m benchmarks.storage.long_jobs [VISITS]
 """
 
 import os

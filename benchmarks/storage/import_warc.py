@@ -1,21 +1,19 @@
 """Peak memory and time of `revoir import` on a large WARC, beside a small one and a bare read by warcio.
 
-    python -m benchmarks.import_warc [MEGABYTES]
+    python -m benchmarks.storage.import_warc [MEGABYTES]
 
 A quarter of the file is one video. The rest is pages, each with four images of its own and a shared style sheet.
-The memory and CPU time are the command's own, without the service's.
+The memory and CPU time include the service's.
 """
 
 import gzip
-import os
 import random
-import subprocess
 import sys
 import tempfile
-import time
 from datetime import UTC, datetime
 from pathlib import Path
 
+from benchmarks.processes import python_cost
 from revoir.home.user import User
 from tests.support.warcs import message, request, response
 
@@ -58,13 +56,7 @@ def page_records(number: int, chance: random.Random) -> list[bytes]:
 
 
 def measure(label: str, arguments: list[str], home: Path) -> None:
-    started = time.monotonic()
-    process = subprocess.Popen([sys.executable, *arguments], env=os.environ | {"REVOIR_HOME": str(home)})
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{label} failed")
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / MB
-    seconds, processor = time.monotonic() - started, usage.ru_utime + usage.ru_stime
+    seconds, processor, peak = python_cost(home, *arguments)
     print(f"{label}: peak {peak:.0f} MB, {seconds:.0f} s ({processor:.0f} s of CPU)", flush=True)
 
 

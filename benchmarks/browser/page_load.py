@@ -1,4 +1,4 @@
-"""How much recording slows a page down: `python -m benchmarks.page_load [PAIRS]`.
+"""How much recording slows a page down: `python -m benchmarks.browser.page_load [PAIRS]`.
 
 Two browsers stand side by side, one recorded into a real archive and one not. They take turns to load a page of 100
 uncached resources from a server in another process that waits 20 ms before each answer. The time is the page's own,

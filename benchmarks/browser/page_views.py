@@ -1,4 +1,4 @@
-"""Memory of `revoir browse` and its browser over many page views: `python -m benchmarks.page_views [VIEWS]`.
+"""Memory of `revoir browse` and its browser over many page views: `python -m benchmarks.browser.page_views [VIEWS]`.
 
 One headless tab goes through small pages, each new and with an image of its own, as soon as each has loaded. Memory is
 the proportional set size, from Linux's /proc. The baselines are the same run after a fifth of the views, and a
@@ -17,6 +17,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from benchmarks.load import running
+from benchmarks.processes import end_service
 from tests.support.browser import DrivenBrowser, browser_script
 from tests.support.command import Revoir
 from tests.support.site import Answer, Site
@@ -80,6 +81,7 @@ def main(views=1000):
         serve(site, views, arrivals)
         revoir = Revoir(Path(folder, "home"), REVOIR_BROWSER=str(browser_script(folder, "--headless")))
         revoir("config", "introduced", "true")
+        end_service(Path(folder, "home"))  # The next is a child of `browse`, and so is counted.
         with running(revoir.start("browse", site.url("/page?1"), stdout=subprocess.DEVNULL)) as process:
             recorded = samples(process.pid, views, arrivals)
         visits = revoir.json("stats")["visits"]

@@ -1,4 +1,4 @@
-"""What search costs: `python -m benchmarks.search HOME`, where benchmarks.corpus built HOME. It works on a copy."""
+"""What search costs: `python -m benchmarks.reading.search HOME`, on a copy of what benchmarks.corpus built."""
 
 import shutil
 import statistics

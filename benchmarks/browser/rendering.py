@@ -1,14 +1,16 @@
 """What keeping a page's states costs the page and the disk.
 
-python -m benchmarks.rendering [SECONDS OF TICKING]
+python -m benchmarks.browser.rendering [SECONDS OF TICKING]
 """
 
+import os
 import statistics
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+from benchmarks.processes import Meter
 from revoir.archive.bodies.compact import compact
 from revoir.home.user import User
 from revoir.search.indexer import catch_up
@@ -84,17 +86,17 @@ def ticking_cost(site, seconds):
     site["/"] = html = f"<!DOCTYPE html>{CLOCK}{rows(2000)}"
     with tempfile.TemporaryDirectory() as home, RecordedBrowser(User(Path(home))) as browser:
         tab = browser.open(site.url())
-        before, started = used_bytes(browser.archive), time.process_time()
+        before, meter = used_bytes(browser.archive), Meter(home, os.getpid())
         browser.evaluate(tab.session, "setInterval(() => (clock.textContent = new Date().toISOString()), 1000)")
         time.sleep(seconds)
-        share = (time.process_time() - started) / seconds
+        share = meter().seconds / seconds
         browser.run(tab.finish())
         states = len(browser.archive.visits.renderings(browser.visits(site.url())[0].id))
         grown = used_bytes(browser.archive) - before
     print(
         f"\nA page of {len(html) // 1000} KB that ticks for {seconds} s: {states} states, {grown // 1000} KB of disk,"
     )
-    print(f"and {share:.0%} of a core in the recorder.")
+    print(f"and {share:.0%} of a core in the recorder and the service.")
 
 
 def main():

@@ -1,4 +1,7 @@
-"""Comparisons beside difflib, and a long time line beside a list of its visits: `python -m benchmarks.changes`."""
+"""Comparisons beside difflib, and a long time line beside a list of its visits.
+
+python -m benchmarks.reading.changes
+"""
 
 import difflib
 import random
@@ -7,6 +10,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from benchmarks.processes import Meter
 from revoir.archive.archive import Archive
 from revoir.changes.folding import fold, strip
 from revoir.changes.text_diff import diff_text
@@ -23,10 +27,11 @@ URL = "https://ticker.test/"
 VERSIONS = 3000
 
 
-def report(label: str, work: Callable[[], object]) -> None:
+def report(label: str, work: Callable[[], object], service: Meter | None = None) -> None:
     start = time.process_time()
     work()
-    print(f"{label:58} {1000 * (time.process_time() - start):7.0f} ms")
+    seconds = time.process_time() - start + (service().seconds if service else 0)
+    print(f"{label:58} {1000 * seconds:7.0f} ms")
 
 
 def comparisons() -> None:
@@ -59,7 +64,11 @@ def time_line() -> None:
         record_ticker(user)
         with Archive.open(user.archive_path) as archive:
             for label in ("the first time", "again"):
-                report(f"Folding {VERSIONS:,} versions, {label}", lambda: strip(fold(compared_entries(archive, 1))))
+                report(
+                    f"Folding {VERSIONS:,} versions, {label}",
+                    lambda: strip(fold(compared_entries(archive, 1))),
+                    Meter(folder),
+                )
             report("  listing their visits", lambda: archive.visits.of_page(1))
             print(len(fold(compared_entries(archive, 1))), "rows")
 

@@ -1,9 +1,7 @@
-"""The parts of scale.py that go through a whole archive. Each command runs once."""
+"""The parts that go through a whole archive. Each command runs once, and its costs include the service's."""
 
 import os
 import shutil
-import subprocess
-import sys
 import tempfile
 import time
 from collections import deque
@@ -11,6 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks import lifetime
+from benchmarks.processes import end_service, python_cost
 from revoir.archive.archive import Archive
 from revoir.home.user import User
 from revoir.model.http.body import Body
@@ -18,8 +17,6 @@ from revoir.model.moments import now
 from revoir.model.values import Exchange, Kind, Request, Role, Via, Visit
 from revoir.record.recorder import Recorder
 
-# A child's peak memory starts at its parent's, so a small process stands between.
-_MEASURED = Path(__file__).with_name("measured.py")
 _PURGE_HALF = ("purge", "--yes", "--where", " or ".join(f"site contains site{number}-" for number in range(6)))
 _FORGET_SITE = ("forget", "--yes", "--no-browser", f"site7-{lifetime.MARK}.example")
 _SLACK = 1.25  # Of the time for each visit, and of the memory.
@@ -38,23 +35,24 @@ def verdict(targets: dict[str, bool]) -> str:
 
 
 def revoir(home: Path, *arguments: str) -> Cost:
-    command = [sys.executable, _MEASURED, sys.executable, "-m", "revoir", *arguments]
-    done = subprocess.run(command, env=os.environ | {"REVOIR_HOME": str(home)}, capture_output=True, check=False)
-    if done.returncode:
-        raise SystemExit(f"revoir {' '.join(arguments)} failed: {done.stderr.decode()}")
-    seconds, processor, peak = map(float, done.stdout.split())
-    return seconds, processor, peak
+    return python_cost(home, "-m", "revoir", *arguments)
+
+
+def _alone(home: Path, *arguments: str) -> Cost:
+    """With a service of its own, whose peak of memory is then this command's."""
+    end_service(home)
+    return revoir(home, *arguments)
 
 
 def _costs(size: int) -> dict[str, Cost]:
     home = lifetime.archive_of(size).home
     with tempfile.TemporaryDirectory(dir=lifetime.WORK) as folder:
         return {
-            "`verify --deep`": revoir(home, "verify", "--deep"),
-            "`export` to .zip": revoir(home, "export", f"{folder}/all.zip"),
-            "`export` to .warc.gz": revoir(home, "export", f"{folder}/all.warc.gz", "--with-signed-in"),
-            "`import` of that .zip": revoir(Path(folder, "empty"), "import", f"{folder}/all.zip"),
-            "`purge` of half of the sites": revoir(shutil.copytree(home, Path(folder, "copy")), *_PURGE_HALF),
+            "`verify --deep`": _alone(home, "verify", "--deep"),
+            "`export` to .zip": _alone(home, "export", f"{folder}/all.zip"),
+            "`export` to .warc.gz": _alone(home, "export", f"{folder}/all.warc.gz", "--with-signed-in"),
+            "`import` of that .zip": _alone(Path(folder, "empty"), "import", f"{folder}/all.zip"),
+            "`purge` of half of the sites": _alone(shutil.copytree(home, Path(folder, "copy")), *_PURGE_HALF),
         }
 
 
@@ -94,7 +92,7 @@ def _record_beside(user: User, job: Future[Cost]) -> tuple[float, int, int]:
 
 
 def locking(sizes: list[int]) -> bool:
-    """Ten visits a second, of 100 kB each, are recorded by another process while the command runs."""
+    """Ten visits a second, of 100 kB each, are recorded while the command runs. Storing them counts as its cost."""
     print_row("Command", "Visits", "Clock (CPU)", "Peak memory", "Longest wait to be stored", "Recorded", "Lost")
     lost_in_all = 0
     for size in sizes:

@@ -1,4 +1,4 @@
-"""The CPU time of opening one page with its components in the viewer: `python -m benchmarks.replay [ROUNDS]`.
+"""The CPU time of opening one page with its components in the viewer: `python -m benchmarks.reading.replay [ROUNDS]`.
 
 A page of the Python manual is recorded again and again with a small edit to it, its style sheet and its pictures, and
 compacted. Its first visit is then stored whole, and its last at the end of the longest chain of deltas. Each round

@@ -1,4 +1,7 @@
-"""Discovery on 500 and 5,000 real pages, and its join beside SetSimilaritySearch: `python -m benchmarks.discovery`."""
+"""Discovery on 500 and 5,000 real pages, and its join beside SetSimilaritySearch.
+
+python -m benchmarks.rules.discovery
+"""
 
 import json
 import os

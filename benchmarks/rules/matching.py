@@ -1,4 +1,7 @@
-"""How often matching is wrong on the near-miss pairs, and how long a list takes: `python -m benchmarks.matching`."""
+"""How often matching is wrong on the near-miss pairs, and how long a list takes.
+
+python -m benchmarks.rules.matching
+"""
 
 import random
 import sys

@@ -1,4 +1,4 @@
-"""Forgetting one page of a large archive: python -m benchmarks.forget [PAGES]. VACUUM is the baseline."""
+"""Forgetting one page of a large archive: python -m benchmarks.storage.forget [PAGES]. VACUUM is the baseline."""
 
 import os
 import resource
