@@ -16,10 +16,8 @@ from pathlib import Path
 from SetSimilaritySearch import SearchIndex
 
 from revoir.consistency.containment import TOLERANCE
-from revoir.consistency.discovery.furniture import Furniture
-from revoir.consistency.discovery.join import containment_join
-from revoir.consistency.discovery.pairs import gram_set, lists_for_grams
-from revoir.consistency.discovery.site import Site
+from revoir.consistency.discovery.pairs import containment_join, gram_set, lists_for_grams
+from revoir.consistency.discovery.site import Furniture, Site
 from revoir.consistency.pages.document import LoadedPage
 
 DOCS = Path("/usr/share/doc")

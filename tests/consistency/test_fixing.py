@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 
 from revoir.consistency.checking import RuleOutcome, check_rule
-from revoir.consistency.fixing import FixPlan, fix_rule
+from revoir.consistency.fixing.plan import FixPlan, fix_rule
 from revoir.consistency.fixing.positions import Positions, text_in
 from revoir.consistency.pages.sources import PageLoader
 from revoir.consistency.rules import Rule, RuleFile, RuleSide

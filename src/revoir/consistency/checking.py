@@ -7,7 +7,7 @@ from typing import Protocol
 
 from revoir.consistency.containment import grams, is_contained, miss_ratio
 from revoir.consistency.matching import ItemMatch, Reference, State, blocks_of, match_items
-from revoir.consistency.matching.matches import of_whole_list
+from revoir.consistency.matching.pairing import of_whole_list
 from revoir.consistency.matching.reading import read
 from revoir.consistency.pages.document import LoadedPage
 from revoir.consistency.rules import Rule, RuleSide

@@ -1,11 +1,12 @@
-"""What a check found, as plain values that can be kept without the pages that they came from."""
+"""What a check found, as plain values that outlast the pages, and which of the texts that a user gave are no items."""
 
 from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from rapidfuzz import fuzz, process, utils
 
-from revoir.consistency.checking import PageResult, RuleOutcome, RuleResult
+from revoir.consistency.checking import PageResult, RuleOutcome, RuleResult, lines_like_items
 from revoir.consistency.matching import ItemMatch, MarkedTexts, Reference, State, is_list
 from revoir.consistency.rules import Same
 from revoir.consistency.tokens import normal_form
@@ -80,7 +81,7 @@ class Findings:
 
 
 def findings_of(result: RuleResult, checked: int) -> Findings:
-    referenced = _entries(Reference(result.referenced_items)) if result.missing else []
+    referenced = _referenced_texts(Reference(result.referenced_items)) if result.missing else []
     pages = list(map(page_findings, result.pages))
     rule = result.rule
     return Findings(
@@ -88,7 +89,7 @@ def findings_of(result: RuleResult, checked: int) -> Findings:
     )
 
 
-def _entries(reference: Reference) -> list[str]:
+def _referenced_texts(reference: Reference) -> list[str]:
     """A whole list is not among them."""
     return [
         text for text, [first, *_] in reference.by_text.items() if text != first.item.key or not is_list(first.item)
@@ -104,3 +105,42 @@ def page_findings(page: PageResult) -> PageFindings:
 def _finding(page: str, match: ItemMatch) -> Finding:
     key, other = (text.replace("\n", " ") for text in (match.item.key, match.spelling or ""))
     return Finding(page, match.item.text, key, match.state, other, match.difference, match.is_declared)
+
+
+def mistyped_exceptions(result: RuleResult, texts: Iterable[str]) -> list[str]:
+    """A sentence for each text that is no item."""
+    items = [match.item for match in (*_matches(result), *_entries(result))]
+    known = [text for item in items for text in (item.text, item.key)]
+    reference = Reference(result.referenced_items)
+    for page in result.pages:
+        if page.document and not page.matches and not page.problem:
+            known += lines_like_items(page.document, result.referenced_items, reference)
+    return list(_unknown(texts, known, result.rule.dependent.page, normal_form))
+
+
+def mistyped_pair(result: RuleResult, pair: Same) -> list[str]:
+    """Likewise, for a result whose rule has this pair. Its texts count only as the pages spell them."""
+    entries = _entries(result)
+    ours = [entry.item.key for entry in entries]
+    theirs = [*Reference(result.referenced_items).by_text, *(entry.spelling or "" for entry in entries)]
+    return [
+        *_unknown([pair.dependent], ours, result.rule.dependent.page),
+        *_unknown([pair.referenced], theirs, result.rule.referenced.page),
+    ]
+
+
+def _matches(result: RuleResult) -> list[ItemMatch]:
+    return [match for page in result.pages for match in page.matches]
+
+
+def _entries(result: RuleResult) -> list[ItemMatch]:
+    return [entry for match in _matches(result) for entry in match.parts or [match]]
+
+
+def _unknown(texts: Iterable[str], known: list[str], page: str, form: Callable[[str], str] = str) -> Iterator[str]:
+    lines = list(dict.fromkeys(text.replace("\n", " ") for text in known if text))
+    forms = set(map(form, lines))
+    for text in texts:
+        if form(text) not in forms:
+            nearest = process.extractOne(text, lines, scorer=fuzz.WRatio, processor=utils.default_process)
+            yield f"“{text}” is no item of {page}." + (f" The nearest is “{nearest[0]}”." if nearest else "")

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from revoir.consistency.containment import grams
-from revoir.consistency.discovery import discover
+from revoir.consistency.discovery.candidates import discover
 from revoir.consistency.discovery.pairs import gram_set
 from revoir.consistency.pages.document import LoadedPage
 from revoir.consistency.wrappers import parse_wrapper

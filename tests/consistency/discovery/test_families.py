@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from revoir.consistency.checking import RuleOutcome, check_rule
-from revoir.consistency.discovery import discover
+from revoir.consistency.discovery.candidates import discover
 from revoir.consistency.pages.sources import PageLoader
 from revoir.consistency.reports import as_text
 from revoir.consistency.rules import Rule, RuleSide

@@ -6,7 +6,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from revoir.consistency.containment import is_contained
-from revoir.consistency.discovery import join
+from revoir.consistency.discovery import pairs
 
 SETS = st.sets(st.integers(-6, 6), max_size=5) | st.sets(st.integers(-20, 20), max_size=30)
 
@@ -17,6 +17,6 @@ SETS = st.sets(st.integers(-6, 6), max_size=5) | st.sets(st.integers(-20, 20), m
 @example([{1, 2}, {2, 99}, set(range(50))], Fraction(0), 10)
 def test_the_join_equals_brute_force(sets, p, cells):
     expected = [(i, j) for i, a in enumerate(sets) for j, b in enumerate(sets) if i != j and is_contained(a, b, p)]
-    with mock.patch.object(join, "_CELLS", cells):
-        found = list(join.containment_join([np.array(sorted(one), dtype=np.int64) for one in sets], p))
+    with mock.patch.object(pairs, "_CELLS", cells):
+        found = list(pairs.containment_join([np.array(sorted(one), dtype=np.int64) for one in sets], p))
     assert sorted(found) == expected

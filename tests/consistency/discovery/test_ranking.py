@@ -2,7 +2,8 @@ import re
 
 import pytest
 
-from revoir.consistency.discovery import budget, discover
+from revoir.consistency.discovery import trials
+from revoir.consistency.discovery.candidates import discover
 from tests.consistency.discovery.test_candidates import ALL, LAYOUTS, MINE, cite, each, lab, page
 from tests.support.lab_site import PAPERS
 
@@ -69,7 +70,7 @@ def test_the_referenced_wrapper_names_the_list_and_no_more(around, wrapper):
 
 
 def test_a_rule_too_long_to_try_is_named_and_a_higher_limit_allows_it(monkeypatch):
-    monkeypatch.setattr(budget, "_FOR_EACH_RULE", 1)
+    monkeypatch.setattr(trials, "_FOR_EACH_RULE", 1)
     pages, warnings = [MEMBER, lab(), *FILLERS], []
     assert discover(pages, warn=warnings.append) == []
     assert re.match(r"me\.html in lab\.html is too long to try", warnings[0])
@@ -85,24 +86,24 @@ def topic(number):
 
 def test_every_hand_kept_list_is_tried_or_counted(monkeypatch):
     pages, warnings = [one for number in range(8) for one in topic(number)], []
-    monkeypatch.setattr(budget, "_FOR_EACH_RULE", 0.5)
+    monkeypatch.setattr(trials, "_FOR_EACH_RULE", 0.5)
     assert len({one.dependent.page for one in discover(pages) if one.dependent.page.startswith("part")}) == 8
-    monkeypatch.setattr(budget, "_FOR_EACH_RULE", 0.001)
-    monkeypatch.setattr(budget, "_SITE_BYTES", 10**9)
+    monkeypatch.setattr(trials, "_FOR_EACH_RULE", 0.001)
+    monkeypatch.setattr(trials, "_SITE_BYTES", 10**9)
     assert discover(pages, warn=warnings.append) == []
     assert re.search(r"too long to try, as are \d+ more", warnings[0])
 
 
 def test_a_long_index_is_tried_while_the_allowance_lasts(monkeypatch):
-    monkeypatch.setattr(budget, "_FOR_EACH_RULE", 10)  # The index alone takes more than that.
+    monkeypatch.setattr(trials, "_FOR_EACH_RULE", 10)  # The index alone takes more than that.
     index = page("index.html", SIGNED + listed([*SENTENCES, "More"]) + f"<!--{' ' * 700_000}-->")
     found = discover([page("part.html", SIGNED + listed(SENTENCES[:5]) + OWN_PROSE), index, *FILLERS])
     assert [(one.dependent.page, one.referenced.page) for one in found] == [("part.html", "index.html")]
 
 
 def test_a_family_pays_for_the_pages_that_are_no_members(monkeypatch):
-    monkeypatch.setattr(budget, "_FOR_EACH_RULE", 5)
-    monkeypatch.setattr(budget, "_SITE_BYTES", 10**9)
+    monkeypatch.setattr(trials, "_FOR_EACH_RULE", 5)
+    monkeypatch.setattr(trials, "_SITE_BYTES", 10**9)
     members = [page(f"people/{name}.html", LAYOUTS["list"](PAPERS[name][:2])) for name in "abc"]
 
     def patterns(size):

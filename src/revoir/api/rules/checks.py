@@ -24,13 +24,12 @@ from revoir.api.rules.watching import log_checks
 from revoir.consistency import reports
 from revoir.consistency.checking import RuleOutcome, RuleResult, check_rule
 from revoir.consistency.containment import N
-from revoir.consistency.mistyped import mistyped_exceptions, mistyped_pair
+from revoir.consistency.findings import mistyped_exceptions, mistyped_pair
 from revoir.consistency.pages.crawl import CrawlLimits
 from revoir.consistency.pages.sources import PageLoader, Progress
 from revoir.consistency.rules import Rule, RuleFile, Same, archive_file
 from revoir.consistency.watching.alert_text import since_json, since_lines
-from revoir.consistency.watching.faults import file_check, missing_items
-from revoir.consistency.watching.since import dated_by_versions
+from revoir.consistency.watching.faults import dated_by_versions, file_check, missing_items
 from revoir.home.managers import manager_origin
 from revoir.model import limits
 from revoir.model.errors import BadInputError
@@ -40,7 +39,7 @@ from revoir.model.rule_events import Since, oldest_since
 from revoir.model.text import counted, printable
 
 if TYPE_CHECKING:
-    from revoir.consistency.discovery import ProposedRule
+    from revoir.consistency.discovery.candidates import ProposedRule
 
 
 class RuleChecks(RuleFiles):
@@ -57,7 +56,7 @@ class RuleChecks(RuleFiles):
         progress: Progress | None = None,
     ) -> list["ProposedRule"]:
         """Proposes rules for a folder or a site, best first. `progress` is told the pages read, and those known."""
-        from revoir.consistency.discovery import discover  # It loads numpy and scipy.
+        from revoir.consistency.discovery.candidates import discover  # It loads numpy and scipy.
 
         usual = CrawlLimits()
         times = max(1, max_pages / usual.pages)  # Whoever asks for more pages needs more bytes and time too.
@@ -91,7 +90,7 @@ class RuleChecks(RuleFiles):
         kept, chosen, is_confined = self._chosen_rules(names, file)
         with self._page_loader(None if at is None and not is_confined else moment, kept.base) as pages:
             for rule in (rule for rule in chosen if rule.fix and pages.moment is None):
-                from revoir.consistency.fixing import fix_rule  # Slow to import, and few rules need it.
+                from revoir.consistency.fixing.plan import fix_rule  # Slow to import, and few rules need it.
 
                 fixed = fix_rule(rule, pages)
                 added = [f"Added to {rule.referenced.page}: {text}" for text in fixed.added]
@@ -110,7 +109,7 @@ class RuleChecks(RuleFiles):
 
     def fix_rules(self, names: Sequence[str] = (), file: Path | None = None, *, apply: bool = False) -> FixReport:
         """The patches that add missing items to local files. With `apply` they are written, and checked."""
-        from revoir.consistency.fixing import FixPlan  # Slow to import.
+        from revoir.consistency.fixing.plan import FixPlan  # Slow to import.
 
         kept, chosen, is_confined = self._chosen_rules(names, file)
         if is_confined:

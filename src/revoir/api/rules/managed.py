@@ -34,7 +34,7 @@ from revoir.protocol.calls import Job, in_service
 from revoir.system.environment import handed_over
 
 if TYPE_CHECKING:
-    from revoir.consistency.discovery import ProposedRule
+    from revoir.consistency.discovery.candidates import ProposedRule
 
 LISTED = 200
 
@@ -127,7 +127,7 @@ class ManagedRules:
 
     def discover(self, site: str, is_stored: bool, progress: Progress) -> str:
         """Says how many candidates it found. They stay in the overview until the next discovery."""
-        from revoir.consistency.discovery import discover  # Its libraries are slow to import.
+        from revoir.consistency.discovery.candidates import discover  # Its libraries are slow to import.
 
         read = 0
 

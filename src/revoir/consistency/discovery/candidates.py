@@ -8,14 +8,12 @@ from itertools import islice
 from msgspec import Struct
 
 from revoir.consistency.checking import PageSource
-from revoir.consistency.discovery.budget import TrialBudget
 from revoir.consistency.discovery.families import likely_families
-from revoir.consistency.discovery.furniture import Furniture
 from revoir.consistency.discovery.groups import ItemGroup
 from revoir.consistency.discovery.pairs import likely_pairs
 from revoir.consistency.discovery.ranking import Pair, best_first, rank, score, urgency
-from revoir.consistency.discovery.site import Site, Warn
-from revoir.consistency.discovery.trials import Trials, TrialTexts
+from revoir.consistency.discovery.site import Furniture, Site, Warn
+from revoir.consistency.discovery.trials import TrialBudget, Trials, TrialTexts
 from revoir.consistency.pages.document import LoadedPage
 from revoir.consistency.rules import RuleSide
 

@@ -10,6 +10,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from selectolax.lexbor import LexborNode
 
 from revoir.consistency.discovery import naming
 from revoir.consistency.pages.document import LoadedPage
+from revoir.model.markup.html import following
 
 LONGEST_ITEM = 1000
 SHORTEST_BLOCK = 30
@@ -338,12 +340,8 @@ def _heading_rank(node: LexborNode, text: str, has_breaks: bool) -> str | None:
 
 
 def _until_heading(heading: LexborNode, rank: str) -> list[LexborNode]:
-    nodes = []
-    node = heading.next
-    while node is not None and node.tag != rank and not (node.tag in _HEADINGS and _level(node.tag) <= _level(rank)):
-        nodes.append(node)
-        node = node.next
-    return nodes
+    ends = {rank, *(tag for tag in _HEADINGS if tag <= _level(rank))}
+    return list(takewhile(lambda node: node.tag not in ends, following(heading)))
 
 
 def _level(tag: str | None) -> str:

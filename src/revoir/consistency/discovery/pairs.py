@@ -3,6 +3,10 @@
 The containment test on N-grams finds lists that are nearly whole on the other side. A list of four that lacks one, or
 one in another citation style, is far past its tolerance, and N-grams saturate at a looser one. Runs of three words
 do not, so a second join uses them, and a third finds copied blocks.
+
+Each join is exact, and is a prefix filter on sparse matrices. A set that may miss k members shares at least one of
+any k + 1 with whatever contains it. So only its rarest members need looking up, and the few pairs that survive are
+counted in full. A longer prefix is a sharper filter: of k + e members, at least e must be shared.
 """
 
 from array import array
@@ -10,14 +14,15 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
 from functools import cache
-from itertools import chain
+from itertools import chain, pairwise
 
 import numpy as np
 import regex
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
-from revoir.consistency.containment import TOLERANCE, N, folded
+from revoir.consistency.containment import TOLERANCE, N, allowed_misses, folded
 from revoir.consistency.discovery.groups import GroupShape, ItemGroup
-from revoir.consistency.discovery.join import Members, containment_join
 from revoir.consistency.tokens import UNSPACED
 
 _LIST_TOLERANCE = Fraction(82, 100)
@@ -30,6 +35,10 @@ _EXPECTED_SHARE = 0.12  # Less will do where the two pages are known to be relat
 _WORD = regex.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
 _ASCII_SEPARATORS = {code: " " for code in range(128) if not (chr(code).isalnum() or chr(code) == "_")}
 _MULTIPLIER = 0x1E3779B97F4A7C15
+
+Members = NDArray[np.int64]  # A set: sorted, without repeats.
+
+_CELLS = 2_000_000  # Of one step's arrays, which bounds the memory.
 
 
 def gram_set(texts: Sequence[str]) -> Members:
@@ -141,3 +150,59 @@ def _openings(text: str) -> "array[int]":
 def likely_present(texts: set[str], referenced: ItemGroup) -> set[str]:
     """Those that seem to be in a list where their page's items belong, by a test much quicker than matching."""
     return _likely_present(texts, referenced, _Runs(), _openings, _EXPECTED_SHARE)
+
+
+def containment_join(sets: Sequence[Members], p: Fraction) -> Iterator[tuple[int, int]]:
+    """Every (i, j) where i is not j and sets[i] is contained in sets[j] at tolerance p, in order of i."""
+    sizes = np.array([len(members) for members in sets], dtype=np.int64)
+    budgets = np.array([allowed_misses(size, p) for size in sizes.tolist()], dtype=np.int64)
+    rows, frequencies = _by_rarity(sets)
+    holders = _matrix(rows, len(frequencies)).T.tocsr()
+    lengths = np.minimum(sizes, budgets + 2 + budgets // 2)
+    prefixes = [row[:length] for row, length in zip(rows, lengths, strict=True)]
+    work = np.array([min(len(sets), frequencies[prefix].sum()) for prefix in prefixes], dtype=np.int64)
+    marks = np.zeros(len(frequencies), dtype=np.bool_)
+    for start, end in _steps(work):
+        shared = _matrix(prefixes[start:end], len(frequencies)) @ holders
+        for i, (first, last) in enumerate(pairwise(shared.indptr.tolist()), start):
+            if budgets[i] == sizes[i]:  # It need share nothing.
+                yield from ((i, j) for j in range(len(sets)) if j != i)
+                continue
+            others = shared.indices[first:last][shared.data[first:last] >= lengths[i] - budgets[i]]
+            is_counted, needed = lengths[i] == sizes[i], int(sizes[i] - budgets[i])
+            for j in others.tolist():
+                if j != i and (is_counted or _count_shared(rows[i], rows[j], marks) >= needed):
+                    yield i, j
+
+
+def _by_rarity(sets: Sequence[Members]) -> tuple[list[NDArray[np.int32]], NDArray[np.int64]]:
+    """The sets with their members numbered from the rarest, and how many sets hold each number."""
+    everything = np.concatenate([np.empty(0, dtype=np.int64), *sets])
+    everything.sort()
+    starts = np.flatnonzero(np.append(True, everything[1:] != everything[:-1])[: len(everything)])
+    members, counts = everything[starts], np.diff(starts, append=len(everything))
+    del everything
+    order = np.argsort(counts, kind="stable")
+    numbers = np.empty(len(order), dtype=np.int32)
+    numbers[order] = np.arange(len(order))
+    return [np.sort(numbers[members.searchsorted(one)]) for one in sets], counts[order]
+
+
+def _matrix(rows: Sequence[NDArray[np.int32]], width: int) -> csr_array:
+    columns = np.concatenate([np.empty(0, dtype=np.int32), *rows])
+    ends = np.cumsum([0, *map(len, rows)], dtype=np.int32)
+    return csr_array((np.ones(len(columns), dtype=np.int32), columns, ends), shape=(len(rows), width))
+
+
+def _steps(work: NDArray[np.int64]) -> Iterator[tuple[int, int]]:
+    cuts = np.flatnonzero(np.diff(np.cumsum(work) // _CELLS)) + 1
+    return pairwise([0, *cuts.tolist(), len(work)])
+
+
+def _count_shared(one: NDArray[np.int32], other: NDArray[np.int32], marks: NDArray[np.bool_]) -> int:
+    if 8 * len(one) < len(other):
+        return int(np.count_nonzero(other.take(other.searchsorted(one), mode="clip") == one))
+    marks[one] = True
+    count = np.count_nonzero(marks.take(other))
+    marks[one] = False
+    return int(count)

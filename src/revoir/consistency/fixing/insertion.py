@@ -10,11 +10,12 @@ from selectolax.lexbor import LexborNode
 from revoir.consistency.fixing.lines import ListLine, line_break_before, lines_of, separator_at
 from revoir.consistency.fixing.markup import LineWriter, Wanted
 from revoir.consistency.fixing.places import Headings, NewPlace, place_for, year_in
-from revoir.consistency.fixing.positions import CannotFixError, Positions, ancestors, text_in
+from revoir.consistency.fixing.positions import CannotFixError, Positions, text_in
 from revoir.consistency.fixing.source_file import SourceFile
 from revoir.consistency.matching import match_items
 from revoir.consistency.pages.document import LoadedPage
 from revoir.consistency.wrappers import PageItem, Wrapper
+from revoir.model.markup.html import ancestors
 
 _NEAREST = 20
 _NOT_COPIED = re.compile(r"<!--.*?-->|<script\b.*?</script\s*>", re.IGNORECASE | re.DOTALL)

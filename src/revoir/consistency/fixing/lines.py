@@ -9,8 +9,9 @@ from itertools import pairwise
 
 from selectolax.lexbor import LexborNode
 
-from revoir.consistency.fixing.positions import Positions, ancestors, next_element, text_in
+from revoir.consistency.fixing.positions import Positions, text_in
 from revoir.consistency.wrappers import PageItem
+from revoir.model.markup.html import ancestors, next_element
 
 ENTRY_TAGS = ("li", "tr", "dt", "dd")
 _LINE = re.compile("li|tr|dt|dd|p|div|article|section|blockquote|address|option|h[1-6]")

@@ -1,19 +1,26 @@
-"""Writing a new line of a list: a sibling's tags around the missing item's content."""
+"""Writing a new line of a list: a sibling's tags around the missing item's content.
 
+Of that content, only text, plain inline tags and harmless links come along.
+"""
+
+import html
+import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
+from urllib.parse import urlsplit, urlunsplit
 
 from selectolax.lexbor import LexborNode
 
-from revoir.consistency.fixing.copying import ItemCopier, escaped
 from revoir.consistency.fixing.lines import ListLine, definitions_of
 from revoir.consistency.fixing.places import year_in
-from revoir.consistency.fixing.positions import SPACE, Positions, ancestors, elements
+from revoir.consistency.fixing.positions import SPACE, Positions
 from revoir.consistency.pages.document import LoadedPage
 from revoir.consistency.wrappers import PageItem, text_blocks
+from revoir.model.addresses.urls import absolute
+from revoir.model.markup.html import ancestors, elements
 
 _ATTRIBUTE = re.compile(r"""\s+([^\s=/>]+)(?:\s*=\s*(?:"[^"]*"|'[^']*'|[^\s>]*))?""")
 # These say how a line looks. Others, such as id, value or onclick, belong to the one line that has them.
@@ -24,6 +31,16 @@ _OF_LOOK = re.compile(
 _BULLET = re.compile(r"[-*•·・●○■□◆◇–]\s*")
 _FIGURE = re.compile(r"\W*\d[\d\W]*")
 _NO_SHELL = ("script", "style", "img", "br", "iframe", "svg")
+
+_KEPT = re.compile("a|abbr|b|cite|code|em|i|img|kbd|q|rp|rt|ruby|small|strong|sub|sup|tt|u|var")
+_LEFT_OUT = re.compile(
+    "script|style|template|iframe|noscript|noembed|noframes|object|embed|svg|button|select|textarea|title"
+)
+_SEPARATE = re.compile("br|p|div|li|dt|dd|tr|h[1-6]|blockquote|ul|ol")
+_PLAIN_ATTRIBUTES = ("alt", "title", "lang", "width", "height")
+_LINK_ATTRIBUTE = {"a": "href", "img": "src"}
+_SCHEMES = ("http", "https", "ftp", "mailto", "tel")
+_CELL_END = "\0"
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +60,7 @@ class LineWriter:
         looks = [self._look(line) for line in siblings]
         self._model = siblings[looks.index(Counter(looks).most_common(1)[0][0])]
         in_capitals = bool(re.match("<[A-Z]", positions.text[self._model.start : self._model.end]))
-        self._copier = ItemCopier(wanted.document, target, in_capitals)
+        self._copier = _ItemCopier(wanted.document, target, in_capitals)
         # In a list without images, one would be another page's bullet or icon.
         has_images = any("<img" in positions.text[line.start : line.end].lower() for line in siblings)
         self._unwanted = () if has_images else ("img",)
@@ -80,7 +97,7 @@ class LineWriter:
 
     def _content(self, nodes: Sequence[LexborNode] | None, without: Sequence[str] = ()) -> str:
         return (
-            escaped(self._wanted.item.text)
+            _escaped(self._wanted.item.text)
             if nodes is None
             else self._copier.markup(nodes, (*without, *self._unwanted))
         )
@@ -112,7 +129,7 @@ class LineWriter:
         if not opening:
             return markup
         if link:
-            opening = f'{opening[:2]} {"HREF" if opening[1] == "A" else "href"}="{escaped(link, True)}"{opening[2:]}'
+            opening = f'{opening[:2]} {"HREF" if opening[1] == "A" else "href"}="{_escaped(link, True)}"{opening[2:]}'
         inner, closing = text[extent.inner_start : extent.inner_end], text[extent.inner_end : extent.end]
         if not closing and shell.tag not in ("li", "p", "dt", "dd", "tr", "td", "th", "option"):
             closing = f"</{shell.tag}>"
@@ -143,7 +160,7 @@ class LineWriter:
             )
             yield self._wrapped(row, gap.join(written))
         if len(parts := self._wanted.item.text.split(", ")) == len(cells) > 1 and self._fit_columns(parts):
-            yield self._wrapped(row, gap.join(map(self._wrapped, cells, map(escaped, parts))))
+            yield self._wrapped(row, gap.join(map(self._wrapped, cells, map(_escaped, parts))))
         if cells:
             yield self._wrapped(row, gap.join(self._filled_cells(cells)))
 
@@ -209,3 +226,80 @@ def _column_names(row: LexborNode) -> list[str]:
     first = _cells(head) if table and (head := table.css_first("tr")) else []
     has_names = len(first) == len(_cells(row)) and all(cell.tag == "th" for cell in first)
     return [cell.text().strip().casefold() for cell in first] if has_names else []
+
+
+def _escaped(text: str, quote: bool = False) -> str:
+    """Braces too where they would open a tag for a site's template engine."""
+    return re.sub(r"\{(?=[{%#])", "&#123;", html.escape(text, quote))
+
+
+def rebased(reference: str, source: LoadedPage, target: LoadedPage) -> str | None:
+    """A link of the source page, spelled for the target. None for one that could run a script."""
+    url = absolute(source.base_url, reference)
+    if url is None:
+        return None
+    parts, reference = urlsplit(url), reference.strip()
+    if source.path and reference.startswith("/"):  # The site's root is not the disk's.
+        return reference
+    if parts.scheme in _SCHEMES:
+        if reference.lower().startswith(f"{parts.scheme}:"):
+            return reference
+        if parts[:2] != urlsplit(target.base_url)[:2] or source.path:
+            return url
+        if reference.startswith("/"):
+            return reference
+        here = urlsplit(target.base_url).path
+    elif parts.scheme == "file" and source.path and target.path:
+        here = urlsplit(target.base_url if target.base_url.startswith("file:") else target.path.as_uri()).path
+    else:
+        return None
+    path = posixpath.relpath(parts.path, posixpath.dirname(here)) + "/" * parts.path.endswith("/")
+    if parts.path == here and parts.fragment and not parts.query:
+        path = ""
+    elif ":" in path.partition("/")[0]:  # It would read as a scheme.
+        path = f"./{path}"
+    return urlunsplit(("", "", path, parts.query, parts.fragment))
+
+
+class _ItemCopier:
+    def __init__(self, source: LoadedPage, target: LoadedPage, in_capitals: bool = False) -> None:
+        self.source, self._target, self._in_capitals = source, target, in_capitals
+
+    def link(self, reference: str) -> str | None:
+        return rebased(reference, self.source, self._target)
+
+    def links(self, nodes: Iterable[LexborNode]) -> list[str]:
+        found = (link for node in nodes if node.is_element_node for link in node.css("a[href]"))
+        return [url for link in found if (url := self.link(link.attributes["href"] or ""))]
+
+    def markup(self, nodes: Iterable[LexborNode], without: Collection[str] = ()) -> str:
+        """On one line. The tags named in `without` give only their content."""
+        pieces: list[str] = []
+        pending: list[LexborNode | str] = [*reversed(list(nodes))]
+        while pending:
+            node = pending.pop()
+            if isinstance(node, str):
+                pieces.append(node)
+            elif node.is_text_node:
+                pieces.append(_escaped((node.text_content or "").replace(_CELL_END, "")))
+            elif node.is_element_node and not _LEFT_OUT.fullmatch(node.tag or ""):
+                opening, closing = ("", "") if node.tag in without else self._tags(node)
+                pieces.append(opening)
+                pending += [closing, *reversed(list(node.iter(include_text=True)))]
+        cells = re.sub(r"[ \t\r\n\f]+", " ", "".join(pieces)).split(_CELL_END)
+        return ", ".join(filter(None, map(str.strip, cells)))
+
+    def _tags(self, node: LexborNode) -> tuple[str, str]:
+        tag = node.tag or ""
+        if tag in ("td", "th", "dt"):
+            return "", _CELL_END
+        if not _KEPT.fullmatch(tag):
+            return (" ", " ") if _SEPARATE.fullmatch(tag) else ("", "")
+        attributes = {name: value or "" for name, value in node.attributes.items() if name in _PLAIN_ATTRIBUTES}
+        if name := _LINK_ATTRIBUTE.get(tag):
+            if name not in node.attributes or (url := self.link(node.attributes[name] or "")) is None:
+                return "", ""
+            attributes = {name: url} | attributes
+        cased = str.upper if self._in_capitals else str
+        written = "".join(f' {cased(name)}="{_escaped(value, quote=True)}"' for name, value in attributes.items())
+        return f"<{cased(tag)}{written}>", "" if tag == "img" else f"</{cased(tag)}>"

@@ -11,9 +11,9 @@ from rapidfuzz.distance import Prefix
 from selectolax.lexbor import LexborNode
 
 from revoir.consistency.fixing.lines import ListLine
-from revoir.consistency.fixing.positions import ancestors, elements
 from revoir.consistency.pages.document import LoadedPage
 from revoir.consistency.wrappers import PageItem
+from revoir.model.markup.html import ancestors, elements, previous_element
 
 # Not a page number, nor a part of a range or an identifier.
 _YEAR = re.compile(r"(?<![\d/])(?<!\d[-–.:])(?<!p\. )(?<!p\.)(?:1[89]|20)\d\d(?!\d|[-–.]\d{3})")
@@ -82,9 +82,7 @@ class Headings:
     def _elements_before(self, node: LexborNode) -> int:
         if node.is_element_node:
             return self._order[node.mem_id]
-        earlier = node.prev
-        while earlier is not None and not earlier.is_element_node:
-            earlier = earlier.prev
+        earlier = previous_element(node)
         last = [*elements(earlier)][-1] if earlier else node.parent
         return self._order[last.mem_id] + 1 if last else 0
 

@@ -6,13 +6,13 @@ again with a numbered comment before each tag. Comments do not change the tree, 
 
 import html
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from revoir.model.errors import RevoirError
+from revoir.model.markup.html import elements, next_element, previous_element
 from revoir.replay.rewrite.tokens import markup_in
 
 SPACE = " \t\r\n\f"
@@ -58,9 +58,7 @@ class Positions:
         return start + len(piece) - len(piece.lstrip(SPACE)), start + len(piece.rstrip(SPACE))
 
     def _text_start(self, node: LexborNode) -> int:
-        before = node.prev
-        while before is not None and not before.is_element_node:
-            before = before.prev
+        before = previous_element(node)
         return self.of(before).end if before else self.of(node.parent or node).inner_start
 
     def _text_end(self, node: LexborNode) -> int:
@@ -106,26 +104,6 @@ class Positions:
         while end > inner_start and self.text[end - 1] in SPACE:
             end -= 1
         return Extent(start, inner_start, end, end)
-
-
-def elements(root: LexborNode | None) -> Iterator[LexborNode]:
-    return (node for node in root.traverse() if node.is_element_node) if root else iter(())
-
-
-def ancestors(start: LexborNode) -> Iterator[LexborNode]:
-    """The elements that hold a node, from the node itself outwards."""
-    node: LexborNode | None = start
-    while node is not None:
-        if node.is_element_node:
-            yield node
-        node = node.parent
-
-
-def next_element(start: LexborNode) -> LexborNode | None:
-    node = start.next
-    while node is not None and not node.is_element_node:
-        node = node.next
-    return node
 
 
 def text_in(source: str) -> str:

@@ -5,8 +5,7 @@ does that for whole lists, whose `entries` it finds through `reference`.
 """
 
 from revoir.consistency.matching.entries import blocks_of, is_list
-from revoir.consistency.matching.matches import ItemMatch, MarkedTexts, State
-from revoir.consistency.matching.pairing import match_items
+from revoir.consistency.matching.pairing import ItemMatch, MarkedTexts, State, match_items
 from revoir.consistency.matching.reference import Reference
 
 __all__ = ["ItemMatch", "MarkedTexts", "Reference", "State", "blocks_of", "is_list", "match_items"]

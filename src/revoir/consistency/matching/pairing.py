@@ -4,22 +4,91 @@ The surest evidence goes first: the same text, the user's word, another style, a
 difference. Each match takes the stretches that it rests on, so they cannot excuse a second, different item.
 """
 
+import enum
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from revoir.consistency.matching.entries import entries_of
-from revoir.consistency.matching.matches import ItemMatch, MarkedTexts, State, marked, of_whole_list
+from revoir.consistency.matching.entries import ItemRow, entries_of
 from revoir.consistency.matching.reading import Reading, read
 from revoir.consistency.matching.reference import ListEntry, Reference
-from revoir.consistency.matching.rows import ItemRow
 from revoir.consistency.matching.verdict import Verdict, compare, may_be_related
 from revoir.consistency.wrappers import PageItem
+
+_IN_A_CODE = re.compile("[A-Za-z][A-Za-z0-9]")
+Marked = tuple[tuple[str, bool], ...]  # A text in pieces, each with whether it is marked.
 
 _SHORTEST_REPEAT = 30  # Characters. `M. Quill` twice may be two people, but a long title twice is one paper.
 _LONGEST_CHAIN = 50  # Items that may be moved to make room for one.
 _SMALL_SECTION = 8  # Entries. All of them are compared with a row under the same heading.
 _FEW = 2
+
+
+class State(enum.StrEnum):
+    PRESENT = "present"
+    VARIANT = "variant"
+    DIFFERS = "differs"
+    MISSING = "missing"
+    ACCEPTED = "accepted"  # Missing or differing, and one of the rule's exceptions.
+
+
+@dataclass(frozen=True, slots=True)
+class MarkedTexts:
+    dependent: Marked
+    referenced: Marked
+
+    def lines(self) -> tuple[str, str]:
+        """Both texts, with the marked pieces in double brackets."""
+        return _bracketed(self.dependent), _bracketed(self.referenced)
+
+
+@dataclass(frozen=True, slots=True)
+class ItemMatch:
+    item: PageItem
+    state: State
+    other: PageItem | None = None
+    spelling: str | None = None  # The referenced side's text, for a variant or an item that differs.
+    difference: MarkedTexts | None = None
+    is_declared: bool = False  # A variant because the user says so.
+    parts: tuple["ItemMatch", ...] = ()  # Of an item that is a whole list: its entries.
+
+    @property
+    def is_fault(self) -> bool:
+        return self.state in (State.MISSING, State.DIFFERS)
+
+    @property
+    def faults(self) -> list["ItemMatch"]:
+        return [match for match in self.parts or [self] if match.is_fault] if self.is_fault else []
+
+
+def of_whole_list(item: PageItem, parts: Iterable[ItemMatch]) -> ItemMatch:
+    """It has the worst state of its entries."""
+    parts = tuple(parts)
+    worst_first = (State.MISSING, State.DIFFERS, State.ACCEPTED, State.VARIANT, State.PRESENT)
+    state = min((part.state for part in parts), key=worst_first.index)
+    other = next((part.other for part in parts if part.other), None)
+    spelling = " ".join(part.spelling or part.item.text for part in parts) if state is State.VARIANT else None
+    return ItemMatch(item, state, other, spelling, parts=parts)
+
+
+def _marked(text: str, spans: Iterable[tuple[int, int]]) -> Marked:
+    """Spans with only a space between them become one mark."""
+    text = text.replace("\n", " ")
+    edges = [0]
+    for start, end in sorted(spans):
+        while start and _IN_A_CODE.fullmatch(text, start - 1, start + 1):  # Of A4, and not only its 4
+            start -= 1
+        if len(edges) > 1 and not text[edges[-1] : start].strip():
+            edges[-1] = max(edges[-1], end)
+        else:
+            edges += [start, end]
+    pieces = zip(edges, [*edges[1:], len(text)], strict=True)
+    return tuple((text[start:end], index % 2 == 1) for index, (start, end) in enumerate(pieces) if start < end)
+
+
+def _bracketed(text: Marked) -> str:
+    return "".join(f"[[{piece}]]" if is_marked else piece for piece, is_marked in text)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -202,7 +271,7 @@ def _difference(option: _Option) -> MarkedTexts:
         (read(option.row.text), option.verdict.our_conflicts),
         (option.entry.reading, option.verdict.their_conflicts),
     )
-    ours, theirs = (marked(reading.text, map(reading.span, terms)) for reading, terms in sides)
+    ours, theirs = (_marked(reading.text, map(reading.span, terms)) for reading, terms in sides)
     if option.is_misplaced:
         ours = ((option.row.headings[-1], True), (": ", False), *ours)
         theirs = ((option.entry.headings[-1], True), (": ", False), *theirs) if option.entry.headings else theirs

@@ -6,9 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from revoir.consistency.matching.entries import entries_of
+from revoir.consistency.matching.entries import ItemRow, entries_of
 from revoir.consistency.matching.reading import Reading, read
-from revoir.consistency.matching.rows import ItemRow
 from revoir.consistency.tokens import token_texts
 from revoir.consistency.wrappers import PageItem
 

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 from rapidfuzz.distance import OSA
 
-from revoir.consistency.matching.alignment import Alignment
+from revoir.consistency.matching.alignment import Alignment, PairSide
 from revoir.consistency.matching.conflicts import conflicts
 from revoir.consistency.matching.order import misplaced
 from revoir.consistency.matching.reading import Reading, read
 from revoir.consistency.matching.reading.terms import VENUE_STYLE, FieldRole, Term, size
-from revoir.consistency.matching.side import PairSide
 
 _TELLING = 3  # Words. So many in common are no chance, and so many of its own make an item another one.
 _LONG = 8  # Words

@@ -14,10 +14,9 @@ from urllib.request import url2pathname
 from revoir.archive.archive import Archive
 from revoir.consistency.pages import local_files
 from revoir.consistency.pages.crawl import Crawl, CrawlLimits, prefix_of
-from revoir.consistency.pages.document import LoadedPage, is_url
+from revoir.consistency.pages.document import LoadedPage, is_url, is_xml
 from revoir.consistency.pages.fetching import Fetched, Fetcher, FetchError, NoPageError, is_page_type
 from revoir.consistency.pages.stored_pages import read_stored, stored_under
-from revoir.consistency.pages.xml_tree import is_xml
 from revoir.home.settings import Settings
 from revoir.home.user import User
 from revoir.home.watching import missing_login

@@ -9,19 +9,19 @@ from revoir.archive.removal.forget import forgetting_state, is_forgetting
 from revoir.archive.rule_history import RuleHistory, RuleState
 from revoir.consistency.checking import RuleResult, check_rule
 from revoir.consistency.findings import Findings, findings_of
-from revoir.consistency.fixing import fix_rule
+from revoir.consistency.fixing.plan import fix_rule
 from revoir.consistency.pages.document import is_url
 from revoir.consistency.pages.sources import PageLoader
 from revoir.consistency.rules import Rule
 from revoir.consistency.watching.faults import (
     checksum_of_sides,
+    dated_by_versions,
     excused_items,
     faults_of,
     file_check,
     listed_items,
     missing_items,
 )
-from revoir.consistency.watching.since import dated_by_versions
 from revoir.consistency.watching.succession import Succession
 from revoir.consistency.watching.watched import Watched, refuse_files, watched_rules
 from revoir.home.user import User

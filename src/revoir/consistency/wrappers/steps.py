@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
+from itertools import takewhile
 
 from selectolax.lexbor import LexborNode
 
@@ -14,6 +15,7 @@ from revoir.consistency.wrappers.selectors import Selector
 from revoir.model import limits
 from revoir.model.addresses.urls import absolute
 from revoir.model.errors import LimitError
+from revoir.model.markup.html import ancestors, following, previous_element
 
 Step = Callable[["WrapperRun", ItemPart], Iterable[ItemPart]]
 _HEADING = re.compile("h[1-6]")
@@ -90,7 +92,7 @@ class WrapperRun:
             self.check_time()
             reached: set[int] = set()
             for node in elements:
-                before = node.parent if combinator in " >" else _previous_element(node)
+                before = node.parent if combinator in " >" else previous_element(node)
                 if before and (before.mem_id in matched or (combinator in " ~" and before.mem_id in reached)):
                     reached.add(node.mem_id)
             matched = reached & self.matches(compound)
@@ -126,7 +128,7 @@ def select_near(combinator: str, selector: Selector, run: WrapperRun, part: Item
     if combinator == ">":
         near = part.nodes[0].iter() if part.is_element else part.nodes
     else:
-        near = (node for last in part.nodes[-1:] for node in _following(last))
+        near = (node for last in part.nodes[-1:] for node in following(last))
     for node in near:
         if node.mem_id in run.matches(selector):
             yield run.element(node)
@@ -160,7 +162,7 @@ def until(stop: Selector, run: WrapperRun, part: ItemPart) -> Iterator[ItemPart]
 
 def section(_run: WrapperRun, part: ItemPart) -> Iterator[ItemPart]:
     for node in part.nodes[-1:]:
-        heading = _heading_around(node) or node
+        heading = next((outer for outer in ancestors(node) if _HEADING.fullmatch(outer.tag or "")), node)
         yield _siblings(_with_its_wrapping(heading), _ends_section_of(heading), part.reading)
 
 
@@ -238,39 +240,14 @@ def _elements(part: ItemPart) -> Iterator[LexborNode]:
     return (node for node in part.nodes if node.is_element_node)
 
 
-def _following(start: LexborNode) -> Iterator[LexborNode]:
-    node = start.next
-    while node is not None:
-        yield node
-        node = node.next
-
-
-def _previous_element(start: LexborNode) -> LexborNode | None:
-    node = start.prev
-    while node is not None and not node.is_element_node:
-        node = node.prev
-    return node
-
-
 def _siblings(start: LexborNode, is_stop: Callable[[LexborNode], bool], reading: PageText) -> ItemPart:
-    nodes = []
-    for node in _following(start):
-        if node.is_element_node and is_stop(node):
-            break
-        nodes.append(node)
+    nodes = takewhile(lambda node: not (node.is_element_node and is_stop(node)), following(start))
     return ItemPart(tuple(nodes), reading)
-
-
-def _heading_around(start: LexborNode) -> LexborNode | None:
-    node: LexborNode | None = start
-    while node is not None and not _HEADING.fullmatch(node.tag or ""):
-        node = node.parent
-    return node
 
 
 def _with_its_wrapping(heading: LexborNode) -> LexborNode:
     """Headings are often alone in a <center>, an <a name> or a <div>, whose siblings are then the section."""
-    while not any(map(_has_content, _following(heading))):
+    while not any(map(_has_content, following(heading))):
         parent = heading.parent
         if parent is None or not parent.is_element_node or parent.text().strip() != heading.text().strip():
             break

@@ -1,9 +1,10 @@
-"""Parsing stored HTML as a browser would."""
+"""Parsing stored HTML as a browser would, and walking its tree."""
 
 import codecs
 import re
+from collections.abc import Iterator
 
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 from w3lib.encoding import html_to_unicode
 
 from revoir.model import limits
@@ -45,3 +46,35 @@ def as_utf8(data: bytes, content_type: str | None) -> bytes:
 def html_codec(data: bytes, content_type: str | None) -> str:
     """The name of the Python codec that `decode_html` uses."""
     return html_to_unicode(content_type, data)[0]
+
+
+def elements(root: LexborNode | None) -> Iterator[LexborNode]:
+    return (node for node in root.traverse() if node.is_element_node) if root else iter(())
+
+
+def ancestors(start: LexborNode) -> Iterator[LexborNode]:
+    """The elements that hold a node, from the node itself outwards."""
+    node: LexborNode | None = start
+    while node is not None:
+        if node.is_element_node:
+            yield node
+        node = node.parent
+
+
+def next_element(start: LexborNode) -> LexborNode | None:
+    return next((node for node in following(start) if node.is_element_node), None)
+
+
+def previous_element(start: LexborNode) -> LexborNode | None:
+    node = start.prev
+    while node is not None and not node.is_element_node:
+        node = node.prev
+    return node
+
+
+def following(start: LexborNode) -> Iterator[LexborNode]:
+    """Its later siblings, text among them."""
+    node = start.next
+    while node is not None:
+        yield node
+        node = node.next

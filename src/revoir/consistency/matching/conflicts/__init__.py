@@ -12,9 +12,9 @@ So is a label, if the other side gives the same figure under another.
 
 from collections.abc import Iterator
 
+from revoir.consistency.matching.alignment import PairSide
 from revoir.consistency.matching.conflicts import lengthening, lists, qualifiers, rivals
 from revoir.consistency.matching.reading.terms import Term
-from revoir.consistency.matching.side import PairSide
 
 
 def conflicts(side: PairSide, other: PairSide, is_excerpt: bool) -> Iterator[Term]:

@@ -1,7 +1,7 @@
 """Words and numbers that make a name or a title another one."""
 
+from revoir.consistency.matching.alignment import PairSide
 from revoir.consistency.matching.reading.terms import NUMBER, SENTENCE, VENUE_STYLE, FieldRole, Term, size
-from revoir.consistency.matching.side import PairSide
 
 _POSTCODE_DIGITS = 5
 

@@ -1,7 +1,7 @@
 """Both sides give authors, days, times or prices, and one gives more of them."""
 
+from revoir.consistency.matching.alignment import PairSide
 from revoir.consistency.matching.reading.terms import NUMBER, FieldRole, Term
-from revoir.consistency.matching.side import PairSide
 
 _MAY_REPEAT = ("phone", "email", "link", "ordinal", "pages")
 

@@ -1,7 +1,7 @@
 """Words and numbers that change what the rest of an item says."""
 
+from revoir.consistency.matching.alignment import PairSide
 from revoir.consistency.matching.reading.terms import SENTENCE, FieldRole, Term, size
-from revoir.consistency.matching.side import PairSide
 
 
 def qualifies(side: PairSide, word: Term, is_excerpt: bool) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from revoir.consistency.matching.alignment import PairSide
 from revoir.consistency.matching.reading.terms import (
     LABELS,
     NUMBER,
@@ -13,7 +14,6 @@ from revoir.consistency.matching.reading.terms import (
     size,
 )
 from revoir.consistency.matching.reading.vocabulary import UNITS
-from revoir.consistency.matching.side import PairSide
 
 _UNKNOWN = "words"  # The kind of a detail whose words do not tell what it is.
 _KINDRED = ({"time", "duration"}, {"period", "duration"}, {"period", "amount"}, {"ordinal", NUMBER})
