@@ -173,7 +173,7 @@ def test_killing_the_service_changes_nothing(user, tmp_path, monkeypatch, ending
     Archive.open(calm.archive_path).close()
     shutil.copytree(calm.home, user.home)  # Stand-ins depend on the archive's key.
     [expected] = import_into(calm, file)
-    send, sent, killed = Feed._send, [], []
+    send, sent, killed = Feed._send_unsent, [], []
 
     def send_and_kill(feed, channel):
         send(feed, channel)
@@ -182,7 +182,7 @@ def test_killing_the_service_changes_nothing(user, tmp_path, monkeypatch, ending
             killed.append(signal_service(user.home))
 
     monkeypatch.setattr(client, "launch", service_in_a_process)
-    monkeypatch.setattr(Feed, "_send", send_and_kill)
+    monkeypatch.setattr(Feed, "_send_unsent", send_and_kill)
     try:
         [result] = import_into(user, file)
     finally:

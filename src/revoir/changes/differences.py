@@ -16,7 +16,7 @@ from selectolax.lexbor import LexborNode
 
 from revoir.changes.clocks import ViewingTimes, without_ages, without_clocks
 from revoir.changes.shown import ShownContent, ShownLine, ancestors
-from revoir.changes.text_diff import AlignedSpan, Aligner, Piece, diff_text, shared_start
+from revoir.changes.text_diff import AlignedSpan, Aligner, Piece, diff_text, shared_ends
 from revoir.model import limits
 
 _NUMBER = re.compile(r"(?:(?<!\w)[-+−▲▼])?\d+(?:[.,:]\d+)*")
@@ -190,8 +190,7 @@ def _shapes(lines: list[ShownLine]) -> list[str]:
 
 
 def _difference(nature: Nature, old: str, new: str, place: str = "", list_place: str = "") -> Difference:
-    head = shared_start(old, new)
-    tail = shared_start(old[head:][::-1], new[head:][::-1])
+    head, tail = shared_ends(old, new)
     excerpts = _excerpt(old, head, len(old) - tail), _excerpt(new, head, len(new) - tail)
     return Difference(nature, place, list_place, *excerpts)
 

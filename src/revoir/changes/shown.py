@@ -18,8 +18,18 @@ from revoir.model.addresses.urls import absolute
 from revoir.model.errors import LimitError
 from revoir.model.markup.html import parse_html
 from revoir.model.stored import StoredRendering, StoredVisit
-from revoir.search.markup import BREAK, PICTURES, UTF8_HTML, Piece, lines_of, node_lines, shown_pieces
-from revoir.search.text import is_html, shown_bytes, visible_text
+from revoir.search.text import (
+    BREAK,
+    PICTURES,
+    UTF8_HTML,
+    Piece,
+    is_html,
+    lines_of,
+    node_lines,
+    shown_bytes,
+    shown_pieces,
+    visible_text,
+)
 
 _DRAWN = re.compile(r'\s(?:d|points|[cr]?[xy][12]?|r|width|height|fill|stroke|transform)="(?!url)[^"]*"')
 _GAUGES = "input:is([readonly], [disabled]):not([type=hidden], [type=password]), progress, meter"

@@ -6,13 +6,13 @@ that are first cut where both hold the same unique run of items. What is still t
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal, NamedTuple
 
 import regex
-from rapidfuzz.distance import Indel
+from rapidfuzz.distance import Indel, Postfix, Prefix
 
 from revoir.model import limits
 from revoir.model.markup.words import TOKENS, words
@@ -20,10 +20,11 @@ from revoir.model.markup.words import TOKENS, words
 _LINES = regex.compile(r"[^\n]*\n|[^\n]+")
 _ANCHOR_TOKENS = 8
 _CHANCE_BYTES = 6
-Change = Literal["same", "removed", "added"]
 _CONTEXT_CHARACTERS = 160
 _CONTEXT_LINES = 2
 _WORTH_COLLAPSING = 80
+
+Change = Literal["same", "removed", "added"]
 
 
 class Piece(NamedTuple):
@@ -135,8 +136,7 @@ class Aligner:
                 yield _Match(old_start + match.old, new_start + match.new, match.length)
 
     def _matches_within(self, old: list[int], new: list[int]) -> Iterator[_Match]:
-        head = shared_start(old, new)
-        tail = shared_start(old[head:][::-1], new[head:][::-1])
+        head, tail = shared_ends(old, new)
         old_end, new_end = len(old) - tail, len(new) - tail
         cells = (old_end - head) * (new_end - head)
         if head:
@@ -151,9 +151,10 @@ class Aligner:
             yield _Match(old_end, new_end, tail)
 
 
-def shared_start(old: Sequence[object], new: Sequence[object]) -> int:
-    differing = (index for index, (left, right) in enumerate(zip(old, new, strict=False)) if left != right)
-    return next(differing, min(len(old), len(new)))
+def shared_ends(old: Sequence[Hashable], new: Sequence[Hashable]) -> tuple[int, int]:
+    """How many items they share at the start, and how many of the others at the end."""
+    head = Prefix.similarity(old, new)
+    return head, Postfix.similarity(old[head:], new[head:])
 
 
 def _stretches(aligner: Aligner, old: list[str], new: list[str], anchor_length: int) -> list[_Stretch]:

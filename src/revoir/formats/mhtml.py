@@ -112,10 +112,11 @@ class _Page:
 
     def finish(self) -> None:
         if self._root.is_html and not self._is_repeat:
-            html, is_whole = _rendering_of(self._root, self._inlined)
-            if not is_whole or self._inlined_bytes > limits.RENDERING_CHARACTERS:
+            inliner = _Inliner(self._inlined)
+            markup = inliner.document(self._root, 0)
+            if inliner.room < 0 or self._inlined_bytes > limits.RENDERING_CHARACTERS:
                 self._importer.warn("the page is so large that some of its parts were left out of its rendering")
-            self._importer.add(ImportedRendering(Rendering(html, self._visit.started), self._visit))
+            self._importer.add(ImportedRendering(Rendering(markup, self._visit.started), self._visit))
 
     def _store(self, url: str, part: _Part, kind: Kind, role: Role) -> None:
         if not self._is_repeat:
@@ -125,6 +126,8 @@ class _Page:
 
 
 class _Inliner:
+    """`room` is negative if a part that the page refers to did not fit."""
+
     def __init__(self, parts: Mapping[str, _Part]) -> None:
         self.room = limits.RENDERING_CHARACTERS
         self._parts = parts
@@ -222,12 +225,6 @@ def _decoded(data: bytearray, encoding: str) -> bytes:
         return binascii.a2b_base64(data.translate(None, b" \t\r\n"), strict_mode=True)
     except binascii.Error:
         raise BadInputError("it is corrupt: a part is not valid base64.") from None
-
-
-def _rendering_of(root: _Part, parts: Mapping[str, _Part]) -> tuple[str, bool]:
-    """The markup, and whether every part that it refers to found room in it."""
-    inliner = _Inliner(parts)
-    return inliner.document(root, 0), inliner.room >= 0
 
 
 def _data_url(part: _Part) -> str:

@@ -7,11 +7,13 @@ recording stops and when it resumes.
 
 import threading
 import time
+from abc import ABC, abstractmethod
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain, count
+from typing import Generic, TypeVar
 
 from revoir.home.error_log import ErrorLog
 from revoir.home.user import User
@@ -35,6 +37,8 @@ _BATCH_BYTES = 8 * limits.MIB
 _BEHIND_BYTES = 64 * limits.MIB
 _VALUE_BYTES = 2 * limits.KIB
 
+_Item = TypeVar("_Item")
+
 
 @dataclass(eq=False, slots=True)
 class _Parcel:
@@ -44,43 +48,81 @@ class _Parcel:
     times_sent: int = 0
 
 
-class Learnt:
-    """What receipts told a source, which it gives back when it connects again."""
+class Source(ABC, Generic[_Item]):
+    """A connection, and the items that the service has not confirmed. Each connection numbers them from 0.
 
-    def __init__(self) -> None:
-        self.rows_before: dict[str, int] | None = None
-        self._by_kind: dict[str, deque[LearntSecret]] = defaultdict(lambda: deque(maxlen=limits.LATE_SECRETS))
+    What receipts told it, it gives back when it connects again.
+    """
 
-    def add(self, receipt: Receipt) -> None:
-        for secret in receipt.learnt:
-            self._by_kind[secret.kind].append(secret)
-        self.rows_before = receipt.rows_before or self.rows_before
+    def __init__(self, user: User) -> None:
+        self._user = user
+        self._unsent: deque[_Item] = deque()
+        self._sent: dict[int, _Item] = {}
+        self._numbers = count()
+        self._channel: Channel | None = None
+        self._is_answer_due = False
+        self._asked_at: float | None = None
+        self._rows_before: dict[str, int] | None = None
+        self._learnt: dict[str, deque[LearntSecret]] = defaultdict(lambda: deque(maxlen=limits.LATE_SECRETS))
 
-    @property
-    def secrets(self) -> list[LearntSecret]:
-        return list(chain(*self._by_kind.values()))
+    @abstractmethod
+    def _purpose(self, secrets: list[LearntSecret]) -> Purpose: ...
+
+    @abstractmethod
+    def _take(self, receipt: Receipt) -> None: ...
+
+    def _connected(self) -> Channel:
+        self._channel = self._channel or connect(self._user, self._purpose(list(chain(*self._learnt.values()))))
+        return self._channel
+
+    def _send(self, channel: Channel, batch: Batch, bodies: Sequence[Body] = ()) -> None:
+        self._asked_at = time.monotonic()
+        channel.send(batch)
+        for body in bodies:
+            self._asked_at = None  # It may rightly take long.
+            channel.send_body(body)
+        self._is_answer_due = True
+
+    def _receive(self, channel: Channel, waiting: Callable[[], None], is_last: bool = False) -> Failed | None:
+        """Takes the answer, if one is due. After the last batch, receipts go on until the service has finished."""
+        while self._is_answer_due:
+            self._asked_at = time.monotonic()
+            while not channel.has_message(_IDLE_SECONDS):
+                waiting()
+            if isinstance(answer := channel.receive(Answer), Failed):
+                return answer
+            self._is_answer_due = is_last and isinstance(answer, Receipt)
+            if isinstance(answer, Receipt):
+                for secret in answer.learnt:
+                    self._learnt[secret.kind].append(secret)
+                self._rows_before = answer.rows_before or self._rows_before
+                self._take(answer)
+        self._asked_at = None
+        return None
+
+    def _disconnect(self) -> None:
+        if self._channel:
+            self._channel.close()
+        self._unsent.extendleft(reversed(self._sent.values()))
+        self._channel, self._sent, self._numbers = None, {}, count()
+        self._is_answer_due, self._asked_at = False, None
 
 
-class Outbox:
+class Outbox(Source[_Parcel]):
     """Raises if the service will not open the archive. Unless it `records`, it only keeps the service at work."""
 
     def __init__(self, user: User, notify: Callable[[str], None] = lambda _: None, *, records: bool = True) -> None:
+        super().__init__(user)
         self.lost = 0
-        self._user, self._notify, self._records = user, notify, records
+        self._notify, self._records = notify, records
         self._log = ErrorLog(user)
         self._changed = threading.Condition()
-        self._unsent: deque[_Parcel] = deque()
-        self._sent: dict[int, _Parcel] = {}
         self._held_bytes = 0
         self._problems: dict[str, str | None] = dict.fromkeys(("settings", "service", "archive", "queue"))
         self._announced: str | None = None
         self._unlogged: deque[str] = deque(maxlen=_BATCH_VALUES)
         self._refusals = 0
-        self._learnt = Learnt()
-        self._asked_at: float | None = None
         self._give_up_at: float | None = None
-        self._numbers = count()
-        self._channel: Channel | None = None
         if records:
             try:
                 self._round(is_last=False)
@@ -193,35 +235,18 @@ class Outbox:
         return True
 
     def _disconnect(self) -> None:
-        if self._channel:
-            self._channel.close()
         with self._changed:
-            self._unsent.extendleft(reversed(self._sent.values()))
-            self._channel, self._sent, self._numbers, self._asked_at = None, {}, count(), None
+            super()._disconnect()
 
-    def _purpose(self) -> Purpose:
-        return Record(self._learnt.secrets, self._learnt.rows_before) if self._records else Attend()
+    def _purpose(self, secrets: list[LearntSecret]) -> Purpose:
+        return Record(secrets, self._rows_before) if self._records else Attend()
 
     def _round(self, is_last: bool) -> None:
-        self._channel = channel = self._channel or connect(self._user, self._purpose())
-        bodies: list[Body] = []
-        values = self._next_values(bodies)
-        self._asked_at = time.monotonic()
-        channel.send(Batch(values, len(bodies), self._problems["settings"] or self._problems["queue"], is_last))
-        for body in bodies:
-            self._asked_at = None  # It may rightly take long.
-            channel.send_body(body)
-        while True:
-            self._asked_at = time.monotonic()
-            while not channel.has_message(_IDLE_SECONDS):
-                self._announce()
-            if isinstance(answer := channel.receive(Answer), Failed):
-                raise answer.error()
-            if isinstance(answer, Receipt):
-                self._take(answer)
-            if not (is_last and isinstance(answer, Receipt)):  # Receipts go on until the service has finished.
-                break
-        self._asked_at = None
+        channel, bodies = self._connected(), list[Body]()
+        values, problem = self._next_values(bodies), self._problems["settings"] or self._problems["queue"]
+        self._send(channel, Batch(values, len(bodies), problem, is_last), bodies)
+        if failed := self._receive(channel, self._announce, is_last):
+            raise failed.error()
 
     def _next_values(self, bodies: list[Body]) -> list[object]:
         values: list[object] = []
@@ -242,7 +267,6 @@ class Outbox:
         return len(self._sent) == 1 and next(iter(self._sent.values())).times_sent > _SENDINGS_TOGETHER
 
     def _take(self, receipt: Receipt) -> None:
-        self._learnt.add(receipt)
         for notice in receipt.notices:
             self._tell(notice)
         with self._changed:

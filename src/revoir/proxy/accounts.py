@@ -28,7 +28,7 @@ _OVERHEARD = (
 
 
 @dataclass(frozen=True, slots=True)
-class Account:
+class ProxyAccount:
     user: User
     archive: Archive
     recorder: Recorder
@@ -53,13 +53,16 @@ class ProxyClient:
     """
 
     user: User
-    archive: Archive
-    recorder: Recorder
+    account: ProxyAccount
     address: str
     only_past: bool = False
     in_common: bool = False
     token: str = field(default="", repr=False)
     only_live: bool = False
+
+    @property
+    def archive(self) -> Archive:
+        return self.account.archive
 
     @property
     def asker(self) -> Asker:
@@ -75,7 +78,7 @@ class ProxyClient:
         return not self.user.accepts(self.token)
 
 
-async def authenticate(accounts: Roster[Account], credential: str, peer: Peer) -> tuple[ProxyClient, Account]:
+async def authenticate(accounts: Roster[ProxyAccount], credential: str, peer: Peer) -> ProxyClient:
     login, password = _basic(credential)
     name = login.partition("+")[0]
     suffix = login.removeprefix(name)
@@ -96,10 +99,7 @@ async def authenticate(accounts: Roster[Account], credential: str, peer: Peer) -
     except (RevoirError, OSError) as error:
         raise RelayError(503, f"the archive cannot be opened: {error}") from None
     reader = user if is_common else account.user
-    client = ProxyClient(
-        reader, account.archive, account.recorder, peer.address, bool(suffix), is_common, token, password != token
-    )
-    return client, account
+    return ProxyClient(reader, account, peer.address, bool(suffix), is_common, token, password != token)
 
 
 def _is_admitted(user: User, token: str, password: str, peer: Peer) -> bool:

@@ -9,7 +9,7 @@ from typing import cast
 from revoir.home.roster import Roster
 from revoir.model.errors import RevoirError
 from revoir.model.http.headers import header
-from revoir.proxy.accounts import Account, Peer, ProxyClient, authenticate
+from revoir.proxy.accounts import Peer, ProxyAccount, ProxyClient, authenticate
 from revoir.proxy.authority import Authority
 from revoir.proxy.failures import RelayError, explained
 from revoir.proxy.live.relay import Network, Relay, asked
@@ -36,7 +36,7 @@ class Front:
 
     def __init__(
         self,
-        accounts: Roster[Account],
+        accounts: Roster[ProxyAccount],
         authority: Authority,
         network: Network,
         tls: Callable[[], ssl.SSLContext] | None,
@@ -101,10 +101,10 @@ class Front:
     async def _open_tunnel(self, request: ClientRequest, peer: Peer) -> _Tunnel | None:
         """None if it was to an excluded site, and has ended."""
         connection, credential = request.connection, _credential(request)
-        client, account = await authenticate(self._accounts, credential, peer)
+        client = await authenticate(self._accounts, credential, peer)
         origin = tunnel_origin("https", request.target)
         if _is_excluded(client, origin) and not snapshot_mode.is_in_past(client):
-            with account.recording.unseen_tunnel(peer.address):
+            with client.account.recording.unseen_tunnel(peer.address):
                 passing = self._pass_undecrypted(connection, client, origin)
                 await self._network.live.admitted(client, connection, passing)
             return None
@@ -125,20 +125,20 @@ class Front:
         """None if the origin's answer has been passed on."""
         target = tunnel.origin.url + request.target if tunnel and request.target.startswith("/") else request.target
         credential = tunnel.credential if tunnel else _credential(request)
-        client, account = await authenticate(self._accounts, credential, peer)
-        await account.recording.pace()
+        client = await authenticate(self._accounts, credential, peer)
+        await client.account.recording.pace()
         if header(request.headers, "expect") and snapshot_mode.is_in_past(client):
             request.connection.write(_CONTINUE)  # When live, that is for the origin to say.
         if snapshot_mode.may_answer(client, target):
-            await account.recording.catch_up()
+            await client.account.recording.catch_up()
             if response := await snapshot_mode.answer(client, request, target):
                 return response
         live = parse_target(snapshot_mode.plain_target(target))
         question = asked(request, live)
         snapshot_mode.note_live(client, question)
-        if account.freshness.confirms(peer.address, question):
+        if client.account.freshness.confirms(peer.address, question):
             return OwnResponse(304)
-        relay = Relay(self._network, client, account, request, live, question)
+        relay = Relay(self._network, client, request, live, question)
         await self._network.live.admitted(client, request.connection, relay.run())
         return None
 

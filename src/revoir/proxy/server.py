@@ -15,7 +15,7 @@ from revoir.home.roster import Roster
 from revoir.home.user import COMMON, User
 from revoir.model import limits
 from revoir.model.errors import RevoirError
-from revoir.proxy.accounts import Account, Peer
+from revoir.proxy.accounts import Peer, ProxyAccount
 from revoir.proxy.authority import Authority
 from revoir.proxy.failures import Timeouts
 from revoir.proxy.front import Front
@@ -93,7 +93,7 @@ class Proxy:
             await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(account.recording.catch_up(), self._loop))
 
     @contextmanager
-    def _account(self, user: User) -> Iterator[Account]:
+    def _account(self, user: User) -> Iterator[ProxyAccount]:
         notify = self._notify if user.name == self._user.name else lambda _: None
         with (
             announced(user, self.port),
@@ -102,7 +102,7 @@ class Proxy:
         ):
             sharing = Sharing(user, recorder, self._common_recorder)
             with closing(Recording(recorder, archive, sharing=sharing)) as recording:
-                yield Account(user, archive, recorder, recording)
+                yield ProxyAccount(user, archive, recorder, recording)
 
     def _common_recorder(self) -> Recorder | None:
         common = self.accounts.held(COMMON)

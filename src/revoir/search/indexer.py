@@ -21,8 +21,7 @@ from revoir.model.moments import BEGINNING, MINUTE, now
 from revoir.model.stored import StoredExchange, StoredVisit
 from revoir.model.values import DroppedText, Kind
 from revoir.protocol.calls import Job, in_service, owner_of
-from revoir.search.markup import UTF8_HTML
-from revoir.search.text import Extracted, Extractor, source_bytes
+from revoir.search.text import UTF8_HTML, Extracted, Extractor, source_bytes
 from revoir.system.child import ChildFailedError
 
 _Result = TypeVar("_Result")

@@ -5,24 +5,35 @@ from contextlib import closing, suppress
 from html import unescape
 from typing import NamedTuple
 
+from selectolax.lexbor import LexborNode
+
 from revoir.archive.archive import Archive
 from revoir.model import limits
 from revoir.model.errors import LimitError
 from revoir.model.http.headers import media_type
-from revoir.model.markup.html import decode_html
+from revoir.model.http.purposes import HTML_TYPES
+from revoir.model.markup.html import BLOCKS, HIDDEN, NOT_TEXT, PREFORMATTED, WRAPPED_WORD, decode_html, parse_html
 from revoir.model.query.query_terms import index_terms
 from revoir.model.stored import StoredExchange, StoredRendering, StoredVisit
 from revoir.replay.resolver import Match, Resolution, Resolver
-from revoir.search.markup import UTF8_HTML, html_text, tidied
 from revoir.system.child import Child, Log
 
 _PDF = "application/pdf"
-_HTML = ("text/html", "application/xhtml+xml", "")
+_HTML = ("", *HTML_TYPES)
 _XML = re.compile(r".*[/+]xml")
 _PLAIN = re.compile(r"text/.*|application/(.*json|.*script)")
 _XML_TAG = re.compile(r"<!\[CDATA\[|\]\]>|<[^<>]*>")
 # How PDFium marks a hyphen that only broke a word at the end of a line.
 _HYPHEN = re.compile("[\x02\ufffe]")
+UTF8_HTML = "text/html; charset=utf-8"
+_UNSEEN = HIDDEN | NOT_TEXT
+_BLOCKS = BLOCKS | {"label"}
+PICTURES = ("img", "svg", "video")
+_FRAME_DEPTH = 32
+
+# A text, or "" for a picture; its node; and the outermost frame that it is in.
+Piece = tuple[str, LexborNode | None, LexborNode | None]
+BREAK: Piece = ("\0", None, None)
 
 
 class Extracted(NamedTuple):
@@ -98,6 +109,42 @@ class Extractor(Child):
         return Extracted(*self.ask(data, content_type))
 
 
+def node_lines(node: LexborNode) -> list[str]:
+    return lines_of(shown_pieces(node))
+
+
+def lines_of(pieces: list[Piece]) -> list[str]:
+    text = _tidied(WRAPPED_WORD.sub("", "".join([piece[0] for piece in pieces])).split("\0"))
+    return text.split("\n") if text else []
+
+
+def shown_pieces(root: LexborNode, frame: LexborNode | None = None, depth: int = 0) -> list[Piece]:
+    """Inline tags do not split words. Frames and shadow roots of a rendering stand where they were."""
+    pieces: list[Piece] = []
+    # A node and whether it is preformatted; None ends a block.
+    steps: list[tuple[LexborNode | None, bool]] = [(root, False)]
+    while steps:
+        node, is_preformatted = steps.pop()
+        if node is None:
+            pieces.append(BREAK)
+        elif node.is_text_node:
+            if text := node.text_content:
+                pieces.append((text.replace("\n", "\0") if is_preformatted else text, node, frame))
+        elif node.is_element_node and (tag := node.tag or "") not in _UNSEEN:
+            if tag in ("iframe", "frame", "object", "embed") and (nested := node.attributes.get("srcdoc")):
+                if depth < _FRAME_DEPTH and (inner := parse_html(nested.encode(), UTF8_HTML).root):
+                    pieces += (BREAK, *shown_pieces(inner, frame or node, depth + 1), BREAK)
+                continue
+            if tag in _BLOCKS:
+                pieces.append(BREAK)
+                steps.append((None, False))
+            elif tag in PICTURES:
+                pieces.append(("", node, frame))
+            is_preformatted = is_preformatted or tag in PREFORMATTED
+            steps += [(child, is_preformatted) for child in reversed(_children(node, tag))]
+    return pieces
+
+
 def _has_text(content_type: str | None) -> bool:
     kind = media_type(content_type)
     return kind in (_PDF, *_HTML) or bool(_XML.fullmatch(kind) or _PLAIN.fullmatch(kind))
@@ -109,11 +156,11 @@ def _unguarded_text(data: bytes, content_type: str | None) -> str:
     if kind == _PDF:
         return _pdf_text(data)
     if kind in _HTML:
-        return html_text(data, content_type) if is_html(data, content_type) else ""
+        return _html_text(data, content_type) if is_html(data, content_type) else ""
     if _XML.fullmatch(kind):
-        return tidied([unescape(part) for part in _XML_TAG.split(decode_html(data, content_type))])
+        return _tidied([unescape(part) for part in _XML_TAG.split(decode_html(data, content_type))])
     if _PLAIN.fullmatch(kind):
-        return tidied(decode_html(data, content_type).splitlines())
+        return _tidied(decode_html(data, content_type).splitlines())
     return ""
 
 
@@ -126,7 +173,24 @@ def _pdf_text(data: bytes) -> str:
     with suppress(pypdfium2.PdfiumError), closing(pypdfium2.PdfDocument(data)) as document:
         for page in document:
             with closing(page):
-                pages.append(tidied(_HYPHEN.sub("", page.get_textpage().get_text_range()).splitlines()))
+                pages.append(_tidied(_HYPHEN.sub("", page.get_textpage().get_text_range()).splitlines()))
             if (size := size + len(pages[-1])) > limits.INDEXED_CHARACTERS:
                 break
     return "\f".join(pages)
+
+
+def _html_text(data: bytes, content_type: str | None) -> str:
+    root = parse_html(data, content_type).root
+    return "\n".join(node_lines(root)) if root else ""
+
+
+def _tidied(lines: list[str]) -> str:
+    return "\n".join(filter(None, (" ".join(line.split()) for line in lines)))
+
+
+def _children(node: LexborNode, tag: str) -> list[LexborNode]:
+    if tag == "template":
+        is_shadow_root = "shadowrootmode" in node.attributes
+        fragments = node.template_fragments() if is_shadow_root else []
+        return list(fragments[0].iter(include_text=True)) if fragments else []
+    return [] if tag == "iframe" else list(node.iter(include_text=True))

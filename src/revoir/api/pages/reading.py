@@ -131,8 +131,7 @@ class PageReader(Topic):
 
     def text(self, url: str, *, at: When = None, clock: str = "seen") -> str:
         """The text that the page showed, one block to a line: that of its rendering, or else of its source."""
-        from revoir.search.markup import UTF8_HTML  # Slow to import.
-        from revoir.search.text import required_text, source_bytes
+        from revoir.search.text import UTF8_HTML, required_text, source_bytes  # Slow to import.
 
         visit, rendering, doubt = self._shown(url, at, clock)
         if doubt:

@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 from revoir.archive.archive import Archive
 from revoir.formats.exporting.formats import FORMATS, format_for
-from revoir.formats.exporting.selection import Chosen, ExportProgress, no_progress
+from revoir.formats.exporting.selection import Chosen, ExportProgress
 from revoir.model.errors import BadInputError, NotStoredError
 from revoir.model.gaps import Cause, Gap
 from revoir.model.moments import exact_stamp, now, rfc3339
@@ -46,7 +46,7 @@ class Export:
 def export(
     chosen: Chosen,
     path: Path,
-    progress: ExportProgress = no_progress,
+    progress: ExportProgress = lambda done, total: None,
     *,
     plain: bool = False,
     warn: Callable[[str], None] = lambda message: None,

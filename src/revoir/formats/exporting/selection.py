@@ -19,10 +19,6 @@ from revoir.model.values import Kind, Via
 ExportProgress = Callable[[int, int], None]
 
 
-def no_progress(done: int, total: int) -> None:
-    """For an export that nobody watches."""
-
-
 @dataclass(frozen=True, slots=True)
 class Selection:
     """What was asked for. Each field narrows it, and the default is the whole archive."""
@@ -64,7 +60,7 @@ class Chosen:
     is_whole: bool
     shown_at: Moment = LATEST
 
-    def visits(self, progress: ExportProgress = no_progress) -> Iterator[StoredVisit]:
+    def visits(self, progress: ExportProgress = lambda done, total: None) -> Iterator[StoredVisit]:
         """Oldest first, without those deleted meanwhile."""
         for done, visit_id in enumerate(self.visit_ids):
             progress(done, len(self.visit_ids))

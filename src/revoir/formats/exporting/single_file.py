@@ -20,6 +20,7 @@ from revoir.model.errors import BadInputError, DamageError, LimitError, NotStore
 from revoir.model.gaps import Gap, is_damage
 from revoir.model.http.body import Body
 from revoir.model.http.headers import charset
+from revoir.model.http.purposes import HTML_TYPES
 from revoir.model.markup.html import decode_html, html_codec
 from revoir.model.moments import Moment, rfc3339
 from revoir.model.stored import StoredBody, StoredExchange, StoredRendering, StoredVisit
@@ -34,10 +35,10 @@ from revoir.replay.rewrite.html import rewrite_html
 from revoir.replay.rewrite.xml import rewrite_xml
 from revoir.replay.scope import LoadedUrls
 from revoir.replay.states import doubt_about, time_of
+from revoir.search.text import UTF8_HTML
 
 _CHARSET = '<meta charset="utf-8">'  # The rewriter puts it first in the head.
 _HEAD = files(__package__).joinpath("single_file_head.html").read_text("utf-8").replace("\n", "")
-UTF8_HTML = "text/html; charset=utf-8"
 _INERT_TYPE = re.compile(r"(image|audio|video|font)/[-.\w]+|text/vtt", re.ASCII)
 _FRAME_SOURCE = re.compile(r' src="data:text/html;charset=utf-8;base64,([^"#]*)[^"]*"')
 _DEPTH = 32
@@ -195,7 +196,7 @@ class _Inliner:
             return _data_url(named, data)
         if kind is not Kind.FRAME:
             return _data_url("application/octet-stream", data)
-        if named in ("text/html", "application/xhtml+xml", ""):
+        if named in ("", *HTML_TYPES):
             markup = self.html(data, exchange.content_type, exchange.url, exchange.url, is_rendering=False)
             return _data_url(UTF8_HTML, markup.encode())
         if named.startswith("text/") or named.endswith("json"):
@@ -263,7 +264,7 @@ def _markup(
         raise NotStoredError("the archive holds nothing of that page from so early a moment.")
     if not (source and source.body):
         raise NotStoredError(f"what the archive held of {visit.url} is damaged. Run `revoir verify`.")
-    if source.media_type not in ("text/html", "application/xhtml+xml", ""):
+    if source.media_type not in ("", *HTML_TYPES):
         raise BadInputError(f"{visit.url} is {source.media_type}, not HTML. `revoir cat` gives the file itself.")
     return inliner.html(inliner.read(source.body), source.content_type, source.url, source.url, is_rendering=False)
 

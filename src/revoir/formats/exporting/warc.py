@@ -98,16 +98,9 @@ class Records:
         first, second = next(pieces, b""), next(pieces, None)
         sha256, size = _measure(chain([start, first, second or b""], pieces))
         fields += (("WARC-Block-Digest", labelled(sha256)), ("Content-Length", str(size)))
-        opening = _head("WARC/1.1", fields) + start
-        if second is None:
-            record = b"".join((opening, first, _END))
-            return self._write([_gzipped_whole(record) if self._compressed else record])
-        chunks = chain([opening], rest(), [_END])
-        return self._write(_gzipped(chunks) if self._compressed else chunks)
-
-    def _write(self, chunks: Iterable[bytes]) -> Extent:
-        offset = self._offset
-        for chunk in chunks:
+        opening, offset = _head("WARC/1.1", fields), self._offset
+        chunks = [opening + start + first + _END] if second is None else chain([opening, start], rest(), [_END])
+        for chunk in _gzipped(chunks, len(opening) + size) if self._compressed else chunks:
             self._sink.write(chunk)
             self._offset += len(chunk)
         return Extent(offset, self._offset - offset)
@@ -322,14 +315,8 @@ def _measure(chunks: Iterable[bytes]) -> tuple[bytes, int]:
     return digest.digest(), size
 
 
-def _gzipped_whole(record: bytes) -> bytes:
+def _gzipped(chunks: Iterable[bytes], size: int) -> Iterator[bytes]:
     """Most records are headers alone, for which setting up zlib's full tables would take longer than using them."""
-    is_small = len(record) < _SMALL_BYTES
-    compressor = zlib.compressobj(wbits=_GZIP, memLevel=_SMALL_TABLES if is_small else zlib.DEF_MEM_LEVEL)
-    return compressor.compress(record) + compressor.flush()
-
-
-def _gzipped(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    compressor = zlib.compressobj(wbits=_GZIP)
+    compressor = zlib.compressobj(wbits=_GZIP, memLevel=_SMALL_TABLES if size < _SMALL_BYTES else zlib.DEF_MEM_LEVEL)
     yield from map(compressor.compress, chunks)
     yield compressor.flush()

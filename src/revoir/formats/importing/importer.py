@@ -22,7 +22,7 @@ def derived_uid(*identity: str | int) -> bytes:
     return hashlib.sha256(json.dumps(identity).encode()).digest()[:16]
 
 
-class Importer:
+class Importer(Feed):
     """One for a run, on one thread. Hand over a visit before what belongs to it. `archive` is only read.
 
     `progress` is told how many bytes of all files are done, and may raise to stop the import.
@@ -31,13 +31,13 @@ class Importer:
     def __init__(
         self, user: User, archive: Archive, progress: Callable[[int], None] = lambda _: None, restore: bool = False
     ) -> None:
+        super().__init__(user, restore)
         self.archive = archive
         self.tally = Tally()
         self.passphrase: Callable[[], str | None] = lambda: None
         self.tombstones = import_tombstones(archive, restore)
-        self._user, self._progress, self._restore = user, progress, restore
+        self._progress = progress
         self._settings = user.settings()
-        self._feed = Feed(user, restore, self._received, lambda: self.advance(0))
         self._is_stored = True
         self._done = self._end_of_file = 0
         self._share = 1.0
@@ -71,7 +71,7 @@ class Importer:
 
     def add(self, value: ImportedValue) -> None:
         self._is_stored = False
-        self._feed.add(value)
+        super().add(value)
 
     def visit(self, visit: Visit) -> None:
         self.add(ImportedVisit(visit))
@@ -83,14 +83,15 @@ class Importer:
         """Has all that was handed over stored, so that `archive` can read it."""
         if not self._is_stored:
             self.advance(0)
-            self._feed.add(CaughtUp())
-            self._feed.send(wait=True)
+            super().add(CaughtUp())
+            self._round(wait=True)
             self._is_stored = True
 
-    def close(self) -> None:
-        self._feed.close()
+    def _waiting(self) -> None:
+        self.advance(0)
 
-    def _received(self, receipt: Receipt) -> None:
+    def _take(self, receipt: Receipt) -> None:
+        super()._take(receipt)
         self.tally.add(receipt.tally or Tally())
         for notice in receipt.notices:
             self.warn(notice)

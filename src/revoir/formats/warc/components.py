@@ -23,7 +23,7 @@ from revoir.model.errors import LimitError
 from revoir.model.http.headers import header
 from revoir.model.http.purposes import HTML_TYPES, REFERRING_KINDS
 from revoir.model.markup.html import parse_html
-from revoir.model.moments import DAY
+from revoir.model.moments import DAY, MINUTE, SECOND
 from revoir.model.stored import StoredExchange
 from revoir.model.values import Kind, Role
 from revoir.model.versions import role_in_version
@@ -32,8 +32,7 @@ from revoir.replay.rewrite.context import Context
 from revoir.replay.rewrite.css import rewrite_css
 from revoir.replay.rewrite.elements import srcset_candidates
 
-_SETTLING = 15_000_000
-_MINUTE = 60_000_000
+_SETTLING = 15 * SECOND
 _MOST = limits.IMPORTED_COMPONENTS
 _READ_BYTES = 4 * limits.MIB
 _LOADING = (
@@ -84,7 +83,7 @@ class ComponentFinder:
         while parts.unread:
             part = parts.unread.popleft()
             if part.kind in REFERRING_KINDS or part.id in parts.frame_ids:
-                self._claim(parts, source, self._naming(part, max(part.seen, source.seen), _MINUTE))
+                self._claim(parts, source, self._naming(part, max(part.seen, source.seen), MINUTE))
             for url in self._loaded_by(part):
                 self._load(parts, source, self._archive.secrets.url(url))
         for hop in self._redirects_to(source):
@@ -111,7 +110,7 @@ class ComponentFinder:
 
     def _naming_origin(self, source: StoredExchange) -> list[StoredExchange]:
         origin = _origin(source.url)
-        until = self._captures.before_next_document(source.seen, source.seen + _MINUTE)
+        until = self._captures.before_next_document(source.seen, source.seen + MINUTE)
         found = self._captures.having("referrer", name_of(origin), (source.seen, until), _MOST)
         return [one for one in found if is_web(one.url) and not one.url.startswith(origin)]
 
@@ -142,7 +141,7 @@ class ComponentFinder:
 
     def _redirects_to(self, end: StoredExchange) -> Iterator[StoredExchange]:
         for _ in range(limits.REDIRECTS):
-            hops = self._captures.having("redirects_to", name_of(end.url), (end.seen - _MINUTE, end.seen), 100)
+            hops = self._captures.having("redirects_to", name_of(end.url), (end.seen - MINUTE, end.seen), 100)
             if not hops or hops[-1].id == end.id:
                 return
             yield (end := hops[-1])

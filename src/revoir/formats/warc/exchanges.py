@@ -19,13 +19,12 @@ from revoir.model.gaps import Cause, Gap
 from revoir.model.http import purposes
 from revoir.model.http.body import Body
 from revoir.model.http.headers import Headers, header, media_type
-from revoir.model.moments import from_datetime
+from revoir.model.moments import SECOND, from_datetime
 from revoir.model.redaction.secrets import RequestBody, Secrets
 from revoir.model.values import Exchange, Kind, Request
 
 _METHOD = re.compile(rb"[A-Z]{1,20}(?= )")
 ABOUT_PAGE = re.compile(r"urn:[\w-]+:(?:\d+/)?(https?://.*)")
-_SECOND = 1_000_000
 _DATE = re.compile(
     r"(\d{4})(?:-?(\d\d)(?:-?(\d\d)(?:[T ]?(\d\d)(?::?(\d\d)(?::?(\d\d)[.,]?(\d*))?)?)?)?)?(Z|[+-]\d\d(?::?\d\d)?)?",
     re.IGNORECASE | re.ASCII,
@@ -155,10 +154,11 @@ def _capture(exchange: Exchange, answer: WarcRecord, message: HttpMessage, impor
         original_url = _parse_url(answer.field("warc-refers-to-target-uri")) or url
         original, when = answer.field("warc-refers-to"), parse_date(answer.field("warc-refers-to-date"))
     else:
-        original_url, original, when, digest = url, record, exchange.seen, digest or _sha1(message)
+        original_url, original, when = url, record, exchange.seen
+        digest = digest or _digest("sha1", message.payload())  # ARC has none, yet later WARCs name its bodies by this.
     payload = Payload(
         name_of(original) if original else None,
-        None if when is None else name_of(cleaned(original_url), when // _SECOND),
+        None if when is None else name_of(cleaned(original_url), when // SECOND),
         digest[0] if digest else None,
         name_of(*digest) if digest else None,
     )
@@ -174,11 +174,6 @@ def _capture(exchange: Exchange, answer: WarcRecord, message: HttpMessage, impor
         named(location and _parse_url(absolute(url, location) or "")),
         answer.field(CRAWL_FIELD[0].lower()) == CRAWL_FIELD[1],
     )
-
-
-def _sha1(message: HttpMessage) -> tuple[str, str]:
-    """ARC has no digests, yet revisits in later WARCs name its bodies by theirs."""
-    return _digest("sha1", message.payload())
 
 
 def _digest(algorithm: str, chunks: Iterable[bytes]) -> tuple[str, str]:

@@ -34,10 +34,6 @@ class HttpMessage:
         found = _STATUS.match(self.start_line)
         return int(found[1]) if found else None
 
-    @property
-    def payload_size(self) -> int:
-        return self.block.size - self.offset
-
     def payload(self) -> Iterator[bytes]:
         chunks = self.block.chunks()
         return chain([next(chunks)[self.offset :]], chunks)

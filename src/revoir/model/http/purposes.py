@@ -59,6 +59,10 @@ def is_from_browser(request: Request) -> bool:
     return is_declared(request) or (has_browser_name and header(request.headers, "accept-language") is not None)
 
 
+def is_websocket(headers: Headers) -> bool:
+    return (header(headers, "upgrade") or "").lower() == "websocket"
+
+
 def is_declared(request: Request) -> bool:
     return header(request.headers, "sec-fetch-dest") is not None
 

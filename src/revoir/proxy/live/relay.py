@@ -14,9 +14,9 @@ from functools import lru_cache, partial
 
 from revoir.model.gaps import Cause, Gap, unconfirmed_end
 from revoir.model.http.headers import Headers, header, media_type
-from revoir.model.http.purposes import EVENT_STREAM
+from revoir.model.http.purposes import EVENT_STREAM, is_websocket
 from revoir.model.values import Request
-from revoir.proxy.accounts import Account, ProxyClient
+from revoir.proxy.accounts import ProxyClient
 from revoir.proxy.failures import ForbiddenError, RelayError, Timeouts, explained
 from revoir.proxy.live.tunnels import LiveConnections
 from revoir.proxy.live.upstream import OriginConnection, Upstream
@@ -41,20 +41,14 @@ class Network:
 
 class Relay:
     def __init__(
-        self,
-        network: Network,
-        client: ProxyClient,
-        account: Account,
-        request: ClientRequest,
-        target: Target,
-        question: Request,
+        self, network: Network, client: ProxyClient, request: ClientRequest, target: Target, question: Request
     ) -> None:
         self._network, self._client, self._request, self._target = network, client, request, target
         self._silence = network.timeouts.silence
         self._is_chunked = isinstance(request.body, ChunkedBody)
-        self._added_headers = partial(account.freshness.added_headers, client.address, question)
+        self._added_headers = partial(client.account.freshness.added_headers, client.address, question)
         headers = without_own_tag(question.headers)
-        self._tee = account.recording.begin(client.address, Request(question.url, request.method, headers))
+        self._tee = client.account.recording.begin(client.address, Request(question.url, request.method, headers))
         self._headers = self._tee.upstream_headers if self._tee else headers
         self._upload: asyncio.Task[None] | None = None
         self._is_uploaded = request.body.is_whole
@@ -109,7 +103,7 @@ class Relay:
             if request.is_modern:
                 request.connection.write(_head_as_it_is(response))
                 await request.drain()
-        if response.status == 101 and not (_is_upgrade(request.headers) and header(response.headers, "upgrade")):
+        if response.status == 101 and not (is_websocket(request.headers) and header(response.headers, "upgrade")):
             raise RelayError(502, Gap(Cause.STRAY_STATUS, "101"))
         if response.status == 407:
             raise RelayError(502, Gap(Cause.PROXY_LOGIN))
@@ -171,14 +165,10 @@ def asked(request: ClientRequest, target: Target) -> Request:
     return Request(target.url, request.method, headers)
 
 
-def _is_upgrade(headers: Headers) -> bool:
-    return (header(headers, "upgrade") or "").lower() == "websocket"
-
-
 @lru_cache(maxsize=16)  # A client repeats its headers.
 def _request_headers(sent: Headers, origin: Origin, *, is_path: bool) -> Headers:
     """A whole URL in the request line overrides Host (RFC 9112), or one site's page could be stored as another's."""
-    headers, host = end_to_end(sent, upgrading=_is_upgrade(sent)), header(sent, "host")
+    headers, host = end_to_end(sent, upgrading=is_websocket(sent)), header(sent, "host")
     if host is None:
         return (("Host", origin.authority), *headers)
     if is_path or host.lower() in (origin.authority, origin.host_and_port):

@@ -1,18 +1,16 @@
-"""One request, answered from a snapshot. `past_origins` has the rules for pages in browsers."""
+"""One request, answered from a snapshot. `origins` has the rules for pages in browsers."""
 
 from dataclasses import dataclass, replace
 
 from revoir.archive.archive import Archive
 from revoir.model.addresses.commands import spell
 from revoir.model.http.headers import Headers, header, without
-from revoir.model.http.purposes import REFERRING_KINDS
+from revoir.model.http.purposes import REFERRING_KINDS, is_websocket
 from revoir.model.moments import http_date, local_time
 from revoir.model.snapshot import Snapshot, named
 from revoir.model.stored import StoredExchange
 from revoir.model.values import Request
-from revoir.proxy.past import live_pages
-from revoir.proxy.past import origins as past_origins
-from revoir.proxy.past import pages as past_pages
+from revoir.proxy.past import live_pages, origins, pages
 from revoir.proxy.past.live_pages import LivePages
 from revoir.proxy.past.origins import OpenOrigins, OpenPage, asking_origin, is_from_browser, is_navigation, origin_of
 from revoir.proxy.wire.requests import OwnResponse
@@ -38,11 +36,11 @@ class Past:
     def answer(self, request: Request) -> OwnResponse:
         headers = request.headers
         if header(headers, "service-worker") and header(headers, "referer") == request.url:
-            return past_pages.idle_worker()  # An installed worker looks for its update.
-        if header(headers, "service-worker") or (header(headers, "upgrade") or "").lower() == "websocket":
+            return pages.idle_worker()  # An installed worker looks for its update.
+        if header(headers, "service-worker") or is_websocket(headers):
             return self._not_seen(request, "Service workers and WebSockets are not replayed.")
-        if past_origins.is_through_worker(headers):
-            return past_pages.page(headers, 404, "Not seen", _THROUGH_WORKER, self.way_back)
+        if origins.is_through_worker(headers):
+            return pages.page(headers, 404, "Not seen", _THROUGH_WORKER, self.way_back)
         asker = asking_origin(headers)
         if asker is None and header(headers, "sec-fetch-site") == "same-origin":
             asker = origin_of(request.url)
@@ -54,7 +52,7 @@ class Past:
             self.live.add(asker)
             return self._not_seen(request, "The page that asks was not opened in this snapshot. Reload it.")
         is_preflight = request.method == "OPTIONS" and request.url not in self.opened.detours
-        if is_preflight and (leave := past_origins.preflight_headers(headers)):
+        if is_preflight and (leave := origins.preflight_headers(headers)):
             return OwnResponse(204, leave)
         return self._for_page(request, asker, page)
 
@@ -70,7 +68,7 @@ class Past:
 
     def _by_detour(self, request: Request) -> OwnResponse:
         if waiting := self.opened.detours.get(request.url):
-            return past_pages.onward(waiting.url)
+            return pages.onward(waiting.url)
         if not (first := self.opened.detours.get(header(request.headers, "referer") or "")):
             return live_pages.detour(self.opened, request)
         asked = first if first.url == request.url else request  # A stored redirect may have led on.
@@ -98,7 +96,7 @@ class Past:
             return self._not_seen(request, _NOT_FOR_THIS_PAGE)
         if found is None:
             return self._not_seen(request, self._first_seen(request.url))
-        is_tab = past_origins.is_tab(request.headers)
+        is_tab = origins.is_tab(request.headers)
         response = self._replay(request, found, seal=not is_tab and not self._is_shared(found, request, asker))
         if may_open:
             visit = Resolver(self.archive).page(request.url, self.snapshot.moment)
@@ -107,14 +105,14 @@ class Past:
             return response
         # Or the browser would fill the page with components that it had from the live web before it used the proxy.
         clearing = {"Clear-Site-Data": '"cache"'} if is_new else {}
-        added = past_origins.no_opener(request.headers) | clearing
+        added = origins.no_opener(request.headers) | clearing
         return replace(response, headers=(*without(response.headers, set(map(str.lower, added))), *added.items()))
 
     def _resolve(self, request: Request, page: OpenPage) -> Resolution | None:
         return resolve_in(self.archive, self.snapshot, request, page.visit, page.count(request))
 
     def _as_asked_then(self, found: Resolution | None, asker: str, page: OpenPage) -> Resolution | None:
-        theirs = found and past_origins.asked_then(self.archive, found.exchange, asker, page, self.snapshot.moment)
+        theirs = found and origins.asked_then(self.archive, found.exchange, asker, page, self.snapshot.moment)
         return replace(found, exchange=theirs) if found and theirs else None
 
     def _is_shared(self, found: Resolution, request: Request, asker: str | None) -> bool:
@@ -125,7 +123,7 @@ class Past:
         exchange, origin = found.exchange, origin_of(request.url)
         others = [page for other, page in list(self.opened.pages.items()) if other != origin]
         return asking_origin(exchange.request_headers) is None and any(
-            exchange in past_origins.own_exchanges(self.archive, page, exchange.url) for page in others
+            exchange in origins.own_exchanges(self.archive, page, exchange.url) for page in others
         )
 
     def _replay(self, request: Request, found: Resolution, *, seal: bool) -> OwnResponse:
@@ -138,7 +136,7 @@ class Past:
         if exchange.kind in live_pages.NAMING:
             self.opened.texts.append(exchange)
         if seal:
-            headers = past_origins.sealed(headers, request.headers)
+            headers = origins.sealed(headers, request.headers)
         body = content.stream(stored.start, stored.end) if stored.end > stored.start else iter(())
         return OwnResponse(stored.status, headers, body)
 
@@ -151,7 +149,7 @@ class Past:
 
     def _not_seen(self, request: Request, *details: str) -> OwnResponse:
         lacking = f"{request.url} was not seen as of {named(self.snapshot.moment)}."
-        return past_pages.page(request.headers, 404, "Not seen", lacking, *details, self.way_back)
+        return pages.page(request.headers, 404, "Not seen", lacking, *details, self.way_back)
 
 
 def _range(headers: Headers, exchange: StoredExchange) -> str | None:

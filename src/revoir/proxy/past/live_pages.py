@@ -115,10 +115,8 @@ def _is_named(archive: Archive, opened: OpenOrigins, found: StoredExchange) -> b
     for holder in reversed(list(opened.texts)):
         data = b"".join(archive.bodies.stream(holder.body.id, 0, _SEARCHED_BYTES)) if holder.body else b""
         text = data.decode(errors="replace")
-        if _kind(holder) is Kind.SCRIPT and _kind(found) in (
-            Kind.SCRIPT,
-            Kind.STYLE,
-        ):  # Bundlers join a name from parts.
+        if _kind(holder) is Kind.SCRIPT and _kind(found) in (Kind.SCRIPT, Kind.STYLE):
+            # Bundlers join a name from parts.
             if name and all(part in text for part in re.findall(r"[^\W_]+", name + query)):
                 return True
         elif name in text or posixpath.basename(url.path) in text:
@@ -162,7 +160,7 @@ def _asked_then(
 
 
 def detour(opened: OpenOrigins, request: Request) -> OwnResponse:
-    """Sends a navigation over plain HTTP to `past_pages.onward`, and keeps it for when the tab comes back."""
+    """Sends a navigation over plain HTTP to `pages.onward`, and keeps it for when the tab comes back."""
     port = next(port for port in _DETOUR_PORTS if port != port_of(request.url))
     opened.detours[target := f"http://{host_of(request.url)}:{port}/{secrets.token_hex(16)}"] = request
     for oldest in list(opened.detours)[:-_DETOURS]:

@@ -17,7 +17,7 @@ from revoir.model.snapshot import Snapshot, named
 from revoir.model.text import human_size
 from revoir.model.values import Request
 from revoir.proxy.accounts import ProxyClient
-from revoir.proxy.past import pages as past_pages
+from revoir.proxy.past import pages
 from revoir.proxy.past.answers import Past
 from revoir.proxy.past.live_pages import LivePages
 from revoir.proxy.past.origins import OpenOrigins, is_from_page
@@ -71,7 +71,7 @@ async def answer(client: ProxyClient, request: ClientRequest, target: str) -> Ow
     """For a request that passes `may_answer`. None means: go live."""
     headers = request.headers
     if client.only_live:
-        return past_pages.page(headers, 403, "Not with this password", _ONLY_LIVE, _BACK_BY_MANAGER)
+        return pages.page(headers, 403, "Not with this password", _ONLY_LIVE, _BACK_BY_MANAGER)
     try:
         command = parse_command(target, client.user.settings().clock)
         if command and (response := await asyncio.to_thread(_obey, client, command, headers)):
@@ -81,21 +81,21 @@ async def answer(client: ProxyClient, request: ClientRequest, target: str) -> Ow
         url = command.url if command and command.url else normalised(escaped(target)) or escaped(target)
         return await asyncio.to_thread(past.answer, Request(url, request.method, headers, await _body(request)))
     except NotStoredError as error:
-        return past_pages.page(headers, 404, "Not seen", str(error))
+        return pages.page(headers, 404, "Not seen", str(error))
     except BadInputError as error:
-        return past_pages.page(headers, 400, "That cannot be done", str(error))
+        return pages.page(headers, 400, "That cannot be done", str(error))
     except RevoirError as error:
-        return past_pages.page(headers, 500, "Something went wrong", str(error))
+        return pages.page(headers, 500, "Something went wrong", str(error))
 
 
 def _obey(client: ProxyClient, command: Command, headers: Headers) -> OwnResponse | None:
     """None if the command's URL is still to be fetched."""
     if is_from_page(headers):
-        return past_pages.page(headers, 403, "Refused", "A page cannot give the proxy a command. Type it yourself.")
+        return pages.page(headers, 403, "Refused", "A page cannot give the proxy a command. Type it yourself.")
     if command.verb is Verb.SEARCH:
-        return past_pages.search(headers, client.archive, command.keys)
+        return pages.search(headers, client.archive, command.keys)
     if command.verb is Verb.INDEX and command.url:
-        return past_pages.index(headers, client.archive, command.url, client.user.settings().clock)
+        return pages.index(headers, client.archive, command.url, client.user.settings().clock)
     modes = client.modes
     if command.verb is Verb.CURRENT:
         modes.go_live(client.address)
@@ -104,8 +104,8 @@ def _obey(client: ProxyClient, command: Command, headers: Headers) -> OwnRespons
     if command.url:
         return None
     if past := _past(client, None):
-        return past_pages.page(headers, 200, "In the past", f"As of {named(past.snapshot.moment)}.", past.way_back)
-    return past_pages.page(headers, 200, "Live", "Requests go to the live web again.")
+        return pages.page(headers, 200, "In the past", f"As of {named(past.snapshot.moment)}.", past.way_back)
+    return pages.page(headers, 200, "Live", "Requests go to the live web again.")
 
 
 def _past(client: ProxyClient, accept_datetime: str | None) -> Past | None:

@@ -7,7 +7,7 @@ import functools
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Concatenate, ParamSpec, Protocol, TypeVar
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
 from revoir.archive.archive import Archive
 from revoir.model import limits
@@ -25,7 +25,6 @@ from revoir.model.text import human_size
 from revoir.model.values import Exchange, Kind, Request, Role
 from revoir.proxy.recording.grouping import Placement
 from revoir.record.backlog import PAUSED, Backlog
-from revoir.record.recorder import Recorder
 
 if TYPE_CHECKING:
     from revoir.proxy.recording.traffic import Recording
@@ -33,18 +32,12 @@ if TYPE_CHECKING:
 _DECODED_AT_ONCE = 512 * limits.KIB
 _REDIRECT_BYTES = 16 * limits.KIB
 _FAULT = Gap(Cause.FAULT)  # Stands until a step is done, so that a bug leaves no false success.
+_Self = TypeVar("_Self", bound="Tee | Recording")
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 _VALIDATORS = ("if-none-match", "if-modified-since")
 _DICTIONARIES = ("available-dictionary", "dictionary-id")
 _COPIES_CONSIDERED = 20
-
-
-class _Recording(Protocol):
-    recorder: Recorder
-
-
-_Self = TypeVar("_Self", bound=_Recording)
 
 
 def never_raises(
@@ -73,7 +66,7 @@ class Tee:
         self._is_wanted = bool(self._sharing and self._sharing.wants(place.request))
         self._copy = None if self._is_wanted else _stored_copy(recording.archive, place.request)
         self.upstream_headers = _upstream_headers(place.request, has_copy=self._copy is not None)
-        self._sent = RequestBody(recording.secrets)
+        self._sent = RequestBody(recording.archive.secrets)
         self._status: int | None = None
         self._headers: Headers = ()
         self._wire: Body | None = None

@@ -16,7 +16,7 @@ from revoir.model import moments
 from revoir.model.addresses.urls import normalised, without_fragment
 from revoir.model.gaps import Cause, Gap
 from revoir.model.http import purposes
-from revoir.model.http.headers import header, without
+from revoir.model.http.headers import without
 from revoir.model.values import Exchange, Kind, Request
 from revoir.proxy.past.origins import asking_origin
 from revoir.proxy.recording.grouping import Grouping, Placement
@@ -47,7 +47,6 @@ class Recording:
         self.recorder = recorder
         self.archive = archive
         self.clock = clock
-        self.secrets = archive.secrets
         self.grouping = Grouping(recorder.allows)
         self.referrers = Referrers()
         self.open: set[Tee] = set()
@@ -62,7 +61,7 @@ class Recording:
     def begin(self, address: str, request: Request) -> Tee | None:
         """None if the exchange is not to be recorded."""
         url = normalised(request.url)
-        if not url or (header(request.headers, "upgrade") or "").lower() == "websocket":
+        if not url or purposes.is_websocket(request.headers):
             return None
         request = Request(without_fragment(url), request.method, without(request.headers, _FOR_THE_PROXY))
         place = self.grouping.asked(address, request, self.clock())
