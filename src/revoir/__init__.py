@@ -4,15 +4,15 @@ import os
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from revoir.api.library import Library
+    from revoir.hosting.revoir import Revoir
 
 
-def open(home: str | os.PathLike[str] | None = None, user: str = "default") -> "Library":
+def open(home: str | os.PathLike[str] | None = None, user: str = "default") -> "Revoir":
     """A user's archive, to be used in a `with` block. `home` defaults to REVOIR_HOME, or else the usual folder."""
     from pathlib import Path
 
-    from revoir.api.library import Library  # Here, so that a command imports only its own topic.
     from revoir.home.user import User, home_folder
     from revoir.home.users import required
+    from revoir.hosting.revoir import Revoir  # Here, so that a command imports only its own topic.
 
-    return Library(required(User(home_folder() if home is None else Path(home).expanduser().absolute(), user)))
+    return Revoir(required(User(home_folder() if home is None else Path(home).expanduser().absolute(), user)))

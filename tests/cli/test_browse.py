@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from revoir.cli.browse import address
-from revoir.cli.first_run import accept_answer
+from revoir.hosting.browsing.first_run import accept_answer
+from revoir.hosting.hosts import browser_address as address
 from revoir.model.errors import BadInputError
 
 

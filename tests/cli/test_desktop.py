@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from revoir.home.desktop_entry import exec_line
 from revoir.home.instance import Instance
+from revoir.hosting.desktop_entry import exec_line
 from tests.support.command import wait_for
 
 

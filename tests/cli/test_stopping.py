@@ -12,7 +12,7 @@ from tests.support.command import Revoir, wait_for
 
 STUCK = """
 import time
-from revoir.cli.stopping import until_stopped, wait_until_stopped
+from revoir.system.stopping import until_stopped, wait_until_stopped
 from revoir.model import limits
 limits.STOPPING_SECONDS = 0
 with until_stopped():
@@ -23,7 +23,7 @@ with until_stopped():
 """
 TWICE = """
 import gc, signal, sys
-from revoir.cli import main, serve
+from revoir.cli import main, serving as serve
 from revoir.web import server
 
 class Serving:

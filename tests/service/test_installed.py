@@ -1,14 +1,15 @@
 """`revoir service run`, which is what starts at login, and unlocking an encrypted archive."""
 
 from contextlib import contextmanager
+from pathlib import Path
 from urllib.parse import urlencode
 
 import pytest
 
+from revoir.home.managers import running_manager
 from revoir.protocol import client
 from revoir.protocol.control import service_status, stop_service, take_manager_port
 from revoir.record.recorder import Recorder
-from revoir.web.guard.sign_in import running
 from tests.support.archives import record_page
 from tests.support.command import Revoir, wait_for
 from tests.support.manager import NAVIGATION, Client
@@ -35,7 +36,7 @@ def installed(user):
 
 
 def manager_of(user):
-    return Client(wait_for(lambda: running(user)).port, user.token())
+    return Client(wait_for(lambda: running_manager(user)).port, user.token())
 
 
 def test_it_takes_over_from_a_service_that_a_source_started_and_stops_when_told(user, revoir):
@@ -53,7 +54,7 @@ def test_it_gives_up_the_managers_port_and_comes_back(user):
     with installed(user):
         manager_of(user)
         take_manager_port(user.home)
-        assert not running(user)
+        assert not running_manager(user)
         assert manager_of(user).navigate("/").status == 200
 
 
@@ -87,3 +88,24 @@ def test_unlocking_by_hand_keeps_the_service_until_it_is_stopped(user, revoir):
     assert "by hand" in revoir.json("service", "status")["archives"]["default"]["kept_open"]
     revoir("service", "stop")
     assert revoir.json("service", "status")["locked"] == ["default"]
+
+
+def test_install_writes_an_entry_whose_command_runs_it_and_remove_ends_it(user, tmp_path):
+    revoir = Revoir(user.home, XDG_CONFIG_HOME=str(tmp_path), PATH="")
+    done = revoir("service", "install")
+    entry = Path(done.stdout.decode().strip())
+    assert b"has not been started" in done.stderr
+    assert f'"service" "run" "--home" "{user.home}"' in entry.read_text()
+    with installed(user) as command:
+        manager_of(user)
+        revoir("service", "remove")
+        assert command.wait(30) == 0
+    assert not entry.exists()
+
+
+def test_encrypting_is_not_held_up_by_the_installed_service(user):
+    record_page(user, "https://a.test/")
+    with installed(user):
+        assert manager_of(user).navigate("/").status == 200
+        Revoir(user.home, REVOIR_PASSPHRASE=PASSPHRASE)("encrypt")
+        assert "Your archive is locked" in manager_of(user).navigate("/").text

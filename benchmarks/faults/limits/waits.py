@@ -14,9 +14,9 @@ from benchmarks.faults.limits.rules import crawl_arguments, linking
 from benchmarks.faults.pages import URL, written
 from benchmarks.faults.served import Served, answer_on
 from benchmarks.processes import working_service
-from revoir.cli.stopping import until_stopped, wait_until_stopped
 from revoir.model import limits
 from revoir.model.values import Kind
+from revoir.system.stopping import until_stopped, wait_until_stopped
 from tests.support import warcs
 from tests.support.archives import exchange, record_page
 from tests.support.command import wait_for

@@ -10,7 +10,6 @@ from revoir.api.rules.checks import RuleChecks
 from revoir.api.rules.managed import RuleManaging
 from revoir.api.rules.wrapping import Wrapping
 from revoir.api.saving import Saving
-from revoir.api.service import ServiceControl
 from revoir.api.transfer import Transfer
 from revoir.api.upkeep.confirming import ConfirmedDeleting
 from revoir.api.upkeep.maintenance import Maintenance
@@ -32,7 +31,6 @@ class Library(
     RuleChecks,
     RuleManaging,
     Saving,
-    ServiceControl,
     Transfer,
     Wrapping,
 ):

@@ -1,10 +1,16 @@
 """The service of the archive's home: asking about it, unlocking it and stopping it."""
 
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+
 from msgspec import Struct
 
 from revoir.api.base import Topic
 from revoir.archive.crypto.encryption import is_encrypted
 from revoir.archive.crypto.passphrase import require_passphrase
+from revoir.archive.db.read_only import is_read_only
+from revoir.archive.db.reserve import OPENING_BYTES, Reserve
+from revoir.home.user import User
 from revoir.home.users import all_users
 from revoir.model.errors import BadInputError
 from revoir.model.moments import rfc3339
@@ -48,9 +54,23 @@ class ServiceControl(Topic):
             ],
         )
 
+    @contextmanager
+    def background_work(self) -> Iterator[None]:
+        """Keeps the service indexing and compacting this archive for a `with` block. A damaged file is salvaged."""
+        from revoir.protocol.outbox import Outbox  # Slow to import.
+        from revoir.upkeep.salvaging import despite_damage
+
+        despite_damage(self.user, self.ask_passphrase)
+        with nullcontext() if is_read_only(self.user.archive_path) else closing(Outbox(self.user, records=False)):
+            yield
+
     def stop_service(self) -> bool:
         """Returns once it has stored what was waiting and has ended. False if it was not running."""
         return control.stop_service(self.user.home)
+
+    def ask_passphrase(self) -> None:
+        """Opens the archive now, which is when an encrypted one's passphrase is found or asked for."""
+        _ = self._archive
 
     def unlock(self, passphrase: str | None = None) -> None:
         """Gives this program and the service an encrypted archive's passphrase. The service holds it until it stops.
@@ -62,3 +82,8 @@ class ServiceControl(Topic):
         if passphrase is not None:
             require_passphrase(self.user.archive_path, passphrase)
         control.keep_unlocked(self.user)
+
+
+def spare_room(user: User) -> AbstractContextManager[object]:
+    """While it lasts, there is room for settings and lock files even on a full disk."""
+    return Reserve(user.archive_path).lending(OPENING_BYTES)

@@ -7,7 +7,7 @@ from functools import partial
 
 import click
 
-from revoir.archive.db.reserve import OPENING_BYTES, Reserve
+from revoir.api.service import spare_room
 from revoir.cli.lazy_group import LazyGroup
 from revoir.cli.salvaging import SalvagedError, salvaging
 from revoir.home.user import COMMON, DEFAULT_USER, User
@@ -16,13 +16,13 @@ from revoir.model.text import printable
 from revoir.system.environment import withdraw_passphrases, write_any_text
 
 COMMANDS = {
-    "browse": "browse:browse",
-    "ca": "serve:ca",
+    "browse": "recording:browse",
+    "ca": "serving:ca",
     "cat": "reading:cat",
     "common": "users:common",
     "compact": "upkeep:compact",
     "config": "settings:config",
-    "desktop": "desktop:desktop",
+    "desktop": "recording:desktop",
     "diff": "changes:diff",
     "encrypt": "upkeep:encrypt",
     "exclude": "settings:exclude",
@@ -32,7 +32,7 @@ COMMANDS = {
     "import": "transfer:import_",
     "list": "finding:list_pages",
     "note": "annotations:note",
-    "open": "open:open_page",
+    "open": "serving:open_page",
     "pause": "settings:pause",
     "reindex": "finding:reindex",
     "pin": "annotations:pin",
@@ -40,10 +40,10 @@ COMMANDS = {
     "redact": "removal:redact",
     "resume": "settings:resume",
     "rules": "rules:rules",
-    "save": "save:save",
+    "save": "recording:save",
     "search": "finding:search",
-    "serve": "serve:serve",
-    "service": "service:service",
+    "serve": "serving:serve",
+    "service": "serving:service",
     "show": "reading:show",
     "sites": "finding:sites",
     "stats": "history:stats",
@@ -75,10 +75,10 @@ def revoir(context: click.Context, user_name: str) -> None:
 
         required(user)
     elif user.exists and not user.is_read_only:
-        context.with_resource(Reserve(user.archive_path).lending(OPENING_BYTES))  # For settings and lock files.
+        context.with_resource(spare_room(user))
     context.with_resource(salvaging(user, context.invoked_subcommand))
     if context.invoked_subcommand is None:
-        from revoir.cli.browse import browse
+        from revoir.cli.recording import browse
 
         context.invoke(browse)
 

@@ -8,15 +8,11 @@ from typing import Any
 import click
 
 from revoir.api.base import Topic, json_text
-from revoir.archive.archive import Archive
 from revoir.home.user import User
-from revoir.model.addresses.commands import Verb, parse_command
-from revoir.model.addresses.urls import typed_url
 from revoir.model.errors import BadInputError
-from revoir.model.moments import END, LATEST, Clock, Moment, parse_moment
-from revoir.model.query.filters import EVERYTHING, fields_in, joined, parse_filter
-from revoir.model.text import counted, printable
-from revoir.replay.snapshots import snapshot_for
+from revoir.model.moments import Clock
+from revoir.model.query.filters import EVERYTHING, joined, parse_filter
+from revoir.model.text import printable
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
@@ -60,60 +56,6 @@ def where_options(command: Callable[..., None]) -> Callable[..., None]:
         command(*args, where=str(joined("and", parts)) if texts[1:] else next(iter(texts), None), **options)
 
     return with_where
-
-
-def moment_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds --at and --clock, and passes the command one `moment`."""
-
-    @click.option("--at", metavar="MOMENT", help="As of this moment: 2026-11-02 14:05, 20261102, yesterday…")
-    @click.option("--clock", type=click.Choice([clock.value for clock in Clock]), default="seen", show_default=True)
-    @functools.wraps(command)
-    def with_moment(*args: Any, at: str | None, clock: str, **options: Any) -> None:
-        moment = Moment(END, clock=Clock(clock)) if at is None else parse_moment(at, Clock(clock))
-        command(*args, moment=moment, **options)
-
-    return with_moment
-
-
-def where_option(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds --where and --filter, and passes the command one `where`: EVERYTHING only if neither was given."""
-
-    @click.option("--where", "texts", multiple=True, metavar="EXPR", help="Such as 'url contains 2003 and visits > 1'.")
-    @click.option("--filter", "names", multiple=True, metavar="NAME", help="A saved filter; see `revoir filters`.")
-    @functools.wraps(command)
-    def with_where(*args: Any, texts: tuple[str, ...], names: tuple[str, ...], **options: Any) -> None:
-        user: User = click.get_current_context().obj
-        if names:
-            with Archive.open(user.archive_path) as archive:
-                texts += tuple(map(archive.saved_filters.expression, names))
-        parts = list(map(parse_filter, texts))
-        if EVERYTHING in parts:  # An unset shell variable must not select every page.
-            raise BadInputError("--where is empty. Write it like 'url contains 2003'.")
-        where = joined("and", parts)
-        if {"changed", "versions"} & fields_in(where):
-            from revoir.changes.verdicts import with_verdicts
-
-            with Archive.open(user.archive_path) as archive:
-                where, left = with_verdicts(archive, where)
-            if left:
-                cause = "The archive is locked, full or damaged; `revoir verify` finds damage."
-                click.echo(f"Left out {counted(left, 'page')} that could not be compared. {cause}", err=True)
-        command(*args, where=where, **options)
-
-    return with_where
-
-
-def addressed(archive: Archive, text: str, moment: Moment) -> tuple[str, Moment]:
-    """The URL and moment that an argument names, which may be spelled `#date=19961102#example.org`."""
-    command = parse_command(text, moment.clock)
-    if command is None:
-        return typed_url(text), moment
-    if moment.until != END:
-        raise BadInputError(f"give either #{command.verb}# or --at, not both.")
-    moment = LATEST if command.verb in (Verb.CURRENT, Verb.LAST) else snapshot_for(archive, command).moment
-    if command.url is None:
-        raise BadInputError("a URL must follow the command, as in #date=19961102#example.org.")
-    return command.url, moment
 
 
 def pass_topic(topic: type[Topic]) -> Callable[[Callable[..., None]], Callable[..., None]]:

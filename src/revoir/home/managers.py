@@ -7,12 +7,14 @@ from filelock import FileLock, Timeout
 
 from revoir.home.user import User
 
+LOOPBACK = "127.0.0.1"
 DEFAULT_PORT = 7386
+DEFAULT_PROXY_PORT = 7387
 
 
 class RunningManager(NamedTuple):
     port: int
-    base: str = "http://127.0.0.1"
+    base: str = f"http://{LOOPBACK}"
     salt: str = ""
 
 

@@ -11,6 +11,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Self
 
 from revoir.archive.archive import Archive
+from revoir.home.managers import DEFAULT_PROXY_PORT, LOOPBACK
 from revoir.home.roster import Roster
 from revoir.home.user import COMMON, User
 from revoir.model import limits
@@ -34,8 +35,6 @@ from revoir.system.processes import allow_open_files
 from revoir.system.trust import trusted_authorities
 from revoir.upkeep.salvaging import despite_damage
 
-DEFAULT_PROXY_PORT = 7387
-LOOPBACK = "127.0.0.1"
 _OWN_ADDRESSES = (LOOPBACK, "::1")
 _SHARE_OF_FILES = 0.4  # Each client may yet need one more, and the archive needs some.
 _SWEEP_SECONDS = 0.25

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from aiohttp import web
 
 from revoir.api.library import Library
-from revoir.archive.archive import Archive
 from revoir.home.roster import Roster
 from revoir.home.user import User
 from revoir.replay.resolver import Resolver
@@ -20,7 +19,6 @@ from revoir.web.recent import Recent
 class Reader:
     user: User
     library: Library
-    archive: Archive
     recent: Recent
     record_now: Callable[[str], None] | None = None
     is_unattended: bool = False

@@ -6,7 +6,7 @@ import socket
 import ssl
 import threading
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
-from contextlib import ExitStack, closing, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Self, TypeVar, cast
 
@@ -15,15 +15,12 @@ from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler, Middleware
 
 from revoir.api.library import Library
-from revoir.archive.archive import Archive
 from revoir.home.managers import DEFAULT_PORT
 from revoir.home.roster import Roster
 from revoir.home.user import User
 from revoir.model import limits
-from revoir.protocol.outbox import Outbox
 from revoir.system.files import look_once_a_turn
 from revoir.system.listening import accept_all, listen
-from revoir.upkeep.salvaging import despite_damage
 from revoir.web.app import make_app
 from revoir.web.guard.exposure import Exposure
 from revoir.web.guard.sign_in import Run, announced
@@ -93,13 +90,8 @@ class Manager:
 
     @contextmanager
     def _reader(self, user: User) -> Iterator[Reader]:
-        recent = Recent()
-        with (
-            despite_damage(user, lambda: Archive.open(user.archive_path)) as archive,
-            Library(user) as library,
-            closing(Outbox(user, records=False)) if not archive.database.is_read_only else nullcontext(),
-        ):
-            yield Reader(user, library, archive, recent, self._record_now, self._unattended)
+        with Library(user) as library, library.background_work():
+            yield Reader(user, library, Recent(), self._record_now, self._unattended)
 
     def link(self, path: str = "/", *, once: bool = False) -> str:
         """A start-up link, which signs a browser in. See `Run.link` for `once`."""

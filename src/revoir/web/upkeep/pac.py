@@ -4,9 +4,9 @@ from importlib.resources import files
 
 from aiohttp import web
 
+from revoir.home.managers import DEFAULT_PROXY_PORT
 from revoir.home.user import User
 from revoir.proxy.live.reach import is_own_port
-from revoir.proxy.server import DEFAULT_PROXY_PORT
 from revoir.web.reader import EXPOSURE, PROXY, READERS
 
 PAC_PATH = "/proxy.pac"

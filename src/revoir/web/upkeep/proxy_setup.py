@@ -4,8 +4,8 @@ import shlex
 
 from aiohttp import web
 
+from revoir.home.managers import DEFAULT_PROXY_PORT
 from revoir.proxy.authority import Authority
-from revoir.proxy.server import DEFAULT_PROXY_PORT
 from revoir.web.reader import RUN, Reader
 from revoir.web.responses import render, view
 from revoir.web.upkeep.pac import PAC_PATH, proxy_host, running_proxy_port

@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache, partial
 
-import click
-
 from revoir.archive.archive import Archive
 from revoir.archive.crypto.encryption import is_encrypted, unlock
 from revoir.archive.read.stored_urls import stored_urls
@@ -25,25 +23,24 @@ from revoir.model.addresses.urls import is_web, page_url
 from revoir.model.errors import RevoirError
 from revoir.model.moments import END, now
 from revoir.model.redaction.secrets import Secrets
-from revoir.model.text import printable
 
 _POLL_SECONDS = 0.1
 _URLS_REMEMBERED = 10_000
 
 
 @contextmanager
-def cleared_profile(user: User, instance: Instance) -> Iterator[None]:
+def cleared_profile(user: User, instance: Instance, say: Callable[[str], None]) -> Iterator[None]:
     """Around a run of the recording browser. The last run may have been killed before it could clear anything."""
-    _clear(user, clear_if_asked)
+    _clear(user, clear_if_asked, say)
     note_browser_start(user)
     try:
         yield
     finally:
         instance.release()  # First, so that no forget is left waiting for a browser that has ended.
-        _clear(user, clear_if_closed)
+        _clear(user, clear_if_closed, say)
 
 
-def _clear(user: User, clear: Callable[[User, Covers], bool]) -> None:
+def _clear(user: User, clear: Callable[[User, Covers], bool], say: Callable[[str], None]) -> None:
     try:
         with ExitStack() as stack:
             archive = None
@@ -52,8 +49,7 @@ def _clear(user: User, clear: Callable[[User, Covers], bool]) -> None:
                     archive = stack.enter_context(Archive.open(user.archive_path))
             clear(user, lru_cache(_URLS_REMEMBERED)(partial(_holds_secret, Secrets(b""), archive)))
     except RevoirError as error:  # No reason to keep the user from browsing.
-        with suppress(OSError):
-            click.echo(f"revoir: {printable(str(error))}", err=True)
+        say(f"revoir: {error}")
 
 
 def _holds_secret(secrets: Secrets, archive: Archive | None, url: str) -> bool:

@@ -5,13 +5,12 @@ import gc
 import os
 import queue
 import signal
+import sys
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Self
-
-import click
 
 from revoir.model import limits
 from revoir.model.errors import RevoirError
@@ -59,7 +58,7 @@ class Stop:
         self._repeats.get()
         time.sleep(limits.STOPPING_SECONDS)
         with suppress(OSError):
-            click.echo("revoir: stopped without waiting any longer. What was not yet stored is lost.", err=True)
+            print("revoir: stopped without waiting any longer. What was not yet stored is lost.", file=sys.stderr)
         os._exit(RevoirError.exit_code)
 
 
@@ -71,6 +70,6 @@ def until_stopped() -> Iterator[None]:
 
 
 def wait_until_stopped() -> None:
-    click.echo("The manager is running. Ctrl-C stops it.", err=True)
+    print("The manager is running. Ctrl-C stops it.", file=sys.stderr, flush=True)
     while True:
         time.sleep(1)  # Short, because a signal that lands on another thread does not end the sleep.

@@ -2,23 +2,63 @@
 
 import os
 import re
+import shutil
+import subprocess
 from collections.abc import Sequence
+from importlib import resources
 from pathlib import Path
 
 import platformdirs
 
 from revoir.home.user import DEFAULT_USER, User
+from revoir.model.errors import RevoirError
 from revoir.system.child import python_command
+from revoir.system.environment import is_freedesktop
+from revoir.system.files import write_private
 
 WINDOW_CLASS = "revoir"
 
 
-def entry_path(user: User) -> Path:
+def add(user: User, *, as_default: bool) -> Path:
+    entry, icon = _entry_path(user), user.folder / "icon.svg"
+    write_private(icon, resources.files(__package__).joinpath("browsing/assets/revoir.svg").read_bytes())
+    write_private(entry, _entry_text(user, icon).encode())
+    _refresh_menus(entry)
+    if as_default:
+        _make_default(entry)
+    return entry
+
+
+def remove(user: User) -> Path | None:
+    was_there = (entry := _entry_path(user)).exists()
+    entry.unlink(missing_ok=True)
+    (user.folder / "icon.svg").unlink(missing_ok=True)
+    _refresh_menus(entry)
+    return entry if was_there else None
+
+
+def _refresh_menus(entry: Path) -> None:
+    if program := shutil.which("update-desktop-database"):
+        subprocess.run([program, entry.parent], capture_output=True, check=False)
+
+
+def _make_default(entry: Path) -> None:
+    otherwise = "Choose Revoir as the default browser in your desktop's settings."
+    if not (program := shutil.which("xdg-settings")):
+        raise RevoirError(f"xdg-settings (from xdg-utils) is not installed. {otherwise}")
+    done = subprocess.run([program, "set", "default-web-browser", entry.name], capture_output=True, text=True)
+    if done.returncode:
+        raise RevoirError(f"xdg-settings failed: {done.stderr.strip() or f'status {done.returncode}'}\n{otherwise}")
+
+
+def _entry_path(user: User) -> Path:
+    if not is_freedesktop():
+        raise RevoirError("desktop entries exist only on Linux and the BSDs.")
     suffix = "" if user.name == DEFAULT_USER else f"-{user.name}"
     return platformdirs.user_data_path() / "applications" / f"revoir{suffix}.desktop"
 
 
-def entry_text(user: User, icon: Path) -> str:
+def _entry_text(user: User, icon: Path) -> str:
     fields = {
         "Type": "Application",
         "Name": "Revoir" if user.name == DEFAULT_USER else f"Revoir ({user.name})",

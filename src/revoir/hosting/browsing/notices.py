@@ -10,15 +10,15 @@ from importlib import resources
 import jinja2
 
 from revoir.browser.cdp import CdpError, Session
-from revoir.cli.first_run import QUESTION, accept_answer, introduction
 from revoir.home.user import User
+from revoir.hosting.browsing.first_run import QUESTION, accept_answer, introduction
 from revoir.model.errors import RevoirError
 from revoir.record.tap import Tap
 
 NOTICE_URL = "about:blank#revoir"
 
 _WIDTH, _HEIGHT, _MARGIN = 560, 320, 24
-_TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader("revoir.cli", "assets"), autoescape=True)
+_TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "assets"), autoescape=True)
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ async def _corner(root: Session, tap: Tap) -> dict[str, int]:
 async def welcome(root: Session, tap: Tap, user: User, in_front: bool) -> None:
     """The first run's introduction, for a user with no terminal. It comes back at each start until it is answered."""
     html = _TEMPLATES.get_template("welcome.html").render(paragraphs=introduction(user), question=QUESTION)
-    ask = resources.files("revoir.cli").joinpath("assets/ask.js").read_text("utf-8")
+    ask = resources.files(__package__).joinpath("assets/ask.js").read_text("utf-8")
     with contextlib.suppress(CdpError):  # The user closed the tab, or left it.
         notice = await _show(root, tap, html, background=not in_front)
         document = (await notice.session.call("Runtime.evaluate", expression="document"))["result"]["objectId"]

@@ -1,17 +1,11 @@
 """What a new user is told before anything is recorded, on a terminal or in the browser."""
 
-import sys
-import textwrap
 from dataclasses import replace
 
-import click
-
 from revoir.api.base import Topic
-from revoir.cli.options import echo_remark
 from revoir.home.settings import excluding
 from revoir.home.user import User
 from revoir.model.addresses.scopes import Scope, parse_scope
-from revoir.model.errors import BadInputError
 from revoir.model.text import printable
 
 QUESTION = "Other sites never to record, such as your bank or your mail"
@@ -31,33 +25,6 @@ def introduction(user: User) -> list[str]:
         "At any time, `revoir pause` stops recording and `revoir exclude SITE` excludes a site.",
         *([] if Topic(user).is_encrypted else [_ENCRYPTION]),
     ]
-
-
-def introduce_on_terminal(user: User) -> None:
-    """Asks only where someone can answer. Otherwise the user stays unintroduced, and the browser shows the same."""
-    if user.settings().introduced:
-        return
-    for paragraph in introduction(user):
-        click.echo(textwrap.fill(paragraph, 80, break_long_words=False, break_on_hyphens=False) + "\n", err=True)
-    while sys.stdin and sys.stdin.isatty() and sys.stderr.isatty():
-        answer = click.prompt(f"{QUESTION} (Enter for none)", default="", show_default=False, err=True)
-        try:
-            accept_answer(user, answer)
-        except BadInputError as error:
-            click.echo(printable(str(error)), err=True)
-        else:
-            _offer_encryption(user)
-            return
-
-
-def _offer_encryption(user: User) -> None:
-    from revoir.api.upkeep.maintenance import Maintenance
-    from revoir.cli.upkeep import set_passphrase
-
-    question = "Keep the passphrase in the system keyring, so that Revoir need not ask for it?"
-    with Maintenance(user, echo_remark) as library:
-        if not library.is_encrypted and click.confirm("Encrypt the archive now?", err=True):
-            set_passphrase(library, library.has_keyring() and click.confirm(question, err=True))
 
 
 def accept_answer(user: User, answer: str) -> None:
