@@ -9,7 +9,7 @@ import wayback
 
 from revoir.model import limits
 from revoir.model.values import Request
-from revoir.replay.cdx_query import resume_key
+from revoir.replay.cdx import resume_key
 from tests.support.archives import at, exchange, record_exchanges
 from tests.support.loopback_session import confined
 

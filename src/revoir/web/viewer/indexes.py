@@ -15,8 +15,7 @@ from revoir.model.addresses.urls import typed_url
 from revoir.model.errors import BadInputError
 from revoir.model.moments import BEGINNING, Clock, Moment, exact_stamp, parse_moment, parse_period, to_datetime
 from revoir.model.stored import Memento
-from revoir.replay.cdx import cdx_answer
-from revoir.replay.cdx_query import parse_query
+from revoir.replay.cdx import cdx_answer, parse_query
 from revoir.replay.mementos import urls_under
 from revoir.web import addresses
 from revoir.web.reader import Reader
