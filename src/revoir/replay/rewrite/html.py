@@ -6,7 +6,7 @@ browser takes for text, for SVG or for a `<noscript>`, it finds no element that 
 """
 
 import re
-from html import escape
+from html import escape, unescape
 from importlib.resources import files
 
 from revoir.model.addresses.urls import is_web
@@ -16,7 +16,6 @@ from revoir.replay.rewrite.context import Context, original_name
 from revoir.replay.rewrite.css import rewrite_css
 from revoir.replay.rewrite.document import NestedFrame, RewrittenDocument, attribute_text, start_tag
 from revoir.replay.rewrite.elements import FRAME_ADDRESS, Attributes, rewrite_element, rewrite_link
-from revoir.replay.rewrite.style_text import for_svg, from_svg, without_tags
 
 _EMPTIED = frozenset({"script", "iframe", "noembed", "noframes"})
 _PREFORMATTED = frozenset({"xmp", "plaintext"})  # Their text cannot be escaped, so they become `<pre>`.
@@ -28,6 +27,13 @@ _HEAD = f'<meta charset="utf-8"><style>{PAGE_STYLE}</style>'
 
 # What all plain links with one stem share: their address, their target, and the list of their places.
 _Stem = tuple[str, str, list[int]]
+
+_CDATA_OR_COMMENT = re.compile(rf"{tokens.CDATA.pattern}|<!--.*?(?:-->|\Z)", re.DOTALL)
+_REFERENCE_BEGINS = re.compile(r"&(?=[a-zA-Z#])")
+_LITERAL = r"""/\*.*?(?:\*/|\Z)|"(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]++|\\.)*+'?|url\([^)"']*+|\\."""
+_HIDING_COMMENT = re.compile(rf"({_LITERAL})|<!--", re.DOTALL)
+_TAG_BEGINS = re.compile(r"<([a-zA-Z])")
+_OTHER_MARKUP_BEGINS = re.compile(r"(\\\\)|\\?<(?=[/!?])")
 
 
 def rewrite_html(html: str, context: Context) -> RewrittenDocument:
@@ -149,9 +155,9 @@ class _Writer:
 
     def _text(self, tag: str, text: str, is_foreign: bool) -> str:
         if tag == "style" and is_foreign:
-            return for_svg(rewrite_css(from_svg(text), self._context))
+            return _for_svg(rewrite_css(_from_svg(text), self._context))
         if tag == "style":
-            return without_tags(rewrite_css(text, self._context))
+            return _without_tags(rewrite_css(text, self._context))
         if tag in _PREFORMATTED:
             return "\n" + escape(text, quote=False)
         return text.replace("<", "&lt;") if tag in ("textarea", "title") else ""
@@ -182,3 +188,27 @@ class _Writer:
         if tag in ("object", "embed"):
             attributes["type"] = "text/html"
         self._document.frames.append(NestedFrame(original["srcdoc"], url, base))
+
+
+# The text of a `<style>`, spelled so that it means the same to CSS and holds no markup.
+
+
+def _without_tags(css: str) -> str:
+    """In `1px<width` and `type(<color>)` the `<` is syntax, so it is the letter after it that gets escaped."""
+    if "<" not in css:
+        return css
+    if "<!--" in css:
+        css = _HIDING_COMMENT.sub(lambda found: found[1] or " ", css)
+    css = _TAG_BEGINS.sub(lambda found: f"<\\{ord(found[1]):x} ", css)
+    return _OTHER_MARKUP_BEGINS.sub(lambda found: found[1] or "\\3c ", css)
+
+
+def _from_svg(text: str) -> str:
+    """In SVG, a `<style>` has comments, CDATA sections and character references like any other element."""
+    pieces = _CDATA_OR_COMMENT.split(text)
+    return "".join((piece or "") if place % 2 else unescape(piece) for place, piece in enumerate(pieces))
+
+
+def _for_svg(css: str) -> str:
+    """A nesting `&` stays as it is, since the browser may have left the SVG without an end tag."""
+    return _REFERENCE_BEGINS.sub("&amp;", _without_tags(css))

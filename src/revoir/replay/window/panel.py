@@ -5,6 +5,7 @@ None of it is inside an archived page. Its addresses hold a secret, so that no a
 
 import json
 import secrets
+from dataclasses import replace
 from pathlib import Path
 
 import jinja2
@@ -50,8 +51,7 @@ class Panel:
 
 def not_stored(answer: WindowAnswer) -> WindowAnswer:
     """In place of the browser's own error page, which would blame the network."""
-    page = _page(404, "not_stored.html", gap=answer.gap)
-    return WindowAnswer(page.status, page.headers, page.body, answer.gap)
+    return replace(_page(404, "not_stored.html", gap=answer.gap), gap=answer.gap)
 
 
 def _page(status: int, template: str, **values: object) -> WindowAnswer:
