@@ -2,8 +2,8 @@ import pytest
 
 from revoir.model.moments import LATEST
 from revoir.model.values import Request
+from revoir.replay.content import stored_response
 from revoir.replay.resolver import Resolver
-from revoir.replay.responses import stored_response
 from tests.support.archives import exchange, record_exchanges
 
 URL = "https://a.test/file"
@@ -15,7 +15,7 @@ def respond(user, archive):
         record_exchanges(user, stored)
         resolver = Resolver(archive)
         found = resolver.resolve(Request(URL), LATEST)
-        return stored_response(found, resolver.content(found), range_header, most)
+        return stored_response(found.exchange, resolver.content(found), range_header, most)
 
     return responding
 

@@ -20,9 +20,8 @@ from revoir.model.http.headers import header
 from revoir.model.moments import LATEST
 from revoir.model.values import Kind, Request, Role
 from revoir.record.tap.network.bodies import encoded_again, pdf_gap
-from revoir.replay.content import content_of
+from revoir.replay.content import content_of, stored_response
 from revoir.replay.resolver import Resolver
-from revoir.replay.responses import stored_response
 from tests.support.command import wait_for
 from tests.support.recorded import RecordedBrowser
 from tests.support.site import Answer, Site
@@ -404,4 +403,4 @@ def test_a_script_that_a_service_worker_made_up_in_utf_16_says_that_it_may_not_b
     assert made.error == Gap(Cause.REENCODED)
     assert browser.body(made).decode("utf-16") == data.decode("utf-16")
     resolution = Resolver(browser.archive).resolve(Request(made.url), LATEST, browser.visits(site.url())[-1])
-    assert stored_response(resolution, content_of(browser.archive, made), None).status == 200
+    assert stored_response(resolution.exchange, content_of(browser.archive, made), None).status == 200

@@ -14,8 +14,8 @@ from revoir.proxy.past import live_pages, origins, pages
 from revoir.proxy.past.live_pages import LivePages
 from revoir.proxy.past.origins import OpenOrigins, OpenPage, asking_origin, is_from_browser, is_navigation, origin_of
 from revoir.proxy.wire.requests import OwnResponse
+from revoir.replay.content import gap_cause, stored_response
 from revoir.replay.resolver import Resolution, Resolver
-from revoir.replay.responses import gap_cause, stored_response
 from revoir.replay.snapshots import resolve_in
 
 _NOT_FOR_THIS_PAGE = "Or it was, but the page that asks for it now did not. Reloading the page may help."
@@ -129,7 +129,7 @@ class Past:
     def _replay(self, request: Request, found: Resolution, *, seal: bool) -> OwnResponse:
         """Validators are ignored: a 304 would leave the client with what it has from the live web."""
         exchange, content = found.exchange, Resolver(self.archive).content(found)
-        stored = stored_response(found, content, _range(request.headers, exchange))
+        stored = stored_response(found.exchange, content, _range(request.headers, exchange))
         if content is None or stored is None or stored.status == 304:
             return self._not_seen(request, f"It was asked for on {local_time(exchange.seen)}: {gap_cause(exchange)}.")
         headers = (*without(stored.headers, ("memento-datetime",)), ("Memento-Datetime", http_date(exchange.seen)))

@@ -10,8 +10,8 @@ from revoir.model.http.headers import Headers, header
 from revoir.model.moments import local_time
 from revoir.model.text import human_size
 from revoir.model.values import Request
+from revoir.replay.content import gap_cause, stored_response
 from revoir.replay.resolver import Match, Resolution, Resolver
-from revoir.replay.responses import gap_cause, stored_response
 
 _MEDIA_PIECE_BYTES = 2 * limits.MIB
 
@@ -77,7 +77,7 @@ def stored(resolver: Resolver, request: Request, found: Resolution | None, *, is
         return missing(request.url)
     content = resolver.content(found)
     most = _MEDIA_PIECE_BYTES if is_media else None
-    response = stored_response(found, content, header(request.headers, "range"), most)
+    response = stored_response(found.exchange, content, header(request.headers, "range"), most)
     if content is None or response is None:
         return missing(request.url, f"Not recorded in full: {gap_cause(found.exchange)}.")
     if response.end - response.start > limits.WINDOW_BODY_BYTES:

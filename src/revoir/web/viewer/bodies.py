@@ -8,8 +8,7 @@ from aiohttp import web
 
 from revoir.model.http.body import CHUNK_BYTES
 from revoir.model.stored import StoredExchange
-from revoir.replay.content import Content
-from revoir.replay.responses import part_asked_for
+from revoir.replay.content import Content, part_asked_for
 from revoir.web.guard import policies
 from revoir.web.responses import notice
 
