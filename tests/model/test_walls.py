@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from revoir.model.markup import login_boxes
+from revoir.model.markup import walls as login_boxes
 from revoir.model.markup.walls import look_of
 from revoir.model.outcomes import Outcome
 

@@ -6,16 +6,16 @@ This runs for every visit, so a document is parsed only if a quick scan finds a 
 """
 
 import re
+from collections.abc import Iterable, Iterator
 from functools import cache
 from html import unescape
 from itertools import islice
 from typing import NamedTuple
 
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from revoir.model.errors import LimitError
 from revoir.model.markup.html import parse_html
-from revoir.model.markup.login_boxes import BETWEEN_NAMES, SIGN_IN_WORDS, has_content_beside
 from revoir.model.outcomes import Outcome, is_sign_in_address
 from revoir.model.redaction.detection.escapes import linear
 
@@ -32,6 +32,12 @@ _HEADLINES_OF_A_LIST = 5
 _NAME_WORDS = 3
 _TAGS_OF_A_DRAWING = 6000  # So many show something, even with no text.
 
+_SIGN_IN_WORDS = (
+    r"\b(?:(?:log|sign)[ -]?(?:in|on)|signed out|logged out|session (?:has )?(?:expired|timed out)|authenticat\w+"
+    r"|welcome back|anmeld\w+|einloggen|connexion|connecte[rz]|identifiez|iniciar? sesi[oó]n|accedi|entrar"
+    r"|inloggen|logga in|zaloguj|logowanie|giriş|вход|войти)\b|ログイン|サインイン|登录|登入|로그인"
+)
+_BETWEEN_NAMES = re.compile(r" [-–—|·:‹›«»/] |[:,.!] ")
 _CHALLENGE_WORDS = (
     r"^just a moment\W*$|attention required!|checking (?:your browser|if the site)|pardon our interruption"
     r"|(?:verify|verifying|confirm|prove)(?: that)? you(?: are|['’]re) (?:a )?human|human verification|robot check"
@@ -44,10 +50,10 @@ _ERROR_WORDS = (
     r"|internal server error|gateway time-?out|too many requests|forbidden|unauthori[sz]ed|access denied"
     r"|(?:site )?(?:down for|under) maintenance|database error)\W*$"
 )
-_SIGN_IN, _CHALLENGE, _ROBOTS, _ERROR = map(re.compile, (SIGN_IN_WORDS, _CHALLENGE_WORDS, _ROBOT_WORDS, _ERROR_WORDS))
-_NAMES_SIGN_IN = re.compile(rf"^(?:{SIGN_IN_WORDS}) \w{{1,4}}\b|(?:{SIGN_IN_WORDS})(?: to continue)?\W*$")
+_SIGN_IN, _CHALLENGE, _ROBOTS, _ERROR = map(re.compile, (_SIGN_IN_WORDS, _CHALLENGE_WORDS, _ROBOT_WORDS, _ERROR_WORDS))
+_NAMES_SIGN_IN = re.compile(rf"^(?:{_SIGN_IN_WORDS}) \w{{1,4}}\b|(?:{_SIGN_IN_WORDS})(?: to continue)?\W*$")
 _CALL_TO_SIGN_IN = re.compile(
-    rf"(?:please |your |you have been |you must )?(?!welcome)(?:{SIGN_IN_WORDS})"
+    rf"(?:please |your |you have been |you must )?(?!welcome)(?:{_SIGN_IN_WORDS})"
     r"(?: (?:to|with|again|required)\b| ?[^\w ]|$)"
 )
 _WAY_BACK = re.compile(r"[?&](?:next|continue|destination|(?:return|redirect)[-_]?(?:to|ur[il])?)=", re.IGNORECASE)
@@ -78,6 +84,26 @@ _NOT_PROSE = "button, label, select"
 _TEST_FOR_ROBOTS = "input, button, iframe, [id*=captcha i], [class*=captcha i], [class*=turnstile]"
 
 _linear = cache(linear)  # RE2 skips to the start of a pattern several times as fast as `re`.
+
+
+_ROWS_OF_A_LIST = 3
+_ROW_WORDS = 3
+_SENTENCE_WORDS = 5
+_PARTS_READ = 50
+_CHARACTERS_READ = 2000  # Of each part. They may lie within each other, so that each holds nearly all of the page.
+
+# "Log in to reply" withholds nothing.
+_WITHHOLDS = re.compile(
+    r"(?:log(?:ged)?|sign(?:ed)?)[ -]?(?:in|on)\b[^.]{0,30} to (?:continue|read|view|see|access)|access denied"
+    r"|not authori[sz]ed|(?:members|subscribers) only|password.protected|session (?:has )?(?:expired|timed out)"
+)
+_SMALL_PRINT = re.compile(
+    rf"{_SIGN_IN_WORDS}|password|account|regist|sign up|terms|privacy|cookie|©|copyright|powered by|^loading"
+)
+_ASIDE = re.compile(r"side|widget|portlet|block-|dropdown|modal|popup|navbar|topbar|toolbar|header", re.IGNORECASE)
+_COLUMN = re.compile(r"left|right", re.IGNORECASE)
+_CONTENT = "main, article, [role=main], #content, .content, .post, .entry"
+_TEXT = "p, li, td, dd, pre, blockquote, div:not(:has(*))"
 
 
 class _Gist(NamedTuple):
@@ -178,7 +204,7 @@ def _asks_to_sign_in(url: str, gist: _Gist) -> bool:
 
 def _names_sign_in(title: str) -> bool:
     """As "Log in to Acme" and "Acme | Customer login" do. A headline only mentions it."""
-    parts = filter(_SIGN_IN.search, BETWEEN_NAMES.split(title))
+    parts = filter(_SIGN_IN.search, _BETWEEN_NAMES.split(title))
     return any(len(part.split()) <= _NAME_WORDS or _NAMES_SIGN_IN.search(part) for part in parts)
 
 
@@ -193,7 +219,7 @@ def _gist(html: bytes) -> _Gist | None:
     heading = top_heading or _text_of(tree, "h2")
     _remove(tree, "header")
     passwords = tree.css("input[type=password i]")
-    is_beside_login = bool(passwords) and has_content_beside(tree, passwords[0], title)
+    is_beside_login = bool(passwords) and _has_content_beside(tree, passwords[0], title)
     has_controls = tree.css_first("input, button, a[href]") is not None
     has_test = tree.css_first(_TEST_FOR_ROBOTS) is not None
     headlines = 0
@@ -220,3 +246,64 @@ def _text_of(tree: LexborHTMLParser, selector: str) -> str:
 
 def _tidied(text: str) -> str:
     return " ".join(text.lower().split())
+
+
+def _has_content_beside(tree: LexborHTMLParser, password: LexborNode, title: str) -> bool:
+    """Tells a login box beside a page's own content from a login form that stands in its place.
+
+    Length cannot tell them apart, since a short notice has fewer words than many a login page. The layout can: content
+    is marked as such, is headed as the page is titled, or is a list of topics; or else the box is marked as an aside.
+    `tree` has only the main part of a document. `title` is in lower case.
+    """
+    if tree.body and _WITHHOLDS.search(_tidied(tree.body.text(separator=" "))):
+        return False
+    around = list(_ancestors(password))
+    holders = {node.mem_id for node in around}
+
+    def beside(nodes: Iterable[LexborNode]) -> list[LexborNode]:
+        parts = islice((node for node in nodes if node.mem_id not in holders), _PARTS_READ)
+        return [node for node in parts if not _SMALL_PRINT.search(_text(node))]
+
+    if any(_text(node) or node.css_first("img, video, canvas") for node in beside(tree.css(_CONTENT))):
+        return True
+    if sum(len(_text(row).split()) >= _ROW_WORDS for row in beside(_rows_with_links(tree))) >= _ROWS_OF_A_LIST:
+        return True
+    texts = beside(tree.css(_TEXT))
+    if _stands_apart(around, _ASIDE, texts):
+        return True
+    sentences = [node for node in texts if len(_text(node).split()) >= _SENTENCE_WORDS]
+    names, headings = _BETWEEN_NAMES.split(title), list(map(_text, beside(tree.css("h1, h2"))))
+    if any(heading in names for heading in headings):
+        return bool(sentences) and len(names) > 1  # One name alone is the site's.
+    # A login page may have a column too, with a slogan over it.
+    return not headings and _stands_apart(around, _COLUMN, sentences)
+
+
+def _rows_with_links(tree: LexborHTMLParser) -> Iterator[LexborNode]:
+    """`:has(a)` would search a nested row again for each row around it."""
+    holders: set[int] = set()
+    for link in tree.css("a"):
+        for node in _ancestors(link):
+            if node.mem_id in holders:
+                break
+            holders.add(node.mem_id)
+    return (row for row in tree.css("li, tr") if row.mem_id in holders)
+
+
+def _stands_apart(around: list[LexborNode], mark: re.Pattern[str], texts: list[LexborNode]) -> bool:
+    """Whether the box is in something so marked, and some text is not."""
+    marked = (node for node in around if mark.search(f"{node.id} {node.attributes.get('class')}"))
+    box = next(marked, None)
+    return box is not None and any(
+        _text(text) and all(node.mem_id != box.mem_id for node in _ancestors(text)) for text in texts
+    )
+
+
+def _ancestors(node: LexborNode) -> Iterator[LexborNode]:
+    while (parent := node.parent) and parent.tag != "html":
+        yield (node := parent)
+
+
+def _text(part: LexborNode) -> str:
+    """Its beginning."""
+    return _tidied(part.text(separator=" ", strip=True).lstrip()[:_CHARACTERS_READ])
