@@ -1,4 +1,4 @@
-"""What an exchange shows to be secret: a password that was sent, a session's cookie, an Authorization value."""
+"""What an exchange shows to be secret: a password, a session's cookie, an Authorization value, a sign-in's token."""
 
 import base64
 import binascii
@@ -12,9 +12,9 @@ from revoir.model import limits
 from revoir.model.http.headers import Headers, header
 from revoir.model.http.request_fields import is_matched, text_fields
 from revoir.model.redaction.detection.escapes import unescaped
-from revoir.model.redaction.detection.findings import SecretKind
+from revoir.model.redaction.detection.findings import SecretKind, SecretSpan
 from revoir.model.redaction.detection.forms import FormSearch
-from revoir.model.redaction.detection.names import CHOSEN_BY_PERSON, Meaning, meaning_of
+from revoir.model.redaction.detection.names import CHOSEN_BY_PERSON, Meaning, is_handed_out, meaning_of
 from revoir.model.redaction.detection.randomness import is_random, is_unusual_password
 from revoir.model.redaction.known import KnownValues, Secret, is_worth_knowing
 from revoir.model.redaction.stand_ins import PASSWORD_STAND_IN
@@ -28,6 +28,17 @@ _DRAWN = (Meaning.CREDENTIAL, Meaning.TOKEN)
 _SIGNED = re.compile(r"([\w.:|+/=@-]{16,300})(?:[.:|!][\w+/=-]{3,200}|--[0-9a-f]{40,128})")
 _SHORTEST = 8
 _PATH = re.compile(r"(?:/[\w.-]+)+/?")
+
+_WHOLE_ANSWER = re.compile(rb'\s*+"?(?:Bearer )?([\w+/=.~|:-]{20,2000}+)"?\s*+')
+_JSON_START = re.compile(rb"""(?:\xef\xbb\xbf|\)\]\}',?|for ?\(;;\);|while ?\(1\);)?\s*+[{\[]\s*+["{\[\d]""")
+_SMALL_ANSWER = 4096
+_HTML = re.compile(rb"<(?:!doctype html|html|head|body|div|span|p|a|form|input|meta|link|script|img)[\s>]", re.I)
+# In XML, YAML, a form's encoding, an event stream or plain words: perhaps a name, and then a value.
+_NAMED_VALUE = re.compile(
+    rb"""(?:([A-Za-z_][\w.-]{0,50}+)["']?\s*+[:=>]\s*+["']?)?(?<![\w+/.~%-])([\w+/.~%-]{20,}+=*+)(?![\w:])"""
+)
+_ADDRESS = re.compile(rb"\w++://[^\s\"'<>]*+")
+_JSON_STRING = re.compile(rb'"((?:[^"\\]++|\\.)*+)"?(\s*+:)?', re.DOTALL)
 
 
 def in_headers(headers: Headers) -> Iterator[Secret]:
@@ -119,3 +130,23 @@ def _spellings(value: str) -> list[bytes]:
     """As a browser sends it in a form or in JSON."""
     texts = (value, quote(value, "!'()*", errors="replace"), quote_plus(value, "*", errors="replace"))
     return [text.encode(errors="replace") for text in (*texts, json.dumps(value, ensure_ascii=False)[1:-1])]
+
+
+def unnamed_tokens(data: bytes, *, answers_password: bool) -> Iterator[SecretSpan]:
+    """The answer to a sign-in hands out a token, whatever the site calls it."""
+    if whole := _WHOLE_ANSWER.fullmatch(data):
+        if is_handed_out("", value := whole[1].decode()):
+            yield SecretSpan(*whole.span(1), SecretKind.TOKEN, value)
+    elif answers_password and _JSON_START.match(data):
+        name = ""
+        for string in _JSON_STRING.finditer(data):
+            text = string[1].decode(errors="replace")
+            if string[2]:
+                name = text
+            elif is_handed_out(name, value := unescaped(text)):
+                yield SecretSpan(*string.span(1), SecretKind.TOKEN, value, name[:50])
+    elif answers_password and len(data) <= _SMALL_ANSWER and not _HTML.search(data):
+        for found in _NAMED_VALUE.finditer(_ADDRESS.sub(lambda address: b" " * len(address[0]), data)):
+            name, value = (found[1] or b"").decode(), unescaped(found[2].decode())
+            if is_handed_out(name, value):
+                yield SecretSpan(*found.span(2), SecretKind.TOKEN, value, name)

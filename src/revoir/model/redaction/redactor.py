@@ -22,8 +22,8 @@ from revoir.model.redaction.detection.forms import FormSearch
 from revoir.model.redaction.detection.names import is_for_signing_in
 from revoir.model.redaction.detection.tables import DelimitedText
 from revoir.model.redaction.known import KnownValues, is_worth_knowing
+from revoir.model.redaction.learning import unnamed_tokens
 from revoir.model.redaction.scope import Treatment, declared_codec, is_static_type, treatment_of, wide_codec
-from revoir.model.redaction.sign_in import unnamed_tokens
 from revoir.model.redaction.stand_ins import PASSWORD_STAND_IN, REDACTED, StandIns, with_claims, without_claims
 from revoir.model.values import Exchange, Kind
 
