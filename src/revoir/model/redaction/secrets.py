@@ -23,7 +23,7 @@ from revoir.model.redaction.redactor import Redactor
 from revoir.model.redaction.stand_ins import PASSWORD_STAND_IN, REDACTED, StandIns, is_redacted
 from revoir.model.values import Request
 
-__all__ = ["REDACTED", "LargeBodyDigest", "Secrets", "is_redacted", "without_login"]
+__all__ = ["REDACTED", "RequestBody", "Secrets", "is_redacted", "without_login"]
 
 _SECRET_HEADER = re.compile(
     r"cookie|authoriz|authentication|token|secret|session|signature|credential|passw|csrf|xsrf|jwt|assertion|dpop"
@@ -45,27 +45,15 @@ def _is_secret_header(name: str) -> bool:
     return bool(_SECRET_HEADER.search(name.lower())) and not name.lower().startswith("access-control-")
 
 
-class LargeBodyDigest:
-    """What `Secrets.request_digest` gives for a body too large to parse, taken a piece at a time."""
-
-    def __init__(self, key: bytes) -> None:
-        self._hmac = hmac.new(key, digestmod="sha256")
-
-    def update(self, data: bytes) -> None:
-        self._hmac.update(data)
-
-    def digest(self) -> bytes:
-        return self._hmac.digest()[:_DIGEST_BYTES]
-
-
 class Secrets:
     def __init__(self, key: bytes) -> None:
         self._key = key
         self.stand_ins = StandIns(key)
         self._redactor = Redactor(self.stand_ins)
 
-    def large_body_digest(self) -> LargeBodyDigest:
-        return LargeBodyDigest(self._key)
+    def large_body_digest(self) -> hmac.HMAC:
+        """For what `request_digest` gives for a body too large to parse, taken a piece at a time."""
+        return hmac.new(self._key, digestmod="sha256")
 
     def url(self, url: str, known: KnownValues | None = None) -> str:
         """The URL without its secrets. The secrets that its form gives away are added to `known`."""
@@ -124,7 +112,7 @@ class RequestBody:
     def __init__(self, secrets: Secrets) -> None:
         self._secrets = secrets
         self._start = bytearray()
-        self._large: LargeBodyDigest | None = None
+        self._large: hmac.HMAC | None = None
 
     def write(self, data: bytes) -> None:
         if self._large:
@@ -139,4 +127,4 @@ class RequestBody:
     def take(self) -> tuple[bytes | None, bytes | None]:
         """The bytes of a small body, or else the digest of a large one."""
         start, self._start = self._start, bytearray()
-        return bytes(start) or None, self._large.digest() if self._large else None
+        return bytes(start) or None, self._large.digest()[:_DIGEST_BYTES] if self._large else None
