@@ -10,6 +10,7 @@ from revoir.model.http.body import CHUNK_BYTES
 from revoir.model.redaction.redactor import ContentSearch, Redactor, SlidingRedactor
 from revoir.model.redaction.stand_ins import StandIns
 from revoir.model.values import Kind
+from tests.support.redacting import redacted_body
 
 STAND_INS = StandIns(b"key")
 REDACTOR = Redactor(STAND_INS)
@@ -18,7 +19,9 @@ KEY = "wJa7rXUt9FEMI/K7MD3NG/bPx4fiCYq2Zr8LmKEY"
 
 
 def cleaned(text, path="file", content_type="text/plain", codec="utf-8"):
-    return REDACTOR.body(text.encode(codec), content_type, Kind.OTHER, f"https://a.test/{path}").value.decode(codec)
+    return redacted_body(REDACTOR, text.encode(codec), content_type, Kind.OTHER, f"https://a.test/{path}").value.decode(
+        codec
+    )
 
 
 HEX, BASE_36 = "0123456789abcdef", string.digits + string.ascii_lowercase
@@ -135,7 +138,7 @@ def test_a_table_on_the_screen(markup):
 
 def test_bytes_that_only_begin_like_utf_32_come_back():
     data = b"\xff\xfe\0\0" + bytes(range(256))
-    assert REDACTOR.body(data, "text/plain", Kind.API, "https://a.test/").value == data
+    assert redacted_body(REDACTOR, data, "text/plain", Kind.API, "https://a.test/").value == data
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from revoir.model.redaction.known import KnownValues
 from revoir.model.redaction.redactor import Redactor
 from revoir.model.redaction.stand_ins import StandIns
 from revoir.model.values import Exchange, Kind, Request
+from tests.support.redacting import redacted_body
 
 REDACTOR = Redactor(StandIns(b"key"))
 UUID = "f421318b-beae-4b6b-854f-f62847fa703f"
@@ -60,7 +61,7 @@ def test_the_answer_to_a_password_keeps_the_ids_of_things(key, stays):
 
 def test_a_sessions_id_goes_when_it_answers_a_sign_in_or_was_a_cookie():
     data, known = json.dumps({"session": {"id": UUID}}), KnownValues()
-    assert REDACTOR.body(data.encode(), "application/json", Kind.API, "https://a.test/login").findings
+    assert redacted_body(REDACTOR, data.encode(), "application/json", Kind.API, "https://a.test/login").findings
     known.add(UUID, SecretKind.COOKIE)
     assert UUID not in REDACTOR.text(data, known).value
 

@@ -19,6 +19,7 @@ from revoir.model.redaction.learning import in_headers
 from revoir.model.redaction.redactor import Redactor
 from revoir.model.redaction.stand_ins import StandIns
 from revoir.model.values import Exchange, Kind, Request
+from tests.support.redacting import redacted_body
 
 STAND_INS = StandIns(b"key")
 REDACTOR = Redactor(STAND_INS)
@@ -36,7 +37,7 @@ JWT = f"{base64url({'alg': 'HS256'})}.{base64url({'name': 'Ann', 'exp': 2_000_00
 
 
 def page(markup, known=None, redactor=REDACTOR):
-    return redactor.body(markup.encode(), "text/html", Kind.DOCUMENT, URL, known).value.decode()
+    return redacted_body(redactor, markup.encode(), "text/html", Kind.DOCUMENT, URL, known).value.decode()
 
 
 def knowing(value, kind=SecretKind.PASSWORD):
@@ -181,7 +182,7 @@ def test_a_link_between_a_caption_and_its_secret_is_searched_too():
 
 def test_only_the_secret_changes_and_the_finding_names_its_key():
     data = f'{{ "id": "{HASH}",\r\n "token": "{TOKEN}", "socket": "/ws/{TOKEN}", "é": 1.0 }}'.encode("latin-1")
-    redacted = REDACTOR.body(data, "application/json", Kind.API, URL)
+    redacted = redacted_body(REDACTOR, data, "application/json", Kind.API, URL)
     assert redacted.value == data.replace(TOKEN.encode(), STAND_INS.of(TOKEN).encode())
     assert SecretFinding(SecretKind.TOKEN, "token") in redacted.findings
 
@@ -238,7 +239,7 @@ def test_csrf_values_go_only_for_others(holder):
 )
 def test_scripts_sheets_and_media_are_left_alone(content_type, kind, path):
     data = f'var token = "{TOKEN}"'.encode()
-    assert REDACTOR.body(data, content_type, kind, f"{URL}/{path}", knowing(TOKEN)).value == data
+    assert redacted_body(REDACTOR, data, content_type, kind, f"{URL}/{path}", knowing(TOKEN)).value == data
 
 
 def test_a_drawing_that_is_opened_as_a_page_is_a_document():
@@ -268,7 +269,7 @@ PASSWORD = 'Grüße & "Kü/sse" <7\'€>'
 def test_a_known_value_is_found_in_any_spelling_and_charset(spelled, codec):
     content_type = f"text/html; charset={codec.replace('-be', 'be')}"
     data = f"<p>é {spelled}!".encode(codec)
-    redacted = REDACTOR.body(data, content_type, Kind.DOCUMENT, URL, knowing(PASSWORD))
+    redacted = redacted_body(REDACTOR, data, content_type, Kind.DOCUMENT, URL, knowing(PASSWORD))
     assert redacted.value == "<p>é redacted-password!".encode(codec)
 
 

@@ -74,19 +74,10 @@ class Redactor:
         self._plain_bodies: FIFOCache[bytes, None] = FIFOCache(_BODIES_REMEMBERED)
         self._remembering = threading.Lock()
 
-    def body(
-        self, data: bytes, content_type: str | None, kind: Kind, url: str, known: KnownValues | None = None
-    ) -> Redacted[bytes]:
-        """Scripts, style sheets and media come back as they are. `exchange` also minds the method and headers."""
-        reading = ContentSearch(known, signs_in=kind is Kind.API and is_for_signing_in(url))
-        reading.names_codes = recovery_codes.are_named_by(url)
-        changed = self._body(Body(data), content_type, treatment_of(content_type, kind, url, data), reading)
-        return Redacted(changed.read() if changed else data, tuple(reading.findings))
-
     def exchange(
         self, exchange: Exchange, known: KnownValues | None = None, *, sent_password: bool = False
     ) -> Redacted[Exchange]:
-        """Its body, of any size, and the headers that describe that body."""
+        """Its body, of any size, and the headers that describe it. Scripts, style sheets and media stay as they are."""
         content_type = header(exchange.headers, "content-type")
         if not exchange.body or not exchange.body.size or is_static_type(content_type, exchange.kind):
             return Redacted(exchange)
