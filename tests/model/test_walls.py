@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from revoir.model.markup import walls as login_boxes
+from revoir.model.markup import walls
 from revoir.model.markup.walls import look_of
 from revoir.model.outcomes import Outcome
 
@@ -133,9 +133,9 @@ def test_a_sign_in_form_in_the_place_of_a_page_is_a_wall(html):
 
 
 def test_parts_within_each_other_are_not_each_searched_to_the_end_of_the_page(monkeypatch):
-    searched, pattern = [], login_boxes._SMALL_PRINT
+    searched, pattern = [], walls._SMALL_PRINT
     noting = SimpleNamespace(search=lambda text: searched.append(len(text)) or pattern.search(text))
-    monkeypatch.setattr(login_boxes, "_SMALL_PRINT", noting)
+    monkeypatch.setattr(walls, "_SMALL_PRINT", noting)
     lists = f"<ul><li><p>{'some plain words ' * 60}</p>" * 400 + "<a href=/more>More</a>"
     assert look_of(URL, f"<title>Acme</title>{FIELDS}{lists}") is Outcome.GOOD
     assert 0 < sum(searched) < len(lists)
