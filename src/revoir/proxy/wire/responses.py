@@ -16,7 +16,7 @@ from revoir.proxy.wire.messages import ChunkedBody, IncomingBody
 
 _START_BYTES = 8  # Up to four bytes may come before "HTTP".
 _STATUS_LINE = re.compile(r"....(?:/(\d\.\d))?[^ \r\n]*+ *+(\d*+) *+([^\r\n]*+)", re.ASCII)
-_LENGTH = re.compile(r"0*(\d{1,18})", re.ASCII)
+_LENGTH = re.compile(r"0*(\d{1,19})", re.ASCII)
 
 
 @dataclass(slots=True)
@@ -60,8 +60,8 @@ async def read_response(connection: Connection, method: str) -> OriginResponse:
 
 
 def _length(stated: str | None) -> int | None:
-    """It may be repeated, but not contradicted. One that is no number counts for nothing."""
+    """It may be repeated, but not contradicted. One that is no 64-bit number counts for nothing."""
     values = messages.listed(stated)
     if len(values) > 1 or any(value.startswith("-") for value in values):
         raise RelayError(502, Gap(Cause.NOT_HTTP))
-    return next((int(found[1]) for found in map(_LENGTH.fullmatch, values) if found), None)
+    return next((int(found[1]) for found in map(_LENGTH.fullmatch, values) if found and int(found[1]) < 2**63), None)
