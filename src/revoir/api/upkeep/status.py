@@ -95,7 +95,7 @@ class Monitoring(Topic):
             return RecordingState.STOPPED, str(error)
         if found.problem:
             return RecordingState.STOPPED, found.problem
-        return RecordingState.ON if found.sources else RecordingState.NO_RECORDER, None
+        return RecordingState.ON if found.sources > found.imports else RecordingState.NO_RECORDER, None
 
     def _can_open(self) -> bool:
         try:
