@@ -12,7 +12,7 @@ import trustme
 
 from revoir.home.user import User
 from revoir.proxy.failures import BrokenBodyError
-from revoir.proxy.wire.connections import Connection
+from revoir.proxy.wire.connections import TcpConnection
 from revoir.proxy.wire.requests import read_request
 from revoir.proxy.wire.responses import read_response
 from tests.support.proxy import Proxied
@@ -111,7 +111,7 @@ def cut(draw, data):
 
 
 async def body_in(pieces, is_request):
-    connection = Connection()
+    connection = TcpConnection()
 
     async def arrive():
         for piece in pieces:

@@ -12,9 +12,9 @@ from revoir.model.http.headers import header
 from revoir.proxy.accounts import Peer, ProxyAccount, ProxyClient, authenticate
 from revoir.proxy.authority import Authority
 from revoir.proxy.failures import RelayError, explained
-from revoir.proxy.live.relay import Network, Relay, asked
+from revoir.proxy.live.relay import LiveRelay, Network, asked
 from revoir.proxy.past import snapshot_mode
-from revoir.proxy.wire.connections import Connection, close
+from revoir.proxy.wire.connections import TcpConnection, close
 from revoir.proxy.wire.messages import IncomingBody
 from revoir.proxy.wire.requests import ClientRequest, OwnResponse, read_request, refusal
 from revoir.proxy.wire.targets import Origin, parse_target, tunnel_origin
@@ -49,7 +49,7 @@ class Front:
             for tee in list(account.recording.open):
                 tee.store_backlog()
 
-    async def serve(self, connection: Connection, peer: Peer) -> None:
+    async def serve(self, connection: TcpConnection, peer: Peer) -> None:
         """Answers its requests in turn. The task is cancelled when the connection ends."""
         connection.on_lost = cast(asyncio.Task[None], asyncio.current_task()).cancel
         try:
@@ -68,14 +68,14 @@ class Front:
             connection.abort()
             raise
 
-    async def _starts_tls(self, connection: Connection, context: Callable[[], ssl.SSLContext]) -> bool:
+    async def _starts_tls(self, connection: TcpConnection, context: Callable[[], ssl.SSLContext]) -> bool:
         connection.wait_at_most(self._idle)
         if is_secure := await connection.peek(1) == _TLS_HANDSHAKE:
             async with asyncio.timeout(self._idle):
                 await connection.start_tls(context())
         return is_secure
 
-    async def _answer_all(self, connection: Connection, peer: Peer) -> None:
+    async def _answer_all(self, connection: TcpConnection, peer: Peer) -> None:
         tunnel = None
         while True:
             connection.wait_at_most(self._idle)
@@ -113,7 +113,7 @@ class Front:
             origin = tunnel_origin("http", request.target)  # Browsers tunnel ws:// too.
         return _Tunnel(origin, credential)
 
-    async def _pass_undecrypted(self, connection: Connection, client: ProxyClient, origin: Origin) -> None:
+    async def _pass_undecrypted(self, connection: TcpConnection, client: ProxyClient, origin: Origin) -> None:
         try:
             far = await self._network.upstream.tunnel(client.asker, origin)
         except OSError as error:
@@ -138,7 +138,7 @@ class Front:
         snapshot_mode.note_live(client, question)
         if client.account.freshness.confirms(peer.address, question):
             return OwnResponse(304)
-        relay = Relay(self._network, client, request, live, question)
+        relay = LiveRelay(self._network, client, request, live, question)
         await self._network.live.admitted(client, request.connection, relay.run())
         return None
 

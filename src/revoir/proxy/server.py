@@ -27,7 +27,7 @@ from revoir.proxy.live.tunnels import LiveConnections
 from revoir.proxy.live.upstream import Upstream
 from revoir.proxy.recording.sharing import Sharing
 from revoir.proxy.recording.traffic import Recording
-from revoir.proxy.wire.connections import Connection, new_loop
+from revoir.proxy.wire.connections import TcpConnection, new_loop
 from revoir.record.recorder import Recorder
 from revoir.system.files import look_once_a_turn
 from revoir.system.listening import accept_all, listen
@@ -142,7 +142,7 @@ async def _serve(front: Front, network: Network, listeners: list[socket.socket],
                 return
             peer = Peer(address, is_local_client(address) and connected.getsockname()[0] in _OWN_ADDRESSES)
             unused.pop_all()
-        _, connection = await asyncio.get_running_loop().create_connection(Connection, sock=connected)
+        _, connection = await asyncio.get_running_loop().create_connection(TcpConnection, sock=connected)
         await front.serve(connection, peer)
 
     async def sweep_until_stopped() -> None:

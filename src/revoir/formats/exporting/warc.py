@@ -52,7 +52,7 @@ class _Sink(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
-class Extent:
+class RecordSpan:
     offset: int
     length: int
 
@@ -65,7 +65,7 @@ class Written:
     status: int
     sha256: bytes
     is_revisit: bool
-    place: Extent
+    place: RecordSpan
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,7 +92,7 @@ class Records:
         self._compressed = compressed
         self._offset = 0
 
-    def add(self, fields: Headers, start: bytes, rest: Callable[[], Iterable[bytes]] = tuple) -> Extent:
+    def add(self, fields: Headers, start: bytes, rest: Callable[[], Iterable[bytes]] = tuple) -> RecordSpan:
         """The block is `start`, then `rest`. A long one is read twice, since its digest comes before it."""
         pieces = iter(rest())
         first, second = next(pieces, b""), next(pieces, None)
@@ -103,7 +103,7 @@ class Records:
         for chunk in _gzipped(chunks, len(opening) + size) if self._compressed else chunks:
             self._sink.write(chunk)
             self._offset += len(chunk)
-        return Extent(offset, self._offset - offset)
+        return RecordSpan(offset, self._offset - offset)
 
 
 class WarcWriter:

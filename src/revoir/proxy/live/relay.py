@@ -39,7 +39,7 @@ class Network:
     timeouts: Timeouts
 
 
-class Relay:
+class LiveRelay:
     def __init__(
         self, network: Network, client: ProxyClient, request: ClientRequest, target: Target, question: Request
     ) -> None:

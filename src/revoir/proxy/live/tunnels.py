@@ -10,17 +10,17 @@ from typing import TypeVar
 
 from revoir.proxy.accounts import ProxyClient
 from revoir.proxy.past import snapshot_mode
-from revoir.proxy.wire.connections import Connection, close
+from revoir.proxy.wire.connections import TcpConnection, close
 
 _T = TypeVar("_T")
 
 
 class LiveConnections:
     def __init__(self) -> None:
-        self._clients: dict[Connection, ProxyClient] = {}
-        self._admitted: dict[Connection, ProxyClient] = {}
+        self._clients: dict[TcpConnection, ProxyClient] = {}
+        self._admitted: dict[TcpConnection, ProxyClient] = {}
 
-    async def admitted(self, client: ProxyClient, connection: Connection, work: Awaitable[_T]) -> _T:
+    async def admitted(self, client: ProxyClient, connection: TcpConnection, work: Awaitable[_T]) -> _T:
         self._admitted[connection] = client
         try:
             return await work
@@ -33,14 +33,14 @@ class LiveConnections:
                 connection.abort()
 
     @contextmanager
-    def watching(self, client: ProxyClient, connection: Connection) -> Iterator[None]:
+    def watching(self, client: ProxyClient, connection: TcpConnection) -> Iterator[None]:
         self._clients[connection] = client
         try:
             yield
         finally:
             del self._clients[connection]
 
-    async def splice(self, client: ProxyClient, near: Connection, far: Connection) -> None:
+    async def splice(self, client: ProxyClient, near: TcpConnection, far: TcpConnection) -> None:
         with self.watching(client, near):
             await _splice(near, far, lambda: not (snapshot_mode.is_in_past(client) or client.is_shut_out))
 
@@ -91,7 +91,7 @@ class _SplicedEnd(asyncio.Protocol):
         self.lost.set()
 
 
-async def _splice(client: Connection, origin: Connection, may_pass: Callable[[], bool]) -> None:
+async def _splice(client: TcpConnection, origin: TcpConnection, may_pass: Callable[[], bool]) -> None:
     """Copies both ways until one end closes. `may_pass` guards the origin."""
     near, far = client.transport, origin.transport
     try:

@@ -17,7 +17,7 @@ from revoir.model.http.headers import Headers
 from revoir.proxy.failures import ForbiddenError, RelayError, Timeouts, explained
 from revoir.proxy.live.chaining import Chain, UpstreamProxy
 from revoir.proxy.live.reach import is_local_client, is_own_port, is_this_machine, may_reach
-from revoir.proxy.wire.connections import Connection
+from revoir.proxy.wire.connections import TcpConnection
 from revoir.proxy.wire.messages import head
 from revoir.proxy.wire.responses import OriginResponse, read_response
 from revoir.proxy.wire.targets import Origin, Target
@@ -39,7 +39,7 @@ class Asker(NamedTuple):
     address: str = "127.0.0.1"
 
 
-class OriginConnection(Connection):
+class OriginConnection(TcpConnection):
     """`proxy` is set where requests go to an upstream proxy and not through a tunnel."""
 
     proxy: UpstreamProxy | None = None
@@ -114,7 +114,7 @@ class Upstream:
             if not idle:
                 del self._idle[key]
 
-    async def tunnel(self, asker: Asker, origin: Origin) -> Connection:
+    async def tunnel(self, asker: Asker, origin: Origin) -> TcpConnection:
         return await self._open(asker, origin, is_tunnel=True)
 
     async def _open(self, asker: Asker, origin: Origin, *, is_tunnel: bool) -> OriginConnection:
@@ -178,13 +178,13 @@ async def _resolve(origin: Origin) -> Sequence[AddrInfoType]:
     return await asyncio.get_running_loop().getaddrinfo(host, origin.port, type=socket.SOCK_STREAM)
 
 
-async def _dial(connection: Connection, addresses: Sequence[AddrInfoType]) -> None:
+async def _dial(connection: TcpConnection, addresses: Sequence[AddrInfoType]) -> None:
     connected = await start_connection(addresses, happy_eyeballs_delay=_NEXT_ADDRESS_SECONDS)
     connected.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
     await asyncio.get_running_loop().create_connection(lambda: connection, sock=connected)
 
 
-async def _ask_for_tunnel(connection: Connection, origin: Origin, proxy: UpstreamProxy) -> None:
+async def _ask_for_tunnel(connection: TcpConnection, origin: Origin, proxy: UpstreamProxy) -> None:
     name = origin.host_and_port
     connection.write(head(f"CONNECT {name} HTTP/1.1", (("Host", name), *proxy.credentials)))
     try:

@@ -4,10 +4,13 @@ Bytes are spooled as they came. They are decoded when the exchange ends: at once
 """
 
 import functools
+import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
-from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, ParamSpec, TypeVar
+from weakref import WeakKeyDictionary
 
 from revoir.archive.archive import Archive
 from revoir.model import limits
@@ -23,21 +26,22 @@ from revoir.model.redaction.secrets import RequestBody
 from revoir.model.stored import StoredExchange
 from revoir.model.text import human_size
 from revoir.model.values import Exchange, Kind, Request, Role
-from revoir.proxy.recording.grouping import Placement
+from revoir.proxy.recording.grouping import Grouping, Placement
+from revoir.proxy.recording.sharing import Sharing
 from revoir.record.backlog import PAUSED, Backlog
-
-if TYPE_CHECKING:
-    from revoir.proxy.recording.traffic import Recording
+from revoir.record.privacy.referrers import Referrers
+from revoir.record.recorder import Recorder
 
 _DECODED_AT_ONCE = 512 * limits.KIB
 _REDIRECT_BYTES = 16 * limits.KIB
 _FAULT = Gap(Cause.FAULT)  # Stands until a step is done, so that a bug leaves no false success.
-_Self = TypeVar("_Self", bound="Tee | Recording")
+_Self = TypeVar("_Self", bound="Tee | TeeContext")
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 _VALIDATORS = ("if-none-match", "if-modified-since")
 _DICTIONARIES = ("available-dictionary", "dictionary-id")
 _COPIES_CONSIDERED = 20
+_WAITING_BODIES = 64  # Each holds at most one chunk in memory.
 
 
 def never_raises(
@@ -54,10 +58,34 @@ def never_raises(
     return guarded
 
 
+class TeeContext:
+    """What one user's exchanges share: their grouping into visits, and the thread that decodes large bodies."""
+
+    def __init__(self, recorder: Recorder, archive: Archive, clock: Callable[[], int], sharing: Sharing | None) -> None:
+        self.sharing = sharing
+        self.recorder = recorder
+        self.archive = archive
+        self.clock = clock
+        self.grouping = Grouping(recorder.allows)
+        self.referrers = Referrers()
+        self.open: set[Tee] = set()
+        self.redirects: WeakKeyDictionary[Placement, Exchange] = WeakKeyDictionary()
+        self._decoder = ThreadPoolExecutor(1, "revoir-decoder")
+        self._last_decoding: Future[object] | None = None
+        self._room = threading.Semaphore(_WAITING_BODIES)
+
+    def later(self, work: Callable[[], object]) -> bool:
+        """Hands work to the decoding thread, unless too much is waiting there."""
+        if has_room := self._room.acquire(blocking=False):
+            self._last_decoding = self._decoder.submit(work)
+            self._last_decoding.add_done_callback(lambda _: self._room.release())
+        return has_room
+
+
 class Tee:
     """One exchange on its way through. `upstream_headers` are those to send to the origin."""
 
-    def __init__(self, recording: "Recording", place: Placement) -> None:
+    def __init__(self, recording: TeeContext, place: Placement) -> None:
         self.recorder = recording.recorder
         self._recording = recording
         self._place = place

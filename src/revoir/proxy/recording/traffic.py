@@ -1,15 +1,13 @@
-"""What one user's exchanges share: their grouping into visits, and the thread that decodes large bodies.
+"""Recording one user's traffic: which exchanges get a `Tee`, and waiting until they are stored.
 
 Call everything from one thread, the relay's.
 """
 
 import asyncio
-import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import wait
 from contextlib import contextmanager
-from weakref import WeakKeyDictionary
 
 from revoir.archive.archive import Archive
 from revoir.model import moments
@@ -17,15 +15,13 @@ from revoir.model.addresses.urls import normalised, without_fragment
 from revoir.model.gaps import Cause, Gap
 from revoir.model.http import purposes
 from revoir.model.http.headers import without
-from revoir.model.values import Exchange, Kind, Request
+from revoir.model.values import Kind, Request
 from revoir.proxy.past.origins import asking_origin
-from revoir.proxy.recording.grouping import Grouping, Placement
+from revoir.proxy.recording.grouping import Placement
 from revoir.proxy.recording.sharing import Sharing
-from revoir.proxy.recording.tee import Tee, never_raises
-from revoir.record.privacy.referrers import Referrers
+from revoir.proxy.recording.tee import Tee, TeeContext, never_raises
 from revoir.record.recorder import Recorder
 
-_WAITING_BODIES = 64  # Each holds at most one chunk in memory.
 _DECODING_AWAITED_SECONDS = 1
 _PACING_STEPS = 25
 _PACING_STEP_SECONDS = 0.02
@@ -33,7 +29,7 @@ _UNSEEN_PAGE_LASTS = 600 * moments.SECOND
 _FOR_THE_PROXY = ("proxy-authorization", "proxy-connection")
 
 
-class Recording:
+class Recording(TeeContext):
     """One for each user. Close it before the recorder."""
 
     def __init__(
@@ -43,19 +39,9 @@ class Recording:
         clock: Callable[[], int] = moments.now,
         sharing: Sharing | None = None,
     ) -> None:
-        self.sharing = sharing
-        self.recorder = recorder
-        self.archive = archive
-        self.clock = clock
-        self.grouping = Grouping(recorder.allows)
-        self.referrers = Referrers()
-        self.open: set[Tee] = set()
+        super().__init__(recorder, archive, clock, sharing)
         self._unseen_tunnels: Counter[str] = Counter()
         self._unseen_until: dict[str, int] = {}
-        self.redirects: WeakKeyDictionary[Placement, Exchange] = WeakKeyDictionary()
-        self._decoder = ThreadPoolExecutor(1, "revoir-decoder")
-        self._last_decoding: Future[object] | None = None
-        self._room = threading.Semaphore(_WAITING_BODIES)
 
     @never_raises
     def begin(self, address: str, request: Request) -> Tee | None:
@@ -92,13 +78,6 @@ class Recording:
             return False
         is_component = place.kind is not Kind.DOCUMENT and purposes.is_from_browser(place.request)
         return is_component and not place.owner and asking_origin(place.request.headers) is None
-
-    def later(self, work: Callable[[], object]) -> bool:
-        """Hands work to the decoding thread, unless too much is waiting there."""
-        if has_room := self._room.acquire(blocking=False):
-            self._last_decoding = self._decoder.submit(work)
-            self._last_decoding.add_done_callback(lambda _: self._room.release())
-        return has_room
 
     async def pace(self) -> None:
         """Holds a new request back, briefly, while clients fetch faster than a working archive stores."""

@@ -22,7 +22,7 @@ _END_OF_HEAD = re.compile(rb"\n\r?\n")
 def new_loop() -> asyncio.AbstractEventLoop:
     """aiofastnet's transports do TLS in C, with fewer copies than those of asyncio.
 
-    On Windows' loop they only wrap asyncio's, and `Connection.start_tls` cannot reach through the wrapping.
+    On Windows' loop they only wrap asyncio's, and `TcpConnection.start_tls` cannot reach through the wrapping.
     """
     loop = asyncio.new_event_loop()
     if isinstance(loop, asyncio.SelectorEventLoop):
@@ -30,7 +30,7 @@ def new_loop() -> asyncio.AbstractEventLoop:
     return loop
 
 
-class Connection(asyncio.Protocol):
+class TcpConnection(asyncio.Protocol):
     """One coroutine may read while another writes. It reads little ahead, so a slow reader holds the other end back."""
 
     transport: asyncio.Transport

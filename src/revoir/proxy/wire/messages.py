@@ -10,7 +10,7 @@ from functools import lru_cache
 from revoir.model import limits
 from revoir.model.http.headers import Headers, header, without
 from revoir.proxy.failures import BrokenBodyError
-from revoir.proxy.wire.connections import Connection
+from revoir.proxy.wire.connections import TcpConnection
 
 TOKEN = r"[\w!#$%&'*+.^`|~-]++"
 MOST_HEAD_BYTES = 2 * limits.HEADER_BYTES + 4 * limits.URL_CHARACTERS  # Before its parts are held to their own limits.
@@ -66,7 +66,7 @@ def chunk(data: bytes) -> bytes:
 class IncomingBody:
     """Of `length` bytes, or else up to the end of the connection."""
 
-    def __init__(self, connection: Connection, length: int | None) -> None:
+    def __init__(self, connection: TcpConnection, length: int | None) -> None:
         self.is_whole = length == 0
         self._is_malformed = False
         self._connection, self._left = connection, length
@@ -103,7 +103,7 @@ class ChunkedBody(IncomingBody):
 
     may_be_cut = False
 
-    def __init__(self, connection: Connection, *, is_lenient: bool) -> None:
+    def __init__(self, connection: TcpConnection, *, is_lenient: bool) -> None:
         super().__init__(connection, None)
         self._is_lenient = is_lenient
         self._is_after_data = self._is_in_trailer = False

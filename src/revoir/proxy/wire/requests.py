@@ -19,7 +19,7 @@ from revoir.model.gaps import Cause, Gap
 from revoir.model.http.headers import Headers, header
 from revoir.proxy.failures import RelayError
 from revoir.proxy.wire import messages
-from revoir.proxy.wire.connections import Connection
+from revoir.proxy.wire.connections import TcpConnection
 from revoir.proxy.wire.messages import ChunkedBody, IncomingBody
 from revoir.record.privacy.filter import OWN_HEADER
 
@@ -53,7 +53,7 @@ def refusal(error: RelayError) -> OwnResponse:
 class ClientRequest:
     """`target` is exactly as it was sent. `silence` is how long the client may stall in a body."""
 
-    connection: Connection
+    connection: TcpConnection
     silence: float
     body: IncomingBody
     method: str = "GET"
@@ -102,7 +102,7 @@ class ClientRequest:
             await self.drain()
 
 
-async def read_request(connection: Connection, silence: float) -> ClientRequest:
+async def read_request(connection: TcpConnection, silence: float) -> ClientRequest:
     if (head := await connection.read_head(messages.MOST_HEAD_BYTES)) is None:
         raise RelayError(*_TOO_LARGE)
     if not (line := _LINE.match(head)):

@@ -11,7 +11,7 @@ from revoir.model.http.encodings import codings
 from revoir.model.http.headers import Headers, by_name, without
 from revoir.proxy.failures import RelayError
 from revoir.proxy.wire import messages
-from revoir.proxy.wire.connections import Connection
+from revoir.proxy.wire.connections import TcpConnection
 from revoir.proxy.wire.messages import ChunkedBody, IncomingBody
 
 _START_BYTES = 8  # Up to four bytes may come before "HTTP".
@@ -31,7 +31,7 @@ class OriginResponse:
     keeps_alive: bool
 
 
-async def read_response(connection: Connection, method: str) -> OriginResponse:
+async def read_response(connection: TcpConnection, method: str) -> OriginResponse:
     """Raises RelayError for what cannot be read, or would mislead the client if it were passed on."""
     if (start := (await connection.peek(_START_BYTES)).upper().find(b"HTTP")) < 0:
         raise RelayError(502, Gap(Cause.NOT_HTTP))
