@@ -8,6 +8,8 @@ from revoir.home.users import add_user
 from revoir.web.json_api.routes import ENDPOINTS
 from revoir.web.server import Manager
 from tests.support.archives import exchange, record_page
+from tests.support.command import Revoir
+from tests.support.household import household
 from tests.support.manager import NAVIGATION, Client
 
 URL = "https://a.test/tides"
@@ -117,6 +119,8 @@ def test_errors_are_json_also_for_a_browser(api, client):
         (400, "GET", "pages?where=", None),
         (400, "GET", "pages?sort=colour", None),
         (400, "GET", "search", None),
+        (400, "GET", "trails?limit=null", None),
+        (400, "POST", "purge", '{"where": null}'),
         (400, "GET", f"trail?visit={'9' * 5000}", None),
         (400, "GET", "rules?file=rules.toml", None),
         (400, "POST", "pause?now=1", None),
@@ -133,6 +137,7 @@ def test_errors_are_json_also_for_a_browser(api, client):
         (413, "POST", "pin", " " * 5_000_000),
     ]:
         api.read(client.send(f"/api/v1/{address}", client.bearer | NAVIGATION, method, body), status)
+    api.read(client.send("/api/v1/pin", client.bearer | {"Content-Encoding": "gzip"}, "POST", "not gzip"), 400)
     api.read(client.send("/api/v1/pages", NAVIGATION), 401)
     api.read(client.get("/api/v1/pages", {"Host": "rebound.test"}), 403)
     api.read(client.get("/api/v1/pages", NAVIGATION | {"Sec-Fetch-Site": "cross-site"}), 403)
@@ -191,3 +196,15 @@ def test_other_users_have_their_own_archive_and_not_the_machine(user):
         ann.get("users", 403)
         ann.get("service", 403)
         ann.post("save", 403, urls=[])
+
+
+def test_the_common_archive_is_for_members_to_read_and_a_locked_one_says_so(user):
+    ann, bob = add_user(user.home, "ann"), add_user(user.home, "bob")
+    Revoir(user.home, REVOIR_PASSPHRASE="a long passphrase")("--user", "bob", "encrypt")
+    with package.open(user.home, "ann") as archive:
+        archive.join_common()
+    with household(user) as house:
+        assert Api(house.common_client(ann)).urls() == set()
+        Api(house.common_client(ann)).post("pause", 403)
+        Api(house.common_client(user)).get("pages", 403)
+        assert "passphrase" in Api.read(house.client(bob).navigate("/api/v1/pages"), 503)["error"]

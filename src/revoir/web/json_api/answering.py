@@ -25,6 +25,8 @@ async def answer(endpoint: Endpoint, request: web.Request) -> web.Response:
         return notice(request, 403, "Only for whoever started Revoir", "This is about the machine that it runs on.")
     try:
         return await asyncio.to_thread(_call, endpoint, request, _arguments(endpoint, request, await request.read()))
+    except web.RequestPayloadError:
+        raise BadInputError("the body is not encoded as its headers say.") from None
     except (DamageError, FileDamageError):
         raise
     except (ArchiveError, BrowserError, ServiceError, OSError) as error:

@@ -30,14 +30,14 @@ def openapi(endpoints: Sequence[Endpoint]) -> dict[str, Any]:
 
 def _input(endpoint: Endpoint, terms: dict[str, str]) -> dict[str, Any]:
     [schema] = schema_components([endpoint.parameters])[1].values()
-    for name in terms.keys() & schema["properties"]:
-        schema["properties"][name]["description"] = terms[name]
-    if endpoint.verb == "POST":
-        return {"requestBody": {"required": bool(schema["required"]), "content": _json(schema)}}
-    for each in schema["properties"].values():  # A query has no null: the parameter is left out.
-        if "anyOf" in each and each.pop("default", None) is None:
-            each["anyOf"] = [part for part in each["anyOf"] if part != {"type": "null"}]
     required = schema["required"]
+    for name, each in schema["properties"].items():
+        if name in terms:
+            each["description"] = terms[name]
+        if each.get("default", "") is None:  # It is left out, and never given as null.
+            del each["default"]
+    if endpoint.verb == "POST":
+        return {"requestBody": {"required": bool(required), "content": _json(schema)}}
     return {"parameters": [_parameter(name, each, name in required) for name, each in schema["properties"].items()]}
 
 

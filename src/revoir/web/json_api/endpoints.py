@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cached_property, reduce
 from operator import or_
 from pathlib import Path
-from types import UnionType
+from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from aiohttp import web
@@ -49,16 +49,20 @@ class Endpoint:
         fields = {
             name: (name, offered, field(default=NODEFAULT if each.default is each.empty else each.default))
             for name, each in list(self.signature.parameters.items())[1:]
-            if (offered := _json_type(each.annotation)) is not type(None)
+            if (offered := _json_type(each.annotation)) is not None
         }
         chosen = (fields | {each[0]: each for each in _PAGING if self.is_paged}).values()
         return defstruct(self.method.__name__, chosen, kw_only=True, forbid_unknown_fields=True, rename={"query": "q"})
 
 
 def _json_type(annotation: Any) -> Any:
+    """None for what is not offered."""
     origin, parts = get_origin(annotation), get_args(annotation)
     if origin in (Union, UnionType):
-        return reduce(or_, [_json_type(part) for part in parts if part not in (datetime, Path)])
+        offered = list(filter(None, map(_json_type, parts)))
+        return reduce(or_, offered) if offered else None
     if origin in (Iterable, Sequence):
         return list[_json_type(parts[0])]  # type: ignore[misc]
-    return type(None) if origin is Callable else _Number if annotation is int else annotation
+    if origin is Callable or annotation in (NoneType, datetime, Path):
+        return None
+    return _Number if annotation is int else annotation
