@@ -3,25 +3,27 @@
 import inspect
 import re
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from enum import Enum
 from pathlib import Path
 from typing import Any, get_args
 
 import click
 
-from revoir.api.library import Library
 from revoir.api.pages.finding import Hits
 from revoir.cli.main import revoir
+from revoir.hosting.revoir import Revoir
 
 PAGE = Path(__file__).parent.parent / "docs/reference/commands.md"
 PYTHON_PAGE = PAGE.with_name("python.md")
 # The library's documented methods, under the commands that they stand for. The manager uses a few more.
 METHODS = {
-    ("save",): "save",
+    ("browse", "save"): "browse save",
+    ("serve", "ca"): "serve ca",
     ("list", "sites"): "pages count sites",
     ("search", "reindex"): "search reindex",
     ("cat", "show"): "body stream text show",
-    ("open",): "visit_at replay",
+    ("open",): "viewer visit_at replay",
     ("timeline", "diff"): "timeline diff mute unmute",
     ("trail", "stats"): "trail trails stats",
     ("pin", "tag", "note"): "pin tag tags tags_of note write_note",
@@ -45,6 +47,8 @@ METHODS = {
     ("common join", "common leave"): "common plan_join_common join_common plan_leave_common leave_common",
     ("common add", "common remove"): "add_common_sites remove_common_sites",
     ("service status", "service stop", "service unlock"): "service_status stop_service unlock",
+    ("service install", "service remove"): "install_service remove_service",
+    ("desktop",): "add_desktop_entry remove_desktop_entry",
 }
 _WIDTH = 110
 _OPENING = """# Commands
@@ -81,8 +85,12 @@ def python_reference() -> str:
     parts, results = [_PYTHON_OPENING], {}
     for commands, names in METHODS.items():
         parts.append(f"## {', '.join(commands)}\n")
-        for method in (getattr(Library, name) for name in names.split()):
+        for method in (getattr(Revoir, name) for name in names.split()):
             signature = inspect.signature(method)
+            if hasattr(method, "__wrapped__"):  # By `contextmanager`.
+                signature = signature.replace(
+                    return_annotation=AbstractContextManager[get_args(signature.return_annotation)]
+                )
             parts.append(f"```python\n{_spelled(method.__name__, signature)}\n```\n\n{inspect.getdoc(method)}\n")
             _gather(signature.return_annotation, results)
     parts.append("## Results\n\n| Result | Fields | Notes |\n|---|---|---|")

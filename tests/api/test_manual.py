@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from revoir.api.library import Library
+from revoir.hosting.revoir import Revoir
 from revoir.web.json_api.routes import ENDPOINTS
 from revoir.web.server import Manager
 from tests.support.archives import record_page
@@ -16,8 +16,7 @@ from tests.support.site import Site
 from tests.test_docs import DOCS, ROOT, fenced
 
 SCRIPT = runpy.run_path(str(ROOT / "scripts/command_reference.py"))
-# These run a program, or set the machine up for one.
-WITHOUT_METHOD = {"browse", "serve", "ca", "desktop", "service run", "service install", "service remove"}
+WITHOUT_METHOD = {"service run"}  # It is the service's own process.
 PAGE = "<title>Tides</title><p>The spring tide is on Monday."
 
 
@@ -31,7 +30,7 @@ def test_every_command_and_route_has_a_documented_method():
     groups = {command.partition(" ")[0] for command in commands if " " in command}
     assert commands - groups - WITHOUT_METHOD == {command for some in SCRIPT["METHODS"] for command in some}
     methods = " ".join(SCRIPT["METHODS"].values()).split()
-    assert [name for name in methods if not getattr(Library, name).__doc__] == []
+    assert [name for name in methods if not getattr(Revoir, name).__doc__] == []
     assert {each.method.__name__ for each in ENDPOINTS} <= set(methods)
 
 
