@@ -1,6 +1,6 @@
 import pytest
 
-from revoir.model.addresses.keys import surt
+from revoir.model.addresses.urls import surt
 
 
 @pytest.mark.parametrize(

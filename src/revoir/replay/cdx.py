@@ -21,8 +21,7 @@ from revoir.archive.archive import Archive
 from revoir.archive.read.stored_urls import stored_urls
 from revoir.archive.read.url_index import IndexEntry, Position
 from revoir.model import limits
-from revoir.model.addresses.keys import UrlExtent, key_ranges, surt
-from revoir.model.addresses.urls import typed_url, without_fragment
+from revoir.model.addresses.urls import UrlExtent, key_ranges, surt, typed_url, without_fragment
 from revoir.model.errors import BadInputError, LimitError
 from revoir.model.moments import BEGINNING, END, SECOND, Clock, Moment, parse_period, stamp
 from revoir.replay.resolver import Resolver

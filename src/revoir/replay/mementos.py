@@ -6,8 +6,7 @@ from typing import Self
 
 from revoir.archive.read.stored_urls import stored_urls
 from revoir.archive.read.url_index import UrlSummary
-from revoir.model.addresses.keys import EVERY_KEY, UrlExtent, key_ranges
-from revoir.model.addresses.urls import page_url, without_fragment
+from revoir.model.addresses.urls import EVERY_KEY, UrlExtent, key_ranges, page_url, without_fragment
 from revoir.model.moments import BEGINNING, END, SECOND, Clock, Moment, exact_stamp
 from revoir.model.stored import Memento, StoredExchange, StoredRendering, StoredVisit
 from revoir.replay.resolver import Resolver

@@ -12,8 +12,7 @@ from itertools import groupby
 from revoir.archive.db.database import Database, Row
 from revoir.archive.read.exchanges import COLUMNS, IS_GOOD, JOINS, LOOSE, exchange_from
 from revoir.model import limits
-from revoir.model.addresses.keys import KeyRange
-from revoir.model.addresses.urls import lookup_key
+from revoir.model.addresses.urls import KeyRange, lookup_key
 from revoir.model.gaps import Cause
 from revoir.model.moments import END, SECOND, Clock, Moment
 from revoir.model.stored import Memento, StoredExchange

@@ -13,8 +13,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 from revoir.formats.exporting.export import Export
 from revoir.formats.exporting.warc import SOFTWARE, Records, WarcWriter, Written, labelled
-from revoir.model.addresses.keys import surt
-from revoir.model.addresses.urls import as_uri, without_fragment
+from revoir.model.addresses.urls import as_uri, surt, without_fragment
 from revoir.model.id_set import IdSet
 from revoir.model.moments import now, rfc3339, stamp
 
