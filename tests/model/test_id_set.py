@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from revoir.model.id_set import IdSet
+from revoir.model.packed import IdSet
 
 
 @given(st.lists(st.integers(0, 70)))

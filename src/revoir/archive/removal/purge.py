@@ -19,7 +19,7 @@ from revoir.archive.removal.scrub import release_space
 from revoir.archive.statistics.sums import ALL_LOOSE, catch_up_sums
 from revoir.model.errors import DamageError, UnwritableError
 from revoir.model.moments import now
-from revoir.model.packed_list import PackedList
+from revoir.model.packed import PackedList
 from revoir.model.retention.purge import Candidate, Ranking, Weights
 from revoir.model.text import counted, human_size
 

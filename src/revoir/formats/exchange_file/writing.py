@@ -20,7 +20,7 @@ from revoir.model import limits
 from revoir.model.errors import DamageError
 from revoir.model.gaps import is_damage
 from revoir.model.http.body import Body
-from revoir.model.id_set import IdSet
+from revoir.model.packed import IdSet
 from revoir.model.stored import StoredBody, StoredExchange, StoredVisit
 from revoir.model.values import Role
 from revoir.record.privacy.filter import shows_stand_in

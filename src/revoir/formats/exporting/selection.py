@@ -9,8 +9,8 @@ from revoir.archive.archive import Archive
 from revoir.archive.read import selections
 from revoir.archive.read.referrers import REFERRERS
 from revoir.model.http.sharing import has_credential, is_anonymous, was_seen
-from revoir.model.id_set import IdSet
 from revoir.model.moments import LATEST, Moment
+from revoir.model.packed import IdSet
 from revoir.model.query.filters import EVERYTHING, Filter
 from revoir.model.stored import StoredExchange, StoredVisit
 from revoir.model.values import Kind, Via

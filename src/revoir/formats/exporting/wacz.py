@@ -14,8 +14,8 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 from revoir.formats.exporting.export import Export
 from revoir.formats.exporting.warc import SOFTWARE, Records, WarcWriter, Written, labelled
 from revoir.model.addresses.urls import as_uri, surt, without_fragment
-from revoir.model.id_set import IdSet
 from revoir.model.moments import now, rfc3339, stamp
+from revoir.model.packed import IdSet
 
 _WARC = "data.warc.gz"
 _RUN_LINES = 20_000

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from revoir.model import limits
 from revoir.model.errors import BadInputError
 from revoir.model.moments import DAY
-from revoir.model.packed_list import PackedList
+from revoir.model.packed import PackedList
 from revoir.model.text import human_size
 from revoir.model.units.numerals import NUMBER, parse_decimal, plainly_spelled
 from revoir.model.units.sizes import parse_size

@@ -16,7 +16,7 @@ from revoir.archive.archive import Archive
 from revoir.archive.write.redacting import Replacer, last_ids, rows_between, scrub_replaced, shown_in
 from revoir.model import limits
 from revoir.model.errors import DamageError, FileDamageError, NotStoredError
-from revoir.model.id_set import IdSet
+from revoir.model.packed import IdSet
 from revoir.model.redaction.detection.findings import SecretKind
 from revoir.model.redaction.known import KnownSecrets, Secret, Sieve, cookie_site
 from revoir.model.redaction.scope import Treatment, is_static_type, treatment_of

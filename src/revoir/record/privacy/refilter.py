@@ -9,7 +9,7 @@ from revoir.archive.archive import Archive
 from revoir.archive.db.scratch import Scratch
 from revoir.model.http.body import Body
 from revoir.model.http.headers import Headers
-from revoir.model.id_set import IdSet
+from revoir.model.packed import IdSet
 from revoir.model.redaction.detection.findings import SecretFinding, SecretKind
 from revoir.model.redaction.known import KnownSecrets, KnownValues
 from revoir.model.redaction.redactor import Redacted, Redactor

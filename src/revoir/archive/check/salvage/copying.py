@@ -18,7 +18,7 @@ from revoir.archive.check.salvage.evidence import evidence
 from revoir.archive.check.salvage.layout import ROWID, Root, Table, is_entry_of, tables_of
 from revoir.archive.check.salvage.references import stand_in_body, stand_ins
 from revoir.archive.check.salvage.trees import Record, Trees
-from revoir.model.id_set import IdSet
+from revoir.model.packed import IdSet
 
 Fields = dict[str, Any]
 
