@@ -3,9 +3,8 @@ from contextlib import closing
 import pytest
 
 from revoir.archive.check.verify import verify
-from revoir.model.captures import ROUTE_FIELD
 from revoir.model.moments import SECOND
-from revoir.model.values import Kind, Rendering, Request, Visit
+from revoir.model.values import ROUTE_FIELD, Kind, Rendering, Request, Visit
 from revoir.record.intake.quota import Room
 from revoir.record.recorder import Recorder
 from tests.formats.test_har import entry, har

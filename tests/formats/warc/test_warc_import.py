@@ -10,9 +10,8 @@ import pytest
 from revoir.archive.archive import Archive
 from revoir.formats.importing.importer import Importer
 from revoir.home.user import User
-from revoir.model.captures import ORIGINAL_ABSENT, name_of
 from revoir.model.moments import LATEST
-from revoir.model.values import Request
+from revoir.model.values import ORIGINAL_ABSENT, Request, name_of
 from revoir.replay.resolver import Resolver
 from tests.support.archives import everything_stored, record_page
 from tests.support.command import Revoir

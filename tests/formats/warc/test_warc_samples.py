@@ -14,8 +14,8 @@ from warcio.bufferedreaders import ChunkedDataReader
 
 from revoir.archive.archive import Archive
 from revoir.home.user import User
-from revoir.model.captures import name_of
 from revoir.model.gaps import lacks_content
+from revoir.model.values import name_of
 from tests.support.samples import sample
 from tests.support.warcs import contents, exchanges, load
 

@@ -8,10 +8,9 @@ from revoir.archive.archive import Archive
 from revoir.archive.read.exchanges import COLUMNS, JOINS, LOOSE, exchange_from
 from revoir.archive.removal.delete import remove_exchanges
 from revoir.model.addresses.urls import lookup_key, site_of
-from revoir.model.captures import RENDERING_URN, name_of
 from revoir.model.moments import END
 from revoir.model.stored import StoredExchange
-from revoir.model.values import Kind, Via
+from revoir.model.values import RENDERING_URN, Kind, Via, name_of
 
 _FROM = "FROM captures CROSS JOIN exchanges ON exchanges.id = exchange_id"
 _SELECT = f"SELECT {COLUMNS.replace(' seen,', ' exchanges.seen,')} {_FROM} {JOINS}"

@@ -7,12 +7,11 @@ from revoir.archive.bodies.packed_headers import pack
 from revoir.archive.db.database import Database
 from revoir.archive.read.exchanges import Exchanges
 from revoir.archive.write.derived import Derived
-from revoir.model.captures import ORIGINAL_ABSENT, Capture, Payload
 from revoir.model.http.headers import Headers, header
 from revoir.model.http.revalidation import refreshed_headers
 from revoir.model.moments import DAY, published
 from revoir.model.stored import StoredExchange
-from revoir.model.values import Exchange, Kind
+from revoir.model.values import ORIGINAL_ABSENT, Capture, Exchange, Kind, Payload
 
 _NAMES_OF_BODY = (
     "body_record = :record",

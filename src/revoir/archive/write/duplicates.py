@@ -9,8 +9,7 @@ from revoir.archive.archive import Archive
 from revoir.archive.removal.delete import remove_visits
 from revoir.archive.removal.purge import PROTECTED
 from revoir.archive.write.merge import Merger
-from revoir.model.captures import name_of
-from revoir.model.values import Rendering, Role, Via
+from revoir.model.values import Rendering, Role, Via, name_of
 
 # A WARC may have lost a page's fragment, so a copy may be on the page without it.
 _PAGE_OR_ITS_ROUTES = """(SELECT route.id FROM pages CROSS JOIN pages AS route

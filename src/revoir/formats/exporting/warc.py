@@ -22,7 +22,6 @@ from revoir.archive.db.scratch import Scratch
 from revoir.formats.exporting.export import Export
 from revoir.formats.exporting.selection import RequestHeaders
 from revoir.model.addresses.urls import as_uri
-from revoir.model.captures import CRAWL_FIELD, REDACTED_FIELD, RENDERING_URN, ROUTE_FIELD, UNTIL_FIELD
 from revoir.model.errors import DamageError
 from revoir.model.gaps import is_damage
 from revoir.model.http.body import Body, LazyBody
@@ -31,6 +30,7 @@ from revoir.model.moments import now, rfc3339
 from revoir.model.redaction.secrets import REDACTED, is_redacted
 from revoir.model.stored import StoredExchange, StoredRendering, StoredVisit
 from revoir.model.text import counted
+from revoir.model.values import CRAWL_FIELD, REDACTED_FIELD, RENDERING_URN, ROUTE_FIELD, UNTIL_FIELD
 from revoir.replay.content import content_of
 
 SOFTWARE = f"Revoir {version('revoir')}"

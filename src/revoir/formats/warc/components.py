@@ -18,14 +18,13 @@ from revoir.archive.archive import Archive
 from revoir.archive.read.capture_queries import CaptureQueries
 from revoir.model import limits
 from revoir.model.addresses.urls import absolute, is_web, without_fragment
-from revoir.model.captures import name_of
 from revoir.model.errors import LimitError
 from revoir.model.http.headers import header
 from revoir.model.http.purposes import HTML_TYPES, REFERRING_KINDS
 from revoir.model.markup.html import parse_html
 from revoir.model.moments import DAY, MINUTE, SECOND
 from revoir.model.stored import StoredExchange
-from revoir.model.values import Kind, Role
+from revoir.model.values import Kind, Role, name_of
 from revoir.model.versions import role_in_version
 from revoir.replay.resolver import redirect_target
 from revoir.replay.rewrite.context import Context

@@ -13,7 +13,6 @@ from revoir.formats.warc.messages import HttpMessage, body_of, is_response, pars
 from revoir.formats.warc.records import WarcRecord
 from revoir.model import limits
 from revoir.model.addresses.urls import absolute, is_web, normalised, without_fragment
-from revoir.model.captures import CRAWL_FIELD, REDACTED_FIELD, UNTIL_FIELD, Capture, Payload, name_of
 from revoir.model.errors import BadInputError
 from revoir.model.gaps import Cause, Gap
 from revoir.model.http import purposes
@@ -21,7 +20,17 @@ from revoir.model.http.body import Body
 from revoir.model.http.headers import Headers, header, media_type
 from revoir.model.moments import SECOND, from_datetime
 from revoir.model.redaction.secrets import RequestBody, Secrets
-from revoir.model.values import Exchange, Kind, Request
+from revoir.model.values import (
+    CRAWL_FIELD,
+    REDACTED_FIELD,
+    UNTIL_FIELD,
+    Capture,
+    Exchange,
+    Kind,
+    Payload,
+    Request,
+    name_of,
+)
 
 _METHOD = re.compile(rb"[A-Z]{1,20}(?= )")
 ABOUT_PAGE = re.compile(r"urn:[\w-]+:(?:\d+/)?(https?://.*)")

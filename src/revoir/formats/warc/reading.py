@@ -19,12 +19,11 @@ from revoir.formats.warc.records import WarcRecord, pairs, records
 from revoir.formats.warc.visits import VisitMaker, WaczPage
 from revoir.model import limits
 from revoir.model.addresses.urls import absolute, is_web, normalised
-from revoir.model.captures import RENDERING_URN, ROUTE_FIELD
 from revoir.model.errors import BadInputError
 from revoir.model.http.purposes import REFERRING_KINDS
 from revoir.model.stored import StoredBody
 from revoir.model.text import counted, well_formed
-from revoir.model.values import Exchange, Kind, Via, Visit, new_uid
+from revoir.model.values import RENDERING_URN, ROUTE_FIELD, Exchange, Kind, Via, Visit, new_uid
 from revoir.protocol.messages import ImportedExchange
 from revoir.record.intake.originals import Originals
 from revoir.record.privacy.filter import PrivacyFilter

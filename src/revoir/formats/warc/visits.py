@@ -12,13 +12,12 @@ from revoir.formats.importing.importer import Importer, derived_uid
 from revoir.formats.warc.components import ComponentFinder
 from revoir.model import limits
 from revoir.model.addresses.urls import is_web, page_url, without_fragment
-from revoir.model.captures import RENDERING_URN, UNTIL_FIELD, name_of
 from revoir.model.http import purposes
 from revoir.model.http.headers import header
 from revoir.model.markup.sources import outline
 from revoir.model.moments import DAY, from_datetime
 from revoir.model.stored import StoredExchange
-from revoir.model.values import Kind, Rendering, Request, Via, Visit
+from revoir.model.values import RENDERING_URN, UNTIL_FIELD, Kind, Rendering, Request, Via, Visit, name_of
 from revoir.protocol.messages import ImportedRendering, Placed, Surplus
 from revoir.replay.resolver import redirect_target
 
