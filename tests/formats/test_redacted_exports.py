@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from revoir.archive.archive import Archive
 from revoir.archive.check.verify import verify
 from revoir.home.user import User
-from revoir.model.redaction.detection.matching import are_alike
+from revoir.model.redaction.stand_ins import are_alike
 from revoir.model.values import DroppedText, Kind, Rendering, Request, Role, Via, Visit
 from revoir.record.privacy.refilter import Refilter
 from tests.support.archives import at, everything_stored, exchange, record_page

@@ -20,8 +20,7 @@ from revoir.home.user import User
 from revoir.model.addresses.urls import lookup_key
 from revoir.model.errors import BrowserError
 from revoir.model.moments import now
-from revoir.model.redaction.detection.matching import are_alike
-from revoir.model.redaction.stand_ins import has_stand_in
+from revoir.model.redaction.stand_ins import are_alike, has_stand_in
 from revoir.model.retention.forgetting import Target
 from revoir.system.files import write_private
 from revoir.system.sockets import is_listened_on

@@ -14,9 +14,8 @@ from revoir.model.errors import DamageError
 from revoir.model.gaps import is_damage
 from revoir.model.http.body import Body
 from revoir.model.http.headers import Headers, without
-from revoir.model.redaction.detection.matching import are_alike
 from revoir.model.redaction.redactor import Redactor
-from revoir.model.redaction.stand_ins import REDACTED
+from revoir.model.redaction.stand_ins import REDACTED, are_alike
 from revoir.model.stored import StoredBody, StoredExchange
 from revoir.model.values import DroppedText, Exchange, Rendering, Visit
 
