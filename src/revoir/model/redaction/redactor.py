@@ -1,4 +1,4 @@
-"""Replacing the secrets in bodies, renderings, text and URLs."""
+"""Replacing the secrets in bodies, renderings, text and URLs, and in the pieces of a stream that is still open."""
 
 import base64
 import codecs
@@ -20,6 +20,7 @@ from revoir.model.redaction.detection import recovery_codes
 from revoir.model.redaction.detection.findings import SecretFinding, SecretKind, SecretSpan
 from revoir.model.redaction.detection.forms import FormSearch
 from revoir.model.redaction.detection.names import is_for_signing_in
+from revoir.model.redaction.detection.randomness import is_random
 from revoir.model.redaction.detection.tables import DelimitedText
 from revoir.model.redaction.known import KnownValues, is_worth_knowing
 from revoir.model.redaction.learning import unnamed_tokens
@@ -37,6 +38,10 @@ _AFTER_NUMBER = re.compile(rb"(?:\s|\\n)*+[,\]}]")
 _KEY_END_BYTES = 40
 _BODIES_REMEMBERED = 2000
 _OVERLAP = 2 * limits.SECRET_BYTES
+
+_WORD_BACKWARDS = re.compile(rb"[\w+/=.~%\\-]*")
+_OPEN_FIELD = re.compile(rb"<(?:input|meta)\b[^<>]*$", re.IGNORECASE)
+_HARMLESS_START = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -293,3 +298,40 @@ def _describing(headers: Headers, growth: int, reading: ContentSearch) -> Header
         return headers
     resized = str(max(0, int(length) + growth))
     return tuple((name, resized if name.lower() == "content-length" else value) for name, value in headers)
+
+
+class StreamRedactor:
+    """Gives all that has come, except for a last word that may be the start of a secret."""
+
+    def __init__(self, redactor: Redactor, exchange: Exchange, reading: ContentSearch, known: KnownValues) -> None:
+        """The exchange's body is the first piece."""
+        assert exchange.body
+        start, content_type = exchange.body.read(), header(exchange.headers, "content-type")
+        self._treatment = treatment_of(content_type, exchange.kind, exchange.request.url, start)
+        self._is_wide = self._treatment is Treatment.TEXT and wide_codec(start, content_type) is not None
+        reading.keeps_length |= self._treatment is Treatment.BINARY
+        self._reading, self._known = reading, known
+        self._window = SlidingRedactor(redactor, reading)
+        self._tail = b""
+
+    @property
+    def has_redacted(self) -> bool:
+        return bool(self._reading.findings)
+
+    def feed(self, piece: bytes) -> bytes:
+        if self._treatment is Treatment.LEFT_ALONE:
+            return piece
+        if self._is_wide:  # No page streams UTF-16 or UTF-32. It is stored when it is whole.
+            return b""
+        self._tail = (self._tail + piece)[-limits.SECRET_BYTES :]
+        return self._window.feed(piece, self._doubtful_end())
+
+    def _doubtful_end(self) -> int:
+        word, field = _WORD_BACKWARDS.match(self._tail[::-1]), _OPEN_FIELD.search(self._tail)
+        assert word
+        lengths = [len(field[0]) if field else 0, word.end() if is_random(word[0][::-1].decode(), 5) else 0]
+        for value in (value.encode(errors="replace") for value in self._known.values()):
+            start = self._tail.rfind(value[:_HARMLESS_START])
+            if start >= 0 and value.startswith(self._tail[start:]):
+                lengths.append(len(self._tail) - start)
+        return max(lengths)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from revoir.archive.archive import Archive
 from revoir.archive.bodies.pieces import Pieces
 from revoir.home.settings import Settings
-from revoir.model.redaction.streams import StreamRedactor
+from revoir.model.redaction.redactor import StreamRedactor
 from revoir.model.values import Exchange, Visit
 from revoir.record.intake.writes import Write
 from revoir.record.privacy.filter import PrivacyFilter

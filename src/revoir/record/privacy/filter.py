@@ -18,9 +18,8 @@ from revoir.model.redaction import learning
 from revoir.model.redaction.detection.findings import SecretKind
 from revoir.model.redaction.known import KnownSecrets, KnownValues, Learnt
 from revoir.model.redaction.learning import SentFields
-from revoir.model.redaction.redactor import Redactor, reading_of
+from revoir.model.redaction.redactor import Redactor, StreamRedactor, reading_of
 from revoir.model.redaction.secrets import REDACTED, Secrets
-from revoir.model.redaction.streams import StreamRedactor
 from revoir.model.text import well_formed
 from revoir.model.values import Exchange, Provenance, Request, Visit
 from revoir.record.privacy.sign_ins import SentForm
