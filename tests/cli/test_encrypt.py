@@ -29,6 +29,13 @@ owner, name = sys.argv.pop(1).rsplit(".", 1)
 setattr(pkgutil.resolve_name(owner), name, lambda *_, **__: os.kill(os.getpid(), 9))
 main()
 """
+KILLED_AFTER_A_NOTE = """
+import os, pathlib, sys
+from revoir.archive.archive import Archive
+archive = Archive.open(pathlib.Path(sys.argv[1]))
+archive.database.run("INSERT INTO notes VALUES (1, ?, 0)", (sys.argv[2],))
+os.kill(os.getpid(), 9)
+"""
 
 
 def having(user, passphrase="", new="", **environment):
@@ -97,7 +104,8 @@ def test_a_crash_leaves_an_encrypted_wal_that_a_wrong_passphrase_does_not_harm(u
     record_page(user, "https://example.org/")
     revoir = having(user, PASSPHRASE)
     revoir("encrypt")
-    killed_at("revoir.archive.db.database.Database.close", revoir, "note", "https://example.org/", MARKER)
+    line = [sys.executable, "-c", KILLED_AFTER_A_NOTE, user.archive_path, MARKER]
+    assert subprocess.run(line, env=revoir.environment, timeout=150).returncode == -signal.SIGKILL
     assert Path(f"{user.archive_path}-wal").stat().st_size and holding(user.home) == []
     having(user, "other")("list", expect=2)
     monkeypatch.setenv("REVOIR_PASSPHRASE", PASSPHRASE)
