@@ -128,6 +128,7 @@ def test_errors_are_json_also_for_a_browser(api, client):
         (400, "POST", "pin", "[" * 100_000),
         (400, "POST", "pin", b"\xff"),
         (400, "POST", "pin", '{"pages": "\\ud800"}'),
+        (400, "POST", "config", '{"changes": {"person": null}}'),
         (400, "POST", "save", '{"urls": ["file:///nothing"]}'),
         (404, "GET", "show?url=c.test", None),
         (404, "GET", "body?url=c.test", None),

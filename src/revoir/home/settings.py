@@ -145,6 +145,8 @@ def _switch(value: object) -> bool:
 
 
 def _person(value: object) -> str:
+    if value is None or isinstance(value, list | dict):
+        raise BadInputError("a name is text.")
     name = " ".join(printable(str(value)).split())
     if len(name) > limits.NAME_CHARACTERS:
         raise BadInputError(f"a name has at most {limits.NAME_CHARACTERS} characters.")
