@@ -3,11 +3,11 @@ import random
 
 import pytest
 
-from revoir.model.markup.erasing import Eraser, Shown
+from revoir.model.markup.erasing import Eraser, ShownContent
 
 
 def eraser(forgotten, kept):
-    shown = Shown(), Shown()
+    shown = ShownContent(), ShownContent()
     for each, markup in zip(shown, (forgotten, kept), strict=True):
         each.add_state(markup)
     return Eraser.of(*shown)

@@ -14,7 +14,7 @@ from revoir.archive.write.derived import Derived
 from revoir.model.errors import DamageError
 from revoir.model.http.body import Body
 from revoir.model.http.purposes import EVENT_STREAM
-from revoir.model.markup.erasing import Eraser, Shown
+from revoir.model.markup.erasing import Eraser, ShownContent
 from revoir.model.stored import Component
 from revoir.model.values import Role
 
@@ -31,7 +31,7 @@ def forgotten_spans(archive: Archive, uid: bytes) -> list[Span]:
     return Tombstones(archive.database).spans(uid)
 
 
-def eraser_for_screen(archive: Archive, uid: bytes, spans: list[Span], on_screen: Shown) -> Eraser:
+def eraser_for_screen(archive: Archive, uid: bytes, spans: list[Span], on_screen: ShownContent) -> Eraser:
     """For what an open visit shows, and its kept times do not."""
     with archive.database.transaction(write=False):
         if not (visit_id := archive.database.value("SELECT id FROM visits WHERE uid = ?", (uid,))):
@@ -42,7 +42,7 @@ def eraser_for_screen(archive: Archive, uid: bytes, spans: list[Span], on_screen
         return eraser
 
 
-def kept_in(archive: Archive, visit_id: int, is_kept: Callable[[int], bool]) -> Shown:
+def kept_in(archive: Archive, visit_id: int, is_kept: Callable[[int], bool]) -> ShownContent:
     """What a visit showed at the kept times. Of very many states it reads a sample, which only has more erased."""
     return _shown(archive, visit_id, is_kept, _KEPT_STATES_READ)
 
@@ -52,8 +52,8 @@ def eraser_for(archive: Archive, visit_id: int, span: Span) -> Eraser:
     return Eraser.of(_shown(archive, visit_id, span.holds), kept_in(archive, visit_id, lambda time: time < span.since))
 
 
-def _shown(archive: Archive, visit_id: int, is_wanted: Callable[[int], bool], most: int | None = None) -> Shown:
-    shown = Shown()
+def _shown(archive: Archive, visit_id: int, is_wanted: Callable[[int], bool], most: int | None = None) -> ShownContent:
+    shown = ShownContent()
     for table, time in TIME_OF.items():
         sql = f"SELECT body_id, {time} FROM {table} WHERE visit_id = ? ORDER BY {time} DESC"
         rows = archive.database.run(sql, (visit_id,))

@@ -28,7 +28,7 @@ _Change = Callable[[str], str]
 
 
 @dataclass(slots=True)
-class Shown:
+class ShownContent:
     """The distinct lines and addresses of some states."""
 
     lines: set[str] = field(default_factory=set)
@@ -52,7 +52,7 @@ class Eraser:
         self._line = lru_cache(_LINES_REMEMBERED)(self._erased)  # States repeat most of their lines.
 
     @classmethod
-    def of(cls, forgotten: Shown, kept: Shown) -> "Eraser":
+    def of(cls, forgotten: ShownContent, kept: ShownContent) -> "Eraser":
         """For all that is in the one and not in the other."""
         phrases = {phrase for line in forgotten.lines - kept.lines for phrase, _ in _phrases(line)}
         phrases.difference_update(phrase for line in kept.lines for phrase, _ in _phrases(line))

@@ -12,7 +12,7 @@ from cachetools import LRUCache
 from revoir.archive.archive import Archive
 from revoir.archive.removal.forget_spans import eraser_for_screen, forgotten_spans
 from revoir.archive.removal.tombstones import Span
-from revoir.model.markup.erasing import Eraser, Shown
+from revoir.model.markup.erasing import Eraser, ShownContent
 from revoir.model.text import well_formed
 from revoir.model.values import DroppedText, Rendering
 
@@ -54,7 +54,7 @@ class OpenScreens:
         return replace(dropped, text=screen.eraser.text(dropped.text))
 
     def _catch_up(self, screen: _Screen, uid: bytes, spans: list[Span], packed: bytes) -> None:
-        on_screen = Shown()
+        on_screen = ShownContent()
         on_screen.add_state(zstandard.decompress(packed).decode() if packed else "")
         screen.eraser |= eraser_for_screen(self._archive, uid, spans, on_screen)
         screen.spans = spans
