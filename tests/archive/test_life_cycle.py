@@ -18,7 +18,7 @@ from revoir.archive.removal.scrub import release_space
 from revoir.home.user import User
 from revoir.model.addresses.scopes import Scope
 from revoir.model.addresses.urls import lookup_key
-from revoir.model.retention.forgetting import Target
+from revoir.model.retention.forgetting import ForgetTarget
 from revoir.model.retention.purge import Weights
 from revoir.model.values import Kind, Rendering, Role, Via, Visit
 from revoir.upkeep.forgetting import forget
@@ -95,15 +95,17 @@ class LifeCycle(RuleBasedStateMachine):
 
     @rule(url=URLS)
     def forget_page(self, url):
-        self.forget(Target(keys=frozenset([lookup_key(url)])), lambda visit: visit.url == url)
+        self.forget(ForgetTarget(keys=frozenset([lookup_key(url)])), lambda visit: visit.url == url)
 
     @rule(site=st.sampled_from(SITES))
     def forget_site(self, site):
-        self.forget(Target(Scope(site)), lambda visit: site in visit.url)
+        self.forget(ForgetTarget(Scope(site)), lambda visit: site in visit.url)
 
     @rule(since=st.integers(0, 12), length=st.integers(0, 3))
     def forget_range(self, since, length):
-        self.forget(Target(since=since, until=since + length), lambda visit: since <= visit.started <= since + length)
+        self.forget(
+            ForgetTarget(since=since, until=since + length), lambda visit: since <= visit.started <= since + length
+        )
 
     def forget(self, target, is_meant):
         forget(self.user, self.archive, plan_forgetting(self.archive, target))

@@ -16,7 +16,7 @@ from revoir.archive.statistics.space import space
 from revoir.archive.write.merge import Merger
 from revoir.model.addresses.scopes import Scope
 from revoir.model.moments import DAY, local_day
-from revoir.model.retention.forgetting import Target
+from revoir.model.retention.forgetting import ForgetTarget
 from revoir.model.values import DroppedText, Kind, Rendering, Role, Via, Visit
 from revoir.protocol.calls import Job
 from revoir.service import chores
@@ -147,7 +147,7 @@ def summed(user, archive):
 
 def test_forgetting_leaves_no_site_in_them(user, archive, summed):
     assert archive.database.value("SELECT 1 FROM sums WHERE key = 'secret.test'")
-    forget(user, archive, plan_forgetting(archive, Target(Scope("secret.test"))))
+    forget(user, archive, plan_forgetting(archive, ForgetTarget(Scope("secret.test"))))
     assert b"secret.test" not in everything_stored(user)
     assert list(space(archive, date.today()).sites) == ["kept.test"]
 

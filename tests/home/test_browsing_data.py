@@ -19,7 +19,7 @@ from revoir.home.profile.browsing_data import (
 from revoir.home.profile.site_data import remove_storage
 from revoir.model.moments import now
 from revoir.model.redaction.secrets import Secrets
-from revoir.model.retention.forgetting import Target, parse_target
+from revoir.model.retention.forgetting import ForgetTarget, parse_target
 from tests.support.browser import DrivenBrowser, wait_for
 from tests.support.profiles import READ_BACK, browse_and_store, naming, serve_marked_site
 from tests.support.site import Site
@@ -85,7 +85,7 @@ def test_an_excluded_site_keeps_its_sign_in_but_no_history_or_cache(user, profil
 @pytest.mark.parametrize("is_timed", [False, True])
 def test_a_page_or_a_time_goes_and_signs_nobody_out(user, profile, used, is_timed):
     page = parse_target(used[1].replace("zqxkept", "zqxgone"), None, Secrets(b""))
-    assert forget_in_profile(user, Target(since=used[2]) if is_timed else page)
+    assert forget_in_profile(user, ForgetTarget(since=used[2]) if is_timed else page)
     for store in ("page", "title", "body"):
         assert naming(profile, f"zqxgone{store}") == []
     assert history(profile) == {used[1]}
@@ -93,7 +93,7 @@ def test_a_page_or_a_time_goes_and_signs_nobody_out(user, profile, used, is_time
 
 
 def test_a_page_that_was_already_open_loses_the_title_that_it_may_have_got_then(user, profile, used):
-    assert forget_in_profile(user, Target(since=used[2] - 1, until=used[2]))
+    assert forget_in_profile(user, ForgetTarget(since=used[2] - 1, until=used[2]))
     assert used[1] in history(profile)
     stored = (profile / "Default/History").read_bytes()
     assert b"zqxkepttitle" not in stored
@@ -219,7 +219,9 @@ def test_an_app_keeps_no_title_of_an_excluded_route_or_of_a_pause(user, how):
         assert naming(user.profile_path / "Default/Sessions", site.url("/app"))
 
 
-@pytest.mark.parametrize("clear", [clear_browsing_data, lambda user: forget_in_profile(user, Target(since=now()))])
+@pytest.mark.parametrize(
+    "clear", [clear_browsing_data, lambda user: forget_in_profile(user, ForgetTarget(since=now()))]
+)
 def test_what_a_killed_clearing_left_half_written_is_removed(user, profile, clear):
     for name in (".Preferences.k3j_x9ab", "Sessions/.Session_1.k3j_x9ab"):
         (profile / "Default" / name).write_text("zqxleft")

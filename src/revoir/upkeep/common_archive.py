@@ -11,7 +11,7 @@ from revoir.archive.removal.forget_plan import Matches, plan_forgetting
 from revoir.home.group import group_of, read_group, set_membership
 from revoir.home.user import COMMON, User
 from revoir.model.errors import BadInputError
-from revoir.model.retention.forgetting import Target
+from revoir.model.retention.forgetting import ForgetTarget
 from revoir.protocol.calls import Job, in_service
 
 PLAIN_TEXT = (
@@ -51,7 +51,7 @@ def require_consent_to_encrypt(user: User) -> None:
         )
 
 
-def count_copies(user: User, own: Archive, target: Target) -> int:
+def count_copies(user: User, own: Archive, target: ForgetTarget) -> int:
     """How many of the visits that `withdraw_forgotten` would delete now are covered by the target."""
     if not (keeper := _keeper(user)):
         return 0
@@ -109,5 +109,5 @@ def _forget_visits(job: Job, visit_ids: list[int]) -> None:
 
 def _forgetting(common: Archive, visit_ids: list[int]) -> Iterator[None]:
     if visit_ids:
-        begin_forgetting(common, Matches(Target(), visit_ids))
+        begin_forgetting(common, Matches(ForgetTarget(), visit_ids))
     return forgetting_steps(common)

@@ -14,7 +14,7 @@ from revoir.home.user import User
 from revoir.model.addresses.urls import lookup_key
 from revoir.model.errors import BadInputError, NotStoredError
 from revoir.model.moments import Moment
-from revoir.model.retention.forgetting import Target, parse_target, target_between
+from revoir.model.retention.forgetting import ForgetTarget, parse_target, target_between
 from revoir.model.text import counted, visits_and_crawls
 from revoir.protocol.calls import Job, in_service
 from revoir.upkeep import forgetting
@@ -88,9 +88,9 @@ class Forgetting(Topic):
         pages = filter(None, map(self._archive.pages.get, page_ids))
         if not (keys := frozenset(lookup_key(page.url) for page in pages)):
             raise NotStoredError("The archive holds no such page.")
-        return self._forget_plan(Target(keys=keys))
+        return self._forget_plan(ForgetTarget(keys=keys))
 
-    def _forget_plan(self, target: Target) -> ForgetPlan:
+    def _forget_plan(self, target: ForgetTarget) -> ForgetPlan:
         found, path = plan_forgetting(self._archive, target), self.user.archive_path
         found.damaged_copies = list(map(str, damaged_copies.kept(path)))
         if not found:  # A page that was purged can live on in the common archive.
@@ -205,7 +205,7 @@ def _what_stays(found: Matches) -> list[str]:
     return [line for applies, line in lines if applies]
 
 
-def _what_the_browser_loses(user: User, target: Target) -> list[str]:
+def _what_the_browser_loses(user: User, target: ForgetTarget) -> list[str]:
     if not any(user.profile_path.iterdir()):
         return []
     if target.site and not target.is_timed:

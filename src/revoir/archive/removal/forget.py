@@ -34,7 +34,7 @@ from revoir.model.addresses.scopes import Scope
 from revoir.model.addresses.urls import lookup_key, page_url, site_of
 from revoir.model.errors import ArchiveBusyError, DamageError
 from revoir.model.moments import now
-from revoir.model.retention.forgetting import Target
+from revoir.model.retention.forgetting import ForgetTarget
 
 _AT_ONCE = 100
 _WAL_SECONDS = 30
@@ -83,7 +83,7 @@ def _leaving_tombstones(db: Database, plan: Matches, span: Span) -> Iterator[Non
             ends.append(ended)
         yield
     yield from map(tombstones.add_titles, in_batches([*plan.partial_pages, *plan.open_visits.values()], _AT_ONCE))
-    if target != Target():  # That stands for chosen visits.
+    if target != ForgetTarget():  # That stands for chosen visits.
         last_seen = span.until if target.is_timed else max(ends, default=span.until)
         yield from tombstones.adding_target(target, plan.whole_pages, last_seen)
 

@@ -11,7 +11,7 @@ from revoir.archive.removal.forget_spans import kept_in
 from revoir.archive.write.counting import IS_VISIT
 from revoir.model.addresses.urls import absolute, host_key
 from revoir.model.moments import BEGINNING
-from revoir.model.retention.forgetting import Target
+from revoir.model.retention.forgetting import ForgetTarget
 from revoir.model.values import Kind
 
 _VISITS_REMEMBERED = 500
@@ -40,7 +40,7 @@ _ACTIVE = """SELECT visits.id, url, sum(is_state) FROM (
 class Matches:
     """What a target covers in one archive."""
 
-    target: Target
+    target: ForgetTarget
     visit_ids: list[int] = field(default_factory=list)
     crawls: int = 0  # Among `visit_ids`.
     open_visits: dict[int, str] = field(default_factory=dict)  # Begun before the range, and active in it. With URLs.
@@ -68,7 +68,7 @@ class Matches:
         return bool(self.visit_ids or self.open_visits or self.exchange_ids or self.saved_filters or self.common_copies)
 
 
-def plan_forgetting(archive: Archive, target: Target) -> Matches:
+def plan_forgetting(archive: Archive, target: ForgetTarget) -> Matches:
     plan = Matches(target)
     with archive.database.transaction(write=False):
         _add_visits(archive.database, plan)
@@ -82,7 +82,7 @@ def plan_forgetting(archive: Archive, target: Target) -> Matches:
     return plan
 
 
-def _covered(db: Database, table: str, target: Target) -> Iterator[Row]:
+def _covered(db: Database, table: str, target: ForgetTarget) -> Iterator[Row]:
     """The id and URL of each row of `pages` or `urls` that the target covers."""
     if scope := target.scope:
         bounds = (host_key(scope.site), host_key(scope.site) + ";")
@@ -142,7 +142,7 @@ def _add_inherited(archive: Archive, plan: Matches) -> None:
 
 def _count_other_pages(db: Database, plan: Matches) -> None:
     if (site := plan.target.wider_site) and not plan.target.is_timed:
-        plan.other_pages = sum(not plan.target.covers(url) for _, url in _covered(db, "pages", Target(site)))
+        plan.other_pages = sum(not plan.target.covers(url) for _, url in _covered(db, "pages", ForgetTarget(site)))
 
 
 def _add_exchanges(db: Database, plan: Matches) -> None:

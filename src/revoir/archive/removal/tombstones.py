@@ -13,7 +13,7 @@ from revoir.model.addresses.scopes import place_of, places_above
 from revoir.model.addresses.urls import host_of, lookup_key, port_of, site_of, without_fragment
 from revoir.model.http.headers import Headers
 from revoir.model.moments import SECOND, now
-from revoir.model.retention.forgetting import Target
+from revoir.model.retention.forgetting import ForgetTarget
 from revoir.model.values import Via, Visit
 
 _DIGEST_BYTES = 16
@@ -58,7 +58,7 @@ class Tombstones:
         """For an import that is to restore what was forgotten."""
         self.exist = False
 
-    def adding_target(self, target: Target, page_urls: list[str], last_seen: int) -> Iterator[None]:
+    def adding_target(self, target: ForgetTarget, page_urls: list[str], last_seen: int) -> Iterator[None]:
         """`page_urls` go entirely. `last_seen` is the end of the last visit that goes."""
         keys = {*target.keys, *map(lookup_key, page_urls)}
         names: list[_Name] = [("page", key) for key in keys]

@@ -21,7 +21,7 @@ from revoir.model.addresses.urls import lookup_key
 from revoir.model.errors import BrowserError
 from revoir.model.moments import now
 from revoir.model.redaction.stand_ins import are_alike, has_stand_in
-from revoir.model.retention.forgetting import Target
+from revoir.model.retention.forgetting import ForgetTarget
 from revoir.system.files import write_private
 from revoir.system.sockets import is_listened_on
 
@@ -33,7 +33,7 @@ _EXIT_SECONDS = 5
 _POLL_SECONDS = 0.1
 
 
-def forget_in_profile(user: User, target: Target) -> bool:
+def forget_in_profile(user: User, target: ForgetTarget) -> bool:
     """A whole site also loses its cookies and storage. False if the browser is open: it is then done as it ends."""
     _wish_for(user, replace(target, until=min(target.until, now())) if target.is_timed else target, uuid.uuid4().hex)
     return clear_if_closed(user)
@@ -53,7 +53,7 @@ def note_browser_start(user: User) -> None:
 
 def note_pause(user: User, since: int, until: int) -> None:
     """Call again, with the same `since`, when its end is known."""
-    _wish_for(user, Target(since=since, until=until), f"pause-{since}")
+    _wish_for(user, ForgetTarget(since=since, until=until), f"pause-{since}")
 
 
 def clear_if_closed(user: User, holds_secret: Covers | None = None) -> bool:
@@ -76,7 +76,7 @@ def clear_if_asked(user: User, holds_secret: Covers | None = None) -> bool:
         return False
     _grant(user.folder / _ALL_SITES, lambda _: clear_history_and_cache(root))
     for wish in list(user.folder.glob(f"{_TARGET}*")):
-        _grant(wish, lambda data: remove_from(root, _removal(msgspec.json.decode(data, type=Target))))
+        _grant(wish, lambda data: remove_from(root, _removal(msgspec.json.decode(data, type=ForgetTarget))))
     _grant(user.folder / _EXCLUDED, lambda _: remove_from(root, _exclusions(user)))
     if holds_secret:
         _grant(user.folder / _SECRETS, lambda _: remove_secrets(root, holds_secret))
@@ -89,7 +89,7 @@ def clear_profile(user: User) -> None:
     clear_if_asked(user)
 
 
-def _wish_for(user: User, target: Target, name: str) -> None:
+def _wish_for(user: User, target: ForgetTarget, name: str) -> None:
     write_private(user.folder / f"{_TARGET}{name}", msgspec.json.encode(target))
 
 
@@ -106,7 +106,7 @@ def _grant(wish: Path, clear: Callable[[bytes], None]) -> None:
     wish.unlink()
 
 
-def _removal(target: Target) -> Removal:
+def _removal(target: ForgetTarget) -> Removal:
     if target.site and not target.is_timed:
         return Removal(target.covers, whole_sites=target.covers, signs_out=True)
     # The user may have copied an address from the archive, while the browser has it with its secret.

@@ -18,7 +18,7 @@ _WILDCARD = re.compile(r"^(\w+://)?\*?\.|/\*$")
 
 
 @dataclass(frozen=True, slots=True)
-class Target:
+class ForgetTarget:
     """A part of the web, or some URLs by their look-up keys, or with neither everything; within a time range.
 
     `url` is the one address that the keys stand for, if the user named one.
@@ -74,24 +74,24 @@ class Target:
         return False
 
 
-def parse_target(address: str | None, during: str | None, secrets: "Secrets") -> Target:
+def parse_target(address: str | None, during: str | None, secrets: "Secrets") -> ForgetTarget:
     moment = None if during is None else parse_during(during, to_delete=True)
     return target_between(address, moment.since if moment else BEGINNING, moment.until if moment else END, secrets)
 
 
-def target_between(address: str | None, since: int, until: int, secrets: "Secrets") -> Target:
+def target_between(address: str | None, since: int, until: int, secrets: "Secrets") -> ForgetTarget:
     """A bare host is a site with its subdomains, and a wildcard what it matches. Anything else is one URL."""
     if address is None:
         if (since, until) == (BEGINNING, END):
             raise BadInputError("say what to forget: a URL, a site, or a time range.")
-        return Target(since=since, until=until)
+        return ForgetTarget(since=since, until=until)
     if _WILDCARD.search(typed := address.strip()):
-        return Target(parse_scope(typed), since=since, until=until)
+        return ForgetTarget(parse_scope(typed), since=since, until=until)
     url = typed_url(address)
     if not re.search(r"[/?#]", typed):
-        return Target(listed_scope(typed), since=since, until=until)
+        return ForgetTarget(listed_scope(typed), since=since, until=until)
     # Secret values in a stored URL are digests, and the user may have copied either form.
     keys = frozenset(
         lookup_key(page_url(spelling)) for spelling in (url, *secrets.stored_forms(url), *secrets.guessed_forms(url))
     )
-    return Target(keys=keys, since=since, until=until, url=page_url(url))
+    return ForgetTarget(keys=keys, since=since, until=until, url=page_url(url))
