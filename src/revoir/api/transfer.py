@@ -15,7 +15,7 @@ from revoir.formats.exporting.formats import FileFormat, format_for
 from revoir.home.user import COMMON
 from revoir.model.errors import ArchiveError, BadInputError, NotStoredError, PassphraseError
 from revoir.model.moments import END, LATEST, Moment
-from revoir.model.tally import Tally
+from revoir.model.tally import ImportTally
 
 if TYPE_CHECKING:
     from revoir.formats.exporting.selection import Chosen, Selection
@@ -30,7 +30,7 @@ class ImportedFile(Struct, frozen=True):
     """With a `problem`, the tally is of what was whole before it. Only a file in a folder can be skipped."""
 
     name: str
-    tally: Tally
+    tally: ImportTally
     problem: str | None = None
     is_skipped: bool = False
 

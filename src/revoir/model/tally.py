@@ -7,7 +7,7 @@ from revoir.model.text import counted
 _WARNINGS_KEPT = 20
 
 
-class Tally(Struct):
+class ImportTally(Struct):
     """Of one file."""
 
     visits: int = 0
@@ -27,7 +27,7 @@ class Tally(Struct):
         else:
             self.more_warnings += 1
 
-    def add(self, other: "Tally") -> None:
+    def add(self, other: "ImportTally") -> None:
         for name in set(self.__struct_fields__) - {"warnings"}:
             setattr(self, name, getattr(self, name) + getattr(other, name))
         for message in other.warnings:

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from revoir.model import errors
 from revoir.model.http.body import CHUNK_BYTES
-from revoir.model.tally import Tally
+from revoir.model.tally import ImportTally
 from revoir.model.values import DroppedText, Exchange, Rendering, RenderingEnd, Role, Visit
 
 VERSION = 1
@@ -215,7 +215,7 @@ class Receipt(Message):
     notices: list[str] = []
     learnt: list[LearntSecret] = []
     rows_before: dict[str, int] | None = None
-    tally: Tally | None = None  # Of an import, as are `decisions`.
+    tally: ImportTally | None = None  # Of an import, as are `decisions`.
     decisions: dict[str, int] = {}
 
 

@@ -9,7 +9,7 @@ from revoir.archive.archive import Archive
 from revoir.archive.write.merge import import_tombstones
 from revoir.home.user import User
 from revoir.model.errors import BadInputError
-from revoir.model.tally import Tally
+from revoir.model.tally import ImportTally
 from revoir.model.values import Exchange, Role, Visit
 from revoir.protocol.feed import Feed, is_importable
 from revoir.protocol.messages import CaughtUp, ImportedExchange, ImportedValue, ImportedVisit, Receipt
@@ -33,7 +33,7 @@ class Importer(Feed):
     ) -> None:
         super().__init__(user, restore)
         self.archive = archive
-        self.tally = Tally()
+        self.tally = ImportTally()
         self.passphrase: Callable[[], str | None] = lambda: None
         self.tombstones = import_tombstones(archive, restore)
         self._progress = progress
@@ -44,7 +44,7 @@ class Importer(Feed):
 
     def begin_file(self, size: int, passphrase: Callable[[], str | None] | str | None) -> None:
         """The passphrase is asked for only if the file is encrypted."""
-        self.tally, self._done = Tally(), self._end_of_file
+        self.tally, self._done = ImportTally(), self._end_of_file
         self.passphrase = passphrase if callable(passphrase) else lambda: passphrase
         self._end_of_file += size
 
@@ -92,7 +92,7 @@ class Importer(Feed):
 
     def _take(self, receipt: Receipt) -> None:
         super()._take(receipt)
-        self.tally.add(receipt.tally or Tally())
+        self.tally.add(receipt.tally or ImportTally())
         for notice in receipt.notices:
             self.warn(notice)
         self.tombstones = import_tombstones(self.archive, self._restore)

@@ -20,7 +20,7 @@ from revoir.model import limits
 from revoir.model.errors import ArchiveError, BadInputError
 from revoir.model.http.body import CHUNK_BYTES, Body
 from revoir.model.http.headers import header
-from revoir.model.tally import Tally
+from revoir.model.tally import ImportTally
 from revoir.model.values import Exchange, Role, Visit
 from revoir.model.versions import role_in_version
 from revoir.protocol import messages
@@ -48,7 +48,7 @@ class ImportIntake(Intake):
         self._originals = Originals(job.archive, self._late_secrets.before_run["exchanges"])
         self._tombstones = import_tombstones(job.archive, self._restore)
         self._decisions = ChainMap[str, int]({}, purpose.decisions)
-        self._tally = Tally()
+        self._tally = ImportTally()
         self._held: deque[tuple[int, ImportedValue]] = deque()
         self._held_bytes = 0
         self._ready: list[Write] = []
@@ -79,7 +79,7 @@ class ImportIntake(Intake):
 
     def receipt(self) -> Receipt:
         receipt = super().receipt()
-        receipt.tally, self._tally = self._tally, Tally()
+        receipt.tally, self._tally = self._tally, ImportTally()
         receipt.decisions = dict(self._decisions.maps[0])
         self._decisions.maps[1].update(receipt.decisions)
         self._decisions.clear()
@@ -154,7 +154,7 @@ class ImportIntake(Intake):
             visit = replace(visit, led_by=None)
         self._write(partial(self._store_visit, visit, value))
 
-    def _store_visit(self, visit: Visit, value: messages.ImportedVisit, merger: Merger, tally: Tally) -> None:
+    def _store_visit(self, visit: Visit, value: messages.ImportedVisit, merger: Merger, tally: ImportTally) -> None:
         if self._restore:
             merger.tombstones.remove_visit(visit)
             merger.restore(visit.uid)
@@ -200,7 +200,7 @@ class ImportIntake(Intake):
             self._decisions[f"media {page}"] = used + size
         return exchange
 
-    def _store_marks(self, marks: messages.Marked, merger: Merger, tally: Tally) -> None:
+    def _store_marks(self, marks: messages.Marked, merger: Merger, tally: ImportTally) -> None:
         if not (url := next(filter(None, map(merger.page_url, filter(self._is_taken, marks.uids))), None)):
             return
 
@@ -219,12 +219,12 @@ class ImportIntake(Intake):
         """Other sources share the writer's transaction, and must not restore anything."""
         return Merger(writer, self._tombstones if self._restore else None)
 
-    def _write(self, apply: Callable[[Merger, Tally], None], size: int = 0) -> None:
+    def _write(self, apply: Callable[[Merger, ImportTally], None], size: int = 0) -> None:
         """`apply` runs again if its transaction fails, so it counts in a new tally each time."""
-        tallies: list[Tally] = []
+        tallies: list[ImportTally] = []
 
         def attempt(writer: Writer, _: int | None) -> None:
-            tallies.append(Tally())
+            tallies.append(ImportTally())
             apply(self._merger(writer), tallies[-1])
 
         self._add(Write(attempt, stored=lambda: self._tally.add(tallies[-1])), size)

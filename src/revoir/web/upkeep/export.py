@@ -17,7 +17,7 @@ from revoir.api.transfer import FORMATS, ExportPlan
 from revoir.home.scratch import scratch_folder
 from revoir.model import limits
 from revoir.model.errors import BadInputError, NotStoredError
-from revoir.model.tally import Tally
+from revoir.model.tally import ImportTally
 from revoir.model.text import counted, human_size, printable
 from revoir.web.addresses import ID
 from revoir.web.forms import Form, form_view, read_form
@@ -102,8 +102,8 @@ def _write(form: Form, reader: Reader, path: Path, progress: Progress) -> Report
         review=partial(_check_consent, form),
         progress=progress,
     )
-    tally = Tally()  # It shortens a long list of warnings.
-    tally.add(Tally(warnings=file.warnings))
+    tally = ImportTally()  # It shortens a long list of warnings.
+    tally.add(ImportTally(warnings=file.warnings))
     message = f"{path.name}: {counted(file.pages, 'page')}, {human_size(file.size)}"
     return {"message": message, "remarks": list(map(printable, tally.remarks))}
 
