@@ -92,7 +92,7 @@ class ReplayScope:
         stored = [stored_urls(archive, url)[-1] if "=" in url else archive.secrets.url(url) for url in urls]
         keys = [lookup_key(page_url(url)) for url in stored]
         documents = [without_fragment(key) for key in keys if "#" in key]
-        held = first_visits(archive.database, keys + documents, self.moment.until)
+        held = first_visits(archive, keys + documents, self.moment.until)
         return {
             url: self._link_state(as_stored, key, held) for url, as_stored, key in zip(urls, stored, keys, strict=True)
         }

@@ -2,7 +2,7 @@
 
 import json
 
-from revoir.archive.db.database import Database
+from revoir.archive.archive import Archive
 from revoir.archive.read.visits import IS_COPY
 from revoir.model.moments import END
 
@@ -20,10 +20,10 @@ _FIRST = f"""WITH firsts AS MATERIALIZED (
     SELECT json_group_object(key, json_array(started, redirected)) FROM found WHERE started NOT NULL OR redirected"""
 
 
-def first_visits(database: Database, keys: list[str], until: int) -> dict[str, tuple[int | None, bool]]:
+def first_visits(archive: Archive, keys: list[str], until: int) -> dict[str, tuple[int | None, bool]]:
     """By look-up key: when the page was first stored and, unless that was by `until`, whether it redirected before.
 
     Others are left out.
     """
-    found = json.loads(database.value(_FIRST, (json.dumps(keys), until)))
+    found = json.loads(archive.database.value(_FIRST, (json.dumps(keys), until)))
     return {key: (started, bool(redirected)) for key, (started, redirected) in found.items()}
