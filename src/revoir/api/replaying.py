@@ -14,7 +14,7 @@ from revoir.replay.absent import required_page
 from revoir.replay.resolver import Resolver
 
 if TYPE_CHECKING:
-    from revoir.replay.window.answers import WindowGap
+    from revoir.model.gaps import ShownGap
 
 _SECONDS_TO_COMPARE = 0.1
 
@@ -42,7 +42,7 @@ class Replaying(Topic):
 
         from revoir.replay.window.window import replay_window
 
-        def tell(gap: "WindowGap") -> None:
+        def tell(gap: "ShownGap") -> None:
             self._remark(printable(f"{gap.label}: {gap.url[:300]} {gap.cause[:300]}"))
 
         async def keep_open() -> None:

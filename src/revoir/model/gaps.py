@@ -148,6 +148,15 @@ class Gap:
         return cls(Cause.CANCELLED if error.partition(" ")[0] in _CANCELLED_IN else Cause.NETWORK, error)
 
 
+@dataclass(frozen=True, slots=True, order=True)
+class ShownGap:
+    """Where the viewer or the replay window departs from what was seen, in words for the user."""
+
+    label: str
+    url: str
+    cause: str
+
+
 class GapError(BadInputError):
     """The rest of a body cannot be had."""
 

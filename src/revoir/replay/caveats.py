@@ -1,12 +1,11 @@
 """Where the viewer departs from what was seen: everything missing, borrowed or inexactly matched."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from revoir.archive.read.failures import VisitFailure
 from revoir.archive.read.stored_urls import redacted_urls
-from revoir.model.gaps import is_damage
+from revoir.model.gaps import ShownGap, is_damage
 from revoir.model.http.body import CHUNK_BYTES
 from revoir.model.moments import Moment, human_time
 from revoir.model.stored import StoredBody, StoredRendering, StoredVisit
@@ -21,13 +20,6 @@ _ECHOES = "Words that repeat what you were typing are left out, since they may b
 _PAUSED = "What came while recording was paused is left out."
 _TRUNCATED = "Its rendering was cut short: the page was too large, or one of its frames did not answer."
 _SHOWN_KINDS = (Kind.FRAME, Kind.STYLE, Kind.IMAGE, Kind.FONT, Kind.MEDIA)
-
-
-@dataclass(frozen=True, slots=True, order=True)
-class ShownGap:
-    label: str
-    url: str
-    cause: str
 
 
 class Caveats(NamedTuple):

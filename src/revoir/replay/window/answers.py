@@ -6,6 +6,7 @@ from http.client import responses
 
 from revoir.browser.cdp import Json
 from revoir.model import limits
+from revoir.model.gaps import ShownGap
 from revoir.model.http.headers import Headers, header
 from revoir.model.moments import local_time
 from revoir.model.text import human_size
@@ -17,20 +18,13 @@ _MEDIA_PIECE_BYTES = 2 * limits.MIB
 
 
 @dataclass(frozen=True, slots=True)
-class WindowGap:
-    label: str
-    url: str
-    cause: str
-
-
-@dataclass(frozen=True, slots=True)
 class WindowAnswer:
     """With no status, the request fails as if the network were down."""
 
     status: int | None = None
     headers: Headers = ()
     body: bytes = b""
-    gap: WindowGap | None = None
+    gap: ShownGap | None = None
 
     def command(self) -> tuple[str, Json]:
         if self.status is None:
@@ -50,7 +44,7 @@ def paused_request(paused: Json) -> Request:
 
 
 def missing(url: str, cause: str = "Not stored.") -> WindowAnswer:
-    return WindowAnswer(gap=WindowGap("missing", url, cause))
+    return WindowAnswer(gap=ShownGap("missing", url, cause))
 
 
 def redirect(url: str) -> WindowAnswer:
@@ -87,11 +81,11 @@ def stored(resolver: Resolver, request: Request, found: Resolution | None, *, is
     return WindowAnswer(response.status, response.headers, body, _departure(request, found))
 
 
-def _departure(request: Request, found: Resolution) -> WindowGap | None:
+def _departure(request: Request, found: Resolution) -> ShownGap | None:
     if found.borrowed:
-        return WindowGap("borrowed", request.url, f"From another time: {local_time(found.exchange.seen)}.")
+        return ShownGap("borrowed", request.url, f"From another time: {local_time(found.exchange.seen)}.")
     if found.match is Match.BY_ORDER:
-        return WindowGap("inexact", request.url, "The request's body differs. Answered by its order in the visit.")
+        return ShownGap("inexact", request.url, "The request's body differs. Answered by its order in the visit.")
     if found.match is Match.INEXACT:
-        return WindowGap("inexact", request.url, f"Answered with {found.exchange.url}")
+        return ShownGap("inexact", request.url, f"Answered with {found.exchange.url}")
     return None

@@ -8,10 +8,11 @@ from importlib.resources import files
 from revoir.browser.cdp import Json, Session
 from revoir.browser.pipe import Command
 from revoir.model.addresses.urls import without_fragment
+from revoir.model.gaps import ShownGap
 from revoir.model.moments import Clock, local_time, now
 from revoir.model.values import Request
 from revoir.replay.resolver import Match, Resolution
-from revoir.replay.window.answers import WindowAnswer, WindowGap, redirect, stored
+from revoir.replay.window.answers import WindowAnswer, redirect, stored
 from revoir.replay.window.place import ArchivePlace
 
 AUTO_ATTACH: Json = {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True}
@@ -104,18 +105,18 @@ class ReplayTab:
         shown = self.place if self.place.is_at(url) else self._history.get(without_fragment(url))
         return shown.reloaded() if shown else linked
 
-    def _time_jump(self, place: ArchivePlace) -> WindowGap | None:
+    def _time_jump(self, place: ArchivePlace) -> ShownGap | None:
         visit, here = place.visit, self.place
         was_shown = visit.id in (known.visit.id for known in (here, *self._history.values()))
         if visit.started <= here.moment.until or visit.led_by == here.visit.id or was_shown:
             return None
-        return WindowGap("later", visit.url, f"Not stored yet at the time. This is from {local_time(visit.started)}.")
+        return ShownGap("later", visit.url, f"Not stored yet at the time. This is from {local_time(visit.started)}.")
 
 
 class Tabs:
     """`front` is the tab that last opened a page. The browser quits with the last tab."""
 
-    def __init__(self, root: Session, context: str, place: ArchivePlace, note: Callable[[WindowGap], None]) -> None:
+    def __init__(self, root: Session, context: str, place: ArchivePlace, note: Callable[[ShownGap], None]) -> None:
         self.front: ReplayTab | None = None
         self._root, self._context, self._first_place, self._note = root, context, place, note
         self._tabs: dict[str, ReplayTab] = {}
@@ -166,7 +167,7 @@ class Tabs:
         session.on("Page.frameAttached", lambda event: tab.frames.add(event["frameId"]))
         session.on(
             "Network.webSocketCreated",
-            lambda event: self._note(WindowGap("missing", event["url"], "WebSockets are not replayed.")),
+            lambda event: self._note(ShownGap("missing", event["url"], "WebSockets are not replayed.")),
         )
 
     def _closed(self, tab: ReplayTab) -> None:

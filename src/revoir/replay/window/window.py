@@ -13,13 +13,14 @@ from revoir.home.scratch import scratch_folder
 from revoir.home.user import User
 from revoir.model import limits
 from revoir.model.errors import RevoirError
+from revoir.model.gaps import ShownGap
 from revoir.model.http.headers import header
 from revoir.model.moments import BEGINNING, END, Moment, parse_period
 from revoir.model.stored import StoredVisit
 from revoir.model.values import Request
 from revoir.replay.resolver import Resolver
 from revoir.replay.window import answers
-from revoir.replay.window.answers import WindowAnswer, WindowGap
+from revoir.replay.window.answers import WindowAnswer
 from revoir.replay.window.offline import offline_browser
 from revoir.replay.window.panel import THEME_FLAG, Panel, not_stored
 from revoir.replay.window.place import ArchivePlace
@@ -45,7 +46,7 @@ async def replay_window(
     resolver: Resolver,
     visits: Sequence[StoredVisit],
     moment: Moment | None = None,
-    tell: Callable[[WindowGap], None] = lambda _: None,
+    tell: Callable[[ShownGap], None] = lambda _: None,
 ) -> AsyncIterator["ReplayWindow"]:
     """Shows the first visit, as of `moment` or else of its own start. `tell` hears of each gap as it appears."""
     places = [ArchivePlace(resolver.archive, visit, moment) for visit in visits]
@@ -69,11 +70,11 @@ class ReplayWindow:
         context: str,
         panel: Panel,
         places: list[ArchivePlace],
-        tell: Callable[[WindowGap], None],
+        tell: Callable[[ShownGap], None],
     ) -> None:
         self.browser, self.panel = browser, panel
         self.tabs = Tabs(browser.root, context, places[0], self._note)
-        self.gaps: FIFOCache[WindowGap, None] = FIFOCache(limits.WINDOW_GAPS)
+        self.gaps: FIFOCache[ShownGap, None] = FIFOCache(limits.WINDOW_GAPS)
         self._places, self._position, self._tell = places, 0, tell
         self._overview: ReplayTab | None = None
         self._overview_loading: asyncio.Task[object] | None = None
@@ -81,7 +82,7 @@ class ReplayWindow:
         self._redrawing: asyncio.TimerHandle | None = None
 
     async def start(self) -> None:
-        self.browser.connection.report = lambda fault: self._note(WindowGap("fault", "", fault))
+        self.browser.connection.report = lambda fault: self._note(ShownGap("fault", "", fault))
         self.browser.root.on("Fetch.requestPaused", self._paused)
         await self.browser.root.call("Fetch.enable", patterns=[{"urlPattern": "http*"}])
         await self.tabs.start()
@@ -193,7 +194,7 @@ class ReplayWindow:
         self._redraw_soon()
         return _STAY
 
-    def _note(self, gap: WindowGap) -> None:
+    def _note(self, gap: ShownGap) -> None:
         if gap in self.gaps:
             return
         self.gaps[gap] = None
