@@ -2,9 +2,9 @@ import pytest
 
 from revoir.home.mode import ModeError, Modes
 from revoir.home.user import User
+from revoir.model.addresses.commands import Snapshot
 from revoir.model.errors import BadInputError
 from revoir.model.moments import Clock, parse_moment
-from revoir.model.snapshot import Snapshot
 
 THEN = Snapshot(parse_moment("1996-1997"))
 

@@ -8,8 +8,8 @@ import pytest
 from playwright.sync_api import Error, expect, sync_playwright
 
 from revoir.home.mode import THIS_COMPUTER, Modes
+from revoir.model.addresses.commands import Snapshot
 from revoir.model.moments import Moment, now
-from revoir.model.snapshot import Snapshot
 from revoir.model.values import Kind, Request
 from revoir.web.server import Manager
 from tests.support.archives import at, exchange, record_exchanges, record_page

@@ -7,11 +7,11 @@ from revoir.archive.check.verify import verify
 from revoir.archive.removal.delete import delete_visits
 from revoir.archive.removal.thinning import surpluses
 from revoir.consistency.pages.stored_pages import read_stored
+from revoir.model.addresses.commands import Snapshot
 from revoir.model.gaps import Cause, Gap
 from revoir.model.moments import LATEST, now
 from revoir.model.query.search_query import parse_query
 from revoir.model.retention.thinning import parse_thinning
-from revoir.model.snapshot import Snapshot
 from revoir.model.values import Kind, Rendering, Request, Via
 from revoir.record.recorder import Recorder
 from revoir.replay.resolver import Resolver

@@ -10,9 +10,9 @@ from pathlib import Path
 from filelock import FileLock
 
 from revoir.home.user import User
+from revoir.model.addresses.commands import Snapshot, named
 from revoir.model.errors import BadInputError, RevoirError
 from revoir.model.moments import BEGINNING, Clock, Moment, now
-from revoir.model.snapshot import Snapshot, named
 from revoir.system.files import state_of, write_private
 
 THIS_COMPUTER = "127.0.0.1"

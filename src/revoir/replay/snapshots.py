@@ -4,11 +4,10 @@ from dataclasses import dataclass, replace
 
 from revoir.archive.archive import Archive
 from revoir.archive.read.stored_urls import stored_urls
-from revoir.model.addresses.commands import Command, Verb
+from revoir.model.addresses.commands import Command, Snapshot, Verb
 from revoir.model.addresses.urls import without_fragment
 from revoir.model.errors import BadInputError, NotStoredError
 from revoir.model.moments import END, LATEST, SECOND, Clock, Moment
-from revoir.model.snapshot import Snapshot
 from revoir.model.stored import StoredExchange, StoredVisit
 from revoir.model.values import Kind, Request, Role
 from revoir.replay.resolver import Resolution, Resolver

@@ -6,8 +6,8 @@ from revoir.archive.removal.forget_plan import Matches
 from revoir.home.error_log import ErrorLog
 from revoir.home.mode import Modes
 from revoir.home.user import User
+from revoir.model.addresses.commands import Snapshot
 from revoir.model.moments import now
-from revoir.model.snapshot import Snapshot
 from revoir.protocol.calls import Job, in_service
 from revoir.protocol.control import user_status
 from revoir.upkeep.common_archive import withdraw_forgotten

@@ -9,9 +9,9 @@ from revoir.api.base import Topic
 from revoir.archive.statistics.totals import disk_bytes
 from revoir.home.error_log import ErrorLog
 from revoir.home.mode import THIS_COMPUTER, Modes
+from revoir.model.addresses.commands import named
 from revoir.model.errors import PassphraseError, RevoirError
 from revoir.model.moments import Moment, rfc3339, to_datetime
-from revoir.model.snapshot import named
 from revoir.protocol.control import user_status
 from revoir.system.environment import PASSPHRASE, given_passphrase
 

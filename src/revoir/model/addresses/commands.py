@@ -1,4 +1,4 @@
-"""Commands in the host part of a URL: `http://#date=19961102#www.example.org/index.html`."""
+"""Commands in the host part of a URL, as in `http://#date=19961102#www.example.org/`, and the snapshots they name."""
 
 import re
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from revoir.model import limits
 from revoir.model.addresses.urls import typed_url
 from revoir.model.errors import BadInputError, LimitError
-from revoir.model.moments import Clock, Moment, parse_moment
+from revoir.model.moments import BEGINNING, END, Clock, Moment, local_time, parse_moment
 
 _START = re.compile(r"\s*(https?://)?#", re.IGNORECASE)
 _SCHEME = re.compile(r"https?://", re.IGNORECASE)
@@ -85,3 +85,22 @@ def _keys(value: str) -> tuple[str, ...]:
     if len(keys) > limits.SEARCH_KEYS:
         raise LimitError(f"a search has at most {limits.SEARCH_KEYS} keys.")
     return keys
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    """The web as it was at one moment.
+
+    One that `first` or `last` took from a visit names it, and shows what loaded with it just after the moment.
+    """
+
+    moment: Moment
+    visit_id: int | None = None
+
+
+def named(moment: Moment) -> str:
+    """The moment for people, in local time."""
+    if moment.until == END:
+        return "the latest stored"
+    start = "" if moment.since == BEGINNING else f"{local_time(moment.since)} to "
+    return f"{start}{local_time(moment.until)}{', by publication' if moment.clock is Clock.PUBLISHED else ''}"

@@ -3,11 +3,10 @@
 from dataclasses import dataclass, replace
 
 from revoir.archive.archive import Archive
-from revoir.model.addresses.commands import spell
+from revoir.model.addresses.commands import Snapshot, named, spell
 from revoir.model.http.headers import Headers, header, without
 from revoir.model.http.purposes import REFERRING_KINDS, is_websocket
 from revoir.model.moments import http_date, local_time
-from revoir.model.snapshot import Snapshot, named
 from revoir.model.stored import StoredExchange
 from revoir.model.values import Request
 from revoir.proxy.past import live_pages, origins, pages

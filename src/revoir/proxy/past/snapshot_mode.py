@@ -7,13 +7,12 @@ from weakref import WeakKeyDictionary
 from revoir.archive.archive import Archive
 from revoir.home.mode import Stay, canonical_address
 from revoir.model import limits
-from revoir.model.addresses.commands import Command, Verb, parse_command, without_command
+from revoir.model.addresses.commands import Command, Snapshot, Verb, named, parse_command, without_command
 from revoir.model.addresses.urls import normalised
 from revoir.model.errors import BadInputError, LimitError, NotStoredError, RevoirError
 from revoir.model.http import purposes
 from revoir.model.http.headers import Headers, header
 from revoir.model.moments import END, Moment, parse_moment
-from revoir.model.snapshot import Snapshot, named
 from revoir.model.text import human_size
 from revoir.model.values import Request
 from revoir.proxy.accounts import ProxyClient
