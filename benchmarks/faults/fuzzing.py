@@ -15,7 +15,8 @@ from revoir.consistency.wrappers import parse_wrapper
 from revoir.home.user import User
 from revoir.model.addresses.commands import parse_command
 from revoir.model.errors import RevoirError
-from revoir.model.moments import exact_stamp, parse_moment, parse_period
+from revoir.model.moments import exact_stamp
+from revoir.model.moments.parsing import parse_moment, parse_period
 from revoir.model.query.filters import parse_filter
 from tests.support.archives import record_page
 from tests.support.merging import export_to, try_import

@@ -7,7 +7,7 @@ import pytest
 from revoir.api.upkeep.status import Monitoring
 from revoir.home.mode import Modes
 from revoir.model.addresses.commands import Snapshot
-from revoir.model.moments import parse_moment
+from revoir.model.moments.parsing import parse_moment
 from revoir.record.recorder import Recorder
 
 _RECORDER = """

@@ -4,7 +4,8 @@ from revoir.home.mode import ModeError, Modes
 from revoir.home.user import User
 from revoir.model.addresses.commands import Snapshot
 from revoir.model.errors import BadInputError
-from revoir.model.moments import Clock, parse_moment
+from revoir.model.moments import Clock
+from revoir.model.moments.parsing import parse_moment
 
 THEN = Snapshot(parse_moment("1996-1997"))
 

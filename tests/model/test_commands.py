@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from revoir.model.addresses.commands import Command, Verb, parse_command, spell, without_command
 from revoir.model.addresses.urls import is_web
 from revoir.model.errors import BadInputError
-from revoir.model.moments import Clock, parse_moment
+from revoir.model.moments import Clock
+from revoir.model.moments.parsing import parse_moment
 
 URL = "http://www.example.org/index.html"
 

@@ -3,17 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from revoir.model.errors import BadInputError
-from revoir.model.moments import (
-    BEGINNING,
-    END,
-    describe_range,
-    exact_stamp,
-    human_time,
-    parse_moment,
-    parse_period,
-    published,
-    rfc3339,
-)
+from revoir.model.moments import BEGINNING, END, describe_range, exact_stamp, human_time, published, rfc3339
+from revoir.model.moments.parsing import parse_moment, parse_period
 
 NOW = parse_period("20261105120000")[0]  # A Thursday; 13:00 in Paris.
 pytestmark = pytest.mark.usefixtures("in_paris")

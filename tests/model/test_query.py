@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from revoir.model.moments import parse_period
+from revoir.model.moments.parsing import parse_period
 from revoir.model.query.query_terms import index_terms, terms_of, words_of
 from revoir.model.query.search_query import Phrase, parse_query
 

@@ -6,19 +6,8 @@ from pathlib import Path
 import pytest
 
 from revoir.model.errors import BadInputError
-from revoir.model.moments import (
-    BEGINNING,
-    DAY,
-    END,
-    MINUTE,
-    SECOND,
-    describe_range,
-    from_datetime,
-    local_time,
-    parse_moment,
-    parse_period,
-    parse_range,
-)
+from revoir.model.moments import BEGINNING, DAY, END, MINUTE, SECOND, describe_range, from_datetime, local_time
+from revoir.model.moments.parsing import parse_moment, parse_period, parse_range
 
 pytestmark = pytest.mark.usefixtures("in_paris")
 NOW = parse_period("20261105120000")[0]

@@ -1,7 +1,8 @@
 import pytest
 
 from revoir.model.errors import NotStoredError
-from revoir.model.moments import LATEST, Clock, parse_moment
+from revoir.model.moments import LATEST, Clock
+from revoir.model.moments.parsing import parse_moment
 from revoir.model.values import Kind, Request
 from revoir.replay.resolver import Match, Resolver
 from tests.support.archives import at, exchange, record_exchanges, record_page

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from revoir.archive.archive import Archive
 from revoir.home.user import User
-from revoir.model.moments import LATEST, Clock, parse_moment
+from revoir.model.moments import LATEST, Clock
+from revoir.model.moments.parsing import parse_moment
 from revoir.model.query.search_query import parse_query
 from revoir.model.values import DroppedText, Kind, Rendering
 from revoir.record.recorder import Recorder

@@ -7,7 +7,7 @@ from revoir.archive.bodies.packed_headers import unpack
 from revoir.archive.db.migrations.sentences import code_of
 from revoir.model.gaps import Gap
 from revoir.model.http.body import Body
-from revoir.model.moments import parse_period
+from revoir.model.moments.parsing import parse_period
 from revoir.model.values import Exchange, Kind, Rendering, Request, Role, Via, Visit
 from revoir.record.recorder import Recorder
 

@@ -12,7 +12,7 @@ from revoir.home.error_log import ErrorLog
 from revoir.home.mode import THIS_COMPUTER, Modes
 from revoir.home.user import User
 from revoir.model.addresses.commands import Snapshot
-from revoir.model.moments import parse_moment
+from revoir.model.moments.parsing import parse_moment
 from revoir.model.values import DroppedText
 from revoir.record.recorder import Recorder
 from revoir.search.indexer import catch_up

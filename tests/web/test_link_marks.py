@@ -5,7 +5,7 @@ import random
 import pytest
 
 from revoir.archive.archive import Archive
-from revoir.model.moments import parse_moment
+from revoir.model.moments.parsing import parse_moment
 from revoir.model.values import Kind, Role, Via, Visit
 from revoir.record.recorder import Recorder
 from revoir.replay.resolver import Resolver

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from revoir.home.mode import THIS_COMPUTER, Modes
 from revoir.model.addresses.commands import Snapshot
-from revoir.model.moments import parse_moment
+from revoir.model.moments.parsing import parse_moment
 from revoir.record.recorder import Recorder
 from revoir.web.server import Manager
 from tests.support.archives import record_page

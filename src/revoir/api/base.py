@@ -14,7 +14,8 @@ from revoir.home.user import User
 from revoir.model.addresses.commands import Verb, parse_command
 from revoir.model.addresses.urls import typed_url
 from revoir.model.errors import BadInputError
-from revoir.model.moments import END, LATEST, Clock, Moment, from_datetime, parse_moment, rfc3339
+from revoir.model.moments import END, LATEST, Clock, Moment, from_datetime, rfc3339
+from revoir.model.moments.parsing import parse_moment
 from revoir.model.query.filters import EVERYTHING, Filter, fields_in, parse_filter
 from revoir.model.text import counted
 

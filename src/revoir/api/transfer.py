@@ -182,7 +182,7 @@ class Transfer(Topic):
         clock: str,
     ) -> "Selection":
         from revoir.formats.exporting.selection import Selection
-        from revoir.model.moments.periods import parse_during
+        from revoir.model.moments.parsing import parse_during
         from revoir.replay.resolver import Resolver
 
         selection = Selection(self._filter(where), page_ids, LATEST if during is None else parse_during(during))

@@ -23,7 +23,8 @@ from revoir.archive.read.url_index import IndexEntry, Position
 from revoir.model import limits
 from revoir.model.addresses.urls import UrlExtent, key_ranges, surt, typed_url, without_fragment
 from revoir.model.errors import BadInputError, LimitError
-from revoir.model.moments import BEGINNING, END, SECOND, Clock, Moment, parse_period, stamp
+from revoir.model.moments import BEGINNING, END, SECOND, Clock, Moment, stamp
+from revoir.model.moments.parsing import parse_period
 from revoir.replay.resolver import Resolver
 
 _FIELDS = ("urlkey", "timestamp", "original", "mimetype", "statuscode", "digest", "length")

@@ -11,7 +11,8 @@ from revoir.archive.read.stored_urls import stored_urls
 from revoir.model import limits
 from revoir.model.addresses.urls import lookup_key, page_url, without_fragment
 from revoir.model.errors import LimitError
-from revoir.model.moments import Moment, exact_stamp, parse_moment
+from revoir.model.moments import Moment, exact_stamp
+from revoir.model.moments.parsing import parse_moment
 from revoir.model.stored import StoredBody, StoredRendering, StoredVisit
 from revoir.model.values import Request
 from revoir.replay.resolver import Link, Resolution, Resolver

@@ -11,7 +11,7 @@ from revoir.archive.statistics.activity import Activity, activity, by_site
 from revoir.archive.statistics.space import Space, space
 from revoir.model.errors import BadInputError, NotStoredError
 from revoir.model.moments import BEGINNING, END, LATEST, from_datetime, local_day, now, to_datetime
-from revoir.model.moments.periods import parse_during
+from revoir.model.moments.parsing import parse_during
 from revoir.model.retention.growth import Projection
 from revoir.model.trails import Move, TrailStep
 

@@ -8,7 +8,7 @@ from revoir.archive.read.visits import IS_COPY
 from revoir.archive.removal.purge import PROTECTED, delete_unless_protected
 from revoir.archive.removal.scrub import release_space
 from revoir.archive.write.counting import IS_VISIT
-from revoir.model.moments import parse_period
+from revoir.model.moments.parsing import parse_period
 from revoir.model.retention.thinning import Seen, Thinning, thinned, thinning_for
 
 _PAGES = f"SELECT id, url FROM pages WHERE max(visits, versions) > 1 AND id NOT IN {PROTECTED}"

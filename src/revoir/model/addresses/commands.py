@@ -8,7 +8,8 @@ from urllib.parse import unquote
 from revoir.model import limits
 from revoir.model.addresses.urls import typed_url
 from revoir.model.errors import BadInputError, LimitError
-from revoir.model.moments import BEGINNING, END, Clock, Moment, local_time, parse_moment
+from revoir.model.moments import BEGINNING, END, Clock, Moment, local_time
+from revoir.model.moments.parsing import parse_moment
 
 _START = re.compile(r"\s*(https?://)?#", re.IGNORECASE)
 _SCHEME = re.compile(r"https?://", re.IGNORECASE)

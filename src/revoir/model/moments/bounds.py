@@ -4,7 +4,7 @@ import re
 from enum import StrEnum
 
 from revoir.model.errors import BadInputError
-from revoir.model.moments.instants import BEGINNING, END
+from revoir.model.moments import BEGINNING, END
 from revoir.model.moments.readings import TimeKind, TimeReading, ambiguous
 from revoir.model.units.durations import length_in
 from revoir.model.units.numerals import plainly_spelled

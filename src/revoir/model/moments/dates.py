@@ -7,7 +7,7 @@ from datetime import date, datetime, time, timedelta, timezone
 from dateutil.relativedelta import relativedelta
 
 from revoir.model.errors import BadInputError
-from revoir.model.moments.instants import DAY, HOUR, from_datetime, to_datetime
+from revoir.model.moments import DAY, HOUR, from_datetime, to_datetime
 from revoir.model.moments.phrases import NOON, PARTS_OF_DAY, DatePhrase, Dial, TimeOfDay, hour_alone
 from revoir.model.moments.readings import TimeKind, TimeReading, ambiguous, no_moment
 

@@ -8,6 +8,7 @@ import re
 from datetime import date, timedelta
 
 from revoir.model.errors import BadInputError
+from revoir.model.moments import DAY, HOUR, local_day
 from revoir.model.moments.dates import (
     first_day,
     names_a_day,
@@ -17,7 +18,6 @@ from revoir.model.moments.dates import (
     span_of,
     take_number_as_hour,
 )
-from revoir.model.moments.instants import DAY, HOUR, local_day
 from revoir.model.moments.phrases import NOON, DatePhrase, Dial
 from revoir.model.moments.readings import TimeKind, TimeReading, ambiguous, no_moment
 

@@ -6,10 +6,10 @@ from datetime import timedelta, timezone
 
 from revoir.model import limits
 from revoir.model.errors import BadInputError
+from revoir.model.moments import BEGINNING, END, local_day, local_time, to_datetime
 from revoir.model.moments.bounds import AGO, BOUND_WORDS, Bound, bound_of
 from revoir.model.moments.dates import names_a_day, read_alone
 from revoir.model.moments.ends import End, latest_begun, read_ends
-from revoir.model.moments.instants import BEGINNING, END, local_day, local_time, to_datetime
 from revoir.model.moments.phrases import DatePhrase, read_phrase
 from revoir.model.moments.readings import NoMomentError, TimeKind, TimeReading, ambiguous, no_moment
 from revoir.model.moments.standalone import WITHOUT_YEAR, read_period

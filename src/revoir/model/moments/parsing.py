@@ -3,7 +3,7 @@
 import re
 
 from revoir.model.errors import BadInputError
-from revoir.model.moments.instants import BEGINNING, END, Clock, Moment, describe_range, local_day, now
+from revoir.model.moments import BEGINNING, END, Clock, Moment, describe_range, local_day, now
 from revoir.model.moments.readings import TimeKind, TimeReading, ambiguous, is_time_of_day, refuse_minutes_as_months
 from revoir.model.units.numerals import plainly_spelled
 
@@ -68,3 +68,10 @@ def _refuse_slips(text: str, reading: TimeReading, current: int) -> None:
     bound, _, clock = text.partition(" ")
     if reading.since == BEGINNING and re.fullmatch(r"\d\d?(?:[:.]\d\d)* ?(?:[ap]\.?m\.?)?|noon|midday", clock):
         raise ambiguous(text, f"today {bound} {clock}", f"{bound} today {clock}")
+
+
+def parse_during(text: str, *, to_delete: bool = False) -> Moment:
+    """As `parse_range`, but a range with no end, such as `since noon`, ends now."""
+    current = now()
+    since, until = parse_range(text, current, to_delete=to_delete)
+    return Moment(max(since, current) if until == END else until, since)

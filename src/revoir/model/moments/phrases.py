@@ -9,8 +9,8 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from revoir.model.errors import BadInputError
+from revoir.model.moments import DAY, HOUR, MINUTE, SECOND
 from revoir.model.moments.bounds import AGO
-from revoir.model.moments.instants import DAY, HOUR, MINUTE, SECOND
 from revoir.model.moments.readings import NoMomentError, ambiguous, no_moment, refuse_time_as_year
 from revoir.model.moments.standalone import SHIFT, SHIFTS, monday_of
 

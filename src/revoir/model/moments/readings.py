@@ -5,7 +5,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from revoir.model.errors import BadInputError
-from revoir.model.moments.instants import HOUR
+from revoir.model.moments import HOUR
 
 MINUTES_OR_MONTHS = re.compile(r"(?:(?<![\w.,])|(?<=[yr]))(\d[\d.,]*) ?m(?![a-z])")  # `6m`, and the end of `1y6m`
 

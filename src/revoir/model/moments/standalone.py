@@ -6,8 +6,8 @@ from datetime import UTC, date, datetime, time, timedelta
 
 from dateutil.relativedelta import relativedelta
 
+from revoir.model.moments import HOUR, MINUTE, SECOND, from_datetime, local_day, parse_http_date, to_datetime
 from revoir.model.moments.bounds import AGO
-from revoir.model.moments.instants import HOUR, MINUTE, SECOND, from_datetime, local_day, parse_http_date, to_datetime
 from revoir.model.moments.readings import TimeKind, TimeReading, ambiguous, refuse_time_as_year
 from revoir.model.units.durations import Length, length_in
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from enum import Enum, StrEnum
 
 from revoir.model.errors import BadInputError
-from revoir.model.moments import BEGINNING, END, now, parse_period
-from revoir.model.moments.parsing import read
+from revoir.model.moments import BEGINNING, END, now
+from revoir.model.moments.parsing import parse_period, read
 from revoir.model.moments.readings import TimeKind, ambiguous, refuse_minutes_as_months
 from revoir.model.units.durations import parse_milliseconds
 from revoir.model.units.numerals import NUMBER, parse_decimal, plainly_spelled

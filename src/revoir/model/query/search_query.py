@@ -10,7 +10,8 @@ from typing import NamedTuple
 from revoir.model import limits
 from revoir.model.addresses.urls import site_of, typed_url
 from revoir.model.errors import BadInputError
-from revoir.model.moments import BEGINNING, END, parse_period, parse_range
+from revoir.model.moments import BEGINNING, END
+from revoir.model.moments.parsing import parse_period, parse_range
 from revoir.model.moments.readings import NoMomentError
 from revoir.model.query.query_terms import words_of
 from revoir.model.text import well_formed

@@ -8,7 +8,7 @@ from revoir.model.addresses.scopes import Scope, listed_scope, parse_scope
 from revoir.model.addresses.urls import lookup_key, page_url, site_of, typed_url
 from revoir.model.errors import BadInputError
 from revoir.model.moments import BEGINNING, END, describe_range
-from revoir.model.moments.periods import parse_during
+from revoir.model.moments.parsing import parse_during
 from revoir.model.text import counted
 
 if TYPE_CHECKING:

@@ -12,7 +12,8 @@ from revoir.model.addresses.urls import normalised
 from revoir.model.errors import BadInputError, LimitError, NotStoredError, RevoirError
 from revoir.model.http import purposes
 from revoir.model.http.headers import Headers, header
-from revoir.model.moments import END, Moment, parse_moment
+from revoir.model.moments import END, Moment
+from revoir.model.moments.parsing import parse_moment
 from revoir.model.text import human_size
 from revoir.model.values import Request
 from revoir.proxy.accounts import ProxyClient

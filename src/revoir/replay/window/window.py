@@ -15,7 +15,8 @@ from revoir.model import limits
 from revoir.model.errors import RevoirError
 from revoir.model.gaps import ShownGap
 from revoir.model.http.headers import header
-from revoir.model.moments import BEGINNING, END, Moment, parse_period
+from revoir.model.moments import BEGINNING, END, Moment
+from revoir.model.moments.parsing import parse_period
 from revoir.model.stored import StoredVisit
 from revoir.model.values import Request
 from revoir.replay.resolver import Resolver

@@ -7,7 +7,8 @@ from aiohttp import web
 
 from revoir.api.pages.finding import Hit
 from revoir.model.errors import BadInputError
-from revoir.model.moments import Clock, parse_moment
+from revoir.model.moments import Clock
+from revoir.model.moments.parsing import parse_moment
 from revoir.web import addresses
 from revoir.web.reader import Reader
 from revoir.web.responses import render, view

@@ -12,7 +12,8 @@ from revoir.model import limits
 from revoir.model.addresses.commands import Command, Snapshot, Verb, named, parse_command
 from revoir.model.addresses.urls import page_url, typed_url
 from revoir.model.errors import BadInputError
-from revoir.model.moments import BEGINNING, Moment, exact_stamp, parse_moment
+from revoir.model.moments import BEGINNING, Moment, exact_stamp
+from revoir.model.moments.parsing import parse_moment
 from revoir.web import addresses
 from revoir.web.forms import Form, form_view
 from revoir.web.reader import READER, Reader

@@ -13,7 +13,8 @@ from aiohttp import web
 
 from revoir.model.addresses.urls import typed_url
 from revoir.model.errors import BadInputError
-from revoir.model.moments import BEGINNING, Clock, Moment, exact_stamp, parse_moment, parse_period, to_datetime
+from revoir.model.moments import BEGINNING, Clock, Moment, exact_stamp, to_datetime
+from revoir.model.moments.parsing import parse_moment, parse_period
 from revoir.model.stored import Memento
 from revoir.replay.cdx import cdx_answer, parse_query
 from revoir.replay.mementos import urls_under

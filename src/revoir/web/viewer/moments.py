@@ -6,7 +6,8 @@ from aiohttp import web
 
 from revoir.model.addresses.urls import is_web, page_url, without_fragment
 from revoir.model.errors import BadInputError
-from revoir.model.moments import LATEST, Clock, Moment, human_time, now, parse_moment
+from revoir.model.moments import LATEST, Clock, Moment, human_time, now
+from revoir.model.moments.parsing import parse_moment
 from revoir.model.stored import StoredExchange
 from revoir.model.values import Kind, Request
 from revoir.replay.mementos import first_time, moment_after_redirect, visit_time

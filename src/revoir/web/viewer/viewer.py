@@ -5,7 +5,8 @@ from contextlib import suppress
 from aiohttp import web
 
 from revoir.model.errors import BadInputError, DamageError
-from revoir.model.moments import LATEST, Clock, Moment, parse_moment
+from revoir.model.moments import LATEST, Clock, Moment
+from revoir.model.moments.parsing import parse_moment
 from revoir.model.stored import StoredRendering
 from revoir.replay.caveats import caveats, find_gaps
 from revoir.replay.rewrite.document import RewrittenDocument
