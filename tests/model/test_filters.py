@@ -5,8 +5,7 @@ from hypothesis import strategies as st
 from revoir.model.errors import BadInputError
 from revoir.model.query.filter_fields import FIELDS, TESTS, Operator, Type
 from revoir.model.query.filters import Condition, FilterError, describe_filter, joined, negation, parse_filter
-from revoir.model.units.durations import parse_milliseconds
-from revoir.model.units.sizes import parse_size
+from revoir.model.units import parse_milliseconds, parse_size
 from revoir.web.pages.filter_builder import builder_for, expression
 
 WORDS = [*FIELDS, *Operator, *"(),\"'“”=:3", "and", "or", "not", "has", "no", "!=", "2002", "June", "after", "true"]

@@ -26,7 +26,7 @@ from revoir.model import limits
 from revoir.model.addresses.urls import typed_url
 from revoir.model.errors import BadInputError, LimitError
 from revoir.model.text import human_size
-from revoir.model.units.durations import parse_milliseconds
+from revoir.model.units import parse_milliseconds
 from revoir.system.files import write_private
 
 _HEADER = re.compile(r"""^(?=[ \t]*\[\[[ \t]*["']?rules?["']?[ \t]*\]\])""", re.IGNORECASE | re.MULTILINE)

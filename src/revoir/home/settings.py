@@ -15,7 +15,7 @@ from revoir.model.moments import Clock
 from revoir.model.retention.purge import Purge, parse_weights, quota_bytes
 from revoir.model.retention.thinning import DEFAULT_POLICY, parse_thinning
 from revoir.model.text import human_size, printable
-from revoir.model.units.sizes import parse_size
+from revoir.model.units import parse_size
 from revoir.system.files import write_private
 
 _Read = TypeVar("_Read")

@@ -20,7 +20,7 @@ from revoir.home.user import COMMON, User
 from revoir.home.users import all_users
 from revoir.model.errors import BadInputError
 from revoir.model.moments import now
-from revoir.model.units.durations import parse_milliseconds
+from revoir.model.units import parse_milliseconds
 from revoir.system.environment import SMTP_PASSWORD
 from revoir.system.files import write_private
 

@@ -13,7 +13,7 @@ from revoir.consistency.rules import Rule, RuleFile, RuleSide
 from revoir.consistency.wrappers import parse_wrapper
 from revoir.model.errors import BadInputError
 from revoir.model.text import well_formed
-from revoir.model.units.durations import parse_milliseconds
+from revoir.model.units import parse_milliseconds
 
 
 def rule_query(dependent: RuleSide, referenced: RuleSide, is_stored: bool) -> dict[str, str]:

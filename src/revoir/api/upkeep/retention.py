@@ -22,7 +22,7 @@ from revoir.model.query.filters import describe_filter
 from revoir.model.retention.purge import Candidate, Purge, Ranking, describe_choice, page_ids_in, parse_weights
 from revoir.model.retention.thinning import Thinning, parse_thinning, refuse_ambiguous_span, thinning_for
 from revoir.model.text import human_size, visits_and_crawls
-from revoir.model.units.sizes import parse_size
+from revoir.model.units import parse_size
 from revoir.protocol.calls import Job, in_service
 from revoir.record.intake.quota import automatic_purge_size, plan_for_quota, quota_of
 

@@ -29,7 +29,7 @@ from revoir.home.watching import Handover, missing_login, read_watch_settings
 from revoir.model.errors import RevoirError, fault_in
 from revoir.model.moments import END, Moment, now
 from revoir.model.rule_events import WHOLE_RULE, Change, Event, Fault, oldest_since
-from revoir.model.units.durations import parse_milliseconds
+from revoir.model.units import parse_milliseconds
 from revoir.protocol.calls import Job
 from revoir.system.files import state_of
 

@@ -6,8 +6,7 @@ from enum import StrEnum
 from revoir.model.errors import BadInputError
 from revoir.model.moments import BEGINNING, END
 from revoir.model.moments.readings import TimeKind, TimeReading, ambiguous
-from revoir.model.units.durations import length_in
-from revoir.model.units.numerals import plainly_spelled
+from revoir.model.units import length_in, plainly_spelled
 
 AGO = "(?:ago|back|old)"
 _UP_TO_NOW = r"last (?:\d|half|hour|day|minute)|the (?:last|past|weekend)|past "

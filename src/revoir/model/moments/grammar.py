@@ -13,8 +13,7 @@ from revoir.model.moments.ends import End, latest_begun, read_ends
 from revoir.model.moments.phrases import DatePhrase, read_phrase
 from revoir.model.moments.readings import NoMomentError, TimeKind, TimeReading, ambiguous, no_moment
 from revoir.model.moments.standalone import WITHOUT_YEAR, read_period
-from revoir.model.units.durations import length_in
-from revoir.model.units.numerals import NUMBER, plainly_spelled
+from revoir.model.units import NUMBER, length_in, plainly_spelled
 
 _TO = r" (?:up to|up until|to|until|till?|through|thru) | ?(?:\.{2,3}|->|→|~|〜) ?| -{1,2} |/(?=\d{4}-\d\d-)"
 _AND_BEFORE = r",? and until |(?<!\bday),? (?:and |but )?before "  # But not in `the day before yesterday`.

@@ -5,7 +5,7 @@ import re
 from revoir.model.errors import BadInputError
 from revoir.model.moments import BEGINNING, END, Clock, Moment, describe_range, local_day, now
 from revoir.model.moments.readings import TimeKind, TimeReading, ambiguous, is_time_of_day, refuse_minutes_as_months
-from revoir.model.units.numerals import plainly_spelled
+from revoir.model.units import plainly_spelled
 
 
 def read(text: str, current: int, *, as_range: bool = False) -> TimeReading:

@@ -9,7 +9,7 @@ from dateutil.relativedelta import relativedelta
 from revoir.model.moments import HOUR, MINUTE, SECOND, from_datetime, local_day, parse_http_date, to_datetime
 from revoir.model.moments.bounds import AGO
 from revoir.model.moments.readings import TimeKind, TimeReading, ambiguous, refuse_time_as_year
-from revoir.model.units.durations import Length, length_in
+from revoir.model.units import Length, length_in
 
 SHIFTS = {"last": -1, "previous": -1, "this": 0, "current": 0, "next": 1}
 SHIFT = f"({'|'.join(SHIFTS)})"

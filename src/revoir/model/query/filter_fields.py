@@ -8,9 +8,7 @@ from revoir.model.errors import BadInputError
 from revoir.model.moments import BEGINNING, END, now
 from revoir.model.moments.parsing import parse_period, read
 from revoir.model.moments.readings import TimeKind, ambiguous, refuse_minutes_as_months
-from revoir.model.units.durations import parse_milliseconds
-from revoir.model.units.numerals import NUMBER, parse_decimal, plainly_spelled
-from revoir.model.units.sizes import parse_size
+from revoir.model.units import NUMBER, parse_decimal, parse_milliseconds, parse_size, plainly_spelled
 
 
 class Type(Enum):

@@ -15,8 +15,7 @@ from revoir.model.moments import BEGINNING, END, describe_instant, describe_rang
 from revoir.model.moments.bounds import BOUND_WORDS, bound_of
 from revoir.model.query.filter_fields import FIELDS, TESTS, FilterField, Operator, Type, span_of
 from revoir.model.text import printable, well_formed
-from revoir.model.units.durations import describe_duration
-from revoir.model.units.sizes import exact_size
+from revoir.model.units import describe_duration, exact_size
 
 _NEGATED = {"contains": "does not contain", "starts with": "does not start with", "ends with": "does not end with"}
 

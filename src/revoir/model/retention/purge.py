@@ -14,8 +14,7 @@ from revoir.model.errors import BadInputError
 from revoir.model.moments import DAY
 from revoir.model.packed import PackedList
 from revoir.model.text import human_size
-from revoir.model.units.numerals import NUMBER, parse_decimal, plainly_spelled
-from revoir.model.units.sizes import parse_size
+from revoir.model.units import NUMBER, parse_decimal, parse_size, plainly_spelled
 
 _SORTED_AT_ONCE = 4096
 _PERCENTAGE = re.compile(rf"({NUMBER}) ?(?:%|per ?cent)(?: of (?:the )?disk)?")

@@ -11,8 +11,7 @@ from revoir.model.addresses.urls import lookup_key, site_of, typed_url
 from revoir.model.errors import BadInputError
 from revoir.model.moments import DAY, END, HOUR
 from revoir.model.moments.readings import MINUTES_OR_MONTHS, refuse_minutes_as_months
-from revoir.model.units.durations import describe_duration, parse_milliseconds
-from revoir.model.units.numerals import plainly_spelled
+from revoir.model.units import describe_duration, parse_milliseconds, plainly_spelled
 
 DEFAULT_POLICY = "all of today, hourly for 7 days, daily"
 _STEPS = {"all": 0, "everything": 0, "hourly": HOUR, "daily": DAY, "weekly": 7 * DAY, "monthly": 30 * DAY}

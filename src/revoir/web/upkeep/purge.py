@@ -9,7 +9,7 @@ from revoir.model.moments import exact_stamp, now
 from revoir.model.query.filters import describe_filter, parse_filter
 from revoir.model.retention.purge import describe_choice
 from revoir.model.text import counted
-from revoir.model.units.sizes import exact_size
+from revoir.model.units import exact_size
 from revoir.web.forms import Form, form_view
 from revoir.web.reader import Reader
 from revoir.web.responses import notice, render, view

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from enum import Enum
 
 from revoir.home.settings import Settings
-from revoir.model.units.sizes import exact_size
+from revoir.model.units import exact_size
 from revoir.web.forms import StaleFormError
 
 

@@ -1,15 +1,62 @@
-"""Lengths of time as people type them."""
+"""Numbers, sizes and lengths of time as people type them."""
 
 import re
+import unicodedata
 from decimal import Decimal
 from typing import NamedTuple
 
 from revoir.model.errors import BadInputError
-from revoir.model.text import counted
-from revoir.model.units.numerals import NUMBER, parse_decimal, plainly_spelled
+from revoir.model.text import counted, human_size
+
+_GROUPED = r"[1-9]\d{0,2}(?:[, ]\d{3}){1,5}(?:\.\d{1,9})?"
+NUMBER = rf"(?:{_GROUPED}|\d{{1,18}}(?:[.,]\d{{1,9}})?|\.\d{{1,9}})(?!\d)"
+
+_ONES = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+_TEENS = ("ten", "eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen")
+_TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
+_VALUES = {word: value for value, word in enumerate(_ONES + _TEENS, 1)} | {
+    word: 10 * tens for tens, word in enumerate(_TENS, 2)
+}
+_IN_WORDS = rf"\b(?:({'|'.join(_TENS)})[ -]({'|'.join(_ONES)})|({'|'.join(_VALUES)}))\b"
+
+_DECIMAL = "k(?:ilo)?|m(?:ega?)?|g(?:iga?)?|t(?:era)?"
+_BINARY = "ki(?:bi)?|mi|mebi|gi(?:bi)?|ti|tebi"
+_SIZE = rf"({NUMBER}) ?(?:(?:({_DECIMAL})|({_BINARY}))(?:[bos]|bs| ?bytes?)?|b|bytes?)?"
 
 _DAY = 86_400_000
 _DAYS_IN_MONTH, _DAYS_IN_YEAR = 30, 365
+
+
+def plainly_spelled(text: str) -> str:
+    """Lower case, single spaces, one kind of dash and of apostrophe, and numbers in digits."""
+    plain = unicodedata.normalize("NFKC", text).lower()
+    plain = re.sub("[\u200b-\u200f\u202a-\u202e\ufeff]", "", plain)  # Invisible; they come with pasted dates.
+    plain = re.sub("[‘’]", "'", re.sub("[\u2010-\u2015\u2212]", "-", " ".join(plain.split())))
+    return re.sub(_IN_WORDS, lambda words: str(sum(_VALUES[word] for word in words.groups() if word)), plain)
+
+
+def parse_decimal(number: str, *, is_whole: bool = False) -> Decimal:
+    """What `NUMBER` matched. `1,500` is a thousand and a half only of something that `is_whole`, such as bytes."""
+    if not re.fullmatch(_GROUPED, number):
+        return Decimal(number.replace(",", "."))
+    if not is_whole and re.fullmatch(r"\d+,\d+", number):
+        raise BadInputError(f"{number!r} is ambiguous. Write {number.replace(',', '')} or {number.replace(',', '.')}.")
+    return Decimal(re.sub("[, ]", "", number))
+
+
+def parse_size(text: str) -> int:
+    """`1.5 MB` is 1,500,000 bytes; `1.5 MiB` is 1,572,864."""
+    found = re.fullmatch(_SIZE, plainly_spelled(text))
+    if not found:
+        raise BadInputError(f"{text!r} is not a size. Write it like 500 kB, 1.5 GB or 2 GiB.")
+    number, decimal, binary = found.groups()
+    unit = (1024 if binary else 1000) ** " kmgt".index((decimal or binary or " ")[0])
+    return min(int(parse_decimal(number, is_whole=unit == 1) * unit), 2**62)
+
+
+def exact_size(size: int) -> str:
+    """Text that reads back as just that size."""
+    return human_size(size) if parse_size(human_size(size)) == size else f"{size} B"
 
 
 class Length(NamedTuple):

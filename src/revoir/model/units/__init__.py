@@ -1,1 +1,0 @@
-"""Numbers, sizes and durations as people type them."""
