@@ -5,7 +5,7 @@ import os
 from itertools import chain
 
 from revoir.browser import relay
-from revoir.browser.process import _start_relay
+from revoir.browser.launch import _start_relay
 
 
 def messages(reader):

@@ -81,8 +81,13 @@ class Annotations:
     def mutes_for(self, page_id: int) -> list[Mute]:
         """The page's own, and those for its whole site."""
         sql = """SELECT page_id, place, is_site_wide FROM mutes CROSS JOIN pages ON pages.id = page_id
-            WHERE page_id = ?1 OR (is_site_wide AND site = (SELECT site FROM pages WHERE id = ?1))"""
+            WHERE page_id = ?1 OR (is_site_wide AND site = (SELECT site FROM pages WHERE id = ?1)) ORDER BY 1, 2"""
         return [Mute(owner, place, bool(is_site_wide)) for owner, place, is_site_wide in self._db.run(sql, (page_id,))]
+
+    def note_time_and_mutes(self, page_id: int) -> tuple[int, tuple[tuple[str, bool], ...]]:
+        """For a merge: when the note changed, and each place muted on this page with whether that is site-wide."""
+        changed = self._db.value("SELECT changed FROM notes WHERE page_id = ?", (page_id,)) or 0
+        return changed, tuple(mute[1:] for mute in self.mutes_for(page_id) if mute.page_id == page_id)
 
     def muted_places(self, page_id: int) -> set[str]:
         return {mute.place for mute in self.mutes_for(page_id)}

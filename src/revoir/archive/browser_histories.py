@@ -1,9 +1,23 @@
-"""The visits in the history databases of Chrome, Firefox and Safari."""
+"""The visits in the history databases of Chrome, Firefox and Safari, which may be locked and being written to.
 
+The files are copied into memory, where SQLite applies the WAL or rolls back the journal. The originals are only read,
+no lock is taken, and nothing reaches the disk.
+"""
+
+import os
+import shutil
 from collections.abc import Iterator
-from typing import NamedTuple
+from contextlib import closing, contextmanager, suppress
+from io import BytesIO
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
 
 import apsw
+
+from revoir.archive.db.overlay import Overlay, files_of
+from revoir.model import limits
+from revoir.model.errors import BadInputError, LimitError
+from revoir.system.files import state_of
 
 # Chrome counts microseconds from 1601. The low byte of `transition` is 3 or 4 in a frame; its top two bits mark a
 # visit that a redirect led to.
@@ -32,6 +46,7 @@ _SAFARI = """
         redirect_destination IS NULL
     FROM history_visits AS visit JOIN history_items ON history_items.id = history_item
 """
+_TRIES = 20
 
 
 class HistoryVisit(NamedTuple):
@@ -69,5 +84,40 @@ def history_visits(connection: apsw.Connection) -> Iterator[HistoryVisit] | None
     )
 
 
+@contextmanager
+def opened_copy(file: BinaryIO, path: Path | None) -> Iterator[apsw.Connection]:
+    """With `path`, the WAL or journal beside it counts too. Damage met in the block is a BadInputError."""
+    copies = _steady_copy(path) if path else {"": _in_memory(file)}
+    try:
+        with closing(Overlay(copies)) as overlay, closing(overlay.connect()) as connection:
+            # Exclusive mode keeps the WAL's index in memory.
+            connection.execute("PRAGMA locking_mode = EXCLUSIVE; PRAGMA temp_store = MEMORY").fetchall()
+            connection.execute("PRAGMA trusted_schema = OFF")
+            yield connection
+    except (apsw.Error, UnicodeDecodeError) as error:
+        raise BadInputError(f"the database is cut short or corrupt ({error}).") from None
+
+
 def _columns(connection: apsw.Connection, table: str) -> set[str]:
     return {name for (name,) in connection.execute("SELECT name FROM pragma_table_info(?)", (table,))}
+
+
+def _steady_copy(path: Path) -> dict[str, BytesIO]:
+    for _ in range(_TRIES):
+        files, copies = files_of(path), {}
+        before = list(map(state_of, files.values()))
+        with suppress(FileNotFoundError):  # A transaction has just ended.
+            for suffix, original in files.items():
+                with original.open("rb") as file:
+                    copies[suffix] = _in_memory(file)
+            if files_of(path) == files and list(map(state_of, files.values())) == before:
+                return copies
+    raise BadInputError("the browser keeps writing to it. Try again in a moment.")
+
+
+def _in_memory(file: BinaryIO) -> BytesIO:
+    if file.seek(0, os.SEEK_END) > limits.HISTORY_BYTES:
+        raise LimitError(f"it is over the limit of {limits.HISTORY_BYTES // limits.GIB} GiB for a browser's history.")
+    file.seek(0)
+    shutil.copyfileobj(file, copy := BytesIO())
+    return copy

@@ -98,10 +98,8 @@ class Relay:
     def _let_go_on(self, message: bytes) -> None:
         if message.startswith(b'{"method":"Target.attachedToTarget"'):
             attached = parsed(message)["params"]
-            session_id, steps = (
-                attached["sessionId"],
-                self._settings.preparation.get(attached["targetInfo"]["type"], ()),
-            )
+            session_id = attached["sessionId"]
+            steps = self._settings.preparation.get(attached["targetInfo"]["type"], ())
             self._send(*(command(session_id, *step) for step in steps))
             if attached["waitingForDebugger"]:  # Revoir has a moment to add its own steps. Resuming twice does no harm.
                 resume = command(session_id, "Runtime.runIfWaitingForDebugger", {})

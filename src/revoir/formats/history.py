@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO
 
-from revoir.archive.browser_histories import HistoryVisit, history_visits
-from revoir.archive.foreign import opened_copy
+from revoir.archive.browser_histories import HistoryVisit, history_visits, opened_copy
 from revoir.formats.importing.files import UnknownFormatError
 from revoir.formats.importing.importer import Importer, derived_uid
 from revoir.model.addresses.urls import normalised

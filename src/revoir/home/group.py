@@ -79,11 +79,7 @@ def _path(home: Path) -> Path:
 def _read(path: Path, _state: object) -> Group:
     try:
         stored = json.loads(path.read_bytes())
-        return Group(
-            *(
-                frozenset(map(str, names))
-                for names in (stored["members"], stored["sites"], stored.get("in_plain_text", ()))
-            )
-        )
+        lists = stored["members"], stored["sites"], stored.get("in_plain_text", ())
+        return Group(*(frozenset(map(str, names)) for names in lists))
     except (ValueError, LookupError, TypeError):
         raise RevoirError(f"{path} is damaged. Delete it, then join and list the sites again.") from None

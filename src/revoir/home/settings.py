@@ -3,7 +3,8 @@
 import tomllib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
-from functools import cached_property
+from enum import StrEnum
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -153,11 +154,11 @@ def _person(value: object) -> str:
     return name
 
 
-def _clock(value: object) -> Clock:
+def _choice(choices: type[StrEnum], value: object) -> StrEnum:
     try:
-        return Clock(str(value).strip().lower())
+        return choices(str(value).strip().lower())
     except ValueError:
-        raise BadInputError(f"expected seen or published, not {value!r}.") from None
+        raise BadInputError(f"expected {' or '.join(choices)}, not {value!r}.") from None
 
 
 def _scopes(value: object) -> tuple[str, ...]:
@@ -187,13 +188,6 @@ def _quota(value: object) -> str:
     return "none" if quota_bytes(str(value), disk_size=0) is None else str(value).strip()
 
 
-def _purge(value: object) -> Purge:
-    try:
-        return Purge(str(value).strip().lower())
-    except ValueError:
-        raise BadInputError(f"expected manual or automatic, not {value!r}.") from None
-
-
 def _weights(value: object) -> str:
     parse_weights(str(value))
     return str(value).strip()
@@ -204,16 +198,16 @@ def _thinning(value: object) -> tuple[str, ...]:
     return tuple({each.target: str(each) for each in map(parse_thinning, filter(str.strip, lines))}.values())
 
 
-_READERS = {
+_READERS: dict[str, Callable[[object], object]] = {
     "paused": _switch,
     "introduced": _switch,
     "person": _person,
-    "clock": _clock,
+    "clock": partial(_choice, Clock),
     "excluded": _scopes,
     "recorded_vaults": _vaults,
     "media_limits": _sizes_by_site,
     "quota": _quota,
-    "purge": _purge,
+    "purge": partial(_choice, Purge),
     "purge_weights": _weights,
     "thinning": _thinning,
 }

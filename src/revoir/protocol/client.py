@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from revoir.archive.crypto.encryption import unlock
-from revoir.archive.db.read_only import is_read_only
+from revoir.archive.db.presence import is_read_only
 from revoir.home.user import User
 from revoir.model.errors import ServiceError, UnwritableError
 from revoir.protocol.address import address_of, read_key, running_release

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from revoir.archive.archive import Archive
-from revoir.archive.read.links import first_visits
 from revoir.archive.read.stored_urls import stored_urls
 from revoir.model import limits
 from revoir.model.addresses.urls import lookup_key, page_url, without_fragment
@@ -93,7 +92,7 @@ class ReplayScope:
         stored = [stored_urls(archive, url)[-1] if "=" in url else archive.secrets.url(url) for url in urls]
         keys = [lookup_key(page_url(url)) for url in stored]
         documents = [without_fragment(key) for key in keys if "#" in key]
-        held = first_visits(archive, keys + documents, self.moment.until)
+        held = archive.visits.first_visits(keys + documents, self.moment.until)
         return {
             url: self._link_state(as_stored, key, held) for url, as_stored, key in zip(urls, stored, keys, strict=True)
         }

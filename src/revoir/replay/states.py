@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Self
 
+from revoir.archive.read.renderings import Renderings
 from revoir.archive.read.visits import Visits
-from revoir.archive.renderings.reading import Renderings
 from revoir.model import limits
 from revoir.model.moments import BEGINNING, END, SECOND, Clock, Moment, local_time, now, to_datetime
 from revoir.model.stored import StoredRendering, StoredVisit

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from revoir.archive.archive import Archive
 from revoir.archive.crypto.encryption import is_encrypted
 from revoir.archive.db.database import run_to_end
-from revoir.archive.read.contributions import contributed, deleted, no_longer_held
+from revoir.archive.read.copies import contributed, deleted, no_longer_held
 from revoir.archive.removal.forget import begin_forgetting, forgetting_steps
 from revoir.archive.removal.forget_plan import Matches, plan_forgetting
 from revoir.home.group import group_of, read_group, set_membership

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 from revoir.archive.annotations import Mute
 from revoir.archive.archive import Archive
-from revoir.archive.mutes import own_mutes
 from revoir.archive.removal.delete import delete_pages
 from revoir.home.user import User
 from revoir.model.annotations import PageMarks, merged_notes
@@ -205,7 +204,7 @@ def test_removed_tags_pins_and_mutes_stay_out_unless_restored(user, archive, tmp
     page, marks, place = page_id(archive, A), archive.annotations, "0" * 16
 
     def held():
-        return marks.of(page).pinned, marks.of(page).tags, own_mutes(archive.database, page)
+        return marks.of(page).pinned, marks.of(page).tags, marks.note_time_and_mutes(page)[1]
 
     marks.pin([page])
     marks.tag([page], ["divorce", "kept"])

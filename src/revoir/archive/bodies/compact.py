@@ -1,17 +1,22 @@
-"""Working through the queue of bodies to store more tightly. Only the swap of a frame takes the write lock."""
+"""Working through the queue of bodies to store more tightly. Only the swap of a frame takes the write lock.
+
+Each query for the older bodies that one may resemble reads a bounded number of rows, and none leaves the host.
+"""
 
 import hashlib
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
+from urllib.parse import urlsplit
 
 from revoir.archive.archive import Archive
-from revoir.archive.bodies.compact_candidates import candidates
 from revoir.archive.bodies.deltas import MAX_DEPTH, QUICK_LEVEL, Deltas, encode, encode_checked
-from revoir.archive.db.database import run_to_end
+from revoir.archive.db.database import Database, Row, run_to_end
 from revoir.archive.statistics.sums import catch_up_sums
 from revoir.model import limits
 from revoir.model.errors import DamageError, NotStoredError
+from revoir.model.http.body import CHUNK_BYTES
 
 _SIBLINGS_TRIED = 5
 _SIBLING_DEPTH = 8  # Leaves most of a chain for the page's own versions.
@@ -20,6 +25,35 @@ _SIBLING_CHAIN_TIMES = 3
 _QUICK_CHAIN_BYTES = 64 * limits.KIB
 _CLOSE_ENOUGH = 0.2  # Of the stored size. Past this, no other base is tried.
 _WORTH_A_BASE = 0.95
+_NEARBY = 16
+_USABLE = f"bodies.id < :body AND bodies.size <= {CHUNK_BYTES}"
+_EXCHANGE = """SELECT exchanges.id AS item, url, key, kind, seen, url_id AS owner
+    FROM exchanges JOIN urls ON urls.id = url_id WHERE body_id = ? LIMIT 1"""
+_RENDERING = """SELECT renderings.id, url, key, source_id, started, page_id FROM renderings
+    JOIN visits ON visits.id = visit_id JOIN pages ON pages.id = page_id WHERE body_id = ? LIMIT 1"""
+_EARLIER_ANSWERS = f"""SELECT bodies.id FROM (
+        SELECT body_id FROM exchanges WHERE url_id = :owner AND seen <= :time ORDER BY seen DESC LIMIT {_NEARBY})
+    CROSS JOIN bodies ON bodies.id = body_id WHERE {_USABLE} ORDER BY 1 DESC LIMIT 1"""
+_EARLIER_RENDERINGS = f"""SELECT bodies.id FROM (
+        SELECT id FROM visits WHERE page_id = :owner AND started <= :time ORDER BY started DESC LIMIT {_NEARBY}) AS v
+    CROSS JOIN bodies ON bodies.id = (SELECT body_id FROM renderings INDEXED BY renderings_by_visit
+        WHERE visit_id = v.id AND body_id < :body AND taken <= (SELECT taken FROM renderings WHERE id = :item)
+        ORDER BY taken DESC LIMIT 1)
+    WHERE {_USABLE} ORDER BY 1 DESC LIMIT 1"""
+_SOURCE = (
+    f"SELECT bodies.id FROM exchanges JOIN bodies ON bodies.id = body_id WHERE exchanges.id = :detail AND {_USABLE}"
+)
+_SIBLING_ANSWERS = f"""SELECT bodies.id, size, url FROM (
+        SELECT * FROM (SELECT id FROM exchanges WHERE id < :item ORDER BY id DESC LIMIT {_NEARBY * 4})
+        UNION SELECT (SELECT id FROM exchanges WHERE url_id = near.id ORDER BY seen LIMIT 1) FROM (
+            SELECT * FROM (SELECT id FROM urls WHERE key < :key ORDER BY key DESC LIMIT {_NEARBY})
+            UNION ALL SELECT * FROM (SELECT id FROM urls WHERE key >= :key ORDER BY key LIMIT {_NEARBY})) AS near
+    ) AS found CROSS JOIN exchanges ON exchanges.id = found.id CROSS JOIN urls ON urls.id = url_id
+    CROSS JOIN bodies ON bodies.id = body_id WHERE kind = :detail AND {_USABLE}"""
+_SIBLING_RENDERINGS = f"""SELECT bodies.id, size, url FROM (
+        SELECT visit_id, body_id FROM renderings WHERE id < :item ORDER BY id DESC LIMIT {_NEARBY * 4})
+    CROSS JOIN visits ON visits.id = visit_id CROSS JOIN pages ON pages.id = page_id
+    CROSS JOIN bodies ON bodies.id = body_id WHERE {_USABLE}"""
 
 
 def compact(archive: Archive) -> None:
@@ -63,7 +97,7 @@ class Compactor:
         return encode_checked(data, best), best_id
 
     def _bases(self, body_id: int, size: int) -> Iterator[int]:
-        own, siblings = candidates(self._db, body_id, size)
+        own, siblings = _candidates(self._db, body_id, size)
         height = self._deltas.height(body_id)
         for base_id in own:
             # When a chain is full, a new one branches off near its start.
@@ -86,3 +120,26 @@ class Compactor:
             stored_size = self._db.value("SELECT stored_size FROM bodies WHERE id = ?", (body_id,))
             if is_ours and frame is not None and len(frame) < stored_size:
                 self._deltas.replace(body_id, frame, base_id)
+
+
+def _candidates(db: Database, body_id: int, size: int) -> tuple[list[int], list[int]]:
+    """The URL's previous body (for a rendering, also its source); and its siblings, the likeliest first."""
+    if use := db.row(_EXCHANGE, (body_id,)):
+        return _search(db, body_id, size, use, [_EARLIER_ANSWERS], _SIBLING_ANSWERS)
+    if use := db.row(_RENDERING, (body_id,)):
+        return _search(db, body_id, size, use, [_EARLIER_RENDERINGS, _SOURCE], _SIBLING_RENDERINGS)
+    return [], []
+
+
+def _search(
+    db: Database, body_id: int, size: int, use: Row, own_queries: list[str], sibling_query: str
+) -> tuple[list[int], list[int]]:
+    names = dict(zip(("item", "url", "key", "detail", "time", "owner"), use, strict=True), body=body_id)
+    own = [found for sql in own_queries for (found,) in db.run(sql, names)]
+    host = urlsplit(str(names["url"])).netloc
+    distances = {
+        found: abs(math.log((found_size + 1) / (2 * size)))  # A somewhat larger sibling has more to offer.
+        for found, found_size, url in db.run(sibling_query, names)
+        if found not in own and urlsplit(url).netloc == host
+    }
+    return own, sorted(distances, key=distances.__getitem__)

@@ -7,7 +7,7 @@ from functools import cache
 
 import apsw
 
-from revoir.archive.db.database import APPLICATION_ID, Row, create_schema
+from revoir.archive.db.database import APPLICATION_ID, create_schema
 from revoir.archive.db.migrations import FORMAT_VERSION, OLDEST_FORMAT, migrate_to
 from revoir.model.values import Kind, Role, Via
 
@@ -51,16 +51,16 @@ def statements(version: int) -> set[tuple[str, str]]:
 
 
 def _statements_of(connection: apsw.Connection) -> set[tuple[str, str]]:
-    return {(name, normalised(sql)) for name, sql in _run(connection, _STATEMENTS)}
+    return {(name, normalised(sql)) for name, sql in connection.execute(_STATEMENTS)}
 
 
 def faults(connection: apsw.Connection) -> Iterator[str]:
     """Of a file of any released format."""
     try:
         yield from _of_header_and_schema(connection)
-        for (finding,) in _run(connection, "PRAGMA integrity_check(10)"):
+        for (finding,) in connection.execute("PRAGMA integrity_check(10)").fetchall():
             if finding != "ok":
-                yield finding.removeprefix("*** in database main ***\n").partition("\n")[0]
+                yield str(finding).removeprefix("*** in database main ***\n").partition("\n")[0]
         yield from _of_rows(connection)
     except (apsw.CorruptError, apsw.NotADBError, apsw.SQLError, apsw.TooBigError, apsw.FormatError) as error:
         yield str(error)
@@ -77,7 +77,7 @@ def _of_header_and_schema(connection: apsw.Connection) -> Iterator[str]:
         yield "its header has been altered"
     expected, found = statements(version), _statements_of(connection)
     lacking = {name for name, _ in expected} - {name for name, _ in found & expected}
-    if _run(connection, "SELECT 1 FROM sqlite_schema WHERE name = 'old_chunks'"):
+    if connection.execute("SELECT 1 FROM sqlite_schema WHERE name = 'old_chunks'").get:
         lacking.discard("chunks")
     if lacking:
         yield f"the schema of {', '.join(sorted(lacking))} has been altered"
@@ -85,17 +85,13 @@ def _of_header_and_schema(connection: apsw.Connection) -> Iterator[str]:
 
 def _of_rows(connection: apsw.Connection) -> Iterator[str]:
     sql = 'SELECT "table", parent, count(*) FROM pragma_foreign_key_check GROUP BY 1, 2'
-    for table, parent, count in _run(connection, sql):
+    for table, parent, count in connection.execute(sql).fetchall():
         yield f"{count:,} in {table} refer to {parent} that are gone"
-    for table, columns in _run(connection, _TEXT_COLUMNS):
+    for table, columns in connection.execute(_TEXT_COLUMNS).fetchall():
         for _ in connection.execute(f"SELECT {columns} FROM {table}"):  # Fetching a text decodes it.
             pass
     for column, known in KNOWN_VALUES.items():
-        if {value for (value,) in _run(connection, f"SELECT DISTINCT {column} FROM {column.split('.')[0]}")} - known:
+        if {value for (value,) in connection.execute(f"SELECT DISTINCT {column} FROM {column.split('.')[0]}")} - known:
             yield f"a value of {column} has been altered"
-    if not _run(connection, "SELECT 1 FROM meta WHERE name = 'digest_key' AND typeof(value) = 'blob'"):
+    if not connection.execute("SELECT 1 FROM meta WHERE name = 'digest_key' AND typeof(value) = 'blob'").get:
         yield "the key for digests is gone"
-
-
-def _run(connection: apsw.Connection, sql: str) -> list[Row]:
-    return connection.execute(sql).fetchall()

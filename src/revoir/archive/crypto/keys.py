@@ -14,12 +14,15 @@ from typing import Self
 
 import apsw
 
-from revoir.archive.db import read_only
+from revoir.archive.db.presence import is_read_only
+from revoir.system.files import SQLITE_VFS_WITHOUT_LOCKS
 
 CIPHER = "chacha20"  # With a Poly1305 tag on every page.
 _TAG = b"Rvk1"
 _SIGNATURE = b"SQLite format 3\0"
 _SALT_BYTES = 16
+_WITHOUT_LOCKS = f"multipleciphers-{SQLITE_VFS_WITHOUT_LOCKS}"
+_READ_ONLY = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
 
 
 @dataclass(frozen=True)
@@ -49,8 +52,8 @@ def connect(
     path: Path, key: Key | None, flags: int = apsw.SQLITE_OPEN_READWRITE, *, is_checked: bool = True
 ) -> apsw.Connection:
     """Unless `is_checked`, an encrypted page that has been altered is read all the same."""
-    if read_only.is_read_only(path):
-        connection, locking_mode = read_only.connect(path)
+    if is_read_only(path):
+        connection, locking_mode = _connect_read_only(path)
     else:
         connection, locking_mode = apsw.Connection(str(path), flags=flags), "NORMAL"
     give_key(connection, key, is_checked=is_checked)
@@ -103,3 +106,15 @@ def _derive(passphrase: str, salt: bytes) -> bytes:
 
     argon = Argon2id(salt=salt, length=32, iterations=3, lanes=4, memory_cost=64 * 1024)  # In KiB.
     return argon.derive(normalised(passphrase).encode("utf-8", "surrogatepass"))
+
+
+def _connect_read_only(path: Path) -> tuple[apsw.Connection, str]:
+    """SQLite would otherwise make files beside it. Also gives the locking mode, which is to be set after the key."""
+    real = path.resolve()
+    has_log, has_log_index = (real.with_name(real.name + suffix).exists() for suffix in ("-wal", "-shm"))
+    if not has_log:
+        return apsw.Connection(f"{real.as_uri()}?immutable=1", _READ_ONLY), "NORMAL"
+    if has_log_index:  # Someone else may be writing it, and SQLite keeps in step with them.
+        return apsw.Connection(str(real), _READ_ONLY), "NORMAL"
+    # The log holds the latest pages. In this mode SQLite builds its index in memory.
+    return apsw.Connection(str(real), _READ_ONLY, _WITHOUT_LOCKS), "EXCLUSIVE"

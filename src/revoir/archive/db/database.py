@@ -19,8 +19,8 @@ from revoir.archive.crypto.passphrase import find_key
 from revoir.archive.db import presence, use_lock
 from revoir.archive.db.conditions import add_functions
 from revoir.archive.db.migrations import FORMAT_VERSION, OLDEST_FORMAT, migrate_to
-from revoir.archive.db.migrations.overlay import Overlay
-from revoir.archive.db.read_only import is_read_only
+from revoir.archive.db.overlay import Overlay, files_of
+from revoir.archive.db.presence import is_read_only
 from revoir.archive.db.reserve import OPENING_BYTES, Reserve
 from revoir.archive.db.write_lock import LOCKED, write_lock_of
 from revoir.model import limits
@@ -231,7 +231,8 @@ class Database:
     def _open_overlay(self) -> None:
         self.connection.close()
         del self._local.connection
-        self._overlay = self._held.enter_context(closing(Overlay(self.path)))
+        originals = {suffix: file.open("rb") for suffix, file in files_of(self.path).items()}
+        self._overlay = self._held.enter_context(closing(Overlay(originals)))
         with closing(self._overlay.connect()) as first:
             give_key(first, self.key)
             # This takes in the WAL, which connections could otherwise share only through a real file.
@@ -294,3 +295,17 @@ def explained(path: Path, error: Exception) -> Exception:
         case apsw.ReadOnlyError() | apsw.CantOpenError() | apsw.IOError() | apsw.PermissionsError():
             return ArchiveError(f"cannot write to {path}: {error}.")
     return error
+
+
+def is_listed(table: str, column: str, index: str) -> str:
+    """The last column of a query for `witnessed`."""
+    return f"""EXISTS (SELECT 1 FROM {table} AS listed INDEXED BY {index}
+        WHERE listed.{column} = {table}.{column} AND listed.id = {table}.id)"""
+
+
+def witnessed(db: Database, sql: str, bindings: Bindings) -> list[Row]:
+    """An index vouches for each row. One that was altered on the disk could name another page's content."""
+    rows = db.run(sql, bindings)
+    if not all(row[-1] for row in rows):
+        raise FileDamageError(f"{db.path} is damaged (a row has been altered). Run `revoir verify --repair`.")
+    return [row[:-1] for row in rows]

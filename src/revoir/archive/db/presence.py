@@ -1,9 +1,10 @@
-"""Telling a home that never had an archive from one that has lost it.
+"""What is at an archive's path: nothing yet, nothing any more, or a file that can only be read, such as a backup.
 
 A mark beside the archive's folder says that there was one. It also repeats an encrypted archive's salt, which is no
 secret, and without which a file whose start is overwritten could never be decrypted.
 """
 
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -49,3 +50,7 @@ def marked_salt(path: Path) -> bytes | None:
     with suppress(FileNotFoundError):
         return _mark_of(path).read_bytes() or None
     return None
+
+
+def is_read_only(path: Path) -> bool:
+    return path.exists() and not (os.access(path, os.W_OK) and os.access(path.resolve().parent, os.W_OK))

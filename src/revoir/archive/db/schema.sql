@@ -1,5 +1,6 @@
 -- Times are microseconds since 1970, in UTC. docs/reference/archive.md gives the write order.
 
+-- The key for digests, the counts of deletions whose traces are still to be removed, and a salvage's note to the user.
 CREATE TABLE meta (name TEXT PRIMARY KEY, value ANY NOT NULL) STRICT, WITHOUT ROWID;
 
 -- The version of the method behind each kind of stored guess: see heuristics.py.
@@ -20,6 +21,7 @@ CREATE TABLE bodies (
 ) STRICT;
 CREATE INDEX bodies_by_base ON bodies (base_id) WHERE base_id IS NOT NULL;
 
+-- While a forget moves its rows, this is a view of `old_chunks` and `new_chunks`: see removal/scrub.sql.
 CREATE TABLE chunks (
     body_id  INTEGER NOT NULL REFERENCES bodies ON DELETE CASCADE,
     position INTEGER NOT NULL,
@@ -37,6 +39,7 @@ CREATE TABLE urls (
 ) STRICT;
 CREATE INDEX urls_by_key ON urls (key);
 
+-- `headers` is JSON, compressed against a fixed sample: see bodies/packed_headers.py.
 CREATE TABLE exchanges (
     id             INTEGER PRIMARY KEY AUTOINCREMENT,
     url_id         INTEGER NOT NULL REFERENCES urls,
@@ -285,6 +288,7 @@ CREATE TRIGGER judge_deleted_rendering AFTER DELETE ON renderings
     BEGIN UPDATE visits SET outcome = NULL WHERE id = old.visit_id; END;
 
 -- Derived: whether a page's time line holds a change. A page has no row until it has been compared.
+-- Its row goes whenever the page is written to.
 CREATE TABLE page_changes (
     page_id     INTEGER PRIMARY KEY REFERENCES pages ON DELETE CASCADE,
     has_changed INTEGER NOT NULL

@@ -10,7 +10,7 @@ from typing import Any
 
 from revoir.archive.archive import Archive
 from revoir.archive.fulltext.index import Place
-from revoir.archive.renderings.reading import shown_at_sql
+from revoir.archive.read.renderings import shown_at_sql
 from revoir.model.moments import BEGINNING, END, Clock, Moment, now
 from revoir.model.query.query_terms import is_unspaced, terms_of
 from revoir.model.query.search_query import Phrase, Query

@@ -1,12 +1,16 @@
-"""What another archive needs to merge a visit, beyond what showing it needs."""
+"""What passes between archives: what a merge needs to know of a visit, and what a member gave the common archive."""
 
 from revoir.archive.archive import Archive
 from revoir.archive.db.database import Database, Row
-from revoir.archive.mutes import own_mutes
 from revoir.archive.read.exchanges import COLUMNS, JOINS, exchange_from
+from revoir.archive.removal.tombstones import Span, Tombstones
 from revoir.model.redaction.stand_ins import REDACTED
 from revoir.model.stored import StoredBody, StoredExchange
 from revoir.model.values import Provenance
+
+_CONTRIBUTED = "SELECT visits.id, uid FROM visits JOIN provenances ON provenances.id = provenance_id WHERE person = ?"
+_URLS = """SELECT url FROM visits JOIN components ON visit_id = visits.id JOIN urls ON urls.id = url_id WHERE uid = ?1
+    UNION SELECT url FROM visits JOIN pages ON pages.id = page_id WHERE uid = ?1"""
 
 
 def revision_and_leader(archive: Archive, visit_id: int) -> tuple[int, bytes | None, int | None]:
@@ -29,12 +33,8 @@ def dropped_bodies(archive: Archive, visit_id: int) -> list[tuple[int, StoredBod
     return [(seen, StoredBody(*body)) for seen, *body in archive.database.run(sql, (visit_id,))]
 
 
-def note_changed(database: Database, page_id: int) -> int:
-    return database.value("SELECT changed FROM notes WHERE page_id = ?", (page_id,)) or 0
-
-
 def note_time_and_mutes(archive: Archive, page_id: int) -> tuple[int, tuple[tuple[str, bool], ...]]:
-    return note_changed(archive.database, page_id), own_mutes(archive.database, page_id)
+    return archive.annotations.note_time_and_mutes(page_id)
 
 
 def rename_person(database: Database, old: Provenance, person: str) -> None:
@@ -73,3 +73,32 @@ def exchanges_seen_at(archive: Archive, seen: int, method: str, like_url: str = 
 
 def last_exchange_id(archive: Archive) -> int:
     return archive.database.value("SELECT max(id) FROM exchanges") or 0
+
+
+def contributed(common: Archive, person: str) -> list[int]:
+    return [visit_id for visit_id, _ in common.database.rows(_CONTRIBUTED, (person,))]
+
+
+def no_longer_held(common: Archive, person: str, own: Archive) -> list[int]:
+    """Those of which the member's own archive, if it has them at all, lacks a URL or a span of time."""
+    visits, tombstones = common.database.run(_CONTRIBUTED, (person,)), Tombstones(own.database)
+    return [
+        visit_id
+        for visit_id, uid in visits
+        if not _urls(common, uid) <= _urls(own, uid)
+        or any(_has_exchange(common, visit_id, span) for span in tombstones.spans(uid))
+    ]
+
+
+def deleted(common: Archive, person: str, own: Archive) -> list[int]:
+    """Those that the member's own archive has deleted. This never takes one that is still on its way there."""
+    return [visit_id for visit_id, uid in common.database.run(_CONTRIBUTED, (person,)) if own.visits.was_deleted(uid)]
+
+
+def _has_exchange(archive: Archive, visit_id: int, span: Span) -> bool:
+    sql = "SELECT 1 FROM components JOIN exchanges ON id = exchange_id WHERE visit_id = ? AND seen BETWEEN ? AND ?"
+    return bool(archive.database.run(sql, (visit_id, *span)))
+
+
+def _urls(archive: Archive, uid: bytes) -> set[str]:
+    return {url for (url,) in archive.database.rows(_URLS, (uid,))}

@@ -1,13 +1,14 @@
 """Reading visits, and what belongs to one."""
 
+import json
+
 from revoir.archive.bodies.store import Bodies
-from revoir.archive.db.database import Bindings, Database, Row
-from revoir.archive.db.witness import is_listed, witnessed
+from revoir.archive.db.database import Bindings, Database, Row, is_listed, witnessed
 from revoir.archive.read import exchanges
-from revoir.archive.renderings.reading import Renderings
+from revoir.archive.read.renderings import Renderings
 from revoir.archive.write.counting import IS_VISIT
 from revoir.model.gaps import stored_gap
-from revoir.model.moments import BEGINNING, Clock, Moment
+from revoir.model.moments import BEGINNING, END, Clock, Moment
 from revoir.model.outcomes import Outcome
 from revoir.model.stored import Component, StoredExchange, StoredRendering, StoredVisit, problem
 from revoir.model.values import DroppedText, Kind, Provenance, Role, Via, Window
@@ -22,6 +23,19 @@ _SELECT = """SELECT visits.id, visits.uid, visits.page_id, visits.version_id, pa
 BRINGS_CONTENT = "visits.via NOT IN ('history', 'bookmark')"
 IS_COPY = "visits.version_id NOT NULL"
 _RANK = "CASE visits.outcome {} END".format(" ".join(f"WHEN '{one}' THEN {one.rank}" for one in Outcome))
+# For marking all of a document's links at once.
+_FIRST_VISITS = f"""WITH firsts AS MATERIALIZED (
+        SELECT wanted.value AS key, (
+            SELECT min((SELECT started FROM visits WHERE page_id = pages.id AND {IS_COPY} ORDER BY started))
+            FROM pages WHERE pages.key = wanted.value
+        ) AS started FROM json_each(?1) AS wanted
+    ), found AS (
+        SELECT key, started, CASE WHEN started <= ?2 THEN 0 ELSE EXISTS (
+            SELECT 1 FROM urls JOIN exchanges ON url_id = urls.id
+            WHERE urls.key = firsts.key AND seen <= coalesce(started, {END}) AND status BETWEEN 301 AND 308
+        ) END AS redirected FROM firsts
+    )
+    SELECT json_group_object(key, json_array(started, redirected)) FROM found WHERE started NOT NULL OR redirected"""
 
 
 def _visit(row: Row) -> StoredVisit:
@@ -82,6 +96,14 @@ class Visits:
         """Here and in `as_of`, visits from a browser's history or bookmarks do not count."""
         counted = IS_COPY if copies_only else BRINGS_CONTENT
         return self._one(f"visits.page_id = ? AND {counted} ORDER BY visits.started, visits.id", (page_id,))
+
+    def first_visits(self, keys: list[str], until: int) -> dict[str, tuple[int | None, bool]]:
+        """By look-up key: when the page was first stored and, unless that was by `until`, whether it redirected before.
+
+        Others are left out.
+        """
+        found = json.loads(self._db.value(_FIRST_VISITS, (json.dumps(keys), until)))
+        return {key: (started, bool(redirected)) for key, (started, redirected) in found.items()}
 
     def without_content(self, page_id: int, moment: Moment) -> StoredVisit | None:
         """The latest visit from a browser's history or bookmarks, up to a moment."""

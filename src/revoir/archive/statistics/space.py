@@ -6,8 +6,7 @@ from datetime import date
 
 from revoir.archive.archive import Archive
 from revoir.archive.removal.purge import used_bytes
-from revoir.archive.statistics.shares import Amounts
-from revoir.archive.statistics.sums import current_sums
+from revoir.archive.statistics.sums import Amounts, current_sums
 from revoir.archive.statistics.totals import Totals, totals_from
 from revoir.model.moments import local_day
 from revoir.model.retention.growth import Projection, project

@@ -12,16 +12,39 @@ A reader corrects the sums for those bodies, and writes nothing. Catching up onl
 """
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
+from typing import NamedTuple
 
 from revoir.archive.archive import Archive
-from revoir.archive.db.database import Database, run_to_end
+from revoir.archive.db.database import Bindings, Database, run_to_end
 from revoir.archive.read.exchanges import LOOSE
-from revoir.archive.statistics.shares import SHARED, Amounts, Share, present_shares
+from revoir.archive.statistics.activity import QUARTER
 from revoir.model.errors import ArchiveBusyError, UnwritableError
 
+# No site has a space in its name.
+SHARED = "shared by sites"
+_NO_PAGE = "of no page"
+
+Amounts = Counter[tuple[str, str | int]]  # By the kind and key of the table `sums`.
+
+_FIRST_EXCHANGE = "FROM exchanges WHERE body_id = bodies.id ORDER BY seen, kind LIMIT 1"
+_FACTS = f"""SELECT id, size, stored_size, added,
+    (SELECT iif(EXISTS (
+            SELECT 1 FROM page_bodies AS later CROSS JOIN pages AS other ON other.id = later.page_id
+            WHERE later.body_id = bodies.id AND later.page_id > pages.id AND other.site != pages.site
+        ), '{SHARED}', site)
+        FROM page_bodies CROSS JOIN pages ON pages.id = page_id WHERE body_id = bodies.id ORDER BY page_id LIMIT 1),
+    (SELECT seen {_FIRST_EXCHANGE}), (SELECT kind {_FIRST_EXCHANGE}),
+    EXISTS (SELECT 1 FROM renderings WHERE body_id = bodies.id)
+        OR EXISTS (SELECT 1 FROM renderings WHERE thumbnail_id = bodies.id)
+        OR EXISTS (SELECT 1 FROM dropped_text WHERE body_id = bodies.id)
+    FROM bodies"""
+_OTHER_USES = """SELECT taken, 'rendering' FROM renderings WHERE body_id = ?1
+    UNION ALL SELECT taken, 'thumbnail' FROM renderings WHERE thumbnail_id = ?1
+    UNION ALL SELECT seen, 'dropped text' FROM dropped_text WHERE body_id = ?1"""
 _EXCHANGES_AT_ONCE = 5000
 _BODIES_AT_ONCE = 1000
 _PAGES_AT_ONCE = 200
@@ -44,6 +67,28 @@ _EXCHANGE_TOTALS = """SELECT count(*), coalesce(sum(size), 0)
 _SUMS = "SELECT kind, key, amount FROM sums"
 _BACKLOG = """SELECT coalesce((SELECT max(id) FROM exchanges), 0) - last_exchange
     + (SELECT count(*) FROM (SELECT 1 FROM share_queue LIMIT ?)) FROM summed"""
+
+
+class Share(NamedTuple):
+    """A body has the time and type of its first use. The time it was added would date all of an import to one day."""
+
+    body_id: int
+    site: str
+    time: int
+    type: str | None
+    size: int
+    stored_size: int
+    other_uses: int
+
+    def add_to(self, amounts: Amounts, sign: int = 1) -> None:
+        stored_size = sign * self.stored_size
+        amounts["total", "bodies"] += sign
+        amounts["total", "distinct_bytes"] += sign * self.size
+        amounts["total", "logical_bytes"] += sign * self.size * self.other_uses
+        amounts["total", "stored_body_bytes"] += stored_size
+        amounts["site", self.site] += stored_size
+        amounts["type", self.type or "other"] += stored_size
+        amounts["quarter", self.time - self.time % QUARTER] += stored_size
 
 
 def current_sums(db: Database) -> Amounts:
@@ -73,7 +118,7 @@ def _recounted(db: Database) -> Iterator[tuple[object, int]]:
     """In parts, so a name may come more than once."""
     amounts = Amounts()
     _add_exchanges(db, amounts, _EXCHANGE_TOTALS)
-    for share in present_shares(db):
+    for share in _present_shares(db):
         share.add_to(amounts)
         if len(amounts) > _BODIES_AT_ONCE:
             yield from amounts.items()
@@ -118,6 +163,15 @@ def reset_sums(db: Database) -> None:
     with db.transaction():
         db.run("DELETE FROM sums; DELETE FROM shares; DELETE FROM share_queue; DELETE FROM maybe_loose")
         db.run("DELETE FROM summed; INSERT INTO summed DEFAULT VALUES")
+
+
+def _present_shares(db: Database, condition: str = "1", bindings: Bindings = ()) -> Iterator[Share]:
+    """Worked out from what is recorded, for the bodies that meet the condition."""
+    for row in db.rows(f"{_FACTS} WHERE {condition}", bindings):
+        body_id, size, stored_size, added, site, seen, kind, has_other_uses = row
+        others = db.run(_OTHER_USES, (body_id,)) if has_other_uses else []
+        time, kind = min([*others, (seen, kind)] if kind else others, default=(added, None))
+        yield Share(body_id, _NO_PAGE if site is None else site, time, kind, size, stored_size, len(others))
 
 
 def _pass_exchanges(db: Database) -> Iterator[None]:
@@ -171,7 +225,7 @@ def _renew_shares(db: Database, chosen: tuple[str]) -> None:
     changes = Amounts()
     for row in db.run(f"DELETE FROM shares WHERE body_id {_CHOSEN} RETURNING *", chosen):
         Share(*row).add_to(changes, -1)
-    for share in list(present_shares(db, f"id {_CHOSEN}", chosen)):
+    for share in list(_present_shares(db, f"id {_CHOSEN}", chosen)):
         share.add_to(changes)
         db.run("INSERT INTO shares VALUES (?, ?, ?, ?, ?, ?, ?)", share)
     sql = "INSERT INTO sums VALUES (?, ?, ?3) ON CONFLICT DO UPDATE SET amount = amount + ?3 RETURNING amount"
@@ -184,7 +238,7 @@ def _renew_shares(db: Database, chosen: tuple[str]) -> None:
 def _correct(db: Database, amounts: Amounts, chosen: tuple[str]) -> None:
     for row in db.rows(f"SELECT * FROM shares WHERE body_id {_CHOSEN}", chosen):
         Share(*row).add_to(amounts, -1)
-    for share in present_shares(db, f"id {_CHOSEN}", chosen):
+    for share in _present_shares(db, f"id {_CHOSEN}", chosen):
         share.add_to(amounts)
 
 

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from revoir.archive.archive import Archive
-from revoir.archive.statistics.shares import Amounts
-from revoir.archive.statistics.sums import current_sums
+from revoir.archive.statistics.sums import Amounts, current_sums
 
 _COUNTS = """SELECT (SELECT count(*) FROM pages), (SELECT count(*) FROM versions),
     (SELECT coalesce(sum(visits), 0) FROM pages), (SELECT count(*) FROM renderings)"""

@@ -7,7 +7,6 @@ from revoir.archive.archive import Archive
 from revoir.archive.bodies.packed_headers import pack
 from revoir.archive.check.repair import rebuild_page
 from revoir.archive.db.database import run_to_end
-from revoir.archive.mutes import own_mutes
 from revoir.archive.removal.delete import INDEXED_SECRETS, deletions_to_clean_up, note_deletion
 from revoir.archive.removal.forget import scrub_index
 from revoir.archive.removal.scrub import release_space
@@ -161,8 +160,8 @@ class Replacer(Writer):
     def _join_pages(self, page_id: int, twin: int, url: str) -> None:
         """The page has been recorded since under its redacted address."""
         db, marks = self._db, self._archive.annotations.of(page_id)
-        changed = db.value("SELECT changed FROM notes WHERE page_id = ?", (page_id,)) or 0
-        Merger(self).merge_marks(url, marks.pinned, marks.tags, marks.note, changed, own_mutes(db, page_id))
+        changed, mutes = self._archive.annotations.note_time_and_mutes(page_id)
+        Merger(self).merge_marks(url, marks.pinned, marks.tags, marks.note, changed, mutes)
         db.run("UPDATE visits SET page_id = ?, version_id = NULL WHERE page_id = ?", (twin, page_id))
         db.run("DELETE FROM versions WHERE page_id = ?1; DELETE FROM pages WHERE id = ?1", (page_id, page_id))
         rebuild_page(self._archive, twin)

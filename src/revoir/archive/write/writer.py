@@ -9,9 +9,9 @@ from revoir.archive.bodies.store import Bodies
 from revoir.archive.db.database import Database
 from revoir.archive.read.exchanges import Exchanges
 from revoir.archive.removal.tombstones import Tombstones
-from revoir.archive.renderings.writing import RenderingWriter
 from revoir.archive.write.captures import CaptureWriter
 from revoir.archive.write.derived import Derived
+from revoir.archive.write.renderings import RenderingWriter
 from revoir.model.addresses.urls import lookup_key, site_of
 from revoir.model.gaps import Cause, Gap
 from revoir.model.http.body import Body
@@ -155,8 +155,6 @@ class Writer:
             exchange, body_id = self._revalidated(exchange, url_id)
         if exchange.body is not None:
             body_id = self._bodies.put(exchange.body, staged_id)
-            if role is Role.SOURCE:
-                self._derived.source_written(body_id, exchange.body)
         add = partial(self._exchange_id, exchange, url_id, body_id)
         exchange_id = self.captures.store(exchange, url_id, body_id, add) if exchange.capture else add()
         if visit:
@@ -191,9 +189,8 @@ class Writer:
         for copy in self._exchanges.whole_bodies(url_id, _COPIES_CONSIDERED):
             if copy.body and confirms(exchange, copy.headers):
                 headers = refreshed_headers(copy.headers, exchange.headers)
-                same = (
-                    exchange.body if exchange.body and exchange.body.sha256 == copy.body.sha256 else None
-                )  # It heals.
+                # A body that came with it heals the copy, if that is damaged.
+                same = exchange.body if exchange.body and exchange.body.sha256 == copy.body.sha256 else None
                 whole = replace(exchange, status=200, headers=headers, body=same, error=None, redacted=copy.redacted)
                 return whole, copy.body.id
         if exchange.body and exchange.body.size:
@@ -203,6 +200,7 @@ class Writer:
     def _exchange_id(self, exchange: Exchange, url_id: int, body_id: int | None) -> int:
         identity = (url_id, exchange.seen, exchange.request.method, exchange.request_digest, exchange.status, body_id)
         headers = pack(self.tombstones.without_forgotten_referrers(exchange.request.headers), exchange.headers)
+        code = exchange.error and exchange.error.code
         sql = """SELECT id, headers, error FROM exchanges INDEXED BY exchanges_by_time WHERE url_id = ? AND seen = ?
             AND method = ? AND request_digest IS ? AND status IS ? AND body_id IS ?"""
         for found, stored, error in self._db.run(sql, identity):
@@ -210,22 +208,12 @@ class Writer:
                 return int(found)
             if error == Cause.DAMAGED_HEADERS or not unpack_if_intact(stored):
                 sql = "UPDATE exchanges SET headers = ?, error = ? WHERE id = ?"
-                self._db.run(sql, (headers, exchange.error and exchange.error.code, found))
+                self._db.run(sql, (headers, code, found))
                 return int(found)
         sql = """INSERT INTO exchanges (url_id, seen, method, request_digest, status, body_id, headers, published, kind,
             error, redacted) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
         second_clock = published(header(exchange.headers, "last-modified"), exchange.seen)
-        return self._db.insert(
-            sql,
-            (
-                *identity,
-                headers,
-                second_clock,
-                exchange.kind,
-                exchange.error and exchange.error.code,
-                exchange.redacted,
-            ),
-        )
+        return self._db.insert(sql, (*identity, headers, second_clock, exchange.kind, code, exchange.redacted))
 
     def _link(self, visit: VisitRow, ids: tuple[int, int], role: Role, body_id: int | None) -> None:
         if not self._db.change("INSERT OR IGNORE INTO components VALUES (?, ?, ?, ?)", (visit.id, *ids, role)):

@@ -4,9 +4,20 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from revoir.home.profile import caches, history, site_data
+from revoir.home.profile import history, site_data
 from revoir.home.profile.saved_tabs import remove_saved_tabs
-from revoir.home.profile.stores import Covers, edited, names, overwrite, remove, remove_matching, urls_in
+from revoir.home.profile.stores import (
+    Covers,
+    edited,
+    has_entry_files,
+    names,
+    network_caches,
+    overwrite,
+    remove,
+    remove_entries,
+    remove_matching,
+    urls_in,
+)
 from revoir.model.addresses.urls import host_of, page_url
 from revoir.model.moments import BEGINNING, END
 from revoir.system.folders import browser_cache_folder
@@ -82,7 +93,7 @@ def _remove(profile: Path, removal: Removal) -> None:
     site_data.remove_offline_copies(profile, removal.whole_sites)
     if visits or was_cached or removal.signs_out:
         for cache in site_data.offline_caches(profile):
-            caches.remove_entries(cache, lambda key, _: names(key, covers))
+            remove_entries(cache, lambda key, _: names(key, covers))
         history.remove_icons_and_suggestions(profile, visits, covers)
         site_data.remove_session_storage(profile, is_on_their_hosts)
         _remove_stores(profile, *_DERIVED)
@@ -112,9 +123,9 @@ def _remove_cached(profile: Path, removal: Removal, hosts: set[str]) -> bool:
         return removal.since <= written <= removal.until and any(map(removal.covers, urls))
 
     was_cached = False
-    for cache in caches.network_caches(profile):
-        if caches.has_entry_files(cache):
-            was_cached |= caches.remove_entries(cache, is_unwanted)
+    for cache in network_caches(profile):
+        if has_entry_files(cache):
+            was_cached |= remove_entries(cache, is_unwanted)
         elif hosts or removal.signs_out:
             remove(cache)
     return was_cached

@@ -4,9 +4,8 @@ import re
 from io import BytesIO
 from pathlib import Path
 
-from revoir.home.profile.caches import remove_entries
 from revoir.home.profile.leveldb import LevelDb, read_string, read_varint
-from revoir.home.profile.stores import Covers, edited, names, remove, remove_matching
+from revoir.home.profile.stores import Covers, edited, names, remove, remove_entries, remove_matching
 
 _SECURE = 2  # A cookie's source_scheme.
 _ORIGIN_AS_FILE_NAME = re.compile(r"(https?)_(.+)_(\d+)(?:\.indexeddb\..*)?")

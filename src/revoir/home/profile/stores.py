@@ -1,8 +1,9 @@
-"""What the profile's stores have in common: files, SQLite databases, and addresses inside other data."""
+"""What the profile's stores have in common: files, caches, SQLite databases, and addresses inside other data."""
 
 import os
 import re
 import shutil
+import struct
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -11,11 +12,17 @@ from typing import Any
 import apsw
 
 from revoir.system.files import write_private
+from revoir.system.folders import browser_cache_folder
 
 Covers = Callable[[str], bool]
 """Whether a URL is one of those to remove."""
 
 _URL = re.compile(r"https?://[^\x00-\x20\x7f-\U0010ffff\"^]+")
+_ENTRY_HEADER = struct.Struct("<12xI8x")  # Gives the key's length.
+_HASH_CHARACTERS = 16
+
+_IsUnwanted = Callable[[bytes, int], bool]
+"""Is given an entry's key, and when it was written."""
 
 
 def is_linked(path: Path) -> bool:
@@ -88,6 +95,28 @@ def edited(path: Path) -> Iterator[Tables]:
             connection.execute("VACUUM")
 
 
+def network_caches(profile: Path) -> list[Path]:
+    root = browser_cache_folder(profile)
+    return [folder for folder in (root / "Cache/Cache_Data", *root.glob("Code Cache/*")) if folder.is_dir()]
+
+
+def has_entry_files(cache: Path) -> bool:
+    """On Windows, entries share files, so that such a cache can only be removed whole."""
+    return (cache / "index-dir").is_dir()
+
+
+def remove_entries(cache: Path, is_unwanted: _IsUnwanted) -> bool:
+    """Whether there were any. An entry is a few files, which are named by a hash and begin with its key."""
+    files = [path for path in cache.glob("*_[01s]") if len(path.name) == _HASH_CHARACTERS + 2]
+    hashes = {path.name[:_HASH_CHARACTERS] for path in files if is_unwanted(*_key_and_time(path))}
+    if hashes:
+        remove_matching(cache, "index-dir/*", "todelete_*")  # The browser makes a new index.
+    for path in files:
+        if path.name[:_HASH_CHARACTERS] in hashes:
+            remove(path)
+    return bool(hashes)
+
+
 def _opened(path: Path) -> apsw.Connection:
     """A missing database is an empty one. So is one that cannot be read, which the browser would discard too."""
     if path.is_file() and not is_linked(path):
@@ -100,3 +129,10 @@ def _opened(path: Path) -> apsw.Connection:
         else:
             return connection
     return apsw.Connection(":memory:")
+
+
+def _key_and_time(path: Path) -> tuple[bytes, int]:
+    with path.open("rb", buffering=0) as file:
+        header, status = file.read(_ENTRY_HEADER.size), os.fstat(file.fileno())
+        length = _ENTRY_HEADER.unpack(header)[0] if len(header) == _ENTRY_HEADER.size else 0
+        return file.read(min(length, status.st_size)), status.st_mtime_ns // 1000

@@ -26,8 +26,7 @@ from revoir.record.intake.person import own_provenance
 from revoir.record.intake.writer_thread import Account, WriterThread
 from revoir.record.intake.writes import Write, Writes
 from revoir.record.privacy.filter import PrivacyFilter
-from revoir.record.privacy.hindsight import Hindsight
-from revoir.record.privacy.late_secrets import LateSecrets
+from revoir.record.privacy.late_secrets import Hindsight, LateSecrets
 
 _Item = TypeVar("_Item")
 

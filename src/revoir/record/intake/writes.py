@@ -17,7 +17,7 @@ from revoir.model.text import human_size
 from revoir.model.values import DroppedText, Exchange, Kind, Provenance, Rendering, RenderingEnd, Role, Visit
 from revoir.model.versions import role_in_version
 from revoir.record.privacy.filter import PrivacyFilter, shows_stand_in
-from revoir.record.privacy.hindsight import Hindsight
+from revoir.record.privacy.late_secrets import Hindsight
 
 _VISITS_REMEMBERED = 1000
 _POLLS_REMEMBERED = 200

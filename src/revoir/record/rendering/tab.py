@@ -163,7 +163,7 @@ class TabRenderer:
     def _overflowed(self, event: Json) -> None:
         """Snapshots were left out from then on, so the latest state must not pass for that time."""
         if viewing := self._current:
-            viewing.went_stale(from_milliseconds(event["at"]))
+            viewing.states.went_stale(from_milliseconds(event["at"]))
             viewing.end_state()
             self._look.set(_LOOK_SECONDS)
 
@@ -200,7 +200,7 @@ class TabRenderer:
         kind = message["type"]
         viewing.veil.paused(self._tab.session.connection.now() / 1000, frame.born if kind == "changed" else None)
         if kind in ("changed", "snapshot") and message["staleAt"] and not viewing.is_over:
-            viewing.went_stale(from_milliseconds(message["staleAt"]))
+            viewing.states.went_stale(from_milliseconds(message["staleAt"]))
         if kind == "snapshot":
             viewing.veil.learn(DomSnapshot.from_page(message))
         elif kind == "acted":
@@ -214,7 +214,7 @@ class TabRenderer:
             case "snapshot":
                 self._received(message, viewing, frame)
             case "changed" if message["isLate"] and not viewing.is_over:
-                viewing.went_stale(from_milliseconds(message["staleAt"]))
+                viewing.states.went_stale(from_milliseconds(message["staleAt"]))
                 viewing.end_state()
             case "redrawn" if not viewing.is_over:
                 viewing.end_state(from_milliseconds(message["at"]))
@@ -245,7 +245,7 @@ class TabRenderer:
             self._look.set(_STANDING_SECONDS)
             return
         if message["staleAt"]:
-            viewing.went_stale(from_milliseconds(message["staleAt"]))
+            viewing.states.went_stale(from_milliseconds(message["staleAt"]))
         frame.accept(snapshot)
         frame.is_left |= message["isLeaving"]
         if viewing.is_over:

@@ -1,10 +1,14 @@
-"""One visit's states and dropped text, on their way to the recorder."""
+"""One visit's states, pictures and dropped text, on their way to the recorder."""
 
 import asyncio
 import base64
+import io
 from collections.abc import Iterable
 
+from PIL import Image
+
 from revoir.browser.cdp import CdpError
+from revoir.model import limits
 from revoir.model.addresses.urls import page_url
 from revoir.model.text import well_formed
 from revoir.model.values import DroppedText, Rendering, Visit
@@ -12,12 +16,53 @@ from revoir.record.recorder import Recorder
 from revoir.record.rendering.dropped import DroppedLines
 from revoir.record.rendering.frames import Frame, TabFrames
 from revoir.record.rendering.pauses import Veil
-from revoir.record.rendering.screen import Screen
-from revoir.record.rendering.snapshot import DomSnapshot, SnapshotTree
+from revoir.record.rendering.snapshot import Box, DomSnapshot, SnapshotTree
 from revoir.record.rendering.states import Entry, Sight, States
 
+_THUMBNAIL_SIZE = (480, 480)
+_MASK_COLOUR = (200, 200, 200)
 _SCREENSHOT_SECONDS = 3  # A window that is covered or minimised may never draw.
 _THUMBNAILS = 2  # When the page has settled, and at its next change, which is often its real content.
+
+
+class Screen:
+    """A screenshot of the viewport, which is `width` CSS pixels wide, with the `masks` painted over.
+
+    Asking the browser to scale or clip one makes its window flicker, so pictures are cut here.
+    """
+
+    def __init__(self, screenshot: bytes, width: int, masks: Iterable[Box]) -> None:
+        self._image = Image.open(io.BytesIO(screenshot), formats=("JPEG", "PNG")).convert("RGB")
+        self._ratio = self._image.width / max(width, 1)
+        for mask in masks:
+            if edges := self._visible_edges(mask):
+                self._image.paste(_MASK_COLOUR, edges)
+
+    def thumbnail(self) -> bytes:
+        small = self._image.copy()
+        small.thumbnail(_THUMBNAIL_SIZE)
+        return _encoded(small, "JPEG")
+
+    def picture(self, box: Box) -> str | None:
+        """A data: URL of what is in the box, clear where that is off the screen."""
+        visible = self._visible_edges(box)
+        left, top, right, bottom = self._edges(box)
+        if not visible or (right - left) * (bottom - top) > limits.RENDERING_PICTURE_PIXELS:
+            return None
+        picture = Image.new("RGBA", (right - left, bottom - top))
+        picture.paste(self._image.crop(visible), (visible[0] - left, visible[1] - top))
+        return "data:image/png;base64," + base64.b64encode(_encoded(picture, "PNG")).decode()
+
+    def _edges(self, box: Box) -> tuple[int, ...]:
+        return tuple(
+            round(edge * self._ratio) for edge in (box.left, box.top, box.left + box.width, box.top + box.height)
+        )
+
+    def _visible_edges(self, box: Box) -> tuple[int, int, int, int] | None:
+        left, top, right, bottom = self._edges(box)
+        left, top = max(left, 0), max(top, 0)
+        right, bottom = min(right, self._image.width), min(bottom, self._image.height)
+        return (left, top, right, bottom) if left < right and top < bottom else None
 
 
 class Viewing:
@@ -32,7 +77,7 @@ class Viewing:
         self.is_cut_short = False
         self._tab = tab
         self._recorder = recorder
-        self._states = States(visit.started)
+        self.states = States(visit.started)
         self._dropped = DroppedLines()
         self._thumbnails = 0
         self._pictured: int | None = None
@@ -66,11 +111,8 @@ class Viewing:
         for frame in self.top.walk():
             frame.typed_pictures.clear()
 
-    def went_stale(self, at: int) -> None:
-        self._states.went_stale(at)
-
     def end_state(self, typed_over_at: int | None = None) -> None:
-        self._record(self._states.end(typed_over_at))
+        self._record(self.states.end(typed_over_at))
 
     async def render(self, *, is_wanted: bool, is_last: bool) -> None:
         """Looks closely at every frame. One that only typing has changed is read only for the last state's sake."""
@@ -139,10 +181,10 @@ class Viewing:
         html = well_formed(self.veil.cover(document.html()))
         self.characters, self.is_cut_short = len(html), "data-revoir-truncated=" in html
         sight = Sight(html, at, since, document.known(), document.is_typed_over)
-        self._record(self._states.see(sight, thumbnail))
+        self._record(self.states.see(sight, thumbnail))
         if is_last or self.is_over:
             left = well_formed(self.veil.cover(document.html(with_drafts=True), has_drafts=True))
-            self._record(self._states.close(left, at, thumbnail))
+            self._record(self.states.close(left, at, thumbnail))
 
     def _record(self, entries: Iterable[Entry]) -> None:
         for entry in entries:
@@ -162,3 +204,9 @@ def _cut_pictures(screenshot: bytes, top: SnapshotTree) -> tuple[bytes, list[tup
     screen = Screen(screenshot, top.snapshot.width, top.masks())
     cut = ((document, serial, screen.picture(box)) for document, serial, box in top.screen_canvases())
     return screen.thumbnail(), [(document, serial, picture) for document, serial, picture in cut if picture]
+
+
+def _encoded(image: Image.Image, format_name: str) -> bytes:
+    file = io.BytesIO()
+    image.save(file, format_name)
+    return file.getvalue()

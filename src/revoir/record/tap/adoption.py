@@ -9,6 +9,7 @@ import base64
 import contextlib
 import time
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from importlib.resources import files
 
 from revoir.browser.cdp import CdpError, Json, Session
@@ -17,7 +18,7 @@ from revoir.model.gaps import Gap
 from revoir.model.http.body import Body
 from revoir.model.values import Exchange, Kind, Request, Role
 from revoir.record.tap.document import OpenDocument
-from revoir.record.tap.network.bodies import MISSED, encoded_again, page_charset, shows_own_bytes
+from revoir.record.tap.network.bodies import MISSED, bytes_of, encoded_again, page_charset, shows_own_bytes
 from revoir.record.tap.network.open_exchange import kind_of
 from revoir.record.tap.open_visit import LONGEST_SETTLING_SECONDS, Claim, TabVisit
 
@@ -38,7 +39,7 @@ def adopt(session: Session, document: OpenDocument) -> None:
     async def work() -> None:
         with contextlib.suppress(CdpError):
             await _loaded(document, visit)
-            charset, arrival = await page_charset(session), await _arrival(session)
+            charset, arrival = await page_charset(session), await session.evaluate(_ARRIVAL) or {}
             tree = (await session.call("Page.getResourceTree"))["frameTree"]
             held = _resources(tree, document) if visit.presence.left is None else ()
             if missed := [one for one in held if is_missed(*one[1:])]:
@@ -57,6 +58,29 @@ def adopt(session: Session, document: OpenDocument) -> None:
         visit.stop_awaiting(waiting)
 
     session.connection.spawn(work())
+
+
+def watch_pdf_viewer(frame: Session, visit: TabVisit) -> None:
+    """Of a PDF in a new tab, the page's process holds only the HTML around the viewer, and the network process nothing.
+
+    But the viewer reads the bytes through a request of its own.
+    """
+    reads: dict[str, str] = {}
+
+    def began(event: Json) -> None:
+        if event.get("type") == "Other" and event["request"]["url"].startswith("chrome-extension:"):
+            reads[event["requestId"]] = without_fragment(event["documentURL"])
+
+    async def finished(event: Json) -> None:
+        url, source = reads.pop(event["requestId"], None), visit.source
+        if source and source.error and source.request.url == url:
+            with contextlib.suppress(CdpError):
+                data = bytes_of(await frame.call("Network.getResponseBody", requestId=event["requestId"]), "body")
+                if b"%PDF-" in data[:1024]:
+                    visit.store(replace(source, body=Body(data), error=None), Claim(Role.SOURCE))
+
+    frame.on("Network.requestWillBeSent", began)
+    frame.on("Network.loadingFinished", finished)
 
 
 def _note_the_rest(visit: TabVisit, requests: Iterable[Json], recovered: set[str], seen: int) -> None:
@@ -81,11 +105,6 @@ def _style_sheets(tree: Json) -> Iterator[str]:
     yield from (one["url"] for one in tree["resources"] if one["type"] == "Stylesheet" and is_web(one["url"]))
     for child in tree.get("childFrames", ()):
         yield from _style_sheets(child)
-
-
-async def _arrival(session: Session) -> Json:
-    answer = await session.call("Runtime.evaluate", expression=_ARRIVAL, returnByValue=True)
-    return dict(answer["result"].get("value") or {})
 
 
 async def _loaded(document: OpenDocument, visit: TabVisit) -> None:

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from revoir.browser.cdp import Json, Session
 from revoir.model.addresses.urls import is_web
 from revoir.record.rendering.tab import TabRenderer
+from revoir.record.tap.adoption import watch_pdf_viewer
 from revoir.record.tap.document import OpenDocument
 from revoir.record.tap.network.buffers import Renewal
-from revoir.record.tap.network.pdf import watch_pdf_viewer
 from revoir.record.tap.network.traffic import Traffic
 from revoir.record.tap.open_visit import TabVisit
 

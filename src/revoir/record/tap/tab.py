@@ -260,15 +260,14 @@ class RecordedTab:
     async def _read_title(self) -> None:
         """The page may have reported it before its visit began."""
         document = self.document
-        title = (await self.session.call("Runtime.evaluate", expression="document.title"))["result"].get("value")
+        title = await self.session.evaluate("document.title")
         if isinstance(title, str) and document is self.document and not self._title:
             self._title = title
             document.visit.describe(title=title)
 
     async def _check_loaded(self) -> None:
         document = self.document
-        state = await self.session.call("Runtime.evaluate", expression="document.readyState")
-        if state["result"].get("value") == "complete":
+        if await self.session.evaluate("document.readyState") == "complete":
             document.loaded = True
             document.visit.page_loaded()
 

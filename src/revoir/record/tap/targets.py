@@ -5,9 +5,8 @@ import contextlib
 import time
 from collections.abc import AsyncIterator
 
-from revoir.browser.cdp import CdpError, Json, Session
+from revoir.browser.cdp import CdpError, Command, Json, Session
 from revoir.browser.launch import Browser
-from revoir.browser.pipe import Command
 from revoir.browser.relay import OVERFLOWED
 from revoir.model.errors import BrowserError
 from revoir.model.gaps import Cause, Gap

@@ -5,8 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from importlib.resources import files
 
-from revoir.browser.cdp import Json, Session
-from revoir.browser.pipe import Command
+from revoir.browser.cdp import Command, Json, Session
 from revoir.model.addresses.urls import without_fragment
 from revoir.model.gaps import ShownGap
 from revoir.model.moments import Clock, local_time, now

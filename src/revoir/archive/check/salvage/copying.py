@@ -14,9 +14,8 @@ from typing import Any
 
 import apsw
 
-from revoir.archive.check.salvage.evidence import evidence
 from revoir.archive.check.salvage.layout import ROWID, Root, Table, is_entry_of, tables_of
-from revoir.archive.check.salvage.references import stand_in_body, stand_ins
+from revoir.archive.check.salvage.references import STAND_INS, stand_in_body
 from revoir.archive.check.salvage.trees import Record, Trees
 from revoir.model.packed import IdSet
 
@@ -26,6 +25,31 @@ _SEARCH = {"texts", "appearances", "annotation_texts", "index_queue", "index_fai
 _SUMS = {"sums", "summed", "shares", "share_queue", "maybe_loose"}
 _LOOKS_LIKE_A_NOTE = (("visit",), ("page",), ("text",))  # The index's queue has the same types.
 _DECISIVE = ("url_id", "visit_id", "page_id", "source_id", "url")
+_USES = "SELECT count(*) FROM page_bodies JOIN visits USING (page_id)"
+_NEARNESS = "SELECT -abs(1.0 * :value - {})"
+# When a row and an index give different values for a column, other tables may tell which was written.
+_EVIDENCE = {
+    "exchanges.body_id": f"""{_USES} JOIN components ON visit_id = visits.id
+        WHERE exchange_id = :id AND body_id = :value""",
+    "exchanges.url_id": "SELECT count(*) FROM components WHERE exchange_id = :id AND url_id = :value",
+    "exchanges.kind": "SELECT count(*) FROM exchanges WHERE id != :id AND kind = :value",
+    "exchanges.seen": f"""{_NEARNESS.format("started")} FROM components JOIN visits ON visits.id = visit_id
+        WHERE exchange_id = :id""",
+    "renderings.body_id": f"""{_USES} JOIN renderings ON visit_id = visits.id
+        WHERE renderings.id = :id AND page_bodies.body_id = :value""",
+    "renderings.visit_id": f"{_USES} JOIN renderings USING (body_id) WHERE renderings.id = :id AND visits.id = :value",
+    "renderings.taken": f"""{_NEARNESS.format("started")} FROM renderings JOIN visits ON visits.id = visit_id
+        WHERE renderings.id = :id""",
+    "visits.page_id": """SELECT count(*) FROM visits JOIN versions ON versions.id = version_id
+        WHERE visits.id = :id AND versions.page_id = :value""",
+    "visits.source_id": """SELECT count(*) FROM components
+        WHERE visit_id = :id AND exchange_id = :value AND role = 'source'""",
+    "visits.started": f"""{_NEARNESS.format("seen")} FROM visits JOIN exchanges ON exchanges.id = source_id
+        WHERE visits.id = :id""",
+    "pages.url": "SELECT key = lookup_key(:value) FROM pages WHERE id = :id",
+    # If neither key fits the address, it is the row that is damaged.
+    "urls.key": "SELECT 2 * (:value = lookup_key(url)) + (:value != key) FROM urls WHERE id = :id",
+}
 
 
 class Copier:
@@ -145,7 +169,7 @@ class Copier:
 
     def _restore(self, table: Table, claims: list[Fields]) -> None:
         for fields in claims:
-            if self._insert_fields(table, stand_ins(table.name) | fields):
+            if self._insert_fields(table, STAND_INS.get(table.name, {}) | fields):
                 self.incomplete.add(table.name)
 
     def _settle_disputes(self, table: Table, claims: list[Fields]) -> None:
@@ -157,7 +181,7 @@ class Copier:
                     self._settle(table, column, rowid, held, claimed)
 
     def _settle(self, table: Table, column: str, rowid: int, held: Any, claimed: Any) -> None:
-        ours, theirs = (evidence(self._draft, table.name, column, rowid, value) for value in (held, claimed))
+        ours, theirs = (self._evidence(table.name, column, rowid, value) for value in (held, claimed))
         update = f"UPDATE {table.name} SET {column} = ? WHERE rowid = ?"
         if theirs > ours:
             with suppress(apsw.ConstraintError):
@@ -172,6 +196,12 @@ class Copier:
             self._draft.execute(f"DELETE FROM {table.name} WHERE rowid = ?", (rowid,))
         else:
             self._draft.execute(update, (0, rowid))  # No row has this id.
+
+    def _evidence(self, table: str, column: str, rowid: int, value: Any) -> float:
+        """Of two values, the one with the higher figure is to be believed."""
+        sql = _EVIDENCE.get(f"{table}.{column}", "SELECT 0")
+        figure, *_ = self._draft.execute(sql, {"id": rowid, "value": value}).fetchone() or (0,)
+        return float(figure or 0)
 
 
 def _is_kept(table: Table) -> bool:

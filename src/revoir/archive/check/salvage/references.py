@@ -17,7 +17,7 @@ from revoir.model.http.body import CHUNK_BYTES
 from revoir.model.values import Role, Via
 
 # For a row of which only the indexes tell. Empty headers read as damaged, which makes their exchange a gap.
-_STAND_INS: dict[str, dict[str, Any]] = {
+STAND_INS: dict[str, dict[str, Any]] = {
     "bodies": {"size": 0, "stored_size": 0, "added": 0},
     "components": {"role": Role.COMPONENT},
     "exchanges": {"published": 0, "method": "GET", "status": 200, "headers": b""},
@@ -27,10 +27,6 @@ _STAND_INS: dict[str, dict[str, Any]] = {
 _REFERENCES = """SELECT child.name, "from", "table", "notnull" OR pk FROM sqlite_schema AS child
     JOIN pragma_foreign_key_list(child.name) JOIN pragma_table_info(child.name) AS own ON own.name = "from"
     WHERE child.type = 'table'"""
-
-
-def stand_ins(table: str) -> dict[str, Any]:
-    return _STAND_INS.get(table, {})
 
 
 def stand_in_body(draft: apsw.Connection) -> int:

@@ -22,7 +22,7 @@ from revoir.archive.crypto.passphrase import find_key, key_that_fits
 from revoir.archive.db import presence, use_lock
 from revoir.archive.db.database import APPLICATION_ID, BUSY_MS, explained, newer_format
 from revoir.archive.db.migrations import FORMAT_VERSION
-from revoir.archive.db.read_only import is_read_only
+from revoir.archive.db.presence import is_read_only
 from revoir.model.errors import ArchiveBusyError, DamageError, PassphraseError, UnwritableError
 from revoir.model.text import human_size
 from revoir.system.files import force_to_disk

@@ -14,19 +14,55 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import webencodings
+from cachetools import FIFOCache
 
 from revoir.browser.cdp import CdpError, Json, Session
 from revoir.model import limits
+from revoir.model.addresses.urls import without_fragment
 from revoir.model.gaps import Cause, Gap
 from revoir.model.http.body import Body
 from revoir.model.http.headers import charset, header
 from revoir.model.values import Exchange, Kind
-from revoir.record.tap.network.open_exchange import OpenExchange
-from revoir.record.tap.network.originals import OriginalRequests
+from revoir.record.tap.network.open_exchange import OpenExchange, header_pairs
 
+_REQUESTS_REMEMBERED = 10_000
 MISSED = Gap(Cause.MISSED)
 
 _IN_MEMORY_CACHE = (Kind.STYLE, Kind.SCRIPT, Kind.IMAGE, Kind.FONT)
+
+
+class OriginalRequests:
+    """Which request brought each recent answer over the network, for when a cache or service worker gives it again.
+
+    Requests that are not recorded count too: what a page loaded in a pause, or as it was left, is in the memory cache
+    for the next page. Only hashes and request ids are held. A request and its wire's headers may come in either order.
+    """
+
+    def __init__(self) -> None:
+        self._asked: FIFOCache[str, int] = FIFOCache(_REQUESTS_REMEMBERED)
+        self._editions: FIFOCache[str, int] = FIFOCache(_REQUESTS_REMEMBERED)
+        self._requests: FIFOCache[tuple[int, int], str] = FIFOCache(_REQUESTS_REMEMBERED)
+
+    def asked(self, event: Json) -> None:
+        """Takes `Network.requestWillBeSent`."""
+        sent = event["request"]
+        self._asked[event["requestId"]] = hash((sent["method"], without_fragment(sent["url"])))
+        self._join(event["requestId"])
+
+    def answered(self, event: Json) -> None:
+        """Takes `Network.responseReceivedExtraInfo`, which comes even after the page has stopped reporting."""
+        if event["statusCode"] == 200:
+            self._editions[event["requestId"]] = _edition(event)
+            self._join(event["requestId"])
+
+    def request_id(self, again: OpenExchange) -> str | None:
+        if again.response is None:
+            return None
+        return self._requests.get((hash((again.request.method, again.request.url)), _edition(again.response)))
+
+    def _join(self, request_id: str) -> None:
+        if request_id in self._asked and request_id in self._editions:
+            self._requests[self._asked[request_id], self._editions[request_id]] = request_id
 
 
 def shows_own_bytes(media_type: str) -> bool:
@@ -54,7 +90,9 @@ async def finished(open_exchange: OpenExchange, originals: OriginalRequests) -> 
     if open_exchange.stream and open_exchange.stream.error:
         return open_exchange.exchange(streamed, open_exchange.stream.error)
     if open_exchange.is_too_large:
-        return open_exchange.exchange(None, too_large())
+        return open_exchange.exchange(
+            None, Gap(Cause.OVER_BROWSER_LIMIT, f"{limits.BROWSER_BODY_BYTES // limits.MIB} MiB")
+        )
     try:
         answer = await held_by_browser(open_exchange)
     except CdpError:
@@ -114,12 +152,8 @@ async def held_by_browser(open_exchange: OpenExchange) -> Json:
 async def page_charset(session: Session) -> str | None:
     """What a page reads text as when no header says."""
     with contextlib.suppress(CdpError):
-        return str((await session.call("Runtime.evaluate", expression="document.characterSet"))["result"].get("value"))
+        return str(await session.evaluate("document.characterSet"))
     return None
-
-
-def too_large() -> Gap:
-    return Gap(Cause.OVER_BROWSER_LIMIT, f"{limits.BROWSER_BODY_BYTES // limits.MIB} MiB")
 
 
 async def _streamed(open_exchange: OpenExchange) -> Body | None:
@@ -149,7 +183,7 @@ async def _workers_copy(open_exchange: OpenExchange) -> bytes | None:
     if (name := response.get("cacheStorageCacheName")) is None:
         return None
     with contextlib.suppress(CdpError):
-        origin = (await session.call("Runtime.evaluate", expression="location.origin"))["result"].get("value")
+        origin = await session.evaluate("location.origin")
         for cache in (await session.call("CacheStorage.requestCacheNames", securityOrigin=origin))["caches"]:
             if cache["cacheName"] == name:
                 asked = {"cacheId": cache["cacheId"], "requestURL": response["url"], "requestHeaders": []}
@@ -251,3 +285,8 @@ def _encoded(text: str, label: str | None) -> bytes | None:
         with contextlib.suppress(UnicodeError):
             return bytes(encoding.codec_info.encode(text, errors)[0])
     return None
+
+
+def _edition(response: Json) -> int:
+    headers = header_pairs(response["headers"])
+    return hash(header(headers, "etag") or header(headers, "last-modified") or header(headers, "date"))

@@ -2,8 +2,7 @@
 
 import asyncio
 
-from revoir.browser.cdp import CdpError, Json, Session
-from revoir.browser.pipe import Command
+from revoir.browser.cdp import CdpError, Command, Json, Session
 from revoir.model import limits
 
 _NAVIGATIONS = 20

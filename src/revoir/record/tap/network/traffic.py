@@ -21,9 +21,9 @@ from revoir.record.backlog import PAUSED
 from revoir.record.privacy.referrers import Referrers
 from revoir.record.recorder import Recorder
 from revoir.record.tap.network import bodies
+from revoir.record.tap.network.bodies import OriginalRequests
 from revoir.record.tap.network.downloads import Downloads
 from revoir.record.tap.network.open_exchange import OpenExchange, Stream, Wire, kind_of, request_of
-from revoir.record.tap.network.originals import OriginalRequests
 from revoir.record.tap.new_tabs import NewTabRequests
 from revoir.record.tap.open_visit import Presence, TabVisit
 

@@ -1,7 +1,6 @@
 """Finding the states of a visit. One may have many thousands, so most questions read a single row."""
 
-from revoir.archive.db.database import Bindings, Database
-from revoir.archive.db.witness import is_listed, witnessed
+from revoir.archive.db.database import Bindings, Database, is_listed, witnessed
 from revoir.model import limits
 from revoir.model.moments import SECOND
 from revoir.model.stored import StoredBody, StoredRendering

@@ -1,8 +1,13 @@
-"""Upgrading an archive that cannot be written, such as a backup: the pages that change are held in memory."""
+"""Letting SQLite write to files that must stay as they are: the blocks that change are held in memory.
 
+This is how a read-only archive is upgraded, and how the WAL or journal of a browser's history is applied.
+"""
+
+from collections.abc import Mapping
+from io import SEEK_END, BytesIO
 from pathlib import Path
 from threading import Lock
-from typing import Any
+from typing import Any, BinaryIO
 from uuid import uuid4
 
 import apsw
@@ -12,24 +17,20 @@ _SUFFIXES = ("", "-wal", "-journal")
 
 
 class _File:
-    """What SQLite asks of an open file. Only the upgrade writes, before any other connection opens, so no locks."""
+    """What SQLite asks of an open file. Only the first connection writes, before any other opens, so no locks."""
 
-    def __init__(self, path: Path) -> None:
-        self._original = path.open("rb") if path.exists() else None
-        self._size = path.stat().st_size if self._original else 0
+    def __init__(self, original: BinaryIO) -> None:
+        self.original = original
+        self._size = original.seek(0, SEEK_END)
         self._written: dict[int, bytes] = {}
         self._seeking = Lock()
 
-    def close(self) -> None:
-        if self._original:
-            self._original.close()
-
     def _block(self, number: int) -> bytes:
         block = self._written.get(number, b"")
-        if self._original and not block:
+        if not block:
             with self._seeking:
-                self._original.seek(number * _BLOCK)
-                block = self._original.read(_BLOCK)
+                self.original.seek(number * _BLOCK)
+                block = self.original.read(_BLOCK)
         return block.ljust(_BLOCK, b"\0")
 
     def xRead(self, amount: int, offset: int) -> bytes:
@@ -73,7 +74,7 @@ class _FileSystem(apsw.VFS):
         return self.files[name.filename() if isinstance(name, apsw.URIFilename) else str(name)]
 
     def xAccess(self, pathname: str, flags: int) -> bool:
-        return self.files[pathname].xFileSize() > 0
+        return pathname in self.files and self.files[pathname].xFileSize() > 0
 
     def xDelete(self, filename: str, syncdir: bool) -> None:
         self.files[filename].xTruncate(0)
@@ -83,13 +84,19 @@ _file_system = _FileSystem()  # The cipher's layer keeps a pointer to it for as 
 
 
 class Overlay:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, originals: Mapping[str, BinaryIO]) -> None:
+        """`originals` are by the suffix of their names, and are closed with it."""
         self._name = uuid4().hex
-        _file_system.files |= {self._name + suffix: _File(Path(f"{path.resolve()}{suffix}")) for suffix in _SUFFIXES}
+        _file_system.files |= {self._name + suffix: _File(originals.get(suffix) or BytesIO()) for suffix in _SUFFIXES}
 
     def connect(self) -> apsw.Connection:
         return apsw.Connection(self._name, apsw.SQLITE_OPEN_READWRITE, "multipleciphers-overlay")
 
     def close(self) -> None:
         for suffix in _SUFFIXES:
-            _file_system.files.pop(self._name + suffix).close()
+            _file_system.files.pop(self._name + suffix).original.close()
+
+
+def files_of(path: Path) -> dict[str, Path]:
+    """A database with its WAL or journal, by suffix."""
+    return {suffix: file for suffix in _SUFFIXES if (file := Path(f"{path.resolve()}{suffix}")).exists()}
