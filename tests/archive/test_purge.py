@@ -4,7 +4,7 @@ import pytest
 
 from revoir.archive.bodies.compact import compact
 from revoir.archive.removal import purge
-from revoir.archive.statistics.totals import disk_bytes, totals
+from revoir.archive.statistics.space import disk_bytes, totals
 from revoir.model.retention.purge import Weights
 from tests.support.archives import exchange, record_exchanges, record_page
 

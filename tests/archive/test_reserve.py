@@ -4,8 +4,8 @@ import os
 import shutil
 
 from revoir.archive.archive import Archive
-from revoir.archive.db.disk import sparing_room
 from revoir.archive.db.reserve import OPENING_BYTES
+from revoir.archive.removal.purge import sparing_room
 from tests.support.archives import record_page
 
 

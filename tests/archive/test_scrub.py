@@ -10,11 +10,10 @@ from revoir.archive.check.salvage.building import build
 from revoir.archive.check.verify import verify
 from revoir.archive.db import database
 from revoir.archive.removal import scrub
-from revoir.archive.removal.delete import delete_pages
 from revoir.model.http.body import Body
 from revoir.model.moments import now
 from revoir.model.values import Exchange, Kind, Provenance, Request, Role, Via, Visit
-from tests.support.archives import record_page
+from tests.support.archives import delete_pages, record_page
 
 _BEING_COPIED = "SELECT tbl_name FROM sqlite_schema WHERE name = 'twin_insert'"
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from revoir.archive.archive import Archive
 from revoir.archive.check.verify import verify
-from revoir.archive.statistics.totals import totals
+from revoir.archive.statistics.space import totals
 from revoir.model.errors import ArchiveError
 from revoir.model.http.body import CHUNK_BYTES, Body
 from revoir.model.values import Kind, Rendering, Role, Via, Visit, Window

@@ -4,14 +4,13 @@ import sys
 
 from revoir.archive.archive import Archive
 from revoir.archive.bodies.compact import compact
-from revoir.archive.removal.delete import delete_pages
 from revoir.changes.timeline import compared_entries
 from revoir.home.error_log import ErrorLog
 from revoir.model.query.filters import parse_filter
 from revoir.model.values import DroppedText, Kind, Request, Role, Via, Visit
 from revoir.record.recorder import Recorder
 from revoir.search.indexer import catch_up
-from tests.support.archives import exchange, record_exchanges, record_page
+from tests.support.archives import delete_pages, exchange, record_exchanges, record_page
 from tests.support.traces import all_bytes
 
 MARKER = "zqxmarker"

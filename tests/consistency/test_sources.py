@@ -6,8 +6,7 @@ import pytest
 import trustme
 
 from revoir.archive.read import trails
-from revoir.archive.statistics import activity
-from revoir.archive.statistics import totals as statistics
+from revoir.archive.statistics import activity, space
 from revoir.consistency.pages.sources import CrawlLimits, PageLoader
 from revoir.formats.exporting.selection import Selection
 from revoir.model import limits
@@ -169,7 +168,7 @@ def test_the_archive_gives_the_rendering_of_the_moment(user):
 def test_checks_add_versions_and_never_visits(user, archive, site, revoir, tmp_path):
     def browsing():
         [page] = archive.pages.spellings(site.url("/seen"))
-        counts = statistics.totals(archive).visits, Selection().choose(archive).visit_count
+        counts = space.totals(archive).visits, Selection().choose(archive).visit_count
         return counts, activity.activity(archive, LATEST), trails.during(archive, LATEST), page.visits, page.last_visit
 
     record_page(user, site.url("/seen"), "<p>Before", "2020")
@@ -181,7 +180,7 @@ def test_checks_add_versions_and_never_visits(user, archive, site, revoir, tmp_p
         load(user, site.url("/moved"))
         moments.append((Moment(now()), text))
     assert browsing() == before
-    totals = statistics.totals(archive)
+    totals = space.totals(archive)
     assert (totals.versions, totals.exchanges) == (4, 2 + 3 * 2)
     assert all(load(user, site.url("/moved"), moment).data.endswith(text.encode()) for moment, text in moments)
     assert b"hunter2" not in everything_stored(user)
@@ -195,4 +194,4 @@ def test_nothing_is_recorded_while_paused(user, archive, site):
     user.change_settings(paused=True)
     site["/"] = "Private"
     assert load(user, site.url()).data == b"Private"
-    assert statistics.totals(archive).exchanges == 0
+    assert space.totals(archive).exchanges == 0

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from revoir.archive.removal.purge import used_bytes
+from revoir.archive.statistics.space import used_bytes
 from revoir.model import limits
 from revoir.model.http.body import CHUNK_BYTES, Body
 from revoir.protocol.control import user_status

@@ -5,6 +5,7 @@ import mimetypes
 from revoir.archive.archive import Archive
 from revoir.archive.bodies.packed_headers import unpack
 from revoir.archive.db.migrations.sentences import code_of
+from revoir.archive.removal.delete import delete_visits
 from revoir.model.gaps import Gap
 from revoir.model.http.body import Body
 from revoir.model.moments.parsing import parse_period
@@ -59,3 +60,7 @@ def everything_stored(user):
         parts = [archive.bodies.read(body_id) for (body_id,) in bodies]
         parts += [repr(unpack(packed)).encode() for (packed,) in archive.database.run("SELECT headers FROM exchanges")]
     return b"\n".join(parts + [path.read_bytes() for path in user.archive_path.parent.iterdir()])
+
+
+def delete_pages(archive, page_ids):
+    delete_visits(archive, [visit.id for page_id in page_ids for visit in archive.visits.of_page(page_id)])

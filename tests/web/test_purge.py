@@ -3,7 +3,7 @@ from urllib.parse import urlencode
 
 from selectolax.lexbor import LexborHTMLParser
 
-from revoir.archive.statistics.totals import totals
+from revoir.archive.statistics.space import totals
 from revoir.model.moments import DAY, exact_stamp, now
 from revoir.record.intake.quota import plan_for_quota
 from tests.support.archives import record_page

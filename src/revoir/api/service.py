@@ -8,7 +8,7 @@ from msgspec import Struct
 from revoir.api.base import Topic
 from revoir.archive.crypto.encryption import is_encrypted
 from revoir.archive.crypto.passphrase import require_passphrase
-from revoir.archive.db.read_only import is_read_only
+from revoir.archive.db.presence import is_read_only
 from revoir.archive.db.reserve import OPENING_BYTES, Reserve
 from revoir.home.user import User
 from revoir.home.users import all_users

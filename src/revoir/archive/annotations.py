@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from revoir.archive.db.database import Database
+from revoir.archive.db.database import CHOSEN, Database
 from revoir.archive.removal.tombstones import Tombstones
 from revoir.model.annotations import PageMarks, clean_name, clean_note
 from revoir.model.errors import BadInputError, NotStoredError
@@ -13,7 +13,6 @@ from revoir.model.moments import now
 from revoir.model.query.filters import EVERYTHING, Filter
 from revoir.model.text import caseless
 
-_CHOSEN = "IN (SELECT value FROM json_each(?1))"
 _PLACE = re.compile(r"[0-9a-f]{16}")
 
 
@@ -45,21 +44,21 @@ class Annotations:
         return dict(self._db.run("SELECT tag, count(*) FROM tags GROUP BY tag ORDER BY tag"))
 
     def pin(self, page_ids: Sequence[int]) -> None:
-        self._db.run(f"INSERT OR IGNORE INTO pins SELECT id FROM pages WHERE id {_CHOSEN}", (json.dumps(page_ids),))
+        self._db.run(f"INSERT OR IGNORE INTO pins SELECT id FROM pages WHERE id {CHOSEN}", (json.dumps(page_ids),))
 
     def unpin(self, page_ids: Sequence[int]) -> None:
         chosen = (json.dumps(page_ids),)
-        sql = f"SELECT url, '' FROM pins JOIN pages ON pages.id = page_id WHERE page_id {_CHOSEN}"
+        sql = f"SELECT url, '' FROM pins JOIN pages ON pages.id = page_id WHERE page_id {CHOSEN}"
         Tombstones(self._db).add_marks("pin", self._db.run(sql, chosen))
-        self._db.run(f"DELETE FROM pins WHERE page_id {_CHOSEN}", chosen)
+        self._db.run(f"DELETE FROM pins WHERE page_id {CHOSEN}", chosen)
 
     def tag(self, page_ids: Sequence[int], tags: Sequence[str]) -> None:
         sql = f"""INSERT OR IGNORE INTO tags SELECT pages.id, named.value FROM pages, json_each(?2) AS named
-            WHERE pages.id {_CHOSEN}"""
+            WHERE pages.id {CHOSEN}"""
         self._db.run(sql, (json.dumps(page_ids), json.dumps(tags)))
 
     def untag(self, page_ids: Sequence[int], tags: Sequence[str]) -> None:
-        where = f"page_id {_CHOSEN} AND tag IN (SELECT value FROM json_each(?2))"
+        where = f"page_id {CHOSEN} AND tag IN (SELECT value FROM json_each(?2))"
         chosen = json.dumps(page_ids), json.dumps(tags)
         sql = f"SELECT url, tag FROM tags JOIN pages ON pages.id = page_id WHERE {where}"
         Tombstones(self._db).add_marks("tag", self._db.run(sql, chosen))

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from revoir.archive.db.database import Database
+from revoir.archive.db.database import CHOSEN, Database
 from revoir.archive.write.counting import ALL_VERSIONS, IS_VISIT
 from revoir.model.gaps import stored_gap
 from revoir.model.moments import BEGINNING, END
@@ -17,7 +17,6 @@ from revoir.model.stored import Page, problem
 
 ALL_TIME = (BEGINNING, END)
 _PAIRS_PER_TRANSACTION = 500
-_AMONG = "id IN (SELECT value FROM json_each(?))"
 _SIGHTINGS = f"""
     SELECT visits.id, version_id, started, dwell_ms / 1000.0, coalesce(last.body_id, source.body_id), last.taken,
         (SELECT total(DISTINCT late.body_id) FROM components CROSS JOIN exchanges AS late ON late.id = exchange_id
@@ -108,7 +107,7 @@ class Changes:
         """Of these pages, or of all, those that may have redraws that no kept comparison shows. The latest first."""
         if self._db.is_read_only:  # Nothing could ever finish them.
             return []
-        among, bindings = ("1", ()) if page_ids is None else (_AMONG, (json.dumps(page_ids),))
+        among, bindings = ("1", ()) if page_ids is None else (f"id {CHOSEN}", (json.dumps(page_ids),))
         sql = f"""SELECT id FROM pages WHERE {among} AND visits > 1 AND id NOT IN (SELECT page_id FROM page_changes)
             AND EXISTS (
                 SELECT 1 FROM visits WHERE page_id = pages.id AND version_id NOT NULL
@@ -119,6 +118,6 @@ class Changes:
 
     def with_kept_redraws(self, pages: Sequence[Page]) -> list[Page]:
         revisited = json.dumps([page.id for page in pages if page.visits > 1])
-        sql = f"SELECT id, {ALL_VERSIONS} FROM pages WHERE {_AMONG}"
+        sql = f"SELECT id, {ALL_VERSIONS} FROM pages WHERE id {CHOSEN}"
         counts: dict[int, int] = dict(self._db.run(sql, (revisited,)))
         return [replace(page, versions=counts[page.id]) if page.id in counts else page for page in pages]

@@ -1,21 +1,25 @@
 """One user's folder: the archive, the browser profile, the settings and the token."""
 
 import hmac
+import json
 import os
 import re
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from revoir.home.pause_log import Pause, PauseLog
 from revoir.home.settings import Edit, Settings, checked, read_settings, write_settings
 from revoir.model.errors import BadInputError
-from revoir.model.moments import END
+from revoir.model.moments import END, now
 from revoir.system.files import private_folder, state_of, write_private
 from revoir.system.folders import default_home
 
+Pause = tuple[int, int]
+
+_PAUSES_REMEMBERED = 100
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
@@ -26,6 +30,40 @@ _SHORTEST_TOKEN = 16
 _TOKEN_FILE_BYTES = 65_536
 _DEFAULTS = Settings()
 _unsaved_tokens: dict[Path, str] = {}  # For read-only folders that hold none. They last as long as this process.
+
+
+class _PauseLog:
+    """When recording was paused, for a recording browser whose Revoir was suspended. It exists while that runs."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    @contextmanager
+    def kept(self, *, is_paused: bool) -> Iterator[None]:
+        self._write([(now(), END)] if is_paused else [])
+        try:
+            yield
+        finally:
+            self._path.unlink(missing_ok=True)
+
+    def read(self) -> list[Pause]:
+        """One that goes on lasts until `END`."""
+        try:
+            return [(since, until) for since, until in json.loads(self._path.read_bytes())]
+        except (FileNotFoundError, ValueError):
+            return []
+
+    def note(self, *, is_paused: bool) -> None:
+        if not self._path.exists():
+            return
+        pauses = self.read()
+        since = pauses.pop()[0] if pauses and pauses[-1][1] == END else None
+        if is_paused or since:
+            self._write([*pauses, (since or now(), END if is_paused else now())])
+
+    def _write(self, pauses: list[Pause]) -> None:
+        with suppress(OSError):  # A full disk must not keep anyone from pausing.
+            write_private(self._path, json.dumps(pauses[-_PAUSES_REMEMBERED:]).encode())
 
 
 def home_folder() -> Path:
@@ -50,7 +88,7 @@ class User:
         self._settings_path = self._folder / "settings.toml"
         self._token_path = self._folder / "token"
         self._settings: tuple[object, Settings] = (None, _DEFAULTS)
-        self.pause_log = PauseLog(self._folder / "pauses")
+        self.pause_log = _PauseLog(self._folder / "pauses")
         self._pauses: tuple[Settings | None, list[Pause]] = (None, [])
         self._token: tuple[object, str] = ((), "")
 

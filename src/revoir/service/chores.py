@@ -83,7 +83,7 @@ def _interrupt_indexing(job: Job) -> None:
 
 
 def _compact(job: Job, turn: Turn) -> None:
-    from revoir.upkeep.clean_up import CleanUp
+    from revoir.upkeep.forgetting import CleanUp
 
     turn.take_slowly(chain(job.one(CleanUp).steps(), _compacting_steps(job)))
 

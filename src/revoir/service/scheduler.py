@@ -10,7 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 
 from revoir.archive.db.database import BRIEF_BUSY_MS
-from revoir.archive.db.disk import spare_bytes
+from revoir.archive.db.reserve import spare_bytes
 from revoir.home.error_log import ErrorLog
 from revoir.model.errors import ArchiveBusyError, FileDamageError, RevoirError, fault_in
 from revoir.protocol.calls import Job
@@ -54,7 +54,7 @@ class Agenda:
         wait(self._running.values())
 
     def _may_go_on(self) -> bool:
-        return not (self._closing.is_set() or self._is_recording_hard() or spare_bytes(self._job.archive) < 0)
+        return not (self._closing.is_set() or self._is_recording_hard() or spare_bytes(self._job.user.archive_path) < 0)
 
     def _run(self, chore: Chore) -> None:
         rest = chore.every

@@ -8,13 +8,12 @@ from hypothesis import strategies as st
 
 from revoir.archive.annotations import Mute
 from revoir.archive.archive import Archive
-from revoir.archive.removal.delete import delete_pages
 from revoir.home.user import User
 from revoir.model.annotations import PageMarks, merged_notes
 from revoir.model.http.body import CHUNK_BYTES
 from revoir.model.moments import SECOND
 from revoir.model.values import DroppedText, Kind, Provenance, Rendering, Request, Role, Via, Visit, Window
-from tests.support.archives import at, everything_stored, exchange, record_exchanges, record_page
+from tests.support.archives import at, delete_pages, everything_stored, exchange, record_exchanges, record_page
 from tests.support.merging import dump, export_to, merge
 
 A, B = "https://a.test/page", "https://b.test/secret-plans"

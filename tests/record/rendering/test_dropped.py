@@ -1,6 +1,6 @@
 from revoir.model import limits
 from revoir.model.values import DroppedText
-from revoir.record.rendering.dropped import DroppedLines
+from revoir.record.rendering.states import DroppedLines
 
 
 def prose(number):

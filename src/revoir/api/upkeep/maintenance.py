@@ -24,8 +24,8 @@ from revoir.home.plain_traces import clear_plain_traces
 from revoir.model.errors import BadInputError, FileDamageError
 from revoir.protocol.calls import Job, in_service
 from revoir.protocol.control import stepping_aside
-from revoir.upkeep.clean_up import CleanUp
 from revoir.upkeep.common_archive import require_consent_to_encrypt, unlock_common
+from revoir.upkeep.forgetting import CleanUp
 from revoir.upkeep.salvaging import despite_damage, salvage_and_log
 
 _Result = TypeVar("_Result")

@@ -14,7 +14,7 @@ from revoir.archive.removal import purge as purges
 from revoir.archive.removal.delete import in_batches
 from revoir.archive.removal.purge import PurgePlan
 from revoir.archive.removal.thinning import Surplus, surpluses, thin
-from revoir.archive.statistics.totals import disk_bytes
+from revoir.archive.statistics.space import disk_bytes, used_bytes
 from revoir.home.settings import Settings, checked
 from revoir.model.errors import BadInputError
 from revoir.model.moments import now, to_datetime
@@ -134,7 +134,7 @@ class Thinned(Struct, frozen=True):
 class Retention(Topic):
     def quota(self) -> QuotaUse:
         """How much the archive takes, and how much it may."""
-        return QuotaUse(purges.used_bytes(self._archive), quota_of(self.user, self.user.settings()))
+        return QuotaUse(used_bytes(self._archive), quota_of(self.user, self.user.settings()))
 
     def plan_purge(self, where: str | None = None, free: str | None = None) -> PurgePlan:
         """The pages that meet the filter, large, old and rarely visited first, until `free` ("500 MB") is freed.

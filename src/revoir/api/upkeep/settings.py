@@ -76,7 +76,7 @@ class Configuring(Topic):
 @in_service
 def _rename_person(job: Job, person: str) -> None:
     from revoir.archive.read.copies import rename_person  # Slow to import, and `pause` should be quick.
-    from revoir.record.intake.person import own_provenance
+    from revoir.record.intake.writes import own_provenance
 
     rename_person(job.archive.database, own_provenance(job.user, job.user.settings()), person)
 

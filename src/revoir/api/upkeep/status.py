@@ -6,7 +6,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from revoir.api.base import Topic
-from revoir.archive.statistics.totals import disk_bytes
+from revoir.archive.statistics.space import disk_bytes
 from revoir.home.error_log import ErrorLog
 from revoir.home.mode import THIS_COMPUTER, Modes
 from revoir.model.addresses.commands import named

@@ -18,21 +18,13 @@ from revoir.archive.check.verify import (
 from revoir.archive.db.database import Database
 from revoir.archive.fulltext.index import SearchIndex
 from revoir.archive.statistics.sums import catch_up_sums, reset_sums
-from revoir.archive.write.counting import PAGE_FIGURES
+from revoir.archive.write.counting import PAGE_SIZES, RECOUNT
 from revoir.archive.write.derived import Derived, digest_of_visit
 from revoir.model.addresses.urls import lookup_key, url_with_key
 from revoir.model.errors import NotStoredError
 from revoir.model.gaps import Cause
 from revoir.model.http.body import CHUNK_BYTES
 
-_ROW = f"""
-    UPDATE pages SET
-        (visits, versions, first_visit, last_visit, dwell_ms) = (
-            SELECT {PAGE_FIGURES} FROM visits WHERE page_id = ?1),
-        (logical_size, physical_size) = (
-            SELECT coalesce(sum(size * uses), 0), coalesce(sum(stored_size), 0)
-            FROM page_bodies JOIN bodies ON bodies.id = body_id WHERE page_id = ?1)
-    WHERE id = ?1"""
 _USE = """INSERT INTO page_bodies SELECT ?1, body_id, count(*) FROM visit_bodies
     WHERE visit_id = ?2 AND EXISTS (SELECT 1 FROM bodies WHERE id = body_id) GROUP BY body_id
     ON CONFLICT DO UPDATE SET uses = uses + excluded.uses"""
@@ -106,7 +98,8 @@ def rebuild_page(archive: Archive, page_id: int) -> None:
         version_id = None if source_id is None else _version(db, page_id, visit_id)
         db.run("UPDATE visits SET version_id = ?1 WHERE id = ?2 AND version_id IS NOT ?1", (version_id, visit_id))
     db.run("UPDATE visits SET outcome = NULL WHERE page_id = ?", (page_id,))
-    db.run(_ROW, (page_id,))
+    db.run(RECOUNT, (page_id,))
+    db.run(f"UPDATE pages SET (logical_size, physical_size) = ({PAGE_SIZES}) WHERE id = ?", (page_id,))
     derived = Derived(db, archive.bodies)
     derived.page_changed(page_id)
     derived.apply()

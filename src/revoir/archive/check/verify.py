@@ -14,7 +14,7 @@ from revoir.archive.bodies.packed_headers import unpack_if_intact
 from revoir.archive.check.structure import faults
 from revoir.archive.fulltext.index import SearchIndex
 from revoir.archive.statistics.sums import are_sums_right
-from revoir.archive.write.counting import PAGE_FIGURES
+from revoir.archive.write.counting import PAGE_FIGURES, PAGE_SIZES
 from revoir.archive.write.derived import digest_of_visit
 from revoir.model import limits
 from revoir.model.addresses.urls import lookup_key
@@ -28,9 +28,7 @@ _WRONG_ROWS = f"""
         (visits, versions, first_visit, last_visit, dwell_ms) IS NOT (
             SELECT {PAGE_FIGURES} FROM visits WHERE page_id = pages.id)
         OR NOT EXISTS (SELECT 1 FROM visits WHERE page_id = pages.id)
-        OR (logical_size, physical_size) IS NOT (
-            SELECT coalesce(sum(size * uses), 0), coalesce(sum(stored_size), 0)
-            FROM page_bodies JOIN bodies ON bodies.id = body_id WHERE page_id = pages.id)"""
+        OR (logical_size, physical_size) IS NOT ({PAGE_SIZES})"""
 # Depth first, so that each delta finds its base just decoded.
 _CHAINS = f"""
     WITH RECURSIVE sound (id, depth) AS (
@@ -100,12 +98,8 @@ def _bodies(archive: Archive) -> Iterator[Damage]:
     if broken := [body_id for (body_id,) in archive.database.run(BROKEN_CHAINS)]:
         yield Damage("a chain of deltas is broken", _names_of_bodies(archive, broken))
     if damaged := list(damaged_bodies(archive)):
-        what = (
-            "1 body does not match its hash"
-            if len(damaged) == 1
-            else f"{len(damaged):,} bodies do not match their hashes"
-        )
-        yield Damage(what, _names_of_bodies(archive, damaged))
+        what = "body does not match its hash" if len(damaged) == 1 else "bodies do not match their hashes"
+        yield Damage(f"{len(damaged):,} {what}", _names_of_bodies(archive, damaged))
 
 
 def damaged_bodies(archive: Archive) -> Iterator[int]:

@@ -35,6 +35,7 @@ _REPAIR = "`revoir verify --repair` salvages what it holds."
 _NO_ROOM_BYTES = 64 * 1024
 _TURN_SECONDS = 0.05
 _WRITING = re.compile(r"\s*(INSERT|UPDATE|DELETE|CREATE|DROP|REINDEX|PRAGMA incremental_vacuum)")
+CHOSEN = "IN (SELECT value FROM json_each(?1))"  # The first binding is a JSON list.
 
 Row = tuple[Any, ...]
 Bindings = Sequence[Any] | Mapping[str, Any]

@@ -57,6 +57,11 @@ class Reserve:
                 file.write(os.urandom(max(size - file.seek(0, os.SEEK_END), 0)))
 
 
+def spare_bytes(archive_path: Path) -> int:
+    """What may still be written before the reserve is touched. Below 0, nothing that runs unasked may write."""
+    return shutil.disk_usage(archive_path).free - limits.DISK_RESERVE_BYTES
+
+
 def _size(path: Path) -> int:
     try:
         return path.stat().st_size

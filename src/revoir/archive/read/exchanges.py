@@ -1,13 +1,13 @@
-"""Reading exchanges: a URL's time line, and a visit's own."""
+"""Reading exchanges: a URL's time line, a visit's own, and the pages that their request headers name."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from revoir.archive.bodies.packed_headers import unpack_if_intact
 from revoir.archive.db.database import Database, Row
-from revoir.model.addresses.urls import absolute, lookup_key
+from revoir.model.addresses.urls import absolute, lookup_key, site_of
 from revoir.model.gaps import Cause, Gap, stored_gap
-from revoir.model.http.headers import header
+from revoir.model.http.headers import Headers, header
 from revoir.model.moments import Moment
 from revoir.model.outcomes import is_sign_in_address
 from revoir.model.stored import StoredBody, StoredExchange
@@ -37,6 +37,7 @@ IS_GOOD = """CASE
     END"""
 _SELECT = f"SELECT {COLUMNS} FROM exchanges {JOINS}"
 _OWN = f"SELECT {COLUMNS} FROM components CROSS JOIN exchanges ON exchanges.id = exchange_id {JOINS}"
+REFERRERS = frozenset({"referer", "origin", "ping-from", "ping-to"})
 
 
 def exchange_from(row: Row) -> StoredExchange:
@@ -157,3 +158,17 @@ class Exchanges:
         sql = f"""{_SELECT} WHERE url_id = ? AND method = 'GET' AND status = 200 AND error IS NULL
             AND body_id IS NOT NULL ORDER BY seen DESC LIMIT ?"""
         return (one for one in map(exchange_from, self._db.run(sql, (url_id, limit))) if not one.error)
+
+
+def pages_named(database: Database, referrer: str) -> set[int]:
+    """Between sites, a browser gives only the origin, which may stand for any page of its site."""
+    key = lookup_key(referrer)
+    if key.endswith(")/"):
+        rows = database.run("SELECT id FROM pages WHERE site = ?", (site_of(referrer),))
+    else:  # A referrer has no fragment, and a route may.
+        rows = database.run("SELECT id FROM pages WHERE key = ?1 OR (key > ?1 || '#' AND key < ?1 || '$')", (key,))
+    return {page_id for (page_id,) in rows}
+
+
+def without_referrers(headers: Headers) -> Headers:
+    return tuple(pair for pair in headers if pair[0].lower() not in REFERRERS)

@@ -8,7 +8,7 @@ from revoir.archive.bodies.packed_headers import unpack
 from revoir.archive.db.conditions import Where
 from revoir.archive.db.database import Row
 from revoir.archive.read import exchanges
-from revoir.archive.read.referrers import pages_named
+from revoir.archive.read.exchanges import pages_named
 from revoir.archive.write.counting import IS_VISIT
 from revoir.model.http.headers import Headers
 from revoir.model.moments import Moment

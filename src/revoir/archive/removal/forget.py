@@ -5,14 +5,15 @@ The entry names what is forgotten, so it is emptied before the tables are writte
 """
 
 import json
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
 from revoir.archive.archive import Archive
+from revoir.archive.bodies.packed_headers import pack, unpack
 from revoir.archive.check import damaged_copies
-from revoir.archive.db.database import Database, run_to_end
-from revoir.archive.fulltext.index import SearchIndex
+from revoir.archive.db.database import CHOSEN, Database, run_to_end
 from revoir.archive.removal.delete import (
     FROM_ANOTHER_TOOL,
     INDEXED_SECRETS,
@@ -23,7 +24,6 @@ from revoir.archive.removal.delete import (
     remove_exchanges,
     remove_visits,
 )
-from revoir.archive.removal.forget_mentions import IsForgotten, remove_headers, remove_redirects
 from revoir.archive.removal.forget_plan import Matches
 from revoir.archive.removal.forget_spans import forget_span
 from revoir.archive.removal.scrub import release_space, rewrite_tables
@@ -31,20 +31,27 @@ from revoir.archive.removal.tombstones import Span, Tombstones, burying
 from revoir.archive.rule_history import RuleHistory
 from revoir.archive.statistics.sums import requeued_steps
 from revoir.model.addresses.scopes import Scope
-from revoir.model.addresses.urls import lookup_key, page_url, site_of
+from revoir.model.addresses.urls import absolute, lookup_key, page_url, site_of, without_fragment
 from revoir.model.errors import ArchiveBusyError, DamageError
+from revoir.model.http.headers import Headers, header
 from revoir.model.moments import now
 from revoir.model.retention.forgetting import ForgetTarget
 
 _AT_ONCE = 100
 _WAL_SECONDS = 30
-_CHOSEN = "IN (SELECT value FROM json_each(?1))"
 _NEVER_RESTORE = f"""INSERT OR IGNORE INTO forgotten_visits
-    SELECT uid FROM visits WHERE id {_CHOSEN} AND NOT {FROM_ANOTHER_TOOL}"""
+    SELECT uid FROM visits WHERE id {CHOSEN} AND NOT {FROM_ANOTHER_TOOL}"""
 _UNUSED_PROVENANCES = "FROM provenances WHERE id NOT IN (SELECT provenance_id FROM visits)"
 _GOING = f"""SELECT uid, url, started, max(started + visits.dwell_ms * 1000,
         coalesce((SELECT max(taken) FROM renderings WHERE visit_id = visits.id), started))
-    FROM visits JOIN pages ON pages.id = page_id WHERE visits.id {_CHOSEN}"""
+    FROM visits JOIN pages ON pages.id = page_id WHERE visits.id {CHOSEN}"""
+_IsForgotten = Callable[[str], bool]
+
+_EXCHANGES_AT_ONCE = 500
+_NAMING = {"referer", "origin", "ping-from", "ping-to", "location", "content-location"}
+_EXCHANGES = "SELECT exchanges.id, url, headers FROM exchanges JOIN urls ON urls.id = url_id"
+_IS_FOLLOWED = """SELECT 1 FROM components AS redirect CROSS JOIN urls CROSS JOIN components AS next
+    WHERE redirect.exchange_id = ? AND urls.key = ? AND next.visit_id = redirect.visit_id AND next.url_id = urls.id"""
 
 
 def begin_forgetting(archive: Archive, plan: Matches) -> None:
@@ -65,9 +72,9 @@ def begin_forgetting(archive: Archive, plan: Matches) -> None:
     run_to_end(db.short_transactions(_leaving_tombstones(db, plan, span)))
     with db.transaction():
         db.run("INSERT INTO forget_queue (job) VALUES (?)", (json.dumps(job),))
-        sql = f"DELETE FROM forgotten_spans WHERE (SELECT id FROM visits WHERE uid = forgotten_spans.uid) {_CHOSEN}"
+        sql = f"DELETE FROM forgotten_spans WHERE (SELECT id FROM visits WHERE uid = forgotten_spans.uid) {CHOSEN}"
         db.run(sql, (json.dumps(plan.visit_ids),))
-        sql = f"INSERT OR IGNORE INTO forgotten_spans SELECT uid, ?2, ?3 FROM visits WHERE id {_CHOSEN}"
+        sql = f"INSERT OR IGNORE INTO forgotten_spans SELECT uid, ?2, ?3 FROM visits WHERE id {CHOSEN}"
         db.run(sql, (json.dumps(list(plan.open_visits)), *span))
         for name in plan.saved_filters:
             db.run("DELETE FROM saved_filters WHERE name = ?", (name,))
@@ -128,7 +135,7 @@ def _steps(archive: Archive) -> Iterator[None]:
     if db.row(f"SELECT 1 {_UNUSED_PROVENANCES}"):  # It reads every visit, so seldom with the write lock.
         db.run(f"DELETE {_UNUSED_PROVENANCES}")
     yield from requeued_steps(db)
-    yield from scrub_index(db)
+    yield from scrub_index(archive)
     yield from rewrite_tables(db)
     if not release_space(archive, _WAL_SECONDS):
         raise ArchiveBusyError(
@@ -144,26 +151,30 @@ def _delete(archive: Archive, job: dict[str, Any]) -> Iterator[None]:
     yield from db.short_transactions(_removing(archive, job["visits"]))
     for visit_id, since, until in job.get("spans", ()):  # A job that was begun in format 2 has none.
         yield from forget_span(archive, visit_id, Span(since, until))
-    for batch in paced_batches(job["exchanges"]):
-        with db.transaction(), burying(db, batch):
-            remove_exchanges(archive, batch)
-        yield
+    yield from _bury_exchanges(archive, job["exchanges"])
     is_forgotten = _recogniser(archive, job)
     RuleHistory(archive).forget(is_forgotten)
     if not job["is_timed"]:
-        yield from remove_redirects(archive, is_forgotten)
-    yield from remove_headers(archive.database, is_forgotten)
+        yield from _remove_redirects(archive, is_forgotten)
+    yield from _remove_headers(archive.database, is_forgotten)
 
 
 def _removing(archive: Archive, visit_ids: list[int]) -> Iterator[None]:
     for batch in paced_batches(visit_ids):
-        sql = f"SELECT DISTINCT exchange_id FROM components WHERE visit_id {_CHOSEN}"
+        sql = f"SELECT DISTINCT exchange_id FROM components WHERE visit_id {CHOSEN}"
         with burying(archive.database, [one for (one,) in archive.database.run(sql, (json.dumps(batch),))]):
             remove_visits(archive, batch)
         yield
 
 
-def _recogniser(archive: Archive, job: dict[str, Any]) -> IsForgotten:
+def _bury_exchanges(archive: Archive, exchange_ids: Iterable[int]) -> Iterator[None]:
+    for batch in paced_batches(exchange_ids):
+        with archive.database.transaction(), burying(archive.database, batch):
+            remove_exchanges(archive, batch)
+        yield
+
+
+def _recogniser(archive: Archive, job: dict[str, Any]) -> _IsForgotten:
     keys, whole_site = set(job["keys"]), Scope(job["site"], job["port"]) if job["site"] else None
     sql = "SELECT 1 FROM pages WHERE site = ? LIMIT 1"
     emptied = {site for site in job["sites"] if not archive.database.value(sql, (site,))}
@@ -178,10 +189,60 @@ def _recogniser(archive: Archive, job: dict[str, Any]) -> IsForgotten:
     return is_forgotten
 
 
-def scrub_index(db: Database) -> Iterator[None]:
-    index, secrets = SearchIndex(db), deletions_to_clean_up(db, INDEXED_SECRETS)
+def scrub_index(archive: Archive) -> Iterator[None]:
+    index, secrets = archive.search_index, deletions_to_clean_up(archive, INDEXED_SECRETS)
     try:
         yield from index.scrubbing_steps()
     except DamageError:
         index.reset()
-    note_cleaned_up(db, secrets, INDEXED_SECRETS)
+    note_cleaned_up(archive, secrets, INDEXED_SECRETS)
+
+
+def _remove_redirects(archive: Archive, is_forgotten: _IsForgotten) -> Iterator[None]:
+    """Whole chains, from their start, so that what an interruption leaves still leads to the forgotten page."""
+    db = archive.database
+    leading_to: dict[str, list[tuple[int, str]]] = defaultdict(list)
+    for exchange_id, url, packed in db.rows(f"{_EXCHANGES} WHERE status BETWEEN 300 AND 399"):
+        location = header(unpack(packed)[1], "location")
+        if location and (end := absolute(url, location)) and not _is_followed(db, exchange_id, end):
+            leading_to[without_fragment(end)].append((exchange_id, url))
+    ends, exchange_ids = list(filter(is_forgotten, leading_to)), []
+    while ends:
+        for exchange_id, url in leading_to.pop(ends.pop(), []):
+            exchange_ids.append(exchange_id)
+            ends.append(url)
+    yield from _bury_exchanges(archive, reversed(exchange_ids))
+
+
+def _remove_headers(db: Database, is_forgotten: _IsForgotten) -> Iterator[None]:
+    """Those by which other exchanges name a forgotten page."""
+    after = 0
+    while rows := db.run(
+        f"{_EXCHANGES} WHERE exchanges.id > ? ORDER BY exchanges.id LIMIT ?", (after, _EXCHANGES_AT_ONCE)
+    ):
+        after, changes = rows[-1][0], []
+        for exchange_id, url, packed in rows:
+            before = unpack(packed)
+            request, response = (_cleaned(db, exchange_id, url, headers, is_forgotten) for headers in before)
+            if (request, response) != before:
+                changes.append((pack(request, response), exchange_id))
+        if changes:
+            with db.transaction():
+                for change in changes:
+                    db.run("UPDATE exchanges SET headers = ? WHERE id = ?", change)
+                    db.run("UPDATE captures SET referrer = NULL, redirects_to = NULL WHERE exchange_id = ?", change[1:])
+            yield
+
+
+def _cleaned(db: Database, exchange_id: int, url: str, headers: Headers, is_forgotten: _IsForgotten) -> Headers:
+    def names_it(name: str, value: str) -> bool:
+        if name not in _NAMING or not (named := absolute(url, value)) or not is_forgotten(named):
+            return False
+        return name != "location" or not _is_followed(db, exchange_id, named)
+
+    return tuple((name, value) for name, value in headers if not names_it(name.lower(), value))
+
+
+def _is_followed(db: Database, exchange_id: int, end: str) -> bool:
+    """Whether a visit that stays reached one of its own components by this redirect."""
+    return bool(db.value(f"{_IS_FOLLOWED} LIMIT 1", (exchange_id, lookup_key(without_fragment(end)))))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from revoir.archive.archive import Archive
-from revoir.archive.db.database import Database, Row
+from revoir.archive.db.database import CHOSEN, Database, Row
 from revoir.archive.removal.forget_spans import kept_in
 from revoir.archive.write.counting import IS_VISIT
 from revoir.model.addresses.urls import absolute, host_key
@@ -15,18 +15,17 @@ from revoir.model.retention.forgetting import ForgetTarget
 from revoir.model.values import Kind
 
 _VISITS_REMEMBERED = 500
-_CHOSEN = "IN (SELECT value FROM json_each(?1))"
 _HOLDERS = """SELECT visits.id, page_id, source_id = exchange_id FROM components JOIN visits ON visits.id = visit_id
     WHERE exchange_id = ?"""
 # What later routes of the same document took over from visits that go.
 _INHERITED = f"""SELECT exchanges.id, urls.url, kind, own.visit_id, other.visit_id FROM components AS own
-    CROSS JOIN components AS other ON other.exchange_id = own.exchange_id AND other.visit_id NOT {_CHOSEN}
+    CROSS JOIN components AS other ON other.exchange_id = own.exchange_id AND other.visit_id NOT {CHOSEN}
     CROSS JOIN visits ON visits.id = other.visit_id AND via IN ('browser', 'save')
     CROSS JOIN exchanges ON exchanges.id = own.exchange_id AND seen < started AND seen BETWEEN ?2 AND ?3
-    CROSS JOIN urls ON urls.id = exchanges.url_id WHERE own.visit_id {_CHOSEN}"""
+    CROSS JOIN urls ON urls.id = exchanges.url_id WHERE own.visit_id {CHOSEN}"""
 _HAS_EARLIER_HOLDER = f"""SELECT 1 FROM components JOIN visits ON visits.id = visit_id
     JOIN exchanges ON exchanges.id = exchange_id
-    WHERE exchange_id = ?2 AND visit_id NOT {_CHOSEN} AND started <= seen"""
+    WHERE exchange_id = ?2 AND visit_id NOT {CHOSEN} AND started <= seen"""
 _ACTIVE = """SELECT visits.id, url, sum(is_state) FROM (
         SELECT visit_id, 1 AS is_state FROM renderings WHERE taken BETWEEN ?1 AND ?2
         UNION ALL SELECT visit_id, 0 FROM dropped_text WHERE seen BETWEEN ?1 AND ?2
@@ -89,7 +88,7 @@ def _covered(db: Database, table: str, target: ForgetTarget) -> Iterator[Row]:
         rows = db.rows(f"SELECT id, url FROM {table} WHERE key > ? AND key < ?", bounds)
         return (row for row in rows if target.covers(row[1]))
     if target.keys:
-        return db.rows(f"SELECT id, url FROM {table} WHERE key {_CHOSEN}", (json.dumps(list(target.keys)),))
+        return db.rows(f"SELECT id, url FROM {table} WHERE key {CHOSEN}", (json.dumps(list(target.keys)),))
     return db.rows(f"SELECT id, url FROM {table}")
 
 

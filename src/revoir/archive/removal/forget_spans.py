@@ -9,8 +9,8 @@ from contextlib import suppress
 from revoir.archive.archive import Archive
 from revoir.archive.removal.delete import remove_unused_exchanges
 from revoir.archive.removal.tombstones import Span, Tombstones, burying
-from revoir.archive.renderings.replacing import TIME_OF, read_anew, replace_shown
 from revoir.archive.write.derived import Derived
+from revoir.archive.write.renderings import TIME_OF, read_anew, replace_shown
 from revoir.model.errors import DamageError
 from revoir.model.http.body import Body
 from revoir.model.http.purposes import EVENT_STREAM
@@ -72,7 +72,7 @@ def forget_span(archive: Archive, visit_id: int, span: Span) -> Iterator[None]:
             text = _text(archive, body_id)
             if (erased := eraser.state(text) if table == "renderings" else eraser.text(text)) != text:
                 with db.transaction():
-                    replace_shown(archive, table, row_id, Body(erased.encode()))
+                    replace_shown(db, archive.bodies, table, row_id, Body(erased.encode()))
             yield
     components = archive.visits.components(visit_id)
     exchange_ids = [one.exchange.id for one in components if _is_of_span(archive, one, span, eraser)]

@@ -3,20 +3,22 @@
 import json
 import math
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import NamedTuple
 
 from revoir.archive.archive import Archive
 from revoir.archive.db.database import run_to_end
-from revoir.archive.db.disk import sparing_room
+from revoir.archive.db.reserve import Reserve, spare_bytes
 from revoir.archive.fulltext.index import SearchIndex
 from revoir.archive.read.exchanges import LOOSE
 from revoir.archive.removal.delete import paced_batches, remove_exchanges, remove_visits
 from revoir.archive.removal.purge_ledger import Ledger, Overhead
 from revoir.archive.removal.scrub import release_space
+from revoir.archive.statistics.space import used_bytes
 from revoir.archive.statistics.sums import ALL_LOOSE, catch_up_sums
+from revoir.model import limits
 from revoir.model.errors import DamageError, UnwritableError
 from revoir.model.moments import now
 from revoir.model.packed import PackedList
@@ -94,13 +96,6 @@ class PurgePlan:
         return list(islice(self.steps, count))
 
 
-def used_bytes(archive: Archive) -> int:
-    """What the quota counts: the database without its free pages."""
-    sql = """SELECT (page_count - freelist_count) * page_size
-        FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
-    return int(archive.database.value(sql))
-
-
 def protected_bytes(archive: Archive) -> int:
     sql = f"""SELECT total(stored_size) FROM bodies
         WHERE id IN (SELECT body_id FROM page_bodies WHERE page_id IN {PROTECTED})"""
@@ -172,6 +167,25 @@ def purge_down_to(archive: Archive, size: int, weights: Weights) -> PackedList[C
             break
         purged.extend(gone)
     return purged
+
+
+@contextmanager
+def sparing_room(archive: Archive) -> Iterator[None]:
+    """For deleting on a disk that may be full. Give the free pages back within it, since they may not be zeroed.
+
+    Zeroing a deleted body takes as much room in the write-ahead log as the body had.
+    """
+    database = archive.database
+    if spare_bytes(database.path) > database.path.stat().st_size:
+        yield
+        return
+    pages = database.value("PRAGMA wal_autocheckpoint")
+    with Reserve(database.path).lending(limits.DISK_RESERVE_BYTES):
+        database.run("PRAGMA secure_delete = FAST; PRAGMA wal_autocheckpoint = 1")
+        try:
+            yield
+        finally:
+            database.run(f"PRAGMA secure_delete = ON; PRAGMA wal_autocheckpoint = {pages}")
 
 
 def _is_index_worth_rewriting(archive: Archive, purged: int) -> bool:

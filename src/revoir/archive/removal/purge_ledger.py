@@ -52,7 +52,10 @@ class _Stored(NamedTuple):
 
 
 class Ledger:
-    """Follows `Deltas.detach`, with its changes held in memory over what the database says."""
+    """What deleting would free, worked out without deleting: a body goes with the last that holds it.
+
+    It follows `Deltas.detach`, with its changes held in memory over what the database says.
+    """
 
     def __init__(self, database: Database) -> None:
         self._db = database

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from revoir.archive.db.database import Database
-from revoir.archive.read.referrers import REFERRERS, pages_named
+from revoir.archive.read.exchanges import REFERRERS, pages_named
 from revoir.model.addresses.scopes import place_of, places_above
 from revoir.model.addresses.urls import host_of, lookup_key, port_of, site_of, without_fragment
 from revoir.model.http.headers import Headers

@@ -19,7 +19,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from revoir.archive.archive import Archive
-from revoir.archive.db.database import Bindings, Database, run_to_end
+from revoir.archive.db.database import CHOSEN, Bindings, Database, run_to_end
 from revoir.archive.read.exchanges import LOOSE
 from revoir.archive.statistics.activity import QUARTER
 from revoir.model.errors import ArchiveBusyError, UnwritableError
@@ -50,7 +50,6 @@ _BODIES_AT_ONCE = 1000
 _PAGES_AT_ONCE = 200
 _WORTH_CATCHING_UP = 2000  # Rows. A reader allows for this many in some 10 ms.
 
-_CHOSEN = "IN (SELECT value FROM json_each(?1))"
 _NEW_EXCHANGES = "exchanges.id > (SELECT last_exchange FROM summed)"
 # The same exchanges as LOOSE picks, without reading them all.
 ALL_LOOSE = f"""{LOOSE} AND exchanges.id IN (
@@ -192,8 +191,8 @@ def _pass_pages(db: Database) -> Iterator[None]:
         db, "SELECT id FROM pages WHERE id > ? AND NOT is_summed ORDER BY id LIMIT ?", _PAGES_AT_ONCE
     ):
         with db.transaction():
-            db.run(f"INSERT OR IGNORE INTO share_queue {_USED_ELSEWHERE} AND pages.id {_CHOSEN}", chosen)
-            db.run(f"UPDATE pages SET is_summed = 1 WHERE id {_CHOSEN}", chosen)
+            db.run(f"INSERT OR IGNORE INTO share_queue {_USED_ELSEWHERE} AND pages.id {CHOSEN}", chosen)
+            db.run(f"UPDATE pages SET is_summed = 1 WHERE id {CHOSEN}", chosen)
         yield
 
 
@@ -223,22 +222,22 @@ def _batches(db: Database, sql: str, size: int) -> Iterator[tuple[str]]:
 
 def _renew_shares(db: Database, chosen: tuple[str]) -> None:
     changes = Amounts()
-    for row in db.run(f"DELETE FROM shares WHERE body_id {_CHOSEN} RETURNING *", chosen):
+    for row in db.run(f"DELETE FROM shares WHERE body_id {CHOSEN} RETURNING *", chosen):
         Share(*row).add_to(changes, -1)
-    for share in list(_present_shares(db, f"id {_CHOSEN}", chosen)):
+    for share in list(_present_shares(db, f"id {CHOSEN}", chosen)):
         share.add_to(changes)
         db.run("INSERT INTO shares VALUES (?, ?, ?, ?, ?, ?, ?)", share)
     sql = "INSERT INTO sums VALUES (?, ?, ?3) ON CONFLICT DO UPDATE SET amount = amount + ?3 RETURNING amount"
     for name, change in changes.items():
         if change and not db.value(sql, (*name, change)):
             db.run("DELETE FROM sums WHERE kind = ? AND key = ?", name)
-    db.run(f"DELETE FROM share_queue WHERE body_id {_CHOSEN}", chosen)
+    db.run(f"DELETE FROM share_queue WHERE body_id {CHOSEN}", chosen)
 
 
 def _correct(db: Database, amounts: Amounts, chosen: tuple[str]) -> None:
-    for row in db.rows(f"SELECT * FROM shares WHERE body_id {_CHOSEN}", chosen):
+    for row in db.rows(f"SELECT * FROM shares WHERE body_id {CHOSEN}", chosen):
         Share(*row).add_to(amounts, -1)
-    for share in _present_shares(db, f"id {_CHOSEN}", chosen):
+    for share in _present_shares(db, f"id {CHOSEN}", chosen):
         share.add_to(amounts)
 
 

@@ -5,6 +5,10 @@ IS_VISIT = "visits.via != 'crawl'"
 PAGE_FIGURES = f"""count(*) FILTER (WHERE {IS_VISIT}), count(DISTINCT version_id),
     coalesce(min(started) FILTER (WHERE {IS_VISIT}), min(started), first_visit),
     coalesce(max(started) FILTER (WHERE {IS_VISIT}), max(started), last_visit), coalesce(sum(visits.dwell_ms), 0)"""
+RECOUNT = f"""UPDATE pages SET (visits, versions, first_visit, last_visit, dwell_ms) = (
+    SELECT {PAGE_FIGURES} FROM visits WHERE page_id = ?1) WHERE id = ?1"""
+PAGE_SIZES = """SELECT coalesce(sum(size * uses), 0), coalesce(sum(stored_size), 0)
+    FROM page_bodies JOIN bodies ON bodies.id = body_id WHERE page_id = pages.id"""
 # Of a row of `pages`, with the times that one source was drawn differently.
 # A kept difference is [nature, place, list's place, ...], and counts as in `Difference.is_edit`.
 ALL_VERSIONS = """(versions + iif(visits < 2, 0, (

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 
 from revoir.archive.bodies.store import Bodies
-from revoir.archive.db.database import Database
+from revoir.archive.db.database import CHOSEN, Database
 from revoir.archive.read.visits import BRINGS_CONTENT, IS_COPY
 from revoir.archive.write.client_cache import allow_for_cache
 from revoir.model.outcomes import Outcome, versioned
@@ -31,7 +31,6 @@ _LATEST_VISIT = f"""
 """
 _OUTCOMES = f"""SELECT column1 FROM (VALUES {", ".join(f"('{outcome}')" for outcome in Outcome)})
     WHERE EXISTS (SELECT 1 FROM visits WHERE page_id = ? AND outcome = column1)"""
-_AMONG = "IN (SELECT value FROM json_each(?))"
 
 
 def digest_of_visit(database: Database, visit_id: int) -> bytes:
@@ -72,7 +71,7 @@ class Derived:
     def apply(self) -> None:
         if not (self._pages or self._visits or self._uses):
             return
-        of_visits = self._db.run(f"SELECT page_id FROM visits WHERE id {_AMONG}", (json.dumps(list(self._visits)),))
+        of_visits = self._db.run(f"SELECT page_id FROM visits WHERE id {CHOSEN}", (json.dumps(list(self._visits)),))
         kept = {page_id: self._judge(page_id) for page_id in self._pages.union(row[0] for row in of_visits)}
         for visit_id in sorted(self._visits):
             self._assign_version(visit_id, kept)
@@ -80,7 +79,7 @@ class Derived:
         for page_id in self._pages:
             self._db.run(_LATEST_VISIT, (page_id,))
         touched = {*kept, *(page_id for page_id, _ in self._uses)}
-        self._db.run(f"DELETE FROM page_changes WHERE page_id {_AMONG}", (json.dumps(list(touched)),))
+        self._db.run(f"DELETE FROM page_changes WHERE page_id {CHOSEN}", (json.dumps(list(touched)),))
 
     def _judge(self, page_id: int) -> set[Outcome]:
         """Gives the outcomes that make versions of this page, and notes the visits that gain or lose one."""

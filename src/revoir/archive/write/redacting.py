@@ -10,9 +10,9 @@ from revoir.archive.db.database import run_to_end
 from revoir.archive.removal.delete import INDEXED_SECRETS, deletions_to_clean_up, note_deletion
 from revoir.archive.removal.forget import scrub_index
 from revoir.archive.removal.scrub import release_space
-from revoir.archive.renderings.replacing import TIME_OF, read_anew, replace_shown
 from revoir.archive.write.derived import Derived
 from revoir.archive.write.merge import Merger
+from revoir.archive.write.renderings import TIME_OF, read_anew, replace_shown
 from revoir.archive.write.writer import Writer
 from revoir.model.addresses.urls import lookup_key
 from revoir.model.http.body import Body
@@ -68,9 +68,9 @@ def shown_by(archive: Archive, visit_id: int) -> Iterator[tuple[str, int, Stored
 
 def scrub_replaced(archive: Archive) -> None:
     """Takes what was replaced while recording out of the search index and the write-ahead log."""
-    if deletions_to_clean_up(archive.database, INDEXED_SECRETS):
-        run_to_end(scrub_index(archive.database))
-    if deletions_to_clean_up(archive.database):
+    if deletions_to_clean_up(archive, INDEXED_SECRETS):
+        run_to_end(scrub_index(archive))
+    if deletions_to_clean_up(archive):
         release_space(archive)
 
 
@@ -132,7 +132,7 @@ class Replacer(Writer):
             self._bodies.delete_if_unused(old_body)
 
     def replace_shown(self, visit_id: int, table: str, row_id: int, body: Body, *, keeps_thumbnail: bool) -> None:
-        replace_shown(self._archive, table, row_id, body, keeps_thumbnail=keeps_thumbnail)
+        replace_shown(self._db, self._bodies, table, row_id, body, keeps_thumbnail=keeps_thumbnail)
         self._read_anew(visit_id)
 
     def replace_title(self, visit_id: int, title: str) -> None:

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from revoir.archive.archive import Archive
 from revoir.archive.read import selections
-from revoir.archive.read.referrers import REFERRERS
+from revoir.archive.read.exchanges import REFERRERS
 from revoir.model.http.sharing import has_credential, is_anonymous, was_seen
 from revoir.model.moments import LATEST, Moment
 from revoir.model.packed import IdSet

@@ -13,8 +13,7 @@ from functools import partial
 from revoir.archive.read.capture_queries import CaptureQueries
 from revoir.archive.removal.tombstones import MarkKind
 from revoir.archive.statistics.sums import catch_up_sums
-from revoir.archive.write.duplicates import duplicates, unite
-from revoir.archive.write.merge import Merger, conflicts, import_tombstones
+from revoir.archive.write.merge import Merger, conflicts, duplicates, import_tombstones, unite
 from revoir.archive.write.writer import Writer
 from revoir.model import limits
 from revoir.model.errors import ArchiveError, BadInputError
@@ -30,9 +29,8 @@ from revoir.protocol.feed import is_attachment, is_importable
 from revoir.protocol.messages import Import, ImportedValue, Receipt, size_of
 from revoir.record.intake.intake import Intake
 from revoir.record.intake.originals import Originals
-from revoir.record.intake.person import own_provenance
 from revoir.record.intake.writer_thread import WriterThread
-from revoir.record.intake.writes import Write, media_size, past_media_limit
+from revoir.record.intake.writes import Write, media_size, own_provenance, past_media_limit
 
 _TRANSACTION_WRITES = 200
 _TRANSACTION_BYTES = 4 * limits.MIB

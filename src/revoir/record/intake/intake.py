@@ -21,10 +21,8 @@ from revoir.protocol.calls import Job
 from revoir.protocol.channel import ArrivedBody, from_plain, to_plain
 from revoir.protocol.messages import LearntSecret, Receipt, Record, Value, size_of
 from revoir.record.intake.open_screens import OpenScreens
-from revoir.record.intake.open_streams import Unfinished
-from revoir.record.intake.person import own_provenance
 from revoir.record.intake.writer_thread import Account, WriterThread
-from revoir.record.intake.writes import Write, Writes
+from revoir.record.intake.writes import Unfinished, Write, Writes, own_provenance
 from revoir.record.privacy.filter import PrivacyFilter
 from revoir.record.privacy.late_secrets import Hindsight, LateSecrets
 

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from revoir.archive.archive import Archive
-from revoir.archive.db.disk import spare_bytes
-from revoir.archive.db.reserve import Reserve
-from revoir.archive.removal.purge import PurgePlan, plan_down_to, protected_bytes, purge_down_to, ranking, used_bytes
+from revoir.archive.db.reserve import Reserve, spare_bytes
+from revoir.archive.removal.purge import PurgePlan, plan_down_to, protected_bytes, purge_down_to, ranking
 from revoir.archive.removal.thinning import surpluses, thin
+from revoir.archive.statistics.space import used_bytes
 from revoir.home.settings import Settings
 from revoir.home.user import User
 from revoir.model import limits
@@ -64,6 +64,7 @@ class Room:
     def __init__(self, job: Job) -> None:
         self.listeners: set[Callable[[str], None]] = set()
         self._archive, self._user = job.archive, job.user
+        self._path = job.user.archive_path
         self._purging = threading.Lock()
         self._failed_purge: tuple[Settings, float] | None = None
         self._thinned: tuple[tuple[str, ...], float] | None = None
@@ -73,7 +74,7 @@ class Room:
 
     def require(self, size: int) -> None:
         # Twice: a write passes through the WAL.
-        if spare_bytes(self._archive) < 2 * size:
+        if spare_bytes(self._path) < 2 * size:
             raise NoRoomError(_DISK_FULL)
 
     def fitted(self, exchange: Exchange) -> Exchange:
@@ -82,14 +83,14 @@ class Room:
             return exchange
         if self._archive.bodies.find(exchange.body.sha256):
             return exchange
-        if size > CHUNK_BYTES and size + 2 * CHUNK_BYTES > spare_bytes(self._archive):
+        if size > CHUNK_BYTES and size + 2 * CHUNK_BYTES > spare_bytes(self._path):
             return replace(exchange, body=None, error=Gap(Cause.DISK_FULL))
         if size > limits.SMALLEST_QUOTA_BYTES and size > (quota_of(self._user, self._settings()) or size):
             return replace(exchange, body=None, error=Gap(Cause.OVER_QUOTA))
         return exchange
 
     def problem(self) -> str | None:
-        if spare_bytes(self._archive) < 0:
+        if spare_bytes(self._path) < 0:
             return _DISK_FULL
         settings = self._settings()
         quota = quota_of(self._user, settings)
@@ -122,7 +123,7 @@ class Room:
         """Its steps may be left at any point."""
         policies, last = self._settings().thinning, self._thinned
         if not last or last[0] != policies or time.monotonic() > last[1] + _THINNING_SECONDS:
-            Reserve(self._user.archive_path).top_up()  # The archive may grow for weeks without being closed.
+            Reserve(self._path).top_up()  # The archive may grow for weeks without being closed.
             yield from thin(self._archive, surpluses(self._archive, list(map(parse_thinning, policies)), now()))
             self._thinned = (policies, time.monotonic())
 

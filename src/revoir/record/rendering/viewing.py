@@ -13,11 +13,10 @@ from revoir.model.addresses.urls import page_url
 from revoir.model.text import well_formed
 from revoir.model.values import DroppedText, Rendering, Visit
 from revoir.record.recorder import Recorder
-from revoir.record.rendering.dropped import DroppedLines
 from revoir.record.rendering.frames import Frame, TabFrames
 from revoir.record.rendering.pauses import Veil
 from revoir.record.rendering.snapshot import Box, DomSnapshot, SnapshotTree
-from revoir.record.rendering.states import Entry, Sight, States
+from revoir.record.rendering.states import DroppedLines, Entry, Sight, States
 
 _THUMBNAIL_SIZE = (480, 480)
 _MASK_COLOUR = (200, 200, 200)

@@ -62,28 +62,28 @@ class Tap:
         self._first_tab: RecordedTab | None = None
         self._is_browser_checked = False
 
-    async def open(self, url: str, *, new_window: bool = False) -> RecordedTab:
+    async def open(self, url: str) -> RecordedTab:
         """Starts loading `url` in a new tab, or the first time in the browser's empty one, and does not wait."""
         tab, self._first_tab = self._first_tab, None
         if tab is None or tab.session.closed or tab.has_navigated:
             # A tab made with its URL would start loading before anything could listen.
-            made = await self._blank_tab(new_window)
+            made = await self._blank_tab()
             if made["targetId"] not in self.tabs and self.tabs:  # It went to another profile, which was used last.
                 await self._root.call("Target.closeTarget", targetId=made["targetId"])
                 await self._root.call("Target.activateTarget", targetId=next(reversed(self.tabs)))
                 await asyncio.sleep(_TICK_SECONDS)  # For its window to get the focus.
-                made = await self._blank_tab(new_window)
+                made = await self._blank_tab()
             if (tab := self.tabs.get(made["targetId"])) is None:
                 raise BrowserError("the browser opened a tab that cannot be recorded")
         await tab.navigate(url)
         return tab
 
-    async def _blank_tab(self, new_window: bool) -> Json:
+    async def _blank_tab(self) -> Json:
         """A browser that is restoring its tabs refuses new ones until it has a window."""
         deadline = time.monotonic() + _FIRST_WINDOW_SECONDS
         while True:
             try:
-                return await self._root.call("Target.createTarget", url="about:blank", newWindow=new_window)
+                return await self._root.call("Target.createTarget", url="about:blank", newWindow=False)
             except CdpError:
                 if self._root.closed or time.monotonic() > deadline:
                     raise
