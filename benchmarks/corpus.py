@@ -30,7 +30,7 @@ from revoir.model.markup.html import parse_html
 from revoir.model.moments import now
 from revoir.model.values import Exchange, Kind, Request, Role, Via, Visit
 from revoir.record.recorder import Recorder
-from tests.support.browser import browser_script
+from tests.support.browsers.browser import browser_script
 
 SECOND = 1_000_000
 HOUR = 3600 * SECOND

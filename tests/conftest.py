@@ -5,7 +5,7 @@ from revoir.archive.archive import Archive
 from revoir.home.user import User
 from revoir.protocol import client
 from tests.support.command import Revoir
-from tests.support.service import service_on_a_thread
+from tests.support.servers.service import service_on_a_thread
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[*HealthCheck]

@@ -14,9 +14,9 @@ import pytest
 from packaging.requirements import Requirement
 
 from revoir.browser.cdp import CdpError
-from tests.support.browser import DrivenBrowser, browser_script
+from tests.support.browsers.browser import DrivenBrowser, browser_script
 from tests.support.command import wait_for
-from tests.support.site import Site
+from tests.support.servers.site import Site
 
 ROOT = Path(__file__).parent.parent
 

@@ -16,10 +16,10 @@ from pathlib import Path
 
 from revoir.home.user import User
 from revoir.model.values import Role
-from tests.support.browser import DrivenBrowser
+from tests.support.browsers.browser import DrivenBrowser
+from tests.support.browsers.recorded import RecordedBrowser
 from tests.support.command import wait_for
-from tests.support.recorded import RecordedBrowser
-from tests.support.site import Answer, Site
+from tests.support.servers.site import Answer, Site
 
 RESOURCES = 100
 DELAY_SECONDS = 0.02

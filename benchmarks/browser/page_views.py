@@ -18,9 +18,9 @@ from pathlib import Path
 
 from benchmarks.load import running
 from benchmarks.processes import end_service
-from tests.support.browser import DrivenBrowser, browser_script
+from tests.support.browsers.browser import DrivenBrowser, browser_script
 from tests.support.command import Revoir
-from tests.support.site import Answer, Site
+from tests.support.servers.site import Answer, Site
 
 SAMPLES = 10
 MOST_GROWTH = 1.2

@@ -14,10 +14,10 @@ from benchmarks.processes import Meter
 from revoir.archive.bodies.compact import compact
 from revoir.home.user import User
 from revoir.search.indexer import catch_up
-from tests.support.browser import DrivenBrowser, wait_for
-from tests.support.recorded import RecordedBrowser
-from tests.support.rendered import RenderedTab
-from tests.support.site import Site
+from tests.support.browsers.browser import DrivenBrowser, wait_for
+from tests.support.browsers.recorded import RecordedBrowser
+from tests.support.browsers.rendered import RenderedTab
+from tests.support.servers.site import Site
 
 ROUNDS = 7
 ROW = '<div class="row"><a href="/item">Item {0}</a> <span>with <b>some</b> text</span><p>and line {1} below</p></div>'

@@ -22,7 +22,7 @@ _KILLS_OF_A_LIVE_SOURCE = 4
 _KILLS_OF_A_COMMAND = 12
 _CRASH_TESTS = [
     "tests/record/tap/test_tab.py::test_a_crashed_tab_harms_nothing_and_can_be_used_again",
-    "tests/cli/test_browse_ending.py::test_tabs_come_back_after_the_browser_or_revoir_is_killed",
+    "tests/cli/recording/test_browse_ending.py::test_tabs_come_back_after_the_browser_or_revoir_is_killed",
 ]
 
 

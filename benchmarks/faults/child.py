@@ -23,7 +23,7 @@ from revoir.cli.main import COMMANDS, main
 from revoir.home.user import User
 from revoir.model.limits import GIB
 from revoir.protocol import client
-from tests.support.service import service_on_a_thread
+from tests.support.servers.service import service_on_a_thread
 
 CAP_BYTES = 2 * GIB
 CAP_SECONDS = 60

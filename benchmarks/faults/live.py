@@ -18,10 +18,10 @@ from benchmarks.faults.served import Served
 from benchmarks.processes import until_let_go, working_service
 from revoir.archive.archive import Archive
 from revoir.record.recorder import Recorder
-from tests.support.browser import browser_script
+from tests.support.browsers.browser import browser_script
 from tests.support.command import wait_for
-from tests.support.manager import NAVIGATION
-from tests.support.site import Answer, Site
+from tests.support.servers.manager import NAVIGATION
+from tests.support.servers.site import Answer, Site
 
 _PAGE = Path(__file__).with_name("live.html").read_text()
 _STREAM_TICKS = 50

@@ -13,8 +13,8 @@ from revoir.archive.archive import Archive
 from revoir.model.limits import MIB
 from revoir.proxy.failures import Timeouts
 from tests.support.command import wait_for
-from tests.support.proxy import Proxied, basic
-from tests.support.raw_origin import OK, RawOrigin, reset
+from tests.support.servers.proxy import Proxied, basic
+from tests.support.servers.raw_origin import OK, RawOrigin, reset
 
 _HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n"
 

@@ -11,8 +11,8 @@ from revoir.archive.archive import Archive
 from revoir.archive.bodies.pieces import OPEN
 from revoir.home.user import User
 from tests.support.command import wait_for
-from tests.support.manager import Client, Reply
-from tests.support.proxy import basic
+from tests.support.servers.manager import Client, Reply
+from tests.support.servers.proxy import basic
 
 
 class Served:

@@ -15,8 +15,8 @@ from benchmarks.fidelity.serving import serving
 from benchmarks.fidelity.steps import perform
 from revoir.archive.archive import Archive
 from revoir.model.moments import BEGINNING, END, exact_stamp
-from tests.support.running import Installation, open_in_viewer
-from tests.support.sight import Likeness, Sight, compare, see_in_viewer, see_live
+from tests.support.browsers.running import Installation, open_in_viewer
+from tests.support.browsers.sight import Likeness, Sight, compare, see_in_viewer, see_live
 
 SITES = load_sites()
 RESULTS = WORK / "results"

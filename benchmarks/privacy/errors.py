@@ -16,9 +16,9 @@ from revoir.model.http.headers import header
 from revoir.model.redaction.secrets import without_login
 from revoir.record.privacy.filter import PrivacyFilter
 from tests.support.archives import everything_stored
+from tests.support.browsers.recorded import RecordedBrowser
+from tests.support.browsers.replayed import ReplayWindow
 from tests.support.command import wait_for
-from tests.support.recorded import RecordedBrowser
-from tests.support.replayed import ReplayWindow
 from tests.support.samples import SHARED
 from tests.support.warcs import load
 

@@ -23,7 +23,7 @@ from revoir.web import addresses
 from revoir.web.server import Manager
 from tests.archive.test_compact import versions
 from tests.support.archives import at, exchange, record_page
-from tests.support.manager import Client
+from tests.support.servers.manager import Client
 
 URL = "https://manual.test/"
 PICTURES = 20

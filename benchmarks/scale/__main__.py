@@ -29,7 +29,7 @@ from revoir.model.moments import SECOND, to_datetime
 from revoir.model.stored import Page
 from revoir.web.addresses import at_moment
 from revoir.web.server import Manager
-from tests.support.manager import Client
+from tests.support.servers.manager import Client
 
 ROUNDS = 5
 FILTER = "title contains module and visits > 1"

@@ -21,9 +21,9 @@ from warcio.warcwriter import WARCWriter
 from benchmarks import peers
 from benchmarks.corpus import APACHE, PYTHON, SITES, edited
 from revoir.home.user import User
+from tests.support.browsers.recorded import RecordedBrowser
 from tests.support.command import Revoir, wait_for
-from tests.support.recorded import RecordedBrowser
-from tests.support.site import Answer, Site
+from tests.support.servers.site import Answer, Site
 
 REVISITED, EDITED = 0.5, 0.3
 TARGET = 0.5

@@ -12,7 +12,7 @@ from revoir.hosting.revoir import Revoir
 from revoir.web.json_api.routes import ENDPOINTS
 from revoir.web.server import Manager
 from tests.support.archives import record_page
-from tests.support.site import Site
+from tests.support.servers.site import Site
 from tests.test_docs import DOCS, ROOT, fenced
 
 SCRIPT = runpy.run_path(str(ROOT / "scripts/command_reference.py"))

@@ -6,7 +6,7 @@ from revoir.api.base import as_json
 from revoir.api.library import Library
 from revoir.model.errors import BadInputError, ServiceError
 from tests.support.archives import record_page
-from tests.support.lab_site import write_lab_site
+from tests.support.servers.lab_site import write_lab_site
 
 MINE, ALL = ("mine.html", "li"), ("all.html", "li")
 

@@ -13,9 +13,9 @@ from revoir.home.user import User
 from revoir.protocol.control import stop_service, user_status
 from revoir.web.server import Manager
 from tests.support.command import Revoir, wait_for
-from tests.support.mailbox import mailbox
-from tests.support.manager import Client
-from tests.support.site import Site
+from tests.support.servers.mailbox import mailbox
+from tests.support.servers.manager import Client
+from tests.support.servers.site import Site
 
 
 @pytest.fixture

@@ -24,7 +24,7 @@ from tests.formats.test_har import entry, har
 from tests.support import warcs
 from tests.support.archives import everything_stored, exchange, record_page
 from tests.support.merging import dump
-from tests.support.service import service_in_a_process, signal_service
+from tests.support.servers.service import service_in_a_process, signal_service
 
 SITE = "https://a.test/"
 TOKEN = "q7Zt4Lw9Xc2Vb8Nm5Kd3Hs6Rf1Gy0PaE"

@@ -16,7 +16,7 @@ from revoir.model.http.body import Body
 from revoir.model.values import Kind, Role, Via, Visit
 from revoir.record.recorder import Recorder
 from tests.support.archives import at, exchange, record_page
-from tests.support.service import background_work, pace_chores
+from tests.support.servers.service import background_work, pace_chores
 
 URL = "https://a.test/"
 

@@ -5,7 +5,7 @@ import pytest
 from revoir.model import limits
 from tests.support.archives import record_page
 from tests.support.command import wait_for
-from tests.support.service import background_work, pace_chores
+from tests.support.servers.service import background_work, pace_chores
 
 
 @pytest.mark.parametrize("queue", ["index_queue", "compact_queue"])

@@ -17,7 +17,7 @@ from revoir.search.indexer import catch_up
 from revoir.search.results import search
 from revoir.web.server import Manager
 from tests.support.archives import record_page
-from tests.support.manager import Client
+from tests.support.servers.manager import Client
 
 
 @pytest.mark.parametrize("is_encrypted", [False, True])

@@ -7,9 +7,9 @@ import pytest
 from revoir.browser.cdp import CdpError
 from revoir.browser.launch import launch
 from revoir.model.errors import BrowserError
-from tests.support.browser import DrivenBrowser
+from tests.support.browsers.browser import DrivenBrowser
 from tests.support.command import wait_for
-from tests.support.site import Site
+from tests.support.servers.site import Site
 
 
 @pytest.fixture(scope="module")

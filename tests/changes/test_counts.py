@@ -18,7 +18,7 @@ from revoir.model.values import Rendering
 from revoir.record.recorder import Recorder
 from tests.support.archives import record_page
 from tests.support.command import wait_for
-from tests.support.service import background_work
+from tests.support.servers.service import background_work
 
 APP, PLAIN = "https://a.test/app", "https://a.test/plain"
 

@@ -3,10 +3,10 @@ import subprocess
 import sys
 from urllib.parse import urlencode, urlsplit
 
-from tests.support.browser import browser_script
+from tests.support.browsers.browser import browser_script
 from tests.support.command import Revoir
-from tests.support.manager import Client
-from tests.support.site import Site
+from tests.support.servers.manager import Client
+from tests.support.servers.site import Site
 
 SECRETS = {f"REVOIR_{name}": f"kept secret {name}" for name in ("PASSPHRASE", "FILE_PASSPHRASE", "SMTP_PASSWORD")}
 

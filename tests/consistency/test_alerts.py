@@ -12,8 +12,8 @@ from revoir.model.errors import BadInputError
 from revoir.model.moments import now
 from revoir.model.rule_events import Change, Event, Fault, Since
 from tests.support.command import Revoir
-from tests.support.mailbox import mailbox
-from tests.support.site import Answer, Site
+from tests.support.servers.mailbox import mailbox
+from tests.support.servers.site import Answer, Site
 
 HOSTILE = "論文\r\nBcc: b@b.test\u2028=?utf-8?q?=0D=0ACc:_c@b.test?=\r\n.\r\n"
 EVENT = Event(HOSTILE, Change.VIOLATED, 1_800_000_000_000_000, (Fault("a.html", HOSTILE),))

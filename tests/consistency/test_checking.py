@@ -7,7 +7,7 @@ from revoir.consistency.checking import RuleOutcome, check_rule
 from revoir.consistency.pages.sources import PageLoader
 from revoir.consistency.rules import Rule, RuleSide
 from revoir.home.user import User
-from tests.support.lab_site import LAB_PAGE, LAB_WRAPPER, MEMBER_WRAPPERS, OMITTED, write_lab_site
+from tests.support.servers.lab_site import LAB_PAGE, LAB_WRAPPER, MEMBER_WRAPPERS, OMITTED, write_lab_site
 
 
 @pytest.fixture

@@ -10,8 +10,8 @@ from revoir.consistency.fixing.plan import FixPlan, fix_rule
 from revoir.consistency.fixing.positions import Positions, text_in
 from revoir.consistency.pages.sources import PageLoader
 from revoir.consistency.rules import Rule, RuleFile, RuleSide
-from tests.support import lab_site
-from tests.support.site import Site
+from tests.support.servers import lab_site
+from tests.support.servers.site import Site
 
 NEW = "Reflections on Trusting Trust"
 ONE = f"<ul><li>{NEW}</ul>"

@@ -9,7 +9,7 @@ from revoir.consistency.watching.watched import archive_file
 from revoir.model.errors import BadInputError
 from tests.consistency.test_watching import ANN, LAB, events, listing, rule, settle, watcher_of
 from tests.support.archives import record_page
-from tests.support.site import Answer, Site
+from tests.support.servers.site import Answer, Site
 
 FOLDERS = [SiteFolder("https://a.test/lab/", "site"), SiteFolder("https://a.test/lab/old/", "attic")]
 

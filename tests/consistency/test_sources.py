@@ -15,9 +15,9 @@ from revoir.model.gaps import Cause, Gap
 from revoir.model.moments import LATEST, Moment, now
 from revoir.model.values import Kind
 from tests.support.archives import at, everything_stored, exchange, record_page
-from tests.support.lab_site import MEMBER_WRAPPERS, lab_files, serve_lab_site, write_lab_site
-from tests.support.raw_origin import RawOrigin
-from tests.support.site import Answer, Site
+from tests.support.servers.lab_site import MEMBER_WRAPPERS, lab_files, serve_lab_site, write_lab_site
+from tests.support.servers.raw_origin import RawOrigin
+from tests.support.servers.site import Answer, Site
 
 QUICK = CrawlLimits(delay=0)
 

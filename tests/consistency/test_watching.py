@@ -20,7 +20,7 @@ from revoir.model.retention.forgetting import parse_target
 from revoir.protocol.calls import Job
 from revoir.upkeep.forgetting import forget
 from tests.support.archives import at, everything_stored, record_page
-from tests.support.site import Answer, Site
+from tests.support.servers.site import Answer, Site
 
 ANN, LAB = "https://ann.test/papers", "https://lab.test/papers"
 

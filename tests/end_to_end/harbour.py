@@ -13,7 +13,7 @@ import trustme
 import zstandard
 from PIL import Image, ImageFont
 
-from tests.support.site import Answer, Site
+from tests.support.servers.site import Answer, Site
 
 FILES = Path(__file__).parent / "site"
 # Separate sites, not only origins, so that Chromium gives each frame a process of its own.

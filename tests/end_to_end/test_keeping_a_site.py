@@ -8,10 +8,10 @@ from playwright.sync_api import expect
 from revoir.home.watching import change_watch_settings
 from revoir.model.moments import now, rfc3339
 from revoir.web.server import Manager
-from tests.support.chromium import chromium
+from tests.support.browsers.chromium import chromium
 from tests.support.command import Revoir
-from tests.support.lab_site import PAPERS
-from tests.support.site import Answer, Site
+from tests.support.servers.lab_site import PAPERS
+from tests.support.servers.site import Answer, Site
 
 PATIENCE = 60_000
 MEMBERS = {"a": "Mara Quill", "b": "Tomas Reyes", "c": "Lena Brandt"}

@@ -13,9 +13,9 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from tests.end_to_end.harbour import Harbour
+from tests.support.browsers.running import Installation, open_in_viewer
+from tests.support.browsers.sight import Sight, compare, see_in_viewer, see_live
 from tests.support.command import wait_for
-from tests.support.running import Installation, open_in_viewer
-from tests.support.sight import Sight, compare, see_in_viewer, see_live
 
 POSTED = "/forecast.json"  # The one body that a GET does not find.
 

@@ -6,9 +6,9 @@ from playwright.sync_api import sync_playwright
 from revoir.archive.archive import Archive
 from revoir.model.moments import exact_stamp, now
 from tests.support.archives import everything_stored
+from tests.support.browsers.running import Installation, open_in_viewer
 from tests.support.command import wait_for
-from tests.support.running import Installation, open_in_viewer
-from tests.support.site import Site
+from tests.support.servers.site import Site
 
 SCREENS = ["1000, approved", "1111, invoice 4711", "1222, invoice 4712", "1333, closed"]
 ACCOUNT = f"""<title>Account</title><h1>Your account</h1><p id=p>{SCREENS[0]}</p><textarea></textarea>

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.support.browser import browser_script
-from tests.support.site import Site
+from tests.support.browsers.browser import browser_script
+from tests.support.servers.site import Site
 
 DRAW = "<h1>Notice</h1><p id=out></p><script>out.textContent = {}</script>"
 SQUARE = "<svg xmlns='http://www.w3.org/2000/svg' width='40' height='40'><rect width='40' height='40' fill='{}'/></svg>"

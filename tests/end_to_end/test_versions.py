@@ -8,7 +8,7 @@ from playwright.sync_api import sync_playwright
 
 from revoir.archive.archive import Archive
 from tests.end_to_end.harbour import Harbour
-from tests.support.running import Installation
+from tests.support.browsers.running import Installation
 
 THEME = "static/theme.css"  # Reached only through another sheet's @import.
 

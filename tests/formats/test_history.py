@@ -7,10 +7,10 @@ from revoir.model.moments import LATEST, Moment, rfc3339
 from revoir.model.query.filters import parse_filter
 from revoir.replay.resolver import Resolver
 from tests.support.archives import at, exchange, record_page
-from tests.support.browser import browser_script
+from tests.support.browsers.browser import browser_script
 from tests.support.importing import all_visits, imported, row_counts
 from tests.support.samples import sample
-from tests.support.site import Site
+from tests.support.servers.site import Site
 
 LINK, REDIRECTED, FRAME = 0, 0x80000000, 3
 

@@ -13,11 +13,11 @@ from revoir.model.errors import RevoirError
 from revoir.model.values import Kind
 from revoir.web.server import Manager
 from tests.support.archives import exchange, record_page
-from tests.support.browser import DrivenBrowser, browser_script
+from tests.support.browsers.browser import DrivenBrowser, browser_script
+from tests.support.browsers.rendered import PlainTab, png, unequal_pixels
 from tests.support.command import Revoir, wait_for
-from tests.support.manager import Client
-from tests.support.rendered import PlainTab, png, unequal_pixels
-from tests.support.site import Answer, Site
+from tests.support.servers.manager import Client
+from tests.support.servers.site import Answer, Site
 
 URL = "https://ferns.test/"
 PAGE = """<!doctype html><meta charset=utf-8><title>Ferns</title><link rel=stylesheet href=/a.css>

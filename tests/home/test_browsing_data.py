@@ -20,9 +20,9 @@ from revoir.home.profile.site_data import remove_storage
 from revoir.model.moments import now
 from revoir.model.redaction.secrets import Secrets
 from revoir.model.retention.forgetting import ForgetTarget, parse_target
-from tests.support.browser import DrivenBrowser, wait_for
-from tests.support.profiles import READ_BACK, browse_and_store, naming, serve_marked_site
-from tests.support.site import Site
+from tests.support.browsers.browser import DrivenBrowser, wait_for
+from tests.support.browsers.profiles import READ_BACK, browse_and_store, naming, serve_marked_site
+from tests.support.servers.site import Site
 
 
 @pytest.fixture(scope="module")

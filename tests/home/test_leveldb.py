@@ -3,8 +3,8 @@ import random
 import pytest
 
 from revoir.home.profile.leveldb import LevelDb
-from tests.support.browser import DrivenBrowser, wait_for
-from tests.support.site import Site
+from tests.support.browsers.browser import DrivenBrowser, wait_for
+from tests.support.servers.site import Site
 
 
 @pytest.mark.parametrize("seed", range(5))

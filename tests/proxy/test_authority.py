@@ -6,7 +6,7 @@ from cryptography.x509.verification import PolicyBuilder, Store
 
 from revoir.model import limits
 from revoir.proxy.authority import Authority
-from tests.support.proxy import Proxied
+from tests.support.servers.proxy import Proxied
 
 LONG = ".".join(["a" * 60, "b" * 60, "test"])
 

@@ -7,9 +7,9 @@ from revoir.model.errors import BadInputError
 from revoir.proxy.live.chaining import Chain
 from revoir.proxy.wire.targets import parse_origin
 from revoir.web.server import Manager
-from tests.support.proxy import Proxied
-from tests.support.raw_origin import OK, RawOrigin
-from tests.support.site import Site
+from tests.support.servers.proxy import Proxied
+from tests.support.servers.raw_origin import OK, RawOrigin
+from tests.support.servers.site import Site
 
 
 def test_requests_go_through_the_upstream_proxy(user, tmp_path):

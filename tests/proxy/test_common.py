@@ -11,9 +11,9 @@ from revoir.home.users import add_user
 from revoir.model.addresses.urls import lookup_key
 from revoir.model.moments import BEGINNING, END
 from tests.support.command import Revoir, wait_for
-from tests.support.household import household
-from tests.support.service import pace_chores
-from tests.support.site import Answer, Site
+from tests.support.servers.household import household
+from tests.support.servers.service import pace_chores
+from tests.support.servers.site import Answer, Site
 
 
 @pytest.fixture

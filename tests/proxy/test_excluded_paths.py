@@ -1,6 +1,6 @@
 from tests.support.archives import everything_stored
-from tests.support.proxy import Proxied
-from tests.support.site import Site
+from tests.support.servers.proxy import Proxied
+from tests.support.servers.site import Site
 
 
 def test_an_excluded_path_leaves_nothing_even_where_other_sites_are_told_only_its_origin(user, archive):

@@ -13,8 +13,8 @@ from revoir.web.guard.exposure import Exposure
 from revoir.web.server import Manager
 from tests.support.archives import record_page
 from tests.support.command import Revoir
-from tests.support.proxy import Proxied
-from tests.support.site import Site
+from tests.support.servers.proxy import Proxied
+from tests.support.servers.site import Site
 
 HOST = "127.0.0.2"
 

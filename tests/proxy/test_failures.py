@@ -15,9 +15,9 @@ import trustme
 from revoir.consistency.pages.fetching import Fetcher
 from revoir.home.user import User
 from revoir.proxy.failures import Timeouts
-from tests.support.proxy import Proxied
-from tests.support.raw_origin import OK, RawOrigin, read_all, read_head, reset
-from tests.support.site import Site
+from tests.support.servers.proxy import Proxied
+from tests.support.servers.raw_origin import OK, RawOrigin, read_all, read_head, reset
+from tests.support.servers.site import Site
 
 HEAD = b"HTTP/1.1 200 OK\r\n"
 UPGRADE = "Connection: upgrade\r\nUpgrade: h2c\r\n"

@@ -15,8 +15,8 @@ from revoir.proxy.failures import BrokenBodyError
 from revoir.proxy.wire.connections import TcpConnection
 from revoir.proxy.wire.requests import read_request
 from revoir.proxy.wire.responses import read_response
-from tests.support.proxy import Proxied
-from tests.support.raw_origin import OK, RawOrigin, read_all, read_until
+from tests.support.servers.proxy import Proxied
+from tests.support.servers.raw_origin import OK, RawOrigin, read_all, read_until
 
 HEAD = b"HTTP/1.1 200 OK\r\n"
 CHUNKS = b"2\r\nok\r\n0\r\n\r\n"

@@ -11,9 +11,9 @@ import pytest
 from revoir.home.user import User
 from revoir.web.server import Manager
 from tests.support.command import wait_for
-from tests.support.proxy import Proxied
-from tests.support.raw_origin import OK, RawOrigin, read_all, read_head, read_until
-from tests.support.site import Site
+from tests.support.servers.proxy import Proxied
+from tests.support.servers.raw_origin import OK, RawOrigin, read_all, read_head, read_until
+from tests.support.servers.site import Site
 
 
 @pytest.fixture

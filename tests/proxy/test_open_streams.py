@@ -11,8 +11,8 @@ from revoir.archive.check.verify import verify
 from revoir.model.http.encodings import OpenDecoder
 from tests.support.archives import everything_stored
 from tests.support.command import Revoir, wait_for
-from tests.support.proxy import Proxied
-from tests.support.site import Answer, Site
+from tests.support.servers.proxy import Proxied
+from tests.support.servers.site import Answer, Site
 
 
 def compressed(encoding, *events):

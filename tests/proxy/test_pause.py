@@ -2,8 +2,8 @@ import pytest
 
 from revoir.model.http.headers import header
 from tests.support.archives import everything_stored
-from tests.support.proxy import Proxied
-from tests.support.site import Site
+from tests.support.servers.proxy import Proxied
+from tests.support.servers.site import Site
 
 AGENT = {"User-Agent": "Mozilla/5.0"}
 PAGE = AGENT | {"Accept": "text/html", "Upgrade-Insecure-Requests": "1"}

@@ -9,9 +9,9 @@ import pytest
 
 from revoir.home.user import User
 from tests.support.command import wait_for
-from tests.support.proxy import Proxied
-from tests.support.raw_origin import OK, RawOrigin, echo, read_all, read_head, read_until
-from tests.support.site import Answer, Site
+from tests.support.servers.proxy import Proxied
+from tests.support.servers.raw_origin import OK, RawOrigin, echo, read_all, read_head, read_until
+from tests.support.servers.site import Answer, Site
 
 SWITCHING = b"HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n\r\n"
 EVENTS = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n"

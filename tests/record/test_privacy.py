@@ -20,8 +20,8 @@ from revoir.record.recorder import Recorder
 from revoir.replay.resolver import Resolver
 from tests.support.archives import everything_stored, record_page
 from tests.support.command import Revoir
-from tests.support.proxy import Proxied
-from tests.support.site import Answer, Site
+from tests.support.servers.proxy import Proxied
+from tests.support.servers.site import Answer, Site
 from tests.support.traces import all_bytes
 
 SITE = "https://app.ferns.test/"

@@ -24,7 +24,7 @@ from revoir.web.server import Manager
 from tests.support.archives import record_page
 from tests.support.command import Revoir
 from tests.support.importing import all_visits, imported
-from tests.support.manager import Client
+from tests.support.servers.manager import Client
 
 URL = "https://bank.test/account"
 TERMS = "".join(f"<p>Clause {number} of the terms, which never change at all." for number in range(100))

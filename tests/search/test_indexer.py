@@ -18,7 +18,7 @@ from revoir.system.child import ChildFailedError, ChildUnavailableError
 from tests.support.archives import everything_stored, exchange, record_exchanges, record_page
 from tests.support.command import wait_for
 from tests.support.pdf import pdf_with
-from tests.support.service import background_work
+from tests.support.servers.service import background_work
 
 URL = "https://a.test/"
 

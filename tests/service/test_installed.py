@@ -12,8 +12,8 @@ from revoir.protocol.control import service_status, stop_service, take_manager_p
 from revoir.record.recorder import Recorder
 from tests.support.archives import record_page
 from tests.support.command import Revoir, wait_for
-from tests.support.manager import NAVIGATION, Client
-from tests.support.service import service_in_a_process
+from tests.support.servers.manager import NAVIGATION, Client
+from tests.support.servers.service import service_in_a_process
 
 PASSPHRASE = "correct horse battery"
 

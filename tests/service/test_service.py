@@ -19,7 +19,7 @@ from revoir.protocol.control import service_status, stop_service, user_status
 from revoir.record.recorder import Recorder
 from tests.support.archives import everything_stored, exchange, record_page
 from tests.support.command import wait_for
-from tests.support.service import service_in_a_process, signal_service
+from tests.support.servers.service import service_in_a_process, signal_service
 
 SECRET = "k8Zq2mXw7Lp4Rt9Vb3Nc"
 

@@ -5,7 +5,7 @@ import pytest
 
 from revoir.system.listening import PortTakenError, listen
 from revoir.web.server import Manager
-from tests.support.proxy import Proxied
+from tests.support.servers.proxy import Proxied
 
 
 def test_a_taken_port_names_the_option_that_chooses_another():

@@ -1,8 +1,8 @@
 import pytest
 
 from revoir.web.server import Manager
-from tests.support.chromium import chromium
-from tests.support.manager import Client
+from tests.support.browsers.chromium import chromium
+from tests.support.servers.manager import Client
 
 
 @pytest.fixture

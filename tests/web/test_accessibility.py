@@ -19,8 +19,8 @@ from revoir.search.indexer import catch_up
 from revoir.web import responses
 from revoir.web.server import Manager
 from tests.support.archives import record_page
-from tests.support.chromium import chromium
-from tests.support.manager import Client
+from tests.support.browsers.chromium import chromium
+from tests.support.servers.manager import Client
 
 URL = "https://a.test/" + "a-long-address" * 12
 VIEWS = [

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from revoir.api.pages import changes, finding
 from tests.support.archives import record_page
-from tests.support.chromium import chromium
+from tests.support.browsers.chromium import chromium
 from tests.support.command import Revoir
 
 MARKUP = "<img src=x id=injected>"

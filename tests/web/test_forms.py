@@ -8,8 +8,8 @@ from revoir.home.watching import change_watch_settings, read_watch_settings
 from revoir.model import limits
 from revoir.model.query.filters import parse_filter
 from tests.support.archives import record_page
-from tests.support.household import household
-from tests.support.manager import Client
+from tests.support.servers.household import household
+from tests.support.servers.manager import Client
 
 
 @pytest.fixture

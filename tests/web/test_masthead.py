@@ -12,7 +12,7 @@ from revoir.model.moments.parsing import parse_moment
 from revoir.record.recorder import Recorder
 from revoir.web.server import Manager
 from tests.support.archives import record_page
-from tests.support.service import stopped_source
+from tests.support.servers.service import stopped_source
 
 HTML = "</textarea><b id=injected>bold</b>"
 

@@ -11,8 +11,8 @@ from revoir.consistency.rules import Rule, RuleSide, Same, archive_file, default
 from revoir.consistency.watching.watched import Watched
 from tests.support.archives import record_page
 from tests.support.command import Revoir
-from tests.support.lab_site import PAPERS
-from tests.support.site import Site
+from tests.support.servers.lab_site import PAPERS
+from tests.support.servers.site import Site
 from tests.web.test_accessibility import findings
 
 HOSTILE = 'Samovar <img src=x> & "tray"'

@@ -6,10 +6,10 @@ from playwright.sync_api import expect
 
 from revoir.home.user import User
 from revoir.web.server import Manager
-from tests.support.chromium import chromium
-from tests.support.lab_site import write_lab_site
-from tests.support.manager import Client
-from tests.support.site import Answer, Site
+from tests.support.browsers.chromium import chromium
+from tests.support.servers.lab_site import write_lab_site
+from tests.support.servers.manager import Client
+from tests.support.servers.site import Answer, Site
 from tests.web.test_accessibility import findings
 
 PATIENCE = 60_000

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from revoir.model.values import DroppedText
 from revoir.record.recorder import Recorder
 from tests.support.archives import record_page
-from tests.support.chromium import chromium
+from tests.support.browsers.chromium import chromium
 
 MARKUP = "<img src=x onerror=alert(1)>"
 FILLER = "<p>Some filler." * 300

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from revoir.web.pages import filters, listing
 from tests.support.archives import record_page
-from tests.support.chromium import chromium
+from tests.support.browsers.chromium import chromium
 
 MARKUP = "\"'></textarea><img id=injected src=x>"
 

@@ -11,8 +11,8 @@ from revoir.record.recorder import Recorder
 from revoir.web.pages import filters, listing
 from revoir.web.server import Manager
 from tests.support.archives import at, exchange, record_exchanges, record_page
-from tests.support.manager import Client
-from tests.support.service import stopped_source
+from tests.support.servers.manager import Client
+from tests.support.servers.service import stopped_source
 
 URL = "https://a.test/"
 

@@ -15,10 +15,10 @@ from revoir.model import limits
 from revoir.model.limits import MIB
 from revoir.record.rendering.states import Sight, States
 from tests.support.archives import exchange, record_page
+from tests.support.browsers.recorded import RecordedBrowser
+from tests.support.browsers.replayed import ReplayWindow
 from tests.support.command import wait_for
-from tests.support.recorded import RecordedBrowser
-from tests.support.replayed import ReplayWindow
-from tests.support.site import Answer, Site
+from tests.support.servers.site import Answer, Site
 
 _PAGES = Path(__file__).with_name("pages.js").read_text()
 

@@ -18,7 +18,7 @@ from benchmarks.faults.pages import URL, written
 from revoir.model import limits
 from revoir.model.limits import MIB
 from tests.support import warcs
-from tests.support.raw_origin import RawOrigin
+from tests.support.servers.raw_origin import RawOrigin
 
 
 def trials(folder):

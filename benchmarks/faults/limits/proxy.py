@@ -11,8 +11,8 @@ from benchmarks.faults.served import Served, answer_on
 from revoir.model import limits
 from revoir.model.limits import MIB
 from tests.support.command import wait_for
-from tests.support.raw_origin import RawOrigin, read_head
-from tests.support.site import Answer, Site
+from tests.support.servers.raw_origin import RawOrigin, read_head
+from tests.support.servers.site import Answer, Site
 
 
 def trials(folder):

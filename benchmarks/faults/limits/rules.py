@@ -13,7 +13,7 @@ from revoir.consistency.pages import crawl, fetching
 from revoir.model import limits
 from revoir.model.limits import KIB, MIB
 from tests.support import warcs
-from tests.support.site import Answer, Site
+from tests.support.servers.site import Answer, Site
 
 
 def trials(folder):

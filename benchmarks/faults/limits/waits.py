@@ -21,8 +21,8 @@ from tests.support import warcs
 from tests.support.archives import exchange, record_page
 from tests.support.command import wait_for
 from tests.support.pdf import multiplying_pdf
-from tests.support.raw_origin import OK, RawOrigin, read_all
-from tests.support.site import Answer, Site
+from tests.support.servers.raw_origin import OK, RawOrigin, read_all
+from tests.support.servers.site import Answer, Site
 
 _LATE_SECONDS = 20
 _PATIENCE = limits.PROXY_SILENCE_SECONDS + 2 * _LATE_SECONDS

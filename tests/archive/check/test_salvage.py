@@ -22,7 +22,7 @@ from tests.archive.test_migrations import assert_shows_what_was_shown, lay
 from tests.support.archives import at, exchange, record_page
 from tests.support.command import Revoir, wait_for
 from tests.support.damage import PASSPHRASE, overwrite, pages_of, readable
-from tests.support.manager import Client
+from tests.support.servers.manager import Client
 
 NOISE = random.Random(5).randbytes(4096)
 NEW = {"https://new.test/": b"<p>Hello"}

@@ -7,7 +7,7 @@ from revoir.consistency.discovery.candidates import discover
 from revoir.consistency.discovery.pairs import gram_set
 from revoir.consistency.pages.document import LoadedPage
 from revoir.consistency.wrappers import parse_wrapper
-from tests.support.lab_site import PAPERS
+from tests.support.servers.lab_site import PAPERS
 
 ALL = [paper for letter in "abc" for paper in PAPERS[letter]]
 MINE = PAPERS["a"][:4]

@@ -10,8 +10,8 @@ from revoir.consistency.rules import Rule, RuleSide
 from revoir.model import limits
 from revoir.model.moments import END, Moment
 from tests.consistency.discovery.test_candidates import ALL, HOBBIES, LAYOUTS, MINE, each, lab, page
-from tests.support.lab_site import PAPERS
-from tests.support.site import Site
+from tests.support.servers.lab_site import PAPERS
+from tests.support.servers.site import Site
 
 LISTS = {"ann": MINE, "ben": PAPERS["b"], "cat": PAPERS["c"]}
 NAMES = "<h2>People</h2><ul><li>Ann Ito<li>Ben Ray<li>Cat Lee<li>Dan Roe</ul>"

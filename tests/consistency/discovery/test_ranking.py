@@ -5,7 +5,7 @@ import pytest
 from revoir.consistency.discovery import trials
 from revoir.consistency.discovery.candidates import discover
 from tests.consistency.discovery.test_candidates import ALL, LAYOUTS, MINE, cite, each, lab, page
-from tests.support.lab_site import PAPERS
+from tests.support.servers.lab_site import PAPERS
 
 FILLERS = [page(f"{number}.html", f"<p>Page {number}") for number in range(2)]
 MEMBER = page("me.html", LAYOUTS["list"](PAPERS["c"][:3]))

@@ -1,8 +1,8 @@
 import pytest
 
-from tests.support.browser import DrivenBrowser
-from tests.support.rendered import PlainTab, RenderedTab, png
-from tests.support.site import Site
+from tests.support.browsers.browser import DrivenBrowser
+from tests.support.browsers.rendered import PlainTab, RenderedTab, png
+from tests.support.servers.site import Site
 
 FLAGS = ("--site-per-process", "--enable-unsafe-swiftshader", "--window-size=800,600")
 

@@ -7,7 +7,7 @@ import re
 import pytest
 from PIL import Image
 
-from tests.support.browser import wait_for
+from tests.support.browsers.browser import wait_for
 
 STYLE = "<style>#f, #echo { font: bold 50px sans-serif; color: red }</style>"
 AROUND = """<p id=echo></p><p id=count></p><button id=b onclick="news.append('News ')">More</button><p id=news></p>"""

@@ -3,8 +3,8 @@
 import pytest
 
 from revoir.home.user import User
-from tests.support.browser import wait_for
-from tests.support.recorded import RecordedBrowser
+from tests.support.browsers.browser import wait_for
+from tests.support.browsers.recorded import RecordedBrowser
 
 LETTER = "A letter that was opened, read and then closed again. " * 6
 

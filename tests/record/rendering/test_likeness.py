@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.rendered import png, unequal_pixels
-from tests.support.site import Answer
+from tests.support.browsers.rendered import png, unequal_pixels
+from tests.support.servers.site import Answer
 
 PAGES = sorted((Path(__file__).parent / "likeness").iterdir())
 TYPES = {".html": "text/html", ".xhtml": "application/xhtml+xml", ".svg": "image/svg+xml"}

@@ -5,7 +5,7 @@ import pytest
 from revoir.model import limits
 from revoir.record.rendering import frames, world
 from revoir.record.rendering import tab as tab_module
-from tests.support.browser import wait_for
+from tests.support.browsers.browser import wait_for
 
 HOSTILE = {
     "deep": """let inner = document.body.appendChild(document.createElement("div"));

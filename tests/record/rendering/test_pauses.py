@@ -4,8 +4,8 @@ import pytest
 
 from revoir.home.user import User
 from revoir.record.rendering.pauses import Titles
-from tests.support.browser import wait_for
-from tests.support.recorded import RecordedBrowser
+from tests.support.browsers.browser import wait_for
+from tests.support.browsers.recorded import RecordedBrowser
 
 MAIL = """<title>Inbox</title><p id=count>Inbox</p><div id=pane></div><script>
 function show(word, age) {

@@ -3,9 +3,9 @@ import io
 import pytest
 from PIL import Image
 
-from tests.support.browser import wait_for
-from tests.support.rendered import EXCLUDED
-from tests.support.site import Site
+from tests.support.browsers.browser import wait_for
+from tests.support.browsers.rendered import EXCLUDED
+from tests.support.servers.site import Site
 
 FIELDS = """<!DOCTYPE html><meta name="csrf-token" content="SECRET-meta">
 <input type="password" value="SECRET-attribute"><input type="hidden" name="state" value="SECRET-hidden">

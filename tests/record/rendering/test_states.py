@@ -7,7 +7,7 @@ import pytest
 from revoir.browser.relay import OVERFLOWED
 from revoir.model.moments import now
 from revoir.record.rendering import world
-from tests.support.browser import wait_for
+from tests.support.browsers.browser import wait_for
 
 COUNTER = """<button id=b onclick="next()">Next</button><select id=s onchange="next()"><option>a<option>b</select>
 <p id=p>Screen 0</p><script>let n = 0; const next = () => (p.textContent = `Screen ${++n}`);

@@ -6,10 +6,10 @@ import re
 import pytest
 from PIL import Image
 
-from tests.support.browser import DrivenBrowser, wait_for
-from tests.support.rendered import RenderedTab, png
-from tests.support.screen import Screen, needs_screen
-from tests.support.site import Answer
+from tests.support.browsers.browser import DrivenBrowser, wait_for
+from tests.support.browsers.rendered import RenderedTab, png
+from tests.support.browsers.screen import Screen, needs_screen
+from tests.support.servers.site import Answer
 
 FEED = """<!DOCTYPE html>
 <div id=list style="height: 400px; overflow: auto"><div id=rows style="height: 30000px"></div></div>

@@ -1,8 +1,8 @@
 import pytest
 
 from revoir.home.user import User
-from tests.support.recorded import RecordedBrowser
-from tests.support.site import Site
+from tests.support.browsers.recorded import RecordedBrowser
+from tests.support.servers.site import Site
 
 
 @pytest.fixture(scope="module")

@@ -22,9 +22,9 @@ from revoir.model.values import Kind, Request, Role
 from revoir.record.tap.network.bodies import encoded_again, pdf_gap
 from revoir.replay.content import content_of, stored_response
 from revoir.replay.resolver import Resolver
+from tests.support.browsers.recorded import RecordedBrowser
 from tests.support.command import wait_for
-from tests.support.recorded import RecordedBrowser
-from tests.support.site import Answer, Site
+from tests.support.servers.site import Answer, Site
 
 JS = "text/javascript"
 TEXT = "/* café, 日本語 */".encode() * 40

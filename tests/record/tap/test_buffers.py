@@ -3,7 +3,7 @@ import pytest
 from revoir.model.gaps import Cause, Gap
 from revoir.record.tap.network import buffers
 from tests.support.command import wait_for
-from tests.support.site import Answer
+from tests.support.servers.site import Answer
 
 TEXT = "<title>日本語</title><p>日本語".encode("shift_jis")  # A tab's own buffer would give it as UTF-8.
 

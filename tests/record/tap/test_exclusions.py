@@ -1,6 +1,6 @@
 from tests.support.archives import everything_stored
-from tests.support.recorded import RecordedBrowser
-from tests.support.site import Answer, Site
+from tests.support.browsers.recorded import RecordedBrowser
+from tests.support.servers.site import Answer, Site
 
 
 def test_an_excluded_path_or_port_leaves_nothing_as_a_frame_a_route_or_a_header(user):

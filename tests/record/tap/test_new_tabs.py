@@ -3,7 +3,7 @@ import pytest
 from revoir.formats.exporting.selection import Selection
 from revoir.model.http.headers import header
 from tests.support.command import wait_for
-from tests.support.site import Answer, Site
+from tests.support.servers.site import Answer, Site
 
 LINK = "<a href=/link style='display: block; height: 200px'>Open</a>"
 

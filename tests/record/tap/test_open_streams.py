@@ -7,7 +7,7 @@ from revoir.record.backlog import PAUSED
 from revoir.record.recorder import Recorder
 from tests.support.archives import everything_stored
 from tests.support.command import wait_for
-from tests.support.site import Answer
+from tests.support.servers.site import Answer
 
 
 def test_an_open_stream_is_in_the_archive_and_is_replaced_when_it_ends(browser, site):

@@ -1,7 +1,7 @@
 """What the memory cache revalidates is stored, even if its first load was not."""
 
 from revoir.model.values import Role
-from tests.support.site import Answer
+from tests.support.servers.site import Answer
 
 COMPONENTS = {
     "/app.js": ("/* café */".encode("latin-1"), "text/javascript; charset=iso-8859-1"),

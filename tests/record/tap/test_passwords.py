@@ -2,8 +2,8 @@ import html
 import json
 
 from tests.support.archives import everything_stored
-from tests.support.recorded import RecordedBrowser
-from tests.support.site import Answer, Site
+from tests.support.browsers.recorded import RecordedBrowser
+from tests.support.servers.site import Answer, Site
 
 PASSWORD = "Tr0ub4dor&3-horse"
 PAGE = """<input type="password" id="field"><p id="said"></p><button id="send" onclick="

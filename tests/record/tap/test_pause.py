@@ -1,7 +1,7 @@
 from revoir.model.http.headers import header
 from tests.support.archives import everything_stored
-from tests.support.browser import wait_for
-from tests.support.site import Site
+from tests.support.browsers.browser import wait_for
+from tests.support.servers.site import Site
 
 COUNTER = "<script>fetch('/count?from=' + encodeURIComponent(document.referrer))</script>"
 

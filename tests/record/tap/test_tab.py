@@ -8,7 +8,7 @@ import pytest
 from revoir.archive.read.failures import failures
 from revoir.model.values import Role
 from tests.support.command import wait_for
-from tests.support.site import Answer
+from tests.support.servers.site import Answer
 
 
 def test_links_and_popups_lead_but_typing_and_history_do_not(browser, site):

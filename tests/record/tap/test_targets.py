@@ -6,9 +6,9 @@ import weakref
 
 from revoir.record.tap import Tap
 from tests.support.archives import everything_stored
+from tests.support.browsers.recorded import RecordedBrowser
 from tests.support.command import wait_for
-from tests.support.recorded import RecordedBrowser
-from tests.support.site import Answer, Site
+from tests.support.servers.site import Answer, Site
 
 ASK = "fetch('{}', {{mode: 'no-cors'}}).then(answer => answer.text())"
 

@@ -10,9 +10,9 @@ from types import SimpleNamespace
 import pytest
 
 from revoir.home.user import User
-from tests.support.recorded import RecordedBrowser
-from tests.support.replayed import ReplayWindow
-from tests.support.site import Answer, Site
+from tests.support.browsers.recorded import RecordedBrowser
+from tests.support.browsers.replayed import ReplayWindow
+from tests.support.servers.site import Answer, Site
 
 APP = Path(__file__).with_name("app")
 MAIN = "document.querySelector('main').textContent"

@@ -12,10 +12,10 @@ import pytest
 from revoir.model.errors import BrowserError
 from revoir.replay.window.offline import _dead_proxy
 from tests.support.archives import record_page
-from tests.support.browser import REAL_BROWSER, TEST_FLAGS, DrivenBrowser, browser_script
+from tests.support.browsers.browser import REAL_BROWSER, TEST_FLAGS, DrivenBrowser, browser_script
+from tests.support.browsers.replayed import ReplayWindow
 from tests.support.command import wait_for
-from tests.support.replayed import ReplayWindow
-from tests.support.site import Site
+from tests.support.servers.site import Site
 
 WAYS = {"fetch", "websocket", "beacon", "preconnect", "stun_udp", "turn_udp", "turn_tcp"}
 REACH = Path(__file__).with_name("reach.js").read_text()

@@ -6,10 +6,10 @@ import pytest
 
 from revoir.web.server import Manager
 from tests.support.archives import record_page
-from tests.support.browser import browser_script
+from tests.support.browsers.browser import browser_script
+from tests.support.browsers.screen import Screen, needs_screen
 from tests.support.command import Revoir, wait_for
-from tests.support.manager import Client
-from tests.support.screen import Screen, needs_screen
+from tests.support.servers.manager import Client
 
 URL = "https://a.test/"
 

@@ -6,9 +6,9 @@ import json
 from pathlib import Path
 
 from tests.support.archives import everything_stored
-from tests.support.recorded import RecordedBrowser
-from tests.support.replayed import ReplayWindow
-from tests.support.site import Answer, Site
+from tests.support.browsers.recorded import RecordedBrowser
+from tests.support.browsers.replayed import ReplayWindow
+from tests.support.servers.site import Answer, Site
 
 KEY, TICKET = "q7Zt4Lw9Xc2Vb8Nm5Kd3Hs6Rf1Gy0PaE", "Vb8Nm5+Kd3Hs6/Rf1Gy0PaEq7Zt4Lw9X=="
 SIGNATURE = "Xc2Vb8Nm5Kd3q7Zt4Lw9Hs6Rf1Gy0PaE"

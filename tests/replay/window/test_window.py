@@ -12,8 +12,8 @@ from revoir.model.moments import Moment
 from revoir.model.values import Kind
 from revoir.replay.window import window as real
 from tests.support.archives import at, exchange, record_exchanges, record_page
+from tests.support.browsers.replayed import ReplayWindow
 from tests.support.command import wait_for
-from tests.support.replayed import ReplayWindow
 
 HOME, NEXT, LAST = "https://a.test/", "http://b.test/next", "https://a.test/last#/route"
 SCRIPT = "https://a.test/shared.js"

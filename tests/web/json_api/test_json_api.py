@@ -1,0 +1,211 @@
+import json
+from urllib.parse import urlencode
+
+import pytest
+
+import revoir as package
+from revoir.home.users import add_user
+from revoir.web.json_api.routes import ENDPOINTS
+from revoir.web.server import Manager
+from tests.support.archives import exchange, record_page
+from tests.support.command import Revoir
+from tests.support.servers.household import household
+from tests.support.servers.manager import NAVIGATION, Client
+
+URL = "https://a.test/tides"
+
+
+def record_some(user):
+    for day, word in enumerate(("neap", "spring", "king"), 1):
+        page = f"<title>Tides</title><p>The {word} tide.<script>alert(1)</script>"
+        record_page(user, URL, page, f"2026010{day}", title="Tides", components={"https://a.test/a.css": "p {}"})
+    for number in range(3):
+        record_page(user, f"https://b{number}.test/", f"<p>A tide in café {number}", f"2026020{number + 1}")
+
+
+@pytest.fixture
+def api(user, client):
+    record_some(user)
+    return Api(client)
+
+
+class Api:
+    def __init__(self, client):
+        self.client = client
+
+    def get(self, path, status=200, **query):
+        return self.read(self.client.get(f"/api/v1/{path}?{urlencode(query)}"), status)
+
+    def post(self, path, status=200, **fields):
+        return self.read(self.client.post(f"/api/v1/{path}", json.dumps(fields)), status)
+
+    def urls(self, **query):
+        return {row["url"] for row in self.get("pages", **query)["results"]}
+
+    @staticmethod
+    def read(reply, status):
+        assert (reply.status, reply.headers.get_content_type()) == (status, "application/json"), reply.text
+        value = json.loads(reply.body)
+        assert status == 200 or value["error"]
+        return value
+
+
+LISTS = {
+    "pages": ({"where": "visits > 0", "sort": "url"}, ["list", "--where", "visits > 0", "--sort", "url"]),
+    "sites": ({}, ["sites"]),
+    "search": ({"q": "tide", "at": "2026-02-02"}, ["search", "tide", "--at", "2026-02-02"]),
+    "timeline": ({"url": URL}, ["timeline", URL]),
+    "rules": ({}, ["rules", "list"]),
+    "users": ({}, ["users"]),
+    "exclusions": ({}, ["exclude"]),
+    "thinning": ({}, ["thin"]),
+}
+
+
+def test_every_list_gives_page_by_page_what_its_command_prints(api, revoir, user):
+    assert set(LISTS) == {each.path for each in ENDPOINTS if each.is_paged}
+    add_user(user.home, "ann")
+    user.change_settings(thinning=["c.test", "d.test"])
+    with package.open(user.home) as archive:
+        for name in "ab":
+            archive.add_rule((URL, "p"), ("https://b0.test/", "p"), name=name)
+    for path, (query, words) in LISTS.items():
+        pages = [api.get(path, limit=1, **query)]
+        while pages[-1]["next"]:
+            pages.append(api.read(api.client.get(pages[-1]["next"]), 200))
+        rows = [row for page in pages for row in page["results"]]
+        is_text = path in ("exclusions", "thinning")
+        printed = (
+            revoir(*words).stdout.decode().splitlines() if is_text else json.loads(revoir(*words, "--json").stdout)
+        )
+        if path == "users":  # The files' size moves as the service opens and closes the archive.
+            rows, printed = ([row | {"disk_bytes": 0} for row in each] for each in (rows, printed))
+        assert rows == printed, path
+        assert len(pages) == len(rows) > 1, path
+
+
+def test_single_results_are_those_of_the_commands(api, revoir):
+    for path in ("show", "diff"):
+        assert api.get(path, url=URL) == json.loads(revoir(path, URL, "--json").stdout)
+    assert api.get("trail", visit=3) == api.get("trail", visit=URL) == json.loads(revoir("trail", URL, "--json").stdout)
+    assert api.get("text", url=URL, at="2026-01-02").strip() == "The spring tide."
+    assert api.get("status")["state"] == "no-recorder"
+
+
+def test_a_body_is_a_download_that_cannot_run(api):
+    reply = api.client.navigate(f"/api/v1/body?url={URL}&at=2026-01-01")
+    assert reply.body == b"<title>Tides</title><p>The neap tide.<script>alert(1)</script>"
+    assert (reply.headers["Content-Type"], reply.headers["Content-Disposition"]) == (
+        "application/octet-stream",
+        "attachment",
+    )
+    assert reply.headers["X-Content-Type-Options"] == "nosniff"
+    assert "sandbox" in reply.headers["Content-Security-Policy"]
+
+
+def test_a_remark_comes_with_its_own_response_alone(api, user):
+    record_page(user, "https://c.test/", exchange("https://c.test/", "Down", "202603", status=503), "202603")
+    assert "503" in json.loads(api.client.get("/api/v1/body?url=https://c.test/").headers["X-Revoir-Remarks"])[0]
+    assert "X-Revoir-Remarks" not in api.client.get("/api/v1/body?url=https://b0.test/").headers
+
+
+def test_errors_are_json_also_for_a_browser(api, client):
+    for status, method, address, body in [
+        (400, "GET", "pages?wher=visits", None),
+        (400, "GET", "pages?limit=1&limit=2", None),
+        (400, "GET", "pages?limit=0", None),
+        (400, "GET", "pages?limit=1001", None),
+        (400, "GET", f"pages?offset={2**64}", None),
+        (400, "GET", "pages?where=", None),
+        (400, "GET", "pages?sort=colour", None),
+        (400, "GET", "search", None),
+        (400, "GET", "trails?limit=null", None),
+        (400, "POST", "purge", '{"where": null}'),
+        (400, "GET", f"trail?visit={'9' * 5000}", None),
+        (400, "GET", "rules?file=rules.toml", None),
+        (400, "POST", "pause?now=1", None),
+        (400, "POST", "pin", '{"where": "pinned", "where": "visits > 0"}'),
+        (400, "POST", "pin", "[" * 100_000),
+        (400, "POST", "pin", b"\xff"),
+        (400, "POST", "pin", '{"pages": "\\ud800"}'),
+        (400, "POST", "config", '{"changes": {"person": null}}'),
+        (400, "POST", "save", '{"urls": ["file:///nothing"]}'),
+        (404, "GET", "show?url=c.test", None),
+        (404, "GET", "body?url=c.test", None),
+        (404, "GET", "token", None),
+        (405, "GET", "pause", None),
+        (405, "DELETE", "pages", None),
+        (413, "POST", "pin", " " * 5_000_000),
+    ]:
+        api.read(client.send(f"/api/v1/{address}", client.bearer | NAVIGATION, method, body), status)
+    api.read(client.send("/api/v1/pin", client.bearer | {"Content-Encoding": "gzip"}, "POST", "not gzip"), 400)
+    api.read(client.send("/api/v1/pages", NAVIGATION), 401)
+    api.read(client.get("/api/v1/pages", {"Host": "rebound.test"}), 403)
+    api.read(client.get("/api/v1/pages", NAVIGATION | {"Sec-Fetch-Site": "cross-site"}), 403)
+    assert client.get("/api/v1/pause").headers["Allow"] == "POST"
+
+
+def test_marking_and_settings(api, user):
+    assert api.post("pin", pages=[URL]) == api.post("tag", pages=URL, tags=["sea"]) == {"pages": 1}
+    assert api.post("note", page=URL, text="High") == api.get("note", page=URL) == {"note": "High"}
+    api.post("filters", name="kept", where="pinned")
+    assert api.urls(where=api.get("filters")["kept"]) == {URL}
+    assert api.get("tags") == {"sea": 1}
+    api.post("pause")
+    assert api.get("config", name="paused") is True
+    api.post("exclude", sites=["bank.test"])
+    assert api.post("config", changes={"paused": False})["done"]
+    assert (user.settings().paused, user.settings().excluded) == (False, ("bank.test",))
+
+
+@pytest.mark.parametrize(
+    ("path", "fields"),
+    [
+        ("forget", {"address": "a.test"}),
+        ("purge", {"where": "site = a.test"}),
+        ("thin", {"target": "a.test", "policy": "monthly"}),
+        ("config", {"changes": {"thinning": ["a.test monthly"]}}),
+    ],
+)
+def test_deleting_needs_the_code_of_a_current_preview(api, user, path, fields):
+    stale, settings = api.post(path, **fields), user.settings()
+    record_page(user, URL, "<p>The ebb tide.", "20260104")
+    preview = api.post(path, **fields)
+    assert (preview["urls"], preview["done"]) == ([URL], False)
+    for wrong in (stale["confirm"], "", True):
+        api.post(path, 400, **fields, confirm=wrong)
+    assert (len(api.get("show", url=URL)["visits"]), user.settings()) == (4, settings)
+    assert api.post(path, **fields, confirm=preview["confirm"])["done"]
+    if path == "config":  # The service thins when it next gets to it.
+        assert user.settings().thinning == ("a.test monthly",)
+    else:
+        assert api.urls(where="visits > 2") == set()
+    assert len(api.urls(where="site != a.test")) == 3
+
+
+def test_redacting_needs_it_too(api):
+    preview = api.post("redact")
+    assert (preview["urls"], preview["done"]) == ([], False)
+    assert api.post("redact", confirm=preview["confirm"])["done"]
+
+
+def test_other_users_have_their_own_archive_and_not_the_machine(user):
+    record_some(user)
+    with Manager(user, port=0, everyone=True) as manager:
+        ann = Api(Client(manager.port, add_user(user.home, "ann").token()))
+        assert ann.urls() == set()
+        ann.get("users", 403)
+        ann.get("service", 403)
+        ann.post("save", 403, urls=[])
+
+
+def test_the_common_archive_is_for_members_to_read_and_a_locked_one_says_so(user):
+    ann, bob = add_user(user.home, "ann"), add_user(user.home, "bob")
+    Revoir(user.home, REVOIR_PASSPHRASE="a long passphrase")("--user", "bob", "encrypt")
+    with package.open(user.home, "ann") as archive:
+        archive.join_common()
+    with household(user) as house:
+        assert Api(house.common_client(ann)).urls() == set()
+        Api(house.common_client(ann)).post("pause", 403)
+        Api(house.common_client(user)).get("pages", 403)
+        assert "passphrase" in Api.read(house.client(bob).navigate("/api/v1/pages"), 503)["error"]
