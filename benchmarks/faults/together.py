@@ -17,7 +17,7 @@ from revoir.home.user import User
 from tests.support.archives import everything_stored
 
 _WRITE_LOCK_BYTE = 120  # Of the -shm file. SQLite locks it for every write transaction.
-_IMPORTED_PAGES = 200
+_IMPORTED_PAGES = 100
 
 
 def run_together(folder):
