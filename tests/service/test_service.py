@@ -1,6 +1,7 @@
 """The service as a process of its own: its life, and what its sources lose when it dies."""
 
 import os
+import resource
 import shutil
 import signal
 import stat
@@ -142,3 +143,13 @@ def test_it_takes_nothing_from_the_environment_of_whoever_started_it(user, monke
         monkeypatch.setenv(name, "marker")
     with Recorder(user):
         assert b"marker" not in Path(f"/proc/{service_status(user.home).pid}/environ").read_bytes()
+
+
+def test_it_does_not_keep_a_low_limit_on_open_files_from_whoever_started_it(user):
+    usual = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (256, usual[1]))
+    try:
+        with Recorder(user):
+            assert resource.prlimit(service_status(user.home).pid, resource.RLIMIT_NOFILE)[0] > 256
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, usual)

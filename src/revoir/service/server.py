@@ -14,6 +14,7 @@ from typing import Self
 from filelock import FileLock, Timeout
 
 from revoir.home.user import User
+from revoir.model import limits
 from revoir.model.errors import RevoirError, ServiceError
 from revoir.model.moments import now
 from revoir.protocol.address import address_of, lock_path, make_key, read_key, release_on_disk, running_release
@@ -32,6 +33,7 @@ from revoir.protocol.messages import (
 )
 from revoir.service.sessions import serve
 from revoir.service.stores import Stores
+from revoir.system.processes import allow_open_files
 from revoir.system.sockets import is_still_there, listening_privately
 
 LINGER_SECONDS = 5.0  # A script's next command finds it running. No archive is open meanwhile.
@@ -65,6 +67,7 @@ class Service:
         self._needed_at = time.monotonic()
 
     def __enter__(self) -> Self:
+        allow_open_files(limits.PROXY_OPEN_FILES)  # Each large body that a source has sent waits in an open file.
         with ExitStack() as stack:
             stack.callback(self._let_stoppers_go)
             try:
