@@ -4,9 +4,8 @@ import random
 import pytest
 from click.testing import CliRunner
 
-from revoir.archive.removal.purge import plan, ranking
+from revoir.archive.removal.purge import Overhead, plan, ranking
 from revoir.archive.removal.purge import purge as purge_pages
-from revoir.archive.removal.purge_ledger import Overhead
 from revoir.archive.statistics.space import used_bytes
 from revoir.cli.removal import purge
 from revoir.model.moments import DAY, exact_stamp, now

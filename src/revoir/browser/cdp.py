@@ -6,6 +6,7 @@ pipe. A new target is resumed as soon as the handlers of its `Target.attachedToT
 """
 
 import asyncio
+import base64
 import contextlib
 import itertools
 import queue
@@ -109,6 +110,9 @@ class Session:
         """Its value in the page's own world, or None."""
         answer = await self.call("Runtime.evaluate", expression=expression, returnByValue=True)
         return answer["result"].get("value")
+
+    async def response_body(self, request_id: str) -> bytes:
+        return bytes_of(await self.call("Network.getResponseBody", requestId=request_id), "body")
 
     def on(self, event: str, handler: Handler) -> None:
         self._handlers.setdefault(event, []).append(handler)
@@ -258,6 +262,10 @@ class Connection:
             gone.ended()
         elif method == "Inspector.targetCrashed":
             session.fail_calls("the tab crashed")
+
+
+def bytes_of(answer: Json, key: str) -> bytes:
+    return base64.b64decode(answer[key]) if answer.get("base64Encoded") else answer[key].encode(errors="replace")
 
 
 def _received(text: bytes) -> Json | None:

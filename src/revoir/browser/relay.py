@@ -19,7 +19,7 @@ from typing import IO, Any
 UNANSWERED = 0
 """The id of commands whose answer nobody wants."""
 CONFIGURE = "Relay.configure"
-"""A command for the relay itself. Its parameters replace attributes of `Settings`."""
+"""A command for the relay itself. Its parameters replace attributes of `_Settings`."""
 OVERFLOWED = "Relay.overflowed"
 """An event of the relay's own: requests and snapshots are left out from here on, until Revoir has caught up."""
 HEARD = "Relay.heard"
@@ -53,7 +53,7 @@ def command(session_id: str | None, method: str, params: dict[str, Any], message
     return json.dumps({"id": message_id, "method": method, "params": params} | session).encode()
 
 
-class Settings:
+class _Settings:
     def __init__(self) -> None:
         self.preparation: dict[str, list[tuple[str, dict[str, Any]]]] = {}
         self.continues_requests = False
@@ -63,7 +63,7 @@ class Settings:
 class Relay:
     def __init__(self, to_browser: IO[bytes]) -> None:
         self._to_browser, self._writing = to_browser, threading.Lock()
-        self._settings = Settings()
+        self._settings = _Settings()
         self._backlog: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._queued_bytes = self._passed_bytes = 0  # Each is counted by one thread.
         self._overflows = False

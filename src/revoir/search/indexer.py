@@ -10,8 +10,7 @@ from typing import NamedTuple, TypeVar
 from urllib.parse import unquote
 
 from revoir.archive.archive import Archive
-from revoir.archive.fulltext.index import Appearance, Failure, Place, Text, VisitTexts, noticing_damage
-from revoir.archive.fulltext.index import Job as IndexJob
+from revoir.archive.fulltext.index import Appearance, Failure, IndexJob, Place, Text, VisitTexts, noticing_damage
 from revoir.archive.fulltext.queries import is_behind
 from revoir.home.error_log import ErrorLog
 from revoir.model import limits

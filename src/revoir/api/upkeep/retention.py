@@ -13,7 +13,7 @@ from revoir.archive.archive import Archive
 from revoir.archive.removal import purge as purges
 from revoir.archive.removal.delete import in_batches
 from revoir.archive.removal.purge import PurgePlan
-from revoir.archive.removal.thinning import Surplus, surpluses, thin
+from revoir.archive.removal.thinning import SurplusVisits, surpluses, thin
 from revoir.archive.statistics.space import disk_bytes, used_bytes
 from revoir.home.settings import Settings, checked
 from revoir.model.errors import BadInputError
@@ -88,7 +88,7 @@ class SettingsPlan(Struct, frozen=True):
     """
 
     policies: list[Thinning]
-    surpluses: list[Surplus]
+    surpluses: list[SurplusVisits]
     purge: PurgePlan | None
     quota: int
 
@@ -235,7 +235,7 @@ def _purge(job: Job, candidates: list[Candidate]) -> Iterator[int]:
 
 
 @in_service
-def _thin(job: Job, found: list[Surplus]) -> Iterator[int]:
+def _thin(job: Job, found: list[SurplusVisits]) -> Iterator[int]:
     yield from thin(job.archive, found)
 
 

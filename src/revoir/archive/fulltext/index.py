@@ -58,7 +58,7 @@ class Place(IntEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
+class IndexJob:
     id: int
     kind: str
     item_id: int
@@ -145,12 +145,12 @@ class SearchIndex:
     def last_job_id(self) -> int:
         return self._db.value("SELECT max(id) FROM index_queue") or 0
 
-    def next_jobs(self, up_to: int) -> list[Job]:
+    def next_jobs(self, up_to: int) -> list[IndexJob]:
         """One for each item. The newest first: what was just read should not wait behind an import."""
         sql = "SELECT id, kind, item_id FROM index_queue WHERE id <= ? ORDER BY id DESC LIMIT ?"
-        jobs: dict[tuple[str, int], Job] = {}
+        jobs: dict[tuple[str, int], IndexJob] = {}
         for job_id, kind, item_id in self._db.run(sql, (up_to, _JOBS_AT_ONCE)):
-            jobs.setdefault((kind, item_id), Job(job_id, kind, item_id))
+            jobs.setdefault((kind, item_id), IndexJob(job_id, kind, item_id))
         return list(jobs.values())
 
     def waiting_visits(self) -> int:
@@ -201,7 +201,7 @@ class SearchIndex:
         text_id: int | None = self._db.value(sql, (visit_id, int(Place.RENDERING)))
         return text_id
 
-    def finish(self, jobs: Sequence[tuple[Job, VisitTexts | None]]) -> None:
+    def finish(self, jobs: Sequence[tuple[IndexJob, VisitTexts | None]]) -> None:
         """In one transaction. A visit's job comes with its texts, unless the visit is gone."""
         added: list[tuple[int, Text]] = []
         with self._noticing_a_missing_table(), self._changing():
@@ -218,7 +218,7 @@ class SearchIndex:
                 column = "label" if text.is_label else "body"
                 self._db.run(f"INSERT INTO text_index (rowid, {column}) VALUES (?, ?)", (text_id, text.terms))
 
-    def _put_visit(self, job: Job, texts: VisitTexts, added: list[tuple[int, Text]]) -> bool:
+    def _put_visit(self, job: IndexJob, texts: VisitTexts, added: list[tuple[int, Text]]) -> bool:
         """Does nothing if another process was quicker. The job stays if more is unread, or its base has gone."""
         visit, label, appearances, failure = texts
         known = [("texts", one.text) for one in appearances if isinstance(one.text, int)]

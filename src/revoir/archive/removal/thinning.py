@@ -15,7 +15,7 @@ _PAGES = f"SELECT id, url FROM pages WHERE max(visits, versions) > 1 AND id NOT 
 _VISITS = f"SELECT {IS_COPY}, started, id FROM visits WHERE page_id = ? AND ({IS_VISIT}) = ? ORDER BY id DESC"
 
 
-class Surplus(NamedTuple):
+class SurplusVisits(NamedTuple):
     page_id: int
     url: str
     visit_ids: list[int]
@@ -23,7 +23,7 @@ class Surplus(NamedTuple):
     kept: int  # Visits.
 
 
-def surpluses(archive: Archive, thinnings: Sequence[Thinning], current: int) -> Iterator[Surplus]:
+def surpluses(archive: Archive, thinnings: Sequence[Thinning], current: int) -> Iterator[SurplusVisits]:
     db, (midnight, _) = archive.database, parse_period("today", current)
     pages = db.run(_PAGES) if thinnings else []
     for page_id, url in pages:
@@ -34,10 +34,10 @@ def surpluses(archive: Archive, thinnings: Sequence[Thinning], current: int) -> 
                 [one.id for one in thinned(seen, thinning.tiers, current, midnight)] for seen in (visits, crawls)
             )
             if visit_ids or crawl_ids:
-                yield Surplus(page_id, url, visit_ids, crawl_ids, len(visits) - len(visit_ids))
+                yield SurplusVisits(page_id, url, visit_ids, crawl_ids, len(visits) - len(visit_ids))
 
 
-def thin(archive: Archive, found: Iterable[Surplus]) -> Iterator[int]:
+def thin(archive: Archive, found: Iterable[SurplusVisits]) -> Iterator[int]:
     """Deletes one visit at each step and yields its id, so that the caller can do other work between."""
     has_deleted = False
     for surplus in found:

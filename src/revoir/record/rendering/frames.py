@@ -67,13 +67,10 @@ class Loaded:
         return f"data:{media_type};base64,{base64.b64encode(body).decode()}"
 
     async def _body(self, url: str) -> bytes | None:
-        if not (response := self._responses.get(url)):
-            return None
-        try:
-            answer = await response.session.call("Network.getResponseBody", requestId=response.request_id)
-        except CdpError:  # The browser has evicted it.
-            return None
-        return base64.b64decode(answer["body"]) if answer["base64Encoded"] else answer["body"].encode(errors="replace")
+        with contextlib.suppress(KeyError, CdpError):  # It is not known, or the browser has evicted it.
+            response = self._responses[url]
+            return await response.session.response_body(response.request_id)
+        return None
 
 
 async def frame_id_of(session: Session) -> str:

@@ -4,10 +4,8 @@ This happens to restored tabs, and to the first components of a link opened in a
 only the media type and charset are known.
 """
 
-import asyncio
 import base64
 import contextlib
-import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from importlib.resources import files
@@ -18,9 +16,9 @@ from revoir.model.gaps import Gap
 from revoir.model.http.body import Body
 from revoir.model.values import Exchange, Kind, Request, Role
 from revoir.record.tap.document import OpenDocument
-from revoir.record.tap.network.bodies import MISSED, bytes_of, encoded_again, page_charset, shows_own_bytes
+from revoir.record.tap.network.bodies import MISSED, encoded_again, page_charset, shows_own_bytes
 from revoir.record.tap.network.open_exchange import kind_of
-from revoir.record.tap.open_visit import LONGEST_SETTLING_SECONDS, Claim, TabVisit
+from revoir.record.tap.open_visit import LONGEST_SETTLING_SECONDS, Claim, TabVisit, wait_until
 
 _ARRIVAL = files("revoir.record.tap").joinpath("arrival.js").read_text(encoding="utf-8")
 
@@ -38,7 +36,7 @@ def adopt(session: Session, document: OpenDocument) -> None:
 
     async def work() -> None:
         with contextlib.suppress(CdpError):
-            await _loaded(document, visit)
+            await wait_until(lambda: document.loaded or visit.presence.left is not None, LONGEST_SETTLING_SECONDS / 2)
             charset, arrival = await page_charset(session), await session.evaluate(_ARRIVAL) or {}
             tree = (await session.call("Page.getResourceTree"))["frameTree"]
             held = _resources(tree, document) if visit.presence.left is None else ()
@@ -75,7 +73,7 @@ def watch_pdf_viewer(frame: Session, visit: TabVisit) -> None:
         url, source = reads.pop(event["requestId"], None), visit.source
         if source and source.error and source.request.url == url:
             with contextlib.suppress(CdpError):
-                data = bytes_of(await frame.call("Network.getResponseBody", requestId=event["requestId"]), "body")
+                data = await frame.response_body(event["requestId"])
                 if b"%PDF-" in data[:1024]:
                     visit.store(replace(source, body=Body(data), error=None), Claim(Role.SOURCE))
 
@@ -105,12 +103,6 @@ def _style_sheets(tree: Json) -> Iterator[str]:
     yield from (one["url"] for one in tree["resources"] if one["type"] == "Stylesheet" and is_web(one["url"]))
     for child in tree.get("childFrames", ()):
         yield from _style_sheets(child)
-
-
-async def _loaded(document: OpenDocument, visit: TabVisit) -> None:
-    deadline = time.monotonic() + LONGEST_SETTLING_SECONDS / 2
-    while not document.loaded and visit.presence.left is None and time.monotonic() < deadline:
-        await asyncio.sleep(0.05)
 
 
 def _resources(tree: Json, document: OpenDocument) -> Iterator[tuple[str, Json, Kind]]:

@@ -17,16 +17,17 @@ from revoir.record.privacy.referrers import Referrers
 from revoir.record.recorder import Recorder
 from revoir.record.tap.document import OpenDocument, origin_of
 from revoir.record.tap.network.open_exchange import header_pairs
+from revoir.record.tap.network.traffic import Traffic
 from revoir.record.tap.open_visit import TabVisit
 
 _REDIRECTED_LINK_SECONDS = 5
 
 
 class AcrossTabs:
-    """What a new tab must learn from the others, because its own first request is not reported."""
+    """What all tabs of a browser share. A new one must learn from the others, since its first request is unreported."""
 
-    def __init__(self, referrers: Referrers | None = None) -> None:
-        self.referrers = referrers or Referrers()
+    def __init__(self, recorder: Recorder, traffic: Traffic, via: Via, referrers: Referrers) -> None:
+        self.recorder, self.traffic, self.via, self.referrers = recorder, traffic, via, referrers
         self.own_origins: set[str] = set()
         """Where Revoir's own pages have come from."""
         self._links: deque[tuple[str, TabVisit, float]] = deque(maxlen=50)
@@ -57,19 +58,11 @@ class Navigation:
 class Navigations:
     """`shown` gives the tab's present document."""
 
-    def __init__(
-        self,
-        session: Session,
-        top_frame: str,
-        recorder: Recorder,
-        via: Via,
-        across: AcrossTabs,
-        shown: Callable[[], OpenDocument],
-    ) -> None:
+    def __init__(self, session: Session, top_frame: str, across: AcrossTabs, shown: Callable[[], OpenDocument]) -> None:
         self.pending: dict[str, Navigation] = {}
         self.opened_from: TabVisit | None = None
-        self._top_frame, self._recorder, self._across, self._shown = top_frame, recorder, across, shown
-        self._via, self._now = via, session.connection.now
+        self._top_frame, self._across, self._shown = top_frame, across, shown
+        self._recorder, self._now = across.recorder, session.connection.now
         self._asked_by_page = False
         session.on("Page.frameRequestedNavigation", self._requested)
         session.on("Page.navigatedWithinDocument", self._stayed)
@@ -130,7 +123,9 @@ class Navigations:
     def _came_to_nothing(self, navigation: Navigation, url: str) -> None:
         """The tab stays as it is, but the page that was asked for has had a failed visit. A form has had a receipt."""
         if navigation.method == "GET" and not navigation.is_own and self._recorder.allows(url):
-            navigation.document.visit.begin(Visit(page_url(url), self._now(), self._via, led_by=navigation.led_by))
+            navigation.document.visit.begin(
+                Visit(page_url(url), self._now(), self._across.via, led_by=navigation.led_by)
+            )
 
     def _failed(self, event: Json) -> None:
         """A navigation that is cancelled, or turns into a download, shows nothing. Other failures show an error."""

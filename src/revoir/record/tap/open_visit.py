@@ -221,3 +221,13 @@ class TabVisit:
         if self._successor and role is not Role.EXTRA:
             shared = role is Role.SOURCE or exchange.kind in (Kind.SCRIPT, Kind.STYLE)
             self._successor.store(exchange, Claim(role if shared else Role.EXTRA))
+
+
+async def wait_until(is_done: Callable[[], object], seconds: float, step: float = _STEP_SECONDS) -> bool:
+    """False if `seconds` passed first."""
+    deadline = time.monotonic() + seconds
+    while not is_done():
+        if time.monotonic() > deadline:
+            return False
+        await asyncio.sleep(step)
+    return True

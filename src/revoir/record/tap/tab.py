@@ -5,46 +5,32 @@ import contextlib
 import math
 import time
 from collections import deque
-from dataclasses import dataclass, field
 
 from revoir.browser.cdp import CdpError, Json, Session
 from revoir.model.addresses.urls import is_web, page_url
 from revoir.model.gaps import Cause, Gap
-from revoir.model.values import Role, Via, Visit, Window
-from revoir.record.recorder import Recorder
+from revoir.model.values import Role, Visit, Window
 from revoir.record.rendering.tab import TabRenderer
 from revoir.record.tap.adoption import adopt
 from revoir.record.tap.attention import Attention, Report
 from revoir.record.tap.document import OpenDocument, Routes, origin_of
 from revoir.record.tap.frames import Frames
 from revoir.record.tap.navigations import AcrossTabs, Navigations
-from revoir.record.tap.network.traffic import Traffic
-from revoir.record.tap.open_visit import TabVisit
+from revoir.record.tap.open_visit import TabVisit, wait_until
 
 _KEPT_DOCUMENTS = 10  # More than the back-forward cache holds.
 _LINGER_SECONDS = 1.5
-_STEP_SECONDS = 0.05
-
-
-@dataclass(frozen=True)
-class SharedByTabs:
-    """What all tabs of a browser have in common."""
-
-    recorder: Recorder
-    traffic: Traffic
-    via: Via
-    across: AcrossTabs = field(default_factory=AcrossTabs)
 
 
 class RecordedTab:
-    def __init__(self, target: Json, session: Session, shared: SharedByTabs, opener: "RecordedTab | None") -> None:
+    def __init__(self, target: Json, session: Session, across: AcrossTabs, opener: "RecordedTab | None") -> None:
         self.id: str = target["targetId"]
         self.session = session
         self.has_navigated = False
         self.crashed = False
         self.attention = Attention(session, self._reported)
-        self._recorder, self._traffic, self._via = shared.recorder, shared.traffic, shared.via
-        self._across = shared.across
+        self._recorder, self._traffic, self._via = across.recorder, across.traffic, across.via
+        self._across = across
         self._renderer = TabRenderer(session, self._recorder)
         self._routes = Routes()
         self._asked: asyncio.Future[Json] | None = None
@@ -56,9 +42,7 @@ class RecordedTab:
         empty.visit.begin(None)
         self._documents = deque([empty], maxlen=_KEPT_DOCUMENTS)
         self._frames = Frames(self.id, self._documents, self._traffic, self._renderer, self._recorder.allows)
-        self._navigations = Navigations(
-            session, self.id, self._recorder, self._via, self._across, lambda: self.document
-        )
+        self._navigations = Navigations(session, self.id, across, lambda: self.document)
         if opener:
             hidden = opener.document.hides(target.get("openerFrameId"))
             self._navigations.opened_from = empty.visit if hidden else opener.document.visit
@@ -78,26 +62,22 @@ class RecordedTab:
 
     async def quiet(self, seconds: float = 30) -> bool:
         """Waits until the page has settled and is recorded with its rendering. False if `seconds` passed first."""
-        deadline = time.monotonic() + seconds
-        while not (self.session.closed or self.crashed):
-            visit = self.document.visit
-            on_its_way = self._navigations.pending or (self._asked and not self._asked.done())
-            busy = on_its_way or self._traffic.is_storing(visit)
-            if not busy and (visit.visit is None or (visit.complete and self._rendered is visit)):
-                break
-            if time.monotonic() > deadline:
-                return False
-            await asyncio.sleep(_STEP_SECONDS)
-        return True
+        return await wait_until(lambda: self.session.closed or self.crashed or self._is_quiet(), seconds)
+
+    def _is_quiet(self) -> bool:
+        visit = self.document.visit
+        on_its_way = self._navigations.pending or (self._asked and not self._asked.done())
+        busy = on_its_way or self._traffic.is_storing(visit)
+        return not busy and (visit.visit is None or (visit.complete and self._rendered is visit))
 
     async def linger(self, seconds: float) -> None:
         """For a page that nobody is watching: waits at most `seconds` for requests that come after it settled."""
-        deadline = time.monotonic() + seconds
-        while time.monotonic() < deadline and not self.session.closed and self.document.visit.visit:
-            visit = self.document.visit
-            if time.monotonic() - visit.last_request > _LINGER_SECONDS and not self._traffic.is_unanswered(visit):
-                break
-            await asyncio.sleep(_STEP_SECONDS)
+        await wait_until(lambda: self.session.closed or not self._may_ask_for_more(), seconds)
+
+    def _may_ask_for_more(self) -> bool:
+        visit = self.document.visit
+        has_just_asked = time.monotonic() - visit.last_request <= _LINGER_SECONDS
+        return visit.visit is not None and (has_just_asked or self._traffic.is_unanswered(visit))
 
     @property
     def rendering_shortfall(self) -> str | None:

@@ -20,7 +20,7 @@ from revoir.record.tap.network.downloads import Downloads
 from revoir.record.tap.network.traffic import Traffic
 from revoir.record.tap.new_tabs import NewTabRequests
 from revoir.record.tap.open_visit import TabVisit
-from revoir.record.tap.tab import RecordedTab, SharedByTabs
+from revoir.record.tap.tab import RecordedTab
 
 _TICK_SECONDS = 0.25
 _LONGEST_TICK_SECONDS = 3  # A longer one means that the machine slept.
@@ -56,7 +56,7 @@ class Tap:
         self._downloads = Downloads(self._root, self._download_owner)
         self._new_tabs, referrers = NewTabRequests(self._root), Referrers()
         self._traffic = Traffic(self._root.connection, recorder, self._downloads, self._new_tabs, referrers)
-        self._shared = SharedByTabs(recorder, self._traffic, via, AcrossTabs(referrers))
+        self._across = AcrossTabs(recorder, self._traffic, via, referrers)
         self._ordinary_context: str | None = None
         self._targets: set[str] = set()
         self._first_tab: RecordedTab | None = None
@@ -147,7 +147,7 @@ class Tap:
 
     def _add_tab(self, target: Json, session: Session) -> None:
         target_id = target["targetId"]
-        tab = RecordedTab(target, session, self._shared, self.tabs.get(target.get("openerId", "")))
+        tab = RecordedTab(target, session, self._across, self.tabs.get(target.get("openerId", "")))
         self.tabs[target_id] = tab
         session.on_close(lambda: self.tabs.pop(target_id))
         if len(self.tabs) == 1 and target["url"].startswith(_BLANK_URLS):

@@ -16,7 +16,7 @@ from dataclasses import replace
 import webencodings
 from cachetools import FIFOCache
 
-from revoir.browser.cdp import CdpError, Json, Session
+from revoir.browser.cdp import CdpError, Json, Session, bytes_of
 from revoir.model import limits
 from revoir.model.addresses.urls import without_fragment
 from revoir.model.gaps import Cause, Gap
@@ -68,10 +68,6 @@ class OriginalRequests:
 def shows_own_bytes(media_type: str) -> bool:
     """Whether a page's process holds a document of this type itself, and not a viewer that it made for it."""
     return media_type != "application/pdf" and not media_type.startswith(("audio/", "video/"))
-
-
-def bytes_of(answer: Json, key: str) -> bytes:
-    return base64.b64decode(answer[key]) if answer.get("base64Encoded") else answer[key].encode(errors="replace")
 
 
 async def finished(open_exchange: OpenExchange, originals: OriginalRequests) -> Exchange:
@@ -168,7 +164,7 @@ async def _first_copy(open_exchange: OpenExchange, originals: OriginalRequests) 
     """The same answer as it first crossed the network."""
     if request_id := originals.request_id(open_exchange):
         with contextlib.suppress(CdpError):
-            return bytes_of(await open_exchange.session.call("Network.getResponseBody", requestId=request_id), "body")
+            return await open_exchange.session.response_body(request_id)
     return None
 
 

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from revoir.browser.cdp import CdpError, Connection, Json, Session
+from revoir.browser.cdp import CdpError, Connection, Json, Session, bytes_of
 from revoir.model.addresses.urls import is_web
 from revoir.model.gaps import Cause, Gap
 from revoir.model.http.body import Body
@@ -25,7 +25,7 @@ from revoir.record.tap.network.bodies import OriginalRequests
 from revoir.record.tap.network.downloads import Downloads
 from revoir.record.tap.network.open_exchange import OpenExchange, Stream, Wire, kind_of, request_of
 from revoir.record.tap.new_tabs import NewTabRequests
-from revoir.record.tap.open_visit import Presence, TabVisit
+from revoir.record.tap.open_visit import Presence, TabVisit, wait_until
 
 Owner = Callable[[Json], TabVisit | None]
 """Gives the visit that made the request of a `Network.requestWillBeSent`, or None if it is not to be recorded."""
@@ -129,9 +129,7 @@ class Traffic:
     async def cut_short(self, cause: Gap, only: Presence | None = None) -> None:
         """Stores what there is of the open exchanges, of one document or of all."""
         self.end_open(cause, only)
-        deadline = time.monotonic() + _DRAINING_SECONDS
-        while self._storing and time.monotonic() < deadline:
-            await asyncio.sleep(_STEP_SECONDS)
+        await wait_until(lambda: not self._storing, _DRAINING_SECONDS, _STEP_SECONDS)
 
     def end_open(self, cause: Gap, only: Presence | None = None) -> None:
         for found in tuple(self._open.values()):
@@ -294,10 +292,8 @@ class Traffic:
                 exchange = replace(exchange, body=None, error=PAUSED)
             if found.request_body:
                 with contextlib.suppress(CdpError):
-                    found.request = replace(found.request, body=bodies.bytes_of(await found.request_body, "postData"))
-            deadline = time.monotonic() + _GRACE_SECONDS / 2
-            while not found.has_wire_headers and time.monotonic() < deadline:
-                await asyncio.sleep(_STEP_SECONDS)
+                    found.request = replace(found.request, body=bytes_of(await found.request_body, "postData"))
+            await wait_until(lambda: found.has_wire_headers, _GRACE_SECONDS / 2, _STEP_SECONDS)
             found.visit.store(found.exchange(exchange.body, exchange.error), found.claim)
             if found.stream and found.stream.backlog.taken:
                 await asyncio.to_thread(self._recorder.ended, exchange)
