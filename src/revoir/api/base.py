@@ -47,7 +47,7 @@ class Topic:
 
     @cached_property
     def _archive(self) -> Archive:
-        return Archive.open(self.user.archive_path)
+        return Archive.read(self.user.archive_path)
 
     @property
     def is_encrypted(self) -> bool:

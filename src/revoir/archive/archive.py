@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 from revoir.archive.annotations import Annotations, SavedFilters
 from revoir.archive.bodies.store import Bodies
 from revoir.archive.changes import Changes
+from revoir.archive.crypto.keys import Key
 from revoir.archive.db.database import BUSY_MS, Database
 from revoir.archive.read.exchanges import Exchanges
 from revoir.archive.read.pages import Pages
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
 class Archive:
     def __init__(self, database: Database) -> None:
-        self.database = database
+        self.database, self.path = database, database.path
         self.annotations = Annotations(database)
         self.saved_filters = SavedFilters(database)
         self.bodies = Bodies(database)
@@ -51,6 +52,13 @@ class Archive:
             on_failure.pop_all()
         return archive
 
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        """For every process but the service. Once it is made or upgraded, SQLite refuses any write."""
+        archive = cls.open(path)
+        archive.database.refuse_writes()
+        return archive
+
     def close(self) -> None:
         self.database.close()
 
@@ -61,9 +69,9 @@ class Archive:
         self.close()
 
     @property
-    def passphrase(self) -> str | None:
+    def key(self) -> Key | None:
         """None unless it is encrypted."""
-        return key.passphrase if (key := self.database.key) else None
+        return self.database.key
 
     def snapshot(self) -> AbstractContextManager[None]:
         """Within it, this thread reads the archive as it was at one instant."""

@@ -68,7 +68,7 @@ class Job:
 
 def owner_of(archive: Archive) -> User:
     """For a read that finds derived data outstanding, and so has to ask the service after all."""
-    folder = archive.database.path.parents[1]
+    folder = archive.path.parents[1]
     return User(folder.parents[1], folder.name)
 
 

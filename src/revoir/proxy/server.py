@@ -97,7 +97,7 @@ class Proxy:
         with (
             announced(user, self.port),
             despite_damage(user, lambda: Recorder(user, notify)) as recorder,
-            Archive.open(user.archive_path) as archive,
+            Archive.read(user.archive_path) as archive,
         ):
             sharing = Sharing(user, recorder, self._common_recorder)
             with closing(Recording(recorder, archive, sharing=sharing)) as recording:

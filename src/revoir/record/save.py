@@ -38,7 +38,7 @@ def save_pages(
 
     It runs an event loop of its own: from a coroutine, call it through `asyncio.to_thread`.
     """
-    with Recorder(user) as recorder, Archive.open(user.archive_path) as archive:
+    with Recorder(user) as recorder, Archive.read(user.archive_path) as archive:
         return asyncio.run(_save_all(user, recorder, archive, urls, done, seconds))
 
 

@@ -91,12 +91,11 @@ def _compact(job: Job, turn: Turn) -> None:
 def _compacting_steps(job: Job) -> Iterator[None]:
     """The sums do not wait for the end of a long queue."""
     from revoir.archive.bodies.compact import Compactor
-    from revoir.archive.statistics.sums import is_worth_catching_up, summing_steps
+    from revoir.archive.statistics.sums import summing_if_worthwhile
 
     for _ in chain([None], Compactor(job.archive).steps(added_before=now() - _SETTLED)):
         yield
-        if is_worth_catching_up(job.archive.database):
-            yield from summing_steps(job.archive.database)
+        yield from summing_if_worthwhile(job.archive)
 
 
 def _watch(job: Job, turn: Turn, *, is_delivering: bool = False) -> None:

@@ -60,10 +60,10 @@ class Agenda:
         rest = chore.every
         try:
             try:
-                with self._job.archive.database.waiting_at_most(BRIEF_BUSY_MS):
+                with self._job.archive.waiting_at_most(BRIEF_BUSY_MS):
                     chore.work(self._job, Turn(self._may_go_on, self._closing.wait))
             except FileDamageError:
-                Salvager(self._job.archive.database.path, lambda notice: self._log.add([notice])).run()
+                Salvager(self._job.archive.path, lambda notice: self._log.add([notice])).run()
                 rest = _AFTER_FAILURE_SECONDS
         except ArchiveBusyError:
             pass  # The work is still queued.

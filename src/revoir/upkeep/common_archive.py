@@ -55,7 +55,7 @@ def count_copies(user: User, own: Archive, target: ForgetTarget) -> int:
     """How many of the visits that `withdraw_forgotten` would delete now are covered by the target."""
     if not (keeper := _keeper(user)):
         return 0
-    with Archive.open(keeper.archive_path) as common:
+    with Archive.read(keeper.archive_path) as common:
         return len(set(plan_forgetting(common, target).visit_ids).intersection(no_longer_held(common, user.name, own)))
 
 
@@ -63,7 +63,7 @@ def count_contributed(user: User) -> int:
     """How many visits `leave` would delete."""
     if not (keeper := _keeper(user)):
         return 0
-    with Archive.open(keeper.archive_path) as common:
+    with Archive.read(keeper.archive_path) as common:
         return len(contributed(common, user.name))
 
 
@@ -97,7 +97,7 @@ def _keeper(user: User) -> User | None:
 
 def _withdraw(user: User, choose: Callable[[Archive], list[int]]) -> None:
     if keeper := _keeper(user):
-        with Archive.open(keeper.archive_path) as common:
+        with Archive.read(keeper.archive_path) as common:
             visit_ids = choose(common)
         _forget_visits(keeper, visit_ids)
 

@@ -18,7 +18,6 @@ from revoir.archive.crypto import passphrase as passphrases
 from revoir.archive.crypto.encryption import rewrite, sole_use, unlock
 from revoir.archive.crypto.keys import Key
 from revoir.archive.db.database import run_to_end
-from revoir.archive.fulltext.index import SearchIndex
 from revoir.archive.removal.scrub import release_space
 from revoir.home.plain_traces import clear_plain_traces
 from revoir.model.errors import BadInputError, FileDamageError
@@ -68,7 +67,7 @@ class Maintenance(Topic):
         """Checks the archive for damage, reading all of it. A damaged search index is emptied, to be rebuilt."""
         archive, path = self._archive, self.user.archive_path
         with suppress(FileDamageError):  # That is reported next.
-            if not SearchIndex(archive.database).is_intact():
+            if not archive.search_index.is_intact():
                 _reset_index(self.user)
                 self._remark("The search index was damaged. It will be rebuilt from the stored pages.")
         damage = [FoundDamage(each.what, list(each.pages)) for each in verify(archive)]
@@ -124,7 +123,7 @@ class Maintenance(Topic):
         No other program may have the archive open. A function is asked for the passphrase only once that is known.
         `keyring` says whether the system keyring is to hold it; None leaves that as it was.
         """
-        path, old = self.user.archive_path, self._archive.database.key
+        path, old = self.user.archive_path, self._archive.key
         self.close()
         if old is None:
             require_consent_to_encrypt(self.user)
@@ -160,7 +159,7 @@ class Maintenance(Topic):
 
 @in_service
 def _reset_index(job: Job) -> None:
-    SearchIndex(job.archive.database).reset()
+    job.archive.search_index.reset()
 
 
 @in_service

@@ -78,7 +78,7 @@ def _rename_person(job: Job, person: str) -> None:
     from revoir.archive.read.copies import rename_person  # Slow to import, and `pause` should be quick.
     from revoir.record.intake.writes import own_provenance
 
-    rename_person(job.archive.database, own_provenance(job.user, job.user.settings()), person)
+    rename_person(job.archive, own_provenance(job.user, job.user.settings()), person)
 
 
 def _setting_and_site(name: str) -> tuple[str, str]:

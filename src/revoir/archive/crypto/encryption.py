@@ -29,7 +29,7 @@ def unlock(path: Path) -> Key | None:
     """The key, with its passphrase; None for a plain archive. Later opens in this process will not ask again."""
     if not is_encrypted(path):
         return None
-    with Archive.open(path) as archive:
+    with Archive.read(path) as archive:
         return archive.database.key
 
 

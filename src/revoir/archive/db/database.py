@@ -57,6 +57,7 @@ class Database:
         self._connections: weakref.WeakSet[apsw.Connection] = weakref.WeakSet()
         self._held = ExitStack()
         self._overlay: Overlay | None = None
+        self._refuses_writes = False
         self.is_read_only = is_read_only(path)
         with ExitStack() as on_failure:
             on_failure.callback(self.close)
@@ -77,6 +78,11 @@ class Database:
         for connection in list(self._connections):
             connection.close(force=True)
         self._held.close()
+
+    def refuse_writes(self) -> None:
+        """Before any other thread uses it."""
+        self._refuses_writes = True
+        self.run("PRAGMA query_only = ON")
 
     @property
     def connection(self) -> apsw.Connection:
@@ -175,6 +181,8 @@ class Database:
             "PRAGMA temp_store = MEMORY; PRAGMA cache_size = -16000; PRAGMA journal_size_limit = 16777216;"
             "PRAGMA checkpoint_fullfsync = ON"  # On macOS, a plain fsync leaves the data in the drive's cache.
         ).fetchall()
+        if self._refuses_writes:
+            connection.pragma("query_only", True)
         return connection
 
     def _prepare(self) -> None:

@@ -1,7 +1,7 @@
 """What passes between archives: what a merge needs to know of a visit, and what a member gave the common archive."""
 
 from revoir.archive.archive import Archive
-from revoir.archive.db.database import Database, Row
+from revoir.archive.db.database import Row
 from revoir.archive.read.exchanges import COLUMNS, JOINS, exchange_from
 from revoir.archive.removal.tombstones import Span, Tombstones
 from revoir.model.redaction.stand_ins import REDACTED
@@ -37,8 +37,9 @@ def note_time_and_mutes(archive: Archive, page_id: int) -> tuple[int, tuple[tupl
     return archive.annotations.note_time_and_mutes(page_id)
 
 
-def rename_person(database: Database, old: Provenance, person: str) -> None:
+def rename_person(archive: Archive, old: Provenance, person: str) -> None:
     """The new revision carries the name to archives that already hold these visits."""
+    database = archive.database
     with database.transaction():
         sql = "SELECT id FROM provenances WHERE person = ? AND machine = ?"
         if person == old.person or (old_id := database.value(sql, (old.person, old.machine))) is None:

@@ -137,8 +137,12 @@ def is_worth_catching_up(db: Database) -> bool:
 def catch_up_sums(archive: Archive) -> None:
     """For the end of a large job, which has succeeded even if the archive is now locked or full."""
     with suppress(ArchiveBusyError, UnwritableError):
-        if is_worth_catching_up(archive.database):
-            run_to_end(summing_steps(archive.database))
+        run_to_end(summing_if_worthwhile(archive))
+
+
+def summing_if_worthwhile(archive: Archive) -> Iterator[None]:
+    if is_worth_catching_up(archive.database):
+        yield from summing_steps(archive.database)
 
 
 def summing_steps(db: Database) -> Iterator[None]:

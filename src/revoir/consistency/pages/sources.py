@@ -203,7 +203,7 @@ class PageLoader:
 
     @cached_property
     def _archive(self) -> Archive:
-        return self._open.enter_context(Archive.open(self._user.archive_path))
+        return self._open.enter_context(Archive.read(self._user.archive_path))
 
     @cached_property
     def _recorder(self) -> Recorder:

@@ -39,7 +39,8 @@ _URLS_REMEMBERED = 512
 def read(file: BinaryIO, importer: Importer) -> None:
     budget = Budget(file.seek(0, io.SEEK_END))
     with open_zip(file) as zip_file:
-        parts = Parts(zip_file, importer.archive.passphrase, importer.passphrase)
+        own = key.passphrase if (key := importer.archive.key) else None
+        parts = Parts(zip_file, own, importer.passphrase)
         with importer.looking_ahead():
             marked_urls = _check(parts, budget)
         merge = _Merge(parts, importer, marked_urls)

@@ -52,7 +52,7 @@ def export(
     warn: Callable[[str], None] = lambda message: None,
 ) -> None:
     """Only its owner can read the file. If this fails, whatever was at `path` is still there."""
-    passphrase = None if plain else chosen.archive.passphrase
+    passphrase = key.passphrase if (key := chosen.archive.key) and not plain else None
     found = format_for(path.name, is_encrypted=passphrase is not None)
     if not chosen.visit_ids and next(chosen.loose_exchanges(), None) is None:
         raise NotStoredError("no page matches, so there is nothing to export.")

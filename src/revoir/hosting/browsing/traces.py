@@ -46,7 +46,7 @@ def _clear(user: User, clear: Callable[[User, Covers], bool], say: Callable[[str
             archive = None
             if user.archive_path.exists() and not is_encrypted(user.archive_path):  # Else all the history goes.
                 with suppress(RevoirError):  # The recorder reports it.
-                    archive = stack.enter_context(Archive.open(user.archive_path))
+                    archive = stack.enter_context(Archive.read(user.archive_path))
             clear(user, lru_cache(_URLS_REMEMBERED)(partial(_holds_secret, Secrets(b""), archive)))
     except RevoirError as error:  # No reason to keep the user from browsing.
         say(f"revoir: {error}")
