@@ -4,9 +4,10 @@ import math
 
 import pytest
 
+from revoir.api.library import Library
 from revoir.archive.annotations import Mute
 from revoir.archive.archive import Archive
-from revoir.changes import verdicts
+from revoir.changes import counts, verdicts
 from revoir.changes.counts import VersionCounter
 from revoir.changes.differences import Nature
 from revoir.changes.folding import fold
@@ -85,6 +86,16 @@ def test_a_list_has_one_allowance_for_all_its_pages_and_compact_does_the_rest(us
     assert "not final for 2 pages" in counter.notice
     revoir("compact")
     assert [page.versions for page in VersionCounter(archive, 0).counted(list(archive.pages.list()))] == [2, 2]
+
+
+def test_a_list_has_outstanding_counts_kept_and_otherwise_needs_no_service(user, archive, monkeypatch):
+    draw_two_pages(user)
+    monkeypatch.setattr(counts, "SECONDS_TO_COUNT", 60.0)
+    with Library(user) as library:
+        assert len(archive.changes.uncounted()) == 2 and len(list(library.pages())) == 2
+        assert not archive.changes.uncounted()
+        monkeypatch.setattr("revoir.protocol.calls.connect", lambda *_: pytest.fail("the service was asked"))
+        assert [page.versions for page in library.pages()] == [2, 2]
 
 
 def test_upkeep_counts_in_the_background(user, archive):

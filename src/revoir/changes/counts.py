@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from revoir.archive.archive import Archive
+from revoir.model.errors import ArchiveError
 from revoir.model.stored import Page
 from revoir.model.text import counted
 from revoir.protocol.calls import REFUSALS, Job, owner_of
@@ -24,6 +25,7 @@ class VersionCounter:
     def __init__(self, archive: Archive, seconds: float = SECONDS_TO_COUNT) -> None:
         self._archive = archive
         self._seconds = seconds
+        self._unkept: list[int] = []
         self.unfinished: set[int] = set()  # The pages whose counts are not final.
 
     @property
@@ -36,6 +38,7 @@ class VersionCounter:
         if not (revisited := [page.id for page in pages if page.visits > 1]):
             return list(pages)
         redraws = {page_id: self._redraws(page_id) for page_id in self._archive.changes.uncounted(revisited)}
+        self._unkept += redraws
         self.unfinished.update(page_id for page_id, count in redraws.items() if count is None)
         return [
             kept if (count := redraws.get(page.id)) is None else replace(page, versions=page.versions + count)
@@ -54,6 +57,14 @@ class VersionCounter:
             return None
         muted = self._archive.annotations.muted_places(page_id)
         return sum(any(one.is_edit(muted) for one in entry.differences or ()) for entry in entries)
+
+    def keep(self) -> None:
+        """Has the service keep the counts that `counted` found outstanding, so that the next list gets further."""
+        if self._unkept:
+            from revoir.changes.verdicts import count_pages
+
+            with suppress(ArchiveError, *REFUSALS):
+                count_pages(owner_of(self._archive), self._unkept, SECONDS_TO_COUNT)
 
     def compare(self) -> None:
         """Has the service keep the counts of all pages, as sorting by them needs."""

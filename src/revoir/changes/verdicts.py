@@ -48,6 +48,12 @@ def compare_pages(job: Job, counts: bool, judges: bool, seconds: float) -> dict[
         return _verdicts(archive, archive.changes.uncompared() if judges else [], may_go_on, keeps=True)
 
 
+@in_service
+def count_pages(job: Job, page_ids: list[int], seconds: float) -> None:
+    with job.archive.waiting_at_most(_BUSY_MS):
+        compare_redraws(job.archive, page_ids, within(seconds))
+
+
 def compare_redraws(archive: Archive, page_ids: list[int], may_go_on: Callable[[], bool]) -> list[int]:
     """In the service. Gives the pages that are too damaged to be counted."""
     damaged = []

@@ -108,7 +108,8 @@ class PageFinder(Topic):
         chosen = self._filter(where)
         if sort == "versions":
             VersionCounter(self._archive).compare()
-        return self._listed(self._archive.pages.list(sort, self.descends(sort, reverse), limit, offset, chosen))
+        pages = self._archive.pages.list(sort, self.descends(sort, reverse), limit, offset, chosen)
+        return self._listed(pages, keeps_counts=True)
 
     def count(self, where: str | None = None) -> int:
         """How many pages match."""
@@ -210,13 +211,16 @@ class PageFinder(Topic):
         seconds = _SECONDS_TO_COMPARE if "changed" in fields_in(where) else SECONDS_TO_COUNT
         return with_verdicts(self._archive, where, math.inf if wait else seconds)
 
-    def _listed(self, pages: Iterator[Page]) -> Iterator[ListedPage]:
+    def _listed(self, pages: Iterator[Page], *, keeps_counts: bool = False) -> Iterator[ListedPage]:
+        """The manager need not keep counts: while it runs, the service counts in the background."""
         counter = VersionCounter(self._archive)
         while batch := counter.counted(list(islice(pages, _BATCH))):
             marks = self._archive.annotations.of_pages([page.id for page in batch])
             yield from (listed_page(page, marks[page.id]) for page in batch)
         if counter.unfinished:
             self._remark(counter.notice)
+        if keeps_counts:
+            counter.keep()
 
     def _sites(self, where: Filter, sort: str, reverse: bool) -> list[ListedSite]:
         rows = self._archive.pages.sites(where, sort, self.descends(sort, reverse))
@@ -255,9 +259,8 @@ def listed_page(page: Page, marks: PageMarks) -> ListedPage:
 def _hit(found: "FoundPage") -> Hit:
     match, snippet = found.hit, found.shown
     place = cast(_Place, match.place.name.lower())
-    return Hit(match.url, match.title, to_datetime(match.seen), snippet.text, snippet.matches, place).with_details(
-        found
-    )
+    hit = Hit(match.url, match.title, to_datetime(match.seen), snippet.text, snippet.matches, place)
+    return hit.with_details(found)
 
 
 def _within(offset: int, limit: int, total: int) -> int:

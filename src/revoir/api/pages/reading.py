@@ -130,7 +130,11 @@ class PageReader(Topic):
         return iter(self._archive.bodies.stream(rendering.body.id))
 
     def text(self, url: str, *, at: When = None, clock: str = "seen") -> str:
-        """The text that the page showed, one block to a line: that of its rendering, or else of its source."""
+        """The text in the page's rendering at that moment, or in its source if it has none, one block to a line.
+
+        The title, markup, scripts and styles are left out. Text that the page held but hid, as by a style sheet, is
+        included. Text that it had removed by then is not. A form feed parts the pages of a PDF.
+        """
         from revoir.search.text import UTF8_HTML, required_text, source_bytes  # Slow to import.
 
         visit, rendering, doubt = self._shown(url, at, clock)
