@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from revoir.web.pages import filters, listing
+from revoir.web.pages import tables
 from tests.support.archives import record_page
 from tests.support.browsers.chromium import chromium
 
@@ -10,8 +10,7 @@ MARKUP = "\"'></textarea><img id=injected src=x>"
 
 
 def test_filtering_selecting_and_annotating(user, manager, archive, monkeypatch):
-    for module in (filters, listing):
-        monkeypatch.setattr(module, "ROWS", 4)
+    monkeypatch.setattr(tables, "ROWS", 4)
     for year in range(2001, 2006):
         record_page(user, f"https://a.test/{year}", seen=f"{year}0615", title=str(year))
     record_page(user, f"https://b.test/2003?{MARKUP}", seen="2000", title=MARKUP)

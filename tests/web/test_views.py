@@ -8,7 +8,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from revoir.model.values import DroppedText, Kind, Rendering, Role
 from revoir.record.recorder import Recorder
-from revoir.web.pages import filters, listing
+from revoir.web.pages import tables
 from revoir.web.server import Manager
 from tests.support.archives import at, exchange, record_exchanges, record_page
 from tests.support.servers.manager import Client
@@ -239,8 +239,7 @@ def test_any_stored_range_of_a_video_in_pieces(user, client):
 
 def test_the_list_is_newest_first_and_paged(user, client, monkeypatch):
     assert find(client.get("/"), "h1") == ["Nothing here yet"]
-    for module in (filters, listing):
-        monkeypatch.setattr(module, "ROWS", 2)
+    monkeypatch.setattr(tables, "ROWS", 2)
     for day in "132":
         record_page(
             user, f"{URL}{day}", seen=f"2026010{day}", title=day, rendering="", thumbnail=f"jpeg {day}".encode()

@@ -7,11 +7,11 @@ import click
 from revoir.api.pages.annotating import Annotating, PagesMarked
 from revoir.api.pages.finding import PageFinder
 from revoir.cli.finding import echo_pages
-from revoir.cli.options import echo_json, echo_remark, json_option, pass_topic, where_options
+from revoir.cli.options import echo_remark, echo_result, json_option, pass_topic, where_options
 from revoir.model import limits
 from revoir.model.errors import BadInputError
 from revoir.model.query.filters import describe_filter, parse_filter
-from revoir.model.text import counted, printable
+from revoir.model.text import counted
 
 
 @click.command()
@@ -45,10 +45,10 @@ def tag(marks: Annotating, words: tuple[str, ...], remove: bool, where: str | No
         _report("Untagged" if remove else "Tagged", marks.tag(urls, tags, where=where, remove=remove), where, as_json)
     elif urls:
         own = marks.tags_of(urls[0])
-        _print(own, own, as_json)
+        echo_result(own, own, as_json)
     else:
         counts = marks.tags()
-        _print(counts, [f"{count:6}  {name}" for name, count in counts.items()], as_json)
+        echo_result(counts, [f"{count:6}  {name}" for name, count in counts.items()], as_json)
 
 
 @click.command()
@@ -68,7 +68,7 @@ def note(marks: Annotating, url: str, words: tuple[str, ...], replace: bool, rem
     if words or remove:
         text = _piped_text() if words == ("-",) else " ".join(words)
         written = marks.write_note(url, text, replace=replace or remove)
-    _print(written, written.note.expandtabs().splitlines(), as_json)
+    echo_result(written, written.note.expandtabs().splitlines(), as_json)
 
 
 @click.command()
@@ -84,11 +84,11 @@ def filters(saved: Annotating, name: str | None, words: tuple[str, ...], remove:
             raise BadInputError("--remove takes the name of one saved filter.")
         echo_remark(f"This deletes the saved filter {name!r}, and no pages: {saved.remove_filter(name)}")
     if name is None or remove:
-        _print(saved.filters(), [f"{label}: {where}" for label, where in saved.filters().items()], as_json)
+        echo_result(saved.filters(), [f"{label}: {where}" for label, where in saved.filters().items()], as_json)
         return
     if words and (replaced := saved.save_filter(name, " ".join(words))):
         echo_remark(f"This replaces the filter that had the name: {replaced}")
-    _print({name: saved.filter(name)}, [saved.filter(name)], as_json)
+    echo_result({name: saved.filter(name)}, [saved.filter(name)], as_json)
 
 
 def _piped_text() -> str:
@@ -105,11 +105,4 @@ def _piped_text() -> str:
 
 def _report(done: str, marked: PagesMarked, where: str | None, as_json: bool) -> None:
     which = f" Selected were those where {describe_filter(parse_filter(where))}." if where else ""
-    _print(marked, [f"{done} {counted(marked.pages, 'page')}.{which}"], as_json)
-
-
-def _print(value: object, lines: list[str], as_json: bool) -> None:
-    if as_json:
-        echo_json(value)
-    elif lines:
-        click.echo("\n".join(map(printable, lines)))
+    echo_result(marked, [f"{done} {counted(marked.pages, 'page')}.{which}"], as_json)

@@ -9,8 +9,7 @@ import click
 
 from revoir.api.base import json_text
 from revoir.api.pages.finding import ListedPage, PageFinder
-from revoir.cli.options import at_options, echo_json, json_option, pass_topic, where_options
-from revoir.cli.salvaging import amid_output
+from revoir.cli.options import amid_output, at_options, echo_json, json_option, pass_topic, where_options
 from revoir.model.moments import local_time
 from revoir.model.text import counted, human_duration, human_size, printable
 

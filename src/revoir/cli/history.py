@@ -6,11 +6,11 @@ import click
 from msgspec.structs import asdict, astuple
 
 from revoir.api.pages.history import BrowsingHistory, PeriodTrails, Stats, VisitTrail
-from revoir.cli.options import at_options, echo_json, json_option, pass_topic
+from revoir.cli.options import at_options, echo_json, echo_lines, echo_result, json_option, pass_topic
 from revoir.model.errors import BadInputError
 from revoir.model.moments import local_time
 from revoir.model.retention.growth import explain
-from revoir.model.text import counted, human_duration, human_size, printable
+from revoir.model.text import counted, human_duration, human_size
 from revoir.model.trails import Line, TrailStep, lines, walk
 
 _TABLES = ("day", "hour", "site", "person", "machine", "type", "growth")
@@ -40,10 +40,7 @@ def trail(
         raise BadInputError("--at chooses among the visits to a URL. For a day or a range, use --during.")
     named = visit or url
     found = history.trails(during) if named is None else history.trail(named, at=at, clock=clock)
-    if as_json:
-        echo_json(found)
-    else:
-        click.echo("\n".join(map(printable, _around(found) if isinstance(found, VisitTrail) else _period(found))))
+    echo_result(found, _around(found) if isinstance(found, VisitTrail) else _period(found), as_json)
 
 
 @click.command()
@@ -59,7 +56,7 @@ def stats(history: BrowsingHistory, tables: tuple[str, ...], during: str | None,
         return
     click.echo("\n".join(_summary(found)))
     for table in tables or (("day", "site") if during else ()):
-        click.echo("\n".join(map(printable, _table(table, found))))
+        echo_lines(_table(table, found))
 
 
 def _around(found: VisitTrail) -> Iterator[str]:

@@ -2,27 +2,32 @@
 
 import os
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
+from typing import TYPE_CHECKING
 
 import click
 
 from revoir.api.service import spare_room
 from revoir.cli.lazy_group import LazyGroup
-from revoir.cli.salvaging import SalvagedError, salvaging
+from revoir.cli.options import echo_lines
 from revoir.home.user import COMMON, DEFAULT_USER, User
-from revoir.model.errors import BadInputError, RevoirError
+from revoir.model.errors import BadInputError, FileDamageError, RevoirError
 from revoir.model.text import printable
 from revoir.system.environment import withdraw_passphrases, write_any_text
 
+if TYPE_CHECKING:
+    from revoir.api.upkeep.maintenance import Maintenance
+
 COMMANDS = {
-    "browse": "recording:browse",
-    "ca": "serving:ca",
+    "browse": "hosting:browse",
+    "ca": "hosting:ca",
     "cat": "reading:cat",
     "common": "users:common",
     "compact": "upkeep:compact",
     "config": "settings:config",
-    "desktop": "recording:desktop",
+    "desktop": "hosting:desktop",
     "diff": "changes:diff",
     "encrypt": "upkeep:encrypt",
     "exclude": "settings:exclude",
@@ -32,7 +37,7 @@ COMMANDS = {
     "import": "transfer:import_",
     "list": "finding:list_pages",
     "note": "annotations:note",
-    "open": "serving:open_page",
+    "open": "hosting:open_page",
     "pause": "settings:pause",
     "reindex": "finding:reindex",
     "pin": "annotations:pin",
@@ -40,10 +45,10 @@ COMMANDS = {
     "redact": "removal:redact",
     "resume": "settings:resume",
     "rules": "rules:rules",
-    "save": "recording:save",
+    "save": "hosting:save",
     "search": "finding:search",
-    "serve": "serving:serve",
-    "service": "serving:service",
+    "serve": "hosting:serve",
+    "service": "hosting:service",
     "show": "reading:show",
     "sites": "finding:sites",
     "stats": "history:stats",
@@ -57,6 +62,16 @@ COMMANDS = {
     "verify": "upkeep:verify",
     "wrap": "rules.wrap:wrap",
 }
+# Running these a second time does no harm, however far they had come.
+_REPEATABLE = {
+    *("cat", "diff", "list", "search", "show", "sites", "stats", "timeline", "trail"),
+    *("compact", "export", "forget", "import", "purge", "redact", "reindex", "thin"),
+}
+_NOT_FROM_DAMAGE = (RevoirError, OSError, click.ClickException, click.Abort, click.exceptions.Exit)
+
+
+class _SalvagedError(FileDamageError):
+    """The command was cut short, and may simply be run again."""
 
 
 @click.group(
@@ -76,9 +91,9 @@ def revoir(context: click.Context, user_name: str) -> None:
         required(user)
     elif user.exists and not user.is_read_only:
         context.with_resource(spare_room(user))
-    context.with_resource(salvaging(user, context.invoked_subcommand))
+    context.with_resource(_salvaging(user, context.invoked_subcommand))
     if context.invoked_subcommand is None:
-        from revoir.cli.recording import browse
+        from revoir.cli.hosting import browse
 
         context.invoke(browse)
 
@@ -89,7 +104,7 @@ def main() -> None:
     write_any_text()
     run = partial(revoir, prog_name="revoir", windows_expand_args=False)  # It would expand even a quoted * or %.
     try:
-        with suppress(SalvagedError):
+        with suppress(_SalvagedError):
             run()  # Unless that is raised, it ends the process.
         run()
     except RevoirError as error:
@@ -101,3 +116,42 @@ def main() -> None:
 def _fail(message: str, exit_code: int) -> None:
     click.echo("revoir: " + "\n".join(map(printable, message.split("\n"))), err=True)
     sys.exit(exit_code)
+
+
+@contextmanager
+def _salvaging(user: User, command: str | None) -> Iterator[None]:
+    """A command that meets a damaged file has it salvaged, and then runs again. `verify` only reports."""
+    try:
+        with _blaming_damage(user):
+            yield
+    except FileDamageError as error:
+        if command == "verify":
+            raise
+        echo_lines(_maintenance(user).salvage(), err=True)
+        message = "the archive's file was damaged. Run the command again."
+        raise (_SalvagedError if _may_repeat(command, error) else FileDamageError)(message) from None
+
+
+def _may_repeat(command: str | None, error: FileDamageError) -> bool:
+    if error.is_amid_output or "-" in sys.argv:  # Standard input cannot be read again.
+        return False
+    frees_an_amount = any(argument.startswith("--free") for argument in sys.argv)
+    return error.is_on_opening or (command in _REPEATABLE and not frees_an_amount)
+
+
+@contextmanager
+def _blaming_damage(user: User) -> Iterator[None]:
+    """An altered row or schema can make any code fail, in any way."""
+    try:
+        yield
+    except _NOT_FROM_DAMAGE:
+        raise
+    except Exception:
+        _maintenance(user).require_sound()
+        raise
+
+
+def _maintenance(user: User) -> "Maintenance":
+    from revoir.api.upkeep.maintenance import Maintenance  # Slow to import, and seldom needed.
+
+    return Maintenance(user)

@@ -2,14 +2,15 @@
 
 import functools
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
 
 from revoir.api.base import Topic, json_text
 from revoir.home.user import User
-from revoir.model.errors import BadInputError
+from revoir.model.errors import BadInputError, FileDamageError
 from revoir.model.moments import Clock
 from revoir.model.query.filters import EVERYTHING, joined, parse_filter
 from revoir.model.text import printable
@@ -25,8 +26,12 @@ clock_option = click.option(
 )
 
 
-def given_once(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -> str | None:
-    """For an option that narrows what is deleted or exported. Otherwise all but the last would be dropped unsaid."""
+def during_option(text: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """It narrows what is deleted or exported, so a second one must not replace the first unsaid."""
+    return click.option("--during", metavar="RANGE", multiple=True, callback=_given_once, help=text)
+
+
+def _given_once(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -> str | None:
     if len(values) > 1:
         raise BadInputError(f"{option.opts[0]} is given more than once. Give one range, such as 'monday to friday'.")
     return values[0] if values else None
@@ -88,3 +93,25 @@ def echo_remark(text: str) -> None:
 def echo_json(value: object) -> None:
     # Escaped to ASCII, so that no page's text can drive the terminal.
     click.echo(json_text(value, indent=2))
+
+
+def echo_lines(lines: Iterable[str], *, err: bool = False) -> None:
+    """Safe for a terminal."""
+    click.echo("".join(f"{printable(line)}\n" for line in lines), nl=False, err=err)
+
+
+def echo_result(result: object, lines: Iterable[str], as_json: bool) -> None:
+    if as_json:
+        echo_json(result)
+    else:
+        echo_lines(lines)
+
+
+@contextmanager
+def amid_output() -> Iterator[None]:
+    """For reading on after a part has been printed. A second run would print that part twice."""
+    try:
+        yield
+    except FileDamageError as error:
+        error.is_amid_output = True
+        raise

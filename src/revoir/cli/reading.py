@@ -6,10 +6,9 @@ from collections.abc import Iterator
 import click
 
 from revoir.api.pages.reading import PageReader, ShownPage, ShownVisit
-from revoir.cli.options import at_options, echo_json, json_option, pass_topic
-from revoir.cli.salvaging import amid_output
+from revoir.cli.options import amid_output, at_options, echo_lines, echo_result, json_option, pass_topic
 from revoir.model.moments import local_time
-from revoir.model.text import counted, human_duration, human_size, printable
+from revoir.model.text import counted, human_duration, human_size
 
 
 @click.command()
@@ -21,8 +20,7 @@ def cat(reader: PageReader, url: str, rendered: bool, at: str | None, clock: str
     """Print the stored body of any URL, or a page's rendering."""
     chunks = reader.stream(url, at=at, clock=clock, rendered=rendered)
     if sys.stdout.isatty():
-        for line in b"".join(chunks).decode(errors="replace").splitlines():
-            click.echo(printable(line.expandtabs()))
+        echo_lines(line.expandtabs() for line in b"".join(chunks).decode(errors="replace").splitlines())
     else:
         sys.stdout.buffer.write(next(chunks, b""))
         with amid_output():
@@ -37,10 +35,7 @@ def cat(reader: PageReader, url: str, rendered: bool, at: str | None, clock: str
 def show(reader: PageReader, url: str, as_json: bool, at: str | None, clock: str) -> None:
     """Show a page's versions and visits, and the components and gaps of one visit."""
     page = reader.show(url, at=at, clock=clock)
-    if as_json:
-        echo_json(page)
-    else:
-        click.echo("\n".join(map(printable, _lines(page))))
+    echo_result(page, _lines(page), as_json)
 
 
 def _lines(page: ShownPage) -> Iterator[str]:

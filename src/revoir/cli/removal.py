@@ -8,9 +8,10 @@ from revoir.api.upkeep.forgetting import ForgetPlan, Forgetting, SecretsReport
 from revoir.api.upkeep.retention import PurgeReport, Retention, SettingsPlan
 from revoir.cli.options import (
     confirm,
+    during_option,
     echo_json,
+    echo_lines,
     echo_remark,
-    given_once,
     json_option,
     pass_topic,
     where_options,
@@ -29,13 +30,7 @@ _dry_run_option = click.option("--dry-run", is_flag=True, help="Only show what w
 
 @click.command()
 @click.argument("address", required=False, metavar="[URL-OR-SITE]")
-@click.option(
-    "--during",
-    metavar="RANGE",
-    multiple=True,
-    callback=given_once,
-    help="Only what was seen then: 'last hour', yesterday, 2026-11, '14:00 to 15:30'.",
-)
+@during_option("Only what was seen then: 'last hour', yesterday, 2026-11, '14:00 to 15:30'.")
 @_dry_run_option
 @yes_option
 @click.option(
@@ -82,7 +77,7 @@ def _no_match(library: Forgetting, plan: ForgetPlan, browser: bool | None, scrub
 
 def _describe(plan: ForgetPlan, in_browser: list[str], most: int | None) -> None:
     going = [f"  - {line}" for line in plan.goes + in_browser]
-    click.echo("\n".join(map(printable, [plan.summary, *going, *_listed(plan.urls, most, "    "), *plan.stays])))
+    echo_lines([plan.summary, *going, *_listed(plan.urls, most, "    "), *plan.stays])
 
 
 def _listed(lines: list[str], most: int | None, indent: str) -> list[str]:
@@ -198,8 +193,7 @@ def thin(
     if target is None:
         if remove:
             raise BadInputError("name the site or URL to stop thinning.")
-        for line in library.thinning():
-            click.echo(printable(line))
+        echo_lines(library.thinning())
         return
     plan = library.plan_thin(target, " ".join(policy), remove=remove)
     if plan.deletes:
@@ -226,7 +220,7 @@ def redact(library: Forgetting, dry_run: bool, yes: bool, as_json: bool) -> None
     Recording does this by itself. Run it once on an archive that an earlier Revoir made.
     """
     report = library.plan_redact()
-    click.echo("\n".join(map(printable, _secrets_found(report, None if dry_run else _LISTED))), err=as_json)
+    echo_lines(_secrets_found(report, None if dry_run else _LISTED), err=as_json)
     if report.pages and not dry_run:
         confirm("This cannot be undone. Replace them?", yes)
         report = library.redact(report)

@@ -8,9 +8,9 @@ import click
 
 from revoir.api.upkeep.settings import Configuring
 from revoir.api.upkeep.status import Monitoring
-from revoir.cli.options import confirm, echo_json, echo_remark, json_option, pass_topic
+from revoir.cli.options import confirm, echo_json, echo_lines, echo_result, json_option, pass_topic
 from revoir.model.moments import human_time
-from revoir.model.text import counted, human_size, printable
+from revoir.model.text import counted, human_size
 
 
 @click.command()
@@ -62,8 +62,7 @@ def exclude(library: Configuring, sites: tuple[str, ...], remove: bool) -> None:
     if not sites:
         click.echo("\n".join(library.exclusions()))
         return
-    for sentence in library.exclude(sites, remove=remove):
-        echo_remark(sentence)
+    echo_lines(library.exclude(sites, remove=remove), err=True)
 
 
 @click.command()
@@ -101,9 +100,6 @@ def status(library: Monitoring, clear_errors: bool, as_json: bool) -> None:
     if clear_errors:
         library.clear_errors()
     found, modes = library.status(), library.proxy_modes()
-    if as_json:
-        echo_json(found)
-        return
     lines = [
         found.label + (f": {found.problem}" if found.problem else ""),
         f"Proxy: {modes.this_computer}",
@@ -112,4 +108,4 @@ def status(library: Monitoring, clear_errors: bool, as_json: bool) -> None:
         f"Recent errors: {len(found.errors) or 'none'}",
         *(f"  {human_time(each.last)}, {counted(each.times, 'time')}: {each.message}" for each in found.errors),
     ]
-    click.echo("\n".join(map(printable, lines)))
+    echo_result(found, lines, as_json)

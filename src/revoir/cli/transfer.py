@@ -13,7 +13,7 @@ from rich import progress as bars
 from rich.console import Console
 
 from revoir.api.transfer import ExportPlan, ImportedFile, Transfer
-from revoir.cli.options import at_options, given_once, pass_topic, where_options
+from revoir.cli.options import at_options, during_option, pass_topic, where_options
 from revoir.model.errors import BadInputError
 from revoir.model.text import counted, human_size, printable
 from revoir.system.environment import FILE_PASSPHRASE, PASSPHRASE, given_passphrase
@@ -82,13 +82,7 @@ def _passphrase(transfer: Transfer, bar: bars.Progress, name: str) -> str | None
 @click.argument("out", type=click.Path(dir_okay=False, readable=False, path_type=Path))
 @click.argument("url", required=False)
 @where_options
-@click.option(
-    "--during",
-    metavar="RANGE",
-    multiple=True,
-    callback=given_once,
-    help="Only the visits of this period: yesterday, 2026-11…",
-)
+@during_option("Only the visits of this period: yesterday, 2026-11…")
 @at_options
 @click.option(
     "--without-signed-in/--with-signed-in",

@@ -1,18 +1,18 @@
 """`revoir verify`, `compact` and `encrypt`."""
 
 import sys
-from collections.abc import Sequence
 from unicodedata import normalize
 
 import click
 
 from revoir.api.upkeep.maintenance import Maintenance
-from revoir.cli.options import echo_remark, pass_topic
+from revoir.cli.options import echo_lines, echo_remark, pass_topic
 from revoir.model.errors import DamageError, PassphraseError
 from revoir.model.text import human_size, printable
 from revoir.system.environment import NEW_PASSPHRASE, PASSPHRASE, given_passphrase
 
 _NO_RECOVERY = "Without the passphrase nobody can read the archive, you included: there is no way to recover it."
+_NO_CHECKSUMS = "A plain archive has no checksum for titles, notes, tags or times, so a change to one may be missed."
 _WHAT_TO_DO = (
     "Visiting these pages again, or importing a backup, heals what has the same bytes. "
     "`revoir verify --repair` deals with the rest."
@@ -28,31 +28,23 @@ _WHAT_TO_DO = (
 def verify(library: Maintenance, repair: bool) -> None:
     """Check the archive for damage, reading all of it. Exits 1 if there is any that no repair has dealt with."""
     if repair:
-        for line in [*library.repair(), "Rebuilt the list, the versions and the search index."]:
-            click.echo(printable(line))
+        echo_lines([*library.repair(), "Rebuilt the list, the versions and the search index."])
     found = library.verify()
     for damage in found.damage:
-        _list(damage.what, damage.pages)
+        echo_lines([damage.what, *(f"  {url}" for url in damage.pages)])
     if found.damage:
         echo_remark(_WHAT_TO_DO)
         sys.exit(DamageError.exit_code)
     if losses := found.lacking:
-        _list("These lack what damage destroyed, until you visit them or import a backup:", losses)
+        click.echo("These lack what damage destroyed, until you visit them or import a backup:")
+        echo_lines(f"  {url}" for url in losses)
     for copy in found.damaged_files:
         click.echo(printable(f"A damaged file is kept at {copy}. Delete it when you no longer need it."))
     if found.is_encrypted:
         click.echo("All the rest is sound." if losses else "The archive is whole.")
     else:
-        click.echo(
-            "All the rest is sound, as far as it has checksums." if losses else "Every body and header is whole."
-        )
-        click.echo(
-            "A plain archive has no checksum for titles, notes, tags or times, so a change to one may be missed."
-        )
-
-
-def _list(heading: str, urls: Sequence[str]) -> None:
-    click.echo("\n  ".join(map(printable, (heading, *urls))))
+        sound = "All the rest is sound, as far as it has checksums." if losses else "Every body and header is whole."
+        echo_lines([sound, _NO_CHECKSUMS])
 
 
 @click.command()

@@ -6,7 +6,7 @@ import click
 
 from revoir.api.base import as_json as plain
 from revoir.api.upkeep.users import Household
-from revoir.cli.options import echo_json, json_option, pass_topic, yes_option
+from revoir.cli.options import echo_json, echo_result, json_option, pass_topic, yes_option
 from revoir.model.text import counted, human_size
 
 
@@ -44,10 +44,7 @@ def add(library: Household, name: str, as_json: bool) -> None:
     """Add a user, and print their token."""
     added = library.add_user(name)
     click.echo(f"Added {name}. They sign in with that name and this token.", err=True)
-    if as_json:
-        echo_json(added)
-    else:
-        click.echo(added.token)
+    echo_result(added, [added.token], as_json)
 
 
 @users.command("remove")
@@ -74,11 +71,8 @@ def common(context: click.Context, as_json: bool) -> None:
     if context.invoked_subcommand is not None:
         return
     group = Household(context.obj).common()
-    if as_json:
-        echo_json(group)
-        return
-    for label, names in plain(group).items():
-        click.echo(f"{label.capitalize().replace('_', ' ')}: {', '.join(names) or 'none'}")
+    listed = {label.capitalize().replace("_", " "): ", ".join(names) for label, names in plain(group).items()}
+    echo_result(group, (f"{label}: {names or 'none'}" for label, names in listed.items()), as_json)
 
 
 @common.command("join")

@@ -1,6 +1,7 @@
 """The manager's routes, put together behind the guard."""
 
 import asyncio
+from importlib.resources import files
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -8,7 +9,7 @@ from aiohttp.typedefs import Handler
 from revoir.home.roster import Roster
 from revoir.model import limits
 from revoir.model.errors import BadInputError, DamageError, FileDamageError, NotStoredError, RevoirError
-from revoir.web import rules, static_files
+from revoir.web import rules
 from revoir.web.forms import keep_typed
 from revoir.web.guard.access import guard
 from revoir.web.guard.exposure import Exposure
@@ -16,11 +17,13 @@ from revoir.web.guard.policies import add_headers
 from revoir.web.guard.sign_in import Run
 from revoir.web.json_api import routes as json_api
 from revoir.web.json_api.answering import errors_as_json
-from revoir.web.pages import annotations, compare, filters, page, pages, search, selection, sites, statistics, trails
+from revoir.web.pages import page, search, statistics, tables, trails
 from revoir.web.reader import EXPOSURE, READER, READERS, RUN, Reader
 from revoir.web.responses import is_navigation, notice
-from revoir.web.upkeep import account, export, forget, past, proxy_setup, purge, settings, status, transfer
-from revoir.web.viewer import indexes, links, moments, pdf, replay, viewer, window
+from revoir.web.upkeep import account, forget, past, proxy_setup, purge, settings, status, transfer
+from revoir.web.viewer import indexes, moments, pdf, replay, viewer, window
+
+_SCRIPTS = {file.name: file for file in files("revoir.web").joinpath("static").iterdir() if file.name.endswith(".js")}
 
 
 def make_app(run: Run, readers: Roster[Reader], exposure: Exposure) -> web.Application:
@@ -28,39 +31,13 @@ def make_app(run: Run, readers: Roster[Reader], exposure: Exposure) -> web.Appli
     app = web.Application(middlewares=middlewares, client_max_size=limits.FORM_BYTES)
     app[RUN], app[READERS], app[EXPOSURE] = run, readers, exposure
     app.cleanup_ctx.append(window.windows)
-    app.cleanup_ctx.append(export.waiting_files)
+    app.cleanup_ctx.append(transfer.waiting_files)
     app.on_response_prepare.append(add_headers)
-    for module in (
-        account,
-        annotations,
-        compare,
-        export,
-        filters,
-        forget,
-        indexes,
-        json_api,
-        links,
-        moments,
-        page,
-        pages,
-        past,
-        pdf,
-        proxy_setup,
-        purge,
-        replay,
-        rules,
-        search,
-        selection,
-        settings,
-        sites,
-        static_files,
-        status,
-        statistics,
-        trails,
-        transfer,
-        viewer,
-        window,
-    ):
+    app.router.add_get("/static/{name}", _script)
+    reading = (page, search, statistics, tables, trails)
+    upkeep = (account, forget, past, proxy_setup, purge, settings, status, transfer)
+    viewing = (indexes, moments, pdf, replay, viewer, window)
+    for module in (*reading, *upkeep, *viewing, rules, json_api):
         app.add_routes(module.routes)
     return app
 
@@ -91,3 +68,10 @@ async def _explain_errors(request: web.Request, handler: Handler) -> web.StreamR
     except RevoirError as error:
         code, title, message = 500, "Something went wrong", str(error)
     return notice(request, code, title, message, *([("All pages", "/")] if is_navigation(request) else []))
+
+
+async def _script(request: web.Request) -> web.Response:
+    file = _SCRIPTS.get(request.match_info["name"])
+    if file is None:
+        raise web.HTTPNotFound
+    return web.Response(text=file.read_text("utf-8"), content_type="text/javascript")

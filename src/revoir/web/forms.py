@@ -2,7 +2,8 @@
 
 import asyncio
 import functools
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -11,6 +12,7 @@ from aiohttp.typedefs import Handler
 from msgspec.structs import replace
 
 from revoir.model.errors import BadInputError, NotStoredError, RevoirError
+from revoir.web.addresses import ID
 from revoir.web.drafts import Draft, TypedField
 from revoir.web.guard.access import local_path
 from revoir.web.reader import READER, TYPED, Reader
@@ -96,3 +98,13 @@ def _typed_query(request: web.Request) -> Draft | None:
         return None
     page = urlsplit(request.headers.get("Referer", ""))._replace(scheme="", netloc="").geturl()
     return Draft(page, [TypedField(request.path, name, value, is_sent=True) for name, value in request.query.items()])
+
+
+def whole_number(text: str, problem: str) -> int:
+    if not re.fullmatch(ID, text, re.ASCII):
+        raise BadInputError(problem)
+    return int(text)
+
+
+def selected_ids(texts: Iterable[str]) -> list[int]:
+    return [whole_number(text, "select at least one page.") for text in texts]

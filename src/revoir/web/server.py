@@ -24,8 +24,7 @@ from revoir.system.listening import accept_all, listen
 from revoir.web.app import make_app
 from revoir.web.guard.exposure import Exposure
 from revoir.web.guard.sign_in import Run, announced
-from revoir.web.reader import COMMON_PORT, PROXY, READER, Reader
-from revoir.web.recent import Recent
+from revoir.web.reader import COMMON_PORT, PROXY, READER, Reader, Recent
 
 _Result = TypeVar("_Result")
 

@@ -4,7 +4,7 @@ from urllib.parse import urlencode
 import pytest
 
 from revoir.home.settings import Settings
-from revoir.web.upkeep.settings_form import fields_of
+from revoir.web.upkeep.settings import fields_of
 
 
 def opened_form(user):

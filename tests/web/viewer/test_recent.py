@@ -1,5 +1,5 @@
 from revoir.replay.rewrite.document import RewrittenDocument
-from revoir.web.recent import Recent
+from revoir.web.reader import Recent
 
 
 def rewrites(recent, keys, size, made_from=None):

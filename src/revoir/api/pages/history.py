@@ -1,19 +1,23 @@
 """When and where the user browsed: trails, and statistics."""
 
+from collections.abc import Callable
 from dataclasses import asdict
 from datetime import date, datetime
+from typing import Any, TypeVar
 
 import msgspec
 
 from revoir.api.base import Detailed, Topic, When, check_paging
 from revoir.archive.read import trails
-from revoir.archive.statistics.activity import Activity, activity, by_site
+from revoir.archive.statistics.activity import Activity, Tally, activity, by_site
 from revoir.archive.statistics.space import Space, space
 from revoir.model.errors import BadInputError, NotStoredError
 from revoir.model.moments import BEGINNING, END, LATEST, from_datetime, local_day, now, to_datetime
 from revoir.model.moments.parsing import parse_during
 from revoir.model.retention.growth import Projection
 from revoir.model.trails import Move, TrailStep
+
+_Sums = TypeVar("_Sums")
 
 
 class VisitTrail(Detailed[trails.Trail], frozen=True):
@@ -116,9 +120,8 @@ class BrowsingHistory(Topic):
 
             url, moment = self._addressed(visit, at, clock)
             if not (found := Resolver(self._archive).page(url, moment)):
-                raise NotStoredError(
-                    f"there is no visit to {url}{'' if moment.until == END else ' as of that moment'}."
-                )
+                when = "" if moment.until == END else " as of that moment"
+                raise NotStoredError(f"there is no visit to {url}{when}.")
             visit = found.id
         elif at is not None:
             raise BadInputError("a moment chooses among the visits to a URL, so it does not go with an id.")
@@ -152,15 +155,11 @@ class BrowsingHistory(Topic):
             **asdict(used.totals),
             deduplication_saved_bytes=used.saved_by_deduplication,
             compression_saved_bytes=used.saved_by_compression,
-            by_day=[ByDay(one.key, visits=one.visits, dwell_seconds=one.dwell_seconds) for one in browsing.days],
-            by_hour=[ByHour(one.key, visits=one.visits, dwell_seconds=one.dwell_seconds) for one in browsing.hours],
-            by_site=[BySite(one.key, visits=one.visits, dwell_seconds=one.dwell_seconds) for one in browsing.sites],
-            by_person=[
-                ByPerson(one.key, visits=one.visits, dwell_seconds=one.dwell_seconds) for one in browsing.people
-            ],
-            by_machine=[
-                ByMachine(one.key, visits=one.visits, dwell_seconds=one.dwell_seconds) for one in browsing.machines
-            ],
+            by_day=_sums(ByDay, browsing.days),
+            by_hour=_sums(ByHour, browsing.hours),
+            by_site=_sums(BySite, browsing.sites),
+            by_person=_sums(ByPerson, browsing.people),
+            by_machine=_sums(ByMachine, browsing.machines),
             space_by_site=[SiteSpace(*item) for item in used.sites.items()],
             space_by_type=[TypeSpace(*item) for item in used.types.items()],
             growth=[DayGrowth(*item) for item in used.added.items()],
@@ -174,3 +173,7 @@ class BrowsingHistory(Topic):
     def space(self) -> Space:
         """The half that is about bytes."""
         return space(self._archive, date.today())
+
+
+def _sums(kind: Callable[..., _Sums], tallies: list[Tally[Any]]) -> list[_Sums]:
+    return [kind(one.key, visits=one.visits, dwell_seconds=one.dwell_seconds) for one in tallies]

@@ -3,31 +3,25 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import msgspec
+from msgspec import Struct
 
-from revoir.api.base import When, moment_of
-from revoir.api.rules.files import PageAndWrapper, RuleFiles, listed_fields, no_rules, typed_rule
-from revoir.api.rules.results import (
-    CheckedRule,
-    Disagreement,
-    FilePatch,
-    FixReport,
-    RuleReport,
-    RuleTrial,
-    RuleVerdict,
-    verdict_fields,
-)
+from revoir.api.base import When, moment_of, past_or_live
+from revoir.api.rules.files import PageAndWrapper, RuleFiles, TextPair, listed_fields, no_rules, typed_rule
 from revoir.api.rules.watching import log_checks
 from revoir.consistency import reports
-from revoir.consistency.checking import RuleOutcome, RuleResult, check_rule
+from revoir.consistency.checking import PageResult, RuleOutcome, RuleResult, check_rule
 from revoir.consistency.containment import N
 from revoir.consistency.findings import mistyped_exceptions, mistyped_pair
+from revoir.consistency.matching import State
 from revoir.consistency.pages.crawl import CrawlLimits
 from revoir.consistency.pages.sources import PageLoader, Progress
-from revoir.consistency.rules import Rule, RuleFile, Same, archive_file
+from revoir.consistency.reports import faults_on
+from revoir.consistency.rules import Rule, RuleFile, RuleSide, Same, archive_file
 from revoir.consistency.watching.alert_text import since_json, since_lines
 from revoir.consistency.watching.faults import dated_by_versions, file_check, missing_items
 from revoir.home.managers import manager_origin
@@ -40,6 +34,97 @@ from revoir.model.text import counted, printable
 
 if TYPE_CHECKING:
     from revoir.consistency.discovery.candidates import ProposedRule
+
+
+class DifferingPair(TextPair, frozen=True):
+    """`marked` has both texts, with the difference in [[ ]]."""
+
+    marked: list[str]
+
+
+class ItemVerdicts(Struct, frozen=True, kw_only=True):
+    """`missing` also has the items that differ. Those that are `accepted` are the rule's exceptions."""
+
+    missing: list[str]
+    differs: list[DifferingPair]
+    variants: list[TextPair]
+    accepted: list[str]
+    present: int
+    miss_ratio: float | None
+
+
+class PageVerdict(ItemVerdicts, frozen=True):
+    page: str
+    holds: bool
+    problem: str | None
+
+
+class RuleVerdict(ItemVerdicts, frozen=True):
+    """Its items are those of all its dependent `pages`. A rule with `problems` is broken."""
+
+    holds: bool
+    state: RuleOutcome
+    problems: list[str]
+    pages: list[PageVerdict]
+
+
+class Disagreement(Struct, frozen=True):
+    """When a rule's pages were first seen to disagree.
+
+    `before` and `after` link to `page` around its change. For files, `held` is the last check without the fault.
+    """
+
+    time: datetime
+    page: str
+    before: str | None
+    after: str | None
+    held: datetime | None
+
+
+class CheckedRule(RuleVerdict, frozen=True):
+    """A rule as `rules` lists it, with its verdict."""
+
+    name: str
+    dependent: RuleSide
+    referenced: RuleSide
+    exceptions: list[str]
+    same: list[TextPair]
+    fix: bool
+    tolerance: float | None
+    n: int
+    every: str | None
+    since: Disagreement | None
+
+
+class RuleTrial(Struct, frozen=True):
+    """`text` says the verdict in words."""
+
+    verdict: RuleVerdict
+    text: str
+
+
+class RuleReport(Struct, frozen=True):
+    """Whether all `rules` hold, and the same in words and as JUnit XML."""
+
+    holds: bool
+    rules: list[CheckedRule]
+    text: str
+    junit: str
+
+
+class FilePatch(Struct, frozen=True):
+    """A unified diff, in the bytes of the file that it changes and as text."""
+
+    data: bytes
+    text: str
+
+
+class FixReport(Struct, frozen=True):
+    """`notes` say what was written, and what is left. It `is_complete` if the user has nothing to settle by hand."""
+
+    patches: list[FilePatch]
+    notes: list[str]
+    is_complete: bool
 
 
 class RuleChecks(RuleFiles):
@@ -61,7 +146,7 @@ class RuleChecks(RuleFiles):
         usual = CrawlLimits()
         times = max(1, max_pages / usual.pages)  # Whoever asks for more pages needs more bytes and time too.
         bounds = replace(usual, pages=max_pages, size=int(usual.size * times), seconds=usual.seconds * times)
-        with self._page_loader(None if at is None else moment_of(at, clock)) as pages:
+        with self._page_loader(past_or_live(at, clock)) as pages:
             return discover(pages.site(str(site), progress, bounds), limit, pages.warnings.append, source=pages)
 
     def try_rule(
@@ -77,10 +162,10 @@ class RuleChecks(RuleFiles):
     ) -> RuleTrial:
         """Checks a rule without keeping it. The arguments are those of `add_rule`."""
         rule = typed_rule(dependent, referenced, exceptions, tolerance, n)
-        with self._page_loader(None if at is None else moment_of(at, clock)) as pages:
+        with self._page_loader(past_or_live(at, clock)) as pages:
             result = check_rule(rule, pages)
         text = "\n".join(map(printable, [*reports.details(result), f"Result: {result.state}."]))
-        return RuleTrial(RuleVerdict(**verdict_fields(result)), text)
+        return RuleTrial(RuleVerdict(**_verdict_fields(result)), text)
 
     def check_rules(
         self, names: Sequence[str] = (), file: Path | None = None, at: When = None, clock: str = "seen"
@@ -101,7 +186,7 @@ class RuleChecks(RuleFiles):
         origin = manager_origin(self.user) if since else ""
         dates = {name: msgspec.convert(since_json(each, origin), Disagreement) for name, each in since.items()}
         checked = [
-            CheckedRule(**listed_fields(each.rule), **verdict_fields(each), since=dates.get(each.rule.name))
+            CheckedRule(**listed_fields(each.rule), **_verdict_fields(each), since=dates.get(each.rule.name))
             for each in results
         ]
         text = reports.as_text(results, {name: since_lines(each, origin) for name, each in since.items()})
@@ -116,20 +201,17 @@ class RuleChecks(RuleFiles):
             raise BadInputError(f"{chosen[0].name} reads only the archive, so it has no file to fix.")
         with self._page_loader(None, kept.base) as pages:
             plan = FixPlan([check_rule(rule, pages) for rule in chosen], pages)
-            patches = [
-                FilePatch(
-                    data := each.patch(), data.decode(html_codec(each.original, each.document.content_type), "replace")
-                )
-                for each in plan.changes
-            ]
+            patches = []
+            for change in plan.changes:
+                data, codec = change.patch(), html_codec(change.original, change.document.content_type)
+                patches.append(FilePatch(data, data.decode(codec, "replace")))
             written = plan.apply() if apply else []
             again = [check_rule(rule, pages) for rule in chosen] if apply else []
         notes = [f"Added {counted(len(each.added), 'item')} to {each.document.name}." for each in written]
         notes += [*plan.problems, *plan.conflicts, *plan.unpublished]
         if again:
-            self._dated_faults(
-                kept, [each for each in again if not each.rule.urls]
-            )  # A later fault is dated from this check.
+            # A later fault is dated from this check.
+            self._dated_faults(kept, [each for each in again if not each.rule.urls])
             notes += reports.as_text(again).split("\n")
         elif patches or not notes:
             notes.insert(0, "Nothing was written. Add --apply to write this." if patches else "Nothing is missing.")
@@ -178,9 +260,8 @@ class RuleChecks(RuleFiles):
         dates, time = {}, now()
         for result in results:
             if len(result.rule.urls) == 2 and (missing := missing_items(result)):
-                dates[result.rule.name] = oldest_since(
-                    dated_by_versions(self.user, self._archive, result, missing, until)
-                )
+                dated = dated_by_versions(self.user, self._archive, result, missing, until)
+                dates[result.rule.name] = oldest_since(dated)
         if checks := {result.rule.name: file_check(file, result) for result in results if not result.rule.urls}:
             with self._or_remark("This check is not dated or remembered"):
                 logged = log_checks(self.user, checks, time)
@@ -203,3 +284,24 @@ class RuleChecks(RuleFiles):
         if not mistakes:
             self._remark(f"The text could not be compared with the pages: {result.problems[0]}")
         return mistakes
+
+
+def _verdict_fields(result: RuleResult) -> dict[str, Any]:
+    pages = [PageVerdict(page.name, page.holds, page.problem, **_item_fields([page])) for page in result.pages]
+    whole = {"holds": result.state is RuleOutcome.HOLDS, "state": result.state, "problems": result.problems}
+    return whole | {"pages": pages} | _item_fields(result.pages)
+
+
+def _item_fields(pages: Sequence[PageResult]) -> dict[str, Any]:
+    return {
+        "missing": list(dict.fromkeys(match.item.text for page in pages for match in page.missing)),
+        "differs": [
+            DifferingPair(fault.item.text, fault.spelling or "", list(fault.difference.lines()))
+            for fault in faults_on(pages)
+            if fault.difference
+        ],
+        "variants": [TextPair(match.item.key, match.spelling or "") for page in pages for match in page.variants],
+        "accepted": [match.item.text for page in pages for match in page.distinct(State.ACCEPTED)],
+        "present": sum(len(page.distinct(State.PRESENT)) for page in pages),
+        "miss_ratio": max((page.miss_ratio for page in pages if page.miss_ratio is not None), default=None),
+    }

@@ -11,9 +11,19 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from revoir.api.rules.editing import editable_values, edited, rule_query, save_folder, shared_folder
+from revoir.api.rules.editing import (
+    SIDES,
+    Fetches,
+    PreviewPages,
+    editable_values,
+    edited,
+    marked_pane,
+    panes_of,
+    rule_query,
+    save_folder,
+    shared_folder,
+)
 from revoir.api.rules.files import remove_history
-from revoir.api.rules.preview import SIDES, Fetches, PreviewPages, marked_pane, panes_of
 from revoir.api.rules.watching import RuleWatching, send_test
 from revoir.archive.rule_history import RuleHistory
 from revoir.consistency.checking import check_rule
@@ -146,7 +156,7 @@ class ManagedRules:
         return message
 
     def one_rule(self, key: str) -> dict[str, Any]:
-        watched, state = watched_rule(self.user, key, is_owner=self.is_owner), self.history.state(key)
+        watched, state = self._watched(key), self.history.state(key)
         rule, findings = watched.rule, self._findings(watched)
         label, checked, faults = (state.label, state.checked, state.faults) if state else ("unchecked", 0, [])
         problems = [fault.text for fault in faults if fault.is_broken]
@@ -167,15 +177,13 @@ class ManagedRules:
 
     def check(self, key: str) -> str:
         """As the schedule does, with history and alerts. Returns the key."""
-        if watched_rule(self.user, key, is_owner=self.is_owner).is_live and (
-            problem := missing_login(self.environment)
-        ):
+        if self._watched(key).is_live and (problem := missing_login(self.environment)):
             raise BadInputError(problem)
         _check(self.user, key, self.is_owner, self.environment)
         return key
 
     def changeable(self, key: str) -> tuple[Watched, Rule]:
-        watched = watched_rule(self.user, key, is_owner=self.is_owner)
+        watched = self._watched(key)
         if not (watched.rule and self._may_change(watched)):
             raise BadInputError("this rule can be changed only on the machine that runs Revoir.")
         return watched, watched.rule
@@ -243,13 +251,10 @@ class ManagedRules:
         """Keeps a previewed rule, and returns its key. If it is broken and not wanted `anyway`, returns its query."""
         with self._previewing(query, again=True) as (tried, pages):
             is_stored = pages.source.moment is not None
-            sides = dependent, referenced = (
-                _located(tried.dependent, pages.source),
-                _located(tried.referenced, pages.source),
-            )
+            dependent, referenced = _located(tried.dependent, pages.source), _located(tried.referenced, pages.source)
             if "anyway" not in query and check_rule(tried, pages).problems:
                 return rule_query(dependent, referenced, is_stored)
-        for side in sides:
+        for side in (sides := (dependent, referenced)):
             parse_wrapper(side.wrapper)
         file = archive_file(self.user) if is_stored else default_file(self.user)
         if not (rule := next((each for each in file.read() if (each.dependent, each.referenced) == sides), None)):
@@ -257,6 +262,9 @@ class ManagedRules:
             remove_history(self.user, Watched(file, rule, is_stored).key)  # That of a removed namesake.
             file.add(rule)
         return self.check(Watched(file, rule, is_stored).key)
+
+    def _watched(self, key: str) -> Watched:
+        return watched_rule(self.user, key, is_owner=self.is_owner)
 
     def _may_change(self, watched: Watched) -> bool:
         return watched.is_confined or self.is_at_server

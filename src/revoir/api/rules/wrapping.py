@@ -6,7 +6,7 @@ from xml.sax.saxutils import escape, quoteattr
 
 from msgspec import Struct
 
-from revoir.api.base import Topic, When, moment_of
+from revoir.api.base import Topic, When, past_or_live
 from revoir.consistency.pages.sources import PageLoader
 from revoir.consistency.wrappers import PageItem, parse_wrapper
 from revoir.model.text import xml_text
@@ -28,7 +28,7 @@ class Wrapping(Topic):
     def wrap(self, page: str | Path, wrapper: str, at: When = None, clock: str = "seen") -> list[WrappedItem]:
         """The items that a wrapper finds on a file or a URL. A URL is live, unless `at` asks for the archive."""
         parsed = parse_wrapper(wrapper)
-        with PageLoader(self.user, None if at is None else moment_of(at, clock)) as pages:
+        with PageLoader(self.user, past_or_live(at, clock)) as pages:
             document = pages.load(str(page), even_a_wall=True)
         return list(map(WrappedItem.of, parsed.items(document)))
 

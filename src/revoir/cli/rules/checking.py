@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from revoir.api.rules.checks import RuleChecks
-from revoir.cli.options import at_options, echo_json, echo_remark, json_option, pass_topic
+from revoir.cli.options import at_options, echo_json, echo_lines, echo_remark, echo_result, json_option, pass_topic
 from revoir.cli.rules import file_option, rule_arguments
 from revoir.model import limits
 from revoir.model.text import counted, printable
@@ -70,10 +70,7 @@ def _lines(number: int, candidate: "ProposedRule") -> Iterator[str]:
 def try_rule(checks: RuleChecks, /, as_json: bool, **options: Any) -> None:
     """Tell whether every item on DEP is among the items on REF. Exits 1 if not, or if the rule is broken."""
     trial = checks.try_rule(**options)
-    if as_json:
-        echo_json(trial.verdict)
-    else:
-        click.echo(trial.text)
+    echo_result(trial.verdict, trial.text.split("\n"), as_json)
     sys.exit(0 if trial.verdict.holds else 1)
 
 
@@ -111,8 +108,7 @@ def fix(checks: RuleChecks, /, **options: Any) -> None:
                 click.secho(printable(line.expandtabs()), fg={"+": "green", "-": "red"}.get(line[:1]))
         else:
             click.echo(patch.data, nl=False)
-    for note in report.notes:
-        echo_remark(note)
+    echo_lines(report.notes, err=True)
     sys.exit(0 if report.is_complete else 1)
 
 

@@ -8,7 +8,7 @@ import click
 from revoir.api.base import as_json
 from revoir.api.rules.files import RuleFiles
 from revoir.api.rules.watching import RuleWatching
-from revoir.cli.options import echo_json, json_option, pass_topic
+from revoir.cli.options import echo_json, echo_lines, json_option, pass_topic
 from revoir.cli.rules import file_option, rule_arguments
 from revoir.model.errors import BadInputError
 from revoir.model.text import printable
@@ -39,8 +39,7 @@ def folder(files: RuleFiles, file: Path | None, url: str | None, source: str | N
         if url is None or removes == (source is not None):
             raise BadInputError("give a site's URL, and either its folder or --remove.")
         files.set_site_folder(url, source, file)
-    for site in files.site_folders(file):
-        click.echo(printable(f"{site.url}  {site.path}"))
+    echo_lines(f"{site.url}  {site.path}" for site in files.site_folders(file))
 
 
 @click.command("list")
@@ -59,7 +58,7 @@ def list_rules(files: RuleFiles, file: Path | None, as_json: bool) -> None:
         lines += [f"  except   {text}" for text in rule.exceptions]
         for pair in rule.same:
             lines += [f"  same     {pair.dependent}", f"    as     {pair.referenced}"]
-        click.echo("\n".join(map(printable, lines)))
+        echo_lines(lines)
 
 
 @click.command()

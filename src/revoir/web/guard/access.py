@@ -32,7 +32,7 @@ from revoir.web.guard import stamps
 from revoir.web.guard.sign_in import Session
 from revoir.web.reader import COMMON_PORT, EXPOSURE, READER, READERS, RUN, SENDER, TYPED
 from revoir.web.responses import is_for_json_api, is_navigation, json_error, notice, redirect, render, wants_html
-from revoir.web.upkeep.pac import PAC_PATH, pac_file
+from revoir.web.upkeep.proxy_setup import PAC_PATH, pac_file
 
 SIGN_IN_PATH = "/sign-in"
 UNLOCK_PATH = "/unlock"

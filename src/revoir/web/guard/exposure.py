@@ -9,9 +9,9 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
+from revoir.home.managers import LOOPBACK
 from revoir.model.errors import BadInputError
 from revoir.proxy.authority import Authority
-from revoir.web.guard.sign_in import LOOPBACK
 
 
 @dataclass(frozen=True, slots=True)

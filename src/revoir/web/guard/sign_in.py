@@ -13,11 +13,10 @@ from urllib.parse import urlencode
 
 from filelock import FileLock
 
-from revoir.home.managers import record_of, running_manager
+from revoir.home.managers import LOOPBACK, record_of, running_manager
 from revoir.home.user import User
 from revoir.system.files import write_private
 
-LOOPBACK = "127.0.0.1"
 _LASTING = "start"
 
 

@@ -1,4 +1,4 @@
-"""A page's own view: its facts, time line, notes and related pages."""
+"""A page's own view, with its time line, pin, tags and note, and two of its versions compared."""
 
 import re
 from dataclasses import fields
@@ -6,23 +6,28 @@ from itertools import pairwise
 
 from aiohttp import web
 
+from revoir.model import limits
 from revoir.model.errors import BadInputError
+from revoir.web import addresses
 from revoir.web.addresses import ID
-from revoir.web.forms import Form, form_view
+from revoir.web.drafts import Draft
+from revoir.web.forms import Form, form_view, whole_number
 from revoir.web.reader import Reader
-from revoir.web.responses import redirect, render, view
+from revoir.web.responses import notice, redirect, render, view
 
 routes = web.RouteTableDef()
 
 _PAGE = f"/pages/{{page:{ID}}}"
 _ROWS = 40
 _SECONDS_PER_CATCH_UP = 1.0
+_MERGED = "This note was changed elsewhere while you typed. It now holds both texts."
+_PARTS = ("text", "seen", "components")
 
 
 @routes.get(_PAGE)
 @view
 def page(request: web.Request, reader: Reader) -> web.Response:
-    start, is_unfolded = asked_number(request, "start") or 0, "unfolded" in request.query
+    start, is_unfolded = _asked_number(request, "start") or 0, "unfolded" in request.query
     found = reader.library.overview(int(request.match_info["page"]), is_unfolded)
     values = {field.name: getattr(found, field.name) for field in fields(found)} | {
         "events": found.events[::-1][start : start + _ROWS],
@@ -58,8 +63,46 @@ def mute(form: Form, reader: Reader) -> web.Response:
     return redirect(f"/pages/{page_id}#timeline")
 
 
-def asked_number(request: web.Request, name: str) -> int | None:
+def _asked_number(request: web.Request, name: str) -> int | None:
     text = request.query.get(name)
-    if text is not None and not (text.isascii() and text.isdigit() and len(text) <= 18):
-        raise BadInputError(f"`{name}` must be a whole number.")
-    return None if text is None else int(text)
+    return None if text is None else whole_number(text, f"`{name}` must be a whole number.")
+
+
+@routes.post(f"{_PAGE}/{{mark:pin|tags|note}}")
+@form_view
+def annotate(form: Form, reader: Reader) -> web.Response:
+    """Each of the buttons also saves a note that has been typed."""
+    library, mark = reader.library, form.request.match_info["mark"]
+    page_id = int(form.request.match_info["page"])
+    address, saved = f"/pages/{page_id}", library.note(page_id).note
+    if mark == "pin":
+        library.pin([page_id], remove=not form.text("pinned"))
+    elif mark == "tags":
+        removed = form.all("remove")
+        library.tag([page_id], removed or form.text("add"), remove=bool(removed))
+    was = next(iter(form.all("was.note")), saved)
+    if (mark == "note" or form.all("note")) and library.edit_note(page_id, form.text("note"), was):
+        reader.drafts.hold(Draft(address, message=_MERGED))
+    return redirect(address)
+
+
+@routes.get("/compare")
+@view
+def comparison(request: web.Request, reader: Reader) -> web.Response:
+    part = request.query.get("show", "text")
+    if part not in _PARTS:
+        raise BadInputError(f"`show` is one of {', '.join(_PARTS)}.")
+    old, new, page = (_asked_number(request, name) for name in ("old", "new", "page"))
+    if old is not None and new is not None:
+        found = reader.library.compare_visits(old, new)
+    elif page is not None:
+        found = reader.library.compare_latest(page)
+    else:
+        return notice(request, 200, "Compare", "Pick two versions on a page's time line.", ("All pages", "/"))
+    earlier, later = reader.library.copies_around(found)
+    documents = [
+        addresses.document(str(side.visit.id), side.rendering.id if side.rendering else addresses.SOURCE)
+        for side in (found.old, found.new)
+    ]
+    values = {"part": part, "documents": documents, "earlier": earlier, "later": later, "most_rows": limits.LISTED_ROWS}
+    return render(request, "compare.html", 200, comparison=found, **values)

@@ -7,8 +7,7 @@ from aiohttp import web
 from revoir.api.upkeep.forgetting import ForgetPlan
 from revoir.model.errors import BadInputError
 from revoir.model.moments import BEGINNING, END, Moment
-from revoir.web.addresses import ID
-from revoir.web.forms import Form, form_view
+from revoir.web.forms import Form, form_view, selected_ids
 from revoir.web.reader import Reader
 from revoir.web.responses import notice, render, view
 
@@ -63,10 +62,7 @@ def confirm_selection(reader: Reader, page_ids: list[int], form: Form) -> web.Re
 def _plan(reader: Reader, asked: dict[str, str]) -> ForgetPlan:
     address = asked.get("address") or None
     if "pages" in asked:
-        page_ids = asked["pages"].split()
-        if not all(re.fullmatch(ID, page_id) for page_id in page_ids):
-            raise BadInputError("select at least one page.")
-        return reader.library.plan_forget_pages(map(int, page_ids))
+        return reader.library.plan_forget_pages(selected_ids(asked["pages"].split()))
     if "since" in asked:
         return reader.library.plan_forget(address, Moment(_time(asked.get("until", "")), _time(asked["since"])))
     return reader.library.plan_forget(address, asked.get("recent") or asked.get("during") or None)

@@ -1,6 +1,5 @@
 """The switch between live and a moment, and the address box."""
 
-import asyncio
 import re
 from urllib.parse import urlencode
 
@@ -42,9 +41,9 @@ def enter(form: Form, reader: Reader) -> web.Response:
 
 
 @routes.post("/past/live")
-async def go_live(request: web.Request) -> web.Response:
-    address = str((await request.post()).get("address") or THIS_COMPUTER)
-    await asyncio.to_thread(Modes(request[READER].user).go_live, address)
+@form_view
+def go_live(form: Form, reader: Reader) -> web.Response:
+    Modes(reader.user).go_live(dict(form.pairs).get("address") or THIS_COMPUTER)
     return redirect("/past")
 
 

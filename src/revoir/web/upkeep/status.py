@@ -1,12 +1,11 @@
 """The status in full, the summary that every view keeps current, and the pause button."""
 
-import asyncio
-
 from aiohttp import web
 
 from revoir.api.base import as_json
 from revoir.model import limits
-from revoir.web.reader import READER, Reader
+from revoir.web.forms import Form, form_view
+from revoir.web.reader import Reader
 from revoir.web.responses import redirect, render, view
 
 routes = web.RouteTableDef()
@@ -28,10 +27,10 @@ def summary(request: web.Request, reader: Reader) -> web.Response:
 
 
 @routes.post("/status/paused")
-async def set_paused(request: web.Request) -> web.Response:
-    paused = (await request.post()).get("paused", "")
-    await asyncio.to_thread(request[READER].library.change_settings, {"paused": paused})
-    return redirect(request.headers.get("Referer", "/status"))  # The guard has refused any other origin.
+@form_view
+def set_paused(form: Form, reader: Reader) -> web.Response:
+    reader.library.change_settings({"paused": dict(form.pairs).get("paused", "")})
+    return redirect(form.request.headers.get("Referer", "/status"))  # The guard has refused any other origin.
 
 
 @routes.post("/status/clear-errors")

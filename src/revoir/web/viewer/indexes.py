@@ -22,8 +22,8 @@ from revoir.web import addresses
 from revoir.web.reader import Reader
 from revoir.web.responses import render, view
 from revoir.web.viewer.bodies import streamed_text
-from revoir.web.viewer.links import not_stored
 from revoir.web.viewer.moment_address import Asked
+from revoir.web.viewer.viewer import not_stored
 
 routes = web.RouteTableDef()
 

@@ -12,8 +12,8 @@ from revoir.model.stored import Memento
 from revoir.web.reader import Reader
 from revoir.web.responses import is_navigation, notice
 from revoir.web.viewer.bodies import streamed_text
-from revoir.web.viewer.links import not_stored
 from revoir.web.viewer.moment_address import TIMEMAP, Asked
+from revoir.web.viewer.viewer import not_stored
 
 _LINK_FORMAT = "application/link-format"
 _KEPT_IN_URIS = "!#$%&'()*+,/:;=?@[\\]^`{|}"

@@ -18,13 +18,11 @@ from revoir.web.guard import policies
 from revoir.web.reader import Reader
 from revoir.web.responses import is_navigation, notice, render, view
 from revoir.web.viewer.bodies import stored_bytes
-from revoir.web.viewer.documents import is_html, is_xml
 from revoir.web.viewer.indexes import index
-from revoir.web.viewer.links import not_stored
 from revoir.web.viewer.memento import as_memento, timegate, timemap
 from revoir.web.viewer.moment_address import TIMEMAP, Asked
-from revoir.web.viewer.replay import as_plain_text, component_response
-from revoir.web.viewer.viewer import viewer_response
+from revoir.web.viewer.replay import as_plain_text, component_response, is_html, is_xml
+from revoir.web.viewer.viewer import not_stored, viewer_response
 
 routes = web.RouteTableDef()
 

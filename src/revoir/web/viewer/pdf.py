@@ -58,11 +58,8 @@ def pages_response(
 
 def _stored(request: web.Request, reader: Reader) -> tuple[StoredExchange, Content]:
     exchange = reader.resolver.exchange(int(request.match_info["exchange"]))
-    if not (
-        exchange
-        and exchange.media_type == PDF
-        and (content := reader.resolver.content(Resolution(exchange, Match.EXACT)))
-    ):
+    content = exchange and exchange.media_type == PDF and reader.resolver.content(Resolution(exchange, Match.EXACT))
+    if not (exchange and content):
         raise NotStoredError("The archive holds no such PDF.")
     return exchange, content
 

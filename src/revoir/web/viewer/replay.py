@@ -1,25 +1,32 @@
-"""What the viewer's frame loads: rewritten documents and their components."""
+"""What the viewer's frame loads: stored documents, rewritten for a scope, and their components."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
 
 from aiohttp import web
 
-from revoir.model.errors import BadInputError, LimitError, NotStoredError
+from revoir.model import limits
+from revoir.model.errors import BadInputError, DamageError, LimitError, NotStoredError
 from revoir.model.gaps import is_damage
 from revoir.model.http.headers import charset, media_type
-from revoir.model.stored import StoredExchange, StoredRendering
+from revoir.model.markup.html import decode_html, html_codec
+from revoir.model.stored import StoredBody, StoredExchange, StoredRendering
 from revoir.model.values import Kind
 from revoir.replay.resolver import Match, Resolution
 from revoir.replay.rewrite.context import Context
 from revoir.replay.rewrite.css import decode_css, rewrite_css
+from revoir.replay.rewrite.document import NestedFrame, RewrittenDocument
+from revoir.replay.rewrite.html import rewrite_html
+from revoir.replay.rewrite.xml import rewrite_xml
 from revoir.replay.scope import ReplayScope
 from revoir.web import addresses
-from revoir.web.addresses import SCOPE
+from revoir.web.addresses import SCOPE, ReplayAddresses
 from revoir.web.guard import policies
-from revoir.web.reader import READER, Reader
+from revoir.web.reader import READER, Reader, Recent
 from revoir.web.responses import notice, view, wants_html
 from revoir.web.viewer.bodies import gap_notice, stored_bytes
-from revoir.web.viewer.documents import Markup, is_xml, page_codec
 from revoir.web.viewer.pdf import PDF, pages_response
 
 routes = web.RouteTableDef()
@@ -27,6 +34,63 @@ routes = web.RouteTableDef()
 _FRAME_POSITIONS = re.compile(r"(\d{1,6}(\.\d{1,6}){0,31})?", re.ASCII)
 _INERT_TYPE = re.compile(r"(image|audio|video|font)/[-.\w]+|text/vtt")
 _TEXT_TYPE = re.compile(r"text/.*|application/(.*json|.*script)")
+UTF8_HTML = "text/html; charset=utf-8"
+_FRAME_DEPTH = 32
+
+
+@dataclass(frozen=True, slots=True)
+class Markup:
+    """A body of HTML or XML, which the viewer serves at `address`."""
+
+    scope: ReplayScope
+    address: str
+    url: str
+    body: StoredBody
+    content_type: str | None
+    is_xml: bool = False
+    is_rendering: bool = False
+
+    @classmethod
+    def of_rendering(cls, scope: ReplayScope, rendering: StoredRendering) -> "Markup":
+        assert scope.visit
+        address = addresses.document(scope.name, rendering.id)
+        return cls(scope, address, scope.visit.url, rendering.body, UTF8_HTML, is_rendering=True)
+
+    @classmethod
+    def of_exchange(cls, scope: ReplayScope, exchange: StoredExchange, address: str) -> "Markup | None":
+        if exchange.body and (is_html(exchange) or is_xml(exchange)):
+            return cls(scope, address, exchange.url, exchange.body, exchange.content_type, is_xml(exchange))
+        return None
+
+    def rewritten(self, recent: Recent, frames: tuple[int, ...] = ()) -> RewrittenDocument:
+        """The document, or the one nested in it at these positions."""
+        document = recent.document(self.address, (self.body.sha256, self.scope.loaded), self.rewrite)
+        for depth, position in enumerate(frames, 1):
+            if position >= len(document.frames):
+                raise NotStoredError("The page has no such frame.")
+            document = self._rewrite_frame(document.frames[position], frames[:depth])
+        return document
+
+    def with_frames(self, recent: Recent) -> Iterator[RewrittenDocument]:
+        waiting: list[tuple[RewrittenDocument, tuple[int, ...]]] = [(self.rewritten(recent), ())]
+        while waiting:
+            document, frames = waiting.pop()
+            yield document
+            for position, frame in enumerate(document.frames if len(frames) < _FRAME_DEPTH else []):
+                waiting.append((self._rewrite_frame(frame, (*frames, position)), (*frames, position)))
+
+    def rewrite(self) -> RewrittenDocument:
+        data, context = self.scope.read(self.body), self._context(self.url, self.url, ())
+        if self.is_xml:
+            return rewrite_xml(data, self.content_type, context)
+        return rewrite_html(decode_html(data, self.content_type), context)
+
+    def _rewrite_frame(self, frame: NestedFrame, frames: tuple[int, ...]) -> RewrittenDocument:
+        return rewrite_html(frame.html, self._context(frame.url, frame.base, frames))
+
+    def _context(self, url: str, base: str, frames: tuple[int, ...]) -> Context:
+        own = ReplayAddresses(self.scope.name, self.address, frames)
+        return Context(url, base, own, self.scope.loaded, scripts_ran=self.is_rendering)
 
 
 @routes.get(f"/replay/{SCOPE}/page")
@@ -92,6 +156,20 @@ def component_response(
     return stored_bytes(request, exchange, scope.resolver.content(resolution), content_type, policies.ARCHIVED)
 
 
+def as_plain_text(exchange: StoredExchange) -> str:
+    default = "" if exchange.media_type.startswith("text/") else "utf-8"
+    label = re.sub(r"[^-\w]", "", charset(exchange.content_type) or default)
+    return f"text/plain; charset={label}" if label else "text/plain"
+
+
+def is_html(exchange: StoredExchange) -> bool:
+    return exchange.media_type in ("text/html", "")
+
+
+def is_xml(exchange: StoredExchange) -> bool:
+    return exchange.media_type.endswith(("/xml", "+xml"))
+
+
 def _document_response(
     request: web.Request, scope: ReplayScope, resolution: Resolution, address: str, frames: tuple[int, ...]
 ) -> web.Response:
@@ -129,12 +207,6 @@ def _is_framed(request: web.Request) -> bool:
     return request.headers.get("Sec-Fetch-Dest") in ("iframe", "frame", "embed", "object")
 
 
-def as_plain_text(exchange: StoredExchange) -> str:
-    default = "" if exchange.media_type.startswith("text/") else "utf-8"
-    label = re.sub(r"[^-\w]", "", charset(exchange.content_type) or default)
-    return f"text/plain; charset={label}" if label else "text/plain"
-
-
 def _markup_response(reader: Reader, markup: Markup, frames: tuple[int, ...], status: int = 200) -> web.Response:
     body = markup.rewritten(reader.recent, frames).text(markup.scope.link_states).encode()
     content_type = "text/html"
@@ -149,7 +221,7 @@ def _style_response(request: web.Request, scope: ReplayScope, exchange: StoredEx
     if exchange.body is None or exchange.problem or exchange.media_type == "text/html":
         return gap_notice(request, exchange)
     data = scope.read(exchange.body)
-    css = decode_css(data, exchange.content_type, "utf-8" if data.isascii() else page_codec(scope))
+    css = decode_css(data, exchange.content_type, "utf-8" if data.isascii() else _page_codec(scope))
     own = addresses.ReplayAddresses(scope.name, request.raw_path)
     context = Context(exchange.url, exchange.url, own, scope.loaded if "image-set" in css else (), True)
     return web.Response(text=rewrite_css(css, context), content_type="text/css")
@@ -160,3 +232,11 @@ def _frames(request: web.Request) -> tuple[int, ...]:
     if not _FRAME_POSITIONS.fullmatch(positions):
         raise BadInputError("A frame is named by up to 32 positions, such as 0.2.")
     return tuple(int(position) for position in positions.split(".") if position)
+
+
+def _page_codec(scope: ReplayScope) -> str:
+    source = scope.resolver.source(scope.visit) if scope.visit else None
+    if source and source.body and is_html(source) and source.body.size <= limits.PARSED_BYTES:
+        with suppress(DamageError):  # Its rendering and style sheets may be sound.
+            return html_codec(scope.read(source.body), source.content_type)
+    return "utf-8"

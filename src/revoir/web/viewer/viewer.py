@@ -1,23 +1,26 @@
-"""The viewer: a slim bar above a visit's rendering or source."""
+"""The viewer: a slim bar above a visit's rendering or source, following its links, and recording what is missing."""
 
+import asyncio
 from contextlib import suppress
+from urllib.parse import urlencode
 
 from aiohttp import web
 
+from revoir.model.addresses.urls import page_url, typed_url
 from revoir.model.errors import BadInputError, DamageError
 from revoir.model.moments import LATEST, Clock, Moment
 from revoir.model.moments.parsing import parse_moment
+from revoir.model.redaction.stand_ins import NOT_TO_BE_SENT, has_stand_in
 from revoir.model.stored import StoredRendering
 from revoir.replay.caveats import caveats, find_gaps
 from revoir.replay.rewrite.document import RewrittenDocument
 from revoir.replay.scope import ReplayScope
 from revoir.web import addresses
-from revoir.web.addresses import ID, SOURCE
-from revoir.web.reader import READER, Reader
-from revoir.web.recent import Recent
-from revoir.web.responses import is_navigation, notice, render, view
-from revoir.web.viewer.documents import Markup
-from revoir.web.viewer.replay import chosen_rendering, page_response
+from revoir.web.addresses import ID, SCOPE, SOURCE
+from revoir.web.guard.access import refuse_unless_at_server
+from revoir.web.reader import READER, Reader, Recent
+from revoir.web.responses import is_navigation, notice, redirect, render, view, wants_html
+from revoir.web.viewer.replay import Markup, chosen_rendering, page_response
 
 routes = web.RouteTableDef()
 
@@ -87,6 +90,49 @@ def viewer_response(
         gaps=find_gaps(scope, rendering, documents, reader.recent.requested(scope.name)),
         **caveats(scope, rendering, moment)._asdict(),
     )
+
+
+@routes.get(f"/replay/{SCOPE}/link")
+@view
+def follow(request: web.Request, reader: Reader) -> web.Response:
+    scope = ReplayScope.named(reader.resolver, request.match_info["scope"])
+    url = typed_url(request.query.get("url", ""))
+    if link := scope.link(url):
+        anchor = url.removeprefix(page_url(url)).removeprefix("#")
+        query = urlencode({name: value for name, value in (("anchor", anchor), ("later", int(link.later))) if value})
+        return redirect(f"{addresses.visit(link.visit.id)}?{query}".removesuffix("?"))
+    if page_url(url) in scope.loaded and (resolution := scope.resolve(url)):  # Such as one of the page's own images.
+        exchange = resolution.exchange
+        return redirect(addresses.when_seen(exchange.seen, exchange.url))
+    return not_stored(request, url, addresses.visit(scope.visit.id) if scope.visit else "/")
+
+
+@routes.post("/record")
+async def record(request: web.Request) -> web.Response:
+    if (refusal := refuse_unless_at_server(request)) is not None:
+        return refusal
+    reader = request[READER]
+    url = typed_url(str((await request.post()).get("url", "")))
+    settings = reader.user.settings()
+    if settings.paused:
+        raise BadInputError("Recording is paused. Run “revoir resume”, then try again.")
+    if has_stand_in(url):
+        raise BadInputError(f"This page cannot be recorded: {NOT_TO_BE_SENT}.")
+    if settings.excludes(url):
+        raise BadInputError("This site is excluded from recording.")
+    stored = addresses.under_web(None if settings.clock is Clock.SEEN else Clock.SEEN, "last", page_url(url))
+    if reader.record_now is None:
+        await asyncio.to_thread(reader.library.save, [url])
+        return redirect(stored)
+    await asyncio.to_thread(reader.record_now, url)
+    message = f"{url} is opening in a new tab of the recording browser."
+    return notice(request, 200, "Recording", message, ("See the stored page", stored))
+
+
+def not_stored(request: web.Request, url: str, back: str = "/") -> web.Response:
+    if not wants_html(request):
+        return notice(request, 404, "Not stored", f"The archive does not hold {url}")
+    return render(request, "not_stored.html", 404, url=url, back=back)
 
 
 def _scope(request: web.Request, reader: Reader) -> ReplayScope:

@@ -11,6 +11,7 @@ from revoir.model.errors import BadInputError, NotStoredError
 from revoir.model.stored import StoredVisit
 from revoir.replay.window.window import STEP_SECONDS, ReplayWindow, replay_window, sequence_of
 from revoir.web import addresses
+from revoir.web.forms import whole_number
 from revoir.web.guard.access import refuse_unless_at_server
 from revoir.web.reader import READER, Reader
 from revoir.web.responses import redirect, render, view
@@ -35,7 +36,7 @@ async def windows(app: web.Application) -> AsyncIterator[None]:
 async def open_visit(request: web.Request) -> web.Response:
     if (refusal := refuse_unless_at_server(request)) is not None:
         return refusal
-    visit_id = _number(str((await request.post()).get("visit", "")), "The visit")
+    visit_id = whole_number(str((await request.post()).get("visit", "")), "The visit must be a whole number.")
     visit = await asyncio.to_thread(request[READER].resolver.visit, visit_id)
     await _open(request, [visit])
     return redirect(addresses.visit(visit.id))
@@ -60,7 +61,11 @@ async def open_sequence(request: web.Request) -> web.Response:
     if (refusal := refuse_unless_at_server(request)) is not None:
         return refusal
     form = {name: str(value).strip() for name, value in (await request.post()).items()}
-    seconds = _number(form.get("seconds", ""), "The time for each visit") if "play" in form else None
+    seconds = (
+        whole_number(form.get("seconds", ""), "The time for each visit must be a whole number.")
+        if "play" in form
+        else None
+    )
     if seconds is not None and not 1 <= seconds <= _LONGEST_STEP_SECONDS:
         raise BadInputError(f"The time for each visit must be from 1 to {_LONGEST_STEP_SECONDS} seconds.")
     if not (visits := await asyncio.to_thread(_visits, request[READER], form)):
@@ -74,14 +79,8 @@ async def open_sequence(request: web.Request) -> web.Response:
 def _visits(reader: Reader, chosen: Mapping[str, str]) -> list[StoredVisit]:
     if not any(map(chosen.get, _CHOICES)):
         raise BadInputError("Choose a period, or a visit to start from.")
-    first = _number(chosen["visit"], "The starting visit") if chosen.get("visit") else None
+    first = whole_number(chosen["visit"], "The starting visit must be a whole number.") if chosen.get("visit") else None
     return sequence_of(reader.resolver, chosen.get("from"), chosen.get("to"), first)
-
-
-def _number(text: str, what: str) -> int:
-    if not (text.isascii() and text.isdigit() and len(text) < 19):
-        raise BadInputError(f"{what} must be a whole number.")
-    return int(text)
 
 
 async def _open(request: web.Request, visits: list[StoredVisit]) -> ReplayWindow:
