@@ -2,7 +2,7 @@
 
 import shutil
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 
 import click
@@ -14,17 +14,17 @@ from revoir.model.moments import local_time
 from revoir.model.text import counted, human_duration, human_size, printable
 
 _HITS_LISTED = 20
-_reverse_option = click.option("--reverse", is_flag=True, help="Turn the order around.")
+_Command = Callable[..., None]
+
+
+def _order_options(usual: str, sorts: Iterable[str], alphabetic: str) -> Callable[[_Command], _Command]:
+    text = f"One of {', '.join(sorts)}. Newest and largest come first; {alphabetic} from A to Z."
+    sort = click.option("--sort", default=usual, metavar="FIELD", help=text)
+    return lambda command: sort(click.option("--reverse", is_flag=True, help="Turn the order around.")(command))
 
 
 @click.command("list")
-@click.option(
-    "--sort",
-    default="last_visit",
-    metavar="FIELD",
-    help=f"One of {', '.join(PageFinder.PAGE_SORTS)}. Newest and largest come first; text runs from A to Z.",
-)
-@_reverse_option
+@_order_options("last_visit", PageFinder.PAGE_SORTS, "text runs")
 @click.option("--limit", type=click.IntRange(0, 2**62), metavar="N", help="At most this many pages.")
 @where_options
 @json_option
@@ -38,13 +38,7 @@ def list_pages(
 
 
 @click.command()
-@click.option(
-    "--sort",
-    default="pages",
-    metavar="FIELD",
-    help=f"One of {', '.join(PageFinder.SITE_SORTS)}. Newest and largest come first; sites run from A to Z.",
-)
-@_reverse_option
+@_order_options("pages", PageFinder.SITE_SORTS, "sites run")
 @where_options
 @json_option
 @pass_topic(PageFinder)

@@ -15,11 +15,11 @@ import click
 
 from revoir.api.saving import Saving
 from revoir.api.service import ServiceControl
-from revoir.cli.options import at_options, echo_json, echo_remark, json_option, pass_topic, where_options
+from revoir.cli.options import at_options, echo_json, echo_lines, echo_remark, json_option, pass_topic, where_options
 from revoir.home.managers import DEFAULT_PORT, DEFAULT_PROXY_PORT, LOOPBACK
 from revoir.home.user import User
 from revoir.hosting.browsing.first_run import QUESTION, accept_answer, introduction
-from revoir.hosting.hosts import Hosting
+from revoir.hosting.hosts import Hosting, Served
 from revoir.model.addresses.urls import typed_url
 from revoir.model.errors import BadInputError, NotStoredError
 from revoir.model.outcomes import LONGEST_PAGE_SECONDS, PAGE_SECONDS, Saved
@@ -27,6 +27,7 @@ from revoir.model.text import counted, printable
 from revoir.system.environment import has_display
 from revoir.system.stopping import until_stopped, wait_until_stopped
 
+_PORT = click.IntRange(0, 65535)
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
@@ -114,17 +115,11 @@ def desktop(hosting: Hosting, make_default: bool, remove: bool) -> None:
 
 
 @click.command()
+@click.option("--port", type=_PORT, default=DEFAULT_PORT, show_default=True, help="0 picks a free port.")
 @click.option(
-    "--port", type=click.IntRange(0, 65535), default=DEFAULT_PORT, show_default=True, help="0 picks a free port."
+    "--proxy-port", type=_PORT, help=f"0 picks a free port.  [default: {DEFAULT_PROXY_PORT}, or 0 with --port 0]"
 )
-@click.option(
-    "--proxy-port",
-    type=click.IntRange(0, 65535),
-    help=f"0 picks a free port.  [default: {DEFAULT_PROXY_PORT}, or 0 with --port 0]",
-)
-@click.option(
-    "--common-port", type=click.IntRange(0, 65535), default=0, help="For the common archive.  [default: a free port]"
-)
+@click.option("--common-port", type=_PORT, default=0, help="For the common archive.  [default: a free port]")
 @click.option(
     "--host",
     default=LOOPBACK,
@@ -140,21 +135,7 @@ def serve(hosting: Hosting, /, **options: Any) -> None:
     """Run the manager and the recording proxy for all users, and print a link that signs a browser in as you."""
     with until_stopped(), hosting.serve(**options) as served:
         click.echo(served.link)
-        password = "password that `revoir token --proxy`" if served.is_over_tls else "token that `revoir token`"
-        if served.proxy:
-            echo_remark(
-                f"The proxy is at {served.proxy}. Its login is {hosting.user.name}, with the {password} prints."
-            )
-        else:
-            echo_remark(f"{hosting.user.folder} is read-only, so there is no proxy and nothing is recorded.")
-        if served.is_over_tls:
-            echo_remark(
-                f"That one only records. The token, which also opens the past, is taken at {LOOPBACK} and over TLS."
-            )
-        if not served.is_own_archive_open:
-            echo_remark(
-                f"{hosting.user.name}'s archive cannot be opened; the link above says why. The other users are served."
-            )
+        echo_lines(_about_serving(hosting.user, served), err=True)
         gc.freeze()  # Or the collector would walk the whole program again and again.
         gc.set_threshold(20_000)
         wait_until_stopped()
@@ -247,7 +228,7 @@ def remove(hosting: Hosting) -> None:
 
 @service.command()
 @click.option("--home", type=click.Path(path_type=Path), help="The folder for all data, in place of REVOIR_HOME.")
-@click.option("--port", type=click.IntRange(0, 65535), help="The manager's port, if not the usual one.")
+@click.option("--port", type=_PORT, help="The manager's port, if not the usual one.")
 @click.pass_obj
 def run(user: User, home: Path | None, port: int | None) -> None:
     """Run the service and the manager until they are stopped. This is what `install` starts at login."""
@@ -304,3 +285,15 @@ def _offer_encryption(user: User) -> None:
 def _show(link: str) -> None:
     if not (has_display() and webbrowser.open(link)):
         click.echo(link)
+
+
+def _about_serving(user: User, served: Served) -> Iterator[str]:
+    password = "password that `revoir token --proxy`" if served.is_over_tls else "token that `revoir token`"
+    if served.proxy:
+        yield f"The proxy is at {served.proxy}. Its login is {user.name}, with the {password} prints."
+    else:
+        yield f"{user.folder} is read-only, so there is no proxy and nothing is recorded."
+    if served.is_over_tls:
+        yield f"That one only records. The token, which also opens the past, is taken at {LOOPBACK} and over TLS."
+    if not served.is_own_archive_open:
+        yield f"{user.name}'s archive cannot be opened; the link above says why. The other users are served."

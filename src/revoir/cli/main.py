@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from revoir.api.service import spare_room
-from revoir.cli.lazy_group import LazyGroup
-from revoir.cli.options import echo_lines
+from revoir.cli.options import LazyGroup, echo_lines
 from revoir.home.user import COMMON, DEFAULT_USER, User
 from revoir.model.errors import BadInputError, FileDamageError, RevoirError
 from revoir.model.text import printable

@@ -1,8 +1,9 @@
-"""Options and output that several commands share."""
+"""What several commands share: lazy loading, options and output."""
 
 import functools
+import importlib
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -26,15 +27,27 @@ clock_option = click.option(
 )
 
 
+class LazyGroup(click.Group):
+    """Imports a command only when it runs, to keep start-up quick. `lazy` gives its place here, as `module:name`."""
+
+    def __init__(self, *, lazy: Mapping[str, str], **options: Any) -> None:
+        super().__init__(**options)
+        self._lazy = lazy
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted([*self.commands, *self._lazy])
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self._lazy:
+            return super().get_command(ctx, cmd_name)
+        module, _, name = self._lazy[cmd_name].partition(":")
+        command: click.Command = getattr(importlib.import_module(f"revoir.cli.{module}"), name)
+        return command
+
+
 def during_option(text: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """It narrows what is deleted or exported, so a second one must not replace the first unsaid."""
     return click.option("--during", metavar="RANGE", multiple=True, callback=_given_once, help=text)
-
-
-def _given_once(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -> str | None:
-    if len(values) > 1:
-        raise BadInputError(f"{option.opts[0]} is given more than once. Give one range, such as 'monday to friday'.")
-    return values[0] if values else None
 
 
 def at_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -115,3 +128,9 @@ def amid_output() -> Iterator[None]:
     except FileDamageError as error:
         error.is_amid_output = True
         raise
+
+
+def _given_once(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -> str | None:
+    if len(values) > 1:
+        raise BadInputError(f"{option.opts[0]} is given more than once. Give one range, such as 'monday to friday'.")
+    return values[0] if values else None

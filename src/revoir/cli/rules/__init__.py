@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from revoir.cli.lazy_group import LazyGroup
+from revoir.cli.options import LazyGroup
 from revoir.model import limits
 
 SUBCOMMANDS = {

@@ -128,9 +128,6 @@ _UNITS = (
 )
 
 
-_MEASURES = {"Visits": VISITS, "Time": TIME}
-
-
 def largest(values: Mapping[str, float], noun: str) -> list[Datum]:
     """The first few by value, and the rest as one, so that the bars still add up to the whole."""
     ranked = [Datum(*item) for item in sorted(values.items(), key=lambda item: -item[1])]
@@ -177,8 +174,11 @@ def of_space(request: web.Request, reader: Reader) -> web.Response:
     )
 
 
-def _values(tallies: "list[Tally[Key]]", measure: Measure) -> dict[Key, float]:
-    return {tally.key: tally.visits if measure is VISITS else tally.dwell_seconds for tally in tallies}
+def _charts(noun: str, tallies: "list[Tally[Key]]", data: Callable[[Mapping[Key, float]], list[Datum]]) -> list[Chart]:
+    return [
+        Chart(f"Visits by {noun}", VISITS, data({tally.key: tally.visits for tally in tallies})),
+        Chart(f"Time by {noun}", TIME, data({tally.key: tally.dwell_seconds for tally in tallies})),
+    ]
 
 
 def _by_day(found: "Activity") -> list[Chart]:
@@ -188,10 +188,7 @@ def _by_day(found: "Activity") -> list[Chart]:
     def data(values: Mapping[date, float]) -> list[Datum]:
         return [unit.datum(start, value, _closer(unit, start)) for start, value in unit.totals(values, first, last)]
 
-    return [
-        Chart(f"{name} by {unit.name}", measure, data(_values(found.days, measure)))
-        for name, measure in _MEASURES.items()
-    ]
+    return _charts(unit.name, found.days, data)
 
 
 def _closer(unit: CalendarUnit, start: date) -> str:
@@ -204,16 +201,11 @@ def _by_hour(found: "Activity") -> list[Chart]:
     def data(values: Mapping[int, float]) -> list[Datum]:
         return [Datum(f"{hour:02}:00 to {hour:02}:59", value, f"{hour:02}:00") for hour, value in values.items()]
 
-    return [
-        Chart(f"{name} by hour", measure, data(_values(found.hours, measure))) for name, measure in _MEASURES.items()
-    ]
+    return _charts("hour", found.hours, data)
 
 
 def _by_name(noun: str, tallies: "list[Tally[str]]") -> list[Chart]:
-    return [
-        Chart(f"{name} by {noun}", measure, largest(_values(tallies, measure), noun))
-        for name, measure in _MEASURES.items()
-    ]
+    return _charts(noun, tallies, lambda values: largest(values, noun))
 
 
 def _savings(found: "Space") -> Chart:
