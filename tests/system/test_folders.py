@@ -75,3 +75,20 @@ def test_whoever_records_into_a_synced_folder_is_told(tmp_path, monkeypatch):
     Recorder(user, said.append).close()
     assert "Syncthing" in said[0] and "revoir export" in said[0]
     assert [error.message for error in ErrorLog(user).recent()] == said
+
+
+def test_what_another_python_wrote_outside_the_package_moves_with_it_or_nothing_does(in_package, app_data, monkeypatch):
+    User(app_data, "ann").archive_path.write_text("her pages")
+    rename = Path.rename
+
+    def refuse_hers(path, target):
+        if path.name == "ann":
+            raise PermissionError
+        return rename(path, target)
+
+    with monkeypatch.context() as while_open:
+        while_open.setattr(Path, "rename", refuse_hers)
+        assert home_folder() == app_data and User(in_package).archive_path.read_text() == "pages"
+    home = home_folder()
+    assert [User(home, name).archive_path.read_text() for name in ("default", "ann")] == ["pages", "her pages"]
+    assert (User(home).profile_path / "Cookies").read_text() == "signed in"

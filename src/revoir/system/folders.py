@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 _MOUNTS = Path("/proc/self/mounts")
@@ -22,14 +22,21 @@ def _windows_home(in_app_data: Path) -> Path:
     """What the Microsoft Store's Python writes to AppData really goes into its package, and is uninstalled with it."""
     home, real = Path.home() / ".revoir", in_app_data.resolve()
     if not home.exists() and "LocalCache" in real.parts:
-        with suppress(OSError):  # Windows refuses while any of its files is open. It is then moved another time.
-            real.rename(home)
-            for profile in in_app_data.glob("users/*/profile"):  # The browser's own writes were not redirected.
-                moved = home / profile.relative_to(in_app_data)
-                with suppress(FileNotFoundError):
-                    moved.rmdir()
-                profile.rename(moved)
+        # Windows refuses while any of its files is open. All of it is then moved another time.
+        with suppress(OSError), ExitStack() as undo:
+            _move_into(real, home, undo)
+            _move_into(in_app_data, home, undo)  # What the browser, an editor or another Python wrote.
+            undo.pop_all()
     return in_app_data if in_app_data.is_dir() and not home.exists() else home
+
+
+def _move_into(source: Path, target: Path, undo: ExitStack) -> None:
+    """It replaces nothing."""
+    if not target.exists():
+        undo.callback(source.rename(target).rename, source)
+    elif source.is_dir():
+        for each in list(source.iterdir()):
+            _move_into(each, target / each.name, undo)
 
 
 def browser_cache_folder(profile: Path) -> Path:
