@@ -48,14 +48,11 @@ BAD_ANSWERS = {
     "nothing": (b"", "without an answer"),
     "reset": (reset, "reset by peer"),
     "not http": (b"SSH-2.0-OpenSSH\r\n\r\n", "not valid HTTP"),
-    "half a head": (HEAD + b"Content-Le", "without an answer"),
     "two lengths": (HEAD + b"Content-Length: 1\r\nContent-Length: 2\r\n\r\nok", "not valid HTTP"),
-    "negative length": (HEAD + b"Content-Length: -1\r\n\r\n", "not valid HTTP"),
     "huge header": (HEAD + b"A: " + b"a" * 300_000 + b"\r\n\r\n", "too large"),
     "huge headers": (HEAD + (b"A: " + b"a" * 100_000 + b"\r\n") * 3 + b"\r\n", "too large"),
     "unasked upgrade": (b"HTTP/1.1 101 Go\r\nUpgrade: websocket\r\nConnection: upgrade\r\n\r\n", "status 101"),
     "asks for the token": (b"HTTP/1.1 407 Who\r\nProxy-Authenticate: Basic\r\n\r\n", "proxy login"),
-    "unknown coding": (HEAD + b"Transfer-Encoding: gzip, chunked\r\n\r\n0\r\n\r\n", "transfer coding"),
 }
 
 

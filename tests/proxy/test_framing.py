@@ -11,10 +11,11 @@ import pytest
 import trustme
 
 from revoir.home.user import User
-from revoir.proxy.failures import BrokenBodyError
+from revoir.proxy.failures import BrokenBodyError, RelayError
 from revoir.proxy.wire.connections import TcpConnection
 from revoir.proxy.wire.requests import read_request
 from revoir.proxy.wire.responses import read_response
+from revoir.proxy.wire.targets import parse_origin
 from tests.support.servers.proxy import Proxied
 from tests.support.servers.raw_origin import OK, RawOrigin, read_all, read_until
 
@@ -27,6 +28,9 @@ QUIRKS = {
     "length as a list": (HEAD + b"Content-Length: 2, 2\r\n\r\nok", OK),
     "length that is no number": (HEAD + b"Content-Length: two\r\n\r\nok", CHUNKED),
     "length with chunks": (HEAD + b"Content-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n" + CHUNKS, CHUNKED),
+    "negative length": (HEAD + b"Content-Length: -1\r\n\r\nok", CHUNKED),
+    "another coding": (HEAD + b"Transfer-Encoding: gzip, chunked\r\n\r\n" + CHUNKS, CHUNKED),
+    "folded after a bare CR": (HEAD + b"Content-Length:\r 2\r\n\r\nok", OK),
     "identity": (HEAD + b"Transfer-Encoding: identity\r\n\r\nok", CHUNKED),
     "identity with a length": (HEAD + b"Transfer-Encoding: identity\r\nContent-Length: 2\r\n\r\nok", OK),
     "space before a colon": (HEAD + b"Content-Length : 2 \r\n\r\nok", OK),
@@ -63,6 +67,49 @@ def test_a_quirk_is_passed_on_in_plain_form_and_stored_whole(proxy, name):
             assert read_until(client, passed[-7:]) == passed
     assert proxy.recorded(url).error is None
     assert proxy.fetch(url, login="default+past").body == b"ok"
+
+
+@pytest.mark.parametrize(
+    ("sent", "passed", "problem"),
+    [
+        (OK.replace(b"200", b"99"), OK.replace(b"200", b"99"), "status 99"),
+        (OK.replace(b"200", b"1000"), OK.replace(b"200", b"1000"), "status 1000"),
+        (HEAD + b"Content-Le", CHUNKED.replace(b"2\r\nok\r\n", b""), "broke off"),
+    ],
+)
+def test_an_odd_status_or_a_cut_head_is_passed_on_but_is_no_copy(proxy, sent, passed, problem):
+    with RawOrigin(sent) as origin, proxy.socket() as client:
+        client.sendall(proxy.head(f"GET {origin.url} HTTP/1.1", "Host: a"))
+        assert read_until(client, passed[-7:]) == passed
+    stored = proxy.recorded(origin.url)
+    assert stored.status is None and problem in stored.problem
+
+
+def test_a_cut_head_is_refused_over_tls(proxy):
+    with RawOrigin(lambda c: (c.sendall(HEAD + b"Set-Cookie: a=1"), c.unwrap()), proxy.origin_ca) as origin:
+        assert proxy.fetch(origin.url).status == 502
+
+
+def test_a_response_with_no_head_passes_only_as_the_first_on_the_usual_port():
+    async def last_body(url, *responses):
+        connection = TcpConnection()
+        connection.data_received(b"".join(responses))
+        connection.connection_lost(None)
+        for _ in responses:
+            body = (await read_response(connection, "GET", parse_origin(url))).body.take()
+        return body
+
+    for url, sent in [("http://a.test", TEXT), ("https://[::1]", TEXT), ("http://a.test:8000", b"ICY 200 OK\r\n")]:
+        assert asyncio.run(last_body(url, sent)) == sent
+    for url, *sent in [("http://a.test:22", TEXT), ("http://a.test", OK, TEXT)]:
+        with pytest.raises(RelayError):
+            asyncio.run(last_body(url, *sent))
+
+
+def test_the_encoding_of_a_body_is_never_for_one_hop(proxy):
+    fields = b"Connection: content-encoding\r\nContent-Encoding: gzip\r\n\r\n"
+    with RawOrigin(HEAD + fields + gzip.compress(TEXT)) as origin:
+        assert proxy.fetch(origin.url).headers["Content-Encoding"] == "gzip"
 
 
 @pytest.mark.parametrize("name", ENCODED)

@@ -27,6 +27,7 @@ from revoir.proxy.wire.responses import OriginResponse, read_response
 from revoir.proxy.wire.targets import Origin, Target
 
 _REPEATABLE = frozenset(("GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE"))
+_INTERIM = frozenset(range(100, 200)) - {101}
 _CLIENT_LEFT = Gap(Cause.CLIENT_LEFT)
 
 
@@ -91,15 +92,15 @@ class LiveRelay:
         finally:
             response.keeps_alive &= self._is_uploaded
             upstream.release(asker, origin, connection, response)
-        return unconfirmed_end(response.status) if response.body.may_be_cut else None
+        return response.flaw or (unconfirmed_end(response.status) if response.body.may_be_cut else None)
 
     async def _ask_on(self, connection: OriginConnection) -> OriginResponse:
-        request = self._request
+        request, origin = self._request, self._target.origin
         connection.send_head(request.method, self._target, self._headers + (CHUNKED if self._is_chunked else ()))
         connection.wait_at_most(self._silence if self._is_uploaded else math.inf)
         if not self._is_uploaded:
             self._upload = asyncio.create_task(self._send_body(connection))
-        while (response := await read_response(connection, request.method)).status < 200 and response.status != 101:
+        while (response := await read_response(connection, request.method, origin)).status in _INTERIM:
             if request.is_modern:
                 request.connection.write(_head_as_it_is(response))
                 await request.drain()
@@ -129,7 +130,7 @@ class LiveRelay:
 
     async def _answer(self, response: OriginResponse) -> None:
         """The head goes out in one write with as much of the body as has arrived: often all of it."""
-        request, body, tee = self._request, response.body, self._tee
+        request, body, tee = self._request, response.body, None if response.flaw else self._tee
         is_chunked = not response.is_sized and request.is_modern
         request.keeps_alive &= response.is_sized or is_chunked
         added = self._added_headers(response.status, response.headers) + (CHUNKED if is_chunked else ())

@@ -37,7 +37,7 @@ class TcpConnection(asyncio.Protocol):
 
     def __init__(self) -> None:
         self.unread = bytearray()
-        self.is_lost = False
+        self.is_lost = self.has_had_head = False
         self.error: Exception | None = None
         self.is_alert_due = False
         """Whether it has TLS, and the alert that confirms its end has not come."""
@@ -132,6 +132,7 @@ class TcpConnection(asyncio.Protocol):
                 return None
             searched = max(0, len(self.unread) - 2)
             await self.more()
+        self.has_had_head = True
         return self.take(end.end()) if end.end() <= most else None
 
     @property

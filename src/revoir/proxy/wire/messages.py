@@ -19,7 +19,7 @@ _FOLD = re.compile(r"[\r\n](?<![\r\n]{2})[\r\n]*+[ \t]++")
 _FOR_ONE_HOP = """connection keep-alive proxy-authenticate proxy-authentication-info proxy-authorization
     proxy-connection te trailer transfer-encoding upgrade"""
 _HOP_BY_HOP = frozenset(_FOR_ONE_HOP.split())
-_FRAMING = frozenset(("content-length", "host"))
+_FRAMING = frozenset(("content-encoding", "content-length", "host"))
 _UPGRADING = frozenset(("connection", "upgrade"))
 LAST_CHUNK = b"0\r\n\r\n"
 CHUNKED = (("Transfer-Encoding", "chunked"),)
@@ -29,7 +29,7 @@ _SIZE = re.compile(rb"0*([0-9A-Fa-f]{1,15})[ \t]*(?:;.*)?")
 
 def fields(text: str) -> Headers:
     """Those that follow the first line. As in a browser, a folded line is joined, and one with no name is dropped."""
-    is_folded = "\n " in text or "\n\t" in text
+    is_folded = "\n " in text or "\n\t" in text or "\r " in text or "\r\t" in text
     return tuple(_FIELD.findall(_FOLD.sub(" ", text) if is_folded else text))
 
 
