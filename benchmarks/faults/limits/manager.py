@@ -148,8 +148,9 @@ def _reserve(user, meter):
 def _extraction(home, folder):
     crowded = warcs.response(URL + "crowded", b"<p>inside" + b"<p>x" * (10 * MIB))
     revoir(home, "import", written(folder, "crowded.warc", crowded, warcs.response(URL, b"<p>inside")))
-    ended = measured(home, "search", "inside")
-    assert f"{URL}crowded is not searched" in ended.output, ended.output
+    ended = measured(home, "search", "inside", seconds=limits.EXTRACTION_SECONDS)
+    assert f"{URL}crowded is not searched" in ended.output and "crashed" in ended.output, ended.output
     assert URL in ended.output.split() and ended.output.count("crowded") == 1, ended.output  # Only as unread.
-    assert "crowded" in revoir(home, "search", "crowded").output and verified(home)
+    by_address = revoir(home, "search", "crowded", seconds=limits.EXTRACTION_SECONDS)  # It tries the text again.
+    assert URL + "crowded" in by_address.output.splitlines() and verified(home)
     yield "EXTRACTION_BYTES", ended

@@ -1,13 +1,12 @@
 """Limits that take minutes to reach and next to no work. They all wait at once."""
 
-import os
-import signal
 import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from pathlib import Path
+
+import psutil
 
 from benchmarks.faults.child import Child, call, command, revoir, verified
 from benchmarks.faults.limits.rules import crawl_arguments, linking
@@ -136,15 +135,19 @@ def _long_crawl(home):
     yield "CRAWL_PAGES, CRAWL_DELAY_SECONDS", ended
 
 
+def _stop_at_work(process):
+    """One that is stopped sooner would count as not having started."""
+    wait_for(lambda: process.memory_info().rss > 100 * limits.MIB)
+    process.suspend()
+
+
 def _stuck_extraction(home):
     """No body is known that takes so long, so the process that reads it is stopped."""
     home.mkdir()
     revoir(home, "import", written(home, "a.warc", warcs.response(URL + "stuck", b"<p>inside" * 2_000_000)))
     search = Child(home, command, "search", "stuck")
     extractor = wait_for(lambda: (service := working_service(home)) and service.children())[0]
-    wait_for(lambda: extractor.memory_info().rss > 100 * limits.MIB)  # It has started, and is at work.
-    extractor.suspend()
-    ended = _after(limits.EXTRACTION_SECONDS, lambda: search.end(_PATIENCE))
+    ended = _after(limits.EXTRACTION_SECONDS, lambda: _stop_at_work(extractor) or search.end(_PATIENCE))
     assert URL + "stuck" in ended.output and "inside" not in ended.output and verified(home)
     yield "EXTRACTION_SECONDS", ended
 
@@ -159,7 +162,7 @@ def _stuck_pdf(home):
     with Served(home) as served, ThreadPoolExecutor(1) as pool:
         served.meter()
         viewing = pool.submit(_after, limits.EXTRACTION_SECONDS, lambda: served.viewed(URL + "a.pdf"))
-        os.kill(wait_for(lambda: _pdf_reader(served.child.process.pid)), signal.SIGSTOP)
+        _stop_at_work(wait_for(lambda: _pdf_reader(served.child.process.pid)))
         assert "120 seconds" in viewing.result().text
         yield "EXTRACTION_SECONDS of a PDF", served.meter()
     verified(home)
@@ -186,5 +189,4 @@ def _stuck_ending(home):
 
 
 def _pdf_reader(parent):
-    children = " ".join(listed.read_text() for listed in Path(f"/proc/{parent}/task").glob("*/children")).split()
-    return next((int(pid) for pid in children if "replay.pdf" in Path(f"/proc/{pid}/cmdline").read_text()), None)
+    return next((child for child in psutil.Process(parent).children() if "replay.pdf" in str(child.cmdline())), None)
