@@ -15,6 +15,7 @@ from revoir.model.moments import now
 from revoir.model.values import Exchange, Kind, Provenance, Request, Role, Via, Visit
 from tests.support.archives import delete_pages, record_page
 
+_PLAN = "EXPLAIN QUERY PLAN "
 _BEING_COPIED = "SELECT tbl_name FROM sqlite_schema WHERE name = 'twin_insert'"
 
 
@@ -61,6 +62,18 @@ def test_no_step_loses_or_brings_back_what_is_written_between_steps(user, tiny_s
                 expected = contents(other)
         assert contents(archive) == expected and list(verify(other)) == []
     assert archive.database.run("SELECT name FROM sqlite_schema WHERE name LIKE 'twin%'") == []
+
+
+def test_no_read_takes_in_all_chunks_while_they_are_moving(user, tiny_steps, archive):
+    db, large, statements = archive.database, random.Random(0).randbytes(5_000_000), {}
+    with db.transaction():
+        body_id = archive.bodies.put(Body(large))
+    next(scrub.rewrite_tables(db))
+    db.connection.exec_trace = lambda _, sql, bindings: statements.update({sql: bindings}) or True
+    assert archive.bodies.read(body_id) == large and list(verify(archive)) == []
+    db.connection.exec_trace = None
+    plans = [step[3] for sql, given in statements.items() if "chunks" in sql for step in db.run(_PLAN + sql, given)]
+    assert any("old_chunks" in step for step in plans) and "SCAN old_chunks" not in plans
 
 
 def test_a_twin_that_a_crash_leaves_is_no_damage_and_is_dropped(user, tiny_steps, archive, tmp_path):

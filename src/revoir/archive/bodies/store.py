@@ -109,7 +109,8 @@ class Bodies:
             yield chunk[max(start - offset, 0) : end - offset]
 
     def _chunk(self, body_id: int, position: int, size: int) -> bytes:
-        sql = "SELECT data FROM bodies LEFT JOIN chunks ON body_id = id AND position = ? WHERE id = ?"
+        # During a forget `chunks` is a view, and for a join SQLite would read all of that into memory.
+        sql = "SELECT (SELECT data FROM chunks WHERE body_id = bodies.id AND position = ?) FROM bodies WHERE id = ?"
         if not (row := self._db.row(sql, (position, body_id))):
             raise NotStoredError("that body is no longer in the archive.")
         return decode(row[0], size)

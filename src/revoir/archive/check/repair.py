@@ -10,6 +10,7 @@ from revoir.archive.bodies.packed_headers import pack
 from revoir.archive.check.verify import (
     BROKEN_CHAINS,
     SALVAGE_NOTE,
+    STORED_SIZE,
     WRONG_SIZES,
     altered_addresses,
     damaged_bodies,
@@ -37,7 +38,6 @@ def repair(archive: Archive) -> None:
     _mark_lost_headers(archive)
     _restore_addresses(archive)
     SearchIndex(db).reset()
-    db.run("REINDEX")
     db.run("DELETE FROM text_differences")
     page_id = 0
     while page_id := db.value("SELECT min(id) FROM pages WHERE id > ?", (page_id,)):
@@ -57,9 +57,9 @@ def take_salvage_note(archive: Archive) -> str | None:
 
 def _mark_lost_bodies(archive: Archive) -> None:
     db = archive.database
-    db.run(f"UPDATE bodies SET base_id = NULL WHERE id IN ({BROKEN_CHAINS})")
-    stored_size = "SELECT coalesce(sum(length(data)), 0) FROM chunks WHERE body_id = bodies.id"
-    db.run(f"UPDATE bodies SET stored_size = ({stored_size}) WHERE id IN ({WRONG_SIZES})")
+    for wrong, change in ((BROKEN_CHAINS, "base_id = NULL"), (WRONG_SIZES, f"stored_size = ({STORED_SIZE})")):
+        if db.row(wrong):  # It reads every body's row, so seldom with the write lock.
+            db.run(f"UPDATE bodies SET {change} WHERE id IN ({wrong})")
     for body_id in damaged_bodies(archive):
         with suppress(NotStoredError), db.transaction():  # Within it, since a recorder may heal the body meanwhile.
             found = archive.bodies.hash_as_stored(body_id)

@@ -36,8 +36,10 @@ _CHAINS = f"""
         UNION ALL SELECT bodies.id, depth + 1 FROM sound JOIN bodies ON base_id = sound.id
         WHERE depth < {MAX_DEPTH} AND base_id < bodies.id ORDER BY 2 DESC)"""
 BROKEN_CHAINS = f"{_CHAINS} SELECT id FROM bodies WHERE base_id IS NOT NULL AND id NOT IN (SELECT id FROM sound)"
-WRONG_SIZES = """SELECT id FROM bodies
-    WHERE stored_size != (SELECT coalesce(sum(length(data)), 0) FROM chunks WHERE body_id = bodies.id)"""
+# During a forget `chunks` is a view. Without the LIMIT, SQLite would read all of that for each body.
+STORED_SIZE = """SELECT coalesce(sum(bytes), 0)
+    FROM (SELECT length(data) AS bytes FROM chunks WHERE body_id = bodies.id LIMIT -1)"""
+WRONG_SIZES = f"SELECT id FROM bodies WHERE stored_size != ({STORED_SIZE})"
 _UNINDEXED = """SELECT DISTINCT url FROM visits JOIN pages ON pages.id = page_id
     WHERE NOT EXISTS (SELECT 1 FROM appearances JOIN texts ON texts.id = text_id WHERE visit_id = visits.id)
     AND NOT EXISTS (SELECT 1 FROM index_queue WHERE kind = 'visit' AND item_id = visits.id)"""
