@@ -275,7 +275,7 @@ class RuleChecks(RuleFiles):
         kept, [rule], is_confined = self._chosen_rules([name], file)
         mistakes = []
         for moment in (LATEST, None) if rule.urls and not is_confined else (LATEST,):
-            with PageLoader(self.user, moment, kept.base) as pages:
+            with self._page_loader(moment, kept.base) as pages:
                 result = check_rule(replace(rule, same=same or rule.same), pages)
             if not (found := find(result)):
                 return []

@@ -30,6 +30,8 @@ class Wrapping(Topic):
         parsed = parse_wrapper(wrapper)
         with PageLoader(self.user, past_or_live(at, clock)) as pages:
             document = pages.load(str(page), even_a_wall=True)
+        for warning in pages.warnings:
+            self._remark(warning)
         return list(map(WrappedItem.of, parsed.items(document)))
 
 
