@@ -22,7 +22,18 @@ from revoir.model.errors import RevoirError, fault_in
 from revoir.model.http.body import Body
 from revoir.protocol.channel import Channel, to_plain
 from revoir.protocol.client import SILENT, connect
-from revoir.protocol.messages import Answer, Attend, Batch, Failed, LearntSecret, Purpose, Receipt, Record, Value
+from revoir.protocol.messages import (
+    Answer,
+    Attend,
+    Batch,
+    Failed,
+    LearntSecret,
+    PasswordTyped,
+    Purpose,
+    Receipt,
+    Record,
+    Value,
+)
 
 _GATHER_SECONDS = 0.01
 _IDLE_SECONDS = 0.25
@@ -161,7 +172,7 @@ class Outbox(Source[_Parcel]):
 
     def add(self, value: Value, size: int = 0) -> None:
         with self._changed:
-            if self._held_bytes > limits.QUEUED_BYTES:
+            if self._held_bytes > limits.QUEUED_BYTES and not isinstance(value, PasswordTyped):
                 self.lost += 1
                 self._problems["queue"] = "the archive cannot keep up."
                 return

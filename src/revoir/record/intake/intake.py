@@ -1,7 +1,7 @@
 """The one way in, at the service's end: one source's values pass the privacy filter and go to the archive's writer."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -60,13 +60,14 @@ class Intake:
         with suppress(RevoirError, OSError):  # The source took these values under the last that could be read.
             self._settings = self._user.settings()
         for plain in values:
-            prepare: Callable[[], Write | None]
             try:
                 value: Value = from_plain(plain, Value, large_bodies)
-                prepare, size = partial(self._prepared, value, self._settings), size_of(value)
             except (msgspec.ValidationError, IndexError) as error:
-                prepare, size = partial(self._unreadable, plain, error), 0
-            self._writer.submit(self._account, prepare, size, next(self._numbers))
+                self._writer.submit(self._account, partial(self._unreadable, plain, error), 0, next(self._numbers))
+                continue
+            prepare = partial(self._prepared, value, self._settings)
+            needs_room = not isinstance(value, messages.PasswordTyped)  # A page may repeat it once there is room.
+            self._writer.submit(self._account, prepare, size_of(value), next(self._numbers), needs_room)
 
     def receipt(self) -> Receipt:
         account, refusals = self._account, self._refusals

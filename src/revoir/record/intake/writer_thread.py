@@ -120,12 +120,17 @@ class WriterThread:
             account.notices.append(message)
 
     def submit(
-        self, account: Account, prepare: Callable[[], Write | None], size: int = 0, number: int | None = None
+        self,
+        account: Account,
+        prepare: Callable[[], Write | None],
+        size: int = 0,
+        number: int | None = None,
+        needs_room: bool = True,
     ) -> None:
         task = _Task(account, number, prepare, size + _TASK_BYTES)
         with self._changed:
             account.waiting += 1
-            if self._problems["room"]:
+            if needs_room and self._problems["room"]:
                 account.lost.append(None)
                 self._done([task])
                 return
