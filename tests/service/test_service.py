@@ -6,11 +6,14 @@ import shutil
 import signal
 import stat
 import sys
+import tempfile
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
+from revoir.api.library import Library
 from revoir.archive.check.verify import verify
 from revoir.home.user import User
 from revoir.model.values import Role, Via, Visit
@@ -21,6 +24,7 @@ from revoir.record.recorder import Recorder
 from tests.support.archives import everything_stored, exchange, record_page
 from tests.support.command import wait_for
 from tests.support.servers.service import service_in_a_process, signal_service
+from tests.support.servers.site import Answer, Site
 
 SECRET = "k8Zq2mXw7Lp4Rt9Vb3Nc"
 
@@ -153,3 +157,49 @@ def test_it_does_not_keep_a_low_limit_on_open_files_from_whoever_started_it(user
             assert resource.prlimit(service_status(user.home).pid, resource.RLIMIT_NOFILE)[0] > 256
     finally:
         resource.setrlimit(resource.RLIMIT_NOFILE, usual)
+
+
+def test_it_does_without_the_temporary_folder_of_whoever_started_it(user, archive, tmp_path, monkeypatch):
+    tempfile.gettempdir()  # This process keeps its own.
+    (folder := tmp_path / "temporary").mkdir()
+    monkeypatch.setenv("TMPDIR", str(folder))
+    with Recorder(user) as recorder:
+        record(recorder, 0, os.urandom(5_000_000))
+        recorder.flush()
+        folder.rmdir()
+        record(recorder, 1, os.urandom(5_000_000))
+    assert [page.problem for page in archive.pages.list()] == [None, None]
+
+
+def test_a_password_is_learnt_while_there_is_no_room(user):
+    with Recorder(user) as recorder:
+        record(recorder, 0, os.urandom(3_000_000))
+        recorder.flush()
+        user.change_settings(quota="1MB")
+        wait_for(lambda: recorder.problem)
+        recorder.typed_password(SECRET, "https://a.test/")
+        recorder.flush()
+        user.change_settings(quota="1GB")
+        wait_for(lambda: not recorder.problem)
+        record(recorder, 1, f"<p>after {SECRET}")
+    stored = everything_stored(user)
+    assert b"after" in stored and SECRET.encode() not in stored
+
+
+def test_a_check_that_is_under_way_does_not_undo_a_stop(user):
+    may_answer = threading.Event()
+
+    def slow_after_the_first(_):
+        may_answer.wait(30 * (len(site.received) > 1))
+        return Answer("<li>Ferns")
+
+    with Site() as site, Library(user) as library:
+        site["/mine"] = site["/all"] = slow_after_the_first
+        library.add_rule((site.url("/mine"), "li"), (site.url("/all"), "li"))
+        library.watch_rules()
+        wait_for(lambda: len(site.received) > 1)
+        process = Path(f"/proc/{service_status(user.home).pid}")
+        stop_service(user.home)
+        may_answer.set()
+        wait_for(lambda: not process.exists())
+        assert service_status(user.home) is None

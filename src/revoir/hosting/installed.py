@@ -1,7 +1,6 @@
 """The service as it runs from login on, with the manager inside it."""
 
 import os
-import signal
 import sys
 import time
 from contextlib import ExitStack, suppress
@@ -12,6 +11,7 @@ from revoir.home.user import User
 from revoir.home.users import required
 from revoir.model.errors import ServiceError
 from revoir.protocol.control import service_status, stop_service
+from revoir.service.__main__ import run_as_this_process
 from revoir.service.server import AlreadyRunningError, Service
 from revoir.web.server import Manager
 
@@ -31,8 +31,6 @@ def run_installed(user: User, port: int | None = None) -> None:
                 raise ServiceError("the installed service is running already.")
             stop_service(user.home)
             time.sleep(_RETRY_SECONDS)
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: service.stop())
-        service.run()
+        run_as_this_process(service, user.home)
     if service.must_restart and user.home.exists():
         os.execv(sys.executable, sys.orig_argv)  # With the code that is now on the disk, and holding no passphrase.

@@ -26,6 +26,9 @@ ANSWER_SECONDS = 30.0
 SILENT = "the service does not answer. `revoir service stop` ends it, and it starts again when it is needed."
 _POLL_SECONDS = 0.01
 
+is_service = threading.Event()
+"""Set in the service's own process. Work there may be a client too, and must not undo a stop by starting the next."""
+
 
 def connect(user: User, purpose: Purpose) -> Channel:
     """Starts the service if need be. An encrypted archive's passphrase goes along."""
@@ -34,6 +37,8 @@ def connect(user: User, purpose: Purpose) -> Channel:
     passphrase = key.passphrase if (key := unlock(user.archive_path)) else None
     deadline, has_ended = time.monotonic() + ANSWER_SECONDS, None
     while not (channel := connect_if_running(user, purpose, passphrase)):
+        if is_service.is_set():
+            raise ServiceError("the service is stopping.")
         if time.monotonic() > deadline:
             raise ServiceError(SILENT)
         if not has_ended or has_ended():  # It gives way to one that is running, and that may have been ending.
