@@ -23,7 +23,7 @@ with until_stopped():
 """
 TWICE = """
 import gc, signal, sys
-from revoir.cli import main, serving as serve
+from revoir.cli import hosting as serve, main
 from revoir.web import server
 
 class Serving:
