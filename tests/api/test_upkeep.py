@@ -50,6 +50,15 @@ def test_a_plan_is_refused_by_another_archive(user, library):
     assert urls(ann) == ["https://a.test/"]
 
 
+def test_purge_deletes_no_url_that_its_plan_did_not_name(user, library):
+    library.add_user("ann")
+    for each in (user, ann := User(user.home, "ann")):
+        record_exchanges(each, exchange(f"https://{each.name}.test/", "loose", "2020"))
+    with Library(ann) as other:
+        assert other.purge(library.plan_purge(free="1 GB")).urls == 0
+        assert other.purge(other.plan_purge(free="1 GB")).urls == 1
+
+
 def test_purge_spares_what_came_after_its_plan(user, library, revoir):
     for name in "ab":
         record_page(user, f"https://{name}.test/", name, "2020")

@@ -321,9 +321,10 @@ def _delete(archive: Archive, candidate: Candidate) -> bool:
 
 def _delete_loose(archive: Archive, candidate: Candidate) -> bool:
     db = archive.database
-    sql = f"""SELECT id FROM exchanges WHERE url_id = (SELECT url_id FROM exchanges WHERE id = ?)
+    sql = f"""SELECT id FROM exchanges
+        WHERE url_id = (SELECT url_id FROM exchanges JOIN urls ON urls.id = url_id WHERE exchanges.id = ? AND url = ?)
         AND seen <= ? AND {LOOSE} ORDER BY id DESC"""
-    exchange_ids = [exchange_id for (exchange_id,) in db.run(sql, (candidate.id, candidate.last_visit))]
+    exchange_ids = [each for (each,) in db.run(sql, (candidate.id, candidate.url, candidate.last_visit))]
     still_loose = f"SELECT id FROM exchanges WHERE id IN (SELECT value FROM json_each(?)) AND {LOOSE}"
     for batch in paced_batches(exchange_ids):
         with db.transaction():
