@@ -31,13 +31,14 @@ def test_every_command_and_route_has_a_documented_method():
     assert commands - groups - WITHOUT_METHOD == {command for some in SCRIPT["METHODS"] for command in some}
     methods = " ".join(SCRIPT["METHODS"].values()).split()
     assert [name for name in methods if not getattr(Revoir, name).__doc__] == []
-    assert {each.method.__name__ for each in ENDPOINTS} <= set(methods)
+    only_by_http = {"stream_export", "wrap_stored"}
+    assert {each.method.__name__ for each in ENDPOINTS if not each.subject} - only_by_http <= set(methods)
 
 
 def test_the_reference_lists_every_route():
     listed = re.findall(r"^\| (GET|POST) \| (.+?) \|", (DOCS / "reference/http.md").read_text("utf-8"), flags=re.M)
     routes = {(verb, path) for verb, paths in listed for path in re.findall("`(.+?)`", paths)}
-    assert routes == {(each.verb, each.path) for each in ENDPOINTS} | {("GET", "openapi.json")}
+    assert routes == {(each.verb, each.path) for each in ENDPOINTS} | {("GET", "openapi.json"), ("POST", "import")}
 
 
 def record_examples(user, url):

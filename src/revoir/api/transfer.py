@@ -1,6 +1,6 @@
 """Moving browsing in and out of the archive, as files."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -13,6 +13,7 @@ from revoir.api.base import Topic, When, moment_of
 from revoir.formats.exporting.formats import FORMATS as FORMATS
 from revoir.formats.exporting.formats import FileFormat, format_for
 from revoir.home.user import COMMON
+from revoir.model import limits
 from revoir.model.errors import ArchiveError, BadInputError, NotStoredError, PassphraseError
 from revoir.model.moments import END, LATEST, Moment
 from revoir.model.tally import ImportTally
@@ -171,6 +172,30 @@ class Transfer(Topic):
         return ExportedFile(
             str(out), len(chosen.page_ids), out.stat().st_size, self.is_encrypted and not plain, warnings
         )
+
+    def stream_export(
+        self,
+        format: str,
+        url: str | None = None,
+        *,
+        where: str | None = None,
+        during: str | None = None,
+        at: When = None,
+        clock: str = "seen",
+        without_signed_in: bool | None = None,
+        plain: bool = False,
+    ) -> Iterator[bytes]:
+        """The file that `export` would write, in pieces. `format` is the ending of its name, such as ".wacz"."""
+        from revoir.home.scratch import scratch_folder  # Slow to import.
+
+        if format not in (endings := [one.ending for one in FORMATS]):
+            raise BadInputError(f"the formats are {', '.join(endings)}.")
+        write = partial(self.export, url=url, where=where, during=during, at=at, clock=clock, plain=plain)
+        with scratch_folder(self.user) as folder:
+            for warning in write(out := folder / f"revoir{format}", without_signed_in=without_signed_in).warnings:
+                self._remark(warning)
+            with out.open("rb") as file:
+                yield from iter(partial(file.read, limits.MIB), b"")
 
     def _selection(
         self,

@@ -19,7 +19,7 @@ from revoir.web.json_api import routes as json_api
 from revoir.web.json_api.answering import errors_as_json
 from revoir.web.pages import page, search, statistics, tables, trails
 from revoir.web.reader import EXPOSURE, READER, READERS, RUN, Reader
-from revoir.web.responses import is_navigation, notice
+from revoir.web.responses import is_for_json_api, is_navigation, notice
 from revoir.web.upkeep import account, forget, past, proxy_setup, purge, settings, status, transfer
 from revoir.web.viewer import indexes, moments, pdf, replay, viewer, window
 
@@ -59,6 +59,7 @@ async def _explain_errors(request: web.Request, handler: Handler) -> web.StreamR
         return await handler(request)
     except web.HTTPNotFound:
         code, title, message = 404, "Nothing here", "Revoir has no page at this address."
+        message += " /api/v1/openapi.json lists the routes." if is_for_json_api(request) else ""
     except NotStoredError as error:
         code, title, message = 404, "Not stored", str(error)
     except BadInputError as error:

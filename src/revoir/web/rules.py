@@ -22,7 +22,7 @@ _CHOICES = 30
 _MARK_STYLE = (files("revoir.web") / "static" / "marks.css").read_text("utf-8")
 
 
-def _rules(request: web.Request) -> ManagedRules:
+def rules_for(request: web.Request) -> ManagedRules:
     reader = request[READER]
     return reader.library.managed_rules(
         reader.recent.rules,
@@ -39,7 +39,7 @@ def _to_rule(key: str) -> web.Response:
 @routes.get("/rules")
 @view
 def overview(request: web.Request, reader: Reader) -> web.Response:
-    rules = _rules(request)
+    rules = rules_for(request)
     shown = rules.overview() | {"may_set_alerts": rules.may_set_alerts, "is_trusted": rules.is_at_server}
     return render(request, "rules.html", shared_folder=shared_folder, rule_query=rule_query, **shown)
 
@@ -49,21 +49,21 @@ def overview(request: web.Request, reader: Reader) -> web.Response:
 def mark_seen(form: Form, reader: Reader) -> web.Response:
     if not (up_to := form.text("up_to")).isdecimal():
         raise BadInputError("“up_to” must be a number.")
-    _rules(form.request).mark_seen(int(up_to[:18]))
+    rules_for(form.request).mark_seen(int(up_to[:18]))
     return redirect("/rules")
 
 
 @routes.post("/rules/retry")
 @view
 def retry(request: web.Request, reader: Reader) -> web.Response:
-    _rules(request).set_alerts()
+    rules_for(request).set_alerts()
     return redirect("/rules")
 
 
 @routes.post("/rules/alerts")
 @form_view
 def set_alerts(form: Form, reader: Reader) -> web.Response:
-    request, rules = form.request, _rules(form.request)
+    request, rules = form.request, rules_for(form.request)
     if not rules.may_set_alerts:
         return notice(request, 403, "Only at the server", "Set your alerts on the machine that runs Revoir.")
     saved = reader.library.watch_settings()
@@ -79,7 +79,7 @@ async def discover(request: web.Request) -> web.StreamResponse:
 
     def work() -> Report:
         request[READER].drop_the_forgotten()
-        return {"message": _rules(request).discover(site, bool(form.all("stored")), progress)}
+        return {"message": rules_for(request).discover(site, bool(form.all("stored")), progress)}
 
     site = form.text("site").strip()
     return await reported(request, progress, work)
@@ -88,7 +88,7 @@ async def discover(request: web.Request) -> web.StreamResponse:
 @routes.get("/rules/history")
 @view
 def one_rule(request: web.Request, reader: Reader) -> web.Response:
-    shown, trial = _rules(request).one_rule(key := request.query.get("rule", "")), None
+    shown, trial = rules_for(request).one_rule(key := request.query.get("rule", "")), None
     if shown["values"]:
         watched = shown["watched"]
         query = rule_query(watched.rule.dependent, watched.rule.referenced, watched.is_confined)
@@ -99,20 +99,21 @@ def one_rule(request: web.Request, reader: Reader) -> web.Response:
 @routes.post("/rules/check")
 @form_view
 def check(form: Form, reader: Reader) -> web.Response:
-    return _to_rule(_rules(form.request).check(form.text("rule")))
+    return _to_rule(rules_for(form.request).check(form.text("rule")))
 
 
 @routes.post("/rules/except")
 @form_view
 def make_exception(form: Form, reader: Reader) -> web.Response:
-    return _to_rule(_rules(form.request).accept_item(form.text("rule"), form.text("item"), undo=bool(form.all("undo"))))
+    key, item = map(form.text, ("rule", "item"))
+    return _to_rule(rules_for(form.request).accept_item(key, item, undo=bool(form.all("undo"))))
 
 
 @routes.get("/rules/same")
 @view
 def choose_same(request: web.Request, reader: Reader) -> web.Response:
     key, page, item, sought = (request.query.get(name, "") for name in ("rule", "page", "item", "q"))
-    rules = _rules(request)
+    rules = rules_for(request)
     choices = rules.nearest(key, page, sought.strip() or item, _CHOICES + 1)
     asked = {"watched": rules.changeable(key)[0], "page": page, "item": item, "sought": sought}
     return render(request, "rule_same.html", 200, choices=choices[:_CHOICES], has_more=len(choices) > _CHOICES, **asked)
@@ -122,13 +123,13 @@ def choose_same(request: web.Request, reader: Reader) -> web.Response:
 @form_view
 def declare_same(form: Form, reader: Reader) -> web.Response:
     key, item, other = map(form.text, ("rule", "item", "other"))
-    return _to_rule(_rules(form.request).declare_same(key, item, other, undo=bool(form.all("undo"))))
+    return _to_rule(rules_for(form.request).declare_same(key, item, other, undo=bool(form.all("undo"))))
 
 
 @routes.post("/rules/edit")
 @form_view
 def edit(form: Form, reader: Reader) -> web.Response:
-    rules, key = _rules(form.request), form.text("rule")
+    rules, key = rules_for(form.request), form.text("rule")
     edits = form.edits({name: text for name, text in rules.editable(key).items() if form.all(name)})
     return _to_rule(rules.edit(key, edits, even_if_broken=bool(form.all("anyway"))))
 
@@ -136,14 +137,14 @@ def edit(form: Form, reader: Reader) -> web.Response:
 @routes.post("/rules/remove")
 @form_view
 def remove(form: Form, reader: Reader) -> web.Response:
-    _rules(form.request).remove(form.text("rule"))
+    rules_for(form.request).remove(form.text("rule"))
     return redirect("/rules")
 
 
 @routes.get("/rules/try")
 @view
 def trial(request: web.Request, reader: Reader) -> web.Response:
-    shown = _rules(request).preview(request.query)
+    shown = rules_for(request).preview(request.query)
     query = {name: text for name, text in request.query.items() if name not in ("unsaved", "again")}
     shown["query"] = query | {f"{pane.name}_shown": printable(pane.shown) for pane in shown["panes"]}
     shown |= {"is_unsaved": "unsaved" in request.query, "is_trusted": is_at_server(request)}
@@ -153,13 +154,13 @@ def trial(request: web.Request, reader: Reader) -> web.Response:
 @routes.get("/rules/marked")
 @view
 def marked(request: web.Request, reader: Reader) -> web.Response:
-    html = well_formed(f"{_rules(request).marked_page(request.query)}<style>{_MARK_STYLE}</style>")
+    html = well_formed(f"{rules_for(request).marked_page(request.query)}<style>{_MARK_STYLE}</style>")
     return web.Response(text=html, content_type="text/html", headers={policies.CSP: policies.MARKED})
 
 
 @routes.post("/rules/accept")
 @form_view
 def accept(form: Form, reader: Reader) -> web.Response:
-    if isinstance(kept := _rules(form.request).accept(dict(form.pairs)), str):
+    if isinstance(kept := rules_for(form.request).accept(dict(form.pairs)), str):
         return _to_rule(kept)
     return redirect(f"/rules/try?{urlencode(kept | {'unsaved': '1', 'again': '1'})}")

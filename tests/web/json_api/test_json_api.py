@@ -1,5 +1,8 @@
 import json
-from urllib.parse import urlencode
+import random
+from contextlib import closing
+from http.client import HTTPConnection
+from urllib.parse import urlencode, urlsplit
 
 import pytest
 
@@ -7,10 +10,11 @@ import revoir as package
 from revoir.home.users import add_user
 from revoir.web.json_api.routes import ENDPOINTS
 from revoir.web.server import Manager
-from tests.support.archives import exchange, record_page
-from tests.support.command import Revoir
+from tests.support.archives import exchange, record_exchanges, record_page
+from tests.support.command import Revoir, wait_for
 from tests.support.servers.household import household
 from tests.support.servers.manager import NAVIGATION, Client
+from tests.support.servers.site import Site
 
 URL = "https://a.test/tides"
 
@@ -63,7 +67,7 @@ LISTS = {
 
 
 def test_every_list_gives_page_by_page_what_its_command_prints(api, revoir, user):
-    assert set(LISTS) == {each.path for each in ENDPOINTS if each.is_paged}
+    assert set(LISTS) == {each.path for each in ENDPOINTS if each.is_paged} - {"wrap"}
     add_user(user.home, "ann")
     user.change_settings(thinning=["c.test", "d.test"])
     with package.open(user.home) as archive:
@@ -209,3 +213,58 @@ def test_the_common_archive_is_for_members_to_read_and_a_locked_one_says_so(user
         Api(house.common_client(ann)).post("pause", 403)
         Api(house.common_client(user)).get("pages", 403)
         assert "passphrase" in Api.read(house.client(bob).navigate("/api/v1/pages"), 503)["error"]
+
+
+def test_rules_are_added_settled_and_removed(api, user):
+    record_page(user, "https://c.test/", "<li>Alpha one<li>Quite another<li>A third thing")
+    record_page(user, "https://d.test/", "<li>Alpha one<li>Zulu")
+    sides = {"dependent": ["https://c.test/", "li"], "referenced": ["https://d.test/", "li"], "archive_only": True}
+    assert "broken" in api.post("rules/add", 400, **sides | {"referenced": ["https://d.test/", "h1"]})["error"]
+    added = api.post("rules/add", **sides)
+    assert (added["state"], added["missing"]) == ("violated", ["Quite another", "A third thing"])
+    [name] = [each["name"] for each in api.get("rules")["results"]]
+    assert api.post("rules/check", name=name) == added
+    assert api.post("rules/accept", name=name, item="A third thing")["missing"] == ["Quite another"]
+    assert api.post("rules/same", name=name, item="Quite another", other="Zulu")["state"] == "holds"
+    with package.open(user.home) as archive:
+        archive.add_rule(("a.html", "p"), ("b.html", "p"), name=name)
+    assert added["key"] in api.post("rules/remove", 400, name=name)["error"]
+    api.post("rules/remove", name=added["key"])
+    assert [each["archive_only"] for each in api.get("rules")["results"]] == [False]
+    api.post("rules/check", 404, name=added["key"])
+
+
+def test_wrap_and_the_rules_of_other_users_read_no_file_and_fetch_nothing(user, tmp_path):
+    (file := tmp_path / "a.html").write_text("<p>Private")
+    with Manager(user, port=0, everyone=True) as manager, Site() as site:
+        record_some(other := add_user(user.home, "ann"))
+        owner, ann = (Api(Client(manager.port, each.token())) for each in (user, other))
+        assert [each["text"] for each in ann.get("wrap", url=URL, wrapper="title")["results"]] == ["Tides"]
+        for page, status in ((str(file), 400), (file.as_uri(), 400), (site.url(), 404)):
+            owner.get("wrap", status, url=page, wrapper="p")
+            ann.post("rules/add", 400, dependent=[page, "p"], referenced=[page, "p"])
+        kept = ann.post("rules/add", dependent=[site.url(), "p"], referenced=[URL, "p"], anyway=True)
+        assert (kept["state"], site.received) == ("broken", [])
+        owner.post("rules/check", 404, name=kept["key"])
+        assert owner.post("rules/add", dependent=[str(file), "p"], referenced=[str(file), "p"])["state"] == "holds"
+
+
+def test_an_export_is_a_download_that_an_import_takes_back(api, client, user):
+    api.post("export", 400, format="/../a.zip")
+    file = client.post("/api/v1/export", json.dumps({"format": ".zip", "where": "site = a.test"})).body
+    wait_for(lambda: not list(user.folder.glob("save-*")))
+    api.post("forget", address="a.test", confirm=api.post("forget", address="a.test")["confirm"])
+    for query, body, status in (("", b"no format", 400), ("?restore=no", file, 400), ("?restore=false", file, 200)):
+        api.read(client.post(f"/api/v1/import{query}", body), status)
+    assert URL not in api.urls()
+    assert api.read(client.post("/api/v1/import?restore=true", file), 200)["tally"]["new_visits"] == 3
+    assert URL in api.urls()
+
+
+def test_an_export_that_is_not_read_to_its_end_leaves_no_file(client, user):
+    record_exchanges(user, exchange("https://a.test/a.png", random.Random(1).randbytes(20_000_000)))
+    with closing(HTTPConnection(urlsplit(client.origin).netloc)) as connection:
+        connection.request("POST", "/api/v1/export", '{"format": ".warc"}', client.bearer)
+        with connection.getresponse() as response:
+            assert response.read(5) == b"WARC/" and list(user.folder.glob("save-*")), response.read()
+    wait_for(lambda: not list(user.folder.glob("save-*")))

@@ -19,8 +19,10 @@ from revoir.web.server import Manager
 from tests.web.json_api.test_json_api import URL, record_some
 
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
-FETCHING = {"save"}  # It would be sent to addresses that are made up.
-REAL = {"url": URL, "page": URL, "visit": URL, "q": "tide", "pages": [URL], "address": URL, "target": "a.test"}
+# They would be sent to addresses that are made up.
+FETCHING = {"save", "rules/add", "rules/check", "rules/accept", "rules/same", "rules/remove"}
+REAL = {"format": ".warc", "wrapper": "p"}
+REAL |= {"url": URL, "page": URL, "visit": URL, "q": "tide", "pages": [URL], "address": URL, "target": "a.test"}
 EXAMPLES = int(os.environ.get("EXAMPLES", 5))
 
 
@@ -36,7 +38,7 @@ def served(tmp_path_factory):
 
 def test_the_description_is_valid_and_all_that_may_fetch_is_left_out(served):
     served[0].validate()
-    assert {each.path for each in ENDPOINTS if each.allows and each.verb == "POST"} == FETCHING
+    assert {each.path for each in ENDPOINTS if (each.allows or each.subject) and each.verb == "POST"} == FETCHING
 
 
 @pytest.mark.parametrize(("verb", "path"), [(each.verb, each.path) for each in ENDPOINTS if each.path not in FETCHING])

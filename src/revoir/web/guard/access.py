@@ -106,7 +106,8 @@ async def _open_archive(request: web.Request, user: User) -> web.Response | None
     except (RevoirError, OSError) as error:
         if isinstance(error, PassphraseError) and not _is_for_common(request) and wants_html(request):
             return await _offer_to_unlock(request, user)
-        return notice(request, 503, "The archive cannot be opened", str(error))
+        advice = "Give it its passphrase with “revoir service unlock”." if isinstance(error, PassphraseError) else error
+        return notice(request, 503, "The archive cannot be opened", str(advice))
     return None
 
 

@@ -23,8 +23,12 @@ _REMARKS, _REMARK_CHARACTERS = 10, 500  # Clients limit the size of headers.
 async def answer(endpoint: Endpoint, request: web.Request) -> web.Response:
     if endpoint.allows and not endpoint.allows(request):
         return notice(request, 403, "Only for whoever started Revoir", "This is about the machine that it runs on.")
+    return await asyncio.to_thread(_call, endpoint, request, _arguments(endpoint, request, await request.read()))
+
+
+async def explaining(handler: Handler, request: web.Request) -> web.StreamResponse:
     try:
-        return await asyncio.to_thread(_call, endpoint, request, _arguments(endpoint, request, await request.read()))
+        return await handler(request)
     except web.RequestPayloadError:
         raise BadInputError("the body is not encoded as its headers say.") from None
     except (DamageError, FileDamageError):
@@ -41,7 +45,8 @@ async def errors_as_json(request: web.Request, handler: Handler) -> web.StreamRe
     except web.HTTPError as error:
         if not is_for_json_api(request):
             raise
-        response = notice(request, error.status, error.reason, error.text or "")
+        advice = f"Use {error.headers['Allow']}." if "Allow" in error.headers else error.text or ""
+        response = notice(request, error.status, error.reason, advice)
         response.headers.update({name: value for name, value in error.headers.items() if name == "Allow"})
         return response
 
@@ -72,7 +77,7 @@ def _once(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
 def _call(endpoint: Endpoint, request: web.Request, arguments: dict[str, Any]) -> web.Response:
     remarks: list[str] = []
     request[READER].drop_the_forgotten()
-    library = request[READER].library.remarking(remarks.append)
+    library = endpoint.subject(request) if endpoint.subject else request[READER].library.remarking(remarks.append)
     if endpoint.is_paged:
         limit, offset = arguments.pop("limit"), arguments.pop("offset")
         if "offset" in endpoint.signature.parameters:

@@ -16,7 +16,8 @@ def openapi(endpoints: Sequence[Endpoint]) -> dict[str, Any]:
     terms, others, failure = (document.pop(name) for name in ("terms", "other_routes", "failure"))
     results = [each.row_type or each.signature.return_annotation for each in endpoints]
     schemas, document["components"]["schemas"] = schema_components(results, ref_template="#/components/schemas/{name}")
-    paths = document["paths"] = {}
+    paths = document["paths"]
+    paths[f"{PREFIX}import"]["post"]["responses"]["default"] = failure
     for endpoint, result in zip(endpoints, schemas, strict=True):
         operation = _input(endpoint, terms) | {"responses": {"200": _output(endpoint, result), "default": failure}}
         operation |= {"operationId": endpoint.method.__name__, "description": inspect.getdoc(endpoint.method)}

@@ -22,12 +22,16 @@ _PAGING = [("limit", Annotated[int, Meta(ge=1, le=limits.LISTED_ROWS)], 100), ("
 
 @dataclass(frozen=True)
 class Endpoint:
-    """`allows` says who may ask, beyond the guard. A parameter that takes a file or a function is never offered."""
+    """`allows` says who may ask, beyond the guard. A parameter that takes a file or a function is never offered.
+
+    `subject` gives what the method is called on, if that is not the library.
+    """
 
     verb: Literal["GET", "POST"]
     path: str
     method: Callable[..., Any]
     allows: Callable[[web.Request], bool] | None = None
+    subject: Callable[[web.Request], object] | None = None
 
     @cached_property
     def signature(self) -> inspect.Signature:
@@ -38,7 +42,8 @@ class Endpoint:
         """None unless it reads a list. Rows of bytes are the pieces of a body."""
         result = self.signature.return_annotation
         [result] = getattr(result, "__orig_bases__", [result]) if inspect.isclass(result) else [result]
-        return get_args(result)[0] if self.verb == "GET" and get_origin(result) in (list, Iterator) else None
+        row = get_args(result)[0] if get_origin(result) in (list, Iterator) else None
+        return row if self.verb == "GET" or row is bytes else None
 
     @property
     def is_paged(self) -> bool:

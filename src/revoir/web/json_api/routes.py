@@ -5,12 +5,20 @@ from functools import partial
 from aiohttp import web
 
 from revoir.api.library import Library
+from revoir.api.rules.named import NamedRules, wrap_stored
 from revoir.web.guard.access import is_at_server, is_owner
-from revoir.web.json_api.answering import answer
+from revoir.web.json_api.answering import answer, explaining
 from revoir.web.json_api.description import openapi
 from revoir.web.json_api.endpoints import PREFIX, Endpoint
 from revoir.web.reader import Reader
 from revoir.web.responses import view
+from revoir.web.rules import rules_for
+from revoir.web.upkeep.transfer import import_as_json
+
+
+def _rules(request: web.Request) -> NamedRules:
+    return NamedRules(rules_for(request))
+
 
 ENDPOINTS = (
     Endpoint("GET", "pages", Library.pages),
@@ -34,6 +42,7 @@ ENDPOINTS = (
     Endpoint("GET", "thinning", Library.thinning),
     Endpoint("GET", "quota", Library.quota),
     Endpoint("GET", "rules", Library.rules),
+    Endpoint("GET", "wrap", wrap_stored),
     Endpoint("GET", "common", Library.common),
     Endpoint("GET", "users", Library.users, is_owner),
     Endpoint("GET", "service", Library.service_status, is_owner),
@@ -54,6 +63,12 @@ ENDPOINTS = (
     Endpoint("POST", "compact", Library.compact),
     Endpoint("POST", "reindex", Library.reindex),
     Endpoint("POST", "verify", Library.verify),
+    Endpoint("POST", "export", Library.stream_export),
+    Endpoint("POST", "rules/check", NamedRules.check_rule, subject=_rules),
+    Endpoint("POST", "rules/add", NamedRules.add_rule, subject=_rules),
+    Endpoint("POST", "rules/remove", NamedRules.remove_rule, subject=_rules),
+    Endpoint("POST", "rules/accept", NamedRules.accept_item, subject=_rules),
+    Endpoint("POST", "rules/same", NamedRules.declare_same, subject=_rules),
     Endpoint("POST", "save", Library.save, is_at_server),
 )
 
@@ -63,5 +78,6 @@ def describe(request: web.Request, _: Reader) -> web.Response:
     return web.json_response(openapi(ENDPOINTS) | {"servers": [{"url": str(request.url.origin())}]})
 
 
-routes = [web.route(each.verb, PREFIX + each.path, partial(answer, each)) for each in ENDPOINTS]
+routes = [web.route(each.verb, PREFIX + each.path, partial(explaining, partial(answer, each))) for each in ENDPOINTS]
+routes.append(web.post(f"{PREFIX}import", partial(explaining, import_as_json)))
 routes.append(web.get(f"{PREFIX}openapi.json", describe))

@@ -3,8 +3,8 @@
 import asyncio
 import secrets
 import shutil
-from collections.abc import AsyncIterator
-from contextlib import ExitStack, closing, suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import ExitStack, asynccontextmanager, closing, suppress
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
@@ -14,7 +14,8 @@ from urllib.parse import unquote
 
 from aiohttp import web
 
-from revoir.api.transfer import FORMATS, ExportPlan
+from revoir.api.base import json_text
+from revoir.api.transfer import FORMATS, ExportPlan, ImportedFile
 from revoir.home.scratch import scratch_folder
 from revoir.model import limits
 from revoir.model.errors import BadInputError, NotStoredError
@@ -51,21 +52,38 @@ def transfer(request: web.Request, _: Reader) -> web.Response:
 
 @routes.post("/import")
 async def import_upload(request: web.Request) -> web.StreamResponse:
-    """The body is the file. Its name and passphrase come in headers, to stay out of URLs."""
-    reader, progress = request[READER], Progress()
-    name = unquote(request.headers.get("X-Revoir-Name", "the file"))
-    passphrase = unquote(request.headers.get("X-Revoir-Passphrase", "")) or None
-    restore = "restore" in request.query
+    progress = Progress()
 
     def work() -> Report:
-        file = cast(BinaryIO, upload)
-        [outcome] = reader.library.import_files(file, restore=restore, passphrase=passphrase, progress=progress)
+        outcome = run()
         remarks = list(map(printable, outcome.tally.remarks))
         return {"error" if outcome.problem else "message": printable(outcome.line), "remarks": remarks}
 
+    async with _uploaded(request, "restore" in request.query, progress) as run:
+        return await reported(request, progress, work)
+
+
+async def import_as_json(request: web.Request) -> web.Response:
+    if request.query_string not in ("", "restore=true", "restore=false"):
+        raise BadInputError("the only parameter is `restore`, which is true or false.")
+    async with _uploaded(request, request.query.get("restore") == "true", Progress()) as run:
+        outcome = await asyncio.to_thread(run)
+    if outcome.problem:
+        raise BadInputError(outcome.line)
+    return web.json_response(outcome, dumps=json_text)
+
+
+@asynccontextmanager
+async def _uploaded(
+    request: web.Request, restore: bool, progress: Progress
+) -> AsyncIterator[Callable[[], ImportedFile]]:
+    """Gives what imports the body. The file's name and passphrase come in headers, to stay out of URLs."""
+    reader, name = request[READER], unquote(request.headers.get("X-Revoir-Name", "the file"))
+    passphrase = unquote(request.headers.get("X-Revoir-Passphrase", "")) or None
     with closing(SealedFile(reader.user.folder, name)) as upload:
         await _receive(request, upload, name)
-        return await reported(request, progress, work)
+        file = cast(BinaryIO, upload)
+        yield lambda: reader.library.import_files(file, restore=restore, passphrase=passphrase, progress=progress)[0]
 
 
 async def waiting_files(app: web.Application) -> AsyncIterator[None]:
