@@ -187,6 +187,13 @@ def test_deleting_needs_the_code_of_a_current_preview(api, user, path, fields):
     assert len(api.urls(where="site != a.test")) == 3
 
 
+def test_a_note_that_came_after_the_preview_is_not_forgotten_unseen(api):
+    stale = api.post("forget", address="a.test")
+    api.post("note", page=URL, text="High")
+    api.post("forget", 400, address="a.test", confirm=stale["confirm"])
+    assert api.get("note", page=URL) == {"note": "High"}
+
+
 def test_redacting_needs_it_too(api):
     preview = api.post("redact")
     assert (preview["urls"], preview["done"]) == ([], False)

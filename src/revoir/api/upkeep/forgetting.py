@@ -44,7 +44,8 @@ class ForgetPlan(Struct, frozen=True):
         """The same for two plans that delete the same, for a form that cannot hold the plan itself."""
         found = self.matches
         shown = (sorted(found.visit_ids), sorted(found.open_visits), sorted(found.losing_pages), found.saved_filters)
-        return hashlib.sha256(repr(shown).encode()).hexdigest()
+        # Other exchanges are not counted, or a site that polls could never be forgotten.
+        return hashlib.sha256(repr((shown, found.annotated, found.damaged_copies, bool(found))).encode()).hexdigest()
 
 
 class FoundSecret(Struct, frozen=True):
