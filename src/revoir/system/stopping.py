@@ -16,7 +16,7 @@ from revoir.model import limits
 from revoir.model.errors import RevoirError
 
 
-class Stop:
+class StopSignals:
     """Turns signals into a request to end. With `interrupts`, the first also raises KeyboardInterrupt.
 
     A second one only sets a deadline, in case the ending is stuck.
@@ -65,7 +65,7 @@ class Stop:
 @contextmanager
 def until_stopped() -> Iterator[None]:
     """Ctrl-C, SIGTERM and a closed terminal all end the block, and are no error."""
-    with suppress(KeyboardInterrupt), Stop(interrupts=True):
+    with suppress(KeyboardInterrupt), StopSignals(interrupts=True):
         yield
 
 

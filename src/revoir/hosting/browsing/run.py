@@ -23,7 +23,7 @@ from revoir.record.recorder import Recorder
 from revoir.record.tap import Tap, recording
 from revoir.system.files import write_private
 from revoir.system.listening import PortTakenError
-from revoir.system.stopping import Stop
+from revoir.system.stopping import StopSignals
 from revoir.web.server import Manager
 
 _POLL_SECONDS = 0.2
@@ -50,7 +50,11 @@ def run(user: User, instance: Instance, urls: Sequence[str], voice: Voice) -> No
     record_now: queue.SimpleQueue[str] = queue.SimpleQueue()
     with cleared_profile(user, instance, voice.say), unlocked_and_traceless(user, instance):
         ports = [*instance.unfinished_ports, DEFAULT_PORT]
-        with Stop() as stop, Recorder(user, voice.say) as recorder, _manager(user, ports[0], record_now.put) as manager:
+        with (
+            StopSignals() as stop,
+            Recorder(user, voice.say) as recorder,
+            _manager(user, ports[0], record_now.put) as manager,
+        ):
             for port in (manager.port, *ports):
                 recorder.ignore_port(port)
             asyncio.run(_Browsing(user, instance, recorder, manager, record_now, stop, voice).run(urls))
@@ -74,7 +78,7 @@ class _Browsing:
         recorder: Recorder,
         manager: Manager,
         record_now: "queue.SimpleQueue[str]",
-        stop: Stop,
+        stop: StopSignals,
         voice: Voice,
     ) -> None:
         self._user = user

@@ -29,7 +29,7 @@ from revoir.proxy.live.reach import is_local_client, is_this_machine
 from revoir.system.peers import peer_account
 from revoir.web import drafts
 from revoir.web.guard import stamps
-from revoir.web.guard.sign_in import Session
+from revoir.web.guard.sign_in import SignIn
 from revoir.web.reader import COMMON_PORT, EXPOSURE, READER, READERS, RUN, SENDER, TYPED
 from revoir.web.responses import is_for_json_api, is_navigation, json_error, notice, redirect, render, wants_html
 from revoir.web.upkeep.proxy_setup import PAC_PATH, pac_file
@@ -209,7 +209,7 @@ def _sign_in_by_link(request: web.Request) -> web.Response:
     user = next((user for user in request.app[READERS].users() if user.current_token() and run.admits(user, key)), None)
     if user is None:
         return _ask_for_credential(request)
-    return _sign_in(request, Session(user, user.token(), by_link=True), request.query.get("next", "/"))
+    return _sign_in(request, SignIn(user, user.token(), by_link=True), request.query.get("next", "/"))
 
 
 async def _sign_in_by_form(request: web.Request) -> web.Response:
@@ -219,11 +219,11 @@ async def _sign_in_by_form(request: web.Request) -> web.Response:
         return _ask_for_credential(request)
     name, token, path = (str(form.get(field, "")).strip() for field in ("name", "token", "next"))
     if (user := _holder(request, name.lower(), token)) and not request[_IS_READ_ONLY]:
-        return _sign_in(request, Session(user, token, await _account(request)), path)
+        return _sign_in(request, SignIn(user, token, await _account(request)), path)
     return _sign_in_form(request, path, has_failed=True)
 
 
-def _sign_in(request: web.Request, session: Session, path: str) -> web.Response:
+def _sign_in(request: web.Request, session: SignIn, path: str) -> web.Response:
     run, response = request.app[RUN], _lead_to(request, path)
     cookie = run.sign_in(session, cookie_of(request))
     response.set_cookie(run.cookie_name, cookie, httponly=True, samesite="Strict", secure=request.secure)

@@ -21,7 +21,7 @@ _LASTING = "start"
 
 
 @dataclass(frozen=True, slots=True)
-class Session:
+class SignIn:
     """One browser's sign-in. `account` is the only one of this machine that may use it; see `peers`."""
 
     user: User
@@ -38,7 +38,7 @@ class Run:
     base: str = f"http://{LOOPBACK}"
     salts: dict[str, str] = field(default_factory=dict)
     _used_keys: set[str] = field(default_factory=set)
-    _sessions: dict[str, Session] = field(default_factory=dict)
+    _sessions: dict[str, SignIn] = field(default_factory=dict)
 
     @property
     def cookie_name(self) -> str:
@@ -48,14 +48,14 @@ class Run:
     def origin(self) -> str:
         return f"{self.base}:{self.port}"
 
-    def sign_in(self, session: Session, earlier_cookie: str) -> str:
+    def sign_in(self, session: SignIn, earlier_cookie: str) -> str:
         """Gives the cookie. The one that it replaces ends, since nobody could sign that out any more."""
         self._sessions.pop(earlier_cookie, None)
         cookie = f"{session.user.name}.{secrets.token_hex(24)}"
         self._sessions[cookie] = session
         return cookie
 
-    def session(self, cookie: str) -> Session | None:
+    def session(self, cookie: str) -> SignIn | None:
         session = self._sessions.get(cookie)
         return session if session and session.user.accepts(session.token) else None
 
