@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from revoir.archive.archive import Archive
 from revoir.changes.differences import Difference, Nature, part_of, place_of
-from revoir.changes.shown import Picture, ShownPage
+from revoir.changes.shown import OnScreen, Picture
 from revoir.model.addresses.volatile import stable_key
 from revoir.model.stored import Component, StoredExchange
 from revoir.model.values import Kind, Role
@@ -42,7 +42,7 @@ def component_changes(old: Iterable[Component], new: Iterable[Component]) -> Ite
             yield ComponentChange("changed" if was and now else "added" if now else "removed", now or was, was, now)
 
 
-def pictures_of(archive: Archive, visit_id: int, shown: ShownPage) -> Pictures:
+def pictures_of(archive: Archive, visit_id: int, shown: OnScreen) -> Pictures:
     exchanges = (component.exchange for component in archive.visits.components(visit_id, Kind.IMAGE))
     loaded = {_key(one.url): one.body.sha256 for one in exchanges if one.body and not one.problem}
     return Pictures({_key(picture.address): picture for picture in shown.pictures}, loaded)

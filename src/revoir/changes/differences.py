@@ -15,7 +15,7 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborNode
 
 from revoir.changes.clocks import ViewingTimes, without_ages, without_clocks
-from revoir.changes.shown import ShownLine, ShownPage, ancestors
+from revoir.changes.shown import OnScreen, ShownLine, ancestors
 from revoir.changes.text_diff import AlignedSpan, Aligner, Piece, diff_text, shared_ends
 from revoir.model import limits
 
@@ -90,7 +90,7 @@ def bounded(differences: Iterable[Difference]) -> list[Difference]:
 
 
 def text_differences(
-    old: ShownPage, new: ShownPage, old_seen: ViewingTimes, new_seen: ViewingTimes
+    old: OnScreen, new: OnScreen, old_seen: ViewingTimes, new_seen: ViewingTimes
 ) -> Iterator[Difference]:
     yield from _Pair(old.lines, new.lines, old_seen, new_seen).differences()
     if old.title and new.title:

@@ -65,7 +65,7 @@ class Picture(NamedTuple):
 
 
 @dataclass(slots=True)
-class ShownPage:
+class OnScreen:
     """`is_all` is false for what has more to it than text, such as a PDF or a source that only holds scripts."""
 
     title: str = ""
@@ -76,7 +76,7 @@ class ShownPage:
     is_all: bool = True
 
 
-def shown_in(archive: Archive, visit: StoredVisit, rendering: StoredRendering | None) -> ShownPage:
+def shown_in(archive: Archive, visit: StoredVisit, rendering: StoredRendering | None) -> OnScreen:
     data, content_type = shown_bytes(archive, visit, rendering)
     if data and is_html(data, content_type):
         with suppress(LimitError):
@@ -84,16 +84,16 @@ def shown_in(archive: Archive, visit: StoredVisit, rendering: StoredRendering | 
             shown.is_all = bool(rendering or shown.lines or shown.pictures)
             return shown
     lines = visible_text(data, content_type).splitlines()
-    return ShownPage(
+    return OnScreen(
         lines=list(map(ShownLine, lines)), all_lines=lines, is_all=bool(lines) and not data.startswith(b"%PDF")
     )
 
 
-def shown_by(data: bytes, content_type: str | None = UTF8_HTML, url: str = "") -> ShownPage:
+def shown_by(data: bytes, content_type: str | None = UTF8_HTML, url: str = "") -> OnScreen:
     tree = parse_html(data, content_type)
     title, base = tree.css_first("head > title"), tree.css_first("base[href]")
     url = (base and absolute(url, base.attributes["href"] or "")) or url
-    shown = ShownPage(" ".join(title.text().split()) if title else "")
+    shown = OnScreen(" ".join(title.text().split()) if title else "")
     if not tree.root:
         return shown
     pieces = shown_pieces(tree.root)

@@ -16,7 +16,7 @@ from revoir.changes.clocks import ViewingTimes
 from revoir.changes.components import Pictures, component_changes, picture_differences, pictures_of
 from revoir.changes.differences import Difference, Nature, bounded, place_of, text_differences
 from revoir.changes.folding import TimelineEntry
-from revoir.changes.shown import ShownPage, shown_in
+from revoir.changes.shown import OnScreen, shown_in
 from revoir.model.errors import ArchiveError, BadInputError, DamageError, NotStoredError
 from revoir.model.stored import StoredVisit
 from revoir.model.values import Kind
@@ -203,11 +203,11 @@ def _show_the_same(old: Sighting, new: Sighting) -> bool:
     return old.version_id == new.version_id and (is_drawn_alike or bool(old.rendered) != bool(new.rendered))
 
 
-def _read(archive: Archive, visit_id: int) -> tuple[ShownPage, Pictures]:
+def _read(archive: Archive, visit_id: int) -> tuple[OnScreen, Pictures]:
     if not (visit := archive.visits.get(visit_id)):
         raise NotStoredError("The archive holds no such visit.")
     try:
         shown = shown_in(archive, visit, Resolver(archive).rendering(visit))
     except BadInputError:  # Past a limit. The version gets a row of its own, and comparing it names the cause.
-        shown = ShownPage(is_all=False)
+        shown = OnScreen(is_all=False)
     return shown, pictures_of(archive, visit_id, shown)
