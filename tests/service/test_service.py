@@ -16,6 +16,7 @@ import pytest
 from revoir.api.library import Library
 from revoir.archive.check.verify import verify
 from revoir.home.user import User
+from revoir.model.moments import now
 from revoir.model.values import Role, Via, Visit
 from revoir.protocol import client, outbox
 from revoir.protocol.address import address_of, read_key
@@ -203,3 +204,34 @@ def test_a_check_that_is_under_way_does_not_undo_a_stop(user):
         may_answer.set()
         wait_for(lambda: not process.exists())
         assert service_status(user.home) is None
+
+
+def test_a_stream_that_was_forgotten_while_open_stays_out_after_a_restart(user, archive):
+    stream = exchange("https://a.test/events", b"data: fern\n\n", seen=now())
+    with Recorder(user) as recorder, Library(user) as library:
+        recorder.piece(stream, None, 0)
+        recorder.flush()
+        library.forget(library.plan_forget("a.test"))
+        stop_service(user.home)
+        recorder.exchange(stream)
+        recorder.ended(stream)
+    assert archive.database.value("SELECT count(*) FROM exchanges") == 0
+
+
+FATAL_SWEEP = """
+import os
+from revoir.record.privacy.late_secrets import LateSecrets
+from revoir.service.__main__ import main
+LateSecrets.finish = lambda self: os._exit(0)
+main()
+"""
+
+
+def test_a_last_sweep_for_secrets_that_never_ends_is_reported(user, monkeypatch):
+    monkeypatch.setattr(client, "python_command", lambda _, home: [sys.executable, "-c", FATAL_SWEEP, home])
+    monkeypatch.setattr(outbox, "_CLOSING_SECONDS", 0)
+    told = []
+    with Recorder(user, told.append) as recorder:
+        recorder.typed_password(SECRET, "https://a.test/")
+        recorder.flush()
+    assert "may not all be removed" in told[0]

@@ -133,6 +133,7 @@ class Outbox(Source[_Parcel]):
         self._announced: str | None = None
         self._unlogged: deque[str] = deque(maxlen=_BATCH_VALUES)
         self._refusals = 0
+        self._has_finished = False
         self._give_up_at: float | None = None
         if records:
             try:
@@ -205,6 +206,11 @@ class Outbox(Source[_Parcel]):
         self.lost += len(self._sent) + len(self._unsent)
         if self.lost:
             self.report_error(f"{self.lost:,} recorded items could not be stored. {self.problem or ''}".strip())
+        if self._learnt and not self._has_finished:
+            self.report_error(
+                "Secrets that were learnt after their pages may not all be removed, since the service did not finish. "
+                "`revoir redact` looks for them."
+            )
         self._log_errors()
 
     def _run(self) -> None:
@@ -213,7 +219,7 @@ class Outbox(Source[_Parcel]):
             try:
                 if self._records or self._channel or not is_last:
                     self._round(is_last)
-                self._problems["service"] = None
+                self._problems["service"], self._has_finished = None, is_last
             except Exception as error:  # noqa: BLE001 - reported, and tried again
                 is_last = not self._recover(error)
             if is_last:

@@ -48,7 +48,7 @@ class Intake:
         self._learnt.clear()
         self._writes = Writes(self._privacy, hindsight)
         self._screens = OpenScreens(job.archive)
-        self._streams = Unfinished(job.archive, self._privacy)
+        self._streams = Unfinished(job.archive, self._privacy, is_resumed=record.rows_before is not None)
         if writer.join(self._account) and self._streams.were_left and not writer.problem:
             writer.submit(self._account, self._streams.recovery)
 

@@ -9,6 +9,7 @@ from cachetools import LRUCache
 
 from revoir.archive.archive import Archive
 from revoir.archive.bodies.pieces import Pieces
+from revoir.archive.removal.tombstones import Tombstones
 from revoir.archive.write.writer import Writer
 from revoir.home.settings import Settings
 from revoir.home.user import User
@@ -17,6 +18,7 @@ from revoir.model.addresses.volatile import stable_key
 from revoir.model.gaps import Cause, Gap
 from revoir.model.http.body import CHUNK_BYTES, Body
 from revoir.model.http.headers import AUDIO_AND_VIDEO, header, media_type
+from revoir.model.moments import now
 from revoir.model.redaction.redactor import StreamRedactor
 from revoir.model.text import human_size
 from revoir.model.values import DroppedText, Exchange, Kind, Provenance, Rendering, RenderingEnd, Role, Visit
@@ -179,8 +181,10 @@ class _OpenStream:
 class Unfinished:
     """From the pieces of streams that are still open to rows."""
 
-    def __init__(self, archive: Archive, privacy: PrivacyFilter) -> None:
-        self._pieces = Pieces(archive)
+    def __init__(self, archive: Archive, privacy: PrivacyFilter, is_resumed: bool) -> None:
+        """A source that `is_resumed` may have streams that began under an earlier service."""
+        self._database, self._pieces = archive.database, Pieces(archive)
+        self._resumed_at = now() if is_resumed else None
         self._privacy = privacy
         self._streams: dict[tuple[str, int], _OpenStream] = {}  # By raw URL and time.
 
@@ -213,8 +217,11 @@ class Unfinished:
 
     def was_deleted(self, exchange: Exchange) -> bool:
         """Whether this is a stream that was forgotten or purged while it was open."""
-        stream = self._streams.get((exchange.request.url, exchange.seen))
-        return stream is not None and stream.is_stored and not self._pieces.has(stream.exchange)
+        url, seen = exchange.request.url, exchange.seen
+        if stream := self._streams.get((url, seen)):
+            return stream.is_stored and not self._pieces.has(stream.exchange)
+        is_from_before = self._resumed_at is not None and seen < self._resumed_at
+        return is_from_before and Tombstones(self._database).has_exchange(self._privacy.url(url), seen)
 
     def end(self, exchange: Exchange, settings: Settings) -> Write:
         stream = self._streams.pop((exchange.request.url, exchange.seen), None)
