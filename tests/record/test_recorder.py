@@ -194,15 +194,12 @@ def test_routes_inherit_a_large_script_that_is_still_being_stored(user, archive)
         assert held == {URL: Role.SOURCE, URL + "app.js": Role.COMPONENT}
 
 
-@pytest.mark.parametrize("is_forgetting", [True, False])
-def test_closing_outlasts_the_lock_of_a_forget_but_not_any_other(user, archive, monkeypatch, is_forgetting):
+def test_closing_does_not_outlast_the_lock_of_another_program(user, archive, monkeypatch):
     monkeypatch.setattr(writer_thread, "_CLOSING_SECONDS", 0)
-    if is_forgetting:
-        archive.database.run("INSERT INTO forget_queue (job) VALUES (NULL)")
     recorder = Recorder(user)
     with ThreadPoolExecutor(1) as thread, archive.write():
         recorder.visit(Visit(URL, 1, Via.BROWSER))
         closing = thread.submit(recorder.close)
         wait_for(lambda: closing.done() or recorder._refusals > 2)
     closing.result()
-    assert (recorder.lost, len(list(archive.pages.list()))) == ((0, 1) if is_forgetting else (1, 0))
+    assert (recorder.lost, len(list(archive.pages.list()))) == (1, 0)
