@@ -85,7 +85,7 @@ def python_reference() -> str:
     parts, results = [_PYTHON_OPENING], {}
     for commands, names in METHODS.items():
         parts.append(f"## {', '.join(commands)}\n")
-        for method in (getattr(Revoir, name) for name in names.split()):
+        for method in (getattr(Revoir, name).__wrapped__ for name in names.split()):
             signature = inspect.signature(method)
             if hasattr(method, "__wrapped__"):  # By `contextmanager`.
                 signature = signature.replace(
@@ -104,10 +104,10 @@ def python_reference() -> str:
 def _spelled(name: str, signature: inspect.Signature) -> str:
     words = []
     for each in list(signature.parameters.values())[1:]:
-        if each.kind is each.KEYWORD_ONLY and "*" not in words:
+        if each.kind is each.KEYWORD_ONLY and not any(word.startswith("*") for word in words):
             words.append("*")
         default = "" if each.default is each.empty else " = ..." if callable(each.default) else f" = {each.default!r}"
-        words.append(f"{each.name}: {_type(each.annotation)}{default}")
+        words.append(f"{'*' * (each.kind is each.VAR_POSITIONAL)}{each.name}: {_type(each.annotation)}{default}")
     result = _type(signature.return_annotation)
     if len(line := f"{name}({', '.join(words)}) -> {result}") <= _WIDTH:
         return line

@@ -122,7 +122,7 @@ def test_settings(user, library, archive):
     assert (library.config("quota"), library.config("media_limits.example.org")) == ("2 GB", 5_000_000)
     assert archive.database.run("SELECT person FROM provenances") == [("Ann",)]
     assert not library.plan_settings({"purge": "automatic"}) and library.plan_settings({"thinning": "a.test weekly"})
-    assert "Not recording" in library.exclude("bank.test")[0] and "bank.test" in library.exclusions()
+    assert "Not recording" in library.exclude(["bank.test"])[0] and "bank.test" in library.exclusions()
     library.pause()
     assert library.status().state == "paused"
     library.resume()
@@ -135,7 +135,7 @@ def test_settings(user, library, archive):
 def test_users_and_the_common_archive(user, library):
     assert library.add_user("ann").token == User(user.home, "ann").token()
     library.add_common_sites(["a.test", "b.test"])
-    library.remove_common_sites("b.test")
+    library.remove_common_sites(["b.test"])
     library.join_common()
     assert as_json(library.common()) == {"members": ["default"], "sites": ["a.test"]}
     assert [(each.name, each.common) for each in library.users()] == [("ann", False), ("default", True)]

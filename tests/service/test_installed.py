@@ -96,8 +96,10 @@ def test_install_writes_an_entry_whose_command_runs_it_and_remove_ends_it(user, 
     entry = Path(done.stdout.decode().strip())
     assert b"has not been started" in done.stderr
     assert f'"service" "run" "--home" "{user.home}"' in entry.read_text()
+    assert b"`revoir service install` starts it" in revoir("service", "status").stdout
     with installed(user) as command:
         manager_of(user)
+        assert b"stopped" not in revoir("service", "status").stdout
         revoir("service", "remove")
         assert command.wait(30) == 0
     assert not entry.exists()

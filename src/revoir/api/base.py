@@ -1,7 +1,7 @@
 """What the library's topics share: the open archive, reading what a user types, and results as JSON."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from copy import copy
 from datetime import datetime
 from functools import cached_property
@@ -114,11 +114,6 @@ def moment_of(at: When, clock: str = "seen") -> Moment:
 def past_or_live(at: When, clock: str) -> Moment | None:
     """For what is fetched live unless a moment is given."""
     return None if at is None else moment_of(at, clock)
-
-
-def several(texts: str | Iterable[str]) -> Iterable[str]:
-    """One text stands for itself, not for its characters."""
-    return [texts] if isinstance(texts, str) else texts
 
 
 def check_paging(limit: int | None, offset: int = 0) -> None:

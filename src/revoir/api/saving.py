@@ -5,7 +5,6 @@ from typing import BinaryIO
 
 import webencodings
 
-from revoir.api.base import several
 from revoir.api.service import ServiceControl
 from revoir.model import limits
 from revoir.model.addresses.urls import typed_url
@@ -29,7 +28,7 @@ class Saving(ServiceControl):
 
         if not 1 <= timeout <= LONGEST_PAGE_SECONDS:
             raise BadInputError(f"the timeout is from 1 to {LONGEST_PAGE_SECONDS:,} seconds.")
-        return save_pages(self.user, list(dict.fromkeys(map(typed_url, several(urls)))), on_saved, timeout)
+        return save_pages(self.user, list(dict.fromkeys(map(typed_url, urls))), on_saved, timeout)
 
     def matching(self, where: str) -> list[str]:
         """The URLs of the listed pages that match a filter, to save them again or for the first time."""

@@ -26,12 +26,16 @@ class ServedArchive(Struct, frozen=True):
 
 
 class ServiceReport(Struct, frozen=True):
-    """`installed`: it was started at login. `archives` are open, by user. `locked` ones are encrypted and not open."""
+    """`installed`: this is the service that `starts_at_login`, and not one that a command started.
+
+    `archives` are open, by user. `locked` ones are encrypted and not open.
+    """
 
     running: bool
     pid: int | None
     since: str | None
     installed: bool
+    starts_at_login: bool
     archives: dict[str, ServedArchive]
     locked: list[str]
 
@@ -39,6 +43,8 @@ class ServiceReport(Struct, frozen=True):
 class ServiceControl(Topic):
     def service_status(self) -> ServiceReport:
         """Whether the service is running, and what for. This does not start it."""
+        from revoir.system import autostart  # Slow to import.
+
         found = control.service_status(self.user.home)
         served = found.users if found else {}
         return ServiceReport(
@@ -46,6 +52,7 @@ class ServiceControl(Topic):
             found.pid if found else None,
             rfc3339(found.started) if found else None,
             bool(found and found.is_installed),
+            autostart.is_installed(self.user.home),
             {name: ServedArchive(each.sources, each.problem, each.kept_open_for) for name, each in served.items()},
             [
                 user.name

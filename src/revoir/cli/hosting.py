@@ -188,6 +188,8 @@ def status(control: ServiceControl, as_json: bool) -> None:
         click.echo(f"The service is running, as process {found.pid}." + " It is installed." * found.installed)
     else:
         click.echo("The service is not running. It starts when something needs it.")
+    if found.starts_at_login and not found.installed:
+        click.echo("The installed service, which serves the manager, is stopped. `revoir service install` starts it.")
     for name, each in found.archives.items():
         kept = f" It stays open because {each.kept_open}." if each.kept_open else ""
         stopped = f" Recording has stopped: {each.problem}" if each.problem else ""

@@ -34,6 +34,8 @@ def find_user(home: Path, name: str) -> User | None:
 
 def required(user: User) -> User:
     """Only `default` is made on first use, so that a mistyped name does not start an archive."""
+    if user.home.is_file():
+        raise BadInputError(f"{user.home} is a file. Revoir's home is a folder, such as the one that holds users/.")
     if user.exists or (user.name == DEFAULT_USER and not user.removal_mark.exists()):
         return user
     if user.removal_mark.exists():

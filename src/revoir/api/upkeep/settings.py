@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Any
 
-from revoir.api.base import Topic, several
+from revoir.api.base import Topic
 from revoir.home.proxy_password import proxy_password
 from revoir.home.settings import NAMES, Edit, Settings, checked, excluding, no_longer_excluding
 from revoir.home.user import read_only_token
@@ -47,7 +47,7 @@ class Configuring(Topic):
 
     def exclude(self, sites: Iterable[str], *, remove: bool = False) -> list[str]:
         """Never records these sites, ports or paths, or with `remove` does so again. Gives a sentence for each."""
-        scopes = list(map(parse_scope, several(sites)))
+        scopes = list(map(parse_scope, sites))
         self.user.edit_settings(lambda settings: (no_longer_excluding if remove else excluding)(settings, scopes))
         return [_recording_again(self.user.settings(), scope) if remove else _not_recording(scope) for scope in scopes]
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from msgspec import Struct
 
-from revoir.api.base import Topic, several
+from revoir.api.base import Topic
 from revoir.archive.db.use_lock import take_alone
 from revoir.home.group import change_group, group_of, read_group
 from revoir.home.user import COMMON, User
@@ -92,12 +92,12 @@ class Household(Topic):
 
     def add_common_sites(self, sites: Iterable[str]) -> None:
         """Lists these sites, with their subdomains, or these ports or paths of them, for the common archive."""
-        named = {str(parse_scope(site)) for site in several(sites)}
+        named = {str(parse_scope(site)) for site in sites}
         change_group(self.user.home, lambda group: replace(group, sites=group.sites | named))
 
     def remove_common_sites(self, sites: Iterable[str]) -> None:
         """Takes these sites off the list. What is stored stays."""
-        named, listed = set(map(listed_scope, several(sites))), self.common().sites
+        named, listed = set(map(listed_scope, sites)), self.common().sites
         if unknown := sorted(map(str, named - set(map(listed_scope, listed)))):
             raise BadInputError(f"{', '.join(unknown)} is not on the list. `revoir common` shows it.")
         going = {site for site in listed if listed_scope(site) in named}

@@ -293,6 +293,8 @@ def explained(path: Path, error: Exception) -> Exception:
             return UnwritableError(f"the disk that holds {path} is full.")
         case apsw.IOError() | apsw.CantOpenError() if shutil.disk_usage(path.parent).free < _NO_ROOM_BYTES:
             return UnwritableError(f"the disk that holds {path} is full.")  # Too full for the WAL's index.
+        case apsw.ConnectionClosedError() | apsw.CursorClosedError():
+            return ArchiveError("the archive has been closed. Read its results inside the `with` block.")
         case apsw.NotADBError():
             return FileDamageError(f"{path} is not a Revoir archive, or its start is damaged. {_REPAIR}")
         case apsw.CorruptError() if getattr(error, "extendedresult", 0) == apsw.SQLITE_CORRUPT_VTAB:
