@@ -76,6 +76,9 @@ def test_annotations_show_at_once_even_amid_a_listing(library):
 
 def test_reading_asks_the_service_only_for_what_is_outstanding(library, calls_made):
     assert [page.versions for page in library.pages()] == [2, 2]
+    assert calls_made == ["revoir.changes.verdicts:count_pages"]
+    calls_made.clear()
+    assert [page.versions for page in library.pages()] == [2, 2]
     assert library.sites() and library.show(APP) and library.text(APP) and library.diff(APP) and library.trails()
     assert not calls_made
     for _ in range(2):  # The first time may leave work to the service.
