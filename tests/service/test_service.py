@@ -20,8 +20,10 @@ from revoir.model.moments import now
 from revoir.model.values import Role, Via, Visit
 from revoir.protocol import client, outbox
 from revoir.protocol.address import address_of, read_key
+from revoir.protocol.calls import Job, in_service
 from revoir.protocol.control import service_status, stop_service, user_status
 from revoir.record.recorder import Recorder
+from revoir.service.server import Service
 from tests.support.archives import everything_stored, exchange, record_page
 from tests.support.command import wait_for
 from tests.support.servers.service import service_in_a_process, signal_service
@@ -235,3 +237,31 @@ def test_a_last_sweep_for_secrets_that_never_ends_is_reported(user, monkeypatch)
         recorder.typed_password(SECRET, "https://a.test/")
         recorder.flush()
     assert "may not all be removed" in told[0]
+
+
+def test_recording_goes_on_while_a_stop_waits_for_a_long_job(user, archive):
+    has_begun, may_end = threading.Event(), threading.Event()
+
+    @in_service
+    def long_job(job: Job) -> None:
+        has_begun.set()
+        may_end.wait(30)
+
+    def serve():
+        with service:
+            is_listening.set()
+            service.run()
+
+    service, is_listening = Service(user.home), threading.Event()
+    with ThreadPoolExecutor(2) as threads:
+        threads.submit(serve)
+        is_listening.wait(30)
+        job = threads.submit(long_job, user)
+        has_begun.wait(30)
+        service.stop()
+        for page in range(3):
+            with Recorder(user) as recorder:
+                record(recorder, page)
+        assert archive.pages.count() == 3 and not job.done()
+        may_end.set()
+    job.result()

@@ -22,6 +22,7 @@ from revoir.protocol.channel import Channel, from_plain
 from revoir.protocol.messages import (
     VERSION,
     AskStatus,
+    Call,
     Failed,
     Hello,
     Purpose,
@@ -62,6 +63,7 @@ class Service:
         self._stores = Stores()
         self._is_asked_to_stop = self._is_stopping = False
         self._sessions: set[threading.Thread] = set()
+        self._calls: set[Channel] = set()
         self._arriving = threading.Lock()
         self._stoppers: list[Channel] = []
         self._needed_at = time.monotonic()
@@ -92,7 +94,7 @@ class Service:
         self._is_asked_to_stop = True
 
     def run(self) -> None:
-        while not self._is_asked_to_stop:
+        while self._calls or not self._is_asked_to_stop:  # Recording goes on while a long job finishes.
             self._host_if_due()
             if self._stores.tend() or self._manager:
                 self._needed_at = time.monotonic()
@@ -190,10 +192,18 @@ class Service:
                 channel.send(
                     Returned(ServiceStatus(os.getpid(), self._started, bool(self._manager), self._stores.status()))
                 )
+            case Call() if self._is_asked_to_stop:
+                pass  # It is for the next service.
             case _:
+                if is_call := isinstance(purpose, Call):
+                    self._calls.add(channel)
+
+                def must_end() -> bool:
+                    return self._is_stopping or (is_call and self._is_asked_to_stop)
+
                 try:
-                    user = User(self._home, hello.user)
-                    serve(channel, purpose, user, hello.passphrase, self._stores, lambda: self._is_stopping)
+                    serve(channel, purpose, User(self._home, hello.user), hello.passphrase, self._stores, must_end)
                 finally:
+                    self._calls.discard(channel)
                     self._needed_at = time.monotonic()
         return False
