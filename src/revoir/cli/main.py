@@ -1,5 +1,6 @@
 """The `revoir` command."""
 
+import gc
 import os
 import sys
 from collections.abc import Iterator
@@ -98,6 +99,7 @@ def revoir(context: click.Context, user_name: str) -> None:
 
 
 def main() -> None:
+    gc.freeze()  # What is imported lasts, and going through it for garbage would slow every command.
     os.umask(0o077)
     withdraw_passphrases()
     write_any_text()

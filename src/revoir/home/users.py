@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from revoir.home.user import COMMON, DEFAULT_USER, NAME, User
 from revoir.model.errors import BadInputError, RevoirError
 
@@ -89,6 +87,8 @@ def delete_folder(user: User) -> None:
 
 
 def _is_held(lock: Path) -> bool:
+    from filelock import FileLock, Timeout  # Slow to import.
+
     try:
         with FileLock(lock, mode=0o600, blocking=False):
             return False
