@@ -1,5 +1,6 @@
 """`revoir service run`, which is what starts at login, and unlocking an encrypted archive."""
 
+import shutil
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlencode
@@ -111,3 +112,17 @@ def test_encrypting_is_not_held_up_by_the_installed_service(user):
         assert manager_of(user).navigate("/").status == 200
         Revoir(user.home, REVOIR_PASSPHRASE=PASSPHRASE)("encrypt")
         assert "Your archive is locked" in manager_of(user).navigate("/").text
+
+
+def test_a_backup_that_is_restored_under_the_installed_service_takes_what_is_recorded_next(user, revoir, tmp_path):
+    record_page(user, "https://a.test/")
+    backup = shutil.copytree(folder := user.archive_path.parent, tmp_path / "backup")
+    with installed(user):
+        assert manager_of(user).navigate("/").status == 200
+        wait_for(lambda: service_status(user.home).users)
+        record_page(user, "https://undone.test/")
+        shutil.rmtree(folder)
+        shutil.copytree(backup, folder)
+        record_page(user, "https://b.test/")
+        wait_for(lambda: (status := service_status(user.home)) and status.is_installed)
+    assert {page["url"] for page in revoir.json("list")} == {"https://a.test/", "https://b.test/"}

@@ -192,6 +192,8 @@ class Service:
                 channel.send(
                     Returned(ServiceStatus(os.getpid(), self._started, bool(self._manager), self._stores.status()))
                 )
+            case _ if self._stores.is_replaced(hello.user):  # What it stored would go to a file with no name.
+                self.must_restart = self._is_asked_to_stop = True
             case Call() if self._is_asked_to_stop:
                 pass  # It is for the next service.
             case _:

@@ -33,6 +33,7 @@ class Store:
             with suppress(OSError):  # It only tells whoever is removing the user.
                 stack.enter_context(FileLock(user.folder / "open.lock", mode=0o600, thread_local=False))
             archive = stack.enter_context(Archive.open(user.archive_path))
+            self.inode = user.archive_path.stat().st_ino
             self.job = Job(user, archive, shared=stack.enter_context(closing(Shared())))
             self._agenda = stack.enter_context(scheduler.agenda(self.job, self._is_recording_hard))
             self._stack = stack.pop_all()
@@ -82,6 +83,13 @@ class Stores:
             with self._locks[user.name]:
                 store.clients -= 1
                 self._close_if_unused(user.name)
+
+    def is_replaced(self, name: str) -> bool:
+        """Whether an open archive's file is no longer in its place, as when a backup has been restored."""
+        if not (store := self._open.get(name)):
+            return False
+        path = store.job.user.archive_path
+        return not path.exists() or path.stat().st_ino != store.inode
 
     def _close_if_unused(self, name: str) -> None:
         if (store := self._open.get(name)) and not (store.clients or store.kept_open_for):
