@@ -12,6 +12,7 @@ from revoir.home.error_log import ErrorLog
 from revoir.home.user import User
 from revoir.protocol.control import stop_service, user_status
 from revoir.web.server import Manager
+from tests.support.archives import bytes_under
 from tests.support.command import Revoir, wait_for
 from tests.support.servers.mailbox import mailbox
 from tests.support.servers.manager import Client
@@ -78,7 +79,7 @@ def test_passwords_are_not_written_and_checks_wait_for_them(user, site, proxy, t
         wait_for(lambda: box.messages)
     assert box.passwords == ["mail-secret"]
     assert proxy.received[0].headers["Proxy-Authorization"] == "Basic " + b64encode(b"me:proxy-secret").decode()
-    assert not [path for path in user.home.rglob("*") if path.is_file() and b"-secret" in path.read_bytes()]
+    assert b"-secret" not in bytes_under(user.home)
     assert (user.folder / "watching.json").stat().st_mode & 0o777 == 0o600
 
     restart_without_a_proxy(user)

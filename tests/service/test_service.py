@@ -9,6 +9,7 @@ import sys
 import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -22,11 +23,13 @@ from revoir.protocol import client, outbox
 from revoir.protocol.address import address_of, read_key
 from revoir.protocol.calls import Job, in_service
 from revoir.protocol.control import service_status, stop_service, user_status
+from revoir.protocol.messages import Batch, Record
 from revoir.record.recorder import Recorder
+from revoir.service import server
 from revoir.service.server import Service
 from tests.support.archives import everything_stored, exchange, record_page
 from tests.support.command import wait_for
-from tests.support.servers.service import service_in_a_process, signal_service
+from tests.support.servers.service import service_in_a_process, service_on_a_thread, signal_service
 from tests.support.servers.site import Answer, Site
 
 SECRET = "k8Zq2mXw7Lp4Rt9Vb3Nc"
@@ -133,6 +136,28 @@ def test_a_frozen_service_holds_up_no_caller_and_is_reported(user, archive, monk
         wait_for(lambda: told[-1] == "Recording has resumed.")
     assert "does not answer" in told[0]
     assert archive.pages.count() == 1
+
+
+def test_a_source_follows_an_archive_that_is_put_back_from_a_backup(user, revoir, tmp_path):
+    record_page(user, "https://old.test/")
+    shutil.copytree(folder := user.archive_path.parent, tmp_path / "backup")
+    with Recorder(user) as recorder:
+        pid = signal_service(user.home, signal.SIGSTOP)
+        folder.rename(tmp_path / "replaced")
+        (tmp_path / "backup").rename(folder)
+        os.kill(pid, signal.SIGCONT)
+        wait_for(lambda: (found := service_status(user.home)) and found.pid != pid)
+        record(recorder, 0)
+    assert {page["url"] for page in revoir.json("list")} == {"https://old.test/", "https://a.test/0"}
+
+
+def test_a_client_that_stalls_within_a_message_does_not_keep_the_service(user, monkeypatch):
+    monkeypatch.setattr(client, "launch", service_on_a_thread)
+    monkeypatch.setattr(server, "_STALL_SECONDS", 1)
+    with closing(client.connect(user, Record())) as channel:
+        channel.send(Batch(large_bodies=1))
+        wait_for(lambda: user_status(user).sources)
+        assert stop_service(user.home)
 
 
 def test_a_deleted_socket_is_replaced(user, archive):

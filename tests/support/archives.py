@@ -1,6 +1,7 @@
 """Filling an archive through the real recorder, without a browser, and looking inside it."""
 
 import mimetypes
+import subprocess
 
 from revoir.archive.archive import Archive
 from revoir.archive.bodies.packed_headers import unpack
@@ -59,7 +60,13 @@ def everything_stored(user):
         bodies = archive.database.run("SELECT id FROM bodies WHERE sha256 IS NOT NULL")
         parts = [archive.bodies.read(body_id) for (body_id,) in bodies]
         parts += [repr(unpack(packed)).encode() for (packed,) in archive.database.run("SELECT headers FROM exchanges")]
-    return b"\n".join(parts + [path.read_bytes() for path in user.archive_path.parent.iterdir()])
+    return b"\n".join([*parts, bytes_under(user.archive_path.parent)])
+
+
+def bytes_under(folder):
+    """Read by another process. Closing the archive's file here would drop the locks of a service on a thread."""
+    files = [path for path in folder.rglob("*") if path.is_file()]
+    return subprocess.run(["cat", "/dev/null", *files], stdout=subprocess.PIPE, check=False).stdout
 
 
 def delete_pages(archive, page_ids):

@@ -20,6 +20,7 @@ from revoir.web import responses
 from revoir.web.server import Manager
 from tests.support.archives import record_page
 from tests.support.browsers.chromium import chromium
+from tests.support.command import Revoir
 from tests.support.servers.manager import Client
 
 URL = "https://a.test/" + "a-long-address" * 12
@@ -63,6 +64,7 @@ VIEWS = [
 LAYOUTS = {"component.html", "index.html"}  # Checked through the views that extend them.
 ELSEWHERE = {"export.html", "no_content.html"}  # Checked in test_transfer.py, where a form and an import lead to them.
 ELSEWHERE |= {"rule.html", "rule_same.html"}  # In test_rules.py.
+ELSEWHERE |= {"unlock.html"}  # Below, since it needs a locked archive.
 RULES_OF_COLOUR = ["color-contrast", "link-in-text-block"]
 
 
@@ -131,6 +133,14 @@ def test_no_view_has_a_serious_finding(manager):
         assert not found, "\n".join(found)
         tab.evaluate("document.querySelector('h1').style.color = '#333'")
         assert serious_findings(tab, runOnly=RULES_OF_COLOUR), "grey on black went unnoticed"
+
+
+def test_the_page_of_a_locked_archive(tmp_path):
+    Revoir(tmp_path, REVOIR_PASSPHRASE="correct horse battery")("encrypt")
+    with Manager(User(tmp_path), 0, unattended=True) as locked, chromium() as browser:
+        tab = browser.new_page()
+        assert not findings(tab, locked.link())
+        assert tab.inner_text("h1") == "Your archive is locked"
 
 
 def test_every_template_is_among_the_views(user, manager):

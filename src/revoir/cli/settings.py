@@ -78,7 +78,7 @@ def pause(library: Configuring) -> None:
 def resume(library: Configuring) -> None:
     """Start recording again."""
     library.resume()
-    click.echo("Recording.", err=True)
+    click.echo("Recording is no longer paused.", err=True)
 
 
 @click.command()

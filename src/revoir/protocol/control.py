@@ -53,7 +53,8 @@ def stepping_aside(user: User) -> Iterator[None]:
 
     archives = status.users if (status := service_status(user.home)) else {}
     with ExitStack() as afterwards:
-        if user.name in archives and not any(each.sources for each in archives.values()):
+        has_it_open = user.name in archives or (status and status.is_installed)  # Its manager opens it first.
+        if has_it_open and not any(each.sources for each in archives.values()):
             for name in (name for name, each in archives.items() if each.kept_open_for):
                 afterwards.callback(_reopen, User(user.home, name))
             stop_service(user.home, to_restart=True)
@@ -63,9 +64,12 @@ def stepping_aside(user: User) -> Iterator[None]:
 
 
 def _reopen(user: User) -> None:
-    with suppress(RevoirError, OSError):
+    """On a thread, where nobody is asked for another user's passphrase."""
+    from concurrent.futures import ThreadPoolExecutor  # Slow to import.
+
+    with suppress(RevoirError, OSError), ThreadPoolExecutor(1) as thread:
         if user.exists:
-            connect(user, Attend()).close()
+            thread.submit(connect, user, Attend()).result().close()
 
 
 def stop_service(home: Path, *, to_restart: bool = False) -> bool:

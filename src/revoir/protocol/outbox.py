@@ -36,7 +36,7 @@ from revoir.protocol.messages import (
 )
 
 _GATHER_SECONDS = 0.01
-_IDLE_SECONDS = 0.25
+_IDLE_SECONDS = 0.5
 _RETRY_SECONDS = 0.5
 _AWAITED_SECONDS = 5
 _SILENCE_SECONDS = 5

@@ -35,12 +35,13 @@ from revoir.protocol.messages import (
 from revoir.service.sessions import serve
 from revoir.service.stores import Stores
 from revoir.system.processes import allow_open_files
-from revoir.system.sockets import is_still_there, listening_privately
+from revoir.system.sockets import is_still_there, limit_stalls, listening_privately
 
 LINGER_SECONDS = 5.0  # A script's next command finds it running. No archive is open meanwhile.
-_TICK_SECONDS = 0.1
+_TICK_SECONDS = 0.2
 _HOSTING_RETRY_SECONDS = 5
 _GREETING_SECONDS = 30
+_STALL_SECONDS = 10  # A source that was suspended within a message connects again, and loses nothing.
 _LOCK_SECONDS = 0.2  # The last service may be just ending.
 
 
@@ -102,7 +103,7 @@ class Service:
                 self._is_stopping = time.monotonic() > self._needed_at + LINGER_SECONDS and not self._sessions
             if self._is_stopping:
                 return
-            if not self._can_be_found():
+            if not self._can_be_found() or self._stores.is_recording_in_vain():
                 self.must_restart = True
                 return
             time.sleep(_TICK_SECONDS)
@@ -152,6 +153,7 @@ class Service:
         """A client that is not welcomed tries the next service."""
         with ExitStack() as ending, suppress(EOFError, OSError, AuthenticationError):
             channel = ending.enter_context(closing(Channel(connection)))
+            limit_stalls(connection, _STALL_SECONDS)
             deliver_challenge(connection, self._key)
             answer_challenge(connection, self._key)
             if not channel.has_message(_GREETING_SECONDS):
@@ -164,6 +166,8 @@ class Service:
                     self._stoppers.append(channel)
                     self._sessions.discard(threading.current_thread())
                     ending.pop_all()
+            except BlockingIOError:
+                pass  # It stalled.
             except Exception as error:  # noqa: BLE001 - the client reports it
                 channel.send(Failed.of(error))
 

@@ -15,6 +15,7 @@ from revoir.model.errors import RevoirError
 from revoir.protocol.calls import Job, Shared
 from revoir.protocol.messages import UserStatus
 from revoir.service.scheduler import Scheduler
+from revoir.system.files import state_of
 
 if TYPE_CHECKING:
     from revoir.record.intake.writer_thread import WriterThread
@@ -88,8 +89,11 @@ class Stores:
         """Whether an open archive's file is no longer in its place, as when a backup has been restored."""
         if not (store := self._open.get(name)):
             return False
-        path = store.job.user.archive_path
-        return not path.exists() or path.stat().st_ino != store.inode
+        state = state_of(store.job.archive.path)
+        return not state or state[0] != store.inode
+
+    def is_recording_in_vain(self) -> bool:
+        return any(store.source_problems and self.is_replaced(name) for name, store in list(self._open.items()))
 
     def _close_if_unused(self, name: str) -> None:
         if (store := self._open.get(name)) and not (store.clients or store.kept_open_for):

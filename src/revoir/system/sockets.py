@@ -7,7 +7,7 @@ import struct
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from multiprocessing.connection import Listener
+from multiprocessing.connection import Connection, Listener
 from pathlib import Path
 
 from revoir.model.errors import RevoirError
@@ -38,6 +38,13 @@ def bind_exclusively(held: socket.socket, address: tuple[str, int]) -> None:
     if sys.platform == "win32":  # Or another program could take the port.
         held.setsockopt(socket.SOL_SOCKET, socket.SO_EXCLUSIVEADDRUSE, 1)
     held.bind(address)
+
+
+def limit_stalls(connection: Connection, seconds: int) -> None:
+    """Reading then raises BlockingIOError if nothing comes for so long. A pipe on Windows has no such limit."""
+    if sys.platform != "win32":
+        with socket.socket(fileno=os.dup(connection.fileno())) as same:
+            same.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, struct.pack("ll", seconds, 0))
 
 
 @contextmanager

@@ -1,10 +1,9 @@
 import threading
 from itertools import chain
 
-from revoir.archive.bodies.pieces import OPEN
+from revoir.archive.bodies.pieces import OPEN, Pieces
 from revoir.archive.check.verify import verify
 from revoir.record.backlog import PAUSED
-from revoir.record.recorder import Recorder
 from tests.support.archives import everything_stored
 from tests.support.command import wait_for
 from tests.support.servers.site import Answer
@@ -27,7 +26,8 @@ def test_an_open_stream_is_in_the_archive_and_is_replaced_when_it_ends(browser, 
 
     for count in (1, 2, 3):
         wait_for(pieces)
-        Recorder(browser.user).close()  # As the start after a crash does.
+        with browser.archive.write() as writer:  # As the start after a crash does.
+            Pieces(browser.archive).join_all(writer)
         assert stored() == [(OPEN, b"".join(b"data: %d\n\n" % n for n in range(count)))]
         more.release()
     assert b"hunter2" not in everything_stored(browser.user)

@@ -1,5 +1,6 @@
 """A proxy in the test's own process, and clients for it."""
 
+import asyncio
 import base64
 import http.client
 import socket
@@ -49,8 +50,9 @@ class Proxied(Proxy):
         return self.account.archive
 
     def flush(self):
+        """The client may have its answer a moment before the proxy's loop hands the exchange over."""
+        asyncio.run_coroutine_threadsafe(asyncio.sleep(0), self._loop).result()
         self.account.recording.flush()
-        self.account.recorder.flush()
 
     def login(self, name=None):
         return basic(name or self.user.name, self.user.token())
