@@ -7,6 +7,7 @@ from revoir.archive.bodies.store import Bodies
 from revoir.archive.db.database import CHOSEN, Database
 from revoir.archive.read.visits import BRINGS_CONTENT, IS_COPY
 from revoir.archive.write.client_cache import allow_for_cache
+from revoir.model.http.body import CHUNK_BYTES, Body
 from revoir.model.outcomes import Outcome, versioned
 from revoir.model.values import Kind
 from revoir.model.versions import VersionPart, version_digest
@@ -53,6 +54,11 @@ class Derived:
         self._visits: set[int] = set()
         self._merged: set[int] = set()
         self._uses: Counter[tuple[int, int]] = Counter()
+        self._sources: dict[int, Body] = {}
+
+    def source_written(self, body_id: int, body: Body) -> None:
+        if body.size <= CHUNK_BYTES:
+            self._sources[body_id] = body
 
     def page_changed(self, page_id: int) -> None:
         self._pages.add(page_id)
@@ -85,7 +91,7 @@ class Derived:
         """Gives the outcomes that make versions of this page, and notes the visits that gain or lose one."""
         from revoir.archive.write.outcomes import Judge  # Its parser is slow to import, and most commands only read.
 
-        Judge(self._db, self._bodies).judge_new(page_id)
+        Judge(self._db, self._bodies, self._sources).judge_new(page_id)
         present = [Outcome(code) for (code,) in self._db.run(_OUTCOMES, (page_id,))]
         kept = versioned(present)
         for outcome in present:

@@ -4,12 +4,15 @@ A visit that is not the page has no version. The resolver passes over it, and ov
 wherever there is a good copy. Triggers clear a visit's outcome when its source or renderings change.
 """
 
+from collections.abc import Mapping
+
 from revoir.archive.bodies.store import Bodies
 from revoir.archive.db.database import Database
 from revoir.archive.read.visits import Visits
 from revoir.model import limits
 from revoir.model.errors import DamageError, NotStoredError
 from revoir.model.gaps import Cause, is_damage, lacks_content
+from revoir.model.http.body import Body
 from revoir.model.http.headers import header
 from revoir.model.http.purposes import HTML_TYPES
 from revoir.model.markup.html import as_utf8
@@ -47,7 +50,9 @@ _with_content: dict[object, bool] = {}
 
 
 class Judge:
-    def __init__(self, database: Database, bodies: Bodies) -> None:
+    def __init__(self, database: Database, bodies: Bodies, at_hand: Mapping[int, Body]) -> None:
+        """The bodies `at_hand`, by id, need not be read back, which would slow recording."""
+        self._at_hand = at_hand
         self._db = database
         self._bodies = bodies
         self._visits = Visits(database, bodies)
@@ -119,7 +124,8 @@ class Judge:
         if (look := _looks.get(case)) is None:
             if len(_looks) >= _LOOKS_REMEMBERED:
                 _looks.clear()
-            html = as_utf8(self._bodies.read(body.id), source.content_type)
+            data = self._at_hand[body.id].read() if body.id in self._at_hand else self._bodies.read(body.id)
+            html = as_utf8(data, source.content_type)
             look = _looks[case] = look_of(url, html, scripts_may_draw=scripts_may_draw)
         return look
 

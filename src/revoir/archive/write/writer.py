@@ -155,6 +155,8 @@ class Writer:
             exchange, body_id = self._revalidated(exchange, url_id)
         if exchange.body is not None:
             body_id = self._bodies.put(exchange.body, staged_id)
+            if role is Role.SOURCE:
+                self._derived.source_written(body_id, exchange.body)
         add = partial(self._exchange_id, exchange, url_id, body_id)
         exchange_id = self.captures.store(exchange, url_id, body_id, add) if exchange.capture else add()
         if visit:
