@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from revoir.archive.archive import Archive
 from revoir.archive.removal.delete import remove_exchanges
+from revoir.archive.removal.tombstones import Tombstones
 from revoir.archive.write.writer import Writer
 from revoir.model.addresses.urls import lookup_key
 from revoir.model.gaps import Cause, Gap
@@ -30,6 +31,9 @@ class Pieces:
 
     def exist(self) -> bool:
         return bool(self._db.run("SELECT 1 FROM pieces LIMIT 1"))
+
+    def was_forgotten(self, url: str, seen: int) -> bool:
+        return Tombstones(self._db).has_exchange(url, seen)
 
     def has(self, exchange: Exchange) -> bool:
         return bool(self._find(exchange))

@@ -9,7 +9,6 @@ from cachetools import LRUCache
 
 from revoir.archive.archive import Archive
 from revoir.archive.bodies.pieces import Pieces
-from revoir.archive.removal.tombstones import Tombstones
 from revoir.archive.write.writer import Writer
 from revoir.home.settings import Settings
 from revoir.home.user import User
@@ -183,7 +182,7 @@ class Unfinished:
 
     def __init__(self, archive: Archive, privacy: PrivacyFilter, is_resumed: bool) -> None:
         """A source that `is_resumed` may have streams that began under an earlier service."""
-        self._database, self._pieces = archive.database, Pieces(archive)
+        self._pieces = Pieces(archive)
         self._resumed_at = now() if is_resumed else None
         self._privacy = privacy
         self._streams: dict[tuple[str, int], _OpenStream] = {}  # By raw URL and time.
@@ -221,7 +220,7 @@ class Unfinished:
         if stream := self._streams.get((url, seen)):
             return stream.is_stored and not self._pieces.has(stream.exchange)
         is_from_before = self._resumed_at is not None and seen < self._resumed_at
-        return is_from_before and Tombstones(self._database).has_exchange(self._privacy.url(url), seen)
+        return is_from_before and self._pieces.was_forgotten(self._privacy.url(url), seen)
 
     def end(self, exchange: Exchange, settings: Settings) -> Write:
         stream = self._streams.pop((exchange.request.url, exchange.seen), None)
