@@ -13,6 +13,7 @@ from benchmarks.faults.child import under_cap
 from benchmarks.faults.pages import URL
 from revoir.model import limits
 from revoir.model.limits import MIB
+from revoir.model.values import DroppedText
 from revoir.record.rendering.states import Sight, States
 from tests.support.archives import exchange, record_page
 from tests.support.browsers.recorded import RecordedBrowser
@@ -99,7 +100,8 @@ def _renderings(user, meter):
 
         def dropped():
             bodies = archive.database.run("SELECT body_id FROM dropped_text WHERE visit_id = ?", (visit_id(),))
-            return [line for (body_id,) in bodies for line in archive.bodies.read(body_id).decode().split("\n")]
+            texts = (DroppedText(archive.bodies.read(body_id).decode(), 0) for (body_id,) in bodies)
+            return [line for text in texts for line in text.lines]
 
         assert len(cut("longText()")) <= limits.RENDERING_CHARACTERS
         yield "RENDERING_CHARACTERS", meter()
@@ -126,7 +128,7 @@ def _renderings(user, meter):
         yield "DROPPED_LINES_PER_VISIT", meter()
         rendered(*["dropLines(100, 25000)"] * 7)
         lengths = list(map(len, dropped()))
-        assert 0.99 < sum(lengths) / limits.DROPPED_CHARACTERS_PER_VISIT <= 1 and max(lengths) == 20_000
+        assert 0.99 < sum(lengths) / limits.DROPPED_CHARACTERS_PER_VISIT <= 1 and max(lengths) == 20_000 + len(" […]")
         yield "DROPPED_CHARACTERS_PER_VISIT", meter()
 
 
