@@ -4,12 +4,14 @@ import os
 import resource
 import shutil
 import signal
+import socket
 import stat
+import subprocess
 import sys
 import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
@@ -17,16 +19,18 @@ import pytest
 from revoir.api.library import Library
 from revoir.archive.check.verify import verify
 from revoir.home.user import User
+from revoir.model.errors import ServiceError
 from revoir.model.moments import now
 from revoir.model.values import Role, Via, Visit
-from revoir.protocol import client, outbox
-from revoir.protocol.address import address_of, read_key
+from revoir.protocol import client, control, outbox
+from revoir.protocol.address import address_of, mark_path, read_key
 from revoir.protocol.calls import Job, in_service
 from revoir.protocol.control import service_status, stop_service, user_status
 from revoir.protocol.messages import Batch, Record
 from revoir.record.recorder import Recorder
 from revoir.service import server
 from revoir.service.server import Service
+from revoir.system.process_mark import marked_process
 from tests.support.archives import everything_stored, exchange, record_page
 from tests.support.command import wait_for
 from tests.support.servers.service import service_in_a_process, service_on_a_thread, signal_service
@@ -52,9 +56,9 @@ def test_it_starts_when_needed_and_ends_by_itself(user, revoir):
     assert revoir.json("service", "status")["running"] is False
     with Recorder(user):
         assert revoir.json("service", "status")["archives"]["default"]["sources"] == 1
-    socket = Path(address_of(user.home, read_key(user.home)))
-    assert [stat.S_IMODE(each.stat().st_mode) for each in (socket.parent, socket)] == [0o700, 0o600]
-    wait_for(lambda: not socket.parent.exists())
+    path = Path(address_of(user.home, read_key(user.home)))
+    assert [stat.S_IMODE(each.stat().st_mode) for each in (path.parent, path)] == [0o700, 0o600]
+    wait_for(lambda: not path.parent.exists())
     assert revoir.json("service", "status")["running"] is False
 
 
@@ -136,6 +140,44 @@ def test_a_frozen_service_holds_up_no_caller_and_is_reported(user, archive, monk
         wait_for(lambda: told[-1] == "Recording has resumed.")
     assert "does not answer" in told[0]
     assert archive.pages.count() == 1
+
+
+def test_stop_ends_a_suspended_service_whose_queue_has_filled(user, revoir):
+    record_page(user, "https://a.test/")
+    pid, refusal = signal_service(user.home, signal.SIGSTOP), 0
+    try:
+        while not refusal:
+            with socket.socket(socket.AF_UNIX) as caller:
+                caller.setblocking(False)
+                refusal = caller.connect_ex(address_of(user.home, read_key(user.home)))
+        with pytest.raises(ServiceError, match="does not answer"):
+            client.connect_if_running(user, Record(), seconds=0.1)
+        revoir("service", "stop")
+        wait_for(lambda: not Path(f"/proc/{pid}").exists())
+    finally:
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGCONT)
+
+
+DEAF = """
+from revoir.service import server
+from revoir.service.__main__ import main
+server.Service._accept, server.LINGER_SECONDS = lambda *_: None, 60
+main()
+"""
+
+
+def test_stop_kills_a_service_that_hangs_but_not_from_a_copy_of_its_home(user, tmp_path, monkeypatch):
+    monkeypatch.setattr(control, "_FROZEN_SECONDS", 1)
+    home = user.home / "other"
+    with subprocess.Popen([sys.executable, "-c", DEAF, home]) as process:
+        wait_for(lambda: (home / "service.key").exists() and os.path.exists(address_of(home, read_key(home))))
+        assert marked_process(mark_path(home)) == process.pid
+        assert marked_process(mark_path(shutil.copytree(home, tmp_path / "copy"))) is None
+        assert stop_service(home)
+        assert process.wait() == -signal.SIGKILL
+    assert not stop_service(home)
+    shutil.rmtree(Path(address_of(home, read_key(home))).parent)
 
 
 def test_a_source_follows_an_archive_that_is_put_back_from_a_backup(user, revoir, tmp_path):

@@ -61,6 +61,10 @@ class ServiceError(RevoirError):
     """The service cannot be started, does not answer, or ended before it had finished."""
 
 
+class SilentServiceError(ServiceError):
+    """The service is there, but does not answer."""
+
+
 def fault_in(error: Exception) -> str:
     """Only the type is given: the message could quote a private URL."""
     cause = "damage to the archive" if isinstance(error, DamageError) else "a fault in Revoir"

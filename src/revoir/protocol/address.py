@@ -19,6 +19,11 @@ def lock_path(home: Path) -> Path:
     return private_folder(home) / "service.lock"
 
 
+def mark_path(home: Path) -> Path:
+    """Its lock tells which process the service is. Others take `lock_path` too, to keep the service out."""
+    return home / "service.process"
+
+
 def read_key(home: Path) -> bytes:
     """Raises FileNotFoundError if no service has ever run."""
     return (home / "service.key").read_bytes()

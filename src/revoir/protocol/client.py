@@ -7,20 +7,20 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from multiprocessing import AuthenticationError
-from multiprocessing.connection import Client, answer_challenge, deliver_challenge
+from multiprocessing.connection import answer_challenge, deliver_challenge
 from pathlib import Path
-from typing import Any
 
 from revoir.archive.crypto.encryption import unlock
 from revoir.archive.db.presence import is_read_only
 from revoir.home.user import User
-from revoir.model.errors import ServiceError, UnwritableError
+from revoir.model.errors import ServiceError, SilentServiceError, UnwritableError
 from revoir.protocol.address import address_of, read_key, running_release
 from revoir.protocol.channel import Channel
 from revoir.protocol.messages import VERSION, Answer, Failed, Hello, Purpose
 from revoir.system.child import python_command
 from revoir.system.environment import without_handed_over
 from revoir.system.processes import start_apart
+from revoir.system.sockets import connect_locally
 
 ANSWER_SECONDS = 30.0
 SILENT = "the service does not answer. `revoir service stop` ends it, and it starts again when it is needed."
@@ -40,7 +40,7 @@ def connect(user: User, purpose: Purpose) -> Channel:
         if is_service.is_set():
             raise ServiceError("the service is stopping.")
         if time.monotonic() > deadline:
-            raise ServiceError(SILENT)
+            raise SilentServiceError(SILENT)
         if not has_ended or has_ended():  # It gives way to one that is running, and that may have been ending.
             has_ended = launch(user.home)
         time.sleep(_POLL_SECONDS)
@@ -52,9 +52,12 @@ def connect_if_running(
 ) -> Channel | None:
     with ExitStack() as on_failure, suppress(EOFError, ConnectionError, FileNotFoundError, AuthenticationError):
         key = read_key(user.home)
-        connection: Any = on_failure.enter_context(Client(address_of(user.home, key)))  # Its type is each system's own.
+        try:
+            connection = on_failure.enter_context(connect_locally(address_of(user.home, key), seconds))
+        except TimeoutError:
+            raise SilentServiceError(SILENT) from None
         if not connection.poll(seconds):
-            raise ServiceError(SILENT)
+            raise SilentServiceError(SILENT)
         answer_challenge(connection, key)
         deliver_challenge(connection, key)
         channel = Channel(connection)

@@ -1,18 +1,22 @@
 """Asking about the service, unlocking it, and stopping it."""
 
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from revoir.home.user import User
-from revoir.model.errors import RevoirError, ServiceError
-from revoir.protocol.address import lock_path
+from revoir.model.errors import RevoirError, ServiceError, SilentServiceError
+from revoir.protocol.address import lock_path, mark_path
 from revoir.protocol.channel import from_plain
 from revoir.protocol.client import connect, connect_if_running
 from revoir.protocol.messages import AskStatus, Attend, Returned, ServiceStatus, Stop, Unlock, UserStatus, YieldPort
+from revoir.system.process_mark import kill_marked, marked_process, wake_marked
 
 _STATUS_SECONDS = 2
+_FROZEN_SECONDS = 10  # A service that is only busy answers sooner.
 _STOPPING_SECONDS = 60
+_POLL_SECONDS = 0.02
 
 
 def service_status(home: Path) -> ServiceStatus | None:
@@ -73,10 +77,29 @@ def _reopen(user: User) -> None:
 
 
 def stop_service(home: Path, *, to_restart: bool = False) -> bool:
-    """Returns once it has stored all that it was given and has ended. False if it was not running."""
-    if not (channel := connect_if_running(User(home), Stop(to_restart), seconds=_STATUS_SECONDS)):
+    """Returns once it has stored all that it was given and has ended. False if it was not running.
+
+    One that does not answer is killed. Its sources still have what it had not stored.
+    """
+    wake_marked(mark_path(home))
+    try:
+        channel = connect_if_running(User(home), Stop(to_restart), seconds=_FROZEN_SECONDS)
+    except SilentServiceError:
+        _kill_service(home)
+        return True
+    if not channel:
         return False
     with closing(channel):
         if not channel.has_message(_STOPPING_SECONDS):  # It closes the connection last of all.
             raise ServiceError("the service is finishing a long job, and will stop when that is done.")
     return True
+
+
+def _kill_service(home: Path) -> None:
+    if not (pid := kill_marked(mark_path(home))):
+        raise ServiceError("the service does not answer, and its process cannot be found from here.")
+    deadline = time.monotonic() + _FROZEN_SECONDS
+    while marked_process(mark_path(home)) == pid:
+        if time.monotonic() > deadline:
+            raise ServiceError(f"the service (process {pid}) was killed, but has not ended. Is its disk connected?")
+        time.sleep(_POLL_SECONDS)

@@ -17,7 +17,15 @@ from revoir.home.user import User
 from revoir.model import limits
 from revoir.model.errors import RevoirError, ServiceError
 from revoir.model.moments import now
-from revoir.protocol.address import address_of, lock_path, make_key, read_key, release_on_disk, running_release
+from revoir.protocol.address import (
+    address_of,
+    lock_path,
+    make_key,
+    mark_path,
+    read_key,
+    release_on_disk,
+    running_release,
+)
 from revoir.protocol.channel import Channel, from_plain
 from revoir.protocol.messages import (
     VERSION,
@@ -34,6 +42,7 @@ from revoir.protocol.messages import (
 )
 from revoir.service.sessions import serve
 from revoir.service.stores import Stores
+from revoir.system.process_mark import marking_this_process
 from revoir.system.processes import allow_open_files
 from revoir.system.sockets import is_still_there, limit_stalls, listening_privately
 
@@ -77,6 +86,7 @@ class Service:
                 stack.enter_context(FileLock(lock_path(self._home), _LOCK_SECONDS, mode=0o600, thread_local=False))
             except Timeout:
                 raise AlreadyRunningError("the service is running already.") from None
+            stack.enter_context(marking_this_process(mark_path(self._home)))
             self._key = make_key(self._home)
             self._address = address_of(self._home, self._key)
             stack.callback(self._finish)

@@ -1,20 +1,23 @@
 """Sockets. This account's own processes meet on a Unix socket, or on a named pipe on Windows."""
 
 import errno
+import math
 import os
 import socket
 import struct
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from multiprocessing.connection import Connection, Listener
+from multiprocessing.connection import Client, Connection, Listener
 from pathlib import Path
+from typing import Any
 
 from revoir.model.errors import RevoirError
 
 RESET_ON_CLOSE = struct.pack("HH" if sys.platform == "win32" else "ii", 1, 0)
 """A value for SO_LINGER."""
 _BACKLOG = 128
+_PIPE_TIMED_OUT = 121
 
 
 def local_address(name: str) -> str:
@@ -38,6 +41,23 @@ def bind_exclusively(held: socket.socket, address: tuple[str, int]) -> None:
     if sys.platform == "win32":  # Or another program could take the port.
         held.setsockopt(socket.SOL_SOCKET, socket.SO_EXCLUSIVEADDRUSE, 1)
     held.bind(address)
+
+
+def connect_locally(address: str, seconds: float) -> Any:
+    """Gives the system's kind of `Connection`. Raises TimeoutError if the listener's queue stays full."""
+    if sys.platform == "win32":
+        try:
+            return Client(address)
+        except OSError as error:
+            raise TimeoutError if error.winerror == _PIPE_TIMED_OUT else error from None
+    with socket.socket(socket.AF_UNIX) as opened:
+        opened.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, struct.pack("ll", math.ceil(seconds), 0))
+        try:
+            opened.connect(address)
+        except BlockingIOError:
+            raise TimeoutError from None
+        opened.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, struct.pack("ll", 0, 0))
+        return Connection(opened.detach())
 
 
 def limit_stalls(connection: Connection, seconds: int) -> None:
