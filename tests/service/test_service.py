@@ -12,6 +12,7 @@ import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -20,7 +21,7 @@ from revoir.api.library import Library
 from revoir.archive.check.verify import verify
 from revoir.home.user import User
 from revoir.model.errors import ServiceError
-from revoir.model.moments import now
+from revoir.model.moments import DAY, HOUR, MINUTE, SECOND, now
 from revoir.model.values import Role, Via, Visit
 from revoir.protocol import client, control, outbox
 from revoir.protocol.address import address_of, mark_path, read_key
@@ -33,7 +34,7 @@ from revoir.service.server import Service
 from revoir.system.process_mark import marked_process
 from tests.support.archives import everything_stored, exchange, record_page
 from tests.support.command import wait_for
-from tests.support.servers.service import service_in_a_process, service_on_a_thread, signal_service
+from tests.support.servers.service import background_work, service_in_a_process, service_on_a_thread, signal_service
 from tests.support.servers.site import Answer, Site
 
 SECRET = "k8Zq2mXw7Lp4Rt9Vb3Nc"
@@ -212,11 +213,23 @@ def test_a_deleted_socket_is_replaced(user, archive):
 
 
 def test_it_takes_nothing_from_the_environment_of_whoever_started_it(user, monkeypatch):
-    names = ("https_proxy", "HTTP_PROXY", "SSL_CERT_FILE", "REVOIR_SMTP_PASSWORD", "REVOIR_PASSPHRASE")
+    names = ("https_proxy", "HTTP_PROXY", "SSL_CERT_FILE", "REVOIR_SMTP_PASSWORD", "REVOIR_PASSPHRASE", "TZ")
     for name in names:
         monkeypatch.setenv(name, "marker")
     with Recorder(user):
         assert b"marker" not in Path(f"/proc/{service_status(user.home).pid}/environ").read_bytes()
+
+
+def test_thinning_spares_today_whatever_the_zone_of_whoever_started_it(user, archive, monkeypatch):
+    minute = now() // MINUTE * MINUTE - SECOND
+    for age in (3 * DAY + 1, 3 * DAY, 22 * HOUR + 1, 22 * HOUR, 0):
+        record_page(user, "https://a.test/", seen=minute - age)
+    stop_service(user.home)
+    user.change_settings(thinning=["a.test all of today, hourly"])
+    monkeypatch.setenv("TZ", f"XXX+{datetime.now(UTC).hour}")  # The day has just begun there.
+    with background_work(user):
+        wait_for(lambda: next(archive.pages.list()).visits < 5)
+    assert next(archive.pages.list()).visits == 4
 
 
 def test_it_does_not_keep_a_low_limit_on_open_files_from_whoever_started_it(user):

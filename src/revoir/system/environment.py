@@ -34,7 +34,8 @@ def handed_over() -> dict[str, str]:
 
 
 def without_handed_over() -> dict[str, str]:
-    left_out = {*handed_over(), *_SECRETS}
+    """For starting the service, which also keeps the system's time zone."""
+    left_out = {*handed_over(), *_SECRETS, "TZ"}
     return {name: value for name, value in os.environ.items() if name not in left_out}
 
 

@@ -14,6 +14,8 @@ from pathlib import Path
 if sys.platform == "win32":
     import msvcrt
 
+    _KILL = signal.SIGTERM
+
     def _lock(handle: int) -> None:
         os.write(handle, f" {os.getpid():<20}".encode())  # Nobody else can read the first byte, which is locked.
         os.lseek(handle, 0, os.SEEK_SET)
@@ -28,6 +30,8 @@ if sys.platform == "win32":
 
 else:
     import fcntl
+
+    _KILL = signal.SIGKILL
 
     def _lock(handle: int) -> None:
         fcntl.lockf(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -72,5 +76,5 @@ def kill_marked(path: Path) -> int | None:
     """Gives its id, if there was one."""
     if pid := marked_process(path):
         with suppress(ProcessLookupError):
-            os.kill(pid, signal.SIGTERM if sys.platform == "win32" else signal.SIGKILL)
+            os.kill(pid, _KILL)
     return pid

@@ -8,9 +8,11 @@ from revoir.archive.read.visits import IS_COPY
 from revoir.archive.removal.purge import PROTECTED, delete_unless_protected
 from revoir.archive.removal.scrub import release_space
 from revoir.archive.write.counting import IS_VISIT
+from revoir.model.moments import HOUR
 from revoir.model.moments.parsing import parse_period
 from revoir.model.retention.thinning import Seen, Thinning, thinned, thinning_for
 
+_LONGEST_DAY = 25 * HOUR  # When the clocks go back.
 _PAGES = f"SELECT id, url FROM pages WHERE max(visits, versions) > 1 AND id NOT IN {PROTECTED}"
 _VISITS = f"SELECT {IS_COPY}, started, id FROM visits WHERE page_id = ? AND ({IS_VISIT}) = ? ORDER BY id DESC"
 
@@ -23,8 +25,11 @@ class SurplusVisits(NamedTuple):
     kept: int  # Visits.
 
 
-def surpluses(archive: Archive, thinnings: Sequence[Thinning], current: int) -> Iterator[SurplusVisits]:
-    db, (midnight, _) = archive.database, parse_period("today", current)
+def surpluses(
+    archive: Archive, thinnings: Sequence[Thinning], current: int, *, in_any_zone: bool = False
+) -> Iterator[SurplusVisits]:
+    """The service cannot know the user's time zone, so it takes as today all that is today `in_any_zone`."""
+    db, midnight = archive.database, current - _LONGEST_DAY if in_any_zone else parse_period("today", current)[0]
     pages = db.run(_PAGES) if thinnings else []
     for page_id, url in pages:
         if thinning := thinning_for(url, thinnings):

@@ -124,7 +124,8 @@ class Room:
         policies, last = self._settings().thinning, self._thinned
         if not last or last[0] != policies or time.monotonic() > last[1] + _THINNING_SECONDS:
             Reserve(self._path).top_up()  # The archive may grow for weeks without being closed.
-            yield from thin(self._archive, surpluses(self._archive, list(map(parse_thinning, policies)), now()))
+            found = surpluses(self._archive, list(map(parse_thinning, policies)), now(), in_any_zone=True)
+            yield from thin(self._archive, found)
             self._thinned = (policies, time.monotonic())
 
     def _settings(self) -> Settings:
