@@ -74,6 +74,7 @@ def test_a_quirk_is_passed_on_in_plain_form_and_stored_whole(proxy, name):
     [
         (OK.replace(b"200", b"99"), OK.replace(b"200", b"99"), "status 99"),
         (OK.replace(b"200", b"1000"), OK.replace(b"200", b"1000"), "status 1000"),
+        (b"ICY", CHUNKED.replace(b"2\r\nok", b"3\r\nICY"), "broke off"),
         (HEAD + b"Content-Le", CHUNKED.replace(b"2\r\nok\r\n", b""), "broke off"),
     ],
 )
@@ -83,6 +84,50 @@ def test_an_odd_status_or_a_cut_head_is_passed_on_but_is_no_copy(proxy, sent, pa
         assert read_until(client, passed[-7:]) == passed
     stored = proxy.recorded(origin.url)
     assert stored.status is None and problem in stored.problem
+
+
+@pytest.mark.parametrize("surplus", [0, 1])
+def test_a_head_may_have_any_number_of_fields_up_to_the_size_that_chromium_takes(proxy, surplus):
+    start = HEAD + b"Content-Length: 2\r\n" + b"".join(b"X-%d: x\r\n" % number for number in range(20_000))
+    sent = (start + b"Z: ").ljust(256 * 1024 - 4 + surplus, b"z") + b"\r\n\r\nok"
+    with RawOrigin(sent) as origin, proxy.socket() as client:
+        client.sendall(proxy.head(f"GET {origin.url} HTTP/1.1", "Host: a", "Connection: close"))
+        passed = read_all(client)
+    stored = proxy.recorded(origin.url)
+    if surplus:
+        assert passed.startswith(b"HTTP/1.1 502 ") and "too large" in stored.problem
+    else:
+        assert passed.replace(b"Connection: close\r\n", b"") == sent
+        assert (stored.error, len(stored.headers)) == (None, 20_002)
+
+
+@pytest.mark.parametrize(
+    ("url", "sent", "shown", "is_whole"),
+    [
+        ("http://a.test", b"1234567", b"1234567", False),
+        ("http://a.test", b"12345678", b"12345678", True),
+        ("http://a.test", b"HTT", b"HTT", False),
+        ("http://a.test", b"", None, False),
+        ("http://a.test:8000", b"hello", None, False),
+        ("http://a.test:8000", b"ICY", b"ICY", False),
+        ("http://a.test:8000", b"\r\nHTTP", b"", False),
+        ("https://a.test", b"hello", None, False),
+        ("https://a.test", b"HTTP", None, False),
+        ("https://a.test", b"HTTP\n\nx", b"x", True),
+    ],
+)
+def test_a_response_of_a_few_bytes_shows_what_it_shows_in_chromium(url, sent, shown, is_whole):
+    async def outcome():
+        connection, loop = TcpConnection(), asyncio.get_running_loop()
+        connection.data_received(sent)
+        loop.call_soon(connection.connection_lost, None)
+        try:
+            response = await read_response(connection, "GET", parse_origin(url))
+        except (RelayError, ConnectionResetError):
+            return None, False
+        return response.body.take(), response.flaw is None
+
+    assert asyncio.run(outcome()) == (shown, is_whole)
 
 
 def test_a_cut_head_is_refused_over_tls(proxy):

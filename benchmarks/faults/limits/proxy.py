@@ -11,7 +11,7 @@ from benchmarks.faults.served import Served, answer_on
 from revoir.model import limits
 from revoir.model.limits import MIB
 from tests.support.command import wait_for
-from tests.support.servers.raw_origin import RawOrigin, read_head
+from tests.support.servers.raw_origin import RawOrigin, read_head, read_until
 from tests.support.servers.site import Answer, Site
 
 
@@ -27,9 +27,13 @@ def trials(folder):
 def _heads(served, site):
     fields = [f"X-{number}: x" for number in range(limits.PROXY_HEADERS + 1)]
     assert served.fetch(site.url(), *fields).status in (400, 431)
-    with RawOrigin("\r\n".join(["HTTP/1.1 200 OK", *fields, "\r\n"]).encode()) as origin:
-        assert served.fetch(origin.url).status == 502 and served.stored(origin.url).error
     yield "PROXY_HEADERS", served.meter()
+    most = b"HTTP/1.1 200 OK\n" + b"a:b\n" * (limits.HEADER_BYTES // 4 - 5)
+    for surplus, status in ((b"", b"200"), (b"a:b\n", b"502")):
+        with RawOrigin(most + surplus + b"\nok") as origin, served.send(f"GET {origin.url} HTTP/1.1") as client:
+            assert read_until(client, b"\r\n").split()[1] == status
+            assert bool(served.stored(origin.url).error) == bool(surplus)
+    yield "HEADER_BYTES of a response", served.meter()
     assert served.fetch(site.url(), "X: " + "x" * limits.HEADER_BYTES).status in (400, 431)
     assert served.fetch(site.url("/" + "x" * limits.HEADER_BYTES)).status in (400, 431) and not site.received
     yield "HEADER_BYTES of a request", served.meter()

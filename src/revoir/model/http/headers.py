@@ -11,6 +11,7 @@ Headers = tuple[tuple[str, str], ...]
 
 AUDIO_AND_VIDEO = ("audio/", "video/", "application/vnd.yt-ump")  # How their media types begin.
 
+_USUAL_FIELDS = 500
 _CONTENT_RANGE = re.compile(r"\s*bytes[ =]\s*(\d{1,18})-(\d{1,18})/(\d{1,18}|\*)", re.IGNORECASE)
 
 
@@ -19,9 +20,12 @@ def header(headers: Headers, name: str) -> str | None:
     return by_name(headers).get(name)
 
 
-@lru_cache(maxsize=128)
 def by_name(headers: Headers) -> Mapping[str, str]:
-    """Kept, since the proxy asks some 25 things about each exchange."""
+    """Kept, since the proxy asks some 25 things about each exchange. Few of the largest are: each takes megabytes."""
+    return (_usual_by_name if len(headers) <= _USUAL_FIELDS else _many_by_name)(headers)
+
+
+def _by_name(headers: Headers) -> Mapping[str, str]:
     single = {name.lower(): value for name, value in headers}
     if len(single) == len(headers):
         return single
@@ -29,6 +33,9 @@ def by_name(headers: Headers) -> Mapping[str, str]:
     for name, value in headers:
         values[name.lower()].append(value)
     return {name: ", ".join(repeats) for name, repeats in values.items()}
+
+
+_usual_by_name, _many_by_name = lru_cache(maxsize=128)(_by_name), lru_cache(maxsize=4)(_by_name)
 
 
 def without(headers: Headers, names: Collection[str]) -> Headers:

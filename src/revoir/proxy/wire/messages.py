@@ -13,7 +13,6 @@ from revoir.proxy.failures import BrokenBodyError
 from revoir.proxy.wire.connections import TcpConnection
 
 TOKEN = r"[\w!#$%&'*+.^`|~-]++"
-MOST_HEAD_BYTES = 2 * limits.HEADER_BYTES + 4 * limits.URL_CHARACTERS  # Before its parts are held to their own limits.
 _FIELD = re.compile(rf"[\r\n]({TOKEN})[ \t]*+:[ \t]*+((?:[^\r\n]*[^\r\n \t])?)", re.ASCII)
 _FOLD = re.compile(r"[\r\n](?<![\r\n]{2})[\r\n]*+[ \t]++")
 _FOR_ONE_HOP = """connection keep-alive proxy-authenticate proxy-authentication-info proxy-authorization
@@ -31,11 +30,6 @@ def fields(text: str) -> Headers:
     """Those that follow the first line. As in a browser, a folded line is joined, and one with no name is dropped."""
     is_folded = "\n " in text or "\n\t" in text or "\r " in text or "\r\t" in text
     return tuple(_FIELD.findall(_FOLD.sub(" ", text) if is_folded else text))
-
-
-def is_too_large(text: str, headers: Headers) -> bool:
-    size = sum(len(name) + len(value) for name, value in headers) if len(text) > limits.HEADER_BYTES else 0
-    return size > limits.HEADER_BYTES or len(headers) > limits.PROXY_HEADERS
 
 
 @lru_cache(maxsize=32)

@@ -26,6 +26,7 @@ from revoir.record.privacy.filter import OWN_HEADER
 _LINE = re.compile(rb"(?:\r\n)?(%b) ([^\x00- ]++) (HTTP/1\.[01])\r\n" % messages.TOKEN.encode())
 _LINE_BYTES = 4 * limits.URL_CHARACTERS
 _INVALID = 400, "the request is not valid HTTP"
+_HEAD_BYTES = 2 * limits.HEADER_BYTES + 4 * limits.URL_CHARACTERS  # Before its parts are held to their own limits.
 _TOO_LARGE = 431, "the request's URL or headers are too large"
 
 
@@ -103,7 +104,7 @@ class ClientRequest:
 
 
 async def read_request(connection: TcpConnection, silence: float) -> ClientRequest:
-    if (head := await connection.read_head(messages.MOST_HEAD_BYTES)) is None:
+    if (head := await connection.read_head(_HEAD_BYTES)) is None:
         raise RelayError(*_TOO_LARGE)
     if not (line := _LINE.match(head)):
         raise RelayError(*_INVALID)
@@ -126,7 +127,8 @@ def _checked(from_version: bytes) -> tuple[Headers, int | None]:
     except httptools.HttpParserError:
         raise RelayError(*_INVALID) from None
     headers = messages.fields(text := from_version.decode(errors="surrogateescape"))
-    if messages.is_too_large(text, headers):
+    size = sum(len(name) + len(value) for name, value in headers) if len(text) > limits.HEADER_BYTES else 0
+    if size > limits.HEADER_BYTES or len(headers) > limits.PROXY_HEADERS:
         raise RelayError(*_TOO_LARGE)
     coding = header(headers, "transfer-encoding")
     is_coding_known = coding is None or (coding.lower() == "chunked" and text.startswith("HTTP/1.1"))

@@ -6,6 +6,7 @@ What is passed on is written anew from what was understood, so the client cannot
 import re
 from dataclasses import dataclass
 
+from revoir.model import limits
 from revoir.model.gaps import Cause, Gap
 from revoir.model.http.headers import Headers, by_name, without
 from revoir.proxy.failures import RelayError
@@ -41,7 +42,7 @@ async def read_response(connection: TcpConnection, method: str, origin: Origin |
     """
     head, flaw = await _head(connection, origin)
     fields = messages.fields(text := head.decode(errors="surrogateescape"))
-    if not head or messages.is_too_large(text, fields):
+    if not head:
         raise RelayError(502, Gap(Cause.HEADERS_TOO_LARGE))
     if "\0" in text or not (line := _STATUS_LINE.match(text)):
         raise RelayError(502, Gap(Cause.NOT_HTTP))
@@ -65,17 +66,23 @@ async def read_response(connection: TcpConnection, method: str, origin: Origin |
 
 async def _head(connection: TcpConnection, origin: Origin | None) -> tuple[bytes, Gap | None]:
     """It is empty if it is too large."""
-    first = (await connection.peek(_START_BYTES)).upper()
-    is_plain = origin is not None and origin.scheme == "http"
-    if (start := first.find(b"HTTP")) < 0:
+    is_plain, flaw = origin is not None and origin.scheme == "http", None
+    while (start := (first := connection.unread[:_START_BYTES].upper()).find(b"HTTP")) < 0:
+        if len(first) == _START_BYTES:
+            break
+        if first and connection.is_lost and is_plain and not (connection.error or connection.has_had_head):
+            flaw = Gap(Cause.BROKE_OFF)  # So few bytes may as well be the start of a head.
+            break
+        await connection.more()
+    if start < 0:
         # On another port, HTTP/0.9 would let a page read services that are not the web's. ICY is internet radio.
         is_usual_port = origin is not None and origin.authority != origin.host_and_port
         if connection.has_had_head or not (is_usual_port or (is_plain and first.startswith(b"ICY"))):
             raise RelayError(502, Gap(Cause.NOT_HTTP))
-        return _IMPLIED_HEAD, None
+        return _IMPLIED_HEAD, flaw
     del connection.unread[:start]
     try:
-        return await connection.read_head(messages.MOST_HEAD_BYTES) or b"", None
+        return await connection.read_head(limits.HEADER_BYTES) or b"", None
     except ConnectionResetError:
         if connection.error or not is_plain:  # Over TLS, whoever cut it could have taken `Secure` off a cookie.
             raise
