@@ -1,11 +1,15 @@
 """Scrubbing the index in steps, while other texts go on arriving."""
 
 import random
+from itertools import islice
 
 import pytest
 
+from revoir.api.library import Library
+from revoir.archive.check.verify import verify
 from revoir.archive.fulltext import index as search_index
 from revoir.archive.fulltext.index import SearchIndex
+from tests.support.archives import record_page
 
 
 @pytest.mark.parametrize("is_merging", [False, True])
@@ -55,3 +59,22 @@ def test_a_few_new_texts_do_not_end_the_scrubbing_early(archive, monkeypatch, ea
     list(steps)
     assert not any(b"secret" in block for (block,) in db.run("SELECT block FROM text_index_data"))
     assert db.value("SELECT count(*) FROM text_index WHERE text_index MATCH 'kept'") == earlier + meanwhile
+
+
+def test_a_reset_takes_small_steps_and_may_be_cut_short_at_any(user, archive, monkeypatch):
+    monkeypatch.setattr(search_index, "_ROWS_AT_ONCE", 2)
+    db, index, library = archive.database, archive.search_index, Library(user)
+    for page in range(6):
+        record_page(user, f"https://a.test/{page}", f"<p>fern number{page}")
+    library.write_note("https://a.test/0", "moss")
+    with library:
+        for taken in range(1, 100, 2):
+            assert [len(list(library.search(word))) for word in ("fern", "moss")] == [6, 1]
+            assert not db.value("SELECT 1 FROM meta WHERE name = 'resetting_index'")
+            with db.transaction():
+                counts = [db.connection.changes() for _ in islice(index._resetting_steps(), taken)]
+            assert max(counts) <= 2
+            assert index.is_intact() and not list(verify(archive))
+            if len(counts) < taken:
+                break
+    assert 20 < taken < 99

@@ -125,6 +125,7 @@ class Indexer:
 
     def work(self, may_go_on: Callable[[], bool]) -> None:
         self._failed = {body: (when, why) for body, (when, why) in self._failed.items() if 0 <= now() - when < why.wait}
+        self._index.finish_reset()
         self._index.queue_retries()
         # Jobs that come later are left, or this would never end while a busy page is being recorded.
         last = self._index.last_job_id()

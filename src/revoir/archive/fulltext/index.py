@@ -10,7 +10,7 @@ from typing import NamedTuple
 import apsw
 import zstandard
 
-from revoir.archive.db.database import Database
+from revoir.archive.db.database import Database, run_to_end
 from revoir.model import limits
 from revoir.model.errors import DamageError, FileDamageError
 from revoir.model.moments import DAY, MINUTE, now
@@ -43,7 +43,10 @@ _IS_DUE = "due NOT BETWEEN :now AND :now + wait"  # Also if the clock has steppe
 _JOBS_AT_ONCE = 300
 _UNREAD_AT_ONCE = 20
 _TEXTS_AT_ONCE = 500
+_ROWS_AT_ONCE = 100
 _MERGED_PAGES = 200
+_STRUCTURE_ID = 10  # FTS5's list of segments. Their pages have higher ids.
+_RESETTING = "resetting_index"
 _LONGEST_WAIT = 7 * DAY
 _NEVER = 1000 * 366 * DAY  # Another try would meet the same limit.
 _SIGNS_OF_DAMAGE = ("text_index", "fts5 file format", "SQL logic error")
@@ -248,6 +251,7 @@ class SearchIndex:
     def scrubbing_steps(self) -> Iterator[None]:
         """Rewrites the index without the words of deleted texts, which until then are only marked as deleted."""
         sql = "SELECT id, item_id FROM index_queue WHERE kind = 'text' LIMIT ?"
+        self.finish_reset()
         with noticing_damage():
             while jobs := self._db.run(sql, (_TEXTS_AT_ONCE,)):
                 with self._changing():
@@ -296,15 +300,58 @@ class SearchIndex:
 
     def reset(self) -> None:
         """Empties the index and queues everything, to be read again from the bodies."""
-        with self._changing():
-            # SQLite reads this table before it lets the index be dropped.
-            self._db.run("CREATE TABLE IF NOT EXISTS text_index_config (k PRIMARY KEY, v) WITHOUT ROWID")
-            self._db.run("DELETE FROM text_index_config; INSERT INTO text_index_config VALUES ('version', 4)")
-            self._db.run(f"DROP TABLE IF EXISTS text_index; DROP TABLE IF EXISTS text_index_config; {_CREATE}")
-            for table in ("texts", "appearances", "annotation_texts", "index_queue"):
-                self._db.run(f"DELETE FROM {table}")
-            self._db.run("""INSERT INTO index_queue (kind, item_id) SELECT 'visit', id FROM visits
-                UNION ALL SELECT 'page', page_id FROM (SELECT page_id FROM notes UNION SELECT page_id FROM tags)""")
+        with self._db.write_lock.indexing:
+            run_to_end(self._db.short_transactions(self._resetting_steps()))
+
+    def finish_reset(self) -> None:
+        """If one was interrupted."""
+        with self._db.write_lock.indexing:
+            if self._db.value("SELECT 1 FROM meta WHERE name = ?", (_RESETTING,)):
+                self.reset()
+
+    def _resetting_steps(self) -> Iterator[None]:
+        """Everything is queued before anything goes, so that the archive verifies after each step."""
+        db, last_old_job = self._db, self.last_job_id()
+        db.run("INSERT OR IGNORE INTO meta VALUES (?, 1)", (_RESETTING,))
+        for kind, table, column in (
+            ("visit", "visits", "id"),
+            ("page", "notes", "page_id"),
+            ("page", "tags", "page_id"),
+        ):
+            sql = f"""INSERT INTO index_queue (kind, item_id) SELECT DISTINCT '{kind}', {column} FROM {table}
+                WHERE {column} > ? ORDER BY {column} LIMIT {_ROWS_AT_ONCE} RETURNING item_id"""
+            queued = [(0,)]
+            while queued := db.run(sql, max(queued)):
+                yield
+        yield from self._deleting("index_queue", where=f"id <= {last_old_job}")
+        yield from self._deleting("appearances", "visit_id, place, place_id")
+        self._disown_segments()
+        for table in ("annotation_texts", "texts", "text_index_docsize"):
+            yield from self._deleting(table)
+        yield from self._deleting("text_index_data", where=f"id > {_STRUCTURE_ID}")
+        yield from self._deleting("text_index_idx", "segid, term")
+        yield from self._deleting("index_queue", where="kind = 'text'")
+        # SQLite reads this table before it lets the index be dropped.
+        db.run("CREATE TABLE IF NOT EXISTS text_index_config (k PRIMARY KEY, v) WITHOUT ROWID")
+        db.run("DELETE FROM text_index_config; INSERT INTO text_index_config VALUES ('version', 4)")
+        db.run(f"DROP TABLE IF EXISTS text_index; DROP TABLE IF EXISTS text_index_config; {_CREATE}")
+        db.run("DELETE FROM meta WHERE name = ?", (_RESETTING,))
+
+    def _disown_segments(self) -> None:
+        """FTS5 empties an index only all at once. Given an empty one's records, it no longer looks at the other rows."""
+        if self._has_table("text_index_data"):
+            self._db.run(f"""{_CREATE.replace("text_index", "empty_index")};
+                INSERT OR REPLACE INTO text_index_data SELECT * FROM empty_index_data; DROP TABLE empty_index;
+                PRAGMA writable_schema = RESET""")  # Or this connection would remember the old ones.
+
+    def _has_table(self, table: str) -> bool:
+        """A damaged index may lack one."""
+        return bool(self._db.value("SELECT 1 FROM sqlite_schema WHERE name = ?", (table,)))
+
+    def _deleting(self, table: str, key: str = "rowid", where: str = "1") -> Iterator[None]:
+        sql = f"DELETE FROM {table} WHERE ({key}) IN (SELECT {key} FROM {table} WHERE {where} LIMIT {_ROWS_AT_ONCE})"
+        while self._has_table(table) and self._db.change(sql):
+            yield
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
