@@ -6,12 +6,16 @@ from dataclasses import replace
 import pytest
 
 from revoir.archive.bodies.store import Bodies
+from revoir.archive.check.verify import verify
+from revoir.archive.removal.delete import delete_visits
+from revoir.archive.write import redacting
 from revoir.model import limits
 from revoir.model.http.body import CHUNK_BYTES, Body
 from revoir.model.moments import now
 from revoir.model.values import DroppedText, Kind, Rendering, Request, Role, Via, Visit
 from revoir.record.recorder import Recorder
 from tests.record.test_privacy import SITE, TOKEN, answer
+from tests.support.archives import everything_stored
 from tests.support.command import Revoir, wait_for
 from tests.support.traces import all_bytes
 
@@ -95,3 +99,34 @@ def test_it_goes_from_a_pages_own_address_when_the_run_ends(user, archive, is_sw
     [page] = archive.pages.list()
     assert b"Ferns redacted-" in Revoir(user.home)("cat", page.url).stdout
     Revoir(user.home)("verify", "--deep")
+
+
+@pytest.mark.parametrize("meanwhile", ["nothing", "the sweep is ended", "the first visit is deleted"])
+def test_a_file_that_many_visits_share_is_replaced_for_a_few_at_a_step(user, archive, monkeypatch, meanwhile):
+    monkeypatch.setattr(redacting, "_VISITS_AT_ONCE", 2)
+    shared, db = answer(f"{SITE}cached?x={TOKEN}", TOKEN), archive.database
+    with Recorder(user) as recorder:
+        for page in range(7):
+            recorder.visit(visit := Visit(f"{SITE}{page}", now(), Via.BROWSER))
+            recorder.exchange(replace(answer(visit.url, "<p>Ferns"), kind=Kind.DOCUMENT), visit, Role.SOURCE)
+            recorder.exchange(shared, visit, Role.COMPONENT)
+
+    def held():
+        sql = """SELECT url, body_id FROM components JOIN urls ON urls.id = components.url_id
+            JOIN exchanges ON exchanges.id = exchange_id WHERE role = 'component'"""
+        return [(url, archive.bodies.read(body_id)) for url, body_id in db.run(sql)]
+
+    cleaned, clean, counts = replace(archive.exchanges.last(shared.request.url), url=f"{SITE}cached"), b"clean", []
+    steps = redacting.replacing_exchange(archive, redacting.Replacer.while_recording, cleaned, Body(clean))
+    for _ in steps:
+        counts.append(held().count((cleaned.url, clean)))
+        assert not list(verify(archive))
+        if meanwhile == "the sweep is ended":
+            steps.close()
+        elif meanwhile != "nothing":
+            delete_visits(archive, [1])
+    assert counts == ([1, 3, 5, 7] if meanwhile == "nothing" else [1])
+    assert set(held()) == {(cleaned.url, clean)} and not list(verify(archive))
+    assert db.value("SELECT count(*) FROM exchanges") == len(held()) + 1
+    redacting.scrub_replaced(archive)
+    assert TOKEN.encode() not in everything_stored(user)

@@ -42,7 +42,7 @@ _FAILED = """INSERT INTO index_failures VALUES (:visit, :error, :wait, :now + :w
 _IS_DUE = "due NOT BETWEEN :now AND :now + wait"  # Also if the clock has stepped back.
 _JOBS_AT_ONCE = 300
 _UNREAD_AT_ONCE = 20
-_TEXTS_AT_ONCE = 500
+_TEXTS_AT_ONCE = 50  # FTS5 merges several pages for each one that is deleted.
 _ROWS_AT_ONCE = 100
 _MERGED_PAGES = 200
 _STRUCTURE_ID = 10  # FTS5's list of segments. Their pages have higher ids.
@@ -338,7 +338,7 @@ class SearchIndex:
         db.run("DELETE FROM meta WHERE name = ?", (_RESETTING,))
 
     def _disown_segments(self) -> None:
-        """FTS5 empties an index only all at once. Given an empty one's records, it no longer looks at the other rows."""
+        """FTS5 empties an index only all at once. Given an empty one's records, it ignores the other rows."""
         if self._has_table("text_index_data"):
             self._db.run(f"""{_CREATE.replace("text_index", "empty_index")};
                 INSERT OR REPLACE INTO text_index_data SELECT * FROM empty_index_data; DROP TABLE empty_index;

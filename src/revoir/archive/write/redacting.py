@@ -1,13 +1,20 @@
 """Putting stand-ins in the place of secrets that are already stored."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 
 from revoir.archive.archive import Archive
 from revoir.archive.bodies.packed_headers import pack
 from revoir.archive.check.repair import rebuild_page
-from revoir.archive.db.database import run_to_end
-from revoir.archive.removal.delete import INDEXED_SECRETS, deletions_to_clean_up, note_deletion
+from revoir.archive.db.database import Row, run_to_end
+from revoir.archive.removal.delete import (
+    INDEXED_SECRETS,
+    deletions_to_clean_up,
+    in_batches,
+    note_deletion,
+    remove_unused_exchanges,
+)
 from revoir.archive.removal.forget import scrub_index
 from revoir.archive.removal.scrub import release_space
 from revoir.archive.write.derived import Derived
@@ -19,6 +26,17 @@ from revoir.model.http.body import Body
 from revoir.model.stored import StoredBody, StoredExchange
 from revoir.model.values import Exchange
 
+Transaction = Callable[[Archive], AbstractContextManager["Replacer"]]
+
+_VISITS_AT_ONCE = 200
+_EXCHANGE_COLUMNS = "url_id, seen, published, method, request_digest, kind, status, error, body_id, headers, redacted"
+# A copy is never copied, or a second sweep could keep the first from finding its visits.
+_COPY_IF_WIDELY_HELD = f"""INSERT INTO exchanges ({_EXCHANGE_COLUMNS}) SELECT {_EXCHANGE_COLUMNS} FROM exchanges AS own
+    WHERE id = ?1 AND EXISTS (SELECT 1 FROM components WHERE exchange_id = ?1 LIMIT 1 OFFSET ?2)
+    AND NOT EXISTS (SELECT 1 FROM exchanges WHERE seen + 0 = own.seen + 0 AND kind = own.kind AND id < ?1)
+    RETURNING id"""
+_MOVE_TO_COPY = """UPDATE components SET exchange_id = ?2 WHERE exchange_id = ?1 AND role != 'source'
+    AND visit_id > (SELECT min(visit_id) FROM components WHERE exchange_id = ?1)"""
 _OF_VISIT = "JOIN visits ON visits.id = visit_id JOIN pages ON pages.id = page_id WHERE"
 # How the rows that may hold a secret get their address. An open stream is cleaned when it ends.
 _WITH_URL = {
@@ -74,6 +92,45 @@ def scrub_replaced(archive: Archive) -> None:
         release_space(archive)
 
 
+def replacing_exchange(
+    archive: Archive, transaction: Transaction, cleaned: StoredExchange, body: Body | None
+) -> Iterator[None]:
+    """Each visit that holds the exchange gets a new version, and a cached file may be part of thousands.
+
+    Those wait on a copy of the old exchange, and come back a few at a step. The archive is whole between any two.
+    """
+    staged_id = max(archive.bodies.stage(body), default=None) if body else None
+    with transaction(archive) as replacer:
+        copy_id = replacer.move_visits_to_copy(cleaned.id)
+        replacer.replace_exchange(cleaned, body, staged_id)
+
+    def coming_back() -> Iterator[None]:
+        has_more = copy_id is not None
+        while copy_id and has_more:
+            yield
+            with transaction(archive) as replacer:
+                has_more = replacer.bring_visits_back(copy_id, cleaned, body)
+
+    steps = coming_back()
+    try:
+        for _ in steps:
+            yield
+    finally:
+        run_to_end(steps)  # Or the copy would stay.
+
+
+def replacing_page_url(archive: Archive, transaction: Transaction, page_id: int, url: str) -> Iterator[None]:
+    """Most of the work is taking the page's visits out of the index, so that is done first, a few at a step."""
+    sql = "SELECT id FROM visits WHERE page_id = ? AND EXISTS (SELECT 1 FROM appearances WHERE visit_id = visits.id)"
+    for batch in in_batches(archive.database.run(sql, (page_id,)), _VISITS_AT_ONCE):
+        with transaction(archive) as replacer:
+            for (visit_id,) in batch:
+                replacer.read_anew(visit_id)
+        yield
+    with transaction(archive) as replacer:
+        replacer.replace_page_url(page_id, url)
+
+
 class Replacer(Writer):
     @classmethod
     @contextmanager
@@ -109,50 +166,81 @@ class Replacer(Writer):
             JOIN bodies ON bodies.id = body_id WHERE uid = ? AND sha256 = ?"""
         return [(visit_id, row_id) for visit_id, row_id in self._db.run(sql, (visit_uid, Body(html.encode()).sha256))]
 
-    def replace_exchange(self, cleaned: StoredExchange, body: Body | None) -> None:
+    def replace_exchange(self, cleaned: StoredExchange, body: Body | None, staged_id: int | None = None) -> None:
         db = self._db
-        if not (row := db.row("SELECT url_id, body_id FROM exchanges WHERE id = ?", (cleaned.id,))):
+        if not (row := self._url_and_body(cleaned.id)):
+            self._bodies.discard(staged_id)
             return
         old_url, old_body = row
-        url_id, body_id = self._url_id(cleaned.url), self._bodies.put(body) if body else old_body
+        url_id, body_id = self._url_id(cleaned.url), self._bodies.put(body, staged_id) if body else old_body
         headers, error = pack(cleaned.request_headers, cleaned.headers), cleaned.error and cleaned.error.code
         sql = "UPDATE exchanges SET (url_id, body_id, headers, error, redacted) = (?, ?, ?, ?, ?) WHERE id = ?"
         db.run(sql, (url_id, body_id, headers, error, cleaned.redacted, cleaned.id))
         db.run("UPDATE components SET url_id = ? WHERE exchange_id = ?", (url_id, cleaned.id))
         db.run("DELETE FROM urls WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM exchanges WHERE url_id = ?1)", (old_url,))
-        sql = "SELECT id, page_id FROM components JOIN visits ON id = visit_id WHERE exchange_id = ?"
-        for visit_id, page_id in db.run(sql, (cleaned.id,)):
+        self._note_new_body(self._visits_holding(cleaned.id), old_body, body_id)
+        if body:
+            self._bodies.delete_if_unused(old_body)
+
+    def move_visits_to_copy(self, exchange_id: int) -> int | None:
+        """If there are many. The first stays, and so do those whose source it is."""
+        copy_id: int | None = self._db.value(_COPY_IF_WIDELY_HELD, (exchange_id, _VISITS_AT_ONCE))
+        if copy_id:
+            self._db.run(_MOVE_TO_COPY, (exchange_id, copy_id))
+        return copy_id
+
+    def bring_visits_back(self, copy_id: int, cleaned: StoredExchange, body: Body | None) -> bool:
+        """Tells whether more may be left. If the original has been deleted meanwhile, the copy takes its place."""
+        old, new = self._url_and_body(copy_id), self._url_and_body(cleaned.id)
+        if not (old and new):
+            self.replace_exchange(replace(cleaned, id=copy_id), body)
+            return False
+        sql = "UPDATE components SET url_id = ?, exchange_id = ? WHERE exchange_id = ? AND visit_id = ?"
+        for visit_id, _ in (visits := self._visits_holding(copy_id, _VISITS_AT_ONCE)):
+            self._db.run(sql, (new[0], cleaned.id, copy_id, visit_id))
+        self._note_new_body(visits, old[1], new[1])
+        for body_id in remove_unused_exchanges(self._db, [copy_id]):
+            self._bodies.delete_if_unused(body_id)
+        return bool(visits)
+
+    def _url_and_body(self, exchange_id: int) -> Row | None:
+        return self._db.row("SELECT url_id, body_id FROM exchanges WHERE id = ?", (exchange_id,))
+
+    def _visits_holding(self, exchange_id: int, limit: int = -1) -> list[Row]:
+        sql = "SELECT id, page_id FROM components JOIN visits ON id = visit_id WHERE exchange_id = ? LIMIT ?"
+        return self._db.run(sql, (exchange_id, limit))
+
+    def _note_new_body(self, visits: list[Row], old_body: int | None, body_id: int | None) -> None:
+        for visit_id, page_id in visits:
             self._derived.body_used(page_id, body_id)
             self._derived.body_used(page_id, old_body, -1)
             self._derived.merged(visit_id)  # Its components stay as they are.
             self._derived.version_changed(visit_id)
-            self._read_anew(visit_id)
+            self.read_anew(visit_id)
         self._derived.apply()
-        if body:
-            self._bodies.delete_if_unused(old_body)
 
     def replace_shown(self, visit_id: int, table: str, row_id: int, body: Body, *, keeps_thumbnail: bool) -> None:
         replace_shown(self._db, self._bodies, table, row_id, body, keeps_thumbnail=keeps_thumbnail)
-        self._read_anew(visit_id)
+        self.read_anew(visit_id)
 
     def replace_title(self, visit_id: int, title: str) -> None:
         for (page_id,) in self._db.run("UPDATE visits SET title = ? WHERE id = ? RETURNING page_id", (title, visit_id)):
             self._db.run("UPDATE pages SET title = ? WHERE id = ?", (title, page_id))
             self._derived.page_changed(page_id)
-        self._read_anew(visit_id)
+        self.read_anew(visit_id)
         self._derived.apply()
 
     def replace_page_url(self, page_id: int, url: str) -> None:
         db = self._db
         for (visit_id,) in db.run("SELECT id FROM visits WHERE page_id = ?", (page_id,)):
-            self._read_anew(visit_id)
+            self.read_anew(visit_id)
         twin = db.value("SELECT id FROM pages WHERE url = ? AND id != ?", (url, page_id))
         if twin:
             self._join_pages(page_id, twin, url)
         else:
             db.run("UPDATE pages SET url = ?, key = ? WHERE id = ?", (url, lookup_key(url), page_id))
 
-    def _read_anew(self, visit_id: int) -> None:
+    def read_anew(self, visit_id: int) -> None:
         if self._db.value("SELECT 1 FROM appearances WHERE visit_id = ?", (visit_id,)):
             note_deletion(self._db, INDEXED_SECRETS)
         read_anew(self._db, visit_id)

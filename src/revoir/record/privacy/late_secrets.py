@@ -16,7 +16,15 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from revoir.archive.archive import Archive
-from revoir.archive.write.redacting import Replacer, last_ids, rows_between, scrub_replaced, shown_in
+from revoir.archive.write.redacting import (
+    Replacer,
+    last_ids,
+    replacing_exchange,
+    replacing_page_url,
+    rows_between,
+    scrub_replaced,
+    shown_in,
+)
 from revoir.model import limits
 from revoir.model.errors import DamageError, FileDamageError, NotStoredError
 from revoir.model.http.body import CHUNK_BYTES, Body
@@ -184,7 +192,7 @@ class _SiteSweep:
 
     def clean(self, table: str, row_id: int, url: str) -> Iterator[None]:
         found: set[Secret] = set()
-        redact: Callable[[Refilter], None]
+        redact: Callable[[Refilter], Iterator[None]]
         if table == "visits":
             visit = self._archive.visits.get(row_id)
             found |= self._sieve.held_in(f"{visit.title if visit else ''}\n{url}".encode(errors="replace"))
@@ -202,7 +210,7 @@ class _SiteSweep:
                 yield from self._search(shown[1].id, found)
             redact = partial(self._redact_shown, table, row_id, url)
         for refilter in self._filters(found, url):
-            redact(refilter)
+            yield from redact(refilter)
 
     def _is_searched(self, stored: StoredExchange) -> bool:
         if not stored.body or is_static_type(stored.content_type, stored.kind):
@@ -229,36 +237,35 @@ class _SiteSweep:
                 known.of_site(url).add(*secret)
             yield Refilter(self._archive, known=known)
 
-    def _redact_visit(self, visit_id: int, refilter: Refilter) -> None:
+    def _redact_visit(self, visit_id: int, refilter: Refilter) -> Iterator[None]:
         if not (visit := self._archive.visits.get(visit_id)):
             return
         if (title := refilter.text(visit.title, visit.url)) != visit.title:
             with Replacer.while_recording(self._archive) as replacer:
                 replacer.replace_title(visit_id, title)
         if not self._puts_off(visit.url) and (url := refilter.page_url(visit.page_id, visit.url)) != visit.url:
-            with Replacer.while_recording(self._archive) as replacer:
-                replacer.replace_page_url(visit.page_id, url)
+            yield from replacing_page_url(self._archive, Replacer.while_recording, visit.page_id, url)
 
     def _puts_off(self, address: str) -> bool:
         if self._later is not None:
             self._later.update(self._sieve.held_in(address.encode(errors="replace")))
         return self._later is not None
 
-    def _redact_exchange(self, exchange_id: int, refilter: Refilter) -> None:
+    def _redact_exchange(self, exchange_id: int, refilter: Refilter) -> Iterator[None]:
         if not (stored := self._archive.exchanges.get(exchange_id)):
             return
         cleaned, body = refilter.exchange(stored)
         if stored.kind is Kind.DOCUMENT and self._puts_off(stored.url):
             cleaned = replace(cleaned, url=stored.url)
         if body or cleaned != stored:
-            with Replacer.while_recording(self._archive) as replacer:
-                replacer.replace_exchange(cleaned, body)
+            yield from replacing_exchange(self._archive, Replacer.while_recording, cleaned, body)
 
-    def _redact_shown(self, table: str, row_id: int, url: str, refilter: Refilter) -> None:
+    def _redact_shown(self, table: str, row_id: int, url: str, refilter: Refilter) -> Iterator[None]:
         if (shown := shown_in(self._archive, table, row_id)) and (body := refilter.shown(shown[1], url)):
             keeps_thumbnail = not shows_stand_in(body.read().decode())
             with Replacer.while_recording(self._archive) as replacer:
                 replacer.replace_shown(shown[0], table, row_id, body, keeps_thumbnail=keeps_thumbnail)
+            yield
 
 
 def _searched(content: Exchange | Rendering) -> tuple[bytes, ...]:

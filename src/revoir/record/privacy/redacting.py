@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from revoir.archive.archive import Archive
+from revoir.archive.db.database import run_to_end
 from revoir.archive.read import selections
-from revoir.archive.write.redacting import Replacer, shown_by, visits_in_order
+from revoir.archive.write.redacting import Replacer, replacing_exchange, replacing_page_url, shown_by, visits_in_order
 from revoir.model.addresses.urls import site_of
 from revoir.model.errors import DamageError, NotStoredError
 from revoir.model.redaction.detection.findings import SecretFinding
@@ -16,7 +17,8 @@ from revoir.model.stored import StoredExchange, StoredVisit
 from revoir.record.privacy.filter import shows_stand_in
 from revoir.record.privacy.refilter import Refilter
 
-Change = Callable[[Replacer], None]
+Change = Iterator[None]
+"""Its steps, of which none is taken in a preview."""
 
 
 @dataclass(slots=True)
@@ -50,11 +52,12 @@ class Redaction:
     def apply(self) -> Survey:
         """It may be interrupted and run again. The first reading only learns the secrets."""
         self._run(lambda change: None)
-        return self._run(self._write)
+        return self._run(run_to_end)
 
-    def _write(self, change: Change) -> None:
+    def _in_one_step(self, write: Callable[[Replacer], None]) -> Change:
         with Replacer.transaction(self._archive) as replacer:
-            change(replacer)
+            write(replacer)
+        yield
 
     def _run(self, make: Callable[[Change], None]) -> Survey:
         self._survey = Survey()
@@ -84,7 +87,7 @@ class Redaction:
             with self._passing_over_damage():
                 if body := self._filter.shown(stored, visit.url):
                     keeps = not shows_stand_in(body.read().decode())
-                    yield partial(
+                    write = partial(
                         Replacer.replace_shown,
                         visit_id=visit.id,
                         table=table,
@@ -92,17 +95,18 @@ class Redaction:
                         body=body,
                         keeps_thumbnail=keeps,
                     )
+                    yield self._in_one_step(write)
         cleaned = self._filter.visit(visit)
         if cleaned.title != visit.title:
-            yield lambda replacer: replacer.replace_title(visit.id, cleaned.title)
+            yield self._in_one_step(lambda replacer: replacer.replace_title(visit.id, cleaned.title))
         if cleaned.url != visit.url:
-            yield lambda replacer: replacer.replace_page_url(visit.page_id, cleaned.url)
+            yield replacing_page_url(self._archive, Replacer.transaction, visit.page_id, cleaned.url)
 
     def _in_exchange(self, stored: StoredExchange) -> Iterator[Change]:
         with self._passing_over_damage():
             cleaned = self._filter.exchange(stored)
             if cleaned.body or cleaned.exchange != stored:
-                yield lambda replacer: replacer.replace_exchange(cleaned.exchange, cleaned.body)
+                yield replacing_exchange(self._archive, Replacer.transaction, cleaned.exchange, cleaned.body)
 
     @contextmanager
     def _passing_over_damage(self) -> Iterator[None]:
