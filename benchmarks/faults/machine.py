@@ -87,8 +87,9 @@ def _on_small_disk(folder):
     read_everything(home, folder)
     print("0 bytes free: listed, searched, compared, viewed, exported and verified")
     (disk / "filler").unlink()
-    _purge_a_full_disk(folder, disk)
-    print("0 bytes free: purged a body larger than the reserve")
+    for name in ("purge", "forget"):
+        _free_a_full_disk(folder / name, disk, name)
+        print(f"0 bytes free: {name} deleted a body larger than the reserve")
     for spare in (0, 200_000):
         for arguments in commands:
             end_service(home)  # The next has to start on the full disk.
@@ -114,14 +115,15 @@ def read_everything(home, elsewhere):
         assert [served.client.get(path).status for path in ("/", "/status", "/statistics")] == [200] * 3
 
 
-def _purge_a_full_disk(folder, disk):
+def _free_a_full_disk(folder, disk, command):
+    folder.mkdir()
     home, large = disk / "purged", folder / "large.warc"
     large.write_bytes(warcs.response(f"https://{DOOMED}/large", random.Random(0).randbytes(22_000_000)))
     revoir(folder / "roomy", "import", large, write_warc(folder / "old.warc", ["kept.test", DOOMED]))
     revoir(folder / "roomy", "reindex")
     shutil.copytree(folder / "roomy", home, ignore=shutil.ignore_patterns("service.*"))  # No service has run there.
     _fill(disk / "filler")
-    revoir(home, *COMMANDS["purge"])
+    revoir(home, *COMMANDS[command])
     assert shutil.disk_usage(disk).free > 22_000_000
     assert {url.split("/")[2] for url, _ in verified(home)} == {"kept.test"}
     end_service(home)
@@ -130,8 +132,8 @@ def _purge_a_full_disk(folder, disk):
 
 
 def _works_or_says_why(state, home, arguments, causes):
-    ended = revoir(home, *arguments, expect=(0, 2))
-    is_clear = not ended.code or any(cause in ended.output.lower() for cause in causes)
+    ended = revoir(home, *arguments, expect=(0, 1, 2))  # With 1, a purge has left nothing to forget.
+    is_clear = not ended.code or any(cause in ended.output.lower() for cause in (*causes, "nothing to forget"))
     print(state, arguments[0], ended.output.strip().splitlines()[-1] if ended.code else "works", sep=": ")
     assert is_clear, (state, arguments, ended.output)
 

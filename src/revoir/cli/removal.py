@@ -17,7 +17,7 @@ from revoir.cli.options import (
     where_options,
     yes_option,
 )
-from revoir.model.errors import BadInputError, NotStoredError
+from revoir.model.errors import BadInputError, NotStoredError, UnwritableError
 from revoir.model.moments import local_time
 from revoir.model.text import counted, human_size, printable, visits_and_crawls
 
@@ -48,7 +48,7 @@ def forget(
     and with a star (example.org/blog/*) all below that path.
     Exits 1 if nothing matches.
     """
-    if resumed := not dry_run and library.finish_forget():
+    if resumed := not dry_run and _finish_earlier(library, is_all=address is None and during is None):
         click.echo("An earlier forget had been interrupted. It is now finished.")
     if address is None and during is None and (resumed or browser) and not dry_run:
         return _clear_browser(library, None, browser)
@@ -65,6 +65,15 @@ def forget(
     elif not resumed:
         _no_match(library, plan, browser, scrub=yes and not dry_run)
     return _clear_browser(library, plan if plan or yes else None, browser)
+
+
+def _finish_earlier(library: Forgetting, is_all: bool) -> bool:
+    try:
+        return library.finish_forget()
+    except UnwritableError:
+        if is_all:
+            raise
+        return False  # Forgetting more may free the room, and finishes the earlier one too.
 
 
 def _no_match(library: Forgetting, plan: ForgetPlan, browser: bool | None, scrub: bool) -> None:

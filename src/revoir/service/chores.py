@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 
+from revoir.archive.db.reserve import spare_bytes
 from revoir.home.watching import handover_for
 from revoir.model.moments import SECOND, now
 from revoir.protocol.calls import Job
@@ -23,6 +24,12 @@ class Turn:
 
     may_go_on: Callable[[], bool]
     rest: Callable[[float], bool]
+
+    def take_at_once(self, steps: Iterable[object]) -> None:
+        """Also while recording is busy."""
+        for _ in steps:
+            if self.rest(0):
+                return
 
     def take_slowly(self, steps: Iterable[object]) -> None:
         started = time.thread_time()
@@ -46,9 +53,8 @@ class Chore:
 def _finish_forgetting(job: Job, turn: Turn) -> None:
     from revoir.archive.removal.forget import forgetting_steps
 
-    for _ in forgetting_steps(job.archive, wait=False):
-        if turn.rest(0):
-            return
+    if spare_bytes(job.user.archive_path) >= 0:  # Or it might write the whole archive anew every minute, in vain.
+        turn.take_at_once(forgetting_steps(job.archive, wait=False))
 
 
 def _purge(job: Job, _: Turn) -> None:
@@ -61,9 +67,7 @@ def _purge(job: Job, _: Turn) -> None:
 def _thin(job: Job, turn: Turn) -> None:
     from revoir.record.intake.quota import Room
 
-    for _ in job.one(Room).thinning_if_due():
-        if turn.rest(0):
-            return
+    turn.take_at_once(job.one(Room).thinning_if_due())
 
 
 def _index(job: Job, turn: Turn) -> None:

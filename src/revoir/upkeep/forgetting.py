@@ -28,16 +28,17 @@ def forget(user: User, archive: Archive, matches: Matches) -> None:
 @in_service
 def _forget(job: Job, matches: Matches) -> None:
     user, archive = job.user, job.archive
-    begin_forgetting(archive, matches)
-    ErrorLog(user).clear()
-    modes, visit_ids = Modes(user), set(matches.visit_ids)
-    for address, stay in modes.all().items():
-        if stay.snapshot.visit_id in visit_ids:
-            modes.enter(address, Snapshot(stay.snapshot.moment))
-    checked = now()
-    if not user_status(user).sources:
-        discard_half_written(archive, checked)
-    finish_forgetting(archive)
+    with archive.database.borrowing_room():
+        begin_forgetting(archive, matches)
+        ErrorLog(user).clear()
+        modes, visit_ids = Modes(user), set(matches.visit_ids)
+        for address, stay in modes.all().items():
+            if stay.snapshot.visit_id in visit_ids:
+                modes.enter(address, Snapshot(stay.snapshot.moment))
+        checked = now()
+        if not user_status(user).sources:
+            discard_half_written(archive, checked)
+        finish_forgetting(archive)
 
 
 @in_service

@@ -212,7 +212,7 @@ class Database:
             self.connection.set_busy_timeout(_UPGRADE_BUSY_MS)
             self.connection.pragma("query_only", False)
             try:
-                with self._borrowing_room():
+                with self.borrowing_room():
                     yield
             finally:
                 self.connection.pragma("query_only", self.is_read_only)
@@ -223,8 +223,8 @@ class Database:
             raise cause from None
 
     @contextmanager
-    def _borrowing_room(self) -> Iterator[None]:
-        """An archive that has filled its disk must open, or it could not be purged."""
+    def borrowing_room(self) -> Iterator[None]:
+        """For what must work on a full disk: upgrading, without which nothing could be purged, and forgetting."""
         if self.is_read_only or shutil.disk_usage(self.path.parent).free >= limits.DISK_RESERVE_BYTES:
             yield
             return

@@ -26,13 +26,13 @@ from revoir.archive.removal.delete import (
 )
 from revoir.archive.removal.forget_plan import Matches
 from revoir.archive.removal.forget_spans import forget_span
-from revoir.archive.removal.scrub import release_space, rewrite_tables
+from revoir.archive.removal.scrub import give_room_back, release_space, rewrite_tables, sparing_room
 from revoir.archive.removal.tombstones import Span, Tombstones, burying
 from revoir.archive.rule_history import RuleHistory
 from revoir.archive.statistics.sums import requeued_steps
 from revoir.model.addresses.scopes import Scope
 from revoir.model.addresses.urls import absolute, lookup_key, page_url, site_of, without_fragment
-from revoir.model.errors import ArchiveBusyError, DamageError
+from revoir.model.errors import ArchiveBusyError, DamageError, UnwritableError
 from revoir.model.http.headers import Headers, header
 from revoir.model.moments import now
 from revoir.model.retention.forgetting import ForgetTarget
@@ -119,7 +119,8 @@ def forgetting_steps(archive: Archive, *, wait: bool = True) -> Iterator[None]:
     lock = archive.database.write_lock.forgetting
     if is_forgetting(archive) and lock.acquire(blocking=wait):
         try:
-            yield from _steps(archive)
+            with archive.database.borrowing_room():
+                yield from _steps(archive)
         finally:
             lock.release()
 
@@ -130,13 +131,20 @@ def _steps(archive: Archive) -> Iterator[None]:
         return
     for job_id, job in jobs:
         if job:
-            yield from _delete(archive, json.loads(job))
+            yield from _delete_even_if_full(archive, json.loads(job))
             db.run("UPDATE forget_queue SET job = NULL WHERE id = ?", (job_id,))
     if db.row(f"SELECT 1 {_UNUSED_PROVENANCES}"):  # It reads every visit, so seldom with the write lock.
         db.run(f"DELETE {_UNUSED_PROVENANCES}")
-    yield from requeued_steps(db)
-    yield from scrub_index(archive)
-    yield from rewrite_tables(db)
+    try:
+        yield from requeued_steps(db)
+        yield from scrub_index(archive)
+        yield from rewrite_tables(db)
+    except UnwritableError:
+        give_room_back(archive)
+        raise UnwritableError(
+            "it is deleted, but traces remain in the files, since the disk is too full to write the tables anew. "
+            "Free more space, and run the same `revoir forget` again with --yes."
+        ) from None
     if not release_space(archive, _WAL_SECONDS):
         raise ArchiveBusyError(
             "it is deleted, but traces remain in the files while another program is in a long read of the archive. "
@@ -144,6 +152,17 @@ def _steps(archive: Archive) -> Iterator[None]:
         )
     damaged_copies.remove(db.path)
     db.run("DELETE FROM forget_queue WHERE id <= ?", (jobs[-1][0],))
+
+
+def _delete_even_if_full(archive: Archive, job: dict[str, Any]) -> Iterator[None]:
+    """If there is no room to zero the pages that it frees, they are cut off the file."""
+    try:
+        yield from _delete(archive, job)
+    except UnwritableError:
+        give_room_back(archive)
+        with sparing_room(archive):
+            run_to_end(_delete(archive, job))
+            release_space(archive)
 
 
 def _delete(archive: Archive, job: dict[str, Any]) -> Iterator[None]:

@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import NamedTuple
@@ -11,11 +11,10 @@ from typing import NamedTuple
 from revoir.archive.archive import Archive
 from revoir.archive.bodies.deltas import MAX_DELTAS, Deltas, encode
 from revoir.archive.db.database import Database, run_to_end
-from revoir.archive.db.reserve import Reserve, spare_bytes
 from revoir.archive.fulltext.index import SearchIndex
 from revoir.archive.read.exchanges import LOOSE
 from revoir.archive.removal.delete import paced_batches, remove_exchanges, remove_visits
-from revoir.archive.removal.scrub import release_space
+from revoir.archive.removal.scrub import release_space, sparing_room
 from revoir.archive.statistics.space import used_bytes
 from revoir.archive.statistics.sums import ALL_LOOSE, catch_up_sums
 from revoir.model import limits
@@ -180,25 +179,6 @@ def purge_down_to(archive: Archive, size: int, weights: Weights) -> PackedList[C
             break
         purged.extend(gone)
     return purged
-
-
-@contextmanager
-def sparing_room(archive: Archive) -> Iterator[None]:
-    """For deleting on a disk that may be full. Give the free pages back within it, since they may not be zeroed.
-
-    Zeroing a deleted body takes as much room in the write-ahead log as the body had.
-    """
-    database = archive.database
-    if spare_bytes(database.path) > database.path.stat().st_size:
-        yield
-        return
-    pages = database.value("PRAGMA wal_autocheckpoint")
-    with Reserve(database.path).lending(limits.DISK_RESERVE_BYTES):
-        database.run("PRAGMA secure_delete = FAST; PRAGMA wal_autocheckpoint = 1")
-        try:
-            yield
-        finally:
-            database.run(f"PRAGMA secure_delete = ON; PRAGMA wal_autocheckpoint = {pages}")
 
 
 def _is_index_worth_rewriting(archive: Archive, purged: int) -> bool:

@@ -12,10 +12,13 @@ large to be held twice, so its rows move instead.
 import re
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.resources import files
 
 from revoir.archive.archive import Archive
 from revoir.archive.db.database import BRIEF_BUSY_MS, BUSY_MS, Database, Row, run_to_end
+from revoir.archive.db.reserve import Reserve, spare_bytes
+from revoir.model import limits
 
 _PAGES_AT_ONCE = 50
 _BYTES_AT_ONCE = 2**20
@@ -48,6 +51,25 @@ def _empty_wal(db: Database) -> bool:
         return not db.value("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
+@contextmanager
+def sparing_room(archive: Archive) -> Iterator[None]:
+    """For deleting on a disk that may be full. Give the free pages back within it, since they may not be zeroed.
+
+    Zeroing a deleted body takes as much room in the write-ahead log as the body had.
+    """
+    database = archive.database
+    if spare_bytes(database.path) > database.path.stat().st_size:
+        yield
+        return
+    pages = database.value("PRAGMA wal_autocheckpoint")
+    with Reserve(database.path).lending(limits.DISK_RESERVE_BYTES):
+        database.run("PRAGMA secure_delete = FAST; PRAGMA wal_autocheckpoint = 1")
+        try:
+            yield
+        finally:
+            database.run(f"PRAGMA secure_delete = ON; PRAGMA wal_autocheckpoint = {pages}")
+
+
 def rewrite_tables(db: Database) -> Iterator[None]:
     """The archive is whole and usable between any two steps."""
     if _exists(db, "twin"):
@@ -66,6 +88,15 @@ def rewrite_tables(db: Database) -> Iterator[None]:
         else:
             yield from db.short_transactions(_change_places(db, table, is_mirrored=True))
         yield from _drop_twin(db)
+
+
+def give_room_back(archive: Archive) -> None:
+    """After a step that has filled the disk."""
+    _empty_wal(archive.database)
+    if _exists(archive.database, "twin"):
+        with sparing_room(archive):
+            run_to_end(_drop_twin(archive.database))
+            release_space(archive)
 
 
 def _exists(db: Database, table: str) -> bool:
