@@ -46,11 +46,14 @@ def _checks(home, folder):
     yield "FIXED_ITEMS", _saying("limit of 200", measured(home, "rules", "fix", "--apply", *file, expect=(1,)))
     assert few.read_bytes() == b"<ul><li>other</ul>"
 
-    words = random.Random(0).randbytes(500_000).hex(" ", 4).split()
-    first, second = (written(folder, f"{n}.html", " ".join(["<li>", *words[::n]]).encode()) for n in (1, -1))
-    ended = measured(home, "rules", "try", first, "li", second, "li", "--json", expect=(1,))
+    ended = measured(home, *_unpunctuated(folder, 100_000), "--json", expect=(1,))
     assert len(json.loads(ended.output)["missing"]) == 1
     yield "an item compared across styles", ended
+    ended = measured(home, *_unpunctuated(folder, limits.RESTYLED_CHARACTERS * 9 // 8), expect=(1,))
+    yield "RESTYLED_CHARACTERS", _saying("limit of 1,000,000", ended)
+    vast = written(folder, "vast.html", b"<li>", b"word " * (limits.REFERENCED_CHARACTERS // 5 + 1000))
+    ended = measured(home, "rules", "try", few, "li", vast, "li", expect=(1,))
+    yield "REFERENCED_CHARACTERS", _saying("limit of 5,000,000", ended)
 
     versions = [(URL + "list", 1700, b"<li>lost")]
     versions += [(URL + "other", year, b"<li>year %d" % year) for year in range(1700, 2000)]
@@ -64,6 +67,13 @@ def _checks(home, folder):
     measured(home, "rules", "add", URL + "list", "li", URL + "other", "li", *file)
     ended = measured(home, "rules", "check", "--at", "now", *file, expect=(1,))
     yield "RULE_VERSIONS_SEARCHED", _saying("or earlier", ended)
+
+
+def _unpunctuated(folder, characters):
+    """The arguments that try a rule between two items with the same words, in opposite orders."""
+    words = random.Random(0).randbytes(characters * 4 // 9).hex(" ", 4).split()
+    first, second = (written(folder, f"{n}.html", " ".join(["<li>", *words[::n]]).encode()) for n in (1, -1))
+    return "rules", "try", first, "li", second, "li"
 
 
 def linking(site, count, answer=None):

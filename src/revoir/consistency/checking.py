@@ -7,6 +7,7 @@ from typing import Protocol
 
 from revoir.consistency.containment import grams, is_contained, miss_ratio
 from revoir.consistency.matching import ItemMatch, Reference, State, blocks_of, match_items
+from revoir.consistency.matching.entries import LONGEST_ENTRY
 from revoir.consistency.matching.pairing import of_whole_list
 from revoir.consistency.matching.reading import read
 from revoir.consistency.pages.document import LoadedPage
@@ -190,7 +191,7 @@ def _reason(error: RevoirError | OSError) -> str:
 
 def are_citations(texts: Sequence[str]) -> bool:
     sample = texts[:_SAMPLE]
-    return 2 * sum(read(text).is_citation for text in sample) > len(sample)
+    return 2 * sum(len(text) <= LONGEST_ENTRY and read(text).is_citation for text in sample) > len(sample)
 
 
 def lines_like_items(document: LoadedPage, referenced: Sequence[PageItem], reference: Reference) -> Iterator[str]:

@@ -63,6 +63,8 @@ LISTED_PAGE_BYTES = 16 * MIB
 
 RULE_FILE_BYTES = 4_000_000
 GRAM_CHARACTERS = 32
+RESTYLED_CHARACTERS = 1_000_000  # Of one dependent page's items that the referenced side does not have as they stand.
+REFERENCED_CHARACTERS = 5_000_000  # Among which such items are looked for.
 
 DIFF_CHARACTERS = 1_000_000
 DIFF_CELLS = 4_000_000_000

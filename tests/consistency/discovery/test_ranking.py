@@ -4,6 +4,7 @@ import pytest
 
 from revoir.consistency.discovery import trials
 from revoir.consistency.discovery.candidates import discover
+from revoir.model import limits
 from tests.consistency.discovery.test_candidates import ALL, LAYOUTS, MINE, cite, each, lab, page
 from tests.support.servers.lab_site import PAPERS
 
@@ -111,3 +112,12 @@ def test_a_family_pays_for_the_pages_that_are_no_members(monkeypatch):
         return [one.dependent.page for one in discover([*members, other, lab(), *FILLERS]) if one.pages[1:]]
 
     assert (patterns(0), patterns(3_000_000)) == (["people/*.html"], [])
+
+
+def test_a_pair_that_is_too_long_to_compare_is_left_out_with_a_warning(monkeypatch):
+    monkeypatch.setattr(limits, "RESTYLED_CHARACTERS", 10)
+    warnings = []
+    part, whole = page("part.html", listed([*SENTENCES, "An entry of its own"])), page("whole.html", listed(SENTENCES))
+    found = discover([part, whole, *FILLERS], warn=warnings.append)
+    assert [one.dependent.page for one in found] == ["whole.html"]
+    assert "left out a comparison with whole.html" in warnings[0]

@@ -1,12 +1,16 @@
 """Whole lists against each other. The people and papers are invented."""
 
+import cProfile
+import pstats
 import random
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from revoir.consistency.matching import State, match_items, pairing
+from revoir.consistency.matching import State, entries, match_items, pairing
+from revoir.model import limits
+from revoir.model.errors import LimitError
 from tests.support.items import items, listed, states
 
 PAPER = "Mara Quill and Jörg Ostrander. Incremental repair of linked documents. Proc. VLDB, pp. 10-21, 2019."
@@ -137,6 +141,46 @@ def test_a_long_list_takes_few_comparisons(monkeypatch):
     assert len(compared) <= 2 * len(titles)
 
 
+def calls_to_match(ours, theirs):
+    profile = cProfile.Profile()
+    profile.runcall(match_items, listed(ours), listed(theirs))
+    return pstats.Stats(profile).total_calls
+
+
+@pytest.mark.parametrize("word", ["{}", "${}", "w{}x", "{} kg"])
+def test_the_work_on_one_long_item_grows_with_its_length(word):
+    def calls(count):
+        words = [word.format(number) for number in random.Random(count).sample(range(100, 999), count)]
+        return calls_to_match("Shop " + " ".join(words), "Shop " + " ".join(words[count // 4 : -count // 4]))
+
+    assert calls(240) < 6 * calls(60)
+
+
+def test_a_paragraph_of_tiny_sentences_is_not_read_again_for_each(monkeypatch):
+    lengths, read = [], entries.read
+    monkeypatch.setattr(entries, "read", lambda text: lengths.append(len(text)) or read(text))
+    [item] = listed("Born 1950. " * 300)
+    assert " ".join(row.text for row in entries.entries_of(item, is_alone=True)) == item.text
+    assert sum(lengths) < 10 * len(item.text)
+
+
+@pytest.mark.parametrize("limit", ["RESTYLED_CHARACTERS", "REFERENCED_CHARACTERS"])
+def test_only_text_that_must_be_compared_across_styles_is_held_to_a_limit(monkeypatch, limit):
+    monkeypatch.setattr(limits, limit, 5000)
+    words = [f"w{number}" for number in range(2000)]
+    ours, theirs = listed(" ".join(words)), listed(" ".join(reversed(words)))
+    assert states(ours, ours) == ["present"]
+    with pytest.raises(LimitError, match="over the limit of 5,000"):
+        match_items(ours, theirs)
+
+
+def test_no_comparison_takes_in_a_whole_long_text(monkeypatch):
+    monkeypatch.setattr(pairing, "compare", None)
+    sentences = [f"Sentence w{number} is here." for number in range(400)]
+    whole = " ".join(sentences)
+    assert states(listed(sentences[0], whole), listed(whole)) == ["present", "missing"]
+
+
 PIECES = [
     *"ab Z19.,:\"-(é語デﾞー*/€½'&+",
     *(
@@ -250,3 +294,10 @@ def test_a_very_long_list_between_commas_is_cut_at_them():
     names = [["".join(draw.choices("bcdfglmnaeiou", k=7)).title() for _ in range(2)] for _ in range(300)]
     paragraph = items("<p>" + ", ".join(f"{family} {given}" for given, family in names), "p")
     assert set(states(listed(*map(" ".join, names)), paragraph)) == {"variant"}
+
+
+def test_a_sentence_that_is_too_long_is_cut_between_its_names():
+    draw = random.Random(3)
+    names = [" ".join("".join(draw.choices("bcdfglmnaeiou", k=7)).title() for _ in range(2)) for _ in range(250)]
+    paragraph = items(f"<p>We thank them all. {', '.join(names)}.", "p")
+    assert set(states(listed(*names[:80]), paragraph)) == {"present"}

@@ -17,7 +17,7 @@ from revoir.consistency.discovery.site import Furniture, Site, Warn
 from revoir.consistency.matching import ItemMatch, Reference, State, match_items
 from revoir.consistency.wrappers import PageItem, Wrapper, parse_wrapper
 from revoir.model import limits
-from revoir.model.errors import RevoirError
+from revoir.model.errors import LimitError, RevoirError
 
 _PARSED_PAGES = 8
 
@@ -139,7 +139,11 @@ class Trials:
 
     def _compared(self, items: list[PageItem], referenced: ItemGroup) -> TrialTexts:
         reference = self._referenced(referenced) if items else None
-        return TrialTexts.of(match_items(items, reference) if reference else [])
+        try:
+            return TrialTexts.of(match_items(items, reference) if reference else [])
+        except LimitError as error:
+            self._warn(f"left out a comparison with {referenced.page}: {error}")
+            return TrialTexts.of([])
 
     def _read_referenced(self, group: ItemGroup) -> Reference | None:
         items = self._items(group.page, parse_wrapper(group.wrapper))

@@ -1,6 +1,7 @@
 """Pairs the terms of two items. Each pair is one thing in two styles; what is left over is for `conflicts`."""
 
 import bisect
+import functools
 import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -139,11 +140,15 @@ class Alignment:
     def _pair_japanese_abbreviations(self, reading: Reading, other: Reading) -> None:
         """An organisation's name is shortened to some of its characters."""
         names = [field for field in other.fields if field.terms[0].is_unspaced and field.has(*_ORGANISATIONS)]
-        for name, field in itertools.product(names, reading.fields):
-            short, long = ("".join(word.text for word in one.words) for one in (field, name))
+        shorts = [(field, _spelled(field)) for field in reading.fields if names and not field.has("unit")]
+        for (name, long), (field, short) in itertools.product(zip(names, map(_spelled, names), strict=True), shorts):
             is_short = 1 < len(short) <= len(long) * 0.7 and not long.startswith(short) and not long.endswith(short)
-            if is_short and abbreviations.is_drawn_from(short, long) and not field.has("unit"):
+            if is_short and abbreviations.is_drawn_from(short, long):
                 self._pair(field.words, name.words)
+
+
+def _spelled(field: ItemField) -> str:
+    return "".join(word.text for word in field.words)
 
 
 def _runs(ours: list[Term], theirs: list[Term]) -> Iterator[_Run]:
@@ -226,8 +231,8 @@ class PairSide:
         counterparts = (field for one in other.subject for field in self.linked.get(one, ()))
         self.naming_fields: set[ItemField] = {*reading.subject, *counterparts}
         said = {term.key for term in self.paired}
-        unpaired = (term for term in reading.terms if term not in self.partner and not self._is_optional(term))
-        self.left_over = [term for term in unpaired if not _is_repeated(term, said)]
+        self.unpaired = [term for term in reading.terms if term not in self.partner and not self._is_optional(term)]
+        self.left_over = [term for term in self.unpaired if not _is_repeated(term, said)]
 
     def _is_optional(self, term: Term) -> bool:
         if not term.is_optional or self._has_only_optional:
@@ -249,11 +254,33 @@ class PairSide:
         surname = [word for word in last_name if word.is_content and word.is_capitalised]
         return field.gap.strip() in (",", "(") and size(surname) == 1 and surname[0] in self.partner
 
+    # What follows is asked for each term that is left over, so a pass over the terms each time would be quadratic.
+
+    @functools.cached_property
+    def paired_by_kind(self) -> dict[str, list[Term]]:
+        found = defaultdict(list)
+        for term in self.paired:
+            found[term.kind].append(term)
+        return found
+
+    @functools.cached_property
+    def paired_fields(self) -> set[ItemField]:
+        return {term.field for term in self.reading.terms if term in self.partner}
+
+    @functools.cached_property
+    def own_names(self) -> list[int]:
+        """The indexes of the capitalised words that the other side lacks."""
+        return [term.index for term in self.unpaired if term.is_content and term.is_capitalised]
+
+    @functools.cached_property
+    def shares_publisher(self) -> bool:
+        return any(term.is_a("publisher") for term in self.paired)
+
     @property
     def shared_size(self) -> float:
         return size(self.paired)
 
-    @property
+    @functools.cached_property
     def shares_figures(self) -> bool:
         return any(not term.is_word for term in self.paired)
 

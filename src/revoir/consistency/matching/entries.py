@@ -23,11 +23,16 @@ _MOST_LINES = 12
 _SHORTEST_CITATION = 30
 _CITATION_LINES = range(2, 5)
 _OPENING = 300  # Characters that show whether a citation starts.
+_MOST_STOPS = 30  # After a citation's year. Each costs a reading of what follows it.
 _LISTS = ("ul", "ol", "dl", "table", "tbody", "select")
 _SEPARATORS = (regex.compile("[;；]"), regex.compile(", |[、，]"))
 _STOP = regex.compile(r"\w\w\. |。")
 _YEAR = regex.compile(r"(?<![\d–-])(?:19|20)\d\d(?!\d)")
-_SENTENCE = regex.compile(rf".{{1,{LONGEST_ENTRY}}}?(?:(?<=[\w)\"”]{{2}})[.;] |[。；]|$)|.{{1,{_OPENING}}}(?:, | |)")
+_SENTENCE = regex.compile(
+    rf".{{1,{LONGEST_ENTRY}}}?(?:(?<=[\w)\"”]{{2}})[.;] |[。；]|$)"
+    # One that is too long is cut into pieces, each at the best place that it has.
+    + "".join(f"|.{{1,{_OPENING}}}{end}" for end in (r"(?=\n)", "(?:, |[、，])", " ", ""))
+)
 
 
 class ItemRow(NamedTuple):
@@ -126,8 +131,16 @@ def _tag(item: PageItem) -> str | None:
     return item.nodes[0].tag if item.is_element else None
 
 
+def _may_be_citation(text: str) -> bool:
+    return _SHORTEST_CITATION < len(text) <= LONGEST_ENTRY and bool(_YEAR.search(text))
+
+
 def _is_citation(text: str) -> bool:
-    return _SHORTEST_CITATION < len(text) <= LONGEST_ENTRY and bool(_YEAR.search(text)) and read(text).is_citation
+    return _may_be_citation(text) and read(text).is_citation
+
+
+def _opens_citation(text: str) -> bool:
+    return _is_citation(text) and read(text).fields[0].role is FieldRole.PERSON
 
 
 def _is_card(lines: list[str]) -> bool:
@@ -180,11 +193,12 @@ def _run_on(text: str, by_punctuation: bool) -> list[str]:
 
 def _citations(text: str) -> Iterator[str]:
     """One ends where it has had its title and its year, and authors open another."""
-    start = 0
+    start = tried = 0
     for sentence in _SENTENCE.finditer(text):
         entry, following = text[start : sentence.end()], text[sentence.end() : sentence.end() + _OPENING]
-        is_next = _is_citation(following) and read(following).fields[0].role is FieldRole.PERSON and _is_citation(entry)
+        tried += (may_end := _may_be_citation(entry))
+        is_next = may_end and tried <= _MOST_STOPS and _opens_citation(following) and _is_citation(entry)
         if is_next or len(entry) > LONGEST_ENTRY / 2:
             yield entry.strip()
-            start = sentence.end()
+            start, tried = sentence.end(), 0
     yield from filter(None, [text[start:].strip()])

@@ -46,7 +46,8 @@ def _swapped_in_a_field(words: list[Term], alignment: Alignment) -> Iterator[Ter
 
 
 def _is_directed(first: Term, last: Term) -> bool:
-    terms = [term for term in first.field.terms if first.index <= term.index <= last.index]
+    start = first.field.terms[0].index
+    terms = first.field.terms[first.index - start : last.index - start + 1]
     return any(term.is_a("connector") for term in terms) or all(term.gap in _JOINTS for term in terms[1:])
 
 
@@ -90,8 +91,9 @@ def _swapped(figures: list[Term], ours: Reading, theirs: Reading, partner: dict[
         return
     our_parts, their_parts = _parts(ours, figures), _parts(theirs, [partner[figure] for figure in figures])
     owners: dict[int, list[Term]] = defaultdict(list)
+    owned = set(figures)
     for term in ours.terms:
-        if term in partner and term not in figures and not term.is_optional:
+        if term in partner and term not in owned and not term.is_optional:
             owners[our_parts[term.index]].append(term)
 
     def home(figure: Term) -> int | None:

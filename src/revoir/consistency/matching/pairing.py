@@ -10,11 +10,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from revoir.consistency.matching.entries import ItemRow, entries_of
+from revoir.consistency.matching.entries import LONGEST_ENTRY, ItemRow, entries_of
 from revoir.consistency.matching.reading import Reading, read
 from revoir.consistency.matching.reference import ListEntry, Reference
 from revoir.consistency.matching.verdict import Verdict, compare, may_be_related
 from revoir.consistency.wrappers import PageItem
+from revoir.model import limits
+from revoir.model.errors import LimitError
 
 _IN_A_CODE = re.compile("[A-Za-z][A-Za-z0-9]")
 Marked = tuple[tuple[str, bool], ...]  # A text in pieces, each with whether it is marked.
@@ -113,6 +115,7 @@ def match_items(
     """One match for each dependent item, in order. Pass a Reference to use its index for many pages.
 
     `same` has the pairs of texts, dependent and referenced, that the user says are one thing.
+    Raises LimitError if too much text would have to be compared across styles.
     """
     reference = referenced if isinstance(referenced, Reference) else Reference(referenced)
     cut = [
@@ -147,7 +150,14 @@ class _Pairing:
             for spelling in declared[_one_line(row.text)]:
                 entries = self._reference.by_text.get(spelling) or self._reference.candidates(read(row.text))
                 self._take_whole(row, (entry for entry in entries if _one_line(entry.text) == spelling), State.VARIANT)
-        self._options = {row: self._options_for(row) for row in rows if row not in self._found}
+        # A whole list stays uncut only if the other side has it too. It is left here if other items took its text.
+        restyled = [row for row in rows if row not in self._found and len(row.text) <= 2 * LONGEST_ENTRY]
+        if (length := sum(len(row.text) for row in restyled)) > limits.RESTYLED_CHARACTERS:
+            raise LimitError(
+                f"{length:,} characters of the items are not on the other side as they stand, over the limit of "
+                f"{limits.RESTYLED_CHARACTERS:,} for comparing across styles. Narrow the wrapper."
+            )
+        self._options = {row: self._options_for(row) for row in restyled}
         self._find_variants()
         self._find_repeats()
         self._find_differing()

@@ -6,10 +6,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from revoir.consistency.matching.entries import ItemRow, entries_of
+from revoir.consistency.matching.entries import LONGEST_ENTRY, ItemRow, entries_of
 from revoir.consistency.matching.reading import Reading, read
 from revoir.consistency.tokens import token_texts
 from revoir.consistency.wrappers import PageItem
+from revoir.model import limits
+from revoir.model.errors import LimitError
 
 _CANDIDATES = 8
 _POSTINGS = 400
@@ -74,7 +76,8 @@ class Reference:
             if not _is_named(self.entries[last + 1], entry, words):
                 break
             last += 1
-        return first, last
+        is_short = self.entries[last].end - self.entries[first].start <= LONGEST_ENTRY
+        return (first, last) if is_short else (index, index)
 
     def _joined(self, first: int, last: int) -> ListEntry:
         entry = self.entries[first]
@@ -104,6 +107,11 @@ class Reference:
 
     @functools.cached_property
     def _postings(self) -> dict[str, list[int]]:
+        if self.length > limits.REFERENCED_CHARACTERS:
+            raise LimitError(
+                f"the referenced items have {self.length:,} characters, over the limit of "
+                f"{limits.REFERENCED_CHARACTERS:,} for comparing across styles. Narrow the wrapper."
+            )
         found = defaultdict(list)
         for entry in self.entries:
             for key in _keys(entry.reading):

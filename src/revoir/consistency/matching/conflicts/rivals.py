@@ -45,12 +45,11 @@ def kind_of(side: PairSide, word: Term) -> str | None:
         return "subtitle"
     if word.is_a("colour"):
         return "colour"
-    has_own_figure = any(term.kind not in ("word", "year") and not term.text.isalpha() for term in field.terms)
-    if has_own_figure and role is None and not any(term in side.partner for term in field.terms):
+    if field.has_own_figure and role is None and field not in side.paired_fields:
         return "caption"
-    is_settled = FieldRole.VENUE in side.shared_roles or any(term.is_a("publisher") for term in side.paired)
+    is_settled = FieldRole.VENUE in side.shared_roles or side.shares_publisher
     if is_settled and field not in side.linked and not field.topic:  # Notes, such as a town or a prize.
-        return "town" if all(one.is_capitalised or one.is_unspaced for one in field.words) else _short_note(field)
+        return "town" if field.is_all_names else _short_note(field)
     return field.topic or _UNKNOWN
 
 
@@ -90,7 +89,7 @@ def is_another_figure(word: Term, figures: list[Term]) -> bool:
         kinds |= {kind for prefix, kind in _CALENDAR.items() if any(key.startswith(prefix) for key in word.also)}
     if (unit := UNITS.get(word.key)) and len(word.key) > 2:
         kinds |= {unit.kind, "period"}
-    return any(figure.kind in kinds for figure in figures)
+    return bool(kinds) and any(figure.kind in kinds for figure in figures)
 
 
 def may_be_one_detail(side: PairSide, one: Term, other: Term) -> bool:

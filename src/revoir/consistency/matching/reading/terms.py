@@ -127,6 +127,14 @@ class ItemField:
         return any(term.is_a(*classes) for term in self.terms)
 
     @functools.cached_property
+    def has_own_figure(self) -> bool:
+        return any(term.kind not in (WORD, "year") and not term.text.isalpha() for term in self.terms)
+
+    @functools.cached_property
+    def is_all_names(self) -> bool:
+        return all(word.is_capitalised or word.is_unspaced for word in self.words)
+
+    @functools.cached_property
     def topic(self) -> str | None:
         """What kind of detail it is, if one of its words tells."""
         words = self.words
