@@ -19,7 +19,7 @@ PYTHON_PAGE = PAGE.with_name("python.md")
 # The library's documented methods, under the commands that they stand for. The manager uses a few more.
 METHODS = {
     ("browse", "save"): "browse save",
-    ("serve", "ca"): "serve ca",
+    ("serve", "ca"): "serve ca enter_past go_live",
     ("list", "sites"): "pages count sites",
     ("search", "reindex"): "search reindex",
     ("cat", "show"): "body stream text show",
@@ -31,7 +31,7 @@ METHODS = {
     ("status", "pause", "resume"): "status proxy_modes clear_errors pause resume",
     ("config", "exclude"): "config plan_settings change_settings ask_to_change_settings exclusions exclude",
     ("forget",): "plan_forget forget ask_to_forget finish_forget clear_browser",
-    ("purge",): "quota plan_purge plan_purge_ranking purge ask_to_purge",
+    ("purge",): "quota plan_purge plan_purge_ranking purge purge_in_rounds ask_to_purge",
     ("thin",): "thinning plan_thin thin ask_to_thin",
     ("redact",): "plan_redact redact ask_to_redact",
     ("verify", "compact"): "verify repair compact",

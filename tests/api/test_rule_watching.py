@@ -10,6 +10,7 @@ from revoir.api.library import Library
 from revoir.archive.rule_history import RuleHistory
 from revoir.home.error_log import ErrorLog
 from revoir.home.user import User
+from revoir.home.watching import handover_for
 from revoir.protocol.control import stop_service, user_status
 from revoir.web.server import Manager
 from tests.support.archives import bytes_under
@@ -125,3 +126,11 @@ def test_a_first_rule_is_watched_though_the_service_had_ended(user, library, sit
     stop_service(user.home)
     library.add_rule((site.url("/mine"), "li"), (site.url("/all"), "li"))
     wait_for(lambda: site.hits("/mine"))
+
+
+def test_on_a_locked_archive_the_watching_is_kept_for_when_it_is_unlocked(user, archive, revoir):
+    archive.close()
+    Revoir(user.home, REVOIR_PASSPHRASE="a long enough passphrase")("encrypt")
+    said = revoir("rules", "watch").stderr.decode()
+    assert "revoir service unlock" in said and "Rules cannot be watched" not in said
+    assert handover_for(user).owner == user.name

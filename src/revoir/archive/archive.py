@@ -93,6 +93,9 @@ class Archive:
     def is_read_only(self) -> bool:
         return self.database.is_read_only
 
+    def borrowing_room(self) -> AbstractContextManager[None]:
+        return self.database.borrowing_room()
+
     def waiting_at_most(self, busy_ms: int) -> AbstractContextManager[None]:
         return self.database.waiting_at_most(busy_ms)
 

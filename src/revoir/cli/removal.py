@@ -121,11 +121,9 @@ def purge(library: Retention, where: str | None, free: str | None, dry_run: bool
 
     With neither --free nor a filter, it frees enough to get back within the quota.
     """
-    is_for_quota = where is None and free is None
-    is_within_quota = is_for_quota and not library.quota().is_reached
-    plans = [library.plan_purge_ranking()[0] if is_within_quota and dry_run else library.plan_purge(where, free)]
-    purged = 0
-    for plan in plans:
+    is_within_quota = where is None and free is None and not library.quota().is_reached
+
+    def approve(plan: "PurgePlan") -> bool:
         said = f"Purging {plan.choice}. That deletes {plan.amount if plan.steps else 'nothing'}."
         click.echo(printable(said), err=as_json)
         if not as_json:
@@ -134,24 +132,17 @@ def purge(library: Retention, where: str | None, free: str | None, dry_run: bool
             echo_remark("The archive is within its quota. To purge anyway, give --free or --where.")
         else:
             _summarise(plan)
-        if dry_run or not plan.steps:
-            break
-        purged += _carry_out(library, plan, yes)
-        # What rows free is an estimate: the database's pages can be left half empty.
-        if is_for_quota and library.quota().is_reached:
-            echo_remark("It is still over its quota.")
-            plans.append(library.plan_purge())
+        if plan.steps and not dry_run:
+            confirm("Delete them for good?", yes)
+        return not dry_run
+
+    if is_within_quota and dry_run:
+        approve(ranking := library.plan_purge_ranking()[0])
+        report = PurgeReport.of([ranking])
+    else:
+        report = library.purge_in_rounds(approve, where, free)
     if as_json:
-        echo_json(PurgeReport.of(plans, purged))
-
-
-def _carry_out(library: Retention, plan: "PurgePlan", yes: bool) -> int:
-    confirm("Delete them for good?", yes)
-    purged = library.purge(plan)
-    echo_remark(f"Purged {counted(purged.urls, 'URL')}. The archive is {human_size(purged.smaller_bytes)} smaller.")
-    if purged.spared:
-        echo_remark(f"Left alone, as visited or marked since the preview: {counted(purged.spared, 'URL')}.")
-    return purged.urls
+        echo_json(report)
 
 
 def _summarise(plan: "PurgePlan") -> None:

@@ -71,5 +71,10 @@ def fault_in(error: Exception) -> str:
     return f"{cause} ({type(error).__name__})."
 
 
+def cause_of(error: Exception, quoted: type[RevoirError] = RevoirError) -> str:
+    """For work that goes on after an error. Only the `quoted` kind, and the system's errors, give their own words."""
+    return str(error) if isinstance(error, (quoted, OSError)) else fault_in(error)
+
+
 def broken_link(link: Path) -> ArchiveError:
     return ArchiveError(f"{link} is a link to {link.resolve()}, which is not there. Is its disk connected?")

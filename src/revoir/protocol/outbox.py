@@ -18,7 +18,7 @@ from typing import Generic, TypeVar
 from revoir.home.error_log import ErrorLog
 from revoir.home.user import User
 from revoir.model import limits
-from revoir.model.errors import RevoirError, fault_in
+from revoir.model.errors import cause_of, fault_in
 from revoir.model.http.body import Body
 from revoir.protocol.channel import Channel, to_plain
 from revoir.protocol.client import SILENT, connect
@@ -242,7 +242,7 @@ class Outbox(Source[_Parcel]):
         has_ended = self._channel is not None and isinstance(error, EOFError | OSError)
         self._disconnect()
         if not has_ended:
-            self._problems["service"] = str(error) if isinstance(error, RevoirError | OSError) else fault_in(error)
+            self._problems["service"] = cause_of(error)
             with self._changed:
                 self._refusals += 1
                 self._changed.notify_all()

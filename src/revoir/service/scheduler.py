@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from revoir.archive.db.database import BRIEF_BUSY_MS
 from revoir.archive.db.reserve import spare_bytes
 from revoir.home.error_log import ErrorLog
-from revoir.model.errors import ArchiveBusyError, FileDamageError, RevoirError, fault_in
+from revoir.model.errors import ArchiveBusyError, FileDamageError, RevoirError, cause_of
 from revoir.protocol.calls import Job
 from revoir.service.chores import CHORES, Chore, Turn
 from revoir.upkeep.salvaging import Salvager
@@ -70,8 +70,7 @@ class Agenda:
         except Exception as error:  # noqa: BLE001 - reported, and tried again
             rest = _AFTER_FAILURE_SECONDS
             if not self._closing.is_set():
-                cause = str(error) if isinstance(error, RevoirError | OSError) else fault_in(error)
-                self._log.add([f"{chore.name} will be tried again: {cause}"])
+                self._log.add([f"{chore.name} will be tried again: {cause_of(error)}"])
         finally:
             self._due[chore] = time.monotonic() + rest
 

@@ -28,7 +28,7 @@ def forget(user: User, archive: Archive, matches: Matches) -> None:
 @in_service
 def _forget(job: Job, matches: Matches) -> None:
     user, archive = job.user, job.archive
-    with archive.database.borrowing_room():
+    with archive.borrowing_room():
         begin_forgetting(archive, matches)
         ErrorLog(user).clear()
         modes, visit_ids = Modes(user), set(matches.visit_ids)

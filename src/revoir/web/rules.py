@@ -79,7 +79,7 @@ async def discover(request: web.Request) -> web.StreamResponse:
 
     def work() -> Report:
         request[READER].drop_the_forgotten()
-        return {"message": rules_for(request).discover(site, bool(form.all("stored")), progress)}
+        return {"message": rules_for(request).discover(site, bool(form.all("stored")), progress).message}
 
     site = form.text("site").strip()
     return await reported(request, progress, work)

@@ -8,6 +8,7 @@ import pytest
 
 import revoir as package
 from revoir.home.users import add_user
+from revoir.home.watching import handover_for
 from revoir.web.json_api.routes import ENDPOINTS
 from revoir.web.server import Manager
 from tests.support.archives import exchange, record_exchanges, record_page
@@ -254,6 +255,36 @@ def test_wrap_and_the_rules_of_other_users_read_no_file_and_fetch_nothing(user, 
         assert (kept["state"], site.received) == ("broken", [])
         owner.post("rules/check", 404, name=kept["key"])
         assert owner.post("rules/add", dependent=[str(file), "p"], referenced=[str(file), "p"])["state"] == "holds"
+
+
+def test_rules_are_discovered_fixed_and_watched_but_files_are_for_the_owner(user, tmp_path):
+    (folder := tmp_path / "site").mkdir()
+    items = [f"<li>A study of {plant} in the wild</li>\n" for plant in ("ferns", "mosses", "oaks", "reeds", "lilies")]
+    (folder / "mine.html").write_text(f"<ul>\n{''.join(items)}</ul>")
+    other = "<li>Tides and their causes</li>\n<li>Clouds at night</li>\n<li>On gravel</li>\n"
+    (whole := folder / "all.html").write_text(before := f"<ul>\n{''.join(items[:4])}{other}</ul>")
+    with Manager(user, port=0, everyone=True) as manager:
+        owner, ann = (Api(Client(manager.port, each.token())) for each in (user, add_user(user.home, "ann")))
+        ann.post("rules/discover", 400, site=str(folder))
+        found = owner.post("rules/discover", site=str(folder))["rules"][0]
+        assert found["missing"] == ["A study of lilies in the wild"]
+        sides = {side: [found[side]["page"], found[side]["wrapper"]] for side in ("dependent", "referenced")}
+        key = owner.post("rules/add", **sides)["key"]
+        ann.post("rules/fix", 404, name=key, apply=True)
+        assert f"+{items[4]}" in owner.post("rules/fix", name=key)["patches"][0]["text"]
+        assert whole.read_text() == before
+        assert owner.post("rules/fix", name=key, apply=True)["is_complete"] and items[4] in whole.read_text()
+        ann.post("rules/watch", 400, stop=True)
+        owner.post("rules/watch", stop=True)
+        assert ann.post("rules/watch", every="3h")["every"] == "3h" and not handover_for(user)
+        assert owner.post("rules/watch", every="2h")["every"] == "2h" and handover_for(user).owner == user.name
+
+
+def test_a_device_enters_the_past_and_goes_live(api):
+    assert list(api.post("past", moment="2026-01-02", address="10.0.0.7")["other_devices"]) == ["10.0.0.7"]
+    assert api.get("status")["snapshots"]["10.0.0.7"].startswith("2026-01-0")
+    api.post("past", 400, moment="no such time")
+    assert api.post("past/live", address="10.0.0.7") == {"this_computer": "live", "other_devices": {}}
 
 
 def test_an_export_is_a_download_that_an_import_takes_back(api, client, user):

@@ -21,6 +21,7 @@ from tests.web.json_api.test_json_api import URL, record_some
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
 # They would be sent to addresses that are made up.
 FETCHING = {"save", "rules/add", "rules/check", "rules/accept", "rules/same", "rules/remove"}
+FETCHING |= {"rules/discover", "rules/fix", "rules/watch"}
 REAL = {"format": ".warc", "wrapper": "p"}
 REAL |= {"url": URL, "page": URL, "visit": URL, "q": "tide", "pages": [URL], "address": URL, "target": "a.test"}
 EXAMPLES = int(os.environ.get("EXAMPLES", 5))

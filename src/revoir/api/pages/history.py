@@ -1,7 +1,6 @@
 """When and where the user browsed: trails, and statistics."""
 
 from collections.abc import Callable
-from dataclasses import asdict
 from datetime import date, datetime
 from typing import Any, TypeVar
 
@@ -10,7 +9,7 @@ import msgspec
 from revoir.api.base import Detailed, Topic, When, check_paging
 from revoir.archive.read import trails
 from revoir.archive.statistics.activity import Activity, Tally, activity, by_site
-from revoir.archive.statistics.space import Space, space
+from revoir.archive.statistics.space import Space, Totals, space
 from revoir.model.errors import BadInputError, NotStoredError
 from revoir.model.moments import BEGINNING, END, LATEST, from_datetime, local_day, now, to_datetime
 from revoir.model.moments.parsing import parse_during
@@ -83,19 +82,9 @@ class DayGrowth(msgspec.Struct, frozen=True):
     bytes: int
 
 
-class Stats(msgspec.Struct, frozen=True):
+class Stats(Totals, frozen=True):
     """Days and hours are local. `by_person` and `by_machine` are empty unless there are several."""
 
-    pages: int
-    versions: int
-    visits: int
-    exchanges: int
-    renderings: int
-    bodies: int
-    logical_bytes: int
-    distinct_bytes: int
-    stored_body_bytes: int
-    disk_bytes: int
     deduplication_saved_bytes: int
     compression_saved_bytes: int
     by_day: list[ByDay]
@@ -152,7 +141,7 @@ class BrowsingHistory(Topic):
         """How much the archive holds and how it grows, with `breakdowns` of the visits of a period, or of all."""
         browsing, used = self.activity(during) if breakdowns else Activity([], [], [], [], []), self.space()
         return Stats(
-            **asdict(used.totals),
+            **msgspec.structs.asdict(used.totals),
             deduplication_saved_bytes=used.saved_by_deduplication,
             compression_saved_bytes=used.saved_by_compression,
             by_day=_sums(ByDay, browsing.days),

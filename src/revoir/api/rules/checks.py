@@ -1,27 +1,28 @@
 """Discovering, checking and fixing rules, in the caller's own process. Rules on files need no archive, as in CI."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from revoir.api.base import When, moment_of, past_or_live
-from revoir.api.rules.files import PageAndWrapper, RuleFiles, TextPair, listed_fields, no_rules, typed_rule
+from revoir.api.rules.files import KeptRule, PageAndWrapper, RuleFiles, TextPair, listed_fields, no_rules, typed_rule
 from revoir.api.rules.watching import log_checks
 from revoir.consistency import reports
 from revoir.consistency.checking import PageResult, RuleOutcome, RuleResult, check_rule
 from revoir.consistency.containment import N
+from revoir.consistency.discovery.proposal import ProposedRule
 from revoir.consistency.findings import mistyped_exceptions, mistyped_pair
 from revoir.consistency.matching import State
 from revoir.consistency.pages.crawl import CrawlLimits
 from revoir.consistency.pages.sources import PageLoader, Progress
 from revoir.consistency.reports import faults_on
-from revoir.consistency.rules import Rule, RuleFile, RuleSide, Same, archive_file
+from revoir.consistency.rules import Rule, RuleFile, Same, archive_file
 from revoir.consistency.watching.alert_text import since_json, since_lines
 from revoir.consistency.watching.faults import dated_by_versions, file_check, missing_items
 from revoir.home.managers import manager_origin
@@ -32,9 +33,6 @@ from revoir.model.moments import END, LATEST, Moment, now
 from revoir.model.rule_events import Since, oldest_since
 from revoir.model.text import counted, printable
 
-if TYPE_CHECKING:
-    from revoir.consistency.discovery.candidates import ProposedRule
-
 
 class DifferingPair(TextPair, frozen=True):
     """`marked` has both texts, with the difference in [[ ]]."""
@@ -42,7 +40,8 @@ class DifferingPair(TextPair, frozen=True):
     marked: list[str]
 
 
-class ItemVerdicts(Struct, frozen=True, kw_only=True):
+@dataclass(frozen=True, kw_only=True)
+class ItemVerdicts:
     """`missing` also has the items that differ. Those that are `accepted` are the rule's exceptions."""
 
     missing: list[str]
@@ -53,13 +52,15 @@ class ItemVerdicts(Struct, frozen=True, kw_only=True):
     miss_ratio: float | None
 
 
-class PageVerdict(ItemVerdicts, frozen=True):
+@dataclass(frozen=True, kw_only=True)
+class PageVerdict(ItemVerdicts):
     page: str
     holds: bool
     problem: str | None
 
 
-class RuleVerdict(ItemVerdicts, frozen=True):
+@dataclass(frozen=True, kw_only=True)
+class RuleVerdict(ItemVerdicts):
     """Its items are those of all its dependent `pages`. A rule with `problems` is broken."""
 
     holds: bool
@@ -81,18 +82,10 @@ class Disagreement(Struct, frozen=True):
     held: datetime | None
 
 
-class CheckedRule(RuleVerdict, frozen=True):
+@dataclass(frozen=True, kw_only=True)
+class CheckedRule(RuleVerdict, KeptRule):
     """A rule as `rules` lists it, with its verdict."""
 
-    name: str
-    dependent: RuleSide
-    referenced: RuleSide
-    exceptions: list[str]
-    same: list[TextPair]
-    fix: bool
-    tolerance: float | None
-    n: int
-    every: str | None
     since: Disagreement | None
 
 
@@ -130,6 +123,8 @@ class FixReport(Struct, frozen=True):
 class RuleChecks(RuleFiles):
     """URLs are fetched live, and recorded, unless `at` asks for the archive. Without `names`, all rules are meant."""
 
+    environment: Mapping[str, str] | None = None  # With the proxies and authorities, if not this program's own.
+
     def discover_rules(
         self,
         site: str | Path,
@@ -139,7 +134,7 @@ class RuleChecks(RuleFiles):
         at: When = None,
         clock: str = "seen",
         progress: Progress | None = None,
-    ) -> list["ProposedRule"]:
+    ) -> list[ProposedRule]:
         """Proposes rules for a folder or a site, best first. `progress` is told the pages read, and those known."""
         from revoir.consistency.discovery.candidates import discover  # It loads numpy and scipy.
 
@@ -243,7 +238,7 @@ class RuleChecks(RuleFiles):
 
     @contextmanager
     def _page_loader(self, moment: Moment | None, base: Path = Path()) -> Iterator[PageLoader]:
-        with PageLoader(self.user, moment, base) as pages:
+        with PageLoader(self.user, moment, base, self.environment) as pages:
             yield pages
         for warning in dict.fromkeys(pages.warnings):
             self._remark(warning)
@@ -287,7 +282,10 @@ class RuleChecks(RuleFiles):
 
 
 def _verdict_fields(result: RuleResult) -> dict[str, Any]:
-    pages = [PageVerdict(page.name, page.holds, page.problem, **_item_fields([page])) for page in result.pages]
+    pages = [
+        PageVerdict(page=page.name, holds=page.holds, problem=page.problem, **_item_fields([page]))
+        for page in result.pages
+    ]
     whole = {"holds": result.state is RuleOutcome.HOLDS, "state": result.state, "problems": result.problems}
     return whole | {"pages": pages} | _item_fields(result.pages)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -28,8 +29,9 @@ class TextPair(Struct, frozen=True):
     referenced: str
 
 
-class ListedRule(Struct, frozen=True):
-    """A rule that is `archive_only` reads no file and fetches nothing."""
+@dataclass(frozen=True, kw_only=True)
+class KeptRule:
+    """It is no Struct, since `CheckedRule` could then not also be a verdict."""
 
     name: str
     dependent: RuleSide
@@ -40,6 +42,12 @@ class ListedRule(Struct, frozen=True):
     tolerance: float | None
     n: int
     every: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ListedRule(KeptRule):
+    """A rule that is `archive_only` reads no file and fetches nothing."""
+
     archive_only: bool
 
 

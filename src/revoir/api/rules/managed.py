@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
@@ -27,6 +27,7 @@ from revoir.api.rules.files import remove_history
 from revoir.api.rules.watching import RuleWatching, send_test
 from revoir.archive.rule_history import RuleHistory
 from revoir.consistency.checking import check_rule
+from revoir.consistency.discovery.proposal import ProposedRule
 from revoir.consistency.findings import Findings
 from revoir.consistency.pages.document import is_url
 from revoir.consistency.pages.sources import PageLoader, Progress
@@ -43,9 +44,6 @@ from revoir.model.text import counted
 from revoir.protocol.calls import Job, in_service
 from revoir.system.environment import handed_over
 
-if TYPE_CHECKING:
-    from revoir.consistency.discovery.candidates import ProposedRule
-
 LISTED = 200
 
 
@@ -54,7 +52,7 @@ class Discovery:
     site: str
     is_stored: bool
     message: str
-    candidates: list["ProposedRule"]
+    candidates: list[ProposedRule]
 
 
 @dataclass
@@ -135,8 +133,8 @@ class ManagedRules:
     def send_test_alert(self) -> str:
         return send_test(self.user, self.environment, is_confined=not self.is_owner)
 
-    def discover(self, site: str, is_stored: bool, progress: Progress) -> str:
-        """Says how many candidates it found. They stay in the overview until the next discovery."""
+    def discover(self, site: str, is_stored: bool, progress: Progress) -> Discovery:
+        """Its candidates stay in the overview until the next discovery."""
         from revoir.consistency.discovery.candidates import discover  # Its libraries are slow to import.
 
         read = 0
@@ -152,8 +150,8 @@ class ManagedRules:
             found = discover(pages.site(start, advance), warn=pages.warnings.append, source=pages)
         counts = f"{counted(len(found), 'candidate')} on {counted(read, 'page')}, best first."
         message = " ".join([counts, *pages.warnings[:3], *pages.warnings[3:][-1:]])
-        self.memory.discovery = Discovery(site, pages.moment is not None, message, found)
-        return message
+        discovery = self.memory.discovery = Discovery(site, pages.moment is not None, message, found)
+        return discovery
 
     def one_rule(self, key: str) -> dict[str, Any]:
         watched, state = self._watched(key), self.history.state(key)

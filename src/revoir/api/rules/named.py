@@ -4,13 +4,16 @@ from dataclasses import dataclass
 
 from msgspec import Struct
 
+from revoir.api.rules.checks import FixReport, RuleChecks
 from revoir.api.rules.editing import rule_query
 from revoir.api.rules.files import PageAndWrapper, TextPair, typed_rule
 from revoir.api.rules.managed import ManagedRules
+from revoir.api.rules.watching import RuleWatching, typed_changes
 from revoir.api.rules.wrapping import WrappedItem, Wrapping
+from revoir.consistency.discovery.proposal import ProposedRule
 from revoir.consistency.matching import State
 from revoir.consistency.watching.watched import refuse_files, watched_rules
-from revoir.home.watching import read_watch_settings
+from revoir.home.watching import WatchSettings, handover_for, read_watch_settings, take_back
 from revoir.model.errors import BadInputError, NotStoredError
 
 
@@ -23,6 +26,14 @@ class RuleStatus(Struct, frozen=True):
     problems: list[str]
     missing: list[str]
     differs: list[TextPair]
+
+
+class DiscoveredRules(Struct, frozen=True):
+    """`summary` says how many pages were read, and what was left out."""
+
+    summary: str
+    archive_only: bool
+    rules: list[ProposedRule]
 
 
 @dataclass(frozen=True)
@@ -55,6 +66,48 @@ class NamedRules:
     def declare_same(self, name: str, item: str, other: str, *, undo: bool = False) -> RuleStatus:
         """Says that a dependent item and an `other` of the referenced page are the same."""
         return self._status(self._rules.declare_same(self._key(name), item, other, undo=undo))
+
+    def discover_rules(self, site: str, *, archive_only: bool = False) -> DiscoveredRules:
+        """Proposes rules for a site or a folder, best first. Except at the server, it reads only the archive."""
+        found = self._rules.discover(site, archive_only, lambda *_: None)
+        return DiscoveredRules(found.message, found.is_stored, found.candidates)
+
+    def fix_rule(self, name: str, *, apply: bool = False) -> FixReport:
+        """The patches that add a rule's missing items to local files. With `apply` they are written, and checked."""
+        watched, rule = self._rules.changeable(key := self._key(name))
+        if watched.is_confined:
+            raise BadInputError(f"{rule.name} reads only the archive, so it has no file to fix.")
+        with RuleChecks(self._rules.user) as checks:
+            checks.environment = self._rules.environment
+            report = checks.fix_rules([rule.name], watched.file.path, apply=apply)
+        if apply:
+            self._rules.check(key)
+        return report
+
+    def watch_rules(
+        self,
+        *,
+        stop: bool = False,
+        every: str | None = None,
+        webhook: str | None = None,
+        email: str | None = None,
+        sender: str | None = None,
+        smtp: str | None = None,
+        login: str | None = None,
+    ) -> WatchSettings:
+        """Changes the settings that are given, and returns all. At the server, it also starts or stops the watching."""
+        rules = self._rules
+        if not rules.may_set_alerts or (stop and not rules.is_at_server):
+            raise BadInputError("that can be changed only by whoever started Revoir, on the machine that runs it.")
+        rules.set_alerts(
+            **typed_changes(every=every, webhook=webhook, email=email, sender=sender, smtp=smtp, login=login)
+        )
+        if stop:
+            take_back(rules.user)
+        elif rules.is_at_server and not handover_for(rules.user):  # Or it goes on with the proxies that it was given.
+            with RuleWatching(rules.user) as watching:
+                watching.start_watching()
+        return read_watch_settings(rules.user)
 
     def _key(self, name: str) -> str:
         user = self._rules.user

@@ -18,10 +18,15 @@ from revoir.home.watching import (
     read_watch_settings,
     take_back,
 )
-from revoir.model.errors import BadInputError, RevoirError
+from revoir.model.errors import BadInputError, PassphraseError, RevoirError
 from revoir.model.rule_events import Since, oldest_since
 from revoir.protocol.calls import Job, in_service
 from revoir.system.environment import SMTP_PASSWORD, handed_over
+
+_LOCKED = (
+    "The archive is locked. Background work, such as checking any rules, begins once you unlock it with "
+    "`revoir service unlock` or in the manager."
+)
 
 
 class RuleWatching(RuleFiles):
@@ -48,8 +53,7 @@ class RuleWatching(RuleFiles):
                 raise BadInputError(f"{path} is not among the watched files.")
             if not stop and not (Path(path).is_file() and RuleFile(Path(path)).read()):
                 raise BadInputError(f"{path} holds no rules.")
-        given = {"every": every, "webhook": webhook, "email": email, "sender": sender, "smtp": smtp, "login": login}
-        changes = {name: value.strip() for name, value in given.items() if value is not None}
+        changes = typed_changes(every=every, webhook=webhook, email=email, sender=sender, smtp=smtp, login=login)
         if paths or changes:
             change_watch_settings(self.user, watch=paths, unwatch=paths if stop else (), **changes)
         self._remark_on_failed_alerts()
@@ -81,9 +85,11 @@ class RuleWatching(RuleFiles):
         with self._or_remark("Rules cannot be watched yet"):
             try:
                 _hand_over(self.user)
-            except RevoirError:
+            except RevoirError as error:
                 hand_over(self.user, environment)  # For when the archive opens.
-                raise
+                if not isinstance(error, PassphraseError):
+                    raise
+                self._remark(_LOCKED)
 
     def keep_smtp_password(self, password: str) -> None:
         """Puts the password for the present server and login in the system's keyring."""
@@ -113,6 +119,10 @@ class RuleWatching(RuleFiles):
             for alert in RuleHistory(self._archive).failed_alerts() if self.user.archive_path.exists() else ():
                 fate = "was given up on" if alert.is_given_up else "will be tried again"
                 self._remark(f"An alert by {alert.channel} {fate}: {alert.error}")
+
+
+def typed_changes(**given: str | None) -> dict[str, str]:
+    return {name: value.strip() for name, value in given.items() if value is not None}
 
 
 def send_test(user: User, environment: Mapping[str, str], *, is_confined: bool) -> str:

@@ -1,6 +1,6 @@
 """`purge` and `thin`, and what a change of the settings would begin to delete."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from itertools import islice
@@ -21,7 +21,7 @@ from revoir.model.moments import now, to_datetime
 from revoir.model.query.filters import describe_filter
 from revoir.model.retention.purge import Candidate, Purge, Ranking, describe_choice, page_ids_in, parse_weights
 from revoir.model.retention.thinning import Thinning, parse_thinning, refuse_ambiguous_span, thinning_for
-from revoir.model.text import human_size, visits_and_crawls
+from revoir.model.text import counted, human_size, visits_and_crawls
 from revoir.model.units import parse_size
 from revoir.protocol.calls import Job, in_service
 from revoir.record.intake.quota import automatic_purge_size, plan_for_quota, quota_of
@@ -179,6 +179,27 @@ class Retention(Topic):
         batches = in_batches((each for each in plan.candidates if each.last_visit <= newest), _SENT_AT_ONCE)
         urls = sum(sum(_purge(self.user, batch)) for batch in batches)
         return Purged(urls, len(plan.steps) - urls, max(before - disk_bytes(self.user.archive_path), 0))
+
+    def purge_in_rounds(
+        self, approve: Callable[[PurgePlan], bool], where: str | None = None, free: str | None = None
+    ) -> PurgeReport:
+        """Plans as `plan_purge` does, and purges if `approve` returns true for the plan.
+
+        What rows free is an estimate, so a purge for the quota has more rounds while the archive is still over it.
+        """
+        plans, urls = [self.plan_purge(where, free)], 0
+        while approve(plan := plans[-1]) and plan.steps:
+            purged = self.purge(plan)
+            urls += purged.urls
+            smaller = human_size(purged.smaller_bytes)
+            self._remark(f"Purged {counted(purged.urls, 'URL')}. The archive is {smaller} smaller.")
+            if purged.spared:
+                self._remark(f"Left alone, as visited or marked since the preview: {counted(purged.spared, 'URL')}.")
+            if where is not None or free is not None or not self.quota().is_reached:
+                break
+            self._remark("It is still over its quota.")
+            plans.append(self.plan_purge())
+        return PurgeReport.of(plans, urls)
 
     def thinning(self) -> list[str]:
         """The policies, each as a site or URL and what to keep of it."""

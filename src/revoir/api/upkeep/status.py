@@ -8,10 +8,11 @@ from msgspec import Struct
 from revoir.api.base import Topic
 from revoir.archive.statistics.space import disk_bytes
 from revoir.home.error_log import ErrorLog
-from revoir.home.mode import THIS_COMPUTER, Modes
-from revoir.model.addresses.commands import named
+from revoir.home.mode import THIS_COMPUTER, Modes, canonical_address
+from revoir.model.addresses.commands import Snapshot, named
 from revoir.model.errors import PassphraseError, RevoirError
 from revoir.model.moments import Moment, rfc3339, to_datetime
+from revoir.model.moments.parsing import parse_moment
 from revoir.protocol.control import user_status
 from revoir.system.environment import PASSPHRASE, given_passphrase
 
@@ -79,6 +80,22 @@ class Monitoring(Topic):
             return ProxyModes("unknown", {})
         names = {address: named(moment) for address, moment in moments.items()}
         return ProxyModes(names.pop(THIS_COMPUTER, "live"), names)
+
+    def enter_past(self, moment: str, address: str = THIS_COMPUTER, *, clock: str | None = None) -> ProxyModes:
+        """Has the proxy answer the device at this IP address from the archive, as of a moment or within a range.
+
+        A `clock` is saved as the setting of that name.
+        """
+        address, snapshot = canonical_address(address), Snapshot(parse_moment(moment))
+        if clock and clock != self.user.settings().clock:
+            self.user.change_settings(clock=clock)
+        Modes(self.user).enter(address, snapshot)
+        return self.proxy_modes()
+
+    def go_live(self, address: str = THIS_COMPUTER) -> ProxyModes:
+        """Undoes `enter_past`."""
+        Modes(self.user).go_live(address)
+        return self.proxy_modes()
 
     def clear_errors(self) -> None:
         """Empties the list of recent errors."""

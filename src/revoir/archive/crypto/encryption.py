@@ -13,7 +13,7 @@ import apsw
 from revoir.archive.archive import Archive
 from revoir.archive.check import damaged_copies
 from revoir.archive.crypto.keys import CIPHER, Key, connect, salt_of
-from revoir.archive.crypto.passphrase import hold
+from revoir.archive.crypto.passphrase import held_key, hold
 from revoir.archive.db import presence, use_lock
 from revoir.model.errors import ArchiveBusyError, ArchiveError, DamageError
 from revoir.system.files import force_to_disk, move_over
@@ -27,8 +27,12 @@ def is_encrypted(path: Path) -> bool:
 
 def unlock(path: Path) -> Key | None:
     """The key, with its passphrase; None for a plain archive. Later opens in this process will not ask again."""
-    if not is_encrypted(path):
+    with _explained(path):
+        salt = salt_of(path)
+    if not salt:
         return None
+    if key := held_key(salt):
+        return key
     with Archive.read(path) as archive:
         return archive.database.key
 

@@ -43,6 +43,10 @@ def key_that_fits(path: Path, salt: bytes, fits: Callable[[Key], bool]) -> Key:
     )
 
 
+def held_key(salt: bytes) -> Key | None:
+    return _unlocked.get(salt)
+
+
 def hold(key: Key) -> None:
     """Until this process ends."""
     _unlocked[key.salt] = key

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
+from msgspec import Struct
+
 from revoir.archive.archive import Archive
 from revoir.archive.statistics.sums import Amounts, current_sums
 from revoir.model.moments import local_day
@@ -15,8 +17,7 @@ _COUNTS = """SELECT (SELECT count(*) FROM pages), (SELECT count(*) FROM versions
 _SUMMED = ("exchanges", "bodies", "logical_bytes", "distinct_bytes", "stored_body_bytes")
 
 
-@dataclass(frozen=True, slots=True)
-class Totals:
+class Totals(Struct, frozen=True):
     pages: int
     versions: int
     visits: int

@@ -15,7 +15,7 @@ from revoir.model import limits
 from revoir.model.text import counted, printable
 
 if TYPE_CHECKING:
-    from revoir.consistency.discovery.candidates import ProposedRule
+    from revoir.consistency.discovery.proposal import ProposedRule
 
 _SHOWN = 5
 _LINE = 160

@@ -5,12 +5,11 @@ from dataclasses import replace
 from functools import cache
 from itertools import islice
 
-from msgspec import Struct
-
 from revoir.consistency.checking import PageSource
 from revoir.consistency.discovery.families import likely_families
 from revoir.consistency.discovery.groups import ItemGroup
 from revoir.consistency.discovery.pairs import likely_pairs
+from revoir.consistency.discovery.proposal import ProposedRule
 from revoir.consistency.discovery.ranking import Pair, best_first, rank, score, urgency
 from revoir.consistency.discovery.site import Furniture, Site, Warn
 from revoir.consistency.discovery.trials import TrialBudget, Trials, TrialTexts
@@ -22,18 +21,6 @@ _EXAMPLES = 3
 _ROUNDS = 2
 _FAMILIES = 20
 _LOOKED_AT = 10  # For each rule that is wanted, since some are too large to try.
-
-
-class ProposedRule(Struct, frozen=True):
-    """A proposed rule, with how many items it matched and which it did not."""
-
-    dependent: RuleSide
-    referenced: RuleSide
-    matched: int
-    missing: list[str]  # With those that differ.
-    examples: list[str]
-    differs: list[str]
-    pages: list[str]  # The dependent pages that have items: one, unless it is a rule for a family.
 
 
 _Ranked = tuple[float, ProposedRule]

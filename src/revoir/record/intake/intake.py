@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from revoir.home.settings import Settings
-from revoir.model.errors import ArchiveError, RevoirError, fault_in
+from revoir.model.errors import ArchiveError, RevoirError, cause_of
 from revoir.model.gaps import Cause, Gap
 from revoir.model.http.body import Body
 from revoir.model.redaction.detection.findings import SecretKind
@@ -88,7 +88,7 @@ class Intake:
         try:
             self._late_secrets.finish()
         except Exception as error:  # noqa: BLE001 - reported
-            cause = str(error) if isinstance(error, ArchiveError | OSError) else fault_in(error)
+            cause = cause_of(error, ArchiveError)
             message = f"Secrets that were learnt after their pages may not all be removed: {cause}"
             self._writer.report_error(message, self._account)
 

@@ -16,7 +16,7 @@ from itertools import islice
 
 from revoir.home.error_log import ErrorLog
 from revoir.model import limits
-from revoir.model.errors import ArchiveError, DamageError, FileDamageError, fault_in
+from revoir.model.errors import ArchiveError, DamageError, FileDamageError, cause_of, fault_in
 from revoir.model.http.body import CHUNK_BYTES
 from revoir.protocol.calls import Job
 from revoir.record.intake.quota import NoRoomError, Room
@@ -169,7 +169,7 @@ class WriterThread:
                 self._problems["archive"] = None
                 self._let_go(lambda account: not account.waiting)
             except Exception as error:  # noqa: BLE001 - reported, and tried again
-                self._problems["archive"] = str(error) if isinstance(error, ArchiveError | OSError) else fault_in(error)
+                self._problems["archive"] = cause_of(error, ArchiveError)
                 if isinstance(error, NoRoomError):
                     self._problems["room"] = str(error)
                 self._wait_to_retry(error)

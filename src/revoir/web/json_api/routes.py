@@ -53,6 +53,8 @@ ENDPOINTS = (
     Endpoint("POST", "filters/remove", Library.remove_filter),
     Endpoint("POST", "pause", Library.pause),
     Endpoint("POST", "resume", Library.resume),
+    Endpoint("POST", "past", Library.enter_past),
+    Endpoint("POST", "past/live", Library.go_live),
     Endpoint("POST", "exclude", Library.exclude),
     Endpoint("POST", "status/clear-errors", Library.clear_errors),
     Endpoint("POST", "config", Library.ask_to_change_settings),
@@ -69,6 +71,9 @@ ENDPOINTS = (
     Endpoint("POST", "rules/remove", NamedRules.remove_rule, subject=_rules),
     Endpoint("POST", "rules/accept", NamedRules.accept_item, subject=_rules),
     Endpoint("POST", "rules/same", NamedRules.declare_same, subject=_rules),
+    Endpoint("POST", "rules/discover", NamedRules.discover_rules, subject=_rules),
+    Endpoint("POST", "rules/fix", NamedRules.fix_rule, subject=_rules),
+    Endpoint("POST", "rules/watch", NamedRules.watch_rules, subject=_rules),
     Endpoint("POST", "save", Library.save, is_at_server),
 )
 

@@ -5,14 +5,12 @@ from urllib.parse import urlencode
 
 from aiohttp import web
 
-from revoir.home.mode import THIS_COMPUTER, Modes, canonical_address
-from revoir.home.user import User
+from revoir.home.mode import THIS_COMPUTER, Modes
 from revoir.model import limits
-from revoir.model.addresses.commands import Command, Snapshot, Verb, named, parse_command
+from revoir.model.addresses.commands import Command, Verb, named, parse_command
 from revoir.model.addresses.urls import page_url, typed_url
 from revoir.model.errors import BadInputError
 from revoir.model.moments import BEGINNING, Moment, exact_stamp
-from revoir.model.moments.parsing import parse_moment
 from revoir.web import addresses
 from revoir.web.forms import Form, form_view
 from revoir.web.reader import READER, Reader
@@ -34,7 +32,7 @@ def enter(form: Form, reader: Reader) -> web.Response:
     moment, address = given.get("moment", ""), given.get("address") or THIS_COMPUTER
     clock = "" if given.get("clock") == given.get("was.clock") else given.get("clock", "")
     try:
-        _enter(reader.user, address, moment, clock)
+        reader.library.enter_past(moment, address, clock=clock)
     except BadInputError as error:
         return _switch_page(form.request, moment, address, str(error), clock)
     return redirect("/past")
@@ -43,7 +41,7 @@ def enter(form: Form, reader: Reader) -> web.Response:
 @routes.post("/past/live")
 @form_view
 def go_live(form: Form, reader: Reader) -> web.Response:
-    Modes(reader.user).go_live(dict(form.pairs).get("address") or THIS_COMPUTER)
+    reader.library.go_live(dict(form.pairs).get("address") or THIS_COMPUTER)
     return redirect("/past")
 
 
@@ -85,13 +83,6 @@ def _address_of(command: Command) -> str:
 
 def _spelled(moment: Moment) -> str:
     return ("" if moment.since == BEGINNING else f"{exact_stamp(moment.since)}-") + exact_stamp(moment.until)
-
-
-def _enter(user: User, address: str, moment: str, clock: str) -> None:
-    address, snapshot = canonical_address(address), Snapshot(parse_moment(moment))
-    if clock and clock != user.settings().clock:
-        user.change_settings(clock=clock)
-    Modes(user).enter(address, snapshot)
 
 
 def _switch_page(request: web.Request, moment: str, address: str, problem: str = "", clock: str = "") -> web.Response:
