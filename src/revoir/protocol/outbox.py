@@ -37,6 +37,7 @@ from revoir.protocol.messages import (
 
 _GATHER_SECONDS = 0.01
 _IDLE_SECONDS = 0.5
+_ATTENDING_SECONDS = 3  # A reader only has to notice that the service has gone.
 _RETRY_SECONDS = 0.5
 _AWAITED_SECONDS = 5
 _SILENCE_SECONDS = 5
@@ -230,7 +231,7 @@ class Outbox(Source[_Parcel]):
         """Whether the next batch is the last."""
         with self._changed:
             if not (self._held_bytes or self._give_up_at):
-                self._changed.wait(_IDLE_SECONDS)
+                self._changed.wait(_ATTENDING_SECONDS if self._channel and not self._records else _IDLE_SECONDS)
             if self._give_up_at and not self._unsent:
                 return True
         if len(self._unsent) < _BATCH_VALUES or self._is_trying_one():
