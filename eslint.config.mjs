@@ -9,4 +9,8 @@ export default [
   { languageOptions: { globals: globals.browser } },
   // These are joined into one script, so they export by a comment.
   { files: ["src/revoir/record/rendering/page/*.js"], languageOptions: { sourceType: "script" } },
+  {
+    files: ["src/revoir/hosting/extension/web_extension/**/*.js"],
+    languageOptions: { globals: { ...globals.webextensions, revoirWorld: "readonly" } },
+  },
 ];

@@ -18,6 +18,10 @@ from revoir.model.errors import BrowserError
 from revoir.system.browsers import find_browser, require_access
 from revoir.system.processes import is_root, kill_group, start_browser, start_sharing
 
+OWN_BROWSER_VARIABLE = (
+    "REVOIR_STARTED_THIS_BROWSER"  # The extension's host inherits it, and leaves the recording to us.
+)
+
 _KEPT_LINES = 6
 _START_SECONDS = 60
 _CLOSE_SECONDS = 15
@@ -37,7 +41,7 @@ class Process:
         we_read, browser_writes = os.pipe()
         try:
             self._relay = _start_relay(we_read, we_write)
-            self._popen = start_browser(command, browser_reads, browser_writes)
+            self._popen = start_browser(command, browser_reads, browser_writes, {OWN_BROWSER_VARIABLE: "1"})
         finally:
             for descriptor in (browser_reads, browser_writes, we_read, we_write):
                 os.close(descriptor)

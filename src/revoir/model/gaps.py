@@ -67,6 +67,12 @@ class Cause(StrEnum):
     CLOSED_FIRST = "closed-first", "the page closed first"
     ONLY_DECODED = "only-decoded", "the browser kept only decoded text"
     REENCODED = "reencoded", "the browser kept only decoded text, so these may not be the bytes that were sent"
+    NOT_GIVEN = (
+        "not-given",
+        "the browser gives the extension no copy of it without Record everything",
+    )
+    REWRITTEN = "rewritten", "the browser wrote this style sheet anew, so these are not the bytes that were sent"
+    REFETCHED = "refetched", "it was fetched again, because the browser would not hand over the copy that the page had"
     ABANDONED = "abandoned", "HTTP {detail}, and the browser may not have read all of it"
     IN_PIECES = "in-pieces", "the browser's player fetches it in pieces"
     OVER_BROWSER_LIMIT = "over-browser-limit", "the body is over the {detail} that the browser keeps"
@@ -108,6 +114,7 @@ class Cause(StrEnum):
     OTHER = "other", "{detail}"
 
 
+WHOLE_IN_OTHER_BYTES = (Cause.REENCODED, Cause.REWRITTEN, Cause.REFETCHED, Cause.DIGEST_DIFFERS)
 _ABORTS = {
     Cause.CANCELLED,
     Cause.CLIENT_LEFT,
@@ -188,8 +195,8 @@ def is_damage(gap: Gap | None) -> bool:
 
 
 def lacks_content(gap: Gap | None) -> bool:
-    """A body that was encoded again, or fails its file's digest, is all there, though perhaps in other bytes."""
-    return gap is not None and gap.cause not in (Cause.REENCODED, Cause.DIGEST_DIFFERS)
+    """A body that was encoded or fetched again, or fails its file's digest, is all there, perhaps in other bytes."""
+    return gap is not None and gap.cause not in WHOLE_IN_OTHER_BYTES
 
 
 def unconfirmed_end(status: int) -> Gap | None:

@@ -79,6 +79,7 @@ class Via(StrEnum):
     """How a visit reached the archive."""
 
     BROWSER = "browser"
+    EXTENSION = "extension"
     SAVE = "save"
     PROXY = "proxy"
     IMPORT = "import"
@@ -89,6 +90,11 @@ class Via(StrEnum):
     @property
     def is_visit(self) -> bool:
         return self is not Via.CRAWL
+
+    @property
+    def is_watched(self) -> bool:
+        """Whether Revoir sees a person look at the page."""
+        return self in (Via.BROWSER, Via.EXTENSION)
 
     @property
     def brings_content(self) -> bool:

@@ -26,15 +26,16 @@ def start_sharing(command: Sequence[str], descriptors: Sequence[int], **options:
     return start_apart([*command, *map(str, descriptors)], pass_fds=descriptors, **options)
 
 
-def start_browser(command: Sequence[str], reads: int, writes: int) -> Popen[bytes]:
+def start_browser(command: Sequence[str], reads: int, writes: int, variables: dict[str, str]) -> Popen[bytes]:
     """With these ends of its debugging pipe."""
+    environment = os.environ | variables
     if sys.platform == "win32":
         handles, startup = _inherited([reads, writes])
         line = [command[0], f"--remote-debugging-io-pipes={','.join(handles)}", *command[1:]]
-        return start_apart(line, stdin=DEVNULL, stdout=DEVNULL, stderr=PIPE, startupinfo=startup)
+        return start_apart(line, stdin=DEVNULL, stdout=DEVNULL, stderr=PIPE, startupinfo=startup, env=environment)
     # The browser wants descriptors 3 and 4, which only a shell can arrange safely in a program with threads.
     line = ["/bin/sh", "-c", 'exec "$0" "$@" 3<&0 4>&1 </dev/null >&2', *command]
-    return start_apart(line, stdin=reads, stdout=writes, stderr=PIPE)
+    return start_apart(line, stdin=reads, stdout=writes, stderr=PIPE, env=environment)
 
 
 if sys.platform == "win32":

@@ -6,7 +6,7 @@ import pytest
 
 from revoir.browser.relay import OVERFLOWED
 from revoir.model.moments import now
-from revoir.record.rendering import world
+from revoir.record.rendering import devtools
 from tests.support.browsers.browser import wait_for
 
 COUNTER = """<button id=b onclick="next()">Next</button><select id=s onchange="next()"><option>a<option>b</select>
@@ -66,8 +66,8 @@ def test_changes_that_the_page_makes_are_kept_without_being_asked_for(tab, site)
 
 
 def test_an_idle_user_gets_samples_and_each_says_when_it_went_stale(own_tab, site, monkeypatch):
-    installer = world._installer().replace("IDLE_AFTER = 5 * 60 * 1000", "IDLE_AFTER = -1")
-    monkeypatch.setattr(world, "_installer", lambda: installer)
+    installer = devtools._installer().replace("IDLE_AFTER = 5 * 60 * 1000", "IDLE_AFTER = -1")
+    monkeypatch.setattr(devtools, "_installer", lambda: installer)
     site["/"] = COUNTER
     own_tab.go(site.url())
     own_tab.take()

@@ -10,7 +10,7 @@ from PIL import Image, ImageChops
 from revoir.model.addresses.urls import host_of, is_web
 from revoir.model.moments import now
 from revoir.model.values import Via, Visit
-from revoir.record.rendering.tab import TabRenderer
+from revoir.record.rendering.devtools import DevToolsRenderer
 from tests.support.browsers.browser import wait_for
 from tests.support.servers.site import Answer
 
@@ -128,7 +128,7 @@ class RenderedTab(PlainTab):
         browser.run(self._listen())
 
     async def _listen(self):
-        self.renderer = TabRenderer(self.session, self.recorder)
+        self.renderer = DevToolsRenderer(self.session, self.recorder)
         self.session.on("Page.frameNavigated", self._navigated)
         self.session.on("Page.navigatedWithinDocument", lambda event: self._begin(event["frameId"], event["url"]))
         self.session.on_close(self.renderer.close)

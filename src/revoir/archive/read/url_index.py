@@ -13,16 +13,17 @@ from revoir.archive.db.database import Database, Row
 from revoir.archive.read.exchanges import COLUMNS, IS_GOOD, JOINS, LOOSE, exchange_from
 from revoir.model import limits
 from revoir.model.addresses.urls import KeyRange, lookup_key
-from revoir.model.gaps import Cause
+from revoir.model.gaps import WHOLE_IN_OTHER_BYTES, Cause
 from revoir.model.moments import END, SECOND, Clock, Moment
 from revoir.model.stored import Memento, StoredExchange
 
 _FIRST_BATCH, _LARGEST_BATCH = 8, 2048
 
+_WHOLE = ", ".join(f"'{cause}'" for cause in (Cause.POSSIBLY_CUT, *WHOLE_IN_OTHER_BYTES))
 # What a plain GET can be answered with.
 _IS_ANSWER = f"""method = 'GET' AND request_digest IS NULL AND exchanges.status IS NOT NULL
     AND (exchanges.error IS NULL OR (body_id IS NOT NULL AND (exchanges.status = 206 OR kind = 'media'
-        OR exchanges.error IN ('{Cause.POSSIBLY_CUT}', '{Cause.DIGEST_DIFFERS}', '{Cause.REENCODED}'))))"""
+        OR exchanges.error IN ({_WHOLE}))))"""
 _SHOWS_FAILURES = f"""(:with_failures OR NOT EXISTS (SELECT 1 FROM pages WHERE key = :key AND versions > 0)
     AND NOT EXISTS (SELECT 1 FROM urls CROSS JOIN exchanges ON url_id = urls.id
         WHERE key = :key AND method = 'GET' AND exchanges.status < 300 AND {IS_GOOD}))"""

@@ -29,6 +29,7 @@ _LARGE_BYTES = 256 * limits.KIB
 _ONLY_NOT_KEPT = {
     Cause.MISSED,
     Cause.NOT_HELD,
+    Cause.NOT_GIVEN,
     Cause.CLOSED_FIRST,
     Cause.ONLY_DECODED,
     Cause.REENCODED,

@@ -5,88 +5,29 @@ import base64
 import contextlib
 import itertools
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
-from dataclasses import dataclass
 
-from cachetools import FIFOCache, LRUCache
+from cachetools import LRUCache
 
-from revoir.browser.cdp import CdpError, Json, Session
+from revoir.browser.cdp import CdpError
 from revoir.model import limits
 from revoir.model.addresses.urls import is_web
+from revoir.model.moments import now
 from revoir.record.rendering.pauses import Veil
 from revoir.record.rendering.snapshot import CanvasHole, DomSnapshot, SnapshotTree
-from revoir.record.rendering.world import World
+from revoir.record.rendering.world import TabAccess, World
 
-_RESPONSES_REMEMBERED = 1000
-_INLINED_KINDS = ("Image", "Font", "Stylesheet")
 _FRAME_SECONDS = 4  # A frame of another site may hang while the page around it is well.
 _LOCAL_SCHEMES = ("about:", "blob:", "data:")
 _VEILED_DOCUMENTS = 10  # More than the back-forward cache holds.
-_keys = itertools.count(1)
-
-
-@dataclass(frozen=True, slots=True)
-class _Response:
-    session: Session
-    request_id: str
-    media_type: str
-
-
-class Loaded:
-    """Style sheets and blobs as the browser loaded them. It still has their bytes, so nothing is fetched again."""
-
-    def __init__(self) -> None:
-        self._responses: FIFOCache[str, _Response] = FIFOCache(_RESPONSES_REMEMBERED)
-
-    def listen(self, session: Session) -> None:
-        def received(event: Json) -> None:
-            url, kind = event["response"]["url"], event["type"]
-            if kind in _INLINED_KINDS if url.startswith("blob:") else kind == "Stylesheet":
-                self._responses[url] = _Response(session, event["requestId"], event["response"]["mimeType"])
-
-        session.on("Network.responseReceived", received)
-
-    async def text(self, url: str) -> str | None:
-        body = await self._body(url)
-        return body.decode("utf-8-sig", "replace") if body else None
-
-    async def data_urls(self, urls: Iterable[str]) -> dict[str, str | None]:
-        """As many as could fit in a rendering."""
-        found: dict[str, str | None] = {}
-        room = limits.RENDERING_CHARACTERS
-        for url in urls:
-            found[url] = data = await self._data_url(url) if room > 0 else None
-            room -= len(data or "")
-        return found
-
-    async def _data_url(self, url: str) -> str | None:
-        response, body = self._responses.get(url), await self._body(url)
-        if not (response and body):
-            return None
-        # The page chose the type, and it is about to stand in markup.
-        media_type = "".join(filter(lambda one: one.isalnum() or one in "/+.-", response.media_type))
-        return f"data:{media_type};base64,{base64.b64encode(body).decode()}"
-
-    async def _body(self, url: str) -> bytes | None:
-        with contextlib.suppress(KeyError, CdpError):  # It is not known, or the browser has evicted it.
-            response = self._responses[url]
-            return await response.session.response_body(response.request_id)
-        return None
-
-
-async def frame_id_of(session: Session) -> str:
-    """A tab or an out-of-process frame has the id of its outermost frame."""
-    frame_id: str = (await session.call("Target.getTargetInfo"))["targetInfo"]["targetId"]
-    return frame_id
+_keys = itertools.count(now())  # A page may outlive this process, and still use a key of the one before.
 
 
 class TabFrames:
-    """What all frames of a tab share. `sessions` are those of out-of-process frames, by frame id."""
+    """What all frames of a tab share."""
 
-    def __init__(self, session: Session, allows: Callable[[str], bool]) -> None:
-        self.session = session
+    def __init__(self, access: TabAccess, allows: Callable[[str], bool]) -> None:
+        self.access = access
         self.allows = allows
-        self.loaded = Loaded()
-        self.sessions: dict[str, Session] = {}
         self.progressed: Callable[[], None] = lambda: None
         self._veils: LRUCache[float, Veil] = LRUCache(_VEILED_DOCUMENTS)
 
@@ -130,9 +71,8 @@ class Frame:
 
     async def connect(self) -> None:
         """Starts to watch the frame's present document and the frames that it has."""
-        self._id = self._id or await frame_id_of(self._tab.session)
-        inherited = self._parent.world.session if self._parent and self._parent.world else self._tab.session
-        world = await World.enter(self._tab.sessions.get(self._id, inherited), self._id)
+        self._id = self._id or await self._tab.access.top_frame()
+        world = await self._tab.access.enter(self._id, self._parent.world if self._parent else None)
         url, origin, self.born = await world.call("address")
         if self._parent and not world.is_same(self.world):
             self.snapshot, self._children, self._pictures, self.is_left = None, {}, {}, False
@@ -191,11 +131,28 @@ class Frame:
             return False
         if lacks["isWhole"] and await world.reveal_closed_roots(lacks["closedRoots"]):
             lacks = await world.snapshot(even_if_typed, self._tab.progressed) or lacks
-        sheets = {url: await self._tab.loaded.text(url) for url in lacks["sheets"]}
-        blobs = await self._tab.loaded.data_urls(lacks["blobs"])
+        sheets = {url: await self._sheet(url, world) for url in lacks["sheets"]}
+        blobs = await self._data_urls(lacks["blobs"], world)
         if (sheets or blobs) and await world.call("learn", sheets, blobs):
             await world.snapshot(even_if_typed, self._tab.progressed)
         return True
+
+    async def _sheet(self, url: str, world: World) -> str | None:
+        body, _ = await self._tab.access.loaded(url, world) or (b"", "")
+        return body.decode("utf-8-sig", "replace") if body else None
+
+    async def _data_urls(self, urls: Iterable[str], world: World) -> dict[str, str | None]:
+        """As many as could fit in a rendering."""
+        found: dict[str, str | None] = dict.fromkeys(urls)
+        room = limits.RENDERING_CHARACTERS
+        for url in found:
+            body, media_type = (room > 0 and await self._tab.access.loaded(url, world)) or (b"", "")
+            if body:
+                # The page chose the type, and it is about to stand in markup.
+                media_type = "".join(filter(lambda one: one.isalnum() or one in "/+.-", media_type))
+                found[url] = data = f"data:{media_type};base64,{base64.b64encode(body).decode()}"
+                room -= len(data)
+        return found
 
     async def refresh_children(self, *, even_if_typed: bool) -> None:
         """Takes a snapshot of every frame below this one that is shown."""

@@ -7,18 +7,16 @@ carry the key of a frame of one visit, so a late one still reaches the visit tha
 
 import asyncio
 import contextlib
-import json
 from collections.abc import Awaitable, Callable
 
-from revoir.browser.cdp import CdpError, Json, Session
-from revoir.browser.relay import OVERFLOWED
+from revoir.browser.cdp import CdpError, Json
 from revoir.model.addresses.urls import page_url
 from revoir.model.values import Visit
 from revoir.record.recorder import Recorder
-from revoir.record.rendering.frames import Frame, TabFrames, frame_id_of
+from revoir.record.rendering.frames import Frame, TabFrames
 from revoir.record.rendering.snapshot import DomSnapshot, from_milliseconds
 from revoir.record.rendering.viewing import Viewing
-from revoir.record.rendering.world import BINDING
+from revoir.record.rendering.world import TabAccess, World
 
 _TAKE_SECONDS = 30  # With no sign of progress.
 _LATE_MESSAGE_SECONDS = 30
@@ -56,11 +54,11 @@ class _Timer:
 
 
 class TabRenderer:
-    def __init__(self, session: Session, recorder: Recorder) -> None:
+    def __init__(self, access: TabAccess, recorder: Recorder) -> None:
         self._recorder = recorder
-        self._tab = TabFrames(session, recorder.allows)
-        self._loop = session.connection.loop
-        self._spawn = session.connection.spawn
+        self._tab = TabFrames(access, recorder.allows)
+        self._loop = access.connection.loop
+        self._spawn = access.connection.spawn
         self._current: Viewing | None = None
         self._recent: list[Viewing] = []
         self._connecting: asyncio.Task[object] | None = None
@@ -69,14 +67,6 @@ class TabRenderer:
         self._store = _Timer(self._loop, self._store_now)
         self._looks = 0  # Since the user last acted.
         self._stored_at = 0.0
-        self._listen(session)
-        session.connection.root.on(OVERFLOWED, self._overflowed)
-        session.on_close(lambda: session.connection.root.off(OVERFLOWED, self._overflowed))
-
-    def attach_frame(self, session: Session) -> None:
-        """An out-of-process frame of this tab, at any depth."""
-        self._listen(session)
-        self._spawn(_unless_gone(self._register(session)))
 
     def begin(self, visit: Visit | None) -> None:
         """The tab has a new document or route. None means that it is not to be recorded."""
@@ -87,7 +77,7 @@ class TabRenderer:
             self._loop.call_later(_LATE_MESSAGE_SECONDS, self._recent.remove, self._recent[-1])
         self._current = Viewing(visit, self._tab, self._recorder)
         self._recent.append(self._current)
-        self._connecting = self._spawn(_unless_gone(self._current.top.connect()))
+        self._connecting = self._spawn(unless_gone(self._current.top.connect()))
         self._look.set(_FIRST_LOOK_SECONDS)
 
     async def take(self, *, is_last: bool = False) -> None:
@@ -108,9 +98,25 @@ class TabRenderer:
     def close(self) -> None:
         self._end()
 
-    def _listen(self, session: Session) -> None:
-        session.on("Runtime.bindingCalled", self._heard)
-        self._tab.loaded.listen(session)
+    @property
+    def worlds(self) -> list[World]:
+        """Of the frames that the present visit shows."""
+        return [frame.world for frame in self._current.top.walk() if frame.world] if self._current else []
+
+    def missed_since(self, at: int) -> None:
+        """Snapshots were left out from then on, so the latest state must not pass for that time."""
+        if viewing := self._current:
+            viewing.states.went_stale(at)
+            viewing.end_state()
+            self._look.set(_LOOK_SECONDS)
+
+    def paused_since(self, at: int) -> None:
+        """For a source that sends nothing in a pause: whatever is new in each frame's next snapshot came in it."""
+        self.missed_since(at)
+        for viewing in self._recent[-1:]:
+            for frame in viewing.top.walk():
+                viewing.veil.paused(self._tab.access.connection.now() / 1000, frame.born if frame.world else None)
+                self._spawn(unless_gone(_snapshot(frame)))
 
     def _end(self) -> None:
         ended, self._current, self._looks = self._current, None, 0
@@ -122,18 +128,6 @@ class TabRenderer:
             ended.is_over = True
             ended.end_state()
             ended.store()
-
-    async def _register(self, session: Session) -> None:
-        frame_id = await frame_id_of(session)
-        sessions = self._tab.sessions
-
-        def forget() -> None:
-            if sessions.get(frame_id) is session:
-                del sessions[frame_id]
-
-        if not session.closed:
-            sessions[frame_id] = session
-            session.on_close(forget)
 
     async def _render(self, viewing: Viewing, *, is_wanted: bool = False, is_last: bool = False) -> None:
         with contextlib.suppress(CdpError, TimeoutError):
@@ -160,17 +154,8 @@ class TabRenderer:
         if self._current:
             self._current.store()
 
-    def _overflowed(self, event: Json) -> None:
-        """Snapshots were left out from then on, so the latest state must not pass for that time."""
-        if viewing := self._current:
-            viewing.states.went_stale(from_milliseconds(event["at"]))
-            viewing.end_state()
-            self._look.set(_LOOK_SECONDS)
-
-    def _heard(self, event: Json) -> None:
-        if event["name"] != BINDING:
-            return
-        message = json.loads(event["payload"])
+    def heard(self, message: Json) -> None:
+        """From page/watch.js, in any frame."""
         if message["type"] == "password":
             self._recorder.typed_password(message["value"], message["url"])
             return
@@ -198,7 +183,7 @@ class TabRenderer:
     def _overhear(self, message: Json, viewing: Viewing, frame: Frame) -> None:
         """Recording is paused, or the route is excluded."""
         kind = message["type"]
-        viewing.veil.paused(self._tab.session.connection.now() / 1000, frame.born if kind == "changed" else None)
+        viewing.veil.paused(self._tab.access.connection.now() / 1000, frame.born if kind == "changed" else None)
         if kind in ("changed", "snapshot") and message["staleAt"] and not viewing.is_over:
             viewing.states.went_stale(from_milliseconds(message["staleAt"]))
         if kind == "snapshot":
@@ -207,7 +192,7 @@ class TabRenderer:
             viewing.acted(may_edit=message["mayEdit"])
             frame.is_left = False
         if (kind == "acted" or message.get("isLate")) and frame.world:  # No snapshot would come of itself.
-            self._spawn(_unless_gone(_soon(frame)))
+            self._spawn(unless_gone(_snapshot(frame, _COMPLETING_SECONDS)))
 
     def _act(self, message: Json, viewing: Viewing, frame: Frame) -> None:
         match message["type"]:
@@ -226,7 +211,7 @@ class TabRenderer:
             case "present":
                 for other in viewing.top.walk():
                     if other is not frame and other.world:
-                        self._spawn(_unless_gone(other.world.call("present")))
+                        self._spawn(unless_gone(other.world.call("present")))
             case "drawing" if viewing is self._current:
                 self._look.set(_LOOK_SECONDS)
             case "rested" if viewing is self._current and viewing.has_screen_canvases:
@@ -273,12 +258,12 @@ class TabRenderer:
         return max(least, min(least * 2.0 ** min(self._looks - 1, 10), _LONGEST_LOOK_SECONDS))
 
 
-async def _soon(frame: Frame) -> None:
-    await asyncio.sleep(_COMPLETING_SECONDS)
+async def _snapshot(frame: Frame, wait: float = 0) -> None:
+    await asyncio.sleep(wait)
     if frame.world:
         await frame.world.snapshot(True, lambda: None)
 
 
-async def _unless_gone(work: Awaitable[object]) -> None:
+async def unless_gone(work: Awaitable[object]) -> None:
     with contextlib.suppress(CdpError):
         await work

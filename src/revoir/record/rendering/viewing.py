@@ -144,15 +144,13 @@ class Viewing:
         acts = self.acts
         try:
             async with asyncio.timeout(_SCREENSHOT_SECONDS):
-                shot = await self._tab.session.call(
-                    "Page.captureScreenshot", format="png" if needs_screen else "jpeg", optimizeForSpeed=True
-                )
+                shot = await self._tab.access.screenshot("png" if needs_screen else "jpeg")
         except (CdpError, TimeoutError):
             return None
         # It may show the next page, or something that was typed or opened since the masks were measured.
         if self.is_over or self.acts != acts or self.veil.hides_anything:
             return None
-        thumbnail, pictures = await asyncio.to_thread(_cut_pictures, base64.b64decode(shot["data"]), document)
+        thumbnail, pictures = await asyncio.to_thread(_cut_pictures, shot, document)
         if (document.is_typed_over or has_drawn_drafts) and self.acts != acts:
             return None
         self._drop_typed_pictures()
@@ -195,7 +193,7 @@ class Viewing:
     def drop(self, lines: Iterable[tuple[str, bool]]) -> None:
         admitted = self._dropped.admit(line for line in lines if not line[0] or self.veil.admits_line(line[0]))
         if admitted := admitted + self._dropped.new_gaps():
-            seen = self._tab.session.connection.now()
+            seen = self._tab.access.connection.now()
             self._recorder.dropped_text(DroppedText(well_formed("\n".join(admitted)), seen), self.visit)
 
 

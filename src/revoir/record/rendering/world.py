@@ -1,16 +1,15 @@
-"""The serialiser's isolated world in one document. The page can see neither the world nor its binding."""
+"""The watcher that runs in each document, and what a source must offer to reach it."""
 
 import json
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cache
 from importlib.resources import files
-from typing import Any, Self
+from typing import Any
 
-from revoir.browser.cdp import CdpError, Json, Session
+from revoir.browser.cdp import Connection, Json
 from revoir.model import limits
 
-WORLD = "revoir-rendering"
-BINDING = "revoirRendering"
 _SCRIPTS = (
     *("dom", "secrets", "styles", "structure", "pictures", "elements"),
     *("cache", "drafts", "typing", "pace", "serialise", "dropped", "watch"),
@@ -24,8 +23,6 @@ _LIMITS = {
     "pixels": limits.RENDERING_PICTURE_PIXELS,
     "pictureMilliseconds": limits.RENDERING_PICTURE_MILLISECONDS,
 }
-_DESCRIBED_DEPTH = 50  # The protocol cannot carry JSON that nests much deeper.
-_TEMPORARY = "revoir-temporary"
 
 
 class ScriptError(Exception):
@@ -33,48 +30,28 @@ class ScriptError(Exception):
 
 
 @cache
-def _installer() -> str:
+def watcher_script() -> str:
+    """An expression that gives the watcher's calls. It reports to the global function `revoirRendering`."""
     source = "\n".join((files(__package__) / "page" / f"{name}.js").read_text("utf-8") for name in _SCRIPTS)
-    # After a navigation a context's number may name the new page's own world. Only ours has the binding.
-    return (
-        f'typeof {BINDING} === "function" && (globalThis[Symbol.for("{WORLD}")] ??= '
-        f'((limits) => {{"use strict";\n{source}}})({json.dumps(_LIMITS)}))'
-    )
+    return f'((limits) => {{"use strict";\n{source}}})({json.dumps(_LIMITS)})'
 
 
-def _result(answer: Json) -> Json:
-    if "exceptionDetails" in answer:
-        raise ScriptError(answer["result"].get("description"))
-    result: Json = answer["result"]
-    return result
+class World(ABC):
+    """Calls to page/watch.js in one document. Each raises CdpError once that has gone."""
 
+    @abstractmethod
+    def is_same(self, other: "World | None") -> bool: ...
 
-class World:
-    """Calls to page/watch.js. Each raises CdpError once the document has gone."""
+    @abstractmethod
+    async def call(self, name: str, *values: object) -> Any: ...
 
-    def __init__(self, session: Session, context: int, handle: str) -> None:
-        self.session = session
-        self._context = context
-        self._handle = handle
-        self._false_mentions = 0  # Scripts and comments may spell out the markup of a closed root.
+    @abstractmethod
+    async def frame_id(self, serial: int) -> str | None:
+        """The frame that an element holds, if it holds one."""
 
-    @classmethod
-    async def enter(cls, session: Session, frame_id: str) -> Self:
-        """The world of the frame's present document. Nothing is watched before `begin` is called."""
-        created = await session.call("Page.createIsolatedWorld", frameId=frame_id, worldName=WORLD)
-        context = created["executionContextId"]
-        # Without Runtime.enable, which pages can detect, a binding reaches only the worlds that exist already.
-        session.send("Runtime.addBinding", name=BINDING, executionContextName=WORLD)
-        installed = _result(await session.call("Runtime.evaluate", expression=_installer(), contextId=context))
-        if "objectId" not in installed:
-            raise CdpError("the document has gone")
-        return cls(session, context, installed["objectId"])
-
-    def is_same(self, other: "World | None") -> bool:
-        return other is not None and (other.session, other._context) == (self.session, self._context)
-
-    async def call(self, name: str, *values: object) -> Any:
-        return (await self._invoke(name, [{"value": value} for value in values], returnByValue=True)).get("value")
+    @abstractmethod
+    async def reveal_closed_roots(self, known: int) -> bool:
+        """Hands the serialiser the closed shadow roots, unless all are `known`. Returns whether it did."""
 
     async def snapshot(self, even_if_typed: bool, progressed: Callable[[], None]) -> Json | None:
         """Has the page send a snapshot, and gives what that lacks. None if it would only show the effects of typing.
@@ -86,64 +63,22 @@ class World:
         found: Json | None = lacks
         return found
 
-    async def frame_id(self, serial: int) -> str | None:
-        """The frame that an element holds, if it holds one."""
-        element = await self._invoke("frameElement", [{"value": serial}])
-        if "objectId" not in element:
-            return None
-        described = self.session.call("DOM.describeNode", objectId=element["objectId"], depth=0)
-        self.session.send("Runtime.releaseObject", objectId=element["objectId"])
-        frame_id: str | None = (await described)["node"].get("frameId")
-        return frame_id
 
-    async def _invoke(self, name: str, arguments: list[Json], **options: object) -> Json:
-        function = f"function (...values) {{ return this.{name}(...values); }}"
-        return _result(
-            await self.session.call(
-                "Runtime.callFunctionOn",
-                objectId=self._handle,
-                functionDeclaration=function,
-                arguments=arguments,
-                **options,
-            )
-        )
+class TabAccess(ABC):
+    """A source's way into one tab."""
 
-    async def reveal_closed_roots(self, known: int) -> bool:
-        """Hands the serialiser the closed shadow roots, unless all are `known`. Returns whether it did."""
-        try:
-            document = (await self._invoke("document", [], objectGroup=_TEMPORARY))["objectId"]
-            # Describing the whole tree costs ten times as much as the browser's own serialiser, so ask that first.
-            markup = await self.session.call("DOM.getOuterHTML", objectId=document, includeShadowDOM=True)
-            mentions = markup["outerHTML"].count('<template shadowrootmode="closed"')
-            if mentions - self._false_mentions <= known:
-                return False
-            found = await self._closed_roots(document)
-            self._false_mentions = mentions - len(found)
-            roots = [
-                self.session.call(
-                    "DOM.resolveNode", backendNodeId=root, executionContextId=self._context, objectGroup=_TEMPORARY
-                )
-                for root in found
-            ]
-            await self._invoke("adoptClosedRoots", [{"objectId": (await root)["object"]["objectId"]} for root in roots])
-            return bool(roots)
-        finally:
-            self.session.send("Runtime.releaseObjectGroup", objectGroup=_TEMPORARY)
+    connection: Connection
 
-    async def _closed_roots(self, document: str) -> list[int]:
-        found: list[int] = []
-        nodes = [await self._describe(objectId=document)]
-        while nodes and len(found) < limits.RENDERING_CLOSED_ROOTS:
-            node = nodes.pop()
-            if node.get("childNodeCount") and "children" not in node:
-                node |= await self._describe(backendNodeId=node["backendNodeId"])
-            if node.get("shadowRootType") == "closed":
-                found.append(node["backendNodeId"])
-            nodes += node.get("children", ())
-            nodes += [root for root in node.get("shadowRoots", ()) if root["shadowRootType"] != "user-agent"]
-        return found
+    @abstractmethod
+    async def top_frame(self) -> str: ...
 
-    async def _describe(self, **which: object) -> Json:
-        described = await self.session.call("DOM.describeNode", depth=_DESCRIBED_DEPTH, pierce=True, **which)
-        node: Json = described["node"]
-        return node
+    @abstractmethod
+    async def enter(self, frame_id: str, parent: World | None) -> World:
+        """The world of the frame's present document. Nothing is watched before `begin` is called."""
+
+    @abstractmethod
+    async def screenshot(self, image_format: str) -> bytes: ...
+
+    @abstractmethod
+    async def loaded(self, url: str, world: World) -> tuple[bytes, str] | None:
+        """A style sheet or a blob as the browser loaded it, with its media type. Nothing is fetched again."""

@@ -10,7 +10,7 @@ from revoir.browser.cdp import Json, Session
 
 _WORLD = "revoir-attention"
 _BINDING = "revoirAttention"
-_SCRIPT = files("revoir.record.tap").joinpath("attention.js").read_text(encoding="utf-8")
+ATTENTION_SCRIPT = files("revoir.record.tap").joinpath("attention.js").read_text(encoding="utf-8")
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,9 +28,20 @@ class Report:
 class Attention:
     """Of the tabs that are `visible`, the one `raised` last is in front."""
 
-    def __init__(self, session: Session, listener: Callable[[Report], None]) -> None:
+    def __init__(self) -> None:
         self.visible = False
         self.raised = time.monotonic()
+
+    def note(self, report: Report) -> None:
+        self.visible = report.visible
+        if report.cause in ("focus", "visibilitychange"):
+            self.raised = time.monotonic()
+
+
+class AttentionScript:
+    """Runs it through the DevTools protocol."""
+
+    def __init__(self, session: Session, listener: Callable[[Report], None]) -> None:
         self._session = session
         self._listener = listener
         session.on("Runtime.bindingCalled", self._called)
@@ -40,7 +51,7 @@ class Attention:
     def install(self) -> None:
         """In this document and all later ones. Doing so twice does no harm."""
         self._session.send(
-            "Page.addScriptToEvaluateOnNewDocument", source=_SCRIPT, worldName=_WORLD, runImmediately=True
+            "Page.addScriptToEvaluateOnNewDocument", source=ATTENTION_SCRIPT, worldName=_WORLD, runImmediately=True
         )
         self.bind()
 
@@ -49,10 +60,5 @@ class Attention:
         self._session.send("Runtime.addBinding", name=_BINDING, executionContextName=_WORLD)
 
     def _called(self, event: Json) -> None:
-        if event["name"] != _BINDING:
-            return
-        report = Report(**json.loads(event["payload"]))
-        self.visible = report.visible
-        if report.cause in ("focus", "visibilitychange"):
-            self.raised = time.monotonic()
-        self._listener(report)
+        if event["name"] == _BINDING:
+            self._listener(Report(**json.loads(event["payload"])))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from revoir.browser.cdp import Json, Session
 from revoir.model.addresses.urls import is_web
-from revoir.record.rendering.tab import TabRenderer
+from revoir.record.rendering.devtools import DevToolsRenderer
 from revoir.record.tap.adoption import watch_pdf_viewer
 from revoir.record.tap.document import OpenDocument
 from revoir.record.tap.network.buffers import Renewal
@@ -20,7 +20,7 @@ class Frames:
         top_frame: str,
         documents: Sequence[OpenDocument],
         traffic: Traffic,
-        renderer: TabRenderer,
+        renderer: DevToolsRenderer,
         allows: Callable[[str], bool],
     ) -> None:
         self._top_frame = top_frame

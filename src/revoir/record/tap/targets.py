@@ -21,9 +21,8 @@ from revoir.record.tap.network.traffic import Traffic
 from revoir.record.tap.new_tabs import NewTabRequests
 from revoir.record.tap.open_visit import TabVisit
 from revoir.record.tap.tab import RecordedTab
+from revoir.record.tap.tab_visits import TICK_SECONDS, keep_time, spend
 
-_TICK_SECONDS = 0.25
-_LONGEST_TICK_SECONDS = 3  # A longer one means that the machine slept.
 _FIRST_WINDOW_SECONDS = 15
 _BLANK_URLS = ("about:blank", "chrome://newtab", "chrome://new-tab-page", "edge://newtab")
 
@@ -71,7 +70,7 @@ class Tap:
             if made["targetId"] not in self.tabs and self.tabs:  # It went to another profile, which was used last.
                 await self._root.call("Target.closeTarget", targetId=made["targetId"])
                 await self._root.call("Target.activateTarget", targetId=next(reversed(self.tabs)))
-                await asyncio.sleep(_TICK_SECONDS)  # For its window to get the focus.
+                await asyncio.sleep(TICK_SECONDS)  # For its window to get the focus.
                 made = await self._blank_tab()
             if (tab := self.tabs.get(made["targetId"])) is None:
                 raise BrowserError("the browser opened a tab that cannot be recorded")
@@ -87,7 +86,7 @@ class Tap:
             except CdpError:
                 if self._root.closed or time.monotonic() > deadline:
                     raise
-                await asyncio.sleep(_TICK_SECONDS)
+                await asyncio.sleep(TICK_SECONDS)
 
     async def start(self) -> None:
         self._root.connection.report = self._recorder.report_error
@@ -100,12 +99,6 @@ class Tap:
             self._new_tabs.start()
         await self._root.call("Target.setAutoAttach", **_attach_to("page", "shared_worker", "service_worker"))
 
-    async def keep_time(self) -> None:
-        while True:
-            before = time.monotonic()
-            await asyncio.sleep(_TICK_SECONDS)
-            self._root.connection.guarded(self._tick, time.monotonic() - before)
-
     async def stop(self) -> None:
         """Takes the last renderings, and hands over all that is still open."""
         await asyncio.gather(*(tab.take_rendering() for tab in self.tabs.values()))
@@ -116,13 +109,9 @@ class Tap:
             tab.close()
         await asyncio.to_thread(self._recorder.flush)
 
-    def _tick(self, seconds: float) -> None:
+    def tick(self, seconds: float) -> None:
         self._traffic.sweep()
-        shown = [tab for tab in self.tabs.values() if tab.attention.visible]
-        front = max(shown, key=lambda tab: tab.attention.raised, default=None)
-        watched = self._via is Via.BROWSER and seconds < _LONGEST_TICK_SECONDS
-        for tab in self.tabs.values():
-            tab.tick(seconds if watched and tab is front else 0)
+        spend(self.tabs.values(), seconds if self._via.is_watched else 0)
 
     def _overflowed(self, _: Json) -> None:
         self._traffic.end_open(Gap(Cause.RECORDING_STOPPED))
@@ -189,7 +178,7 @@ async def recording(browser: Browser, recorder: Recorder, via: Via = Via.BROWSER
         await tap.start()
     except CdpError as error:
         raise BrowserError(f"the browser cannot be recorded: {error}") from error
-    clock = browser.connection.spawn(tap.keep_time())
+    clock = browser.connection.spawn(keep_time(browser.connection, tap.tick))
     try:
         yield tap
     finally:

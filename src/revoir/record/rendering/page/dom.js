@@ -24,7 +24,10 @@ const attribute = method(Element, "getAttribute");
 const matches = method(Element, "matches");
 const rectangleOf = method(Element, "getBoundingClientRect");
 const isVisible = method(Element, "checkVisibility");
-const computedValues = method(Element, "computedStyleMap");
+// Firefox has no typed styles, and gives the sizes in use where Chromium keeps percentages.
+const computedValues = Element.prototype.computedStyleMap
+  ? method(Element, "computedStyleMap")
+  : (element, style = getComputedStyle(element)) => ({ get: (name) => style.getPropertyValue(name) || undefined });
 
 const words = (text) => new Set(text.trim().split(/\s+/));
 const isElement = (node) => typeOf(node) === Node.ELEMENT_NODE;
@@ -34,7 +37,7 @@ const htmlName = (node) => (isElement(node) && namespaceOf(node) === HTML ? name
 // Elements whose text is not prose on the screen.
 const UNSHOWN = words("script style noscript template textarea title iframe noembed noframes");
 
-const closedRoots = new WeakMap(); // By host. Only the DevTools protocol can find these.
+const closedRoots = new WeakMap(); // By host. Only the DevTools protocol or an extension can find these.
 const shadowRootOf = (element) => openRootOf(element) ?? closedRoots.get(element);
 
 function childrenOf(node) {

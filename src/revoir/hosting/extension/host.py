@@ -1,0 +1,113 @@
+"""The program that a browser starts for the extension. It is one more source, and ends when the browser lets go of it.
+
+Its arguments are the home and the user's name.
+"""
+
+import asyncio
+import contextlib
+import os
+import sys
+from dataclasses import asdict
+from functools import cache
+from pathlib import Path
+
+from revoir.archive.archive import Archive
+from revoir.browser.cdp import Connection, Json
+from revoir.browser.launch import OWN_BROWSER_VARIABLE
+from revoir.browser.native_port import connect_to_extension
+from revoir.home.managers import DEFAULT_PORT, running_manager
+from revoir.home.settings import Settings
+from revoir.home.user import User
+from revoir.home.users import required
+from revoir.model.addresses.scopes import place_of
+from revoir.model.errors import RevoirError
+from revoir.record.extension.answers import KnownAnswers
+from revoir.record.extension.source import ExtensionSource
+from revoir.record.recorder import Recorder
+from revoir.record.tap.tab_visits import keep_time
+
+PROTOCOL = 1  # As in background/link.js.
+_RETRY_SECONDS = 2
+
+
+class ExtensionHost:
+    """`source` is None until the archive can be written."""
+
+    def __init__(self, user: User, connection: Connection) -> None:
+        self.user, self.root = user, connection.root
+        self.source: ExtensionSource | None = None
+        self._recorder: Recorder | None = None
+        self._problem = ""
+        self._policy: Json = {}
+        self._told_of: object = None
+        self._started: asyncio.Future[Json] = connection.loop.create_future()
+        self.root.on("Extension.started", self._started.set_result)
+        self.root.on("Relay.mark", lambda mark: self.root.send("Relay.marked", **mark))
+
+    async def run(self) -> None:
+        connection = self.root.connection
+        work = connection.spawn(self._record())
+        await connection.closed.wait()
+        work.cancel()
+        if self.source and self._recorder:
+            await self.source.stop()
+            await asyncio.to_thread(self._recorder.close)
+
+    async def _record(self) -> None:
+        if (await self._started)["protocol"] != PROTOCOL:
+            self._problem = "The extension and Revoir are of different versions. Update both."
+        elif not os.environ.get(OWN_BROWSER_VARIABLE):
+            await self._open_archive()
+        await keep_time(self.root.connection, self._tick)
+
+    async def _open_archive(self) -> None:
+        while not self._recorder:
+            try:
+                self._recorder = await asyncio.to_thread(lambda: Recorder(required(self.user)))
+            except (RevoirError, OSError) as error:
+                self._problem = str(error)
+                self.tell_policy()
+                await asyncio.sleep(_RETRY_SECONDS)
+        self._problem = ""
+        # A page that is open already does not show the header by which Revoir knows its own.
+        for port in (DEFAULT_PORT, *filter(None, [(manager := running_manager(self.user)) and manager.port])):
+            self._recorder.ignore_port(port)
+        answers = KnownAnswers(cache(lambda: Archive.read(self.user.archive_path)))
+        self.source = ExtensionSource(self.root, self._recorder, answers)
+        self.tell_policy()
+
+    def _tick(self, seconds: float) -> None:
+        self.tell_policy()
+        if self.source:
+            self.source.tick(seconds)
+
+    def tell_policy(self) -> None:
+        """Tells the extension what it may send and what its button says, if that has changed."""
+        try:
+            settings, problem = self.user.settings(), self._problem
+        except (RevoirError, OSError) as error:  # Without the list of excluded sites, nothing is safe to record.
+            settings, problem = None, str(error)
+        is_recording = bool(self.source and settings and not settings.paused)
+        problem = problem or (self._recorder and self._recorder.problem) or ""
+        if (settings, is_recording, problem) == self._told_of:
+            return
+        self._told_of = (settings, is_recording, problem)
+        if self.source and self._policy.get("isRecording") and not is_recording:
+            self.source.pause()
+        state = "stopped" if problem else "standby" if not self.source else "recording" if is_recording else "paused"
+        self._policy = {"state": state, "problem": problem, "isRecording": is_recording, **_rules(settings)}
+        self.root.send("Extension.setPolicy", **self._policy)
+
+
+def _rules(settings: Settings | None) -> Json:
+    scopes = settings.exclusions if settings else ()
+    return {"excluded": [asdict(scope) | place_of(scope.path)._asdict() for scope in scopes]}
+
+
+async def _serve(user: User) -> None:
+    await ExtensionHost(user, connect_to_extension()).run()
+
+
+if __name__ == "__main__":
+    with contextlib.suppress(KeyboardInterrupt):  # Ctrl-C in the terminal that started the browser.
+        asyncio.run(_serve(User(Path(sys.argv[1]), sys.argv[2])))

@@ -1,0 +1,131 @@
+// The documents of every tab, and the gate: whether what one of them does may be told to the host.
+
+import { isExcluded, isWeb, wasRecording } from "./policy.js";
+
+const KEPT_PAGES = 12; // Of a tab. More than the back-forward cache holds.
+const KEPT_FRAMES = 500; // Of a page.
+const KEPT_ADDRESSES = 20;
+
+export class TabDocument {
+  /** Once a page has been kept from the host, nothing more of it is sent. */
+  isWithheld = false;
+  /** @type {{url: string, until: number}[]} Its earlier routes. */
+  left = [];
+  /** @type {Set<string>} Of a page: the ids of the documents inside it. */
+  frames = new Set();
+
+  /**
+   * @param {string} id
+   * @param {number} tabId
+   * @param {string} url
+   * @param {TabDocument | null} parent
+   */
+  constructor(id, tabId, url, parent) {
+    this.id = id;
+    this.tabId = tabId;
+    this.url = url;
+    this.parent = parent;
+    /** @type {TabDocument} */
+    this.page = parent?.page ?? this;
+  }
+
+  /** @param {string} url */
+  movedTo(url) {
+    if (url === this.url) return;
+    this.left = [...this.left.slice(-KEPT_ADDRESSES), { url: this.url, until: Date.now() }];
+    this.url = url;
+  }
+
+  /**
+   * A change of route and a request reach us by different ways, so every route since that time counts.
+   * @param {number} at
+   * @returns {boolean} Whether neither it nor a document around it was excluded.
+   */
+  wasIncluded(at) {
+    const urls = [this.url, ...this.left.filter(({ until }) => until >= at).map(({ url }) => url)];
+    return !this.isWithheld && !urls.some(isExcluded) && (this.parent?.wasIncluded(at) ?? isWeb(this.url));
+  }
+
+  /** @param {number} at */
+  mayTell(at) {
+    return wasRecording(at) && this.wasIncluded(at);
+  }
+}
+
+/** @type {Map<string, TabDocument>} */
+export const documents = new Map();
+/** @type {Map<number, TabDocument[]>} By tab. */
+const pages = new Map();
+/** @type {string[]} Recent pages that the host was not told of. Later requests may name them. */
+export const withheldAddresses = [];
+
+/** @param {string} url */
+export function noteWithheld(url) {
+  if (!isWeb(url)) return;
+  const names = [url.split("#")[0], `${new URL(url).origin}/`].filter((name) => !withheldAddresses.includes(name));
+  withheldAddresses.push(...new Set(names));
+  withheldAddresses.splice(0, withheldAddresses.length - KEPT_ADDRESSES);
+}
+
+/** @param {string} url */
+export function noteTold(url) {
+  const names = [url.split("#")[0], `${new URL(url).origin}/`];
+  withheldAddresses.splice(0, Infinity, ...withheldAddresses.filter((name) => !names.includes(name)));
+}
+
+/**
+ * @param {{documentId: string, parentDocumentId?: string, tabId: number, url: string}} frame
+ * @returns {TabDocument | null} Null if its parent is not known.
+ */
+export function noteDocument({ documentId, parentDocumentId, tabId, url }) {
+  const parent = parentDocumentId ? documents.get(parentDocumentId) : null;
+  if (parent === undefined) return null;
+  const document = documents.get(documentId) ?? new TabDocument(documentId, tabId, url, parent);
+  documents.set(documentId, document);
+  if (parent) {
+    const { frames } = parent.page;
+    const [oldest] = frames.add(documentId);
+    if (frames.size > KEPT_FRAMES && frames.delete(oldest)) documents.delete(oldest);
+  } else {
+    const kept = [...(pages.get(tabId) ?? []).filter((page) => page !== document), document];
+    kept.splice(0, kept.length - KEPT_PAGES).forEach(forgetPage);
+    pages.set(tabId, kept);
+  }
+  return document;
+}
+
+/**
+ * @param {number} tabId
+ * @param {string | undefined} documentId
+ * @returns {Promise<TabDocument | null>} Null if it went before anything was known of it.
+ */
+export async function findDocument(tabId, documentId) {
+  if (!documentId) return null;
+  if (documents.has(documentId)) return documents.get(documentId) ?? null;
+  const frame = await chrome.webNavigation.getFrame({ tabId, documentId }).catch(() => null);
+  if (!frame) return null;
+  await findDocument(tabId, frame.parentDocumentId);
+  return noteDocument({ ...frame, documentId, tabId });
+}
+
+/** @param {TabDocument} page */
+function forgetPage(page) {
+  for (const id of [page.id, ...page.frames]) documents.delete(id);
+}
+
+/** @param {number} tabId */
+export function forgetTab(tabId) {
+  pages.get(tabId)?.forEach(forgetPage);
+  pages.delete(tabId);
+}
+
+/**
+ * A service worker belongs to no tab. It is heard only while every document that it may serve is.
+ * @param {string} origin
+ * @param {number} at
+ */
+export function mayTellOfWorker(origin, at) {
+  const isShown = (/** @type {TabDocument} */ { page, tabId }) => pages.get(tabId)?.at(-1) === page;
+  const served = [...documents.values()].filter((one) => one.url.startsWith(`${origin}/`) && isShown(one));
+  return wasRecording(at) && !isExcluded(origin) && served.every((one) => one.wasIncluded(at));
+}

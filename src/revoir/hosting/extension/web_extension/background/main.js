@@ -1,0 +1,8 @@
+// The extension only listens and carries. What becomes a visit, a state or a gap is decided by the host, in Python.
+
+import { connect } from "./link.js";
+import "./pages.js";
+import "./requests.js";
+import "./tabs.js";
+
+connect();

@@ -1,0 +1,231 @@
+// Between the host and the scripts in a page: their reports, its calls, and what only the background can get of a page.
+
+import { documents, findDocument } from "./documents.js";
+import { enqueue, handle, tell } from "./link.js";
+import { partsOf } from "./mhtml.js";
+import { isExcluded, policy, wasRecording } from "./policy.js";
+import { ownFetches } from "./requests.js";
+
+const SCRIPTS = ["content/bridge.js", "content/attention.js", "content/world.js", "content/frame.js"];
+const HELD_PASSWORDS = 100;
+const PLACES_MILLISECONDS = 100;
+const CAPTURES = 3;
+
+/** @typedef {import("./documents.js").TabDocument} TabDocument */
+/** @typedef {{tab: number, document: string}} Place */
+/** @typedef {{index: number, width: number, height: number, url: string}} FramePlace */
+
+/** @type {Map<number, number>} By tab: when the first thing happened there that the host has not been told. */
+const unrecordedSince = new Map();
+/** @type {import("./link.js").Message[]} Typed in a pause. A page may repeat one afterwards, so the filter must know it. */
+const heldPasswords = [];
+let activations = 0;
+
+/**
+ * @param {TabDocument} document
+ * @param {{from: string, url: string, payload: string}} report
+ * @param {number} at
+ */
+function heard(document, { from, url, payload }, at) {
+  const { tabId: tab, page } = document;
+  const message = { method: `Page.${from}`, params: { tab, page: page.id, payload } };
+  const isIncluded = !isExcluded(url) && document.wasIncluded(at);
+  if (isIncluded && wasRecording(at)) return { ...message, params: { ...message.params, ...takeUnrecorded(tab) } };
+  if (page.isWithheld) return null;
+  if (isIncluded && !unrecordedSince.has(tab)) unrecordedSince.set(tab, at);
+  if (isIncluded && payload.includes('"type":"password"') && heldPasswords.length < HELD_PASSWORDS) heldPasswords.push(message);
+  // The visit ends when its page goes on to an excluded route.
+  const isAstray = !document.parent && isExcluded(url);
+  if (isAstray) page.isWithheld = true;
+  return isAstray ? { method: "Tab.committed", params: { tab, frame: 0, document: "" } } : null;
+}
+
+/** @param {number} tab */
+function takeUnrecorded(tab) {
+  const pausedSince = unrecordedSince.get(tab);
+  unrecordedSince.delete(tab);
+  return { pausedSince };
+}
+
+chrome.runtime.onMessage.addListener((report, { tab, documentId }) => {
+  if (tab?.id === undefined || !["attention", "rendering"].includes(report.from)) return;
+  const found = findDocument(tab.id, documentId);
+  enqueue(async (at) => {
+    const document = await found;
+    return document && heard(document, report, at);
+  }, { atOnce: report.from === "rendering" });
+});
+
+policy.changes.addEventListener("resume", () => {
+  for (const message of heldPasswords.splice(0)) enqueue(() => message);
+  for (const tab of [...unrecordedSince.keys()]) tell("Tab.resumed", { tab, ...takeUnrecorded(tab) });
+});
+chrome.tabs.onRemoved.addListener((tab) => unrecordedSince.delete(tab));
+chrome.tabs.onActivated.addListener(() => activations++);
+
+/**
+ * Does something in a document only if it may be recorded, before and after.
+ * @template Params, Result
+ * @param {(params: Params & Place) => Promise<Result>} work
+ */
+const gated = (work) => async (/** @type {Params & Place} */ params) => {
+  const [at, document] = [Date.now(), await findDocument(params.tab, params.document)];
+  const result = document?.mayTell(at) ? await work(params) : undefined;
+  if (!document?.mayTell(at)) throw new Error("it is not recorded");
+  return result;
+};
+
+/**
+ * @param {Place} place
+ * @param {string} name
+ * @param {unknown[]} values
+ */
+async function call({ tab, document: documentId }, name, ...values) {
+  const answer = await chrome.tabs.sendMessage(tab, { call: name, values }, { documentId });
+  if (!answer) throw new Error("the document has gone");
+  return /** @type {{value?: any, fault?: string}} */ (answer);
+}
+
+/** Runs in a frame. Its place among `window.frames` is all that both it and its parent can see. */
+function placeInParent() {
+  const index = Array.from({ length: parent.length }, (_, at) => parent[at]).indexOf(window);
+  return { index, width: innerWidth, height: innerHeight, url: location.href };
+}
+
+/** @type {Map<string, Promise<(FramePlace & {id: string})[]>>} A page's frames are asked for together. */
+const recentPlaces = new Map();
+
+/** @param {Place} parent */
+async function placesOfFrames({ tab: tabId, document }) {
+  const frames = (await chrome.webNavigation.getAllFrames({ tabId })) ?? [];
+  const children = frames.filter(({ parentDocumentId, url }) => parentDocumentId === document && !isExcluded(url));
+  const asked = children.map(async ({ documentId: id }) => {
+    const script = { target: { tabId, documentIds: [id] }, func: placeInParent, injectImmediately: true };
+    const late = new Promise((resolve) => setTimeout(resolve, 1000, [])); // One frame that hangs must not cost the rest.
+    const [found] = await Promise.race([chrome.scripting.executeScript(script).catch(() => []), late]);
+    return found?.result ? [{ ...found.result, id }] : [];
+  });
+  return (await Promise.all(asked)).flat();
+}
+
+/**
+ * Chromium does not tell which frame an element holds. One in a shadow tree has no index, and is told by its looks.
+ * @param {Place} parent
+ * @param {FramePlace} element
+ */
+async function frameAt(parent, element) {
+  const places = recentPlaces.get(parent.document) ?? placesOfFrames(parent);
+  recentPlaces.set(parent.document, places);
+  setTimeout(() => recentPlaces.delete(parent.document), PLACES_MILLISECONDS);
+  let found = (await places).filter(({ index }) => index === element.index);
+  if (element.index < 0) {
+    found = found.filter(({ width, height }) => Math.abs(width - element.width) + Math.abs(height - element.height) <= 2);
+    if (found.length > 1) found = found.filter(({ url }) => url === element.url);
+  }
+  if (found.length !== 1) throw new Error("the frame was not found");
+  return found[0].id;
+}
+
+/** @param {Place} place */
+async function requireShown({ tab: tabId, document }) {
+  const frame = await chrome.webNavigation.getFrame({ tabId, frameId: 0 });
+  if (frame?.documentId !== document) throw new Error("the document has gone");
+}
+
+/**
+ * Chromium photographs whichever tab is in front, so that must be this one throughout.
+ * @param {Place & {format: "png" | "jpeg"}} wanted
+ */
+async function photograph({ tab, document, format }) {
+  const [before, { active, windowId }] = [activations, await chrome.tabs.get(tab)];
+  if (!active) throw new Error("the tab is hidden");
+  const picture = await (chrome.tabs.captureTab?.(tab, { format }) ?? chrome.tabs.captureVisibleTab(windowId, { format }));
+  await requireShown({ tab, document });
+  if (before !== activations || !(await chrome.tabs.get(tab)).active) throw new Error("another tab came to the front");
+  return { data: picture.slice(picture.indexOf(",") + 1) };
+}
+
+/**
+ * The capture also holds forms and excluded frames, so only the parts at these URLs leave the extension.
+ * @param {Place & {urls: string[]}} wanted
+ */
+async function shownParts({ tab: tabId, document, urls }) {
+  for (let left = CAPTURES; ; left--) {
+    try {
+      const capture = await chrome.pageCapture.saveAsMHTML({ tabId });
+      const text = (await capture?.text()) ?? "";
+      await requireShown({ tab: tabId, document });
+      return { parts: partsOf(text, new Set(urls)) };
+    } catch (error) {
+      // Its file is sometimes gone before it can be read.
+      if (!(error instanceof DOMException) || left === 1) throw error;
+    }
+  }
+}
+
+/**
+ * @param {Place} place
+ * @param {string} url
+ */
+function isOfOrigin(place, url) {
+  let document = documents.get(place.document) ?? null;
+  while (document?.url.startsWith("about:")) document = document.parent;
+  return URL.parse(url)?.origin === URL.parse(document?.url ?? "")?.origin;
+}
+
+/**
+ * In the page's own part of the cache. The request is Revoir's, so it is not reported.
+ * @param {Place & {url: string, accept?: string, cache: RequestCache, limit: number}} wanted
+ */
+async function fetchInPage({ tab, document, ...wanted }) {
+  /** @type {{fromCache?: boolean}} */
+  const own = {};
+  const name = `${tab} ${wanted.url}`;
+  ownFetches.set(name, own);
+  try {
+    const { value } = await call({ tab, document }, "fetch", wanted);
+    return { ...value, fromCache: own.fromCache };
+  } finally {
+    if (ownFetches.get(name) === own) ownFetches.delete(name);
+  }
+}
+
+/**
+ * The page may read what is of its own origin, and any font that it uses. For the rest, no cookie goes along.
+ * @param {Place & {url: string, accept: string, limit: number, isFont: boolean}} wanted
+ */
+async function fetchAgain(wanted) {
+  const { url, accept, limit, isFont } = wanted;
+  if (!chrome.pageCapture) throw new Error("this browser gives every body as it passes");
+  if (isFont || isOfOrigin(wanted, url)) return fetchInPage({ ...wanted, cache: "force-cache" });
+  const answer = await fetch(url, { credentials: "omit", redirect: "error", cache: "no-store", headers: { accept } });
+  const body = await answer.blob();
+  if (body.size > limit) return {};
+  return { status: answer.status, headers: [...answer.headers], data: new Uint8Array(await body.arrayBuffer()).toBase64() };
+}
+
+handle({
+  "Page.enter": gated(async ({ tab: tabId, document }) => {
+    await chrome.scripting.executeScript({ target: { tabId, documentIds: [document] }, files: SCRIPTS, injectImmediately: true });
+  }),
+  "Page.call": gated((/** @type {Place & {name: string, values: unknown[]}} */ { name, values, ...place }) =>
+    call(place, name, ...values),
+  ),
+  "Page.findFrame": gated(async (/** @type {Place & {serial: number}} */ { serial, ...parent }) => {
+    const { value: element } = await call(parent, "describeFrame", serial);
+    if (!element) return {};
+    if (!("frameId" in element)) return { document: await frameAt(parent, element) };
+    const frame = await chrome.webNavigation.getFrame({ tabId: parent.tab, frameId: element.frameId });
+    return { document: frame?.documentId };
+  }),
+  "Page.photograph": gated(photograph),
+  "Page.getShownParts": gated(shownParts),
+  "Page.getUsed": gated(async (/** @type {Place} */ place) => {
+    const { value: uses = [] } = await call(place, "used");
+    return { uses: uses.filter((/** @type {{url: string}} */ { url }) => !isExcluded(url)) };
+  }),
+  "Page.fetch": gated(async (/** @type {Parameters<typeof fetchInPage>[0]} */ wanted) =>
+    isOfOrigin(wanted, wanted.url) ? fetchInPage(wanted) : {},
+  ),
+  "Page.fetchAgain": gated(fetchAgain),
+});

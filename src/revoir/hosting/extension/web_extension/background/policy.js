@@ -1,0 +1,73 @@
+// What the host says may be recorded. `covers` is model/addresses/scopes.py's, and a test keeps the two alike.
+
+/** @typedef {{site: string, port: number | null, path: string, query: string[][], route: string}} Scope */
+
+export const policy = {
+  isRecording: false,
+  /** @type {Scope[]} */
+  excluded: [],
+  resumedAt: 0,
+  /** Fires "resume". */
+  changes: new EventTarget(),
+};
+
+/**
+ * @param {{isRecording: boolean, excluded: Scope[]}} rules
+ * @param {boolean} isChange Else it is a new host's first, and holds for the events that have waited for it.
+ */
+export function setPolicy(rules, isChange) {
+  const resumes = isChange && rules.isRecording && !policy.isRecording;
+  Object.assign(policy, rules);
+  if (!resumes) return;
+  policy.resumedAt = Date.now();
+  policy.changes.dispatchEvent(new Event("resume"));
+}
+
+/** @param {number} at */
+export const wasRecording = (at) => policy.isRecording && at >= policy.resumedAt;
+
+/** @param {string | undefined} url */
+export const isWeb = (url) => /^https?:\/\//.test(url ?? "");
+
+/** @param {string} url */
+export const isExcluded = (url) => isCovered(url, policy.excluded);
+
+/**
+ * @param {string} url A blob counts as the site that made it.
+ * @param {Scope[]} scopes
+ */
+export function isCovered(url, scopes) {
+  const address = URL.parse(url.replace(/^blob:/, ""));
+  return address !== null && isWeb(address.href) && scopes.some((scope) => covers(scope, address));
+}
+
+/**
+ * @param {Scope} scope
+ * @param {URL} url
+ */
+function covers(scope, url) {
+  const host = url.hostname.replace(/\.+$/, "");
+  if (host !== scope.site && !host.endsWith(`.${scope.site}`)) return false;
+  if (scope.port !== null && scope.port !== Number(url.port || (url.protocol === "https:" ? 443 : 80))) return false;
+  const query = new URLSearchParams(url.search.toLowerCase());
+  const hasQuery = scope.query.every(([name, value]) => query.has(name, value));
+  return hasQuery && begins(url.pathname, scope.path) && begins(url.hash.slice(1), scope.route);
+}
+
+/** @param {string} text */
+const folded = (text) => text.toUpperCase().toLowerCase().replaceAll("ς", "σ");
+
+/** @param {string} text */
+const unquoted = (text) =>
+  text.replace(/(?:%[\da-f]{2})+/gi, (run) =>
+    new TextDecoder().decode(Uint8Array.from(run.slice(1).split("%"), (hex) => parseInt(hex, 16))),
+  );
+
+/**
+ * @param {string} spelled
+ * @param {string} prefix
+ */
+function begins(spelled, prefix) {
+  const [path, start] = [folded(unquoted(spelled).replace(/\/+/g, "/")), folded(prefix)];
+  return !start || (path.startsWith(start) && !/^[\p{L}\p{N}_-]/u.test(path.slice(start.length)));
+}

@@ -1,0 +1,218 @@
+// Each request and its answer. Firefox also gives the body as it passes. Every step of a redirect is a request here.
+
+import { documents, findDocument, mayTellOfWorker, withheldAddresses } from "./documents.js";
+import { enqueue, handle, isListening } from "./link.js";
+import { isExcluded, isWeb, wasRecording } from "./policy.js";
+
+const { webRequest } = chrome;
+const { filterResponseData } = webRequest;
+const WEB = ["http://*/*", "https://*/*"];
+const LAST_EVENT_MILLISECONDS = 5000;
+/** @type {`${chrome.webRequest.ResourceType}`[]} They may carry a body or a secret, or never end. */
+const CONVERSING = ["main_frame", "sub_frame", "xmlhttprequest", "ping", "media", "object", "other"];
+
+/**
+ * @typedef {chrome.webRequest.OnBeforeRequestDetails & {originUrl?: string, requestBody?: RequestBody,
+ *   statusCode?: number, responseHeaders?: chrome.webRequest.HttpHeader[], fromCache?: boolean}} Details
+ * @typedef {{formData?: object, raw?: {bytes?: ArrayBuffer}[]}} RequestBody
+ */
+
+/** @type {Map<string, OpenRequest>} By the browser's id. */
+const open = new Map();
+/** @type {Map<string, {fromCache?: boolean, isSeen?: boolean}>} The fetches of content/frame.js, by tab and URL. */
+export const ownFetches = new Map();
+let lastId = 0;
+
+/** @param {chrome.webRequest.HttpHeader[]} headers Firefox joins a repeated one with newlines. */
+const pairs = (headers = []) => headers.flatMap(({ name, value = "" }) => value.split("\n").map((one) => [name, one]));
+
+/** @param {Details} details */
+async function askerOf({ tabId, frameId, type, documentId, parentDocumentId }) {
+  if (tabId < 0 || type === "main_frame") return null;
+  if (type === "sub_frame") return findDocument(tabId, parentDocumentId);
+  // Of a worker's request, Firefox tells only the frame.
+  const frame = documentId ? { documentId } : await chrome.webNavigation.getFrame({ tabId, frameId }).catch(() => null);
+  return findDocument(tabId, frame?.documentId);
+}
+
+class OpenRequest {
+  id = ++lastId;
+  /** The host has heard of it, and is waiting for its end. */
+  isTold = false;
+  isWanted = true;
+  isAnswered = false;
+  isRedirected = false;
+  /** The request, and in Firefox its body too. */
+  unfinished = 1;
+  error = "";
+  /** @type {import("./documents.js").TabDocument | null} */
+  asker = null;
+
+  /**
+   * @param {Details} details
+   * @param {OpenRequest | undefined} previous
+   */
+  constructor(details, previous) {
+    this.details = details;
+    this.askerFound = askerOf(details);
+    this.initiator = details.originUrl ?? details.initiator;
+    /** @type {string} The address that the page asked for. */
+    this.first = previous?.first ?? details.url;
+    const own = details.type === "xmlhttprequest" ? ownFetches.get(`${details.tabId} ${this.first}`) : undefined;
+    this.own = own?.isSeen && !previous?.own ? undefined : own;
+    if (this.own) [this.own.isSeen, this.isWanted] = [true, false];
+    else enqueue((at) => this.began(at));
+  }
+
+  /** @param {number} at */
+  mayTell(at) {
+    const { tabId, type, url } = this.details;
+    if (isExcluded(url)) return false;
+    if (tabId < 0) return isWeb(this.initiator) && mayTellOfWorker(new URL(this.initiator ?? "").origin, at);
+    return type === "main_frame" ? wasRecording(at) : Boolean(this.asker?.mayTell(at));
+  }
+
+  /** @param {number} at */
+  async began(at) {
+    const { tabId: tab, frameId: frame, url, method, type, requestBody } = this.details;
+    this.asker = await this.askerFound;
+    if (!(this.isWanted = this.isTold = this.mayTell(at))) return null;
+    const place = { tab, frame, page: this.asker?.page.id, asker: this.asker?.id, initiator: this.initiator };
+    const body = requestBody?.raw?.map(({ bytes }) => bytes && new Uint8Array(bytes).toBase64());
+    const request = { id: this.id, url, first: this.first, method, type, body, form: requestBody?.formData };
+    return { method: "Request.began", params: { ...request, ...place } };
+  }
+
+  /**
+   * @param {string} method
+   * @param {() => object} params
+   */
+  tell(method, params) {
+    if (!this.isWanted) return;
+    enqueue((at) => {
+      if (!this.isTold) return null;
+      if (this.mayTell(at)) return { method, params: { id: this.id, ...params() } };
+      this.isTold = this.isWanted = false;
+      return { method: "Request.withheld", params: { id: this.id } };
+    });
+  }
+
+  /** @param {chrome.webRequest.HttpHeader[] | undefined} sent */
+  sent(sent) {
+    this.tell("Request.sent", () => {
+      const [headers, { url }] = [pairs(sent), this.details];
+      const referrer = headers.find(([name]) => /^referer$/i.test(name))?.[1];
+      const isNamed = (/** @type {string} */ one) => one === referrer || url.includes(`=${encodeURIComponent(one)}`);
+      return { headers, unrecorded: withheldAddresses.filter((one) => isNamed(one) || url.includes(`=${one}`)) };
+    });
+  }
+
+  /** @param {Details} details */
+  answered({ statusCode: status, responseHeaders, fromCache }) {
+    if (this.own) this.own.fromCache = fromCache;
+    if (this.isAnswered || !status) return;
+    this.isAnswered = true;
+    this.tell("Request.answered", () => ({ status, headers: pairs(responseHeaders), fromCache }));
+  }
+
+  /** @param {StreamFilter} filter The page gets each piece before anything else is done with it. */
+  copyFrom(filter) {
+    this.unfinished++;
+    filter.ondata = ({ data }) => {
+      filter.write(data);
+      if (this.isWanted && isListening()) return this.tell("Request.data", () => ({ data: new Uint8Array(data).toBase64() }));
+      filter.disconnect();
+      this.partEnded();
+    };
+    filter.onstop = () => {
+      filter.close();
+      this.tell("Request.dataEnded", () => ({}));
+      this.partEnded();
+    };
+    filter.onerror = () => this.partEnded();
+  }
+
+  /** @param {string} error */
+  finished(error = "") {
+    this.error = error;
+    this.partEnded();
+    // A filter that never got its request may say nothing more.
+    if (this.unfinished > 0 && (error || this.isRedirected)) setTimeout(() => this.end(), LAST_EVENT_MILLISECONDS);
+  }
+
+  partEnded() {
+    if (--this.unfinished === 0) this.end();
+  }
+
+  end() {
+    this.unfinished = -1;
+    this.tell("Request.ended", () => ({ error: this.error }));
+    const forget = () => open.get(this.details.requestId) === this && open.delete(this.details.requestId);
+    if (this.isRedirected) setTimeout(forget, LAST_EVENT_MILLISECONDS);
+    else forget();
+  }
+}
+
+/** @param {Details} details */
+function begin(details) {
+  const request = new OpenRequest(details, open.get(details.requestId));
+  open.set(details.requestId, request);
+  return request;
+}
+
+/**
+ * Every event costs a page time, so in Chromium a picture or a script begins with whichever comes first.
+ * @param {Details} details
+ */
+function requestOf(details) {
+  const request = open.get(details.requestId);
+  if (request && !request.isRedirected) return request;
+  return isListening() && !filterResponseData ? begin(details) : undefined;
+}
+
+/** @param {Details} details */
+function beforeRequest(details) {
+  if (!isListening()) return undefined;
+  const request = begin(details);
+  const isKnownToBeWithheld = isExcluded(details.url) || documents.get(details.documentId ?? "")?.page.isWithheld;
+  if (filterResponseData && request.isWanted && !isKnownToBeWithheld) request.copyFrom(filterResponseData(details.requestId));
+  return undefined;
+}
+
+const all = { urls: WEB };
+const conversing = { urls: WEB, types: CONVERSING };
+// Without this, Chromium leaves out cookies, which the privacy filter must know to find them in a page.
+const extra = filterResponseData ? [] : /** @type {const} */ (["extraHeaders"]);
+
+if (filterResponseData) webRequest.onBeforeRequest.addListener(beforeRequest, all, ["blocking", "requestBody"]);
+else webRequest.onBeforeRequest.addListener(beforeRequest, conversing, ["requestBody"]);
+webRequest.onSendHeaders.addListener((sent) => requestOf(sent)?.sent(sent.requestHeaders), all, ["requestHeaders", ...extra]);
+webRequest.onResponseStarted.addListener((answer) => requestOf(answer)?.answered(answer), conversing, ["responseHeaders", ...extra]);
+webRequest.onBeforeRedirect.addListener(
+  (answer) => {
+    const request = requestOf(answer);
+    if (!request) return;
+    request.answered(answer);
+    request.isRedirected = true;
+    request.finished();
+  },
+  all,
+  ["responseHeaders", ...extra],
+);
+webRequest.onCompleted.addListener(
+  (answer) => {
+    const request = requestOf(answer);
+    request?.answered(answer);
+    request?.finished();
+  },
+  all,
+  ["responseHeaders", ...extra],
+);
+webRequest.onErrorOccurred.addListener((failure) => requestOf(failure)?.finished(failure.error), all);
+
+handle({
+  /** The host has had as much of it as it will keep. */
+  "Request.drop"({ id }) {
+    for (const request of open.values()) if (request.id === id) request.isWanted = request.isTold = false;
+  },
+});

@@ -1,0 +1,43 @@
+// What the extension uses beyond @types/chrome: Firefox's additions, and what its content scripts share.
+/// <reference types="chrome" />
+
+interface Uint8Array {
+  toBase64(): string;
+}
+
+interface PerformanceResourceTiming {
+  readonly contentType?: string;
+}
+
+interface Element {
+  readonly openOrClosedShadowRoot?: ShadowRoot | null;
+}
+
+interface StreamFilter {
+  ondata: (event: { data: ArrayBuffer }) => void;
+  onstop: () => void;
+  onerror: () => void;
+  write(data: ArrayBuffer): void;
+  close(): void;
+  disconnect(): void;
+}
+
+declare namespace chrome.webRequest {
+  const filterResponseData: ((requestId: string) => StreamFilter) | undefined;
+}
+
+declare namespace chrome.runtime {
+  const getFrameId: ((element: Element) => number) | undefined;
+}
+
+declare namespace chrome.tabs {
+  const captureTab: ((tabId: number, options: { format: string }) => Promise<string>) | undefined;
+}
+
+/** The calls that record/rendering/page/watch.js answers. */
+declare var revoirWorld: Record<string, (...values: any[]) => any>;
+declare var revoirAttention: (payload: string) => void;
+declare var revoirRendering: (payload: string) => void;
+/** Settles once the background has heard all that this document has sent. */
+declare var revoirSent: Promise<unknown>;
+declare var revoirCalls: Record<string, (...values: any[]) => any>;

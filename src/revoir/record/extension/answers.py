@@ -1,0 +1,135 @@
+"""Answers that are known already, for when a page takes one from a cache that the extension cannot see into."""
+
+import asyncio
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from cachetools import FIFOCache, LRUCache
+
+from revoir.archive.archive import Archive
+from revoir.archive.read.stored_urls import stored_urls
+from revoir.model import limits
+from revoir.model.addresses.urls import absolute, without_fragment
+from revoir.model.errors import RevoirError
+from revoir.model.gaps import lacks_content
+from revoir.model.http.body import Body
+from revoir.model.http.headers import Headers, header
+from revoir.model.http.revalidation import refreshed_headers
+from revoir.model.moments import LATEST
+from revoir.model.stored import StoredExchange
+from revoir.model.values import Exchange, Kind
+from revoir.record.privacy.referrers import Referrers
+
+_REMEMBERED = 2000
+_BODY_BYTES = 16 * limits.MIB
+_COPIES_CONSIDERED = 10
+_CSS_URL = re.compile(rb"""url\(\s*+["']?(?!data:)([^"')\s]{1,2000}+)""")
+
+
+class KnownAnswers:
+    """The latest for each URL, in memory, and those in the archive, which `archive` gives if it can be read."""
+
+    def __init__(self, archive: Callable[[], Archive]) -> None:
+        self.referrers = Referrers()
+        self._archive = archive
+        self._heads: LRUCache[str, Exchange] = LRUCache(_REMEMBERED)
+        self._bodies: LRUCache[str, Body] = LRUCache(_BODY_BYTES, lambda body: body.size + limits.KIB)
+        self._asked_at: FIFOCache[int, int] = FIFOCache(_REMEMBERED)
+        self._parts: LRUCache[str, set[str]] = LRUCache(_REMEMBERED // 10)
+        self._refetched: FIFOCache[int, None] = FIFOCache(_REMEMBERED)
+
+    def note_request(self, url: str, seen: int) -> None:
+        self._asked_at[hash(url)] = seen
+
+    def is_latest(self, exchange: Exchange) -> bool:
+        """Whether no later request can have put another answer in the browser's cache."""
+        return self._asked_at.get(hash(exchange.request.url), 0) <= exchange.seen
+
+    def parts_of(self, sheet: str) -> list[str]:
+        """What a style sheet names and some page has loaded. Firefox takes those from memory with no trace."""
+        return [url for url in self._parts.get(sheet, ()) if url in self._heads]
+
+    def is_first_refetch(self, url: str) -> bool:
+        is_first, self._refetched[hash(url)] = hash(url) not in self._refetched, None
+        return is_first
+
+    def remember(self, exchange: Exchange) -> None:
+        url, body = exchange.request.url, exchange.body
+        if exchange.request.method != "GET" or exchange.status in (None, 206) or not self.is_latest(exchange):
+            return
+        self._heads[url] = replace(exchange, body=None)
+        self._bodies.pop(url, None)
+        if body and not lacks_content(exchange.error) and body.size < _BODY_BYTES // 4:
+            self._bodies[url] = body
+            if exchange.kind is Kind.STYLE:
+                named = {found.decode(errors="replace") for found in _CSS_URL.findall(body.read())[:_REMEMBERED]}
+                self._parts[url] = {without_fragment(absolute(url, one) or "") for one in named}
+
+    def recent(self, url: str) -> Exchange | None:
+        head = self._heads.get(url)
+        return head and replace(head, body=self._bodies.get(url))
+
+    def recent_steps(self, url: str) -> Iterator[Exchange]:
+        """Any redirects, and then the answer."""
+        for _ in range(limits.REDIRECTS):
+            if not (step := self.recent(url)):
+                return
+            yield step
+            if not is_redirect(step):
+                return
+            url = without_fragment(absolute(url, header(step.headers, "location") or "") or "")
+
+    async def same_as(self, wanted: Exchange, *, is_cached: bool) -> Exchange | None:
+        """It with the body of another answer that is surely the same. An exact one is preferred."""
+        recent = self.recent(wanted.request.url)
+        if recent and recent.body and is_same_edition(wanted.headers, recent.headers, is_cached=is_cached):
+            return with_body_of(wanted, recent, recent.body)
+        return await asyncio.to_thread(self._stored, wanted, is_cached)
+
+    async def may_hold(self, wanted: Exchange) -> bool:
+        """Whether the archive has a copy that nothing shows to be another. The viewer then borrows that."""
+        copies = await asyncio.to_thread(self._copies, wanted.request.url)
+        return copies is None or (bool(copies) and _validator(wanted.headers) is None)
+
+    def _copies(self, url: str) -> list[StoredExchange] | None:
+        try:
+            archive = self._archive()
+            urls = stored_urls(archive, url)
+            spellings = [one for one in archive.exchanges.spellings(urls[0]) if one.url in urls]
+            lines = (archive.exchanges.time_line(one.id, "GET", None, LATEST, _COPIES_CONSIDERED) for one in spellings)
+            return [one for line in lines for one in line if one.status == 200 and not lacks_content(one.error)]
+        except RevoirError:  # The recorder reports it.
+            return None
+
+    def _stored(self, wanted: Exchange, is_cached: bool) -> Exchange | None:
+        for copy in sorted(self._copies(wanted.request.url) or (), key=lambda copy: copy.error is not None):
+            is_same = is_same_edition(wanted.headers, copy.headers, is_cached=is_cached)
+            if is_same and copy.body and copy.body.size <= limits.EXTENSION_COPY_BYTES:
+                try:
+                    return with_body_of(wanted, copy, Body(self._archive().bodies.read(copy.body.id)))
+                except RevoirError:  # It is damaged, or has just been deleted.
+                    continue
+        return None
+
+
+def with_body_of(wanted: Exchange, copy: Exchange | StoredExchange, body: Body) -> Exchange:
+    """The copy's headers describe its body, which may have been changed."""
+    headers = refreshed_headers(copy.headers, wanted.headers)
+    return replace(wanted, status=200, headers=headers, body=body, error=copy.error, redacted=copy.redacted)
+
+
+def is_redirect(exchange: Exchange) -> bool:
+    return exchange.status in (301, 302, 303, 307, 308)
+
+
+def is_same_edition(one: Headers, other: Headers, *, is_cached: bool) -> bool:
+    """With no validator, only an answer from a cache is known by its date."""
+    lengths = {header(headers, "content-length") for headers in (one, other)} - {None}
+    if _validator(one) or _validator(other):
+        return _validator(one) == _validator(other) and (len(lengths) < 2 or header(one, "etag") is not None)
+    return is_cached and len(lengths) < 2 and header(one, "date") == header(other, "date") is not None
+
+
+def _validator(headers: Headers) -> str | None:
+    return header(headers, "etag") or header(headers, "last-modified")
