@@ -2,6 +2,7 @@ import subprocess
 
 import pytest
 
+from revoir.home.settings import recording_everything
 from revoir.model.errors import BadInputError
 
 
@@ -41,6 +42,23 @@ def test_the_password_vaults_stay_excluded_until_removed_by_name(user, revoir):
     assert not user.settings().excludes("https://lastpass.com/") and user.settings().excludes("https://1password.com/")
     revoir("exclude", "lastpass.com")
     assert user.settings().excludes("https://lastpass.com/")
+
+
+def test_everything_is_recorded_on_no_site_some_or_all(user, revoir):
+    def covered():
+        return [host for host in ("a.shop.test", "news.test") if user.settings().records_everything(f"http://{host}/")]
+
+    assert covered() == []
+    revoir("config", "record_everything", "https://www.Shop.test/")
+    assert covered() == ["a.shop.test"]
+    revoir("config", "record_everything", "All")
+    assert covered() == ["a.shop.test", "news.test"]
+    assert b"not a whole site name" in revoir("config", "record_everything", "yes", expect=2).stderr
+    revoir("config", "record_everything", "")
+    user.change_settings(**recording_everything(user.settings(), "http://news.test/a", is_on=True))
+    assert covered() == ["news.test"]
+    user.change_settings(**recording_everything(user.settings(), "http://m.news.test/", is_on=False))
+    assert covered() == []
 
 
 def test_changes_made_at_once_are_all_kept(user, revoir):

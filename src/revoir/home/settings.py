@@ -37,6 +37,7 @@ PASSWORD_VAULTS = (
     "vault.bitwarden.eu",
     "vault.zoho.com",
 )
+ALL_SITES = "all"
 
 
 def _shown(label: str, explanation: str) -> dict[str, str]:
@@ -68,6 +69,14 @@ class Settings:
         default=(),
         metadata=_shown(
             "Password vaults to record", f"These are excluded too, unless named here: {', '.join(PASSWORD_VAULTS)}."
+        ),
+    )
+    record_everything: tuple[str, ...] = field(
+        default=(),
+        metadata=_shown(
+            "Record everything",
+            "For the extension in Chrome, Edge and Brave. On these sites it keeps every response, so that you can "
+            f"replay them, and the browser shows a debugging banner. One site a line, or the word {ALL_SITES}.",
         ),
     )
     media_limits: Mapping[str, int] = field(
@@ -113,6 +122,9 @@ class Settings:
     def excludes(self, url: str) -> bool:
         return host_of(url).endswith(self._excluded_sites) and any(scope.covers(url) for scope in self.exclusions)
 
+    def records_everything(self, url: str) -> bool:
+        return any(site == ALL_SITES or listed_scope(site).covers(url) for site in self.record_everything)
+
     def media_limit(self, url: str) -> int:
         """The bytes of audio and video kept for one visit to this page."""
         sites = [site for site in self.media_limits if within_site(host_of(url), site)]
@@ -137,6 +149,14 @@ def no_longer_excluding(settings: Settings, scopes: Iterable[Scope]) -> dict[str
     if vaults := [name for name in named if name in PASSWORD_VAULTS]:
         changes["recorded_vaults"] = [*settings.recorded_vaults, *vaults]
     return changes
+
+
+def recording_everything(settings: Settings, url: str, *, is_on: bool) -> dict[str, object]:
+    """The changes that put a page's site on the list, or take off all that covers the page, `all` too."""
+    if is_on:
+        return {"record_everything": [*settings.record_everything, str(Scope(typed_site(url)))]}
+    sites = (site for site in settings.record_everything if site != ALL_SITES)
+    return {"record_everything": [site for site in sites if not listed_scope(site).covers(url)]}
 
 
 def _switch(value: object) -> bool:
@@ -169,6 +189,13 @@ def _scopes(value: object) -> tuple[str, ...]:
     else:
         scopes = map(parse_scope, str(value).replace(",", " ").split())
     return tuple(dict.fromkeys(map(str, scopes)))
+
+
+def _scopes_or_all(value: object) -> tuple[str, ...]:
+    items = list(value) if isinstance(value, list | tuple) else str(value).replace(",", " ").split()
+    named = [item for item in items if str(item).strip().lower() != ALL_SITES]
+    scopes = _scopes(named if isinstance(value, list | tuple) else " ".join(named))
+    return scopes if named == items else (ALL_SITES, *scopes)
 
 
 def _vaults(value: object) -> tuple[str, ...]:
@@ -205,6 +232,7 @@ _READERS: dict[str, Callable[[object], object]] = {
     "clock": partial(_choice, Clock),
     "excluded": _scopes,
     "recorded_vaults": _vaults,
+    "record_everything": _scopes_or_all,
     "media_limits": _sizes_by_site,
     "quota": _quota,
     "purge": partial(_choice, Purge),
