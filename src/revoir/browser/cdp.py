@@ -238,6 +238,7 @@ class Connection:
                     self._answer(message)
                 elif message["method"] == relay.HEARD:
                     self._heard_at = message["params"]["at"]
+                    self.root.emit(relay.HEARD, message["params"])
                 elif session := self.sessions.get(message.get("sessionId")):
                     self._event(session, message["method"], message.get("params", {}))
         finally:

@@ -5,15 +5,15 @@ import json
 import os
 import re
 import secrets
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from revoir.home.settings import Edit, Settings, checked, read_settings, write_settings
 from revoir.model.errors import BadInputError
-from revoir.model.moments import END, now
+from revoir.model.moments import DAY, END, now
 from revoir.system.files import private_folder, state_of, write_private
 from revoir.system.folders import default_home
 
@@ -33,18 +33,10 @@ _unsaved_tokens: dict[Path, str] = {}  # For read-only folders that hold none. T
 
 
 class _PauseLog:
-    """When recording was paused, for a recording browser whose Revoir was suspended. It exists while that runs."""
+    """When recording was paused, for a source that was suspended or away meanwhile."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
-
-    @contextmanager
-    def kept(self, *, is_paused: bool) -> Iterator[None]:
-        self._write([(now(), END)] if is_paused else [])
-        try:
-            yield
-        finally:
-            self._path.unlink(missing_ok=True)
 
     def read(self) -> list[Pause]:
         """One that goes on lasts until `END`."""
@@ -54,16 +46,13 @@ class _PauseLog:
             return []
 
     def note(self, *, is_paused: bool) -> None:
-        if not self._path.exists():
-            return
-        pauses = self.read()
-        since = pauses.pop()[0] if pauses and pauses[-1][1] == END else None
-        if is_paused or since:
-            self._write([*pauses, (since or now(), END if is_paused else now())])
-
-    def _write(self, pauses: list[Pause]) -> None:
+        """A pause has begun or ended. One that was begun by editing the settings has no known start."""
+        pauses, moment = self.read(), now()
+        since = pauses.pop()[0] if pauses and pauses[-1][1] == END else 0
+        pauses.append((moment, END) if is_paused else (since, moment))
+        recent = [pause for pause in pauses[-_PAUSES_REMEMBERED:] if pause[1] > moment - DAY]
         with suppress(OSError):  # A full disk must not keep anyone from pausing.
-            write_private(self._path, json.dumps(pauses[-_PAUSES_REMEMBERED:]).encode())
+            write_private(self._path, json.dumps(recent).encode())
 
 
 def home_folder() -> Path:
@@ -88,7 +77,7 @@ class User:
         self._settings_path = self._folder / "settings.toml"
         self._token_path = self._folder / "token"
         self._settings: tuple[object, Settings] = (None, _DEFAULTS)
-        self.pause_log = _PauseLog(self._folder / "pauses")
+        self._pause_log = _PauseLog(self._folder / "pauses")
         self._pauses: tuple[Settings | None, list[Pause]] = (None, [])
         self._token: tuple[object, str] = ((), "")
 
@@ -158,9 +147,9 @@ class User:
         return self._settings[1]
 
     def ended_pauses(self) -> list[Pause]:
-        """Those since the recording browser started."""
+        """The last one, and those of the day before it."""
         if (settings := self.settings()) is not self._pauses[0]:
-            self._pauses = settings, [pause for pause in self.pause_log.read() if pause[1] != END]
+            self._pauses = settings, [pause for pause in self._pause_log.read() if pause[1] != END]
         return self._pauses[1]
 
     def change_settings(self, **changes: object) -> None:
@@ -174,8 +163,8 @@ class User:
     def _noting_pause(self, edit: Edit, settings: Settings) -> Mapping[str, object]:
         """Ahead of the settings, so that whoever reads the new ones finds the pause."""
         changes = edit(settings)
-        if "paused" in (values := checked(changes)):
-            self.pause_log.note(is_paused=bool(values["paused"]))
+        if checked(changes).get("paused", settings.paused) != settings.paused:
+            self._pause_log.note(is_paused=not settings.paused)
         return changes
 
     def _lock(self) -> "BaseFileLock":

@@ -42,6 +42,18 @@ class Recorder(Outbox):
     def allows(self, url: str, visit: Visit | None = None) -> bool:
         return self._settings_if_allowed(url, visit.url if visit else url) is not None
 
+    @property
+    def is_paused(self) -> bool:
+        return self._settings_if_allowed() is None
+
+    @property
+    def resumed_at(self) -> int:
+        """When the last pause ended, or 0. Nothing is recorded while the settings cannot be read."""
+        try:
+            return max((until for _, until in self._user.ended_pauses() if until <= now()), default=0)
+        except (RevoirError, OSError):
+            return now()
+
     def media_limit(self, url: str) -> int:
         """The bytes of audio and video kept for one visit to this page."""
         settings = self._settings_if_allowed(url)

@@ -61,11 +61,6 @@ def _holds_secret(secrets: Secrets, archive: Archive | None, url: str) -> bool:
 
 async def note_pauses(user: User) -> None:
     """Runs until it is cancelled. The browser's history of each pause is cleared when the browser ends."""
-    with user.pause_log.kept(is_paused=user.settings().paused):
-        await _follow_pauses(user)
-
-
-async def _follow_pauses(user: User) -> None:
     since, last_look = None, now()
     while True:
         look = now()

@@ -89,14 +89,15 @@ class ExtensionHost:
             settings, problem = None, str(error)
         is_recording = bool(self.source and settings and not settings.paused)
         problem = problem or (self._recorder and self._recorder.problem) or ""
-        if (settings, is_recording, problem) == self._told_of:
+        resumed_at = self._recorder.resumed_at if self._recorder and is_recording else 0
+        if (settings, is_recording, problem, resumed_at) == self._told_of:
             return
-        self._told_of = (settings, is_recording, problem)
+        self._told_of = (settings, is_recording, problem, resumed_at)
         if self.source and self._policy.get("isRecording") and not is_recording:
             self.source.pause()
         state = "stopped" if problem else "standby" if not self.source else "recording" if is_recording else "paused"
         self._policy = {"state": state, "problem": problem, "isRecording": is_recording, **_rules(settings)}
-        self.root.send("Extension.setPolicy", **self._policy)
+        self.root.send("Extension.setPolicy", resumedAt=resumed_at / 1000, **self._policy)
 
 
 def _rules(settings: Settings | None) -> Json:

@@ -145,8 +145,6 @@ class ExtensionRequests:
 
     def _sent(self, found: _Open, event: Json) -> None:
         request = replace(found.exchange.request, headers=headers_in(event))
-        for address in event["unrecorded"]:
-            self._answers.referrers.note_page(address, is_recorded=False)
         if is_prefetch(request) and "prerender" not in (header(request.headers, "sec-purpose") or ""):
             del self._open[found.id]
             found.visit.stop_awaiting(found.claim)

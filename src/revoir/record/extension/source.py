@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections.abc import Callable
 
+from revoir.browser import relay
 from revoir.browser.cdp import Json, Session
 from revoir.model.gaps import Cause, Gap
 from revoir.record.extension.answers import KnownAnswers
@@ -23,9 +24,12 @@ class ExtensionSource:
         self.tabs: dict[int, ExtensionTab] = {}
         self._root, self._recorder, self._answers = root, recorder, answers
         self._requests = ExtensionRequests(root, recorder, answers, self._owner)
+        self._is_paused = False
         root.connection.report = recorder.report_error
         recorder.clock = root.connection.now
         root.on("Tab.committed", lambda event: self._tab(event).committed(event))
+        root.on(relay.HEARD, self._heard)
+        root.on("Page.password", lambda typed: recorder.typed_password(typed["password"], typed["origin"] + "/"))
         root.on("Tab.opened", self._opened)
         root.on("Tab.closed", self._closed)
         self._on("Tab.loaded", lambda tab, event: tab.loaded(event["document"]))
@@ -49,6 +53,12 @@ class ExtensionSource:
         for tab in self.tabs.values():
             tab.close()
         await asyncio.gather(*(tab.document.gatherer.idle() for tab in self.tabs.values()))
+
+    def _heard(self, _: Json) -> None:
+        """The extension goes on in a pause until it has been told, which a suspended host does too late."""
+        was_paused, self._is_paused = self._is_paused, self._recorder.is_paused
+        if self._is_paused and not was_paused:
+            self.pause()
 
     def _on(self, name: str, handler: Callable[[ExtensionTab, Json], None]) -> None:
         def handle(event: Json) -> None:

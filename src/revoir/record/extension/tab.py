@@ -57,7 +57,7 @@ class ExtensionTab(TabVisits[ExtensionDocument]):
         if not document or request["first"] == request["url"]:
             self._abandon(request["frame"])
             document = self._pending[request["frame"]] = self._new_document()
-            document.has_initiator = "initiator" in request
+            document.has_initiator = request["hasInitiator"]
         document.requested = without_fragment(request["url"])
         return document
 
@@ -144,7 +144,9 @@ class ExtensionTab(TabVisits[ExtensionDocument]):
         document.failed = event.get("failed", False) or bool(source and source.status is None)
         document.loaded |= event.get("isLoaded", False)
         self._show(document, url)
-        is_allowed = not document.is_own and self._recorder.allows(url)
+        # A host that was suspended comes to the page too late to tell what a pause has brought to it.
+        is_overtaken = self._connection.now() < self._recorder.resumed_at
+        is_allowed = not (document.is_own or is_overtaken) and self._recorder.allows(url)
         self._answers.referrers.note_page(url, is_recorded=is_allowed)
         resumed = _resumed(event.get("visit"), page_url(url)) if is_allowed else None
         if resumed:

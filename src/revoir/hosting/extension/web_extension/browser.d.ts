@@ -5,6 +5,10 @@ interface Uint8Array {
   toBase64(): string;
 }
 
+interface Uint8ArrayConstructor {
+  fromBase64(text: string): Uint8Array<ArrayBuffer>;
+}
+
 interface PerformanceResourceTiming {
   readonly contentType?: string;
 }

@@ -7,8 +7,9 @@ const KEPT_FRAMES = 500; // Of a page.
 const KEPT_ADDRESSES = 20;
 
 export class TabDocument {
-  /** Once a page has been kept from the host, nothing more of it is sent. */
+  /** Once a document has been kept from the host, nothing more of it is sent. */
   isWithheld = false;
+  bornAt = Date.now();
   /** @type {{url: string, until: number}[]} Its earlier routes. */
   left = [];
   /** @type {Set<string>} Of a page: the ids of the documents inside it. */
@@ -56,22 +57,6 @@ export class TabDocument {
 export const documents = new Map();
 /** @type {Map<number, TabDocument[]>} By tab. */
 const pages = new Map();
-/** @type {string[]} Recent pages that the host was not told of. Later requests may name them. */
-export const withheldAddresses = [];
-
-/** @param {string} url */
-export function noteWithheld(url) {
-  if (!isWeb(url)) return;
-  const names = [url.split("#")[0], `${new URL(url).origin}/`].filter((name) => !withheldAddresses.includes(name));
-  withheldAddresses.push(...new Set(names));
-  withheldAddresses.splice(0, withheldAddresses.length - KEPT_ADDRESSES);
-}
-
-/** @param {string} url */
-export function noteTold(url) {
-  const names = [url.split("#")[0], `${new URL(url).origin}/`];
-  withheldAddresses.splice(0, Infinity, ...withheldAddresses.filter((name) => !names.includes(name)));
-}
 
 /**
  * @param {{documentId: string, parentDocumentId?: string, tabId: number, url: string}} frame

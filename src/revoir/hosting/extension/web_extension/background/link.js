@@ -12,6 +12,7 @@ const HOLD_MILLISECONDS = 400;
 const SILENCE_MILLISECONDS = 5000;
 const START_MILLISECONDS = 30_000;
 const LONGEST_RETRY_MILLISECONDS = 60_000;
+const FIRST_BACKLOG = 160 * 2 ** 20; // Until a host has said.
 
 /** @typedef {{method?: string, id?: number, sessionId?: string} & Record<string, unknown>} Message */
 /** @typedef {(params: any, message: Message) => unknown} Handler */
@@ -36,7 +37,7 @@ let hostStatus = { ...status };
 let isReady = false;
 let isFlushing = false;
 let unfinished = "";
-let [sent, confirmed, backlog, heardAt] = [0, 0, Infinity, 0];
+let [queued, sent, confirmed, backlog, heardAt] = [0, 0, 0, FIRST_BACKLOG, 0];
 let [holdTimer, silenceTimer, retryTimer, retryAfter] = [0, 0, 0, 500];
 
 /** @param {Record<string, Handler>} methods By name. "*" takes those that have no other. */
@@ -49,10 +50,12 @@ export const isListening = () => port !== null && (!isReady || policy.isRecordin
 
 /**
  * @param {Pending} pending
- * @param {{atOnce?: boolean}} options
+ * @param {{atOnce?: boolean, size?: number}} options `size` is what it holds on to, if that may be much.
  */
-export function enqueue(pending, { atOnce = false } = {}) {
+export function enqueue(pending, { atOnce = false, size = 0 } = {}) {
   if (!port) return;
+  if (queued + sent - confirmed > backlog) return drop("Revoir fell too far behind.");
+  queued += size;
   queue.push({ at: Date.now(), pending });
   if (atOnce) void flush();
   else holdTimer ||= setTimeout(flush, HOLD_MILLISECONDS);
@@ -72,6 +75,7 @@ async function flush() {
   isFlushing = true;
   const [items, to] = [queue.splice(0), port];
   let text = "";
+  queued = 0;
   for (const { at, pending } of items) {
     const message = await Promise.try(pending, at).catch(console.error);
     if (!message) continue;
@@ -88,7 +92,6 @@ const framed = (message) => `${JSON.stringify(message)}\0`;
 
 /** @param {string} text */
 function post(text) {
-  if (sent - confirmed - text.length > backlog) return drop("Revoir fell too far behind.");
   for (let start = 0, end; start < text.length; start = end) {
     end = start + PIECE_CHARACTERS;
     if (/[\uD800-\uDBFF]/.test(text.charAt(end - 1))) end++;
@@ -149,7 +152,7 @@ function drop(problem) {
   port?.disconnect();
   clearTimeout(silenceTimer);
   [port, queue, unfinished, isReady] = [null, [], "", false];
-  [sent, confirmed, heardAt, silenceTimer] = [0, 0, 0, 0];
+  [queued, sent, confirmed, heardAt, silenceTimer] = [0, 0, 0, 0, 0];
   retryAfter = Math.min(retryAfter * 2, LONGEST_RETRY_MILLISECONDS);
   retryTimer = setTimeout(connect, retryAfter);
   show({ state: "gone", problem });

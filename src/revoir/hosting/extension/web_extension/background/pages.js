@@ -2,7 +2,9 @@
 
 import { documents, findDocument } from "./documents.js";
 import { enqueue, handle, tell } from "./link.js";
+import { REDACTED, redactedHeaders, redactedUrl } from "./mentions.js";
 import { partsOf } from "./mhtml.js";
+import { photograph } from "./photograph.js";
 import { isExcluded, policy, wasRecording } from "./policy.js";
 import { ownFetches } from "./requests.js";
 
@@ -10,6 +12,7 @@ const SCRIPTS = ["content/bridge.js", "content/attention.js", "content/world.js"
 const HELD_PASSWORDS = 100;
 const PLACES_MILLISECONDS = 100;
 const CAPTURES = 3;
+const FETCH_MILLISECONDS = 20_000; // A camera's picture never ends.
 
 /** @typedef {import("./documents.js").TabDocument} TabDocument */
 /** @typedef {{tab: number, document: string}} Place */
@@ -17,9 +20,8 @@ const CAPTURES = 3;
 
 /** @type {Map<number, number>} By tab: when the first thing happened there that the host has not been told. */
 const unrecordedSince = new Map();
-/** @type {import("./link.js").Message[]} Typed in a pause. A page may repeat one afterwards, so the filter must know it. */
+/** @type {object[]} Typed in a pause. A page may repeat one afterwards, so the filter must know it. */
 const heldPasswords = [];
-let activations = 0;
 
 /**
  * @param {TabDocument} document
@@ -33,11 +35,20 @@ function heard(document, { from, url, payload }, at) {
   if (isIncluded && wasRecording(at)) return { ...message, params: { ...message.params, ...takeUnrecorded(tab) } };
   if (page.isWithheld) return null;
   if (isIncluded && !unrecordedSince.has(tab)) unrecordedSince.set(tab, at);
-  if (isIncluded && payload.includes('"type":"password"') && heldPasswords.length < HELD_PASSWORDS) heldPasswords.push(message);
-  // The visit ends when its page goes on to an excluded route.
-  const isAstray = !document.parent && isExcluded(url);
-  if (isAstray) page.isWithheld = true;
-  return isAstray ? { method: "Tab.committed", params: { tab, frame: 0, document: "" } } : null;
+  if (isIncluded && payload.includes('"type":"password"')) holdPassword(JSON.parse(payload).value, url);
+  if (!isExcluded(url)) return null;
+  // It may go on showing an excluded route after it has left it. If it is a page, its visit ends.
+  document.isWithheld = true;
+  return document.parent ? null : { method: "Tab.committed", params: { tab, frame: 0, document: "" } };
+}
+
+/**
+ * @param {string} password
+ * @param {string} url
+ */
+function holdPassword(password, url) {
+  heldPasswords.push({ password, origin: new URL(url).origin });
+  heldPasswords.splice(0, heldPasswords.length - HELD_PASSWORDS);
 }
 
 /** @param {number} tab */
@@ -53,15 +64,14 @@ chrome.runtime.onMessage.addListener((report, { tab, documentId }) => {
   enqueue(async (at) => {
     const document = await found;
     return document && heard(document, report, at);
-  }, { atOnce: report.from === "rendering" });
+  }, { atOnce: report.from === "rendering", size: report.payload.length });
 });
 
 policy.changes.addEventListener("resume", () => {
-  for (const message of heldPasswords.splice(0)) enqueue(() => message);
+  for (const typed of heldPasswords.splice(0)) tell("Page.password", typed);
   for (const tab of [...unrecordedSince.keys()]) tell("Tab.resumed", { tab, ...takeUnrecorded(tab) });
 });
 chrome.tabs.onRemoved.addListener((tab) => unrecordedSince.delete(tab));
-chrome.tabs.onActivated.addListener(() => activations++);
 
 /**
  * Does something in a document only if it may be recorded, before and after.
@@ -133,19 +143,6 @@ async function requireShown({ tab: tabId, document }) {
 }
 
 /**
- * Chromium photographs whichever tab is in front, so that must be this one throughout.
- * @param {Place & {format: "png" | "jpeg"}} wanted
- */
-async function photograph({ tab, document, format }) {
-  const [before, { active, windowId }] = [activations, await chrome.tabs.get(tab)];
-  if (!active) throw new Error("the tab is hidden");
-  const picture = await (chrome.tabs.captureTab?.(tab, { format }) ?? chrome.tabs.captureVisibleTab(windowId, { format }));
-  await requireShown({ tab, document });
-  if (before !== activations || !(await chrome.tabs.get(tab)).active) throw new Error("another tab came to the front");
-  return { data: picture.slice(picture.indexOf(",") + 1) };
-}
-
-/**
  * The capture also holds forms and excluded frames, so only the parts at these URLs leave the extension.
  * @param {Place & {urls: string[]}} wanted
  */
@@ -155,7 +152,7 @@ async function shownParts({ tab: tabId, document, urls }) {
       const capture = await chrome.pageCapture.saveAsMHTML({ tabId });
       const text = (await capture?.text()) ?? "";
       await requireShown({ tab: tabId, document });
-      return { parts: partsOf(text, new Set(urls)) };
+      return { parts: partsOf(text, new Set(urls), documents.get(document)?.url ?? "") };
     } catch (error) {
       // Its file is sometimes gone before it can be read.
       if (!(error instanceof DOMException) || left === 1) throw error;
@@ -184,7 +181,7 @@ async function fetchInPage({ tab, document, ...wanted }) {
   ownFetches.set(name, own);
   try {
     const { value } = await call({ tab, document }, "fetch", wanted);
-    return { ...value, fromCache: own.fromCache };
+    return { ...value, headers: redactedHeaders(value?.headers ?? [], wanted.url), fromCache: own.fromCache };
   } finally {
     if (ownFetches.get(name) === own) ownFetches.delete(name);
   }
@@ -197,11 +194,14 @@ async function fetchInPage({ tab, document, ...wanted }) {
 async function fetchAgain(wanted) {
   const { url, accept, limit, isFont } = wanted;
   if (!chrome.pageCapture) throw new Error("this browser gives every body as it passes");
+  if (url.includes(`=${REDACTED}`)) throw new Error("the page did not ask for that");
   if (isFont || isOfOrigin(wanted, url)) return fetchInPage({ ...wanted, cache: "force-cache" });
-  const answer = await fetch(url, { credentials: "omit", redirect: "error", cache: "no-store", headers: { accept } });
+  const asked = { headers: { accept }, signal: AbortSignal.timeout(FETCH_MILLISECONDS) };
+  const answer = await fetch(url, { credentials: "omit", redirect: "error", cache: "no-store", ...asked });
   const body = await answer.blob();
   if (body.size > limit) return {};
-  return { status: answer.status, headers: [...answer.headers], data: new Uint8Array(await body.arrayBuffer()).toBase64() };
+  const headers = redactedHeaders([...answer.headers], url);
+  return { status: answer.status, headers, data: new Uint8Array(await body.arrayBuffer()).toBase64() };
 }
 
 handle({
@@ -218,11 +218,18 @@ handle({
     const frame = await chrome.webNavigation.getFrame({ tabId: parent.tab, frameId: element.frameId });
     return { document: frame?.documentId };
   }),
-  "Page.photograph": gated(photograph),
+  "Page.photograph": gated(async (/** @type {Place & {format: "png" | "jpeg"}} */ { format, ...place }) => {
+    const data = await photograph(place.tab, format, async () => [...(await call(place, "frameBoxes")).value]);
+    await requireShown(place);
+    return { data };
+  }),
   "Page.getShownParts": gated(shownParts),
   "Page.getUsed": gated(async (/** @type {Place} */ place) => {
-    const { value: uses = [] } = await call(place, "used");
-    return { uses: uses.filter((/** @type {{url: string}} */ { url }) => !isExcluded(url)) };
+    /** @type {{url: string, filedAs?: string}[]} */
+    const uses = (await call(place, "used")).value ?? [];
+    const redacted = (url = "") => (isExcluded(url) ? "" : redactedUrl(url, documents.get(place.document)?.url));
+    const told = uses.map((use) => ({ ...use, url: redacted(use.url), filedAs: redacted(use.filedAs) || undefined }));
+    return { uses: told.filter(({ url }) => url) };
   }),
   "Page.fetch": gated(async (/** @type {Parameters<typeof fetchInPage>[0]} */ wanted) =>
     isOfOrigin(wanted, wanted.url) ? fetchInPage(wanted) : {},

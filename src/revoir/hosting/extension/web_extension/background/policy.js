@@ -2,6 +2,8 @@
 
 /** @typedef {{site: string, port: number | null, path: string, query: string[][], route: string}} Scope */
 
+const utf8 = new TextDecoder("utf-8", { ignoreBOM: true });
+
 export const policy = {
   isRecording: false,
   /** @type {Scope[]} */
@@ -12,19 +14,19 @@ export const policy = {
 };
 
 /**
- * @param {{isRecording: boolean, excluded: Scope[]}} rules
+ * @param {{isRecording: boolean, excluded: Scope[], resumedAt: number}} rules With the end of the last pause, which may
+ *   have come and gone while no host was listening.
  * @param {boolean} isChange Else it is a new host's first, and holds for the events that have waited for it.
  */
 export function setPolicy(rules, isChange) {
   const resumes = isChange && rules.isRecording && !policy.isRecording;
-  Object.assign(policy, rules);
-  if (!resumes) return;
-  policy.resumedAt = Date.now();
-  policy.changes.dispatchEvent(new Event("resume"));
+  const resumedAt = resumes ? Date.now() : Math.max(rules.resumedAt, policy.resumedAt);
+  Object.assign(policy, rules, { resumedAt });
+  if (resumes) policy.changes.dispatchEvent(new Event("resume"));
 }
 
-/** @param {number} at */
-export const wasRecording = (at) => policy.isRecording && at >= policy.resumedAt;
+/** @param {number} at A pause seems to end in the future once the clock has been set back. */
+export const wasRecording = (at) => policy.isRecording && (at >= policy.resumedAt || policy.resumedAt > Date.now());
 
 /** @param {string | undefined} url */
 export const isWeb = (url) => /^https?:\/\//.test(url ?? "");
@@ -55,12 +57,12 @@ function covers(scope, url) {
 }
 
 /** @param {string} text */
-const folded = (text) => text.toUpperCase().toLowerCase().replaceAll("ς", "σ");
+const folded = (text) => text.toLowerCase().toUpperCase().toLowerCase().replaceAll("ς", "σ");
 
 /** @param {string} text */
-const unquoted = (text) =>
+export const unquoted = (text) =>
   text.replace(/(?:%[\da-f]{2})+/gi, (run) =>
-    new TextDecoder().decode(Uint8Array.from(run.slice(1).split("%"), (hex) => parseInt(hex, 16))),
+    utf8.decode(Uint8Array.from(run.slice(1).split("%"), (hex) => parseInt(hex, 16))),
   );
 
 /**

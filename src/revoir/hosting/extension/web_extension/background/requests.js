@@ -1,7 +1,8 @@
 // Each request and its answer. Firefox also gives the body as it passes. Every step of a redirect is a request here.
 
-import { documents, findDocument, mayTellOfWorker, withheldAddresses } from "./documents.js";
+import { documents, findDocument, mayTellOfWorker } from "./documents.js";
 import { enqueue, handle, isListening } from "./link.js";
+import { redactedHeaders, redactedUrl } from "./mentions.js";
 import { isExcluded, isWeb, wasRecording } from "./policy.js";
 
 const { webRequest } = chrome;
@@ -39,12 +40,15 @@ class OpenRequest {
   id = ++lastId;
   /** The host has heard of it, and is waiting for its end. */
   isTold = false;
-  isWanted = true;
+  /** One that began in a pause is followed too, or its later events would pass for a new request's. */
+  isWanted = isListening();
   isAnswered = false;
   isRedirected = false;
   /** The request, and in Firefox its body too. */
   unfinished = 1;
   error = "";
+  /** Where its redirects began, as far as the host may know. */
+  firstTold = "";
   /** @type {import("./documents.js").TabDocument | null} */
   asker = null;
 
@@ -54,14 +58,16 @@ class OpenRequest {
    */
   constructor(details, previous) {
     this.details = details;
-    this.askerFound = askerOf(details);
+    this.askerFound = this.isWanted ? askerOf(details) : null;
+    this.previous = previous;
     this.initiator = details.originUrl ?? details.initiator;
     /** @type {string} The address that the page asked for. */
     this.first = previous?.first ?? details.url;
     const own = details.type === "xmlhttprequest" ? ownFetches.get(`${details.tabId} ${this.first}`) : undefined;
     this.own = own?.isSeen && !previous?.own ? undefined : own;
     if (this.own) [this.own.isSeen, this.isWanted] = [true, false];
-    else enqueue((at) => this.began(at));
+    const size = details.requestBody?.raw?.reduce((sum, { bytes }) => sum + (bytes?.byteLength ?? 0), 0);
+    if (this.isWanted) enqueue((at) => this.began(at), { size });
   }
 
   /** @param {number} at */
@@ -74,12 +80,14 @@ class OpenRequest {
 
   /** @param {number} at */
   async began(at) {
-    const { tabId: tab, frameId: frame, url, method, type, requestBody } = this.details;
+    const { tabId: tab, frameId: frame, method, type, requestBody } = this.details;
     this.asker = await this.askerFound;
     if (!(this.isWanted = this.isTold = this.mayTell(at))) return null;
-    const place = { tab, frame, page: this.asker?.page.id, asker: this.asker?.id, initiator: this.initiator };
+    const url = /_frame$/.test(type) ? this.details.url : redactedUrl(this.details.url, this.asker?.url);
+    this.firstTold = this.previous?.firstTold || url;
+    const place = { tab, frame, page: this.asker?.page.id, asker: this.asker?.id, hasInitiator: !!this.initiator };
     const body = requestBody?.raw?.map(({ bytes }) => bytes && new Uint8Array(bytes).toBase64());
-    const request = { id: this.id, url, first: this.first, method, type, body, form: requestBody?.formData };
+    const request = { id: this.id, url, first: this.firstTold, method, type, body, form: requestBody?.formData };
     return { method: "Request.began", params: { ...request, ...place } };
   }
 
@@ -87,24 +95,24 @@ class OpenRequest {
    * @param {string} method
    * @param {() => object} params
    */
-  tell(method, params) {
+  tell(method, params, size = 0) {
     if (!this.isWanted) return;
     enqueue((at) => {
       if (!this.isTold) return null;
       if (this.mayTell(at)) return { method, params: { id: this.id, ...params() } };
       this.isTold = this.isWanted = false;
       return { method: "Request.withheld", params: { id: this.id } };
-    });
+    }, { size });
+  }
+
+  /** @param {chrome.webRequest.HttpHeader[] | undefined} headers */
+  redacted(headers) {
+    return redactedHeaders(pairs(headers), this.details.url, this.asker?.url);
   }
 
   /** @param {chrome.webRequest.HttpHeader[] | undefined} sent */
   sent(sent) {
-    this.tell("Request.sent", () => {
-      const [headers, { url }] = [pairs(sent), this.details];
-      const referrer = headers.find(([name]) => /^referer$/i.test(name))?.[1];
-      const isNamed = (/** @type {string} */ one) => one === referrer || url.includes(`=${encodeURIComponent(one)}`);
-      return { headers, unrecorded: withheldAddresses.filter((one) => isNamed(one) || url.includes(`=${one}`)) };
-    });
+    this.tell("Request.sent", () => ({ headers: this.redacted(sent) }));
   }
 
   /** @param {Details} details */
@@ -112,7 +120,7 @@ class OpenRequest {
     if (this.own) this.own.fromCache = fromCache;
     if (this.isAnswered || !status) return;
     this.isAnswered = true;
-    this.tell("Request.answered", () => ({ status, headers: pairs(responseHeaders), fromCache }));
+    this.tell("Request.answered", () => ({ status, headers: this.redacted(responseHeaders), fromCache }));
   }
 
   /** @param {StreamFilter} filter The page gets each piece before anything else is done with it. */
@@ -120,7 +128,8 @@ class OpenRequest {
     this.unfinished++;
     filter.ondata = ({ data }) => {
       filter.write(data);
-      if (this.isWanted && isListening()) return this.tell("Request.data", () => ({ data: new Uint8Array(data).toBase64() }));
+      const piece = () => ({ data: new Uint8Array(data).toBase64() });
+      if (this.isWanted && isListening()) return this.tell("Request.data", piece, data.byteLength);
       filter.disconnect();
       this.partEnded();
     };
@@ -167,12 +176,11 @@ function begin(details) {
 function requestOf(details) {
   const request = open.get(details.requestId);
   if (request && !request.isRedirected) return request;
-  return isListening() && !filterResponseData ? begin(details) : undefined;
+  return filterResponseData ? undefined : begin(details);
 }
 
 /** @param {Details} details */
 function beforeRequest(details) {
-  if (!isListening()) return undefined;
   const request = begin(details);
   const isKnownToBeWithheld = isExcluded(details.url) || documents.get(details.documentId ?? "")?.page.isWithheld;
   if (filterResponseData && request.isWanted && !isKnownToBeWithheld) request.copyFrom(filterResponseData(details.requestId));

@@ -1,7 +1,8 @@
 // What each tab shows. Of a page that may not be recorded, the host learns only that the tab has moved on.
 
-import { documents, forgetTab, noteDocument, noteTold, noteWithheld } from "./documents.js";
+import { documents, forgetTab, noteDocument } from "./documents.js";
 import { connect, enqueue, handle, link, status } from "./link.js";
+import { noteTold, noteWithheld } from "./mentions.js";
 import { isExcluded, isWeb, wasRecording } from "./policy.js";
 
 const FORGET_MILLISECONDS = 2000; // What a closing tab has sent is still on its way.
@@ -57,11 +58,13 @@ async function adopt({ id: tabId = -1, status: loading }) {
     chrome.storage.session.get(noteName(tabId)),
   ]);
   if (!frame || told.has(tabId) || frame.errorOccurred) return;
-  const note = /** @type {{document: string, visit: object | null} | undefined} */ (notes[noteName(tabId)]);
+  const note = /** @type {{document: string, visit: {started: number} | null} | undefined} */ (notes[noteName(tabId)]);
   const visit = note?.document === frame.documentId ? note.visit : undefined;
   const commit = { ...frame, tabId, frameId: 0 };
   const document = noteDocument(commit);
-  if (document && visit === null) document.isWithheld = true;
+  // A page does not tell which of its parts came in a pause.
+  const since = visit ? visit.started / 1000 : document?.bornAt;
+  if (document && (visit === null || !wasRecording(since ?? 0))) document.isWithheld = true;
   committed(commit, { isLate: true, isLoaded: loading === "complete", visit });
 }
 

@@ -131,6 +131,13 @@ globalThis.revoirCalls ??= (() => {
       return closed.length > known;
     },
 
+    /** In parts of the window's width. */
+    frameBoxes: () =>
+      [document, ...roots]
+        .flatMap((root) => [...root.querySelectorAll("iframe, frame, object, embed")])
+        .map((frame) => frame.getBoundingClientRect())
+        .map(({ left, top, width, height }) => [left, top, width, height].map((length) => length / innerWidth)),
+
     /** @param {number} serial */
     describeFrame(serial) {
       const element = revoirWorld.frameElement(serial);
