@@ -231,17 +231,20 @@ class Gatherer:
         wanted = one.exchange
         if not one.can_be_found or "no-store" in (header(wanted.headers, "cache-control") or ""):
             return None
-        if wanted.kind in (Kind.MEDIA, Kind.BEACON):
+        if wanted.kind in (Kind.MEDIA, Kind.BEACON) or self._may_be_replaced(wanted):
             return None
         found = await self._fetched(one, self._asker(one, page), "fetch", cache="only-if-cached")
         if not found or found.status != wanted.status or not _fits(one, found):
             return None
         if not one.is_reported:
             return found if one.size or wanted.kind in _SHOWN else None
-        is_unchanged = self._answers.is_latest(wanted) or header(wanted.headers, "etag")
         is_undated = not any(header(wanted.headers, name) for name in ("date", "etag", "last-modified"))
         is_same = is_undated or is_same_edition(wanted.headers, found.headers, is_cached=True)
-        return replace(wanted, body=found.body) if is_unchanged and is_same else None
+        return replace(wanted, body=found.body) if is_same and not self._may_be_replaced(wanted) else None
+
+    def _may_be_replaced(self, wanted: Exchange) -> bool:
+        """In the cache, by a later answer that nothing tells from it."""
+        return not (self._answers.is_latest(wanted) or header(wanted.headers, "etag"))
 
     async def _capture(self, page: ExtensionWorld, wanted: list[Lacking]) -> dict[str, str] | None:
         """None if the browser made none. It serialises the whole page for it, so a rest follows."""

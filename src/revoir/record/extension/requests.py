@@ -50,7 +50,7 @@ _ABANDONED_SECONDS = 600
 
 @dataclass(eq=False)
 class _Open:
-    """A service worker's has no document. It is kept only if a page then turns out to use it."""
+    """A service worker's or a prefetched page's has no document. It is kept only if a page then turns out to use it."""
 
     id: int
     exchange: Exchange
@@ -125,8 +125,8 @@ class ExtensionRequests:
 
     def _began(self, event: Json) -> None:
         url, kind = without_fragment(event["url"]), _KINDS.get(event["type"], Kind.OTHER)
-        document = self._owner(event) if event["tab"] >= 0 else None
-        is_shown = event["tab"] < 0 or (document is not None and not document.visit.refused)
+        document = None if event["isForNoPage"] else self._owner(event)
+        is_shown = event["isForNoPage"] or (document is not None and not document.visit.refused)
         is_recorded = is_shown and event["type"] not in _NEVER_SHOWN and self._recorder.allows(url)
         self._answers.referrers.note_request(url, kind, is_recorded=is_recorded)
         if not is_recorded:
@@ -145,7 +145,8 @@ class ExtensionRequests:
 
     def _sent(self, found: _Open, event: Json) -> None:
         request = replace(found.exchange.request, headers=headers_in(event))
-        if is_prefetch(request) and "prerender" not in (header(request.headers, "sec-purpose") or ""):
+        is_prerender = "prerender" in (header(request.headers, "sec-purpose") or "")
+        if found.document and is_prefetch(request) and not is_prerender:
             del self._open[found.id]
             found.visit.stop_awaiting(found.claim)
         else:

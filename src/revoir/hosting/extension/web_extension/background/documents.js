@@ -14,6 +14,8 @@ export class TabDocument {
   left = [];
   /** @type {Set<string>} Of a page: the ids of the documents inside it. */
   frames = new Set();
+  /** Of a page: aborted while its tab shows another. A call to one in the back-forward cache would wait for ever. */
+  stay = new AbortController();
 
   /**
    * @param {string} id
@@ -94,7 +96,29 @@ export async function findDocument(tabId, documentId) {
 }
 
 /** @param {TabDocument} page */
+export function noteShown(page) {
+  for (const other of pages.get(page.tabId) ?? []) if (other !== page) other.stay.abort();
+  if (page.stay.signal.aborted) page.stay = new AbortController();
+}
+
+/**
+ * @template Result
+ * @param {TabDocument} page
+ * @param {() => Promise<Result>} work
+ * @returns {Promise<Result>}
+ */
+export function whileShown({ stay: { signal } }, work) {
+  return new Promise((resolve, reject) => {
+    const left = () => reject(new Error("the page was left"));
+    if (signal.aborted) return left();
+    signal.addEventListener("abort", left);
+    work().then(resolve, reject).finally(() => signal.removeEventListener("abort", left));
+  });
+}
+
+/** @param {TabDocument} page */
 function forgetPage(page) {
+  page.stay.abort();
   for (const id of [page.id, ...page.frames]) documents.delete(id);
 }
 
@@ -110,7 +134,7 @@ export function forgetTab(tabId) {
  * @param {number} at
  */
 export function mayTellOfWorker(origin, at) {
-  const isShown = (/** @type {TabDocument} */ { page, tabId }) => pages.get(tabId)?.at(-1) === page;
+  const isShown = (/** @type {TabDocument} */ { page }) => !page.stay.signal.aborted;
   const served = [...documents.values()].filter((one) => one.url.startsWith(`${origin}/`) && isShown(one));
   return wasRecording(at) && !isExcluded(origin) && served.every((one) => one.wasIncluded(at));
 }

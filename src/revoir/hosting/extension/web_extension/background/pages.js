@@ -1,6 +1,6 @@
 // Between the host and the scripts in a page: their reports, its calls, and what only the background can get of a page.
 
-import { documents, findDocument } from "./documents.js";
+import { documents, findDocument, whileShown } from "./documents.js";
 import { enqueue, handle, tell } from "./link.js";
 import { REDACTED, redactedHeaders, redactedUrl } from "./mentions.js";
 import { partsOf } from "./mhtml.js";
@@ -80,7 +80,7 @@ chrome.tabs.onRemoved.addListener((tab) => unrecordedSince.delete(tab));
  */
 const gated = (work) => async (/** @type {Params & Place} */ params) => {
   const [at, document] = [Date.now(), await findDocument(params.tab, params.document)];
-  const result = document?.mayTell(at) ? await work(params) : undefined;
+  const result = document?.mayTell(at) ? await whileShown(document.page, () => work(params)) : undefined;
   if (!document?.mayTell(at)) throw new Error("it is not recorded");
   return result;
 };

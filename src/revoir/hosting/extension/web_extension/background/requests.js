@@ -42,6 +42,9 @@ class OpenRequest {
   isTold = false;
   /** One that began in a pause is followed too, or its later events would pass for a new request's. */
   isWanted = isListening();
+  isQueued = false;
+  /** For a page that the user may never open. */
+  isPrefetch = false;
   isAnswered = false;
   isRedirected = false;
   /** The request, and in Firefox its body too. */
@@ -66,8 +69,6 @@ class OpenRequest {
     const own = details.type === "xmlhttprequest" ? ownFetches.get(`${details.tabId} ${this.first}`) : undefined;
     this.own = own?.isSeen && !previous?.own ? undefined : own;
     if (this.own) [this.own.isSeen, this.isWanted] = [true, false];
-    const size = details.requestBody?.raw?.reduce((sum, { bytes }) => sum + (bytes?.byteLength ?? 0), 0);
-    if (this.isWanted) enqueue((at) => this.began(at), { size });
   }
 
   /** @param {number} at */
@@ -88,7 +89,7 @@ class OpenRequest {
     const place = { tab, frame, page: this.asker?.page.id, asker: this.asker?.id, hasInitiator: !!this.initiator };
     const body = requestBody?.raw?.map(({ bytes }) => bytes && new Uint8Array(bytes).toBase64());
     const request = { id: this.id, url, first: this.firstTold, method, type, body, form: requestBody?.formData };
-    return { method: "Request.began", params: { ...request, ...place } };
+    return { method: "Request.began", params: { ...request, ...place, isForNoPage: tab < 0 || this.isPrefetch } };
   }
 
   /**
@@ -97,6 +98,9 @@ class OpenRequest {
    */
   tell(method, params, size = 0) {
     if (!this.isWanted) return;
+    const upload = this.details.requestBody?.raw?.reduce((sum, { bytes }) => sum + (bytes?.byteLength ?? 0), 0);
+    if (!this.isQueued) enqueue((at) => this.began(at), { size: upload });
+    this.isQueued = true;
     enqueue((at) => {
       if (!this.isTold) return null;
       if (this.mayTell(at)) return { method, params: { id: this.id, ...params() } };
@@ -112,14 +116,20 @@ class OpenRequest {
 
   /** @param {chrome.webRequest.HttpHeader[] | undefined} sent */
   sent(sent) {
+    const { type, documentLifecycle } = this.details;
+    const hasPurpose = sent?.some(({ name }) => /^sec-purpose$/i.test(name)) ?? false;
+    this.isPrefetch = type === "main_frame" && documentLifecycle !== "prerender" && hasPurpose;
     this.tell("Request.sent", () => ({ headers: this.redacted(sent) }));
   }
 
-  /** @param {Details} details */
-  answered({ statusCode: status, responseHeaders, fromCache }) {
+  /**
+   * @param {Details} details
+   * @param {boolean} isFinal
+   */
+  answered({ statusCode: status, responseHeaders, fromCache }, isFinal = true) {
     if (this.own) this.own.fromCache = fromCache;
     if (this.isAnswered || !status) return;
-    this.isAnswered = true;
+    this.isAnswered = isFinal;
     this.tell("Request.answered", () => ({ status, headers: this.redacted(responseHeaders), fromCache }));
   }
 
@@ -194,6 +204,14 @@ const extra = filterResponseData ? [] : /** @type {const} */ (["extraHeaders"]);
 
 if (filterResponseData) webRequest.onBeforeRequest.addListener(beforeRequest, all, ["blocking", "requestBody"]);
 else webRequest.onBeforeRequest.addListener(beforeRequest, conversing, ["requestBody"]);
+// Firefox delays the events that do not block, and a page's headers decide whether it is recorded at all.
+if (filterResponseData) {
+  webRequest.onHeadersReceived.addListener(
+    (answer) => void requestOf(answer)?.answered(answer, false),
+    { urls: WEB, types: ["main_frame"] },
+    ["blocking", "responseHeaders"],
+  );
+}
 webRequest.onSendHeaders.addListener((sent) => requestOf(sent)?.sent(sent.requestHeaders), all, ["requestHeaders", ...extra]);
 webRequest.onResponseStarted.addListener((answer) => requestOf(answer)?.answered(answer), conversing, ["responseHeaders", ...extra]);
 webRequest.onBeforeRedirect.addListener(

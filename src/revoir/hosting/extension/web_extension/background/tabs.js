@@ -1,6 +1,6 @@
 // What each tab shows. Of a page that may not be recorded, the host learns only that the tab has moved on.
 
-import { documents, forgetTab, noteDocument } from "./documents.js";
+import { documents, forgetTab, noteDocument, noteShown } from "./documents.js";
 import { connect, enqueue, handle, link, status } from "./link.js";
 import { noteTold, noteWithheld } from "./mentions.js";
 import { isExcluded, isWeb, wasRecording } from "./policy.js";
@@ -29,7 +29,10 @@ function committed(commit, more = {}) {
   if (!document || document.parent) return;
   const { tabId: tab, frameId: frame, url, transitionType: transition, transitionQualifiers: qualifiers } = commit;
   const isPrerendered = commit.documentLifecycle === "prerender";
-  if (!isPrerendered) told.add(tab);
+  if (!isPrerendered) {
+    told.add(tab);
+    noteShown(document);
+  }
   document.movedTo(url);
   enqueue((at) => {
     const isTold = wasRecording(at) && isWeb(url) && !isExcluded(url) && !document.isWithheld;
