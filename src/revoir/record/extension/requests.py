@@ -43,6 +43,7 @@ _KINDS = {
 }
 _NEVER_SHOWN = ("speculative", "websocket")
 _CACHE_PROBED = "net::ERR_CACHE_MISS"  # Chromium looks for a font there before it asks for it.
+_OUTRAN = Gap(Cause.SYSTEM_ERROR, "recording could not keep up")
 _GRACE_SECONDS = 1
 _STALLED_SECONDS = 5
 _ABANDONED_SECONDS = 600
@@ -95,6 +96,7 @@ class ExtensionRequests:
         self._on("data", self._received)
         self._on("dataEnded", lambda found, _: setattr(found, "has_whole_body", True))
         self._on("withheld", lambda found, _: self._end(found, PAUSED))
+        self._on("outran", lambda found, _: self._give_up(found, _OUTRAN))
         self._on("ended", lambda found, event: self._end(found, _gap_of(event["error"])))
 
     def sweep(self) -> None:

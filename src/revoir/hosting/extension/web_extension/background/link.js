@@ -48,13 +48,17 @@ export function handle(methods) {
 /** Whether there is any point in gathering events. */
 export const isListening = () => port !== null && (!isReady || policy.isRecording);
 
+const unheard = () => queued + sent - confirmed;
+/** Whether bodies should be let go, so that one fast download does not cost the link. */
+export const isBehind = () => unheard() > backlog / 2;
+
 /**
  * @param {Pending} pending
  * @param {{atOnce?: boolean, size?: number}} options `size` is what it holds on to, if that may be much.
  */
 export function enqueue(pending, { atOnce = false, size = 0 } = {}) {
   if (!port) return;
-  if (queued + sent - confirmed > backlog) return drop("Revoir fell too far behind.");
+  if (unheard() > backlog) return drop("Revoir fell too far behind.");
   queued += size;
   queue.push({ at: Date.now(), pending });
   if (atOnce) void flush();

@@ -1,7 +1,7 @@
 // Each request and its answer. Firefox also gives the body as it passes. Every step of a redirect is a request here.
 
 import { documents, findDocument, mayTellOfWorker } from "./documents.js";
-import { enqueue, handle, isListening } from "./link.js";
+import { enqueue, handle, isBehind, isListening } from "./link.js";
 import { redactedHeaders, redactedUrl } from "./mentions.js";
 import { isExcluded, isWeb, wasRecording } from "./policy.js";
 
@@ -139,7 +139,8 @@ class OpenRequest {
     filter.ondata = ({ data }) => {
       filter.write(data);
       const piece = () => ({ data: new Uint8Array(data).toBase64() });
-      if (this.isWanted && isListening()) return this.tell("Request.data", piece, data.byteLength);
+      if (this.isWanted && isListening() && !isBehind()) return this.tell("Request.data", piece, data.byteLength);
+      this.tell(isListening() ? "Request.outran" : "Request.withheld", () => ({}));
       filter.disconnect();
       this.partEnded();
     };
