@@ -19,6 +19,8 @@ PYTHON_PAGE = PAGE.with_name("python.md")
 # The library's documented methods, under the commands that they stand for. The manager uses a few more.
 METHODS = {
     ("browse", "save"): "browse save",
+    ("extension install", "extension remove"): "plan_install_extension install_extension remove_extension",
+    ("extension path", "extension pack"): "extension_path pack_extension",
     ("serve", "ca"): "serve ca enter_past go_live",
     ("list", "sites"): "pages count sites",
     ("search", "reindex"): "search reindex",

@@ -52,6 +52,8 @@ package_for() {
     case "$1:$2" in
         apt-get:Xvfb | apk:Xvfb) echo xvfb ;;
         pacman:Xvfb) echo xorg-server-xvfb ;;
+        brew:firefox-esr | dnf:firefox-esr | pacman:firefox-esr | apk:firefox-esr) echo firefox ;;
+        zypper:firefox-esr) echo MozillaFirefox ;;
         brew:nodejs | brew:npm) echo node ;;
         *:Xvfb) echo xorg-x11-server-Xvfb ;;
         *) echo "$2" ;;
@@ -112,7 +114,7 @@ ensure_browser() {
     if has apt-get; then install_packages chromium fonts-liberation; else install_packages chromium; fi
 }
 
-# Installs ESLint and tsc again whenever their pins change.
+# Installs ESLint, tsc and web-ext again whenever their pins change.
 ensure_javascript_checks() {
     has npm || install_packages nodejs npm || return
     stamp="$root/node_modules/.revoir"

@@ -1,6 +1,7 @@
 """The built wheel, installed away from the checkout with only the dependencies that it declares."""
 
 import contextlib
+import json
 import os
 import subprocess
 import sys
@@ -14,6 +15,7 @@ import pytest
 from packaging.requirements import Requirement
 
 from revoir.browser.cdp import CdpError
+from revoir.hosting.extension.folder import BrowserFamily, unpacked
 from tests.support.browsers.browser import DrivenBrowser, browser_script
 from tests.support.command import wait_for
 from tests.support.servers.site import Site
@@ -51,6 +53,11 @@ def install(wheel, folder):
     return folder / "bin/revoir"
 
 
+@pytest.fixture(scope="module")
+def installed(wheel, tmp_path_factory):
+    return install(wheel, tmp_path_factory.mktemp("environment"))
+
+
 def test_the_wheel_holds_every_file_of_the_package(wheel):
     files = (path for path in (ROOT / "src/revoir").rglob("*") if path.is_file() and path.suffix != ".pyc")
     with zipfile.ZipFile(wheel) as packed:
@@ -58,8 +65,24 @@ def test_the_wheel_holds_every_file_of_the_package(wheel):
         assert any(name.endswith("/LICENSE") for name in packed.namelist())
 
 
-def test_the_installed_wheel_records_a_page_and_shows_it_offline(wheel, tmp_path):
-    revoir = install(wheel, tmp_path / "environment")
+def test_the_installed_wheel_sets_the_extension_up(installed, tmp_path):
+    variables = {"HOME": str(tmp_path), "XDG_CONFIG_HOME": "", "DISPLAY": "", "WAYLAND_DISPLAY": "", "PYTHONPATH": ""}
+    elsewhere = {"cwd": tmp_path, "env": os.environ | variables | {"REVOIR_HOME": str(tmp_path / "home")}, "text": True}
+    subprocess.check_output([installed, "extension", "install", "--profile", "p"], input="", **elsewhere)
+    manifest = json.loads((tmp_path / "p/NativeMessagingHosts/org.revoir.host.json").read_bytes())
+    assert str(installed.parent) in Path(manifest["path"]).read_text()
+    assert subprocess.run([manifest["path"]], input="", **elsewhere).returncode == 0
+    for family in BrowserFamily:
+        folder = Path(subprocess.check_output([installed, "extension", "path", family], **elsewhere).strip())
+        assert contents(folder) == contents(unpacked(tmp_path / "checkout", family))
+
+
+def contents(folder):
+    return {file.relative_to(folder): file.read_bytes() for file in folder.rglob("*.*")}
+
+
+def test_the_installed_wheel_records_a_page_and_shows_it_offline(installed, tmp_path):
+    revoir = installed
     variables = {"REVOIR_HOME": str(tmp_path / "home"), "REVOIR_BROWSER": str(browser_script(tmp_path))}
     elsewhere = {"cwd": tmp_path, "env": os.environ | variables | {"PYTHONPATH": ""}}
     with Site("news.test") as site:

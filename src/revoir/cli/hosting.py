@@ -41,7 +41,7 @@ def browse(hosting: Hosting, urls: tuple[str, ...], from_desktop: bool) -> None:
     If the browser is already open, the URLs open there as new tabs. Closing the browser, or Ctrl-C, stores what is
     left and exits.
     """
-    if not hosting.browse(urls, click.echo, partial(_introduce, hosting.user), unattended=from_desktop):
+    if not hosting.browse(urls, click.echo, partial(introduce, hosting.user), unattended=from_desktop):
         click.echo("Opened in the recording browser that is already running.", err=True)
 
 
@@ -106,7 +106,7 @@ def desktop(hosting: Hosting, make_default: bool, remove: bool) -> None:
         entry = hosting.remove_desktop_entry()
         click.echo(f"Removed {entry}" if entry else "There is no desktop entry to remove.", err=True)
         return
-    _introduce(hosting.user)
+    introduce(hosting.user)
     click.echo(hosting.add_desktop_entry(default=make_default))
     if make_default:
         click.echo("Revoir is now the default browser.", err=True)
@@ -257,13 +257,16 @@ def _urls(saving: Saving, addresses: tuple[str, ...], lists: tuple[BinaryIO, ...
         yield from saving.urls_in(file)
 
 
-def _introduce(user: User) -> None:
-    """Asks only where someone can answer. Otherwise the user stays unintroduced, and the browser shows the same."""
-    if user.settings().introduced:
+def introduce(user: User, *, is_for_extension: bool = False) -> None:
+    """Asks only where someone can answer. Otherwise the user stays unintroduced, and the browser shows the same.
+
+    Whoever installs the extension is always told, since that is the consent to record in another browser.
+    """
+    if (is_introduced := user.settings().introduced) and not is_for_extension:
         return
-    for paragraph in introduction(user):
+    for paragraph in introduction(user, is_for_extension=is_for_extension):
         click.echo(textwrap.fill(paragraph, 80, break_long_words=False, break_on_hyphens=False) + "\n", err=True)
-    while sys.stdin and sys.stdin.isatty() and sys.stderr.isatty():
+    while not is_introduced and sys.stdin and sys.stdin.isatty() and sys.stderr.isatty():
         answer = click.prompt(f"{QUESTION} (Enter for none)", default="", show_default=False, err=True)
         try:
             accept_answer(user, answer)

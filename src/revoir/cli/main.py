@@ -32,6 +32,7 @@ COMMANDS = {
     "encrypt": "upkeep:encrypt",
     "exclude": "settings:exclude",
     "export": "transfer:export",
+    "extension": "extension:extension",
     "filters": "annotations:filters",
     "forget": "removal:forget",
     "import": "transfer:import_",

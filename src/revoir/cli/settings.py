@@ -102,6 +102,7 @@ def status(library: Monitoring, clear_errors: bool, as_json: bool) -> None:
     found, modes = library.status(), library.proxy_modes()
     lines = [
         found.label + (f": {found.problem}" if found.problem else ""),
+        *(f"Extension: {sentence}" for sentence in found.extension.sentences if found.extension.installed),
         f"Proxy: {modes.this_computer}",
         *(f"Proxy for {address}: {moment}" for address, moment in modes.other_devices.items()),
         f"Space used: {human_size(found.disk_bytes)}",

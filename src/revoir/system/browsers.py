@@ -36,7 +36,7 @@ def find_browser() -> Path:
             return Path(found).absolute()
         raise BrowserError(f"REVOIR_BROWSER is {chosen}, which is not an executable file")
     if installed := [Path(found).absolute() for found in map(shutil.which, candidates(sys.platform)) if found]:
-        return min(installed, key=_is_snap)
+        return min(installed, key=is_snap)
     raise BrowserError(
         "no browser found: install Chrome, Chromium, Edge or Brave, or set REVOIR_BROWSER to the path of one"
     )
@@ -44,14 +44,14 @@ def find_browser() -> Path:
 
 def require_access(browser: Path, profile: Path) -> None:
     home, real = Path(os.path.expanduser("~")).resolve(), profile.resolve()
-    if home in real.parents and real.relative_to(home).parts[0].startswith(".") and _is_snap(browser):
+    if home in real.parents and real.relative_to(home).parts[0].startswith(".") and is_snap(browser):
         raise BrowserError(
             f"{browser} is a Snap, which may not keep its profile in a hidden folder such as {profile}. "
             "Install Chrome, Edge or Brave from its maker's package, or set REVOIR_HOME to a folder such as ~/Revoir"
         )
 
 
-def _is_snap(program: Path) -> bool:
+def is_snap(program: Path) -> bool:
     """Either a link to `snap` itself, or a script that starts one, as Ubuntu's chromium-browser is."""
     with suppress(OSError), program.open("rb") as file:
         start = file.read(_SCRIPT_BYTES)

@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import os
+import shutil
 import socket
 import subprocess
 from contextlib import ExitStack, closing, contextmanager
@@ -11,21 +12,23 @@ from pathlib import Path
 from unittest import mock
 
 import psutil
+import pytest
 from PIL import Image
 
 from revoir.archive.archive import Archive
 from revoir.archive.bodies.pieces import OPEN
 from revoir.home.error_log import ErrorLog
 from revoir.home.user import User
-from revoir.hosting.extension.folder import BrowserFamily, extension_id, unpacked
-from revoir.hosting.extension.registration import register
+from revoir.hosting.extension.folder import BrowserFamily, extension_id
+from revoir.hosting.extension.installing import ExtensionSetup
 from revoir.model.values import Role
 from tests.support.browsers.browser import DrivenBrowser
 from tests.support.browsers.marionette import Marionette, MarionetteError
 from tests.support.browsers.rendered import PlainTab
 from tests.support.command import wait_for
 
-FIREFOX = "firefox-esr"
+_FIREFOXES = ("firefox-esr", "firefox", "/Applications/Firefox.app/Contents/MacOS/firefox")
+FIREFOX = next(filter(shutil.which, _FIREFOXES), None)
 WINDOW = (1280, 900)
 _CLOSED_PORT = 9
 FIREFOX_PREFERENCES = {
@@ -58,13 +61,20 @@ class EverydayBrowser(ExitStack):
             self.user.change_settings(introduced=True)
             self.archive = self.enter_context(Archive.open(self.user.archive_path))
             self.profile.mkdir(exist_ok=True)
-            self._start(unpacked(self.user.home, self.family) if self._has_extension else None)
+            self._start(self.install() if self._has_extension else None)
             if self._has_extension:
                 wait_for(self.host)
         except BaseException:
             self.close()
             raise
         return self
+
+    def install(self):
+        """As `revoir extension install` does, with `folder` for HOME. Gives the folder to load."""
+        setup = ExtensionSetup(self.user)
+        with mock.patch.dict(os.environ, HOME=str(self.folder), XDG_CONFIG_HOME=""):
+            self.installed = setup.install_extension(self.profile if self.family is BrowserFamily.CHROME else None)
+        return setup.extension_path(self.family)
 
     def host(self):
         """The process that this browser started for the extension."""
@@ -123,7 +133,6 @@ class EverydayChromium(EverydayBrowser):
     def _start(self, extension):
         flags = ["--window-size={},{}".format(*WINDOW), *self._flags]
         if extension:
-            register(self.user, self.family, self.profile / "NativeMessagingHosts")
             flags.append(f"--load-extension={extension}")
         with mock.patch("revoir.browser.launch.OWN_BROWSER_VARIABLE", "STARTED_BY_A_TEST"):
             self.driven = self.enter_context(DrivenBrowser(*flags, headless=self._headless, profile=self.profile))
@@ -178,24 +187,31 @@ class EverydayFirefox(EverydayBrowser):
     family = BrowserFamily.FIREFOX
     preferences = FIREFOX_PREFERENCES
 
+    def __enter__(self):
+        if not FIREFOX:
+            pytest.skip("needs Firefox")
+        (self.folder / ".mozilla").mkdir(parents=True, exist_ok=True)
+        return super().__enter__()
+
     def _start(self, extension):
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
         chosen = self.preferences | {"marionette.port": port}
         lines = (f"user_pref({json.dumps(name)}, {json.dumps(value)});\n" for name, value in chosen.items())
         (self.profile / "user.js").write_text("".join(lines))
-        if extension:
-            register(self.user, self.family, self.folder / ".mozilla/native-messaging-hosts")
         line = [FIREFOX, "--marionette", "--remote-allow-system-access", "--no-remote", "--profile", self.profile]
         line += [*["--headless"] * self._headless, f"--width={WINDOW[0]}", f"--height={WINDOW[1]}"]
         log = self.enter_context((self.folder / "firefox.log").open("wb"))
-        environment = os.environ | {"HOME": str(self.folder)}
+        environment = os.environ | {"HOME": str(self.folder), "XDG_CONFIG_HOME": str(self.folder / ".config")}
         process = self.enter_context(subprocess.Popen([*line, *self._flags], env=environment, stdout=log, stderr=log))
         self.callback(process.terminate)
         self.pid, self.driver = process.pid, self.enter_context(closing(Marionette(port)))
         self.driver.call("WebDriver:NewSession", acceptInsecureCerts=True)
         if extension:
-            self.driver.call("Addon:Install", path=str(extension), temporary=True)
+            self._add(extension)
+
+    def _add(self, extension):
+        self.driver.call("Addon:Install", path=str(extension), temporary=True)
 
     def go(self, url):
         try:

@@ -19,6 +19,7 @@ from revoir.archive.crypto.encryption import rewrite, sole_use, unlock
 from revoir.archive.crypto.keys import Key
 from revoir.archive.db.database import run_to_end
 from revoir.archive.removal.scrub import release_space
+from revoir.home.extension_hosts import HostFiles, restart_hosts
 from revoir.home.plain_traces import clear_plain_traces
 from revoir.model.errors import BadInputError, FileDamageError
 from revoir.protocol.calls import Job, in_service
@@ -155,6 +156,7 @@ class Maintenance(Topic):
         if not (key := unlock(self.user.archive_path)):
             raise BadInputError("the archive is not encrypted, so it has no passphrase.")
         (passphrases.add_to_keyring if is_kept else passphrases.remove_from_keyring)(key)
+        restart_hosts(HostFiles(self.user).launcher)  # Each looks in the keyring only as it starts.
 
 
 @in_service

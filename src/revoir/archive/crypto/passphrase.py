@@ -16,6 +16,10 @@ _ATTEMPTS = 3
 _BUSY_MS = 10_000
 
 _unlocked: dict[bytes, Key] = {}
+_sought_in_vain: set[bytes] = set()
+
+is_unattended = threading.Event()
+"""Set in a process that must ask nobody. It tries the keyring once, since a locked one puts up a dialog each time."""
 
 
 def find_key(path: Path, busy_ms: int) -> Key | None:
@@ -28,11 +32,17 @@ def key_that_fits(path: Path, salt: bytes, fits: Callable[[Key], bool]) -> Key:
     if salt in _unlocked:
         return _unlocked[salt]
     tried = False
-    for passphrase in _candidates(salt):
+    for passphrase in () if salt in _sought_in_vain else _candidates(salt):
         tried = True
         if fits(key := Key(passphrase, salt)):
             hold(key)
             return key
+    if is_unattended.is_set():
+        _sought_in_vain.add(salt)
+        raise PassphraseError(
+            "the archive is encrypted, and its passphrase is not in the system keyring. "
+            "`revoir encrypt --keyring` puts it there."
+        )
     if tried:
         raise PassphraseError(
             f"wrong passphrase for {path} (or the file's first page is damaged, which `revoir verify --repair` mends)."
@@ -64,7 +74,7 @@ def require_passphrase(path: Path, passphrase: str | None) -> None:
 def can_ask() -> bool:
     """Other threads serve other people, or run while something else has the terminal."""
     on_terminal = any(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
-    return on_terminal and threading.current_thread() is threading.main_thread()
+    return on_terminal and not is_unattended.is_set() and threading.current_thread() is threading.main_thread()
 
 
 def from_keyring(salt: bytes) -> str | None:

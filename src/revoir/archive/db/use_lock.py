@@ -13,7 +13,10 @@ from revoir.model.errors import ArchiveBusyError
 _DRAFT = ".encrypting"
 _LETTING_GO_MS = 1000
 
-IN_USE = "another program has the archive open. End it (`revoir browse`, `serve`, `open`…) and try again."
+IN_USE = (
+    "another program has the archive open. End it (`revoir browse`, `serve`, `open`, a browser with the extension…) "
+    "and try again."
+)
 
 
 def share(path: Path, busy_ms: int) -> apsw.Connection:

@@ -13,17 +13,23 @@ _ENCRYPTION = (
     "The archive is not encrypted: whoever can read this computer's disk can read it. To put it under a passphrase, "
     "run `revoir encrypt` while the browser is closed."
 )
+_EXTENSION = (
+    "This browser has a profile of its own. To record in the Firefox, Chrome, Edge or Brave that you already use, with "
+    "your sign-ins and bookmarks, run `revoir extension install`."
+)
 
 
-def introduction(user: User) -> list[str]:
+def introduction(user: User, *, is_for_extension: bool = False) -> list[str]:
+    browser = "a browser that has its extension" if is_for_extension else "its browser"
     return [
-        "Revoir records every page you view in its browser: text, pictures, what you type into forms, and when and "
+        f"Revoir records every page you view in {browser}: text, pictures, what you type into forms, and when and "
         "for how long you looked. That includes pages you are signed in to.",
         f"It all stays on this computer, in {printable(str(user.folder))}",
         "It does not record private windows, cookies, password and card fields, or excluded sites. The web vaults of "
         "password managers are excluded already.",
         "At any time, `revoir pause` stops recording and `revoir exclude SITE` excludes a site.",
         *([] if Topic(user).is_encrypted else [_ENCRYPTION]),
+        *([] if is_for_extension else [_EXTENSION]),
     ]
 
 

@@ -2,7 +2,9 @@
 
 import base64
 import hashlib
+import io
 import json
+import zipfile
 from enum import StrEnum
 from importlib.metadata import version
 from pathlib import Path
@@ -13,6 +15,7 @@ from revoir.record.tap.attention import ATTENTION_SCRIPT
 from revoir.system.files import write_private
 
 _SOURCE = Path(__file__).with_name("web_extension")
+_REVISION = "background/revision.js"
 
 
 class BrowserFamily(StrEnum):
@@ -44,10 +47,31 @@ def files_for(family: BrowserFamily) -> dict[str, bytes]:
     }
 
 
+def revision_of(files: dict[str, bytes]) -> str:
+    return hashlib.sha256(repr(sorted(files.items())).encode()).hexdigest()[:16]
+
+
 def unpacked(home: Path, family: BrowserFamily) -> Path:
     """A folder that a browser can load. It stays where it is when Revoir is moved or upgraded."""
-    folder = home / "extension" / family
-    for name, data in files_for(family).items():
-        if not (folder / name).exists() or (folder / name).read_bytes() != data:
-            write_private(folder / name, data)
+    folder, files = home / "extension" / family, files_for(family)
+    files[_REVISION] = f'export const REVISION = "{revision_of(files)}";\n'.encode()
+    for name, data in files.items():
+        write_if_changed(folder / name, data)
+    for file in list(folder.glob("*/[!.]*")):  # Another host may be writing one that begins with a dot.
+        if file.is_file() and file.relative_to(folder).as_posix() not in files:
+            file.unlink(missing_ok=True)
     return folder
+
+
+def packed(family: BrowserFamily) -> bytes:
+    """Chrome's store refuses a `key`, since it makes its own. The same files give the same bytes."""
+    manifest = {name: value for name, value in manifest_for(family).items() if name != "key"}
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+        for name, content in (files_for(family) | {"manifest.json": json.dumps(manifest, indent=2).encode()}).items():
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+    return data.getvalue()
+
+
+def write_if_changed(path: Path, data: bytes) -> None:
+    if not path.exists() or path.read_bytes() != data:
+        write_private(path, data)
