@@ -3,6 +3,7 @@
 from revoir.api.pages.annotating import Annotating
 from revoir.api.pages.changes import PageChanges
 from revoir.api.pages.finding import PageFinder
+from revoir.api.pages.glance import Glancing
 from revoir.api.pages.history import BrowsingHistory
 from revoir.api.pages.reading import PageReader
 from revoir.api.replaying import Replaying
@@ -21,6 +22,7 @@ class Library(
     Annotating,
     BrowsingHistory,
     ConfirmedDeleting,
+    Glancing,
     Household,
     Maintenance,
     Monitoring,

@@ -19,6 +19,7 @@ from revoir.home.managers import DEFAULT_PORT, running_manager
 from revoir.home.settings import Settings
 from revoir.home.user import User
 from revoir.home.users import required
+from revoir.hosting.extension.button import Button
 from revoir.model.addresses.scopes import place_of
 from revoir.model.errors import RevoirError
 from revoir.record.extension.answers import KnownAnswers
@@ -41,6 +42,7 @@ class ExtensionHost:
         self._policy: Json = {}
         self._told_of: object = None
         self._started: asyncio.Future[Json] = connection.loop.create_future()
+        self._button = Button(user, self.root, lambda: self.source, lambda: self._recorder, self.tell_policy)
         self.root.on("Extension.started", self._started.set_result)
         self.root.on("Relay.mark", lambda mark: self.root.send("Relay.marked", **mark))
 
@@ -52,6 +54,7 @@ class ExtensionHost:
         if self.source and self._recorder:
             await self.source.stop()
             await asyncio.to_thread(self._recorder.close)
+        await asyncio.to_thread(self._button.close)
 
     async def _record(self) -> None:
         if (await self._started)["protocol"] != PROTOCOL:

@@ -44,13 +44,13 @@ def results(request: web.Request, reader: Reader) -> web.Response:
         hits=hits,
         warnings=[*hits.details.query.warnings, *warnings],
         offset=offset,
-        address_of=_address_of,
+        address_of=address_of,
         previous=offset and starting_at(max(0, offset - _LISTED)),
         following=offset + _LISTED < hits.total and starting_at(offset + _LISTED),
     )
 
 
-def _address_of(found: Hit) -> str:
+def address_of(found: Hit) -> str:
     """static/matches.js highlights each `match`, and scrolls to the passage that starts with `near`."""
     hit, snippet = found.details.hit, found.details.snippet
     if found.place == "dropped":

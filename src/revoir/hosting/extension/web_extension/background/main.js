@@ -1,7 +1,9 @@
 // The extension only listens and carries. What becomes a visit, a state or a gap is decided by the host, in Python.
 
 import { connect } from "./link.js";
+import "./omnibox.js";
 import "./pages.js";
+import "./panel.js";
 import "./requests.js";
 import "./tabs.js";
 

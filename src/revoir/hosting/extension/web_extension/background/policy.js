@@ -9,7 +9,7 @@ export const policy = {
   /** @type {Scope[]} */
   excluded: [],
   resumedAt: 0,
-  /** Fires "resume". */
+  /** Fires "change" and "resume". */
   changes: new EventTarget(),
 };
 
@@ -22,6 +22,7 @@ export function setPolicy(rules, isChange) {
   const resumes = isChange && rules.isRecording && !policy.isRecording;
   const resumedAt = resumes ? Date.now() : Math.max(rules.resumedAt, policy.resumedAt);
   Object.assign(policy, rules, { resumedAt });
+  policy.changes.dispatchEvent(new Event("change"));
   if (resumes) policy.changes.dispatchEvent(new Event("resume"));
 }
 

@@ -1,0 +1,43 @@
+// What a tab shows, as far as the extension knows by itself.
+
+import { documents } from "./documents.js";
+import { isExcluded, isWeb } from "./policy.js";
+
+const GIVEN_UP = /ABORT|CANCEL/;
+/** @type {chrome.webRequest.RequestFilter} */
+const PAGES = { urls: ["http://*/*", "https://*/*"], types: ["main_frame"] };
+
+/** @type {Map<number, {url: string, status: number, isOwn: boolean}>} By tab: how its latest page was answered. */
+const answers = new Map();
+
+/** @param {string} url */
+const withoutFragment = (url) => url.split("#")[0];
+
+/**
+ * `status` is 0 if the page did not load. `mayBeRecorded` is false if the host must not or cannot know of it.
+ * @param {chrome.tabs.Tab} tab
+ */
+export async function shownIn({ id: tabId = -1, url: address }) {
+  const frame = await chrome.webNavigation.getFrame({ tabId, frameId: 0 }).catch(() => null);
+  const url = address ?? frame?.url ?? "";
+  const answer = answers.get(tabId);
+  const { status, isOwn } = answer?.url === withoutFragment(url) ? answer : { status: 200, isOwn: false };
+  const isWithheld = documents.get(frame?.documentId ?? "")?.isWithheld;
+  return { url, status, isOwn, mayBeRecorded: isWeb(url) && !isExcluded(url) && !isWithheld && !isOwn };
+}
+
+/**
+ * @param {{tabId: number, url: string, documentLifecycle?: string, statusCode?: number,
+ *   responseHeaders?: chrome.webRequest.HttpHeader[]}} answer
+ */
+function answered({ tabId, url, documentLifecycle, statusCode: status = 0, responseHeaders = [] }) {
+  if (documentLifecycle === "prerender" || tabId < 0) return;
+  const isOwn = responseHeaders.some(({ name }) => name.toLowerCase() === "x-revoir");
+  answers.set(tabId, { url: withoutFragment(url), status, isOwn });
+}
+
+chrome.webRequest.onResponseStarted.addListener(answered, PAGES, ["responseHeaders"]);
+chrome.webRequest.onErrorOccurred.addListener((failure) => {
+  if (!GIVEN_UP.test(failure.error)) answered(failure);
+}, PAGES);
+chrome.tabs.onRemoved.addListener((tabId) => answers.delete(tabId));
