@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from revoir.api.library import Library
 from revoir.hosting.extension.folder import BrowserFamily, extension_id
 from revoir.hosting.extension.installing import ExtensionSetup
 from revoir.model.errors import BadInputError
@@ -53,6 +54,12 @@ def test_install_tells_what_is_recorded_and_admits_only_our_extension(revoir, us
     assert b"no longer records" in revoir("extension", "remove").stdout
     assert [path for path in [*manifests, Path(chrome["path"])] if path.exists()] == []
     assert b"not installed" in revoir("extension", "remove").stdout
+
+
+def test_forgetting_says_that_the_users_own_browser_keeps_its_history(user, browsers, surroundings):
+    ExtensionSetup(user).install_extension()
+    with Library(user) as library:
+        assert "Your own browser keeps its history" in str(library.plan_forget("example.org"))
 
 
 def test_with_no_browser_it_says_so(revoir, tmp_path):

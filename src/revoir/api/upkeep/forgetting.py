@@ -10,6 +10,7 @@ from revoir.api.base import Topic
 from revoir.archive.check import damaged_copies
 from revoir.archive.removal.forget import finish_forgetting, is_forgetting
 from revoir.archive.removal.forget_plan import Matches, plan_forgetting
+from revoir.home.extension_hosts import HostFiles
 from revoir.home.user import User
 from revoir.model.addresses.urls import lookup_key
 from revoir.model.errors import BadInputError, NotStoredError
@@ -96,7 +97,8 @@ class Forgetting(Topic):
         found.damaged_copies = list(map(str, damaged_copies.kept(path)))
         if not found:  # A page that was purged can live on in the common archive.
             found.common_copies = count_copies(self.user, self._archive, target)
-        sentences = _summary(found), _what_goes(found), _what_the_browser_loses(self.user, target), _what_stays(found)
+        stays = _what_stays(self.user, found)
+        sentences = _summary(found), _what_goes(found), _what_the_browser_loses(self.user, target), stays
         return ForgetPlan(target.description, *sentences, found.page_urls, str(path), found)
 
     def forget(self, plan: ForgetPlan, *, browser: bool | None = None) -> str:
@@ -194,7 +196,7 @@ def _what_goes(found: Matches) -> list[str]:
     return [line for applies, line in lines if applies]
 
 
-def _what_stays(found: Matches) -> list[str]:
+def _what_stays(user: User, found: Matches) -> list[str]:
     site, others = found.target.wider_site, counted(found.other_pages, "other page")
     lines = [
         (found.other_pages, f"The archive still holds {others} of this site. Forget {site} to remove the whole site."),
@@ -202,6 +204,7 @@ def _what_stays(found: Matches) -> list[str]:
             found.needed_exchanges,
             f"Kept, because other pages need them: {counted(found.needed_exchanges, 'matching exchange')}.",
         ),
+        (HostFiles(user).registration(), "Your own browser keeps its history and cache. Clear them there."),
     ]
     return [line for applies, line in lines if applies]
 
