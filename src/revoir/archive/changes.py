@@ -13,14 +13,15 @@ from revoir.archive.db.database import CHOSEN, Database
 from revoir.archive.write.counting import ALL_VERSIONS, IS_VISIT
 from revoir.model.gaps import stored_gap
 from revoir.model.moments import BEGINNING, END
-from revoir.model.stored import Page, problem
+from revoir.model.stored import Page, visible_problem
 
 ALL_TIME = (BEGINNING, END)
 _PAIRS_PER_TRANSACTION = 500
 _SIGHTINGS = f"""
     SELECT visits.id, version_id, started, dwell_ms / 1000.0, coalesce(last.body_id, source.body_id), last.taken,
         (SELECT total(DISTINCT late.body_id) FROM components CROSS JOIN exchanges AS late ON late.id = exchange_id
-            WHERE components.visit_id = visits.id AND role = 'extra' AND late.kind = 'image'),
+            WHERE components.visit_id = visits.id AND late.kind = 'image'
+                AND (role = 'extra' OR visits.via = 'extension')),
         {IS_VISIT}, source.error
     FROM visits CROSS JOIN exchanges AS source ON source.id = source_id
     LEFT JOIN renderings AS last
@@ -37,14 +38,14 @@ class Sighting(NamedTuple):
     dwell_seconds: float
     body_id: int | None
     rendered: int | None = None  # When that rendering was taken.
-    late_pictures: float = 0  # A checksum of those that loaded after the page settled, and so are not in its version.
+    late_pictures: float = 0  # A checksum of those not in its version: late ones, and all of the extension's.
     is_visit: bool = True  # Else a crawl or a rule check fetched it.
     gap_code: str | None = None
 
     @property
     def problem(self) -> str | None:
         """What its source lacks. An error status makes no version."""
-        return problem(None, stored_gap(self.gap_code))
+        return visible_problem(None, stored_gap(self.gap_code))
 
 
 class CopyPair(NamedTuple):

@@ -9,6 +9,7 @@ from revoir.archive.archive import Archive
 from revoir.changes.differences import Difference, Nature, part_of, place_of
 from revoir.changes.shown import OnScreen, Picture
 from revoir.model.addresses.volatile import stable_key
+from revoir.model.gaps import Cause, is_withheld
 from revoir.model.stored import Component, StoredExchange
 from revoir.model.values import Kind, Role
 
@@ -33,9 +34,14 @@ class Pictures(NamedTuple):
 
 
 def component_changes(old: Iterable[Component], new: Iterable[Component]) -> Iterator[ComponentChange]:
-    """Counts what makes a version: the source and its components, whatever their order and volatile query values."""
+    """Counts the source and its components, whatever their order and volatile query values.
+
+    Of an answer whose bytes one visit lacks, since the browser withheld or rewrote them, nothing can be said.
+    """
+    old, new = list(old), list(new)
     before, after = _answers(old), _answers(new)
-    for key in sorted(before.keys() | after.keys()):
+    unknown = {_name(one) for one in old + new if is_withheld(one.exchange.error)} | (_rewritten(old) ^ _rewritten(new))
+    for key in sorted((before.keys() | after.keys()) - unknown):
         gone = [exchange for answer, exchange in before[key].items() if answer not in after[key]]
         come = [exchange for answer, exchange in after[key].items() if answer not in before[key]]
         for was, now in zip_longest(gone, come):
@@ -44,7 +50,7 @@ def component_changes(old: Iterable[Component], new: Iterable[Component]) -> Ite
 
 def pictures_of(archive: Archive, visit_id: int, shown: OnScreen) -> Pictures:
     exchanges = (component.exchange for component in archive.visits.components(visit_id, Kind.IMAGE))
-    loaded = {_key(one.url): one.body.sha256 for one in exchanges if one.body and not one.problem}
+    loaded = {_key(one.url): one.body.sha256 for one in exchanges if one.body and one.is_usable}
     return Pictures({_key(picture.address): picture for picture in shown.pictures}, loaded)
 
 
@@ -66,9 +72,17 @@ def _answers(components: Iterable[Component]) -> defaultdict[str, dict[_Answer, 
     for component in components:
         one = component.exchange
         if component.role is not Role.EXTRA:
-            key = "" if component.role is Role.SOURCE else stable_key(one.url, one.kind)
-            answers[key][200 if one.status == 206 else one.status, one.body.sha256 if one.body else None] = one
+            answer = (200 if one.status == 206 else one.status, one.body.sha256 if one.body else None)
+            answers[_name(component)][answer] = one
     return answers
+
+
+def _name(component: Component) -> str:
+    return "" if component.role is Role.SOURCE else stable_key(component.exchange.url, component.exchange.kind)
+
+
+def _rewritten(components: list[Component]) -> set[str]:
+    return {_name(one) for one in components if one.exchange.error and one.exchange.error.cause is Cause.REWRITTEN}
 
 
 def _key(address: str) -> str:

@@ -62,14 +62,14 @@ class Cause(StrEnum):
     ENCODED_RANGE = "encoded-range", "not kept: a range of an encoded body cannot be decoded"
 
     # The browser did not hand it over.
-    MISSED = "missed", "it loaded before recording began, and the browser kept no copy"
+    MISSED = "missed", "it loaded before recording began or out of its sight, and the browser gave no copy"
     NOT_HELD = "not-held", "the browser did not keep the body"
     CLOSED_FIRST = "closed-first", "the page closed first"
     ONLY_DECODED = "only-decoded", "the browser kept only decoded text"
     REENCODED = "reencoded", "the browser kept only decoded text, so these may not be the bytes that were sent"
     NOT_GIVEN = (
         "not-given",
-        "the browser gives the extension no copy of it without Record everything",
+        "the browser gives the extension no copy of it unless “Record everything” is on",
     )
     REWRITTEN = "rewritten", "the browser wrote this style sheet anew, so these are not the bytes that were sent"
     REFETCHED = "refetched", "it was fetched again, because the browser would not hand over the copy that the page had"
@@ -114,7 +114,9 @@ class Cause(StrEnum):
     OTHER = "other", "{detail}"
 
 
-WHOLE_IN_OTHER_BYTES = (Cause.REENCODED, Cause.REWRITTEN, Cause.REFETCHED, Cause.DIGEST_DIFFERS)
+SUBSTITUTES = (Cause.REWRITTEN, Cause.REFETCHED)  # The best that the browser would give.
+WHOLE_IN_OTHER_BYTES = (Cause.REENCODED, *SUBSTITUTES, Cause.DIGEST_DIFFERS)
+WITHHELD = (Cause.NOT_GIVEN, Cause.MISSED)
 _ABORTS = {
     Cause.CANCELLED,
     Cause.CLIENT_LEFT,
@@ -163,6 +165,14 @@ class ShownGap:
     url: str
     cause: str
 
+    @classmethod
+    def of_substitute(cls, url: str, gap: Gap | None) -> Self | None:
+        return cls(gap.cause.value, url, str(gap)) if gap and gap.cause in SUBSTITUTES else None
+
+    @property
+    def is_substitute(self) -> bool:
+        return self.label in SUBSTITUTES
+
 
 class GapError(BadInputError):
     """The rest of a body cannot be had."""
@@ -197,6 +207,11 @@ def is_damage(gap: Gap | None) -> bool:
 def lacks_content(gap: Gap | None) -> bool:
     """A body that was encoded or fetched again, or fails its file's digest, is all there, perhaps in other bytes."""
     return gap is not None and gap.cause not in WHOLE_IN_OTHER_BYTES
+
+
+def is_withheld(gap: Gap | None) -> bool:
+    """The page had the whole answer, and a rendering shows what came of it, but the browser kept it to itself."""
+    return gap is not None and gap.cause in WITHHELD
 
 
 def unconfirmed_end(status: int) -> Gap | None:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from revoir.model.gaps import Gap, is_only_doubt
+from revoir.model.gaps import Gap, is_only_doubt, is_withheld, lacks_content
 from revoir.model.http.headers import Headers, header, media_type
 from revoir.model.outcomes import Outcome
 from revoir.model.values import Kind, Role, Via, Window
@@ -47,10 +47,24 @@ class StoredExchange:
     def problem(self) -> str | None:
         return problem(self.status, self.error)
 
+    @property
+    def is_usable(self) -> bool:
+        return is_usable(self.status, self.error)
+
 
 def problem(status: int | None, error: Gap | None) -> str | None:
     """Why an exchange is not valid, or None if it is."""
     return str(error) if error else f"HTTP {status}" if status is not None and status >= 400 else None
+
+
+def is_usable(status: int | None, error: Gap | None) -> bool:
+    """Whether an exchange is a success and all there, if perhaps in other bytes."""
+    return not problem(status, error if lacks_content(error) else None)
+
+
+def visible_problem(status: int | None, error: Gap | None) -> str | None:
+    """For whoever looks at a rendering, which needs no source and no frame's document."""
+    return problem(status, None if is_withheld(error) else error)
 
 
 def failure_cause(outcome: Outcome, status: int | None, error: Gap | None) -> str:

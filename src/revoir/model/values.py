@@ -13,6 +13,7 @@ from revoir.model.http.body import Body
 from revoir.model.http.headers import Headers
 
 REDACTED_FIELD = ("Revoir-Redacted", "true")  # Secrets in the payload were replaced by stand-ins.
+GAP_FIELD = "Revoir-Gap"  # The code of a body that the browser withheld, or for which it gave a substitute.
 CRAWL_FIELD = ("Revoir-Via", "crawl")  # Marks the WARC records of a page that nobody visited.
 RENDERING_URN = "urn:rendering:"  # Before the URL of its page.
 ROUTE_FIELD = "Revoir-Route"  # The address of a record's page if that has a `#route`, which no request has; or "none".

@@ -8,7 +8,7 @@ from revoir.archive.read.stored_urls import redacted_urls
 from revoir.model.gaps import ShownGap, is_damage
 from revoir.model.http.body import CHUNK_BYTES
 from revoir.model.moments import Moment, human_time
-from revoir.model.stored import StoredBody, StoredRendering, StoredVisit
+from revoir.model.stored import StoredBody, StoredExchange, StoredRendering, StoredVisit, problem, visible_problem
 from revoir.model.values import Kind
 from revoir.replay.resolver import Match
 from revoir.replay.rewrite.document import RewrittenDocument
@@ -41,7 +41,7 @@ def caveats(scope: ReplayScope, rendering: StoredRendering | None, moment: Momen
     source, failure = resolver.source(visit), resolver.cause_of_failure(visit)
     link = resolver.link_as_of(visit.url, scope.moment) if failure else None
     return Caveats(
-        failure or (source.problem if source else None),
+        failure or (source and (visible_problem if rendering else problem)(source.status, source.error)) or None,
         failure is not None,
         link.visit if link and link.visit.is_copy else None,
         resolver.later_failure(visit),
@@ -58,7 +58,7 @@ def find_gaps(
     """Those of the page itself, then among the URLs that it names, that were `requested`, or that failed to record."""
     assert scope.visit
     components = scope.archive.visits.components(scope.visit.id)
-    urls = {each.exchange.url for each in components if each.exchange.problem and each.exchange.kind in _SHOWN_KINDS}
+    urls = {each.exchange.url for each in components if _may_show(each.exchange, rendering)}
     urls.update(requested, *(document.needed for document in documents))
     lacking = {
         _ECHOES: any(document.lacks_echoes for document in documents),
@@ -69,6 +69,12 @@ def find_gaps(
     if not documents and _is_page_damaged(scope, scope.visit, rendering):
         found.append(ShownGap("missing", scope.visit.url, _DAMAGED))
     return found + sorted(gap for url in urls if (gap := _gap(scope, url)))
+
+
+def _may_show(exchange: StoredExchange, rendering: StoredRendering | None) -> bool:
+    """Whether it has a problem that matters here. A rendering holds its frames."""
+    tell = visible_problem if rendering and exchange.kind is Kind.FRAME else problem
+    return exchange.kind in _SHOWN_KINDS and bool(tell(exchange.status, exchange.error))
 
 
 def _is_page_damaged(scope: ReplayScope, visit: StoredVisit, rendering: StoredRendering | None) -> bool:
@@ -95,10 +101,10 @@ def _gap(scope: ReplayScope, url: str) -> ShownGap | None:
         return ShownGap("missing", url, _DAMAGED)
     if not content.complete:
         return ShownGap("incomplete", url, exchange.problem or "Only the parts that were loaded are stored.")
-    if exchange.error:
-        return ShownGap("inexact", url, str(exchange.error))
     if resolution.borrowed:
         return ShownGap("borrowed", url, f"From another time: {human_time(exchange.seen)}.")
+    if exchange.error:
+        return ShownGap.of_substitute(url, exchange.error) or ShownGap("inexact", url, str(exchange.error))
     if resolution.match in (Match.INEXACT, Match.BY_ORDER):
         return ShownGap("inexact", url, f"Answered with {exchange.url}")
     return None

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from revoir.archive.archive import Archive
 from revoir.archive.bodies.store import Bodies
 from revoir.model.errors import NotStoredError
-from revoir.model.gaps import is_only_doubt, lacks_content
+from revoir.model.gaps import SUBSTITUTES, is_only_doubt, lacks_content
 from revoir.model.http.headers import Headers, content_range, header
 from revoir.model.moments import HOUR
 from revoir.model.stored import StoredBody, StoredExchange
@@ -81,7 +81,8 @@ def content_of(archive: Archive, exchange: StoredExchange) -> Content | None:
     """None for a gap with no bytes at all."""
     if exchange.status is None or (exchange.error and not exchange.body):
         return None
-    total = _total(exchange) if exchange.status == 206 or exchange.error else None
+    may_be_part = exchange.status == 206 or (exchange.error and exchange.error.cause not in SUBSTITUTES)
+    total = _total(exchange) if may_be_part else None
     if total is None:
         pieces = [_Piece(0, exchange.body)] if exchange.body else []
         return Content(archive.bodies, exchange.status, exchange.body.size if exchange.body else 0, pieces)

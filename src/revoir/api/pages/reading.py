@@ -15,6 +15,7 @@ from revoir.changes.counts import VersionCounter
 from revoir.model.addresses.commands import Command, Verb, parse_command, spell
 from revoir.model.addresses.urls import page_url, without_fragment
 from revoir.model.errors import NotStoredError
+from revoir.model.gaps import is_withheld
 from revoir.model.moments import LATEST, Clock, Moment, exact_stamp, local_time, to_datetime
 from revoir.model.outcomes import Outcome
 from revoir.model.stored import Component, StoredRendering, StoredVisit
@@ -234,7 +235,9 @@ class PageReader(Topic):
             raise _no_content(url)
         content = content_of(self._archive, exchange)
         if content is None:
-            raise NotStoredError(f"{url} has no stored body: {exchange.error}.")
+            is_shown = is_withheld(exchange.error) and exchange.kind is Kind.DOCUMENT
+            hint = " `revoir cat --rendered` gives the page as you saw it." if is_shown else ""
+            raise NotStoredError(f"{url} has no stored body: {exchange.error}.{hint}")
         if exchange.problem:
             self._remark(f"This answer is not valid: {exchange.problem}")
         if gap := resolver.later_gap(exchange, moment):

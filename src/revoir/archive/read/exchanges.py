@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from revoir.archive.bodies.packed_headers import unpack_if_intact
 from revoir.archive.db.database import Database, Row
 from revoir.model.addresses.urls import absolute, lookup_key, site_of
-from revoir.model.gaps import Cause, Gap, stored_gap
+from revoir.model.gaps import SUBSTITUTES, Cause, Gap, stored_gap
 from revoir.model.http.headers import Headers, header
 from revoir.model.moments import Moment
 from revoir.model.outcomes import is_sign_in_address
@@ -22,8 +22,9 @@ COLUMNS = f"""exchanges.id, urls.url, method, seen, published, kind, exchanges.s
     headers, bodies.id, bodies.sha256, bodies.size, exchanges.redacted"""
 JOINS = "JOIN urls ON urls.id = exchanges.url_id LEFT JOIN bodies ON bodies.id = exchanges.body_id"
 LOOSE = "NOT EXISTS (SELECT 1 FROM components WHERE exchange_id = exchanges.id)"  # Of no visit.
+_SUBSTITUTES = ", ".join(f"'{cause}'" for cause in SUBSTITUTES)
 # An exchange that was a page's source, or a redirect on the way to one, is as good as that visit. Needs `urls`.
-IS_GOOD = """CASE
+IS_GOOD = f"""CASE
     WHEN exchanges.status IS NULL OR exchanges.status >= 400 OR (exchanges.error NOT NULL AND exchanges.body_id IS NULL)
         THEN 0
     WHEN exchanges.status IN (301, 302, 303, 307, 308) THEN exchanges.kind != 'document' OR NOT EXISTS (
@@ -32,7 +33,8 @@ IS_GOOD = """CASE
     ELSE coalesce(
         (SELECT max(shown.version_id NOT NULL) FROM visits AS shown CROSS JOIN pages AS own ON own.id = shown.page_id
             WHERE shown.source_id = exchanges.id AND own.key = urls.key),
-        (exchanges.error IS NULL OR exchanges.status = 206 OR exchanges.kind = 'media')
+        (exchanges.error IS NULL OR exchanges.status = 206 OR exchanges.kind = 'media'
+            OR exchanges.error IN ({_SUBSTITUTES}))
             AND (exchanges.kind != 'document' OR (SELECT size FROM bodies WHERE id = exchanges.body_id) > 0), 0)
     END"""
 _SELECT = f"SELECT {COLUMNS} FROM exchanges {JOINS}"

@@ -10,7 +10,7 @@ from revoir.archive.write.counting import IS_VISIT
 from revoir.model.gaps import stored_gap
 from revoir.model.moments import BEGINNING, END, Clock, Moment
 from revoir.model.outcomes import Outcome
-from revoir.model.stored import Component, StoredExchange, StoredRendering, StoredVisit, problem
+from revoir.model.stored import Component, StoredExchange, StoredRendering, StoredVisit, is_usable
 from revoir.model.values import DroppedText, Kind, Provenance, Role, Via, Window
 
 _SELECT = """SELECT visits.id, visits.uid, visits.page_id, visits.version_id, pages.url, visits.title, visits.started,
@@ -142,10 +142,10 @@ class Visits:
         return [Component(exchanges.exchange_from(row), Role(row[-1])) for row in self._db.run(sql, (visit_id, kind))]
 
     def loaded_urls(self, visit_id: int) -> list[str]:
-        """Those of its exchanges that had no problem."""
+        """Those of its exchanges that are usable."""
         sql = """SELECT url, status, error FROM components JOIN exchanges ON exchanges.id = exchange_id
             JOIN urls ON urls.id = components.url_id WHERE visit_id = ?"""
-        return [url for url, status, error in self._db.run(sql, (visit_id,)) if not problem(status, stored_gap(error))]
+        return [url for url, status, error in self._db.run(sql, (visit_id,)) if is_usable(status, stored_gap(error))]
 
     def renderings(self, visit_id: int) -> list[StoredRendering]:
         """All its states, the earliest first."""

@@ -20,7 +20,7 @@ _HOLDERS = """SELECT visits.id, page_id, source_id = exchange_id FROM components
 # What later routes of the same document took over from visits that go.
 _INHERITED = f"""SELECT exchanges.id, urls.url, kind, own.visit_id, other.visit_id FROM components AS own
     CROSS JOIN components AS other ON other.exchange_id = own.exchange_id AND other.visit_id NOT {CHOSEN}
-    CROSS JOIN visits ON visits.id = other.visit_id AND via IN ('browser', 'save')
+    CROSS JOIN visits ON visits.id = other.visit_id AND via IN ('browser', 'extension', 'save')
     CROSS JOIN exchanges ON exchanges.id = own.exchange_id AND seen < started AND seen BETWEEN ?2 AND ?3
     CROSS JOIN urls ON urls.id = exchanges.url_id WHERE own.visit_id {CHOSEN}"""
 _HAS_EARLIER_HOLDER = f"""SELECT 1 FROM components JOIN visits ON visits.id = visit_id

@@ -2,22 +2,28 @@
 
 import json
 from collections import Counter
+from contextlib import suppress
 
 from revoir.archive.bodies.store import Bodies
 from revoir.archive.db.database import CHOSEN, Database
-from revoir.archive.read.visits import BRINGS_CONTENT, IS_COPY
+from revoir.archive.read.visits import BRINGS_CONTENT, IS_COPY, Visits
 from revoir.archive.write.client_cache import allow_for_cache
+from revoir.model.errors import DamageError, LimitError, NotStoredError
+from revoir.model.gaps import WITHHELD, Cause
 from revoir.model.http.body import CHUNK_BYTES, Body
+from revoir.model.http.purposes import HTML_TYPES
 from revoir.model.outcomes import Outcome, versioned
-from revoir.model.values import Kind
+from revoir.model.values import Kind, Via
 from revoir.model.versions import VersionPart, version_digest
 
 # The status and the error are the latest visit's. A failed visit gives its title and thumbnail only if all failed.
 _SHOWN = f"page_id = pages.id AND (pages.versions = 0 AND {BRINGS_CONTENT} OR {IS_COPY})"
+_WITHHELD = ", ".join(f"'{cause}'" for cause in WITHHELD)
 _LATEST_VISIT = f"""
     UPDATE pages SET
         (status, error) = (
-            SELECT status, error FROM visits LEFT JOIN exchanges ON exchanges.id = source_id
+            SELECT status, iif({IS_COPY} AND error IN ({_WITHHELD}), NULL, error)
+            FROM visits LEFT JOIN exchanges ON exchanges.id = source_id
             WHERE page_id = pages.id AND {BRINGS_CONTENT} ORDER BY started DESC LIMIT 1),
         title = coalesce(
             (SELECT title FROM visits WHERE title != '' AND {_SHOWN} ORDER BY started DESC LIMIT 1),
@@ -32,9 +38,31 @@ _LATEST_VISIT = f"""
 """
 _OUTCOMES = f"""SELECT column1 FROM (VALUES {", ".join(f"('{outcome}')" for outcome in Outcome)})
     WHERE EXISTS (SELECT 1 FROM visits WHERE page_id = ? AND outcome = column1)"""
+# The second kind is from the extension too, by way of a WARC.
+_GOES_BY_TEXT = f"(via = '{Via.EXTENSION}' OR (SELECT error FROM exchanges WHERE id = source_id) = '{Cause.NOT_GIVEN}')"
+_LAST_STATE = f"""SELECT body_id FROM visits CROSS JOIN renderings ON visit_id = visits.id
+    WHERE visits.id = ? AND {_GOES_BY_TEXT} ORDER BY taken DESC, renderings.id DESC LIMIT 1"""
 
 
 def digest_of_visit(database: Database, visit_id: int) -> bytes:
+    return _digest_of_text(database, visit_id) or _digest_of_parts(database, visit_id)
+
+
+def _digest_of_text(database: Database, visit_id: int) -> bytes | None:
+    """Which bodies the extension gets depends on the browser and its caches, so its pages go by what they showed."""
+    if not (body_id := database.value(_LAST_STATE, (visit_id,))):
+        return None
+    from revoir.model.markup.text_digest import text_digest  # Its parser is slow to import.
+
+    bodies = Bodies(database)
+    source = Visits(database, bodies).source(visit_id)
+    if source and (source.media_type in ("", *HTML_TYPES) or not source.body):
+        with suppress(DamageError, LimitError, NotStoredError):
+            return text_digest(bodies.read(body_id))
+    return None
+
+
+def _digest_of_parts(database: Database, visit_id: int) -> bytes:
     sql = """SELECT role = 'source', url, kind, status, sha256
         FROM components JOIN exchanges ON exchanges.id = exchange_id JOIN urls ON urls.id = components.url_id
         LEFT JOIN bodies ON bodies.id = body_id WHERE visit_id = ? AND role != 'extra'"""
@@ -45,7 +73,7 @@ def digest_of_visit(database: Database, visit_id: int) -> bytes:
 
 
 class Derived:
-    """Notes what one transaction changes, and applies the consequences once, before it commits."""
+    """Notes what one transaction changes, and applies the consequences together, before it commits."""
 
     def __init__(self, database: Database, bodies: Bodies) -> None:
         self._db = database
@@ -86,11 +114,16 @@ class Derived:
             self._db.run(_LATEST_VISIT, (page_id,))
         touched = {*kept, *(page_id for page_id, _ in self._uses)}
         self._db.run(f"DELETE FROM page_changes WHERE page_id {CHOSEN}", (json.dumps(list(touched)),))
+        for noted in (self._pages, self._visits, self._uses):
+            noted.clear()
 
     def _judge(self, page_id: int) -> set[Outcome]:
         """Gives the outcomes that make versions of this page, and notes the visits that gain or lose one."""
         from revoir.archive.write.outcomes import Judge  # Its parser is slow to import, and most commands only read.
 
+        # A new state clears its visit's outcome.
+        sql = f"SELECT id FROM visits WHERE page_id = ? AND outcome IS NULL AND {_GOES_BY_TEXT}"
+        self._visits.update(visit_id for (visit_id,) in self._db.run(sql, (page_id,)))
         Judge(self._db, self._bodies, self._sources).judge_new(page_id)
         present = [Outcome(code) for (code,) in self._db.run(_OUTCOMES, (page_id,))]
         kept = versioned(present)

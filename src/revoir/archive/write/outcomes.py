@@ -11,7 +11,7 @@ from revoir.archive.db.database import Database
 from revoir.archive.read.visits import Visits
 from revoir.model import limits
 from revoir.model.errors import DamageError, NotStoredError
-from revoir.model.gaps import Cause, is_damage, lacks_content
+from revoir.model.gaps import WITHHELD, Cause, is_damage, lacks_content
 from revoir.model.http.body import Body
 from revoir.model.http.headers import header
 from revoir.model.http.purposes import HTML_TYPES
@@ -27,9 +27,8 @@ _LOOKS_REMEMBERED = 2048
 _LARGE_BYTES = 256 * limits.KIB
 # The browser had the whole source, though Revoir has not. So a rendering shows the whole page.
 _ONLY_NOT_KEPT = {
-    Cause.MISSED,
+    *WITHHELD,
     Cause.NOT_HELD,
-    Cause.NOT_GIVEN,
     Cause.CLOSED_FIRST,
     Cause.ONLY_DECODED,
     Cause.REENCODED,

@@ -4,7 +4,7 @@ from revoir.archive.archive import Archive
 from revoir.consistency.pages.document import LoadedPage
 from revoir.model import limits
 from revoir.model.errors import LimitError, NotStoredError
-from revoir.model.gaps import is_only_doubt, lacks_content
+from revoir.model.gaps import is_only_doubt, is_withheld, lacks_content
 from revoir.model.moments import Moment, local_time
 from revoir.model.outcomes import Outcome
 from revoir.model.stored import StoredExchange, StoredVisit, problem
@@ -33,7 +33,8 @@ def read_stored(archive: Archive, url: str, moment: Moment) -> LoadedPage:
 
 
 def _problem(source: StoredExchange, visit: StoredVisit | None) -> str | None:
-    is_vouched_for = is_only_doubt(source.error) and visit is not None and visit.outcome is Outcome.GOOD
+    is_in_doubt = is_only_doubt(source.error) or is_withheld(source.error)
+    is_vouched_for = is_in_doubt and visit is not None and visit.outcome is Outcome.GOOD
     return problem(source.status, source.error if lacks_content(source.error) and not is_vouched_for else None)
 
 
@@ -50,7 +51,7 @@ def _rendered(
 def _source(archive: Archive, name: str, source: StoredExchange) -> LoadedPage:
     content = content_of(archive, source)
     if content is None:
-        raise NotStoredError(f"{name} has no stored body.")
+        raise NotStoredError(f"{name} has no stored body: {source.error}.")
     if content.size > limits.PARSED_BYTES:
         raise LimitError(f"{name} is over the limit of {limits.PARSED_BYTES // limits.MIB} MiB for a page.")
     data = content.read()

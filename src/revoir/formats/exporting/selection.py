@@ -8,6 +8,7 @@ from functools import lru_cache
 from revoir.archive.archive import Archive
 from revoir.archive.read import selections
 from revoir.archive.read.exchanges import REFERRERS
+from revoir.model.gaps import is_withheld
 from revoir.model.http.sharing import has_credential, is_anonymous, was_seen
 from revoir.model.moments import LATEST, Moment
 from revoir.model.packed import IdSet
@@ -131,7 +132,7 @@ class SignedIn:
         if was_seen(headers, via):
             return False
         if not headers:
-            return is_source or exchange.body is not None
+            return is_source or exchange.body is not None or is_withheld(exchange.error)
         if exchange.status is None or exchange.is_redirect:
             return False
         return not (exchange.body and self._is_public_copy(exchange.url, exchange.body.id))

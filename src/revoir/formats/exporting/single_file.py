@@ -17,7 +17,7 @@ from revoir.archive.archive import Archive
 from revoir.formats.exporting.export import LOST_BODY, Export
 from revoir.model import limits
 from revoir.model.errors import BadInputError, DamageError, LimitError, NotStoredError, RevoirError
-from revoir.model.gaps import Gap, is_damage
+from revoir.model.gaps import Gap, is_damage, is_withheld
 from revoir.model.http.body import Body
 from revoir.model.http.headers import charset
 from revoir.model.http.purposes import HTML_TYPES
@@ -187,7 +187,7 @@ class _Inliner:
         """What it is for comes first, since servers often name the wrong type."""
         named = exchange.media_type
         if kind is Kind.STYLE:
-            if exchange.problem or named == "text/html":
+            if not exchange.is_usable or named == "text/html":
                 raise NotStoredError(exchange.problem or "it is not a style sheet")
             return _data_url("text/css; charset=utf-8", self._css(exchange, data).encode(errors="replace"))
         if named == "image/svg+xml":
@@ -243,7 +243,11 @@ def _latest_with_content(job: Export, resolver: Resolver) -> StoredVisit:
     """A failed visit only if none is better."""
     for visit in sorted(job.chosen.visits(), key=lambda visit: (visit.outcome.rank, -visit.started, -visit.id)):
         source = resolver.source(visit)
-        if source.body or is_damage(source.error) if source else resolver.rendering(visit):
+        if (
+            source.body or is_damage(source.error)
+            if source and not is_withheld(source.error)
+            else resolver.rendering(visit)
+        ):
             return visit
     raise NotStoredError("the archive holds no content of that page.")
 
@@ -260,7 +264,7 @@ def _markup(
             return inliner.html(inliner.read(rendering.body), UTF8_HTML, visit.url, visit.url, is_rendering=True)
         except DamageError:
             job.report_missing(f"the rendering of {visit.url}, so the file shows its source", rendering.taken)
-    if not (source or rendering):
+    if not rendering and (not source or is_withheld(source.error)):
         raise NotStoredError("the archive holds nothing of that page from so early a moment.")
     if not (source and source.body):
         raise NotStoredError(f"what the archive held of {visit.url} is damaged. Run `revoir verify`.")

@@ -10,7 +10,7 @@ import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from http.client import responses
 from importlib.metadata import version
@@ -23,14 +23,14 @@ from revoir.formats.exporting.export import Export
 from revoir.formats.exporting.selection import RequestHeaders
 from revoir.model.addresses.urls import as_uri
 from revoir.model.errors import DamageError
-from revoir.model.gaps import is_damage
+from revoir.model.gaps import SUBSTITUTES, is_damage, is_withheld
 from revoir.model.http.body import Body, LazyBody
 from revoir.model.http.headers import Headers, header, without
 from revoir.model.moments import now, rfc3339
 from revoir.model.redaction.secrets import REDACTED, is_redacted
 from revoir.model.stored import StoredExchange, StoredRendering, StoredVisit
 from revoir.model.text import counted
-from revoir.model.values import CRAWL_FIELD, REDACTED_FIELD, RENDERING_URN, ROUTE_FIELD, UNTIL_FIELD
+from revoir.model.values import CRAWL_FIELD, GAP_FIELD, REDACTED_FIELD, RENDERING_URN, ROUTE_FIELD, UNTIL_FIELD, Role
 from revoir.replay.content import content_of
 
 SOFTWARE = f"Revoir {version('revoir')}"
@@ -120,6 +120,7 @@ class WarcWriter:
         self._joined_digests: dict[bytes, bytes] = {}
         self._gaps = 0
         self._empty_visits = 0
+        self._only_rendered = 0
 
     def run(self, name: str) -> None:
         fields = (*self._fields("warcinfo", 0, now()), ("WARC-Filename", name))
@@ -133,12 +134,19 @@ class WarcWriter:
             self._exchange(exchange, (), set())
         if self._gaps:
             self._job.warn(f"left out {counted(self._gaps, 'gap')}: requests that have no stored answer.")
+        if self._only_rendered:
+            self._job.warn(
+                f"other tools cannot replay {counted(self._only_rendered, 'visit')} of which the browser gave only a "
+                "rendering. Revoir can import those, and an export to .html shows one in any browser."
+            )
         if self._empty_visits:
             self._job.warn(f"left out {counted(self._empty_visits, 'visit')} with no content.")
 
     def _visit(self, visit: StoredVisit) -> None:
         components, renderings = self._archive.visits.components(visit.id), self._archive.visits.renderings(visit.id)
         self._empty_visits += not (components or renderings)
+        sources = (one.exchange for one in components if one.role is Role.SOURCE)
+        self._only_rendered += bool(renderings) and any(is_withheld(one.error) for one in sources)
         joined: set[tuple[str, bytes]] = set()
         route = self._route(visit, [one.exchange for one in components])
         for component in components:
@@ -181,7 +189,10 @@ class WarcWriter:
             if (exchange.url, sha256) in joined:
                 return
             joined.add((exchange.url, sha256))
-        self._answer(exchange, page, messages, sha256)
+        if is_withheld(exchange.error):  # As a response, other tools would replay it as an empty success.
+            self._records.add(self._answer_fields("metadata", exchange, page), messages.response)
+        else:
+            self._answer(exchange, page, messages, sha256)
         fields = (
             *self._fields("request", exchange.id, exchange.seen),
             ("WARC-Target-URI", as_uri(exchange.url)),
@@ -201,17 +212,11 @@ class WarcWriter:
 
     def _answer(self, exchange: StoredExchange, page: Headers, messages: _Messages, sha256: bytes) -> None:
         # Two bodies that differ only in their secrets stay two, so that each can be united with its original.
-        original_id = self._originals.get(sha256) if messages.is_as_stored else None
+        original_id = self._originals.get(sha256) if messages.is_as_stored and not _browser_gap(exchange) else None
         original = self._reference_to(original_id) if original_id else None
         fields = (
-            ("WARC-Type", "revisit" if original else "response"),
-            ("WARC-Record-ID", self._id("response", exchange.id)),
-            ("WARC-Date", rfc3339(exchange.seen)),
-            ("WARC-Target-URI", as_uri(exchange.url)),
+            *self._answer_fields("revisit" if original else "response", exchange, page),
             ("WARC-Payload-Digest", labelled(sha256)),
-            ("Content-Type", "application/http; msgtype=response"),
-            ("WARC-Resource-Type", exchange.kind),
-            *page,
             *((("WARC-Truncated", "disconnect"),) if messages.is_cut_short else ()),
             *((REDACTED_FIELD,) if exchange.redacted else ()),
         )
@@ -221,9 +226,22 @@ class WarcWriter:
             place = self._records.add(fields, messages.response, messages.body.chunks)
             # Other tools find the original by its URL alone, which only a plain GET is indexed under.
             is_plain = (exchange.method, messages.status) == ("GET", 200) and not messages.is_cut_short
+            is_plain = is_plain and not _browser_gap(exchange)
             if is_plain and messages.is_as_stored and exchange.body and exchange.body.size:
                 self._originals.put(sha256, exchange.id)
         self._on_written(Written(exchange, messages.status, sha256, original is not None, place))
+
+    def _answer_fields(self, kind: str, exchange: StoredExchange, page: Headers) -> Headers:
+        return (
+            ("WARC-Type", kind),
+            ("WARC-Record-ID", self._id("response", exchange.id)),
+            ("WARC-Date", rfc3339(exchange.seen)),
+            ("WARC-Target-URI", as_uri(exchange.url)),
+            ("Content-Type", "application/http; msgtype=response"),
+            ("WARC-Resource-Type", exchange.kind),
+            *page,
+            *(((GAP_FIELD, code),) if (code := _browser_gap(exchange)) else ()),
+        )
 
     def _new_reference(self, original_id: int) -> Headers | None:
         if not (original := self._archive.exchanges.get(original_id)):
@@ -265,9 +283,14 @@ def _page_field(visit: StoredVisit) -> Headers:
     return (("WARC-Page-ID", visit.uid.hex()), *(() if visit.via.is_visit else (CRAWL_FIELD,)))
 
 
+def _browser_gap(exchange: StoredExchange) -> str | None:
+    gap = exchange.error
+    return gap.code if gap and (is_withheld(gap) or gap.cause in SUBSTITUTES) else None
+
+
 def _messages_of(job: Export, stored: StoredExchange) -> _Messages | None:
-    """None for a gap with no bytes at all."""
-    content = content_of(job.archive, stored)
+    """None for a gap with no bytes at all, unless the browser withheld them."""
+    content = content_of(job.archive, replace(stored, error=None) if is_withheld(stored.error) else stored)
     if content is None:
         return None
     assert stored.status is not None
@@ -285,7 +308,7 @@ def _messages_of(job: Export, stored: StoredExchange) -> _Messages | None:
     if body.size or (status >= 200 and status not in (204, 304)):
         answered += (("Content-Length", str(body.size)),)
     response = _head(f"HTTP/1.1 {status} {responses.get(status, 'Unknown')}", answered)
-    is_cut_short = bool(exchange.error) and not is_joined
+    is_cut_short = bool(exchange.error) and not is_joined and not _browser_gap(exchange)
     return _Messages(exchange, _request(exchange, asked), response, status, body, not cleaned, is_joined, is_cut_short)
 
 

@@ -14,7 +14,7 @@ from revoir.formats.warc.records import WarcRecord
 from revoir.model import limits
 from revoir.model.addresses.urls import absolute, is_web, normalised, without_fragment
 from revoir.model.errors import BadInputError
-from revoir.model.gaps import Cause, Gap
+from revoir.model.gaps import SUBSTITUTES, Cause, Gap, is_withheld, stored_gap
 from revoir.model.http import purposes
 from revoir.model.http.body import Body
 from revoir.model.http.headers import Headers, header, media_type
@@ -22,6 +22,7 @@ from revoir.model.moments import SECOND, from_datetime
 from revoir.model.redaction.secrets import RequestBody, Secrets
 from revoir.model.values import (
     CRAWL_FIELD,
+    GAP_FIELD,
     REDACTED_FIELD,
     UNTIL_FIELD,
     Capture,
@@ -130,6 +131,8 @@ def _body(request: Request, answer: WarcRecord, message: HttpMessage) -> tuple[B
         return None, None
     if not message.status or not (answer.block.size or answer.type == "resource"):
         return None, Gap(Cause.FILE_HOLDS_NOTHING)
+    if is_withheld(gap := stored_gap(answer.field(GAP_FIELD.lower()))):
+        return None, gap
     body, error = body_of(message)
     if reason := answer.field("warc-truncated"):
         error = Gap(Cause.CUT_BY_OTHER_TOOL, reason[:40])
@@ -137,6 +140,8 @@ def _body(request: Request, answer: WarcRecord, message: HttpMessage) -> tuple[B
         error = Gap(Cause.SEGMENTED)
     elif body and not (error or answer.was_gzipped or _fits_digests(answer, message, body)):
         error = Gap(Cause.DIGEST_DIFFERS)
+    elif not error and gap and gap.cause in SUBSTITUTES:
+        error = gap
     return (None if error and body and not body.size else body), error
 
 

@@ -18,6 +18,7 @@ from revoir.model.errors import BadInputError, LimitError
 from revoir.model.http.body import Body
 from revoir.model.http.headers import Headers, by_name, header
 from revoir.model.text import counted
+from revoir.model.values import GAP_FIELD
 
 _PIECE_BYTES = 256 * limits.KIB
 _WARC_START = re.compile(rb"WARC/[01]\.\d+\s*")
@@ -192,7 +193,7 @@ class _Window:
     def add(self, record: WarcRecord, position: int) -> None:
         links = {value.strip("<>") for name, value in record.fields if name.lower() == "warc-concurrent-to"}
         held = _Held(record, position, record.field("warc-record-id"), links, record.field("warc-target-uri"))
-        if record.type in _ANSWERS:
+        if record.type in _ANSWERS or (record.type == "metadata" and record.field(GAP_FIELD.lower())):
             self._answers.append(held)
             self._answer_bytes += record.block.size
         elif record.type == "request":

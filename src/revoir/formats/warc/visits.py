@@ -117,7 +117,7 @@ class VisitMaker:
             return
         known = next((visit for visit in self._captures.visits_of(source.id) if visit.url == url), None)
         uid = known.uid if known else derived_uid("warc", url, source.seen, marks.record)
-        title = title or (known and known.title) or self._title(source)
+        title = title or (known and known.title) or self._title(states[-1] if states and not source.body else source)
         visit = Visit(url, source.seen, via, title, led_by=self._leader(source), uid=uid)
         self._frame_ids.update(parts.frame_ids)
         self._importer.visit(visit)

@@ -84,7 +84,7 @@ def was_seen(headers: Headers, via: Via) -> bool:
     """Of an answer from a cache, a browser reports only the page's own headers, before cookies would be added."""
     if via in _SENT_BY_REVOIR or header(headers, "accept-encoding") is not None:
         return True
-    if via is Via.BROWSER:
+    if via.is_watched:
         return header(headers, "host") is not None
     # A WARC always has a Host, even one that its writer made up. Only crawlers send no Accept-Encoding.
     agent = header(headers, "user-agent")

@@ -42,6 +42,7 @@ _KINDS = {
     "style": Kind.STYLE,
     "script": Kind.SCRIPT,
 }
+_SIGNS_OF_SENDING = ("accept-encoding", "host", "user-agent")  # With these, it would pass for a request that was seen.
 _FONT_ENDINGS = (".woff2", ".woff", ".ttf", ".otf")
 _URLS_REMEMBERED = 20_000
 _AT_ONCE = 8
@@ -190,7 +191,8 @@ class Gatherer:
         content_type = use.get("type") or mimetypes.guess_type(url.partition("?")[0])[0]
         exchange = Exchange(Request(url), seen, kind, status, (("Content-Type", content_type),) if content_type else ())
         for step in self._answers.recent_steps(url):
-            exchange = replace(step, seen=seen, kind=kind, body=None, error=None)
+            request = replace(step.request, headers=without(step.request.headers, _SIGNS_OF_SENDING))
+            exchange = replace(step, request=request, seen=seen, kind=kind, body=None, error=None)
             if is_redirect(step):
                 visit.store(replace(exchange, body=Body()), Claim(Role.EXTRA))
         if is_redirect(exchange) or kind is Kind.BEACON or not self._recorder.allows(exchange.request.url):

@@ -6,7 +6,7 @@ from http.client import responses
 
 from revoir.browser.cdp import Json
 from revoir.model import limits
-from revoir.model.gaps import ShownGap
+from revoir.model.gaps import Cause, Gap, ShownGap
 from revoir.model.http.headers import Headers, header
 from revoir.model.moments import local_time
 from revoir.model.text import human_size
@@ -15,6 +15,10 @@ from revoir.replay.content import gap_cause, stored_response
 from revoir.replay.resolver import Match, Resolution, Resolver
 
 _MEDIA_PIECE_BYTES = 2 * limits.MIB
+_NOT_GIVEN = (
+    "The browser did not give the extension this page's source, scripts or data, so the page cannot run here as it "
+    "did. The viewer shows it as you saw it. Turn on “Record everything” for the site to replay later visits."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +76,8 @@ def stored(resolver: Resolver, request: Request, found: Resolution | None, *, is
     content = resolver.content(found)
     most = _MEDIA_PIECE_BYTES if is_media else None
     response = stored_response(found.exchange, content, header(request.headers, "range"), most)
+    if found.exchange.error == Gap(Cause.NOT_GIVEN):
+        return missing(request.url, _NOT_GIVEN)
     if content is None or response is None:
         return missing(request.url, f"Not recorded in full: {gap_cause(found.exchange)}.")
     if response.end - response.start > limits.WINDOW_BODY_BYTES:
@@ -88,4 +94,4 @@ def _departure(request: Request, found: Resolution) -> ShownGap | None:
         return ShownGap("inexact", request.url, "The request's body differs. Answered by its order in the visit.")
     if found.match is Match.INEXACT:
         return ShownGap("inexact", request.url, f"Answered with {found.exchange.url}")
-    return None
+    return ShownGap.of_substitute(request.url, found.exchange.error)

@@ -9,7 +9,7 @@ from aiohttp import web
 
 from revoir.model import limits
 from revoir.model.errors import BadInputError, DamageError, LimitError, NotStoredError
-from revoir.model.gaps import is_damage
+from revoir.model.gaps import is_damage, is_withheld
 from revoir.model.http.headers import charset, media_type
 from revoir.model.markup.html import decode_html, html_codec
 from revoir.model.stored import StoredBody, StoredExchange, StoredRendering
@@ -176,6 +176,7 @@ def _document_response(
     exchange, content = resolution.exchange, scope.resolver.content(resolution)
     if content is None or (exchange.problem and content.size == 0):
         title = "This is damaged" if is_damage(exchange.error) else "This page did not load"
+        title = "The source was not recorded" if is_withheld(exchange.error) else title
         return notice(request, 502, title, f"{exchange.url}: {exchange.problem or 'no body'}")
     content_type, policy = exchange.content_type, policies.ARCHIVED
     if markup := Markup.of_exchange(scope, exchange, address):
@@ -218,7 +219,7 @@ def _markup_response(reader: Reader, markup: Markup, frames: tuple[int, ...], st
 
 
 def _style_response(request: web.Request, scope: ReplayScope, exchange: StoredExchange) -> web.Response:
-    if exchange.body is None or exchange.problem or exchange.media_type == "text/html":
+    if exchange.body is None or not exchange.is_usable or exchange.media_type == "text/html":
         return gap_notice(request, exchange)
     data = scope.read(exchange.body)
     css = decode_css(data, exchange.content_type, "utf-8" if data.isascii() else _page_codec(scope))
