@@ -1,9 +1,12 @@
 """What passes between archives: what a merge needs to know of a visit, and what a member gave the common archive."""
 
+from collections.abc import Iterator
+
 from revoir.archive.archive import Archive
 from revoir.archive.db.database import Row
 from revoir.archive.read.exchanges import COLUMNS, JOINS, exchange_from
 from revoir.archive.removal.tombstones import Span, Tombstones
+from revoir.model.moments import MINUTE
 from revoir.model.redaction.stand_ins import REDACTED
 from revoir.model.stored import StoredBody, StoredExchange
 from revoir.model.values import Provenance
@@ -11,6 +14,9 @@ from revoir.model.values import Provenance
 _CONTRIBUTED = "SELECT visits.id, uid FROM visits JOIN provenances ON provenances.id = provenance_id WHERE person = ?"
 _URLS = """SELECT url FROM visits JOIN components ON visit_id = visits.id JOIN urls ON urls.id = url_id WHERE uid = ?1
     UNION SELECT url FROM visits JOIN pages ON pages.id = page_id WHERE uid = ?1"""
+_HEIR = f"""SELECT uid FROM pages CROSS JOIN visits ON page_id = pages.id
+    CROSS JOIN exchanges ON exchanges.id = source_id
+    WHERE url = ?1 AND started BETWEEN ?2 - {MINUTE} AND ?2 + {MINUTE} AND seen = ?2 ORDER BY started"""
 
 
 def revision_and_leader(archive: Archive, visit_id: int) -> tuple[int, bytes | None, int | None]:
@@ -82,18 +88,26 @@ def contributed(common: Archive, person: str) -> list[int]:
 
 def no_longer_held(common: Archive, person: str, own: Archive) -> list[int]:
     """Those of which the member's own archive, if it has them at all, lacks a URL or a span of time."""
-    visits, tombstones = common.database.run(_CONTRIBUTED, (person,)), Tombstones(own.database)
+    tombstones = Tombstones(own.database)
     return [
         visit_id
-        for visit_id, uid in visits
-        if not _urls(common, uid) <= _urls(own, uid)
-        or any(_has_exchange(common, visit_id, span) for span in tombstones.spans(uid))
+        for visit_id, uid, own_uid in _with_own_uids(common, person, own)
+        if not _urls(common, uid) <= _urls(own, own_uid)
+        or any(_has_exchange(common, visit_id, span) for span in tombstones.spans(own_uid))
     ]
 
 
 def deleted(common: Archive, person: str, own: Archive) -> list[int]:
     """Those that the member's own archive has deleted. This never takes one that is still on its way there."""
-    return [visit_id for visit_id, uid in common.database.run(_CONTRIBUTED, (person,)) if own.visits.was_deleted(uid)]
+    return [visit_id for visit_id, _, uid in _with_own_uids(common, person, own) if own.visits.was_deleted(uid)]
+
+
+def _with_own_uids(common: Archive, person: str, own: Archive) -> Iterator[tuple[int, bytes, bytes]]:
+    """In the member's own archive, the extension's visit may have taken the place of the proxy's."""
+    for visit_id, uid in common.database.run(_CONTRIBUTED, (person,)):
+        shared = common.visits.get(visit_id) if own.visits.was_deleted(uid) else None
+        heir = own.database.value(_HEIR, (shared.url, shared.started)) if shared else None
+        yield visit_id, uid, heir or uid
 
 
 def _has_exchange(archive: Archive, visit_id: int, span: Span) -> bool:

@@ -41,8 +41,8 @@ def delete_visits(archive: Archive, visit_ids: Iterable[int]) -> None:
             remove_visits(archive, batch)
 
 
-def remove_visits(archive: Archive, visit_ids: list[int]) -> None:
-    """Inside a transaction."""
+def remove_visits(archive: Archive, visit_ids: list[int], *, leaves_traces: bool = True) -> None:
+    """Inside a transaction. A visit whose content lives on in another leaves no traces to clean up."""
     db, chosen = archive.database, (json.dumps(visit_ids),)
     derived = Derived(db, archive.bodies)
     visits = db.run(f"SELECT id, page_id, version_id FROM visits WHERE id {CHOSEN}", chosen)
@@ -51,7 +51,8 @@ def remove_visits(archive: Archive, visit_ids: list[int]) -> None:
             derived.body_used(page_id, body_id, -1)
     exchanges = db.run(f"DELETE FROM components WHERE visit_id {CHOSEN} RETURNING exchange_id", chosen)
     _remove_rows(db, chosen)
-    note_deletion(db)
+    if leaves_traces:
+        note_deletion(db)
     remove_unused_exchanges(db, [exchange_id for (exchange_id,) in exchanges])
     sql = "DELETE FROM versions WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM visits WHERE version_id = ?1)"
     for version_id in {version_id for _, _, version_id in visits}:

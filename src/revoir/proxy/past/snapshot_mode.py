@@ -23,6 +23,7 @@ from revoir.proxy.past.live_pages import LivePages
 from revoir.proxy.past.origins import OpenOrigins, is_from_page
 from revoir.proxy.wire.requests import ClientRequest, OwnResponse
 from revoir.proxy.wire.targets import escaped
+from revoir.record.privacy.filter import OWN_HEADER
 from revoir.replay.snapshots import snapshot_for
 
 _BACK_BY_SWITCH = "To go back to the live web, press “Back to live” in Revoir's manager, or ask for http://#current#."
@@ -68,7 +69,12 @@ def plain_target(target: str) -> str:
 
 
 async def answer(client: ProxyClient, request: ClientRequest, target: str) -> OwnResponse | None:
-    """For a request that passes `may_answer`. None means: go live."""
+    """For a request that passes `may_answer`. None means: go live. An answer is marked, so that nothing records it."""
+    response = await _answer(client, request, target)
+    return response and replace(response, headers=(*response.headers, (OWN_HEADER, "proxy")))
+
+
+async def _answer(client: ProxyClient, request: ClientRequest, target: str) -> OwnResponse | None:
     headers = request.headers
     if client.only_live:
         return pages.page(headers, 403, "Not with this password", _ONLY_LIVE, _BACK_BY_MANAGER)

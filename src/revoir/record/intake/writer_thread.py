@@ -293,7 +293,7 @@ class WriterThread:
             task.write.staged_id = None
         # A step that fails ends its generator, so the next try starts the body again.
         staging, task.staging = task.staging or self._archive.bodies.stage(task.write.body), None
-        staged_id = None if self._archive.visits.was_deleted(task.write.visit_uid) else next(staging, None)
+        staged_id = None if self._archive.visits.was_deleted(task.write.visit_uid()) else next(staging, None)
         task.staging = staging
         if staged_id is not None:
             task.write.staged_id = staged_id

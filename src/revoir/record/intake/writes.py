@@ -22,6 +22,7 @@ from revoir.model.redaction.redactor import StreamRedactor
 from revoir.model.text import human_size
 from revoir.model.values import DroppedText, Exchange, Kind, Provenance, Rendering, RenderingEnd, Role, Visit
 from revoir.model.versions import role_in_version
+from revoir.record.intake.twins import Twins
 from revoir.record.privacy.filter import PrivacyFilter, shows_stand_in
 from revoir.record.privacy.late_secrets import Hindsight
 
@@ -39,7 +40,7 @@ class Write:
     body: Body | None = None
     staged_id: int | None = None
     stored: Callable[[], None] = lambda: None
-    visit_uid: bytes | None = None  # Given with a large body, which is not staged for a deleted visit.
+    visit_uid: Callable[[], bytes | None] = lambda: None  # For a large body, which is not staged for a deleted visit.
     gap: Callable[[], Apply] | None = None  # What to store instead, if a fault loses this.
 
 
@@ -53,7 +54,8 @@ class _OpenVisit:
 
 
 class Writes:
-    def __init__(self, privacy: PrivacyFilter, hindsight: Hindsight) -> None:
+    def __init__(self, privacy: PrivacyFilter, hindsight: Hindsight, twins: Twins) -> None:
+        self._twins = twins
         self._privacy = privacy
         self._hindsight = hindsight
         self._visits = LRUCache[bytes, _OpenVisit](_VISITS_REMEMBERED)
@@ -65,7 +67,7 @@ class Writes:
             for uids in awaited:
                 uids.append(visit.uid)
             self._state(visit.uid).awaited = awaited
-        return Write(lambda writer, _: writer.visit(cleaned))
+        return Write(lambda writer, _: self._twins.visit(cleaned, writer))
 
     def exchange(self, exchange: Exchange, visit: Visit | None, role: Role, settings: Settings) -> Write | None:
         cleaned = self._privacy.exchange(exchange, settings)
@@ -75,34 +77,30 @@ class Writes:
                 return None
             cleaned = _within_media_limit(cleaned, state, settings.media_limit(visit.url))
         self._hindsight.keep_exchange(cleaned, self._privacy.known(exchange.request.url))
-        uid, role = visit.uid if visit else None, role_in_version(cleaned, role)
-        is_large = bool(cleaned.body and cleaned.body.size > CHUNK_BYTES)
-        if uid and is_large:
-            return self._large_exchange(cleaned, uid, role)
-        return Write(
-            partial(_write_exchange, cleaned, uid, role), cleaned.body, gap=partial(_fault_gap, cleaned, uid, role)
-        )
+        gap = partial(_fault_gap, cleaned, visit.uid if visit else None, role)
+        if visit and cleaned.body and cleaned.body.size > CHUNK_BYTES:
+            return replace(self._large_exchange(cleaned, visit, role), gap=gap)
+        return Write(partial(self._twins.exchange, cleaned, visit, role), cleaned.body, gap=gap)
 
-    def _large_exchange(self, exchange: Exchange, uid: bytes, role: Role) -> Write:
+    def _large_exchange(self, exchange: Exchange, visit: Visit, role: Role) -> Write:
         """Later work overtakes a large body, so a route that begins meanwhile would inherit all but this."""
-        uids = [uid]
-        state = self._state(uid)
+        uids = [visit.uid]
+        state = self._state(visit.uid)
         state.awaited.append(uids)
 
         def apply(writer: Writer, staged_id: int | None) -> None:
             is_extra = (exchange.request.url, exchange.seen) in state.made_extra
-            writer.exchange(exchange, uid, Role.EXTRA if is_extra else role, staged_id)
+            self._twins.exchange(exchange, visit, Role.EXTRA if is_extra else role, writer, staged_id)
             for heir in uids[1:]:
-                writer.exchange(exchange, heir, role if _shapes_routes(exchange, role) else Role.EXTRA)
+                inherited = role if _shapes_routes(exchange, role) else Role.EXTRA
+                self._twins.exchange(exchange, replace(visit, uid=heir), inherited, writer, None)
 
-        return Write(
-            apply, exchange.body, stored=uids.clear, visit_uid=uid, gap=partial(_fault_gap, exchange, uid, role)
-        )
+        return Write(apply, exchange.body, stored=uids.clear, visit_uid=partial(self._twins.heir, visit.uid))
 
     def make_extra(self, exchange: Exchange, visit: Visit) -> Write:
         url = self._privacy.url(without_fragment(exchange.request.url))
         self._state(visit.uid).made_extra.add((url, exchange.seen))
-        return Write(lambda writer, _: writer.make_extra(visit.uid, url, exchange.seen))
+        return Write(lambda writer, _: self._twins.make_extra(visit.uid, url, exchange.seen, writer))
 
     def cleaned_rendering(self, rendering: Rendering, visit: Visit) -> Rendering:
         markup = self._privacy.rendering(rendering.html, visit.url)
@@ -124,14 +122,10 @@ class Writes:
         return self._visits.setdefault(uid, _OpenVisit())
 
 
-def _write_exchange(exchange: Exchange, uid: bytes | None, role: Role, writer: Writer, staged_id: int | None) -> None:
-    writer.exchange(exchange, uid, role, staged_id)
-
-
 def _fault_gap(exchange: Exchange, uid: bytes | None, role: Role) -> Apply:
     """With no status, so that it is not taken for a 304 or a revisit and meets the same fault."""
     gap = replace(exchange, status=None, headers=(), body=None, capture=None, error=Gap(Cause.FAULT))
-    return partial(_write_exchange, gap, uid, role)
+    return lambda writer, staged_id: writer.exchange(gap, uid, role_in_version(exchange, role), staged_id)
 
 
 def _shapes_routes(exchange: Exchange, role: Role) -> bool:
