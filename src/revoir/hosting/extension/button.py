@@ -15,7 +15,7 @@ from revoir.record.extension.source import ExtensionSource
 from revoir.record.recorder import Recorder
 
 if TYPE_CHECKING:
-    from revoir.hosting.extension.panel import Panel
+    from revoir.hosting.extension.panel import PanelActions
 
 
 class Button:
@@ -31,7 +31,7 @@ class Button:
     ) -> None:
         self._user, self._root = user, root
         self._source, self._recorder, self._tell_policy = source, recorder, tell_policy
-        self._panel: Panel | None = None
+        self._panel: PanelActions | None = None
         self._opening = threading.Lock()
         root.on("Button.asked", self._answer)
 
@@ -54,9 +54,9 @@ class Button:
             self._tell_policy()  # So a pause is in force before the panel says that it is.
             self._root.send("Button.answered", ticket=question["ticket"], **answer)
 
-    def _opened(self) -> "Panel":
-        from revoir.hosting.extension.panel import Panel  # Slow to import, and recording must start at once.
+    def _opened(self) -> "PanelActions":
+        from revoir.hosting.extension.panel import PanelActions  # Slow to import, and recording must start at once.
 
         with self._opening:
-            self._panel = self._panel or Panel(self._user, self._recorder)
+            self._panel = self._panel or PanelActions(self._user, self._recorder)
             return self._panel

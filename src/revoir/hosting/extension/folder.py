@@ -15,6 +15,7 @@ from revoir.record.tap.attention import ATTENTION_SCRIPT
 from revoir.system.files import write_private
 
 _SOURCE = Path(__file__).with_name("web_extension")
+_MANAGER_STYLES = Path(__file__).parents[2] / "web/static/revoir.css"
 _REVISION = "background/revision.js"
 
 
@@ -42,6 +43,7 @@ def files_for(family: BrowserFamily) -> dict[str, bytes]:
     return {
         **{file.relative_to(_SOURCE).as_posix(): file.read_bytes() for file in sorted(_SOURCE.glob("*/*"))},
         "manifest.json": json.dumps(manifest_for(family), indent=2).encode(),
+        "panel/revoir.css": _MANAGER_STYLES.read_bytes(),
         "content/attention.js": ATTENTION_SCRIPT.encode(),
         "content/world.js": f"void (globalThis.revoirWorld ??= {watcher_script()});\n".encode(),
     }

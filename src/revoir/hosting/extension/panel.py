@@ -40,7 +40,7 @@ def _action(method: Callable[..., object]) -> Callable[..., object]:
     return method
 
 
-class Panel:
+class PanelActions:
     """A `visit` is the one being recorded in the tab, if any. A `status` is the page's, or 0 if it did not load."""
 
     def __init__(self, user: User, recorder: Callable[[], Recorder | None]) -> None:

@@ -4,8 +4,8 @@
 
 import { ask } from "./ask.js";
 import { link, status } from "./link.js";
-import { isExcluded, isWeb, policy } from "./policy.js";
-import { shownIn } from "./shown.js";
+import { policy } from "./policy.js";
+import { mayBeRecorded, shownIn } from "./shown.js";
 
 const AFTER_LOAD_MILLISECONDS = 500;
 const WHILE_LOADING_MILLISECONDS = 4000;
@@ -89,11 +89,13 @@ export async function refreshButton() {
 
 /**
  * @param {number} wait
- * @returns {(event: {tabId: number, frameId: number, url: string}) => void}
+ * @returns {(event: {tabId: number, frameId: number, url: string, documentId: string}) => void}
  */
-const refreshAfter = (wait) => (event) => {
-  if (event.frameId === 0) refresh(event.tabId, isWeb(event.url) && !isExcluded(event.url) ? wait : 0);
-};
+function refreshAfter(wait) {
+  return ({ tabId, frameId, url, documentId }) => {
+    if (frameId === 0) refresh(tabId, mayBeRecorded(url, documentId) ? wait : 0);
+  };
+}
 
 const { onCommitted, onCompleted, onErrorOccurred, onHistoryStateUpdated, onReferenceFragmentUpdated } =
   chrome.webNavigation;

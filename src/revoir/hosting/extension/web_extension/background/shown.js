@@ -14,7 +14,15 @@ const answers = new Map();
 const withoutFragment = (url) => url.split("#")[0];
 
 /**
- * `status` is 0 if the page did not load. `mayBeRecorded` is false if the host must not or cannot know of it.
+ * If so, only the host knows whether it is.
+ * @param {string} url
+ * @param {string} documentId
+ */
+export const mayBeRecorded = (url, documentId = "") =>
+  isWeb(url) && !isExcluded(url) && !documents.get(documentId)?.isWithheld;
+
+/**
+ * `status` is 0 if the page did not load.
  * @param {chrome.tabs.Tab} tab
  */
 export async function shownIn({ id: tabId = -1, url: address }) {
@@ -22,8 +30,7 @@ export async function shownIn({ id: tabId = -1, url: address }) {
   const url = address ?? frame?.url ?? "";
   const answer = answers.get(tabId);
   const { status, isOwn } = answer?.url === withoutFragment(url) ? answer : { status: 200, isOwn: false };
-  const isWithheld = documents.get(frame?.documentId ?? "")?.isWithheld;
-  return { url, status, isOwn, mayBeRecorded: isWeb(url) && !isExcluded(url) && !isWithheld && !isOwn };
+  return { url, status, isOwn, mayBeRecorded: !isOwn && mayBeRecorded(url, frame?.documentId) };
 }
 
 /**
