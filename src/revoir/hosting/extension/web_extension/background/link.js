@@ -3,9 +3,11 @@
 // Nothing here waits for the host on a page's behalf. Events wait in one queue, which keeps their order and lets a
 // loading page have the processor. Each is put into words only as it leaves, once the policy is known.
 
+import { greeting, hasAccess, reloadFor } from "./greeting.js";
 import { policy, setPolicy } from "./policy.js";
 
 const HOST = "org.revoir.host";
+const NOT_STARTED = "Revoir's host did not start. Revoir may have been moved or removed.";
 const PROTOCOL = 1;
 const PIECE_CHARACTERS = 4_000_000;
 const HOLD_MILLISECONDS = 400;
@@ -146,9 +148,11 @@ export function connect() {
   opened.onMessage.addListener(received);
   opened.onDisconnect.addListener(() => {
     const error = /** @type {{error?: Error}} */ (opened).error ?? chrome.runtime.lastError;
-    if (port === opened) drop(error?.message ?? "Revoir's host has ended.");
+    if (port === opened) drop(error?.message ?? (isReady ? "Revoir's host has ended." : NOT_STARTED));
   });
-  post(framed({ method: "Extension.started", params: { protocol: PROTOCOL } }));
+  void greeting().then((params) => {
+    if (port === opened) post(framed({ method: "Extension.started", params: { protocol: PROTOCOL, ...params } }));
+  });
 }
 
 /** @param {string} problem */
@@ -169,7 +173,12 @@ function heardFromHost() {
   show(hostStatus);
 }
 
+for (const change of [chrome.permissions.onAdded, chrome.permissions.onRemoved]) {
+  change.addListener(async () => tell("Extension.changed", { hasAccess: await hasAccess() }));
+}
+
 handle({
+  "Extension.reloadFor": reloadFor,
   "Relay.configure"(settings) {
     backlog = settings.backlog_bytes ?? backlog;
     link.dispatchEvent(new CustomEvent("configure", { detail: settings }));
