@@ -9,6 +9,7 @@ from PIL import ImageFont
 
 from revoir.hosting.extension.folder import BrowserFamily
 from revoir.model.gaps import Cause
+from tests.end_to_end.harbour import FILES
 from tests.support.browsers.rendered import png
 from tests.support.command import wait_for
 from tests.support.servers.site import Answer
@@ -170,3 +171,12 @@ def test_a_large_body_and_a_large_rendering_cross_the_port_whole(browser, site):
     visit = browser.visit(site.url(), "Loaded")
     assert text in browser.states(visit)[-1]
     assert browser.body(browser.exchange(visit, site.url("/large.bin"))) == data
+
+
+def test_a_video_that_chromium_withholds_leaves_its_frame_in_the_rendering(browser, site, other_site, is_firefox):
+    site["/near.webm"] = other_site["/far.webm"] = film = (FILES / "static/waves.webm").read_bytes()
+    site["/"] = f"<video src=/near.webm></video><video src={other_site.url('/far.webm')}></video><p>Loaded"
+    visit = browser.visit(site.url(), "Loaded")
+    if is_firefox:
+        assert browser.body(browser.exchange(visit, other_site.url("/far.webm"))) == film
+    wait_for(lambda: browser.states(visit)[-1].count('poster="data:image/') == (0 if is_firefox else 2))

@@ -24,7 +24,7 @@ from revoir.record.privacy.referrers import Referrers
 _REMEMBERED = 2000
 _BODY_BYTES = 16 * limits.MIB
 _COPIES_CONSIDERED = 10
-_CSS_URL = re.compile(rb"""url\(\s*+["']?(?!data:)([^"')\s]{1,2000}+)""")
+_CSS_URL = re.compile(rb"""(?:url\(\s*+["']?+|@import\s*+["'])(?!data:)([^"')\s]{1,2000}+)""")
 
 
 class KnownAnswers:
@@ -47,8 +47,14 @@ class KnownAnswers:
         return self._asked_at.get(hash(exchange.request.url), 0) <= exchange.seen
 
     def parts_of(self, sheet: str) -> list[str]:
-        """What a style sheet names and some page has loaded. Firefox takes those from memory with no trace."""
-        return [url for url in self._parts.get(sheet, ()) if url in self._heads]
+        """What a sheet or its imports name and some page has loaded. Firefox takes those from memory with no trace."""
+        found = [sheet]
+        known = {sheet}
+        for url in found:
+            parts = [part for part in self._parts.get(url, ()) if part in self._heads and part not in known]
+            found += parts
+            known.update(parts)
+        return found[1:]
 
     def is_first_refetch(self, url: str) -> bool:
         is_first, self._refetched[hash(url)] = hash(url) not in self._refetched, None

@@ -35,7 +35,7 @@ class FrameHole:
 
 @dataclass(frozen=True, slots=True)
 class CanvasHole:
-    """The place for a canvas's picture. It has a `box` if only the screen can tell what it shows.
+    """The place for a canvas's picture, or a video's. It has a `box` if only the screen can tell what it shows.
 
     If a draft may be drawn on it, `before` is its picture from before the typing.
     """
@@ -44,6 +44,7 @@ class CanvasHole:
     source: str
     box: Box | None
     before: str | None = None
+    attribute: str = "src"
 
 
 class DraftMark(Enum):
@@ -135,6 +136,8 @@ def _part(sent: str | Json, base: str) -> Part:
         return CanvasHole(
             sent["serial"], sent["source"], Box(*sent["box"]) if sent["box"] else None, sent.get("before")
         )
+    if sent["kind"] == "poster":
+        return CanvasHole(sent["serial"], "", Box(*sent["box"]), attribute="poster")
     if sent["kind"] in ("draft", "echo", "end"):
         return DraftMark(sent["kind"])
     return f'<base href="{escape(base)}">'
@@ -143,7 +146,7 @@ def _part(sent: str | Json, base: str) -> Part:
 def _canvas(hole: CanvasHole, pictures: dict[int, str], has_drafts: bool) -> str:
     source = hole.source if has_drafts or hole.before is None else hole.before
     picture = (hole.box and pictures.get(hole.serial)) or source
-    return f' src="{picture}"' if picture else ""
+    return f' {hole.attribute}="{picture}"' if picture else ""
 
 
 @dataclass(slots=True)

@@ -73,14 +73,18 @@ function describeSource(_, attributes) {
   if (attributes.get("src")?.startsWith("blob:")) attributes.delete("src");
 }
 
-function describeMedia(media, attributes) {
+let lacksMedia = false; // The source cannot record a video's file, so its first frame is kept too.
+
+function describeMedia(media, attributes, serialiser) {
   const isStream = Boolean(media.srcObject) || media.currentSrc.startsWith("blob:");
   attributes.delete("autoplay");
   if (isStream) attributes.delete("src");
   // A live stream is somebody's camera or screen, not a part of the page.
-  if (!media.videoWidth || media.srcObject || !(isStream || media.currentTime > 0)) return;
+  if (!media.videoWidth || media.srcObject) return;
+  if (!(isStream || media.currentTime > 0 || (lacksMedia && !media.poster && media.readyState > 1))) return;
   const poster = pictureOf(media, media.videoWidth, media.videoHeight, "image/jpeg");
   if (poster) attributes.set("poster", poster);
+  else if (lacksMedia && isVisible(media)) serialiser.screenPoster = { serial: serialOf(media), box: contentBox(media) };
   addStyle(attributes, usedSize(media));
 }
 

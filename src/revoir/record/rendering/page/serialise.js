@@ -20,6 +20,7 @@ class Serialiser {
   leftovers = []; // Where to go on, if the slice was too short. The parts are then of no use.
   masks = [];
   canvases = []; // The picture of each that is shown; null if only the screen has it.
+  screenPoster = null; // For the next tag: a video of another origin, whose frame only the screen has.
   animated = new Map();
   states = new Map();
   slotNames = new Map();
@@ -259,7 +260,10 @@ class Serialiser {
     for (const [name, value] of attributes) if (!this.fits(value.length)) attributes.delete(name);
     const value = isDraft && attributes.get("value");
     if (value) attributes.delete("value");
-    this.write(`<${tag}${attributesHtml(attributes)}`);
+    this.write(`<${tag}`);
+    if (this.screenPoster) this.hole({ kind: "poster", ...this.screenPoster });
+    this.screenPoster = null;
+    this.write(attributesHtml(attributes));
     if (value) this.draft(() => this.write(attributesHtml([["value", value]])));
     this.write(">");
   }

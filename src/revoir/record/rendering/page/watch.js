@@ -1,7 +1,7 @@
 // Sends Python each state of the document, and answers its calls. `key` names the frame and the visit.
 
 const TYPING_EVENTS = ["keydown", "keypress", "keyup", "beforeinput", "input"];
-const PAGE_EVENTS = ["load", "scroll", "toggle", "transitionend", "animationend"];
+const PAGE_EVENTS = ["load", "loadeddata", "scroll", "toggle", "transitionend", "animationend"];
 const COLLECT_MILLISECONDS = 500;
 const FOLLOW_UPS = 3;
 const CHEAP_MILLISECONDS = 30;
@@ -265,6 +265,7 @@ function changedByPage({ type, target }) {
     forgetRemovedFrames();
     send({ type: "frame", serial: noteFrame(target) });
   }
+  if (type === "loadeddata" && lacksMedia) noteChange("look");
   if (type === "toggle" || (type === "load" && target instanceof HTMLLinkElement && target.sheet)) noteChange("look");
 }
 
@@ -480,6 +481,9 @@ return {
     for (const [url, data] of Object.entries(blobs)) blobUrls.set(url, data);
     const edited = [...unknownSheets].filter((sheet) => sheet.href in sheets && learnSource(sheet, sheets[sheet.href]));
     return edited.length > 0 || Object.keys(blobs).length > 0;
+  },
+  keepVideoFrames() {
+    lacksMedia = true;
   },
   document: () => document,
   frameElement: (serial) => frameElements.get(serial),

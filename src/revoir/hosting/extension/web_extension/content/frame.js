@@ -23,6 +23,7 @@ globalThis.revoirCalls ??= (() => {
     entries = [...entries, ...list.getEntries()].slice(-REMEMBERED);
   });
   timing.observe({ type: "resource", buffered: true });
+  if (chrome.dom) revoirWorld.keepVideoFrames(); // Chromium gives the extension no video's file.
 
   /** @param {Element} element */
   const rootOf = (element) =>
