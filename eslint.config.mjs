@@ -8,7 +8,10 @@ export default [
   js.configs.recommended,
   { languageOptions: { globals: globals.browser } },
   // These are joined into one script, so they export by a comment.
-  { files: ["src/revoir/record/rendering/page/*.js"], languageOptions: { sourceType: "script" } },
+  {
+    files: ["src/revoir/record/rendering/page/*.js", "tests/support/browsers/sight/*.js"],
+    languageOptions: { sourceType: "script" },
+  },
   {
     files: ["src/revoir/hosting/extension/web_extension/**/*.js"],
     languageOptions: { globals: { ...globals.webextensions, revoirWorld: "readonly" } },

@@ -2,7 +2,8 @@
 
 import shutil
 import sys
-from pathlib import Path
+from collections import Counter
+from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 import click
@@ -15,23 +16,35 @@ from benchmarks.fidelity.serving import serving
 from benchmarks.fidelity.steps import perform
 from revoir.archive.archive import Archive
 from revoir.model.moments import BEGINNING, END, exact_stamp
-from tests.support.browsers.running import Installation, open_in_viewer
-from tests.support.browsers.sight import Likeness, Sight, compare, see_in_viewer, see_live
+from tests.support.browsers.running import Installation
+from tests.support.browsers.sight.chromium_tab import ChromiumTab
+from tests.support.browsers.sight.likeness import Likeness, Sight, compare, see_in_viewer, see_live
+from tests.support.browsers.sight.sources import EXTENSIONS, RecordingBrowser
 
 SITES = load_sites()
+SOURCES = {"browse": RecordingBrowser, **EXTENSIONS}
 RESULTS = WORK / "results"
 PIXEL_TARGET = 0.99
 
 
-def record(site: Site, revoir: Installation) -> tuple[str, Sight]:
+@dataclass(frozen=True)
+class Result:
+    """Only what the recording browser stored is replayed."""
+
+    likeness: Likeness
+    replays_same: bool | None
+
+
+def record(site: Site, source: RecordingBrowser) -> tuple[str, Sight]:
     """The URL at which the site's steps end, and what was seen there."""
     requested: list[str] = []
-    with serving(site) as first_url, revoir.browsing() as page:
-        page.on("request", lambda request: requested.append(request.url))
-        page.goto(first_url)
-        perform(page, site.steps)
-        url, live = page.url, see_live(page)
-        page.close()  # Harder than Ctrl-C alone, which lets Revoir take a last rendering at leisure.
+    with serving(site) as first_url, source.recording() as tab:
+        if isinstance(tab, ChromiumTab):
+            tab.page.on("request", lambda request: requested.append(request.url))
+        tab.go(first_url)
+        perform(tab, site.steps)
+        url, live = tab.url, see_live(tab)
+        tab.close()  # Harder than Ctrl-C alone, which lets Revoir take a last rendering at leisure.
     if outside := [url for url in requested if url.startswith("http") and urlsplit(url).hostname != "127.0.0.1"]:
         sys.exit(f"{site.title} points at another host: {outside[0]}")
     return url, live
@@ -44,25 +57,10 @@ def replay(site: Site, revoir: Installation) -> Sight:
     with revoir.replaying(first.url, "--at", exact_stamp(first.started)) as page:
         page.wait_for_load_state()
         try:
-            perform(page, site.steps)
+            perform(ChromiumTab(page), site.steps)
         except PlaywrightError as error:
             print(f"{site.title}: a step failed in the replay window: {error}", file=sys.stderr)
-        return see_live(page)
-
-
-def measure(site: Site, playwright: Playwright, folder: Path) -> tuple[Sight, Likeness, Sight]:
-    revoir = Installation(folder, playwright)
-    url, live = record(site, revoir)
-    live.picture.save(folder / "live.png")
-    with revoir.viewing() as page:
-        open_in_viewer(page, url)
-        shown = see_in_viewer(page, live.picture.size)
-    shown.picture.save(folder / "viewer.png")
-    likeness = compare(live, shown)
-    likeness.difference.save(folder / "difference.png")
-    replayed = replay(site, revoir)
-    replayed.picture.save(folder / "window.png")
-    return live, likeness, replayed
+        return see_live(ChromiumTab(page))
 
 
 def percent(share: float) -> str:
@@ -70,37 +68,68 @@ def percent(share: float) -> str:
     return f"{int(share * 10_000) / 100:.2f}%"
 
 
-def run_site(site: Site, playwright: Playwright) -> tuple[Likeness, bool]:
-    """How alike the viewer is, and whether the replay window shows the same text."""
+def report_words(site: Site, lost: Counter[str], added: Counter[str], where: str) -> None:
+    for label, words in {"lost": lost, "added": added}.items():
+        if words:
+            print(f"{site.title}: {words.total()} words {label} in the {where}: {list(words)[:20]}", file=sys.stderr)
+
+
+def measure(site: Site, source_name: str, playwright: Playwright) -> Result:
+    """Prints the site's row."""
     version = prepare(site)
-    folder = RESULTS / site.name
+    folder = RESULTS / source_name / site.name
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
-    live, likeness, replayed = measure(site, playwright, folder)
-    lost, added = live.words - replayed.words, replayed.words - live.words
-    window = f"{lost.total()} lost, {added.total()} added" if lost or added else "same"
+    source = SOURCES[source_name](folder, playwright)
+    url, live = record(site, source)
+    live.picture.save(folder / "live.png")
+    with source.viewing(url) as tab:
+        shown = see_in_viewer(tab, live.picture.size)
+    shown.picture.save(folder / "viewer.png")
+    likeness = compare(live, shown)
+    likeness.difference.save(folder / "difference.png")
+    report_words(site, likeness.lost_words, likeness.added_words, "viewer")
+    window, replays_same = "", None
+    if source_name not in EXTENSIONS:
+        replayed = replay(site, source.revoir)
+        replayed.picture.save(folder / "window.png")
+        lost, added = live.words - replayed.words, replayed.words - live.words
+        report_words(site, lost, added, "window")
+        replays_same = not (lost or added)
+        window = "same" if replays_same else f"{lost.total()} lost, {added.total()} added"
     shares = map(percent, (likeness.pixels, likeness.ink, likeness.text))
     print("|", " | ".join([site.title, version, *shares, f"{live.words.total():,}", window]), "|", flush=True)
-    in_viewer = {"lost": likeness.lost_words, "added": likeness.added_words}
-    for label, words in (in_viewer | {"lost in the window": lost, "added in the window": added}).items():
-        if words:
-            print(f"{site.title}: {words.total()} words {label}: {list(words)[:20]}", file=sys.stderr)
-    return likeness, not (lost or added)
+    return Result(likeness, replays_same)
+
+
+def meets_targets(source_name: str, sites: list[Site], playwright: Playwright) -> bool:
+    """Prints the source's table."""
+    print(f"\n| Site ({source_name}) | Version | Equal pixels | Equal ink | Text kept | Words | Replay window |")
+    print("|---|---|--:|--:|--:|--:|---|")
+    results = [measure(site, source_name, playwright) for site in sites]
+    alike = sum(each.likeness.pixels >= PIXEL_TARGET for each in results)
+    whole = sum(not each.likeness.lost_words for each in results)
+    print(f"\n{alike} of {len(results)} reach {PIXEL_TARGET:.0%} of pixels; {whole} keep all their text.")
+    if replays := [each.replays_same for each in results if each.replays_same is not None]:
+        print(f"{sum(replays)} of {len(replays)} show the same text in the replay window.")
+    return alike * 10 >= len(results) * 9 and whole == len(results) and sum(replays) * 10 >= len(replays) * 8
 
 
 @click.command(help=__doc__)
 @click.argument("names", nargs=-1, type=click.Choice(list(SITES)))
-def main(names: tuple[str, ...]) -> None:
-    print("| Site | Version | Equal pixels | Equal ink | Text kept | Words | Replay window |")
-    print("|---|---|--:|--:|--:|--:|---|")
+@click.option(
+    "--source",
+    "sources",
+    multiple=True,
+    type=click.Choice(list(SOURCES)),
+    help="Record only with `revoir browse`, or only with the extension in this browser.",
+)
+def main(names: tuple[str, ...], sources: tuple[str, ...]) -> None:
+    sites = [SITES[name] for name in names or SITES]
     with sync_playwright() as playwright:
-        results, replays = zip(*(run_site(SITES[name], playwright) for name in names or SITES), strict=True)
-    alike = sum(each.pixels >= PIXEL_TARGET for each in results)
-    whole = sum(not each.lost_words for each in results)
-    print(f"\n{alike} of {len(results)} reach {PIXEL_TARGET:.0%} of pixels; {whole} keep all their text.")
-    print(f"{sum(replays)} of {len(replays)} show the same text in the replay window.")
+        verdicts = [meets_targets(source, sites, playwright) for source in sources or SOURCES]
     print(f"Screenshots and archives are in {RESULTS}", file=sys.stderr)
-    sys.exit(alike * 10 < len(results) * 9 or whole < len(results) or sum(replays) * 10 < len(replays) * 8)
+    sys.exit(not all(verdicts))
 
 
 if __name__ == "__main__":

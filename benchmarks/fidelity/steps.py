@@ -2,35 +2,38 @@
 
 from collections.abc import Sequence
 
-from playwright.sync_api import Page
-
 from benchmarks.fidelity.catalogue import Step
+from tests.support.browsers.sight.chromium_tab import ChromiumTab
+from tests.support.browsers.sight.firefox_tab import FirefoxTab
 
 # A person takes a moment over each step, and pages animate meanwhile.
 PAUSE_MS = 400
 
+Tab = ChromiumTab | FirefoxTab
 
-def perform(page: Page, steps: Sequence[Step]) -> None:
+
+def perform(tab: Tab, steps: Sequence[Step]) -> None:
     for step in steps:
-        _perform(page, step)
-        page.wait_for_timeout(PAUSE_MS)
-    page.mouse.move(0, 0)
+        _perform(tab, step)
+        tab.pause(PAUSE_MS)
+    tab.put_mouse_away()
 
 
-def _perform(page: Page, step: Step) -> None:
+def _perform(tab: Tab, step: Step) -> None:
     match step:
         case ["click", selector]:
-            page.locator(selector).first.click()
+            tab.click(selector)
         case ["type", selector, text]:
-            page.locator(selector).first.press_sequentially(text)
+            tab.focus(selector)
+            tab.type(text)
         case ["keys", text]:
-            page.keyboard.type(text)
+            tab.type(text)
         case ["press", *keys]:
             for key in keys:
-                page.keyboard.press(key, delay=PAUSE_MS)
+                tab.press(key, PAUSE_MS)
         case ["scroll", distance]:
-            page.mouse.wheel(0, distance)
+            tab.scroll(distance)
         case ["expect", selector]:
-            page.locator(selector).first.wait_for()
+            tab.expect(selector)
         case _:
             raise ValueError(f"Unknown step: {step}")

@@ -4,8 +4,11 @@ import gzip
 import io
 import mimetypes
 import random
+import select
+import socket
 import wave
-from contextlib import ExitStack
+from collections import Counter
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import brotli
@@ -26,6 +29,8 @@ HOSTS = {
 }
 ENCODINGS = {".css": ("gzip", gzip.compress), ".js": ("br", brotli.compress), ".json": ("zstd", zstandard.compress)}
 MEDIA_TYPES = {".js": "text/javascript", ".ttf": "font/ttf", ".wav": "audio/wav", ".webm": "video/webm"}
+ON_BOTH_PAGES = {"/site.css", "/theme.css", "/type.css", "/harbour.ttf", "/pattern.png", "/photo.png"}
+WORD_OF_EVERY_PART = {"naïve", "04:12", "Südwest", "22", "Shadowed", "Slotted", "Kittiwake", "Привет", "Innermost"}
 
 
 class Harbour(ExitStack):
@@ -33,8 +38,8 @@ class Harbour(ExitStack):
 
     def __init__(self):
         super().__init__()
-        ca = trustme.CA()
-        self.sites = {name: self.enter_context(Site(host, ca)) for name, host in HOSTS.items()}
+        self.ca = trustme.CA()
+        self.sites = {name: self.enter_context(Site(host, self.ca)) for name, host in HOSTS.items()}
         self.bodies = {}
         for file in FILES.glob("*/*"):
             self.put(f"{file.parent.name}/{file.name}", self._read(file))
@@ -58,6 +63,21 @@ class Harbour(ExitStack):
             body = compress(body)
         media_type = MEDIA_TYPES.get(suffix) or mimetypes.types_map[suffix]
         self.sites[site][f"/{path}"] = Answer(body, media_type, headers=headers)
+
+    def repeats(self):
+        """How often each path was asked for beyond once for each page that uses it. A player may ask for any ranges."""
+        received = (request for site in self.sites.values() for request in site.received)
+        asked = Counter(request.path for request in received if "Range" not in request.headers)
+        del asked["/favicon.ico"]
+        return asked - Counter([*asked, *ON_BOTH_PAGES])
+
+    @contextmanager
+    def listeners(self):
+        """Bare ones on the stopped servers' ports. It gives a function that tells which of them have been reached."""
+        with ExitStack() as stack:
+            ports = [site.port for site in self.sites.values()]
+            held = [stack.enter_context(socket.create_server(("127.0.0.1", port))) for port in ports]
+            yield lambda: [listener.getsockname() for listener in select.select(held, [], [], 0)[0]]
 
     def _read(self, file):
         if file.suffix != ".html":

@@ -1,10 +1,7 @@
 """The main job, through the commands: browse a site, lose it, and see it again."""
 
 import hashlib
-import select
-import socket
 from collections import Counter
-from contextlib import ExitStack
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
@@ -12,9 +9,10 @@ import pytest
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
-from tests.end_to_end.harbour import Harbour
+from tests.end_to_end.harbour import WORD_OF_EVERY_PART, Harbour
 from tests.support.browsers.running import Installation, open_in_viewer
-from tests.support.browsers.sight import Sight, compare, see_in_viewer, see_live
+from tests.support.browsers.sight.chromium_tab import ChromiumTab
+from tests.support.browsers.sight.likeness import Sight, compare, see_in_viewer, see_live
 from tests.support.command import wait_for
 
 POSTED = "/forecast.json"  # The one body that a GET does not find.
@@ -34,27 +32,21 @@ def recorded(tmp_path_factory):
             page.get_by_label("Moored").check()
             page.get_by_label("Vessel").press_sequentially("Kittiwake")
             page.locator("h1").click()
-            live = see_live(page)
+            live = see_live(ChromiumTab(page))
         yield SimpleNamespace(revoir=revoir, site=site, live=live)
 
 
 @pytest.fixture(scope="module")
 def viewed(recorded):
     """The page in the viewer, then a stored link followed, while bare listeners hold the site's ports."""
-    with ExitStack() as stack:
-        ports = [site.port for site in recorded.site.sites.values()]
-        listeners = [stack.enter_context(socket.create_server(("127.0.0.1", port))) for port in ports]
-        page = stack.enter_context(recorded.revoir.viewing())
+    with recorded.site.listeners() as reached, recorded.revoir.viewing() as page:
         requested = []
         page.context.on("request", lambda request: requested.append(request.url))
 
         open_in_viewer(page, recorded.site.url("www/index.html"))
-        shown = see_in_viewer(page, recorded.live.picture.size)
+        shown = see_in_viewer(ChromiumTab(page), recorded.live.picture.size)
         page.frame_locator("#page").get_by_role("link", name="About").click()
         page.frame_locator("#page").get_by_text("Written on the quay").wait_for()
-
-        def reached():
-            return [listener.getsockname() for listener in select.select(listeners, [], [], 0)[0]]
 
         result = SimpleNamespace(shown=shown, requested=list(requested), reached=reached(), origin=urlsplit(page.url))
         result.bodies = {
@@ -85,11 +77,7 @@ def test_the_visit_holds_every_component_and_no_gap(recorded):
 
 
 def test_nothing_was_fetched_for_the_recording_alone(recorded):
-    sites = recorded.site.sites.values()
-    asked = Counter(request.path for site in sites for request in site.received if "Range" not in request.headers)
-    del asked["/favicon.ico"]
-    on_both_pages = {"/site.css", "/theme.css", "/type.css", "/harbour.ttf", "/pattern.png", "/photo.png"}
-    assert {path: times for path, times in asked.items() if times > 1 + (path in on_both_pages)} == {}
+    assert not recorded.site.repeats()
 
 
 def test_the_viewer_shows_the_pixels_that_were_seen(recorded, viewed, tmp_path):
@@ -100,8 +88,7 @@ def test_the_viewer_shows_the_pixels_that_were_seen(recorded, viewed, tmp_path):
 
 
 def test_the_viewer_shows_the_text_that_was_seen(recorded, viewed):
-    from_every_part = {"naïve", "04:12", "Südwest", "22", "Shadowed", "Slotted", "Kittiwake", "Привет", "Innermost"}
-    assert from_every_part <= set(recorded.live.words)
+    assert set(recorded.live.words) >= WORD_OF_EVERY_PART
     assert viewed.shown.words == recorded.live.words
 
 

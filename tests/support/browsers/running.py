@@ -59,18 +59,19 @@ class Installation(Revoir):
             yield wait_for(shown)
 
     @contextmanager
+    def serving(self):
+        """The link that signs a browser in to `revoir serve`."""
+        with self._running(["serve", "--port", "0"], signal.SIGTERM) as output:
+            yield wait_for(lambda: LINK.search(output()))[0]
+
+    @contextmanager
     def viewing(self):
         """A tab signed in to `revoir serve`, in a browser that has never seen the recorded sites."""
-        with self._running(["serve", "--port", "0"], signal.SIGTERM) as output:
-            link = wait_for(lambda: LINK.search(output()))[0]
-            with self._chromium.launch(
-                executable_path=REAL_BROWSER,
-                args=[*TEST_FLAGS, *TRUST_TEST_CERTIFICATES],
-                ignore_default_args=["--hide-scrollbars"],
-            ) as browser:
-                page = browser.new_context().new_page()
-                page.goto(link)
-                yield page
+        options = {"args": [*TEST_FLAGS, *TRUST_TEST_CERTIFICATES], "ignore_default_args": ["--hide-scrollbars"]}
+        with self.serving() as link, self._chromium.launch(executable_path=REAL_BROWSER, **options) as browser:
+            page = browser.new_context().new_page()
+            page.goto(link)
+            yield page
 
     @contextmanager
     def _running(self, arguments, stop):
@@ -93,7 +94,11 @@ class Installation(Revoir):
         assert process.returncode == 0, log.read_text()
 
 
+def viewer_address(manager, url):
+    return urljoin(manager, "/") + at_moment("last", page_url(url)).removeprefix("/")
+
+
 def open_in_viewer(page, url):
     """Shows the latest visit to `url` in a tab from `Installation.viewing`."""
-    response = page.goto(urljoin(page.url, "/") + at_moment("last", page_url(url)).removeprefix("/"))
+    response = page.goto(viewer_address(page.url, url))
     assert response.ok, f"{url}: {page.inner_text('body')}"
