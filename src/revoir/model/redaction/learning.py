@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from urllib.parse import quote, quote_plus
+from urllib.parse import quote, quote_plus, unquote_to_bytes
 
 from revoir.model import limits
 from revoir.model.http.headers import Headers, header
@@ -27,6 +27,7 @@ _DRAWN = (Meaning.CREDENTIAL, Meaning.TOKEN)
 # Express has `s:ID.SIGNATURE`, Rails `ID--SIGNATURE`, Django `ID:TIME:SIGNATURE`; Jetty and Tomcat add `.node0`.
 _SIGNED = re.compile(r"([\w.:|+/=@-]{16,300})(?:[.:|!][\w+/=-]{3,200}|--[0-9a-f]{40,128})")
 _SHORTEST = 8
+_USER_INFO = re.compile(r"https?://([^/?#:]*:[^/?#]+)@")
 _PATH = re.compile(r"(?:/[\w.-]+)+/?")
 
 _WHOLE_ANSWER = re.compile(rb'\s*+"?(?:Bearer )?([\w+/=.~|:-]{20,2000}+)"?\s*+')
@@ -39,6 +40,12 @@ _NAMED_VALUE = re.compile(
 )
 _ADDRESS = re.compile(rb"\w++://[^\s\"'<>]*+")
 _JSON_STRING = re.compile(rb'"((?:[^"\\]++|\\.)*+)"?(\s*+:)?', re.DOTALL)
+
+
+def in_address(url: str) -> Iterator[Secret]:
+    """Chromium shows an extension no Authorization header that it has made itself."""
+    if found := _USER_INFO.match(url):
+        yield from _credentials(f"Basic {base64.b64encode(unquote_to_bytes(found[1])).decode()}")
 
 
 def in_headers(headers: Headers) -> Iterator[Secret]:

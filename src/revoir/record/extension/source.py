@@ -24,7 +24,7 @@ class ExtensionSource:
         self.tabs: dict[int, ExtensionTab] = {}
         self._root, self._recorder, self._answers = root, recorder, answers
         self._requests = ExtensionRequests(root, recorder, answers, self._owner)
-        self._is_paused = False
+        self._pauses = (False, recorder.resumed_at)
         root.connection.report = recorder.report_error
         recorder.clock = root.connection.now
         root.on("Tab.committed", lambda event: self._tab(event).committed(event))
@@ -56,8 +56,8 @@ class ExtensionSource:
 
     def _heard(self, _: Json) -> None:
         """The extension goes on in a pause until it has been told, which a suspended host does too late."""
-        was_paused, self._is_paused = self._is_paused, self._recorder.is_paused
-        if self._is_paused and not was_paused:
+        before, self._pauses = self._pauses, (self._recorder.is_paused, self._recorder.resumed_at)
+        if self._pauses != before:
             self.pause()
 
     def _on(self, name: str, handler: Callable[[ExtensionTab, Json], None]) -> None:

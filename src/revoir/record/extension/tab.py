@@ -36,6 +36,8 @@ class ExtensionDocument(OpenDocument):
         self.has_initiator = False
         self.is_own = False
         self.was_paused = False
+        self.is_behind = False
+        """Its title and route may be from a pause, until it has been asked for them."""
         self.download: Exchange | None = None
 
 
@@ -91,6 +93,8 @@ class ExtensionTab(TabVisits[ExtensionDocument]):
 
     def attended(self, loader_id: str, report: Report) -> None:
         if loader_id == self.document.loader_id:
+            if self.document.is_behind:
+                self.document.titles.admits(report.title, is_paused=True)
             self._reported(report)
 
     def heard(self, message: Json) -> None:
@@ -107,7 +111,9 @@ class ExtensionTab(TabVisits[ExtensionDocument]):
     def resume(self, paused_since: int) -> None:
         """Something happened here in a pause."""
         self._renderer.paused_since(from_milliseconds(paused_since))
-        self._connection.spawn(self._catch_up(was_paused=True))
+        for document in self._documents:
+            document.is_behind = True
+        self._connection.spawn(self._catch_up())
 
     def tick(self, dwell_seconds: float) -> None:
         super().tick(dwell_seconds)
@@ -179,13 +185,14 @@ class ExtensionTab(TabVisits[ExtensionDocument]):
         is_refused = not document.was_recorded
         self._root.send("Tab.note", tab=self.id, document=document.loader_id, visit=note, isRefused=is_refused)
 
-    async def _catch_up(self, *, was_paused: bool = False) -> None:
+    async def _catch_up(self) -> None:
         document = self.document
         with contextlib.suppress(CdpError):
             report = Report(**await (await self._access.enter(document.loader_id, None)).call("attention"))
             if document is not self.document:
                 return
-            if was_paused:
+            if document.is_behind:
+                document.is_behind = False
                 document.titles.admits(report.title, is_paused=True)
                 if page_url(report.url) != page_url(document.url):
                     document.url = report.url

@@ -18,7 +18,7 @@ from revoir.model.http.request_fields import is_matched, plain_name, text_fields
 from revoir.model.redaction import learning
 from revoir.model.redaction.detection.findings import SecretKind
 from revoir.model.redaction.detection.randomness import is_unusual_password
-from revoir.model.redaction.known import KnownSecrets, KnownValues, Learnt
+from revoir.model.redaction.known import KnownSecrets, KnownValues, Learnt, Secret
 from revoir.model.redaction.learning import SentFields
 from revoir.model.redaction.redactor import Redactor, StreamRedactor, reading_of
 from revoir.model.redaction.secrets import REDACTED, Secrets
@@ -60,7 +60,12 @@ def is_own_response(headers: Headers) -> bool:
 
 
 def may_teach(exchange: Exchange) -> bool:
-    return bool(exchange.request.body) or any(learning.in_headers(exchange.request.headers + exchange.headers))
+    return bool(exchange.request.body) or any(_secrets_in_head(exchange))
+
+
+def _secrets_in_head(exchange: Exchange) -> Iterator[Secret]:
+    asked = exchange.request
+    return chain(learning.in_address(asked.url), learning.in_headers(asked.headers + exchange.headers))
 
 
 def shows_stand_in(markup: str) -> bool:
@@ -171,9 +176,9 @@ class PrivacyFilter:
         return cleaned
 
     def _learn(self, exchange: Exchange, known: KnownValues) -> SentFields:
-        asked, sites = exchange.request, self._sites_of(exchange.request)
-        sent = SentFields(asked, sites)
-        for value, kind in chain(learning.in_headers(asked.headers + exchange.headers), sent.secrets()):
+        sites = self._sites_of(exchange.request)
+        sent = SentFields(exchange.request, sites)
+        for value, kind in chain(_secrets_in_head(exchange), sent.secrets()):
             for site in [known] if kind is SecretKind.COOKIE else sites:
                 site.add(value, kind)
         for site in sites:
