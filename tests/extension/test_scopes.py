@@ -49,7 +49,9 @@ def test_the_extension_excludes_all_that_the_archive_does_and_hardly_more():
     policy = (files("revoir.hosting.extension") / "web_extension/background/policy.js").read_text("utf-8")
     line = ["node", "--input-type=module", "--eval", SCRIPT, "--", policy]
     answers = json.loads(subprocess.run(line, input=json.dumps(given).encode(), capture_output=True, check=True).stdout)
-    verdicts = [(url, scope, scope.covers(url), theirs) for (url, theirs), (_, scope) in zip(answers, found, strict=True)]
+    verdicts = [
+        (url, scope, scope.covers(url), theirs) for (url, theirs), (_, scope) in zip(answers, found, strict=True)
+    ]
     assert [(url, scope) for url, scope, ours, theirs in verdicts if ours and not theirs] == []
     # JavaScript cannot fold case quite as Python does: it takes a dotless i for an i.
     stricter = [(url, scope) for url, scope, ours, theirs in verdicts if theirs and not ours]

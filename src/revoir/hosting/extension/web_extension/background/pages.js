@@ -1,5 +1,6 @@
 // Between the host and the scripts in a page: their reports, its calls, and what only the background can get of a page.
 
+import { mayFetchUnseen } from "./csp.js";
 import { documents, findDocument, whileShown } from "./documents.js";
 import { enqueue, handle, tell } from "./link.js";
 import { REDACTED, redactedHeaders, redactedUrl } from "./mentions.js";
@@ -225,14 +226,16 @@ handle({
   }),
   "Page.getShownParts": gated(shownParts),
   "Page.getUsed": gated(async (/** @type {Place} */ place) => {
-    /** @type {{url: string, filedAs?: string}[]} */
+    /** @type {{url: string, filedAs?: string, status?: number}[]} */
     const uses = (await call(place, "used")).value ?? [];
-    const redacted = (url = "") => (isExcluded(url) ? "" : redactedUrl(url, documents.get(place.document)?.url));
+    const { url: asker, bornAt = 0 } = documents.get(place.document) ?? {};
+    const redacted = (url = "") => (isExcluded(url) ? "" : redactedUrl(url, asker));
     const told = uses.map((use) => ({ ...use, url: redacted(use.url), filedAs: redacted(use.filedAs) || undefined }));
-    return { uses: told.filter(({ url }) => url) };
+    // Those with a status are from its list of requests, which holds those of a pause too.
+    return { uses: told.filter(({ url, status }) => url && (status === undefined || wasRecording(bornAt))) };
   }),
   "Page.fetch": gated(async (/** @type {Parameters<typeof fetchInPage>[0]} */ wanted) =>
-    isOfOrigin(wanted, wanted.url) ? fetchInPage(wanted) : {},
+    isOfOrigin(wanted, wanted.url) && (await mayFetchUnseen(wanted, wanted.url)) ? fetchInPage(wanted) : {},
   ),
   "Page.fetchAgain": gated(fetchAgain),
 });

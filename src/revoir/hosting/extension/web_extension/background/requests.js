@@ -1,5 +1,6 @@
 // Each request and its answer. Firefox also gives the body as it passes. Every step of a redirect is a request here.
 
+import { notePolicy } from "./csp.js";
 import { documents, findDocument, mayTellOfWorker } from "./documents.js";
 import { enqueue, handle, isBehind, isListening } from "./link.js";
 import { redactedHeaders, redactedUrl } from "./mentions.js";
@@ -130,6 +131,7 @@ class OpenRequest {
     if (this.own) this.own.fromCache = fromCache;
     if (this.isAnswered || !status) return;
     this.isAnswered = isFinal;
+    if (filterResponseData && /_frame$/.test(this.details.type)) notePolicy(this.details.url, pairs(responseHeaders));
     this.tell("Request.answered", () => ({ status, headers: this.redacted(responseHeaders), fromCache }));
   }
 

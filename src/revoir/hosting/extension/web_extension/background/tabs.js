@@ -30,7 +30,7 @@ function committed(commit, more = {}) {
   const { tabId: tab, frameId: frame, url, transitionType: transition, transitionQualifiers: qualifiers } = commit;
   const isPrerendered = commit.documentLifecycle === "prerender";
   if (!isPrerendered) {
-    told.add(tab);
+    if (status.state !== "gone") told.add(tab); // Else the next host adopts it.
     noteShown(document);
   }
   document.movedTo(url);
