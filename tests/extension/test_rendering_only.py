@@ -19,8 +19,9 @@ from revoir.record.recorder import Recorder
 from revoir.replay.resolver import Resolver
 from revoir.replay.window.answers import stored
 from revoir.web.server import Manager
-from tests.support.archives import at, exchange, record_page
+from tests.support.archives import at, everything_stored, exchange, record_page
 from tests.support.servers.manager import Client
+from tests.support.servers.proxy import Proxied
 
 URL = "https://shop.example/"
 SENT = (("User-Agent", "Mozilla/5.0 Gecko/20100101"), ("Accept-Encoding", "gzip"))
@@ -119,7 +120,9 @@ def test_the_viewer_has_its_styles_and_lists_only_the_substitutes(user, archive)
         assert "color: red" in client.get(page.css_first("link[rel=stylesheet][href*='a.css']").attributes["href"]).text
         gaps = LexborHTMLParser(client.get(f"/visits/{visit.id}/gaps").text)
         assert [one.text() for one in gaps.css(".gaps .tag")] == ["refetched", "rewritten"]
+        assert gaps.css_first("#gap-list").attributes["data-summary"] == "Nothing missing"
         assert (bar.css_first("#gaps summary").text(), bar.css(".missing, .has-gaps")) == ("Nothing missing", [])
+        assert f'/{URL}>; rel="first last memento' in client.get(f"/web/timemap/link/{URL}").text
         assert not LexborHTMLParser(client.get(f"/pages/{visit.page_id}").text).css("#timeline .missing")
 
 
@@ -135,6 +138,16 @@ def test_the_replay_window_says_what_it_lacks_and_how_to_get_it(user, archive):
     gaps = {path: stored(resolver, one, resolver.resolve(one, LATEST, visit)).gap for path, one in requests.items()}
     assert [gap.label for gap in gaps.values()] == ["missing", "missing", "refetched"]
     assert re.search("scripts.*Record everything", gaps["a.js"].cause)
+
+
+def test_the_proxy_gives_no_earlier_source_in_its_place(user):
+    record(user, "202601", is_exact=True)
+    record(user, "202602", "Costs 12 pounds")
+    with Proxied(user) as proxy:
+        then, now = (
+            proxy.fetch(URL, {"Accept-Datetime": when}, login="default+past") for when in ("2026-01", "2026-02")
+        )
+    assert (then.text, now.status, "`revoir open`" in now.text) == ("<p>Loading", 404, True)
 
 
 def test_one_file_holds_the_rendering_with_its_styles(user, library, tmp_path):
@@ -174,3 +187,13 @@ def test_other_tools_are_given_no_empty_answers(user, library, tmp_path):
 def test_it_is_anonymous_only_if_all_request_headers_were_seen(user, library, headers, signed_in):
     record(user, "2026", api_headers=headers)
     assert library.plan_export().signed_in == signed_in
+
+
+def test_forgetting_a_page_takes_its_pictures_out_of_a_route_that_inherited_it(user, archive, library):
+    private = {f"{URL}mine.png": b"a private picture"}
+    first = record_page(
+        user, f"{URL}inbox", seen="202601", components=private, rendering="<img src=mine.png>", via=Via.EXTENSION
+    )
+    record_page(user, f"{URL}help", None, "202602", rendering="<p>Help", continues=first.uid, via=Via.EXTENSION)
+    library.forget(library.plan_forget(f"{URL}inbox"), browser=False)
+    assert b"a private picture" not in everything_stored(user)

@@ -11,12 +11,15 @@ from revoir.archive.archive import Archive
 from revoir.archive.check.verify import verify
 from revoir.archive.read import copies
 from revoir.archive.removal.delete import delete_visits, deletions_to_clean_up
+from revoir.archive.write.twins import TwinWriter
 from revoir.home.user import User
+from revoir.model.errors import ArchiveError
 from revoir.model.gaps import Cause, Gap
 from revoir.model.moments import SECOND
 from revoir.model.values import Kind, Provenance, Rendering, Request, Role, Via, Visit
 from revoir.record.recorder import Recorder
 from tests.support.archives import at, exchange, record_page
+from tests.support.command import wait_for
 
 SITE = "https://shop.example"
 START = at("2026")
@@ -146,3 +149,28 @@ def test_a_copy_in_the_common_archive_stays_for_as_long_as_the_united_visit(user
         assert copies.deleted(common, "ann", archive) == copies.no_longer_held(common, "ann", archive) == []
         delete_visits(archive, [archive.visits.by_uid(watched.uid).id])
         assert copies.deleted(common, "ann", archive) == copies.no_longer_held(common, "ann", archive) == [1]
+
+
+def test_a_frame_that_the_proxy_took_for_a_page_is_no_page(archive, sources):
+    (extension, _), ((watched, _), steps) = sources, load(sources, "/", START)
+    frame = asked("/frame", None, START + SECOND, Kind.FRAME, error=NOT_GIVEN)
+    as_page = load(sources, "/frame", frame.seen, "<p>Framed")[1][1]
+    play(*steps, as_page, [partial(extension.exchange, frame, watched, Role.COMPONENT)])
+    [visit] = visits(archive)
+    assert [page.url for page in archive.pages.list()] == [visit.url]
+    assert (held(archive, visit)[1], list(verify(archive))) == (("/frame", "component", b"<p>Framed"), [])
+
+
+def test_a_transaction_that_fails_after_uniting_them_is_done_again(archive, sources, monkeypatch):
+    unite, failures = TwinWriter.unite, [ArchiveError("the disk is busy")]
+
+    def failing_once(*arguments):
+        is_united = unite(*arguments)
+        if failures:
+            raise failures.pop()
+        return is_united
+
+    monkeypatch.setattr(TwinWriter, "unite", failing_once)
+    play(*load(sources, "/", START)[1])
+    wait_for(lambda: [held(archive, one) for one in visits(archive)] == [[("/", "source", b"<p>Exact")]], 20)
+    assert (failures, list(verify(archive))) == ([], [])

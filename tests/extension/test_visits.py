@@ -2,6 +2,7 @@
 
 import threading
 
+from revoir.model.http.sharing import was_seen
 from revoir.model.outcomes import Outcome
 from revoir.model.values import Role, Via
 from tests.support.command import wait_for
@@ -134,3 +135,13 @@ def test_revoirs_own_pages_are_not_recorded(browser, site):
     browser.go(site.url("/own"))
     browser.visit(site.url("/after"), "After")
     assert browser.visits(site.url("/own")) == []
+
+
+def test_an_answer_from_the_cache_does_not_vouch_for_its_request(browser, site):
+    site["/"], site["/between"] = Answer("<p>Kept", headers={"Cache-Control": "max-age=600"}), "<p>Between"
+    first = browser.visit(site.url(), "Kept")
+    browser.visit(site.url("/between"), "Between")
+    second = browser.visit(site.url(), "Kept")
+    sources = [browser.archive.visits.source(one.id) for one in (first, second)]
+    assert [was_seen(one.request_headers, first.via) for one in sources] == [True, False]
+    assert (site.hits("/"), second.version_id) == (1, browser.visits(site.url())[0].version_id)

@@ -7,6 +7,7 @@ from revoir.archive.read.stored_urls import stored_urls
 from revoir.model.addresses.commands import Command, Snapshot, Verb
 from revoir.model.addresses.urls import without_fragment
 from revoir.model.errors import BadInputError, NotStoredError
+from revoir.model.gaps import is_withheld
 from revoir.model.moments import END, LATEST, SECOND, Clock, Moment
 from revoir.model.stored import StoredExchange, StoredVisit
 from revoir.model.values import Kind, Request, Role
@@ -77,7 +78,7 @@ def resolve_in(
             return own
         if just_after := _loaded_just_after(archive, request, visit):
             return just_after
-    found = resolver.resolve(request, moment)
+    found = _unless_superseded(resolver, resolver.resolve(request, moment), moment)
     if found and (not open_visit or found.exchange.seen >= open_visit.started):
         return found
     # Only a visit can vouch that another cache-buster, or another request body, asks for the same thing.
@@ -87,6 +88,13 @@ def resolve_in(
     # What the page itself was refused then is part of how it looked.
     was_refused = not own.borrowed and own.exchange.kind is not Kind.DOCUMENT and (own.exchange.status or 0) >= 400
     return own if was_refused or not found else found
+
+
+def _unless_superseded(resolver: Resolver, found: Resolution | None, moment: Moment) -> Resolution | None:
+    """If the page was seen since and only its source is lacking, an earlier source would be a false past."""
+    gap = resolver.later_gap(found.exchange, moment) if found and found.exchange.kind is Kind.DOCUMENT else None
+    is_later_copy = gap and is_withheld(gap.error) and gap.status == 200 and _is_within(gap, moment)
+    return replace(found, exchange=gap) if found and gap and is_later_copy else found
 
 
 def _loaded_just_after(archive: Archive, request: Request, visit: StoredVisit) -> Resolution | None:

@@ -3,6 +3,9 @@
 import json
 from collections import Counter
 from contextlib import suppress
+from threading import Lock
+
+from cachetools import LRUCache, cached
 
 from revoir.archive.bodies.store import Bodies
 from revoir.archive.db.database import CHOSEN, Database
@@ -16,6 +19,7 @@ from revoir.model.outcomes import Outcome, versioned
 from revoir.model.values import Kind, Via
 from revoir.model.versions import VersionPart, version_digest
 
+_STATES_REMEMBERED = 256
 # The status and the error are the latest visit's. A failed visit gives its title and thumbnail only if all failed.
 _SHOWN = f"page_id = pages.id AND (pages.versions = 0 AND {BRINGS_CONTENT} OR {IS_COPY})"
 _WITHHELD = ", ".join(f"'{cause}'" for cause in WITHHELD)
@@ -40,7 +44,8 @@ _OUTCOMES = f"""SELECT column1 FROM (VALUES {", ".join(f"('{outcome}')" for outc
     WHERE EXISTS (SELECT 1 FROM visits WHERE page_id = ? AND outcome = column1)"""
 # The second kind is from the extension too, by way of a WARC.
 _GOES_BY_TEXT = f"(via = '{Via.EXTENSION}' OR (SELECT error FROM exchanges WHERE id = source_id) = '{Cause.NOT_GIVEN}')"
-_LAST_STATE = f"""SELECT body_id FROM visits CROSS JOIN renderings ON visit_id = visits.id
+_LAST_STATE = f"""SELECT body_id, sha256 FROM visits CROSS JOIN renderings ON visit_id = visits.id
+    CROSS JOIN bodies ON bodies.id = body_id
     WHERE visits.id = ? AND {_GOES_BY_TEXT} ORDER BY taken DESC, renderings.id DESC LIMIT 1"""
 
 
@@ -50,16 +55,22 @@ def digest_of_visit(database: Database, visit_id: int) -> bytes:
 
 def _digest_of_text(database: Database, visit_id: int) -> bytes | None:
     """Which bodies the extension gets depends on the browser and its caches, so its pages go by what they showed."""
-    if not (body_id := database.value(_LAST_STATE, (visit_id,))):
+    if not (state := database.row(_LAST_STATE, (visit_id,))):
         return None
-    from revoir.model.markup.text_digest import text_digest  # Its parser is slow to import.
-
     bodies = Bodies(database)
     source = Visits(database, bodies).source(visit_id)
     if source and (source.media_type in ("", *HTML_TYPES) or not source.body):
         with suppress(DamageError, LimitError, NotStoredError):
-            return text_digest(bodies.read(body_id))
+            return _digest_of_state(bodies, *state)
     return None
+
+
+@cached(LRUCache(_STATES_REMEMBERED), key=lambda _bodies, _body_id, sha256: sha256, lock=Lock())
+def _digest_of_state(bodies: Bodies, body_id: int, _sha256: bytes) -> bytes:
+    """A visit is given its version again with each part that it gains."""
+    from revoir.model.markup.text_digest import text_digest  # Its parser is slow to import.
+
+    return text_digest(bodies.read(body_id))
 
 
 def _digest_of_parts(database: Database, visit_id: int) -> bytes:

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from revoir.model.addresses.scopes import listed_scope
 from revoir.model.addresses.urls import is_web
-from revoir.model.http.headers import Headers, header
+from revoir.model.http.headers import Headers, header, without
 from revoir.model.redaction.secrets import REDACTED, Secrets, is_redacted
 from revoir.model.values import Request, Via
 
@@ -80,12 +80,19 @@ def _is_credential(name: str, value: str) -> bool:
     return name.lower() in _CREDENTIALS or (is_redacted(value) and name.lower() not in _PLACES)
 
 
+def as_unseen(request: Request) -> Request:
+    """For an answer from a browser's cache, which may have been sent for other cookies than these."""
+    return replace(request, headers=without(request.headers, ("accept-encoding", "host")))
+
+
 def was_seen(headers: Headers, via: Via) -> bool:
     """Of an answer from a cache, a browser reports only the page's own headers, before cookies would be added."""
     if via in _SENT_BY_REVOIR or header(headers, "accept-encoding") is not None:
         return True
     if via.is_watched:
         return header(headers, "host") is not None
+    if header(headers, "sec-fetch-mode") is not None:  # A browser's, by way of a file.
+        return False
     # A WARC always has a Host, even one that its writer made up. Only crawlers send no Accept-Encoding.
     agent = header(headers, "user-agent")
     return agent is not None and "AppleWebKit/" not in agent

@@ -4,11 +4,12 @@ from dataclasses import dataclass, replace
 
 from revoir.archive.archive import Archive
 from revoir.model.addresses.commands import Snapshot, named, spell
+from revoir.model.gaps import is_withheld
 from revoir.model.http.headers import Headers, header, without
 from revoir.model.http.purposes import REFERRING_KINDS, is_websocket
 from revoir.model.moments import http_date, local_time
 from revoir.model.stored import StoredExchange
-from revoir.model.values import Request
+from revoir.model.values import Kind, Request
 from revoir.proxy.past import live_pages, origins, pages
 from revoir.proxy.past.live_pages import LivePages
 from revoir.proxy.past.origins import OpenOrigins, OpenPage, asking_origin, is_from_browser, is_navigation, origin_of
@@ -18,6 +19,7 @@ from revoir.replay.resolver import Resolution, Resolver
 from revoir.replay.snapshots import resolve_in
 
 _NOT_FOR_THIS_PAGE = "Or it was, but the page that asks for it now did not. Reloading the page may help."
+_IN_THE_VIEWER = "`revoir open` shows the page as you saw it."
 _THROUGH_WORKER = (
     "This site's service worker is from the live web, so it is given no page of the past. "
     "Reload in a few seconds, or hold Shift and reload now."
@@ -129,6 +131,9 @@ class Past:
         """Validators are ignored: a 304 would leave the client with what it has from the live web."""
         exchange, content = found.exchange, Resolver(self.archive).content(found)
         stored = stored_response(found.exchange, content, _range(request.headers, exchange))
+        if is_withheld(exchange.error) and exchange.kind is Kind.DOCUMENT:
+            cause = f"{exchange.url} was seen on {local_time(exchange.seen)}, but {exchange.error}."
+            return pages.page(request.headers, 404, "No source", cause, _IN_THE_VIEWER, self.way_back)
         if content is None or stored is None or stored.status == 304:
             return self._not_seen(request, f"It was asked for on {local_time(exchange.seen)}: {gap_cause(exchange)}.")
         headers = (*without(stored.headers, ("memento-datetime",)), ("Memento-Datetime", http_date(exchange.seen)))

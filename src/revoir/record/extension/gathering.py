@@ -23,6 +23,7 @@ from revoir.model.gaps import Cause, Gap
 from revoir.model.http.body import Body
 from revoir.model.http.headers import header, without
 from revoir.model.http.purposes import kind_answered, type_of
+from revoir.model.http.sharing import as_unseen
 from revoir.model.values import Exchange, Kind, Request, Role
 from revoir.record.extension.access import ExtensionAccess, ExtensionWorld, headers_in
 from revoir.record.extension.answers import KnownAnswers, is_redirect, is_same_edition
@@ -42,7 +43,6 @@ _KINDS = {
     "style": Kind.STYLE,
     "script": Kind.SCRIPT,
 }
-_SIGNS_OF_SENDING = ("accept-encoding", "host", "user-agent")  # With these, it would pass for a request that was seen.
 _FONT_ENDINGS = (".woff2", ".woff", ".ttf", ".otf")
 _URLS_REMEMBERED = 20_000
 _AT_ONCE = 8
@@ -191,8 +191,7 @@ class Gatherer:
         content_type = use.get("type") or mimetypes.guess_type(url.partition("?")[0])[0]
         exchange = Exchange(Request(url), seen, kind, status, (("Content-Type", content_type),) if content_type else ())
         for step in self._answers.recent_steps(url):
-            request = replace(step.request, headers=without(step.request.headers, _SIGNS_OF_SENDING))
-            exchange = replace(step, request=request, seen=seen, kind=kind, body=None, error=None)
+            exchange = replace(step, request=as_unseen(step.request), seen=seen, kind=kind, body=None, error=None)
             if is_redirect(step):
                 visit.store(replace(exchange, body=Body()), Claim(Role.EXTRA))
         if is_redirect(exchange) or kind is Kind.BEACON or not self._recorder.allows(exchange.request.url):

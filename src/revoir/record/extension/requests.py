@@ -17,6 +17,7 @@ from revoir.model.http.body import Body
 from revoir.model.http.headers import AUDIO_AND_VIDEO, header
 from revoir.model.http.purposes import EVENT_STREAM, HTML_TYPES, NO_CONTENT, is_prefetch, kind_answered, type_of
 from revoir.model.http.revalidation import confirms, refreshed_headers
+from revoir.model.http.sharing import as_unseen
 from revoir.model.text import human_size, well_formed
 from revoir.model.values import Exchange, Kind, Request, Role
 from revoir.record.backlog import PAUSED, Backlog
@@ -157,6 +158,8 @@ class ExtensionRequests:
     def _answered(self, found: _Open, event: Json) -> None:
         exchange = found.exchange = replace(found.exchange, status=event["status"], headers=headers_in(event))
         found.from_cache, content = bool(event.get("fromCache")), type_of(exchange.headers)
+        if found.from_cache:
+            exchange = found.exchange = replace(exchange, request=as_unseen(exchange.request))
         if exchange.status == 304 and exchange.kind is not Kind.API:  # The page got the copy that the cache holds.
             recent = self._answers.recent(exchange.request.url)
             held = recent.headers if recent and confirms(exchange, recent.headers) else ()

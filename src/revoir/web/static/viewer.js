@@ -25,7 +25,7 @@ async function refreshGaps() {
   const gaps = document.getElementById("gaps");
   document.getElementById("gap-list").replaceWith(list);
   gaps.classList.toggle("has-gaps", count > 0);
-  gaps.querySelector("summary").textContent = count ? `${count} gap${count === 1 ? "" : "s"}` : "No gaps";
+  gaps.querySelector("summary").textContent = list.dataset.summary;
 }
 
 async function onLoad() {
