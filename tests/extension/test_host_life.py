@@ -21,14 +21,6 @@ from revoir.hosting.extension.installing import ExtensionSetup
 from revoir.model.errors import ArchiveBusyError
 from revoir.protocol.control import service_status, stop_service
 from tests.support.command import Revoir, wait_for
-from tests.support.file_keyring import FileKeyring
-
-
-class CountingKeyring(FileKeyring):
-    def get_password(self, service, username):
-        with self._path.with_suffix(".asked").open("a") as log:
-            print(os.getpid(), file=log)
-        return super().get_password(service, username)
 
 
 class Host:
@@ -67,7 +59,7 @@ def started(user):
 def installed(user, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("XDG_CONFIG_HOME", "")
-    monkeypatch.setenv("PYTHON_KEYRING_BACKEND", f"{__name__}.CountingKeyring")
+    monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "tests.support.file_keyring.FileKeyring")
     monkeypatch.setenv("PYTHONPATH", os.getcwd())
     monkeypatch.setenv("KEYRING_FILE", str(tmp_path / "keyring.json"))
     ExtensionSetup(user).install_extension(tmp_path / "profile")
@@ -116,6 +108,8 @@ def test_the_host_gives_way_when_a_backup_is_restored(user, tmp_path):
 def test_a_locked_archive_is_recorded_into_only_while_it_is_unlocked(user, tmp_path):
     knowing = Revoir(user.home, REVOIR_PASSPHRASE="tide")
     knowing("encrypt")
+    ExtensionSetup(user, (remarks := []).append).install_extension(tmp_path / "profile")
+    assert "revoir service unlock" in remarks[-1]
     with started(user) as host:
         assert "revoir service unlock" in host.reaches("stopped")["problem"]
         knowing("service", "unlock")
@@ -123,7 +117,7 @@ def test_a_locked_archive_is_recorded_into_only_while_it_is_unlocked(user, tmp_p
         assert service_status(user.home).users[user.name].sources == 1
 
         ServiceControl(user).stop_service()
-        assert not wait_for(lambda: not host.policy["isRecording"] and host.reaches("stopped"))["isRecording"]
+        assert not host.reaches("stopped")["isRecording"]
         assert service_status(user.home) is None
         knowing("service", "unlock")
         assert host.reaches("recording")["isRecording"]

@@ -4,7 +4,7 @@ import pytest
 
 from revoir.api.upkeep.status import Monitoring
 from revoir.home.extension_hosts import HostFiles
-from tests.support.browsers.everyday import EverydayChromium, EverydayFirefox
+from tests.support.browsers.everyday import EverydayBrowser, EverydayChromium, EverydayFirefox
 from tests.support.command import wait_for
 
 FIREFOX_PERMISSIONS = """
@@ -71,6 +71,9 @@ def test_an_unpacked_extension_follows_an_upgrade_and_the_page_turns_green(kind,
         browser.go(browser.installed.page.as_uri())
         wait_for(lambda: not browser.host())
         wait_for(lambda: "Not connected" in shown(browser, kind.name))
+        EverydayBrowser.install(browser)
+        browser.go(browser.installed.page.as_uri())
+        wait_for(lambda: "Connected, and recording" in shown(browser, kind.name), 30)
 
 
 def test_firefox_grants_all_sites_at_a_normal_install_and_their_loss_is_told(tmp_path, site):

@@ -18,6 +18,8 @@ class FileKeyring(KeyringBackend):
         return json.loads(self._path.read_text()) if self._path.exists() else {}
 
     def get_password(self, service, username):
+        with self._path.with_suffix(".asked").open("a") as log:
+            print(os.getpid(), file=log)
         return self._entries().get(username)
 
     def set_password(self, service, username, password):

@@ -24,7 +24,7 @@ from revoir.home.users import required
 from revoir.hosting.extension.button import Button
 from revoir.hosting.extension.registration import family_of
 from revoir.hosting.extension.renewal import Renewal
-from revoir.hosting.extension.unlocking import UnattendedRecorder
+from revoir.hosting.extension.unlocking import LOCKED, UnattendedRecorder
 from revoir.model.addresses.scopes import place_of
 from revoir.model.errors import RevoirError
 from revoir.record.extension.answers import KnownAnswers
@@ -116,8 +116,9 @@ class ExtensionHost:
             settings, problem = None, str(error)
         if self.source and not self._greeting.get("hasAccess", True):
             problem = _NO_ACCESS
-        is_locked_out = self._recorder and self._recorder.is_locked_out
-        is_recording = bool(self.source and settings and not (settings.paused or problem or is_locked_out))
+        if self._recorder and self._recorder.is_locked_out:
+            problem = LOCKED
+        is_recording = bool(self.source and settings and not (settings.paused or problem))
         problem = problem or (self._recorder and self._recorder.problem) or ""
         resumed_at = self._recorder.resumed_at if self._recorder and is_recording else 0
         if (settings, is_recording, problem, resumed_at) == self._told_of:

@@ -16,6 +16,10 @@ from revoir.system.files import write_private
 from revoir.system.native_hosts import FoundBrowser, browser_with_profile, found_browsers, sandbox_remarks
 
 _EXTENSIONS_PAGES = {"Edge": "edge://extensions", "Brave": "brave://extensions"}
+_ENCRYPTED = (
+    "The archive is encrypted, and a browser cannot ask for its passphrase. Keep it in the system keyring with "
+    "`revoir encrypt --keyring`, or run `revoir service unlock` after each login."
+)
 _ENDINGS = {BrowserFamily.CHROME: "zip", BrowserFamily.FIREFOX: "xpi"}
 
 
@@ -37,7 +41,7 @@ class ExtensionSetup(Topic):
         `profile` is one more user-data folder of Chrome, Chromium, Edge or Brave.
         """
         browsers = self._browsers(profile)
-        remarks = list(sandbox_remarks())
+        remarks = [*sandbox_remarks(), *([_ENCRYPTED] if self.is_encrypted else [])]
         for folder in sorted(register(self.user, browsers)):
             remarks.append(f"Until now the extension recorded into {folder}. From now on it records into this archive.")
         steps = {name: self._steps(name) for name in dict.fromkeys(browser.name for browser in browsers)}
