@@ -23,7 +23,7 @@ from revoir.home.user import User
 from revoir.home.users import required
 from revoir.hosting.extension.button import Button
 from revoir.hosting.extension.registration import family_of
-from revoir.hosting.extension.renewal import Renewal
+from revoir.hosting.extension.renewal import HostRenewal
 from revoir.hosting.extension.unlocking import LOCKED, UnattendedRecorder
 from revoir.model.addresses.scopes import place_of
 from revoir.model.errors import RevoirError
@@ -43,7 +43,7 @@ class ExtensionHost:
         self.user, self.root = user, connection.root
         self.source: ExtensionSource | None = None
         self._recorder: UnattendedRecorder | None = None
-        self._files, self._renewal = HostFiles(user), Renewal(user)
+        self._files, self._renewal = HostFiles(user), HostRenewal(user)
         self._greeting: Json = {}
         self._problem = ""
         self._policy: Json = {}

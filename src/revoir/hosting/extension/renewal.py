@@ -13,7 +13,7 @@ from revoir.system.files import state_of
 _RELEASE_SECONDS = 15  # Finding the release means a look at every file of the package.
 
 
-class Renewal:
+class HostRenewal:
     def __init__(self, user: User) -> None:
         self._user, self._launcher = user, HostFiles(user).launcher
         self._launcher_state, self._release = state_of(self._launcher), running_release()
