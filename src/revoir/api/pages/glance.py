@@ -1,6 +1,7 @@
 """What the archive holds of a page that is open in a browser, in brief."""
 
 from datetime import datetime
+from itertools import islice
 
 import msgspec
 
@@ -15,6 +16,7 @@ from revoir.model.moments import to_datetime
 from revoir.model.stored import Page
 
 _SECONDS_TO_COMPARE = 0.3
+_EDITS = 3
 _CHANGE_CHARACTERS = 160
 
 
@@ -27,7 +29,7 @@ class CopyCount(msgspec.Struct, frozen=True):
 
 
 class EarlierVersion(msgspec.Struct, frozen=True):
-    """Its latest copy. `added` and `removed` are the first edit of the text since the version before."""
+    """Its latest copy. `added` and `removed` are the first words that changed since the version before."""
 
     visit: int
     at: datetime
@@ -45,7 +47,7 @@ class LastRead(msgspec.Struct, frozen=True):
 
 
 class PageGlance(msgspec.Struct, frozen=True):
-    """`url` is as it is stored. `versions` are newest first, and leave out the open visit."""
+    """`url` is as it is stored. `versions` are the latest few, newest first, and leave out the open visit."""
 
     id: int
     url: str
@@ -63,13 +65,13 @@ class Glancing(Topic):
         copies = len(self._archive.changes.sightings(page.id)) if page else 0
         return CopyCount(copies, bool(stored and stored.is_copy), visits.was_deleted(visit))
 
-    def glance(self, url: str, visit: bytes | None) -> PageGlance | None:
+    def glance(self, url: str, visit: bytes | None, limit: int) -> PageGlance | None:
         archive = self._archive
         if not (page := self._page_at(url, visit)):
             return None
         open_id = stored.id if visit and (stored := archive.visits.by_uid(visit)) else None
         rows = fold(compared_entries(archive, page.id, _SECONDS_TO_COMPARE), archive.annotations.muted_places(page.id))
-        versions = [version for row in reversed(rows) if (version := _earlier_version(row, open_id))]
+        versions = list(islice(filter(None, (_earlier_version(row, open_id) for row in reversed(rows))), limit))
         return PageGlance(page.id, page.url, archive.annotations.of(page.id), versions, _last_read(rows, open_id))
 
     def _page_at(self, url: str, visit: bytes | None) -> Page | None:
@@ -86,8 +88,11 @@ def _earlier_version(row: FoldedRow, open_id: int | None) -> EarlierVersion | No
     if not (visits := [visit for visit in row.visits if visit.id != open_id]):
         return None
     shown = TimelineEntry(0, visits).shown
-    added, removed = next(((edit.new, edit.old) for edit in row.text_edits), ("", ""))
-    added, removed = added[:_CHANGE_CHARACTERS], removed[:_CHANGE_CHARACTERS]
+    pieces = [piece for edit in row.text_edits[:_EDITS] for piece in edit.pieces]
+    added, removed = (
+        " … ".join(text.strip() for change, text in pieces if change == wanted)[:_CHANGE_CHARACTERS]
+        for wanted in ("added", "removed")
+    )
     return EarlierVersion(shown.id, to_datetime(shown.started), added, removed)
 
 

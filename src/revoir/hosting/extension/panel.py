@@ -89,7 +89,7 @@ class PanelActions:
     def _stored(self, url: str, visit: Visit | None) -> Json:
         url, uid = (visit.url, visit.uid) if visit else (url, None)
         self._catch_up()
-        count, glance = self._library.count_copies(url, uid), self._library.glance(url, uid)
+        count, glance = self._library.count_copies(url, uid), self._library.glance(url, uid, _LISTED_VERSIONS)
         forgotten = {"recording": "forgotten"} if count.was_forgotten else {}
         return {
             "copies": count.copies,
@@ -147,13 +147,13 @@ class PanelActions:
         return {"isMerged": self._library.edit_note(url, text, was), "note": self._library.note(url).note}
 
     @_action
-    def plan_forget(self, page: int | None = None, site_of: str | None = None) -> Json:
-        """Of a page, of a URL's site, or with neither of the last hour. The plan is held, so that only it is done."""
+    def plan_forget(self, page: int | None = None, scope: str | None = None) -> Json:
+        """Of a page, of a scope, or with neither of the last hour. The plan is held, so that only it is done."""
         self._catch_up()
         if page is not None:
             plan = self._library.plan_forget_pages([page])
-        elif site_of:
-            plan = self._library.plan_forget(f"{_site_of(site_of).site}/*")
+        elif scope:
+            plan = self._library.plan_forget(f"{scope.removesuffix('/')}/*")
         else:
             plan = self._library.plan_forget(during="last hour")
         self._plans[name := secrets.token_hex(8)] = plan
@@ -222,7 +222,7 @@ def _line(text: str) -> str:
 def _page(glance: PageGlance) -> Json:
     versions = [
         {"when": human_time(one.at), "added": one.added, "removed": one.removed, "path": addresses.visit(one.visit)}
-        for one in glance.versions[:_LISTED_VERSIONS]
+        for one in glance.versions
     ]
     last_read = (read := glance.last_read) and {
         "when": human_time(read.at),

@@ -10,6 +10,7 @@ import { mayBeRecorded, shownIn } from "./shown.js";
 const AFTER_LOAD_MILLISECONDS = 500;
 const WHILE_LOADING_MILLISECONDS = 4000;
 const LONGEST_WAIT_MILLISECONDS = 16_000; // For the open visit to become a copy.
+const OFFER = "↺"; // Firefox clips a word.
 const COLOURS = { count: "#4a453e", offer: "#a44a24" };
 
 /** @typedef {{icon: "recording" | "unrecorded" | "paused" | "stopped", title: string, badge?: string}} Look */
@@ -42,7 +43,7 @@ function paint({ icon, title, badge = "" }, tabId) {
     action.setIcon({ tabId, path }),
     action.setTitle({ tabId, title: `Revoir: ${title}` }),
     action.setBadgeText({ tabId, text: badge }),
-    action.setBadgeBackgroundColor({ tabId, color: badge === "copy" ? COLOURS.offer : COLOURS.count }),
+    action.setBadgeBackgroundColor({ tabId, color: badge === OFFER ? COLOURS.offer : COLOURS.count }),
   ]);
 }
 
@@ -58,9 +59,9 @@ async function lookOf(tab) {
   if (!found) return LOOKS[status.state];
   const { isRecorded, copies, offersCopy, isFinal = false } = found;
   if (!isRecorded) return { ...UNRECORDED, isFinal };
-  if (offersCopy) return { icon: "recording", title: "This page failed, but you have a copy", badge: "copy" };
+  if (offersCopy) return { icon: "recording", title: "This page failed, but you have a copy", badge: OFFER };
   const title = `Recording this page${copies ? ` (${copies} ${copies === 1 ? "copy" : "copies"})` : ""}`;
-  return { icon: "recording", title, badge: copies > 999 ? "999+" : String(copies || ""), isFinal };
+  return { icon: "recording", title, badge: copies > 999 ? "1k+" : String(copies || ""), isFinal };
 }
 
 /**

@@ -9,7 +9,7 @@ const PREFIX = "draft ";
 
 /** @typedef {{text: string, was: string, tag: string}} Typed `text` is the note, typed over `was`. */
 
-/** @type {Map<string, Draft>} By the page's stored URL. */
+/** @type {Map<string, Draft>} Those with something unsaved, by the page's stored URL. */
 const drafts = new Map();
 
 class Draft {
@@ -28,9 +28,13 @@ class Draft {
   /** @param {Partial<Typed>} change */
   change(change) {
     const { text, was, tag } = Object.assign(this.typed, change);
-    if (drafts.get(this.url) !== this) return;
-    if (text === was && !tag) void chrome.storage.session.remove(PREFIX + this.url);
-    else void chrome.storage.session.set({ [PREFIX + this.url]: this.typed });
+    if (text === was && !tag) {
+      drafts.delete(this.url);
+      void chrome.storage.session.remove(PREFIX + this.url);
+    } else {
+      drafts.set(this.url, this);
+      void chrome.storage.session.set({ [PREFIX + this.url]: this.typed });
+    }
   }
 
   /** @returns {Promise<{merged?: string}>} `merged` is the note, if it was changed elsewhere and now has both texts. */
@@ -63,17 +67,13 @@ const restored = chrome.storage.session.get(null).then((stored) => {
 export async function draftFor(url, note) {
   await restored;
   const draft = drafts.get(url) ?? new Draft(url, { text: note, was: note, tag: "" });
-  drafts.set(url, draft);
   if (draft.typed.text === draft.typed.was) draft.change({ text: note, was: note });
   return draft;
 }
 
 /** @param {string[]} urls Of pages that were forgotten. */
 export function dropDrafts(urls) {
-  for (const url of urls) {
-    drafts.get(url)?.change({ text: "", was: "", tag: "" });
-    drafts.delete(url);
-  }
+  for (const url of urls) drafts.get(url)?.change({ text: "", was: "", tag: "" });
 }
 
 /** One that fails is shown again in its page's panel. */

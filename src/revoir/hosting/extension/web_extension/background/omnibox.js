@@ -1,4 +1,4 @@
-// The address bar's keyword, which searches the archive. Browsers do not offer it in private windows.
+// The address bar's keyword, which searches the archive. Browsers pass on nothing typed in a private window.
 
 import { ask, openInManager } from "./ask.js";
 import { connect } from "./link.js";

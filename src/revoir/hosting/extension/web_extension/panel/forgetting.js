@@ -2,11 +2,9 @@
 
 import { acting, ask, byId, element, sentence, show } from "./page.js";
 
-const UNTOUCHED = "This browser's own history is not touched.";
-
 /**
  * @param {string} title
- * @param {{page?: number, site_of?: string}} target With neither, the last hour.
+ * @param {{page?: number, scope?: string}} target With neither, the last hour.
  */
 export const previewing = (title, target) =>
   acting(async () => {
@@ -18,7 +16,7 @@ export const previewing = (title, target) =>
     show("summary", plan ? summary : "Nothing of it is stored.");
     byId("goes").replaceChildren(...items(plan ? goes.map(sentence) : []));
     byId("urls").replaceChildren(...items(moreUrls ? [...urls, `and ${moreUrls} more`] : urls));
-    show("stays", plan && [...stays, UNTOUCHED].join(" "));
+    show("stays", plan && stays.join(" "));
     show("keep", plan ? "Keep" : "Back");
     show("forget", Boolean(plan));
     showPreview(true);

@@ -1,6 +1,6 @@
 // The page's pin, tags and note. Each key goes to the background, which saves the note even if the panel has closed.
 
-import { acting, ask, byId, element, show, showError } from "./page.js";
+import { acting, ask, byId, changes, element, show, showError } from "./page.js";
 
 const SAVE_MILLISECONDS = 800;
 const MERGED = "This note was changed elsewhere while you typed. It now holds both texts.";
@@ -63,6 +63,7 @@ note.oninput = () => {
   clearTimeout(saveTimer);
   saveTimer = setTimeout(save, SAVE_MILLISECONDS);
 };
+changes.addEventListener("restart", () => url && ask("edit", { url, note: note.value }).catch(showError));
 tag.oninput = () => ask("type", { tag: tag.value });
 
 const addTags = acting(async () => {

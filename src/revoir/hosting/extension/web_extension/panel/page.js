@@ -6,7 +6,7 @@ let lastTicket = 0;
 /** @type {chrome.runtime.Port | null} */
 let port = null;
 
-/** Fires "change" when the panel may be out of date. */
+/** Fires "change" when the panel may be out of date, and "restart" when the background has forgotten it. */
 export const changes = new EventTarget();
 
 /** The browser may suspend the background while no host is connected. */
@@ -22,6 +22,7 @@ function connected() {
     port = null;
     for (const answer of waiting.values()) answer.reject(new Error("The extension was restarted. Try again."));
     waiting.clear();
+    changes.dispatchEvent(new Event("restart"));
   });
   return opened;
 }

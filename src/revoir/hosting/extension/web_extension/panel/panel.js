@@ -4,7 +4,7 @@ import { previewing } from "./forgetting.js";
 import { showMarks } from "./marks.js";
 import { acting, ask, byId, changes, element, opening, sentence, show, showError } from "./page.js";
 
-const LOOK_AGAIN_MILLISECONDS = [1000, 2000, 4000, 8000]; // The open page may still be on its way to the archive.
+const LOOK_MILLISECONDS = [0, 1000, 2000, 4000, 8000]; // The open page may still be on its way to the archive.
 
 /**
  * @typedef {{when: string, added: string, removed: string, path: string}} Version
@@ -17,6 +17,8 @@ const LOOK_AGAIN_MILLISECONDS = [1000, 2000, 4000, 8000]; // The open page may s
  */
 
 const [{ id: tab = -1 }] = await chrome.tabs.query({ active: true, currentWindow: true });
+/** @type {number[]} */
+let timers = [];
 let looks = 0;
 let shownVersions = "";
 
@@ -55,8 +57,8 @@ function showState(described) {
   offer("reload", isMissed, () => chrome.tabs.reload(tab).then(() => close()));
   const isExcluded = recording === "excluded";
   offer("include", isExcluded && `Record ${excludedBy} again`, acting(() => ask("include", { scope: excludedBy })));
-  const forgettingSite = previewing(`Forget ${site}?`, { site_of: url });
-  offer("forget-site", isExcluded && `Forget what is stored of ${site}…`, forgettingSite);
+  const forgettingSite = previewing(`Forget ${excludedBy}?`, { scope: excludedBy });
+  offer("forget-site", isExcluded && `Forget what is stored of ${excludedBy}…`, forgettingSite);
 
   show("menu", !["connecting", "gone", "silent"].includes(status.state));
   const excluding = acting(() => ask("exclude", { url }));
@@ -80,7 +82,7 @@ function offer(id, shown, onclick) {
 function showCopies({ failure, copies, page, problem }) {
   const [latest] = page?.versions ?? [];
   show("offer", Boolean(failure) && !problem);
-  show("failure", failure && `${failure} ${latest ? "You have a copy." : "You have no copy of it."}`);
+  show("what-failed", failure && `${failure} ${latest ? "You have a copy." : "You have no copy of it."}`);
   const wasOffered = !byId("open-copy").hidden;
   offer("open-copy", failure && latest && `Open the copy of ${inSentence(latest.when)}`, opening(latest?.path));
   if (!wasOffered) byId("open-copy").focus();
@@ -111,8 +113,9 @@ function versionLine({ when, added, removed, path }) {
 }
 
 /** @param {Description} described */
-function showEverything({ canRecordEverything, everything, recording, url }) {
-  show("everything", Boolean(canRecordEverything && everything && recording !== "excluded" && recording !== "own"));
+function showEverything({ canRecordEverything, everything, recording, failure, url }) {
+  const applies = everything && !failure && recording !== "excluded" && recording !== "own";
+  show("everything", Boolean(canRecordEverything && applies));
   for (const where of /** @type {const} */ (["site", "all"])) {
     const box = byId(`everything-${where}`);
     box.checked = Boolean(everything?.[where]);
@@ -133,6 +136,10 @@ async function look() {
   if (described.problem && described.status.state !== "stopped") show("error", sentence(described.problem));
 }
 
-const lookAgain = () => look().catch(showError);
-changes.addEventListener("change", lookAgain);
-for (const wait of [0, ...LOOK_AGAIN_MILLISECONDS]) setTimeout(lookAgain, wait);
+function keepLooking() {
+  timers.forEach(clearTimeout);
+  timers = LOOK_MILLISECONDS.map((wait) => setTimeout(() => look().catch(showError), wait));
+}
+
+changes.addEventListener("change", keepLooking);
+keepLooking();
