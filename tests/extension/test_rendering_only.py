@@ -192,7 +192,7 @@ def test_it_is_anonymous_only_if_all_request_headers_were_seen(user, library, he
 def test_forgetting_a_page_takes_its_pictures_out_of_a_route_that_inherited_it(user, archive, library):
     private = {f"{URL}mine.png": b"a private picture"}
     first = record_page(
-        user, f"{URL}inbox", seen="202601", components=private, rendering="<img src=mine.png>", via=Via.EXTENSION
+        user, f"{URL}inbox", seen="202601", components=private, rendering='<img src="mine.png">', via=Via.EXTENSION
     )
     record_page(user, f"{URL}help", None, "202602", rendering="<p>Help", continues=first.uid, via=Via.EXTENSION)
     library.forget(library.plan_forget(f"{URL}inbox"), browser=False)
