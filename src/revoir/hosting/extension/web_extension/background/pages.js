@@ -68,10 +68,14 @@ chrome.runtime.onMessage.addListener((report, { tab, documentId }) => {
   }, { atOnce: report.from === "rendering", size: report.payload.length });
 });
 
-policy.changes.addEventListener("resume", () => {
+function resumed() {
   for (const typed of heldPasswords.splice(0)) tell("Page.password", typed);
   for (const tab of [...unrecordedSince.keys()]) tell("Tab.resumed", { tab, ...takeUnrecorded(tab) });
-});
+  return null;
+}
+
+// Behind the pause's last events, which may still be in the queue.
+policy.changes.addEventListener("resume", () => enqueue(resumed, { atOnce: true }));
 chrome.tabs.onRemoved.addListener((tab) => unrecordedSince.delete(tab));
 
 /**

@@ -21,9 +21,10 @@ export const policy = {
 export function setPolicy(rules, isChange) {
   const resumes = isChange && rules.isRecording && !policy.isRecording;
   const resumedAt = resumes ? Date.now() : Math.max(rules.resumedAt, policy.resumedAt);
+  const hasResumed = isChange && resumedAt > policy.resumedAt;
   Object.assign(policy, rules, { resumedAt });
   policy.changes.dispatchEvent(new Event("change"));
-  if (resumes) policy.changes.dispatchEvent(new Event("resume"));
+  if (hasResumed) policy.changes.dispatchEvent(new Event("resume"));
 }
 
 /** @param {number} at A pause seems to end in the future once the clock has been set back. */
