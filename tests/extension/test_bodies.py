@@ -180,3 +180,13 @@ def test_a_video_that_chromium_withholds_leaves_its_frame_in_the_rendering(brows
     if is_firefox:
         assert browser.body(browser.exchange(visit, other_site.url("/far.webm"))) == film
     wait_for(lambda: browser.states(visit)[-1].count('poster="data:image/') == (0 if is_firefox else 2))
+
+
+def test_a_sheet_that_chromium_cannot_write_whole_is_fetched_again_once(browser, site, other_site, is_firefox):
+    sheet = b"p { --line: 3px solid; border: var(--line); border-top: 0 }"
+    other_site["/a.css"] = Answer(sheet, "text/css", headers={"Cache-Control": "max-age=600", "ETag": '"1"'})
+    for path in ("/first", "/second"):
+        site[path] = f"<link rel=stylesheet href={other_site.url('/a.css')}><p>Loaded"
+        found = browser.exchange(browser.visit(site.url(path), "Loaded"), other_site.url("/a.css"))
+        assert (browser.body(found), cause(found)) == (sheet, None if is_firefox else Cause.REFETCHED)
+    assert other_site.hits("/a.css") == 1 + (not is_firefox)

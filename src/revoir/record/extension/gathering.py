@@ -10,6 +10,7 @@ import base64
 import contextlib
 import email
 import mimetypes
+import re
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -44,6 +45,7 @@ _KINDS = {
     "script": Kind.SCRIPT,
 }
 _FONT_ENDINGS = (".woff2", ".woff", ".ttf", ".otf")
+_EMPTY_LONGHAND = re.compile(rb"[{;] [a-z][-a-z]*+: (?: ?!important)?;")
 _URLS_REMEMBERED = 20_000
 _AT_ONCE = 8
 _CALL_SECONDS = 20
@@ -267,9 +269,10 @@ class Gatherer:
 
     async def _settle_for_less(self, one: Lacking, page: ExtensionWorld, parts: dict[str, str] | None) -> None:
         async with self._turns:
-            found = _captured(one, parts or {}) or await self._known(one, exact=False)
+            captured = _captured(one, parts or {})
+            found = captured if captured and not _lost_values(captured) else await self._known(one, exact=False)
             # Only Chromium makes captures, and what is not in one is not to be had from it.
-            found = found or (await self._refetched(one, page) if parts is not None else None)
+            found = found or (await self._refetched(one, page) if parts is not None else None) or captured
         cause = Cause.NOT_GIVEN if one.is_reported else Cause.MISSED
         self._store(one, found or replace(one.exchange, error=None if one.exchange.status == 304 else Gap(cause)))
 
@@ -326,6 +329,11 @@ def _captured(one: Lacking, parts: dict[str, str]) -> Exchange | None:
     kept = without(wanted.headers, ("content-type", "content-length", "content-encoding"))
     headers = (*kept, ("Content-Type", "text/css; charset=utf-8"))
     return replace(wanted, kind=Kind.STYLE, headers=headers, body=Body(data), error=Gap(Cause.REWRITTEN))
+
+
+def _lost_values(captured: Exchange) -> bool:
+    """After `border: var(--a); border-top: 0` the browser writes the other borders with no value."""
+    return bool(captured.kind is Kind.STYLE and captured.body and _EMPTY_LONGHAND.search(captured.body.read()))
 
 
 def _kind_of(url: str, use: Json) -> Kind:
