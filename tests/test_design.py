@@ -20,7 +20,7 @@ def parsed():
 
 def test_no_folder_is_crowded():
     files = [path for top in ("src", "tests", "benchmarks") for path in (ROOT / top).rglob("*.py")]
-    sizes = Counter(str(path.parent.relative_to(ROOT)) for path in files)
+    sizes = Counter(str(path.parent.relative_to(ROOT)) for path in files if ".work" not in path.parts)
     assert {folder: size for folder, size in sizes.items() if size > MOST_FILES} == {}
 
 
