@@ -7,6 +7,7 @@ import asyncio
 import contextlib
 import os
 import sys
+from collections.abc import Iterable
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
@@ -18,14 +19,14 @@ from revoir.browser.launch import OWN_BROWSER_VARIABLE
 from revoir.browser.native_port import connect_to_extension
 from revoir.home.extension_hosts import ConnectedBrowser, HostFiles
 from revoir.home.managers import DEFAULT_PORT, running_manager
-from revoir.home.settings import Settings
+from revoir.home.settings import ALL_SITES, Settings
 from revoir.home.user import User
 from revoir.home.users import required
 from revoir.hosting.extension.button import Button
 from revoir.hosting.extension.registration import family_of
 from revoir.hosting.extension.renewal import HostRenewal
 from revoir.hosting.extension.unlocking import LOCKED, UnattendedRecorder
-from revoir.model.addresses.scopes import place_of
+from revoir.model.addresses.scopes import Scope, listed_scope, place_of
 from revoir.model.errors import RevoirError
 from revoir.record.extension.answers import KnownAnswers
 from revoir.record.extension.source import ExtensionSource
@@ -134,8 +135,13 @@ class ExtensionHost:
 
 
 def _rules(settings: Settings | None) -> Json:
-    scopes = settings.exclusions if settings else ()
-    return {"excluded": [asdict(scope) | place_of(scope.path)._asdict() for scope in scopes]}
+    excluded, sites = (settings.exclusions, settings.record_everything) if settings else ((), ())
+    everything = ALL_SITES if ALL_SITES in sites else _described(map(listed_scope, sites))
+    return {"excluded": _described(excluded), "everything": everything}
+
+
+def _described(scopes: Iterable[Scope]) -> list[Json]:
+    return [asdict(scope) | place_of(scope.path)._asdict() for scope in scopes]
 
 
 async def _serve(user: User) -> None:

@@ -1,8 +1,8 @@
 """Finds the bodies that the browser did not give as they passed, and what a page took from its caches unreported.
 
-In order: an answer known to be the same, the browser's cache, and the browser's own capture of the page. Only in
-Chromium, a picture, sheet or font that the page shows and that none of these has is fetched again, once, and labelled.
-All else is a gap.
+In order: an answer known to be the same, the browser's cache, the debugger if it is attached, and the browser's own
+capture of the page. Only in Chromium, a picture, sheet or font that the page shows and that none of these has is
+fetched again, once, and labelled. All else is a gap.
 """
 
 import asyncio
@@ -28,6 +28,7 @@ from revoir.model.http.sharing import as_unseen
 from revoir.model.values import Exchange, Kind, Request, Role
 from revoir.record.extension.access import ExtensionAccess, ExtensionWorld, headers_in
 from revoir.record.extension.answers import KnownAnswers, is_redirect, is_same_edition
+from revoir.record.extension.held import with_held_bodies
 from revoir.record.recorder import Recorder
 from revoir.record.rendering.world import World
 from revoir.record.tap.document import OpenDocument
@@ -90,7 +91,7 @@ class Gatherer:
         self._lacking: list[Lacking] = []
         self._requested: FIFOCache[int, None] = FIFOCache(_URLS_REMEMBERED)
         self._uses: FIFOCache[str, Json] = FIFOCache(_URLS_REMEMBERED // 10)
-        self._lacks_source = self._is_look_due = False
+        self._lacks_source = self._is_look_due = self._is_reading_held = False
         self._may_look = True
         self._rest_until = 0.0
         self._task: asyncio.Task[object] | None = None
@@ -103,6 +104,14 @@ class Gatherer:
 
     def note_request(self, url: str) -> None:
         self._requested[hash(url)] = None
+
+    def leave_to_tap(self, request: Request) -> None:
+        self.note_request(request.url)
+        # Reading the page's copies makes the browser ask for its sheets, and the debugger reports that too.
+        parts = (one for one in self._lacking if one.exchange.kind is not Kind.DOCUMENT and not self._is_reading_held)
+        if same := next((one for one in parts if may_be_same(one.exchange.request, request)), None):
+            self._lacking.remove(same)
+            same.visit.withdraw(same.claim)
 
     def note_unanswered(self, exchange: Exchange) -> None:
         """A service worker took it over, and the browser said no more."""
@@ -145,7 +154,7 @@ class Gatherer:
 
     async def _gather(self, document: OpenDocument) -> None:
         page = self._access.world(document.loader_id)
-        await _unless_gone(page, "enter")
+        _, debugged = await asyncio.gather(_unless_gone(page, "enter"), _unless_gone(page, "getSession"))
         lacking, self._lacking = self._lacking, []
         if self._lacks_source:
             self._lacks_source = False
@@ -155,6 +164,9 @@ class Gatherer:
             lacking += await self._unreported(page, document)
         are_found = await asyncio.gather(*(self._find_exact(one, page) for one in lacking))
         rest = [one for one, is_found in zip(lacking, are_found, strict=True) if not is_found]
+        if rest and debugged:
+            arrival = (await _unless_gone(page, "call", name="arrival", values=[])).get("value") or {}
+            rest = await self._not_held(rest, debugged | arrival, document)
         parts = await self._capture(page, [one for one in rest if one.exchange.kind in _CAPTURED])
         await asyncio.gather(*(self._settle_for_less(one, page, parts) for one in rest))
 
@@ -249,6 +261,19 @@ class Gatherer:
         """In the cache, by a later answer that nothing tells from it."""
         return not (self._answers.is_latest(wanted) or header(wanted.headers, "etag"))
 
+    async def _not_held(self, wanted: list[Lacking], debugged: Json, document: OpenDocument) -> list[Lacking]:
+        """Stores those that the debugger has, and gives the others."""
+        session = self._access.connection.root.child(debugged["session"])
+        self._is_reading_held = True
+        try:
+            held = await with_held_bodies(session, debugged, document, [one.exchange for one in wanted])
+        finally:
+            self._is_reading_held = False
+        for one, found in zip(wanted, held, strict=True):
+            if found:
+                self._store(one, found)
+        return [one for one, found in zip(wanted, held, strict=True) if not found]
+
     async def _capture(self, page: ExtensionWorld, wanted: list[Lacking]) -> dict[str, str] | None:
         """None if the browser made none. It serialises the whole page for it, so a rest follows."""
         for one in wanted:
@@ -310,6 +335,12 @@ async def _unless_gone(world: ExtensionWorld, method: str, **params: object) -> 
     with contextlib.suppress(CdpError, TimeoutError):
         return await asyncio.wait_for(world.ask(method, **params), _CALL_SECONDS)
     return {}
+
+
+def may_be_same(one: Request, other: Request) -> bool:
+    """As the extension and the debugger describe it."""
+    is_same_body = one.body is None or other.body is None or one.body == other.body
+    return (one.method, one.url) == (other.method, other.url) and is_same_body
 
 
 def _fits(one: Lacking, found: Exchange) -> bool:

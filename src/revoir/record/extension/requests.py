@@ -23,7 +23,7 @@ from revoir.model.values import Exchange, Kind, Request, Role
 from revoir.record.backlog import PAUSED, Backlog
 from revoir.record.extension.access import headers_in
 from revoir.record.extension.answers import KnownAnswers, is_redirect
-from revoir.record.extension.gathering import Lacking
+from revoir.record.extension.gathering import Lacking, may_be_same
 from revoir.record.extension.tab import ExtensionDocument
 from revoir.record.privacy.filter import is_own_response
 from revoir.record.recorder import Recorder
@@ -98,7 +98,7 @@ class ExtensionRequests:
         self._on("dataEnded", lambda found, _: setattr(found, "has_whole_body", True))
         self._on("withheld", lambda found, _: self._end(found, PAUSED))
         self._on("outran", lambda found, _: self._give_up(found, _OUTRAN))
-        self._on("ended", lambda found, event: self._end(found, _gap_of(event["error"])))
+        self._on("ended", self._ended)
 
     def sweep(self) -> None:
         """Deals with the requests whose end the browser will never report, or not soon."""
@@ -118,6 +118,17 @@ class ExtensionRequests:
         for found in tuple(self._open.values()):
             self._give_up(found, cause)
 
+    def leave_to_tap(self, document: ExtensionDocument, request: Request, tap: Session) -> None:
+        """The debugger has reported it too, which may be before or after the extension does."""
+        document.tap, document.tapped[hash((request.method, request.url))] = tap, None
+        document.gatherer.leave_to_tap(request)
+        for found in tuple(self._open.values()):
+            is_part = found.document is document and found.exchange.kind is not Kind.DOCUMENT
+            if is_part and may_be_same(found.exchange.request, request):
+                self._root.send("Request.drop", id=found.id)
+                self._open.pop(found.id).visit.withdraw(found.claim)
+                return
+
     def _on(self, name: str, handler: Callable[[_Open, Json], None]) -> None:
         def handle(event: Json) -> None:
             if found := self._open.get(event["id"]):
@@ -132,7 +143,8 @@ class ExtensionRequests:
         is_shown = event["isForNoPage"] or (document is not None and not document.visit.refused)
         is_recorded = is_shown and event["type"] not in _NEVER_SHOWN and self._recorder.allows(url)
         self._answers.referrers.note_request(url, kind, is_recorded=is_recorded)
-        if not is_recorded:
+        is_tapped = document and document.is_tapped and hash((event["method"], url)) in document.tapped
+        if is_tapped or not is_recorded:
             self._root.send("Request.drop", id=event["id"])
             return
         request = Request(url, event["method"], body=_request_body(event))
@@ -187,6 +199,17 @@ class ExtensionRequests:
         except (LimitError, OSError) as error:
             found.body = Body()
             self._give_up(found, gap_from(error))
+
+    def _ended(self, found: _Open, event: Json) -> None:
+        def end() -> None:
+            if found.id in self._open:
+                self._end(found, _gap_of(event["error"]))
+
+        if found.document and found.document.is_tapped and found.exchange.kind is not Kind.DOCUMENT:
+            # The debugger reports a request only when the script that made it has ended.
+            self._root.connection.loop.call_later(_GRACE_SECONDS / 2, self._root.connection.guarded, end)
+        else:
+            end()
 
     def _give_up(self, found: _Open, cause: Gap) -> None:
         self._root.send("Request.drop", id=found.id)

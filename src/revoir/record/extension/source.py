@@ -8,6 +8,7 @@ from revoir.browser import relay
 from revoir.browser.cdp import Json, Session
 from revoir.model.gaps import Cause, Gap
 from revoir.record.extension.answers import KnownAnswers
+from revoir.record.extension.debugger import DebuggerTap
 from revoir.record.extension.requests import ExtensionRequests
 from revoir.record.extension.tab import ExtensionDocument, ExtensionTab
 from revoir.record.recorder import Recorder
@@ -25,6 +26,7 @@ class ExtensionSource:
         self._root, self._recorder, self._answers = root, recorder, answers
         self._requests = ExtensionRequests(root, recorder, answers, self._owner)
         self._pauses = (False, recorder.resumed_at)
+        self._tapped = DebuggerTap(root, recorder, answers, self._requests, self._page_of).traffic
         root.connection.report = recorder.report_error
         recorder.clock = root.connection.now
         root.on("Tab.committed", lambda event: self._tab(event).committed(event))
@@ -39,17 +41,20 @@ class ExtensionSource:
 
     def tick(self, seconds: float) -> None:
         self._requests.sweep()
+        self._tapped.sweep()
         spend(self.tabs.values(), seconds)
 
     def pause(self) -> None:
         """The extension is about to fall silent."""
         self._requests.end_open(Gap(Cause.PAUSED))
+        self._tapped.end_open(Gap(Cause.PAUSED))
         for tab in self.tabs.values():
             tab.pause()
 
     async def stop(self) -> None:
         """The extension has gone. Hands over all that is still open."""
         self._requests.end_open(Gap(Cause.RECORDING_STOPPED))
+        await self._tapped.stop()
         for tab in self.tabs.values():
             tab.close()
         await asyncio.gather(*(tab.document.gatherer.idle() for tab in self.tabs.values()))
@@ -77,6 +82,9 @@ class ExtensionSource:
     def _owner(self, request: Json) -> ExtensionDocument | None:
         if request["type"] == "main_frame":
             return self._tab(request).navigation(request)
+        return self._page_of(request)
+
+    def _page_of(self, request: Json) -> ExtensionDocument | None:
         tab = self.tabs.get(request["tab"])
         return tab.document_with(request["page"]) if tab else None
 

@@ -17,12 +17,14 @@ from revoir.record.rendering.snapshot import from_milliseconds
 from revoir.record.rendering.tab import TabRenderer
 from revoir.record.tap.attention import Report
 from revoir.record.tap.document import OpenDocument
-from revoir.record.tap.open_visit import Claim, TabVisit
+from revoir.record.tap.open_visit import Claim, TabVisit, wait_until
 from revoir.record.tap.tab_visits import KEPT_DOCUMENTS, TabVisits
 
 _ASKED_BY_PAGE = ("link", "form_submit")
 _ASKED_BY_USER = ("forward_back", "from_address_bar")
 _NOTED_SECONDS = 5
+_TAPPED_REMEMBERED = 5000
+_SHEET_SECONDS = 2
 
 
 class ExtensionDocument(OpenDocument):
@@ -39,6 +41,13 @@ class ExtensionDocument(OpenDocument):
         self.is_behind = False
         """Its title and route may be from a pause, until it has been asked for them."""
         self.download: Exchange | None = None
+        self.tap: Session | None = None
+        """The debugger's session, once that has reported a request of this document."""
+        self.tapped: FIFOCache[int, None] = FIFOCache(_TAPPED_REMEMBERED)
+
+    @property
+    def is_tapped(self) -> bool:
+        return self.tap is not None and not self.tap.closed
 
 
 class ExtensionTab(TabVisits[ExtensionDocument]):
@@ -201,6 +210,8 @@ class ExtensionTab(TabVisits[ExtensionDocument]):
 
     async def _sheet(self, url: str) -> bytes | None:
         await self.document.gatherer.idle()
+        if self.document.is_tapped:  # The tap may still be collecting it.
+            await wait_until(lambda: self._answers.recent(url), _SHEET_SECONDS)
         answer = self._answers.recent(url)
         return answer.body.read() if answer and answer.body and not answer.error else None
 

@@ -6,7 +6,7 @@ only the media type and charset are known.
 
 import base64
 import contextlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
 from importlib.resources import files
 
@@ -56,6 +56,21 @@ def adopt(session: Session, document: OpenDocument) -> None:
         visit.stop_awaiting(waiting)
 
     session.connection.spawn(work())
+
+
+async def held_copies(
+    session: Session, document: OpenDocument, urls: Container[str], arrival: Json
+) -> dict[str, tuple[Body | None, Gap | None]]:
+    """For a source that knows the rest of these exchanges. Those that the page does not hold are left out."""
+    charset = await page_charset(session)
+    tree = (await session.call("Page.getResourceTree"))["frameTree"]
+    held = _resources(tree, document) if document.visit.presence.left is None else ()
+    if wanted := {url: one for one in held if (url := without_fragment(one[1]["url"])) in urls}:
+        _keep_from_refetching(session, tree)
+    return {
+        url: await _body(session, frame_id, resource | arrival if kind is Kind.DOCUMENT else resource, charset)
+        for url, (frame_id, resource, kind) in wanted.items()
+    }
 
 
 def watch_pdf_viewer(frame: Session, visit: TabVisit) -> None:

@@ -145,6 +145,12 @@ class TabVisit:
             self._awaited.remove(claim)
             self._last_activity = time.monotonic()
 
+    def withdraw(self, claim: Claim) -> None:
+        """Its request is about to be claimed once more, which is not polling."""
+        self.stop_awaiting(claim)
+        if claim.calls:
+            claim.calls.answered = False
+
     def store(self, exchange: Exchange, claim: Claim) -> None:
         self.stop_awaiting(claim)
         if claim.role is Role.SOURCE:

@@ -34,7 +34,7 @@ def _attach_to(*types: str) -> Json:
 
 _CHILDREN: Command = ("Target.setAutoAttach", _attach_to("iframe", "worker"))
 _PAGE: Command = ("Page.enable", {})
-_PREPARATION = {
+PREPARATION = {
     # A page prerendered out of sight would load where no session can listen. It is prefetched instead.
     "page": (*NETWORK, _PAGE, _CHILDREN, ("Page.setPrerenderingAllowed", {"isAllowed": False})),
     "iframe": (*NETWORK, _PAGE, _CHILDREN),
@@ -91,7 +91,7 @@ class Tap:
     async def start(self) -> None:
         self._root.connection.report = self._recorder.report_error
         self._recorder.clock = self._root.connection.now
-        self._root.connection.pipe.prepare(_PREPARATION)
+        self._root.connection.pipe.prepare(PREPARATION)
         self._ordinary_context = (await self._root.call("Target.getBrowserContexts")).get("defaultBrowserContextId")
         self._root.on("Target.attachedToTarget", self._attached)
         self._root.on(OVERFLOWED, self._overflowed)

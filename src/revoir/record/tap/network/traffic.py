@@ -50,6 +50,7 @@ class Traffic:
         new_tabs: NewTabRequests,
         referrers: Referrers,
     ) -> None:
+        self.on_stored: Callable[[Exchange], None] = lambda _: None
         self._new_tabs = new_tabs
         self._referrers = referrers
         self._connection = connection
@@ -134,6 +135,12 @@ class Traffic:
     def end_open(self, cause: Gap, only: Presence | None = None) -> None:
         for found in tuple(self._open.values()):
             if only is None or found.visit.presence is only:
+                self._end(found, bodies.cut_short(found, cause))
+
+    def end_closed(self, cause: Gap) -> None:
+        """Those whose session has closed."""
+        for found in tuple(self._open.values()):
+            if found.session.closed:
                 self._end(found, bodies.cut_short(found, cause))
 
     def _wire(self, event: Json) -> Wire:
@@ -294,7 +301,8 @@ class Traffic:
                 with contextlib.suppress(CdpError):
                     found.request = replace(found.request, body=bytes_of(await found.request_body, "postData"))
             await wait_until(lambda: found.has_wire_headers, _GRACE_SECONDS / 2, _STEP_SECONDS)
-            found.visit.store(found.exchange(exchange.body, exchange.error), found.claim)
+            found.visit.store(whole := found.exchange(exchange.body, exchange.error), found.claim)
+            self.on_stored(whole)
             if found.stream and found.stream.backlog.taken:
                 await asyncio.to_thread(self._recorder.ended, exchange)
         finally:

@@ -1,6 +1,7 @@
 // The extension only listens and carries. What becomes a visit, a state or a gap is decided by the host, in Python.
 
 import { connect } from "./link.js";
+import "./debugger.js";
 import "./omnibox.js";
 import "./pages.js";
 import "./panel.js";

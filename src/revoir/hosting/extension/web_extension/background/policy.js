@@ -8,6 +8,8 @@ export const policy = {
   isRecording: false,
   /** @type {Scope[]} */
   excluded: [],
+  /** @type {Scope[] | "all"} Where everything is to be recorded. */
+  everything: [],
   resumedAt: 0,
   /** Fires "change" and "resume". */
   changes: new EventTarget(),
@@ -35,6 +37,10 @@ export const isWeb = (url) => /^https?:\/\//.test(url ?? "");
 
 /** @param {string} url */
 export const isExcluded = (url) => isCovered(url, policy.excluded);
+
+/** @param {string} url */
+export const recordsEverything = (url) =>
+  isWeb(url) && !isExcluded(url) && (policy.everything === "all" || isCovered(url, policy.everything));
 
 /**
  * @param {string} url A blob counts as the site that made it.
