@@ -81,9 +81,8 @@ def test_nothing_of_an_excluded_frame_comes_through_requests_the_capture_or_a_th
         site["/worker.js"] = excluded_port["/worker.js"] = f"fetch('{site.url('/zqxframe?worker')}')"
         site["/zqxframe"], other_site["/zqxframe.png"] = "<p>zqxframe", png("red") + b"zqxframe"
         other_site["/shown.png"] = Answer(png("blue"), "image/png", headers={"Cache-Control": "no-store"})
-        site[
-            "/"
-        ] = f"""<title>boundary="x"</title><pre>\n--x\nContent-Location: {other_site.url("/shown.png")}\n\n</pre>
+        site["/"] = f"""<title>boundary="x"</title>
+            <pre>.\n--x\nContent-Location: {other_site.url("/shown.png")}\n\n</pre>
             <img src={other_site.url("/shown.png")}>
             <iframe src={excluded_port.url()}></iframe><iframe src=/hidden></iframe>"""
         visit = browser.visit(site.url(), "shown.png")
