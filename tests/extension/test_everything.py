@@ -189,6 +189,18 @@ def test_after_a_page_of_the_browsers_own_the_first_parts_come_from_the_pages_co
         assert_whole(browser, visit, bodies, site, other_site)
 
 
+def test_a_source_that_came_before_the_debugger_is_a_gap_until_the_page_is_reloaded(browser, site, outside):
+    site["/"] = unstored("<p>Private", "text/html")
+    with browser.new_tab():
+        browser.tab.go("chrome://version")
+        browser.tab.go(site.url())
+        first = browser.stored(site.url(), "Private")
+        assert browser.archive.visits.source(first.id).error.cause is Cause.MISSED
+        browser.tab.call("Page.reload")
+        again = browser.stored(site.url(), "Private", {first.id})
+        assert browser.body(browser.archive.visits.source(again.id)) == b"<p>Private"
+
+
 def test_the_debugger_goes_with_the_site_and_comes_back_with_it(browser, site, other_site, app):
     site["/form"] = "<form method=post action=/sent><input name=q value=1></form>Form"
     site["/sent"] = unstored("<p>Grüße".encode("latin-1"), "text/html; charset=iso-8859-1")

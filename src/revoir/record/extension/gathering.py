@@ -92,6 +92,7 @@ class Gatherer:
         self._requested: FIFOCache[int, None] = FIFOCache(_URLS_REMEMBERED)
         self._uses: FIFOCache[str, Json] = FIFOCache(_URLS_REMEMBERED // 10)
         self._lacks_source = self._is_look_due = self._is_reading_held = False
+        self._has_debugger = False
         self._may_look = True
         self._rest_until = 0.0
         self._task: asyncio.Task[object] | None = None
@@ -155,6 +156,7 @@ class Gatherer:
     async def _gather(self, document: OpenDocument) -> None:
         page = self._access.world(document.loader_id)
         _, debugged = await asyncio.gather(_unless_gone(page, "enter"), _unless_gone(page, "getSession"))
+        self._has_debugger = bool(debugged)
         lacking, self._lacking = self._lacking, []
         if self._lacks_source:
             self._lacks_source = False
@@ -298,7 +300,7 @@ class Gatherer:
             found = captured if captured and not _lost_values(captured) else await self._known(one, exact=False)
             # Only Chromium makes captures, and what is not in one is not to be had from it.
             found = found or (await self._refetched(one, page) if parts is not None else None) or captured
-        cause = Cause.NOT_GIVEN if one.is_reported else Cause.MISSED
+        cause = Cause.NOT_GIVEN if one.is_reported and not self._has_debugger else Cause.MISSED
         self._store(one, found or replace(one.exchange, error=None if one.exchange.status == 304 else Gap(cause)))
 
     async def _refetched(self, one: Lacking, page: ExtensionWorld) -> Exchange | None:
