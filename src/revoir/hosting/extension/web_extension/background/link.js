@@ -10,7 +10,8 @@ const HOST = "org.revoir.host";
 const NOT_STARTED = "Revoir's host did not start. Revoir may have been moved or removed.";
 const PROTOCOL = 1;
 const PIECE_CHARACTERS = 4_000_000;
-const HOLD_MILLISECONDS = 400;
+const HOLD_MILLISECONDS = 50;
+const LOADING_HOLD_MILLISECONDS = 900; // A crash may lose only the last second.
 const SILENCE_MILLISECONDS = 5000;
 const START_MILLISECONDS = 30_000;
 const LONGEST_RETRY_MILLISECONDS = 60_000;
@@ -40,6 +41,7 @@ let isReady = false;
 let isFlushing = false;
 let unfinished = "";
 let [queued, sent, confirmed, backlog, heardAt] = [0, 0, 0, FIRST_BACKLOG, 0];
+let loadingUntil = 0;
 let [holdTimer, silenceTimer, retryTimer, retryAfter] = [0, 0, 0, 500];
 
 /** @param {Record<string, Handler>} methods By name. "*" takes those that have no other. */
@@ -64,7 +66,20 @@ export function enqueue(pending, { atOnce = false, size = 0 } = {}) {
   queued += size;
   queue.push({ at: Date.now(), pending });
   if (atOnce) void flush();
-  else holdTimer ||= setTimeout(flush, HOLD_MILLISECONDS);
+  else holdTimer ||= setTimeout(flush, Math.max(HOLD_MILLISECONDS, loadingUntil - Date.now()));
+}
+
+/** A page has begun to load. What is not urgent waits until it has, within a limit. */
+export function yieldToLoad() {
+  loadingUntil = (queue[0]?.at ?? Date.now()) + LOADING_HOLD_MILLISECONDS;
+  clearTimeout(holdTimer);
+  holdTimer = setTimeout(flush, loadingUntil - Date.now());
+}
+
+/** @param {Pending} pending The news that a page has loaded. */
+export function enqueueLoaded(pending) {
+  loadingUntil = 0;
+  enqueue(pending, { atOnce: true });
 }
 
 /**

@@ -65,7 +65,7 @@ chrome.runtime.onMessage.addListener((report, { tab, documentId }) => {
   enqueue(async (at) => {
     const document = await found;
     return document && heard(document, report, at);
-  }, { atOnce: report.from === "rendering", size: report.payload.length });
+  }, { size: report.payload.length });
 });
 
 function resumed() {

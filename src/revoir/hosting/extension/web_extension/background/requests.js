@@ -2,7 +2,7 @@
 
 import { notePolicy } from "./csp.js";
 import { documents, findDocument, mayTellOfWorker } from "./documents.js";
-import { enqueue, handle, isBehind, isListening } from "./link.js";
+import { enqueue, handle, isBehind, isListening, yieldToLoad } from "./link.js";
 import { redactedHeaders, redactedUrl } from "./mentions.js";
 import { isExcluded, isWeb, wasRecording } from "./policy.js";
 
@@ -194,49 +194,63 @@ function requestOf(details) {
 
 /** @param {Details} details */
 function beforeRequest(details) {
+  if (details.type === "main_frame") yieldToLoad();
   const request = begin(details);
   const isKnownToBeWithheld = isExcluded(details.url) || documents.get(details.documentId ?? "")?.page.isWithheld;
   if (filterResponseData && request.isWanted && !isKnownToBeWithheld) request.copyFrom(filterResponseData(details.requestId));
   return undefined;
 }
 
+/** @param {Details} answer */
+function redirected(answer) {
+  const request = requestOf(answer);
+  if (!request) return;
+  request.answered(answer);
+  request.isRedirected = true;
+  request.finished();
+}
+
+/** @param {Details} answer */
+function completed(answer) {
+  const request = requestOf(answer);
+  request?.answered(answer);
+  request?.finished();
+}
+
+/**
+ * @param {chrome.webRequest.RequestFilter} filter
+ * @param {"extraHeaders"[]} more
+ */
+function listen(filter, ...more) {
+  // A function that is added twice is one listener.
+  const { onSendHeaders, onBeforeRedirect, onCompleted } = webRequest;
+  onSendHeaders.addListener((sent) => requestOf(sent)?.sent(sent.requestHeaders), filter, ["requestHeaders", ...more]);
+  onBeforeRedirect.addListener((answer) => redirected(answer), filter, ["responseHeaders", ...more]);
+  onCompleted.addListener((answer) => completed(answer), filter, ["responseHeaders", ...more]);
+}
+
 const all = { urls: WEB };
 const conversing = { urls: WEB, types: CONVERSING };
-// Without this, Chromium leaves out cookies, which the privacy filter must know to find them in a page.
-const extra = filterResponseData ? [] : /** @type {const} */ (["extraHeaders"]);
+const responded = (/** @type {Details} */ answer) => requestOf(answer)?.answered(answer);
 
-if (filterResponseData) webRequest.onBeforeRequest.addListener(beforeRequest, all, ["blocking", "requestBody"]);
-else webRequest.onBeforeRequest.addListener(beforeRequest, conversing, ["requestBody"]);
-// Firefox delays the events that do not block, and a page's headers decide whether it is recorded at all.
 if (filterResponseData) {
+  webRequest.onBeforeRequest.addListener(beforeRequest, all, ["blocking", "requestBody"]);
+  // Firefox delays the events that do not block, and a page's headers decide whether it is recorded at all.
   webRequest.onHeadersReceived.addListener(
     (answer) => void requestOf(answer)?.answered(answer, false),
     { urls: WEB, types: ["main_frame"] },
     ["blocking", "responseHeaders"],
   );
+  webRequest.onResponseStarted.addListener(responded, conversing, ["responseHeaders"]);
+  listen(all);
+} else {
+  // The privacy filter must know cookies to find them in a page. Asking for them slows each request, so a page's
+  // pictures, sheets, scripts and fonts go without.
+  webRequest.onBeforeRequest.addListener(beforeRequest, conversing, ["requestBody"]);
+  webRequest.onResponseStarted.addListener(responded, conversing, ["responseHeaders", "extraHeaders"]);
+  listen(conversing, "extraHeaders");
+  listen({ urls: WEB, types: ["image", "stylesheet", "script", "font", "csp_report"] });
 }
-webRequest.onSendHeaders.addListener((sent) => requestOf(sent)?.sent(sent.requestHeaders), all, ["requestHeaders", ...extra]);
-webRequest.onResponseStarted.addListener((answer) => requestOf(answer)?.answered(answer), conversing, ["responseHeaders", ...extra]);
-webRequest.onBeforeRedirect.addListener(
-  (answer) => {
-    const request = requestOf(answer);
-    if (!request) return;
-    request.answered(answer);
-    request.isRedirected = true;
-    request.finished();
-  },
-  all,
-  ["responseHeaders", ...extra],
-);
-webRequest.onCompleted.addListener(
-  (answer) => {
-    const request = requestOf(answer);
-    request?.answered(answer);
-    request?.finished();
-  },
-  all,
-  ["responseHeaders", ...extra],
-);
 webRequest.onErrorOccurred.addListener((failure) => requestOf(failure)?.finished(failure.error), all);
 
 handle({

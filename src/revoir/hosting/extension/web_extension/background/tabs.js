@@ -1,7 +1,7 @@
 // What each tab shows. Of a page that may not be recorded, the host learns only that the tab has moved on.
 
 import { documents, forgetTab, noteDocument, noteShown } from "./documents.js";
-import { connect, enqueue, handle, link, status } from "./link.js";
+import { connect, enqueue, enqueueLoaded, handle, link, status } from "./link.js";
 import { noteTold, noteWithheld } from "./mentions.js";
 import { isExcluded, isWeb, wasRecording } from "./policy.js";
 
@@ -80,7 +80,7 @@ webNavigation.onHistoryStateUpdated.addListener(moved);
 webNavigation.onReferenceFragmentUpdated.addListener(moved);
 webNavigation.onCompleted.addListener(({ tabId: tab, documentId: document, parentDocumentId }) => {
   if (parentDocumentId) return;
-  enqueue(() => ({ method: "Tab.loaded", params: { tab, document } }), { atOnce: true });
+  enqueueLoaded(() => ({ method: "Tab.loaded", params: { tab, document } }));
   if (status.state === "gone") connect();
 });
 webNavigation.onCreatedNavigationTarget.addListener(({ tabId: tab, sourceTabId, sourceFrameId }) => {
