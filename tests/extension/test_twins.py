@@ -131,6 +131,14 @@ def test_another_client_or_another_time_is_another_visit(archive, sources):
     assert [page.visits for page in archive.pages.list()] == [2, 2]
 
 
+def test_a_load_that_failed_does_not_get_the_answer_to_its_retry(archive, sources):
+    failed, extension = Visit(f"{SITE}/", START, Via.EXTENSION), sources[0]
+    unanswered = replace(asked("/", None, START, Kind.DOCUMENT, error=Gap(Cause.PAGE_LEFT)), status=None, headers=())
+    _, (ours, theirs) = load(sources, "/", START + 5 * SECOND)
+    play([partial(extension.visit, failed), partial(extension.exchange, unanswered, failed, Role.SOURCE)], theirs, ours)
+    assert [held(archive, one) for one in visits(archive)] == [[("/", "source", body)] for body in (None, b"<p>Exact")]
+
+
 def test_a_large_body_that_the_proxy_finishes_later_joins_the_visit(archive, sources):
     (watched, relayed), steps = load(sources, "/", START)
     large = os.urandom(9 << 20)

@@ -103,8 +103,9 @@ def _answer(exchange: Exchange) -> tuple[object, ...]:
 
 def _may_be_twins(watched: _Record, relayed: _Record) -> bool:
     are_free = watched.partner in (None, relayed.twin.seen) and relayed.partner in (None, watched.twin.seen)
-    agree = all(None in pair or pair[0] == pair[1] for pair in zip(watched.answer, relayed.answer, strict=True))
-    return are_free and agree and -_REPORTED_LATE <= _delay(watched, relayed) <= _QUEUED
+    agreed = [pair[0] == pair[1] for pair in zip(watched.answer, relayed.answer, strict=True) if None not in pair]
+    longest = _QUEUED if agreed else _REPORTED_LATE  # Else a request that failed would get the answer to its retry.
+    return are_free and all(agreed) and -_REPORTED_LATE <= _delay(watched, relayed) <= longest
 
 
 def _delay(watched: _Record, relayed: _Record) -> int:
