@@ -79,6 +79,28 @@ def test_what_is_never_cached_is_kept_as_far_as_the_browser_allows(browser, site
     assert other_site.hits("/far.ttf") <= 2 + (not is_firefox), "The archive has it now."
 
 
+def test_nothing_is_fetched_that_the_page_was_kept_from_loading(browser, site, other_site):
+    """As webmail keeps a message from loading its sender's pictures."""
+    far = other_site.origin
+    page = f"""<link rel=stylesheet href={far}/a.css><p style="background: url({far}/a.png)">Loaded
+    <svg><image href={far}/b.png /><use href={far}/c.svg#x /></svg>"""
+    site["/"] = Answer(page, headers={"Content-Security-Policy": "default-src 'self' 'unsafe-inline'"})
+    visit = browser.visit(site.url(), "Loaded")
+    found = [browser.exchange(visit, other_site.url(path)) for path in ("/b.png", "/c.svg")]
+    assert not any(one.body for one in [*found, *browser.exchanges(visit).values()] if one.url.startswith(far))
+    assert not asked(other_site)
+
+
+def test_a_page_that_a_service_worker_makes_up_does_not_get_the_servers_source(browser, site):
+    site["/worker.js"] = """oninstall = () => skipWaiting();
+    onfetch = (event) => event.respondWith(new Response("<p>Made up", {headers: {"Content-Type": "text/html"}}))"""
+    site["/"] = "<p>Installing<script>navigator.serviceWorker.register('/worker.js')</script>"
+    browser.visit(site.url(), "Installing")
+    browser.evaluate("navigator.serviceWorker.ready.then(() => true)")
+    visit = browser.visit(site.url(), "Made up")
+    assert browser.body(browser.archive.visits.source(visit.id)) in (None, b"<p>Made up")
+
+
 def test_a_second_page_gets_what_the_browser_took_from_memory(browser, site, other_site):
     bodies = {"/a.css": b"p { background: url(back.png) }", "/a.png": png("red"), "/back.png": png("blue")}
     for path, body in bodies.items():

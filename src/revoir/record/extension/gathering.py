@@ -12,6 +12,7 @@ import email
 import mimetypes
 import re
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
@@ -47,6 +48,7 @@ _KINDS = {
 }
 _FONT_ENDINGS = (".woff2", ".woff", ".ttf", ".otf")
 _EMPTY_LONGHAND = re.compile(rb"[{;] [a-z][-a-z]*+: (?: ?!important)?;")
+_RULE = re.compile(rb"{|@import|@layer")
 _URLS_REMEMBERED = 20_000
 _AT_ONCE = 8
 _CALL_SECONDS = 20
@@ -94,6 +96,7 @@ class Gatherer:
         self._lacks_source = self._is_look_due = self._is_reading_held = False
         self._has_debugger = False
         self._may_look = True
+        self._began = access.connection.now()
         self._rest_until = 0.0
         self._task: asyncio.Task[object] | None = None
         self._turns = asyncio.Semaphore(_AT_ONCE)
@@ -234,8 +237,14 @@ class Gatherer:
         return replace(one.exchange, status=use.get("status") or 200, headers=(("Content-Type", content_type),))
 
     async def _known(self, one: Lacking, *, exact: bool) -> Exchange | None:
-        """A new answer's validators are believed only of what seldom changes without them."""
-        is_believed = one.from_cache or one.exchange.status == 304 or one.exchange.kind in (*_SHOWN, Kind.SCRIPT)
+        """A new answer's validators are believed only of what seldom changes without them.
+
+        One that was not reported has none of its own, and a service worker may have made it up. So its size must be
+        known, or it must have been fetched for this document.
+        """
+        is_fetched = (recent := self._answers.recent(one.url)) and recent.seen >= self._began
+        is_cached = one.from_cache and (one.is_reported or one.size or is_fetched)
+        is_believed = is_cached or one.exchange.status == 304 or one.exchange.kind in (*_SHOWN, Kind.SCRIPT)
         if not (one.can_be_found and is_believed and one.exchange.status in (200, 304)):
             return None
         found = await self._answers.same_as(one.exchange, is_cached=one.from_cache)
@@ -278,8 +287,7 @@ class Gatherer:
 
     async def _capture(self, page: ExtensionWorld, wanted: list[Lacking]) -> dict[str, str] | None:
         """None if the browser made none. It serialises the whole page for it, so a rest follows."""
-        for one in wanted:
-            one.names = self._names_in_capture(one)
+        self._name_as_filed(wanted)
         if not (urls := [name for one in wanted if one.exchange.status == 200 for name in one.names]):
             return {}
         began = time.monotonic()
@@ -288,23 +296,37 @@ class Gatherer:
         self._rest_until = time.monotonic() + min(rest, _LONGEST_REST_SECONDS)
         return parts
 
-    def _names_in_capture(self, one: Lacking) -> list[str]:
-        """It has the choice from a `srcset` under the address in `src`, which may be another picture's too."""
-        filed = [(url, without_fragment(use["filedAs"])) for url, use in self._uses.items() if use.get("filedAs")]
-        names = dict.fromkeys([*one.names, *(name for url, name in filed if url in one.names)])
-        return [name for name in names if all(url in one.names for url, other in filed if other == name)]
+    def _name_as_filed(self, wanted: list[Lacking]) -> None:
+        """A capture has the choice from a `srcset` under the address in `src`, which may be another picture's too."""
+        filed = {url: without_fragment(use["filedAs"]) for url, use in self._uses.items() if use.get("filedAs")}
+        sharing: defaultdict[str, set[str]] = defaultdict(set)
+        for url, name in filed.items():
+            sharing[name].add(url)
+        for one in wanted:
+            names = dict.fromkeys([*one.names, *(filed[url] for url in one.names if url in filed)])
+            one.names = [name for name in names if sharing[name] <= set(one.names)]
 
     async def _settle_for_less(self, one: Lacking, page: ExtensionWorld, parts: dict[str, str] | None) -> None:
         async with self._turns:
             captured = _captured(one, parts or {})
             found = captured if captured and not _lost_values(captured) else await self._known(one, exact=False)
             # Only Chromium makes captures, and what is not in one is not to be had from it.
-            found = found or (await self._refetched(one, page) if parts is not None else None) or captured
+            may_refetch = parts is not None and (captured is not None or self._was_loaded(one))
+            found = found or (await self._refetched(one, page) if may_refetch else None) or captured
         cause = Cause.NOT_GIVEN if one.is_reported and not self._has_debugger else Cause.MISSED
         self._store(one, found or replace(one.exchange, error=None if one.exchange.status == 304 else Gap(cause)))
 
+    def _use_of(self, one: Lacking) -> Json:
+        return self._uses.get(one.url) or self._uses.get(next(iter(one.names), "")) or {}
+
+    def _was_loaded(self, one: Lacking) -> bool:
+        """A page also names, and lists among its requests, what its policy or the browser kept it from asking for."""
+        use = self._use_of(one)
+        is_decoded = use.get("kind") == "image" and use.get("isShown") and not use.get("isNamed")
+        return bool(one.is_reported or use.get("status") or is_decoded)
+
     async def _refetched(self, one: Lacking, page: ExtensionWorld) -> Exchange | None:
-        wanted, use = one.exchange, self._uses.get(one.url) or self._uses.get(next(iter(one.names), "")) or {}
+        wanted, use = one.exchange, self._use_of(one)
         is_shown = wanted.kind is Kind.FONT or use.get("isShown") or use.get("kind") == "css"
         is_what_it_seems = wanted.kind is Kind.FONT or kind_answered(wanted.request, type_of(wanted.headers)) in _SHOWN
         if not (wanted.kind in _SHOWN and wanted.status == 200 and one.can_be_found and is_shown and is_what_it_seems):
@@ -359,6 +381,8 @@ def _captured(one: Lacking, parts: dict[str, str]) -> Exchange | None:
     if part.get_content_type() != "text/css":
         headers = wanted.headers if type_of(wanted.headers) else (("Content-Type", part.get_content_type()),)
         return replace(wanted, headers=headers, body=Body(data))
+    if not (one.is_reported or _RULE.search(data)):  # One that never loaded is in it too, with no rules.
+        return None
     kept = without(wanted.headers, ("content-type", "content-length", "content-encoding"))
     headers = (*kept, ("Content-Type", "text/css; charset=utf-8"))
     return replace(wanted, kind=Kind.STYLE, headers=headers, body=Body(data), error=Gap(Cause.REWRITTEN))
