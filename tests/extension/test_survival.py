@@ -1,5 +1,7 @@
 """Recording goes on when the browser suspends the extension, when a process dies, and for pages that came unseen."""
 
+from contextlib import contextmanager
+
 import pytest
 
 from revoir.hosting.extension.folder import BrowserFamily, extension_id
@@ -28,6 +30,14 @@ def suspend(browser):
         browser.driven.call("Target.closeTarget", targetId=browser.background()["targetId"])
 
 
+@contextmanager
+def turned_off(firefox):
+    script = "return AddonManager.getAddonByID(arguments[0]).then((addon) => addon[arguments[1]]())"
+    firefox.driver.in_chrome(script, extension_id(firefox.family), "disable")
+    yield
+    firefox.driver.in_chrome(script, extension_id(firefox.family), "enable")
+
+
 def assert_whole(browser, visit, site):
     assert browser.body(browser.archive.visits.source(visit.id)) == PAGE.encode()
     assert browser.body(browser.exchange(visit, site.url("/a.png"))) == png("red")
@@ -52,6 +62,16 @@ def test_the_page_that_wakes_the_extension_is_whole(browser, site):
     wait_for(lambda: browser.host() != host)
     assert_whole(browser, browser.visit(site.url(), "Calm"), site)
     assert (len(browser.visits(site.url())), site.hits("/"), site.hits("/a.png")) == (1, 1, 1)
+
+
+def test_a_page_of_revoirs_own_that_came_with_no_host_is_not_recorded_by_the_next(browser, site):
+    site["/own"] = Answer("<p>An archived page", headers={"X-Revoir": "1"})
+    (host := browser.host()).suspend()
+    browser.go(site.url("/own"))
+    host.kill()
+    with browser.new_tab():
+        browser.visit(site.url(), "Calm")
+    assert browser.visits(site.url("/own")) == []
 
 
 def test_nothing_is_lost_when_the_service_is_killed(browser, site):
@@ -95,9 +115,18 @@ def test_a_tab_that_chromium_restores_as_it_starts_is_recorded(tmp_path, site):
 
 @pytest.mark.parametrize("everyday", ["firefox"], indirect=True)
 def test_a_tab_that_was_open_before_the_extension_came_is_recorded(browser, site):
-    addon = "(await AddonManager.getAddonByID(arguments[0]))"
-    browser.driver.in_chrome(f"return (async () => {addon}.disable())()", extension_id(browser.family))
-    browser.go(site.url())
-    browser.driver.in_chrome(f"return (async () => {addon}.enable())()", extension_id(browser.family))
+    with turned_off(browser):
+        browser.go(site.url())
     assert_whole(browser, browser.stored(site.url(), "Calm"), site)
     assert (site.hits("/"), site.hits("/a.png")) == (1, 1)
+
+
+@pytest.mark.parametrize("everyday", ["firefox"], indirect=True)
+def test_a_page_opened_in_a_pause_stays_out_when_the_extension_is_loaded_anew(browser, site):
+    with turned_off(browser):
+        browser.user.change_settings(paused=True)
+        browser.go(site.url())
+        browser.user.change_settings(paused=False)
+    with browser.new_tab():
+        browser.visit(site.url("/next"), "Calm")
+    assert browser.visits(site.url()) == []

@@ -51,6 +51,19 @@ def test_a_middle_click_is_recorded_in_the_background_with_no_time_spent(browser
     assert site.hits("/later") == 1
 
 
+def test_a_window_that_a_page_opens_on_its_own_site_is_recorded(browser, site):
+    site["/"], site["/opened"] = (
+        "<button onclick=\"self.opened = window.open('/opened')\">Open</button>",
+        "<p>Opened page",
+    )
+    first = browser.visit(site.url(), "Open")
+    browser.click("button")
+    opened = browser.stored(site.url("/opened"), "Opened page")
+    browser.evaluate("opened.close()")
+    assert (leader(browser, opened), site.hits("/opened")) == (first.id, 1)
+    assert browser.body(browser.archive.visits.source(opened.id)) == b"<p>Opened page"
+
+
 def test_a_route_is_a_visit_of_its_own(browser, site):
     site["/"] = APP
     inbox = browser.visit(site.url(), "The inbox is empty")

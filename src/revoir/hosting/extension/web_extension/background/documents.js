@@ -5,6 +5,8 @@ import { isExcluded, isWeb, wasRecording } from "./policy.js";
 const KEPT_PAGES = 12; // Of a tab. More than the back-forward cache holds.
 const KEPT_FRAMES = 500; // Of a page.
 const KEPT_ADDRESSES = 20;
+/** If a page of its own origin follows this one, Firefox gives both the same id. */
+export const BLANK = "about:blank";
 
 export class TabDocument {
   /** Once a document has been kept from the host, nothing more of it is sent. */
@@ -67,14 +69,16 @@ const pages = new Map();
 export function noteDocument({ documentId, parentDocumentId, tabId, url }) {
   const parent = parentDocumentId ? documents.get(parentDocumentId) : null;
   if (parent === undefined) return null;
-  const document = documents.get(documentId) ?? new TabDocument(documentId, tabId, url, parent);
+  const known = documents.get(documentId);
+  const isNew = !known || (known.url === BLANK && url !== BLANK);
+  const document = isNew ? new TabDocument(documentId, tabId, url, parent) : known;
   documents.set(documentId, document);
   if (parent) {
     const { frames } = parent.page;
     const [oldest] = frames.add(documentId);
     if (frames.size > KEPT_FRAMES && frames.delete(oldest)) documents.delete(oldest);
   } else {
-    const kept = [...(pages.get(tabId) ?? []).filter((page) => page !== document), document];
+    const kept = [...(pages.get(tabId) ?? []).filter((page) => page.id !== documentId), document];
     kept.splice(0, kept.length - KEPT_PAGES).forEach(forgetPage);
     pages.set(tabId, kept);
   }

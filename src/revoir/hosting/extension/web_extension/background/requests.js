@@ -5,6 +5,7 @@ import { documents, findDocument, mayTellOfWorker } from "./documents.js";
 import { enqueue, handle, isBehind, isListening, yieldToLoad } from "./link.js";
 import { redactedHeaders, redactedUrl } from "./mentions.js";
 import { isExcluded, isWeb, wasRecording } from "./policy.js";
+import { noteAnswer } from "./shown.js";
 
 const { webRequest } = chrome;
 const { filterResponseData } = webRequest;
@@ -131,6 +132,9 @@ class OpenRequest {
     if (this.own) this.own.fromCache = fromCache;
     if (this.isAnswered || !status) return;
     this.isAnswered = isFinal;
+    if (this.details.type === "main_frame" && !this.isPrefetch) {
+      noteAnswer({ ...this.details, statusCode: status, responseHeaders });
+    }
     if (filterResponseData && /_frame$/.test(this.details.type)) notePolicy(this.details.url, pairs(responseHeaders));
     this.tell("Request.answered", () => ({ status, headers: this.redacted(responseHeaders), fromCache }));
   }

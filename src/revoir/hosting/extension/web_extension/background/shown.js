@@ -22,14 +22,20 @@ export const mayBeRecorded = (url, documentId = "") =>
   isWeb(url) && !isExcluded(url) && !documents.get(documentId)?.isWithheld;
 
 /**
- * `status` is 0 if the page did not load.
- * @param {chrome.tabs.Tab} tab
+ * `status` is 0 if the page did not load. One that `isOwn` is Revoir's.
+ * @param {number} tabId
+ * @param {string} url
  */
+export function answerFor(tabId, url) {
+  const answer = answers.get(tabId);
+  return answer?.url === withoutFragment(url) ? answer : { status: 200, isOwn: false };
+}
+
+/** @param {chrome.tabs.Tab} tab */
 export async function shownIn({ id: tabId = -1, url: address }) {
   const frame = await chrome.webNavigation.getFrame({ tabId, frameId: 0 }).catch(() => null);
   const url = address ?? frame?.url ?? "";
-  const answer = answers.get(tabId);
-  const { status, isOwn } = answer?.url === withoutFragment(url) ? answer : { status: 200, isOwn: false };
+  const { status, isOwn } = answerFor(tabId, url);
   return { url, status, isOwn, mayBeRecorded: !isOwn && mayBeRecorded(url, frame?.documentId) };
 }
 
@@ -37,14 +43,13 @@ export async function shownIn({ id: tabId = -1, url: address }) {
  * @param {{tabId: number, url: string, documentLifecycle?: string, statusCode?: number,
  *   responseHeaders?: chrome.webRequest.HttpHeader[]}} answer
  */
-function answered({ tabId, url, documentLifecycle, statusCode: status = 0, responseHeaders = [] }) {
+export function noteAnswer({ tabId, url, documentLifecycle, statusCode: status = 0, responseHeaders = [] }) {
   if (documentLifecycle === "prerender" || tabId < 0) return;
   const isOwn = responseHeaders.some(({ name }) => name.toLowerCase() === "x-revoir");
   answers.set(tabId, { url: withoutFragment(url), status, isOwn });
 }
 
-chrome.webRequest.onResponseStarted.addListener(answered, PAGES, ["responseHeaders"]);
 chrome.webRequest.onErrorOccurred.addListener((failure) => {
-  if (!GIVEN_UP.test(failure.error)) answered(failure);
+  if (!GIVEN_UP.test(failure.error)) noteAnswer(failure);
 }, PAGES);
 chrome.tabs.onRemoved.addListener((tabId) => answers.delete(tabId));

@@ -1,9 +1,10 @@
 // What each tab shows. Of a page that may not be recorded, the host learns only that the tab has moved on.
 
-import { documents, forgetTab, noteDocument, noteShown } from "./documents.js";
+import { BLANK, documents, forgetTab, noteDocument, noteShown } from "./documents.js";
 import { connect, enqueue, enqueueLoaded, handle, link, status } from "./link.js";
 import { noteTold, noteWithheld } from "./mentions.js";
-import { isExcluded, isWeb, wasRecording } from "./policy.js";
+import { isExcluded, isWeb, policy, wasRecording } from "./policy.js";
+import { answerFor } from "./shown.js";
 
 const FORGET_MILLISECONDS = 2000; // What a closing tab has sent is still on its way.
 const NOT_AN_ERROR_PAGE = /ERR_ABORTED|^Error code/; // Firefox goes on to commit its error page.
@@ -34,12 +35,14 @@ function committed(commit, more = {}) {
     noteShown(document);
   }
   document.movedTo(url);
+  document.isWithheld ||= answerFor(tab, url).isOwn; // The host may not have heard its headers.
   enqueue((at) => {
     const isTold = wasRecording(at) && isWeb(url) && !isExcluded(url) && !document.isWithheld;
     document.isWithheld = !isTold;
     (isTold ? noteTold : noteWithheld)(url);
-    const page = isTold ? { url, transition, qualifiers, ...more } : { isBlank: url === "about:blank" };
-    return { method: "Tab.committed", params: { tab, frame, document: document.id, isPrerendered, ...page } };
+    const page = isTold ? { url, transition, qualifiers, ...more } : { isBlank: url === BLANK };
+    const id = url === BLANK ? "" : document.id;
+    return { method: "Tab.committed", params: { tab, frame, document: id, isPrerendered, ...page } };
   });
 }
 
@@ -54,20 +57,33 @@ function moved({ documentId, url }) {
   });
 }
 
+/**
+ * @param {number} tabId
+ * @param {string} documentId
+ * @returns {Promise<number>} When it began to load, which may be long before this worker did.
+ */
+async function birthOf(tabId, documentId) {
+  const script = { target: { tabId, documentIds: [documentId] }, func: () => performance.timeOrigin, injectImmediately: true };
+  const [found] = await chrome.scripting.executeScript(script).catch(() => []);
+  return found?.result ?? 0;
+}
+
 /** @param {chrome.tabs.Tab} tab One that was open before this host started. */
 async function adopt({ id: tabId = -1, status: loading }) {
   const [frame, notes] = await Promise.all([
     chrome.webNavigation.getFrame({ tabId, frameId: 0 }).catch(() => null),
     chrome.storage.session.get(noteName(tabId)),
   ]);
-  if (!frame || told.has(tabId) || frame.errorOccurred) return;
+  if (!frame || frame.errorOccurred) return;
   const note = /** @type {{document: string, visit: {started: number} | null} | undefined} */ (notes[noteName(tabId)]);
   const visit = note?.document === frame.documentId ? note.visit : undefined;
+  // A page does not tell which of its parts came in a pause.
+  const mayBeOfPause = visit === undefined && policy.resumedAt > 0;
+  const since = mayBeOfPause ? await birthOf(tabId, frame.documentId) : (visit?.started ?? 0) / 1000;
+  if (told.has(tabId)) return;
   const commit = { ...frame, tabId, frameId: 0 };
   const document = noteDocument(commit);
-  // A page does not tell which of its parts came in a pause.
-  const since = visit ? visit.started / 1000 : document?.bornAt;
-  if (document && (visit === null || !wasRecording(since ?? 0))) document.isWithheld = true;
+  if (document && (visit === null || !wasRecording(since))) document.isWithheld = true;
   committed(commit, { isLate: true, isLoaded: loading === "complete", visit });
 }
 
