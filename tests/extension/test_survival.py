@@ -5,6 +5,7 @@ from contextlib import contextmanager
 import pytest
 
 from revoir.hosting.extension.folder import BrowserFamily, extension_id
+from revoir.model.gaps import Cause
 from tests.support.browsers.everyday import EverydayChromium
 from tests.support.browsers.rendered import png
 from tests.support.command import wait_for
@@ -117,7 +118,8 @@ def test_a_tab_that_chromium_restores_as_it_starts_is_recorded(tmp_path, site):
 def test_a_tab_that_was_open_before_the_extension_came_is_recorded(browser, site):
     with turned_off(browser):
         browser.go(site.url())
-    assert_whole(browser, browser.stored(site.url(), "Calm"), site)
+    visit = browser.stored(site.url(), "Calm")
+    assert browser.exchange(visit, site.url("/a.png")).error.cause is Cause.MISSED, "The page's policy is not known."
     assert (site.hits("/"), site.hits("/a.png")) == (1, 1)
 
 
