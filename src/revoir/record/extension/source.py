@@ -33,6 +33,7 @@ class ExtensionSource:
         root.on(relay.HEARD, self._heard)
         root.on("Page.password", lambda typed: recorder.typed_password(typed["password"], typed["origin"] + "/"))
         root.on("Tab.opened", self._opened)
+        root.on("Tab.inFront", self._in_front)
         root.on("Tab.closed", self._closed)
         self._on("Tab.loaded", lambda tab, event: tab.loaded(event["document"]))
         self._on("Tab.resumed", lambda *_: None)
@@ -86,7 +87,11 @@ class ExtensionSource:
 
     def _page_of(self, request: Json) -> ExtensionDocument | None:
         tab = self.tabs.get(request["tab"])
-        return tab.document_with(request["page"]) if tab else None
+        return tab.speaking(request["page"]) if tab else None
+
+    def _in_front(self, event: Json) -> None:
+        for tab in self.tabs.values():
+            tab.placed(is_in_front=tab.id in event["tabs"])
 
     def _opened(self, event: Json) -> None:
         if opener := self.tabs.get(event["opener"]):

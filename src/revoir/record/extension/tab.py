@@ -37,6 +37,8 @@ class ExtensionDocument(OpenDocument):
         """The last address of its own request, if that was reported."""
         self.has_initiator = False
         self.is_own = False
+        self.has_reported = False
+        """Whether attention.js is known to run in it."""
         self.was_paused = False
         self.is_behind = False
         """Its title and route may be from a pause, until it has been asked for them."""
@@ -59,6 +61,7 @@ class ExtensionTab(TabVisits[ExtensionDocument]):
         self._pending: FIFOCache[int, ExtensionDocument] = FIFOCache(KEPT_DOCUMENTS)  # By frame. 0 is the one shown.
         self._prerendered: FIFOCache[str, ExtensionDocument] = FIFOCache(KEPT_DOCUMENTS)
         self._noted_at = 0.0
+        self._unconfirmed: Json | None = None
         renderer = TabRenderer(self._access, recorder)
         super().__init__(root.connection, recorder, Via.EXTENSION, renderer, self._new_document())
 
@@ -72,7 +75,11 @@ class ExtensionTab(TabVisits[ExtensionDocument]):
         document.requested = without_fragment(request["url"])
         return document
 
-    def document_with(self, loader_id: str) -> ExtensionDocument | None:
+    def speaking(self, loader_id: str) -> ExtensionDocument | None:
+        """The document that an event has come from, which shows that it is real."""
+        if (event := self._unconfirmed) and event["document"] == loader_id:
+            self._unconfirmed = None
+            self._begin_document(self._arrived(event), event)
         kept = (*self._documents, *self._prerendered.values())
         return next((document for document in kept if document.loader_id == loader_id), None)
 
@@ -81,30 +88,40 @@ class ExtensionTab(TabVisits[ExtensionDocument]):
         loader_id, url = event["document"], event.get("url", "")
         if event.get("isPrerendered"):  # Nobody has seen it yet, so its exchanges wait in its visit.
             self._prerendered[loader_id] = self._arrived(event)
-        elif loader_id and loader_id == self.document.loader_id:
             return
-        elif not url:
+        self._unconfirmed = None
+        if loader_id and loader_id == self.document.loader_id:
+            return
+        if not url:
             self._begin_due_route(time.monotonic())
             self._show(self._arrived(event), "")
             self._open(None)
             self.opened_from = self.opened_from if event.get("isBlank") else None
         elif self._restores(loader_id, url):
             self._connection.spawn(self._catch_up())
-        else:
-            is_prerendered = loader_id in self._prerendered
-            self._begin_document(self._prerendered.pop(loader_id) if is_prerendered else self._arrived(event), event)
+        elif loader_id in self._prerendered:
+            self._begin_document(self._prerendered.pop(loader_id), event)
+        elif self._was_requested(event) or any(map(event.get, ("failed", "isLoaded", "visit"))):
+            self._begin_document(self._arrived(event), event)
+        else:  # As Firefox restores a tab, it first gives the address to an empty document.
+            self._unconfirmed = event
 
     def loaded(self, loader_id: str) -> None:
-        if document := self.document_with(loader_id):
+        if document := self.speaking(loader_id):
             document.loaded = True
             document.visit.page_loaded()
             document.gatherer.look()
 
     def attended(self, loader_id: str, report: Report) -> None:
-        if loader_id == self.document.loader_id:
+        if self.speaking(loader_id) is self.document:
+            self.document.has_reported = True
             if self.document.is_behind:
                 self.document.titles.admits(report.title, is_paused=True)
             self._reported(report)
+
+    def placed(self, *, is_in_front: bool) -> None:
+        if not self.document.has_reported and is_in_front != self.attention.visible:
+            self.attention.visible, self.attention.raised = is_in_front, time.monotonic()
 
     def heard(self, message: Json) -> None:
         self._renderer.heard(message)
@@ -112,6 +129,8 @@ class ExtensionTab(TabVisits[ExtensionDocument]):
             self.document.gatherer.look()
 
     def pause(self) -> None:
+        if self._unconfirmed:
+            self.speaking(self._unconfirmed["document"])
         for document in (*self._documents, *self._prerendered.values()):
             document.was_paused = True
             document.gatherer.stop_looking()
@@ -146,11 +165,13 @@ class ExtensionTab(TabVisits[ExtensionDocument]):
         if document.download and (owner := self.document.visit if self.document.url else self.opened_from):
             owner.store(replace(document.download, kind=Kind.OTHER), Claim(Role.EXTRA))
 
-    def _arrived(self, event: Json) -> ExtensionDocument:
-        """One from a service worker or a prefetch comes with no request."""
+    def _was_requested(self, event: Json) -> bool:
+        """A document from a service worker or a prefetch comes with no request."""
         pending = self._pending.get(event["frame"])
-        is_its_own = pending and pending.requested == without_fragment(event.get("url", ""))
-        document = self._pending.pop(event["frame"]) if is_its_own else self._new_document()
+        return pending is not None and pending.requested == without_fragment(event.get("url", ""))
+
+    def _arrived(self, event: Json) -> ExtensionDocument:
+        document = self._pending.pop(event["frame"]) if self._was_requested(event) else self._new_document()
         document.loader_id = event["document"]
         return document
 

@@ -2,6 +2,7 @@
 
 import { connect } from "./link.js";
 import "./debugger.js";
+import "./front.js";
 import "./omnibox.js";
 import "./pages.js";
 import "./panel.js";

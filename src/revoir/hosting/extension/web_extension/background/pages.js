@@ -13,6 +13,7 @@ const SCRIPTS = ["content/bridge.js", "content/attention.js", "content/world.js"
 const HELD_PASSWORDS = 100;
 const PLACES_MILLISECONDS = 100;
 const CAPTURES = 3;
+const LATE_REPORT_MILLISECONDS = 300; // The request of a page that has just been left may be reported after that.
 const FETCH_MILLISECONDS = 20_000; // A camera's picture never ends.
 
 /** @typedef {import("./documents.js").TabDocument} TabDocument */
@@ -23,6 +24,8 @@ const FETCH_MILLISECONDS = 20_000; // A camera's picture never ends.
 const unrecordedSince = new Map();
 /** @type {object[]} Typed in a pause. A page may repeat one afterwards, so the filter must know it. */
 const heldPasswords = [];
+
+const lateReports = () => new Promise((resolve) => setTimeout(resolve, LATE_REPORT_MILLISECONDS));
 
 /**
  * @param {TabDocument} document
@@ -180,13 +183,16 @@ function isOfOrigin(place, url) {
  * @param {Place & {url: string, accept?: string, cache: RequestCache, limit: number}} wanted
  */
 async function fetchInPage({ tab, document, ...wanted }) {
-  /** @type {{fromCache?: boolean}} */
+  /** @type {{fromCache?: boolean, isSeen?: boolean}} */
   const own = {};
   const name = `${tab} ${wanted.url}`;
   ownFetches.set(name, own);
   try {
     const { value } = await call({ tab, document }, "fetch", wanted);
     return { ...value, headers: redactedHeaders(value?.headers ?? [], wanted.url), fromCache: own.fromCache };
+  } catch (error) {
+    if (!own.isSeen) await lateReports();
+    throw error;
   } finally {
     if (ownFetches.get(name) === own) ownFetches.delete(name);
   }
@@ -209,10 +215,36 @@ async function fetchAgain(wanted) {
   return { status: answer.status, headers, data: new Uint8Array(await body.arrayBuffer()).toBase64() };
 }
 
+const fetchUnseen = gated(async (/** @type {Parameters<typeof fetchInPage>[0]} */ wanted) =>
+  isOfOrigin(wanted, wanted.url) && (await mayFetchUnseen(wanted, wanted.url)) ? fetchInPage(wanted) : {},
+);
+
+const enter = gated(async (/** @type {Place} */ { tab: tabId, document }) => {
+  await chrome.scripting.executeScript({ target: { tabId, documentIds: [document] }, files: SCRIPTS, injectImmediately: true });
+});
+
+/**
+ * Pages of one origin share their part of the cache, so the tab's next page can read for one that was left too soon.
+ * @param {Parameters<typeof fetchInPage>[0]} wanted
+ */
+async function readCache(wanted) {
+  const { tab, url } = wanted;
+  const [at, asker] = [Date.now(), documents.get(wanted.document)];
+  try {
+    return await fetchUnseen(wanted);
+  } catch (error) {
+    if (!asker || asker.parent || !isOfOrigin(wanted, url)) throw error;
+    if (ownFetches.has(`${tab} ${url}`)) await lateReports();
+    const shown = await chrome.webNavigation.getFrame({ tabId: tab, frameId: 0 });
+    if (!shown || shown.documentId === asker.id || !asker.mayTell(at)) throw error;
+    const next = { ...wanted, document: shown.documentId };
+    await enter(next);
+    return fetchUnseen(next);
+  }
+}
+
 handle({
-  "Page.enter": gated(async ({ tab: tabId, document }) => {
-    await chrome.scripting.executeScript({ target: { tabId, documentIds: [document] }, files: SCRIPTS, injectImmediately: true });
-  }),
+  "Page.enter": enter,
   "Page.call": gated((/** @type {Place & {name: string, values: unknown[]}} */ { name, values, ...place }) =>
     call(place, name, ...values),
   ),
@@ -238,8 +270,6 @@ handle({
     // Those with a status are from its list of requests, which holds those of a pause too.
     return { uses: told.filter(({ url, status }) => url && (status === undefined || wasRecording(bornAt))) };
   }),
-  "Page.fetch": gated(async (/** @type {Parameters<typeof fetchInPage>[0]} */ wanted) =>
-    isOfOrigin(wanted, wanted.url) && (await mayFetchUnseen(wanted, wanted.url)) ? fetchInPage(wanted) : {},
-  ),
+  "Page.fetch": readCache,
   "Page.fetchAgain": gated(fetchAgain),
 });

@@ -1,0 +1,49 @@
+"""What people do all day: they click on at once, reopen tabs and read a PDF."""
+
+import pytest
+
+from revoir.hosting.extension.folder import BrowserFamily
+from tests.support.command import wait_for
+from tests.support.pdf import pdf_with
+from tests.support.servers.site import Answer
+
+FRESH = {"Cache-Control": "max-age=600"}
+
+
+@pytest.fixture
+def firefox(browser):
+    if browser.family is not BrowserFamily.FIREFOX:
+        pytest.skip("only Firefox does this")
+    return browser
+
+
+def test_a_page_that_is_left_at_once_gets_its_files_from_the_cache(browser, site):
+    page = b"<link rel=stylesheet href=/quick.css><script>onload = () => setTimeout(() => location = '/next')</script>"
+    site["/quick"] = Answer(page, headers=FRESH)
+    site["/quick.css"] = Answer(b"p { color: RED }", "text/css", headers=FRESH)
+    site["/next"] = "<p>Next"
+    browser.visit(site.url("/next"), "Next")
+    browser.evaluate("void (location = '/quick')")
+    [visit] = wait_for(lambda: browser.visits(site.url("/quick")))
+    found = [browser.exchange(visit, site.url(path)) for path in ("/quick", "/quick.css")]
+    assert [browser.body(one) for one in found] == [page, b"p { color: RED }"]
+    assert site.hits("/quick") == site.hits("/quick.css") == 1
+
+
+def test_a_restored_tab_is_one_visit(firefox, site):
+    site["/"] = "<title>Kept</title><p>Kept"
+    first = firefox.visit(site.url(), "Kept")
+    firefox.driver.in_chrome("gBrowser.selectedTab = gBrowser.duplicateTab(gBrowser.selectedTab)")
+    try:
+        firefox.stored(site.url(), "Kept", {first.id})
+    finally:
+        firefox.driver.in_chrome("gBrowser.removeCurrentTab()")
+    assert len(firefox.visits(site.url())) == 2
+
+
+def test_the_time_spent_on_a_pdf_counts(browser, site):
+    site["/"] = "<p>Index"
+    site["/report.pdf"] = Answer(pdf_with("Marmalade"), "application/pdf")
+    browser.visit(site.url(), "Index")
+    browser.evaluate("void (location = '/report.pdf')")
+    assert wait_for(lambda: any(visit.dwell_seconds > 0.5 for visit in browser.visits(site.url("/report.pdf"))), 15)
