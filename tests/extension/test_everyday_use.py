@@ -1,8 +1,12 @@
 """What people do all day: they click on at once, reopen tabs and read a PDF."""
 
+from contextlib import closing
+
 import pytest
 
 from revoir.hosting.extension.folder import BrowserFamily
+from revoir.hosting.extension.panel import PanelActions
+from revoir.model.addresses.urls import port_of
 from tests.support.command import wait_for
 from tests.support.pdf import pdf_with
 from tests.support.servers.site import Answer
@@ -47,3 +51,19 @@ def test_the_time_spent_on_a_pdf_counts(browser, site):
     browser.visit(site.url(), "Index")
     browser.evaluate("void (location = '/report.pdf')")
     assert wait_for(lambda: any(visit.dwell_seconds > 0.5 for visit in browser.visits(site.url("/report.pdf"))), 15)
+
+
+def test_a_tab_of_an_earlier_hosts_manager_is_not_recorded_and_keeps_its_address(browser, site):
+    def served_port():
+        with closing(PanelActions(browser.user, lambda: None)) as actions:
+            return port_of(actions.do("link", {"path": "/"}))
+
+    port, host = served_port(), browser.host()
+    assert served_port() == port
+    host.kill()
+    wait_for(lambda: browser.host() not in (host, None))
+    site["/"] = "<p>Elsewhere"
+    browser.visit(site.url(), "Elsewhere")
+    browser.go(dead := f"http://127.0.0.1:{port}/search?q=private")
+    browser.visit(site.url(), "Elsewhere")
+    assert browser.visits(dead) == []

@@ -40,6 +40,7 @@ class HostFiles:
         self.folder = self._user_folder / "extension"
         self.launcher = self.folder / LAUNCHER_NAME
         self.registration_path = self.folder / "registration.json"
+        self._manager_port = self.folder / "manager-port"
         self._record = self._user_folder / f"extension-{os.getpid()}.run"
         self._lock = _lock_of(self._record)
 
@@ -55,6 +56,16 @@ class HostFiles:
 
     def is_named_in(self, manifest: str) -> bool:
         return launcher_in(Path(manifest)) == self.launcher
+
+    def manager_port(self) -> int:
+        """Where a host last served the manager, or 0. The browser's tabs and history outlive that host."""
+        with suppress(OSError, ValueError):
+            return port if 0 < (port := int(self._manager_port.read_bytes())) < 2**16 else 0
+        return 0
+
+    def keep_manager_port(self, port: int) -> None:
+        with suppress(OSError):
+            write_private(self._manager_port, b"%d" % port)
 
     def connected(self) -> Iterator[ConnectedBrowser]:
         """A record's lock tells a live host from what a crash left."""

@@ -91,7 +91,8 @@ class ExtensionHost:
                     return
         self._problem = ""
         # A page that is open already does not show the header by which Revoir knows its own.
-        for port in (DEFAULT_PORT, *filter(None, [(manager := running_manager(self.user)) and manager.port])):
+        manager = running_manager(self.user)
+        for port in filter(None, (DEFAULT_PORT, self._files.manager_port(), manager and manager.port)):
             self._recorder.ignore_port(port)
         answers = KnownAnswers(cache(lambda: Archive.read(self.user.archive_path)))
         self.source = ExtensionSource(self.root, self._recorder, answers)

@@ -14,6 +14,7 @@ from revoir.api.library import Library
 from revoir.api.pages.glance import PageGlance
 from revoir.api.upkeep.forgetting import ForgetPlan
 from revoir.browser.cdp import Json
+from revoir.home.extension_hosts import HostFiles
 from revoir.home.managers import DEFAULT_PORT, running_manager
 from revoir.home.settings import ALL_SITES, Settings, recording_everything
 from revoir.home.user import User
@@ -24,6 +25,7 @@ from revoir.model.moments import human_time
 from revoir.model.text import xml_text
 from revoir.model.values import Visit
 from revoir.record.recorder import Recorder
+from revoir.system.listening import PortTakenError
 from revoir.web import addresses
 from revoir.web.guard.sign_in import running_link
 
@@ -100,7 +102,8 @@ class PanelActions:
 
     def _is_managers(self, url: str) -> bool:
         manager = running_manager(self._user)
-        return is_loopback(host_of(url)) and port_of(url) in (DEFAULT_PORT, manager and manager.port)
+        ports = (DEFAULT_PORT, HostFiles(self._user).manager_port(), manager and manager.port)
+        return is_loopback(host_of(url)) and port_of(url) in ports
 
     def _catch_up(self) -> None:
         if recorder := self._recorder():
@@ -189,16 +192,24 @@ class PanelActions:
     @_action
     def link(self, path: str) -> str:
         """One that signs the browser in. If no manager is running, this host serves one until it ends."""
-        from revoir.web.server import Manager  # Slow to import.
-
         with self._starting_manager:
-            # A free port, so that `revoir serve` can still have its own.
-            link = running_link(self._user, path)
-            link = link or self._resources.enter_context(Manager(self._user, 0)).link(path, once=True)
+            link = running_link(self._user, path) or self._served_link(path)
         if recorder := self._recorder():
             recorder.ignore_port(port_of(link))
         self._catch_up()
         return link
+
+    def _served_link(self, path: str) -> str:
+        """Not on the default port, which `revoir serve` may yet want."""
+        from revoir.web.server import Manager  # Slow to import.
+
+        files = HostFiles(self._user)
+        try:
+            manager = self._resources.enter_context(Manager(self._user, files.manager_port()))
+        except PortTakenError:
+            manager = self._resources.enter_context(Manager(self._user, 0))
+        files.keep_manager_port(manager.port)
+        return manager.link(path, once=True)
 
 
 def _site_of(url: str) -> Scope:
