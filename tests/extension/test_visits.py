@@ -2,9 +2,10 @@
 
 import threading
 
-from revoir.model.http.sharing import was_seen
+from revoir.model.http.sharing import is_anonymous, was_seen
 from revoir.model.outcomes import Outcome
 from revoir.model.values import Role, Via
+from tests.support.browsers.rendered import png
 from tests.support.command import wait_for
 from tests.support.servers.site import Answer, Site
 
@@ -158,3 +159,12 @@ def test_an_answer_from_the_cache_does_not_vouch_for_its_request(browser, site):
     sources = [browser.archive.visits.source(one.id) for one in (first, second)]
     assert [was_seen(one.request_headers, first.via) for one in sources] == [True, False]
     assert (site.hits("/"), second.version_id) == (1, browser.visits(site.url())[0].version_id)
+
+
+def test_a_picture_that_was_sent_for_a_cookie_does_not_pass_for_a_public_one(browser, site):
+    site["/"], site["/mine.png"] = "<script>document.cookie = 'id=1; path=/mine.png'</script><p>Mine", png("red")
+    visit = browser.visit(site.url(), "Mine")
+    browser.evaluate("void document.body.append(Object.assign(new Image(), {src: '/mine.png'}))")
+    picture = browser.exchange(visit, site.url("/mine.png"))
+    assert [one.headers["Cookie"] for one in site.received if one.path == "/mine.png"] == ["id=1"]
+    assert not is_anonymous(picture.url, picture.request_headers, visit.via)

@@ -84,7 +84,7 @@ async function adopt({ id: tabId = -1, status: loading }) {
   const commit = { ...frame, tabId, frameId: 0 };
   const document = noteDocument(commit);
   if (document && (visit === null || !wasRecording(since))) document.isWithheld = true;
-  committed(commit, { isLate: true, isLoaded: loading === "complete", visit });
+  committed(commit, { isLoaded: loading === "complete", visit });
 }
 
 const { webNavigation } = chrome;
