@@ -22,9 +22,10 @@ def firefox(browser):
 
 
 def test_a_page_that_is_left_at_once_gets_its_files_from_the_cache(browser, site):
-    page = b"<link rel=stylesheet href=/quick.css><script>onload = () => setTimeout(() => location = '/next')</script>"
+    page = b"<link rel=stylesheet href=/quick.css><script>onload = () => setTimeout(() => location = '/on')</script>"
     site["/quick"] = Answer(page, headers=FRESH)
     site["/quick.css"] = Answer(b"p { color: RED }", "text/css", headers=FRESH)
+    site["/on"] = "<script>setTimeout(() => location = '/next')</script>"
     site["/next"] = "<p>Next"
     browser.visit(site.url("/next"), "Next")
     browser.evaluate("void (location = '/quick')")

@@ -13,6 +13,7 @@ const SCRIPTS = ["content/bridge.js", "content/attention.js", "content/world.js"
 const HELD_PASSWORDS = 100;
 const PLACES_MILLISECONDS = 100;
 const CAPTURES = 3;
+const LATER_READERS = 8;
 const LATE_REPORT_MILLISECONDS = 300; // The request of a page that has just been left may be reported after that.
 const FETCH_MILLISECONDS = 20_000; // A camera's picture never ends.
 
@@ -224,23 +225,24 @@ const enter = gated(async (/** @type {Place} */ { tab: tabId, document }) => {
 });
 
 /**
- * Pages of one origin share their part of the cache, so the tab's next page can read for one that was left too soon.
+ * Pages of one origin share their part of the cache, so a later page of the tab can read for one that was left too soon.
  * @param {Parameters<typeof fetchInPage>[0]} wanted
  */
 async function readCache(wanted) {
   const { tab, url } = wanted;
   const [at, asker] = [Date.now(), documents.get(wanted.document)];
-  try {
-    return await fetchUnseen(wanted);
-  } catch (error) {
-    if (!asker || asker.parent || !isOfOrigin(wanted, url)) throw error;
-    if (ownFetches.has(`${tab} ${url}`)) await lateReports();
+  let [reader, reading] = [wanted, fetchUnseen(wanted)];
+  if (!asker || asker.parent || !isOfOrigin(wanted, url)) return reading;
+  for (let left = LATER_READERS; left > 0; left--) {
+    if ("data" in ((await reading.catch(() => null)) ?? {})) break;
     const shown = await chrome.webNavigation.getFrame({ tabId: tab, frameId: 0 });
-    if (!shown || shown.documentId === asker.id || !asker.mayTell(at)) throw error;
-    const next = { ...wanted, document: shown.documentId };
-    await enter(next);
-    return fetchUnseen(next);
+    if (!shown || shown.documentId === reader.document) break;
+    if (ownFetches.has(`${tab} ${url}`)) await lateReports();
+    if (!asker.mayTell(at)) break;
+    const next = (reader = { ...wanted, document: shown.documentId });
+    reading = enter(next).then(() => fetchUnseen(next));
   }
+  return reading;
 }
 
 handle({
