@@ -73,7 +73,7 @@ def memory_is_flat(name, folder):
     with Site() as site, EVERYDAY[name](folder) as browser:
         page_views.serve(site, VIEWS, arrivals)
         processes = (extension_process(browser), browser.host())
-        browser.evaluate(f"void setTimeout(() => (location = '{site.url('/page?1')}'))")
+        browser.go(site.url("/page?1"))
         while len(samples) < page_views.SAMPLES:
             if arrivals.get(timeout=60) - 1 == (len(samples) + 1) * VIEWS // page_views.SAMPLES:
                 samples.append([process.memory_full_info().pss / 1e6 for process in processes])
