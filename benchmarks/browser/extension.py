@@ -1,7 +1,7 @@
 """What the extension costs the user's own browser: `python -m benchmarks.browser.extension [load|memory] [BROWSER...]`.
 
 `load` has a browser with the extension and one without take turns at the page of `page_load`. `memory` sends one tab
-through the pages of `page_views`, and takes the proportional set size of the extension's process and of the host.
+through the pages of `page_views`, and takes the unique set size of the extension's process and of the host.
 """
 
 import multiprocessing
@@ -76,7 +76,7 @@ def memory_is_flat(name, folder):
         browser.go(site.url("/page?1"))
         while len(samples) < page_views.SAMPLES:
             if arrivals.get(timeout=60) - 1 == (len(samples) + 1) * VIEWS // page_views.SAMPLES:
-                samples.append([process.memory_full_info().pss / 1e6 for process in processes])
+                samples.append([process.memory_full_info().uss / 1e6 for process in processes])
         browser.stored(site.url(f"/page?{VIEWS + 1}"))
         visits = browser.archive.database.value("SELECT count(*) FROM visits WHERE outcome = 'good'")
     print(f"{name}: {visits} of {VIEWS + 1} views were stored as good visits. MB after each tenth:")

@@ -7,12 +7,13 @@ from collections import Counter
 import pytest
 from PIL import ImageFont
 
+from revoir.formats.exporting.selection import SignedIn
 from revoir.hosting.extension.folder import BrowserFamily
 from revoir.model.gaps import Cause
 from tests.end_to_end.harbour import FILES
 from tests.support.browsers.rendered import png
 from tests.support.command import wait_for
-from tests.support.servers.site import Answer
+from tests.support.servers.site import Answer, Site
 
 FONT = ImageFont.load_default(12).font_bytes
 NO_STORE = {"Cache-Control": "no-store", "Access-Control-Allow-Origin": "*"}
@@ -212,3 +213,22 @@ def test_a_sheet_that_chromium_cannot_write_whole_is_fetched_again_once(browser,
         found = browser.exchange(browser.visit(site.url(path), "Loaded"), other_site.url("/a.css"))
         assert (browser.body(found), cause(found)) == (sheet, None if is_firefox else Cause.REFETCHED)
     assert other_site.hits("/a.css") == 1 + (not is_firefox)
+
+
+def test_a_download_is_a_gap_of_the_page_that_linked_to_it(browser, site, tmp_path):
+    site["/"] = '<a href="/tides.zip">Tides</a>'
+    site["/tides.zip"] = lambda _: Answer(iter([b"PK"] * 1000), "application/zip")
+    browser.save_downloads_in(tmp_path)
+    visit = browser.visit(site.url(), "Tides")
+    browser.click("a")
+    download = browser.exchange(visit, site.url("/tides.zip"))
+    assert (download.body, cause(download), browser.visits(download.url)) == (None, Cause.DOWNLOAD_NOT_GIVEN, [])
+
+
+def test_a_page_with_a_picture_counts_as_signed_in_only_if_it_was_asked_for_with_a_cookie(browser):
+    with Site("cookie.localhost") as site:
+        site["/public"] = Answer("<img src=/a.png><p>Loaded", headers={"Set-Cookie": "session=4f9d2c7be1a3"})
+        site["/private"], site["/a.png"] = "<img src=/a.png><p>Loaded", png("red")
+        visits = [browser.visit(site.url(path), "Loaded") for path in ("/public", "/private")]
+        browser.exchange(visits[0], site.url("/a.png"))
+    assert [SignedIn(browser.archive).page(visit.page_id) for visit in visits] == [False, True]

@@ -4,7 +4,6 @@ from contextlib import closing
 
 import pytest
 
-from revoir.hosting.extension.folder import BrowserFamily
 from revoir.hosting.extension.panel import PanelActions
 from revoir.model.addresses.urls import port_of
 from tests.support.command import wait_for
@@ -12,13 +11,6 @@ from tests.support.pdf import pdf_with
 from tests.support.servers.site import Answer
 
 FRESH = {"Cache-Control": "max-age=600"}
-
-
-@pytest.fixture
-def firefox(browser):
-    if browser.family is not BrowserFamily.FIREFOX:
-        pytest.skip("only Firefox does this")
-    return browser
 
 
 def test_a_page_that_is_left_at_once_gets_its_files_from_the_cache(browser, site):
@@ -35,15 +27,16 @@ def test_a_page_that_is_left_at_once_gets_its_files_from_the_cache(browser, site
     assert site.hits("/quick") == site.hits("/quick.css") == 1
 
 
-def test_a_restored_tab_is_one_visit(firefox, site):
+@pytest.mark.parametrize("everyday", ["firefox"], indirect=True)
+def test_a_restored_tab_is_one_visit(browser, site):
     site["/"] = "<title>Kept</title><p>Kept"
-    first = firefox.visit(site.url(), "Kept")
-    firefox.driver.in_chrome("gBrowser.selectedTab = gBrowser.duplicateTab(gBrowser.selectedTab)")
+    first = browser.visit(site.url(), "Kept")
+    browser.driver.in_chrome("gBrowser.selectedTab = gBrowser.duplicateTab(gBrowser.selectedTab)")
     try:
-        firefox.stored(site.url(), "Kept", {first.id})
+        browser.stored(site.url(), "Kept", {first.id})
     finally:
-        firefox.driver.in_chrome("gBrowser.removeCurrentTab()")
-    assert len(firefox.visits(site.url())) == 2
+        browser.driver.in_chrome("gBrowser.removeCurrentTab()")
+    assert len(browser.visits(site.url())) == 2
 
 
 def test_the_time_spent_on_a_pdf_counts(browser, site):

@@ -7,7 +7,7 @@ from unittest import mock
 from urllib.parse import urljoin
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import sync_playwright
 
 from revoir.model.gaps import Cause
 from revoir.model.values import Via
@@ -170,7 +170,8 @@ def test_the_replay_window_runs_a_page_whose_servers_have_stopped(browser, site,
     for server in (site, other_site):
         server.stop()
     with sync_playwright() as playwright, Installation(browser.folder, playwright).replaying(site.url()) as page:
-        expect(page.locator("#out")).to_have_text("Got [7] and 3")
+        # A locator would wait for ever for a frame that was on its way as Playwright attached.
+        page.wait_for_function("document.querySelector('#out')?.textContent === 'Got [7] and 3'")
         assert page.evaluate("fetch('/sum', {method: 'POST', body: '1+2'}).then((answer) => answer.text())") == "3"
 
 

@@ -42,7 +42,7 @@ def test_a_link_makes_a_trail_and_a_typed_address_does_not(browser, site):
     assert leader(browser, browser.visit(site.url("/third"), "Third page")) is None
 
 
-def test_a_middle_click_is_recorded_in_the_background_with_no_time_spent(browser, site):
+def test_a_middle_click_is_recorded_in_the_background_and_gets_its_thumbnail_once_it_is_shown(browser, site):
     site["/"], site["/later"] = '<a href="/later">Later</a>', "<title>Later</title><p>Read this later"
     first = browser.visit(site.url(), "Later")
     browser.click("a", "middle")
@@ -50,6 +50,8 @@ def test_a_middle_click_is_recorded_in_the_background_with_no_time_spent(browser
     wait_for(lambda: browser.visits(site.url())[0].dwell_seconds > 2)
     assert (leader(browser, later), browser.visits(later.url)[0].dwell_seconds) == (first.id, 0)
     assert site.hits("/later") == 1
+    with browser.in_front(later.url):
+        wait_for(lambda: next(page for page in browser.archive.pages.list() if page.url == later.url).thumbnail_id)
 
 
 def test_a_window_that_a_page_opens_on_its_own_site_is_recorded(browser, site):

@@ -22,6 +22,7 @@ from revoir.model.http.headers import Headers, charset, header, media_type, with
 from revoir.model.http.purposes import (
     BY_LABEL,
     HTML_TYPES,
+    REDIRECTS,
     REFERRING_KINDS,
     is_declared,
     is_prefetch,
@@ -36,7 +37,6 @@ from revoir.model.values import Exchange, Kind, Request, Role, Via, Visit
 
 _SETTLED_AFTER = 10 * SECOND
 _Json = dict[str, Any]
-_REDIRECTS = (301, 302, 303, 307, 308)
 _FIREFOX_CUTS_AT = 1024 * 1024
 
 
@@ -80,7 +80,7 @@ class _Grouping:
             exchange = replace(exchange, kind=Kind.FRAME) if is_frame else exchange
         if exchange.kind is not Kind.DOCUMENT:
             self._add_component(exchange, visit)
-        elif exchange.status in _REDIRECTS:
+        elif exchange.status in REDIRECTS:
             self._redirects.append(exchange)
             if len(self._redirects) > limits.REDIRECTS:
                 self._importer.exchange(self._redirects.pop(0))
@@ -167,7 +167,7 @@ def _exchange_of(entry: _Json) -> Exchange | None:
     if not 100 <= status <= 999:
         return Exchange(request, seen, kind, error=failure or Gap(Cause.HAR_NO_ANSWER))
     if not content.get("text"):
-        is_empty = status in (204, 304, *_REDIRECTS) or request.method == "HEAD" or _is_empty(response, headers)
+        is_empty = status in (204, 304, *REDIRECTS) or request.method == "HEAD" or _is_empty(response, headers)
         if is_empty and not failure:
             return Exchange(request, seen, kind, status, headers, Body())
         return Exchange(request, seen, kind, status, headers, None, failure or Gap(Cause.HAR_NO_BODY))

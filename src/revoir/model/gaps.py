@@ -76,6 +76,7 @@ class Cause(StrEnum):
     ABANDONED = "abandoned", "HTTP {detail}, and the browser may not have read all of it"
     IN_PIECES = "in-pieces", "the browser's player fetches it in pieces"
     OVER_BROWSER_LIMIT = "over-browser-limit", "the body is over the {detail} that the browser keeps"
+    DOWNLOAD_NOT_GIVEN = "download-not-given", "the browser does not give the extension a file that it downloads"
     DOWNLOAD_NOT_FOUND = "download-not-found", "the browser did not say where it saved the download"
     DOWNLOAD_UNREADABLE = "download-unreadable", "the downloaded file could not be read: {detail}"
     NO_EARLIER_COPY = "no-earlier-copy", "not modified, and the archive has no earlier copy"

@@ -67,17 +67,7 @@ def service_frozen(browser):
 
 @pytest.fixture
 def downloads(browser, tmp_path):
-    if browser.family is BrowserFamily.FIREFOX:
-        browser.driver.in_chrome(
-            """Services.prefs.setIntPref("browser.download.folderList", 2);
-            Services.prefs.setBoolPref("browser.download.alwaysOpenPanel", false);
-            Services.prefs.setStringPref("browser.download.dir", arguments[0])""",
-            str(tmp_path),
-        )
-    else:
-        browser.driven.call(
-            "Browser.setDownloadBehavior", behavior="allow", downloadPath=str(tmp_path), eventsEnabled=True
-        )
+    browser.save_downloads_in(tmp_path)
     return tmp_path
 
 

@@ -138,6 +138,13 @@ class EverydayChromium(EverydayBrowser):
             self.driven = self.enter_context(DrivenBrowser(*flags, headless=self._headless, profile=self.profile))
         self.pid = self.driven.browser.process.pid
         self.tab = PlainTab(self.driven)
+        if not self._headless:  # With no window manager, any other window may take the focus.
+            for target in wait_for(self._other_pages):
+                self.driven.call("Target.closeTarget", targetId=target)
+
+    def _other_pages(self):
+        targets = self.driven.call("Target.getTargets")["targetInfos"]
+        return [one["targetId"] for one in targets if one["type"] == "page" and one["targetId"] != self.tab.target]
 
     def go(self, url):
         self.tab.call("Page.navigate", url=url, transitionType="typed")
@@ -147,6 +154,9 @@ class EverydayChromium(EverydayBrowser):
 
     def evaluate(self, expression):
         return self.tab.evaluate(expression)
+
+    def save_downloads_in(self, folder):
+        self.driven.call("Browser.setDownloadBehavior", behavior="allow", downloadPath=str(folder), eventsEnabled=True)
 
     def back(self):
         history = self.tab.call("Page.getNavigationHistory")
@@ -175,6 +185,16 @@ class EverydayChromium(EverydayBrowser):
         finally:
             self.tab.close()
             self.tab = earlier
+
+    @contextmanager
+    def in_front(self, url):
+        """Shows the tab that is at this address, and then closes it."""
+        [target] = [
+            one["targetId"] for one in self.driven.call("Target.getTargets")["targetInfos"] if one["url"] == url
+        ]
+        self.driven.call("Target.activateTarget", targetId=target)
+        yield
+        self.driven.call("Target.closeTarget", targetId=target)
 
     def background(self):
         """The target of the extension's service worker, if that is running."""
@@ -222,6 +242,12 @@ class EverydayFirefox(EverydayBrowser):
     def evaluate(self, expression):
         return self.driver.call("WebDriver:ExecuteScript", script="return window.eval(arguments[0])", args=[expression])
 
+    def save_downloads_in(self, folder):
+        script = """Services.prefs.setIntPref("browser.download.folderList", 2);
+            Services.prefs.setBoolPref("browser.download.alwaysOpenPanel", false);
+            Services.prefs.setStringPref("browser.download.dir", arguments[0])"""
+        self.driver.in_chrome(script, str(folder))
+
     def back(self):
         self.driver.call("WebDriver:Back")
 
@@ -250,6 +276,14 @@ class EverydayFirefox(EverydayBrowser):
         finally:
             self.driver.call("WebDriver:CloseWindow")
             self.driver.call("WebDriver:SwitchToWindow", handle=earlier)
+
+    @contextmanager
+    def in_front(self, url):
+        """Shows the tab that is at this address, and then closes it."""
+        tab = "gBrowser.tabs.find((tab) => tab.linkedBrowser.currentURI.spec === arguments[0])"
+        self.driver.in_chrome(f"gBrowser.selectedTab = {tab}", url)
+        yield
+        self.driver.in_chrome(f"gBrowser.removeTab({tab})", url)
 
     def _element(self, selector):
         return self.driver.call("WebDriver:FindElement", using="css selector", value=selector)

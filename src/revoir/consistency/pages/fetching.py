@@ -17,6 +17,7 @@ from revoir.model.gaps import unconfirmed_end
 from revoir.model.http.body import Body
 from revoir.model.http.encodings import UndecodableError, decoded
 from revoir.model.http.headers import Headers, header, media_type
+from revoir.model.http.purposes import REDIRECTS
 from revoir.model.moments import now
 from revoir.model.redaction.stand_ins import NOT_TO_BE_SENT, has_stand_in
 from revoir.model.stored import problem
@@ -31,7 +32,6 @@ from revoir.proxy.wire.targets import Target, parse_target
 from revoir.system.trust import trusted_authorities
 
 AGENT = "Revoir"
-_REDIRECTS = (301, 302, 303, 307, 308)
 _ENCODINGS = ("Accept-Encoding", "gzip, deflate, br")
 _HEADERS = (
     ("User-Agent", f"{AGENT}/{version('revoir')}"),
@@ -99,7 +99,7 @@ class Fetcher:
         for _ in range(limits.REDIRECTS + 1):
             exchange = self._paced(url, only_pages)
             location = header(exchange.headers, "location")
-            if exchange.status not in _REDIRECTS or location is None:
+            if exchange.status not in REDIRECTS or location is None:
                 return Fetched(tuple(redirects), exchange)
             target = without_fragment(absolute(url, location) or "")
             if not is_web(target) or (_is_local(target) and not _is_local(url)):

@@ -36,6 +36,7 @@ BY_LABEL = {kind.value: kind for kind in Kind} | {
 REFERRING_KINDS = (Kind.FRAME, Kind.STYLE, Kind.SCRIPT)  # Besides a document, these are named in Referer.
 HTML_TYPES = ("text/html", "application/xhtml+xml")
 NO_CONTENT = (204, 205)
+REDIRECTS = (301, 302, 303, 307, 308)
 EVENT_STREAM = "text/event-stream"
 
 

@@ -1,6 +1,8 @@
 """Reaching the documents of a tab through the extension. A frame is named by the id of its present document."""
 
+import asyncio
 import base64
+import contextlib
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -9,6 +11,8 @@ from revoir.model import limits
 from revoir.model.http.headers import Headers
 from revoir.model.http.purposes import type_of
 from revoir.record.rendering.world import ScriptError, TabAccess, World
+
+_CALL_SECONDS = 20
 
 
 class ExtensionWorld(World):
@@ -20,6 +24,12 @@ class ExtensionWorld(World):
 
     async def ask(self, method: str, **params: object) -> Json:
         return await self._root.call(f"Page.{method}", tab=self._tab, document=self.document, **params)
+
+    async def try_to(self, method: str, **params: object) -> Json:
+        """Empty if the document has gone, or hangs."""
+        with contextlib.suppress(CdpError, TimeoutError):
+            return await asyncio.wait_for(self.ask(method, **params), _CALL_SECONDS)
+        return {}
 
     def is_same(self, other: World | None) -> bool:
         return isinstance(other, ExtensionWorld) and other.document == self.document
@@ -64,10 +74,7 @@ class ExtensionAccess(TabAccess):
         if not url.startswith("blob:"):
             return (data, "text/css") if (data := await self._sheet(url)) else None
         assert isinstance(world, ExtensionWorld)
-        try:
-            blob = await world.ask("fetch", url=url, cache="only-if-cached", limit=limits.EXTENSION_COPY_BYTES)
-        except CdpError:
-            return None
+        blob = await world.try_to("fetch", url=url, cache="only-if-cached", limit=limits.EXTENSION_COPY_BYTES)
         return (base64.b64decode(blob["data"]), type_of(headers_in(blob))) if "data" in blob else None
 
 

@@ -15,6 +15,7 @@ from revoir.model.errors import RevoirError
 from revoir.model.gaps import lacks_content
 from revoir.model.http.body import Body
 from revoir.model.http.headers import Headers, header
+from revoir.model.http.purposes import REDIRECTS
 from revoir.model.http.revalidation import refreshed_headers
 from revoir.model.moments import LATEST
 from revoir.model.stored import StoredExchange
@@ -60,12 +61,16 @@ class KnownAnswers:
         is_first, self._refetched[hash(url)] = hash(url) not in self._refetched, None
         return is_first
 
-    def remember(self, exchange: Exchange) -> None:
+    def remember(self, exchange: Exchange, *, is_for_page: bool = True) -> None:
+        """A page never takes a document or an API answer from memory unreported, unless a worker fetched it."""
         url, body = exchange.request.url, exchange.body
         if exchange.request.method != "GET" or exchange.status in (None, 206) or not self.is_latest(exchange):
             return
-        self._heads[url] = replace(exchange, body=None)
         self._bodies.pop(url, None)
+        if is_for_page and exchange.kind in (Kind.DOCUMENT, Kind.FRAME, Kind.API, Kind.BEACON):
+            self._heads.pop(url, None)
+            return
+        self._heads[url] = replace(exchange, body=None)
         if body and not lacks_content(exchange.error) and body.size < _BODY_BYTES // 4:
             self._bodies[url] = body
             if exchange.kind is Kind.STYLE:
@@ -126,7 +131,7 @@ def with_body_of(wanted: Exchange, copy: Exchange | StoredExchange, body: Body) 
 
 
 def is_redirect(exchange: Exchange) -> bool:
-    return exchange.status in (301, 302, 303, 307, 308)
+    return exchange.status in REDIRECTS
 
 
 def is_same_edition(one: Headers, other: Headers, *, is_cached: bool) -> bool:

@@ -23,8 +23,9 @@ from revoir.model.values import Exchange, Kind, Request, Role
 from revoir.record.backlog import PAUSED, Backlog
 from revoir.record.extension.access import headers_in
 from revoir.record.extension.answers import KnownAnswers, is_redirect
-from revoir.record.extension.gathering import Lacking, may_be_same
+from revoir.record.extension.gathering import may_be_same
 from revoir.record.extension.tab import ExtensionDocument
+from revoir.record.extension.uses import Lacking
 from revoir.record.privacy.filter import is_own_response
 from revoir.record.recorder import Recorder
 from revoir.record.tap.open_visit import Claim, TabVisit
@@ -156,7 +157,7 @@ class ExtensionRequests:
         self._open[found.id] = found
         self._answers.note_request(url, exchange.seen)
         if document:
-            document.gatherer.note_request(url)
+            document.gatherer.uses.note_request(url)
 
     def _sent(self, found: _Open, event: Json) -> None:
         request = replace(found.exchange.request, headers=headers_in(event))
@@ -181,6 +182,8 @@ class ExtensionRequests:
             self._recorder.learn(exchange)
         if found.document and exchange.kind is Kind.DOCUMENT:
             found.document.is_own = is_own_response(exchange.headers)
+            download = replace(self._cleaned(found, None, Gap(Cause.DOWNLOAD_NOT_GIVEN)), kind=Kind.OTHER)
+            found.document.download = (download, time.monotonic()) if _may_be_download(exchange) else None
         if exchange.kind is not Kind.API or found.declared_size or content.startswith(AUDIO_AND_VIDEO):
             found.backlog.close()
         if is_redirect(exchange) or (content == EVENT_STREAM and exchange.kind is not Kind.DOCUMENT):
@@ -231,7 +234,7 @@ class ExtensionRequests:
         elif exchange.status and found.has_whole_body and (body.size or not found.from_cache):
             self._store(found, body)
         elif not found.document:
-            self._answers.remember(exchange)
+            self._answers.remember(exchange, is_for_page=False)
         elif exchange.status or found.has_whole_body:  # What a service worker gives has a body, but no status.
             lacking = self._cleaned(found, body if found.has_whole_body and not exchange.status else None)
             names = [without_fragment(found.first_url)]
@@ -246,11 +249,9 @@ class ExtensionRequests:
 
     def _store(self, found: _Open, body: Body | None, error: Gap | None = None) -> None:
         exchange = self._cleaned(found, body, error)
-        self._answers.remember(exchange)
+        self._answers.remember(exchange, is_for_page=found.document is not None)
         if not found.document:
             return
-        if _is_download(exchange) and not found.visit.begun:
-            found.document.download = exchange
         found.visit.store(exchange, found.claim)
         if found.backlog.taken:
             self._root.connection.spawn(asyncio.to_thread(self._recorder.ended, exchange))
@@ -265,13 +266,9 @@ def _make_extra(found: _Open) -> None:
     found.visit.stop_awaiting(found.claim)
 
 
-def _is_download(exchange: Exchange) -> bool:
+def _may_be_download(exchange: Exchange) -> bool:
     is_attachment = (header(exchange.headers, "content-disposition") or "").lower().startswith("attachment")
-    content = type_of(exchange.headers)
-    is_shown = content.startswith(("text/plain", "image/", *AUDIO_AND_VIDEO, *HTML_TYPES)) or content.endswith(
-        ("xml", "json", "pdf", "javascript", "css")
-    )
-    return exchange.kind is Kind.DOCUMENT and exchange.status == 200 and (is_attachment or bool(content) > is_shown)
+    return exchange.status == 200 and (is_attachment or type_of(exchange.headers) not in HTML_TYPES)
 
 
 def _request_body(event: Json) -> bytes | None:

@@ -2,13 +2,12 @@
 
 import contextlib
 import time
-from dataclasses import replace
 
 from cachetools import FIFOCache
 
 from revoir.browser.cdp import CdpError, Json, Session
 from revoir.model.addresses.urls import page_url, without_fragment
-from revoir.model.values import Exchange, Kind, Role, Via, Visit, name_of
+from revoir.model.values import Exchange, Role, Via, Visit, name_of
 from revoir.record.extension.access import ExtensionAccess
 from revoir.record.extension.answers import KnownAnswers
 from revoir.record.extension.gathering import Gatherer
@@ -25,6 +24,7 @@ _ASKED_BY_USER = ("forward_back", "from_address_bar")
 _NOTED_SECONDS = 5
 _TAPPED_REMEMBERED = 5000
 _SHEET_SECONDS = 2
+_COMMIT_SECONDS = 3
 
 
 class ExtensionDocument(OpenDocument):
@@ -42,7 +42,8 @@ class ExtensionDocument(OpenDocument):
         self.was_paused = False
         self.is_behind = False
         """Its title and route may be from a pause, until it has been asked for them."""
-        self.download: Exchange | None = None
+        self.download: tuple[Exchange, float] | None = None
+        """What to store if the browser saves its answer and shows nothing, with when that answer came."""
         self.tap: Session | None = None
         """The debugger's session, once that has reported a request of this document."""
         self.tapped: FIFOCache[int, None] = FIFOCache(_TAPPED_REMEMBERED)
@@ -133,7 +134,7 @@ class ExtensionTab(TabVisits[ExtensionDocument]):
             self.speaking(self._unconfirmed["document"])
         for document in (*self._documents, *self._prerendered.values()):
             document.was_paused = True
-            document.gatherer.stop_looking()
+            document.gatherer.uses.may_look = False
         self._note()
 
     def resume(self, paused_since: int) -> None:
@@ -145,7 +146,8 @@ class ExtensionTab(TabVisits[ExtensionDocument]):
 
     def tick(self, dwell_seconds: float) -> None:
         super().tick(dwell_seconds)
-        if (pending := self._pending.get(0)) and pending.download:
+        pending = self._pending.get(0)
+        if pending and pending.download and time.monotonic() - pending.download[1] > _COMMIT_SECONDS:
             self._abandon(0)
         if dwell_seconds and time.monotonic() - self._noted_at > _NOTED_SECONDS:
             self._note()
@@ -163,7 +165,7 @@ class ExtensionTab(TabVisits[ExtensionDocument]):
             return
         document.leave()
         if document.download and (owner := self.document.visit if self.document.url else self.opened_from):
-            owner.store(replace(document.download, kind=Kind.OTHER), Claim(Role.EXTRA))
+            owner.store(document.download[0], Claim(Role.EXTRA))
 
     def _was_requested(self, event: Json) -> bool:
         """A document from a service worker or a prefetch comes with no request."""

@@ -206,6 +206,8 @@ class TabRenderer:
             case "acted":
                 viewing.acted(may_edit=message["mayEdit"])
                 self._looks, frame.was_used = 0, True
+                if viewing is self._current and viewing.was_never_shown:  # It has had no thumbnail.
+                    self._look.set(_COMPLETING_SECONDS)
                 for one in viewing.top.walk() if not viewing.is_over else ():
                     one.is_left = False
             case "present":

@@ -101,6 +101,10 @@ class Viewing:
         document = self.top.document()
         return bool(document and any(document.screen_canvases()))
 
+    @property
+    def was_never_shown(self) -> bool:
+        return not self._thumbnails and bool(self.top.snapshot and self.top.snapshot.hidden)
+
     def acted(self, *, may_edit: bool) -> None:
         self.acts += 1
         if may_edit:
