@@ -56,7 +56,7 @@ def load_is_within_target(name, folder):
     plain, recorded = (statistics.median(column) for column in zip(*times, strict=True))
     ratio = statistics.median(ratios)
     print(f"{name}: unrecorded {plain:.0f} ms, recorded {recorded:.0f} ms (medians of {PAIRS} pairs)")
-    print(f"  median ratio {ratio:.2f}, from {ratios[0]:.2f} to {ratios[-1]:.2f}; target at most {TARGETS[name]}")
+    print(f"  median ratio {ratio:.3f}, from {ratios[0]:.2f} to {ratios[-1]:.2f}; target at most {TARGETS[name]}")
     print(f"  load average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
     return ratio <= TARGETS[name]
 
