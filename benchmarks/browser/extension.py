@@ -5,7 +5,6 @@ through the pages of `page_views`, and takes the unique set size of the extensio
 """
 
 import multiprocessing
-import os
 import queue
 import statistics
 import sys
@@ -51,14 +50,8 @@ def loads(name, folder, origin):
 def load_is_within_target(name, folder):
     origins = multiprocessing.Queue()
     multiprocessing.Process(target=page_load.serve, args=(origins,), daemon=True).start()
-    times = list(loads(name, folder, origins.get()))
-    ratios = sorted(recorded / plain for plain, recorded in times)
-    plain, recorded = (statistics.median(column) for column in zip(*times, strict=True))
-    ratio = statistics.median(ratios)
-    print(f"{name}: unrecorded {plain:.0f} ms, recorded {recorded:.0f} ms (medians of {PAIRS} pairs)")
-    print(f"  median ratio {ratio:.3f}, from {ratios[0]:.2f} to {ratios[-1]:.2f}; target at most {TARGETS[name]}")
-    print(f"  load average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
-    return ratio <= TARGETS[name]
+    print(f"{name}:")
+    return page_load.is_within(TARGETS[name], list(loads(name, folder, origins.get())))
 
 
 def extension_process(browser):

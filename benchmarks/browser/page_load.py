@@ -75,19 +75,24 @@ def measure(pairs, origin, home):
                 yield without, with_recording
 
 
+def is_within(target, times):
+    """Prints the figures of these pairs of times, unrecorded and recorded."""
+    ratios = sorted(recorded / plain for plain, recorded in times)
+    plain, recorded = (statistics.median(column) for column in zip(*times, strict=True))
+    ratio = statistics.median(ratios)
+    print(f"unrecorded {plain:.0f} ms, recorded {recorded:.0f} ms (medians of {len(times)} pairs)")
+    print(f"median ratio {ratio:.3f}, from {ratios[0]:.2f} to {ratios[-1]:.2f}; target at most {target}")
+    print(f"load average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
+    return ratio <= target
+
+
 def main():
     pairs = int(sys.argv[1]) if len(sys.argv) > 1 else 15
     origins = multiprocessing.Queue()
     multiprocessing.Process(target=serve, args=(origins,), daemon=True).start()
     with tempfile.TemporaryDirectory() as home:
         times = list(measure(pairs, origins.get(), Path(home)))
-    ratios = sorted(recorded / plain for plain, recorded in times)
-    plain, recorded = (statistics.median(column) for column in zip(*times, strict=True))
-    ratio = statistics.median(ratios)
-    print(f"unrecorded {plain:.0f} ms, recorded {recorded:.0f} ms (medians of {pairs} pairs)")
-    print(f"median ratio {ratio:.2f}, from {ratios[0]:.2f} to {ratios[-1]:.2f}; target at most {TARGET}")
-    print(f"load average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
-    return int(ratio > TARGET)
+    return int(not is_within(TARGET, times))
 
 
 if __name__ == "__main__":

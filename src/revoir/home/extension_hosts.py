@@ -12,6 +12,7 @@ from pathlib import Path
 import msgspec
 from filelock import FileLock, Timeout
 
+from revoir.home.managers import DEFAULT_PORT, running_manager
 from revoir.home.user import User
 from revoir.system.files import write_private
 from revoir.system.native_hosts import LAUNCHER_NAME
@@ -36,7 +37,7 @@ class HostFiles:
     """Only writing makes the folder."""
 
     def __init__(self, user: User) -> None:
-        self._user_folder = user.removal_mark.parent.resolve()
+        self._user, self._user_folder = user, user.removal_mark.parent.resolve()
         self.folder = self._user_folder / "extension"
         self.launcher = self.folder / LAUNCHER_NAME
         self.registration_path = self.folder / "registration.json"
@@ -62,6 +63,11 @@ class HostFiles:
         with suppress(OSError, ValueError):
             return port if 0 < (port := int(self._manager_port.read_bytes())) < 2**16 else 0
         return 0
+
+    def manager_ports(self) -> set[int]:
+        """Those on which the browser may have a page of the manager open."""
+        manager = running_manager(self._user)
+        return {DEFAULT_PORT, self.manager_port(), manager.port if manager else 0} - {0}
 
     def keep_manager_port(self, port: int) -> None:
         with suppress(OSError):

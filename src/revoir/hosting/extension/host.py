@@ -18,7 +18,6 @@ from revoir.browser.cdp import Connection, Json
 from revoir.browser.launch import OWN_BROWSER_VARIABLE
 from revoir.browser.native_port import connect_to_extension
 from revoir.home.extension_hosts import ConnectedBrowser, HostFiles
-from revoir.home.managers import DEFAULT_PORT, running_manager
 from revoir.home.settings import ALL_SITES, Settings
 from revoir.home.user import User
 from revoir.home.users import required
@@ -91,8 +90,7 @@ class ExtensionHost:
                     return
         self._problem = ""
         # A page that is open already does not show the header by which Revoir knows its own.
-        manager = running_manager(self.user)
-        for port in filter(None, (DEFAULT_PORT, self._files.manager_port(), manager and manager.port)):
+        for port in self._files.manager_ports():
             self._recorder.ignore_port(port)
         answers = KnownAnswers(cache(lambda: Archive.read(self.user.archive_path)))
         self.source = ExtensionSource(self.root, self._recorder, answers)

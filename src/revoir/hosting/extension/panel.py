@@ -15,7 +15,6 @@ from revoir.api.pages.glance import PageGlance
 from revoir.api.upkeep.forgetting import ForgetPlan
 from revoir.browser.cdp import Json
 from revoir.home.extension_hosts import HostFiles
-from revoir.home.managers import DEFAULT_PORT, running_manager
 from revoir.home.settings import ALL_SITES, Settings, recording_everything
 from revoir.home.user import User
 from revoir.model.addresses.scopes import Scope, parse_scope
@@ -101,9 +100,7 @@ class PanelActions:
         }
 
     def _is_managers(self, url: str) -> bool:
-        manager = running_manager(self._user)
-        ports = (DEFAULT_PORT, HostFiles(self._user).manager_port(), manager and manager.port)
-        return is_loopback(host_of(url)) and port_of(url) in ports
+        return is_loopback(host_of(url)) and port_of(url) in HostFiles(self._user).manager_ports()
 
     def _catch_up(self) -> None:
         if recorder := self._recorder():

@@ -50,6 +50,13 @@ def media_type(content_type: str | None) -> str:
     return (content_type or "").partition(";")[0].partition(",")[0].strip().lower()
 
 
+def decoded_length(headers: Headers) -> int | None:
+    """Content-Length, where that is the size of the decoded body."""
+    length = header(headers, "content-length") or ""
+    is_coded = header(headers, "transfer-encoding") or header(headers, "content-encoding") not in (None, "identity")
+    return int(length) if length.isascii() and length.isdigit() and len(length) < 19 and not is_coded else None
+
+
 def charset(content_type: str | None) -> str | None:
     message = Message()
     message["content-type"] = " ".join((content_type or "").split())

@@ -14,7 +14,7 @@ from revoir.model.addresses.urls import without_fragment
 from revoir.model.errors import LimitError
 from revoir.model.gaps import BodyLimitError, Cause, Gap, gap_from, is_abort
 from revoir.model.http.body import Body
-from revoir.model.http.headers import AUDIO_AND_VIDEO, header
+from revoir.model.http.headers import AUDIO_AND_VIDEO, decoded_length, header
 from revoir.model.http.purposes import EVENT_STREAM, HTML_TYPES, NO_CONTENT, is_prefetch, kind_answered, type_of
 from revoir.model.http.revalidation import confirms, refreshed_headers
 from revoir.model.http.sharing import as_unseen
@@ -71,9 +71,7 @@ class _Open:
 
     @property
     def declared_size(self) -> int | None:
-        length = header(self.exchange.headers, "content-length") or ""
-        is_plain = header(self.exchange.headers, "content-encoding") in (None, "identity")
-        return int(length) if is_plain and length.isascii() and length.isdigit() and len(length) < 19 else None
+        return decoded_length(self.exchange.headers)
 
     @property
     def is_bodiless(self) -> bool:

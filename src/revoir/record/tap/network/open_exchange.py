@@ -12,7 +12,7 @@ from revoir.model.addresses.urls import without_fragment
 from revoir.model.errors import LimitError
 from revoir.model.gaps import BodyLimitError, Cause, Gap, gap_from
 from revoir.model.http.body import Body
-from revoir.model.http.headers import Headers, header
+from revoir.model.http.headers import Headers, decoded_length
 from revoir.model.text import human_size
 from revoir.model.values import Exchange, Kind, Request
 from revoir.record.backlog import PAUSED, Backlog
@@ -200,12 +200,7 @@ class OpenExchange:
 
     @property
     def declared_size(self) -> int | None:
-        """Content-Length, where that is the size of the decoded body."""
-        headers = header_pairs(self.response["headers"]) if self.response else ()
-        length = header(headers, "content-length") or ""
-        usable = length.isascii() and length.isdigit() and len(length) < 19 and self.status != 304
-        is_coded = header(headers, "transfer-encoding") or header(headers, "content-encoding") not in (None, "identity")
-        return int(length) if usable and not is_coded else None
+        return decoded_length(header_pairs(self.response["headers"])) if self.response and self.status != 304 else None
 
     def answered(self, response: Json, on_wire: bool) -> None:
         self.response, self.touched = response, time.monotonic()
