@@ -1,4 +1,4 @@
-"""The limits of the recording browser, renderings and the replay window."""
+"""The limits of the recording browser, the extension, renderings and the replay window."""
 
 import base64
 import io
@@ -16,6 +16,7 @@ from revoir.model.limits import MIB
 from revoir.model.values import DroppedText
 from revoir.record.rendering.states import Sight, States
 from tests.support.archives import exchange, record_page
+from tests.support.browsers.everyday import EverydayChromium
 from tests.support.browsers.recorded import RecordedBrowser
 from tests.support.browsers.replayed import ReplayWindow
 from tests.support.command import wait_for
@@ -25,7 +26,7 @@ _PAGES = Path(__file__).with_name("pages.js").read_text()
 
 
 def trials(folder):
-    for group in (_bodies, _renderings, _window):
+    for group in (_bodies, _extension, _renderings, _window):
         yield from under_cap(folder / group.__name__, group)
 
 
@@ -75,6 +76,19 @@ def _open_stream(browser, site, tab):
     end.set()
     wait_for(lambda: not browser.archive.database.value(sql))
     assert [one.exchange.body.size for one in browser.components(site.url(), site.url("/events"))] == [40 * MIB]
+
+
+def _extension(user, meter):
+    sizes = {"/largest": limits.EXTENSION_COPY_BYTES, "/larger": limits.EXTENSION_COPY_BYTES + 1}
+    with EverydayChromium(user.folder, f"--disk-cache-size={1000 * MIB}") as browser, Site() as site:
+        site["/"] = "<p>Loaded"
+        visit, kept = browser.visit(site.url(), "Loaded"), []
+        for path, size in sizes.items():
+            site[path] = Answer(bytes(size), "application/octet-stream", headers={"Cache-Control": "max-age=600"})
+            assert browser.evaluate(f"fetch('{path}').then((answer) => answer.blob()).then(({{size}}) => size)") == size
+            kept.append(browser.exchange(visit, site.url(path)))
+        assert (kept[0].body.size, kept[1].body, bool(kept[1].error)) == (limits.EXTENSION_COPY_BYTES, None, True)
+        yield "EXTENSION_COPY_BYTES", meter()
 
 
 def _renderings(user, meter):

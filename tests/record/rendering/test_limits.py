@@ -19,8 +19,8 @@ HOSTILE = {
 
 @pytest.mark.parametrize("kind", HOSTILE)
 def test_an_outsized_page_is_cut_and_says_so(own_tab, site, kind, monkeypatch):
-    installer = world._installer().replace(f'"nodes": {limits.RENDERING_NODES}', '"nodes": 20000')
-    monkeypatch.setattr(world, "_installer", lambda: installer)
+    installer = devtools._installer().replace(f'"nodes": {limits.RENDERING_NODES}', '"nodes": 20000')
+    monkeypatch.setattr(devtools, "_installer", lambda: installer)
     site["/"] = "<h1>The top</h1>"
     own_tab.go(site.url())
     own_tab.evaluate(f"{HOSTILE[kind]}; 0")
