@@ -3,7 +3,7 @@
 import pytest
 
 from revoir.model import limits
-from revoir.record.rendering import frames, world
+from revoir.record.rendering import devtools, frames
 from revoir.record.rendering import tab as tab_module
 from tests.support.browsers.browser import wait_for
 
