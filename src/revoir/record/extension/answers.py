@@ -82,9 +82,9 @@ class KnownAnswers:
         return head and replace(head, body=self._bodies.get(url))
 
     def recent_steps(self, url: str) -> Iterator[Exchange]:
-        """Any redirects, and then the answer."""
+        """Any redirects, and then the answer. One that a later request may have replaced is not given."""
         for _ in range(limits.REDIRECTS):
-            if not (step := self.recent(url)):
+            if not ((step := self.recent(url)) and self.is_latest(step)):
                 return
             yield step
             if not is_redirect(step):

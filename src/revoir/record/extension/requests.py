@@ -143,6 +143,8 @@ class ExtensionRequests:
         is_recorded = is_shown and event["type"] not in _NEVER_SHOWN and self._recorder.allows(url)
         self._answers.referrers.note_request(url, kind, is_recorded=is_recorded)
         is_tapped = document and document.is_tapped and hash((event["method"], url)) in document.tapped
+        if not is_tapped:  # Even one that is not recorded changes what the caches hold.
+            self._answers.note_request(url, self._root.connection.now())
         if is_tapped or not is_recorded:
             self._root.send("Request.drop", id=event["id"])
             return
@@ -153,7 +155,6 @@ class ExtensionRequests:
         exchange, claim = Exchange(request, self._root.connection.now(), kind), visit.claim(request, kind, role)
         found = _Open(event["id"], exchange, document, visit, claim, event.get("asker"), event["first"])
         self._open[found.id] = found
-        self._answers.note_request(url, exchange.seen)
         if document:
             document.gatherer.uses.note_request(url)
 
