@@ -26,7 +26,7 @@ _PAGES = Path(__file__).with_name("pages.js").read_text()
 
 
 def trials(folder):
-    for group in (_bodies, _extension, _renderings, _window):
+    for group in (_bodies, _extension, _renderings, _scrolling, _window):
         yield from under_cap(folder / group.__name__, group)
 
 
@@ -144,6 +144,18 @@ def _renderings(user, meter):
         lengths = list(map(len, dropped()))
         assert 0.99 < sum(lengths) / limits.DROPPED_CHARACTERS_PER_VISIT <= 1 and max(lengths) == 20_000 + len(" […]")
         yield "DROPPED_CHARACTERS_PER_VISIT", meter()
+
+
+def _scrolling(user, meter):
+    feed = "<p style='height: 9000px'>Posts</p><script>onscroll = () => {}</script>"
+    with RecordedBrowser(user) as browser, Site() as site:
+        site["/quick"] = feed.format("document.body.append(document.querySelector('p').cloneNode())")
+        site["/slow"] = feed.format("fetch('/never')")
+        site["/never"] = lambda _: threading.Event().wait(60) or Answer()
+        assert "100 screens" in browser.run(browser.open(site.url("/quick")).scroll_through(60))
+        yield "SCROLLED_SCREENS", meter()
+        assert "20 s" in browser.run(browser.open(site.url("/slow")).scroll_through(60))
+        yield "SCROLLED_SECONDS", meter()
 
 
 def _window(user, meter):

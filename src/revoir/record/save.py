@@ -25,6 +25,7 @@ from revoir.record.recorder import Recorder
 from revoir.record.tap import RecordedTab, Tap, recording
 
 _LINGER_SECONDS = 10
+_LEAST_SCROLLING_SECONDS = 1
 _FLAGS = ("--window-size=1280,900", "about:blank")
 
 
@@ -34,7 +35,7 @@ def save_pages(
     done: Callable[[Saved], None] = lambda _: None,
     seconds: float = PAGE_SECONDS,
 ) -> list[Saved]:
-    """Records each page, waiting at most `seconds` for it to be quiet, and tells `done` once it is in the archive.
+    """Records each page, loading and scrolling through it for at most `seconds`, and tells `done` once it is stored.
 
     It runs an event loop of its own: from a coroutine, call it through `asyncio.to_thread`.
     """
@@ -84,8 +85,17 @@ async def _save(
     if was_quiet := await tab.quiet(seconds):
         await tab.linger(min(_LINGER_SECONDS, deadline - time.monotonic()))
         was_quiet = await tab.quiet(deadline - time.monotonic())  # It may have moved on by itself.
+    unscrolled = None
+    if was_quiet:
+        asked = tab.document.visit.last_request
+        unscrolled = await tab.scroll_through(max(deadline - time.monotonic(), _LEAST_SCROLLING_SECONDS))
+        if tab.document.visit.last_request != asked:
+            await tab.linger(min(_LINGER_SECONDS, deadline - time.monotonic()))
+        await tab.quiet(max(deadline - time.monotonic(), _LEAST_SCROLLING_SECONDS))
     await tab.finish()
     result, visit = _outcome(user, url, tab, None if was_quiet else seconds), tab.document.visit.visit
+    if unscrolled and not (result.problem or result.remark):
+        result = replace(result, remark=f"but not to its end: {unscrolled}")
     with contextlib.suppress(CdpError):
         await browser.root.call("Target.closeTarget", targetId=tab.id)
     await asyncio.to_thread(recorder.flush)

@@ -1,7 +1,9 @@
 import threading
+from pathlib import Path
 
 import pytest
 
+from revoir.archive.archive import Archive
 from revoir.record.save import save_pages
 from tests.support.archives import record_page
 from tests.support.browsers.browser import browser_script
@@ -43,6 +45,26 @@ def test_saves_what_it_can_and_names_each_failure(revoir, user, site, tmp_path):
     assert revoir("cat", site.url("/a.zip")).stdout == b"PK\x03\x04\xff"
     assert revoir("cat", site.url("/late")).stdout == b"Late"
     assert list(user.folder.glob("save-*")) == []
+
+
+def test_it_scrolls_to_what_loads_late_and_names_the_limit_on_an_endless_feed(user, site, monkeypatch):
+    monkeypatch.setattr("revoir.model.limits.SCROLLED_SCREENS", 16)
+    site["/"], site["/more"] = Path(__file__).with_name("lazy_page.html").read_text(), "Post"
+    pictures = {site.url(f"/{name}.png") for name in ("carousel", "observed", "native")}
+    for url in pictures:
+        site[url.removeprefix(site.origin)] = Answer("<svg xmlns='http://www.w3.org/2000/svg'/>", "image/svg+xml")
+
+    ending, endless = save_pages(user, [site.url(), site.url("/?endless")])
+
+    assert (ending.problem, ending.remark) == (None, None)
+    assert (endless.problem, endless.remark) == (None, "but not to its end: scrolling stopped after 16 screens")
+    with Archive.read(user.archive_path) as archive:
+        pages = {page.url: page for page in archive.pages.list()}
+        assert set(pages) == {site.url(), site.url("/?endless")}
+        [visit] = archive.visits.of_page(pages[site.url()].id)
+        assert pictures <= {one.exchange.url for one in archive.visits.components(visit.id) if one.exchange.body}
+        first, last = (archive.bodies.read(one.body.id).decode() for one in archive.visits.renderings(visit.id))
+    assert "Post 1" not in first and "Post 3" in last and "data-revoir-scroll" not in last
 
 
 def test_the_wait_for_a_server_is_bounded(user, site):

@@ -7,7 +7,7 @@ carry the key of a frame of one visit, so a late one still reaches the visit tha
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 
 from revoir.browser.cdp import CdpError, Json
 from revoir.model.addresses.urls import page_url
@@ -67,6 +67,7 @@ class TabRenderer:
         self._store = _Timer(self._loop, self._store_now)
         self._looks = 0  # Since the user last acted.
         self._stored_at = 0.0
+        self._is_held = False
 
     def begin(self, visit: Visit | None) -> None:
         """The tab has a new document or route. None means that it is not to be recorded."""
@@ -85,6 +86,17 @@ class TabRenderer:
         if viewing := self._current:
             viewing.is_settled = True
             await asyncio.wait([self._spawn(self._render(viewing, is_wanted=True, is_last=is_last))])
+
+    @contextlib.contextmanager
+    def held(self) -> Iterator[None]:
+        """Changes make no state meanwhile. The next one that is taken has them all."""
+        self._is_held = True
+        self._look.cancel()
+        self._store.cancel()
+        try:
+            yield
+        finally:
+            self._is_held = False
 
     @property
     def shortfall(self) -> str | None:
@@ -143,7 +155,7 @@ class TabRenderer:
                     self._tab.progressed = lambda: None
 
     def _look_now(self) -> None:
-        if self._current and self._rendering.locked():
+        if self._current and (self._rendering.locked() or self._is_held):
             self._look.set(_LOOK_SECONDS)
         elif self._current:
             self._spawn(self._render(self._current))
@@ -237,7 +249,7 @@ class TabRenderer:
         frame.is_left |= message["isLeaving"]
         if viewing.is_over:
             viewing.store()
-        elif message["isNews"]:
+        elif message["isNews"] and not self._is_held:
             self._keep(viewing, at_once=frame is viewing.top or message["isPrompted"])
             if not message["isAsked"]:
                 self._look.set(self._seconds_to_look(viewing))

@@ -5,6 +5,7 @@ import contextlib
 import time
 
 from revoir.browser.cdp import CdpError, Json, Session
+from revoir.browser.scrolling import scroll_through
 from revoir.model.addresses.urls import is_web, page_url
 from revoir.model.gaps import Cause, Gap
 from revoir.model.values import Role, Visit
@@ -59,6 +60,13 @@ class RecordedTab(TabVisits[OpenDocument]):
     async def linger(self, seconds: float) -> None:
         """For a page that nobody is watching: waits at most `seconds` for requests that come after it settled."""
         await wait_until(lambda: self.session.closed or not self._may_ask_for_more(), seconds)
+
+    async def scroll_through(self, seconds: float) -> str | None:
+        """Loads what waits to be seen, with no state for each screen. Gives the limit that it met, if any."""
+        if not self.document.visit.visit or self.document.failed or self.crashed:
+            return None
+        with self._renderer.held():
+            return await scroll_through(self.session, seconds)
 
     def _may_ask_for_more(self) -> bool:
         visit = self.document.visit
