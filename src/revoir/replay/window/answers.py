@@ -9,6 +9,7 @@ from revoir.model import limits
 from revoir.model.gaps import Cause, Gap, ShownGap
 from revoir.model.http.headers import Headers, header
 from revoir.model.moments import local_time
+from revoir.model.stored import StoredExchange
 from revoir.model.text import human_size
 from revoir.model.values import Request
 from revoir.replay.content import gap_cause, stored_response
@@ -29,6 +30,7 @@ class WindowAnswer:
     headers: Headers = ()
     body: bytes = b""
     gap: ShownGap | None = None
+    exchange: StoredExchange | None = None  # The one that it gives.
 
     def command(self) -> tuple[str, Json]:
         if self.status is None:
@@ -84,7 +86,7 @@ def stored(resolver: Resolver, request: Request, found: Resolution | None, *, is
         cause = f"Over {human_size(limits.WINDOW_BODY_BYTES)}, the most that the window takes at once. Use revoir cat."
         return missing(request.url, cause)
     body = b"" if request.method == "HEAD" else b"".join(content.stream(response.start, response.end))
-    return WindowAnswer(response.status, response.headers, body, _departure(request, found))
+    return WindowAnswer(response.status, response.headers, body, _departure(request, found), found.exchange)
 
 
 def _departure(request: Request, found: Resolution) -> ShownGap | None:

@@ -9,6 +9,7 @@ import contextlib
 import re
 import socket
 from collections.abc import AsyncIterator, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from revoir.browser.launch import Browser, launch
@@ -33,17 +34,29 @@ _FLAGS = (
 )
 
 
+@dataclass(frozen=True, slots=True)
+class OfflineBrowser:
+    browser: Browser
+    dead_proxy: str
+
+    async def new_context(self) -> str:
+        """Pages may run only in one of these."""
+        root = self.browser.root
+        made = await root.call("Target.createBrowserContext", proxyServer=self.dead_proxy, proxyBypassList=_NO_BYPASS)
+        context: str = made["browserContextId"]
+        await root.call("Browser.setDownloadBehavior", behavior="deny", browserContextId=context)
+        return context
+
+
 @contextlib.asynccontextmanager
-async def offline_browser(profile: Path, flags: Sequence[str]) -> AsyncIterator[tuple[Browser, str]]:
-    """The browser, with no window yet, and the id of the only context in which pages may run."""
+async def offline_browser(
+    profile: Path, flags: Sequence[str], *, headless: bool = False
+) -> AsyncIterator[OfflineBrowser]:
+    """It has no window yet."""
     with _dead_proxy() as proxy:
-        async with launch(profile, headless=False, flags=[*_FLAGS, f"--proxy-server={proxy}", *flags]) as browser:
-            root = browser.root
-            _require_webrtc_policy((await root.call("SystemInfo.getInfo"))["commandLine"])
-            made = await root.call("Target.createBrowserContext", proxyServer=proxy, proxyBypassList=_NO_BYPASS)
-            context = made["browserContextId"]
-            await root.call("Browser.setDownloadBehavior", behavior="deny", browserContextId=context)
-            yield browser, context
+        async with launch(profile, headless=headless, flags=[*_FLAGS, f"--proxy-server={proxy}", *flags]) as browser:
+            _require_webrtc_policy((await browser.root.call("SystemInfo.getInfo"))["commandLine"])
+            yield OfflineBrowser(browser, proxy)
 
 
 @contextlib.contextmanager

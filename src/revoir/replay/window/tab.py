@@ -113,9 +113,17 @@ class ReplayTab:
 
 
 class Tabs:
-    """`front` is the tab that last opened a page. The browser quits with the last tab."""
+    """`front` is the tab that last opened a page. `emptied` is called when the last one has closed."""
 
-    def __init__(self, root: Session, context: str, place: ArchivePlace, note: Callable[[ShownGap], None]) -> None:
+    def __init__(
+        self,
+        root: Session,
+        context: str,
+        place: ArchivePlace,
+        note: Callable[[ShownGap], None],
+        emptied: Callable[[], None],
+    ) -> None:
+        self._emptied = emptied
         self.front: ReplayTab | None = None
         self._root, self._context, self._first_place, self._note = root, context, place, note
         self._tabs: dict[str, ReplayTab] = {}
@@ -129,6 +137,9 @@ class Tabs:
         self._root.connection.pipe.prepare(preparation(self._first_offset))
         self._root.on("Target.attachedToTarget", self._attached)
         await self._root.call("Target.setAutoAttach", **AUTO_ATTACH)
+
+    def stop(self) -> None:
+        self._root.off("Target.attachedToTarget", self._attached)
 
     async def open(self) -> ReplayTab:
         """A target is attached before its creation is answered."""
@@ -172,4 +183,4 @@ class Tabs:
     def _closed(self, tab: ReplayTab) -> None:
         del self._tabs[tab.id]
         if not self._tabs:
-            self._root.send("Browser.close")
+            self._emptied()

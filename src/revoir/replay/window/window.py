@@ -1,9 +1,8 @@
-"""Opens the window, answers all its requests, and steps through its visits."""
+"""Opens the window, and steps through its visits."""
 
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Callable, Sequence
-from dataclasses import replace
 
 from cachetools import FIFOCache
 
@@ -12,9 +11,7 @@ from revoir.browser.launch import Browser
 from revoir.home.scratch import scratch_folder
 from revoir.home.user import User
 from revoir.model import limits
-from revoir.model.errors import RevoirError
 from revoir.model.gaps import ShownGap
-from revoir.model.http.headers import header
 from revoir.model.moments import BEGINNING, END, Moment
 from revoir.model.moments.parsing import parse_period
 from revoir.model.stored import StoredVisit
@@ -23,9 +20,10 @@ from revoir.replay.resolver import Resolver
 from revoir.replay.window import answers
 from revoir.replay.window.answers import WindowAnswer
 from revoir.replay.window.offline import offline_browser
-from revoir.replay.window.panel import THEME_FLAG, Panel, not_stored
+from revoir.replay.window.panel import THEME_FLAG, Panel
 from revoir.replay.window.place import ArchivePlace
-from revoir.replay.window.tab import ReplayTab, Tabs
+from revoir.replay.window.replayer import Replayer
+from revoir.replay.window.tab import ReplayTab
 
 STEP_SECONDS = 5
 _REDRAW_SECONDS = 1
@@ -55,8 +53,8 @@ async def replay_window(
     flags = [THEME_FLAG, *([f"--window-size={size.width},{size.height}"] if size else [])]
     with scratch_folder(user) as folder:
         panel.furnish(folder / "profile")
-        async with offline_browser(folder / "profile", flags) as (browser, context):
-            window = ReplayWindow(browser, context, panel, places, tell)
+        async with offline_browser(folder / "profile", flags) as offline:
+            window = ReplayWindow(offline.browser, await offline.new_context(), panel, places, tell)
             try:
                 await window.start()
                 yield window
@@ -64,7 +62,7 @@ async def replay_window(
                 window.stop()
 
 
-class ReplayWindow:
+class ReplayWindow(Replayer):
     def __init__(
         self,
         browser: Browser,
@@ -73,8 +71,8 @@ class ReplayWindow:
         places: list[ArchivePlace],
         tell: Callable[[ShownGap], None],
     ) -> None:
-        self.browser, self.panel = browser, panel
-        self.tabs = Tabs(browser.root, context, places[0], self._note)
+        super().__init__(browser, context, places[0])
+        self.panel = panel
         self.gaps: FIFOCache[ShownGap, None] = FIFOCache(limits.WINDOW_GAPS)
         self._places, self._position, self._tell = places, 0, tell
         self._overview: ReplayTab | None = None
@@ -83,14 +81,12 @@ class ReplayWindow:
         self._redrawing: asyncio.TimerHandle | None = None
 
     async def start(self) -> None:
-        self.browser.connection.report = lambda fault: self._note(ShownGap("fault", "", fault))
-        self.browser.root.on("Fetch.requestPaused", self._paused)
-        await self.browser.root.call("Fetch.enable", patterns=[{"urlPattern": "http*"}])
-        await self.tabs.start()
+        await super().start()
         await self._show_overview()
         await self.show(0)
 
     def stop(self) -> None:
+        super().stop()
         for waiting in (self._playing, self._redrawing):
             if waiting:
                 waiting.cancel()
@@ -124,44 +120,13 @@ class ReplayWindow:
         with contextlib.suppress(CdpError):  # The user has closed it.
             await tab.session.call("Page.navigate", url=self.panel.url)
 
-    async def _paused(self, paused: Json) -> None:
-        answer = WindowAnswer()
-        try:
-            answer = await self._answer(paused)
-        except RevoirError as error:
-            answer = answers.missing(paused["request"]["url"], str(error))
-        finally:  # Also after a fault, or the page would wait for ever.
-            if answer.gap:
-                self._note(answer.gap)
-                if answer.status is None and paused["resourceType"] == "Document":
-                    answer = not_stored(answer)
-            method, params = answer.command()
-            try:
-                await self.browser.root.call(method, requestId=paused["requestId"], **params)
-            except CdpError:  # Mostly, the page no longer wants it.
-                self.browser.root.send("Fetch.failRequest", requestId=paused["requestId"], errorReason="Failed")
-
     async def _answer(self, paused: Json) -> WindowAnswer:
-        request, frame_id = answers.paused_request(paused), paused.get("frameId")
-        tab = self.tabs.owner(frame_id)
-        if request.url.startswith(self.panel.url):
-            return await self._command(request.url.removeprefix(self.panel.url), tab)
-        if tab and tab.id == frame_id and paused["resourceType"] == "Document":
-            return await self._navigate(
-                tab, replace(request, url=request.url + paused["request"].get("urlFragment", ""))
-            )
-        if header(request.headers, "service-worker"):  # What it served is stored as the page's own exchanges.
-            return WindowAnswer()
-        if allowed := answers.preflight(request):
-            return allowed
-        async with tab.moving if tab else contextlib.nullcontext():
-            place = tab.place if tab else self.tabs.place
-            nth = place.count(request)
-        found = await asyncio.to_thread(place.resolve, request, nth)
-        if found is None and (paused["resourceType"] == "Ping" or request.url.endswith("/favicon.ico")):
-            return WindowAnswer()  # Nothing that the user would miss.
-        is_media = paused["resourceType"] == "Media"
-        return await asyncio.to_thread(answers.stored, place.resolver, request, found, is_media=is_media)
+        if (url := paused["request"]["url"]).startswith(self.panel.url):
+            return await self._command(url.removeprefix(self.panel.url), self.tabs.owner(paused.get("frameId")))
+        return await super()._answer(paused)
+
+    def _emptied(self) -> None:
+        self.browser.root.send("Browser.close")
 
     async def _navigate(self, tab: ReplayTab, request: Request) -> WindowAnswer:
         if tab is self._overview:
