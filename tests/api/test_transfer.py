@@ -19,7 +19,7 @@ from revoir.protocol.control import stop_service, user_status
 from revoir.protocol.feed import Feed
 from revoir.record.intake import writer_thread
 from revoir.record.recorder import Recorder
-from tests.formats.test_bookmarks import EXPORT
+from tests.formats.lists.test_bookmarks import EXPORT
 from tests.formats.test_har import entry, har
 from tests.support import warcs
 from tests.support.archives import everything_stored, exchange, record_page

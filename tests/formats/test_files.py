@@ -10,7 +10,7 @@ import pytest
 from revoir.model import limits
 from revoir.model.errors import ArchiveError
 from revoir.model.http.body import SealedFile
-from tests.formats.test_bookmarks import EXPORT
+from tests.formats.lists.test_bookmarks import EXPORT
 from tests.formats.test_har import entry, har
 from tests.support.importing import imported, row_counts, stored_bodies
 

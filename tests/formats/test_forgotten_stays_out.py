@@ -7,8 +7,8 @@ from revoir.model.moments import SECOND
 from revoir.model.values import ROUTE_FIELD, Kind, Rendering, Request, Visit
 from revoir.record.intake.quota import Room
 from revoir.record.recorder import Recorder
+from tests.formats.lists.test_history import LINK, chrome_history
 from tests.formats.test_har import entry, har
-from tests.formats.test_history import LINK, chrome_history
 from tests.support import warcs
 from tests.support.archives import at, exchange, record_page
 from tests.support.importing import all_visits, imported, stored_bodies

@@ -108,6 +108,7 @@ def test_a_wacz_has_a_true_manifest_and_a_sorted_index_that_finds_each_record(ex
     for entry in (json.loads(line.split(b" ", 2)[2]) for line in lines):
         (found,) = records_in(io.BytesIO(files["archive/data.warc.gz"][int(entry["offset"]) :][: int(entry["length"])]))
         assert (found.url, found.fields["WARC-Payload-Digest"]) == (entry["url"], entry["digest"])
+    assert {json.loads(line.split(b" ", 2)[2]).get("method") for line in lines if b"__wb_method" in line} == {"POST"}
     pages = map(json.loads, files["pages/pages.jsonl"].splitlines()[1:])
     assert [page["title"] for page in pages] == ["Fougère", "Later", "Inbox"]
 

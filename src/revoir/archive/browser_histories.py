@@ -1,4 +1,4 @@
-"""The visits in the history databases of Chrome, Firefox and Safari, which may be locked and being written to.
+"""Visits and bookmarks in the databases of Chrome, Firefox and Safari, which may be locked and being written to.
 
 The files are copied into memory, where SQLite applies the WAL or rolls back the journal. The originals are only read,
 no lock is taken, and nothing reaches the disk.
@@ -46,6 +46,11 @@ _SAFARI = """
         redirect_destination IS NULL
     FROM history_visits AS visit JOIN history_items ON history_items.id = history_item
 """
+# A tag is a folder in the root of tags, with an entry for each page. The roots' guids end in underscores.
+_FIREFOX_FOLDERS = """SELECT id, parent, iif(guid GLOB '*_____', '', CAST(coalesce(title, '') AS TEXT)),
+    parent IS (SELECT id FROM moz_bookmarks WHERE guid = 'tags________') FROM moz_bookmarks WHERE type = 2"""
+_FIREFOX_BOOKMARKS = """SELECT parent, url, entry.title, dateAdded
+    FROM moz_bookmarks AS entry JOIN moz_places ON moz_places.id = fk WHERE type = 1 ORDER BY entry.id"""
 _TRIES = 20
 
 
@@ -82,6 +87,29 @@ def history_visits(connection: apsw.Connection) -> Iterator[HistoryVisit] | None
         HistoryVisit(visit_id, url.decode(codec, "replace"), title.decode(codec, "replace"), *rest)
         for visit_id, url, title, *rest in connection.execute(typed)
     )
+
+
+def firefox_bookmarks(connection: apsw.Connection) -> Iterator[tuple[dict[str, object], tuple[str, ...]]]:
+    """Each one's fields, named as in Firefox's backups, and its folders. Another browser's database has none."""
+    if "guid" not in _columns(connection, "moz_bookmarks"):
+        return
+    folders = {folder_id: rest for folder_id, *rest in connection.execute(_FIREFOX_FOLDERS)}
+    tags: dict[str, list[str]] = {}
+    bookmarks = []
+    for parent, url, title, added in connection.execute(_FIREFOX_BOOKMARKS):
+        _, name, is_tag = folders.get(parent, (None, "", False))
+        if is_tag:
+            tags.setdefault(url, []).append(name)
+        else:
+            bookmarks.append((parent, url, title, added))
+    for parent, url, title, added in bookmarks:
+        path: list[str] = []
+        above = parent
+        while above in folders and len(path) < limits.TAGS_AT_ONCE:
+            above, name, _ = folders[above]
+            path.insert(0, name)
+        own_tags = tags.get(url, [])[: limits.TAGS_AT_ONCE]
+        yield {"uri": url, "title": title, "dateadded": added, "tags": own_tags}, tuple(path)
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from revoir.model.retention.forgetting import parse_target
 from revoir.model.values import DroppedText, Rendering
 from revoir.record.recorder import Recorder
 from revoir.search.indexer import catch_up
-from tests.formats.test_history import LINK, chrome_history
+from tests.formats.lists.test_history import LINK, chrome_history
 from tests.support.archives import at, exchange, record_page
 from tests.support.browsers.recorded import RecordedBrowser
 from tests.support.command import wait_for

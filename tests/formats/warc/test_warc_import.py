@@ -242,6 +242,46 @@ def test_a_crawl_without_requests_is_grouped_by_what_its_pages_load(user):
     }
 
 
+@pytest.mark.parametrize("line", [b"HTTP 200 Document follows", b"\r\n\r\nHTTP/1.0\t200", b"ICY 200 OK"])
+def test_an_old_status_line_is_not_taken_for_the_body(user, archive, line):
+    load(user, record("response", SITE + "i.png", line + b"\nContent-type: image/png\n\nPNG"))
+    [one] = exchanges(archive)
+    assert (one.status, one.media_type, archive.bodies.read(one.body.id)) == (200, "image/png", b"PNG")
+
+
+def test_an_address_without_a_scheme_is_read_and_one_off_the_web_is_reported(user):
+    targets = ("www.guild.test/index.html", "index.html", "ftp://guild.test/a", "dns:guild.test")
+    outcome = load(user, b"".join(record("resource", target, TEXT) for target in targets))
+    assert [row[0] for row in contents(user)[0]] == ["http://www.guild.test/index.html"]
+    assert outcome.tally.warnings == ["2 records left out: its address is not on the web."]
+
+
+@pytest.mark.parametrize("has_page_ids", [False, True])
+def test_a_frame_that_a_script_added_is_no_page(user, has_page_ids):
+    def fetched(path, body, referrer, second, page, *headers):
+        fields = {"date": f"2020-05-01T10:00:{second:02}Z"} | ({"Page_ID": page} if has_page_ids else {})
+        asked = ["User-Agent: Mozilla/5.0", "Accept-Language: en", f"Referer: {SITE}{referrer}"]
+        return response(SITE + path, body, *headers, **fields) + request(SITE + path, *asked, **fields)
+
+    script = b"document.body.append(Object.assign(document.createElement('iframe'), {src: where()}))"
+    records = [
+        fetched("one", b"<script src=s.js></script><a href=linked>On</a>", "none", 0, "1"),
+        fetched("s.js", script, "one", 0, "1", "Content-Type: text/javascript"),
+        fetched("frame", TEXT, "one", 1, "1"),
+        fetched("inner", TEXT, "frame", 1, "1"),
+        fetched("linked", TEXT, "one", 1, "1"),
+        fetched("clicked", b"<script>location = 'moved'</script>", "one", 9, "2"),
+        fetched("moved", TEXT, "clicked", 9, "2"),
+    ]
+    for _ in range(2):
+        load(user, b"".join(records))
+        pages = components(user)
+        assert (sorted(pages), pages["one"]) == (
+            ["clicked", "linked", "moved", "one"],
+            ["frame", "inner", "one", "s.js"],
+        )
+
+
 def test_referer_gives_a_page_what_its_scripts_loaded(user):
     records = []
     for page, date in (("", "2020-05-01T10:00:00Z"), ("two", "2020-05-01T10:00:05Z")):

@@ -5,8 +5,8 @@ from playwright.sync_api import expect
 
 from revoir.home.user import User
 from revoir.model.values import Kind, Request, Via
-from tests.formats.test_bookmarks import EXPORT
-from tests.formats.test_mhtml import PARTS, ROOT, mhtml
+from tests.formats.lists.test_bookmarks import EXPORT
+from tests.formats.saved_pages.test_mhtml import PARTS, ROOT, mhtml
 from tests.support.archives import exchange, record_page
 from tests.support.browsers.chromium import chromium
 from tests.support.command import Revoir, wait_for

@@ -94,6 +94,8 @@ class _Index:
             "offset": str(written.place.offset),
             "filename": _WARC,
         }
+        if exchange.method != "GET":  # ReplayWeb.page makes its own key, from these fields.
+            fields["method"] = exchange.method
         self._lines.append(f"{surt(key)} {stamp(exchange.seen)} ".encode() + _line(fields))
         if len(self._lines) == _RUN_LINES:
             self._runs.append(gzip.compress(b"".join(sorted(self._lines)), compresslevel=1))

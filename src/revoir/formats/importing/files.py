@@ -23,21 +23,30 @@ from revoir.model.text import human_size
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
-_HEAD_BYTES = 64 * 1024
+HEAD_BYTES = 64 * 1024
+UNKNOWN_FORMAT = (
+    "it is not a Revoir exchange file, WARC, ARC, WACZ, HAR, saved page (MHTML, SingleFile, Safari),"
+    " browser history or bookmark export."
+)
+SINGLE_FILE_MANIFEST = r"(?:\d[^/]*/)?manifest\.json"  # It may be in a folder that is named after the time.
+
 _BOM = rb"(?:\xef\xbb\xbf)?\s*+"
 _WARC = _BOM + rb"(?:WARC/\d|filedesc://)"
-# How a file begins, and its reader as `module:function` within this package.
+# How a file begins, and its reader as `module:function` within this package. Lists of links have a table of their own.
 _BY_START = {
     _WARC: "warc.reading:read",
-    rb"SQLite format 3\0": "history:read",
+    rb"SQLite format 3\0": "lists.databases:read",
     _BOM + rb'\{(?:\s*"log"\s*:|.*?"log"\s*:\s*\{\s*"(?:version|creator|pages|entries)")': "har:read",
-    _BOM + rb"(?i:<!DOCTYPE\s+NETSCAPE-Bookmark-file)": "bookmarks:read",
-    _BOM + rb"(?i:(?:[^\r\n]+\r?\n){0,50}?content-type:\s*multipart/related)": "mhtml:read",
+    rb"bplist00|" + _BOM + rb"(?:<[?!][^>]*+>\s*+)*+<plist": "saved_pages.safari:read",
+    rb"(?:\x89PNG.{0,1000}?|" + _BOM + rb"(?:<![^>]*+>\s*+)?)<html data-sfz": "saved_pages.single_file:read_zip",
+    _BOM + rb"(?=<).*?<!--\s*+(?:Page saved with|Archive processed by) SingleFile": "saved_pages.single_file:read",
+    _BOM + rb"(?i:(?:[^\r\n]+\r?\n){0,50}?content-type:\s*multipart/related)": "saved_pages.mhtml:read",
 }
 # A member that marks a kind of zip.
 _BY_MEMBER = {
-    "revoir.json": "exchange_file.reading:read",
-    "datapackage.json": "warc.reading:read_wacz",
+    r"revoir\.json": "exchange_file.reading:read",
+    r"datapackage\.json": "warc.reading:read_wacz",
+    SINGLE_FILE_MANIFEST: "saved_pages.single_file:read_zip",
 }
 _ESCAPING = re.compile(r"^[/\\]|^[a-zA-Z]:|(?:^|[/\\])\.\.(?:[/\\]|$)")
 _ENCRYPTED = 0x1
@@ -59,7 +68,7 @@ class InputFile:
         content = self.content
         with _open(content, user) if isinstance(content, Path) else nullcontext(content) as raw:
             path = str(content) if isinstance(content, Path) else ""
-            file = io.BufferedReader(_WatchedFile(raw, path, importer.advance), _HEAD_BYTES)
+            file = io.BufferedReader(_WatchedFile(raw, path, importer.advance), HEAD_BYTES)
             file.seek(0)
             _reader_for(file)(file, importer)
 
@@ -139,33 +148,33 @@ def _open(path: Path, user: User) -> BinaryIO:
 
 def _reader_for(file: BinaryIO) -> Callable[[BinaryIO, Importer], None]:
     """Leaves the file at its start."""
-    head = file.read(_HEAD_BYTES)
+    head = file.read(HEAD_BYTES)
+    if not head:
+        raise UnknownFormatError("it is empty.")
     found = _of_zip(file) if head.startswith(b"PK\3\4") else _of_start(head)
     file.seek(0)
-    if not found:
-        raise UnknownFormatError(
-            "it is not a Revoir exchange file, WARC, ARC, WACZ, HAR, MHTML, browser history or bookmark export."
-            if head
-            else "it is empty."
-        )
     reader: Callable[[BinaryIO, Importer], None] = pkgutil.resolve_name(f"revoir.formats.{found}")
     return reader
 
 
-def _of_zip(file: BinaryIO) -> str | None:
+def _of_zip(file: BinaryIO) -> str:
     with open_zip(file) as opened:
-        names = set(opened.namelist())
-    return next((reader for member, reader in _BY_MEMBER.items() if member in names), None)
+        names = opened.namelist()
+    readers = (reader for member, reader in _BY_MEMBER.items() if any(map(re.compile(member).fullmatch, names)))
+    return next(readers, "lists.reading:read_zip")
 
 
-def _of_start(head: bytes) -> str | None:
+def _of_start(head: bytes) -> str:
     if head.startswith(b"\x1f\x8b"):
         try:
             start = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(head, 64)
         except zlib.error:
             raise BadInputError("its gzip compression is corrupt.") from None
-        return _BY_START[_WARC] if re.match(_WARC, start) else None
-    return next((reader for start, reader in _BY_START.items() if re.match(start, head, re.DOTALL)), None)
+        if not re.match(_WARC, start):
+            raise UnknownFormatError(f"{UNKNOWN_FORMAT} If it holds one, unpack it first.")
+        return _BY_START[_WARC]
+    readers = (reader for start, reader in _BY_START.items() if re.match(start, head, re.DOTALL))
+    return next(readers, "lists.reading:read")
 
 
 def _check_members(members: list[zipfile.ZipInfo], size: int) -> None:

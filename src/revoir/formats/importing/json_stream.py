@@ -7,7 +7,7 @@ import codecs
 import json
 import re
 from collections.abc import Iterator
-from typing import Any, BinaryIO
+from typing import IO, Any
 
 from revoir.model import limits
 from revoir.model.errors import BadInputError, LimitError
@@ -20,10 +20,10 @@ _CUT = "it is cut short: the JSON does not end."
 class JsonStream:
     """At each step of `members` or `elements`, the caller reads or walks exactly one value."""
 
-    def __init__(self, file: BinaryIO, block_bytes: int = limits.MIB) -> None:
+    def __init__(self, file: IO[bytes], block_bytes: int = limits.MIB, encoding: str = "utf-8-sig") -> None:
         self._file = file
         self._block_bytes = block_bytes
-        self._decoder = codecs.getincrementaldecoder("utf-8-sig")("surrogateescape")
+        self._decoder = codecs.getincrementaldecoder(encoding)("surrogateescape" if "8" in encoding else "replace")
         self._text = ""
         self._at = 0
         self._line = 1

@@ -4,7 +4,8 @@ In order of trust, a page gets:
 - what its tool gave the same page id;
 - what names it, or one of its frames, style sheets or scripts, in Referer, until that URL is captured again;
 - what names only its origin in Referer, until the next document;
-- for each URL that its HTML and CSS load, the capture that is nearest in time.
+- for each URL that its HTML and CSS load, the capture that is nearest in time;
+- the documents that its scripts seem to have put in frames.
 Nothing more than a day away is the page's own; replay borrows it and says so.
 """
 
@@ -13,6 +14,9 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import chain
+
+from selectolax.lexbor import LexborHTMLParser
 
 from revoir.archive.archive import Archive
 from revoir.archive.read.capture_queries import CaptureQueries
@@ -20,11 +24,11 @@ from revoir.model import limits
 from revoir.model.addresses.urls import absolute, is_web, without_fragment
 from revoir.model.errors import LimitError
 from revoir.model.http.headers import header
-from revoir.model.http.purposes import HTML_TYPES, REFERRING_KINDS
+from revoir.model.http.purposes import HTML_TYPES, REFERRING_KINDS, is_from_browser
 from revoir.model.markup.html import parse_html
 from revoir.model.moments import DAY, MINUTE, SECOND
 from revoir.model.stored import StoredExchange
-from revoir.model.values import Kind, Role, name_of
+from revoir.model.values import Kind, Request, Role, name_of
 from revoir.model.versions import role_in_version
 from revoir.replay.resolver import redirect_target
 from revoir.replay.rewrite.context import Context
@@ -32,6 +36,7 @@ from revoir.replay.rewrite.css import rewrite_css
 from revoir.replay.rewrite.elements import srcset_candidates
 
 _SETTLING = 15 * SECOND
+_SOONER_THAN_A_CLICK = 2 * SECOND
 _MOST = limits.IMPORTED_COMPONENTS
 _READ_BYTES = 4 * limits.MIB
 _LOADING = (
@@ -42,6 +47,7 @@ _LOADING = (
     ("data", "object"),
     ("background", "body, table, td, th"),
 )
+_MAKES_FRAME = re.compile(rb"""["'`](?:<iframe|iframe["'`])|(?:\\x3c|\\u003c)iframe""", re.IGNORECASE)
 _MAY_LOAD = re.compile(r"url\(|@import|image-set\(|\\", re.IGNORECASE)
 
 
@@ -79,15 +85,55 @@ class ComponentFinder:
             self._claim(parts, source, self._of_page(page, source))
         self._claim(parts, source, self._naming(source, source.seen, DAY))
         self._claim(parts, source, self._naming_origin(source))
-        while parts.unread:
+        self._follow(parts, source)
+        for hop in self._redirects_to(source):
+            parts.add(hop, Role.EXTRA)
+        return parts
+
+    def _follow(self, parts: Components, source: StoredExchange) -> None:
+        """Scripts' frames are looked for last, when the scripts are known."""
+        documents = deque([source])
+        while parts.unread or documents:
+            if not parts.unread:
+                for frame in self._added_frames(parts, documents.popleft()):
+                    parts.frame_ids.append(frame.id)
+                    parts.add(frame, Role.COMPONENT)
+                continue
             part = parts.unread.popleft()
+            if part.kind is Kind.FRAME or part.id in parts.frame_ids:
+                documents.append(part)
             if part.kind in REFERRING_KINDS or part.id in parts.frame_ids:
                 self._claim(parts, source, self._naming(part, max(part.seen, source.seen), MINUTE))
             for url in self._loaded_by(part):
                 self._load(parts, source, self._archive.secrets.url(url))
-        for hop in self._redirects_to(source):
-            parts.add(hop, Role.EXTRA)
-        return parts
+
+    def _added_frames(self, parts: Components, parent: StoredExchange) -> list[StoredExchange]:
+        """Without Sec-Fetch-Dest, a frame's request is like a followed link's. In doubt it stays a page.
+
+        So it must have come with the parent, which must have no link to it, and a script that makes frames.
+        """
+        found = self._came_with(parent, is_source=parts.roles.get(parent.id) is Role.SOURCE)
+        found = [one for one in found if _may_be_frame(one) and one.id not in parts.roles]
+        if not (found and parent.body):
+            return []
+        markup = self._start(parent.body.id)
+        links = set(map(self._archive.secrets.url, _links_in_html(parent.url, markup, parent.content_type)))
+        found = [one for one in found if links.isdisjoint(hop.url for hop in (one, *self._redirects_to(one)))]
+        scripts = (self._start(one.body.id) for one in parts.by_url.values() if one.kind is Kind.SCRIPT and one.body)
+        return found if found and any(map(_MAKES_FRAME.search, chain([markup], scripts))) else []
+
+    def _came_with(self, parent: StoredExchange, *, is_source: bool) -> list[StoredExchange]:
+        """A page id does not say which frame asked, so all that has it counts for the source."""
+        if (page := self._captures.marks(parent.id).page) is not None:
+            found = self._captures.having("page", page, (parent.seen, parent.seen + MINUTE), _MOST)
+            return [one for one in found if is_source and (one.seen, one.id) > (parent.seen, parent.id)]
+        period = (parent.seen, parent.seen + _SOONER_THAN_A_CLICK)
+        origin = _origin(parent.url)
+        found = self._captures.having("referrer", name_of(parent.url), period, _MOST)
+        if parent.url != origin:
+            from_site = self._captures.having("referrer", name_of(origin), period, _MOST)
+            found += [one for one in from_site if not one.url.startswith(origin)]
+        return [one for one in found if is_from_browser(Request(one.url, headers=one.request_headers))]
 
     def _claim(self, parts: Components, source: StoredExchange, exchanges: list[StoredExchange]) -> None:
         for exchange in exchanges:
@@ -119,8 +165,7 @@ class ComponentFinder:
             if len(parts.wanted) < _MOST:
                 parts.wanted.add(name_of(url))
             return
-        is_undeclared = not header(found.request_headers, "sec-fetch-dest")
-        if found.kind is Kind.DOCUMENT and is_undeclared and found.id not in parts.roles:
+        if _may_be_frame(found) and found.id not in parts.roles:
             parts.frame_ids.append(found.id)
         parts.add(found, Role.COMPONENT)
 
@@ -172,14 +217,33 @@ def _origin(url: str) -> str:
     return "/".join(url.split("/", 3)[:3]) + "/"
 
 
+def _may_be_frame(exchange: StoredExchange) -> bool:
+    is_undeclared = not header(exchange.request_headers, "sec-fetch-dest")
+    return exchange.kind is Kind.DOCUMENT and exchange.method == "GET" and is_undeclared
+
+
+def _links_in_html(url: str, data: bytes, content_type: str | None) -> set[str]:
+    try:
+        document = parse_html(data, content_type)
+    except LimitError:
+        return set()
+    base = _base(url, document)
+    links = (absolute(base, node.attributes["href"] or "") for node in document.css("a[href], area[href]"))
+    return {without_fragment(link) for link in links if link}
+
+
+def _base(url: str, document: LexborHTMLParser) -> str:
+    base = document.css_first("base[href]")
+    return (base and absolute(url, base.attributes["href"] or "")) or url
+
+
 def _urls_in_html(url: str, data: bytes, content_type: str | None) -> tuple[str, ...]:
     """Those that it loads without running a script."""
     try:
         document = parse_html(data, content_type)
     except LimitError:  # Nested too deeply to be shown, too.
         return ()
-    base = document.css_first("base[href]")
-    found = _Found((base and absolute(url, base.attributes["href"] or "")) or url)
+    found = _Found(_base(url, document))
     for attribute, selector in _LOADING:
         for node in document.css(selector):
             found.context.component(node.attributes.get(attribute) or "", Kind.OTHER)

@@ -39,6 +39,8 @@ _DATE = re.compile(
     r"(\d{4})(?:-?(\d\d)(?:-?(\d\d)(?:[T ]?(\d\d)(?::?(\d\d)(?::?(\d\d)[.,]?(\d*))?)?)?)?)?(Z|[+-]\d\d(?::?\d\d)?)?",
     re.IGNORECASE | re.ASCII,
 )
+_TOOL_NOTES = ("dns:", "metadata:", "filedesc:", "whois:")
+_WITHOUT_SCHEME = re.compile(r"(?:[\w-]+\.)+[\w-]+(?::\d+)?/|www\.")  # As warcit names the files of a mirror.
 _DIGEST_BYTES = {"md5": 16, "sha1": 20, "sha256": 32, "sha512": 64}
 _PAGE_TYPES = ("", "application/pdf", *purposes.HTML_TYPES)
 _TEXT_TYPES = ("text/plain", "application/json")
@@ -49,8 +51,10 @@ def url_of(answer: WarcRecord) -> str | None:
     target = answer.field("warc-target-uri")
     if target.startswith(("urn:", "file:")):
         return target.replace(" ", "%20")[: limits.URL_CHARACTERS]
-    if (url := _parse_url(target)) is None and is_web(target):
-        raise BadInputError("its URL is not valid")
+    if target.lower().startswith(_TOOL_NOTES):
+        return None
+    if (url := _parse_url(f"http://{target}" if _WITHOUT_SCHEME.match(target) else target)) is None:
+        raise BadInputError("its URL is not valid" if is_web(target) else "its address is not on the web")
     return url
 
 

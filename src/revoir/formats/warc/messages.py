@@ -14,7 +14,8 @@ from revoir.model.http.encodings import UndecodableError, codings, decoded
 from revoir.model.http.headers import Headers, header
 
 _END_OF_HEAD = re.compile(rb"\n\r*\n")
-_STATUS = re.compile(rb"HTTP/[\d.]+ +(\d{1,3})\b", re.IGNORECASE)
+# Early servers gave no version, and some send blank lines first. Browsers take both.
+_STATUS = re.compile(rb"(\s{0,8})(?:HTTP(?:/[\d.]*)?|ICY)[ \t]+(\d{1,3})\b", re.IGNORECASE)
 _CHUNK_SIZE = re.compile(rb"([0-9a-fA-F]{1,15})[ \t]*(?:;[^\r\n]*)?\r?\n")
 _CHUNK_END = re.compile(rb"\r?\n")
 _LINE_BYTES = 4096
@@ -32,7 +33,7 @@ class HttpMessage:
     @property
     def status(self) -> int | None:
         found = _STATUS.match(self.start_line)
-        return int(found[1]) if found else None
+        return int(found[2]) if found else None
 
     def payload(self) -> Iterator[bytes]:
         chunks = self.block.chunks()
@@ -53,6 +54,7 @@ def parse_message(block: Body) -> HttpMessage:
     """Interim answers, such as 100 Continue, are passed over."""
     start, offset = next(block.chunks())[: limits.HEADER_BYTES], 0
     while True:
+        offset = status.end(1) if (status := _STATUS.match(start, offset)) else offset
         end = _END_OF_HEAD.search(start, offset)
         if not end and block.size > len(start):
             raise BadInputError(f"its headers are over the limit of {limits.HEADER_BYTES // limits.KIB} KiB")

@@ -166,7 +166,10 @@ class ImportIntake(Intake):
             return
         tally.visits, tally.new_visits = int(visit.via.is_visit), int(visit.via.is_visit and not was_known)
         if value.tags:
-            self._archive.annotations.tag([page_id], value.tags)
+            url = merger.page_url(visit.uid) or visit.url
+            tags = [tag for tag in value.tags if self._restore or not merger.tombstones.has_mark("tag", url, tag)]
+            tally.removed_marks = len(value.tags) - len(tags)
+            self._archive.annotations.tag([page_id], tags)
 
     def _exchange(self, value: messages.ImportedExchange) -> None:
         uid = value.visit.uid if value.visit else None

@@ -1,12 +1,15 @@
-"""Reading the history of Chrome, Firefox or Safari, as visits with no content."""
+"""Reading the history of Chrome, Firefox or Safari, and Firefox's bookmarks, as visits with no content."""
 
 from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO
 
-from revoir.archive.browser_histories import HistoryVisit, history_visits, opened_copy
+from revoir.archive.browser_histories import HistoryVisit, firefox_bookmarks, history_visits, opened_copy
 from revoir.formats.importing.files import UnknownFormatError
 from revoir.formats.importing.importer import Importer, derived_uid
+from revoir.formats.lists.dialects import FIREFOX
+from revoir.formats.lists.reading import add_rows
+from revoir.formats.lists.syntaxes import LinkRow
 from revoir.model.addresses.urls import normalised
 from revoir.model.moments import DAY, SECOND, now
 from revoir.model.values import Via, Visit
@@ -22,6 +25,7 @@ def read(file: BinaryIO, importer: Importer) -> None:
         if (visits := history_visits(connection)) is None:
             raise UnknownFormatError("it is a database, but not the history of Chrome, Firefox or Safari.")
         _add(visits, importer)
+        add_rows((LinkRow(*bookmark) for bookmark in firefox_bookmarks(connection)), FIREFOX, importer)
     if lacks_wal:
         importer.warn("a running browser keeps its latest visits in a second file, which `revoir import` reads too")
 

@@ -1,0 +1,1 @@
+"""Lists of links with no content: bookmarks, reading lists and history."""
