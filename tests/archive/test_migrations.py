@@ -163,7 +163,7 @@ def test_on_a_full_disk_it_borrows_the_reserve_and_gives_it_back(user, monkeypat
     monkeypatch.setattr(shutil, "disk_usage", lambda _: full)
     monkeypatch.setattr(database, "migrate_to", lambda *step: (lent.append(reserve.stat().st_size), migrate_to(*step)))
     with Archive.open(path):
-        assert (lent, path.with_suffix(".sqlite-wal").stat().st_size) == ([0], 0)
+        assert (set(lent), path.with_suffix(".sqlite-wal").stat().st_size) == ({0}, 0)
     assert reserve.stat().st_size == 1_000_000
 
 

@@ -14,6 +14,7 @@ from revoir.model import limits
 from revoir.model.addresses.urls import is_web
 from revoir.model.errors import ServiceError
 from revoir.model.http.body import Body
+from revoir.model.moments import now
 from revoir.protocol.channel import Channel, to_plain
 from revoir.protocol.messages import Batch, Import, ImportedValue, LearntSecret, Receipt, size_of
 from revoir.protocol.outbox import Source
@@ -39,6 +40,7 @@ class Feed(Source[ImportedValue]):
         super().__init__(user)
         self._restore = restore
         self._decisions: dict[str, int] = {}
+        self._began = now()
         self._unsent_bytes = 0
         self._refusal: Exception | None = None
 
@@ -73,7 +75,7 @@ class Feed(Source[ImportedValue]):
     def _purpose(self, secrets: list[LearntSecret]) -> Import:
         if self._refusal:
             raise self._refusal
-        return Import(secrets, self._rows_before, self._restore, self._decisions)
+        return Import(secrets, self._rows_before, self._restore, self._decisions, self._began)
 
     def _take(self, receipt: Receipt) -> None:
         self._decisions |= receipt.decisions

@@ -5,10 +5,11 @@ import traceback
 from collections.abc import Sequence
 from typing import Any, Self
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from revoir.model import errors
 from revoir.model.http.body import CHUNK_BYTES
+from revoir.model.moments import now
 from revoir.model.tally import ImportTally
 from revoir.model.values import DroppedText, Exchange, Rendering, RenderingEnd, Role, Visit
 
@@ -232,11 +233,13 @@ class Record(Message):
 class Import(Record):
     """A source whose values are each an `ImportedValue`. A batch is answered once all that is due has been stored.
 
-    With `restore`, what was forgotten is taken in too. `decisions` gives back those of all its receipts.
+    With `restore`, what was forgotten is taken in too. `decisions` gives back those of all its receipts. `began` is a
+    time, and stays the same when it connects again. It tells this import from all others.
     """
 
     restore: bool = False
     decisions: dict[str, int] = {}
+    began: int = field(default_factory=now)
 
 
 class Attend(Message):

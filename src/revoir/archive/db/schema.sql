@@ -159,7 +159,8 @@ CREATE TABLE visits (
     via           TEXT NOT NULL,
     provenance_id INTEGER NOT NULL REFERENCES provenances,
     revision      INTEGER NOT NULL DEFAULT 0,   -- counts changes of title, window and person, for merging copies
-    outcome       TEXT                          -- derived: see outcomes.py. NULL until it is judged
+    outcome       TEXT,                         -- derived: see outcomes.py. NULL until it is judged
+    is_imported   INTEGER NOT NULL DEFAULT 0    -- whether a file brought it or its source, whatever that file says
 ) STRICT;
 CREATE INDEX visits_by_page ON visits (page_id, started);
 CREATE INDEX visits_by_time ON visits (started);
@@ -206,6 +207,13 @@ CREATE TABLE components (
     PRIMARY KEY (visit_id, url_id, exchange_id)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX components_by_exchange ON components (exchange_id);
+
+-- The imports that brought each exchange: see model/fence.py. One that was only recorded here has no row.
+CREATE TABLE arrivals (
+    exchange_id INTEGER NOT NULL REFERENCES exchanges ON DELETE CASCADE,
+    arrival     INTEGER NOT NULL,
+    PRIMARY KEY (exchange_id, arrival)
+) STRICT, WITHOUT ROWID;
 
 -- What a WARC record said of an exchange. URLs, ids and digests stand as 64-bit hashes.
 CREATE TABLE captures (

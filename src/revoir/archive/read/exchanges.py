@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from revoir.archive.bodies.packed_headers import unpack_if_intact
 from revoir.archive.db.database import Database, Row
 from revoir.model.addresses.urls import absolute, lookup_key, site_of
+from revoir.model.fence import RECORDED_HERE
 from revoir.model.gaps import SUBSTITUTES, Cause, Gap, stored_gap
 from revoir.model.http.headers import Headers, header
 from revoir.model.moments import Moment
@@ -68,6 +69,10 @@ class Exchanges:
     def get(self, exchange_id: int) -> StoredExchange | None:
         row = self._db.row(f"{_SELECT} WHERE exchanges.id = ?", (exchange_id,))
         return exchange_from(row) if row else None
+
+    def arrivals(self, exchange_id: int) -> set[int]:
+        rows = self._db.run("SELECT arrival FROM arrivals WHERE exchange_id = ?", (exchange_id,))
+        return {arrival for (arrival,) in rows} or {RECORDED_HERE}
 
     def spellings(self, url: str) -> list[StoredUrl]:
         """The stored URLs with this one's look-up key, itself included."""

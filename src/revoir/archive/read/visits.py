@@ -71,6 +71,9 @@ class Visits:
             WHERE visits.id = ?"""
         return Provenance(*(self._db.row(sql, (visit_id,)) or ("", "")))
 
+    def is_imported(self, visit_id: int) -> bool:
+        return bool(self._db.value("SELECT is_imported FROM visits WHERE id = ?", (visit_id,)))
+
     def was_deleted(self, uid: bytes | None) -> bool:
         return bool(self._db.value("SELECT 1 FROM deleted_visits WHERE uid = ?", (uid,)))
 

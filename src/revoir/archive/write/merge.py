@@ -19,6 +19,7 @@ from revoir.archive.removal.tombstones import Tombstones
 from revoir.archive.write.writer import VisitRow, Writer, window_columns
 from revoir.model.addresses.volatile import stable_key
 from revoir.model.annotations import merged_notes
+from revoir.model.fence import RECORDED_HERE
 from revoir.model.gaps import is_damage
 from revoir.model.values import Exchange, Kind, Provenance, Rendering, Role, Via, Visit, name_of
 
@@ -76,10 +77,11 @@ def import_tombstones(archive: Archive, restore: bool) -> Tombstones:
 class Merger(Writer):
     """Where a Writer takes what arrives as the latest state, a Merger compares it with what is there."""
 
-    def __init__(self, writer: Writer, tombstones: Tombstones | None = None) -> None:
-        """Works in that writer's transaction."""
+    def __init__(self, writer: Writer, tombstones: Tombstones | None = None, arrival: int = RECORDED_HERE) -> None:
+        """Works in that writer's transaction. `arrival` is the number of the import."""
         super().__init__(writer._db, writer._bodies, writer._exchanges, writer._derived)
         self.tombstones = tombstones or writer.tombstones
+        self._arrival = arrival
 
     def merge_visit(self, visit: Visit, revision: int) -> None:
         """Restores one that was deleted."""
@@ -115,7 +117,9 @@ class Merger(Writer):
             self._bodies.discard(staged_id)  # The other archive has lost what this one holds.
             return
         body_id = None if exchange.body is None else self._bodies.put(exchange.body, staged_id)
-        exchange_id = self._twin(exchange, url_id, body_id) or self._exchange_id(exchange, url_id, body_id)
+        exchange_id = self._arrived(
+            lambda: self._twin(exchange, url_id, body_id) or self._exchange_id(exchange, url_id, body_id), self._arrival
+        )
         if not visit:
             return
         self._derived.merged(visit.id)

@@ -1,7 +1,9 @@
 """Adding to the archive. All that arrives here has passed the privacy filter."""
 
+from collections.abc import Callable
 from dataclasses import astuple, replace
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 from revoir.archive.bodies.packed_headers import pack, unpack_if_intact
@@ -13,11 +15,13 @@ from revoir.archive.write.captures import CaptureWriter
 from revoir.archive.write.derived import Derived
 from revoir.archive.write.renderings import RenderingWriter
 from revoir.model.addresses.urls import lookup_key, site_of
+from revoir.model.fence import RECORDED_HERE, UNVOUCHED, Fence
 from revoir.model.gaps import Cause, Gap
 from revoir.model.http.body import Body
 from revoir.model.http.headers import header
 from revoir.model.http.revalidation import confirms, refreshed_headers
 from revoir.model.moments import published
+from revoir.model.stored import StoredExchange
 from revoir.model.values import DroppedText, Exchange, Provenance, Rendering, RenderingEnd, Role, Visit
 
 _COPIES_CONSIDERED = 50
@@ -27,9 +31,9 @@ _COUNT_VISIT = """UPDATE pages SET visits = visits + ?3, dwell_ms = dwell_ms + ?
     first_visit = CASE WHEN ?3 = (visits > 0) THEN min(first_visit, ?1) WHEN ?3 THEN ?1 ELSE first_visit END,
     last_visit = CASE WHEN ?3 = (visits > 0) THEN max(last_visit, ?1) WHEN ?3 THEN ?1 ELSE last_visit END
     WHERE id = ?2"""
-_ADD_VISIT = """INSERT INTO visits (uid, page_id, started, led_by, via, provenance_id, revision,
+_ADD_VISIT = """INSERT INTO visits (uid, page_id, started, led_by, via, provenance_id, is_imported, revision,
         dwell_ms, title, window_left, window_top, window_width, window_height)
-    VALUES (?, ?, ?, (SELECT ?4 WHERE ?4 NOT IN deleted_visits), ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
+    VALUES (?, ?, ?, (SELECT ?4 WHERE ?4 NOT IN deleted_visits), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
 _INHERIT = """
     INSERT INTO components
     SELECT :visit, components.url_id, exchange_id,
@@ -57,6 +61,8 @@ def window_columns(visit: Visit) -> tuple[int | None, ...]:
 
 class Writer:
     """Lives for one transaction. Writing the same visit or exchange again adds nothing."""
+
+    _arrival = RECORDED_HERE
 
     def __init__(self, database: Database, bodies: Bodies, exchanges: Exchanges, derived: Derived) -> None:
         self._db = database
@@ -117,7 +123,8 @@ class Writer:
     def _add_visit(self, visit: Visit) -> VisitRow:
         page_id = self._count_visit(visit)
         provenance_id = self._provenance_id(visit.provenance or Provenance("", ""))
-        made = (visit.uid, page_id, visit.started, visit.led_by, visit.via, provenance_id)
+        is_imported = self._arrival != RECORDED_HERE
+        made = (visit.uid, page_id, visit.started, visit.led_by, visit.via, provenance_id, is_imported)
         described = (bool(visit.title or visit.window), visit.dwell_ms, visit.title, *window_columns(visit))
         row = VisitRow(self._db.insert(_ADD_VISIT, made + described), page_id, visit.dwell_ms, None)
         if earlier := self._find_visit(visit.continues):
@@ -148,19 +155,31 @@ class Writer:
             self._bodies.discard(staged_id)
             return
         url_id = self._url_id(exchange.request.url)
-        body_id = None
+        body_id, arrival = None, self._arrival
         if exchange.capture and exchange.capture.is_revisit:
             exchange, body_id = self.captures.repeated(exchange, exchange.capture.payload)
         elif exchange.status == 304:
-            exchange, body_id = self._revalidated(exchange, url_id)
+            exchange, body_id, arrival = self._revalidated(exchange, url_id)
         if exchange.body is not None:
             body_id = self._bodies.put(exchange.body, staged_id)
             if role is Role.SOURCE:
                 self._derived.source_written(body_id, exchange.body)
         add = partial(self._exchange_id, exchange, url_id, body_id)
-        exchange_id = self.captures.store(exchange, url_id, body_id, add) if exchange.capture else add()
+        store = partial(self.captures.store, exchange, url_id, body_id, add) if exchange.capture else add
+        exchange_id = self._arrived(store, arrival)
         if visit:
             self._link(visit, (url_id, exchange_id), role, body_id)
+
+    def _arrived(self, store: Callable[[], int], arrival: int) -> int:
+        """Notes how the exchange came that `store` adds, or finds to be there already."""
+        if arrival == RECORDED_HERE:
+            return store()
+        last_id = self._db.value("SELECT max(id) FROM exchanges") or 0
+        exchange_id = store()
+        earlier = self._exchanges.arrivals(exchange_id) if exchange_id <= last_id else set()
+        for each in earlier | {arrival}:
+            self._db.run("INSERT OR IGNORE INTO arrivals VALUES (?, ?)", (exchange_id, each))
+        return exchange_id
 
     def adopt(self, visit_uid: bytes, exchange_id: int, role: Role) -> None:
         """Links an exchange that is already stored. An extra may become a component, but never the reverse."""
@@ -186,18 +205,25 @@ class Writer:
         found: int | None = self._db.value("SELECT id FROM urls WHERE url = ? AND key = ?", names)
         return found or self._db.insert("INSERT INTO urls (url, key) VALUES (?, ?)", names)
 
-    def _revalidated(self, exchange: Exchange, url_id: int) -> tuple[Exchange, int | None]:
-        """Turns a 304 into the full answer that it confirmed."""
-        for copy in self._exchanges.whole_bodies(url_id, _COPIES_CONSIDERED):
-            if copy.body and confirms(exchange, copy.headers):
-                headers = refreshed_headers(copy.headers, exchange.headers)
-                # A body that came with it heals the copy, if that is damaged.
-                same = exchange.body if exchange.body and exchange.body.sha256 == copy.body.sha256 else None
-                whole = replace(exchange, status=200, headers=headers, body=same, error=None, redacted=copy.redacted)
-                return whole, copy.body.id
+    def _revalidated(self, exchange: Exchange, url_id: int) -> tuple[Exchange, int | None, int]:
+        """Turns a 304 into the full answer that it confirmed. Last is how that counts as having arrived."""
+        stored = self._exchanges.whole_bodies(url_id, _COPIES_CONSIDERED)
+        copies = (copy for copy in stored if confirms(exchange, copy.headers))
+        if (latest := next(copies, None)) is not None:
+            vouched = next(filter(self._is_inside_fence, chain([latest], copies)), None)
+            copy = vouched or latest
+            assert copy.body
+            headers = refreshed_headers(copy.headers, exchange.headers)
+            # A body that came with it heals the copy, if that is damaged.
+            same = exchange.body if exchange.body and exchange.body.sha256 == copy.body.sha256 else None
+            whole = replace(exchange, status=200, headers=headers, body=same, error=None, redacted=copy.redacted)
+            return whole, copy.body.id, self._arrival if vouched or same else UNVOUCHED
         if exchange.body and exchange.body.size:
-            return replace(exchange, status=200), None
-        return replace(exchange, body=None, error=Gap(Cause.NO_EARLIER_COPY)), None
+            return replace(exchange, status=200), None, self._arrival
+        return replace(exchange, body=None, error=Gap(Cause.NO_EARLIER_COPY)), None, self._arrival
+
+    def _is_inside_fence(self, exchange: StoredExchange) -> bool:
+        return Fence(self._arrival).admits(exchange, self._exchanges.arrivals(exchange.id))
 
     def _exchange_id(self, exchange: Exchange, url_id: int, body_id: int | None) -> int:
         identity = (url_id, exchange.seen, exchange.request.method, exchange.request_digest, exchange.status, body_id)
@@ -226,6 +252,8 @@ class Writer:
                 sql = "UPDATE components SET role = 'extra' WHERE visit_id = ? AND role = 'source' AND exchange_id != ?"
                 self._db.run(sql, (visit.id, ids[1]))
             self._db.run("UPDATE visits SET source_id = ? WHERE id = ?", (ids[1], visit.id))
+            if self._arrival != RECORDED_HERE and RECORDED_HERE not in self._exchanges.arrivals(ids[1]):
+                self._db.run("UPDATE visits SET is_imported = 1 WHERE id = ?", (visit.id,))
             self._derived.page_changed(visit.page_id)
         if role is not Role.EXTRA:
             self._derived.version_changed(visit.id)

@@ -12,6 +12,7 @@ from revoir.model.addresses.scopes import listed_scope
 from revoir.model.addresses.urls import is_web
 from revoir.model.http.headers import Headers, header, without
 from revoir.model.redaction.secrets import REDACTED, Secrets, is_redacted
+from revoir.model.stored import StoredExchange
 from revoir.model.values import Request, Via
 
 _SECRETS = Secrets(b"")  # It only finds secrets here, so its key does not matter.
@@ -100,3 +101,8 @@ def was_seen(headers: Headers, via: Via) -> bool:
 
 def is_anonymous(url: str, headers: Headers, via: Via) -> bool:
     return was_seen(headers, via) and not has_credential(url, headers)
+
+
+def is_public(exchange: StoredExchange, via: Via) -> bool:
+    is_open = exchange.method == "GET" and not exchange.redacted and not _is_marked(exchange.headers)
+    return is_open and is_anonymous(exchange.url, exchange.request_headers, via)

@@ -46,6 +46,7 @@ class ImportIntake(Intake):
         self._originals = Originals(job.archive, self._late_secrets.before_run["exchanges"])
         self._tombstones = import_tombstones(job.archive, self._restore)
         self._decisions = ChainMap[str, int]({}, purpose.decisions)
+        self._began = purpose.began
         self._tally = ImportTally()
         self._held: deque[tuple[int, ImportedValue]] = deque()
         self._held_bytes = 0
@@ -113,6 +114,7 @@ class ImportIntake(Intake):
                 self._run(partial(CaptureQueries(self._archive).remove_if_loose, exchange_ids))
             case messages.CaughtUp(unites_duplicates=True):
                 self._store()
+                self._decisions["exchange files"] = self._decisions.get("exchange files", 0) + 1
                 for duplicate in duplicates(self._archive):
                     self._run(partial(unite, self._archive, duplicate))
                     self._tally.new_visits -= 1
@@ -183,7 +185,11 @@ class ImportIntake(Intake):
         self._tally.exchanges += value.is_counted
         self._tally.gaps += value.is_counted and cleaned.error is not None
         store = Merger.merge_exchange if value.is_copy else Merger.exchange
-        write = Write(lambda writer, staged: store(self._merger(writer), cleaned, uid, role, staged), cleaned.body)
+        # Other tools split one crawl among files. An exchange file is whole, so it is an import of its own.
+        file = self._decisions.get("exchange files", 0) + 1 if value.is_copy else 0
+        write = Write(
+            lambda writer, staged: store(self._merger(writer, file), cleaned, uid, role, staged), cleaned.body
+        )
         self._add(write, min(cleaned.body.size, CHUNK_BYTES) if cleaned.body else 0)
 
     def _within_media_limit(self, exchange: Exchange, visit: Visit | None) -> Exchange:
@@ -216,9 +222,9 @@ class ImportIntake(Intake):
         note = "" if is_note_gone else marks.note
         merger.merge_marks(url, marks.pinned and admits("pin"), tags, note, marks.note_changed, mutes)
 
-    def _merger(self, writer: Writer) -> Merger:
+    def _merger(self, writer: Writer, file: int = 0) -> Merger:
         """Other sources share the writer's transaction, and must not restore anything."""
-        return Merger(writer, self._tombstones if self._restore else None)
+        return Merger(writer, self._tombstones if self._restore else None, self._began + file)
 
     def _write(self, apply: Callable[[Merger, ImportTally], None], size: int = 0) -> None:
         """`apply` runs again if its transaction fails, so it counts in a new tally each time."""

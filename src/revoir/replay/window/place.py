@@ -1,4 +1,7 @@
-"""Where in the archive a tab stands, and what answers its requests from there. Knows nothing of browsers."""
+"""Where in the archive a tab stands, and what answers its requests from there. Knows nothing of browsers.
+
+A place has a fence, which every place that is reached from it keeps. Nothing outside the fence is answered or led to.
+"""
 
 import posixpath
 import threading
@@ -13,10 +16,12 @@ from revoir.archive.archive import Archive
 from revoir.archive.read.stored_urls import stored_urls
 from revoir.model.addresses.urls import absolute, page_url, without_fragment
 from revoir.model.addresses.volatile import stable_key
+from revoir.model.fence import Fence
 from revoir.model.moments import Moment
 from revoir.model.stored import StoredExchange, StoredVisit
 from revoir.model.values import Kind, Request
 from revoir.replay.resolver import Match, Resolution, Resolver
+from revoir.replay.window.fenced import behind, fence_around
 
 _ROUTES = 200
 
@@ -24,10 +29,13 @@ _ROUTES = 200
 class ArchivePlace:
     """One loaded document of a visit, as of a moment. Its methods wait for the archive."""
 
-    def __init__(self, archive: Archive, visit: StoredVisit, moment: Moment | None = None) -> None:
+    def __init__(
+        self, archive: Archive, visit: StoredVisit, moment: Moment | None = None, fence: Fence | None = None
+    ) -> None:
         self.visit = visit
         self.moment = moment or Moment(visit.started)
-        self.resolver = Resolver(archive)
+        self.fence = fence or fence_around(archive, visit)
+        self.resolver = Resolver(behind(self.fence, archive))
         self._archive = archive
         self._asked: Counter[tuple[str, str]] = Counter()
         self._counting = threading.Lock()
@@ -35,13 +43,17 @@ class ArchivePlace:
 
     @cached_property
     def source(self) -> StoredExchange | None:
-        return self.resolver.source(self._opened)
+        source = self.resolver.source(self._opened)
+        return source if source and self.admits(source) else None
+
+    def admits(self, exchange: StoredExchange) -> bool:
+        return self.fence.admits(exchange, self._archive.exchanges.arrivals(exchange.id))
 
     def is_at(self, url: str) -> bool:
         return without_fragment(self.visit.url) in stored_urls(self._archive, without_fragment(url))
 
     def reloaded(self) -> "ArchivePlace":
-        return ArchivePlace(self._archive, self.visit, self.moment)
+        return ArchivePlace(self._archive, self.visit, self.moment, self.fence)
 
     def count(self, request: Request) -> int:
         """How many requests like this one came before it. Call it in the order of the requests."""
@@ -65,16 +77,41 @@ class ArchivePlace:
 
     def link(self, url: str) -> "ArchivePlace | None":
         for spelling in dict.fromkeys((url, without_fragment(url))):
-            if link := self.resolver.link(spelling, self.visit, self.moment):
-                return self._moved_to(link.visit)
+            if (link := self.resolver.link(spelling, self.visit, self.moment)) and (visit := self._inside(link.visit)):
+                return self._moved_to(visit)
         return None
+
+    def why_missing(self, url: str) -> str:
+        """The page's scripts may read this, so an imported one does not learn what else the archive holds."""
+        if self.fence.is_imported:
+            return "Not among what was imported with this page. Imported pages are kept from the rest of the archive."
+        if Resolver(self._archive).first_visit(without_fragment(url)):
+            return "Stored only from an import, which runs in a window of its own. Open it from the viewer."
+        return "Not stored."
+
+    def _inside(self, linked: StoredVisit) -> StoredVisit | None:
+        """That visit, or else the nearest copy of its page that is inside the fence."""
+        if self._may_enter(linked):
+            return linked
+        copies = (visit for visit in self._archive.visits.of_page(linked.page_id) if visit.is_copy)
+        until = self.moment.until
+        nearest = sorted(copies, key=lambda visit: (visit.started > until, abs(visit.started - until)))
+        return next(filter(self._may_enter, nearest), None)
+
+    def _may_enter(self, visit: StoredVisit) -> bool:
+        if fence_around(self._archive, visit).is_imported != self.fence.is_imported:
+            return False
+        source = self.resolver.source(visit)
+        return self.admits(source) if source else not self.fence.is_imported
 
     def submit(self, request: Request) -> "tuple[ArchivePlace, Resolution] | None":
         """The visit that sending this form led to, and the form's answer."""
         answers = [
             (visit, found)
             for visit in (*self._archive.visits.led_to(self.visit), self.visit)
-            if (found := self.resolver.resolve(request, self.moment, visit, 0)) and not found.borrowed
+            if self._may_enter(visit)
+            and (found := self.resolver.resolve(request, self.moment, visit, 0))
+            and not found.borrowed
         ]
         if not answers:
             return None
@@ -82,7 +119,8 @@ class ArchivePlace:
         return self._moved_to(visit), found
 
     def _moved_to(self, visit: StoredVisit) -> "ArchivePlace":
-        return ArchivePlace(self._archive, visit, self.moment if visit.started <= self.moment.until else None)
+        moment = self.moment if visit.started <= self.moment.until else None
+        return ArchivePlace(self._archive, visit, moment, self.fence)
 
     def _in_document(self, request: Request, nth: int) -> Resolution | None:
         """An app often asks for a route's data before it changes its address, so the other routes count as its own."""
@@ -109,7 +147,7 @@ class ArchivePlace:
             for near in (visits.get(visit.led_by) if visit.led_by else None, *visits.led_to(visit)):
                 if near and near.id not in met and self.source and visits.source(near.id) == self.source:
                     met.add(near.id)
-                    waiting.append(near)
+                    waiting += [near] if self._may_enter(near) else []
 
     def _beside_source(self, url: str) -> str | None:
         """What a relative URL meant in the source, if the source is now shown at a route in another folder."""

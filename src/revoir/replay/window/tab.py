@@ -11,7 +11,7 @@ from revoir.model.gaps import ShownGap
 from revoir.model.moments import Clock, local_time, now
 from revoir.model.values import Request
 from revoir.replay.resolver import Match, Resolution
-from revoir.replay.window.answers import WindowAnswer, redirect, stored
+from revoir.replay.window.answers import WindowAnswer, missing, redirect, stored
 from revoir.replay.window.place import ArchivePlace
 
 AUTO_ATTACH: Json = {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True}
@@ -80,7 +80,9 @@ class ReplayTab:
             return self._submission(request)
         place = expected if expected and expected.is_at(request.url) else self._destination(request.url)
         if place is None:  # No page, but perhaps a component, such as an image opened in a tab.
-            return None, stored(self.place.resolver, request, self.place.resolve(request, 0))
+            if found := self.place.resolve(request, 0):
+                return None, stored(self.place.resolver, request, found)
+            return None, missing(request.url, self.place.why_missing(request.url))
         if not place.is_at(request.url) and not (expected and expected.visit.id == place.visit.id):
             self.expected = place
             return None, redirect(place.visit.url)
@@ -147,6 +149,14 @@ class Tabs:
         tab = self._tabs[made["targetId"]]
         await tab.session.call("Page.getFrameTree")  # Preparation that is not yet answered is lost by navigating.
         return tab
+
+    async def move_to(self, context: str, place: ArchivePlace) -> None:
+        """Leaves one empty tab in a new context, and nothing that the earlier pages stored or started."""
+        last_context, self._context = self._context, context
+        front = await self.open()
+        # Their workers are answered from the front tab's place, so that changes only once they have gone.
+        await self._root.call("Target.disposeBrowserContext", browserContextId=last_context)
+        self.front, self._first_place, front.place = front, place, place
 
     def owner(self, frame_id: str | None) -> ReplayTab | None:
         return next((tab for tab in self._tabs.values() if frame_id in tab.frames), None)

@@ -7,7 +7,6 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from cachetools import FIFOCache
 
 from revoir.browser.cdp import CdpError, Json
-from revoir.browser.launch import Browser
 from revoir.home.scratch import scratch_folder
 from revoir.home.user import User
 from revoir.model import limits
@@ -19,7 +18,7 @@ from revoir.model.values import Request
 from revoir.replay.resolver import Resolver
 from revoir.replay.window import answers
 from revoir.replay.window.answers import WindowAnswer
-from revoir.replay.window.offline import offline_browser
+from revoir.replay.window.offline import OfflineBrowser, offline_browser
 from revoir.replay.window.panel import THEME_FLAG, Panel
 from revoir.replay.window.place import ArchivePlace
 from revoir.replay.window.replayer import Replayer
@@ -54,7 +53,7 @@ async def replay_window(
     with scratch_folder(user) as folder:
         panel.furnish(folder / "profile")
         async with offline_browser(folder / "profile", flags) as offline:
-            window = ReplayWindow(offline.browser, await offline.new_context(), panel, places, tell)
+            window = ReplayWindow(offline, await offline.new_context(), panel, places, tell)
             try:
                 await window.start()
                 yield window
@@ -65,16 +64,17 @@ async def replay_window(
 class ReplayWindow(Replayer):
     def __init__(
         self,
-        browser: Browser,
+        offline: OfflineBrowser,
         context: str,
         panel: Panel,
         places: list[ArchivePlace],
         tell: Callable[[ShownGap], None],
     ) -> None:
-        super().__init__(browser, context, places[0])
-        self.panel = panel
+        super().__init__(offline.browser, context, places[0])
+        self.panel, self._offline = panel, offline
         self.gaps: FIFOCache[ShownGap, None] = FIFOCache(limits.WINDOW_GAPS)
         self._places, self._position, self._tell = places, 0, tell
+        self._stepping = asyncio.Lock()
         self._overview: ReplayTab | None = None
         self._overview_loading: asyncio.Task[object] | None = None
         self._playing: asyncio.Task[object] | None = None
@@ -92,14 +92,21 @@ class ReplayWindow(Replayer):
                 waiting.cancel()
 
     async def show(self, position: int) -> None:
-        if not 0 <= position < len(self._places):
-            return
-        self._position = position
-        if self.tabs.front is None or self.tabs.front.session.closed:
-            self.tabs.front = await self.tabs.open()
-        self.tabs.front.session.send("Page.bringToFront")
-        # By way of a redirect, a route that differs only in its fragment is loaded afresh too.
-        self.tabs.front.session.send("Page.navigate", url=f"{self.panel.url}visit")
+        if 0 <= position < len(self._places):
+            await asyncio.shield(self._show(position))  # Pausing must not leave it between two contexts.
+
+    async def _show(self, position: int) -> None:
+        async with self._stepping:
+            if (place := self._places[position]).fence != self.tabs.place.fence:
+                await self.tabs.move_to(await self._offline.new_context(), place)
+                self._overview = None
+                await self._show_overview()
+            self._position = position
+            if self.tabs.front is None or self.tabs.front.session.closed:
+                self.tabs.front = await self.tabs.open()
+            self.tabs.front.session.send("Page.bringToFront")
+            # By way of a redirect, a route that differs only in its fragment is loaded afresh too.
+            self.tabs.front.session.send("Page.navigate", url=f"{self.panel.url}visit")
 
     def play(self, seconds: float = STEP_SECONDS) -> None:
         self._playing = self.browser.connection.spawn(self._advance(seconds))
@@ -145,7 +152,7 @@ class ReplayWindow(Replayer):
                 total=len(self._places),
                 is_playing=self._playing is not None,
             )
-        if name == "visit" and tab:
+        if name == "visit" and tab and tab.place.fence == self._places[self._position].fence:
             tab.expected = self._places[self._position].reloaded()
             return answers.redirect(tab.expected.visit.url)
         if name == "gaps":

@@ -4,6 +4,7 @@ The files `NNN_*.sql` make format NNN from the one before. They run in name orde
 number, so a crash leaves one format or the other. They alter no content, and once released they never change.
 """
 
+import platform
 from importlib.resources import files
 
 import apsw
@@ -11,12 +12,13 @@ import apsw
 from revoir.archive.db.migrations.sentences import code_of
 
 OLDEST_FORMAT = 2
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 def migrate_to(version: int, connection: apsw.Connection) -> None:
     """Inside a transaction."""
     connection.create_scalar_function("gap_code", lambda *sentences: code_of(str(sentences[0])), 1, deterministic=True)
+    connection.create_scalar_function("this_machine", lambda *_: platform.node(), 0, deterministic=True)
     scripts = (script for script in files(__name__).iterdir() if script.name.startswith(f"{version:03}_"))
     for script in sorted(scripts, key=lambda script: script.name):
         connection.execute(script.read_text("utf-8")).fetchall()
