@@ -10,9 +10,9 @@ from pathlib import Path
 from warcio.archiveiterator import ArchiveIterator
 
 from benchmarks.load import free_port, is_listening, running, through
+from benchmarks.packages import WORK, python_programs
 from tests.support.command import wait_for
 
-WORK = Path(__file__).parent / ".work"
 PEERS = {"wacz": "wacz==0.6.0", "pywb": "pywb==2.10.0"}
 OFFLINE = os.environ | {"TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS": ""}  # Or pywb fetches a list from outside.
 MITMPROXY = "mitmproxy==12.3.2"
@@ -20,11 +20,7 @@ _QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 
 def tool(peer: str, name: str) -> Path:
-    programs = WORK / peer / "bin"
-    if not (programs / name).exists():
-        subprocess.run([sys.executable, "-m", "venv", programs.parent], check=True)
-        subprocess.run([programs / "pip", "install", "-q", PEERS[peer], "setuptools<81"], check=True)
-    return programs / name
+    return python_programs(PEERS[peer], "setuptools<81") / name
 
 
 def _newer_python():
@@ -68,14 +64,22 @@ def flows_stored(folder):
 
 
 @contextmanager
-def pywb_recording(folder):
+def pywb_proxy(folder, *arguments):
+    """The process, and its address as a proxy for the collection in `folder`."""
     port, options = free_port(), {"cwd": folder, "env": OFFLINE | {"no_proxy": "*"}, **_QUIET}
-    subprocess.run([tool("pywb", "wb-manager"), "init", "rec"], check=True, **options)
-    command = [tool("pywb", "wayback"), "-b", "127.0.0.1", "-p", str(port), "--proxy", "rec", "--proxy-record"]
+    if not (folder / "collections").exists():
+        subprocess.run([tool("pywb", "wb-manager"), "init", "rec"], check=True, **options)
+    command = [tool("pywb", "wayback"), "-b", "127.0.0.1", "-p", str(port), "--proxy", "rec", *arguments]
     with running(subprocess.Popen(command, **options)) as process:
         wait_for(lambda: is_listening(port))
+        yield process, f"http://127.0.0.1:{port}"
+
+
+@contextmanager
+def pywb_recording(folder):
+    with pywb_proxy(folder, "--proxy-record") as (process, address):
         # Its certificates name no IP address in the way that curl wants.
-        yield process, [*through(f"http://127.0.0.1:{port}", folder / "proxy-certs" / "pywb-ca.pem"), "--insecure"]
+        yield process, [*through(address, folder / "proxy-certs" / "pywb-ca.pem"), "--insecure"]
 
 
 def records_stored(folder):

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from benchmarks.packages import WORK
+
 HERE = Path(__file__).parent
 PAGES = HERE / "pages"
-WORK = HERE.parent / ".work"
-PYTHON_ENVIRONMENT = WORK / "python"
 
 Step = Sequence[Any]
 
@@ -20,25 +20,25 @@ class Site:
     title: str
     path: str
     steps: Sequence[Step]
+    sign_in: Sequence[Step] = ()
     npm: str | None = None
-    pip: str | None = None
-    debian: str | None = None
+    pip: Sequence[str] = ()
+    debian: Sequence[str] = ()
     build: str | None = None
     folders: Sequence[str] = ()
-    command: Sequence[str] = ()
+    forget: str | None = None
 
     @property
     def package(self) -> Path:
         return WORK / "npm" / str(self.npm).replace("/", "-")
 
     @property
-    def built(self) -> Path:
-        return WORK / "built" / self.name
+    def steps_to_last_load(self) -> Sequence[Step]:
+        return self.steps[: [action for action, *_ in self.steps].index("loaded") + 1]
 
-    def expand(self, template: str, port: int = 0) -> str:
-        return template.format(
-            package=self.package, built=self.built, pages=PAGES, bin=PYTHON_ENVIRONMENT / "bin", port=port
-        )
+    @property
+    def steps_from_last_load(self) -> Sequence[Step]:
+        return self.steps[len(self.steps_to_last_load) - 1 :]
 
 
 def load_sites() -> dict[str, Site]:

@@ -59,9 +59,9 @@ class Installation(Revoir):
             yield wait_for(shown)
 
     @contextmanager
-    def serving(self):
+    def serving(self, *options):
         """The link that signs a browser in to `revoir serve`."""
-        with self._running(["serve", "--port", "0"], signal.SIGTERM) as output:
+        with self._running(["serve", "--port", "0", *options], signal.SIGTERM) as output:
             yield wait_for(lambda: LINK.search(output()))[0]
 
     @contextmanager
