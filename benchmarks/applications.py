@@ -16,9 +16,9 @@ PASSWORD = "Tr0ub4dor&3-h\u00f6rse"
 
 @contextmanager
 def listening(command, port, folder, **environment):
-    """Runs a server with `folder` as its home, and leaves what it says in server.log there."""
+    """Runs a server with `folder` as its home, and leaves what it says in .server.log there."""
     options = {"cwd": folder, "env": os.environ | {"HOME": str(folder)} | environment, "stdin": subprocess.DEVNULL}
-    log = folder / "server.log"
+    log = folder / ".server.log"
     with log.open("ab") as sink, running(subprocess.Popen(command, stdout=sink, stderr=sink, **options)) as server:
         wait_for(lambda: is_listening(port) or server.poll() is not None, 180)
         assert server.poll() is None, log.read_text()

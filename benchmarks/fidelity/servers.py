@@ -2,6 +2,7 @@
 
 import getpass
 import json
+import os
 import shutil
 import sqlite3
 import unicodedata
@@ -17,6 +18,7 @@ from benchmarks.load import free_port
 from benchmarks.packages import python_programs, run
 
 JUPYTER_TOKEN = "5c1e0f9b7a2d48e3b6f4a09d8c7e2b1f3a6d5e4c9b8a7f01"
+LONG_AGO = 1_700_000_000  # The age of a new file would change on the screen every few seconds.
 
 
 @contextmanager
@@ -24,6 +26,7 @@ def mediawiki(site, folder):
     with applications.mediawiki(folder, "--extensions=Cite,MultimediaViewer,WikiEditor") as origin:
         with (folder / "LocalSettings.php").open("a") as settings:
             settings.write(f'$wgUploadDirectory = "{folder}/images"; $wgUploadPath = "/img_auth.php";\n')
+            settings.write("$wgUseImageMagick = false;\n")
         articles = illustrated_articles(folder / "pictures", (600, 400), 12)
         maintain_mediawiki(folder, "importImages", folder / "pictures")
         template = Template((PAGES / "mediawiki/article.wiki").read_text())
@@ -60,7 +63,13 @@ def jupyterlab(site, folder):
         cells.append({"cell_type": "markdown", "source": texts[number + 1], "metadata": {}, "id": f"text-{number}"})
     notebook = {"nbformat": 4, "nbformat_minor": 5, "metadata": {}, "cells": cells}
     (folder / "survey.ipynb").write_text(json.dumps(notebook))
-    run(python_programs(*site.pip) / "jupyter-execute", "--inplace", folder / "survey.ipynb")
+    for command in (["jupyter-execute", "--inplace"], ["jupyter-trust"]):
+        program, environment = python_programs(*site.pip) / command[0], os.environ | {"HOME": str(folder)}
+        run(program, *command[1:], folder / "survey.ipynb", env=environment)
+    os.utime(folder / "survey.ipynb", (0, LONG_AGO))
+    settings = folder / ".jupyter/lab/user-settings/@jupyterlab/apputils-extension/notification.jupyterlab-settings"
+    settings.parent.mkdir(parents=True)
+    settings.write_text(json.dumps({"fetchNews": "false", "checkForUpdates": False}))
     with applications.jupyterlab(folder, JUPYTER_TOKEN) as origin:
         yield origin
 

@@ -15,7 +15,7 @@ from benchmarks.load import is_listening
 
 @contextmanager
 def serving(site: Site, folder: Path) -> Iterator[str]:
-    """Yield the URL of the site's first page. Nothing listens there afterwards. `folder` is an empty one for its data."""
+    """Yield the URL of the site's first page. Its data goes in `folder`. Nothing listens there afterwards."""
     with _files(site, folder) if site.folders else SERVERS[site.name](site, folder) as origin:
         yield origin + site.path
     if is_listening(urlsplit(origin).port):

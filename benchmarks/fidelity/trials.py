@@ -22,6 +22,7 @@ from revoir.archive.archive import Archive
 from revoir.model.moments import BEGINNING, END, exact_stamp
 from tests.support.browsers.browser import REAL_BROWSER, TEST_FLAGS
 from tests.support.browsers.sight.chromium_tab import ChromiumTab
+from tests.support.browsers.sight.layout import compare_layouts, live_layout, viewer_layout
 from tests.support.browsers.sight.likeness import Sight, see_live
 from tests.support.browsers.sight.sources import ChromiumExtension, FirefoxExtension, RecordingBrowser
 
@@ -97,11 +98,16 @@ class RevoirTrial(Trial):
             with self._live(tab, first_url):
                 perform(tab, self.site.steps)
                 self.live, self.url = read_live(tab), tab.url
+                self.layout = live_layout(tab.page) if isinstance(tab, ChromiumTab) else None
             tab.close()  # Harder than Ctrl-C alone, which lets Revoir take a last rendering at leisure.
 
     def judge(self, result: Result) -> None:
         with self.source.viewing(self.url) as tab:
             result.still = self._still(read_copy(tab, self.live, in_viewer=True))
+            if self.layout:
+                comparison = compare_layouts(self.layout, viewer_layout(tab.page))
+                result.still.differing_elements = len(comparison.differences)
+                (self.folder / "elements.txt").write_text(comparison.report(most=comparison.boxes))
 
 
 class ChromiumTrial(RevoirTrial):
@@ -135,6 +141,7 @@ class ProxyTrial(RevoirTrial):
             _answer_login_prompt(tab, revoir.user.name, revoir.user.token())
             with self._live(tab, first_url):
                 self._see_last_load(tab)
+                self.layout = live_layout(tab.page)
                 perform(tab, self.site.steps_from_last_load)
 
     def judge(self, result: Result) -> None:
