@@ -13,6 +13,7 @@ from itertools import islice
 from urllib.parse import urlsplit
 
 from revoir.archive.archive import Archive
+from revoir.archive.read.fenced import behind, fence_around
 from revoir.archive.read.stored_urls import stored_urls
 from revoir.model.addresses.urls import absolute, page_url, without_fragment
 from revoir.model.addresses.volatile import stable_key
@@ -21,7 +22,6 @@ from revoir.model.moments import Moment
 from revoir.model.stored import StoredExchange, StoredVisit
 from revoir.model.values import Kind, Request
 from revoir.replay.resolver import Match, Resolution, Resolver
-from revoir.replay.window.fenced import behind, fence_around
 
 _ROUTES = 200
 
