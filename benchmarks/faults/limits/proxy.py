@@ -6,20 +6,29 @@ import ssl
 from contextlib import ExitStack, suppress
 from itertools import repeat
 
+from websockets.sync.client import connect
+
 from benchmarks.faults.child import allow_open_files, verified
 from benchmarks.faults.served import Served, answer_on
+from revoir.archive.archive import Archive
 from revoir.model import limits
 from revoir.model.limits import MIB
+from revoir.model.moments import SECOND, now
+from revoir.model.values import Request
+from revoir.record.open_socket import OpenSocket
+from revoir.record.privacy.referrers import Referrers
+from revoir.record.recorder import Recorder
 from tests.support.command import wait_for
 from tests.support.servers.raw_origin import RawOrigin, read_head, read_until
 from tests.support.servers.site import Answer, Site
+from tests.support.servers.socket_site import socket_site, stored_parts
 
 
 def trials(folder):
     with Served(folder / "home") as served, Site() as site:
         site["/"] = "fine"
         served.meter()
-        for group in (_heads, _bodies, _connections):
+        for group in (_heads, _bodies, _sockets, _connections):
             yield from group(served, site)
     verified(folder / "home")
 
@@ -66,6 +75,27 @@ def _bodies(served, site):
     assert {served.fetch(url).status for url in urls} == {200}
     assert {served.stored(url).problem for url in urls} == {None, "not kept: decoding could not keep up"}
     yield "bodies waiting to be decoded", served.meter()
+
+
+def _sockets(served, _):
+    def gap(path):
+        with Archive.open(served.user.archive_path) as archive:
+            return str(wait_for(lambda: (parts := stored_parts(archive, path)) and parts[-1].error, 120))
+
+    with socket_site(lambda connection: connection.send(bytes(100 * MIB))) as url:
+        with served.send(f"CONNECT {url.removeprefix('ws://')} HTTP/1.1") as tunnel:
+            assert b" 200 " in read_head(tunnel)
+            with connect(f"{url}/deflated", sock=tunnel, max_size=None) as client:
+                assert len(client.recv(60)) == 100 * MIB
+        assert "over the limit" in gap("/deflated")
+    yield "SOCKET_BYTES", served.meter()
+    with Recorder(served.user) as recorder:  # With made-up times, since it would take 42 minutes.
+        times = [now() - number * SECOND for number in range(limits.SOCKET_PARTS + 1, 0, -1)]
+        log = OpenSocket(recorder, Referrers(), Request("https://a.test/ticker"), (), None, times[0])
+        for time in times:
+            log.message(b"%d" % time, None, time, is_sent=False, is_text=True)
+    assert "5,000 parts" in gap("/ticker")
+    yield "SOCKET_PARTS", served.meter()
 
 
 def _loads(served, url):

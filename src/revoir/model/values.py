@@ -63,6 +63,7 @@ class Kind(StrEnum):
     FONT = "font"
     MEDIA = "media"
     API = "api"
+    SOCKET = "socket"  # A part of a WebSocket, as in `http/socket_log.py`.
     BEACON = "beacon"
     ICON = "icon"
     OTHER = "other"

@@ -48,6 +48,7 @@ class Front:
         for account in self._accounts.all_held():
             for tee in list(account.recording.open):
                 tee.store_backlog()
+            account.recording.sweep_sockets()
 
     async def serve(self, connection: TcpConnection, peer: Peer) -> None:
         """Answers its requests in turn. The task is cancelled when the connection ends."""

@@ -44,7 +44,7 @@ def sources_of(archive: Archive, page_id: int) -> list[tuple[int | None, Via]]:
 def content_of_document(archive: Archive, source_id: int) -> Iterator[StoredExchange]:
     """The documents, data and downloads of all visits with this source, as opposed to styles, images and so on."""
     sql = f"""SELECT {exchanges.COLUMNS} FROM exchanges {exchanges.JOINS}
-        WHERE (exchanges.id = ?1 OR kind IN ('document', 'frame', 'api', 'other')) AND exchanges.id IN (
+        WHERE (exchanges.id = ?1 OR kind IN ('document', 'frame', 'api', 'socket', 'other')) AND exchanges.id IN (
             SELECT exchange_id FROM visits CROSS JOIN components ON visit_id = visits.id WHERE source_id = ?1)"""
     return map(exchanges.exchange_from, archive.database.rows(sql, (source_id,)))
 

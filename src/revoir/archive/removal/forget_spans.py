@@ -14,9 +14,10 @@ from revoir.archive.write.renderings import TIME_OF, read_anew, replace_shown
 from revoir.model.errors import DamageError
 from revoir.model.http.body import Body
 from revoir.model.http.purposes import EVENT_STREAM
+from revoir.model.http.socket_log import PART_MICROSECONDS
 from revoir.model.markup.erasing import Eraser, ShownContent
 from revoir.model.stored import Component
-from revoir.model.values import Role
+from revoir.model.values import Kind, Role
 
 # Otherwise it would be passed off as what was on the screen in the span.
 _END_STATE_BEFORE = """UPDATE renderings SET until = (
@@ -99,6 +100,8 @@ def _is_of_span(archive: Archive, component: Component, span: Span, eraser: Eras
     exchange = component.exchange
     if component.role is Role.SOURCE or exchange.seen > span.until:
         return False
+    if exchange.kind is Kind.SOCKET:  # Its messages go on to the end of that half second.
+        return exchange.seen // PART_MICROSECONDS >= span.since // PART_MICROSECONDS
     if span.holds(exchange.seen) or archive.database.value(
         "SELECT 1 FROM pieces WHERE exchange_id = ?", (exchange.id,)
     ):

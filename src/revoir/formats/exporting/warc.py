@@ -30,7 +30,16 @@ from revoir.model.moments import now, rfc3339
 from revoir.model.redaction.secrets import REDACTED, is_redacted
 from revoir.model.stored import StoredExchange, StoredRendering, StoredVisit
 from revoir.model.text import counted
-from revoir.model.values import CRAWL_FIELD, GAP_FIELD, REDACTED_FIELD, RENDERING_URN, ROUTE_FIELD, UNTIL_FIELD, Role
+from revoir.model.values import (
+    CRAWL_FIELD,
+    GAP_FIELD,
+    REDACTED_FIELD,
+    RENDERING_URN,
+    ROUTE_FIELD,
+    UNTIL_FIELD,
+    Kind,
+    Role,
+)
 from revoir.replay.content import content_of
 
 SOFTWARE = f"Revoir {version('revoir')}"
@@ -119,6 +128,7 @@ class WarcWriter:
         self._reference_to = lru_cache(_REFERENCES_REMEMBERED)(self._new_reference)
         self._joined_digests: dict[bytes, bytes] = {}
         self._gaps = 0
+        self._has_sockets = False
         self._empty_visits = 0
         self._only_rendered = 0
 
@@ -134,6 +144,8 @@ class WarcWriter:
             self._exchange(exchange, (), set())
         if self._gaps:
             self._job.warn(f"left out {counted(self._gaps, 'gap')}: requests that have no stored answer.")
+        if self._has_sockets:
+            self._job.warn("left out WebSocket messages, for which WARC has no record. An export to .zip holds them.")
         if self._only_rendered:
             self._job.warn(
                 f"other tools cannot replay {counted(self._only_rendered, 'visit')} of which the browser gave only a "
@@ -168,7 +180,8 @@ class WarcWriter:
 
     def _exchange(self, exchange: StoredExchange, page: Headers, joined: set[tuple[str, bytes]]) -> None:
         """`joined` holds the downloads that other pieces of this visit have already stood for."""
-        if self._done.get(exchange.id):
+        self._has_sockets |= exchange.kind is Kind.SOCKET
+        if exchange.kind is Kind.SOCKET or self._done.get(exchange.id):
             return
         self._done.put(exchange.id, 1)
         try:

@@ -27,7 +27,7 @@ _BY_TYPE = (
 _ICONS = ("favicon", "apple-touch-icon")
 _PURPOSES = ("sec-purpose", "purpose", "x-moz", "x-purpose")
 # Chromium's resource types, which browser-based crawlers write down, and our own kinds.
-BY_LABEL = {kind.value: kind for kind in Kind} | {
+BY_LABEL = {kind.value: kind for kind in Kind if kind is not Kind.SOCKET} | {
     "stylesheet": Kind.STYLE,
     "xhr": Kind.API,
     "fetch": Kind.API,
@@ -71,6 +71,8 @@ def is_declared(request: Request) -> bool:
 def kind_asked(request: Request) -> Kind | None:
     """None if only the answer can tell."""
     headers = request.headers
+    if is_websocket(headers):
+        return Kind.SOCKET
     mode = header(headers, "sec-fetch-mode")
     if destination := header(headers, "sec-fetch-dest"):
         kind = _BY_DESTINATION.get(destination.lower(), Kind.OTHER)

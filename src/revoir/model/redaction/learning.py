@@ -62,11 +62,14 @@ def in_headers(headers: Headers) -> Iterator[Secret]:
                         yield from _cookie(value)
             case "credential":
                 yield from _credentials(value)
+            case "sec-websocket-protocol":  # The only header in which a script can give a socket a token.
+                offered = (name.rpartition(".")[2] if "bearer" in name else name for name in re.split(", *", value))
+                yield from ((name, SecretKind.TOKEN) for name in offered if is_random(name))
 
 
 @lru_cache(maxsize=1024)
 def _role_of(name: str) -> str | None:
-    if name.lower() in ("cookie", "set-cookie"):
+    if name.lower() in ("cookie", "set-cookie", "sec-websocket-protocol"):
         return name.lower()
     return "credential" if meaning_of(name) in _DRAWN or name.lower().endswith("-auth") else None
 

@@ -15,6 +15,7 @@ from cachetools import FIFOCache
 from revoir.model import limits
 from revoir.model.http.body import Body
 from revoir.model.http.headers import Headers, header, media_type, without
+from revoir.model.http.socket_log import SocketEvent, SocketReceived, events_in, packed_events
 from revoir.model.redaction import policy_hashes
 from revoir.model.redaction.detection import recovery_codes
 from revoir.model.redaction.detection.findings import SecretFinding, SecretKind, SecretSpan
@@ -87,6 +88,8 @@ class Redactor:
         if not exchange.body or not exchange.body.size or is_static_type(content_type, exchange.kind):
             return Redacted(exchange)
         reading = reading_of(exchange, known, sent_password=sent_password)
+        if exchange.kind is Kind.SOCKET and (events := events_in(exchange.body.read())) is not None:
+            return self._socket_part(exchange, events, reading)
         if self._is_plain(exchange.body.sha256, reading) and not (known and any(known.values())):
             return Redacted(exchange)  # An import would have to unpack it to read it.
         start = next(exchange.body.chunks())
@@ -98,6 +101,20 @@ class Redactor:
             hashes = policy_hashes.changed(start, next(body.chunks()), headers)
             headers, body = policy_hashes.renewed(hashes, headers, body)
         return Redacted(replace(exchange, body=body, headers=headers, redacted=True), tuple(reading.findings))
+
+    def _socket_part(self, part: Exchange, events: list[SocketEvent], reading: ContentSearch) -> Redacted[Exchange]:
+        """Each message is searched as a body of its own."""
+        for place, event in enumerate(events):
+            if isinstance(event, SocketReceived) and event.data:
+                own = replace(reading, findings={})
+                if body := self._body(
+                    Body(event.data), None, Treatment.TEXT if event.is_text else Treatment.BINARY, own
+                ):
+                    events[place] = SocketReceived(event.at, event.is_text, body.read())
+                    reading.findings |= own.findings
+        if not reading.findings:
+            return Redacted(part)
+        return Redacted(replace(part, body=Body(packed_events(events)), redacted=True), tuple(reading.findings))
 
     def text(self, text: str, known: KnownValues | None = None) -> Redacted[str]:
         """For a rendering's HTML, a title or any other text."""

@@ -50,6 +50,8 @@ def treatment_of(content_type: str | None, kind: Kind, url: str, start: bytes) -
         return Treatment.LEFT_ALONE
     if _is_page(content, kind):
         return Treatment.TEXT
+    if kind is Kind.SOCKET:
+        return Treatment.BINARY
     if _STATIC_PATH.search(url.partition("?")[0]) and "json" not in content:
         return Treatment.LEFT_ALONE
     if _DATA_TYPE.search(content):

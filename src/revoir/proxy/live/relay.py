@@ -158,7 +158,13 @@ class LiveRelay:
     async def _switch_protocols(self, connection: OriginConnection, response: OriginResponse) -> None:
         self._request.keeps_alive = False
         self._request.connection.write(_head_as_it_is(response))
-        await self._network.live.splice(self._client, self._request.connection, connection)
+        client, question = self._client, Request(self._target.url, headers=self._headers)
+        tee = client.account.recording.begin_socket(client.address, question, response.headers)
+        try:
+            await self._network.live.splice(client, self._request.connection, connection, tee)
+        finally:
+            if tee:
+                tee.end()
 
 
 def asked(request: ClientRequest, target: Target) -> Request:

@@ -6,10 +6,12 @@ They also end, like any other exchange under way, with the token that they were 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import TypeVar
 
 from revoir.proxy.accounts import ProxyClient
 from revoir.proxy.past import snapshot_mode
+from revoir.proxy.recording.socket_tee import SocketTee
 from revoir.proxy.wire.connections import TcpConnection, close
 
 _T = TypeVar("_T")
@@ -40,9 +42,11 @@ class LiveConnections:
         finally:
             del self._clients[connection]
 
-    async def splice(self, client: ProxyClient, near: TcpConnection, far: TcpConnection) -> None:
+    async def splice(
+        self, client: ProxyClient, near: TcpConnection, far: TcpConnection, tee: SocketTee | None = None
+    ) -> None:
         with self.watching(client, near):
-            await _splice(near, far, lambda: not (snapshot_mode.is_in_past(client) or client.is_shut_out))
+            await _splice(near, far, lambda: not (snapshot_mode.is_in_past(client) or client.is_shut_out), tee)
 
     def cut_those_in_the_past(self) -> None:
         for connection, client in list(self._clients.items()):
@@ -53,7 +57,14 @@ class LiveConnections:
 class _SplicedEnd(asyncio.Protocol):
     """Writes what it reads to the other end, and reads no faster than that end takes it."""
 
-    def __init__(self, own: asyncio.Transport, other: asyncio.Transport, may_pass: Callable[[], bool]) -> None:
+    def __init__(
+        self,
+        own: asyncio.Transport,
+        other: asyncio.Transport,
+        may_pass: Callable[[], bool],
+        passed: Callable[[bytes], None],
+    ) -> None:
+        self._passed = passed
         self.lost = asyncio.Event()
         self._own, self._other, self._may_pass = own, other, may_pass
         self._previous = own.get_protocol()
@@ -64,6 +75,7 @@ class _SplicedEnd(asyncio.Protocol):
             self._own.abort()
         elif not self._other.is_closing():
             self._other.write(data)
+            self._passed(data)
 
     def eof_received(self) -> bool:
         """Passes a half-close on, where both ends can have one."""
@@ -91,14 +103,25 @@ class _SplicedEnd(asyncio.Protocol):
         self.lost.set()
 
 
-async def _splice(client: TcpConnection, origin: TcpConnection, may_pass: Callable[[], bool]) -> None:
+async def _splice(
+    client: TcpConnection, origin: TcpConnection, may_pass: Callable[[], bool], tee: SocketTee | None
+) -> None:
     """Copies both ways until one end closes. `may_pass` guards the origin."""
+
+    def passed(data: bytes, is_sent: bool) -> None:
+        if tee:
+            tee.passed(data, is_sent)
+
     near, far = client.transport, origin.transport
     try:
         if not (client.is_open and origin.is_open):
-            client.write(origin.take())
+            client.write(last := origin.take())
+            passed(last, is_sent=False)
             return
-        ends = {client: _SplicedEnd(near, far, may_pass), origin: _SplicedEnd(far, near, lambda: True)}
+        ends = {
+            client: _SplicedEnd(near, far, may_pass, partial(passed, is_sent=True)),
+            origin: _SplicedEnd(far, near, lambda: True, partial(passed, is_sent=False)),
+        }
         for connection, end in ends.items():
             connection.transport.set_protocol(end)
             connection.transport.resume_reading()

@@ -31,7 +31,7 @@ REMEMBERED = 5000
 _REDIRECTS_REMEMBERED = 100
 _CALLS_REMEMBERED = 200
 _ORIGIN = re.compile(r"[^/]*//[^/]*/?")
-_INCIDENTAL = (Kind.BEACON, Kind.ICON, Kind.OTHER)
+_INCIDENTAL = (Kind.BEACON, Kind.ICON, Kind.SOCKET, Kind.OTHER)
 
 _Value = TypeVar("_Value")
 

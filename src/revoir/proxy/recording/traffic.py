@@ -14,12 +14,14 @@ from revoir.model import moments
 from revoir.model.addresses.urls import normalised, without_fragment
 from revoir.model.gaps import Cause, Gap
 from revoir.model.http import purposes
-from revoir.model.http.headers import without
+from revoir.model.http.headers import Headers, without
 from revoir.model.values import Kind, Request
 from revoir.proxy.past.origins import asking_origin
 from revoir.proxy.recording.grouping import Placement
 from revoir.proxy.recording.sharing import Sharing
+from revoir.proxy.recording.socket_tee import SocketTee
 from revoir.proxy.recording.tee import Tee, TeeContext, never_raises
+from revoir.record.open_socket import OpenSocket
 from revoir.record.recorder import Recorder
 
 _DECODING_AWAITED_SECONDS = 1
@@ -40,14 +42,34 @@ class Recording(TeeContext):
         sharing: Sharing | None = None,
     ) -> None:
         super().__init__(recorder, archive, clock, sharing)
+        self._sockets: set[OpenSocket] = set()
         self._unseen_tunnels: Counter[str] = Counter()
         self._unseen_until: dict[str, int] = {}
 
     @never_raises
     def begin(self, address: str, request: Request) -> Tee | None:
         """None if the exchange is not to be recorded."""
-        url = normalised(request.url)
-        if not url or purposes.is_websocket(request.headers):
+        if purposes.is_websocket(request.headers) or not (place := self._placed(address, request)):
+            return None
+        self.open.add(tee := Tee(self, place))
+        return tee
+
+    @never_raises
+    def begin_socket(self, address: str, request: Request, answered: Headers) -> SocketTee | None:
+        """Once the origin has accepted it. None if it is not to be recorded."""
+        if not (place := self._placed(address, request)):
+            return None
+        log = OpenSocket(self.recorder, self.referrers, place.request, answered, place.visit, place.seen)
+        self._sockets.add(log)
+        return SocketTee(log, answered, place.visit, self.clock, self.recorder.report_fault)
+
+    @never_raises
+    def sweep_sockets(self) -> None:
+        """Call it a few times a second."""
+        self._sockets = {log for log in self._sockets if not log.sweep(self.clock())}
+
+    def _placed(self, address: str, request: Request) -> Placement | None:
+        if not (url := normalised(request.url)):
             return None
         request = Request(without_fragment(url), request.method, without(request.headers, _FOR_THE_PROXY))
         place = self.grouping.asked(address, request, self.clock())
@@ -57,10 +79,7 @@ class Recording(TeeContext):
             place = None
         kind = place.kind if place else purposes.kind_asked(request)
         self.referrers.note_request(request.url, kind, is_recorded=place is not None)
-        if place is None:
-            return None
-        self.open.add(tee := Tee(self, place))
-        return tee
+        return place
 
     @contextmanager
     def unseen_tunnel(self, address: str) -> Iterator[None]:
@@ -108,4 +127,6 @@ class Recording(TeeContext):
         """Hands the recorder what has come so far of exchanges that are still open, such as endless streams."""
         for tee in list(self.open):
             tee.end(Gap(Cause.PROXY_STOPPED))
+        for log in self._sockets:
+            log.end(Gap(Cause.PROXY_STOPPED))
         self._decoder.shutdown()

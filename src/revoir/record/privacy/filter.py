@@ -9,12 +9,17 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 
+from cachetools import LRUCache
+
 from revoir.home.settings import Settings
 from revoir.model import limits
 from revoir.model.addresses.urls import absolute, host_of, is_web, page_url, without_fragment
-from revoir.model.http.body import CHUNK_BYTES
+from revoir.model.http.body import CHUNK_BYTES, Body
 from revoir.model.http.headers import Headers, header
 from revoir.model.http.request_fields import is_matched, plain_name, text_fields
+from revoir.model.http.socket_log import SocketSent, events_in, packed_events
+from revoir.model.http.socket_messages import digested
+from revoir.model.moments import SECOND
 from revoir.model.redaction import learning
 from revoir.model.redaction.detection.findings import SecretKind
 from revoir.model.redaction.detection.randomness import is_unusual_password
@@ -23,7 +28,7 @@ from revoir.model.redaction.learning import SentFields
 from revoir.model.redaction.redactor import Redactor, StreamRedactor, reading_of
 from revoir.model.redaction.secrets import REDACTED, Secrets
 from revoir.model.text import well_formed
-from revoir.model.values import Exchange, Provenance, Request, Visit
+from revoir.model.values import Exchange, Kind, Provenance, Request, Visit
 
 OWN_HEADER = "x-revoir"
 
@@ -53,6 +58,8 @@ _SIGN_IN_PATH = re.compile(
 _NESTED_VALUE = re.compile(r'(?:\[\s*+\\?"|,\s*+"|\w\s*+:\s*+\\")([^"\\]{1,64}+)\\?"(?!\s*+:)|":\s*+(\d{4,64}+)')
 _REFUSED = 401
 _MOST_FIELDS = 20
+_SOCKETS_REMEMBERED = 100
+_ANSWER_TO_SIGN_IN = 5 * SECOND  # A socket does not say which message answers which.
 
 
 def is_own_response(headers: Headers) -> bool:
@@ -90,6 +97,7 @@ class PrivacyFilter:
         self._redactor = Redactor(secrets.stand_ins)
         self._known = KnownSecrets(learnt)
         self._last_asked: tuple[object, Headers] = (None, ())
+        self._signing_in_until: LRUCache[str, int] = LRUCache(_SOCKETS_REMEMBERED)
 
     def visit(self, visit: Visit, own: Provenance | None = None) -> Visit:
         """`own` is given to a visit that has no provenance."""
@@ -111,7 +119,11 @@ class PrivacyFilter:
             self._last_asked = asking, self._headers(asked.headers, asked.url, settings)
         if location := header(exchange.headers, "location"):  # The body of a redirect often repeats it.
             self.url(absolute(asked.url, location) or "")
-        exchange = self._redactor.exchange(exchange, known, sent_password=self._sends_password(asked, sent)).value
+        sent_password = self._sends_password(asked, sent)
+        if exchange.kind is Kind.SOCKET and exchange.body:
+            exchange = replace(exchange, body=self._without_sent_messages(exchange, exchange.body, known))
+            sent_password = exchange.seen < self._signing_in_until.get(asked.url, 0)
+        exchange = self._redactor.exchange(exchange, known, sent_password=sent_password).value
         self._look_back(known)
         return replace(
             exchange,
@@ -120,6 +132,18 @@ class PrivacyFilter:
             error=exchange.error and replace(exchange.error, detail=self.text(exchange.error.detail, asked.url)),
             request_digest=exchange.request_digest or self._digest(exchange, replayed, sent),
         )
+
+    def _without_sent_messages(self, part: Exchange, body: Body, known: KnownValues) -> Body | None:
+        """Each teaches as a request's body does, and is no more stored than that is."""
+        if (events := events_in(body.read())) is None:
+            return None
+        for place, event in enumerate(events):
+            if isinstance(event, SocketSent):
+                asked = replace(part.request, body=event.data.lstrip(b"0123456789"))  # Socket.IO numbers its JSON.
+                if self._learn(replace(part, request=asked), known).has_password:
+                    self._signing_in_until[asked.url] = event.at + _ANSWER_TO_SIGN_IN
+                events[place] = digested(event)
+        return Body(packed_events(events))
 
     def _sends_password(self, asked: Request, sent: SentFields) -> bool:
         return sent.has_password or (bool(asked.body) and _SentForm(asked).holds_usual_password(self._sites_of(asked)))

@@ -86,6 +86,10 @@ class OpenDocument:
             frame_id = self._parents.get(frame_id)
         return False
 
+    def may_hide(self, origin: str) -> bool:
+        """For what names its frame by no more than this. The origin of a sandboxed frame is `null`."""
+        return origin in self._hidden_origins or (not is_web(origin) and bool(self._hidden_origins))
+
     def records(self, origin: str) -> bool:
         return self.visit.visit is not None and origin not in self._hidden_origins
 

@@ -45,6 +45,8 @@ class Frames:
         asker = event.get("documentURL", "")
         if document.hides(frame_id) or (is_web(asker) and not self._allows(asker)):
             return None
+        if event.get("type") == "WebSocket" and document.may_hide(asker):
+            return None
         return document.visit
 
     def note(self, frame: Json) -> None:
@@ -73,7 +75,7 @@ class Frames:
             if not (document := self._document_of(target["targetId"])).has_frame(target["targetId"]):
                 document.add_frame(target["targetId"], parent_frame)
             document.frame_moved(target["targetId"], target["url"])
-            self._traffic.watch(session, self.owner)
+            self._traffic.watch(session, lambda request: self.owner({"frameId": target["targetId"]} | request))
             self.watch(session, target["targetId"])
             self._renderer.attach_frame(session)
             if not document.visit.seen_from_start:

@@ -24,6 +24,7 @@ from revoir.record.tap.network import bodies
 from revoir.record.tap.network.bodies import OriginalRequests
 from revoir.record.tap.network.downloads import Downloads
 from revoir.record.tap.network.open_exchange import OpenExchange, Stream, Wire, kind_of, request_of
+from revoir.record.tap.network.sockets import SocketTraffic
 from revoir.record.tap.new_tabs import NewTabRequests
 from revoir.record.tap.open_visit import Presence, TabVisit, wait_until
 
@@ -61,6 +62,7 @@ class Traffic:
         self._late_wires: dict[str, Wire] = {}
         self._storing: Counter[TabVisit] = Counter()
         self._originals = OriginalRequests()
+        self._sockets = SocketTraffic(recorder, referrers)
         self._stopped = False
 
     def watch(self, session: Session, owner: Owner, *, top_frame: str | None = None, shared: bool = False) -> None:
@@ -76,6 +78,7 @@ class Traffic:
 
             session.on(event_name, handle)
 
+        self._sockets.watch(session, lambda event: None if self._stopped else owner(event), shared=shared)
         if top_frame:
             self._new_tabs.watch(session, top_frame)
             for name in ("Network.requestWillBeSent", "Network.responseReceived", "Network.loadingFailed"):
@@ -101,6 +104,7 @@ class Traffic:
 
     def sweep(self) -> None:
         """Deals with the requests whose end the browser will never report, or not soon."""
+        self._sockets.sweep()
         moment = time.monotonic()
         for found in tuple(self._open.values()):
             self._store_backlog(found, moment)
@@ -133,12 +137,14 @@ class Traffic:
         await wait_until(lambda: not self._storing, _DRAINING_SECONDS, _STEP_SECONDS)
 
     def end_open(self, cause: Gap, only: Presence | None = None) -> None:
+        self._sockets.end_open(cause, lambda _, presence: only is None or presence is only)
         for found in tuple(self._open.values()):
             if only is None or found.visit.presence is only:
                 self._end(found, bodies.cut_short(found, cause))
 
     def end_closed(self, cause: Gap) -> None:
         """Those whose session has closed."""
+        self._sockets.end_open(cause, lambda session, _: session.closed)
         for found in tuple(self._open.values()):
             if found.session.closed:
                 self._end(found, bodies.cut_short(found, cause))

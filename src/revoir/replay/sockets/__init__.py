@@ -1,0 +1,1 @@
+"""Playing recorded WebSockets back to the pages of the replay window."""
