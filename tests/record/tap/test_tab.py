@@ -5,13 +5,16 @@ import time
 
 import pytest
 
+from revoir.archive.read import trails
 from revoir.archive.read.failures import failures
+from revoir.model.moments import Moment, now
+from revoir.model.trails import lines, walk
 from revoir.model.values import Role
 from tests.support.command import wait_for
 from tests.support.servers.site import Answer
 
 
-def test_links_and_popups_lead_but_typing_and_history_do_not(browser, site):
+def test_links_and_popups_lead_but_typing_does_not(browser, site):
     site["/"] = "<title>Start</title><a href=/moved>On</a>"
     site["/moved"] = Answer(status=301, headers={"Location": "/linked"})
     site["/linked"] = site["/popup"] = site["/typed"] = "<title>Other</title>"
@@ -27,13 +30,32 @@ def test_links_and_popups_lead_but_typing_and_history_do_not(browser, site):
         returned.id,
         None,
     ]
-    assert (first.led_by, returned.led_by, returned.title) == (None, None, "Start")
+    assert (first.led_by, returned.led_by, returned.title) == (None, first.id, "Start")
     assert site.hits("/") == 1, "Back was served by the back-forward cache"
     assert returned.version_id == first.version_id is not None
     assert first.window.width > 100 and first.window.height > 100
     [redirect] = browser.components(site.url("/linked"), site.url("/moved"))
     assert (redirect.exchange.status, redirect.role) == (301, Role.EXTRA)
     assert browser.page(site.url("/moved")) is None
+
+
+def test_back_twice_and_a_link_make_a_branch_of_the_trail(browser, site):
+    # A page is evicted from the back-forward cache when another asks for its lock.
+    locking = "<script>navigator.locks.request('held', () => new Promise(() => {}))</script>"
+    for name, following in (("a", "bd"), ("b", "c"), ("c", ""), ("d", "")):
+        links = "".join(f"<a href={one}>On</a>" for one in following)
+        site[f"/{name}"] = f"<title>Page {name}</title>{links}{locking if name in 'ac' else ''}"
+    tab = browser.open(site.url("/a"))
+    for name in "bc":
+        browser.act(tab, "document.links[0].click()", site.url(f"/{name}"))
+    for name in "ba":
+        browser.act(tab, "history.back()", site.url(f"/{name}"))
+    assert browser.evaluate(tab.session, "performance.getEntriesByType('navigation')[0].type") == "back_forward"
+    browser.act(tab, "document.links[1].click()", site.url("/d"))
+
+    [trail] = lines(trails.during(browser.archive, Moment(now(), browser.visits(site.url("/a"))[0].started)))
+    steps = [(step.title, depth) for step, depth, _ in walk(trail)]
+    assert steps == [("Page a", 0), ("Page a", 1), ("Page d", 1), ("Page b", 0), ("Page c", 1), ("Page b", 0)]
 
 
 def test_an_answer_with_no_content_is_a_failed_visit_unless_it_is_to_a_form(browser, site):

@@ -1,6 +1,6 @@
 """The documents on their way into a tab, and the visit that led to each.
 
-A typed address, a reload and a step through history were led to by nothing.
+A typed address and a reload were led to by nothing.
 """
 
 import time
@@ -61,10 +61,13 @@ class Navigations:
     def __init__(self, session: Session, top_frame: str, across: AcrossTabs, shown: Callable[[], OpenDocument]) -> None:
         self.pending: dict[str, Navigation] = {}
         self.opened_from: TabVisit | None = None
+        self.returning: str | None = None
+        """The loader of the latest step through history."""
         self._top_frame, self._across, self._shown = top_frame, across, shown
         self._recorder, self._now = across.recorder, session.connection.now
         self._asked_by_page = False
         session.on("Page.frameRequestedNavigation", self._requested)
+        session.on("Page.frameStartedNavigating", self._started)
         session.on("Page.navigatedWithinDocument", self._stayed)
         session.on("Page.frameNavigated", lambda event: self._note_address(event["frame"]["url"], is_route=False))
         session.on("Network.responseReceived", self._responded)
@@ -96,6 +99,10 @@ class Navigations:
             self._across.link_followed(event["url"], self._shown().visit)
         elif event["frameId"] == self._top_frame:
             self._asked_by_page = event["reason"] != "reload"
+
+    def _started(self, event: Json) -> None:
+        if event["frameId"] == self._top_frame and event["navigationType"] == "historyDifferentDocument":
+            self.returning = event["loaderId"]
 
     def _stayed(self, event: Json) -> None:
         if event["frameId"] == self._top_frame:

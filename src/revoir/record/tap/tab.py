@@ -140,7 +140,8 @@ class RecordedTab(TabVisits[OpenDocument]):
         self._show(navigation.document, url)
         allowed = not navigation.is_own and self._recorder.allows(url)
         navigation.document.failed = "unreachableUrl" in frame
-        self._begin(page_url(url) if allowed else None, led_by=navigation.led_by)
+        is_return = frame["loaderId"] == self._navigations.returning
+        self._begin(page_url(url) if allowed else None, navigation.led_by, is_return=is_return)
         if allowed and (event.get("late") or not navigation.document.visit.seen_from_start):
             adopt(self.session, navigation.document)
 

@@ -9,6 +9,8 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from typing import Generic, TypeVar
 
+from cachetools import LRUCache
+
 from revoir.browser.cdp import CdpError, Connection, Json
 from revoir.model.addresses.urls import is_web, page_url
 from revoir.model.values import Via, Visit, Window
@@ -20,6 +22,7 @@ from revoir.record.tap.open_visit import TabVisit
 
 TICK_SECONDS = 0.25
 KEPT_DOCUMENTS = 10  # More than the back-forward cache holds.
+_REMEMBERED_ADDRESSES = 200
 _LONGEST_TICK_SECONDS = 3  # A longer one means that the machine slept.
 
 
@@ -40,6 +43,7 @@ class TabVisits(ABC, Generic[_Document]):
         self._rendered: TabVisit | None = None
         self._window: Window | None = None
         self._title = ""
+        self._arrivals: LRUCache[str, bytes] = LRUCache(_REMEMBERED_ADDRESSES)  # The visits that Back returns to.
         empty.visit.begin(None)
         self._documents = deque([empty], maxlen=KEPT_DOCUMENTS)
 
@@ -75,7 +79,11 @@ class TabVisits(ABC, Generic[_Document]):
         if restored := next((kept for kept in self._documents if kept.loader_id == loader_id), None):
             self._documents.remove(restored)
             self._show(restored, url)
+            left = restored.visit.visit
             self._begin_route(page_url(url), led=False)
+            if left and left.url == page_url(url):  # It may have reported its title before the tab was told of it.
+                self._title = left.title
+                restored.visit.describe(title=left.title)
         return restored is not None
 
     def _show(self, document: _Document, url: str) -> None:
@@ -90,9 +98,17 @@ class TabVisits(ABC, Generic[_Document]):
             self._settling.cancel()
         self.document.leave()
 
-    def _begin(self, url: str | None, led_by: bytes | None, continues: bytes | None = None) -> None:
+    def _begin(
+        self, url: str | None, led_by: bytes | None, continues: bytes | None = None, *, is_return: bool = False
+    ) -> None:
+        """A return by Back or Forward follows from the visit that it returns to, so a trail branches there."""
         now, window = self._connection.now(), self._window
-        self._open(Visit(url, now, self._via, window=window, led_by=led_by, continues=continues) if url else None)
+        if url and is_return:
+            led_by = self._arrivals.get(url)
+        visit = Visit(url, now, self._via, window=window, led_by=led_by, continues=continues) if url else None
+        if visit and not (is_return and led_by):
+            self._arrivals[visit.url] = visit.uid
+        self._open(visit)
 
     def _open(self, visit: Visit | None) -> None:
         document = self.document
@@ -114,9 +130,9 @@ class TabVisits(ABC, Generic[_Document]):
         previous.end()
         document.visit = previous.successor()
         allowed = is_allowed and document.was_recorded and self._recorder.allows(url)
-        led_by = previous.visit.uid if led and previous.visit else None
+        led_by = previous.visit.uid if previous.visit else None
         document.visited = url
-        self._begin(url if allowed else None, led_by, document.continued_by(url))
+        self._begin(url if allowed else None, led_by, document.continued_by(url), is_return=not led)
 
     def _begin_due_route(self, at: float) -> None:
         if url := self._routes.due(at):
