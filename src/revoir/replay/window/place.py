@@ -69,6 +69,13 @@ class ArchivePlace:
             return replace(found, match=Match.INEXACT) if found else None
         return found
 
+    def socket_parts(self) -> list[StoredExchange]:
+        """Those of its own document, on any route. None is ever borrowed."""
+        parts = (
+            one.exchange for visit in self._routes for one in self._archive.visits.components(visit.id, Kind.SOCKET)
+        )
+        return list(filter(self.admits, parts))
+
     def route_to(self, url: str) -> None:
         """The app changed its address. The next visit to that route, or else the last one before, takes over."""
         urls = stored_urls(self._archive, page_url(url))

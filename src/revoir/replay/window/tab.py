@@ -11,6 +11,7 @@ from revoir.model.gaps import ShownGap
 from revoir.model.moments import Clock, local_time, now
 from revoir.model.values import Request
 from revoir.replay.resolver import Match, Resolution
+from revoir.replay.sockets.bridge import SocketBridge, socket_preparation
 from revoir.replay.window.answers import WindowAnswer, missing, redirect, stored
 from revoir.replay.window.place import ArchivePlace
 
@@ -27,7 +28,7 @@ def preparation(offset: int) -> dict[str, list[Command]]:
     frame: list[Command] = [("Page.enable", {}), (_ADD_SCRIPT, {"source": script, "runImmediately": True})]
     worker: list[Command] = [("Runtime.evaluate", {"expression": script})]
     kinds = {"page": frame, "iframe": frame, "worker": worker, "shared_worker": worker}
-    return {kind: [*commands, attach, network] for kind, commands in kinds.items()}
+    return {kind: [*socket_preparation(kind), *commands, attach, network] for kind, commands in kinds.items()}
 
 
 class ReplayTab:
@@ -163,6 +164,8 @@ class Tabs:
 
     def _attached(self, event: Json) -> None:
         target = event["targetInfo"]
+        if target["type"] == "shared_worker" and (front := self.front):
+            SocketBridge(self._root.child(event["sessionId"]), lambda: (front.place, front.offset), self._note)
         if target["type"] != "page":
             return
         if target["browserContextId"] != self._context:  # Ctrl+N leaves the context, and with it the dead proxy.
@@ -183,11 +186,12 @@ class Tabs:
         # The pipe has prepared it already, but with the clock of whichever tab moved last.
         for method, params in preparation(tab.offset).get(kind, ()):
             session.send(method, **params)
+        SocketBridge(session, lambda: (tab.place, tab.offset), self._note)
         session.on("Target.attachedToTarget", attached)
         session.on("Page.frameAttached", lambda event: tab.frames.add(event["frameId"]))
         session.on(
             "Network.webSocketCreated",
-            lambda event: self._note(ShownGap("missing", event["url"], "WebSockets are not replayed.")),
+            lambda event: self._note(ShownGap("missing", event["url"], "A WebSocketStream is not replayed.")),
         )
 
     def _closed(self, tab: ReplayTab) -> None:
