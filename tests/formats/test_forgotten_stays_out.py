@@ -3,10 +3,13 @@ from contextlib import closing
 import pytest
 
 from revoir.archive.check.verify import verify
-from revoir.model.moments import SECOND
+from revoir.archive.removal import tombstones
+from revoir.archive.removal.tombstones import Tombstones
+from revoir.model.moments import LATEST, SECOND
 from revoir.model.values import ROUTE_FIELD, Kind, Rendering, Request, Visit
 from revoir.record.intake.quota import Room
 from revoir.record.recorder import Recorder
+from revoir.replay.resolver import Resolver
 from tests.formats.lists.test_history import LINK, chrome_history
 from tests.formats.test_har import entry, har
 from tests.support import warcs
@@ -155,3 +158,14 @@ def test_so_does_a_route_that_went_on_in_a_document_that_stays(user, archive, re
     assert imported(user, archive, tmp_path / "out.warc").tally.deleted == 1
     assert urls(archive) == [first.url]
     assert b"zqxjkw" not in all_bytes(user)
+
+
+def test_another_spelling_finds_a_page_and_an_earlier_releases_tombstone_keeps_it_out(user, archive, monkeypatch):
+    url = "https://wiki.test/C%2B%2B_%28language%29"
+    record_page(user, url, "<p>Stored", NOON)
+    assert Resolver(archive).page("https://wiki.test/C++_(language)", LATEST).url == url
+    with monkeypatch.context() as earlier:
+        earlier.setattr(tombstones, "lookup_key", lambda _: "test,wiki)/C%2B%2B_%28language%29")
+        Tombstones(archive.database).add_exchange(url, NOON)
+    (now := Tombstones(archive.database)).exist = True
+    assert now.has_exchange(url, NOON)

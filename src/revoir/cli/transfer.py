@@ -45,10 +45,11 @@ def _showing_progress(amount: bars.ProgressColumn) -> Iterator[tuple[bars.Progre
 @click.option("--restore", is_flag=True, help="Also take in what you once forgot.")
 @pass_topic(Transfer)
 def import_(transfer: Transfer, paths: tuple[Path, ...], restore: bool) -> None:
-    """Import archives, browser history or bookmarks, from files or folders.
+    """Import archives, saved pages, history or bookmarks, from files or folders.
 
-    The format is told from the content: Revoir's exchange file, WARC, ARC, WACZ, HAR, MHTML, the history of Chrome,
-    Firefox or Safari, or a bookmark export. Importing a file again adds nothing.
+    The format is told from the content: Revoir's exchange file, WARC, ARC, WACZ or HAR; a page saved by SingleFile, by
+    Safari or as MHTML; a browser's history or bookmarks; or an export of Pocket, Instapaper, Pinboard, Raindrop or
+    Google Takeout. Importing a file again adds nothing.
     """
     with _showing_progress(bars.DownloadColumn()) as (bar, show):
         ask, report = partial(_passphrase, transfer, bar), partial(_report, bar.console)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from revoir.archive.bodies.packed_headers import unpack_if_intact
 from revoir.archive.db.database import Database, Row
-from revoir.model.addresses.urls import absolute, lookup_key, site_of
+from revoir.model.addresses.urls import absolute, is_origin_key, lookup_key, site_of
 from revoir.model.fence import RECORDED_HERE
 from revoir.model.gaps import SUBSTITUTES, Cause, Gap, stored_gap
 from revoir.model.http.headers import Headers, header
@@ -170,7 +170,7 @@ class Exchanges:
 def pages_named(database: Database, referrer: str) -> set[int]:
     """Between sites, a browser gives only the origin, which may stand for any page of its site."""
     key = lookup_key(referrer)
-    if key.endswith(")/"):
+    if is_origin_key(key):
         rows = database.run("SELECT id FROM pages WHERE site = ?", (site_of(referrer),))
     else:  # A referrer has no fragment, and a route may.
         rows = database.run("SELECT id FROM pages WHERE key = ?1 OR (key > ?1 || '#' AND key < ?1 || '$')", (key,))

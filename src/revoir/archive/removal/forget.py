@@ -31,7 +31,7 @@ from revoir.archive.removal.tombstones import Span, Tombstones, burying
 from revoir.archive.rule_history import RuleHistory
 from revoir.archive.statistics.sums import requeued_steps
 from revoir.model.addresses.scopes import Scope
-from revoir.model.addresses.urls import absolute, lookup_key, page_url, site_of, without_fragment
+from revoir.model.addresses.urls import absolute, is_origin_key, lookup_key, page_url, site_of, without_fragment
 from revoir.model.errors import ArchiveBusyError, DamageError, UnwritableError
 from revoir.model.http.headers import Headers, header
 from revoir.model.moments import now
@@ -202,7 +202,7 @@ def _recogniser(archive: Archive, job: dict[str, Any]) -> _IsForgotten:
     def is_forgotten(url: str) -> bool:
         key = lookup_key(page_url(url))
         # Between sites, a browser gives only the origin as the Referer.
-        is_emptied_origin = key.endswith(")/") and site_of(url) in emptied
+        is_emptied_origin = is_origin_key(key) and site_of(url) in emptied
         return key in keys or is_emptied_origin or bool(whole_site and whole_site.covers(url))
 
     return is_forgotten

@@ -10,7 +10,15 @@ from typing import Literal, NamedTuple
 from revoir.archive.db.database import Database
 from revoir.archive.read.exchanges import REFERRERS, pages_named
 from revoir.model.addresses.scopes import place_of, places_above
-from revoir.model.addresses.urls import host_of, lookup_key, port_of, site_of, without_fragment
+from revoir.model.addresses.urls import (
+    former_lookup_key,
+    host_of,
+    is_origin_key,
+    lookup_key,
+    port_of,
+    site_of,
+    without_fragment,
+)
 from revoir.model.http.headers import Headers
 from revoir.model.moments import SECOND, now
 from revoir.model.retention.forgetting import ForgetTarget
@@ -129,14 +137,14 @@ class Tombstones:
         # One that was purged before it was forgotten, or a browser's own note of it.
         sql = f"""SELECT max(?3 IN deleted_visits OR ?4 AND ?2 <= last_seen) FROM forgotten_targets
             WHERE digest {_CHOSEN} AND ?2 BETWEEN since AND until"""
-        names = [("everything",), ("page", lookup_key(visit.url)), *_sites_of(visit.url), *self._paths_of(visit.url)]
+        names = [("everything",), *_named("page", visit.url), *_sites_of(visit.url), *self._paths_of(visit.url)]
         is_known = self._db.value(sql, (self._listed(names), visit.started, visit.uid, not visit.via.brings_content))
         is_within_target = is_known is not None
         return is_within_target and bool(is_known or self._has(_sightings("purged", visit.url, visit.started)))
 
     def may_have_route(self, visit: Visit) -> bool:
         """For a purged visit whose route is not known: whether any route at its address was forgotten since."""
-        names = [("route at", lookup_key(visit.url)), *(("route at", *path) for path in self._paths_of(visit.url))]
+        names = [*_named("route at", visit.url), *(("route at", *path) for path in self._paths_of(visit.url))]
         sql = f"""SELECT 1 FROM forgotten_targets
             WHERE digest {_CHOSEN} AND ?2 BETWEEN since AND until AND ?3 IN deleted_visits"""
         return self.exist and bool(self._db.value(sql, (self._listed(names), visit.started, visit.uid)))
@@ -149,7 +157,7 @@ class Tombstones:
 
     def may_have_title(self, visit: Visit) -> bool:
         """A browser's history gives every visit to a page the title of the last."""
-        is_shared = self.exist and visit.via is Via.HISTORY and self._has([("title", lookup_key(visit.url))])
+        is_shared = self.exist and visit.via is Via.HISTORY and self._has(_named("title", visit.url))
         return is_shared or bool(self.spans(visit.uid))
 
     def has_exchange(self, url: str, seen: int) -> bool:
@@ -177,10 +185,10 @@ class Tombstones:
     def _is_gone(self, referrer: str) -> bool:
         """What has been visited again since may be named."""
         if referrer not in self._referrers:
-            key, sites = lookup_key(referrer), (self._listed(_sites_of(referrer)),)
+            is_origin, sites = is_origin_key(lookup_key(referrer)), (self._listed(_sites_of(referrer)),)
             self._referrers[referrer] = (
                 bool(self._db.value(f"SELECT 1 FROM forgotten_targets WHERE digest {_CHOSEN}", sites)),
-                self._has([("origin", site_of(referrer)) if key.endswith(")/") else ("referrer", key)]),
+                self._has([("origin", site_of(referrer))] if is_origin else _named("referrer", referrer)),
             )
         is_on_site, is_page = self._referrers[referrer]
         if is_on_site and not self._db.value("SELECT 1 FROM pages WHERE site = ? LIMIT 1", (site_of(referrer),)):
@@ -222,7 +230,12 @@ def _sighting(kind: str, url: str, time: int) -> _Name:
 
 
 def _sightings(kind: str, url: str, time: int) -> Iterator[_Name]:
-    return (_sighting(kind, url, time + seconds * SECOND) for seconds in _NEAR)
+    return ((*name, time // SECOND + seconds) for name in _named(kind, url) for seconds in _NEAR)
+
+
+def _named(kind: str, url: str) -> list[_Name]:
+    """For reading: a tombstone may be older than today's look-up keys."""
+    return [(kind, key) for key in {lookup_key(url), former_lookup_key(url)}]
 
 
 def _sites_of(url: str) -> list[_Name]:

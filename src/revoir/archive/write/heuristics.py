@@ -56,14 +56,14 @@ def _drop_differences(db: Database, _table: str, ids: list[int]) -> None:
     db.run("DELETE FROM page_changes WHERE page_id BETWEEN ? AND ?", (ids[0], ids[-1]))
 
 
-_LOOKUP_KEYS = 1
+_LOOKUP_KEYS = 2
 
 HEURISTICS = (
     Heuristic("url_keys", _LOOKUP_KEYS, "urls", _redo_keys),
     Heuristic("page_keys", _LOOKUP_KEYS, "pages", _redo_keys),
     Heuristic("outcomes", 3, "pages", _redo_outcomes),
     Heuristic("differences", 2, "pages", _drop_differences),
-    Heuristic("version_digests", 1, "visits", _redo_versions),  # They hold look-up keys too.
+    Heuristic("version_digests", 2, "visits", _redo_versions),  # They hold look-up keys too.
 )
 
 

@@ -40,7 +40,7 @@ class Dialect:
 
 
 def _titled(title: str) -> str:
-    return rf"<.*?<title>\s*{title}"
+    return rf"<.*?<title>\s*{title}\s*</title>"
 
 
 def _with_columns(*names: str) -> str:
@@ -67,12 +67,12 @@ DIALECTS = {
         ),
     ),
     "Pocket HTML": Dialect(
-        _titled("Pocket Export"),
+        _titled(r"Pocket\sExport"),
         syntaxes.flat_markup,
         Fields(url="href", title=LINK_TEXT, time="time_added", built_in_folders=("unread", "read archive")),
     ),
     "Instapaper HTML": Dialect(
-        _titled("Instapaper: Export"),
+        _titled(r"Instapaper:\sExport"),
         syntaxes.flat_markup,
         Fields(url="href", title=LINK_TEXT, time="", built_in_folders=_INSTAPAPER_FOLDERS),
     ),
@@ -93,7 +93,7 @@ DIALECTS = {
     "Firefox backup": Dialect(
         MOZILLA_LZ4.decode() + r'.{0,16}?\{"(?:guid|title)"', syntaxes.compressed_firefox_tree, FIREFOX
     ),
-    "Pocket CSV": Dialect(_with_columns("url", "time_added"), syntaxes.table, _POCKET),
+    "Pocket CSV": Dialect(_with_columns("url", "time[_ ]added"), syntaxes.table, _POCKET),
     "Instapaper CSV": Dialect(
         _with_columns("url", "selection", "folder"),
         syntaxes.table,

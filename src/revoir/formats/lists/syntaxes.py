@@ -82,9 +82,9 @@ def table(file: IO[bytes]) -> Iterator[LinkRow]:
     rows = csv.reader(chain([header], lines), delimiter=separator, skipinitialspace=True, strict=True)
     csv.field_size_limit(limits.IMPORTED_PART_BYTES)  # One cell may hold all the passages marked in a book.
     try:
-        names = [name.strip().lower() for name in next(rows)]
+        names = _names(next(rows))
         for cells in rows:
-            if any(map(str.strip, cells)) and [cell.strip().lower() for cell in cells[: len(names)]] != names:
+            if any(map(str.strip, cells)) and _names(cells) != names:
                 yield LinkRow(dict(zip(names, cells, strict=False)))
     except csv.Error as error:
         raise BadInputError(f"it is cut short or corrupt: line {rows.line_num:,} cannot be read ({error}).") from None
@@ -126,6 +126,10 @@ def compressed_firefox_tree(file: IO[bytes]) -> Iterator[LinkRow]:
     except cramjam.DecompressionError:
         raise BadInputError("its compression is cut short or corrupt.") from None
     return firefox_tree(io.BytesIO(bytes(expanded)))
+
+
+def _names(header: list[str]) -> list[str]:
+    return ["_".join(name.lower().split()) for name in header]
 
 
 def _whole(file: IO[bytes]) -> bytes:

@@ -6,7 +6,7 @@ URLs are stored as they were; only look-up keys are loosened. An index finds set
 import re
 from enum import StrEnum
 from functools import lru_cache
-from string import punctuation
+from string import ascii_letters, digits, punctuation
 from urllib.parse import quote
 
 import ada_url
@@ -16,6 +16,10 @@ from revoir.model.errors import BadInputError, LimitError
 
 _PARTS = re.compile(r"(?:[a-z][a-z0-9+.-]*://)?(?:[^/?#]*@)?(\[[^\]]*\]|[^/?#:]*)(:\d*)?([^?#]*)\??([^#]*)(.*)", re.S)
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
+_UNRESERVED = ascii_letters + digits + "-._~"
+# Sites and tools differ on escaping these. Not among them: what divides a path or a query, and the wildcard `*`.
+_NEEDLESS = _UNRESERVED + "!\"$'(),:<>@[]^`{|}"
+_NEEDLESS_IN_PATH, _NEEDLESS_IN_QUERY = _NEEDLESS + "&+=", _NEEDLESS + "/?"
 _PLAIN = re.compile("[!-~]*")
 _ADDRESS = re.compile(r"[\d.]+|\[.*")
 
@@ -116,9 +120,23 @@ def host_key(host: str) -> str:
 def lookup_key(url: str) -> str:
     """Equal for URLs that differ only in scheme, `www.`, the order of query names, or needless escapes."""
     host, port, path, query, fragment = _parts(url)
+    path, query = _unescaped(path or "/", _NEEDLESS_IN_PATH), _unescaped(query, _NEEDLESS_IN_QUERY)
+    return f"{host_key(host)}{port}){path}{_ordered(query)}{fragment}"
+
+
+def former_lookup_key(url: str) -> str:
+    """The key that version 0.1.0 made. Digests of it mark what was forgotten, and cannot be made again."""
+    host, port, path, query, fragment = _parts(url)
+    return f"{host_key(host)}{port}){_unescaped((path or '/') + _ordered(query), _UNRESERVED)}{fragment}"
+
+
+def is_origin_key(key: str) -> bool:
+    return key.partition(")")[2] == "/"
+
+
+def _ordered(query: str) -> str:
     ordered = "&".join(sorted(filter(None, query.split("&")), key=lambda pair: pair.partition("=")[0]))
-    rest = _ESCAPE.sub(_plain_escape, (path or "/") + ("?" + ordered if ordered else ""))
-    return f"{host_key(host)}{port}){rest}{fragment}"
+    return ordered and f"?{ordered}"
 
 
 def url_with_key(key: str) -> str:
@@ -128,9 +146,12 @@ def url_with_key(key: str) -> str:
     return f"https://{'.'.join(reversed(host.split(',')))}{port}{rest}"
 
 
-def _plain_escape(escape: re.Match[str]) -> str:
-    character = chr(int(escape[0][1:], 16))
-    return character if character.isascii() and (character.isalnum() or character in "-._~") else escape[0].upper()
+def _unescaped(text: str, needless: str) -> str:
+    def plain(escape: re.Match[str]) -> str:
+        character = chr(int(escape[0][1:], 16))
+        return character if character in needless else escape[0].upper()
+
+    return _ESCAPE.sub(plain, text)
 
 
 class UrlExtent(StrEnum):
