@@ -113,7 +113,7 @@ def test_undated_bookmarks_come_in_once_and_what_was_removed_stays_out(user, arc
     data = INSTAPAPER_HTML.encode()
     for _ in range(2):
         [remark] = imported(user, archive, data).tally.remarks
-        assert remark == "bookmarks with no date, which take that of their first import: 2 (no. 1, 2)"
+        assert remark == "bookmarks with no date, which take that of their first import: 2 (entry 1, 2)"
     assert {url: tags for url, _, _, tags in listed(archive)} == {"https://b.test/": (), URL: ("sea",)}
     archive.annotations.untag([visit.page_id for visit in all_visits(archive)], ["sea"])
     revoir("forget", "b.test", "--yes")
@@ -132,8 +132,8 @@ def test_a_takeout_zip_gives_chromes_lists_and_names_what_it_leaves_out(user, ar
         }
     )
     assert imported(user, archive, data).tally.remarks == [
-        "left out frames: 1 (no. 2)",
-        "left out visits with an impossible time: 1 (no. 3)",
+        "left out frames: 1 (entry 2)",
+        "left out visits with an impossible time: 1 (entry 3)",
         "left out files that are no list of links: 2 (Takeout/Chrome/Passwords.csv, Takeout/Drive/theirs.html)",
     ]
     assert listed(archive) == [("https://t.test/", "Trains", 1700000000123456, ()), *EXPECTED]
@@ -151,9 +151,9 @@ def test_a_damaged_part_of_pockets_zip_does_not_stop_the_next(user, archive):
 def test_rows_that_lose_something_are_counted_and_named(user, archive):
     rows = [*["see above,,,"] * 4, "mailto:ann@a.test,,,", f"{URL},,01/05/2024,Mine"]
     assert imported(user, archive, "\n".join(["url,tags,created,note", *rows]).encode()).tally.remarks == [
-        "left out entries with no valid address: 4 (no. 1, 2, 3, …)",
-        "bookmarks with a date that cannot be read, which take that of their first import: 1 (no. 6)",
-        "bookmarks whose note or description is not imported: 1 (no. 6)",
+        "left out entries with no valid address: 4 (entry 1, 2, 3, …)",
+        "bookmarks with a date that cannot be read, which take that of their first import: 1 (entry 6)",
+        "bookmarks whose note or description is not imported: 1 (entry 6)",
         "left out 1 visit to excluded sites or not to the web",
     ]
 

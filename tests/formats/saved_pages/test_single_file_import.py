@@ -66,6 +66,11 @@ def test_the_members_of_a_zip_go_inside_the_page(user, archive, data):
     assert [url for url, _ in stored_bodies(archive)] == [URL]
 
 
+def test_a_rendering_that_lacks_parts_says_so(user, archive, monkeypatch):
+    monkeypatch.setattr(limits, "RENDERING_CHARACTERS", 300)
+    assert "data-revoir-truncated" in shown(user, archive, zipped(MEMBERS)).css_first("html").attributes
+
+
 def test_a_bad_file_gets_its_cause(user, archive, monkeypatch):
     monkeypatch.setattr(limits, "IMPORTED_PART_BYTES", 10_000)
     for cause, data in {

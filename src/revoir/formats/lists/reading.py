@@ -79,7 +79,7 @@ class _Remarks:
 
     def report(self, importer: Importer) -> None:
         for remark, count in self._counts.items():
-            importer.warn(f"{remark}: {count:,} (no. {_such_as(self._examples[remark])})")
+            importer.warn(f"{remark}: {count:,} (entry {_such_as(self._examples[remark])})")
 
 
 def _such_as(names: list[str]) -> str:

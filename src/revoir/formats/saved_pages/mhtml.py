@@ -15,7 +15,7 @@ from typing import BinaryIO
 
 from revoir.formats.importing.importer import Importer
 from revoir.formats.saved_pages.inlining import Inliner, Part
-from revoir.formats.saved_pages.page import TOO_LARGE, SavedPage
+from revoir.formats.saved_pages.page import SavedPage
 from revoir.model import limits
 from revoir.model.errors import BadInputError, LimitError
 from revoir.model.moments import parse_http_date
@@ -57,9 +57,8 @@ def _add_parts(page: SavedPage, root: Part, parts: Iterator[Part], importer: Imp
     finally:
         if root.is_html:
             inliner = Inliner(inlined.get)
-            page.add_rendering(inliner.document(root))
-            if inliner.room < 0 or inlined_bytes > limits.RENDERING_CHARACTERS:
-                importer.warn(TOO_LARGE)
+            markup = inliner.document(root)
+            page.add_rendering(markup, is_whole=inliner.room >= 0 and inlined_bytes <= limits.RENDERING_CHARACTERS)
 
 
 def _read_header(file: BinaryIO) -> Message:

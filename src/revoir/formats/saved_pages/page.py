@@ -1,5 +1,7 @@
 """The visit that a saved page makes."""
 
+import re
+
 from revoir.formats.importing.files import UnknownFormatError
 from revoir.formats.importing.importer import Importer, derived_uid
 from revoir.formats.saved_pages.inlining import Part
@@ -12,8 +14,6 @@ from revoir.model.markup.sources import outline
 from revoir.model.moments import DAY, now
 from revoir.model.values import Exchange, Kind, Rendering, Request, Role, Via, Visit
 from revoir.protocol.messages import ImportedRendering
-
-TOO_LARGE = "the page is so large that some of its parts were left out of its rendering"
 
 
 class SavedPage:
@@ -44,7 +44,10 @@ class SavedPage:
             kind = Kind.FRAME if part.is_html else kind_answered(Request(url), part.media_type)
             self._store(url, part, kind, Role.COMPONENT)
 
-    def add_rendering(self, markup: str) -> None:
+    def add_rendering(self, markup: str, *, is_whole: bool) -> None:
+        if not is_whole:
+            self._importer.warn("the page is so large that some of its parts were left out of its rendering")
+            markup = re.sub(r"(?i)<html(?=[\s>])", '<html data-revoir-truncated=""', markup, count=1)
         if not self._is_repeat:
             self._importer.add(ImportedRendering(Rendering(markup, self._visit.started), self._visit))
 

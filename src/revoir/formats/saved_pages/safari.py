@@ -20,6 +20,7 @@ from revoir.model.moments import DAY, now, parse_http_date
 from revoir.model.text import printable, well_formed
 
 _MAIN = "WebMainResource"
+_HEADERS_READ = 100
 # plistlib lets through whatever a damaged file happens to cause.
 _DAMAGE = (ValueError, ExpatError, LookupError, AttributeError, TypeError, OverflowError, RecursionError, MemoryError)
 
@@ -101,7 +102,7 @@ def _dates(resource: _Resource) -> Iterator[int]:
     for one in {id(one): one for one in objects}.values():
         match one:
             case {"NS.keys": list(names), "NS.objects": list(values)}:
-                for pair in zip(names, values, strict=False):
+                for pair in zip(names[:_HEADERS_READ], values, strict=False):
                     name, value = (texts.get(place, "") if isinstance(place, plistlib.UID) else "" for place in pair)
-                    if name.lower() == "date" and (date := parse_http_date(value)):
+                    if name in ("Date", "date") and (date := parse_http_date(value[:100])):
                         yield date

@@ -20,7 +20,7 @@ from revoir.formats.importing.files import (
 )
 from revoir.formats.importing.importer import Importer
 from revoir.formats.saved_pages.inlining import Inliner, Part
-from revoir.formats.saved_pages.page import TOO_LARGE, SavedPage, check_size
+from revoir.formats.saved_pages.page import SavedPage, check_size
 from revoir.formats.warc.exchanges import parse_date
 from revoir.model import limits
 from revoir.model.errors import BadInputError
@@ -29,7 +29,7 @@ from revoir.model.moments import parse_http_date
 
 _HTML = "text/html; charset=utf-8"
 _COMMENT = re.compile(r"<!--\s*(?:Page saved with|Archive processed by) SingleFile(.*?)-->", re.DOTALL)
-_URL = re.compile(r"^\s*url: *(\S+)", re.MULTILINE)
+_URL = re.compile(r"^ *url: *(\S+)", re.MULTILINE)
 _DATE = re.compile(r"saved date: *\w+ (\w+) (\d+) (\d+ [\d:]+) GMT([-+]\d{4})")  # As JavaScript writes one.
 
 
@@ -51,14 +51,12 @@ def read_zip(file: BinaryIO, importer: Importer) -> None:
             raise BadInputError("it holds no page.")
         inliner = Inliner(find)
         markup = inliner.document(root)
-    if inliner.room < 0:
-        importer.warn(TOO_LARGE)
     saved = parse_date(str(manifest.get("archiveTime")))
-    _add(Part(str(manifest["originalUrl"]), _HTML, markup.encode()), saved, importer)
+    _add(Part(str(manifest["originalUrl"]), _HTML, markup.encode()), saved, importer, is_whole=inliner.room >= 0)
 
 
-def _add(root: Part, saved: int | None, importer: Importer) -> None:
-    SavedPage("singlefile", root, saved, importer).add_rendering(decode_html(root.data, _HTML))
+def _add(root: Part, saved: int | None, importer: Importer, *, is_whole: bool = True) -> None:
+    SavedPage("singlefile", root, saved, importer).add_rendering(decode_html(root.data, _HTML), is_whole=is_whole)
 
 
 def _manifest(opened: zipfile.ZipFile, name: str) -> dict[str, Any]:
