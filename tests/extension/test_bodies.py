@@ -77,7 +77,11 @@ def test_what_is_never_cached_is_kept_as_far_as_the_browser_allows(browser, site
 
     again = browser.visit(site.url(), "Loaded")
     browser.exchange(again, other_site.url("/far.ttf"))
-    assert other_site.hits("/far.ttf") <= 2 + (not is_firefox), "The archive has it now."
+    assert other_site.hits("/far.ttf") <= 2 + (not is_firefox), "This tab has had it."
+    if not is_firefox:
+        with browser.new_tab():
+            browser.exchange(browser.visit(site.url(), "Loaded"), other_site.url("/far.ttf"))
+        assert other_site.hits("/far.ttf") == 3 + 2, "The site must not learn that the archive has it."
 
 
 def test_nothing_is_fetched_that_the_page_was_kept_from_loading(browser, site, other_site):
@@ -156,6 +160,25 @@ def test_a_page_from_a_service_worker_is_recorded_with_its_pictures(browser, sit
     assert (site.hits("/served"), site.hits("/a.png")) == (1, 1)
 
 
+def test_a_workers_stale_page_does_not_get_the_newer_source_that_it_has_fetched(browser, site):
+    site["/worker.js"] = """oninstall = () => skipWaiting();
+    onactivate = (event) => event.waitUntil(Promise.all([
+      registration.navigationPreload.enable(), caches.open("a").then((cache) => cache.addAll(["/news", "/a.js"]))]));
+    onfetch = (event) => {
+      const newer = Promise.resolve(event.preloadResponse).then((answer) => answer ?? fetch(event.request));
+      event.respondWith(newer.then((answer) => answer.text()).then(() => caches.match(event.request)));
+    }"""
+    site["/"] = "<p>Installing<script>navigator.serviceWorker.register('/worker.js')</script>"
+    site["/news"] = lambda _: Answer(f"<script src=/a.js></script><p>Edition {site.hits('/news')}")
+    site["/a.js"] = lambda _: Answer(f"// {site.hits('/a.js')}", "text/javascript")
+    browser.go(site.url())
+    wait_for(lambda: browser.evaluate("navigator.serviceWorker.ready.then(({active}) => active.state == 'activated')"))
+    visit = browser.visit(site.url("/news"), "Edition 1")
+    assert (site.hits("/news"), site.hits("/a.js")) == (2, 2)
+    assert browser.body(browser.archive.visits.source(visit.id)) is None
+    assert browser.body(browser.exchange(visit, site.url("/a.js"))) in (None, b"// 1")
+
+
 def test_a_sheet_that_a_script_has_edited_and_a_blob_are_in_the_rendering(browser, site):
     site["/a.css"], site["/a.png"] = "p { color: red }", png("red")
     site["/"] = """<link rel=stylesheet href=/a.css><p>Loaded<img><script>
@@ -215,14 +238,15 @@ def test_a_sheet_that_chromium_cannot_write_whole_is_fetched_again_once(browser,
     assert other_site.hits("/a.css") == 1 + (not is_firefox)
 
 
-def test_a_download_is_a_gap_of_the_page_that_linked_to_it(browser, site, tmp_path):
+def test_a_download_is_kept_with_the_page_that_linked_to_it(browser, site, tmp_path):
     site["/"] = '<a href="/tides.zip">Tides</a>'
     site["/tides.zip"] = lambda _: Answer(iter([b"PK"] * 1000), "application/zip")
     browser.save_downloads_in(tmp_path)
     visit = browser.visit(site.url(), "Tides")
     browser.click("a")
     download = browser.exchange(visit, site.url("/tides.zip"))
-    assert (download.body, cause(download), browser.visits(download.url)) == (None, Cause.DOWNLOAD_NOT_GIVEN, [])
+    assert (browser.body(download), download.error, browser.visits(download.url)) == (b"PK" * 1000, None, [])
+    assert site.hits("/tides.zip") == 1
 
 
 def test_a_page_with_a_picture_counts_as_signed_in_only_if_it_was_asked_for_with_a_cookie(browser):

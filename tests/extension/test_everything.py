@@ -309,3 +309,13 @@ def test_all_stands_for_every_site(browser, other_site, outside):
     assert browser.body(browser.exchange(outside, other_site.url("/data"))) == b"[1]"
     browser.user.change_settings(record_everything="")
     wait_for(lambda: not browser.has_debugger())
+
+
+def test_a_tab_that_gets_a_new_id_leaves_nothing_under_its_old_one(browser, site):
+    site["/"] = "<p>Calm"
+    browser.open(site.url())
+    browser.stored(site.url(), "Calm")
+    note = f"chrome.storage.session.get('tab-{browser.tab_id}')"
+    assert browser.in_extension(note)
+    browser.in_extension(f"chrome.tabs.onReplaced.dispatch(2 ** 31 - 1, {browser.tab_id})")
+    wait_for(lambda: not browser.in_extension(note))

@@ -9,6 +9,8 @@ from revoir.home.settings import Settings
 from revoir.hosting.extension.host import _rules
 from revoir.model.addresses.scopes import parse_scope
 from revoir.model.errors import BadInputError
+from revoir.record.privacy.filter import _REFERENCES
+from revoir.record.privacy.referrers import _ADDRESS_IN_QUERY, _NAMING_THE_ASKER
 
 HOSTS = ("a.test", "A.test.", "www.a.test", "b.a.test", "ba.test", "u:p@a.test", "bü.test", "127.0.0.1", "[::1]")
 PORTS = ("", "", "", ":80", ":443", ":8080")
@@ -57,3 +59,27 @@ def test_the_extension_excludes_all_that_the_archive_does_and_hardly_more():
     stricter = [(url, scope) for url, scope, ours, theirs in verdicts if theirs and not ours]
     assert [(url, scope) for url, scope in stricter if "%c4%b1" not in f"{url}{scope}".lower()] == []
     assert 0.2 < sum(ours for _, _, ours, _ in verdicts) / len(verdicts) < 0.8
+
+
+def test_the_extension_looks_for_addresses_wherever_the_privacy_filter_does():
+    script = """const { ADDRESS_IN_QUERY, NAMING_THE_ASKER, REFERENCES } = await import(process.argv[1]);
+    const [naming, url] = JSON.parse(process.argv[2]);
+    const references = Object.fromEntries([...REFERENCES].map(([name, { source }]) => [name, source]));
+    const named = naming.filter((name) => NAMING_THE_ASKER.test(name));
+    console.log(JSON.stringify([references, named, url.match(ADDRESS_IN_QUERY)]));"""
+    url = "http://a.test/?a=https://b.test/x?y&b=http%3a%2f%2fc.test&c=https%3A%2F%2Fd.test#e=http:f&g=httpx"
+    mentions = files("revoir.hosting.extension") / "web_extension/background/mentions.js"
+    line = [
+        "node",
+        "--input-type=module",
+        "--eval",
+        script,
+        "--",
+        mentions.as_uri(),
+        json.dumps([_NAMING_THE_ASKER, url]),
+    ]
+    references, naming, found = json.loads(subprocess.run(line, capture_output=True, check=True).stdout)
+    assert {
+        name: pattern.pattern.replace('\\"', '"') for name, pattern in _REFERENCES.items()
+    }.items() <= references.items()
+    assert (naming, found) == (list(_NAMING_THE_ASKER), _ADDRESS_IN_QUERY.findall(url))

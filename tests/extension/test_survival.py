@@ -109,9 +109,12 @@ def test_a_prerendered_page_is_recorded_only_once_it_is_shown(tmp_path, site):
 def test_a_tab_that_chromium_restores_as_it_starts_is_recorded(tmp_path, site):
     with EverydayChromium(tmp_path, extension=False) as browser:
         browser.go(site.url())
+        site["/past"] = Answer("<p>Then", headers={"X-Revoir": "proxy", "Server-Timing": "revoir"})
+        browser.driven.call("Target.createTarget", url=site.url("/past"), background=True)
+        wait_for(lambda: site.hits("/past"))
     with EverydayChromium(tmp_path, "--restore-last-session") as browser:
         assert_whole(browser, browser.stored(site.url(), "Calm"), site)
-        assert (len(browser.visits(site.url())), browser.faults()) == (1, [])
+        assert (len(browser.visits(site.url())), browser.visits(site.url("/past")), browser.faults()) == (1, [], [])
 
 
 @pytest.mark.parametrize("everyday", ["firefox"], indirect=True)

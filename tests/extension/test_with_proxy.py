@@ -10,9 +10,11 @@ import pytest
 from revoir.archive.check.verify import verify
 from revoir.home.mode import Modes
 from revoir.home.user import User
+from revoir.hosting.extension.folder import BrowserFamily
 from revoir.model.addresses.commands import Snapshot
 from revoir.model.moments import Moment, now
 from revoir.model.values import Via
+from tests.extension.test_survival import turned_off
 from tests.support.browsers.browser import TEST_FLAGS
 from tests.support.browsers.everyday import EVERYDAY, FIREFOX_PREFERENCES
 from tests.support.browsers.rendered import png
@@ -118,7 +120,11 @@ def test_the_past_is_not_recorded_again(browser, site):
         browser.go(site.url())
         wait_for(lambda: "Then" in browser.evaluate("document.body.innerText"))
         browser.go(site.url("/never"))
+        if browser.family is BrowserFamily.FIREFOX:
+            with turned_off(browser):
+                browser.go(site.url())
     finally:
         modes.go_live("127.0.0.1")
-    browser.visit(site.url("/live"), "Live")
+    with browser.new_tab():
+        browser.visit(site.url("/live"), "Live")
     assert (site.hits("/"), len(browser.visits(site.url())), browser.visits(site.url("/never"))) == (1, 1, [])

@@ -68,6 +68,10 @@ class Changes:
     def sightings(self, page_id: int, period: tuple[int, int] = ALL_TIME) -> list[Sighting]:
         return list(map(Sighting._make, self._db.run(_SIGHTINGS, (page_id, *period))))
 
+    def count_sightings(self, page_id: int) -> int:
+        sql = "SELECT count(*) FROM visits WHERE page_id = ? AND version_id IS NOT NULL AND source_id IS NOT NULL"
+        return int(self._db.value(sql, (page_id,)))
+
     def period_around(self, page_id: int, time: int, visits: int) -> tuple[int, int]:
         """It takes in about so many of the page's visits on each side of that time."""
         sql = "SELECT started FROM visits WHERE page_id = ? AND started {} ? ORDER BY started {} LIMIT 1 OFFSET ?"

@@ -76,7 +76,7 @@ class Cause(StrEnum):
     ABANDONED = "abandoned", "HTTP {detail}, and the browser may not have read all of it"
     IN_PIECES = "in-pieces", "the browser's player fetches it in pieces"
     OVER_BROWSER_LIMIT = "over-browser-limit", "the body is over the {detail} that the browser keeps"
-    DOWNLOAD_NOT_GIVEN = "download-not-given", "the browser does not give the extension a file that it downloads"
+    DOWNLOAD_NOT_GIVEN = "download-not-given", "the browser did not give the extension the file that it downloaded"
     DOWNLOAD_NOT_FOUND = "download-not-found", "the browser did not say where it saved the download"
     DOWNLOAD_UNREADABLE = "download-unreadable", "the downloaded file could not be read: {detail}"
     NO_EARLIER_COPY = "no-earlier-copy", "not modified, and the archive has no earlier copy"
@@ -84,6 +84,7 @@ class Cause(StrEnum):
     # Revoir did not keep it.
     STILL_OPEN = "still-open", "it had not ended when this was stored"
     PAUSED = "paused", "the rest was not kept: recording was paused"
+    STALLED = "stalled", "the rest was not kept: it stalled, and was left to Firefox in case its connection broke"
     RECORDING_STOPPED = "recording-stopped", "recording stopped before it ended"
     DOWNLOAD_UNFINISHED = "download-unfinished", "recording stopped before the download ended"
     OVER_BODY_LIMIT = "over-body-limit", "not kept: the body is over the limit of {detail}"

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from revoir.model.gaps import Gap, is_only_doubt, is_withheld, lacks_content
 from revoir.model.http.headers import Headers, header, media_type
+from revoir.model.http.purposes import REDIRECTS
 from revoir.model.outcomes import Outcome
 from revoir.model.values import Kind, Role, Via, Window
 
@@ -41,7 +42,7 @@ class StoredExchange:
 
     @property
     def is_redirect(self) -> bool:
-        return self.status in (301, 302, 303, 307, 308) and header(self.headers, "location") is not None
+        return self.status in REDIRECTS and header(self.headers, "location") is not None
 
     @property
     def problem(self) -> str | None:

@@ -1,8 +1,10 @@
 """Which bytes of an open stream are to be stored now, so that a crash loses none older than a second. Free of I/O."""
 
 from revoir.model import limits
-from revoir.model.gaps import Cause, Gap
+from revoir.model.gaps import BodyLimitError, Cause, Gap
+from revoir.model.http.body import Body
 from revoir.model.http.encodings import OpenDecoder
+from revoir.model.text import human_size
 
 PAUSED = Gap(Cause.PAUSED)
 
@@ -38,3 +40,10 @@ class Backlog:
         self.taken += len(data)
         self._data.clear()
         return (offset, bytes(data)) if data else None
+
+
+def add_piece(data: bytes, body: Body, backlog: Backlog, limit: int, moment: float) -> None:
+    if body.size + len(data) > limit:
+        raise BodyLimitError(Cause.OVER_STREAM_LIMIT, human_size(limit))
+    body.write(data)
+    backlog.add(data, moment)

@@ -61,3 +61,35 @@ def test_secret_fields_bearer_tokens_and_http_authentication_are_not_kept(browse
     assert [one for one in ("plain-", "4111 1111 1111 1111") if one in browser.states(visit)[-1]] == []
     browser.flush()
     assert [one for one in (TOKEN, basic, "w4lking") if one.lower().encode() in browser.stored_bytes()] == []
+
+
+@pytest.mark.parametrize("everyday", ["chromium"], indirect=True)
+def test_behind_chromiums_sign_in_dialog_only_what_cannot_print_the_password_is_kept(browser, site, tmp_path):
+    """Another extension answers the dialog, which hides the password from ours just as typing does."""
+    manifest = {"manifest_version": 3, "name": "Keys", "version": "1", "background": {"service_worker": "main.js"}}
+    rights = {"permissions": ["webRequest", "webRequestAuthProvider"], "host_permissions": [site.url("/*")]}
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest | rights))
+    (tmp_path / "main.js").write_text(f"""chrome.webRequest.onAuthRequired.addListener(
+        () => ({{authCredentials: {{username: "ann", password: "Loon4-p4ddling-by"}}}}),
+        {{urls: ["{site.url("/*")}"]}}, ["blocking"]);
+        fetch("{site.url("/ready")}")""")
+    refusal = Answer("Who?", status=401, headers={"WWW-Authenticate": 'Basic realm="a"'})
+    site["/echo"] = lambda asked: Answer("<p>Hello Loon4-p4ddling-by") if asked.headers["Authorization"] else refusal
+    site["/manual"] = Answer("<p id=said>A manual", headers={"Last-Modified": "Mon, 01 Jan 2024 00:00:00 GMT"})
+    keys = browser.driven.call("Extensions.loadUnpacked", path=str(tmp_path))
+    try:
+        wait_for(lambda: site.hits("/ready"))
+        browser.go(site.url("/echo"))
+        assert "p4ddling" in browser.evaluate("document.body.innerText")
+        browser.visit(site.url("/manual"), "A manual")
+        browser.evaluate("fetch('/echo').then((answer) => answer.text()).then((text) => (said.textContent = text))")
+        assert (browser.traces(b"p4ddling"), browser.visits(site.url("/echo"))) == ([], [])
+
+        browser.go(site.url("/echo"))
+        browser.set(record_everything=[site.origin])
+        wait_for(lambda: browser.go(site.url("/echo")) or browser.visits(site.url("/echo")), 20)
+        browser.stored(site.url("/echo"), "Hello redacted-password")
+        assert b"p4ddling" not in browser.stored_bytes()
+    finally:
+        browser.set(record_everything=[])
+        browser.driven.call("Extensions.uninstall", **keys)

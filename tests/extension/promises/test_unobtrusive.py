@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from revoir.hosting.extension.folder import BrowserFamily, extension_id
+from revoir.model.gaps import Cause
 from tests.extension.test_bodies import FONT, NO_STORE
 from tests.support.browsers.rendered import png
 from tests.support.command import wait_for
@@ -150,6 +151,32 @@ def test_a_body_that_outruns_the_host_costs_only_itself(browser, site):
         host.resume()
     assert "could not keep up" in str(browser.exchange(visit, site.url("/large")).error)
     assert browser.host() == host
+
+
+@in_firefox
+def test_a_script_learns_that_a_stalled_connection_has_broken(browser, site):
+    is_let_go = threading.Event()
+
+    def pieces():
+        yield b"one"
+        is_let_go.wait(60)
+        yield b"two"
+        raise ConnectionResetError
+
+    site["/"], site["/stream"] = READER, lambda _: Answer(pieces(), "text/plain", headers=NO_STORE)
+    visit = browser.visit(site.url(), "Reading")
+    browser.evaluate("""const request = new XMLHttpRequest();
+        request.open("GET", "/stream?xhr");
+        request.send();
+        void (window.ends = Promise.all([
+            new Promise((done) => (request.onload = request.onerror = ({type}) => done(type))),
+            fetch("/stream?fetch").then((answer) => answer.text()).catch(() => "error")]))""")
+    try:
+        kept = [browser.exchange(visit, site.url(f"/stream?{name}")) for name in ("xhr", "fetch")]
+    finally:
+        is_let_go.set()
+    assert [(browser.body(one), one.error.cause) for one in kept] == [(b"one", Cause.STALLED)] * 2
+    assert browser.evaluate("ends") == ["error", "error"]
 
 
 def test_the_page_sees_nothing_of_the_extension(browser, site, other_site):

@@ -62,7 +62,7 @@ class Glancing(Topic):
     def count_copies(self, url: str, visit: bytes | None) -> CopyCount:
         visits, page = self._archive.visits, self._page_at(url, visit)
         stored = visits.by_uid(visit) if visit else None
-        copies = len(self._archive.changes.sightings(page.id)) if page else 0
+        copies = self._archive.changes.count_sightings(page.id) if page else 0
         return CopyCount(copies, bool(stored and stored.is_copy), visits.was_deleted(visit))
 
     def glance(self, url: str, visit: bytes | None, limit: int) -> PageGlance | None:

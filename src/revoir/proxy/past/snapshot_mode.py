@@ -26,6 +26,8 @@ from revoir.proxy.wire.targets import escaped
 from revoir.record.privacy.filter import OWN_HEADER
 from revoir.replay.snapshots import snapshot_for
 
+# A page keeps the second, so the extension can read it in one that was open before it started. See background/tabs.js.
+_MARKS = ((OWN_HEADER, "proxy"), ("Server-Timing", "revoir"))
 _BACK_BY_SWITCH = "To go back to the live web, press “Back to live” in Revoir's manager, or ask for http://#current#."
 _BACK_BY_MANAGER = "To go back to the live web, press “Back to live” in Revoir's manager."
 _BACK_BY_LOGIN = "To go back to the live web, sign in to the proxy with your name alone, and ask for http://#current#."
@@ -71,7 +73,7 @@ def plain_target(target: str) -> str:
 async def answer(client: ProxyClient, request: ClientRequest, target: str) -> OwnResponse | None:
     """For a request that passes `may_answer`. None means: go live. An answer is marked, so that nothing records it."""
     response = await _answer(client, request, target)
-    return response and replace(response, headers=(*response.headers, (OWN_HEADER, "proxy")))
+    return response and replace(response, headers=(*response.headers, *_MARKS))
 
 
 async def _answer(client: ProxyClient, request: ClientRequest, target: str) -> OwnResponse | None:

@@ -54,11 +54,13 @@ class ExtensionAccess(TabAccess):
     def __init__(
         self, root: Session, tab: int, shown: Callable[[], str], sheet: Callable[[str], Awaitable[bytes | None]]
     ) -> None:
-        self.connection = root.connection
-        self._root, self._tab, self._shown, self._sheet = root, tab, shown, sheet
+        self.connection, self.tab = root.connection, tab
+        self.debugger: Session | None = None
+        """Its latest session in this tab."""
+        self._root, self._shown, self._sheet = root, shown, sheet
 
     def world(self, document: str) -> ExtensionWorld:
-        return ExtensionWorld(self._root, self._tab, document)
+        return ExtensionWorld(self._root, self.tab, document)
 
     async def top_frame(self) -> str:
         return self._shown()

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from cachetools import FIFOCache, LRUCache
@@ -22,10 +22,45 @@ from revoir.model.stored import StoredExchange
 from revoir.model.values import Exchange, Kind
 from revoir.record.privacy.referrers import Referrers
 
+STATIC_KINDS = (Kind.IMAGE, Kind.STYLE, Kind.FONT, Kind.SCRIPT)
+"""They seldom change without their validators."""
 _REMEMBERED = 2000
 _BODY_BYTES = 16 * limits.MIB
 _COPIES_CONSIDERED = 10
 _CSS_URL = re.compile(rb"""(?:url\(\s*+["']?+|@import\s*+["'])(?!data:)([^"')\s]{1,2000}+)""")
+
+
+TabSession = tuple[int, str]
+"""A tab, and the origin of its page. What happened there, the site can know from its `sessionStorage`."""
+
+
+class SessionAnswers:
+    """What the browser gave in each session. No other memory may decide what a page or its site can notice."""
+
+    def __init__(self) -> None:
+        self._given: LRUCache[tuple[TabSession, str], tuple[Exchange, Body]] = LRUCache(
+            _BODY_BYTES, lambda given: given[1].size + 4 * limits.KIB
+        )
+        self._refetched: FIFOCache[int, None] = FIFOCache(_REMEMBERED)
+
+    def note(self, session: TabSession, exchange: Exchange) -> None:
+        """Only one whose headers can tell it from another is kept."""
+        key, body = (session, exchange.request.url), exchange.body
+        self._given.pop(key, None)
+        is_whole = (exchange.request.method, exchange.status) == ("GET", 200) and not lacks_content(exchange.error)
+        is_dated = is_same_edition(exchange.headers, exchange.headers, is_cached=True)
+        if exchange.kind in STATIC_KINDS and is_whole and is_dated and body and body.size < _BODY_BYTES // 4:
+            self._given[key] = (exchange, body)
+
+    def given(self, session: TabSession, url: str) -> Exchange | None:
+        return found[0] if (found := self._given.get((session, url))) else None
+
+    def is_first_refetch(self, session: TabSession, urls: Iterable[str]) -> bool:
+        """`urls` are the addresses of one answer."""
+        keys = [hash((session, url)) for url in urls]
+        is_first = not any(key in self._refetched for key in keys)
+        self._refetched.update(dict.fromkeys(keys))
+        return is_first
 
 
 class KnownAnswers:
@@ -33,12 +68,12 @@ class KnownAnswers:
 
     def __init__(self, archive: Callable[[], Archive]) -> None:
         self.referrers = Referrers()
+        self.by_session = SessionAnswers()
         self._archive = archive
         self._heads: LRUCache[str, Exchange] = LRUCache(_REMEMBERED)
         self._bodies: LRUCache[str, Body] = LRUCache(_BODY_BYTES, lambda body: body.size + limits.KIB)
         self._asked_at: FIFOCache[int, int] = FIFOCache(_REMEMBERED)
         self._parts: LRUCache[str, set[str]] = LRUCache(_REMEMBERED // 10)
-        self._refetched: FIFOCache[int, None] = FIFOCache(_REMEMBERED)
 
     def note_request(self, url: str, seen: int) -> None:
         self._asked_at[hash(url)] = seen
@@ -56,10 +91,6 @@ class KnownAnswers:
             found += parts
             known.update(parts)
         return found[1:]
-
-    def is_first_refetch(self, url: str) -> bool:
-        is_first, self._refetched[hash(url)] = hash(url) not in self._refetched, None
-        return is_first
 
     def remember(self, exchange: Exchange, *, is_for_page: bool = True) -> None:
         """A page never takes a document or an API answer from memory unreported, unless a worker fetched it."""
@@ -98,12 +129,7 @@ class KnownAnswers:
             return with_body_of(wanted, recent, recent.body)
         return await asyncio.to_thread(self._stored, wanted, is_cached)
 
-    async def may_hold(self, wanted: Exchange) -> bool:
-        """Whether the archive has a copy that nothing shows to be another. The viewer then borrows that."""
-        copies = await asyncio.to_thread(self._copies, wanted.request.url)
-        return copies is None or (bool(copies) and _validator(wanted.headers) is None)
-
-    def _copies(self, url: str) -> list[StoredExchange] | None:
+    def _copies(self, url: str) -> list[StoredExchange]:
         try:
             archive = self._archive()
             urls = stored_urls(archive, url)
@@ -111,10 +137,10 @@ class KnownAnswers:
             lines = (archive.exchanges.time_line(one.id, "GET", None, LATEST, _COPIES_CONSIDERED) for one in spellings)
             return [one for line in lines for one in line if one.status == 200 and not lacks_content(one.error)]
         except RevoirError:  # The recorder reports it.
-            return None
+            return []
 
     def _stored(self, wanted: Exchange, is_cached: bool) -> Exchange | None:
-        for copy in sorted(self._copies(wanted.request.url) or (), key=lambda copy: copy.error is not None):
+        for copy in sorted(self._copies(wanted.request.url), key=lambda copy: copy.error is not None):
             is_same = is_same_edition(wanted.headers, copy.headers, is_cached=is_cached)
             if is_same and copy.body and copy.body.size <= limits.EXTENSION_COPY_BYTES:
                 try:

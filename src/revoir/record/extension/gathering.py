@@ -1,15 +1,15 @@
 """Finds the bodies that the browser did not give as they passed.
 
-In order: an answer known to be the same, the browser's cache, the debugger if it is attached, and the browser's own
-capture of the page. Only in Chromium, a picture, sheet or font that the page shows and that none of these has is
-fetched again, once, and labelled. All else is a gap.
+The browser is asked first: its cache, the debugger if it is attached, and its own capture of the page. Only in
+Chromium, a picture, sheet or font that the page shows and that none of these has is fetched again, and labelled.
+
+A site can notice all that. So only what has happened in the same tab and origin may decide it, and none of it waits for
+recall.py, which knows more.
 """
 
 import asyncio
 import base64
-import email
 import mimetypes
-import re
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -18,20 +18,24 @@ from revoir.browser.cdp import Json
 from revoir.model import limits
 from revoir.model.gaps import Cause, Gap
 from revoir.model.http.body import Body
-from revoir.model.http.headers import header, without
+from revoir.model.http.headers import header
 from revoir.model.http.purposes import kind_answered, type_of
 from revoir.model.values import Exchange, Kind, Request
 from revoir.record.extension.access import ExtensionAccess, ExtensionWorld, headers_in
-from revoir.record.extension.answers import KnownAnswers, is_same_edition
+from revoir.record.extension.answers import (
+    KnownAnswers,
+    TabSession,
+    is_same_edition,
+    with_body_of,
+)
+from revoir.record.extension.captures import CAPTURED_KINDS, captured_part, lost_values
 from revoir.record.extension.held import with_held_bodies
+from revoir.record.extension.recall import Recall
 from revoir.record.extension.uses import SHOWN_KINDS, Lacking, PageUses
 from revoir.record.recorder import Recorder
 from revoir.record.rendering.world import World
-from revoir.record.tap.document import OpenDocument
+from revoir.record.tap.document import OpenDocument, origin_of
 
-_CAPTURED = (Kind.IMAGE, Kind.STYLE)
-_EMPTY_LONGHAND = re.compile(rb"[{;] [a-z][-a-z]*+: (?: ?!important)?;")
-_RULE = re.compile(rb"{|@import|@layer")
 _AT_ONCE = 8
 _REST_SECONDS = 0.3
 _REST_PER_SECOND_OF_CAPTURE = 10
@@ -48,14 +52,17 @@ class Gatherer:
         self._lacking: list[Lacking] = []
         self.uses = PageUses(recorder, answers, access.connection.now)
         self._lacks_source = self._is_look_due = self._is_reading_held = False
-        self._has_debugger = False
-        self._began = access.connection.now()
+        self._has_entered = False
+        self._session: TabSession = (access.tab, "")
+        self._recalling: set[asyncio.Task[object]] = set()
+        self._recall = Recall(answers, self.uses, access.connection.now())
         self._rest_until = 0.0
         self._task: asyncio.Task[object] | None = None
         self._turns = asyncio.Semaphore(_AT_ONCE)
 
     def start(self, document: OpenDocument, worlds: Callable[[], Iterable[World]], *, lacks_source: bool) -> None:
         self._document, self._worlds = document, worlds
+        self._session = (self._access.tab, origin_of(document.url))
         self._lacks_source |= lacks_source
         self.look()
 
@@ -73,6 +80,10 @@ class Gatherer:
         self._lacks_source |= exchange.kind is Kind.DOCUMENT
         self.look()
 
+    def note_given(self, exchange: Exchange) -> None:
+        if self._document:
+            self._answers.by_session.note(self._session, exchange)
+
     def add(self, lacking: Lacking) -> None:
         self._lacking.append(lacking)
         self._is_look_due |= lacking.exchange.kind in SHOWN_KINDS or lacking.exchange.status is None
@@ -86,6 +97,8 @@ class Gatherer:
     async def idle(self) -> None:
         if self._task:
             await asyncio.wait([self._task])
+        if self._recalling:
+            await asyncio.wait(self._recalling)
 
     def _wake(self) -> None:
         if self._document and not self._task:
@@ -104,29 +117,60 @@ class Gatherer:
 
     async def _gather(self, document: OpenDocument) -> None:
         page = self._access.world(document.loader_id)
-        _, debugged = await asyncio.gather(page.try_to("enter"), page.try_to("getSession"))
-        self._has_debugger = bool(debugged)
+        self._has_entered = self._has_entered or bool(await page.try_to("enter"))
+        debugger = self._access.debugger
+        debugged = await page.try_to("getSession") if debugger and not debugger.closed else {}
         lacking, self._lacking = self._lacking, []
-        if self._lacks_source:
+        is_about_source = self._lacks_source or any(one.exchange.kind is Kind.DOCUMENT for one in lacking)
+        arrival = await self._arrival(page) if is_about_source or debugged else {}
+        for one in lacking:  # The page's own request may have been made only for its service worker.
+            one.may_be_stale = one.exchange.kind is Kind.DOCUMENT and arrival.get("mayBeStale", False)
+        if self._lacks_source and is_about_source:
             self._lacks_source = False
-            lacking += await self.uses.arrival(page, document)
+            lacking += self.uses.source(arrival, document)
         if self._is_look_due:
             self._is_look_due = False
             frames = [one for one in self._worlds() if isinstance(one, ExtensionWorld)]
             lacking += await self.uses.unreported([page, *frames[1:]], document.visit)
+        offers = {one: self._still_good(one, earlier) for one in lacking if (earlier := self._given_before(one))}
+        lacking = [one for one in lacking if one not in offers]
         are_found = await asyncio.gather(*(self._find_exact(one, page) for one in lacking))
         rest = [one for one, is_found in zip(lacking, are_found, strict=True) if not is_found]
         if rest and debugged:
-            arrival = (await page.try_to("call", name="arrival", values=[])).get("value") or {}
             rest = await self._not_held(rest, debugged | arrival, document)
-        parts = await self._capture(page, [one for one in rest if one.exchange.kind in _CAPTURED])
-        await asyncio.gather(*(self._settle_for_less(one, page, parts) for one in rest))
+        parts = await self._capture(page, [one for one in rest if one.exchange.kind in CAPTURED_KINDS])
+        offers.update(
+            zip(rest, await asyncio.gather(*(self._substitute(one, page, parts) for one in rest)), strict=True)
+        )
+        cause = Cause.MISSED if debugged else Cause.NOT_GIVEN
+        task = self._access.connection.spawn(self._recall.complete(offers, document.visit, cause))
+        self._recalling.add(task)
+        task.add_done_callback(self._recalling.discard)
+
+    async def _arrival(self, page: ExtensionWorld) -> Json:
+        return (await page.try_to("call", name="arrival", values=[])).get("value") or {}
+
+    def _given_before(self, one: Lacking) -> Exchange | None:
+        earlier = self._answers.by_session.given(self._session, one.url)
+        if not (earlier and one.can_be_found and one.exchange.status == 200) or one.may_be_stale:
+            return None
+        if one.is_reported:
+            return earlier if is_same_edition(one.exchange.headers, earlier.headers, is_cached=one.from_cache) else None
+        return earlier if earlier.error or one.fits(earlier) else None
+
+    def _still_good(self, one: Lacking, earlier: Exchange) -> Exchange | None:
+        """What was not reported may be another tab's later answer."""
+        if not (earlier.body and (one.is_reported or self._answers.is_latest(earlier))):
+            return None
+        wanted = one.exchange if one.is_reported else replace(one.exchange, headers=())
+        return with_body_of(wanted, earlier, earlier.body)
 
     async def _find_exact(self, one: Lacking, page: ExtensionWorld) -> bool:
         async with self._turns:
-            found = self._served(one) or await self._known(one, exact=True) or await self._cached(one, page)
+            found = self._served(one) or await self._cached(one, page)
         if found:
-            self._store(one, found)
+            self.note_given(found)
+            self._recall.store(one, found)
         return found is not None
 
     def _served(self, one: Lacking) -> Exchange | None:
@@ -139,31 +183,15 @@ class Gatherer:
         content_type = use.get("type") or mimetypes.guess_type(one.url.partition("?")[0])[0] or ""
         return replace(one.exchange, status=use.get("status") or 200, headers=(("Content-Type", content_type),))
 
-    async def _known(self, one: Lacking, *, exact: bool) -> Exchange | None:
-        """A new answer's validators are believed only of what seldom changes without them.
-
-        One that was not reported has none of its own, and a service worker may have made it up. So its size must be
-        known, or it must have been fetched for this document.
-        """
-        is_fetched = (recent := self._answers.recent(one.url)) and recent.seen >= self._began
-        is_cached = one.from_cache and (one.is_reported or one.size or is_fetched)
-        is_believed = is_cached or one.exchange.status == 304 or one.exchange.kind in (*SHOWN_KINDS, Kind.SCRIPT)
-        if not (one.can_be_found and is_believed and one.exchange.status in (200, 304)):
-            return None
-        found = await self._answers.same_as(one.exchange, is_cached=one.from_cache)
-        if not found or (exact and found.error) or not (found.error or found.redacted or _fits(one, found)):
-            return None
-        return found
-
     async def _cached(self, one: Lacking, page: ExtensionWorld) -> Exchange | None:
         """A page can read only its own origin's part of the cache. This never goes to the network."""
         wanted = one.exchange
-        if not one.can_be_found or "no-store" in (header(wanted.headers, "cache-control") or ""):
+        if one.may_be_stale or not one.can_be_found or "no-store" in (header(wanted.headers, "cache-control") or ""):
             return None
         if wanted.kind in (Kind.MEDIA, Kind.BEACON) or self._may_be_replaced(wanted):
             return None
         found = await self._fetched(one, self._asker(one, page), "fetch", cache="only-if-cached")
-        if not found or found.status != wanted.status or not _fits(one, found):
+        if not found or found.status != wanted.status or not one.fits(found):
             return None
         if not one.is_reported:
             return found if one.size or wanted.kind in SHOWN_KINDS else None
@@ -185,7 +213,7 @@ class Gatherer:
             self._is_reading_held = False
         for one, found in zip(wanted, held, strict=True):
             if found:
-                self._store(one, found)
+                self._recall.store(one, found)
         return [one for one, found in zip(wanted, held, strict=True) if not found]
 
     async def _capture(self, page: ExtensionWorld, wanted: list[Lacking]) -> dict[str, str] | None:
@@ -199,15 +227,15 @@ class Gatherer:
         self._rest_until = time.monotonic() + min(rest, _LONGEST_REST_SECONDS)
         return parts
 
-    async def _settle_for_less(self, one: Lacking, page: ExtensionWorld, parts: dict[str, str] | None) -> None:
-        async with self._turns:
-            captured = _captured(one, parts or {})
-            found = captured if captured and not _lost_values(captured) else await self._known(one, exact=False)
-            # Only Chromium makes captures, and what is not in one is not to be had from it.
-            may_refetch = parts is not None and (captured is not None or self.uses.was_loaded(one))
-            found = found or (await self._refetched(one, page) if may_refetch else None) or captured
-        cause = Cause.NOT_GIVEN if one.is_reported and not self._has_debugger else Cause.MISSED
-        self._store(one, found or replace(one.exchange, error=None if one.exchange.status == 304 else Gap(cause)))
+    async def _substitute(self, one: Lacking, page: ExtensionWorld, parts: dict[str, str] | None) -> Exchange | None:
+        found = captured_part(one, parts or {})
+        # Only Chromium makes captures, and what is not in one is not to be had from it.
+        if parts is not None and (lost_values(found) if found else self.uses.was_loaded(one)):
+            async with self._turns:
+                found = await self._refetched(one, page) or found
+        if found:
+            self.note_given(found)
+        return found
 
     async def _refetched(self, one: Lacking, page: ExtensionWorld) -> Exchange | None:
         wanted, use = one.exchange, self.uses.use_of(one)
@@ -215,7 +243,7 @@ class Gatherer:
         answered = Kind.FONT if wanted.kind is Kind.FONT else kind_answered(wanted.request, type_of(wanted.headers))
         if not ({wanted.kind, answered} <= {*SHOWN_KINDS} and wanted.status == 200 and one.can_be_found and is_shown):
             return None
-        if await self._answers.may_hold(wanted) or not self._answers.is_first_refetch(one.url):
+        if not self._answers.by_session.is_first_refetch(self._session, (one.url, *one.names)):
             return None
         return await self._fetched(one, self._asker(one, page), "fetchAgain", isFont=wanted.kind is Kind.FONT)
 
@@ -224,7 +252,8 @@ class Gatherer:
         answer = await world.try_to(method, url=one.url, accept=accept, limit=limits.EXTENSION_COPY_BYTES, **manner)
         if "data" not in answer or (method == "fetchAgain" and answer["status"] != 200):
             return None
-        label = Gap(Cause.REFETCHED) if method == "fetchAgain" and not answer.get("fromCache") else None
+        is_pages_own = answer.get("fromCache") and not one.may_be_stale
+        label = Gap(Cause.REFETCHED) if method == "fetchAgain" and not is_pages_own else None
         headers = one.exchange.headers if method == "fetchAgain" and one.is_reported else headers_in(answer)
         body = Body(base64.b64decode(answer["data"]))
         return replace(one.exchange, status=answer["status"], headers=headers, body=body, error=label)
@@ -232,38 +261,8 @@ class Gatherer:
     def _asker(self, one: Lacking, page: ExtensionWorld) -> ExtensionWorld:
         return self._access.world(one.asker) if one.asker else page
 
-    def _store(self, one: Lacking, exchange: Exchange) -> None:
-        self._answers.remember(exchange)
-        one.visit.store(exchange, one.claim)
-
 
 def may_be_same(one: Request, other: Request) -> bool:
     """As the extension and the debugger describe it."""
     is_same_body = one.body is None or other.body is None or one.body == other.body
     return (one.method, one.url) == (other.method, other.url) and is_same_body
-
-
-def _fits(one: Lacking, found: Exchange) -> bool:
-    return found.body is not None and one.size in (0, found.body.size)
-
-
-def _captured(one: Lacking, parts: dict[str, str]) -> Exchange | None:
-    """A picture is in it as it came. A style sheet is written from the rules that the browser understood."""
-    if one.exchange.kind not in _CAPTURED or not (name := next(filter(parts.__contains__, one.names), None)):
-        return None
-    part, wanted = email.message_from_string(parts[name]), one.exchange
-    data = part.get_payload(decode=True)
-    assert isinstance(data, bytes)
-    if part.get_content_type() != "text/css":
-        headers = wanted.headers if type_of(wanted.headers) else (("Content-Type", part.get_content_type()),)
-        return replace(wanted, headers=headers, body=Body(data))
-    if not (one.is_reported or _RULE.search(data)):  # One that never loaded is in it too, with no rules.
-        return None
-    kept = without(wanted.headers, ("content-type", "content-length", "content-encoding"))
-    headers = (*kept, ("Content-Type", "text/css; charset=utf-8"))
-    return replace(wanted, kind=Kind.STYLE, headers=headers, body=Body(data), error=Gap(Cause.REWRITTEN))
-
-
-def _lost_values(captured: Exchange) -> bool:
-    """After `border: var(--a); border-top: 0` the browser writes the other borders with no value."""
-    return bool(captured.kind is Kind.STYLE and captured.body and _EMPTY_LONGHAND.search(captured.body.read()))

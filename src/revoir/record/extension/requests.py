@@ -12,15 +12,15 @@ from revoir.browser.cdp import Json, Session
 from revoir.model import limits
 from revoir.model.addresses.urls import without_fragment
 from revoir.model.errors import LimitError
-from revoir.model.gaps import BodyLimitError, Cause, Gap, gap_from, is_abort
+from revoir.model.gaps import Cause, Gap, gap_from, is_abort
 from revoir.model.http.body import Body
 from revoir.model.http.headers import AUDIO_AND_VIDEO, decoded_length, header
 from revoir.model.http.purposes import EVENT_STREAM, HTML_TYPES, NO_CONTENT, is_prefetch, kind_answered, type_of
 from revoir.model.http.revalidation import confirms, refreshed_headers
 from revoir.model.http.sharing import as_unseen
-from revoir.model.text import human_size, well_formed
+from revoir.model.text import well_formed
 from revoir.model.values import Exchange, Kind, Request, Role
-from revoir.record.backlog import PAUSED, Backlog
+from revoir.record.backlog import PAUSED, Backlog, add_piece
 from revoir.record.extension.access import headers_in
 from revoir.record.extension.answers import KnownAnswers, is_redirect
 from revoir.record.extension.gathering import may_be_same
@@ -97,6 +97,7 @@ class ExtensionRequests:
         self._on("dataEnded", lambda found, _: setattr(found, "has_whole_body", True))
         self._on("withheld", lambda found, _: self._end(found, PAUSED))
         self._on("outran", lambda found, _: self._give_up(found, _OUTRAN))
+        self._on("stalled", lambda found, _: self._give_up(found, Gap(Cause.STALLED)))
         self._on("ended", self._ended)
 
     def sweep(self) -> None:
@@ -181,7 +182,7 @@ class ExtensionRequests:
             self._recorder.learn(exchange)
         if found.document and exchange.kind is Kind.DOCUMENT:
             found.document.is_own = is_own_response(exchange.headers)
-            download = replace(self._cleaned(found, None, Gap(Cause.DOWNLOAD_NOT_GIVEN)), kind=Kind.OTHER)
+            download = replace(self._cleaned(found, None), kind=Kind.OTHER)
             found.document.download = (download, time.monotonic()) if _may_be_download(exchange) else None
         if exchange.kind is not Kind.API or found.declared_size or content.startswith(AUDIO_AND_VIDEO):
             found.backlog.close()
@@ -192,12 +193,8 @@ class ExtensionRequests:
             found.limit = self._recorder.media_limit((found.visit.visit or exchange.request).url)
 
     def _received(self, found: _Open, event: Json) -> None:
-        data = base64.b64decode(event["data"])
         try:
-            if found.body.size + len(data) > found.limit:
-                raise BodyLimitError(Cause.OVER_STREAM_LIMIT, human_size(found.limit))
-            found.body.write(data)
-            found.backlog.add(data, time.monotonic())
+            add_piece(base64.b64decode(event["data"]), found.body, found.backlog, found.limit, time.monotonic())
         except (LimitError, OSError) as error:
             found.body = Body()
             self._give_up(found, gap_from(error))
@@ -251,6 +248,7 @@ class ExtensionRequests:
         self._answers.remember(exchange, is_for_page=found.document is not None)
         if not found.document:
             return
+        found.document.gatherer.note_given(exchange)
         found.visit.store(exchange, found.claim)
         if found.backlog.taken:
             self._root.connection.spawn(asyncio.to_thread(self._recorder.ended, exchange))

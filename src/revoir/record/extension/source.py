@@ -7,8 +7,10 @@ from collections.abc import Callable
 from revoir.browser import relay
 from revoir.browser.cdp import Json, Session
 from revoir.model.gaps import Cause, Gap
+from revoir.model.values import Exchange, Kind, Request
 from revoir.record.extension.answers import KnownAnswers
 from revoir.record.extension.debugger import DebuggerTap
+from revoir.record.extension.downloads import ExtensionDownloads
 from revoir.record.extension.requests import ExtensionRequests
 from revoir.record.extension.tab import ExtensionDocument, ExtensionTab
 from revoir.record.recorder import Recorder
@@ -25,6 +27,7 @@ class ExtensionSource:
         self.tabs: dict[int, ExtensionTab] = {}
         self._root, self._recorder, self._answers = root, recorder, answers
         self._requests = ExtensionRequests(root, recorder, answers, self._owner)
+        self._downloads = ExtensionDownloads(root)
         self._pauses = (False, recorder.resumed_at)
         self._tapped = DebuggerTap(root, recorder, answers, self._requests, self._page_of).traffic
         root.connection.report = recorder.report_error
@@ -32,6 +35,8 @@ class ExtensionSource:
         root.on("Tab.committed", lambda event: self._tab(event).committed(event))
         root.on(relay.HEARD, self._heard)
         root.on("Page.password", lambda typed: recorder.typed_password(typed["password"], typed["origin"] + "/"))
+        root.on("Page.signedIn", self._signed_in)
+        root.on("Target.attachedToTarget", lambda event: self._tab(event).debugged(root.child(event["sessionId"])))
         root.on("Tab.opened", self._opened)
         root.on("Tab.inFront", self._in_front)
         root.on("Tab.closed", self._closed)
@@ -49,6 +54,7 @@ class ExtensionSource:
         """The extension is about to fall silent."""
         self._requests.end_open(Gap(Cause.PAUSED))
         self._tapped.end_open(Gap(Cause.PAUSED))
+        self._downloads.end_open(Gap(Cause.PAUSED))
         for tab in self.tabs.values():
             tab.pause()
 
@@ -58,6 +64,7 @@ class ExtensionSource:
         await self._tapped.stop()
         for tab in self.tabs.values():
             tab.close()
+        self._downloads.end_open(Gap(Cause.DOWNLOAD_UNFINISHED))
         await asyncio.gather(*(tab.document.gatherer.idle() for tab in self.tabs.values()))
 
     def _heard(self, _: Json) -> None:
@@ -77,7 +84,9 @@ class ExtensionSource:
 
     def _tab(self, event: Json) -> ExtensionTab:
         if event["tab"] not in self.tabs:
-            self.tabs[event["tab"]] = ExtensionTab(event["tab"], self._root, self._recorder, self._answers)
+            self.tabs[event["tab"]] = ExtensionTab(
+                event["tab"], self._root, self._recorder, self._answers, self._downloads
+            )
         return self.tabs[event["tab"]]
 
     def _owner(self, request: Json) -> ExtensionDocument | None:
@@ -88,6 +97,10 @@ class ExtensionSource:
     def _page_of(self, request: Json) -> ExtensionDocument | None:
         tab = self.tabs.get(request["tab"])
         return tab.speaking(request["page"]) if tab else None
+
+    def _signed_in(self, event: Json) -> None:
+        request = Request(event["origin"] + "/", headers=(("Authorization", event["authorization"]),))
+        self._recorder.learn(Exchange(request, self._root.connection.now(), Kind.OTHER))
 
     def _in_front(self, event: Json) -> None:
         for tab in self.tabs.values():

@@ -7,16 +7,17 @@ from cachetools import FIFOCache
 
 from revoir.browser.cdp import CdpError, Json, Session
 from revoir.model.addresses.urls import page_url, without_fragment
-from revoir.model.values import Exchange, Role, Via, Visit, name_of
+from revoir.model.values import Exchange, Via, Visit, name_of
 from revoir.record.extension.access import ExtensionAccess
 from revoir.record.extension.answers import KnownAnswers
+from revoir.record.extension.downloads import ExtensionDownloads
 from revoir.record.extension.gathering import Gatherer
 from revoir.record.recorder import Recorder
 from revoir.record.rendering.snapshot import from_milliseconds
 from revoir.record.rendering.tab import TabRenderer
 from revoir.record.tap.attention import Report
 from revoir.record.tap.document import OpenDocument
-from revoir.record.tap.open_visit import Claim, TabVisit, wait_until
+from revoir.record.tap.open_visit import TabVisit, wait_until
 from revoir.record.tap.tab_visits import KEPT_DOCUMENTS, TabVisits
 
 _ASKED_BY_PAGE = ("link", "form_submit")
@@ -43,7 +44,7 @@ class ExtensionDocument(OpenDocument):
         self.is_behind = False
         """Its title and route may be from a pause, until it has been asked for them."""
         self.download: tuple[Exchange, float] | None = None
-        """What to store if the browser saves its answer and shows nothing, with when that answer came."""
+        """Its answer, if the browser may save that and show nothing, with when it came."""
         self.tap: Session | None = None
         """The debugger's session, once that has reported a request of this document."""
         self.tapped: FIFOCache[int, None] = FIFOCache(_TAPPED_REMEMBERED)
@@ -54,8 +55,10 @@ class ExtensionDocument(OpenDocument):
 
 
 class ExtensionTab(TabVisits[ExtensionDocument]):
-    def __init__(self, tab_id: int, root: Session, recorder: Recorder, answers: KnownAnswers) -> None:
-        self.id = tab_id
+    def __init__(
+        self, tab_id: int, root: Session, recorder: Recorder, answers: KnownAnswers, downloads: ExtensionDownloads
+    ) -> None:
+        self.id, self._downloads = tab_id, downloads
         self.opened_from: TabVisit | None = None
         self._root, self._recorder, self._answers = root, recorder, answers
         self._access = ExtensionAccess(root, tab_id, lambda: self.document.loader_id, self._sheet)
@@ -106,6 +109,9 @@ class ExtensionTab(TabVisits[ExtensionDocument]):
             self._begin_document(self._arrived(event), event)
         else:  # As Firefox restores a tab, it first gives the address to an empty document.
             self._unconfirmed = event
+
+    def debugged(self, session: Session) -> None:
+        self._access.debugger = session
 
     def loaded(self, loader_id: str) -> None:
         if document := self.speaking(loader_id):
@@ -165,7 +171,7 @@ class ExtensionTab(TabVisits[ExtensionDocument]):
             return
         document.leave()
         if document.download and (owner := self.document.visit if self.document.url else self.opened_from):
-            owner.store(document.download[0], Claim(Role.EXTRA))
+            self._downloads.follow(document.download[0], owner)
 
     def _was_requested(self, event: Json) -> bool:
         """A document from a service worker or a prefetch comes with no request."""

@@ -11,6 +11,7 @@ interface Uint8ArrayConstructor {
 
 interface PerformanceResourceTiming {
   readonly contentType?: string;
+  readonly deliveryType?: string;
 }
 
 interface Element {
@@ -18,6 +19,7 @@ interface Element {
 }
 
 interface StreamFilter {
+  onstart: () => void;
   ondata: (event: { data: ArrayBuffer }) => void;
   onstop: () => void;
   onerror: () => void;
@@ -27,15 +29,15 @@ interface StreamFilter {
 }
 
 declare namespace chrome.webRequest {
-  const filterResponseData: ((requestId: string) => StreamFilter) | undefined;
+  const filterResponseData: (requestId: string) => StreamFilter;
 }
 
 declare namespace chrome.runtime {
-  const getFrameId: ((element: Element) => number) | undefined;
+  const getFrameId: (element: Element) => number;
 }
 
 declare namespace chrome.tabs {
-  const captureTab: ((tabId: number, options: { format: string }) => Promise<string>) | undefined;
+  const captureTab: (tabId: number, options: { format: string }) => Promise<string>;
 }
 
 /** The calls that record/rendering/page/watch.js answers. */

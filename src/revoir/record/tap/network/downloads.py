@@ -71,12 +71,12 @@ class Downloads:
         elif not event.get("filePath"):
             visit.store(replace(exchange, error=Gap(Cause.DOWNLOAD_NOT_FOUND)), claim)
         else:
-            task = self._root.connection.spawn(_store(exchange, visit, claim, Path(event["filePath"])))
+            task = self._root.connection.spawn(store_download(exchange, visit, claim, Path(event["filePath"])))
             self._reading.add(task)
             task.add_done_callback(self._reading.discard)
 
 
-async def _store(exchange: Exchange, visit: TabVisit, claim: Claim, path: Path) -> None:
+async def store_download(exchange: Exchange, visit: TabVisit, claim: Claim, path: Path) -> None:
     try:
         visit.store(replace(exchange, body=await asyncio.to_thread(_read, path)), claim)
     except LimitError as error:

@@ -10,12 +10,11 @@ from revoir.browser.cdp import CdpError, Json, Session
 from revoir.model import limits
 from revoir.model.addresses.urls import without_fragment
 from revoir.model.errors import LimitError
-from revoir.model.gaps import BodyLimitError, Cause, Gap, gap_from
+from revoir.model.gaps import Gap, gap_from
 from revoir.model.http.body import Body
 from revoir.model.http.headers import Headers, decoded_length
-from revoir.model.text import human_size
 from revoir.model.values import Exchange, Kind, Request
-from revoir.record.backlog import PAUSED, Backlog
+from revoir.record.backlog import PAUSED, Backlog, add_piece
 from revoir.record.privacy.referrers import Referrers
 from revoir.record.tap.open_visit import Claim, TabVisit
 
@@ -107,10 +106,7 @@ class Stream:
             self.body, self.error = self.body if self.body.size else None, PAUSED
             return
         try:
-            if self.body.size + len(data) > self.limit:
-                raise BodyLimitError(Cause.OVER_STREAM_LIMIT, human_size(self.limit))
-            self.body.write(data)
-            self.backlog.add(data, time.monotonic())
+            add_piece(data, self.body, self.backlog, self.limit, time.monotonic())
         except (LimitError, OSError) as error:
             self.body, self.error = None, gap_from(error)
 

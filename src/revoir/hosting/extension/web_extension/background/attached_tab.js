@@ -5,7 +5,7 @@
 import { documents, findDocument } from "./documents.js";
 import { enqueue, link } from "./link.js";
 import { redactedUrl } from "./mentions.js";
-import { isExcluded, recordsEverything, wasRecording } from "./policy.js";
+import { isExcluded, recordsEverything, wasRecording, withoutFragment } from "./policy.js";
 import { ownFetches } from "./requests.js";
 import { TappedRequests } from "./tapped_requests.js";
 
@@ -76,7 +76,7 @@ export class AttachedTab {
     this.tabId = tabId;
     this.requests = new TappedRequests(tabId);
     this.prepare(this.id, "page");
-    this.tell(undefined, "Target.attachedToTarget", { sessionId: this.id });
+    this.tell(undefined, "Target.attachedToTarget", { sessionId: this.id, tab: tabId });
     const tree = this.frameTree(this.id);
     this.inTurn(async () => this.noteTree(await tree));
   }
@@ -226,7 +226,7 @@ export class AttachedTab {
    * @param {string} url
    */
   async findPage(loaderId, url) {
-    const isAt = (/** @type {{url: string}} */ one) => one.url.split("#")[0] === url.split("#")[0];
+    const isAt = (/** @type {{url: string}} */ one) => withoutFragment(one.url) === withoutFragment(url);
     for (const until = Date.now() + COMMIT_MILLISECONDS; Date.now() < until && !this.isClosed; ) {
       const frame = await chrome.webNavigation.getFrame({ tabId: this.tabId, frameId: 0 }).catch(() => null);
       const shown = await findDocument(this.tabId, frame?.documentId);

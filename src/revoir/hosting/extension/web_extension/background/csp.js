@@ -1,6 +1,8 @@
 // Firefox holds a content script's fetch to the page's Content Security Policy, and tells the page and its server of
 // one that breaks it. So there Revoir fetches only what the policy is known to allow.
 
+import { isFirefox } from "./browser.js";
+
 const KEPT_ORIGINS = 2000;
 
 /** @type {Map<string, Set<string>>} By origin: which of "blob:" and "'self'" all its documents have allowed. */
@@ -44,7 +46,7 @@ function policiesInMarkup() {
  * @param {string} url Of that document's own origin.
  */
 export async function mayFetchUnseen({ tab: tabId, document }, url) {
-  if (!chrome.webRequest.filterResponseData) return true;
+  if (!isFirefox) return true;
   const source = url.startsWith("blob:") ? "blob:" : "'self'";
   if (!allowedByOrigin.get(new URL(url).origin)?.has(source)) return false;
   const script = { target: { tabId, documentIds: [document] }, func: policiesInMarkup, injectImmediately: true };

@@ -1,8 +1,10 @@
 // "Record everything": which tabs have Chromium's debugger. With none of its sites listed, it is never attached.
 
 import { AttachedTab } from "./attached_tab.js";
+import { isFirefox, onTabGone } from "./browser.js";
 import { handle, link, status } from "./link.js";
 import { isExcluded, policy, recordsEverything } from "./policy.js";
+import { noteAuthorization } from "./sign_in_dialog.js";
 
 const LINGER_MILLISECONDS = 2000; // The host is still collecting the bodies of the page that was left.
 
@@ -92,7 +94,7 @@ function listen() {
   });
   webNavigation.onHistoryStateUpdated.addListener(review);
   webNavigation.onReferenceFragmentUpdated.addListener(review);
-  chrome.tabs.onRemoved.addListener((tabId) => awaited.delete(tabId));
+  onTabGone((tabId) => awaited.delete(tabId));
   link.addEventListener("status", reviewAll);
   policy.changes.addEventListener("change", reviewAll);
 
@@ -103,12 +105,13 @@ function listen() {
     void reviewAll();
   });
   chrome.debugger.onEvent.addListener(({ tabId = -1, sessionId }, method, params) => {
+    if (method === "Network.requestWillBeSentExtraInfo") noteAuthorization(params ?? {});
     if (attached.has(tabId)) attached.get(tabId)?.heard(sessionId, method, params);
     else detach(tabId); // An earlier run of this worker attached it, and its new frames would wait for ever.
   });
 }
 
-if (chrome.debugger) listen();
+if (!isFirefox) listen();
 
 handle({
   "*"(params, { method = "", sessionId = "" }) {

@@ -11,6 +11,8 @@ export const BLANK = "about:blank";
 export class TabDocument {
   /** Once a document has been kept from the host, nothing more of it is sent. */
   isWithheld = false;
+  /** Of a page: it is withheld because it could print a password from the browser's sign-in dialog. */
+  isBehindDialog = false;
   bornAt = Date.now();
   /** @type {{url: string, until: number}[]} Its earlier routes. */
   left = [];

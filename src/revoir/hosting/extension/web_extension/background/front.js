@@ -1,5 +1,6 @@
 // Which tabs are in front. A page says that itself, but Firefox runs no script of ours in its PDF viewer.
 
+import { isFirefox } from "./browser.js";
 import { enqueue, isListening, link } from "./link.js";
 
 function report() {
@@ -12,7 +13,7 @@ function report() {
   });
 }
 
-if (chrome.webRequest.filterResponseData) {
+if (isFirefox) {
   chrome.tabs.onActivated.addListener(report);
   chrome.windows.onFocusChanged.addListener(report);
   chrome.webNavigation.onCompleted.addListener(({ frameId }) => frameId === 0 && report());

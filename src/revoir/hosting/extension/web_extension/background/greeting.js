@@ -1,11 +1,12 @@
 // What the host must know of this copy of the extension before it records.
 
+import { isFirefox } from "./browser.js";
 import { REVISION } from "./revision.js";
 
 const BRANDS = { "Microsoft Edge": "Edge", Brave: "Brave", "Google Chrome": "Chrome" };
 
 function browserName() {
-  if (location.protocol === "moz-extension:") return "Firefox";
+  if (isFirefox) return "Firefox";
   /** @type {{brand: string}[]} */
   const brands = Reflect.get(navigator, "userAgentData")?.brands ?? [];
   return Object.entries(BRANDS).find(([name]) => brands.some(({ brand }) => brand === name))?.[1] ?? "Chromium";

@@ -1,12 +1,13 @@
 // What is recorded may name a page that is not: as its referrer, in a query, or as the target of a redirect.
 
-import { isExcluded, isWeb, unquoted } from "./policy.js";
+import { isExcluded, isWeb, unquoted, withoutFragment } from "./policy.js";
 
 export const REDACTED = "redacted"; // As in model/redaction/stand_ins.py.
 const KEPT_ADDRESSES = 2000;
-const ADDRESS_IN_QUERY = /(?<==)https?(?::|%3a)[^&#]*/gi;
-const NAMING_THE_ASKER = /^(referer|origin|ping-from|access-control-allow-origin)$/i;
-const REFERENCES = new Map([
+// A test keeps these alike with the privacy filter's.
+export const ADDRESS_IN_QUERY = /(?<==)https?(?::|%3a)[^&#]*/gi;
+export const NAMING_THE_ASKER = /^(referer|origin|ping-from|access-control-allow-origin)$/i;
+export const REFERENCES = new Map([
   ["location", /(.+)/g],
   ["content-location", /(.+)/g],
   ["ping-to", /(.+)/g],
@@ -20,7 +21,7 @@ const withheld = new Set();
 /** @param {string} url Between sites, a browser names a page by its origin alone. */
 function namesOf(url) {
   const address = isWeb(url) ? URL.parse(url) : null;
-  return address ? [address.href.split("#")[0], `${address.origin}/`] : [];
+  return address ? [withoutFragment(address.href), `${address.origin}/`] : [];
 }
 
 /** @param {string} url */

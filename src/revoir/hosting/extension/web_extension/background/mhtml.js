@@ -1,6 +1,7 @@
 // Cutting single parts out of the MHTML in which Chromium gives a page's pictures and style sheets.
 
 import { redactedUrl } from "./mentions.js";
+import { withoutFragment } from "./policy.js";
 
 const LOCATION = /\r\nContent-Location: (.*)/;
 
@@ -17,7 +18,7 @@ export function partsOf(mhtml, urls, page) {
   const found = {};
   for (const part of mhtml.split(`\r\n--${boundary}`).slice(1)) {
     const head = part.slice(0, part.indexOf("\r\n\r\n"));
-    const url = redactedUrl(LOCATION.exec(head)?.[1].split("#")[0] ?? "", page);
+    const url = redactedUrl(withoutFragment(LOCATION.exec(head)?.[1] ?? ""), page);
     const isFrame = /^Content-ID:/m.test(head);
     if (urls.has(url) && !isFrame) found[url] ??= part.replace(LOCATION, "").trimStart();
   }

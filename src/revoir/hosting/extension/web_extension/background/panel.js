@@ -1,6 +1,7 @@
 // Serves the button's panel, and nobody else: a content script runs in a page's process, and is not trusted with this.
 
 import { ask, hostAnswers, openInManager } from "./ask.js";
+import { isFirefox } from "./browser.js";
 import { refreshButton } from "./button.js";
 import { draftFor, dropDrafts, saveDrafts } from "./drafts.js";
 import { connect, link, status } from "./link.js";
@@ -9,8 +10,8 @@ import { shownIn } from "./shown.js";
 
 /** @param {number} tabId */
 async function describe(tabId) {
-  const { url, status: code, isOwn, mayBeRecorded } = await shownIn(await chrome.tabs.get(tabId));
-  const known = { status, url, isWeb: isWeb(url), canRecordEverything: Boolean(chrome.pageCapture) };
+  const { url, status: code, isOwn, isBehindDialog, mayBeRecorded } = await shownIn(await chrome.tabs.get(tabId));
+  const known = { status, url, isWeb: isWeb(url), canRecordEverything: !isFirefox, isBehindDialog };
   if (!known.isWeb || !hostAnswers()) return known;
   const visit = mayBeRecorded ? { tab: tabId } : { visit: null };
   return { ...known, ...(await ask("describe", { url, status: code, is_own: isOwn, ...visit })) };

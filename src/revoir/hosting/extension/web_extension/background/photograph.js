@@ -1,5 +1,6 @@
 // A picture of a tab, without the frames that may not be recorded.
 
+import { isFirefox } from "./browser.js";
 import { findDocument } from "./documents.js";
 
 let activations = 0;
@@ -14,7 +15,7 @@ async function capture(tab, format) {
   const [before, { active, windowId }] = [activations, await chrome.tabs.get(tab)];
   if (!active) throw new Error("the tab is hidden");
   const { captureTab, captureVisibleTab } = chrome.tabs;
-  const picture = await (captureTab?.(tab, { format }) ?? captureVisibleTab(windowId, { format }));
+  const picture = await (isFirefox ? captureTab(tab, { format }) : captureVisibleTab(windowId, { format }));
   if (before !== activations || !(await chrome.tabs.get(tab)).active) throw new Error("another tab came to the front");
   return picture.slice(picture.indexOf(",") + 1);
 }

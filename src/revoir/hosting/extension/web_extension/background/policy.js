@@ -36,6 +36,9 @@ export const wasRecording = (at) => policy.isRecording && (at >= policy.resumedA
 export const isWeb = (url) => /^https?:\/\//.test(url ?? "");
 
 /** @param {string} url */
+export const withoutFragment = (url) => url.split("#")[0];
+
+/** @param {string} url */
 export const isExcluded = (url) => isCovered(url, policy.excluded);
 
 /** @param {string} url */

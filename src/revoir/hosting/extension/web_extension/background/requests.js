@@ -1,16 +1,18 @@
 // Each request and its answer. Firefox also gives the body as it passes. Every step of a redirect is a request here.
 
+import { isFirefox } from "./browser.js";
 import { notePolicy } from "./csp.js";
 import { documents, findDocument, mayTellOfWorker } from "./documents.js";
 import { enqueue, handle, isBehind, isListening, yieldToLoad } from "./link.js";
 import { redactedHeaders, redactedUrl } from "./mentions.js";
 import { isExcluded, isWeb, wasRecording } from "./policy.js";
 import { noteAnswer } from "./shown.js";
+import { answerMayPrintPassword } from "./sign_in_dialog.js";
 
 const { webRequest } = chrome;
-const { filterResponseData } = webRequest;
 const WEB = ["http://*/*", "https://*/*"];
 const LAST_EVENT_MILLISECONDS = 5000;
+const STALL_MILLISECONDS = 2000;
 /** @type {`${chrome.webRequest.ResourceType}`[]} They may carry a body or a secret, or never end. */
 const CONVERSING = ["main_frame", "sub_frame", "xmlhttprequest", "ping", "media", "object", "other"];
 
@@ -135,27 +137,58 @@ class OpenRequest {
     if (this.details.type === "main_frame" && !this.isPrefetch) {
       noteAnswer({ ...this.details, statusCode: status, responseHeaders });
     }
-    if (filterResponseData && /_frame$/.test(this.details.type)) notePolicy(this.details.url, pairs(responseHeaders));
+    if (!isFirefox) void this.guardPassword({ ...this.details, statusCode: status, responseHeaders });
+    if (isFirefox && /_frame$/.test(this.details.type)) notePolicy(this.details.url, pairs(responseHeaders));
     this.tell("Request.answered", () => ({ status, headers: this.redacted(responseHeaders), fromCache }));
   }
 
-  /** @param {StreamFilter} filter The page gets each piece before anything else is done with it. */
+  /** @param {Details} answer A page's own is judged as that is shown. */
+  async guardPassword(answer) {
+    const page = (await answerMayPrintPassword(answer)) && (await this.askerFound)?.page;
+    if (!page || page.isWithheld) return;
+    page.isWithheld = page.isBehindDialog = true;
+    enqueue(async () => {
+      const shown = await chrome.webNavigation.getFrame({ tabId: page.tabId, frameId: 0 });
+      const params = { tab: page.tabId, frame: 0, document: "" };
+      return shown?.documentId === page.id ? { method: "Tab.committed", params } : null;
+    });
+  }
+
+  /**
+   * The page gets each piece before anything else is done with it. While a filter is on, Firefox hides a broken
+   * connection from the page. A connection falls silent before it breaks, so a script's is let go when it does.
+   * @param {StreamFilter} filter
+   */
   copyFrom(filter) {
+    let stall = 0;
+    const ended = () => {
+      clearTimeout(stall);
+      this.partEnded();
+    };
+    const letGo = (/** @type {string} */ method) => {
+      this.tell(method, () => ({}));
+      filter.disconnect();
+      ended();
+    };
+    const awaitPiece = () => {
+      clearTimeout(stall);
+      if (this.details.type === "xmlhttprequest") stall = setTimeout(letGo, STALL_MILLISECONDS, "Request.stalled");
+    };
     this.unfinished++;
+    filter.onstart = awaitPiece;
     filter.ondata = ({ data }) => {
       filter.write(data);
-      const piece = () => ({ data: new Uint8Array(data).toBase64() });
-      if (this.isWanted && isListening() && !isBehind()) return this.tell("Request.data", piece, data.byteLength);
-      this.tell(isListening() ? "Request.outran" : "Request.withheld", () => ({}));
-      filter.disconnect();
-      this.partEnded();
+      if (!this.isWanted || !isListening()) return letGo("Request.withheld");
+      if (isBehind()) return letGo("Request.outran");
+      this.tell("Request.data", () => ({ data: new Uint8Array(data).toBase64() }), data.byteLength);
+      awaitPiece();
     };
     filter.onstop = () => {
       filter.close();
       this.tell("Request.dataEnded", () => ({}));
-      this.partEnded();
+      ended();
     };
-    filter.onerror = () => this.partEnded();
+    filter.onerror = ended;
   }
 
   /** @param {string} error */
@@ -193,7 +226,7 @@ function begin(details) {
 function requestOf(details) {
   const request = open.get(details.requestId);
   if (request && !request.isRedirected) return request;
-  return filterResponseData ? undefined : begin(details);
+  return isFirefox ? undefined : begin(details);
 }
 
 /** @param {Details} details */
@@ -201,7 +234,8 @@ function beforeRequest(details) {
   if (details.type === "main_frame") yieldToLoad();
   const request = begin(details);
   const isKnownToBeWithheld = isExcluded(details.url) || documents.get(details.documentId ?? "")?.page.isWithheld;
-  if (filterResponseData && request.isWanted && !isKnownToBeWithheld) request.copyFrom(filterResponseData(details.requestId));
+  const isCopied = isFirefox && request.isWanted && !isKnownToBeWithheld;
+  if (isCopied) request.copyFrom(webRequest.filterResponseData(details.requestId));
   return undefined;
 }
 
@@ -237,7 +271,7 @@ const all = { urls: WEB };
 const conversing = { urls: WEB, types: CONVERSING };
 const responded = (/** @type {Details} */ answer) => requestOf(answer)?.answered(answer);
 
-if (filterResponseData) {
+if (isFirefox) {
   webRequest.onBeforeRequest.addListener(beforeRequest, all, ["blocking", "requestBody"]);
   // Firefox delays the events that do not block, and a page's headers decide whether it is recorded at all.
   webRequest.onHeadersReceived.addListener(

@@ -1,7 +1,8 @@
 // What a tab shows, as far as the extension knows by itself.
 
+import { onTabGone } from "./browser.js";
 import { documents } from "./documents.js";
-import { isExcluded, isWeb } from "./policy.js";
+import { isExcluded, isWeb, withoutFragment } from "./policy.js";
 
 const GIVEN_UP = /ABORT|CANCEL/;
 /** @type {chrome.webRequest.RequestFilter} */
@@ -9,9 +10,6 @@ const PAGES = { urls: ["http://*/*", "https://*/*"], types: ["main_frame"] };
 
 /** @type {Map<number, {url: string, status: number, isOwn: boolean}>} By tab: how its latest page was answered. */
 const answers = new Map();
-
-/** @param {string} url */
-const withoutFragment = (url) => url.split("#")[0];
 
 /**
  * If so, only the host knows whether it is.
@@ -28,7 +26,7 @@ export const mayBeRecorded = (url, documentId = "") =>
  */
 export function answerFor(tabId, url) {
   const answer = answers.get(tabId);
-  return answer?.url === withoutFragment(url) ? answer : { status: 200, isOwn: false };
+  return answer?.url === withoutFragment(url) ? { ...answer, wasSeen: true } : { status: 200, isOwn: false, wasSeen: false };
 }
 
 /** @param {chrome.tabs.Tab} tab */
@@ -36,7 +34,8 @@ export async function shownIn({ id: tabId = -1, url: address }) {
   const frame = await chrome.webNavigation.getFrame({ tabId, frameId: 0 }).catch(() => null);
   const url = address ?? frame?.url ?? "";
   const { status, isOwn } = answerFor(tabId, url);
-  return { url, status, isOwn, mayBeRecorded: !isOwn && mayBeRecorded(url, frame?.documentId) };
+  const isBehindDialog = documents.get(frame?.documentId ?? "")?.isBehindDialog;
+  return { url, status, isOwn, isBehindDialog, mayBeRecorded: !isOwn && mayBeRecorded(url, frame?.documentId) };
 }
 
 /**
@@ -52,4 +51,4 @@ export function noteAnswer({ tabId, url, documentLifecycle, statusCode: status =
 chrome.webRequest.onErrorOccurred.addListener((failure) => {
   if (!GIVEN_UP.test(failure.error)) noteAnswer(failure);
 }, PAGES);
-chrome.tabs.onRemoved.addListener((tabId) => answers.delete(tabId));
+onTabGone((tabId) => answers.delete(tabId));

@@ -1,12 +1,15 @@
 // What each tab shows. Of a page that may not be recorded, the host learns only that the tab has moved on.
 
+import { onTabGone } from "./browser.js";
 import { BLANK, documents, forgetTab, noteDocument, noteShown } from "./documents.js";
 import { connect, enqueue, enqueueLoaded, handle, link, status } from "./link.js";
 import { noteTold, noteWithheld } from "./mentions.js";
-import { isExcluded, isWeb, policy, wasRecording } from "./policy.js";
+import { isExcluded, isWeb, wasRecording } from "./policy.js";
 import { answerFor } from "./shown.js";
+import { pageMayPrintPassword } from "./sign_in_dialog.js";
 
 const FORGET_MILLISECONDS = 2000; // What a closing tab has sent is still on its way.
+const INSPECTION_MILLISECONDS = 1000; // All later events wait for it.
 const NOT_AN_ERROR_PAGE = /ERR_ABORTED|^Error code/; // Firefox goes on to commit its error page.
 
 /** @typedef {import("./documents.js").TabDocument} TabDocument */
@@ -23,7 +26,7 @@ const noteName = (tabId) => `tab-${tabId}`;
 
 /**
  * @param {Commit} commit
- * @param {object} more
+ * @param {{failed?: boolean, isLoaded?: boolean, visit?: object | null}} more
  */
 function committed(commit, more = {}) {
   const document = noteDocument(commit);
@@ -35,8 +38,14 @@ function committed(commit, more = {}) {
     noteShown(document);
   }
   document.movedTo(url);
-  document.isWithheld ||= answerFor(tab, url).isOwn; // The host may not have heard its headers.
-  enqueue((at) => {
+  const { isOwn, wasSeen } = answerFor(tab, url);
+  document.isWithheld ||= isOwn; // The host may not have heard its headers.
+  const isUnknown = !(wasSeen || document.isWithheld || "isLoaded" in more) && isWeb(url) && !isExcluded(url);
+  const late = () => new Promise((resolve) => setTimeout(resolve, INSPECTION_MILLISECONDS, {}));
+  const inspected = isUnknown ? Promise.race([inspect(tab, document.id), late()]) : null;
+  enqueue(async (at) => {
+    if (await pageMayPrintPassword(url)) document.isWithheld = document.isBehindDialog = true;
+    if ((await inspected)?.isOwn) document.isWithheld = true;
     const isTold = wasRecording(at) && isWeb(url) && !isExcluded(url) && !document.isWithheld;
     document.isWithheld = !isTold;
     (isTold ? noteTold : noteWithheld)(url);
@@ -57,15 +66,22 @@ function moved({ documentId, url }) {
   });
 }
 
+/** Runs in a page. Of its headers it keeps only Server-Timing, and in Firefox only if it is a secure context. */
+function originsOfPage() {
+  const [entry] = /** @type {PerformanceResourceTiming[]} */ (performance.getEntriesByType("navigation"));
+  return { bornAt: performance.timeOrigin, isOwn: entry?.serverTiming?.some(({ name }) => name === "revoir") };
+}
+
 /**
+ * For a page whose answer came unseen.
  * @param {number} tabId
  * @param {string} documentId
- * @returns {Promise<number>} When it began to load, which may be long before this worker did.
+ * @returns {Promise<{bornAt?: number, isOwn?: boolean}>} When it began to load, and whether Revoir served it.
  */
-async function birthOf(tabId, documentId) {
-  const script = { target: { tabId, documentIds: [documentId] }, func: () => performance.timeOrigin, injectImmediately: true };
+async function inspect(tabId, documentId) {
+  const script = { target: { tabId, documentIds: [documentId] }, func: originsOfPage, injectImmediately: true };
   const [found] = await chrome.scripting.executeScript(script).catch(() => []);
-  return found?.result ?? 0;
+  return found?.result ?? {};
 }
 
 /** @param {chrome.tabs.Tab} tab One that was open before this host started. */
@@ -77,13 +93,14 @@ async function adopt({ id: tabId = -1, status: loading }) {
   if (!frame || frame.errorOccurred) return;
   const note = /** @type {{document: string, visit: {started: number} | null} | undefined} */ (notes[noteName(tabId)]);
   const visit = note?.document === frame.documentId ? note.visit : undefined;
-  // A page does not tell which of its parts came in a pause.
-  const mayBeOfPause = visit === undefined && policy.resumedAt > 0;
-  const since = mayBeOfPause ? await birthOf(tabId, frame.documentId) : (visit?.started ?? 0) / 1000;
+  const mayBeRecorded = visit === undefined && isWeb(frame.url) && !isExcluded(frame.url);
+  const { bornAt = 0, isOwn } = mayBeRecorded ? await inspect(tabId, frame.documentId) : {};
+  const mayBeOwn = mayBeRecorded && (isOwn ?? !answerFor(tabId, frame.url).wasSeen);
+  const since = visit ? visit.started / 1000 : bornAt; // A page does not tell which of its parts came in a pause.
   if (told.has(tabId)) return;
   const commit = { ...frame, tabId, frameId: 0 };
   const document = noteDocument(commit);
-  if (document && (visit === null || !wasRecording(since))) document.isWithheld = true;
+  if (document && (visit === null || mayBeOwn || !wasRecording(since))) document.isWithheld = true;
   committed(commit, { isLoaded: loading === "complete", visit });
 }
 
@@ -107,11 +124,16 @@ webNavigation.onCreatedNavigationTarget.addListener(({ tabId: tab, sourceTabId, 
   });
 });
 
-chrome.tabs.onRemoved.addListener((tab) => {
+onTabGone((tab) => {
   enqueue(() => ({ method: "Tab.closed", params: { tab } }));
   told.delete(tab);
   void chrome.storage.session.remove(noteName(tab));
   setTimeout(() => forgetTab(tab), FORGET_MILLISECONDS);
+});
+
+chrome.tabs.onReplaced.addListener(async (tabId) => {
+  const tab = await chrome.tabs.get(tabId).catch(() => null);
+  if (tab && !tab.discarded) await adopt(tab);
 });
 
 link.addEventListener("lost", () => told.clear());

@@ -2,6 +2,7 @@
 // for. It only ever reads the page.
 
 globalThis.revoirCalls ??= (() => {
+  const isFirefox = chrome.runtime.getURL("").startsWith("moz-"); // As in background/browser.js.
   const SHADOW_HOST = /-|^(article|aside|blockquote|body|div|footer|h[1-6]|header|main|nav|p|section|span)$/;
   const SLICE_MILLISECONDS = 8;
   const REMEMBERED = 20_000;
@@ -10,7 +11,7 @@ globalThis.revoirCalls ??= (() => {
   /**
    * `filedAs` is the address under which the browser's own capture has it. `isNamed` only says that a style names it.
    * @typedef {{url: string, kind?: string, isShown?: boolean, isNamed?: boolean, filedAs?: string, status?: number,
-   *   type?: string, size?: number}} Use
+   *   type?: string, size?: number, mayBeStale?: boolean}} Use
    */
 
   /** @type {ShadowRoot[]} */
@@ -23,18 +24,37 @@ globalThis.revoirCalls ??= (() => {
     entries = [...entries, ...list.getEntries()].slice(-REMEMBERED);
   });
   timing.observe({ type: "resource", buffered: true });
-  if (chrome.dom) revoirWorld.keepVideoFrames(); // Chromium gives the extension no video's file.
+  if (!isFirefox) revoirWorld.keepVideoFrames(); // Chromium gives the extension no video's file.
 
   /** @param {Element} element */
   const rootOf = (element) =>
     element.shadowRoot ??
-    (chrome.dom ? chrome.dom.openOrClosedShadowRoot(/** @type {HTMLElement} */ (element)) : element.openOrClosedShadowRoot);
+    (isFirefox ? element.openOrClosedShadowRoot : chrome.dom.openOrClosedShadowRoot(/** @type {HTMLElement} */ (element)));
 
   /** @param {Blob} blob */
   const base64Of = async (blob) => new Uint8Array(await blob.arrayBuffer()).toBase64();
 
+  /**
+   * A service worker may answer with a copy of its own while it fetches a newer one, so what it fetched proves nothing.
+   * @param {string} url
+   * @param {PerformanceResourceTiming} [entry]
+   */
+  async function mayBeWorkersCopy(url, entry) {
+    if (entry?.deliveryType === "cache-storage") return true;
+    if (entry?.nextHopProtocol || entry?.transferSize || origin === "null" || !navigator.serviceWorker?.controller) return false;
+    const ignoreSearch = entry?.entryType === "navigation"; // That reads the whole cache.
+    try {
+      return Boolean(await caches.match(url, { ignoreSearch, ignoreVary: true }));
+    } catch {
+      return true;
+    }
+  }
+
   /** @param {PerformanceResourceTiming} entry */
-  const described = ({ responseStatus: status, contentType: type, decodedBodySize: size }) => ({ status, type, size });
+  async function described(entry) {
+    const { name: url, responseStatus: status, contentType: type, decodedBodySize: size } = entry;
+    return { url, status, type, size, mayBeStale: await mayBeWorkersCopy(url, entry) };
+  }
 
   /**
    * @param {StyleSheet | null} sheet
@@ -87,25 +107,25 @@ globalThis.revoirCalls ??= (() => {
     }),
 
     /** The answer that the document came in. */
-    arrival() {
+    async arrival() {
       const [entry] = /** @type {PerformanceResourceTiming[]} */ (performance.getEntriesByType("navigation"));
       const charset = /^text\/|xml$/.test(document.contentType) ? `; charset=${document.characterSet}` : "";
-      return { url: entry.name, ...described(entry), type: document.contentType + charset };
+      return { ...(await described(entry)), type: document.contentType + charset };
     },
 
-    /** @returns {Use[]} What the document has loaded or shown since the last call. */
-    used() {
+    /** @returns {Promise<Use[]>} What the document has loaded or shown since the last call. */
+    async used() {
       const loaded = /** @type {PerformanceResourceTiming[]} */ ([...entries.splice(0), ...timing.takeRecords()]);
-      /** @type {Use[]} */
-      const uses = loaded.map((one) => ({ url: one.name, kind: one.initiatorType, ...described(one) }));
+      /** @type {Promise<Use>[]} */
+      const uses = loaded.map(async (one) => ({ kind: one.initiatorType, ...(await described(one)) }));
       if (reported.size > REMEMBERED) reported.clear();
       for (const use of [document, ...roots].flatMap((root) => [...usedIn(root)])) {
         const url = use.url.startsWith("data:") ? "" : (URL.parse(use.url, document.baseURI)?.href ?? "");
         const name = `${use.isShown} ${url}`;
-        if (url && !reported.has(name)) uses.push({ ...use, url });
+        if (url && !reported.has(name)) uses.push(mayBeWorkersCopy(url).then((mayBeStale) => ({ mayBeStale, ...use, url })));
         reported.add(name);
       }
-      return uses;
+      return Promise.all(uses);
     },
 
     /**
@@ -143,7 +163,7 @@ globalThis.revoirCalls ??= (() => {
     describeFrame(serial) {
       const element = revoirWorld.frameElement(serial);
       if (!element?.contentWindow) return null;
-      if (chrome.runtime.getFrameId) return { frameId: chrome.runtime.getFrameId(element) };
+      if (isFirefox) return { frameId: chrome.runtime.getFrameId(element) };
       const index = Array.from({ length: window.length }, (_, at) => window[at]).indexOf(element.contentWindow);
       return { index, width: element.clientWidth, height: element.clientHeight, url: element.src ?? element.data };
     },
@@ -152,7 +172,7 @@ globalThis.revoirCalls ??= (() => {
     async fetch({ url, accept = "*/*", cache, limit }) {
       const mayAsk = cache !== "only-if-cached";
       // Firefox would hand the request to the page's service worker, which may go to the network.
-      if (!mayAsk && !chrome.dom && navigator.serviceWorker?.controller && !url.startsWith("blob:")) return {};
+      if (!mayAsk && isFirefox && navigator.serviceWorker?.controller && !url.startsWith("blob:")) return {};
       try {
         const answer = await fetch(url, { cache, mode: mayAsk ? "cors" : "same-origin", redirect: "error", headers: { accept } });
         const body = await answer.blob();

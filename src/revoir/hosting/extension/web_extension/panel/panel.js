@@ -5,13 +5,16 @@ import { showMarks } from "./marks.js";
 import { acting, ask, byId, changes, element, opening, sentence, show, showError } from "./page.js";
 
 const LOOK_MILLISECONDS = [0, 1000, 2000, 4000, 8000]; // The open page may still be on its way to the archive.
+const BEHIND_DIALOG =
+  "It could show the password that you gave the browser, which Revoir cannot see. Turn on Record everything, and reload.";
 
 /**
  * @typedef {{when: string, added: string, removed: string, path: string}} Version
  * @typedef {{id: number, url: string, path: string, marks: {pinned: boolean, tags: string[], note: string},
  *   versions: Version[], lastRead: {when: string, isSame: boolean, path: string} | null}} StoredPage
  * @typedef {{status: typeof import("../background/link.js").status, url: string, isWeb: boolean,
- *   canRecordEverything: boolean, recording?: "recorded" | "unrecorded" | "excluded" | "own" | "forgotten",
+ *   canRecordEverything: boolean, isBehindDialog?: boolean,
+ *   recording?: "recorded" | "unrecorded" | "excluded" | "own" | "forgotten",
  *   site?: string, excludedBy?: string, failure?: string, everything?: {site: boolean, all: boolean},
  *   problem?: string, copies?: number, page?: StoredPage, allTags?: string[]}} Description
  */
@@ -26,7 +29,7 @@ let shownVersions = "";
  * @param {Description} described
  * @returns {[icon: string, state: string, reason: string]}
  */
-function stateOf({ status: { state, problem }, isWeb, recording, excludedBy }) {
+function stateOf({ status: { state, problem }, isWeb, isBehindDialog, recording, excludedBy }) {
   if (state === "connecting") return ["unrecorded", "Starting…", ""];
   if (state === "gone") return ["stopped", "Not recording", `The browser cannot reach Revoir. It says: ${problem}`];
   if (state === "silent") return ["stopped", "Not recording", `${problem} If that lasts, restart the browser.`];
@@ -38,6 +41,7 @@ function stateOf({ status: { state, problem }, isWeb, recording, excludedBy }) {
   if (recording === "own") return ["unrecorded", "Revoir's own page", "Revoir does not record its own pages."];
   if (recording === "forgotten") return ["unrecorded", "Not recorded", "You had this visit forgotten."];
   if (recording === "recorded") return ["recording", "Recording this page", ""];
+  if (isBehindDialog) return ["unrecorded", "Not recorded", BEHIND_DIALOG];
   return ["unrecorded", "Not recorded", "It was open while recording was off, or it showed an excluded address."];
 }
 
