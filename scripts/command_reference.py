@@ -25,6 +25,7 @@ METHODS = {
     ("list", "sites"): "pages count sites",
     ("search", "reindex"): "search reindex",
     ("cat", "show"): "body stream text show",
+    ("render",): "render",
     ("open",): "viewer visit_at replay",
     ("timeline", "diff"): "timeline diff mute unmute",
     ("trail", "stats"): "trail trails stats",

@@ -5,6 +5,12 @@ from tests.support.browsers.chromium import chromium
 from tests.support.servers.manager import Client
 
 
+@pytest.fixture(autouse=True)
+def sources_stay(monkeypatch):
+    """Or each page without a rendering would start a second browser, and be reloaded amid the test."""
+    monkeypatch.setattr("revoir.api.rendering.PageRendering.renders_on_opening", lambda *_: False)
+
+
 @pytest.fixture
 def manager(user):
     with Manager(user, port=0) as running:

@@ -11,9 +11,10 @@ from PIL import Image
 
 from benchmarks.faults.child import under_cap
 from benchmarks.faults.pages import URL
+from revoir.api.library import Library
 from revoir.model import limits
 from revoir.model.limits import MIB
-from revoir.model.values import DroppedText
+from revoir.model.values import DroppedText, Via
 from revoir.record.rendering.states import Sight, States
 from tests.support.archives import exchange, record_page
 from tests.support.browsers.everyday import EverydayChromium
@@ -26,7 +27,7 @@ _PAGES = Path(__file__).with_name("pages.js").read_text()
 
 
 def trials(folder):
-    for group in (_bodies, _extension, _renderings, _scrolling, _window):
+    for group in (_bodies, _extension, _renderings, _scrolling, _later, _window):
         yield from under_cap(folder / group.__name__, group)
 
 
@@ -156,6 +157,13 @@ def _scrolling(user, meter):
         yield "SCROLLED_SCREENS", meter()
         assert "20 s" in browser.run(browser.open(site.url("/slow")).scroll_through(60))
         yield "SCROLLED_SECONDS", meter()
+
+
+def _later(user, meter):
+    record_page(user, URL, "<p>Busy<script>for (;;);</script>", via=Via.PROXY)
+    with Library(user) as library:
+        assert "busy after 60 s" in library.render()[0].shortfall
+    yield "LATER_RENDERING_SECONDS", meter()
 
 
 def _window(user, meter):

@@ -6,6 +6,7 @@ from revoir.api.pages.finding import PageFinder
 from revoir.api.pages.glance import Glancing
 from revoir.api.pages.history import BrowsingHistory
 from revoir.api.pages.reading import PageReader
+from revoir.api.rendering import PageRendering
 from revoir.api.replaying import Replaying
 from revoir.api.rules.checks import RuleChecks
 from revoir.api.rules.managed import RuleManaging
@@ -29,6 +30,7 @@ class Library(
     PageChanges,
     PageFinder,
     PageReader,
+    PageRendering,
     Replaying,
     RuleChecks,
     RuleManaging,

@@ -11,6 +11,7 @@ from revoir.archive.bodies.store import Bodies
 from revoir.archive.changes import Changes
 from revoir.archive.crypto.keys import Key
 from revoir.archive.db.database import BUSY_MS, Database
+from revoir.archive.later_renderings import LaterRenderings
 from revoir.archive.read.exchanges import Exchanges
 from revoir.archive.read.pages import Pages
 from revoir.archive.read.url_index import Index
@@ -34,6 +35,7 @@ class Archive:
         self.changes = Changes(database)
         self.exchanges = Exchanges(database)
         self.index = Index(database)
+        self.later_renderings = LaterRenderings(database, self.bodies)
         self.pages = Pages(database)
         self.visits = Visits(database, self.bodies)
 

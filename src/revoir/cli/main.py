@@ -44,6 +44,7 @@ COMMANDS = {
     "pin": "annotations:pin",
     "purge": "removal:purge",
     "redact": "removal:redact",
+    "render": "reading:render",
     "resume": "settings:resume",
     "rules": "rules:rules",
     "save": "hosting:save",

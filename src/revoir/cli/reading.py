@@ -1,4 +1,4 @@
-"""`revoir cat` and `show`."""
+"""`revoir cat`, `show` and `render`."""
 
 import sys
 from collections.abc import Iterator
@@ -6,7 +6,18 @@ from collections.abc import Iterator
 import click
 
 from revoir.api.pages.reading import PageReader, ShownPage, ShownVisit
-from revoir.cli.options import amid_output, at_options, echo_lines, echo_result, json_option, pass_topic
+from revoir.api.rendering import PageRendering, RenderedVisit
+from revoir.cli.options import (
+    amid_output,
+    at_options,
+    echo_json,
+    echo_lines,
+    echo_remark,
+    echo_result,
+    json_option,
+    pass_topic,
+    where_options,
+)
 from revoir.model.moments import local_time
 from revoir.model.text import counted, human_duration, human_size
 
@@ -76,3 +87,25 @@ def _about(visit: ShownVisit, version_numbers: dict[int, int]) -> str:
         f"from {visit.led_by.url}" if visit.led_by else "",
     )
     return "  ".join(filter(None, details))
+
+
+@click.command()
+@where_options
+@json_option
+@pass_topic(PageRendering)
+def render(library: PageRendering, where: str | None, as_json: bool) -> None:
+    """Make the renderings that visits lack, by running their stored scripts in a browser with no network.
+
+    The service does this by itself for pages from the proxy. Imported pages are run only by this command, or when you
+    open them.
+    """
+
+    def tell(done: RenderedVisit) -> None:
+        line = f"Kept the source of {done.url}: {done.shortfall}" if done.shortfall else f"Rendered {done.url}"
+        echo_lines([line])
+
+    results = library.render(where, (lambda _: None) if as_json else tell)
+    if as_json:
+        echo_json(results)
+    elif not results:
+        echo_remark("No visit lacks a rendering that could be made.")

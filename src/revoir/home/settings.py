@@ -79,6 +79,14 @@ class Settings:
             f"replay them, and the browser shows a debugging banner. One site a line, or the word {ALL_SITES}.",
         ),
     )
+    render: bool = field(
+        default=True,
+        metadata=_shown(
+            "Make missing renderings",
+            "Runs the stored scripts of pages from the proxy in the background, and those of imported pages when you "
+            "open them, in a browser with no network.",
+        ),
+    )
     media_limits: Mapping[str, int] = field(
         default_factory=dict,
         metadata=_shown(

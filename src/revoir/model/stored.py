@@ -147,6 +147,15 @@ class StoredRendering:
 
 
 @dataclass(frozen=True, slots=True)
+class LaterRendering(StoredRendering):
+    """Made at `taken` from the visit's stored bytes. Nobody saw it. With a `shortfall`, the source is shown instead."""
+
+    shortfall: str | None = None
+    unanswered: int = 0  # Requests for scripts and data.
+    has_borrowed_data: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Memento:
     """A URL at one time: a visit or one of its states, or else an exchange that is not the source of one."""
 

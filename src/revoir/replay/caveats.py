@@ -8,13 +8,23 @@ from revoir.archive.read.stored_urls import redacted_urls
 from revoir.model.gaps import ShownGap, is_damage
 from revoir.model.http.body import CHUNK_BYTES
 from revoir.model.moments import Moment, human_time
-from revoir.model.stored import StoredBody, StoredExchange, StoredRendering, StoredVisit, problem, visible_problem
+from revoir.model.stored import (
+    LaterRendering,
+    StoredBody,
+    StoredExchange,
+    StoredRendering,
+    StoredVisit,
+    problem,
+    visible_problem,
+)
+from revoir.model.text import counted
 from revoir.model.values import Kind
 from revoir.replay.resolver import Match
 from revoir.replay.rewrite.document import RewrittenDocument
 from revoir.replay.scope import ReplayScope
 from revoir.replay.states import Steps, doubt_about
 
+_BORROWED_DATA = "Its scripts were given data or frames from another time."
 _DAMAGED = "What was stored is damaged."
 _ECHOES = "Words that repeat what you were typing are left out, since they may be a draft."
 _PAUSED = "What came while recording was paused is left out."
@@ -33,6 +43,8 @@ class Caveats(NamedTuple):
     doubt: str | None
     has_dropped_text: bool
     redacted: list[str]
+    later: LaterRendering | None
+    later_shortfall: str | None
 
 
 def caveats(scope: ReplayScope, rendering: StoredRendering | None, moment: Moment) -> Caveats:
@@ -45,10 +57,12 @@ def caveats(scope: ReplayScope, rendering: StoredRendering | None, moment: Momen
         failure is not None,
         link.visit if link and link.visit.is_copy else None,
         resolver.later_failure(visit),
-        Steps.around(visits.states, visit.id, rendering),
+        Steps.around(visits.states, visit.id, rendering),  # A visit with a later rendering has no states.
         doubt_about(visits.states, visit, moment),
         visits.has_dropped_text(visit.id),
         redacted_urls(scope.archive, visit.id),
+        scope.archive.later_renderings.of(visit.id),
+        scope.archive.later_renderings.shortfall(visit.id),
     )
 
 
@@ -65,6 +79,9 @@ def find_gaps(
         _PAUSED: any(document.has_paused_parts for document in documents),
         _TRUNCATED: any(document.is_truncated for document in documents),
     }
+    if isinstance(rendering, LaterRendering):
+        unanswered = f"Its scripts made {counted(rendering.unanswered, 'request')} to which no answer is stored."
+        lacking |= {unanswered: rendering.unanswered > 0, _BORROWED_DATA: rendering.has_borrowed_data}
     found = [ShownGap("incomplete", scope.visit.url, cause) for cause, is_lacking in lacking.items() if is_lacking]
     if not documents and _is_page_damaged(scope, scope.visit, rendering):
         found.append(ShownGap("missing", scope.visit.url, _DAMAGED))

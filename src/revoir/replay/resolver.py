@@ -264,6 +264,13 @@ class Resolver:
         """The state that was on the screen at the moment. None if the visit has none that early."""
         return state_at(self.archive.visits.states, visit, moment)
 
+    def best_rendering(self, visit: StoredVisit, moment: Moment = LATEST) -> StoredRendering | None:
+        """For showing a page, never for judging what was seen: failing a state, a sound one that was made later."""
+        if state := self.rendering(visit, moment):
+            return state
+        later = self.archive.later_renderings.of(visit.id)
+        return later if later and not later.shortfall else None
+
     def dropped_text(self, visit: StoredVisit) -> list[DroppedText]:
         return self.archive.visits.dropped_text(visit.id)
 

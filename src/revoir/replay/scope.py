@@ -73,10 +73,10 @@ class ReplayScope:
         return self.archive.bodies.read(body.id)
 
     def rendering(self, rendering_id: int | None) -> StoredRendering | None:
-        """The visit's rendering with this id, or else its last."""
+        """The visit's rendering with this id, or else the one to show."""
         assert self.visit
         named = self.archive.visits.states.get(self.visit.id, rendering_id) if rendering_id else None
-        return named or self.resolver.rendering(self.visit)
+        return named or self.resolver.best_rendering(self.visit)
 
     def resolve(self, url: str) -> Resolution | None:
         return self.resolver.follow(Request(url), self.moment, self.visit)

@@ -7,7 +7,7 @@ from revoir.archive.read.renderings import Renderings
 from revoir.archive.read.visits import Visits
 from revoir.model import limits
 from revoir.model.moments import BEGINNING, END, SECOND, Clock, Moment, local_time, now, to_datetime
-from revoir.model.stored import StoredRendering, StoredVisit
+from revoir.model.stored import LaterRendering, StoredRendering, StoredVisit
 from revoir.model.text import human_duration
 
 _LISTED_AROUND = 3
@@ -56,6 +56,13 @@ def doubt_about(renderings: Renderings, visit: StoredVisit, moment: Moment) -> s
             f"The visit's first state is from {local_time(later[0].taken)}, {_span(later[0].taken - time)} later."
         )
     return None
+
+
+def made_later(rendering: LaterRendering) -> str:
+    return (
+        f"This rendering was made on {local_time(rendering.taken)}, by running the stored scripts. "
+        "It may differ from what was seen."
+    )
 
 
 def _span(microseconds: int) -> str:

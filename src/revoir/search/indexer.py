@@ -168,7 +168,7 @@ class Indexer:
         yield Appearance(Place.SOURCE, 0, visit.started, published, *found)
         shared: Text | int | None = self._index.shared_text_id(visit.id)
         for place, place_id, seen, body_id in self._index.unread(visit.id):
-            content_type, read = (UTF8_HTML, bodies.read) if place is Place.RENDERING else (_UTF8_TEXT, self._dropped)
+            content_type, read = (_UTF8_TEXT, self._dropped) if place is Place.DROPPED else (UTF8_HTML, bodies.read)
             text, origin = self._text(_Part(body_id, content_type, partial(read, body_id)))
             change = None
             if place is Place.RENDERING:

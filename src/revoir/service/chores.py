@@ -86,6 +86,12 @@ def _interrupt_indexing(job: Job) -> None:
     job.one(Indexing).interrupt()
 
 
+def _render(job: Job, turn: Turn) -> None:
+    from revoir.renderer.jobs import RenderQueue
+
+    job.one(RenderQueue).work(turn.may_go_on, turn.rest)
+
+
 def _compact(job: Job, turn: Turn) -> None:
     from revoir.upkeep.forgetting import CleanUp
 
@@ -124,6 +130,7 @@ CHORES = (
     Chore("Thinning", 1, _thin),
     Chore("Indexing", 1, _index, _interrupt_indexing),
     Chore("Compacting", 10, _compact),
+    Chore("Rendering", 15, _render),
     Chore("Checking rules", 1, _watch, standing=_watched_rules),
     Chore("Sending alerts", 1, partial(_watch, is_delivering=True)),
 )

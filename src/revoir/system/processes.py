@@ -56,6 +56,15 @@ def kill_group(process: Popen[bytes]) -> None:
             os.killpg(process.pid, signal.SIGKILL)
 
 
+def lower_priority(process_id: int) -> None:
+    """Also that of its children, and so of those that they start."""
+    import psutil  # Slow to import.
+
+    with suppress(psutil.Error):
+        for process in ((first := psutil.Process(process_id)), *first.children(recursive=True)):
+            process.nice(psutil.BELOW_NORMAL_PRIORITY_CLASS if sys.platform == "win32" else 10)
+
+
 def is_root() -> bool:
     return sys.platform != "win32" and os.geteuid() == 0
 

@@ -4,18 +4,25 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 from revoir.model.moments import Clock, exact_stamp
+from revoir.model.stored import LaterRendering, StoredRendering
 from revoir.model.values import Kind
 
 ID = r"\d{1,18}"
 SCOPE = r"{scope:\d{1,18}|at-\d{14,20}}"
 SOURCE = "source"
+LATER = "later"
+
+
+def name_of(rendering: StoredRendering | None) -> int | str:
+    """What is `shown` of a visit."""
+    return LATER if isinstance(rendering, LaterRendering) else rendering.id if rendering else SOURCE
 
 
 def visit(visit_id: int, shown: int | str | None = None) -> str:
-    """`shown` is a rendering's id, or SOURCE; by default, the last rendering."""
+    """`shown` is a rendering's id, LATER or SOURCE; by default, the last rendering."""
     if shown is None:
         return f"/visits/{visit_id}"
-    return f"/visits/{visit_id}/{SOURCE if shown == SOURCE else f'renderings/{shown}'}"
+    return f"/visits/{visit_id}/{shown if shown in (SOURCE, LATER) else f'renderings/{shown}'}"
 
 
 def at_moment(moment: str, url: str) -> str:

@@ -36,9 +36,10 @@ def background_work(user):
     return closing(Outbox(user, records=False))
 
 
-def pace_chores(monkeypatch, every):
+def pace_chores(monkeypatch, every, *, renders=False):
     """For archives that the service opens from now on."""
-    monkeypatch.setattr(scheduler, "CHORES", [replace(chore, every=every) for chore in chores.CHORES])
+    paced = [replace(chore, every=every) for chore in chores.CHORES if renders or chore.name != "Rendering"]
+    monkeypatch.setattr(scheduler, "CHORES", paced)
     monkeypatch.setattr(chores, "_SETTLED", 0)
 
 

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from revoir.search.results import FoundPage, Results
 
 _Row = TypeVar("_Row")
-_Place = Literal["dropped", "source", "rendering"]
+_Place = Literal["dropped", "source", "rendering", "later"]
 _BATCH = 100
 _BACKLOG_WORTH_MENTIONING = 100
 _SECONDS_TO_COMPARE = 2

@@ -18,14 +18,14 @@ from revoir.model.errors import NotStoredError
 from revoir.model.gaps import is_withheld
 from revoir.model.moments import LATEST, Clock, Moment, exact_stamp, local_time, to_datetime
 from revoir.model.outcomes import Outcome
-from revoir.model.stored import Component, StoredRendering, StoredVisit
+from revoir.model.stored import Component, LaterRendering, StoredRendering, StoredVisit
 from revoir.model.text import printable
 from revoir.model.values import Kind, Request, Role, Via, Window
 from revoir.replay.absent import required_page
 from revoir.replay.content import content_of
 from revoir.replay.resolver import Resolver
 from revoir.replay.snapshots import times_of
-from revoir.replay.states import doubt_about
+from revoir.replay.states import doubt_about, made_later
 
 
 class FailedVisit(msgspec.Struct, frozen=True):
@@ -124,7 +124,7 @@ class PageReader(Topic):
             return iter(self._source(*self._addressed(url, at, clock)))
         visit, rendering, doubt = self._shown(url, at, clock)
         if not rendering:
-            cause = doubt or f"that visit to {visit.url} has no rendering."
+            cause = doubt or f"that visit to {visit.url} has no rendering; `revoir render` may make one."
             raise NotStoredError(f"{cause} Leave out --rendered for its source.")
         if doubt:
             self._remark(doubt)
@@ -224,7 +224,9 @@ class PageReader(Topic):
         self._tell_of_failure(visit, moment)
         if (command := parse_command(address)) and command.verb is Verb.FIRST:  # It names a visit, not an instant.
             moment = LATEST
-        return visit, resolver.rendering(visit, moment), doubt_about(self._archive.visits.states, visit, moment)
+        if isinstance(rendering := resolver.best_rendering(visit, moment), LaterRendering):
+            return visit, rendering, made_later(rendering)
+        return visit, rendering, doubt_about(self._archive.visits.states, visit, moment)
 
     def _source(self, url: str, moment: Moment) -> Iterable[bytes]:
         resolver = Resolver(self._archive)

@@ -31,6 +31,8 @@ _EXCHANGE = """SELECT exchanges.id AS item, url, key, kind, seen, url_id AS owne
     FROM exchanges JOIN urls ON urls.id = url_id WHERE body_id = ? LIMIT 1"""
 _RENDERING = """SELECT renderings.id, url, key, source_id, started, page_id FROM renderings
     JOIN visits ON visits.id = visit_id JOIN pages ON pages.id = page_id WHERE body_id = ? LIMIT 1"""
+_LATER_RENDERING = """SELECT 0, url, key, source_id, started, page_id FROM later_renderings
+    JOIN visits ON visits.id = visit_id JOIN pages ON pages.id = page_id WHERE body_id = ? LIMIT 1"""
 _EARLIER_ANSWERS = f"""SELECT bodies.id FROM (
         SELECT body_id FROM exchanges WHERE url_id = :owner AND seen <= :time ORDER BY seen DESC LIMIT {_NEARBY})
     CROSS JOIN bodies ON bodies.id = body_id WHERE {_USABLE} ORDER BY 1 DESC LIMIT 1"""
@@ -39,6 +41,10 @@ _EARLIER_RENDERINGS = f"""SELECT bodies.id FROM (
     CROSS JOIN bodies ON bodies.id = (SELECT body_id FROM renderings INDEXED BY renderings_by_visit
         WHERE visit_id = v.id AND body_id < :body AND taken <= (SELECT taken FROM renderings WHERE id = :item)
         ORDER BY taken DESC LIMIT 1)
+    WHERE {_USABLE} ORDER BY 1 DESC LIMIT 1"""
+_EARLIER_LATER_RENDERINGS = f"""SELECT bodies.id FROM (
+        SELECT id FROM visits WHERE page_id = :owner ORDER BY started DESC LIMIT {_NEARBY}) AS v
+    CROSS JOIN later_renderings ON visit_id = v.id CROSS JOIN bodies ON bodies.id = body_id
     WHERE {_USABLE} ORDER BY 1 DESC LIMIT 1"""
 _SOURCE = (
     f"SELECT bodies.id FROM exchanges JOIN bodies ON bodies.id = body_id WHERE exchanges.id = :detail AND {_USABLE}"
@@ -128,6 +134,8 @@ def _candidates(db: Database, body_id: int, size: int) -> tuple[list[int], list[
         return _search(db, body_id, size, use, [_EARLIER_ANSWERS], _SIBLING_ANSWERS)
     if use := db.row(_RENDERING, (body_id,)):
         return _search(db, body_id, size, use, [_EARLIER_RENDERINGS, _SOURCE], _SIBLING_RENDERINGS)
+    if use := db.row(_LATER_RENDERING, (body_id,)):
+        return _search(db, body_id, size, use, [_EARLIER_LATER_RENDERINGS, _SOURCE], _SIBLING_RENDERINGS)
     return [], []
 
 

@@ -321,6 +321,8 @@ CREATE VIEW visit_bodies (visit_id, body_id) AS
     SELECT visit_id, body_id FROM components JOIN exchanges ON exchanges.id = exchange_id WHERE body_id IS NOT NULL
     UNION ALL SELECT visit_id, body_id FROM renderings
     UNION ALL SELECT visit_id, thumbnail_id FROM renderings WHERE thumbnail_id IS NOT NULL
+    UNION ALL SELECT visit_id, body_id FROM later_renderings WHERE body_id IS NOT NULL
+    UNION ALL SELECT visit_id, thumbnail_id FROM later_renderings WHERE thumbnail_id IS NOT NULL
     UNION ALL SELECT visit_id, body_id FROM dropped_text;
 
 -- Derived: sums for the statistics of space. They lag behind recording, and readers add what is missing: see sums.py.
@@ -399,7 +401,7 @@ CREATE VIRTUAL TABLE text_index USING fts5(label, body, content = '', contentles
 -- Where a visit showed a text.
 CREATE TABLE appearances (
     visit_id  INTEGER NOT NULL REFERENCES visits ON DELETE CASCADE,
-    place     INTEGER NOT NULL,                 -- 0 dropped text, 1 the source, 2 a rendering
+    place     INTEGER NOT NULL,                 -- 0 dropped text, 1 the source, 2 a rendering, 3 a later one
     place_id  INTEGER NOT NULL,                 -- the id of the dropped text or rendering
     page_id   INTEGER NOT NULL,
     seen      INTEGER NOT NULL,
@@ -494,6 +496,62 @@ CREATE TRIGGER index_changed_tag AFTER UPDATE ON tags
     BEGIN INSERT INTO index_queue (kind, item_id) VALUES ('page', new.page_id); END;
 CREATE TRIGGER index_deleted_tag AFTER DELETE ON tags
     BEGIN INSERT INTO index_queue (kind, item_id) VALUES ('page', old.page_id); END;
+
+-- For a visit that has no rendering, one made by running its stored bytes offline. Nobody saw it, so it is no state.
+CREATE TABLE later_renderings (
+    id           INTEGER PRIMARY KEY AUTOINCREMENT,
+    visit_id     INTEGER NOT NULL UNIQUE REFERENCES visits,
+    made         INTEGER NOT NULL,
+    body_id      INTEGER REFERENCES bodies,     -- NULL if the page gave none
+    thumbnail_id INTEGER REFERENCES bodies,
+    shortfall    TEXT,                          -- why the source stays the default
+    unanswered   INTEGER NOT NULL,              -- requests for scripts and data that had no stored answer
+    components   INTEGER NOT NULL,              -- how many the visit had by then
+    is_stale     INTEGER NOT NULL DEFAULT 0     -- what it was made from has gone or changed, so it goes too
+) STRICT;
+CREATE INDEX later_renderings_by_body ON later_renderings (body_id);
+CREATE INDEX later_renderings_by_thumbnail ON later_renderings (thumbnail_id);
+CREATE INDEX later_renderings_stale ON later_renderings (visit_id) WHERE is_stale;
+
+-- The exchanges of other times that a later rendering was made from.
+CREATE TABLE later_loans (
+    visit_id    INTEGER NOT NULL REFERENCES visits ON DELETE CASCADE,
+    exchange_id INTEGER NOT NULL,
+    PRIMARY KEY (visit_id, exchange_id)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX later_loans_by_exchange ON later_loans (exchange_id);
+
+-- Visits that may need a later rendering.
+CREATE TABLE render_queue (visit_id INTEGER PRIMARY KEY REFERENCES visits ON DELETE CASCADE) STRICT;
+
+CREATE TRIGGER render_new_copy AFTER UPDATE OF version_id ON visits
+    WHEN old.version_id IS NULL AND new.version_id NOT NULL AND new.via != 'crawl' AND NOT new.is_imported
+    AND NOT EXISTS (SELECT 1 FROM renderings WHERE visit_id = new.id)
+    BEGIN INSERT OR IGNORE INTO render_queue VALUES (new.id); END;
+CREATE TRIGGER outdate_by_rendering AFTER INSERT ON renderings BEGIN
+    DELETE FROM render_queue WHERE visit_id = new.visit_id;
+    UPDATE later_renderings SET is_stale = 1 WHERE visit_id = new.visit_id;
+END;
+CREATE TRIGGER outdate_by_deleted_component AFTER DELETE ON components
+    BEGIN UPDATE later_renderings SET is_stale = 1 WHERE visit_id = old.visit_id; END;
+CREATE TRIGGER outdate_by_deleted_exchange AFTER DELETE ON exchanges BEGIN
+    UPDATE later_renderings SET is_stale = 1
+        WHERE visit_id IN (SELECT visit_id FROM later_loans WHERE exchange_id = old.id);
+END;
+CREATE TRIGGER outdate_by_changed_exchange AFTER UPDATE OF body_id, url_id ON exchanges
+    WHEN (old.body_id, old.url_id) IS NOT (new.body_id, new.url_id) BEGIN
+    UPDATE later_renderings SET is_stale = 1 WHERE visit_id IN (
+        SELECT visit_id FROM components WHERE exchange_id = old.id
+        UNION ALL SELECT visit_id FROM later_loans WHERE exchange_id = old.id);
+END;
+CREATE TRIGGER new_later_rendering AFTER INSERT ON later_renderings BEGIN
+    INSERT OR IGNORE INTO share_queue SELECT body_id FROM shares WHERE body_id IN (new.body_id, new.thumbnail_id);
+    INSERT INTO index_queue (kind, item_id) VALUES ('visit', new.visit_id);
+END;
+CREATE TRIGGER deleted_later_rendering AFTER DELETE ON later_renderings BEGIN
+    INSERT OR IGNORE INTO share_queue SELECT body_id FROM shares WHERE body_id IN (old.body_id, old.thumbnail_id);
+    DELETE FROM appearances WHERE (visit_id, place) = (old.visit_id, 3);
+END;
 
 -- What watching last found for each rule. `pages` and `faults` are JSON lists.
 CREATE TABLE rule_states (

@@ -26,6 +26,8 @@ _RELABEL = """UPDATE appearances SET (page_id, published, label_id) = (?2, ?3, ?
     WHERE visit_id = ?1 AND (page_id, published, label_id) != (?2, ?3, ?4)"""
 _UNREAD = f"""SELECT shown.place, shown.id, shown.seen, body_id FROM (
         SELECT 2 AS place, id, taken AS seen, body_id FROM renderings WHERE visit_id = :visit
+        UNION ALL SELECT 3, later.id, started, body_id FROM later_renderings AS later
+            CROSS JOIN visits ON visits.id = visit_id WHERE visit_id = :visit AND shortfall IS NULL
         UNION ALL SELECT 0, id, seen, body_id FROM dropped_text WHERE visit_id = :visit) AS shown
     LEFT JOIN appearances AS known ON (known.visit_id, known.place, known.place_id) = (:visit, shown.place, shown.id)
     WHERE {{condition}} AND (SELECT size FROM bodies WHERE id = body_id) <= {limits.PARSED_BYTES}
@@ -58,6 +60,7 @@ class Place(IntEnum):
     DROPPED = 0
     SOURCE = 1
     RENDERING = 2
+    LATER = 3  # A rendering that was made later.
 
 
 @dataclass(frozen=True, slots=True)
@@ -226,6 +229,7 @@ class SearchIndex:
         visit, label, appearances, failure = texts
         known = [("texts", one.text) for one in appearances if isinstance(one.text, int)]
         known += [("renderings", one.place_id) for one in appearances if one.place is Place.RENDERING]
+        known += [("later_renderings", one.place_id) for one in appearances if one.place is Place.LATER]
         if not all(self._exists(*row) for row in [("index_queue", job.id), ("visits", visit.id), *known]):
             return False
         label_id = self._text_id(label, added)

@@ -112,6 +112,7 @@ def _remove_rows(db: Database, chosen: tuple[str]) -> None:
         tombstones.add_purged(url, started)
     db.run(f"UPDATE visits SET led_by = NULL WHERE led_by IN ({uids})", chosen)
     db.run(f"DELETE FROM renderings WHERE visit_id {CHOSEN}", chosen)
+    db.run(f"DELETE FROM later_renderings WHERE visit_id {CHOSEN}", chosen)
     db.run(f"DELETE FROM dropped_text WHERE visit_id {CHOSEN}", chosen)
     db.run(f"DELETE FROM visits WHERE id {CHOSEN}", chosen)
     db.run(f"DELETE FROM index_queue WHERE kind = 'visit' AND item_id {CHOSEN}", chosen)

@@ -34,12 +34,19 @@ _LATEST_VISIT = f"""
             (SELECT title FROM visits WHERE title != '' AND page_id = pages.id AND source_id IS NULL
                 ORDER BY started DESC LIMIT 1), ''),
         thumbnail_id = (
-            SELECT thumbnail_id
-            FROM (SELECT id, started FROM visits WHERE {_SHOWN} ORDER BY started DESC LIMIT 10) AS recent
-            JOIN renderings ON visit_id = recent.id WHERE thumbnail_id IS NOT NULL
-            ORDER BY started DESC, taken DESC LIMIT 1)
+            SELECT picture FROM (
+                SELECT started, coalesce(
+                    (SELECT thumbnail_id FROM renderings WHERE visit_id = visits.id AND thumbnail_id NOT NULL
+                        ORDER BY taken DESC),
+                    (SELECT thumbnail_id FROM later_renderings WHERE visit_id = visits.id)) AS picture
+                FROM visits WHERE {_SHOWN} ORDER BY started DESC LIMIT 10)
+            WHERE picture NOT NULL ORDER BY started DESC LIMIT 1)
     WHERE id = ?
 """
+_STALE = """SELECT visit_id, page_id, body_id, thumbnail_id FROM later_renderings
+    CROSS JOIN visits ON visits.id = visit_id WHERE is_stale"""
+_DROP_STALE = """DELETE FROM later_renderings WHERE visit_id = :visit; DELETE FROM later_loans WHERE visit_id = :visit;
+    INSERT OR IGNORE INTO render_queue VALUES (:visit)"""
 _OUTCOMES = f"""SELECT column1 FROM (VALUES {", ".join(f"('{outcome}')" for outcome in Outcome)})
     WHERE EXISTS (SELECT 1 FROM visits WHERE page_id = ? AND outcome = column1)"""
 # The second kind is from the extension too, by way of a WARC.
@@ -114,6 +121,7 @@ class Derived:
             self._uses[page_id, body_id] += times
 
     def apply(self) -> None:
+        self._drop_stale_renderings()
         if not (self._pages or self._visits or self._uses):
             return
         of_visits = self._db.run(f"SELECT page_id FROM visits WHERE id {CHOSEN}", (json.dumps(list(self._visits)),))
@@ -127,6 +135,14 @@ class Derived:
         self._db.run(f"DELETE FROM page_changes WHERE page_id {CHOSEN}", (json.dumps(list(touched)),))
         for noted in (self._pages, self._visits, self._uses):
             noted.clear()
+
+    def _drop_stale_renderings(self) -> None:
+        """Triggers mark them, so that nothing drawn from what is forgotten or redacted outlives the transaction."""
+        for visit_id, page_id, *body_ids in self._db.run(_STALE):
+            self._db.run(_DROP_STALE, {"visit": visit_id})
+            self.page_changed(page_id)
+            for body_id in body_ids:
+                self.body_used(page_id, body_id, -1)
 
     def _judge(self, page_id: int) -> set[Outcome]:
         """Gives the outcomes that make versions of this page, and notes the visits that gain or lose one."""

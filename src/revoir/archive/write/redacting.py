@@ -37,12 +37,13 @@ _COPY_IF_WIDELY_HELD = f"""INSERT INTO exchanges ({_EXCHANGE_COLUMNS}) SELECT {_
     RETURNING id"""
 _MOVE_TO_COPY = """UPDATE components SET exchange_id = ?2 WHERE exchange_id = ?1 AND role != 'source'
     AND visit_id > (SELECT min(visit_id) FROM components WHERE exchange_id = ?1)"""
+_TIME_OF_TEXT = TIME_OF | {"later_renderings": "made"}
 _OF_VISIT = "JOIN visits ON visits.id = visit_id JOIN pages ON pages.id = page_id WHERE"
 # How the rows that may hold a secret get their address. An open stream is cleaned when it ends.
 _WITH_URL = {
     "exchanges": "JOIN urls ON urls.id = url_id WHERE own.id NOT IN (SELECT exchange_id FROM pieces) AND",
     "visits": "JOIN pages ON pages.id = page_id WHERE",
-    **dict.fromkeys(TIME_OF, _OF_VISIT),
+    **dict.fromkeys(_TIME_OF_TEXT, _OF_VISIT),
 }
 
 
@@ -78,7 +79,7 @@ def visits_in_order(archive: Archive) -> Iterator[int]:
 
 def shown_by(archive: Archive, visit_id: int) -> Iterator[tuple[str, int, StoredBody]]:
     """Its renderings and dropped text, each with its table and id."""
-    for table, time in TIME_OF.items():
+    for table, time in _TIME_OF_TEXT.items():
         sql = f"""SELECT {table}.id, bodies.id, sha256, size FROM {table} JOIN bodies ON bodies.id = body_id
             WHERE visit_id = ? ORDER BY {time}"""
         yield from ((table, row_id, StoredBody(*body)) for row_id, *body in archive.database.run(sql, (visit_id,)))

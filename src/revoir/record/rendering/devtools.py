@@ -11,8 +11,8 @@ from cachetools import FIFOCache
 from revoir.browser.cdp import CdpError, Json, Session
 from revoir.browser.relay import OVERFLOWED
 from revoir.model import limits
-from revoir.record.recorder import Recorder
 from revoir.record.rendering.snapshot import from_milliseconds
+from revoir.record.rendering.states import StateKeeper
 from revoir.record.rendering.tab import TabRenderer, unless_gone
 from revoir.record.rendering.world import ScriptError, TabAccess, World, watcher_script
 
@@ -25,7 +25,7 @@ _INLINED_KINDS = ("Image", "Font", "Stylesheet")
 
 
 class DevToolsRenderer(TabRenderer):
-    def __init__(self, session: Session, recorder: Recorder) -> None:
+    def __init__(self, session: Session, recorder: StateKeeper) -> None:
         self._access = _Access(session)
         super().__init__(self._access, recorder)
         self._listen(session)

@@ -11,10 +11,11 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 from revoir.model import limits
 from revoir.model.moments import SECOND
-from revoir.model.values import GAP_MARK, Rendering, RenderingEnd
+from revoir.model.values import GAP_MARK, DroppedText, Rendering, RenderingEnd, Visit
 
 _VIEW = re.compile(r' data-revoir-(?:scroll|focus[-a-z]*|viewport)="[^"]*"')
 _COMPLETED_WITHIN = 5 * SECOND
@@ -30,6 +31,16 @@ _LETTERS_OF_A_POST = 4
 _FULL = "The limit on one visit's dropped text was reached, so later lines are not kept."
 _ALIKE = f"Of lines that differ only in numbers, no more than the first {_LINES_OF_A_SHAPE} are kept."
 _UNWATCHED = "The page had more text than could be watched, so some lines may be missing."
+
+
+class StateKeeper(Protocol):
+    """What a tab needs of a recorder."""
+
+    def allows(self, url: str) -> bool: ...
+    def rendering(self, rendering: Rendering, visit: Visit) -> None: ...
+    def rendering_ended(self, end: RenderingEnd, visit: Visit) -> None: ...
+    def dropped_text(self, dropped: DroppedText, visit: Visit) -> None: ...
+    def typed_password(self, password: str, url: str) -> None: ...
 
 
 @dataclass(frozen=True, slots=True)

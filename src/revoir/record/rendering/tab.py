@@ -12,9 +12,9 @@ from collections.abc import Awaitable, Callable, Iterator
 from revoir.browser.cdp import CdpError, Json
 from revoir.model.addresses.urls import page_url
 from revoir.model.values import Visit
-from revoir.record.recorder import Recorder
 from revoir.record.rendering.frames import Frame, TabFrames
 from revoir.record.rendering.snapshot import DomSnapshot, from_milliseconds
+from revoir.record.rendering.states import StateKeeper
 from revoir.record.rendering.viewing import Viewing
 from revoir.record.rendering.world import TabAccess, World
 
@@ -54,7 +54,7 @@ class _Timer:
 
 
 class TabRenderer:
-    def __init__(self, access: TabAccess, recorder: Recorder) -> None:
+    def __init__(self, access: TabAccess, recorder: StateKeeper) -> None:
         self._recorder = recorder
         self._tab = TabFrames(access, recorder.allows)
         self._loop = access.connection.loop

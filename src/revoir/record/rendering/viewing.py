@@ -12,11 +12,10 @@ from revoir.model import limits
 from revoir.model.addresses.urls import page_url
 from revoir.model.text import well_formed
 from revoir.model.values import DroppedText, Rendering, Visit
-from revoir.record.recorder import Recorder
 from revoir.record.rendering.frames import Frame, TabFrames
 from revoir.record.rendering.pauses import Veil
 from revoir.record.rendering.snapshot import Box, DomSnapshot, SnapshotTree
-from revoir.record.rendering.states import DroppedLines, Entry, Sight, States
+from revoir.record.rendering.states import DroppedLines, Entry, Sight, StateKeeper, States
 
 _THUMBNAIL_SIZE = (480, 480)
 _MASK_COLOUR = (200, 200, 200)
@@ -65,7 +64,7 @@ class Screen:
 
 
 class Viewing:
-    def __init__(self, visit: Visit, tab: TabFrames, recorder: Recorder) -> None:
+    def __init__(self, visit: Visit, tab: TabFrames, recorder: StateKeeper) -> None:
         self.visit = visit
         self.top = Frame(tab)
         self.is_over = False

@@ -43,6 +43,9 @@ class WindowAnswer:
         }
 
 
+STAY = WindowAnswer(204)  # For a navigation that leaves the tab as it is.
+
+
 def paused_request(paused: Json) -> Request:
     asked = paused["request"]
     body = b"".join(base64.b64decode(entry.get("bytes", "")) for entry in asked.get("postDataEntries", ()))

@@ -26,7 +26,6 @@ from revoir.replay.window.tab import ReplayTab
 
 STEP_SECONDS = 5
 _REDRAW_SECONDS = 1
-_STAY = WindowAnswer(204)
 
 
 def sequence_of(resolver: Resolver, start: str | None, end: str | None, first_visit: int | None) -> list[StoredVisit]:
@@ -165,7 +164,7 @@ class ReplayWindow(Replayer):
         if step := {"previous": -1, "next": 1}.get(name):
             await self.show(self._position + step)
         self._redraw_soon()
-        return _STAY
+        return answers.STAY
 
     def _note(self, gap: ShownGap) -> None:
         if gap in self.gaps:

@@ -63,6 +63,7 @@ ENDPOINTS = (
     Endpoint("POST", "thin", Library.ask_to_thin),
     Endpoint("POST", "redact", Library.ask_to_redact),
     Endpoint("POST", "compact", Library.compact),
+    Endpoint("POST", "render", Library.render),
     Endpoint("POST", "reindex", Library.reindex),
     Endpoint("POST", "verify", Library.verify),
     Endpoint("POST", "export", Library.stream_export),

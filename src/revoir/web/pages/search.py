@@ -55,8 +55,8 @@ def address_of(found: Hit) -> str:
     hit, snippet = found.details.hit, found.details.snippet
     if found.place == "dropped":
         address = f"{addresses.visit(hit.visit_id)}/dropped-text"
-    else:
-        address = addresses.visit(hit.visit_id, hit.place_id if found.place == "rendering" else addresses.SOURCE)
+    else:  # The other places are named as in the viewer's addresses.
+        address = addresses.visit(hit.visit_id, hit.place_id if found.place == "rendering" else found.place)
     if not snippet.matches:
         return address
     values = [("match", match) for match in snippet.matches[:8]] + [("near", "".join(snippet.pieces[1:])[:48])]

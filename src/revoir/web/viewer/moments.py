@@ -82,11 +82,11 @@ def _viewer(request: web.Request, reader: Reader, asked: Asked, when: str) -> we
     moment = _moment(reader, asked, when, url)
     if visit := reader.resolver.page(page_url(url), moment):
         moment = LATEST if when == "first" else moment
-        rendering = reader.resolver.rendering(visit, moment)
-        response = viewer_response(request, ReplayScope.of_visit(reader.resolver, visit), rendering, moment)
-        return as_memento(
-            response, request, asked, visit.url, visit_time(reader.resolver, visit, rendering, asked.clock)
-        )
+        resolver, state = reader.resolver, reader.resolver.rendering(visit, moment)
+        # Only the bar can say that a rendering was made later, and other clients get no bar.
+        rendering = resolver.best_rendering(visit, moment) if is_navigation(request) else state
+        response = viewer_response(request, ReplayScope.of_visit(resolver, visit), rendering, moment)
+        return as_memento(response, request, asked, visit.url, visit_time(resolver, visit, state, asked.clock))
     resolution = None if "#" in page_url(url) else reader.resolver.follow(Request(without_fragment(url)), moment)
     if resolution is None:
         return _absent(request, reader, asked, url)

@@ -53,7 +53,7 @@ class Markup:
     @classmethod
     def of_rendering(cls, scope: ReplayScope, rendering: StoredRendering) -> "Markup":
         assert scope.visit
-        address = addresses.document(scope.name, rendering.id)
+        address = addresses.document(scope.name, addresses.name_of(rendering))
         return cls(scope, address, scope.visit.url, rendering.body, UTF8_HTML, is_rendering=True)
 
     @classmethod
@@ -120,6 +120,8 @@ def chosen_rendering(scope: ReplayScope, shown: str | None) -> StoredRendering |
         raise NotStoredError("The archive holds no such visit.")
     if shown == addresses.SOURCE:
         return None
+    if shown == addresses.LATER:
+        return scope.archive.later_renderings.of(scope.visit.id)
     return scope.rendering(int(shown) if shown and re.fullmatch(addresses.ID, shown, re.ASCII) else None)
 
 

@@ -16,7 +16,7 @@ from revoir.replay.caveats import caveats, find_gaps
 from revoir.replay.rewrite.document import RewrittenDocument
 from revoir.replay.scope import ReplayScope
 from revoir.web import addresses
-from revoir.web.addresses import ID, SCOPE, SOURCE
+from revoir.web.addresses import ID, LATER, SCOPE, SOURCE
 from revoir.web.guard.access import refuse_unless_at_server
 from revoir.web.reader import READER, Reader, Recent
 from revoir.web.responses import is_navigation, notice, redirect, render, view, wants_html
@@ -28,16 +28,16 @@ _VISIT = f"/visits/{{visit:{ID}}}"
 
 
 @routes.get(_VISIT)
-@routes.get(f"{_VISIT}/{{shown:{SOURCE}}}")
+@routes.get(f"{_VISIT}/{{shown:{SOURCE}|{LATER}}}")
 @routes.get(f"{_VISIT}/renderings/{{shown:{ID}}}")
 @view
 def visit(request: web.Request, reader: Reader) -> web.Response:
     scope, shown = _scope(request, reader), request.match_info.get("shown")
     if scope.visit and shown is None and (at := request.query.get("at")):
         moment = parse_moment(at, Clock.SEEN)
-        return viewer_response(request, scope, scope.resolver.rendering(scope.visit, moment), moment)
+        return viewer_response(request, scope, scope.resolver.best_rendering(scope.visit, moment), moment)
     rendering = chosen_rendering(scope, shown)
-    if shown not in (None, SOURCE, rendering and str(rendering.id)):
+    if shown not in (None, str(addresses.name_of(rendering))):
         action = ("Open the visit", addresses.visit(int(scope.name)))
         return notice(request, 404, "No such rendering", "It may have been forgotten.", action)
     return viewer_response(request, scope, rendering)
@@ -52,6 +52,14 @@ def gaps(request: web.Request, reader: Reader) -> web.Response:
         scope, rendering, _documents(scope, rendering, reader.recent), reader.recent.requested(scope.name)
     )
     return render(request, "gaps.html", visit=scope.visit, gaps=found)
+
+
+@routes.post(f"{_VISIT}/render")
+@view
+def make_rendering(request: web.Request, reader: Reader) -> web.Response:
+    """For the viewer's script. The answer comes once the page has been run."""
+    visit = reader.resolver.visit(int(request.match_info["visit"]))
+    return web.json_response({"shortfall": reader.library.render_visit(visit.id)})
 
 
 @routes.get(f"{_VISIT}/dropped-text")
@@ -72,7 +80,7 @@ def viewer_response(
     if not visit.via.brings_content:
         stored = scope.resolver.link(visit.url, visit)
         return render(request, "no_content.html", visit=visit, stored=stored and stored.visit)
-    shown = rendering.id if rendering else SOURCE
+    shown = addresses.name_of(rendering)
     documents = _documents(scope, rendering, reader.recent)
     previous, following = reader.library.neighbours(visit.id)
     return render(
@@ -86,6 +94,7 @@ def viewer_response(
         is_later="later" in request.query and "visit" in request.match_info,
         is_dark=bool(documents) and documents[0].is_dark,
         previous=previous,
+        may_render=not (rendering or "shown" in request.match_info) and reader.library.renders_on_opening(visit.id),
         following=following,
         gaps=find_gaps(scope, rendering, documents, reader.recent.requested(scope.name)),
         **caveats(scope, rendering, moment)._asdict(),

@@ -1,0 +1,36 @@
+"""Whether what a page's scripts drew offline is a better copy than its source."""
+
+import re
+
+from revoir.model.errors import LimitError
+from revoir.model.markup.text_digest import shown_texts
+from revoir.model.markup.walls import look_of
+from revoir.model.markup.words import words
+from revoir.model.outcomes import Outcome
+
+ASKS_TO_SIGN_IN = "it asked to sign in"
+_LOST_SHARE = 0.25  # Scripts also fold menus away, and take down notices.
+_LOST_WORDS = 8  # As many as a notice that the page is loading.
+_NOSCRIPT = re.compile(rb"<noscript\b.*?(?:</noscript>|\Z)", re.DOTALL | re.IGNORECASE)
+_NEVER_DRAWN = "[hidden], [v-cloak], [x-cloak], [ng-cloak]"
+
+
+def shortfall_of(url: str, source: bytes, rendering: bytes) -> str | None:
+    """Both are UTF-8."""
+    try:
+        look, before, after = (
+            look_of(url, rendering),
+            _words(_NOSCRIPT.sub(b"", source), _NEVER_DRAWN),
+            _words(rendering),
+        )
+        if look is not Outcome.GOOD and look is not look_of(url, source, scripts_may_draw=True):
+            return ASKS_TO_SIGN_IN if look is Outcome.SIGN_IN else f"it gave {look.sentence}"
+    except LimitError:
+        return "it was too large to check"
+    lost = len(before - after)
+    is_replaced = lost > max(_LOST_WORDS, _LOST_SHARE * len(before)) or lost > max(len(after), 2)
+    return "it lost text that the source has" if is_replaced else None
+
+
+def _words(html: bytes, *left_out: str) -> set[str]:
+    return {word for text in shown_texts(html, *left_out) for word in words(text.casefold())}
