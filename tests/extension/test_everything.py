@@ -17,6 +17,7 @@ from tests.support.browsers.rendered import png
 from tests.support.browsers.running import Installation
 from tests.support.command import wait_for
 from tests.support.servers.site import Answer, Site
+from tests.support.servers.socket_site import echo, received, socket_site
 
 NO_STORE = {"Cache-Control": "no-store", "Access-Control-Allow-Origin": "*"}
 OVERHEAR = """(() => {
@@ -299,6 +300,19 @@ def test_frames_and_workers_never_wait_for_a_host_that_is_frozen_or_gone(browser
     wait_for(lambda: (new := browser.host()) and new != host)
     wait_for(browser.has_debugger)
     assert ask(browser, app, "later") == b"Answer later"
+
+
+def test_a_sockets_messages_are_stored_but_not_an_excluded_frames(browser, site, app):
+    say = "new Promise((ok) => { const s = new WebSocket('%s'); s.onopen = () => s.send('%s'); s.onmessage = ok })"
+    with socket_site(echo) as url:
+        browser.run(f"{say % (url, 'Hello')}.then(() => 0)")
+        wait_for(lambda: received(browser.archive) == ["Hello"])
+        site["/vault"] = f"<script>{say % (url + '/statement', 'Balance')}.then(() => parent.done())</script>"
+        frame = "document.body.append(Object.assign(document.createElement('iframe'), {src: '/vault'}))"
+        browser.run(f"new Promise((ok) => {{ done = ok; {frame} }})")
+        assert ask(browser, app, "last") == b"Answer last"
+    sent = browser.sent()
+    assert "Hello" in sent and "Balance" not in sent and "/statement" not in sent
 
 
 def test_all_stands_for_every_site(browser, other_site, outside):

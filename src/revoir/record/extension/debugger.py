@@ -50,6 +50,8 @@ class DebuggerTap:
     def _visit_of(self, event: Json, tab: Session) -> TabVisit | None:
         if not (document := self._owner(event)):
             return None
+        if event.get("type") == "WebSocket":  # The extension does not report these in its usual way.
+            return document.visit
         request = request_of(event["request"])
         self._answers.note_request(request.url, self._root.connection.now())
         self._requests.leave_to_tap(document, request, tab)

@@ -163,6 +163,10 @@ export class AttachedTab {
         return this.noteTree(event.type === "BackForwardCacheRestore" ? await this.frameTree(session) : event);
       case "Network.requestWillBeSent":
         return this.requests.began(session, event, this.askerOf(session, event));
+      case "Network.webSocketCreated":
+        return this.requests.socketCreated(event, this.frames.get(this.sessions.get(session) ?? ""));
+      case "Network.webSocketHandshakeResponseReceived":
+        return this.requests.socketOpened(session, event, [...this.frames.values()]);
       default:
         return this.requests.heard(session, method, event);
     }

@@ -160,6 +160,34 @@ export class TappedRequests {
   }
 
   /**
+   * @param {{requestId: string, url: string}} event
+   * @param {Frame | undefined} asker The outermost frame of its process, since no event names its own.
+   */
+  socketCreated({ requestId, url }, asker) {
+    Object.assign(this.find(requestId), { asker, urls: [url.replace(/^ws/, "http")], isWithheld: true });
+  }
+
+  /**
+   * The host hears of a socket only now, when its origin tells which frames it may be of.
+   * @param {string} session
+   * @param {any} event
+   * @param {Frame[]} frames All that the page has.
+   */
+  socketOpened(session, { requestId, response: { status, headers, requestHeaders = {} } }, frames) {
+    const socket = this.recent.get(requestId);
+    const origin = requestHeaders.Origin ?? requestHeaders.origin ?? "";
+    const hidden = frames.filter((frame) => isWeb(frame.url) && !frame.mayTell(Date.now()));
+    if (!socket?.asker || hidden.some((frame) => !isWeb(origin) || new URL(frame.url).origin === origin)) return;
+    const [{ page, url: askerUrl }, [url]] = [socket.asker, socket.urls];
+    const created = () => ({ tab: this.tabId, page: page?.id, url: redactedUrl(url, askerUrl) });
+    const told = (/** @type {Record<string, string>} */ named) => socket.redacted(named, url);
+    const answered = () => ({ response: { status, headers: told(headers), requestHeaders: told(requestHeaders) } });
+    socket.isWithheld = false;
+    socket.tell(session, "Network.webSocketCreated", created);
+    socket.tell(session, "Network.webSocketHandshakeResponseReceived", answered);
+  }
+
+  /**
    * @param {string} session
    * @param {string} method
    * @param {any} event
@@ -187,6 +215,14 @@ export class TappedRequests {
         const cause = { errorText, blockedReason, corsErrorStatus: { corsError: corsErrorStatus?.corsError } };
         return request.tell(session, method, () => cause);
       }
+      case "Network.webSocketFrameSent":
+      case "Network.webSocketFrameReceived":
+        if (request.hasOutrun) return;
+        request.size += response.payloadData.length;
+        request.hasOutrun = isBehind() || request.size > BODY_BYTES;
+        if (request.hasOutrun) return request.tell(session, "Socket.outran", () => ({}));
+        return request.tell(session, method, () => ({ response }), response.payloadData.length);
+      case "Network.webSocketClosed":
       case "Network.requestServedFromCache":
       case "Network.loadingFinished":
         return request.tell(session, method, () => ({}));
