@@ -27,7 +27,7 @@ def _attempt(result: Result, folder: Path):
     started = time.monotonic()
     try:
         yield
-    except Exception as error:  # noqa: BLE001
+    except (Exception, SystemExit) as error:  # noqa: BLE001
         result.error = f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
         (folder / "error.txt").write_text(traceback.format_exc())
     result.seconds += round(time.monotonic() - started)

@@ -47,6 +47,7 @@ def django_admin(site, folder):
 @contextmanager
 def oscar(site, folder):
     settings, urls, fill = ((PAGES / f"oscar/{name}.py").read_text() for name in ("settings", "urls", "fill"))
+    shutil.copytree(PAGES / "oscar/templates", folder / "templates")
     with applications.django(folder, settings=settings, urls=urls, requirements=site.pip) as origin:
         (folder / "articles.json").write_text(json.dumps(illustrated_articles(folder / "pictures", (600, 600), 3)))
         manage_django(folder, "shell", "-c", fill, requirements=site.pip)

@@ -30,6 +30,7 @@ SINGLE_FILE = "single-file-cli@2.0.83"
 WINDOW = {"width": 1280, "height": 813}  # What the recording browser's window leaves for a page.
 LIVE_PATIENCE_MS = 120_000
 _CHROMIUM = {"executable_path": REAL_BROWSER, "ignore_default_args": ["--hide-scrollbars"]}
+_ONLY_LOOPBACK = "*,<-loopback>"  # The browser resolves no other host, but a proxy would.
 _LOADED_URL = "performance.getEntriesByType('navigation')[0].name"
 
 
@@ -60,7 +61,7 @@ class Trial:
         self.url, self.live = tab.evaluate(_LOADED_URL), read_live(tab)
 
     @contextmanager
-    def _plain_tab(self, proxy: str | None = None, bypass: str = "<-loopback>"):
+    def _plain_tab(self, proxy: str | None = None, bypass: str = _ONLY_LOOPBACK):
         """A tab of a new browser that has nothing of Revoir in it."""
         with self._playwright.chromium.launch(args=TEST_FLAGS, **_CHROMIUM) as browser:
             yield ChromiumTab(browser.new_page(viewport=WINDOW, proxy=proxy and {"server": proxy, "bypass": bypass}))
@@ -167,12 +168,19 @@ def _answer_login_prompt(tab: ChromiumTab, name: str, password: str) -> None:
 
 class SingleFileTrial(Trial):
     def record(self, first_url: str) -> None:
-        """It works in the browser that did the steps, so it has the same cookies and storage."""
+        """It works in the browser that did the steps, so it has the same cookies and storage.
+
+        It loads the page again, so the live page is a second load too: a notice that is shown once counts in neither.
+        """
         port, launch = free_port(), self._playwright.chromium.launch_persistent_context
         flags = [*TEST_FLAGS, f"--remote-debugging-port={port}"]
         with launch(self.folder / "profile", args=flags, viewport=WINDOW, **_CHROMIUM) as browser:
             with self._live(tab := ChromiumTab(browser.pages[0]), first_url):
-                self._see_last_load(tab)
+                perform(tab, self.site.steps_to_last_load)
+                self.url = tab.evaluate(_LOADED_URL)
+                tab.reload()
+                perform(tab, self.site.steps_from_last_load[:1])
+                self.live = read_live(tab)
             tab.go("about:blank")
             options = [f"--browser-{side}={length}" for side, length in WINDOW.items()]
             options += [f"--browser-server=http://127.0.0.1:{port}"]
@@ -192,7 +200,7 @@ class PywbTrial(Trial):
         # It cannot relay a WebSocket, so those go around it.
         with (
             pywb_proxy(self.folder, "--proxy-record") as (_, address),
-            self._plain_tab(address, "<-loopback>,ws://127.0.0.1") as tab,
+            self._plain_tab(address, f"{_ONLY_LOOPBACK},ws://127.0.0.1") as tab,
             self._live(tab, first_url),
         ):
             self._see_last_load(tab)
@@ -203,12 +211,12 @@ class PywbTrial(Trial):
     def judge(self, result: Result) -> None:
         run(tool("pywb", "wb-manager"), "reindex", "rec", cwd=self.folder, env=OFFLINE)
         with pywb_proxy(self.folder, "--proxy-enable-wombat") as (_, address):
-            with self._plain_tab(address) as tab:
+            with self._plain_tab(address, "<-loopback>") as tab:
                 tab.go(self.url)
                 first_failure(tab, self.site.steps_from_last_load[:1])
                 result.still = self._still(read_copy(tab, self.live, in_viewer=False))
             for start, url, steps in self._replay_starts():
-                with self._plain_tab(address) as tab:
+                with self._plain_tab(address, "<-loopback>") as tab:
                     tab.go(url)
                     result.replays.append(self._replay(tab, start, steps, self.last))
 

@@ -82,6 +82,7 @@ def read_copy(tab: Tab, live: WholePage, *, in_viewer: bool) -> WholePage:
     start = reader.place()
     screenfuls = [reader.screenful(top, size) for top in live.tops]
     reader.place(start["top"])
+    window = Sight(window.picture, tab.words(without_top_document=in_viewer))  # Some is laid out only once it is seen.
     return WholePage(window, live.tops, screenfuls, start["range"])
 
 

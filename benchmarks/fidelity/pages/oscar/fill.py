@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+from django.core.management import call_command
 from oscar.apps.catalogue.categories import create_from_breadcrumbs
 from oscar.apps.catalogue.models import Product, ProductClass
 from oscar.apps.partner.models import Partner
@@ -16,3 +17,4 @@ for number, article in enumerate(json.loads(Path("articles.json").read_text())):
     product.stockrecords.create(partner=nursery, partner_sku=str(number), price=6 + number, num_in_stock=50)
     product.recommended_products.add(*products[-4:])
     products.append(product)
+call_command("rebuild_index", interactive=False)

@@ -16,6 +16,7 @@ class NoMigrations(defaultdict):
 MIGRATION_MODULES = NoMigrations(lambda: None)
 INSTALLED_APPS = [*oscar.INSTALLED_APPS, "sorl.thumbnail"]
 MIDDLEWARE += ["oscar.apps.basket.middleware.BasketMiddleware"]
+TEMPLATES[0]["DIRS"] = [BASE_DIR / "templates"]
 TEMPLATES[0]["OPTIONS"]["context_processors"] += [
     "oscar.apps.search.context_processors.search_form",
     "oscar.apps.checkout.context_processors.checkout",
@@ -23,6 +24,6 @@ TEMPLATES[0]["OPTIONS"]["context_processors"] += [
     "oscar.core.context_processors.metadata",
 ]
 AUTHENTICATION_BACKENDS = ["oscar.apps.customer.auth_backends.EmailBackend"]
-HAYSTACK_CONNECTIONS = {"default": {"ENGINE": "haystack.backends.simple_backend.SimpleEngine"}}
+HAYSTACK_CONNECTIONS = {"default": {"ENGINE": "haystack.backends.whoosh_backend.WhooshEngine", "PATH": "index"}}
 SITE_ID, MEDIA_ROOT, MEDIA_URL = 1, BASE_DIR / "pictures", "/media/"
 OSCAR_SHOP_NAME = "The Fernery"

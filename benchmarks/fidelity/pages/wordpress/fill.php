@@ -3,7 +3,6 @@
 define('WP_INSTALLING', true);
 function wp_new_blog_notification() {}
 function wp_install_defaults() {}
-function wp_install_maybe_enable_pretty_permalinks() {}
 require __DIR__ . '/wp-load.php';
 require ABSPATH . 'wp-admin/includes/upgrade.php';
 

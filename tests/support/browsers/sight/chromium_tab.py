@@ -71,7 +71,8 @@ class ChromiumTab:
             with suppress(PlaywrightError):  # A frame in its parent's process is in its parent's snapshot.
                 session = page.context.new_cdp_session(page if is_top else frame)
             if session:
-                snapshot = session.send("DOMSnapshot.captureSnapshot", {"computedStyles": ["visibility"]})
+                styles = ["visibility", "content-visibility"]
+                snapshot = session.send("DOMSnapshot.captureSnapshot", {"computedStyles": styles})
                 session.detach()
                 for document in snapshot["documents"][is_top and without_top_document :]:
                     words.update(" ".join(_texts(document, snapshot["strings"])).split())
@@ -81,11 +82,13 @@ class ChromiumTab:
 def _texts(document, strings):
     """Laid-out text that is not hidden, in shadow trees and generated content too, and what fields hold."""
     nodes, layout = document["nodes"], document["layout"]
-    visible = {
-        node: None
-        for node, styles in zip(layout["nodeIndex"], layout["styles"], strict=True)
-        if styles and strings[styles[0]] == "visible"
-    }
+    styled = [(node, styles) for node, styles in zip(layout["nodeIndex"], layout["styles"], strict=True) if styles]
+    # What is under `content-visibility: hidden` keeps the boxes that it had when it was last shown.
+    covers, covered = {node for node, styles in styled if strings[styles[1]] == "hidden"}, set()
+    for node, parent in enumerate(nodes["parentIndex"]):
+        if parent in covers or parent in covered:
+            covered.add(node)
+    visible = {node for node, styles in styled if strings[styles[0]] == "visible"} - covered
     runs = [
         (node, strings[text])
         for node, text in zip(layout["nodeIndex"], layout["text"], strict=True)
