@@ -16,6 +16,7 @@ from revoir.archive.read.exchanges import Exchanges
 from revoir.archive.read.pages import Pages
 from revoir.archive.read.url_index import Index
 from revoir.archive.read.visits import Visits
+from revoir.archive.starts import Starts
 from revoir.archive.write.derived import Derived
 from revoir.archive.write.heuristics import bring_up_to_date
 from revoir.archive.write.writer import Writer
@@ -37,6 +38,7 @@ class Archive:
         self.index = Index(database)
         self.later_renderings = LaterRenderings(database, self.bodies)
         self.pages = Pages(database)
+        self.starts = Starts(database, self.bodies)
         self.visits = Visits(database, self.bodies)
 
     @classmethod

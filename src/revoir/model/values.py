@@ -7,6 +7,7 @@ import hashlib
 import os
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
 from revoir.model.gaps import Cause, Gap
 from revoir.model.http.body import Body
@@ -144,6 +145,14 @@ class Window:
     height: int
 
 
+class Environment(NamedTuple):
+    """What a page's scripts and styles could learn of the browser, as in `("dark", "de-CH,de", "Europe/Zurich")`."""
+
+    color_scheme: str
+    languages: str
+    time_zone: str
+
+
 @dataclass(frozen=True, slots=True)
 class Provenance:
     """Who made a visit, and on which machine."""
@@ -158,7 +167,7 @@ def new_uid() -> bytes:
 
 @dataclass(frozen=True, slots=True)
 class Visit:
-    """One viewing. Record it again, with the same `uid`, to update its title, dwell time and window.
+    """One viewing. Record it again, with the same `uid`, to update its title, dwell time and surroundings.
 
     `continues` names an earlier visit to the same loaded document (a single-page route, or a return through the
     back-forward cache), whose source and components this visit shares.
@@ -174,6 +183,7 @@ class Visit:
     continues: bytes | None = None
     provenance: Provenance | None = None
     uid: bytes = field(default_factory=new_uid)
+    environment: Environment | None = None
 
     @property
     def dwell_ms(self) -> int:

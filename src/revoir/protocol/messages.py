@@ -10,6 +10,7 @@ from msgspec import Struct, field
 from revoir.model import errors
 from revoir.model.http.body import CHUNK_BYTES
 from revoir.model.moments import now
+from revoir.model.storage import StorageFound, StorageWritten
 from revoir.model.tally import ImportTally
 from revoir.model.values import DroppedText, Exchange, Rendering, RenderingEnd, Role, Visit
 
@@ -81,6 +82,18 @@ class TextDropped(Message):
     visit: Visit
 
 
+class FoundInStorage(Message):
+    """Send it after the visit's scripts, since only the keys that they name are kept."""
+
+    storage: StorageFound
+    visit: Visit
+
+
+class WroteToStorage(Message):
+    storage: StorageWritten
+    visit: Visit
+
+
 Value = (
     Visited
     | Exchanged
@@ -92,6 +105,8 @@ Value = (
     | Rendered
     | RenderingEnded
     | TextDropped
+    | FoundInStorage
+    | WroteToStorage
 )
 
 
@@ -181,6 +196,8 @@ def size_of(value: Value | ImportedValue) -> int:
             return len(rendering.html)
         case TextDropped(dropped):
             return len(dropped.text)
+        case FoundInStorage(storage) | WroteToStorage(storage):
+            return storage.size
         case Placed():
             return len(value.roles) * _LINK_BYTES
     if not (exchange := getattr(value, "exchange", None)):

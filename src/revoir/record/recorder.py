@@ -11,6 +11,7 @@ from revoir.model.addresses.urls import host_of, is_loopback, is_web, port_of
 from revoir.model.errors import RevoirError
 from revoir.model.http.body import CHUNK_BYTES
 from revoir.model.moments import now
+from revoir.model.storage import StorageFound, StorageWritten
 from revoir.model.values import DroppedText, Exchange, Rendering, RenderingEnd, Role, Visit
 from revoir.protocol import messages
 from revoir.protocol.outbox import Outbox
@@ -121,6 +122,15 @@ class Recorder(Outbox):
     def rendering_ended(self, end: RenderingEnd, visit: Visit) -> None:
         if self.allows(visit.url):
             self.add(messages.RenderingEnded(end, visit))
+
+    def found_in_storage(self, found: StorageFound, visit: Visit) -> None:
+        if self.allows(visit.url):
+            self.add(messages.FoundInStorage(found, visit), found.size)
+
+    def wrote_to_storage(self, written: StorageWritten, visit: Visit) -> None:
+        """A document that has lived through a pause may write down at any time what it saw then."""
+        if self.allows(visit.url) and self.resumed_at <= written.since:
+            self.add(messages.WroteToStorage(written, visit), written.size)
 
     def dropped_text(self, dropped: DroppedText, visit: Visit) -> None:
         if self.allows(visit.url):

@@ -49,6 +49,9 @@ _EARLIER_LATER_RENDERINGS = f"""SELECT bodies.id FROM (
 _SOURCE = (
     f"SELECT bodies.id FROM exchanges JOIN bodies ON bodies.id = body_id WHERE exchanges.id = :detail AND {_USABLE}"
 )
+_EARLIER_VALUE = f"""SELECT bodies.id FROM (SELECT name FROM storage_items WHERE body_id = :body LIMIT 1) AS own
+    CROSS JOIN storage_items AS item USING (name) CROSS JOIN bodies ON bodies.id = body_id
+    WHERE {_USABLE} ORDER BY item.id DESC LIMIT 1"""
 _SIBLING_ANSWERS = f"""SELECT bodies.id, size, url FROM (
         SELECT * FROM (SELECT id FROM exchanges WHERE id < :item ORDER BY id DESC LIMIT {_NEARBY * 4})
         UNION SELECT (SELECT id FROM exchanges WHERE url_id = near.id ORDER BY seen LIMIT 1) FROM (
@@ -136,7 +139,7 @@ def _candidates(db: Database, body_id: int, size: int) -> tuple[list[int], list[
         return _search(db, body_id, size, use, [_EARLIER_RENDERINGS, _SOURCE], _SIBLING_RENDERINGS)
     if use := db.row(_LATER_RENDERING, (body_id,)):
         return _search(db, body_id, size, use, [_EARLIER_LATER_RENDERINGS, _SOURCE], _SIBLING_RENDERINGS)
-    return [], []
+    return [found for (found,) in db.run(_EARLIER_VALUE, {"body": body_id})], []
 
 
 def _search(

@@ -160,7 +160,9 @@ CREATE TABLE visits (
     provenance_id INTEGER NOT NULL REFERENCES provenances,
     revision      INTEGER NOT NULL DEFAULT 0,   -- counts changes of title, window and person, for merging copies
     outcome       TEXT,                         -- derived: see outcomes.py. NULL until it is judged
-    is_imported   INTEGER NOT NULL DEFAULT 0    -- whether a file brought it or its source, whatever that file says
+    is_imported   INTEGER NOT NULL DEFAULT 0,   -- whether a file brought it or its source, whatever that file says
+    environment   TEXT,                         -- JSON: the colour scheme, the languages and the time zone
+    storage_is_whole INTEGER NOT NULL DEFAULT 0 -- whether `storage_items` has all that it found and could name
 ) STRICT;
 CREATE INDEX visits_by_page ON visits (page_id, started);
 CREATE INDEX visits_by_time ON visits (started);
@@ -272,6 +274,29 @@ CREATE TABLE dropped_text (
 CREATE INDEX dropped_text_by_visit ON dropped_text (visit_id, seen);
 CREATE INDEX dropped_text_by_body ON dropped_text (body_id);
 
+-- What a visit found in local and session storage. The body is a JSON object of the one key.
+CREATE TABLE storage_items (
+    id       INTEGER PRIMARY KEY AUTOINCREMENT,
+    visit_id INTEGER NOT NULL REFERENCES visits,
+    name     BLOB NOT NULL,                     -- a keyed digest of its origin, area and key
+    area     TEXT NOT NULL,
+    body_id  INTEGER NOT NULL REFERENCES bodies,
+    since    INTEGER NOT NULL,                  -- it was written within this time, as was all that it builds on
+    until    INTEGER NOT NULL
+) STRICT;
+CREATE INDEX storage_items_by_visit ON storage_items (visit_id);
+CREATE INDEX storage_items_by_name ON storage_items (name);
+CREATE INDEX storage_items_by_body ON storage_items (body_id);
+
+-- The values that recorded pages were seen to write. Only these become `storage_items`.
+CREATE TABLE storage_writes (
+    digest   BLOB NOT NULL UNIQUE,              -- keyed, of the origin, area, key and filtered value
+    visit_id INTEGER NOT NULL REFERENCES visits ON DELETE CASCADE,  -- the last that wrote or found it
+    since    INTEGER NOT NULL,
+    until    INTEGER NOT NULL
+) STRICT;
+CREATE INDEX storage_writes_by_visit ON storage_writes (visit_id);
+
 -- Derived: how a visit's text differs from that of the version before it. Time lines fill it as they are read.
 CREATE TABLE text_differences (
     new_visit   INTEGER PRIMARY KEY REFERENCES visits ON DELETE CASCADE,
@@ -323,7 +348,8 @@ CREATE VIEW visit_bodies (visit_id, body_id) AS
     UNION ALL SELECT visit_id, thumbnail_id FROM renderings WHERE thumbnail_id IS NOT NULL
     UNION ALL SELECT visit_id, body_id FROM later_renderings WHERE body_id IS NOT NULL
     UNION ALL SELECT visit_id, thumbnail_id FROM later_renderings WHERE thumbnail_id IS NOT NULL
-    UNION ALL SELECT visit_id, body_id FROM dropped_text;
+    UNION ALL SELECT visit_id, body_id FROM dropped_text
+    UNION ALL SELECT visit_id, body_id FROM storage_items;
 
 -- Derived: sums for the statistics of space. They lag behind recording, and readers add what is missing: see sums.py.
 CREATE TABLE summed (
@@ -388,6 +414,10 @@ END;
 CREATE TRIGGER sum_new_dropped_text AFTER INSERT ON dropped_text
     BEGIN INSERT OR IGNORE INTO share_queue SELECT body_id FROM shares WHERE body_id = new.body_id; END;
 CREATE TRIGGER sum_deleted_dropped_text AFTER DELETE ON dropped_text
+    BEGIN INSERT OR IGNORE INTO share_queue SELECT body_id FROM shares WHERE body_id = old.body_id; END;
+CREATE TRIGGER sum_new_storage_item AFTER INSERT ON storage_items
+    BEGIN INSERT OR IGNORE INTO share_queue SELECT body_id FROM shares WHERE body_id = new.body_id; END;
+CREATE TRIGGER sum_deleted_storage_item AFTER DELETE ON storage_items
     BEGIN INSERT OR IGNORE INTO share_queue SELECT body_id FROM shares WHERE body_id = old.body_id; END;
 
 -- Search. All of it is derived. Triggers only note what changed, so recording never touches the index itself.

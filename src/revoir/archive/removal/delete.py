@@ -114,6 +114,7 @@ def _remove_rows(db: Database, chosen: tuple[str]) -> None:
     db.run(f"DELETE FROM renderings WHERE visit_id {CHOSEN}", chosen)
     db.run(f"DELETE FROM later_renderings WHERE visit_id {CHOSEN}", chosen)
     db.run(f"DELETE FROM dropped_text WHERE visit_id {CHOSEN}", chosen)
+    db.run(f"DELETE FROM storage_items WHERE visit_id {CHOSEN}", chosen)
     db.run(f"DELETE FROM visits WHERE id {CHOSEN}", chosen)
     db.run(f"DELETE FROM index_queue WHERE kind = 'visit' AND item_id {CHOSEN}", chosen)
 

@@ -67,6 +67,7 @@ def begin_forgetting(archive: Archive, plan: Matches) -> None:
         "port": target.port,
         "keys": list({*map(lookup_key, urls), *target.keys}),
         "sites": list(set(map(site_of, urls))),
+        "storage": (*span, _sites_with_storage(plan)),
     }
     db = archive.database
     run_to_end(db.short_transactions(_leaving_tombstones(db, plan, span)))
@@ -78,6 +79,15 @@ def begin_forgetting(archive: Archive, plan: Matches) -> None:
         db.run(sql, (json.dumps(list(plan.open_visits)), *span))
         for name in plan.saved_filters:
             db.run("DELETE FROM saved_filters WHERE name = ?", (name,))
+
+
+def _sites_with_storage(plan: Matches) -> list[str] | None:
+    """None for all. A site's pages share its storage, so what one of them showed may be in any of it."""
+    target = plan.target
+    if target.is_timed and not (target.scope or target.keys):
+        return None
+    named = [target.scope.site] if target.scope else [site_of(target.url)] if target.url else []
+    return list({*named, *map(site_of, plan.page_urls)})
 
 
 def _leaving_tombstones(db: Database, plan: Matches, span: Span) -> Iterator[None]:
@@ -168,6 +178,13 @@ def _delete_even_if_full(archive: Archive, job: dict[str, Any]) -> Iterator[None
 def _delete(archive: Archive, job: dict[str, Any]) -> Iterator[None]:
     db = archive.database
     yield from db.short_transactions(_removing(archive, job["visits"]))
+    if "storage" in job:  # One that was begun in format 3 has none.
+        since, until, sites = job["storage"]
+        scopes = [Scope(site) for site in sites or ()]
+        in_storage = archive.starts.forgetting(
+            since, until, lambda url: sites is None or any(scope.covers(url) for scope in scopes)
+        )
+        yield from db.short_transactions(in_storage)
     for visit_id, since, until in job.get("spans", ()):  # A job that was begun in format 2 has none.
         yield from forget_span(archive, visit_id, Span(since, until))
     yield from _bury_exchanges(archive, job["exchanges"])

@@ -29,6 +29,7 @@ _HAS_EARLIER_HOLDER = f"""SELECT 1 FROM components JOIN visits ON visits.id = vi
 _ACTIVE = """SELECT visits.id, url, sum(is_state) FROM (
         SELECT visit_id, 1 AS is_state FROM renderings WHERE taken BETWEEN ?1 AND ?2
         UNION ALL SELECT visit_id, 0 FROM dropped_text WHERE seen BETWEEN ?1 AND ?2
+        UNION ALL SELECT visit_id, 0 FROM storage_writes WHERE until BETWEEN ?1 AND ?2
         UNION ALL SELECT visit_id, 0 FROM exchanges CROSS JOIN components ON exchange_id = exchanges.id
             WHERE seen BETWEEN ?1 AND ?2 AND role != 'source'
     ) CROSS JOIN visits ON visits.id = visit_id JOIN pages ON pages.id = page_id

@@ -42,12 +42,14 @@ _FACTS = f"""SELECT id, size, stored_size, added,
         OR EXISTS (SELECT 1 FROM renderings WHERE thumbnail_id = bodies.id)
         OR EXISTS (SELECT 1 FROM later_renderings WHERE body_id = bodies.id)
         OR EXISTS (SELECT 1 FROM later_renderings WHERE thumbnail_id = bodies.id)
+        OR EXISTS (SELECT 1 FROM storage_items WHERE body_id = bodies.id)
         OR EXISTS (SELECT 1 FROM dropped_text WHERE body_id = bodies.id)
     FROM bodies"""
 _OTHER_USES = """SELECT taken, 'rendering' FROM renderings WHERE body_id = ?1
     UNION ALL SELECT taken, 'thumbnail' FROM renderings WHERE thumbnail_id = ?1
     UNION ALL SELECT made, 'rendering' FROM later_renderings WHERE body_id = ?1
     UNION ALL SELECT made, 'thumbnail' FROM later_renderings WHERE thumbnail_id = ?1
+    UNION ALL SELECT until, 'storage' FROM storage_items WHERE body_id = ?1
     UNION ALL SELECT seen, 'dropped text' FROM dropped_text WHERE body_id = ?1"""
 _EXCHANGES_AT_ONCE = 5000
 _BODIES_AT_ONCE = 1000

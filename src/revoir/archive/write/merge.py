@@ -4,6 +4,7 @@ Each rule picks by the two values alone, never by which came first, so imports m
 docs/reference/formats.md lists the rules.
 """
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple
 from typing import NamedTuple
@@ -98,8 +99,9 @@ class Merger(Writer):
             self._db.run(sql, (*theirs, self._provenance_id(provenance), row.id))
         longer_by = max(visit.dwell_ms - row.dwell_ms, 0)
         sql = """UPDATE visits SET dwell_ms = dwell_ms + ?1,
-            led_by = coalesce(led_by, (SELECT ?2 WHERE ?2 NOT IN deleted_visits)) WHERE id = ?3"""
-        self._db.run(sql, (longer_by, visit.led_by, row.id))
+            led_by = coalesce(led_by, (SELECT ?2 WHERE ?2 NOT IN deleted_visits)),
+            environment = coalesce(environment, ?4) WHERE id = ?3"""
+        self._db.run(sql, (longer_by, visit.led_by, row.id, visit.environment and json.dumps(visit.environment)))
         self._db.run("UPDATE pages SET dwell_ms = dwell_ms + ? WHERE id = ?", (longer_by, row.page_id))
         self._derived.page_changed(row.page_id)
 

@@ -1,5 +1,6 @@
 """Adding to the archive. All that arrives here has passed the privacy filter."""
 
+import json
 from collections.abc import Callable
 from dataclasses import astuple, replace
 from functools import partial
@@ -79,6 +80,9 @@ class Writer:
             return
         else:
             row = self._add_visit(visit)
+        if visit.environment:
+            sql = "UPDATE visits SET environment = ?1 WHERE id = ?2 AND environment IS NOT ?1"
+            self._db.run(sql, (json.dumps(visit.environment), row.id))
         self._derived.page_changed(row.page_id)
 
     def _update_visit(self, row: VisitRow, visit: Visit) -> None:

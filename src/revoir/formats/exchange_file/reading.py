@@ -29,7 +29,7 @@ from revoir.model.annotations import clean_name, tidy_note
 from revoir.model.errors import BadInputError, LimitError
 from revoir.model.gaps import stored_gap
 from revoir.model.text import printable
-from revoir.model.values import DroppedText, Exchange, Provenance, Rendering, Request, Role, Visit, Window
+from revoir.model.values import DroppedText, Environment, Exchange, Provenance, Rendering, Request, Role, Visit, Window
 from revoir.protocol import messages
 from revoir.protocol.feed import is_attachment
 
@@ -144,6 +144,7 @@ def _visit_from(record: records.VisitRecord) -> Visit:
         record.led_by,
         provenance=Provenance(printable(record.person), printable(record.machine)),
         uid=record.uid,
+        environment=Environment(*record.environment) if record.environment else None,
     )
 
 

@@ -19,6 +19,7 @@ Count = Annotated[int, Meta(ge=0, le=2**40)]
 Pixels = Annotated[int, Meta(ge=-(2**31), le=2**31)]
 Identifier = Annotated[bytes, Meta(min_length=1, max_length=64)]
 Name = Annotated[str, Meta(max_length=255)]
+Languages = Annotated[str, Meta(max_length=limits.HEADER_BYTES)]
 MutedPlace = Annotated[str, Meta(pattern=r"^[0-9a-f]{16}\Z")]
 Headers = tuple[tuple[str, str], ...]
 
@@ -65,6 +66,7 @@ class VisitRecord(Struct, tag="visit"):
     dwell_ms: Count
     window: tuple[Pixels, Pixels, Pixels, Pixels] | None
     led_by: Identifier | None
+    environment: tuple[Name, Languages, Name] | None = None
 
 
 class ExchangeRecord(Struct, tag="exchange"):

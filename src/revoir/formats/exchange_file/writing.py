@@ -144,6 +144,7 @@ class _Contents:
             dwell_ms=round(visit.dwell_seconds * 1000),
             window=astuple(visit.window) if visit.window else None,
             led_by=led_by if self._job.chosen.is_whole or (leading_page and leading_page in self._pages) else None,
+            environment=self._archive.starts.environment(visit.id),
         )
 
     def _contents_of(self, visit: StoredVisit) -> Iterator[Record]:

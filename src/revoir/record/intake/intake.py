@@ -21,6 +21,7 @@ from revoir.protocol.calls import Job
 from revoir.protocol.channel import ArrivedBody, from_plain, to_plain
 from revoir.protocol.messages import LearntSecret, Receipt, Record, Value, size_of
 from revoir.record.intake.open_screens import OpenScreens
+from revoir.record.intake.storage import StorageWrites
 from revoir.record.intake.twins import Twins
 from revoir.record.intake.writer_thread import Account, WriterThread
 from revoir.record.intake.writes import Unfinished, Write, Writes, own_provenance
@@ -48,6 +49,7 @@ class Intake:
             self._privacy.known(f"https://{secret.site}/").add(secret.value, SecretKind(secret.kind))
         self._learnt.clear()
         self._writes = Writes(self._privacy, hindsight, job.one(Twins))
+        self._storage = StorageWrites(job.archive, self._privacy)
         self._screens = OpenScreens(job.archive)
         self._streams = Unfinished(job.archive, self._privacy, is_resumed=record.rows_before is not None)
         if writer.join(self._account) and self._streams.were_left and not writer.problem:
@@ -129,6 +131,8 @@ class Intake:
                 return self._writes.rendering_ended(end, visit)
             case messages.TextDropped(dropped, visit) if text := self._screens.dropped_text(dropped, visit.uid):
                 return self._writes.dropped_text(text, visit)
+            case messages.FoundInStorage() | messages.WroteToStorage():
+                return self._storage.write(value.storage, value.visit, settings)
         return None
 
 

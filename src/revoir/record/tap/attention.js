@@ -11,13 +11,15 @@
     for (const message of unsent.splice(0)) revoirAttention(message);
   }
 
-  function report(cause, link) {
+  function report(cause, link, more) {
     const visible = document.visibilityState === "visible";
     const title = document.title.slice(0, 2000);
     const touched = navigator.userActivation.hasBeenActive;
-    unsent.push(JSON.stringify({ cause, url: location.href, title, visible, touched, link }));
+    unsent.push(JSON.stringify({ cause, url: location.href, title, visible, touched, link, ...more }));
     send();
   }
+
+  globalThis.revoirReport = report;
 
   let title = document.title;
   const titleWatcher = new MutationObserver(() => {

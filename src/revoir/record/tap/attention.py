@@ -1,16 +1,19 @@
-"""Hears from attention.js in a tab."""
+"""Hears from attention.js and start.js in a tab."""
 
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 
 from revoir.browser.cdp import Json, Session
+from revoir.model import limits
+from revoir.model.storage import Area, StorageItem
 
 _WORLD = "revoir-attention"
 _BINDING = "revoirAttention"
-ATTENTION_SCRIPT = files("revoir.record.tap").joinpath("attention.js").read_text(encoding="utf-8")
+_ATTENTION, _START = (files(__package__).joinpath(name).read_text("utf-8") for name in ("attention.js", "start.js"))
+ATTENTION_SCRIPT = f"{_ATTENTION}(() => {{\n{_START}watchStart({{ keys: {limits.STORAGE_KEYS} }});\n}})();\n"
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +26,14 @@ class Report:
     """The user has clicked or typed in this document."""
     link: str = ""
     """The link whose menu was opened."""
+    environment: Sequence[str] = ()
+    storage: Sequence[Sequence[str]] | None = None
+    """With `environment`, what the document found. With `born`, what it has written."""
+    born: float = 0
+
+    @property
+    def items(self) -> tuple[StorageItem, ...]:
+        return tuple(StorageItem(Area(area), *texts) for area, *texts in self.storage or ())
 
 
 class Attention:

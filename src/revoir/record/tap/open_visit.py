@@ -13,7 +13,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 
 from revoir.model.addresses.volatile import stable_key
-from revoir.model.values import Exchange, Kind, Request, Role, Visit, Window
+from revoir.model.storage import StorageFound
+from revoir.model.values import Environment, Exchange, Kind, Request, Role, Visit, Window
 from revoir.record.recorder import Recorder
 
 QUIET_SECONDS = 0.6
@@ -79,6 +80,7 @@ class TabVisit:
         self._awaited: set[Claim] = set()
         self._calls: dict[int, _Calls] = {}
         self._held: list[tuple[Exchange, Claim]] = []
+        self._storage: StorageFound | None = None
         self._saved: tuple[Visit | None, float] = (None, 0)
 
     @property
@@ -174,6 +176,18 @@ class TabVisit:
                     if activity == self._last_activity:
                         break
         self.settled = True
+        self._hand_over_storage()
+
+    def began_with(self, environment: Environment, storage: StorageFound | None) -> None:
+        if self.visit:
+            self.visit, self._storage = replace(self.visit, environment=environment), storage
+            self._hand_over_storage()
+
+    def _hand_over_storage(self) -> None:
+        """It waits for the scripts, which tell the keys that the page may have read."""
+        if self.visit and self._storage and self.settled:
+            self._recorder.found_in_storage(self._storage, self.visit)
+            self._storage = None
 
     def describe(self, *, title: str | None = None, window: Window | None = None) -> None:
         if self.visit:
@@ -200,6 +214,7 @@ class TabVisit:
             calls.began = -POLLING_SECONDS
         self.save()
         self._release()
+        self._hand_over_storage()
 
     def _calls_like(self, request: Request) -> _Calls | None:
         key = hash((request.method, stable_key(request.url, Kind.API), _VOLATILE.sub(b"", request.body or b"")))

@@ -7,14 +7,17 @@ import time
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Generic, TypeVar
 
 from cachetools import LRUCache
 
 from revoir.browser.cdp import CdpError, Connection, Json
 from revoir.model.addresses.urls import is_web, page_url
-from revoir.model.values import Via, Visit, Window
+from revoir.model.storage import StorageFound, StorageWritten
+from revoir.model.values import Environment, Via, Visit, Window
 from revoir.record.recorder import Recorder
+from revoir.record.rendering.snapshot import from_milliseconds
 from revoir.record.rendering.tab import TabRenderer
 from revoir.record.tap.attention import Attention, Report
 from revoir.record.tap.document import OpenDocument, Routes, origin_of
@@ -42,6 +45,7 @@ class TabVisits(ABC, Generic[_Document]):
         self._settling: asyncio.Task[object] | None = None
         self._rendered: TabVisit | None = None
         self._window: Window | None = None
+        self._environment: Environment | None = None
         self._title = ""
         self._arrivals: LRUCache[str, bytes] = LRUCache(_REMEMBERED_ADDRESSES)  # The visits that Back returns to.
         empty.visit.begin(None)
@@ -113,6 +117,7 @@ class TabVisits(ABC, Generic[_Document]):
     def _open(self, visit: Visit | None) -> None:
         document = self.document
         if visit:
+            visit = replace(visit, environment=self._environment)
             document.shown_in(visit.url, visit.uid)
         if document.loaded:
             document.visit.page_loaded()
@@ -157,6 +162,9 @@ class TabVisits(ABC, Generic[_Document]):
         self.attention.note(report)
         if not is_web(report.url) or origin_of(report.url) != origin_of(document.url):
             return  # From a document that the tab has left, or from the browser's error page.
+        if report.born and (visit := document.visit.visit):
+            written = StorageWritten(report.items, from_milliseconds(report.born), self._connection.now())
+            self._recorder.wrote_to_storage(written, visit)
         url = page_url(report.url)
         if report.cause in ("push", "replace", "traverse"):
             if url != page_url(document.url):
@@ -164,6 +172,9 @@ class TabVisits(ABC, Generic[_Document]):
             document.url = report.url
         if url != page_url(document.url):
             return
+        if report.environment:
+            self._environment = Environment(*report.environment)
+            document.visit.began_with(self._environment, None if report.storage is None else StorageFound(report.items))
         if document.titles.admits(report.title, is_paused=not self._recorder.allows(report.url)):
             self._title = report.title
             if not self._routes.is_waiting:

@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 from revoir.archive.archive import Archive
 from revoir.archive.read.fenced import behind, fence_around
 from revoir.archive.read.stored_urls import stored_urls
+from revoir.archive.starts import StartingStorage
 from revoir.model.addresses.urls import absolute, page_url, without_fragment
 from revoir.model.addresses.volatile import stable_key
 from revoir.model.fence import Fence
@@ -36,6 +37,7 @@ class ArchivePlace:
         self.moment = moment or Moment(visit.started)
         self.fence = fence or fence_around(archive, visit)
         self.resolver = Resolver(behind(self.fence, archive))
+        self.environment = archive.starts.environment(visit.id)
         self._archive = archive
         self._asked: Counter[tuple[str, str]] = Counter()
         self._counting = threading.Lock()
@@ -45,6 +47,11 @@ class ArchivePlace:
     def source(self) -> StoredExchange | None:
         source = self.resolver.source(self._opened)
         return source if source and self.admits(source) else None
+
+    def storage(self) -> StartingStorage:
+        """What its document found, at whichever route that was loaded. It is never imported."""
+        found = (self._archive.starts.storage(visit.id) for visit in self._routes if not self.fence.is_imported)
+        return next((one for one in found if one.items or one.is_whole), StartingStorage())
 
     def admits(self, exchange: StoredExchange) -> bool:
         return self.fence.admits(exchange, self._archive.exchanges.arrivals(exchange.id))

@@ -6,26 +6,28 @@ from dataclasses import replace
 from importlib.resources import files
 
 from revoir.browser.cdp import Command, Json, Session
-from revoir.model.addresses.urls import without_fragment
+from revoir.model.addresses.urls import absolute, without_fragment
 from revoir.model.gaps import ShownGap
 from revoir.model.moments import Clock, local_time, now
-from revoir.model.values import Request
+from revoir.model.values import Environment, Request
 from revoir.replay.resolver import Match, Resolution
 from revoir.replay.sockets.bridge import SocketBridge, socket_preparation
 from revoir.replay.window.answers import WindowAnswer, missing, redirect, stored
 from revoir.replay.window.place import ArchivePlace
+from revoir.replay.window.start import emulation, stopover
 
 AUTO_ATTACH: Json = {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True}
 _CLOCK = files(__package__).joinpath("clock.js").read_text("utf-8")
 _ADD_SCRIPT = "Page.addScriptToEvaluateOnNewDocument"
 
 
-def preparation(offset: int) -> dict[str, list[Command]]:
-    """By target type: what sets a new target's clock, and lets us follow it."""
+def preparation(offset: int, environment: Environment | None) -> dict[str, list[Command]]:
+    """By target type: what sets a new target's clock and environment, and lets us follow it."""
     script = f"({_CLOCK})({offset})"
     attach = ("Target.setAutoAttach", AUTO_ATTACH)
     network = ("Network.enable", {"maxTotalBufferSize": 0, "maxResourceBufferSize": 0})
     frame: list[Command] = [("Page.enable", {}), (_ADD_SCRIPT, {"source": script, "runImmediately": True})]
+    frame += emulation(environment)
     worker: list[Command] = [("Runtime.evaluate", {"expression": script})]
     kinds = {"page": frame, "iframe": frame, "worker": worker, "shared_worker": worker}
     return {kind: [*socket_preparation(kind), *commands, attach, network] for kind, commands in kinds.items()}
@@ -44,18 +46,43 @@ class ReplayTab:
         self.moving = asyncio.Lock()
         """Held while the place changes, so that a later request is answered from the new one."""
         self._history: dict[str, ArchivePlace] = {}
+        self.environment = place.environment
+        self._origins: set[str | None] = set()  # Those whose storage its pages may have changed.
+        self._stopover: tuple[str, WindowAnswer] | None = None
+        self._prepared: ArchivePlace | None = None
         session.on("Page.navigatedWithinDocument", self._routed)
 
     async def navigate(self, request: Request) -> WindowAnswer:
         async with self.moving:
+            waiting, self._stopover = self._stopover, None
+            if waiting and waiting[0] == without_fragment(request.url):
+                return waiting[1]
+            is_reload = self.expected is None and bool(self._origins)
             place, answer = await asyncio.to_thread(self._navigation, request)
+            if place and place is not self._prepared and not (is_reload and place.visit.id == self.place.visit.id):
+                if detour := await self._prepare(place, request):
+                    return replace(detour, gap=answer.gap)
             if place:
+                self._origins.add(absolute(request.url, "/"))
                 self._remember()
                 self.place = place
                 self._set_clock()
                 clock = ("Set-Cookie", f"revoir-clock={self.offset}; Path=/; Max-Age=60")  # For clock.js.
                 answer = replace(answer, headers=(*answer.headers, clock))
         return answer
+
+    async def _prepare(self, place: ArchivePlace, request: Request) -> WindowAnswer | None:
+        """Gives the way to the stopover, if the page needs one."""
+        is_different, self.environment = self.environment != place.environment, place.environment
+        for method, params in emulation(place.environment) if is_different else ():
+            self.session.send(method, **params)
+        storage = await asyncio.to_thread(place.storage)
+        is_stale = storage.is_whole and absolute(request.url, "/") in self._origins
+        if request.method != "GET" or not (is_different or storage.items or is_stale):
+            return None
+        self._stopover = stopover(request.url, storage)
+        self.expected = self._prepared = place
+        return redirect(self._stopover[0])
 
     def _remember(self) -> None:
         self._history[without_fragment(self.place.visit.url)] = self.place.reloaded()
@@ -64,7 +91,7 @@ class ReplayTab:
         moment = self.place.moment
         time = moment.until if moment.clock is Clock.SEEN else self.place.visit.started
         self.offset = (time - now()) // 1000
-        self.session.connection.pipe.prepare(prepared := preparation(self.offset))
+        self.session.connection.pipe.prepare(prepared := preparation(self.offset, self.environment))
         # Scripts run in the order they were added, so the last offset holds.
         self.session.send(_ADD_SCRIPT, **dict(prepared["page"])[_ADD_SCRIPT])
 
@@ -137,7 +164,7 @@ class Tabs:
         return self.front.place if self.front else self._first_place
 
     async def start(self) -> None:
-        self._root.connection.pipe.prepare(preparation(self._first_offset))
+        self._root.connection.pipe.prepare(preparation(self._first_offset, self._first_place.environment))
         self._root.on("Target.attachedToTarget", self._attached)
         await self._root.call("Target.setAutoAttach", **AUTO_ATTACH)
 
@@ -184,7 +211,7 @@ class Tabs:
             self._follow(tab, session.child(event["sessionId"]), event["targetInfo"]["type"])
 
         # The pipe has prepared it already, but with the clock of whichever tab moved last.
-        for method, params in preparation(tab.offset).get(kind, ()):
+        for method, params in preparation(tab.offset, tab.environment).get(kind, ()):
             session.send(method, **params)
         SocketBridge(session, lambda: (tab.place, tab.offset), self._note)
         session.on("Target.attachedToTarget", attached)

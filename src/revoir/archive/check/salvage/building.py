@@ -20,7 +20,7 @@ from revoir.model.text import counted
 from revoir.model.values import Via
 
 _TOLD_OTHERWISE = {"bodies", "chunks", "compact_queue", "heuristics", "page_bodies", "sqlite_sequence", "versions"}
-_OF_VISITS = {"visits", "components", "exchanges", "renderings", "dropped_text"}
+_OF_VISITS = {"visits", "components", "exchanges", "renderings", "dropped_text", "storage_items"}
 _UNVISITED = "NOT EXISTS (SELECT 1 FROM visits WHERE page_id = pages.id)"
 _ANNOTATED = "id IN (SELECT page_id FROM notes UNION SELECT page_id FROM tags UNION SELECT page_id FROM pins)"
 # What the user wrote is kept, on a page with no content, like one from a browser's history.

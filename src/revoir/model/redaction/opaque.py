@@ -1,0 +1,68 @@
+"""Taking out whatever could be a token, under any name. For storage, where applications keep theirs."""
+
+import json
+import re
+from collections.abc import Callable
+from functools import partial
+
+from revoir.model.redaction.detection.names import CHOSEN_BY_PERSON, Meaning, meaning_of
+from revoir.model.redaction.detection.randomness import is_random
+from revoir.model.redaction.stand_ins import PASSWORD_STAND_IN, REDACTED
+
+_SHORTEST = 12
+_TOKEN = rf"[\w+/.~%-]{{{_SHORTEST},}}+=*+"
+_ANYWHERE = re.compile(_TOKEN, re.ASCII)
+# A long text may be a script, whose names must stay. There a token stands alone, or is a whole string.
+_ALONE = re.compile(rf"""(?<![^\s"'`]){_TOKEN}(?![^\s"'`\\])""", re.ASCII)
+_LONG_TEXT = 4000
+_STAND_IN = re.compile(rf"{REDACTED}-(?:password|[0-9a-f]{{16}}(?:\.[\w-]++\.{REDACTED})?)")
+_PUNCTUATED = re.compile(r"(?=.*\d)(?=.*[a-z])(?=.*[A-Z])[!-~]{8,64}")
+_KEY_BYTES = 16
+_LONGEST_ORDINARY_NUMBER = 10**15  # A time in milliseconds has 13 digits.
+_SWITCHES = ("", "true", "false", "null", "undefined", "0", "1")
+_NEVER_ORDINARY = (Meaning.CREDENTIAL, Meaning.TOKEN)
+
+
+def without_opaque(text: str, stand_in: Callable[[str], str], name: str = "") -> str:
+    """JSON is searched at every depth, also JSON inside its strings. A text with nothing to take out is unchanged."""
+    if text.lstrip().startswith(("{", "[", '"')):
+        try:
+            parsed = json.loads(text)
+            cleaned = _cleaned(parsed, stand_in, name)
+            return text if cleaned == parsed else json.dumps(cleaned, separators=(",", ":"))
+        except RecursionError:
+            return stand_in(text)
+        except ValueError:
+            pass
+    if text not in _SWITCHES and not _STAND_IN.fullmatch(text):
+        if (meaning := meaning_of(name)) in CHOSEN_BY_PERSON:
+            return PASSWORD_STAND_IN
+        if meaning in _NEVER_ORDINARY or (_PUNCTUATED.fullmatch(text) and is_random(text, 8)):
+            return stand_in(text)
+    return (_ALONE if len(text) > _LONG_TEXT else _ANYWHERE).sub(partial(_word, stand_in), text)
+
+
+def _word(stand_in: Callable[[str], str], found: re.Match[str]) -> str:
+    return stand_in(found[0]) if is_random(_STAND_IN.sub("", found[0]), _SHORTEST) else found[0]
+
+
+def _cleaned(value: object, stand_in: Callable[[str], str], name: str) -> object:
+    match value:
+        case str():
+            return without_opaque(value, stand_in, name)
+        case dict() if _is_key(list(value.values())):
+            return dict.fromkeys(value, 0)
+        case dict():
+            return {without_opaque(key, stand_in): _cleaned(inner, stand_in, key) for key, inner in value.items()}
+        case list():
+            return [0] * len(value) if _is_key(value) else [_cleaned(inner, stand_in, name) for inner in value]
+        case int() if abs(value) >= _LONGEST_ORDINARY_NUMBER or (value > 1 and meaning_of(name) in CHOSEN_BY_PERSON):
+            return 0
+    return value
+
+
+def _is_key(values: list[object]) -> bool:
+    """The bytes of one, as a typed array gives them."""
+    numbers = [value for value in values if isinstance(value, int) and 0 <= value < 256]
+    is_spread = len(set(numbers)) > _KEY_BYTES // 2 and max(numbers) - min(numbers) > 128
+    return len(numbers) == len(values) >= _KEY_BYTES and is_spread

@@ -1,0 +1,62 @@
+"""An app keeps its modules in storage, as MediaWiki does. It is recorded in one environment and replayed in another."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from revoir.home.user import User
+from tests.support.archives import everything_stored
+from tests.support.browsers.recorded import RecordedBrowser
+from tests.support.browsers.replayed import ReplayWindow
+from tests.support.servers.site import Answer, Site
+
+TOKEN = "q7ZxK2mVw9RtLp4cYbN8sHd3"
+PAGE = """<script>
+    began = [localStorage.modules ?? null, sessionStorage.wizard ?? null];
+    around = [matchMedia("(prefers-color-scheme: dark)").matches, navigator.language, new Date(0).getHours(),
+        (1.5).toLocaleString()];
+    isUntouched = [Storage.prototype.getItem, Storage.prototype.setItem].every((call) => /native/.test(call));
+    localStorage.modules = "<\\/script> editor";
+</script><p>An article"""
+AROUND = [True, "de-DE", 9, "1,5"]
+
+
+@pytest.fixture(scope="module")
+def app(tmp_path_factory):
+    user = User(tmp_path_factory.mktemp("home"))
+    with Site("wiki.localhost") as site, RecordedBrowser(user) as live:
+        first, second = site.url("/first"), site.url("/second")
+        site["/first"] = site["/second"] = Answer(PAGE, headers={"Content-Security-Policy": "connect-src 'none'"})
+        tab = live.open("about:blank")
+        live.call("Emulation.setEmulatedMedia", tab.session, features=[{"name": "prefers-color-scheme", "value": "dark"}])
+        live.call("Emulation.setUserAgentOverride", tab.session, userAgent="", acceptLanguage="de-DE,de")
+        live.call("Emulation.setTimezoneOverride", tab.session, timezoneId="Asia/Tokyo")
+        live.go(tab, first)
+        assert live.evaluate(tab.session, "isUntouched && !window.revoirReport && !window.watchStart")
+        leave = f"sessionStorage.wizard = 'step 2 {TOKEN}'; document.cookie = 'a=crumbs'; location = '/second'"
+        live.act(tab, leave, second)
+    with ReplayWindow(user, second, first) as window:
+        yield SimpleNamespace(window=window, user=user, first=first, second=second)
+
+
+def test_a_page_starts_from_what_it_found_then(app):
+    window = app.window
+    window.loaded(app.second)
+    modules, wizard = window.ask("began")
+    assert (modules, wizard[:16], window.ask("around")) == ("</script> editor", "step 2 redacted-", AROUND)
+    window.run(window.window.show(1))
+    window.loaded(app.first)
+    assert window.ask("[began, around]") == [[None, None], AROUND]
+    window.ask("localStorage.clear(); location = '/second'")
+    window.loaded(app.second)
+    assert window.ask("began[0]") == "</script> editor"
+    window.ask("sessionStorage.wizard = 'step 3'; location.reload()")
+    window.until("began[1] === 'step 3'")
+    window.ask("history.back()")
+    window.loaded(app.first)
+    assert window.ask("began") == [None, None]
+
+
+def test_neither_the_token_nor_the_cookie_is_stored(app):
+    stored = everything_stored(app.user)
+    assert (TOKEN.encode() in stored, b"crumbs" in stored) == (False, False)
