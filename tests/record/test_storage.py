@@ -2,6 +2,7 @@
 
 import json
 import random
+import string
 import zipfile
 
 import pytest
@@ -67,7 +68,9 @@ def forget(user, address=None, during=None):
         json.dumps({TOKEN: True}),
         json.dumps({"state": json.dumps({"colour": TOKEN})}),
         json.dumps("".join(f"\\u{ord(letter):04x}" for letter in TOKEN)).replace("\\\\", "\\"),
-        "run(); " * 1000 + f"colour = '{TOKEN}'",
+        f"function run() {{ colour = '{TOKEN}' }}",
+        f"function run() {{ colour = 'Bearer {TOKEN}' }}",
+        f"/the/address/of/something/interesting/and/rather/remote/in/the/settings/{TOKEN}",
     ],
 )
 def test_a_token_goes_under_any_name_and_at_any_depth(value):
@@ -76,8 +79,30 @@ def test_a_token_goes_under_any_name_and_at_any_depth(value):
     assert TOKEN not in cleaned
 
 
+@pytest.mark.parametrize(
+    "letters", [string.hexdigits[:16], string.ascii_lowercase, string.ascii_letters + string.digits]
+)
+def test_tokens_of_any_alphabet_go(letters):
+    draw = random.Random(0)
+    tokens = ["".join(draw.choices(letters, k=24)) for _ in range(500)]
+    assert [token for token in tokens if token in without_opaque(f"x {token}", lambda _: "gone")] == []
+
+
+def test_a_stored_script_keeps_its_names():
+    script = """function f(ua){return '&a='+encodeURIComponent(ua)+'&b='+rLayoutVersion.exec(mw.get('wgScriptPath'))}
+        options = {cssAsc: 'headerSortUp', "editsectiononrightclick": 0}"""
+    stored = json.dumps({"items": {"jquery.tablesorter@1x9zq": script}, "watchlisthidecategorization": 1})
+    assert without_opaque(stored, lambda _: "gone") == stored
+
+
 def test_ordinary_values_stay_as_they_are_and_keys_and_passwords_do_not():
-    for value in ("dark", '{ "lastOpened": 1767225600000, "file": "notes/garden-plan.md" }', "{", "[1, 2]", "Dear Ann,"):
+    for value in (
+        "dark",
+        '{ "lastOpened": 1767225600000, "file": "notes/garden-plan.md" }',
+        "{",
+        "[1, 2]",
+        "Dear Ann,",
+    ):
         assert without_opaque(value, lambda _: "gone") == value
     secrets = {"k": list(random.Random(0).randbytes(32)), "pin": 4711, "password": "tulip", "sid": "abc"}
     cleaned = json.loads(without_opaque(json.dumps(secrets), lambda _: "gone"))

@@ -11,7 +11,8 @@ from revoir.formats.importing.importer import Importer
 from revoir.model import limits
 from revoir.model.limits import MIB
 from revoir.model.moments import SECOND
-from revoir.model.values import Rendering, Request, Via, Visit
+from revoir.model.storage import Area, StorageFound, StorageItem, StorageWritten
+from revoir.model.values import Rendering, Request, Role, Via, Visit
 from revoir.record.privacy.late_secrets import LateSecrets
 from revoir.record.recorder import Recorder
 from revoir.replay.states import opening_state
@@ -22,6 +23,7 @@ def trials(folder):
     yield from under_cap(folder / "secrets", _secrets)
     yield from under_cap(folder / "ahead", _read_ahead)
     yield from under_cap(folder / "visits", _visits)
+    yield from under_cap(folder / "storage", _storage)
 
 
 def _token(seed, size=20):
@@ -103,6 +105,23 @@ def _read_ahead(user, meter):
     with Archive.open(user.archive_path) as archive:
         assert [is_never_written(megabytes) for megabytes in (most - 1, most)] == [True, False]
     yield "READ_AHEAD_BYTES", meter()
+
+
+def _storage(user, meter):
+    def kept(values):
+        items = tuple(StorageItem(Area.LOCAL, f"draft{number}", value) for number, value in enumerate(values))
+        with Recorder(user) as recorder:
+            recorder.visit(visit := Visit(URL, at("2026"), Via.BROWSER))
+            recorder.exchange(exchange(URL, "<script>draft</script>"), visit, Role.SOURCE)
+            recorder.wrote_to_storage(StorageWritten(items, visit.started, visit.started), visit)
+            recorder.found_in_storage(StorageFound(items), visit)
+        with Archive.open(user.archive_path) as archive:
+            return len(archive.starts.storage(archive.visits.by_uid(visit.uid).id).items)
+
+    assert kept(["a"] * (limits.STORAGE_KEYS + 1)) == limits.STORAGE_KEYS
+    yield "STORAGE_KEYS", meter()
+    assert [kept(["a " * (limits.STORAGE_CHARACTERS // 2 - spare)]) for spare in (3, 2)] == [1, 0]
+    yield "STORAGE_CHARACTERS", meter()
 
 
 def _visits(user, meter):

@@ -1,5 +1,6 @@
 """Showing stored pages again, in the viewer or in the replay window."""
 
+import io
 from datetime import datetime
 from typing import TYPE_CHECKING
 
@@ -7,7 +8,7 @@ import msgspec
 
 from revoir.api.base import Topic, When
 from revoir.model.addresses.commands import Verb, parse_command
-from revoir.model.moments import Clock, Moment, local_time, now, to_datetime
+from revoir.model.moments import LATEST, Clock, Moment, local_time, now, to_datetime
 from revoir.model.stored import StoredVisit
 from revoir.model.text import printable
 from revoir.replay.absent import required_page
@@ -46,12 +47,24 @@ class Replaying(Topic):
             self._remark(printable(f"{gap.label}: {gap.url[:300]} {gap.cause[:300]}"))
 
         async def keep_open() -> None:
-            async with replay_window(self.user, self.resolver, [visit], moment, tell) as window:
+            async with replay_window(self.user, self.resolver, [visit], moment, tell, self.visit_as_html) as window:
                 self._remark(f"Replaying the visit of {local_time(visit.started)}. Close the window to stop.")
                 await window.browser.wait_closed()
 
         visit, moment = self._visit_and_past(url, at, clock)
         asyncio.run(keep_open())
+
+    def visit_as_html(self, visit_id: int) -> bytes:
+        """What a visit last showed, as one HTML file with no scripts."""
+        from revoir.formats.exporting.export import Export  # These are slow to import.
+        from revoir.formats.exporting.selection import Chosen
+        from revoir.formats.exporting.single_file import write
+        from revoir.record.privacy.refilter import Refilter
+
+        visit = self.resolver.visit(visit_id)
+        chosen = Chosen(self._archive, [visit.page_id], [visit.id], 1, 0, False, LATEST)
+        write(Export(chosen, "", lambda *_: None, lambda _: None, Refilter(self._archive)), file := io.BytesIO())
+        return file.getvalue()
 
     def neighbours(self, visit_id: int) -> list[VisitAt | None]:
         """The visits that show the page's previous version and its next."""

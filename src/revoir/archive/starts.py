@@ -80,9 +80,13 @@ class Starts:
             written = db.run(sql, (visit_id, self._digest(origin, item)))
             name = self._digest(origin, replace(item, value=""))
             is_all = is_all and bool(written)
-            if written and not db.value("SELECT 1 FROM storage_items WHERE visit_id = ? AND name = ?", (visit_id, name)):
+            if written and not db.value(
+                "SELECT 1 FROM storage_items WHERE visit_id = ? AND name = ?", (visit_id, name)
+            ):
                 body_id = self._bodies.put(Body(item.text.encode()))
-                sql = "INSERT INTO storage_items (visit_id, name, area, body_id, since, until) VALUES (?, ?, ?, ?, ?, ?)"
+                sql = (
+                    "INSERT INTO storage_items (visit_id, name, area, body_id, since, until) VALUES (?, ?, ?, ?, ?, ?)"
+                )
                 db.run(sql, (visit_id, name, item.area, body_id, *written[0]))
                 derived.body_used(page_id, body_id)
         db.run("UPDATE visits SET storage_is_whole = ? WHERE id = ?", (is_all, visit_id))
@@ -102,8 +106,12 @@ class Starts:
 
     def _remove(self, item_id: int) -> None:
         db, derived = self._db, Derived(self._db, self._bodies)
-        for visit_id, body_id in db.run("DELETE FROM storage_items WHERE id = ? RETURNING visit_id, body_id", (item_id,)):
-            for (page_id,) in db.run("UPDATE visits SET storage_is_whole = 0 WHERE id = ? RETURNING page_id", (visit_id,)):
+        for visit_id, body_id in db.run(
+            "DELETE FROM storage_items WHERE id = ? RETURNING visit_id, body_id", (item_id,)
+        ):
+            for (page_id,) in db.run(
+                "UPDATE visits SET storage_is_whole = 0 WHERE id = ? RETURNING page_id", (visit_id,)
+            ):
                 derived.body_used(page_id, body_id, -1)
         derived.apply()
 

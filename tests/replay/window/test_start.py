@@ -5,9 +5,10 @@ from types import SimpleNamespace
 import pytest
 
 from revoir.home.user import User
-from tests.support.archives import everything_stored
+from tests.support.archives import everything_stored, record_page
 from tests.support.browsers.recorded import RecordedBrowser
 from tests.support.browsers.replayed import ReplayWindow
+from tests.support.command import wait_for
 from tests.support.servers.site import Answer, Site
 
 TOKEN = "q7ZxK2mVw9RtLp4cYbN8sHd3"
@@ -18,6 +19,7 @@ PAGE = """<script>
     isUntouched = [Storage.prototype.getItem, Storage.prototype.setItem].every((call) => /native/.test(call));
     localStorage.modules = "<\\/script> editor";
 </script><p>An article"""
+SHELL = "https://shell.test/"
 AROUND = [True, "de-DE", 9, "1,5"]
 
 
@@ -28,14 +30,18 @@ def app(tmp_path_factory):
         first, second = site.url("/first"), site.url("/second")
         site["/first"] = site["/second"] = Answer(PAGE, headers={"Content-Security-Policy": "connect-src 'none'"})
         tab = live.open("about:blank")
-        live.call("Emulation.setEmulatedMedia", tab.session, features=[{"name": "prefers-color-scheme", "value": "dark"}])
+        live.call(
+            "Emulation.setEmulatedMedia", tab.session, features=[{"name": "prefers-color-scheme", "value": "dark"}]
+        )
         live.call("Emulation.setUserAgentOverride", tab.session, userAgent="", acceptLanguage="de-DE,de")
         live.call("Emulation.setTimezoneOverride", tab.session, timezoneId="Asia/Tokyo")
         live.go(tab, first)
         assert live.evaluate(tab.session, "isUntouched && !window.revoirReport && !window.watchStart")
         leave = f"sessionStorage.wizard = 'step 2 {TOKEN}'; document.cookie = 'a=crumbs'; location = '/second'"
         live.act(tab, leave, second)
-    with ReplayWindow(user, second, first) as window:
+    drawn = "<p>Your garden has six ferns and two thirsty mosses<script>ran = true</script>"
+    record_page(user, SHELL, "<p>Loading<script src=/bundle.js></script>", rendering=drawn)
+    with ReplayWindow(user, second, first, SHELL) as window:
         yield SimpleNamespace(window=window, user=user, first=first, second=second)
 
 
@@ -55,6 +61,26 @@ def test_a_page_starts_from_what_it_found_then(app):
     window.ask("history.back()")
     window.loaded(app.first)
     assert window.ask("began") == [None, None]
+
+
+def test_a_page_that_cannot_run_is_offered_as_it_was_seen(app):
+    window = app.window
+
+    def causes():
+        return [gap.cause for gap in tuple(window.window.gaps) if gap.label == "cannot run"]
+
+    assert causes() == []
+    window.run(window.window.show(2))
+    wait_for(lambda: len(causes()) == 2, 30)
+    assert "/bundle.js" in causes()[0]
+    assert "lacks most of the text" in causes()[1]
+    wait_for(lambda: window.overview_title.startswith("Cannot run"), 30)
+    window.go(window.window.panel.url)
+    window.go(window.ask("document.querySelector('[role=alert] a').href"))
+    assert window.ask("[document.body.innerText, typeof ran]") == [
+        "Your garden has six ferns and two thirsty mosses",
+        "undefined",
+    ]
 
 
 def test_neither_the_token_nor_the_cookie_is_stored(app):

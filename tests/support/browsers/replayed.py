@@ -5,6 +5,7 @@ import tempfile
 from contextlib import suppress
 from unittest import mock
 
+from revoir.api.library import Library
 from revoir.archive.archive import Archive
 from revoir.browser.cdp import CdpError
 from revoir.model.moments import LATEST
@@ -25,8 +26,9 @@ class ReplayWindow(DrivenBrowser):
         folder = self._stack.enter_context(tempfile.TemporaryDirectory())
         self.archive = self._stack.enter_context(Archive.open(self._user.archive_path))
         visits = [Resolver(self.archive).page(url, self._moment or LATEST) for url in self._urls]
+        as_html = self._stack.enter_context(Library(self._user)).visit_as_html
         with mock.patch.dict(os.environ, REVOIR_BROWSER=str(self._wrapper(folder))):
-            opening = replay_window(self._user, Resolver(self.archive), visits, self._moment)
+            opening = replay_window(self._user, Resolver(self.archive), visits, self._moment, rendering_of=as_html)
             self.window = await self._stack.enter_async_context(opening)
         self.browser = self.window.browser
 

@@ -37,7 +37,7 @@ _COPY_IF_WIDELY_HELD = f"""INSERT INTO exchanges ({_EXCHANGE_COLUMNS}) SELECT {_
     RETURNING id"""
 _MOVE_TO_COPY = """UPDATE components SET exchange_id = ?2 WHERE exchange_id = ?1 AND role != 'source'
     AND visit_id > (SELECT min(visit_id) FROM components WHERE exchange_id = ?1)"""
-_TIME_OF_TEXT = TIME_OF | {"later_renderings": "made"}
+_TIME_OF_TEXT = TIME_OF | {"later_renderings": "made", "storage_items": "until"}
 _OF_VISIT = "JOIN visits ON visits.id = visit_id JOIN pages ON pages.id = page_id WHERE"
 # How the rows that may hold a secret get their address. An open stream is cleaned when it ends.
 _WITH_URL = {

@@ -4,17 +4,26 @@ import json
 import re
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 
 from revoir.model.redaction.detection.names import CHOSEN_BY_PERSON, Meaning, meaning_of
-from revoir.model.redaction.detection.randomness import is_random
+from revoir.model.redaction.detection.randomness import LONG, is_random
 from revoir.model.redaction.stand_ins import PASSWORD_STAND_IN, REDACTED
 
 _SHORTEST = 12
 _TOKEN = rf"[\w+/.~%-]{{{_SHORTEST},}}+=*+"
 _ANYWHERE = re.compile(_TOKEN, re.ASCII)
-# A long text may be a script, whose names must stay. There a token stands alone, or is a whole string.
-_ALONE = re.compile(rf"""(?<![^\s"'`]){_TOKEN}(?![^\s"'`\\])""", re.ASCII)
-_LONG_TEXT = 4000
+# The names in a script must stay. There a token is a whole string, or a long word by itself.
+_SCRIPT = re.compile(r"\bfunction ?[\w$]{0,64}\([\w$, ]{0,200}\) ?\{|\) ?=> ?\{")
+_IN_SCRIPT = re.compile(rf"""(?<=["'`])(?!\+){_TOKEN}(?=["'`\\])|(?<=\s)[\w/+-]{{24,}}+=*+(?![^\s"'`\\])""", re.ASCII)
+_NO_NAME = re.compile(r"\d|[A-Za-z]{20}")
+# Each letter with those that mostly follow it in English. Two letters that are drawn at random fit four times in ten.
+_FOLLOWERS = """a:bcdfgiklmnprstuvxy b:aceijlorsuy c:acehiklortu d:adeilorsu e:abcdefgilmnpqrstvwxy f:aefilortu
+    g:aehilnorsu h:aeiort i:abcdefgklmnoprstvxz j:e k:eis l:adefilopstuy m:abeimopsu n:acdefgiklnopstuvy
+    o:abcdefgiklmnoprstuvw p:aeiloprstuy q:u r:acdefgiklmnorstuwy s:acehilopstuy t:acdefhiloprstuwy
+    u:abcdefgilmnprst v:aei w:aehinors x:aceipt y:ipst z:e"""
+_USUAL_PAIRS = frozenset(entry[0] + letter for entry in _FOLLOWERS.split() for letter in entry[2:])
+_PIECE_OF_NAME = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _STAND_IN = re.compile(rf"{REDACTED}-(?:password|[0-9a-f]{{16}}(?:\.[\w-]++\.{REDACTED})?)")
 _PUNCTUATED = re.compile(r"(?=.*\d)(?=.*[a-z])(?=.*[A-Z])[!-~]{8,64}")
 _KEY_BYTES = 16
@@ -39,11 +48,28 @@ def without_opaque(text: str, stand_in: Callable[[str], str], name: str = "") ->
             return PASSWORD_STAND_IN
         if meaning in _NEVER_ORDINARY or (_PUNCTUATED.fullmatch(text) and is_random(text, 8)):
             return stand_in(text)
-    return (_ALONE if len(text) > _LONG_TEXT else _ANYWHERE).sub(partial(_word, stand_in), text)
+    if _SCRIPT.search(text):
+        return _IN_SCRIPT.sub(lambda found: _word(stand_in, found) if _NO_NAME.search(found[0]) else found[0], text)
+    return _ANYWHERE.sub(partial(_word, stand_in), text)
 
 
 def _word(stand_in: Callable[[str], str], found: re.Match[str]) -> str:
-    return stand_in(found[0]) if is_random(_STAND_IN.sub("", found[0]), _SHORTEST) else found[0]
+    word = _STAND_IN.sub("", found[0])
+    may_be_drawn = is_random(word, _SHORTEST) or (word.isalpha() and len(word) >= LONG)
+    return stand_in(found[0]) if may_be_drawn and _holds_token(word) else found[0]
+
+
+def _holds_token(word: str) -> bool:
+    """Programs have names such as `headerSortUp` and `editsectiononrightclick`, which are words of no dictionary."""
+    return not _reads_as_name(word) or any(
+        is_random(part) and not _reads_as_name(part) for part in re.split(r"\W", word)
+    )
+
+
+def _reads_as_name(word: str) -> bool:
+    pairs = [first + second for piece in _PIECE_OF_NAME.findall(word) for first, second in pairwise(piece.lower())]
+    usual = sum(pair in _USUAL_PAIRS for pair in pairs)
+    return usual >= max(0.85 * len(pairs), 0.55 * len(word)) and len(re.findall(r"\d+", word)) <= 1
 
 
 def _cleaned(value: object, stand_in: Callable[[str], str], name: str) -> object:

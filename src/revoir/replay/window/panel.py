@@ -49,6 +49,11 @@ class Panel:
         return _page(200, "overview.html", buttons=self.buttons, **values)
 
 
+def still(html: bytes) -> WindowAnswer:
+    """A rendering in one file. The sandbox keeps its markup from running anything, or going anywhere by itself."""
+    return WindowAnswer(200, (_HEADERS[0], ("Content-Security-Policy", "sandbox"), _HEADERS[2]), html)
+
+
 def not_stored(answer: WindowAnswer) -> WindowAnswer:
     """In place of the browser's own error page, which would blame the network."""
     return replace(_page(404, "not_stored.html", gap=answer.gap), gap=answer.gap)

@@ -52,16 +52,21 @@ class ReplayTab:
         self._prepared: ArchivePlace | None = None
         session.on("Page.navigatedWithinDocument", self._routed)
 
+    @property
+    def is_on_its_way(self) -> bool:
+        """Whether it is passing the stopover, and has yet to ask for the page."""
+        return self.expected is not None and self.expected is self._prepared
+
     async def navigate(self, request: Request) -> WindowAnswer:
         async with self.moving:
             waiting, self._stopover = self._stopover, None
             if waiting and waiting[0] == without_fragment(request.url):
                 return waiting[1]
-            is_reload = self.expected is None and bool(self._origins)
+            may_be_reload = self.expected is None and bool(self._origins)
             place, answer = await asyncio.to_thread(self._navigation, request)
-            if place and place is not self._prepared and not (is_reload and place.visit.id == self.place.visit.id):
-                if detour := await self._prepare(place, request):
-                    return replace(detour, gap=answer.gap)
+            is_ready = place and (place is self._prepared or (may_be_reload and place.visit.id == self.place.visit.id))
+            if place and not is_ready and (detour := await self._prepare(place, request)):
+                return replace(detour, gap=answer.gap)
             if place:
                 self._origins.add(absolute(request.url, "/"))
                 self._remember()

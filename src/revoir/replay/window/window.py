@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 from collections.abc import AsyncIterator, Callable, Sequence
 
 from cachetools import FIFOCache
@@ -10,6 +11,7 @@ from revoir.browser.cdp import CdpError, Json
 from revoir.home.scratch import scratch_folder
 from revoir.home.user import User
 from revoir.model import limits
+from revoir.model.addresses.urls import site_of
 from revoir.model.gaps import ShownGap
 from revoir.model.moments import BEGINNING, END, Moment
 from revoir.model.moments.parsing import parse_period
@@ -18,14 +20,18 @@ from revoir.model.values import Request
 from revoir.replay.resolver import Resolver
 from revoir.replay.window import answers
 from revoir.replay.window.answers import WindowAnswer
+from revoir.replay.window.judging import has_lost_its_text, shown_markup
 from revoir.replay.window.offline import OfflineBrowser, offline_browser
-from revoir.replay.window.panel import THEME_FLAG, Panel
+from revoir.replay.window.panel import THEME_FLAG, Panel, still
 from revoir.replay.window.place import ArchivePlace
 from revoir.replay.window.replayer import Replayer
 from revoir.replay.window.tab import ReplayTab
 
 STEP_SECONDS = 5
 _REDRAW_SECONDS = 1
+_QUIET_SECONDS = 2
+_LOOKS = 8  # A page that polls is never quiet.
+_LOST_TEXT = "It lacks most of the text that it showed then. The gaps below may say why."
 
 
 def sequence_of(resolver: Resolver, start: str | None, end: str | None, first_visit: int | None) -> list[StoredVisit]:
@@ -44,15 +50,19 @@ async def replay_window(
     visits: Sequence[StoredVisit],
     moment: Moment | None = None,
     tell: Callable[[ShownGap], None] = lambda _: None,
+    rendering_of: Callable[[int], bytes] | None = None,
 ) -> AsyncIterator["ReplayWindow"]:
-    """Shows the first visit, as of `moment` or else of its own start. `tell` hears of each gap as it appears."""
+    """Shows the first visit, as of `moment` or else of its own start. `tell` hears of each gap as it appears.
+
+    `rendering_of` gives a visit as one HTML file, to offer when its page cannot run.
+    """
     places = [ArchivePlace(resolver.archive, visit, moment) for visit in visits]
     panel, size = Panel(is_sequence=len(visits) > 1), visits[0].window
     flags = [THEME_FLAG, *([f"--window-size={size.width},{size.height}"] if size else [])]
     with scratch_folder(user) as folder:
         panel.furnish(folder / "profile")
         async with offline_browser(folder / "profile", flags) as offline:
-            window = ReplayWindow(offline, await offline.new_context(), panel, places, tell)
+            window = ReplayWindow(offline, await offline.new_context(), panel, places, tell, rendering_of)
             try:
                 await window.start()
                 yield window
@@ -68,11 +78,16 @@ class ReplayWindow(Replayer):
         panel: Panel,
         places: list[ArchivePlace],
         tell: Callable[[ShownGap], None],
+        rendering_of: Callable[[int], bytes] | None,
     ) -> None:
         super().__init__(offline.browser, context, places[0])
         self.panel, self._offline = panel, offline
         self.gaps: FIFOCache[ShownGap, None] = FIFOCache(limits.WINDOW_GAPS)
         self._places, self._position, self._tell = places, 0, tell
+        self._rendering_of = rendering_of
+        self._trouble: tuple[ArchivePlace, str] | None = None
+        self._judging: asyncio.Task[object] | None = None
+        self._asked_at = 0.0
         self._stepping = asyncio.Lock()
         self._overview: ReplayTab | None = None
         self._overview_loading: asyncio.Task[object] | None = None
@@ -86,7 +101,7 @@ class ReplayWindow(Replayer):
 
     def stop(self) -> None:
         super().stop()
-        for waiting in (self._playing, self._redrawing):
+        for waiting in (self._playing, self._redrawing, self._judging):
             if waiting:
                 waiting.cancel()
 
@@ -129,7 +144,35 @@ class ReplayWindow(Replayer):
     async def _answer(self, paused: Json) -> WindowAnswer:
         if (url := paused["request"]["url"]).startswith(self.panel.url):
             return await self._command(url.removeprefix(self.panel.url), self.tabs.owner(paused.get("frameId")))
-        return await super()._answer(paused)
+        self._asked_at = time.monotonic()
+        answer, place = await super()._answer(paused), self.tabs.place
+        is_own_script = paused["resourceType"] == "Script" and site_of(url) == site_of(place.visit.url)
+        if is_own_script and answer.status is None and answer.gap and not self._trouble_of(place):
+            self._cannot_run(place, f"One of its own scripts is missing, so parts of it may not work: {url}")
+        return answer
+
+    def _trouble_of(self, place: ArchivePlace) -> str | None:
+        return self._trouble[1] if self._trouble and self._trouble[0] is place else None
+
+    def _cannot_run(self, place: ArchivePlace, why: str) -> None:
+        self._trouble = (place, why)
+        self._note(ShownGap("cannot run", place.visit.url, why))
+        self._redraw_soon()
+
+    async def _judge(self, tab: ReplayTab) -> None:
+        """A page is given time for as long as it keeps asking or drawing."""
+        place, last = tab.place, None
+        with contextlib.suppress(CdpError):  # The tab has closed.
+            for _ in range(_LOOKS):
+                await asyncio.sleep(_QUIET_SECONDS)
+                markup = await shown_markup(tab.session)
+                if tab.place is not place or not await asyncio.to_thread(has_lost_its_text, place, markup):
+                    return
+                if last == (last := (markup, self._asked_at)):
+                    break
+            self._cannot_run(place, _LOST_TEXT)
+            if not self._playing:
+                await self._show_overview()
 
     def _emptied(self) -> None:
         self.browser.root.send("Browser.close")
@@ -139,7 +182,12 @@ class ReplayWindow(Replayer):
             self._overview = None
         self.tabs.front = tab
         self._redraw_soon()
-        return await tab.navigate(request)
+        before, answer = tab.place, await tab.navigate(request)
+        if tab.place is not before:
+            if self._judging:
+                self._judging.cancel()
+            self._judging = self.browser.connection.spawn(self._judge(tab))
+        return answer
 
     async def _command(self, name: str, tab: ReplayTab | None) -> WindowAnswer:
         if not name:
@@ -150,7 +198,11 @@ class ReplayWindow(Replayer):
                 position=self._position,
                 total=len(self._places),
                 is_playing=self._playing is not None,
+                trouble=self._trouble_of(self.tabs.place),
+                has_rendering=self._rendering_of is not None,
             )
+        if name == "rendering" and self._rendering_of:
+            return still(await asyncio.to_thread(self._rendering_of, self.tabs.place.visit.id))
         if name == "visit" and tab and tab.place.fence == self._places[self._position].fence:
             tab.expected = self._places[self._position].reloaded()
             return answers.redirect(tab.expected.visit.url)

@@ -86,7 +86,8 @@ def _visits(reader: Reader, chosen: Mapping[str, str]) -> list[StoredVisit]:
 async def _open(request: web.Request, visits: list[StoredVisit]) -> ReplayWindow:
     """Returns once the window is there, so that a browser that fails to start is reported."""
     reader, opened, stack = request[READER], request.app[_OPEN], contextlib.AsyncExitStack()
-    window = await stack.enter_async_context(replay_window(reader.user, reader.resolver, visits))
+    opening = replay_window(reader.user, reader.resolver, visits, rendering_of=reader.library.visit_as_html)
+    window = await stack.enter_async_context(opening)
 
     async def keep() -> None:
         async with stack:
