@@ -153,10 +153,15 @@ def test_the_page_and_the_last_hour_are_forgotten_only_as_previewed(browser, too
 
 
 def test_nothing_typed_is_lost_to_closing_or_to_the_manager(browser, toolbar, library, site):
-    site["/"], url = "<p>Tide tables", site.url()
+    site["/"], url = "<p>Tide tables<img data-src=chart.gif>", site.url()
+    site["/chart.gif"] = b"GIF89a"
     browser.visit(url, "Tide tables")
     with toolbar.panel() as panel:
         panel.click("#pin")
+        panel.shows("1 picture from")
+        assert not site.hits("/chart.gif")
+        panel.click("#fetch-pictures")
+        panel.shows("Fetched 1 picture.")
         panel.type("#tag", "Tides, <i>")
         panel.evaluate("document.getElementById('tagging').requestSubmit()")
         panel.shows("<i>", "#tags")

@@ -64,6 +64,7 @@ VIEWS = [
 LAYOUTS = {"component.html", "index.html"}  # Checked through the views that extend them.
 ELSEWHERE = {"export.html", "no_content.html"}  # Checked in test_transfer.py, where a form and an import lead to them.
 ELSEWHERE |= {"rule.html", "rule_same.html"}  # In test_rules.py.
+ELSEWHERE |= {"pinned.html"}  # Only the offer of /pages/1, after a form.
 ELSEWHERE |= {"unlock.html"}  # Below, since it needs a locked archive.
 RULES_OF_COLOUR = ["color-contrast", "link-in-text-block"]
 

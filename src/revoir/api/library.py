@@ -1,10 +1,10 @@
 """All topics in one object."""
 
-from revoir.api.pages.annotating import Annotating
 from revoir.api.pages.changes import PageChanges
 from revoir.api.pages.finding import PageFinder
 from revoir.api.pages.glance import Glancing
 from revoir.api.pages.history import BrowsingHistory
+from revoir.api.pages.pictures import PictureFetching
 from revoir.api.pages.reading import PageReader
 from revoir.api.rendering import PageRendering
 from revoir.api.replaying import Replaying
@@ -20,7 +20,6 @@ from revoir.api.upkeep.users import Household
 
 
 class Library(
-    Annotating,
     BrowsingHistory,
     ConfirmedDeleting,
     Glancing,
@@ -31,6 +30,7 @@ class Library(
     PageFinder,
     PageReader,
     PageRendering,
+    PictureFetching,
     Replaying,
     RuleChecks,
     RuleManaging,

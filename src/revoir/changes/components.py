@@ -9,7 +9,7 @@ from revoir.archive.archive import Archive
 from revoir.changes.differences import Difference, Nature, part_of, place_of
 from revoir.changes.shown import OnScreen, Picture
 from revoir.model.addresses.volatile import stable_key
-from revoir.model.gaps import Cause, is_withheld
+from revoir.model.gaps import Cause, is_fetched_later, is_withheld
 from revoir.model.stored import Component, StoredExchange
 from revoir.model.values import Kind, Role
 
@@ -50,8 +50,12 @@ def component_changes(old: Iterable[Component], new: Iterable[Component]) -> Ite
 
 def pictures_of(archive: Archive, visit_id: int, shown: OnScreen) -> Pictures:
     exchanges = (component.exchange for component in archive.visits.components(visit_id, Kind.IMAGE))
-    loaded = {_key(one.url): one.body.sha256 for one in exchanges if one.body and one.is_usable}
+    loaded = {_key(one.url): one.body.sha256 for one in exchanges if one.body and _was_shown(one)}
     return Pictures({_key(picture.address): picture for picture in shown.pictures}, loaded)
+
+
+def _was_shown(picture: StoredExchange) -> bool:
+    return picture.is_usable and not is_fetched_later(picture.error)
 
 
 def picture_differences(old: Pictures, new: Pictures) -> Iterator[Difference]:

@@ -6,8 +6,9 @@ import click
 
 from revoir.api.pages.annotating import Annotating, PagesMarked
 from revoir.api.pages.finding import PageFinder
+from revoir.api.pages.pictures import PictureFetching, PictureOffer, PicturesFetched
 from revoir.cli.finding import echo_pages
-from revoir.cli.options import echo_remark, echo_result, json_option, pass_topic, where_options
+from revoir.cli.options import echo_lines, echo_remark, echo_result, json_option, pass_topic, where_options
 from revoir.model import limits
 from revoir.model.errors import BadInputError
 from revoir.model.query.filters import describe_filter, parse_filter
@@ -17,13 +18,22 @@ from revoir.model.text import counted
 @click.command()
 @click.argument("urls", nargs=-1, metavar="[URL]...")
 @click.option("--remove", is_flag=True, help="Unpin them.")
+@click.option("--fetch-pictures", "fetch", is_flag=True, help="Also go online for the pictures that were never loaded.")
 @where_options
 @json_option
-@pass_topic(Annotating)
-def pin(marks: Annotating, urls: tuple[str, ...], remove: bool, where: str | None, as_json: bool) -> None:
+@pass_topic(PictureFetching)
+def pin(
+    marks: PictureFetching, urls: tuple[str, ...], remove: bool, fetch: bool, where: str | None, as_json: bool
+) -> None:
     """Pin pages. With none named, list those that are pinned."""
-    if urls or remove or where:
+    if remove and fetch:
+        raise BadInputError("--fetch-pictures goes with pinning, not with --remove.")
+    if urls or remove or where or fetch:
         _report("Unpinned" if remove else "Pinned", marks.pin(urls, where=where, remove=remove), where, as_json)
+        if fetch:
+            _report_fetched(marks.fetch_pictures(urls, where=where))
+        elif not remove and not as_json and _accepts(offer := marks.unreached_pictures(urls, where=where)):
+            _report_fetched(marks.fetch_pictures(offer.pages))
         return
     with PageFinder(marks.user, echo_remark) as finder:
         if not echo_pages(finder.pages("pinned"), as_json):
@@ -89,6 +99,20 @@ def filters(saved: Annotating, name: str | None, words: tuple[str, ...], remove:
     if words and (replaced := saved.save_filter(name, " ".join(words))):
         echo_remark(f"This replaces the filter that had the name: {replaced}")
     echo_result({name: saved.filter(name)}, [saved.filter(name)], as_json)
+
+
+def _accepts(offer: PictureOffer) -> bool:
+    if not offer.urls:
+        return False
+    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+        echo_remark(f"{offer.sentence} To go online for what is missing, add --fetch-pictures.")
+        return False
+    echo_remark(offer.sentence)
+    return click.confirm("Go online for what is missing?", err=True)
+
+
+def _report_fetched(done: PicturesFetched) -> None:
+    echo_lines([f"Fetched {counted(done.fetched, 'picture')}.", *done.problems], err=True)
 
 
 def _piped_text() -> str:

@@ -73,6 +73,7 @@ class Cause(StrEnum):
     )
     REWRITTEN = "rewritten", "the browser wrote this style sheet anew, so these are not the bytes that were sent"
     REFETCHED = "refetched", "it was fetched again, because the browser would not hand over the copy that the page had"
+    FETCHED_LATER = "fetched-later", "it was fetched later, because the visit never loaded it"
     ABANDONED = "abandoned", "HTTP {detail}, and the browser may not have read all of it"
     IN_PIECES = "in-pieces", "the browser's player fetches it in pieces"
     OVER_BROWSER_LIMIT = "over-browser-limit", "the body is over the {detail} that the browser keeps"
@@ -116,7 +117,7 @@ class Cause(StrEnum):
     OTHER = "other", "{detail}"
 
 
-SUBSTITUTES = (Cause.REWRITTEN, Cause.REFETCHED)  # The best that the browser would give.
+SUBSTITUTES = (Cause.REWRITTEN, Cause.REFETCHED, Cause.FETCHED_LATER)  # The best that could be had.
 WHOLE_IN_OTHER_BYTES = (Cause.REENCODED, *SUBSTITUTES, Cause.DIGEST_DIFFERS)
 WITHHELD = (Cause.NOT_GIVEN, Cause.MISSED)
 _ABORTS = {
@@ -209,6 +210,10 @@ def is_damage(gap: Gap | None) -> bool:
 def lacks_content(gap: Gap | None) -> bool:
     """A body that was encoded or fetched again, or fails its file's digest, is all there, perhaps in other bytes."""
     return gap is not None and gap.cause not in WHOLE_IN_OTHER_BYTES
+
+
+def is_fetched_later(gap: Gap | None) -> bool:
+    return gap is not None and gap.cause is Cause.FETCHED_LATER
 
 
 def is_withheld(gap: Gap | None) -> bool:

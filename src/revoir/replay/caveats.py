@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from revoir.archive.read.failures import VisitFailure
 from revoir.archive.read.stored_urls import redacted_urls
-from revoir.model.gaps import ShownGap, is_damage
+from revoir.model.gaps import Cause, ShownGap, is_damage, is_fetched_later
 from revoir.model.http.body import CHUNK_BYTES
 from revoir.model.moments import Moment, human_time
 from revoir.model.stored import (
@@ -27,6 +27,7 @@ from revoir.replay.states import Steps, doubt_about
 _BORROWED_DATA = "Its scripts were given data or frames from another time."
 _DAMAGED = "What was stored is damaged."
 _ECHOES = "Words that repeat what you were typing are left out, since they may be a draft."
+NEEDS_SCRIPTS = "Its scripts draw it, and its source shows little or nothing without them."
 _PAUSED = "What came while recording was paused is left out."
 _TRUNCATED = "Its rendering was cut short: the page was too large, or one of its frames did not answer."
 _SHOWN_KINDS = (Kind.FRAME, Kind.STYLE, Kind.IMAGE, Kind.FONT, Kind.MEDIA)
@@ -76,6 +77,7 @@ def find_gaps(
     urls.update(requested, *(document.needed for document in documents))
     lacking = {
         _ECHOES: any(document.lacks_echoes for document in documents),
+        NEEDS_SCRIPTS: any(document.needs_scripts for document in documents[:1]),
         _PAUSED: any(document.has_paused_parts for document in documents),
         _TRUNCATED: any(document.is_truncated for document in documents),
     }
@@ -120,6 +122,9 @@ def _gap(scope: ReplayScope, url: str) -> ShownGap | None:
         return ShownGap("incomplete", url, exchange.problem or "Only the parts that were loaded are stored.")
     if resolution.borrowed:
         return ShownGap("borrowed", url, f"From another time: {human_time(exchange.seen)}.")
+    if is_fetched_later(exchange.error):
+        cause = f"The visit never loaded it. Fetched later: {human_time(exchange.seen)}."
+        return ShownGap(Cause.FETCHED_LATER, url, cause)
     if exchange.error:
         return ShownGap.of_substitute(url, exchange.error) or ShownGap("inexact", url, str(exchange.error))
     if resolution.match in (Match.INEXACT, Match.BY_ORDER):

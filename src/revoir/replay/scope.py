@@ -10,10 +10,11 @@ from revoir.archive.read.stored_urls import stored_urls
 from revoir.model import limits
 from revoir.model.addresses.urls import lookup_key, page_url, without_fragment
 from revoir.model.errors import LimitError
+from revoir.model.gaps import is_fetched_later
 from revoir.model.moments import Moment, exact_stamp
 from revoir.model.moments.parsing import parse_moment
 from revoir.model.stored import StoredBody, StoredRendering, StoredVisit
-from revoir.model.values import Request
+from revoir.model.values import Kind, Request
 from revoir.replay.resolver import Link, Resolution, Resolver
 from revoir.replay.rewrite.document import LinkState
 
@@ -33,6 +34,14 @@ class LoadedUrls:
     @classmethod
     def of_visit(cls, archive: Archive, visit: StoredVisit | None) -> "LoadedUrls":
         return cls(frozenset(archive.visits.loaded_urls(visit.id) if visit else ()), archive.secrets)
+
+    @classmethod
+    def fetched_later(cls, archive: Archive, visit: StoredVisit | None) -> "LoadedUrls":
+        images = (one.exchange for one in archive.visits.components(visit.id, Kind.IMAGE)) if visit else ()
+        return cls(frozenset(one.url for one in images if is_fetched_later(one.error)), archive.secrets)
+
+    def __bool__(self) -> bool:
+        return bool(self.urls)
 
     def __contains__(self, url: object) -> bool:
         return url in self.urls or not self.urls.isdisjoint(self.secrets.stored_forms(str(url)))
@@ -65,6 +74,10 @@ class ReplayScope:
     @cached_property
     def loaded(self) -> LoadedUrls:
         return LoadedUrls.of_visit(self.archive, self.visit)
+
+    @cached_property
+    def fetched_later(self) -> LoadedUrls:
+        return LoadedUrls.fetched_later(self.archive, self.visit)
 
     def read(self, body: StoredBody) -> bytes:
         """For parsing, which has a limit."""

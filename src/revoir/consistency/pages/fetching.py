@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
 from ipaddress import ip_address
+from pathlib import Path
 from string import punctuation
 from urllib.parse import quote
 
@@ -25,6 +26,7 @@ from revoir.model.text import well_formed
 from revoir.model.values import Exchange, Kind, Request
 from revoir.proxy.failures import RelayError, Timeouts, explained
 from revoir.proxy.live.chaining import Chain, basic_login, proxies_in
+from revoir.proxy.live.reach import STRANGER
 from revoir.proxy.live.upstream import Asker, OriginConnection, Upstream
 from revoir.proxy.wire.connections import new_loop
 from revoir.proxy.wire.responses import OriginResponse, read_response
@@ -32,11 +34,10 @@ from revoir.proxy.wire.targets import Target, parse_target
 from revoir.system.trust import trusted_authorities
 
 AGENT = "Revoir"
+_THIS_MACHINE = Asker()
 _ENCODINGS = ("Accept-Encoding", "gzip, deflate, br")
-_HEADERS = (
-    ("User-Agent", f"{AGENT}/{version('revoir')}"),
-    ("Accept", "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"),
-)
+_USER_AGENT = ("User-Agent", f"{AGENT}/{version('revoir')}")
+_PAGES = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 
 
 class FetchError(RevoirError):
@@ -79,11 +80,23 @@ def is_page_type(content_type: str | None) -> bool:
 
 
 class Fetcher:
-    """Blocks, so it must not be used on a thread that runs an event loop. `environment` names proxies and trust."""
+    """Blocks, so it must not be used on a thread that runs an event loop. `environment` names proxies and trust.
 
-    def __init__(self, delay: float, environment: Mapping[str, str] = os.environ) -> None:
+    It keeps off the ports of `home`, and off private addresses for any URL but one that `may_be_private`.
+    """
+
+    def __init__(
+        self,
+        delay: float,
+        environment: Mapping[str, str] = os.environ,
+        *,
+        accept: str = _PAGES,
+        home: Path | None = None,
+        may_be_private: Callable[[str], bool] = lambda _: True,
+    ) -> None:
         self.delay = delay
-        self._upstream = Upstream(None, Chain(proxies_in(environment)), trusted_authorities(environment), Timeouts())
+        self._headers, self._may_be_private = (_USER_AGENT, ("Accept", accept)), may_be_private
+        self._upstream = Upstream(home, Chain(proxies_in(environment)), trusted_authorities(environment), Timeouts())
         self._runner = asyncio.Runner(loop_factory=new_loop)
         self._last_answer: dict[str, float] = {}
 
@@ -127,9 +140,10 @@ class Fetcher:
 
     async def _exchange(self, url: str, only_pages: bool) -> Exchange:
         target, seen = parse_target(quote(url, safe=punctuation)), now()
-        asking = (*_HEADERS, _ENCODINGS, *basic_login("Authorization", url))
+        asking = (*self._headers, _ENCODINGS, *basic_login("Authorization", url))
+        asker = _THIS_MACHINE if self._may_be_private(url) else Asker(address=STRANGER)
         async with asyncio.timeout(limits.FETCH_SECONDS):
-            connection, response = await ask(self._upstream, "GET", target, asking)
+            connection, response = await ask(self._upstream, "GET", target, asking, asker=asker)
             try:
                 headers = tuple((name, well_formed(value)) for name, value in response.headers)
                 if only_pages and response.status < 300 and not is_page_type(header(headers, "content-type")):
@@ -138,16 +152,16 @@ class Fetcher:
                 while data := await response.body.read(limits.FETCH_SECONDS):
                     _add(url, sent, data)
             finally:
-                self._upstream.release(Asker(), target.origin, connection, response)
+                self._upstream.release(asker, target.origin, connection, response)
         body = Body()
         for data in decoded(sent.chunks(), header(headers, "content-encoding")):
             _add(url, body, data)
         gap = unconfirmed_end(response.status) if response.body.may_be_cut else None
-        return Exchange(Request(url, headers=_HEADERS), seen, Kind.DOCUMENT, response.status, headers, body, gap)
+        return Exchange(Request(url, headers=self._headers), seen, Kind.DOCUMENT, response.status, headers, body, gap)
 
 
 async def ask(
-    upstream: Upstream, method: str, target: Target, headers: Headers, body: bytes = b""
+    upstream: Upstream, method: str, target: Target, headers: Headers, body: bytes = b"", asker: Asker = _THIS_MACHINE
 ) -> tuple[OriginConnection, OriginResponse]:
     """One request, as far as the head of its final response."""
 
@@ -160,7 +174,7 @@ async def ask(
             pass
         return response
 
-    return await upstream.ask(Asker(), target.origin, ask_on, is_repeatable=method == "GET")
+    return await upstream.ask(asker, target.origin, ask_on, is_repeatable=method == "GET")
 
 
 def _add(url: str, body: Body, data: bytes) -> None:

@@ -27,11 +27,12 @@ from revoir.model.stored import StoredBody, StoredExchange, StoredRendering, Sto
 from revoir.model.text import counted
 from revoir.model.values import Kind, Request
 from revoir.record.privacy.refilter import Refilter
+from revoir.replay.caveats import NEEDS_SCRIPTS
 from revoir.replay.resolver import Resolver
 from revoir.replay.rewrite.context import BLANK_FRAME, NOTHING, Context
 from revoir.replay.rewrite.css import decode_css, rewrite_css
 from revoir.replay.rewrite.document import RewrittenDocument
-from revoir.replay.rewrite.html import rewrite_html
+from revoir.replay.rewrite.scriptless.page import rewrite_page
 from revoir.replay.rewrite.xml import rewrite_xml
 from revoir.replay.scope import LoadedUrls
 from revoir.replay.states import doubt_about, time_of
@@ -67,6 +68,8 @@ def write(job: Export, file: BinaryIO) -> None:
     # The byte order mark holds however far into the file the head begins.
     file.write(markup.replace(_CHARSET, _CHARSET + _HEAD + origin, 1).encode("utf-8-sig", "replace"))
     job.progress(1, 1)
+    if inliner.needs_scripts:
+        job.warn(f"the file holds the page's source. {NEEDS_SCRIPTS}")
     for url, gap in inliner.damaged.items():
         job.report_missing(url, visit.started, gap)
     if left_out := {url: cause for url, cause in inliner.left_out.items() if url not in inliner.damaged}:
@@ -102,11 +105,13 @@ class _Inliner:
     def __init__(self, archive: Archive, visit: StoredVisit, refilter: Refilter) -> None:
         self.left_out: dict[str, str] = {}
         self.damaged: dict[str, Gap | None] = {}
+        self.needs_scripts = False
         self._archive = archive
         self._visit = visit
         self._filter = refilter
         self._resolver = Resolver(archive)
         self._loaded = LoadedUrls.of_visit(archive, visit)
+        self._fetched_later = LoadedUrls.fetched_later(archive, visit)
         self._inlined: dict[tuple[str, Kind], str] = {}
         self._depth = 0
         self._room = limits.SINGLE_FILE_BYTES
@@ -119,7 +124,8 @@ class _Inliner:
     def html(self, data: bytes, content_type: str | None, url: str, base: str, *, is_rendering: bool) -> str:
         markers = _Markers()
         context = Context(url, base, markers, self._loaded, is_rendering)
-        document = rewrite_html(decode_html(data, content_type), context)
+        document = rewrite_page(decode_html(data, content_type), context, self._fetched_later)
+        self.needs_scripts |= document.needs_scripts and not self._depth
         drawings: dict[str, str] = {}
         parts = []
         for part in document.parts:

@@ -34,6 +34,7 @@ from revoir.replay.resolver import redirect_target
 from revoir.replay.rewrite.context import Context
 from revoir.replay.rewrite.css import rewrite_css
 from revoir.replay.rewrite.elements import srcset_candidates
+from revoir.replay.rewrite.scriptless.pictures import HOLDING_BACK, held_back
 
 _SETTLING = 15 * SECOND
 _SOONER_THAN_A_CLICK = 2 * SECOND
@@ -238,7 +239,7 @@ def _base(url: str, document: LexborHTMLParser) -> str:
 
 
 def _urls_in_html(url: str, data: bytes, content_type: str | None) -> tuple[str, ...]:
-    """Those that it loads without running a script."""
+    """Those that it loads without running a script, and its lazy pictures."""
     try:
         document = parse_html(data, content_type)
     except LimitError:  # Nested too deeply to be shown, too.
@@ -249,6 +250,9 @@ def _urls_in_html(url: str, data: bytes, content_type: str | None) -> tuple[str,
             found.context.component(node.attributes.get(attribute) or "", Kind.OTHER)
     for node in document.css("[srcset]"):
         for reference, _ in srcset_candidates(node.attributes["srcset"] or ""):
+            found.context.component(reference, Kind.IMAGE)
+    for node in document.css(HOLDING_BACK):
+        for reference in held_back(node.tag or "", node.attributes):
             found.context.component(reference, Kind.IMAGE)
     for node in document.css("style, [style]"):
         found.add_css(node.text() if node.tag == "style" else node.attributes["style"] or "")

@@ -135,6 +135,16 @@ class PanelActions:
         self._library.pin(url, remove=not is_on)
 
     @_action
+    def offer_pictures(self, url: str) -> str | None:
+        self._catch_up()
+        offer = self._library.unreached_pictures(url)
+        return offer.sentence if offer.urls else None
+
+    @_action
+    def fetch_pictures(self, url: str) -> str:
+        return self._library.fetch_pictures(url).sentence
+
+    @_action
     def tag(self, url: str, text: str) -> None:
         self._library.tag(url, text)
 

@@ -11,12 +11,15 @@ from filelock import FileLock, Timeout
 
 from revoir.home.user import User
 
+STRANGER = "::"  # As a client's address: whoever wrote a stored page, who may reach only what anyone can.
 _THIS_NETWORK = ip_network("0.0.0.0/8")
 _CARRYING_IPV4 = (ip_network("::ffff:0:0/96"), ip_network("64:ff9b::/96"))
 
 
 def may_reach(client: str, destination: str) -> bool:
     """A client on another machine is given no way into this one's loopback or link-local addresses."""
+    if client == STRANGER:
+        return _plain(destination).is_global and not is_this_machine(destination)
     return is_local_client(client) or not (_is_loopback(destination) or _plain(destination).is_link_local)
 
 

@@ -16,7 +16,7 @@ from revoir.model.gaps import Cause, Gap
 from revoir.model.http.headers import Headers
 from revoir.proxy.failures import ForbiddenError, RelayError, Timeouts, explained
 from revoir.proxy.live.chaining import Chain, UpstreamProxy
-from revoir.proxy.live.reach import is_local_client, is_own_port, is_this_machine, may_reach
+from revoir.proxy.live.reach import STRANGER, is_local_client, is_own_port, is_this_machine, may_reach
 from revoir.proxy.wire.connections import TcpConnection
 from revoir.proxy.wire.messages import head
 from revoir.proxy.wire.responses import OriginResponse, read_response
@@ -156,6 +156,8 @@ class Upstream:
         """Connect to these very addresses: a second look-up might give others."""
         addresses = await _resolve(origin)
         if not all(may_reach(asker.address, address[4][0]) for address in addresses):
+            if asker.address == STRANGER:
+                raise ForbiddenError("it is at a private address")
             raise ForbiddenError("the proxy does not relay from other machines to loopback or link-local addresses")
         if self._is_own(addresses, origin.port):
             raise ForbiddenError("the proxy does not relay to Revoir's own ports")

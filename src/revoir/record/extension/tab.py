@@ -196,7 +196,8 @@ class ExtensionTab(TabVisits[ExtensionDocument]):
         if resumed:
             self._open(resumed)
         else:
-            self._begin(page_url(url) if is_allowed else None, led_by)
+            is_return = "forward_back" in event.get("qualifiers", ())
+            self._begin(page_url(url) if is_allowed else None, led_by, is_return=is_return)
         if is_allowed:
             lacks_source = not (document.requested or document.failed or resumed)
             document.gatherer.start(document, lambda: self._renderer.worlds, lacks_source=lacks_source)

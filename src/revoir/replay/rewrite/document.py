@@ -35,6 +35,7 @@ class RewrittenDocument:
     is_truncated: bool = False
     has_paused_parts: bool = False
     lacks_echoes: bool = False
+    needs_scripts: bool = False
 
     def add_tag(self, opening: str, link: str | None, ending: str = ">") -> None:
         if link:

@@ -49,7 +49,7 @@ NOT_PLAIN = re.compile(
 PROLOGUE = re.compile(
     rf"{_SPACE}*+<(?:(?=(?i:html|head){_NAME_ENDS}){_TAG}|(?P<doctype>!(?i:doctype)[^>]*+>)|{_COMMENT})", _FLAGS
 )
-_ANY = re.compile(rf"<(?:{_TAG}|{_COMMENT})", _FLAGS)
+ANY_TAG = re.compile(rf"<(?:{_TAG}|{_COMMENT})", _FLAGS)
 CDATA = re.compile(r"<!\[CDATA\[(.*?)(?:]]>|\Z)", re.DOTALL)
 _ATTRIBUTES = re.compile(rf"{_ATTRIBUTE}|/\Z", re.VERBOSE)
 _WRITABLE_NAME = re.compile(r"""[^\s"'<>/=]+""")
@@ -61,15 +61,15 @@ _TEXT_ENDS = {
 _IN_SCRIPT = re.compile(rf"<!(?=--)|-->|</?script{_NAME_ENDS}", re.IGNORECASE | re.ASCII)
 
 
-def markup_in(html: str) -> Iterator[tuple[str, int, int]]:
+def markup_in(html: str, *, scripts_run: bool = False) -> Iterator[tuple[str, int, int]]:
     """Each tag's name, with a slash if it is an end tag, and where it starts and ends. A comment has no name.
 
-    An element that holds no markup comes whole, as its start tag. As in a parser without scripts, <noscript> does not.
+    An element that holds no markup comes whole, as its start tag. A <noscript> is one only if `scripts_run`.
     """
     end = 0
-    while found := _ANY.search(html, end):
+    while found := ANY_TAG.search(html, end):
         name, end = (found["slash"] + found["name"]).lower() if found["tag"] else "", found.end()
-        if name == "script" or (name in _TEXT_ENDS and name != "noscript"):
+        if name == "script" or (name in _TEXT_ENDS and (scripts_run or name != "noscript")):
             end = html.find(">", end_of_text(html, end, name)) + 1 or len(html)
         yield name, found.start(), end
 

@@ -36,6 +36,7 @@ ENDPOINTS = (
     Endpoint("GET", "status", Library.status),
     Endpoint("GET", "tags", Library.tags),
     Endpoint("GET", "note", Library.note),
+    Endpoint("GET", "pictures", Library.unreached_pictures),
     Endpoint("GET", "filters", Library.filters),
     Endpoint("GET", "config", Library.config),
     Endpoint("GET", "exclusions", Library.exclusions),
@@ -75,6 +76,7 @@ ENDPOINTS = (
     Endpoint("POST", "rules/discover", NamedRules.discover_rules, subject=_rules),
     Endpoint("POST", "rules/fix", NamedRules.fix_rule, subject=_rules),
     Endpoint("POST", "rules/watch", NamedRules.watch_rules, subject=_rules),
+    Endpoint("POST", "pictures", Library.fetch_pictures, is_at_server),
     Endpoint("POST", "save", Library.save, is_at_server),
 )
 

@@ -12,6 +12,7 @@ from revoir.web import addresses
 from revoir.web.addresses import ID
 from revoir.web.drafts import Draft
 from revoir.web.forms import Form, form_view, whole_number
+from revoir.web.guard.access import is_at_server
 from revoir.web.reader import Reader
 from revoir.web.responses import notice, redirect, render, view
 
@@ -37,7 +38,8 @@ def page(request: web.Request, reader: Reader) -> web.Response:
         "newer": max(start - _ROWS, 0) if start else None,
         "older": start + _ROWS if start + _ROWS < len(found.events) else None,
     }
-    return render(request, "page.html", 200, is_unfolded=is_unfolded, **values)
+    offer = reader.library.unreached_pictures([found.page.id]) if found.marks.pinned and is_at_server(request) else None
+    return render(request, "page.html", 200, is_unfolded=is_unfolded, offer=offer, **values)
 
 
 @routes.get(f"{_PAGE}/pending")

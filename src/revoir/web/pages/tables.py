@@ -17,10 +17,12 @@ from revoir.model.query.filter_fields import FIELDS
 from revoir.model.query.filters import EVERYTHING, Filter, parse_filter
 from revoir.web import addresses
 from revoir.web.addresses import ID
+from revoir.web.drafts import Draft
 from revoir.web.forms import Form, form_view, selected_ids, whole_number
+from revoir.web.guard.access import is_at_server, local_path
 from revoir.web.pages.filter_builder import BuilderRow, builder_for, expression, tests_of
 from revoir.web.reader import Reader
-from revoir.web.responses import redirect, render, view
+from revoir.web.responses import notice, redirect, render, view
 from revoir.web.upkeep.forget import confirm_selection
 from revoir.web.upkeep.purge import preview_pages
 from revoir.web.upkeep.transfer import preview_selection
@@ -84,9 +86,15 @@ def _tag(reader: Reader, page_ids: list[int], form: Form) -> None:
         reader.library.tag(page_ids, form.text("tags"), remove=form.text("action") == "untag")
 
 
-def _pin(reader: Reader, page_ids: list[int], form: Form) -> None:
+def _pin(reader: Reader, page_ids: list[int], form: Form) -> web.Response | None:
+    is_unpinning = form.text("action") == "unpin"
     if page_ids:
-        reader.library.pin(page_ids, remove=form.text("action") == "unpin")
+        reader.library.pin(page_ids, remove=is_unpinning)
+    if not page_ids or is_unpinning or not is_at_server(form.request):
+        return None
+    if not (offer := reader.library.unreached_pictures(page_ids)).urls:
+        return None
+    return render(form.request, "pinned.html", offer=offer, back=_same_table(form))
 
 
 # Enter in the box of tags presses the first.
@@ -195,8 +203,22 @@ def act(form: Form, reader: Reader) -> web.Response:
     if action is None:
         raise BadInputError(f"the actions are {', '.join(ACTIONS)}.")
     answer = action.run(reader, _selected(form, reader), form)
+    return redirect(_same_table(form)) if answer is None else answer
+
+
+@routes.post("/pictures")
+@form_view
+def fetch_pictures(form: Form, reader: Reader) -> web.Response:
+    if not is_at_server(form.request):
+        return notice(form.request, 403, "Only for whoever started Revoir", "This goes online from its machine.")
+    back = local_path(form.text("back"))
+    reader.drafts.hold(Draft(back, message=reader.library.fetch_pictures(selected_ids(form.all("page"))).sentence))
+    return redirect(back)
+
+
+def _same_table(form: Form) -> str:
     place = {name: value for name, value in form.pairs if name in ("where", "sort", "reverse", "start")}
-    return redirect(_table_address("/", **place)) if answer is None else answer
+    return _table_address("/", **place)
 
 
 def _selected(form: Form, reader: Reader) -> list[int]:

@@ -18,7 +18,7 @@ from revoir.replay.resolver import Match, Resolution
 from revoir.replay.rewrite.context import Context
 from revoir.replay.rewrite.css import decode_css, rewrite_css
 from revoir.replay.rewrite.document import NestedFrame, RewrittenDocument
-from revoir.replay.rewrite.html import rewrite_html
+from revoir.replay.rewrite.scriptless.page import rewrite_page
 from revoir.replay.rewrite.xml import rewrite_xml
 from revoir.replay.scope import ReplayScope
 from revoir.web import addresses
@@ -83,10 +83,10 @@ class Markup:
         data, context = self.scope.read(self.body), self._context(self.url, self.url, ())
         if self.is_xml:
             return rewrite_xml(data, self.content_type, context)
-        return rewrite_html(decode_html(data, self.content_type), context)
+        return rewrite_page(decode_html(data, self.content_type), context, self.scope.fetched_later)
 
     def _rewrite_frame(self, frame: NestedFrame, frames: tuple[int, ...]) -> RewrittenDocument:
-        return rewrite_html(frame.html, self._context(frame.url, frame.base, frames))
+        return rewrite_page(frame.html, self._context(frame.url, frame.base, frames), self.scope.fetched_later)
 
     def _context(self, url: str, base: str, frames: tuple[int, ...]) -> Context:
         own = ReplayAddresses(self.scope.name, self.address, frames)

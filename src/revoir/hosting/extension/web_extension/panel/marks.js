@@ -8,6 +8,7 @@ const MERGED = "This note was changed elsewhere while you typed. It now holds bo
 const [note, tag] = [byId("note"), byId("tag")];
 let url = "";
 let shownTags = "";
+let offeredFor = "";
 let saveTimer = 0;
 
 /**
@@ -22,11 +23,30 @@ export async function showMarks(page, allTags) {
   const { pinned, tags } = page.marks;
   Object.assign(byId("pin"), { textContent: pinned ? "Pinned" : "Pin", ariaPressed: String(pinned) });
   byId("pin").onclick = acting(() => ask("pin", { url, is_on: !pinned }));
+  if (offeredFor !== (offeredFor = pinned ? url : "")) offerPictures().catch(showError);
   if (shownTags === (shownTags = JSON.stringify([tags, allTags]))) return; // One of them may have the focus.
   byId("tags").replaceChildren(...tags.map(removable));
   const others = allTags.filter((name) => !tags.includes(name));
   byId("all-tags").replaceChildren(...others.map((value) => element("option", { value })));
 }
+
+async function offerPictures() {
+  const offer = offeredFor && (await ask("offer_pictures", { url }));
+  show("pictures", Boolean(offer && offeredFor));
+  show("pictures-state", offer);
+  show("fetch-pictures", true);
+}
+
+byId("fetch-pictures").onclick = acting(async () => {
+  show("fetch-pictures", false);
+  show("pictures-state", "Fetching…");
+  try {
+    show("pictures-state", await ask("fetch_pictures", { url }));
+  } catch (error) {
+    await offerPictures();
+    throw error;
+  }
+});
 
 /** @param {string} name */
 function removable(name) {
