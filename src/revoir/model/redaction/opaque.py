@@ -17,6 +17,7 @@ _ANYWHERE = re.compile(_TOKEN, re.ASCII)
 _SCRIPT = re.compile(r"\bfunction ?[\w$]{0,64}\([\w$, ]{0,200}\) ?\{|\) ?=> ?\{")
 _IN_SCRIPT = re.compile(rf"""(?<=["'`])(?!\+){_TOKEN}(?=["'`\\])|(?<=\s)[\w/+-]{{24,}}+=*+(?![^\s"'`\\])""", re.ASCII)
 _NO_NAME = re.compile(r"\d|[A-Za-z]{20}")
+_RUN_TOGETHER = re.compile(r"[a-z]{20,}")
 # Each letter with those that mostly follow it in English. Two letters that are drawn at random fit four times in ten.
 _FOLLOWERS = """a:bcdfgiklmnprstuvxy b:aceijlorsuy c:acehiklortu d:adeilorsu e:abcdefgilmnpqrstvwxy f:aefilortu
     g:aehilnorsu h:aeiort i:abcdefgklmnoprstvxz j:e k:eis l:adefilopstuy m:abeimopsu n:acdefgiklnopstuvy
@@ -50,7 +51,16 @@ def without_opaque(text: str, stand_in: Callable[[str], str], name: str = "") ->
             return stand_in(text)
     if _SCRIPT.search(text):
         return _IN_SCRIPT.sub(lambda found: _word(stand_in, found) if _NO_NAME.search(found[0]) else found[0], text)
-    return _ANYWHERE.sub(partial(_word, stand_in), text)
+    return _ANYWHERE.sub(partial(_in_value, stand_in), text)
+
+
+def without_opaque_in_key(key: str, stand_in: Callable[[str], str]) -> str:
+    return _ANYWHERE.sub(partial(_word, stand_in), key)
+
+
+def _in_value(stand_in: Callable[[str], str], found: re.Match[str]) -> str:
+    """Random letters sometimes read as words that were run together, so only keys and scripts may have those."""
+    return stand_in(found[0]) if _RUN_TOGETHER.fullmatch(found[0]) else _word(stand_in, found)
 
 
 def _word(stand_in: Callable[[str], str], found: re.Match[str]) -> str:
@@ -79,7 +89,9 @@ def _cleaned(value: object, stand_in: Callable[[str], str], name: str) -> object
         case dict() if _is_key(list(value.values())):
             return dict.fromkeys(value, 0)
         case dict():
-            return {without_opaque(key, stand_in): _cleaned(inner, stand_in, key) for key, inner in value.items()}
+            return {
+                without_opaque_in_key(key, stand_in): _cleaned(inner, stand_in, key) for key, inner in value.items()
+            }
         case list():
             return [0] * len(value) if _is_key(value) else [_cleaned(inner, stand_in, name) for inner in value]
         case int() if abs(value) >= _LONGEST_ORDINARY_NUMBER or (value > 1 and meaning_of(name) in CHOSEN_BY_PERSON):

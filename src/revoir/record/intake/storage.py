@@ -8,7 +8,7 @@ from revoir.archive.archive import Archive
 from revoir.home.settings import Settings
 from revoir.model import limits
 from revoir.model.addresses.urls import absolute
-from revoir.model.redaction.opaque import without_opaque
+from revoir.model.redaction.opaque import without_opaque, without_opaque_in_key
 from revoir.model.storage import StorageFound, StorageItem, StorageWritten
 from revoir.model.values import Visit
 from revoir.record.intake.writes import Write
@@ -41,7 +41,7 @@ class StorageWrites:
     def _without_secrets(self, item: StorageItem, url: str) -> StorageItem:
         item = StorageItem.from_text(item.area, self._privacy.text(item.text, url))
         value = without_opaque(item.value, self._stand_in, item.key)
-        return replace(item, key=without_opaque(item.key, self._stand_in), value=value)
+        return replace(item, key=without_opaque_in_key(item.key, self._stand_in), value=value)
 
 
 def _within_limit(items: Sequence[StorageItem]) -> list[StorageItem]:
