@@ -8,14 +8,16 @@ from websockets.sync.client import connect
 from revoir.archive.check.verify import verify
 from revoir.model import limits
 from revoir.model.gaps import Cause
-from revoir.model.http.socket_log import SocketClosed
+from revoir.model.http.socket_log import SocketClosed, part_of
 from revoir.model.moments import LATEST
 from revoir.model.values import Request
 from revoir.replay.resolver import Resolver
+from revoir.replay.window.place import ArchivePlace
 from tests.support.archives import everything_stored
 from tests.support.command import wait_for
 from tests.support.servers.proxy import Proxied
 from tests.support.servers.raw_origin import RawOrigin, read_all
+from tests.support.servers.site import Site
 from tests.support.servers.socket_site import echo, received, socket_site, stored_events, stored_parts
 
 PASSWORD, TOKEN, OFFERED, UNNAMED = (
@@ -95,6 +97,19 @@ def test_no_secret_and_nothing_that_was_sent_is_stored(user):
     stored = everything_stored(user)
     secrets = ("Tr0ub4dor", TOKEN, OFFERED, UNNAMED, KEY, "Zr4Tq8Mx2Lb7Vn5Kc9Wd", "Dear diary")
     assert b"Ada" in stored and [secret for secret in secrets if secret.encode() in stored] == []
+
+
+def test_a_socket_belongs_to_its_origins_page_and_makes_no_version(proxy):
+    with Site() as site, socket_site(echo) as url:
+        site["/"] = "<p>Chat"
+        for message in ("one", "two"):
+            proxy.fetch(site.url(), {"User-Agent": "A"})
+            with through(proxy, url, origin=site.origin, user_agent_header="A") as client:
+                echoed(client, message)
+            wait_for(lambda message=message: message in received(proxy.archive))
+    [page] = proxy.archive.pages.list()
+    parts = [ArchivePlace(proxy.archive, visit).socket_parts() for visit in proxy.archive.visits.of_page(page.id)]
+    assert page.versions == 1 and [len({part_of(part.headers)[0] for part in own}) for own in parts] == [1, 1]
 
 
 def test_a_socket_is_kept_only_up_to_a_pause(proxy):

@@ -76,8 +76,9 @@ def test_it_plays_in_pages_frames_and_workers_and_across_routes(chat):
         assert [window.ask("chat.ask('any')") for _ in range(3)] == ["FIRST", "CONFIDENTIAL", "BYE"]
         assert window.until("chat.heard[2]") == "closed"
         assert {label for label, url in window.gaps if "/page" in url} == {"inexact"}
-        window.ask(f"globalThis.other = connect('{chat.url}/other'), 0")
-        assert window.until("other.heard[0]") == "failed"
+        for path in ("/other", "/page"):
+            window.ask(f"globalThis.other = connect('{chat.url}{path}'), 0")
+            assert window.until("other.heard[0]") == "failed"
         assert any(label == "missing" and "/other" in url for label, url in window.gaps)
         window.go(chat.site.url())
         assert window.until("globalThis.other === undefined && chat.ask('any')") == "FIRST"

@@ -53,6 +53,7 @@ class SocketBridge:
     ) -> None:
         self._session, self._where, self._note = session, where, note
         self._origins: dict[int, str | None] = {}
+        self._closed: set[tuple[int, int]] = set()  # By context, and the time at which each opened.
         self._in_order = asyncio.Lock()
         self._playing: dict[tuple[int, str], tuple[asyncio.Task[object], asyncio.Queue[bytes]]] = {}
         session.on("Runtime.executionContextCreated", self._created)
@@ -69,6 +70,7 @@ class SocketBridge:
     def _stop(self, *contexts: int) -> None:
         for context in contexts:
             self._origins.pop(context, None)
+        self._closed = {one for one in self._closed if one[0] not in contexts}
         for name in [name for name in self._playing if name[0] in contexts]:
             self._playing.pop(name)[0].cancel()
 
@@ -98,7 +100,8 @@ class SocketBridge:
         """Gives the code with which it closes."""
         place, offset = self._where()
         events, lack = await self._recorded(place, url, self._origins.get(name[0]))
-        if not events:
+        # A page that connects again after each close would get the same messages over and over.
+        if not events or (name[0], events[0].at) in self._closed:
             self._note(ShownGap("missing", url, f"Not recorded in full: {lack}." if lack else "Not stored."))
             return _FAILED
 
@@ -110,6 +113,7 @@ class SocketBridge:
         while True:
             for event in playback.due(page_time()):
                 if isinstance(event, SocketClosed):
+                    self._closed.add((name[0], events[0].at))
                     return event.code
                 self._tell(name, _for_page(event))
             if lack and playback.has_ended:

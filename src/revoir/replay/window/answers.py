@@ -2,6 +2,7 @@
 
 import base64
 from dataclasses import dataclass
+from http import HTTPStatus
 from http.client import responses
 
 from revoir.browser.cdp import Json
@@ -14,6 +15,7 @@ from revoir.model.text import human_size
 from revoir.model.values import Request
 from revoir.replay.content import gap_cause, stored_response
 from revoir.replay.resolver import Match, Resolution, Resolver
+from revoir.replay.window.chosen_ids import with_chosen_ids
 
 _MEDIA_PIECE_BYTES = 2 * limits.MIB
 _NOT_GIVEN = (
@@ -89,6 +91,8 @@ def stored(resolver: Resolver, request: Request, found: Resolution | None, *, is
         cause = f"Over {human_size(limits.WINDOW_BODY_BYTES)}, the most that the window takes at once. Use revoir cat."
         return missing(request.url, cause)
     body = b"" if request.method == "HEAD" else b"".join(content.stream(response.start, response.end))
+    if response.status == HTTPStatus.CREATED and request.body and found.match is not Match.EXACT:
+        body = with_chosen_ids(body, request.body)
     return WindowAnswer(response.status, response.headers, body, _departure(request, found), found.exchange)
 
 
