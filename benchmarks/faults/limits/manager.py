@@ -7,6 +7,7 @@ from benchmarks.faults.child import call, keep_service_inside, measured, revoir,
 from benchmarks.faults.pages import URL, view, written
 from benchmarks.faults.served import Served
 from benchmarks.processes import end_service
+from revoir.api.library import Library
 from revoir.archive.archive import Archive
 from revoir.home.error_log import ErrorLog
 from revoir.model import limits
@@ -19,6 +20,7 @@ from tests.support import warcs
 from tests.support.archives import exchange, record_page
 from tests.support.command import wait_for
 from tests.support.pdf import multiplying_pdf
+from tests.support.servers.site import Answer, Site
 
 _LONG_URL = URL + "x" * 5000
 
@@ -33,7 +35,17 @@ def trials(folder):
     verified(home)
     yield from under_cap(folder / "recorder", _recorder)
     yield from under_cap(folder / "disk", _reserve)
+    yield from under_cap(folder / "pictures", _pictures)
     yield from _extraction(folder / "extraction", folder)
+
+
+def _pictures(user, meter):
+    with Site() as site, Library(user) as library:
+        site["/picture"] = Answer(b"GIF89a", "image/gif")
+        record_page(user, site.url(), "".join(f"<img src=picture?n={n}>" for n in range(limits.PICTURES_FETCHED + 1)))
+        done = library.fetch_pictures(site.url())
+        assert (done.fetched, len(done.problems), library.fetch_pictures(site.url()).fetched) == (500, 1, 1)
+        yield "PICTURES_FETCHED", meter()
 
 
 def _fill(user):

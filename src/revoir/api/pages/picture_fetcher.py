@@ -7,6 +7,7 @@ from revoir.archive.archive import Archive
 from revoir.archive.read.fenced import fence_around
 from revoir.consistency.pages.fetching import Fetcher, FetchError
 from revoir.home.user import User
+from revoir.model import limits
 from revoir.model.addresses.urls import host_of, port_of
 from revoir.model.gaps import Cause, Gap
 from revoir.model.http.headers import media_type
@@ -16,7 +17,6 @@ from revoir.model.values import Kind, Visit
 from revoir.record.recorder import Recorder
 
 _ACCEPTED = "image/avif,image/webp,image/*,*/*;q=0.8"
-_AT_A_TIME = 500
 _UNTYPED = ("", "application/octet-stream", "binary/octet-stream")
 _FAILURES_OF_A_SERVER = 3  # In a row, after which it is taken to be down.
 
@@ -37,8 +37,8 @@ class PictureFetcher:
 
     def add(self, url: str) -> str | None:
         """Gives the problem, if it could not."""
-        if self._asked >= _AT_A_TIME:
-            return f"{url} is past the limit of {_AT_A_TIME} at a time for one page."
+        if self._asked >= limits.PICTURES_FETCHED:
+            return f"{url} is past the limit of {limits.PICTURES_FETCHED} at a time for one page."
         if self._failures[_server(url)] >= _FAILURES_OF_A_SERVER:
             return f"{url} was not asked for, since those before it failed."
         if not self._may_ask(url):
