@@ -7,7 +7,11 @@ from playwright.sync_api import expect
 
 from revoir.api.library import Library
 from revoir.home.user import User
-from revoir.model.values import Kind, Via
+from revoir.model.moments import SECOND
+from revoir.model.values import Kind, Request, Via
+from revoir.record.open_socket import OpenSocket
+from revoir.record.privacy.referrers import Referrers
+from revoir.record.recorder import Recorder
 from revoir.web.server import Manager
 from tests.support.archives import exchange, record_page
 from tests.support.browsers.chromium import chromium
@@ -29,7 +33,12 @@ def test_what_scripts_draw_is_shown_and_found_but_is_never_what_was_seen(user, r
             fetch("http://{origin}/"); setTimeout(() => location = "http://{origin}/away", 100);
             new IntersectionObserver(([one]) => one.isIntersecting && end.append("sc" + "rolled")).observe(end)
             </script>"""
-        record_page(user, URL, APP + extras, "2021", components=DATA, via=Via.PROXY)
+        extras += """<script>new WebSocket("/feed").onmessage = ({ data }) => document.body.append(data)</script>"""
+        visit = record_page(user, URL, APP + extras, "2021", components=DATA, via=Via.PROXY)
+        with Recorder(user) as recorder:
+            feed = OpenSocket(recorder, Referrers(), Request(URL + "feed"), (), visit, visit.started)
+            feed.message(b"Pushed", visit, visit.started + 2 * SECOND, is_sent=False, is_text=True)
+            feed.end()
         record_page(user, URL + "wall", "<p>Orders<script>location = '/login'</script>", via=Via.PROXY)
         record_page(
             user, URL + "lost", "<p>A long and true story<script>document.write()</script>", rendering="<p>Seen"
@@ -43,7 +52,7 @@ def test_what_scripts_draw_is_shown_and_found_but_is_never_what_was_seen(user, r
     assert results == {URL: None, URL + "wall": "it asked to sign in"}
     printed = revoir("cat", URL, "--rendered")
     assert b"bracken in 2021" in printed.stdout and b">scrolled<" in printed.stdout
-    assert b"may differ from what was seen" in printed.stderr
+    assert b"Pushed" in printed.stdout and b"may differ from what was seen" in printed.stderr
     revoir("cat", URL + "wall", "--rendered", expect=1)
     assert [(hit["url"], hit["place"], hit["at"][:4]) for hit in revoir.json("search", "bracken")] == [
         (URL, "later", "2021")

@@ -25,6 +25,7 @@ from revoir.replay.window.tab import ReplayTab
 
 _USUAL_SIZE = (1280, 900)
 _QUIET_SECONDS = 0.6
+_QUIET_SECONDS_WITH_SOCKET = 3  # Its messages keep their recorded delays, and no request shows that they are awaited.
 _SETTLING_SECONDS = 8  # A page that polls or animates is never quiet.
 _LOADING_SECONDS = 15
 _DRAWN_WITH = ("Script", "Fetch", "XHR", "EventSource")
@@ -80,6 +81,7 @@ class _Run(Replayer):
         self._unanswered: set[str] = set()
         self._addresses: list[str] = []  # Those that the page went on to, or tried to.
         self._open, self._answered_at = 0, 0.0
+        self._quiet_seconds = _QUIET_SECONDS
         self._has_document = self._has_loaded = self._is_over = False
 
     @property
@@ -91,6 +93,9 @@ class _Run(Replayer):
 
     async def show(self) -> None:
         visit, tab = self._place.visit, await self.tabs.open()
+        if parts := await asyncio.to_thread(self._place.socket_parts):
+            self._material |= {part.id: part.body.id if part.body else None for part in parts}
+            self._quiet_seconds = _QUIET_SECONDS_WITH_SOCKET
         renderer = DevToolsRenderer(tab.session, self._state)
         self._listen(tab, renderer)
         try:
@@ -151,7 +156,7 @@ class _Run(Replayer):
     async def _settle(self) -> None:
         def is_quiet() -> bool:
             rested = time.monotonic() - max(self._answered_at, self._state.changed_at)
-            return self._is_over or (not self._open and rested > _QUIET_SECONDS)
+            return self._is_over or (not self._open and rested > self._quiet_seconds)
 
         await wait_until(is_quiet, _SETTLING_SECONDS)
 
