@@ -2,6 +2,7 @@
 async (to) => {
   const ended = [fetch(`http://${to.fetch}/`, { mode: "no-cors" }).catch(() => {})];
   ended.push(new Promise((resolve) => { new WebSocket(`ws://${to.websocket}/`).onclose = resolve; }));
+  ended.push(new WebSocketStream(`ws://${to.websocket_stream}/`).closed.catch(() => {})); // This one has no stand-in.
   navigator.sendBeacon(`http://${to.beacon}/`, "hello");
   document.head.append(Object.assign(document.createElement("link"), { rel: "preconnect", href: `http://${to.preconnect}` }));
 

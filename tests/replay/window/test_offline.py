@@ -17,7 +17,7 @@ from tests.support.browsers.replayed import ReplayWindow
 from tests.support.command import wait_for
 from tests.support.servers.site import Site
 
-WAYS = {"fetch", "websocket", "beacon", "preconnect", "stun_udp", "turn_udp", "turn_tcp"}
+WAYS = {"fetch", "websocket", "websocket_stream", "beacon", "preconnect", "stun_udp", "turn_udp", "turn_tcp"}
 REACH = Path(__file__).with_name("reach.js").read_text()
 
 
