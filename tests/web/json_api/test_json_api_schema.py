@@ -20,8 +20,9 @@ from tests.web.json_api.test_json_api import URL, record_some
 
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
 # They would be sent to addresses that are made up.
-FETCHING = {"save", "rules/add", "rules/check", "rules/accept", "rules/same", "rules/remove"}
+FETCHING = {"save", "pictures", "rules/add", "rules/check", "rules/accept", "rules/same", "rules/remove"}
 FETCHING |= {"rules/discover", "rules/fix", "rules/watch"}
+TRIED = [each for each in ENDPOINTS if each.verb == "GET" or each.path not in FETCHING]
 REAL = {"format": ".warc", "wrapper": "p"}
 REAL |= {"url": URL, "page": URL, "visit": URL, "q": "tide", "pages": [URL], "address": URL, "target": "a.test"}
 EXAMPLES = int(os.environ.get("EXAMPLES", 5))
@@ -42,7 +43,7 @@ def test_the_description_is_valid_and_all_that_may_fetch_is_left_out(served):
     assert {each.path for each in ENDPOINTS if (each.allows or each.subject) and each.verb == "POST"} == FETCHING
 
 
-@pytest.mark.parametrize(("verb", "path"), [(each.verb, each.path) for each in ENDPOINTS if each.path not in FETCHING])
+@pytest.mark.parametrize(("verb", "path"), [(each.verb, each.path) for each in TRIED])
 def test_no_request_breaks_a_route_or_its_description(served, verb, path):
     schema, headers = served
     operation = schema[f"/api/v1/{path}"][verb]
