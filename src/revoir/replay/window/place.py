@@ -19,12 +19,13 @@ from revoir.archive.starts import StartingStorage
 from revoir.model.addresses.urls import absolute, page_url, without_fragment
 from revoir.model.addresses.volatile import stable_key
 from revoir.model.fence import Fence
-from revoir.model.moments import Moment
+from revoir.model.moments import BEGINNING, Moment
 from revoir.model.stored import StoredExchange, StoredVisit
 from revoir.model.values import Kind, Request
 from revoir.replay.resolver import Match, Resolution, Resolver
 
 _ROUTES = 200
+_CHANGING = ("POST", "PUT", "PATCH", "DELETE")
 
 
 class ArchivePlace:
@@ -42,6 +43,7 @@ class ArchivePlace:
         self._asked: Counter[tuple[str, str]] = Counter()
         self._counting = threading.Lock()
         self._opened = visit
+        self._changed_at = BEGINNING  # When the latest change that the page has sent again was first sent.
 
     @cached_property
     def source(self) -> StoredExchange | None:
@@ -74,6 +76,21 @@ class ArchivePlace:
         if found is None and (url := self._beside_source(request.url)):
             found = self._in_document(replace(request, url=url), nth)
             return replace(found, match=Match.INEXACT) if found else None
+        if not found or found.borrowed or found.exchange.kind is not Kind.API:
+            return found
+        if request.method in _CHANGING:
+            self._changed_at = max(self._changed_at, found.exchange.seen)
+            return found
+        return self._since_last_change(request, nth, found)
+
+    def _since_last_change(self, request: Request, nth: int, found: Resolution) -> Resolution:
+        """An app polls more or less often than it did then. A list from before it made an item would undo that."""
+        while found.exchange.seen < self._changed_at:
+            following = self._in_document(request, nth := nth + 1)
+            if not following or following.borrowed or following.exchange.seen <= found.exchange.seen:
+                break
+            found = following
+            self.count(request)
         return found
 
     def socket_parts(self) -> list[StoredExchange]:
