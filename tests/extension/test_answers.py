@@ -69,6 +69,8 @@ def test_what_a_site_can_notice_depends_only_on_its_own_past_in_that_tab(user, a
         first = asked(1, "https://a.example/")
         assert {("fetchAgain", FONT), ("fetchAgain", MOVED), ("fetch", PICTURE), ("getShownParts", PICTURE)} <= {*first}
         assert [one for one in asked(1, "https://a.example/next") if "fetchAgain" in one or FONT in one] == []
+        answers.by_session.note_missed(1, FONT, now())
+        assert ("fetch", FONT) in asked(1, "https://a.example/"), "The browser may have a later one."
 
         pictures = [Exchange(Request(url), now(), Kind.IMAGE, 200, HEADERS, Body(b"a")) for url in (PICTURE, NAMED)]
         record_exchanges(user, *pictures)

@@ -76,12 +76,16 @@ def test_behind_chromiums_sign_in_dialog_only_what_cannot_print_the_password_is_
     refusal = Answer("Who?", status=401, headers={"WWW-Authenticate": 'Basic realm="a"'})
     site["/echo"] = lambda asked: Answer("<p>Hello Loon4-p4ddling-by") if asked.headers["Authorization"] else refusal
     site["/manual"] = Answer("<p id=said>A manual", headers={"Last-Modified": "Mon, 01 Jan 2024 00:00:00 GMT"})
+    site["/netrc"] = Answer("ann Loon4-p4ddling-by", "text/plain", headers={"Content-Disposition": "attachment"})
+    browser.save_downloads_in(tmp_path / "saved")
     keys = browser.driven.call("Extensions.loadUnpacked", path=str(tmp_path))
     try:
         wait_for(lambda: site.hits("/ready"))
         browser.go(site.url("/echo"))
         assert "p4ddling" in browser.evaluate("document.body.innerText")
-        browser.visit(site.url("/manual"), "A manual")
+        visit = browser.visit(site.url("/manual"), "A manual")
+        browser.evaluate("location = '/netrc'")
+        assert browser.exchange(visit, site.url("/netrc")).body is None
         browser.evaluate("fetch('/echo').then((answer) => answer.text()).then((text) => (said.textContent = text))")
         assert (browser.traces(b"p4ddling"), browser.visits(site.url("/echo"))) == ([], [])
 

@@ -42,6 +42,7 @@ class SessionAnswers:
             _BODY_BYTES, lambda given: given[1].size + 4 * limits.KIB
         )
         self._refetched: FIFOCache[int, None] = FIFOCache(_REMEMBERED)
+        self._missed_at: FIFOCache[int, int] = FIFOCache(_REMEMBERED)
 
     def note(self, session: TabSession, exchange: Exchange) -> None:
         """Only one whose headers can tell it from another is kept."""
@@ -52,8 +53,13 @@ class SessionAnswers:
         if exchange.kind in STATIC_KINDS and is_whole and is_dated and body and body.size < _BODY_BYTES // 4:
             self._given[key] = (exchange, body)
 
+    def note_missed(self, tab: int, url: str, seen: int) -> None:
+        """A request that found no page, as one may that is reported before its page is."""
+        self._missed_at[hash((tab, url))] = seen
+
     def given(self, session: TabSession, url: str) -> Exchange | None:
-        return found[0] if (found := self._given.get((session, url))) else None
+        found = self._given.get((session, url))
+        return found[0] if found and found[0].seen > self._missed_at.get(hash((session[0], url)), 0) else None
 
     def is_first_refetch(self, session: TabSession, urls: Iterable[str]) -> bool:
         """`urls` are the addresses of one answer."""

@@ -77,10 +77,12 @@ class Gatherer:
     def note_unanswered(self, exchange: Exchange) -> None:
         """A service worker took it over, and the browser said no more."""
         self.uses.forget_request(exchange.request.url)
+        self.note_given(exchange)
         self._lacks_source |= exchange.kind is Kind.DOCUMENT
         self.look()
 
     def note_given(self, exchange: Exchange) -> None:
+        """One without a body takes back what was given before."""
         if self._document:
             self._answers.by_session.note(self._session, exchange)
 
@@ -233,8 +235,7 @@ class Gatherer:
         if parts is not None and (lost_values(found) if found else self.uses.was_loaded(one)):
             async with self._turns:
                 found = await self._refetched(one, page) or found
-        if found:
-            self.note_given(found)
+        self.note_given(found or one.exchange)
         return found
 
     async def _refetched(self, one: Lacking, page: ExtensionWorld) -> Exchange | None:

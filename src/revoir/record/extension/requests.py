@@ -146,6 +146,8 @@ class ExtensionRequests:
         is_tapped = document and document.is_tapped and hash((event["method"], url)) in document.tapped
         if not is_tapped:  # Even one that is not recorded changes what the caches hold.
             self._answers.note_request(url, self._root.connection.now())
+        if not is_shown:
+            self._answers.by_session.note_missed(event["tab"], url, self._root.connection.now())
         if is_tapped or not is_recorded:
             self._root.send("Request.drop", id=event["id"])
             return
