@@ -55,6 +55,6 @@ def test_no_request_breaks_a_route_or_its_description(served, verb, path):
     def ask(case, is_made_up):
         if not is_made_up and isinstance(sent := case.body if verb == "POST" else case.query, dict):
             sent.update({name: REAL[name] for name in sent.keys() & REAL})
-        assert case.call_and_validate(headers=headers, checks=CHECKS).status_code < 500
+        assert case.call_and_validate(headers=headers, checks=CHECKS, timeout=120).status_code < 500
 
     ask()

@@ -210,7 +210,7 @@ CREATE TABLE components (
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX components_by_exchange ON components (exchange_id);
 
--- The imports that brought each exchange: see model/fence.py. One that was only recorded here has no row.
+-- The imports that brought each exchange: see model/http/fence.py. One that was only recorded here has no row.
 CREATE TABLE arrivals (
     exchange_id INTEGER NOT NULL REFERENCES exchanges ON DELETE CASCADE,
     arrival     INTEGER NOT NULL,

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from revoir.archive.bodies.packed_headers import unpack_if_intact
 from revoir.archive.db.database import Database, Row
 from revoir.model.addresses.urls import absolute, is_origin_key, lookup_key, site_of
-from revoir.model.fence import RECORDED_HERE
 from revoir.model.gaps import SUBSTITUTES, Cause, Gap, stored_gap
+from revoir.model.http.fence import RECORDED_HERE
 from revoir.model.http.headers import Headers, header
 from revoir.model.moments import Moment
 from revoir.model.outcomes import is_sign_in_address

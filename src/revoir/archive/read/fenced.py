@@ -1,11 +1,11 @@
-"""The archive as a page's scripts may see it. `model/fence.py` has the rule."""
+"""The archive as a page's scripts may see it. `model/http/fence.py` has the rule."""
 
 from collections.abc import Iterable, Iterator
 from copy import copy
 
 from revoir.archive.archive import Archive
 from revoir.archive.read.exchanges import Exchanges
-from revoir.model.fence import RECORDED_HERE, UNVOUCHED, Fence
+from revoir.model.http.fence import RECORDED_HERE, UNVOUCHED, Fence
 from revoir.model.http.sharing import is_public
 from revoir.model.moments import Moment
 from revoir.model.stored import StoredExchange, StoredVisit

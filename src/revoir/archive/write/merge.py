@@ -20,8 +20,8 @@ from revoir.archive.removal.tombstones import Tombstones
 from revoir.archive.write.writer import VisitRow, Writer, window_columns
 from revoir.model.addresses.volatile import stable_key
 from revoir.model.annotations import merged_notes
-from revoir.model.fence import RECORDED_HERE
 from revoir.model.gaps import is_damage
+from revoir.model.http.fence import RECORDED_HERE
 from revoir.model.values import Exchange, Kind, Provenance, Rendering, Role, Via, Visit, name_of
 
 _DESCRIPTION = "revision, title, window_left, window_top, window_width, window_height"

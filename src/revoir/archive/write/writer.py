@@ -16,9 +16,9 @@ from revoir.archive.write.captures import CaptureWriter
 from revoir.archive.write.derived import Derived
 from revoir.archive.write.renderings import RenderingWriter
 from revoir.model.addresses.urls import lookup_key, site_of
-from revoir.model.fence import RECORDED_HERE, UNVOUCHED, Fence
 from revoir.model.gaps import Cause, Gap
 from revoir.model.http.body import Body
+from revoir.model.http.fence import RECORDED_HERE, UNVOUCHED, Fence
 from revoir.model.http.headers import header
 from revoir.model.http.revalidation import confirms, refreshed_headers
 from revoir.model.moments import published

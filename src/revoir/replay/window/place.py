@@ -18,7 +18,7 @@ from revoir.archive.read.stored_urls import stored_urls
 from revoir.archive.starts import StartingStorage
 from revoir.model.addresses.urls import absolute, page_url, without_fragment
 from revoir.model.addresses.volatile import stable_key
-from revoir.model.fence import Fence
+from revoir.model.http.fence import Fence
 from revoir.model.moments import BEGINNING, Moment
 from revoir.model.stored import StoredExchange, StoredVisit
 from revoir.model.values import Kind, Request
