@@ -34,6 +34,15 @@ def test_each_distinct_text_is_held_once(user, archive):
     assert archive.database.value("SELECT count(*) FROM texts") == 2  # The words, and the title with the URL.
 
 
+def test_links_that_only_their_style_keeps_apart_are_separate_words(user, archive):
+    page = (
+        "<nav><a href=/k><b>Kayaks</b></a><a href=/p>Paddles</a></nav><p>un<a href=/s>sinkable</a> <a>東京</a><a>都</a>"
+    )
+    record_page(user, "https://a.test/", page)
+    catch_up(archive)
+    assert [total(archive, words) for words in ("paddles", "unsinkable", "東京都", "kayakspaddles")] == [1, 1, 1, 0]
+
+
 def test_replaced_text_goes_and_a_scrub_leaves_no_trace(user, archive):
     visit = record_page(user, URL, rendering="<p>zqxjkvanishing")
     assert total(archive, "zqxjkvanishing") == 1

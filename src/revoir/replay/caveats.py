@@ -30,6 +30,14 @@ _ECHOES = "Words that repeat what you were typing are left out, since they may b
 NEEDS_SCRIPTS = "Its scripts draw it, and its source shows little or nothing without them."
 _PAUSED = "What came while recording was paused is left out."
 _TRUNCATED = "Its rendering was cut short: the page was too large, or one of its frames did not answer."
+_NOT_KEPT = {
+    "blob": "A picture or a font that a script held in memory is not kept.",
+    "canvas": "A canvas or a video could be read only from the screen, and not all of it was there to be read.",
+    "font": "A font that a script made is not kept, so its text is shown in another.",
+    "highlight": "Some text that a script highlighted is shown plain.",
+    "slots": "A script chose the order of some parts of a component, and that is not kept.",
+    "worklet": "What a script painted as a background or a border is not kept.",
+}
 _SHOWN_KINDS = (Kind.FRAME, Kind.STYLE, Kind.IMAGE, Kind.FONT, Kind.MEDIA)
 
 
@@ -84,9 +92,12 @@ def find_gaps(
     if isinstance(rendering, LaterRendering):
         unanswered = f"Its scripts made {counted(rendering.unanswered, 'request')} to which no answer is stored."
         lacking |= {unanswered: rendering.unanswered > 0, _BORROWED_DATA: rendering.has_borrowed_data}
+    lacking |= {cause: any(kind in document.lacks for document in documents) for kind, cause in _NOT_KEPT.items()}
     found = [ShownGap("incomplete", scope.visit.url, cause) for cause, is_lacking in lacking.items() if is_lacking]
     if not documents and _is_page_damaged(scope, scope.visit, rendering):
         found.append(ShownGap("missing", scope.visit.url, _DAMAGED))
+    elif failure := scope.resolver.cause_of_failure(scope.visit):
+        found.append(ShownGap("missing", scope.visit.url, f"This visit failed: {failure}."))
     return found + sorted(gap for url in urls if (gap := _gap(scope, url)))
 
 

@@ -1,6 +1,6 @@
 """The point of view from which a document's components and links are resolved: a visit, or else a moment."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -42,6 +42,12 @@ class LoadedUrls:
 
     def __bool__(self) -> bool:
         return bool(self.urls)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.urls)
+
+    def __len__(self) -> int:
+        return len(self.urls)
 
     def __contains__(self, url: object) -> bool:
         return url in self.urls or not self.urls.isdisjoint(self.secrets.stored_forms(str(url)))

@@ -12,7 +12,16 @@ from revoir.model import limits
 from revoir.model.errors import LimitError
 from revoir.model.http.headers import media_type
 from revoir.model.http.purposes import HTML_TYPES
-from revoir.model.markup.html import BLOCKS, HIDDEN, NOT_TEXT, PREFORMATTED, WRAPPED_WORD, decode_html, parse_html
+from revoir.model.markup.html import (
+    BLOCKS,
+    HIDDEN,
+    NOT_TEXT,
+    PREFORMATTED,
+    WRAPPED_WORD,
+    decode_html,
+    parse_html,
+    parts_two_words,
+)
 from revoir.model.query.query_terms import index_terms
 from revoir.model.stored import StoredExchange, StoredRendering, StoredVisit
 from revoir.replay.resolver import Match, Resolution, Resolver
@@ -138,6 +147,8 @@ def shown_pieces(root: LexborNode, frame: LexborNode | None = None, depth: int =
             if tag in _BLOCKS:
                 pieces.append(BREAK)
                 steps.append((None, False))
+            elif tag == "a" and pieces and (last := pieces[-1][1]) and parts_two_words(last, node):
+                pieces.append(BREAK)
             elif tag in PICTURES:
                 pieces.append(("", node, frame))
             is_preformatted = is_preformatted or tag in PREFORMATTED

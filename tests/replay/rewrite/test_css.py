@@ -33,6 +33,8 @@ IMAGE, STYLE = '"/image/https://a.test/d/x"', '"/style/https://a.test/d/x"'
             "dt:is(:target,[data-revoir-target]),a:is(:focus-within,[data-revoir-focus-within]){}",
         ),
         ('a[href^="http"]{content:attr(href)}', 'a[data-revoir-href-was^="http"]{content:attr(data-revoir-href-was)}'),
+        ("@media (hover:hover){a:hover{}}", "@media (hover:hover){a:is(:hover,[data-revoir-hovered]){}}"),
+        ("x-y:state(on){}", 'x-y:is(:state(on),[data-revoir-states~="on"]){}'),
         ("@media (scripting:none){}@media (scripting){}", "@media (max-width:0px){}@media (min-width:0px){}"),
     ],
 )

@@ -70,7 +70,7 @@ def attributes(html, selector, **fields):
         ),
         ("<svg><style>a{b:'&lt;i>'}</style>", r"<style>a{b:'<\69 >'}</style>"),
         ("<svg><style><!-- c -->a{b:'&amp;c'}<![CDATA[d{e:'<!--'}]]>", r"<style>a{b:'&amp;c'}d{e:'\3c !--'}</style>"),
-        ("<div><svg></div><style>a{&:hover{}}", "<style>a{&:hover{}}</style>"),
+        ("<div><svg></div><style>a{&:active{}}", "<style>a{&:active{}}</style>"),
         ("<style><!-- a{} --> <!-- b{c:url(<!--)} -->", "<style>  a{} -->   b{c:url("),
         ("<style>a{b:attr(c type(<color>))}", r"type(<\63 olor>)"),
         ("<style>\n<!--\n@media (1px<width){.\\<a{}}", "<style>\n \n@media (1px<\\77 idth){.\\<\\61 {}}</style>"),

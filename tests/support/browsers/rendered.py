@@ -104,9 +104,6 @@ class PlainTab:
         """Shows a rendering. Its site still serves the styles and images."""
         site["/rendering"] = Answer(html, headers={"Content-Security-Policy": "script-src 'none'"})
         self.go(site.url("/rendering"))
-        # What the viewer's bar does from outside the page.
-        self.evaluate("document.querySelector('[data-revoir-popover-open]')?.showPopover()")
-        self.evaluate("for (const it of document.querySelectorAll('[data-revoir-modal]')) it.close(), it.showModal()")
 
     def set_window_state(self, state):
         window = self.call("Browser.getWindowForTarget")["windowId"]

@@ -90,6 +90,8 @@ def test_the_good_copy_opens_everywhere(user, archive, client, cause):
     assert b"balance" in read_stored(archive, URL, LATEST).data
     assert not [one for one in surpluses(archive, [parse_thinning("a.test daily")], now()) if 1 in one.visit_ids]
     assert f"A later visit failed: {cause}" in client.navigate(f"/web/last/{URL}").text
+    bar = client.navigate("/visits/2").text
+    assert ('id="failure"' in bar) != ("No gaps" in bar)
     about = client.get("/pages/1").text
     assert f"failed: {cause}" in about
     assert 'href="/visits/1">Open the latest' in about

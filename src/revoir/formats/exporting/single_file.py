@@ -28,9 +28,10 @@ from revoir.model.text import counted
 from revoir.model.values import Kind, Request
 from revoir.record.privacy.refilter import Refilter
 from revoir.replay.caveats import NEEDS_SCRIPTS
+from revoir.replay.fonts import ScriptFonts
 from revoir.replay.resolver import Resolver
 from revoir.replay.rewrite.context import BLANK_FRAME, NOTHING, Context
-from revoir.replay.rewrite.css import decode_css, rewrite_css
+from revoir.replay.rewrite.css import decode_css, is_refused_sheet, rewrite_css
 from revoir.replay.rewrite.document import RewrittenDocument
 from revoir.replay.rewrite.scriptless.page import rewrite_page
 from revoir.replay.rewrite.xml import rewrite_xml
@@ -42,6 +43,7 @@ _CHARSET = '<meta charset="utf-8">'  # The rewriter puts it first in the head.
 _HEAD = files(__package__).joinpath("single_file_head.html").read_text("utf-8").replace("\n", "")
 _INERT_TYPE = re.compile(r"(image|audio|video|font)/[-.\w]+|text/vtt", re.ASCII)
 _FRAME_SOURCE = re.compile(r' src="data:text/html;charset=utf-8;base64,([^"#]*)[^"]*"')
+_SCHEME = re.compile(rb'<html[^>]* data-revoir-scheme="(light|dark)"')
 _DEPTH = 32
 _FRAME_URL_CHARACTERS = 2 * limits.MIB  # Chromium opens no longer address.
 _ID = re.compile(r"""(\sid="| (?:xlink:)?href="#|url\((?:&quot;|")?#)""")
@@ -114,6 +116,7 @@ class _Inliner:
         self._fetched_later = LoadedUrls.fetched_later(archive, visit)
         self._inlined: dict[tuple[str, Kind], str] = {}
         self._depth = 0
+        self._scheme: str | None = None  # The visit's, since only the pictures for that one were loaded.
         self._room = limits.SINGLE_FILE_BYTES
 
     def read(self, body: StoredBody) -> bytes:
@@ -123,7 +126,10 @@ class _Inliner:
 
     def html(self, data: bytes, content_type: str | None, url: str, base: str, *, is_rendering: bool) -> str:
         markers = _Markers()
-        context = Context(url, base, markers, self._loaded, is_rendering)
+        if is_rendering and not self._scheme and (scheme := _SCHEME.search(data)):
+            self._scheme = scheme[1].decode()
+        fonts = ScriptFonts(self._archive, self._visit)
+        context = Context(url, base, markers, self._loaded, is_rendering, scheme=self._scheme, find_fonts=fonts)
         document = rewrite_page(decode_html(data, content_type), context, self._fetched_later)
         self.needs_scripts |= document.needs_scripts and not self._depth
         drawings: dict[str, str] = {}
@@ -193,7 +199,7 @@ class _Inliner:
         """What it is for comes first, since servers often name the wrong type."""
         named = exchange.media_type
         if kind is Kind.STYLE:
-            if not exchange.is_usable or named == "text/html":
+            if not exchange.is_usable or is_refused_sheet(exchange, self._visit):
                 raise NotStoredError(exchange.problem or "it is not a style sheet")
             return _data_url("text/css; charset=utf-8", self._css(exchange, data).encode(errors="replace"))
         if named == "image/svg+xml":
@@ -214,7 +220,7 @@ class _Inliner:
     def _css(self, exchange: StoredExchange, data: bytes) -> str:
         css = decode_css(data, exchange.content_type, "utf-8" if data.isascii() else self._page_codec)
         markers = _Markers()
-        context = Context(exchange.url, exchange.url, markers, self._loaded, scripts_ran=True)
+        context = Context(exchange.url, exchange.url, markers, self._loaded, scripts_ran=True, scheme=self._scheme)
         return self._fill(rewrite_css(css, context), markers, RewrittenDocument(needed=context.needed))
 
     @cached_property

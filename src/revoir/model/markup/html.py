@@ -23,6 +23,7 @@ _BLOCKS = """address article aside blockquote body br button caption center dd d
 BLOCKS = frozenset(_BLOCKS.split())
 # Japanese and Chinese have no spaces, so a line break in their source may fall within a word.
 WRAPPED_WORD = re.compile("(?<=[\u3001-\u30ff\u3400-\u9fff])[ \t]*\n[ \t\n]*(?=[\u3001-\u30ff\u3400-\u9fff])")
+_UNSPACED = re.compile("[\u3001-\u30ff\u3400-\u9fff]")
 
 
 def parse_html(data: bytes, content_type: str | None) -> LexborHTMLParser:
@@ -59,6 +60,13 @@ def ancestors(start: LexborNode) -> Iterator[LexborNode]:
         if node.is_element_node:
             yield node
         node = node.parent
+
+
+def parts_two_words(text: LexborNode, link: LexborNode) -> bool:
+    """Whether a link begins right after another's last word. Only their style keeps such links apart, as in a menu."""
+    meeting = (text.text_content or "")[-1:] + link.text()[:1]
+    is_spaced_script = len(meeting) > 1 and meeting.isalnum() and not _UNSPACED.search(meeting)
+    return is_spaced_script and any(node.tag == "a" for node in ancestors(text))
 
 
 def next_element(start: LexborNode) -> LexborNode | None:

@@ -149,6 +149,13 @@ def _canvas(hole: CanvasHole, pictures: dict[int, str], has_drafts: bool) -> str
     return f' {hole.attribute}="{picture}"' if picture else ""
 
 
+def _lacks_picture(part: Part, pictures: dict[int, str]) -> bool:
+    """Whether only the screen had it, and no screenshot was taken in time."""
+    if not isinstance(part, CanvasHole) or not part.box:
+        return False
+    return min(part.box.width, part.box.height) >= 1 and part.serial not in pictures
+
+
 @dataclass(slots=True)
 class SnapshotTree:
     """A snapshot with the documents of its frames. A frame that is absent from `frames` stays blank and unnamed.
@@ -183,6 +190,8 @@ class SnapshotTree:
                 room -= len(part)
             pieces.append(part)
         markup = "".join(pieces)
+        if any(_lacks_picture(part, pictures) for part in parts):
+            markup = flagged(markup, "lacks-canvas")
         if not has_drafts and (
             DraftMark.ECHO in self.snapshot.parts
             or (self.snapshot.drafted_canvases and not self.snapshot.is_typed_over)

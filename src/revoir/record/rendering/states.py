@@ -17,7 +17,7 @@ from revoir.model import limits
 from revoir.model.moments import SECOND
 from revoir.model.values import GAP_MARK, DroppedText, Rendering, RenderingEnd, Visit
 
-_VIEW = re.compile(r' data-revoir-(?:scroll|focus[-a-z]*|viewport)="[^"]*"')
+_VIEW = re.compile(r' data-revoir-(?:scroll|focus[-a-z]*|hover|user-(?:in)?valid|lacks-canvas|viewport)="[^"]*"')
 _COMPLETED_WITHIN = 5 * SECOND
 _ONE_CHANGE = SECOND // 20
 

@@ -12,6 +12,7 @@ from revoir.model import limits
 
 _SCRIPTS = (
     *("dom", "secrets", "styles", "structure", "pictures", "elements"),
+    *("attributes", "sheets", "fonts", "top_layer", "marks"),
     *("cache", "drafts", "typing", "pace", "serialise", "dropped", "watch"),
 )
 _LIMITS = {

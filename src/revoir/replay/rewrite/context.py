@@ -1,8 +1,8 @@
 """Where a document came from, and where its URLs go."""
 
-from collections.abc import Container
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
-from typing import Protocol
+from typing import Protocol, TypedDict
 
 from revoir.model.addresses.urls import absolute, is_web, page_url, without_fragment
 from revoir.model.values import Kind
@@ -11,7 +11,11 @@ NOTHING = "data:,"
 BLANK_FRAME = "about:blank"
 
 # Style sheets select on these (`a[href^="http"]`), so the value that the page gave is kept under another name.
-SELECTED_ATTRIBUTES = ("href", "src", "target")
+SELECTED_ATTRIBUTES = ("href", "src", "target", "download")
+
+Face = TypedDict(
+    "Face", {"font-family": str, "font-weight": str, "font-style": str, "font-stretch": str, "unicode-range": str}
+)
 
 
 def original_name(attribute: str) -> str:
@@ -31,17 +35,34 @@ class Addresses(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Context:
-    """`loaded` holds the URLs that the visit loaded; it decides among alternative images."""
+    """`loaded` holds the URLs that the visit loaded; it decides among alternative images.
+
+    `scheme` is the colour scheme to keep to, whatever the reader's. `lacks` gathers what is not kept, by kind.
+    """
 
     url: str
     base: str
     addresses: Addresses
-    loaded: Container[str] = ()
+    loaded: Collection[str] = ()
     scripts_ran: bool = False
     needed: dict[str, Kind] = field(default_factory=dict)
+    scheme: str | None = None
+    find_fonts: Callable[[list[Face], str], list[tuple[Face, str | None]]] | None = None
+    lacks: set[str] = field(default_factory=set)
+    # For a rendering's own sheets, which may have been read before the route changed, or have come as modules.
+    loaded_by_name: dict[str, list[str]] | None = None
 
     def with_base(self, reference: str) -> "Context":
         return replace(self, base=absolute(self.url, reference) or self.base)
+
+    def _located(self, reference: str) -> str:
+        """The one URL that was loaded and ends as a relative reference does, unless that was loaded as it stands."""
+        path, mark, fragment = reference.partition("#")
+        namesakes = (self.loaded_by_name or {}).get(path.rpartition("/")[2])
+        if not namesakes or self.was_loaded(reference) or path.startswith("/"):
+            return reference
+        found = [url for url in namesakes if url.endswith("/" + path.lstrip("./"))]
+        return found[0] + mark + fragment if len(found) == 1 else reference
 
     def was_loaded(self, reference: str) -> bool:
         url = absolute(self.base, reference)
@@ -54,8 +75,10 @@ class Context:
             return reference
         if reference[:5].lower() == "data:" and kind is not Kind.FRAME:
             return reference
-        url = absolute(self.base, reference)
+        url = absolute(self.base, self._located(reference))
         if url is None or not is_web(url):
+            if reference.startswith("blob:") and kind is Kind.IMAGE:
+                self.lacks.add("blob")
             return BLANK_FRAME if kind is Kind.FRAME else NOTHING
         url, mark, fragment = url.partition("#")
         if fragment and kind is Kind.IMAGE and url == without_fragment(self.url):

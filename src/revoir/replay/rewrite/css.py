@@ -7,6 +7,7 @@ quicker than parsing, and cannot alter a rule that a parser does not know. tinyc
 import codecs
 import re
 from dataclasses import dataclass, field
+from urllib.parse import urlsplit
 
 import tinycss2
 from tinycss2.bytes import decode_stylesheet_bytes
@@ -14,6 +15,7 @@ from tinycss2.serializer import serialize_string_value
 from webencodings import Encoding
 
 from revoir.model.http.headers import charset
+from revoir.model.stored import StoredExchange, StoredVisit
 from revoir.model.values import Kind
 from revoir.replay.rewrite.context import SELECTED_ATTRIBUTES, Context, original_name
 
@@ -22,22 +24,35 @@ _ESCAPE = r"\\(?:[0-9a-f]{1,6}[ \t\n]?|[^\n])"
 _STRING_ESCAPE = r"\\(?:[0-9a-f]{1,6}[ \t\n]?|.|\Z)"
 _SELECTED = "|".join(SELECTED_ATTRIBUTES)
 # States that HTML cannot express, so that a rendering marks them with attributes.
-_STATES = ("target", "focus", "focus-within", "focus-visible", "indeterminate", "popover-open", "modal")
+_STATES = (
+    *("target", "focus", "focus-within", "focus-visible", "indeterminate", "user-invalid", "user-valid"),
+    *("popover-open", "modal", "fullscreen", "hover"),
+)
 _TOKEN = re.compile(
-    rf"""(?P<skipped>/\*.*?(?:\*/|\Z)|grid-template-(?:rows|columns):[-\w\s\[\]%.]*+)
+    rf"""(?P<skipped>/\*.*?(?:\*/|\Z)|grid-template-(?:rows|columns):[-\w\s\[\]%.]*+|\((?:any-)?hover:hover\))
     |(?P<string>"(?:[^"\\\n]++|{_STRING_ESCAPE})*+"?|'(?:[^'\\\n]++|{_STRING_ESCAPE})*+'?)
     |(?P<attribute>(?:\[|attr\()\s*+(?:\*\|)?)(?P<selected>{_SELECTED})(?=\s*+[]~|^$*=)])
     |\(\s*+scripting\s*+(?::\s*+(?P<scripting>[-a-z]+)\s*+)?\)
     |(?<!{_LETTER})(?P<word>[@:\#]?
         (?=url\(|(?:-webkit-)?image-set\(|import\b|namespace|{_LETTER}*+\\[^\n])(?:{_LETTER}|{_ESCAPE})++\(?)
     |(?<!:)(?P<state>:(?:defined|{"|".join(_STATES)}))(?!{_LETTER}|[\\(])
+    |:state\(\s*+(?P<custom>[-\w]++)\s*+\)
     |(?P<mark>[(),])""",
     re.VERBOSE | re.IGNORECASE | re.DOTALL | re.ASCII,
 )
 _QUOTE_FOLLOWS = re.compile(r"""[ \t\n]*+["']""")
 _REST_OF_URL = re.compile(r"(?:[^)\\]++|\\.?)*+\)?", re.DOTALL)
 _NEWLINE = re.compile(r"\r\n?|\f")
+_SCHEME_QUERY = re.compile(r"\(\s*+prefers-color-scheme\s*+:\s*+(light|dark)\s*+\)")
+_EITHER_SCHEME = re.compile(r"(?<=color-scheme:)\s*+(?:light\s++dark|dark\s++light)")
 _ALWAYS, _NEVER = "(min-width:0px)", "(max-width:0px)"
+
+
+def is_refused_sheet(exchange: StoredExchange, visit: StoredVisit | None) -> bool:
+    """Servers often name the wrong type, but no browser forgives that in a sheet from another origin."""
+    if exchange.media_type in ("text/css", ""):
+        return False
+    return exchange.media_type == "text/html" or bool(visit and urlsplit(visit.url)[:2] != urlsplit(exchange.url)[:2])
 
 
 def decode_css(data: bytes, content_type: str | None, page_codec: str = "utf-8") -> str:
@@ -49,6 +64,8 @@ def decode_css(data: bytes, content_type: str | None, page_codec: str = "utf-8")
 
 def rewrite_css(css: str, context: Context) -> str:
     """Rewrite a style sheet, a list of declarations or a single value."""
+    if scheme := context.scheme:
+        css = _EITHER_SCHEME.sub(scheme, _SCHEME_QUERY.sub(lambda one: _ALWAYS if one[1] == scheme else _NEVER, css))
     return _Rewriter(_NEWLINE.sub("\n", css), context).run()
 
 
@@ -98,6 +115,8 @@ class _Rewriter:
                 return (self._address(text, previous) or text) if is_url else text
             case "state":
                 return _selector_for(text[1:].lower())
+            case "custom":
+                return f':is({text},[data-revoir-states~="{token["custom"]}"])'
             case "selected":
                 self._mark(token["attribute"].strip()[-1])
                 return token["attribute"] + original_name(token["selected"].lower())
@@ -164,6 +183,8 @@ class _Rewriter:
 def _selector_for(state: str) -> str:
     if state == "defined":
         return ":not([data-revoir-undefined])"
+    if state == "hover":  # The viewer's bar sets this mark, and takes it away again.
+        return ":is(:hover,[data-revoir-hovered])"
     return f":is(:{state},[data-revoir-{state}])"
 
 

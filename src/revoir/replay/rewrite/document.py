@@ -31,6 +31,7 @@ class RewrittenDocument:
     links: dict[str, list[int]] = field(default_factory=dict)
     frames: list[NestedFrame] = field(default_factory=list)
     needed: dict[str, Kind] = field(default_factory=dict)
+    lacks: set[str] = field(default_factory=set)
     is_dark: bool = False
     is_truncated: bool = False
     has_paused_parts: bool = False

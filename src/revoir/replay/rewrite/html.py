@@ -6,12 +6,14 @@ browser takes for text, for SVG or for a `<noscript>`, it finds no element that 
 """
 
 import re
+from dataclasses import replace
+from functools import cached_property
 from html import escape, unescape
 from importlib.resources import files
 
 from revoir.model.addresses.urls import is_web
 from revoir.model.markup.nesting import refuse_deep_nesting
-from revoir.replay.rewrite import tokens
+from revoir.replay.rewrite import rendering, tokens
 from revoir.replay.rewrite.context import Context, original_name
 from revoir.replay.rewrite.css import rewrite_css
 from revoir.replay.rewrite.document import NestedFrame, RewrittenDocument, attribute_text, start_tag
@@ -46,10 +48,11 @@ class _Writer:
     def __init__(self, html: str, context: Context) -> None:
         self._html = html
         self._context = context
-        self._document = RewrittenDocument(needed=context.needed)
+        self._document = RewrittenDocument(needed=context.needed, lacks=context.lacks)
         self._parts = self._document.parts
         self._stems: dict[str, _Stem] = {}
         self._has_base = False
+        self._root: Attributes = {}
         self._foreign: list[str] = []  # The open elements that begin SVG or MathML, or HTML inside them.
 
     def run(self) -> RewrittenDocument:
@@ -81,6 +84,8 @@ class _Writer:
             elif token["doctype"]:
                 self._parts.append("<" + token["doctype"].replace("<", ""))
         self._parts.append(_HEAD)
+        if fonts := rendering.font_rules(self._root, self._html, self._context):
+            self._parts.append(f"<style>{self._text('style', fonts, is_foreign=False)}</style>")
         return position
 
     def _new_stem(self, stem: str) -> _Stem:
@@ -141,6 +146,8 @@ class _Writer:
 
     def _start_tag(self, tag: str, original: Attributes, ending: str) -> None:
         if tag == "html":
+            self._root = original
+            self._document.lacks |= rendering.lacking(original)
             self._document.is_dark |= original.get("data-revoir-scheme") == "dark"
             self._document.is_truncated |= "data-revoir-truncated" in original
             self._document.has_paused_parts |= "data-revoir-paused" in original
@@ -149,6 +156,7 @@ class _Writer:
             self._context, self._has_base = self._context.with_base(original["href"]), True
             self._stems.clear()
         attributes, link = rewrite_element(tag, original, self._context) if original else ({}, None)
+        rendering.restore_meaning(tag, attributes, original, self._context)
         if tag in FRAME_ADDRESS and "srcdoc" in original:
             self._nest_frame(tag, attributes, original)
         self._document.add_tag(start_tag("pre" if tag in _PREFORMATTED else tag, attributes), link, ending)
@@ -157,10 +165,20 @@ class _Writer:
         if tag == "style" and is_foreign:
             return _for_svg(rewrite_css(_from_svg(text), self._context))
         if tag == "style":
-            return _without_tags(rewrite_css(text, self._context))
+            return _without_tags(rewrite_css(text, self._sheet_context if "url(" in text else self._context))
         if tag in _PREFORMATTED:
             return "\n" + escape(text, quote=False)
         return text.replace("<", "&lt;") if tag in ("textarea", "title") else ""
+
+    @property
+    def _sheet_context(self) -> Context:
+        if "data-revoir-viewport" in self._root:  # It is a rendering.
+            return replace(self._context, loaded_by_name=self._loaded_by_name)
+        return self._context
+
+    @cached_property
+    def _loaded_by_name(self) -> dict[str, list[str]]:
+        return rendering.by_file_name(self._context.loaded)
 
     def _cdata(self, start: int) -> int:
         """Text in SVG and MathML, and a comment elsewhere."""

@@ -1,6 +1,9 @@
 // Puts back what HTML cannot express. The stored page runs no script, so the bar does this from outside.
 // Its markup can shadow any property of `document` or of a form by name, so methods come from the prototypes.
 
+import { adoptSheets, dropFailedFonts, restoreCanvases, restoreTree } from "./restore-tree.js";
+import { restoreStates, restoreTopLayer } from "./restore-states.js";
+
 const methodsOf = (root) => (root[Symbol.toStringTag] === "ShadowRoot" ? ShadowRoot : Document).prototype;
 const select = (root, selector) => methodsOf(root).querySelectorAll.call(root, selector);
 
@@ -13,18 +16,6 @@ function rootsOf(document) {
     for (const element of select(root, "*")) if (element.shadowRoot?.mode) roots.push(element.shadowRoot);
   }
   return roots;
-}
-
-function restoreStates(root) {
-  for (const box of select(root, "input[data-revoir-indeterminate]")) box.indeterminate = true;
-  for (const popover of select(root, "[popover][data-revoir-popover-open]")) {
-    HTMLElement.prototype.togglePopover?.call(popover, true);
-  }
-  for (const dialog of select(root, "dialog[data-revoir-modal]")) {
-    dialog.removeAttribute("open");
-    dialog.showModal();
-    root.activeElement?.blur();
-  }
 }
 
 function restoreScrolling(root, view) {
@@ -46,7 +37,8 @@ function markLinks(root) {
 // An entrance animation had ended long before the rendering was taken.
 function finishAnimations(root) {
   for (const animation of methodsOf(root).getAnimations.call(root)) {
-    if (Number.isFinite(animation.effect.getComputedTiming().endTime)) animation.finish();
+    const isEnding = Number.isFinite(animation.effect.getComputedTiming().endTime) && animation.playState === "running";
+    if (isEnding) animation.finish();
   }
 }
 
@@ -54,7 +46,14 @@ function finishAnimations(root) {
 export function restore(view) {
   const roots = rootsOf(view.document);
   const isPlaced = view.location.hash || view.scrollY; // By an anchor, by the reader, or by going back.
-  roots.forEach(restoreStates);
+  const marked = (mark) => roots.flatMap((root) => [...select(root, `[data-revoir-${mark}]`)]);
+  for (const step of [restoreTree, restoreCanvases, dropFailedFonts, adoptSheets, restoreStates, restoreTopLayer]) {
+    try {
+      step(marked, view);
+    } catch (error) {
+      reportError(error); // Any site can write a mark into its source, with any value. The rest still works.
+    }
+  }
   roots.forEach(markLinks);
   roots.forEach(finishAnimations);
   if (!isPlaced) roots.forEach((root) => restoreScrolling(root, view));

@@ -14,9 +14,10 @@ from revoir.model.http.headers import charset, media_type
 from revoir.model.markup.html import decode_html, html_codec
 from revoir.model.stored import StoredBody, StoredExchange, StoredRendering
 from revoir.model.values import Kind
+from revoir.replay.fonts import ScriptFonts
 from revoir.replay.resolver import Match, Resolution
 from revoir.replay.rewrite.context import Context
-from revoir.replay.rewrite.css import decode_css, rewrite_css
+from revoir.replay.rewrite.css import decode_css, is_refused_sheet, rewrite_css
 from revoir.replay.rewrite.document import NestedFrame, RewrittenDocument
 from revoir.replay.rewrite.scriptless.page import rewrite_page
 from revoir.replay.rewrite.xml import rewrite_xml
@@ -90,7 +91,8 @@ class Markup:
 
     def _context(self, url: str, base: str, frames: tuple[int, ...]) -> Context:
         own = ReplayAddresses(self.scope.name, self.address, frames)
-        return Context(url, base, own, self.scope.loaded, scripts_ran=self.is_rendering)
+        fonts = ScriptFonts(self.scope.archive, self.scope.visit) if self.scope.visit else None
+        return Context(url, base, own, self.scope.loaded, scripts_ran=self.is_rendering, find_fonts=fonts)
 
 
 @routes.get(f"/replay/{SCOPE}/page")
@@ -221,7 +223,7 @@ def _markup_response(reader: Reader, markup: Markup, frames: tuple[int, ...], st
 
 
 def _style_response(request: web.Request, scope: ReplayScope, exchange: StoredExchange) -> web.Response:
-    if exchange.body is None or not exchange.is_usable or exchange.media_type == "text/html":
+    if exchange.body is None or not exchange.is_usable or is_refused_sheet(exchange, scope.visit):
         return gap_notice(request, exchange)
     data = scope.read(exchange.body)
     css = decode_css(data, exchange.content_type, "utf-8" if data.isascii() else _page_codec(scope))

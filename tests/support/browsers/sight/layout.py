@@ -19,6 +19,7 @@ _FRAMES = ("IFRAME", "FRAME", "OBJECT", "EMBED")
 _COLUMNS = ("nodeIndex", "bounds", "styles", "text")
 # How a value came about, or another name for one that is compared.
 _NOT_COMPARED = re.compile(r"--.*|(animation|transition).*|.*(block|inline)-(start|end|size).*")
+_FOLLOWING = re.compile(r"(text )?box|width|height|.*-origin|(?!background).*-color")  # Mostly from other values.
 _LINK_MARK = ("background-image", "cursor")
 _CANVAS = ("content",)
 _URL = re.compile(r'url\("((?:[^"\\]|\\.)*)"\)')
@@ -42,7 +43,8 @@ class Difference:
     values: dict  # By name, the live one and the viewer's.
 
     def __str__(self):
-        told = [f"{name}: {live!s:.80} -> {shown!s:.80}" for name, (live, shown) in list(self.values.items())[:5]]
+        causes = sorted(self.values.items(), key=lambda item: bool(_FOLLOWING.fullmatch(item[0])))
+        told = [f"{name}: {live!s:.80} -> {shown!s:.80}" for name, (live, shown) in causes[:5]]
         return f"{self.path}: {'; '.join(told)}" + (f"; and {len(self.values) - 5} more" * (len(self.values) > 5))
 
 
@@ -59,7 +61,7 @@ class Comparison:
     def report(self, most=20):
         """Those that were only moved come last, since they mostly follow from the others."""
         names = Counter(name for one in self.differences for name in one.values)
-        told = sorted(self.differences, key=lambda one: one.values.keys() <= {"box", "text box"})[:most]
+        told = sorted(self.differences, key=lambda one: all(map(_FOLLOWING.fullmatch, one.values)))[:most]
         summary = ", ".join(f"{name} ({count})" for name, count in names.most_common(8))
         return "\n".join([f"{len(self.differences)} of {self.boxes} boxes differ: {summary}", *map(str, told)])
 
@@ -194,8 +196,7 @@ class _Document:
         values = {"box": tuple(bounds)} | dict(
             zip(self._properties, map(self._strings.__getitem__, styles), strict=False)
         )
-        # Not its tag, since a rendering gives another to a canvas and to what the parser would move.
-        key = self._pseudo.get(at), attributes.get("id"), attributes.get("class")
+        key = self._strings[self._nodes["nodeName"][at]].lower(), attributes.get("id"), attributes.get("class")
         exempt = _LINK_MARK if "data-revoir-link" in attributes else ()
         return Box(within + self._path(at), key, values, exempt + _CANVAS * ("data-revoir-canvas" in attributes))
 

@@ -4,14 +4,14 @@ const DROPPED_ATTRIBUTES = words("nonce integrity autofocus srcdoc ping");
 const FIELDS = words("input textarea select");
 
 function keptAttributes(element) {
-  const attributes = new Map();
+  const [attributes, namespace] = [new Map(), namespaceOf(element)];
   for (const name of attributeNames(element)) {
     if (DROPPED_ATTRIBUTES.has(name) || /^data-revoir-|[\s"'<>/=\0]/.test(name)) continue;
     if (name.startsWith("on") && (name in HTMLElement.prototype || name in window)) continue;
-    // getAttribute() lowers the case of the name, which setAttributeNS() does not.
-    attributes.set(name, attribute(element, name) ?? "");
+    const value = attributeInForce(element, namespace, name);
+    if (value !== null) attributes.set(name, name === "style" ? styleInForce(element, value) : value);
   }
-  if (namespaceOf(element) === SVG && !attributes.has("href") && !attributes.has("xlink:href")) {
+  if (namespace === SVG && !attributes.has("href") && !attributes.has("xlink:href")) {
     const link = attributesOf(element).getNamedItemNS("http://www.w3.org/1999/xlink", "href");
     if (link) attributes.set("href", link.value); // The HTML parser knows that namespace under one prefix only.
   }
@@ -24,7 +24,13 @@ function setFlag(attributes, name, isSet) {
   else attributes.delete(name);
 }
 
+function describeField(field, attributes) {
+  setFlag(attributes, "data-revoir-custom-error", field.validity.customError);
+  if (field instanceof HTMLSelectElement) setFlag(attributes, "data-revoir-unselected", field.selectedIndex < 0);
+}
+
 function describeInput(input, attributes) {
+  describeField(input, attributes);
   if (input.type === "checkbox" || input.type === "radio") setFlag(attributes, "checked", input.checked);
   else if (input.type === "file" || isSecret(input)) attributes.delete("value");
   else if (input.value || attributes.has("value")) attributes.set("value", input.value);
@@ -91,6 +97,8 @@ function describeMedia(media, attributes, serialiser) {
 const DESCRIBERS = new Map(
   Object.entries({
     input: describeInput,
+    select: describeField,
+    textarea: describeField,
     option: describeOption,
     img: describeImage,
     source: describeSource,
@@ -99,18 +107,16 @@ const DESCRIBERS = new Map(
   }),
 );
 
-const STATES = ["target", "focus", "focus-within", "focus-visible", "indeterminate", "modal", "popover-open"];
-
-/** For each element of a tree, the pseudo-classes that it matches and that markup cannot restore. */
-function statesIn(root, found) {
-  for (const element of root.querySelectorAll(STATES.map((state) => `:${state}`).join())) {
-    found.set(element, STATES.filter((state) => matches(element, `:${state}`)));
-  }
-}
-
 /** Elements that act rather than show. */
 function isInert(element, name) {
   if (name === "meta") return matches(element, "[http-equiv], [charset]");
   if (name === "link") return !element.sheet && !element.relList.contains("icon");
   return /^(script|noscript|template|base|noembed|noframes)$/.test(name);
+}
+
+/** An empty element in place of an inert one, since selectors count and name siblings. */
+function placeholder(name, parentTag) {
+  if (name === "script") return "<script></script>";
+  if (TABLE_CHILDREN.has(parentTag) || !/^(link|meta|noscript)$/.test(name)) return "<template></template>";
+  return name === "noscript" ? '<noscript style="display:none!important"></noscript>' : `<${name}>`;
 }

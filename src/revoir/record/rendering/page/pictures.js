@@ -49,3 +49,6 @@ function hidesItsPixels(canvas) {
   if (getComputedStyle(canvas).pointerEvents === "none") return false;
   return pixels.every((pixel) => pixel === 0) || pixels.every((pixel) => pixel === 0xff000000);
 }
+
+const isOnScreen = ([left, top, width, height]) =>
+  !(width && height) || (Math.min(left, top) > -1 && left + width < innerWidth + 1 && top + height < innerHeight + 1);

@@ -21,9 +21,7 @@ class Serialiser {
   masks = [];
   canvases = []; // The picture of each that is shown; null if only the screen has it.
   screenPoster = null; // For the next tag: a video of another origin, whose frame only the screen has.
-  animated = new Map();
-  states = new Map();
-  slotNames = new Map();
+  marks = new Marks();
   unknownBlobs = new Set();
   unknownSheets = new Set();
   adoptedText = new Map();
@@ -90,8 +88,8 @@ class Serialiser {
     const isHtml = htmlName(root) === "html";
     const place = { tag: "html", open: 0, depth: 0, foreign: null, frozen: false, root: document, stamp: 0, echo: null };
     place.stamp = cache.stampFor(root, 0);
-    const attributes = isHtml ? keptAttributes(root) : new Map([["style", "height:100%"]]);
-    this.findStates(document);
+    this.marks.find(document);
+    const attributes = isHtml ? this.attributes(root) : new Map([["style", "height:100%"]]);
     this.head(isHtml ? document.head : null, place);
     if (isHtml) this.bodyOf(root, place);
     else this.drawing(root, place);
@@ -99,22 +97,16 @@ class Serialiser {
     attributes.set("data-revoir-viewport", `${innerWidth},${innerHeight},${devicePixelRatio}`);
     attributes.set("data-revoir-scheme", matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
     setFlag(attributes, "data-revoir-truncated", this.truncated);
+    for (const kind of this.marks.lacks) attributes.set(`data-revoir-lacks-${kind}`, "");
+    describeFonts(attributes);
     const start = `${doctype()}<html${attributesHtml(attributes)}><head>`;
     return [start, { kind: "base" }, ...this.parts, `${this.html}</html>`];
   }
 
-  findStates(root) {
-    const [animated, states] = [new Map(), new Map()];
-    animatedProperties(root, animated);
-    statesIn(root, states);
-    for (const [element, properties] of animated) this.animated.set(element, properties);
-    for (const [element, names] of states) this.states.set(element, names);
-    for (const element of [...animated.keys(), ...states.keys()]) cache.touch(element);
-    cache.refresh();
-  }
-
   head(head, place) {
     this.write('<meta charset="utf-8">');
+    const properties = registeredProperties(this.thorough || !latest.nodes);
+    if (properties) this.write(`<style>${rawCss(properties)}</style>`);
     for (const { ownerNode, href } of document.styleSheets) {
       const isInstruction = ownerNode instanceof ProcessingInstruction;
       if (isInstruction && href) this.write(`<link rel="stylesheet" href="${escapeValue(href)}">`);
@@ -133,9 +125,12 @@ class Serialiser {
   bodyOf(root, place) {
     // The parser would start a body of its own at an element that comes before the real one.
     if (document.body) this.element(document.body, place);
+    let side = "before";
     for (const child of childrenOf(root)) {
+      if (child === document.body) side = "after";
       const isStray = isElement(child) && child !== document.head && child !== document.body;
       const isKept = isStray && !isInert(child, htmlName(child));
+      if (isKept) this.marks.set(child, "data-revoir-outside", side);
       if (isKept && !this.isSpent()) this.element(child, { ...place, tag: "body" });
     }
     if (this.adoptsInBody) this.adopted(document);
@@ -155,7 +150,7 @@ class Serialiser {
       if (!this.adoptedText.has(sheet)) this.adoptedText.set(sheet, this.css(sheetText(sheet, root)));
       const media = sheet.media.mediaText && ` media="${escapeValue(sheet.media.mediaText)}"`;
       const css = this.adoptedText.get(sheet);
-      if (this.fits(css.length)) this.write(`<style${media}>${css}</style>`);
+      if (this.fits(css.length)) this.write(`<style data-revoir-adopted=""${media}>${css}</style>`);
     }
   }
 
@@ -227,7 +222,7 @@ class Serialiser {
     const isHtml = namespaceOf(element) === HTML;
     if (isUnsteady(element, name)) this.unsteady++;
     if (isHtml ? isInert(element, name) : name === "script") {
-      if (!place.foreign) this.write("<template></template>"); // Selectors count siblings.
+      if (!place.foreign) this.write(placeholder(name, place.tag));
     } else if (place.depth >= limits.depth) this.flattened(element);
     else if (element instanceof HTMLStyleElement || element instanceof SVGStyleElement) this.style(element, place);
     else if (isHtml && name === "link" && element.sheet) this.link(element, place);
@@ -240,21 +235,18 @@ class Serialiser {
     const attributes = keptAttributes(element);
     const [left, top] = [scrollLeftOf(element), scrollTopOf(element)];
     if ((left || top) && element !== document.scrollingElement) attributes.set("data-revoir-scroll", `${left},${top}`);
-    if (this.animated.has(element)) addStyle(attributes, frozenStyle(element, this.animated.get(element)));
-    for (const state of this.states.get(element) ?? []) attributes.set(`data-revoir-${state}`, "");
-    if (this.slotNames.has(element)) attributes.set(...this.slotNames.get(element));
-    const isMarked = this.animated.has(element) || this.states.has(element) || this.slotNames.has(element);
-    if (left || top || isMarked) this.unsteady++;
+    if (this.marks.apply(element, attributes) || left || top) this.unsteady++;
     return attributes;
   }
 
   css(text) {
+    if (text.includes("paint(")) this.marks.lacks.add("worklet");
     return rawCss(withoutBlobs(text, this.unknownBlobs));
   }
 
   startTag(tag, attributes, isDraft = false) {
-    if (attributes.get("style")?.includes("blob:")) {
-      attributes.set("style", withoutBlobs(attributes.get("style"), this.unknownBlobs));
+    if (/blob:|paint\(/.test(attributes.get("style") ?? "")) {
+      attributes.set("style", this.css(attributes.get("style")));
       this.unsteady++;
     }
     for (const [name, value] of attributes) if (!this.fits(value.length)) attributes.delete(name);
@@ -278,7 +270,8 @@ class Serialiser {
     const frozen = place.frozen || standsIn || fenced || loose;
     if (frozen && this.frozen++ < FROZEN_ELEMENTS) addStyle(attributes, frozenStyle(element));
     else if (standsIn) addStyle(attributes, frozenStyle(element, ["display"]));
-    if (isHtml) this.describe(element, name, attributes);
+    if (standsIn || loose) attributes.set(standsIn ? "data-revoir-tag" : "data-revoir-loose", name);
+    if (isHtml) this.describe(element, name, attributes, place);
     else if (name === "image") describeSvgImage(attributes, this);
     const echo = drafts.around(element, place.echo);
     drafts.blankCopies(element, attributes, echo);
@@ -299,15 +292,12 @@ class Serialiser {
     if (fenced) this.write(FENCE[1]);
   }
 
-  describe(element, name, attributes) {
+  describe(element, name, attributes, place) {
     DESCRIBERS.get(name)?.(element, attributes, this);
     const showsSecret = FIELDS.has(name) && isSecret(element) && !/password|hidden/.test(element.type);
     if (showsSecret && (element.value || attributes.has("data-revoir-focus"))) this.masks.push(contentBox(element));
     if (name === "video" && element.srcObject) this.masks.push(contentBox(element));
-    if (name.includes("-") && !matches(element, ":defined")) {
-      attributes.set("data-revoir-undefined", "");
-      this.unsteady++;
-    }
+    if (name.includes("-") && this.marks.describeCustomElement(element, attributes, place.root)) this.unsteady++;
   }
 
   content(element, place) {
@@ -331,29 +321,19 @@ class Serialiser {
     this.onRoot(root);
     this.closedRoots += root.mode === "closed";
     this.unsteady++;
-    this.findStates(root);
-    if (root.slotAssignment === "manual") this.nameSlots(root);
+    this.marks.find(root);
     this.write('<template shadowrootmode="open">');
     this.children(root, { ...place, tag: "template", open: place.open & IN_FORM, depth: place.depth + 1, root });
     this.adopted(root);
     this.write("</template>");
   }
 
-  /** Markup can assign to slots by name only. */
-  nameSlots(root) {
-    root.querySelectorAll("slot").forEach((slot, at) => {
-      this.slotNames.set(slot, ["name", `revoir-${at}`]);
-      for (const element of slot.assignedElements()) this.slotNames.set(element, ["slot", `revoir-${at}`]);
-      for (const element of [slot, ...slot.assignedElements()]) cache.touch(element);
-    });
-    cache.refresh();
-  }
-
   style(element, place) {
     const { sheet, textContent: source } = element;
-    const isOn = sheet && !sheet.disabled;
+    const [isOn, attributes] = [sheet && isApplied(sheet), keptAttributes(element)];
     const css = !isOn ? "" : wasEdited(sheet, source, !this.thorough) ? sheetText(sheet, place.root) : source;
-    this.startTag("style", keptAttributes(element));
+    if (isOn) describeSheet(sheet, attributes);
+    this.startTag("style", attributes);
     const text = place.foreign ? escapeText(css) : this.css(css);
     if (this.fits(text.length)) this.write(text);
     this.write("</style>");
@@ -363,7 +343,8 @@ class Serialiser {
     const { sheet } = element;
     const attributes = keptAttributes(element);
     const isLocal = sheet.href?.startsWith("blob:") && rulesOf(sheet);
-    if (sheet.disabled) this.write("<template></template>");
+    describeSheet(sheet, attributes);
+    if (!isApplied(sheet)) this.write(placeholder("link", place.tag));
     else if (isLocal || wasEdited(sheet, undefined, !this.thorough)) {
       const css = this.css(sheetText(sheet, place.root));
       if (this.fits(css.length)) this.write(`<style media="${escapeValue(sheet.media.mediaText)}">${css}</style>`);
@@ -386,6 +367,7 @@ class Serialiser {
     this.write(`<img data-revoir-canvas=""${attributesHtml(attributes)}`);
     const source = picture && this.fits(picture.length) ? picture : "";
     const box = isShown && hidesItsPixels(canvas) ? contentBox(canvas) : null;
+    if (box && !isOnScreen(box)) this.marks.lacks.add("canvas");
     this.characters += source.length;
     if (isShown) this.canvases.push(box ? null : source);
     const before = isShown ? drafts.canvasBefore(canvas, box ? null : source) : undefined;

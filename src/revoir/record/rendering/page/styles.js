@@ -66,11 +66,18 @@ function learnSource(sheet, source) {
 }
 
 const EMPTY_LONGHAND = /([\w-]+): ( ?!important)?;/g;
+const HAS_EMPTY_LONGHAND = /: (;| ?!important)/;
 
 // After `border: var(--a); border-top: 0` the CSSOM gives the other borders no text. An element that matches has them.
+function withLonghands(css, valueOf) {
+  if (!HAS_EMPTY_LONGHAND.test(css)) return css;
+  const filled = (whole, name, flag = "") => (name.startsWith("--") ? whole : `${name}: ${valueOf(name) ?? ""}${flag};`);
+  return css.replace(EMPTY_LONGHAND, filled);
+}
+
 function ruleText(rule, root) {
   const text = rule.cssText;
-  if (!/: (;| ?!important)/.test(text)) return text;
+  if (!HAS_EMPTY_LONGHAND.test(text)) return text;
   if (!(rule instanceof CSSStyleRule)) {
     if (!(rule instanceof CSSGroupingRule)) return text;
     return `${text.slice(0, text.indexOf("{"))}{${rulesOf(rule).map((inner) => ruleText(inner, root)).join("\n")}}`;
@@ -81,7 +88,7 @@ function ruleText(rule, root) {
   const sample = isHost ? root.host : CSS.supports(`selector(${query})`) && root.querySelector(query);
   if (!sample) return text;
   const style = getComputedStyle(sample, pseudo);
-  return text.replace(EMPTY_LONGHAND, (_, name, flag = "") => `${name}: ${style.getPropertyValue(name)}${flag};`);
+  return withLonghands(text, (name) => style.getPropertyValue(name));
 }
 
 const URL_OR_STRING = /url\(\s*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^"')\s]*))\s*\)|"(?:[^"\\]|\\.)*"/g;
@@ -111,16 +118,3 @@ const BLOB_IN_CSS = /(url\(\s*["']?)(blob:[^"')\s#]+)/g;
 const withoutBlobs = (css, unknown) => css.replace(BLOB_IN_CSS, (_, start, url) => start + blobUrl(url, unknown));
 
 const rawCss = (css) => css.replace(/<\/(style)/gi, "<\\/$1");
-
-/** For each element that element.animate() holds in a state, the properties concerned. */
-function animatedProperties(root, found) {
-  for (const animation of root.getAnimations()) {
-    const { effect } = animation;
-    if (animation instanceof CSSAnimation || animation instanceof CSSTransition) continue;
-    if (!effect?.target || effect.pseudoElement) continue;
-    const names = effect.getKeyframes().flatMap(Object.keys).filter((name) => name !== "offset");
-    const properties = names.map((name) => name.replace(/[A-Z]/g, "-$&").toLowerCase());
-    const known = properties.filter((name) => CSS.supports(name, "unset"));
-    found.set(effect.target, [...new Set([...(found.get(effect.target) ?? []), ...known])]);
-  }
-}

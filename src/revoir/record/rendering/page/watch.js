@@ -266,6 +266,7 @@ function changedByPage({ type, target }) {
     send({ type: "frame", serial: noteFrame(target) });
   }
   if (type === "loadeddata" && lacksMedia) noteChange("look");
+  if (type === "toggle") noteToggle(target);
   if (type === "toggle" || (type === "load" && target instanceof HTMLLinkElement && target.sheet)) noteChange("look");
 }
 

@@ -1,7 +1,7 @@
 """A whole document: a source as if its scripts had started, or a rendering with pictures fetched later."""
 
 import re
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 from revoir.model.addresses.urls import absolute, is_web, without_fragment
@@ -30,7 +30,7 @@ _EMPTY_APPLICATION = re.compile(
 )
 
 
-def rewrite_page(html: str, context: Context, fetched_later: Container[str] = ()) -> RewrittenDocument:
+def rewrite_page(html: str, context: Context, fetched_later: Collection[str] = ()) -> RewrittenDocument:
     """As `rewrite_html`. A rendering changes only where one of its placeholders was `fetched_later`."""
     if context.scripts_ran and not fetched_later:
         return rewrite_html(html, context)
