@@ -26,6 +26,7 @@ METHODS = {
     ("search", "reindex"): "search reindex",
     ("cat", "show"): "body stream text show",
     ("render",): "render",
+    ("video",): "videos save_video",
     ("open",): "viewer visit_at replay",
     ("timeline", "diff"): "timeline diff mute unmute",
     ("trail", "stats"): "trail trails stats",

@@ -64,6 +64,11 @@ def _fill(user):
     pdf = exchange(URL + "large.pdf", b"%PDF-1.4" + bytes(limits.PARSED_BYTES), kind=Kind.DOCUMENT)
     record_page(user, pdf.request.url, pdf)
     record_page(user, URL + "vast.pdf", exchange(URL + "vast.pdf", multiplying_pdf(9), kind=Kind.DOCUMENT))
+    film = {
+        "https://long.test/a.m3u8": "#EXTM3U\n#EXTINF:9,\na.bin\n#EXT-X-ENDLIST",
+        "https://long.test/a.bin": bytes(limits.JOINED_VIDEO_BYTES + 1),
+    }
+    record_page(user, "https://long.test/", components=film)
     with Archive.open(user.archive_path) as archive, archive.write() as writer:
         for number in range(limits.CDX_HELD_LINES + 1):
             writer.exchange(exchange(f"https://many.test/{number}"), None)
@@ -83,6 +88,9 @@ def _viewer(served):
     yield "PARSED_BYTES of a PDF", served.meter()
     assert "too much memory" in served.viewed(URL + "vast.pdf").text
     yield "EXTRACTION_BYTES of a PDF", served.meter()
+    served.viewed("https://long.test/")
+    assert "at most 256 MiB" in served.client.get(f"/visits/{served.frame.split('/')[2]}/gaps").text
+    yield "JOINED_VIDEO_BYTES", served.meter()
     _is_refused(served.viewed(URL + "deep"), "5,000")
     yield "HTML_DEPTH in the viewer", served.meter()
     served.viewed(URL + "framed")

@@ -6,6 +6,7 @@ from revoir.api.pages.glance import Glancing
 from revoir.api.pages.history import BrowsingHistory
 from revoir.api.pages.pictures import PictureFetching
 from revoir.api.pages.reading import PageReader
+from revoir.api.pages.videos import Videos
 from revoir.api.rendering import PageRendering
 from revoir.api.replaying import Replaying
 from revoir.api.rules.checks import RuleChecks
@@ -36,6 +37,7 @@ class Library(
     RuleManaging,
     Saving,
     Transfer,
+    Videos,
     Wrapping,
 ):
     """One user's archive, as `revoir.open()` gives it."""

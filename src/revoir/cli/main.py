@@ -62,11 +62,12 @@ COMMANDS = {
     "trail": "history:trail",
     "users": "users:users",
     "verify": "upkeep:verify",
+    "video": "reading:video",
     "wrap": "rules.wrap:wrap",
 }
 # Running these a second time does no harm, however far they had come.
 _REPEATABLE = {
-    *("cat", "diff", "list", "search", "show", "sites", "stats", "timeline", "trail"),
+    *("cat", "diff", "list", "search", "show", "sites", "stats", "timeline", "trail", "video"),
     *("compact", "export", "forget", "import", "purge", "redact", "reindex", "thin"),
 }
 _NOT_FROM_DAMAGE = (RevoirError, OSError, click.ClickException, click.Abort, click.exceptions.Exit)

@@ -1,11 +1,13 @@
-"""`revoir cat`, `show` and `render`."""
+"""`revoir cat`, `show`, `render` and `video`."""
 
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 
 import click
 
 from revoir.api.pages.reading import PageReader, ShownPage, ShownVisit
+from revoir.api.pages.videos import Videos
 from revoir.api.rendering import PageRendering, RenderedVisit
 from revoir.cli.options import (
     amid_output,
@@ -18,6 +20,7 @@ from revoir.cli.options import (
     pass_topic,
     where_options,
 )
+from revoir.model.errors import NotStoredError
 from revoir.model.moments import local_time
 from revoir.model.text import counted, human_duration, human_size
 
@@ -47,6 +50,31 @@ def show(reader: PageReader, url: str, as_json: bool, at: str | None, clock: str
     """Show a page's versions and visits, and the components and gaps of one visit."""
     page = reader.show(url, at=at, clock=clock)
     echo_result(page, _lines(page), as_json)
+
+
+@click.command()
+@click.argument("url")
+@click.option("--out", type=click.Path(dir_okay=False, readable=False, path_type=Path), help="Save one to this file.")
+@click.option("--number", type=int, metavar="N", help="Which one to save, if the page has several.")
+@json_option
+@at_options
+@pass_topic(Videos)
+def video(
+    videos: Videos, url: str, out: Path | None, number: int | None, as_json: bool, at: str | None, clock: str
+) -> None:
+    """List the videos that a page streamed, as by HLS or DASH, or save one as one file, as far as it was recorded."""
+    if out:
+        saved = videos.save_video(url, out, number=number, at=at, clock=clock)
+        echo_result(saved, [f"Wrote {out}: {human_size(saved.size)}. {saved.summary}"], as_json)
+    elif number is not None:
+        raise click.UsageError("--number says which video --out saves.")
+    else:
+        found = videos.videos(url, at=at, clock=clock)
+        if not (found or as_json):
+            raise NotStoredError(f"no streamed video was recorded on {url}.")
+        echo_result(
+            found, (line for one in found for line in (f"{one.number}  {one.url}", f"   {one.summary}")), as_json
+        )
 
 
 def _lines(page: ShownPage) -> Iterator[str]:

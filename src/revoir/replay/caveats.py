@@ -23,6 +23,8 @@ from revoir.replay.resolver import Match
 from revoir.replay.rewrite.document import RewrittenDocument
 from revoir.replay.scope import ReplayScope
 from revoir.replay.states import Steps, doubt_about
+from revoir.replay.video.stored import video_gaps
+from revoir.replay.video.values import JoinedVideo
 
 _BORROWED_DATA = "Its scripts were given data or frames from another time."
 _DAMAGED = "What was stored is damaged."
@@ -76,7 +78,11 @@ def caveats(scope: ReplayScope, rendering: StoredRendering | None, moment: Momen
 
 
 def find_gaps(
-    scope: ReplayScope, rendering: StoredRendering | None, documents: list[RewrittenDocument], requested: Iterable[str]
+    scope: ReplayScope,
+    rendering: StoredRendering | None,
+    documents: list[RewrittenDocument],
+    requested: Iterable[str],
+    videos: list[JoinedVideo],
 ) -> list[ShownGap]:
     """Those of the page itself, then among the URLs that it names, that were `requested`, or that failed to record."""
     assert scope.visit
@@ -98,6 +104,7 @@ def find_gaps(
         found.append(ShownGap("missing", scope.visit.url, _DAMAGED))
     elif failure := scope.resolver.cause_of_failure(scope.visit):
         found.append(ShownGap("missing", scope.visit.url, f"This visit failed: {failure}."))
+    found += video_gaps(videos, scope.visit.url, [seconds for one in documents for seconds in one.fed_players])
     return found + sorted(gap for url in urls if (gap := _gap(scope, url)))
 
 

@@ -7,9 +7,11 @@ from dataclasses import dataclass, replace
 
 from revoir.archive.archive import Archive
 from revoir.archive.bodies.store import Bodies
+from revoir.model.addresses.playback import query_range
 from revoir.model.errors import NotStoredError
 from revoir.model.gaps import SUBSTITUTES, is_only_doubt, lacks_content
 from revoir.model.http.headers import Headers, content_range, header
+from revoir.model.http.purposes import PDF, is_pdf_data, may_be_pdf
 from revoir.model.moments import HOUR
 from revoir.model.stored import StoredBody, StoredExchange
 
@@ -21,6 +23,7 @@ _OF_LASTING_EFFECT = """set-cookie set-cookie2 clear-site-data www-authenticate 
     nel report-to reporting-endpoints content-security-policy-report-only set-login
     cache-control expires pragma age surrogate-control cdn-cache-control access-control-max-age"""
 _DROPPED = frozenset(f"{_OF_THE_TRANSFER} {_OF_LASTING_EFFECT}".split())
+_SNIFFED_BYTES = 1024
 _NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 _RANGE = re.compile(r"\s*bytes=\s*(\d{0,18})-(\d{0,18})\s*", re.ASCII | re.IGNORECASE)
@@ -94,6 +97,18 @@ def content_of(archive: Archive, exchange: StoredExchange) -> Content | None:
     return Content(archive.bodies, 200, total, pieces)
 
 
+def content_in_range(archive: Archive, wanted: range, ranged: list[tuple[int, StoredExchange]]) -> Content:
+    """The answer to a range in the query, cut from the answers to other ranges. Each is given with its offset."""
+    pieces = [_Piece(start - wanted.start, one.body) for start, one in ranged if one.body]
+    # An answer that is whole, yet shorter than its range, has met the end of the file.
+    ends = (
+        piece.end
+        for piece, (_, one) in zip(pieces, ranged, strict=True)
+        if not one.error and piece.body.size < len(query_range(one.url) or ())
+    )
+    return Content(archive.bodies, 200, max(0, min([len(wanted), *ends])), pieces)
+
+
 def _total(exchange: StoredExchange) -> int | None:
     if exchange.status == 206:
         return found.total if (found := content_range(exchange.headers)) else None
@@ -108,6 +123,13 @@ def _same_entity(one: StoredExchange, other: StoredExchange) -> bool:
         if validator := header(one.headers, name):
             return validator == header(other.headers, name)
     return abs(one.seen - other.seen) < HOUR
+
+
+def is_pdf(exchange: StoredExchange, content: Content | None) -> bool:
+    if exchange.media_type == PDF or not (content and may_be_pdf(exchange.content_type)):
+        return exchange.media_type == PDF
+    start = b"".join(content.stream(0, min(_SNIFFED_BYTES, content.available_end(0))))
+    return is_pdf_data(start, exchange.content_type)
 
 
 def is_cut_short(exchange: StoredExchange, content: Content) -> bool:
@@ -145,7 +167,7 @@ def part_asked_for(
 ) -> Response | None:
     """As `stored_response`, with only the headers that give its extent."""
     if content.status == 200 and (wanted := _wanted_range(range_header, content.size)) is not None:
-        return _part(content, wanted, most)
+        return _part(content.size, wanted, most, content.available_end(wanted.start))
     if not content.complete or is_cut_short(exchange, content):
         return None
     length = () if content.status in (204, 304) else (("Content-Length", str(content.size)),)
@@ -163,13 +185,19 @@ def _replayed_headers(stored: Headers) -> Headers:
     return (*((name, _CONTROL.sub(" ", value)) for name, value in kept), ("Cache-Control", "no-store"))
 
 
-def _part(content: Content, wanted: range, most: int | None) -> Response | None:
+def part_of_whole(size: int, range_header: str | None) -> Response:
+    """For bytes that are all at hand."""
+    wanted = _wanted_range(range_header, size)
+    return (None if wanted is None else _part(size, wanted, None, size)) or Response(200, (), 0, size)
+
+
+def _part(size: int, wanted: range, most: int | None, available_end: int) -> Response | None:
     if not wanted:
-        return Response(416, (("Content-Range", f"bytes */{content.size}"), ("Content-Length", "0")), 0, 0)
-    start, end = wanted.start, min(wanted[:most].stop, content.available_end(wanted.start))
+        return Response(416, (("Content-Range", f"bytes */{size}"), ("Content-Length", "0")), 0, 0)
+    start, end = wanted.start, min(wanted[:most].stop, available_end)
     if end <= start:
         return None
-    extent = (("Content-Range", f"bytes {start}-{end - 1}/{content.size}"), ("Content-Length", str(end - start)))
+    extent = (("Content-Range", f"bytes {start}-{end - 1}/{size}"), ("Content-Length", str(end - start)))
     return Response(206, extent, start, end)
 
 

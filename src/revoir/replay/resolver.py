@@ -15,6 +15,7 @@ from revoir.archive.read.exchanges import StoredUrl
 from revoir.archive.read.failures import VisitFailure, failures
 from revoir.archive.read.stored_urls import stored_urls
 from revoir.model import limits
+from revoir.model.addresses.playback import file_key, query_range
 from revoir.model.addresses.urls import absolute, lookup_key, page_url, without_fragment
 from revoir.model.addresses.volatile import stable_key
 from revoir.model.errors import NotStoredError
@@ -23,9 +24,10 @@ from revoir.model.http.headers import Headers, header
 from revoir.model.moments import LATEST, Moment
 from revoir.model.stored import Page, StoredExchange, StoredRendering, StoredVisit, failure_cause
 from revoir.model.values import DroppedText, Kind, Request, Via
-from revoir.replay.content import Content, content_of
+from revoir.replay.content import Content, content_in_range, content_of
 from revoir.replay.states import state_at, tab_at
 from revoir.replay.variants import best_variant
+from revoir.replay.video.values import is_for_player, ranged_by_query
 
 _CANDIDATES = 500
 
@@ -39,11 +41,15 @@ class Match(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Resolution:
-    """`borrowed` means that the visit was known and the exchange is from another time."""
+    """`borrowed` means that the visit was known and the exchange is from another time.
+
+    If the query asks for a range that was fetched in other pieces, `joined` has the answer, and the exchange is one.
+    """
 
     exchange: StoredExchange
     match: Match
     borrowed: bool = False
+    joined: Content | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,12 +104,12 @@ class Resolver:
                 return None
             match, borrowed = match if found.match is Match.EXACT else found.match, borrowed or found.borrowed
             if not (target := redirect_target(found.exchange)):
-                return Resolution(found.exchange, match, borrowed)
+                return replace(found, match=match, borrowed=borrowed)
             request = Request(target, headers=request.headers)
         return None
 
     def content(self, resolution: Resolution) -> Content | None:
-        return content_of(self.archive, resolution.exchange)
+        return resolution.joined or content_of(self.archive, resolution.exchange)
 
     def later_gap(self, found: StoredExchange, moment: Moment) -> StoredExchange | None:
         """The failed or unkept attempt, if any, that the time line passed over to reach this answer."""
@@ -165,13 +171,26 @@ class Resolver:
                 return found
         if "?" not in asked.urls[0]:
             return None
+        others = exchanges.own_with_any_query(visit.id, asked.urls[0])
         alike = [
             other
-            for other in exchanges.own_with_any_query(visit.id, asked.urls[0])
+            for other in others
             if other.kind is not Kind.DOCUMENT
             and stable_key(other.url, other.kind) == stable_key(asked.urls[0], other.kind)
         ]
-        return _choose_own(asked, alike, Match.INEXACT, nth)
+        return _choose_own(asked, alike, Match.INEXACT, nth) or self._for_a_player(asked, others, nth)
+
+    def _for_a_player(self, asked: _Asked, others: list[StoredExchange], nth: int | None) -> Resolution | None:
+        """Each playback has an id of its own, and sizes its pieces by the bandwidth that it finds."""
+        key, wanted = file_key(asked.urls[0]), query_range(asked.urls[0])
+        same_file = [one for one in others if one.method == asked.method and file_key(one.url) == key]
+        if not wanted:
+            whole = [one for one in same_file if is_for_player(one) and not query_range(one.url)]
+            return _choose_own(asked, whole, Match.INEXACT, nth)
+        if not (ranged := ranged_by_query([one for one in same_file if one.request_digest == asked.digest])):
+            return None
+        _, nearest = min(ranged, key=lambda one: (bool(one[1].error), abs(one[0] - wanted.start)))
+        return Resolution(nearest, Match.INEXACT, joined=content_in_range(self.archive, wanted, ranged))
 
     def page(self, url: str, moment: Moment) -> StoredVisit | None:
         """The visit to show for a URL as of a moment, at the end of any stored redirects.

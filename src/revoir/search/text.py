@@ -11,7 +11,7 @@ from revoir.archive.archive import Archive
 from revoir.model import limits
 from revoir.model.errors import LimitError
 from revoir.model.http.headers import media_type
-from revoir.model.http.purposes import HTML_TYPES
+from revoir.model.http.purposes import HTML_TYPES, PDF, is_pdf_data
 from revoir.model.markup.html import (
     BLOCKS,
     HIDDEN,
@@ -24,10 +24,10 @@ from revoir.model.markup.html import (
 )
 from revoir.model.query.query_terms import index_terms
 from revoir.model.stored import StoredExchange, StoredRendering, StoredVisit
-from revoir.replay.resolver import Match, Resolution, Resolver
+from revoir.replay.content import content_of, is_pdf
+from revoir.replay.resolver import Resolver
 from revoir.system.child import Child, Log
 
-_PDF = "application/pdf"
 _HTML = ("", *HTML_TYPES)
 _XML = re.compile(r".*[/+]xml")
 _PLAIN = re.compile(r"text/.*|application/(.*json|.*script)")
@@ -62,7 +62,7 @@ def visible_text(data: bytes, content_type: str | None) -> str:
 
 def required_text(data: bytes, content_type: str | None) -> str:
     """Raises LimitError if a limit leaves nothing to give."""
-    if media_type(content_type) != _PDF:
+    if not is_pdf_data(data, content_type):
         return _unguarded_text(data, content_type)
     with closing(Extractor()) as extractor:
         extracted = extractor.extract(data, content_type)
@@ -84,7 +84,7 @@ def text_and_terms(data: bytes, content_type: str | None) -> Extracted:
 
 def is_html(data: bytes, content_type: str | None) -> bool:
     kind = media_type(content_type)
-    return kind in _HTML and (bool(kind) or b"\0" not in data[:1024])
+    return kind in _HTML and (bool(kind) or not (b"\0" in data[:1024] or is_pdf_data(data, kind)))
 
 
 def shown_bytes(archive: Archive, visit: StoredVisit, rendering: StoredRendering | None) -> tuple[bytes, str | None]:
@@ -102,10 +102,12 @@ def shown_bytes(archive: Archive, visit: StoredVisit, rendering: StoredRendering
 
 def source_bytes(archive: Archive, source: StoredExchange) -> bytes:
     """Joined, if it came in pieces. Empty if it can have no text. Raises LimitError if it is too large to parse."""
-    content = _has_text(source.content_type) and Resolver(archive).content(Resolution(source, Match.EXACT, False))
-    if content and content.size > limits.PARSED_BYTES:
+    content = content_of(archive, source)
+    if not (content and (_has_text(source.content_type) or is_pdf(source, content))):
+        return b""
+    if content.size > limits.PARSED_BYTES:
         raise LimitError(f"the document is over the limit of {limits.PARSED_BYTES // limits.MIB} MiB")
-    return b"".join(content.stream(0, content.size)) if content else b""
+    return b"".join(content.stream(0, content.size))
 
 
 class Extractor(Child):
@@ -158,13 +160,13 @@ def shown_pieces(root: LexborNode, frame: LexborNode | None = None, depth: int =
 
 def _has_text(content_type: str | None) -> bool:
     kind = media_type(content_type)
-    return kind in (_PDF, *_HTML) or bool(_XML.fullmatch(kind) or _PLAIN.fullmatch(kind))
+    return kind in (PDF, *_HTML) or bool(_XML.fullmatch(kind) or _PLAIN.fullmatch(kind))
 
 
 def _unguarded_text(data: bytes, content_type: str | None) -> str:
     """Reads even a PDF in this process, which a bad one can hang or crash. Raises LimitError."""
     kind = media_type(content_type)
-    if kind == _PDF:
+    if is_pdf_data(data, kind):
         return _pdf_text(data)
     if kind in _HTML:
         return _html_text(data, content_type) if is_html(data, content_type) else ""

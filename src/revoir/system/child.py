@@ -120,6 +120,14 @@ def _confine(niceness: int) -> None:
             resource.setrlimit(resource.RLIMIT_DATA, (limits.EXTRACTION_BYTES, limits.EXTRACTION_BYTES))
 
 
+def open_nothing_more() -> None:
+    """For a child that has imported all that it needs. From here on it can open no file and no socket."""
+    if sys.platform != "win32":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_NOFILE, (0, 0))
+
+
 def _answer(cause: str | None, result: object = None) -> None:
     sys.stdout.buffer.write(pickle.dumps((cause, result)))
     sys.stdout.buffer.flush()

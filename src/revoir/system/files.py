@@ -5,12 +5,13 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from typing import BinaryIO
 
-from revoir.model.errors import broken_link
+from revoir.model.errors import BadInputError, broken_link
 
 SQLITE_VFS_WITHOUT_LOCKS = "win32-none" if sys.platform == "win32" else "unix-none"
 _RETRY_SECONDS = (0.01, 0.04, 0.15, 0.3, 0.5, 1)
@@ -70,6 +71,26 @@ def write_private(path: Path, data: bytes) -> None:
         move_over(temporary, path)
     finally:
         Path(temporary).unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """For a file that the user names. Only its owner can read it, and a failure leaves what was there."""
+    target = path.resolve()  # A link is written through, not replaced.
+    if target.exists() and not target.is_file():
+        raise BadInputError(f"cannot write {path}: it is not a regular file.")
+    try:
+        handle, temporary = tempfile.mkstemp(dir=target.parent, prefix=".revoir-export-")
+        try:
+            with os.fdopen(handle, "w+b") as file:
+                yield file
+                file.flush()
+                flush_to_disk(handle)
+            move_over(Path(temporary), target)
+        finally:
+            Path(temporary).unlink(missing_ok=True)
+    except OSError as error:
+        raise BadInputError(f"cannot write {path}: {error.strerror}.") from None
 
 
 def move_over(source: str | Path, target: Path) -> None:

@@ -53,6 +53,10 @@ def pdf(exchange_id: int) -> str:
     return f"/replay/pdf/{exchange_id}"
 
 
+def videos(scope: str) -> str:
+    return f"/replay/{scope}/videos"
+
+
 def document(scope: str, shown: int | str) -> str:
     return f"/replay/{scope}/page?shown={shown}"
 

@@ -21,7 +21,7 @@ from revoir.web.pages import page, search, statistics, tables, trails
 from revoir.web.reader import EXPOSURE, READER, READERS, RUN, Reader
 from revoir.web.responses import is_for_json_api, is_navigation, notice
 from revoir.web.upkeep import account, forget, past, proxy_setup, purge, settings, status, transfer
-from revoir.web.viewer import indexes, moments, pdf, replay, viewer, window
+from revoir.web.viewer import indexes, moments, pdf, replay, videos, viewer, window
 
 _SCRIPTS = {file.name: file for file in files("revoir.web").joinpath("static").iterdir() if file.name.endswith(".js")}
 
@@ -36,7 +36,7 @@ def make_app(run: Run, readers: Roster[Reader], exposure: Exposure) -> web.Appli
     app.router.add_get("/static/{name}", _script)
     reading = (page, search, statistics, tables, trails)
     upkeep = (account, forget, past, proxy_setup, purge, settings, status, transfer)
-    viewing = (indexes, moments, pdf, replay, viewer, window)
+    viewing = (indexes, moments, pdf, replay, videos, viewer, window)
     for module in (*reading, *upkeep, *viewing, rules, json_api):
         app.add_routes(module.routes)
     return app

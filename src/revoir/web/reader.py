@@ -15,6 +15,7 @@ from revoir.home.user import User
 from revoir.model.values import Kind
 from revoir.replay.resolver import Resolver
 from revoir.replay.rewrite.document import RewrittenDocument
+from revoir.replay.video.values import JoinedVideo
 from revoir.web.drafts import Draft, Drafts
 from revoir.web.guard.exposure import Exposure
 from revoir.web.guard.sign_in import Run
@@ -23,6 +24,7 @@ _DOCUMENTS = 6  # Whatever their sizes.
 _DOCUMENT_CHARACTERS = 16_000_000
 _PART_CHARACTERS = 60  # What Python spends on each string.
 _SCOPES = 32
+_VIDEO_BYTES = 128_000_000  # Or those of one visit, however many.
 RUN = web.AppKey("run", Run)
 PROXY = web.AppKey("proxy", tuple[str, int])
 EXPOSURE = web.AppKey("exposure", Exposure)
@@ -40,6 +42,10 @@ class _Kept(NamedTuple):
         return min(sum(map(len, texts)) + _PART_CHARACTERS * len(texts), _DOCUMENT_CHARACTERS // _DOCUMENTS)
 
 
+def _size_of_videos(videos: list[JoinedVideo]) -> int:
+    return min(sum(len(video.data) for video in videos) + _VIDEO_BYTES // _SCOPES, _VIDEO_BYTES)
+
+
 class Recent:
     """What the viewer remembers about the last pages that it showed. It is held in memory alone."""
 
@@ -48,6 +54,8 @@ class Recent:
         self._rewriting = threading.Lock()
         self._documents: LRUCache[str, _Kept] = LRUCache(_DOCUMENT_CHARACTERS, _Kept.size)
         self._requested: LRUCache[str, dict[str, Kind]] = LRUCache(_SCOPES)
+        self._joining = threading.Lock()
+        self._videos: LRUCache[object, list[JoinedVideo]] = LRUCache(_VIDEO_BYTES, _size_of_videos)
         self._state: object = None
         self.rules = RuleMemory()
 
@@ -56,6 +64,7 @@ class Recent:
         with self._lock:
             self._documents.clear()
             self._requested.clear()
+            self._videos = LRUCache(_VIDEO_BYTES, _size_of_videos)
 
     def clear_if_changed(self, state: object) -> None:
         if state != self._state:
@@ -76,6 +85,14 @@ class Recent:
         with self._lock:
             kept = self._documents.get(address)
         return kept.document if kept and kept.made_from == made_from else None
+
+    def videos(self, made_from: object, join: Callable[[], list[JoinedVideo]]) -> list[JoinedVideo]:
+        """A player asks for one file many times."""
+        with self._joining:
+            kept = self._videos  # If something is forgotten meanwhile, this is dropped.
+            if made_from not in kept:
+                kept[made_from] = join()
+            return kept[made_from]
 
     def note_request(self, scope: str, url: str, kind: Kind) -> None:
         """Only the browser knows which of a style sheet's images and fonts a page uses."""

@@ -95,6 +95,10 @@ class Visits:
             WHERE exchange_id = ? AND kind = 'document') ORDER BY visits.started"""
         return self._one(condition, (exchange_id,))
 
+    def that_loaded(self, exchange_id: int) -> StoredVisit | None:
+        condition = "visits.id IN (SELECT visit_id FROM components WHERE exchange_id = ?) ORDER BY visits.started"
+        return self._one(condition, (exchange_id,))
+
     def first(self, page_id: int, *, copies_only: bool) -> StoredVisit | None:
         """Here and in `as_of`, visits from a browser's history or bookmarks do not count."""
         counted = IS_COPY if copies_only else BRINGS_CONTENT

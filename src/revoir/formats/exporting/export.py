@@ -1,13 +1,9 @@
 """Writing chosen visits to a file, in the format that its name asks for."""
 
-import os
 import pkgutil
-import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
 
 from revoir.archive.archive import Archive
 from revoir.formats.exporting.formats import FORMATS, format_for
@@ -16,7 +12,7 @@ from revoir.model.errors import BadInputError, NotStoredError
 from revoir.model.gaps import Cause, Gap
 from revoir.model.moments import exact_stamp, now, rfc3339
 from revoir.record.privacy.refilter import Refilter
-from revoir.system.files import flush_to_disk, move_over
+from revoir.system.files import replacing
 
 LOST_BODY = Gap(Cause.DAMAGED_BODY)
 
@@ -60,27 +56,8 @@ def export(
         raise BadInputError(f"an {found.name} file holds one page, and {len(chosen.page_ids):,} match. Name one.")
     write = pkgutil.resolve_name(f"revoir.formats.{FORMATS[found]}")
     job = Export(chosen, path.name, progress, warn, Refilter(chosen.archive, csrf=not found.is_own), passphrase)
-    with _replacing(path) as file:
+    with replacing(path) as file:
         write(job, file)
         if job.lacks_something and (earlier := path.resolve()).exists():
             kept = earlier.rename(earlier.with_name(f"before-{exact_stamp(now())}-{earlier.name}"))
             warn(f"the file that was there may hold what is missing, so it is kept as {kept.name}.")
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
-    target = path.resolve()  # A link is written through, not replaced.
-    if target.exists() and not target.is_file():
-        raise BadInputError(f"cannot write {path}: it is not a regular file.")
-    try:
-        handle, temporary = tempfile.mkstemp(dir=target.parent, prefix=".revoir-export-")
-        try:
-            with os.fdopen(handle, "w+b") as file:
-                yield file
-                file.flush()
-                flush_to_disk(handle)
-            move_over(Path(temporary), target)
-        finally:
-            Path(temporary).unlink(missing_ok=True)
-    except OSError as error:
-        raise BadInputError(f"cannot write {path}: {error.strerror}.") from None

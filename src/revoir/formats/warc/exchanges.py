@@ -42,7 +42,7 @@ _DATE = re.compile(
 _TOOL_NOTES = ("dns:", "metadata:", "filedesc:", "whois:")
 _WITHOUT_SCHEME = re.compile(r"(?:[\w-]+\.)+[\w-]+(?::\d+)?/|www\.")  # As warcit names the files of a mirror.
 _DIGEST_BYTES = {"md5": 16, "sha1": 20, "sha256": 32, "sha512": 64}
-_PAGE_TYPES = ("", "application/pdf", *purposes.HTML_TYPES)
+_PAGE_TYPES = ("", *purposes.HTML_TYPES)
 _TEXT_TYPES = ("text/plain", "application/json")
 
 
@@ -224,7 +224,8 @@ def _kind_of(request: Request, status: int | None, headers: Headers, label: str)
         content_type = mimetypes.guess_type(path)[0] or ""
         content_type = content_type if content_type.startswith(("image/", "font/", "text/", "video/")) else ""
     is_seed = content_type in _TEXT_TYPES and not header(request.headers, "referer")
-    if (content_type in _PAGE_TYPES or is_seed) and (request.method == "GET" or asked):
+    is_page = content_type in _PAGE_TYPES or purposes.is_named_pdf(path, content_type)
+    if (is_page or is_seed) and (request.method == "GET" or asked):
         return Kind.DOCUMENT
     answered = purposes.kind_answered(request, content_type)
     return Kind.API if answered is Kind.DOCUMENT else answered

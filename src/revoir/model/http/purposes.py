@@ -3,6 +3,8 @@
 Browsers say so in Sec-Fetch-Dest, but only to HTTPS and loopback origins. Elsewhere Accept is the best hint.
 """
 
+import re
+
 from revoir.model.http.headers import Headers, by_name, header, media_type
 from revoir.model.values import Kind, Request
 
@@ -35,6 +37,8 @@ BY_LABEL = {kind.value: kind for kind in Kind if kind is not Kind.SOCKET} | {
 }
 REFERRING_KINDS = (Kind.FRAME, Kind.STYLE, Kind.SCRIPT)  # Besides a document, these are named in Referer.
 HTML_TYPES = ("text/html", "application/xhtml+xml")
+PDF = "application/pdf"
+_ANY_FILE = re.compile(r"|(application|binary)/(x-)?(octet-?stream|binary|(force-)?download|unknown|pdf|acrobat)")
 NO_CONTENT = (204, 205)
 REDIRECTS = (301, 302, 303, 307, 308)
 EVENT_STREAM = "text/event-stream"
@@ -42,6 +46,20 @@ EVENT_STREAM = "text/event-stream"
 
 def type_of(headers: Headers) -> str:
     return media_type(header(headers, "content-type"))
+
+
+def may_be_pdf(content_type: str | None) -> bool:
+    """Servers that want a file saved, or do not know its type, name none in particular."""
+    return bool(_ANY_FILE.fullmatch(media_type(content_type)))
+
+
+def is_pdf_data(start: bytes, content_type: str | None) -> bool:
+    return media_type(content_type) == PDF or (may_be_pdf(content_type) and start.lstrip().startswith(b"%PDF-"))
+
+
+def is_named_pdf(url: str, content_type: str) -> bool:
+    """For when the body is not at hand."""
+    return content_type == PDF or (may_be_pdf(content_type) and url.partition("?")[0].lower().endswith(".pdf"))
 
 
 def is_prefetch(request: Request) -> bool:
@@ -96,7 +114,8 @@ def kind_answered(request: Request, content_type: str) -> Kind:
     if kind := _kind_of_type(content_type):
         is_data = kind is Kind.SCRIPT and request.method == "POST"  # Older servers send JSON as JavaScript.
         return Kind.API if is_data else _icon_or(kind, request)
-    is_readable = content_type.startswith(("text/", "application/pdf", *HTML_TYPES)) and content_type != EVENT_STREAM
+    is_text = content_type.startswith(("text/", *HTML_TYPES)) and content_type != EVENT_STREAM
+    is_readable = is_text or is_named_pdf(request.url, content_type)
     return Kind.DOCUMENT if is_readable and request.method == "GET" and not is_from_browser(request) else Kind.API
 
 

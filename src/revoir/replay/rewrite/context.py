@@ -38,6 +38,7 @@ class Context:
     """`loaded` holds the URLs that the visit loaded; it decides among alternative images.
 
     `scheme` is the colour scheme to keep to, whatever the reader's. `lacks` gathers what is not kept, by kind.
+    `videos` is the address that plays what a script fed to a player, if there is one.
     """
 
     url: str
@@ -51,6 +52,7 @@ class Context:
     lacks: set[str] = field(default_factory=set)
     # For a rendering's own sheets, which may have been read before the route changed, or have come as modules.
     loaded_by_name: dict[str, list[str]] | None = None
+    videos: str | None = None
 
     def with_base(self, reference: str) -> "Context":
         return replace(self, base=absolute(self.url, reference) or self.base)

@@ -32,6 +32,7 @@ class RewrittenDocument:
     frames: list[NestedFrame] = field(default_factory=list)
     needed: dict[str, Kind] = field(default_factory=dict)
     lacks: set[str] = field(default_factory=set)
+    fed_players: list[float | None] = field(default_factory=list)  # The length of what each showed, if known.
     is_dark: bool = False
     is_truncated: bool = False
     has_paused_parts: bool = False

@@ -23,6 +23,9 @@ _EMPTIED = frozenset({"script", "iframe", "noembed", "noframes"})
 _PREFORMATTED = frozenset({"xmp", "plaintext"})  # Their text cannot be escaped, so they become `<pre>`.
 _HOLDING_TEXT = _EMPTIED | _PREFORMATTED | {"style", "textarea", "title"}
 _HREF_WAS = f' {original_name("href")}="'
+_FED = "data-revoir-fed"
+_SECONDS = re.compile(r"\d{1,9}(\.\d+)?", re.ASCII)
+_HAS_SOURCE = re.compile(r"(?:[^<]*+<(?!/?video)){1,20}?source\s[^<>]*\bsrc=")
 PAGE_STYLE = files(__package__).joinpath("page.css").read_text("utf-8")
 _HEAD = f'<meta charset="utf-8"><style>{PAGE_STYLE}</style>'
 
@@ -129,7 +132,10 @@ class _Writer:
             self._parts.append(self._text(tag, self._html[position:end], is_foreign))
             self._parts.append("</pre>" if tag in _PREFORMATTED else f"</{tag}>")
             return position if is_empty else self._after_tag(end)
-        self._start_tag(tag, original, "/>" if has_slash else ">")
+        if tag in ("video", "audio") and not is_foreign and self._was_fed(original, position):
+            self._fed_player(tag, original)
+        else:
+            self._start_tag(tag, original, "/>" if has_slash else ">")
         if not is_empty and (tag in tokens.FOREIGN or (is_foreign and tag == tokens.HTML_INSIDE)):
             self._foreign.append(tag)
         is_for_scripts = tag == "template" and not is_foreign and "shadowrootmode" not in original
@@ -160,6 +166,22 @@ class _Writer:
         if tag in FRAME_ADDRESS and "srcdoc" in original:
             self._nest_frame(tag, attributes, original)
         self._document.add_tag(start_tag("pre" if tag in _PREFORMATTED else tag, attributes), link, ending)
+
+    def _was_fed(self, original: Attributes, position: int) -> bool:
+        """Whether a script fed this player. Renderings from before the mark have a frame of it, and no source."""
+        if not self._context.scripts_ran or "src" in original:
+            return False
+        has_frame = original.get("poster", "").startswith("data:image/jpeg")
+        return _FED in original or (has_frame and not _HAS_SOURCE.match(self._html, position))
+
+    def _fed_player(self, tag: str, original: Attributes) -> None:
+        """It loads nothing until it is played, so that it looks as it did."""
+        seconds = original[_FED] if _SECONDS.fullmatch(original.get(_FED, "")) else ""
+        self._document.fed_players.append(float(seconds) if seconds else None)
+        attributes, _ = rewrite_element(tag, original, self._context)
+        if self._context.videos:
+            attributes |= {"src": f"{self._context.videos}?seconds={seconds}", "preload": "none"}
+        self._document.add_tag(start_tag(tag, attributes), None)
 
     def _text(self, tag: str, text: str, is_foreign: bool) -> str:
         if tag == "style" and is_foreign:

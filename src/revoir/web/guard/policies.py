@@ -42,7 +42,8 @@ def manager_policy(request: web.Request) -> str:
     """Scripts come from one folder alone, since archived scripts are also served from this origin."""
     return (
         f"{_CLOSED}; form-action 'self'; script-src {request.scheme}://{request.host}/static/; "
-        f"style-src 'sha256-{_STYLE_HASH}'; img-src 'self' data:; connect-src 'self'; frame-src 'self'"
+        f"style-src 'sha256-{_STYLE_HASH}'; img-src 'self' data:; media-src 'self'; "
+        "connect-src 'self'; frame-src 'self'"
     )
 
 

@@ -49,6 +49,15 @@ function followAnchor() {
   if (/^#[^/!]/.test(location.hash)) frame.contentWindow.location.replace(frame.src.split("#")[0] + location.hash);
 }
 
+// The players show their first frames once their panel is open, and fall silent when it closes.
+function onVideosToggled({ target }) {
+  for (const player of target.querySelectorAll("video, audio")) {
+    if (target.open) player.preload = "metadata";
+    else player.pause();
+  }
+}
+
+document.getElementById("videos")?.addEventListener("toggle", onVideosToggled);
 followAnchor();
 addEventListener("hashchange", followAnchor);
 listenToKeys(window);

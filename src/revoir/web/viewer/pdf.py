@@ -5,8 +5,9 @@ from aiohttp import web
 from revoir.home.error_log import ErrorLog
 from revoir.model import limits
 from revoir.model.errors import BadInputError, LimitError, NotStoredError
+from revoir.model.http.purposes import PDF
 from revoir.model.stored import StoredExchange
-from revoir.replay.content import Content
+from revoir.replay.content import Content, is_pdf
 from revoir.replay.pdf.pages import pdf_pages, pdf_picture
 from revoir.replay.resolver import Match, Resolution
 from revoir.replay.rewrite.context import Context
@@ -21,8 +22,6 @@ from revoir.web.responses import render, view
 from revoir.web.viewer.bodies import stored_bytes
 
 routes = web.RouteTableDef()
-
-PDF = "application/pdf"
 
 
 @routes.get(f"/replay/pdf/{{exchange:{ID}}}")
@@ -58,8 +57,8 @@ def pages_response(
 
 def _stored(request: web.Request, reader: Reader) -> tuple[StoredExchange, Content]:
     exchange = reader.resolver.exchange(int(request.match_info["exchange"]))
-    content = exchange and exchange.media_type == PDF and reader.resolver.content(Resolution(exchange, Match.EXACT))
-    if not (exchange and content):
+    content = exchange and reader.resolver.content(Resolution(exchange, Match.EXACT))
+    if not (exchange and content and is_pdf(exchange, content)):
         raise NotStoredError("The archive holds no such PDF.")
     return exchange, content
 

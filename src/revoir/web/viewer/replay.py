@@ -11,9 +11,11 @@ from revoir.model import limits
 from revoir.model.errors import BadInputError, DamageError, LimitError, NotStoredError
 from revoir.model.gaps import is_damage, is_withheld
 from revoir.model.http.headers import charset, media_type
+from revoir.model.http.purposes import PDF
 from revoir.model.markup.html import decode_html, html_codec
 from revoir.model.stored import StoredBody, StoredExchange, StoredRendering
 from revoir.model.values import Kind
+from revoir.replay.content import is_pdf
 from revoir.replay.fonts import ScriptFonts
 from revoir.replay.resolver import Match, Resolution
 from revoir.replay.rewrite.context import Context
@@ -22,13 +24,15 @@ from revoir.replay.rewrite.document import NestedFrame, RewrittenDocument
 from revoir.replay.rewrite.scriptless.page import rewrite_page
 from revoir.replay.rewrite.xml import rewrite_xml
 from revoir.replay.scope import ReplayScope
+from revoir.replay.video.values import is_manifest
 from revoir.web import addresses
 from revoir.web.addresses import SCOPE, ReplayAddresses
 from revoir.web.guard import policies
 from revoir.web.reader import READER, Reader, Recent
 from revoir.web.responses import notice, view, wants_html
 from revoir.web.viewer.bodies import gap_notice, stored_bytes
-from revoir.web.viewer.pdf import PDF, pages_response
+from revoir.web.viewer.pdf import pages_response
+from revoir.web.viewer.videos import manifest_response
 
 routes = web.RouteTableDef()
 
@@ -92,7 +96,10 @@ class Markup:
     def _context(self, url: str, base: str, frames: tuple[int, ...]) -> Context:
         own = ReplayAddresses(self.scope.name, self.address, frames)
         fonts = ScriptFonts(self.scope.archive, self.scope.visit) if self.scope.visit else None
-        return Context(url, base, own, self.scope.loaded, scripts_ran=self.is_rendering, find_fonts=fonts)
+        videos = addresses.videos(self.scope.name)
+        return Context(
+            url, base, own, self.scope.loaded, scripts_ran=self.is_rendering, find_fonts=fonts, videos=videos
+        )
 
 
 @routes.get(f"/replay/{SCOPE}/page")
@@ -149,7 +156,14 @@ def component_response(
     exchange = resolution.exchange
     if kind is Kind.STYLE:
         return _style_response(request, scope, exchange)
-    if kind is Kind.FRAME and scope.visit and exchange.media_type == PDF and _is_framed(request):
+    if kind is Kind.MEDIA and scope.visit and is_manifest(exchange):  # Some browsers play HLS by themselves.
+        return manifest_response(request, scope, exchange)
+    if (
+        kind is Kind.FRAME
+        and scope.visit
+        and _is_framed(request)
+        and is_pdf(exchange, scope.resolver.content(resolution))
+    ):
         # The page's sandbox holds for its frames too, and there the pictures of all pages would load at once.
         opening = ("Open the PDF", addresses.when_seen(exchange.seen, exchange.url))
         return notice(request, 200, "A PDF", "It opens on its own.", opening)
@@ -183,17 +197,17 @@ def _document_response(
         title = "The source was not recorded" if is_withheld(exchange.error) else title
         return notice(request, 502, title, f"{exchange.url}: {exchange.problem or 'no body'}")
     content_type, policy = exchange.content_type, policies.ARCHIVED
-    if markup := Markup.of_exchange(scope, exchange, address):
+    if is_pdf(exchange, content):
+        if wants_html(request):
+            return pages_response(request, scope, exchange, content)
+        content_type, policy = PDF, policies.ARCHIVED_PDF
+    elif markup := Markup.of_exchange(scope, exchange, address):
         try:
             return _markup_response(request[READER], markup, frames, content.status if content.status >= 400 else 200)
         except BadInputError as error:
             if isinstance(error, LimitError) or not is_xml(exchange):
                 raise
             content_type = "text/plain; charset=utf-8"  # Ill-formed XML can still be read.
-    elif exchange.media_type == PDF and wants_html(request):
-        return pages_response(request, scope, exchange, content)
-    elif exchange.media_type == PDF:
-        content_type, policy = exchange.media_type, policies.ARCHIVED_PDF
     elif _INERT_TYPE.fullmatch(exchange.media_type):
         content_type = exchange.media_type
     elif _TEXT_TYPE.fullmatch(exchange.media_type):

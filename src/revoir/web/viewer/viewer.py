@@ -21,6 +21,7 @@ from revoir.web.guard.access import refuse_unless_at_server
 from revoir.web.reader import READER, Reader, Recent
 from revoir.web.responses import is_navigation, notice, redirect, render, view, wants_html
 from revoir.web.viewer.replay import Markup, chosen_rendering, page_response
+from revoir.web.viewer.videos import shown_videos
 
 routes = web.RouteTableDef()
 
@@ -48,9 +49,9 @@ def visit(request: web.Request, reader: Reader) -> web.Response:
 def gaps(request: web.Request, reader: Reader) -> web.Response:
     scope = _scope(request, reader)
     rendering = chosen_rendering(scope, request.query.get("shown"))
-    found = find_gaps(
-        scope, rendering, _documents(scope, rendering, reader.recent), reader.recent.requested(scope.name)
-    )
+    documents = _documents(scope, rendering, reader.recent)
+    videos = shown_videos(reader, scope, documents)
+    found = find_gaps(scope, rendering, documents, reader.recent.requested(scope.name), videos)
     return render(request, "gaps.html", visit=scope.visit, gaps=found)
 
 
@@ -82,6 +83,7 @@ def viewer_response(
         return render(request, "no_content.html", visit=visit, stored=stored and stored.visit)
     shown = addresses.name_of(rendering)
     documents = _documents(scope, rendering, reader.recent)
+    videos = shown_videos(reader, scope, documents)
     previous, following = reader.library.neighbours(visit.id)
     return render(
         request,
@@ -96,7 +98,8 @@ def viewer_response(
         previous=previous,
         may_render=not (rendering or "shown" in request.match_info) and reader.library.renders_on_opening(visit.id),
         following=following,
-        gaps=find_gaps(scope, rendering, documents, reader.recent.requested(scope.name)),
+        videos=videos,
+        gaps=find_gaps(scope, rendering, documents, reader.recent.requested(scope.name), videos),
         **caveats(scope, rendering, moment)._asdict(),
     )
 

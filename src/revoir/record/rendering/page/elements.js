@@ -85,6 +85,8 @@ function describeMedia(media, attributes, serialiser) {
   const isStream = Boolean(media.srcObject) || media.currentSrc.startsWith("blob:");
   attributes.delete("autoplay");
   if (isStream) attributes.delete("src");
+  // Its length tells the viewer which of the recorded streams this was.
+  if (isStream && !media.srcObject && media.readyState) attributes.set("data-revoir-fed", String(media.duration));
   // A live stream is somebody's camera or screen, not a part of the page.
   if (!media.videoWidth || media.srcObject) return;
   if (!(isStream || media.currentTime > 0 || (lacksMedia && !media.poster && media.readyState > 1))) return;
