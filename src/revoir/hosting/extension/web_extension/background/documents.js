@@ -13,6 +13,8 @@ export class TabDocument {
   isWithheld = false;
   /** Of a page: it is withheld because it could print a password from the browser's sign-in dialog. */
   isBehindDialog = false;
+  /** Of a page. It is committed again if it was prerendered, or comes back from the back-forward cache. */
+  wasCommitted = false;
   bornAt = Date.now();
   /** @type {{url: string, until: number}[]} Its earlier routes. */
   left = [];

@@ -34,7 +34,7 @@ export const link = new EventTarget();
 const handlers = new Map();
 /** @type {chrome.runtime.Port | null} */
 let port = null;
-/** @type {{at: number, pending: Pending}[]} */
+/** @type {{at: number, pending: Pending, from?: string}[]} */
 let queue = [];
 let hostStatus = { ...status };
 let isReady = false;
@@ -58,13 +58,16 @@ export const isBehind = () => unheard() > backlog / 2;
 
 /**
  * @param {Pending} pending
- * @param {{atOnce?: boolean, size?: number}} options `size` is what it holds on to, if that may be much.
+ * @param {{atOnce?: boolean, size?: number, from?: string, announces?: string}} options `size` is what it holds on to,
+ *   if that may be much. An event that `announces` a document goes ahead of those that have come `from` it.
  */
-export function enqueue(pending, { atOnce = false, size = 0 } = {}) {
+export function enqueue(pending, { atOnce = false, size = 0, from, announces } = {}) {
   if (!port) return;
   if (unheard() > backlog) return drop("Revoir fell too far behind.");
   queued += size;
-  queue.push({ at: Date.now(), pending });
+  const first = announces ? queue.findIndex((one) => one.from === announces) : -1;
+  if (first < 0) queue.push({ at: Date.now(), pending, from });
+  else queue.splice(first, 0, { at: queue[first].at, pending });
   if (atOnce) void flush();
   else holdTimer ||= setTimeout(flush, Math.max(HOLD_MILLISECONDS, loadingUntil - Date.now()));
 }

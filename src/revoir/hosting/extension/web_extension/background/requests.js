@@ -103,7 +103,9 @@ class OpenRequest {
   tell(method, params, size = 0) {
     if (!this.isWanted) return;
     const upload = this.details.requestBody?.raw?.reduce((sum, { bytes }) => sum + (bytes?.byteLength ?? 0), 0);
-    if (!this.isQueued) enqueue((at) => this.began(at), { size: upload });
+    // Chromium may report a page's first requests before it reports the page.
+    const from = this.details.type === "main_frame" ? undefined : this.details.documentId;
+    if (!this.isQueued) enqueue((at) => this.began(at), { size: upload, from });
     this.isQueued = true;
     enqueue((at) => {
       if (!this.isTold) return null;

@@ -1,6 +1,6 @@
 // What each tab shows. Of a page that may not be recorded, the host learns only that the tab has moved on.
 
-import { onTabGone } from "./browser.js";
+import { isFirefox, onTabGone } from "./browser.js";
 import { BLANK, documents, forgetTab, noteDocument, noteShown } from "./documents.js";
 import { connect, enqueue, enqueueLoaded, handle, link, status } from "./link.js";
 import { noteTold, noteWithheld } from "./mentions.js";
@@ -38,6 +38,8 @@ function committed(commit, more = {}) {
     noteShown(document);
   }
   document.movedTo(url);
+  const mayBeLate = !isFirefox && !document.wasCommitted; // Firefox reports a page before its requests.
+  document.wasCommitted = true;
   const { isOwn, wasSeen } = answerFor(tab, url);
   document.isWithheld ||= isOwn; // The host may not have heard its headers.
   const isUnknown = !(wasSeen || document.isWithheld || "isLoaded" in more) && isWeb(url) && !isExcluded(url);
@@ -52,7 +54,7 @@ function committed(commit, more = {}) {
     const page = isTold ? { url, transition, qualifiers, ...more } : { isBlank: url === BLANK };
     const id = url === BLANK ? "" : document.id;
     return { method: "Tab.committed", params: { tab, frame, document: id, isPrerendered, ...page } };
-  });
+  }, { announces: mayBeLate ? document.id : undefined });
 }
 
 /** @param {{documentId: string, url: string}} route */
