@@ -4,6 +4,7 @@ A browser that records keeps the page as the steps left it. A proxy sees only wh
 line loads a page itself, so they are compared with the page as it was when the last load had settled.
 """
 
+import os
 from collections.abc import Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -31,6 +32,8 @@ WINDOW = {"width": 1280, "height": 813}  # What the recording browser's window l
 LIVE_PATIENCE_MS = 120_000
 _CHROMIUM = {"executable_path": REAL_BROWSER, "ignore_default_args": ["--hide-scrollbars"]}
 _ONLY_LOOPBACK = "*,<-loopback>"  # The browser resolves no other host, but a proxy would.
+# SingleFile needs it, and Node.js has it only from version 23.
+_CLOSE_EVENT = {"NODE_OPTIONS": "--import=data:text/javascript,globalThis.CloseEvent??=Event"}
 _LOADED_URL = "performance.getEntriesByType('navigation')[0].name"
 
 
@@ -184,7 +187,8 @@ class SingleFileTrial(Trial):
             tab.go("about:blank")
             options = [f"--browser-{side}={length}" for side, length in WINDOW.items()]
             options += [f"--browser-server=http://127.0.0.1:{port}"]
-            run(npm_programs(SINGLE_FILE) / "single-file", *options, self.url, self.folder / "page.html", timeout=300)
+            command = [npm_programs(SINGLE_FILE) / "single-file", *options, self.url, self.folder / "page.html"]
+            run(*command, env=os.environ | _CLOSE_EVENT, timeout=300)
 
     def judge(self, result: Result) -> None:
         with self._plain_tab() as tab:
