@@ -33,6 +33,10 @@ class Site:
         return WORK / "npm" / str(self.npm).replace("/", "-")
 
     @property
+    def last_effect(self) -> str:
+        return [step[1] for step in self.steps if step[0] in ("expect", "loaded")][-1]
+
+    @property
     def steps_to_last_load(self) -> Sequence[Step]:
         return self.steps[: [action for action, *_ in self.steps].index("loaded") + 1]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 PIXEL_TARGET = 0.99
-MOST_DIFFERING_WORDS = 0.05  # In a replay, an application may tell the time or print its responses' headers.
+MOST_DIFFERING_WORDS = 0.02  # In a replay, an application may tell the time or print its responses' headers.
 EXTENSIONS = {"chromium": "Chromium", "firefox": "Firefox"}
 
 

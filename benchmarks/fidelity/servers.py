@@ -26,7 +26,8 @@ def mediawiki(site, folder):
     with applications.mediawiki(folder, "--extensions=Cite,MultimediaViewer,WikiEditor") as origin:
         with (folder / "LocalSettings.php").open("a") as settings:
             settings.write(f'$wgUploadDirectory = "{folder}/images"; $wgUploadPath = "/img_auth.php";\n')
-            settings.write("$wgUseImageMagick = false;\n")
+            # The parser's cache would keep red links to articles that are imported in the same second.
+            settings.write("$wgUseImageMagick = false; $wgParserCacheType = CACHE_NONE;\n")
         articles = illustrated_articles(folder / "pictures", (600, 400), 12)
         maintain_mediawiki(folder, "importImages", folder / "pictures")
         template = Template((PAGES / "mediawiki/article.wiki").read_text())

@@ -85,6 +85,7 @@ class Trial:
         if not (failed_step := first_failure(tab, steps)):
             Reader(tab).skim()
         replayed = see_live(tab)
+        failed_step = failed_step or first_failure(tab, [["expect", self.site.last_effect]])  # It must have lasted.
         replayed.picture.save(self.folder / f"replay-from-{start}.png")
         lost, added = live.words - replayed.words, replayed.words - live.words
         return Replay(start, failed_step, live.words.total(), list(lost.elements()), list(added.elements()))

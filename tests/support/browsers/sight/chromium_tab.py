@@ -50,7 +50,7 @@ class ChromiumTab:
         self.page.mouse.wheel(0, distance)
 
     def put_mouse_away(self):
-        self.page.mouse.move(0, 0)
+        self.page.mouse.move(-1, -1)
 
     def enlarge(self, width, height):
         size = self.page.viewport_size
