@@ -16,6 +16,7 @@ class Still(msgspec.Struct):
     pixels: float
     ink: float
     text: float
+    pixels_as_left: float  # Of the one screenful at which the user left the page.
     screenfuls: int
     lost_words: list[str]
     added_words: list[str]
@@ -114,6 +115,7 @@ _TABLES = [
         ("Screenfuls", "browse", _count("screenfuls")),
         ("Equal pixels", "browse", _PIXELS),
         ("Equal ink", "browse", _INK),
+        ("As left", "browse", _share("pixels_as_left")),
         ("Text kept", "browse", _TEXT),
         ("Elements that differ", "browse", _count("differing_elements")),
         ("Steps repeat", "browse", _replayed),

@@ -20,11 +20,11 @@ from benchmarks.load import free_port
 from benchmarks.packages import npm_programs, run
 from benchmarks.peers import OFFLINE, pywb_proxy, tool
 from revoir.archive.archive import Archive
-from revoir.model.moments import BEGINNING, END, exact_stamp
+from revoir.model.moments import BEGINNING, END, exact_stamp, now
 from tests.support.browsers.browser import REAL_BROWSER, TEST_FLAGS
 from tests.support.browsers.sight.chromium_tab import ChromiumTab
 from tests.support.browsers.sight.layout import compare_layouts, live_layout, viewer_layout
-from tests.support.browsers.sight.likeness import Sight, see_live
+from tests.support.browsers.sight.likeness import Sight, compare, see_live
 from tests.support.browsers.sight.sources import ChromiumExtension, FirefoxExtension, RecordingBrowser
 
 SINGLE_FILE = "single-file-cli@2.0.83"
@@ -33,7 +33,7 @@ LIVE_PATIENCE_MS = 120_000
 _CHROMIUM = {"executable_path": REAL_BROWSER, "ignore_default_args": ["--hide-scrollbars"]}
 _ONLY_LOOPBACK = "*,<-loopback>"  # The browser resolves no other host, but a proxy would.
 # SingleFile needs it, and Node.js has it only from version 23.
-_CLOSE_EVENT = {"NODE_OPTIONS": "--import=data:text/javascript,globalThis.CloseEvent??=Event"}
+_CLOSE_EVENT = {"NODE_OPTIONS": "--import=data:text/javascript,globalThis.CloseEvent=Event"}
 _LOADED_URL = "performance.getEntriesByType('navigation')[0].name"
 
 
@@ -51,6 +51,7 @@ class Trial:
         self.first_url = first_url
         try:
             enter(tab, self.site, first_url)
+            self.entered = now()
             yield
             self.loaded_url = urldefrag(tab.evaluate(_LOADED_URL)).url
         except Exception:
@@ -72,7 +73,8 @@ class Trial:
     def _still(self, copy: WholePage) -> Still:
         likeness = compare_pages(self.live, copy, self.folder)
         words = (list(each.elements()) for each in (likeness.lost_words, likeness.added_words))
-        return Still(likeness.pixels, likeness.ink, likeness.text, len(self.live.tops) or 1, *words)
+        as_left = compare(self.live.window, copy.window).pixels
+        return Still(likeness.pixels, likeness.ink, likeness.text, as_left, len(self.live.tops) or 1, *words)
 
     def _replay_starts(self) -> list[tuple[str, str, Sequence[Step]]]:
         """From the first page, and straight from the last one, which may need what earlier pages left behind."""
@@ -131,7 +133,8 @@ class BrowseTrial(RevoirTrial):
         with Archive.open(revoir.user.archive_path) as archive:
             visits = list(archive.visits.in_order(BEGINNING, END, 100))
         for start, url, steps in self._replay_starts():
-            started = [one.started for one in visits if one.url == url][0 if start == "first" else -1]
+            until = self.entered if start == "first" else END
+            started = max(one.started for one in visits if one.url == url and one.started <= until)
             with revoir.replaying(url, "--at", exact_stamp(started)) as page:
                 page.set_viewport_size({"width": width, "height": height})
                 page.wait_for_load_state()
