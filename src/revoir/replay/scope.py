@@ -40,9 +40,6 @@ class LoadedUrls:
         images = (one.exchange for one in archive.visits.components(visit.id, Kind.IMAGE)) if visit else ()
         return cls(frozenset(one.url for one in images if is_fetched_later(one.error)), archive.secrets)
 
-    def __bool__(self) -> bool:
-        return bool(self.urls)
-
     def __iter__(self) -> Iterator[str]:
         return iter(self.urls)
 

@@ -20,7 +20,7 @@ _COLUMNS = ("nodeIndex", "bounds", "styles", "text")
 # How a value came about, or another name for one that is compared.
 _NOT_COMPARED = re.compile(r"--.*|(animation|transition).*|.*(block|inline)-(start|end|size).*")
 _FOLLOWING = re.compile(r"(text )?box|width|height|.*-origin|(?!background).*-color")  # Mostly from other values.
-_LINK_MARK = ("background-image", "cursor")
+_LINK_MARK = ("background-image",)
 _CANVAS = ("content",)
 _URL = re.compile(r'url\("((?:[^"\\]|\\.)*)"\)')
 _NUMBER = re.compile(r"(-?\d+(?:\.\d+)?(?:e[-+]\d+)?)")
@@ -99,6 +99,10 @@ def _difference(live, shown):
         return None
     pairs = {name: (live.values.get(name), shown.values.get(name)) for name in live.values | shown.values}
     unlike = {name: pair for name, pair in pairs.items() if name not in shown.exempt and not _are_alike(*pair)}
+    if shown.values.get("cursor") == "help":  # On a link that is not stored, and all within it.
+        unlike.pop("cursor", None)
+    if "box" not in unlike:  # Chromium gives an automatic margin as 0 after some layouts.
+        unlike = {name: pair for name, pair in unlike.items() if not (name.startswith("margin-") and "0px" in pair)}
     return Difference(live.path, unlike) if unlike else None
 
 

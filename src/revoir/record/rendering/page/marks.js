@@ -141,18 +141,18 @@ class Marks {
     const top = root instanceof ShadowRoot ? root.host : root.documentElement;
     // Each selector is tried on every element, so those that cannot match are left out.
     const states = [
+      ...FIELD_STATES,
+      ...TOP_LAYER_STATES,
       ...(root === document ? ["target"] : []),
       ...(matches(top, ":focus-within") ? FOCUS_STATES : []),
       ...(matches(top, ":hover") ? ["hover"] : []),
       ...(document.fullscreenElement ? ["fullscreen"] : []),
     ];
     const selectors = states.filter((state) => !/^focus(-visible)?$/.test(state)).map((state) => `:${state}`);
-    const rare = [...FIELD_STATES, ...TOP_LAYER_STATES];
     /** @type {Element[]} */
     const opened = [];
-    const others = `:is(input,select,textarea,dialog,[popover]):is(${rare.map((state) => `:${state}`)})`;
-    for (const element of root.querySelectorAll([...selectors, others].join())) {
-      const own = [...states, ...rare].filter((state) => matches(element, `:${state}`));
+    for (const element of root.querySelectorAll(selectors.join())) {
+      const own = states.filter((state) => matches(element, `:${state}`));
       for (const state of own) this.set(element, `data-revoir-${state}`, "");
       if (own.some((state) => TOP_LAYER_STATES.includes(state))) opened.push(element);
     }

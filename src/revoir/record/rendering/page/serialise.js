@@ -105,7 +105,7 @@ class Serialiser {
 
   head(head, place) {
     this.write('<meta charset="utf-8">');
-    const properties = registeredProperties(this.thorough || !latest.nodes);
+    const properties = registeredProperties(this.thorough);
     if (properties) this.write(`<style>${rawCss(properties)}</style>`);
     for (const { ownerNode, href } of document.styleSheets) {
       const isInstruction = ownerNode instanceof ProcessingInstruction;

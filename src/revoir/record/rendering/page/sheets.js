@@ -85,7 +85,7 @@ function describeSheet(sheet, attributes) {
   if (attributes.has("rel")) attributes.set("rel", "stylesheet");
 }
 
-/** @type {Map<string, string>} By name, the rule for each typed custom property; empty if a sheet has its own. */
+/** @type {Map<string, string>} By name, each custom property's rule; empty if it has no type, or a sheet has one. */
 const propertyRules = new Map();
 
 /**
@@ -112,8 +112,12 @@ function registeredProperties(looksAgain) {
   /** @type {Set<string> | undefined} */
   let declared;
   if (looksAgain && document.head?.computedStyleMap) {
-    for (const [name, [value]] of document.head.computedStyleMap()) {
-      if (!name.startsWith("--") || value instanceof CSSUnparsedValue || propertyRules.has(name)) continue;
+    const values = document.head.computedStyleMap();
+    for (const name of getComputedStyle(document.head)) {
+      if (!name.startsWith("--") || propertyRules.has(name)) continue;
+      const value = values.get(name);
+      propertyRules.set(name, "");
+      if (!value || value instanceof CSSUnparsedValue) continue;
       declared ??= new Set(
         [...allRules(sheetsOf(document))].flatMap((rule) => (rule instanceof CSSPropertyRule ? [rule.name] : [])),
       );
