@@ -3,16 +3,17 @@
 /** @typedef {import("./restore-tree.js").Marked} Marked */
 
 /**
+ * @param {Range} range
+ * @param {"setStart" | "setEnd"} method
  * @param {Element} parent
- * @param {number} elements How many of its child elements come before the point.
- * @param {number} characters How much text since the last of them.
- * @returns {[Node, number]}
+ * @param {number[]} place How many child elements come before the point, and how much text since the last of them.
  */
-function pointIn(parent, elements, characters) {
-  const nodes = [...parent.childNodes];
-  const at = elements ? nodes.indexOf(parent.children[elements - 1]) + 1 : 0;
-  const text = nodes[at]?.nodeType === Node.TEXT_NODE ? /** @type {Text} */ (nodes[at]) : null;
-  return text ? [text, Math.min(characters, text.length)] : [parent, at];
+function setPoint(range, method, parent, [elements, characters]) {
+  const before = parent.children[elements - 1];
+  const next = before ? before.nextSibling : parent.firstChild;
+  if (next?.nodeType === Node.TEXT_NODE) range[method](next, Math.min(characters, /** @type {Text} */ (next).length));
+  else if (before) range[`${method}After`](before);
+  else range[method](parent, 0);
 }
 
 /**
@@ -23,9 +24,9 @@ function restoreHighlights(marked, view) {
   /** @type {Map<number, Range>} */
   const ranges = new Map();
   for (const element of view.CSS.highlights ? marked("highlights") : []) {
-    for (const [name, number, isEnd, elements, characters] of JSON.parse(element.dataset.revoirHighlights ?? "")) {
+    for (const [name, number, isEnd, ...place] of JSON.parse(element.dataset.revoirHighlights ?? "")) {
       const range = ranges.get(number) ?? new view.Range();
-      range[isEnd ? "setEnd" : "setStart"](...pointIn(element, elements, characters));
+      setPoint(range, isEnd ? "setEnd" : "setStart", element, place);
       if (!ranges.has(number)) range.collapse(!isEnd);
       ranges.set(number, range);
       view.CSS.highlights.set(name, (view.CSS.highlights.get(name) ?? new view.Highlight()).add(range));

@@ -37,21 +37,21 @@ function animatedProperties(effect) {
 }
 
 /**
- * A point in the page, in terms that outlast the joining of text nodes: an element, how many of its child elements
- * come before the point, and how much text since the last of them.
- * @param {Node} container
- * @param {number} offset
+ * The point before each child and after the last, in terms that outlast the joining of text nodes: how many child
+ * elements come before it, and how much text since the last of them. Each is found by its offset, or by the child.
+ * @param {Element} parent
  */
-function boundary(container, offset) {
-  const parent = isText(container) ? parentOf(container) : container;
-  if (!parent || !isElement(parent)) return null;
-  const siblings = childrenOf(parent);
+function pointsIn(parent) {
+  /** @type {Map<Node | number, [number, number]>} */
+  const points = new Map([[0, [0, 0]]]);
   let [elements, characters] = [0, 0];
-  for (const node of siblings.slice(0, isText(container) ? siblings.indexOf(container) : offset)) {
+  childrenOf(parent).forEach((node, at) => {
+    points.set(node, [elements, characters]);
     if (isElement(node)) [elements, characters] = [elements + 1, 0];
     else if (isText(node)) characters += node.length;
-  }
-  return { parent, place: [elements, characters + (isText(container) ? offset : 0)] };
+    points.set(at + 1, [elements, characters]);
+  });
+  return points;
 }
 
 /** Those of one snapshot. */
@@ -62,6 +62,10 @@ class Marks {
   #attributes = new Map();
   /** @type {Map<Element, string[]>} */
   #animated = new Map();
+  /** @type {Map<Element, Record<string, unknown[]>>} Attributes that hold a list in JSON. */
+  #lists = new Map();
+  /** @type {Map<Element, ReturnType<typeof pointsIn>>} */
+  #points = new Map();
   /** @type {Map<Node, string[]>} */
   #customStates = new Map();
 
@@ -85,6 +89,9 @@ class Marks {
     const animated = this.#animated.get(element);
     if (animated) addStyle(attributes, frozenStyle(element, [...new Set(animated)]));
     for (const [name, value] of own) attributes.set(name, value);
+    for (const [name, items] of Object.entries(this.#lists.get(element) ?? {})) {
+      attributes.set(name, JSON.stringify(items));
+    }
     return true;
   }
 
@@ -128,12 +135,14 @@ class Marks {
 
   /**
    * @param {Element} element
-   * @param {string} name Of an attribute that holds a list in JSON.
+   * @param {string} name
    * @param {unknown} item
    */
   #add(element, name, item) {
-    const [attributes, json] = [this.#of(element), JSON.stringify(item)];
-    attributes.set(name, attributes.has(name) ? `${attributes.get(name).slice(0, -1)},${json}]` : `[${json}]`);
+    const lists = this.#lists.get(element) ?? {};
+    this.#lists.set(element, lists);
+    this.#of(element);
+    (lists[name] ??= []).push(item);
   }
 
   /** @param {Root} root */
@@ -191,11 +200,24 @@ class Marks {
     }
   }
 
+  /**
+   * @param {Node} container
+   * @param {number} offset
+   */
+  #boundary(container, offset) {
+    const parent = isText(container) ? parentOf(container) : container;
+    if (!parent || !isElement(parent)) return null;
+    const points = this.#points.get(parent) ?? pointsIn(parent);
+    this.#points.set(parent, points);
+    const [elements, characters] = points.get(isText(container) ? container : offset) ?? [0, 0];
+    return { parent, place: [elements, characters + (isText(container) ? offset : 0)] };
+  }
+
   #markHighlights() {
     let count = 0;
     CSS.highlights.forEach((highlight, name) => {
-      highlight.forEach((range) => {
-        const ends = [boundary(range.startContainer, range.startOffset), boundary(range.endContainer, range.endOffset)];
+      highlight.forEach(({ startContainer, startOffset, endContainer, endOffset }) => {
+        const ends = [this.#boundary(startContainer, startOffset), this.#boundary(endContainer, endOffset)];
         if (ends.includes(null)) this.lacks.add("highlight");
         for (const [at, end] of ends.includes(null) ? [] : ends.entries()) {
           if (end) this.#add(end.parent, "data-revoir-highlights", [name, count, at, ...end.place]);
