@@ -30,7 +30,7 @@ METHODS = {
     ("open",): "viewer visit_at replay",
     ("timeline", "diff"): "timeline diff mute unmute",
     ("trail", "stats"): "trail trails stats",
-    ("pin", "tag", "note"): "pin unreached_pictures fetch_pictures tag tags tags_of note write_note",
+    ("pin", "tag", "note"): "pin page_numbers unreached_pictures fetch_pictures tag tags tags_of note write_note",
     ("filters",): "filters filter save_filter remove_filter",
     ("status", "pause", "resume"): "status proxy_modes clear_errors pause resume",
     ("config", "exclude"): "config plan_settings change_settings ask_to_change_settings exclusions exclude",

@@ -29,10 +29,11 @@ def pin(
     if remove and fetch:
         raise BadInputError("--fetch-pictures goes with pinning, not with --remove.")
     if urls or remove or where or fetch:
-        _report("Unpinned" if remove else "Pinned", marks.pin(urls, where=where, remove=remove), where, as_json)
+        pages = marks.page_numbers(urls, where=where)
+        _report("Unpinned" if remove else "Pinned", marks.pin(pages, remove=remove), where, as_json)
         if fetch:
-            _report_fetched(marks.fetch_pictures(urls, where=where))
-        elif not remove and not as_json and _accepts(offer := marks.unreached_pictures(urls, where=where)):
+            _report_fetched(marks.fetch_pictures(pages))
+        elif not remove and not as_json and _accepts(offer := marks.unreached_pictures(pages)):
             _report_fetched(marks.fetch_pictures(offer.pages))
         return
     with PageFinder(marks.user, echo_remark) as finder:

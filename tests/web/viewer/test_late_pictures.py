@@ -68,7 +68,7 @@ def test_a_pause_an_exclusion_and_a_stand_in_send_nothing(user, library, site, r
         library.fetch_pictures(site.url())
     assert site.received == []
     library.resume()
-    assert revoir("pin", site.url(), "--fetch-pictures").stderr.startswith(b"Fetched 1 picture.\n")
+    assert revoir("pin", "--where", "not pinned", "--fetch-pictures").stderr.startswith(b"Fetched 1 picture.\n")
     assert [one.path for one in site.received] == ["/to-private.gif", "/open.gif"]
 
 

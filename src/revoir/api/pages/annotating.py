@@ -45,6 +45,10 @@ class Annotating(Topic):
             names += tags
         return _mark(self.user, "untag" if remove else "tag", page_ids, names)
 
+    def page_numbers(self, pages: PageNames = (), *, where: str | None = None) -> list[int]:
+        """The pages that are named or else those that match, for when marking them changes what a filter matches."""
+        return self._chosen(pages, where)
+
     def tags(self) -> dict[str, int]:
         """Every tag, with the number of its pages."""
         return self._archive.annotations.tag_counts()
