@@ -54,6 +54,13 @@ def test_an_answer_with_no_content_is_a_visit_only_if_a_page_was_asked_for(web):
     assert web.get("https://cdn.test/i", "image", A).visit == page.visit
 
 
+def test_a_socket_belongs_to_the_last_page_of_its_origin_and_not_to_the_home_page(web):
+    web.get(A, "document")
+    chat = web.get(A + "chat", "document", A)
+    web.now += 2 * QUIET
+    assert web.get(A + "ws", headers={"Origin": A[:-1], "Upgrade": "websocket"}, status=101).visit == chat.visit
+
+
 def test_polling_and_late_requests_are_extras(web):
     page = web.get(A, "document")
     calls = [web.get(f"{A}poll?_={number}", "empty", A) for number in range(2)]

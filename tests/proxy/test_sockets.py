@@ -121,6 +121,18 @@ def test_a_socket_is_kept_only_up_to_a_pause(proxy):
         assert gap_of(proxy) is Cause.PAUSED and received(proxy.archive) == ["before"]
 
 
+def test_none_is_recorded_from_an_origin_with_an_excluded_path_since_any_page_may_have_opened_it(proxy):
+    with socket_site(echo) as url, through(proxy, url, origin="https://forum.test") as client:
+        echoed(client, "before")
+        wait_for(lambda: received(proxy.archive))
+        proxy.user.change_settings(excluded="forum.test/private")
+        echoed(client, "after")
+        with through(proxy, url + "/second", origin="https://forum.test") as second:
+            echoed(second, "after")
+        assert gap_of(proxy) is Cause.RECORDING_STOPPED and received(proxy.archive) == ["before"]
+        assert not stored_parts(proxy.archive, "/second")
+
+
 def test_a_site_that_is_excluded_meanwhile_is_recorded_no_further(proxy):
     with socket_site(echo) as url, through(proxy, url, origin="https://bank.test") as client:
         echoed(client, "before")

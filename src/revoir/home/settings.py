@@ -130,6 +130,10 @@ class Settings:
     def excludes(self, url: str) -> bool:
         return host_of(url).endswith(self._excluded_sites) and any(scope.covers(url) for scope in self.exclusions)
 
+    def excludes_part_of(self, origin: str) -> bool:
+        is_near = host_of(origin).endswith(self._excluded_sites)
+        return is_near and any(Scope(scope.site, scope.port).covers(origin) for scope in self.exclusions)
+
     def records_everything(self, url: str) -> bool:
         return any(site == ALL_SITES or listed_scope(site).covers(url) for site in self.record_everything)
 

@@ -53,8 +53,7 @@ class OpenSocket:
         """`visit` is the one that is open now: a socket outlasts the routes of an application."""
         if self.has_ended:
             return
-        origin = header(self._request.headers, "origin") or ""
-        if not (self._is_allowed and self._recorder.allows(origin if is_web(origin) else self._request.url, visit)):
+        if not (self._is_allowed and self._allows_page(visit)):
             self.refuse()
             return
         if self._is_due(event.at) or (visit and visit.uid) != (self._visit and self._visit.uid):
@@ -87,6 +86,10 @@ class OpenSocket:
     def _is_allowed(self) -> bool:
         return self._recorder.allows(self._request.url, self._visit)
 
+    def _allows_page(self, visit: Visit | None) -> bool:
+        origin = header(self._request.headers, "origin") or ""
+        return self._recorder.allows(origin if is_web(origin) else self._request.url, visit)
+
     def _is_due(self, now: int) -> bool:
         return now // PART_MICROSECONDS != self._latest // PART_MICROSECONDS
 
@@ -100,3 +103,15 @@ class OpenSocket:
         origin = tuple(pair for pair in self._request.headers if pair[0].lower() == "origin")
         self._request = replace(self._request, headers=origin)
         self._recorder.exchange(self._referrers.cleaned(part), self._visit)
+
+
+class UnplacedSocket(OpenSocket):
+    """One whose page is a guess. A handshake names only the origin, so the page may be any that is excluded there."""
+
+    @staticmethod
+    def is_allowed_from(recorder: Recorder, asked: Request) -> bool:
+        origin = header(asked.headers, "origin") or ""
+        return not is_web(origin) or recorder.allows_all_of(origin)
+
+    def _allows_page(self, visit: Visit | None) -> bool:
+        return self.is_allowed_from(self._recorder, self._request)

@@ -43,6 +43,11 @@ class Recorder(Outbox):
     def allows(self, url: str, visit: Visit | None = None) -> bool:
         return self._settings_if_allowed(url, visit.url if visit else url) is not None
 
+    def allows_all_of(self, origin: str) -> bool:
+        """For when nothing tells which of its pages is asking."""
+        settings = self._settings_if_allowed(origin)
+        return settings is not None and not settings.excludes_part_of(origin)
+
     @property
     def is_paused(self) -> bool:
         return self._settings_if_allowed() is None

@@ -189,6 +189,8 @@ class Grouping:
         origin = _origin(referrer)
         page, by_origin = self._pages.get(place.client, referrer), self._origins.get(place.client, origin)
         if referrer == origin and by_origin:
+            if place.kind is Kind.SOCKET:  # A handshake has no Referer, and its Origin does not mean the home page.
+                return by_origin, True
             is_home_page = page and _origin(place.request.url) == origin and not by_origin.is_loading(place.seen)
             return (page if is_home_page else by_origin), True
         earlier = self._components.get(place.client, referrer)

@@ -21,7 +21,7 @@ from revoir.proxy.recording.grouping import Placement
 from revoir.proxy.recording.sharing import Sharing
 from revoir.proxy.recording.socket_tee import SocketTee
 from revoir.proxy.recording.tee import Tee, TeeContext, never_raises
-from revoir.record.open_socket import OpenSocket
+from revoir.record.open_socket import UnplacedSocket
 from revoir.record.recorder import Recorder
 
 _DECODING_AWAITED_SECONDS = 1
@@ -42,7 +42,7 @@ class Recording(TeeContext):
         sharing: Sharing | None = None,
     ) -> None:
         super().__init__(recorder, archive, clock, sharing)
-        self._sockets: set[OpenSocket] = set()
+        self._sockets: set[UnplacedSocket] = set()
         self._unseen_tunnels: Counter[str] = Counter()
         self._unseen_until: dict[str, int] = {}
 
@@ -57,9 +57,9 @@ class Recording(TeeContext):
     @never_raises
     def begin_socket(self, address: str, request: Request, answered: Headers) -> SocketTee | None:
         """Once the origin has accepted it. None if it is not to be recorded."""
-        if not (place := self._placed(address, request)):
+        if not UnplacedSocket.is_allowed_from(self.recorder, request) or not (place := self._placed(address, request)):
             return None
-        log = OpenSocket(self.recorder, self.referrers, place.request, answered, place.visit, place.seen)
+        log = UnplacedSocket(self.recorder, self.referrers, place.request, answered, place.visit, place.seen)
         self._sockets.add(log)
         return SocketTee(log, answered, place.visit, self.clock, self.recorder.report_fault)
 
