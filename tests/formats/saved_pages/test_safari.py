@@ -43,6 +43,12 @@ def test_a_web_archive_gives_one_visit_with_its_frames_and_their_files(user, arc
     assert "cut short or corrupt" in imported(user, archive, data[:-40]).problem
 
 
+def test_an_excluded_frame_leaves_nothing_that_it_loaded(user, archive):
+    user.change_settings(excluded="a.test/frame")
+    imported(user, archive, plistlib.dumps(ARCHIVE))
+    assert {url for url, _ in stored_bodies(archive)} == {"https://a.test/", "https://a.test/a.png"}
+
+
 def test_another_property_list_and_a_frame_within_itself_are_refused(user, archive):
     endless = dict(ARCHIVE)
     endless["WebSubframeArchives"] = [endless]

@@ -1,5 +1,7 @@
 import base64
+import io
 import json
+import zipfile
 
 import pytest
 from selectolax.lexbor import LexborHTMLParser
@@ -69,6 +71,23 @@ def test_the_members_of_a_zip_go_inside_the_page(user, archive, data):
 def test_a_rendering_that_lacks_parts_says_so(user, archive, monkeypatch):
     monkeypatch.setattr(limits, "RENDERING_CHARACTERS", 300)
     assert "data-revoir-truncated" in shown(user, archive, zipped(MEMBERS)).css_first("html").attributes
+
+
+def test_a_member_from_an_excluded_site_stays_out(user, archive):
+    user.change_settings(excluded="bank.test")
+    with zipfile.ZipFile(file := io.BytesIO(zipped(MEMBERS)), "a") as opened:
+        opened.getinfo("frames/0/index.html").comment = b"https://bank.test/balance"
+        opened.comment = b""  # So that its table of contents is written again.
+    page = shown(user, archive, file.getvalue())
+    assert "srcdoc" not in page.css_first("iframe").attributes and "bank.test" not in page.html
+
+
+def test_frames_within_frames_do_not_outgrow_the_limit_by_their_escapes(user, archive, monkeypatch):
+    monkeypatch.setattr(limits, "RENDERING_CHARACTERS", 20_000)
+    frames = {f"{level}.html": f"<iframe src={level + 1}.html></iframe>" for level in range(7)}
+    members = MEMBERS | frames | {"index.html": f"{HEAD}<iframe src=0.html></iframe>", "7.html": '"' * 3000}
+    page = shown(user, archive, zipped(members))
+    assert len(page.html) < 20_000 and "data-revoir-truncated" in page.css_first("html").attributes
 
 
 def test_a_bad_file_gets_its_cause(user, archive, monkeypatch):

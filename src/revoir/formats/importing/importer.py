@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from revoir.archive.archive import Archive
 from revoir.archive.write.merge import import_tombstones
 from revoir.home.user import User
+from revoir.model.addresses.urls import is_web
 from revoir.model.errors import BadInputError
 from revoir.model.tally import ImportTally
 from revoir.model.values import Exchange, Role, Visit
@@ -68,6 +69,10 @@ class Importer(Feed):
 
     def allows(self, url: str) -> bool:
         return is_importable(url, self._settings)
+
+    def excludes(self, address: str) -> bool:
+        """For a part that needs no web address, so that `allows` does not decide."""
+        return is_web(address) and self._settings.excludes(address)
 
     def add(self, value: ImportedValue) -> None:
         self._is_stored = False

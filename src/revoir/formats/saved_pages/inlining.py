@@ -90,7 +90,7 @@ class Inliner:
             if address != _FRAME_ADDRESSES.get(name) or not part.is_html:
                 attributes[address] = _data_url(part) + mark + fragment
             elif depth < _DEPTH:
-                attributes["srcdoc"] = self.document(part, depth + 1)
+                attributes["srcdoc"] = self._framed(part, depth + 1)
                 attributes |= {"data-revoir-url": part.location} if is_web(part.location) else {}
         if srcset := original.get("srcset"):
             attributes["srcset"] = _IN_SRCSET.sub(lambda word: self._candidate(word[0], within), srcset)
@@ -98,6 +98,13 @@ class Inliner:
             return tag[0]
         written = "".join(f' {key}="{html.escape(value)}"' for key, value in attributes.items())
         return f"<{name}{written}{'/' * tag[2].endswith('/')}>"
+
+    def _framed(self, part: Part, depth: int) -> str:
+        """Escaping takes room too: at the greatest depth, one quotation mark would become over 30 characters."""
+        markup = self.document(part, depth)
+        growth = sum(markup.count(mark) * (len(html.escape(mark)) - 1) for mark in "&<>\"'")
+        self.room -= growth
+        return markup if self.room >= 0 else ""
 
     def _candidate(self, word: str, within: Part) -> str:
         return _data_url(part) if (part := self._part(word, within)) else word

@@ -48,7 +48,7 @@ def read(file: BinaryIO, importer: Importer) -> None:
     check_size(len(data := file.read(limits.IMPORTED_PART_BYTES + 1)))
     if _MAIN.encode() not in data:
         raise UnknownFormatError(UNKNOWN_FORMAT)
-    root, *others = resources = _resources(_parse(data))
+    root, *others = resources = _resources(_parse(data), importer)
     check_size(sum(len(one.data) + len(_response(one)) for one in resources))  # A list can name one body many times.
     saved = max((date for one in resources for date in _dates(one) if date <= now() + DAY), default=None)
     page = SavedPage("webarchive", root.part, saved, importer)
@@ -72,18 +72,20 @@ def _parse(data: bytes) -> Any:
         return None
 
 
-def _resources(top: object) -> list[_Resource]:
+def _resources(top: object, importer: Importer) -> list[_Resource]:
     """The page's own document comes first. A frame may hold itself, which the limit ends too."""
     found: list[_Resource] = []
-    unread = [top]
+    unread, count = [top], 0
     while unread:
         try:
             archive = msgspec.convert(unread.pop(), _Archive)
         except (msgspec.ValidationError, UnicodeError):
             raise BadInputError("the web archive is cut short or corrupt.") from None
-        found += [archive.main, *archive.resources]
-        unread += archive.frames
-        if len(found) + len(unread) > limits.IMPORTED_COMPONENTS:
+        count += len(archive.resources) + len(archive.frames)
+        if not (found and importer.excludes(archive.main.part.location)):  # Such a frame takes its files with it.
+            found += [archive.main, *archive.resources]
+            unread += archive.frames
+        if count >= limits.IMPORTED_COMPONENTS:
             raise LimitError(f"it is over the limit of {limits.IMPORTED_COMPONENTS:,} components for a page.")
     return found
 

@@ -46,10 +46,9 @@ def read_zip(file: BinaryIO, importer: Importer) -> None:
         check_size(sum(member.file_size for member in opened.infolist()))
         name = next(filter(re.compile(SINGLE_FILE_MANIFEST).fullmatch, opened.namelist()), "")
         manifest = _manifest(opened, name)
-        find = cache(lambda path: _part(opened, path))
-        if not (root := find(name.replace("manifest.json", "index.html"))):
+        if not (root := _part(opened, name.replace("manifest.json", "index.html"))):
             raise BadInputError("it holds no page.")
-        inliner = Inliner(find)
+        inliner = Inliner(cache(lambda path: _unless_excluded(_part(opened, path), importer)))
         markup = inliner.document(root)
     saved = parse_date(str(manifest.get("archiveTime")))
     _add(Part(str(manifest["originalUrl"]), _HTML, markup.encode()), saved, importer, is_whole=inliner.room >= 0)
@@ -68,6 +67,10 @@ def _manifest(opened: zipfile.ZipFile, name: str) -> dict[str, Any]:
     if not isinstance(manifest, dict) or "originalUrl" not in manifest:
         raise UnknownFormatError(UNKNOWN_FORMAT)
     return manifest
+
+
+def _unless_excluded(part: Part | None, importer: Importer) -> Part | None:
+    return None if part and importer.excludes(part.location) else part
 
 
 def _part(opened: zipfile.ZipFile, path: str) -> Part | None:
