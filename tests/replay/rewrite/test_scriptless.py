@@ -69,6 +69,9 @@ def test_deferred_sheets_apply_once(html, expected):
         ("<img src=logo.png>Text<noscript><img src=a.png></noscript>", [], ["logo.png", "a.png"]),
         ("<noscript><img height=1 width=1 src=count.gif></noscript><noscript><img src=c?id=1></noscript>", [], []),
         ("<noscript><img src=warning.png>Turn on JavaScript</noscript>", [], []),
+        pytest.param(
+            f"<noscript><style>a{{b:{'(' * 3000}}}</style><img src=a.png></noscript>", [], ["a.png"], id="deep"
+        ),
         ("<textarea><img data-src=a.png></textarea><!-- <img data-src=b.png> -->", [], []),
     ],
 )

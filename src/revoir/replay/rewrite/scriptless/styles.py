@@ -1,6 +1,8 @@
 """Style sheets that wait for a script, and what a page hides until its scripts have run."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 
 import tinycss2
 
@@ -68,12 +70,17 @@ def stop_waiting(tag: PageTag) -> None:
 
 def revealing_rules(css: str) -> str:
     """Of a `<noscript>`'s rules, those that show what scripts would have. Others hide the page, or show a notice."""
-    kept = []
+    with suppress(RecursionError):  # Brackets nested deeper than any real rule's.
+        return "".join(_revealing(css))
+    return ""
+
+
+def _revealing(css: str) -> Iterator[str]:
     for rule in tinycss2.parse_stylesheet(css, skip_comments=True, skip_whitespace=True):
         if rule.type != "qualified-rule" or _NOTICE.search(selector := tinycss2.serialize(rule.prelude)):
             continue
         declarations = re.sub(r"\s", "", tinycss2.serialize(rule.content)).split(";")
         is_spinner = re.search(r"(?i)loader|spinner|splash", selector)
         revealing = [one for one in declarations if _REVEALED.match(one) or (is_spinner and "display:none" in one)]
-        kept += [f"{selector}{{{';'.join(revealing)}}}"] * bool(revealing)
-    return "".join(kept)
+        if revealing:
+            yield f"{selector}{{{';'.join(revealing)}}}"
