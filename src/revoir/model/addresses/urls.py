@@ -125,7 +125,7 @@ def lookup_key(url: str) -> str:
 
 
 def former_lookup_key(url: str) -> str:
-    """The key that version 0.1.0 made. Digests of it mark what was forgotten, and cannot be made again."""
+    """The key that archives of format 3 had. Digests of it mark what was forgotten, and cannot be made again."""
     host, port, path, query, fragment = _parts(url)
     return f"{host_key(host)}{port}){_unescaped((path or '/') + _ordered(query), _UNRESERVED)}{fragment}"
 
