@@ -87,6 +87,7 @@ def dash_cases(folder):
     starts = [found.start() - 4 for found in re.finditer(b"moof", data)]
     pieces = ranges_of("f.mp4", data, (0, starts[2]), (starts[5] - 9, starts[7]))
     yield "base", [("m.mpd", MPD.format(8, ONE_FILE.format("f.mp4"))), *pieces]
+    yield "unindexed", ranges_of("m.mp4", data, (0, starts[3] + 40))  # It ends inside a fragment's table.
     periods = MPD.format(16, ONE_FILE.format("f.mp4") + ONE_FILE.format("g.mp4"))
     yield "periods", [("m.mpd", periods), ("f.mp4", data), ("g.mp4", data)]
     write(folder / "v.webm", "webm", kinds="v", cluster_time_limit="900")
@@ -148,6 +149,7 @@ JUMP = " It jumps over 1 missing part."
         ("times", ALL[2:], "0:06 of 0:08 was recorded."),
         ("list", ALL, "All 0:08 was recorded."),
         ("base", [0, 1, 5, 6], "0:04 of 0:08 was recorded." + JUMP),
+        ("unindexed", ALL[:3], "0:03 was recorded, of a stream with no known end."),
         ("periods", ALL + ALL, "All 0:16 was recorded."),
         ("query", [0, 6, 7], "0:03 of 0:08 was recorded." + JUMP),
     ],

@@ -13,7 +13,7 @@ from revoir.model.text import counted, running_time
 from revoir.replay.video.clips import Clips
 from revoir.replay.video.dash import dash_plan, is_dash
 from revoir.replay.video.fetched import FetchedFile, FetchedFiles, FetchedPiece, SegmentRun, StreamPlan
-from revoir.replay.video.files import is_container, runs_in
+from revoir.replay.video.files import has_known_length, is_container, runs_in
 from revoir.replay.video.hls import hls_plan, is_hls, is_master
 from revoir.replay.video.muxing import muxed
 from revoir.replay.video.timeline import JoinedTracks, joined_tracks
@@ -65,7 +65,7 @@ def _file_plans(files: list[FetchedFile]) -> list[tuple[StreamPlan, Clips]]:
         if clips.video and not clips.audio and len(alike) == 1 and not (sound := alike[0][1]).video:
             read = [one for one in read if one is not alike[0]]
             clips.audio, plan.urls = sound.audio, plan.urls + alike[0][0].urls
-        plan.duration = clips.duration or None
+        plan.duration = (any(map(has_known_length, plan.files)) and clips.duration) or None
     return read
 
 
