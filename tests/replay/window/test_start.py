@@ -18,6 +18,7 @@ PAGE = """<script>
         (1.5).toLocaleString()];
     isUntouched = [Storage.prototype.getItem, Storage.prototype.setItem].every((call) => /native/.test(call));
     localStorage.modules = "<\\/script> editor";
+    localStorage.initialReferrer ??= "first came from " + document.referrer.split("/")[2]?.split(":")[0];
 </script><p>An article"""
 SHELL = "https://shell.test/"
 AROUND = [True, "de-DE", 9, "1,5"]
@@ -35,7 +36,10 @@ def app(tmp_path_factory):
         )
         live.call("Emulation.setUserAgentOverride", tab.session, userAgent="", acceptLanguage="de-DE,de")
         live.call("Emulation.setTimezoneOverride", tab.session, timezoneId="Asia/Tokyo")
-        live.go(tab, first)
+        site["/door"] = Answer("<p>A link")
+        live.go(tab, site.url("/door").replace("wiki.", "clinic."))
+        live.act(tab, f"location = '{first}'", first)
+        assert live.evaluate(tab.session, "localStorage.initialReferrer") == "first came from clinic.localhost"
         assert live.evaluate(tab.session, "isUntouched && !window.revoirReport && !window.watchStart")
         leave = f"sessionStorage.wizard = 'step 2 {TOKEN}'; document.cookie = 'a=crumbs'; location = '/second'"
         live.act(tab, leave, second)
@@ -83,6 +87,6 @@ def test_a_page_that_cannot_run_is_offered_as_it_was_seen(app):
     ]
 
 
-def test_neither_the_token_nor_the_cookie_is_stored(app):
+def test_neither_the_token_nor_the_cookie_nor_the_site_that_led_there_is_stored(app):
     stored = everything_stored(app.user)
-    assert (TOKEN.encode() in stored, b"crumbs" in stored) == (False, False)
+    assert [text for text in (TOKEN, "crumbs", "came from clinic") if text.encode() in stored] == []

@@ -41,6 +41,12 @@ function watchStart(limits) {
         .map(([key, value]) => [area, key, value, before?.[area].get(key)].map((text) => text?.toWellFormed())),
     );
 
+  // Visitor counters store the site that led here. It may be excluded, or have been seen in a pause, or be forgotten.
+  const cameFrom = document.referrer && new URL(document.referrer).hostname.replace(/^www\./, "");
+  const isFromElsewhere = cameFrom && !`.${location.hostname}`.endsWith(`.${cameFrom}`);
+  /** @param {(string | undefined)[]} item */
+  const namesWayHere = ([, key, value]) => isFromElsewhere && `${key} ${value}`.includes(cameFrom);
+
   // In a document that was open before Revoir came, scripts have run already.
   let last = document.readyState === "loading" && !document.querySelector("script") ? look() : null;
   let hasBegun = false;
@@ -54,7 +60,7 @@ function watchStart(limits) {
       world.revoirReport("began", "", { environment, storage: last && itemsNewIn(last) });
     }
     const now = last && look();
-    const storage = last && now ? itemsNewIn(now, last) : [];
+    const storage = last && now ? itemsNewIn(now, last).filter((item) => !namesWayHere(item)) : [];
     last = now;
     if (storage.length) world.revoirReport("stored", "", { storage, born: performance.timeOrigin });
     return storage.length > 0;
