@@ -3,8 +3,9 @@
 import pytest
 
 from revoir.api.library import Library
+from revoir.archive.db.database import run_to_end
 from revoir.archive.later_renderings import Drawing
-from revoir.archive.write.redacting import Replacer
+from revoir.archive.write.redacting import Replacer, replacing_exchange
 from revoir.model.http.body import Body
 from revoir.model.values import Rendering, Via
 from revoir.record.recorder import Recorder
@@ -38,10 +39,12 @@ def redacting(library, archive, _):
     library.finish_forget()
 
 
-def seeing(library, _, visit):
+def seeing(library, archive, visit):
     with Recorder(library.user) as recorder:
         recorder.rendering(Rendering("<p>Seen", visit.started + 1), visit)
-    library.compact()
+    with Replacer.transaction(archive):  # Nothing was forgotten, so nothing else would scrub the files.
+        pass
+    library.finish_forget()
 
 
 @pytest.mark.parametrize(
@@ -72,3 +75,19 @@ def test_one_that_fell_short_is_tried_again_once_the_visit_has_more(user, archiv
     with Recorder(user) as recorder:
         recorder.exchange(exchange(URL + "app.js", "draw()"), visit)
     assert archive.later_renderings.is_lacking(1)
+
+
+def test_redacting_a_file_that_many_visits_share_outdates_them_all(user, archive, monkeypatch):
+    monkeypatch.setattr("revoir.archive.write.redacting._VISITS_AT_ONCE", 1)
+    shared = exchange(URL + "data.json", "[1]")
+    for visit_id in (1, 2, 3):
+        record_page(user, f"{URL}{visit_id}", components={"": shared}, via=Via.PROXY)
+        assert archive.later_renderings.put(visit_id, Drawing("<p>bracken"), at("2026"))
+    run_to_end(replacing_exchange(archive, Replacer.transaction, archive.exchanges.get(2), Body(b"[0]")))
+    assert archive.database.run("SELECT visit_id FROM later_renderings") == []
+
+
+def test_a_lost_body_does_not_keep_its_visit_in_the_queue(user, archive):
+    record_page(user, URL, components={URL + "feed": "[1]"}, via=Via.PROXY)
+    assert archive.later_renderings.put(1, Drawing("<p>Drawn", material={2: None}), at("2026"))
+    assert archive.later_renderings.next_queued(0, 0) is None

@@ -99,5 +99,6 @@ class LaterRenderings:
         return True
 
     def _still_holds(self, material: Mapping[int, int | None]) -> bool:
-        sql = "SELECT 1 FROM exchanges WHERE id = ? AND body_id IS ?"
+        """A body that is lost was not read, though its exchange still names it."""
+        sql = "SELECT 1 FROM exchanges WHERE id = ?1 AND (?2 IS NULL OR body_id = ?2)"
         return all(self._db.value(sql, exchange) for exchange in material.items())

@@ -564,6 +564,8 @@ CREATE TRIGGER outdate_by_rendering AFTER INSERT ON renderings BEGIN
 END;
 CREATE TRIGGER outdate_by_deleted_component AFTER DELETE ON components
     BEGIN UPDATE later_renderings SET is_stale = 1 WHERE visit_id = old.visit_id; END;
+CREATE TRIGGER outdate_by_replaced_component AFTER UPDATE OF exchange_id ON components
+    BEGIN UPDATE later_renderings SET is_stale = 1 WHERE visit_id = old.visit_id; END;
 CREATE TRIGGER outdate_by_deleted_exchange AFTER DELETE ON exchanges BEGIN
     UPDATE later_renderings SET is_stale = 1
         WHERE visit_id IN (SELECT visit_id FROM later_loans WHERE exchange_id = old.id);

@@ -188,6 +188,8 @@ class Replacer(Writer):
         copy_id: int | None = self._db.value(_COPY_IF_WIDELY_HELD, (exchange_id, _VISITS_AT_ONCE))
         if copy_id:
             self._db.run(_MOVE_TO_COPY, (exchange_id, copy_id))
+            sql = "INSERT INTO arrivals SELECT ?2, arrival FROM arrivals WHERE exchange_id = ?1"
+            self._db.run(sql, (exchange_id, copy_id))
         return copy_id
 
     def bring_visits_back(self, copy_id: int, cleaned: StoredExchange, body: Body | None) -> bool:
