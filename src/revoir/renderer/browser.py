@@ -1,14 +1,17 @@
 """One offline browser, which renders visit after visit and stores what comes of each."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 from dataclasses import replace
 from typing import Self
 
 from revoir.archive.later_renderings import Drawing
+from revoir.archive.starts import StartingStorage
 from revoir.browser.cdp import CdpError
 from revoir.home.scratch import scratch_folder
+from revoir.model import limits
 from revoir.model.errors import DamageError, FileDamageError, NotStoredError
 from revoir.model.markup.html import as_utf8
 from revoir.model.moments import now
@@ -23,7 +26,16 @@ from revoir.replay.window.place import ArchivePlace
 from revoir.system.processes import lower_priority
 
 _FLAGS = ("--js-flags=--max-old-space-size=1024",)
+_FENCED_OFF = "its source is stored only from an import that is kept apart from it"
 _POLL_SECONDS = 0.1
+_FROZEN_SECONDS = 2 * limits.LATER_RENDERING_SECONDS
+
+
+class _PlaceWithoutStorage(ArchivePlace):
+    """What a page drew from its storage would be searched, and would stay when that is forgotten."""
+
+    def storage(self) -> StartingStorage:
+        return StartingStorage()
 
 
 class RenderingBrowser:
@@ -45,9 +57,9 @@ class RenderingBrowser:
     def render(self, visit: StoredVisit) -> str | None:
         """Gives the reason if the source stays the default."""
         archive = self._job.archive
-        place = ArchivePlace(archive, visit)
+        place = _PlaceWithoutStorage(archive, visit)
         try:
-            drawing = self._runner.run(self._draw(place))
+            drawing = self._runner.run(self._draw(place)) if place.source else Drawing(shortfall=_FENCED_OFF)
             if drawing is None:
                 return "it was interrupted"
             drawing = self._judged(place, drawing)
@@ -63,12 +75,17 @@ class RenderingBrowser:
 
     async def _draw(self, place: ArchivePlace) -> Drawing | None:
         drawing = asyncio.create_task(draw(await self._browser(), place))
-        while not (drawing.done() or self._must_stop()):
+        deadline = time.monotonic() + _FROZEN_SECONDS
+        while not (drawing.done() or self._must_stop() or time.monotonic() > deadline):
             await asyncio.wait([drawing], timeout=_POLL_SECONDS)
-        if drawing.cancel():
-            await asyncio.gather(drawing, return_exceptions=True)
+        if not drawing.cancel():
+            return drawing.result()
+        await self._stack.aclose()  # Only this ends the wait for a browser that answers nothing.
+        self._offline = None
+        await asyncio.gather(drawing, return_exceptions=True)
+        if self._must_stop():
             return None
-        return drawing.result()
+        raise CdpError("the browser froze")
 
     async def _browser(self) -> OfflineBrowser:
         if not self._offline or self._offline.browser.root.closed:

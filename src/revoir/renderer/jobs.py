@@ -10,12 +10,13 @@ import msgspec
 
 from revoir.archive.archive import Archive
 from revoir.model import limits
-from revoir.model.errors import BrowserError
+from revoir.model.errors import ArchiveError, BrowserError
 from revoir.model.http.purposes import HTML_TYPES
 from revoir.model.moments import SECOND, now
 from revoir.model.stored import StoredVisit
 from revoir.model.values import Via
 from revoir.protocol.calls import Job, in_service
+from revoir.record.intake.quota import has_room_to_spare
 from revoir.system.browsers import find_browser
 
 if TYPE_CHECKING:
@@ -70,6 +71,7 @@ class RenderQueue:
             while (
                 may_go_on()
                 and self._job.user.settings().render
+                and has_room_to_spare(self._job.user, self._job.archive)
                 and not self._opening.locked()
                 and (visit_id := self._next_id())
             ):
@@ -85,6 +87,11 @@ class RenderQueue:
                     browser.render(visit)
                 except BrowserError:
                     self._rest_until = time.monotonic() + _AFTER_FAILURE_SECONDS
+                    raise
+                except ArchiveError:
+                    raise
+                except Exception:
+                    self._queue.pass_over(visit_id)  # Or it would hold up all older visits for good.
                     raise
                 if self._next_id():
                     rest((time.monotonic() - started) * _REST_FOR_WORK)

@@ -180,9 +180,8 @@ class _Run(Replayer):
         if self._has_document:
             self._addresses.append(request.url)
             return STAY
-        answer = await tab.navigate(request)
-        self._has_document = not tab.is_on_its_way
-        return answer
+        self._has_document = True
+        return await tab.navigate(request)
 
     def _note(self, gap: ShownGap) -> None:
         """The viewer finds the gaps of a rendering itself."""

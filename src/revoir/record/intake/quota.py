@@ -38,6 +38,12 @@ def quota_of(user: User, settings: Settings) -> int | None:
     return quota_bytes(settings.quota, shutil.disk_usage(user.archive_path).total)
 
 
+def has_room_to_spare(user: User, archive: Archive) -> bool:
+    """For what nobody asked to have stored, which must neither stop recording nor bring on a purge."""
+    quota = quota_of(user, user.settings())
+    return quota is None or used_bytes(archive) < quota * _SHARE_AFTER_PURGE
+
+
 def plan_for_quota(user: User, archive: Archive) -> PurgePlan | None:
     """Once the quota is reached: enough that it is not reached again at once."""
     quota = quota_of(user, settings := user.settings())

@@ -52,11 +52,6 @@ class ReplayTab:
         self._prepared: ArchivePlace | None = None
         session.on("Page.navigatedWithinDocument", self._routed)
 
-    @property
-    def is_on_its_way(self) -> bool:
-        """Whether it is passing the stopover, and has yet to ask for the page."""
-        return self.expected is not None and self.expected is self._prepared
-
     async def navigate(self, request: Request) -> WindowAnswer:
         async with self.moving:
             waiting, self._stopover = self._stopover, None

@@ -1,6 +1,7 @@
 """The viewer: a slim bar above a visit's rendering or source, following its links, and recording what is missing."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from urllib.parse import urlencode
 
@@ -26,6 +27,7 @@ from revoir.web.viewer.videos import shown_videos
 routes = web.RouteTableDef()
 
 _VISIT = f"/visits/{{visit:{ID}}}"
+_RENDERING = ThreadPoolExecutor(1, "rendering")  # Waiting on the views' few threads would stall the whole manager.
 
 
 @routes.get(_VISIT)
@@ -56,11 +58,15 @@ def gaps(request: web.Request, reader: Reader) -> web.Response:
 
 
 @routes.post(f"{_VISIT}/render")
-@view
-def make_rendering(request: web.Request, reader: Reader) -> web.Response:
+async def make_rendering(request: web.Request) -> web.Response:
     """For the viewer's script. The answer comes once the page has been run."""
-    visit = reader.resolver.visit(int(request.match_info["visit"]))
-    return web.json_response({"shortfall": reader.library.render_visit(visit.id)})
+
+    def run(reader: Reader) -> str | None:
+        visit = reader.resolver.visit(int(request.match_info["visit"]))
+        return reader.library.render_visit(visit.id) if request.transport else None  # The user may have moved on.
+
+    shortfall = await asyncio.get_running_loop().run_in_executor(_RENDERING, run, request[READER])
+    return web.json_response({"shortfall": shortfall})
 
 
 @routes.get(f"{_VISIT}/dropped-text")
