@@ -176,6 +176,16 @@ def test_the_replay_window_runs_a_page_whose_servers_have_stopped(browser, site,
         assert page.evaluate("fetch('/sum', {method: 'POST', body: '1+2'}).then((answer) => answer.text())") == "3"
 
 
+def test_a_page_keeps_its_environment_and_the_storage_that_it_found(browser, site, outside):
+    browser.user.change_settings(excluded="")
+    page = unstored(b"<p>Stored<script>localStorage.modules = 'editor'</script>", "text/html")
+    site["/"], site["/next"] = browser.once_attached(page), page
+    browser.visit(site.url(), "Stored")
+    visit, starts = browser.visit(site.url("/next"), "Stored"), browser.archive.starts
+    [found] = wait_for(lambda: starts.storage(visit.id).items, 30)
+    assert (found.key, found.value, starts.environment(outside.id).color_scheme) == ("modules", "editor", "light")
+
+
 def test_after_a_page_of_the_browsers_own_the_first_parts_come_from_the_pages_copies(
     browser, site, other_site, outside
 ):

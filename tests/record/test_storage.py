@@ -138,6 +138,12 @@ def test_what_a_pause_wrote_stays_out_also_when_a_later_value_builds_on_it(user)
     assert b"clinic" not in everything_stored(user)
 
 
+def test_a_stored_script_or_sheet_still_parses(user):
+    script = "function f(a){data+='&token='+encodeURIComponent(token);if(a==='multipart/form-data'){}}"
+    items = {"recent": script, "prefs": "a.button{font-size:1em;line-height:1.42857143em}"}
+    assert kept(user, written_and_found(user, *(item(*pair) for pair in items.items()))[1]) == items
+
+
 def test_a_site_with_an_excluded_part_keeps_no_storage(user):
     user.change_settings(excluded=["app.test/private"])
     assert kept(user, written_and_found(user, item("recent", "private things"))[1]) == {}

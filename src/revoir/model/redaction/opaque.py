@@ -13,8 +13,8 @@ from revoir.model.redaction.stand_ins import PASSWORD_STAND_IN, REDACTED
 _SHORTEST = 12
 _TOKEN = rf"[\w+/.~%-]{{{_SHORTEST},}}+=*+"
 _ANYWHERE = re.compile(_TOKEN, re.ASCII)
-# The names in a script must stay. There a token is a whole string, or a long word by itself.
-_SCRIPT = re.compile(r"\bfunction ?[\w$]{0,64}\([\w$, ]{0,200}\) ?\{|\) ?=> ?\{")
+# The names in a script or a style sheet must stay. There a token is a whole string, or a long word by itself.
+_SCRIPT = re.compile(r"\bfunction ?[\w$]{0,64}\([\w$, ]{0,200}\) ?\{|\) ?=> ?\{|\w ?\{[a-z-]{3,40}:[^;{}]{1,99};")
 _IN_SCRIPT = re.compile(rf"""(?<=["'`])(?!\+){_TOKEN}(?=["'`\\])|(?<=\s)[\w/+-]{{24,}}+=*+(?![^\s"'`\\])""", re.ASCII)
 _NO_NAME = re.compile(r"\d|[A-Za-z]{20}")
 _RUN_TOGETHER = re.compile(r"[a-z]{20,}")

@@ -142,6 +142,8 @@ class FormSearch:
         name, before = self._name_ending_at(ending.end())
         if before == "=" and self._follows(compiled().search_before, ending.end() - len(name)):
             return  # An operator of a search, as in `?q=token:…`.
+        if patterns.concatenation.match(self._data, ending.end()):
+            return  # The quote ends a script's string, as in `'&token='+encode(token)`.
         if b" " in ending[0]:  # A caption, such as `API key`.
             name = ending[0].decode()
         found = self._match(patterns.value, ending.end())

@@ -94,6 +94,7 @@ class Patterns:
         self.whole_segment = for_bytes(r"[\w-]++(?!\.\w)")
         self.expression = for_bytes(r"[a-z_$]{1,2}\}*$|[\w.$]+(?:\.value\b|\(\w*$)")
         self.records = for_bytes(r'"\s*:\s*\[[^\]]*+|[^}]*+')
+        self.concatenation = for_bytes(rf"={QUOTE}\+[\w$.]{{1,64}}+(?:[(\[;,)}}]|\+{QUOTE})")
         self.held = for_bytes(r'"(?:key|value)"\s*:\s*"([^"]++)"', re.I)
         self.link_rest = for_bytes(r"[^\s\"'<>\\]{1,1000}")
         self.link_secret = for_bytes(r"(?:[?&;](?:[tckh]|hash|tk|link)=|^\?id=(?=[^&]*$)|^#)([\w.~%-]++=*+)")
