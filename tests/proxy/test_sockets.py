@@ -1,8 +1,8 @@
 import json
 import random
+import zlib
 
 import pytest
-from websockets.frames import Frame, Opcode
 from websockets.sync.client import connect
 
 from revoir.archive.check.verify import verify
@@ -155,10 +155,13 @@ def test_past_a_limit_the_rest_is_a_gap_and_the_socket_goes_on(proxy, monkeypatc
         assert gap_of(proxy) is Cause.OVER_STREAM_LIMIT and received(proxy.archive) in (["first"], [])
 
 
-def test_bytes_that_are_no_frames_pass_unchanged(proxy):
-    head = b"HTTP/1.1 101 Go\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n\r\n"
-    sent = head + Frame(Opcode.TEXT, b"sound").serialize(mask=False) + bytes(range(255, 0, -1))
+def test_messages_that_each_end_their_deflate_stream_are_read_and_bytes_that_are_no_frames_pass_unchanged(proxy):
+    sent = b"HTTP/1.1 101 Go\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
+    sent += b"Sec-WebSocket-Extensions: permessage-deflate\r\n\r\n"
+    for data in (zlib.compress(word, wbits=-15) + b"\0" for word in (b"safe", b"sound")):
+        sent += bytes([0xC1, len(data)]) + data
+    sent += bytes(range(255, 0, -1))
     with RawOrigin(sent) as origin, proxy.socket() as client:
         client.sendall(proxy.head(f"GET {origin.url} HTTP/1.1", "Host: a", "Connection: Upgrade", "Upgrade: websocket"))
         assert read_all(client) == sent
-    assert gap_of(proxy) is Cause.BAD_ENCODING and received(proxy.archive) == ["sound"]
+    assert gap_of(proxy) is Cause.BAD_ENCODING and received(proxy.archive) == ["safe", "sound"]

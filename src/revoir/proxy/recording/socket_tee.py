@@ -53,7 +53,7 @@ class SocketTee:
 
     def _read(self, stream: StreamReader, is_sent: bool) -> Generator[None, None, None]:
         """Yields when it needs more bytes."""
-        extensions = [PerMessageDeflate(False, True, _WIDEST_WINDOW, _WIDEST_WINDOW)] if self._is_deflated else []
+        extensions = [_inflater()] if self._is_deflated else []
         log, message, is_text = self._log, bytearray(), False
         while not log.has_ended:
             if (room := log.room - len(message)) <= 0:  # To the inflater, 0 means no limit.
@@ -70,6 +70,12 @@ class SocketTee:
             if is_data and frame.fin:
                 log.message(bytes(message), self._visit, self._clock(), is_sent=is_sent, is_text=is_text)
                 message.clear()
+                # After a block that is marked as the last, zlib would give nothing more.
+                extensions = [_inflater() if one.decoder.eof else one for one in extensions]
             else:
                 log.room -= EVENT_BYTES
         return None
+
+
+def _inflater() -> PerMessageDeflate:
+    return PerMessageDeflate(False, True, _WIDEST_WINDOW, _WIDEST_WINDOW)
