@@ -1,11 +1,18 @@
 """Numbers and pages' text, made fit for people to read."""
 
+import html
 import re
 import unicodedata
 
 # Control characters drive terminals; direction overrides disguise URLs; lone surrogates cannot be encoded.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_LONG_REFERENCE = re.compile(r"&#(?=[0-9]{9})0*([0-9]{1,8})[0-9]*")  # Eight digits are past all of Unicode.
+
+
+def unescape_html(text: str) -> str:
+    """As `html.unescape`, which raises ValueError for a reference of thousands of digits."""
+    return html.unescape(_LONG_REFERENCE.sub(r"&#\1", text))
 
 
 def printable(text: str) -> str:

@@ -2,7 +2,6 @@
 
 import re
 from contextlib import closing, suppress
-from html import unescape
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
@@ -24,6 +23,7 @@ from revoir.model.markup.html import (
 )
 from revoir.model.query.query_terms import index_terms
 from revoir.model.stored import StoredExchange, StoredRendering, StoredVisit
+from revoir.model.text import unescape_html
 from revoir.replay.content import content_of, is_pdf
 from revoir.replay.resolver import Resolver
 from revoir.system.child import Child, Log
@@ -171,7 +171,7 @@ def _unguarded_text(data: bytes, content_type: str | None) -> str:
     if kind in _HTML:
         return _html_text(data, content_type) if is_html(data, content_type) else ""
     if _XML.fullmatch(kind):
-        return _tidied([unescape(part) for part in _XML_TAG.split(decode_html(data, content_type))])
+        return _tidied([unescape_html(part) for part in _XML_TAG.split(decode_html(data, content_type))])
     if _PLAIN.fullmatch(kind):
         return _tidied(decode_html(data, content_type).splitlines())
     return ""

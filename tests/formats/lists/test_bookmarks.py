@@ -51,3 +51,10 @@ def test_a_forgotten_bookmark_leaves_no_uid_to_guess_its_url_by(user, archive, r
     assert imported(user, archive, EXPORT).tally.new_visits == 0
     assert imported(user, archive, EXPORT, restore=True).tally.new_visits == 1
     assert all_visits(archive)[0].uid == uid
+
+
+def test_a_character_reference_of_thousands_of_digits_is_read_as_a_browser_reads_it(user, archive):
+    title = f"&#{'0' * 5000}65; &#{'1' * 5000};"
+    data = f'<!DOCTYPE NETSCAPE-Bookmark-file-1><DL><DT><A HREF="https://a.test/">{title}</A></DL>'
+    assert imported(user, archive, data.encode()).problem is None
+    assert [visit.title for visit in all_visits(archive)] == ["A \ufffd"]

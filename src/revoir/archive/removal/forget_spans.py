@@ -1,6 +1,5 @@
 """Forgetting a span of time in a visit that began before it. The rest of the visit stays."""
 
-import html
 import json
 import re
 from collections.abc import Callable, Iterator
@@ -17,6 +16,7 @@ from revoir.model.http.purposes import EVENT_STREAM
 from revoir.model.http.socket_log import PART_MICROSECONDS
 from revoir.model.markup.erasing import Eraser, ShownContent
 from revoir.model.stored import Component
+from revoir.model.text import unescape_html
 from revoir.model.values import Kind, Role
 
 # Otherwise it would be passed off as what was on the screen in the span.
@@ -124,7 +124,7 @@ def _title(archive: Archive, visit_id: int, span: Span, eraser: Eraser) -> str:
 
 def _title_in(state: str) -> str:
     found = _TITLE.search(state)
-    return " ".join(html.unescape(found[1]).split()) if found else ""
+    return " ".join(unescape_html(found[1]).split()) if found else ""
 
 
 def _remove_shown(archive: Archive, derived: Derived, visit_id: int, page_id: int, span: Span) -> None:

@@ -4,7 +4,6 @@ The parser keeps no positions, and in sloppy HTML only a parser knows where an e
 again with a numbered comment before each tag. Comments do not change the tree, and land in whatever is open.
 """
 
-import html
 import re
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,6 +12,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from revoir.model.errors import RevoirError
 from revoir.model.markup.html import elements, next_element, previous_element
+from revoir.model.text import unescape_html
 from revoir.replay.rewrite.tokens import markup_in
 
 SPACE = " \t\r\n\f"
@@ -110,4 +110,4 @@ def text_in(source: str) -> str:
     """The text in a piece of source, without any spaces."""
     edges = [0, *(edge for _, *span in markup_in(source) for edge in span), len(source)]
     text = "".join(source[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
-    return "".join(html.unescape(text).split())
+    return "".join(unescape_html(text).split())

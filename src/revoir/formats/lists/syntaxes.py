@@ -1,7 +1,6 @@
 """The rows of a list of links, in each syntax that tools write one in. `dialects.py` says what their fields mean."""
 
 import csv
-import html
 import io
 import json
 import re
@@ -15,6 +14,7 @@ from revoir.formats.importing.json_stream import JsonStream
 from revoir.model import limits
 from revoir.model.errors import BadInputError, LimitError
 from revoir.model.markup.html import decode_html
+from revoir.model.text import unescape_html
 
 LINK_TEXT, DESCRIPTION = "#text", "#description"  # The fields of a row of markup that are no attributes.
 MOZILLA_LZ4 = b"mozLz40\0"
@@ -146,12 +146,12 @@ def _tags(pattern: re.Pattern[str], file: IO[bytes]) -> Iterator[tuple[str, dict
     """Each tag's name and attributes, and the text after it."""
     for tag in pattern.finditer(decode_html(_whole(file), None)):
         attributes = {key.lower(): _unescaped("".join(value)) for key, *value in _ATTRIBUTE.findall(tag[2])}
-        yield tag[1].lower(), attributes, html.unescape(tag[3])
+        yield tag[1].lower(), attributes, unescape_html(tag[3])
 
 
 def _unescaped(value: str) -> str:
     """Only whole references: browsers write `&copy=1` in a URL as it is."""
-    return re.sub(r"&#?\w{1,32};", lambda found: html.unescape(found[0]), value)
+    return re.sub(r"&#?\w{1,32};", lambda found: unescape_html(found[0]), value)
 
 
 def _json(file: IO[bytes]) -> JsonStream:

@@ -11,6 +11,7 @@ from revoir.model import limits
 from revoir.model.addresses.urls import is_web
 from revoir.model.http.headers import media_type
 from revoir.model.markup.html import decode_html
+from revoir.model.text import unescape_html
 from revoir.replay.rewrite.css import decode_css
 
 _DEPTH = 8  # Each level of frames or imported sheets escapes the one within it again.
@@ -75,7 +76,7 @@ class Inliner:
 
     def _tag(self, tag: re.Match[str], within: Part, depth: int) -> str:
         name = tag[1].lower()
-        original = {key.lower(): html.unescape(_unquoted(value)) for key, value in _ATTRIBUTE.findall(tag[2])}
+        original = {key.lower(): unescape_html(_unquoted(value)) for key, value in _ATTRIBUTE.findall(tag[2])}
         if name == "template" and "shadowmode" in original:
             return '<template shadowrootmode="open">'
         attributes = dict(original)

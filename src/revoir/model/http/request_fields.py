@@ -3,7 +3,6 @@
 Stored digests of requests depend on what `matched_content` gives, so that must not change.
 """
 
-import html
 import json
 import re
 from collections.abc import Callable
@@ -12,6 +11,7 @@ from urllib.parse import parse_qsl, unquote
 
 from revoir.model import limits
 from revoir.model.http.headers import media_type
+from revoir.model.text import unescape_html
 
 PASSWORD_FIELD = re.compile(
     r".*(password|passwd|passphrase|passcode|pwd|cardnumber|ccnum|creditcard|onetimecode|securitycode).*"
@@ -43,7 +43,7 @@ def text_fields(body: bytes, content_type: str) -> list[tuple[str, str]]:
     """Names and values, at any depth."""
     if body.lstrip().startswith(b"<"):
         elements = _XML_TEXT.findall(body[: limits.PARSED_REQUEST_BYTES].decode(errors="replace"))
-        return [(name, literal or html.unescape(text)) for name, literal, text in elements]
+        return [(name, literal or unescape_html(text)) for name, literal, text in elements]
     fields: list[tuple[str, str]] = []
     is_json = _is_json(body)
 

@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+from revoir.model.text import unescape_html
+
 MARK = "[forgotten]"
 
 _WORD = re.compile(rf"{re.escape(MARK)}|\w+")
@@ -99,7 +101,7 @@ def _changed(markup: str, text: _Change, address: _Change, data: _Change) -> str
     """A state with each of its texts, addresses and data attributes passed through a function. The rest stays as is."""
 
     def escaped(written: str, change: _Change) -> str:
-        value = html.unescape(written)
+        value = unescape_html(written)
         return written if (changed := change(value)) == value else html.escape(changed)
 
     def attribute(found: re.Match[str]) -> str:

@@ -1,6 +1,5 @@
 """What the start of a page's source tells: its title and its frames."""
 
-import html
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -8,6 +7,7 @@ from typing import NamedTuple
 from revoir.model import limits
 from revoir.model.addresses.urls import absolute, without_fragment
 from revoir.model.markup.html import decode_html
+from revoir.model.text import unescape_html
 
 _REST_OF_TAG = r"""(?:[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+'|(?!["'])[^\s>]*+))*+>"""
 _HIDING = ("iframe", "noembed", "noframes", "script", "style", "svg", "template", "textarea", "xmp")
@@ -38,11 +38,11 @@ def outline(url: str, chunks: Iterable[bytes], content_type: str | None, *, with
     if not with_frames and (title := _title(decode_html(data[:_USUAL_HEAD_BYTES], content_type))):
         return Outline(title, frozenset())
     text = decode_html(data[: limits.MIB], content_type)
-    sources = (html.unescape("".join(found)) for found in _FRAME.findall(text)[:_FRAMES_KEPT])
+    sources = (unescape_html("".join(found)) for found in _FRAME.findall(text)[:_FRAMES_KEPT])
     frames = frozenset(without_fragment(frame) for source in sources if (frame := absolute(url, source)))
     return Outline(_title(text), frames)
 
 
 def _title(text: str) -> str:
     found = _TITLE.match(text)
-    return html.unescape(found["title"][: 2 * limits.TITLE_CHARACTERS]) if found else ""
+    return unescape_html(found["title"][: 2 * limits.TITLE_CHARACTERS]) if found else ""

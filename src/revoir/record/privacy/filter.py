@@ -3,7 +3,6 @@
 It learns secrets as they pass, before it cleans the exchange that shows them, and holds them in memory only.
 """
 
-import html
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -27,7 +26,7 @@ from revoir.model.redaction.known import KnownSecrets, KnownValues, Learnt, Secr
 from revoir.model.redaction.learning import SentFields
 from revoir.model.redaction.redactor import Redactor, StreamRedactor, reading_of
 from revoir.model.redaction.secrets import REDACTED, Secrets
-from revoir.model.text import well_formed
+from revoir.model.text import unescape_html, well_formed
 from revoir.model.values import Exchange, Kind, Provenance, Request, Visit
 
 OWN_HEADER = "x-revoir"
@@ -186,7 +185,7 @@ class PrivacyFilter:
     def rendering(self, markup: str, url: str) -> str:
         """Its frames may be of other sites, with secrets of their own."""
         own = self._known.of_site(url)
-        framed = {self._known.of_site(html.unescape(frame)) for frame in set(_FRAME_URL.findall(markup))} - {own}
+        framed = {self._known.of_site(unescape_html(frame)) for frame in set(_FRAME_URL.findall(markup))} - {own}
         for known in framed:
             if any(known.values()):
                 markup = self._redactor.text(markup, known.copy()).value

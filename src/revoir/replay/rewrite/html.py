@@ -8,11 +8,12 @@ browser takes for text, for SVG or for a `<noscript>`, it finds no element that 
 import re
 from dataclasses import replace
 from functools import cached_property
-from html import escape, unescape
+from html import escape
 from importlib.resources import files
 
 from revoir.model.addresses.urls import is_web
 from revoir.model.markup.nesting import refuse_deep_nesting
+from revoir.model.text import unescape_html
 from revoir.replay.rewrite import rendering, tokens
 from revoir.replay.rewrite.context import Context, original_name
 from revoir.replay.rewrite.css import rewrite_css
@@ -246,7 +247,7 @@ def _without_tags(css: str) -> str:
 def _from_svg(text: str) -> str:
     """In SVG, a `<style>` has comments, CDATA sections and character references like any other element."""
     pieces = _CDATA_OR_COMMENT.split(text)
-    return "".join((piece or "") if place % 2 else unescape(piece) for place, piece in enumerate(pieces))
+    return "".join((piece or "") if place % 2 else unescape_html(piece) for place, piece in enumerate(pieces))
 
 
 def _for_svg(css: str) -> str:
