@@ -15,13 +15,16 @@ from revoir.archive.check.salvage import replacing
 from revoir.archive.check.salvage.replacing import salvage
 from revoir.archive.check.verify import verify
 from revoir.model.errors import ArchiveBusyError
+from revoir.model.http.fence import RECORDED_HERE
 from revoir.model.values import Kind, Role, Via, Visit
 from revoir.record.recorder import Recorder
 from revoir.web.server import Manager
 from tests.archive.test_migrations import assert_shows_what_was_shown, lay
+from tests.support import warcs
 from tests.support.archives import at, exchange, record_page
 from tests.support.command import Revoir, wait_for
 from tests.support.damage import PASSPHRASE, overwrite, pages_of, readable
+from tests.support.merging import merge
 from tests.support.servers.manager import Client
 
 NOISE = random.Random(5).randbytes(4096)
@@ -104,6 +107,17 @@ def test_documents_that_lose_their_visits_are_listed_again(user, revoir, stored,
     assert only_the_salvage_is_reported(user)
     assert b"https://site1.test/page7 " in revoir("search", "word7").stdout
     assert len(notes(user)) == ("pages" not in tables)  # None passes to another page.
+
+
+def test_what_was_imported_never_comes_back_as_recorded_here(user, tmp_path):
+    record_page(user, *NEW)
+    (path := tmp_path / "theirs.warc").write_bytes(warcs.response("https://new.test/planted.js", b"run()"))
+    merge(user, path)
+    for offset in pages_of(user, "arrivals"):
+        overwrite(user.archive_path, offset, NOISE)
+    salvage(user.archive_path)
+    with Archive.open(user.archive_path) as archive:
+        assert [RECORDED_HERE in archive.exchanges.arrivals(one) for one in (1, 2)] == [True, False]
 
 
 @plain_only

@@ -15,6 +15,7 @@ from revoir.archive.check.salvage.trees import Trees
 from revoir.archive.check.structure import blank
 from revoir.archive.check.verify import SALVAGE_NOTE, pages_whose_uses_differ
 from revoir.archive.crypto.keys import Key, connect
+from revoir.model.http.fence import UNVOUCHED
 from revoir.model.moments import local_time, now
 from revoir.model.text import counted
 from revoir.model.values import Via
@@ -34,6 +35,10 @@ _DELETE_UNVISITED = f"""
     UPDATE visits SET version_id = NULL WHERE page_id != (SELECT page_id FROM versions WHERE id = version_id);
     DELETE FROM versions WHERE page_id IN (SELECT id FROM pages WHERE {_UNVISITED});
     DELETE FROM pages WHERE {_UNVISITED}"""
+# An exchange with no arrival would pass for one that was recorded here. Importing its file again vouches for it.
+_KEEP_FENCED = f"""INSERT INTO arrivals SELECT exchange_id, {UNVOUCHED} FROM (SELECT exchange_id FROM captures
+        UNION SELECT exchange_id FROM components JOIN visits ON visits.id = visit_id WHERE is_imported)
+    WHERE exchange_id NOT IN (SELECT exchange_id FROM arrivals)"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +58,8 @@ def build(damaged: Path, key: Key | None, draft: Path) -> Salvage:
         unvisited = [url for (url,) in db.run(f"SELECT url FROM pages WHERE {_UNVISITED}")]
         losses = [f"Lost, with all its visits: {url}" for url in unvisited]
         db.run(f"{_KEEP_ANNOTATED}; {_DELETE_UNVISITED}")
+        if "arrivals" in incomplete:
+            db.run(_KEEP_FENCED)
         if incomplete & _OF_VISITS and "page_bodies" not in incomplete:
             doubtful = sorted(set(pages_whose_uses_differ(archive)).difference(unvisited))
             losses += [f"May have lost a visit, or a part of one: {url}" for url in doubtful]
