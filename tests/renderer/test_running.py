@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from revoir.api.library import Library
 from revoir.home.user import User
 from revoir.model.moments import SECOND
-from revoir.model.values import Kind, Request, Via
+from revoir.model.values import Kind, Request, Via, Window
 from revoir.record.open_socket import OpenSocket
 from revoir.record.privacy.referrers import Referrers
 from revoir.record.recorder import Recorder
@@ -31,7 +31,7 @@ def test_what_scripts_draw_is_shown_and_found_but_is_never_what_was_seen(user, r
         origin = f"127.0.0.1:{live.getsockname()[1]}"
         extras = f"""<p style="height: 4000px"></p><p id=end></p><script>alert(1); new WebSocket("ws://{origin}");
             fetch("http://{origin}/"); setTimeout(() => location = "http://{origin}/away", 100);
-            new IntersectionObserver(([one]) => one.isIntersecting && end.append("sc" + "rolled")).observe(end)
+            new IntersectionObserver(([one]) => one.isIntersecting && end.append("at " + innerWidth)).observe(end)
             </script>"""
         extras += """<script>new WebSocket("/feed").onmessage = ({ data }) => document.body.append(data)</script>"""
         visit = record_page(user, URL, APP + extras, "2021", components=DATA, via=Via.PROXY)
@@ -41,7 +41,11 @@ def test_what_scripts_draw_is_shown_and_found_but_is_never_what_was_seen(user, r
             feed.end()
         record_page(user, URL + "wall", "<p>Orders<script>location = '/login'</script>", via=Via.PROXY)
         record_page(
-            user, URL + "lost", "<p>A long and true story<script>document.write()</script>", rendering="<p>Seen"
+            user,
+            URL + "lost",
+            "<p>A long and true story<script>document.write()</script>",
+            rendering="<p>Seen",
+            window=Window(0, 0, 1000, 700),
         )
         record_page(user, URL + "text", exchange(URL + "text", "Words", content_type="text/plain", kind=Kind.DOCUMENT))
         before = revoir.json("timeline", URL)
@@ -51,7 +55,7 @@ def test_what_scripts_draw_is_shown_and_found_but_is_never_what_was_seen(user, r
         assert select.select([live], [], [], 0)[0] == []
     assert results == {URL: None, URL + "wall": "it asked to sign in"}
     printed = revoir("cat", URL, "--rendered")
-    assert b"bracken in 2021" in printed.stdout and b">scrolled<" in printed.stdout
+    assert b"bracken in 2021" in printed.stdout and b">at 1000<" in printed.stdout
     assert b"Pushed" in printed.stdout and b"may differ from what was seen" in printed.stderr
     revoir("cat", URL + "wall", "--rendered", expect=1)
     assert [(hit["url"], hit["place"], hit["at"][:4]) for hit in revoir.json("search", "bracken")] == [
@@ -63,6 +67,8 @@ def test_what_scripts_draw_is_shown_and_found_but_is_never_what_was_seen(user, r
         assert library.thumbnail(1).startswith(b"\xff\xd8")
         library.export(tmp_path / "out.warc", without_signed_in=False)
         assert b"bracken" not in (tmp_path / "out.warc").read_bytes()
+        library.export(tmp_path / "out.html", URL, without_signed_in=False)
+        assert all(text in (tmp_path / "out.html").read_text() for text in ("bracken", "revoir-made-later"))
         assert library.verify().damage == []
 
 

@@ -15,6 +15,7 @@ from revoir.browser.cdp import CdpError, Json
 from revoir.browser.launch import Browser, launch
 from revoir.home.scratch import scratch_folder
 from revoir.home.user import User
+from revoir.model import limits
 from revoir.model.addresses.urls import lookup_key, page_url
 from revoir.model.errors import BrowserError
 from revoir.model.moments import LATEST, local_time
@@ -82,16 +83,15 @@ async def _save(
         return Saved(url, "the browser quit")
     tab.session.on("Page.javascriptDialogOpening", lambda event: _answer_dialog(tab, event))
     deadline = time.monotonic() + seconds
-    if was_quiet := await tab.quiet(seconds):
+    scroll_at = deadline - min(limits.SCROLLED_SECONDS, seconds / 4)  # A page that never settles is scrolled too.
+    if was_quiet := await tab.quiet(scroll_at - time.monotonic()):
+        await tab.linger(min(_LINGER_SECONDS, scroll_at - time.monotonic()))
+        was_quiet = await tab.quiet(scroll_at - time.monotonic())  # It may have moved on by itself.
+    asked = tab.document.visit.last_request
+    unscrolled = await tab.scroll_through(max(deadline - time.monotonic(), _LEAST_SCROLLING_SECONDS))
+    if tab.document.visit.last_request != asked:
         await tab.linger(min(_LINGER_SECONDS, deadline - time.monotonic()))
-        was_quiet = await tab.quiet(deadline - time.monotonic())  # It may have moved on by itself.
-    unscrolled = None
-    if was_quiet:
-        asked = tab.document.visit.last_request
-        unscrolled = await tab.scroll_through(max(deadline - time.monotonic(), _LEAST_SCROLLING_SECONDS))
-        if tab.document.visit.last_request != asked:
-            await tab.linger(min(_LINGER_SECONDS, deadline - time.monotonic()))
-        await tab.quiet(max(deadline - time.monotonic(), _LEAST_SCROLLING_SECONDS))
+    was_quiet |= await tab.quiet(max(deadline - time.monotonic(), _LEAST_SCROLLING_SECONDS * was_quiet))
     await tab.finish()
     result, visit = _outcome(user, url, tab, None if was_quiet else seconds), tab.document.visit.visit
     if unscrolled and not (result.problem or result.remark):

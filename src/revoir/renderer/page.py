@@ -11,8 +11,9 @@ from revoir.browser.scrolling import scroll_through
 from revoir.model import limits
 from revoir.model.gaps import ShownGap
 from revoir.model.http.headers import header
+from revoir.model.moments import SECOND
 from revoir.model.outcomes import is_sign_in_address
-from revoir.model.values import DroppedText, Rendering, RenderingEnd, Request, Visit
+from revoir.model.values import DroppedText, Rendering, RenderingEnd, Request, Visit, Window
 from revoir.record.rendering.devtools import DevToolsRenderer
 from revoir.record.tap.network.buffers import NETWORK
 from revoir.record.tap.open_visit import wait_until
@@ -23,9 +24,10 @@ from revoir.replay.window.place import ArchivePlace
 from revoir.replay.window.replayer import Replayer
 from revoir.replay.window.tab import ReplayTab
 
-_USUAL_SIZE = (1280, 900)
+_USUAL_WINDOW = Window(0, 0, 1280, 900)
+_LARGEST_SIDE = 4000
 _QUIET_SECONDS = 0.6
-_QUIET_SECONDS_WITH_SOCKET = 3  # Its messages keep their recorded delays, and no request shows that they are awaited.
+_SOCKET_SECONDS = 20  # Messages keep their recorded times, and no request shows that they are awaited.
 _SETTLING_SECONDS = 8  # A page that polls or animates is never quiet.
 _LOADING_SECONDS = 15
 _DRAWN_WITH = ("Script", "Fetch", "XHR", "EventSource")
@@ -81,7 +83,6 @@ class _Run(Replayer):
         self._unanswered: set[str] = set()
         self._addresses: list[str] = []  # Those that the page went on to, or tried to.
         self._open, self._answered_at = 0, 0.0
-        self._quiet_seconds = _QUIET_SECONDS
         self._has_document = self._has_loaded = self._is_over = False
 
     @property
@@ -93,9 +94,9 @@ class _Run(Replayer):
 
     async def show(self) -> None:
         visit, tab = self._place.visit, await self.tabs.open()
-        if parts := await asyncio.to_thread(self._place.socket_parts):
-            self._material |= {part.id: part.body.id if part.body else None for part in parts}
-            self._quiet_seconds = _QUIET_SECONDS_WITH_SOCKET
+        parts = await asyncio.to_thread(self._place.socket_parts)
+        self._material |= {part.id: part.body.id if part.body else None for part in parts}
+        delays = [(part.seen - visit.started) / SECOND + 1 for part in parts]
         renderer = DevToolsRenderer(tab.session, self._state)
         self._listen(tab, renderer)
         try:
@@ -103,8 +104,13 @@ class _Run(Replayer):
                 await self._resemble_client(tab.session)
                 tab.expected = self._place
                 await tab.session.call("Page.navigate", url=visit.url)
+                began = time.monotonic()
                 await wait_until(lambda: self._has_loaded or self._is_over, _LOADING_SECONDS)
                 await self._settle()
+                if delay := max((one for one in delays if one < _SOCKET_SECONDS), default=0):
+                    await asyncio.sleep(began + delay - time.monotonic())
+                    self._answered_at = time.monotonic() + 1  # The page paces its states.
+                    await self._settle()
                 answered_at = self._answered_at
                 with renderer.held():
                     await scroll_through(tab.session)
@@ -145,18 +151,20 @@ class _Run(Replayer):
         session.on("Page.javascriptDialogOpening", lambda _: session.send("Page.handleJavaScriptDialog", accept=False))
 
     async def _resemble_client(self, session: Session) -> None:
-        """So that its scripts ask for what they asked for then."""
-        window, source = self._place.visit.window, self._place.source
-        width, height = (window.width, window.height) if window else _USUAL_SIZE
+        """So that its scripts ask for what they asked for then, and lay the page out for the user's screen."""
+        visits, source = self._place.resolver.archive.visits, self._place.source
+        window = self._place.visit.window or visits.latest_window() or _USUAL_WINDOW
         if source and (agent := header(source.request_headers, "user-agent")):
             session.send("Emulation.setUserAgentOverride", userAgent=agent)
-        size = {"width": min(width, 2 * _USUAL_SIZE[0]), "height": min(height, 2 * _USUAL_SIZE[1])}
-        await session.call("Emulation.setDeviceMetricsOverride", **size, deviceScaleFactor=1, mobile=False)
+        size = {"width": min(window.width, _LARGEST_SIDE), "height": min(window.height, _LARGEST_SIDE)}
+        window_id = (await session.call("Browser.getWindowForTarget"))["windowId"]
+        with contextlib.suppress(CdpError):  # An imported visit may claim any size.
+            await session.call("Browser.setWindowBounds", windowId=window_id, bounds=size)
 
     async def _settle(self) -> None:
         def is_quiet() -> bool:
             rested = time.monotonic() - max(self._answered_at, self._state.changed_at)
-            return self._is_over or (not self._open and rested > self._quiet_seconds)
+            return self._is_over or (not self._open and rested > _QUIET_SECONDS)
 
         await wait_until(is_quiet, _SETTLING_SECONDS)
 

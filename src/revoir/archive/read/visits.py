@@ -74,6 +74,12 @@ class Visits:
     def is_imported(self, visit_id: int) -> bool:
         return bool(self._db.value("SELECT is_imported FROM visits WHERE id = ?", (visit_id,)))
 
+    def latest_window(self) -> Window | None:
+        """The user's own, among the last visits."""
+        condition = """visits.id > (SELECT max(id) - 1000 FROM visits) AND visits.window_width > 0
+            AND NOT visits.is_imported ORDER BY visits.id DESC"""
+        return visit.window if (visit := self._one(condition, ())) else None
+
     def was_deleted(self, uid: bytes | None) -> bool:
         return bool(self._db.value("SELECT 1 FROM deleted_visits WHERE uid = ?", (uid,)))
 

@@ -23,7 +23,7 @@ from revoir.model.http.headers import charset
 from revoir.model.http.purposes import HTML_TYPES
 from revoir.model.markup.html import decode_html, html_codec
 from revoir.model.moments import Moment, rfc3339
-from revoir.model.stored import StoredBody, StoredExchange, StoredRendering, StoredVisit
+from revoir.model.stored import LaterRendering, StoredBody, StoredExchange, StoredRendering, StoredVisit
 from revoir.model.text import counted
 from revoir.model.values import Kind, Request
 from revoir.record.privacy.refilter import Refilter
@@ -36,7 +36,7 @@ from revoir.replay.rewrite.document import RewrittenDocument
 from revoir.replay.rewrite.scriptless.page import rewrite_page
 from revoir.replay.rewrite.xml import rewrite_xml
 from revoir.replay.scope import LoadedUrls
-from revoir.replay.states import doubt_about, time_of
+from revoir.replay.states import doubt_about, made_later, time_of
 from revoir.search.text import UTF8_HTML
 
 _CHARSET = '<meta charset="utf-8">'  # The rewriter puts it first in the head.
@@ -64,8 +64,12 @@ def write(job: Export, file: BinaryIO) -> None:
         state = resolver.rendering(visit, moment)
         if doubt := doubt_about(states, visit, moment):
             job.warn(doubt if state else f"{doubt} The file holds the page's source.")
-        markup, seen = _markup(job, inliner, resolver, visit, state), time_of(states, visit, state)
-    about = {"url": job.filter.url(visit.url), "seen": rfc3339(seen)}
+        about = {"url": job.filter.url(visit.url), "seen": rfc3339(time_of(states, visit, state))}
+        # Data of other visits has not been checked for what only the user could see.
+        if isinstance(later := resolver.best_rendering(visit, moment), LaterRendering) and not later.has_borrowed_data:
+            state, about["made-later"] = later, rfc3339(later.taken)
+            job.warn(made_later(later))
+        markup = _markup(job, inliner, resolver, visit, state)
     origin = "".join(f'<meta name="revoir-{name}" content="{escape(value)}">' for name, value in about.items())
     # The byte order mark holds however far into the file the head begins.
     file.write(markup.replace(_CHARSET, _CHARSET + _HEAD + origin, 1).encode("utf-8-sig", "replace"))

@@ -2,6 +2,7 @@
 
 import mimetypes
 from collections.abc import Iterable
+from pathlib import PurePosixPath
 
 import msgspec
 from tinycss2.serializer import serialize_string_value
@@ -46,7 +47,9 @@ def restore_meaning(tag: str, attributes: Attributes, original: Attributes, cont
     """For what would mean something else at another address, or to another reader."""
     if tag in ("object", "embed") and "type" not in original and "data-revoir-url" not in original:
         # A browser goes by the extension to choose between a picture and a frame.
-        named = mimetypes.guess_type(original.get("data") or original.get("src") or "")[0] or ""
+        named = mimetypes.types_map.get(
+            PurePosixPath(original.get("data") or original.get("src") or "").suffix.lower(), ""
+        )
         if named.startswith("image/") and named != "image/svg+xml":
             attributes["type"] = named
     elif tag == "meta" and context.scheme and original.get("name") == "color-scheme":
