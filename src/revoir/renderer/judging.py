@@ -3,9 +3,8 @@
 import re
 
 from revoir.model.errors import LimitError
-from revoir.model.markup.text_digest import shown_texts
 from revoir.model.markup.walls import look_of
-from revoir.model.markup.words import words
+from revoir.model.markup.words import shown_words
 from revoir.model.outcomes import Outcome
 
 ASKS_TO_SIGN_IN = "it asked to sign in"
@@ -20,8 +19,8 @@ def shortfall_of(url: str, source: bytes, rendering: bytes) -> str | None:
     try:
         look, before, after = (
             look_of(url, rendering),
-            _words(_NOSCRIPT.sub(b"", source), _NEVER_DRAWN),
-            _words(rendering),
+            shown_words(_NOSCRIPT.sub(b"", source), _NEVER_DRAWN),
+            shown_words(rendering),
         )
         if look is not Outcome.GOOD and look is not look_of(url, source, scripts_may_draw=True):
             return ASKS_TO_SIGN_IN if look is Outcome.SIGN_IN else f"it gave {look.sentence}"
@@ -30,7 +29,3 @@ def shortfall_of(url: str, source: bytes, rendering: bytes) -> str | None:
     lost = len(before - after)
     is_replaced = lost > max(_LOST_WORDS, _LOST_SHARE * len(before)) or lost > max(len(after), 2)
     return "it lost text that the source has" if is_replaced else None
-
-
-def _words(html: bytes, *left_out: str) -> set[str]:
-    return {word for text in shown_texts(html, *left_out) for word in words(text.casefold())}

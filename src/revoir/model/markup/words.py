@@ -2,6 +2,8 @@
 
 import regex
 
+from revoir.model.markup.text_digest import shown_texts
+
 # Scripts without spaces go by the character. Katakana spells one loan word at a time, so its runs stay whole.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _WORD = rf"\d+(?:[.,:]\d+)+|[\p{{Katakana}}ー]+|[\w--[{_UNSPACED}]]+"
@@ -11,3 +13,8 @@ _WORDS = regex.compile(rf"{_WORD}|[{_UNSPACED}]", regex.V1)
 
 def words(text: str) -> list[str]:
     return list(_WORDS.findall(text))
+
+
+def shown_words(html: bytes, *left_out: str) -> set[str]:
+    """Those of `shown_texts`, with their case folded."""
+    return {word for text in shown_texts(html, *left_out) for word in words(text.casefold())}

@@ -4,8 +4,7 @@ from contextlib import suppress
 
 from revoir.browser.cdp import Session
 from revoir.model.errors import RevoirError
-from revoir.model.markup.text_digest import shown_texts
-from revoir.model.markup.words import words
+from revoir.model.markup.words import shown_words
 from revoir.replay.window.place import ArchivePlace
 
 _FEWEST_LOST = 5  # A greeting, a date or a tip may differ.
@@ -30,5 +29,4 @@ def has_lost_its_text(place: ArchivePlace, markup: str) -> bool:
 
 def _words(html: bytes) -> set[str]:
     """Frames are left out, since the browser gives a running page's markup without them."""
-    texts = shown_texts(html, "[srcdoc]", "noscript")
-    return {word for text in texts for word in words(text.casefold()) if not word[0].isdigit()}
+    return {word for word in shown_words(html, "[srcdoc]", "noscript") if not word[0].isdigit()}
