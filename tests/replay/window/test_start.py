@@ -5,7 +5,8 @@ from types import SimpleNamespace
 import pytest
 
 from revoir.home.user import User
-from tests.support.archives import everything_stored, record_page
+from revoir.model.values import Kind, Request
+from tests.support.archives import everything_stored, exchange, record_page
 from tests.support.browsers.recorded import RecordedBrowser
 from tests.support.browsers.replayed import ReplayWindow
 from tests.support.command import wait_for
@@ -20,7 +21,7 @@ PAGE = """<script>
     localStorage.modules = "<\\/script> editor";
     localStorage.initialReferrer ??= "first came from " + document.referrer.split("/")[2]?.split(":")[0];
 </script><p>An article"""
-SHELL = "https://shell.test/"
+SHELL, FORM = "https://shell.test/", "https://form.test/"
 AROUND = [True, "de-DE", 9, "1,5"]
 
 
@@ -44,6 +45,8 @@ def app(tmp_path_factory):
         leave = f"sessionStorage.wizard = 'step 2 {TOKEN}'; document.cookie = 'a=crumbs'; location = '/second'"
         live.act(tab, leave, second)
     drawn = "<p>Your garden has six ferns and two thirsty mosses<script>ran = true</script>"
+    sent = exchange(FORM, "<script>location = '/'</script>", "2090", request=Request(FORM, "POST"), kind=Kind.DOCUMENT)
+    record_page(user, FORM, "<p>Signed in", "209002", led_by=record_page(user, FORM, sent, "2090").uid)
     record_page(user, SHELL, "<p>Loading<script src=/bundle.js></script>", rendering=drawn)
     with ReplayWindow(user, second, first, SHELL) as window:
         yield SimpleNamespace(window=window, user=user, first=first, second=second)
@@ -85,6 +88,11 @@ def test_a_page_that_cannot_run_is_offered_as_it_was_seen(app):
         "Your garden has six ferns and two thirsty mosses",
         "undefined",
     ]
+
+
+def test_a_forms_answer_leads_on_to_its_own_address(app):
+    app.window.go(FORM)  # Its first visit, since both are later than the page before.
+    assert app.window.until("document.body.innerText") == "Signed in"
 
 
 def test_neither_the_token_nor_the_cookie_nor_the_site_that_led_there_is_stored(app):

@@ -129,7 +129,8 @@ class ReplayTab:
     def _destination(self, url: str) -> ArchivePlace | None:
         """Reload and Back return to the visit that was shown, unless the user went there anew at the time."""
         linked = self.place.link(url)
-        if linked and linked.visit.led_by == self.place.visit.id and not self.place.is_at(url):
+        is_form_answer = self.place.source and self.place.source.method != "GET"  # It may lead on to its own address.
+        if linked and linked.visit.led_by == self.place.visit.id and (is_form_answer or not self.place.is_at(url)):
             return linked
         shown = self.place if self.place.is_at(url) else self._history.get(without_fragment(url))
         return shown.reloaded() if shown else linked

@@ -191,6 +191,7 @@ class ReplayWindow(Replayer):
 
     async def _command(self, name: str, tab: ReplayTab | None) -> WindowAnswer:
         if not name:
+            rendering = await asyncio.to_thread(self.tabs.place.resolver.rendering, self.tabs.place.visit)
             return self.panel.overview(
                 visit=self.tabs.place.visit,
                 gaps=list(self.gaps),
@@ -199,7 +200,7 @@ class ReplayWindow(Replayer):
                 total=len(self._places),
                 is_playing=self._playing is not None,
                 trouble=self._trouble_of(self.tabs.place),
-                has_rendering=self._rendering_of is not None,
+                has_rendering=bool(self._rendering_of and rendering),
             )
         if name == "rendering" and self._rendering_of:
             return still(await asyncio.to_thread(self._rendering_of, self.tabs.place.visit.id))
