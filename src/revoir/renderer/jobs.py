@@ -38,12 +38,9 @@ class RenderedVisit(msgspec.Struct, frozen=True):
 def renderable(archive: Archive, visit_id: int) -> StoredVisit | None:
     """The visit, if it lacks a rendering and has a page to make one of."""
     source = archive.visits.source(visit_id) if archive.later_renderings.is_lacking(visit_id) else None
-    is_page = source and source.media_type in HTML_TYPES and source.status != 206
-    return (
-        archive.visits.get(visit_id)
-        if is_page and source and source.body and source.body.size <= limits.PARSED_BYTES
-        else None
-    )
+    if not (source and source.body) or source.media_type not in HTML_TYPES or source.status == 206:
+        return None
+    return archive.visits.get(visit_id) if source.body.size <= limits.PARSED_BYTES else None
 
 
 def has_browser() -> bool:
@@ -68,33 +65,32 @@ class RenderQueue:
             return
         with ExitStack() as stack:
             browser = None
-            while (
-                may_go_on()
-                and self._job.user.settings().render
-                and has_room_to_spare(self._job.user, self._job.archive)
-                and not self._opening.locked()
-                and (visit_id := self._next_id())
-            ):
+            while may_go_on() and self._is_its_turn() and (visit_id := self._next_id()):
                 visit = renderable(self._job.archive, visit_id)
                 if not visit or visit.via is Via.CRAWL or self._job.archive.visits.is_imported(visit_id):
                     self._queue.pass_over(visit_id)
                     continue
-                browser, started = (
-                    browser or stack.enter_context(_browser(self._job, lambda: rest(0))),
-                    time.monotonic(),
-                )
-                try:
-                    browser.render(visit)
-                except BrowserError:
-                    self._rest_until = time.monotonic() + _AFTER_FAILURE_SECONDS
-                    raise
-                except ArchiveError:
-                    raise
-                except Exception:
-                    self._queue.pass_over(visit_id)  # Or it would hold up all older visits for good.
-                    raise
+                browser = browser or stack.enter_context(_browser(self._job, lambda: rest(0)))
+                started = time.monotonic()
+                self._render_queued(browser, visit)
                 if self._next_id():
                     rest((time.monotonic() - started) * _REST_FOR_WORK)
+
+    def _is_its_turn(self) -> bool:
+        user = self._job.user
+        return user.settings().render and not self._opening.locked() and has_room_to_spare(user, self._job.archive)
+
+    def _render_queued(self, browser: "RenderingBrowser", visit: StoredVisit) -> None:
+        try:
+            browser.render(visit)
+        except BrowserError:
+            self._rest_until = time.monotonic() + _AFTER_FAILURE_SECONDS
+            raise
+        except ArchiveError:
+            raise
+        except Exception:
+            self._queue.pass_over(visit.id)  # Or it would hold up all older visits for good.
+            raise
 
     def _next_id(self) -> int | None:
         return self._queue.next_queued(now() - _LOADING, now())

@@ -10,7 +10,7 @@ from revoir.model.redaction.stand_ins import is_redacted
 from revoir.model.values import Kind
 
 _ALWAYS = re.compile(
-    r"_+(t|ts|dc|r|cb)?|cache_?-?bust(er)?|no_?cache|bust|rand(om)?|rnd|nonce|(req(uest)?|trace)[_-]?id"
+    r"_+(t|ts|dc|r|cb)?|cache_?-?bust(er)?|no_?cache|bust|rand(om)?|rnd|rtt|nonce|(req(uest)?|trace)[_-]?id"
 )
 _IF_GENERATED = re.compile(r"|t|ts|time|timestamp|now|v|r|rid|cb|cache")
 _NAMES_DATA = re.compile(r"(.*[_-])?(id|uuid|guid|key|name|file|hash)")
