@@ -32,4 +32,4 @@ def test_a_replayed_application_sends_its_stand_ins_back_and_gets_its_answers(us
     assert not [secret for secret in (KEY, TICKET[:6], SIGNATURE) if secret.encode() in stored]
     with ReplayWindow(user, site.url()) as window:
         assert window.until(SHOWN) == "Annabel 1 2 3 4"
-        assert not {gap for gap in window.gaps if "favicon" not in gap[1]}
+        assert not window.gaps

@@ -5,7 +5,9 @@ from types import SimpleNamespace
 import pytest
 
 from revoir.home.user import User
-from revoir.model.values import Kind, Request
+from revoir.model.values import Kind, Request, Via
+from revoir.replay.window.judging import has_lost_its_text
+from revoir.replay.window.place import ArchivePlace
 from tests.support.archives import everything_stored, exchange, record_page
 from tests.support.browsers.recorded import RecordedBrowser
 from tests.support.browsers.replayed import ReplayWindow
@@ -88,6 +90,24 @@ def test_a_page_that_cannot_run_is_offered_as_it_was_seen(app):
         "Your garden has six ferns and two thirsty mosses",
         "undefined",
     ]
+
+
+STORY = "<p>Long ago the harbour pilots kept careful tables of every tide"
+
+
+@pytest.mark.parametrize(
+    ("source", "running", "is_lost"),
+    [
+        (STORY, "<h1>Please sign in</h1>", True),
+        (STORY, STORY + "<p>Comments", False),
+        (STORY, "<p>An app now draws its own much longer text in place of that story", False),
+        ("<p>Please wait while the application is loading", "<p>Inbox", False),
+        (f"<noscript>{STORY}</noscript>", "<p>Inbox", False),
+    ],
+)
+def test_a_page_that_nobody_saw_drawn_is_judged_by_its_source(user, archive, source, running, is_lost):
+    record_page(user, SHELL, source, via=Via.PROXY)
+    assert has_lost_its_text(ArchivePlace(archive, archive.visits.get(1), None), running) is is_lost
 
 
 def test_a_forms_answer_leads_on_to_its_own_address(app):

@@ -78,7 +78,9 @@ class Replayer(ABC):
             place = tab.place if tab else self.tabs.place
             nth = place.count(request)
         found = await asyncio.to_thread(place.resolve, request, nth)
-        if found is None and (paused["resourceType"] == "Ping" or request.url.endswith("/favicon.ico")):
+        is_icon = request.url.endswith("/favicon.ico")  # The browser asks by itself, and not at every visit.
+        if found is None and (paused["resourceType"] == "Ping" or is_icon):
             return WindowAnswer()  # Nothing that the user would miss.
         is_media = paused["resourceType"] == "Media"
-        return await asyncio.to_thread(answers.stored, place.resolver, request, found, is_media=is_media)
+        answer = await asyncio.to_thread(answers.stored, place.resolver, request, found, is_media=is_media)
+        return replace(answer, gap=None) if is_icon else answer

@@ -31,7 +31,7 @@ STEP_SECONDS = 5
 _REDRAW_SECONDS = 1
 _QUIET_SECONDS = 2
 _LOOKS = 8  # A page that polls is never quiet.
-_LOST_TEXT = "It lacks most of the text that it showed then. The gaps below may say why."
+_LOST_TEXT = "It lacks most of the text that it showed then. It may need a cookie, or something that was not recorded."
 
 
 def sequence_of(resolver: Resolver, start: str | None, end: str | None, first_visit: int | None) -> list[StoredVisit]:
