@@ -50,14 +50,15 @@ def test_what_scripts_draw_is_shown_and_found_but_is_never_what_was_seen(user, r
         record_page(user, URL + "text", exchange(URL + "text", "Words", content_type="text/plain", kind=Kind.DOCUMENT))
         before = revoir.json("timeline", URL)
 
-        results = {one["url"]: one["shortfall"] for one in revoir.json("render")}
+        assert revoir.json("render", URL + "lost") == []
+        results = {one["url"]: one["shortfall"] for one in revoir.json("render", URL, URL + "wall", URL + "text")}
 
         assert select.select([live], [], [], 0)[0] == []
     assert results == {URL: None, URL + "wall": "it asked to sign in"}
     printed = revoir("cat", URL, "--rendered")
     assert b"bracken in 2021" in printed.stdout and b">at 1000<" in printed.stdout
     assert b"Pushed" in printed.stdout and b"may differ from what was seen" in printed.stderr
-    revoir("cat", URL + "wall", "--rendered", expect=1)
+    assert b"tried, but it asked to sign in" in revoir("cat", URL + "wall", "--rendered", expect=1).stderr
     assert [(hit["url"], hit["place"], hit["at"][:4]) for hit in revoir.json("search", "bracken")] == [
         (URL, "later", "2021")
     ]

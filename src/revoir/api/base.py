@@ -12,7 +12,7 @@ import msgspec
 from revoir.archive.archive import Archive
 from revoir.home.user import User
 from revoir.model.addresses.commands import Verb, parse_command
-from revoir.model.addresses.urls import typed_url
+from revoir.model.addresses.urls import page_url, typed_url
 from revoir.model.errors import BadInputError
 from revoir.model.moments import END, LATEST, Clock, Moment, from_datetime, rfc3339
 from revoir.model.moments.parsing import parse_moment
@@ -86,6 +86,17 @@ class Topic:
                 cause = "The archive is locked, full or damaged; `revoir verify` finds damage."
                 self._remark(f"Left out {counted(left, 'page')} that could not be compared. {cause}")
         return parsed
+
+    def _page_id(self, page: str | int) -> int:
+        """The page with this very URL, also if it has since come to redirect; else the page that the URL opens."""
+        from revoir.replay.absent import required_page  # Slow to import.
+        from revoir.replay.resolver import Resolver
+
+        if isinstance(page, int):
+            return self._archive.pages.required(page).id
+        url = page_url(typed_url(page))
+        own = next((one.id for one in self._archive.pages.spellings(url) if one.url == url), None)
+        return own or required_page(Resolver(self._archive), url, LATEST).page_id
 
     def _addressed(self, url: str, at: When = None, clock: str = "seen") -> tuple[str, Moment]:
         """The URL and the moment that are meant, which may also be spelled `#date=19961102#example.org`."""

@@ -118,10 +118,11 @@ def _about(visit: ShownVisit, version_numbers: dict[int, int]) -> str:
 
 
 @click.command()
+@click.argument("urls", nargs=-1, metavar="[URL]...")
 @where_options
 @json_option
 @pass_topic(PageRendering)
-def render(library: PageRendering, where: str | None, as_json: bool) -> None:
+def render(library: PageRendering, urls: tuple[str, ...], where: str | None, as_json: bool) -> None:
     """Make the renderings that visits lack, by running their stored scripts in a browser with no network.
 
     The service does this by itself for pages from the proxy. Imported pages are run only by this command, or when you
@@ -132,7 +133,7 @@ def render(library: PageRendering, where: str | None, as_json: bool) -> None:
         line = f"Kept the source of {done.url}: {done.shortfall}" if done.shortfall else f"Rendered {done.url}"
         echo_lines([line])
 
-    results = library.render(where, (lambda _: None) if as_json else tell)
+    results = library.render(where, (lambda _: None) if as_json else tell, urls=urls)
     if as_json:
         echo_json(results)
     elif not results:

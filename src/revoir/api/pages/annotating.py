@@ -7,14 +7,10 @@ import msgspec
 
 from revoir.api.base import Topic
 from revoir.archive.annotations import Mute
-from revoir.model.addresses.urls import page_url, typed_url
 from revoir.model.annotations import merged_notes, parse_tags, tidy_note
 from revoir.model.errors import BadInputError, NotStoredError
-from revoir.model.moments import LATEST
 from revoir.model.query.filters import parse_filter
 from revoir.protocol.calls import Job, in_service
-from revoir.replay.absent import required_page
-from revoir.replay.resolver import Resolver
 
 PageNames = str | Sequence[str | int]
 
@@ -95,14 +91,6 @@ class Annotating(Topic):
         expression = self.filter(name)
         _remove_filter(self.user, name)
         return expression
-
-    def _page_id(self, page: str | int) -> int:
-        """The page with this very URL, also if it has since come to redirect; else the page that the URL opens."""
-        if isinstance(page, int):
-            return self._archive.pages.required(page).id
-        url = page_url(typed_url(page))
-        own = next((one.id for one in self._archive.pages.spellings(url) if one.url == url), None)
-        return own or required_page(Resolver(self._archive), url, LATEST).page_id
 
     def _chosen(self, pages: PageNames, where: str | None) -> list[int]:
         """Numbers are not looked up: marking passes over pages that have gone."""

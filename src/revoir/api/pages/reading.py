@@ -124,7 +124,9 @@ class PageReader(Topic):
             return iter(self._source(*self._addressed(url, at, clock)))
         visit, rendering, doubt = self._shown(url, at, clock)
         if not rendering:
-            cause = doubt or f"that visit to {visit.url} has no rendering; `revoir render` may make one."
+            shortfall = self._archive.later_renderings.shortfall(visit.id)
+            hint = f"running its scripts was tried, but {shortfall}" if shortfall else "`revoir render` may make one"
+            cause = doubt or f"that visit to {visit.url} has no rendering; {hint}."
             raise NotStoredError(f"{cause} Leave out --rendered for its source.")
         if doubt:
             self._remark(doubt)
