@@ -169,7 +169,7 @@ def _answer_login_prompt(tab: ChromiumTab, name: str, password: str) -> None:
         "Fetch.requestPaused", lambda event: session.send("Fetch.continueRequest", {"requestId": event["requestId"]})
     )
     session.on("Fetch.authRequired", answer)
-    session.send("Fetch.enable", {"handleAuthRequests": True})
+    session.send("Fetch.enable", {"handleAuthRequests": True, "patterns": [{"resourceType": "Document"}]})
     tab.page.once("domcontentloaded", lambda _: session.detach())
 
 
