@@ -191,7 +191,7 @@ def test_only_chromium_has_the_switch_for_recording_everything(browser, toolbar,
         wait_for(lambda: library.config("record_everything") == ("page.localhost",))
         panel.click("#everything-all")
         wait_for(lambda: library.config("record_everything") == ("all", "page.localhost"))
-        wait_for(lambda: panel.value("#everything-all"))
+        wait_for(lambda: panel.evaluate("document.getElementById('everything-site').disabled"))  # It has looked again.
         panel.click("#everything-all")
         wait_for(lambda: library.config("record_everything") == ("page.localhost",))
     library.change_settings({"record_everything": []})

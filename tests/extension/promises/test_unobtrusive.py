@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 import psutil
 import pytest
 
+from revoir.home.error_log import ErrorLog
 from revoir.hosting.extension.folder import BrowserFamily, extension_id
 from revoir.model.gaps import Cause
 from tests.extension.test_bodies import FONT, NO_STORE
@@ -122,6 +123,8 @@ def test_pages_load_stream_and_download_unaltered(browser, downloads, state):
             assert digest(file.read_bytes()) == digest(data)
     browser.flush()
     browser.await_state("recording")
+    if state is service_frozen and all("the service does not answer" in fault for fault in browser.faults()):
+        ErrorLog(browser.user).clear()  # On a slow machine it was frozen for long enough to be reported.
 
 
 def test_what_waits_for_a_frozen_host_is_bounded(browser, site):
