@@ -7,8 +7,11 @@ JupyterLab, and the archive is then searched for their secrets. It fails if one 
 import sys
 
 from benchmarks.privacy import errors, speed
+from revoir.protocol import client
+from tests.support.servers.service import service_on_a_thread
 
 if __name__ == "__main__":
+    client.launch = service_on_a_thread  # The filter runs in the service, and must be watched from here.
     parts = sys.argv[1:] or ["applications", "samples", "speed"]
     outcomes = [errors.measure_application(name) for name in errors.APPLICATIONS if "applications" in parts]
     if "samples" in parts:

@@ -129,7 +129,7 @@ def measure_application(name):
         replay = "works" if _replays(user, application) else "FAILS"
     print(f"{name}: {seen.bodies()} bodies; {len(left)} of {len(known)} secrets left {left or ''}; replay {replay}")
     _list(others)
-    return not left
+    return not left and seen.bodies() > 0
 
 
 def measure_samples():

@@ -116,12 +116,15 @@ class Starts:
         derived.apply()
 
     def _named(self, visit_id: int, items: Sequence[StorageItem]) -> list[StorageItem]:
-        unnamed = {item.name_in_script for item in items}
+        from revoir.model.redaction.detection.escapes import occurring  # Slow to import.
+
+        names = occurring(list({item.name_in_script for item in items}), self._scripts(visit_id)) if items else set()
+        return [item for item in items if item.name_in_script in names]
+
+    def _scripts(self, visit_id: int) -> Iterator[bytes]:
         for body_id, _ in self._db.run(_SCRIPTS, (visit_id,)):
             with suppress(DamageError):
-                script = self._bodies.read(body_id) if unnamed else b""
-                unnamed = {name for name in unnamed if name not in script}
-        return [item for item in items if item.name_in_script not in unnamed]
+                yield self._bodies.read(body_id)
 
     def _visit(self, uid: bytes) -> Row | None:
         return self._db.row("SELECT id, page_id FROM visits WHERE uid = ? AND NOT is_imported", (uid,))

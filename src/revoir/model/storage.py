@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 _WORD = re.compile(r"\w+")
+_NAME_BYTES = 64
 _PART_OF_NAME = re.compile(r"[^\W\d_]{4,}")
 
 
@@ -45,7 +46,7 @@ class StorageItem:
     @property
     def name_in_script(self) -> bytes:
         """What a script that reads it would hold. Keys are often put together, as in `"draft:" + id`."""
-        return max(_PART_OF_NAME.findall(self.key), key=len, default=self.key).encode()
+        return max(_PART_OF_NAME.findall(self.key), key=len, default=self.key).encode()[:_NAME_BYTES]
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,6 +6,7 @@ The patterns suit both `re` and RE2.
 import html
 import re
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 from html.entities import html5
 from typing import Any
@@ -27,9 +28,30 @@ def linear(pattern: str) -> Any:
     """Compiles for RE2, which searches bytes in one pass whatever they hold."""
     import re2  # Slow to import, and most commands search nothing.
 
+    return re2.compile(pattern.encode(), _options())
+
+
+def occurring(literals: Sequence[bytes], texts: Iterable[bytes]) -> set[bytes]:
+    """Those that are in any of the texts, found in one pass over each."""
+    import re2
+
+    wanted, found = re2.Set.SearchSet(_options()), set[bytes]()
+    for literal in literals:
+        wanted.Add(re2.escape(literal))
+    wanted.Compile()
+    for text in texts:
+        found.update(literals[number] for number in wanted.Match(text) or ())
+        if len(found) == len(literals):
+            break
+    return found
+
+
+def _options() -> Any:
+    import re2
+
     options = re2.Options()
     options.encoding, options.max_mem, options.log_errors = re2.Options.Encoding.LATIN1, _MATCHER_BYTES, False
-    return re2.compile(pattern.encode(), options)
+    return options
 
 
 def unescaped(text: str) -> str:
