@@ -110,7 +110,7 @@ def test_a_pdf_of_no_stated_type_is_found_and_its_match_can_be_read(user, tab, c
     tab.goto(f"{client.origin}/visits/1?match=Kestrel")
     tab.wait_for_selector("body[data-ready]")
     frame = tab.query_selector("#page").content_frame()
-    frame.wait_for_function("document.images[0].complete")
+    wait_for(lambda: frame.evaluate("document.images[0]?.complete"))
     shot = Image.open(io.BytesIO(tab.screenshot(clip=frame.locator("text").bounding_box()))).convert("RGB")
     pixels = {colour: count for count, colour in shot.getcolors(1 << 24)}
     assert pixels[255, 224, 102] > sum(count for colour, count in pixels.items() if sum(colour) < 150) > 20
