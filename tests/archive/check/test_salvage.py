@@ -14,6 +14,7 @@ from revoir.archive.check import damaged_copies
 from revoir.archive.check.salvage import replacing
 from revoir.archive.check.salvage.replacing import salvage
 from revoir.archive.check.verify import verify
+from revoir.archive.later_renderings import Drawing
 from revoir.model.errors import ArchiveBusyError
 from revoir.model.http.fence import RECORDED_HERE
 from revoir.model.values import Kind, Role, Via, Visit
@@ -107,6 +108,19 @@ def test_documents_that_lose_their_visits_are_listed_again(user, revoir, stored,
     assert only_the_salvage_is_reported(user)
     assert b"https://site1.test/page7 " in revoir("search", "word7").stdout
     assert len(notes(user)) == ("pages" not in tables)  # None passes to another page.
+
+
+def test_a_later_rendering_is_made_again_and_is_not_taken_for_a_loss(user):
+    record_page(user, "https://a.test/", rendering="<p>Seen")
+    record_page(user, *NEW, via=Via.PROXY)
+    with Archive.open(user.archive_path) as archive:
+        assert archive.later_renderings.put(2, Drawing("<p>Hello again"), at("2026"))
+    for tree in ("renderings", "renderings_by_visit", "renderings_by_body", "renderings_by_thumbnail"):
+        overwrite(user.archive_path, pages_of(user, tree)[0], NOISE)
+    assert salvage(user.archive_path).losses == ["May have lost a visit, or a part of one: https://a.test/"]
+    with Archive.open(user.archive_path) as archive:
+        assert archive.later_renderings.of(2) is None and archive.later_renderings.next_queued(0, 0) == 2
+    assert only_the_salvage_is_reported(user)
 
 
 def test_what_was_imported_never_comes_back_as_recorded_here(user, tmp_path):

@@ -191,7 +191,7 @@ class ReplayWindow(Replayer):
 
     async def _command(self, name: str, tab: ReplayTab | None) -> WindowAnswer:
         if not name:
-            rendering = await asyncio.to_thread(self.tabs.place.resolver.rendering, self.tabs.place.visit)
+            rendering = await asyncio.to_thread(self.tabs.place.resolver.best_rendering, self.tabs.place.visit)
             return self.panel.overview(
                 visit=self.tabs.place.visit,
                 gaps=list(self.gaps),

@@ -22,6 +22,9 @@ from revoir.model.values import Via
 
 _TOLD_OTHERWISE = {"bodies", "chunks", "compact_queue", "heuristics", "page_bodies", "sqlite_sequence", "versions"}
 _OF_VISITS = {"visits", "components", "exchanges", "renderings", "dropped_text", "storage_items"}
+# What they were made from may be lost. Until here they only account for their pages' uses of bodies.
+_RENDER_AGAIN = """INSERT OR IGNORE INTO render_queue SELECT id FROM visits WHERE version_id NOT NULL
+    AND NOT EXISTS (SELECT 1 FROM renderings WHERE visit_id = visits.id); DELETE FROM later_renderings"""
 _UNVISITED = "NOT EXISTS (SELECT 1 FROM visits WHERE page_id = pages.id)"
 _ANNOTATED = "id IN (SELECT page_id FROM notes UNION SELECT page_id FROM tags UNION SELECT page_id FROM pins)"
 # What the user wrote is kept, on a page with no content, like one from a browser's history.
@@ -63,9 +66,14 @@ def build(damaged: Path, key: Key | None, draft: Path) -> Salvage:
         if incomplete & _OF_VISITS and "page_bodies" not in incomplete:
             doubtful = sorted(set(pages_whose_uses_differ(archive)).difference(unvisited))
             losses += [f"May have lost a visit, or a part of one: {url}" for url in doubtful]
+        db.run(_RENDER_AGAIN)
         repair(archive)
         _delete_unused(archive)
-        summary = _summary(archive, incomplete - _TOLD_OTHERWISE) if found_anything else _nothing_found(key)
+        summary = (
+            _summary(archive, incomplete - _TOLD_OTHERWISE - {"later_renderings"})
+            if found_anything
+            else _nothing_found(key)
+        )
         db.run("INSERT OR REPLACE INTO meta VALUES (?, ?)", (SALVAGE_NOTE, summary))
     return Salvage(summary, found_anything, losses)
 

@@ -22,7 +22,7 @@ from revoir.model.packed import IdSet
 Fields = dict[str, Any]
 
 _SEARCH = {"texts", "appearances", "annotation_texts", "index_queue", "index_failures", "text_differences"}
-_LATER = {"later_renderings", "later_loans", "render_queue"}  # They are made again when their pages are opened.
+_RENDERING_WORK = {"later_loans", "render_queue"}
 _SUMS = {"sums", "summed", "shares", "share_queue", "maybe_loose"}
 _LOOKS_LIKE_A_NOTE = (("visit",), ("page",), ("text",))  # The index's queue has the same types.
 _DECISIVE = ("url_id", "visit_id", "page_id", "source_id", "url")
@@ -207,7 +207,7 @@ class Copier:
 
 def _is_kept(table: Table) -> bool:
     """The others are rebuilt."""
-    return table.name not in _SEARCH | _SUMS | _LATER and not table.name.startswith("text_index")
+    return table.name not in _SEARCH | _SUMS | _RENDERING_WORK and not table.name.startswith("text_index")
 
 
 def _has_own_key(table: Table) -> bool:
