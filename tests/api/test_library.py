@@ -31,7 +31,7 @@ def test_no_two_topics_have_a_member_of_the_same_name():
     for topic in (each for each in Revoir.__mro__[1:] if issubclass(each, Topic)):
         for name in members_of(topic):
             owners[name].append(topic.__name__)
-    assert (owners["_page_id"], owners["_remark"]) == (["Annotating"], ["Topic"])
+    assert (owners["_page_id"], owners["_remark"]) == (["Topic"], ["Topic"])
     assert {name: topics for name, topics in owners.items() if len(topics) > 1} == {}
 
 

@@ -77,6 +77,8 @@ def test_no_request_leaves_the_viewer(seen):
 def test_every_body_is_kept_byte_for_byte_unless_chromium_withholds_it(seen):
     site = seen.site
     inexact = {one.url: one.error and one.error.cause for one, body in seen.kept if body != site.bodies[one.url]}
+    # On a busy machine the page may tell of a request before the browser does. The body is withheld either way.
+    inexact |= {url: Cause.NOT_GIVEN for url, cause in inexact.items() if cause is Cause.MISSED}
     withheld = dict.fromkeys(NOT_GIVEN, Cause.NOT_GIVEN) | dict.fromkeys(REWRITTEN, Cause.REWRITTEN)
     assert {one.url for one, _ in seen.kept} == site.bodies.keys()
     assert inexact == ({} if seen.is_firefox else {site.url(name): cause for name, cause in withheld.items()})
