@@ -139,7 +139,9 @@ class OpenRequest {
     if (this.details.type === "main_frame" && !this.isPrefetch) {
       noteAnswer({ ...this.details, statusCode: status, responseHeaders });
     }
-    if (!isFirefox) void this.guardPassword({ ...this.details, statusCode: status, responseHeaders });
+    // Our own look in the cache, as for an icon, is no call of the page's. A script from memory is seen only here.
+    const isCode = pairs(responseHeaders).some(([name, value]) => /^content-type$/i.test(name) && /script|json/i.test(value));
+    if (!isFirefox && (!this.own || isCode)) void this.guardPassword({ ...this.details, statusCode: status, responseHeaders });
     if (isFirefox && /_frame$/.test(this.details.type)) notePolicy(this.details.url, pairs(responseHeaders));
     this.tell("Request.answered", () => ({ status, headers: this.redacted(responseHeaders), fromCache }));
   }
